@@ -1,0 +1,46 @@
+cmake_minimum_required(VERSION 3.18)
+project(hindtrace VERSION 0.1.0 LANGUAGES C
+        DESCRIPTION "Shows exactly what a program did, from hardware traces in perf.data files")
+
+string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" top_level)
+option(HINDTRACE_TESTS "Build the tests" ${top_level})
+option(HINDTRACE_WERROR "Treat warnings as errors" OFF)
+set(HINDTRACE_SANITIZE "" CACHE STRING "A value for -fsanitize=, such as address,undefined")
+
+if(top_level AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_library(hindtrace_settings INTERFACE)
+target_include_directories(hindtrace_settings INTERFACE include src)
+target_compile_definitions(hindtrace_settings INTERFACE
+  _GNU_SOURCE HIND_VERSION="${PROJECT_VERSION}")
+# Without fp-contract=off, a fused multiply-add would round timestamps differently on Arm.
+target_compile_options(hindtrace_settings INTERFACE
+  -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wformat=2
+  -Wno-format-nonliteral -Wno-missing-field-initializers -ffp-contract=off
+  -fno-semantic-interposition $<$<BOOL:${HINDTRACE_WERROR}>:-Werror>)
+
+add_library(hindtrace_sanitizers INTERFACE)
+if(HINDTRACE_SANITIZE)
+  target_compile_options(hindtrace_sanitizers INTERFACE
+    -fsanitize=${HINDTRACE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  target_link_options(hindtrace_sanitizers INTERFACE -fsanitize=${HINDTRACE_SANITIZE})
+endif()
+
+include(cmake/dependencies.cmake)
+include(cmake/library.cmake)
+
+file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.c)
+add_executable(hindtrace_command ${command_sources})
+set_target_properties(hindtrace_command PROPERTIES OUTPUT_NAME hindtrace)
+target_link_libraries(hindtrace_command PRIVATE hindtrace_internal)
+
+if(HINDTRACE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,21 @@
+# The libraries that libhindtrace links, as the target hindtrace_dependencies.
+
+add_library(hindtrace_dependencies INTERFACE)
+find_package(Threads REQUIRED)
+target_link_libraries(hindtrace_dependencies INTERFACE Threads::Threads)
+
+function(hindtrace_require library header package)
+  find_library(HINDTRACE_${library}_LIBRARY ${library})
+  find_path(HINDTRACE_${library}_INCLUDE ${header})
+  if(NOT HINDTRACE_${library}_LIBRARY OR NOT HINDTRACE_${library}_INCLUDE)
+    message(FATAL_ERROR "lib${library} is missing. Run ./dev build, or install ${package}.")
+  endif()
+  target_include_directories(hindtrace_dependencies SYSTEM INTERFACE
+    ${HINDTRACE_${library}_INCLUDE})
+  target_link_libraries(hindtrace_dependencies INTERFACE ${HINDTRACE_${library}_LIBRARY})
+endfunction()
+
+hindtrace_require(elf libelf.h libelf-dev)
+hindtrace_require(iberty libiberty/demangle.h libiberty-dev)
+hindtrace_require(traceevent traceevent/event-parse.h libtraceevent-dev)
+hindtrace_require(zstd zstd.h libzstd-dev)

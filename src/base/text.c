@@ -1,0 +1,134 @@
+#include "base/text.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "base/vec.h"
+
+enum { LONGEST_NUMBER = 32 };
+
+void text_free(struct text *text)
+{
+	free(text->bytes);
+	*text = (struct text){ 0 };
+}
+
+bool text_grow(struct text *text, size_t extra)
+{
+	if (extra == SIZE_MAX || !vec_grow(&text->bytes, &text->room, text->size, extra + 1, 1))
+		text->failed = true;
+	return !text->failed;
+}
+
+const char *text_terminated(struct text *text)
+{
+	char *end = text_reserve(text, 0);
+	if (!end || text->failed)
+		return "";
+	*end = '\0';
+	return text->bytes;
+}
+
+void text_repeat(struct text *text, char character, size_t count)
+{
+	char *end = text_reserve(text, count);
+	if (end) {
+		memset(end, character, count);
+		text->size += count;
+	}
+}
+
+void text_printf(struct text *text, const char *format, ...)
+{
+	for (size_t needed = 128;;) {
+		char *end = text_reserve(text, needed);
+		if (!end)
+			return;
+		size_t room = text->room - text->size;
+
+		va_list arguments;
+		va_start(arguments, format);
+		int length = vsnprintf(end, room, format, arguments);
+		va_end(arguments);
+
+		if (length < 0) {
+			text->failed = true;
+			return;
+		}
+		needed = length;
+		if (needed < room) {
+			text->size += needed;
+			return;
+		}
+	}
+}
+
+void text_pad(struct text *text, size_t start, int width)
+{
+	size_t length = text->size - start, wanted = abs(width);
+	if (length >= wanted)
+		return;
+	text_repeat(text, ' ', wanted - length);
+	if (width > 0 && !text->failed) {
+		memmove(text->bytes + start + wanted - length, text->bytes + start, length);
+		memset(text->bytes + start, ' ', wanted - length);
+	}
+}
+
+/* Writes the digits backwards from @end, and returns the first. */
+static ALWAYS_INLINE char *digits_before(char *end, uint64_t value, unsigned base)
+{
+	do
+		*--end = "0123456789abcdef"[value % base];
+	while (value /= base);
+	return end;
+}
+
+static void append_padded(struct text *text, const char *first, const char *end, int width,
+			  char filler)
+{
+	int length = end - first;
+	if (width > length)
+		text_repeat(text, filler, width - length);
+	text_bytes(text, first, length);
+	if (-width > length)
+		text_repeat(text, filler, -width - length);
+}
+
+void text_unsigned(struct text *text, uint64_t value, int width)
+{
+	char digits[LONGEST_NUMBER], *end = digits + sizeof(digits);
+	append_padded(text, digits_before(end, value, 10), end, width, ' ');
+}
+
+void text_signed(struct text *text, int64_t value, int width)
+{
+	char digits[LONGEST_NUMBER], *end = digits + sizeof(digits);
+	char *first = digits_before(end, value < 0 ? -(uint64_t)value : (uint64_t)value, 10);
+	if (value < 0)
+		*--first = '-';
+	append_padded(text, first, end, width, ' ');
+}
+
+void text_hex(struct text *text, uint64_t value, int width)
+{
+	char digits[LONGEST_NUMBER], *end = digits + sizeof(digits);
+	append_padded(text, digits_before(end, value, 16), end, width, ' ');
+}
+
+void text_zero_padded(struct text *text, uint64_t value, int digits)
+{
+	char buffer[LONGEST_NUMBER], *end = buffer + sizeof(buffer);
+	append_padded(text, digits_before(end, value, 10), end, digits, '0');
+}
+
+void text_grouped(struct text *text, uint64_t value, int width)
+{
+	char digits[LONGEST_NUMBER], *end = digits + sizeof(digits), *first = end;
+	for (int written = 0; value || !written; written++, value /= 10) {
+		if (written && written % 3 == 0)
+			*--first = ',';
+		*--first = '0' + value % 10;
+	}
+	append_padded(text, first, end, width, ' ');
+}

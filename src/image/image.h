@@ -1,0 +1,93 @@
+/* The code and symbols of one file that a recording names.
+ *
+ * An image is looked for when its code is first needed, and its symbols are read when one is
+ * first needed. Everything here but image_set_add() is callable from any thread, and what is
+ * returned lives as long as the set. */
+#ifndef IMAGE_IMAGE_H
+#define IMAGE_IMAGE_H
+
+#include "base/error.h"
+
+enum { BUILD_ID_LONGEST = 20 };
+
+struct build_id {
+	uint8_t size; /* 0 if unknown */
+	uint8_t bytes[BUILD_ID_LONGEST];
+};
+
+struct image_search {
+	const char *symfs;	    /* a root for every path, or NULL */
+	const char *build_id_cache; /* NULL for perf's: $PERF_BUILDID_DIR or ~/.debug */
+	bool mangled;		    /* leave C++ and Rust names as they are */
+};
+
+enum image_kind {
+	IMAGE_FILE, /* a user-mode ELF file */
+	IMAGE_VDSO,
+	IMAGE_ANONYMOUS, /* memory with no file behind it */
+	IMAGE_KERNEL,
+	IMAGE_MODULE,
+};
+
+enum image_state {
+	IMAGE_UNTOUCHED, /* nobody has needed it */
+	IMAGE_FOUND,
+	IMAGE_MISSING,
+	IMAGE_OTHER_BUILD, /* only a file with another build id was found; it is not used */
+	IMAGE_UNUSABLE,	   /* unreadable, damaged, or not a regular file */
+};
+
+struct image_description {
+	uint32_t index; /* from 0, in order of addition */
+	enum image_kind kind;
+	const char *path;	  /* as recorded */
+	const char *short_name;	  /* as in perf report's dso column */
+	struct build_id build_id; /* as recorded */
+};
+
+/* Addresses within an image are file offsets, as mappings give them. */
+struct symbol {
+	uint64_t start, end;
+	uint32_t index;	 /* from 0, in order of address */
+	uint8_t binding; /* STB_* */
+};
+
+struct image;
+struct image_set;
+
+int image_set_create(const struct image_search *search, struct hind_error *err,
+		     struct image_set **out);
+void image_set_destroy(struct image_set *set);
+
+/* The one image with this path and build id, which may be NULL. NULL when out of memory. */
+struct image *image_set_add(struct image_set *set, enum image_kind kind, const char *path,
+			    const struct build_id *build_id);
+size_t image_set_count(const struct image_set *set);
+struct image *image_set_at(const struct image_set *set, size_t index);
+/* Fails if a lazy load ran out of memory, so that its result cannot be trusted. */
+int image_set_check(const struct image_set *set, struct hind_error *err);
+
+const struct image_description *image_describe(const struct image *image);
+enum image_state image_state(const struct image *image);
+/* Why the image is missing or not used and what to do about it, in a line; or NULL. */
+const char *image_problem(const struct image *image);
+
+/* The bytes from @offset on, and how many follow. NULL if there are none. */
+const uint8_t *image_code(struct image *image, uint64_t offset, size_t *size);
+
+/* The symbol that covers @offset, or NULL. */
+const struct symbol *image_symbol_at(struct image *image, uint64_t offset);
+/* Demangled on first use. */
+const char *image_symbol_name(struct image *image, const struct symbol *symbol);
+/* All of them, in order of address. */
+const struct symbol *image_symbols(struct image *image, size_t *count);
+
+/* A loadable ELF segment. */
+struct image_segment {
+	uint64_t address, offset, file_size;
+	bool executable;
+};
+
+const struct image_segment *image_segments(struct image *image, size_t *count);
+
+#endif

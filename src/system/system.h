@@ -1,0 +1,70 @@
+/* Who ran where and what was mapped, at any time. Built in one pass over a recording's sideband
+ * records, and immutable after that, so that any number of threads can ask. Times are perf's. */
+#ifndef SYSTEM_SYSTEM_H
+#define SYSTEM_SYSTEM_H
+
+#include "image/image.h"
+
+struct perf_file;
+struct system;
+
+/* One thread's life: a thread id that is used again gives another struct thread. */
+struct thread {
+	int32_t pid, tid;
+	uint32_t index; /* from 0 */
+};
+
+/* Equal ranges of one image are one struct mapping, whichever processes have them. */
+struct mapping {
+	uint64_t start, end;
+	uint64_t offset; /* of `start` in the image */
+	struct image *image;
+	uint32_t index; /* from 0 */
+	bool executable;
+};
+
+/* An immutable set of mappings. NULL is the empty one. */
+struct layout;
+
+/* What a thread could address. Equal members mean equal contents. */
+struct space {
+	const struct layout *user, *kernel;
+};
+
+const struct mapping *layout_find(const struct layout *layout, uint64_t address);
+const struct mapping *space_find(const struct space *space, uint64_t address);
+
+/* A time after every record: the right one to ask about for a trace that has no times. */
+#define END_OF_TIME UINT64_MAX
+
+int system_build(struct perf_file *file, struct image_set *images, struct hind_error *err,
+		 struct system **out);
+/* For a raw trace: thread 0 of process 0, called @comm, with these mappings at all times. */
+int system_build_fixed(const char *comm, const struct mapping *mappings, size_t count,
+		       struct hind_error *err, struct system **out);
+void system_destroy(struct system *system);
+
+size_t system_thread_count(const struct system *system);
+const struct thread *system_thread_at(const struct system *system, size_t index);
+/* The lowest kernel address. */
+uint64_t system_kernel_start(const struct system *system);
+
+/* In these, a record at exactly @time has taken effect, and *@until is the first later time at
+ * which the answer may differ, or END_OF_TIME. A thread is never NULL: the unknown one has pid and
+ * tid -1. */
+
+const struct thread *system_thread(const struct system *system, int32_t tid, uint64_t time);
+/* From ITRACE_START, SWITCH, SWITCH_CPU_WIDE and sched_switch. Between a SWITCH out and the next
+ * SWITCH in, it is the thread that comes in: the kernel starts its trace before that record. */
+const struct thread *system_thread_on_cpu(const struct system *system, int32_t cpu, uint64_t time,
+					  uint64_t *until);
+/* ":TID" if the recording does not say. */
+const char *system_comm(const struct system *system, const struct thread *thread, uint64_t time,
+			uint64_t *until);
+/* The mappings for following a trace. A trace's clock lags behind the records', so these include
+ * every later mapping up to the next exec or the next one that replaces executable memory. The
+ * answer thus changes rarely, and what was decoded under it stays valid. */
+struct space system_code_space(const struct system *system, const struct thread *thread,
+			       uint64_t time, uint64_t *until);
+
+#endif

@@ -1,0 +1,22 @@
+# Each tests/FOLDER/NAME_test.c is a cmocka program, and the test FOLDER.NAME.
+
+find_library(CMOCKA_LIBRARY cmocka REQUIRED)
+set(HINDTRACE_SHARED "${PROJECT_SOURCE_DIR}/../shared" CACHE PATH
+    "Real recordings and trace generators; tests that need them are skipped without")
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
+add_library(test_support STATIC ${support_sources})
+target_include_directories(test_support PUBLIC .)
+target_compile_definitions(test_support PUBLIC
+  SOURCE_DIR="${PROJECT_SOURCE_DIR}" BUILD_DIR="${PROJECT_BINARY_DIR}"
+  SHARED_DIR="${HINDTRACE_SHARED}")
+target_link_libraries(test_support PUBLIC hindtrace_internal ${CMOCKA_LIBRARY})
+
+file(GLOB test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.c)
+foreach(source IN LISTS test_sources)
+  string(REGEX REPLACE "(.*)/(.*)_test.c" "\\1.\\2" name ${source})
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE test_support)
+  add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 900 SKIP_REGULAR_EXPRESSION "PASSED  \\] 0 test")
+endforeach()
