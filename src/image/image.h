@@ -1,8 +1,8 @@
 /* The code and symbols of one file that a recording names.
  *
  * An image is looked for when its code is first needed, and its symbols are read when one is
- * first needed. Everything here but image_set_add() is callable from any thread, and what is
- * returned lives as long as the set. */
+ * first needed. Everything here but image_set_add() and image_anchor() is callable from any
+ * thread, and what is returned lives as long as the set. */
 #ifndef IMAGE_IMAGE_H
 #define IMAGE_IMAGE_H
 
@@ -18,14 +18,24 @@ struct build_id {
 struct image_search {
 	const char *symfs;	    /* a root for every path, or NULL */
 	const char *build_id_cache; /* NULL for perf's: $PERF_BUILDID_DIR or ~/.debug */
+	const char *kallsyms;	    /* a copy of the recorded kernel's /proc/kallsyms, or NULL */
 	bool mangled;		    /* leave C++ and Rust names as they are */
 };
 
+/* Each kind has its own form of path, and its own meaning of an offset within the image. */
 enum image_kind {
-	IMAGE_FILE, /* a user-mode ELF file */
+	/* A user-mode ELF file. The path is as recorded, and offsets are file offsets. */
+	IMAGE_FILE,
+	/* "[vdso]". Offsets count from the start of the mapping, whatever its pgoff. */
 	IMAGE_VDSO,
-	IMAGE_ANONYMOUS, /* memory with no file behind it */
+	/* Memory with no file behind it. Offsets are addresses. Executable memory has the path
+	 * "/tmp/perf-PID.map", which names its symbols; any other path has none. */
+	IMAGE_ANONYMOUS,
+	/* "[kernel.kallsyms]", without the symbol that the record appends. Offsets are addresses.
+	 * See image_anchor(). */
 	IMAGE_KERNEL,
+	/* As recorded: "/lib/modules/.../ext4.ko.xz" or "[ext4]". Offsets count from the start of
+	 * the mapping. See image_anchor(). */
 	IMAGE_MODULE,
 };
 
@@ -45,7 +55,7 @@ struct image_description {
 	struct build_id build_id; /* as recorded */
 };
 
-/* Addresses within an image are file offsets, as mappings give them. */
+/* The bounds are offsets within the image. */
 struct symbol {
 	uint64_t start, end;
 	uint32_t index;	 /* from 0, in order of address */
@@ -62,6 +72,10 @@ void image_set_destroy(struct image_set *set);
 /* The one image with this path and build id, which may be NULL. NULL when out of memory. */
 struct image *image_set_add(struct image_set *set, enum image_kind kind, const char *path,
 			    const struct build_id *build_id);
+/* Says where the kernel or a module was during the recording, which changes at each boot. For the
+ * kernel, @symbol is what follows "[kernel.kallsyms]" in its MMAP record and @address is that
+ * record's pgoff. For a module, @symbol is NULL and @address is the start of its mapping. */
+void image_anchor(struct image *image, const char *symbol, uint64_t address);
 size_t image_set_count(const struct image_set *set);
 struct image *image_set_at(const struct image_set *set, size_t index);
 /* Fails if a lazy load ran out of memory, so that its result cannot be trusted. */
