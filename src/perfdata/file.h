@@ -1,0 +1,32 @@
+/* An open recording. Opening reads it through once, without its trace data, so all that it says
+ * about itself is known at once. It is immutable after that: any number of threads may use it. */
+#ifndef PERFDATA_FILE_H
+#define PERFDATA_FILE_H
+
+#include "base/error.h"
+#include "perfdata/header.h"
+
+struct perf_file;
+
+/* @path is a file, a FIFO, a directory that perf record made, or "-" for standard input. What
+ * cannot seek is first copied to an unnamed file in $TMPDIR. A damaged recording opens if its
+ * events can be read: see perf_file_damage(). */
+int perf_file_open(const char *path, struct hind_error *err, struct perf_file **out);
+void perf_file_close(struct perf_file *file);
+
+/* For messages: the path, or "standard input". */
+const char *perf_file_name(const struct perf_file *file);
+/* The folder with the copies of kcore, kallsyms and modules made by --kcore, or NULL. */
+const char *perf_file_kcore_directory(const struct perf_file *file);
+
+const struct perf_header *perf_file_header(const struct perf_file *file);
+/* The event that has this id, or NULL. */
+const struct perf_event *perf_file_event_by_id(const struct perf_file *file, uint64_t id);
+/* How many records of a type below RECORD_TYPE_COUNT a cursor will give. */
+uint64_t perf_file_record_count(const struct perf_file *file, enum record_type type);
+
+/* The first thing found cut short or damaged, or NULL. Cursors give all that is readable, and do
+ * not report it again. */
+const struct hind_error *perf_file_damage(const struct perf_file *file);
+
+#endif

@@ -1,0 +1,84 @@
+/* What a recording says about itself: the same whether it came from a file's header or from the
+ * records of a pipe. Everything here lives as long as the struct perf_file. */
+#ifndef PERFDATA_HEADER_H
+#define PERFDATA_HEADER_H
+
+#include "base/span.h"
+#include "base/vec.h"
+#include "perfdata/format.h"
+
+struct perf_event {
+	struct perf_attr attr;
+	const char *name; /* never NULL */
+	const uint64_t *ids;
+	size_t id_count;
+	uint32_t index; /* in perf_header.events */
+};
+
+struct perf_build_id {
+	uint8_t bytes[PERF_BUILD_ID_MAX];
+	uint8_t size; /* 0 if there is none */
+};
+
+struct perf_file_build_id {
+	const char *path;
+	struct perf_build_id id; /* an old writer pads a shorter id with zeros to 20 bytes */
+	int32_t pid;		 /* of the machine: -1 is the host */
+	uint8_t cpumode;	 /* MISC_KERNEL, MISC_USER... */
+};
+
+struct perf_pmu {
+	const char *name;
+	uint32_t type;
+};
+
+struct perf_group {
+	const char *name;
+	uint32_t leader, member_count; /* as written: they may be out of range */
+};
+
+/* Where the event with this id was opened. */
+struct perf_id_place {
+	uint64_t id;
+	int32_t idx, cpu, tid;
+};
+
+/* How the hardware's counter becomes perf time. */
+struct perf_time_conv {
+	bool present;
+	bool cap_user_time_zero, cap_user_time_short;
+	uint64_t shift, mult, zero, cycles, mask; /* as written: `shift` may be over 63 */
+};
+
+struct perf_header {
+	bool pipe, directory;
+	bool swapped; /* written by a big-endian machine */
+	uint64_t data_offset, data_size;
+
+	VEC(struct perf_event *) events;
+
+	/* NULL, 0 or empty if the recording does not say. */
+	const char *hostname, *os_release, *perf_version, *arch, *cpu_description, *cpuid;
+	uint32_t cpus_available, cpus_online;
+	uint64_t total_memory_kb;
+	uint64_t first_sample_time, last_sample_time;
+	VEC(const char *) command_line;
+	VEC(struct perf_pmu) pmus;
+	VEC(struct perf_group) groups;
+	VEC(struct perf_file_build_id) build_ids;
+	VEC(struct perf_id_place) id_index;
+	struct perf_time_conv time_conv;
+	struct {
+		bool present;
+		uint32_t clockid;
+		uint64_t wall_ns, clock_ns; /* one moment on both clocks */
+	} clock;
+	struct {
+		uint32_t type, level, ratio; /* type 1 is zstd */
+	} compression;
+
+	/* The bytes of each feature, such as FEATURE_TRACING_DATA. `at` is NULL if it is absent. */
+	struct span features[FEATURE_BITS];
+};
+
+#endif
