@@ -1,0 +1,45 @@
+/* A command is one file that defines a struct command, and one line in main.c. */
+#ifndef CLI_COMMAND_H
+#define CLI_COMMAND_H
+
+#include "cli/options.h"
+
+enum exit_status {
+	STATUS_DONE = 0,
+	STATUS_FAILED = 1,
+	STATUS_USAGE = 2,
+	STATUS_DAMAGED = 3, /* all that was readable has been given */
+};
+
+/* A list of these ends with { 0 }. */
+struct example {
+	const char *arguments; /* after "hindtrace NAME" */
+	const char *purpose;
+};
+
+enum command_words {
+	WORDS_NONE,	/* any word is wrong usage */
+	WORDS_ANYWHERE, /* words and options can be mixed */
+	WORDS_LAST,	/* the first word ends the options: it starts another program's line */
+};
+
+struct command {
+	const char *name;
+	const char *summary;	 /* one line, for the list of commands */
+	const char *usage;	 /* after "hindtrace NAME" */
+	const char *description; /* wrapped when printed; may be NULL */
+	const struct example *examples;
+	const struct option_group *groups;
+	enum command_words words;
+
+	/* The structure that the options fill in. It starts as a copy of `defaults`, or as zeros.
+	 */
+	size_t settings_size;
+	const void *defaults;
+
+	/* @words ends with NULL. Returns an exit status, or a negative enum hind_status after
+	 * filling in @err, which main() then prints. */
+	int (*run)(void *settings, char **words, struct hind_error *err);
+};
+
+#endif

@@ -1,0 +1,12 @@
+/* Help text, made from the commands' tables. */
+#ifndef CLI_HELP_H
+#define CLI_HELP_H
+
+#include "base/text.h"
+#include "cli/command.h"
+
+/* @commands ends with NULL. */
+void help_overview(struct text *text, const struct command *const *commands);
+void help_command(struct text *text, const struct command *command);
+
+#endif

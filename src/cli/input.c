@@ -1,0 +1,56 @@
+#include "cli/input.h"
+
+#include "base/quantity.h"
+
+enum { MOST_JOBS = 1024 };
+
+static int option_jobs(void *field, const char *value, struct hind_error *err)
+{
+	uint64_t jobs;
+	TRY(parse_number(value, err, &jobs));
+	if (jobs > MOST_JOBS)
+		return fail(err, HIND_ERR_ARGUMENT, "%s is over the limit of %d", value, MOST_JOBS);
+	*(uint32_t *)field = (uint32_t)jobs;
+	return 0;
+}
+
+#define FIELD(name) offsetof(struct input_settings, name)
+
+const struct option_spec input_options[] = {
+	{ 'i', "input", "FILE", option_string, FIELD(path),
+	  "the recording: a file, a directory, or - for standard input (default: perf.data)" },
+	{ 0, "raw", "FILE", option_string, FIELD(raw_path),
+	  "read a bare Intel PT stream in place of a recording" },
+	{ 0, "image", "ELF[:BASE]", option_list, FIELD(images),
+	  "code for --raw, loaded at BASE if it is position-independent; may be repeated" },
+	{ 0, "symfs", "DIR", option_string, FIELD(symfs),
+	  "look for the recorded programs and libraries under DIR" },
+	{ 0, "kallsyms", "FILE", option_string, FIELD(kallsyms),
+	  "the recorded kernel's symbols, in the form of /proc/kallsyms" },
+	{ 0, "buildid-dir", "DIR", option_string, FIELD(buildid_dir),
+	  "perf's build id cache (default: ~/.debug)" },
+	{ 0, "no-demangle", NULL, option_flag, FIELD(no_demangle),
+	  "leave C++ and Rust names mangled" },
+	{ 'j', "jobs", "N", option_jobs, FIELD(jobs),
+	  "work on N threads; the output is the same (default: one for each core)" },
+	{ 'f', "force", NULL, NULL, 0, "ignored; perf needs it to read another user's file" },
+	{ 0 },
+};
+
+int input_check(const struct input_settings *input, struct hind_error *err)
+{
+	if (input->path && input->raw_path)
+		return fail(err, HIND_ERR_ARGUMENT,
+			    "-i and --raw each name the input; give only one");
+	if (input->images.count && !input->raw_path)
+		return fail(err, HIND_ERR_ARGUMENT,
+			    "--image works only with --raw; for a recording's files, use --symfs");
+	return 0;
+}
+
+const char *input_path(const struct input_settings *input)
+{
+	if (input->raw_path)
+		return input->raw_path;
+	return input->path ? input->path : "perf.data";
+}

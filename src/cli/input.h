@@ -1,0 +1,26 @@
+/* The options of every command that reads a recording. */
+#ifndef CLI_INPUT_H
+#define CLI_INPUT_H
+
+#include "cli/options.h"
+
+/* All zero is the default. */
+struct input_settings {
+	const char *path; /* see input_path() */
+	const char *raw_path;
+	string_list images; /* each ELF[:BASE], as typed */
+	const char *symfs, *kallsyms, *buildid_dir;
+	bool no_demangle;
+	uint32_t jobs; /* 0 for one a core */
+};
+
+/* For a group whose structure is a struct input_settings. A command with another use for -j
+ * lists its own group first. */
+extern const struct option_spec input_options[];
+
+/* Refuses options that contradict each other. */
+int input_check(const struct input_settings *input, struct hind_error *err);
+/* The file to read: that of --raw or -i, or else perf.data. */
+const char *input_path(const struct input_settings *input);
+
+#endif

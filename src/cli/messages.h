@@ -1,0 +1,20 @@
+/* What the command itself prints. Messages go to standard error as "hindtrace: ...", with control
+ * characters escaped, so any name may be passed to them. */
+#ifndef CLI_MESSAGES_H
+#define CLI_MESSAGES_H
+
+#include "base/output.h"
+#include "cli/command.h"
+
+/* One line; the newline is added. */
+void print_message(const char *format, ...) PRINTF_LIKE(1);
+void print_warning(const char *format, ...) PRINTF_LIKE(1);
+
+/* Prints @err and gives its exit status. A closed output pipe is no error, and prints nothing. */
+enum exit_status print_error(const struct hind_error *err);
+
+struct output standard_output(void);
+/* Writes @text to standard output and empties it. */
+int print_text(struct text *text, struct hind_error *err);
+
+#endif

@@ -1,0 +1,105 @@
+#include "cli/progress.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <time.h>
+
+enum { FIRST_DRAW_MS = 500, REDRAW_MS = 100 };
+
+static const int stop_signals[] = { SIGINT, SIGTERM };
+
+static struct {
+	const char *label; /* NULL outside progress_begin() and progress_end() */
+	bool enabled, drawn;
+	uint64_t next_draw_ms;
+	struct sigaction saved[COUNT_OF(stop_signals)];
+} progress;
+
+static volatile sig_atomic_t stop_signal;
+
+static uint64_t now_ms(void)
+{
+	struct timespec now;
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (uint64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+/* The far end of a pipe is often a pager, or a filter that prints. */
+static bool output_may_reach_terminal(void)
+{
+	struct stat status;
+	return isatty(STDOUT_FILENO) || fstat(STDOUT_FILENO, &status) < 0 ||
+	       S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode);
+}
+
+static bool terminal_can_show_line(void)
+{
+	const char *type = getenv("TERM");
+	pid_t foreground = tcgetpgrp(STDERR_FILENO);
+	bool in_background = foreground > 0 && foreground != getpgrp();
+	return isatty(STDERR_FILENO) && !in_background && !(type && !strcmp(type, "dumb"));
+}
+
+static void note_stop_signal(int number)
+{
+	stop_signal = number;
+}
+
+void progress_begin(const char *label, enum progress_output output)
+{
+	progress_end();
+	progress.label = label;
+	progress.enabled = output == OUTPUT_AFTERWARDS || !output_may_reach_terminal();
+	progress.next_draw_ms = now_ms() + FIRST_DRAW_MS;
+
+	struct sigaction action = { .sa_handler = note_stop_signal, .sa_flags = SA_RESETHAND };
+	for (size_t i = 0; i < COUNT_OF(stop_signals); i++) {
+		sigaction(stop_signals[i], NULL, &progress.saved[i]);
+		if (progress.saved[i].sa_handler != SIG_IGN)
+			sigaction(stop_signals[i], &action, NULL);
+	}
+}
+
+static void draw(uint64_t done, uint64_t total)
+{
+	if (total)
+		fprintf(stderr, "\r%s: %d%%\033[K", progress.label,
+			(int)(100.0 * (double)min_u64(done, total) / (double)total));
+	else
+		fprintf(stderr, "\r%s: %" PRIu64 " MiB\033[K", progress.label, done >> 20);
+	progress.drawn = true;
+}
+
+bool progress_update(void *context, uint64_t done, uint64_t total)
+{
+	(void)context;
+	if (progress.enabled && now_ms() >= progress.next_draw_ms) {
+		progress.next_draw_ms = now_ms() + REDRAW_MS;
+		if (terminal_can_show_line())
+			draw(done, total);
+	}
+	return !stop_signal;
+}
+
+void progress_erase(void)
+{
+	if (progress.drawn)
+		fputs("\r\033[K", stderr);
+	progress.drawn = false;
+}
+
+void progress_end(void)
+{
+	progress_erase();
+	for (size_t i = 0; progress.label && i < COUNT_OF(stop_signals); i++)
+		sigaction(stop_signals[i], &progress.saved[i], NULL);
+	progress.label = NULL;
+	progress.enabled = false;
+}
+
+int progress_stop_signal(void)
+{
+	return stop_signal;
+}
