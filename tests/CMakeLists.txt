@@ -10,6 +10,8 @@ target_include_directories(test_support PUBLIC .)
 target_compile_definitions(test_support PUBLIC
   SOURCE_DIR="${PROJECT_SOURCE_DIR}" BUILD_DIR="${PROJECT_BINARY_DIR}"
   SHARED_DIR="${HINDTRACE_SHARED}")
+# Every cmocka test takes a state that few of them use.
+target_compile_options(test_support INTERFACE -Wno-unused-parameter)
 target_link_libraries(test_support PUBLIC hindtrace_internal ${CMOCKA_LIBRARY})
 
 file(GLOB test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.c)
@@ -20,3 +22,9 @@ foreach(source IN LISTS test_sources)
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES TIMEOUT 900 SKIP_REGULAR_EXPRESSION "PASSED  \\] 0 test")
 endforeach()
+
+find_package(zydis 4 QUIET CONFIG NAMES zydis Zydis)
+if(zydis_FOUND)
+  target_compile_definitions(pt.x86_zydis PRIVATE HAVE_ZYDIS)
+  target_link_libraries(pt.x86_zydis PRIVATE Zydis::Zydis)
+endif()
