@@ -5,11 +5,12 @@
 #include "base/core.h"
 
 enum { PT_PSB_SIZE = 16, PT_LONGEST_PACKET = 16 };
+#define PT_PSB_BYTES "\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82"
 
 /* The comments give `payload`, then `extra`. */
 enum pt_packet_type {
 	PT_PAD,
-	PT_TNT,	    /* outcomes, the oldest highest; how many */
+	PT_TNT,	    /* outcomes, the oldest highest; how many, which can be 0 in a long TNT */
 	PT_TIP,	    /* the IP bytes as sent; enum pt_ip_form */
 	PT_TIP_PGE, /* the same */
 	PT_TIP_PGD, /* the same */
@@ -72,7 +73,10 @@ enum pt_parse_result pt_packet_parse(const uint8_t *bytes, size_t size, uint8_t 
 /* The address in an IP packet that is not suppressed. */
 uint64_t pt_packet_ip(const struct pt_packet *packet, uint64_t last_ip);
 
-/* The first PSB, or NULL. */
+/* The first PSB, or NULL. The packet before a PSB can end in the same pattern, so where that runs
+ * longer than a PSB, this gives the last 16 bytes of it that are within @size. */
 const uint8_t *pt_find_psb(const uint8_t *bytes, size_t size);
+/* The same without vector instructions. */
+const uint8_t *pt_find_psb_portable(const uint8_t *bytes, size_t size);
 
 #endif
