@@ -44,6 +44,14 @@ enum exit_status print_error(const struct hind_error *err)
 	return err->status == HIND_ERR_ARGUMENT ? STATUS_USAGE : STATUS_FAILED;
 }
 
+enum exit_status print_damage(const struct hind_error *damage)
+{
+	if (!damage)
+		return STATUS_DONE;
+	print_message("%s", damage->message);
+	return STATUS_DAMAGED;
+}
+
 struct output standard_output(void)
 {
 	return output_to_descriptor(STDOUT_FILENO, "standard output");

@@ -12,6 +12,9 @@ void print_warning(const char *format, ...) PRINTF_LIKE(1);
 
 /* Prints @err and gives its exit status. A closed output pipe is no error, and prints nothing. */
 enum exit_status print_error(const struct hind_error *err);
+/* For the end of a command: prints what is wrong with the input, and gives the exit status.
+ * @damage is NULL if nothing is. */
+enum exit_status print_damage(const struct hind_error *damage);
 
 struct output standard_output(void);
 /* Writes @text to standard output and empties it. */

@@ -15,7 +15,7 @@ static struct {
 	bool enabled, drawn;
 	uint64_t next_draw_ms;
 	struct sigaction saved[COUNT_OF(stop_signals)];
-} progress;
+} line;
 
 static volatile sig_atomic_t stop_signal;
 
@@ -47,36 +47,37 @@ static void note_stop_signal(int number)
 	stop_signal = number;
 }
 
-void progress_begin(const char *label, enum progress_output output)
+struct progress progress_begin(const char *label, enum progress_output output)
 {
 	progress_end();
-	progress.label = label;
-	progress.enabled = output == OUTPUT_AFTERWARDS || !output_may_reach_terminal();
-	progress.next_draw_ms = now_ms() + FIRST_DRAW_MS;
+	line.label = label;
+	line.enabled = output == OUTPUT_AFTERWARDS || !output_may_reach_terminal();
+	line.next_draw_ms = now_ms() + FIRST_DRAW_MS;
 
 	struct sigaction action = { .sa_handler = note_stop_signal, .sa_flags = SA_RESETHAND };
 	for (size_t i = 0; i < COUNT_OF(stop_signals); i++) {
-		sigaction(stop_signals[i], NULL, &progress.saved[i]);
-		if (progress.saved[i].sa_handler != SIG_IGN)
+		sigaction(stop_signals[i], NULL, &line.saved[i]);
+		if (line.saved[i].sa_handler != SIG_IGN)
 			sigaction(stop_signals[i], &action, NULL);
 	}
+	return (struct progress){ .update = progress_update };
 }
 
 static void draw(uint64_t done, uint64_t total)
 {
 	if (total)
-		fprintf(stderr, "\r%s: %d%%\033[K", progress.label,
+		fprintf(stderr, "\r%s: %d%%\033[K", line.label,
 			(int)(100.0 * (double)min_u64(done, total) / (double)total));
 	else
-		fprintf(stderr, "\r%s: %" PRIu64 " MiB\033[K", progress.label, done >> 20);
-	progress.drawn = true;
+		fprintf(stderr, "\r%s: %" PRIu64 " MiB\033[K", line.label, done >> 20);
+	line.drawn = true;
 }
 
 bool progress_update(void *context, uint64_t done, uint64_t total)
 {
 	(void)context;
-	if (progress.enabled && now_ms() >= progress.next_draw_ms) {
-		progress.next_draw_ms = now_ms() + REDRAW_MS;
+	if (line.enabled && now_ms() >= line.next_draw_ms) {
+		line.next_draw_ms = now_ms() + REDRAW_MS;
 		if (terminal_can_show_line())
 			draw(done, total);
 	}
@@ -85,18 +86,18 @@ bool progress_update(void *context, uint64_t done, uint64_t total)
 
 void progress_erase(void)
 {
-	if (progress.drawn)
+	if (line.drawn)
 		fputs("\r\033[K", stderr);
-	progress.drawn = false;
+	line.drawn = false;
 }
 
 void progress_end(void)
 {
 	progress_erase();
-	for (size_t i = 0; progress.label && i < COUNT_OF(stop_signals); i++)
-		sigaction(stop_signals[i], &progress.saved[i], NULL);
-	progress.label = NULL;
-	progress.enabled = false;
+	for (size_t i = 0; line.label && i < COUNT_OF(stop_signals); i++)
+		sigaction(stop_signals[i], &line.saved[i], NULL);
+	line.label = NULL;
+	line.enabled = false;
 }
 
 int progress_stop_signal(void)

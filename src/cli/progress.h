@@ -3,7 +3,7 @@
 #ifndef CLI_PROGRESS_H
 #define CLI_PROGRESS_H
 
-#include "base/core.h"
+#include "base/progress.h"
 
 enum progress_output {
 	OUTPUT_AFTERWARDS, /* standard output is written after progress_end(), or by print_text() */
@@ -11,10 +11,9 @@ enum progress_output {
 };
 
 /* Until progress_end(), SIGINT and SIGTERM ask the work to stop, so that it can remove its
- * temporary files. A second one ends the process at once. */
-void progress_begin(const char *label, enum progress_output output);
-/* The callback for the library; it needs no @context. If @total is 0 it is unknown, and
- * @done is in bytes. False cancels. */
+ * temporary files. A second one ends the process at once. The result is for the library. */
+struct progress progress_begin(const char *label, enum progress_output output);
+/* The callback in that result. It needs no @context. */
 bool progress_update(void *context, uint64_t done, uint64_t total);
 /* May be called at any time; main() does so when a command returns. */
 void progress_end(void);
