@@ -34,8 +34,8 @@ MUST_USE bool vec_grow(void *items_pointer, size_t *room, size_t count, size_t e
 #define vec_last(vec) (&(vec)->items[(vec)->count - 1])
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): @item is a declarator */
-#define vec_for_each(item, vec)                            \
-	for (__typeof__((vec)->items) item = (vec)->items; \
+#define vec_for_each(item, vec)                              \
+	for (__typeof__(&*(vec)->items) item = (vec)->items; \
 	     item && item < (vec)->items + (vec)->count; item++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 

@@ -1,0 +1,20 @@
+/* The linker's fingerprint of a file, as far as a recording keeps it. */
+#ifndef IMAGE_BUILD_ID_H
+#define IMAGE_BUILD_ID_H
+
+#include "base/span.h"
+#include "image/image.h"
+
+struct build_id_text {
+	char digits[2 * BUILD_ID_LONGEST + 1];
+};
+
+struct build_id_text build_id_text(const struct build_id *id);
+
+/* Trailing zeros do not count, since older recordings pad every id to 20 bytes. */
+bool build_id_equal(const struct build_id *a, const struct build_id *b);
+
+/* The id among these ELF notes, or one of size 0. */
+struct build_id build_id_in_notes(struct span notes, size_t alignment);
+
+#endif

@@ -1,0 +1,15 @@
+/* The symbols of an ELF file, chosen as perf chooses them. docs/symbols.md has the rules. */
+#ifndef IMAGE_ELF_SYMBOLS_H
+#define IMAGE_ELF_SYMBOLS_H
+
+#include "image/binary.h"
+#include "image/symbol_table.h"
+
+/* Adds and settles the symbols of @code, from @debug if that is open and has them. */
+void add_elf_symbols(struct symbol_table *table, const struct binary *code,
+		     const struct binary *debug);
+
+/* Adds NAME@plt for each PLT stub to a settled table, and leaves it ready to seal. */
+void add_plt_stubs(struct symbol_table *table, const struct binary *code);
+
+#endif

@@ -1,0 +1,128 @@
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "image/elf_symbols.h"
+#include "image/internal.h"
+
+static NEVER_INLINE void load_once(struct image *image, _Atomic bool *done,
+				   void (*load)(struct image *))
+{
+	pthread_mutex_lock(&image->lock);
+	if (!*done) {
+		load(image);
+		*done = true;
+	}
+	pthread_mutex_unlock(&image->lock);
+}
+
+static const struct binary *code_of(struct image *image)
+{
+	if (UNLIKELY(!image->sought_code))
+		load_once(image, &image->sought_code, find_code);
+	return &image->code;
+}
+
+static bool has_elf_symbols(const struct image *image)
+{
+	return image->description.kind == IMAGE_FILE || image->description.kind == IMAGE_VDSO;
+}
+
+static void load_symbols(struct image *image)
+{
+	if (image->code.elf) {
+		image->symbols.demangles = !image->set->mangled;
+		add_elf_symbols(&image->symbols, &image->code, find_debug_file(image));
+		add_plt_stubs(&image->symbols, &image->code);
+	} else if (image->description.kind == IMAGE_ANONYMOUS) {
+		add_perf_map_symbols(image);
+	} else if (!has_elf_symbols(image)) {
+		add_kernel_symbols(image);
+	}
+	symbol_table_seal(&image->symbols);
+}
+
+static struct symbol_table *symbols_of(struct image *image)
+{
+	if (UNLIKELY(!image->sought_symbols)) {
+		if (has_elf_symbols(image))
+			code_of(image);
+		load_once(image, &image->sought_symbols, load_symbols);
+	}
+	return &image->symbols;
+}
+
+void finding_set(struct image_set *set, struct finding *finding, enum image_state state,
+		 const char *format, ...)
+{
+	char problem[3 * PATH_MAX];
+	va_list arguments;
+	va_start(arguments, format);
+	vsnprintf(problem, sizeof(problem), format, arguments);
+	va_end(arguments);
+
+	free(finding->problem);
+	*finding = (struct finding){ state, strdup(problem) };
+	if (!finding->problem)
+		set->out_of_memory = true;
+}
+
+/* Missing code matters more than missing names. */
+static struct finding finding_of(const struct image *image)
+{
+	if (image->sought_code)
+		return image->code_finding;
+	return image->sought_symbols ? image->symbol_finding : (struct finding){ IMAGE_UNTOUCHED };
+}
+
+enum image_state image_state(const struct image *image)
+{
+	return finding_of(image).state;
+}
+
+const char *image_problem(const struct image *image)
+{
+	struct finding finding = finding_of(image);
+	return finding.state == IMAGE_FOUND ? NULL : finding.problem;
+}
+
+const struct image_description *image_describe(const struct image *image)
+{
+	return &image->description;
+}
+
+void image_anchor(struct image *image, const char *symbol, uint64_t address)
+{
+	snprintf(image->anchor_symbol, sizeof(image->anchor_symbol), "%s", symbol ? symbol : "");
+	image->anchor = address;
+}
+
+const uint8_t *image_code(struct image *image, uint64_t offset, size_t *size)
+{
+	const struct binary *code = code_of(image);
+	*size = offset < code->size ? code->size - offset : 0;
+	return *size ? code->bytes + offset : NULL;
+}
+
+const struct image_segment *image_segments(struct image *image, size_t *count)
+{
+	const struct binary *code = code_of(image);
+	*count = code->segments.count;
+	return code->segments.items;
+}
+
+const struct symbol *image_symbol_at(struct image *image, uint64_t offset)
+{
+	return symbol_table_find(symbols_of(image), offset);
+}
+
+const char *image_symbol_name(struct image *image, const struct symbol *symbol)
+{
+	return symbol_table_name(&image->symbols, symbol);
+}
+
+const struct symbol *image_symbols(struct image *image, size_t *count)
+{
+	const struct symbol_table *table = symbols_of(image);
+	*count = table->entries.count;
+	return table->symbols;
+}

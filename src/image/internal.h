@@ -1,0 +1,91 @@
+/* What the files of this folder share. */
+#ifndef IMAGE_INTERNAL_H
+#define IMAGE_INTERNAL_H
+
+#include <limits.h>
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "base/arena.h"
+#include "base/table.h"
+#include "base/text.h"
+#include "image/binary.h"
+#include "image/symbol_table.h"
+
+enum { LONGEST_ANCHOR = 63 };
+
+/* How a search for a file went. */
+struct finding {
+	enum image_state state;
+	char *problem;
+};
+
+struct kallsyms;
+
+struct image {
+	struct image_description description;
+	struct image_set *set;
+	char anchor_symbol[LONGEST_ANCHOR + 1];
+	uint64_t anchor;
+
+	/* Each group below is filled in once, under the lock, and then its flag is raised. */
+	pthread_mutex_t lock;
+
+	_Atomic bool sought_code;
+	struct finding code_finding;
+	struct binary code;
+	char *code_path;
+
+	bool sought_debug; /* only read under the lock */
+	struct binary debug;
+
+	_Atomic bool sought_symbols;
+	struct finding symbol_finding; /* only if symbols do not come with the code */
+	struct text perf_map;
+	struct symbol_table symbols;
+};
+
+struct image_set {
+	const char *symfs;	    /* "" for none */
+	const char *build_id_cache; /* NULL for none */
+	const char *kallsyms_path;
+	bool mangled;
+	_Atomic bool out_of_memory;
+
+	struct arena arena;
+	VEC(struct image *) images;
+	struct table by_identity;
+	struct image *kernel;
+
+	pthread_mutex_t kallsyms_lock; /* taken after an image's */
+	struct kallsyms *kallsyms;
+};
+
+struct path {
+	char text[PATH_MAX];
+};
+
+/* A path that is too long comes out empty, which names no file. */
+struct path path_of(const char *format, ...) PRINTF_LIKE(1);
+
+/* Calls @attempt on each place where perf's caches may keep the @member ("elf", "debug", "vdso" or
+ * "kallsyms") of build @id, until it gives true. */
+bool try_caches(const struct image_set *set, const struct build_id *id, const char *member,
+		bool (*attempt)(void *context, const char *path), void *context);
+
+void finding_set(struct image_set *set, struct finding *finding, enum image_state state,
+		 const char *format, ...) PRINTF_LIKE(4);
+
+/* These are called under the image's lock. */
+void find_code(struct image *image);
+/* Gives a closed binary if the code, which has been found, has no separate debug file. */
+const struct binary *find_debug_file(struct image *image);
+void add_kernel_symbols(struct image *image);
+void add_perf_map_symbols(struct image *image);
+
+void kallsyms_destroy(struct kallsyms *kallsyms);
+
+/* The process whose /tmp/perf-PID.map this is, as digits followed by ".map"; or NULL. */
+const char *perf_map_process(const char *path);
+
+#endif

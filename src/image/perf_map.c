@@ -1,0 +1,64 @@
+/* The names that a JIT compiler leaves in /tmp/perf-PID.map: "START SIZE NAME", a line each. */
+#include <errno.h>
+
+#include "image/files.h"
+#include "image/internal.h"
+
+const char *perf_map_process(const char *path)
+{
+	static const char prefix[] = "/tmp/perf-";
+	if (strncmp(path, prefix, strlen(prefix)) != 0)
+		return NULL;
+	const char *process = path + strlen(prefix);
+	size_t digits = strspn(process, "0123456789");
+	return digits && strcmp(process + digits, ".map") == 0 ? process : NULL;
+}
+
+/* A compiler appends a line when it uses an address again. */
+static void keep_latest(struct symbol_table *table)
+{
+	size_t count = 0;
+	vec_for_each(entry, &table->entries)
+		if (entry == vec_last(&table->entries) ||
+		    entry[1].symbol.start != entry->symbol.start)
+			table->entries.items[count++] = *entry;
+	table->entries.count = count;
+}
+
+static int read_perf_map(struct image *image, const char *path)
+{
+	int error = read_regular(path, &image->perf_map);
+	if (error)
+		return error;
+	size_t position = 0;
+	for (char *line; (line = next_line(&image->perf_map, &position));) {
+		uint64_t start, size;
+		if (take_hex_field(&line, &start) && take_hex_field(&line, &size))
+			symbol_table_add(&image->symbols, start, max_u64(size, 1), STB_GLOBAL,
+					 line);
+	}
+	symbol_table_sort(&image->symbols);
+	keep_latest(&image->symbols);
+	return image->symbols.entries.count ? 0 : ENODATA;
+}
+
+void add_perf_map_symbols(struct image *image)
+{
+	struct image_set *set = image->set;
+	const char *path = image->description.path;
+	if (!perf_map_process(path))
+		return;
+	int error = read_perf_map(image, path_of("%s%s", set->symfs, path).text);
+	if (is_absence(error) && *set->symfs)
+		error = read_perf_map(image, path);
+
+	if (error == ENOMEM)
+		set->out_of_memory = true;
+	if (error)
+		finding_set(set, &image->symbol_finding,
+			    is_absence(error) ? IMAGE_MISSING : IMAGE_UNUSABLE,
+			    "cannot use %s (%s): have the JIT compiler write a perf map there",
+			    path, file_error_text(error));
+	else
+		image->symbol_finding.state = IMAGE_FOUND;
+}

@@ -1,0 +1,159 @@
+#include "image/internal.h"
+
+/* False when out of memory. */
+static bool keep_string(struct image_set *set, const char *string, const char **out)
+{
+	*out = string ? arena_string(&set->arena, string) : NULL;
+	return *out || !string;
+}
+
+static bool keep_search(struct image_set *set, const struct image_search *search)
+{
+	const char *cache = search->build_id_cache, *home = getenv("HOME");
+	if (!cache)
+		cache = getenv("PERF_BUILDID_DIR");
+	struct path usual = path_of("%s/.debug", home ? home : "");
+	if (!cache && home)
+		cache = usual.text;
+
+	set->mangled = search->mangled;
+	return keep_string(set, search->symfs ? search->symfs : "", &set->symfs) &&
+	       keep_string(set, cache, &set->build_id_cache) &&
+	       keep_string(set, search->kallsyms, &set->kallsyms_path);
+}
+
+int image_set_create(const struct image_search *search, struct hind_error *err,
+		     struct image_set **out)
+{
+	if (elf_version(EV_CURRENT) == EV_NONE)
+		return fail(err, HIND_ERR_SYSTEM, "libelf is too old: install a newer one");
+	struct image_set *set = calloc(1, sizeof(*set));
+	if (!set)
+		return fail_memory(err);
+	pthread_mutex_init(&set->kallsyms_lock, NULL);
+	if (!keep_search(set, search ? search : &(struct image_search){ 0 })) {
+		image_set_destroy(set);
+		return fail_memory(err);
+	}
+	*out = set;
+	return 0;
+}
+
+static void release_image(struct image *image)
+{
+	symbol_table_free(&image->symbols);
+	text_free(&image->perf_map);
+	binary_close(&image->debug);
+	binary_close(&image->code);
+	free(image->code_path);
+	free(image->code_finding.problem);
+	free(image->symbol_finding.problem);
+	pthread_mutex_destroy(&image->lock);
+}
+
+void image_set_destroy(struct image_set *set)
+{
+	if (!set)
+		return;
+	vec_for_each(image, &set->images)
+		release_image(*image);
+	kallsyms_destroy(set->kallsyms);
+	pthread_mutex_destroy(&set->kallsyms_lock);
+	table_free(&set->by_identity);
+	vec_free(&set->images);
+	arena_free(&set->arena);
+	free(set);
+}
+
+/* snd-hda.ko.xz is [snd_hda], as the kernel knows it. */
+static void append_module_name(struct text *name, const char *file, const char *extension)
+{
+	text_char(name, '[');
+	for (; file < extension; file++)
+		text_char(name, *file == '-' ? '_' : *file);
+	text_char(name, ']');
+}
+
+static const char *short_name_of(struct image_set *set, enum image_kind kind, const char *path)
+{
+	const char *slash = strrchr(path, '/'), *file = slash && slash[1] ? slash + 1 : path;
+	const char *extension = kind == IMAGE_MODULE ? strstr(file, ".ko") : NULL;
+	const char *process = perf_map_process(path);
+	AUTO_TEXT struct text name = { 0 };
+	if (extension) {
+		append_module_name(&name, file, extension);
+	} else if (process) {
+		text_string(&name, "[JIT] tid ");
+		text_bytes(&name, process, strcspn(process, "."));
+	} else {
+		return file;
+	}
+	return name.failed ? NULL : arena_copy(&set->arena, name.bytes, name.size);
+}
+
+static struct image *new_image(struct image_set *set, enum image_kind kind, const char *path,
+			       const struct build_id *id)
+{
+	struct image *image = arena_alloc(&set->arena, sizeof(*image));
+	const char *kept = arena_string(&set->arena, path);
+	const char *short_name = kept ? short_name_of(set, kind, kept) : NULL;
+	if (!image || !short_name || !vec_push(&set->images, image))
+		return NULL;
+	image->description =
+		(struct image_description){ set->images.count - 1, kind, kept, short_name, *id };
+	image->set = set;
+	pthread_mutex_init(&image->lock, NULL);
+	if (kind == IMAGE_KERNEL && !set->kernel)
+		set->kernel = image;
+	return image;
+}
+
+/* With zeros after its end. An id of zeros is what perf writes when it could not read one. */
+static struct build_id tidy_build_id(const struct build_id *given)
+{
+	struct build_id id = { 0 };
+	if (given && !build_id_equal(given, &id)) {
+		id.size = min_u64(given->size, BUILD_ID_LONGEST);
+		memcpy(id.bytes, given->bytes, id.size);
+	}
+	return id;
+}
+
+struct image *image_set_add(struct image_set *set, enum image_kind kind, const char *path,
+			    const struct build_id *build_id)
+{
+	struct build_id id = tidy_build_id(build_id);
+	uint64_t key = hash_bytes(path, strlen(path));
+	uint64_t subkey = hash_bytes(id.bytes, sizeof(id.bytes));
+	for (struct image *image; (image = table_pointer(&set->by_identity, key, subkey));
+	     subkey++) {
+		const struct image_description *known = &image->description;
+		if (known->kind == kind && strcmp(known->path, path) == 0 &&
+		    build_id_equal(&known->build_id, &id))
+			return image;
+	}
+	struct image *image = new_image(set, kind, path, &id);
+	struct table_entry *entry = image ? table_insert(&set->by_identity, key, subkey) : NULL;
+	if (!entry)
+		return NULL;
+	entry->pointer = image;
+	return image;
+}
+
+size_t image_set_count(const struct image_set *set)
+{
+	return set->images.count;
+}
+
+struct image *image_set_at(const struct image_set *set, size_t index)
+{
+	return set->images.items[index];
+}
+
+int image_set_check(const struct image_set *set, struct hind_error *err)
+{
+	bool failed = set->out_of_memory;
+	vec_for_each(image, &set->images)
+		failed |= (*image)->symbols.failed;
+	return failed ? fail_memory(err) : 0;
+}

@@ -1,0 +1,237 @@
+#include "image/symbol_table.h"
+
+#include <elf.h>
+#include <stdatomic.h>
+
+#include "image/demangle.h"
+
+enum { DIGIT_BITS = 11, DIGIT_VALUES = 1 << DIGIT_BITS };
+enum { SYMBOL_PAGE = 4096, DEEPEST_NESTING = 64 };
+
+struct sort_key {
+	uint64_t start;
+	size_t index;
+};
+
+static void sort_by_digit(const struct sort_key *from, struct sort_key *to, size_t count,
+			  unsigned shift)
+{
+	size_t places[DIGIT_VALUES] = { 0 };
+	for (size_t i = 0; i < count; i++)
+		places[(from[i].start >> shift) % DIGIT_VALUES]++;
+	for (size_t digit = 0, place = 0; digit < DIGIT_VALUES; digit++) {
+		size_t size = places[digit];
+		places[digit] = place;
+		place += size;
+	}
+	for (size_t i = 0; i < count; i++)
+		to[places[(from[i].start >> shift) % DIGIT_VALUES]++] = from[i];
+}
+
+/* Follows each cycle of the permutation, so that an entry moves once and needs no second home. */
+static void put_in_order(struct symbol_entry *entries, struct sort_key *order, size_t count)
+{
+	for (size_t first = 0; first < count; first++) {
+		struct symbol_entry displaced = entries[first];
+		size_t at = first;
+		while (order[at].index != first) {
+			size_t source = order[at].index;
+			entries[at] = entries[source];
+			order[at].index = at;
+			at = source;
+		}
+		entries[at] = displaced;
+		order[at].index = at;
+	}
+}
+
+/* A radix sort, which is stable, and several times faster than qsort on a large program. */
+void symbol_table_sort(struct symbol_table *table)
+{
+	struct symbol_entry *entries = table->entries.items;
+	size_t count = table->entries.count;
+	if (!count)
+		return;
+	AUTO_FREE struct sort_key *keys = calloc(2 * count, sizeof(*keys));
+	if (!keys) {
+		table->failed = true;
+		return;
+	}
+	struct sort_key *sorted = keys, *spare = keys + count;
+	uint64_t varying = 0;
+	for (size_t i = 0; i < count; i++) {
+		keys[i] = (struct sort_key){ entries[i].symbol.start, i };
+		varying |= keys[i].start ^ keys[0].start;
+	}
+	for (unsigned shift = 0; shift < 64 && varying >> shift; shift += DIGIT_BITS) {
+		sort_by_digit(sorted, spare, count, shift);
+		struct sort_key *result = spare;
+		spare = sorted;
+		sorted = result;
+	}
+	put_in_order(entries, sorted, count);
+}
+
+static bool has_size(const struct symbol_entry *entry)
+{
+	return entry->symbol.end > entry->symbol.start;
+}
+
+/* Of several such symbols at one address, only the last gains a size. */
+static void stretch_sizeless(struct symbol_table *table)
+{
+	vec_for_each(entry, &table->entries) {
+		if (has_size(entry))
+			continue;
+		uint64_t start = entry->symbol.start;
+		if (entry < vec_last(&table->entries))
+			entry->symbol.end = entry[1].symbol.start;
+		else
+			entry->symbol.end =
+				max_u64(start, align_up(start, SYMBOL_PAGE) + SYMBOL_PAGE);
+	}
+}
+
+static int standing(const struct symbol_entry *entry)
+{
+	uint8_t binding = entry->symbol.binding;
+	return 4 * has_size(entry) + 2 * (binding != STB_WEAK) + (binding == STB_GLOBAL);
+}
+
+/* How a name reads: fewer leading underscores are better, and then more characters. */
+struct spelling {
+	size_t underscores, length;
+};
+
+static struct spelling spelling_of(struct symbol_table *table, const char *name,
+				   struct text *scratch)
+{
+	scratch->size = 0;
+	if (table->demangles && demangle(scratch, name))
+		name = text_terminated(scratch);
+	return (struct spelling){ strspn(name, "_"), strlen(name) };
+}
+
+/* A C++ constructor or destructor has two symbols, as in _ZN1aC1Ev and _ZN1aC2Ev. They are most of
+ * a program's aliases, and no demangling is needed to see that they read the same. */
+static bool differ_only_in_variant(const char *a, const char *b)
+{
+	size_t at = 0;
+	while (a[at] && a[at] == b[at])
+		at++;
+	if (a[at] == b[at])
+		return true;
+	return at > 2 && a[0] == '_' && a[1] == 'Z' && a[at] && b[at] && strchr("CD", a[at - 1]) &&
+	       strchr("012", a[at]) && strchr("012", b[at]) && strcmp(a + at + 1, b + at + 1) == 0;
+}
+
+static bool is_better_alias(struct symbol_table *table, const struct symbol_entry *challenger,
+			    const struct symbol_entry *holder, struct text *scratch)
+{
+	if (standing(challenger) != standing(holder))
+		return standing(challenger) > standing(holder);
+	if (differ_only_in_variant(challenger->name, holder->name))
+		return false;
+	struct spelling new = spelling_of(table, challenger->name, scratch);
+	struct spelling old = spelling_of(table, holder->name, scratch);
+	if (new.underscores != old.underscores)
+		return new.underscores < old.underscores;
+	return new.length > old.length;
+}
+
+static void drop_aliases(struct symbol_table *table)
+{
+	AUTO_TEXT struct text scratch = { 0 };
+	struct symbol_entry *kept = table->entries.items;
+	size_t count = 0;
+	vec_for_each(entry, &table->entries) {
+		if (!count || kept[count - 1].symbol.start != entry->symbol.start)
+			kept[count++] = *entry;
+		else if (is_better_alias(table, entry, &kept[count - 1], &scratch))
+			kept[count - 1] = *entry;
+	}
+	table->entries.count = count;
+	if (scratch.failed)
+		table->failed = true;
+}
+
+void symbol_table_settle(struct symbol_table *table)
+{
+	symbol_table_sort(table);
+	stretch_sizeless(table);
+	drop_aliases(table);
+}
+
+void symbol_table_seal(struct symbol_table *table)
+{
+	struct symbol_entry *entries = table->entries.items;
+	size_t count = table->entries.count;
+	table->symbols = calloc(count + 1, sizeof(*table->symbols));
+	table->names = calloc(count + 1, sizeof(*table->names));
+	if (!table->symbols || !table->names || table->failed) {
+		table->failed = true;
+		table->entries.count = 0;
+		return;
+	}
+	for (size_t i = 0; i < count; i++) {
+		uint32_t outer = i;
+		while (outer && entries[outer - 1].symbol.end <= entries[i].symbol.end)
+			outer = entries[outer - 1].outer;
+		entries[i].outer = outer;
+		entries[i].symbol.index = i;
+		table->symbols[i] = entries[i].symbol;
+	}
+}
+
+void symbol_table_free(struct symbol_table *table)
+{
+	for (size_t i = 0; table->names && i < table->entries.count; i++)
+		free(atomic_load_explicit(&table->names[i], memory_order_relaxed));
+	free((void *)table->names);
+	free(table->symbols);
+	vec_free(&table->entries);
+}
+
+const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t offset)
+{
+	size_t count = table->entries.count;
+	const struct symbol *symbol = table->symbols;
+	if (!count || offset < symbol->start)
+		return NULL;
+	for (; count > 1; count -= count / 2)
+		symbol += symbol[count / 2].start <= offset ? count / 2 : 0;
+
+	for (unsigned depth = 0; offset >= symbol->end; depth++) {
+		uint32_t outer = table->entries.items[symbol->index].outer;
+		if (!outer || depth == DEEPEST_NESTING)
+			return NULL;
+		symbol = &table->symbols[outer - 1];
+	}
+	return symbol;
+}
+
+static NEVER_INLINE const char *make_name(struct symbol_table *table, size_t index)
+{
+	const struct symbol_entry *entry = &table->entries.items[index];
+	AUTO_TEXT struct text text = { 0 };
+	if (!table->demangles || !demangle(&text, entry->name))
+		text_string(&text, entry->name);
+	if (entry->is_stub)
+		text_string(&text, "@plt");
+	char *name = strdup(text_terminated(&text)), *earlier = NULL;
+	if (!name || text.failed) {
+		free(name);
+		table->failed = true;
+		return entry->name;
+	}
+	if (atomic_compare_exchange_strong(&table->names[index], &earlier, name))
+		return name;
+	free(name);
+	return earlier;
+}
+
+const char *symbol_table_name(struct symbol_table *table, const struct symbol *symbol)
+{
+	const char *name = atomic_load_explicit(&table->names[symbol->index], memory_order_acquire);
+	return LIKELY(name) ? name : make_name(table, symbol->index);
+}
