@@ -17,7 +17,7 @@ struct thread {
 /* Equal ranges of one image are one struct mapping, whichever processes have them. */
 struct mapping {
 	uint64_t start, end;
-	uint64_t offset; /* of `start` in the image */
+	uint64_t offset; /* of `start` in the image; for the kernel and JIT code, an address */
 	struct image *image;
 	uint32_t index; /* from 0 */
 	bool executable;
@@ -46,12 +46,15 @@ void system_destroy(struct system *system);
 
 size_t system_thread_count(const struct system *system);
 const struct thread *system_thread_at(const struct system *system, size_t index);
+/* Every mapping of every layout. */
+size_t system_mapping_count(const struct system *system);
+const struct mapping *system_mapping_at(const struct system *system, size_t index);
 /* The lowest kernel address. */
 uint64_t system_kernel_start(const struct system *system);
 
 /* In these, a record at exactly @time has taken effect, and *@until is the first later time at
  * which the answer may differ, or END_OF_TIME. A thread is never NULL: the unknown one has pid and
- * tid -1. */
+ * tid -1. Before its first record, a thread id or a CPU has the first thread that it ever had. */
 
 const struct thread *system_thread(const struct system *system, int32_t tid, uint64_t time);
 /* From ITRACE_START, SWITCH, SWITCH_CPU_WIDE and sched_switch. Between a SWITCH out and the next
@@ -66,5 +69,19 @@ const char *system_comm(const struct system *system, const struct thread *thread
  * answer thus changes rarely, and what was decoded under it stays valid. */
 struct space system_code_space(const struct system *system, const struct thread *thread,
 			       uint64_t time, uint64_t *until);
+/* The mappings made up to @time and no others. Like perf, it keeps those from before an exec
+ * until they are replaced. */
+struct space system_space(const struct system *system, const struct thread *thread, uint64_t time);
+
+/* What perf knows when it handles a record. */
+struct context {
+	const struct thread *thread;
+	const char *comm;
+	struct space space;
+};
+
+/* The context of thread @tid once the record with this @sequence in PERF_TIME_ORDER has taken
+ * effect. Unlike a time, that is exact for ties and for recordings without times. */
+struct context system_context(const struct system *system, int32_t tid, uint64_t sequence);
 
 #endif

@@ -1,0 +1,244 @@
+/* Builds a system by replaying a recording's records in the order in which perf handles them. */
+#include "perfdata/aux.h"
+#include "perfdata/cursor.h"
+#include "system/model.h"
+#include "system/origin.h"
+#include "system/tracepoints.h"
+
+enum { KSYMBOL_GOES_AWAY = 1 };
+
+struct builder {
+	struct system *system;
+	struct origins origins;
+	const struct perf_event *sched_switch; /* NULL unless it is all there is to go by */
+	struct tracepoints *tracepoints;
+};
+
+static void add_mapping(struct system *system, struct memory *memory, const struct mapping *mapping)
+{
+	if (mapping->image)
+		model_map(system, memory, mapping);
+	else
+		system->failed = true;
+}
+
+static void on_kernel_mmap(struct builder *builder, const struct perf_mmap *mmap)
+{
+	struct system *system = builder->system;
+	struct mapping mapping = origins_kernel_mapping(&builder->origins, mmap);
+	add_mapping(system, &system->kernel, &mapping);
+
+	/* A 64-bit kernel has the upper half; a 32-bit one has no fixed place. */
+	if (mapping.start && mapping.start < mapping.end)
+		system->kernel_start = min_u64(system->kernel_start, mapping.start);
+}
+
+static void on_mmap(struct builder *builder, const struct perf_record *record)
+{
+	struct perf_mmap mmap = perf_record_mmap(record);
+	unsigned mode = record->misc & MISC_CPUMODE_MASK;
+	if (mode == MISC_KERNEL) {
+		on_kernel_mmap(builder, &mmap);
+	} else if (mode != MISC_GUEST_KERNEL) {
+		struct task *task = model_task(builder->system, mmap.pid, mmap.tid);
+		struct mapping mapping = origins_user_mapping(&builder->origins, &mmap);
+		add_mapping(builder->system, task->memory, &mapping);
+	}
+}
+
+/* Code that the kernel made, such as a BPF program, is an image named after its one symbol. */
+static void on_ksymbol(struct builder *builder, const struct perf_record *record)
+{
+	struct system *system = builder->system;
+	struct perf_ksymbol symbol = perf_record_ksymbol(record);
+	const struct mapping *old =
+		layout_find(timeline_latest(&system->kernel.exact), symbol.address);
+
+	if (symbol.flags & KSYMBOL_GOES_AWAY) {
+		if (old && image_describe(old->image)->kind == IMAGE_ANONYMOUS)
+			model_unmap(system, &system->kernel, old);
+	} else if (!old) {
+		struct mapping mapping = {
+			.start = symbol.address,
+			.end = symbol.address + symbol.length,
+			.offset = symbol.address,
+			.image = image_set_add(builder->origins.images, IMAGE_ANONYMOUS,
+					       symbol.name, NULL),
+			.executable = true,
+		};
+		add_mapping(system, &system->kernel, &mapping);
+	}
+}
+
+static void on_comm(struct system *system, const struct perf_record *record)
+{
+	struct perf_comm comm = perf_record_comm(record);
+	struct task *task = model_task(system, comm.pid, comm.tid);
+	model_name(system, task, comm.name);
+	if (comm.exec)
+		model_exec(system, task->memory);
+}
+
+static void on_fork(struct system *system, const struct perf_record *record)
+{
+	struct perf_task fork = perf_record_task(record);
+	struct task *parent = model_task(system, fork.parent_pid, fork.parent_tid);
+	/* The id has passed to another process, in a fork that was not recorded. */
+	if (parent->thread.pid != fork.parent_pid)
+		parent = model_fork(system, &system->unknown, fork.parent_pid, fork.parent_tid);
+
+	struct task *child = model_fork(system, parent, fork.pid, fork.tid);
+	/* perf marks the forks that it makes up for running processes: their mappings follow. */
+	bool made_up = record->misc & MISC_FORK_EXEC;
+	if (fork.pid == fork.tid && fork.pid != fork.parent_pid && !made_up)
+		model_inherit(system, child->memory, parent->memory);
+}
+
+/* A thread that has exited still runs a little, but by then its records may have no id. */
+static void note_running(struct system *system, const struct perf_sample_id *id)
+{
+	if (id->tid != -1)
+		model_run(system, id->cpu, model_task(system, id->pid, id->tid));
+}
+
+static void on_switch(struct system *system, const struct perf_record *record)
+{
+	struct perf_switch change = perf_record_switch(record);
+	note_running(system, &record->id);
+	if (!change.out)
+		return;
+	if (change.other_tid == -1)
+		model_vacate(system, record->id.cpu);
+	else
+		model_run(system, record->id.cpu,
+			  model_task(system, change.other_pid, change.other_tid));
+}
+
+static void on_itrace_start(struct system *system, const struct perf_record *record)
+{
+	struct perf_itrace_start start = perf_record_itrace_start(record);
+	model_run(system, record->id.cpu, model_task(system, start.pid, start.tid));
+}
+
+static void on_sched_switch(struct builder *builder, const struct perf_record *record)
+{
+	struct perf_sample sample;
+	perf_record_sample(record, &sample);
+	uint64_t next;
+	if (!tracepoints_number(builder->tracepoints, &sample, "next_pid", &next))
+		return;
+	note_running(builder->system, &record->id);
+	model_run(builder->system, sample.cpu, model_task(builder->system, -1, (int32_t)next));
+}
+
+static void apply(struct builder *builder, const struct perf_record *record)
+{
+	struct system *system = builder->system;
+	system->now = (struct moment){ record->id.time, record->sequence };
+	/* All ones is how some writers say that a record has no time. */
+	if (system->now.time == END_OF_TIME)
+		system->now.time = 0;
+
+	switch (record->type) {
+	case RECORD_SAMPLE:
+		model_task(system, record->id.pid, record->id.tid);
+		if (record->event == builder->sched_switch)
+			on_sched_switch(builder, record);
+		break;
+	case RECORD_MMAP:
+	case RECORD_MMAP2:
+		on_mmap(builder, record);
+		break;
+	case RECORD_KSYMBOL:
+		on_ksymbol(builder, record);
+		break;
+	case RECORD_COMM:
+		on_comm(system, record);
+		break;
+	case RECORD_FORK:
+		on_fork(system, record);
+		break;
+	case RECORD_SWITCH:
+	case RECORD_SWITCH_CPU_WIDE:
+		on_switch(system, record);
+		break;
+	case RECORD_ITRACE_START:
+		on_itrace_start(system, record);
+		break;
+	default:
+		break;
+	}
+}
+
+static const struct perf_event *find_sched_switch(const struct perf_file *file)
+{
+	if (perf_file_record_count(file, RECORD_SWITCH_CPU_WIDE))
+		return NULL;
+	vec_for_each(event, &perf_file_header(file)->events) {
+		if (strcmp((*event)->name, "sched:sched_switch") == 0)
+			return *event;
+	}
+	return NULL;
+}
+
+static int replay(struct builder *builder, const struct perf_file *file, struct hind_error *err)
+{
+	struct system *system = builder->system;
+	builder->sched_switch = find_sched_switch(file);
+	if (builder->sched_switch)
+		TRY(tracepoints_load(perf_file_header(file), err, &builder->tracepoints));
+	model_name(system, model_task(system, 0, 0), "swapper");
+
+	AUTO_PERF_CURSOR struct perf_cursor *cursor = NULL;
+	TRY(perf_cursor_open(file, PERF_TIME_ORDER, err, &cursor));
+	const struct perf_record *record;
+	int status;
+	while ((status = perf_cursor_next(cursor, err, &record)) > 0) {
+		apply(builder, record);
+		TRY(model_check(system, err));
+	}
+	TRY(status);
+
+	/* Last, because a buffer has no place in time: it would start a life before the fork. */
+	vec_for_each(buffer, &perf_file_aux(file)->buffers)
+		model_task(system, buffer->pid, buffer->tid);
+	return model_check(system, err);
+}
+
+static int finish(struct system *system, int status, struct system **out)
+{
+	if (status < 0)
+		system_destroy(system);
+	else
+		*out = system;
+	return status;
+}
+
+int system_build(struct perf_file *file, struct image_set *images, struct hind_error *err,
+		 struct system **out)
+{
+	struct builder builder = { .system = model_create() };
+	if (!builder.system)
+		return fail_memory(err);
+
+	int status = origins_init(&builder.origins, perf_file_header(file), images, err);
+	if (status == 0)
+		status = replay(&builder, file, err);
+	origins_free(&builder.origins);
+	tracepoints_destroy(builder.tracepoints);
+	return finish(builder.system, status, out);
+}
+
+int system_build_fixed(const char *comm, const struct mapping *mappings, size_t count,
+		       struct hind_error *err, struct system **out)
+{
+	struct system *system = model_create();
+	if (!system)
+		return fail_memory(err);
+
+	struct task *task = model_task(system, 0, 0);
+	model_name(system, task, comm);
+	for (size_t at = 0; at < count; at++)
+		model_map(system, task->memory, &mappings[at]);
+	return finish(system, model_check(system, err), out);
+}

@@ -1,0 +1,64 @@
+/* The inside of a struct system, and the edits that build it. A failed allocation sets `failed`
+ * for good, so the builder edits freely and checks once a record. */
+#ifndef SYSTEM_MODEL_H
+#define SYSTEM_MODEL_H
+
+#include "system/layout.h"
+#include "system/timeline.h"
+
+/* The memory of a process, or of the kernel. */
+struct memory {
+	struct timeline exact; /* of layouts */
+	struct timeline code;  /* of layouts; the latest grows until something ends it */
+	uint32_t era;	       /* how many execs lie behind it */
+};
+
+struct task {
+	struct thread thread; /* first, so that the two convert */
+	struct timeline comms;
+	bool named;
+	struct memory *memory; /* its own, or its process leader's */
+	struct memory own_memory;
+	struct task *latest_life; /* in the first task of each thread id, the latest one */
+	struct timeline lives;	  /* there too: all the tasks with that id */
+};
+
+struct processor {
+	struct timeline tasks;
+	bool vacant; /* a thread went out, and the next is not known yet */
+	struct moment vacant_since;
+};
+
+struct system {
+	struct arena arena;
+	struct layout_store layouts;
+	VEC(struct task *) tasks;
+	struct table first_by_tid;
+	VEC(struct processor) processors;
+	struct task unknown;
+	struct memory kernel;
+	uint64_t kernel_start;
+	struct moment now; /* of the edits being made */
+	bool failed;
+};
+
+/* NULL when out of memory. */
+struct system *model_create(void);
+int model_check(const struct system *system, struct hind_error *err);
+
+/* The task that has @tid now, made if there is none. It is the unknown one for -1 or a failure. */
+struct task *model_task(struct system *system, int32_t pid, int32_t tid);
+/* A new task, which takes @tid from any that had it. */
+struct task *model_fork(struct system *system, const struct task *parent, int32_t pid, int32_t tid);
+void model_name(struct system *system, struct task *task, const char *comm);
+
+void model_inherit(struct system *system, struct memory *memory, const struct memory *parent);
+void model_exec(struct system *system, struct memory *memory);
+void model_map(struct system *system, struct memory *memory, const struct mapping *mapping);
+void model_unmap(struct system *system, struct memory *memory, const struct mapping *mapping);
+
+void model_run(struct system *system, int32_t cpu, const struct task *task);
+/* The next task to run on @cpu will count as running from now. */
+void model_vacate(struct system *system, int32_t cpu);
+
+#endif

@@ -1,0 +1,144 @@
+#include "system/origin.h"
+
+#include <stdio.h>
+
+static const char kernel_name[] = "[kernel.kallsyms]";
+
+static bool starts_with(const char *string, const char *prefix)
+{
+	return strncmp(string, prefix, strlen(prefix)) == 0;
+}
+
+static bool names_module(const char *path)
+{
+	if (path[0] == '[')
+		return !starts_with(path, kernel_name);
+	const char *slash = strrchr(path, '/');
+	const char *suffix = strstr(slash ? slash : path, ".ko");
+	return suffix && (suffix[3] == '\0' || suffix[3] == '.');
+}
+
+/* The header's entry for @path or NULL, and its subkey in the table or a free one. */
+static const struct perf_file_build_id *listed(const struct origins *origins, const char *path,
+					       uint64_t hash, uint64_t *subkey)
+{
+	for (*subkey = 0;; ++*subkey) {
+		const struct perf_file_build_id *entry =
+			table_pointer(&origins->build_ids, hash, *subkey);
+		if (!entry || strcmp(entry->path, path) == 0)
+			return entry;
+	}
+}
+
+int origins_init(struct origins *origins, const struct perf_header *header,
+		 struct image_set *images, struct hind_error *err)
+{
+	*origins = (struct origins){ .images = images };
+	vec_for_each(entry, &header->build_ids) {
+		if (entry->cpumode == MISC_GUEST_KERNEL || entry->cpumode == MISC_GUEST_USER)
+			continue;
+		if (entry->cpumode == MISC_KERNEL && !origins->kernel && !names_module(entry->path))
+			origins->kernel = entry;
+
+		uint64_t hash = hash_bytes(entry->path, strlen(entry->path)), subkey;
+		listed(origins, entry->path, hash, &subkey);
+		struct table_entry *slot = table_insert(&origins->build_ids, hash, subkey);
+		if (!slot)
+			return fail_memory(err);
+		slot->pointer = entry;
+	}
+	return 0;
+}
+
+void origins_free(struct origins *origins)
+{
+	table_free(&origins->build_ids);
+}
+
+/* The record's own build id comes before the header's. */
+static struct image *add_image(const struct origins *origins, enum image_kind kind,
+			       const char *path, const struct perf_mmap *mmap)
+{
+	const struct perf_build_id *recorded = &mmap->build_id;
+	if (!recorded->size) {
+		uint64_t subkey;
+		const struct perf_file_build_id *entry =
+			listed(origins, path, hash_bytes(path, strlen(path)), &subkey);
+		if (entry)
+			recorded = &entry->id;
+	}
+	struct build_id id = { .size = min_u64(recorded->size, BUILD_ID_LONGEST) };
+	memcpy(id.bytes, recorded->bytes, id.size);
+	return image_set_add(origins->images, kind, path, id.size ? &id : NULL);
+}
+
+static struct mapping range_of(const struct perf_mmap *mmap)
+{
+	return (struct mapping){
+		.start = mmap->start,
+		.end = mmap->start + min_u64(mmap->length, UINT64_MAX - mmap->start),
+		.offset = mmap->offset,
+		.executable = mmap->executable,
+	};
+}
+
+static bool names_no_file(const char *path)
+{
+	static const char *const prefixes[] = { "//anon", "/dev/zero", "/anon_hugepage",
+						"[stack", "/SYSV",     "[heap]" };
+	for (size_t at = 0; at < COUNT_OF(prefixes); at++) {
+		if (starts_with(path, prefixes[at]))
+			return true;
+	}
+	return false;
+}
+
+struct mapping origins_user_mapping(const struct origins *origins, const struct perf_mmap *mmap)
+{
+	struct mapping mapping = range_of(mmap);
+	if (names_no_file(mmap->path)) {
+		/* Code there is a JIT's, and goes by the name of the file that would describe it.
+		 */
+		char jit_path[32];
+		snprintf(jit_path, sizeof(jit_path), "/tmp/perf-%d.map", mmap->pid);
+		mapping.offset = mapping.start;
+		mapping.image = image_set_add(origins->images, IMAGE_ANONYMOUS,
+					      mmap->executable ? jit_path : mmap->path, NULL);
+	} else if (strcmp(mmap->path, "[vdso]") == 0) {
+		mapping.offset = 0;
+		mapping.image = add_image(origins, IMAGE_VDSO, mmap->path, mmap);
+	} else {
+		enum image_kind kind = mmap->path[0] == '[' ? IMAGE_ANONYMOUS : IMAGE_FILE;
+		mapping.image = add_image(origins, kind, mmap->path, mmap);
+	}
+	return mapping;
+}
+
+struct mapping origins_kernel_mapping(const struct origins *origins, const struct perf_mmap *mmap)
+{
+	struct mapping mapping = range_of(mmap);
+	/* Old versions of perf left out the closing bracket. */
+	bool is_kernel = starts_with(mmap->path, "[kernel.kallsyms");
+	if (!is_kernel && (mmap->path[0] == '/' || mmap->path[0] == '[')) {
+		mapping.offset = 0;
+		mapping.image = add_image(origins, IMAGE_MODULE, mmap->path, mmap);
+		if (mapping.image)
+			image_anchor(mapping.image, NULL, mapping.start);
+		return mapping;
+	}
+
+	mapping.image = add_image(origins, IMAGE_KERNEL,
+				  origins->kernel ? origins->kernel->path : kernel_name, mmap);
+	if (is_kernel) {
+		const char *bracket = strchr(mmap->path, ']');
+		if (mapping.image && bracket && bracket[1])
+			image_anchor(mapping.image, bracket + 1, mmap->offset);
+		mapping.offset = mapping.start;
+		/* This is what perf writes when it may not read the kernel's addresses. */
+		if (!mapping.end)
+			mapping.end = UINT64_MAX;
+	} else if (strcmp(mmap->path, "__entry_SYSCALL_64_trampoline") != 0) {
+		mapping.end = mapping.start;
+	}
+	return mapping;
+}

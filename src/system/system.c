@@ -1,0 +1,88 @@
+/* The questions that a built system answers. */
+#include "system/model.h"
+
+size_t system_thread_count(const struct system *system)
+{
+	return system->tasks.count;
+}
+
+const struct thread *system_thread_at(const struct system *system, size_t index)
+{
+	return &system->tasks.items[index]->thread;
+}
+
+size_t system_mapping_count(const struct system *system)
+{
+	return system->layouts.mappings.count;
+}
+
+const struct mapping *system_mapping_at(const struct system *system, size_t index)
+{
+	return system->layouts.mappings.items[index];
+}
+
+uint64_t system_kernel_start(const struct system *system)
+{
+	return system->kernel_start;
+}
+
+static const struct task *task_of(const struct system *system, const struct thread *thread)
+{
+	return system->tasks.items[thread->index];
+}
+
+const struct thread *system_thread(const struct system *system, int32_t tid, uint64_t time)
+{
+	uint64_t until = END_OF_TIME;
+	const struct task *first = table_pointer(&system->first_by_tid, tid, 0);
+	return first ? timeline_at_time(&first->lives, time, &until) : &system->unknown.thread;
+}
+
+const struct thread *system_thread_on_cpu(const struct system *system, int32_t cpu, uint64_t time,
+					  uint64_t *until)
+{
+	const struct thread *thread = NULL;
+	*until = END_OF_TIME;
+	if (cpu >= 0 && (size_t)cpu < system->processors.count)
+		thread = timeline_at_time(&system->processors.items[cpu].tasks, time, until);
+	return thread ? thread : &system->unknown.thread;
+}
+
+const char *system_comm(const struct system *system, const struct thread *thread, uint64_t time,
+			uint64_t *until)
+{
+	*until = END_OF_TIME;
+	return timeline_at_time(&task_of(system, thread)->comms, time, until);
+}
+
+struct space system_code_space(const struct system *system, const struct thread *thread,
+			       uint64_t time, uint64_t *until)
+{
+	*until = END_OF_TIME;
+	struct space space;
+	space.user = timeline_at_time(&task_of(system, thread)->memory->code, time, until);
+	space.kernel = timeline_at_time(&system->kernel.code, time, until);
+	return space;
+}
+
+struct space system_space(const struct system *system, const struct thread *thread, uint64_t time)
+{
+	uint64_t until = END_OF_TIME;
+	struct space space;
+	space.user = timeline_at_time(&task_of(system, thread)->memory->exact, time, &until);
+	space.kernel = timeline_at_time(&system->kernel.exact, time, &until);
+	return space;
+}
+
+struct context system_context(const struct system *system, int32_t tid, uint64_t sequence)
+{
+	const struct task *first = table_pointer(&system->first_by_tid, tid, 0);
+	const struct task *task =
+		first ? timeline_at_record(&first->lives, sequence) : &system->unknown;
+	return (struct context){
+		.thread = &task->thread,
+		.comm = timeline_at_record(&task->comms, sequence),
+		.space.user = timeline_at_record(&task->memory->exact, sequence),
+		.space.kernel = timeline_at_record(&system->kernel.exact, sequence),
+	};
+}

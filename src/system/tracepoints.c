@@ -1,0 +1,214 @@
+#include "system/tracepoints.h"
+
+#include <traceevent/event-parse.h>
+
+#include "base/escape.h"
+#include "base/table.h"
+
+/* libtraceevent trusts the offsets in formats and samples, which have 16 bits each. It gets a copy
+ * of the sample with enough zeros after it for the largest offset plus the largest length. */
+enum { PADDED_SIZE = 3 << 16, FIELD_LIMIT = 1 << 16 };
+
+struct tracepoints {
+	struct tep_handle *parser;
+	struct table formats; /* by id */
+	struct trace_seq line;
+	uint8_t padded[PADDED_SIZE];
+};
+
+static bool fields_in_range(const struct tep_format_field *field)
+{
+	for (; field; field = field->next) {
+		if (field->offset < 0 || field->offset >= FIELD_LIMIT || field->size < 0 ||
+		    field->size >= FIELD_LIMIT)
+			return false;
+	}
+	return true;
+}
+
+static struct span sized_part(struct span *in)
+{
+	return span_take(in, span_u64(in));
+}
+
+/* Whether the recording has an event for this format, which has a line "ID: N" near its start. */
+static bool is_recorded(const struct table *wanted, struct span format)
+{
+	static const char label[] = "\nID: ";
+	const uint8_t *at =
+		format.left ? memmem(format.at, format.left, label, strlen(label)) : NULL;
+	if (!at)
+		return false;
+	uint64_t id = 0;
+	for (at += strlen(label); at < format.at + format.left && *at >= '0' && *at <= '9'; at++)
+		id = id * 10 + (*at - '0');
+	return table_number(wanted, id, 0);
+}
+
+static int read_formats(struct tracepoints *tracepoints, const struct table *wanted,
+			const char *subsystem, struct span *in, struct hind_error *err)
+{
+	for (uint32_t left = span_u32(in); left && !in->overrun; left--) {
+		struct span text = sized_part(in);
+		if (!is_recorded(wanted, text))
+			continue;
+
+		struct tep_event *format = NULL;
+		enum tep_errno status = tep_parse_format(
+			tracepoints->parser, &format, (const char *)text.at, text.left, subsystem);
+		if (status != 0 || !format || !fields_in_range(format->format.common_fields) ||
+		    !fields_in_range(format->format.fields))
+			continue;
+
+		struct table_entry *entry = table_insert(&tracepoints->formats, format->id, 0);
+		if (!entry)
+			return fail_memory(err);
+		entry->pointer = format;
+	}
+	return 0;
+}
+
+/* The kernel's constant strings, which some tracepoints record by address. */
+static int read_strings(struct tracepoints *tracepoints, struct span part, struct hind_error *err)
+{
+	if (!part.left)
+		return 0;
+	AUTO_FREE char *lines = strndup((const char *)part.at, part.left);
+	if (!lines)
+		return fail_memory(err);
+	tep_parse_printk_formats(tracepoints->parser, lines);
+	return 0;
+}
+
+/* Reads up to the first list of formats. False if this is not tracing data. */
+static bool read_preamble(struct tep_handle *parser, struct span *in)
+{
+	static const char magic[] = "\x17\x08\x44tracing";
+	const uint8_t *start = span_bytes(in, strlen(magic));
+	if (!start || memcmp(start, magic, strlen(magic)) != 0)
+		return false;
+
+	span_string(in); /* the version */
+	in->swapped = span_u8(in);
+	tep_set_file_bigendian(parser, in->swapped ? TEP_BIG_ENDIAN : TEP_LITTLE_ENDIAN);
+	tep_set_local_bigendian(parser, TEP_LITTLE_ENDIAN);
+	tep_set_long_size(parser, span_u8(in) == 4 ? 4 : 8);
+	span_u32(in); /* the page size */
+
+	/* The layouts of ftrace's own pages and entries, which perf's samples do not use. */
+	for (int part = 0; part < 2; part++) {
+		span_string(in);
+		sized_part(in);
+	}
+	return !in->overrun;
+}
+
+static int read_tracing_data(struct tracepoints *tracepoints, const struct table *wanted,
+			     struct span in, struct hind_error *err)
+{
+	if (!read_preamble(tracepoints->parser, &in))
+		return 0;
+	TRY(read_formats(tracepoints, wanted, "ftrace", &in, err));
+	for (uint32_t left = span_u32(&in); left && !in.overrun; left--) {
+		const char *subsystem = span_string(&in);
+		TRY(read_formats(tracepoints, wanted, subsystem, &in, err));
+	}
+	span_bytes(&in, span_u32(&in)); /* kallsyms, which perf leaves empty */
+	return read_strings(tracepoints, span_take(&in, span_u32(&in)), err);
+}
+
+static int read_header(struct tracepoints *tracepoints, const struct perf_header *header,
+		       struct hind_error *err)
+{
+	AUTO(table_free) struct table wanted = { 0 };
+	vec_for_each(event, &header->events) {
+		if ((*event)->attr.type != EVENT_TRACEPOINT)
+			continue;
+		struct table_entry *entry = table_insert(&wanted, (*event)->attr.config, 0);
+		if (!entry)
+			return fail_memory(err);
+		entry->number = 1;
+	}
+	return read_tracing_data(tracepoints, &wanted, header->features[FEATURE_TRACING_DATA], err);
+}
+
+int tracepoints_load(const struct perf_header *header, struct hind_error *err,
+		     struct tracepoints **out)
+{
+	struct tracepoints *tracepoints = calloc(1, sizeof(*tracepoints));
+	if (!tracepoints)
+		return fail_memory(err);
+	trace_seq_init(&tracepoints->line);
+	tracepoints->parser = tep_alloc();
+
+	int status = tracepoints->parser && tracepoints->line.buffer
+			     ? read_header(tracepoints, header, err)
+			     : fail_memory(err);
+	if (status < 0) {
+		tracepoints_destroy(tracepoints);
+		return status;
+	}
+	*out = tracepoints;
+	return 0;
+}
+
+void tracepoints_destroy(struct tracepoints *tracepoints)
+{
+	if (!tracepoints)
+		return;
+	if (tracepoints->parser)
+		tep_free(tracepoints->parser);
+	trace_seq_destroy(&tracepoints->line);
+	table_free(&tracepoints->formats);
+	free(tracepoints);
+}
+
+static struct tep_event *format_of(const struct tracepoints *tracepoints,
+				   const struct perf_sample *sample)
+{
+	const struct perf_attr *attr = &sample->event->attr;
+	if (attr->type != EVENT_TRACEPOINT || !sample->raw_size || sample->raw_size >= FIELD_LIMIT)
+		return NULL;
+	return table_pointer(&tracepoints->formats, attr->config, 0);
+}
+
+bool tracepoints_number(struct tracepoints *tracepoints, const struct perf_sample *sample,
+			const char *name, uint64_t *out)
+{
+	struct tep_event *format = format_of(tracepoints, sample);
+	struct tep_format_field *field = format ? tep_find_field(format, name) : NULL;
+	unsigned long long value;
+	if (!field || (size_t)field->offset + field->size > sample->raw_size ||
+	    tep_read_number_field(field, sample->raw, &value) != 0)
+		return false;
+	*out = value;
+	return true;
+}
+
+void tracepoints_print(struct tracepoints *tracepoints, const struct perf_sample *sample,
+		       struct text *text)
+{
+	struct tep_event *format = format_of(tracepoints, sample);
+	if (!format || sample->raw_size < sizeof(uint16_t))
+		return;
+
+	/* The library picks the format by the id at the start of the data: make it the event's. */
+	uint16_t id = format->id;
+	if (tep_is_file_bigendian(tracepoints->parser))
+		id = __builtin_bswap16(id);
+	memcpy(tracepoints->padded, sample->raw, sample->raw_size);
+	memcpy(tracepoints->padded, &id, sizeof(id));
+
+	struct tep_record record = { .data = tracepoints->padded,
+				     .size = (int)sample->raw_size,
+				     .cpu = sample->cpu };
+	trace_seq_reset(&tracepoints->line);
+	tep_print_event(tracepoints->parser, &tracepoints->line, &record, "%s", TEP_PRINT_INFO);
+	trace_seq_terminate(&tracepoints->line);
+	memset(tracepoints->padded, 0, sample->raw_size);
+
+	if (tracepoints->line.state == TRACE_SEQ__GOOD)
+		text_name(text, tracepoints->line.buffer, 0);
+	else
+		text->failed = true;
+}

@@ -1,0 +1,24 @@
+/* The formats of a recording's tracepoints, from its tracing data. For one thread at a time. */
+#ifndef SYSTEM_TRACEPOINTS_H
+#define SYSTEM_TRACEPOINTS_H
+
+#include "base/error.h"
+#include "base/text.h"
+#include "perfdata/sample.h"
+
+struct tracepoints;
+
+/* Formats that are missing or damaged are no failure: their samples just have no fields. */
+int tracepoints_load(const struct perf_header *header, struct hind_error *err,
+		     struct tracepoints **out);
+void tracepoints_destroy(struct tracepoints *tracepoints);
+
+/* The integer field @name of a sample. False if it has none. */
+bool tracepoints_number(struct tracepoints *tracepoints, const struct perf_sample *sample,
+			const char *name, uint64_t *out);
+
+/* Appends a sample's fields as its format prints them. Nothing if there is no format. */
+void tracepoints_print(struct tracepoints *tracepoints, const struct perf_sample *sample,
+		       struct text *text);
+
+#endif
