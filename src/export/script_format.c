@@ -1,0 +1,208 @@
+/* Settles the fields of each event, and prints heads. */
+#include "export/script_format.h"
+
+#include "base/escape.h"
+
+enum {
+	DEFAULT_MAX_STACK = 127,
+	HARDWARE_BRANCHES = 4,
+	SOFTWARE_FAULTS = 2,
+	SOFTWARE_MINOR_FAULTS = 5,
+	SOFTWARE_MAJOR_FAULTS = 6,
+	NS_PER_SECOND = 1000000000,
+};
+
+struct script_style script_default_style(void)
+{
+	return (struct script_style){ .fields = script_default_fields(),
+				      .max_stack = DEFAULT_MAX_STACK };
+}
+
+/* Recorded events, then synthesized ones. */
+struct event_list {
+	struct perf_event *events;
+	size_t count;
+	bool has_trace;
+};
+
+/* perf tells a trace of branches by these settings, whoever made it. */
+static bool is_branch_trace(const struct perf_attr *attr)
+{
+	return attr->type == EVENT_HARDWARE && (uint32_t)attr->config == HARDWARE_BRANCHES &&
+	       attr->sample_period == 1;
+}
+
+static bool is_page_fault(const struct perf_attr *attr)
+{
+	return attr->type == EVENT_SOFTWARE &&
+	       (attr->config == SOFTWARE_FAULTS || attr->config == SOFTWARE_MINOR_FAULTS ||
+		attr->config == SOFTWARE_MAJOR_FAULTS);
+}
+
+static struct perf_event as_event(const struct script_synthesized *synthesized)
+{
+	return (struct perf_event){
+		.name = synthesized->name,
+		.attr = { .type = synthesized->type,
+			  .sample_type = synthesized->sample_type,
+			  .config = synthesized->branches ? HARDWARE_BRANCHES : 0,
+			  .sample_period = 1 },
+	};
+}
+
+/* The first event of each class decides for the rest. */
+static int fit_fields(struct script_style *style, const struct event_list *list,
+		      struct hind_error *err)
+{
+	bool seen[CLASS_COUNT] = { false };
+	for (size_t at = 0; at < list->count; at++) {
+		const struct perf_attr *attr = &list->events[at].attr;
+		unsigned kind = script_class_of(attr);
+		struct field_choice *choice = &style->fields.classes[kind];
+		if (!seen[kind])
+			TRY(field_choice_fit(choice, &list->events[at], list->has_trace, err));
+		seen[kind] = true;
+
+		bool has_chain = (attr->sample_type & SAMPLE_CALLCHAIN) && !style->hide_call_chains;
+		if (kind == EVENT_TRACEPOINT && has_chain && !choice->customized)
+			choice->shown |= FIELD_IP | FIELD_SYM | FIELD_SYMOFF | FIELD_DSO;
+	}
+	return 0;
+}
+
+static struct script_event describe(const struct script_format *format,
+				    const struct perf_event *event)
+{
+	const struct script_style *style = &format->style;
+	const struct perf_attr *attr = &event->attr;
+	const struct field_choice *choice = &style->fields.classes[script_class_of(attr)];
+	bool branches = is_branch_trace(attr);
+
+	return (struct script_event){
+		.format = format,
+		.name = event->name,
+		.fields = choice->shown | (choice->shown && style->fields.flags ? FIELD_FLAGS : 0),
+		.branches = branches,
+		.shows_target = (choice->shown & FIELD_ADDR) ||
+				((attr->sample_type & SAMPLE_ADDR) && !choice->customized),
+		.addr_is_named = branches || is_page_fault(attr),
+		.shows_chain = (choice->shown & FIELD_IP) && !style->hide_call_chains &&
+			       (attr->sample_type & SAMPLE_CALLCHAIN),
+		.chain_in_branches = attr->branch_sample_type & BRANCH_SAMPLE_CALL_STACK,
+	};
+}
+
+int script_format_create(const struct script_style *style, const struct perf_header *header,
+			 const struct system *system, const struct script_synthesized *synthesized,
+			 size_t synthesized_count, struct hind_error *err,
+			 struct script_format **out)
+{
+	size_t recorded_count = header ? header->events.count : 0;
+	size_t count = recorded_count + synthesized_count;
+	AUTO_FREE struct perf_event *events = calloc(count + 1, sizeof(*events));
+	AUTO_FREE struct script_format *format =
+		calloc(1, sizeof(*format) + count * sizeof(*format->recorded));
+	if (!events || !format)
+		return fail_memory(err);
+
+	for (size_t at = 0; at < recorded_count; at++)
+		events[at] = *header->events.items[at];
+	for (size_t at = 0; at < synthesized_count; at++)
+		events[recorded_count + at] = as_event(&synthesized[at]);
+
+	format->style = *style;
+	format->arch = header && header->arch ? header->arch : "";
+	format->kernel_start = system_kernel_start(system);
+	format->synthesized = format->recorded + recorded_count;
+	bool has_trace = synthesized_count || (header && header->features[FEATURE_AUXTRACE].at);
+	TRY(fit_fields(&format->style, &(struct event_list){ events, count, has_trace }, err));
+
+	for (size_t at = 0; at < count; at++) {
+		format->recorded[at] = describe(format, &events[at]);
+		format->name_width = max_u64(format->name_width, strlen(events[at].name));
+	}
+	*out = format;
+	format = NULL;
+	return 0;
+}
+
+static void print_misc(const struct script_who *who, struct text *text)
+{
+	static const char *const modes[MISC_CPUMODE_MASK + 1] = {
+		"", "K", "U", "KUH", "G", "KGg", "UG", "KUHGg",
+	};
+	size_t start = text->size;
+	text_string(text, modes[who->misc & MISC_CPUMODE_MASK]);
+
+	switch (who->record_type) {
+	case RECORD_MMAP:
+	case RECORD_MMAP2:
+		text_string(text, who->misc & MISC_MMAP_DATA ? "M" : "");
+		break;
+	case RECORD_COMM:
+		text_string(text, who->misc & MISC_COMM_EXEC ? "E" : "");
+		break;
+	case RECORD_SWITCH:
+	case RECORD_SWITCH_CPU_WIDE:
+		if (who->misc & MISC_SWITCH_OUT)
+			text_string(text, who->misc & MISC_SWITCH_OUT_PREEMPT ? "Sp" : "S");
+		break;
+	default:
+		break;
+	}
+	text_pad(text, start, -6);
+}
+
+void script_head_who(const struct script_event *event, const struct script_who *who,
+		     struct text *text)
+{
+	uint32_t fields = event->fields;
+	if (fields & FIELD_COMM) {
+		text_name(text, who->comm, event->shows_chain ? 0 : 16);
+		text_char(text, ' ');
+	}
+	if (fields & (FIELD_PID | FIELD_TID)) {
+		text_signed(text, fields & FIELD_PID ? who->pid : who->tid, 5);
+		if ((fields & FIELD_PID) && (fields & FIELD_TID)) {
+			text_char(text, '/');
+			text_signed(text, who->tid, -5);
+		}
+		text_char(text, ' ');
+	}
+	if (fields & FIELD_CPU) {
+		text_string(text, who->cpu < 0 ? "[-" : "[");
+		text_zero_padded(text, llabs(who->cpu), who->cpu < 0 ? 2 : 3);
+		text_string(text, "] ");
+	}
+	if (fields & FIELD_MISC)
+		print_misc(who, text);
+}
+
+void script_head_time(const struct script_event *event, uint64_t time, struct text *text)
+{
+	if (!(event->fields & FIELD_TIME))
+		return;
+	text_unsigned(text, time / NS_PER_SECOND, 5);
+	text_char(text, '.');
+	if (event->format->style.nanoseconds)
+		text_zero_padded(text, time % NS_PER_SECOND, 9);
+	else
+		text_zero_padded(text, time % NS_PER_SECOND / 1000, 6);
+	text_string(text, ": ");
+}
+
+void script_error_line(const struct perf_auxtrace_error *error, struct text *text)
+{
+	text_string(text, " instruction trace error type ");
+	text_unsigned(text, error->type, 0);
+	text_string(text, " time ");
+	text_unsigned(text, error->time / NS_PER_SECOND, 0);
+	if (error->time) {
+		text_char(text, '.');
+		text_zero_padded(text, error->time % NS_PER_SECOND, 9);
+	}
+	text_printf(text, " cpu %d pid %d tid %d ip %#llx code %u: ", error->cpu, error->pid,
+		    error->tid, (unsigned long long)error->ip, error->code);
+	text_name(text, error->message, 0);
+	text_char(text, '\n');
+}

@@ -1,0 +1,91 @@
+/* The lines of `script`, as perf 6.1 prints them. A format is immutable, so any number of threads
+ * may use it. A sample's line is a head and then a tail; each depends only on its arguments, so
+ * a caller can keep either and copy it. */
+#ifndef EXPORT_SCRIPT_FORMAT_H
+#define EXPORT_SCRIPT_FORMAT_H
+
+#include "base/text.h"
+#include "export/script_fields.h"
+#include "perfdata/record.h"
+#include "system/system.h"
+
+struct script_style {
+	struct script_fields fields;
+	bool nanoseconds;
+	bool hide_call_chains;
+	uint64_t max_stack;
+};
+
+struct script_style script_default_style(void);
+
+/* An event whose samples are made from a trace. */
+struct script_synthesized {
+	const char *name; /* such as "branches:u"; borrowed */
+	uint32_t type;	  /* EVENT_HARDWARE for branches and instructions */
+	uint64_t sample_type;
+	bool branches; /* each sample is one branch, from `ip` to `addr` */
+};
+
+/* How the samples of one event are printed. */
+struct script_event {
+	const struct script_format *format;
+	const char *name;
+	uint32_t fields; /* 0 if the samples are not printed at all */
+	bool branches;
+	bool shows_target;	/* " => " and where a branch went */
+	bool addr_is_named;	/* `addr` gets a symbol, as `ip` does */
+	bool shows_chain;	/* a call chain takes the place of `ip` */
+	bool chain_in_branches; /* its user part is the branch stack */
+};
+
+struct script_format {
+	struct script_style style;
+	const char *arch; /* "" if unknown */
+	uint64_t kernel_start;
+	int name_width;
+	struct script_event *synthesized; /* in the order given */
+	struct script_event recorded[];	  /* by the event's index */
+};
+
+/* @header is NULL for a raw trace. Release the result with free(). Fails if an event lacks a
+ * field that -F demands. */
+int script_format_create(const struct script_style *style, const struct perf_header *header,
+			 const struct system *system, const struct script_synthesized *synthesized,
+			 size_t synthesized_count, struct hind_error *err,
+			 struct script_format **out);
+
+struct script_who {
+	const char *comm;
+	int32_t pid, tid, cpu;
+	uint16_t misc;	      /* 0 for a sample made from a trace */
+	uint32_t record_type; /* gives `misc` its meaning; may be 0 for a sample */
+};
+
+/* The head is these two in turn. */
+void script_head_who(const struct script_event *event, const struct script_who *who,
+		     struct text *text);
+void script_head_time(const struct script_event *event, uint64_t time, struct text *text);
+/* Times with the same quotient by this print alike. */
+static inline uint64_t script_time_unit(const struct script_format *format)
+{
+	return format->style.nanoseconds ? 1 : 1000;
+}
+
+/* What the tails of one run share, and so one thread's. All zero is a valid start. */
+struct script_memory {
+	struct tracepoints *tracepoints; /* for the field `trace`; borrowed */
+	size_t data_source_width;	 /* the column only ever widens */
+};
+
+/* The tail, with its newline. @flags are perf's sample flags. */
+void script_tail(const struct script_event *event, const struct space *space,
+		 const struct perf_sample *sample, uint32_t flags, struct script_memory *memory,
+		 struct text *text);
+/* The same for a branch or an instruction, which has nothing but these. */
+void script_trace_tail(const struct script_event *event, const struct space *space, uint64_t from,
+		       uint64_t to, uint32_t flags, uint64_t period, struct text *text);
+
+/* " instruction trace error type 1 time ...", with its newline. */
+void script_error_line(const struct perf_auxtrace_error *error, struct text *text);
+
+#endif

@@ -1,0 +1,17 @@
+/* perf's words for the coded fields of a sample. Each appends with perf's spacing. */
+#ifndef EXPORT_SCRIPT_VALUES_H
+#define EXPORT_SCRIPT_VALUES_H
+
+#include "base/text.h"
+#include "perfdata/sample.h"
+
+void script_flags(uint32_t flags, struct text *text);
+/* What follows a branch's addresses: "/P/-/-/3/COND ". */
+void script_branch_details(const struct perf_branch *branch, struct text *text);
+/* @arch is the header's. */
+void script_registers(const struct perf_registers *registers, const char *arch, struct text *text);
+/* Pads to *@width, or raises that. */
+void script_data_source(uint64_t source, size_t *width, struct text *text);
+void script_page_size(uint64_t size, struct text *text);
+
+#endif
