@@ -12,7 +12,8 @@ struct perf_event {
 	const char *name; /* never NULL */
 	const uint64_t *ids;
 	size_t id_count;
-	uint32_t index; /* in perf_header.events */
+	uint32_t index;		    /* in perf_header.events */
+	bool group_counts_branches; /* an event of its group has BRANCH_SAMPLE_COUNTERS */
 };
 
 struct perf_build_id {

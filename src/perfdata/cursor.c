@@ -1,0 +1,179 @@
+/* The order of records.
+ *
+ * perf record empties each CPU's ring in turn and then writes FINISHED_ROUND. A record of a later
+ * round can still be older than one of this round, but not older than one of the round before.
+ * So the end of a round releases all up to the latest time that the previous round had seen. */
+#include "perfdata/cursor.h"
+
+#include "perfdata/reader.h"
+
+/* How much perf reads of one file of a directory before it turns to the next. */
+enum { TURN_SIZE = 2 << 20 };
+
+/* A copy of a record that waits for its time. */
+struct waiting {
+	uint64_t time;
+	struct perf_record *record; /* `sequence` is the order of arrival until it is given out */
+};
+
+struct perf_cursor {
+	bool by_time;
+	uint64_t sequence, arrivals;
+
+	VEC(struct perf_reader) readers; /* one that has finished is all zero */
+	size_t current, unfinished;
+	uint64_t turn_start;
+
+	VEC(struct waiting) queue;
+	size_t given, released; /* the queue is sorted up to `released` */
+	uint64_t release_limit; /* for the end of this round */
+	/* A record waits through at most one end of a round, so rounds take the two in turn. */
+	struct arena copies[2];
+	unsigned round;
+	bool ending_round; /* the FINISHED_ROUND is given after the records that it releases */
+};
+
+int perf_cursor_open(const struct perf_file *file, enum perf_order order, struct hind_error *err,
+		     struct perf_cursor **out)
+{
+	struct perf_cursor *cursor = calloc(1, sizeof(*cursor));
+	if (!cursor || !vec_extend_to(&cursor->readers, file->parts.count)) {
+		free(cursor);
+		return fail_memory(err);
+	}
+	for (uint32_t part = 0; part < file->parts.count; part++)
+		cursor->readers.items[part] = (struct perf_reader){ .file = file, .part = part };
+	cursor->unfinished = file->parts.count;
+
+	/* Without times on the other records, sorting would move samples away from their mappings.
+	 */
+	cursor->by_time = order == PERF_TIME_ORDER &&
+			  (file->header.pipe || file->header.events.items[0]->attr.sample_id_all);
+	*out = cursor;
+	return 0;
+}
+
+void perf_cursor_close(struct perf_cursor *cursor)
+{
+	if (!cursor)
+		return;
+	vec_for_each(reader, &cursor->readers)
+		perf_reader_deinit(reader);
+	vec_free(&cursor->readers);
+	vec_free(&cursor->queue);
+	arena_free(&cursor->copies[0]);
+	arena_free(&cursor->copies[1]);
+	free(cursor);
+}
+
+static struct perf_reader *current_reader(const struct perf_cursor *cursor)
+{
+	return &cursor->readers.items[cursor->current];
+}
+
+static int next_in_file_order(struct perf_cursor *cursor, struct hind_error *err,
+			      struct perf_record **out)
+{
+	while (cursor->unfinished) {
+		struct perf_reader *reader = current_reader(cursor);
+		if (reader->file &&
+		    (reader->progress - cursor->turn_start < TURN_SIZE || reader->inflating)) {
+			*out = &reader->record;
+			int status = perf_reader_next(reader, err);
+			if (status)
+				return status;
+			perf_reader_deinit(reader);
+			cursor->unfinished--;
+		}
+		cursor->current = (cursor->current + 1) % cursor->readers.count;
+		cursor->turn_start = current_reader(cursor)->progress;
+	}
+	return 0;
+}
+
+static int hold(struct perf_cursor *cursor, const struct perf_record *record,
+		struct hind_error *err)
+{
+	struct perf_record *copy =
+		arena_alloc(&cursor->copies[cursor->round % 2], sizeof(*copy) + record->size);
+	if (!copy || !vec_push(&cursor->queue, (struct waiting){ record->id.time, copy }))
+		return fail_memory(err);
+	*copy = *record;
+	copy->bytes = memcpy(copy + 1, record->bytes, record->size);
+	copy->sequence = cursor->arrivals++;
+	return 0;
+}
+
+static int compare_waiting(const void *left, const void *right)
+{
+	const struct waiting *a = left, *b = right;
+	return a->time != b->time ? compare_u64(a->time, b->time)
+				  : compare_u64(a->record->sequence, b->record->sequence);
+}
+
+static void release_until(struct perf_cursor *cursor, uint64_t limit)
+{
+	const struct waiting *queue = cursor->queue.items;
+	size_t count = cursor->queue.count, sorted = 1;
+	while (sorted < count && queue[sorted - 1].time <= queue[sorted].time)
+		sorted++;
+	if (sorted < count)
+		vec_sort(&cursor->queue, compare_waiting);
+	while (cursor->released < count && queue[cursor->released].time <= limit)
+		cursor->released++;
+}
+
+static void end_round(struct perf_cursor *cursor)
+{
+	release_until(cursor, cursor->release_limit);
+	cursor->release_limit = vec_last(&cursor->queue)->time;
+	cursor->ending_round = true;
+}
+
+static void start_round(struct perf_cursor *cursor)
+{
+	cursor->queue.count -= cursor->released;
+	memmove(cursor->queue.items, cursor->queue.items + cursor->released,
+		cursor->queue.count * sizeof(struct waiting));
+	cursor->given = cursor->released = 0;
+	arena_free(&cursor->copies[++cursor->round % 2]);
+	cursor->ending_round = false;
+}
+
+static int next_in_time_order(struct perf_cursor *cursor, struct hind_error *err,
+			      struct perf_record **out)
+{
+	while (cursor->given == cursor->released) {
+		if (cursor->ending_round) {
+			start_round(cursor);
+			*out = &current_reader(cursor)->record;
+			return 1;
+		}
+		int status = next_in_file_order(cursor, err, out);
+		if (status < 0 || (status == 0 && cursor->released == cursor->queue.count))
+			return status;
+		if (status == 0)
+			release_until(cursor, UINT64_MAX);
+		else if ((*out)->type == RECORD_FINISHED_ROUND && cursor->queue.count)
+			end_round(cursor);
+		else if ((*out)->id.time == 0 || (*out)->id.time == UINT64_MAX)
+			return 1;
+		else
+			TRY(hold(cursor, *out, err));
+	}
+	*out = cursor->queue.items[cursor->given++].record;
+	return 1;
+}
+
+int perf_cursor_next(struct perf_cursor *cursor, struct hind_error *err,
+		     const struct perf_record **out)
+{
+	struct perf_record *record = NULL;
+	int status = cursor->by_time ? next_in_time_order(cursor, err, &record)
+				     : next_in_file_order(cursor, err, &record);
+	if (status > 0) {
+		record->sequence = cursor->sequence++;
+		*out = record;
+	}
+	return status;
+}

@@ -1,0 +1,109 @@
+#include "perfdata/internal.h"
+
+#include <inttypes.h>
+
+static int require_events(const struct perf_file *file, struct hind_error *err)
+{
+	if (file->header.events.count)
+		return 0;
+	if (file->damage.status)
+		return fail_at(err, HIND_ERR_FORMAT, file->damage.offset, "%s",
+			       file->damage.message);
+	return fail(
+		err, HIND_ERR_FORMAT,
+		"%s describes no events, so the recorder failed or the file is cut short. Record it again",
+		file->name);
+}
+
+static int load(struct perf_file *file, const char *path, struct hind_error *err)
+{
+	TRY(perf_source_open(file, path, err));
+	TRY(perf_header_read(file, err));
+	TRY(require_events(file, err));
+	if (file->header.directory || file->has_thread_files)
+		TRY(perf_source_open_thread_files(file, err));
+	TRY(perf_features_parse(file, err));
+	TRY(perf_scan(file, err));
+	return perf_event_derive_names(file, err);
+}
+
+int perf_file_open(const char *path, struct hind_error *err, struct perf_file **out)
+{
+	struct perf_file *file = calloc(1, sizeof(*file));
+	if (!file)
+		return fail_memory(err);
+	file->inflated_aux_fd = -1;
+
+	int status = load(file, path, err);
+	if (status < 0) {
+		perf_file_close(file);
+		return status;
+	}
+	*out = file;
+	return 0;
+}
+
+void perf_file_close(struct perf_file *file)
+{
+	if (!file)
+		return;
+	vec_for_each(part, &file->parts)
+		close_at_scope_end(&part->fd);
+	close_at_scope_end(&file->inflated_aux_fd);
+	vec_free(&file->parts);
+	vec_free(&file->header.events);
+	vec_free(&file->header.command_line);
+	vec_free(&file->header.pmus);
+	vec_free(&file->header.groups);
+	vec_free(&file->header.build_ids);
+	vec_free(&file->header.id_index);
+	vec_free(&file->aux.words);
+	vec_free(&file->aux.buffers);
+	vec_free(&file->aux.losses);
+	table_free(&file->events_by_id);
+	table_free(&file->tracepoint_names);
+	arena_free(&file->arena);
+	free(file);
+}
+
+const char *perf_file_name(const struct perf_file *file)
+{
+	return file->name;
+}
+
+const char *perf_file_kcore_directory(const struct perf_file *file)
+{
+	return file->kcore_directory;
+}
+
+const struct perf_header *perf_file_header(const struct perf_file *file)
+{
+	return &file->header;
+}
+
+uint64_t perf_file_record_count(const struct perf_file *file, enum record_type type)
+{
+	return file->record_counts[type];
+}
+
+const struct hind_error *perf_file_damage(const struct perf_file *file)
+{
+	return file->damage.status ? &file->damage : NULL;
+}
+
+const struct aux_index *perf_file_aux(const struct perf_file *file)
+{
+	return &file->aux;
+}
+
+int perf_aux_read(const struct perf_file *file, const struct aux_buffer *buffer, uint64_t start,
+		  void *bytes, size_t size, struct hind_error *err)
+{
+	const char *name = file->parts.items[buffer->part].name;
+	if (start > buffer->size || size > buffer->size - start)
+		return fail(err, HIND_ERR_ARGUMENT,
+			    "%s: cannot read %zu bytes at %" PRIu64
+			    " of a trace buffer of %" PRIu64,
+			    name, size, start, buffer->size);
+	return perf_source_read(buffer->fd, name, buffer->position + start, bytes, size, err);
+}

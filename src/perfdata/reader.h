@@ -1,0 +1,43 @@
+/* Reads the records of one part in the order stored. For this folder only. */
+#ifndef PERFDATA_READER_H
+#define PERFDATA_READER_H
+
+#include "perfdata/internal.h"
+
+/* Bytes that have been read or inflated; those from `at` to `end` are not yet used. */
+struct perf_window {
+	uint8_t *bytes;
+	size_t at, end;
+};
+
+/* Set the first three members and leave the rest zero. */
+struct perf_reader {
+	const struct perf_file *file;
+	uint32_t part;
+	struct hind_error *damage; /* where to note it, or NULL */
+
+	struct perf_record record;
+	uint64_t payload_size; /* what is there of the data that follows AUXTRACE or TRACING_DATA */
+	struct perf_sample sample; /* if `record` is one */
+
+	uint64_t progress; /* bytes of the part that have been used */
+	size_t read_size;
+	struct perf_window stored;
+	uint8_t *aligned; /* for a record that is not */
+
+	struct ZSTD_DCtx_s *zstd;
+	struct span compressed; /* what is left of the last compressed record */
+	uint64_t compressed_offset;
+	struct perf_window inflated;
+	bool inflating;	  /* that record may give more */
+	bool stream_lost; /* nothing compressed can be read any more */
+};
+
+void perf_reader_deinit(struct perf_reader *reader);
+
+/* These fill in `record`, and return as perf_cursor_next() does. */
+int perf_reader_next(struct perf_reader *reader, struct hind_error *err);
+/* Does not look inside compressed records, and leaves out `event`, `id` and `sample`. */
+int perf_reader_next_stored(struct perf_reader *reader, struct hind_error *err);
+
+#endif

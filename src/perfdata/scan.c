@@ -1,0 +1,179 @@
+/* The pass that opening a recording makes over its records. */
+#include "perfdata/reader.h"
+
+enum { EVENT_UPDATE_NAME = 2, ID_INDEX_ENTRY_SIZE = 32 };
+
+struct scan {
+	struct perf_file *file;
+	struct table places; /* an id's position in header.id_index, plus 1 */
+	uint64_t inflated_aux_size;
+};
+
+static int add_trace_buffer(struct perf_file *file, const struct perf_reader *reader,
+			    struct hind_error *err)
+{
+	const struct perf_record *record = &reader->record;
+	struct perf_auxtrace trace = perf_record_auxtrace(record);
+	struct aux_buffer buffer = {
+		.idx = trace.idx,
+		.cpu = trace.cpu,
+		.pid = -1,
+		.tid = trace.tid,
+		.offset = trace.offset,
+		.reference = trace.reference,
+		.size = reader->payload_size,
+		.cut_short = reader->payload_size < trace.size,
+		.part = record->part,
+		.record_offset = record->offset,
+		.fd = file->parts.items[record->part].fd,
+		.position = record->offset + record->size,
+	};
+	return !buffer.size || vec_push(&file->aux.buffers, buffer) ? 0 : fail_memory(err);
+}
+
+static int add_sample_buffer(struct scan *scan, const struct perf_reader *reader,
+			     struct hind_error *err)
+{
+	struct perf_file *file = scan->file;
+	const struct perf_record *record = &reader->record;
+	const struct perf_sample *sample = &reader->sample;
+	uint64_t place = table_number(&scan->places, sample->id, 0);
+	struct aux_buffer buffer = {
+		.idx = place ? file->header.id_index.items[place - 1].idx : -1,
+		.cpu = sample->cpu,
+		.pid = sample->pid,
+		.tid = sample->tid,
+		.time = sample->time,
+		.size = sample->aux_size,
+		.is_sample = true,
+		.part = record->part,
+		.record_offset = record->offset,
+		.fd = file->parts.items[record->part].fd,
+		.position = record->offset + (sample->aux - record->bytes),
+	};
+	if (record->compressed) {
+		TRY(perf_source_spool(&file->inflated_aux_fd, file->name, sample->aux,
+				      sample->aux_size, err));
+		buffer.fd = file->inflated_aux_fd;
+		buffer.position = scan->inflated_aux_size;
+		scan->inflated_aux_size += sample->aux_size;
+	}
+	return vec_push(&file->aux.buffers, buffer) ? 0 : fail_memory(err);
+}
+
+static int add_loss(struct aux_index *index, const struct perf_record *record,
+		    struct hind_error *err)
+{
+	struct perf_aux aux = perf_record_aux(record);
+	if (!(aux.flags & (AUX_FLAG_TRUNCATED | AUX_FLAG_PARTIAL)))
+		return 0;
+	struct aux_loss loss = { record->id.cpu, record->id.pid, record->id.tid, record->id.time,
+				 aux.offset,	 aux.size,	 aux.flags };
+	return vec_push(&index->losses, loss) ? 0 : fail_memory(err);
+}
+
+static int set_trace_info(struct aux_index *index, const struct perf_record *record,
+			  struct hind_error *err)
+{
+	if (index->type != AUXTRACE_NONE)
+		return 0;
+	struct perf_auxtrace_info info = perf_record_auxtrace_info(record);
+	index->type = info.type;
+	index->words.count = 0;
+	while (info.words.left >= sizeof(uint64_t))
+		if (!vec_push(&index->words, span_u64(&info.words)))
+			return fail_memory(err);
+	return 0;
+}
+
+static int add_id_index(struct scan *scan, struct span in, struct hind_error *err)
+{
+	struct perf_header *header = &scan->file->header;
+	for (uint64_t count = span_u64(&in); count && in.left >= ID_INDEX_ENTRY_SIZE; count--) {
+		struct perf_id_place place = { .id = span_u64(&in) };
+		place.idx = (int32_t)span_u64(&in);
+		place.cpu = (int32_t)span_u64(&in);
+		place.tid = (int32_t)span_u64(&in);
+		struct table_entry *entry = table_insert(&scan->places, place.id, 0);
+		if (!entry || !vec_push(&header->id_index, place))
+			return fail_memory(err);
+		entry->number = header->id_index.count;
+	}
+	return 0;
+}
+
+static int update_event(struct perf_file *file, struct span in, struct hind_error *err)
+{
+	uint64_t kind = span_u64(&in);
+	struct perf_event *event = table_pointer(&file->events_by_id, span_u64(&in), 0);
+	const char *name = span_string(&in);
+	if (kind != EVENT_UPDATE_NAME || !event || !*name)
+		return 0;
+	event->name = arena_string(&file->arena, name);
+	return event->name ? 0 : fail_memory(err);
+}
+
+/* EVENT_TYPE gives a config without its type, so it is trusted for tracepoints only. */
+static int add_tracepoint_name(struct perf_file *file, struct span in, struct hind_error *err)
+{
+	uint64_t config = span_u64(&in);
+	char *name = arena_copy(&file->arena, in.at, in.left);
+	struct table_entry *entry = name ? table_insert(&file->tracepoint_names, config, 0) : NULL;
+	if (!entry)
+		return fail_memory(err);
+	entry->pointer = name;
+	return 0;
+}
+
+static int scan_record(struct scan *scan, const struct perf_reader *reader, struct hind_error *err)
+{
+	struct perf_file *file = scan->file;
+	const struct perf_record *record = &reader->record;
+	if (record->type < RECORD_TYPE_COUNT)
+		file->record_counts[record->type]++;
+
+	switch (record->type) {
+	case RECORD_SAMPLE:
+		return reader->sample.aux_size ? add_sample_buffer(scan, reader, err) : 0;
+	case RECORD_AUXTRACE:
+		return add_trace_buffer(file, reader, err);
+	case RECORD_AUX:
+		return add_loss(&file->aux, record, err);
+	case RECORD_AUXTRACE_INFO:
+		return set_trace_info(&file->aux, record, err);
+	case RECORD_ID_INDEX:
+		return add_id_index(scan, perf_record_body(record), err);
+	case RECORD_EVENT_UPDATE:
+		return update_event(file, perf_record_body(record), err);
+	case RECORD_EVENT_TYPE:
+		return add_tracepoint_name(file, perf_record_body(record), err);
+	case RECORD_BUILD_ID:
+		return perf_features_add_build_id(file, record->misc, perf_record_body(record),
+						  err);
+	case RECORD_TIME_CONV:
+		file->header.time_conv = perf_record_time_conv(record);
+		return 0;
+	default:
+		return 0;
+	}
+}
+
+static int scan_part(struct scan *scan, uint32_t part, struct hind_error *err)
+{
+	AUTO(perf_reader_deinit)
+	struct perf_reader reader = { scan->file, part, &scan->file->damage };
+	int status;
+	while ((status = perf_reader_next(&reader, err)) > 0)
+		TRY(scan_record(scan, &reader, err));
+	return status;
+}
+
+int perf_scan(struct perf_file *file, struct hind_error *err)
+{
+	struct scan scan = { .file = file };
+	int status = 0;
+	for (uint32_t part = 0; status == 0 && part < file->parts.count; part++)
+		status = scan_part(&scan, part, err);
+	table_free(&scan.places);
+	return status;
+}

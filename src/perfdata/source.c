@@ -1,0 +1,222 @@
+/* Turns a path into descriptors that can be read at any position. */
+#include "perfdata/internal.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+enum { SPOOL_BLOCK_SIZE = 256 << 10 };
+
+int perf_source_read(int fd, const char *name, uint64_t position, void *bytes, size_t size,
+		     struct hind_error *err)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t count = pread(fd, (uint8_t *)bytes + done, size - done, position + done);
+		if (count < 0 && errno != EINTR)
+			return fail_errno(err, "cannot read %s", name);
+		if (count == 0)
+			return fail_at(
+				err, HIND_ERR_FORMAT, position + done,
+				"%s shrank while it was being read. Try again once nothing writes to it",
+				name);
+		if (count > 0)
+			done += count;
+	}
+	return 0;
+}
+
+static int create_unnamed_file(const char *folder)
+{
+	char path[4096];
+	if (snprintf(path, sizeof(path), "%s/hindtrace-XXXXXX", folder) >= (int)sizeof(path)) {
+		errno = ENAMETOOLONG;
+		return -1;
+	}
+	int fd = mkostemp(path, O_CLOEXEC);
+	if (fd >= 0)
+		unlink(path);
+	return fd;
+}
+
+static bool write_all(int fd, const uint8_t *bytes, size_t size)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t count = write(fd, bytes + done, size - done);
+		if (count < 0 && errno != EINTR)
+			return false;
+		if (count > 0)
+			done += count;
+	}
+	return true;
+}
+
+int perf_source_spool(int *fd, const char *name, const void *bytes, size_t size,
+		      struct hind_error *err)
+{
+	const char *folder = getenv("TMPDIR");
+	if (!folder || !*folder)
+		folder = "/tmp";
+	if (*fd < 0)
+		*fd = create_unnamed_file(folder);
+	if (*fd < 0 || !write_all(*fd, bytes, size))
+		return fail_errno(
+			err, "cannot keep a copy of %s in %s (set TMPDIR to a folder with room)",
+			name, folder);
+	return 0;
+}
+
+static bool has_magic(const uint8_t *bytes)
+{
+	uint64_t magic = load_u64(bytes);
+	return magic == PERF_FILE_MAGIC || magic == __builtin_bswap64(PERF_FILE_MAGIC);
+}
+
+/* Replaces the part's descriptor by that of a copy. */
+static int spool_part(struct perf_part *part, struct hind_error *err)
+{
+	AUTO_CLOSE int stream = part->fd;
+	part->fd = -1;
+	AUTO_FREE uint8_t *block = malloc(SPOOL_BLOCK_SIZE);
+	if (!block)
+		return fail_memory(err);
+
+	/* The magic comes alone, so that an endless stream of something else is refused at once. */
+	const size_t magic_size = sizeof(uint64_t);
+	for (;;) {
+		size_t at = part->size < magic_size ? part->size : 0;
+		size_t wanted = part->size < magic_size ? magic_size - at : SPOOL_BLOCK_SIZE;
+		ssize_t count = read(stream, block + at, wanted);
+		if (count < 0 && errno == EINTR)
+			continue;
+		if (count < 0)
+			return fail_errno(err, "cannot read %s", part->name);
+		if (count == 0)
+			return 0;
+		TRY(perf_source_spool(&part->fd, part->name, block + at, count, err));
+		part->size += count;
+		if (part->size == magic_size && !has_magic(block))
+			return 0;
+	}
+}
+
+/* Takes over @fd, which may be the -1 of a failed call. @name outlives the file. */
+static int add_part(struct perf_file *file, const char *name, int fd, struct hind_error *err)
+{
+	if (fd < 0)
+		return fail_errno(err, "cannot open %s", name);
+	if (!vec_push(&file->parts, (struct perf_part){ .name = name, .fd = fd })) {
+		close(fd);
+		return fail_memory(err);
+	}
+
+	struct perf_part *part = vec_last(&file->parts);
+	struct stat status;
+	if (fstat(fd, &status) < 0)
+		return fail_errno(err, "cannot read %s", name);
+	if (isatty(fd))
+		return fail(err, HIND_ERR_ARGUMENT,
+			    "%s is a terminal. Pipe a recording into it, or name a file", name);
+	if (S_ISREG(status.st_mode) && lseek(fd, 0, SEEK_CUR) == 0)
+		part->size = status.st_size;
+	else
+		TRY(spool_part(part, err));
+	part->end = part->size;
+	return 0;
+}
+
+static int open_part(struct perf_file *file, const char *path, struct hind_error *err)
+{
+	return add_part(file, path, open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY), err);
+}
+
+static const char *join(struct arena *arena, const char *start, const char *end)
+{
+	size_t size = strlen(start) + strlen(end) + 1;
+	char *joined = arena_alloc(arena, size);
+	if (joined)
+		snprintf(joined, size, "%s%s", start, end);
+	return joined;
+}
+
+static bool is_directory(const char *path)
+{
+	struct stat status;
+	return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+static int open_directory(struct perf_file *file, struct hind_error *err)
+{
+	const char *data = join(&file->arena, file->name, "/data");
+	const char *kcore = join(&file->arena, file->name, "/kcore_dir");
+	if (!data || !kcore)
+		return fail_memory(err);
+	if (access(data, F_OK) < 0 && errno == ENOENT)
+		return fail(
+			err, HIND_ERR_FORMAT,
+			"%s is a directory with no file named data, so perf record did not make it. Name a perf.data file",
+			file->name);
+	file->header.directory = true;
+	if (is_directory(kcore))
+		file->kcore_directory = kcore;
+	return open_part(file, data, err);
+}
+
+int perf_source_open(struct perf_file *file, const char *path, struct hind_error *err)
+{
+	bool standard_input = strcmp(path, "-") == 0;
+	file->name = arena_string(&file->arena, standard_input ? "standard input" : path);
+	if (!file->name)
+		return fail_memory(err);
+	if (standard_input)
+		return add_part(file, file->name, fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0), err);
+	return is_directory(path) ? open_directory(file, err) : open_part(file, file->name, err);
+}
+
+static int is_thread_file(const struct dirent *entry)
+{
+	if (strncmp(entry->d_name, "data.", 5) != 0)
+		return false;
+	const char *number = entry->d_name + 5;
+	return *number && !number[strspn(number, "0123456789")];
+}
+
+static int open_thread_file(struct perf_file *file, const char *folder, const char *name,
+			    struct hind_error *err)
+{
+	size_t expected = file->parts.count - 1;
+	if (strtoull(name + strlen("data."), NULL, 10) != expected)
+		perf_damage_note(&file->damage, DAMAGE_CUT_SHORT, file->name, 0,
+				 "its file data.%zu is missing", expected);
+	const char *path = join(&file->arena, folder, name);
+	return path ? open_part(file, path, err) : fail_memory(err);
+}
+
+int perf_source_open_thread_files(struct perf_file *file, struct hind_error *err)
+{
+	const char *data = file->parts.items[0].name;
+	const char *slash = strrchr(data, '/');
+	const char *folder = slash ? arena_copy(&file->arena, data, slash + 1 - data) : "./";
+	if (!folder)
+		return fail_memory(err);
+
+	/* Once moved or renamed, the header is no longer known to go with the files beside it. */
+	bool in_place = strcmp(slash ? slash + 1 : data, "data") == 0;
+	AUTO_FREE struct dirent **entries = NULL;
+	int count = in_place ? scandir(folder, &entries, is_thread_file, versionsort) : 0;
+	if (count < 0)
+		return fail_errno(err, "cannot list %s", folder);
+
+	int status = 0;
+	for (int i = 0; i < count; i++) {
+		if (status == 0)
+			status = open_thread_file(file, folder, entries[i]->d_name, err);
+		free(entries[i]);
+	}
+	if (count == 0 && file->has_thread_files)
+		perf_damage_note(&file->damage, DAMAGE_CUT_SHORT, file->name,
+				 file->parts.items[0].size,
+				 "it is part of a directory, whose files data.N are missing");
+	return status;
+}
