@@ -15,6 +15,7 @@ function(hindtrace_require library header package)
   target_link_libraries(hindtrace_dependencies INTERFACE ${HINDTRACE_${library}_LIBRARY})
 endfunction()
 
+hindtrace_require(dw elfutils/libdw.h libdw-dev)
 hindtrace_require(elf libelf.h libelf-dev)
 hindtrace_require(iberty libiberty/demangle.h libiberty-dev)
 hindtrace_require(traceevent traceevent/event-parse.h libtraceevent-dev)

@@ -96,6 +96,19 @@ const char *image_symbol_name(struct image *image, const struct symbol *symbol);
 /* All of them, in order of address. */
 const struct symbol *image_symbols(struct image *image, size_t *count);
 
+struct source_frame {
+	const char *function; /* demangled; NULL if unknown */
+	const char *file;     /* NULL if unknown */
+	uint32_t line;	      /* 0 if unknown */
+};
+
+/* Where the code at @offset comes from, by DWARF. The first frame is the innermost inlined
+ * function, each next one is its caller at the line of that call, and the last is the function that
+ * was not inlined. Gives how many of the first @most there are: 0 without debug information. Calls
+ * on one image take turns, so keep the answers that will be needed again. */
+size_t image_source_at(struct image *image, uint64_t offset, struct source_frame *frames,
+		       size_t most);
+
 /* A loadable ELF segment. */
 struct image_segment {
 	uint64_t address, offset, file_size;

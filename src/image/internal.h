@@ -21,6 +21,7 @@ struct finding {
 };
 
 struct kallsyms;
+struct lines;
 
 struct image {
 	struct image_description description;
@@ -36,13 +37,15 @@ struct image {
 	struct binary code;
 	char *code_path;
 
-	bool sought_debug; /* only read under the lock */
-	struct binary debug;
-
 	_Atomic bool sought_symbols;
 	struct finding symbol_finding; /* only if symbols do not come with the code */
 	struct text perf_map;
 	struct symbol_table symbols;
+
+	/* These are read under the lock too. */
+	bool sought_debug, sought_lines;
+	struct binary debug;
+	struct lines *lines;
 };
 
 struct image_set {
@@ -80,10 +83,14 @@ void finding_set(struct image_set *set, struct finding *finding, enum image_stat
 void find_code(struct image *image);
 /* Gives a closed binary if the code, which has been found, has no separate debug file. */
 const struct binary *find_debug_file(struct image *image);
+/* The file into which dwz has moved what several debug files share. False if it is not found. */
+bool find_shared_debug_file(struct image *image, const char *link, const struct build_id *id,
+			    struct binary *out);
 void add_kernel_symbols(struct image *image);
 void add_perf_map_symbols(struct image *image);
 
 void kallsyms_destroy(struct kallsyms *kallsyms);
+void lines_destroy(struct lines *lines);
 
 /* The process whose /tmp/perf-PID.map this is, as digits followed by ".map"; or NULL. */
 const char *perf_map_process(const char *path);

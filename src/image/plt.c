@@ -24,7 +24,9 @@ struct plt_reader {
 	struct relocations lazy; /* .rela.plt or .rel.plt */
 	uint64_t got;		 /* what %ebx holds in 32-bit position-independent code */
 	VEC(struct stub) stubs;
-	struct table targets; /* from a slot to the name of what it will hold */
+	bool has_resolvers;
+	struct symbol_table resolvers; /* the exported indirect functions, by address */
+	struct table targets;	       /* from a slot to the name of what it will hold */
 };
 
 /* Holds a slot's place in `targets` until its relocation is seen. */
@@ -64,17 +66,42 @@ static GElf_Rela relocation_at(const struct relocations *relocations, size_t ind
 	return full;
 }
 
+struct plt_layout {
+	uint64_t header_size, stub_size;
+};
+
+static struct plt_layout usual_layout(const struct plt_reader *in, const struct section *section)
+{
+	switch (in->code->machine) {
+	case EM_ARM:
+		return (struct plt_layout){ 20, 12 };
+	case EM_AARCH64:
+	case EM_RISCV:
+		return (struct plt_layout){ 32, 16 };
+	default:
+		return (struct plt_layout){ section->header.sh_entsize,
+					    section->header.sh_entsize };
+	}
+}
+
+/* Where perf's counting gives a bare "@plt", it is vague but not wrong, so we print the same. */
+static bool is_nameless(const struct plt_reader *in, const struct section *section, uint64_t at,
+			uint64_t size)
+{
+	struct plt_layout layout = usual_layout(in, section);
+	if (strcmp(section->name, ".plt") != 0 || size != layout.stub_size)
+		return false;
+	GElf_Rela counted = relocation_at(&in->lazy, (at - layout.header_size) / size);
+	return counted.r_offset && !GELF_R_SYM(counted.r_info);
+}
+
 static void add_stub(struct plt_reader *in, const struct section *section, uint64_t at,
 		     uint64_t size, uint64_t slot)
 {
 	if (!slot)
 		return;
-	/* Where perf prints a bare "@plt" it is vague but not wrong, so we print the same. */
-	GElf_Rela counted = relocation_at(&in->lazy, at / size - 1);
-	bool nameless = section->header.sh_entsize == size && strcmp(section->name, ".plt") == 0 &&
-			counted.r_offset && !GELF_R_SYM(counted.r_info);
-
-	struct stub stub = { section->header.sh_offset + at, size, slot, nameless };
+	struct stub stub = { section->header.sh_offset + at, size, slot,
+			     is_nameless(in, section, at, size) };
 	struct table_entry *target = table_insert(&in->targets, slot, 0);
 	if (target)
 		target->pointer = (void *)no_relocation;
@@ -162,13 +189,8 @@ static void find_aarch64_stubs(struct plt_reader *in, const struct section *sect
 /* For machines whose code we do not read: a header, then a stub for each relocation. */
 static void count_stubs(struct plt_reader *in, const struct section *section)
 {
-	uint64_t header = section->header.sh_entsize, size = header;
-	if (in->code->machine == EM_ARM) {
-		header = 20;
-		size = 12;
-	} else if (in->code->machine == EM_RISCV) {
-		header = 32;
-	}
+	struct plt_layout layout = usual_layout(in, section);
+	uint64_t header = layout.header_size, size = layout.stub_size;
 	struct span code = binary_section_bytes(in->code, section);
 	span_bytes(&code, header);
 	for (size_t i = 0; size && i < in->lazy.count && span_bytes(&code, size); i++)
@@ -193,10 +215,37 @@ static int compare_start(const void *offset, const void *entry)
 			   ((const struct symbol_entry *)entry)->symbol.start);
 }
 
+/* "" if no symbol of the settled @table starts at @offset. */
+static const char *name_at(const struct symbol_table *table, uint64_t offset)
+{
+	if (!table->entries.count)
+		return "";
+	const struct symbol_entry *entry = bsearch(
+		&offset, table->entries.items, table->entries.count, sizeof(*entry), compare_start);
+	return entry ? entry->name : "";
+}
+
+static void gather_resolvers(struct plt_reader *in)
+{
+	for (size_t i = 1; i < in->imports.count; i++) {
+		GElf_Sym symbol;
+		const char *name = elf_symbol_at(&in->imports, i, &symbol);
+		if (*name && GELF_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC)
+			symbol_table_add(&in->resolvers, symbol.st_value, 1,
+					 GELF_ST_BIND(symbol.st_info), name);
+	}
+	symbol_table_settle(&in->resolvers);
+	in->has_resolvers = true;
+	if (in->resolvers.failed)
+		in->table->failed = true;
+}
+
 /* A relocation with no symbol runs a resolver, which bears the name of the function it picks. */
-static const char *resolver_name(const struct plt_reader *in, const struct relocations *relocations,
+static const char *resolver_name(struct plt_reader *in, const struct relocations *relocations,
 				 const GElf_Rela *relocation)
 {
+	if (!in->has_resolvers)
+		gather_resolvers(in);
 	uint64_t address = relocation->r_addend, offset;
 	if (!relocations->has_addends &&
 	    binary_offset_of(in->code, relocation->r_offset, &offset)) {
@@ -204,12 +253,10 @@ static const char *resolver_name(const struct plt_reader *in, const struct reloc
 		span_bytes(&file, offset);
 		address = span_u32(&file);
 	}
-	if (!in->table->entries.count || !binary_offset_of(in->code, address, &offset))
-		return "";
-	const struct symbol_entry *resolver =
-		bsearch(&offset, in->table->entries.items, in->table->entries.count,
-			sizeof(*resolver), compare_start);
-	return resolver ? resolver->name : "";
+	const char *name = name_at(&in->resolvers, address);
+	if (!*name && binary_offset_of(in->code, address, &offset))
+		return name_at(in->table, offset);
+	return name;
 }
 
 static void name_targets(struct plt_reader *in, const struct relocations *relocations)
@@ -277,5 +324,6 @@ void add_plt_stubs(struct symbol_table *table, const struct binary *code)
 	if (in.stubs.count)
 		add_named_stubs(&in);
 	vec_free(&in.stubs);
+	symbol_table_free(&in.resolvers);
 	table_free(&in.targets);
 }

@@ -64,6 +64,13 @@ static struct path under(const char *root, const char *path)
 	return path_of("%s%s%s", root, *root && *path != '/' ? "/" : "", path);
 }
 
+/* With its last slash. */
+static int folder_length(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+	return slash ? slash + 1 - path : 0;
+}
+
 /* Code */
 
 static const char advice[] =
@@ -246,8 +253,8 @@ static void read_debug_link(struct debug_search *search)
 /* Beside the file at @path, as gdb looks for it. */
 static bool try_debug_link(struct debug_search *search, const char *root, const char *path)
 {
-	const char *slash = strrchr(path, '/'), *link = search->link;
-	int folder = slash ? slash + 1 - path : 0;
+	const char *link = search->link;
+	int folder = folder_length(path);
 	return *link &&
 	       (try_debug(search, path_of("%s%.*s%s", root, folder, path, link).text) ||
 		try_debug(search, path_of("%s%.*s.debug/%s", root, folder, path, link).text) ||
@@ -283,4 +290,23 @@ const struct binary *find_debug_file(struct image *image)
 		search_debug_file(image);
 	image->sought_debug = true;
 	return &image->debug;
+}
+
+bool find_shared_debug_file(struct image *image, const char *link, const struct build_id *id,
+			    struct binary *out)
+{
+	const char *symfs = image->set->symfs,
+		   *code_path = image->code_path ? image->code_path : "";
+	const struct path places[] = {
+		build_id_path(symfs, DEBUG_ROOT, id, ".debug"),
+		build_id_path("", DEBUG_ROOT, id, ".debug"),
+		under(symfs, link),
+		path_of("%.*s%s", *link == '/' ? 0 : folder_length(code_path), code_path, link),
+	};
+	for (size_t i = 0; i < COUNT_OF(places); i++) {
+		if (binary_open(places[i].text, out) == 0 && build_id_equal(id, &out->build_id))
+			return true;
+		binary_close(out);
+	}
+	return false;
 }

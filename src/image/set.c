@@ -41,6 +41,7 @@ int image_set_create(const struct image_search *search, struct hind_error *err,
 
 static void release_image(struct image *image)
 {
+	lines_destroy(image->lines);
 	symbol_table_free(&image->symbols);
 	text_free(&image->perf_map);
 	binary_close(&image->debug);

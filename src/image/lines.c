@@ -1,0 +1,294 @@
+/* Source lines and inlined calls, from DWARF. libdw finds an address only through .debug_aranges,
+ * which clang does not write, so we index the units ourselves, and a unit's functions on first use.
+ */
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+#include <elfutils/libdwelf.h>
+
+#include "image/demangle.h"
+#include "image/internal.h"
+
+enum { DEEPEST_SCOPE = 256 };
+
+struct code_range {
+	uint64_t start, end;
+	Dwarf_Die owner;
+};
+
+typedef VEC(struct code_range) code_ranges;
+
+struct lines {
+	struct image_set *set;
+	Dwarf *dwarf, *shared_dwarf;
+	struct binary shared_file;
+	code_ranges units;
+	struct table functions; /* from a unit's offset to its code_ranges */
+	struct table strings;	/* from libdw's strings to what we made of them */
+	struct arena arena;
+};
+
+void lines_destroy(struct lines *lines)
+{
+	if (!lines)
+		return;
+	for (struct table_entry *entry = NULL; (entry = table_next(&lines->functions, entry));)
+		vec_free((code_ranges *)entry->pointer);
+	table_free(&lines->functions);
+	table_free(&lines->strings);
+	arena_free(&lines->arena);
+	vec_free(&lines->units);
+	dwarf_end(lines->dwarf);
+	dwarf_end(lines->shared_dwarf);
+	binary_close(&lines->shared_file);
+	free(lines);
+}
+
+static void add_ranges(struct lines *lines, code_ranges *ranges, Dwarf_Die *owner)
+{
+	Dwarf_Addr base, start, end;
+	for (ptrdiff_t at = 0; (at = dwarf_ranges(owner, at, &base, &start, &end)) > 0;) {
+		/* The linker leaves the code that it has discarded at address 0. */
+		if (start && start < end &&
+		    !vec_push(ranges, (struct code_range){ start, end, *owner }))
+			lines->set->out_of_memory = true;
+	}
+}
+
+static int compare_ranges(const void *a, const void *b)
+{
+	return compare_u64(((const struct code_range *)a)->start,
+			   ((const struct code_range *)b)->start);
+}
+
+static int compare_address_to_range(const void *key, const void *item)
+{
+	uint64_t address = *(const uint64_t *)key;
+	const struct code_range *range = item;
+	return address < range->start ? -1 : address >= range->end;
+}
+
+static Dwarf_Die *owner_of(const code_ranges *ranges, uint64_t address)
+{
+	if (!ranges || !ranges->count)
+		return NULL;
+	struct code_range *range = bsearch(&address, ranges->items, ranges->count, sizeof(*range),
+					   compare_address_to_range);
+	return range ? &range->owner : NULL;
+}
+
+/* Left to itself, libdw would open whatever the link names, and keep it open. */
+static bool attach_shared_file(struct image *image, struct lines *lines)
+{
+	const char *link;
+	const void *bytes;
+	ssize_t size = dwelf_dwarf_gnu_debugaltlink(lines->dwarf, &link, &bytes);
+	if (size <= 0)
+		return size == 0;
+	struct build_id id = { min_u64(size, BUILD_ID_LONGEST) };
+	memcpy(id.bytes, bytes, id.size);
+	if (find_shared_debug_file(image, link, &id, &lines->shared_file))
+		lines->shared_dwarf = dwarf_begin_elf(lines->shared_file.elf, DWARF_C_READ, NULL);
+	if (lines->shared_dwarf)
+		dwarf_setalt(lines->dwarf, lines->shared_dwarf);
+	return lines->shared_dwarf;
+}
+
+static struct lines *open_lines(struct image *image)
+{
+	struct lines *lines = calloc(1, sizeof(*lines));
+	if (!lines) {
+		image->set->out_of_memory = true;
+		return NULL;
+	}
+	lines->set = image->set;
+	Elf *debug = find_debug_file(image)->elf;
+	if (debug)
+		lines->dwarf = dwarf_begin_elf(debug, DWARF_C_READ, NULL);
+	if (!lines->dwarf)
+		lines->dwarf = dwarf_begin_elf(image->code.elf, DWARF_C_READ, NULL);
+	if (!lines->dwarf || !attach_shared_file(image, lines))
+		return lines;
+
+	Dwarf_Die unit;
+	for (Dwarf_CU *at = NULL; !dwarf_get_units(lines->dwarf, at, &at, NULL, NULL, &unit, NULL);)
+		add_ranges(lines, &lines->units, &unit);
+	vec_sort(&lines->units, compare_ranges);
+	return lines;
+}
+
+/* A function may lie within a namespace, a type or another function. */
+static void add_functions(struct lines *lines, code_ranges *functions, Dwarf_Die *parent,
+			  unsigned depth)
+{
+	Dwarf_Die child;
+	if (depth == DEEPEST_SCOPE || dwarf_child(parent, &child))
+		return;
+	do {
+		if (dwarf_tag(&child) == DW_TAG_subprogram)
+			add_ranges(lines, functions, &child);
+		add_functions(lines, functions, &child, depth + 1);
+	} while (dwarf_siblingof(&child, &child) == 0);
+}
+
+static const code_ranges *functions_of(struct lines *lines, Dwarf_Die *unit)
+{
+	code_ranges *functions = table_pointer(&lines->functions, dwarf_dieoffset(unit), 0);
+	if (functions)
+		return functions;
+	functions = arena_alloc(&lines->arena, sizeof(*functions));
+	struct table_entry *entry =
+		functions ? table_insert(&lines->functions, dwarf_dieoffset(unit), 0) : NULL;
+	if (!entry) {
+		lines->set->out_of_memory = true;
+		return NULL;
+	}
+	entry->pointer = functions;
+	add_functions(lines, functions, unit, 0);
+	vec_sort(functions, compare_ranges);
+	return functions;
+}
+
+/* Keeps @made as what @source becomes with @context. */
+static const char *remember(struct lines *lines, const char *source, const char *context,
+			    const struct text *made)
+{
+	char *copy = made->failed ? NULL : arena_copy(&lines->arena, made->bytes, made->size);
+	struct table_entry *entry =
+		copy ? table_insert(&lines->strings, (uintptr_t)source, (uintptr_t)context) : NULL;
+	if (!entry) {
+		lines->set->out_of_memory = true;
+		return source;
+	}
+	entry->pointer = copy;
+	return copy;
+}
+
+static const char *string_attribute(Dwarf_Die *entry, unsigned name)
+{
+	Dwarf_Attribute attribute;
+	return dwarf_formstring(dwarf_attr_integrate(entry, name, &attribute));
+}
+
+/* @absent if the entry lacks it. */
+static uint64_t number_attribute(Dwarf_Die *entry, unsigned name, uint64_t absent)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word value;
+	return dwarf_formudata(dwarf_attr(entry, name, &attribute), &value) ? absent : value;
+}
+
+static const char *function_name(struct lines *lines, Dwarf_Die *function)
+{
+	const char *linked = string_attribute(function, DW_AT_linkage_name);
+	if (!linked)
+		linked = string_attribute(function, DW_AT_MIPS_linkage_name);
+	if (!linked)
+		return string_attribute(function, DW_AT_name);
+	const char *known = table_pointer(&lines->strings, (uintptr_t)linked, 0);
+	if (known)
+		return known;
+	AUTO_TEXT struct text name = { 0 };
+	if (lines->set->mangled || !demangle(&name, linked))
+		return linked;
+	return remember(lines, linked, NULL, &name);
+}
+
+static const char *full_path(struct lines *lines, Dwarf_Die *unit, const char *file)
+{
+	const char *folder = string_attribute(unit, DW_AT_comp_dir);
+	/* A relative folder, from a reproducible build, would add nothing. */
+	if (!file || *file == '/' || !folder || *folder != '/')
+		return file;
+	const char *known = table_pointer(&lines->strings, (uintptr_t)file, (uintptr_t)folder);
+	if (known)
+		return known;
+	AUTO_TEXT struct text path = { 0 };
+	text_printf(&path, "%s/%s", folder, strncmp(file, "./", 2) == 0 ? file + 2 : file);
+	return remember(lines, file, folder, &path);
+}
+
+static struct source_frame place_of_address(struct lines *lines, Dwarf_Die *unit, uint64_t address)
+{
+	Dwarf_Line *row = dwarf_getsrc_die(unit, address);
+	int line;
+	if (!row || dwarf_lineno(row, &line))
+		return (struct source_frame){ 0 };
+	return (struct source_frame){ NULL, full_path(lines, unit, dwarf_linesrc(row, NULL, NULL)),
+				      line };
+}
+
+static struct source_frame place_of_call(struct lines *lines, Dwarf_Die *unit, Dwarf_Die *call)
+{
+	struct source_frame place = { .line = number_attribute(call, DW_AT_call_line, 0) };
+	uint64_t index = number_attribute(call, DW_AT_call_file, UINT64_MAX);
+	Dwarf_Files *files;
+	size_t count;
+	if (dwarf_getsrcfiles(unit, &files, &count) == 0 && index < count)
+		place.file = full_path(lines, unit, dwarf_filesrc(files, index, NULL, NULL));
+	return place;
+}
+
+/* Moves @scope to its block or inlined call that holds @address. False if none does. */
+static bool enter_scope(Dwarf_Die *scope, uint64_t address)
+{
+	Dwarf_Die child;
+	for (int end = dwarf_child(scope, &child); !end; end = dwarf_siblingof(&child, &child)) {
+		if (dwarf_haspc(&child, address) > 0) {
+			*scope = child;
+			return true;
+		}
+	}
+	return false;
+}
+
+/* The function that holds @address, and then each call inlined in it that does. */
+static size_t find_calls(struct lines *lines, Dwarf_Die *unit, uint64_t address,
+			 Dwarf_Die calls[DEEPEST_SCOPE])
+{
+	const Dwarf_Die *function = owner_of(functions_of(lines, unit), address);
+	if (!function)
+		return 0;
+	size_t count = 1;
+	Dwarf_Die scope = calls[0] = *function;
+	while (count < DEEPEST_SCOPE && enter_scope(&scope, address))
+		if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine)
+			calls[count++] = scope;
+	return count;
+}
+
+static size_t find_frames(struct lines *lines, uint64_t address, struct source_frame *frames,
+			  size_t most)
+{
+	Dwarf_Die *unit = owner_of(&lines->units, address), calls[DEEPEST_SCOPE];
+	if (!unit)
+		return 0;
+	size_t depth = find_calls(lines, unit, address, calls), count = min_u64(depth, most);
+	frames[0] = place_of_address(lines, unit, address);
+	if (!depth)
+		return frames[0].file != NULL;
+	for (size_t i = 0; i < count; i++) {
+		if (i)
+			frames[i] = place_of_call(lines, unit, &calls[depth - i]);
+		frames[i].function = function_name(lines, &calls[depth - 1 - i]);
+	}
+	return count;
+}
+
+size_t image_source_at(struct image *image, uint64_t offset, struct source_frame *frames,
+		       size_t most)
+{
+	size_t size;
+	uint64_t address;
+	if (!most || !image_code(image, offset, &size) ||
+	    !binary_address_of(&image->code, offset, &address))
+		return 0;
+
+	/* libdw fills in its caches as it goes, with no locks of its own. */
+	pthread_mutex_lock(&image->lock);
+	if (!image->sought_lines)
+		image->lines = open_lines(image);
+	image->sought_lines = true;
+	size_t count = image->lines ? find_frames(image->lines, address, frames, most) : 0;
+	pthread_mutex_unlock(&image->lock);
+	return count;
+}
