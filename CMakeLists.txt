@@ -41,6 +41,7 @@ set_target_properties(hindtrace_command PROPERTIES OUTPUT_NAME hindtrace)
 target_link_libraries(hindtrace_command PRIVATE hindtrace_internal)
 
 if(HINDTRACE_TESTS)
+  include(cmake/libipt.cmake)
   enable_testing()
   add_subdirectory(tests)
 endif()

@@ -28,3 +28,11 @@ if(zydis_FOUND)
   target_compile_definitions(pt.x86_zydis PRIVATE HAVE_ZYDIS)
   target_link_libraries(pt.x86_zydis PRIVATE Zydis::Zydis)
 endif()
+
+if(TARGET libipt)
+  target_link_libraries(pt.packet_libipt PRIVATE libipt)
+endif()
+
+# These parts of the command are tested on their own.
+target_sources(cli.options PRIVATE ../src/cli/options.c ../src/cli/help.c)
+target_sources(cli.progress PRIVATE ../src/cli/progress.c)

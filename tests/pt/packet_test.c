@@ -83,7 +83,6 @@ static const struct {
 
 static void every_packet_has_its_size_and_text(void **state)
 {
-	(void)state;
 	for (size_t i = 0; i < COUNT_OF(packets); i++) {
 		struct bytes bytes = from_hex(packets[i].hex);
 		memset(bytes.at + bytes.size, 0xff, PT_LONGEST_PACKET);
@@ -101,7 +100,6 @@ static void every_packet_has_its_size_and_text(void **state)
 
 static void a_packet_cut_anywhere_is_incomplete(void **state)
 {
-	(void)state;
 	for (size_t i = 0; i < COUNT_OF(packets); i++) {
 		struct bytes bytes = from_hex(packets[i].hex);
 		struct pt_packet packet;
@@ -112,7 +110,6 @@ static void a_packet_cut_anywhere_is_incomplete(void **state)
 
 static void reserved_encodings_are_invalid(void **state)
 {
-	(void)state;
 	static const char *const reserved[] = {
 		"05",	 "39",	     "ad",	    "ed",
 		"99 03", "99 23",    "99 40",	    "02 00",
@@ -127,7 +124,6 @@ static void reserved_encodings_are_invalid(void **state)
 
 static void a_short_ip_replaces_the_low_bytes_of_the_last(void **state)
 {
-	(void)state;
 	static const struct {
 		const char *hex;
 		uint64_t ip;
@@ -158,7 +154,6 @@ static const char *listed(const char *hex, uint64_t offset)
 
 static void items_are_told_from_tnt_by_the_block_around_them(void **state)
 {
-	(void)state;
 	assert_same_lines(
 		listed("0c 02 63 84 0c 01 02 03 04 59 07 14 05 06 07 08 02 63 01 0c 01 02 03 04 05 06 07 08 02 33 0c",
 		       0),
@@ -175,7 +170,6 @@ static void items_are_told_from_tnt_by_the_block_around_them(void **state)
 
 static void lines_fold_padding_and_show_bad_bytes_one_by_one(void **state)
 {
-	(void)state;
 	assert_same_lines(
 		listed("59 01 00 00 00 00 00 00 00 00 05 00 2d 06", 0xfffffff6),
 		".  fffffff6:  59 01 00 00 00 00 00 00                         MTC 0x1\n"
@@ -199,7 +193,6 @@ static const uint8_t *find_psb_plainly(const uint8_t *bytes, size_t size)
 
 static void both_psb_searches_agree_with_a_plain_one(void **state)
 {
-	(void)state;
 	uint64_t seed = 1;
 	int found = 0;
 
@@ -223,7 +216,6 @@ static void both_psb_searches_agree_with_a_plain_one(void **state)
 
 static void a_psb_is_the_end_of_a_longer_pattern(void **state)
 {
-	(void)state;
 	static const uint8_t bytes[] = "\x2d\x02\x82" PT_PSB_BYTES "\x02\x23";
 	assert_ptr_equal(pt_find_psb(bytes, sizeof(bytes)), bytes + 3);
 	assert_null(pt_find_psb(NULL, 0));

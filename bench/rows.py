@@ -1,0 +1,28 @@
+"""What the benchmark measures. A new target is a new entry in ROWS."""
+
+from dataclasses import dataclass
+
+from traces import NAMES
+
+PEAK_MEMORY_LIMIT_MB = 256
+
+
+@dataclass(frozen=True)
+class Row:
+    """Each command gets `-i TRACE` after its words; {scratch} in it is an empty folder."""
+
+    name: str
+    ours: str
+    reference: str
+    least_speedup: float
+    traces: tuple[str, ...] = NAMES
+    beside: tuple[str, ...] = ()  # shown for scale, with no target
+
+
+ROWS = (
+    Row("info", "hindtrace info", "perf script --itrace=e", least_speedup=10,
+        beside=("hindtrace info --jobs 1", "libipt_blocks")),
+    # perf takes so long over this one that one trace has to do.
+    Row("script", "hindtrace script --itrace=b", "perf script --itrace=b", least_speedup=25,
+        traces=("sqlite",)),
+)

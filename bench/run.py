@@ -1,0 +1,129 @@
+"""Times hindtrace against perf, and checks its speed and memory targets."""
+
+import argparse
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import traces
+from rows import PEAK_MEMORY_LIMIT_MB, ROWS, Row
+
+BUILD = traces.ROOT / "build"
+SEARCH_PATH = os.pathsep.join([str(BUILD), str(BUILD / "bench"), os.environ["PATH"]])
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    peak_mb: float
+
+
+def run_once(command: str, trace: Path) -> Cost:
+    """One whole process, in an empty home folder so that it finds no cache."""
+    with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile() as errors:
+        arguments = [word.format(scratch=scratch) for word in command.split()] + ["-i", str(trace)]
+        environment = {"PATH": SEARCH_PATH, "HOME": scratch}
+
+        start = time.perf_counter()
+        process = subprocess.Popen(arguments, env=environment, stdin=subprocess.DEVNULL,
+                                   stdout=subprocess.DEVNULL, stderr=errors)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - start
+
+        process.returncode = os.waitstatus_to_exitcode(status)
+        if process.returncode:
+            errors.seek(0)
+            sys.stderr.buffer.write(errors.read())
+            raise subprocess.CalledProcessError(process.returncode, arguments)
+    return Cost(seconds, usage.ru_maxrss * 1024 / 1e6)
+
+
+def is_installed(command: str) -> bool:
+    return shutil.which(command.split()[0], path=SEARCH_PATH) is not None
+
+
+def print_line(label: str, cells: list[str]) -> None:
+    print(f"  {label:32}" + "".join(f"{cell:>9}" for cell in cells), flush=True)
+
+
+def measure(command: str, paths: list[Path], reference: Cost | None = None) -> Cost:
+    """Prints the command's line of the table. Times are summed; the peak is the highest."""
+    costs = [run_once(command, path) for path in paths]
+    total = Cost(sum(cost.seconds for cost in costs), max(cost.peak_mb for cost in costs))
+    speedup = (reference or total).seconds / total.seconds
+    print_line(command, [f"{cost.seconds:.3f}" for cost in (*costs, total)]
+               + [f"{total.peak_mb:.0f}", f"{speedup:.1f}x"])
+    return total
+
+
+def judge(met: bool, claim: str) -> bool:
+    print(f"  {'PASS' if met else 'FAIL'}  {claim}")
+    return met
+
+
+def run_row(row: Row, folder: Path) -> bool:
+    paths = [traces.path_of(folder, name) for name in row.traces]
+    for path in paths:
+        read_into_page_cache(path)
+
+    print(f"\n{row.name}")
+    print_line("seconds", [*row.traces, "total", "peak MB", "speedup"])
+    reference = measure(row.reference, paths)
+    for command in row.beside:
+        if is_installed(command):
+            measure(command, paths, reference)
+        else:
+            print_line(command, ["not installed"])
+    ours = measure(row.ours, paths, reference)
+
+    speedup = reference.seconds / ours.seconds
+    fast = judge(speedup >= row.least_speedup,
+                 f"{speedup:.1f} times as fast (target: at least {row.least_speedup:g})")
+    small = judge(ours.peak_mb < PEAK_MEMORY_LIMIT_MB,
+                  f"peak memory {ours.peak_mb:.0f} MB (target: under {PEAK_MEMORY_LIMIT_MB})")
+    return fast and small
+
+
+def read_into_page_cache(path: Path) -> None:
+    """Otherwise the first command would pay for the disk, and flatter the others."""
+    with path.open("rb") as file:
+        while file.read(1 << 20):
+            pass
+
+
+def parse_arguments() -> tuple[list[Row], Path | None]:
+    names = [row.name for row in ROWS]
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    parser.add_argument("rows", nargs="*", metavar="ROW",
+                        help=f"any of {', '.join(names)} (default: all)")
+    parser.add_argument("--traces", type=Path, metavar="DIR",
+                        help="use the recordings in DIR, such as build/traces from an earlier run")
+    arguments = parser.parse_args()
+    for name in arguments.rows:
+        if name not in names:
+            parser.error(f"there is no row called {name}; choose from {', '.join(names)}")
+    return [row for row in ROWS if row.name in (arguments.rows or names)], arguments.traces
+
+
+def main() -> int:
+    rows, folder = parse_arguments()
+    try:
+        if folder is None:
+            folder = BUILD / "traces"
+            traces.record(folder)
+        print(f"One run of each command, output to /dev/null, {len(os.sched_getaffinity(0))} cores")
+        missed = [row.name for row in rows if not run_row(row, folder)]
+    except (OSError, subprocess.CalledProcessError) as error:
+        print(f"bench: {error}", file=sys.stderr)
+        return 1
+    print(f"\nTargets missed in: {', '.join(missed)}" if missed else "\nAll targets met.")
+    return 1 if missed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

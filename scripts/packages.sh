@@ -1,0 +1,53 @@
+# shellcheck shell=bash
+# Installing what a command of ./dev needs.
+
+is_installed() {
+	[[ $(dpkg-query --show --showformat='${db:Status-Status}\n' "$1" 2>/dev/null) =~ (^|$'\n')installed ]]
+}
+
+is_available() {
+	[[ $(LC_ALL=C apt-cache policy "$1") =~ Candidate:\ [0-9] ]]
+}
+
+apt_get() {
+	local sudo=()
+	((EUID == 0)) || sudo=(sudo)
+	"${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
+		apt-get -qq -o DPkg::Lock::Timeout=300 -o Acquire::Retries=3 "$@"
+}
+
+install_packages() {
+	local package available=()
+	# One unreachable source fails the update, though the others may have all that we need.
+	apt_get update || true
+	for package in "$@"; do
+		if is_available "$package"; then
+			available+=("$package")
+		else
+			echo "dev: this system offers no package called $package" >&2
+		fi
+	done
+	((${#available[@]})) && apt_get install -y --no-install-recommends "${available[@]}" >/dev/null
+}
+
+# Never fails: what is missing may be optional, or installed by other means. If it is neither, the
+# step that uses it says so.
+need_packages() {
+	local package wanted missing=()
+	mapfile -t wanted < <(printf '%s\n' "$@" | sort -u)
+
+	if ! command -v apt-get >/dev/null; then
+		echo "dev: this needs your system's equivalents of these Debian packages: ${wanted[*]}" >&2
+		return 0
+	fi
+	for package in "${wanted[@]}"; do
+		is_installed "$package" || missing+=("$package")
+	done
+	((${#missing[@]})) || return 0
+
+	if ((EUID == 0)) || command -v sudo >/dev/null; then
+		echo "dev: installing ${missing[*]}" >&2
+		install_packages "${missing[@]}" && return 0
+	fi
+	echo "dev: going on without them. To install, run as root: apt-get install ${missing[*]}" >&2
+}

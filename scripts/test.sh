@@ -1,0 +1,38 @@
+# shellcheck shell=bash
+# The steps of ./dev test.
+
+# ctest counts only whole programs, so a case skipped inside one would go unnoticed.
+list_skipped_cases() {
+	awk '
+		/^[0-9]+\/[0-9]+ Test: / { program = $3 }
+		/^\[ RUN +\] / { name = $NF }
+		sub(/^skipped: /, "") { print "  " program ": " name " (" $0 ")"; count++ }
+		END { print count + 0, "skipped cases" }
+	' "$1/Testing/Temporary/LastTest.log"
+}
+
+# run_tests FOLDER PATTERN [CMAKE OPTION]...
+run_tests() {
+	local folder=$1 pattern=$2 status=0
+	echo "== Tests in $folder"
+	configure "$folder" -DHINDTRACE_TESTS=ON "${@:3}"
+	build "$folder"
+	(cd "$folder" && ctest --output-on-failure --no-tests=error --parallel "$(nproc)" \
+		--tests-regex "${pattern:-.}") || status=$?
+	list_skipped_cases "$folder"
+	return "$status"
+}
+
+compile_for_aarch64() {
+	local compiler=aarch64-linux-gnu-gcc
+	echo "== The library, compiled for aarch64"
+	if ! command -v $compiler >/dev/null; then
+		echo "skipped: $compiler is not installed"
+		return 0
+	fi
+	# Nothing is linked, so this machine's libraries can stand in when CMake looks for them.
+	configure build-aarch64 -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 \
+		-DCMAKE_C_COMPILER=$compiler -DCMAKE_LIBRARY_PATH="/usr/lib/$(gcc -print-multiarch)" \
+		-DHINDTRACE_TESTS=OFF -DHINDTRACE_WERROR=ON
+	build build-aarch64 hindtrace_objects
+}

@@ -1,0 +1,17 @@
+#include "support/ptgen.h"
+
+#include "support/test.h"
+
+const char *need_ptgen(void)
+{
+	const char *source = shared_file("tools/ptgen");
+	need_program("make");
+	need_program("qemu-x86_64");
+	if (run("echo '#include <Zydis/Zydis.h>' | cc -E - >/dev/null").status)
+		skip_test("Zydis is not installed");
+
+	/* Tests run side by side, and only one of them may build it. */
+	run_ok("flock '%s/ptgen.lock' make -s -C '%s' BUILD='%s/ptgen'", BUILD_DIR, source,
+	       BUILD_DIR);
+	return BUILD_DIR "/ptgen/ptgen";
+}
