@@ -4,19 +4,12 @@
 #include "base/escape.h"
 
 enum {
-	DEFAULT_MAX_STACK = 127,
 	HARDWARE_BRANCHES = 4,
 	SOFTWARE_FAULTS = 2,
 	SOFTWARE_MINOR_FAULTS = 5,
 	SOFTWARE_MAJOR_FAULTS = 6,
 	NS_PER_SECOND = 1000000000,
 };
-
-struct script_style script_default_style(void)
-{
-	return (struct script_style){ .fields = script_default_fields(),
-				      .max_stack = DEFAULT_MAX_STACK };
-}
 
 /* Recorded events, then synthesized ones. */
 struct event_list {

@@ -9,14 +9,14 @@
 #include "perfdata/record.h"
 #include "system/system.h"
 
+enum { SCRIPT_DEFAULT_MAX_STACK = 127 };
+
 struct script_style {
 	struct script_fields fields;
 	bool nanoseconds;
 	bool hide_call_chains;
 	uint64_t max_stack;
 };
-
-struct script_style script_default_style(void);
 
 /* An event whose samples are made from a trace. */
 struct script_synthesized {

@@ -1,0 +1,94 @@
+#include "support/story.h"
+
+#include <sys/mman.h>
+
+struct perf_event story_event(void)
+{
+	static const uint64_t id = 1;
+	return (struct perf_event){
+		.name = "cycles",
+		.attr.sample_type =
+			SAMPLE_IP | SAMPLE_TID | SAMPLE_TIME | SAMPLE_CPU | SAMPLE_PERIOD,
+		.attr.sample_id_all = true,
+		.ids = &id,
+		.id_count = 1,
+	};
+}
+
+void story_begin(struct story *story, const struct perf_event *event)
+{
+	struct hind_error err;
+	*story = (struct story){ .path = scratch("story.data"), .event = *event };
+	story->origin.event = &story->event;
+	assert_ok(output_create(story->path, &err, &story->output), &err);
+	assert_ok(perf_writer_open(&story->output, PERF_FORM_FILE, &story->event, 1, &err,
+				   &story->writer),
+		  &err);
+	perf_write_string_feature(story->writer, FEATURE_ARCH, "x86_64");
+}
+
+const char *story_end(struct story *story)
+{
+	struct hind_error err;
+	assert_ok(perf_writer_finish(story->writer, &err), &err);
+	perf_writer_close(story->writer);
+	assert_ok(output_commit(&story->output, &err), &err);
+	output_close(&story->output);
+	return story->path;
+}
+
+void story_at(struct story *story, uint64_t time, int32_t cpu, int32_t pid, int32_t tid)
+{
+	story->origin.id =
+		(struct perf_sample_id){ .pid = pid, .tid = tid, .cpu = cpu, .time = time };
+}
+
+static void write_comm(struct story *story, const char *name, bool exec)
+{
+	const struct perf_sample_id *id = &story->origin.id;
+	perf_write_comm(story->writer, &story->origin,
+			&(struct perf_comm){ id->pid, id->tid, exec, name });
+}
+
+void story_comm(struct story *story, const char *name)
+{
+	write_comm(story, name, false);
+}
+
+void story_exec(struct story *story, const char *name)
+{
+	write_comm(story, name, true);
+}
+
+void story_fork(struct story *story, int32_t pid, int32_t tid)
+{
+	const struct perf_sample_id *id = &story->origin.id;
+	perf_write_task(story->writer, &story->origin, RECORD_FORK,
+			&(struct perf_task){ pid, id->pid, tid, id->tid, id->time });
+}
+
+void story_mmap(struct story *story, uint64_t start, uint64_t length, const char *path)
+{
+	const struct perf_sample_id *id = &story->origin.id;
+	struct perf_mmap map = { .pid = id->pid,
+				 .tid = id->tid,
+				 .start = start,
+				 .length = length,
+				 .prot = PROT_READ | PROT_EXEC,
+				 .executable = true,
+				 .path = path };
+	perf_write_mmap(story->writer, &story->origin, id->pid == -1 ? MISC_KERNEL : MISC_USER,
+			&map);
+}
+
+void story_sample(struct story *story, struct perf_sample sample)
+{
+	const struct perf_sample_id *id = &story->origin.id;
+	sample.event = &story->event;
+	sample.misc = sample.ip >> 63 ? MISC_KERNEL : MISC_USER;
+	sample.pid = id->pid;
+	sample.tid = id->tid;
+	sample.cpu = id->cpu;
+	sample.time = id->time;
+	perf_write_sample(story->writer, &sample);
+}

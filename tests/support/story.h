@@ -1,0 +1,34 @@
+/* Writes a small recording of one event, a record at a time. Times are in nanoseconds. */
+#ifndef TESTS_SUPPORT_STORY_H
+#define TESTS_SUPPORT_STORY_H
+
+#include "perfdata/writer.h"
+#include "support/test.h"
+
+struct story {
+	const char *path;
+	struct perf_event event;
+	struct output output;
+	struct perf_writer *writer;
+	struct perf_origin origin; /* of the next record */
+};
+
+/* An event "cycles" whose samples have an ip, a thread, a time, a CPU and a period. */
+struct perf_event story_event(void);
+
+void story_begin(struct story *story, const struct perf_event *event);
+/* Returns the file's path. */
+const char *story_end(struct story *story);
+
+/* Says when, where and by whom the next records are made. */
+void story_at(struct story *story, uint64_t time, int32_t cpu, int32_t pid, int32_t tid);
+
+void story_comm(struct story *story, const char *name);
+void story_exec(struct story *story, const char *name);
+void story_fork(struct story *story, int32_t pid, int32_t tid);
+/* Maps code; the kernel's if the pid is -1. */
+void story_mmap(struct story *story, uint64_t start, uint64_t length, const char *path);
+/* Fills in who, when and where, and the mode from the top bit of the ip. */
+void story_sample(struct story *story, struct perf_sample sample);
+
+#endif
