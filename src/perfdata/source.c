@@ -1,4 +1,5 @@
 /* Turns a path into descriptors that can be read at any position. */
+#include "base/output.h"
 #include "perfdata/internal.h"
 
 #include <dirent.h>
@@ -40,18 +41,6 @@ static int create_unnamed_file(const char *folder)
 	return fd;
 }
 
-static bool write_all(int fd, const uint8_t *bytes, size_t size)
-{
-	for (size_t done = 0; done < size;) {
-		ssize_t count = write(fd, bytes + done, size - done);
-		if (count < 0 && errno != EINTR)
-			return false;
-		if (count > 0)
-			done += count;
-	}
-	return true;
-}
-
 int perf_source_spool(int *fd, const char *name, const void *bytes, size_t size,
 		      struct hind_error *err)
 {
@@ -60,7 +49,8 @@ int perf_source_spool(int *fd, const char *name, const void *bytes, size_t size,
 		folder = "/tmp";
 	if (*fd < 0)
 		*fd = create_unnamed_file(folder);
-	if (*fd < 0 || !write_all(*fd, bytes, size))
+	struct output output = output_to_descriptor(*fd, name);
+	if (*fd < 0 || output_write(&output, bytes, size, NULL) < 0)
 		return fail_errno(
 			err, "cannot keep a copy of %s in %s (set TMPDIR to a folder with room)",
 			name, folder);
