@@ -10,6 +10,7 @@
 /* clang-format off */
 #define COMMANDS(X) \
 	X(script) \
+	X(dump) \
 	/* end */
 /* clang-format on */
 

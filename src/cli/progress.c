@@ -57,7 +57,9 @@ struct progress progress_begin(const char *label, enum progress_output output)
 	struct sigaction action = { .sa_handler = note_stop_signal, .sa_flags = SA_RESETHAND };
 	for (size_t i = 0; i < COUNT_OF(stop_signals); i++) {
 		sigaction(stop_signals[i], NULL, &line.saved[i]);
-		if (line.saved[i].sa_handler != SIG_IGN)
+		/* A write to a pipe or a terminal can block, and the request would never be seen.
+		 */
+		if (line.enabled && line.saved[i].sa_handler != SIG_IGN)
 			sigaction(stop_signals[i], &action, NULL);
 	}
 	return (struct progress){ .update = progress_update };

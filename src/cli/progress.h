@@ -11,7 +11,8 @@ enum progress_output {
 };
 
 /* Until progress_end(), SIGINT and SIGTERM ask the work to stop, so that it can remove its
- * temporary files. A second one ends the process at once. The result is for the library. */
+ * temporary files. A second one ends the process at once, as does the first if output is going
+ * to a pipe or a terminal meanwhile. The result is for the library. */
 struct progress progress_begin(const char *label, enum progress_output output);
 /* The callback in that result. It needs no @context. */
 bool progress_update(void *context, uint64_t done, uint64_t total);

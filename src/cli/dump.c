@@ -1,0 +1,48 @@
+#include "export/dump.h"
+#include "cli/input.h"
+#include "cli/messages.h"
+#include "cli/progress.h"
+
+static int dump_file(const struct perf_file *file, struct output *output, struct hind_error *err)
+{
+	TRY(dump_recording(file, output, progress_begin("Dumping", OUTPUT_MEANWHILE), err));
+	return print_damage(perf_file_damage(file));
+}
+
+static int run_dump(void *settings, char **words, struct hind_error *err)
+{
+	(void)words;
+	const struct input_settings *input = settings;
+	struct output output = standard_output();
+
+	TRY(input_check(input, err));
+	if (input->raw_path)
+		return dump_raw_pt(input->raw_path, &output,
+				   progress_begin("Dumping", OUTPUT_MEANWHILE), err);
+
+	struct perf_file *file;
+	TRY(perf_file_open(input_path(input), err, &file));
+	int status = dump_file(file, &output, err);
+	perf_file_close(file);
+	return status;
+}
+
+const struct command dump_command = {
+	.name = "dump",
+	.summary = "List a recording's records and trace packets as they are stored",
+	.usage = "[-i FILE | --raw FILE]",
+	.description =
+		"Lists each record in file order, with its offset, size, type and fields. Each "
+		"Intel PT packet gets a line, the same as in perf report -D. It needs none of "
+		"the recorded programs.",
+	.examples =
+		(const struct example[]){
+			{ "| less", "Page through perf.data." },
+			{ "-i trace.data | grep MMAP", "See what was mapped where." },
+			{ "--raw trace.pt | grep -c OVF", "Count the overflows in a bare stream." },
+			{ 0 },
+		},
+	.groups = (const struct option_group[]){ { "Options", input_options }, { 0 } },
+	.settings_size = sizeof(struct input_settings),
+	.run = run_dump,
+};

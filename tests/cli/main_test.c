@@ -1,0 +1,76 @@
+#include "support/test.h"
+
+static void assert_fails(const char *command, int status, const char *message)
+{
+	struct outcome outcome = run("%s", command);
+	assert_int_equal(outcome.status, status);
+	assert_string_equal(outcome.out, "");
+	assert_contains(outcome.err, message);
+}
+
+static void the_version_is_that_of_the_library(void **state)
+{
+	assert_string_equal(run_ok("hindtrace --version"),
+			    format("hindtrace %s\n", hind_version()));
+}
+
+static void every_listed_command_has_help_with_examples(void **state)
+{
+	char *names = (char *)run_ok(
+		"hindtrace --help | sed -n '/^Commands/,/^$/s/^  \\([a-z][a-z]*\\) .*/\\1/p'");
+	assert_contains(names, "dump\n");
+
+	for (const char *name; *(name = strsep(&names, "\n"));) {
+		const char *help = run_ok("hindtrace help %s", name);
+		assert_contains(help, format("Usage: hindtrace %s ", name));
+		assert_contains(help, format("Examples:\n  hindtrace %s", name));
+		assert_string_equal(run_ok("hindtrace %s --help", name), help);
+	}
+}
+
+static void wrong_usage_is_status_2_and_says_what_to_do(void **state)
+{
+	assert_fails("hindtrace", 2, "Usage: hindtrace COMMAND");
+	assert_fails("hindtrace dupm", 2, "did you mean 'dump'?");
+	assert_fails("hindtrace help annotate", 2, "'hindtrace help' lists them");
+	assert_fails("hindtrace -i x dump", 2, "options go after the command");
+	assert_fails("hindtrace dump --inptu x", 2, "did you mean --input?");
+	assert_fails("touch a.data; hindtrace dump a.data", 2, "put -i before it");
+	assert_fails("hindtrace dump -i a --raw b", 2, "give only one");
+	assert_fails("hindtrace dump --image a", 2, "--image works only with --raw");
+	assert_fails("hindtrace dump -j 100000", 2, "over the limit");
+}
+
+static void a_missing_input_is_status_1_and_its_name_stays_text(void **state)
+{
+	assert_fails("hindtrace dump", 1, "perf.data");
+	assert_fails("hindtrace dump --raw 'a\033[2J\nb'", 1, "a\\x1b[2J\\x0ab: No such file");
+}
+
+static void a_closed_pipe_ends_the_run_quietly(void **state)
+{
+	struct outcome outcome =
+		run("{ hindtrace dump --raw /dev/zero; echo $? >&2; } | head -n 1");
+	assert_contains(outcome.out, "PAD");
+	assert_string_equal(outcome.err, "0\n");
+}
+
+static void a_failed_write_is_status_1(void **state)
+{
+	assert_fails("hindtrace --version >/dev/full", 1, "standard output: No space left");
+	assert_fails("echo | hindtrace dump --raw - >/dev/full", 1, "No space left");
+	assert_fails("ulimit -f 8; hindtrace dump --raw /dev/zero >limited", 1, "File too large");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(the_version_is_that_of_the_library),
+		cmocka_unit_test(every_listed_command_has_help_with_examples),
+		cmocka_unit_test(wrong_usage_is_status_2_and_says_what_to_do),
+		cmocka_unit_test(a_missing_input_is_status_1_and_its_name_stays_text),
+		cmocka_unit_test(a_closed_pipe_ends_the_run_quietly),
+		cmocka_unit_test(a_failed_write_is_status_1),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
