@@ -114,7 +114,7 @@ static void print_frame(const struct tail *tail, uint64_t address, unsigned mode
 {
 	struct location location = locate_in_mode(tail, address, mode);
 	text_char(tail->text, '\t');
-	text_hex(tail->text, location.offset, 16);
+	text_hex(tail->text, mode == MISC_USER ? location.offset : address, 16);
 	print_names(tail, &location);
 	text_char(tail->text, '\n');
 }
