@@ -8,6 +8,7 @@ enum {
 	SOFTWARE_FAULTS = 2,
 	SOFTWARE_MINOR_FAULTS = 5,
 	SOFTWARE_MAJOR_FAULTS = 6,
+	SOFTWARE_DUMMY = 9,
 	NS_PER_SECOND = 1000000000,
 };
 
@@ -23,6 +24,12 @@ static bool is_branch_trace(const struct perf_attr *attr)
 {
 	return attr->type == EVENT_HARDWARE && (uint32_t)attr->config == HARDWARE_BRANCHES &&
 	       attr->sample_period == 1;
+}
+
+/* Such an event only carries sideband records. */
+static bool is_dummy(const struct perf_attr *attr)
+{
+	return attr->type == EVENT_SOFTWARE && attr->config == SOFTWARE_DUMMY;
 }
 
 static bool is_page_fault(const struct perf_attr *attr)
@@ -52,7 +59,7 @@ static int fit_fields(struct script_style *style, const struct event_list *list,
 		const struct perf_attr *attr = &list->events[at].attr;
 		unsigned kind = script_class_of(attr);
 		struct field_choice *choice = &style->fields.classes[kind];
-		if (!seen[kind])
+		if (!seen[kind] && !is_dummy(attr))
 			TRY(field_choice_fit(choice, &list->events[at], list->has_trace, err));
 		seen[kind] = true;
 
@@ -85,6 +92,16 @@ static struct script_event describe(const struct script_format *format,
 	};
 }
 
+static const struct mapping *find_kernel(const struct system *system)
+{
+	for (size_t at = 0; at < system_mapping_count(system); at++) {
+		const struct mapping *mapping = system_mapping_at(system, at);
+		if (image_describe(mapping->image)->kind == IMAGE_KERNEL)
+			return mapping;
+	}
+	return NULL;
+}
+
 int script_format_create(const struct script_style *style, const struct perf_header *header,
 			 const struct system *system, const struct script_synthesized *synthesized,
 			 size_t synthesized_count, struct hind_error *err,
@@ -106,6 +123,7 @@ int script_format_create(const struct script_style *style, const struct perf_hea
 	format->style = *style;
 	format->arch = header && header->arch ? header->arch : "";
 	format->kernel_start = system_kernel_start(system);
+	format->kernel = find_kernel(system);
 	format->synthesized = format->recorded + recorded_count;
 	bool has_trace = synthesized_count || (header && header->features[FEATURE_AUXTRACE].at);
 	TRY(fit_fields(&format->style, &(struct event_list){ events, count, has_trace }, err));

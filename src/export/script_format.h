@@ -42,6 +42,7 @@ struct script_format {
 	struct script_style style;
 	const char *arch; /* "" if unknown */
 	uint64_t kernel_start;
+	const struct mapping *kernel; /* its text, or NULL */
 	int name_width;
 	struct script_event *synthesized; /* in the order given */
 	struct script_event recorded[];	  /* by the event's index */

@@ -28,6 +28,13 @@ static struct location locate_in_mode(const struct tail *tail, uint64_t address,
 	if (mode == MISC_KERNEL || mode == MISC_USER)
 		location.mapping = layout_find(
 			mode == MISC_KERNEL ? tail->space->kernel : tail->space->user, address);
+
+	/* The kernel's record leaves out its start-up code, which is on every idle stack. */
+	const struct mapping *kernel = tail->event->format->kernel;
+	if (!location.mapping && mode == MISC_KERNEL && kernel &&
+	    image_symbol_at(kernel->image, address))
+		location.mapping = kernel;
+
 	if (location.mapping)
 		location.offset = address - location.mapping->start + location.mapping->offset;
 	return location;
@@ -185,6 +192,13 @@ static void print_addr(const struct tail *tail)
 	}
 }
 
+static uint64_t relative_address(const struct location *location)
+{
+	const struct mapping *mapping = location->mapping;
+	bool in_kernel = mapping && image_describe(mapping->image)->kind == IMAGE_KERNEL;
+	return in_kernel ? location->address - mapping->start : location->offset;
+}
+
 /* @form is one of the three branch stack fields. */
 static void print_branch_end(const struct tail *tail, uint64_t address, uint32_t form)
 {
@@ -196,7 +210,8 @@ static void print_branch_end(const struct tail *tail, uint64_t address, uint32_t
 		print_symbol(tail, &location, true);
 	} else {
 		text_string(tail->text, "0x");
-		text_hex(tail->text, form == FIELD_BRSTACKOFF ? location.offset : address, 0);
+		text_hex(tail->text,
+			 form == FIELD_BRSTACKOFF ? relative_address(&location) : address, 0);
 	}
 	if (shows(tail, FIELD_DSO))
 		print_image(tail, &location);
@@ -234,7 +249,7 @@ static void print_sample(const struct tail *tail, struct script_memory *memory)
 	struct text *text = tail->text;
 
 	if (shows(tail, FIELD_TRACE) && memory->tracepoints)
-		tracepoints_print(memory->tracepoints, sample, text);
+		tracepoints_print(memory->tracepoints, sample, tail->space->kernel, text);
 	if (shows(tail, FIELD_ADDR))
 		print_addr(tail);
 	if (shows(tail, FIELD_DATA_SRC))

@@ -323,7 +323,8 @@ void script_page_size(uint64_t size, struct text *text)
 		return;
 	}
 	const char *unit = "BKMG";
-	for (; size >= 1024 && unit[1]; size /= 1024)
+	/* perf keeps the number above 1, so a gigabyte is 1024M. */
+	for (; size >= 2048 && unit[1]; size /= 1024)
 		unit++;
 	text_char(text, ' ');
 	text_unsigned(text, size, 0);

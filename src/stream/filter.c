@@ -146,6 +146,15 @@ static int parse_set(const char *text, const struct list_syntax *syntax,
 	return 0;
 }
 
+static bool records_cpus(const struct perf_header *header)
+{
+	vec_for_each(event, &header->events) {
+		if ((*event)->attr.sample_type & SAMPLE_CPU)
+			return true;
+	}
+	return false;
+}
+
 static int parse_all(const struct filter_spec *spec, const struct perf_header *header,
 		     struct hind_error *err, struct filter *filter)
 {
@@ -163,6 +172,10 @@ static int parse_all(const struct filter_spec *spec, const struct perf_header *h
 		return fail(err, HIND_ERR_UNSUPPORTED,
 			    "--time: the recording does not say when its samples begin and end; "
 			    "give the times in seconds");
+	if (spec->cpus && header && !records_cpus(header))
+		return fail(err, HIND_ERR_UNSUPPORTED,
+			    "--cpu: the recording does not say which CPU each sample is from; "
+			    "record with -a or --sample-cpu");
 	TRY(parse_set(spec->time, by_share ? &shares : &times, header, err, &filter->times));
 	TRY(parse_set(spec->cpus, &cpus, header, err, &filter->cpus));
 	TRY(parse_set(spec->pids, &pids, header, err, &filter->pids));

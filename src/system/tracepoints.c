@@ -11,7 +11,8 @@ enum { PADDED_SIZE = 3 << 16, FIELD_LIMIT = 1 << 16 };
 
 struct tracepoints {
 	struct tep_handle *parser;
-	struct table formats; /* by id */
+	struct table formats;	     /* by id */
+	const struct layout *kernel; /* of the sample being printed */
 	struct trace_seq line;
 	uint8_t padded[PADDED_SIZE];
 };
@@ -117,9 +118,29 @@ static int read_tracing_data(struct tracepoints *tracepoints, const struct table
 	return read_strings(tracepoints, span_take(&in, span_u32(&in)), err);
 }
 
+/* Moves *@address to the start of its function, and gives that function's name. */
+static char *name_function(void *data, unsigned long long *address, char **module)
+{
+	const struct tracepoints *tracepoints = data;
+	const struct mapping *mapping = layout_find(tracepoints->kernel, *address);
+	if (!mapping)
+		return NULL;
+	uint64_t offset = *address - mapping->start + mapping->offset;
+	const struct symbol *symbol = image_symbol_at(mapping->image, offset);
+	if (!symbol)
+		return NULL;
+
+	*address -= offset - symbol->start;
+	*module = NULL;
+	return (char *)image_symbol_name(mapping->image, symbol);
+}
+
 static int read_header(struct tracepoints *tracepoints, const struct perf_header *header,
 		       struct hind_error *err)
 {
+	if (tep_set_function_resolver(tracepoints->parser, name_function, tracepoints) != 0)
+		return fail_memory(err);
+
 	AUTO(table_free) struct table wanted = { 0 };
 	vec_for_each(event, &header->events) {
 		if ((*event)->attr.type != EVENT_TRACEPOINT)
@@ -186,7 +207,7 @@ bool tracepoints_number(struct tracepoints *tracepoints, const struct perf_sampl
 }
 
 void tracepoints_print(struct tracepoints *tracepoints, const struct perf_sample *sample,
-		       struct text *text)
+		       const struct layout *kernel, struct text *text)
 {
 	struct tep_event *format = format_of(tracepoints, sample);
 	if (!format || sample->raw_size < sizeof(uint16_t))
@@ -202,6 +223,7 @@ void tracepoints_print(struct tracepoints *tracepoints, const struct perf_sample
 	struct tep_record record = { .data = tracepoints->padded,
 				     .size = (int)sample->raw_size,
 				     .cpu = sample->cpu };
+	tracepoints->kernel = kernel;
 	trace_seq_reset(&tracepoints->line);
 	tep_print_event(tracepoints->parser, &tracepoints->line, &record, "%s", TEP_PRINT_INFO);
 	trace_seq_terminate(&tracepoints->line);

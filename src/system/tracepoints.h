@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "perfdata/sample.h"
+#include "system/system.h"
 
 struct tracepoints;
 
@@ -17,8 +18,9 @@ void tracepoints_destroy(struct tracepoints *tracepoints);
 bool tracepoints_number(struct tracepoints *tracepoints, const struct perf_sample *sample,
 			const char *name, uint64_t *out);
 
-/* Appends a sample's fields as its format prints them. Nothing if there is no format. */
+/* Appends a sample's fields as its format prints them. Nothing if there is no format. Addresses of
+ * functions are named from @kernel. */
 void tracepoints_print(struct tracepoints *tracepoints, const struct perf_sample *sample,
-		       struct text *text);
+		       const struct layout *kernel, struct text *text);
 
 #endif
