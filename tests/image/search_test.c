@@ -130,7 +130,7 @@ static void a_deleted_file_needs_its_build_id(void **state)
 static void finds_a_debug_file_in_each_place(void **state)
 {
 	static const char *const places[] = {
-		"usr/lib/debug/" ID_PATH ".debug",
+		("usr/lib/debug/" ID_PATH ".debug"),
 		"usr/lib/debug/opt/app.debug",
 		"usr/lib/debug/opt/app",
 		"usr/lib/debug/opt/full.debug",
