@@ -10,11 +10,11 @@ target_include_directories(test_support PUBLIC .)
 target_compile_definitions(test_support PUBLIC
   SOURCE_DIR="${PROJECT_SOURCE_DIR}" BUILD_DIR="${PROJECT_BINARY_DIR}"
   SHARED_DIR="${HINDTRACE_SHARED}")
-# Every cmocka test takes a state that few of them use.
-target_compile_options(test_support INTERFACE -Wno-unused-parameter)
 target_link_libraries(test_support PUBLIC hindtrace_internal ${CMOCKA_LIBRARY})
 
 file(GLOB test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.c)
+# Few cmocka tests use their state. Set on the sources, this comes after -Wextra, as clang needs.
+set_source_files_properties(${test_sources} PROPERTIES COMPILE_OPTIONS -Wno-unused-parameter)
 foreach(source IN LISTS test_sources)
   string(REGEX REPLACE "(.*)/(.*)_test.c" "\\1.\\2" name ${source})
   add_executable(${name} ${source})
