@@ -39,6 +39,7 @@ file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(hindtrace_command ${command_sources})
 set_target_properties(hindtrace_command PROPERTIES OUTPUT_NAME hindtrace)
 target_link_libraries(hindtrace_command PRIVATE hindtrace_internal)
+include(cmake/plugin.cmake)
 
 include(cmake/libipt.cmake)
 if(top_level)

@@ -51,6 +51,25 @@ int output_commit(struct output *output, struct hind_error *err)
 	return 0;
 }
 
+int output_publish(struct output *output, const char *backup_suffix, struct hind_error *err)
+{
+	if (!output->temporary_path)
+		return 0;
+	char *backup;
+	if (asprintf(&backup, "%s%s", output->name, backup_suffix) < 0)
+		return fail_memory(err);
+	int status = 0;
+	if (rename(output->name, backup) && errno != ENOENT)
+		status = fail_errno(err, "cannot rename %s to %s", output->name, backup);
+	free(backup);
+	TRY(status);
+	if (rename(output->temporary_path, output->name))
+		return fail_errno(err, "cannot write %s", output->name);
+	free(output->temporary_path);
+	output->temporary_path = NULL;
+	return 0;
+}
+
 void output_close(struct output *output)
 {
 	if (output->owns_fd)

@@ -19,6 +19,9 @@ struct output output_to_descriptor(int fd, const char *name);
 int output_create(const char *path, struct hind_error *err, struct output *out);
 /* Gives the file its name. */
 int output_commit(struct output *output, struct hind_error *err);
+/* Gives the file its name now and keeps it open, so that it is of use even if it is never
+ * complete. A file that had the name gets @backup_suffix. */
+int output_publish(struct output *output, const char *backup_suffix, struct hind_error *err);
 /* Removes a file that was not committed. Fit for AUTO(). */
 void output_close(struct output *output);
 

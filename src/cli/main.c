@@ -9,6 +9,7 @@
 /* X(NAME) registers NAME_command. Help lists them in this order. */
 /* clang-format off */
 #define COMMANDS(X) \
+	X(record) \
 	X(script) \
 	X(dump) \
 	/* end */
