@@ -1,15 +1,16 @@
 #include "cli/input.h"
 
 #include "base/quantity.h"
-
-enum { MOST_JOBS = 1024 };
+#include "cli/messages.h"
+#include "report/health.h"
 
 static int option_jobs(void *field, const char *value, struct hind_error *err)
 {
 	uint64_t jobs;
 	TRY(parse_number(value, err, &jobs));
-	if (jobs > MOST_JOBS)
-		return fail(err, HIND_ERR_ARGUMENT, "%s is over the limit of %d", value, MOST_JOBS);
+	if (jobs > CREW_MOST_WORKERS)
+		return fail(err, HIND_ERR_ARGUMENT, "%s is over the limit of %d", value,
+			    CREW_MOST_WORKERS);
 	*(uint32_t *)field = (uint32_t)jobs;
 	return 0;
 }
@@ -53,4 +54,32 @@ const char *input_path(const struct input_settings *input)
 	if (input->raw_path)
 		return input->raw_path;
 	return input->path ? input->path : "perf.data";
+}
+
+int input_open_recording(const struct input_settings *input, struct hind_error *err,
+			 struct recording **out)
+{
+	TRY(input_check(input, err));
+	struct recording_options options = {
+		.path = input_path(input),
+		.raw = input->raw_path,
+		.images = input->images.items,
+		.image_count = input->images.count,
+		.search = { .symfs = input->symfs,
+			    .build_id_cache = input->buildid_dir,
+			    .kallsyms = input->kallsyms,
+			    .mangled = input->no_demangle },
+		.jobs = input->jobs,
+	};
+	return recording_open(&options, err, out);
+}
+
+int input_finish(const struct recording *recording, const struct tally *tally)
+{
+	AUTO_TEXT struct text warnings = { 0 };
+
+	health_warnings(recording, tally, &warnings);
+	for (const char *line = text_terminated(&warnings); *line; line += strcspn(line, "\n") + 1)
+		print_warning("%.*s", (int)strcspn(line, "\n"), line);
+	return print_damage(recording_damage(recording));
 }

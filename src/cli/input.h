@@ -3,6 +3,7 @@
 #define CLI_INPUT_H
 
 #include "cli/options.h"
+#include "stream/tally.h"
 
 /* All zero is the default. */
 struct input_settings {
@@ -22,5 +23,12 @@ extern const struct option_spec input_options[];
 int input_check(const struct input_settings *input, struct hind_error *err);
 /* The file to read: that of --raw or -i, or else perf.data. */
 const char *input_path(const struct input_settings *input);
+
+/* Checks the options, and opens what they name. */
+int input_open_recording(const struct input_settings *input, struct hind_error *err,
+			 struct recording **out);
+/* For the end of a command: sums up the gaps in @tally, which may be NULL, and any damage on
+ * standard error. Gives the exit status. */
+int input_finish(const struct recording *recording, const struct tally *tally);
 
 #endif

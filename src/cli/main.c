@@ -10,6 +10,7 @@
 /* clang-format off */
 #define COMMANDS(X) \
 	X(record) \
+	X(info) \
 	X(script) \
 	X(dump) \
 	/* end */

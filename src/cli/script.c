@@ -1,6 +1,7 @@
+#include "export/script.h"
 #include "cli/input.h"
 #include "cli/messages.h"
-#include "export/script_records.h"
+#include "cli/progress.h"
 
 struct script_settings {
 	struct input_settings input;
@@ -66,53 +67,23 @@ static int read_style(const struct script_settings *settings, struct hind_error 
 	return 0;
 }
 
-static int print_recording(const struct script_settings *settings, const struct script_style *style,
-			   const struct perf_file *file, const struct system *system,
-			   struct hind_error *err)
-{
-	const struct perf_header *header = perf_file_header(file);
-	AUTO(filter_free) struct filter filter = { 0 };
-	TRY(filter_init(&settings->filter, header, err, &filter));
-	AUTO_FREE struct script_format *format = NULL;
-	TRY(script_format_create(style, header, system, NULL, 0, err, &format));
-
-	AUTO(script_printer_free)
-	struct script_printer printer = { file, system, format, &filter, settings->shown };
-	struct output output = standard_output();
-	return script_print_records(&printer, &output, err);
-}
-
 static int run_script(void *data, char **words, struct hind_error *err)
 {
 	(void)words;
 	const struct script_settings *settings = data;
-	const struct input_settings *input = &settings->input;
-	struct script_style style;
-	TRY(input_check(input, err));
-	TRY(read_style(settings, err, &style));
+	struct script_options options = { .shown = settings->shown, .filter = settings->filter };
+	TRY(read_style(settings, err, &options.style));
+	if (!settings->no_itrace)
+		TRY(itrace_parse(settings->itrace, err, &options.itrace));
 
-	struct image_search search = { input->symfs, input->buildid_dir, input->kallsyms,
-				       input->no_demangle };
-	struct perf_file *file = NULL;
-	struct image_set *images = NULL;
-	struct system *system = NULL;
-	int status = perf_file_open(input_path(input), err, &file);
-	if (!status)
-		status = image_set_create(&search, err, &images);
-	if (!status)
-		status = system_build(file, images, err, &system);
-	if (!status)
-		status = print_recording(settings, &style, file, system, err);
-	if (!status)
-		status = image_set_check(images, err);
-	if (!status && perf_file_damage(file)) {
-		print_warning("%s", perf_file_damage(file)->message);
-		status = STATUS_DAMAGED;
-	}
-	system_destroy(system);
-	image_set_destroy(images);
-	perf_file_close(file);
-	return status;
+	AUTO_RECORDING struct recording *recording = NULL;
+	TRY(input_open_recording(&settings->input, err, &recording));
+
+	AUTO(tally_free) struct tally tally = { 0 };
+	struct output output = standard_output();
+	options.progress = progress_begin("Decoding", OUTPUT_MEANWHILE);
+	TRY(script_write(recording, &options, &output, err, &tally));
+	return input_finish(recording, &tally);
 }
 
 const struct command script_command = {

@@ -57,7 +57,7 @@ static void append_modifiers(struct text *name, const struct perf_attr *attr)
 		name->size = start;
 }
 
-static void append_name(struct text *name, const struct perf_attr *attr)
+void perf_attr_name(const struct perf_attr *attr, struct text *name)
 {
 	/* The upper half of a hardware event's config picks one PMU of a hybrid processor. */
 	uint32_t number = attr->config;
@@ -151,7 +151,7 @@ int perf_event_derive_names(struct perf_file *file, struct hind_error *err)
 		if (event->name)
 			continue;
 		AUTO_TEXT struct text name = { 0 };
-		append_name(&name, &event->attr);
+		perf_attr_name(&event->attr, &name);
 		event->name = name.failed ? NULL : arena_copy(&file->arena, name.bytes, name.size);
 		if (!event->name)
 			return fail_memory(err);

@@ -105,5 +105,5 @@ int perf_aux_read(const struct perf_file *file, const struct aux_buffer *buffer,
 			    "%s: cannot read %zu bytes at %" PRIu64
 			    " of a trace buffer of %" PRIu64,
 			    name, size, start, buffer->size);
-	return perf_source_read(buffer->fd, name, buffer->position + start, bytes, size, err);
+	return read_exactly(buffer->fd, name, buffer->position + start, bytes, size, err);
 }

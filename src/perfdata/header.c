@@ -37,7 +37,7 @@ static int load_section(struct perf_file *file, struct section section, const ch
 	if (!bytes)
 		return fail_memory(err);
 	*out = span_of(bytes, size, file->header.swapped);
-	return perf_source_read(part->fd, part->name, section.offset, bytes, size, err);
+	return read_exactly(part->fd, part->name, section.offset, bytes, size, err);
 }
 
 static int load_feature(struct perf_file *file, uint64_t feature, struct section section,
@@ -237,7 +237,7 @@ int perf_header_read(struct perf_file *file, struct hind_error *err)
 	const struct perf_part *part = &file->parts.items[0];
 	uint8_t start[PERF_FILE_HEADER_SIZE] = { 0 };
 	size_t size = min_u64(part->size, sizeof(start));
-	TRY(perf_source_read(part->fd, part->name, 0, start, size, err));
+	TRY(read_exactly(part->fd, part->name, 0, start, size, err));
 	TRY(check_magic(part, start, size, err));
 
 	file->header.swapped = load_u64(start) != PERF_FILE_MAGIC;

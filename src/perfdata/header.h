@@ -4,6 +4,7 @@
 #define PERFDATA_HEADER_H
 
 #include "base/span.h"
+#include "base/text.h"
 #include "base/vec.h"
 #include "perfdata/format.h"
 
@@ -15,6 +16,9 @@ struct perf_event {
 	uint32_t index;		    /* in perf_header.events */
 	bool group_counts_branches; /* an event of its group has BRANCH_SAMPLE_COUNTERS */
 };
+
+/* Appends the name that perf gives to an event that has none, such as "branches:u". */
+void perf_attr_name(const struct perf_attr *attr, struct text *name);
 
 struct perf_build_id {
 	uint8_t bytes[PERF_BUILD_ID_MAX];

@@ -3,6 +3,7 @@
 #define PERFDATA_INTERNAL_H
 
 #include "base/arena.h"
+#include "base/input.h"
 #include "base/table.h"
 #include "perfdata/aux.h"
 #include "perfdata/record.h"
@@ -38,12 +39,6 @@ struct perf_file {
 int perf_source_open(struct perf_file *file, const char *path, struct hind_error *err);
 /* Adds the files data.N beside it. */
 int perf_source_open_thread_files(struct perf_file *file, struct hind_error *err);
-/* Reads exactly @size bytes. @name is for messages. */
-int perf_source_read(int fd, const char *name, uint64_t position, void *bytes, size_t size,
-		     struct hind_error *err);
-/* Appends to the unnamed temporary file *@fd, which is created if that is -1. */
-int perf_source_spool(int *fd, const char *name, const void *bytes, size_t size,
-		      struct hind_error *err);
 
 /* damage.c */
 

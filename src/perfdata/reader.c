@@ -104,8 +104,8 @@ static int fill(struct perf_reader *reader, size_t size, struct hind_error *err)
 	const struct perf_part *part = part_of(reader);
 	reader->read_size = min_u64(max_u64(2 * reader->read_size, FIRST_READ_SIZE), WINDOW_SIZE);
 	size_t end = min_u64(max_u64(size, reader->read_size), part_left(reader));
-	TRY(perf_source_read(part->fd, part->name, part->begin + reader->progress + window->end,
-			     window->bytes + window->end, end - window->end, err));
+	TRY(read_exactly(part->fd, part->name, part->begin + reader->progress + window->end,
+			 window->bytes + window->end, end - window->end, err));
 	window->end = end;
 	return 0;
 }

@@ -52,8 +52,8 @@ static int add_sample_buffer(struct scan *scan, const struct perf_reader *reader
 		.position = record->offset + (sample->aux - record->bytes),
 	};
 	if (record->compressed) {
-		TRY(perf_source_spool(&file->inflated_aux_fd, file->name, sample->aux,
-				      sample->aux_size, err));
+		TRY(spool_append(&file->inflated_aux_fd, file->name, sample->aux, sample->aux_size,
+				 err));
 		buffer.fd = file->inflated_aux_fd;
 		buffer.position = scan->inflated_aux_size;
 		scan->inflated_aux_size += sample->aux_size;

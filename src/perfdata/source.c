@@ -1,5 +1,4 @@
 /* Turns a path into descriptors that can be read at any position. */
-#include "base/output.h"
 #include "perfdata/internal.h"
 
 #include <dirent.h>
@@ -9,53 +8,6 @@
 #include <sys/stat.h>
 
 enum { SPOOL_BLOCK_SIZE = 256 << 10 };
-
-int perf_source_read(int fd, const char *name, uint64_t position, void *bytes, size_t size,
-		     struct hind_error *err)
-{
-	for (size_t done = 0; done < size;) {
-		ssize_t count = pread(fd, (uint8_t *)bytes + done, size - done, position + done);
-		if (count < 0 && errno != EINTR)
-			return fail_errno(err, "cannot read %s", name);
-		if (count == 0)
-			return fail_at(
-				err, HIND_ERR_FORMAT, position + done,
-				"%s shrank while it was being read. Try again once nothing writes to it",
-				name);
-		if (count > 0)
-			done += count;
-	}
-	return 0;
-}
-
-static int create_unnamed_file(const char *folder)
-{
-	char path[4096];
-	if (snprintf(path, sizeof(path), "%s/hindtrace-XXXXXX", folder) >= (int)sizeof(path)) {
-		errno = ENAMETOOLONG;
-		return -1;
-	}
-	int fd = mkostemp(path, O_CLOEXEC);
-	if (fd >= 0)
-		unlink(path);
-	return fd;
-}
-
-int perf_source_spool(int *fd, const char *name, const void *bytes, size_t size,
-		      struct hind_error *err)
-{
-	const char *folder = getenv("TMPDIR");
-	if (!folder || !*folder)
-		folder = "/tmp";
-	if (*fd < 0)
-		*fd = create_unnamed_file(folder);
-	struct output output = output_to_descriptor(*fd, name);
-	if (*fd < 0 || output_write(&output, bytes, size, NULL) < 0)
-		return fail_errno(
-			err, "cannot keep a copy of %s in %s (set TMPDIR to a folder with room)",
-			name, folder);
-	return 0;
-}
 
 static bool has_magic(const uint8_t *bytes)
 {
@@ -84,7 +36,7 @@ static int spool_part(struct perf_part *part, struct hind_error *err)
 			return fail_errno(err, "cannot read %s", part->name);
 		if (count == 0)
 			return 0;
-		TRY(perf_source_spool(&part->fd, part->name, block + at, count, err));
+		TRY(spool_append(&part->fd, part->name, block + at, count, err));
 		part->size += count;
 		if (part->size == magic_size && !has_magic(block))
 			return 0;

@@ -1,0 +1,94 @@
+#include "base/input.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "base/output.h"
+
+int read_exactly(int fd, const char *name, uint64_t position, void *bytes, size_t size,
+		 struct hind_error *err)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t count = pread(fd, (uint8_t *)bytes + done, size - done, position + done);
+		if (count < 0 && errno != EINTR)
+			return fail_errno(err, "cannot read %s", name);
+		if (count == 0)
+			return fail_at(
+				err, HIND_ERR_FORMAT, position + done,
+				"%s shrank while it was being read. Try again once nothing writes to it",
+				name);
+		if (count > 0)
+			done += count;
+	}
+	return 0;
+}
+
+static int create_unnamed_file(const char *folder)
+{
+	char path[4096];
+	if (snprintf(path, sizeof(path), "%s/hindtrace-XXXXXX", folder) >= (int)sizeof(path)) {
+		errno = ENAMETOOLONG;
+		return -1;
+	}
+	int fd = mkostemp(path, O_CLOEXEC);
+	if (fd >= 0)
+		unlink(path);
+	return fd;
+}
+
+int spool_append(int *fd, const char *name, const void *bytes, size_t size, struct hind_error *err)
+{
+	const char *folder = getenv("TMPDIR");
+	if (!folder || !*folder)
+		folder = "/tmp";
+	if (*fd < 0)
+		*fd = create_unnamed_file(folder);
+	struct output output = output_to_descriptor(*fd, name);
+	if (*fd < 0 || output_write(&output, bytes, size, NULL) < 0)
+		return fail_errno(
+			err, "cannot keep a copy of %s in %s (set TMPDIR to a folder with room)",
+			name, folder);
+	return 0;
+}
+
+static int spool_all(int stream, struct input *input, struct hind_error *err)
+{
+	uint8_t block[32 << 10];
+
+	for (ssize_t count; (count = read(stream, block, sizeof(block)));) {
+		if (count < 0 && errno != EINTR)
+			return fail_errno(err, "cannot read %s", input->name);
+		if (count > 0) {
+			TRY(spool_append(&input->fd, input->name, block, count, err));
+			input->size += count;
+		}
+	}
+	return 0;
+}
+
+int input_open(const char *path, struct hind_error *err, struct input *out)
+{
+	bool is_standard = strcmp(path, "-") == 0;
+	struct input input = { .fd = -1, .name = is_standard ? "standard input" : path };
+	AUTO_CLOSE int fd = is_standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+					: open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	struct stat status;
+	if (fd < 0 || fstat(fd, &status) < 0)
+		return fail_errno(err, "cannot open %s", input.name);
+	if (S_ISCHR(status.st_mode))
+		return fail(err, HIND_ERR_ARGUMENT, "%s is a device; name a file or use a pipe",
+			    input.name);
+
+	if (S_ISREG(status.st_mode)) {
+		input.fd = fd;
+		input.size = status.st_size;
+		fd = -1;
+	} else if (spool_all(fd, &input, err) < 0) {
+		close_at_scope_end(&input.fd);
+		return HIND_ERR_SYSTEM;
+	}
+	*out = input;
+	return 0;
+}

@@ -1,0 +1,366 @@
+#include "export/script_lines.h"
+
+enum {
+	/* Copying this much whatever the size is faster than a loop that ends unpredictably. */
+	USUAL_HEAD = 64,
+	USUAL_TAIL = 192,
+	TAIL_BUDGET = 64 << 20, /* for all workers */
+	INSTRUCTION_VARIANT = 1,
+};
+
+struct tail {
+	uint32_t variant, size;
+	char bytes[];
+};
+
+void line_writer_free(struct line_writer *writer)
+{
+	table_free(&writer->variants);
+	table_free(&writer->tails);
+	arena_free(&writer->tail_bytes);
+	text_free(&writer->head);
+	text_free(&writer->scratch);
+}
+
+/* Both kinds of sample are hardware events, so their heads are alike. */
+static const struct script_event *any_event(const struct trace_script *script)
+{
+	return script->branches ? script->branches : script->instructions;
+}
+
+static uint64_t perf_time(const struct trace_script *script, uint64_t tsc)
+{
+	const struct pt_setup *setup = &script->recording->pt;
+	return setup->timeless ? 0 : pt_setup_time(setup, tsc);
+}
+
+static void format_who(struct line_writer *writer, uint64_t time)
+{
+	const struct trace_script *script = writer->script;
+	const struct thread *thread = writer->context.thread;
+	struct script_who who = { .pid = thread->pid, .tid = thread->tid, .cpu = writer->cpu };
+
+	who.comm = system_comm(script->recording->system, thread,
+			       script->recording->pt.timeless ? END_OF_TIME : time,
+			       &writer->who_until);
+	writer->who_from = time;
+	writer->who_passes = filter_accepts_cpu(script->filter, who.cpu) &&
+			     filter_accepts_thread(script->filter, who.pid, who.tid, who.comm);
+	writer->head.size = 0;
+	script_head_who(any_event(script), &who, &writer->head);
+	writer->who_size = writer->head.size;
+	writer->head_until = 0;
+}
+
+static NEVER_INLINE void change_time(struct line_writer *writer, uint64_t tsc)
+{
+	const struct trace_script *script = writer->script;
+	uint64_t time = perf_time(script, tsc);
+
+	writer->tsc = tsc;
+	if (time < writer->who_from || time >= writer->who_until)
+		format_who(writer, time);
+	writer->passes = writer->who_passes && (!script->filter->times.ranges.count ||
+						filter_accepts_time(script->filter, time));
+	if (time >= writer->head_from && time < writer->head_until)
+		return;
+
+	uint64_t unit = script_time_unit(any_event(script)->format);
+	writer->head_from = unit == 1 ? time : time - time % unit;
+	writer->head_until = writer->head_from + unit;
+	writer->head.size = writer->who_size;
+	script_head_time(any_event(script), time, &writer->head);
+	if (!text_reserve(&writer->head, USUAL_HEAD))
+		writer->failed = true;
+	writer->passes &= !writer->failed;
+}
+
+static ALWAYS_INLINE void set_time(struct line_writer *writer, uint64_t tsc)
+{
+	if (tsc != writer->tsc)
+		change_time(writer, tsc);
+}
+
+static void set_context(struct line_writer *writer, const struct trail_context *context,
+			int32_t cpu, uint64_t tsc)
+{
+	size_t share = TAIL_BUDGET / writer->script->recording->jobs;
+	if (writer->tail_bytes.reserved > share) {
+		table_clear(&writer->tails);
+		arena_free(&writer->tail_bytes);
+	}
+
+	struct table_entry *variant = table_insert(
+		&writer->variants, (uintptr_t)context->space.user ^ (uint64_t)context->flags << 48,
+		(uintptr_t)context->space.kernel);
+	if (variant && !variant->number)
+		variant->number = writer->variants.count * 2;
+	writer->variant = variant ? variant->number : 0;
+	writer->failed |= !variant;
+
+	if (context->thread != writer->context.thread || cpu != writer->cpu)
+		writer->who_until = 0;
+	writer->context = *context;
+	writer->cpu = cpu;
+	change_time(writer, tsc);
+}
+
+static void format_tail(const struct line_writer *writer, bool is_instruction, uint64_t from,
+			uint64_t to, uint16_t flags, struct text *text)
+{
+	const struct trace_script *script = writer->script;
+	script_trace_tail(is_instruction ? script->instructions : script->branches,
+			  &writer->context.space, from, to, flags | writer->context.flags, 1, text);
+}
+
+static uint64_t tail_subkey(uint64_t to, uint64_t variant)
+{
+	return to + (variant << 40);
+}
+
+static NEVER_INLINE const struct tail *make_tail(struct line_writer *writer, bool is_instruction,
+						 uint64_t from, uint64_t to, uint8_t class)
+{
+	static const struct {
+		struct tail tail;
+		char room[USUAL_TAIL];
+	} empty;
+	struct text *text = &writer->scratch;
+	uint64_t variant = writer->variant | is_instruction;
+
+	text->size = 0;
+	format_tail(writer, is_instruction, from, to, branch_flags_of(class), text);
+
+	/* What follows a short tail in the arena is copied with it, and must be there. */
+	struct arena *arena = &writer->tail_bytes;
+	size_t size = sizeof(struct tail) + text->size;
+	bool fits = size + USUAL_TAIL < arena->left || arena_grow(arena, size + USUAL_TAIL + 8);
+	struct table_entry *entry =
+		fits && !text->failed ? table_insert(&writer->tails, from, tail_subkey(to, variant))
+				      : NULL;
+	if (!entry) {
+		writer->failed = true;
+		return &empty.tail;
+	}
+
+	struct tail *tail = entry->pointer = arena_alloc(arena, size);
+	*tail = (struct tail){ variant, text->size };
+	memcpy(tail->bytes, text->bytes, text->size);
+	return tail;
+}
+
+/* Appends the line of a branch or an instruction that is in a run. */
+static ALWAYS_INLINE void add_line(struct line_writer *writer, bool is_instruction, uint64_t from,
+				   uint64_t to, uint8_t class, struct text *lines)
+{
+	uint64_t variant = writer->variant | is_instruction;
+	const struct tail *tail = table_pointer(&writer->tails, from, tail_subkey(to, variant));
+	if (UNLIKELY(!tail || tail->variant != variant))
+		tail = make_tail(writer, is_instruction, from, to, class);
+
+	size_t head_size = writer->head.size, tail_size = tail->size;
+	char *line = text_reserve(lines, head_size + tail_size + USUAL_HEAD + USUAL_TAIL);
+	if (UNLIKELY(!line))
+		return;
+	lines->size += head_size + tail_size;
+	if (LIKELY(head_size <= USUAL_HEAD && tail_size <= USUAL_TAIL)) {
+		memcpy(line, writer->head.bytes, USUAL_HEAD);
+		memcpy(line + head_size, tail->bytes, USUAL_TAIL);
+	} else {
+		memcpy(line, writer->head.bytes, head_size);
+		memcpy(line + head_size, tail->bytes, tail_size);
+	}
+}
+
+static bool shows_branch(const struct trace_script *script, uint16_t flags)
+{
+	return itrace_wants_branch(&script->itrace, flags) && script->branches->fields;
+}
+
+/* A bit for each enum x86_class whose branches get a line. */
+static unsigned shown_classes(const struct trace_script *script)
+{
+	unsigned classes = 0;
+	for (unsigned class = X86_CONDITIONAL; class <= X86_RETURN; class ++)
+		classes |= shows_branch(script, branch_flags_of(class)) << class;
+	return classes;
+}
+
+static ALWAYS_INLINE void add_branch_lines(struct line_writer *writer,
+					   const struct passage *passage,
+					   const struct stride *stride, unsigned taken,
+					   unsigned classes, struct text *lines)
+{
+	for (; taken && writer->passes; taken &= taken - 1) {
+		unsigned index = __builtin_ctz(taken);
+		const struct block *block = stride->run->blocks[index];
+		if (classes >> block->class & 1)
+			add_line(writer, false, block_last_ip(block),
+				 passage_target(passage, stride, index), block->class, lines);
+	}
+}
+
+static void add_branches(struct line_writer *writer, const struct passage *passage,
+			 struct text *lines)
+{
+	unsigned classes = shown_classes(writer->script);
+
+	for (const struct stride *stride = passage->first; stride < passage_stop(passage);
+	     stride++) {
+		unsigned taken = step_taken(passage_step_at(passage, stride));
+		if (UNLIKELY(stride->time > writer->tsc)) {
+			unsigned in_lead = taken & ((1U << stride->run->lead) - 1);
+			add_branch_lines(writer, passage, stride, in_lead, classes, lines);
+			taken -= in_lead;
+			change_time(writer, stride->time);
+		}
+		add_branch_lines(writer, passage, stride, taken, classes, lines);
+	}
+}
+
+static bool shows_instructions(const struct line_writer *writer)
+{
+	return writer->passes && writer->script->instructions->fields;
+}
+
+/* All of the block's instructions but the last. */
+static void add_block_body(struct line_writer *writer, const struct block *block,
+			   struct text *lines)
+{
+	uint8_t lengths[UINT8_MAX];
+	uint64_t ip = block->ip;
+
+	if (block->instructions == 1 || !shows_instructions(writer))
+		return;
+	block_lengths(block, lengths);
+	for (unsigned i = 0; i + 1 < block->instructions; ip += lengths[i++])
+		add_line(writer, true, ip, 0, X86_PLAIN, lines);
+}
+
+static void add_block_end(struct line_writer *writer, const struct passage *passage,
+			  const struct stride *stride, unsigned index, unsigned classes,
+			  struct text *lines)
+{
+	const struct block *block = stride->run->blocks[index];
+	unsigned taken = stride->run->taken & 1U << index;
+
+	/* Any other branch that its run does not take is the next event's. */
+	if (!taken && block->class != X86_PLAIN && passage->next->kind == TRAIL_BRANCH &&
+	    passage->next->branch.by_instruction &&
+	    stride + 1 == passage->trail->strides.items + passage->next->strides)
+		return;
+	if (shows_instructions(writer))
+		add_line(writer, true, block_last_ip(block),
+			 taken ? passage_target(passage, stride, index) : 0, block->class, lines);
+	add_branch_lines(writer, passage, stride, taken, classes, lines);
+}
+
+static void add_instructions(struct line_writer *writer, const struct passage *passage,
+			     struct text *lines)
+{
+	unsigned classes = shown_classes(writer->script);
+
+	for (const struct stride *stride = passage->first; stride < passage_stop(passage);
+	     stride++) {
+		const struct run *run = stride->run;
+		bool skips_lead = stride == passage->first && passage->skips_lead;
+
+		for (unsigned i = skips_lead ? run->lead : 0; i < run->count; i++) {
+			if (!skips_lead || i != run->lead)
+				add_block_body(writer, run->blocks[i], lines);
+			if (i == run->lead && stride == passage->end)
+				break;
+			if (i == run->lead)
+				set_time(writer, max_u64(writer->tsc, stride->time));
+			add_block_end(writer, passage, stride, i, classes, lines);
+		}
+	}
+}
+
+static void add_event_line(const struct line_writer *writer, bool is_instruction,
+			   const struct trail_event *event, struct text *lines)
+{
+	text_bytes(lines, writer->head.bytes, writer->head.size);
+	format_tail(writer, is_instruction, event->branch.from, event->branch.to,
+		    event->branch.flags, lines);
+}
+
+static void add_branch_event(struct line_writer *writer, const struct trail_event *event,
+			     struct text *lines)
+{
+	const struct trace_script *script = writer->script;
+
+	if (script->instructions && event->branch.by_instruction && shows_instructions(writer))
+		add_event_line(writer, true, event, lines);
+	if (writer->passes && shows_branch(script, event->branch.flags))
+		add_event_line(writer, false, event, lines);
+}
+
+static void add_error_line(struct perf_auxtrace_error error, struct text *lines)
+{
+	static const char *const messages[GAP_CAUSE_COUNT] = {
+		[GAP_BAD_PACKET] = "Bad packet",
+		[GAP_NO_CODE] = "Failed to get instruction",
+		[GAP_MISMATCH] = "Trace doesn't match instruction",
+		[GAP_OVERFLOW] = "Overflow packet",
+		[GAP_LOST_DATA] = "Lost trace data",
+		[GAP_ENDLESS_LOOP] = "Never-ending loop (refer perf config intel-pt.max-loops)",
+	};
+
+	error.type = 1;
+	error.message = messages[error.code];
+	script_error_line(&error, lines);
+}
+
+void line_writer_add(struct line_writer *writer, const struct merged *item, struct text *lines)
+{
+	const struct trace_script *script = writer->script;
+	int32_t cpu = item->piece->chunk->part.cpu;
+
+	if (item->kind == MERGED_PASSAGE) {
+		set_context(writer, &item->passage.next[-1].context, cpu, item->passage.time);
+		if (script->instructions)
+			add_instructions(writer, &item->passage, lines);
+		else
+			add_branches(writer, &item->passage, lines);
+	} else if (item->event->kind == TRAIL_BRANCH) {
+		set_context(writer, &item->event->context, cpu, item->time);
+		add_branch_event(writer, item->event, lines);
+	} else {
+		const struct thread *thread = item->event->context.thread;
+		add_error_line(
+			(struct perf_auxtrace_error){ .code = item->event->gap.cause,
+						      .cpu = cpu,
+						      .pid = thread->pid,
+						      .tid = thread->tid,
+						      .ip = item->event->ip,
+						      .time = perf_time(script, item->time) },
+			lines);
+	}
+	lines->failed |= writer->failed || writer->head.failed;
+}
+
+bool script_has_lines(const struct trace_script *script, const struct merged *item)
+{
+	const struct itrace *itrace = &script->itrace;
+
+	if (item->kind == MERGED_RECORD)
+		return true;
+	if (item->kind == MERGED_PASSAGE || item->event->kind == TRAIL_BRANCH)
+		return any_event(script);
+	return item->event->kind == TRAIL_GAP && itrace->errors &&
+	       !(itrace->hides_overflows && item->event->gap.cause == GAP_OVERFLOW);
+}
+
+void script_loss_line(const struct trace_script *script, const struct perf_record *record,
+		      struct text *lines)
+{
+	if (record->type == RECORD_AUX && (perf_record_aux(record).flags & AUX_FLAG_TRUNCATED) &&
+	    script->itrace.errors && !script->itrace.hides_losses)
+		add_error_line((struct perf_auxtrace_error){ .code = GAP_LOST_DATA,
+							     .cpu = record->id.cpu,
+							     .pid = record->id.pid,
+							     .tid = record->id.tid,
+							     .time = record->id.time },
+			       lines);
+}

@@ -1,0 +1,163 @@
+#include "pt/flow_state.h"
+
+enum {
+	LONGEST_WINDOW = 256 << 10,
+	/* How far a look ahead can always see. With CYC packets it looks for the next MTC. */
+	LOOKAHEAD = 1 << 10,
+	CYC_LOOKAHEAD = 32 << 10,
+	LONG_TRAIL_STRIDES = 128 << 10,
+	LONG_TRAIL_EVENTS = 32 << 10,
+};
+
+struct pt_flow *pt_flow_create(const struct pt_setup *setup, const struct system *system,
+			       struct pt_wants wants, const struct pt_chunk *chunk)
+{
+	struct pt_flow *flow = calloc(1, sizeof(*flow));
+	if (!flow)
+		return NULL;
+
+	flow->setup = setup;
+	flow->system = system;
+	flow->wants = wants;
+	flow->chunk = *chunk;
+	flow->outcomes = NO_OUTCOMES;
+	flow->after_cyc = UINT64_MAX;
+	flow->clock.rates = setup->rates;
+	flow->clock.precise = wants.precise_time;
+	flow->clock.last_tsc = chunk->reference_tsc;
+	flow->context.thread = system_thread(system, -1, 0);
+
+	/* Only the count of cycles outlives a PSB+, and only if no CYC comes just before its TSC.
+	 */
+	bool warms_up = wants.precise_time && setup->has_cyc &&
+			chunk->start - chunk->warm_up < LONGEST_WINDOW / 2;
+	flow->offset = warms_up ? chunk->warm_up : chunk->start;
+	return flow;
+}
+
+void pt_flow_destroy(struct pt_flow *flow)
+{
+	free(flow);
+}
+
+bool pt_flow_finished(const struct pt_flow *flow)
+{
+	return flow->finished;
+}
+
+static uint64_t lookahead(const struct pt_flow *flow)
+{
+	return flow->setup->has_cyc ? CYC_LOOKAHEAD : LOOKAHEAD;
+}
+
+/* The packets that start before this belong to the next window. */
+static uint64_t window_limit(const struct pt_flow *flow)
+{
+	return min_u64(flow->offset + LONGEST_WINDOW, max_u64(flow->chunk.end, flow->offset) + 1);
+}
+
+void pt_flow_next_window(const struct pt_flow *flow, uint64_t *from, uint64_t *to)
+{
+	*from = flow->offset;
+	*to = window_limit(flow) +
+	      (window_limit(flow) > flow->chunk.end ? LOOKAHEAD : lookahead(flow));
+}
+
+static bool is_ordinary(const struct pt_flow *flow)
+{
+	return flow->sync == SYNC_FOLLOWING && flow->enabled && !flow->psb.open &&
+	       !flow->pending_count && !flow->interruption && !flow->item_size &&
+	       flow->mode == flow->next_mode && flow->setup->has_branches;
+}
+
+static bool is_long(const struct trail *trail)
+{
+	return trail->strides.count >= LONG_TRAIL_STRIDES ||
+	       trail->events.count >= LONG_TRAIL_EVENTS;
+}
+
+static bool has_failed(const struct pt_flow *flow)
+{
+	return flow->out_of_memory || flow->graph->out_of_memory;
+}
+
+static void skip_to_psb(struct pt_flow *flow, uint64_t limit)
+{
+	size_t reach = min_u64(flow_ahead_size(flow), limit - flow->offset + LOOKAHEAD);
+	const uint8_t *psb = pt_find_psb(flow_ahead(flow), reach);
+	uint64_t skipped = psb ? (uint64_t)(psb - flow_ahead(flow)) : limit - flow->offset;
+
+	flow->offset += skipped;
+	if (psb)
+		flow->sync = SYNC_NEEDS_IP;
+}
+
+static void decode_until(struct pt_flow *flow, uint64_t limit)
+{
+	uint64_t window_end = flow->window.offset + flow->window.size;
+	/* The tuned path reads whole words, and must not take the slack for packets. */
+	uint64_t fast_limit = min_u64(limit, window_end - min_u64(window_end, PT_LONGEST_PACKET));
+
+	while (flow->offset < window_end && !has_failed(flow)) {
+		if (!flow->psb.open && (flow->offset >= limit || is_long(flow->trail)))
+			return;
+		if (flow->sync == SYNC_NEEDS_PSB) {
+			skip_to_psb(flow, min_u64(limit, window_end));
+			continue;
+		}
+
+		uint64_t before = flow->offset;
+		if (!flow->wants.plain && before < fast_limit && is_ordinary(flow)) {
+			flow_run_fast(flow, fast_limit);
+			flow_walk_outcomes(flow);
+		}
+		if (flow->offset == before)
+			flow_read_packet(flow);
+		if (flow->clock.coarse >= flow->context_until && !flow->psb.open)
+			flow_update_context(flow, flow->setup->traces_kernel);
+	}
+}
+
+static void start(struct pt_flow *flow)
+{
+	flow->started = true;
+	flow->muted = flow->chunk.follows_on;
+	flow_warm_clock(flow, flow->chunk.start);
+	/* The first PSB+ gives the time and the context that the trail starts with. */
+	if (flow->muted)
+		decode_until(flow, flow->offset + 1);
+	flow->muted = false;
+	flow->clock.cycles = flow->clock.count_base_cycles = flow->cycles = 0;
+	flow->trail->skipped_bytes = 0;
+	flow_emit(flow, TRAIL_MARK);
+	if (!flow->chunk.follows_on)
+		flow_emit(flow, TRAIL_BREAK);
+}
+
+int pt_flow_decode(struct pt_flow *flow, struct pt_graph *graph, const struct pt_window *window,
+		   struct hind_error *err, struct trail *trail)
+{
+	uint64_t limit = window_limit(flow);
+
+	flow->graph = graph;
+	flow->trail = trail;
+	flow->window = *window;
+	trail->graph = pt_graph_hold(graph);
+	if (!vec_reserve(&trail->events, 1))
+		return fail_memory(err);
+	flow_restore_returns(flow);
+
+	if (flow->started)
+		flow_emit(flow, TRAIL_MARK);
+	else
+		start(flow);
+	decode_until(flow, limit);
+	flow_emit(flow, TRAIL_MARK);
+
+	if (has_failed(flow))
+		return fail_memory(err);
+	flow_save_returns(flow);
+	flow->finished = flow->offset > flow->chunk.end ||
+			 (window->is_last && flow->offset >= window->offset + window->size);
+	return 0;
+}

@@ -1,0 +1,203 @@
+#include "pt/flow_state.h"
+
+struct trail_event *flow_emit(struct pt_flow *flow, enum trail_event_kind kind)
+{
+	struct trail *trail = flow->trail;
+
+	/* There is always a spare event at the end, which takes one that is not to be kept. */
+	flow->out_of_memory |= !vec_reserve(&trail->events, 2);
+	struct trail_event *event = &trail->events.items[trail->events.count];
+	trail->events.count += !flow->muted && !flow->out_of_memory;
+
+	*event = (struct trail_event){
+		.kind = kind,
+		.strides = trail->strides.count,
+		.ip = flow->ip,
+		.time = flow->time,
+		.cycles = flow->cycles,
+		.instructions = flow->instructions,
+		.branches = flow->branches,
+		.context = flow->context,
+	};
+	return event;
+}
+
+void flow_save_returns(struct pt_flow *flow)
+{
+	struct return_stack *returns = &flow->returns;
+
+	for (uint32_t i = 1; i <= returns->depth; i++) {
+		const struct block *site = flow->graph->blocks.items[returns->blocks[i]];
+		returns->ips[i] = site ? site->ip : 0;
+		returns->modes[i] = site ? site->mode : X86_MODE_64;
+	}
+}
+
+void flow_restore_returns(struct pt_flow *flow)
+{
+	struct return_stack *returns = &flow->returns;
+
+	for (uint32_t i = 1; i <= returns->depth; i++) {
+		if (i == 1 || returns->modes[i] != flow->graph->mode)
+			pt_graph_set_view(flow->graph, flow->context.space, returns->modes[i]);
+		returns->blocks[i] = pt_graph_block_index(flow->graph, returns->ips[i]);
+	}
+	pt_graph_set_view(flow->graph, flow->context.space, flow->mode);
+}
+
+void flow_apply_mode(struct pt_flow *flow)
+{
+	if (flow->mode == flow->next_mode)
+		return;
+	flow->mode = flow->next_mode;
+	pt_graph_set_view(flow->graph, flow->context.space, flow->mode);
+}
+
+void flow_set_enabled(struct pt_flow *flow, bool enabled)
+{
+	flow->enabled = enabled;
+	pt_clock_set_counting(&flow->clock, enabled);
+}
+
+/* Changes the context to that at @tsc. True if it differs. */
+static bool look_up_context(struct pt_flow *flow, uint64_t tsc, bool may_switch)
+{
+	const struct pt_setup *setup = flow->setup;
+	struct trail_context *context = &flow->context;
+	uint64_t time = setup->timeless ? END_OF_TIME : pt_setup_time_reached(setup, tsc);
+	uint64_t thread_until = END_OF_TIME, space_until;
+
+	const struct thread *thread = context->thread;
+	if (may_switch && flow->chunk.cpu >= 0 && (setup->has_switches || flow->chunk.tid < 0))
+		thread = system_thread_on_cpu(flow->system, flow->chunk.cpu, time, &thread_until);
+	else if (may_switch)
+		thread = system_thread(flow->system, flow->chunk.tid, time);
+	struct space space = system_code_space(flow->system, thread, time, &space_until);
+
+	/* Without the kernel in the trace, a thread can only change while tracing is off. */
+	uint64_t until = setup->traces_kernel ? min_u64(thread_until, space_until) : space_until;
+	flow->context_until = max_u64(pt_setup_tsc(setup, until), tsc + 1);
+	flow->context_time = tsc;
+
+	bool same_space =
+		space.user == context->space.user && space.kernel == context->space.kernel;
+	bool changed = thread != context->thread || !same_space;
+	context->thread = thread;
+	if (!same_space) {
+		flow_save_returns(flow);
+		context->space = space;
+		flow_restore_returns(flow);
+	}
+	return changed;
+}
+
+static uint64_t context_tsc(const struct pt_flow *flow)
+{
+	return max_u64(pt_clock_rough(&flow->clock), flow->context_time);
+}
+
+void flow_update_context(struct pt_flow *flow, bool may_switch)
+{
+	if (look_up_context(flow, context_tsc(flow), may_switch))
+		flow_emit(flow, TRAIL_MARK);
+}
+
+static uint64_t guess_since_timed(const struct pt_flow *flow)
+{
+	return pt_clock_guess(&flow->clock, flow->instructions - flow->instructions_when_timed);
+}
+
+/* User code starts again some time after the last timing packet. perf guesses how long after, and
+ * a guess that is too late gives the code to the next thread. So the guess stops short of the next
+ * timing packet, and counts for nothing if tracing is stopped and started before that. */
+static void look_up_context_on_entry(struct pt_flow *flow)
+{
+	uint64_t known = context_tsc(flow);
+	uint64_t guessed = pt_clock_rough(&flow->clock) + guess_since_timed(flow);
+
+	look_up_context(flow, known, true);
+	if (guessed <= known || flow->setup->timeless)
+		return;
+
+	const struct thread *thread = flow->context.thread;
+	if (!look_up_context(flow, guessed, true)) {
+		flow->context_time = flow->setup->traces_kernel ? guessed : known;
+		return;
+	}
+
+	bool restarted;
+	uint64_t next =
+		pt_clock_peek(&flow->clock, flow_ahead(flow), flow_ahead_size(flow), &restarted);
+	if (restarted && flow->context.thread != thread)
+		look_up_context(flow, known, true);
+	else if (next && next <= guessed)
+		look_up_context(flow, max_u64(known, next - 1), true);
+}
+
+void flow_emit_branch(struct pt_flow *flow, uint64_t from, uint64_t to, uint16_t flags,
+		      bool by_instruction)
+{
+	uint64_t kernel_start = system_kernel_start(flow->system);
+	bool enters_user = (!from || from >= kernel_start) && to && to < kernel_start;
+
+	flow_take_time(flow);
+	flow_apply_mode(flow);
+	if (enters_user)
+		look_up_context_on_entry(flow);
+	else if (!from || flow->setup->traces_kernel)
+		look_up_context(flow, context_tsc(flow), true);
+
+	struct trail_event *event = flow_emit(flow, TRAIL_BRANCH);
+	event->branch.from = from;
+	event->branch.to = to;
+	event->branch.flags = flags | flow->context.flags;
+	event->branch.by_instruction = by_instruction;
+	if (enters_user)
+		event->estimate = flow->time + guess_since_timed(flow);
+
+	flow->branches += from && to && !(flags & (BRANCH_TRACE_BEGIN | BRANCH_TRACE_END));
+	if (to)
+		flow->ip = to;
+}
+
+void flow_emit_gap(struct pt_flow *flow, enum gap_cause cause)
+{
+	flow_take_time(flow);
+	if (cause == GAP_OVERFLOW)
+		flow->instructions_when_timed = flow->instructions;
+
+	struct trail_event *event = flow_emit(flow, TRAIL_GAP);
+	event->gap.cause = cause;
+	event->gap.mapping = space_find(&flow->context.space, flow->ip);
+	event->estimate = flow->time + guess_since_timed(flow);
+	if (cause == GAP_OVERFLOW) {
+		bool restarted;
+		uint64_t next = pt_clock_peek(&flow->clock, flow_ahead(flow), flow_ahead_size(flow),
+					      &restarted);
+		event->gap.ticks =
+			next > flow->clock.coarse && !restarted ? next - flow->clock.coarse : 0;
+	}
+
+	flow->outcomes = NO_OUTCOMES;
+	flow->pending_count = flow->interruption = 0;
+	flow->overflowed = false;
+	if (cause == GAP_BAD_PACKET || cause == GAP_OVERFLOW)
+		return;
+	flow->sync = SYNC_NEEDS_IP;
+	/* The next few addresses are most likely in the same missing code. Waiting for one that is
+	 * sent whole, as perf does, makes that one gap. */
+	if (cause == GAP_NO_CODE) {
+		flow->knows_last_ip = false;
+		flow->last_ip = flow->ip = 0;
+	}
+}
+
+void flow_emit_note(struct pt_flow *flow, const struct pt_packet *packet, bool exact_ip)
+{
+	flow_take_time(flow);
+	struct trail_event *event = flow_emit(flow, TRAIL_NOTE);
+	event->note.packet = *packet;
+	event->note.offset =
+		packet->type == PT_PSB ? flow->psb.offset : flow->offset - packet->size;
+	event->note.exact_ip = exact_ip;
+}

@@ -1,0 +1,372 @@
+#include "pt/flow_state.h"
+
+enum { INTERRUPT_FLAGS = BRANCH_TAKEN | BRANCH_CALL | BRANCH_ASYNC | BRANCH_INTERRUPT };
+
+/* For reading packets without acting on them. */
+struct peek {
+	const uint8_t *at;
+	size_t left;
+	uint8_t item_size;
+	struct pt_packet packet;
+};
+
+static struct peek start_peek(const struct pt_flow *flow)
+{
+	return (struct peek){ flow_ahead(flow), flow_ahead_size(flow), flow->item_size };
+}
+
+static bool peek_next(struct peek *peek)
+{
+	if (pt_packet_parse(peek->at, peek->left, &peek->item_size, &peek->packet) != PT_PARSED)
+		return false;
+	peek->at += peek->packet.size;
+	peek->left -= peek->packet.size;
+	return true;
+}
+
+/* Packets that say how things stand, and are tied to no instruction. */
+static bool is_status(uint8_t type)
+{
+	switch (type) {
+	case PT_PAD:
+	case PT_TSC:
+	case PT_TMA:
+	case PT_MTC:
+	case PT_CYC:
+	case PT_CBR:
+	case PT_MODE_EXEC:
+	case PT_MODE_TSX:
+	case PT_PIP:
+	case PT_VMCS:
+	case PT_MNT:
+		return true;
+	default:
+		return false;
+	}
+}
+
+/* The next packet that is not a status packet. A PAD if there is none. */
+static struct pt_packet peek_past_status(const struct pt_flow *flow)
+{
+	struct peek peek = start_peek(flow);
+	while (peek_next(&peek))
+		if (!is_status(peek.packet.type))
+			return peek.packet;
+	return (struct pt_packet){ .type = PT_PAD };
+}
+
+/* The packet's address, or 0 if it has none that can be trusted. */
+static uint64_t take_ip(struct pt_flow *flow, const struct pt_packet *packet)
+{
+	bool whole = packet->extra == PT_IP_SIGNED_48 || packet->extra == PT_IP_WHOLE;
+	if (packet->extra == PT_IP_SUPPRESSED || (!flow->knows_last_ip && !whole))
+		return 0;
+	flow->knows_last_ip = true;
+	return flow->last_ip = pt_packet_ip(packet, flow->last_ip);
+}
+
+/* Does what @packet, which has just been passed, means for the clock. True for a new frequency. */
+static bool run_clock(struct pt_flow *flow, const struct pt_packet *packet)
+{
+	struct pt_clock *clock = &flow->clock;
+	bool after_cyc = flow->after_cyc == flow->offset - packet->size, timed = false;
+
+	if (packet->type == PT_CYC || (packet->type == PT_PAD && after_cyc))
+		flow->after_cyc = flow->offset;
+
+	switch (packet->type) {
+	case PT_TSC:
+		pt_clock_tsc(clock, packet->payload, after_cyc);
+		timed = true;
+		break;
+	case PT_TMA:
+		pt_clock_tma(clock, packet, flow->psb.open);
+		break;
+	case PT_MTC:
+		timed = pt_clock_mtc(clock, packet->payload, after_cyc, flow_ahead(flow),
+				     flow_ahead_size(flow));
+		break;
+	case PT_CYC:
+		pt_clock_cyc(clock, packet->payload);
+		timed = true;
+		break;
+	case PT_CBR:
+		return pt_clock_cbr(clock, packet->payload);
+	default:
+		break;
+	}
+	if (timed)
+		flow->instructions_when_timed = flow->instructions;
+	return false;
+}
+
+void flow_warm_clock(struct pt_flow *flow, uint64_t end)
+{
+	struct peek peek = start_peek(flow);
+
+	while (flow->offset < end && peek_next(&peek)) {
+		flow->offset += peek.packet.size;
+		run_clock(flow, &peek.packet);
+	}
+	flow->offset = end;
+}
+
+static void begin_trace(struct pt_flow *flow, uint64_t ip)
+{
+	flow->sync = SYNC_FOLLOWING;
+	flow->overflowed = false;
+	flow_set_enabled(flow, true);
+	flow_emit_branch(flow, 0, ip, BRANCH_TAKEN | BRANCH_TRACE_BEGIN, false);
+}
+
+static void set_context_flag(struct pt_flow *flow, uint16_t flag, bool on)
+{
+	flow->context.flags = on ? flow->context.flags | flag : flow->context.flags & ~flag;
+}
+
+static void emit_note(struct pt_flow *flow, const struct pt_packet *packet, bool exact_ip)
+{
+	if (packet->type == PT_MODE_TSX)
+		set_context_flag(flow, BRANCH_IN_TX, packet->payload & PT_TSX_IN);
+	flow_emit_note(flow, packet, exact_ip);
+}
+
+/* A note that a FUP gives the address of waits for it. */
+static void on_note(struct pt_flow *flow, const struct pt_packet *packet, bool fup_follows)
+{
+	if (fup_follows && flow->pending_count < MOST_PENDING_NOTES)
+		flow->pending_notes[flow->pending_count++] = *packet;
+	else
+		emit_note(flow, packet, false);
+}
+
+static void on_psb(struct pt_flow *flow)
+{
+	flow->psb.offset = flow->offset - PT_PSB_SIZE;
+	if (flow->interruption)
+		flow_emit_gap(flow, GAP_MISMATCH);
+
+	/* The instructions up to its FUP came before it, so they do not get its time. */
+	struct pt_packet fup = peek_past_status(flow);
+	if (fup.type == PT_FUP && fup.extra != PT_IP_SUPPRESSED && flow->sync == SYNC_FOLLOWING &&
+	    flow->enabled && flow->setup->has_branches)
+		flow_walk_to_ip(flow, pt_packet_ip(&fup, 0));
+
+	flow->psb.open = true;
+	flow->psb.ip = flow->last_ip = 0;
+	flow->knows_last_ip = true;
+	flow->returns.depth = flow->pending_count = 0;
+}
+
+static void on_psb_end(struct pt_flow *flow)
+{
+	static const struct pt_packet psb = { .type = PT_PSB, .size = PT_PSB_SIZE };
+	bool was_following = flow->sync == SYNC_FOLLOWING && flow->enabled;
+	uint64_t ip = flow->psb.ip;
+
+	flow->psb.open = false;
+	flow_apply_mode(flow);
+	flow_update_context(flow, true);
+	if (!flow->setup->has_branches) {
+		flow->sync = SYNC_FOLLOWING;
+		flow->ip = ip;
+	} else if (!ip) {
+		flow_set_enabled(flow, false);
+	} else if (!was_following && peek_past_status(flow).type != PT_TIP_PGE) {
+		/* A TIP.PGE next would be erratum BDM70: a FUP although tracing is still off. */
+		begin_trace(flow, ip);
+	}
+	flow_emit_note(flow, &psb, ip);
+}
+
+static void on_overflow(struct pt_flow *flow)
+{
+	flow->psb.open = false;
+	set_context_flag(flow, BRANCH_IN_TX, false);
+	flow_emit_gap(flow, GAP_OVERFLOW);
+	flow_set_enabled(flow, false);
+	flow->sync = SYNC_FOLLOWING;
+	flow->overflowed = true;
+	flow->ip = 0;
+	flow->returns.depth = 0;
+}
+
+static void on_fup(struct pt_flow *flow, uint64_t ip)
+{
+	if (!ip)
+		return;
+	bool walks = flow->setup->has_branches && flow->enabled;
+	if (walks && !flow_walk_to_ip(flow, ip))
+		return;
+	flow->ip = ip;
+
+	/* An abort is a branch too, so its FUP has a TIP after it like an interrupt's. */
+	uint16_t interruption = flow->pending_count ? 0 : INTERRUPT_FLAGS;
+	for (unsigned i = 0; i < flow->pending_count; i++) {
+		const struct pt_packet *note = &flow->pending_notes[i];
+		if (note->type == PT_MODE_TSX && (note->payload & PT_TSX_ABORT))
+			interruption = BRANCH_TAKEN | BRANCH_TX_ABORT;
+		emit_note(flow, note, true);
+	}
+	flow->pending_count = 0;
+
+	if (walks)
+		flow->interruption = interruption;
+	else if (flow->overflowed && interruption && flow->setup->has_branches)
+		begin_trace(flow, ip);
+}
+
+static void finish_interruption(struct pt_flow *flow, uint64_t to, bool ends_trace)
+{
+	uint16_t flags = flow->interruption;
+
+	flow->interruption = 0;
+	if (!to && flags == INTERRUPT_FLAGS)
+		flags = BRANCH_TAKEN | BRANCH_TRACE_END;
+	flow_emit_branch(flow, flow->ip, to, flags | (ends_trace ? BRANCH_TRACE_END : 0), false);
+}
+
+static void on_tip(struct pt_flow *flow, uint64_t ip, bool ends_trace)
+{
+	if (flow->interruption)
+		finish_interruption(flow, ip, ends_trace);
+	else
+		flow_walk_to_branch(flow, ip, ends_trace);
+	if (ends_trace)
+		flow_set_enabled(flow, false);
+}
+
+/* After a gap, any packet with an address is a place to go on from. */
+static void seek_ip(struct pt_flow *flow, const struct pt_packet *packet, uint64_t ip)
+{
+	flow->pending_count = 0;
+	if (packet->type == PT_TIP_PGD)
+		flow_set_enabled(flow, false);
+	else if (ip)
+		begin_trace(flow, ip);
+	if (flow->sync != SYNC_FOLLOWING)
+		flow->trail->skipped_bytes += packet->size;
+}
+
+static void on_flow_packet(struct pt_flow *flow, const struct pt_packet *packet)
+{
+	bool is_tip = packet->type == PT_TIP || packet->type == PT_TIP_PGD;
+	if (flow->psb.open && packet->type == PT_FUP) {
+		flow->psb.ip = take_ip(flow, packet);
+		return;
+	}
+	if (flow->psb.open || (flow->interruption && !is_tip && packet->type != PT_TIP_PGE))
+		flow_emit_gap(flow, GAP_MISMATCH);
+	flow->psb.open = false;
+
+	uint64_t ip = packet->type == PT_TNT ? 0 : take_ip(flow, packet);
+	if (!flow->setup->has_branches && packet->type != PT_FUP)
+		return;
+	if (flow->sync != SYNC_FOLLOWING) {
+		seek_ip(flow, packet, ip);
+	} else if (packet->type == PT_TNT) {
+		flow->outcomes = 1ULL << packet->extra | packet->payload;
+		flow_walk_outcomes(flow);
+	} else if (packet->type == PT_FUP) {
+		on_fup(flow, ip);
+	} else if (is_tip) {
+		on_tip(flow, ip, packet->type == PT_TIP_PGD);
+	} else if (ip) {
+		flow->interruption = 0;
+		begin_trace(flow, ip);
+	}
+}
+
+static void on_mode_exec(struct pt_flow *flow, const struct pt_packet *packet)
+{
+	flow->next_mode = packet->payload & PT_EXEC_LONG ? X86_MODE_64
+			  : packet->payload & PT_EXEC_32 ? X86_MODE_32
+							 : X86_MODE_16;
+	/* With event trace it also reports the interrupt flag, and then a FUP says where. */
+	if (!flow->psb.open && flow->enabled && !flow->interruption &&
+	    peek_past_status(flow).type == PT_FUP)
+		on_note(flow, packet, true);
+}
+
+static void on_packet(struct pt_flow *flow, const struct pt_packet *packet)
+{
+	if (run_clock(flow, packet))
+		flow_emit_note(flow, packet, false);
+
+	switch (packet->type) {
+	case PT_TNT:
+	case PT_TIP:
+	case PT_TIP_PGE:
+	case PT_TIP_PGD:
+	case PT_FUP:
+		on_flow_packet(flow, packet);
+		break;
+	case PT_PSB:
+		on_psb(flow);
+		break;
+	case PT_PSBEND:
+		if (flow->psb.open)
+			on_psb_end(flow);
+		break;
+	case PT_OVF:
+		on_overflow(flow);
+		break;
+	case PT_TRACESTOP:
+		flow_set_enabled(flow, false);
+		break;
+	case PT_MODE_EXEC:
+		on_mode_exec(flow, packet);
+		break;
+	case PT_MODE_TSX:
+		if (flow->psb.open || !flow->enabled)
+			set_context_flag(flow, BRANCH_IN_TX, packet->payload & PT_TSX_IN);
+		else
+			on_note(flow, packet, true);
+		break;
+	default:
+		if (!is_status(packet->type))
+			on_note(flow, packet, packet->fup_follows);
+		break;
+	}
+}
+
+void flow_read_packet(struct pt_flow *flow)
+{
+	struct pt_packet packet;
+
+	switch (pt_packet_parse(flow_ahead(flow), flow_ahead_size(flow), &flow->item_size,
+				&packet)) {
+	case PT_PARSED:
+		flow->offset += packet.size;
+		on_packet(flow, &packet);
+		break;
+	case PT_INCOMPLETE:
+		flow->offset += flow_ahead_size(flow);
+		break;
+	case PT_INVALID:
+		flow->offset++;
+		flow->trail->skipped_bytes++;
+		flow->psb.open = false;
+		flow->clock.known_mtc_bits = 0;
+		flow_emit_gap(flow, GAP_BAD_PACKET);
+		break;
+	}
+}
+
+bool flow_read_deferred_tip(struct pt_flow *flow, uint64_t *ip)
+{
+	struct pt_packet tip = peek_past_status(flow);
+	if (tip.type != PT_TIP || tip.extra == PT_IP_SUPPRESSED)
+		return false;
+
+	for (struct peek peek = start_peek(flow); peek_next(&peek);) {
+		flow->offset += peek.packet.size;
+		if (peek.packet.type == PT_TIP)
+			break;
+		run_clock(flow, &peek.packet);
+		if (peek.packet.type == PT_MODE_EXEC)
+			on_mode_exec(flow, &peek.packet);
+	}
+	*ip = take_ip(flow, &tip);
+	return true;
+}

@@ -1,0 +1,133 @@
+/* The inside of a flow, shared by the files that make it up:
+ *   flow.c         windows, and the choice between the two paths
+ *   flow_fast.c    the tuned path, for the common packets
+ *   flow_packets.c the plain path: what each packet means
+ *   flow_walk.c    the plain path: walking code
+ *   flow_events.c  events, and the thread and mappings that they happen under */
+#ifndef PT_FLOW_STATE_H
+#define PT_FLOW_STATE_H
+
+#include "pt/flow.h"
+
+enum flow_sync {
+	SYNC_NEEDS_PSB,
+	SYNC_NEEDS_IP,
+	SYNC_FOLLOWING,
+};
+
+/* A processor remembers 64 calls, so the older half can be dropped when the stack is full. */
+enum { RETURN_STACK_SIZE = 256, MOST_PENDING_NOTES = 8 };
+
+struct return_stack {
+	/* Blocks of the current graph. [0] stays 0, and a memo writes a little past the top. */
+	uint32_t blocks[1 + RETURN_STACK_SIZE + 2 * MEMO_MOST_CALLS];
+	uint32_t depth;
+	/* The same by address, while the flow has no graph. */
+	uint64_t ips[1 + RETURN_STACK_SIZE + MEMO_MOST_CALLS];
+	uint8_t modes[1 + RETURN_STACK_SIZE + MEMO_MOST_CALLS];
+};
+
+struct pt_flow {
+	const struct pt_setup *setup;
+	const struct system *system;
+	struct pt_wants wants;
+	struct pt_chunk chunk;
+	bool started, finished;
+
+	/* Valid during pt_flow_decode(). */
+	struct pt_graph *graph;
+	struct trail *trail;
+	struct pt_window window;
+	bool out_of_memory;
+
+	uint64_t offset;    /* of the next packet */
+	uint64_t after_cyc; /* the offset after the last CYC, and any padding so far */
+	uint8_t item_size;  /* for pt_packet_parse() */
+	uint64_t last_ip;   /* what IP packets are relative to */
+	bool knows_last_ip;
+
+	enum flow_sync sync;
+	bool enabled;	 /* packets are being sent for branches */
+	bool overflowed; /* and have not resumed */
+	bool muted;	 /* the chunk before this one has given these events */
+	uint64_t ip;
+	enum x86_mode mode, next_mode;
+	uint64_t outcomes; /* of a TNT, still to be used; under a stop bit */
+	struct return_stack returns;
+
+	struct {
+		bool open;
+		uint64_t offset, ip;
+	} psb;
+	/* What the next FUP gives the address of. With nothing here, that is an interrupt. */
+	struct pt_packet pending_notes[MOST_PENDING_NOTES];
+	unsigned pending_count;
+	uint16_t interruption; /* the flags of the branch that a FUP has started, or 0 */
+
+	struct pt_clock clock;
+	uint64_t time, cycles; /* of the last stride or event */
+	uint64_t instructions, branches;
+	uint64_t instructions_when_timed; /* at the last timing packet */
+
+	struct trail_context context;
+	uint64_t context_time;	/* the tick for which it was looked up */
+	uint64_t context_until; /* the tick at which to look again */
+};
+
+static inline const uint8_t *flow_ahead(const struct pt_flow *flow)
+{
+	return flow->window.bytes + (flow->offset - flow->window.offset);
+}
+
+static inline size_t flow_ahead_size(const struct pt_flow *flow)
+{
+	return flow->window.size - (flow->offset - flow->window.offset);
+}
+
+/* What follows has the time of the packet just read. */
+static inline void flow_take_time(struct pt_flow *flow)
+{
+	flow->time = flow->clock.now;
+	flow->cycles = flow->clock.cycles;
+}
+
+/* Decodes from `offset` until a packet that starts at or after @limit, something unusual, or the
+ * end of the trail's room. It may stop with `outcomes` left. */
+void flow_run_fast(struct pt_flow *flow, uint64_t limit);
+
+/* Reads one packet and does what it says. */
+void flow_read_packet(struct pt_flow *flow);
+/* Runs only the clock, up to @end. */
+void flow_warm_clock(struct pt_flow *flow, uint64_t end);
+/* Reads the TIP that the processor held back behind a TNT. False if there is none. */
+bool flow_read_deferred_tip(struct pt_flow *flow, uint64_t *ip);
+
+/* Each of these walks from `ip`, and reports a gap if the code does not fit. */
+void flow_walk_outcomes(struct pt_flow *flow);
+/* To the branch that a TIP or TIP.PGD stands for. @target is 0 if the packet has no address. */
+void flow_walk_to_branch(struct pt_flow *flow, uint64_t target, bool ends_trace);
+/* To just before the instruction at @ip. False after a gap. */
+bool flow_walk_to_ip(struct pt_flow *flow, uint64_t ip);
+
+void return_stack_make_room(struct return_stack *returns);
+
+/* Appends an event with the flow's place, time and context. The result is never NULL. */
+struct trail_event *flow_emit(struct pt_flow *flow, enum trail_event_kind kind);
+/* Emits the branch and goes to @to, unless that is 0. */
+void flow_emit_branch(struct pt_flow *flow, uint64_t from, uint64_t to, uint16_t flags,
+		      bool by_instruction);
+/* Emits the gap, and drops what cannot be trusted after it. */
+void flow_emit_gap(struct pt_flow *flow, enum gap_cause cause);
+void flow_emit_note(struct pt_flow *flow, const struct pt_packet *packet, bool exact_ip);
+
+/* Looks up the mappings at the current time, and with @may_switch the thread too. */
+void flow_update_context(struct pt_flow *flow, bool may_switch);
+void flow_set_enabled(struct pt_flow *flow, bool enabled);
+/* Makes the mode of the last MODE.Exec the current one. */
+void flow_apply_mode(struct pt_flow *flow);
+
+/* Turns the return stack into addresses, and back into blocks of the current graph and space. */
+void flow_save_returns(struct pt_flow *flow);
+void flow_restore_returns(struct pt_flow *flow);
+
+#endif

@@ -1,0 +1,208 @@
+#include "pt/flow_state.h"
+
+void return_stack_make_room(struct return_stack *returns)
+{
+	enum { KEPT = RETURN_STACK_SIZE / 2 };
+
+	if (returns->depth < RETURN_STACK_SIZE)
+		return;
+	memmove(&returns->blocks[1], &returns->blocks[1 + returns->depth - KEPT],
+		KEPT * sizeof(returns->blocks[0]));
+	returns->depth = KEPT;
+}
+
+/* The return site of the newest call, or NULL. */
+static const struct block *pop_return(struct pt_flow *flow)
+{
+	struct return_stack *returns = &flow->returns;
+	return returns->depth ? flow->graph->blocks.items[returns->blocks[returns->depth--]] : NULL;
+}
+
+/* Adds @block to the trail, and goes on at @next. */
+static void execute(struct pt_flow *flow, struct block *block, bool taken, uint64_t next)
+{
+	if (block_pushes_return(block)) {
+		const struct block *site = pt_graph_successor(flow->graph, block, false);
+		return_stack_make_room(&flow->returns);
+		flow->returns.blocks[++flow->returns.depth] = site ? site->index : 0;
+	}
+	if (flow->wants.strides) {
+		struct stride stride = { pt_graph_single_run(flow->graph, block, taken), flow->time,
+					 flow->cycles };
+		flow->out_of_memory |= !vec_push(&flow->trail->strides, stride);
+	}
+	flow->instructions += block->instructions;
+	flow->branches += taken;
+	flow->ip = next;
+}
+
+/* Executes the instructions of @block that start before @stop. */
+static void execute_before(struct pt_flow *flow, const struct block *block, uint64_t stop)
+{
+	struct block *prefix = stop > block->ip ? pt_graph_prefix(flow->graph, block, stop) : NULL;
+	if (prefix)
+		execute(flow, prefix, false, stop);
+}
+
+/* The last instruction of @block is not what the trace describes. */
+static void give_up_at(struct pt_flow *flow, const struct block *block, enum gap_cause cause)
+{
+	execute_before(flow, block, block_last_ip(block));
+	flow_emit_gap(flow, cause);
+}
+
+/* Executes @block, whose branch gets an event of its own. */
+static void branch_by_event(struct pt_flow *flow, struct block *block, uint64_t to, uint16_t flags)
+{
+	uint64_t from = block_last_ip(block);
+
+	flow_take_time(flow);
+	execute(flow, block, false, from);
+	flow_emit_branch(flow, from, to, branch_flags_of(block->class) | flags, true);
+}
+
+static void take_indirect(struct pt_flow *flow, struct block *block, uint64_t to, bool ends_trace)
+{
+	if (block->class == X86_RETURN)
+		pop_return(flow);
+	if (ends_trace || !to || block->class >= X86_FAR_JUMP) {
+		branch_by_event(flow, block, to, ends_trace ? BRANCH_TRACE_END : 0);
+		return;
+	}
+	execute(flow, block, true, to);
+	flow_apply_mode(flow);
+}
+
+/* Brent's way of finding a cycle, among the targets of direct jumps. */
+struct loop_guard {
+	uint64_t jumps, marked;
+};
+
+static bool closes_loop(struct loop_guard *guard, uint64_t target)
+{
+	if (++guard->jumps > 2 && target == guard->marked)
+		return true;
+	if (!(guard->jumps & (guard->jumps - 1)))
+		guard->marked = target;
+	return false;
+}
+
+static bool starts_instruction(struct pt_flow *flow, const struct block *block, uint64_t ip)
+{
+	if (ip <= block->ip || ip > block_last_ip(block))
+		return false;
+	const struct block *prefix = pt_graph_prefix(flow->graph, block, ip);
+	return prefix && block_end(prefix) == ip;
+}
+
+/* Where a walk ends before it reaches a branch that needs a packet. 0 is nowhere. */
+struct walk_goal {
+	uint64_t instruction; /* just before it */
+	uint64_t jump_target; /* just before a direct branch to it */
+};
+
+/* Follows direct branches. Returns the block that it stopped at, not yet executed; or NULL at the
+ * goal's instruction or after a gap. */
+static struct block *walk(struct pt_flow *flow, struct walk_goal goal)
+{
+	struct loop_guard guard = { 0 };
+
+	while (!goal.instruction || flow->ip != goal.instruction) {
+		struct block *block = pt_graph_block(flow->graph, flow->ip);
+		if (block)
+			pt_graph_decode(flow->graph, block);
+		if (!block || !block->instructions || flow->out_of_memory) {
+			flow_emit_gap(flow, GAP_NO_CODE);
+			break;
+		}
+
+		if (starts_instruction(flow, block, goal.instruction)) {
+			execute_before(flow, block, goal.instruction);
+			break;
+		}
+		if (block->class == X86_PLAIN) {
+			execute(flow, block, false, block_end(block));
+			continue;
+		}
+		uint64_t target = block_target(block);
+		if ((block->class != X86_JUMP && block->class != X86_CALL) ||
+		    (target && target == goal.jump_target))
+			return block;
+		if (closes_loop(&guard, target)) {
+			give_up_at(flow, block, GAP_ENDLESS_LOOP);
+			break;
+		}
+		execute(flow, block, true, target);
+	}
+	return NULL;
+}
+
+static bool use_outcome(struct pt_flow *flow)
+{
+	uint64_t oldest = 1ULL << (62 - __builtin_clzll(flow->outcomes));
+	bool taken = flow->outcomes & oldest;
+
+	flow->outcomes = (flow->outcomes & (oldest - 1)) | oldest;
+	return taken;
+}
+
+static void take_compressed_return(struct pt_flow *flow, struct block *block)
+{
+	const struct block *site = pop_return(flow);
+
+	if (!use_outcome(flow) || !site || !flow->setup->compresses_returns) {
+		give_up_at(flow, block, GAP_MISMATCH);
+		return;
+	}
+	flow_take_time(flow);
+	execute(flow, block, true, site->ip);
+}
+
+void flow_walk_outcomes(struct pt_flow *flow)
+{
+	struct block *block;
+	uint64_t target;
+
+	while (flow->outcomes != NO_OUTCOMES && (block = walk(flow, (struct walk_goal){ 0 }))) {
+		if (block->class == X86_CONDITIONAL) {
+			bool taken = use_outcome(flow);
+			flow_take_time(flow);
+			execute(flow, block, taken, taken ? block_target(block) : block_end(block));
+		} else if (block->class == X86_RETURN) {
+			take_compressed_return(flow, block);
+		} else if (flow_read_deferred_tip(flow, &target)) {
+			take_indirect(flow, block, target, false);
+		} else {
+			give_up_at(flow, block, GAP_MISMATCH);
+		}
+	}
+}
+
+void flow_walk_to_branch(struct pt_flow *flow, uint64_t target, bool ends_trace)
+{
+	/* With an address filter, tracing also ends at a direct branch, or with no branch at all.
+	 */
+	uint64_t outside = ends_trace ? target : 0;
+	struct block *block = walk(flow, (struct walk_goal){ outside, outside });
+
+	if (!block) {
+		if (flow->sync == SYNC_FOLLOWING)
+			flow_emit_branch(flow, flow->ip, target, BRANCH_TAKEN | BRANCH_TRACE_END,
+					 false);
+	} else if (block->class >= X86_INDIRECT_JUMP) {
+		flow_take_time(flow);
+		take_indirect(flow, block, target, ends_trace);
+	} else if (outside && (outside == block_target(block) || outside == block_end(block))) {
+		branch_by_event(flow, block, target, BRANCH_TRACE_END);
+	} else {
+		give_up_at(flow, block, GAP_MISMATCH);
+	}
+}
+
+bool flow_walk_to_ip(struct pt_flow *flow, uint64_t ip)
+{
+	const struct block *block = walk(flow, (struct walk_goal){ .instruction = ip });
+	if (block)
+		give_up_at(flow, block, GAP_MISMATCH);
+	return flow->sync == SYNC_FOLLOWING;
+}

@@ -1,0 +1,138 @@
+/* The code that a worker has met, decoded once: blocks linked to their successors, and runs of
+ * them remembered by the branch outcomes that select them.
+ *
+ * One thread uses a graph. Others may read its blocks and runs through a trail. */
+#ifndef PT_GRAPH_H
+#define PT_GRAPH_H
+
+#include <stdatomic.h>
+
+#include "base/arena.h"
+#include "base/table.h"
+#include "pt/trail.h"
+
+/* Up to 6 branch outcomes, the oldest highest, under a stop bit: a short TNT, shifted. */
+enum { NO_OUTCOMES = 1, OUTCOME_BITS = 7, MOST_OUTCOMES = 6 };
+
+enum memo_exit {
+	/* The run used outcomes. It leads to `next`, or returns to a caller if that is 0. */
+	MEMO_DECIDED,
+	/* The run used none, and leads to `next`. */
+	MEMO_PRELUDE,
+	/* The run used none, and ends in a branch that needs a TIP. */
+	MEMO_INDIRECT,
+	MEMO_RETURN,
+	/* There is no run: the plain decoder must go on from here. */
+	MEMO_UNUSUAL,
+};
+
+enum { MEMO_MOST_CALLS = 3 };
+
+/* What follows from a block and some outcomes. It repeats what decoding needs of its run, so that
+ * a step touches one cache line. */
+struct memo {
+	uint32_t key; /* 0 in an unused entry */
+	uint32_t next;
+	const struct run *run;
+	uint32_t return_sites[MEMO_MOST_CALLS]; /* of the calls that it leaves open */
+	uint8_t instructions, branches;
+	uint8_t outcomes_left;
+	int8_t exit : 4;	 /* enum memo_exit */
+	int8_t depth_change : 4; /* of the return stack */
+};
+_Static_assert(sizeof(struct memo) == 32, "two memos a cache line");
+
+/* A recent answer of pt_graph_block(). */
+struct target {
+	uint64_t ip;
+	uint32_t view, block;
+};
+
+enum { TARGET_BITS = 13 };
+
+struct pt_graph {
+	struct memo *memos;
+	uint32_t memo_count, memo_mask, memo_shift;
+
+	/* A view numbers a space and a mode: what gives an address its meaning. */
+	uint32_t view;
+	struct space space;
+	enum x86_mode mode;
+	const struct mapping *recent_mapping;
+	struct table views;
+
+	VEC(struct block *) blocks; /* by index; 0 is no block */
+	struct table blocks_by_address, single_runs;
+	uint32_t run_count;
+	uint8_t longest_block; /* in instructions */
+	bool out_of_memory;
+	struct arena arena;
+	atomic_uint references;
+	struct target targets[1 << TARGET_BITS];
+};
+
+/* With @single_step, every block is one instruction. NULL when out of memory. */
+struct pt_graph *pt_graph_create(bool single_step);
+struct pt_graph *pt_graph_hold(struct pt_graph *graph);
+/* Accepts NULL. */
+void pt_graph_release(struct pt_graph *graph);
+/* The bytes that it has allocated. */
+size_t pt_graph_size(const struct pt_graph *graph);
+
+/* What follows sets `out_of_memory` and gives NULL, 0 or an unusual memo if an allocation fails. */
+
+void pt_graph_set_view(struct pt_graph *graph, struct space space, enum x86_mode mode);
+
+/* The block at @ip in the current view, not yet decoded. */
+struct block *pt_graph_block(struct pt_graph *graph, uint64_t ip);
+/* Afterwards, a block with no instructions means that there is no code at its address. */
+void pt_graph_decode(struct pt_graph *graph, struct block *block);
+/* The instructions of @block that start before @stop, which is inside it. */
+struct block *pt_graph_prefix(struct pt_graph *graph, const struct block *block, uint64_t stop);
+/* The block after @block, or at its target. One in another mapping has no code: what is mapped
+ * there depends on the view, so it has to be looked up by its address. */
+struct block *pt_graph_successor(struct pt_graph *graph, struct block *block, bool taken);
+
+/* The run that is only @block. */
+const struct run *pt_graph_single_run(struct pt_graph *graph, const struct block *block,
+				      bool taken);
+/* A run of @count blocks. */
+const struct run *pt_graph_add_run(struct pt_graph *graph, struct block *const *blocks,
+				   unsigned count, unsigned taken);
+
+static inline struct target *pt_graph_target_slot(struct pt_graph *graph, uint64_t ip)
+{
+	return &graph->targets[(uint32_t)ip * 0x9e3779b1U >> (32 - TARGET_BITS)];
+}
+
+/* The index of pt_graph_block(). */
+static inline uint32_t pt_graph_block_index(struct pt_graph *graph, uint64_t ip)
+{
+	const struct target *target = pt_graph_target_slot(graph, ip);
+	if (LIKELY(target->ip == ip && target->view == graph->view))
+		return target->block;
+	const struct block *block = pt_graph_block(graph, ip);
+	return block ? block->index : 0;
+}
+
+static inline uint64_t block_target(const struct block *block)
+{
+	uint64_t target = block_end(block) + (int64_t)block->displacement;
+	return block->mode == X86_MODE_64 ? target : (uint32_t)target;
+}
+
+/* A call to the very next instruction only fetches the IP. The processor keeps no return address
+ * for it, so pushing one would skew every later return. */
+static inline bool block_pushes_return(const struct block *block)
+{
+	return block->class == X86_INDIRECT_CALL ||
+	       (block->class == X86_CALL && block->displacement);
+}
+
+/* The code at @ip in @mapping, and how many bytes follow; or NULL. */
+static inline const uint8_t *mapping_code(const struct mapping *mapping, uint64_t ip, size_t *size)
+{
+	return image_code(mapping->image, ip - mapping->start + mapping->offset, size);
+}
+
+#endif

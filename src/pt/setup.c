@@ -1,0 +1,133 @@
+#include "pt/setup.h"
+
+#include "perfdata/aux.h"
+#include "system/system.h"
+
+/* The private words of AUXTRACE_INFO. Older writers stop after INFO_PER_CPU. */
+enum info_word {
+	INFO_PMU_TYPE,
+	INFO_TIME_SHIFT,
+	INFO_TIME_MULT,
+	INFO_TIME_ZERO,
+	INFO_HAS_TIME_ZERO,
+	INFO_TSC_BIT,
+	INFO_NO_RETURN_COMPRESSION_BIT,
+	INFO_HAS_SWITCHES,
+	INFO_SNAPSHOT,
+	INFO_PER_CPU,
+	INFO_MTC_BIT,
+	INFO_MTC_PERIOD_BITS,
+	INFO_TSC_TICKS,
+	INFO_CRYSTAL_TICKS,
+	INFO_CYC_BIT,
+	INFO_NOMINAL_RATIO,
+};
+
+/* Branch tracing is on unless bit 0 says that bit 13 is to be obeyed. */
+enum { CONFIG_PASS_THROUGH = 1 << 0, CONFIG_BRANCH = 1 << 13 };
+
+static uint64_t info_word(const struct aux_index *aux, enum info_word word)
+{
+	return word < aux->words.count ? aux->words.items[word] : 0;
+}
+
+static const struct perf_event *find_event(const struct perf_header *header, uint64_t pmu_type)
+{
+	vec_for_each(event, &header->events)
+		if ((*event)->attr.type == pmu_type)
+			return *event;
+	return NULL;
+}
+
+static bool records_have_times(const struct perf_header *header)
+{
+	vec_for_each(event, &header->events)
+		if (!((*event)->attr.sample_type & SAMPLE_TIME))
+			return false;
+	return true;
+}
+
+static struct pt_clock_rates read_rates(const struct aux_index *aux, uint64_t config)
+{
+	uint64_t period_bits = info_word(aux, INFO_MTC_PERIOD_BITS);
+	uint64_t shift = period_bits ? (config & period_bits) >> __builtin_ctzll(period_bits) : 0;
+
+	return (struct pt_clock_rates){
+		.tsc_ticks = info_word(aux, INFO_TSC_TICKS),
+		.crystal_ticks = info_word(aux, INFO_CRYSTAL_TICKS),
+		.mtc_shift = shift & 15,
+		.nominal_ratio = info_word(aux, INFO_NOMINAL_RATIO),
+	};
+}
+
+int pt_setup_read(const struct perf_file *file, struct hind_error *err, struct pt_setup *out)
+{
+	const struct perf_header *header = perf_file_header(file);
+	const struct aux_index *aux = perf_file_aux(file);
+	const struct perf_event *event = find_event(header, info_word(aux, INFO_PMU_TYPE));
+	if (aux->words.count <= INFO_PER_CPU || !event)
+		return fail(
+			err, HIND_ERR_FORMAT,
+			"%s: its Intel PT description is damaged or names no event; record it again",
+			perf_file_name(file));
+
+	uint64_t config = event->attr.config;
+	struct perf_time_conv conversion = {
+		.shift = info_word(aux, INFO_TIME_SHIFT),
+		.mult = (uint32_t)info_word(aux, INFO_TIME_MULT),
+		.zero = info_word(aux, INFO_TIME_ZERO),
+	};
+	conversion.present =
+		info_word(aux, INFO_HAS_TIME_ZERO) && conversion.mult && conversion.shift <= 32;
+
+	*out = (struct pt_setup){
+		.event = event,
+		.rates = read_rates(aux, config),
+		.conversion = conversion,
+		.timeless = !conversion.present || !(config & info_word(aux, INFO_TSC_BIT)) ||
+			    !records_have_times(header),
+		.has_branches = !(config & CONFIG_PASS_THROUGH) || (config & CONFIG_BRANCH),
+		.has_cyc = config & info_word(aux, INFO_CYC_BIT),
+		.compresses_returns = !(config & info_word(aux, INFO_NO_RETURN_COMPRESSION_BIT)),
+		.traces_kernel = !event->attr.exclude_kernel,
+		.has_switches = info_word(aux, INFO_HAS_SWITCHES),
+		.is_snapshot = info_word(aux, INFO_SNAPSHOT),
+	};
+	return 0;
+}
+
+struct pt_setup pt_setup_raw(void)
+{
+	return (struct pt_setup){
+		.timeless = true,
+		.has_branches = true,
+		.compresses_returns = true,
+	};
+}
+
+uint64_t pt_setup_time(const struct pt_setup *setup, uint64_t tsc)
+{
+	const struct perf_time_conv *conversion = &setup->conversion;
+	if (!conversion->present)
+		return tsc;
+	return conversion->zero +
+	       (uint64_t)((__uint128_t)tsc * conversion->mult >> conversion->shift);
+}
+
+uint64_t pt_setup_tsc(const struct pt_setup *setup, uint64_t time)
+{
+	const struct perf_time_conv *conversion = &setup->conversion;
+	if (!conversion->present || time == END_OF_TIME)
+		return time;
+
+	int64_t elapsed = (int64_t)(time - conversion->zero);
+	if (elapsed < 0)
+		return 0;
+	return (uint64_t)(((__uint128_t)elapsed << conversion->shift) / conversion->mult);
+}
+
+uint64_t pt_setup_time_reached(const struct pt_setup *setup, uint64_t tsc)
+{
+	uint64_t time = pt_setup_time(setup, tsc + 1);
+	return pt_setup_tsc(setup, time) > tsc ? time - 1 : time;
+}

@@ -1,0 +1,33 @@
+/* How a PT recording was made: what decoding has to know besides the packets. */
+#ifndef PT_SETUP_H
+#define PT_SETUP_H
+
+#include "perfdata/file.h"
+#include "pt/clock.h"
+
+struct pt_setup {
+	const struct perf_event *event; /* NULL for a raw stream */
+	struct pt_clock_rates rates;
+	struct perf_time_conv conversion;
+	bool timeless;		 /* its times, if any, cannot be matched with the records' */
+	bool has_branches;	 /* else it only has events, such as PTWRITE */
+	bool has_cyc;		 /* the stream may hold CYC packets */
+	bool compresses_returns; /* a return may be a TNT bit */
+	bool traces_kernel;
+	bool has_switches; /* the records say which thread each CPU ran */
+	bool is_snapshot;
+};
+
+/* From the AUXTRACE_INFO record and the PT event. */
+int pt_setup_read(const struct perf_file *file, struct hind_error *err, struct pt_setup *out);
+/* What can be assumed of a stream that came with no recording. */
+struct pt_setup pt_setup_raw(void);
+
+/* The perf time of @tsc. Without a conversion, a tick counts as a nanosecond. */
+uint64_t pt_setup_time(const struct pt_setup *setup, uint64_t tsc);
+/* The tick at which a record with this perf time takes effect. */
+uint64_t pt_setup_tsc(const struct pt_setup *setup, uint64_t time);
+/* The latest perf time that has taken effect at @tsc. */
+uint64_t pt_setup_time_reached(const struct pt_setup *setup, uint64_t tsc);
+
+#endif

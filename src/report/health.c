@@ -1,0 +1,185 @@
+#include "report/health.h"
+
+#include <inttypes.h>
+
+#include "base/escape.h"
+#include "image/build_id.h"
+
+enum { MOST_FILE_WARNINGS = 5 };
+
+static const struct cause {
+	enum gap_cause cause;
+	const char *key, *name, *advice;
+} causes[] = {
+	{ GAP_NO_CODE, "no_code", "missing code", "the files are listed below" },
+	{ GAP_MISMATCH, "mismatch", "code that does not fit the trace",
+	  "it was rebuilt or changed as it ran; give the recorded files with --symfs" },
+	{ GAP_OVERFLOW, "overflow", "processor overflow",
+	  "record with fewer timing packets, or with an address filter" },
+	{ GAP_LOST_DATA, "lost_data", "lost data", "record with a larger buffer, as in -m,64M" },
+	{ GAP_BAD_PACKET, "bad_packet", "bad packet",
+	  "the trace is damaged; hindtrace dump shows where" },
+	{ GAP_ENDLESS_LOOP, "endless_loop", "endless loop",
+	  "the code on disk is not what ran; give the recorded files with --symfs" },
+};
+
+struct missing_file {
+	const struct image_description *description;
+	const char *problem;
+	uint64_t gaps;
+};
+
+/* Finds the next file from *@index on that was needed and could not be used. */
+static bool next_missing(const struct recording *recording, const struct tally *tally,
+			 size_t *index, struct missing_file *out)
+{
+	while (*index < image_set_count(recording->images)) {
+		const struct image *image = image_set_at(recording->images, *index);
+		uint64_t gaps = tally && *index < tally->gaps_by_image.count
+					? tally->gaps_by_image.items[*index]
+					: 0;
+		++*index;
+		if (!gaps && image_state(image) != IMAGE_OTHER_BUILD)
+			continue;
+
+		const char *problem = image_problem(image);
+		*out = (struct missing_file){
+			image_describe(image),
+			problem ? problem
+				: "it has no instruction where the trace goes; give the recorded file with --symfs",
+			gaps
+		};
+		return true;
+	}
+	return false;
+}
+
+static void add_file_name(const struct missing_file *file, struct text *text)
+{
+	const struct build_id *id = &file->description->build_id;
+
+	text_name(text, file->description->path, 0);
+	if (id->size)
+		text_printf(text, " (build id %s)", build_id_text(id).digits);
+	else
+		text_string(text, " (no build id recorded)");
+}
+
+static const char *plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}
+
+static void add_summary(const struct tally *tally, struct text *text)
+{
+	double percent = 100 * tally_lost_share(tally);
+
+	text_grouped(text, tally_gap_count(tally), 0);
+	text_printf(text, " gap%s, ", plural(tally_gap_count(tally)));
+	if (percent < 0.01)
+		text_string(text, "under 0.01% of the recorded trace lost");
+	else
+		text_printf(text, "about %.2f%% of the trace lost", percent);
+}
+
+void health_text(const struct recording *recording, const struct tally *tally, struct text *text)
+{
+	text_string(text, "Health\n  ");
+	if (tally_gap_count(tally))
+		add_summary(tally, text);
+	else
+		text_string(text, "no gaps, 0% of the trace lost");
+	text_char(text, '\n');
+
+	for (const struct cause *cause = causes; cause < causes + COUNT_OF(causes); cause++) {
+		if (!tally->gaps[cause->cause])
+			continue;
+		text_grouped(text, tally->gaps[cause->cause], 12);
+		text_printf(text, "  %s: %s\n", cause->name, cause->advice);
+	}
+
+	struct missing_file file;
+	for (size_t index = 0; next_missing(recording, tally, &index, &file);) {
+		text_string(text, "\n  ");
+		add_file_name(&file, text);
+		text_printf(text, ", %" PRIu64 " gap%s\n    ", file.gaps, plural(file.gaps));
+		text_name(text, file.problem, 0);
+		text_char(text, '\n');
+	}
+	if (tally->unmapped_gaps)
+		text_printf(text, "\n  Nothing was mapped at %" PRIu64 " gap%s\n    %s\n",
+			    tally->unmapped_gaps, plural(tally->unmapped_gaps),
+			    recording->file
+				    ? "the recording lacks some MMAP records; hindtrace script "
+				      "--itrace=e gives the addresses"
+				    : "name each program and library with --image ELF[:BASE]");
+}
+
+void health_json(const struct recording *recording, const struct tally *tally, struct text *text)
+{
+	text_printf(text, "{\n    \"gaps\": %" PRIu64 ",\n    \"gaps_by_cause\": {",
+		    tally_gap_count(tally));
+	for (size_t i = 0; i < COUNT_OF(causes); i++)
+		text_printf(text, "%s\"%s\": %" PRIu64, i ? ", " : "", causes[i].key,
+			    tally->gaps[causes[i].cause]);
+
+	/* Not %f, whose decimal point follows the locale. */
+	uint64_t millionths = (uint64_t)(tally_lost_share(tally) * 1e6);
+	text_printf(text,
+		    "},\n    \"lost_share\": %" PRIu64 ".%06" PRIu64
+		    ",\n    \"lost_bytes\": %" PRIu64 ",\n    \"unmapped_gaps\": %" PRIu64
+		    ",\n    \"missing_files\": [",
+		    millionths / 1000000, millionths % 1000000, tally->lost_bytes,
+		    tally->unmapped_gaps);
+
+	struct missing_file file;
+	const char *separator = "";
+	for (size_t index = 0; next_missing(recording, tally, &index, &file); separator = ",") {
+		text_printf(text, "%s\n      {\"path\": ", separator);
+		text_json_string(text, file.description->path);
+		text_printf(text, ", \"build_id\": \"%s\", \"gaps\": %" PRIu64 ", \"problem\": ",
+			    build_id_text(&file.description->build_id).digits, file.gaps);
+		text_json_string(text, file.problem);
+		text_char(text, '}');
+	}
+	text_string(text, *separator ? "\n    ]\n  }" : "]\n  }");
+}
+
+static void warn_of_gaps(const struct recording *recording, const struct tally *tally,
+			 struct text *text)
+{
+	const char *separator = " (";
+
+	text_name(text, recording->name, 0);
+	text_string(text, ": ");
+	add_summary(tally, text);
+	for (const struct cause *cause = causes; cause < causes + COUNT_OF(causes); cause++) {
+		if (!tally->gaps[cause->cause])
+			continue;
+		text_printf(text, "%s%s: %" PRIu64, separator, cause->name,
+			    tally->gaps[cause->cause]);
+		separator = ", ";
+	}
+	text_string(text, ")\n");
+}
+
+void health_warnings(const struct recording *recording, const struct tally *tally,
+		     struct text *text)
+{
+	if (tally && tally_gap_count(tally))
+		warn_of_gaps(recording, tally, text);
+
+	struct missing_file file;
+	size_t count = 0;
+	for (size_t index = 0; next_missing(recording, tally, &index, &file);) {
+		if (++count > MOST_FILE_WARNINGS)
+			continue;
+		add_file_name(&file, text);
+		text_string(text, ": ");
+		text_name(text, file.problem, 0);
+		text_char(text, '\n');
+	}
+	if (count > MOST_FILE_WARNINGS)
+		text_printf(text, "%zu more files could not be used; hindtrace info lists them\n",
+			    count - MOST_FILE_WARNINGS);
+}

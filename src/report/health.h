@@ -1,0 +1,16 @@
+/* What is missing from a decoded trace, why, and what to do about it. */
+#ifndef REPORT_HEALTH_H
+#define REPORT_HEALTH_H
+
+#include "base/text.h"
+#include "stream/tally.h"
+
+/* A section for people. */
+void health_text(const struct recording *recording, const struct tally *tally, struct text *text);
+/* A JSON object. */
+void health_json(const struct recording *recording, const struct tally *tally, struct text *text);
+/* A few lines, or none if nothing is missing. @tally is NULL if no trace was decoded. */
+void health_warnings(const struct recording *recording, const struct tally *tally,
+		     struct text *text);
+
+#endif

@@ -1,0 +1,39 @@
+#include "report/units.h"
+
+static void add_decimal(struct text *text, uint64_t scaled, int decimals)
+{
+	uint64_t unit = decimals == 2 ? 100 : decimals == 1 ? 10 : 1;
+
+	text_unsigned(text, scaled / unit, 0);
+	if (decimals) {
+		text_char(text, '.');
+		text_zero_padded(text, scaled % unit, decimals);
+	}
+}
+
+void text_duration(struct text *text, uint64_t nanoseconds, int width)
+{
+	static const char *const units[] = { " ns", " us", " ms", " s" };
+	size_t start = text->size;
+	uint64_t digits = nanoseconds, divisor = 1;
+	int dropped = 0;
+
+	for (; digits >= 1000 && dropped < 9; dropped++) {
+		divisor *= 10;
+		digits = nanoseconds / divisor + (nanoseconds % divisor >= divisor / 2);
+	}
+	int unit = (dropped + 2) / 3;
+	add_decimal(text, digits, 3 * unit - dropped);
+	text_string(text, units[unit]);
+	text_pad(text, start, width);
+}
+
+void text_percent(struct text *text, uint64_t part, uint64_t whole, int width)
+{
+	size_t start = text->size;
+
+	add_decimal(text, whole ? (uint64_t)(((__uint128_t)part * 10000 + whole / 2) / whole) : 0,
+		    2);
+	text_char(text, '%');
+	text_pad(text, start, width);
+}

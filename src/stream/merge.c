@@ -1,0 +1,177 @@
+#include "stream/merge.h"
+
+#include "perfdata/cursor.h"
+#include "stream/queue.h"
+
+struct merge {
+	const struct recording *recording;
+	struct merge_options options;
+	struct queue *queues;
+	struct table queues_by_thread; /* for a timeless trace */
+
+	struct queue **heap; /* the waiting queues, by `wake_time` */
+	size_t waiting;
+	struct queue *running;
+	uint64_t running_limit;
+
+	struct perf_cursor *cursor;	  /* NULL after the last record */
+	const struct perf_record *record; /* read, but not given yet */
+	uint64_t record_limit;		  /* the trace before this tick comes before it */
+	size_t next_timeless;
+};
+
+/* Which of two equal times comes first depends on how the heap moves its entries. This is the
+ * bottom-up kind, which gives perf's order. */
+static void sift_up(struct merge *merge, size_t hole, struct queue *queue)
+{
+	for (; hole && merge->heap[(hole - 1) / 2]->wake_time > queue->wake_time;
+	     hole = (hole - 1) / 2)
+		merge->heap[hole] = merge->heap[(hole - 1) / 2];
+	merge->heap[hole] = queue;
+}
+
+static struct queue *pop_earliest(struct merge *merge)
+{
+	struct queue **heap = merge->heap, *earliest = heap[0];
+	size_t hole = 0, count = merge->waiting--;
+
+	for (size_t child; (child = 2 * hole + 1) < count; hole = child) {
+		child += child + 1 < count && heap[child + 1]->wake_time <= heap[child]->wake_time;
+		heap[hole] = heap[child];
+	}
+	if (hole < merge->waiting)
+		sift_up(merge, hole, heap[merge->waiting]);
+	return earliest;
+}
+
+static int start_queues(struct merge *merge, struct feed *feed, struct hind_error *err)
+{
+	const struct recording *recording = merge->recording;
+	size_t count = recording->streams.queue_count;
+
+	merge->queues = calloc(count + 1, sizeof(*merge->queues));
+	merge->heap = calloc(count + 1, sizeof(*merge->heap));
+	if (!merge->queues || !merge->heap)
+		return fail_memory(err);
+
+	vec_for_each(chunk, &recording->chunks) {
+		struct queue *queue = &merge->queues[chunk->stream->queue];
+		if (!queue->chunk)
+			*queue = (struct queue){ feed, merge->options, chunk };
+		queue->end = chunk + 1;
+	}
+	for (struct queue *queue = merge->queues; queue < merge->queues + count; queue++) {
+		if (!queue_start(queue))
+			continue;
+		if (!recording->pt.timeless) {
+			sift_up(merge, merge->waiting++, queue);
+		} else if (queue->chunk->part.cpu < 0) {
+			struct table_entry *entry =
+				table_insert(&merge->queues_by_thread, queue->chunk->part.tid, 0);
+			if (!entry)
+				return fail_memory(err);
+			entry->pointer = queue;
+		}
+	}
+	return recording->file
+		       ? perf_cursor_open(recording->file, PERF_TIME_ORDER, err, &merge->cursor)
+		       : 0;
+}
+
+int merge_open(const struct recording *recording, struct feed *feed, struct merge_options options,
+	       struct hind_error *err, struct merge **out)
+{
+	struct merge *merge = calloc(1, sizeof(*merge));
+	if (!merge)
+		return fail_memory(err);
+	merge->recording = recording;
+	merge->options = options;
+
+	int status = start_queues(merge, feed, err);
+	if (status < 0)
+		merge_close(merge);
+	else
+		*out = merge;
+	return status;
+}
+
+void merge_close(struct merge *merge)
+{
+	if (!merge)
+		return;
+	perf_cursor_close(merge->cursor);
+	table_free(&merge->queues_by_thread);
+	free(merge->queues);
+	free(merge->heap);
+	free(merge);
+}
+
+uint64_t merge_samples_in(const struct merge *merge, const struct passage *passage)
+{
+	return (passage_stop(passage) - passage->first) *
+	       samples_per_stride(passage->next, merge->options.every_instruction);
+}
+
+static int read_record(struct merge *merge, struct hind_error *err)
+{
+	const struct pt_setup *setup = &merge->recording->pt;
+	int status = merge->cursor ? perf_cursor_next(merge->cursor, err, &merge->record) : 0;
+
+	merge->running_limit = END_OF_TIME;
+	if (status <= 0) {
+		perf_cursor_close(merge->cursor);
+		merge->cursor = NULL;
+		merge->record = NULL;
+		merge->record_limit = END_OF_TIME;
+		return status;
+	}
+
+	const struct perf_record *record = merge->record;
+	bool timed = record->type < RECORD_FIRST_USER_TYPE && record->id.time &&
+		     record->id.time != END_OF_TIME;
+	merge->record_limit = timed ? pt_setup_tsc(setup, record->id.time) : 0;
+	/* A trace without times is given whole when its thread exits. */
+	if (record->type == RECORD_EXIT)
+		merge->running =
+			table_pointer(&merge->queues_by_thread, perf_record_task(record).tid, 0);
+	return 0;
+}
+
+/* Picks the queue that comes before the next record, if any. It keeps its turn through times that
+ * equal the next queue's. */
+static void choose_queue(struct merge *merge)
+{
+	if (merge->waiting && merge->heap[0]->wake_time < merge->record_limit) {
+		merge->running = pop_earliest(merge);
+		merge->running_limit = merge->record_limit;
+		if (merge->waiting && merge->heap[0]->wake_time < merge->record_limit)
+			merge->running_limit = merge->heap[0]->wake_time + 1;
+	} else if (!merge->record && merge->recording->pt.timeless &&
+		   merge->next_timeless < merge->recording->streams.queue_count) {
+		merge->running = &merge->queues[merge->next_timeless++];
+	}
+}
+
+int merge_next(struct merge *merge, struct hind_error *err, struct merged *out)
+{
+	for (;;) {
+		if (!merge->record && merge->record_limit != END_OF_TIME)
+			TRY(read_record(merge, err));
+		if (!merge->running)
+			choose_queue(merge);
+		if (!merge->running)
+			break;
+
+		int result = queue_next(merge->running, merge->running_limit, err, out);
+		if (result < 0 || result == QUEUE_GAVE)
+			return result;
+		if (result == QUEUE_WAITS)
+			sift_up(merge, merge->waiting++, merge->running);
+		merge->running = NULL;
+	}
+
+	*out = (struct merged){ .kind = MERGED_RECORD, .record = merge->record };
+	merge->record = NULL;
+	merge->record_limit = out->record ? 0 : END_OF_TIME;
+	return out->record != NULL;
+}

@@ -1,0 +1,79 @@
+#include "stream/recording.h"
+
+#include "base/crew.h"
+#include "stream/raw.h"
+
+static int open_perf_data(struct recording *recording, const char *path, struct hind_error *err)
+{
+	TRY(perf_file_open(path, err, &recording->file));
+	recording->name = perf_file_name(recording->file);
+	TRY(system_build(recording->file, recording->images, err, &recording->system));
+
+	recording->has_pt = perf_file_aux(recording->file)->type == AUXTRACE_INTEL_PT;
+	if (!recording->has_pt)
+		return 0;
+	TRY(pt_setup_read(recording->file, err, &recording->pt));
+	return streams_from_file(recording->file, recording->pt.is_snapshot, err,
+				 &recording->streams);
+}
+
+static int open_parts(struct recording *recording, const struct recording_options *options,
+		      struct hind_error *err)
+{
+	TRY(image_set_create(&options->search, err, &recording->images));
+	TRY(options->raw ? raw_open(recording, options, err)
+			 : open_perf_data(recording, options->path, err));
+	TRY(chunks_cut(&recording->streams, &recording->pt, err, &recording->chunks));
+	if (options->raw && !recording->chunks.count)
+		return fail(err, HIND_ERR_FORMAT,
+			    "%s has no PSB packet, so it is no Intel PT stream or too short a one; "
+			    "for a perf.data file use -i",
+			    recording->name);
+	return 0;
+}
+
+int recording_open(const struct recording_options *options, struct hind_error *err,
+		   struct recording **out)
+{
+	struct recording *recording = calloc(1, sizeof(*recording));
+	if (!recording)
+		return fail_memory(err);
+	recording->raw.fd = -1;
+	recording->jobs =
+		options->jobs ? min_u64(options->jobs, CREW_MOST_WORKERS) : usable_processors();
+
+	int status = open_parts(recording, options, err);
+	if (status < 0)
+		recording_close(recording);
+	else
+		*out = recording;
+	return status;
+}
+
+void recording_close(struct recording *recording)
+{
+	if (!recording)
+		return;
+	vec_free(&recording->chunks);
+	streams_free(&recording->streams);
+	system_destroy(recording->system);
+	image_set_destroy(recording->images);
+	perf_file_close(recording->file);
+	if (recording->raw.fd >= 0)
+		close(recording->raw.fd);
+	free(recording);
+}
+
+const struct hind_error *recording_damage(const struct recording *recording)
+{
+	return recording->file ? perf_file_damage(recording->file) : NULL;
+}
+
+bool recording_is_emulated(const struct recording *recording)
+{
+	static const char mark[] = "hindtrace emulator";
+	const char *cpu =
+		recording->file ? perf_file_header(recording->file)->cpu_description : NULL;
+
+	return cpu && strncmp(cpu, mark, sizeof(mark) - 1) == 0;
+}

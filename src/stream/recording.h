@@ -1,0 +1,49 @@
+/* A recording with all that is needed to decode it. It does not change once it is open. */
+#ifndef STREAM_RECORDING_H
+#define STREAM_RECORDING_H
+
+#include "base/progress.h"
+#include "stream/chunks.h"
+
+struct recording_options {
+	const char *path;
+	bool raw; /* the file is a bare PT stream */
+	/* For a raw stream: the programs that it ran, each as ELF or ELF:BASE. */
+	const char *const *images;
+	size_t image_count;
+	struct image_search search;
+	unsigned jobs; /* 0 for one a processor */
+};
+
+struct recording {
+	const char *name;	/* for messages */
+	struct perf_file *file; /* NULL for a raw stream */
+	struct image_set *images;
+	struct system *system;
+	unsigned jobs;
+
+	bool has_pt; /* the rest is empty without */
+	struct pt_setup pt;
+	struct streams streams;
+	chunk_list chunks;
+	struct aux_buffer raw;
+};
+
+int recording_open(const struct recording_options *options, struct hind_error *err,
+		   struct recording **out);
+/* Accepts NULL. */
+void recording_close(struct recording *recording);
+
+/* The first thing found cut short or damaged, or NULL. */
+const struct hind_error *recording_damage(const struct recording *recording);
+/* Whether `record --emulate` made it, so that its clock is virtual. */
+bool recording_is_emulated(const struct recording *recording);
+
+static inline void recording_close_at_scope_end(struct recording **recording)
+{
+	recording_close(*recording);
+}
+
+#define AUTO_RECORDING AUTO(recording_close_at_scope_end)
+
+#endif
