@@ -222,7 +222,7 @@ static void finish_interruption(struct pt_flow *flow, uint64_t to, bool ends_tra
 
 	flow->interruption = 0;
 	if (!to && flags == INTERRUPT_FLAGS)
-		flags = BRANCH_TAKEN | BRANCH_TRACE_END;
+		flags = BRANCH_TAKEN | BRANCH_ASYNC | BRANCH_TRACE_END;
 	flow_emit_branch(flow, flow->ip, to, flags | (ends_trace ? BRANCH_TRACE_END : 0), false);
 }
 
