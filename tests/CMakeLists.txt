@@ -21,6 +21,9 @@ foreach(source IN LISTS test_sources)
   target_link_libraries(${name} PRIVATE test_support)
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES TIMEOUT 900 SKIP_REGULAR_EXPRESSION "PASSED  \\] 0 test")
+  # A sanitizer's usual status is 1, which a test could take for the failure that it expects.
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT
+    "ASAN_OPTIONS=exitcode=99;UBSAN_OPTIONS=exitcode=99:print_stacktrace=1")
 endforeach()
 
 find_package(zydis 4 QUIET CONFIG NAMES zydis Zydis)

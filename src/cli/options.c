@@ -101,17 +101,20 @@ static enum fit negated_fit_of(const struct option_spec *option, const char *typ
 	return !strncmp(typed, "no-", 3) ? fit_of(option->name, typed + 3, length - 3) : FIT_NONE;
 }
 
-static int refuse_name(const struct parser *parser, const char *typed, int length)
+static void explain_unknown_name(const struct parser *parser, const char *typed, int length)
 {
 	struct suggestion suggestion = suggestion_for(typed, length);
 	suggestion_consider(&suggestion, "help");
 	for (struct match at = { .group = parser->groups }; next_option(&at);)
 		suggestion_consider(&suggestion, at.option->name);
 
-	if (!suggestion.best)
-		return fail(parser->err, HIND_ERR_ARGUMENT, "unknown option --%.*s", length, typed);
-	return fail(parser->err, HIND_ERR_ARGUMENT, "unknown option --%.*s; did you mean --%s?",
-		    length, typed, suggestion.best);
+	if (suggestion.best)
+		error_set(parser->err, HIND_ERR_ARGUMENT, HIND_NO_OFFSET,
+			  "unknown option --%.*s; did you mean --%s?", length, typed,
+			  suggestion.best);
+	else
+		error_set(parser->err, HIND_ERR_ARGUMENT, HIND_NO_OFFSET, "unknown option --%.*s",
+			  length, typed);
 }
 
 /* A whole name beats a prefix, and a name as it stands beats its negation. */
@@ -133,8 +136,10 @@ static int match_name(const struct parser *parser, const char *typed, int length
 			rival = at.option;
 		}
 	}
-	if (!best)
-		return refuse_name(parser, typed, length);
+	if (!best) {
+		explain_unknown_name(parser, typed, length);
+		return HIND_ERR_ARGUMENT;
+	}
 	if (rival)
 		return fail(parser->err, HIND_ERR_ARGUMENT, "--%.*s could be --%s or --%s", length,
 			    typed, out->option->name, rival->name);
