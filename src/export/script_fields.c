@@ -5,7 +5,7 @@
 struct field {
 	const char *name;
 	uint32_t bit;	  /* 0 for one of perf's that we lack */
-	uint64_t needs;	  /* any of these bits of sample_type; 0 for none */
+	uint32_t needs;	  /* any of these bits of sample_type; 0 for none */
 	bool from_traces; /* samples made from a trace can have it when their source does not */
 };
 

@@ -4,10 +4,14 @@
 
 #include "base/escape.h"
 #include "base/table.h"
+#include "system/print_format.h"
 
 /* libtraceevent trusts the offsets in formats and samples, which have 16 bits each. It gets a copy
  * of the sample with enough zeros after it for the largest offset plus the largest length. */
 enum { PADDED_SIZE = 3 << 16, FIELD_LIMIT = 1 << 16 };
+
+/* Many times the size of any in the kernel. */
+enum { LONGEST_FORMAT = 1 << 18 };
 
 struct tracepoints {
 	struct tep_handle *parser;
@@ -33,32 +37,57 @@ static struct span sized_part(struct span *in)
 }
 
 /* Whether the recording has an event for this format, which has a line "ID: N" near its start. */
-static bool is_recorded(const struct table *wanted, struct span format)
+static bool is_recorded(const struct table *wanted, const char *text)
 {
 	static const char label[] = "\nID: ";
-	const uint8_t *at =
-		format.left ? memmem(format.at, format.left, label, strlen(label)) : NULL;
-	if (!at)
-		return false;
-	uint64_t id = 0;
-	for (at += strlen(label); at < format.at + format.left && *at >= '0' && *at <= '9'; at++)
-		id = id * 10 + (*at - '0');
-	return table_number(wanted, id, 0);
+	const char *line = strstr(text, label);
+	return line && table_number(wanted, strtoull(line + strlen(label), NULL, 10), 0);
+}
+
+/* NULL if it is unusable. One whose expressions are not safe prints a plain list of its fields. */
+static struct tep_event *parse_format(struct tep_handle *parser, char *text, const char *subsystem)
+{
+	static const char label[] = "\nprint fmt: \"";
+	char *line = strstr(text, label);
+	if (!line || !line[strlen(label)] || strlen(text) > LONGEST_FORMAT)
+		return NULL;
+	char *quote = line + strlen(label) - 1;
+
+	*line = '\0';
+	if (!print_format_fields_are_safe(text))
+		return NULL;
+	bool safe = print_format_is_safe(text, quote);
+	*line = '\n';
+	if (!safe)
+		memcpy(quote, "\"\"", sizeof("\"\""));
+
+	struct tep_event *format = NULL;
+	if (tep_parse_format(parser, &format, text, strlen(text), subsystem) != 0 || !format ||
+	    !fields_in_range(format->format.common_fields) ||
+	    !fields_in_range(format->format.fields))
+		return NULL;
+	if (!safe)
+		format->flags |= TEP_EVENT_FL_FAILED;
+	return format;
+}
+
+/* Release it with free(). NULL when out of memory. */
+static char *as_string(struct span part)
+{
+	return strndup(part.left ? (const char *)part.at : "", part.left);
 }
 
 static int read_formats(struct tracepoints *tracepoints, const struct table *wanted,
 			const char *subsystem, struct span *in, struct hind_error *err)
 {
 	for (uint32_t left = span_u32(in); left && !in->overrun; left--) {
-		struct span text = sized_part(in);
-		if (!is_recorded(wanted, text))
-			continue;
-
+		AUTO_FREE char *text = as_string(sized_part(in));
+		if (!text)
+			return fail_memory(err);
 		struct tep_event *format = NULL;
-		enum tep_errno status = tep_parse_format(
-			tracepoints->parser, &format, (const char *)text.at, text.left, subsystem);
-		if (status != 0 || !format || !fields_in_range(format->format.common_fields) ||
-		    !fields_in_range(format->format.fields))
+		if (is_recorded(wanted, text))
+			format = parse_format(tracepoints->parser, text, subsystem);
+		if (!format)
 			continue;
 
 		struct table_entry *entry = table_insert(&tracepoints->formats, format->id, 0);
@@ -72,12 +101,21 @@ static int read_formats(struct tracepoints *tracepoints, const struct table *wan
 /* The kernel's constant strings, which some tracepoints record by address. */
 static int read_strings(struct tracepoints *tracepoints, struct span part, struct hind_error *err)
 {
-	if (!part.left)
-		return 0;
-	AUTO_FREE char *lines = strndup((const char *)part.at, part.left);
+	static const char separator[] = " : ";
+	AUTO_FREE char *lines = as_string(part);
 	if (!lines)
 		return fail_memory(err);
-	tep_parse_printk_formats(tracepoints->parser, lines);
+
+	for (char *rest = lines, *line; (line = strsep(&rest, "\n"));) {
+		uint64_t address = strtoull(line, &line, 16);
+		if (strncmp(line, separator, strlen(separator)) != 0)
+			continue;
+		/* The library takes off the quotes and a final \n without checking the length. */
+		const char *quoted = line + strlen(separator);
+		if (strlen(quoted) >= strlen("\"\\n\"") &&
+		    tep_register_print_string(tracepoints->parser, quoted, address) != 0)
+			return fail_memory(err);
+	}
 	return 0;
 }
 

@@ -1,0 +1,78 @@
+#include "system/print_format.h"
+
+#include <ctype.h>
+#include <string.h>
+
+static size_t word_length(const char *text)
+{
+	size_t length = 0;
+	while (isalnum((unsigned char)text[length]) || text[length] == '_')
+		length++;
+	return length;
+}
+
+/* Each declaration is a line such as "\tfield:char name[16];\toffset:8;...". */
+static bool is_declared(const char *fields, const char *name)
+{
+	size_t length = word_length(name);
+	for (const char *end = fields; length && (end = strstr(end, ";\toffset:")); end++) {
+		const char *at = end;
+		if (at > fields && at[-1] == ']') {
+			while (at > fields && *at != '[')
+				at--;
+		}
+		if ((size_t)(at - fields) > length && memcmp(at - length, name, length) == 0 &&
+		    !word_length(at - length - 1))
+			return true;
+	}
+	return false;
+}
+
+/* The kernel divides only by a size or a plain number. */
+static bool is_safe_divisor(const char *text)
+{
+	text += strspn(text, " (");
+	if (strncmp(text, "sizeof(", strlen("sizeof(")) == 0)
+		return true;
+	const char *after = text + word_length(text);
+	after += strspn(after, " ");
+	return *text >= '1' && *text <= '9' && strchr(",)\n", *after);
+}
+
+/* The closing quote of the literal that starts at @text, or NULL. */
+static const char *literal_end(const char *text)
+{
+	char quote = *text;
+	for (text++; *text && *text != quote; text++)
+		text += *text == '\\' && text[1];
+	return *text ? text : NULL;
+}
+
+bool print_format_fields_are_safe(const char *fields)
+{
+	for (const char *at = fields; (at = strchr(at, '[')); at++) {
+		if (at[strcspn(at, "];\n")] != ']')
+			return false;
+	}
+	return true;
+}
+
+bool print_format_is_safe(const char *fields, const char *expressions)
+{
+	long open_brackets = 0;
+	for (const char *at = expressions; *at; at++) {
+		if (*at == '"' || *at == '\'') {
+			at = literal_end(at);
+			if (!at)
+				return false;
+		} else if (strchr("([{)]}", *at)) {
+			open_brackets += strchr("([{", *at) ? 1 : -1;
+		} else if (*at == '/' || *at == '%') {
+			if (!is_safe_divisor(at + 1))
+				return false;
+		} else if (at[0] == '-' && at[1] == '>' && !is_declared(fields, at + 2)) {
+			return false;
+		}
+	}
+	return open_brackets == 0;
+}

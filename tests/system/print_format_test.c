@@ -1,0 +1,38 @@
+#include "system/print_format.h"
+
+#include "support/test.h"
+
+static const char fields[] = "\tfield:char prev_comm[16];\toffset:8;\tsize:16;\tsigned:0;\n"
+			     "\tfield:const void *ptr;\toffset:24;\tsize:8;\tsigned:0;\n"
+			     "\tfield:__data_loc char[] name;\toffset:32;\tsize:4;\tsigned:0;\n";
+
+static void what_kernels_write_is_safe(void **state)
+{
+	(void)state;
+	assert_true(print_format_fields_are_safe(fields));
+	assert_true(print_format_is_safe(fields, "\"%s/%p \\\"->x\", REC->prev_comm, REC->ptr\n"));
+	assert_true(print_format_is_safe(fields, "\"%d%c\", REC->name / 1000L, '/'\n"));
+	assert_true(print_format_is_safe(fields, "\"%d\", (REC->ptr % 64) / sizeof(u64)\n"));
+}
+
+static void what_would_crash_the_library_is_not(void **state)
+{
+	(void)state;
+	assert_false(print_format_fields_are_safe("\tfield:char[* name;\toffset:8;\n"));
+	assert_false(print_format_is_safe(fields, "\"%s\"[ REC->ptr\n"));
+	assert_false(print_format_is_safe(fields, "\"%s\", REC->comm\n"));
+	assert_false(print_format_is_safe(fields, "\"%s\", REC->\n"));
+	assert_false(print_format_is_safe(fields, "\"%d\", 1 / 0\n"));
+	assert_false(print_format_is_safe(fields, "\"%d\", 1 / (1 - 1)\n"));
+	assert_false(print_format_is_safe(fields, "\"%d\", 1 % REC->ptr\n"));
+	assert_false(print_format_is_safe(fields, "\"%d\\"));
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(what_kernels_write_is_safe),
+		cmocka_unit_test(what_would_crash_the_library_is_not),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
