@@ -5,6 +5,8 @@
 
 #include "base/error.h"
 
+enum { NS_PER_SECOND = 1000000000 };
+
 /* Decimal, or hexadecimal after 0x. */
 int parse_number(const char *text, struct hind_error *err, uint64_t *out);
 /* Bytes: 4096, 64K, 1.5M, 2GiB. Every unit is a power of 1024, in either case. */

@@ -2,6 +2,7 @@
 #include "export/script_format.h"
 
 #include "base/escape.h"
+#include "base/quantity.h"
 
 enum {
 	HARDWARE_BRANCHES = 4,
@@ -9,7 +10,6 @@ enum {
 	SOFTWARE_MINOR_FAULTS = 5,
 	SOFTWARE_MAJOR_FAULTS = 6,
 	SOFTWARE_DUMMY = 9,
-	NS_PER_SECOND = 1000000000,
 };
 
 /* Recorded events, then synthesized ones. */

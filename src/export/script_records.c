@@ -65,6 +65,8 @@ static bool start_line(const struct script_printer *printer, const struct perf_r
 	struct perf_sample_id id = record->id;
 	if (!record->event->attr.sample_id_all)
 		id = (struct perf_sample_id){ .pid = pid, .tid = tid, .time = time };
+	else if (!(record->event->attr.sample_type & SAMPLE_TIME))
+		id.time = UINT64_MAX; /* perf shows its mark for "no time" as if it were one */
 	if (!filter_accepts_cpu(printer->filter, id.cpu))
 		return false;
 

@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-enum { NS_PER_SECOND = 1000000000 };
+#include "base/quantity.h"
 
 /* Reads one item and moves *@text past it. False if it is malformed. */
 typedef bool range_reader(const char **text, const struct perf_header *header, struct range *out);

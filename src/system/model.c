@@ -83,8 +83,6 @@ int model_check(const struct system *system, struct hind_error *err)
 
 static struct task *current_task(struct system *system, int32_t tid)
 {
-	if (tid == -1)
-		return &system->unknown;
 	struct task *first = table_pointer(&system->first_by_tid, tid, 0);
 	return first ? first->latest_life : NULL;
 }
@@ -130,6 +128,8 @@ static void join_process(struct system *system, struct task *task, int32_t pid)
 
 struct task *model_task(struct system *system, int32_t pid, int32_t tid)
 {
+	if (tid == -1)
+		return &system->unknown;
 	struct task *task = current_task(system, tid);
 	if (!task)
 		task = new_task(system, -1, tid);
