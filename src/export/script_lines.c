@@ -346,9 +346,11 @@ bool script_has_lines(const struct trace_script *script, const struct merged *it
 
 	if (item->kind == MERGED_RECORD)
 		return true;
-	if (item->kind == MERGED_PASSAGE || item->event->kind == TRAIL_BRANCH)
+	if (item->kind == MERGED_PASSAGE)
 		return any_event(script);
-	return item->event->kind == TRAIL_GAP && itrace->errors &&
+	if (item->event->kind == TRAIL_BRANCH)
+		return any_event(script) && !item->event->branch.at_psb;
+	return item->event->kind == TRAIL_GAP && itrace->errors && !item->repeats &&
 	       !(itrace->hides_overflows && item->event->gap.cause == GAP_OVERFLOW);
 }
 

@@ -151,8 +151,9 @@ void flow_emit_branch(struct pt_flow *flow, uint64_t from, uint64_t to, uint16_t
 	event->branch.from = from;
 	event->branch.to = to;
 	event->branch.flags = flags | flow->context.flags;
+	event->branch.at_psb = !from && flow->psb.open;
 	event->branch.by_instruction = by_instruction;
-	if (enters_user)
+	if (enters_user && !flow->psb.open)
 		event->estimate = flow->time + guess_since_timed(flow);
 
 	flow->branches += from && to && !(flags & (BRANCH_TRACE_BEGIN | BRANCH_TRACE_END));

@@ -164,7 +164,6 @@ static void on_psb_end(struct pt_flow *flow)
 	bool was_following = flow->sync == SYNC_FOLLOWING && flow->enabled;
 	uint64_t ip = flow->psb.ip;
 
-	flow->psb.open = false;
 	flow_apply_mode(flow);
 	flow_update_context(flow, true);
 	if (!flow->setup->has_branches) {
@@ -176,6 +175,7 @@ static void on_psb_end(struct pt_flow *flow)
 		/* A TIP.PGE next would be erratum BDM70: a FUP although tracing is still off. */
 		begin_trace(flow, ip);
 	}
+	flow->psb.open = false;
 	flow_emit_note(flow, &psb, ip);
 }
 

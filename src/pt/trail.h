@@ -125,6 +125,8 @@ struct trail_event {
 		struct {
 			uint64_t from, to; /* 0 for what is outside the trace */
 			uint16_t flags;
+			bool at_psb; /* a start that only a PSB+ told of, which perf does not show
+				      */
 			bool by_instruction; /* made by the last instruction before the event */
 		} branch;
 		struct {

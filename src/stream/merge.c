@@ -7,6 +7,7 @@ struct merge {
 	const struct recording *recording;
 	struct merge_options options;
 	struct queue *queues;
+	uint8_t *gaps_told;
 	struct table queues_by_thread; /* for a timeless trace */
 
 	struct queue **heap; /* the waiting queues, by `wake_time` */
@@ -51,13 +52,14 @@ static int start_queues(struct merge *merge, struct feed *feed, struct hind_erro
 
 	merge->queues = calloc(count + 1, sizeof(*merge->queues));
 	merge->heap = calloc(count + 1, sizeof(*merge->heap));
-	if (!merge->queues || !merge->heap)
+	merge->gaps_told = calloc(image_set_count(recording->images) + 1, 1);
+	if (!merge->queues || !merge->heap || !merge->gaps_told)
 		return fail_memory(err);
 
 	vec_for_each(chunk, &recording->chunks) {
 		struct queue *queue = &merge->queues[chunk->stream->queue];
 		if (!queue->chunk)
-			*queue = (struct queue){ feed, merge->options, chunk };
+			*queue = (struct queue){ feed, merge->options, merge->gaps_told, chunk };
 		queue->end = chunk + 1;
 	}
 	for (struct queue *queue = merge->queues; queue < merge->queues + count; queue++) {
@@ -103,6 +105,7 @@ void merge_close(struct merge *merge)
 	table_free(&merge->queues_by_thread);
 	free(merge->queues);
 	free(merge->heap);
+	free(merge->gaps_told);
 	free(merge);
 }
 

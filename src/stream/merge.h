@@ -18,6 +18,7 @@ struct merged {
 		struct {
 			const struct trail_event *event;
 			uint64_t time; /* as perf shows it, in ticks */
+			bool repeats;  /* a gap in a file whose absence perf has told of already */
 		};
 		const struct perf_record *record;
 	};

@@ -119,6 +119,20 @@ static void give_passage(struct queue *queue, uint64_t limit, struct merged *out
 	queue->time = max_u64(queue->time, time_before(queue, end));
 }
 
+/* perf tells of a missing file twice, and of a missing kernel once. */
+static bool repeats_a_gap(const struct queue *queue, const struct trail_event *event)
+{
+	if (event->kind != TRAIL_GAP || event->gap.cause != GAP_NO_CODE || !event->gap.mapping ||
+	    image_state(event->gap.mapping->image) == IMAGE_FOUND)
+		return false;
+
+	const struct image_description *image = image_describe(event->gap.mapping->image);
+	uint8_t *told = &queue->gaps_told[image->index];
+	bool repeats = *told >= (image->kind == IMAGE_KERNEL ? 1 : 2);
+	*told += !repeats;
+	return repeats;
+}
+
 static int next_in_piece(struct queue *queue, uint64_t limit, struct merged *out)
 {
 	const struct trail_event *event = queue->event;
@@ -139,10 +153,12 @@ static int next_in_piece(struct queue *queue, uint64_t limit, struct merged *out
 		queue->wake_time = time;
 		return QUEUE_WAITS;
 	}
-	if (is_sample(event) || event->kind == TRAIL_GAP)
+	bool repeats = repeats_a_gap(queue, event);
+	if (is_sample(event) || (event->kind == TRAIL_GAP && !repeats))
 		queue->time = time;
 	queue->event++;
-	*out = (struct merged){ MERGED_EVENT, queue->piece, .event = event, .time = time };
+	*out = (struct merged){ MERGED_EVENT, queue->piece, .event = event, .time = time,
+				.repeats = repeats };
 	return QUEUE_GAVE;
 }
 
