@@ -205,9 +205,18 @@ void report_fork_result(bool failed)
 	self.child_ring = NULL;
 }
 
+/* Left to the kernel, the channel would come between the plugin and QEMU's translated code, which
+ * can call us directly only from within 2 GiB. */
+static void *attach_out_of_the_way(int id)
+{
+	uintptr_t far_below = (uintptr_t)&no_ring - 64 * sizeof(struct channel);
+	void *memory = shmat(id, (void *)far_below, SHM_RND); /* NOLINT(performance-no-int-to-ptr) */
+	return (intptr_t)memory == -1 ? shmat(id, NULL, 0) : memory;
+}
+
 bool report_connect(int id, unsigned ring_index)
 {
-	void *memory = shmat(id, NULL, 0);
+	void *memory = attach_out_of_the_way(id);
 	/* A program that outlives the recording can find the channel gone. */
 	if ((intptr_t)memory == -1)
 		return true;
