@@ -210,7 +210,8 @@ void report_fork_result(bool failed)
 static void *attach_out_of_the_way(int id)
 {
 	uintptr_t far_below = (uintptr_t)&no_ring - 64 * sizeof(struct channel);
-	void *memory = shmat(id, (void *)far_below, SHM_RND); /* NOLINT(performance-no-int-to-ptr) */
+	void *memory =
+		shmat(id, (void *)far_below, SHM_RND); /* NOLINT(performance-no-int-to-ptr) */
 	return (intptr_t)memory == -1 ? shmat(id, NULL, 0) : memory;
 }
 

@@ -1,0 +1,222 @@
+/* Things that real programs do, for the emulator's tests. The argument picks a scene. */
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* Tests count the calls of these. */
+#define MARK(name)                                \
+	__attribute__((noinline)) void name(void) \
+	{                                         \
+		__asm__ volatile("# " #name);     \
+	}
+MARK(mark_early)
+MARK(mark_step)
+MARK(mark_middle)
+MARK(mark_late)
+MARK(mark_signal)
+
+static void steps(int count)
+{
+	for (int i = 0; i < count; i++)
+		mark_step();
+}
+
+static void *worker(void *name)
+{
+	pthread_setname_np(pthread_self(), name);
+	steps(1000);
+	return NULL;
+}
+
+static void threads(void)
+{
+	pthread_t ids[20];
+	for (int i = 0; i < 20; i++)
+		pthread_create(&ids[i], NULL, worker, "worker");
+	for (int i = 0; i < 20; i++)
+		pthread_join(ids[i], NULL);
+}
+
+static void leader_leaves(void)
+{
+	pthread_t id;
+	pthread_create(&id, NULL, worker, "worker");
+	pthread_exit(NULL);
+}
+
+static void *exec_self(void *scene)
+{
+	execl("/proc/self/exe", "again", scene, NULL);
+	abort();
+}
+
+static void thread_execs(void)
+{
+	pthread_t id;
+	pthread_create(&id, NULL, exec_self, "short");
+	pause();
+}
+
+static atomic_int signals_taken;
+
+static void on_signal(int number)
+{
+	(void)number;
+	mark_signal();
+	signals_taken++;
+}
+
+/* Prints how many steps and signals there were. */
+static void timers(void)
+{
+	struct itimerval often = { { 0, 200 }, { 0, 200 } }, never = { 0 };
+	signal(SIGALRM, on_signal);
+	signal(SIGPROF, on_signal);
+	setitimer(ITIMER_REAL, &often, NULL);
+	setitimer(ITIMER_PROF, &often, NULL);
+	void (*volatile step)(void) = mark_step;
+	int count = 0;
+	for (; signals_taken < 30; count++)
+		step();
+	setitimer(ITIMER_REAL, &never, NULL);
+	setitimer(ITIMER_PROF, &never, NULL);
+	printf("%d %d\n", count, signals_taken);
+}
+
+/* Writes a function that makes @calls calls of its argument, and straddles two pages. */
+typedef void generated_function(void (*)(void));
+
+static generated_function *generate(unsigned char *pages, int calls)
+{
+	unsigned char *start = pages + 4093, *at = start;
+	at = mempcpy(at, "\x53\x48\x89\xfb", 4); /* push rbx; mov rbx, rdi */
+	for (int i = 0; i < calls; i++)
+		at = mempcpy(at, "\xff\xd3", 2); /* call rbx */
+	memcpy(at, "\x5b\xc3", 2);		 /* pop rbx; ret */
+	return (generated_function *)start;
+}
+
+static void *run_generated(void *function)
+{
+	((generated_function *)function)(mark_step);
+	return NULL;
+}
+
+/* 55 steps in this thread, 55 in others, and 3 + 10 around a fork. */
+static void generated(void)
+{
+	unsigned char *pages = mmap(NULL, 8192, PROT_READ | PROT_WRITE | PROT_EXEC,
+				    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	generated_function *function = NULL;
+	for (int calls = 1; calls <= 10; calls++) {
+		pthread_t id;
+		function = generate(pages, calls);
+		function(mark_step);
+		pthread_create(&id, NULL, run_generated, function);
+		pthread_join(id, NULL);
+	}
+	if (!fork()) {
+		generate(pages, 3)(mark_step);
+		_exit(0);
+	}
+	wait(NULL);
+	function(mark_step);
+}
+
+/* The second library takes the place of the first. */
+static void libraries(void)
+{
+	for (int i = 0; i < 4; i++) {
+		void *library = dlopen(i % 2 ? "./second.so" : "./first.so", RTLD_NOW);
+		void (*function)(void) = dlsym(library, i % 2 ? "in_second" : "in_first");
+		function();
+		dlclose(library);
+	}
+}
+
+static void short_run(void)
+{
+	steps(7);
+}
+
+static void long_run(void)
+{
+	mark_early();
+	steps(1000000);
+	mark_middle();
+	steps(1000000);
+	mark_late();
+}
+
+/* Asks the recorder for a snapshot half way, and waits until it is in the file. */
+static void asks_for_snapshot(void)
+{
+	mark_early();
+	steps(1000000);
+	mark_middle();
+	kill(getppid(), SIGUSR2);
+	if (system("while [ $(wc -c <perf.data) -lt 10000 ]; do sleep 0.01; done"))
+		abort();
+	steps(1000000);
+	mark_late();
+}
+
+static void sleeps(void)
+{
+	mark_early();
+	usleep(200000);
+	mark_late();
+}
+
+/* Sends the recorder the signal in $SIGNAL, and goes on for ever. */
+static void signals_recorder(void)
+{
+	const char *number = getenv("SIGNAL");
+	steps(1000);
+	kill(getppid(), number ? (int)strtol(number, NULL, 10) : SIGINT);
+	for (;;)
+		pause();
+}
+
+static void endless(void)
+{
+	for (;;)
+		steps(1000);
+}
+
+int main(int count, char **arguments)
+{
+	static const struct {
+		const char *name;
+		void (*play)(void);
+	} scenes[] = {
+		{ "threads", threads },
+		{ "leader-leaves", leader_leaves },
+		{ "thread-execs", thread_execs },
+		{ "timers", timers },
+		{ "generated", generated },
+		{ "libraries", libraries },
+		{ "short", short_run },
+		{ "long", long_run },
+		{ "asks-for-snapshot", asks_for_snapshot },
+		{ "sleeps", sleeps },
+		{ "signals-recorder", signals_recorder },
+		{ "endless", endless },
+	};
+	for (size_t i = 0; count == 2 && i < sizeof(scenes) / sizeof(scenes[0]); i++) {
+		if (!strcmp(arguments[1], scenes[i].name)) {
+			scenes[i].play();
+			return 0;
+		}
+	}
+	return 2;
+}
