@@ -124,7 +124,9 @@ static int read_sections(struct perf_file *file, struct span in, struct hind_err
 	file->header.data_offset = data.offset;
 	file->header.data_size = data.size;
 	part->begin = min_u64(data.offset, part->size);
-	if (data.size == 0) {
+	/* perf writes the data's size last, and our writer keeps it up to date. Both write the
+	 * features last. */
+	if (data.size == 0 || !(bits[0] | bits[1] | bits[2] | bits[3])) {
 		perf_damage_note(
 			&file->damage, DAMAGE_UNFINISHED, part->name, part->size,
 			"its recorder was killed or is still running, so the build ids and the last events are missing");

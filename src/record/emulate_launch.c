@@ -114,13 +114,19 @@ int launch_resolve(struct launch *launch, struct hind_error *err)
 	return fail(err, HIND_ERR_LIMIT, "cannot run %s: too many levels of #!", first_path);
 }
 
+static void put_path_option(struct text *option, const char *prefix, const char *path)
+{
+	text_string(option, prefix);
+	for (; *path; path++)
+		text_repeat(option, *path, *path == ',' ? 2 : 1);
+}
+
 static bool add_plugin_option(struct launch *launch, word_list *list, const struct channel *channel,
 			      int channel_id, const struct ring *ring)
 {
 	AUTO_TEXT struct text option = { 0 };
-	text_string(&option, "file=");
-	for (const char *at = channel->plugin; *at; at++)
-		text_repeat(&option, *at, *at == ',' ? 2 : 1);
+	put_path_option(&option, "file=", channel->plugin);
+	put_path_option(&option, ",program=", launch->path);
 	text_printf(&option, ",channel=%d,ring=%td", channel_id, ring - channel->rings);
 	return add_copy(launch, list, "-plugin") &&
 	       add_copy(launch, list, text_terminated(&option)) && !option.failed;

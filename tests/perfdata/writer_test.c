@@ -172,6 +172,8 @@ static void an_unfinished_file_has_all_that_was_flushed(void **state)
 	assert_int_equal(perf_file_aux(file)->buffers.count, 2);
 	expect_trace(file, 0, 200001);
 	expect_trace(file, 1, 13);
+	assert_non_null(perf_file_damage(file));
+	assert_contains(perf_file_damage(file)->message, "unfinished");
 	perf_file_close(file);
 }
 

@@ -7,14 +7,13 @@
 
 #include "base/text.h"
 #include "record/plugin/guest.h"
-#include "record/plugin/qemu.h"
 #include "record/plugin/report.h"
 
 static char *own_program;
 
-void exec_note_program(void)
+void exec_note_program(const char *path)
 {
-	own_program = realpath(qemu_plugin_path_to_binary(), NULL);
+	own_program = realpath(path, NULL);
 }
 
 /* While QEMU holds a signal for the program, it blocks every host signal, even the two that the C

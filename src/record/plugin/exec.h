@@ -5,7 +5,7 @@
 #include "base/core.h"
 
 /* Called before the program can change its directory. */
-void exec_note_program(void);
+void exec_note_program(const char *path);
 
 /* Takes the arguments of execveat. Returns if the exec is left to QEMU, which then either gives
  * the program its error or runs the new one untraced. */

@@ -106,10 +106,9 @@ static void start(uint64_t entry_point, const void *bytes)
 {
 	started = true;
 	guest_locate(entry_point, bytes);
-	exec_note_program();
 	/* Tools take a process's first mapping to be its program, not its dynamic linker. */
 	report_lock();
-	if (!code_report_file(qemu_plugin_start_code()))
+	if (qemu_plugin_start_code && !code_report_file(qemu_plugin_start_code()))
 		report_give_up();
 	report_unlock();
 }
@@ -142,12 +141,12 @@ static void on_translations_dropped(uint64_t plugin)
 	report_unlock();
 }
 
-static long numeric_argument(char **arguments, int count, const char *prefix)
+static const char *argument(char **arguments, int count, const char *prefix)
 {
 	for (int i = 0; i < count; i++)
 		if (!strncmp(arguments[i], prefix, strlen(prefix)))
-			return strtol(arguments[i] + strlen(prefix), NULL, 10);
-	return -1;
+			return arguments[i] + strlen(prefix);
+	return NULL;
 }
 
 int qemu_plugin_install(uint64_t plugin, const struct qemu_description *qemu, int count,
@@ -158,9 +157,13 @@ int qemu_plugin_install(uint64_t plugin, const struct qemu_description *qemu, in
 			qemu->interface, qemu->target);
 		return -1;
 	}
-	if (!report_connect(numeric_argument(arguments, count, "channel="),
-			    numeric_argument(arguments, count, "ring=")))
+	const char *channel = argument(arguments, count, "channel=");
+	const char *ring = argument(arguments, count, "ring=");
+	const char *program = argument(arguments, count, "program=");
+	if (!channel || !ring || !program ||
+	    !report_connect(strtol(channel, NULL, 10), strtol(ring, NULL, 10)))
 		return -1;
+	exec_note_program(program);
 	qemu_plugin_register_vcpu_tb_trans_cb(plugin, on_translation);
 	qemu_plugin_register_flush_cb(plugin, on_translations_dropped);
 	syscalls_install(plugin);

@@ -42,8 +42,9 @@ struct qemu_instruction *qemu_plugin_tb_get_insn(const struct qemu_block *block,
 size_t qemu_plugin_insn_size(const struct qemu_instruction *instruction);
 uint64_t qemu_plugin_insn_vaddr(const struct qemu_instruction *instruction);
 void *qemu_plugin_insn_haddr(const struct qemu_instruction *instruction);
-uint64_t qemu_plugin_start_code(void);
-const char *qemu_plugin_path_to_binary(void);
+
+/* QEMU 10.0 declares this but does not have it. */
+uint64_t qemu_plugin_start_code(void) __attribute__((weak));
 
 /* Only in version 1. Never called: it tells which QEMU has loaded us. */
 int qemu_plugin_n_vcpus(void) __attribute__((weak));
