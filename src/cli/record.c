@@ -3,6 +3,7 @@
 
 #include "base/quantity.h"
 #include "cli/messages.h"
+#include "image/files.h"
 #include "record/emulate.h"
 
 struct record_settings {
@@ -56,16 +57,16 @@ static int find_plugin(struct text *path, struct hind_error *err)
 	return path->failed ? fail_memory(err) : 0;
 }
 
-/* For the file's header. The option parser has reused the real one. */
-static bool rebuild_command_line(char **command, string_list *line)
+/* For the file's header. The option parser has reordered main()'s copy. */
+static bool read_command_line(struct text *bytes, string_list *line)
 {
-	static const char *const start[] = { "hindtrace", "record", "--emulate", "--" };
-	bool complete = true;
-	for (size_t i = 0; i < COUNT_OF(start); i++)
-		complete = complete && vec_push(line, start[i]);
-	for (; *command; command++)
-		complete = complete && vec_push(line, *command);
-	return complete && vec_push(line, NULL);
+	if (read_regular("/proc/self/cmdline", bytes))
+		bytes->size = 0;
+	const char *words = text_terminated(bytes);
+	for (size_t at = 0; !bytes->failed && at < bytes->size; at += strlen(words + at) + 1)
+		if (!vec_push(line, words + at))
+			return false;
+	return vec_push(line, NULL);
 }
 
 static void warn_of_gaps(const struct record_settings *settings,
@@ -127,8 +128,9 @@ static int record_by_emulation(const struct record_settings *settings, char **co
 	if (options.trigger && !options.snapshot_size)
 		options.snapshot_size = DEFAULT_SNAPSHOT;
 
+	AUTO_TEXT struct text line_bytes = { 0 };
 	string_list line = { 0 };
-	bool complete = rebuild_command_line(command, &line);
+	bool complete = read_command_line(&line_bytes, &line);
 	options.command_line = line.items;
 	struct emulate_result result;
 	int status = complete ? emulate_record(&options, err, &result) : fail_memory(err);

@@ -218,6 +218,8 @@ static int serve(struct session *session, struct hind_error *err)
 	}
 	if (tasks->has_started)
 		return 0;
+	if (session->deadline)
+		return fail(err, HIND_ERR_CANCELLED, "interrupted before the program started");
 	return fail(
 		err, HIND_ERR_UNSUPPORTED,
 		"cannot emulate: %s did not load our plugin; install the package qemu-user in "

@@ -143,7 +143,7 @@ static void an_unusable_qemu_is_explained(void **state)
 {
 	need_emulation();
 	run_ok("echo kept >perf.data");
-	assert_refused(run("PATH=$(dirname \"$(command -v hindtrace)\") "
+	assert_refused(run("HINDTRACE_QEMU= PATH=$(dirname \"$(command -v hindtrace)\") "
 			   "hindtrace record --emulate /bin/true"),
 		       1, "install the package qemu-user");
 	assert_refused(run("HINDTRACE_QEMU=false " RECORD " true"), 1, "did not load our plugin");
