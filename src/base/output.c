@@ -12,11 +12,21 @@ struct output output_to_descriptor(int fd, const char *name)
 	return (struct output){ .fd = fd, .name = name };
 }
 
+/* These are links, which must not be replaced even if they lead to a regular file. */
+static bool names_descriptor(const char *path)
+{
+	static const char *const prefixes[] = { "/dev/std", "/dev/fd/", "/proc/self/fd/" };
+	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+		if (!strncmp(path, prefixes[i], strlen(prefixes[i])))
+			return true;
+	return false;
+}
+
 int output_create(const char *path, struct hind_error *err, struct output *out)
 {
 	struct stat status;
-	if (!stat(path, &status) && !S_ISREG(status.st_mode)) {
-		int fd = open(path, O_WRONLY | O_CLOEXEC);
+	if (names_descriptor(path) || (!stat(path, &status) && !S_ISREG(status.st_mode))) {
+		int fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
 		if (fd < 0)
 			return fail_errno(err, "cannot write %s", path);
 		*out = (struct output){ .fd = fd, .name = path, .owns_fd = true };

@@ -20,6 +20,7 @@ enum {
 	SMALLEST_PSB_PERIOD = 2 << 10, /* that an event's config can state */
 	PSB_PERIOD = 16 << 10,
 	PSBS_PER_SNAPSHOT = 8,
+	SNAPSHOTS_OF_ENDED_THREADS = 8,
 	WRITE_SIZE = 256 << 10,
 };
 
@@ -224,11 +225,10 @@ void thread_trace_bound(struct trace_file *file, struct thread_trace *trace)
 		keep_last(trace, file->snapshot_size);
 }
 
-/* Threads that have ended share one snapshot's room, so that memory stays bounded however many
- * there are. The latest is always kept. */
+/* Threads that have ended share their room, so that memory stays bounded however many there are. */
 static void drop_oldest_ended(struct trace_file *file)
 {
-	while (file->ended_size > file->snapshot_size &&
+	while (file->ended_size > SNAPSHOTS_OF_ENDED_THREADS * file->snapshot_size &&
 	       file->first_ended + 1 < file->ended.count) {
 		struct pt_encoder *oldest = &file->ended.items[file->first_ended++].encoder;
 		file->ended_size -= oldest->out.size;

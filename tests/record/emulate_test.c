@@ -37,6 +37,13 @@ static void an_earlier_recording_becomes_old(void **state)
 	assert_perf_decodes();
 }
 
+static void a_descriptor_can_be_named(void **state)
+{
+	need_emulation();
+	assert_string_equal(run_ok(RECORD " -o /dev/fd/5 true 5>named; head -c 8 named"),
+			    "PERFILE2");
+}
+
 static void a_pipe_carries_the_recording(void **state)
 {
 	need_scenes();
@@ -52,6 +59,19 @@ static void a_snapshot_keeps_the_end(void **state)
 	run_ok(RECORD " -S16K ./scenes long");
 	assert_marks(0, 0, 1);
 	assert_in_range(strtoul(run_ok("wc -c <perf.data"), NULL, 10), 14000, 24000);
+}
+
+static void a_snapshot_keeps_the_latest_children(void **state)
+{
+	need_scenes();
+	run_ok(RECORD
+	       " -S4K sh -c 'for i in $(seq 12); do ./scenes short; done; ./scenes long; :'");
+	assert_perf_decodes();
+	assert_int_equal(perf_call_count("mark_late"), 1);
+	assert_in_range(
+		strtoul(run_ok("perf script -i perf.data --itrace=b -F tid | sort -u | wc -l"),
+			NULL, 10),
+		8, 11);
 }
 
 static void a_signal_takes_a_snapshot(void **state)
@@ -155,8 +175,10 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(streams_and_status_pass_through),
 		cmocka_unit_test(an_earlier_recording_becomes_old),
+		cmocka_unit_test(a_descriptor_can_be_named),
 		cmocka_unit_test(a_pipe_carries_the_recording),
 		cmocka_unit_test(a_snapshot_keeps_the_end),
+		cmocka_unit_test(a_snapshot_keeps_the_latest_children),
 		cmocka_unit_test(a_signal_takes_a_snapshot),
 		cmocka_unit_test(a_trigger_takes_the_snapshot),
 		cmocka_unit_test(a_missed_trigger_is_reported),
