@@ -1,6 +1,7 @@
 #include "pt/flow_state.h"
 
 enum { INTERRUPT_FLAGS = BRANCH_TAKEN | BRANCH_CALL | BRANCH_ASYNC | BRANCH_INTERRUPT };
+enum { LONGEST_PSB_GROUP = 256 };
 
 /* For reading packets without acting on them. */
 struct peek {
@@ -187,7 +188,8 @@ static void on_overflow(struct pt_flow *flow)
 	flow_set_enabled(flow, false);
 	flow->sync = SYNC_FOLLOWING;
 	flow->overflowed = true;
-	flow->ip = 0;
+	flow->ip = flow->last_ip = 0;
+	flow->knows_last_ip = true;
 	flow->returns.depth = 0;
 }
 
@@ -346,11 +348,17 @@ void flow_read_packet(struct pt_flow *flow)
 	case PT_INVALID:
 		flow->offset++;
 		flow->trail->skipped_bytes++;
-		flow->psb.open = false;
+		/* So much noise means that the PSB+ has no end. */
+		flow->psb.open &= flow->offset - flow->psb.offset < LONGEST_PSB_GROUP;
 		flow->clock.known_mtc_bits = 0;
 		flow_emit_gap(flow, GAP_BAD_PACKET);
 		break;
 	}
+}
+
+bool flow_overflows_next(const struct pt_flow *flow)
+{
+	return peek_past_status(flow).type == PT_OVF;
 }
 
 bool flow_read_deferred_tip(struct pt_flow *flow, uint64_t *ip)

@@ -101,6 +101,7 @@ void flow_read_packet(struct pt_flow *flow);
 void flow_warm_clock(struct pt_flow *flow, uint64_t end);
 /* Reads the TIP that the processor held back behind a TNT. False if there is none. */
 bool flow_read_deferred_tip(struct pt_flow *flow, uint64_t *ip);
+bool flow_overflows_next(const struct pt_flow *flow);
 
 /* Each of these walks from `ip`, and reports a gap if the code does not fit. */
 void flow_walk_outcomes(struct pt_flow *flow);

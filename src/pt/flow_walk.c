@@ -172,6 +172,10 @@ void flow_walk_outcomes(struct pt_flow *flow)
 			take_compressed_return(flow, block);
 		} else if (flow_read_deferred_tip(flow, &target)) {
 			take_indirect(flow, block, target, false);
+		} else if (flow_overflows_next(flow)) {
+			/* The overflow took the TIP, and is the only gap. */
+			execute_before(flow, block, block_last_ip(block));
+			flow->outcomes = NO_OUTCOMES;
 		} else {
 			give_up_at(flow, block, GAP_MISMATCH);
 		}
