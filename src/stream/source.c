@@ -1,0 +1,151 @@
+#include "stream/source.h"
+
+#include "perfdata/cursor.h"
+
+enum { SYNTHESIZED_ID_DISTANCE = 1000000000 };
+
+struct synthesized_names {
+	uint64_t ids[MOST_SYNTHESIZED_EVENTS];
+	struct text texts[MOST_SYNTHESIZED_EVENTS];
+};
+
+int sample_events_init(struct sample_events *events, const struct recording *recording,
+		       struct hind_error *err)
+{
+	const struct perf_header *header =
+		recording->file ? perf_file_header(recording->file) : NULL;
+	size_t count = header ? header->events.count : 0;
+
+	*events = (struct sample_events){
+		.list = calloc(count + MOST_SYNTHESIZED_EVENTS, sizeof(*events->list)),
+		.names = calloc(1, sizeof(*events->names)),
+	};
+	if (!events->list || !events->names)
+		return fail_memory(err);
+	for (size_t i = 0; i < count; i++)
+		events->list[i] = *header->events.items[i];
+	events->count = events->recorded_count = count;
+	return 0;
+}
+
+void sample_events_free(struct sample_events *events)
+{
+	for (size_t i = 0; events->names && i < MOST_SYNTHESIZED_EVENTS; i++)
+		text_free(&events->names->texts[i]);
+	free(events->names);
+	free(events->list);
+	*events = (struct sample_events){ 0 };
+}
+
+const struct perf_event *sample_events_add(struct sample_events *events,
+					   const struct perf_event *traced,
+					   const struct perf_attr *attr, const char *name)
+{
+	size_t number = events->count - events->recorded_count;
+	if (number == MOST_SYNTHESIZED_EVENTS)
+		return NULL;
+
+	struct text *text = &events->names->texts[number];
+	if (name)
+		text_string(text, name);
+	else
+		perf_attr_name(attr, text);
+	uint64_t *id = &events->names->ids[number];
+	*id = (traced && traced->id_count ? traced->ids[0] : 0) + SYNTHESIZED_ID_DISTANCE + number;
+
+	struct perf_event *event = &events->list[events->count];
+	*event = (struct perf_event){ *attr, text_terminated(text), id, 1, events->count++ };
+	return text->failed ? NULL : event;
+}
+
+void item_from_record(const struct recording *recording, const struct sample_events *events,
+		      const struct perf_record *record, struct item *item)
+{
+	item->record = record;
+	item->kind = record->type == RECORD_SAMPLE ? ITEM_SAMPLE : ITEM_RECORD;
+	if (item->kind != ITEM_SAMPLE)
+		return;
+	perf_record_sample(record, &item->sample);
+	item->sample.event = &events->list[item->sample.event->index];
+	item->detail = (struct sample_detail){ 0 };
+	item->context = system_context(recording->system, item->sample.tid, record->sequence);
+}
+
+/* For a recording whose trace, if it has one, is not decoded. */
+struct record_source {
+	struct sample_source source;
+	const struct recording *recording;
+	struct perf_cursor *cursor;
+	struct item item;
+};
+
+static int next_record(struct sample_source *source, struct hind_error *err,
+		       const struct item **out)
+{
+	struct record_source *records = (struct record_source *)source;
+	const struct perf_record *record;
+	int status = records->cursor ? perf_cursor_next(records->cursor, err, &record) : 0;
+
+	if (status > 0) {
+		item_from_record(records->recording, &source->events, record, &records->item);
+		*out = &records->item;
+	}
+	return status;
+}
+
+static void close_records(struct sample_source *source)
+{
+	perf_cursor_close(((struct record_source *)source)->cursor);
+}
+
+static int open_records(const struct recording *recording, struct hind_error *err,
+			struct sample_source **out)
+{
+	struct record_source *records = calloc(1, sizeof(*records));
+	if (!records)
+		return fail_memory(err);
+	records->source = (struct sample_source){ .next = next_record, .close = close_records };
+	records->recording = recording;
+
+	*out = &records->source;
+	TRY(sample_events_init(&records->source.events, recording, err));
+	if (!recording->file)
+		return 0;
+	return perf_cursor_open(recording->file, PERF_TIME_ORDER, err, &records->cursor);
+}
+
+/* Each opener sets *@out as soon as there is something to close. */
+static int open_suitable(const struct recording *recording, const struct source_options *options,
+			 struct hind_error *err, struct sample_source **out)
+{
+	(void)options;
+	return open_records(recording, err, out);
+}
+
+int sample_source_open(const struct recording *recording, const struct source_options *options,
+		       struct hind_error *err, struct sample_source **out)
+{
+	AUTO_SAMPLE_SOURCE struct sample_source *source = NULL;
+
+	TRY(open_suitable(recording, options, err, &source));
+	*out = source;
+	source = NULL;
+	return 0;
+}
+
+int sample_source_finish(struct sample_source *source, const struct recording *recording,
+			 struct hind_error *err, struct tally *tally)
+{
+	if (source->tally)
+		TRY(source->tally(source, err, tally));
+	return image_set_check(recording->images, err);
+}
+
+void sample_source_close(struct sample_source *source)
+{
+	if (!source)
+		return;
+	source->close(source);
+	sample_events_free(&source->events);
+	free(source);
+}
