@@ -95,11 +95,11 @@ static void define_block(struct qemu_block *translation, const struct guest_bloc
 	report_message(&message, &message.block + 1);
 	qemu_block_callback *callback =
 		signals_is_handler(block->start) ? signals_report_handler : report_block;
-	uintptr_t number = next_block_number++;
-	report_unlock();
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+	void *number = (void *)(uintptr_t)next_block_number++;
+	report_unlock();
 	qemu_plugin_register_vcpu_tb_exec_cb(translation, callback, QEMU_CALLBACK_USES_NO_REGISTERS,
-					     (void *)number);
+					     number);
 }
 
 static void start(uint64_t entry_point, const void *bytes)

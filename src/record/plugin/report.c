@@ -35,7 +35,7 @@ void report_unlock(void)
 
 bool report_is_wanted(void)
 {
-	return process_ring && !channel->closed;
+	return channel && process_ring && !channel->closed;
 }
 
 void report_give_up(void)
