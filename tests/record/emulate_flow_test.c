@@ -13,8 +13,10 @@ static void check_counted(const char *name, uint64_t instructions, int signal)
 	struct outcome outcome = run("ulimit -c 0; " RECORD " -q ./counted");
 	assert_int_equal(outcome.status, signal ? 128 + signal : 0);
 	assert_string_equal(outcome.err, "");
-	assert_perf_decodes();
+	assert_decodes();
 	uint64_t found = perf_instruction_count();
+	assert_int_equal(strtoull(run_ok("hindtrace script --itrace=i1i -F ip | wc -l"), NULL, 10),
+			 found);
 	if (found != instructions)
 		fail_test("%s has %" PRIu64 " instructions, not %" PRIu64, name, found,
 			  instructions);
@@ -90,7 +92,7 @@ static void signals_at_any_moment_lose_nothing(void **state)
 	need_scenes();
 	char *rest;
 	uint64_t steps = strtoull(run_ok(RECORD " ./scenes timers"), &rest, 10);
-	assert_perf_decodes();
+	assert_decodes();
 	assert_int_equal(perf_call_count("mark_step"), steps);
 	assert_int_equal(perf_call_count("mark_signal"), strtoull(rest, NULL, 10));
 }
@@ -101,11 +103,11 @@ static void generated_code_is_saved_in_each_version(void **state)
 	struct outcome outcome = run(RECORD " ./scenes generated");
 	assert_int_equal(outcome.status, 0);
 	assert_contains(outcome.err, "needs the generated code in ");
-	assert_perf_decodes();
+	assert_decodes();
 	assert_int_equal(perf_call_count("mark_step"), 55 + 55 + 3 + 10);
 
 	run_ok(RECORD " ./scenes generated && mv perf.data.old perf.data");
-	assert_perf_decodes();
+	assert_decodes();
 }
 
 static void libraries_come_and_go(void **state)
@@ -115,7 +117,7 @@ static void libraries_come_and_go(void **state)
 	run_ok("echo 'void in_second(void) { for (int i = 0; i < 9; i++); }' | "
 	       "cc -shared -fPIC -xc -o second.so -");
 	run_ok(RECORD " ./scenes libraries");
-	assert_perf_decodes();
+	assert_decodes();
 	assert_int_equal(perf_call_count("in_first"), 2);
 	assert_int_equal(perf_call_count("in_second"), 2);
 	assert_contains(run_ok("perf buildid-list -i perf.data"), "/second.so");

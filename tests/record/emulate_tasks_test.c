@@ -13,7 +13,7 @@ static void every_thread_is_traced(void **state)
 {
 	need_scenes();
 	assert_contains(run(RECORD " ./scenes threads").err, "21 threads in 1 process\n");
-	assert_perf_decodes();
+	assert_decodes();
 	assert_int_equal(perf_call_count("mark_step"), 20 * 1000);
 	assert_contains(threads_by_name(), "worker:20 ");
 }
@@ -22,7 +22,7 @@ static void a_thread_outlives_the_first(void **state)
 {
 	need_scenes();
 	run_ok(RECORD " ./scenes leader-leaves");
-	assert_perf_decodes();
+	assert_decodes();
 	assert_int_equal(perf_call_count("mark_step"), 1000);
 }
 
@@ -30,7 +30,7 @@ static void a_thread_execs_its_own_program(void **state)
 {
 	need_scenes();
 	run_ok(RECORD " ./scenes thread-execs");
-	assert_perf_decodes();
+	assert_decodes();
 	assert_int_equal(perf_call_count("mark_step"), 7);
 }
 
@@ -39,7 +39,7 @@ static void a_pipeline_gives_every_process(void **state)
 	need_emulation();
 	run_ok("mkdir -p three && touch three/a three/b three/c");
 	assert_string_equal(run_ok(RECORD " sh -c 'ls three | sort | wc -l'"), "3\n");
-	assert_perf_decodes();
+	assert_decodes();
 	assert_string_equal(threads_by_name(), "ls:1 sh:4 sort:1 wc:1 ");
 }
 
@@ -52,7 +52,7 @@ static void scripts_run_through_their_interpreters(void **state)
 	assert_string_equal(run_ok(RECORD " ./outer last"), native);
 	assert_contains(threads_by_name(), "outer:");
 	assert_string_equal(run_ok(RECORD " env ./outer last"), native);
-	assert_perf_decodes();
+	assert_decodes();
 	assert_int_equal(perf_call_count("mark_step"), 7);
 }
 
@@ -62,7 +62,7 @@ static void a_failed_exec_returns_to_the_program(void **state)
 	run_ok("echo ./scenes short >bare && chmod +x bare");
 	assert_string_equal(run_ok(RECORD " sh -c './absent; echo $?; /; echo $?; ./bare'"),
 			    "127\n126\n");
-	assert_perf_decodes();
+	assert_decodes();
 	assert_int_equal(perf_call_count("mark_step"), 7);
 }
 
@@ -85,7 +85,7 @@ static void a_child_is_killed_while_it_runs(void **state)
 		run_ok(RECORD " -S64K sh -c './scenes endless & sleep 0.3; kill -9 $!; wait $!; "
 			      "echo $?'"),
 		"137\n");
-	assert_perf_decodes();
+	assert_decodes();
 }
 
 static void a_process_left_behind_runs_on(void **state)
@@ -95,7 +95,7 @@ static void a_process_left_behind_runs_on(void **state)
 	struct outcome outcome = run(RECORD " sh -c '(read x <go; ./scenes long; echo $? >done) "
 					    ">/dev/null 2>&1 & sleep 0.2'");
 	assert_contains(outcome.err, "left behind");
-	assert_perf_decodes();
+	assert_decodes();
 	assert_string_equal(run_ok("echo >go; timeout 60 cat done"), "0\n");
 }
 

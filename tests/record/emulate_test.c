@@ -5,7 +5,7 @@
 
 static void assert_marks(uint64_t early, uint64_t middle, uint64_t late)
 {
-	assert_perf_decodes();
+	assert_decodes();
 	assert_int_equal(perf_call_count("mark_early"), early);
 	assert_int_equal(perf_call_count("mark_middle"), middle);
 	assert_int_equal(perf_call_count("mark_late"), late);
@@ -34,7 +34,7 @@ static void an_earlier_recording_becomes_old(void **state)
 	need_emulation();
 	assert_string_equal(run_ok("echo earlier >perf.data; " RECORD " true; cat perf.data.old"),
 			    "earlier\n");
-	assert_perf_decodes();
+	assert_decodes();
 }
 
 static void a_descriptor_can_be_named(void **state)
@@ -66,7 +66,7 @@ static void a_snapshot_keeps_the_latest_children(void **state)
 	need_scenes();
 	run_ok(RECORD
 	       " -S4K sh -c 'for i in $(seq 12); do ./scenes short; done; ./scenes long; :'");
-	assert_perf_decodes();
+	assert_decodes();
 	assert_int_equal(perf_call_count("mark_late"), 1);
 	assert_in_range(
 		strtoul(run_ok("perf script -i perf.data --itrace=b -F tid | sort -u | wc -l"),
@@ -105,7 +105,7 @@ static void an_interrupt_gives_a_complete_file(void **state)
 {
 	need_scenes();
 	assert_int_equal(run(RECORD " ./scenes signals-recorder").status, 128 + SIGINT);
-	assert_perf_decodes();
+	assert_decodes();
 	assert_int_equal(perf_call_count("mark_step"), 1000);
 	assert_contains(run_ok("perf buildid-list -i perf.data"), "/scenes");
 }

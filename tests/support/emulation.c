@@ -19,9 +19,10 @@ void need_scenes(void)
 	       SOURCE_DIR "/tests/programs/emulate_scenes.c");
 }
 
-void assert_perf_decodes(void)
+void assert_decodes(void)
 {
 	assert_string_equal(run_ok("perf script -i perf.data --itrace=e 2>&1"), "");
+	assert_string_equal(run_ok("hindtrace script --itrace=e"), "");
 }
 
 uint64_t perf_instruction_count(void)

@@ -12,8 +12,8 @@ void need_emulation(void);
 /* Builds emulate_scenes.c as ./scenes, once. */
 void need_scenes(void);
 
-/* Fails unless perf decodes the recording with no error. */
-void assert_perf_decodes(void);
+/* Fails unless both perf and hindtrace decode the recording with no error. */
+void assert_decodes(void);
 uint64_t perf_instruction_count(void);
 uint64_t perf_call_count(const char *function);
 
