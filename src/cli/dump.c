@@ -17,8 +17,8 @@ static int run_dump(void *settings, char **words, struct hind_error *err)
 
 	TRY(input_check(input, err));
 	if (input->raw_path)
-		return dump_raw_pt(input->raw_path, &output,
-				   progress_begin("Dumping", OUTPUT_MEANWHILE), err);
+		return dump_raw(input->raw_path, input->raw_format, &output,
+				progress_begin("Dumping", OUTPUT_MEANWHILE), err);
 
 	struct perf_file *file;
 	TRY(perf_file_open(input_path(input), err, &file));
@@ -33,7 +33,7 @@ const struct command dump_command = {
 	.usage = "[-i FILE | --raw FILE]",
 	.description =
 		"Lists each record in file order, with its offset, size, type and fields. Each "
-		"Intel PT packet gets a line, the same as in perf report -D. It needs none of "
+		"Intel PT or Arm SPE packet gets a line, the same as in perf report -D. It needs none of "
 		"the recorded programs.",
 	.examples =
 		(const struct example[]){

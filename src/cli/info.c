@@ -2,6 +2,7 @@
 #include "cli/input.h"
 #include "cli/messages.h"
 #include "cli/progress.h"
+#include "report/info_spe.h"
 
 struct info_settings {
 	struct input_settings input;
@@ -35,7 +36,9 @@ static int run_info(void *data, char **words, struct hind_error *err)
 	AUTO(sample_counts_free) struct sample_counts samples = { 0 };
 	AUTO(tally_free) struct tally tally = { 0 };
 	TRY(sample_counts_read(recording, err, &samples));
-	TRY(tally_recording(recording, progress_begin("Decoding", OUTPUT_AFTERWARDS), err, &tally));
+	struct progress progress = progress_begin("Decoding", OUTPUT_AFTERWARDS);
+	TRY(recording->has_spe ? sample_counts_add_spe(recording, progress, err, &tally, &samples)
+			       : tally_recording(recording, progress, err, &tally));
 	(settings->json ? info_json : info_totals_text)(recording, &tally, &samples, &text);
 	TRY(print_text(&text, err));
 	return input_finish(recording, &tally);

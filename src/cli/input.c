@@ -15,13 +15,24 @@ static int option_jobs(void *field, const char *value, struct hind_error *err)
 	return 0;
 }
 
+static int option_raw_format(void *field, const char *value, struct hind_error *err)
+{
+	bool is_spe = !strcmp(value, "spe");
+	if (!is_spe && strcmp(value, "pt") != 0)
+		return fail(err, HIND_ERR_ARGUMENT, "'%s' is neither pt nor spe", value);
+	*(enum raw_format *)field = is_spe ? RAW_SPE : RAW_PT;
+	return 0;
+}
+
 #define FIELD(name) offsetof(struct input_settings, name)
 
 const struct option_spec input_options[] = {
 	{ 'i', "input", "FILE", option_string, FIELD(path),
 	  "the recording: a file, a directory, or - for standard input (default: perf.data)" },
 	{ 0, "raw", "FILE", option_string, FIELD(raw_path),
-	  "read a bare Intel PT stream in place of a recording" },
+	  "read a bare Intel PT stream or Arm SPE buffer in place of a recording" },
+	{ 0, "raw-format", "pt|spe", option_raw_format, FIELD(raw_format),
+	  "what the file of --raw holds (default: by its name and contents)" },
 	{ 0, "image", "ELF[:BASE]", option_list, FIELD(images),
 	  "code for --raw, loaded at BASE if it is position-independent; may be repeated" },
 	{ 0, "symfs", "DIR", option_string, FIELD(symfs),
@@ -43,6 +54,8 @@ int input_check(const struct input_settings *input, struct hind_error *err)
 	if (input->path && input->raw_path)
 		return fail(err, HIND_ERR_ARGUMENT,
 			    "-i and --raw each name the input; give only one");
+	if (input->raw_format && !input->raw_path)
+		return fail(err, HIND_ERR_ARGUMENT, "--raw-format works only with --raw");
 	if (input->images.count && !input->raw_path)
 		return fail(err, HIND_ERR_ARGUMENT,
 			    "--image works only with --raw; for a recording's files, use --symfs");
@@ -63,6 +76,7 @@ int input_open_recording(const struct input_settings *input, struct hind_error *
 	struct recording_options options = {
 		.path = input_path(input),
 		.raw = input->raw_path,
+		.raw_format = input->raw_format,
 		.images = input->images.items,
 		.image_count = input->images.count,
 		.search = { .symfs = input->symfs,

@@ -9,6 +9,7 @@
 struct input_settings {
 	const char *path; /* see input_path() */
 	const char *raw_path;
+	enum raw_format raw_format;
 	string_list images; /* each ELF[:BASE], as typed */
 	const char *symfs, *kallsyms, *buildid_dir;
 	bool no_demangle;

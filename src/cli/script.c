@@ -21,7 +21,7 @@ static const struct option_spec text_options[] = {
 	  "the fields to print, or +FIELD and -FIELD to change the default; hw:, sw:, trace:, raw:, "
 	  "break: or synth: in front limits it to one type of event. Fields: comm tid pid time cpu "
 	  "event trace ip sym symoff dso addr period flags misc iregs uregs brstack brstacksym "
-	  "brstackoff data_src weight ins_lat phys_addr data_page_size code_page_size synth" },
+	  "brstackoff data_src weight ins_lat phys_addr data_page_size code_page_size synth spe" },
 	{ 0, "ns", NULL, option_flag, SETTING(nanoseconds), "print times to the nanosecond" },
 	{ 'G', "hide-call-graph", NULL, option_flag, SETTING(hide_call_chains),
 	  "print no call chains" },

@@ -9,8 +9,9 @@
 #include "perfdata/aux.h"
 #include "perfdata/cursor.h"
 #include "pt/packet_text.h"
+#include "spe/packet_text.h"
 
-enum { PIECE_SIZE = 16 << 10 };
+enum { PIECE_SIZE = RAW_PROBE_SIZE };
 
 struct dump {
 	struct output *output;
@@ -18,6 +19,7 @@ struct dump {
 	struct progress progress;
 	uint64_t done, total; /* a record or a byte of trace counts 1 */
 	struct hind_error *err;
+	bool is_spe;
 
 	const struct perf_file *file;
 	const struct aux_index *aux;
@@ -39,10 +41,24 @@ static int advance(struct dump *dump, uint64_t amount)
 /* Introduces @size bytes of trace. False if we cannot list its packets. */
 static bool begin_trace(struct text *text, uint32_t type, uint64_t size)
 {
+	if (type == AUXTRACE_ARM_SPE) {
+		text_printf(text, ". ... ARM SPE data: size %#" PRIx64 " bytes\n", size);
+		return true;
+	}
 	bool supported = type == AUXTRACE_INTEL_PT;
 	text_printf(text, ". ... %s data: size %" PRIu64 " bytes%s\n", dump_trace_name(type), size,
 		    supported ? "" : ", skipped: its packets are not supported");
 	return supported;
+}
+
+static size_t list_packets(struct dump *dump, struct pt_listing *listing, const uint8_t *bytes,
+			   size_t size, bool ends_stream)
+{
+	if (!dump->is_spe)
+		return pt_list_packets(&dump->text, listing, bytes, size, ends_stream);
+	size_t used = spe_list_packets(&dump->text, listing->offset, bytes, size, ends_stream);
+	listing->offset += used;
+	return used;
 }
 
 static int dump_buffer(struct dump *dump, const struct aux_buffer *buffer)
@@ -55,8 +71,7 @@ static int dump_buffer(struct dump *dump, const struct aux_buffer *buffer)
 		uint64_t left = buffer->size - listing.offset;
 		size_t size = min_u64(left, sizeof(piece));
 		TRY(perf_aux_read(dump->file, buffer, listing.offset, piece, size, dump->err));
-		TRY(advance(dump,
-			    pt_list_packets(&dump->text, &listing, piece, size, size == left)));
+		TRY(advance(dump, list_packets(dump, &listing, piece, size, size == left)));
 	}
 	return 0;
 }
@@ -103,6 +118,7 @@ int dump_recording(const struct perf_file *file, struct output *output, struct p
 		.progress = progress,
 		.total = total_work(file),
 		.err = err,
+		.is_spe = perf_file_aux(file)->type == AUXTRACE_ARM_SPE,
 		.file = file,
 		.aux = perf_file_aux(file),
 	};
@@ -125,7 +141,7 @@ int dump_recording(const struct perf_file *file, struct output *output, struct p
 	return status;
 }
 
-static int dump_descriptor(struct dump *dump, int fd, const char *name)
+static int dump_descriptor(struct dump *dump, int fd, const char *name, enum raw_format format)
 {
 	struct pt_listing listing = { 0 };
 	uint8_t piece[PIECE_SIZE];
@@ -136,8 +152,12 @@ static int dump_descriptor(struct dump *dump, int fd, const char *name)
 		if (got < 0 && errno != EINTR)
 			return fail_errno(dump->err, "cannot read %s", name);
 		kept += got > 0 ? got : 0;
+		if (format == RAW_GUESS && got && kept < sizeof(piece))
+			continue;
+		format = raw_format_of(format, name, piece, kept);
+		dump->is_spe = format == RAW_SPE;
 
-		size_t used = pt_list_packets(&dump->text, &listing, piece, kept, !got);
+		size_t used = list_packets(dump, &listing, piece, kept, !got);
 		kept -= used;
 		memmove(piece, piece + used, kept);
 		TRY(advance(dump, used));
@@ -146,8 +166,8 @@ static int dump_descriptor(struct dump *dump, int fd, const char *name)
 	}
 }
 
-int dump_raw_pt(const char *path, struct output *output, struct progress progress,
-		struct hind_error *err)
+int dump_raw(const char *path, enum raw_format format, struct output *output,
+	     struct progress progress, struct hind_error *err)
 {
 	bool is_standard_input = !strcmp(path, "-");
 	const char *name = is_standard_input ? "standard input" : path;
@@ -164,5 +184,5 @@ int dump_raw_pt(const char *path, struct output *output, struct progress progres
 		.err = err,
 		.total = S_ISREG(status.st_mode) ? status.st_size : 0,
 	};
-	return dump_descriptor(&dump, fd, name);
+	return dump_descriptor(&dump, fd, name, format);
 }

@@ -4,13 +4,13 @@
 
 #include "base/output.h"
 #include "base/progress.h"
-#include "perfdata/file.h"
+#include "stream/raw.h"
 
 int dump_recording(const struct perf_file *file, struct output *output, struct progress progress,
 		   struct hind_error *err);
 
-/* A bare Intel PT stream. @path may be a pipe, or "-" for standard input. */
-int dump_raw_pt(const char *path, struct output *output, struct progress progress,
-		struct hind_error *err);
+/* A bare PT stream or SPE buffer. @path may be a pipe, or "-" for standard input. */
+int dump_raw(const char *path, enum raw_format format, struct output *output,
+	     struct progress progress, struct hind_error *err);
 
 #endif

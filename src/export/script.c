@@ -1,6 +1,7 @@
 #include "export/script.h"
 
 #include "export/script_batches.h"
+#include "export/script_spe.h"
 
 static uint64_t synthesized_sample_type(const struct recording *recording)
 {
@@ -33,6 +34,9 @@ static const char *synthesized_name(const struct recording *recording, uint64_t 
 int script_write(const struct recording *recording, const struct script_options *options,
 		 struct output *output, struct hind_error *err, struct tally *tally)
 {
+	if (recording->has_spe && options->itrace.decodes)
+		return script_write_spe(recording, options, output, err, tally);
+
 	enum { HARDWARE_INSTRUCTIONS = 1, HARDWARE_BRANCHES = 4 };
 	const struct perf_header *header =
 		recording->file ? perf_file_header(recording->file) : NULL;

@@ -37,6 +37,7 @@ static const struct field all_fields[] = {
 	{ "data_page_size", FIELD_DATA_PAGE_SIZE, SAMPLE_DATA_PAGE_SIZE },
 	{ "code_page_size", FIELD_CODE_PAGE_SIZE, SAMPLE_CODE_PAGE_SIZE },
 	{ "synth", FIELD_SYNTH },
+	{ "spe", FIELD_SPE },
 	{ "bpf-output" },
 	{ "brstackinsn" },
 	{ "brstackinsnlen" },

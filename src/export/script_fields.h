@@ -34,6 +34,7 @@ enum script_field {
 	FIELD_DATA_PAGE_SIZE = 1 << 24,
 	FIELD_CODE_PAGE_SIZE = 1 << 25,
 	FIELD_SYNTH = 1 << 26,
+	FIELD_SPE = 1 << 27,
 };
 
 /* The attr type of perf's events for ptwrite, power and the like. */

@@ -2,6 +2,7 @@
 #include "base/escape.h"
 #include "export/script_format.h"
 #include "export/script_values.h"
+#include "spe/fields.h"
 #include "system/tracepoints.h"
 
 struct tail {
@@ -270,6 +271,10 @@ static void print_sample(const struct tail *tail, struct script_memory *memory)
 		script_page_size(sample->data_page_size, text);
 	if (shows(tail, FIELD_CODE_PAGE_SIZE))
 		script_page_size(sample->code_page_size, text);
+
+	struct spe_payload payload;
+	if (shows(tail, FIELD_SPE) && spe_payload_parse(sample, &payload))
+		spe_fields_text(&payload, text);
 }
 
 void script_tail(const struct script_event *event, const struct space *space,

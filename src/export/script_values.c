@@ -1,5 +1,7 @@
 #include "export/script_values.h"
 
+#include "perfdata/data_source.h"
+
 /* One letter for each bit of a sample's flags, lowest first. */
 static const char flag_letters[] = "bcrosyiABExghDt";
 
@@ -197,18 +199,6 @@ void script_registers(const struct perf_registers *registers, const char *arch, 
 		text_char(text, ' ');
 	}
 }
-
-/* The kernel's union perf_mem_data_src. */
-union data_source {
-	uint64_t value;
-	struct {
-		uint64_t operation : 5, level : 14, snoop : 5, lock : 2, tlb : 7, level_number : 4,
-			remote : 1, more_snoop : 2, blocked : 3, hops : 3;
-	};
-};
-
-/* These bits of `level` and `tlb` are an outcome; the others are places. */
-enum { SOURCE_HIT = 2, SOURCE_MISS = 4 };
 
 /* Adds to the list that began at @start. */
 static void print_choice(const char *name, size_t start, struct text *text)

@@ -55,6 +55,29 @@ struct perf_time_conv {
 	uint64_t shift, mult, zero, cycles, mask; /* as written: `shift` may be over 63 */
 };
 
+/* These two need a `mult` and a `shift` that make sense. Without a conversion, a tick counts as a
+ * nanosecond. */
+static inline uint64_t perf_time_of_ticks(const struct perf_time_conv *conversion, uint64_t ticks)
+{
+	if (!conversion->present)
+		return ticks;
+	/* Arm's counter may have as few as 56 bits, and wrap. */
+	if (conversion->cap_user_time_short)
+		ticks = conversion->cycles + ((ticks - conversion->cycles) & conversion->mask);
+	return conversion->zero +
+	       (uint64_t)((__uint128_t)ticks * conversion->mult >> conversion->shift);
+}
+
+static inline uint64_t perf_ticks_of_time(const struct perf_time_conv *conversion, uint64_t time)
+{
+	if (!conversion->present)
+		return time;
+	int64_t elapsed = (int64_t)(time - conversion->zero);
+	if (elapsed < 0)
+		return 0;
+	return (uint64_t)(((__uint128_t)elapsed << conversion->shift) / conversion->mult);
+}
+
 struct perf_header {
 	bool pipe, directory;
 	bool swapped; /* written by a big-endian machine */

@@ -107,23 +107,12 @@ struct pt_setup pt_setup_raw(void)
 
 uint64_t pt_setup_time(const struct pt_setup *setup, uint64_t tsc)
 {
-	const struct perf_time_conv *conversion = &setup->conversion;
-	if (!conversion->present)
-		return tsc;
-	return conversion->zero +
-	       (uint64_t)((__uint128_t)tsc * conversion->mult >> conversion->shift);
+	return perf_time_of_ticks(&setup->conversion, tsc);
 }
 
 uint64_t pt_setup_tsc(const struct pt_setup *setup, uint64_t time)
 {
-	const struct perf_time_conv *conversion = &setup->conversion;
-	if (!conversion->present || time == END_OF_TIME)
-		return time;
-
-	int64_t elapsed = (int64_t)(time - conversion->zero);
-	if (elapsed < 0)
-		return 0;
-	return (uint64_t)(((__uint128_t)elapsed << conversion->shift) / conversion->mult);
+	return time == END_OF_TIME ? time : perf_ticks_of_time(&setup->conversion, time);
 }
 
 uint64_t pt_setup_time_reached(const struct pt_setup *setup, uint64_t tsc)

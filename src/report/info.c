@@ -71,7 +71,8 @@ const char *info_trace_kind(const struct recording *recording)
 		[AUXTRACE_CS_ETM] = "cs_etm",		[AUXTRACE_ARM_SPE] = "arm_spe",
 		[AUXTRACE_S390_CPUMSF] = "s390_cpumsf", [AUXTRACE_HISI_PTT] = "hisi_ptt",
 	};
-	uint32_t type = recording->file ? perf_file_aux(recording->file)->type : AUXTRACE_INTEL_PT;
+	uint32_t raw_type = recording->has_spe ? AUXTRACE_ARM_SPE : AUXTRACE_INTEL_PT;
+	uint32_t type = recording->file ? perf_file_aux(recording->file)->type : raw_type;
 	return type < COUNT_OF(kinds) ? kinds[type] : "unknown";
 }
 

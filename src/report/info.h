@@ -5,10 +5,16 @@
 #include "base/text.h"
 #include "stream/tally.h"
 
+struct spe_counts {
+	uint64_t records, loads, stores, branches;
+	uint64_t first_time, last_time; /* 0 without timestamps */
+};
+
 /* All zero is an empty one. */
 struct sample_counts {
 	VEC(uint64_t) by_event, by_thread; /* by index; these may be short */
 	uint64_t total;
+	struct spe_counts spe;
 };
 
 int sample_counts_read(const struct recording *recording, struct hind_error *err,

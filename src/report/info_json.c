@@ -70,6 +70,18 @@ static void add_threads(const struct recording *recording, const struct tally *t
 	vec_free(&rows);
 }
 
+static void add_spe_counts(const struct spe_counts *counts, struct text *text)
+{
+	add_number(text, "spe_records", counts->records);
+	add_number(text, "spe_loads", counts->loads);
+	add_number(text, "spe_stores", counts->stores);
+	add_number(text, "spe_branches", counts->branches);
+	if (counts->last_time) {
+		add_number(text, "first_time_ns", counts->first_time);
+		add_number(text, "last_time_ns", counts->last_time);
+	}
+}
+
 static void add_totals(const struct recording *recording, const struct tally *tally,
 		       const struct sample_counts *samples, struct text *text)
 {
@@ -81,6 +93,8 @@ static void add_totals(const struct recording *recording, const struct tally *ta
 		add_number(text, "first_time_ns", pt_setup_time(&recording->pt, tally->first_time));
 		add_number(text, "last_time_ns", pt_setup_time(&recording->pt, tally->last_time));
 	}
+	if (recording->has_spe)
+		add_spe_counts(&samples->spe, text);
 	add_threads(recording, tally, samples, text);
 	text_string(text, ",\n  \"health\": ");
 	health_json(recording, tally, text);

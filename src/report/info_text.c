@@ -58,12 +58,12 @@ static void add_trace_header(const struct recording *recording, struct text *tex
 	uint32_t buffers = recording->streams.queue_count;
 
 	add_label(text, "trace");
-	if (!recording->has_pt) {
+	if (!recording->has_pt && !recording->has_spe) {
 		text_printf(text, "%s, which hindtrace does not decode\n",
 			    info_trace_kind(recording));
 		return;
 	}
-	text_string(text, "Intel PT, ");
+	text_string(text, recording->has_spe ? "Arm SPE, " : "Intel PT, ");
 	text_grouped(text, recording->streams.size, 0);
 	text_printf(text, " bytes in %u buffer%s%s\n", buffers, buffers == 1 ? "" : "s",
 		    setup->is_snapshot ? ", as snapshots" : "");
@@ -131,6 +131,21 @@ static void add_samples(const struct perf_header *header, const struct sample_co
 	}
 }
 
+static void add_spe_counts(const struct spe_counts *counts, struct text *text)
+{
+	add_count(text, "SPE records", counts->records);
+	add_count(text, "loads", counts->loads);
+	add_count(text, "stores", counts->stores);
+	add_count(text, "branches", counts->branches);
+	add_count(text, "others",
+		  counts->records - counts->loads - counts->stores - counts->branches);
+	if (counts->last_time) {
+		add_label(text, "duration");
+		text_duration(text, counts->last_time - counts->first_time, 0);
+		text_char(text, '\n');
+	}
+}
+
 void info_totals_text(const struct recording *recording, const struct tally *tally,
 		      const struct sample_counts *samples, struct text *text)
 {
@@ -150,16 +165,18 @@ void info_totals_text(const struct recording *recording, const struct tally *tal
 			      0);
 		text_char(text, '\n');
 	}
-	if (samples->total || !recording->has_pt)
+	if (recording->has_spe)
+		add_spe_counts(&samples->spe, text);
+	if (samples->total || (!recording->has_pt && !recording->has_spe))
 		add_samples(perf_file_header(recording->file), samples, text);
 
 	thread_rows rows = { 0 };
 	text->failed |= !info_list_threads(recording, tally, samples, &rows);
 	if (rows.count)
-		add_threads(&rows, recording->has_pt, samples->total, text);
+		add_threads(&rows, recording->has_pt, samples->total || samples->spe.records, text);
 	vec_free(&rows);
 
-	if (recording->has_pt) {
+	if (recording->has_pt || recording->has_spe) {
 		text_char(text, '\n');
 		health_text(recording, tally, text);
 	}

@@ -2,6 +2,7 @@
 
 #include "perfdata/cursor.h"
 #include "stream/queue.h"
+#include "stream/turns.h"
 
 struct merge {
 	const struct recording *recording;
@@ -10,8 +11,7 @@ struct merge {
 	uint8_t *gaps_told;
 	struct table queues_by_thread; /* for a timeless trace */
 
-	struct queue **heap; /* the waiting queues, by `wake_time` */
-	size_t waiting;
+	struct turns turns;
 	struct queue *running;
 	uint64_t running_limit;
 
@@ -21,39 +21,15 @@ struct merge {
 	size_t next_timeless;
 };
 
-/* Which of two equal times comes first depends on how the heap moves its entries. This is the
- * bottom-up kind, which gives perf's order. */
-static void sift_up(struct merge *merge, size_t hole, struct queue *queue)
-{
-	for (; hole && merge->heap[(hole - 1) / 2]->wake_time > queue->wake_time;
-	     hole = (hole - 1) / 2)
-		merge->heap[hole] = merge->heap[(hole - 1) / 2];
-	merge->heap[hole] = queue;
-}
-
-static struct queue *pop_earliest(struct merge *merge)
-{
-	struct queue **heap = merge->heap, *earliest = heap[0];
-	size_t hole = 0, count = merge->waiting--;
-
-	for (size_t child; (child = 2 * hole + 1) < count; hole = child) {
-		child += child + 1 < count && heap[child + 1]->wake_time <= heap[child]->wake_time;
-		heap[hole] = heap[child];
-	}
-	if (hole < merge->waiting)
-		sift_up(merge, hole, heap[merge->waiting]);
-	return earliest;
-}
-
 static int start_queues(struct merge *merge, struct feed *feed, struct hind_error *err)
 {
 	const struct recording *recording = merge->recording;
 	size_t count = recording->streams.queue_count;
 
 	merge->queues = calloc(count + 1, sizeof(*merge->queues));
-	merge->heap = calloc(count + 1, sizeof(*merge->heap));
+	merge->turns.heap = calloc(count + 1, sizeof(*merge->turns.heap));
 	merge->gaps_told = calloc(image_set_count(recording->images) + 1, 1);
-	if (!merge->queues || !merge->heap || !merge->gaps_told)
+	if (!merge->queues || !merge->turns.heap || !merge->gaps_told)
 		return fail_memory(err);
 
 	vec_for_each(chunk, &recording->chunks) {
@@ -66,7 +42,7 @@ static int start_queues(struct merge *merge, struct feed *feed, struct hind_erro
 		if (!queue_start(queue))
 			continue;
 		if (!recording->pt.timeless) {
-			sift_up(merge, merge->waiting++, queue);
+			turns_add(&merge->turns, queue->wake_time, queue);
 		} else if (queue->chunk->part.cpu < 0) {
 			struct table_entry *entry =
 				table_insert(&merge->queues_by_thread, queue->chunk->part.tid, 0);
@@ -104,7 +80,7 @@ void merge_close(struct merge *merge)
 	perf_cursor_close(merge->cursor);
 	table_free(&merge->queues_by_thread);
 	free(merge->queues);
-	free(merge->heap);
+	free(merge->turns.heap);
 	free(merge->gaps_told);
 	free(merge);
 }
@@ -140,15 +116,14 @@ static int read_record(struct merge *merge, struct hind_error *err)
 	return 0;
 }
 
-/* Picks the queue that comes before the next record, if any. It keeps its turn through times that
- * equal the next queue's. */
+/* Picks the queue that comes before the next record, if any. */
 static void choose_queue(struct merge *merge)
 {
-	if (merge->waiting && merge->heap[0]->wake_time < merge->record_limit) {
-		merge->running = pop_earliest(merge);
-		merge->running_limit = merge->record_limit;
-		if (merge->waiting && merge->heap[0]->wake_time < merge->record_limit)
-			merge->running_limit = merge->heap[0]->wake_time + 1;
+	uint64_t limit = merge->record_limit;
+
+	merge->running = turns_take(&merge->turns, &limit);
+	if (merge->running) {
+		merge->running_limit = limit;
 	} else if (!merge->record && merge->recording->pt.timeless &&
 		   merge->next_timeless < merge->recording->streams.queue_count) {
 		merge->running = &merge->queues[merge->next_timeless++];
@@ -169,7 +144,7 @@ int merge_next(struct merge *merge, struct hind_error *err, struct merged *out)
 		if (result < 0 || result == QUEUE_GAVE)
 			return result;
 		if (result == QUEUE_WAITS)
-			sift_up(merge, merge->waiting++, merge->running);
+			turns_add(&merge->turns, merge->running->wake_time, merge->running);
 		merge->running = NULL;
 	}
 

@@ -4,6 +4,7 @@
 #include <errno.h>
 
 #include "base/input.h"
+#include "spe/record.h"
 
 enum { PAGE_SIZE_4K = 4096 };
 
@@ -72,6 +73,16 @@ static int build_system(struct recording *recording, const struct recording_opti
 	return system_build_fixed(comm, mappings->items, mappings->count, err, &recording->system);
 }
 
+enum raw_format raw_format_of(enum raw_format asked, const char *path, const uint8_t *start,
+			      size_t size)
+{
+	const char *ending = strrchr(path, '.');
+
+	if (asked != RAW_GUESS)
+		return asked;
+	return (ending && !strcmp(ending, ".spe")) || spe_recognize(start, size) ? RAW_SPE : RAW_PT;
+}
+
 int raw_open(struct recording *recording, const struct recording_options *options,
 	     struct hind_error *err)
 {
@@ -79,8 +90,15 @@ int raw_open(struct recording *recording, const struct recording_options *option
 	TRY(input_open(options->path, err, &input));
 	recording->raw = (struct aux_buffer){ .cpu = -1, .size = input.size, .fd = input.fd };
 	recording->name = input.name;
-	recording->has_pt = true;
-	recording->pt = pt_setup_raw();
+
+	uint8_t start[RAW_PROBE_SIZE];
+	size_t size = min_u64(input.size, sizeof(start));
+	TRY(read_exactly(input.fd, input.name, 0, start, size, err));
+	recording->has_spe =
+		raw_format_of(options->raw_format, options->path, start, size) == RAW_SPE;
+	recording->has_pt = !recording->has_spe;
+	if (recording->has_pt)
+		recording->pt = pt_setup_raw();
 	TRY(streams_from_buffer(&recording->raw, recording->name, err, &recording->streams));
 
 	mapping_list mappings = { 0 };

@@ -9,6 +9,11 @@ static int open_perf_data(struct recording *recording, const char *path, struct 
 	recording->name = perf_file_name(recording->file);
 	TRY(system_build(recording->file, recording->images, err, &recording->system));
 
+	recording->has_spe = perf_file_aux(recording->file)->type == AUXTRACE_ARM_SPE;
+	if (recording->has_spe) {
+		TRY(spe_setup_read(recording->file, err, &recording->spe));
+		return streams_from_file(recording->file, false, err, &recording->streams);
+	}
 	recording->has_pt = perf_file_aux(recording->file)->type == AUXTRACE_INTEL_PT;
 	if (!recording->has_pt)
 		return 0;
@@ -23,11 +28,13 @@ static int open_parts(struct recording *recording, const struct recording_option
 	TRY(image_set_create(&options->search, err, &recording->images));
 	TRY(options->raw ? raw_open(recording, options, err)
 			 : open_perf_data(recording, options->path, err));
+	if (recording->has_spe)
+		return 0;
 	TRY(chunks_cut(&recording->streams, &recording->pt, err, &recording->chunks));
 	if (options->raw && !recording->chunks.count)
 		return fail(err, HIND_ERR_FORMAT,
 			    "%s has no PSB packet, so it is no Intel PT stream or too short a one; "
-			    "for a perf.data file use -i",
+			    "for Arm SPE add --raw-format spe, and for a perf.data file use -i",
 			    recording->name);
 	return 0;
 }
@@ -55,6 +62,7 @@ void recording_close(struct recording *recording)
 	if (!recording)
 		return;
 	vec_free(&recording->chunks);
+	spe_setup_free(&recording->spe);
 	streams_free(&recording->streams);
 	system_destroy(recording->system);
 	image_set_destroy(recording->images);

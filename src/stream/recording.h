@@ -3,11 +3,15 @@
 #define STREAM_RECORDING_H
 
 #include "base/progress.h"
+#include "spe/setup.h"
 #include "stream/chunks.h"
+
+enum raw_format { RAW_GUESS, RAW_PT, RAW_SPE };
 
 struct recording_options {
 	const char *path;
-	bool raw; /* the file is a bare PT stream */
+	bool raw; /* the file is a bare PT stream or SPE buffer */
+	enum raw_format raw_format;
 	/* For a raw stream: the programs that it ran, each as ELF or ELF:BASE. */
 	const char *const *images;
 	size_t image_count;
@@ -22,10 +26,11 @@ struct recording {
 	struct system *system;
 	unsigned jobs;
 
-	bool has_pt; /* the rest is empty without */
+	bool has_pt, has_spe; /* the rest is empty without either */
 	struct pt_setup pt;
+	struct spe_setup spe;
 	struct streams streams;
-	chunk_list chunks;
+	chunk_list chunks; /* of PT */
 	struct aux_buffer raw;
 };
 

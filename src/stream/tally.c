@@ -93,7 +93,7 @@ void tally_add_recording(struct tally *tally, const struct recording *recording)
 		tally->lost_bytes += stream->lost_before;
 		tally->all_bytes += stream->lost_before;
 	}
-	if (recording->file && recording->has_pt)
+	if (recording->file && (recording->has_pt || recording->has_spe))
 		tally->gaps[GAP_LOST_DATA] += perf_file_aux(recording->file)->losses.count;
 }
 

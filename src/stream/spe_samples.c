@@ -1,0 +1,166 @@
+#include "stream/spe_samples.h"
+
+#include "spe/source.h"
+
+enum kind {
+	L1_MISS,
+	L1_ACCESS,
+	LLC_MISS,
+	LLC_ACCESS,
+	TLB_MISS,
+	TLB_ACCESS,
+	BRANCH_MISS,
+	REMOTE_ACCESS,
+	MEMORY,
+	INSTRUCTIONS,
+};
+
+/* Bits that no record has, standing for what is not in the events packet. */
+enum { IS_MEMORY_ACCESS = 1 << 12, ENDS_PERIOD = 1 << 13 };
+
+#define LETTER(member) offsetof(struct itrace, member)
+
+static const struct {
+	const char *name;
+	size_t letter;
+	uint32_t trigger;
+} kinds[SPE_MOST_EVENTS] = {
+	[L1_MISS] = { "l1d-miss", LETTER(first_level_cache), SPE_L1_REFILL },
+	[L1_ACCESS] = { "l1d-access", LETTER(first_level_cache), SPE_L1_ACCESS },
+	[LLC_MISS] = { "llc-miss", LETTER(last_level_cache), SPE_LLC_MISS },
+	[LLC_ACCESS] = { "llc-access", LETTER(last_level_cache), SPE_LLC_ACCESS },
+	[TLB_MISS] = { "tlb-miss", LETTER(tlb), SPE_TLB_WALK },
+	[TLB_ACCESS] = { "tlb-access", LETTER(tlb), SPE_TLB_ACCESS },
+	[BRANCH_MISS] = { "branch-miss", LETTER(branches), SPE_MISPREDICTED },
+	[REMOTE_ACCESS] = { "remote-access", LETTER(remote_access), SPE_REMOTE_ACCESS },
+	[MEMORY] = { "memory", LETTER(memory), IS_MEMORY_ACCESS },
+	[INSTRUCTIONS] = { "instructions", LETTER(instructions), ENDS_PERIOD },
+};
+
+static struct perf_attr common_attr(const struct spe_setup *setup)
+{
+	const uint64_t inherited =
+		SAMPLE_ID | SAMPLE_STREAM_ID | SAMPLE_CPU | SAMPLE_IDENTIFIER | SAMPLE_PHYS_ADDR;
+	struct perf_attr attr = {
+		.type = EVENT_HARDWARE,
+		.size = sizeof(attr),
+		.sample_type = SAMPLE_IP | SAMPLE_TID | SAMPLE_ADDR | SAMPLE_PERIOD | SAMPLE_RAW |
+			       SAMPLE_WEIGHT | SAMPLE_DATA_SRC |
+			       (setup->timeless ? 0 : SAMPLE_TIME),
+	};
+	if (!setup->event) {
+		attr.sample_type |= SAMPLE_PHYS_ADDR;
+		return attr;
+	}
+
+	const struct perf_attr *traced = &setup->event->attr;
+	attr.sample_type |= traced->sample_type & inherited;
+	attr.read_format = traced->read_format;
+	attr.sample_id_all = traced->sample_id_all;
+	attr.exclude_user = traced->exclude_user;
+	attr.exclude_kernel = traced->exclude_kernel;
+	attr.exclude_hv = traced->exclude_hv;
+	attr.exclude_host = traced->exclude_host;
+	attr.exclude_guest = traced->exclude_guest;
+	return attr;
+}
+
+void spe_sampler_init(struct spe_sampler *sampler, const struct recording *recording,
+		      const struct itrace *itrace)
+{
+	enum { HARDWARE_INSTRUCTIONS = 1, ID_DISTANCE = 1000000000 };
+	const struct perf_event *traced = recording->spe.event;
+	uint64_t first_id = ID_DISTANCE + (traced && traced->id_count ? traced->ids[0] : 0);
+	size_t recorded = recording->file ? perf_file_header(recording->file)->events.count : 0;
+
+	/* The hardware has sampled already, so a period of time takes every record. */
+	*sampler = (struct spe_sampler){
+		.period =
+			itrace->period_unit == PERIOD_INSTRUCTIONS ? max_u64(itrace->period, 1) : 1,
+		.kernel_start = system_kernel_start(recording->system),
+	};
+	for (enum kind kind = 0; kind <= INSTRUCTIONS; kind++) {
+		if (!*(const bool *)((const char *)itrace + kinds[kind].letter))
+			continue;
+		size_t index = sampler->event_count++;
+		struct perf_event *event = &sampler->events[index];
+		sampler->kinds[index] = kind;
+		sampler->ids[index] = first_id + index;
+		*event = (struct perf_event){ .attr = common_attr(&recording->spe),
+					      .name = kinds[kind].name,
+					      .ids = &sampler->ids[index],
+					      .id_count = 1,
+					      .index = recorded + index };
+		if (kind == BRANCH_MISS)
+			sampler->branch_event = 1U << index;
+		if (kind == INSTRUCTIONS) {
+			event->attr.config = HARDWARE_INSTRUCTIONS;
+			event->attr.sample_period = sampler->period;
+		}
+	}
+}
+
+unsigned spe_sampler_events_of(const struct spe_sampler *sampler,
+			       const struct spe_operation *operation)
+{
+	const struct spe_record *record = &operation->payload.record;
+	uint32_t triggers = record->events & (IS_MEMORY_ACCESS - 1);
+	unsigned events = 0;
+
+	if (spe_accesses_memory(record))
+		triggers |= IS_MEMORY_ACCESS;
+	if (sampler->period == 1 || operation->count % sampler->period == 0)
+		triggers |= ENDS_PERIOD;
+	for (size_t i = 0; i < sampler->event_count; i++)
+		events |= (unsigned)((triggers & kinds[sampler->kinds[i]].trigger) != 0) << i;
+	return events;
+}
+
+unsigned spe_sampler_changes(const struct spe_sampler *sampler, unsigned events)
+{
+	unsigned branch = events & sampler->branch_event;
+	unsigned after_branch = events & -(branch << 1);
+	return (events & -events) | branch | (after_branch & -after_branch);
+}
+
+void spe_sampler_make(const struct spe_sampler *sampler, const struct spe_operation *operation,
+		      size_t index, struct perf_sample *out)
+{
+	const struct spe_record *record = &operation->payload.record;
+	uint64_t ip = spe_address(record, SPE_PC);
+
+	*out = (struct perf_sample){
+		.event = &sampler->events[index],
+		.misc = ip >= sampler->kernel_start ? MISC_KERNEL : MISC_USER,
+		.pid = operation->origin.pid,
+		.tid = operation->origin.tid,
+		.cpu = operation->origin.cpu,
+		.ip = ip,
+		.time = operation->time,
+		.id = sampler->ids[index],
+		.stream_id = sampler->ids[index],
+		.period = sampler->kinds[index] == INSTRUCTIONS ? sampler->period : 1,
+		.weight = record->counters[SPE_TOTAL],
+	};
+	if (sampler->kinds[index] == BRANCH_MISS) {
+		out->addr = spe_address(record, SPE_TARGET);
+	} else {
+		out->addr = spe_address(record, SPE_VIRTUAL);
+		out->phys_addr = spe_address(record, SPE_PHYSICAL);
+		out->data_src = spe_data_source(record, operation->payload.midr);
+	}
+}
+
+struct perf_auxtrace_error spe_damage_error(const struct spe_operation *operation)
+{
+	return (struct perf_auxtrace_error){
+		.type = 1,
+		.code = GAP_BAD_PACKET,
+		.cpu = operation->origin.cpu,
+		.pid = operation->origin.pid,
+		.tid = operation->origin.tid,
+		.ip = spe_address(&operation->payload.record, SPE_PC),
+		.time = operation->time,
+		.message = "Bad packet",
+	};
+}

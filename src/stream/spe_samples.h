@@ -1,0 +1,38 @@
+/* The samples that perf's --itrace letters make of SPE records: one for each event that a record
+ * is an instance of. */
+#ifndef STREAM_SPE_SAMPLES_H
+#define STREAM_SPE_SAMPLES_H
+
+#include "stream/itrace.h"
+#include "stream/spe_reader.h"
+
+enum { SPE_MOST_EVENTS = 10 };
+
+/* It points into itself, so it cannot be copied. Immutable once it is made. */
+struct spe_sampler {
+	size_t event_count;
+	struct perf_event events[SPE_MOST_EVENTS]; /* indexed after the recording's own */
+	uint64_t ids[SPE_MOST_EVENTS];
+	uint8_t kinds[SPE_MOST_EVENTS];
+	unsigned branch_event; /* its bit, or 0 */
+	uint64_t period;       /* of `instructions` */
+	uint64_t kernel_start;
+};
+
+void spe_sampler_init(struct spe_sampler *sampler, const struct recording *recording,
+		      const struct itrace *itrace);
+
+/* A bit for each of `events` of which @operation gives a sample. The lowest comes first. */
+unsigned spe_sampler_events_of(const struct spe_sampler *sampler,
+			       const struct spe_operation *operation);
+/* Of those @events, the first, and each whose sample differs from the one before it in more than
+ * its event and period. */
+unsigned spe_sampler_changes(const struct spe_sampler *sampler, unsigned events);
+/* The sample of event @index, without its raw data: see spe_payload_encode(). */
+void spe_sampler_make(const struct spe_sampler *sampler, const struct spe_operation *operation,
+		      size_t index, struct perf_sample *out);
+
+/* The line that stands for an item of damage. */
+struct perf_auxtrace_error spe_damage_error(const struct spe_operation *operation);
+
+#endif
