@@ -252,9 +252,11 @@ int script_write_spe(const struct recording *recording, const struct script_opti
 	AUTO(filter_free) struct filter filter = { 0 };
 	TRY(filter_init(&options->filter, header, err, &filter));
 
+	AUTO(sample_events_free) struct sample_events all_events = { 0 };
 	struct spe_sampler sampler;
 	struct script_synthesized events[SPE_MOST_EVENTS];
-	spe_sampler_init(&sampler, recording, &options->itrace);
+	TRY(sample_events_init(&all_events, recording, err));
+	TRY(spe_sampler_init(&sampler, recording, &options->itrace, &all_events, err));
 	for (size_t i = 0; i < sampler.event_count; i++)
 		events[i] = (struct script_synthesized){ sampler.events[i].name, EVENT_HARDWARE,
 							 sampler.events[i].attr.sample_type };

@@ -43,21 +43,20 @@ static void describe_counter(struct text *text, const struct spe_packet *packet)
 static void describe_operation(struct text *text, const struct spe_packet *packet)
 {
 	if (packet->index > SPE_CLASS_BRANCH) {
-		describe_unknown(text, " OP-TYPE", packet);
+		describe_unknown(text, "OP-TYPE", packet);
 		return;
 	}
+	/* The columns end in the space that the first word brings. */
+	text->size -= !text->failed;
 	spe_operation_words(text, packet->index, packet->payload, as_perf);
 }
 
-/* With a space before it. */
 static void describe(struct text *text, const struct spe_packet *packet)
 {
-	if (packet->type == SPE_OPERATION) {
-		describe_operation(text, packet);
-		return;
-	}
-	text_char(text, ' ');
 	switch (packet->type) {
+	case SPE_OPERATION:
+		describe_operation(text, packet);
+		break;
 	case SPE_PAD:
 	case SPE_END:
 		text_string(text, packet->type == SPE_PAD ? "PAD" : "END");

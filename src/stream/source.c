@@ -1,6 +1,7 @@
 #include "stream/source.h"
 
 #include "perfdata/cursor.h"
+#include "stream/spe_source.h"
 
 enum { SYNTHESIZED_ID_DISTANCE = 1000000000 };
 
@@ -118,7 +119,8 @@ static int open_records(const struct recording *recording, struct hind_error *er
 static int open_suitable(const struct recording *recording, const struct source_options *options,
 			 struct hind_error *err, struct sample_source **out)
 {
-	(void)options;
+	if (recording->has_spe && options->itrace.decodes)
+		return spe_source_open(recording, options, err, out);
 	return open_records(recording, err, out);
 }
 

@@ -65,39 +65,34 @@ static struct perf_attr common_attr(const struct spe_setup *setup)
 	return attr;
 }
 
-void spe_sampler_init(struct spe_sampler *sampler, const struct recording *recording,
-		      const struct itrace *itrace)
+int spe_sampler_init(struct spe_sampler *sampler, const struct recording *recording,
+		     const struct itrace *itrace, struct sample_events *events,
+		     struct hind_error *err)
 {
-	enum { HARDWARE_INSTRUCTIONS = 1, ID_DISTANCE = 1000000000 };
-	const struct perf_event *traced = recording->spe.event;
-	uint64_t first_id = ID_DISTANCE + (traced && traced->id_count ? traced->ids[0] : 0);
-	size_t recorded = recording->file ? perf_file_header(recording->file)->events.count : 0;
+	enum { HARDWARE_INSTRUCTIONS = 1 };
 
 	/* The hardware has sampled already, so a period of time takes every record. */
 	*sampler = (struct spe_sampler){
 		.period =
 			itrace->period_unit == PERIOD_INSTRUCTIONS ? max_u64(itrace->period, 1) : 1,
+		.events = events->list + events->count,
 		.kernel_start = system_kernel_start(recording->system),
 	};
 	for (enum kind kind = 0; kind <= INSTRUCTIONS; kind++) {
 		if (!*(const bool *)((const char *)itrace + kinds[kind].letter))
 			continue;
-		size_t index = sampler->event_count++;
-		struct perf_event *event = &sampler->events[index];
-		sampler->kinds[index] = kind;
-		sampler->ids[index] = first_id + index;
-		*event = (struct perf_event){ .attr = common_attr(&recording->spe),
-					      .name = kinds[kind].name,
-					      .ids = &sampler->ids[index],
-					      .id_count = 1,
-					      .index = recorded + index };
-		if (kind == BRANCH_MISS)
-			sampler->branch_event = 1U << index;
+		struct perf_attr attr = common_attr(&recording->spe);
 		if (kind == INSTRUCTIONS) {
-			event->attr.config = HARDWARE_INSTRUCTIONS;
-			event->attr.sample_period = sampler->period;
+			attr.config = HARDWARE_INSTRUCTIONS;
+			attr.sample_period = sampler->period;
 		}
+		if (!sample_events_add(events, recording->spe.event, &attr, kinds[kind].name))
+			return fail_memory(err);
+		if (kind == BRANCH_MISS)
+			sampler->branch_event = 1U << sampler->event_count;
+		sampler->kinds[sampler->event_count++] = kind;
 	}
+	return 0;
 }
 
 unsigned spe_sampler_events_of(const struct spe_sampler *sampler,
@@ -137,8 +132,8 @@ void spe_sampler_make(const struct spe_sampler *sampler, const struct spe_operat
 		.cpu = operation->origin.cpu,
 		.ip = ip,
 		.time = operation->time,
-		.id = sampler->ids[index],
-		.stream_id = sampler->ids[index],
+		.id = sampler->events[index].ids[0],
+		.stream_id = sampler->events[index].ids[0],
 		.period = sampler->kinds[index] == INSTRUCTIONS ? sampler->period : 1,
 		.weight = record->counters[SPE_TOTAL],
 	};

@@ -3,24 +3,25 @@
 #ifndef STREAM_SPE_SAMPLES_H
 #define STREAM_SPE_SAMPLES_H
 
-#include "stream/itrace.h"
+#include "stream/source.h"
 #include "stream/spe_reader.h"
 
 enum { SPE_MOST_EVENTS = 10 };
 
-/* It points into itself, so it cannot be copied. Immutable once it is made. */
+/* Immutable once it is made. */
 struct spe_sampler {
 	size_t event_count;
-	struct perf_event events[SPE_MOST_EVENTS]; /* indexed after the recording's own */
-	uint64_t ids[SPE_MOST_EVENTS];
+	const struct perf_event *events;
 	uint8_t kinds[SPE_MOST_EVENTS];
 	unsigned branch_event; /* its bit, or 0 */
 	uint64_t period;       /* of `instructions` */
 	uint64_t kernel_start;
 };
 
-void spe_sampler_init(struct spe_sampler *sampler, const struct recording *recording,
-		      const struct itrace *itrace);
+/* Adds its events to @events, which must outlive it. */
+int spe_sampler_init(struct spe_sampler *sampler, const struct recording *recording,
+		     const struct itrace *itrace, struct sample_events *events,
+		     struct hind_error *err);
 
 /* A bit for each of `events` of which @operation gives a sample. The lowest comes first. */
 unsigned spe_sampler_events_of(const struct spe_sampler *sampler,
