@@ -63,11 +63,9 @@ static const char *symbol_at(const struct tail *tail, const struct location *loc
 	const struct mapping *mapping = location->mapping;
 	if (!mapping)
 		return NULL;
-	const struct symbol *symbol = image_symbol_at(mapping->image, location->offset);
-	if (symbol) {
-		*distance = location->offset - symbol->start;
-		return image_symbol_name(mapping->image, symbol);
-	}
+	const char *name = image_name_as_in_perf(mapping->image, location->offset, distance);
+	if (name)
+		return name;
 
 	/* Code that the kernel made is an image named after its one symbol. */
 	const struct image_description *image = image_describe(mapping->image);

@@ -30,9 +30,10 @@ static bool has_elf_symbols(const struct image *image)
 static void load_symbols(struct image *image)
 {
 	if (image->code.elf) {
-		image->symbols.demangles = !image->set->mangled;
+		image->symbols.demangles = image->counted_stubs.demangles = !image->set->mangled;
 		add_elf_symbols(&image->symbols, &image->code, find_debug_file(image));
-		add_plt_stubs(&image->symbols, &image->code);
+		add_plt_stubs(&image->symbols, &image->counted_stubs, &image->code);
+		symbol_table_seal(&image->counted_stubs);
 	} else if (image->description.kind == IMAGE_ANONYMOUS) {
 		add_perf_map_symbols(image);
 	} else if (!has_elf_symbols(image)) {
@@ -118,6 +119,20 @@ const struct symbol *image_symbol_at(struct image *image, uint64_t offset)
 const char *image_symbol_name(struct image *image, const struct symbol *symbol)
 {
 	return symbol_table_name(&image->symbols, symbol);
+}
+
+const char *image_name_as_in_perf(struct image *image, uint64_t offset, uint64_t *distance)
+{
+	struct symbol_table *tables[] = { &image->counted_stubs, symbols_of(image) };
+
+	for (size_t i = 0; i < COUNT_OF(tables); i++) {
+		const struct symbol *symbol = symbol_table_find(tables[i], offset);
+		if (symbol) {
+			*distance = offset - symbol->start;
+			return symbol_table_name(tables[i], symbol);
+		}
+	}
+	return NULL;
 }
 
 const struct symbol *image_symbols(struct image *image, size_t *count)

@@ -93,6 +93,9 @@ const uint8_t *image_code(struct image *image, uint64_t offset, size_t *size);
 const struct symbol *image_symbol_at(struct image *image, uint64_t offset);
 /* Demangled on first use. */
 const char *image_symbol_name(struct image *image, const struct symbol *symbol);
+/* The name that perf 6.1 prints for @offset and how far into it that is, or NULL. For a PLT stub it
+ * can be false, so it is only for text that has to equal perf's. */
+const char *image_name_as_in_perf(struct image *image, uint64_t offset, uint64_t *distance);
 /* All of them, in order of address. */
 const struct symbol *image_symbols(struct image *image, size_t *count);
 

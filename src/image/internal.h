@@ -41,6 +41,7 @@ struct image {
 	struct finding symbol_finding; /* only if symbols do not come with the code */
 	struct text perf_map;
 	struct symbol_table symbols;
+	struct symbol_table counted_stubs; /* see add_plt_stubs() */
 
 	/* These are read under the lock too. */
 	bool sought_debug, sought_lines;

@@ -1,5 +1,6 @@
 /* A stub is named by the GOT slot that it jumps through. Counting relocations instead, as perf 6.1
- * does, goes wrong whenever the linker orders them differently from the stubs. */
+ * does, goes wrong whenever the linker orders them differently from the stubs. Those names go in a
+ * table of their own, for text that has to equal perf's. */
 #include <limits.h>
 
 #include "base/table.h"
@@ -8,7 +9,6 @@
 struct stub {
 	uint64_t offset, size;
 	uint64_t slot; /* the address of its GOT entry */
-	bool nameless; /* shown as a bare "@plt" */
 };
 
 struct relocations {
@@ -84,24 +84,12 @@ static struct plt_layout usual_layout(const struct plt_reader *in, const struct 
 	}
 }
 
-/* Where perf's counting gives a bare "@plt", it is vague but not wrong, so we print the same. */
-static bool is_nameless(const struct plt_reader *in, const struct section *section, uint64_t at,
-			uint64_t size)
-{
-	struct plt_layout layout = usual_layout(in, section);
-	if (strcmp(section->name, ".plt") != 0 || size != layout.stub_size)
-		return false;
-	GElf_Rela counted = relocation_at(&in->lazy, (at - layout.header_size) / size);
-	return counted.r_offset && !GELF_R_SYM(counted.r_info);
-}
-
 static void add_stub(struct plt_reader *in, const struct section *section, uint64_t at,
 		     uint64_t size, uint64_t slot)
 {
 	if (!slot)
 		return;
-	struct stub stub = { section->header.sh_offset + at, size, slot,
-			     is_nameless(in, section, at, size) };
+	struct stub stub = { section->header.sh_offset + at, size, slot };
 	struct table_entry *target = table_insert(&in->targets, slot, 0);
 	if (target)
 		target->pointer = (void *)no_relocation;
@@ -290,6 +278,14 @@ static void make_room_for_stubs(struct symbol_table *table)
 	table->entries.count = count;
 }
 
+static void add_stub_symbol(struct symbol_table *table, uint64_t offset, uint64_t size,
+			    const char *name)
+{
+	symbol_table_add(table, offset, size, STB_GLOBAL, name);
+	if (!table->failed)
+		vec_last(&table->entries)->is_stub = true;
+}
+
 static void add_named_stubs(struct plt_reader *in)
 {
 	struct relocations eager = either_relocations(in->code, ".rela.dyn", ".rel.dyn");
@@ -299,17 +295,54 @@ static void add_named_stubs(struct plt_reader *in)
 		const char *name = table_pointer(&in->targets, stub->slot, 0);
 		if (name == no_relocation)
 			continue;
-		symbol_table_add(in->table, stub->offset, stub->size, STB_GLOBAL,
-				 stub->nameless ? "" : name);
-		if (in->table->failed)
-			return;
-		vec_last(&in->table->entries)->is_stub = true;
+		add_stub_symbol(in->table, stub->offset, stub->size, name);
 	}
 	symbol_table_sort(in->table);
 	make_room_for_stubs(in->table);
 }
 
-void add_plt_stubs(struct symbol_table *table, const struct binary *code)
+/* The symbol that reaches over @offset from before it, as an _init with no size does; or NULL. */
+static const struct symbol_entry *symbol_over(const struct symbol_table *table, uint64_t offset)
+{
+	const struct symbol_entry *last = NULL;
+	vec_for_each(entry, &table->entries) {
+		if (entry->symbol.start >= offset)
+			break;
+		last = entry;
+	}
+	return last && last->symbol.end > offset ? last : NULL;
+}
+
+/* Where _init lies over the stubs, the shape of perf's search tree decides which of the two it
+ * finds. In a program that is, as a rule, _init for the first stub, and for both if there are only
+ * two. In a library it is the stub. */
+static void add_counted_stubs(const struct plt_reader *in, struct symbol_table *counted)
+{
+	struct section section = binary_section_named(in->code, ".plt");
+	struct plt_layout layout = usual_layout(in, &section);
+	uint64_t first = section.header.sh_offset + layout.header_size, size = layout.stub_size;
+	if (!section.handle || !size || !in->lazy.count)
+		return;
+
+	bool is_program = binary_section_named(in->code, ".interp").handle;
+	const struct symbol_entry *over = is_program ? symbol_over(in->table, first) : NULL;
+	if (over) {
+		uint64_t end = in->lazy.count <= 2 ? over->symbol.end : first + size;
+		symbol_table_add(counted, over->symbol.start, end - over->symbol.start,
+				 over->symbol.binding, over->name);
+		if (in->lazy.count <= 2)
+			return;
+	}
+	for (size_t i = over != NULL; i < in->lazy.count; i++) {
+		GElf_Sym symbol;
+		size_t index = GELF_R_SYM(relocation_at(&in->lazy, i).r_info);
+		add_stub_symbol(counted, first + i * size, size,
+				index ? elf_symbol_at(&in->imports, index, &symbol) : "");
+	}
+}
+
+void add_plt_stubs(struct symbol_table *table, struct symbol_table *counted,
+		   const struct binary *code)
 {
 	static const char *const sections[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
 	struct plt_reader in = { table, code, binary_symbols(code, SHT_DYNSYM) };
@@ -319,6 +352,7 @@ void add_plt_stubs(struct symbol_table *table, const struct binary *code)
 	struct section got = binary_section_named(code, ".got.plt");
 	in.got = (got.handle ? got : binary_section_named(code, ".got")).header.sh_addr;
 
+	add_counted_stubs(&in, counted);
 	for (size_t i = 0; i < COUNT_OF(sections); i++)
 		find_stubs(&in, sections[i]);
 	if (in.stubs.count)

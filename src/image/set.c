@@ -43,6 +43,7 @@ static void release_image(struct image *image)
 {
 	lines_destroy(image->lines);
 	symbol_table_free(&image->symbols);
+	symbol_table_free(&image->counted_stubs);
 	text_free(&image->perf_map);
 	binary_close(&image->debug);
 	binary_close(&image->code);
@@ -155,6 +156,6 @@ int image_set_check(const struct image_set *set, struct hind_error *err)
 {
 	bool failed = set->out_of_memory;
 	vec_for_each(image, &set->images)
-		failed |= (*image)->symbols.failed;
+		failed |= (*image)->symbols.failed || (*image)->counted_stubs.failed;
 	return failed ? fail_memory(err) : 0;
 }

@@ -13,14 +13,6 @@ static void expect_perf_text(const char *path, const char *options)
 	assert_same_lines(run("hindtrace script -i '%s' %s", path, options).out, perf.out);
 }
 
-/* Other versions print other columns. */
-static void need_perf(void)
-{
-	need_program("perf");
-	if (!strstr(run_ok("perf --version"), "version 6.1."))
-		skip_test("the text is that of perf 6.1");
-}
-
 static const char *recording(const char *name)
 {
 	return shared_file(format("recordings/%s.data", name));

@@ -222,6 +222,39 @@ static void names_the_stubs_of_indirect_functions(void **state)
 	symbol_named(image, "imported@plt");
 }
 
+/* Wherever perf has a name in the .plt of @path, script must print the same. */
+static void expect_perfs_names_in_stubs(const char *path)
+{
+	char *rest;
+	const char *plt = run_ok("objdump -h '%s' | awk '$2 == \".plt\" { print $6, $3 }'", path);
+	uint64_t start = strtoull(plt, &rest, 16);
+	write_samples(path, start, start + strtoull(rest, NULL, 16), 2);
+
+	const char *theirs = run_ok("perf script -F ip,sym,symoff | grep -v unknown | tee theirs");
+	assert_contains(theirs, "+0x");
+	assert_same_lines(run_ok("hindtrace script -F ip,sym,symoff | "
+				 "awk 'NR == FNR { named[$1]; next } $1 in named' theirs -"),
+			  theirs);
+}
+
+static void script_names_stubs_as_perf_does(void **state)
+{
+	static const char *const options[] = { "-DFEW", "", "-s -rdynamic", "-shared -fPIC" };
+	need_perf();
+	need_program("gcc");
+	need_program("objdump");
+	expect_perfs_names_in_stubs(
+		run_ok("printf %%s \"$(realpath \"$(gcc -print-file-name=libc.so.6)\")\""));
+
+	write_text("user.c", "#include <unistd.h>\n int main(void) { getpid(); getuid();\n"
+			     "#ifndef FEW\n getgid(); getppid(); sync();\n #endif\n }\n");
+	for (size_t i = 0; i < COUNT_OF(options); i++) {
+		run_ok("gcc %s user.c -o user", options[i]);
+		expect_perfs_names_in_stubs(scratch("user"));
+		symbol_named(scratch_image("user"), "getpid@plt");
+	}
+}
+
 static void demangles_a_stub(void **state)
 {
 	need_program("g++");
@@ -273,6 +306,7 @@ int main(void)
 		cmocka_unit_test(names_the_stubs_of_lld),
 		cmocka_unit_test(names_aarch64_stubs),
 		cmocka_unit_test(names_the_stubs_of_indirect_functions),
+		cmocka_unit_test(script_names_stubs_as_perf_does),
 		cmocka_unit_test(demangles_a_stub),
 		cmocka_unit_test(threads_share_one_copy_of_each_name),
 	};

@@ -136,6 +136,13 @@ void need_program(const char *name)
 		skip_test(format("%s is not installed", name));
 }
 
+void need_perf(void)
+{
+	need_program("perf");
+	if (!strstr(run_ok("perf --version"), "version 6.1."))
+		skip_test("the text is that of perf 6.1");
+}
+
 static struct outcome run_command(const char *command)
 {
 	int status =

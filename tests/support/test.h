@@ -35,6 +35,8 @@ const char *read_file(const char *path, size_t *size);
 /* These skip the test when what it needs is absent. */
 const char *shared_file(const char *relative_path);
 void need_program(const char *name);
+/* Version 6.1, since others print other text. */
+void need_perf(void);
 
 struct outcome {
 	int status; /* as the shell gives it */
