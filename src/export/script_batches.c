@@ -3,7 +3,7 @@
 enum {
 	BATCH_BYTES = 1 << 20,
 	FIRST_BATCH_SAMPLES = 1024,
-	MOST_BATCH_SAMPLES = 64 << 10,
+	MOST_BATCH_SAMPLES = 16 << 10, /* a batch keeps its trails in memory */
 	PASSAGE_SAMPLES = 2048,
 	MOST_BATCHES = 64,
 };

@@ -5,8 +5,11 @@ enum {
 	/* How far a look ahead can always see. With CYC packets it looks for the next MTC. */
 	LOOKAHEAD = 1 << 10,
 	CYC_LOOKAHEAD = 32 << 10,
+	/* A merge holds a trail or two of every queue, so many queues get shorter ones. */
+	STRIDES_IN_ALL_QUEUES = 512 << 10,
 	LONG_TRAIL_STRIDES = 128 << 10,
-	LONG_TRAIL_EVENTS = 32 << 10,
+	SHORT_TRAIL_STRIDES = 2 << 10,
+	STRIDES_PER_EVENT = 4, /* by size */
 };
 
 struct pt_flow *pt_flow_create(const struct pt_setup *setup, const struct system *system,
@@ -20,6 +23,8 @@ struct pt_flow *pt_flow_create(const struct pt_setup *setup, const struct system
 	flow->system = system;
 	flow->wants = wants;
 	flow->chunk = *chunk;
+	uint64_t share = STRIDES_IN_ALL_QUEUES / max_u64(chunk->queue_count, 1);
+	flow->long_trail = min_u64(max_u64(share, SHORT_TRAIL_STRIDES), LONG_TRAIL_STRIDES);
 	flow->outcomes = NO_OUTCOMES;
 	flow->after_cyc = UINT64_MAX;
 	flow->clock.rates = setup->rates;
@@ -70,10 +75,10 @@ static bool is_ordinary(const struct pt_flow *flow)
 	       flow->mode == flow->next_mode && flow->setup->has_branches;
 }
 
-static bool is_long(const struct trail *trail)
+static bool has_long_trail(const struct pt_flow *flow)
 {
-	return trail->strides.count >= LONG_TRAIL_STRIDES ||
-	       trail->events.count >= LONG_TRAIL_EVENTS;
+	return flow->trail->strides.count >= flow->long_trail ||
+	       flow->trail->events.count >= flow->long_trail / STRIDES_PER_EVENT;
 }
 
 static bool has_failed(const struct pt_flow *flow)
@@ -99,7 +104,7 @@ static void decode_until(struct pt_flow *flow, uint64_t limit)
 	uint64_t fast_limit = min_u64(limit, window_end - min_u64(window_end, PT_LONGEST_PACKET));
 
 	while (flow->offset < window_end && !has_failed(flow)) {
-		if (!flow->psb.open && (flow->offset >= limit || is_long(flow->trail)))
+		if (!flow->psb.open && (flow->offset >= limit || has_long_trail(flow)))
 			return;
 		if (flow->sync == SYNC_NEEDS_PSB) {
 			skip_to_psb(flow, min_u64(limit, window_end));

@@ -22,7 +22,8 @@ struct pt_chunk {
 	uint64_t reference_tsc;
 	uint64_t warm_up; /* an earlier PSB from which to run the clock, or `start` */
 	uint64_t start;
-	uint64_t end; /* the next chunk's PSB, or the end of the stream */
+	uint64_t end;	      /* the next chunk's PSB, or the end of the stream */
+	uint32_t queue_count; /* in the whole recording */
 };
 
 /* The part of the stream that is in memory. PT_WINDOW_SLACK more bytes must be readable. */

@@ -32,6 +32,7 @@ struct pt_flow {
 	const struct system *system;
 	struct pt_wants wants;
 	struct pt_chunk chunk;
+	size_t long_trail; /* in strides */
 	bool started, finished;
 
 	/* Valid during pt_flow_decode(). */

@@ -62,7 +62,8 @@ static int cut_stream(const struct cutter *cutter, chunk_list *chunks)
 				  .follows_on = !first,
 				  .reference_tsc = start.reference_tsc,
 				  .warm_up = warm_up.offset,
-				  .start = start.offset },
+				  .start = start.offset,
+				  .queue_count = cutter->streams->queue_count },
 			.stream = stream,
 			.time = cutter->setup->timeless ? 0 : start.time,
 		};

@@ -15,3 +15,19 @@ const char *need_ptgen(void)
 	       BUILD_DIR);
 	return BUILD_DIR "/ptgen/ptgen";
 }
+
+void ptgen_sample(const char *options)
+{
+	static const char *ptgen;
+
+	if (!ptgen) {
+		need_program("g++");
+		const char *built = need_ptgen();
+		run_ok("flock '%s/ptgen.lock' make -s -C '%s' BUILD='%s/ptgen' '%s/ptgen/sample'",
+		       BUILD_DIR, shared_file("tools/ptgen"), BUILD_DIR, BUILD_DIR);
+		run_ok("'%s' -o sample.data --flow sample.flow -- '%s/ptgen/sample' 1", built,
+		       BUILD_DIR);
+		ptgen = built;
+	}
+	run_ok("'%s' -o sample.data --flow sample.flow %s", ptgen, options);
+}

@@ -6,4 +6,8 @@
  * something that it needs, is absent. */
 const char *need_ptgen(void);
 
+/* Writes the scratch file "sample.data", and its truth to "sample.data.truth". It is the same short
+ * run of ptgen's sample program each time, encoded with these options. */
+void ptgen_sample(const char *options);
+
 #endif

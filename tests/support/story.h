@@ -31,4 +31,7 @@ void story_mmap(struct story *story, uint64_t start, uint64_t length, const char
 /* Fills in who, when and where, and the mode from the top bit of the ip. */
 void story_sample(struct story *story, struct perf_sample sample);
 
+/* Describes tracepoint 300 as a sched_switch that has its next_pid at offset 8. */
+void write_sched_switch_format(struct perf_writer *writer);
+
 #endif

@@ -186,34 +186,6 @@ static void the_next_thread_runs_from_the_switch_out(void **state)
 	expect_running(f, 256, 60, -1, END_OF_TIME);
 }
 
-static void append_sized(struct text *data, const char *string)
-{
-	uint64_t size = strlen(string);
-	text_bytes(data, &size, sizeof(size));
-	text_string(data, string);
-}
-
-static void write_sched_switch_format(struct story *story)
-{
-	static const char preamble[] = "\x17\x08\x44tracing0.6\0\0\x08\0\x10\0\0";
-	/* No formats of ftrace's own, and one subsystem with one format. */
-	static const char counts[] = "\0\0\0\0\1\0\0\0sched\0\1\0\0\0";
-
-	AUTO_TEXT struct text data = { 0 };
-	text_bytes(&data, preamble, sizeof(preamble) - 1);
-	text_bytes(&data, "header_page", sizeof("header_page"));
-	append_sized(&data, "");
-	text_bytes(&data, "header_event", sizeof("header_event"));
-	append_sized(&data, "");
-	text_bytes(&data, counts, sizeof(counts) - 1);
-	append_sized(&data, "name: sched_switch\nID: 300\nformat:\n"
-			    "\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n\n"
-			    "\tfield:pid_t next_pid;\toffset:8;\tsize:4;\tsigned:1;\n\n"
-			    "print fmt: \"next_pid=%d\", REC->next_pid\n");
-	text_repeat(&data, 0, 16);
-	perf_write_feature(story->writer, FEATURE_TRACING_DATA, data.bytes, data.size);
-}
-
 static void a_sched_switch_sample_names_the_next_thread(void **state)
 {
 	struct fixture *f = *state;
@@ -224,7 +196,7 @@ static void a_sched_switch_sample_names_the_next_thread(void **state)
 	event.attr.config = 300;
 	event.attr.sample_type |= SAMPLE_RAW;
 	story_begin(story, &event);
-	write_sched_switch_format(story);
+	write_sched_switch_format(story->writer);
 
 	static const uint8_t fields[12] = { [8] = 9 };
 	story_at(story, 10, 2, 1, 1);
