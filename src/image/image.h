@@ -111,6 +111,11 @@ struct source_frame {
  * on one image take turns, so keep the answers that will be needed again. */
 size_t image_source_at(struct image *image, uint64_t offset, struct source_frame *frames,
 		       size_t most);
+/* Only the file and line of the first of those frames, which is much faster. False if unknown. */
+bool image_line_at(struct image *image, uint64_t offset, struct source_frame *out);
+/* Where the last of those functions is defined, with its name not demangled. The file may be
+ * unknown. */
+bool image_definition_at(struct image *image, uint64_t offset, struct source_frame *out);
 
 /* A loadable ELF segment. */
 struct image_segment {

@@ -274,8 +274,36 @@ static size_t find_frames(struct lines *lines, uint64_t address, struct source_f
 	return count;
 }
 
-size_t image_source_at(struct image *image, uint64_t offset, struct source_frame *frames,
-		       size_t most)
+static size_t find_line(struct lines *lines, uint64_t address, struct source_frame *frames,
+			size_t most)
+{
+	(void)most;
+	Dwarf_Die *unit = owner_of(&lines->units, address);
+	if (unit)
+		*frames = place_of_address(lines, unit, address);
+	return unit && frames->file && frames->line;
+}
+
+static size_t find_definition(struct lines *lines, uint64_t address, struct source_frame *frames,
+			      size_t most)
+{
+	(void)most;
+	Dwarf_Die *unit = owner_of(&lines->units, address);
+	Dwarf_Die *function = unit ? owner_of(functions_of(lines, unit), address) : NULL;
+	int line;
+	if (!function || dwarf_decl_line(function, &line))
+		return 0;
+	const char *linked = string_attribute(function, DW_AT_linkage_name);
+	*frames = (struct source_frame){ linked ? linked : string_attribute(function, DW_AT_name),
+					 full_path(lines, unit, dwarf_decl_file(function)), line };
+	return frames->function && frames->line;
+}
+
+typedef size_t frame_finder(struct lines *lines, uint64_t address, struct source_frame *frames,
+			    size_t most);
+
+static size_t look_up(struct image *image, uint64_t offset, frame_finder *find,
+		      struct source_frame *frames, size_t most)
 {
 	size_t size;
 	uint64_t address;
@@ -288,7 +316,23 @@ size_t image_source_at(struct image *image, uint64_t offset, struct source_frame
 	if (!image->sought_lines)
 		image->lines = open_lines(image);
 	image->sought_lines = true;
-	size_t count = image->lines ? find_frames(image->lines, address, frames, most) : 0;
+	size_t count = image->lines ? find(image->lines, address, frames, most) : 0;
 	pthread_mutex_unlock(&image->lock);
 	return count;
+}
+
+size_t image_source_at(struct image *image, uint64_t offset, struct source_frame *frames,
+		       size_t most)
+{
+	return look_up(image, offset, find_frames, frames, most);
+}
+
+bool image_line_at(struct image *image, uint64_t offset, struct source_frame *out)
+{
+	return look_up(image, offset, find_line, out, 1);
+}
+
+bool image_definition_at(struct image *image, uint64_t offset, struct source_frame *out)
+{
+	return look_up(image, offset, find_definition, out, 1);
 }

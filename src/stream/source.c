@@ -124,12 +124,74 @@ static int open_suitable(const struct recording *recording, const struct source_
 	return open_records(recording, err, out);
 }
 
+/* Another source, with the call chains of its recorded samples completed. */
+struct chain_source {
+	struct sample_source source; /* its events are on loan from `inner` */
+	struct sample_source *inner;
+	struct chains *chains;
+	struct item item;
+};
+
+static int next_with_chain(struct sample_source *source, struct hind_error *err,
+			   const struct item **out)
+{
+	struct chain_source *outer = (struct chain_source *)source;
+	int status = outer->inner->next(outer->inner, err, out);
+	if (status <= 0 || (*out)->kind != ITEM_SAMPLE || !(*out)->record)
+		return status;
+
+	struct item *item = &outer->item;
+	*item = **out;
+	*out = item;
+	TRY(chains_complete(outer->chains, item->record->sequence, item->context.thread,
+			    &item->sample, err));
+	return status;
+}
+
+static int tally_inner(struct sample_source *source, struct hind_error *err, struct tally *tally)
+{
+	struct sample_source *inner = ((struct chain_source *)source)->inner;
+	return inner->tally ? inner->tally(inner, err, tally) : 0;
+}
+
+static void close_chain_source(struct sample_source *source)
+{
+	chains_close(((struct chain_source *)source)->chains);
+	sample_source_close(((struct chain_source *)source)->inner);
+	source->events = (struct sample_events){ 0 };
+}
+
+static int complete_chains(const struct recording *recording, const struct source_options *options,
+			   struct hind_error *err, struct sample_source **source)
+{
+	struct chains *chains;
+	TRY(chains_open(recording, &options->chains, options->progress, err, &chains));
+	if (!chains)
+		return 0;
+	struct chain_source *outer = calloc(1, sizeof(*outer));
+	if (!outer) {
+		chains_close(chains);
+		return fail_memory(err);
+	}
+
+	struct sample_events *events = &(*source)->events;
+	for (size_t i = 0; i < events->recorded_count; i++)
+		if (chains_cover(chains, &events->list[i]))
+			events->list[i].attr.sample_type |= SAMPLE_CALLCHAIN;
+	*outer = (struct chain_source){
+		{ *events, next_with_chain, tally_inner, close_chain_source }, *source, chains
+	};
+	*source = &outer->source;
+	return 0;
+}
+
 int sample_source_open(const struct recording *recording, const struct source_options *options,
 		       struct hind_error *err, struct sample_source **out)
 {
 	AUTO_SAMPLE_SOURCE struct sample_source *source = NULL;
 
 	TRY(open_suitable(recording, options, err, &source));
+	TRY(complete_chains(recording, options, err, &source));
 	*out = source;
 	source = NULL;
 	return 0;

@@ -4,6 +4,7 @@
 #define STREAM_SOURCE_H
 
 #include "perfdata/record.h"
+#include "stream/chains.h"
 #include "stream/filter.h"
 #include "stream/itrace.h"
 #include "stream/tally.h"
@@ -64,6 +65,7 @@ struct source_options {
 	 * it to each sample. May be NULL. */
 	const struct filter *filter;
 	struct progress progress;
+	struct chain_options chains;
 };
 
 /* Each kind of trace embeds this at the start of its own structure. */

@@ -1,0 +1,83 @@
+#include "export/compiler_profiles.h"
+
+#include <inttypes.h>
+
+/* Each tool has an address that stands for all code outside the binary. */
+enum { BOLT_OUTSIDE = 0, LLVM_OUTSIDE = 1, LLVM_PAGE_SIZE = 4096 };
+
+/* Copies the links that touch the subject, with addresses for offsets and no images. */
+static bool translate(const struct links *links, const struct subject *subject, uint64_t outside,
+		      struct links *out)
+{
+	vec_for_each(link, &links->list) {
+		struct link copy = *link;
+		copy.from = copy.to = (struct site){ NULL, outside };
+		bool leaves = !subject_address(subject, link->to, &copy.to.offset);
+		if ((subject_address(subject, link->from, &copy.from.offset) || !leaves) &&
+		    !links_add(out, &copy))
+			return false;
+	}
+	return true;
+}
+
+static int translate_counts(const struct edge_counts *counts, const struct subject *subject,
+			    uint64_t outside, struct hind_error *err, struct edge_counts *out)
+{
+	if (!translate(&counts->edges, subject, outside, &out->edges) ||
+	    !translate(&counts->ranges, subject, outside, &out->ranges))
+		return fail_memory(err);
+	edge_counts_sort(out);
+	return 0;
+}
+
+int bolt_write(const struct edge_counts *counts, const struct subject *subject,
+	       struct output *output, struct hind_error *err)
+{
+	AUTO(edge_counts_free) struct edge_counts own = { 0 };
+	TRY(translate_counts(counts, subject, BOLT_OUTSIDE, err, &own));
+
+	AUTO_TEXT struct text text = { 0 };
+	vec_for_each(edge, &own.edges.list)
+		text_printf(&text, "B %" PRIx64 " %" PRIx64 " %" PRIu64 " %" PRIu64 "\n",
+			    edge->from.offset, edge->to.offset, edge->count, edge->mispredicted);
+	vec_for_each(range, &own.ranges.list)
+		text_printf(&text, "F %" PRIx64 " %" PRIx64 " %" PRIu64 "\n", range->from.offset,
+			    range->to.offset, range->count);
+	return output_flush(output, &text, err);
+}
+
+/* By default, llvm-profgen counts from the page in which the code starts. */
+static uint64_t llvm_base(const struct subject *subject)
+{
+	for (size_t at = 0; at < subject->segment_count; at++)
+		if (subject->segments[at].executable)
+			return subject->segments[at].address & -(uint64_t)LLVM_PAGE_SIZE;
+	return 0;
+}
+
+/* A branch that leaves the binary tells it nothing, while one that enters counts a call. */
+static void print_llvm_list(const struct links *links, uint64_t base, const char *separator,
+			    struct text *text)
+{
+	size_t count = 0;
+	vec_for_each(link, &links->list)
+		count += link->to.offset != LLVM_OUTSIDE;
+	text_printf(text, "%zu\n", count);
+	vec_for_each(link, &links->list)
+		if (link->to.offset != LLVM_OUTSIDE)
+			text_printf(text, "%" PRIx64 "%s%" PRIx64 ":%" PRIu64 "\n",
+				    link->from.offset - base, separator, link->to.offset - base,
+				    link->count);
+}
+
+int llvm_write(const struct edge_counts *counts, const struct subject *subject,
+	       struct output *output, struct hind_error *err)
+{
+	AUTO(edge_counts_free) struct edge_counts own = { 0 };
+	TRY(translate_counts(counts, subject, LLVM_OUTSIDE, err, &own));
+
+	AUTO_TEXT struct text text = { 0 };
+	print_llvm_list(&own.ranges, llvm_base(subject), "-", &text);
+	print_llvm_list(&own.edges, llvm_base(subject), "->", &text);
+	return output_flush(output, &text, err);
+}

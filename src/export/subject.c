@@ -1,0 +1,110 @@
+#include "export/subject.h"
+
+#include <errno.h>
+
+static const char *last_component(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+	return slash ? slash + 1 : path;
+}
+
+static bool is_library(const char *name)
+{
+	const char *suffix = strstr(name, ".so");
+	return suffix && (!suffix[3] || suffix[3] == '.');
+}
+
+/* How well @image fits what was asked for; 0 if it does not. */
+static unsigned fitness(const struct image_description *image, const char *name,
+			const struct build_id *id)
+{
+	const char *own_name = last_component(image->path);
+	if (image->kind != IMAGE_FILE)
+		return 0;
+	if (!name)
+		return is_library(own_name) ? 1 : 2;
+	if (id->size && build_id_equal(id, &image->build_id))
+		return 3;
+	if (strcmp(name, image->path) == 0)
+		return 2;
+	return strcmp(last_component(name), own_name) == 0;
+}
+
+static int choose_image(const struct recording *recording, const struct edge_counts *counts,
+			const char *name, struct hind_error *err, struct subject *subject)
+{
+	size_t image_count = image_set_count(recording->images);
+	AUTO_FREE uint64_t *branches = calloc(image_count + 1, sizeof(*branches));
+	if (!branches)
+		return fail_memory(err);
+	vec_for_each(edge, &counts->edges.list)
+		if (edge->from.image)
+			branches[image_describe(edge->from.image)->index] += edge->count;
+
+	unsigned best_fit = 0;
+	uint64_t most = 0;
+	for (size_t at = 0; at < image_count; at++) {
+		struct image *image = image_set_at(recording->images, at);
+		unsigned fit = fitness(image_describe(image), name, &subject->copy.build_id);
+		if (fit && branches[at] &&
+		    (fit > best_fit || (fit == best_fit && branches[at] > most))) {
+			subject->image = image;
+			best_fit = fit;
+			most = branches[at];
+		}
+	}
+	if (subject->image)
+		return 0;
+	if (!name)
+		return fail(err, HIND_ERR_UNSUPPORTED,
+			    "%s has no branches in a program or a library; "
+			    "hindtrace report --branches shows what it has",
+			    recording->name);
+	return fail(err, HIND_ERR_UNSUPPORTED,
+		    "%s has no branches in %s; hindtrace report --branches shows where they are",
+		    recording->name, name);
+}
+
+int subject_choose(const struct recording *recording, const struct edge_counts *counts,
+		   const char *name, struct hind_error *err, struct subject *out)
+{
+	*out = (struct subject){ 0 };
+	if (name && binary_open(name, &out->copy) == ENOMEM)
+		return fail_memory(err);
+	TRY(choose_image(recording, counts, name, err, out));
+
+	const struct image_description *image = image_describe(out->image);
+	if (out->copy.segments.count && image->build_id.size &&
+	    !build_id_equal(&image->build_id, &out->copy.build_id))
+		return fail(err, HIND_ERR_UNSUPPORTED,
+			    "%s is another build than the one in %s, which has build id %s; "
+			    "name that build, or record again",
+			    name, recording->name, build_id_text(&image->build_id).digits);
+
+	out->segments = out->copy.segments.items;
+	out->segment_count = out->copy.segments.count;
+	if (!out->segment_count)
+		out->segments = image_segments(out->image, &out->segment_count);
+	if (out->segment_count)
+		return 0;
+	const char *problem = image_problem(out->image);
+	return fail(err, HIND_ERR_UNSUPPORTED, "%s, or name a copy with --binary",
+		    problem ? problem : image->path);
+}
+
+void subject_close(struct subject *subject)
+{
+	binary_close(&subject->copy);
+}
+
+bool subject_address(const struct subject *subject, struct site site, uint64_t *out)
+{
+	for (size_t at = 0; site.image == subject->image && at < subject->segment_count; at++) {
+		const struct image_segment *segment = &subject->segments[at];
+		if (site.offset - segment->offset < segment->file_size) {
+			*out = segment->address + (site.offset - segment->offset);
+			return true;
+		}
+	}
+	return false;
+}

@@ -1,0 +1,52 @@
+/* Reading and making call chains, which are in the kernel's form: addresses from the innermost
+ * out, with a marker before each mode's. */
+#ifndef LBR_CHAIN_H
+#define LBR_CHAIN_H
+
+#include "lbr/call_stack.h"
+
+/* The frames outside one with this in its upper half are an estimate. No code can be at such an
+ * address. Its lower half is the age of the estimate in microseconds. */
+#define ESTIMATE_MARK UINT64_C(0xe571a7ed00000000)
+
+static inline bool is_estimate_mark(uint64_t address)
+{
+	return (address ^ ESTIMATE_MARK) <= UINT32_MAX;
+}
+
+struct chain_frame {
+	uint64_t address;
+	unsigned mode; /* MISC_KERNEL, MISC_USER..., or 0 after a marker that we do not know */
+};
+
+struct chain_reader {
+	const uint64_t *next;
+	size_t left;
+	struct chain_frame frame;
+};
+
+static inline struct chain_reader chain_reader_of(const struct perf_sample *sample)
+{
+	return (struct chain_reader){ sample->callchain,
+				      sample->callchain_count,
+				      { 0, MISC_USER } };
+}
+
+/* Moves `frame` on. False at the end. */
+bool chain_next(struct chain_reader *reader);
+
+/* How many entries come before the user-mode marker: all of them if there is none. */
+size_t chain_kernel_length(const struct perf_sample *sample);
+/* Where the thread was in user mode, or 0 if @sample does not say. */
+uint64_t sample_user_ip(const struct perf_sample *sample);
+
+typedef VEC(uint64_t) chain_entries;
+
+/* These append, and give false when out of memory. */
+
+/* The kernel's frames of @sample, and the user-mode marker. */
+MUST_USE bool chain_add_kernel(chain_entries *chain, const struct perf_sample *sample);
+/* As in perf: the start of the innermost function, and then each call instruction. */
+MUST_USE bool chain_add_calls(chain_entries *chain, const struct lbr_call *calls, size_t count);
+
+#endif

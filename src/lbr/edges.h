@@ -1,0 +1,56 @@
+/* How often each branch was taken, and how often each stretch of code between two taken branches
+ * was run. Counts are by file, so they add up over the processes that share one. */
+#ifndef LBR_EDGES_H
+#define LBR_EDGES_H
+
+#include "base/table.h"
+#include "perfdata/sample.h"
+#include "system/system.h"
+
+struct site {
+	struct image *image; /* NULL where nothing was mapped */
+	uint64_t offset;     /* in the image, or else the address */
+};
+
+/* @mapping holds @address, or is NULL. */
+static inline struct site site_in(const struct mapping *mapping, uint64_t address)
+{
+	if (!mapping)
+		return (struct site){ NULL, address };
+	return (struct site){ mapping->image, address - mapping->start + mapping->offset };
+}
+
+/* A branch and its target, or the first and last instructions of a stretch. */
+struct link {
+	struct site from, to;
+	uint64_t count;
+	uint64_t predicted, mispredicted; /* both 0 if the hardware does not say */
+	uint64_t cycles, timed; /* since the previous taken branch, summed over `timed` passes */
+};
+
+struct links {
+	VEC(struct link) list;
+	struct table sites, positions;
+};
+
+/* All zero is empty. */
+struct edge_counts {
+	struct links edges, ranges;
+	uint64_t stacks; /* how many branch stacks were added */
+};
+
+/* Adds the counts of @link to those between the same two sites. False when out of memory. */
+MUST_USE bool links_add(struct links *links, const struct link *link);
+
+/* Whether the branch stacks of this event are the latest branches, and not a call stack. */
+bool has_branch_history(const struct perf_attr *attr);
+/* @sample is of such an event. */
+int edge_counts_add_stack(struct edge_counts *counts, const struct perf_sample *sample,
+			  const struct space *space, struct hind_error *err);
+
+/* Orders both lists by image and offset. Nothing can be added after it. */
+void edge_counts_sort(struct edge_counts *counts);
+int compare_links(const void *a, const void *b);
+void edge_counts_free(struct edge_counts *counts);
+
+#endif
