@@ -32,7 +32,12 @@ static bool is_wanted(const struct feed *feed, const struct chunk *chunk)
 	const struct recording *recording = feed->decoder.recording;
 	const struct chunk *end = recording->chunks.items + recording->chunks.count;
 	const struct range_set *times = &feed->options.filter->times;
-	if (!times->ranges.count || recording->pt.timeless)
+	if (recording->pt.timeless)
+		return true;
+	/* As in perf, other CPUs take no turns, which would change the order of lines. */
+	if (!filter_accepts_cpu(feed->options.filter, chunk->part.cpu))
+		return false;
+	if (!times->ranges.count)
 		return true;
 
 	/* A time that perf guesses can run on into the next chunk. */

@@ -35,7 +35,7 @@ struct digester {
 struct feed_options {
 	struct pt_wants wants;
 	struct digester digester;    /* may be all zero */
-	const struct filter *filter; /* chunks that cannot reach into its times are left out */
+	const struct filter *filter; /* chunks outside its times and CPUs are left out */
 	struct progress progress;
 };
 

@@ -57,7 +57,7 @@ int tally_add_trail(struct tally *tally, const struct trail *trail, struct hind_
 		    (event->kind == TRAIL_GAP && !add_gap(tally, event)))
 			return fail_memory(err);
 		tally->trace_starts += starts;
-		if (part.instructions)
+		if (part.instructions && event->time > before->time)
 			tally->traced_ticks += event->time - before->time;
 		add_time(tally, event->time);
 	}
@@ -85,13 +85,37 @@ int tally_absorb(struct tally *tally, struct tally *part, struct hind_error *err
 	return fits ? 0 : fail_memory(err);
 }
 
+/* Nothing can be followed before a PT stream's first PSB. A snapshot, a sample or a raw stream
+ * starts anywhere, so there that is no loss. */
+static void add_unsynced_start(struct tally *tally, const struct recording *recording,
+			       const struct stream *stream, uint64_t first_psb)
+{
+	const struct streams *streams = &recording->streams;
+	if (!recording->file || !recording->has_pt || recording->pt.is_snapshot ||
+	    first_psb < PT_PSB_SIZE || stream_extent_at(streams, stream, 0)->buffer->is_sample)
+		return;
+
+	tally->lost_bytes += first_psb;
+	/* A later stream of a queue starts at a loss that has been counted. */
+	tally->gaps[GAP_LOST_DATA] +=
+		stream == streams->list.items || stream[-1].queue != stream->queue;
+}
+
 void tally_add_recording(struct tally *tally, const struct recording *recording)
 {
+	const chunk_list *chunks = &recording->chunks;
+	size_t next = 0;
+
 	tally->all_bytes = recording->streams.size;
 	vec_for_each(stream, &recording->streams.list) {
 		tally->gaps[GAP_LOST_DATA] += stream->lost_before > 0;
 		tally->lost_bytes += stream->lost_before;
 		tally->all_bytes += stream->lost_before;
+
+		uint64_t first_psb = stream->size;
+		for (; next < chunks->count && chunks->items[next].stream == stream; next++)
+			first_psb = min_u64(first_psb, chunks->items[next].part.start);
+		add_unsynced_start(tally, recording, stream, first_psb);
 	}
 	if (recording->file && (recording->has_pt || recording->has_spe))
 		tally->gaps[GAP_LOST_DATA] += perf_file_aux(recording->file)->losses.count;
