@@ -134,11 +134,9 @@ static void random_walks_are_decoded_exactly(void **state)
 
 static void a_trace_with_one_psb_is_decoded_in_several_windows(void **state)
 {
-	struct program program;
-	program_write("program", 1, &program);
 	AUTO_MACHINE struct machine machine;
-	machine_begin(&machine, (struct machine_options){ .cyc = true, .psb_period = 1 << 30 });
-	machine_run(&machine, 0, machine_spawn(&machine, "long", &program), 500000);
+	machine_begin_walk(&machine, (struct machine_options){ .cyc = true, .psb_period = 1 << 30 },
+			   500000);
 	machine_save_and_end(&machine);
 
 	assert_true(machine.cpus[0].saved > 512 << 10);

@@ -314,6 +314,16 @@ void machine_run(struct machine *machine, unsigned cpu, struct walker *walker, u
 	write_switch(machine, cpu, walker, false);
 }
 
+struct walker *machine_begin_walk(struct machine *machine, struct machine_options options,
+				  unsigned blocks)
+{
+	machine_begin(machine, options);
+	program_write("program", options.seed, &machine->program);
+	struct walker *walker = machine_spawn(machine, "walker", &machine->program);
+	machine_run(machine, 0, walker, blocks);
+	return walker;
+}
+
 void machine_save(struct machine *machine, unsigned cpu, size_t from, size_t to)
 {
 	const struct pt_encoder *encoder = &machine->cpus[cpu].encoder;

@@ -46,6 +46,7 @@ struct machine {
 	struct machine_cpu *cpus;
 	struct walker *walkers;
 	size_t walker_count;
+	struct program program; /* for machine_begin_walk() */
 };
 
 /* Starts the scratch file perf.data. */
@@ -66,6 +67,10 @@ void machine_exec(struct machine *machine, struct walker *walker, const char *co
 void machine_map(struct machine *machine, struct walker *walker, const struct program *program);
 /* One time slice. */
 void machine_run(struct machine *machine, unsigned cpu, struct walker *walker, unsigned blocks);
+
+/* Begins, and runs one thread called "walker" on CPU 0, in the scratch file "program". */
+struct walker *machine_begin_walk(struct machine *machine, struct machine_options options,
+				  unsigned blocks);
 
 /* Writes bytes [from, to) of a CPU's trace as one record. */
 void machine_save(struct machine *machine, unsigned cpu, size_t from, size_t to);
