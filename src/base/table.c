@@ -42,6 +42,14 @@ struct table_entry *table_insert(struct table *table, uint64_t key, uint64_t sub
 	return entry;
 }
 
+uint64_t table_intern(struct table *table, uint64_t key, uint64_t subkey)
+{
+	struct table_entry *entry = table_insert(table, key, subkey);
+	if (entry && !entry->number)
+		entry->number = table->count;
+	return entry ? entry->number : 0;
+}
+
 struct table_entry *table_next(const struct table *table, const struct table_entry *previous)
 {
 	for (size_t at = previous ? previous - table->entries + 1 : 0; at < table->room; at++)

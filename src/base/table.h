@@ -52,6 +52,9 @@ static inline void *table_pointer(const struct table *table, uint64_t key, uint6
  * a non-zero value before the next call. */
 struct table_entry *table_insert(struct table *table, uint64_t key, uint64_t subkey);
 
+/* The key's number, which counts from 1 in order of first use. 0 when out of memory. */
+uint64_t table_intern(struct table *table, uint64_t key, uint64_t subkey);
+
 /* Iterates in no useful order: pass NULL first, then the previous result. */
 struct table_entry *table_next(const struct table *table, const struct table_entry *previous);
 

@@ -10,6 +10,7 @@
 void script_printer_free(struct script_printer *printer)
 {
 	tracepoints_destroy(printer->memory.tracepoints);
+	edge_texts_free(&printer->memory.edges);
 	table_free(&printer->counts);
 }
 

@@ -216,19 +216,28 @@ static void print_branch_end(const struct tail *tail, uint64_t address, uint32_t
 		print_image(tail, &location);
 }
 
-static void print_branch_stack(const struct tail *tail)
+static void print_branch_stack(const struct tail *tail, struct edge_texts *texts)
 {
 	uint32_t forms =
 		tail->event->fields & (FIELD_BRSTACK | FIELD_BRSTACKSYM | FIELD_BRSTACKOFF);
 	uint32_t form = forms & -forms;
+	if (!form || !tail->sample->branch_count)
+		return;
 
-	for (size_t at = 0; form && at < tail->sample->branch_count; at++) {
+	uint64_t style =
+		(uint64_t)tail->event->fields << 3 | (tail->sample->misc & MISC_CPUMODE_MASK);
+	uint64_t view = edge_texts_view(texts, tail->space->user, tail->space->kernel, style);
+	for (size_t at = 0; at < tail->sample->branch_count; at++) {
 		const struct perf_branch *branch = &tail->sample->branches[at];
-		if (form != FIELD_BRSTACKSYM)
-			text_char(tail->text, ' ');
-		print_branch_end(tail, branch->from, form);
-		text_char(tail->text, '/');
-		print_branch_end(tail, branch->to, form);
+		if (!edge_texts_recall(texts, view, branch, tail->text)) {
+			size_t start = tail->text->size;
+			if (form != FIELD_BRSTACKSYM)
+				text_char(tail->text, ' ');
+			print_branch_end(tail, branch->from, form);
+			text_char(tail->text, '/');
+			print_branch_end(tail, branch->to, form);
+			edge_texts_keep(texts, view, branch, tail->text, start);
+		}
 		script_branch_details(branch, tail->text);
 	}
 }
@@ -262,7 +271,7 @@ static void print_sample(const struct tail *tail, struct script_memory *memory)
 		script_registers(&sample->interrupt_registers, tail->event->format->arch, text);
 	if (shows(tail, FIELD_UREGS))
 		script_registers(&sample->user_registers, tail->event->format->arch, text);
-	print_branch_stack(tail);
+	print_branch_stack(tail, &memory->edges);
 	if (shows(tail, FIELD_PHYS_ADDR))
 		text_hex(text, sample->phys_addr, 16);
 	if (shows(tail, FIELD_DATA_PAGE_SIZE))

@@ -100,18 +100,29 @@ static const char *branch_type_name(const struct perf_branch *branch)
 
 void script_branch_details(const struct perf_branch *branch, struct text *text)
 {
-	char marks[] = "/-/-/-/";
+	enum { LONGEST = sizeof("/P/X/A/65535/ "), MARKS = 7 };
+	const char *type = branch->type ? branch_type_name(branch) : "";
+	char *start = text_reserve(text, LONGEST + (*type ? strlen(type) : 0)), *end = start;
+	if (!start)
+		return;
+
+	/* This is the inner loop for branch stacks, so it writes the bytes itself. */
+	memcpy(end, "/-/-/-/", MARKS + 1);
 	if (branch->predicted || branch->mispredicted)
-		marks[1] = branch->predicted ? 'P' : 'M';
+		end[1] = branch->predicted ? 'P' : 'M';
 	if (branch->in_transaction)
-		marks[3] = 'X';
+		end[3] = 'X';
 	if (branch->aborted)
-		marks[5] = 'A';
-	text_bytes(text, marks, sizeof(marks) - 1);
-	text_unsigned(text, branch->cycles, 0);
-	text_char(text, '/');
-	text_string(text, branch_type_name(branch));
-	text_char(text, ' ');
+		end[5] = 'A';
+	unsigned cycles = branch->cycles;
+	end += MARKS + 1 + (cycles > 9) + (cycles > 99) + (cycles > 999) + (cycles > 9999);
+	for (char *digit = end; digit > start + MARKS; cycles /= 10)
+		*--digit = (char)('0' + cycles % 10);
+	*end++ = '/';
+	while (*type)
+		*end++ = *type++;
+	*end++ = ' ';
+	text->size += end - start;
 }
 
 /* A run of registers with one name: PREFIX alone, or PREFIX and a number. */

@@ -1,30 +1,18 @@
 #include "lbr/edges.h"
 
-/* A number from 1, or 0 when out of memory. */
-static uint64_t number_site(struct links *links, struct site site)
-{
-	struct table_entry *entry =
-		table_insert(&links->sites, (uintptr_t)site.image, site.offset);
-	if (entry && !entry->number)
-		entry->number = links->sites.count;
-	return entry ? entry->number : 0;
-}
-
 bool links_add(struct links *links, const struct link *link)
 {
-	uint64_t from = number_site(links, link->from), to = number_site(links, link->to);
-	if (!from || !to || !vec_reserve(&links->list, 1))
-		return false;
-	struct table_entry *position = table_insert(&links->positions, from, to);
+	uint64_t from = table_intern(&links->sites, (uintptr_t)link->from.image, link->from.offset);
+	uint64_t to = table_intern(&links->sites, (uintptr_t)link->to.image, link->to.offset);
+	uint64_t position = from && to && vec_reserve(&links->list, 1)
+				    ? table_intern(&links->positions, from, to)
+				    : 0;
 	if (!position)
 		return false;
-	if (!position->number) {
-		links->list.items[links->list.count++] = *link;
-		position->number = links->list.count;
-		return true;
-	}
+	if (position > links->list.count)
+		return vec_push(&links->list, *link);
 
-	struct link *sum = &links->list.items[position->number - 1];
+	struct link *sum = &links->list.items[position - 1];
 	sum->count += link->count;
 	sum->predicted += link->predicted;
 	sum->mispredicted += link->mispredicted;

@@ -47,7 +47,7 @@ int perf_cursor_open(const struct perf_file *file, enum perf_order order, struct
 
 	/* Without times on the other records, sorting would move samples away from their mappings.
 	 */
-	cursor->by_time = order == PERF_TIME_ORDER &&
+	cursor->by_time = order == PERF_TIME_ORDER && file->needs_sorting &&
 			  (file->header.pipe || file->header.events.items[0]->attr.sample_id_all);
 	*out = cursor;
 	return 0;

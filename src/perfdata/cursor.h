@@ -11,7 +11,8 @@ enum perf_order {
 	PERF_FILE_ORDER,
 	/* As perf script handles them. A record with a time waits for a FINISHED_ROUND to release
 	 * it, in time order with ties as stored; any other comes at once. Two rounds are held in
-	 * memory, which is everything if the recording has no rounds. */
+	 * memory, which is everything if the recording has no rounds, and nothing if it is in order
+	 * as stored. */
 	PERF_TIME_ORDER,
 };
 

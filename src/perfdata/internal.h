@@ -29,6 +29,7 @@ struct perf_file {
 	struct aux_index aux;
 	int inflated_aux_fd; /* the AUX payloads of compressed samples, or -1 */
 	uint64_t record_counts[RECORD_TYPE_COUNT];
+	bool needs_sorting; /* else its records are stored in PERF_TIME_ORDER */
 	struct hind_error damage;
 	struct arena arena;
 };

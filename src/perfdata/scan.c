@@ -7,6 +7,7 @@ struct scan {
 	struct perf_file *file;
 	struct table places; /* an id's position in header.id_index, plus 1 */
 	uint64_t inflated_aux_size;
+	uint64_t latest_time;
 };
 
 static int add_trace_buffer(struct perf_file *file, const struct perf_reader *reader,
@@ -125,12 +126,24 @@ static int add_tracepoint_name(struct perf_file *file, struct span in, struct hi
 	return 0;
 }
 
+/* A record without a time overtakes those that wait, which matters unless it only frames them. */
+static void check_order(struct scan *scan, const struct perf_record *record)
+{
+	if (record->type == RECORD_FINISHED_ROUND || record->type == RECORD_COMPRESSED ||
+	    record->type == RECORD_COMPRESSED2)
+		return;
+	uint64_t time = record->id.time == UINT64_MAX ? 0 : record->id.time;
+	scan->file->needs_sorting |= record->part || time < scan->latest_time;
+	scan->latest_time = time;
+}
+
 static int scan_record(struct scan *scan, const struct perf_reader *reader, struct hind_error *err)
 {
 	struct perf_file *file = scan->file;
 	const struct perf_record *record = &reader->record;
 	if (record->type < RECORD_TYPE_COUNT)
 		file->record_counts[record->type]++;
+	check_order(scan, record);
 
 	switch (record->type) {
 	case RECORD_SAMPLE:

@@ -13,19 +13,13 @@ bool borrows_stack(const struct perf_attr *attr)
 
 uint32_t lent_stacks_push(struct lent_stacks *stacks, uint32_t caller, uint64_t address)
 {
-	struct table_entry *entry = NULL;
-	if (stacks->frames.count < UINT32_MAX && vec_reserve(&stacks->frames, 1))
-		entry = table_insert(&stacks->numbers, address, caller);
-	if (!entry) {
-		stacks->failed = true;
-		return caller;
-	}
-	if (!entry->number) {
+	bool has_room = stacks->frames.count < UINT32_MAX && vec_reserve(&stacks->frames, 1);
+	uint64_t number = has_room ? table_intern(&stacks->numbers, address, caller) : 0;
+	if (number > stacks->frames.count)
 		stacks->frames.items[stacks->frames.count++] =
 			(struct stack_frame){ address, caller };
-		entry->number = stacks->frames.count;
-	}
-	return entry->number;
+	stacks->failed |= !number;
+	return number;
 }
 
 void lent_stacks_lend(struct lent_stacks *stacks, uint64_t sequence, uint32_t stack)
