@@ -83,6 +83,7 @@ int input_open_recording(const struct input_settings *input, struct hind_error *
 			    .build_id_cache = input->buildid_dir,
 			    .kallsyms = input->kallsyms,
 			    .mangled = input->no_demangle },
+		.timeless = input->timeless,
 		.jobs = input->jobs,
 	};
 	return recording_open(&options, err, out);

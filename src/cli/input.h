@@ -13,6 +13,7 @@ struct input_settings {
 	string_list images; /* each ELF[:BASE], as typed */
 	const char *symfs, *kallsyms, *buildid_dir;
 	bool no_demangle;
+	bool timeless; /* for the command to set, from --itrace=Z */
 	uint32_t jobs; /* 0 for one a core */
 };
 

@@ -110,7 +110,7 @@ static void format_tail(const struct line_writer *writer, bool is_instruction, u
 {
 	const struct trace_script *script = writer->script;
 	script_trace_tail(is_instruction ? script->instructions : script->branches,
-			  &writer->context.space, from, to, flags | writer->context.flags, 1, text);
+			  &writer->context.space, from, to, flags, 1, text);
 }
 
 static uint64_t tail_subkey(uint64_t to, uint64_t variant)
@@ -129,7 +129,8 @@ static NEVER_INLINE const struct tail *make_tail(struct line_writer *writer, boo
 	uint64_t variant = writer->variant | is_instruction;
 
 	text->size = 0;
-	format_tail(writer, is_instruction, from, to, branch_flags_of(class), text);
+	format_tail(writer, is_instruction, from, to,
+		    branch_flags_of(class) | writer->context.flags, text);
 
 	/* What follows a short tail in the arena is copied with it, and must be there. */
 	struct arena *arena = &writer->tail_bytes;

@@ -22,6 +22,7 @@ struct pt_flow *pt_flow_create(const struct pt_setup *setup, const struct system
 	flow->setup = setup;
 	flow->system = system;
 	flow->wants = wants;
+	flow->wants.quick = setup->has_branches ? max_u64(wants.quick, setup->omits_outcomes) : 0;
 	flow->chunk = *chunk;
 	uint64_t share = STRIDES_IN_ALL_QUEUES / max_u64(chunk->queue_count, 1);
 	flow->long_trail = min_u64(max_u64(share, SHORT_TRAIL_STRIDES), LONG_TRAIL_STRIDES);
@@ -72,7 +73,8 @@ static bool is_ordinary(const struct pt_flow *flow)
 {
 	return flow->sync == SYNC_FOLLOWING && flow->enabled && !flow->psb.open &&
 	       !flow->pending_count && !flow->interruption && !flow->item_size &&
-	       flow->mode == flow->next_mode && flow->setup->has_branches;
+	       flow->mode == flow->next_mode && !flow->toggles_interrupts &&
+	       flow_follows_code(flow);
 }
 
 static bool has_long_trail(const struct pt_flow *flow)

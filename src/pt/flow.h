@@ -12,7 +12,10 @@
 struct pt_wants {
 	bool strides; /* else only events, which have the totals */
 	bool precise_time;
-	bool plain; /* step one instruction at a time: the reference for the tuned path */
+	bool timings;
+	uint8_t quick; /* 1: follow no code, and give the packets' addresses; 2: only those of PSBs
+			*/
+	bool plain;    /* step one instruction at a time: the reference for the tuned path */
 };
 
 /* Offsets count from the start of the stream. */

@@ -22,6 +22,13 @@ struct trail_event *flow_emit(struct pt_flow *flow, enum trail_event_kind kind)
 	return event;
 }
 
+void flow_keep_timing(struct pt_flow *flow, bool counts_cycles)
+{
+	struct timing timing = { flow->instructions_when_timed, flow->clock.now, flow->clock.cycles,
+				 flow->trail->events.count, counts_cycles };
+	flow->out_of_memory |= !flow->muted && !vec_push(&flow->trail->timings, timing);
+}
+
 void flow_save_returns(struct pt_flow *flow)
 {
 	struct return_stack *returns = &flow->returns;
@@ -51,6 +58,12 @@ void flow_apply_mode(struct pt_flow *flow)
 		return;
 	flow->mode = flow->next_mode;
 	pt_graph_set_view(flow->graph, flow->context.space, flow->mode);
+}
+
+void flow_apply_interrupt_flag(struct pt_flow *flow)
+{
+	flow->context.flags ^= flow->toggles_interrupts ? BRANCH_INTERRUPTS_OFF : 0;
+	flow->toggles_interrupts = false;
 }
 
 void flow_set_enabled(struct pt_flow *flow, bool enabled)
@@ -142,6 +155,11 @@ void flow_emit_branch(struct pt_flow *flow, uint64_t from, uint64_t to, uint16_t
 
 	flow_take_time(flow);
 	flow_apply_mode(flow);
+	/* A branch has the state from before it, but perf leaves an interrupt out of a transaction.
+	 */
+	flags |= flow->context.flags & (flags & BRANCH_ASYNC ? BRANCH_INTERRUPTS_OFF : UINT16_MAX);
+	flags |= flow->toggles_interrupts ? BRANCH_INTERRUPTS_TOGGLED : 0;
+	flow_apply_interrupt_flag(flow);
 	if (enters_user)
 		look_up_context_on_entry(flow);
 	else if (!from || flow->setup->traces_kernel)
@@ -150,7 +168,7 @@ void flow_emit_branch(struct pt_flow *flow, uint64_t from, uint64_t to, uint16_t
 	struct trail_event *event = flow_emit(flow, TRAIL_BRANCH);
 	event->branch.from = from;
 	event->branch.to = to;
-	event->branch.flags = flags | flow->context.flags;
+	event->branch.flags = flags;
 	event->branch.at_psb = !from && flow->psb.open;
 	event->branch.by_instruction = by_instruction;
 	if (enters_user && !flow->psb.open)
@@ -166,6 +184,8 @@ void flow_emit_gap(struct pt_flow *flow, enum gap_cause cause)
 	flow_take_time(flow);
 	if (cause == GAP_OVERFLOW)
 		flow->instructions_when_timed = flow->instructions;
+	if (cause == GAP_OVERFLOW && flow->wants.timings)
+		flow_keep_timing(flow, false);
 
 	struct trail_event *event = flow_emit(flow, TRAIL_GAP);
 	event->gap.cause = cause;

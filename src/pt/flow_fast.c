@@ -158,7 +158,7 @@ static ALWAYS_INLINE bool take_cyc(struct lane *lane)
 	pt_clock_cyc(&flow->clock, at[0] >> 3 | ((at[1] >> 1 << 5) & -has_second));
 	lane->at += 1 + has_second;
 	flow->after_cyc = offset_of(lane);
-	flow->instructions_when_timed = lane->instructions;
+	flow_timed_at(flow, lane->instructions);
 	return true;
 }
 
@@ -171,7 +171,7 @@ static ALWAYS_INLINE bool take_mtc(struct lane *lane)
 	lane->at += 2;
 	if (pt_clock_mtc(&flow->clock, lane->at[-1], after_cyc, lane->at,
 			 flow->window.bytes + flow->window.size - lane->at))
-		flow->instructions_when_timed = lane->instructions;
+		flow_timed_at(flow, lane->instructions);
 	return flow->clock.coarse < flow->context_until;
 }
 

@@ -97,7 +97,7 @@ static bool run_clock(struct pt_flow *flow, const struct pt_packet *packet)
 		break;
 	}
 	if (timed)
-		flow->instructions_when_timed = flow->instructions;
+		flow_timed_at(flow, flow->instructions);
 	return false;
 }
 
@@ -129,6 +129,8 @@ static void emit_note(struct pt_flow *flow, const struct pt_packet *packet, bool
 {
 	if (packet->type == PT_MODE_TSX)
 		set_context_flag(flow, BRANCH_IN_TX, packet->payload & PT_TSX_IN);
+	if (packet->type == PT_MODE_EXEC)
+		flow_apply_interrupt_flag(flow);
 	flow_emit_note(flow, packet, exact_ip);
 }
 
@@ -150,7 +152,7 @@ static void on_psb(struct pt_flow *flow)
 	/* The instructions up to its FUP came before it, so they do not get its time. */
 	struct pt_packet fup = peek_past_status(flow);
 	if (fup.type == PT_FUP && fup.extra != PT_IP_SUPPRESSED && flow->sync == SYNC_FOLLOWING &&
-	    flow->enabled && flow->setup->has_branches)
+	    flow->enabled && flow_follows_code(flow))
 		flow_walk_to_ip(flow, pt_packet_ip(&fup, 0));
 
 	flow->psb.open = true;
@@ -166,8 +168,9 @@ static void on_psb_end(struct pt_flow *flow)
 	uint64_t ip = flow->psb.ip;
 
 	flow_apply_mode(flow);
+	flow_apply_interrupt_flag(flow);
 	flow_update_context(flow, true);
-	if (!flow->setup->has_branches) {
+	if (!flow_follows_code(flow)) {
 		flow->sync = SYNC_FOLLOWING;
 		flow->ip = ip;
 	} else if (!ip) {
@@ -178,6 +181,11 @@ static void on_psb_end(struct pt_flow *flow)
 	}
 	flow->psb.open = false;
 	flow_emit_note(flow, &psb, ip);
+	if (flow->psb.new_ratio.size)
+		flow_emit_note(flow, &flow->psb.new_ratio, ip);
+	flow->psb.new_ratio.size = 0;
+	if (flow->wants.quick)
+		flow_hop_from_psb(flow);
 }
 
 static void on_overflow(struct pt_flow *flow)
@@ -193,15 +201,8 @@ static void on_overflow(struct pt_flow *flow)
 	flow->returns.depth = 0;
 }
 
-static void on_fup(struct pt_flow *flow, uint64_t ip)
+uint16_t flow_emit_pending_notes(struct pt_flow *flow)
 {
-	if (!ip)
-		return;
-	bool walks = flow->setup->has_branches && flow->enabled;
-	if (walks && !flow_walk_to_ip(flow, ip))
-		return;
-	flow->ip = ip;
-
 	/* An abort is a branch too, so its FUP has a TIP after it like an interrupt's. */
 	uint16_t interruption = flow->pending_count ? 0 : INTERRUPT_FLAGS;
 	for (unsigned i = 0; i < flow->pending_count; i++) {
@@ -211,7 +212,19 @@ static void on_fup(struct pt_flow *flow, uint64_t ip)
 		emit_note(flow, note, true);
 	}
 	flow->pending_count = 0;
+	return interruption;
+}
 
+static void on_fup(struct pt_flow *flow, uint64_t ip)
+{
+	if (!ip)
+		return;
+	bool walks = flow->setup->has_branches && flow->enabled;
+	if (walks && !flow_walk_to_ip(flow, ip))
+		return;
+	flow->ip = ip;
+
+	uint16_t interruption = flow_emit_pending_notes(flow);
 	if (walks)
 		flow->interruption = interruption;
 	else if (flow->overflowed && interruption && flow->setup->has_branches)
@@ -236,6 +249,8 @@ static void on_tip(struct pt_flow *flow, uint64_t ip, bool ends_trace)
 		flow_walk_to_branch(flow, ip, ends_trace);
 	if (ends_trace)
 		flow_set_enabled(flow, false);
+	if (flow->wants.quick && ip)
+		flow_emit_arrival(flow, ip);
 }
 
 /* After a gap, any packet with an address is a place to go on from. */
@@ -264,7 +279,9 @@ static void on_flow_packet(struct pt_flow *flow, const struct pt_packet *packet)
 	uint64_t ip = packet->type == PT_TNT ? 0 : take_ip(flow, packet);
 	if (!flow->setup->has_branches && packet->type != PT_FUP)
 		return;
-	if (flow->sync != SYNC_FOLLOWING) {
+	if (flow->wants.quick && !(flow->interruption && is_tip)) {
+		flow_hop(flow, packet, ip);
+	} else if (flow->sync != SYNC_FOLLOWING) {
 		seek_ip(flow, packet, ip);
 	} else if (packet->type == PT_TNT) {
 		flow->outcomes = 1ULL << packet->extra | packet->payload;
@@ -285,6 +302,9 @@ static void on_mode_exec(struct pt_flow *flow, const struct pt_packet *packet)
 			  : packet->payload & PT_EXEC_32 ? X86_MODE_32
 							 : X86_MODE_16;
 	/* With event trace it also reports the interrupt flag, and then a FUP says where. */
+	bool is_off = !(packet->payload & PT_EXEC_INTERRUPTS_ON);
+	flow->toggles_interrupts = flow->setup->reports_interrupt_flag &&
+				   is_off != !!(flow->context.flags & BRANCH_INTERRUPTS_OFF);
 	if (!flow->psb.open && flow->enabled && !flow->interruption &&
 	    peek_past_status(flow).type == PT_FUP)
 		on_note(flow, packet, true);
@@ -292,7 +312,10 @@ static void on_mode_exec(struct pt_flow *flow, const struct pt_packet *packet)
 
 static void on_packet(struct pt_flow *flow, const struct pt_packet *packet)
 {
-	if (run_clock(flow, packet))
+	bool new_ratio = run_clock(flow, packet);
+	if (new_ratio && flow->psb.open)
+		flow->psb.new_ratio = *packet;
+	else if (new_ratio)
 		flow_emit_note(flow, packet, false);
 
 	switch (packet->type) {
@@ -377,4 +400,25 @@ bool flow_read_deferred_tip(struct pt_flow *flow, uint64_t *ip)
 	}
 	*ip = take_ip(flow, &tip);
 	return true;
+}
+
+void flow_emit_emulated_ptwrite(struct pt_flow *flow)
+{
+	enum { BITS = 64 };
+	unsigned count = 63 - __builtin_clzll(flow->outcomes);
+	uint64_t value = flow->outcomes ^ 1ULL << count;
+
+	for (struct peek peek = start_peek(flow); count < BITS && peek_next(&peek);) {
+		const struct pt_packet *packet = &peek.packet;
+		if (packet->type == PT_TNT) {
+			unsigned used = min_u64(packet->extra, BITS - count);
+			value = value << used | packet->payload >> (packet->extra - used);
+			count += used;
+		} else if (packet->type == PT_TIP || packet->type == PT_OVF) {
+			return;
+		}
+	}
+	if (count == BITS)
+		flow_emit(flow, TRAIL_NOTE)->note.packet =
+			(struct pt_packet){ .type = PT_PTWRITE, .payload = value };
 }

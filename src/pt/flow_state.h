@@ -3,6 +3,7 @@
  *   flow_fast.c    the tuned path, for the common packets
  *   flow_packets.c the plain path: what each packet means
  *   flow_walk.c    the plain path: walking code
+ *   flow_quick.c   what addresses mean when no code is followed
  *   flow_events.c  events, and the thread and mappings that they happen under */
 #ifndef PT_FLOW_STATE_H
 #define PT_FLOW_STATE_H
@@ -53,12 +54,14 @@ struct pt_flow {
 	bool muted;	 /* the chunk before this one has given these events */
 	uint64_t ip;
 	enum x86_mode mode, next_mode;
-	uint64_t outcomes; /* of a TNT, still to be used; under a stop bit */
+	bool toggles_interrupts; /* the next branch or FUP does, by the last MODE.Exec */
+	uint64_t outcomes;	 /* of a TNT, still to be used; under a stop bit */
 	struct return_stack returns;
 
 	struct {
 		bool open;
 		uint64_t offset, ip;
+		struct pt_packet new_ratio; /* a CBR to tell of at the end, unless its size is 0 */
 	} psb;
 	/* What the next FUP gives the address of. With nothing here, that is an interrupt. */
 	struct pt_packet pending_notes[MOST_PENDING_NOTES];
@@ -92,6 +95,21 @@ static inline void flow_take_time(struct pt_flow *flow)
 	flow->cycles = flow->clock.cycles;
 }
 
+static inline bool flow_follows_code(const struct pt_flow *flow)
+{
+	return flow->setup->has_branches && !flow->wants.quick;
+}
+
+void flow_keep_timing(struct pt_flow *flow, bool counts_cycles);
+
+/* A timing packet has come after this many instructions. */
+static inline void flow_timed_at(struct pt_flow *flow, uint64_t instructions)
+{
+	flow->instructions_when_timed = instructions;
+	if (UNLIKELY(flow->wants.timings))
+		flow_keep_timing(flow, true);
+}
+
 /* Decodes from `offset` until a packet that starts at or after @limit, something unusual, or the
  * end of the trail's room. It may stop with `outcomes` left. */
 void flow_run_fast(struct pt_flow *flow, uint64_t limit);
@@ -103,6 +121,17 @@ void flow_warm_clock(struct pt_flow *flow, uint64_t end);
 /* Reads the TIP that the processor held back behind a TNT. False if there is none. */
 bool flow_read_deferred_tip(struct pt_flow *flow, uint64_t *ip);
 bool flow_overflows_next(const struct pt_flow *flow);
+/* Emits the PTWRITE that the next 64 outcomes spell, if nothing interrupts them. */
+void flow_emit_emulated_ptwrite(struct pt_flow *flow);
+/* Emits the notes that waited for the FUP at `ip`. Gives the flags of the branch that it starts,
+ * or 0. */
+uint16_t flow_emit_pending_notes(struct pt_flow *flow);
+
+/* For a TNT, TIP or FUP outside a PSB+ when no code is followed. @ip is 0 if it has none. */
+void flow_hop(struct pt_flow *flow, const struct pt_packet *packet, uint64_t ip);
+void flow_emit_arrival(struct pt_flow *flow, uint64_t ip);
+/* For the end of a PSB+, after its note. */
+void flow_hop_from_psb(struct pt_flow *flow);
 
 /* Each of these walks from `ip`, and reports a gap if the code does not fit. */
 void flow_walk_outcomes(struct pt_flow *flow);
@@ -127,6 +156,8 @@ void flow_update_context(struct pt_flow *flow, bool may_switch);
 void flow_set_enabled(struct pt_flow *flow, bool enabled);
 /* Makes the mode of the last MODE.Exec the current one. */
 void flow_apply_mode(struct pt_flow *flow);
+/* The same for its interrupt flag. */
+void flow_apply_interrupt_flag(struct pt_flow *flow);
 
 /* Turns the return stack into addresses, and back into blocks of the current graph and space. */
 void flow_save_returns(struct pt_flow *flow);

@@ -65,7 +65,7 @@ static void take_indirect(struct pt_flow *flow, struct block *block, uint64_t to
 {
 	if (block->class == X86_RETURN)
 		pop_return(flow);
-	if (ends_trace || !to || block->class >= X86_FAR_JUMP) {
+	if (ends_trace || !to || block->class >= X86_FAR_JUMP || flow->toggles_interrupts) {
 		branch_by_event(flow, block, to, ends_trace ? BRANCH_TRACE_END : 0);
 		return;
 	}
@@ -133,6 +133,8 @@ static struct block *walk(struct pt_flow *flow, struct walk_goal goal)
 			break;
 		}
 		execute(flow, block, true, target);
+		if (block->emulates_ptwrite && flow->outcomes != NO_OUTCOMES)
+			flow_emit_emulated_ptwrite(flow);
 	}
 	return NULL;
 }

@@ -109,6 +109,16 @@ struct block *pt_graph_block(struct pt_graph *graph, uint64_t ip)
 	return block;
 }
 
+/* perf's convention for processors that have no PTWRITE. */
+static bool jumps_over_ptwrite_mark(const struct block *block, const uint8_t *code, size_t size)
+{
+	static const char mark[16] = "\x0f\x0bperf,ptwrite  ";
+
+	return block->class == X86_JUMP && block->displacement == sizeof(mark) &&
+	       size - block->size >= sizeof(mark) &&
+	       memcmp(code + block->size, mark, sizeof(mark)) == 0;
+}
+
 static void decode_before(const struct pt_graph *graph, struct block *block, uint64_t stop)
 {
 	size_t size;
@@ -125,6 +135,7 @@ static void decode_before(const struct pt_graph *graph, struct block *block, uin
 	block->last_length = stretch.last.length;
 	block->class = stretch.last.class;
 	block->displacement = stretch.last.displacement;
+	block->emulates_ptwrite = jumps_over_ptwrite_mark(block, code, size);
 }
 
 void pt_graph_decode(struct pt_graph *graph, struct block *block)

@@ -21,14 +21,23 @@ enum info_word {
 	INFO_CRYSTAL_TICKS,
 	INFO_CYC_BIT,
 	INFO_NOMINAL_RATIO,
+	INFO_FILTER_LENGTH, /* the filter's text follows, and then whether event trace can be had */
 };
 
 /* Branch tracing is on unless bit 0 says that bit 13 is to be obeyed. */
 enum { CONFIG_PASS_THROUGH = 1 << 0, CONFIG_BRANCH = 1 << 13 };
+enum { CONFIG_POWER_EVENTS_BIT = 4, CONFIG_EVENT_TRACE_BIT = 31, CONFIG_NO_TNT_BIT = 55 };
 
 static uint64_t info_word(const struct aux_index *aux, enum info_word word)
 {
 	return word < aux->words.count ? aux->words.items[word] : 0;
+}
+
+static bool can_trace_events(const struct aux_index *aux)
+{
+	uint64_t length = info_word(aux, INFO_FILTER_LENGTH);
+	uint64_t word = INFO_FILTER_LENGTH + 1 + (length ? length / 8 + 1 : 0);
+	return word < aux->words.count && aux->words.items[word];
 }
 
 static const struct perf_event *find_event(const struct perf_header *header, uint64_t pmu_type)
@@ -87,6 +96,12 @@ int pt_setup_read(const struct perf_file *file, struct hind_error *err, struct p
 		.timeless = !conversion.present || !(config & info_word(aux, INFO_TSC_BIT)) ||
 			    !records_have_times(header),
 		.has_branches = !(config & CONFIG_PASS_THROUGH) || (config & CONFIG_BRANCH),
+		.omits_outcomes = config >> CONFIG_NO_TNT_BIT & 1,
+		.has_power_events = config >> CONFIG_POWER_EVENTS_BIT & 1,
+		.has_event_trace = config >> CONFIG_EVENT_TRACE_BIT & 1,
+		.reports_interrupt_flag =
+			can_trace_events(aux) && (config >> CONFIG_EVENT_TRACE_BIT & 1),
+		.per_cpu = info_word(aux, INFO_PER_CPU),
 		.has_cyc = config & info_word(aux, INFO_CYC_BIT),
 		.compresses_returns = !(config & info_word(aux, INFO_NO_RETURN_COMPRESSION_BIT)),
 		.traces_kernel = !event->attr.exclude_kernel,

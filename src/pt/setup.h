@@ -9,10 +9,14 @@ struct pt_setup {
 	const struct perf_event *event; /* NULL for a raw stream */
 	struct pt_clock_rates rates;
 	struct perf_time_conv conversion;
-	bool timeless;		 /* its times, if any, cannot be matched with the records' */
-	bool has_branches;	 /* else it only has events, such as PTWRITE */
-	bool has_cyc;		 /* the stream may hold CYC packets */
-	bool compresses_returns; /* a return may be a TNT bit */
+	bool timeless;	     /* its times, if any, cannot be matched with the records' */
+	bool has_branches;   /* else it only has events, such as PTWRITE */
+	bool omits_outcomes; /* it has no TNT packets, so code cannot be followed */
+	bool has_power_events, has_event_trace;
+	bool reports_interrupt_flag; /* in MODE.Exec */
+	bool per_cpu;		     /* each CPU had a ring, and not each thread */
+	bool has_cyc;		     /* the stream may hold CYC packets */
+	bool compresses_returns;     /* a return may be a TNT bit */
 	bool traces_kernel;
 	bool has_switches; /* the records say which thread each CPU ran */
 	bool is_snapshot;

@@ -45,7 +45,8 @@ void trail_reset(struct trail *trail)
 {
 	pt_graph_release(trail->graph);
 	trail->graph = NULL;
-	trail->strides.count = trail->events.count = trail->skipped_bytes = 0;
+	trail->strides.count = trail->events.count = trail->timings.count = 0;
+	trail->skipped_bytes = 0;
 }
 
 void trail_free(struct trail *trail)
@@ -53,4 +54,5 @@ void trail_free(struct trail *trail)
 	trail_reset(trail);
 	vec_free(&trail->strides);
 	vec_free(&trail->events);
+	vec_free(&trail->timings);
 }

@@ -46,6 +46,7 @@ struct block {
 	uint8_t class; /* enum x86_class of the last instruction */
 	uint8_t mode;  /* enum x86_mode */
 	bool decoded;
+	bool emulates_ptwrite; /* the 64 conditional branches after its jump spell a value */
 };
 
 static inline uint64_t block_end(const struct block *block)
@@ -103,7 +104,8 @@ enum trail_event_kind {
 	TRAIL_BRANCH,
 	/* Something is missing from here to the next BRANCH_TRACE_BEGIN. */
 	TRAIL_GAP,
-	/* The processor reported something besides the flow: a PSB, a new frequency, a PTWRITE. */
+	/* The processor reported something besides the flow: a PSB, a new frequency, a PTWRITE.
+	 * Where code is not followed, a note of a PT_TIP says that `ip` was reached. */
 	TRAIL_NOTE,
 };
 
@@ -142,14 +144,23 @@ struct trail_event {
 	};
 };
 
+/* A timing packet. Unlike a stride's time, it holds for all the code that the next packet walks. */
+struct timing {
+	uint64_t instructions; /* before it, since the start of the chunk */
+	uint64_t time, cycles;
+	uint32_t events;    /* how many come before it */
+	bool counts_cycles; /* false for an overflow */
+};
+
 struct pt_graph;
 
 /* All zero is an empty trail. */
 struct trail {
 	VEC(struct stride) strides;
 	VEC(struct trail_event) events;
-	uint64_t skipped_bytes; /* of trace that could not be followed */
-	struct pt_graph *graph; /* keeps the runs alive */
+	VEC(struct timing) timings; /* only if they are wanted */
+	uint64_t skipped_bytes;	    /* of trace that could not be followed */
+	struct pt_graph *graph;	    /* keeps the runs alive */
 };
 
 /* Empties the trail, but keeps its memory for the next use. */

@@ -30,6 +30,7 @@ static int open_parts(struct recording *recording, const struct recording_option
 			 : open_perf_data(recording, options->path, err));
 	if (recording->has_spe)
 		return 0;
+	recording->pt.timeless |= options->timeless;
 	TRY(chunks_cut(&recording->streams, &recording->pt, err, &recording->chunks));
 	if (options->raw && !recording->chunks.count)
 		return fail(err, HIND_ERR_FORMAT,

@@ -16,6 +16,7 @@ struct recording_options {
 	const char *const *images;
 	size_t image_count;
 	struct image_search search;
+	bool timeless; /* ignore the trace's times */
 	unsigned jobs; /* 0 for one a processor */
 };
 
