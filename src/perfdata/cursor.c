@@ -17,7 +17,7 @@ struct waiting {
 };
 
 struct perf_cursor {
-	bool by_time;
+	bool by_time, cuts_samples;
 	uint64_t sequence, arrivals;
 
 	VEC(struct perf_reader) readers; /* one that has finished is all zero */
@@ -47,8 +47,9 @@ int perf_cursor_open(const struct perf_file *file, enum perf_order order, struct
 
 	/* Without times on the other records, sorting would move samples away from their mappings.
 	 */
-	cursor->by_time = order == PERF_TIME_ORDER && file->needs_sorting &&
+	cursor->by_time = order != PERF_FILE_ORDER && file->needs_sorting &&
 			  (file->header.pipe || file->header.events.items[0]->attr.sample_id_all);
+	cursor->cuts_samples = order == PERF_SIDEBAND_ORDER;
 	*out = cursor;
 	return 0;
 }
@@ -94,12 +95,16 @@ static int next_in_file_order(struct perf_cursor *cursor, struct hind_error *err
 static int hold(struct perf_cursor *cursor, const struct perf_record *record,
 		struct hind_error *err)
 {
+	bool cut = cursor->cuts_samples && record->type == RECORD_SAMPLE &&
+		   record->event->attr.type != EVENT_TRACEPOINT;
+	size_t size = cut ? RECORD_HEADER_SIZE : record->size;
 	struct perf_record *copy =
-		arena_alloc(&cursor->copies[cursor->round % 2], sizeof(*copy) + record->size);
+		arena_alloc(&cursor->copies[cursor->round % 2], sizeof(*copy) + size);
 	if (!copy || !vec_push(&cursor->queue, (struct waiting){ record->id.time, copy }))
 		return fail_memory(err);
 	*copy = *record;
-	copy->bytes = memcpy(copy + 1, record->bytes, record->size);
+	copy->bytes = memcpy(copy + 1, record->bytes, size);
+	copy->size = size;
 	copy->sequence = cursor->arrivals++;
 	return 0;
 }

@@ -275,16 +275,15 @@ static int next_unidentified(struct perf_reader *reader, struct hind_error *err)
 static bool parse_sample(struct perf_reader *reader)
 {
 	struct perf_record *record = &reader->record;
-	struct perf_sample *sample = &reader->sample;
 	if (record->swapped &&
 	    !perf_sample_swap(record->event, (void *)record->bytes, record->size))
 		return false;
 	record->swapped = false;
-	if (!perf_sample_parse(record->event, record->bytes, record->size, sample))
-		return false;
-	record->id = (struct perf_sample_id){ sample->pid,  sample->tid, sample->cpu,
-					      sample->time, sample->id,	 sample->stream_id };
-	return true;
+	record->id = perf_sample_peek(record->event, record->bytes, record->size);
+
+	/* If opening the file found no damage, each sample has been checked. */
+	return (!reader->damage && !reader->file->damage.status) ||
+	       perf_sample_parse(record->event, record->bytes, record->size, &reader->sample);
 }
 
 static void parse_trailer(struct perf_record *record)

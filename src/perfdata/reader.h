@@ -18,7 +18,7 @@ struct perf_reader {
 
 	struct perf_record record;
 	uint64_t payload_size; /* what is there of the data that follows AUXTRACE or TRACING_DATA */
-	struct perf_sample sample; /* if `record` is one */
+	struct perf_sample sample; /* if `record` is one, and `damage` is set */
 
 	uint64_t progress; /* bytes of the part that have been used */
 	size_t read_size;

@@ -127,7 +127,8 @@ static void take_stack(struct parser *parser, struct perf_sample *sample)
 		sample->stack_used = min_u64(take_u64(parser), sample->stack_size);
 }
 
-static void take_fixed_fields(struct parser *parser, uint64_t fields, struct perf_sample *sample)
+static ALWAYS_INLINE void take_fixed_fields(struct parser *parser, uint64_t fields,
+					    struct perf_sample *sample)
 {
 	take_if(parser, fields & SAMPLE_IDENTIFIER, &sample->id);
 	take_if(parser, fields & SAMPLE_IP, &sample->ip);
@@ -208,6 +209,20 @@ bool perf_sample_parse(const struct perf_event *event, const void *record, size_
 		       struct perf_sample *out)
 {
 	return parse(event, &(struct parser){ span_of(record, size, false), false }, out);
+}
+
+struct perf_sample_id perf_sample_peek(const struct perf_event *event, const void *record,
+				       size_t size)
+{
+	struct parser parser = { span_of(record, size, false), false };
+	struct perf_sample start;
+
+	start.pid = start.tid = start.cpu = -1;
+	start.time = start.id = start.stream_id = 0;
+	span_bytes(&parser.in, RECORD_HEADER_SIZE);
+	take_fixed_fields(&parser, event->attr.sample_type, &start);
+	return (struct perf_sample_id){ start.pid,  start.tid, start.cpu,
+					start.time, start.id,  start.stream_id };
 }
 
 bool perf_sample_swap(const struct perf_event *event, void *record, size_t size)

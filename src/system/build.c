@@ -190,7 +190,7 @@ static int replay(struct builder *builder, const struct perf_file *file, struct 
 	model_name(system, model_task(system, 0, 0), "swapper");
 
 	AUTO_PERF_CURSOR struct perf_cursor *cursor = NULL;
-	TRY(perf_cursor_open(file, PERF_TIME_ORDER, err, &cursor));
+	TRY(perf_cursor_open(file, PERF_SIDEBAND_ORDER, err, &cursor));
 	const struct perf_record *record;
 	int status;
 	while ((status = perf_cursor_next(cursor, err, &record)) > 0) {
