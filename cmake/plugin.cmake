@@ -19,6 +19,6 @@ install(TARGETS hindtrace_plugin LIBRARY DESTINATION ${plugin_folder})
 # The command looks beside itself, and then here.
 file(RELATIVE_PATH plugin_from_command
   ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/hindtrace)
-set_property(SOURCE src/cli/record.c APPEND PROPERTY COMPILE_DEFINITIONS
+set_property(SOURCE src/cli/record_emulated.c APPEND PROPERTY COMPILE_DEFINITIONS
   PLUGIN_NAME="hindtrace-qemu.so" INSTALLED_PLUGIN_FOLDER="${plugin_from_command}")
 add_dependencies(hindtrace_command hindtrace_plugin)

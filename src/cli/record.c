@@ -1,60 +1,204 @@
-#include <stdio.h>
+/* Chooses between the hardware and emulation. */
+#include "cli/record.h"
+
+#include <inttypes.h>
 #include <sys/wait.h>
 
-#include "base/quantity.h"
 #include "cli/messages.h"
-#include "image/files.h"
-#include "record/emulate.h"
+#include "record/hardware.h"
 
-struct record_settings {
-	const char *output;
-	const char *trigger;
-	uint64_t snapshot_size;
-	bool emulate, quiet;
-};
+#define DEFAULT_TRACE "intel_pt//u"
 
-/* As in perf, an "e" may come first, to ask for the snapshot at exit that we always take. */
-static int option_snapshot(void *field, const char *value, struct hind_error *err)
+void put_count(struct text *text, uint64_t count, const char *one, const char *many)
 {
-	uint64_t size = DEFAULT_SNAPSHOT;
-	value += value[0] == 'e';
-	if (value[0])
-		TRY(parse_size(value, err, &size));
-	if (size < SMALLEST_SNAPSHOT || size > LARGEST_SNAPSHOT)
-		return fail(err, HIND_ERR_ARGUMENT, "a snapshot takes from 1K to 1G, not %s",
-			    value);
-	*(uint64_t *)field = size;
-	return 0;
+	text_grouped(text, count, 0);
+	text_printf(text, " %s", count == 1 ? one : many);
 }
 
-#define FIELD(name) offsetof(struct record_settings, name)
-
-static const struct option_spec record_options[] = {
-	{ 'o', "output", "FILE", option_string, FIELD(output),
-	  "where to write (perf.data); - is standard output" },
-	{ 0, "emulate", NULL, option_flag, FIELD(emulate),
-	  "run the program under QEMU, which needs no tracing hardware" },
-	{ 'S', "snapshot", "[SIZE]", option_snapshot, FIELD(snapshot_size),
-	  "keep only the last SIZE of each thread's trace (4M), on SIGUSR2 and at exit" },
-	{ 0, "trigger", "FUNCTION", option_string, FIELD(trigger),
-	  "take the snapshot when FUNCTION is first reached, instead of at exit" },
-	{ 'q', "quiet", NULL, option_flag, FIELD(quiet), "print no summary" },
-	{ 0 },
-};
-
-/* It is beside the command in a build folder, and under the library folder once installed. */
-static int find_plugin(struct text *path, struct hind_error *err)
+void warn_of_missed_trigger(const struct record_settings *settings, bool found)
 {
-	AUTO_FREE char *folder = realpath("/proc/self/exe", NULL);
-	if (!folder)
-		return fail_errno(err, "cannot find the QEMU plugin through /proc/self/exe");
-	*strrchr(folder, '/') = '\0';
-	text_printf(path, "%s/" PLUGIN_NAME, folder);
-	if (access(text_terminated(path), F_OK)) {
-		path->size = 0;
-		text_printf(path, "%s/" INSTALLED_PLUGIN_FOLDER "/" PLUGIN_NAME, folder);
+	if (settings->request.trigger)
+		print_warning(
+			"%s was %s, so the snapshot was taken at exit", settings->request.trigger,
+			found ? "never reached" : "not found in the program or its libraries");
+}
+
+int conclude_recording(const struct record_settings *settings, int wait_status,
+		       struct text *summary)
+{
+	int signal = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : 0;
+	if (signal && !settings->quiet)
+		print_message("%s died of signal %d (%s)", settings->request.command[0], signal,
+			      strsignal(signal));
+	if (!settings->quiet)
+		print_message("wrote %s: %s",
+			      strcmp(settings->output, "-") ? settings->output : "standard output",
+			      text_terminated(summary));
+	return signal ? 128 + signal : WEXITSTATUS(wait_status);
+}
+
+static void print_advice(enum advice_kind kind, const char *message)
+{
+	(kind == ADVICE_WARNING ? print_warning : print_message)("%s", message);
+}
+
+static int conclude_on_hardware(const struct record_settings *settings, const struct plan *plan,
+				const struct hardware_result *result)
+{
+	const struct record_totals *totals = &result->totals;
+	if (!result->trigger_reached)
+		warn_of_missed_trigger(settings, result->trigger_found);
+	if (totals->lost_records)
+		print_warning("records that the kernel lost: %" PRIu64 "; raise the buffer with -m",
+			      totals->lost_records);
+	if (totals->trace_losses)
+		print_warning("times that trace was lost: %" PRIu64 "; raise the AUX buffer with "
+			      "-m ,SIZE, or record less with --filter or -S",
+			      totals->trace_losses);
+
+	AUTO_TEXT struct text text = { 0 };
+	bool has_trace = plan->aux_mode == AUX_MODE_FULL || plan->aux_mode == AUX_MODE_SNAPSHOT;
+	if (has_trace)
+		put_count(&text, totals->trace_size, "byte of trace", "bytes of trace");
+	if (totals->snapshots) {
+		text_string(&text, ", as ");
+		put_count(&text, totals->snapshots, "snapshot", "snapshots");
 	}
-	return path->failed ? fail_memory(err) : 0;
+	if (totals->samples || !has_trace) {
+		text_string(&text, has_trace ? ", and " : "");
+		put_count(&text, totals->samples, "sample", "samples");
+	}
+	return conclude_recording(settings, result->wait_status, &text);
+}
+
+static int show_plan(const struct plan *plan, struct hind_error *err)
+{
+	/* Only some distributions' kernels give the value this meaning. */
+	if (!host_allows(plan->host, PARANOID_OWN))
+		print_warning(
+			"kernel.perf_event_paranoid is %d, which may forbid all recording; run "
+			"as root, or 'sysctl kernel.perf_event_paranoid=2'",
+			plan->host->paranoid);
+	AUTO_TEXT struct text text = { 0 };
+	plan_print(plan, &text);
+	return print_text(&text, err);
+}
+
+/* *@refused says that the kernel would not open an event, so that nothing has run. */
+static int record_on_hardware(const struct record_settings *settings, const struct host *host,
+			      struct hind_error *err, bool *refused)
+{
+	AUTO(plan_free) struct plan plan = { 0 };
+	TRY(plan_make(&settings->request, host, print_advice, err, &plan));
+	if (settings->dry_run)
+		return show_plan(&plan, err);
+
+	struct path cache = build_id_cache_path(settings->build_id_cache);
+	struct hardware_options options = {
+		.kernel = &linux_kernel,
+		.output = settings->output,
+		.command_line = settings->command_line,
+		.build_id_cache = cache.text[0] && !settings->no_build_id_cache ? cache.text : NULL,
+		.no_build_ids = settings->no_build_ids,
+	};
+	struct hardware_result result;
+	int status = hardware_record(&plan, &options, err, &result);
+	*refused = result.refused;
+	return status < 0 ? status : conclude_on_hardware(settings, &plan, &result);
+}
+
+static bool asks_for_samples(const struct record_request *request)
+{
+	return request->branch_filter || request->call_graph > CALL_GRAPH_NONE || request->period ||
+	       request->frequency || request->data_addresses || request->weights;
+}
+
+/* An option that emulation cannot obey, or NULL. */
+static const char *option_for_hardware(const struct record_settings *settings)
+{
+	const struct record_request *request = &settings->request;
+	for (size_t i = 0; i < request->event_count; i++)
+		if (strcmp(request->events[i].text, DEFAULT_TRACE) != 0)
+			return request->events[i].is_filter ? "--filter" : "-e";
+	return request->pids || request->tids		     ? "-p or -t"
+	       : request->all_cpus || request->cpus	     ? "-a or -C"
+	       : request->branch_filter			     ? "-b or -j"
+	       : request->period || request->frequency	     ? "-c or -F"
+	       : request->data_addresses || request->weights ? "-d or -W"
+	       : request->aux_sample_size		     ? "--aux-sample"
+	       : request->has_clock			     ? "-k"
+	       : request->kcore				     ? "--kcore"
+							     : NULL;
+}
+
+static int trace_or_emulate(const struct record_settings *settings, const struct host *host,
+			    struct hind_error *err)
+{
+	struct hind_error cause;
+	struct pmu pt;
+	if (pmu_find(host, "intel_pt", &pt)) {
+		bool refused = false;
+		int status = record_on_hardware(settings, host, err, &refused);
+		if (!refused || option_for_hardware(settings))
+			return status;
+		cause = *err;
+	} else {
+		error_set(&cause, HIND_ERR_UNSUPPORTED, HIND_NO_OFFSET, "%s",
+			  host_lack_of_pt(host));
+	}
+	if (option_for_hardware(settings))
+		return fail(err, HIND_ERR_UNSUPPORTED,
+			    "%s, and emulation cannot do %s; leave that out, or choose an event, "
+			    "such as -e cpu-clock",
+			    cause.message, option_for_hardware(settings));
+	print_message("recording by emulation: %s", cause.message);
+	return record_by_emulation(settings, err);
+}
+
+/* As in perf, the clock stands in for cycles that the user did not name. */
+static int sample_cycles(struct record_settings *settings, const struct host *host,
+			 struct hind_error *err)
+{
+	const struct record_request *request = &settings->request;
+	bool refused = false;
+	int status = record_on_hardware(settings, host, err, &refused);
+	if (!refused || request->branch_filter || request->call_graph == CALL_GRAPH_LBR)
+		return status;
+	print_message("cycles cannot be sampled here, so cpu-clock is");
+	settings->events.items[0].text = "cpu-clock";
+	return record_on_hardware(settings, host, err, &refused);
+}
+
+static int record(struct record_settings *settings, struct hind_error *err)
+{
+	struct record_request *request = &settings->request;
+	struct event_options *events = &settings->events;
+	request->events = events->items;
+	request->event_count = events->count;
+	if (settings->emulate && option_for_hardware(settings))
+		return fail(err, HIND_ERR_ARGUMENT,
+			    "--emulate does not go with %s; drop one of them",
+			    option_for_hardware(settings));
+	if (settings->emulate)
+		return record_by_emulation(settings, err);
+
+	const char *sysfs = getenv("SYSFS_PATH");
+	AUTO(host_free) struct host host = { 0 };
+	TRY(host_read("/proc", sysfs && sysfs[0] ? sysfs : "/sys", err, &host));
+	for (size_t i = 0; i < events->count; i++) {
+		bool refused;
+		if (!events->items[i].is_filter)
+			return events->items[0].is_filter
+				       ? fail(err, HIND_ERR_ARGUMENT, "--filter must follow its -e")
+				       : record_on_hardware(settings, &host, err, &refused);
+	}
+
+	bool samples = asks_for_samples(request);
+	memmove(events->items + 1, events->items, events->count * sizeof(*events->items));
+	events->items[0] = (struct event_option){ samples ? "cycles" : DEFAULT_TRACE };
+	request->event_count = ++events->count;
+	return samples ? sample_cycles(settings, &host, err)
+		       : trace_or_emulate(settings, &host, err);
 }
 
 /* For the file's header. The option parser has reordered main()'s copy. */
@@ -69,113 +213,55 @@ static bool read_command_line(struct text *bytes, string_list *line)
 	return vec_push(line, NULL);
 }
 
-static void warn_of_gaps(const struct record_settings *settings,
-			 const struct emulate_result *result)
+static int run_record(void *parsed, char **command, struct hind_error *err)
 {
-	if (settings->trigger && result->trigger != TRIGGER_REACHED)
-		print_warning("%s was %s, so the snapshot was taken at exit", settings->trigger,
-			      result->trigger == TRIGGER_NOT_REACHED
-				      ? "never reached"
-				      : "not found in the program or its libraries");
-	if (result->untraced_programs)
-		print_warning("programs that ran untraced (not x86-64, or of another user): %u",
-			      result->untraced_programs);
-	if (result->untraced_threads)
-		print_warning("threads that ran untraced, for lack of room: %u",
-			      result->untraced_threads);
-	if (result->others_still_run)
-		print_warning("processes that the program left behind run on untraced");
-}
-
-static void put_count(struct text *text, uint64_t count, const char *one, const char *many)
-{
-	text_grouped(text, count, 0);
-	text_printf(text, " %s", count == 1 ? one : many);
-}
-
-static void print_summary(const struct record_settings *settings,
-			  const struct emulate_result *result)
-{
-	AUTO_TEXT struct text text = { 0 };
-	put_count(&text, result->trace_size, "byte of trace from ", "bytes of trace from ");
-	put_count(&text, result->threads, "thread in ", "threads in ");
-	put_count(&text, result->processes, "process", "processes");
-	if (result->snapshots) {
-		text_string(&text, ", as ");
-		put_count(&text, result->snapshots, "snapshot", "snapshots");
-	}
-	print_message("wrote %s: %s",
-		      strcmp(settings->output, "-") ? settings->output : "standard output",
-		      text_terminated(&text));
-	if (result->code_path[0])
-		print_message("decoding also needs the generated code in %s", result->code_path);
-}
-
-static int record_by_emulation(const struct record_settings *settings, char **command,
-			       struct hind_error *err)
-{
-	AUTO_TEXT struct text plugin = { 0 };
-	TRY(find_plugin(&plugin, err));
-	const char *qemu = getenv("HINDTRACE_QEMU");
-	struct emulate_options options = {
-		.command = command,
-		.output = settings->output,
-		.qemu = qemu && qemu[0] ? qemu : NULL,
-		.plugin = text_terminated(&plugin),
-		.snapshot_size = settings->snapshot_size,
-		.trigger = settings->trigger,
-	};
-	if (options.trigger && !options.snapshot_size)
-		options.snapshot_size = DEFAULT_SNAPSHOT;
+	struct record_settings *settings = parsed;
+	struct record_request *request = &settings->request;
+	request->command = command;
+	if (!command[0] && !settings->dry_run && !request->pids && !request->tids &&
+	    !request->all_cpus && !request->cpus)
+		return fail(err, HIND_ERR_ARGUMENT,
+			    "name a program to record, as in: hindtrace record -- ls -l; or choose "
+			    "what is running with -p, -t, -a or -C");
+	if (request->trigger && !request->trigger[0])
+		return fail(err, HIND_ERR_ARGUMENT, "--trigger needs the name of a function");
+	if (settings->call_chains && !request->call_graph)
+		request->call_graph = CALL_GRAPH_FP;
+	if (settings->any_branches && request->branch_filter)
+		return fail(err, HIND_ERR_ARGUMENT,
+			    "-b is short for -j any; give only one of them");
+	if (settings->any_branches)
+		request->branch_filter = BRANCH_SAMPLE_ANY;
 
 	AUTO_TEXT struct text line_bytes = { 0 };
 	string_list line = { 0 };
 	bool complete = read_command_line(&line_bytes, &line);
-	options.command_line = line.items;
-	struct emulate_result result;
-	int status = complete ? emulate_record(&options, err, &result) : fail_memory(err);
+	settings->command_line = line.items;
+	int status = complete ? record(settings, err) : fail_memory(err);
 	vec_free(&line);
-	TRY(status);
-
-	int signal = WIFSIGNALED(result.wait_status) ? WTERMSIG(result.wait_status) : 0;
-	warn_of_gaps(settings, &result);
-	if (signal && !settings->quiet)
-		print_message("%s died of signal %d (%s)", command[0], signal, strsignal(signal));
-	if (!settings->quiet)
-		print_summary(settings, &result);
-	return signal ? 128 + signal : WEXITSTATUS(result.wait_status);
-}
-
-static int run_record(void *parsed, char **command, struct hind_error *err)
-{
-	const struct record_settings *settings = parsed;
-	if (!command[0])
-		return fail(err, HIND_ERR_ARGUMENT,
-			    "name a program to record, as in: hindtrace record --emulate -- ls -l");
-	if (settings->trigger && !settings->trigger[0])
-		return fail(err, HIND_ERR_ARGUMENT, "--trigger needs the name of a function");
-	if (!settings->emulate)
-		return fail(err, HIND_ERR_ARGUMENT,
-			    "this version records only by emulation; add --emulate");
-	return record_by_emulation(settings, command, err);
+	return status;
 }
 
 const struct command record_command = {
 	.name = "record",
 	.summary = "run a program and record its trace",
-	.usage = "--emulate [OPTION...] [--] PROGRAM [ARGUMENT...]",
+	.usage = "[OPTION...] [--] [PROGRAM [ARGUMENT...]]",
 	.description =
-		"Runs an x86-64 program, with its threads and child processes, and writes an "
-		"Intel PT recording that perf reads too. An existing file gets the suffix "
-		".old. The exit status is the program's.",
+		"Records a program, with its threads and child processes, or what is already "
+		"running, in a file that perf reads too. Without -e it uses Intel PT, and where "
+		"the machine has none, it runs the program under QEMU. An existing file gets the "
+		"suffix .old. The exit status is the program's.",
 	.examples =
 		(const struct example[]){
-			{ "--emulate -- ls -l", "record all that ls does" },
-			{ "--emulate -S1M -- ./server", "keep only the last moments" },
-			{ "--emulate --trigger abort -- ./test", "keep what led to abort()" },
+			{ "-- ls -l", "record all that ls does" },
+			{ "-S1M -- ./server", "keep only the last moments" },
+			{ "--trigger abort -- ./test", "keep what led to abort()" },
+			{ "-e intel_pt/cyc/u -p 1234", "trace a running process, with cycles" },
+			{ "-e arm_spe/load_filter/ -a sleep 1", "sample loads on an Arm machine" },
+			{ "--call-graph lbr -- ./app", "sample cycles with LBR call stacks" },
 			{ 0 },
 		},
-	.groups = (const struct option_group[]){ { "Options", record_options, 0 }, { 0 } },
+	.groups = record_option_groups,
 	.words = WORDS_LAST,
 	.settings_size = sizeof(struct record_settings),
 	.defaults = &(const struct record_settings){ .output = "perf.data" },

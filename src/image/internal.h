@@ -10,6 +10,7 @@
 #include "base/table.h"
 #include "base/text.h"
 #include "image/binary.h"
+#include "image/files.h"
 #include "image/symbol_table.h"
 
 enum { LONGEST_ANCHOR = 63 };
@@ -64,13 +65,6 @@ struct image_set {
 	pthread_mutex_t kallsyms_lock; /* taken after an image's */
 	struct kallsyms *kallsyms;
 };
-
-struct path {
-	char text[PATH_MAX];
-};
-
-/* A path that is too long comes out empty, which names no file. */
-struct path path_of(const char *format, ...) PRINTF_LIKE(1);
 
 /* Calls @attempt on each place where perf's caches may keep the @member ("elf", "debug", "vdso" or
  * "kallsyms") of build @id, until it gives true. */

@@ -7,14 +7,20 @@ static bool keep_string(struct image_set *set, const char *string, const char **
 	return *out || !string;
 }
 
+struct path build_id_cache_path(const char *chosen)
+{
+	const char *home = getenv("HOME");
+	if (!chosen)
+		chosen = getenv("PERF_BUILDID_DIR");
+	if (chosen || !home)
+		return path_of("%s", chosen ? chosen : "");
+	return path_of("%s/.debug", home);
+}
+
 static bool keep_search(struct image_set *set, const struct image_search *search)
 {
-	const char *cache = search->build_id_cache, *home = getenv("HOME");
-	if (!cache)
-		cache = getenv("PERF_BUILDID_DIR");
-	struct path usual = path_of("%s/.debug", home ? home : "");
-	if (!cache && home)
-		cache = usual.text;
+	struct path path = build_id_cache_path(search->build_id_cache);
+	const char *cache = path.text[0] ? path.text : NULL;
 
 	set->mangled = search->mangled;
 	return keep_string(set, search->symfs ? search->symfs : "", &set->symfs) &&

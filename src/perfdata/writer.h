@@ -91,6 +91,9 @@ void perf_write_cpu_counts(struct perf_writer *writer, uint32_t available, uint3
 void perf_write_command_line(struct perf_writer *writer, const char *const *words);
 void perf_write_pmus(struct perf_writer *writer, const struct perf_pmu *pmus, size_t count);
 void perf_write_groups(struct perf_writer *writer, const struct perf_group *groups, size_t count);
+/* FEATURE_CPU_PMU_CAPS, from @count strings: a name, its value, the next name... */
+void perf_write_cpu_capabilities(struct perf_writer *writer, const char *const *strings,
+				 size_t count);
 /* Adds one. */
 void perf_write_build_id(struct perf_writer *writer, const struct perf_file_build_id *file);
 

@@ -113,6 +113,16 @@ void perf_write_groups(struct perf_writer *writer, const struct perf_group *grou
 	end_feature(writer, FEATURE_GROUP_DESC);
 }
 
+void perf_write_cpu_capabilities(struct perf_writer *writer, const char *const *strings,
+				 size_t count)
+{
+	struct text *section = begin_feature(writer, FEATURE_CPU_PMU_CAPS);
+	put_u32(section, count / 2);
+	for (size_t i = 0; i < count; i++)
+		put_counted_string(section, strings[i]);
+	end_feature(writer, FEATURE_CPU_PMU_CAPS);
+}
+
 void perf_write_build_id(struct perf_writer *writer, const struct perf_file_build_id *file)
 {
 	size_t path_size = strlen(file->path) + 1;

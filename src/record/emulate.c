@@ -6,11 +6,12 @@
 #include <spawn.h>
 #include <stdio.h>
 #include <sys/shm.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "record/emulate_launch.h"
 #include "record/emulate_tasks.h"
+#include "record/functions.h"
+#include "record/signals.h"
 
 #define QEMU_NAME "qemu-x86_64"
 
@@ -20,8 +21,6 @@ enum {
 	SHORTEST_NAP_NS = 500000,
 	LONGEST_NAP_NS = 16000000,
 	WRITE_INTERVAL_NS = 500000000,
-	/* How long a program that is told to end may take, with its clean-up still traced. */
-	GRACE_NS = 2000000000,
 };
 
 struct session {
@@ -39,34 +38,13 @@ struct session {
 	uint64_t deadline; /* for the program to end; 0 if it has not been told to */
 };
 
-/* As a shell does. NULL if there is no such program. */
-static const char *find_program(struct arena *strings, const char *name)
-{
-	if (strchr(name, '/'))
-		return name;
-	const char *folders = getenv("PATH");
-	for (const char *at = folders ? folders : "/usr/local/bin:/usr/bin:/bin";; at++) {
-		char path[PATH_MAX];
-		struct stat status;
-		int length = strcspn(at, ":");
-		if (snprintf(path, sizeof(path), "%.*s%s%s", length, at, length ? "/" : "", name) <
-			    (int)sizeof(path) &&
-		    !stat(path, &status) && S_ISREG(status.st_mode) && !access(path, X_OK))
-			return arena_string(strings, path);
-		at += length;
-		if (!*at)
-			return NULL;
-	}
-}
-
 static int prepare_program(struct launch *launch, char *const *command, struct hind_error *err)
 {
-	launch->path = find_program(&launch->strings, command[0]);
+	struct path path;
+	TRY(require_program(command[0], err, &path));
+	launch->path = arena_string(&launch->strings, path.text);
 	if (!launch->path)
-		return fail(err, HIND_ERR_SYSTEM, "cannot run %s: it is not found in PATH%s",
-			    command[0],
-			    access(command[0], X_OK) ? ""
-						     : "; put ./ before it to run it from here");
+		return fail_memory(err);
 	for (char *const *word = command; *word; word++)
 		if (!vec_push(&launch->arguments, *word))
 			return fail_memory(err);
@@ -104,8 +82,7 @@ static int find_emulator(struct session *session, struct hind_error *err)
 {
 	const struct emulate_options *options = session->options;
 	const char *name = options->qemu ? options->qemu : QEMU_NAME;
-	const char *qemu = find_program(&session->launch.strings, name);
-	if (!qemu || !realpath(qemu, session->channel->qemu))
+	if (!realpath(find_program(name).text, session->channel->qemu))
 		return fail(err, HIND_ERR_SYSTEM,
 			    "cannot emulate: %s is not found; install the package qemu-user", name);
 	if (!realpath(options->plugin, session->channel->plugin))
@@ -116,13 +93,7 @@ static int find_emulator(struct session *session, struct hind_error *err)
 
 static void take_signals(struct session *session)
 {
-	static const int taken[] = { SIGINT, SIGTERM, SIGQUIT, SIGUSR2 };
-	sigemptyset(&session->signals);
-	for (size_t i = 0; i < COUNT_OF(taken); i++)
-		sigaddset(&session->signals, taken[i]);
-	struct sigaction hangup;
-	if (!sigaction(SIGHUP, NULL, &hangup) && hangup.sa_handler != SIG_IGN) /* as under nohup */
-		sigaddset(&session->signals, SIGHUP);
+	session->signals = steering_signals();
 	pthread_sigmask(SIG_BLOCK, &session->signals, &session->callers_mask);
 }
 
@@ -166,7 +137,7 @@ static bool next_signal(const struct session *session, siginfo_t *signal)
 
 static void serve_signal(struct session *session, const siginfo_t *signal)
 {
-	if (signal->si_signo == SIGUSR2) {
+	if (signal->si_signo == SNAPSHOT_SIGNAL) {
 		tasks_write(&session->tasks);
 		return;
 	}

@@ -7,13 +7,12 @@
 #include <time.h>
 
 #include "image/binary.h"
+#include "record/functions.h"
 
 static const char generated_file_header[32] = "hindtrace generated code 1\n";
 
-typedef VEC(uint64_t) offset_list;
-
 struct known_file {
-	offset_list triggers;
+	symbol_list triggers;
 };
 
 struct generated_page {
@@ -41,45 +40,6 @@ void code_store_close(struct code_store *store)
 	output_close(&store->generated);
 }
 
-/* Also a copy that the compiler has specialised, such as parse.isra.0, or a versioned symbol. */
-static bool names_function(const char *name, const char *function)
-{
-	size_t length = strlen(function);
-	if (strncmp(name, function, length) != 0)
-		return false;
-	const char *rest = name + length;
-	return !*rest || (*rest == '.' && !strstr(rest, ".cold")) ||
-	       (*rest == '@' && strcmp(rest, "@plt") != 0);
-}
-
-/* The image has demangled names and those in debug files, but only one name for an address. */
-static bool find_function(struct image *image, const struct binary *binary, const char *function,
-			  offset_list *offsets)
-{
-	size_t count;
-	const struct symbol *symbols = image_symbols(image, &count);
-	for (size_t i = 0; i < count; i++)
-		if (names_function(image_symbol_name(image, &symbols[i]), function) &&
-		    !vec_push(offsets, symbols[i].start))
-			return false;
-
-	static const uint32_t table_types[] = { SHT_SYMTAB, SHT_DYNSYM };
-	for (size_t type = 0; type < COUNT_OF(table_types); type++) {
-		struct elf_symbols table = binary_symbols(binary, table_types[type]);
-		for (size_t i = 0; i < table.count; i++) {
-			GElf_Sym symbol;
-			uint64_t offset;
-			if (names_function(elf_symbol_at(&table, i, &symbol), function) &&
-			    GELF_ST_TYPE(symbol.st_info) == STT_FUNC &&
-			    symbol.st_shndx != SHN_UNDEF &&
-			    binary_offset_of(binary, symbol.st_value, &offset) &&
-			    !vec_push(offsets, offset))
-				return false;
-		}
-	}
-	return true;
-}
-
 /* Fills in the build id of @map. NULL when out of memory. */
 static const struct known_file *meet_file(struct code_store *store, struct perf_mmap *map)
 {
@@ -104,7 +64,7 @@ static const struct known_file *meet_file(struct code_store *store, struct perf_
 		perf_write_build_id(store->trace->writer, &entry);
 	}
 	if (is_open && store->trigger &&
-	    !find_function(image, &binary, store->trigger, &file->triggers))
+	    find_functions(image, store->trigger, true, NULL, &file->triggers))
 		return NULL;
 	store->trigger_found |= file->triggers.count > 0;
 	return file;
@@ -166,9 +126,9 @@ int code_add_file(struct code_store *store, struct code_space *space, const stru
 	const struct known_file *file = meet_file(store, map);
 	if (!file || !vec_push(&space->files, range))
 		return fail_memory(err);
-	vec_for_each(offset, &file->triggers)
-		if (*offset - map->offset < map->length &&
-		    !vec_push(&space->triggers, map->start + *offset - map->offset))
+	vec_for_each(function, &file->triggers)
+		if (function->start - map->offset < map->length &&
+		    !vec_push(&space->triggers, map->start + function->start - map->offset))
 			return fail_memory(err);
 	return image_set_check(store->images, err);
 }

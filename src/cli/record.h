@@ -1,0 +1,39 @@
+/* What the files of the record command share. */
+#ifndef CLI_RECORD_H
+#define CLI_RECORD_H
+
+#include "base/text.h"
+#include "cli/options.h"
+#include "record/plan.h"
+
+enum { MOST_EVENT_OPTIONS = 1024 };
+
+struct event_options {
+	struct event_option items[MOST_EVENT_OPTIONS];
+	size_t count;
+};
+
+struct record_settings {
+	struct record_request request; /* run_record() adds the events and the command */
+	struct event_options events;
+	bool call_chains, any_branches;
+
+	const char *output, *build_id_cache;
+	bool no_build_ids, no_build_id_cache;
+	bool emulate, dry_run, quiet;
+	const char *const *command_line; /* ends with NULL */
+};
+
+extern const struct option_group record_option_groups[];
+
+/* Gives the exit status, or fails. */
+int record_by_emulation(const struct record_settings *settings, struct hind_error *err);
+
+/* For the end of a recording. */
+void put_count(struct text *text, uint64_t count, const char *one, const char *many);
+void warn_of_missed_trigger(const struct record_settings *settings, bool found);
+/* Prints how the program ended and "wrote FILE: @summary". Gives the exit status. */
+int conclude_recording(const struct record_settings *settings, int wait_status,
+		       struct text *summary);
+
+#endif

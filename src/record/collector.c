@@ -1,0 +1,166 @@
+#include "record/collector.h"
+
+static int see_map(struct collector *collector, const struct perf_mmap *map, struct hind_error *err)
+{
+	TRY(trigger_see_map(collector->trigger, map, err));
+	return collector->build_ids ? build_ids_see_map(collector->build_ids, map, err) : 0;
+}
+
+static int write_maps(struct collector *collector, const struct map_list *maps, uint16_t cpumode,
+		      struct hind_error *err)
+{
+	vec_for_each(map, &maps->all) {
+		if (!map->executable && !collector->origin->event->attr.mmap_data)
+			continue;
+		TRY(see_map(collector, map, err));
+		perf_write_mmap(collector->writer, collector->origin, cpumode, map);
+	}
+	return 0;
+}
+
+static int collect_kernel(struct collector *collector, struct hind_error *err)
+{
+	const struct plan *plan = collector->tap->plan;
+	AUTO_MAP_LIST struct map_list maps = { 0 };
+	TRY(map_list_read_kernel(&maps, plan->host, err));
+	if (!maps.all.count)
+		advise(plan->adviser, ADVICE_WARNING,
+		       "the kernel hides its addresses, so its functions will have no names; run "
+		       "as root, or lower kernel.kptr_restrict");
+	return write_maps(collector, &maps, MISC_KERNEL, err);
+}
+
+int collect_existing(struct collector *collector, struct hind_error *err)
+{
+	const struct plan *plan = collector->tap->plan;
+	if (plan_sees_kernel(plan))
+		TRY(collect_kernel(collector, err));
+
+	AUTO_ID_LIST id_list all = { 0 };
+	if (plan->target == TARGET_CPUS)
+		TRY(id_list_read_folder(&all, plan->host->proc, err));
+	AUTO_MAP_LIST struct map_list maps = { 0 };
+	vec_for_each(pid, plan->target == TARGET_CPUS ? &all : &plan->processes) {
+		TRY(write_existing_threads(collector->writer, collector->origin, plan->host, *pid,
+					   err));
+		TRY(map_list_read(&maps, plan->host, *pid, err));
+		TRY(write_maps(collector, &maps, MISC_USER, err));
+	}
+	return 0;
+}
+
+static int see_record(struct collector *collector, struct outlet *outlet,
+		      const struct perf_record *record, struct hind_error *err)
+{
+	struct record_totals *totals = collector->totals;
+	if (record->type == RECORD_SAMPLE) {
+		totals->samples++;
+	} else if (record->type == RECORD_LOST || record->type == RECORD_LOST_SAMPLES) {
+		totals->lost_records += perf_record_lost(record).count;
+	} else if (record->type == RECORD_AUX &&
+		   perf_record_aux(record).flags & AUX_FLAG_TRUNCATED) {
+		totals->trace_losses++;
+		outlet->stalled = true;
+	} else if (record->type == RECORD_MMAP2) {
+		struct perf_mmap map = perf_record_mmap(record);
+		return see_map(collector, &map, err);
+	}
+	return 0;
+}
+
+/* These give 1 if the ring had anything. */
+
+static int collect_records(struct collector *collector, struct outlet *outlet,
+			   struct hind_error *err)
+{
+	struct text *buffer = &collector->buffer;
+	ring_take_records(&outlet->ring, buffer);
+	if (buffer->failed)
+		return fail_memory(err);
+	for (size_t at = 0; at < buffer->size;) {
+		const struct perf_event_header *header = (const void *)(buffer->bytes + at);
+		if (header->size < sizeof(*header) || header->size > buffer->size - at)
+			return fail(err, HIND_ERR_FORMAT,
+				    "the kernel's buffer holds a damaged record");
+		struct perf_record record = { header->type, header->misc, header->size,
+					      (const uint8_t *)header,
+					      .event = collector->origin->event };
+		TRY(see_record(collector, outlet, &record, err));
+		perf_write_records(collector->writer, record.bytes, record.size);
+		at += record.size;
+	}
+	return buffer->size > 0;
+}
+
+static int write_trace(struct collector *collector, const struct outlet *outlet, uint64_t reference,
+		       struct hind_error *err)
+{
+	const struct text *buffer = &collector->buffer;
+	if (buffer->failed)
+		return fail_memory(err);
+	struct perf_auxtrace trace = {
+		.size = buffer->size,
+		.offset = outlet->ring.position - buffer->size,
+		.reference = reference,
+		.idx = outlet - collector->tap->outlets.items,
+		.tid = outlet->tid,
+		.cpu = outlet->cpu,
+	};
+	if (trace.size)
+		perf_write_auxtrace(collector->writer, &trace, buffer->bytes);
+	collector->totals->trace_size += trace.size;
+	return trace.size > 0;
+}
+
+/* The kernel disables an event whose ring is full, but only a moment after it has published the
+ * head, and not always with a record. So enabling it once may be too early, and is repeated until
+ * trace comes again. The slow write to the file waits until tracing goes on. */
+static int collect_trace(struct collector *collector, struct outlet *outlet, bool running,
+			 struct hind_error *err)
+{
+	const struct tap *tap = collector->tap;
+	ring_take_trace(&outlet->ring, &collector->buffer);
+	size_t size = collector->buffer.size;
+	if (running && (size || outlet->stalled))
+		tap_set_tracing(tap, outlet, true);
+	if (size)
+		outlet->stalled = size > outlet->ring.trace_size / 2;
+	return write_trace(collector, outlet, tap->kernel->read_counter(), err);
+}
+
+/* Records come second, so that one that tells of a full ring is not forgotten with its trace. */
+int collect_round(struct collector *collector, bool running, struct hind_error *err)
+{
+	bool streams = collector->tap->plan->aux_mode == AUX_MODE_FULL, any = false;
+	vec_for_each(outlet, &collector->tap->outlets) {
+		int trace = streams && outlet->ring.trace
+				    ? collect_trace(collector, outlet, running, err)
+				    : 0;
+		TRY(trace);
+		int records = outlet->ring.page ? collect_records(collector, outlet, err) : 0;
+		TRY(records);
+		any |= trace || records;
+	}
+	if (!any)
+		return perf_writer_check(collector->writer, err);
+	perf_write_finished_round(collector->writer);
+	return perf_writer_flush(collector->writer, err);
+}
+
+int collect_snapshot(struct collector *collector, bool running, struct hind_error *err)
+{
+	struct tap *tap = collector->tap;
+	vec_for_each(outlet, &tap->outlets)
+		tap_set_tracing(tap, outlet, false);
+	uint64_t reference = tap->kernel->read_counter();
+	vec_for_each(outlet, &tap->outlets) {
+		if (!outlet->ring.trace)
+			continue;
+		ring_take_snapshot(&outlet->ring, tap->plan->snapshot_size, &collector->buffer);
+		if (running)
+			tap_set_tracing(tap, outlet, true);
+		TRY(write_trace(collector, outlet, reference, err));
+	}
+	collector->totals->snapshots++;
+	return perf_writer_flush(collector->writer, err);
+}

@@ -1,0 +1,32 @@
+/* Where a recording goes: a file, a pipe, or a folder that also holds the kernel's code. */
+#ifndef RECORD_DESTINATION_H
+#define RECORD_DESTINATION_H
+
+#include "image/files.h"
+#include "perfdata/writer.h"
+
+#define KCORE_FOLDER "kcore_dir"
+
+/* It must not move while it is open. */
+struct destination {
+	struct output output;
+	enum perf_form form;
+	const char *name;
+	struct path folder; /* its temporary name; "" once it is published, or if it is no folder */
+	struct path file;   /* that `output` is to become */
+};
+
+/* @name is "-" for standard output. Nothing that has the name is disturbed yet. Call
+ * destination_close() after a failure too. */
+int destination_open(const char *name, bool as_folder, struct hind_error *err,
+		     struct destination *out);
+/* Gives it its name. A recording that had the name gets the suffix .old. */
+int destination_publish(struct destination *destination, struct hind_error *err);
+/* Removes one that was never published. */
+void destination_close(struct destination *destination);
+
+/* These write a whole file, which only its owner can read, or none. */
+int save_bytes(const void *bytes, size_t size, struct path path, struct hind_error *err);
+int save_copy(struct path source, struct path path, struct hind_error *err);
+
+#endif
