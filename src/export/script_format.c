@@ -19,13 +19,6 @@ struct event_list {
 	bool has_trace;
 };
 
-/* perf tells a trace of branches by these settings, whoever made it. */
-static bool is_branch_trace(const struct perf_attr *attr)
-{
-	return attr->type == EVENT_HARDWARE && (uint32_t)attr->config == HARDWARE_BRANCHES &&
-	       attr->sample_period == 1;
-}
-
 /* Such an event only carries sideband records. */
 static bool is_dummy(const struct perf_attr *attr)
 {
@@ -76,7 +69,7 @@ static struct script_event describe(const struct script_format *format,
 	const struct script_style *style = &format->style;
 	const struct perf_attr *attr = &event->attr;
 	const struct field_choice *choice = &style->fields.classes[script_class_of(attr)];
-	bool branches = is_branch_trace(attr);
+	bool branches = perf_attr_traces_branches(attr);
 
 	return (struct script_event){
 		.format = format,

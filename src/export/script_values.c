@@ -63,6 +63,12 @@ static bool print_flags_name(uint32_t flags, struct text *text)
 	return false;
 }
 
+void script_flags_name(uint32_t flags, struct text *text)
+{
+	if (!print_flags_name(flags, text))
+		text_string(text, spell(flags).text);
+}
+
 void script_flags(uint32_t flags, struct text *text)
 {
 	text_string(text, "  ");
@@ -82,7 +88,7 @@ void script_flags(uint32_t flags, struct text *text)
 	text_char(text, ' ');
 }
 
-static const char *branch_type_name(const struct perf_branch *branch)
+const char *script_branch_type(const struct perf_branch *branch)
 {
 	enum { EXTENDED = 15 };
 	static const char *const types[EXTENDED] = {
@@ -101,7 +107,7 @@ static const char *branch_type_name(const struct perf_branch *branch)
 void script_branch_details(const struct perf_branch *branch, struct text *text)
 {
 	enum { LONGEST = sizeof("/P/X/A/65535/ "), MARKS = 7 };
-	const char *type = branch->type ? branch_type_name(branch) : "";
+	const char *type = branch->type ? script_branch_type(branch) : "";
 	char *start = text_reserve(text, LONGEST + (*type ? strlen(type) : 0)), *end = start;
 	if (!start)
 		return;

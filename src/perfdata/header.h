@@ -20,6 +20,14 @@ struct perf_event {
 /* Appends the name that perf gives to an event that has none, such as "branches:u". */
 void perf_attr_name(const struct perf_attr *attr, struct text *name);
 
+/* Whether each sample is one branch. perf tells that by these settings, whoever made the file. */
+static inline bool perf_attr_traces_branches(const struct perf_attr *attr)
+{
+	const uint32_t hardware_branches = 4;
+	return attr->type == EVENT_HARDWARE && (uint32_t)attr->config == hardware_branches &&
+	       attr->sample_period == 1;
+}
+
 struct perf_build_id {
 	uint8_t bytes[PERF_BUILD_ID_MAX];
 	uint8_t size; /* 0 if there is none */

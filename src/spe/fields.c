@@ -4,65 +4,65 @@
 #include "spe/words.h"
 
 /* In the order in which spe_fields() fills them in. */
-const struct column spe_columns[SPE_FIELDS] = {
-	{ "pc", CELL_HEX },
-	{ "el", CELL_SIGNED },
-	{ "op", CELL_TEXT },
-	{ "events", CELL_HEX },
-	{ "total_lat", CELL_SIGNED },
-	{ "issue_lat", CELL_SIGNED },
-	{ "xlat_lat", CELL_SIGNED },
-	{ "vaddr", CELL_HEX },
-	{ "paddr", CELL_HEX },
-	{ "source", CELL_UNSIGNED },
-	{ "target", CELL_HEX },
+const struct heading spe_headings[SPE_FIELDS] = {
+	{ "pc", DATUM_HEX },
+	{ "el", DATUM_SIGNED },
+	{ "op", DATUM_TEXT },
+	{ "events", DATUM_HEX },
+	{ "total_lat", DATUM_SIGNED },
+	{ "issue_lat", DATUM_SIGNED },
+	{ "xlat_lat", DATUM_SIGNED },
+	{ "vaddr", DATUM_HEX },
+	{ "paddr", DATUM_HEX },
+	{ "source", DATUM_UNSIGNED },
+	{ "target", DATUM_HEX },
 
-	{ "subclass", CELL_HEX },
-	{ "op_names", CELL_TEXT },
-	{ "event_names", CELL_TEXT },
-	{ "source_name", CELL_TEXT },
-	{ "alt_issue_lat", CELL_SIGNED },
-	{ "context_el1", CELL_SIGNED },
-	{ "context_el2", CELL_SIGNED },
-	{ "timestamp", CELL_UNSIGNED },
+	{ "subclass", DATUM_HEX },
+	{ "op_names", DATUM_TEXT },
+	{ "event_names", DATUM_TEXT },
+	{ "source_name", DATUM_TEXT },
+	{ "alt_issue_lat", DATUM_SIGNED },
+	{ "context_el1", DATUM_SIGNED },
+	{ "context_el2", DATUM_SIGNED },
+	{ "timestamp", DATUM_UNSIGNED },
 
-	{ "ns", CELL_SIGNED },
-	{ "nse", CELL_SIGNED },
-	{ "vaddr_tag", CELL_HEX },
-	{ "paddr_ns", CELL_SIGNED },
-	{ "paddr_nse", CELL_SIGNED },
-	{ "paddr_checked", CELL_SIGNED },
-	{ "paddr_tag", CELL_HEX },
-	{ "target_el", CELL_SIGNED },
-	{ "target_ns", CELL_SIGNED },
-	{ "target_nse", CELL_SIGNED },
-	{ "prev_target", CELL_HEX },
-	{ "prev_target_el", CELL_SIGNED },
-	{ "prev_target_ns", CELL_SIGNED },
-	{ "prev_target_nse", CELL_SIGNED },
+	{ "ns", DATUM_SIGNED },
+	{ "nse", DATUM_SIGNED },
+	{ "vaddr_tag", DATUM_HEX },
+	{ "paddr_ns", DATUM_SIGNED },
+	{ "paddr_nse", DATUM_SIGNED },
+	{ "paddr_checked", DATUM_SIGNED },
+	{ "paddr_tag", DATUM_HEX },
+	{ "target_el", DATUM_SIGNED },
+	{ "target_ns", DATUM_SIGNED },
+	{ "target_nse", DATUM_SIGNED },
+	{ "prev_target", DATUM_HEX },
+	{ "prev_target_el", DATUM_SIGNED },
+	{ "prev_target_ns", DATUM_SIGNED },
+	{ "prev_target_nse", DATUM_SIGNED },
 
-	{ "other_packets", CELL_TEXT },
-	{ "midr", CELL_HEX },
+	{ "other_packets", DATUM_TEXT },
+	{ "midr", DATUM_HEX },
 };
 
 /* Bits of an address packet's top byte. */
 enum { TAG = 56, NSE = 60, LEVEL = 61, CHECKED = 62, NS = 63 };
 
-static struct cell address(const struct spe_record *record, enum spe_address which)
+static struct datum address(const struct spe_record *record, enum spe_address which)
 {
-	return cell_if(spe_has_address(record, which), spe_address(record, which));
+	return datum_if(spe_has_address(record, which), spe_address(record, which));
 }
 
-static struct cell bits(const struct spe_record *record, enum spe_address which, unsigned lowest,
+static struct datum bits(const struct spe_record *record, enum spe_address which, unsigned lowest,
 			unsigned count)
 {
-	return cell_if(spe_has_address(record, which),
+	return datum_if(spe_has_address(record, which),
 		       record->addresses[which] >> lowest & ((1U << count) - 1));
 }
 
-static struct cell counter(const struct spe_record *record, enum spe_counter which)
+static struct datum counter(const struct spe_record *record, enum spe_counter which)
 {
-	return cell_if(spe_has_counter(record, which), record->counters[which]);
+	return datum_if(spe_has_counter(record, which), record->counters[which]);
 }
 
 static const char *operation_name(const struct spe_record *record)
@@ -88,7 +88,7 @@ static void add_unknown_packets(const struct spe_record *record, struct text *wo
 								: "|context");
 		text_unsigned(words, packet.index, 0);
 		text_char(words, ':');
-		text_cell_number(words, counts ? CELL_UNSIGNED : CELL_HEX, packet.payload);
+		text_datum_number(words, counts ? DATUM_UNSIGNED : DATUM_HEX, packet.payload);
 	}
 }
 
@@ -120,83 +120,83 @@ static struct lists make_lists(const struct spe_record *record, struct text *wor
 	return (struct lists){ list_at(words, 0), list_at(words, events), list_at(words, unknown) };
 }
 
-static struct cell *add_main_fields(const struct spe_record *record, struct cell *cell)
+static struct datum *add_main_fields(const struct spe_record *record, struct datum *value)
 {
-	*cell++ = address(record, SPE_PC);
-	*cell++ = bits(record, SPE_PC, LEVEL, 2);
-	*cell++ = cell_text(operation_name(record));
-	*cell++ = cell_if(record->has & SPE_HAS_EVENTS, record->events);
-	*cell++ = counter(record, SPE_TOTAL);
-	*cell++ = counter(record, SPE_ISSUE);
-	*cell++ = counter(record, SPE_TRANSLATION);
-	*cell++ = address(record, SPE_VIRTUAL);
-	*cell++ = address(record, SPE_PHYSICAL);
-	*cell++ = cell_if(record->has & SPE_HAS_SOURCE, record->source);
-	*cell++ = address(record, SPE_TARGET);
-	return cell;
+	*value++ = address(record, SPE_PC);
+	*value++ = bits(record, SPE_PC, LEVEL, 2);
+	*value++ = datum_text(operation_name(record));
+	*value++ = datum_if(record->has & SPE_HAS_EVENTS, record->events);
+	*value++ = counter(record, SPE_TOTAL);
+	*value++ = counter(record, SPE_ISSUE);
+	*value++ = counter(record, SPE_TRANSLATION);
+	*value++ = address(record, SPE_VIRTUAL);
+	*value++ = address(record, SPE_PHYSICAL);
+	*value++ = datum_if(record->has & SPE_HAS_SOURCE, record->source);
+	*value++ = address(record, SPE_TARGET);
+	return value;
 }
 
-static struct cell *add_address_details(const struct spe_record *record, struct cell *cell)
+static struct datum *add_address_details(const struct spe_record *record, struct datum *value)
 {
-	*cell++ = bits(record, SPE_PC, NS, 1);
-	*cell++ = bits(record, SPE_PC, NSE, 1);
-	*cell++ = bits(record, SPE_VIRTUAL, TAG, 8);
-	*cell++ = bits(record, SPE_PHYSICAL, NS, 1);
-	*cell++ = bits(record, SPE_PHYSICAL, NSE, 1);
-	*cell++ = bits(record, SPE_PHYSICAL, CHECKED, 1);
-	*cell++ = bits(record, SPE_PHYSICAL, TAG, 4);
-	*cell++ = bits(record, SPE_TARGET, LEVEL, 2);
-	*cell++ = bits(record, SPE_TARGET, NS, 1);
-	*cell++ = bits(record, SPE_TARGET, NSE, 1);
-	*cell++ = address(record, SPE_PREVIOUS);
-	*cell++ = bits(record, SPE_PREVIOUS, LEVEL, 2);
-	*cell++ = bits(record, SPE_PREVIOUS, NS, 1);
-	*cell++ = bits(record, SPE_PREVIOUS, NSE, 1);
-	return cell;
+	*value++ = bits(record, SPE_PC, NS, 1);
+	*value++ = bits(record, SPE_PC, NSE, 1);
+	*value++ = bits(record, SPE_VIRTUAL, TAG, 8);
+	*value++ = bits(record, SPE_PHYSICAL, NS, 1);
+	*value++ = bits(record, SPE_PHYSICAL, NSE, 1);
+	*value++ = bits(record, SPE_PHYSICAL, CHECKED, 1);
+	*value++ = bits(record, SPE_PHYSICAL, TAG, 4);
+	*value++ = bits(record, SPE_TARGET, LEVEL, 2);
+	*value++ = bits(record, SPE_TARGET, NS, 1);
+	*value++ = bits(record, SPE_TARGET, NSE, 1);
+	*value++ = address(record, SPE_PREVIOUS);
+	*value++ = bits(record, SPE_PREVIOUS, LEVEL, 2);
+	*value++ = bits(record, SPE_PREVIOUS, NS, 1);
+	*value++ = bits(record, SPE_PREVIOUS, NSE, 1);
+	return value;
 }
 
 void spe_fields(const struct spe_payload *payload, struct text *words,
-		struct cell cells[SPE_FIELDS])
+		struct datum values[SPE_FIELDS])
 {
 	const struct spe_record *record = &payload->record;
 	struct lists lists = make_lists(record, words);
-	struct cell *cell = add_main_fields(record, cells);
+	struct datum *value = add_main_fields(record, values);
 
-	*cell++ = cell_if(record->has & SPE_HAS_OPERATION, record->subclass);
-	*cell++ = cell_text(lists.operation);
-	*cell++ = cell_text(lists.events);
-	*cell++ = cell_text(spe_source_name(record, payload->midr));
-	*cell++ = counter(record, SPE_ALTERNATE_ISSUE);
+	*value++ = datum_if(record->has & SPE_HAS_OPERATION, record->subclass);
+	*value++ = datum_text(lists.operation);
+	*value++ = datum_text(lists.events);
+	*value++ = datum_text(spe_source_name(record, payload->midr));
+	*value++ = counter(record, SPE_ALTERNATE_ISSUE);
 	for (unsigned i = 0; i < SPE_CONTEXTS; i++)
-		*cell++ = cell_if(record->has & SPE_HAS_CONTEXT << i, record->contexts[i]);
-	*cell++ = cell_if(record->has & SPE_HAS_TIMESTAMP, record->timestamp);
+		*value++ = datum_if(record->has & SPE_HAS_CONTEXT << i, record->contexts[i]);
+	*value++ = datum_if(record->has & SPE_HAS_TIMESTAMP, record->timestamp);
 
-	cell = add_address_details(record, cell);
-	*cell++ = cell_text(lists.unknown);
-	*cell = cell_if(payload->midr, payload->midr);
+	value = add_address_details(record, value);
+	*value++ = datum_text(lists.unknown);
+	*value = datum_if(payload->midr, payload->midr);
 }
 
-static void add_value(struct text *text, enum cell_type type, struct cell cell)
+static void add_value(struct text *text, enum datum_type type, struct datum value)
 {
-	if (type == CELL_TEXT)
-		text_string(text, cell.text);
+	if (type == DATUM_TEXT)
+		text_string(text, value.text);
 	else
-		text_cell_number(text, type, cell.number);
+		text_datum_number(text, type, value.number);
 }
 
 void spe_fields_text(const struct spe_payload *payload, struct text *text)
 {
 	AUTO_TEXT struct text words = { 0 };
-	struct cell cells[SPE_FIELDS];
+	struct datum values[SPE_FIELDS];
 
-	spe_fields(payload, &words, cells);
+	spe_fields(payload, &words, values);
 	for (size_t i = 0; i < SPE_FIELDS; i++) {
-		if (!cells[i].present)
+		if (!values[i].present)
 			continue;
 		text_char(text, ' ');
-		text_string(text, spe_columns[i].name);
+		text_string(text, spe_headings[i].name);
 		text_char(text, '=');
-		add_value(text, spe_columns[i].type, cells[i]);
+		add_value(text, spe_headings[i].type, values[i]);
 	}
 	text->failed |= words.failed;
 }
@@ -204,21 +204,21 @@ void spe_fields_text(const struct spe_payload *payload, struct text *text)
 void spe_fields_json(const struct spe_payload *payload, struct text *text)
 {
 	AUTO_TEXT struct text words = { 0 };
-	struct cell cells[SPE_FIELDS];
+	struct datum values[SPE_FIELDS];
 	const char *opening = "\"";
 
-	spe_fields(payload, &words, cells);
+	spe_fields(payload, &words, values);
 	text_char(text, '{');
 	for (size_t i = 0; i < SPE_FIELDS; i++) {
-		if (!cells[i].present)
+		if (!values[i].present)
 			continue;
-		enum cell_type type = spe_columns[i].type;
-		const char *quote = type == CELL_HEX || type == CELL_TEXT ? "\"" : "";
+		enum datum_type type = spe_headings[i].type;
+		const char *quote = type == DATUM_HEX || type == DATUM_TEXT ? "\"" : "";
 		text_string(text, opening);
-		text_string(text, spe_columns[i].name);
+		text_string(text, spe_headings[i].name);
 		text_string(text, "\":");
 		text_string(text, quote);
-		add_value(text, type, cells[i]);
+		add_value(text, type, values[i]);
 		text_string(text, quote);
 		opening = ",\"";
 	}

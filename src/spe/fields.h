@@ -2,17 +2,17 @@
 #ifndef SPE_FIELDS_H
 #define SPE_FIELDS_H
 
-#include "base/cell.h"
+#include "base/datum.h"
 #include "spe/payload.h"
 
 /* A table has the first few before its thread and symbol, and the rest after. */
 enum { SPE_MAIN_FIELDS = 11, SPE_FIELDS = 35 };
 
-extern const struct column spe_columns[SPE_FIELDS];
+extern const struct heading spe_headings[SPE_FIELDS];
 
-/* Fills in @cells, whose texts are in @words, which is emptied first. They need no escaping. */
+/* Fills in @values, whose texts are in @words, which is emptied first. They need no escaping. */
 void spe_fields(const struct spe_payload *payload, struct text *words,
-		struct cell cells[SPE_FIELDS]);
+		struct datum values[SPE_FIELDS]);
 
 /* These leave out absent values. The first gives " pc=0x4005d0 el=0 op=load ...". */
 void spe_fields_text(const struct spe_payload *payload, struct text *text);

@@ -5,6 +5,7 @@
 
 #include "perfdata/record.h"
 #include "spe/payload.h"
+#include "stream/filter.h"
 #include "stream/tally.h"
 
 /* Who ran an operation, and where. */
@@ -21,6 +22,15 @@ struct spe_operation {
 	uint64_t time;	/* perf's; 0 if the record has no timestamp */
 	uint64_t count; /* of the records in its queue, up to and with this one */
 };
+
+static inline bool spe_operation_passes(const struct spe_operation *operation,
+					const struct filter *filter)
+{
+	const struct spe_origin *origin = &operation->origin;
+	return filter_accepts_time(filter, operation->time) &&
+	       filter_accepts_cpu(filter, origin->cpu) &&
+	       filter_accepts_thread(filter, origin->pid, origin->tid, origin->context.comm);
+}
 
 enum spe_item_kind { SPE_ITEM_OPERATION, SPE_ITEM_DAMAGE, SPE_ITEM_RECORD };
 
