@@ -7,7 +7,6 @@ static const struct machine_options usual;
 /* A Python expression over the JSON object `info`, as read by a strict parser. */
 static const char *json_value(const char *arguments, const char *expression)
 {
-	need_program("python3");
 	return run_ok("hindtrace info --json %s | python3 -c 'import json, sys\n"
 		      "info = json.loads(sys.stdin.buffer.read().decode())\n"
 		      "print(%s, end=\"\")'",
@@ -51,6 +50,7 @@ static void prints_the_header_the_totals_and_the_health(void **state)
 
 static void json_has_the_documented_keys(void **state)
 {
+	need_program("python3");
 	AUTO_MACHINE struct machine machine;
 	const struct walker *walker = machine_begin_walk(&machine, usual, 5000);
 	machine_save_and_end(&machine);
@@ -94,6 +94,7 @@ static void expect_unusable_program(const struct program *program, const char *a
 
 static void a_missing_file_is_named_with_what_to_do(void **state)
 {
+	need_program("python3");
 	AUTO_MACHINE struct machine machine;
 	machine_begin_walk(&machine, usual, 5000);
 	machine_save_and_end(&machine);
@@ -105,6 +106,7 @@ static void a_missing_file_is_named_with_what_to_do(void **state)
 
 static void another_build_is_not_used(void **state)
 {
+	need_program("python3");
 	AUTO_MACHINE struct machine machine;
 	machine_begin_walk(&machine, usual, 5000);
 	machine_save_and_end(&machine);
@@ -133,6 +135,7 @@ static void the_lost_share_is_that_of_the_bytes(void **state)
 
 static void names_stay_text(void **state)
 {
+	need_program("python3");
 	struct program present, absent;
 	program_write("a\033[2J\"b\\\n\xff", 1, &present);
 	program_write("<script>\033]0;x\a\n", 2, &absent);
@@ -156,6 +159,7 @@ static void names_stay_text(void **state)
 
 static void counts_the_samples_of_a_sampled_recording(void **state)
 {
+	need_program("python3");
 	const char *path = shared_file("recordings/container/callchain-systemwide-perf3.8.data");
 	const char *samples =
 		run_ok("awk '$1 ~ /callchain-systemwide/ { printf \"%%s\", $2 }' '%s'",

@@ -81,6 +81,7 @@ static void instructions_print_as_in_perf(void **state)
 
 static void filters_select_as_in_perf(void **state)
 {
+	need_perf();
 	struct program program;
 	program_write("program", 1, &program);
 	AUTO_MACHINE struct machine machine;

@@ -197,13 +197,12 @@ static void cpus_are_merged_in_order_of_time_and_in_bounded_memory(void **state)
 		       "awk '{ late += $2 + 1e-6 < last; last = $2 + 0; cpus += !seen[$1]++ } "
 		       "END { print cpus, late }'"),
 		"256 0\n");
-#ifdef __SANITIZE_ADDRESS__
-	skip_test("the sanitizer's own memory would count");
-#endif
 	struct rusage usage;
 	run_ok("hindtrace script --itrace=r -F tid -j 8 >/dev/null");
 	assert_int_equal(getrusage(RUSAGE_CHILDREN, &usage), 0);
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__) /* whose memory would count */
 	assert_in_range(usage.ru_maxrss, 1, MOST_KILOBYTES);
+#endif
 }
 
 int main(void)
