@@ -33,6 +33,7 @@ static struct identified_code identify(const struct host *host, const struct per
 {
 	if (map->pid == -1)
 		return identify_kernel(host, map->path);
+	elf_version(EV_CURRENT);
 	AUTO(binary_close) struct binary binary = { 0 };
 	bool is_vdso = !strcmp(map->path, VDSO_NAME);
 	if (is_vdso && map->start > UINT32_MAX)

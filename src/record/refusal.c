@@ -53,8 +53,7 @@ static const char *explain_lack(const struct event *event)
 		return "the processor takes no such breakpoint; align its address to its length, "
 		       "and on x86 use w, rw or x";
 	if (event->unit)
-		return "the kernel does not support it with these terms; remove some, or use "
-		       "--emulate";
+		return "it is not supported by the kernel, or not with these terms";
 	if (attr->precise_ip)
 		return "this machine cannot sample it that precisely; remove a p";
 	if (event_is_software(event))
@@ -84,7 +83,7 @@ static const char *explain(const struct event *event, int error)
 	case ENOSYS:
 		return "this kernel or sandbox has no perf events; use --emulate";
 	default:
-		return "the kernel refuses it";
+		return strerror(error);
 	}
 }
 
@@ -93,6 +92,6 @@ int refuse_event(const struct plan *plan, const struct event *event, int error,
 {
 	if (error == EACCES || error == EPERM)
 		return refuse_access(plan, event, err);
-	return fail(err, HIND_ERR_SYSTEM, "cannot record %s (%s): %s", event->name, strerror(error),
+	return fail(err, HIND_ERR_SYSTEM, "cannot record %s: %s", event->name,
 		    explain(event, error));
 }
