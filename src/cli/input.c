@@ -69,8 +69,8 @@ const char *input_path(const struct input_settings *input)
 	return input->path ? input->path : "perf.data";
 }
 
-int input_open_recording(const struct input_settings *input, struct hind_error *err,
-			 struct recording **out)
+int input_open_trace(const struct input_settings *input, const struct itrace *itrace,
+		     struct hind_error *err, struct recording **out)
 {
 	TRY(input_check(input, err));
 	struct recording_options options = {
@@ -83,10 +83,16 @@ int input_open_recording(const struct input_settings *input, struct hind_error *
 			    .build_id_cache = input->buildid_dir,
 			    .kallsyms = input->kallsyms,
 			    .mangled = input->no_demangle },
-		.timeless = input->timeless,
+		.timeless = itrace->timeless,
 		.jobs = input->jobs,
 	};
 	return recording_open(&options, err, out);
+}
+
+int input_open_recording(const struct input_settings *input, struct hind_error *err,
+			 struct recording **out)
+{
+	return input_open_trace(input, &(const struct itrace){ 0 }, err, out);
 }
 
 int input_finish(const struct recording *recording, const struct tally *tally)

@@ -3,6 +3,7 @@
 #define CLI_INPUT_H
 
 #include "cli/options.h"
+#include "stream/itrace.h"
 #include "stream/tally.h"
 
 /* All zero is the default. */
@@ -13,7 +14,6 @@ struct input_settings {
 	string_list images; /* each ELF[:BASE], as typed */
 	const char *symfs, *kallsyms, *buildid_dir;
 	bool no_demangle;
-	bool timeless; /* for the command to set, from --itrace=Z */
 	uint32_t jobs; /* 0 for one a core */
 };
 
@@ -29,6 +29,9 @@ const char *input_path(const struct input_settings *input);
 /* Checks the options, and opens what they name. */
 int input_open_recording(const struct input_settings *input, struct hind_error *err,
 			 struct recording **out);
+/* The same, for a command that makes samples of the trace. */
+int input_open_trace(const struct input_settings *input, const struct itrace *itrace,
+		     struct hind_error *err, struct recording **out);
 /* For the end of a command: sums up the gaps in @tally, which may be NULL, and any damage on
  * standard error. Gives the exit status. */
 int input_finish(const struct recording *recording, const struct tally *tally);

@@ -12,6 +12,7 @@
 	X(record) \
 	X(info) \
 	X(script) \
+	X(inject) \
 	X(dump) \
 	/* end */
 /* clang-format on */

@@ -1,6 +1,7 @@
 #include "export/script_fields.h"
 
 #include "base/suggest.h"
+#include "stream/payloads.h"
 
 struct field {
 	const char *name;

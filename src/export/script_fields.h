@@ -37,9 +37,6 @@ enum script_field {
 	FIELD_SPE = 1 << 27,
 };
 
-/* The attr type of perf's events for ptwrite, power and the like. */
-#define EVENT_SYNTHESIZED 0x80000000U
-
 /* The first classes are the attr types up to EVENT_BREAKPOINT. */
 enum { CLASS_SYNTHESIZED = EVENT_BREAKPOINT + 1, CLASS_OTHER, CLASS_COUNT };
 

@@ -237,6 +237,11 @@ int perf_writer_check(const struct perf_writer *writer, struct hind_error *err)
 	return writer->status;
 }
 
+uint64_t perf_writer_size(const struct perf_writer *writer)
+{
+	return writer->written + writer->buffer.size;
+}
+
 int perf_writer_flush(struct perf_writer *writer, struct hind_error *err)
 {
 	flush(writer);

@@ -27,6 +27,8 @@ static inline void perf_writer_close_at_scope_end(struct perf_writer **writer)
 #define AUTO_PERF_WRITER AUTO(perf_writer_close_at_scope_end)
 
 int perf_writer_check(const struct perf_writer *writer, struct hind_error *err);
+/* The bytes that it has taken so far. */
+uint64_t perf_writer_size(const struct perf_writer *writer);
 int perf_writer_flush(struct perf_writer *writer, struct hind_error *err);
 /* Writes the features; only perf_writer_close() may follow. After a failed write, it gives up
  * enough of the file's end to make room for them, and still fails. */

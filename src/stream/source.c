@@ -2,6 +2,7 @@
 
 #include "perfdata/cursor.h"
 #include "stream/spe_source.h"
+#include "stream/synth.h"
 
 enum { SYNTHESIZED_ID_DISTANCE = 1000000000 };
 
@@ -121,6 +122,8 @@ static int open_suitable(const struct recording *recording, const struct source_
 {
 	if (recording->has_spe && options->itrace.decodes)
 		return spe_source_open(recording, options, err, out);
+	if (recording->has_pt && options->itrace.decodes)
+		return synth_source_open(recording, options, err, out);
 	return open_records(recording, err, out);
 }
 

@@ -60,7 +60,7 @@ void item_from_record(const struct recording *recording, const struct sample_eve
 
 struct source_options {
 	struct itrace itrace;
-	bool wants_ipc, wants_depth; /* these parts of struct sample_detail take time */
+	bool wants_code, wants_ipc, wants_depth; /* these parts of a sample_detail take time */
 	/* Lets the source leave out trace that has no sample for it. The reader still has to apply
 	 * it to each sample. May be NULL. */
 	const struct filter *filter;

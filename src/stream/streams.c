@@ -19,6 +19,7 @@ static bool start_stream(struct streams *streams, const struct aux_buffer *buffe
 			 uint64_t lost)
 {
 	streams->queue_count += new_queue;
+	streams->queue_size = new_queue ? 0 : streams->queue_size;
 	return vec_push(&streams->list, (struct stream){
 						.queue = streams->queue_count - 1,
 						.cpu = buffer->cpu,
@@ -35,9 +36,11 @@ static bool extend_stream(struct streams *streams, const struct aux_buffer *buff
 	if (from == to)
 		return true;
 	if (!vec_push(&streams->extents,
-		      (struct stream_extent){ buffer, from, to - from, stream->size }))
+		      (struct stream_extent){ buffer, from, to - from, stream->size,
+					      streams->queue_size }))
 		return false;
 	stream->extent_count++;
+	streams->queue_size += to - from;
 	stream->size += to - from;
 	streams->size += to - from;
 	return true;

@@ -9,7 +9,8 @@
 struct stream_extent {
 	const struct aux_buffer *buffer;
 	uint64_t skip, size;
-	uint64_t offset; /* in the stream */
+	uint64_t offset;       /* in the stream */
+	uint64_t queue_offset; /* in all of its queue's buffers, with their padding */
 };
 
 struct stream {
@@ -26,6 +27,7 @@ struct streams {
 	VEC(struct stream) list; /* by queue, then in order of time */
 	VEC(struct stream_extent) extents;
 	uint32_t queue_count;
+	uint64_t queue_size; /* of the last queue, as a `queue_offset` counts */
 	uint64_t size;
 };
 

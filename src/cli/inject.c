@@ -1,0 +1,120 @@
+#include "export/inject.h"
+
+#include <sys/stat.h>
+
+#include "cli/input.h"
+#include "cli/messages.h"
+#include "cli/progress.h"
+
+struct inject_settings {
+	struct input_settings input;
+	const char *output, *itrace;
+	bool strip, jit;
+};
+
+#define SETTING(name) offsetof(struct inject_settings, name)
+
+static const struct option_spec inject_options[] = {
+	{ 0, "itrace", "[LETTERS]", option_string, SETTING(itrace),
+	  "the samples to make from the trace, in perf's letters (default: i100usbxwpoIe)" },
+	{ 0, "strip", NULL, option_flag, SETTING(strip),
+	  "leave out the recorded samples and the context switches" },
+	{ 'o', "output", "FILE", option_string, SETTING(output),
+	  "the new recording (default: standard output, in pipe form)" },
+	{ 'j', "jit", NULL, option_flag, SETTING(jit), NULL },
+	{ 0 },
+};
+
+static bool is_standard_stream(const char *path)
+{
+	return strcmp(path, "-") == 0;
+}
+
+static bool is_same_file(const char *input, const char *output)
+{
+	struct stat a, b;
+	bool has_input =
+		is_standard_stream(input) ? fstat(STDIN_FILENO, &a) == 0 : stat(input, &a) == 0;
+
+	return has_input && S_ISREG(a.st_mode) && stat(output, &b) == 0 && a.st_dev == b.st_dev &&
+	       a.st_ino == b.st_ino;
+}
+
+static int check_settings(const struct inject_settings *settings, struct hind_error *err)
+{
+	if (settings->jit)
+		return fail(
+			err, HIND_ERR_ARGUMENT,
+			"--jit is not needed, because every command reads jitdump files itself; "
+			"for the number of threads, use --jobs");
+	if (!settings->itrace)
+		return fail(err, HIND_ERR_ARGUMENT,
+			    "say which samples to make, as in --itrace=i100usle");
+	if (!is_standard_stream(settings->output)) {
+		if (is_same_file(input_path(&settings->input), settings->output))
+			return fail(
+				err, HIND_ERR_ARGUMENT,
+				"%s is the input, and its trace would be lost; give -o another name",
+				settings->output);
+	} else if (isatty(STDOUT_FILENO)) {
+		return fail(err, HIND_ERR_ARGUMENT,
+			    "a recording cannot be shown on a terminal; name a file with -o");
+	}
+	return 0;
+}
+
+static int run_inject(void *data, char **words, struct hind_error *err)
+{
+	(void)words;
+	struct inject_settings *settings = data;
+	/* As in perf, inject is a filter unless it is told otherwise. */
+	if (!settings->input.path && !settings->input.raw_path && !isatty(STDIN_FILENO))
+		settings->input.path = "-";
+	TRY(check_settings(settings, err));
+
+	struct inject_options options = { .strip = settings->strip };
+	TRY(itrace_parse(*settings->itrace ? settings->itrace : ITRACE_FOR_SAMPLING, err,
+			 &options.itrace));
+	AUTO_RECORDING struct recording *recording = NULL;
+	TRY(input_open_trace(&settings->input, &options.itrace, err, &recording));
+	if (!recording->has_pt && !recording->has_spe)
+		print_warning("%s has no hardware trace, so there are no samples to make",
+			      recording->name);
+
+	AUTO(output_close) struct output output = standard_output();
+	bool to_file = !is_standard_stream(settings->output);
+	if (to_file)
+		TRY(output_create(settings->output, err, &output));
+	options.form =
+		to_file && lseek(output.fd, 0, SEEK_CUR) == 0 ? PERF_FORM_FILE : PERF_FORM_PIPE;
+
+	AUTO(tally_free) struct tally tally = { 0 };
+	options.progress = progress_begin("Decoding", OUTPUT_AFTERWARDS);
+	TRY(inject_write(recording, &options, &output, err, &tally));
+	if (to_file)
+		TRY(output_commit(&output, err));
+	return input_finish(recording, &tally);
+}
+
+const struct command inject_command = {
+	.name = "inject",
+	.summary = "replace a hardware trace by samples, as perf inject does",
+	.usage = "--itrace[=LETTERS] [--strip] [-i IN] [-o OUT]",
+	.examples =
+		(const struct example[]){
+			{ "--itrace=i100usle --strip -i perf.data -o autofdo.data",
+			  "a sample with a branch stack every 100 microseconds, for AutoFDO" },
+			{ "--itrace=Ge -i perf.data -o chains.data",
+			  "the recorded samples, with call chains from the trace" },
+			{ 0 },
+		},
+	.groups =
+		(const struct option_group[]){
+			{ "Samples", inject_options, 0 },
+			{ "Input", input_options, SETTING(input) },
+			{ 0 },
+		},
+	.settings_size = sizeof(struct inject_settings),
+	.defaults = &(const struct inject_settings){ .output = "-" },
+	.run = run_inject,
+};
