@@ -5,7 +5,7 @@
 #define EXPORT_SCRIPT_FORMAT_H
 
 #include "base/text.h"
-#include "export/edge_texts.h"
+#include "export/script_branches.h"
 #include "export/script_fields.h"
 #include "perfdata/record.h"
 #include "system/system.h"
@@ -77,7 +77,7 @@ static inline uint64_t script_time_unit(const struct script_format *format)
 struct script_memory {
 	struct tracepoints *tracepoints; /* for the field `trace`; borrowed */
 	size_t data_source_width;	 /* the column only ever widens */
-	struct edge_texts edges;
+	struct branch_texts branches;
 };
 
 /* The tail, with its newline. @flags are perf's sample flags. */

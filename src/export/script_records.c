@@ -10,7 +10,7 @@
 void script_printer_free(struct script_printer *printer)
 {
 	tracepoints_destroy(printer->memory.tracepoints);
-	edge_texts_free(&printer->memory.edges);
+	branch_texts_free(&printer->memory.branches);
 	table_free(&printer->counts);
 }
 

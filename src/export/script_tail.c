@@ -216,30 +216,31 @@ static void print_branch_end(const struct tail *tail, uint64_t address, uint32_t
 		print_image(tail, &location);
 }
 
-static void print_branch_stack(const struct tail *tail, struct edge_texts *texts)
-{
-	uint32_t forms =
-		tail->event->fields & (FIELD_BRSTACK | FIELD_BRSTACKSYM | FIELD_BRSTACKOFF);
-	uint32_t form = forms & -forms;
-	if (!form || !tail->sample->branch_count)
-		return;
+enum { BRANCH_FORMS = FIELD_BRSTACK | FIELD_BRSTACKSYM | FIELD_BRSTACKOFF };
 
-	uint64_t style =
+static void print_branch_ends(const void *context, const struct perf_branch *branch,
+			      struct text *text)
+{
+	struct tail tail = *(const struct tail *)context;
+	uint32_t forms = tail.event->fields & BRANCH_FORMS, form = forms & -forms;
+
+	tail.text = text;
+	if (form != FIELD_BRSTACKSYM)
+		text_char(text, ' ');
+	print_branch_end(&tail, branch->from, form);
+	text_char(text, '/');
+	print_branch_end(&tail, branch->to, form);
+}
+
+static void print_branch_stack(const struct tail *tail, struct branch_texts *texts)
+{
+	if (!shows(tail, BRANCH_FORMS) || !tail->sample->branch_count)
+		return;
+	uint64_t variant =
 		(uint64_t)tail->event->fields << 3 | (tail->sample->misc & MISC_CPUMODE_MASK);
-	uint64_t view = edge_texts_view(texts, tail->space->user, tail->space->kernel, style);
-	for (size_t at = 0; at < tail->sample->branch_count; at++) {
-		const struct perf_branch *branch = &tail->sample->branches[at];
-		if (!edge_texts_recall(texts, view, branch, tail->text)) {
-			size_t start = tail->text->size;
-			if (form != FIELD_BRSTACKSYM)
-				text_char(tail->text, ' ');
-			print_branch_end(tail, branch->from, form);
-			text_char(tail->text, '/');
-			print_branch_end(tail, branch->to, form);
-			edge_texts_keep(texts, view, branch, tail->text, start);
-		}
-		script_branch_details(branch, tail->text);
-	}
+	script_branch_stack(texts,
+			    &(struct branch_style){ print_branch_ends, tail, tail->space, variant },
+			    tail->sample, tail->text);
 }
 
 static void print_branch(const struct tail *tail)
@@ -271,7 +272,7 @@ static void print_sample(const struct tail *tail, struct script_memory *memory)
 		script_registers(&sample->interrupt_registers, tail->event->format->arch, text);
 	if (shows(tail, FIELD_UREGS))
 		script_registers(&sample->user_registers, tail->event->format->arch, text);
-	print_branch_stack(tail, &memory->edges);
+	print_branch_stack(tail, &memory->branches);
 	if (shows(tail, FIELD_PHYS_ADDR))
 		text_hex(text, sample->phys_addr, 16);
 	if (shows(tail, FIELD_DATA_PAGE_SIZE))

@@ -104,33 +104,6 @@ const char *script_branch_type(const struct perf_branch *branch)
 	return branch->new_type < COUNT_OF(extended_types) ? extended_types[branch->new_type] : "";
 }
 
-void script_branch_details(const struct perf_branch *branch, struct text *text)
-{
-	enum { LONGEST = sizeof("/P/X/A/65535/ "), MARKS = 7 };
-	const char *type = branch->type ? script_branch_type(branch) : "";
-	char *start = text_reserve(text, LONGEST + (*type ? strlen(type) : 0)), *end = start;
-	if (!start)
-		return;
-
-	/* This is the inner loop for branch stacks, so it writes the bytes itself. */
-	memcpy(end, "/-/-/-/", MARKS + 1);
-	if (branch->predicted || branch->mispredicted)
-		end[1] = branch->predicted ? 'P' : 'M';
-	if (branch->in_transaction)
-		end[3] = 'X';
-	if (branch->aborted)
-		end[5] = 'A';
-	unsigned cycles = branch->cycles;
-	end += MARKS + 1 + (cycles > 9) + (cycles > 99) + (cycles > 999) + (cycles > 9999);
-	for (char *digit = end; digit > start + MARKS; cycles /= 10)
-		*--digit = (char)('0' + cycles % 10);
-	*end++ = '/';
-	while (*type)
-		*end++ = *type++;
-	*end++ = ' ';
-	text->size += end - start;
-}
-
 /* A run of registers with one name: PREFIX alone, or PREFIX and a number. */
 struct register_run {
 	const char *prefix;

@@ -9,8 +9,6 @@ void script_flags(uint32_t flags, struct text *text);
 /* These two have no spacing: "call", or letters if there is no name; and "COND", or "". */
 void script_flags_name(uint32_t flags, struct text *text);
 const char *script_branch_type(const struct perf_branch *branch);
-/* What follows a branch's addresses: "/P/-/-/3/COND ". */
-void script_branch_details(const struct perf_branch *branch, struct text *text);
 /* @arch is the header's. */
 void script_registers(const struct perf_registers *registers, const char *arch, struct text *text);
 /* Pads to *@width, or raises that. */

@@ -19,6 +19,7 @@ struct waiting {
 struct perf_cursor {
 	bool by_time, cuts_samples;
 	uint64_t sequence, arrivals;
+	size_t next_plain; /* in the file's `plain_samples` */
 
 	VEC(struct perf_reader) readers; /* one that has finished is all zero */
 	size_t current, unfinished;
@@ -170,9 +171,28 @@ static int next_in_time_order(struct perf_cursor *cursor, struct hind_error *err
 	return 1;
 }
 
+static void skip_plain_samples(struct perf_cursor *cursor)
+{
+	struct perf_reader *reader = cursor->readers.items;
+	const struct perf_file *file = reader->file;
+	if (!file || file->needs_sorting || reader->inflating ||
+	    cursor->next_plain == file->plain_samples.count)
+		return;
+
+	const struct plain_samples *plain = &file->plain_samples.items[cursor->next_plain];
+	if (plain->offset == file->parts.items[0].begin + reader->progress) {
+		perf_reader_skip(reader, plain->size);
+		cursor->sequence += plain->records;
+		cursor->next_plain++;
+	}
+}
+
 int perf_cursor_next(struct perf_cursor *cursor, struct hind_error *err,
 		     const struct perf_record **out)
 {
+	if (cursor->cuts_samples)
+		skip_plain_samples(cursor);
+
 	struct perf_record *record = NULL;
 	int status = cursor->by_time ? next_in_time_order(cursor, err, &record)
 				     : next_in_file_order(cursor, err, &record);

@@ -14,7 +14,8 @@ enum perf_order {
 	 * memory, which is everything if the recording has no rounds, and nothing if it is in order
 	 * as stored. */
 	PERF_TIME_ORDER,
-	/* The same, but faster: a sample that is not a tracepoint's may be cut to its header. */
+	/* The same, but faster: a sample that is not a tracepoint's may be cut to its header, or
+	 * left out if it tells of no new thread. Sequence numbers stay the same. */
 	PERF_SIDEBAND_ORDER,
 };
 

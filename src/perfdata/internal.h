@@ -16,6 +16,11 @@ struct perf_part {
 	uint64_t begin, end; /* of its records */
 };
 
+/* Samples in a row that tell of no thread but those of the samples just before them. */
+struct plain_samples {
+	uint64_t offset, size, records;
+};
+
 struct perf_file {
 	const char *name;
 	const char *kcore_directory;
@@ -30,6 +35,7 @@ struct perf_file {
 	int inflated_aux_fd; /* the AUX payloads of compressed samples, or -1 */
 	uint64_t record_counts[RECORD_TYPE_COUNT];
 	bool needs_sorting; /* else its records are stored in PERF_TIME_ORDER */
+	VEC(struct plain_samples) plain_samples; /* of use only without `needs_sorting` */
 	struct hind_error damage;
 	struct arena arena;
 };

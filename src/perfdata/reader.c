@@ -118,6 +118,14 @@ static uint64_t declared_payload_size(const struct perf_record *record)
 	return record->type == RECORD_TRACING_DATA ? align_up(span_u32(&in), 8) : 0;
 }
 
+void perf_reader_skip(struct perf_reader *reader, uint64_t size)
+{
+	reader->progress += size;
+	if (size > window_left(&reader->stored))
+		reader->read_size = 0;
+	reader->stored.at += min_u64(size, window_left(&reader->stored));
+}
+
 static void skip_payload(struct perf_reader *reader, uint64_t size)
 {
 	if (size > part_left(reader)) {
@@ -125,10 +133,7 @@ static void skip_payload(struct perf_reader *reader, uint64_t size)
 		size = part_left(reader);
 	}
 	reader->payload_size = size;
-	reader->progress += size;
-	if (size > window_left(&reader->stored))
-		reader->read_size = 0;
-	reader->stored.at += min_u64(size, window_left(&reader->stored));
+	perf_reader_skip(reader, size);
 }
 
 /* Returns 1 once the window holds the next record, and 0 if no more can be found. */

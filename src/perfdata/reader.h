@@ -39,5 +39,7 @@ void perf_reader_deinit(struct perf_reader *reader);
 int perf_reader_next(struct perf_reader *reader, struct hind_error *err);
 /* Does not look inside compressed records, and leaves out `event`, `id` and `sample`. */
 int perf_reader_next_stored(struct perf_reader *reader, struct hind_error *err);
+/* Steps over @size stored bytes, which the part has. */
+void perf_reader_skip(struct perf_reader *reader, uint64_t size);
 
 #endif

@@ -1,13 +1,15 @@
 /* The pass that opening a recording makes over its records. */
 #include "perfdata/reader.h"
 
-enum { EVENT_UPDATE_NAME = 2, ID_INDEX_ENTRY_SIZE = 32 };
+enum { EVENT_UPDATE_NAME = 2, ID_INDEX_ENTRY_SIZE = 32, WORTH_SKIPPING = 16 << 10 };
 
 struct scan {
 	struct perf_file *file;
 	struct table places; /* an id's position in header.id_index, plus 1 */
 	uint64_t inflated_aux_size;
 	uint64_t latest_time;
+	struct plain_samples plain;
+	struct table threads; /* of the samples since the last other record */
 };
 
 static int add_trace_buffer(struct perf_file *file, const struct perf_reader *reader,
@@ -137,6 +139,32 @@ static void check_order(struct scan *scan, const struct perf_record *record)
 	scan->latest_time = time;
 }
 
+static int find_plain_samples(struct scan *scan, const struct perf_record *record,
+			      struct hind_error *err)
+{
+	struct plain_samples *plain = &scan->plain;
+	bool is_plain = !record->compressed && record->offset == plain->offset + plain->size;
+
+	if (record->type == RECORD_SAMPLE && record->event->attr.type != EVENT_TRACEPOINT) {
+		size_t known = scan->threads.count;
+		if (!table_intern(&scan->threads, record->id.tid, record->id.pid))
+			return fail_memory(err);
+		is_plain &= scan->threads.count == known;
+	} else if (record->type != RECORD_FINISHED_ROUND) {
+		table_free(&scan->threads);
+		is_plain = false;
+	}
+	if (is_plain) {
+		plain->size += record->size;
+		plain->records++;
+		return 0;
+	}
+	if (plain->size >= WORTH_SKIPPING && !vec_push(&scan->file->plain_samples, *plain))
+		return fail_memory(err);
+	*plain = (struct plain_samples){ record->offset + record->size };
+	return 0;
+}
+
 static int scan_record(struct scan *scan, const struct perf_reader *reader, struct hind_error *err)
 {
 	struct perf_file *file = scan->file;
@@ -144,6 +172,8 @@ static int scan_record(struct scan *scan, const struct perf_reader *reader, stru
 	if (record->type < RECORD_TYPE_COUNT)
 		file->record_counts[record->type]++;
 	check_order(scan, record);
+	if (!file->needs_sorting)
+		TRY(find_plain_samples(scan, record, err));
 
 	switch (record->type) {
 	case RECORD_SAMPLE:
@@ -187,6 +217,9 @@ int perf_scan(struct perf_file *file, struct hind_error *err)
 	int status = 0;
 	for (uint32_t part = 0; status == 0 && part < file->parts.count; part++)
 		status = scan_part(&scan, part, err);
+	if (status == 0)
+		status = find_plain_samples(&scan, &(struct perf_record){ 0 }, err);
+	table_free(&scan.threads);
 	table_free(&scan.places);
 	return status;
 }
