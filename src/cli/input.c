@@ -49,6 +49,20 @@ const struct option_spec input_options[] = {
 	{ 0 },
 };
 
+const struct option_spec filter_options[] = {
+	{ 0, "time", "RANGES", option_string, offsetof(struct filter_spec, time),
+	  "only these times: START,STOP in seconds, or a share such as 10%/2 or 0%-10%" },
+	{ 'C', "cpu", "LIST", option_string, offsetof(struct filter_spec, cpus),
+	  "only these CPUs, as in 0,2-5" },
+	{ 0, "pid", "LIST", option_string, offsetof(struct filter_spec, pids),
+	  "only these processes" },
+	{ 0, "tid", "LIST", option_string, offsetof(struct filter_spec, tids),
+	  "only these threads" },
+	{ 'c', "comms", "LIST", option_string, offsetof(struct filter_spec, comms),
+	  "only threads with these names" },
+	{ 0 },
+};
+
 int input_check(const struct input_settings *input, struct hind_error *err)
 {
 	if (input->path && input->raw_path)

@@ -4,6 +4,7 @@
 
 #include "cli/options.h"
 #include "stream/itrace.h"
+#include "stream/filter.h"
 #include "stream/tally.h"
 
 /* All zero is the default. */
@@ -20,6 +21,9 @@ struct input_settings {
 /* For a group whose structure is a struct input_settings. A command with another use for -j
  * lists its own group first. */
 extern const struct option_spec input_options[];
+
+/* For a group whose structure is a struct filter_spec. */
+extern const struct option_spec filter_options[];
 
 /* Refuses options that contradict each other. */
 int input_check(const struct input_settings *input, struct hind_error *err);

@@ -11,8 +11,10 @@
 #define COMMANDS(X) \
 	X(record) \
 	X(info) \
+	X(report) \
 	X(script) \
 	X(inject) \
+	X(export) \
 	X(dump) \
 	/* end */
 /* clang-format on */

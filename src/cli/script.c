@@ -42,17 +42,6 @@ static const struct option_spec text_options[] = {
 	{ 0 },
 };
 
-static const struct option_spec filter_options[] = {
-	{ 0, "time", "RANGES", option_string, SETTING(filter.time),
-	  "only these times: START,STOP in seconds, or a share such as 10%/2 or 0%-10%" },
-	{ 'C', "cpu", "LIST", option_string, SETTING(filter.cpus), "only these CPUs, as in 0,2-5" },
-	{ 0, "pid", "LIST", option_string, SETTING(filter.pids), "only these processes" },
-	{ 0, "tid", "LIST", option_string, SETTING(filter.tids), "only these threads" },
-	{ 'c', "comms", "LIST", option_string, SETTING(filter.comms),
-	  "only threads with these names" },
-	{ 0 },
-};
-
 static int read_style(const struct script_settings *settings, struct hind_error *err,
 		      struct script_style *style)
 {
@@ -102,7 +91,7 @@ const struct command script_command = {
 		(const struct option_group[]){
 			{ "Input", input_options, SETTING(input) },
 			{ "Text", text_options, 0 },
-			{ "Filters", filter_options, 0 },
+			{ "Filters", filter_options, SETTING(filter) },
 			{ 0 },
 		},
 	.settings_size = sizeof(struct script_settings),

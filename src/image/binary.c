@@ -38,6 +38,8 @@ static int read_program_headers(struct binary *binary)
 					  header.p_align);
 		struct image_segment segment = { header.p_vaddr, header.p_offset, header.p_filesz,
 						 header.p_flags & PF_X };
+		if (header.p_type == PT_GNU_EH_FRAME)
+			binary->unwind_index = header.p_vaddr;
 		if (header.p_type == PT_LOAD && !vec_push(&binary->segments, segment))
 			return ENOMEM;
 	}
@@ -57,6 +59,7 @@ static int read_headers(struct binary *binary)
 		return claims_elf ? ENOEXEC : 0;
 	}
 	binary->machine = header.e_machine;
+	binary->entry = header.e_entry;
 	binary->swapped = header.e_ident[EI_DATA] == ELFDATA2MSB;
 
 	/* Sections first: in a debug file, the program headers may point at nothing. */

@@ -15,6 +15,7 @@ struct binary {
 	uint16_t machine;
 	bool swapped;
 	struct build_id build_id;
+	uint64_t entry, unwind_index; /* the addresses of its start and of .eh_frame_hdr, or 0 */
 	VEC(struct image_segment) segments;
 	void *copy; /* behind `bytes`, if they are not a file's */
 };

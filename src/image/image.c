@@ -15,7 +15,7 @@ static NEVER_INLINE void load_once(struct image *image, _Atomic bool *done,
 	pthread_mutex_unlock(&image->lock);
 }
 
-static const struct binary *code_of(struct image *image)
+const struct binary *image_binary(struct image *image)
 {
 	if (UNLIKELY(!image->sought_code))
 		load_once(image, &image->sought_code, find_code);
@@ -46,7 +46,7 @@ static struct symbol_table *symbols_of(struct image *image)
 {
 	if (UNLIKELY(!image->sought_symbols)) {
 		if (has_elf_symbols(image))
-			code_of(image);
+			image_binary(image);
 		load_once(image, &image->sought_symbols, load_symbols);
 	}
 	return &image->symbols;
@@ -99,14 +99,14 @@ void image_anchor(struct image *image, const char *symbol, uint64_t address)
 
 const uint8_t *image_code(struct image *image, uint64_t offset, size_t *size)
 {
-	const struct binary *code = code_of(image);
+	const struct binary *code = image_binary(image);
 	*size = offset < code->size ? code->size - offset : 0;
 	return *size ? code->bytes + offset : NULL;
 }
 
 const struct image_segment *image_segments(struct image *image, size_t *count)
 {
-	const struct binary *code = code_of(image);
+	const struct binary *code = image_binary(image);
 	*count = code->segments.count;
 	return code->segments.items;
 }
@@ -114,6 +114,11 @@ const struct image_segment *image_segments(struct image *image, size_t *count)
 const struct symbol *image_symbol_at(struct image *image, uint64_t offset)
 {
 	return symbol_table_find(symbols_of(image), offset);
+}
+
+const char *image_symbol_linkage_name(struct image *image, const struct symbol *symbol)
+{
+	return image->symbols.entries.items[symbol->index].name;
 }
 
 const char *image_symbol_name(struct image *image, const struct symbol *symbol)

@@ -96,6 +96,8 @@ const char *image_symbol_name(struct image *image, const struct symbol *symbol);
 /* The name that perf 6.1 prints for @offset and how far into it that is, or NULL. For a PLT stub it
  * can be false, so it is only for text that has to equal perf's. */
 const char *image_name_as_in_perf(struct image *image, uint64_t offset, uint64_t *distance);
+/* As in the file. */
+const char *image_symbol_linkage_name(struct image *image, const struct symbol *symbol);
 /* All of them, in order of address. */
 const struct symbol *image_symbols(struct image *image, size_t *count);
 

@@ -74,6 +74,9 @@ bool try_caches(const struct image_set *set, const struct build_id *id, const ch
 void finding_set(struct image_set *set, struct finding *finding, enum image_state state,
 		 const char *format, ...) PRINTF_LIKE(4);
 
+/* Looks for the file on first use. It is closed if there is none. */
+const struct binary *image_binary(struct image *image);
+
 /* These are called under the image's lock. */
 void find_code(struct image *image);
 /* Gives a closed binary if the code, which has been found, has no separate debug file. */

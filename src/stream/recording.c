@@ -73,6 +73,11 @@ void recording_close(struct recording *recording)
 	free(recording);
 }
 
+const struct perf_header *recording_header(const struct recording *recording)
+{
+	return recording->file ? perf_file_header(recording->file) : NULL;
+}
+
 const struct hind_error *recording_damage(const struct recording *recording)
 {
 	return recording->file ? perf_file_damage(recording->file) : NULL;

@@ -40,6 +40,8 @@ int recording_open(const struct recording_options *options, struct hind_error *e
 /* Accepts NULL. */
 void recording_close(struct recording *recording);
 
+/* NULL for a raw stream. */
+const struct perf_header *recording_header(const struct recording *recording);
 /* The first thing found cut short or damaged, or NULL. */
 const struct hind_error *recording_damage(const struct recording *recording);
 /* Whether `record --emulate` made it, so that its clock is virtual. */

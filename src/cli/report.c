@@ -1,0 +1,82 @@
+#include "cli/input.h"
+#include "cli/messages.h"
+#include "cli/progress.h"
+#include "report/profile_report.h"
+
+struct report_settings {
+	struct input_settings input;
+	struct filter_spec filter;
+	struct report_style style;
+	struct profile_options profile;
+	bool csv, json;
+};
+
+#define SETTING(name) offsetof(struct report_settings, name)
+
+static const struct option_spec report_options[] = {
+	{ 0, "csv", NULL, option_flag, SETTING(csv), "print CSV, with times in nanoseconds" },
+	{ 0, "json", NULL, option_flag, SETTING(json), "print JSON, with times in nanoseconds" },
+	{ 's', "sort", "COLUMNS", option_string, SETTING(style.sort),
+	  "sort by these columns, named as in --csv (default: self_instructions)" },
+	{ 0, "limit", "N", option_number, SETTING(style.limit), "print only the first N rows" },
+	{ 0, "inline", NULL, option_flag, SETTING(profile.inlined),
+	  "show inlined functions too, from DWARF" },
+	{ 0, "stdio", NULL, NULL, 0, "ignored; there is no other interface" },
+	{ 0 },
+};
+
+static int report_trace(const struct recording *recording, struct report_settings *settings,
+			struct hind_error *err)
+{
+	AUTO(profile_free) struct profile profile = { 0 };
+	struct output output = standard_output();
+
+	settings->profile.progress = progress_begin("Decoding", OUTPUT_AFTERWARDS);
+	TRY(profile_build(recording, &settings->profile, err, &profile));
+	progress_end();
+
+	if (settings->style.grid == GRID_TABLE)
+		TRY(report_heading(recording, &profile, &output, err));
+	TRY(report_functions(&profile, &settings->style, &output, err));
+	return input_finish(recording, &profile.tally);
+}
+
+static int run_report(void *data, char **words, struct hind_error *err)
+{
+	(void)words;
+	struct report_settings *settings = data;
+	if (settings->csv && settings->json)
+		return fail(err, HIND_ERR_ARGUMENT, "give only one of --csv and --json");
+	settings->style.grid = settings->csv ? GRID_CSV : settings->json ? GRID_JSON : GRID_TABLE;
+
+	AUTO_RECORDING struct recording *recording = NULL;
+	TRY(input_open_recording(&settings->input, err, &recording));
+	AUTO(filter_free) struct filter filter = { 0 };
+	TRY(filter_init(&settings->filter, recording_header(recording), err, &filter));
+	settings->profile.filter = &filter;
+	return report_trace(recording, settings, err);
+}
+
+const struct command report_command = {
+	.name = "report",
+	.summary = "Show where the instructions and the time went, function by function",
+	.usage = "[OPTIONS]",
+	.description =
+		"For a trace, every count is exact: all of it is decoded, and nothing is sampled.",
+	.examples =
+		(const struct example[]){
+			{ "--limit 20", "The 20 functions that ran the most instructions." },
+			{ "--sort max_ns", "Find the functions with the slowest calls." },
+			{ "--csv --tid 1234", "One thread, for a spreadsheet." },
+			{ 0 },
+		},
+	.groups =
+		(const struct option_group[]){
+			{ "Input", input_options, SETTING(input) },
+			{ "Output", report_options, 0 },
+			{ "Filters", filter_options, SETTING(filter) },
+			{ 0 },
+		},
+	.settings_size = sizeof(struct report_settings),
+	.run = run_report,
+};

@@ -1,0 +1,61 @@
+#include "export/exporter.h"
+
+#include "base/suggest.h"
+
+/* X(NAME) registers NAME_exporter. */
+/* clang-format off */
+#define EXPORTERS(X) \
+	X(folded) \
+	/* end */
+/* clang-format on */
+
+#define DECLARE(name) extern const struct exporter name##_exporter;
+#define ADDRESS(name) &name##_exporter,
+EXPORTERS(DECLARE)
+static const struct exporter *const exporters[] = { EXPORTERS(ADDRESS) };
+
+static bool has_extension(const char *path, const char *extensions)
+{
+	for (size_t length; (length = strcspn(extensions, " "));
+	     extensions += length + (extensions[length] == ' '))
+		if (strlen(path) > length &&
+		    strncmp(path + strlen(path) - length, extensions, length) == 0)
+			return true;
+	return false;
+}
+
+int exporter_find(const char *name, const char *path, struct hind_error *err,
+		  const struct exporter **out)
+{
+	struct suggestion suggestion = suggestion_for(name ? name : "", name ? strlen(name) : 0);
+	AUTO_TEXT struct text known = { 0 };
+
+	for (size_t i = 0; i < COUNT_OF(exporters); i++) {
+		if (name ? strcmp(name, exporters[i]->name) == 0
+			 : path && has_extension(path, exporters[i]->extensions)) {
+			*out = exporters[i];
+			return 0;
+		}
+		suggestion_consider(&suggestion, exporters[i]->name);
+		text_printf(&known, "%s%s", i ? ", " : "", exporters[i]->name);
+	}
+	if (!name)
+		return fail(err, HIND_ERR_ARGUMENT, "give --format, one of %s",
+			    text_terminated(&known));
+	if (suggestion.best)
+		return fail(err, HIND_ERR_ARGUMENT, "unknown format '%s'; did you mean '%s'?", name,
+			    suggestion.best);
+	return fail(err, HIND_ERR_ARGUMENT, "unknown format '%s'; there are %s", name,
+		    text_terminated(&known));
+}
+
+int export_build_profile(struct export_job *job, struct hind_error *err)
+{
+	return profile_build(job->recording, &job->options.profile, err, &job->profile);
+}
+
+void export_job_free(struct export_job *job)
+{
+	profile_free(&job->profile);
+	text_free(&job->notes);
+}

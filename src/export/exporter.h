@@ -1,0 +1,40 @@
+/* The formats of `export`. Each is one file that defines a struct exporter, and one line in
+ * exporter.c. */
+#ifndef EXPORT_EXPORTER_H
+#define EXPORT_EXPORTER_H
+
+#include "base/output.h"
+#include "stacks/profile.h"
+
+/* All zero is the default. A format ignores what is not for it. */
+struct export_options {
+	struct profile_options profile; /* its filter is not NULL, and is for every format */
+	bool by_time;			/* weigh by nanoseconds, and not by instructions */
+};
+
+struct export_job {
+	const struct recording *recording;
+	struct export_options options;
+	struct output *output; /* the caller commits it */
+
+	/* An exporter that decodes leaves its tally here, whether or not it builds the rest. */
+	struct profile profile;
+	struct text notes; /* lines for the user, such as what was left out */
+};
+
+struct exporter {
+	const char *name;
+	const char *extensions; /* of a file's name that imply it, as in ".a .b"; or "" */
+	bool binary;		/* unfit for a terminal */
+	int (*write)(struct export_job *job, struct hind_error *err);
+};
+
+/* By @name, or by the extension of @path if that is NULL. */
+int exporter_find(const char *name, const char *path, struct hind_error *err,
+		  const struct exporter **out);
+
+/* Builds `job->profile`. */
+int export_build_profile(struct export_job *job, struct hind_error *err);
+void export_job_free(struct export_job *job);
+
+#endif

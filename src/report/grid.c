@@ -1,0 +1,219 @@
+#include "report/grid.h"
+
+#include "base/escape.h"
+#include "base/suggest.h"
+#include "report/units.h"
+
+enum { MOST_COLUMNS = 32, SHARE_WIDTH = 8, WIDEST_PADDED_TEXT = 48 };
+
+static size_t column_count(const struct grid *grid)
+{
+	size_t count = 1;
+	while (grid->columns[count].key)
+		count++;
+	return count;
+}
+
+void grid_free(struct grid *grid)
+{
+	vec_free(&grid->cells);
+}
+
+size_t grid_row_count(const struct grid *grid)
+{
+	return grid->cells.count / column_count(grid);
+}
+
+int grid_add_row(struct grid *grid, const union cell *cells, struct hind_error *err)
+{
+	size_t count = column_count(grid);
+	if (!vec_reserve(&grid->cells, count))
+		return fail_memory(err);
+	memcpy(grid->cells.items + grid->cells.count, cells, count * sizeof(*cells));
+	grid->cells.count += count;
+	return 0;
+}
+
+struct sorting {
+	const struct column *columns;
+	size_t keys[MOST_COLUMNS], key_count;
+};
+
+static int compare_rows(const void *left, const void *right, void *context)
+{
+	const union cell *a = *(const union cell *const *)left,
+			 *b = *(const union cell *const *)right;
+	const struct sorting *sorting = context;
+
+	for (size_t i = 0; i < sorting->key_count; i++) {
+		size_t key = sorting->keys[i];
+		int order = sorting->columns[key].kind == COLUMN_TEXT
+				    ? strcmp(a[key].text, b[key].text)
+				    : compare_u64(b[key].number, a[key].number);
+		if (order)
+			return order;
+	}
+	return (a > b) - (a < b);
+}
+
+static int find_key(const struct column *columns, const char *key, size_t length,
+		    struct hind_error *err)
+{
+	struct suggestion suggestion = suggestion_for(key, length);
+	AUTO_TEXT struct text known = { 0 };
+
+	for (int i = 0; columns[i].key; i++) {
+		if (strncmp(columns[i].key, key, length) == 0 && !columns[i].key[length])
+			return i;
+		suggestion_consider(&suggestion, columns[i].key);
+		text_printf(&known, "%s%s", i ? ", " : "", columns[i].key);
+	}
+	if (suggestion.best)
+		return fail(err, HIND_ERR_ARGUMENT, "--sort: no column '%.*s'; did you mean '%s'?",
+			    (int)length, key, suggestion.best);
+	return fail(err, HIND_ERR_ARGUMENT, "--sort: no column '%.*s'; there are %s", (int)length,
+		    key, text_terminated(&known));
+}
+
+int grid_sort(struct grid *grid, const char *keys, struct hind_error *err)
+{
+	struct sorting sorting = { grid->columns };
+	for (keys += strspn(keys, ", "); *keys && sorting.key_count < MOST_COLUMNS;) {
+		size_t length = strcspn(keys, ", ");
+		int key = find_key(grid->columns, keys, length, err);
+		TRY(key);
+		sorting.keys[sorting.key_count++] = key;
+		keys += length + strspn(keys + length, ", ");
+	}
+
+	size_t width = column_count(grid), count = grid_row_count(grid);
+	AUTO_FREE const union cell **rows = calloc(count + 1, sizeof(*rows));
+	union cell *sorted = rows ? calloc(grid->cells.count + 1, sizeof(*sorted)) : NULL;
+	if (!sorted)
+		return fail_memory(err);
+	for (size_t i = 0; i < count; i++)
+		rows[i] = &grid->cells.items[i * width];
+	qsort_r(rows, count, sizeof(*rows), compare_rows, &sorting);
+	for (size_t i = 0; i < count; i++)
+		memcpy(&sorted[i * width], rows[i], width * sizeof(*sorted));
+
+	free(grid->cells.items);
+	grid->cells.items = sorted;
+	grid->cells.room = grid->cells.count;
+	return 0;
+}
+
+static void add_table_cell(const struct grid *grid, const struct column *column, union cell cell,
+			   struct text *text)
+{
+	if (column->kind == COLUMN_TEXT)
+		text_name(text, cell.text, 0);
+	else if (column->kind == COLUMN_DURATION)
+		text_duration(text, cell.number, 0);
+	else if (column->kind == COLUMN_ADDRESS)
+		text_hex(text, cell.number, 0);
+	else
+		text_grouped(text, cell.number, 0);
+	if (column->shows_share)
+		text_percent(text, cell.number, grid->whole, SHARE_WIDTH);
+}
+
+struct table_layout {
+	size_t order[MOST_COLUMNS], count;
+	int widths[MOST_COLUMNS]; /* as for text_pad() */
+};
+
+/* The first text column usually has the longest names, so the text columns go in reverse. */
+static struct table_layout lay_out(const struct grid *grid, size_t rows)
+{
+	struct table_layout layout = { 0 };
+	size_t count = column_count(grid);
+	AUTO_TEXT struct text trial = { 0 };
+
+	for (size_t i = 0; i < count; i++)
+		if (grid->columns[i].kind != COLUMN_TEXT)
+			layout.order[layout.count++] = i;
+	for (size_t i = count; i--;)
+		if (grid->columns[i].kind == COLUMN_TEXT)
+			layout.order[layout.count++] = i;
+
+	for (size_t i = 0; i < count; i++) {
+		const struct column *column = &grid->columns[i];
+		size_t width = strlen(column->title);
+		for (size_t row = 0; row < rows; row++, trial.size = 0) {
+			add_table_cell(grid, column, grid->cells.items[row * count + i], &trial);
+			width = max_u64(width, min_u64(trial.size, WIDEST_PADDED_TEXT));
+		}
+		bool is_last = i == layout.order[count - 1];
+		layout.widths[i] = column->kind != COLUMN_TEXT ? (int)width
+				   : is_last		       ? 0
+							       : -(int)width;
+	}
+	return layout;
+}
+
+/* @row is NULL for the titles. */
+static void add_table_row(const struct grid *grid, const struct table_layout *layout,
+			  const union cell *row, struct text *text)
+{
+	for (size_t i = 0; i < layout->count; i++) {
+		size_t index = layout->order[i];
+		text_string(text, i ? "  " : "");
+		size_t start = text->size;
+		if (row)
+			add_table_cell(grid, &grid->columns[index], row[index], text);
+		else
+			text_string(text, grid->columns[index].title);
+		text_pad(text, start, layout->widths[index]);
+	}
+	text_char(text, '\n');
+}
+
+static void add_data_row(const struct grid *grid, bool json, const union cell *row,
+			 struct text *text)
+{
+	for (const struct column *column = grid->columns; column->key; column++, row++) {
+		if (json)
+			text_printf(text, "%s\"%s\": ", column == grid->columns ? "  {" : ", ",
+				    column->key);
+		else if (column != grid->columns)
+			text_char(text, ',');
+
+		if (column->kind == COLUMN_TEXT)
+			(json ? text_json_string : text_csv_field)(text, row->text);
+		else if (column->kind == COLUMN_ADDRESS)
+			text_printf(text, json ? "\"0x%llx\"" : "0x%llx",
+				    (unsigned long long)row->number);
+		else
+			text_unsigned(text, row->number, 0);
+	}
+	text_char(text, json ? '}' : '\n');
+}
+
+int grid_write(const struct grid *grid, enum grid_style style, size_t most, struct output *output,
+	       struct hind_error *err)
+{
+	size_t width = column_count(grid),
+	       rows = min_u64(grid_row_count(grid), most ? most : SIZE_MAX);
+	struct table_layout layout = lay_out(grid, style == GRID_TABLE ? rows : 0);
+	AUTO_TEXT struct text text = { 0 };
+
+	if (style == GRID_TABLE)
+		add_table_row(grid, &layout, NULL, &text);
+	for (size_t i = 0; style == GRID_CSV && i < width; i++)
+		text_printf(&text, "%s%c", grid->columns[i].key, i + 1 < width ? ',' : '\n');
+	text_string(&text, style == GRID_JSON ? "[" : "");
+
+	for (size_t i = 0; i < rows; i++) {
+		if (style == GRID_JSON)
+			text_string(&text, i ? ",\n" : "\n");
+		if (style == GRID_TABLE)
+			add_table_row(grid, &layout, &grid->cells.items[i * width], &text);
+		else
+			add_data_row(grid, style == GRID_JSON, &grid->cells.items[i * width],
+				     &text);
+		TRY(output_drain(output, &text, err));
+	}
+	text_string(&text, style == GRID_JSON ? "\n]\n" : "");
+	return output_flush(output, &text, err);
+}

@@ -1,0 +1,47 @@
+/* A report's rows, printed as an aligned table, as CSV or as JSON. */
+#ifndef REPORT_GRID_H
+#define REPORT_GRID_H
+
+#include "base/output.h"
+#include "base/vec.h"
+
+enum grid_style { GRID_TABLE, GRID_CSV, GRID_JSON };
+
+/* The kind only changes how a table shows a number. */
+enum column_kind { COLUMN_TEXT, COLUMN_COUNT, COLUMN_DURATION, COLUMN_ADDRESS };
+
+/* A list of these ends with { 0 }. */
+struct column {
+	const char *key; /* in CSV, in JSON and for --sort */
+	const char *title;
+	enum column_kind kind;
+	bool shows_share; /* a table adds its percentage of the grid's `whole` */
+};
+
+union cell {
+	const char *text; /* borrowed */
+	uint64_t number;
+};
+
+/* The caller sets `columns`, and leaves the rest zero. */
+struct grid {
+	const struct column *columns;
+	uint64_t whole;
+	VEC(union cell) cells; /* row after row */
+};
+
+void grid_free(struct grid *grid);
+size_t grid_row_count(const struct grid *grid);
+/* @cells has one for each column. */
+int grid_add_row(struct grid *grid, const union cell *cells, struct hind_error *err);
+
+/* Sorts by a list of keys with commas between: numbers fall and text rises. Equal rows keep their
+ * order. */
+int grid_sort(struct grid *grid, const char *keys, struct hind_error *err);
+
+/* Writes the first @most rows, or all for 0. A table has its text columns last, since names can
+ * be very long. JSON is an array with an object for each row. */
+int grid_write(const struct grid *grid, enum grid_style style, size_t most, struct output *output,
+	       struct hind_error *err);
+
+#endif

@@ -1,0 +1,91 @@
+#include "report/profile_report.h"
+
+#include "base/escape.h"
+#include "report/units.h"
+
+static const struct column function_columns[] = {
+	{ "function", "function", COLUMN_TEXT },
+	{ "dso", "dso", COLUMN_TEXT },
+	{ "calls", "calls", COLUMN_COUNT },
+	{ "self_instructions", "self instructions", COLUMN_COUNT, true },
+	{ "total_instructions", "total instructions", COLUMN_COUNT },
+	{ "self_ns", "self time", COLUMN_DURATION },
+	{ "total_ns", "total time", COLUMN_DURATION },
+	{ "p50_ns", "p50", COLUMN_DURATION },
+	{ "p99_ns", "p99", COLUMN_DURATION },
+	{ "max_ns", "max", COLUMN_DURATION },
+	{ 0 },
+};
+
+int report_heading(const struct recording *recording, const struct profile *profile,
+		   struct output *output, struct hind_error *err)
+{
+	AUTO_TEXT struct text text = { 0 };
+	struct weight total = { 0 };
+	uint64_t calls = 0;
+
+	vec_for_each(node, &profile->tree.nodes) {
+		weight_add(&total, node->self);
+		calls += node->calls;
+	}
+	text_name(&text, recording->name, 0);
+	text_string(&text, ": ");
+	text_grouped(&text, total.count, 0);
+	text_string(&text, " instructions, ");
+	text_grouped(&text, calls, 0);
+	text_string(&text, " calls");
+	if (recording->pt.timeless) {
+		text_string(&text, "\nThe trace has no times.");
+	} else {
+		text_string(&text, ", ");
+		text_duration(&text, total.amount, 0);
+		text_string(&text, " in all threads, waits included");
+	}
+	if (recording_is_emulated(recording))
+		text_string(&text, "\nThe clock is " VIRTUAL_CLOCK_NOTE ".");
+	text_string(&text, "\n\n");
+	return output_flush(output, &text, err);
+}
+
+static int fill_grid(const struct profile *profile, const struct call_outline *outline,
+		     function_totals *totals, struct grid *grid, struct hind_error *err)
+{
+	TRY(call_outline_functions(outline, err, totals));
+	grid->whole = outline->nodes[CALL_TREE_ROOT].total.count;
+
+	vec_for_each(total, totals) {
+		struct histogram latency = latencies_of(&profile->latencies, total->function);
+		const union cell row[] = {
+			{ .text = total->function->name },
+			{ .text = total->function->dso },
+			{ .number = total->calls },
+			{ .number = total->self.count },
+			{ .number = total->total.count },
+			{ .number = total->self.amount },
+			{ .number = total->total.amount },
+			{ .number = histogram_percentile(&latency, 50) },
+			{ .number = histogram_percentile(&latency, 99) },
+			{ .number = histogram_percentile(&latency, 100) },
+		};
+		TRY(grid_add_row(grid, row, err));
+	}
+	return 0;
+}
+
+int report_functions(const struct profile *profile, const struct report_style *style,
+		     struct output *output, struct hind_error *err)
+{
+	AUTO(call_outline_free) struct call_outline outline = { 0 };
+	AUTO(grid_free) struct grid grid = { function_columns };
+	function_totals totals = { 0 };
+
+	TRY(call_outline_make(&profile->tree, err, &outline));
+	int status = fill_grid(profile, &outline, &totals, &grid, err);
+	vec_free(&totals);
+	TRY(status);
+
+	TRY(grid_sort(&grid, "self_instructions,function,dso", err));
+	if (style->sort)
+		TRY(grid_sort(&grid, style->sort, err));
+	return grid_write(&grid, style->grid, style->limit, output, err);
+}

@@ -1,0 +1,165 @@
+#include "stacks/functions.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+
+#include "base/arena.h"
+#include "base/table.h"
+#include "image/unwind.h"
+
+#define UNKNOWN "[unknown]"
+
+struct function_set {
+	pthread_mutex_t lock;
+	struct arena arena;
+	struct table by_name; /* by image, and by a hash that counts up past collisions */
+	struct function nowhere;
+	atomic_bool failed;
+};
+
+struct function_set *function_set_create(void)
+{
+	struct function_set *set = calloc(1, sizeof(*set));
+	if (set) {
+		pthread_mutex_init(&set->lock, NULL);
+		set->nowhere = (struct function){ UNKNOWN, UNKNOWN };
+	}
+	return set;
+}
+
+void function_set_destroy(struct function_set *set)
+{
+	if (!set)
+		return;
+	pthread_mutex_destroy(&set->lock);
+	table_free(&set->by_name);
+	arena_free(&set->arena);
+	free(set);
+}
+
+int function_set_check(const struct function_set *set, struct hind_error *err)
+{
+	return set->failed ? fail_memory(err) : 0;
+}
+
+static struct function *intern(struct function_set *set, struct image *image, const char *name,
+			       size_t length)
+{
+	struct table_entry *entry;
+
+	for (uint64_t hash = hash_bytes(name, length);; hash++) {
+		if (!(entry = table_insert(&set->by_name, (uintptr_t)image, hash)))
+			return NULL;
+		struct function *known = entry->pointer;
+		if (!known)
+			break;
+		if (strncmp(known->name, name, length) == 0 && !known->name[length])
+			return known;
+	}
+
+	struct function *function = arena_alloc(&set->arena, sizeof(*function));
+	char *copy = arena_copy(&set->arena, name, length);
+	if (!function || !copy)
+		return NULL;
+	*function = (struct function){ copy, image_describe(image)->short_name, image,
+				       .saves_context = strstr(copy, "setjmp") ||
+							strstr(copy, "getcontext") };
+	return entry->pointer = function;
+}
+
+static const struct function *find(struct function_set *set, struct image *image, const char *name,
+				   size_t length)
+{
+	pthread_mutex_lock(&set->lock);
+	const struct function *function = intern(set, image, name, length);
+	pthread_mutex_unlock(&set->lock);
+	if (!function)
+		set->failed = true;
+	return function ? function : &set->nowhere;
+}
+
+const struct function *function_named(struct function_set *set, struct image *image,
+				      const char *name)
+{
+	return image ? find(set, image, name, strlen(name)) : &set->nowhere;
+}
+
+/* Where ".cold" or ".cold.2" starts, or NULL. */
+static const char *cold_suffix(const char *name)
+{
+	const char *suffix = strstr(name, ".cold");
+	return suffix && (!suffix[5] || suffix[5] == '.') ? suffix : NULL;
+}
+
+static bool names_a_thunk(const char *name)
+{
+	return strncmp(name, "__x86_indirect_", 15) == 0 ||
+	       strncmp(name, "__llvm_retpoline", 16) == 0 || strstr(name, "_return_thunk");
+}
+
+static struct place place_of_symbol(struct function_set *set, struct image *image,
+				    const struct symbol *symbol)
+{
+	const char *name = image_symbol_name(image, symbol), *suffix = cold_suffix(name);
+
+	return (struct place){
+		.function = find(set, image, name, suffix ? (size_t)(suffix - name) : strlen(name)),
+		.is_part = cold_suffix(image_symbol_linkage_name(image, symbol)),
+		.is_thunk = names_a_thunk(name),
+	};
+}
+
+struct place function_place(struct function_set *set, const struct mapping *mapping, uint64_t ip)
+{
+	if (!mapping)
+		return (struct place){ &set->nowhere };
+
+	struct image *image = mapping->image;
+	uint64_t offset = ip - mapping->start + mapping->offset;
+	const struct symbol *symbol = image_symbol_at(image, offset);
+	struct unwind_entry entry;
+	struct place place;
+
+	if (symbol) {
+		place = place_of_symbol(set, image, symbol);
+		place.start = ip - (offset - symbol->start);
+		place.end = place.start + (symbol->end - symbol->start);
+	} else if (unwind_entry_at(image, offset, &entry)) {
+		char name[256];
+		snprintf(name, sizeof(name), "%.200s+0x%" PRIx64, image_describe(image)->short_name,
+			 entry.address);
+		place = (struct place){ function_named(set, image, name),
+					ip - (offset - entry.start), ip + (entry.end - offset),
+					entry.continues_a_frame };
+	} else {
+		place = (struct place){ function_named(set, image, UNKNOWN) };
+	}
+	return place;
+}
+
+size_t functions_inlined_at(struct function_set *set, const struct mapping *mapping, uint64_t ip,
+			    const struct function *out[MOST_INLINED])
+{
+	struct source_frame frames[MOST_INLINED + 1];
+	size_t count =
+		mapping ? image_source_at(mapping->image, ip - mapping->start + mapping->offset,
+					  frames, COUNT_OF(frames))
+			: 0;
+
+	for (size_t i = 0; i + 1 < count; i++) {
+		const char *name = frames[count - 2 - i].function;
+		out[i] = function_named(set, mapping->image, name ? name : UNKNOWN);
+	}
+	return count ? count - 1 : 0;
+}
+
+int function_compare(const struct function *a, const struct function *b)
+{
+	int order = strcmp(a->name, b->name);
+	if (order || a->image == b->image)
+		return order;
+	return compare_u64(a->image ? image_describe(a->image)->index + 1 : 0,
+			   b->image ? image_describe(b->image)->index + 1 : 0);
+}

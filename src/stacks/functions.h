@@ -1,0 +1,47 @@
+/* The functions of a recording, one for each name in each image. So overloads are one function,
+ * and `foo.cold` is part of `foo`. Code with no symbol is named by its unwind entry, as in
+ * "gzip+0x4a30", and is "[unknown]" without one. Any thread may use a set. */
+#ifndef STACKS_FUNCTIONS_H
+#define STACKS_FUNCTIONS_H
+
+#include "system/system.h"
+
+struct function {
+	const char *name;
+	const char *dso;     /* the image's short name, or "[unknown]" */
+	struct image *image; /* NULL if nothing was mapped */
+	bool saves_context;  /* like setjmp, it can return again later */
+};
+
+/* Where an address is. */
+struct place {
+	const struct function *function;
+	uint64_t start, end; /* the addresses of the symbol or unwind entry, or 0 */
+	bool is_part;	     /* the compiler split it off, and it runs in its owner's frame */
+	bool is_thunk;	     /* it only passes a branch on */
+};
+
+struct function_set;
+
+/* NULL when out of memory. */
+struct function_set *function_set_create(void);
+void function_set_destroy(struct function_set *set);
+/* Fails if an answer below was wrong for want of memory. They are never NULL. */
+int function_set_check(const struct function_set *set, struct hind_error *err);
+
+/* @mapping holds @ip, or is NULL. These take a lock, so keep the answers that will be needed
+ * again. */
+struct place function_place(struct function_set *set, const struct mapping *mapping, uint64_t ip);
+const struct function *function_named(struct function_set *set, struct image *image,
+				      const char *name);
+
+enum { MOST_INLINED = 64 };
+
+/* The functions that were inlined at @ip, outermost first. Gives their number. */
+size_t functions_inlined_at(struct function_set *set, const struct mapping *mapping, uint64_t ip,
+			    const struct function *out[MOST_INLINED]);
+
+/* By name, then by image. */
+int function_compare(const struct function *a, const struct function *b);
+
+#endif

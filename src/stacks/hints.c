@@ -1,0 +1,104 @@
+#include "stacks/hints.h"
+
+/* Past these, doubts are settled without hindsight, so that memory stays bounded. */
+enum { MOST_HINTS = 4 << 20, MOST_NODES = 2 << 20 };
+
+void hints_forget(struct hints *hints)
+{
+	vec_for_each(list, &hints->by_stack)
+		vec_free(&list->hints);
+	vec_free(&hints->by_stack);
+	vec_free(&hints->nodes);
+}
+
+void hints_destroy(struct hints *hints)
+{
+	if (!hints)
+		return;
+	hints_forget(hints);
+	vec_free(&hints->answer);
+	table_free(&hints->nodes_by_ip);
+	free(hints);
+}
+
+void hints_rewind(struct hints *hints)
+{
+	hints->complete = true;
+	table_free(&hints->nodes_by_ip);
+	vec_for_each(list, &hints->by_stack)
+		list->next = 0;
+}
+
+static void note_doubt(struct hints *hints, struct hint_list *list, uint64_t instructions)
+{
+	/* One that no return followed is of no use. */
+	if (list->hints.count && !vec_last(&list->hints)->last_caller) {
+		list->hints.count--;
+		hints->total--;
+	}
+	list->next =
+		hints->total < MOST_HINTS; /* for now: whether the last one is being told about */
+	if (list->next) {
+		hints->failed |= !vec_push(&list->hints, (struct hint){ instructions });
+		hints->total++;
+	}
+}
+
+struct callers hints_ask(struct hints *hints, size_t stack, uint64_t instructions)
+{
+	hints->answer.count = 0;
+	hints->failed |= !vec_extend_to(&hints->by_stack, stack + 1);
+	if (hints->failed)
+		return (struct callers){ 0 };
+
+	struct hint_list *list = &hints->by_stack.items[stack];
+	if (!hints->complete) {
+		note_doubt(hints, list, instructions);
+		return (struct callers){ 0 };
+	}
+
+	while (list->next < list->hints.count &&
+	       list->hints.items[list->next].instructions < instructions)
+		list->next++;
+	if (list->next == list->hints.count ||
+	    list->hints.items[list->next].instructions != instructions)
+		return (struct callers){ 0 };
+
+	uint32_t last = list->hints.items[list->next].last_caller;
+	size_t count = 0;
+	for (uint32_t node = last; node; node = hints->nodes.items[node].before)
+		count++;
+	if (!vec_reserve(&hints->answer, count)) {
+		hints->failed = true;
+		return (struct callers){ 0 };
+	}
+	for (size_t i = count; i--; last = hints->nodes.items[last].before)
+		hints->answer.items[i] = hints->nodes.items[last].caller;
+	return (struct callers){ hints->answer.items, count };
+}
+
+void hints_tell(struct hints *hints, size_t stack, struct caller caller)
+{
+	struct hint_list *list =
+		stack < hints->by_stack.count ? &hints->by_stack.items[stack] : NULL;
+	if (hints->complete || hints->failed || !list || !list->next)
+		return;
+	if (hints->nodes.count >= MOST_NODES) {
+		list->next = false;
+		return;
+	}
+
+	uint32_t *last = &vec_last(&list->hints)->last_caller;
+	struct table_entry *entry =
+		table_insert(&hints->nodes_by_ip, caller.ip,
+			     hash_pair((uintptr_t)caller.function, 0) << 32 | *last);
+	if (!entry || !vec_extend_to(&hints->nodes, 1) || !vec_reserve(&hints->nodes, 1)) {
+		hints->failed = true;
+		return;
+	}
+	if (!entry->number) {
+		entry->number = hints->nodes.count;
+		hints->nodes.items[hints->nodes.count++] = (struct hint_node){ caller, *last };
+	}
+	*last = entry->number;
+}

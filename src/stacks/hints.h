@@ -1,0 +1,59 @@
+/* Hindsight. Where a thread's stack is in doubt (the trace starts, or has a gap, or the code jumps
+ * to another stack), the returns that follow show what was on it. A first pass notes them, and if
+ * it turns out to have guessed wrong, a second pass starts from them. */
+#ifndef STACKS_HINTS_H
+#define STACKS_HINTS_H
+
+#include "stacks/moves.h"
+
+/* A frame that the thread later returned to. */
+struct caller {
+	uint64_t ip;
+	const struct function *function;
+};
+
+/* Innermost first. */
+struct callers {
+	const struct caller *items;
+	size_t count;
+};
+
+/* One doubt. Sequences of callers are shared, as paths in a tree. */
+struct hint {
+	uint64_t instructions; /* of its thread, when it arose */
+	uint32_t last_caller;
+};
+
+struct hint_list {
+	VEC(struct hint) hints;
+	size_t next; /* to be used */
+};
+
+/* All zero is an empty set, ready for the first pass. */
+struct hints {
+	bool complete;
+	bool needed; /* the first pass guessed wrong */
+	VEC(struct hint_list) by_stack;
+	VEC(struct hint_node {
+		struct caller caller;
+		uint32_t before;
+	})
+	nodes;
+	struct table nodes_by_ip;
+	size_t total;
+	VEC(struct caller) answer;
+	bool failed;
+};
+
+void hints_destroy(struct hints *hints);
+/* Later passes then get no answers. */
+void hints_forget(struct hints *hints);
+/* Ends the first pass, or starts another from the beginning. */
+void hints_rewind(struct hints *hints);
+
+/* Says that @stack is in doubt, and gives what is known. That holds until the next call. */
+struct callers hints_ask(struct hints *hints, size_t stack, uint64_t instructions);
+/* Says that @stack has returned to a frame from before its last doubt. */
+void hints_tell(struct hints *hints, size_t stack, struct caller caller);
+
+#endif

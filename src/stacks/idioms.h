@@ -1,0 +1,23 @@
+/* Instruction sequences that bend the rules of call and return, told by their bytes. */
+#ifndef STACKS_IDIOMS_H
+#define STACKS_IDIOMS_H
+
+#include "pt/trail.h"
+
+/* A retpoline or a return thunk calls a few bytes ahead, changes the stack there, and returns. */
+enum thunk_exit {
+	NO_THUNK,
+	THUNK_JUMPS,   /* it overwrites the return address, so the return is an indirect jump */
+	THUNK_RETURNS, /* it drops the return address, so the return is its caller's */
+};
+
+/* What the code at @ip is the second half of. */
+enum thunk_exit thunk_exit_at(const struct mapping *mapping, uint64_t ip);
+/* Whether the code at @ip is a call to such a second half. */
+bool thunk_starts_at(const struct mapping *mapping, uint64_t ip);
+
+/* Whether @block loads the stack pointer as longjmp, an unwinder or a coroutine switch does, and
+ * not as an epilogue does. */
+bool block_switches_stack(const struct block *block);
+
+#endif

@@ -1,0 +1,202 @@
+#include "stacks/profile.h"
+
+#include "stacks/stitch.h"
+#include "stream/feed.h"
+
+/* A reader's place in the episodes of one CPU or thread. */
+struct lane {
+	const struct chunk *chunk, *end; /* those still to be taken */
+	struct piece *piece;
+	size_t next_episode;
+	uint64_t order; /* of its next episode */
+	struct episode_source source;
+};
+
+struct pass {
+	const struct recording *recording;
+	struct feed *feed;
+	struct digest_worker *workers;
+	struct stitcher stitcher;
+	struct lane *lanes;
+	struct lane **heap; /* the lanes that have more, earliest first */
+	size_t waiting;
+};
+
+static int digest_piece(void *context, unsigned worker, struct piece *piece, struct hind_error *err)
+{
+	struct digest_worker *workers = context;
+
+	if (!piece->digest && !(piece->digest = calloc(1, sizeof(struct digest))))
+		return fail_memory(err);
+	return digest_trail(&workers[worker], &piece->trail, piece->chunk, err, piece->digest);
+}
+
+static bool comes_before(const struct lane *a, const struct lane *b)
+{
+	return a->order != b->order ? a->order < b->order : a < b;
+}
+
+static void sift_down(struct pass *pass, size_t hole)
+{
+	struct lane **heap = pass->heap, *lane = heap[hole];
+
+	for (size_t child; (child = 2 * hole + 1) < pass->waiting; hole = child) {
+		child += child + 1 < pass->waiting && comes_before(heap[child + 1], heap[child]);
+		if (!comes_before(heap[child], lane))
+			break;
+		heap[hole] = heap[child];
+	}
+	heap[hole] = lane;
+}
+
+/* Stitches the lane's next episode. 1 if it has more. */
+static int advance(struct pass *pass, struct lane *lane, struct hind_error *err)
+{
+	if (!lane->piece) {
+		TRY(feed_take(pass->feed, lane->chunk, err, &lane->piece));
+		lane->chunk += lane->piece->ends_chunk;
+		lane->next_episode = 0;
+	}
+
+	const struct digest *digest = lane->piece->digest;
+	stitch_episode(&pass->stitcher, digest, &digest->episodes.items[lane->next_episode++],
+		       &lane->source);
+	TRY(pass->stitcher.status);
+	if (lane->next_episode < digest->episodes.count) {
+		lane->order = digest->episodes.items[lane->next_episode].order;
+		return 1;
+	}
+
+	piece_release(lane->piece);
+	lane->piece = NULL;
+	if (lane->chunk == lane->end || !feed_includes(pass->feed, lane->chunk))
+		return 0;
+	lane->order = max_u64(lane->order, lane->chunk->time);
+	return 1;
+}
+
+static int stitch_all(struct pass *pass, struct hind_error *err)
+{
+	vec_for_each(chunk, &pass->recording->chunks) {
+		struct lane *lane = &pass->lanes[chunk->stream->queue];
+		if (!lane->chunk && feed_includes(pass->feed, chunk)) {
+			*lane = (struct lane){ chunk, .order = chunk->time,
+					       .source = { chunk->part.cpu } };
+			pass->heap[pass->waiting++] = lane;
+		}
+		lane->end = chunk + 1;
+	}
+	for (size_t i = pass->waiting / 2; i--;)
+		sift_down(pass, i);
+
+	while (pass->waiting) {
+		int more = advance(pass, pass->heap[0], err);
+		TRY(more);
+		if (!more)
+			pass->heap[0] = pass->heap[--pass->waiting];
+		sift_down(pass, 0);
+	}
+	return 0;
+}
+
+static int start_pass(struct pass *pass, const struct profile_options *options,
+		      const struct filter *filter, struct profile *profile, struct hind_error *err)
+{
+	const struct recording *recording = pass->recording;
+
+	pass->workers = calloc(recording->jobs, sizeof(*pass->workers));
+	pass->lanes = calloc(recording->streams.queue_count + 1, sizeof(*pass->lanes));
+	pass->heap = calloc(recording->streams.queue_count + 1, sizeof(*pass->heap));
+	if (!pass->workers || !pass->lanes || !pass->heap || !call_tree_add_root(&profile->tree))
+		return fail_memory(err);
+	for (unsigned i = 0; i < recording->jobs; i++)
+		pass->workers[i] = (struct digest_worker){ recording,
+							   filter,
+							   pass->stitcher.sink,
+							   { profile->functions,
+							     system_kernel_start(recording->system),
+							     options->inlined } };
+
+	/* A stack depends on all that came before it, so only the end can be left out. */
+	struct range from_start = { 0, filter->times.ranges.count
+					       ? vec_last(&filter->times.ranges)->last
+					       : END_OF_TIME };
+	struct feed_options feeding = {
+		.wants = { .strides = true, .precise_time = true },
+		.digester = { digest_piece, digest_destroy, pass->workers },
+		.filter = &(struct filter){ .times = { { &from_start, 1 } } },
+		.progress = options->progress,
+	};
+	return feed_open(recording, &feeding, err, &pass->feed);
+}
+
+static int run_pass(const struct recording *recording, const struct profile_options *options,
+		    const struct call_sink *sink, struct hind_error *err, struct profile *profile)
+{
+	static const struct filter everything;
+	struct pass pass = {
+		.recording = recording,
+		.stitcher = { recording, sink, &profile->tree, &profile->latencies, profile->hints,
+			      .err = err },
+	};
+
+	call_tree_free(&profile->tree);
+	latencies_free(&profile->latencies);
+	tally_free(&profile->tally);
+	int status = start_pass(&pass, options, options->filter ? options->filter : &everything,
+				profile, err);
+	if (!status)
+		status = stitch_all(&pass, err);
+	if (!status)
+		status = feed_tally(pass.feed, err, &profile->tally);
+	feed_close(pass.feed);
+
+	pass.stitcher.status = status;
+	stitch_finish(&pass.stitcher);
+	for (unsigned i = 0; pass.workers && i < recording->jobs; i++) {
+		latencies_absorb(&profile->latencies, &pass.workers[i].latencies);
+		digest_worker_free(&pass.workers[i]);
+	}
+	free(pass.workers);
+	free(pass.lanes);
+	free(pass.heap);
+
+	TRY(pass.stitcher.status);
+	if (profile->latencies.failed || profile->hints->failed)
+		return fail_memory(err);
+	latencies_finish(&profile->latencies);
+	hints_rewind(profile->hints);
+	return function_set_check(profile->functions, err);
+}
+
+int profile_build(const struct recording *recording, const struct profile_options *options,
+		  struct hind_error *err, struct profile *out)
+{
+	out->functions = function_set_create();
+	out->hints = calloc(1, sizeof(*out->hints));
+	if (!out->functions || !out->hints)
+		return fail_memory(err);
+
+	TRY(run_pass(recording, options, NULL, err, out));
+	if (out->hints->needed)
+		return run_pass(recording, options, NULL, err, out);
+	/* So that a replay decides as this pass did. */
+	hints_forget(out->hints);
+	return 0;
+}
+
+int profile_replay(const struct recording *recording, const struct profile_options *options,
+		   const struct call_sink *sink, struct hind_error *err, struct profile *profile)
+{
+	return run_pass(recording, options, sink, err, profile);
+}
+
+void profile_free(struct profile *profile)
+{
+	function_set_destroy(profile->functions);
+	call_tree_free(&profile->tree);
+	latencies_free(&profile->latencies);
+	tally_free(&profile->tally);
+	hints_destroy(profile->hints);
+	*profile = (struct profile){ 0 };
+}

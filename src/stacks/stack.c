@@ -1,0 +1,125 @@
+#include "stacks/stack.h"
+
+/* What a function inherits from the one that jumped to it. */
+enum { INHERITED_FLAGS = FRAME_SIGNAL | FRAME_SIGRETURN | FRAME_KERNEL };
+
+static struct frame *open_frame(struct stitcher *stitcher, struct stack *stack, uint32_t parent,
+				const struct function *function, struct frame frame)
+{
+	frame.path = call_tree_child(stitcher->tree, parent, function);
+	frame.id = ++stitcher->ids;
+	frame.start = stack->now;
+	stitcher_need(stitcher, !stitcher->tree->failed && vec_push(&stack->frames, frame));
+	if (stitcher->status)
+		return NULL;
+	stitcher->tree->nodes.items[frame.path].calls +=
+		stack->counted && !(frame.flags & CALL_NO_CALL);
+	return stack_top(stack);
+}
+
+struct frame *stack_push(struct stitcher *stitcher, struct stack *stack,
+			 const struct function *function, uint64_t return_ip, uint16_t flags)
+{
+	const struct frame *top = stack_top(stack);
+
+	stack->fresh++;
+	return open_frame(stitcher, stack, top ? top->path : CALL_TREE_ROOT, function,
+			  (struct frame){ .flags = flags, .return_ip = return_ip });
+}
+
+void stitcher_give_call(struct stitcher *stitcher, const struct call *call)
+{
+	const struct call_sink *sink = stitcher->sink;
+	if (!stitcher->status)
+		stitcher->status = sink->call(sink->context, call, stitcher->tree, stitcher->err);
+}
+
+/* Gives out the call, and adds its time to the frame's. */
+static void end_call(struct stitcher *stitcher, const struct stack *stack, struct frame *frame,
+		     uint16_t flags)
+{
+	if (!stack->counted || (frame->flags & FRAME_THUNK))
+		return;
+
+	struct call call = {
+		.id = frame->id,
+		.parent_id = frame > stack->frames.items ? frame[-1].id : 0,
+		.thread = stack->thread,
+		.cpu = stack->cpu,
+		.path = frame->path,
+		.flags = (frame->flags | flags) & CALL_FLAGS,
+		.start = frame->start,
+		.spent = counters_since(frame->start, stack->now),
+	};
+	frame->earlier_time += call.spent.time;
+	frame->flags |= FRAME_COUNTED;
+	if (sink_wants(stitcher->sink, frame_function(stitcher, frame), call.spent.time))
+		stitcher_give_call(stitcher, &call);
+}
+
+void frames_abandon(struct stitcher *stitcher, const struct frame *frames, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (frames[i].flags & FRAME_COUNTED)
+			latencies_add(stitcher->latencies, frame_function(stitcher, &frames[i]),
+				      frames[i].earlier_time);
+}
+
+void stack_pop_to(struct stitcher *stitcher, struct stack *stack, size_t depth, uint16_t flags)
+{
+	for (; stack->frames.count > depth; stack->frames.count--) {
+		end_call(stitcher, stack, stack_top(stack), flags);
+		frames_abandon(stitcher, stack_top(stack), 1);
+		stack->fresh -= stack->fresh > 0;
+	}
+}
+
+void stack_replace(struct stitcher *stitcher, struct stack *stack, const struct function *function,
+		   uint16_t flags)
+{
+	if (!stack->frames.count) {
+		open_frame(stitcher, stack, CALL_TREE_ROOT, function,
+			   (struct frame){ .flags = flags });
+		return;
+	}
+
+	struct frame old = *stack_top(stack);
+	size_t fresh = stack->fresh;
+	bool was_thunk = old.flags & FRAME_THUNK;
+	struct frame frame = {
+		.flags = (was_thunk ? 0 : flags) | (old.flags & INHERITED_FLAGS),
+		.return_ip = old.return_ip,
+		.saved_ip = old.flags & INHERITED_FLAGS ? old.saved_ip : 0,
+	};
+	stack_pop_to(stitcher, stack, stack->frames.count - 1,
+		     flags & CALL_NO_CALL ? CALL_NO_RETURN : 0);
+	open_frame(stitcher, stack,
+		   was_thunk ? old.path : stitcher->tree->nodes.items[old.path].parent, function,
+		   frame);
+	stack->fresh = fresh;
+}
+
+void stack_settle(struct stitcher *stitcher, struct stack *stack, const struct spot *spot)
+{
+	const struct frame *top = stack_top(stack);
+	bool borrows_frame =
+		spot->place.is_part || spot->place.is_thunk || (top && (top->flags & FRAME_THUNK));
+
+	if (!top || (!borrows_frame && frame_function(stitcher, top) != spot->place.function))
+		stack_replace(stitcher, stack, spot->place.function, CALL_NO_CALL | CALL_INFERRED);
+}
+
+void stack_suspend(struct stitcher *stitcher, struct stack *stack, size_t depth)
+{
+	for (size_t i = stack->frames.count; i-- > depth;)
+		end_call(stitcher, stack, &stack->frames.items[i], CALL_NO_RETURN);
+}
+
+void stack_resume(struct stitcher *stitcher, struct stack *stack)
+{
+	vec_for_each(frame, &stack->frames) {
+		frame->id = ++stitcher->ids;
+		frame->start = stack->now;
+		frame->flags |= CALL_NO_CALL;
+	}
+}

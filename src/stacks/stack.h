@@ -1,0 +1,135 @@
+/* The stitcher's stacks, shared by the files that make it up:
+ *   stack.c    opening and closing frames
+ *   stitch.c   episodes and their turns
+ *   leaps.c    where a longjmp, an exception, a switch or a gap leads
+ *   parked.c   the stacks of suspended coroutines */
+#ifndef STACKS_STACK_H
+#define STACKS_STACK_H
+
+#include "stacks/digest.h"
+#include "stacks/hints.h"
+
+typedef VEC(struct frame) frame_list;
+
+enum stack_state {
+	STACK_UNSEEN,
+	STACK_RUNNING,
+	STACK_IN_KERNEL, /* which is not traced */
+	STACK_OUTSIDE,	 /* of an address filter */
+	STACK_LOST,
+};
+
+/* One thread's, or one CPU's for an idle task. */
+struct stack {
+	const struct thread *thread;
+	size_t index;
+	int32_t cpu;
+	enum stack_state state;
+	bool counted;
+	uint8_t gap_cause;
+	uint64_t stopped_at, resumes_at; /* a restarted system call resumes at the first */
+	struct counters now;
+	uint64_t order; /* of its last episode */
+
+	frame_list frames;
+	size_t fresh; /* how many frames were entered since the last doubt */
+};
+
+struct parked_stack {
+	int32_t pid;
+	frame_list frames;
+	struct parked_stack *older, *newer;
+	VEC(struct parked_key) keys;
+};
+
+/* All zero is an empty one. */
+struct parking {
+	struct parked_stack *oldest, *newest;
+	struct table by_key; /* a ring of struct parked_key, at its oldest */
+	size_t frame_count;
+};
+
+struct stitcher {
+	const struct recording *recording;
+	const struct call_sink *sink; /* or NULL */
+	struct call_tree *tree;
+	struct latencies *latencies;
+	struct hints *hints;
+
+	VEC(struct stack *) stacks; /* in order of appearance */
+	struct table stacks_by_thread;
+	struct parking parking;
+	VEC(uint32_t) paths; /* of the current episode's nodes */
+	uint64_t ids;
+
+	int status; /* the first failure, after which nothing is given out */
+	struct hind_error *err;
+};
+
+static inline void stitcher_need(struct stitcher *stitcher, bool allocated)
+{
+	if (!allocated && !stitcher->status)
+		stitcher->status = fail_memory(stitcher->err);
+}
+
+static inline struct frame *stack_top(const struct stack *stack)
+{
+	return stack->frames.count ? vec_last(&stack->frames) : NULL;
+}
+
+static inline const struct function *frame_function(const struct stitcher *stitcher,
+						    const struct frame *frame)
+{
+	return stitcher->tree->nodes.items[frame->path].function;
+}
+
+/* stack.c */
+
+/* Gives the new frame, or NULL when out of memory. It counts as a call unless @flags say that none
+ * was seen. */
+struct frame *stack_push(struct stitcher *stitcher, struct stack *stack,
+			 const struct function *function, uint64_t return_ip, uint16_t flags);
+/* Closes frames, with @flags added, until @depth are left. */
+void stack_pop_to(struct stitcher *stitcher, struct stack *stack, size_t depth, uint16_t flags);
+/* Closes the top frame, and opens one for @function that returns to the same place. */
+void stack_replace(struct stitcher *stitcher, struct stack *stack, const struct function *function,
+		   uint16_t flags);
+/* Makes sure that the top frame is for the function at @spot. */
+void stack_settle(struct stitcher *stitcher, struct stack *stack, const struct spot *spot);
+
+/* Ends the calls from @depth up for now, and starts them again. The frames stay. */
+void stack_suspend(struct stitcher *stitcher, struct stack *stack, size_t depth);
+void stack_resume(struct stitcher *stitcher, struct stack *stack);
+/* For suspended frames that will not go on. */
+void frames_abandon(struct stitcher *stitcher, const struct frame *frames, size_t count);
+void stitcher_give_call(struct stitcher *stitcher, const struct call *call);
+
+/* leaps.c. Each of these leaves the stack as it is when the code at @to runs. */
+
+/* After a jump or a return that is not an ordinary one. */
+void stack_leap(struct stitcher *stitcher, struct stack *stack, const struct spot *to,
+		struct callers callers);
+/* After a gap, or for an empty stack. */
+void stack_recover(struct stitcher *stitcher, struct stack *stack, const struct spot *to,
+		   struct callers callers);
+
+/* parked.c */
+
+/* One way to find a parked stack: an address or a function that it can go on at. */
+struct parked_key {
+	uint64_t value;
+	struct parked_stack *stack;
+	size_t depth; /* how many frames are left then */
+	struct parked_key *older, *newer;
+};
+
+/* Moves the frames from @depth up into the parking. */
+void park(struct stitcher *stitcher, struct stack *stack, size_t depth);
+/* The oldest key with this value, or NULL. Its `newer` leads round to it again. */
+const struct parked_key *parked_find(const struct stitcher *stitcher, const struct stack *stack,
+				     uint64_t value);
+/* Parks all of @stack, and makes it the one that @key leads to. */
+void unpark(struct stitcher *stitcher, struct stack *stack, const struct parked_key *key);
+void parking_clear(struct stitcher *stitcher);
+
+#endif

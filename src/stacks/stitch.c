@@ -1,0 +1,408 @@
+#include "stacks/stitch.h"
+
+#include "image/unwind.h"
+
+/* A deeper stack is most likely one whose returns were not seen, and starts again. */
+enum { DEEPEST_STACK = 2 << 20 };
+
+static struct stack *stack_of(struct stitcher *stitcher, const struct thread *thread, int32_t cpu)
+{
+	/* Each CPU has its own idle task, and its own unknown one. */
+	struct table_entry *entry = table_insert(&stitcher->stacks_by_thread, thread->index,
+						 thread->tid <= 0 ? cpu : 0);
+	if (entry && !entry->pointer && vec_reserve(&stitcher->stacks, 1)) {
+		struct stack *stack = entry->pointer = calloc(1, sizeof(*stack));
+		if (stack) {
+			*stack =
+				(struct stack){ .thread = thread, .index = stitcher->stacks.count };
+			stitcher->stacks.items[stitcher->stacks.count++] = stack;
+		}
+	}
+	stitcher_need(stitcher, entry && entry->pointer);
+	return entry ? entry->pointer : NULL;
+}
+
+/* Says that the stack is in doubt, and gives the callers that hindsight knows. */
+static struct callers doubt(struct stitcher *stitcher, const struct stack *stack)
+{
+	return hints_ask(stitcher->hints, stack->index, stack->now.instructions);
+}
+
+static void recover(struct stitcher *stitcher, struct stack *stack, const struct spot *to)
+{
+	stack_recover(stitcher, stack, to, doubt(stitcher, stack));
+	stack->fresh = 0;
+}
+
+static void start_afresh(struct stitcher *stitcher, struct stack *stack, const struct spot *to)
+{
+	stack_pop_to(stitcher, stack, 0, CALL_NO_RETURN);
+	recover(stitcher, stack, to);
+}
+
+static void leap(struct stitcher *stitcher, struct stack *stack, const struct spot *to)
+{
+	stack_leap(stitcher, stack, to, doubt(stitcher, stack));
+	stack->fresh = 0;
+}
+
+/* makecontext and Go make the first function of a stack return to the start of another, or to one
+ * byte past it. */
+static bool is_made_up_return(const struct spot *to)
+{
+	return to->place.start && to->ip - to->place.start <= 1;
+}
+
+/* To a frame from before the last doubt. */
+static void on_outer_return(struct stitcher *stitcher, struct stack *stack, const struct spot *to)
+{
+	const struct frame *top = stack_top(stack);
+	bool matches = top && top->return_ip == to->ip;
+
+	if (is_made_up_return(to) && !matches) {
+		stack_replace(stitcher, stack, to->place.function, CALL_BY_JUMP | CALL_INFERRED);
+		return;
+	}
+	hints_tell(stitcher->hints, stack->index, (struct caller){ to->ip, to->place.function });
+	stitcher->hints->needed |= !matches || stack->frames.count == 1;
+	if (top && (matches || !top->return_ip))
+		stack_pop_to(stitcher, stack, stack->frames.count - 1, 0);
+	else
+		stack_leap(stitcher, stack, to, (struct callers){ 0 });
+	stack_settle(stitcher, stack, to);
+	stack->fresh = 0;
+}
+
+static void on_return(struct stitcher *stitcher, struct stack *stack, const struct spot *to)
+{
+	const struct frame *top = stack_top(stack);
+	bool switched = top && (top->flags & FRAME_SWITCHED);
+
+	/* A handler can make the thread call a function, as Go does to preempt. That looks like a
+	 * second signal, until it returns straight to the code that was interrupted. */
+	if (top && (top->flags & FRAME_SIGNAL) && top->saved_ip == to->ip) {
+		stack_pop_to(stitcher, stack, stack->frames.count - 1, 0);
+	} else if (top && (top->flags & FRAME_SIGNAL) && !switched) {
+		stack_replace(stitcher, stack, to->place.function, CALL_BY_JUMP | FRAME_SIGRETURN);
+	} else if (!stack->fresh && !switched) {
+		on_outer_return(stitcher, stack, to);
+	} else if (top && !switched && (top->return_ip == to->ip || !top->return_ip)) {
+		stack_pop_to(stitcher, stack, stack->frames.count - 1, 0);
+		stack_settle(stitcher, stack, to);
+	} else {
+		leap(stitcher, stack, to);
+	}
+}
+
+static void on_jump(struct stitcher *stitcher, struct stack *stack, const struct spot *to,
+		    bool indirect)
+{
+	const struct frame *top = stack_top(stack);
+	bool in_thunk = top && (top->flags & FRAME_THUNK);
+	bool stays = top && !in_thunk && frame_function(stitcher, top) == to->place.function &&
+		     !spot_starts_function(to);
+	bool lands_inside = to->place.start && to->ip != to->place.start;
+
+	if (indirect && top &&
+	    ((top->flags & FRAME_SWITCHED) || (lands_inside && !stays && !in_thunk)))
+		leap(stitcher, stack, to);
+	else if (!stays)
+		stack_replace(stitcher, stack, to->place.function, CALL_BY_JUMP);
+}
+
+static bool starts_program(const struct spot *spot)
+{
+	const struct mapping *mapping = spot->mapping;
+	return mapping &&
+	       image_is_entry_point(mapping->image, spot->ip - mapping->start + mapping->offset);
+}
+
+/* The kernel goes back to user code at @to, and the thread had stopped at one of two addresses. */
+static void come_back(struct stitcher *stitcher, struct stack *stack, const struct spot *to,
+		      uint64_t stopped_at, uint64_t resumes_at, bool by_system_call)
+{
+	const struct frame *top = stack_top(stack);
+	bool signal_ended = top && (top->flags & FRAME_SIGRETURN) && by_system_call;
+
+	if (signal_ended) {
+		resumes_at = top->saved_ip;
+		stopped_at = resumes_at - 2; /* a system call that is started again */
+		stack_pop_to(stitcher, stack, stack->frames.count - 1, 0);
+		top = stack_top(stack);
+	}
+	if (top && (to->ip == stopped_at || to->ip == resumes_at))
+		return;
+
+	if (starts_program(to)) {
+		start_afresh(stitcher, stack, to);
+	} else if (top && (spot_starts_function(to) || !to->place.start)) {
+		struct frame *frame =
+			stack_push(stitcher, stack, to->place.function, 0, FRAME_SIGNAL);
+		if (frame)
+			frame->saved_ip = resumes_at;
+	} else {
+		recover(stitcher, stack, to);
+	}
+}
+
+/* Code inside an address filter is entered by a return to it, or by a call. */
+static void enter_filter(struct stitcher *stitcher, struct stack *stack, const struct spot *to)
+{
+	const struct frame *top = stack_top(stack);
+
+	if (top && top->return_ip == to->ip)
+		stack_pop_to(stitcher, stack, stack->frames.count - 1, 0);
+	else if (spot_starts_function(to))
+		stack_push(stitcher, stack, to->place.function, 0, 0);
+	else
+		recover(stitcher, stack, to);
+}
+
+static void on_trace_begin(struct stitcher *stitcher, struct stack *stack, const struct turn *turn)
+{
+	if (stack->state == STACK_IN_KERNEL && !turn->at_psb)
+		come_back(stitcher, stack, &turn->to, stack->stopped_at, stack->resumes_at,
+			  stack->stopped_at != stack->resumes_at);
+	else if (stack->state == STACK_OUTSIDE && !turn->at_psb)
+		enter_filter(stitcher, stack, &turn->to);
+	else
+		recover(stitcher, stack, &turn->to);
+	stack->state = STACK_RUNNING;
+}
+
+static bool crosses_into_kernel(uint16_t flags)
+{
+	return !(flags & BRANCH_RETURN) &&
+	       (flags & (BRANCH_SYSCALL | BRANCH_INTERRUPT | BRANCH_ASYNC));
+}
+
+static bool crosses_from_kernel(uint16_t flags)
+{
+	return (flags & BRANCH_RETURN) && (flags & (BRANCH_SYSCALL | BRANCH_INTERRUPT));
+}
+
+static void on_trace_end(struct stitcher *stitcher, struct stack *stack, const struct turn *turn)
+{
+	stack->state = crosses_into_kernel(turn->flags) ? STACK_IN_KERNEL : STACK_OUTSIDE;
+	stack->stopped_at = turn->from;
+	stack->resumes_at = turn->next_ip;
+	if (stack->state == STACK_IN_KERNEL)
+		return;
+
+	if (crosses_from_kernel(turn->flags))
+		stack_pop_to(stitcher, stack, 0, 0);
+	else if (turn->flags & BRANCH_CALL)
+		stack_push(stitcher, stack, turn->to.place.function, turn->next_ip, 0);
+	else if ((turn->flags & BRANCH_RETURN) && stack->frames.count)
+		stack_pop_to(stitcher, stack, stack->frames.count - 1, 0);
+}
+
+static void leave_kernel(struct stitcher *stitcher, struct stack *stack, const struct turn *turn)
+{
+	size_t depth = stack->frames.count;
+	while (depth && !(stack->frames.items[depth - 1].flags & FRAME_KERNEL) &&
+	       stack->frames.items[depth - 1].return_ip != turn->to.ip)
+		depth--;
+	if (!depth) {
+		/* The way in was not traced. */
+		stack_pop_to(stitcher, stack, min_u64(stack->frames.count, 1), 0);
+		on_outer_return(stitcher, stack, &turn->to);
+		return;
+	}
+
+	struct frame entry = stack->frames.items[depth - 1];
+	stack_pop_to(stitcher, stack, depth, CALL_NO_RETURN);
+	stack_pop_to(stitcher, stack, depth - 1, 0);
+	come_back(stitcher, stack, &turn->to, entry.saved_ip, entry.return_ip,
+		  entry.saved_ip != entry.return_ip);
+}
+
+static void on_event(struct stitcher *stitcher, struct stack *stack, const struct turn *turn)
+{
+	if (turn->flags & BRANCH_TRACE_BEGIN) {
+		on_trace_begin(stitcher, stack, turn);
+	} else if ((turn->flags & BRANCH_TRACE_END) || !turn->to.ip) {
+		on_trace_end(stitcher, stack, turn);
+	} else if (crosses_from_kernel(turn->flags)) {
+		leave_kernel(stitcher, stack, turn);
+	} else if (turn->flags & BRANCH_CALL) {
+		struct frame *frame =
+			stack_push(stitcher, stack, turn->to.place.function, turn->next_ip,
+				   crosses_into_kernel(turn->flags) ? FRAME_KERNEL : 0);
+		if (frame)
+			frame->saved_ip = turn->from;
+	} else if (turn->flags & BRANCH_RETURN) {
+		on_return(stitcher, stack, &turn->to);
+	} else {
+		on_jump(stitcher, stack, &turn->to, true);
+	}
+}
+
+static void take_turn(struct stitcher *stitcher, struct stack *stack, const struct turn *turn)
+{
+	if (turn->kind == TURN_RETURN) {
+		on_return(stitcher, stack, &turn->to);
+	} else if (turn->kind == TURN_JUMP || turn->kind == TURN_INDIRECT_JUMP) {
+		on_jump(stitcher, stack, &turn->to, turn->kind == TURN_INDIRECT_JUMP);
+	} else if (turn->kind == TURN_EVENT) {
+		on_event(stitcher, stack, turn);
+	} else if (turn->kind == TURN_GAP && stack->state != STACK_UNSEEN) {
+		stack->state = STACK_LOST;
+		stack->gap_cause = turn->cause;
+	}
+}
+
+static void give_gap(struct stitcher *stitcher, const struct stack *stack, uint64_t end_time)
+{
+	const struct call_sink *sink = stitcher->sink;
+	struct call_gap gap = { stack->thread, stack->cpu, stack->gap_cause, stack->now, end_time };
+
+	if (sink && sink->gap && stack->counted && !stitcher->status)
+		stitcher->status = sink->gap(sink->context, &gap, stitcher->err);
+}
+
+/* Brings the stack to the start of @episode, over the time for which its thread was not traced. */
+static void catch_up(struct stitcher *stitcher, struct stack *stack, const struct episode *episode,
+		     const struct episode_source *source)
+{
+	uint64_t time = max_u64(stack->now.time, episode->start.time);
+	bool missed = source->broken && stack->order <= source->break_order &&
+		      stack->state != STACK_UNSEEN;
+
+	if (missed) {
+		stack->state = STACK_LOST;
+		stack->gap_cause = stitcher->recording->pt.is_snapshot ? 0 : GAP_LOST_DATA;
+		if (!stack->gap_cause)
+			stack_pop_to(stitcher, stack, 0, CALL_NO_RETURN);
+	}
+	if (stack->state == STACK_LOST)
+		give_gap(stitcher, stack, time);
+
+	if (stack->counted && !episode->counted)
+		stack_suspend(stitcher, stack, 0);
+	if (stack->counted && episode->counted && stack->frames.count)
+		stitcher->tree->nodes.items[stack_top(stack)->path].self.amount +=
+			time - stack->now.time;
+	stack->now.time = time;
+	if (!stack->counted && episode->counted)
+		stack_resume(stitcher, stack);
+
+	stack->counted = episode->counted;
+	stack->cpu = source->cpu;
+	stack->order = max_u64(episode->order, source->broken ? source->break_order + 1 : 0);
+}
+
+/* From an episode's counters to its thread's. */
+static struct counters in_thread(const struct stack *stack, const struct episode *episode,
+				 struct counters counters)
+{
+	struct counters since = counters_since(episode->start, counters);
+	return (struct counters){ max_u64(stack->now.time, counters.time),
+				  stack->now.instructions + since.instructions,
+				  stack->now.branches + since.branches,
+				  stack->now.cycles + since.cycles };
+}
+
+/* Hangs the episode's tree under @path. */
+static void graft(struct stitcher *stitcher, const struct call_node *nodes, size_t first,
+		  size_t end, uint32_t path, bool counted)
+{
+	uint32_t *paths = stitcher->paths.items;
+
+	for (size_t i = first; i < end; i++) {
+		if (i > first)
+			path = call_tree_child(stitcher->tree, paths[nodes[i].parent - first],
+					       nodes[i].function);
+		paths[i - first] = path;
+		if (counted) {
+			stitcher->tree->nodes.items[path].calls += nodes[i].calls;
+			weight_add(&stitcher->tree->nodes.items[path].self, nodes[i].self);
+		}
+	}
+}
+
+static void add_episode(struct stitcher *stitcher, struct stack *stack, const struct digest *digest,
+			const struct episode *episode)
+{
+	static const struct episode none;
+	const struct episode *before = episode > digest->episodes.items ? episode - 1 : &none;
+	stitcher_need(
+		stitcher,
+		vec_reserve(&stitcher->paths, episode->nodes_end - before->nodes_end) &&
+			vec_reserve(&stack->frames, episode->frames_end - before->frames_end));
+	if (stitcher->status)
+		return;
+
+	struct frame *top = stack_top(stack);
+	top->flags |= episode->outer.flags;
+	if (episode->outer.saved_ip && !(top->flags & (FRAME_SIGNAL | FRAME_KERNEL)))
+		top->saved_ip = episode->outer.saved_ip;
+	graft(stitcher, digest->tree.nodes.items, before->nodes_end, episode->nodes_end, top->path,
+	      episode->counted);
+	stitcher_need(stitcher, !stitcher->tree->failed);
+
+	for (size_t i = before->calls_end; i < episode->calls_end; i++) {
+		struct call call = digest->calls.items[i];
+		uint64_t end_time = max_u64(stack->now.time, call.start.time + call.spent.time);
+		call.id += stitcher->ids;
+		call.parent_id = call.parent_id ? call.parent_id + stitcher->ids : top->id;
+		call.thread = stack->thread;
+		call.cpu = stack->cpu;
+		call.path = stitcher->paths.items[call.path - before->nodes_end];
+		call.start = in_thread(stack, episode, call.start);
+		call.spent.time = end_time - call.start.time;
+		stitcher_give_call(stitcher, &call);
+	}
+	for (size_t i = before->frames_end; i < episode->frames_end; i++, stack->fresh++) {
+		struct frame frame = digest->frames.items[i];
+		frame.id += stitcher->ids;
+		frame.path = stitcher->paths.items[frame.path - before->nodes_end];
+		frame.start = in_thread(stack, episode, frame.start);
+		stack->frames.items[stack->frames.count++] = frame;
+	}
+	stitcher->ids += episode->ids;
+	stack->now = in_thread(stack, episode, episode->end);
+}
+
+void stitch_episode(struct stitcher *stitcher, const struct digest *digest,
+		    const struct episode *episode, struct episode_source *source)
+{
+	if (episode->turn.kind == TURN_BREAK) {
+		source->broken = source->started || stitcher->recording->pt.is_snapshot;
+		source->started = true;
+		source->break_order = episode->order;
+	}
+	if (!episode->ran && (episode->turn.kind == TURN_NONE || episode->turn.kind == TURN_BREAK))
+		return;
+	struct stack *stack = stack_of(stitcher, episode->thread, source->cpu);
+	if (!stack)
+		return;
+
+	if (episode->ran || episode->turn.kind != TURN_GAP)
+		catch_up(stitcher, stack, episode, source);
+	if (episode->ran) {
+		/* With the kernel traced, a thread comes in with no event of its own. */
+		if (stack->frames.count > DEEPEST_STACK)
+			start_afresh(stitcher, stack, &episode->entry);
+		else if (!stack->frames.count || stack->state != STACK_RUNNING)
+			recover(stitcher, stack, &episode->entry);
+		stack->state = STACK_RUNNING;
+		add_episode(stitcher, stack, digest, episode);
+	} else {
+		stack->now.branches += episode->end.branches - episode->start.branches;
+	}
+	take_turn(stitcher, stack, &episode->turn);
+}
+
+void stitch_finish(struct stitcher *stitcher)
+{
+	vec_for_each(stack, &stitcher->stacks) {
+		stack_pop_to(stitcher, *stack, 0, CALL_NO_RETURN);
+		vec_free(&(*stack)->frames);
+		free(*stack);
+	}
+	parking_clear(stitcher);
+	vec_free(&stitcher->stacks);
+	vec_free(&stitcher->paths);
+	table_free(&stitcher->stacks_by_thread);
+}

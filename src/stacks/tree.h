@@ -1,0 +1,87 @@
+/* Call paths, each stored once, with what was spent on them. A node's index names its path. */
+#ifndef STACKS_TREE_H
+#define STACKS_TREE_H
+
+#include "base/table.h"
+#include "base/vec.h"
+#include "stacks/functions.h"
+
+/* What is added up. A trace gives instructions and nanoseconds; samples give their number and
+ * their periods. */
+struct weight {
+	uint64_t count, amount;
+};
+
+struct call_node {
+	const struct function *function; /* NULL for the root */
+	uint32_t parent;		 /* always an earlier node */
+	uint32_t recent_child;		 /* the tree's own */
+	uint64_t calls;
+	struct weight self;
+};
+
+enum { CALL_TREE_ROOT = 0 };
+
+/* All zero is an empty tree, which lacks even its root. */
+struct call_tree {
+	VEC(struct call_node) nodes;
+	struct table children;
+	bool failed; /* for good, once an allocation has failed */
+};
+
+void call_tree_free(struct call_tree *tree);
+/* Leaves no node, and keeps the memory. */
+void call_tree_clear(struct call_tree *tree);
+/* Adds a node with no parent. The first is CALL_TREE_ROOT. False when out of memory. */
+MUST_USE bool call_tree_add_root(struct call_tree *tree);
+
+uint32_t call_tree_find_child(struct call_tree *tree, uint32_t parent,
+			      const struct function *function);
+
+/* The path that goes on from @parent to @function. It is @parent itself after a failure. */
+static inline uint32_t call_tree_child(struct call_tree *tree, uint32_t parent,
+				       const struct function *function)
+{
+	uint32_t recent = tree->nodes.items[parent].recent_child;
+	if (recent && tree->nodes.items[recent].function == function)
+		return recent;
+	return call_tree_find_child(tree, parent, function);
+}
+
+static inline void weight_add(struct weight *sum, struct weight part)
+{
+	sum->count += part.count;
+	sum->amount += part.amount;
+}
+
+/* A finished tree, arranged for walking from the top. Nodes on which nothing was spent are left
+ * out. A path can be millions deep, so walk it with call_outline_next() and not by recursion. */
+struct call_outline {
+	const struct call_tree *tree;
+	struct outline_node {
+		struct weight total;
+		uint32_t first_child, next_sibling; /* 0 for none; by falling total count */
+		uint32_t depth;			    /* 1 for a child of the root */
+	} * nodes;
+};
+
+int call_outline_make(const struct call_tree *tree, struct hind_error *err,
+		      struct call_outline *out);
+void call_outline_free(struct call_outline *outline);
+/* The node after @node, parents before children; 0 at the end. Start from CALL_TREE_ROOT. */
+uint32_t call_outline_next(const struct call_outline *outline, uint32_t node, bool skip_children);
+
+struct function_total {
+	const struct function *function;
+	uint64_t calls;
+	struct weight self;
+	struct weight total; /* with its callees; recursion is counted once */
+};
+
+typedef VEC(struct function_total) function_totals;
+
+/* In the order in which a walk first meets them. */
+int call_outline_functions(const struct call_outline *outline, struct hind_error *err,
+			   function_totals *out);
+
+#endif
