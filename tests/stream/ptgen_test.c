@@ -22,7 +22,7 @@ static const char *const option_sets[] = {
 	"--snapshot 4096 --aux 4000 --psb 16384 --timeless",
 	"--sdm-ret --cpus 7 --slice 5",
 	"--psb-zero-ip --psb 512 --ovf 50000",
-	"--psb 128 --aux 1000",
+	"--psb 128 --aux 1024",
 	"--psb 67108864 --noretcomp --cyc",
 	"--cpus 256 --slice 2",
 };
