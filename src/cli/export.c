@@ -24,9 +24,13 @@ static int option_weight(void *field, const char *value, struct hind_error *err)
 
 static const struct option_spec export_options[] = {
 	{ 0, "format", "FORMAT", option_string, SETTING(format),
-	  "folded (default: by the output's extension)" },
+	  "folded, csv, parquet (default: by the output's extension)" },
 	{ 'o', "output", "FILE", option_string, SETTING(path),
 	  "the file to write, or - for standard output (the default)" },
+	{ 0, "table", "NAME", option_string, SETTING(options.table),
+	  "for csv and parquet: spe, samples or branches (default: what suits the recording)" },
+	{ 0, "itrace", "[LETTERS]", option_string, SETTING(options.itrace),
+	  "for the tables samples and branches: what to make of a trace, in perf's letters" },
 	{ 0, "weight", "WHAT", option_weight, SETTING(options.by_time),
 	  "for folded: instructions (the default), or time in nanoseconds" },
 	{ 0, "inline", NULL, option_flag, SETTING(options.profile.inlined),
@@ -86,6 +90,8 @@ const struct command export_command = {
 	.examples =
 		(const struct example[]){
 			{ "--format folded | flamegraph.pl > flame.svg", "Draw a flame graph." },
+			{ "--format parquet --table spe -o spe.parquet",
+			  "Every field of every Arm SPE record, for DuckDB or Spark." },
 			{ 0 },
 		},
 	.groups =

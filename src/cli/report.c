@@ -1,6 +1,7 @@
 #include "cli/input.h"
 #include "cli/messages.h"
 #include "cli/progress.h"
+#include "report/memory.h"
 #include "report/profile_report.h"
 
 struct report_settings {
@@ -9,6 +10,7 @@ struct report_settings {
 	struct report_style style;
 	struct profile_options profile;
 	bool csv, json;
+	const char *memory; /* how --mem groups, or NULL without it */
 };
 
 #define SETTING(name) offsetof(struct report_settings, name)
@@ -21,6 +23,8 @@ static const struct option_spec report_options[] = {
 	{ 0, "limit", "N", option_number, SETTING(style.limit), "print only the first N rows" },
 	{ 0, "inline", NULL, option_flag, SETTING(profile.inlined),
 	  "show inlined functions too, from DWARF" },
+	{ 0, "mem", "[GROUP]", option_string, SETTING(memory),
+	  "latency and misses from Arm SPE or PEBS, by function (the default), line, source, page or cacheline" },
 	{ 0, "stdio", NULL, NULL, 0, "ignored; there is no other interface" },
 	{ 0 },
 };
@@ -41,6 +45,20 @@ static int report_trace(const struct recording *recording, struct report_setting
 	return input_finish(recording, &profile.tally);
 }
 
+static int report_accesses(const struct recording *recording,
+			   const struct report_settings *settings, struct hind_error *err)
+{
+	struct memory_options options = { .filter = settings->profile.filter,
+					  .style = settings->style };
+	TRY(memory_key_parse(settings->memory, err, &options.key));
+
+	AUTO(tally_free) struct tally tally = { 0 };
+	struct output output = standard_output();
+	options.progress = progress_begin("Decoding", OUTPUT_MEANWHILE);
+	TRY(report_memory(recording, &options, &output, err, &tally));
+	return input_finish(recording, &tally);
+}
+
 static int run_report(void *data, char **words, struct hind_error *err)
 {
 	(void)words;
@@ -54,6 +72,8 @@ static int run_report(void *data, char **words, struct hind_error *err)
 	AUTO(filter_free) struct filter filter = { 0 };
 	TRY(filter_init(&settings->filter, recording_header(recording), err, &filter));
 	settings->profile.filter = &filter;
+	if (settings->memory || recording->has_spe)
+		return report_accesses(recording, settings, err);
 	return report_trace(recording, settings, err);
 }
 
@@ -67,6 +87,7 @@ const struct command report_command = {
 		(const struct example[]){
 			{ "--limit 20", "The 20 functions that ran the most instructions." },
 			{ "--sort max_ns", "Find the functions with the slowest calls." },
+			{ "--mem=cacheline --limit 20", "The 20 cache lines that cost the most." },
 			{ "--csv --tid 1234", "One thread, for a spreadsheet." },
 			{ 0 },
 		},

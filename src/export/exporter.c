@@ -6,6 +6,8 @@
 /* clang-format off */
 #define EXPORTERS(X) \
 	X(folded) \
+	X(csv) \
+	X(parquet) \
 	/* end */
 /* clang-format on */
 

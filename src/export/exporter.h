@@ -10,6 +10,7 @@
 struct export_options {
 	struct profile_options profile; /* its filter is not NULL, and is for every format */
 	bool by_time;			/* weigh by nanoseconds, and not by instructions */
+	const char *table, *itrace;	/* as typed; NULL for what suits the recording */
 };
 
 struct export_job {

@@ -10,6 +10,7 @@ struct injector {
 	uint64_t *ids;		   /* by event: one for an event that had none */
 	bool adds_ids;
 	uint64_t round_size;
+	uint64_t latest_time; /* of the records written */
 };
 
 static void injector_free(struct injector *injector)
@@ -124,6 +125,9 @@ static void write_sample(struct injector *injector, const struct item *item)
 	sample.event = &injector->events[sample.event->index];
 	sample.id = id_to_write(injector, sample.event, sample.id);
 	sample.aux_size = 0;
+	/* Readers would take a sample without a time before the records that explain it. */
+	if (!item->record && !sample.time)
+		sample.time = injector->latest_time;
 	perf_write_sample(injector->writer, &sample);
 }
 
@@ -146,6 +150,8 @@ static void write_error(struct injector *injector, const struct perf_auxtrace_er
 
 static int write_item(struct injector *injector, const struct item *item, struct hind_error *err)
 {
+	if (item->record && item->record->id.time != END_OF_TIME)
+		injector->latest_time = max_u64(injector->latest_time, item->record->id.time);
 	if (item->kind == ITEM_ERROR)
 		write_error(injector, &item->error);
 	else if (item->kind == ITEM_SAMPLE && !(item->record && injector->options->strip))

@@ -275,10 +275,11 @@ int script_write_spe(const struct recording *recording, const struct script_opti
 	script.queue_count = recording->streams.queue_count;
 
 	AUTO_SPE_READER struct spe_reader *reader = NULL;
-	TRY(spe_reader_open(
-		recording,
-		(struct spe_reader_options){ .progress = options->progress, .tally = tally }, err,
-		&reader));
+	TRY(spe_reader_open(recording,
+			    (struct spe_reader_options){ .progress = options->progress,
+							 .tally = tally,
+							 .filter = &filter },
+			    err, &reader));
 	TRY(write_lines(&script, reader, output, err));
 	return image_set_check(recording->images, err);
 }

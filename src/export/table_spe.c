@@ -25,7 +25,8 @@ static int begin(struct table_writer *writer, struct hind_error *err)
 	memcpy(headings, when, sizeof(when));
 	memcpy(headings + MAIN, spe_headings, SPE_MAIN_FIELDS * sizeof(*headings));
 	memcpy(headings + WHO, who, sizeof(who));
-	memcpy(headings + DETAILS, spe_headings + SPE_MAIN_FIELDS, DETAIL_COUNT * sizeof(*headings));
+	memcpy(headings + DETAILS, spe_headings + SPE_MAIN_FIELDS,
+	       DETAIL_COUNT * sizeof(*headings));
 	return table_begin(writer, headings, COLUMNS, err);
 }
 
@@ -54,7 +55,7 @@ static int add_row(struct table_writer *writer, const struct spe_operation *oper
 static int fill(const struct table_job *job, struct table_writer *writer, struct hind_error *err)
 {
 	AUTO_SPE_READER struct spe_reader *reader = NULL;
-	struct spe_reader_options options = { true, job->progress, job->tally };
+	struct spe_reader_options options = { true, job->progress, job->tally, job->filter };
 	TRY(spe_reader_open(job->recording, options, err, &reader));
 
 	AUTO_TEXT struct text words = { 0 };

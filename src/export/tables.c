@@ -1,6 +1,7 @@
 #include "export/tables.h"
 
 #include "base/escape.h"
+#include "export/exporter.h"
 #include "export/parquet.h"
 #include "stream/identity.h"
 
@@ -42,13 +43,13 @@ static void table_writer_free(struct table_writer *writer)
 	free(writer->headings);
 }
 
-int table_kind_find(const char *name, struct hind_error *err, const struct table_kind **out)
+static int find_kind(const char *name, const struct recording *recording, struct hind_error *err,
+		     const struct table_kind **out)
 {
 	AUTO_TEXT struct text names = { 0 };
 
-	*out = NULL;
 	if (!name)
-		return 0;
+		name = recording->has_spe ? "spe" : recording->has_pt ? "branches" : "samples";
 	for (size_t i = 0; i < COUNT_OF(kinds); i++) {
 		if (strcmp(kinds[i]->name, name) == 0) {
 			*out = kinds[i];
@@ -97,7 +98,8 @@ int table_begin(struct table_writer *writer, const struct heading *headings, siz
 		return fail_memory(err);
 	memcpy(writer->headings, headings, count * sizeof(*headings));
 	writer->count = count;
-	return writer->job->format == TABLE_CSV ? begin_csv(writer, err) : begin_parquet(writer, err);
+	return writer->job->format == TABLE_CSV ? begin_csv(writer, err)
+						: begin_parquet(writer, err);
 }
 
 static void add_csv_text(struct text *csv, struct csv_memo *memo, const char *text)
@@ -128,14 +130,10 @@ int table_add_row(struct table_writer *writer, const struct datum *values, struc
 	return output_drain(writer->job->output, &writer->csv, err);
 }
 
-int table_write(const struct table_kind *kind, const struct table_job *job, struct hind_error *err)
+static int write_table(const struct table_kind *kind, const struct table_job *job,
+		       struct hind_error *err)
 {
 	const struct recording *recording = job->recording;
-	if (!kind)
-		kind = recording->has_spe  ? &spe_table
-		       : recording->has_pt ? &branches_table
-					   : &samples_table;
-
 	AUTO(table_writer_free) struct table_writer writer = { job };
 	TRY(kind->fill(job, &writer, err));
 	TRY(image_set_check(recording->images, err));
@@ -150,6 +148,36 @@ int table_write(const struct table_kind *kind, const struct table_job *job, stru
 	};
 	return parquet_finish(writer.parquet, properties, COUNT_OF(properties), err);
 }
+
+static int export_table(struct export_job *job, enum table_format format, struct hind_error *err)
+{
+	const struct table_kind *kind;
+	TRY(find_kind(job->options.table, job->recording, err, &kind));
+
+	const struct table_job table = {
+		.recording = job->recording,
+		.filter = job->options.profile.filter,
+		.itrace = job->options.itrace,
+		.progress = job->options.profile.progress,
+		.tally = &job->profile.tally,
+		.format = format,
+		.output = job->output,
+	};
+	return write_table(kind, &table, err);
+}
+
+static int export_csv(struct export_job *job, struct hind_error *err)
+{
+	return export_table(job, TABLE_CSV, err);
+}
+
+static int export_parquet(struct export_job *job, struct hind_error *err)
+{
+	return export_table(job, TABLE_PARQUET, err);
+}
+
+const struct exporter csv_exporter = { "csv", ".csv", false, export_csv };
+const struct exporter parquet_exporter = { "parquet", ".parquet", true, export_parquet };
 
 void table_name_address(const struct space *space, uint64_t address, struct datum out[3])
 {

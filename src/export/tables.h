@@ -1,5 +1,6 @@
 /* A recording as a table, in CSV or Parquet. A table is one file that defines a struct table_kind,
- * and one line in tables.c. docs/tables.md lists the columns, which are never renamed or removed. */
+ * and one line in tables.c. docs/tables.md lists the columns, which are never renamed or removed.
+ */
 #ifndef EXPORT_TABLES_H
 #define EXPORT_TABLES_H
 
@@ -32,10 +33,6 @@ struct table_kind {
 };
 
 extern const struct table_kind spe_table, samples_table, branches_table;
-
-/* For a NULL @name, *@out is NULL: the table that suits the recording. */
-int table_kind_find(const char *name, struct hind_error *err, const struct table_kind **out);
-int table_write(const struct table_kind *kind, const struct table_job *job, struct hind_error *err);
 
 /* The writer keeps a copy of @headings. */
 int table_begin(struct table_writer *writer, const struct heading *headings, size_t count,

@@ -179,8 +179,8 @@ int accesses_visit_all(const struct recording *recording, const struct filter *f
 	struct walk walk = { recording, filter, visitor,
 			     recording->file ? injected_memory_event(recording->file) : NULL };
 	AUTO_SPE_READER struct spe_reader *reader = NULL;
-	TRY(spe_reader_open(recording, (struct spe_reader_options){ true, progress, tally }, err,
-			    &reader));
+	TRY(spe_reader_open(recording, (struct spe_reader_options){ true, progress, tally, filter },
+			    err, &reader));
 
 	struct spe_item item;
 	int status;

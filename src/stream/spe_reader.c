@@ -87,6 +87,9 @@ static int start_queues(struct spe_reader *reader, struct hind_error *err)
 		scanner->window_size = max_u64(scanner->window_size, min_u64(stream->size, share));
 	}
 	for (struct spe_queue *queue = reader->queues; queue < reader->queues + count; queue++) {
+		const struct filter *filter = reader->options.filter;
+		if (filter && !filter_accepts_cpu(filter, queue->scanner.stream->cpu))
+			continue;
 		queue->operation.origin.queue = queue - reader->queues;
 		TRY(advance(reader, queue, err));
 		if (queue->found != SPE_SCAN_END)

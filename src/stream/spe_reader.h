@@ -47,7 +47,8 @@ struct spe_reader_options {
 	 * carry, in place of those samples. */
 	bool unpacks;
 	struct progress progress;
-	struct tally *tally; /* gets the losses */
+	struct tally *tally;	     /* gets the losses */
+	const struct filter *filter; /* other CPUs than its own are left unread; may be NULL */
 };
 
 struct spe_reader;

@@ -76,14 +76,17 @@ int spe_source_open(const struct recording *recording, const struct source_optio
 	struct spe_source *spe = calloc(1, sizeof(*spe));
 	if (!spe)
 		return fail_memory(err);
-	spe->source =
-		(struct sample_source){ .next = next_item, .tally = add_tally, .close = close_source };
+	spe->source = (struct sample_source){ .next = next_item,
+					      .tally = add_tally,
+					      .close = close_source };
 	spe->recording = recording;
 	spe->gives_errors = options->itrace.errors;
 
 	*out = &spe->source;
 	TRY(sample_events_init(&spe->source.events, recording, err));
 	TRY(spe_sampler_init(&spe->sampler, recording, &options->itrace, &spe->source.events, err));
-	struct spe_reader_options reading = { .progress = options->progress, .tally = &spe->tally };
+	struct spe_reader_options reading = { .progress = options->progress,
+					      .tally = &spe->tally,
+					      .filter = options->filter };
 	return spe_reader_open(recording, reading, err, &spe->reader);
 }
