@@ -35,10 +35,16 @@ const struct option_spec input_options[] = {
 	  "what the file of --raw holds (default: by its name and contents)" },
 	{ 0, "image", "ELF[:BASE]", option_list, FIELD(images),
 	  "code for --raw, loaded at BASE if it is position-independent; may be repeated" },
+	{ 0, "cpu-model", "FAMILY/MODEL", option_string, FIELD(cpu_model),
+	  "the processor that traced, for its errata (default: the recorded one)" },
+	{ 0, "address-filter", "FILTER", option_string, FIELD(address_filter),
+	  "the ranges that were traced, as 'filter START/SIZE' (default: the recorded ones)" },
 	{ 0, "symfs", "DIR", option_string, FIELD(symfs),
 	  "look for the recorded programs and libraries under DIR" },
 	{ 0, "kallsyms", "FILE", option_string, FIELD(kallsyms),
 	  "the recorded kernel's symbols, in the form of /proc/kallsyms" },
+	{ 'k', "vmlinux", "FILE", option_string, FIELD(vmlinux),
+	  "the recorded kernel's ELF file, for its code and symbols" },
 	{ 0, "buildid-dir", "DIR", option_string, FIELD(buildid_dir),
 	  "perf's build id cache (default: ~/.debug)" },
 	{ 0, "no-demangle", NULL, option_flag, FIELD(no_demangle),
@@ -87,15 +93,20 @@ int input_open_trace(const struct input_settings *input, const struct itrace *it
 		     struct hind_error *err, struct recording **out)
 {
 	TRY(input_check(input, err));
+	if (input->vmlinux && access(input->vmlinux, R_OK) != 0)
+		return fail_errno(err, "cannot read --vmlinux %s", input->vmlinux);
 	struct recording_options options = {
 		.path = input_path(input),
 		.raw = input->raw_path,
 		.raw_format = input->raw_format,
 		.images = input->images.items,
 		.image_count = input->images.count,
+		.address_filter = input->address_filter,
+		.cpu_model = input->cpu_model,
 		.search = { .symfs = input->symfs,
 			    .build_id_cache = input->buildid_dir,
 			    .kallsyms = input->kallsyms,
+			    .vmlinux = input->vmlinux,
 			    .mangled = input->no_demangle },
 		.timeless = itrace->timeless,
 		.jobs = input->jobs,

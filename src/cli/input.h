@@ -13,7 +13,8 @@ struct input_settings {
 	const char *raw_path;
 	enum raw_format raw_format;
 	string_list images; /* each ELF[:BASE], as typed */
-	const char *symfs, *kallsyms, *buildid_dir;
+	const char *cpu_model, *address_filter;
+	const char *symfs, *kallsyms, *vmlinux, *buildid_dir;
 	bool no_demangle;
 	uint32_t jobs; /* 0 for one a core */
 };

@@ -1,5 +1,6 @@
 #include "image/binary.h"
 
+#include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <limits.h>
 #include <link.h>
@@ -92,6 +93,16 @@ int binary_open(const char *path, struct binary *out)
 	if (error)
 		return error;
 	struct binary binary = { .elf = elf_begin(fd, ELF_C_READ_MMAP, NULL) };
+	return finish_opening(&binary, out);
+}
+
+int binary_open_compressed(const char *path, struct binary *out)
+{
+	AUTO_CLOSE int fd = -1;
+	int error = open_regular(path, &fd);
+	if (error)
+		return error;
+	struct binary binary = { .elf = dwelf_elf_begin(fd) };
 	return finish_opening(&binary, out);
 }
 

@@ -22,6 +22,8 @@ struct binary {
 
 /* These give 0 or an errno value: see open_regular(), and ENOEXEC for damaged headers. */
 int binary_open(const char *path, struct binary *out);
+/* Also takes a file that is compressed, as modules are. */
+int binary_open_compressed(const char *path, struct binary *out);
 int binary_open_own_vdso(struct binary *out);
 void binary_close(struct binary *binary);
 

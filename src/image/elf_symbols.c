@@ -55,7 +55,8 @@ static bool is_wanted(const GElf_Sym *symbol, const struct home *home)
 }
 
 static void add_table(struct symbol_table *table, const struct binary *code,
-		      const struct binary *source, uint32_t type)
+		      const struct binary *source, uint32_t type,
+		      const struct section_place *places)
 {
 	struct elf_symbols symbols = binary_symbols(source, type);
 	if (!symbols.count)
@@ -66,8 +67,13 @@ static void add_table(struct symbol_table *table, const struct binary *code,
 		table->failed = true;
 		return;
 	}
-	for (size_t i = 1; i < home_count; i++)
+	for (size_t i = 1; i < home_count; i++) {
 		homes[i] = home_of(code, source, i);
+		if (places) {
+			homes[i].loaded &= places[i].loaded;
+			homes[i].bias = -places[i].shift;
+		}
+	}
 
 	for (size_t i = 1; i < symbols.count; i++) {
 		GElf_Sym symbol;
@@ -89,6 +95,12 @@ void add_elf_symbols(struct symbol_table *table, const struct binary *code,
 		     const struct binary *debug)
 {
 	const struct binary *source = binary_symbols(debug, SHT_SYMTAB).count ? debug : code;
-	add_table(table, code, source, SHT_SYMTAB);
-	add_table(table, code, source, SHT_DYNSYM);
+	add_table(table, code, source, SHT_SYMTAB, NULL);
+	add_table(table, code, source, SHT_DYNSYM, NULL);
+}
+
+void add_placed_symbols(struct symbol_table *table, const struct binary *file,
+			const struct section_place *places)
+{
+	add_table(table, file, file, SHT_SYMTAB, places);
 }

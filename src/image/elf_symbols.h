@@ -14,4 +14,13 @@ void add_elf_symbols(struct symbol_table *table, const struct binary *code,
 void add_plt_stubs(struct symbol_table *table, struct symbol_table *counted,
 		   const struct binary *code);
 
+struct section_place {
+	bool loaded;
+	uint64_t shift; /* added to the value of a symbol there */
+};
+
+/* For a file whose offsets mean nothing. @places has an entry for each of its sections. */
+void add_placed_symbols(struct symbol_table *table, const struct binary *file,
+			const struct section_place *places);
+
 #endif

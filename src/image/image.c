@@ -27,17 +27,44 @@ static bool has_elf_symbols(const struct image *image)
 	return image->description.kind == IMAGE_FILE || image->description.kind == IMAGE_VDSO;
 }
 
+/* A list that the user gave comes before the symbols in a file. */
+static void add_kernel_symbols(struct image *image)
+{
+	bool is_kernel = image->description.kind == IMAGE_KERNEL;
+
+	if (!image->is_kcore && !(is_kernel && image->set->kallsyms_path)) {
+		find_code(image);
+		if (is_kernel)
+			add_vmlinux_symbols(image);
+		else if (image->places)
+			add_placed_symbols(&image->symbols, &image->code, image->places);
+	}
+	if (image->symbols.entries.count)
+		image->symbol_finding.state = IMAGE_FOUND;
+	else if (is_kernel && image->code_finding.state == IMAGE_OTHER_BUILD)
+		finding_set(image->set, &image->symbol_finding, IMAGE_OTHER_BUILD, "%s",
+			    image->code_finding.problem ? image->code_finding.problem : "");
+	else
+		add_kallsyms_symbols(image);
+}
+
 static void load_symbols(struct image *image)
 {
-	if (image->code.elf) {
+	enum image_kind kind = image->description.kind;
+
+	if (kind == IMAGE_KERNEL || kind == IMAGE_MODULE) {
+		add_kernel_symbols(image);
+	} else if (kind == IMAGE_ANONYMOUS) {
+		add_perf_map_symbols(image);
+	} else if (kind == IMAGE_JIT) {
+		image->symbols.demangles = !image->set->mangled;
+		symbol_table_add(&image->symbols, 0, image->bytes.left, STB_GLOBAL,
+				 image->function);
+	} else if (image->code.elf) {
 		image->symbols.demangles = image->counted_stubs.demangles = !image->set->mangled;
 		add_elf_symbols(&image->symbols, &image->code, find_debug_file(image));
 		add_plt_stubs(&image->symbols, &image->counted_stubs, &image->code);
 		symbol_table_seal(&image->counted_stubs);
-	} else if (image->description.kind == IMAGE_ANONYMOUS) {
-		add_perf_map_symbols(image);
-	} else if (!has_elf_symbols(image)) {
-		add_kernel_symbols(image);
 	}
 	symbol_table_seal(&image->symbols);
 }
@@ -99,9 +126,11 @@ void image_anchor(struct image *image, const char *symbol, uint64_t address)
 
 const uint8_t *image_code(struct image *image, uint64_t offset, size_t *size)
 {
-	const struct binary *code = image_binary(image);
-	*size = offset < code->size ? code->size - offset : 0;
-	return *size ? code->bytes + offset : NULL;
+	image_binary(image);
+	if (image->description.kind == IMAGE_KERNEL)
+		return kernel_code(image, offset, size);
+	*size = offset < image->bytes.left ? image->bytes.left - offset : 0;
+	return *size ? image->bytes.at + offset : NULL;
 }
 
 const struct image_segment *image_segments(struct image *image, size_t *count)

@@ -1,8 +1,8 @@
 /* The code and symbols of one file that a recording names.
  *
  * An image is looked for when its code is first needed, and its symbols are read when one is
- * first needed. Everything here but image_set_add() and image_anchor() is callable from any
- * thread, and what is returned lives as long as the set. */
+ * first needed. Everything here but what adds to the set or says where the kernel was is
+ * callable from any thread, and what is returned lives as long as the set. */
 #ifndef IMAGE_IMAGE_H
 #define IMAGE_IMAGE_H
 
@@ -19,7 +19,15 @@ struct image_search {
 	const char *symfs;	    /* a root for every path, or NULL */
 	const char *build_id_cache; /* NULL for perf's: $PERF_BUILDID_DIR or ~/.debug */
 	const char *kallsyms;	    /* a copy of the recorded kernel's /proc/kallsyms, or NULL */
+	const char *vmlinux;	    /* the recorded kernel's ELF file, or NULL */
 	bool mangled;		    /* leave C++ and Rust names as they are */
+};
+
+/* What a recording says of the machine that made it. Any string may be NULL. */
+struct recorded_machine {
+	const char *hostname, *release;
+	const char *kcore_folder; /* made by perf record --kcore */
+	struct build_id kernel;
 };
 
 /* Each kind has its own form of path, and its own meaning of an offset within the image. */
@@ -37,6 +45,8 @@ enum image_kind {
 	/* As recorded: "/lib/modules/.../ext4.ko.xz" or "[ext4]". Offsets count from the start of
 	 * the mapping. See image_anchor(). */
 	IMAGE_MODULE,
+	/* One function from a jitdump. Offsets count from its start. */
+	IMAGE_JIT,
 };
 
 enum image_state {
@@ -69,13 +79,24 @@ int image_set_create(const struct image_search *search, struct hind_error *err,
 		     struct image_set **out);
 void image_set_destroy(struct image_set *set);
 
+/* False when out of memory. */
+MUST_USE bool image_set_describe_machine(struct image_set *set,
+					 const struct recorded_machine *machine);
+
 /* The one image with this path and build id, which may be NULL. NULL when out of memory. */
 struct image *image_set_add(struct image_set *set, enum image_kind kind, const char *path,
 			    const struct build_id *build_id);
+/* A new IMAGE_JIT, or NULL. @name and @code must live as long as the set. */
+struct image *image_set_add_function(struct image_set *set, const char *path, const char *name,
+				     const uint8_t *code, size_t size);
 /* Says where the kernel or a module was during the recording, which changes at each boot. For the
  * kernel, @symbol is what follows "[kernel.kallsyms]" in its MMAP record and @address is that
- * record's pgoff. For a module, @symbol is NULL and @address is the start of its mapping. */
+ * record's pgoff. For a module, @symbol is NULL and @address is the start of its mapping;
+ * the same for a vdso that is mapped where only a 32-bit process has it. */
 void image_anchor(struct image *image, const char *symbol, uint64_t address);
+/* Looks for a copy of the anchored @kernel's memory. With one, its segments are at their recorded
+ * addresses, and it has the code and symbols of modules too. */
+bool image_find_kcore(struct image *kernel);
 size_t image_set_count(const struct image_set *set);
 struct image *image_set_at(const struct image_set *set, size_t index);
 /* Fails if a lazy load ran out of memory, so that its result cannot be trusted. */

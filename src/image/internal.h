@@ -34,9 +34,16 @@ struct image {
 	pthread_mutex_t lock;
 
 	_Atomic bool sought_code;
+	bool searched; /* for the file, which the kernel's symbols may need without its code */
 	struct finding code_finding;
 	struct binary code;
 	char *code_path;
+	struct span bytes; /* by offset; not for the kernel */
+	bool is_kcore;
+	uint64_t slide;		      /* from the kernel file's addresses to the recording's */
+	struct text linked_code;      /* of a module */
+	struct section_place *places; /* of a module's sections in that */
+	const char *function;	      /* of JIT code */
 
 	_Atomic bool sought_symbols;
 	struct finding symbol_finding; /* only if symbols do not come with the code */
@@ -53,7 +60,10 @@ struct image {
 struct image_set {
 	const char *symfs;	    /* "" for none */
 	const char *build_id_cache; /* NULL for none */
-	const char *kallsyms_path;
+	const char *kallsyms_path, *vmlinux;
+	const char *kcore_kallsyms;	    /* the list that came with the kcore in use, or NULL */
+	const char *release, *kcore_folder; /* see struct recorded_machine */
+	bool is_running_kernel;
 	bool mangled;
 	_Atomic bool out_of_memory;
 
@@ -65,6 +75,9 @@ struct image_set {
 	pthread_mutex_t kallsyms_lock; /* taken after an image's */
 	struct kallsyms *kallsyms;
 };
+
+/* With its last slash. */
+int folder_length(const char *path);
 
 /* Calls @attempt on each place where perf's caches may keep the @member ("elf", "debug", "vdso" or
  * "kallsyms") of build @id, until it gives true. */
@@ -79,13 +92,31 @@ const struct binary *image_binary(struct image *image);
 
 /* These are called under the image's lock. */
 void find_code(struct image *image);
+/* Each is true if the image now has its file. The first takes an image as its @context. */
+bool try_code(void *context, const char *path);
+bool find_file(struct image *image);
+bool find_vmlinux(struct image *kernel);
+bool find_module(struct image *module);
 /* Gives a closed binary if the code, which has been found, has no separate debug file. */
 const struct binary *find_debug_file(struct image *image);
 /* The file into which dwz has moved what several debug files share. False if it is not found. */
 bool find_shared_debug_file(struct image *image, const char *link, const struct build_id *id,
 			    struct binary *out);
-void add_kernel_symbols(struct image *image);
+void add_kallsyms_symbols(struct image *image);
+void add_vmlinux_symbols(struct image *kernel);
 void add_perf_map_symbols(struct image *image);
+
+const uint8_t *kernel_code(const struct image *kernel, uint64_t address, size_t *size);
+
+/* These give every name with its recorded address, aliases included. The first is false if there
+ * is no list; the second then uses the kernel's file, and takes the kernel's lock. */
+typedef void symbol_visitor(void *context, const char *name, uint64_t address, bool is_global);
+bool visit_kallsyms(struct image_set *set, symbol_visitor *visit, void *context);
+void visit_kernel_symbols(struct image_set *set, symbol_visitor *visit, void *context);
+/* Whether the list at @path has the kernel where the recording has it. */
+bool kallsyms_is_of_this_boot(struct image_set *set, const char *path);
+/* From a file of ELF notes under /sys. Its size is 0 if there is none. */
+struct build_id live_build_id(const char *notes_path);
 
 void kallsyms_destroy(struct kallsyms *kallsyms);
 void lines_destroy(struct lines *lines);

@@ -110,7 +110,7 @@ static bool try_kallsyms(void *context, const char *path)
 	return false;
 }
 
-static struct build_id live_build_id(const char *notes_path)
+struct build_id live_build_id(const char *notes_path)
 {
 	AUTO_TEXT struct text notes = { 0 };
 	if (read_regular(notes_path, &notes))
@@ -122,6 +122,11 @@ static bool find_kallsyms(struct kallsyms *all, const struct build_id *id)
 {
 	if (all->set->kallsyms_path)
 		return try_kallsyms(all, all->set->kallsyms_path);
+	if (all->set->kcore_kallsyms && try_kallsyms(all, all->set->kcore_kallsyms))
+		return true;
+	const char *folder = all->set->kcore_folder;
+	if (folder && try_kallsyms(all, path_of("%s/kallsyms", folder).text))
+		return true;
 	if (!id->size)
 		return false;
 	if (try_caches(all->set, id, "kallsyms", try_kallsyms, all))
@@ -129,6 +134,19 @@ static bool find_kallsyms(struct kallsyms *all, const struct build_id *id)
 	struct build_id running = live_build_id("/sys/kernel/notes");
 	all->is_live = build_id_equal(id, &running);
 	return all->is_live && try_kallsyms(all, "/proc/kallsyms");
+}
+
+bool kallsyms_is_of_this_boot(struct image_set *set, const char *path)
+{
+	struct kallsyms *all = calloc(1, sizeof(*all));
+	if (!all) {
+		set->out_of_memory = true;
+		return false;
+	}
+	all->set = set;
+	bool fits = try_kallsyms(all, path) && !all->slide;
+	kallsyms_destroy(all);
+	return fits;
 }
 
 static struct kallsyms *load_kallsyms(struct image_set *set)
@@ -149,6 +167,33 @@ static struct kallsyms *load_kallsyms(struct image_set *set)
 			    id.size ? "build id " : "no build id", build_id_text(&id).digits,
 			    advice);
 	return all;
+}
+
+static const struct kallsyms *kallsyms_of(struct image_set *set)
+{
+	pthread_mutex_lock(&set->kallsyms_lock);
+	if (!set->kallsyms)
+		set->kallsyms = load_kallsyms(set);
+	const struct kallsyms *all = set->kallsyms;
+	pthread_mutex_unlock(&set->kallsyms_lock);
+	return all;
+}
+
+bool visit_kallsyms(struct image_set *set, symbol_visitor *visit, void *context)
+{
+	const struct kallsyms *all = kallsyms_of(set);
+	if (!all || all->finding.state != IMAGE_FOUND)
+		return false;
+
+	vec_for_each(run, &all->runs) {
+		/* In another boot, modules were somewhere else. */
+		for (size_t i = run->first; i < run->end && !(*run->module && all->slide); i++) {
+			const struct kernel_symbol *symbol = &all->symbols.items[i];
+			visit(context, symbol->name, symbol->address + all->slide,
+			      isupper((uint8_t)symbol->type));
+		}
+	}
+	return true;
 }
 
 static bool is_code(char type)
@@ -212,7 +257,7 @@ static void add_own_symbols(struct image *image, const struct kallsyms *all)
 	const char *owner = is_module ? image->description.short_name : "";
 	uint64_t base = is_module ? module_base(image, all) : -all->slide;
 	vec_for_each(run, &all->runs)
-		if (strcmp(run->module, owner) == 0)
+		if (image->is_kcore || strcmp(run->module, owner) == 0)
 			add_run(image, all, run, base);
 	symbol_table_settle(&image->symbols);
 
@@ -224,14 +269,10 @@ static void add_own_symbols(struct image *image, const struct kallsyms *all)
 			    image->description.short_name, advice);
 }
 
-void add_kernel_symbols(struct image *image)
+void add_kallsyms_symbols(struct image *image)
 {
 	struct image_set *set = image->set;
-	pthread_mutex_lock(&set->kallsyms_lock);
-	if (!set->kallsyms)
-		set->kallsyms = load_kallsyms(set);
-	const struct kallsyms *all = set->kallsyms;
-	pthread_mutex_unlock(&set->kallsyms_lock);
+	const struct kallsyms *all = kallsyms_of(set);
 
 	/* A guest's kernel is a second one, which the list does not describe. */
 	if (image->description.kind == IMAGE_KERNEL && image != set->kernel)

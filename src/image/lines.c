@@ -299,6 +299,14 @@ static size_t find_definition(struct lines *lines, uint64_t address, struct sour
 	return frames->function && frames->line;
 }
 
+static bool linked_address(const struct image *image, uint64_t offset, uint64_t *address)
+{
+	if (image->description.kind != IMAGE_KERNEL)
+		return binary_address_of(&image->code, offset, address);
+	*address = offset - image->slide;
+	return true;
+}
+
 typedef size_t frame_finder(struct lines *lines, uint64_t address, struct source_frame *frames,
 			    size_t most);
 
@@ -307,8 +315,7 @@ static size_t look_up(struct image *image, uint64_t offset, frame_finder *find,
 {
 	size_t size;
 	uint64_t address;
-	if (!most || !image_code(image, offset, &size) ||
-	    !binary_address_of(&image->code, offset, &address))
+	if (!most || !image_code(image, offset, &size) || !linked_address(image, offset, &address))
 		return 0;
 
 	/* libdw fills in its caches as it goes, with no locks of its own. */

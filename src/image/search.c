@@ -64,8 +64,7 @@ static struct path under(const char *root, const char *path)
 	return path_of("%s%s%s", root, *root && *path != '/' ? "/" : "", path);
 }
 
-/* With its last slash. */
-static int folder_length(const char *path)
+int folder_length(const char *path)
 {
 	const char *slash = strrchr(path, '/');
 	return slash ? slash + 1 - path : 0;
@@ -98,11 +97,12 @@ static void reject_other_build(struct image *image, const char *path, const stru
 			    build_id_text(&image->description.build_id).digits, advice);
 }
 
-static bool try_code(void *context, const char *path)
+bool try_code(void *context, const char *path)
 {
 	struct image *image = context;
 	struct binary binary;
-	int error = binary_open(path, &binary);
+	int error = image->description.kind == IMAGE_MODULE ? binary_open_compressed(path, &binary)
+							    : binary_open(path, &binary);
 	if (error == ENOMEM)
 		image->set->out_of_memory = true;
 	if (error && !is_absence(error))
@@ -110,7 +110,9 @@ static bool try_code(void *context, const char *path)
 	if (error)
 		return false;
 
-	if (!is_recorded_build(image, &binary)) {
+	if (image->description.kind == IMAGE_KERNEL && !binary.segments.count) {
+		reject_unusable(image, path, "not an uncompressed ELF kernel");
+	} else if (!is_recorded_build(image, &binary)) {
 		reject_other_build(image, path, &binary.build_id);
 	} else if (binary_section_named(&binary, ".text").header.sh_type == SHT_NOBITS) {
 		reject_unusable(image, path, "a debug file, with no code");
@@ -136,7 +138,7 @@ static bool try_unlikely_places(struct image *image, const char *path)
 	       ((slash && try_code(image, under(symfs, slash).text)) || try_code(image, path));
 }
 
-static bool find_file(struct image *image)
+bool find_file(struct image *image)
 {
 	const struct image_description *wanted = &image->description;
 	const char *symfs = image->set->symfs;
@@ -160,7 +162,7 @@ static bool find_vdso(struct image *image)
 	if (try_caches(image->set, &wanted->build_id, "vdso", try_code, image) ||
 	    (*symfs && try_code(image, under(symfs, wanted->path).text)))
 		return true;
-	if (!wanted->build_id.size)
+	if (!wanted->build_id.size && (!image->set->is_running_kernel || image->anchor))
 		return false;
 
 	int error = binary_open_own_vdso(&image->code);
@@ -181,10 +183,19 @@ static void report_missing(struct image *image)
 	if (wanted->kind == IMAGE_ANONYMOUS)
 		finding_set(
 			set, finding, IMAGE_MISSING,
-			"the code ran from memory with no file behind it, and was not recorded");
-	else if (wanted->kind == IMAGE_KERNEL || wanted->kind == IMAGE_MODULE)
+			"the code ran from memory with no file behind it, and was not recorded: "
+			"%s",
+			perf_map_process(wanted->path)
+				? "have the JIT compiler write a jitdump, and keep that file"
+				: "for the kernel's, record with perf record --kcore");
+	else if (wanted->kind == IMAGE_KERNEL)
 		finding_set(set, finding, IMAGE_MISSING,
-			    "kernel code cannot be followed: record user mode only, with /u");
+			    "the kernel's code was not found: record with perf record --kcore, or "
+			    "give its file with --vmlinux");
+	else if (wanted->kind == IMAGE_MODULE)
+		finding_set(set, finding, IMAGE_MISSING,
+			    "the module's code was not found: record with perf record --kcore, or "
+			    "give a folder that holds it with --symfs");
 	else if (wanted->kind == IMAGE_VDSO && *id.digits)
 		finding_set(
 			set, finding, IMAGE_MISSING,
@@ -202,13 +213,35 @@ static void report_missing(struct image *image)
 			under(set->symfs, wanted->path).text);
 }
 
+static bool search_code(struct image *image)
+{
+	switch (image->description.kind) {
+	case IMAGE_FILE:
+		return find_file(image);
+	case IMAGE_VDSO:
+		return find_vdso(image);
+	case IMAGE_KERNEL:
+		return find_vmlinux(image);
+	case IMAGE_MODULE:
+		return find_module(image);
+	default:
+		return false;
+	}
+}
+
 void find_code(struct image *image)
 {
-	enum image_kind kind = image->description.kind;
-	if ((kind == IMAGE_FILE && find_file(image)) || (kind == IMAGE_VDSO && find_vdso(image)))
+	if (image->searched)
+		return;
+	image->searched = true;
+	if (search_code(image))
 		image->code_finding.state = IMAGE_FOUND;
 	else if (image->code_finding.state == IMAGE_UNTOUCHED)
 		report_missing(image);
+
+	const struct text *linked = &image->linked_code;
+	image->bytes = image->places ? span_of(linked->bytes, linked->size, false)
+				     : span_of(image->code.bytes, image->code.size, false);
 }
 
 /* Debug files */

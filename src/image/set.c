@@ -1,3 +1,5 @@
+#include <sys/utsname.h>
+
 #include "image/internal.h"
 
 /* False when out of memory. */
@@ -25,7 +27,8 @@ static bool keep_search(struct image_set *set, const struct image_search *search
 	set->mangled = search->mangled;
 	return keep_string(set, search->symfs ? search->symfs : "", &set->symfs) &&
 	       keep_string(set, cache, &set->build_id_cache) &&
-	       keep_string(set, search->kallsyms, &set->kallsyms_path);
+	       keep_string(set, search->kallsyms, &set->kallsyms_path) &&
+	       keep_string(set, search->vmlinux, &set->vmlinux);
 }
 
 int image_set_create(const struct image_search *search, struct hind_error *err,
@@ -45,6 +48,26 @@ int image_set_create(const struct image_search *search, struct hind_error *err,
 	return 0;
 }
 
+/* Without build ids, the same host and release will do. */
+static bool is_running_kernel(const struct recorded_machine *machine)
+{
+	struct build_id running = live_build_id("/sys/kernel/notes");
+	if (machine->kernel.size && running.size)
+		return build_id_equal(&machine->kernel, &running);
+
+	struct utsname host;
+	return machine->hostname && machine->release && uname(&host) == 0 &&
+	       strcmp(machine->hostname, host.nodename) == 0 &&
+	       strcmp(machine->release, host.release) == 0;
+}
+
+bool image_set_describe_machine(struct image_set *set, const struct recorded_machine *machine)
+{
+	set->is_running_kernel = is_running_kernel(machine);
+	return keep_string(set, machine->release, &set->release) &&
+	       keep_string(set, machine->kcore_folder, &set->kcore_folder);
+}
+
 static void release_image(struct image *image)
 {
 	lines_destroy(image->lines);
@@ -53,6 +76,8 @@ static void release_image(struct image *image)
 	text_free(&image->perf_map);
 	binary_close(&image->debug);
 	binary_close(&image->code);
+	text_free(&image->linked_code);
+	free(image->places);
 	free(image->code_path);
 	free(image->code_finding.problem);
 	free(image->symbol_finding.problem);
@@ -145,6 +170,19 @@ struct image *image_set_add(struct image_set *set, enum image_kind kind, const c
 	if (!entry)
 		return NULL;
 	entry->pointer = image;
+	return image;
+}
+
+struct image *image_set_add_function(struct image_set *set, const char *path, const char *name,
+				     const uint8_t *code, size_t size)
+{
+	struct image *image = new_image(set, IMAGE_JIT, path, &(struct build_id){ 0 });
+	if (image) {
+		image->function = name;
+		image->bytes = span_of(code, size, false);
+		image->code_finding.state = IMAGE_FOUND;
+		image->searched = true;
+	}
 	return image;
 }
 

@@ -2,8 +2,7 @@
 
 enum {
 	LONGEST_WINDOW = 256 << 10,
-	/* How far a look ahead can always see. With CYC packets it looks for the next MTC. */
-	LOOKAHEAD = 1 << 10,
+	/* With CYC packets, the clock looks ahead for the next MTC. */
 	CYC_LOOKAHEAD = 32 << 10,
 	/* A merge holds a trail or two of every queue, so many queues get shorter ones. */
 	STRIDES_IN_ALL_QUEUES = 512 << 10,
@@ -53,7 +52,7 @@ bool pt_flow_finished(const struct pt_flow *flow)
 
 static uint64_t lookahead(const struct pt_flow *flow)
 {
-	return flow->setup->has_cyc ? CYC_LOOKAHEAD : LOOKAHEAD;
+	return flow->setup->has_cyc ? CYC_LOOKAHEAD : FLOW_LOOKAHEAD;
 }
 
 /* The packets that start before this belong to the next window. */
@@ -66,15 +65,19 @@ void pt_flow_next_window(const struct pt_flow *flow, uint64_t *from, uint64_t *t
 {
 	*from = flow->offset;
 	*to = window_limit(flow) +
-	      (window_limit(flow) > flow->chunk.end ? LOOKAHEAD : lookahead(flow));
+	      (window_limit(flow) > flow->chunk.end ? FLOW_LOOKAHEAD : lookahead(flow));
+}
+
+static bool is_in_code(const struct pt_flow *flow)
+{
+	return flow->sync == SYNC_FOLLOWING && flow->enabled && flow_follows_code(flow);
 }
 
 static bool is_ordinary(const struct pt_flow *flow)
 {
-	return flow->sync == SYNC_FOLLOWING && flow->enabled && !flow->psb.open &&
-	       !flow->pending_count && !flow->interruption && !flow->item_size &&
-	       flow->mode == flow->next_mode && !flow->toggles_interrupts &&
-	       flow_follows_code(flow);
+	return is_in_code(flow) && !flow->psb.open && !flow->pending_count && !flow->interruption &&
+	       !flow->item_size && flow->mode == flow->next_mode && !flow->toggles_interrupts &&
+	       !flow->in_guest && !flow_context_is_stale(flow);
 }
 
 static bool has_long_trail(const struct pt_flow *flow)
@@ -90,7 +93,7 @@ static bool has_failed(const struct pt_flow *flow)
 
 static void skip_to_psb(struct pt_flow *flow, uint64_t limit)
 {
-	size_t reach = min_u64(flow_ahead_size(flow), limit - flow->offset + LOOKAHEAD);
+	size_t reach = min_u64(flow_ahead_size(flow), limit - flow->offset + FLOW_LOOKAHEAD);
 	const uint8_t *psb = pt_find_psb(flow_ahead(flow), reach);
 	uint64_t skipped = psb ? (uint64_t)(psb - flow_ahead(flow)) : limit - flow->offset;
 
@@ -120,7 +123,8 @@ static void decode_until(struct pt_flow *flow, uint64_t limit)
 		}
 		if (flow->offset == before)
 			flow_read_packet(flow);
-		if (flow->clock.coarse >= flow->context_until && !flow->psb.open)
+		/* In code, the walk does this where the new time starts to hold. */
+		if (flow_context_is_stale(flow) && !flow->psb.open && !is_in_code(flow))
 			flow_update_context(flow, flow->setup->traces_kernel);
 	}
 }
@@ -147,6 +151,7 @@ int pt_flow_decode(struct pt_flow *flow, struct pt_graph *graph, const struct pt
 	uint64_t limit = window_limit(flow);
 
 	flow->graph = graph;
+	graph->switch_ip = flow->setup->switch_ip;
 	flow->trail = trail;
 	flow->window = *window;
 	trail->graph = pt_graph_hold(graph);

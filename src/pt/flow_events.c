@@ -69,6 +69,7 @@ void flow_apply_interrupt_flag(struct pt_flow *flow)
 void flow_set_enabled(struct pt_flow *flow, bool enabled)
 {
 	flow->enabled = enabled;
+	flow->skips_guest &= enabled;
 	pt_clock_set_counting(&flow->clock, enabled);
 }
 
@@ -81,7 +82,9 @@ static bool look_up_context(struct pt_flow *flow, uint64_t tsc, bool may_switch)
 	uint64_t thread_until = END_OF_TIME, space_until;
 
 	const struct thread *thread = context->thread;
-	if (may_switch && flow->chunk.cpu >= 0 && (setup->has_switches || flow->chunk.tid < 0))
+	if (flow_follows_switches(flow))
+		thread = flow_thread_by_switches(flow, time, &thread_until);
+	else if (may_switch && flow->chunk.cpu >= 0 && (setup->has_switches || flow->chunk.tid < 0))
 		thread = system_thread_on_cpu(flow->system, flow->chunk.cpu, time, &thread_until);
 	else if (may_switch)
 		thread = system_thread(flow->system, flow->chunk.tid, time);
@@ -113,6 +116,30 @@ void flow_update_context(struct pt_flow *flow, bool may_switch)
 {
 	if (look_up_context(flow, context_tsc(flow), may_switch))
 		flow_emit(flow, TRAIL_MARK);
+}
+
+void flow_switch_thread(struct pt_flow *flow)
+{
+	flow->met_switch = flow->scouting;
+	if (flow->scouting || !flow_take_next_turn(flow))
+		return;
+	look_up_context(flow, flow->context_time, true);
+
+	/* As in perf, the new thread is not shown as running before its record. */
+	uint64_t announced = pt_setup_tsc(flow->setup, flow->turn_time);
+	flow_emit(flow, TRAIL_MARK)->estimate = announced > flow->time ? announced : 0;
+}
+
+/* No switch can be under way in user code. */
+static void look_up_context_by_switches(struct pt_flow *flow, uint64_t from, uint64_t to)
+{
+	uint64_t time = pt_setup_time_reached(flow->setup, context_tsc(flow));
+
+	if (to && to < system_kernel_start(flow->system))
+		flow->turn_time = max_u64(flow->turn_time, time);
+	else if (!from)
+		flow_find_turn(flow, to, time);
+	look_up_context(flow, context_tsc(flow), true);
 }
 
 static uint64_t guess_since_timed(const struct pt_flow *flow)
@@ -160,7 +187,9 @@ void flow_emit_branch(struct pt_flow *flow, uint64_t from, uint64_t to, uint16_t
 	flags |= flow->context.flags & (flags & BRANCH_ASYNC ? BRANCH_INTERRUPTS_OFF : UINT16_MAX);
 	flags |= flow->toggles_interrupts ? BRANCH_INTERRUPTS_TOGGLED : 0;
 	flow_apply_interrupt_flag(flow);
-	if (enters_user)
+	if (flow_follows_switches(flow))
+		look_up_context_by_switches(flow, from, to);
+	else if (enters_user)
 		look_up_context_on_entry(flow);
 	else if (!from || flow->setup->traces_kernel)
 		look_up_context(flow, context_tsc(flow), true);
@@ -189,7 +218,8 @@ void flow_emit_gap(struct pt_flow *flow, enum gap_cause cause)
 
 	struct trail_event *event = flow_emit(flow, TRAIL_GAP);
 	event->gap.cause = cause;
-	event->gap.mapping = space_find(&flow->context.space, flow->ip);
+	event->gap.in_guest = flow->in_guest && cause == GAP_NO_CODE;
+	event->gap.mapping = flow->in_guest ? NULL : space_find(&flow->context.space, flow->ip);
 	event->estimate = flow->time + guess_since_timed(flow);
 	if (cause == GAP_OVERFLOW) {
 		bool restarted;
@@ -207,7 +237,7 @@ void flow_emit_gap(struct pt_flow *flow, enum gap_cause cause)
 	flow->sync = SYNC_NEEDS_IP;
 	/* The next few addresses are most likely in the same missing code. Waiting for one that is
 	 * sent whole, as perf does, makes that one gap. */
-	if (cause == GAP_NO_CODE) {
+	if (cause == GAP_NO_CODE && !flow->in_guest) {
 		flow->knows_last_ip = false;
 		flow->last_ip = flow->ip = 0;
 	}

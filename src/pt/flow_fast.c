@@ -153,7 +153,8 @@ static ALWAYS_INLINE bool take_cyc(struct lane *lane)
 	const uint8_t *at = lane->at;
 	unsigned has_second = at[0] >> 2 & 1;
 
-	if (UNLIKELY(has_second & at[1]))
+	/* What looks like an OVF may be one: see ERRATUM_SKD007. */
+	if (UNLIKELY(has_second & (at[1] | (load_u16(at + 1) == PT_OVF_WORD))))
 		return false;
 	pt_clock_cyc(&flow->clock, at[0] >> 3 | ((at[1] >> 1 << 5) & -has_second));
 	lane->at += 1 + has_second;

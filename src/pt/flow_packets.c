@@ -1,60 +1,7 @@
-#include "pt/flow_state.h"
+#include "pt/flow_peek.h"
 
 enum { INTERRUPT_FLAGS = BRANCH_TAKEN | BRANCH_CALL | BRANCH_ASYNC | BRANCH_INTERRUPT };
 enum { LONGEST_PSB_GROUP = 256 };
-
-/* For reading packets without acting on them. */
-struct peek {
-	const uint8_t *at;
-	size_t left;
-	uint8_t item_size;
-	struct pt_packet packet;
-};
-
-static struct peek start_peek(const struct pt_flow *flow)
-{
-	return (struct peek){ flow_ahead(flow), flow_ahead_size(flow), flow->item_size };
-}
-
-static bool peek_next(struct peek *peek)
-{
-	if (pt_packet_parse(peek->at, peek->left, &peek->item_size, &peek->packet) != PT_PARSED)
-		return false;
-	peek->at += peek->packet.size;
-	peek->left -= peek->packet.size;
-	return true;
-}
-
-/* Packets that say how things stand, and are tied to no instruction. */
-static bool is_status(uint8_t type)
-{
-	switch (type) {
-	case PT_PAD:
-	case PT_TSC:
-	case PT_TMA:
-	case PT_MTC:
-	case PT_CYC:
-	case PT_CBR:
-	case PT_MODE_EXEC:
-	case PT_MODE_TSX:
-	case PT_PIP:
-	case PT_VMCS:
-	case PT_MNT:
-		return true;
-	default:
-		return false;
-	}
-}
-
-/* The next packet that is not a status packet. A PAD if there is none. */
-static struct pt_packet peek_past_status(const struct pt_flow *flow)
-{
-	struct peek peek = start_peek(flow);
-	while (peek_next(&peek))
-		if (!is_status(peek.packet.type))
-			return peek.packet;
-	return (struct pt_packet){ .type = PT_PAD };
-}
 
 /* The packet's address, or 0 if it has none that can be trusted. */
 static uint64_t take_ip(struct pt_flow *flow, const struct pt_packet *packet)
@@ -112,11 +59,28 @@ void flow_warm_clock(struct pt_flow *flow, uint64_t end)
 	flow->offset = end;
 }
 
+/* A guest's addresses mean nothing here. Its whole run is one gap. */
+static void skip_guest(struct pt_flow *flow, uint64_t ip)
+{
+	flow->ip = ip;
+	if (!flow->skips_guest) {
+		flow_update_context(flow, true);
+		flow_emit_gap(flow, GAP_NO_CODE);
+	}
+	flow->sync = SYNC_NEEDS_IP;
+	flow->skips_guest = true;
+}
+
 static void begin_trace(struct pt_flow *flow, uint64_t ip)
 {
+	flow_set_enabled(flow, true);
+	if (flow->in_guest) {
+		skip_guest(flow, ip);
+		return;
+	}
+	flow->skips_guest = false;
 	flow->sync = SYNC_FOLLOWING;
 	flow->overflowed = false;
-	flow_set_enabled(flow, true);
 	flow_emit_branch(flow, 0, ip, BRANCH_TAKEN | BRANCH_TRACE_BEGIN, false);
 }
 
@@ -156,6 +120,7 @@ static void on_psb(struct pt_flow *flow)
 		flow_walk_to_ip(flow, pt_packet_ip(&fup, 0));
 
 	flow->psb.open = true;
+	flow->in_guest = false;
 	flow->psb.ip = flow->last_ip = 0;
 	flow->knows_last_ip = true;
 	flow->returns.depth = flow->pending_count = 0;
@@ -217,16 +182,16 @@ uint16_t flow_emit_pending_notes(struct pt_flow *flow)
 
 static void on_fup(struct pt_flow *flow, uint64_t ip)
 {
-	if (!ip)
+	if (!ip || flow_fup_is_stray(flow))
 		return;
 	bool walks = flow->setup->has_branches && flow->enabled;
-	if (walks && !flow_walk_to_ip(flow, ip))
+	if (walks && !flow_branch_was_wrong(flow, ip) && !flow_walk_to_ip(flow, ip))
 		return;
 	flow->ip = ip;
 
 	uint16_t interruption = flow_emit_pending_notes(flow);
 	if (walks)
-		flow->interruption = interruption;
+		flow->interruption = flow_fup_is_of_vm_entry(flow) ? 0 : interruption;
 	else if (flow->overflowed && interruption && flow->setup->has_branches)
 		begin_trace(flow, ip);
 }
@@ -243,10 +208,14 @@ static void finish_interruption(struct pt_flow *flow, uint64_t to, bool ends_tra
 
 static void on_tip(struct pt_flow *flow, uint64_t ip, bool ends_trace)
 {
+	bool enters_guest = flow->in_guest && ip && !ends_trace && !flow->wants.quick;
+
 	if (flow->interruption)
-		finish_interruption(flow, ip, ends_trace);
+		finish_interruption(flow, enters_guest ? 0 : ip, ends_trace);
 	else
-		flow_walk_to_branch(flow, ip, ends_trace);
+		flow_walk_to_branch(flow, enters_guest ? 0 : ip, ends_trace);
+	if (enters_guest)
+		skip_guest(flow, ip);
 	if (ends_trace)
 		flow_set_enabled(flow, false);
 	if (flow->wants.quick && ip)
@@ -263,6 +232,16 @@ static void seek_ip(struct pt_flow *flow, const struct pt_packet *packet, uint64
 		begin_trace(flow, ip);
 	if (flow->sync != SYNC_FOLLOWING)
 		flow->trail->skipped_bytes += packet->size;
+}
+
+/* The packet that said where tracing starts is missing. */
+static void on_branch_while_off(struct pt_flow *flow, const struct pt_packet *packet, uint64_t ip)
+{
+	if (!flow_overflow_lacks_fup(flow, packet))
+		flow_emit_gap(flow, GAP_MISMATCH);
+	flow->sync = SYNC_NEEDS_IP;
+	flow->overflowed = false;
+	seek_ip(flow, packet, ip);
 }
 
 static void on_flow_packet(struct pt_flow *flow, const struct pt_packet *packet)
@@ -283,6 +262,8 @@ static void on_flow_packet(struct pt_flow *flow, const struct pt_packet *packet)
 		flow_hop(flow, packet, ip);
 	} else if (flow->sync != SYNC_FOLLOWING) {
 		seek_ip(flow, packet, ip);
+	} else if (!flow->enabled && (is_tip || packet->type == PT_TNT)) {
+		on_branch_while_off(flow, packet, ip);
 	} else if (packet->type == PT_TNT) {
 		flow->outcomes = 1ULL << packet->extra | packet->payload;
 		flow_walk_outcomes(flow);
@@ -339,6 +320,9 @@ static void on_packet(struct pt_flow *flow, const struct pt_packet *packet)
 	case PT_TRACESTOP:
 		flow_set_enabled(flow, false);
 		break;
+	case PT_PIP:
+		flow->in_guest = packet->payload & PT_PIP_NON_ROOT;
+		break;
 	case PT_MODE_EXEC:
 		on_mode_exec(flow, packet);
 		break;
@@ -362,6 +346,7 @@ void flow_read_packet(struct pt_flow *flow)
 	switch (pt_packet_parse(flow_ahead(flow), flow_ahead_size(flow), &flow->item_size,
 				&packet)) {
 	case PT_PARSED:
+		flow_mend_packet(flow, &packet);
 		flow->offset += packet.size;
 		on_packet(flow, &packet);
 		break;

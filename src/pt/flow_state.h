@@ -4,6 +4,8 @@
  *   flow_packets.c the plain path: what each packet means
  *   flow_walk.c    the plain path: walking code
  *   flow_quick.c   what addresses mean when no code is followed
+ *   flow_errata.c  what some processors get wrong
+ *   flow_switch.c  the thread, from the kernel's own switches
  *   flow_events.c  events, and the thread and mappings that they happen under */
 #ifndef PT_FLOW_STATE_H
 #define PT_FLOW_STATE_H
@@ -18,6 +20,9 @@ enum flow_sync {
 
 /* A processor remembers 64 calls, so the older half can be dropped when the stack is full. */
 enum { RETURN_STACK_SIZE = 256, MOST_PENDING_NOTES = 8 };
+
+/* How far a look ahead can always see. */
+enum { FLOW_LOOKAHEAD = 1 << 10 };
 
 struct return_stack {
 	/* Blocks of the current graph. [0] stays 0, and a memo writes a little past the top. */
@@ -52,6 +57,7 @@ struct pt_flow {
 	bool enabled;	 /* packets are being sent for branches */
 	bool overflowed; /* and have not resumed */
 	bool muted;	 /* the chunk before this one has given these events */
+	bool in_guest, skips_guest; /* the second once its gap is given */
 	uint64_t ip;
 	enum x86_mode mode, next_mode;
 	bool toggles_interrupts; /* the next branch or FUP does, by the last MODE.Exec */
@@ -76,6 +82,8 @@ struct pt_flow {
 	struct trail_context context;
 	uint64_t context_time;	/* the tick for which it was looked up */
 	uint64_t context_until; /* the tick at which to look again */
+	uint64_t turn_time; /* a perf time at which the records have this thread on the CPU */
+	bool scouting, met_switch; /* this is a copy that looks for __switch_to */
 };
 
 static inline const uint8_t *flow_ahead(const struct pt_flow *flow)
@@ -98,6 +106,16 @@ static inline void flow_take_time(struct pt_flow *flow)
 static inline bool flow_follows_code(const struct pt_flow *flow)
 {
 	return flow->setup->has_branches && !flow->wants.quick;
+}
+
+static inline bool flow_follows_switches(const struct pt_flow *flow)
+{
+	return flow->setup->switch_ip && flow->chunk.cpu >= 0 && flow_follows_code(flow);
+}
+
+static inline bool flow_context_is_stale(const struct pt_flow *flow)
+{
+	return flow->clock.coarse >= flow->context_until;
 }
 
 void flow_keep_timing(struct pt_flow *flow, bool counts_cycles);
@@ -133,6 +151,22 @@ void flow_emit_arrival(struct pt_flow *flow, uint64_t ip);
 /* For the end of a PSB+, after its note. */
 void flow_hop_from_psb(struct pt_flow *flow);
 
+/* Replaces @packet, which is the next one, if the processor garbled it. */
+void flow_mend_packet(const struct pt_flow *flow, struct pt_packet *packet);
+/* Whether @packet, a branch, may come straight after an overflow. */
+bool flow_overflow_lacks_fup(const struct pt_flow *flow, const struct pt_packet *packet);
+/* These are about the FUP just read. The last says that the flow is really at its address. */
+bool flow_fup_is_stray(const struct pt_flow *flow);
+bool flow_fup_is_of_vm_entry(struct pt_flow *flow);
+bool flow_branch_was_wrong(struct pt_flow *flow, uint64_t fup);
+
+/* These need flow_follows_switches(), and take perf times. */
+const struct thread *flow_thread_by_switches(struct pt_flow *flow, uint64_t time, uint64_t *until);
+/* For a trace that starts at @ip. */
+void flow_find_turn(struct pt_flow *flow, uint64_t ip, uint64_t time);
+/* False if the switch that the flow has come to has no record. */
+bool flow_take_next_turn(struct pt_flow *flow);
+
 /* Each of these walks from `ip`, and reports a gap if the code does not fit. */
 void flow_walk_outcomes(struct pt_flow *flow);
 /* To the branch that a TIP or TIP.PGD stands for. @target is 0 if the packet has no address. */
@@ -153,6 +187,8 @@ void flow_emit_note(struct pt_flow *flow, const struct pt_packet *packet, bool e
 
 /* Looks up the mappings at the current time, and with @may_switch the thread too. */
 void flow_update_context(struct pt_flow *flow, bool may_switch);
+/* For the first instruction of __switch_to. */
+void flow_switch_thread(struct pt_flow *flow);
 void flow_set_enabled(struct pt_flow *flow, bool enabled);
 /* Makes the mode of the last MODE.Exec the current one. */
 void flow_apply_mode(struct pt_flow *flow);

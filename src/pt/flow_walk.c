@@ -99,11 +99,25 @@ static bool starts_instruction(struct pt_flow *flow, const struct block *block, 
 struct walk_goal {
 	uint64_t instruction; /* just before it */
 	uint64_t jump_target; /* just before a direct branch to it */
+	bool filtered;	      /* just before a direct branch out of the address filter */
 };
+
+static bool is_filtered(const struct pt_flow *flow, uint64_t ip)
+{
+	return address_filter_excludes(&flow->setup->filter, &flow->context.space, ip);
+}
+
+static bool ends_walk(const struct pt_flow *flow, const struct block *block, struct walk_goal goal)
+{
+	if (block->class != X86_JUMP && block->class != X86_CALL)
+		return block->class != X86_PLAIN;
+	uint64_t target = block_target(block);
+	return (target && target == goal.jump_target) || (goal.filtered && is_filtered(flow, target));
+}
 
 /* Follows direct branches. Returns the block that it stopped at, not yet executed; or NULL at the
  * goal's instruction or after a gap. */
-static struct block *walk(struct pt_flow *flow, struct walk_goal goal)
+static struct block *walk_directly(struct pt_flow *flow, struct walk_goal goal)
 {
 	struct loop_guard guard = { 0 };
 
@@ -116,18 +130,19 @@ static struct block *walk(struct pt_flow *flow, struct walk_goal goal)
 			break;
 		}
 
+		if (flow->ip == flow->setup->switch_ip && flow_follows_switches(flow))
+			flow_switch_thread(flow);
 		if (starts_instruction(flow, block, goal.instruction)) {
 			execute_before(flow, block, goal.instruction);
 			break;
 		}
+		if (ends_walk(flow, block, goal))
+			return block;
 		if (block->class == X86_PLAIN) {
 			execute(flow, block, false, block_end(block));
 			continue;
 		}
 		uint64_t target = block_target(block);
-		if ((block->class != X86_JUMP && block->class != X86_CALL) ||
-		    (target && target == goal.jump_target))
-			return block;
 		if (closes_loop(&guard, target)) {
 			give_up_at(flow, block, GAP_ENDLESS_LOOP);
 			break;
@@ -137,6 +152,20 @@ static struct block *walk(struct pt_flow *flow, struct walk_goal goal)
 			flow_emit_emulated_ptwrite(flow);
 	}
 	return NULL;
+}
+
+/* As in perf, a time holds from the first branch that needs a packet, and so does the context at
+ * that time. */
+static struct block *walk(struct pt_flow *flow, struct walk_goal goal)
+{
+	struct block *block = walk_directly(flow, goal);
+	if (!block || !flow_context_is_stale(flow))
+		return block;
+
+	execute_before(flow, block, block_last_ip(block));
+	flow_update_context(flow, flow->setup->traces_kernel);
+	/* The branch itself may have been rewritten. Walking to it again must not switch again. */
+	return flow->ip == flow->setup->switch_ip ? block : walk_directly(flow, goal);
 }
 
 static bool use_outcome(struct pt_flow *flow)
@@ -184,13 +213,24 @@ void flow_walk_outcomes(struct pt_flow *flow)
 	}
 }
 
+/* Where the direct branch that ends @block left the address filter for, or 0. */
+static uint64_t way_out_of_filter(const struct pt_flow *flow, const struct block *block)
+{
+	if (is_filtered(flow, block_target(block)))
+		return block_target(block);
+	return is_filtered(flow, block_end(block)) ? block_end(block) : 0;
+}
+
 void flow_walk_to_branch(struct pt_flow *flow, uint64_t target, bool ends_trace)
 {
 	/* With an address filter, tracing also ends at a direct branch, or with no branch at all.
-	 */
+	 * With erratum SKL014, the packet does not say where that branch went. */
 	uint64_t outside = ends_trace ? target : 0;
-	struct block *block = walk(flow, (struct walk_goal){ outside, outside });
+	struct walk_goal goal = { outside, outside, .filtered = ends_trace && !target };
+	struct block *block = walk(flow, goal);
 
+	if (block && goal.filtered)
+		outside = way_out_of_filter(flow, block);
 	if (!block) {
 		if (flow->sync == SYNC_FOLLOWING)
 			flow_emit_branch(flow, flow->ip, target, BRANCH_TAKEN | BRANCH_TRACE_END,
@@ -199,7 +239,7 @@ void flow_walk_to_branch(struct pt_flow *flow, uint64_t target, bool ends_trace)
 		flow_take_time(flow);
 		take_indirect(flow, block, target, ends_trace);
 	} else if (outside && (outside == block_target(block) || outside == block_end(block))) {
-		branch_by_event(flow, block, target, BRANCH_TRACE_END);
+		branch_by_event(flow, block, outside, BRANCH_TRACE_END);
 	} else {
 		give_up_at(flow, block, GAP_MISMATCH);
 	}

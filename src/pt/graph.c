@@ -144,7 +144,7 @@ void pt_graph_decode(struct pt_graph *graph, struct block *block)
 		return;
 	block->decoded = true;
 	if (block->mapping)
-		decode_before(graph, block, block->mapping->end);
+		decode_before(graph, block, mapping_code_end(block->mapping, block->ip));
 }
 
 struct block *pt_graph_prefix(struct pt_graph *graph, const struct block *block, uint64_t stop)

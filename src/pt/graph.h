@@ -65,6 +65,7 @@ struct pt_graph {
 	struct table blocks_by_address, single_runs;
 	uint32_t run_count;
 	uint8_t longest_block; /* in instructions */
+	uint64_t switch_ip; /* no run goes into the block there; the same for all its flows */
 	bool out_of_memory;
 	struct arena arena;
 	atomic_uint references;
@@ -127,12 +128,6 @@ static inline bool block_pushes_return(const struct block *block)
 {
 	return block->class == X86_INDIRECT_CALL ||
 	       (block->class == X86_CALL && block->displacement);
-}
-
-/* The code at @ip in @mapping, and how many bytes follow; or NULL. */
-static inline const uint8_t *mapping_code(const struct mapping *mapping, uint64_t ip, size_t *size)
-{
-	return image_code(mapping->image, ip - mapping->start + mapping->offset, size);
 }
 
 #endif

@@ -116,7 +116,7 @@ static enum memo_exit walk_run(struct pt_graph *graph, struct walk *walk)
 
 	for (struct block *block; (block = state->next);) {
 		pt_graph_decode(graph, block);
-		if (!block->instructions || block->class >= X86_FAR_JUMP || block->emulates_ptwrite)
+		if (!block->instructions || block->class >= X86_FAR_JUMP || block->emulates_ptwrite || block->ip == graph->switch_ip)
 			break;
 		if (!has_room_for(state, block))
 			return walk->decided.count || reaches_a_packet(graph, block) ? MEMO_PRELUDE

@@ -4,7 +4,7 @@
 
 #include "base/core.h"
 
-enum { PT_PSB_SIZE = 16, PT_LONGEST_PACKET = 16 };
+enum { PT_PSB_SIZE = 16, PT_LONGEST_PACKET = 16, PT_OVF_WORD = 0xf302 };
 #define PT_PSB_BYTES "\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82"
 
 /* The comments give `payload`, then `extra`. */
@@ -52,6 +52,7 @@ enum pt_ip_form {
 };
 
 enum { PT_EXEC_LONG = 1, PT_EXEC_32 = 2, PT_EXEC_INTERRUPTS_ON = 4 };
+enum { PT_PIP_NON_ROOT = 1 };
 enum { PT_TSX_IN = 1, PT_TSX_ABORT = 2 };
 enum { PT_TRIG_MULTIPLE = 0x20, PT_TRIG_HAS_COUNT = 0x40, PT_TRIG_HAS_IP = 0x80 };
 

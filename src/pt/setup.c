@@ -69,7 +69,17 @@ static struct pt_clock_rates read_rates(const struct aux_index *aux, uint64_t co
 	};
 }
 
-int pt_setup_read(const struct perf_file *file, struct hind_error *err, struct pt_setup *out)
+/* A filter that cannot be read costs only the branches that leave it unannounced. */
+static void read_filter(const struct aux_index *aux, struct address_filter *filter)
+{
+	if (!info_word(aux, INFO_FILTER_LENGTH))
+		return;
+	struct span in = span_of(aux->words.items, aux->words.count * sizeof(uint64_t), false);
+	span_array(&in, INFO_FILTER_LENGTH + 1, sizeof(uint64_t));
+	address_filter_parse(span_string(&in), filter);
+}
+
+int pt_setup_read(const struct perf_file *file, const struct system *system, struct hind_error *err, struct pt_setup *out)
 {
 	const struct perf_header *header = perf_file_header(file);
 	const struct aux_index *aux = perf_file_aux(file);
@@ -108,6 +118,11 @@ int pt_setup_read(const struct perf_file *file, struct hind_error *err, struct p
 		.has_switches = info_word(aux, INFO_HAS_SWITCHES),
 		.is_snapshot = info_word(aux, INFO_SNAPSHOT),
 	};
+	read_filter(aux, &out->filter);
+	if (header->cpuid)
+		pt_errata_of(header->cpuid, &out->errata);
+	if (out->traces_kernel && out->has_switches && !out->timeless)
+		out->switch_ip = system_kernel_function(system, "__switch_to");
 	return 0;
 }
 

@@ -3,7 +3,9 @@
 #define PT_SETUP_H
 
 #include "perfdata/file.h"
+#include "pt/address_filter.h"
 #include "pt/clock.h"
+#include "pt/errata.h"
 
 struct pt_setup {
 	const struct perf_event *event; /* NULL for a raw stream */
@@ -20,10 +22,13 @@ struct pt_setup {
 	bool traces_kernel;
 	bool has_switches; /* the records say which thread each CPU ran */
 	bool is_snapshot;
+	unsigned errata; /* enum pt_erratum */
+	struct address_filter filter;
+	uint64_t switch_ip; /* of __switch_to, if it can be matched with the records; else 0 */
 };
 
 /* From the AUXTRACE_INFO record and the PT event. */
-int pt_setup_read(const struct perf_file *file, struct hind_error *err, struct pt_setup *out);
+int pt_setup_read(const struct perf_file *file, const struct system *system, struct hind_error *err, struct pt_setup *out);
 /* What can be assumed of a stream that came with no recording. */
 struct pt_setup pt_setup_raw(void);
 

@@ -133,6 +133,7 @@ struct trail_event {
 		} branch;
 		struct {
 			uint8_t cause;		       /* enum gap_cause */
+			bool in_guest; /* GAP_NO_CODE, because a virtual machine ran */
 			const struct mapping *mapping; /* at `ip`, or NULL */
 			uint64_t ticks;		       /* the longest an overflow can have lasted */
 		} gap;

@@ -23,6 +23,8 @@ static const struct cause {
 	  "the code on disk is not what ran; give the recorded files with --symfs" },
 };
 
+static const char guest_advice[] = "a virtual machine's code cannot be followed; record inside it";
+
 struct missing_file {
 	const struct image_description *description;
 	const char *problem;
@@ -106,6 +108,9 @@ void health_text(const struct recording *recording, const struct tally *tally, s
 		text_name(text, file.problem, 0);
 		text_char(text, '\n');
 	}
+	if (tally->guest_gaps)
+		text_printf(text, "\n  Guest code ran at %" PRIu64 " gap%s\n    %s\n",
+			    tally->guest_gaps, plural(tally->guest_gaps), guest_advice);
 	if (tally->unmapped_gaps)
 		text_printf(text, "\n  Nothing was mapped at %" PRIu64 " gap%s\n    %s\n",
 			    tally->unmapped_gaps, plural(tally->unmapped_gaps),
@@ -128,9 +133,9 @@ void health_json(const struct recording *recording, const struct tally *tally, s
 	text_printf(text,
 		    "},\n    \"lost_share\": %" PRIu64 ".%06" PRIu64
 		    ",\n    \"lost_bytes\": %" PRIu64 ",\n    \"unmapped_gaps\": %" PRIu64
-		    ",\n    \"missing_files\": [",
+		    ",\n    \"guest_gaps\": %" PRIu64 ",\n    \"missing_files\": [",
 		    millionths / 1000000, millionths % 1000000, tally->lost_bytes,
-		    tally->unmapped_gaps);
+		    tally->unmapped_gaps, tally->guest_gaps);
 
 	struct missing_file file;
 	const char *separator = "";
@@ -168,6 +173,9 @@ void health_warnings(const struct recording *recording, const struct tally *tall
 {
 	if (tally && tally_gap_count(tally))
 		warn_of_gaps(recording, tally, text);
+	if (tally && tally->guest_gaps)
+		text_printf(text, "guest code ran at %" PRIu64 " gap%s: %s\n", tally->guest_gaps,
+			    plural(tally->guest_gaps), guest_advice);
 
 	struct missing_file file;
 	size_t count = 0;

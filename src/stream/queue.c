@@ -154,7 +154,7 @@ static int next_in_piece(struct queue *queue, uint64_t limit, struct merged *out
 		return QUEUE_WAITS;
 	}
 	bool repeats = repeats_a_gap(queue, event);
-	if (is_sample(event) || (event->kind == TRAIL_GAP && !repeats))
+	if (is_sample(event) || ((event->kind == TRAIL_GAP || event->estimate) && !repeats))
 		queue->time = time;
 	queue->event++;
 	*out = (struct merged){ MERGED_EVENT, queue->piece, .event = event, .time = time,

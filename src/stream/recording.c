@@ -17,9 +17,23 @@ static int open_perf_data(struct recording *recording, const char *path, struct 
 	recording->has_pt = perf_file_aux(recording->file)->type == AUXTRACE_INTEL_PT;
 	if (!recording->has_pt)
 		return 0;
-	TRY(pt_setup_read(recording->file, err, &recording->pt));
+	TRY(pt_setup_read(recording->file, recording->system, err, &recording->pt));
 	return streams_from_file(recording->file, recording->pt.is_snapshot, err,
 				 &recording->streams);
+}
+
+static int adjust_setup(struct pt_setup *setup, const struct recording_options *options,
+			struct hind_error *err)
+{
+	if (options->cpu_model && !pt_errata_of(options->cpu_model, &setup->errata))
+		return fail(err, HIND_ERR_ARGUMENT,
+			    "--cpu-model %s: give FAMILY/MODEL in decimal, as in 6/85",
+			    options->cpu_model);
+	if (options->address_filter && !address_filter_parse(options->address_filter, &setup->filter))
+		return fail(err, HIND_ERR_ARGUMENT,
+			    "--address-filter %s: give up to %d ranges, as in 'filter 0x401000/0x80'",
+			    options->address_filter, MOST_FILTER_RANGES);
+	return 0;
 }
 
 static int open_parts(struct recording *recording, const struct recording_options *options,
@@ -31,6 +45,7 @@ static int open_parts(struct recording *recording, const struct recording_option
 	if (recording->has_spe)
 		return 0;
 	recording->pt.timeless |= options->timeless;
+	TRY(adjust_setup(&recording->pt, options, err));
 	TRY(chunks_cut(&recording->streams, &recording->pt, err, &recording->chunks));
 	if (options->raw && !recording->chunks.count)
 		return fail(err, HIND_ERR_FORMAT,

@@ -15,6 +15,9 @@ struct recording_options {
 	/* For a raw stream: the programs that it ran, each as ELF or ELF:BASE. */
 	const char *const *images;
 	size_t image_count;
+	/* In place of the recorded ones, or NULL. */
+	const char *address_filter; /* must outlive the recording */
+	const char *cpu_model;
 	struct image_search search;
 	bool timeless; /* ignore the trace's times */
 	unsigned jobs; /* 0 for one a processor */

@@ -241,7 +241,8 @@ static void make_error(struct synth *synth)
 						       perf_time(synth, merged->time) };
 	}
 	error->type = 1;
-	error->message = messages[error->code];
+	bool in_guest = merged->kind != MERGED_RECORD && merged->event->gap.in_guest;
+	error->message = in_guest ? "Failed to get instruction: guest code" : messages[error->code];
 	synth->item.kind = ITEM_ERROR;
 	synth->item.record = NULL;
 }

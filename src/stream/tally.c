@@ -35,7 +35,8 @@ static bool add_gap(struct tally *tally, const struct trail_event *event)
 	tally->overflow_ticks += event->gap.ticks;
 	if (event->gap.cause != GAP_NO_CODE)
 		return true;
-	tally->unmapped_gaps += !event->gap.mapping;
+	tally->guest_gaps += event->gap.in_guest;
+	tally->unmapped_gaps += !event->gap.mapping && !event->gap.in_guest;
 	return !event->gap.mapping ||
 	       add_to_image(tally, image_describe(event->gap.mapping->image)->index, 1);
 }
@@ -74,6 +75,7 @@ int tally_absorb(struct tally *tally, struct tally *part, struct hind_error *err
 		fits &= add_to_image(tally, i, part->gaps_by_image.items[i]);
 	for (size_t i = 0; i < GAP_CAUSE_COUNT; i++)
 		tally->gaps[i] += part->gaps[i];
+	tally->guest_gaps += part->guest_gaps;
 	tally->unmapped_gaps += part->unmapped_gaps;
 	tally->trace_starts += part->trace_starts;
 	tally->lost_bytes += part->lost_bytes;

@@ -14,6 +14,7 @@ struct thread_tally {
 struct tally {
 	VEC(struct thread_tally) threads; /* by index; may be shorter than the system's list */
 	VEC(uint64_t) gaps_by_image;	  /* of GAP_NO_CODE, by index; may be shorter too */
+	uint64_t guest_gaps; /* of GAP_NO_CODE, where a virtual machine ran */
 	uint64_t unmapped_gaps;		  /* of GAP_NO_CODE, where nothing was mapped */
 	uint64_t gaps[GAP_CAUSE_COUNT];
 	uint64_t instructions, branches;

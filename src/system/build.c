@@ -1,72 +1,53 @@
 /* Builds a system by replaying a recording's records in the order in which perf handles them. */
 #include "perfdata/aux.h"
 #include "perfdata/cursor.h"
-#include "system/model.h"
-#include "system/origin.h"
+#include "system/jit.h"
+#include "system/kernel.h"
 #include "system/tracepoints.h"
-
-enum { KSYMBOL_GOES_AWAY = 1 };
 
 struct builder {
 	struct system *system;
 	struct origins origins;
+	struct jit_dumps dumps;
 	const struct perf_event *sched_switch; /* NULL unless it is all there is to go by */
 	struct tracepoints *tracepoints;
 };
 
-static void add_mapping(struct system *system, struct memory *memory, const struct mapping *mapping)
-{
-	if (mapping->image)
-		model_map(system, memory, mapping);
-	else
-		system->failed = true;
-}
-
-static void on_kernel_mmap(struct builder *builder, const struct perf_mmap *mmap)
+static void on_user_mmap(struct builder *builder, const struct perf_mmap *mmap)
 {
 	struct system *system = builder->system;
-	struct mapping mapping = origins_kernel_mapping(&builder->origins, mmap);
-	add_mapping(system, &system->kernel, &mapping);
+	struct memory *memory = model_task(system, mmap->pid, mmap->tid)->memory;
+	struct mapping mapping = origins_user_mapping(&builder->origins, mmap);
 
-	/* A 64-bit kernel has the upper half; a 32-bit one has no fixed place. */
-	if (mapping.start && mapping.start < mapping.end)
-		system->kernel_start = min_u64(system->kernel_start, mapping.start);
+	if (!mapping.image) {
+		system->failed = true;
+	} else if (jit_is_function(mapping.image)) {
+		memory->has_jit_code = true;
+		model_fill(system, memory, &mapping);
+	} else if (!jit_is_under(memory, &mapping)) {
+		model_map(system, memory, &mapping);
+		jit_notice(&builder->dumps, memory, mapping.image);
+	}
 }
 
 static void on_mmap(struct builder *builder, const struct perf_record *record)
 {
 	struct perf_mmap mmap = perf_record_mmap(record);
 	unsigned mode = record->misc & MISC_CPUMODE_MASK;
-	if (mode == MISC_KERNEL) {
-		on_kernel_mmap(builder, &mmap);
-	} else if (mode != MISC_GUEST_KERNEL) {
-		struct task *task = model_task(builder->system, mmap.pid, mmap.tid);
-		struct mapping mapping = origins_user_mapping(&builder->origins, &mmap);
-		add_mapping(builder->system, task->memory, &mapping);
-	}
+	if (mode == MISC_KERNEL)
+		kernel_on_mmap(builder->system, &builder->origins, &mmap);
+	else if (mode != MISC_GUEST_KERNEL)
+		on_user_mmap(builder, &mmap);
 }
 
-/* Code that the kernel made, such as a BPF program, is an image named after its one symbol. */
-static void on_ksymbol(struct builder *builder, const struct perf_record *record)
+static void on_kernel_code(struct builder *builder, const struct perf_record *record)
 {
-	struct system *system = builder->system;
-	struct perf_ksymbol symbol = perf_record_ksymbol(record);
-	const struct mapping *old =
-		layout_find(timeline_latest(&system->kernel.exact), symbol.address);
-
-	if (symbol.flags & KSYMBOL_GOES_AWAY) {
-		if (old && image_describe(old->image)->kind == IMAGE_ANONYMOUS)
-			model_unmap(system, &system->kernel, old);
-	} else if (!old) {
-		struct mapping mapping = {
-			.start = symbol.address,
-			.end = symbol.address + symbol.length,
-			.offset = symbol.address,
-			.image = image_set_add(builder->origins.images, IMAGE_ANONYMOUS,
-					       symbol.name, NULL),
-			.executable = true,
-		};
-		add_mapping(system, &system->kernel, &mapping);
+	if (record->type == RECORD_KSYMBOL) {
+		struct perf_ksymbol symbol = perf_record_ksymbol(record);
+		kernel_on_ksymbol(builder->system, builder->origins.images, &symbol);
+	} else if ((record->misc & MISC_CPUMODE_MASK) == MISC_KERNEL) {
+		struct perf_text_poke poke = perf_record_text_poke(record);
+		kernel_on_text_poke(builder->system, &poke);
 	}
 }
 
@@ -110,8 +91,8 @@ static void on_switch(struct system *system, const struct perf_record *record)
 	if (change.other_tid == -1)
 		model_vacate(system, record->id.cpu);
 	else
-		model_run(system, record->id.cpu,
-			  model_task(system, change.other_pid, change.other_tid));
+		model_schedule(system, record->id.cpu,
+			       model_task(system, change.other_pid, change.other_tid));
 }
 
 static void on_itrace_start(struct system *system, const struct perf_record *record)
@@ -128,7 +109,7 @@ static void on_sched_switch(struct builder *builder, const struct perf_record *r
 	if (!tracepoints_number(builder->tracepoints, &sample, "next_pid", &next))
 		return;
 	note_running(builder->system, &record->id);
-	model_run(builder->system, sample.cpu, model_task(builder->system, -1, (int32_t)next));
+	model_schedule(builder->system, sample.cpu, model_task(builder->system, -1, (int32_t)next));
 }
 
 static void apply(struct builder *builder, const struct perf_record *record)
@@ -138,6 +119,11 @@ static void apply(struct builder *builder, const struct perf_record *record)
 	/* All ones is how some writers say that a record has no time. */
 	if (system->now.time == END_OF_TIME)
 		system->now.time = 0;
+
+	struct task *author =
+		builder->dumps.by_memory.count ? model_current(system, record->id.pid) : NULL;
+	if (author)
+		jit_catch_up(&builder->dumps, author->memory);
 
 	switch (record->type) {
 	case RECORD_SAMPLE:
@@ -150,7 +136,8 @@ static void apply(struct builder *builder, const struct perf_record *record)
 		on_mmap(builder, record);
 		break;
 	case RECORD_KSYMBOL:
-		on_ksymbol(builder, record);
+	case RECORD_TEXT_POKE:
+		on_kernel_code(builder, record);
 		break;
 	case RECORD_COMM:
 		on_comm(system, record);
@@ -198,6 +185,7 @@ static int replay(struct builder *builder, const struct perf_file *file, struct 
 		TRY(model_check(system, err));
 	}
 	TRY(status);
+	jit_finish(&builder->dumps);
 
 	/* Last, because a buffer has no place in time: it would start a life before the fork. */
 	vec_for_each(buffer, &perf_file_aux(file)->buffers)
@@ -221,9 +209,12 @@ int system_build(struct perf_file *file, struct image_set *images, struct hind_e
 	if (!builder.system)
 		return fail_memory(err);
 
-	int status = origins_init(&builder.origins, perf_file_header(file), images, err);
+	builder.dumps =
+		(struct jit_dumps){ builder.system, images, perf_file_header(file)->time_conv };
+	int status = origins_init(&builder.origins, file, images, err);
 	if (status == 0)
 		status = replay(&builder, file, err);
+	jit_dumps_free(&builder.dumps);
 	origins_free(&builder.origins);
 	tracepoints_destroy(builder.tracepoints);
 	return finish(builder.system, status, out);

@@ -31,6 +31,17 @@ const struct mapping *layout_find(const struct layout *layout, uint64_t address)
 	return NULL;
 }
 
+const struct mapping *layout_from(const struct layout *layout, uint64_t address)
+{
+	const struct mapping *lowest = NULL;
+	while (layout) {
+		bool is_below = layout->mapping->end <= address;
+		lowest = is_below ? lowest : layout->mapping;
+		layout = layout->child[is_below];
+	}
+	return lowest;
+}
+
 const struct mapping *space_find(const struct space *space, uint64_t address)
 {
 	const struct mapping *mapping = layout_find(space->user, address);
@@ -44,16 +55,22 @@ void layout_store_free(struct layout_store *store)
 	vec_free(&store->mappings);
 }
 
+static bool same_code(const struct mapping *a, const struct mapping *b)
+{
+	return a->image == b->image && a->start - a->offset == b->start - b->offset &&
+	       a->executable == b->executable && a->patches == b->patches && a->bytes == b->bytes;
+}
+
 static bool same_mapping(const struct mapping *a, const struct mapping *b)
 {
-	return a->start == b->start && a->end == b->end && a->offset == b->offset &&
-	       a->image == b->image && a->executable == b->executable;
+	return a->start == b->start && a->end == b->end && same_code(a, b);
 }
 
 static const struct mapping *intern(struct layout_store *store, const struct mapping *wanted)
 {
 	uint64_t place = hash_pair(hash_pair(wanted->start, wanted->end), wanted->offset);
-	uint64_t source = (uintptr_t)wanted->image | wanted->executable;
+	uint64_t source = hash_pair((uintptr_t)wanted->image | wanted->executable,
+				    (uintptr_t)wanted->patches | (uintptr_t)wanted->bytes);
 
 	const struct mapping *known;
 	for (; (known = table_pointer(&store->by_content, place, source)); place++) {
@@ -201,12 +218,6 @@ static const struct layout *cut(struct layout_store *store, const struct layout 
 	layout = below.start < below.end ? put(store, layout, &below, node->era)
 					 : layout_unmap(store, layout, node->mapping);
 	return above.start < above.end ? put(store, layout, &above, node->era) : layout;
-}
-
-static bool same_code(const struct mapping *a, const struct mapping *b)
-{
-	return a->image == b->image && a->start - a->offset == b->start - b->offset &&
-	       a->executable == b->executable;
 }
 
 const struct layout *layout_map(struct layout_store *store, const struct layout *layout,

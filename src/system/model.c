@@ -52,13 +52,16 @@ void system_destroy(struct system *system)
 		timeline_free(&(*entry)->lives);
 		free_memory(&(*entry)->own_memory);
 	}
-	vec_for_each(processor, &system->processors)
+	vec_for_each(processor, &system->processors) {
 		timeline_free(&processor->tasks);
+		vec_free(&processor->confirmations);
+	}
 	free_memory(&system->kernel);
 	vec_free(&system->tasks);
 	vec_free(&system->processors);
 	table_free(&system->first_by_tid);
 	layout_store_free(&system->layouts);
+	layout_store_free(&system->patches);
 	arena_free(&system->arena);
 	free(system);
 }
@@ -78,10 +81,11 @@ struct system *model_create(void)
 
 int model_check(const struct system *system, struct hind_error *err)
 {
-	return system->failed || system->layouts.failed ? fail_memory(err) : 0;
+	return system->failed || system->layouts.failed || system->patches.failed ? fail_memory(err)
+										  : 0;
 }
 
-static struct task *current_task(struct system *system, int32_t tid)
+struct task *model_current(struct system *system, int32_t tid)
 {
 	struct task *first = table_pointer(&system->first_by_tid, tid, 0);
 	return first ? first->latest_life : NULL;
@@ -118,7 +122,7 @@ static void join_process(struct system *system, struct task *task, int32_t pid)
 	if (pid == -1 || pid == task->thread.tid)
 		return;
 
-	struct task *leader = current_task(system, pid);
+	struct task *leader = model_current(system, pid);
 	if (!leader)
 		leader = new_task(system, pid, pid);
 	else if (leader->thread.pid == -1)
@@ -130,7 +134,7 @@ struct task *model_task(struct system *system, int32_t pid, int32_t tid)
 {
 	if (tid == -1)
 		return &system->unknown;
-	struct task *task = current_task(system, tid);
+	struct task *task = model_current(system, tid);
 	if (!task)
 		task = new_task(system, -1, tid);
 	if (task->thread.pid == -1)
@@ -179,17 +183,32 @@ void model_exec(struct system *system, struct memory *memory)
 {
 	const struct layout *layout = timeline_latest(&memory->exact);
 	memory->era++;
+	memory->has_jit_code = false;
 	set_layout(system, memory, layout, layout != NULL);
 }
 
-void model_map(struct system *system, struct memory *memory, const struct mapping *mapping)
+static void place(struct system *system, struct memory *memory, const struct mapping *mapping,
+		  bool may_replace_code)
 {
 	if (mapping->start >= mapping->end)
 		return;
 	bool replaced_code;
 	const struct layout *layout = layout_map(&system->layouts, timeline_latest(&memory->exact),
 						 mapping, memory->era, &replaced_code);
-	set_layout(system, memory, layout, replaced_code);
+	set_layout(system, memory, layout, replaced_code && may_replace_code);
+}
+
+void model_map(struct system *system, struct memory *memory, const struct mapping *mapping)
+{
+	place(system, memory, mapping, true);
+}
+
+void model_fill(struct system *system, struct memory *memory, const struct mapping *mapping)
+{
+	const struct mapping *old = layout_find(timeline_latest(&memory->exact), mapping->start);
+	bool was_blank = old && old->end >= mapping->end && !old->patches &&
+			 image_describe(old->image)->kind == IMAGE_ANONYMOUS;
+	place(system, memory, mapping, !was_blank);
 }
 
 void model_unmap(struct system *system, struct memory *memory, const struct mapping *mapping)
@@ -210,7 +229,7 @@ static struct processor *processor_of(struct system *system, int32_t cpu)
 	return &system->processors.items[cpu];
 }
 
-void model_run(struct system *system, int32_t cpu, const struct task *task)
+void model_schedule(struct system *system, int32_t cpu, const struct task *task)
 {
 	struct processor *processor = processor_of(system, cpu);
 	if (!processor)
@@ -218,8 +237,17 @@ void model_run(struct system *system, int32_t cpu, const struct task *task)
 	struct moment since = processor->vacant ? processor->vacant_since : system->now;
 	processor->vacant = false;
 	if (task != timeline_latest(&processor->tasks) &&
-	    !timeline_add(&processor->tasks, since, task))
+	    !(vec_push(&processor->confirmations, END_OF_TIME) &&
+	      timeline_add(&processor->tasks, since, task)))
 		system->failed = true;
+}
+
+void model_run(struct system *system, int32_t cpu, const struct task *task)
+{
+	model_schedule(system, cpu, task);
+	struct processor *processor = processor_of(system, cpu);
+	if (processor && !system->failed && *vec_last(&processor->confirmations) == END_OF_TIME)
+		*vec_last(&processor->confirmations) = system->now.time;
 }
 
 void model_vacate(struct system *system, int32_t cpu)

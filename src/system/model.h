@@ -11,6 +11,7 @@ struct memory {
 	struct timeline exact; /* of layouts */
 	struct timeline code;  /* of layouts; the latest grows until something ends it */
 	uint32_t era;	       /* how many execs lie behind it */
+	bool has_jit_code;
 };
 
 struct task {
@@ -25,18 +26,21 @@ struct task {
 
 struct processor {
 	struct timeline tasks;
-	bool vacant; /* a thread went out, and the next is not known yet */
+	VEC(uint64_t) confirmations; /* for each change of that: see struct cpu_turn */
+	bool vacant;		     /* a thread went out, and the next is not known yet */
 	struct moment vacant_since;
 };
 
 struct system {
 	struct arena arena;
-	struct layout_store layouts;
+	struct layout_store layouts, patches;
 	VEC(struct task *) tasks;
 	struct table first_by_tid;
 	VEC(struct processor) processors;
 	struct task unknown;
 	struct memory kernel;
+	struct mapping kernel_text; /* as recorded; with no image if it was not */
+	bool has_kcore;
 	uint64_t kernel_start;
 	struct moment now; /* of the edits being made */
 	bool failed;
@@ -46,6 +50,8 @@ struct system {
 struct system *model_create(void);
 int model_check(const struct system *system, struct hind_error *err);
 
+/* The task that has @tid now, or NULL. */
+struct task *model_current(struct system *system, int32_t tid);
 /* The task that has @tid now, made if there is none. It is the unknown one for -1 or a failure. */
 struct task *model_task(struct system *system, int32_t pid, int32_t tid);
 /* A new task, which takes @tid from any that had it. */
@@ -55,8 +61,12 @@ void model_name(struct system *system, struct task *task, const char *comm);
 void model_inherit(struct system *system, struct memory *memory, const struct memory *parent);
 void model_exec(struct system *system, struct memory *memory);
 void model_map(struct system *system, struct memory *memory, const struct mapping *mapping);
+/* The same, for code that is put into memory. If that held none, traces see it in the past too. */
+void model_fill(struct system *system, struct memory *memory, const struct mapping *mapping);
 void model_unmap(struct system *system, struct memory *memory, const struct mapping *mapping);
 
+/* @task is about to run on @cpu. */
+void model_schedule(struct system *system, int32_t cpu, const struct task *task);
 void model_run(struct system *system, int32_t cpu, const struct task *task);
 /* The next task to run on @cpu will count as running from now. */
 void model_vacate(struct system *system, int32_t cpu);

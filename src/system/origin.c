@@ -30,11 +30,28 @@ static const struct perf_file_build_id *listed(const struct origins *origins, co
 	}
 }
 
-int origins_init(struct origins *origins, const struct perf_header *header,
-		 struct image_set *images, struct hind_error *err)
+static struct build_id build_id_of(const struct perf_build_id *recorded)
+{
+	struct build_id id = { .size = min_u64(recorded->size, BUILD_ID_LONGEST) };
+	memcpy(id.bytes, recorded->bytes, id.size);
+	return id;
+}
+
+static bool describe_machine(const struct origins *origins, const struct perf_file *file)
+{
+	const struct perf_header *header = perf_file_header(file);
+	struct recorded_machine machine = { header->hostname, header->os_release,
+					    perf_file_kcore_directory(file) };
+	if (origins->kernel)
+		machine.kernel = build_id_of(&origins->kernel->id);
+	return image_set_describe_machine(origins->images, &machine);
+}
+
+int origins_init(struct origins *origins, const struct perf_file *file, struct image_set *images,
+		 struct hind_error *err)
 {
 	*origins = (struct origins){ .images = images };
-	vec_for_each(entry, &header->build_ids) {
+	vec_for_each(entry, &perf_file_header(file)->build_ids) {
 		if (entry->cpumode == MISC_GUEST_KERNEL || entry->cpumode == MISC_GUEST_USER)
 			continue;
 		if (entry->cpumode == MISC_KERNEL && !origins->kernel && !names_module(entry->path))
@@ -47,7 +64,7 @@ int origins_init(struct origins *origins, const struct perf_header *header,
 			return fail_memory(err);
 		slot->pointer = entry;
 	}
-	return 0;
+	return describe_machine(origins, file) ? 0 : fail_memory(err);
 }
 
 void origins_free(struct origins *origins)
@@ -67,8 +84,7 @@ static struct image *add_image(const struct origins *origins, enum image_kind ki
 		if (entry)
 			recorded = &entry->id;
 	}
-	struct build_id id = { .size = min_u64(recorded->size, BUILD_ID_LONGEST) };
-	memcpy(id.bytes, recorded->bytes, id.size);
+	struct build_id id = build_id_of(recorded);
 	return image_set_add(origins->images, kind, path, id.size ? &id : NULL);
 }
 
@@ -107,6 +123,8 @@ struct mapping origins_user_mapping(const struct origins *origins, const struct 
 	} else if (strcmp(mmap->path, "[vdso]") == 0) {
 		mapping.offset = 0;
 		mapping.image = add_image(origins, IMAGE_VDSO, mmap->path, mmap);
+		if (mapping.image && mapping.start <= UINT32_MAX)
+			image_anchor(mapping.image, NULL, mapping.start);
 	} else {
 		enum image_kind kind = mmap->path[0] == '[' ? IMAGE_ANONYMOUS : IMAGE_FILE;
 		mapping.image = add_image(origins, kind, mmap->path, mmap);

@@ -3,6 +3,7 @@
 #define SYSTEM_ORIGIN_H
 
 #include "base/table.h"
+#include "perfdata/file.h"
 #include "perfdata/record.h"
 #include "system/system.h"
 
@@ -13,8 +14,8 @@ struct origins {
 };
 
 /* Release @origins even if this fails. */
-int origins_init(struct origins *origins, const struct perf_header *header,
-		 struct image_set *images, struct hind_error *err);
+int origins_init(struct origins *origins, const struct perf_file *file, struct image_set *images,
+		 struct hind_error *err);
 void origins_free(struct origins *origins);
 
 /* Both give a mapping with no image when out of memory, and an empty one for a record that perf

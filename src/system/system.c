@@ -1,4 +1,6 @@
 /* The questions that a built system answers. */
+#include <elf.h>
+
 #include "system/model.h"
 
 size_t system_thread_count(const struct system *system)
@@ -26,6 +28,39 @@ uint64_t system_kernel_start(const struct system *system)
 	return system->kernel_start;
 }
 
+uint64_t system_kernel_function(const struct system *system, const char *name)
+{
+	struct image *kernel = system->kernel_text.image;
+	size_t count = 0;
+	const struct symbol *symbols = kernel ? image_symbols(kernel, &count) : NULL;
+
+	for (size_t i = 0; i < count; i++)
+		if (symbols[i].binding == STB_GLOBAL &&
+		    strcmp(image_symbol_name(kernel, &symbols[i]), name) == 0)
+			return symbols[i].start;
+	return 0;
+}
+
+const uint8_t *mapping_code(const struct mapping *mapping, uint64_t ip, size_t *size)
+{
+	const struct mapping *patch = layout_find(mapping->patches, ip);
+	if (!patch)
+		return image_code(mapping->image, ip - mapping->start + mapping->offset, size);
+
+	struct span bytes = *patch->bytes;
+	span_bytes(&bytes, ip - patch->start + patch->offset);
+	*size = bytes.left;
+	return bytes.left ? bytes.at : NULL;
+}
+
+uint64_t mapping_code_end(const struct mapping *mapping, uint64_t ip)
+{
+	const struct mapping *patch = layout_from(mapping->patches, ip);
+	if (!patch)
+		return mapping->end;
+	return min_u64(mapping->end, patch->start > ip ? patch->start : patch->end);
+}
+
 static const struct task *task_of(const struct system *system, const struct thread *thread)
 {
 	return system->tasks.items[thread->index];
@@ -46,6 +81,21 @@ const struct thread *system_thread_on_cpu(const struct system *system, int32_t c
 	if (cpu >= 0 && (size_t)cpu < system->processors.count)
 		thread = timeline_at_time(&system->processors.items[cpu].tasks, time, until);
 	return thread ? thread : &system->unknown.thread;
+}
+
+struct cpu_turn system_turn(const struct system *system, int32_t cpu, uint64_t time)
+{
+	struct cpu_turn turn = { .until = END_OF_TIME };
+	if (cpu < 0 || (size_t)cpu >= system->processors.count)
+		return turn;
+
+	const struct processor *processor = &system->processors.items[cpu];
+	if (!timeline_at_time(&processor->tasks, time, &turn.until))
+		return turn;
+	size_t at = timeline_index(&processor->tasks, time);
+	turn.since = at ? processor->tasks.changes.items[at].moment.time : 0;
+	turn.confirmed = at ? min_u64(processor->confirmations.items[at], turn.until) : 0;
+	return turn;
 }
 
 const char *system_comm(const struct system *system, const struct thread *thread, uint64_t time,

@@ -3,6 +3,7 @@
 #ifndef SYSTEM_SYSTEM_H
 #define SYSTEM_SYSTEM_H
 
+#include "base/span.h"
 #include "image/image.h"
 
 struct perf_file;
@@ -14,6 +15,9 @@ struct thread {
 	uint32_t index; /* from 0 */
 };
 
+/* An immutable set of mappings. NULL is the empty one. */
+struct layout;
+
 /* Equal ranges of one image are one struct mapping, whichever processes have them. */
 struct mapping {
 	uint64_t start, end;
@@ -21,10 +25,15 @@ struct mapping {
 	struct image *image;
 	uint32_t index; /* from 0 */
 	bool executable;
+	/* Where the code differs from the image's: mappings that have `bytes` for an image. */
+	const struct layout *patches;
+	const struct span *bytes;
 };
 
-/* An immutable set of mappings. NULL is the empty one. */
-struct layout;
+/* The code at @ip in @mapping, and how many bytes follow; or NULL. They are right for every
+ * instruction that starts before mapping_code_end(). */
+const uint8_t *mapping_code(const struct mapping *mapping, uint64_t ip, size_t *size);
+uint64_t mapping_code_end(const struct mapping *mapping, uint64_t ip);
 
 /* What a thread could address. Equal members mean equal contents. */
 struct space {
@@ -52,6 +61,9 @@ const struct mapping *system_mapping_at(const struct system *system, size_t inde
 /* The lowest kernel address. */
 uint64_t system_kernel_start(const struct system *system);
 
+/* The address of the kernel's global function @name, or 0. */
+uint64_t system_kernel_function(const struct system *system, const char *name);
+
 /* In these, a record at exactly @time has taken effect, and *@until is the first later time at
  * which the answer may differ, or END_OF_TIME. A thread is never NULL: the unknown one has pid and
  * tid -1. Before its first record, a thread id or a CPU has the first thread that it ever had. */
@@ -61,6 +73,13 @@ const struct thread *system_thread(const struct system *system, int32_t tid, uin
  * SWITCH in, it is the thread that comes in: the kernel starts its trace before that record. */
 const struct thread *system_thread_on_cpu(const struct system *system, int32_t cpu, uint64_t time,
 					  uint64_t *until);
+/* The time for which a CPU had one thread. The switch to it is made after the record that
+ * announces it, at `since`, and before the first that shows it running, at `confirmed`. */
+struct cpu_turn {
+	uint64_t since, confirmed, until; /* the last two may be END_OF_TIME */
+};
+
+struct cpu_turn system_turn(const struct system *system, int32_t cpu, uint64_t time);
 /* ":TID" if the recording does not say. */
 const char *system_comm(const struct system *system, const struct thread *thread, uint64_t time,
 			uint64_t *until);

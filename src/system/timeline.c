@@ -32,11 +32,16 @@ static size_t last_within(const struct timeline *timeline, struct moment limit)
 	return low;
 }
 
+size_t timeline_index(const struct timeline *timeline, uint64_t time)
+{
+	return last_within(timeline, (struct moment){ time, UINT64_MAX });
+}
+
 const void *timeline_at_time(const struct timeline *timeline, uint64_t time, uint64_t *until)
 {
 	if (!timeline->changes.count)
 		return NULL;
-	size_t at = last_within(timeline, (struct moment){ time, UINT64_MAX });
+	size_t at = timeline_index(timeline, time);
 	if (at + 1 < timeline->changes.count)
 		*until = min_u64(*until, timeline->changes.items[at + 1].moment.time);
 	return timeline->changes.items[at].value;

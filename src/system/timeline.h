@@ -28,6 +28,8 @@ MUST_USE bool timeline_add(struct timeline *timeline, struct moment moment, cons
 const void *timeline_latest(const struct timeline *timeline);
 /* Lowers *@until to the time of the next change. */
 const void *timeline_at_time(const struct timeline *timeline, uint64_t time, uint64_t *until);
+/* Of that change, in a timeline that is not empty. */
+size_t timeline_index(const struct timeline *timeline, uint64_t time);
 const void *timeline_at_record(const struct timeline *timeline, uint64_t sequence);
 
 #endif

@@ -1,0 +1,90 @@
+/* Which thread a CPU runs, when the trace shows the kernel's switches.
+ *
+ * A switch record is made a little before the switch, and the trace's clock lags, so time alone
+ * gives some code to the wrong thread. Each pass through __switch_to takes the next record instead.
+ * Time decides only where the trace starts, and once a record shows that a switch went unseen. */
+#include "pt/flow_state.h"
+
+/* A record that is later than this, in nanoseconds, is of another switch: this one's was lost. */
+enum { LATEST_RECORD = 10000 };
+
+static struct cpu_turn turn_at(const struct pt_flow *flow, uint64_t time)
+{
+	return system_turn(flow->system, flow->chunk.cpu, time);
+}
+
+const struct thread *flow_thread_by_switches(struct pt_flow *flow, uint64_t time, uint64_t *until)
+{
+	struct cpu_turn latest = turn_at(flow, time);
+	flow->turn_time = max_u64(flow->turn_time, latest.confirmed <= time ? time : latest.since - 1);
+
+	const struct thread *thread =
+		system_thread_on_cpu(flow->system, flow->chunk.cpu, flow->turn_time, until);
+	if (*until != END_OF_TIME)
+		*until = turn_at(flow, *until).confirmed;
+	return thread;
+}
+
+bool flow_take_next_turn(struct pt_flow *flow)
+{
+	uint64_t record = turn_at(flow, flow->turn_time).until;
+	bool restarted;
+	uint64_t next_tick = pt_clock_peek(&flow->clock, flow_ahead(flow),
+					   min_u64(flow_ahead_size(flow), FLOW_LOOKAHEAD), &restarted);
+	uint64_t latest = pt_setup_time(flow->setup, max_u64(next_tick, flow->clock.coarse));
+
+	if (record == END_OF_TIME || (next_tick && record > latest + LATEST_RECORD))
+		return false;
+	flow->turn_time = record;
+	return true;
+}
+
+static bool may_scout_on(const struct pt_flow *scout, uint64_t end)
+{
+	return !scout->met_switch && scout->offset < end && scout->sync == SYNC_FOLLOWING && scout->enabled &&
+	       scout->ip >= system_kernel_start(scout->system) && !scout->out_of_memory;
+}
+
+/* Decodes on from @ip with a copy of the flow. True if that meets __switch_to before tick @limit. */
+static bool meets_switch_before(struct pt_flow *flow, uint64_t ip, uint64_t limit)
+{
+	struct pt_flow scout = *flow;
+	uint64_t end = flow->offset + min_u64(flow_ahead_size(flow), FLOW_LOOKAHEAD);
+	uint64_t skipped_bytes = flow->trail->skipped_bytes;
+	uint64_t start = pt_clock_rough(&flow->clock), reached = start;
+
+	scout.muted = scout.scouting = true;
+	scout.wants.strides = scout.psb.open = false;
+	scout.ip = ip;
+	while (reached < limit && may_scout_on(&scout, end)) {
+		uint64_t instructions = scout.instructions;
+		flow_read_packet(&scout);
+		if (scout.met_switch || scout.instructions == instructions)
+			continue;
+		/* With TSC packets alone, the clock stands still until the next PSB. */
+		bool clock_runs = scout.clock.known_mtc_bits || scout.clock.has_cyc;
+		reached = clock_runs ? pt_clock_rough(&scout.clock)
+				     : start + pt_clock_guess(&scout.clock,
+							      scout.instructions - flow->instructions);
+	}
+
+	flow->out_of_memory |= scout.out_of_memory;
+	flow->trail->skipped_bytes = skipped_bytes;
+	pt_graph_set_view(flow->graph, flow->context.space, flow->mode);
+	return scout.met_switch;
+}
+
+void flow_find_turn(struct pt_flow *flow, uint64_t ip, uint64_t time)
+{
+	struct cpu_turn turn = turn_at(flow, time);
+	if (flow->scouting || flow->turn_time >= turn.since)
+		return;
+
+	/* Between the two records of a switch, only the code ahead tells whether it has been made.
+	 * A __switch_to that is nearer to the next switch's record belongs to that. */
+	uint64_t made_by = turn.confirmed < turn.until ? turn.confirmed : turn.since;
+	uint64_t halfway = made_by + (turn.until - made_by) / 2;
+	uint64_t limit = turn.until == END_OF_TIME ? END_OF_TIME : pt_setup_tsc(flow->setup, halfway);
+	bool is_ahead = turn.confirmed > time && meets_switch_before(flow, ip, limit);
+	flow->turn_time = is_ahead ? turn.since - 1 : time;
+}

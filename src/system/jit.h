@@ -1,0 +1,31 @@
+/* JIT code from jitdump files. A compiler announces its dump by mapping it. The code in it is then
+ * mapped at the times that the dump gives, as in the output of perf inject --jit. */
+#ifndef SYSTEM_JIT_H
+#define SYSTEM_JIT_H
+
+#include "perfdata/header.h"
+#include "system/model.h"
+
+struct jit_dumps {
+	struct system *system;
+	struct image_set *images;
+	struct perf_time_conv conversion;
+	struct table by_memory;
+	struct table loads; /* images, by dump and code index */
+};
+
+void jit_dumps_free(struct jit_dumps *dumps);
+
+/* Starts on @file, which @memory has just mapped, if it is a jitdump. */
+void jit_notice(struct jit_dumps *dumps, struct memory *memory, struct image *file);
+/* Maps the code that was made in @memory up to the system's `now`. */
+void jit_catch_up(struct jit_dumps *dumps, struct memory *memory);
+/* Maps all the rest. */
+void jit_finish(struct jit_dumps *dumps);
+
+/* Whether @anonymous only changes the protection of memory that holds JIT code. */
+bool jit_is_under(const struct memory *memory, const struct mapping *anonymous);
+/* Whether @image is one function of JIT code, from a dump or from perf inject --jit. */
+bool jit_is_function(const struct image *image);
+
+#endif
