@@ -222,7 +222,8 @@ static void on_tip(struct pt_flow *flow, uint64_t ip, bool ends_trace)
 		flow_emit_arrival(flow, ip);
 }
 
-/* After a gap, any packet with an address is a place to go on from. */
+/* After a gap, any packet with an address is a place to go on from, but for a note's FUP while
+ * tracing is off. */
 static void seek_ip(struct pt_flow *flow, const struct pt_packet *packet, uint64_t ip)
 {
 	flow->pending_count = 0;
@@ -260,7 +261,7 @@ static void on_flow_packet(struct pt_flow *flow, const struct pt_packet *packet)
 		return;
 	if (flow->wants.quick && !(flow->interruption && is_tip)) {
 		flow_hop(flow, packet, ip);
-	} else if (flow->sync != SYNC_FOLLOWING) {
+	} else if (flow->sync != SYNC_FOLLOWING && (flow->enabled || packet->type != PT_FUP)) {
 		seek_ip(flow, packet, ip);
 	} else if (!flow->enabled && (is_tip || packet->type == PT_TNT)) {
 		on_branch_while_off(flow, packet, ip);
