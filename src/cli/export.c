@@ -35,6 +35,10 @@ static const struct option_spec export_options[] = {
 	  "for folded: instructions (the default), or time in nanoseconds" },
 	{ 0, "inline", NULL, option_flag, SETTING(options.profile.inlined),
 	  "add inlined functions to call paths, from DWARF" },
+	{ 'e', "event", "NAME", option_string, SETTING(options.profile.event),
+	  "the event whose samples make a profile (default: the first); intel_pt is the trace itself" },
+	{ 0, "binary", "FILE", option_string, SETTING(options.binary),
+	  "for bolt, llvm and lcov: the program or library (default: the busiest program)" },
 	{ 0 },
 };
 
@@ -92,12 +96,15 @@ const struct command export_command = {
 			{ "--format folded | flamegraph.pl > flame.svg", "Draw a flame graph." },
 			{ "--format parquet --table spe -o spe.parquet",
 			  "Every field of every Arm SPE record, for DuckDB or Spark." },
+			{ "--format lcov -o app.info", "Line and branch coverage, for genhtml." },
 			{ 0 },
 		},
 	.groups =
 		(const struct option_group[]){
 			{ "Input", input_options, SETTING(input) },
 			{ "Output", export_options, 0 },
+			{ "Call stacks of samples", stack_options,
+			  SETTING(options.profile.chains) },
 			{ "Filters", filter_options, SETTING(filter) },
 			{ 0 },
 		},

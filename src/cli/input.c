@@ -3,6 +3,7 @@
 #include "base/quantity.h"
 #include "cli/messages.h"
 #include "report/health.h"
+#include "stream/chains.h"
 
 static int option_jobs(void *field, const char *value, struct hind_error *err)
 {
@@ -66,6 +67,29 @@ const struct option_spec filter_options[] = {
 	  "only these threads" },
 	{ 'c', "comms", "LIST", option_string, offsetof(struct filter_spec, comms),
 	  "only threads with these names" },
+	{ 0 },
+};
+
+int option_sampling(void *field, const char *value, struct hind_error *err)
+{
+	return itrace_parse(*value ? value : ITRACE_FOR_SAMPLING, err, field);
+}
+
+static int option_estimate_age(void *field, const char *value, struct hind_error *err)
+{
+	TRY(parse_duration(*value ? value : "1ms", err, field));
+	return *(uint64_t *)field ? 0 : fail(err, HIND_ERR_ARGUMENT, "it must be more than 0");
+}
+
+const struct option_spec stack_options[] = {
+	{ 0, "stitch-lbr", NULL, option_flag, offsetof(struct chain_options, stitches_lbr),
+	  "extend LBR call stacks past the hardware's depth, from earlier samples" },
+	{ 0, "estimate-stacks", "[AGE]", option_estimate_age,
+	  offsetof(struct chain_options, estimate_age),
+	  "give tracepoints the calls shared by the LBR stacks within AGE before and after "
+	  "(default: 1ms)" },
+	{ 0, "no-trace-stacks", NULL, option_flag, offsetof(struct chain_options, ignores_trace),
+	  "do not give tracepoints their call stacks from an Intel PT trace" },
 	{ 0 },
 };
 

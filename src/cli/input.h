@@ -3,8 +3,8 @@
 #define CLI_INPUT_H
 
 #include "cli/options.h"
-#include "stream/itrace.h"
 #include "stream/filter.h"
+#include "stream/itrace.h"
 #include "stream/tally.h"
 
 /* All zero is the default. */
@@ -25,6 +25,12 @@ extern const struct option_spec input_options[];
 
 /* For a group whose structure is a struct filter_spec. */
 extern const struct option_spec filter_options[];
+
+/* For a group whose structure is a struct chain_options. */
+extern const struct option_spec stack_options[];
+
+/* For the letters of --itrace, where none mean periodic samples. The field is a struct itrace. */
+option_setter option_sampling;
 
 /* Refuses options that contradict each other. */
 int input_check(const struct input_settings *input, struct hind_error *err);

@@ -1,15 +1,17 @@
 #include "cli/input.h"
 #include "cli/messages.h"
 #include "cli/progress.h"
+#include "report/branch_report.h"
 #include "report/memory.h"
-#include "report/profile_report.h"
+#include "report/sample_report.h"
+#include "stream/branch_counts.h"
 
 struct report_settings {
 	struct input_settings input;
 	struct filter_spec filter;
 	struct report_style style;
 	struct profile_options profile;
-	bool csv, json;
+	bool csv, json, branches;
 	const char *memory; /* how --mem groups, or NULL without it */
 };
 
@@ -19,12 +21,20 @@ static const struct option_spec report_options[] = {
 	{ 0, "csv", NULL, option_flag, SETTING(csv), "print CSV, with times in nanoseconds" },
 	{ 0, "json", NULL, option_flag, SETTING(json), "print JSON, with times in nanoseconds" },
 	{ 's', "sort", "COLUMNS", option_string, SETTING(style.sort),
-	  "sort by these columns, named as in --csv (default: self_instructions)" },
+	  "sort by these columns, named as in --csv (default: self_instructions, or self_period)" },
 	{ 0, "limit", "N", option_number, SETTING(style.limit), "print only the first N rows" },
 	{ 0, "inline", NULL, option_flag, SETTING(profile.inlined),
 	  "show inlined functions too, from DWARF" },
 	{ 0, "mem", "[GROUP]", option_string, SETTING(memory),
 	  "latency and misses from Arm SPE or PEBS, by function (the default), line, source, page or cacheline" },
+	{ 'b', "branches", NULL, option_flag, SETTING(branches),
+	  "show the hot edges and blocks, from branch stacks or Intel PT" },
+	{ 0, "branch-stack", NULL, option_flag, SETTING(branches), NULL },
+	{ 'e', "event", "NAME", option_string, SETTING(profile.event),
+	  "only this event's samples; intel_pt is the trace itself" },
+	{ 0, "itrace", "[LETTERS]", option_sampling, SETTING(profile.itrace),
+	  "report on samples made from the trace, in perf's letters" },
+	{ 'n', "show-nr-samples", NULL, NULL, 0, NULL },
 	{ 0, "stdio", NULL, NULL, 0, "ignored; there is no other interface" },
 	{ 0 },
 };
@@ -59,6 +69,34 @@ static int report_accesses(const struct recording *recording,
 	return input_finish(recording, &tally);
 }
 
+static int report_sampled(const struct recording *recording, struct report_settings *settings,
+			  struct hind_error *err)
+{
+	AUTO(sampled_profile_free) struct sampled_profile profile = { 0 };
+	struct output output = standard_output();
+
+	settings->profile.progress = progress_begin("Reading", OUTPUT_AFTERWARDS);
+	TRY(sampled_profile_build(recording, &settings->profile, err, &profile));
+	progress_end();
+	TRY(report_samples(recording, &profile, &settings->style, &output, err));
+	return input_finish(recording, &profile.tally);
+}
+
+static int report_edges(const struct recording *recording, const struct report_settings *settings,
+			struct hind_error *err)
+{
+	AUTO(edge_counts_free) struct edge_counts counts = { 0 };
+	AUTO(tally_free) struct tally tally = { 0 };
+	struct output output = standard_output();
+
+	TRY(branch_counts_take(recording, settings->profile.filter,
+			       progress_begin("Counting", OUTPUT_AFTERWARDS), err, &counts,
+			       &tally));
+	progress_end();
+	TRY(report_branches(recording, &counts, &settings->style, &output, err));
+	return input_finish(recording, &tally);
+}
+
 static int run_report(void *data, char **words, struct hind_error *err)
 {
 	(void)words;
@@ -68,12 +106,16 @@ static int run_report(void *data, char **words, struct hind_error *err)
 	settings->style.grid = settings->csv ? GRID_CSV : settings->json ? GRID_JSON : GRID_TABLE;
 
 	AUTO_RECORDING struct recording *recording = NULL;
-	TRY(input_open_recording(&settings->input, err, &recording));
+	TRY(input_open_trace(&settings->input, &settings->profile.itrace, err, &recording));
 	AUTO(filter_free) struct filter filter = { 0 };
 	TRY(filter_init(&settings->filter, recording_header(recording), err, &filter));
 	settings->profile.filter = &filter;
 	if (settings->memory || recording->has_spe)
 		return report_accesses(recording, settings, err);
+	if (settings->branches)
+		return report_edges(recording, settings, err);
+	if (profile_takes_samples(recording, &settings->profile))
+		return report_sampled(recording, settings, err);
 	return report_trace(recording, settings, err);
 }
 
@@ -89,12 +131,15 @@ const struct command report_command = {
 			{ "--sort max_ns", "Find the functions with the slowest calls." },
 			{ "--mem=cacheline --limit 20", "The 20 cache lines that cost the most." },
 			{ "--csv --tid 1234", "One thread, for a spreadsheet." },
+			{ "--branches --limit 10",
+			  "The hottest branches, and how well they are predicted." },
 			{ 0 },
 		},
 	.groups =
 		(const struct option_group[]){
 			{ "Input", input_options, SETTING(input) },
 			{ "Output", report_options, 0 },
+			{ "Call stacks of samples", stack_options, SETTING(profile.chains) },
 			{ "Filters", filter_options, SETTING(filter) },
 			{ 0 },
 		},

@@ -1,6 +1,7 @@
-#include "export/compiler_profiles.h"
-
+/* Edge and range counts, for perf2bolt --pa and for llvm-profgen --unsymbolized-profile. */
 #include <inttypes.h>
+
+#include "export/subject.h"
 
 /* Each tool has an address that stands for all code outside the binary. */
 enum { BOLT_OUTSIDE = 0, LLVM_OUTSIDE = 1, LLVM_PAGE_SIZE = 4096 };
@@ -20,21 +21,22 @@ static bool translate(const struct links *links, const struct subject *subject, 
 	return true;
 }
 
-static int translate_counts(const struct edge_counts *counts, const struct subject *subject,
-			    uint64_t outside, struct hind_error *err, struct edge_counts *out)
+static int count_in_subject(struct export_job *job, uint64_t outside, struct hind_error *err,
+			    struct subject *subject, struct edge_counts *out)
 {
-	if (!translate(&counts->edges, subject, outside, &out->edges) ||
-	    !translate(&counts->ranges, subject, outside, &out->ranges))
+	TRY(subject_choose(job, err, subject));
+	if (!translate(&subject->counts.edges, subject, outside, &out->edges) ||
+	    !translate(&subject->counts.ranges, subject, outside, &out->ranges))
 		return fail_memory(err);
 	edge_counts_sort(out);
 	return 0;
 }
 
-int bolt_write(const struct edge_counts *counts, const struct subject *subject,
-	       struct output *output, struct hind_error *err)
+static int write_bolt(struct export_job *job, struct hind_error *err)
 {
+	AUTO(subject_close) struct subject subject = { 0 };
 	AUTO(edge_counts_free) struct edge_counts own = { 0 };
-	TRY(translate_counts(counts, subject, BOLT_OUTSIDE, err, &own));
+	TRY(count_in_subject(job, BOLT_OUTSIDE, err, &subject, &own));
 
 	AUTO_TEXT struct text text = { 0 };
 	vec_for_each(edge, &own.edges.list)
@@ -43,7 +45,7 @@ int bolt_write(const struct edge_counts *counts, const struct subject *subject,
 	vec_for_each(range, &own.ranges.list)
 		text_printf(&text, "F %" PRIx64 " %" PRIx64 " %" PRIu64 "\n", range->from.offset,
 			    range->to.offset, range->count);
-	return output_flush(output, &text, err);
+	return output_flush(job->output, &text, err);
 }
 
 /* By default, llvm-profgen counts from the page in which the code starts. */
@@ -70,14 +72,17 @@ static void print_llvm_list(const struct links *links, uint64_t base, const char
 				    link->count);
 }
 
-int llvm_write(const struct edge_counts *counts, const struct subject *subject,
-	       struct output *output, struct hind_error *err)
+static int write_llvm(struct export_job *job, struct hind_error *err)
 {
+	AUTO(subject_close) struct subject subject = { 0 };
 	AUTO(edge_counts_free) struct edge_counts own = { 0 };
-	TRY(translate_counts(counts, subject, LLVM_OUTSIDE, err, &own));
+	TRY(count_in_subject(job, LLVM_OUTSIDE, err, &subject, &own));
 
 	AUTO_TEXT struct text text = { 0 };
-	print_llvm_list(&own.ranges, llvm_base(subject), "-", &text);
-	print_llvm_list(&own.edges, llvm_base(subject), "->", &text);
-	return output_flush(output, &text, err);
+	print_llvm_list(&own.ranges, llvm_base(&subject), "-", &text);
+	print_llvm_list(&own.edges, llvm_base(&subject), "->", &text);
+	return output_flush(job->output, &text, err);
 }
+
+const struct exporter bolt_exporter = { "bolt", "", false, write_bolt };
+const struct exporter llvm_exporter = { "llvm", "", false, write_llvm };

@@ -1,11 +1,15 @@
 #include "export/exporter.h"
 
 #include "base/suggest.h"
+#include "stacks/sampled.h"
 
 /* X(NAME) registers NAME_exporter. */
 /* clang-format off */
 #define EXPORTERS(X) \
 	X(folded) \
+	X(bolt) \
+	X(llvm) \
+	X(lcov) \
 	X(csv) \
 	X(parquet) \
 	/* end */
@@ -53,7 +57,7 @@ int exporter_find(const char *name, const char *path, struct hind_error *err,
 
 int export_build_profile(struct export_job *job, struct hind_error *err)
 {
-	return profile_build(job->recording, &job->options.profile, err, &job->profile);
+	return profile_build_any(job->recording, &job->options.profile, err, &job->profile);
 }
 
 void export_job_free(struct export_job *job)

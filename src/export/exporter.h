@@ -10,6 +10,7 @@
 struct export_options {
 	struct profile_options profile; /* its filter is not NULL, and is for every format */
 	bool by_time;			/* weigh by nanoseconds, and not by instructions */
+	const char *binary;		/* see subject_choose() */
 	const char *table, *itrace;	/* as typed; NULL for what suits the recording */
 };
 
@@ -34,7 +35,7 @@ struct exporter {
 int exporter_find(const char *name, const char *path, struct hind_error *err,
 		  const struct exporter **out);
 
-/* Builds `job->profile`. */
+/* Builds `job->profile`, of the trace or of one event's samples: see profile_build_any(). */
 int export_build_profile(struct export_job *job, struct hind_error *err);
 void export_job_free(struct export_job *job);
 

@@ -1,8 +1,8 @@
-#include "export/lcov.h"
-
+/* Coverage as an lcov tracefile, for genhtml and the services that take one. */
 #include <inttypes.h>
 
 #include "base/escape.h"
+#include "export/subject.h"
 #include "report/coverage.h"
 
 /* The items of one file that are still to be printed. */
@@ -69,16 +69,24 @@ static void print_lines(struct section_items *items, struct text *text)
 	text_printf(text, "LF:%zu\nLH:%zu\n", found, hit);
 }
 
-int lcov_write(const struct edge_counts *counts, const struct subject *subject,
-	       struct output *output, struct hind_error *err)
+static int write_lcov(struct export_job *job, struct hind_error *err)
 {
+	if (!job->recording->has_pt || !job->recording->pt.has_branches)
+		return fail(
+			err, HIND_ERR_UNSUPPORTED,
+			"%s has no Intel PT trace of branches, and samples cannot show that a line never ran; "
+			"record with -e intel_pt//u or with --emulate",
+			job->recording->name);
+	AUTO(subject_close) struct subject subject = { 0 };
+	TRY(subject_choose(job, err, &subject));
+
 	AUTO(coverage_free) coverage all = { 0 };
-	TRY(coverage_build(counts, subject->image, err, &all));
+	TRY(coverage_build(&subject.counts, subject.image, err, &all));
 	if (!all.count)
 		return fail(err, HIND_ERR_UNSUPPORTED,
 			    "%s has no source lines; build it with -g, install its debug file, "
 			    "or choose another file with --binary",
-			    image_describe(subject->image)->path);
+			    image_describe(subject.image)->path);
 
 	AUTO_TEXT struct text text = { 0 };
 	struct section_items items = { all.items, all.items };
@@ -95,7 +103,9 @@ int lcov_write(const struct edge_counts *counts, const struct subject *subject,
 		print_branches(&items, &text);
 		print_lines(&items, &text);
 		text_string(&text, "end_of_record\n");
-		TRY(output_drain(output, &text, err));
+		TRY(output_drain(job->output, &text, err));
 	}
-	return output_flush(output, &text, err);
+	return output_flush(job->output, &text, err);
 }
+
+const struct exporter lcov_exporter = { "lcov", ".info .lcov", false, write_lcov };

@@ -2,6 +2,8 @@
 
 #include <errno.h>
 
+#include "stream/branch_counts.h"
+
 static const char *last_component(const char *path)
 {
 	const char *slash = strrchr(path, '/');
@@ -30,14 +32,14 @@ static unsigned fitness(const struct image_description *image, const char *name,
 	return strcmp(last_component(name), own_name) == 0;
 }
 
-static int choose_image(const struct recording *recording, const struct edge_counts *counts,
-			const char *name, struct hind_error *err, struct subject *subject)
+static int choose_image(const struct recording *recording, const char *name, struct hind_error *err,
+			struct subject *subject)
 {
 	size_t image_count = image_set_count(recording->images);
 	AUTO_FREE uint64_t *branches = calloc(image_count + 1, sizeof(*branches));
 	if (!branches)
 		return fail_memory(err);
-	vec_for_each(edge, &counts->edges.list)
+	vec_for_each(edge, &subject->counts.edges.list)
 		if (edge->from.image)
 			branches[image_describe(edge->from.image)->index] += edge->count;
 
@@ -65,14 +67,9 @@ static int choose_image(const struct recording *recording, const struct edge_cou
 		    recording->name, name);
 }
 
-int subject_choose(const struct recording *recording, const struct edge_counts *counts,
-		   const char *name, struct hind_error *err, struct subject *out)
+static int find_segments(const struct recording *recording, const char *name,
+			 struct hind_error *err, struct subject *out)
 {
-	*out = (struct subject){ 0 };
-	if (name && binary_open(name, &out->copy) == ENOMEM)
-		return fail_memory(err);
-	TRY(choose_image(recording, counts, name, err, out));
-
 	const struct image_description *image = image_describe(out->image);
 	if (out->copy.segments.count && image->build_id.size &&
 	    !build_id_equal(&image->build_id, &out->copy.build_id))
@@ -92,8 +89,26 @@ int subject_choose(const struct recording *recording, const struct edge_counts *
 		    problem ? problem : image->path);
 }
 
+int subject_choose(struct export_job *job, struct hind_error *err, struct subject *out)
+{
+	const struct profile_options *options = &job->options.profile;
+	const char *name = job->options.binary;
+
+	if (name && binary_open(name, &out->copy) == ENOMEM)
+		return fail_memory(err);
+	TRY(branch_counts_take(job->recording, options->filter, options->progress, err,
+			       &out->counts, &job->profile.tally));
+	TRY(choose_image(job->recording, name, err, out));
+	TRY(find_segments(job->recording, name, err, out));
+	if (!name)
+		text_printf(&job->notes, "this is for %s; --binary chooses another file\n",
+			    image_describe(out->image)->path);
+	return 0;
+}
+
 void subject_close(struct subject *subject)
 {
+	edge_counts_free(&subject->counts);
 	binary_close(&subject->copy);
 }
 

@@ -34,6 +34,19 @@ int grid_add_row(struct grid *grid, const union cell *cells, struct hind_error *
 	return 0;
 }
 
+static size_t rows_within(const struct grid *grid, size_t most)
+{
+	return min_u64(grid_row_count(grid), most ? most : SIZE_MAX);
+}
+
+int grid_append(struct grid *grid, const struct grid *other, size_t most, struct hind_error *err)
+{
+	size_t width = column_count(other), rows = rows_within(other, most);
+	for (size_t row = 0; row < rows; row++)
+		TRY(grid_add_row(grid, &other->cells.items[row * width], err));
+	return 0;
+}
+
 struct sorting {
 	const struct column *columns;
 	size_t keys[MOST_COLUMNS], key_count;
@@ -49,7 +62,7 @@ static int compare_rows(const void *left, const void *right, void *context)
 		size_t key = sorting->keys[i];
 		int order = sorting->columns[key].kind == COLUMN_TEXT
 				    ? strcmp(a[key].text, b[key].text)
-				    : compare_u64(b[key].number, a[key].number);
+				    : compare_u64(b[key].number + 1, a[key].number + 1);
 		if (order)
 			return order;
 	}
@@ -75,16 +88,22 @@ static int find_key(const struct column *columns, const char *key, size_t length
 		    key, text_terminated(&known));
 }
 
+static int find_keys(const char *keys, struct hind_error *err, struct sorting *sorting)
+{
+	for (keys += strspn(keys, ", "); *keys && sorting->key_count < MOST_COLUMNS;) {
+		size_t length = strcspn(keys, ", ");
+		int key = find_key(sorting->columns, keys, length, err);
+		TRY(key);
+		sorting->keys[sorting->key_count++] = key;
+		keys += length + strspn(keys + length, ", ");
+	}
+	return 0;
+}
+
 int grid_sort(struct grid *grid, const char *keys, struct hind_error *err)
 {
 	struct sorting sorting = { grid->columns };
-	for (keys += strspn(keys, ", "); *keys && sorting.key_count < MOST_COLUMNS;) {
-		size_t length = strcspn(keys, ", ");
-		int key = find_key(grid->columns, keys, length, err);
-		TRY(key);
-		sorting.keys[sorting.key_count++] = key;
-		keys += length + strspn(keys + length, ", ");
-	}
+	TRY(find_keys(keys, err, &sorting));
 
 	size_t width = column_count(grid), count = grid_row_count(grid);
 	AUTO_FREE const union cell **rows = calloc(count + 1, sizeof(*rows));
@@ -103,15 +122,26 @@ int grid_sort(struct grid *grid, const char *keys, struct hind_error *err)
 	return 0;
 }
 
+static void add_hundredths(struct text *text, uint64_t value)
+{
+	text_unsigned(text, value / 100, 0);
+	text_char(text, '.');
+	text_zero_padded(text, value % 100, 2);
+}
+
 static void add_table_cell(const struct grid *grid, const struct column *column, union cell cell,
 			   struct text *text)
 {
 	if (column->kind == COLUMN_TEXT)
 		text_name(text, cell.text, 0);
-	else if (column->kind == COLUMN_DURATION)
-		text_duration(text, cell.number, 0);
 	else if (column->kind == COLUMN_ADDRESS)
 		text_hex(text, cell.number, 0);
+	else if (cell.number == CELL_UNKNOWN)
+		text_char(text, '-');
+	else if (column->kind == COLUMN_DURATION)
+		text_duration(text, cell.number, 0);
+	else if (column->kind == COLUMN_HUNDREDTHS)
+		add_hundredths(text, cell.number);
 	else
 		text_grouped(text, cell.number, 0);
 	if (column->shows_share)
@@ -184,6 +214,10 @@ static void add_data_row(const struct grid *grid, bool json, const union cell *r
 		else if (column->kind == COLUMN_ADDRESS)
 			text_printf(text, json ? "\"0x%llx\"" : "0x%llx",
 				    (unsigned long long)row->number);
+		else if (row->number == CELL_UNKNOWN)
+			text_string(text, json ? "null" : "");
+		else if (column->kind == COLUMN_HUNDREDTHS)
+			add_hundredths(text, row->number);
 		else
 			text_unsigned(text, row->number, 0);
 	}
@@ -193,8 +227,7 @@ static void add_data_row(const struct grid *grid, bool json, const union cell *r
 int grid_write(const struct grid *grid, enum grid_style style, size_t most, struct output *output,
 	       struct hind_error *err)
 {
-	size_t width = column_count(grid),
-	       rows = min_u64(grid_row_count(grid), most ? most : SIZE_MAX);
+	size_t width = column_count(grid), rows = rows_within(grid, most);
 	struct table_layout layout = lay_out(grid, style == GRID_TABLE ? rows : 0);
 	AUTO_TEXT struct text text = { 0 };
 
@@ -216,4 +249,23 @@ int grid_write(const struct grid *grid, enum grid_style style, size_t most, stru
 	}
 	text_string(&text, style == GRID_JSON ? "\n]\n" : "");
 	return output_flush(output, &text, err);
+}
+
+int grid_write_table(const struct grid *grid, const char *keys, size_t most, struct output *output,
+		     struct hind_error *err)
+{
+	struct sorting chosen = { grid->columns };
+	struct column columns[MOST_COLUMNS + 1] = { 0 };
+	TRY(find_keys(keys, err, &chosen));
+	for (size_t i = 0; i < chosen.key_count; i++)
+		columns[i] = grid->columns[chosen.keys[i]];
+
+	AUTO(grid_free) struct grid narrow = { columns, grid->whole };
+	size_t width = column_count(grid), rows = rows_within(grid, most);
+	for (size_t row = 0; row < rows; row++)
+		for (size_t i = 0; i < chosen.key_count; i++)
+			if (!vec_push(&narrow.cells,
+				      grid->cells.items[row * width + chosen.keys[i]]))
+				return fail_memory(err);
+	return grid_write(&narrow, GRID_TABLE, 0, output, err);
 }

@@ -7,8 +7,12 @@
 
 enum grid_style { GRID_TABLE, GRID_CSV, GRID_JSON };
 
-/* The kind only changes how a table shows a number. */
-enum column_kind { COLUMN_TEXT, COLUMN_COUNT, COLUMN_DURATION, COLUMN_ADDRESS };
+/* A duration is in nanoseconds, except in a table. Hundredths are shown as in 12.34. */
+enum column_kind { COLUMN_TEXT, COLUMN_COUNT, COLUMN_DURATION, COLUMN_ADDRESS, COLUMN_HUNDREDTHS };
+
+/* A number that is "-" in a table, empty in CSV and null in JSON, and that sorts last. It is not
+ * for addresses. */
+#define CELL_UNKNOWN UINT64_MAX
 
 /* A list of these ends with { 0 }. */
 struct column {
@@ -34,6 +38,8 @@ void grid_free(struct grid *grid);
 size_t grid_row_count(const struct grid *grid);
 /* @cells has one for each column. */
 int grid_add_row(struct grid *grid, const union cell *cells, struct hind_error *err);
+/* Adds the first @most rows, or all for 0, of a grid with the same columns. */
+int grid_append(struct grid *grid, const struct grid *other, size_t most, struct hind_error *err);
 
 /* Sorts by a list of keys with commas between: numbers fall and text rises. Equal rows keep their
  * order. */
@@ -43,5 +49,8 @@ int grid_sort(struct grid *grid, const char *keys, struct hind_error *err);
  * be very long. JSON is an array with an object for each row. */
 int grid_write(const struct grid *grid, enum grid_style style, size_t most, struct output *output,
 	       struct hind_error *err);
+/* The same as a table of only the columns in @keys. */
+int grid_write_table(const struct grid *grid, const char *keys, size_t most, struct output *output,
+		     struct hind_error *err);
 
 #endif

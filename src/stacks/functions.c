@@ -86,6 +86,12 @@ const struct function *function_named(struct function_set *set, struct image *im
 	return image ? find(set, image, name, strlen(name)) : &set->nowhere;
 }
 
+const struct function *function_estimate_mark(void)
+{
+	static const struct function mark = { "[estimated]", UNKNOWN };
+	return &mark;
+}
+
 /* Where ".cold" or ".cold.2" starts, or NULL. */
 static const char *cold_suffix(const char *name)
 {

@@ -34,6 +34,8 @@ int function_set_check(const struct function_set *set, struct hind_error *err);
 struct place function_place(struct function_set *set, const struct mapping *mapping, uint64_t ip);
 const struct function *function_named(struct function_set *set, struct image *image,
 				      const char *name);
+/* Stands in a call path before the part that is an estimate. */
+const struct function *function_estimate_mark(void);
 
 enum { MOST_INLINED = 64 };
 

@@ -193,6 +193,7 @@ int profile_replay(const struct recording *recording, const struct profile_optio
 
 void profile_free(struct profile *profile)
 {
+	free(profile->event);
 	function_set_destroy(profile->functions);
 	call_tree_free(&profile->tree);
 	latencies_free(&profile->latencies);

@@ -8,8 +8,7 @@
 
 #include "stacks/latency.h"
 #include "stacks/tree.h"
-#include "stream/filter.h"
-#include "stream/tally.h"
+#include "stream/source.h"
 
 /* The first three are as in perf's calls table. */
 enum call_flag {
@@ -63,6 +62,11 @@ struct profile_options {
 	const struct filter *filter;
 	bool inlined; /* the tree gets nodes for inlined functions, which have no calls */
 	struct progress progress;
+
+	/* For stacks/sampled.h. */
+	const char *event;    /* only its samples; NULL for all */
+	struct itrace itrace; /* samples to make from a trace */
+	struct chain_options chains;
 };
 
 struct hints;
@@ -70,7 +74,8 @@ struct hints;
 /* All zero is an empty one. */
 struct profile {
 	struct function_set *functions;
-	struct call_tree tree; /* a weight is instructions and nanoseconds */
+	struct call_tree tree; /* a weight is instructions and nanoseconds, unless... */
+	char *event; /* ...this is set: then it is that event's samples and their periods */
 	struct latencies latencies;
 	struct tally tally;
 	struct hints *hints;

@@ -6,11 +6,11 @@
 #include "perfdata/sample.h"
 #include "stream/recording.h"
 
-/* All zero joins LBR call stacks to their chains, and does no more. */
+/* All zero joins LBR call stacks to their chains, and takes stacks from a PT trace. */
 struct chain_options {
 	bool keeps_lbr; /* leaves them apart, as a file has them */
 	bool stitches_lbr;
-	bool from_trace;
+	bool ignores_trace;
 	uint64_t estimate_age; /* the limit in nanoseconds; 0 makes no estimates */
 };
 

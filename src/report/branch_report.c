@@ -1,0 +1,141 @@
+#include "report/branch_report.h"
+
+#include "base/arena.h"
+#include "base/escape.h"
+
+static const struct column columns[] = {
+	{ "kind", "kind", COLUMN_TEXT },
+	{ "from", "from", COLUMN_TEXT },
+	{ "from_dso", "dso", COLUMN_TEXT },
+	{ "from_offset", "from offset", COLUMN_ADDRESS },
+	{ "to", "to", COLUMN_TEXT },
+	{ "to_dso", "dso", COLUMN_TEXT },
+	{ "to_offset", "to offset", COLUMN_ADDRESS },
+	{ "count", "count", COLUMN_COUNT, true },
+	{ "mispredicted", "mispredicted", COLUMN_COUNT },
+	{ "mispredicted_percent", "% mispredicted", COLUMN_HUNDREDTHS },
+	{ "cycles", "cycles", COLUMN_COUNT },
+	{ "mean_cycles", "mean cycles", COLUMN_HUNDREDTHS },
+	{ 0 },
+};
+
+/* One of the two parts of the report. */
+struct part {
+	const char *kind, *title;
+	const char *places; /* a table's text columns, from the right */
+	const struct links *links;
+};
+
+/* As in "main+0x1c", or the bare offset. NULL when out of memory. */
+static const char *site_name(struct arena *names, struct site site)
+{
+	AUTO_TEXT struct text name = { 0 };
+	const struct symbol *symbol = site.image ? image_symbol_at(site.image, site.offset) : NULL;
+	if (symbol)
+		text_printf(&name, "%s+", image_symbol_name(site.image, symbol));
+	text_string(&name, "0x");
+	text_hex(&name, site.offset - (symbol ? symbol->start : 0), 0);
+	return name.failed ? NULL : arena_copy(names, name.bytes, name.size);
+}
+
+static const char *dso_name(struct site site)
+{
+	return site.image ? image_describe(site.image)->short_name : "[unknown]";
+}
+
+static uint64_t hundredths(uint64_t part, uint64_t whole)
+{
+	return whole ? (part * 100 + whole / 2) / whole : CELL_UNKNOWN;
+}
+
+static int add_row(const struct part *part, const struct link *link, struct arena *names,
+		   struct grid *grid, struct hind_error *err)
+{
+	const char *from = site_name(names, link->from), *to = site_name(names, link->to);
+	uint64_t judged = link->predicted + link->mispredicted;
+	if (!from || !to)
+		return fail_memory(err);
+
+	const union cell row[] = {
+		{ .text = part->kind },
+		{ .text = from },
+		{ .text = dso_name(link->from) },
+		{ .number = link->from.offset },
+		{ .text = to },
+		{ .text = dso_name(link->to) },
+		{ .number = link->to.offset },
+		{ .number = link->count },
+		{ .number = judged ? link->mispredicted : CELL_UNKNOWN },
+		{ .number = hundredths(100 * link->mispredicted, judged) },
+		{ .number = link->timed ? link->cycles : CELL_UNKNOWN },
+		{ .number = hundredths(link->cycles, link->timed) },
+	};
+	grid->whole += link->count;
+	return grid_add_row(grid, row, err);
+}
+
+static int write_table(const struct part *part, const struct grid *grid, uint64_t limit,
+		       struct text *heading, struct output *output, struct hind_error *err)
+{
+	bool judged = false, timed = false;
+	vec_for_each(link, &part->links->list) {
+		judged |= link->predicted || link->mispredicted;
+		timed |= link->timed > 0;
+	}
+	AUTO_TEXT struct text keys = { 0 };
+	text_printf(&keys, "%s,count%s%s", part->places,
+		    judged ? ",mispredicted,mispredicted_percent" : "",
+		    timed ? ",cycles,mean_cycles" : "");
+	if (keys.failed)
+		return fail_memory(err);
+
+	text_printf(heading, "\n%s\n", part->title);
+	TRY(output_flush(output, heading, err));
+	return grid_write_table(grid, text_terminated(&keys), limit, output, err);
+}
+
+static void add_heading(const struct recording *recording, const struct edge_counts *counts,
+			struct text *text)
+{
+	uint64_t branches = 0;
+	vec_for_each(edge, &counts->edges.list)
+		branches += edge->count;
+	text_name(text, recording->name, 0);
+	text_string(text, ": ");
+	text_grouped(text, branches, 0);
+	text_string(text, " taken branches");
+	if (counts->stacks) {
+		text_string(text, " in ");
+		text_grouped(text, counts->stacks, 0);
+		text_string(text, " samples");
+	}
+	text_char(text, '\n');
+}
+
+int report_branches(const struct recording *recording, const struct edge_counts *counts,
+		    const struct report_style *style, struct output *output, struct hind_error *err)
+{
+	const struct part parts[] = {
+		{ "edge", "Edges: a taken branch and its target", "to_dso,to,from_dso,from",
+		  &counts->edges },
+		{ "block", "Blocks: from a target straight to the next taken branch",
+		  "from_dso,to,from", &counts->ranges },
+	};
+	AUTO(arena_free) struct arena names = { 0 };
+	AUTO(grid_free) struct grid all = { columns };
+	AUTO_TEXT struct text heading = { 0 };
+	add_heading(recording, counts, &heading);
+
+	for (const struct part *part = parts; part < parts + COUNT_OF(parts); part++) {
+		AUTO(grid_free) struct grid grid = { columns };
+		vec_for_each(link, &part->links->list)
+			TRY(add_row(part, link, &names, &grid, err));
+		TRY(grid_sort(&grid, "count", err));
+		if (style->sort)
+			TRY(grid_sort(&grid, style->sort, err));
+		TRY(style->grid == GRID_TABLE
+			    ? write_table(part, &grid, style->limit, &heading, output, err)
+			    : grid_append(&all, &grid, style->limit, err));
+	}
+	return style->grid == GRID_TABLE ? 0 : grid_write(&all, style->grid, 0, output, err);
+}

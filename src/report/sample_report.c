@@ -1,0 +1,90 @@
+#include "report/sample_report.h"
+
+#include "base/escape.h"
+
+static const struct column columns[] = {
+	{ "event", "event", COLUMN_TEXT },
+	{ "function", "function", COLUMN_TEXT },
+	{ "dso", "dso", COLUMN_TEXT },
+	{ "self_samples", "self samples", COLUMN_COUNT },
+	{ "self_period", "self period", COLUMN_COUNT, true },
+	{ "total_samples", "total samples", COLUMN_COUNT },
+	{ "total_period", "total period", COLUMN_COUNT, true },
+	{ 0 },
+};
+
+#define SELF_COLUMNS "function,dso,self_samples,self_period"
+
+static int fill_grid(const struct event_profile *event, function_totals *totals, struct grid *grid,
+		     struct hind_error *err)
+{
+	AUTO(call_outline_free) struct call_outline outline = { 0 };
+	TRY(call_outline_make(&event->tree, err, &outline));
+	TRY(call_outline_functions(&outline, err, totals));
+
+	vec_for_each(total, totals) {
+		const union cell row[] = {
+			{ .text = event->name },	   { .text = total->function->name },
+			{ .text = total->function->dso },  { .number = total->self.count },
+			{ .number = total->self.amount },  { .number = total->total.count },
+			{ .number = total->total.amount },
+		};
+		TRY(grid_add_row(grid, row, err));
+	}
+	return 0;
+}
+
+static int make_grid(const struct event_profile *event, const struct report_style *style,
+		     struct hind_error *err, struct grid *grid)
+{
+	function_totals totals = { 0 };
+	int status = fill_grid(event, &totals, grid, err);
+	vec_free(&totals);
+	TRY(status);
+
+	TRY(grid_sort(grid, "self_period,self_samples,total_period,function,dso", err));
+	return style->sort ? grid_sort(grid, style->sort, err) : 0;
+}
+
+static int write_table(const struct event_profile *event, const struct grid *grid, uint64_t limit,
+		       struct text *heading, struct output *output, struct hind_error *err)
+{
+	text_string(heading, ": ");
+	text_grouped(heading, event->all.count, 0);
+	text_string(heading, event->all.count == 1 ? " sample of " : " samples of ");
+	text_name(heading, event->name, 0);
+	text_string(heading, ", standing for ");
+	text_grouped(heading, event->all.amount, 0);
+	text_string(heading, event->all.amount == 1 ? " event\n\n" : " events\n\n");
+	TRY(output_flush(output, heading, err));
+
+	const char *keys =
+		event->has_chains ? SELF_COLUMNS ",total_samples,total_period" : SELF_COLUMNS;
+	return grid_write_table(grid, keys, limit, output, err);
+}
+
+int report_samples(const struct recording *recording, const struct sampled_profile *profile,
+		   const struct report_style *style, struct output *output, struct hind_error *err)
+{
+	AUTO(grid_free) struct grid all = { columns };
+	AUTO_TEXT struct text heading = { 0 };
+
+	vec_for_each(event, &profile->events) {
+		AUTO(grid_free) struct grid grid = { columns, event->all.amount };
+		TRY(make_grid(event, style, err, &grid));
+		if (style->grid != GRID_TABLE) {
+			TRY(grid_append(&all, &grid, style->limit, err));
+			continue;
+		}
+		text_string(&heading, event == profile->events.items ? "" : "\n");
+		text_name(&heading, recording->name, 0);
+		TRY(write_table(event, &grid, style->limit, &heading, output, err));
+	}
+	if (style->grid != GRID_TABLE)
+		return grid_write(&all, style->grid, 0, output, err);
+	if (!profile->events.count) {
+		text_name(&heading, recording->name, 0);
+		text_string(&heading, ": no samples\n");
+	}
+	return output_flush(output, &heading, err);
+}

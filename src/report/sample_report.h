@@ -1,0 +1,12 @@
+/* The tables of `report` for samples. */
+#ifndef REPORT_SAMPLE_REPORT_H
+#define REPORT_SAMPLE_REPORT_H
+
+#include "report/profile_report.h"
+#include "stacks/sampled.h"
+
+/* A row for each function of each event. A table is one for each event, with a heading. */
+int report_samples(const struct recording *recording, const struct sampled_profile *profile,
+		   const struct report_style *style, struct output *output, struct hind_error *err);
+
+#endif
