@@ -24,7 +24,7 @@ static int option_weight(void *field, const char *value, struct hind_error *err)
 
 static const struct option_spec export_options[] = {
 	{ 0, "format", "FORMAT", option_string, SETTING(format),
-	  "folded, csv, parquet (default: by the output's extension)" },
+	  "folded, csv, parquet, bolt, llvm, lcov (default: by the output's extension)" },
 	{ 'o', "output", "FILE", option_string, SETTING(path),
 	  "the file to write, or - for standard output (the default)" },
 	{ 0, "table", "NAME", option_string, SETTING(options.table),
