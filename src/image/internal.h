@@ -21,6 +21,11 @@ struct finding {
 	char *problem;
 };
 
+/* The linked addresses of a function and of its entry in .eh_frame. */
+struct unwind_row {
+	uint64_t start, entry;
+};
+
 struct kallsyms;
 struct lines;
 
@@ -50,6 +55,9 @@ struct image {
 	struct text perf_map;
 	struct symbol_table symbols;
 	struct symbol_table counted_stubs; /* see add_plt_stubs() */
+
+	_Atomic bool sought_unwind_rows;
+	VEC(struct unwind_row) unwind_rows; /* in place of .eh_frame_hdr */
 
 	/* These are read under the lock too. */
 	bool sought_debug, sought_lines;

@@ -94,7 +94,7 @@ static uint64_t search_index(const struct binary *binary, uint64_t address)
 	struct reader index = reader_at(binary, binary->unwind_index);
 	uint8_t version = span_u8(&index.in), frame_encoding = span_u8(&index.in);
 	uint8_t count_encoding = span_u8(&index.in), row_encoding = span_u8(&index.in);
-	if (!binary->unwind_index || version != 1 || row_encoding != (BASE_TABLE | FORMAT_S32))
+	if (version != 1 || row_encoding != (BASE_TABLE | FORMAT_S32))
 		return 0;
 
 	read_pointer(&index, frame_encoding);
@@ -139,37 +139,102 @@ static struct cie read_cie(struct reader reader)
 	return cie;
 }
 
+/* An FDE, read up to its augmentation. A CIE gives one with no code. */
+struct fde {
+	struct reader rest;
+	struct cie cie;
+	uint64_t start, size; /* of its code */
+	uint64_t end;	      /* its own */
+};
+
+static struct fde read_fde(const struct binary *binary, uint64_t address)
+{
+	struct fde fde = { reader_at(binary, address) };
+
+	fde.end = address + sizeof(uint32_t) + span_u32(&fde.rest.in);
+	uint32_t cie_distance = span_u32(&fde.rest.in);
+	if (!cie_distance)
+		return fde;
+	fde.cie = read_cie(reader_at(binary, address + sizeof(uint32_t) - cie_distance));
+	fde.start = read_pointer(&fde.rest, fde.cie.address_encoding);
+	fde.size = read_pointer(&fde.rest, fde.cie.address_encoding & FORMAT_MASK);
+	return fde;
+}
+
+static int by_start(const void *left, const void *right)
+{
+	return compare_u64(((const struct unwind_row *)left)->start,
+			   ((const struct unwind_row *)right)->start);
+}
+
+static void make_rows(struct image *image)
+{
+	struct section frames = binary_section_named(&image->code, ".eh_frame");
+	uint64_t first = frames.header.sh_addr;
+
+	for (uint64_t address = first; frames.handle && address - first < frames.header.sh_size;) {
+		struct fde fde = read_fde(&image->code, address);
+		if (fde.rest.in.overrun)
+			break;
+		if (fde.size &&
+		    !vec_push(&image->unwind_rows, (struct unwind_row){ fde.start, address }))
+			image->set->out_of_memory = true;
+		address = fde.end;
+	}
+	vec_sort(&image->unwind_rows, by_start);
+}
+
+/* As search_index(), for a static program that was linked without one. */
+static uint64_t search_rows(struct image *image, uint64_t address)
+{
+	if (!image->sought_unwind_rows) {
+		pthread_mutex_lock(&image->lock);
+		if (!image->sought_unwind_rows)
+			make_rows(image);
+		image->sought_unwind_rows = true;
+		pthread_mutex_unlock(&image->lock);
+	}
+
+	size_t low = 0;
+	for (size_t high = image->unwind_rows.count; low < high;) {
+		size_t middle = low + (high - low) / 2;
+		if (image->unwind_rows.items[middle].start <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low ? image->unwind_rows.items[low - 1].entry : 0;
+}
+
 bool unwind_entry_at(struct image *image, uint64_t offset, struct unwind_entry *out)
 {
 	const struct binary *binary = image_binary(image);
-	uint64_t address, fde_address;
-	if (!binary_address_of(binary, offset, &address) ||
-	    !(fde_address = search_index(binary, address)))
+	uint64_t address;
+	if (!binary_address_of(binary, offset, &address))
+		return false;
+	uint64_t found =
+		binary->unwind_index ? search_index(binary, address) : search_rows(image, address);
+	if (!found)
 		return false;
 
-	struct reader fde = reader_at(binary, fde_address);
-	uint64_t fde_end = fde_address + sizeof(uint32_t) + span_u32(&fde.in);
-	uint64_t cie_address = here(&fde);
-	struct cie cie = read_cie(reader_at(binary, cie_address - span_u32(&fde.in)));
-	uint64_t start = read_pointer(&fde, cie.address_encoding);
-	uint64_t size = read_pointer(&fde, cie.address_encoding & FORMAT_MASK);
-
-	uint64_t extra_size = cie.augmented ? read_uleb(&fde) : 0;
-	struct reader extra = fde;
-	span_bytes(&fde.in, extra_size);
-	uint8_t first_rule = here(&fde) < fde_end ? span_u8(&fde.in) : 0;
-	if (fde.in.overrun || address - start >= size || address - start > offset)
+	struct fde fde = read_fde(binary, found);
+	uint64_t extra_size = fde.cie.augmented ? read_uleb(&fde.rest) : 0,
+		 within = address - fde.start;
+	struct reader extra = fde.rest;
+	span_bytes(&fde.rest.in, extra_size);
+	uint8_t first_rule = here(&fde.rest) < fde.end ? span_u8(&fde.rest.in) : 0;
+	if (fde.rest.in.overrun || within >= fde.size || within > offset)
 		return false;
 
 	*out = (struct unwind_entry){
-		.start = offset - (address - start),
-		.end = offset - (address - start) + size,
-		.address = start,
-		.continues_a_frame = !cie.is_signal_frame &&
+		.start = offset - within,
+		.end = offset - within + fde.size,
+		.address = fde.start,
+		.continues_a_frame = !fde.cie.is_signal_frame &&
 				     (first_rule == CFA_DEFINE || first_rule == CFA_DEFINE_OFFSET ||
 				      first_rule == CFA_DEFINE_EXPRESSION),
-		.handlers = extra_size && cie.handlers_encoding != OMITTED
-				    ? read_pointer(&extra, cie.handlers_encoding)
+		.handlers = extra_size && fde.cie.handlers_encoding != OMITTED
+				    ? read_pointer(&extra, fde.cie.handlers_encoding)
 				    : 0,
 	};
 	return true;

@@ -238,7 +238,7 @@ static ALWAYS_INLINE bool stays_in_place(struct digester_state *state, const str
 {
 	const struct place *from = &move->from->place;
 	return to->place.start == from->start && to->place.function == from->function &&
-	       !from->is_thunk && !(running_frame(state)->flags & (FRAME_SWITCHED | FRAME_THUNK));
+	       !(running_frame(state)->flags & (FRAME_SWITCHED | FRAME_THUNK));
 }
 
 static ALWAYS_INLINE void make_move(struct digester_state *state, const struct move *move,

@@ -64,8 +64,9 @@ static struct function *intern(struct function_set *set, struct image *image, co
 	if (!function || !copy)
 		return NULL;
 	*function = (struct function){ copy, image_describe(image)->short_name, image,
-				       .saves_context = strstr(copy, "setjmp") ||
-							strstr(copy, "getcontext") };
+				       .saves_context =
+					       strstr(copy, "setjmp") || strstr(copy, "getcontext"),
+				       .forks = strcasestr(copy, "fork") };
 	return entry->pointer = function;
 }
 
@@ -117,6 +118,22 @@ static struct place place_of_symbol(struct function_set *set, struct image *imag
 	};
 }
 
+/* Whether a symbol starts after @start and before @end. */
+static bool has_symbol_within(struct image *image, uint64_t start, uint64_t end)
+{
+	size_t count, low = 0;
+	const struct symbol *symbols = image_symbols(image, &count);
+
+	for (size_t high = count; low < high;) {
+		size_t middle = low + (high - low) / 2;
+		if (symbols[middle].start <= start)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low < count && symbols[low].start < end;
+}
+
 struct place function_place(struct function_set *set, const struct mapping *mapping, uint64_t ip)
 {
 	if (!mapping)
@@ -132,6 +149,7 @@ struct place function_place(struct function_set *set, const struct mapping *mapp
 		place = place_of_symbol(set, image, symbol);
 		place.start = ip - (offset - symbol->start);
 		place.end = place.start + (symbol->end - symbol->start);
+		place.has_others = has_symbol_within(image, symbol->start, symbol->end);
 	} else if (unwind_entry_at(image, offset, &entry)) {
 		char name[256];
 		snprintf(name, sizeof(name), "%.200s+0x%" PRIx64, image_describe(image)->short_name,
@@ -139,6 +157,8 @@ struct place function_place(struct function_set *set, const struct mapping *mapp
 		place = (struct place){ function_named(set, image, name),
 					ip - (offset - entry.start), ip + (entry.end - offset),
 					entry.continues_a_frame };
+		place.has_others = image_symbol_at(image, entry.start) ||
+				   has_symbol_within(image, entry.start, entry.end);
 	} else {
 		place = (struct place){ function_named(set, image, UNKNOWN) };
 	}

@@ -24,6 +24,11 @@ struct hint {
 	uint32_t last_caller;
 };
 
+struct hint_node {
+	struct caller caller;
+	uint32_t before;
+};
+
 struct hint_list {
 	VEC(struct hint) hints;
 	size_t next; /* to be used */
@@ -34,10 +39,7 @@ struct hints {
 	bool complete;
 	bool needed; /* the first pass guessed wrong */
 	VEC(struct hint_list) by_stack;
-	VEC(struct hint_node {
-		struct caller caller;
-		uint32_t before;
-	})
+	VEC(struct hint_node)
 	nodes;
 	struct table nodes_by_ip;
 	size_t total;

@@ -169,7 +169,8 @@ static void leap(struct stitcher *stitcher, struct stack *stack, const struct sp
 			consider(&best, running);
 	}
 
-	if (best.clue) {
+	/* A stack that is not known is better than one that is known to be wrong. */
+	if (best.clue && (best.agreement >= 0 || !switched)) {
 		go_to(stitcher, stack, &best);
 	} else if (switched) {
 		park(stitcher, stack, 0);

@@ -55,8 +55,7 @@ static const struct spot *new_spot(struct move_cache *cache, const struct mappin
 	if (!spot)
 		return &no_spot;
 	*spot = (struct spot){ ip, mapping, function_place(cache->functions, mapping, ip) };
-	if (spot->place.start ? ip == spot->place.start : mapping != NULL)
-		spot->place.is_thunk |= thunk_starts_at(mapping, ip);
+
 	return spot;
 }
 
@@ -82,7 +81,7 @@ static const struct spot *spot_near(struct move_cache *cache, const struct spot 
 {
 	if (ip < near->mapping->start || ip >= near->mapping->end)
 		return NULL;
-	if (ip < near->place.start || ip >= near->place.end)
+	if (ip < near->place.start || ip >= near->place.end || near->place.has_others)
 		return move_cache_spot(cache, near->mapping, ip);
 
 	struct spot *spot = allocate(cache, sizeof(*spot));
@@ -90,6 +89,19 @@ static const struct spot *spot_near(struct move_cache *cache, const struct spot 
 		return &no_spot;
 	*spot = (struct spot){ ip, near->mapping, near->place };
 	return spot;
+}
+
+/* Stripped and inline thunks have no name to tell them by. */
+static const struct spot *mark_if_thunk(struct move_cache *cache, const struct spot *spot)
+{
+	struct spot *marked = spot && thunk_starts_at(spot->mapping, spot->ip)
+				      ? allocate(cache, sizeof(*marked))
+				      : NULL;
+	if (!marked)
+		return spot;
+	*marked = *spot;
+	marked->place.is_thunk = true;
+	return marked;
 }
 
 static void add(struct move_cache *cache, struct move move)
@@ -147,7 +159,8 @@ static bool is_real_call(const struct block *block, const struct spot *from, con
 {
 	if (!block->displacement || thunk_starts_at(block->mapping, block_last_ip(block)))
 		return false;
-	return !to || !to->place.start || to->ip == to->place.start || !in_same_place(from, to);
+	return !to || to->place.is_thunk || !to->place.start || to->ip == to->place.start ||
+	       !in_same_place(from, to);
 }
 
 /* False if taking the branch does nothing to a stack. */
@@ -162,11 +175,11 @@ static bool branch_move(struct move_cache *cache, const struct block *block, str
 		if (target >= from->place.start && target < from->place.end)
 			return false;
 		move->kind = MOVE_JUMP;
-		move->to = spot_near(cache, from, target);
+		move->to = mark_if_thunk(cache, spot_near(cache, from, target));
 		return !move->to || !in_same_place(from, move->to);
 	case X86_CALL:
 		move->kind = MOVE_CALL;
-		move->to = spot_near(cache, from, target);
+		move->to = mark_if_thunk(cache, spot_near(cache, from, target));
 		return is_real_call(block, from, move->to);
 	case X86_INDIRECT_CALL:
 		move->kind = MOVE_CALL;
@@ -211,6 +224,8 @@ static const struct block_facts *learn_block(struct move_cache *cache, const str
 	struct block_facts *facts = allocate(cache, sizeof(*facts) + count * sizeof(struct move));
 	if (cache->failed)
 		return NULL;
+	if (block->instructions == 1 && block->class == X86_CALL)
+		entry = mark_if_thunk(cache, entry);
 	bool falls_out = block->class <= X86_CONDITIONAL && block_end(block) >= last->place.end;
 	const struct spot *after = falls_out ? spot_near(cache, last, block_end(block)) : NULL;
 	*facts = (struct block_facts){ entry, after && !in_same_place(last, after) ? after : NULL,

@@ -32,7 +32,8 @@ struct stack {
 	uint64_t order; /* of its last episode */
 
 	frame_list frames;
-	size_t fresh; /* how many frames were entered since the last doubt */
+	frame_list at_fork; /* the frames at its last fork */
+	size_t fresh;	    /* how many frames were entered since the last doubt */
 };
 
 struct parked_stack {

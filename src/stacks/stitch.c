@@ -158,8 +158,44 @@ static void enter_filter(struct stitcher *stitcher, struct stack *stack, const s
 		recover(stitcher, stack, to);
 }
 
+static void copy_frames(struct stitcher *stitcher, frame_list *to, const frame_list *from)
+{
+	to->count = 0;
+	stitcher_need(stitcher, vec_reserve(to, from->count));
+	for (size_t i = 0; i < from->count && !stitcher->status; i++) {
+		const struct frame *frame = &from->items[i];
+		to->items[to->count++] = (struct frame){ frame->path, frame->flags & ~FRAME_COUNTED,
+							 .return_ip = frame->return_ip,
+							 .saved_ip = frame->saved_ip };
+	}
+}
+
+static void note_system_call(struct stitcher *stitcher, struct stack *stack)
+{
+	if (stack->frames.count && frame_function(stitcher, stack_top(stack))->forks)
+		copy_frames(stitcher, &stack->at_fork, &stack->frames);
+}
+
+/* What does not fit the child is then dropped, as after a gap. */
+static void inherit_frames(struct stitcher *stitcher, struct stack *stack)
+{
+	const struct thread *parent = stack->thread->parent;
+	const struct stack *parents =
+		parent && parent->pid != stack->thread->pid
+			? table_pointer(&stitcher->stacks_by_thread, parent->index, 0)
+			: NULL;
+
+	if (parents) {
+		copy_frames(stitcher, &stack->frames, &parents->at_fork);
+		stack_resume(stitcher, stack);
+	}
+}
+
 static void on_trace_begin(struct stitcher *stitcher, struct stack *stack, const struct turn *turn)
 {
+	if (stack->state == STACK_UNSEEN && turn->to.place.function->forks)
+		inherit_frames(stitcher, stack);
+
 	if (stack->state == STACK_IN_KERNEL && !turn->at_psb)
 		come_back(stitcher, stack, &turn->to, stack->stopped_at, stack->resumes_at,
 			  stack->stopped_at != stack->resumes_at);
@@ -219,6 +255,9 @@ static void leave_kernel(struct stitcher *stitcher, struct stack *stack, const s
 
 static void on_event(struct stitcher *stitcher, struct stack *stack, const struct turn *turn)
 {
+	if (turn->flags & BRANCH_SYSCALL)
+		note_system_call(stitcher, stack);
+
 	if (turn->flags & BRANCH_TRACE_BEGIN) {
 		on_trace_begin(stitcher, stack, turn);
 	} else if ((turn->flags & BRANCH_TRACE_END) || !turn->to.ip) {
@@ -399,6 +438,7 @@ void stitch_finish(struct stitcher *stitcher)
 	vec_for_each(stack, &stitcher->stacks) {
 		stack_pop_to(stitcher, *stack, 0, CALL_NO_RETURN);
 		vec_free(&(*stack)->frames);
+		vec_free(&(*stack)->at_fork);
 		free(*stack);
 	}
 	parking_clear(stitcher);

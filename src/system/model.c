@@ -146,6 +146,8 @@ struct task *model_fork(struct system *system, const struct task *parent, int32_
 {
 	struct task *task = new_task(system, -1, tid);
 	join_process(system, task, pid);
+	if (!system->failed && parent != &system->unknown)
+		task->thread.parent = &parent->thread;
 	if (parent->named && !system->failed) {
 		record_change(system, &task->comms, timeline_latest(&parent->comms));
 		task->named = true;

@@ -12,7 +12,8 @@ struct system;
 /* One thread's life: a thread id that is used again gives another struct thread. */
 struct thread {
 	int32_t pid, tid;
-	uint32_t index; /* from 0 */
+	uint32_t index;		     /* from 0 */
+	const struct thread *parent; /* that forked it, or NULL */
 };
 
 /* An immutable set of mappings. NULL is the empty one. */
