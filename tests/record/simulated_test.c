@@ -1,0 +1,193 @@
+/* The whole recorder on a simulated kernel that feeds it ptgen's and spegen's traces. */
+#include "record/hardware.h"
+#include "support/fake_machine.h"
+#include "support/ptgen.h"
+#include "support/simulated_kernel.h"
+
+#define PTSUM "'" BUILD_DIR "/ptgen/ptsum'"
+
+static const char *const decoders[] = { "perf", "hindtrace" };
+static struct record_totals totals;
+
+/* With rings of a page or two, so that both go round many times. */
+static struct simulation_outcome record(const char *events, struct record_request request,
+					struct simulation simulation)
+{
+	uint64_t page_size = sysconf(_SC_PAGESIZE);
+	request.pids = format("%d", FAKE_TASK);
+	request.data_ring_size = page_size;
+	if (!request.aux_ring_size)
+		request.aux_ring_size = 2 * page_size;
+	simulation.seed = 1;
+	struct hardware_options options = { simulation_begin(simulation), scratch("perf.data"),
+					    (const char *[]){ "test", NULL } };
+	struct hind_error err;
+	struct plan *plan;
+	struct hardware_result result;
+	assert_ok(fake_plan(request, events, false, &err, &plan), &err);
+	assert_ok(hardware_record(plan, &options, &err, &result), &err);
+	totals = result.totals;
+	return simulation_end();
+}
+
+static void given_pt(unsigned cpus)
+{
+	need_program("perf");
+	fake_machine(cpus);
+	fake_pt();
+}
+
+static void expect_the_truth(const char *source)
+{
+	for (size_t i = 0; i < COUNT_OF(decoders); i++)
+		assert_same_lines(
+			run_ok("%s script --itrace=be -F tid,ip,addr | " PTSUM
+			       " | sed 's/^thread \\([0-9]*\\) .* br/\\1 br/'",
+			       decoders[i]),
+			run_ok("grep ^thread %s.truth | cut -d' ' -f2,7-10; echo errors 0 overflows 0",
+			       source));
+	assert_same_lines(run_ok("hindtrace info --json | tee info | tr -d , | "
+				 "awk '/\"tid\"/ { print $4, $8, $10 }'"),
+			  run_ok("grep ^thread %s.truth | cut -d' ' -f2,4,8", source));
+	assert_contains(read_file(scratch("info"), NULL), "\"gaps\": 0,");
+	assert_string_equal(
+		run_ok("perf script --itrace=b --ns -F tid,cpu,time,ip | sort | cksum"),
+		run_ok("perf script -i %s --itrace=b --ns -F tid,cpu,time,ip | sort | cksum", source));
+}
+
+static void a_full_trace_decodes_to_the_truth_despite_a_race(void **state)
+{
+	given_pt(3);
+	ptgen_sample("--cpus 3 --slice 20 --irq 2000");
+	struct simulation simulation = { "sample.data", .burst = 3000, .races = true };
+	assert_in_range(record("intel_pt//u", (struct record_request){ 0 }, simulation).wraps, 5,
+			1000);
+	assert_string_equal(fake_advice(), "");
+	expect_the_truth("sample.data");
+}
+
+static void an_ordinary_user_gets_the_switches_of_tasks(void **state)
+{
+	given_pt(2);
+	fake_user(2);
+	ptgen_sample("--cpus 2 --slice 20 --task-switch");
+	record("intel_pt//u", (struct record_request){ 0 },
+	       (struct simulation){ "sample.data", .burst = 20000 });
+	expect_the_truth("sample.data");
+}
+
+/* One thread, whose branches are listed in the file "truth". */
+static void given_one_thread(void)
+{
+	given_pt(1);
+	run_ok("'%s' -o one.data --list --psb 2048 -- seq -f %%g 700 >/dev/null && "
+	       "mv one.data.*.branches truth",
+	       need_ptgen());
+}
+
+/* Fails unless the branches are the truth's with some left out, up to its very last. Gives their
+ * number. */
+static uint64_t expect_part_of_the_truth(const char *decoder)
+{
+	run_ok("%s script --itrace=b -F ip,addr | awk '$1 != \"0\" && $3 != \"0\" { print $1, $3 }' "
+	       ">part",
+	       decoder);
+	assert_string_equal(run_ok("tail -n 100 part"), run_ok("tail -n 100 truth"));
+	run_ok("awk '{ do if ((getline line <\"truth\") <= 0) exit 1; while (line != $0) }' part");
+	return strtoull(run_ok("wc -l <part"), NULL, 10);
+}
+
+static uint64_t true_branches(void)
+{
+	return strtoull(run_ok("wc -l <truth"), NULL, 10);
+}
+
+static void tracing_resumes_after_truncation(void **state)
+{
+	given_one_thread();
+	struct simulation simulation = { "one.data", .burst = 16000, .truncates = true };
+	unsigned losses =
+		record("intel_pt//u", (struct record_request){ 0 }, simulation).truncations;
+	assert_in_range(losses, 4, 1000);
+	assert_int_equal(totals.trace_losses, losses);
+	assert_string_equal(run_ok("perf script --itrace=e | grep -c 'Lost trace data'"),
+			    format("%u\n", losses));
+	assert_in_range(expect_part_of_the_truth("hindtrace"), true_branches() / 2,
+			true_branches() - 1);
+}
+
+static void the_snapshot_at_exit_is_the_end_of_the_truth(void **state)
+{
+	given_one_thread();
+	struct record_request request = { .snapshot = true, .snapshot_size = 6000 };
+	struct simulation_outcome outcome =
+		record("intel_pt/psb_period=0/u", request,
+		       (struct simulation){ "one.data", .burst = 9000 });
+	assert_true(outcome.overwrote && outcome.wraps > 2);
+	assert_true(totals.snapshots == 1 && totals.trace_size == 6000);
+	for (size_t i = 0; i < COUNT_OF(decoders); i++) {
+		uint64_t count = expect_part_of_the_truth(decoders[i]);
+		run_ok("tail -n %d truth | cmp - part", (int)count);
+	}
+}
+
+static void snapshots_come_on_a_signal(void **state)
+{
+	given_one_thread();
+	record("intel_pt/psb_period=0/u", (struct record_request){ .snapshot = true },
+	       (struct simulation){ "one.data", .burst = 6000, .snapshot_interval = 4 });
+	assert_in_range(totals.snapshots, 4, 1000);
+	for (size_t i = 0; i < COUNT_OF(decoders); i++)
+		assert_in_range(expect_part_of_the_truth(decoders[i]), true_branches() / 4,
+				true_branches() - 1);
+}
+
+static void a_snapshot_that_never_wrapped_is_the_whole_truth(void **state)
+{
+	given_one_thread();
+	struct record_request request = { .snapshot = true, .aux_ring_size = 4 << 20 };
+	record("intel_pt//u", request, (struct simulation){ "one.data", .burst = 9000 });
+	expect_the_truth("one.data");
+}
+
+static void aux_samples_leave_the_ring_to_the_kernel(void **state)
+{
+	given_one_thread();
+	struct record_request request = { .aux_sample_size = 4096 };
+	assert_true(record("{intel_pt//u,branch-misses:u}", request,
+			   (struct simulation){ "one.data", .burst = 9000 })
+			    .overwrote);
+	assert_int_equal(totals.trace_size, 0);
+	assert_contains(run_ok("perf evlist -v"), "aux_sample_size: 4096");
+	assert_contains(run_ok("perf evlist -g"), "{intel_pt//u,branch-misses:u}");
+}
+
+static void spe_records_arrive_whole(void **state)
+{
+	need_program("perf");
+	need_program("python3");
+	run_ok("python3 '%s' spe.data --records 400 --cpus 2", shared_file("tools/spegen.py"));
+	fake_machine(2);
+	fake_spe();
+	record("arm_spe//u", (struct record_request){ .aux_ring_size = 1 << 20 },
+	       (struct simulation){ "spe.data", .burst = 1 << 20 });
+	const char *command = "perf script -F cpu,event,ip";
+	const char *expected = run_ok("%s -i spe.data | sort", command);
+	assert_in_range(strlen(expected), 400 * 20, 400 * 1000);
+	assert_same_lines(run_ok("%s | sort", command), expected);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_full_trace_decodes_to_the_truth_despite_a_race),
+		cmocka_unit_test(an_ordinary_user_gets_the_switches_of_tasks),
+		cmocka_unit_test(tracing_resumes_after_truncation),
+		cmocka_unit_test(the_snapshot_at_exit_is_the_end_of_the_truth),
+		cmocka_unit_test(snapshots_come_on_a_signal),
+		cmocka_unit_test(a_snapshot_that_never_wrapped_is_the_whole_truth),
+		cmocka_unit_test(aux_samples_leave_the_ring_to_the_kernel),
+		cmocka_unit_test(spe_records_arrive_whole),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,106 @@
+/* --trigger with the real kernel's breakpoints, and a dummy event in the place of PT. */
+#include <linux/perf_event.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+
+#include "record/hardware.h"
+#include "support/fake_machine.h"
+#include "support/live_kernel.h"
+
+static int open_event(const struct perf_attr *attr, int32_t tid, int32_t cpu, int leader)
+{
+	struct perf_attr real = *attr;
+	if (attr->type == FAKE_PT_TYPE) {
+		real.type = EVENT_SOFTWARE;
+		real.config = SOFTWARE_EVENT_DUMMY;
+	}
+	return linux_kernel.open(&real, tid, cpu, leader);
+}
+
+/* The program ends well only if it sees that tracing was paused. */
+static int control(int fd, unsigned long request, uintptr_t argument)
+{
+	if (request == PERF_EVENT_IOC_DISABLE)
+		write_file("snapshot", "", 0);
+	return linux_kernel.control(fd, request, argument);
+}
+
+static void *map(int fd, uint64_t offset, size_t size, bool writable)
+{
+	return offset ? mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
+		      : linux_kernel.map(fd, offset, size, writable);
+}
+
+static void given_machine(void)
+{
+	need_live_kernel("-e mem:0x1000:x:u");
+	fake_machine(1);
+	fake_pt();
+	run_ok("rm -f snapshot sys/devices/system/cpu/online");
+	assert_int_equal(chdir(scratch("")), 0);
+}
+
+static struct hardware_result record(struct record_request request)
+{
+	struct kernel kernel = linux_kernel;
+	kernel.open = open_event;
+	kernel.control = control;
+	kernel.map = map;
+	struct hardware_options options = { &kernel, "perf.data", (const char *[]){ NULL } };
+	struct hind_error err;
+	struct plan *plan;
+	struct hardware_result result;
+	assert_ok(fake_plan(request, "intel_pt//u", true, &err, &plan), &err);
+	assert_ok(hardware_record(plan, &options, &err, &result), &err);
+	assert_int_equal(result.wait_status, 0);
+	assert_int_equal(result.totals.snapshots, 1);
+	return result;
+}
+
+#define RECORD(function, ...)                                   \
+	(given_machine(),                                       \
+	 record((struct record_request){ .trigger = (function), \
+					 .command = (char *[]){ __VA_ARGS__, NULL } }))
+
+static void one_call_in_a_new_thread_is_caught(void **state)
+{
+	assert_true(RECORD("mark", "./subject", "marks-once").trigger_reached);
+}
+
+static void the_first_call_of_a_library_is_caught(void **state)
+{
+	assert_true(RECORD("pthread_create", "./subject", "marks-once").trigger_reached);
+}
+
+static void code_that_comes_later_is_watched(void **state)
+{
+	assert_true(RECORD("cbrt", "./subject", "loads").trigger_reached);
+	assert_true(RECORD("mark", "sh", "-c", "./subject keeps-marking").trigger_reached);
+}
+
+static void a_running_process_is_watched(void **state)
+{
+	given_machine();
+	const char *pid = run_ok("./subject keeps-marking & printf $!");
+	assert_true(
+		record((struct record_request){ .trigger = "mark", .pids = pid }).trigger_reached);
+}
+
+static void otherwise_the_snapshot_is_at_exit(void **state)
+{
+	struct hardware_result result = RECORD("spin", "./subject", "marks");
+	assert_true(result.trigger_found && !result.trigger_reached);
+	assert_false(RECORD("absent", "./subject", "marks").trigger_found);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(one_call_in_a_new_thread_is_caught),
+		cmocka_unit_test(the_first_call_of_a_library_is_caught),
+		cmocka_unit_test(code_that_comes_later_is_watched),
+		cmocka_unit_test(a_running_process_is_watched),
+		cmocka_unit_test(otherwise_the_snapshot_is_at_exit),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,11 @@
+/* Tests that record on the machine's own kernel. */
+#ifndef TESTS_SUPPORT_LIVE_KERNEL_H
+#define TESTS_SUPPORT_LIVE_KERNEL_H
+
+#include "support/test.h"
+
+/* Skips the test unless perf can record with these options, and builds record_subject.c as
+ * ./subject, at a fixed address. */
+void need_live_kernel(const char *options);
+
+#endif
