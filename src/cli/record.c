@@ -2,6 +2,7 @@
 #include "cli/record.h"
 
 #include <inttypes.h>
+#include <signal.h>
 #include <sys/wait.h>
 
 #include "cli/messages.h"
@@ -233,6 +234,8 @@ static int run_record(void *parsed, char **command, struct hind_error *err)
 	if (settings->any_branches)
 		request->branch_filter = BRANCH_SAMPLE_ANY;
 
+	/* If our parent left this ignored, the program's exit status would be lost. */
+	signal(SIGCHLD, SIG_DFL);
 	AUTO_TEXT struct text line_bytes = { 0 };
 	string_list line = { 0 };
 	bool complete = read_command_line(&line_bytes, &line);

@@ -67,10 +67,3 @@ void channel_wake(_Atomic uint32_t *sleeps)
 	if (*sleeps && atomic_exchange(sleeps, 0))
 		syscall(SYS_futex, sleeps, FUTEX_WAKE, 1, NULL, NULL, 0);
 }
-
-uint64_t monotonic_ns(void)
-{
-	struct timespec now;
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (uint64_t)now.tv_sec * 1000000000 + now.tv_nsec;
-}

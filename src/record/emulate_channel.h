@@ -10,6 +10,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "base/clock.h"
 #include "base/core.h"
 
 enum {
@@ -140,7 +141,5 @@ bool life_has_ended(pthread_mutex_t *life);
  * sleeper sets *@sleeps to 1 before it last looks for work. */
 void channel_sleep(_Atomic uint32_t *sleeps, long timeout_ns);
 void channel_wake(_Atomic uint32_t *sleeps);
-
-uint64_t monotonic_ns(void);
 
 #endif

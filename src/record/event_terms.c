@@ -243,7 +243,7 @@ int event_apply_modifiers(struct event *event, const char *letters, struct hind_
 		else if (*at == 'p' && attr->precise_ip < MOST_PRECISE)
 			attr->precise_ip++;
 		else if (*at == 'P')
-			event->most_precise = true, attr->precise_ip = MOST_PRECISE;
+			event->most_precise = true;
 		else if (*at == 'I')
 			attr->exclude_idle = 1;
 		else if (*at == 'S')
@@ -259,5 +259,7 @@ int event_apply_modifiers(struct event *event, const char *letters, struct hind_
 				"e, and p up to three times",
 				letters);
 	}
+	if (event->most_precise)
+		attr->precise_ip = MOST_PRECISE;
 	return 0;
 }

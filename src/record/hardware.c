@@ -4,13 +4,14 @@
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 
-#include "record/emulate_channel.h"
+#include "base/clock.h"
 #include "record/kcore.h"
 #include "record/preamble.h"
 #include "record/signals.h"
 
-/* The kernel wakes us for a ring that is filling. The slow ones are still written this often. */
-enum { ROUND_INTERVAL_MS = 250 };
+/* The kernel wakes us for a ring that is filling. The slow ones are still written this often, and
+ * sooner while a trigger waits to hear of new code. */
+enum { ROUND_INTERVAL_MS = 250, TRIGGER_INTERVAL_MS = 5 };
 
 struct session {
 	struct plan *plan;
@@ -124,6 +125,11 @@ static int start_target(struct session *session, struct hind_error *err)
 		session->trigger = trigger;
 	TRY(tap_enable(&session->tap, true, err));
 	TRY(collect_existing(&session->collector, err));
+	/* Events start a moment before the exec renames it. perf has this name for it. */
+	pid_t program = session->workload.pid;
+	if (program)
+		perf_write_comm(session->preamble.writer, &session->preamble.origin,
+				&(struct perf_comm){ program, program, .name = "perf-exec" });
 	TRY(perf_writer_flush(session->preamble.writer, err));
 	TRY(tap_enable(&session->tap, false, err));
 
@@ -174,7 +180,8 @@ static int serve_signals(struct session *session, bool running, struct hind_erro
 static int wait_for_news(struct session *session, struct hind_error *err)
 {
 	struct pollfd *waits = session->waits.items;
-	if (session->options->kernel->wait(waits, session->waits.count, ROUND_INTERVAL_MS) < 0)
+	int interval = session->trigger.function ? TRIGGER_INTERVAL_MS : ROUND_INTERVAL_MS;
+	if (session->options->kernel->wait(waits, session->waits.count, interval) < 0)
 		return errno == EINTR ? 0 : fail_errno(err, "cannot wait for the kernel's buffers");
 	for (size_t i = 1; i < session->waits.count; i++) {
 		if (waits[i].revents & (POLLHUP | POLLERR | POLLNVAL)) {

@@ -4,9 +4,8 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
-#include <time.h>
 
-#include "base/quantity.h"
+#include "base/clock.h"
 
 uint32_t kernel_attr_size(const struct perf_attr *attr)
 {
@@ -40,9 +39,7 @@ static uint64_t read_counter(void)
 	return __builtin_ia32_rdtsc();
 #else
 	/* Only PT's decoders compare it with the trace. For SPE it just has to grow. */
-	struct timespec now;
-	clock_gettime(CLOCK_MONOTONIC_RAW, &now);
-	return (uint64_t)now.tv_sec * NS_PER_SECOND + now.tv_nsec;
+	return monotonic_ns();
 #endif
 }
 

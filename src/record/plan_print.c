@@ -49,7 +49,8 @@ static void put_flags(struct text *text, const struct perf_attr *attr)
 	PUT(exclude_user), PUT(exclude_kernel), PUT(exclude_hv), PUT(exclude_idle);
 	PUT(mmap), PUT(comm), PUT(freq), PUT(enable_on_exec), PUT(task), PUT(watermark);
 	PUT(precise_ip), PUT(mmap_data), PUT(sample_id_all), PUT(exclude_host), PUT(exclude_guest);
-	PUT(exclude_callchain_user), PUT(mmap2), PUT(comm_exec), PUT(use_clockid);
+	PUT(exclude_callchain_kernel), PUT(exclude_callchain_user);
+	PUT(mmap2), PUT(comm_exec), PUT(use_clockid);
 	PUT(context_switch), PUT(ksymbol), PUT(aux_output), PUT(text_poke);
 }
 

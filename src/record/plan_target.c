@@ -85,9 +85,13 @@ int plan_permissions(struct plan *plan, struct hind_error *err)
 				       "record a command or -p instead", err);
 	if (host_allows(host, PARANOID_KERNEL))
 		return 0;
-	vec_for_each(event, &plan->events.all)
+	vec_for_each(event, &plan->events.all) {
 		if (!event->attr.exclude_kernel)
 			TRY(leave_out_kernel(plan, event, err));
+		/* Newer kernels refuse a call chain that could hold their addresses. */
+		event->attr.exclude_callchain_kernel =
+			!!(event->attr.sample_type & SAMPLE_CALLCHAIN);
+	}
 	return 0;
 }
 

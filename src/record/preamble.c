@@ -1,9 +1,8 @@
 #include "record/preamble.h"
 
 #include <sys/utsname.h>
-#include <time.h>
 
-#include "base/quantity.h"
+#include "base/clock.h"
 #include "record/trace_unit.h"
 #include "record/tracing_data.h"
 
@@ -117,11 +116,6 @@ static int describe_events(struct perf_writer *writer, const struct event_list *
 	return write_tracing_data(writer, events, err);
 }
 
-static uint64_t nanoseconds(struct timespec time)
-{
-	return (uint64_t)time.tv_sec * NS_PER_SECOND + time.tv_nsec;
-}
-
 /* One moment on the chosen clock and on the wall's, so that times can be shown as dates. */
 static void describe_chosen_clock(struct perf_writer *writer, int32_t clock)
 {
@@ -129,8 +123,8 @@ static void describe_chosen_clock(struct perf_writer *writer, int32_t clock)
 	if (clock_getres(clock, &resolution) || clock_gettime(CLOCK_REALTIME, &wall) ||
 	    clock_gettime(clock, &now))
 		return;
-	uint64_t step = nanoseconds(resolution), version = 1;
-	uint64_t data[] = { version | (uint64_t)clock << 32, nanoseconds(wall), nanoseconds(now) };
+	uint64_t step = timespec_ns(resolution), version = 1;
+	uint64_t data[] = { version | (uint64_t)clock << 32, timespec_ns(wall), timespec_ns(now) };
 	perf_write_feature(writer, FEATURE_CLOCKID, &step, sizeof(step));
 	perf_write_feature(writer, FEATURE_CLOCK_DATA, data, sizeof(data));
 }

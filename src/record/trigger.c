@@ -10,7 +10,7 @@
 #include "record/event.h"
 #include "record/functions.h"
 
-enum { SYSTEM_CALL_STOP = SIGTRAP | 0x80 };
+enum { SYSTEM_CALL_STOP = SIGTRAP | 0x80, MANY_BREAKPOINTS = 256 };
 
 /* Each file is searched once. */
 static int find_in_file(struct trigger *trigger, const char *path, struct hind_error *err,
@@ -56,17 +56,35 @@ static int open_breakpoint(const struct trigger *trigger, int32_t tid, uint64_t 
 	return fd < 0 && errno == EINVAL ? trigger->kernel->open(&attr, tid, -1, -1) : fd;
 }
 
+/* A long run of short programs would otherwise use up all descriptors. It is not done sooner,
+ * because a breakpoint also serves the forked children that outlive its thread. */
+static void close_ended(struct trigger *trigger)
+{
+	size_t kept = 0;
+	vec_for_each(breakpoint, &trigger->breakpoints) {
+		if (access(path_of("%s/%d", trigger->host->proc, breakpoint->tid).text, F_OK))
+			trigger->kernel->close(breakpoint->fd);
+		else
+			trigger->breakpoints.items[kept++] = *breakpoint;
+	}
+	trigger->breakpoints.count = kept;
+	trigger->tidy_at = 2 * kept;
+}
+
 static int arm_thread(struct trigger *trigger, int32_t tid, uint64_t address,
 		      struct hind_error *err)
 {
-	if (!vec_reserve(&trigger->fds, 1))
+	if (trigger->breakpoints.count > max_u64(trigger->tidy_at, MANY_BREAKPOINTS))
+		close_ended(trigger);
+	if (!vec_reserve(&trigger->breakpoints, 1))
 		return fail_memory(err);
 	int fd = open_breakpoint(trigger, tid, address);
 	/* The processor has only a few, so a function with more copies is watched in the first. */
-	if (fd < 0 && (errno == ESRCH || (errno == ENOSPC && trigger->fds.count)))
+	if (fd < 0 && (errno == ESRCH || (errno == ENOSPC && trigger->breakpoints.count)))
 		return 0;
 	if (fd >= 0)
-		trigger->fds.items[trigger->fds.count++] = fd;
+		trigger->breakpoints.items[trigger->breakpoints.count++] =
+			(struct breakpoint){ fd, tid };
 	if (fd < 0 || fcntl(fd, F_SETOWN, getpid()) || fcntl(fd, F_SETFL, O_ASYNC) ||
 	    trigger->kernel->control(fd, PERF_EVENT_IOC_ENABLE, 0))
 		return fail_errno(err, "--trigger: cannot set a hardware breakpoint on %s",
@@ -163,13 +181,13 @@ int trigger_release(struct trigger *trigger, struct workload *workload, struct h
 
 void trigger_close(struct trigger *trigger)
 {
-	vec_for_each(fd, &trigger->fds)
-		trigger->kernel->close(*fd);
+	vec_for_each(breakpoint, &trigger->breakpoints)
+		trigger->kernel->close(breakpoint->fd);
 	for (struct table_entry *entry = NULL; (entry = table_next(&trigger->offsets, entry));) {
 		symbol_list_free(entry->pointer);
 		free(entry->pointer);
 	}
-	vec_free(&trigger->fds);
+	vec_free(&trigger->breakpoints);
 	table_free(&trigger->offsets);
 	table_free(&trigger->armed);
 	image_set_destroy(trigger->images);

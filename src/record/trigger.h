@@ -11,6 +11,11 @@
 
 enum { TRIGGER_SIGNAL = SIGIO };
 
+struct breakpoint {
+	int fd;
+	int32_t tid;
+};
+
 /* Set the first three members. With no function, it does nothing. */
 struct trigger {
 	const struct kernel *kernel;
@@ -20,7 +25,8 @@ struct trigger {
 	struct image_set *images;
 	struct table offsets; /* of the function, by image */
 	struct table armed;   /* by process and address */
-	VEC(int) fds;
+	VEC(struct breakpoint) breakpoints;
+	size_t tidy_at; /* so many breakpoints */
 	bool found;
 };
 

@@ -21,6 +21,18 @@ static void samples_have_names_and_call_chains(void **state)
 			  run_ok("perf script -F comm,tid,time,period"));
 }
 
+static void an_ordinary_user_gets_user_mode(void **state)
+{
+	const char *drop = "setpriv --bounding-set=-all --inh-caps=-all";
+	need_live_kernel(CLOCK);
+	need_program("setpriv");
+	if (run("test $(cat /proc/sys/kernel/perf_event_paranoid) = 2 && %s true", drop).status)
+		skip_test("this needs root, and a perf_event_paranoid of 2");
+	assert_contains(run("%s " RECORD "-e cpu-clock -g ./subject", drop).err, "user mode only");
+	assert_contains(run_ok("perf script -F event,ip,sym"), " spin");
+	assert_string_equal(run_ok("perf evlist"), "cpu-clock:u\n");
+}
+
 static void code_is_kept_by_build_id(void **state)
 {
 	need_live_kernel(CLOCK);
@@ -149,6 +161,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(samples_have_names_and_call_chains),
+		cmocka_unit_test(an_ordinary_user_gets_user_mode),
 		cmocka_unit_test(code_is_kept_by_build_id),
 		cmocka_unit_test(breakpoints_count_exactly),
 		cmocka_unit_test(context_switches_are_recorded),

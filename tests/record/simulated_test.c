@@ -52,7 +52,8 @@ static void expect_the_truth(const char *source)
 	assert_contains(read_file(scratch("info"), NULL), "\"gaps\": 0,");
 	assert_string_equal(
 		run_ok("perf script --itrace=b --ns -F tid,cpu,time,ip | sort | cksum"),
-		run_ok("perf script -i %s --itrace=b --ns -F tid,cpu,time,ip | sort | cksum", source));
+		run_ok("perf script -i %s --itrace=b --ns -F tid,cpu,time,ip | sort | cksum",
+		       source));
 }
 
 static void a_full_trace_decodes_to_the_truth_despite_a_race(void **state)

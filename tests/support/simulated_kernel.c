@@ -16,7 +16,7 @@
 enum { FIRST_FD = 1 << 20, MOST_EVENTS = 64, MOST_LANES = 8 };
 
 /* Words of PT's AUXTRACE_INFO. */
-enum { TIME_SHIFT = 1, TIME_MULT, TIME_ZERO, TSC_TICKS = 12, CRYSTAL_TICKS, NOMINAL_RATIO = 15 };
+enum { TSC_TICKS = 12, CRYSTAL_TICKS, NOMINAL_RATIO = 15 };
 
 /* The rings of one CPU or thread. */
 struct lane {
@@ -244,13 +244,11 @@ static void *map(int fd, uint64_t offset, size_t size, bool writable)
 	lane->records = memory + page_size;
 	lane->records_size = size - page_size;
 	lane->id = fd;
-	if (is_pt()) {
-		const uint64_t *words = perf_file_aux(sim.file)->words.items;
-		lane->page->cap_user_time_zero = 1;
-		lane->page->time_shift = words[TIME_SHIFT];
-		lane->page->time_mult = words[TIME_MULT];
-		lane->page->time_zero = words[TIME_ZERO];
-	}
+	const struct perf_time_conv *clock = &perf_file_header(sim.file)->time_conv;
+	lane->page->cap_user_time_zero = clock->present;
+	lane->page->time_shift = clock->shift;
+	lane->page->time_mult = clock->mult;
+	lane->page->time_zero = clock->zero;
 	return memory;
 }
 
