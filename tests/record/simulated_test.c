@@ -173,9 +173,9 @@ static void spe_records_arrive_whole(void **state)
 	record("arm_spe//u", (struct record_request){ .aux_ring_size = 1 << 20 },
 	       (struct simulation){ "spe.data", .burst = 1 << 20 });
 	const char *command = "perf script -F cpu,event,ip";
-	const char *expected = run_ok("%s -i spe.data | sort", command);
+	const char *expected = run_ok("%s -i spe.data | tr -s ' ' | sort", command);
 	assert_in_range(strlen(expected), 400 * 20, 400 * 1000);
-	assert_same_lines(run_ok("%s | sort", command), expected);
+	assert_same_lines(run_ok("%s | tr -s ' ' | sort", command), expected);
 }
 
 int main(void)
