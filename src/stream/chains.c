@@ -21,14 +21,19 @@ static bool any_event(const struct recording *recording, bool (*test)(const stru
 static int lend_stacks(const struct recording *recording, const struct chain_options *options,
 		       struct progress progress, struct hind_error *err, struct chains *chains)
 {
-	(void)progress;
+	bool has_trace = recording->has_pt && recording->pt.has_branches && !recording->pt.timeless;
+	chains->lends = has_trace && !options->ignores_trace;
+	if (chains->lends)
+		TRY(lend_traced_stacks(recording, progress, err, &chains->lent));
 	if (!options->estimate_age)
 		return 0;
+
 	if (!any_event(recording, has_lbr_call_stack))
-		return fail(err, HIND_ERR_UNSUPPORTED,
-			    "%s has no LBR call stacks to estimate from; "
-			    "record with -e TRACEPOINT --call-graph lbr",
-			    recording->name);
+		return chains->lends ? 0
+				     : fail(err, HIND_ERR_UNSUPPORTED,
+					    "%s has no LBR call stacks to estimate from; "
+					    "record with -e TRACEPOINT --call-graph lbr",
+					    recording->name);
 	chains->lends = true;
 	return lend_estimated_stacks(recording, options->estimate_age, chains->lbr.registers, err,
 				     &chains->lent);
@@ -45,7 +50,8 @@ int chains_open(const struct recording *recording, const struct chain_options *o
 		chains->lbr.registers = lbr_register_count(perf_file_header(recording->file));
 
 	int status = 0;
-	if (any_event(recording, borrows_stack))
+	if (any_event(recording, borrows_stack) &&
+	    perf_file_record_count(recording->file, RECORD_SAMPLE))
 		status = lend_stacks(recording, options, progress, err, chains);
 	if (status < 0 || (!chains->joins_lbr && !chains->lends)) {
 		chains_close(chains);

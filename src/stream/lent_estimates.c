@@ -55,7 +55,8 @@ static void settle(struct estimator *estimator, const struct lender *lender,
 
 	vec_for_each(borrower, &lender->waiting) {
 		uint64_t age = max_u64(borrower->time - lender->time, time - borrower->time);
-		if (shared == EMPTY_STACK || age > estimator->age_limit)
+		if (shared == EMPTY_STACK || age > estimator->age_limit ||
+		    lent_stack_of(stacks, borrower->sequence) != EMPTY_STACK)
 			continue;
 		uint64_t mark = ESTIMATE_MARK | min_u64((age + 999) / 1000, UINT32_MAX);
 		uint32_t stack = lent_stacks_push(stacks, shared, mark);

@@ -41,8 +41,13 @@ static inline uint32_t lent_stack_of(const struct lent_stacks *stacks, uint64_t 
 	return table_number(&stacks->by_sample, sequence, 0);
 }
 
-/* Lends each sample the calls that its thread's LBR stacks just before and just after it share, if
- * both are within @age_limit nanoseconds. @registers is as in struct lbr_stacks. */
+/* Lends each sample the stack that its thread has in the PT trace, which has times. */
+int lend_traced_stacks(const struct recording *recording, struct progress progress,
+		       struct hind_error *err, struct lent_stacks *stacks);
+
+/* Lends each sample that has no stack yet the calls that its thread's LBR stacks just before and
+ * just after it share, if both are within @age_limit nanoseconds. @registers is as in struct
+ * lbr_stacks. */
 int lend_estimated_stacks(const struct recording *recording, uint64_t age_limit, uint32_t registers,
 			  struct hind_error *err, struct lent_stacks *stacks);
 
