@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 
 #include "cli/messages.h"
+#include "record/emulate_syscalls.h"
 #include "record/hardware.h"
 
 #define DEFAULT_TRACE "intel_pt//u"
@@ -119,8 +120,11 @@ static const char *option_for_hardware(const struct record_settings *settings)
 {
 	const struct record_request *request = &settings->request;
 	for (size_t i = 0; i < request->event_count; i++)
-		if (strcmp(request->events[i].text, DEFAULT_TRACE) != 0)
-			return request->events[i].is_filter ? "--filter" : "-e";
+		if (request->events[i].is_filter ||
+		    !syscalls_can_emulate(request->events[i].text, DEFAULT_TRACE))
+			return request->events[i].is_filter
+				       ? "--filter"
+				       : "-e, except for syscalls:* and raw_syscalls:*";
 	return request->pids || request->tids		     ? "-p or -t"
 	       : request->all_cpus || request->cpus	     ? "-a or -C"
 	       : request->branch_filter			     ? "-b or -j"

@@ -45,6 +45,10 @@ static int conclude(const struct record_settings *settings, const struct emulate
 		text_string(&text, ", as ");
 		put_count(&text, result->snapshots, "snapshot", "snapshots");
 	}
+	if (result->samples) {
+		text_string(&text, ", and ");
+		put_count(&text, result->samples, "sample", "samples");
+	}
 	int status = conclude_recording(settings, result->wait_status, &text);
 	if (result->code_path[0] && !settings->quiet)
 		print_message("decoding also needs the generated code in %s", result->code_path);
@@ -68,12 +72,23 @@ int record_by_emulation(const struct record_settings *settings, struct hind_erro
 	AUTO_TEXT struct text plugin = { 0 };
 	TRY(find_plugin(&plugin, err));
 	const char *qemu = getenv("HINDTRACE_QEMU");
+	const struct record_request *request = &settings->request;
+	const char *events[MOST_EVENT_OPTIONS];
+	for (size_t i = 0; i < request->event_count; i++)
+		events[i] = request->events[i].text;
+	if (request->call_graph == CALL_GRAPH_LBR && !settings->quiet)
+		print_message(
+			"emulation has no LBR, which the kernel refuses on tracepoints anyway; "
+			"the trace gives exact call stacks instead");
+
 	struct emulate_options options = {
 		.command = settings->request.command,
 		.output = settings->output,
 		.qemu = qemu && qemu[0] ? qemu : NULL,
 		.plugin = text_terminated(&plugin),
 		.trigger = settings->request.trigger,
+		.events = events,
+		.event_count = request->event_count,
 		.command_line = settings->command_line,
 	};
 	TRY(choose_snapshot_size(&settings->request, err, &options.snapshot_size));

@@ -14,7 +14,7 @@
 #include "base/core.h"
 
 enum {
-	CHANNEL_VERSION = 1,
+	CHANNEL_VERSION = 2,
 	CHANNEL_RINGS = 16384,
 	RING_WORDS = 1 << 17,
 	CACHE_LINE = 64,
@@ -56,11 +56,12 @@ struct channel {
 #define BLOCK_GENERATION 0x40000000u
 
 enum thread_event_type {
-	THREAD_SYSCALL, /* enum syscall_role */
-	THREAD_RETURN,	/* the nanoseconds that it took */
-	THREAD_SIGNAL,	/* where the thread was, and the handler's frame, or 0 if it dies */
-	THREAD_FAULT,	/* the same, for a signal that an instruction can raise */
-	THREAD_NAME,	/* its bytes */
+	THREAD_ARGUMENTS, /* the next two, of the system call that follows */
+	THREAD_SYSCALL,	  /* enum syscall_role, and its number */
+	THREAD_RETURN,	  /* the nanoseconds that it took, and its result */
+	THREAD_SIGNAL,	  /* where the thread was, and the handler's frame, or 0 if it dies */
+	THREAD_FAULT,	  /* the same, for a signal that an instruction can raise */
+	THREAD_NAME,	  /* its bytes */
 };
 
 enum syscall_role { SYSCALL_ORDINARY, SYSCALL_CREATES_TASK, SYSCALL_ENDS_HANDLER };

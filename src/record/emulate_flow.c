@@ -4,6 +4,8 @@
 
 /* What entering a signal handler is taken to cost. */
 enum { SIGNAL_TICKS = 1000 * TICKS_PER_NS };
+/* It leaves room for the times of two tracepoints. */
+enum { SHORTEST_SYSCALL_NS = 4 };
 
 static uint64_t end_of(const struct guest_block *block)
 {
@@ -231,7 +233,8 @@ void flow_follow_event(struct guest_flow *flow, const struct thread_event *event
 			flow->signal_frame = 0;
 		break;
 	case THREAD_RETURN:
-		flow->resume_time = flow_time(flow) + event->value * TICKS_PER_NS;
+		flow->resume_time =
+			flow_time(flow) + max_u64(event->value, SHORTEST_SYSCALL_NS) * TICKS_PER_NS;
 		break;
 	case THREAD_SIGNAL:
 	case THREAD_FAULT:

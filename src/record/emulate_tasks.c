@@ -19,6 +19,7 @@ struct guest_thread {
 	struct guest_flow flow;
 	struct thread_trace trace;
 	char name[TASK_NAME_SIZE];
+	struct guest_syscall syscall; /* its `ip` is 0 outside one */
 };
 
 /* The thread that last asked for a new thread or process. */
@@ -55,10 +56,41 @@ static void set_name(struct tasks *tasks, struct guest_thread *thread, const cha
 	perf_write_comm(tasks->trace->writer, &origin, &comm);
 }
 
+/* The samples lie just inside the time for which tracing is off. */
+static void follow_syscall(struct tasks *tasks, struct guest_thread *thread,
+			   const struct thread_event *event)
+{
+	enum { QEMU_SIGRETURN = -513 }; /* the result of a call that does not return */
+	struct guest_syscall *call = &thread->syscall;
+	struct perf_sample_id who = origin_of(tasks, thread, flow_time(&thread->flow)).id;
+	const struct trace_file *file = tasks->trace;
+
+	if (event->word == (WORD_IS_EVENT | THREAD_ARGUMENTS)) {
+		memmove(call->arguments, call->arguments + 2,
+			sizeof(call->arguments) - 2 * sizeof(uint64_t));
+		call->arguments[SYSCALL_ARGUMENTS - 2] = event->value;
+		call->arguments[SYSCALL_ARGUMENTS - 1] = event->frame;
+	} else if (event->word == (WORD_IS_EVENT | THREAD_SYSCALL)) {
+		call->number = (int64_t)event->frame;
+		call->ip = thread->flow.pending.start + thread->flow.pending.size;
+		who.time++;
+		tasks->result->samples +=
+			syscalls_write(&file->events, file->writer, &who, call, SYSCALL_ENTRY);
+	} else if (event->word == (WORD_IS_EVENT | THREAD_RETURN) && call->ip) {
+		call->result = (int64_t)event->frame;
+		who.time--;
+		if (call->result != QEMU_SIGRETURN)
+			tasks->result->samples += syscalls_write(&file->events, file->writer, &who,
+								 call, SYSCALL_EXIT);
+		call->ip = 0;
+	}
+}
+
 static void follow_event(struct tasks *tasks, struct guest_process *process,
 			 struct guest_thread *thread, const struct thread_event *event)
 {
 	flow_follow_event(&thread->flow, event);
+	follow_syscall(tasks, thread, event);
 	if (event->word == (WORD_IS_EVENT | THREAD_SYSCALL) &&
 	    event->value == SYSCALL_CREATES_TASK) {
 		process->creator = (struct creator){ process->pid, thread->trace.tid,

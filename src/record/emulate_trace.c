@@ -44,7 +44,8 @@ static uint32_t psb_period(const struct trace_file *file)
 				   : PSB_PERIOD;
 }
 
-static void describe_events(struct trace_file *file)
+static int describe_events(struct trace_file *file, const struct emulate_options *options,
+			   struct hind_error *err)
 {
 	static const uint64_t ids[] = { 1, 2 };
 	struct perf_attr pt = {
@@ -66,9 +67,14 @@ static void describe_events(struct trace_file *file)
 	pt.config = CONFIG_PT | CONFIG_BRANCH | CONFIG_TSC | CONFIG_MTC |
 		    MTC_PERIOD << CONFIG_MTC_PERIOD_SHIFT | psb_code << CONFIG_PSB_PERIOD_SHIFT;
 
-	file->events[PT_EVENT] = (struct perf_event){ pt, "intel_pt//u", &ids[PT_EVENT], 1 };
-	file->events[TRACKING_EVENT] =
-		(struct perf_event){ tracking, "dummy:u", &ids[TRACKING_EVENT], 1 };
+	if (!vec_push(&file->events.list,
+		      (struct perf_event){ pt, "intel_pt//u", &ids[PT_EVENT], 1 }) ||
+	    !vec_push(&file->events.list,
+		      (struct perf_event){ tracking, "dummy:u", &ids[TRACKING_EVENT], 1 }))
+		return fail_memory(err);
+	for (size_t i = 0; i < options->event_count; i++)
+		TRY(syscalls_add_events(&file->events, options->events[i], err));
+	return 0;
 }
 
 static void describe_machine(struct perf_writer *writer, const char *const *command_line)
@@ -124,16 +130,17 @@ int trace_file_open(struct trace_file *file, const struct emulate_options *optio
 	*file = (struct trace_file){ .output =
 					     output_to_descriptor(STDOUT_FILENO, "standard output"),
 				     .snapshot_size = options->snapshot_size };
+	TRY(describe_events(file, options, err));
 	if (strcmp(options->output, "-") != 0)
 		TRY(output_create(options->output, err, &file->output));
 	else if (isatty(STDOUT_FILENO))
 		return fail(err, HIND_ERR_ARGUMENT,
 			    "will not write a recording to a terminal; name a file with -o");
-	describe_events(file);
 	file->form = file->output.temporary_path ? PERF_FORM_FILE : PERF_FORM_PIPE;
-	TRY(perf_writer_open(&file->output, file->form, file->events, COUNT_OF(file->events), err,
-			     &file->writer));
+	TRY(perf_writer_open(&file->output, file->form, file->events.list.items,
+			     file->events.list.count, err, &file->writer));
 	describe_machine(file->writer, options->command_line);
+	TRY(syscalls_describe(&file->events, file->writer, err));
 	describe_trace(file);
 	return perf_writer_flush(file->writer, err);
 }
@@ -149,13 +156,14 @@ void trace_file_close(struct trace_file *file)
 		pt_encoder_free(&file->ended.items[i].encoder);
 	vec_free(&file->ended);
 	perf_writer_close(file->writer);
+	emulated_events_free(&file->events);
 	output_close(&file->output);
 }
 
 struct perf_origin trace_file_origin(const struct trace_file *file, int32_t pid, int32_t tid,
 				     uint64_t tsc)
 {
-	return (struct perf_origin){ &file->events[TRACKING_EVENT],
+	return (struct perf_origin){ &file->events.list.items[TRACKING_EVENT],
 				     { pid, tid, .cpu = -1, .time = tsc / TICKS_PER_NS } };
 }
 
@@ -174,7 +182,7 @@ void thread_trace_begin(struct trace_file *file, struct thread_trace *trace, int
 	pt_encoder_init(&trace->encoder, &config, tsc);
 
 	struct perf_origin origin = trace_file_origin(file, pid, tid, tsc);
-	origin.event = &file->events[PT_EVENT];
+	origin.event = &file->events.list.items[PT_EVENT];
 	perf_write_itrace_start(file->writer, &origin);
 }
 

@@ -5,6 +5,7 @@
 #include "perfdata/writer.h"
 #include "pt/encoder.h"
 #include "record/emulate.h"
+#include "record/emulate_syscalls.h"
 
 /* The virtual processor runs one instruction a tick. */
 enum { TICKS_PER_NS = 4 };
@@ -21,7 +22,7 @@ struct trace_file {
 	struct output output;
 	enum perf_form form;
 	struct perf_writer *writer;
-	struct perf_event events[2];
+	struct emulated_events events;
 	uint64_t snapshot_size;
 	int32_t trace_count;
 	uint64_t trace_size;

@@ -3,7 +3,8 @@
 #include "stream/lent_stacks.h"
 
 struct chains {
-	bool joins_lbr, lends;
+	const struct perf_header *header;
+	bool joins_lbr, lends, only_joins;
 	struct lbr_stacks lbr;
 	struct lent_stacks lent;
 	chain_entries entries;
@@ -16,6 +17,11 @@ static bool any_event(const struct recording *recording, bool (*test)(const stru
 			if (test(&(*event)->attr))
 				return true;
 	return false;
+}
+
+static bool borrows_for_chain(const struct perf_attr *attr)
+{
+	return borrows_stack(attr) && (attr->sample_type & SAMPLE_CALLCHAIN);
 }
 
 static int lend_stacks(const struct recording *recording, const struct chain_options *options,
@@ -45,12 +51,14 @@ int chains_open(const struct recording *recording, const struct chain_options *o
 	struct chains *chains = calloc(1, sizeof(*chains));
 	if (!chains)
 		return fail_memory(err);
+	chains->header = recording_header(recording);
+	chains->only_joins = options->only_joins;
 	chains->joins_lbr = !options->keeps_lbr && any_event(recording, has_lbr_call_stack);
 	if (options->stitches_lbr && recording->file)
 		chains->lbr.registers = lbr_register_count(perf_file_header(recording->file));
 
 	int status = 0;
-	if (any_event(recording, borrows_stack) &&
+	if (any_event(recording, options->only_joins ? borrows_for_chain : borrows_stack) &&
 	    perf_file_record_count(recording->file, RECORD_SAMPLE))
 		status = lend_stacks(recording, options, progress, err, chains);
 	if (status < 0 || (!chains->joins_lbr && !chains->lends)) {
@@ -73,7 +81,10 @@ void chains_close(struct chains *chains)
 
 bool chains_cover(const struct chains *chains, const struct perf_event *event)
 {
-	return chains && chains->lends && borrows_stack(&event->attr);
+	if (!chains || !chains->lends)
+		return false;
+	const struct perf_attr *recorded = &chains->header->events.items[event->index]->attr;
+	return chains->only_joins ? borrows_for_chain(recorded) : borrows_stack(recorded);
 }
 
 static bool join_lbr(struct chains *chains, const struct thread *thread,

@@ -11,6 +11,8 @@ struct chain_options {
 	bool keeps_lbr; /* leaves them apart, as a file has them */
 	bool stitches_lbr;
 	bool ignores_trace;
+	bool only_joins; /* events that were recorded without chains get none, as --itrace=G gives
+			    them theirs */
 	uint64_t estimate_age; /* the limit in nanoseconds; 0 makes no estimates */
 };
 

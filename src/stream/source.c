@@ -168,7 +168,9 @@ static int complete_chains(const struct recording *recording, const struct sourc
 			   struct hind_error *err, struct sample_source **source)
 {
 	struct chains *chains;
-	TRY(chains_open(recording, &options->chains, options->progress, err, &chains));
+	struct chain_options wanted = options->chains;
+	wanted.only_joins = options->itrace.adds_call_chains;
+	TRY(chains_open(recording, &wanted, options->progress, err, &chains));
 	if (!chains)
 		return 0;
 	struct chain_source *outer = calloc(1, sizeof(*outer));

@@ -57,11 +57,14 @@ static void on_syscall(uint64_t plugin, unsigned cpu, int64_t number, uint64_t f
 		       uint64_t second, uint64_t third, uint64_t fourth, uint64_t fifth,
 		       uint64_t sixth, uint64_t seventh, uint64_t eighth)
 {
-	(void)plugin, (void)cpu, (void)fifth, (void)sixth, (void)seventh, (void)eighth;
+	(void)plugin, (void)cpu, (void)seventh, (void)eighth;
 	call.arguments[0] = first;
 	call.arguments[1] = second;
 	call.arguments[2] = third;
-	report_event(THREAD_SYSCALL, role_of(number), 0);
+	report_event(THREAD_ARGUMENTS, first, second);
+	report_event(THREAD_ARGUMENTS, third, fourth);
+	report_event(THREAD_ARGUMENTS, fifth, sixth);
+	report_event(THREAD_SYSCALL, role_of(number), number);
 
 	if (creates_thread(number))
 		report_thread_coming();
@@ -86,7 +89,7 @@ static void forget_code(uint64_t start, uint64_t size)
 static void on_syscall_return(uint64_t plugin, unsigned cpu, int64_t number, int64_t result)
 {
 	(void)plugin, (void)cpu;
-	report_event(THREAD_RETURN, monotonic_ns() - call.start_ns, 0);
+	report_event(THREAD_RETURN, monotonic_ns() - call.start_ns, result);
 
 	bool failed = result < 0 && result >= -HIGHEST_ERRNO;
 	if (creates_thread(number) && failed)
