@@ -25,4 +25,5 @@ ROWS = (
     # perf takes so long over this one that one trace has to do.
     Row("script", "hindtrace script --itrace=b", "perf script --itrace=b", least_speedup=25,
         traces=("sqlite",)),
+    Row("spe", "hindtrace script", "perf script", least_speedup=10, traces=("spe",)),
 )

@@ -4,6 +4,8 @@ import subprocess
 import sysconfig
 from pathlib import Path
 
+import spe_trace
+
 ROOT = Path(__file__).resolve().parent.parent
 HINDTRACE = ROOT / "build" / "hindtrace"
 WORKLOADS = ROOT / "bench" / "workloads"
@@ -41,6 +43,7 @@ def record_with_emulator(folder: Path) -> None:
 def record(folder: Path) -> None:
     """Prefers a generator that shares no code with the decoder."""
     folder.mkdir(parents=True, exist_ok=True)
+    spe_trace.record(path_of(folder, "spe"))
     independent = MAKE_TRACES.exists()
     print(f"Recording {', '.join(NAMES)} with",
           MAKE_TRACES if independent else "hindtrace record --emulate", flush=True)

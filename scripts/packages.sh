@@ -51,3 +51,15 @@ need_packages() {
 	fi
 	echo "dev: going on without them. To install, run as root: apt-get install ${missing[*]}" >&2
 }
+
+# DuckDB reads back the Parquet that the tests write. Debian has no package of it.
+need_duckdb() {
+	local prefix=$PWD/build/duckdb
+	PATH=$PATH:$prefix/bin
+	if command -v duckdb >/dev/null || ! command -v micromamba >/dev/null; then
+		return 0
+	fi
+	echo "dev: installing duckdb-cli into $prefix" >&2
+	micromamba create --quiet --yes --prefix "$prefix" --override-channels \
+		--channel conda-forge duckdb-cli >/dev/null || echo "dev: going on without DuckDB" >&2
+}

@@ -66,7 +66,7 @@ static void spe_script_free(struct spe_script *script)
 	arena_free(&script->rest_bytes);
 }
 
-static struct snippet snippet_of(struct spe_script *script, struct text *text)
+static ALWAYS_INLINE struct snippet snippet_of(struct spe_script *script, struct text *text)
 {
 	static const char nothing[USUAL_PIECE];
 

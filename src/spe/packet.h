@@ -60,7 +60,8 @@ static ALWAYS_INLINE struct spe_packet spe_packet_parse(const uint8_t *bytes, si
 	if (UNLIKELY(size < SPE_LONGEST_PACKET || header.type == SPE_BAD))
 		return spe_packet_parse_slowly(bytes, size);
 
-	uint64_t mask = header.size > 1 ? UINT64_MAX >> (72 - 8 * header.size) : 0;
+	unsigned half = 4 * (header.size - 1); /* of the payload's bits: 64 is too long a shift */
+	uint64_t mask = ~(UINT64_MAX << half << half);
 	return (struct spe_packet){ header.type, header.index, header.size,
 				    load_u64(bytes + 1) & mask };
 }

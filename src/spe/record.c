@@ -1,70 +1,63 @@
 #include "spe/record.h"
 
-static ALWAYS_INLINE void keep(struct spe_record *record, const struct spe_packet *packet)
+#define ADDRESS(index) [index] = (SPE_SLOT_ADDRESSES + (index))
+#define COUNTER(index) [index] = (SPE_SLOT_COUNTERS + (index))
+
+/* By a packet's type and index. */
+static const uint8_t slots[SPE_SOURCE + 1][32] = {
+	[SPE_PAD] = { SPE_SLOT_NOTHING },
+	[SPE_END] = { SPE_SLOT_NOTHING },
+	[SPE_TIMESTAMP] = { SPE_SLOT_TIMESTAMP },
+	[SPE_ADDRESS] = { ADDRESS(SPE_PC), ADDRESS(SPE_TARGET), ADDRESS(SPE_VIRTUAL),
+			  ADDRESS(SPE_PHYSICAL), ADDRESS(SPE_PREVIOUS) },
+	[SPE_COUNTER] = { COUNTER(SPE_TOTAL), COUNTER(SPE_ISSUE), COUNTER(SPE_TRANSLATION),
+			  COUNTER(SPE_ALTERNATE_ISSUE) },
+	[SPE_CONTEXT] = { SPE_SLOT_CONTEXTS, SPE_SLOT_CONTEXTS + 1 },
+	[SPE_OPERATION] = { SPE_SLOT_SUBCLASS, SPE_SLOT_SUBCLASS, SPE_SLOT_SUBCLASS,
+			    SPE_SLOT_SUBCLASS },
+	[SPE_EVENTS] = { SPE_SLOT_EVENTS },
+	[SPE_SOURCE] = { SPE_SLOT_SOURCE },
+};
+
+bool spe_packet_is_unknown(const struct spe_packet *packet)
 {
-	if (UNLIKELY(spe_packet_is_unknown(packet))) {
-		record->has |= SPE_HAS_UNKNOWN;
-		return;
-	}
-	switch (packet->type) {
-	case SPE_ADDRESS:
-		record->has |= SPE_HAS_ADDRESS << packet->index;
-		record->addresses[packet->index] = packet->payload;
-		break;
-	case SPE_COUNTER:
-		record->has |= SPE_HAS_COUNTER << packet->index;
-		record->counters[packet->index] = packet->payload;
-		break;
-	case SPE_CONTEXT:
-		record->has |= SPE_HAS_CONTEXT << packet->index;
-		record->contexts[packet->index] = packet->payload;
-		break;
-	case SPE_OPERATION:
-		record->has |= SPE_HAS_OPERATION;
-		record->class = packet->index;
-		record->subclass = packet->payload;
-		break;
-	case SPE_EVENTS:
-		record->has |= SPE_HAS_EVENTS;
-		record->events = packet->payload;
-		break;
-	case SPE_SOURCE:
-		record->has |= SPE_HAS_SOURCE;
-		record->source = packet->payload;
-		break;
-	case SPE_TIMESTAMP:
-		record->has |= SPE_HAS_TIMESTAMP;
-		record->timestamp = packet->payload;
-		break;
-	default:
-		break;
-	}
+	return slots[packet->type][packet->index] == SPE_SLOT_UNKNOWN;
 }
 
 enum spe_verdict spe_record_parse(const uint8_t *bytes, size_t size, struct spe_record *out)
 {
+	static const struct spe_record empty;
 	size_t room = min_u64(size, SPE_LONGEST_RECORD), at = 0;
+	enum spe_verdict verdict = room == SPE_LONGEST_RECORD ? SPE_DAMAGED : SPE_INCOMPLETE;
+	uint8_t indexes[SPE_SLOTS] = { 0 };
+	uint32_t has = 0;
 
-	*out = (struct spe_record){ .bytes = bytes };
+	/* Assigning would clear it with a string instruction, which is slow to start. */
+	memcpy(out, &empty, sizeof(*out) / 2);
+	memcpy((char *)out + sizeof(*out) / 2, &empty, sizeof(*out) / 2);
 	while (at < room) {
 		struct spe_packet packet = spe_packet_parse(bytes + at, room - at);
-		if (packet.type == SPE_CUT_SHORT)
+		unsigned slot = slots[packet.type][packet.index];
+		bool second_pc = has & 1U << slot & SPE_HAS_ADDRESS;
+		if (UNLIKELY(packet.type == SPE_BAD || packet.type == SPE_CUT_SHORT || second_pc)) {
+			verdict = packet.type == SPE_CUT_SHORT ? verdict : SPE_DAMAGED;
 			break;
-		bool second_pc = bytes[at] == SPE_PC_HEADER && spe_has_address(out, SPE_PC);
-		if (UNLIKELY(packet.type == SPE_BAD || second_pc)) {
-			out->size = at;
-			return SPE_DAMAGED;
 		}
 
-		keep(out, &packet);
+		has |= 1U << slot;
+		out->slots[slot] = packet.payload;
+		indexes[slot] = packet.index;
 		at += packet.size;
 		if (packet.type == SPE_TIMESTAMP || packet.type == SPE_END) {
-			out->size = at;
-			return SPE_WHOLE;
+			verdict = SPE_WHOLE;
+			break;
 		}
 	}
+	out->bytes = bytes;
 	out->size = at;
-	return room == SPE_LONGEST_RECORD ? SPE_DAMAGED : SPE_INCOMPLETE;
+	out->has = has;
+	out->class = indexes[SPE_SLOT_SUBCLASS];
+	return verdict;
 }
 
 bool spe_record_is_credible(const struct spe_record *record)

@@ -7,30 +7,50 @@
 /* Twice what the architecture allows. A longer run of packets is damage. */
 enum { SPE_LONGEST_RECORD = 4096 };
 
-/* The bits of `has`. Those of an address, a counter or a context are shifted by its index. */
-enum {
-	SPE_HAS_ADDRESS = 1 << 0,
-	SPE_HAS_COUNTER = 1 << 8,
-	SPE_HAS_CONTEXT = 1 << 16,
-	SPE_HAS_TIMESTAMP = 1 << 20,
-	SPE_HAS_OPERATION = 1 << 21,
-	SPE_HAS_EVENTS = 1 << 22,
-	SPE_HAS_SOURCE = 1 << 23,
-	SPE_HAS_UNKNOWN = 1 << 24, /* some packet for which spe_packet_is_unknown() holds */
+enum { SPE_CONTEXTS = 2 }; /* of EL1 and EL2 */
+
+/* Where a packet's payload is kept. Parsing looks that up, since a branch for each kind of packet
+ * would be mispredicted several times a record. */
+enum spe_slot {
+	SPE_SLOT_UNKNOWN,
+	SPE_SLOT_NOTHING,
+	SPE_SLOT_ADDRESSES,
+	SPE_SLOT_COUNTERS = SPE_SLOT_ADDRESSES + SPE_ADDRESSES,
+	SPE_SLOT_CONTEXTS = SPE_SLOT_COUNTERS + SPE_COUNTERS,
+	SPE_SLOT_TIMESTAMP = SPE_SLOT_CONTEXTS + SPE_CONTEXTS,
+	SPE_SLOT_SUBCLASS,
+	SPE_SLOT_EVENTS,
+	SPE_SLOT_SOURCE,
+	SPE_SLOTS,
 };
 
-enum { SPE_CONTEXTS = 2 }; /* of EL1 and EL2 */
+/* The bits of `has`. Those of an address, a counter or a context are shifted by its index. */
+enum {
+	SPE_HAS_UNKNOWN = 1 << SPE_SLOT_UNKNOWN,
+	SPE_HAS_ADDRESS = 1 << SPE_SLOT_ADDRESSES,
+	SPE_HAS_COUNTER = 1 << SPE_SLOT_COUNTERS,
+	SPE_HAS_CONTEXT = 1 << SPE_SLOT_CONTEXTS,
+	SPE_HAS_TIMESTAMP = 1 << SPE_SLOT_TIMESTAMP,
+	SPE_HAS_OPERATION = 1 << SPE_SLOT_SUBCLASS,
+	SPE_HAS_EVENTS = 1 << SPE_SLOT_EVENTS,
+	SPE_HAS_SOURCE = 1 << SPE_SLOT_SOURCE,
+};
 
 /* A value that the record does not have is 0. */
 struct spe_record {
 	const uint8_t *bytes; /* borrowed: from its first packet to its last */
 	uint32_t size;
 	uint32_t has;
-	uint64_t addresses[SPE_ADDRESSES]; /* whole payloads */
-	uint64_t timestamp, events, source;
-	uint32_t contexts[SPE_CONTEXTS];
-	uint16_t counters[SPE_COUNTERS];
-	uint8_t class, subclass;
+	uint8_t class;
+	union {
+		uint64_t slots[SPE_SLOTS];
+		struct {
+			uint64_t discarded[SPE_SLOT_ADDRESSES];
+			uint64_t addresses[SPE_ADDRESSES]; /* whole payloads */
+			uint64_t counters[SPE_COUNTERS], contexts[SPE_CONTEXTS];
+			uint64_t timestamp, subclass, events, source;
+		};
+	};
 };
 
 enum spe_verdict {
@@ -47,13 +67,8 @@ bool spe_record_is_credible(const struct spe_record *record);
 /* Whether @bytes, the start of a file, are SPE records. */
 bool spe_recognize(const uint8_t *bytes, size_t size);
 
-static inline bool spe_packet_is_unknown(const struct spe_packet *packet)
-{
-	if (packet->type == SPE_COUNTER)
-		return packet->index > SPE_TRANSLATION && packet->index != SPE_ALTERNATE_ISSUE;
-	return (packet->type == SPE_ADDRESS && packet->index >= SPE_ADDRESSES) ||
-	       (packet->type == SPE_CONTEXT && packet->index >= SPE_CONTEXTS);
-}
+/* Whether its index is one that we know no meaning of. */
+bool spe_packet_is_unknown(const struct spe_packet *packet);
 
 static inline bool spe_has_address(const struct spe_record *record, enum spe_address which)
 {

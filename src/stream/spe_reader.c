@@ -59,9 +59,9 @@ static int advance(struct spe_reader *reader, struct spe_queue *queue, struct hi
 		uint64_t ticks = min_u64(record->timestamp, AFTER_ALL_RECORDS);
 		queue->ticks = queue->is_timed ? max_u64(queue->ticks, ticks) : ticks;
 		queue->is_timed = true;
-	} else if (found == SPE_SCAN_RECORD && !queue->is_timed && !queue->ticks &&
-		   !spe_scanner_sees_timestamp(&queue->scanner)) {
-		queue->ticks = AFTER_ALL_RECORDS;
+	} else if (found == SPE_SCAN_RECORD && !queue->is_timed && !queue->ticks) {
+		queue->is_timed = spe_scanner_sees_timestamp(&queue->scanner);
+		queue->ticks = queue->is_timed ? 0 : AFTER_ALL_RECORDS;
 	}
 	return 0;
 }
@@ -283,7 +283,7 @@ static int report_progress(const struct spe_reader *reader, struct hind_error *e
 {
 	const struct recording *recording = reader->recording;
 
-	if (recording->has_spe)
+	if (recording->has_spe || !recording->file)
 		return progress_report(reader->options.progress, reader->bytes_read,
 				       recording->streams.size, err);
 	uint64_t total = 0;

@@ -15,8 +15,9 @@ enum kind {
 	INSTRUCTIONS,
 };
 
-/* Bits that no record has, standing for what is not in the events packet. */
-enum { IS_MEMORY_ACCESS = 1 << 12, ENDS_PERIOD = 1 << 13 };
+/* What sets off a sample: the low bits of the events packet, of which the first two would set off
+ * none and so stand for these. */
+enum { IS_MEMORY_ACCESS = 1 << 0, ENDS_PERIOD = 1 << 1 };
 
 #define LETTER(member) offsetof(struct itrace, member)
 
@@ -90,6 +91,9 @@ int spe_sampler_init(struct spe_sampler *sampler, const struct recording *record
 			return fail_memory(err);
 		if (kind == BRANCH_MISS)
 			sampler->branch_event = 1U << sampler->event_count;
+		for (unsigned set = 0; set < SPE_TRIGGER_SETS; set++)
+			if (set & kinds[kind].trigger)
+				sampler->events_by_triggers[set] |= 1U << sampler->event_count;
 		sampler->kinds[sampler->event_count++] = kind;
 	}
 	return 0;
@@ -99,16 +103,12 @@ unsigned spe_sampler_events_of(const struct spe_sampler *sampler,
 			       const struct spe_operation *operation)
 {
 	const struct spe_record *record = &operation->payload.record;
-	uint32_t triggers = record->events & (IS_MEMORY_ACCESS - 1);
-	unsigned events = 0;
+	unsigned triggers = record->events % SPE_TRIGGER_SETS & ~(IS_MEMORY_ACCESS | ENDS_PERIOD);
 
-	if (spe_accesses_memory(record))
-		triggers |= IS_MEMORY_ACCESS;
+	triggers |= spe_accesses_memory(record) ? IS_MEMORY_ACCESS : 0;
 	if (sampler->period == 1 || operation->count % sampler->period == 0)
 		triggers |= ENDS_PERIOD;
-	for (size_t i = 0; i < sampler->event_count; i++)
-		events |= (unsigned)((triggers & kinds[sampler->kinds[i]].trigger) != 0) << i;
-	return events;
+	return sampler->events_by_triggers[triggers];
 }
 
 unsigned spe_sampler_changes(const struct spe_sampler *sampler, unsigned events)

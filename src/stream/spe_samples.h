@@ -6,13 +6,14 @@
 #include "stream/source.h"
 #include "stream/spe_reader.h"
 
-enum { SPE_MOST_EVENTS = 10 };
+enum { SPE_MOST_EVENTS = 10, SPE_TRIGGER_SETS = 2 * SPE_REMOTE_ACCESS };
 
 /* Immutable once it is made. */
 struct spe_sampler {
 	size_t event_count;
 	const struct perf_event *events;
 	uint8_t kinds[SPE_MOST_EVENTS];
+	uint16_t events_by_triggers[SPE_TRIGGER_SETS];
 	unsigned branch_event; /* its bit, or 0 */
 	uint64_t period;       /* of `instructions` */
 	uint64_t kernel_start;

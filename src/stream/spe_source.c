@@ -70,6 +70,15 @@ static void close_source(struct sample_source *source)
 	spe_reader_close(((struct spe_source *)source)->reader);
 }
 
+/* perf script refuses a field that any event lacks, even one with no samples, as the traced event
+ * is once its trace has been replaced. */
+static void lend_fields(const struct spe_setup *setup, struct sample_events *events)
+{
+	if (setup->event)
+		events->list[setup->event->index].attr.sample_type |=
+			SAMPLE_ADDR | SAMPLE_WEIGHT | SAMPLE_DATA_SRC;
+}
+
 int spe_source_open(const struct recording *recording, const struct source_options *options,
 		    struct hind_error *err, struct sample_source **out)
 {
@@ -84,6 +93,7 @@ int spe_source_open(const struct recording *recording, const struct source_optio
 
 	*out = &spe->source;
 	TRY(sample_events_init(&spe->source.events, recording, err));
+	lend_fields(&recording->spe, &spe->source.events);
 	TRY(spe_sampler_init(&spe->sampler, recording, &options->itrace, &spe->source.events, err));
 	struct spe_reader_options reading = { .progress = options->progress,
 					      .tally = &spe->tally,
