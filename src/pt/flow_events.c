@@ -34,7 +34,7 @@ void flow_save_returns(struct pt_flow *flow)
 	struct return_stack *returns = &flow->returns;
 
 	for (uint32_t i = 1; i <= returns->depth; i++) {
-		const struct block *site = flow->graph->blocks.items[returns->blocks[i]];
+		const struct block *site = pt_graph_block_of(flow->graph, returns->blocks[i]);
 		returns->ips[i] = site ? site->ip : 0;
 		returns->modes[i] = site ? site->mode : X86_MODE_64;
 	}
@@ -47,7 +47,7 @@ void flow_restore_returns(struct pt_flow *flow)
 	for (uint32_t i = 1; i <= returns->depth; i++) {
 		if (i == 1 || returns->modes[i] != flow->graph->mode)
 			pt_graph_set_view(flow->graph, flow->context.space, returns->modes[i]);
-		returns->blocks[i] = pt_graph_block_index(flow->graph, returns->ips[i]);
+		returns->blocks[i] = pt_graph_handle(flow->graph, returns->ips[i]);
 	}
 	pt_graph_set_view(flow->graph, flow->context.space, flow->mode);
 }

@@ -33,6 +33,8 @@ static ALWAYS_INLINE const struct memo *look_up(struct lane *lane, unsigned outc
 	uint32_t key = memo_key(lane->block, outcomes);
 	const struct memo *memo = &lane->memos[memo_home(key, lane->memo_shift)];
 
+	if (UNLIKELY(memo->key != key))
+		memo = &lane->memos[memo_home(key, lane->memo_shift) ^ 1];
 	if (UNLIKELY(memo->key != key)) {
 		struct pt_graph *graph = lane->flow->graph;
 		memo = memo_find(graph, key);
@@ -80,7 +82,7 @@ static ALWAYS_INLINE bool take_tip(struct lane *lane, const uint8_t *tip, bool d
 	ip = form == PT_IP_SIGNED_48 ? (uint64_t)((int64_t)(ip << 16) >> 16) : ip;
 	if (UNLIKELY(!sizes[form] || !ip))
 		return false;
-	uint32_t target = pt_graph_block_index(flow->graph, ip);
+	uint32_t target = pt_graph_handle(flow->graph, ip);
 
 	const struct memo *memo;
 	while (UNLIKELY((memo = look_up(lane, NO_OUTCOMES))->exit == MEMO_PRELUDE) &&
@@ -111,8 +113,9 @@ static ALWAYS_INLINE unsigned take_outcomes(struct lane *lane, unsigned outcomes
 {
 	do {
 		const struct memo *memo = look_up(lane, outcomes);
-		/* An empty return stack gives 0 here. */
-		uint32_t next = memo->next | (*lane->top & -(uint32_t)!memo->next);
+		uint32_t next = memo->next;
+		if (UNLIKELY(!next))
+			next = *lane->top; /* 0 if the return stack is empty */
 
 		if (UNLIKELY(!has_room(lane)))
 			break;
@@ -231,7 +234,7 @@ static ALWAYS_INLINE void run_lane(struct pt_flow *flow, uint64_t limit, bool ke
 		.at = flow_ahead(flow),
 		.memos = graph->memos,
 		.memo_shift = graph->memo_shift,
-		.block = pt_graph_block_index(graph, flow->ip),
+		.block = pt_graph_handle(graph, flow->ip),
 		.top = &flow->returns.blocks[flow->returns.depth],
 		.instructions = flow->instructions,
 		.branches = flow->branches,
@@ -250,7 +253,7 @@ static ALWAYS_INLINE void run_lane(struct pt_flow *flow, uint64_t limit, bool ke
 	flow->outcomes = take_packets(&lane, lane.at + (limit - flow->offset));
 
 	flow->offset = offset_of(&lane);
-	flow->ip = graph->blocks.items[lane.block]->ip;
+	flow->ip = pt_graph_block_of(graph, lane.block)->ip;
 	flow->returns.depth = lane.top - flow->returns.blocks;
 	flow->instructions = lane.instructions;
 	flow->branches = lane.branches;

@@ -25,7 +25,7 @@ enum { RETURN_STACK_SIZE = 256, MOST_PENDING_NOTES = 8 };
 enum { FLOW_LOOKAHEAD = 1 << 10 };
 
 struct return_stack {
-	/* Blocks of the current graph. [0] stays 0, and a memo writes a little past the top. */
+	/* Handles in the current graph. [0] stays 0, and a memo writes a little past the top. */
 	uint32_t blocks[1 + RETURN_STACK_SIZE + 2 * MEMO_MOST_CALLS];
 	uint32_t depth;
 	/* The same by address, while the flow has no graph. */
@@ -54,9 +54,9 @@ struct pt_flow {
 	bool knows_last_ip;
 
 	enum flow_sync sync;
-	bool enabled;	 /* packets are being sent for branches */
-	bool overflowed; /* and have not resumed */
-	bool muted;	 /* the chunk before this one has given these events */
+	bool enabled;		    /* packets are being sent for branches */
+	bool overflowed;	    /* and have not resumed */
+	bool muted;		    /* the chunk before this one has given these events */
 	bool in_guest, skips_guest; /* the second once its gap is given */
 	uint64_t ip;
 	enum x86_mode mode, next_mode;
@@ -82,7 +82,7 @@ struct pt_flow {
 	struct trail_context context;
 	uint64_t context_time;	/* the tick for which it was looked up */
 	uint64_t context_until; /* the tick at which to look again */
-	uint64_t turn_time; /* a perf time at which the records have this thread on the CPU */
+	uint64_t turn_time;	/* a perf time at which the records have this thread on the CPU */
 	bool scouting, met_switch; /* this is a copy that looks for __switch_to */
 };
 

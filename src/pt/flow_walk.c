@@ -15,7 +15,8 @@ void return_stack_make_room(struct return_stack *returns)
 static const struct block *pop_return(struct pt_flow *flow)
 {
 	struct return_stack *returns = &flow->returns;
-	return returns->depth ? flow->graph->blocks.items[returns->blocks[returns->depth--]] : NULL;
+	return returns->depth ? pt_graph_block_of(flow->graph, returns->blocks[returns->depth--])
+			      : NULL;
 }
 
 /* Adds @block to the trail, and goes on at @next. */
@@ -24,7 +25,7 @@ static void execute(struct pt_flow *flow, struct block *block, bool taken, uint6
 	if (block_pushes_return(block)) {
 		const struct block *site = pt_graph_successor(flow->graph, block, false);
 		return_stack_make_room(&flow->returns);
-		flow->returns.blocks[++flow->returns.depth] = site ? site->index : 0;
+		flow->returns.blocks[++flow->returns.depth] = block_handle(site);
 	}
 	if (flow->wants.strides) {
 		struct stride stride = { pt_graph_single_run(flow->graph, block, taken), flow->time,
@@ -112,7 +113,8 @@ static bool ends_walk(const struct pt_flow *flow, const struct block *block, str
 	if (block->class != X86_JUMP && block->class != X86_CALL)
 		return block->class != X86_PLAIN;
 	uint64_t target = block_target(block);
-	return (target && target == goal.jump_target) || (goal.filtered && is_filtered(flow, target));
+	return (target && target == goal.jump_target) ||
+	       (goal.filtered && is_filtered(flow, target));
 }
 
 /* Follows direct branches. Returns the block that it stopped at, not yet executed; or NULL at the

@@ -3,12 +3,13 @@
 #include "base/pages.h"
 #include "pt/memo.h"
 
-struct pt_graph *pt_graph_create(bool single_step)
+struct pt_graph *pt_graph_create(bool single_step, bool keeps_runs)
 {
 	struct pt_graph *graph = calloc(1, sizeof(*graph));
 	if (!graph)
 		return NULL;
 	graph->longest_block = single_step ? 1 : UINT8_MAX;
+	graph->keeps_runs = keeps_runs;
 	atomic_init(&graph->references, 1);
 	if (!vec_push(&graph->blocks, NULL) || !memo_table_create(graph)) {
 		pt_graph_release(graph);
@@ -99,13 +100,13 @@ struct block *pt_graph_block(struct pt_graph *graph, uint64_t ip)
 {
 	struct target *target = pt_graph_target_slot(graph, ip);
 	if (target->ip == ip && target->view == graph->view)
-		return graph->blocks.items[target->block];
+		return pt_graph_block_of(graph, target->handle);
 
 	if (!mapping_holds(graph->recent_mapping, ip))
 		graph->recent_mapping = space_find(&graph->space, ip);
 	struct block *block = find_or_add(graph, ip, graph->recent_mapping, graph->mode, 0);
 	if (block)
-		*target = (struct target){ ip, graph->view, block->index };
+		*target = (struct target){ ip, graph->view, block_handle(block) };
 	return block;
 }
 

@@ -14,6 +14,18 @@
 /* Up to 6 branch outcomes, the oldest highest, under a stop bit: a short TNT, shifted. */
 enum { NO_OUTCOMES = 1, OUTCOME_BITS = 7, MOST_OUTCOMES = 6 };
 
+/* The tuned path names a block by a handle: its index, already multiplied for hashing. A memo's key
+ * is then one addition away, which takes a multiplication out of the chain from memo to memo. */
+#define HANDLE_FACTOR 0x9e3779b1U
+#define HANDLE_FACTOR_INVERSE 0x0e8b2f51U
+_Static_assert((uint32_t)(HANDLE_FACTOR *HANDLE_FACTOR_INVERSE) == 1, "handles convert back");
+
+/* 0 for NULL. */
+static inline uint32_t block_handle(const struct block *block)
+{
+	return block ? (block->index << OUTCOME_BITS) * HANDLE_FACTOR : 0;
+}
+
 enum memo_exit {
 	/* The run used outcomes. It leads to `next`, or returns to a caller if that is 0. */
 	MEMO_DECIDED,
@@ -31,9 +43,9 @@ enum { MEMO_MOST_CALLS = 3 };
 /* What follows from a block and some outcomes. It repeats what decoding needs of its run, so that
  * a step touches one cache line. */
 struct memo {
-	uint32_t key; /* 0 in an unused entry */
-	uint32_t next;
-	const struct run *run;
+	uint32_t key;				/* 0 in an unused entry */
+	uint32_t next;				/* a handle, as are the return sites */
+	const struct run *run;			/* NULL if the graph keeps none */
 	uint32_t return_sites[MEMO_MOST_CALLS]; /* of the calls that it leaves open */
 	uint8_t instructions, branches;
 	uint8_t outcomes_left;
@@ -45,7 +57,7 @@ _Static_assert(sizeof(struct memo) == 32, "two memos a cache line");
 /* A recent answer of pt_graph_block(). */
 struct target {
 	uint64_t ip;
-	uint32_t view, block;
+	uint32_t view, handle;
 };
 
 enum { TARGET_BITS = 13 };
@@ -65,15 +77,17 @@ struct pt_graph {
 	struct table blocks_by_address, single_runs;
 	uint32_t run_count;
 	uint8_t longest_block; /* in instructions */
-	uint64_t switch_ip; /* no run goes into the block there; the same for all its flows */
+	uint64_t switch_ip;    /* no run goes into the block there; the same for all its flows */
+	bool keeps_runs;
 	bool out_of_memory;
 	struct arena arena;
 	atomic_uint references;
 	struct target targets[1 << TARGET_BITS];
 };
 
-/* With @single_step, every block is one instruction. NULL when out of memory. */
-struct pt_graph *pt_graph_create(bool single_step);
+/* With @single_step, every block is one instruction. Without @keeps_runs, it is only good for
+ * counting. NULL when out of memory. */
+struct pt_graph *pt_graph_create(bool single_step, bool keeps_runs);
 struct pt_graph *pt_graph_hold(struct pt_graph *graph);
 /* Accepts NULL. */
 void pt_graph_release(struct pt_graph *graph);
@@ -106,14 +120,18 @@ static inline struct target *pt_graph_target_slot(struct pt_graph *graph, uint64
 	return &graph->targets[(uint32_t)ip * 0x9e3779b1U >> (32 - TARGET_BITS)];
 }
 
-/* The index of pt_graph_block(). */
-static inline uint32_t pt_graph_block_index(struct pt_graph *graph, uint64_t ip)
+static inline struct block *pt_graph_block_of(const struct pt_graph *graph, uint32_t handle)
+{
+	return graph->blocks.items[handle * HANDLE_FACTOR_INVERSE >> OUTCOME_BITS];
+}
+
+/* The handle of pt_graph_block(). */
+static inline uint32_t pt_graph_handle(struct pt_graph *graph, uint64_t ip)
 {
 	const struct target *target = pt_graph_target_slot(graph, ip);
 	if (LIKELY(target->ip == ip && target->view == graph->view))
-		return target->block;
-	const struct block *block = pt_graph_block(graph, ip);
-	return block ? block->index : 0;
+		return target->handle;
+	return block_handle(pt_graph_block(graph, ip));
 }
 
 static inline uint64_t block_target(const struct block *block)

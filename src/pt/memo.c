@@ -12,7 +12,7 @@ struct walk {
 	struct walk_state {
 		struct block *next;
 		struct block *return_sites[MEMO_MOST_CALLS];
-		unsigned count, taken, instructions, outcomes;
+		unsigned count, taken, instructions, branches, outcomes;
 		int depth;
 	} now, decided; /* the second as of the last outcome used */
 };
@@ -24,8 +24,9 @@ size_t memo_table_size(const struct pt_graph *graph)
 
 static struct memo *probe(const struct pt_graph *graph, uint32_t key)
 {
-	for (uint32_t at = memo_home(key, graph->memo_shift);; at++) {
-		struct memo *memo = &graph->memos[at & graph->memo_mask];
+	/* The second place to try is in the same cache line as the first. */
+	for (uint32_t home = memo_home(key, graph->memo_shift), tries = 0;; tries++) {
+		struct memo *memo = &graph->memos[home ^ tries];
 		if (memo->key == key || !memo->key)
 			return memo;
 	}
@@ -75,6 +76,7 @@ static void append(struct pt_graph *graph, struct walk *walk, struct block *bloc
 		state->return_sites[state->depth++] = pt_graph_successor(graph, block, false);
 	state->taken |= (unsigned)taken << state->count;
 	state->instructions += block->instructions;
+	state->branches += taken;
 	walk->blocks[state->count++] = block;
 }
 
@@ -116,7 +118,8 @@ static enum memo_exit walk_run(struct pt_graph *graph, struct walk *walk)
 
 	for (struct block *block; (block = state->next);) {
 		pt_graph_decode(graph, block);
-		if (!block->instructions || block->class >= X86_FAR_JUMP || block->emulates_ptwrite || block->ip == graph->switch_ip)
+		if (!block->instructions || block->class >= X86_FAR_JUMP ||
+		    block->emulates_ptwrite || block->ip == graph->switch_ip)
 			break;
 		if (!has_room_for(state, block))
 			return walk->decided.count || reaches_a_packet(graph, block) ? MEMO_PRELUDE
@@ -145,8 +148,8 @@ static struct memo make_memo(struct pt_graph *graph, uint32_t key)
 	struct walk walk;
 	walk.decided.count = 0;
 	walk.now = (struct walk_state){
-		.next = graph->blocks.items[key >> OUTCOME_BITS],
-		.outcomes = key & ((1 << OUTCOME_BITS) - 1),
+		.next = pt_graph_block_of(graph, key),
+		.outcomes = key * HANDLE_FACTOR_INVERSE % (1 << OUTCOME_BITS),
 	};
 
 	/* A run that used an outcome ends at the last one: an interrupt may come right after. */
@@ -156,14 +159,15 @@ static struct memo make_memo(struct pt_graph *graph, uint32_t key)
 	if (memo.exit == MEMO_UNUSUAL || graph->out_of_memory)
 		return memo;
 
-	memo.run = pt_graph_add_run(graph, walk.blocks, end->count, end->taken);
-	memo.next = end->next ? end->next->index : 0;
+	if (graph->keeps_runs)
+		memo.run = pt_graph_add_run(graph, walk.blocks, end->count, end->taken);
+	memo.next = block_handle(end->next);
 	memo.instructions = end->instructions;
-	memo.branches = memo.run ? memo.run->branches : 0;
+	memo.branches = end->branches;
 	memo.outcomes_left = end->outcomes;
 	memo.depth_change = end->depth;
 	for (int i = 0; i < end->depth; i++)
-		memo.return_sites[i] = end->return_sites[i]->index;
+		memo.return_sites[i] = block_handle(end->return_sites[i]);
 	return memo;
 }
 

@@ -7,14 +7,14 @@
 bool memo_table_create(struct pt_graph *graph);
 size_t memo_table_size(const struct pt_graph *graph);
 
-static inline uint32_t memo_key(uint32_t block, unsigned outcomes)
+static inline uint32_t memo_key(uint32_t handle, unsigned outcomes)
 {
-	return block << OUTCOME_BITS | outcomes;
+	return handle + outcomes * HANDLE_FACTOR;
 }
 
 static inline uint32_t memo_home(uint32_t key, unsigned shift)
 {
-	return key * 0x9e3779b1U >> shift;
+	return key >> shift;
 }
 
 /* Walks the graph if the key is new. The table may move. */

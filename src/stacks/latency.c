@@ -1,11 +1,13 @@
 #include "stacks/latency.h"
 
+#include "base/pages.h"
+
 enum { PRECISION_BITS = 5 };
 
 void latencies_free(struct latencies *latencies)
 {
-	vec_free(&latencies->buckets);
-	table_free(&latencies->index);
+	pages_free(latencies->buckets, latencies->room * sizeof(*latencies->buckets));
+	*latencies = (struct latencies){ 0 };
 }
 
 /* As a floating-point number with PRECISION_BITS after its first. */
@@ -15,24 +17,52 @@ static uint64_t bucket_number(uint64_t nanoseconds)
 	return ((uint64_t)shift << PRECISION_BITS) + (nanoseconds >> shift);
 }
 
+/* The buckets are their own keys, so that adding a call touches one cache line. */
+static ALWAYS_INLINE struct latency_bucket *probe(const struct latencies *latencies,
+						  const struct latency_bucket *wanted)
+{
+	uint64_t number = bucket_number(wanted->shortest);
+
+	for (size_t at = hash_pair((uintptr_t)wanted->function, number);; at++) {
+		struct latency_bucket *bucket = &latencies->buckets[at & (latencies->room - 1)];
+		if (!bucket->calls || (bucket->function == wanted->function &&
+				       bucket_number(bucket->shortest) == number))
+			return bucket;
+	}
+}
+
+static NEVER_INLINE bool grow(struct latencies *latencies)
+{
+	struct latencies larger = { .count = latencies->count,
+				    .room = max_u64(2 * latencies->room, 1024) };
+
+	larger.buckets = pages_alloc(larger.room * sizeof(*larger.buckets));
+	latencies->failed |= !larger.buckets;
+	if (!larger.buckets)
+		return false;
+	for (size_t i = 0; i < latencies->room; i++)
+		if (latencies->buckets[i].calls)
+			*probe(&larger, &latencies->buckets[i]) = latencies->buckets[i];
+	larger.failed = latencies->failed;
+	latencies_free(latencies);
+	*latencies = larger;
+	return true;
+}
+
 static ALWAYS_INLINE void add_bucket(struct latencies *latencies, struct latency_bucket part)
 {
-	uint64_t key = (uintptr_t)part.function, number = bucket_number(part.shortest);
-	uint64_t place = table_number(&latencies->index, key, number);
+	if (UNLIKELY(2 * latencies->count >= latencies->room) && !grow(latencies))
+		return;
 
-	if (LIKELY(place)) {
-		struct latency_bucket *bucket = &latencies->buckets.items[place - 1];
-		bucket->shortest = min_u64(bucket->shortest, part.shortest);
-		bucket->longest = max_u64(bucket->longest, part.longest);
-		bucket->calls += part.calls;
+	struct latency_bucket *bucket = probe(latencies, &part);
+	if (UNLIKELY(!bucket->calls)) {
+		*bucket = part;
+		latencies->count++;
 		return;
 	}
-	struct table_entry *entry = vec_push(&latencies->buckets, part)
-					    ? table_insert(&latencies->index, key, number)
-					    : NULL;
-	if (entry)
-		entry->number = latencies->buckets.count;
-	latencies->failed |= !entry;
+	bucket->shortest = min_u64(bucket->shortest, part.shortest);
+	bucket->longest = max_u64(bucket->longest, part.longest);
+	bucket->calls += part.calls;
 }
 
 void latencies_add(struct latencies *latencies, const struct function *function,
@@ -43,8 +73,14 @@ void latencies_add(struct latencies *latencies, const struct function *function,
 
 void latencies_absorb(struct latencies *latencies, struct latencies *part)
 {
-	vec_for_each(bucket, &part->buckets)
-		add_bucket(latencies, *bucket);
+	if (part->count > latencies->count) {
+		struct latencies smaller = *latencies;
+		*latencies = *part;
+		*part = smaller;
+	}
+	for (size_t i = 0; i < part->room; i++)
+		if (part->buckets[i].calls)
+			add_bucket(latencies, part->buckets[i]);
 	latencies->failed |= part->failed;
 	latencies_free(part);
 }
@@ -59,23 +95,29 @@ static int by_function_then_length(const void *left, const void *right)
 
 void latencies_finish(struct latencies *latencies)
 {
-	table_free(&latencies->index);
-	vec_sort(&latencies->buckets, by_function_then_length);
+	size_t count = 0;
+
+	for (size_t i = 0; i < latencies->room; i++)
+		if (latencies->buckets[i].calls)
+			latencies->buckets[count++] = latencies->buckets[i];
+	if (count)
+		qsort(latencies->buckets, count, sizeof(*latencies->buckets),
+		      by_function_then_length);
 }
 
 struct histogram latencies_of(const struct latencies *latencies, const struct function *function)
 {
-	size_t first = 0, total = latencies->buckets.count;
+	size_t first = 0, total = latencies->count;
 
 	for (size_t end = total; first < end;) {
 		size_t middle = first + (end - first) / 2;
-		if ((uintptr_t)latencies->buckets.items[middle].function < (uintptr_t)function)
+		if ((uintptr_t)latencies->buckets[middle].function < (uintptr_t)function)
 			first = middle + 1;
 		else
 			end = middle;
 	}
 
-	struct histogram histogram = { first < total ? &latencies->buckets.items[first] : NULL };
+	struct histogram histogram = { first < total ? &latencies->buckets[first] : NULL };
 	while (first + histogram.count < total &&
 	       histogram.buckets[histogram.count].function == function)
 		histogram.calls += histogram.buckets[histogram.count++].calls;

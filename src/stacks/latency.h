@@ -4,7 +4,6 @@
 #define STACKS_LATENCY_H
 
 #include "base/table.h"
-#include "base/vec.h"
 #include "stacks/functions.h"
 
 struct latency_bucket {
@@ -15,9 +14,9 @@ struct latency_bucket {
 
 /* All zero is an empty one. */
 struct latencies {
-	VEC(struct latency_bucket) buckets;
-	struct table index; /* by function and bucket: one more than its place */
-	bool failed;	    /* for good, once an allocation has failed */
+	struct latency_bucket *buckets; /* a hash table, and once finished a sorted list */
+	size_t count, room;
+	bool failed; /* for good, once an allocation has failed */
 };
 
 void latencies_free(struct latencies *latencies);

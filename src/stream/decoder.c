@@ -41,7 +41,7 @@ static bool prepare_graph(const struct decoder *decoder, struct decoder_worker *
 
 	if (!worker->graph || pt_graph_size(worker->graph) > share) {
 		pt_graph_release(worker->graph);
-		worker->graph = pt_graph_create(decoder->wants.plain);
+		worker->graph = pt_graph_create(decoder->wants.plain, decoder->wants.strides);
 	}
 	return worker->graph;
 }

@@ -169,7 +169,7 @@ static void decode_chunk(const struct trial *trial, const struct pt_chunk *chunk
 {
 	struct pt_wants wants = { .strides = true, .precise_time = true, .plain = trial->plain };
 	struct pt_flow *flow = pt_flow_create(&trial->fixture->setup, trial->system, wants, chunk);
-	struct pt_graph *graph = pt_graph_create(trial->plain);
+	struct pt_graph *graph = pt_graph_create(trial->plain, true);
 	struct trail trail = { 0 };
 	struct hind_error err;
 
