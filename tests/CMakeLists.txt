@@ -26,7 +26,6 @@ foreach(source IN LISTS test_sources)
     "ASAN_OPTIONS=exitcode=99;UBSAN_OPTIONS=exitcode=99:print_stacktrace=1")
 endforeach()
 
-find_package(zydis 4 QUIET CONFIG NAMES zydis Zydis)
 if(zydis_FOUND)
   target_compile_definitions(pt.x86_zydis PRIVATE HAVE_ZYDIS)
   target_link_libraries(pt.x86_zydis PRIVATE Zydis::Zydis)

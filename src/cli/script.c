@@ -1,77 +1,194 @@
 #include "export/script.h"
+
+#include <inttypes.h>
+
 #include "cli/input.h"
 #include "cli/messages.h"
 #include "cli/progress.h"
 
 struct script_settings {
 	struct input_settings input;
-	struct filter_spec filter;
-	struct script_shown shown;
-	string_list fields;
-	bool nanoseconds, hide_call_chains;
-	uint64_t max_stack;
-	const char *itrace;
-	bool no_itrace;
+	struct script_options options;
+	/* In the order given, with those that the shortcuts stand for. */
+	string_list fields, itraces;
+	string_list filter_arguments;
+	bool no_itrace, since_first, since_last;
 };
 
 #define SETTING(name) offsetof(struct script_settings, name)
+#define STYLE(name) SETTING(options.style.name)
+#define SHOWN(name) SETTING(options.shown.name)
+
+static int add_shortcut(struct script_settings *settings, const char *fields, const char *letters,
+			struct hind_error *err)
+{
+	settings->options.style.nanoseconds = true;
+	TRY(option_list(&settings->fields, fields, err));
+	return option_list(&settings->itraces, letters, err);
+}
+
+static int option_insn_trace(void *settings, const char *value, struct hind_error *err)
+{
+	if (strcmp(value, "disasm") == 0)
+		return add_shortcut(settings, "+disasm,-event,-period", "i0nse", err);
+	if (*value && strcmp(value, "raw") != 0)
+		return fail(err, HIND_ERR_ARGUMENT, "'%s' is not raw or disasm", value);
+	return add_shortcut(settings, "+insn,-event,-period", "i0nse", err);
+}
+
+static int option_call_trace(void *settings, const char *value, struct hind_error *err)
+{
+	(void)value;
+	((struct script_settings *)settings)->options.style.pads_images = true;
+	return add_shortcut(settings, "-ip,-addr,-event,-period,+callindent", "cewp", err);
+}
+
+static int option_call_ret_trace(void *settings, const char *value, struct hind_error *err)
+{
+	(void)value;
+	return add_shortcut(settings, "-ip,-addr,-event,-period,+callindent,+flags", "crewp", err);
+}
+
+static int option_xed(void *settings, const char *value, struct hind_error *err)
+{
+	(void)value;
+	return option_list(&((struct script_settings *)settings)->fields, "-insn,+disasm", err);
+}
+
+static const struct option_spec trace_options[] = {
+	{ 0, "itrace", "[LETTERS]", option_list, SETTING(itraces),
+	  "what to print from a hardware trace, in perf's letters: b branches, c calls, r returns, "
+	  "i100us an instruction every so often, g with call chains, e errors..." },
+	{ 0, "no-itrace", NULL, option_flag, SETTING(no_itrace), "do not decode a hardware trace" },
+	{ 0, "insn-trace", "[raw|disasm]", option_insn_trace, 0,
+	  "every instruction, as bytes or disassembled" },
+	{ 0, "xed", NULL, option_xed, 0, NULL },
+	{ 0, "call-trace", NULL, option_call_trace, 0, "every call, indented by its depth" },
+	{ 0, "call-ret-trace", NULL, option_call_ret_trace, 0, "every call and every return" },
+	{ 0, "graph-function", "LIST", option_string, SETTING(options.graph_functions),
+	  "only the calls of these functions, and all within them" },
+	{ 0 },
+};
 
 static const struct option_spec text_options[] = {
 	{ 'F', "fields", "LIST", option_list, SETTING(fields),
 	  "the fields to print, or +FIELD and -FIELD to change the default; hw:, sw:, trace:, raw:, "
 	  "break: or synth: in front limits it to one type of event. Fields: comm tid pid time cpu "
-	  "event trace ip sym symoff dso addr period flags misc iregs uregs brstack brstacksym "
-	  "brstackoff data_src weight ins_lat phys_addr data_page_size code_page_size synth spe" },
-	{ 0, "ns", NULL, option_flag, SETTING(nanoseconds), "print times to the nanosecond" },
-	{ 'G', "hide-call-graph", NULL, option_flag, SETTING(hide_call_chains),
+	  "event trace ip sym symoff dso dsoff srcline addr period flags callindent ipc insn insnlen "
+	  "disasm misc iregs uregs brstack brstacksym brstackoff brstackinsn brstackinsnlen "
+	  "brstackdisasm data_src weight ins_lat phys_addr data_page_size code_page_size synth spe" },
+	{ 0, "json", NULL, option_flag, STYLE(json), "print a JSON object for each line" },
+	{ 0, "ns", NULL, option_flag, STYLE(nanoseconds), "print times to the nanosecond" },
+	{ 0, "reltime", NULL, option_flag, SETTING(since_first),
+	  "count times from the first line" },
+	{ 0, "deltatime", NULL, option_flag, SETTING(since_last),
+	  "count times from the line before" },
+	{ 'G', "hide-call-graph", NULL, option_flag, STYLE(hide_call_chains),
 	  "print no call chains" },
-	{ 0, "max-stack", "N", option_number, SETTING(max_stack),
+	{ 0, "max-stack", "N", option_number, STYLE(max_stack),
 	  "print at most N frames of a call chain (default: 127)" },
-	{ 0, "itrace", "[LETTERS]", option_string, SETTING(itrace),
-	  "what to print from a hardware trace, in perf's letters" },
-	{ 0, "no-itrace", NULL, option_flag, SETTING(no_itrace), "do not decode a hardware trace" },
-	{ 0, "show-mmap-events", NULL, option_flag, SETTING(shown.mmaps),
-	  "also print new mappings" },
-	{ 0, "show-task-events", NULL, option_flag, SETTING(shown.tasks),
-	  "also print forks, exits and changes of name" },
-	{ 0, "show-switch-events", NULL, option_flag, SETTING(shown.switches),
-	  "also print context switches" },
-	{ 0, "show-lost-events", NULL, option_flag, SETTING(shown.losses),
-	  "also print where the kernel dropped records" },
+	{ 0, "max-blocks", "N", option_number, STYLE(max_blocks),
+	  "list at most N blocks of code for brstackinsn" },
+	{ 0, "full-source-path", NULL, option_flag, STYLE(full_source_paths),
+	  "give whole paths in srcline" },
+	{ 0, "header", NULL, option_flag, SETTING(options.header),
+	  "first print what the recording says about itself" },
+	{ 0, "header-only", NULL, option_flag, SETTING(options.only_header), "print only that" },
 	{ 0, "no-inline", NULL, NULL, 0, NULL },
+	{ 'a', "all-cpus", NULL, NULL, 0, NULL },
 	{ 0 },
 };
 
-static int read_style(const struct script_settings *settings, struct hind_error *err,
-		      struct script_style *style)
+static const struct option_spec record_options[] = {
+	{ 0, "show-mmap-events", NULL, option_flag, SHOWN(mmaps), "new mappings" },
+	{ 0, "show-task-events", NULL, option_flag, SHOWN(tasks),
+	  "forks, exits and changes of name" },
+	{ 0, "show-switch-events", NULL, option_flag, SHOWN(switches), "context switches" },
+	{ 0, "show-lost-events", NULL, option_flag, SHOWN(losses),
+	  "where the kernel dropped records" },
+	{ 0, "show-namespace-events", NULL, option_flag, SHOWN(namespaces), "threads' namespaces" },
+	{ 0, "show-cgroup-events", NULL, option_flag, SHOWN(cgroups), "new cgroups" },
+	{ 0, "show-bpf-events", NULL, option_flag, SHOWN(bpf), "BPF programs and kernel symbols" },
+	{ 0, "show-text-poke-events", NULL, option_flag, SHOWN(text_pokes),
+	  "changes to the kernel's code" },
+	{ 0, "show-round-events", NULL, option_flag, SHOWN(rounds),
+	  "where the recorder had emptied all its buffers" },
+	{ 0 },
+};
+
+static const struct option_spec more_filter_options[] = {
+	{ 'S', "symbols", "LIST", option_string, SETTING(options.symbols),
+	  "only samples in these functions" },
+	{ 0, "dsos", "LIST", option_string, SETTING(options.images),
+	  "only samples in these files" },
+	{ 0, "dlfilter", "FILE", option_string, SETTING(options.dlfilter.path),
+	  "only samples that this shared object keeps; see perf-dlfilter(1)" },
+	{ 0, "dlarg", "WORD", option_list, SETTING(filter_arguments),
+	  "an argument for that filter; may be repeated" },
+	{ 0 },
+};
+
+/* As in perf, the letters of several options add up. */
+static int read_itrace(const string_list *itraces, struct hind_error *err, struct itrace *out)
 {
-	*style = (struct script_style){
-		.fields = script_default_fields(),
-		.nanoseconds = settings->nanoseconds,
-		.hide_call_chains = settings->hide_call_chains,
-		.max_stack = settings->max_stack,
-	};
+	AUTO_TEXT struct text letters = { 0 };
+
+	vec_for_each(word, itraces)
+		text_printf(&letters, "%s%s", letters.size ? "," : "",
+			    **word ? *word : ITRACE_FOR_SCRIPT);
+	return letters.failed ? fail_memory(err)
+			      : itrace_parse(text_terminated(&letters), err, out);
+}
+
+static int complete_options(struct script_settings *settings, struct hind_error *err)
+{
+	struct script_options *options = &settings->options;
+	bool moves_clock = settings->since_first || settings->since_last;
+
+	if (settings->since_first && settings->since_last)
+		return fail(err, HIND_ERR_ARGUMENT, "give only one of --reltime and --deltatime");
+	if (options->style.json && (moves_clock || options->header || options->only_header))
+		return fail(
+			err, HIND_ERR_ARGUMENT,
+			"--json has recorded times and no header; for the header, use info --json");
+	if (moves_clock)
+		options->clock = settings->since_first ? CLOCK_SINCE_FIRST : CLOCK_SINCE_LAST;
+	options->dlfilter.arguments = settings->filter_arguments.items;
+	options->dlfilter.argument_count = settings->filter_arguments.count;
+
+	options->style.fields =
+		options->style.json ? script_plentiful_fields() : script_default_fields();
 	vec_for_each(argument, &settings->fields)
-		TRY(script_fields_parse(&style->fields, *argument, err));
-	return 0;
+		TRY(script_fields_parse(&options->style.fields, *argument, err));
+	return settings->no_itrace ? 0 : read_itrace(&settings->itraces, err, &options->itrace);
+}
+
+static void warn_of_lost_records(const struct recording *recording)
+{
+	uint64_t count = recording->file ? perf_file_record_count(recording->file, RECORD_LOST) : 0;
+	if (count)
+		print_warning(
+			"the kernel dropped records in %" PRIu64 " place%s of %s, so samples or "
+			"names may be missing; --show-lost-events shows where, and a larger -m for "
+			"record prevents it",
+			count, count == 1 ? "" : "s", recording->name);
 }
 
 static int run_script(void *data, char **words, struct hind_error *err)
 {
 	(void)words;
-	const struct script_settings *settings = data;
-	struct script_options options = { .shown = settings->shown, .filter = settings->filter };
-	TRY(read_style(settings, err, &options.style));
-	if (!settings->no_itrace)
-		TRY(itrace_parse(settings->itrace, err, &options.itrace));
+	struct script_settings *settings = data;
+	struct script_options *options = &settings->options;
+	TRY(complete_options(settings, err));
 
 	AUTO_RECORDING struct recording *recording = NULL;
-	TRY(input_open_recording(&settings->input, err, &recording));
+	TRY(input_open_trace(&settings->input, &options->itrace, err, &recording));
 
 	AUTO(tally_free) struct tally tally = { 0 };
 	struct output output = standard_output();
-	options.progress = progress_begin("Decoding", OUTPUT_MEANWHILE);
-	TRY(script_write(recording, &options, &output, err, &tally));
+	options->progress = progress_begin("Decoding", OUTPUT_MEANWHILE);
+	TRY(script_write(recording, options, &output, err, &tally));
+	warn_of_lost_records(recording);
 	return input_finish(recording, &tally);
 }
 
@@ -83,6 +200,8 @@ const struct command script_command = {
 		(const struct example[]){
 			{ "-F comm,tid,time,ip,sym --ns", "chosen fields, with exact times" },
 			{ "--itrace=cr -F +flags", "the calls and returns of a hardware trace" },
+			{ "--call-trace --graph-function main",
+			  "the calls within main, as a tree" },
 			{ "--time 10%/2 --comms gzip",
 			  "gzip's samples in the second tenth of the recording" },
 			{ 0 },
@@ -90,11 +209,16 @@ const struct command script_command = {
 	.groups =
 		(const struct option_group[]){
 			{ "Input", input_options, SETTING(input) },
+			{ "Hardware traces", trace_options, 0 },
 			{ "Text", text_options, 0 },
-			{ "Filters", filter_options, SETTING(filter) },
+			{ "Call chains", stack_options, SETTING(options.chains) },
+			{ "Records to print too", record_options, 0 },
+			{ "Filters", filter_options, SETTING(options.filter) },
+			{ NULL, more_filter_options, 0 },
 			{ 0 },
 		},
 	.settings_size = sizeof(struct script_settings),
-	.defaults = &(const struct script_settings){ .max_stack = SCRIPT_DEFAULT_MAX_STACK },
+	.defaults = &(const struct script_settings){ .options.style.max_stack =
+							     SCRIPT_DEFAULT_MAX_STACK },
 	.run = run_script,
 };

@@ -1,85 +1,88 @@
 #include "export/script.h"
 
 #include "export/script_batches.h"
+#include "export/script_header.h"
+#include "export/script_printer.h"
 #include "export/script_spe.h"
+#include "stream/synth.h"
 
-static uint64_t synthesized_sample_type(const struct recording *recording)
+static struct source_options sampling_for(const struct script_options *options,
+					  const struct filter *filter)
 {
-	const struct perf_event *event = recording->pt.event;
-	uint64_t type = SAMPLE_IP | SAMPLE_TID | SAMPLE_PERIOD;
+	const struct script_fields *fields = &options->style.fields;
 
-	if (!recording->pt.timeless)
-		type |= SAMPLE_TIME;
-	return event ? type | (event->attr.sample_type & SAMPLE_CPU) : type;
+	return (struct source_options){
+		.itrace = options->itrace,
+		.wants_code = script_fields_include(fields, FIELDS_OF_INSTRUCTION) ||
+			      options->dlfilter.path,
+		.wants_ipc = script_fields_include(fields, FIELD_IPC),
+		.wants_depth =
+			script_fields_include(fields, FIELD_CALLINDENT) || options->graph_functions,
+		.filter = filter,
+		.progress = options->progress,
+		.chains = options->chains,
+	};
 }
 
-/* A synthesized event takes on the traced event's modifiers, as in "branches:u". */
-static const char *synthesized_name(const struct recording *recording, uint64_t config,
-				    struct text *name)
+/* The tuned paths put a trace's lines together from ready-made text, and pass the printer by. */
+static bool suits_tuned_paths(const struct recording *recording,
+			      const struct script_options *options)
 {
-	struct perf_attr attr = { .type = EVENT_HARDWARE, .config = config };
+	bool picks_samples = options->symbols || options->images || options->graph_functions ||
+			     options->dlfilter.path;
 
-	if (recording->pt.event) {
-		const struct perf_attr *traced = &recording->pt.event->attr;
-		attr.exclude_user = traced->exclude_user;
-		attr.exclude_kernel = traced->exclude_kernel;
-		attr.exclude_hv = traced->exclude_hv;
-		attr.exclude_host = traced->exclude_host;
-		attr.exclude_guest = traced->exclude_guest;
+	return options->itrace.decodes && !options->style.json && !picks_samples &&
+	       options->clock == CLOCK_AS_RECORDED && !chains_may_change(recording);
+}
+
+static int write_items(const struct recording *recording, const struct script_options *options,
+		       const struct source_options *sampling, struct output *output,
+		       struct hind_error *err, struct tally *tally)
+{
+	AUTO_SAMPLE_SOURCE struct sample_source *source = NULL;
+	TRY(sample_source_open(recording, sampling, err, &source));
+	AUTO(script_printer_free) struct script_printer printer = { 0 };
+	TRY(script_printer_init(&printer, recording, options, &source->events, sampling->filter,
+				err));
+
+	AUTO_TEXT struct text text = { 0 };
+	const struct item *item;
+	int status;
+	while ((status = source->next(source, err, &item)) > 0) {
+		TRY(script_print_item(&printer, item, &text, err));
+		TRY(output_drain(output, &text, err));
 	}
-	perf_attr_name(&attr, name);
-	return text_terminated(name);
+	TRY(status);
+	TRY(output_flush(output, &text, err));
+	return sample_source_finish(source, recording, err, tally);
+}
+
+static int write_header(const struct recording *recording, struct output *output,
+			struct hind_error *err)
+{
+	AUTO_TEXT struct text text = { 0 };
+
+	if (recording->file)
+		script_header(recording->file, &text);
+	return output_flush(output, &text, err);
 }
 
 int script_write(const struct recording *recording, const struct script_options *options,
 		 struct output *output, struct hind_error *err, struct tally *tally)
 {
-	if (recording->has_spe && options->itrace.decodes)
-		return script_write_spe(recording, options, output, err, tally);
-
-	enum { HARDWARE_INSTRUCTIONS = 1, HARDWARE_BRANCHES = 4 };
-	const struct perf_header *header =
-		recording->file ? perf_file_header(recording->file) : NULL;
-	struct itrace itrace = recording->has_pt ? options->itrace : (struct itrace){ 0 };
-
 	AUTO(filter_free) struct filter filter = { 0 };
-	TRY(filter_init(&options->filter, header, err, &filter));
+	TRY(filter_init(&options->filter,
+			recording->file ? perf_file_header(recording->file) : NULL, err, &filter));
+	if (options->header || options->only_header)
+		TRY(write_header(recording, output, err));
+	if (options->only_header)
+		return 0;
 
-	AUTO_TEXT struct text branch_name = { 0 }, instruction_name = { 0 };
-	struct script_synthesized events[2];
-	size_t count = 0;
-	if (itrace.branches)
-		events[count++] = (struct script_synthesized){
-			synthesized_name(recording, HARDWARE_BRANCHES, &branch_name),
-			EVENT_HARDWARE, synthesized_sample_type(recording) | SAMPLE_ADDR, true
-		};
-	if (itrace.instructions)
-		events[count++] = (struct script_synthesized){
-			synthesized_name(recording, HARDWARE_INSTRUCTIONS, &instruction_name),
-			EVENT_HARDWARE, synthesized_sample_type(recording), false
-		};
-	if (branch_name.failed || instruction_name.failed)
-		return fail_memory(err);
-
-	AUTO_FREE struct script_format *format = NULL;
-	TRY(script_format_create(&options->style, header, recording->system, events, count, err,
-				 &format));
-	AUTO(script_printer_free)
-	struct script_printer printer = { recording->file, recording->system, format, &filter,
-					  options->shown };
-
-	if (itrace.decodes) {
-		struct trace_script script = {
-			.recording = recording,
-			.itrace = itrace,
-			.filter = &filter,
-			.branches = itrace.branches ? &format->synthesized[0] : NULL,
-			.instructions =
-				itrace.instructions ? &format->synthesized[count - 1] : NULL,
-		};
-		return script_write_trace(&script, &printer, options->progress, output, err, tally);
-	}
-	if (recording->file)
-		TRY(script_print_records(&printer, output, err));
-	return image_set_check(recording->images, err);
+	struct source_options sampling = sampling_for(options, &filter);
+	bool is_tuned = suits_tuned_paths(recording, options);
+	if (is_tuned && recording->has_spe)
+		return script_write_spe(recording, options, output, err, tally);
+	if (is_tuned && recording->has_pt && synth_can_delegate(recording, &sampling))
+		return script_write_trace(recording, options, &sampling, output, err, tally);
+	return write_items(recording, options, &sampling, output, err, tally);
 }

@@ -2,15 +2,27 @@
 #ifndef EXPORT_SCRIPT_H
 #define EXPORT_SCRIPT_H
 
-#include "export/script_records.h"
-#include "stream/itrace.h"
-#include "stream/tally.h"
+#include "base/output.h"
+#include "export/dlfilter.h"
+#include "export/script_format.h"
+#include "export/script_sideband.h"
+
+enum script_clock { CLOCK_AS_RECORDED, CLOCK_SINCE_FIRST, CLOCK_SINCE_LAST };
 
 struct script_options {
 	struct script_style style;
 	struct script_shown shown;
+	bool header, only_header;
+	enum script_clock clock;
+
 	struct filter_spec filter;
+	/* Lists of names with commas between, or NULL. The last keeps those calls and all in them.
+	 */
+	const char *symbols, *images, *graph_functions;
+	struct dlfilter_spec dlfilter;
+
 	struct itrace itrace;
+	struct chain_options chains;
 	struct progress progress;
 };
 

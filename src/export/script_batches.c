@@ -1,5 +1,9 @@
 #include "export/script_batches.h"
 
+#include "export/script_lines.h"
+#include "export/script_printer.h"
+#include "stream/synth.h"
+
 enum {
 	BATCH_BYTES = 1 << 20,
 	FIRST_BATCH_SAMPLES = 1024,
@@ -8,7 +12,7 @@ enum {
 	MOST_BATCHES = 64,
 };
 
-/* An item of the trace, and the text of any records before it. */
+/* An item of the trace, and the text of all else that comes before it. */
 struct entry {
 	struct merged item;
 	size_t records_end;
@@ -23,11 +27,11 @@ struct batch {
 };
 
 struct batcher {
-	const struct trace_script *script;
+	struct trace_script script;
 	struct script_printer *printer;
 	struct output *output;
-	struct feed *feed;
-	struct merge *merge;
+	struct synth *synth;
+	struct feed *feed;	     /* the synthesizer's */
 	struct line_writer *writers; /* by worker */
 
 	struct batch *batches; /* a ring */
@@ -69,21 +73,25 @@ static int write_batch(struct batcher *batcher, struct batch *batch, struct hind
 	return output_flush(batcher->output, &batch->lines, err);
 }
 
-static int add_item(struct batcher *batcher, struct batch *batch, const struct merged *item,
+/* All but branches and instructions is printed here and now. */
+static int add_item(struct batcher *batcher, struct batch *batch, const struct merged *merged,
 		    struct hind_error *err)
 {
-	const struct trace_script *script = batcher->script;
+	const struct item *item;
+	int status;
 
-	if (item->kind == MERGED_RECORD) {
-		script_loss_line(script, item->record, &batch->records);
-		return script_print_record(batcher->printer, item->record, &batch->records, err);
-	}
+	while ((status = synth_next(batcher->synth, err, &item)) > 0)
+		TRY(script_print_item(batcher->printer, item, &batch->records, err));
+	if (status < 0 || !script_has_lines(&batcher->script, merged))
+		return status;
 
-	batch->samples +=
-		item->kind == MERGED_EVENT ? 1 : merge_samples_in(batcher->merge, &item->passage);
-	if (!vec_push(&batch->entries, (struct entry){ *item, batch->records.size }))
+	bool every_instruction = batcher->script.instructions;
+	batch->samples += merged->kind == MERGED_EVENT
+				  ? 1
+				  : passage_samples(&merged->passage, every_instruction);
+	if (!vec_push(&batch->entries, (struct entry){ *merged, batch->records.size }))
 		return fail_memory(err);
-	piece_hold(item->piece);
+	piece_hold(merged->piece);
 	return 0;
 }
 
@@ -91,12 +99,11 @@ static int add_item(struct batcher *batcher, struct batch *batch, const struct m
 static int fill_batch(struct batcher *batcher, struct batch *batch, struct hind_error *err)
 {
 	while (batch->samples < batcher->batch_samples && batch->records.size < BATCH_BYTES) {
-		struct merged item;
-		int status = merge_next(batcher->merge, err, &item);
+		const struct merged *merged;
+		int status = synth_advance(batcher->synth, err, &merged);
 		if (status <= 0)
 			return status;
-		if (script_has_lines(batcher->script, &item))
-			TRY(add_item(batcher, batch, &item, err));
+		TRY(add_item(batcher, batch, merged, err));
 	}
 	return 1;
 }
@@ -116,9 +123,9 @@ static int write_all(struct batcher *batcher, struct hind_error *err)
 	return 0;
 }
 
-static int start(struct batcher *batcher, struct progress progress, struct hind_error *err)
+static int start(struct batcher *batcher, struct hind_error *err)
 {
-	const struct trace_script *script = batcher->script;
+	const struct trace_script *script = &batcher->script;
 	const struct recording *recording = script->recording;
 	size_t batch_count = min_u64(3 * recording->jobs - 2, MOST_BATCHES);
 
@@ -132,14 +139,9 @@ static int start(struct batcher *batcher, struct progress progress, struct hind_
 	for (size_t i = 0; i < batch_count; i++)
 		batcher->batches[i] = (struct batch){ { .run = format_batch }, batcher->writers };
 
-	struct feed_options feeding = {
-		.wants = { .strides = true, .precise_time = true },
-		.filter = script->filter,
-		.progress = progress,
-	};
-	TRY(feed_open(recording, &feeding, err, &batcher->feed));
-	struct merge_options merging = { script->itrace.instructions, PASSAGE_SAMPLES };
-	return merge_open(recording, batcher->feed, merging, err, &batcher->merge);
+	TRY(synth_start(batcher->synth, PASSAGE_SAMPLES, err));
+	batcher->feed = synth_feed(batcher->synth);
+	return 0;
 }
 
 static void finish(struct batcher *batcher)
@@ -152,22 +154,39 @@ static void finish(struct batcher *batcher)
 		text_free(&batch->records);
 		text_free(&batch->lines);
 	}
-	merge_close(batcher->merge);
-	feed_close(batcher->feed);
-	for (unsigned i = 0; batcher->writers && i < batcher->script->recording->jobs; i++)
+	synth_destroy(batcher->synth);
+	for (unsigned i = 0; batcher->writers && i < batcher->script.recording->jobs; i++)
 		line_writer_free(&batcher->writers[i]);
 	free(batcher->writers);
 	free(batcher->batches);
 }
 
-int script_write_trace(const struct trace_script *script, struct script_printer *printer,
-		       struct progress progress, struct output *output, struct hind_error *err,
-		       struct tally *tally)
+static const struct script_event *format_of(const struct batcher *batcher, enum synth_kind kind)
 {
-	AUTO(finish)
-	struct batcher batcher = { script, printer, output, .batch_samples = FIRST_BATCH_SAMPLES };
+	const struct perf_event *event = synth_event(batcher->synth, kind);
+	return event ? &batcher->printer->format->events[event->index] : NULL;
+}
 
-	TRY(start(&batcher, progress, err));
+int script_write_trace(const struct recording *recording, const struct script_options *options,
+		       const struct source_options *sampling, struct output *output,
+		       struct hind_error *err, struct tally *tally)
+{
+	AUTO(sample_events_free) struct sample_events events = { 0 };
+	AUTO(script_printer_free) struct script_printer printer = { 0 };
+	AUTO(finish)
+	struct batcher batcher = { .printer = &printer,
+				   output,
+				   .batch_samples = FIRST_BATCH_SAMPLES };
+
+	TRY(sample_events_init(&events, recording, err));
+	TRY(synth_create(recording, sampling, &events, err, &batcher.synth));
+	synth_delegate_flow(batcher.synth);
+	TRY(script_printer_init(&printer, recording, options, &events, sampling->filter, err));
+	batcher.script = (struct trace_script){ recording, options->itrace, sampling->filter,
+						format_of(&batcher, SYNTH_BRANCH),
+						format_of(&batcher, SYNTH_INSTRUCTION) };
+
+	TRY(start(&batcher, err));
 	TRY(write_all(&batcher, err));
 	return feed_tally(batcher.feed, err, tally);
 }

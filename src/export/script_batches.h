@@ -3,12 +3,11 @@
 #ifndef EXPORT_SCRIPT_BATCHES_H
 #define EXPORT_SCRIPT_BATCHES_H
 
-#include "export/script_lines.h"
-#include "export/script_records.h"
+#include "export/script.h"
 
-/* @printer makes the lines of the file's own records. */
-int script_write_trace(const struct trace_script *script, struct script_printer *printer,
-		       struct progress progress, struct output *output, struct hind_error *err,
-		       struct tally *tally);
+/* As script_write(), for a PT trace and @sampling that synth_can_delegate(). */
+int script_write_trace(const struct recording *recording, const struct script_options *options,
+		       const struct source_options *sampling, struct output *output,
+		       struct hind_error *err, struct tally *tally);
 
 #endif

@@ -1,12 +1,13 @@
 #include "export/script_fields.h"
 
 #include "base/suggest.h"
+#include "export/disassemble.h"
 #include "stream/payloads.h"
 
 struct field {
 	const char *name;
-	uint32_t bit;	  /* 0 for one of perf's that we lack */
-	uint32_t needs;	  /* any of these bits of sample_type; 0 for none */
+	uint64_t bit;	  /* 0 for one of perf's that we lack */
+	uint64_t needs;	  /* any of these bits of sample_type; 0 for none */
 	bool from_traces; /* samples made from a trace can have it when their source does not */
 };
 
@@ -39,17 +40,20 @@ static const struct field all_fields[] = {
 	{ "code_page_size", FIELD_CODE_PAGE_SIZE, SAMPLE_CODE_PAGE_SIZE },
 	{ "synth", FIELD_SYNTH },
 	{ "spe", FIELD_SPE },
+	{ "dsoff", FIELD_DSOFF },
+	{ "srcline", FIELD_SRCLINE },
+	{ "ipc", FIELD_IPC },
+	{ "callindent", FIELD_CALLINDENT },
+	{ "insn", FIELD_INSN },
+	{ "insnlen", FIELD_INSNLEN },
+	{ "disasm", FIELD_DISASM },
+	{ "brstackinsn", FIELD_BRSTACKINSN },
+	{ "brstackinsnlen", FIELD_BRSTACKINSNLEN },
+	{ "brstackdisasm", FIELD_BRSTACKDISASM },
 	{ "bpf-output" },
-	{ "brstackinsn" },
-	{ "brstackinsnlen" },
-	{ "callindent" },
-	{ "insn" },
-	{ "insnlen" },
-	{ "ipc" },
 	{ "machine_pid" },
 	{ "metric" },
 	{ "srccode" },
-	{ "srcline" },
 	{ "tod" },
 	{ "vcpu" },
 };
@@ -61,8 +65,8 @@ static const char *const class_names[CLASS_COUNT] = {
 
 struct script_fields script_default_fields(void)
 {
-	const uint32_t who = FIELD_COMM | FIELD_TID | FIELD_CPU | FIELD_TIME | FIELD_EVENT;
-	const uint32_t where = FIELD_IP | FIELD_SYM | FIELD_SYMOFF | FIELD_DSO;
+	const uint64_t who = FIELD_COMM | FIELD_TID | FIELD_CPU | FIELD_TIME | FIELD_EVENT;
+	const uint64_t where = FIELD_IP | FIELD_SYM | FIELD_SYMOFF | FIELD_DSO;
 
 	struct script_fields fields = { 0 };
 	for (unsigned kind = 0; kind < CLASS_COUNT; kind++)
@@ -72,6 +76,35 @@ struct script_fields script_default_fields(void)
 	fields.classes[EVENT_RAW].shown |= FIELD_ADDR | FIELD_DATA_SRC | FIELD_WEIGHT |
 					   FIELD_INS_LAT | FIELD_PHYS_ADDR | FIELD_DATA_PAGE_SIZE |
 					   FIELD_CODE_PAGE_SIZE;
+	return fields;
+}
+
+struct script_fields script_plentiful_fields(void)
+{
+	struct script_fields fields = script_default_fields();
+	uint64_t shown = fields.classes[EVENT_RAW].shown | FIELD_PID | FIELD_IREGS | FIELD_UREGS |
+			 FIELD_BRSTACK | FIELD_SYNTH | FIELD_SPE;
+
+	for (unsigned kind = 0; kind < CLASS_COUNT; kind++)
+		fields.classes[kind].shown = shown | (kind == EVENT_TRACEPOINT ? FIELD_TRACE : 0);
+	fields.flags = fields.flags_by_default = true;
+	return fields;
+}
+
+bool script_fields_include(const struct script_fields *fields, uint64_t wanted)
+{
+	for (unsigned kind = 0; kind < CLASS_COUNT; kind++)
+		if (fields->classes[kind].shown & wanted)
+			return true;
+	return false;
+}
+
+uint64_t script_fields_recorded(uint64_t fields, const struct perf_attr *attr)
+{
+	for (const struct field *field = all_fields; field < all_fields + COUNT_OF(all_fields);
+	     field++)
+		if (field->needs && !(attr->sample_type & field->needs))
+			fields &= ~field->bit;
 	return fields;
 }
 
@@ -87,7 +120,7 @@ static bool is_word(const char *word, const char *typed, size_t length)
 	return word && strlen(word) == length && memcmp(word, typed, length) == 0;
 }
 
-static int find_field(const char *name, size_t length, struct hind_error *err, uint32_t *out)
+static int find_field(const char *name, size_t length, struct hind_error *err, uint64_t *out)
 {
 	struct suggestion suggestion = suggestion_for(name, length);
 	for (const struct field *field = all_fields; field < all_fields + COUNT_OF(all_fields);
@@ -112,7 +145,7 @@ static int find_field(const char *name, size_t length, struct hind_error *err, u
 /* One argument of -F. */
 struct field_list {
 	unsigned kind; /* CLASS_COUNT for all of them */
-	uint32_t added, removed;
+	uint64_t added, removed;
 	bool relative;
 };
 
@@ -138,7 +171,7 @@ static int parse_list(const char *text, struct hind_error *err, struct field_lis
 		absolute |= !has_sign;
 
 		size_t length = strcspn(text, ",");
-		uint32_t bit;
+		uint64_t bit;
 		TRY(find_field(text, length, err, &bit));
 		text += length;
 		list->added = sign == '-' ? list->added & ~bit : list->added | bit;
@@ -152,8 +185,8 @@ static int parse_list(const char *text, struct hind_error *err, struct field_lis
 
 static void apply_list(struct field_choice *choice, unsigned kind, const struct field_list *list)
 {
-	uint32_t unfit = FIELD_FLAGS | (kind == EVENT_TRACEPOINT ? 0 : FIELD_TRACE);
-	uint32_t added = list->added & ~unfit, removed = list->removed & ~unfit;
+	uint64_t unfit = FIELD_FLAGS | (kind == EVENT_TRACEPOINT ? 0 : FIELD_TRACE);
+	uint64_t added = list->added & ~unfit, removed = list->removed & ~unfit;
 
 	if (!list->relative)
 		choice->shown = 0;
@@ -179,7 +212,13 @@ int script_fields_parse(struct script_fields *fields, const char *argument, stru
 	if (colon && list.kind != EVENT_TRACEPOINT && (list.added & FIELD_TRACE))
 		return fail(err, HIND_ERR_ARGUMENT, "only tracepoints have the field 'trace'");
 
-	if ((list.added | list.removed) & FIELD_FLAGS)
+	if ((list.added & (FIELD_DISASM | FIELD_BRSTACKDISASM)) && !can_disassemble())
+		return fail(err, HIND_ERR_UNSUPPORTED,
+			    "this build has no disassembler; use the field 'insn', or install "
+			    "libzydis-dev and build again");
+
+	if (((list.added | list.removed) & FIELD_FLAGS) ||
+	    (!colon && !list.relative && fields->flags_by_default))
 		fields->flags = list.added & FIELD_FLAGS;
 	for (unsigned kind = 0; kind < CLASS_COUNT; kind++) {
 		if (!colon || kind == list.kind)

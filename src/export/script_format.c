@@ -12,13 +12,6 @@ enum {
 	SOFTWARE_DUMMY = 9,
 };
 
-/* Recorded events, then synthesized ones. */
-struct event_list {
-	struct perf_event *events;
-	size_t count;
-	bool has_trace;
-};
-
 /* Such an event only carries sideband records. */
 static bool is_dummy(const struct perf_attr *attr)
 {
@@ -32,34 +25,45 @@ static bool is_page_fault(const struct perf_attr *attr)
 		attr->config == SOFTWARE_MAJOR_FAULTS);
 }
 
-static struct perf_event as_event(const struct script_synthesized *synthesized)
+/* When there are call chains, perf gives them `ip` and `sym` in a class that starts with a
+ * synthesized event, unless -F took those away by name. */
+static void show_synthesized_chains(struct script_style *style, const struct sample_events *events)
 {
-	return (struct perf_event){
-		.name = synthesized->name,
-		.attr = { .type = synthesized->type,
-			  .sample_type = synthesized->sample_type,
-			  .config = synthesized->branches ? HARDWARE_BRANCHES : 0,
-			  .sample_period = 1 },
-	};
+	bool seen[CLASS_COUNT] = { false };
+	uint64_t all_types = 0, types_so_far = 0;
+
+	for (size_t at = 0; at < events->count; at++)
+		all_types |= events->list[at].attr.sample_type;
+	for (size_t at = 0; at < events->count && (all_types & SAMPLE_CALLCHAIN); at++) {
+		unsigned kind = script_class_of(&events->list[at].attr);
+		struct field_choice *choice = &style->fields.classes[kind];
+		types_so_far |= events->list[at].attr.sample_type;
+		if (!seen[kind] && at >= events->recorded_count && choice->shown &&
+		    (types_so_far & (SAMPLE_CALLCHAIN | SAMPLE_BRANCH_STACK)))
+			choice->shown |= (FIELD_IP | FIELD_SYM) & ~choice->removed;
+		seen[kind] = true;
+	}
 }
 
 /* The first event of each class decides for the rest. */
-static int fit_fields(struct script_style *style, const struct event_list *list,
-		      struct hind_error *err)
+static int fit_fields(struct script_style *style, const struct sample_events *events,
+		      bool has_trace, struct hind_error *err)
 {
 	bool seen[CLASS_COUNT] = { false };
-	for (size_t at = 0; at < list->count; at++) {
-		const struct perf_attr *attr = &list->events[at].attr;
+	for (size_t at = 0; at < events->count; at++) {
+		const struct perf_attr *attr = &events->list[at].attr;
 		unsigned kind = script_class_of(attr);
 		struct field_choice *choice = &style->fields.classes[kind];
 		if (!seen[kind] && !is_dummy(attr))
-			TRY(field_choice_fit(choice, &list->events[at], list->has_trace, err));
+			TRY(field_choice_fit(choice, &events->list[at], has_trace, err));
 		seen[kind] = true;
 
 		bool has_chain = (attr->sample_type & SAMPLE_CALLCHAIN) && !style->hide_call_chains;
 		if (kind == EVENT_TRACEPOINT && has_chain && !choice->customized)
 			choice->shown |= FIELD_IP | FIELD_SYM | FIELD_SYMOFF | FIELD_DSO;
 	}
+	if (!style->hide_call_chains)
+		show_synthesized_chains(style, events);
 	return 0;
 }
 
@@ -70,18 +74,18 @@ static struct script_event describe(const struct script_format *format,
 	const struct perf_attr *attr = &event->attr;
 	const struct field_choice *choice = &style->fields.classes[script_class_of(attr)];
 	bool branches = perf_attr_traces_branches(attr);
+	uint64_t fields = choice->shown | (choice->shown && style->fields.flags ? FIELD_FLAGS : 0);
 
 	return (struct script_event){
 		.format = format,
 		.name = event->name,
-		.fields = choice->shown | (choice->shown && style->fields.flags ? FIELD_FLAGS : 0),
+		.fields = style->json ? script_fields_recorded(fields, attr) : fields,
 		.branches = branches,
 		.shows_target = (choice->shown & FIELD_ADDR) ||
 				((attr->sample_type & SAMPLE_ADDR) && !choice->customized),
 		.addr_is_named = branches || is_page_fault(attr),
 		.shows_chain = (choice->shown & FIELD_IP) && !style->hide_call_chains &&
 			       (attr->sample_type & SAMPLE_CALLCHAIN),
-		.chain_in_branches = attr->branch_sample_type & BRANCH_SAMPLE_CALL_STACK,
 	};
 }
 
@@ -95,35 +99,30 @@ static const struct mapping *find_kernel(const struct system *system)
 	return NULL;
 }
 
-int script_format_create(const struct script_style *style, const struct perf_header *header,
-			 const struct system *system, const struct script_synthesized *synthesized,
-			 size_t synthesized_count, struct hind_error *err,
+int script_format_create(const struct script_style *style, const struct recording *recording,
+			 const struct sample_events *events, struct hind_error *err,
 			 struct script_format **out)
 {
-	size_t recorded_count = header ? header->events.count : 0;
-	size_t count = recorded_count + synthesized_count;
-	AUTO_FREE struct perf_event *events = calloc(count + 1, sizeof(*events));
+	const struct perf_header *header =
+		recording->file ? perf_file_header(recording->file) : NULL;
 	AUTO_FREE struct script_format *format =
-		calloc(1, sizeof(*format) + count * sizeof(*format->recorded));
-	if (!events || !format)
+		calloc(1, sizeof(*format) + events->count * sizeof(*format->events));
+	if (!format)
 		return fail_memory(err);
-
-	for (size_t at = 0; at < recorded_count; at++)
-		events[at] = *header->events.items[at];
-	for (size_t at = 0; at < synthesized_count; at++)
-		events[recorded_count + at] = as_event(&synthesized[at]);
 
 	format->style = *style;
 	format->arch = header && header->arch ? header->arch : "";
-	format->kernel_start = system_kernel_start(system);
-	format->kernel = find_kernel(system);
-	format->synthesized = format->recorded + recorded_count;
-	bool has_trace = synthesized_count || (header && header->features[FEATURE_AUXTRACE].at);
-	TRY(fit_fields(&format->style, &(struct event_list){ events, count, has_trace }, err));
+	format->kernel_start = system_kernel_start(recording->system);
+	format->kernel = find_kernel(recording->system);
+	format->synthesized = format->events + events->recorded_count;
+	bool has_trace = events->count > events->recorded_count ||
+			 (header && header->features[FEATURE_AUXTRACE].at);
+	if (!style->json)
+		TRY(fit_fields(&format->style, events, has_trace, err));
 
-	for (size_t at = 0; at < count; at++) {
-		format->recorded[at] = describe(format, &events[at]);
-		format->name_width = max_u64(format->name_width, strlen(events[at].name));
+	for (size_t at = 0; at < events->count; at++) {
+		format->events[at] = describe(format, &events->list[at]);
+		format->name_width = max_u64(format->name_width, strlen(events->list[at].name));
 	}
 	*out = format;
 	format = NULL;
@@ -160,7 +159,7 @@ static void print_misc(const struct script_who *who, struct text *text)
 void script_head_who(const struct script_event *event, const struct script_who *who,
 		     struct text *text)
 {
-	uint32_t fields = event->fields;
+	uint64_t fields = event->fields;
 	if (fields & FIELD_COMM) {
 		text_name(text, who->comm, event->shows_chain ? 0 : 16);
 		text_char(text, ' ');

@@ -7,8 +7,7 @@
 #include "base/text.h"
 #include "export/script_branches.h"
 #include "export/script_fields.h"
-#include "perfdata/record.h"
-#include "system/system.h"
+#include "stream/source.h"
 
 enum { SCRIPT_DEFAULT_MAX_STACK = 127 };
 
@@ -17,26 +16,20 @@ struct script_style {
 	bool nanoseconds;
 	bool hide_call_chains;
 	uint64_t max_stack;
-};
-
-/* An event whose samples are made from a trace. */
-struct script_synthesized {
-	const char *name; /* such as "branches:u"; borrowed */
-	uint32_t type;	  /* EVENT_HARDWARE for branches and instructions */
-	uint64_t sample_type;
-	bool branches; /* each sample is one branch, from `ip` to `addr` */
+	uint64_t max_blocks; /* of `brstackinsn`; 0 for all */
+	bool pads_images, full_source_paths;
+	bool json;
 };
 
 /* How the samples of one event are printed. */
 struct script_event {
 	const struct script_format *format;
 	const char *name;
-	uint32_t fields; /* 0 if the samples are not printed at all */
+	uint64_t fields; /* 0 if the samples are not printed at all */
 	bool branches;
-	bool shows_target;	/* " => " and where a branch went */
-	bool addr_is_named;	/* `addr` gets a symbol, as `ip` does */
-	bool shows_chain;	/* a call chain takes the place of `ip` */
-	bool chain_in_branches; /* its user part is the branch stack */
+	bool shows_target;  /* " => " and where a branch went */
+	bool addr_is_named; /* `addr` gets a symbol, as `ip` does */
+	bool shows_chain;   /* a call chain takes the place of `ip` */
 };
 
 struct script_format {
@@ -45,16 +38,26 @@ struct script_format {
 	uint64_t kernel_start;
 	const struct mapping *kernel; /* its text, or NULL */
 	int name_width;
-	struct script_event *synthesized; /* in the order given */
-	struct script_event recorded[];	  /* by the event's index */
+	struct script_event *synthesized; /* those after the recorded ones */
+	struct script_event events[];	  /* by index */
 };
 
-/* @header is NULL for a raw trace. Release the result with free(). Fails if an event lacks a
- * field that -F demands. */
-int script_format_create(const struct script_style *style, const struct perf_header *header,
-			 const struct system *system, const struct script_synthesized *synthesized,
-			 size_t synthesized_count, struct hind_error *err,
+/* @events must outlive the result, which is released with free(). Fails if an event lacks a field
+ * that -F demands. */
+int script_format_create(const struct script_style *style, const struct recording *recording,
+			 const struct sample_events *events, struct hind_error *err,
 			 struct script_format **out);
+
+static inline unsigned script_mode_of(const struct script_format *format, uint64_t address)
+{
+	return address >= format->kernel_start ? MISC_KERNEL : MISC_USER;
+}
+
+/* How deep a call or a return is shown: both ends of one call are alike. */
+static inline uint32_t script_call_level(const struct sample_detail *detail)
+{
+	return detail->depth + !!(detail->flags & BRANCH_RETURN);
+}
 
 struct script_who {
 	const char *comm;
@@ -75,18 +78,22 @@ static inline uint64_t script_time_unit(const struct script_format *format)
 
 /* What the tails of one run share, and so one thread's. All zero is a valid start. */
 struct script_memory {
-	struct tracepoints *tracepoints; /* for the field `trace`; borrowed */
+	struct tracepoints *tracepoints; /* for the field `trace` */
 	size_t data_source_width;	 /* the column only ever widens */
+	size_t call_width;		 /* of `callindent` */
 	struct branch_texts branches;
+	struct text words;
 };
 
-/* The tail, with its newline. @flags are perf's sample flags. */
+void script_memory_free(struct script_memory *memory);
+
+/* The tail, with its newline. @detail may be NULL. */
 void script_tail(const struct script_event *event, const struct space *space,
-		 const struct perf_sample *sample, uint32_t flags, struct script_memory *memory,
-		 struct text *text);
-/* The same for a branch or an instruction, which has nothing but these. */
+		 const struct perf_sample *sample, const struct sample_detail *detail,
+		 struct script_memory *memory, struct text *text);
+/* The same for one branch or instruction, which has nothing but these. */
 void script_trace_tail(const struct script_event *event, const struct space *space, uint64_t from,
-		       uint64_t to, uint32_t flags, uint64_t period, struct text *text);
+		       uint64_t to, const struct sample_detail *detail, struct text *text);
 
 /* " instruction trace error type 1 time ...", with its newline. */
 void script_error_line(const struct perf_auxtrace_error *error, struct text *text);

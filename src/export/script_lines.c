@@ -106,11 +106,11 @@ static void set_context(struct line_writer *writer, const struct trail_context *
 }
 
 static void format_tail(const struct line_writer *writer, bool is_instruction, uint64_t from,
-			uint64_t to, uint16_t flags, struct text *text)
+			uint64_t to, struct sample_detail detail, struct text *text)
 {
 	const struct trace_script *script = writer->script;
 	script_trace_tail(is_instruction ? script->instructions : script->branches,
-			  &writer->context.space, from, to, flags, 1, text);
+			  &writer->context.space, from, to, &detail, text);
 }
 
 static uint64_t tail_subkey(uint64_t to, uint64_t variant)
@@ -119,7 +119,8 @@ static uint64_t tail_subkey(uint64_t to, uint64_t variant)
 }
 
 static NEVER_INLINE const struct tail *make_tail(struct line_writer *writer, bool is_instruction,
-						 uint64_t from, uint64_t to, uint8_t class)
+						 uint64_t from, uint64_t to,
+						 const struct block *block)
 {
 	static const struct {
 		struct tail tail;
@@ -129,8 +130,14 @@ static NEVER_INLINE const struct tail *make_tail(struct line_writer *writer, boo
 	uint64_t variant = writer->variant | is_instruction;
 
 	text->size = 0;
-	format_tail(writer, is_instruction, from, to,
-		    branch_flags_of(class) | writer->context.flags, text);
+	struct sample_detail detail = {
+		.flags = (from == block_last_ip(block) ? branch_flags_of(block->class) : 0) |
+			 writer->context.flags,
+		.code = block_code(block) + (from - block->ip),
+		.code_size = min_u64(block_end(block) - from, X86_LONGEST_INSTRUCTION),
+		.code_mode = block->mode,
+	};
+	format_tail(writer, is_instruction, from, to, detail, text);
 
 	/* What follows a short tail in the arena is copied with it, and must be there. */
 	struct arena *arena = &writer->tail_bytes;
@@ -152,12 +159,12 @@ static NEVER_INLINE const struct tail *make_tail(struct line_writer *writer, boo
 
 /* Appends the line of a branch or an instruction that is in a run. */
 static ALWAYS_INLINE void add_line(struct line_writer *writer, bool is_instruction, uint64_t from,
-				   uint64_t to, uint8_t class, struct text *lines)
+				   uint64_t to, const struct block *block, struct text *lines)
 {
 	uint64_t variant = writer->variant | is_instruction;
 	const struct tail *tail = table_pointer(&writer->tails, from, tail_subkey(to, variant));
 	if (UNLIKELY(!tail || tail->variant != variant))
-		tail = make_tail(writer, is_instruction, from, to, class);
+		tail = make_tail(writer, is_instruction, from, to, block);
 
 	size_t head_size = writer->head.size, tail_size = tail->size;
 	char *line = text_reserve(lines, head_size + tail_size + USUAL_HEAD + USUAL_TAIL);
@@ -197,7 +204,7 @@ static ALWAYS_INLINE void add_branch_lines(struct line_writer *writer,
 		const struct block *block = stride->run->blocks[index];
 		if (classes >> block->class & 1)
 			add_line(writer, false, block_last_ip(block),
-				 passage_target(passage, stride, index), block->class, lines);
+				 passage_target(passage, stride, index), block, lines);
 	}
 }
 
@@ -235,7 +242,7 @@ static void add_block_body(struct line_writer *writer, const struct block *block
 		return;
 	block_lengths(block, lengths);
 	for (unsigned i = 0; i + 1 < block->instructions; ip += lengths[i++])
-		add_line(writer, true, ip, 0, X86_PLAIN, lines);
+		add_line(writer, true, ip, 0, block, lines);
 }
 
 static void add_block_end(struct line_writer *writer, const struct passage *passage,
@@ -252,7 +259,7 @@ static void add_block_end(struct line_writer *writer, const struct passage *pass
 		return;
 	if (shows_instructions(writer))
 		add_line(writer, true, block_last_ip(block),
-			 taken ? passage_target(passage, stride, index) : 0, block->class, lines);
+			 taken ? passage_target(passage, stride, index) : 0, block, lines);
 	add_branch_lines(writer, passage, stride, taken, classes, lines);
 }
 
@@ -283,7 +290,7 @@ static void add_event_line(const struct line_writer *writer, bool is_instruction
 {
 	text_bytes(lines, writer->head.bytes, writer->head.size);
 	format_tail(writer, is_instruction, event->branch.from, event->branch.to,
-		    event->branch.flags, lines);
+		    (struct sample_detail){ event->branch.flags }, lines);
 }
 
 static void add_branch_event(struct line_writer *writer, const struct trail_event *event,
@@ -297,22 +304,6 @@ static void add_branch_event(struct line_writer *writer, const struct trail_even
 		add_event_line(writer, false, event, lines);
 }
 
-static void add_error_line(struct perf_auxtrace_error error, struct text *lines)
-{
-	static const char *const messages[GAP_CAUSE_COUNT] = {
-		[GAP_BAD_PACKET] = "Bad packet",
-		[GAP_NO_CODE] = "Failed to get instruction",
-		[GAP_MISMATCH] = "Trace doesn't match instruction",
-		[GAP_OVERFLOW] = "Overflow packet",
-		[GAP_LOST_DATA] = "Lost trace data",
-		[GAP_ENDLESS_LOOP] = "Never-ending loop (refer perf config intel-pt.max-loops)",
-	};
-
-	error.type = 1;
-	error.message = messages[error.code];
-	script_error_line(&error, lines);
-}
-
 void line_writer_add(struct line_writer *writer, const struct merged *item, struct text *lines)
 {
 	const struct trace_script *script = writer->script;
@@ -324,46 +315,17 @@ void line_writer_add(struct line_writer *writer, const struct merged *item, stru
 			add_instructions(writer, &item->passage, lines);
 		else
 			add_branches(writer, &item->passage, lines);
-	} else if (item->event->kind == TRAIL_BRANCH) {
+	} else {
 		set_context(writer, &item->event->context, cpu, item->time);
 		add_branch_event(writer, item->event, lines);
-	} else {
-		const struct thread *thread = item->event->context.thread;
-		add_error_line(
-			(struct perf_auxtrace_error){ .code = item->event->gap.cause,
-						      .cpu = cpu,
-						      .pid = thread->pid,
-						      .tid = thread->tid,
-						      .ip = item->event->ip,
-						      .time = perf_time(script, item->time) },
-			lines);
 	}
 	lines->failed |= writer->failed || writer->head.failed;
 }
 
 bool script_has_lines(const struct trace_script *script, const struct merged *item)
 {
-	const struct itrace *itrace = &script->itrace;
-
-	if (item->kind == MERGED_RECORD)
-		return true;
-	if (item->kind == MERGED_PASSAGE)
-		return any_event(script);
-	if (item->event->kind == TRAIL_BRANCH)
-		return any_event(script) && !item->event->branch.at_psb;
-	return item->event->kind == TRAIL_GAP && itrace->errors && !item->repeats &&
-	       !(itrace->hides_overflows && item->event->gap.cause == GAP_OVERFLOW);
-}
-
-void script_loss_line(const struct trace_script *script, const struct perf_record *record,
-		      struct text *lines)
-{
-	if (record->type == RECORD_AUX && (perf_record_aux(record).flags & AUX_FLAG_TRUNCATED) &&
-	    script->itrace.errors && !script->itrace.hides_losses)
-		add_error_line((struct perf_auxtrace_error){ .code = GAP_LOST_DATA,
-							     .cpu = record->id.cpu,
-							     .pid = record->id.pid,
-							     .tid = record->id.tid,
-							     .time = record->id.time },
-			       lines);
+	if (item->kind == MERGED_RECORD || !any_event(script))
+		return false;
+	return item->kind == MERGED_PASSAGE ||
+	       (item->event->kind == TRAIL_BRANCH && !item->event->branch.at_psb);
 }

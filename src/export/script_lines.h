@@ -39,13 +39,10 @@ struct line_writer {
 
 void line_writer_free(struct line_writer *writer);
 
-/* Appends the lines of a passage or an event. Sets `lines->failed` when out of memory. */
+/* Appends the lines of an item that script_has_lines(). Sets `lines->failed` when out of memory. */
 void line_writer_add(struct line_writer *writer, const struct merged *item, struct text *lines);
 
-/* False if @item surely has no lines. */
+/* False if @item surely has no branch or instruction. */
 bool script_has_lines(const struct trace_script *script, const struct merged *item);
-/* Appends an error line if @record says that trace was lost. */
-void script_loss_line(const struct trace_script *script, const struct perf_record *record,
-		      struct text *lines);
 
 #endif

@@ -3,6 +3,7 @@
 #include "export/script_spe.h"
 
 #include "base/arena.h"
+#include "export/script_printer.h"
 #include "stream/spe_samples.h"
 
 enum {
@@ -96,7 +97,7 @@ static void make_labels(struct spe_script *script)
 
 		event.fields &= EVENT_FIELDS;
 		spe_sampler_make(script->sampler, &none, i, &sample);
-		script_tail(&event, &none.origin.context.space, &sample, 0,
+		script_tail(&event, &none.origin.context.space, &sample, NULL,
 			    &script->printer->memory, label);
 		label->size -= label->size > 0; /* the newline */
 	}
@@ -142,7 +143,7 @@ static struct snippet format_rest(struct spe_script *script, const struct spe_op
 		sample.raw_size = spe_payload_encode(&operation->payload, raw);
 	}
 	script->scratch.size = 0;
-	script_tail(&script->rest, &operation->origin.context.space, &sample, 0,
+	script_tail(&script->rest, &operation->origin.context.space, &sample, NULL,
 		    &script->printer->memory, &script->scratch);
 	if (!script->rest.fields)
 		text_char(&script->scratch, '\n');
@@ -254,19 +255,11 @@ int script_write_spe(const struct recording *recording, const struct script_opti
 
 	AUTO(sample_events_free) struct sample_events all_events = { 0 };
 	struct spe_sampler sampler;
-	struct script_synthesized events[SPE_MOST_EVENTS];
 	TRY(sample_events_init(&all_events, recording, err));
 	TRY(spe_sampler_init(&sampler, recording, &options->itrace, &all_events, err));
-	for (size_t i = 0; i < sampler.event_count; i++)
-		events[i] = (struct script_synthesized){ sampler.events[i].name, EVENT_HARDWARE,
-							 sampler.events[i].attr.sample_type };
 
-	AUTO_FREE struct script_format *format = NULL;
-	TRY(script_format_create(&options->style, header, recording->system, events,
-				 sampler.event_count, err, &format));
-	AUTO(script_printer_free)
-	struct script_printer printer = { recording->file, recording->system, format, &filter,
-					  options->shown };
+	AUTO(script_printer_free) struct script_printer printer = { 0 };
+	TRY(script_printer_init(&printer, recording, options, &all_events, &filter, err));
 	AUTO(spe_script_free)
 	struct spe_script script = { &filter, &printer, &sampler, options->itrace.errors };
 	script.whos = calloc(recording->streams.queue_count + 1, sizeof(*script.whos));

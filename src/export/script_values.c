@@ -5,9 +5,6 @@
 /* One letter for each bit of a sample's flags, lowest first. */
 static const char flag_letters[] = "bcrosyiABExghDt";
 
-/* The flags that are shown in brackets, after the name of the rest. */
-static const char state_letters[] = "xDt";
-
 static const char *flags_name(const char *letters)
 {
 	static const char *const names[][2] = {
@@ -73,7 +70,7 @@ void script_flags(uint32_t flags, struct text *text)
 {
 	text_string(text, "  ");
 	size_t start = text->size;
-	uint32_t state = flags & flags_of(state_letters);
+	uint32_t state = flags & SCRIPT_STATE_FLAGS;
 	if (!print_flags_name(flags & ~state, text)) {
 		text_string(text, spell(flags).text);
 	} else if (state) {
@@ -157,8 +154,9 @@ static const struct register_run *registers_of(const char *arch)
 	return !*arch || strstr(arch, "86") ? x86_registers : NULL;
 }
 
-static void print_register_name(const struct register_run *run, unsigned bit, struct text *text)
+void script_register_name(const char *arch, unsigned bit, struct text *text)
 {
+	const struct register_run *run = registers_of(arch);
 	while (run && run->prefix && (bit < run->first_bit || bit > run->last_bit))
 		run++;
 	if (!run || !run->prefix) {
@@ -178,11 +176,10 @@ void script_registers(const struct perf_registers *registers, const char *arch, 
 	text_unsigned(text, registers->abi, 0);
 	text_char(text, ' ');
 
-	const struct register_run *names = registers_of(arch);
 	const uint64_t *value = registers->values;
 	for (uint64_t mask = registers->mask; mask; mask &= mask - 1) {
 		size_t start = text->size;
-		print_register_name(names, __builtin_ctzll(mask), text);
+		script_register_name(arch, __builtin_ctzll(mask), text);
 		text_pad(text, start, 5);
 		text_string(text, ":0x");
 		text_hex(text, *value++, 0);

@@ -4,12 +4,17 @@
 
 #include "base/text.h"
 #include "perfdata/sample.h"
+#include "pt/trail.h"
+
+/* These are shown in brackets, after the name of the rest. */
+#define SCRIPT_STATE_FLAGS (BRANCH_IN_TX | BRANCH_INTERRUPTS_OFF | BRANCH_INTERRUPTS_TOGGLED)
 
 void script_flags(uint32_t flags, struct text *text);
 /* These two have no spacing: "call", or letters if there is no name; and "COND", or "". */
 void script_flags_name(uint32_t flags, struct text *text);
 const char *script_branch_type(const struct perf_branch *branch);
 /* @arch is the header's. */
+void script_register_name(const char *arch, unsigned bit, struct text *text);
 void script_registers(const struct perf_registers *registers, const char *arch, struct text *text);
 /* Pads to *@width, or raises that. */
 void script_data_source(uint64_t source, size_t *width, struct text *text);

@@ -24,6 +24,12 @@ static bool borrows_for_chain(const struct perf_attr *attr)
 	return borrows_stack(attr) && (attr->sample_type & SAMPLE_CALLCHAIN);
 }
 
+bool chains_may_change(const struct recording *recording)
+{
+	return (any_event(recording, has_lbr_call_stack) || any_event(recording, borrows_stack)) &&
+	       perf_file_record_count(recording->file, RECORD_SAMPLE);
+}
+
 static int lend_stacks(const struct recording *recording, const struct chain_options *options,
 		       struct progress progress, struct hind_error *err, struct chains *chains)
 {

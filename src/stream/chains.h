@@ -18,6 +18,9 @@ struct chain_options {
 
 struct chains;
 
+/* False if no options would make a difference to any sample. */
+bool chains_may_change(const struct recording *recording);
+
 /* *@out is NULL if there is nothing to complete, which the functions below accept. */
 int chains_open(const struct recording *recording, const struct chain_options *options,
 		struct progress progress, struct hind_error *err, struct chains **out);

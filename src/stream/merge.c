@@ -85,10 +85,10 @@ void merge_close(struct merge *merge)
 	free(merge);
 }
 
-uint64_t merge_samples_in(const struct merge *merge, const struct passage *passage)
+uint64_t passage_samples(const struct passage *passage, bool every_instruction)
 {
 	return (passage_stop(passage) - passage->first) *
-	       samples_per_stride(passage->next, merge->options.every_instruction);
+	       samples_per_stride(passage->next, every_instruction);
 }
 
 static int read_record(struct merge *merge, struct hind_error *err)

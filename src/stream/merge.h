@@ -42,6 +42,6 @@ void merge_close(struct merge *merge);
 /* 1 and the next item, 0 at the end, or a failure. */
 int merge_next(struct merge *merge, struct hind_error *err, struct merged *out);
 /* Roughly how many samples @passage has. */
-uint64_t merge_samples_in(const struct merge *merge, const struct passage *passage);
+uint64_t passage_samples(const struct passage *passage, bool every_instruction);
 
 #endif

@@ -14,7 +14,7 @@ struct sample_detail {
 	uint32_t flags; /* enum branch_flag */
 	uint32_t depth; /* of its thread's calls, after the sample's own call or return */
 	const uint8_t *code;
-	uint8_t code_size;	       /* 0 if the instruction is not known */
+	uint8_t code_size;	       /* how many bytes can be read there; may be 0 */
 	uint8_t code_mode;	       /* enum x86_mode */
 	uint64_t instructions, cycles; /* since its event's last sample that had them */
 };

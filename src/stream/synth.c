@@ -17,6 +17,18 @@ static struct pace first_pace(const struct synth *synth)
 	return pace_by_time(period);
 }
 
+static bool wants_history(const struct source_options *options)
+{
+	const struct itrace *itrace = &options->itrace;
+	return itrace->call_chains || itrace->adds_call_chains || itrace->branch_stacks ||
+	       itrace->adds_branch_stacks || options->wants_depth;
+}
+
+static bool wants_cycles(const struct source_options *options)
+{
+	return options->wants_ipc || options->itrace.cycles;
+}
+
 static void plan_work(struct synth *synth)
 {
 	const struct source_options *options = &synth->options;
@@ -32,8 +44,8 @@ static void plan_work(struct synth *synth)
 		histories->branches_kept +=
 			synth->recording->pt.traces_kernel ? BRANCHES_IN_INTERRUPT : 1;
 
-	synth->keeps_history = histories->keeps_calls || histories->branches_kept;
-	synth->counts_cycles = options->wants_ipc || itrace->cycles;
+	synth->keeps_history = wants_history(options);
+	synth->counts_cycles = wants_cycles(options);
 	synth->walks =
 		synth->keeps_history || (synth->made & (PERIODIC_KINDS | KIND_BIT(SYNTH_BRANCH)));
 }
@@ -97,18 +109,22 @@ const struct perf_event *synth_event(const struct synth *synth, enum synth_kind 
 	return synth->by_kind[kind];
 }
 
-bool synth_delegate_flow(struct synth *synth)
+bool synth_can_delegate(const struct recording *recording, const struct source_options *options)
 {
-	const struct itrace *itrace = &synth->options.itrace;
+	const struct itrace *itrace = &options->itrace;
 	bool is_periodic = itrace->instructions && !itrace_every_instruction(itrace);
-	bool shows_stale_code = itrace->branches && synth->options.wants_code;
+	bool runs_on =
+		is_periodic || wants_history(options) || wants_cycles(options) || itrace->skip;
+	/* The start of tracing shows the last instruction before it. */
+	bool looks_back = itrace->branches && options->wants_code;
 
-	if (is_periodic || shows_stale_code || synth->keeps_history || synth->counts_cycles ||
-	    itrace->skip || itrace->quick)
-		return false;
+	return !runs_on && !looks_back && !itrace->quick && !recording->pt.omits_outcomes;
+}
+
+void synth_delegate_flow(struct synth *synth)
+{
 	synth->made &= ~(PERIODIC_KINDS | KIND_BIT(SYNTH_BRANCH));
 	synth->walks = false;
-	return true;
 }
 
 int synth_start(struct synth *synth, uint64_t passage_samples, struct hind_error *err)

@@ -36,9 +36,10 @@ void synth_destroy(struct synth *synth);
 /* NULL if that kind was not asked for. */
 const struct perf_event *synth_event(const struct synth *synth, enum synth_kind kind);
 
-/* If branch and instruction samples depend on nothing but their place in a trail, this leaves them
- * to the caller, who can make them on any thread, and returns true. */
-bool synth_delegate_flow(struct synth *synth);
+/* Whether branch and instruction samples depend on nothing but their place in a trail. */
+bool synth_can_delegate(const struct recording *recording, const struct source_options *options);
+/* Leaves those to the caller, who can then make them on any thread. Call it before the start. */
+void synth_delegate_flow(struct synth *synth);
 
 /* Opens the feed and the merge that it needs. It closes them too. */
 int synth_start(struct synth *synth, uint64_t passage_samples, struct hind_error *err);

@@ -89,21 +89,24 @@ static void wrong_fields_are_explained(void **state)
 /* The line of a branch from 0x10 to 0x20 under -F @fields. */
 static const char *branch_line(const char *fields, uint32_t flags)
 {
-	static const struct script_synthesized branches = { "branches:u", EVENT_HARDWARE,
-							    SAMPLE_IP | SAMPLE_TID | SAMPLE_ADDR,
-							    true };
+	struct perf_event branches = { { EVENT_HARDWARE, .config = 4, 1,
+					 SAMPLE_IP | SAMPLE_TID | SAMPLE_ADDR },
+				       "branches:u" };
 	struct hind_error err;
 	struct script_style style = { script_default_fields() };
 	assert_ok(script_fields_parse(&style.fields, fields, &err), &err);
 	struct system *system;
 	assert_ok(system_build_fixed("raw", NULL, 0, &err, &system), &err);
 	AUTO_FREE struct script_format *layout = NULL;
-	assert_ok(script_format_create(&style, NULL, system, &branches, 1, &err, &layout), &err);
+	assert_ok(script_format_create(&style, &(struct recording){ .system = system },
+				       &(struct sample_events){ &branches, 1 }, &err, &layout),
+		  &err);
 
 	AUTO_TEXT struct text text = { 0 };
 	script_head_who(layout->synthesized, &(struct script_who){ "raw", 1, 2, -1 }, &text);
 	script_head_time(layout->synthesized, 0, &text);
-	script_trace_tail(layout->synthesized, &(struct space){ 0 }, 0x10, 0x20, flags, 1, &text);
+	script_trace_tail(layout->synthesized, &(struct space){ 0 }, 0x10, 0x20,
+			  &(struct sample_detail){ flags }, &text);
 	system_destroy(system);
 	return format("%s", text_terminated(&text));
 }
