@@ -2,3 +2,6 @@ if(TARGET libipt)
   add_executable(libipt_blocks libipt_blocks.c)
   target_link_libraries(libipt_blocks PRIVATE hindtrace_internal libipt)
 endif()
+
+add_executable(estimate_accuracy estimate_accuracy.c)
+target_link_libraries(estimate_accuracy PRIVATE hindtrace_internal)

@@ -177,9 +177,8 @@ bool profile_takes_samples(const struct recording *recording, const struct profi
 int sampled_profile_build(const struct recording *recording, const struct profile_options *options,
 			  struct hind_error *err, struct sampled_profile *out)
 {
-	const struct filter everything = { 0 };
 	struct source_options source = { .itrace = options->itrace,
-					 .filter = options->filter ? options->filter : &everything,
+					 .filter = options->filter,
 					 .progress = options->progress,
 					 .chains = options->chains };
 	if (recording->has_spe && !source.itrace.decodes)

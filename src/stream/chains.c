@@ -47,8 +47,7 @@ static int lend_stacks(const struct recording *recording, const struct chain_opt
 					    "record with -e TRACEPOINT --call-graph lbr",
 					    recording->name);
 	chains->lends = true;
-	return lend_estimated_stacks(recording, options->estimate_age, chains->lbr.registers, err,
-				     &chains->lent);
+	return lend_estimated_stacks(recording, options->estimate_age, err, &chains->lent);
 }
 
 int chains_open(const struct recording *recording, const struct chain_options *options,

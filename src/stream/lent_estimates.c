@@ -109,12 +109,14 @@ static bool add_record(struct estimator *estimator, const struct system *system,
 							     sample_user_ip(&sample) });
 }
 
-int lend_estimated_stacks(const struct recording *recording, uint64_t age_limit, uint32_t registers,
+int lend_estimated_stacks(const struct recording *recording, uint64_t age_limit,
 			  struct hind_error *err, struct lent_stacks *stacks)
 {
 	AUTO_PERF_CURSOR struct perf_cursor *cursor = NULL;
 	TRY(perf_cursor_open(recording->file, PERF_TIME_ORDER, err, &cursor));
 
+	/* Stitching lines up two stacks that have lost different numbers of outer calls. */
+	uint32_t registers = lbr_register_count(recording_header(recording));
 	AUTO(estimator_free) struct estimator estimator = { age_limit, stacks, { registers } };
 	const struct perf_record *record;
 	int status;

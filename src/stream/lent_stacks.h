@@ -48,7 +48,7 @@ int lend_traced_stacks(const struct recording *recording, struct progress progre
 /* Lends each sample that has no stack yet the calls that its thread's LBR stacks just before and
  * just after it share, if both are within @age_limit nanoseconds. @registers is as in struct
  * lbr_stacks. */
-int lend_estimated_stacks(const struct recording *recording, uint64_t age_limit, uint32_t registers,
+int lend_estimated_stacks(const struct recording *recording, uint64_t age_limit,
 			  struct hind_error *err, struct lent_stacks *stacks);
 
 #endif

@@ -53,8 +53,10 @@ int samples_visit_all(const struct recording *recording, const struct source_opt
 	AUTO_SAMPLE_SOURCE struct sample_source *source = NULL;
 	TRY(sample_source_open(recording, options, err, &source));
 
+	const struct filter everything = { 0 };
 	AUTO(sample_sieve_free)
-	struct sample_sieve sieve = { recording->file, &source->events, options->filter, visit,
+	struct sample_sieve sieve = { recording->file, &source->events,
+				      options->filter ? options->filter : &everything, visit,
 				      context };
 	const struct item *item;
 	int status;

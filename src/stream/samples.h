@@ -24,7 +24,7 @@ struct sample_sieve {
 int sample_sieve_add(struct sample_sieve *sieve, const struct item *item, struct hind_error *err);
 void sample_sieve_free(struct sample_sieve *sieve);
 
-/* Does that for the source that @options describe, which must have a filter. Adds what was decoded
+/* Does that for the source that @options describe. Adds what was decoded
  * to @tally. The samples' events last only until it returns. */
 int samples_visit_all(const struct recording *recording, const struct source_options *options,
 		      sample_visitor *visit, void *context, struct hind_error *err,
