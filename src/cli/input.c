@@ -3,6 +3,7 @@
 #include "base/quantity.h"
 #include "cli/messages.h"
 #include "report/health.h"
+#include "stacks/profile.h"
 #include "stream/chains.h"
 
 static int option_jobs(void *field, const char *value, struct hind_error *err)
@@ -92,6 +93,14 @@ const struct option_spec stack_options[] = {
 	  "do not give tracepoints their call stacks from an Intel PT trace" },
 	{ 0 },
 };
+
+int option_stack_rules(void *field, const char *value, struct hind_error *err)
+{
+	if (strcmp(value, "exact") != 0 && strcmp(value, "perf") != 0)
+		return fail(err, HIND_ERR_ARGUMENT, "'%s' is neither exact nor perf", value);
+	*(enum stack_rules *)field = strcmp(value, "perf") == 0 ? STACKS_PERF : STACKS_EXACT;
+	return 0;
+}
 
 int input_check(const struct input_settings *input, struct hind_error *err)
 {

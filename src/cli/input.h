@@ -32,6 +32,9 @@ extern const struct option_spec stack_options[];
 /* For the letters of --itrace, where none mean periodic samples. The field is a struct itrace. */
 option_setter option_sampling;
 
+/* For the value of --stacks. */
+option_setter option_stack_rules; /* enum stack_rules */
+
 /* Refuses options that contradict each other. */
 int input_check(const struct input_settings *input, struct hind_error *err);
 /* The file to read: that of --raw or -i, or else perf.data. */

@@ -23,6 +23,8 @@ static const struct option_spec report_options[] = {
 	{ 's', "sort", "COLUMNS", option_string, SETTING(style.sort),
 	  "sort by these columns, named as in --csv (default: self_instructions, or self_period)" },
 	{ 0, "limit", "N", option_number, SETTING(style.limit), "print only the first N rows" },
+	{ 0, "stacks", "RULES", option_stack_rules, SETTING(profile.rules),
+	  "how calls are paired with returns: exact (the default), or perf" },
 	{ 0, "inline", NULL, option_flag, SETTING(profile.inlined),
 	  "show inlined functions too, from DWARF" },
 	{ 0, "mem", "[GROUP]", option_string, SETTING(memory),

@@ -10,6 +10,7 @@
 	X(bolt) \
 	X(llvm) \
 	X(lcov) \
+	X(sqlite) \
 	X(csv) \
 	X(parquet) \
 	/* end */

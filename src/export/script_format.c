@@ -6,9 +6,6 @@
 
 enum {
 	HARDWARE_BRANCHES = 4,
-	SOFTWARE_FAULTS = 2,
-	SOFTWARE_MINOR_FAULTS = 5,
-	SOFTWARE_MAJOR_FAULTS = 6,
 	SOFTWARE_DUMMY = 9,
 };
 
@@ -16,13 +13,6 @@ enum {
 static bool is_dummy(const struct perf_attr *attr)
 {
 	return attr->type == EVENT_SOFTWARE && attr->config == SOFTWARE_DUMMY;
-}
-
-static bool is_page_fault(const struct perf_attr *attr)
-{
-	return attr->type == EVENT_SOFTWARE &&
-	       (attr->config == SOFTWARE_FAULTS || attr->config == SOFTWARE_MINOR_FAULTS ||
-		attr->config == SOFTWARE_MAJOR_FAULTS);
 }
 
 /* When there are call chains, perf gives them `ip` and `sym` in a class that starts with a
@@ -83,7 +73,7 @@ static struct script_event describe(const struct script_format *format,
 		.branches = branches,
 		.shows_target = (choice->shown & FIELD_ADDR) ||
 				((attr->sample_type & SAMPLE_ADDR) && !choice->customized),
-		.addr_is_named = branches || is_page_fault(attr),
+		.addr_is_named = branches || perf_attr_counts_page_faults(attr),
 		.shows_chain = (choice->shown & FIELD_IP) && !style->hide_call_chains &&
 			       (attr->sample_type & SAMPLE_CALLCHAIN),
 	};

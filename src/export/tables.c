@@ -5,7 +5,8 @@
 #include "export/parquet.h"
 #include "stream/identity.h"
 
-static const struct table_kind *const kinds[] = { &spe_table, &samples_table, &branches_table };
+static const struct table_kind *const kinds[] = { &spe_table, &samples_table, &branches_table,
+						  &calls_table };
 
 /* Parquet has these after a table's own columns, so that many files can be read as one. */
 static const struct heading origin_headings[] = { { "host", DATUM_TEXT },
@@ -160,6 +161,7 @@ static int export_table(struct export_job *job, enum table_format format, struct
 		.itrace = job->options.itrace,
 		.progress = job->options.profile.progress,
 		.tally = &job->profile.tally,
+		.rules = job->options.profile.rules,
 		.format = format,
 		.output = job->output,
 	};

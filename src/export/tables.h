@@ -6,6 +6,7 @@
 
 #include "base/datum.h"
 #include "base/output.h"
+#include "stacks/profile.h"
 #include "stream/filter.h"
 #include "stream/itrace.h"
 #include "stream/tally.h"
@@ -19,6 +20,7 @@ struct table_job {
 	const char *itrace; /* the letters of --itrace, or NULL */
 	struct progress progress;
 	struct tally *tally; /* gets what was decoded */
+	enum stack_rules rules;
 	enum table_format format;
 	struct output *output;
 };
@@ -32,7 +34,7 @@ struct table_kind {
 		    struct hind_error *err);
 };
 
-extern const struct table_kind spe_table, samples_table, branches_table;
+extern const struct table_kind spe_table, samples_table, branches_table, calls_table;
 
 /* The writer keeps a copy of @headings. */
 int table_begin(struct table_writer *writer, const struct heading *headings, size_t count,

@@ -169,6 +169,20 @@ const char *image_name_as_in_perf(struct image *image, uint64_t offset, uint64_t
 	return NULL;
 }
 
+const struct symbol *image_symbol_as_in_perf(struct image *image, uint64_t offset,
+					     const char **name)
+{
+	struct symbol_table *own = symbols_of(image), *table = &image->counted_stubs;
+	const struct symbol *symbol = symbol_table_find(table, offset);
+
+	if (!symbol)
+		symbol = symbol_table_find(table = own, offset);
+	if (!symbol || (table == own && own->entries.items[symbol->index].is_stub))
+		return NULL;
+	*name = symbol_table_name(table, symbol);
+	return symbol;
+}
+
 const struct symbol *image_symbols(struct image *image, size_t *count)
 {
 	const struct symbol_table *table = symbols_of(image);

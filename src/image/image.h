@@ -119,6 +119,10 @@ const char *image_symbol_name(struct image *image, const struct symbol *symbol);
 const char *image_name_as_in_perf(struct image *image, uint64_t offset, uint64_t *distance);
 /* As in the file. */
 const char *image_symbol_linkage_name(struct image *image, const struct symbol *symbol);
+/* The same as a symbol, and NULL for a stub that perf has no name for. Sets *@name if it finds one.
+ */
+const struct symbol *image_symbol_as_in_perf(struct image *image, uint64_t offset,
+					     const char **name);
 /* All of them, in order of address. */
 const struct symbol *image_symbols(struct image *image, size_t *count);
 

@@ -28,6 +28,13 @@ static inline bool perf_attr_traces_branches(const struct perf_attr *attr)
 	       attr->sample_period == 1;
 }
 
+static inline bool perf_attr_counts_page_faults(const struct perf_attr *attr)
+{
+	const uint64_t all = 2, minor = 5, major = 6;
+	return attr->type == EVENT_SOFTWARE &&
+	       (attr->config == all || attr->config == minor || attr->config == major);
+}
+
 struct perf_build_id {
 	uint8_t bytes[PERF_BUILD_ID_MAX];
 	uint8_t size; /* 0 if there is none */

@@ -1,5 +1,6 @@
 #include "stacks/profile.h"
 
+#include "stacks/perf_profile.h"
 #include "stacks/stitch.h"
 #include "stream/feed.h"
 
@@ -143,6 +144,8 @@ static int run_pass(const struct recording *recording, const struct profile_opti
 	call_tree_free(&profile->tree);
 	latencies_free(&profile->latencies);
 	tally_free(&profile->tally);
+	if (options->rules == STACKS_PERF)
+		return perf_profile_fill(recording, options, sink, err, profile);
 	int status = start_pass(&pass, options, options->filter ? options->filter : &everything,
 				profile, err);
 	if (!status)

@@ -57,11 +57,19 @@ struct call_sink {
 	void *context;
 };
 
+enum stack_rules {
+	STACKS_EXACT,
+	/* Times and the counts of calls are then those of perf's branch samples, and what the
+	 * filter rejects is not seen at all. See perf_rules.h. */
+	STACKS_PERF,
+};
+
 struct profile_options {
 	/* What it rejects still shapes the stacks, but is not counted. NULL accepts all. */
 	const struct filter *filter;
 	bool inlined; /* the tree gets nodes for inlined functions, which have no calls */
 	struct progress progress;
+	enum stack_rules rules;
 
 	/* For stacks/sampled.h. */
 	const char *event;    /* only its samples; NULL for all */

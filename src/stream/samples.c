@@ -1,13 +1,17 @@
 #include "stream/samples.h"
 
-static int offer(const struct sample_sieve *sieve, const struct item *item, struct hind_error *err)
+bool sample_passes(const struct filter *filter, const struct item *item)
 {
 	const struct perf_sample *sample = &item->sample;
-	bool passes = filter_accepts_time(sieve->filter, sample->time) &&
-		      filter_accepts_cpu(sieve->filter, sample->cpu) &&
-		      filter_accepts_thread(sieve->filter, item->context.thread->pid, sample->tid,
-					    item->context.comm);
-	return passes ? sieve->visit(sieve->context, item, err) : 0;
+	return filter_accepts_time(filter, sample->time) &&
+	       filter_accepts_cpu(filter, sample->cpu) &&
+	       filter_accepts_thread(filter, item->context.thread->pid, sample->tid,
+				     item->context.comm);
+}
+
+static int offer(const struct sample_sieve *sieve, const struct item *item, struct hind_error *err)
+{
+	return sample_passes(sieve->filter, item) ? sieve->visit(sieve->context, item, err) : 0;
 }
 
 static int offer_counters(struct sample_sieve *sieve, const struct item *leader,

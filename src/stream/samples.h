@@ -5,6 +5,8 @@
 #include "base/table.h"
 #include "stream/source.h"
 
+bool sample_passes(const struct filter *filter, const struct item *item);
+
 /* @item is a sample. */
 typedef int sample_visitor(void *context, const struct item *item, struct hind_error *err);
 

@@ -17,6 +17,9 @@ struct sample_detail {
 	uint8_t code_size;	       /* how many bytes can be read there; may be 0 */
 	uint8_t code_mode;	       /* enum x86_mode */
 	uint64_t instructions, cycles; /* since its event's last sample that had them */
+	/* These two are for a branch of a PT trace. */
+	const struct stream *stream;
+	uint64_t executed; /* its thread's instructions since the last such sample, exactly */
 };
 
 enum item_kind {

@@ -63,7 +63,8 @@ static int prepare(struct synth *synth, struct hind_error *err)
 	plan_work(synth);
 
 	synth->tracks = calloc(recording->streams.queue_count + 1, sizeof(*synth->tracks));
-	if (!synth->tracks)
+	synth->unsampled = calloc(system_thread_count(recording->system), sizeof(uint64_t));
+	if (!synth->tracks || !synth->unsampled)
 		return fail_memory(err);
 	for (size_t i = 0; i < recording->streams.queue_count; i++)
 		synth->tracks[i].pace = first_pace(synth);
@@ -99,6 +100,7 @@ void synth_destroy(struct synth *synth)
 		free(synth->tracks[i].held.pebs);
 	}
 	free(synth->tracks);
+	free(synth->unsampled);
 	histories_free(&synth->histories);
 	table_free(&synth->pebs_events);
 	free(synth);
@@ -194,6 +196,16 @@ static int begin_record(struct synth *synth, const struct perf_record *record,
 	return record->type == RECORD_AUX_OUTPUT_HW_ID ? pebs_take_record(synth, record, err) : 0;
 }
 
+/* Gives the instructions that the current queue has just run to @thread. */
+static uint64_t *credit(struct synth *synth, const struct thread *thread)
+{
+	struct track *track = synth->track;
+
+	synth->unsampled[thread->index] += track->now.instructions - track->credited;
+	track->credited = track->now.instructions;
+	return &synth->unsampled[thread->index];
+}
+
 static int begin_item(struct synth *synth, struct hind_error *err)
 {
 	const struct merged *merged = &synth->merged;
@@ -203,6 +215,8 @@ static int begin_item(struct synth *synth, struct hind_error *err)
 	synth->track = &synth->tracks[merged->piece->chunk->stream->queue];
 	synth->history = NULL;
 	if (merged->kind == MERGED_EVENT) {
+		if (merged->event > merged->piece->trail.events.items)
+			credit(synth, merged->event[-1].context.thread);
 		synth->context = &merged->event->context;
 		synth->error_due = is_shown_gap(&synth->options.itrace, merged);
 		return notes_take_event(synth, err);
@@ -366,6 +380,12 @@ static void add_counts(struct synth *synth, enum synth_kind kind)
 		item->detail.instructions =
 			track->now.instructions - track->ipc_start[kind].instructions;
 		track->ipc_start[kind] = track->now;
+	}
+	if (kind == SYNTH_BRANCH) {
+		uint64_t *unsampled = credit(synth, synth->context->thread);
+		item->detail.stream = synth->merged.piece->chunk->stream;
+		item->detail.executed = *unsampled;
+		*unsampled = 0;
 	}
 	if (kind == SYNTH_BRANCH || synth->options.itrace.quick)
 		return;

@@ -49,6 +49,7 @@ struct track {
 	uint64_t cycles_read; /* by the last timing packet */
 	bool cycles_fresh;    /* no branch has been decided since */
 	size_t next_timing;
+	uint64_t credited; /* the instructions that have gone to a thread's `unsampled` */
 
 	struct pace pace;
 	uint64_t due; /* from pace_due(); 0 where a block starts */
@@ -90,6 +91,7 @@ struct synth {
 	struct feed *feed;
 	struct merge *merge;
 	struct track *tracks; /* by queue */
+	uint64_t *unsampled;  /* by thread: its instructions since its last branch sample */
 	struct histories histories;
 	struct table pebs_events; /* by CPU and counter: the id of its event */
 
