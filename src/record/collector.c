@@ -1,5 +1,7 @@
 #include "record/collector.h"
 
+#include "record/trace_unit.h"
+
 static int see_map(struct collector *collector, const struct perf_mmap *map, struct hind_error *err)
 {
 	TRY(trigger_see_map(collector->trigger, map, err));
@@ -152,11 +154,13 @@ int collect_snapshot(struct collector *collector, bool running, struct hind_erro
 	struct tap *tap = collector->tap;
 	vec_for_each(outlet, &tap->outlets)
 		tap_set_tracing(tap, outlet, false);
+	bool overlap = plan_aux_event(tap->plan)->unit->snapshots_overlap;
 	uint64_t reference = tap->kernel->read_counter();
 	vec_for_each(outlet, &tap->outlets) {
 		if (!outlet->ring.trace)
 			continue;
-		ring_take_snapshot(&outlet->ring, tap->plan->snapshot_size, &collector->buffer);
+		ring_take_snapshot(&outlet->ring, tap->plan->snapshot_size, overlap,
+				   &collector->buffer);
 		if (running)
 			tap_set_tracing(tap, outlet, true);
 		TRY(write_trace(collector, outlet, reference, err));

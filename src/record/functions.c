@@ -23,6 +23,8 @@ static int compare_symbols(const void *a, const void *b)
 
 static void settle(symbol_list *list)
 {
+	if (!list->items)
+		return;
 	vec_sort(list, compare_symbols);
 	size_t kept = 0;
 	vec_for_each(symbol, list)
@@ -82,11 +84,12 @@ int find_kernel_functions(const struct host *host, const char *name, struct hind
 	text_terminated(&lines);
 	size_t position = 0;
 	for (char *line; (line = next_line(&lines, &position));) {
-		struct symbol symbol = { 0 }, *open = out->count ? vec_last(out) : NULL;
+		struct symbol symbol = { 0 };
 		if (!take_hex_field(&line, &symbol.start) || !symbol.start || strlen(line) < 3)
 			continue;
-		if (open && open->end == open->start && symbol.start > open->start)
-			open->end = symbol.start;
+		vec_for_each(found, out)
+			if (found->end == found->start && symbol.start > found->start)
+				found->end = symbol.start;
 		line[2 + strcspn(line + 2, " \t")] = '\0';
 		symbol.end = symbol.start;
 		symbol.binding = line[0] == 't' ? STB_LOCAL : STB_GLOBAL;

@@ -202,11 +202,12 @@ int plan_aux(struct plan *plan, struct hind_error *err)
 	plan->data_ring_size = request->data_ring_size ? request->data_ring_size : DATA_RING;
 	TRY(check_ring(plan, "data", plan->data_ring_size, plan->host->page_size, err));
 	TRY(check_one_aux_event(plan, err));
-	if (plan_aux_event(plan))
-		move_group_to_front(plan, plan_aux_event(plan));
+	struct event *event = plan_aux_event(plan);
+	if (event)
+		move_group_to_front(plan, event);
 	TRY(choose_mode(plan, err));
 
-	struct event *event = plan_aux_event(plan);
+	event = plan_aux_event(plan);
 	if (!event)
 		return 0;
 	TRY(size_aux_ring(plan, err));

@@ -67,7 +67,7 @@ static bool has_lapped(const struct ring_pair *ring, uint64_t advance)
 	return false;
 }
 
-void ring_take_snapshot(struct ring_pair *ring, uint64_t most, struct text *out)
+void ring_take_snapshot(struct ring_pair *ring, uint64_t most, bool overlap, struct text *out)
 {
 	uint64_t head = load_head(&ring->page->aux_head), size = ring->trace_size;
 	uint64_t advance = (head - ring->last_head) & (size - 1);
@@ -76,10 +76,11 @@ void ring_take_snapshot(struct ring_pair *ring, uint64_t most, struct text *out)
 	else if (has_lapped(ring, advance))
 		advance += size;
 
-	copy_out(ring->trace, size, head, min_u64(min_u64(advance, size), most), out);
+	ring->position += advance;
+	uint64_t count = overlap && advance ? ring->position : advance;
+	copy_out(ring->trace, size, head, min_u64(min_u64(count, size), most), out);
 	copy_out(ring->trace, size, head, min_u64(WITNESS_SIZE, size), &ring->witness);
 	out->failed |= ring->witness.failed;
-	ring->position += advance;
 	ring->last_head = head;
 }
 

@@ -27,9 +27,9 @@ struct ring_pair {
 void ring_take_records(struct ring_pair *ring, struct text *out);
 /* Takes the trace that is new, and gives its room back. */
 void ring_take_trace(struct ring_pair *ring, struct text *out);
-/* For a ring that is overwritten, while its events are disabled: copies what is new since the last
- * snapshot, or its last @most bytes. */
-void ring_take_snapshot(struct ring_pair *ring, uint64_t most, struct text *out);
+/* For a ring that is overwritten, while its events are disabled: copies up to @most of its last
+ * bytes, or none if nothing is new. Only with @overlap does it repeat any of the last snapshot. */
+void ring_take_snapshot(struct ring_pair *ring, uint64_t most, bool overlap, struct text *out);
 
 /* How the kernel turns the hardware's counter into time. All zero if it does not say. */
 struct perf_time_conv ring_clock(const struct ring_pair *ring);

@@ -8,6 +8,9 @@
 struct trace_unit {
 	const char *pmu_prefix;
 	const char *time_term; /* turns its timestamps on */
+	/* PT decodes only from a PSB, so its readers join snapshots where they overlap. SPE's would
+	 * count the same records twice. */
+	bool snapshots_overlap;
 
 	/* Before the event's terms are applied. */
 	void (*set_defaults)(struct event *event);

@@ -193,4 +193,4 @@ static int describe(const struct plan *plan, const struct perf_time_conv *clock,
 	return 0;
 }
 
-const struct trace_unit pt_unit = { "intel_pt", "tsc", set_defaults, configure, describe };
+const struct trace_unit pt_unit = { "intel_pt", "tsc", true, set_defaults, configure, describe };

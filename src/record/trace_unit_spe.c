@@ -54,4 +54,5 @@ static int describe(const struct plan *plan, const struct perf_time_conv *clock,
 	return perf_writer_check(writer, err);
 }
 
-const struct trace_unit spe_unit = { "arm_spe", "ts_enable", set_defaults, configure, describe };
+const struct trace_unit spe_unit = { "arm_spe",	   "ts_enable", false,
+				     set_defaults, configure,	describe };

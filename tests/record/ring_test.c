@@ -26,10 +26,8 @@ static void check_snapshots(uint64_t size, bool head_counts_laps)
 			page.aux_head %= size;
 
 		uint64_t before = ring.position;
-		ring_take_snapshot(&ring, most, &snapshot);
+		ring_take_snapshot(&ring, most, false, &snapshot);
 		assert_true(ring.position - snapshot.size >= before);
-		if (amount < size && amount > size - 64)
-			continue; /* too little is left to tell, so a few bytes are repeated */
 		assert_int_equal(snapshot.size, min_u64(amount, most));
 		if (snapshot.size)
 			assert_memory_equal(snapshot.bytes, written.bytes + amount - snapshot.size,

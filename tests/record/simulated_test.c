@@ -143,6 +143,16 @@ static void snapshots_come_on_a_signal(void **state)
 				true_branches() - 1);
 }
 
+static void snapshots_that_overlap_lose_nothing(void **state)
+{
+	given_one_thread();
+	record("intel_pt/psb_period=0/u", (struct record_request){ .snapshot = true },
+	       (struct simulation){ "one.data", .burst = 1000, .snapshot_interval = 2 });
+	assert_in_range(totals.snapshots, 20, 1000);
+	for (size_t i = COUNT_OF(decoders); i--;)
+		assert_int_equal(expect_part_of_the_truth(decoders[i]), true_branches());
+}
+
 static void a_snapshot_that_never_wrapped_is_the_whole_truth(void **state)
 {
 	given_one_thread();
@@ -186,6 +196,7 @@ int main(void)
 		cmocka_unit_test(tracing_resumes_after_truncation),
 		cmocka_unit_test(the_snapshot_at_exit_is_the_end_of_the_truth),
 		cmocka_unit_test(snapshots_come_on_a_signal),
+		cmocka_unit_test(snapshots_that_overlap_lose_nothing),
 		cmocka_unit_test(a_snapshot_that_never_wrapped_is_the_whole_truth),
 		cmocka_unit_test(aux_samples_leave_the_ring_to_the_kernel),
 		cmocka_unit_test(spe_records_arrive_whole),

@@ -150,7 +150,8 @@ static void truncate_trace(struct lane *lane, uint64_t size)
 static void replay_trace(struct lane *lane)
 {
 	if (lane->disable_pending)
-		lane->disable_pending = lane->enabled = false;
+		lane->enabled = false;
+	lane->disable_pending = false;
 	if (!lane->enabled)
 		return;
 	uint64_t tail = __atomic_load_n(&lane->page->aux_tail, __ATOMIC_ACQUIRE);
