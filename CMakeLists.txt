@@ -34,6 +34,7 @@ endif()
 
 include(cmake/dependencies.cmake)
 include(cmake/library.cmake)
+include(cmake/page.cmake)
 
 file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(hindtrace_command ${command_sources})

@@ -132,3 +132,10 @@ void text_grouped(struct text *text, uint64_t value, int width)
 	}
 	append_padded(text, first, end, width, ' ');
 }
+
+void text_varint(struct text *text, uint64_t value)
+{
+	for (; value >= 0x80; value >>= 7)
+		text_char(text, (char)(value | 0x80));
+	text_char(text, (char)value);
+}

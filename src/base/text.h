@@ -58,6 +58,9 @@ void text_zero_padded(struct text *text, uint64_t value, int digits);
 /* As 1,234,567. */
 void text_grouped(struct text *text, uint64_t value, int width);
 
+/* Seven bits a byte, lowest first, as in protobuf and Thrift. */
+void text_varint(struct text *text, uint64_t value);
+
 /* Pads what was appended since @start to @width, as above. */
 void text_pad(struct text *text, size_t start, int width);
 

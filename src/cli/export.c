@@ -24,7 +24,7 @@ static int option_weight(void *field, const char *value, struct hind_error *err)
 
 static const struct option_spec export_options[] = {
 	{ 0, "format", "FORMAT", option_string, SETTING(format),
-	  "folded, sqlite, csv, parquet, bolt, llvm, lcov (default: by the output's extension)" },
+	  "html, perfetto, pprof, folded, sqlite, csv, parquet, bolt, llvm, lcov (default: by the output's extension)" },
 	{ 'o', "output", "FILE", option_string, SETTING(path),
 	  "the file to write, or - for standard output (the default)" },
 	{ 0, "table", "NAME", option_string, SETTING(options.table),
@@ -32,9 +32,13 @@ static const struct option_spec export_options[] = {
 	{ 0, "itrace", "[LETTERS]", option_string, SETTING(options.itrace),
 	  "for sqlite and the tables samples and branches: what to make of a trace, in perf's letters" },
 	{ 0, "weight", "WHAT", option_weight, SETTING(options.by_time),
-	  "for folded: instructions (the default), or time in nanoseconds" },
+	  "for folded and pprof: instructions (the default), or time in nanoseconds" },
 	{ 0, "stacks", "RULES", option_stack_rules, SETTING(options.profile.rules),
 	  "how calls are paired with returns: exact (the default), or perf" },
+	{ 0, "min-duration", "TIME", option_duration, SETTING(options.min_duration),
+	  "for perfetto: leave out shorter calls, as in 10us" },
+	{ 0, "max-size", "SIZE", option_size, SETTING(options.max_size),
+	  "for perfetto: keep the longest calls that fit (default: 200M)" },
 	{ 0, "inline", NULL, option_flag, SETTING(options.profile.inlined),
 	  "add inlined functions to call paths, from DWARF" },
 	{ 'e', "event", "NAME", option_string, SETTING(options.profile.event),
@@ -95,6 +99,8 @@ const struct command export_command = {
 	.usage = "--format FORMAT -o FILE [OPTIONS]",
 	.examples =
 		(const struct example[]){
+			{ "-o trace.html", "One page with a flame graph, a timeline and a table." },
+			{ "--format perfetto -o calls.pftrace", "A timeline for ui.perfetto.dev." },
 			{ "--format folded | flamegraph.pl > flame.svg", "Draw a flame graph." },
 			{ "--format parquet --table spe -o spe.parquet",
 			  "Every field of every Arm SPE record, for DuckDB or Spark." },
@@ -111,5 +117,6 @@ const struct command export_command = {
 			{ 0 },
 		},
 	.settings_size = sizeof(struct export_settings),
+	.defaults = &(const struct export_settings){ .options.max_size = 200 << 20 },
 	.run = run_export,
 };

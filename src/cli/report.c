@@ -1,19 +1,39 @@
+#include <sys/ioctl.h>
+
 #include "cli/input.h"
 #include "cli/messages.h"
 #include "cli/progress.h"
 #include "report/branch_report.h"
 #include "report/memory.h"
 #include "report/sample_report.h"
+#include "report/study_report.h"
+#include "report/tree_report.h"
 #include "stream/branch_counts.h"
+
+#define NO_LIMIT_GIVEN UINT64_MAX
+#define USUAL_MIN_PERCENT 0.5
+enum { USUAL_LIST_ROWS = 10, LEAST_SCREEN_ROWS = 20, ROWS_AROUND_TABLE = 8 };
 
 struct report_settings {
 	struct input_settings input;
 	struct filter_spec filter;
 	struct report_style style;
 	struct profile_options profile;
-	bool csv, json, branches;
+	bool csv, json, branches, tree;
+	double min_percent; /* negative if it was not given */
+	const char *function;
 	const char *memory; /* how --mem groups, or NULL without it */
 };
+
+static int option_percent(void *field, const char *value, struct hind_error *err)
+{
+	char *end;
+	double percent = *(double *)field = strtod(value, &end);
+
+	if (end > value && (!*end || strcmp(end, "%") == 0) && percent >= 0 && percent <= 100)
+		return 0;
+	return fail(err, HIND_ERR_ARGUMENT, "'%s' is not a percentage such as 0.5", value);
+}
 
 #define SETTING(name) offsetof(struct report_settings, name)
 
@@ -22,9 +42,15 @@ static const struct option_spec report_options[] = {
 	{ 0, "json", NULL, option_flag, SETTING(json), "print JSON, with times in nanoseconds" },
 	{ 's', "sort", "COLUMNS", option_string, SETTING(style.sort),
 	  "sort by these columns, named as in --csv (default: self_instructions, or self_period)" },
-	{ 0, "limit", "N", option_number, SETTING(style.limit), "print only the first N rows" },
 	{ 0, "stacks", "RULES", option_stack_rules, SETTING(profile.rules),
 	  "how calls are paired with returns: exact (the default), or perf" },
+	{ 0, "limit", "N", option_number, SETTING(style.limit),
+	  "print only the first N rows, or all for 0 (default: on a terminal, a screenful)" },
+	{ 0, "tree", NULL, option_flag, SETTING(tree), "show the call tree" },
+	{ 0, "min-percent", "PERCENT", option_percent, SETTING(min_percent),
+	  "for --tree: leave out smaller paths (default: 0.5, but 0 for CSV and JSON)" },
+	{ 0, "function", "NAME", option_string, SETTING(function),
+	  "show one function: its latency, callers, callees and slowest calls" },
 	{ 0, "inline", NULL, option_flag, SETTING(profile.inlined),
 	  "show inlined functions too, from DWARF" },
 	{ 0, "mem", "[GROUP]", option_string, SETTING(memory),
@@ -41,19 +67,46 @@ static const struct option_spec report_options[] = {
 	{ 0 },
 };
 
+static int report_one_function(const struct recording *recording,
+			       const struct report_settings *settings, struct profile *profile,
+			       struct hind_error *err)
+{
+	AUTO(study_free) struct study study = { 0 };
+	struct output output = standard_output();
+	/* There is no end to the calls, so --limit 0 does not list them all. */
+	size_t slowest = settings->style.limit ? settings->style.limit : USUAL_LIST_ROWS;
+
+	TRY(study_function(recording, &settings->profile, settings->function, slowest, profile, err,
+			   &study));
+	progress_end();
+	vec_for_each(other, &study.namesakes)
+		print_message("there is also --function '%s:%s'", other->function->dso,
+			      other->function->name);
+	if (settings->style.grid == GRID_TABLE)
+		TRY(report_heading(recording, profile, &output, err));
+	TRY(report_study(&study, &settings->style, &output, err));
+	return input_finish(recording, &profile->tally);
+}
+
 static int report_trace(const struct recording *recording, struct report_settings *settings,
 			struct hind_error *err)
 {
 	AUTO(profile_free) struct profile profile = { 0 };
 	struct output output = standard_output();
 
+	TRY(report_functions_check(&settings->style, err));
 	settings->profile.progress = progress_begin("Decoding", OUTPUT_AFTERWARDS);
-	TRY(profile_build(recording, &settings->profile, err, &profile));
+	TRY(profile_build_any(recording, &settings->profile, err, &profile));
+	if (settings->function)
+		return report_one_function(recording, settings, &profile, err);
 	progress_end();
 
 	if (settings->style.grid == GRID_TABLE)
 		TRY(report_heading(recording, &profile, &output, err));
-	TRY(report_functions(&profile, &settings->style, &output, err));
+	if (settings->tree)
+		TRY(report_tree(&profile, &settings->style, settings->min_percent, &output, err));
+	else
+		TRY(report_functions(&profile, &settings->style, &output, err));
 	return input_finish(recording, &profile.tally);
 }
 
@@ -77,6 +130,7 @@ static int report_sampled(const struct recording *recording, struct report_setti
 	AUTO(sampled_profile_free) struct sampled_profile profile = { 0 };
 	struct output output = standard_output();
 
+	TRY(report_samples_check(&settings->style, err));
 	settings->profile.progress = progress_begin("Reading", OUTPUT_AFTERWARDS);
 	TRY(sampled_profile_build(recording, &settings->profile, err, &profile));
 	progress_end();
@@ -99,6 +153,42 @@ static int report_edges(const struct recording *recording, const struct report_s
 	return input_finish(recording, &tally);
 }
 
+static int check_view(const struct report_settings *settings, struct hind_error *err)
+{
+	if (settings->tree + !!settings->function + !!settings->memory + settings->branches > 1)
+		return fail(err, HIND_ERR_ARGUMENT,
+			    "give only one of --tree, --function, --mem and --branches");
+	if (settings->style.sort && (settings->tree || settings->function))
+		return fail(err, HIND_ERR_ARGUMENT,
+			    "--sort does not apply to --tree or --function");
+	if (settings->function && settings->csv)
+		return fail(err, HIND_ERR_ARGUMENT,
+			    "--function prints several tables; give --json instead of --csv");
+	if (settings->min_percent >= 0 && !settings->tree)
+		return fail(err, HIND_ERR_ARGUMENT, "--min-percent is only for --tree");
+	return 0;
+}
+
+/* People get what they can take in, and programs get everything. */
+static void choose_limits(struct report_settings *settings)
+{
+	struct report_style *style = &settings->style;
+	bool for_people = style->grid == GRID_TABLE;
+	struct winsize screen = { 0 };
+
+	if (settings->min_percent < 0)
+		settings->min_percent = for_people ? USUAL_MIN_PERCENT : 0;
+	if (style->limit != NO_LIMIT_GIVEN)
+		return;
+	style->limit = for_people && settings->function ? USUAL_LIST_ROWS : 0;
+	if (for_people && !settings->function && !settings->tree &&
+	    !ioctl(STDOUT_FILENO, TIOCGWINSZ, &screen)) {
+		style->limit = max_u64(screen.ws_row, LEAST_SCREEN_ROWS + ROWS_AROUND_TABLE) -
+			       ROWS_AROUND_TABLE;
+		style->limit_is_screen = true;
+	}
+}
+
 static int run_report(void *data, char **words, struct hind_error *err)
 {
 	(void)words;
@@ -106,12 +196,16 @@ static int run_report(void *data, char **words, struct hind_error *err)
 	if (settings->csv && settings->json)
 		return fail(err, HIND_ERR_ARGUMENT, "give only one of --csv and --json");
 	settings->style.grid = settings->csv ? GRID_CSV : settings->json ? GRID_JSON : GRID_TABLE;
+	TRY(check_view(settings, err));
+	choose_limits(settings);
 
 	AUTO_RECORDING struct recording *recording = NULL;
 	TRY(input_open_trace(&settings->input, &settings->profile.itrace, err, &recording));
 	AUTO(filter_free) struct filter filter = { 0 };
 	TRY(filter_init(&settings->filter, recording_header(recording), err, &filter));
 	settings->profile.filter = &filter;
+	if (settings->tree || settings->function)
+		return report_trace(recording, settings, err);
 	if (settings->memory || recording->has_spe)
 		return report_accesses(recording, settings, err);
 	if (settings->branches)
@@ -131,6 +225,8 @@ const struct command report_command = {
 		(const struct example[]){
 			{ "--limit 20", "The 20 functions that ran the most instructions." },
 			{ "--sort max_ns", "Find the functions with the slowest calls." },
+			{ "--function malloc", "See why one function's slowest call was slow." },
+			{ "--tree --min-percent 2", "The main branches of the call tree." },
 			{ "--mem=cacheline --limit 20", "The 20 cache lines that cost the most." },
 			{ "--csv --tid 1234", "One thread, for a spreadsheet." },
 			{ "--branches --limit 10",
@@ -146,5 +242,7 @@ const struct command report_command = {
 			{ 0 },
 		},
 	.settings_size = sizeof(struct report_settings),
+	.defaults =
+		&(const struct report_settings){ .style.limit = NO_LIMIT_GIVEN, .min_percent = -1 },
 	.run = run_report,
 };

@@ -6,6 +6,9 @@
 /* X(NAME) registers NAME_exporter. */
 /* clang-format off */
 #define EXPORTERS(X) \
+	X(html) \
+	X(perfetto) \
+	X(pprof) \
 	X(folded) \
 	X(bolt) \
 	X(llvm) \

@@ -6,12 +6,13 @@
 #include "base/output.h"
 #include "stacks/profile.h"
 
-/* All zero is the default. A format ignores what is not for it. */
+/* All zero is the default, but for `max_size`. A format ignores what is not for it. */
 struct export_options {
-	struct profile_options profile; /* its filter is not NULL, and is for every format */
-	bool by_time;			/* weigh by nanoseconds, and not by instructions */
-	const char *binary;		/* see subject_choose() */
-	const char *table, *itrace;	/* as typed; NULL for what suits the recording */
+	struct profile_options profile;	 /* its filter is not NULL, and is for every format */
+	bool by_time;			 /* weigh by nanoseconds, and not by instructions */
+	uint64_t min_duration, max_size; /* of a timeline: nanoseconds, and bytes */
+	const char *binary;		 /* see subject_choose() */
+	const char *table, *itrace;	 /* as typed; NULL for what suits the recording */
 };
 
 struct export_job {

@@ -97,8 +97,9 @@ static void make_dictionary(struct parquet_encoder *encoder, enum datum_type typ
 	memset(encoder->slots, 0, sizeof(encoder->slots));
 	encoder->distinct_count = encoder->dictionary.size = 0;
 	for (size_t i = 0; i < chunk->count; i++)
-		encoder->indexes[i] = i && values[i] == values[i - 1] ? encoder->indexes[i - 1]
-								      : index_of(encoder, values[i]);
+		encoder->indexes[i] = i && values[i] == values[i - 1]
+					      ? encoder->indexes[i - 1]
+					      : index_of(encoder, values[i]);
 	for (size_t i = 0; i < encoder->distinct_count; i++) {
 		add_plain(&encoder->dictionary, type, encoder->distinct[i]);
 		encoder->starts[i + 1] = encoder->dictionary.size;
@@ -109,10 +110,10 @@ static void add_levels(struct text *page, const struct parquet_chunk *chunk, siz
 {
 	begin_sized(page);
 	if (!chunk->count || chunk->count == rows) {
-		thrift_varint(page, rows << 1);
+		text_varint(page, rows << 1);
 		text_char(page, chunk->count != 0);
 	} else {
-		thrift_varint(page, (rows + 7) / 8 << 1 | 1);
+		text_varint(page, (rows + 7) / 8 << 1 | 1);
 		text_bytes(page, chunk->present, (rows + 7) / 8);
 	}
 	end_sized(page, 0);
@@ -126,11 +127,11 @@ static void add_indexes(struct parquet_encoder *encoder, size_t count)
 
 	text_char(page, (char)(8 * width));
 	if (encoder->distinct_count == 1) {
-		thrift_varint(page, count << 1);
+		text_varint(page, count << 1);
 		text_char(page, 0);
 		return;
 	}
-	thrift_varint(page, (count + 7) / 8 << 1 | 1);
+	text_varint(page, (count + 7) / 8 << 1 | 1);
 	char *end = text_reserve(page, count * width + sizeof(uint32_t));
 	if (!end)
 		return;
@@ -144,7 +145,8 @@ static void add_values(struct parquet_encoder *encoder, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
 		const size_t *start = &encoder->starts[encoder->indexes[i]];
-		text_bytes(&encoder->page, encoder->dictionary.bytes + start[0], start[1] - start[0]);
+		text_bytes(&encoder->page, encoder->dictionary.bytes + start[0],
+			   start[1] - start[0]);
 	}
 }
 
@@ -198,7 +200,8 @@ static struct bytes bytes_of(const struct parquet_encoder *encoder, enum datum_t
 	size_t start = encoder->starts[index];
 	if (type == DATUM_HEX || type == DATUM_TEXT)
 		start += sizeof(uint32_t);
-	return (struct bytes){ encoder->dictionary.bytes + start, encoder->starts[index + 1] - start };
+	return (struct bytes){ encoder->dictionary.bytes + start,
+			       encoder->starts[index + 1] - start };
 }
 
 static bool is_less(const struct parquet_encoder *encoder, enum datum_type type, size_t left,
@@ -278,8 +281,8 @@ int parquet_encode(struct parquet_encoder *encoder, const struct heading *headin
 		return fail_memory(err);
 
 	/* Texts always have one, so that a page is no larger than the copies in memory. */
-	bool by_index = chunk->count &&
-			(heading->type == DATUM_TEXT || 2 * encoder->distinct_count <= chunk->count);
+	bool by_index = chunk->count && (heading->type == DATUM_TEXT ||
+					 2 * encoder->distinct_count <= chunk->count);
 	struct extent extent = { .start = sink->position + sink->pages->size };
 	uint64_t plain_before = sink->plain_size;
 	if (by_index)
@@ -293,7 +296,8 @@ int parquet_encode(struct parquet_encoder *encoder, const struct heading *headin
 	add_levels(&encoder->page, chunk, rows);
 	(by_index ? add_indexes : add_values)(encoder, chunk->count);
 	int32_t encoding = by_index ? ENCODING_DICTIONARY : ENCODING_PLAIN;
-	TRY(add_page(encoder, (struct page){ &encoder->page, DATA_PAGE, encoding, rows }, sink, err));
+	TRY(add_page(encoder, (struct page){ &encoder->page, DATA_PAGE, encoding, rows }, sink,
+		     err));
 
 	extent.end = sink->position + sink->pages->size;
 	extent.plain_size = sink->plain_size - plain_before;

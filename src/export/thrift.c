@@ -1,20 +1,13 @@
 #include "export/thrift.h"
 
-void thrift_varint(struct text *out, uint64_t value)
-{
-	for (; value >= 0x80; value >>= 7)
-		text_char(out, (char)(value | 0x80));
-	text_char(out, (char)value);
-}
-
 void thrift_put_integer(struct text *out, int64_t value)
 {
-	thrift_varint(out, (uint64_t)value << 1 ^ (value < 0 ? UINT64_MAX : 0));
+	text_varint(out, (uint64_t)value << 1 ^ (value < 0 ? UINT64_MAX : 0));
 }
 
 void thrift_put_binary(struct text *out, const void *bytes, size_t size)
 {
-	thrift_varint(out, size);
+	text_varint(out, size);
 	text_bytes(out, bytes, size);
 }
 
@@ -65,5 +58,5 @@ void thrift_list(struct thrift *thrift, unsigned field, enum thrift_type type, s
 	begin_field(thrift, field, THRIFT_LIST);
 	text_char(thrift->out, (char)(min_u64(count, COUNT_FOLLOWS) << 4 | type));
 	if (count >= COUNT_FOLLOWS)
-		thrift_varint(thrift->out, count);
+		text_varint(thrift->out, count);
 }

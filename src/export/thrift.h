@@ -18,8 +18,6 @@ struct thrift {
 	unsigned last_field;
 };
 
-void thrift_varint(struct text *out, uint64_t value);
-
 /* These three write a value alone, as the items of a list are. */
 void thrift_put_integer(struct text *out, int64_t value);
 void thrift_put_binary(struct text *out, const void *bytes, size_t size);

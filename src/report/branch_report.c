@@ -136,6 +136,7 @@ int report_branches(const struct recording *recording, const struct edge_counts 
 		TRY(style->grid == GRID_TABLE
 			    ? write_table(part, &grid, style->limit, &heading, output, err)
 			    : grid_append(&all, &grid, style->limit, err));
+		TRY(report_rest(&grid, style, output, err));
 	}
 	return style->grid == GRID_TABLE ? 0 : grid_write(&all, style->grid, 0, output, err);
 }

@@ -129,6 +129,12 @@ static void add_hundredths(struct text *text, uint64_t value)
 	text_zero_padded(text, value % 100, 2);
 }
 
+int grid_check_keys(const struct column *columns, const char *keys, struct hind_error *err)
+{
+	AUTO(grid_free) struct grid grid = { columns };
+	return keys ? grid_sort(&grid, keys, err) : 0;
+}
+
 static void add_table_cell(const struct grid *grid, const struct column *column, union cell cell,
 			   struct text *text)
 {
@@ -136,6 +142,8 @@ static void add_table_cell(const struct grid *grid, const struct column *column,
 		text_name(text, cell.text, 0);
 	else if (column->kind == COLUMN_ADDRESS)
 		text_hex(text, cell.number, 0);
+	else if (column->kind == COLUMN_ID)
+		text_signed(text, (int64_t)cell.number, 0);
 	else if (cell.number == CELL_UNKNOWN)
 		text_char(text, '-');
 	else if (column->kind == COLUMN_DURATION)
@@ -161,20 +169,22 @@ static struct table_layout lay_out(const struct grid *grid, size_t rows)
 	AUTO_TEXT struct text trial = { 0 };
 
 	for (size_t i = 0; i < count; i++)
-		if (grid->columns[i].kind != COLUMN_TEXT)
+		if (grid->columns[i].title && grid->columns[i].kind != COLUMN_TEXT)
 			layout.order[layout.count++] = i;
 	for (size_t i = count; i--;)
-		if (grid->columns[i].kind == COLUMN_TEXT)
+		if (grid->columns[i].title && grid->columns[i].kind == COLUMN_TEXT)
 			layout.order[layout.count++] = i;
 
 	for (size_t i = 0; i < count; i++) {
 		const struct column *column = &grid->columns[i];
+		if (!column->title)
+			continue;
 		size_t width = strlen(column->title);
 		for (size_t row = 0; row < rows; row++, trial.size = 0) {
 			add_table_cell(grid, column, grid->cells.items[row * count + i], &trial);
 			width = max_u64(width, min_u64(trial.size, WIDEST_PADDED_TEXT));
 		}
-		bool is_last = i == layout.order[count - 1];
+		bool is_last = i == layout.order[layout.count - 1];
 		layout.widths[i] = column->kind != COLUMN_TEXT ? (int)width
 				   : is_last		       ? 0
 							       : -(int)width;
@@ -218,6 +228,8 @@ static void add_data_row(const struct grid *grid, bool json, const union cell *r
 			text_string(text, json ? "null" : "");
 		else if (column->kind == COLUMN_HUNDREDTHS)
 			add_hundredths(text, row->number);
+		else if (column->kind == COLUMN_ID)
+			text_signed(text, (int64_t)row->number, 0);
 		else
 			text_unsigned(text, row->number, 0);
 	}

@@ -8,7 +8,14 @@
 enum grid_style { GRID_TABLE, GRID_CSV, GRID_JSON };
 
 /* A duration is in nanoseconds, except in a table. Hundredths are shown as in 12.34. */
-enum column_kind { COLUMN_TEXT, COLUMN_COUNT, COLUMN_DURATION, COLUMN_ADDRESS, COLUMN_HUNDREDTHS };
+enum column_kind {
+	COLUMN_TEXT,
+	COLUMN_COUNT,
+	COLUMN_DURATION,
+	COLUMN_ADDRESS,
+	COLUMN_ID,
+	COLUMN_HUNDREDTHS
+};
 
 /* A number that is "-" in a table, empty in CSV and null in JSON, and that sorts last. It is not
  * for addresses. */
@@ -16,8 +23,8 @@ enum column_kind { COLUMN_TEXT, COLUMN_COUNT, COLUMN_DURATION, COLUMN_ADDRESS, C
 
 /* A list of these ends with { 0 }. */
 struct column {
-	const char *key; /* in CSV, in JSON and for --sort */
-	const char *title;
+	const char *key;   /* in CSV, in JSON and for --sort */
+	const char *title; /* NULL for one that a table leaves out */
 	enum column_kind kind;
 	bool shows_share; /* a table adds its percentage of the grid's `whole` */
 };
@@ -41,6 +48,8 @@ int grid_add_row(struct grid *grid, const union cell *cells, struct hind_error *
 /* Adds the first @most rows, or all for 0, of a grid with the same columns. */
 int grid_append(struct grid *grid, const struct grid *other, size_t most, struct hind_error *err);
 
+/* Fails as grid_sort() would, before there are rows. @keys may be NULL. */
+int grid_check_keys(const struct column *columns, const char *keys, struct hind_error *err);
 /* Sorts by a list of keys with commas between: numbers fall and text rises. Equal rows keep their
  * order. */
 int grid_sort(struct grid *grid, const char *keys, struct hind_error *err);

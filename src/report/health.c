@@ -25,6 +25,14 @@ static const struct cause {
 
 static const char guest_advice[] = "a virtual machine's code cannot be followed; record inside it";
 
+const char *health_gap_name(uint8_t cause)
+{
+	for (size_t i = 0; i < COUNT_OF(causes); i++)
+		if (causes[i].cause == cause)
+			return causes[i].name;
+	return "between snapshots";
+}
+
 struct missing_file {
 	const struct image_description *description;
 	const char *problem;

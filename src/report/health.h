@@ -5,6 +5,9 @@
 #include "base/text.h"
 #include "stream/tally.h"
 
+/* For people, as in "lost data". 0 is the time between two snapshots. */
+const char *health_gap_name(uint8_t cause);
+
 /* A section for people. */
 void health_text(const struct recording *recording, const struct tally *tally, struct text *text);
 /* A JSON object. */

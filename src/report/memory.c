@@ -267,5 +267,5 @@ int report_memory(const struct recording *recording, const struct memory_options
 	TRY(grid_sort(&grid, "latency,samples", err));
 	if (options->style.sort)
 		TRY(grid_sort(&grid, options->style.sort, err));
-	return grid_write(&grid, options->style.grid, options->style.limit, output, err);
+	return report_grid(&grid, &options->style, output, err);
 }

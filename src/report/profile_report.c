@@ -17,6 +17,26 @@ static const struct column function_columns[] = {
 	{ 0 },
 };
 
+int report_rest(const struct grid *grid, const struct report_style *style, struct output *output,
+		struct hind_error *err)
+{
+	AUTO_TEXT struct text text = { 0 };
+
+	if (style->limit_is_screen && grid_row_count(grid) > style->limit) {
+		text_string(&text, "and ");
+		text_grouped(&text, grid_row_count(grid) - style->limit, 0);
+		text_string(&text, " more; to see all, give --limit 0 or pipe to less\n");
+	}
+	return output_flush(output, &text, err);
+}
+
+int report_grid(const struct grid *grid, const struct report_style *style, struct output *output,
+		struct hind_error *err)
+{
+	TRY(grid_write(grid, style->grid, style->limit, output, err));
+	return report_rest(grid, style, output, err);
+}
+
 int report_heading(const struct recording *recording, const struct profile *profile,
 		   struct output *output, struct hind_error *err)
 {
@@ -31,6 +51,12 @@ int report_heading(const struct recording *recording, const struct profile *prof
 	text_name(&text, recording->name, 0);
 	text_string(&text, ": ");
 	text_grouped(&text, total.count, 0);
+	if (profile->event) {
+		text_string(&text, total.count == 1 ? " sample of " : " samples of ");
+		text_name(&text, profile->event, 0);
+		text_string(&text, "\n\n");
+		return output_flush(output, &text, err);
+	}
 	text_string(&text, " instructions, ");
 	text_grouped(&text, calls, 0);
 	text_string(&text, " calls");
@@ -72,6 +98,11 @@ static int fill_grid(const struct profile *profile, const struct call_outline *o
 	return 0;
 }
 
+int report_functions_check(const struct report_style *style, struct hind_error *err)
+{
+	return grid_check_keys(function_columns, style->sort, err);
+}
+
 int report_functions(const struct profile *profile, const struct report_style *style,
 		     struct output *output, struct hind_error *err)
 {
@@ -87,5 +118,5 @@ int report_functions(const struct profile *profile, const struct report_style *s
 	TRY(grid_sort(&grid, "self_instructions,function,dso", err));
 	if (style->sort)
 		TRY(grid_sort(&grid, style->sort, err));
-	return grid_write(&grid, style->grid, style->limit, output, err);
+	return report_grid(&grid, style, output, err);
 }

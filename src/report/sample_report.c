@@ -63,6 +63,11 @@ static int write_table(const struct event_profile *event, const struct grid *gri
 	return grid_write_table(grid, keys, limit, output, err);
 }
 
+int report_samples_check(const struct report_style *style, struct hind_error *err)
+{
+	return grid_check_keys(columns, style->sort, err);
+}
+
 int report_samples(const struct recording *recording, const struct sampled_profile *profile,
 		   const struct report_style *style, struct output *output, struct hind_error *err)
 {
@@ -79,6 +84,7 @@ int report_samples(const struct recording *recording, const struct sampled_profi
 		text_string(&heading, event == profile->events.items ? "" : "\n");
 		text_name(&heading, recording->name, 0);
 		TRY(write_table(event, &grid, style->limit, &heading, output, err));
+		TRY(report_rest(&grid, style, output, err));
 	}
 	if (style->grid != GRID_TABLE)
 		return grid_write(&all, style->grid, 0, output, err);

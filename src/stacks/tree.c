@@ -98,6 +98,15 @@ uint32_t call_outline_next(const struct call_outline *outline, uint32_t node, bo
 	return outline->nodes[node].next_sibling;
 }
 
+double call_outline_share(const struct call_outline *outline, struct weight weight)
+{
+	struct weight whole = outline->nodes[CALL_TREE_ROOT].total;
+	double count = (double)weight.count / (double)max_u64(whole.count, 1);
+	double amount = (double)weight.amount / (double)max_u64(whole.amount, 1);
+
+	return count > amount ? count : amount;
+}
+
 /* What call_outline_functions() keeps while it walks. */
 struct summing {
 	struct table rows;	 /* by function: one more than its row */

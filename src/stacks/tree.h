@@ -71,6 +71,9 @@ void call_outline_free(struct call_outline *outline);
 /* The node after @node, parents before children; 0 at the end. Start from CALL_TREE_ROOT. */
 uint32_t call_outline_next(const struct call_outline *outline, uint32_t node, bool skip_children);
 
+/* The larger of @weight's two shares of the whole, from 0 to 1. */
+double call_outline_share(const struct call_outline *outline, struct weight weight);
+
 struct function_total {
 	const struct function *function;
 	uint64_t calls;

@@ -1,0 +1,46 @@
+#include "export/protobuf.h"
+
+#include "base/escape.h"
+
+enum { WIRE_VARINT = 0, WIRE_SIZED = 2, LONGEST_VARINT = 10 };
+
+void protobuf_number(struct text *out, unsigned field, uint64_t value)
+{
+	text_varint(out, field << 3 | WIRE_VARINT);
+	text_varint(out, value);
+}
+
+void protobuf_name(struct text *out, unsigned field, const char *name)
+{
+	size_t begun = protobuf_begin(out, field);
+	text_name(out, name, 0);
+	protobuf_end(out, begun);
+}
+
+size_t protobuf_begin(struct text *out, unsigned field)
+{
+	text_varint(out, field << 3 | WIRE_SIZED);
+	text_char(out, 0); /* enough for the size of most */
+	return out->size;
+}
+
+void protobuf_end(struct text *out, size_t begun)
+{
+	size_t size = out->size - begun;
+	if (out->failed)
+		return;
+	if (LIKELY(size < 0x80)) {
+		out->bytes[begun - 1] = (char)size;
+		return;
+	}
+
+	char encoded[LONGEST_VARINT];
+	text_varint(out, size);
+	if (out->failed)
+		return;
+	size_t length = out->size - begun - size;
+	memcpy(encoded, out->bytes + begun + size, length);
+	memmove(out->bytes + begun - 1 + length, out->bytes + begun, size);
+	memcpy(out->bytes + begun - 1, encoded, length);
+	out->size--;
+}

@@ -1,0 +1,37 @@
+/* Picks the longest calls out of a replay, in memory that follows only how many are wanted. */
+#ifndef REPORT_LONGEST_H
+#define REPORT_LONGEST_H
+
+#include <stdatomic.h>
+
+#include "stacks/profile.h"
+
+/* A trace without times has its instructions for a clock. */
+static inline uint64_t clock_of(const struct counters *counters, bool timeless)
+{
+	return timeless ? counters->instructions : counters->time;
+}
+
+/* Each CPU has its own idle task and its own unknown one, whose calls do not nest with those of
+ * the others. So a thread's index and this name one row of a timeline. */
+static inline int32_t lane_cpu(const struct thread *thread, int32_t cpu)
+{
+	return thread->tid <= 0 ? cpu : -1;
+}
+
+/* The caller sets the first two, and leaves the rest zero. */
+struct longest_calls {
+	size_t most;
+	bool timeless;
+	VEC(struct call) calls;
+	_Atomic uint64_t too_short; /* what is shorter has no chance any more */
+};
+
+/* For call_sink.wants, on any thread. */
+bool longest_may_take(const struct longest_calls *longest, uint64_t nanoseconds);
+int longest_offer(struct longest_calls *longest, const struct call *call, struct hind_error *err);
+/* Leaves at most `most` calls, longest first. A call comes after its parent. */
+void longest_finish(struct longest_calls *longest);
+void longest_free(struct longest_calls *longest);
+
+#endif
