@@ -22,6 +22,9 @@ struct snippet {
 	size_t size;
 };
 
+static const char nothing[USUAL_PIECE];
+static const struct snippet no_snippet = { nothing };
+
 struct cached_rest {
 	const struct layout *kernel;
 	struct snippet snippet;
@@ -69,12 +72,10 @@ static void spe_script_free(struct spe_script *script)
 
 static ALWAYS_INLINE struct snippet snippet_of(struct spe_script *script, struct text *text)
 {
-	static const char nothing[USUAL_PIECE];
-
 	if (LIKELY(text_reserve(text, USUAL_PIECE) && !text->failed))
 		return (struct snippet){ text->bytes, text->size };
 	script->lines.failed = true;
-	return (struct snippet){ nothing };
+	return no_snippet;
 }
 
 static ALWAYS_INLINE char *put(char *end, struct snippet snippet)
@@ -186,7 +187,7 @@ static void add_lines(struct spe_script *script, const struct spe_operation *ope
 		return;
 
 	struct snippet start = snippet_of(script, &who->text);
-	struct snippet time = time_snippet(script, operation->time), rest = { 0 };
+	struct snippet time = time_snippet(script, operation->time), rest = no_snippet;
 	unsigned outdating = 0; /* the events for which `rest` has to be formatted again */
 	if (script->rest.fields & RECORD_FIELDS)
 		outdating = spe_sampler_changes(script->sampler, events);

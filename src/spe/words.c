@@ -41,7 +41,7 @@ enum trait_kind {
 /* A word applies if the subclass has `value` under `mask`. They are in the order printed. */
 static const struct trait {
 	uint8_t class, mask, value;
-	const char *word;
+	char word[sizeof("CR-NON-BL-RET")];
 	enum trait_kind kind;
 } traits[] = {
 	{ SPE_CLASS_OTHER, 0x89, 0x08, "EVLEN", VECTOR_LENGTH },

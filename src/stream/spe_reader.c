@@ -88,7 +88,8 @@ static int start_queues(struct spe_reader *reader, struct hind_error *err)
 	}
 	for (struct spe_queue *queue = reader->queues; queue < reader->queues + count; queue++) {
 		const struct filter *filter = reader->options.filter;
-		if (filter && !filter_accepts_cpu(filter, queue->scanner.stream->cpu))
+		const struct stream *first = queue->scanner.stream;
+		if (!first || (filter && !filter_accepts_cpu(filter, first->cpu)))
 			continue;
 		queue->operation.origin.queue = queue - reader->queues;
 		TRY(advance(reader, queue, err));
