@@ -1,8 +1,7 @@
 #include "image/unwind.h"
 #include "stacks/stack.h"
 
-/* How far a search goes, so that a leap takes bounded time. A frame that a landing pad or an
- * address names is looked for at any depth, since finding it shortens the stack. */
+/* How far a search goes, so that a leap takes bounded time. */
 enum { MOST_COMPARED = 64, MOST_CANDIDATES = 256, MOST_SEARCHED = 4096 };
 
 /* Why a frame may be the one that goes on; the later, the surer. */
@@ -29,6 +28,23 @@ static int agreement(const struct frame *frames, size_t depth, struct callers ca
 		agreed++;
 	}
 	return agreed;
+}
+
+/* Nothing that is found later can be better. */
+static bool is_certain(const struct candidate *candidate, struct callers callers)
+{
+	return candidate->clue > CLUE_FUNCTION &&
+	       (size_t)candidate->agreement ==
+		       min_u64(min_u64(callers.count, MOST_COMPARED), candidate->depth);
+}
+
+/* Whether a search may go on down to @depth. A long one spends the credit that the stack earned as
+ * it grew, so one leap can unwind any depth, and many leaps on a deep stack stay cheap. */
+static bool may_search(struct stack *stack, size_t depth)
+{
+	if (stack->frames.count - depth <= MOST_SEARCHED)
+		return true;
+	return stack->search_credit && stack->search_credit--;
 }
 
 /* Of equal ones, the first stays. */
@@ -67,13 +83,15 @@ static void consider_parked(const struct stitcher *stitcher, const struct stack 
 	}
 }
 
-static void consider_running(const struct stitcher *stitcher, const struct stack *stack,
+static void consider_running(const struct stitcher *stitcher, struct stack *stack,
 			     const struct spot *to, struct callers callers, struct candidate *best)
 {
 	const struct frame *frames = stack->frames.items;
 	size_t count = stack->frames.count;
 
-	for (size_t depth = count, found = 0; found < MOST_CANDIDATES; depth--) {
+	for (size_t depth = count, found = 0;
+	     found < MOST_CANDIDATES && !is_certain(best, callers) && may_search(stack, depth);
+	     depth--) {
 		const struct frame *top = depth ? &frames[depth - 1] : NULL;
 		enum clue clue = CLUE_NONE;
 		if (top && top->saved_ip == to->ip)
@@ -87,14 +105,14 @@ static void consider_running(const struct stitcher *stitcher, const struct stack
 		if (clue)
 			consider(best, (struct candidate){ clue, agreement(frames, depth, callers),
 							   depth });
-		found += clue > CLUE_FUNCTION || count - depth > MOST_SEARCHED * 256;
+		found += clue > CLUE_FUNCTION;
 		if (!depth)
 			break;
 	}
 }
 
 /* How many frames are left when an exception lands at @to, or 0 if none would land there. */
-static size_t depth_of_landing(const struct stack *stack, const struct spot *to)
+static size_t depth_of_landing(struct stack *stack, const struct spot *to)
 {
 	const struct mapping *mapping = to->mapping;
 	struct unwind_entry entry;
@@ -104,7 +122,7 @@ static size_t depth_of_landing(const struct stack *stack, const struct spot *to)
 	uint64_t bias = mapping->start - mapping->offset;
 	if (!unwind_entry_at(mapping->image, to->ip - bias, &entry) || !entry.handlers)
 		return 0;
-	for (size_t depth = stack->frames.count; depth-- > 1;) {
+	for (size_t depth = stack->frames.count; depth-- > 1 && may_search(stack, depth);) {
 		const struct frame *callee = &stack->frames.items[depth];
 		/* With -fnon-call-exceptions, a signal handler can throw. */
 		uint64_t offset =

@@ -32,8 +32,9 @@ struct stack {
 	uint64_t order; /* of its last episode */
 
 	frame_list frames;
-	frame_list at_fork; /* the frames at its last fork */
-	size_t fresh;	    /* how many frames were entered since the last doubt */
+	uint64_t search_credit; /* see leaps.c */
+	frame_list at_fork;	/* the frames at its last fork */
+	size_t fresh;		/* how many frames were entered since the last doubt */
 };
 
 struct parked_stack {

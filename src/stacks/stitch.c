@@ -4,6 +4,8 @@
 
 /* A deeper stack is most likely one whose returns were not seen, and starts again. */
 enum { DEEPEST_STACK = 2 << 20 };
+/* How often a frame may be passed over by searches that go far down. */
+enum { SEARCHES_PER_FRAME = 16 };
 
 static struct stack *stack_of(struct stitcher *stitcher, const struct thread *thread, int32_t cpu)
 {
@@ -399,6 +401,7 @@ static void add_episode(struct stitcher *stitcher, struct stack *stack, const st
 		frame.start = in_thread(stack, episode, frame.start);
 		stack->frames.items[stack->frames.count++] = frame;
 	}
+	stack->search_credit += SEARCHES_PER_FRAME * (episode->frames_end - before->frames_end);
 	stitcher->ids += episode->ids;
 	stack->now = in_thread(stack, episode, episode->end);
 }
