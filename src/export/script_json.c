@@ -66,8 +66,10 @@ static void add_bytes(struct text *text, const char *key, const uint8_t *bytes, 
 {
 	add_key(text, "", key);
 	text_char(text, '"');
-	for (size_t i = 0; i < size; i++)
-		text_printf(text, "%02x", bytes[i]);
+	for (size_t i = 0; i < size; i++) {
+		text_char(text, "0123456789abcdef"[bytes[i] >> 4]);
+		text_char(text, "0123456789abcdef"[bytes[i] & 15]);
+	}
 	text_char(text, '"');
 }
 
@@ -299,6 +301,7 @@ static void add_raw_data(const struct script_line *line, struct script_memory *m
 	if (line_shows(line, FIELD_SPE) && spe_payload_parse(line->sample, &spe)) {
 		add_key(line->text, "", "spe");
 		spe_fields_json(&spe, line->text);
+		add_bytes(line->text, "raw", line->sample->raw, line->sample->raw_size);
 	}
 	if (line_shows(line, FIELD_TRACE) && memory->tracepoints) {
 		tracepoints_print(memory->tracepoints, line->sample, line->space->kernel, words);

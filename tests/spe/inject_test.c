@@ -12,9 +12,11 @@ static void every_field_is_read_back(void **state)
 
 	run_ok("hindtrace inject --itrace --strip -i %s -o injected.data", path);
 	assert_same_lines(run_ok(SPE_TABLE " -i injected.data"), table);
-	assert_same_lines(run_ok("hindtrace inject --itrace=i1i -i %s | " SPE_TABLE " -i -", path), table);
-	assert_same_lines(run_ok("hindtrace script -i injected.data -F +spe,+addr,+data_src"),
-			  run_ok("hindtrace script -i %s --itrace=ibfmtaM -F +spe,+addr,+data_src", path));
+	assert_same_lines(run_ok("hindtrace inject --itrace=i1i -i %s | " SPE_TABLE " -i -", path),
+			  table);
+	assert_same_lines(
+		run_ok("hindtrace script -i injected.data -F +spe,+addr,+data_src"),
+		run_ok("hindtrace script -i %s --itrace=ibfmtaM -F +spe,+addr,+data_src", path));
 	assert_same_lines(run_ok("hindtrace report --mem=source -i injected.data"),
 			  run_ok("hindtrace report --mem=source -i %s", path));
 	assert_same_lines(run_ok("hindtrace export --format csv --table branches -i injected.data"),
@@ -30,7 +32,8 @@ static void records_without_timestamps_keep_their_names(void **state)
 	const char *path = spe_recording_of(&trace);
 	const char *table = run_ok(SPE_TABLE " -i %s", path);
 	assert_contains(table, "\n,0,0x400000,0,other,,,,,,,,,100,100,first,,,/opt/first,");
-	assert_same_lines(run_ok("hindtrace inject --itrace -i %s | " SPE_TABLE " -i -", path), table);
+	assert_same_lines(run_ok("hindtrace inject --itrace -i %s | " SPE_TABLE " -i -", path),
+			  table);
 }
 
 static void raw_data_is_the_original_bytes(void **state)
@@ -62,9 +65,26 @@ static void raw_data_is_the_original_bytes(void **state)
 	assert_memory_equal(carried.bytes, original.bytes, original.size);
 }
 
+static void json_has_the_fields_and_the_bytes(void **state)
+{
+	const char *expected = "\"spe\":{\"op\":\"load\",\"total_lat\":7,\"subclass\":\"0x0\","
+			       "\"op_names\":\"LD|GP-REG\",\"midr\":\"0x413fd0c1\"},"
+			       "\"raw\":\"415350450100180006000000c1d03f410000000000000000"
+			       "490098070001000000000000\"";
+	struct text trace = { 0 };
+
+	put_hex(&trace, "49 00  98 07 00  01");
+	const char *path = spe_recording_of(&trace);
+	assert_contains(run_ok("hindtrace script --json -i %s", path), expected);
+	assert_contains(
+		run_ok("hindtrace inject --itrace=M -i %s | hindtrace script --json -i -", path),
+		expected);
+}
+
 static void perf_reads_the_samples(void **state)
 {
-	const char *options = "--ns -F comm,tid,cpu,time,event,ip,dso,addr,data_src,weight,phys_addr";
+	const char *options =
+		"--ns -F comm,tid,cpu,time,event,ip,dso,addr,data_src,weight,phys_addr";
 
 	need_perf();
 	const char *path = spe_random_recording(6, NEOVERSE_N1, 300);
@@ -74,8 +94,9 @@ static void perf_reads_the_samples(void **state)
 
 	/* Without the records, the samples still say where each access found its data. */
 	run_ok("perf inject -f --itrace=fmM -i %s -o by-perf.data", path);
-	assert_same_lines(run_ok("hindtrace report --mem=page --csv -i by-perf.data | cut -d, -f1-5 | sort"),
-			  run_ok("hindtrace report --mem=page --csv -i %s | cut -d, -f1-5 | sort", path));
+	assert_same_lines(
+		run_ok("hindtrace report --mem=page --csv -i by-perf.data | cut -d, -f1-5 | sort"),
+		run_ok("hindtrace report --mem=page --csv -i %s | cut -d, -f1-5 | sort", path));
 	assert_contains(run(SPE_TABLE " -i by-perf.data").err, "has no Arm SPE records");
 }
 
@@ -105,6 +126,7 @@ int main(void)
 		cmocka_unit_test(every_field_is_read_back),
 		cmocka_unit_test(records_without_timestamps_keep_their_names),
 		cmocka_unit_test(raw_data_is_the_original_bytes),
+		cmocka_unit_test(json_has_the_fields_and_the_bytes),
 		cmocka_unit_test(perf_reads_the_samples),
 		cmocka_unit_test(a_perf_script_gets_the_bytes),
 	};
