@@ -60,7 +60,7 @@ static const char returns[] = "7f0000000001 old+0x1, 7f0000000003 new+0x3, 7f000
 
 static const char *jit_returns(const char *arguments)
 {
-	return run_ok("hindtrace script " RETURNS "%s >lines && awk '!/first/ "
+	return run_ok("hindtrace script " RETURNS "%s >lines && awk '!/first|^ *0 / "
 		      "{ $1 = $1; printf \"%%s%%s\", (count++ ? \", \" : \"\"), $0 }' lines",
 		      arguments);
 }

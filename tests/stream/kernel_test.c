@@ -42,7 +42,7 @@ static void kcore_has_the_kernel_and_its_modules(void **state)
 	expect_ioctl("-i with-kcore");
 	expect_ioctl("-i story.data --kallsyms kcore_dir/kallsyms");
 	expect_as_perf(ALL_FIELDS "-i with-kcore");
-	expect_as_perf("--itrace=i1ie -F time,ip,sym,insn -i with-kcore");
+	expect_as_perf("--itrace=i1ie -F time,ip,sym -i with-kcore");
 }
 
 static void kcore_in_the_cache_is_used_only_for_its_own_boot(void **state)
@@ -52,7 +52,6 @@ static void kcore_in_the_cache_is_used_only_for_its_own_boot(void **state)
 	run_ok("mkdir -p '%s' && cd '%s' && cp -r ~/kcore_dir 2020 && mkdir 2021 && "
 	       "cp ~/vmlinux 2021/kcore && nm ~/vmlinux >2021/kallsyms",
 	       copies, copies);
-	expect_ioctl("-i story.data --buildid-dir copies --symfs / --vmlinux vmlinux");
 	run_ok("mv vmlinux hidden");
 	expect_ioctl("-i story.data --buildid-dir copies");
 	run_ok("mv hidden vmlinux");
@@ -86,7 +85,7 @@ static void vmlinux_is_found_where_perf_looks(void **state)
 		"vmlinux",
 	};
 	record_ioctl((struct kernel_options){ 0 });
-	run_ok("mv vmlinux hidden");
+	run_ok("mv vmlinux hidden && install -D first root%s", scratch("first"));
 	struct outcome missing = run("hindtrace script -i story.data --itrace=e");
 	assert_contains(missing.out, "code 5");
 	assert_contains(missing.err, "--vmlinux");

@@ -71,7 +71,7 @@ static void build_files(void)
 				".module " MODULE_AT " : { *(.text) *(.text.unlikely) }\n"
 				"/DISCARD/ : { *(.init.text) } }\n");
 	run_ok("ld -e _text -Ttext=0xffffffff81000000 --build-id=0x" KERNEL_BUILD_ID
-	       " -o vmlinux kernel.o && ld -r --build-id=0x" KERNEL_BUILD_ID " -o demo.ko demo.o");
+	       " -o vmlinux kernel.o && ld -r --build-id=0x0102030405060708 -o demo.ko demo.o");
 	run_ok("for name in first second; do ld -e $name -o $name $name.o && "
 	       "ld -e $name -o $name.all $name.all.o || exit; done");
 	run_ok("mkdir kcore_dir && ld -T memory.ld -o kcore_dir/kcore kernel.all.o demo.all.o && "
@@ -113,6 +113,7 @@ static void map_kernel(struct story *story)
 		file.id.bytes[i] = i + 1;
 	perf_write_build_id(story->writer, &file);
 	file.path = scratch("demo.ko");
+	file.id.size = 8;
 	perf_write_build_id(story->writer, &file);
 
 	story_at(story, 0, 0, -1, 0);
@@ -145,6 +146,7 @@ void kernel_begin(struct story *story, struct kernel_options options)
 	struct perf_event event = story_event();
 	event.name = "intel_pt//";
 	event.attr.type = PT_PMU_TYPE;
+	event.attr.sample_type |= SAMPLE_IDENTIFIER;
 	event.attr.config = BIT_TSC;
 	event.attr.context_switch = true;
 	event.attr.exclude_kernel = options.user_only;
