@@ -35,7 +35,8 @@ static int start_queues(struct merge *merge, struct feed *feed, struct hind_erro
 	vec_for_each(chunk, &recording->chunks) {
 		struct queue *queue = &merge->queues[chunk->stream->queue];
 		if (!queue->chunk)
-			*queue = (struct queue){ feed, merge->options, merge->gaps_told, chunk };
+			*queue = (struct queue){ feed, recording->system, merge->options,
+						 merge->gaps_told, chunk };
 		queue->end = chunk + 1;
 	}
 	for (struct queue *queue = merge->queues; queue < merge->queues + count; queue++) {

@@ -119,7 +119,22 @@ static void give_passage(struct queue *queue, uint64_t limit, struct merged *out
 	queue->time = max_u64(queue->time, time_before(queue, end));
 }
 
-/* perf tells of a missing file twice, and of a missing kernel once. */
+/* To choose a vdso for a process, perf tries its files from the lowest up until one opens. */
+static bool perf_tried_early(const struct queue *queue, const struct trail_event *gap)
+{
+	const struct layout *layout = system_layout_before_vdso(queue->system, gap->context.thread);
+	const struct mapping *mapping = layout_from(layout, 0);
+	size_t size;
+
+	for (; mapping && mapping->image != gap->gap.mapping->image;
+	     mapping = layout_from(layout, mapping->end))
+		if (image_describe(mapping->image)->kind == IMAGE_FILE &&
+		    image_code(mapping->image, 0, &size))
+			return false;
+	return mapping && image_describe(mapping->image)->kind == IMAGE_FILE;
+}
+
+/* perf tells of a missing file twice, or once if it has tried to open it before. */
 static bool repeats_a_gap(const struct queue *queue, const struct trail_event *event)
 {
 	if (event->kind != TRAIL_GAP || event->gap.cause != GAP_NO_CODE || !event->gap.mapping ||
@@ -128,9 +143,10 @@ static bool repeats_a_gap(const struct queue *queue, const struct trail_event *e
 
 	const struct image_description *image = image_describe(event->gap.mapping->image);
 	uint8_t *told = &queue->gaps_told[image->index];
-	bool repeats = *told >= (image->kind == IMAGE_KERNEL ? 1 : 2);
-	*told += !repeats;
-	return repeats;
+	if (*told >= 2)
+		return true;
+	*told += image->kind == IMAGE_KERNEL || (!*told && perf_tried_early(queue, event)) ? 2 : 1;
+	return false;
 }
 
 static int next_in_piece(struct queue *queue, uint64_t limit, struct merged *out)

@@ -6,6 +6,7 @@
 
 struct queue {
 	struct feed *feed;
+	const struct system *system;
 	struct merge_options options;
 	uint8_t *gaps_told;		 /* by image; shared by all queues */
 	const struct chunk *chunk, *end; /* those still to be taken */

@@ -25,6 +25,8 @@ static void on_user_mmap(struct builder *builder, const struct perf_mmap *mmap)
 		memory->has_jit_code = true;
 		model_fill(system, memory, &mapping);
 	} else if (!jit_is_under(memory, &mapping)) {
+		if (image_describe(mapping.image)->kind == IMAGE_VDSO)
+			memory->before_vdso = timeline_latest(&memory->exact);
 		model_map(system, memory, &mapping);
 		jit_notice(&builder->dumps, memory, mapping.image);
 	}

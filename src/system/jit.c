@@ -7,6 +7,8 @@
 enum { DUMP_MAGIC = 0x4a695444, DUMP_COUNTS_TICKS = 1 };
 enum { ENTRY_LOAD, ENTRY_MOVE };
 enum { ENTRY_HEADER_SIZE = 16 };
+/* How many mappings with no function are passed in search of one. */
+enum { MOST_EMPTY_PIECES = 64 };
 
 struct dump {
 	const struct image_description *file;
@@ -39,9 +41,8 @@ bool jit_is_under(const struct memory *memory, const struct mapping *anonymous)
 {
 	if (!memory->has_jit_code || image_describe(anonymous->image)->kind != IMAGE_ANONYMOUS)
 		return false;
-	/* Functions lie side by side, or with one piece of their region between them. */
 	uint64_t address = anonymous->start;
-	for (int i = 0; i < 2; i++) {
+	for (int i = 0; i < MOST_EMPTY_PIECES; i++) {
 		const struct mapping *old = layout_from(timeline_latest(&memory->exact), address);
 		if (!old || old->start >= anonymous->end)
 			break;

@@ -17,9 +17,6 @@ struct layout_store {
 	bool failed;
 };
 
-/* The mapping that holds @address, or else the next one up, or NULL. */
-const struct mapping *layout_from(const struct layout *layout, uint64_t address);
-
 void layout_store_free(struct layout_store *store);
 
 /* @layout with @wanted, which is not empty and whose index is ignored, in place of whatever it

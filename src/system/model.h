@@ -12,6 +12,7 @@ struct memory {
 	struct timeline code;  /* of layouts; the latest grows until something ends it */
 	uint32_t era;	       /* how many execs lie behind it */
 	bool has_jit_code;
+	const struct layout *before_vdso;
 };
 
 struct task {

@@ -124,6 +124,12 @@ struct space system_space(const struct system *system, const struct thread *thre
 	return space;
 }
 
+const struct layout *system_layout_before_vdso(const struct system *system,
+					       const struct thread *thread)
+{
+	return task_of(system, thread)->memory->before_vdso;
+}
+
 struct context system_context(const struct system *system, int32_t tid, uint64_t sequence)
 {
 	const struct task *first = table_pointer(&system->first_by_tid, tid, 0);

@@ -42,6 +42,8 @@ struct space {
 };
 
 const struct mapping *layout_find(const struct layout *layout, uint64_t address);
+/* The mapping that holds @address, or else the next one up, or NULL. */
+const struct mapping *layout_from(const struct layout *layout, uint64_t address);
 const struct mapping *space_find(const struct space *space, uint64_t address);
 
 /* A time after every record: the right one to ask about for a trace that has no times. */
@@ -92,6 +94,10 @@ struct space system_code_space(const struct system *system, const struct thread 
 /* The mappings made up to @time and no others. Like perf, it keeps those from before an exec
  * until they are replaced. */
 struct space system_space(const struct system *system, const struct thread *thread, uint64_t time);
+
+/* What the thread's process had mapped when it last got a vdso. */
+const struct layout *system_layout_before_vdso(const struct system *system,
+					       const struct thread *thread);
 
 /* What perf knows when it handles a record. */
 struct context {

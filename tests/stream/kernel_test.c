@@ -112,6 +112,30 @@ static void wrong_vmlinux_is_refused_with_the_reason(void **state)
 	assert_contains(absent.err, "nothing");
 }
 
+static void damaged_files_never_crash(void **state)
+{
+	static const char *const files[] = { "demo.ko", "vmlinux", "with-kcore/kcore_dir/kcore" };
+	uint64_t seed = 1;
+
+	record_ioctl((struct kernel_options){ 0 });
+	for (size_t round = 0; round < 20 * COUNT_OF(files); round++) {
+		const char *name = files[round % COUNT_OF(files)];
+		size_t size;
+		const char *whole = read_file(scratch(name), &size);
+		AUTO_TEXT struct text damaged = { 0 };
+		text_bytes(&damaged, whole, size);
+		/* Headers and tables are at the two ends. */
+		for (int i = 0; i < 12; i++) {
+			size_t at = random_below(&seed, min_u64(size, 1024));
+			damaged.bytes[i % 4 ? size - 1 - at : at / 4] = (char)random_next(&seed);
+		}
+		write_file(scratch(name), damaged.bytes, size);
+		run_ok("hindtrace script -k vmlinux -i %s",
+		       *name == 'w' ? "with-kcore" : "story.data");
+		write_file(scratch(name), whole, size);
+	}
+}
+
 static void system_calls_and_interrupts_are_frames(void **state)
 {
 	record_ioctl((struct kernel_options){ 0 });
@@ -267,6 +291,7 @@ int main(void)
 		cmocka_unit_test(vmlinux_decodes_as_in_perf),
 		cmocka_unit_test(vmlinux_is_found_where_perf_looks),
 		cmocka_unit_test(wrong_vmlinux_is_refused_with_the_reason),
+		cmocka_unit_test(damaged_files_never_crash),
 		cmocka_unit_test(system_calls_and_interrupts_are_frames),
 		cmocka_unit_test(text_pokes_hold_from_their_time),
 		cmocka_unit_test(code_that_the_kernel_makes_comes_and_goes),

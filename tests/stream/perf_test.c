@@ -124,10 +124,7 @@ static void a_real_recording_without_its_code_prints_as_in_perf(void **state)
 {
 	const char *path = shared_file("recordings/pt/skylake-percpu-perf4.14.data");
 
-	run_both(format("-f -i '%s' --symfs . --itrace=be --ns", path));
-	/* Of two files perf tells once, and we twice. */
-	assert_string_equal(run_ok("diff ours theirs | awk '/^[<>]/ { print $1, $(NF - 4) }'"),
-			    "< 5:\n< 5:\n");
+	expect_perf_text(format("-f -i '%s' --symfs . --itrace=be --ns", path));
 }
 
 /* The traced programs are not ours to hand out. recordings/SOURCES.tsv says where they are. */
