@@ -26,4 +26,6 @@ ROWS = (
     Row("script", "hindtrace script --itrace=b", "perf script --itrace=b", least_speedup=25,
         traces=("sqlite",)),
     Row("spe", "hindtrace script", "perf script", least_speedup=10, traces=("spe",)),
+    Row("brstacksym", "hindtrace script -F ip,brstacksym", "perf script -F ip,brstacksym",
+        least_speedup=10, traces=("lbr",)),
 )

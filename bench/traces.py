@@ -40,6 +40,13 @@ def record_with_emulator(folder: Path) -> None:
             cwd=WORKLOADS, stdout=subprocess.DEVNULL, check=True)
 
 
+def sample_branches(trace: Path, samples: Path) -> None:
+    """What a 32-entry LBR would have sampled of the same run."""
+    samples.unlink(missing_ok=True)
+    subprocess.run(["perf", "inject", "--itrace=i500il32", "--strip", "-i", trace, "-o", samples],
+                   check=True)
+
+
 def record(folder: Path) -> None:
     """Prefers a generator that shares no code with the decoder."""
     folder.mkdir(parents=True, exist_ok=True)
@@ -51,3 +58,4 @@ def record(folder: Path) -> None:
         subprocess.run(["bash", MAKE_TRACES, folder], check=True)
     else:
         record_with_emulator(folder)
+    sample_branches(path_of(folder, "sqlite"), path_of(folder, "lbr"))

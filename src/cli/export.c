@@ -76,6 +76,7 @@ static int run_export(void *data, char **words, struct hind_error *err)
 
 	AUTO_RECORDING struct recording *recording = NULL;
 	TRY(input_open_recording(&settings->input, err, &recording));
+	input_advise_on_stacks(recording, &settings->options.profile.chains);
 	AUTO(filter_free) struct filter filter = { 0 };
 	TRY(filter_init(&settings->filter, recording_header(recording), err, &filter));
 

@@ -9,6 +9,7 @@
 struct inject_settings {
 	struct input_settings input;
 	const char *output, *itrace;
+	struct chain_options chains;
 	bool strip, jit;
 };
 
@@ -47,9 +48,6 @@ static int check_settings(const struct inject_settings *settings, struct hind_er
 			err, HIND_ERR_ARGUMENT,
 			"--jit is not needed, because every command reads jitdump files itself; "
 			"for the number of threads, use --jobs");
-	if (!settings->itrace)
-		return fail(err, HIND_ERR_ARGUMENT,
-			    "say which samples to make, as in --itrace=i100usle");
 	if (!is_standard_stream(settings->output)) {
 		if (is_same_file(input_path(&settings->input), settings->output))
 			return fail(
@@ -72,12 +70,17 @@ static int run_inject(void *data, char **words, struct hind_error *err)
 		settings->input.path = "-";
 	TRY(check_settings(settings, err));
 
-	struct inject_options options = { .strip = settings->strip };
-	TRY(itrace_parse(*settings->itrace ? settings->itrace : ITRACE_FOR_SAMPLING, err,
-			 &options.itrace));
+	struct inject_options options = { .strip = settings->strip, .chains = settings->chains };
+	if (settings->itrace)
+		TRY(itrace_parse(*settings->itrace ? settings->itrace : ITRACE_FOR_SAMPLING, err,
+				 &options.itrace));
 	AUTO_RECORDING struct recording *recording = NULL;
 	TRY(input_open_trace(&settings->input, &options.itrace, err, &recording));
-	if (!recording->has_pt && !recording->has_spe)
+	if (!settings->itrace && !chains_are_wanted(recording))
+		return fail(err, HIND_ERR_ARGUMENT,
+			    "say which samples to make, as in --itrace=i100usle");
+	input_advise_on_stacks(recording, &settings->chains);
+	if (!recording->has_pt && !recording->has_spe && !settings->chains.estimate_age)
 		print_warning("%s has no hardware trace, so there are no samples to make",
 			      recording->name);
 
@@ -111,6 +114,7 @@ const struct command inject_command = {
 	.groups =
 		(const struct option_group[]){
 			{ "Samples", inject_options, 0 },
+			{ "Call stacks of tracepoints", LENT_STACK_OPTIONS, SETTING(chains) },
 			{ "Input", input_options, SETTING(input) },
 			{ 0 },
 		},

@@ -4,7 +4,6 @@
 #include "cli/messages.h"
 #include "report/health.h"
 #include "stacks/profile.h"
-#include "stream/chains.h"
 
 static int option_jobs(void *field, const char *value, struct hind_error *err)
 {
@@ -100,6 +99,13 @@ int option_stack_rules(void *field, const char *value, struct hind_error *err)
 		return fail(err, HIND_ERR_ARGUMENT, "'%s' is neither exact nor perf", value);
 	*(enum stack_rules *)field = strcmp(value, "perf") == 0 ? STACKS_PERF : STACKS_EXACT;
 	return 0;
+}
+
+void input_advise_on_stacks(const struct recording *recording, const struct chain_options *options)
+{
+	const char *advice = chains_advice(recording, options);
+	if (advice)
+		print_warning("%s", advice);
 }
 
 int input_check(const struct input_settings *input, struct hind_error *err)

@@ -3,6 +3,7 @@
 #define CLI_INPUT_H
 
 #include "cli/options.h"
+#include "stream/chains.h"
 #include "stream/filter.h"
 #include "stream/itrace.h"
 #include "stream/tally.h"
@@ -28,6 +29,10 @@ extern const struct option_spec filter_options[];
 
 /* For a group whose structure is a struct chain_options. */
 extern const struct option_spec stack_options[];
+/* The same without --stitch-lbr, whose result a file cannot hold. */
+#define LENT_STACK_OPTIONS (stack_options + 1)
+/* Warns if those options will not do what the user may expect. */
+void input_advise_on_stacks(const struct recording *recording, const struct chain_options *options);
 
 /* For the letters of --itrace, where none mean periodic samples. The field is a struct itrace. */
 option_setter option_sampling;

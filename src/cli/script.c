@@ -160,6 +160,7 @@ static int complete_options(struct script_settings *settings, struct hind_error 
 		options->style.json ? script_plentiful_fields() : script_default_fields();
 	vec_for_each(argument, &settings->fields)
 		TRY(script_fields_parse(&options->style.fields, *argument, err));
+	options->chains.ignores_trace |= settings->no_itrace;
 	return settings->no_itrace ? 0 : read_itrace(&settings->itraces, err, &options->itrace);
 }
 
@@ -183,6 +184,7 @@ static int run_script(void *data, char **words, struct hind_error *err)
 
 	AUTO_RECORDING struct recording *recording = NULL;
 	TRY(input_open_trace(&settings->input, &options->itrace, err, &recording));
+	input_advise_on_stacks(recording, &settings->options.chains);
 
 	AUTO(tally_free) struct tally tally = { 0 };
 	struct output output = standard_output();

@@ -32,11 +32,27 @@ static int count_in_subject(struct export_job *job, uint64_t outside, struct hin
 	return 0;
 }
 
+/* BOLT does not take the PLT apart, and would count a range in it as a sign of the wrong binary. */
+static void drop_plt_ranges(const struct subject *subject, struct links *ranges)
+{
+	static const char *const names[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
+
+	for (size_t at = 0; at < COUNT_OF(names); at++) {
+		GElf_Shdr plt = binary_section_named(&subject->file, names[at]).header;
+		size_t kept = 0;
+		vec_for_each(range, &ranges->list)
+			if (range->from.offset - plt.sh_addr >= plt.sh_size)
+				ranges->list.items[kept++] = *range;
+		ranges->list.count = kept;
+	}
+}
+
 static int write_bolt(struct export_job *job, struct hind_error *err)
 {
 	AUTO(subject_close) struct subject subject = { 0 };
 	AUTO(edge_counts_free) struct edge_counts own = { 0 };
 	TRY(count_in_subject(job, BOLT_OUTSIDE, err, &subject, &own));
+	drop_plt_ranges(&subject, &own.ranges);
 
 	AUTO_TEXT struct text text = { 0 };
 	vec_for_each(edge, &own.edges.list)
@@ -51,9 +67,9 @@ static int write_bolt(struct export_job *job, struct hind_error *err)
 /* By default, llvm-profgen counts from the page in which the code starts. */
 static uint64_t llvm_base(const struct subject *subject)
 {
-	for (size_t at = 0; at < subject->segment_count; at++)
-		if (subject->segments[at].executable)
-			return subject->segments[at].address & -(uint64_t)LLVM_PAGE_SIZE;
+	vec_for_each(segment, &subject->file.segments)
+		if (segment->executable)
+			return segment->address & -(uint64_t)LLVM_PAGE_SIZE;
 	return 0;
 }
 

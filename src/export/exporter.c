@@ -61,6 +61,10 @@ int exporter_find(const char *name, const char *path, struct hind_error *err,
 
 int export_build_profile(struct export_job *job, struct hind_error *err)
 {
+	const char *letters = job->options.itrace;
+	if (letters)
+		TRY(itrace_parse(*letters ? letters : ITRACE_FOR_SAMPLING, err,
+				 &job->options.profile.itrace));
 	return profile_build_any(job->recording, &job->options.profile, err, &job->profile);
 }
 

@@ -189,7 +189,8 @@ int inject_write(const struct recording *recording, const struct inject_options 
 	AUTO_SAMPLE_SOURCE struct sample_source *source = NULL;
 	struct source_options sampling = { .itrace = options->itrace,
 					   .progress = options->progress,
-					   .chains.keeps_lbr = true };
+					   .chains = options->chains };
+	sampling.chains.keeps_lbr = true;
 	TRY(sample_source_open(recording, &sampling, err, &source));
 
 	AUTO(injector_free) struct injector injector = { options };

@@ -8,6 +8,7 @@
 struct inject_options {
 	struct itrace itrace;
 	bool strip; /* leave out the recorded samples and the context switches */
+	struct chain_options chains;
 	enum perf_form form;
 	struct progress progress;
 };

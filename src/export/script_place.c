@@ -1,6 +1,7 @@
 #include "export/script_place.h"
 
 #include "base/escape.h"
+#include "lbr/chain.h"
 
 struct location locate_in_mode(const struct script_line *line, uint64_t address, unsigned mode)
 {
@@ -38,8 +39,9 @@ const char *location_symbol(const struct script_line *line, const struct locatio
 			    uint64_t *distance)
 {
 	const struct mapping *mapping = location->mapping;
+	*distance = location->address - ESTIMATE_MARK;
 	if (!mapping)
-		return NULL;
+		return is_estimate_mark(location->address) ? ESTIMATE_NAME : NULL;
 	const char *name = image_name_as_in_perf(mapping->image, location->offset, distance);
 	if (name)
 		return name;
@@ -163,31 +165,15 @@ void print_source(const struct script_line *line, const struct location *locatio
 	}
 }
 
-/* The mode that a call chain's marker starts, or 0 for a marker that perf does not know. */
-static unsigned mode_after(uint64_t marker)
-{
-	if (marker == CONTEXT_KERNEL)
-		return MISC_KERNEL;
-	if (marker == CONTEXT_USER)
-		return MISC_USER;
-	return marker == CONTEXT_HYPERVISOR ? MISC_HYPERVISOR : 0;
-}
-
 void visit_frames(const struct script_line *line, frame_visitor *visit)
 {
-	const struct perf_sample *sample = line->sample;
-	uint64_t frames_left = line->event->format->style.max_stack;
-	unsigned mode = MISC_USER;
+	struct chain_reader reader = chain_reader_of(line->sample);
 
-	for (size_t at = 0; at < sample->callchain_count && frames_left; at++) {
-		uint64_t entry = sample->callchain[at];
-		if (entry >= CONTEXT_FIRST) {
-			mode = mode_after(entry);
-		} else {
-			struct location location = locate_in_mode(line, entry, mode);
-			visit(line, &location, mode);
-			frames_left--;
-		}
+	for (uint64_t left = line->event->format->style.max_stack; left && chain_next(&reader);
+	     left--) {
+		struct location location =
+			locate_in_mode(line, reader.frame.address, reader.frame.mode);
+		visit(line, &location, reader.frame.mode);
 	}
 }
 

@@ -47,7 +47,7 @@ static int choose_image(const struct recording *recording, const char *name, str
 	uint64_t most = 0;
 	for (size_t at = 0; at < image_count; at++) {
 		struct image *image = image_set_at(recording->images, at);
-		unsigned fit = fitness(image_describe(image), name, &subject->copy.build_id);
+		unsigned fit = fitness(image_describe(image), name, &subject->file.build_id);
 		if (fit && branches[at] &&
 		    (fit > best_fit || (fit == best_fit && branches[at] > most))) {
 			subject->image = image;
@@ -67,22 +67,24 @@ static int choose_image(const struct recording *recording, const char *name, str
 		    recording->name, name);
 }
 
-static int find_segments(const struct recording *recording, const char *name,
-			 struct hind_error *err, struct subject *out)
+static int find_file(const struct recording *recording, const char *name, struct hind_error *err,
+		     struct subject *out)
 {
 	const struct image_description *image = image_describe(out->image);
-	if (out->copy.segments.count && image->build_id.size &&
-	    !build_id_equal(&image->build_id, &out->copy.build_id))
+	if (out->file.segments.count && image->build_id.size &&
+	    !build_id_equal(&image->build_id, &out->file.build_id))
 		return fail(err, HIND_ERR_UNSUPPORTED,
 			    "%s is another build than the one in %s, which has build id %s; "
 			    "name that build, or record again",
 			    name, recording->name, build_id_text(&image->build_id).digits);
 
-	out->segments = out->copy.segments.items;
-	out->segment_count = out->copy.segments.count;
-	if (!out->segment_count)
-		out->segments = image_segments(out->image, &out->segment_count);
-	if (out->segment_count)
+	const char *path = out->file.segments.count ? NULL : image_file_path(out->image);
+	if (path) {
+		binary_close(&out->file);
+		if (binary_open(path, &out->file) == ENOMEM)
+			return fail_memory(err);
+	}
+	if (out->file.segments.count)
 		return 0;
 	const char *problem = image_problem(out->image);
 	return fail(err, HIND_ERR_UNSUPPORTED, "%s, or name a copy with --binary",
@@ -94,12 +96,12 @@ int subject_choose(struct export_job *job, struct hind_error *err, struct subjec
 	const struct profile_options *options = &job->options.profile;
 	const char *name = job->options.binary;
 
-	if (name && binary_open(name, &out->copy) == ENOMEM)
+	if (name && binary_open(name, &out->file) == ENOMEM)
 		return fail_memory(err);
 	TRY(branch_counts_take(job->recording, options->filter, options->progress, err,
 			       &out->counts, &job->profile.tally));
 	TRY(choose_image(job->recording, name, err, out));
-	TRY(find_segments(job->recording, name, err, out));
+	TRY(find_file(job->recording, name, err, out));
 	if (!name)
 		text_printf(&job->notes, "this is for %s; --binary chooses another file\n",
 			    image_describe(out->image)->path);
@@ -109,17 +111,10 @@ int subject_choose(struct export_job *job, struct hind_error *err, struct subjec
 void subject_close(struct subject *subject)
 {
 	edge_counts_free(&subject->counts);
-	binary_close(&subject->copy);
+	binary_close(&subject->file);
 }
 
 bool subject_address(const struct subject *subject, struct site site, uint64_t *out)
 {
-	for (size_t at = 0; site.image == subject->image && at < subject->segment_count; at++) {
-		const struct image_segment *segment = &subject->segments[at];
-		if (site.offset - segment->offset < segment->file_size) {
-			*out = segment->address + (site.offset - segment->offset);
-			return true;
-		}
-	}
-	return false;
+	return site.image == subject->image && binary_address_of(&subject->file, site.offset, out);
 }

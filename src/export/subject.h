@@ -10,9 +10,7 @@
 struct subject {
 	struct edge_counts counts; /* of the whole recording */
 	struct image *image;
-	const struct image_segment *segments;
-	size_t segment_count;
-	struct binary copy; /* the file that the user named, if it is one */
+	struct binary file;
 };
 
 /* Counts the branches, and picks the job's `binary`: a recorded file's path or last component, or

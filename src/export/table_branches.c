@@ -4,27 +4,33 @@
 #include "spe/payload.h"
 #include "stream/samples.h"
 
-enum { TIME, CPU, PID, TID, COMM, FROM, TO = FROM + 4, KIND = TO + 4, TAKEN, MISPREDICTED, CYCLES, IN_TRANSACTION, STACK_INDEX, COLUMNS };
+enum {
+	TIME,
+	CPU,
+	PID,
+	TID,
+	COMM,
+	FROM,
+	TO = FROM + 4,
+	KIND = TO + 4,
+	TAKEN,
+	MISPREDICTED,
+	CYCLES,
+	IN_TRANSACTION,
+	STACK_INDEX,
+	COLUMNS
+};
 
 static const struct heading headings[COLUMNS] = {
-	{ "time", DATUM_UNSIGNED },
-	{ "cpu", DATUM_SIGNED },
-	{ "pid", DATUM_SIGNED },
-	{ "tid", DATUM_SIGNED },
-	{ "comm", DATUM_TEXT },
-	{ "from_ip", DATUM_HEX },
-	{ "from_symbol", DATUM_TEXT },
-	{ "from_offset", DATUM_SIGNED },
-	{ "from_dso", DATUM_TEXT },
-	{ "to_ip", DATUM_HEX },
-	{ "to_symbol", DATUM_TEXT },
-	{ "to_offset", DATUM_SIGNED },
-	{ "to_dso", DATUM_TEXT },
-	{ "kind", DATUM_TEXT },
-	{ "taken", DATUM_SIGNED },
-	{ "mispredicted", DATUM_SIGNED },
-	{ "cycles", DATUM_SIGNED },
-	{ "in_transaction", DATUM_SIGNED },
+	{ "time", DATUM_UNSIGNED },	 { "cpu", DATUM_SIGNED },
+	{ "pid", DATUM_SIGNED },	 { "tid", DATUM_SIGNED },
+	{ "comm", DATUM_TEXT },		 { "from_ip", DATUM_HEX },
+	{ "from_symbol", DATUM_TEXT },	 { "from_offset", DATUM_SIGNED },
+	{ "from_dso", DATUM_TEXT },	 { "to_ip", DATUM_HEX },
+	{ "to_symbol", DATUM_TEXT },	 { "to_offset", DATUM_SIGNED },
+	{ "to_dso", DATUM_TEXT },	 { "kind", DATUM_TEXT },
+	{ "taken", DATUM_SIGNED },	 { "mispredicted", DATUM_SIGNED },
+	{ "cycles", DATUM_SIGNED },	 { "in_transaction", DATUM_SIGNED },
 	{ "stack_index", DATUM_SIGNED },
 };
 
@@ -35,7 +41,8 @@ struct filler {
 	uint64_t next_spe_record;
 };
 
-static void begin_row(const struct item *item, uint64_t from, uint64_t to, struct datum row[COLUMNS])
+static void begin_row(const struct item *item, uint64_t from, uint64_t to,
+		      struct datum row[COLUMNS])
 {
 	const struct perf_sample *sample = &item->sample;
 
@@ -123,12 +130,15 @@ static int add_rows(void *context, const struct item *item, struct hind_error *e
 static int fill(const struct table_job *job, struct table_writer *writer, struct hind_error *err)
 {
 	const char *letters = job->itrace && *job->itrace ? job->itrace : "b";
-	struct source_options options = { .filter = job->filter, .progress = job->progress };
+	struct source_options options = { .filter = job->filter,
+					  .progress = job->progress,
+					  .chains.ignores_trace = true };
 	TRY(itrace_parse(job->recording->has_spe ? "i1i" : letters, err, &options.itrace));
 	TRY(table_begin(writer, headings, COLUMNS, err));
 
 	struct filler filler = { writer };
-	int status = samples_visit_all(job->recording, &options, add_rows, &filler, err, job->tally);
+	int status =
+		samples_visit_all(job->recording, &options, add_rows, &filler, err, job->tally);
 	text_free(&filler.kind);
 	return status;
 }

@@ -4,21 +4,11 @@
 #include "stream/samples.h"
 
 static const struct heading headings[] = {
-	{ "time", DATUM_UNSIGNED },
-	{ "cpu", DATUM_SIGNED },
-	{ "pid", DATUM_SIGNED },
-	{ "tid", DATUM_SIGNED },
-	{ "comm", DATUM_TEXT },
-	{ "event", DATUM_TEXT },
-	{ "period", DATUM_UNSIGNED },
-	{ "ip", DATUM_HEX },
-	{ "symbol", DATUM_TEXT },
-	{ "sym_offset", DATUM_SIGNED },
-	{ "dso", DATUM_TEXT },
-	{ "addr", DATUM_HEX },
-	{ "phys_addr", DATUM_HEX },
-	{ "weight", DATUM_UNSIGNED },
-	{ "data_src", DATUM_HEX },
+	{ "time", DATUM_UNSIGNED },	{ "cpu", DATUM_SIGNED },      { "pid", DATUM_SIGNED },
+	{ "tid", DATUM_SIGNED },	{ "comm", DATUM_TEXT },	      { "event", DATUM_TEXT },
+	{ "period", DATUM_UNSIGNED },	{ "ip", DATUM_HEX },	      { "symbol", DATUM_TEXT },
+	{ "sym_offset", DATUM_SIGNED }, { "dso", DATUM_TEXT },	      { "addr", DATUM_HEX },
+	{ "phys_addr", DATUM_HEX },	{ "weight", DATUM_UNSIGNED }, { "data_src", DATUM_HEX },
 	{ "callchain", DATUM_TEXT },
 };
 
@@ -36,6 +26,8 @@ static const char *name_chain(const struct item *item, struct text *chain)
 		text_string(chain, chain->size ? ";" : "");
 		if (names[0].present)
 			text_string(chain, names[0].text);
+		else if (is_estimate_mark(reader.frame.address))
+			text_string(chain, ESTIMATE_NAME);
 		else
 			text_datum_number(chain, DATUM_HEX, reader.frame.address);
 	}
@@ -75,7 +67,9 @@ static int fill(const struct table_job *job, struct table_writer *writer, struct
 {
 	/* Every branch of a PT trace is the other table's job, and SPE is as in script. */
 	const char *usual = job->recording->has_pt ? "i" : ITRACE_FOR_SCRIPT;
-	struct source_options options = { .filter = job->filter, .progress = job->progress };
+	struct source_options options = { .filter = job->filter,
+					  .progress = job->progress,
+					  .chains = job->chains };
 	TRY(itrace_parse(job->itrace && *job->itrace ? job->itrace : usual, err, &options.itrace));
 	TRY(table_begin(writer, headings, COUNT_OF(headings), err));
 

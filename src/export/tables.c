@@ -158,6 +158,7 @@ static int export_table(struct export_job *job, enum table_format format, struct
 	const struct table_job table = {
 		.recording = job->recording,
 		.filter = job->options.profile.filter,
+		.chains = job->options.profile.chains,
 		.itrace = job->options.itrace,
 		.progress = job->options.profile.progress,
 		.tally = &job->profile.tally,

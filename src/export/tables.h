@@ -7,6 +7,7 @@
 #include "base/datum.h"
 #include "base/output.h"
 #include "stacks/profile.h"
+#include "stream/chains.h"
 #include "stream/filter.h"
 #include "stream/itrace.h"
 #include "stream/tally.h"
@@ -17,6 +18,7 @@ enum table_format { TABLE_CSV, TABLE_PARQUET };
 struct table_job {
 	const struct recording *recording;
 	const struct filter *filter;
+	struct chain_options chains;
 	const char *itrace; /* the letters of --itrace, or NULL */
 	struct progress progress;
 	struct tally *tally; /* gets what was decoded */

@@ -189,3 +189,9 @@ const struct symbol *image_symbols(struct image *image, size_t *count)
 	*count = table->entries.count;
 	return table->symbols;
 }
+
+const char *image_file_path(struct image *image)
+{
+	size_t size;
+	return image_code(image, 0, &size) ? image->code_path : NULL;
+}

@@ -107,6 +107,9 @@ enum image_state image_state(const struct image *image);
 /* Why the image is missing or not used and what to do about it, in a line; or NULL. */
 const char *image_problem(const struct image *image);
 
+/* Where its file was found, or NULL. */
+const char *image_file_path(struct image *image);
+
 /* The bytes from @offset on, and how many follow. NULL if there are none. */
 const uint8_t *image_code(struct image *image, uint64_t offset, size_t *size);
 

@@ -8,6 +8,7 @@
 /* The frames outside one with this in its upper half are an estimate. No code can be at such an
  * address. Its lower half is the age of the estimate in microseconds. */
 #define ESTIMATE_MARK UINT64_C(0xe571a7ed00000000)
+#define ESTIMATE_NAME "[estimated]"
 
 static inline bool is_estimate_mark(uint64_t address)
 {

@@ -65,7 +65,7 @@ static int add_stack_source(struct plan *plan, const char *name, struct hind_err
 			    name);
 	advise(plan->adviser, ADVICE_NOTE,
 	       LBR_LIMIT ", and there is no Intel PT here, so cycles are sampled with LBR call "
-			 "stacks beside it, from which its stacks can be estimated",
+			 "stacks beside it, from which --estimate-stacks estimates its stacks",
 	       name);
 	return samples_lbr_call_stacks(plan) ? 0 : add_lbr_sampler(plan, err);
 }

@@ -107,7 +107,7 @@ static void add_heading(const struct recording *recording, const struct edge_cou
 	if (counts->stacks) {
 		text_string(text, " in ");
 		text_grouped(text, counts->stacks, 0);
-		text_string(text, " samples");
+		text_string(text, counts->stacks == 1 ? " sample" : " samples");
 	}
 	text_char(text, '\n');
 }

@@ -8,6 +8,7 @@
 #include "base/arena.h"
 #include "base/table.h"
 #include "image/unwind.h"
+#include "lbr/chain.h"
 
 #define UNKNOWN "[unknown]"
 
@@ -89,7 +90,7 @@ const struct function *function_named(struct function_set *set, struct image *im
 
 const struct function *function_estimate_mark(void)
 {
-	static const struct function mark = { "[estimated]", UNKNOWN };
+	static const struct function mark = { ESTIMATE_NAME, UNKNOWN };
 	return &mark;
 }
 

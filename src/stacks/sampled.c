@@ -1,6 +1,6 @@
 #include "stacks/sampled.h"
 
-#include "stream/lent_stacks.h"
+#include "lbr/chain.h"
 #include "stream/samples.h"
 
 typedef VEC(const struct function *) function_list;
@@ -154,24 +154,13 @@ static int choose_event(struct sampled_profile *profile, const char *name, struc
 	return 0;
 }
 
-/* perf records sched_switch beside a trace of its own accord, but without call chains. */
-static bool wants_stacks(const struct perf_event *event)
-{
-	return borrows_stack(&event->attr) && ((event->attr.sample_type & SAMPLE_CALLCHAIN) ||
-					       strcmp(event->name, "sched:sched_switch") != 0);
-}
-
 bool profile_takes_samples(const struct recording *recording, const struct profile_options *options)
 {
 	if (!recording->has_pt || options->itrace.decodes)
 		return true;
 	if (options->event)
 		return !recording->pt.event || !name_fit(recording->pt.event->name, options->event);
-	if (recording->file && perf_file_record_count(recording->file, RECORD_SAMPLE))
-		vec_for_each(event, &recording_header(recording)->events)
-			if (wants_stacks(*event))
-				return true;
-	return false;
+	return chains_are_wanted(recording);
 }
 
 int sampled_profile_build(const struct recording *recording, const struct profile_options *options,

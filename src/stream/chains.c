@@ -3,44 +3,87 @@
 #include "stream/lent_stacks.h"
 
 struct chains {
-	const struct perf_header *header;
+	const struct recording *recording;
 	bool joins_lbr, lends, only_joins;
 	struct lbr_stacks lbr;
 	struct lent_stacks lent;
 	chain_entries entries;
 };
 
-static bool any_event(const struct recording *recording, bool (*test)(const struct perf_attr *))
+/* Where the kernel has no switch records, perf adds sched_switch to a trace of its own accord. */
+static bool is_sideband(const struct recording *recording, const struct perf_event *event)
 {
-	if (recording->file)
-		vec_for_each(event, &perf_file_header(recording->file)->events)
-			if (test(&(*event)->attr))
+	return recording->pt.has_switches && strcmp(event->name, "sched:sched_switch") == 0 &&
+	       !perf_file_record_count(recording->file, RECORD_SWITCH) &&
+	       !perf_file_record_count(recording->file, RECORD_SWITCH_CPU_WIDE);
+}
+
+static bool wants_stack(const struct recording *recording, const struct perf_event *event,
+			bool only_joins)
+{
+	return borrows_stack(&event->attr) && ((event->attr.sample_type & SAMPLE_CALLCHAIN) ||
+					       (!only_joins && !is_sideband(recording, event)));
+}
+
+static bool any_wants_stack(const struct recording *recording, bool only_joins)
+{
+	if (recording->file && perf_file_record_count(recording->file, RECORD_SAMPLE))
+		vec_for_each(event, &recording_header(recording)->events)
+			if (wants_stack(recording, *event, only_joins))
 				return true;
 	return false;
 }
 
-static bool borrows_for_chain(const struct perf_attr *attr)
+static bool has_lbr_call_stacks(const struct recording *recording)
 {
-	return borrows_stack(attr) && (attr->sample_type & SAMPLE_CALLCHAIN);
+	if (recording->file)
+		vec_for_each(event, &recording_header(recording)->events)
+			if (has_lbr_call_stack(&(*event)->attr))
+				return true;
+	return false;
+}
+
+static bool trace_has_stacks(const struct recording *recording)
+{
+	return recording->has_pt && recording->pt.has_branches && !recording->pt.timeless;
+}
+
+bool chains_are_wanted(const struct recording *recording)
+{
+	return any_wants_stack(recording, false);
 }
 
 bool chains_may_change(const struct recording *recording)
 {
-	return (any_event(recording, has_lbr_call_stack) || any_event(recording, borrows_stack)) &&
-	       perf_file_record_count(recording->file, RECORD_SAMPLE);
+	return has_lbr_call_stacks(recording) || chains_are_wanted(recording);
+}
+
+const char *chains_advice(const struct recording *recording, const struct chain_options *options)
+{
+	if (options->stitches_lbr &&
+	    !(recording->file && lbr_register_count(recording_header(recording))))
+		return "--stitch-lbr does nothing here: it needs LBR call stacks with the hardware's "
+		       "index and depth, as Linux and perf 5.8 or later record them";
+	if (!chains_are_wanted(recording) || trace_has_stacks(recording) || options->estimate_age)
+		return NULL;
+	if (has_lbr_call_stacks(recording))
+		return "the kernel refuses LBR on tracepoints and software events; "
+		       "--estimate-stacks estimates their stacks from the LBR samples around them";
+	return recording->has_pt && recording->pt.timeless
+		       ? "the trace has no times, so it cannot give samples their call stacks"
+		       : NULL;
 }
 
 static int lend_stacks(const struct recording *recording, const struct chain_options *options,
 		       struct progress progress, struct hind_error *err, struct chains *chains)
 {
-	bool has_trace = recording->has_pt && recording->pt.has_branches && !recording->pt.timeless;
-	chains->lends = has_trace && !options->ignores_trace;
+	chains->lends = trace_has_stacks(recording) && !options->ignores_trace;
 	if (chains->lends)
 		TRY(lend_traced_stacks(recording, progress, err, &chains->lent));
 	if (!options->estimate_age)
 		return 0;
 
-	if (!any_event(recording, has_lbr_call_stack))
+	if (!has_lbr_call_stacks(recording))
 		return chains->lends ? 0
 				     : fail(err, HIND_ERR_UNSUPPORTED,
 					    "%s has no LBR call stacks to estimate from; "
@@ -56,15 +99,14 @@ int chains_open(const struct recording *recording, const struct chain_options *o
 	struct chains *chains = calloc(1, sizeof(*chains));
 	if (!chains)
 		return fail_memory(err);
-	chains->header = recording_header(recording);
+	chains->recording = recording;
 	chains->only_joins = options->only_joins;
-	chains->joins_lbr = !options->keeps_lbr && any_event(recording, has_lbr_call_stack);
+	chains->joins_lbr = !options->keeps_lbr && has_lbr_call_stacks(recording);
 	if (options->stitches_lbr && recording->file)
 		chains->lbr.registers = lbr_register_count(perf_file_header(recording->file));
 
 	int status = 0;
-	if (any_event(recording, options->only_joins ? borrows_for_chain : borrows_stack) &&
-	    perf_file_record_count(recording->file, RECORD_SAMPLE))
+	if (any_wants_stack(recording, options->only_joins))
 		status = lend_stacks(recording, options, progress, err, chains);
 	if (status < 0 || (!chains->joins_lbr && !chains->lends)) {
 		chains_close(chains);
@@ -86,10 +128,11 @@ void chains_close(struct chains *chains)
 
 bool chains_cover(const struct chains *chains, const struct perf_event *event)
 {
-	if (!chains || !chains->lends)
-		return false;
-	const struct perf_attr *recorded = &chains->header->events.items[event->index]->attr;
-	return chains->only_joins ? borrows_for_chain(recorded) : borrows_stack(recorded);
+	/* @event may be a copy, to which --itrace=G has added a chain. */
+	return chains && chains->lends &&
+	       wants_stack(chains->recording,
+			   recording_header(chains->recording)->events.items[event->index],
+			   chains->only_joins);
 }
 
 static bool join_lbr(struct chains *chains, const struct thread *thread,

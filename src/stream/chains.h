@@ -18,6 +18,11 @@ struct chain_options {
 
 struct chains;
 
+/* Whether it has samples of a tracepoint or a software event that was recorded for its own sake. */
+bool chains_are_wanted(const struct recording *recording);
+/* What the user should know about these options on this recording, in a line; or NULL. */
+const char *chains_advice(const struct recording *recording, const struct chain_options *options);
+
 /* False if no options would make a difference to any sample. */
 bool chains_may_change(const struct recording *recording);
 

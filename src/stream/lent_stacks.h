@@ -46,8 +46,7 @@ int lend_traced_stacks(const struct recording *recording, struct progress progre
 		       struct hind_error *err, struct lent_stacks *stacks);
 
 /* Lends each sample that has no stack yet the calls that its thread's LBR stacks just before and
- * just after it share, if both are within @age_limit nanoseconds. @registers is as in struct
- * lbr_stacks. */
+ * just after it share, if both are within @age_limit nanoseconds. */
 int lend_estimated_stacks(const struct recording *recording, uint64_t age_limit,
 			  struct hind_error *err, struct lent_stacks *stacks);
 

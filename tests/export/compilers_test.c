@@ -21,7 +21,7 @@ static void bolt_accepts_the_profile(void)
 {
 	run_ok("hindtrace export --format bolt -o profile.txt");
 	assert_contains(run_ok(LLVM "perf2bolt app --pa -p profile.txt -o app.fdata 2>&1"),
-			"traces mismatching disassembled function contents: 0\n");
+			"traces mismatching disassembled function contents: 0");
 	run_ok(LLVM "llvm-bolt app -o better -data app.fdata -reorder-blocks=ext-tsp "
 		    "-reorder-functions=cdsort -split-functions");
 	assert_string_equal(run_ok("./better"), run_ok("./app"));

@@ -240,7 +240,7 @@ static void a_tracepoint_gets_its_stacks_from_beside_it(void **state)
 	assert_null(strstr(outcome.out, "BRANCH_STACK"));
 
 	outcome = run("rm -r sys/bus/event_source/devices/intel_pt; %s", command);
-	assert_contains(outcome.err, "can be estimated");
+	assert_contains(outcome.err, "--estimate-stacks");
 	assert_contains(strstr(outcome.out, "event: cycles:u"), "CALL_STACK");
 	assert_true(strstr(outcome.out, "BRANCH_STACK") > strstr(outcome.out, "event: cycles:u"));
 

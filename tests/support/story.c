@@ -17,11 +17,16 @@ struct perf_event story_event(void)
 
 void story_begin(struct story *story, const struct perf_event *event)
 {
+	story_begin_several(story, event, 1);
+}
+
+void story_begin_several(struct story *story, const struct perf_event *events, size_t count)
+{
 	struct hind_error err;
-	*story = (struct story){ .path = scratch("story.data"), .event = *event };
+	*story = (struct story){ .path = scratch("story.data"), .event = *events };
 	story->origin.event = &story->event;
 	assert_ok(output_create(story->path, &err, &story->output), &err);
-	assert_ok(perf_writer_open(&story->output, PERF_FORM_FILE, &story->event, 1, &err,
+	assert_ok(perf_writer_open(&story->output, PERF_FORM_FILE, events, count, &err,
 				   &story->writer),
 		  &err);
 	perf_write_string_feature(story->writer, FEATURE_ARCH, "x86_64");
@@ -84,7 +89,7 @@ void story_mmap(struct story *story, uint64_t start, uint64_t length, const char
 void story_sample(struct story *story, struct perf_sample sample)
 {
 	const struct perf_sample_id *id = &story->origin.id;
-	sample.event = &story->event;
+	sample.event = sample.event ? sample.event : &story->event;
 	sample.misc = sample.ip >> 63 ? MISC_KERNEL : MISC_USER;
 	sample.pid = id->pid;
 	sample.tid = id->tid;

@@ -17,6 +17,8 @@ struct story {
 struct perf_event story_event(void);
 
 void story_begin(struct story *story, const struct perf_event *event);
+/* The first is the story's own. */
+void story_begin_several(struct story *story, const struct perf_event *events, size_t count);
 /* Returns the file's path. */
 const char *story_end(struct story *story);
 
@@ -28,7 +30,8 @@ void story_exec(struct story *story, const char *name);
 void story_fork(struct story *story, int32_t pid, int32_t tid);
 /* Maps code; the kernel's if the pid is -1. */
 void story_mmap(struct story *story, uint64_t start, uint64_t length, const char *path);
-/* Fills in who, when and where, and the mode from the top bit of the ip. */
+/* Fills in who, when and where, the mode from the top bit of the ip, and the event if it is NULL.
+ */
 void story_sample(struct story *story, struct perf_sample sample);
 
 /* Describes tracepoint 300 as a sched_switch that has its next_pid at offset 8. */

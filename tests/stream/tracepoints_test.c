@@ -1,0 +1,174 @@
+/* Who calls write()? Emulated tracepoints, and their stacks from the trace beside them. */
+#include "perfdata/cursor.h"
+#include "support/emulation.h"
+#include "support/forge.h"
+#include "support/ptgen.h"
+#include "support/stacks.h"
+
+#define SOURCE SOURCE_DIR "/tests/programs/writers.c"
+
+static const char expected_callers[] = "say inner outer main\n"
+				       "say outer main\n"
+				       "say main\n"
+				       "say handler signaller main\n"
+				       "say signaller main\n"
+				       "say worker\n"
+				       "say forker main\n"
+				       "say finish ends_in_a_call main\n";
+
+static void build_writers(void)
+{
+	need_emulation();
+	run_ok("test -e writers || cc -O0 -fomit-frame-pointer -pthread -o writers '" SOURCE "'");
+}
+
+static void record_writers(const char *options)
+{
+	build_writers();
+	run_ok(RECORD " %s -- ./writers", options);
+}
+
+/* Only the program's own functions, since the C library's differ from system to system. */
+static const char *callers_by(const char *script)
+{
+	return chains_of(format(
+		"%s -F ip,sym,dso | grep -E '^[^\t]|^$|writers)' | grep -v ' _start '", script));
+}
+
+static void script_gives_exact_stacks(void **state)
+{
+	record_writers("-e syscalls:sys_enter_write");
+	assert_same_lines(callers_by("hindtrace script --itrace=e"), expected_callers);
+	assert_contains(run_ok("hindtrace script --itrace=e"), "write+0x");
+	assert_null(strstr(run_ok("hindtrace script --itrace=e --no-trace-stacks"), "say"));
+
+	record_writers("-e syscalls:sys_exit_write --call-graph lbr");
+	assert_same_lines(callers_by("hindtrace script --itrace=e"), expected_callers);
+}
+
+static void report_and_exports_count_callers(void **state)
+{
+	record_writers("-e syscalls:sys_enter_write");
+	const char *report = run_ok("hindtrace report --csv");
+	assert_contains(report, "\nsyscalls:sys_enter_write,say,writers,0,0,8,8\n");
+	assert_contains(report, "\nsyscalls:sys_enter_write,outer,writers,0,0,2,2\n");
+	assert_contains(run_ok("hindtrace export --format folded"), ";main;outer;inner;say;");
+	assert_contains(run_ok("hindtrace report --csv -e intel_pt"), "\nsay,writers,8,");
+}
+
+static void perf_reads_the_injected_stacks(void **state)
+{
+	record_writers("-e syscalls:sys_enter_write");
+	run_ok("hindtrace inject -i perf.data -o stacks.data");
+	assert_same_lines(callers_by("perf script --no-inline -i stacks.data"), expected_callers);
+	assert_contains(run_ok("perf script -i stacks.data"), "count: 0x00000008");
+}
+
+static void perf_decodes_the_same_fields(void **state)
+{
+	need_perf();
+	record_writers("-e 'syscalls:*,raw_syscalls:*' -e syscalls:sys_enter_write");
+	const char *ours = run_ok("hindtrace script --no-itrace");
+	assert_same_lines(ours, run_ok("perf script -i perf.data --no-itrace"));
+	assert_contains(ours, "raw_syscalls:sys_exit: NR 1 = 5\n");
+	assert_contains(ours, "syscalls:sys_exit_write: 0x7\n");
+	assert_contains(ours, "syscalls:sys_enter_exit_group: error_code: 0x00000000\n");
+	assert_string_equal(
+		run_ok("hindtrace script --no-itrace | "
+		       "sed -n 's/.*enter_write: fd: 0x0*1, .* count: 0x0*//p' | xargs"),
+		"1 2 3 4 5 6 7 8\n");
+}
+
+static void samples_before_a_snapshot_get_no_callers(void **state)
+{
+	record_writers("-e syscalls:sys_enter_write -S1K");
+	const char *callers = callers_by("hindtrace script --itrace=e");
+	assert_null(strstr(callers, "inner"));
+	assert_contains(callers, "say worker\n");
+}
+
+static void other_tracepoints_are_refused(void **state)
+{
+	need_emulation();
+	struct outcome outcome = run(RECORD " -o none.data -e syscalls:sys_enter_wrte true");
+	assert_int_equal(outcome.status, 2);
+	assert_contains(outcome.err, "as in syscalls:sys_enter_write");
+	assert_contains(run(RECORD " -o none.data -e sched:sched_switch true").err,
+			"except for syscalls:*");
+	run_ok("test ! -e none.data");
+}
+
+/* Copies ptgen's recording, with a kernel-mode sample at each of @times. */
+static void add_samples(const struct perf_file *file, char *times)
+{
+	static const uint64_t id = 9999, chain[] = { CONTEXT_KERNEL, KERNEL_IP, KERNEL_IP + 16 };
+	const struct perf_header *header = perf_file_header(file);
+	struct perf_event events[8] = { 0 };
+	size_t count = 0;
+	vec_for_each(event, &header->events)
+		events[count++] = **event;
+	events[count] = (struct perf_event){ events[0].attr, "probe:write", &id, 1 };
+	events[count].attr.type = EVENT_TRACEPOINT;
+	events[count].attr.sample_type |= SAMPLE_CALLCHAIN;
+
+	struct story story;
+	struct hind_error err;
+	story_begin_several(&story, events, count + 1);
+	AUTO_PERF_CURSOR struct perf_cursor *cursor = NULL;
+	assert_ok(perf_cursor_open(file, PERF_FILE_ORDER, &err, &cursor), &err);
+	const char *bytes = read_file(perf_file_name(file), NULL);
+	for (const struct perf_record *record; perf_cursor_next(cursor, &err, &record) > 0;) {
+		if (record->type == RECORD_AUXTRACE) {
+			struct perf_auxtrace trace = perf_record_auxtrace(record);
+			perf_write_auxtrace(story.writer, &trace,
+					    bytes + record->offset + record->size);
+		} else if (record->type != RECORD_FINISHED_ROUND) {
+			perf_write_records(story.writer, record->bytes, record->size);
+		}
+	}
+
+	for (int32_t pid; (pid = (int32_t)strtol(times, &times, 10));) {
+		int32_t tid = (int32_t)strtol(times, &times, 10);
+		story_at(&story, strtoull(times, &times, 10) + 1, 0, pid, tid);
+		story_sample(&story, (struct perf_sample){ .event = &events[count],
+							   .id = id,
+							   .ip = KERNEL_IP,
+							   .callchain = chain,
+							   .callchain_count = COUNT_OF(chain) });
+	}
+	story_end(&story);
+}
+
+static void stacks_follow_threads_across_cpus_and_join_the_kernels(void **state)
+{
+	build_writers();
+	run_ok("'%s' -o traced.data --cpus 3 --slice 5 --irq 700 --cyc --psb 512 -- ./writers",
+	       need_ptgen());
+	const char *times = run_ok("hindtrace script -i traced.data --itrace=b --ns "
+				   "-F pid,tid,time,flags,ip,sym | grep 'syscall .*write' | "
+				   "tr / ' ' | tr -d .: | awk '{ print $1, $2, $3 }'");
+	struct perf_file *file = open_perf_file(scratch("traced.data"));
+	add_samples(file, (char *)times);
+	perf_file_close(file);
+
+	/* ptgen does not follow the fork. */
+	const char *script = "hindtrace script -i story.data --itrace=e";
+	const char *forked = strstr(expected_callers, "say forker");
+	assert_same_lines(callers_by(script), format("%.*s%s", (int)(forked - expected_callers),
+						     expected_callers, strchr(forked, '\n') + 1));
+	assert_contains(run_ok("%s -F ip", script), "\tffffffff81000010\n\tffffffff81000020\n\t  ");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(script_gives_exact_stacks),
+		cmocka_unit_test(report_and_exports_count_callers),
+		cmocka_unit_test(perf_reads_the_injected_stacks),
+		cmocka_unit_test(perf_decodes_the_same_fields),
+		cmocka_unit_test(samples_before_a_snapshot_get_no_callers),
+		cmocka_unit_test(other_tracepoints_are_refused),
+		cmocka_unit_test(stacks_follow_threads_across_cpus_and_join_the_kernels),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
