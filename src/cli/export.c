@@ -30,7 +30,7 @@ static const struct option_spec export_options[] = {
 	{ 0, "table", "NAME", option_string, SETTING(options.table),
 	  "for csv and parquet: spe, samples, branches or calls (default: what suits the recording)" },
 	{ 0, "itrace", "[LETTERS]", option_string, SETTING(options.itrace),
-	  "for sqlite and the tables samples and branches: what to make of a trace, in perf's letters" },
+	  "for sqlite, profiles and the tables samples and branches: what to make of a trace, in perf's letters" },
 	{ 0, "weight", "WHAT", option_weight, SETTING(options.by_time),
 	  "for folded and pprof: instructions (the default), or time in nanoseconds" },
 	{ 0, "stacks", "RULES", option_stack_rules, SETTING(options.profile.rules),

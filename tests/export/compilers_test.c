@@ -25,7 +25,7 @@ static void bolt_accepts_the_profile(void)
 	run_ok(LLVM "llvm-bolt app -o better -data app.fdata -reorder-blocks=ext-tsp "
 		    "-reorder-functions=cdsort -split-functions");
 	assert_string_equal(run_ok("./better"), run_ok("./app"));
-	assert_contains(run_ok("nm better"), "classify.cold");
+	assert_contains(run_ok("nm better"), "main.cold");
 }
 
 static void bolt_optimises_by_exact_counts(void **state)
