@@ -102,13 +102,13 @@ struct thread_ids catalog_thread(struct catalog *catalog, const struct thread *t
 	return ids;
 }
 
-static uint64_t catalog_image(struct catalog *catalog, const struct image *image)
+static uint64_t catalog_image(struct catalog *catalog, struct image *image)
 {
 	const struct image_description *about = image_describe(image);
 	uint64_t *id = place_in(catalog, &catalog->images, about->index);
 
 	if (!*id) {
-		struct build_id_text build_id = build_id_text(&about->build_id);
+		struct build_id_text build_id = build_id_text(image_build_id(image));
 		*id = add_row(catalog, SQL_DSOS,
 			      (struct cell[]){ { 0 },
 					       { HOST_MACHINE },

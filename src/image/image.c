@@ -62,7 +62,12 @@ static void load_symbols(struct image *image)
 				 image->function);
 	} else if (image->code.elf) {
 		image->symbols.demangles = image->counted_stubs.demangles = !image->set->mangled;
-		add_elf_symbols(&image->symbols, &image->code, find_debug_file(image));
+		const struct binary *debug = find_debug_file(image);
+		image->symbols.keeps_shape = binary_section_named(&image->code, ".init").handle &&
+					     (binary_symbols(&image->code, SHT_SYMTAB).count ||
+					      binary_symbols(debug, SHT_SYMTAB).count);
+		add_elf_symbols(&image->symbols, &image->code, debug);
+		image->is_bare = !image->symbols.entries.count;
 		add_plt_stubs(&image->symbols, &image->counted_stubs, &image->code);
 		symbol_table_seal(&image->counted_stubs);
 	}
@@ -100,6 +105,13 @@ static struct finding finding_of(const struct image *image)
 	if (image->sought_code)
 		return image->code_finding;
 	return image->sought_symbols ? image->symbol_finding : (struct finding){ IMAGE_UNTOUCHED };
+}
+
+const struct build_id *image_build_id(struct image *image)
+{
+	const struct build_id *recorded = &image->description.build_id;
+	return recorded->size || !has_elf_symbols(image) ? recorded
+							 : &image_binary(image)->build_id;
 }
 
 enum image_state image_state(const struct image *image)
@@ -173,7 +185,7 @@ const struct symbol *image_symbol_as_in_perf(struct image *image, uint64_t offse
 					     const char **name)
 {
 	struct symbol_table *own = symbols_of(image), *table = &image->counted_stubs;
-	const struct symbol *symbol = symbol_table_find(table, offset);
+	const struct symbol *symbol = image->is_bare ? NULL : symbol_table_find(table, offset);
 
 	if (!symbol)
 		symbol = symbol_table_find(table = own, offset);

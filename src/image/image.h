@@ -103,6 +103,8 @@ struct image *image_set_at(const struct image_set *set, size_t index);
 int image_set_check(const struct image_set *set, struct hind_error *err);
 
 const struct image_description *image_describe(const struct image *image);
+/* As recorded, or else that of the file that was found. */
+const struct build_id *image_build_id(struct image *image);
 enum image_state image_state(const struct image *image);
 /* Why the image is missing or not used and what to do about it, in a line; or NULL. */
 const char *image_problem(const struct image *image);

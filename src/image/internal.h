@@ -55,6 +55,7 @@ struct image {
 	struct text perf_map;
 	struct symbol_table symbols;
 	struct symbol_table counted_stubs; /* see add_plt_stubs() */
+	bool is_bare; /* it has no symbols but stubs, and so none at all in perf */
 
 	_Atomic bool sought_unwind_rows;
 	VEC(struct unwind_row) unwind_rows; /* in place of .eh_frame_hdr */

@@ -314,8 +314,7 @@ static const struct symbol_entry *symbol_over(const struct symbol_table *table, 
 }
 
 /* Where _init lies over the stubs, the shape of perf's search tree decides which of the two it
- * finds. In a program that is, as a rule, _init for the first stub, and for both if there are only
- * two. In a library it is the stub. */
+ * finds. */
 static void add_counted_stubs(const struct plt_reader *in, struct symbol_table *counted)
 {
 	struct section section = binary_section_named(in->code, ".plt");
@@ -324,20 +323,24 @@ static void add_counted_stubs(const struct plt_reader *in, struct symbol_table *
 	if (!section.handle || !size || !in->lazy.count)
 		return;
 
-	bool is_program = binary_section_named(in->code, ".interp").handle;
-	const struct symbol_entry *over = is_program ? symbol_over(in->table, first) : NULL;
-	if (over) {
-		uint64_t end = in->lazy.count <= 2 ? over->symbol.end : first + size;
+	struct tree_shape *shape = &in->table->shape;
+	const struct symbol_entry *over = symbol_over(in->table, first);
+	uint64_t end = first + in->lazy.count * size;
+	if (over && over->node) {
+		for (uint64_t stub = first; stub < end; stub += size)
+			counted->failed |= !tree_shape_add(shape, stub);
+		if (end >= over->symbol.end || tree_shape_meets(shape, end, over->node))
+			end = over->symbol.end;
 		symbol_table_add(counted, over->symbol.start, end - over->symbol.start,
 				 over->symbol.binding, over->name);
-		if (in->lazy.count <= 2)
-			return;
 	}
-	for (size_t i = over != NULL; i < in->lazy.count; i++) {
+	for (size_t i = 0; i < in->lazy.count; i++) {
 		GElf_Sym symbol;
 		size_t index = GELF_R_SYM(relocation_at(&in->lazy, i).r_info);
-		add_stub_symbol(counted, first + i * size, size,
-				index ? elf_symbol_at(&in->imports, index, &symbol) : "");
+		uint64_t stub = first + i * size;
+		if (!over || stub >= end || !tree_shape_meets(shape, stub, over->node))
+			add_stub_symbol(counted, stub, size,
+					index ? elf_symbol_at(&in->imports, index, &symbol) : "");
 	}
 }
 

@@ -145,9 +145,15 @@ static void drop_aliases(struct symbol_table *table)
 	struct symbol_entry *kept = table->entries.items;
 	size_t count = 0;
 	vec_for_each(entry, &table->entries) {
-		if (!count || kept[count - 1].symbol.start != entry->symbol.start)
+		if (!count || kept[count - 1].symbol.start != entry->symbol.start) {
 			kept[count++] = *entry;
-		else if (is_better_alias(table, entry, &kept[count - 1], &scratch))
+			continue;
+		}
+		bool wins = is_better_alias(table, entry, &kept[count - 1], &scratch);
+		uint32_t dropped = wins ? kept[count - 1].node : entry->node;
+		if (dropped)
+			tree_shape_remove(&table->shape, dropped);
+		if (wins)
 			kept[count - 1] = *entry;
 	}
 	table->entries.count = count;
@@ -157,6 +163,10 @@ static void drop_aliases(struct symbol_table *table)
 
 void symbol_table_settle(struct symbol_table *table)
 {
+	vec_for_each(entry, &table->entries)
+		if (table->keeps_shape && !entry->node &&
+		    !(entry->node = tree_shape_add(&table->shape, entry->symbol.start)))
+			table->failed = true;
 	symbol_table_sort(table);
 	stretch_sizeless(table);
 	drop_aliases(table);
@@ -166,6 +176,7 @@ void symbol_table_seal(struct symbol_table *table)
 {
 	struct symbol_entry *entries = table->entries.items;
 	size_t count = table->entries.count;
+	tree_shape_free(&table->shape);
 	table->symbols = calloc(count + 1, sizeof(*table->symbols));
 	table->names = calloc(count + 1, sizeof(*table->names));
 	if (!table->symbols || !table->names || table->failed) {

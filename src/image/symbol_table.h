@@ -5,17 +5,24 @@
 
 #include "base/vec.h"
 #include "image/image.h"
+#include "image/tree_shape.h"
 
 struct symbol_entry {
 	struct symbol symbol;
 	const char *name; /* as in the file, and borrowed from it */
-	uint32_t outer;	  /* once sealed, 1 + the index of a symbol that encloses this, or 0 */
-	bool is_stub;	  /* a PLT stub that leads to `name` */
+	union {
+		uint32_t node; /* until sealed, in the table's shape, or 0 */
+		uint32_t
+			outer; /* once sealed, 1 + the index of a symbol that encloses this, or 0 */
+	};
+	bool is_stub; /* a PLT stub that leads to `name` */
 };
 
 struct symbol_table {
 	VEC(struct symbol_entry) entries;
 	bool demangles;
+	bool keeps_shape; /* then settling brings `shape` up to date, until it is sealed */
+	struct tree_shape shape;
 	_Atomic bool failed;
 	struct symbol *symbols; /* once sealed, a dense copy to search */
 	_Atomic(char *) *names; /* once sealed, as shown, from each one's first use on */

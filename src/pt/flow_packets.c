@@ -29,6 +29,9 @@ static bool run_clock(struct pt_flow *flow, const struct pt_packet *packet)
 		break;
 	case PT_TMA:
 		pt_clock_tma(clock, packet, flow->psb.open);
+		/* It is no new time, but without CYC it brings the cycles up to its TSC. */
+		if (flow->wants.timings && !clock->has_cyc)
+			flow_keep_timing(flow, true);
 		break;
 	case PT_MTC:
 		timed = pt_clock_mtc(clock, packet->payload, after_cyc, flow_ahead(flow),
