@@ -78,7 +78,7 @@ static int run_export(void *data, char **words, struct hind_error *err)
 	TRY(input_open_recording(&settings->input, err, &recording));
 	input_advise_on_stacks(recording, &settings->options.profile.chains);
 	AUTO(filter_free) struct filter filter = { 0 };
-	TRY(filter_init(&settings->filter, recording_header(recording), err, &filter));
+	TRY(recording_filter(recording, &settings->filter, err, &filter));
 
 	AUTO(output_close) struct output output = { .fd = -1 };
 	AUTO(export_job_free) struct export_job job = { recording, settings->options, &output };

@@ -203,7 +203,7 @@ static int run_report(void *data, char **words, struct hind_error *err)
 	TRY(input_open_trace(&settings->input, &settings->profile.itrace, err, &recording));
 	input_advise_on_stacks(recording, &settings->profile.chains);
 	AUTO(filter_free) struct filter filter = { 0 };
-	TRY(filter_init(&settings->filter, recording_header(recording), err, &filter));
+	TRY(recording_filter(recording, &settings->filter, err, &filter));
 	settings->profile.filter = &filter;
 	if (settings->tree || settings->function)
 		return report_trace(recording, settings, err);

@@ -71,8 +71,7 @@ int script_write(const struct recording *recording, const struct script_options 
 		 struct output *output, struct hind_error *err, struct tally *tally)
 {
 	AUTO(filter_free) struct filter filter = { 0 };
-	TRY(filter_init(&options->filter,
-			recording->file ? perf_file_header(recording->file) : NULL, err, &filter));
+	TRY(recording_filter(recording, &options->filter, err, &filter));
 	if (options->header || options->only_header)
 		TRY(write_header(recording, output, err));
 	if (options->only_header)

@@ -29,10 +29,12 @@ static int adjust_setup(struct pt_setup *setup, const struct recording_options *
 		return fail(err, HIND_ERR_ARGUMENT,
 			    "--cpu-model %s: give FAMILY/MODEL in decimal, as in 6/85",
 			    options->cpu_model);
-	if (options->address_filter && !address_filter_parse(options->address_filter, &setup->filter))
-		return fail(err, HIND_ERR_ARGUMENT,
-			    "--address-filter %s: give up to %d ranges, as in 'filter 0x401000/0x80'",
-			    options->address_filter, MOST_FILTER_RANGES);
+	if (options->address_filter &&
+	    !address_filter_parse(options->address_filter, &setup->filter))
+		return fail(
+			err, HIND_ERR_ARGUMENT,
+			"--address-filter %s: give up to %d ranges, as in 'filter 0x401000/0x80'",
+			options->address_filter, MOST_FILTER_RANGES);
 	return 0;
 }
 
@@ -91,6 +93,34 @@ void recording_close(struct recording *recording)
 const struct perf_header *recording_header(const struct recording *recording)
 {
 	return recording->file ? perf_file_header(recording->file) : NULL;
+}
+
+/* The end is when the last buffer was saved, since only decoding tells of the last packet. */
+static void widen_to_trace(const struct recording *recording, struct perf_header *header)
+{
+	uint64_t first = UINT64_MAX, last = 0;
+
+	vec_for_each(chunk, &recording->chunks) {
+		first = min_u64(first, chunk->time);
+		last = max_u64(last, chunk->time);
+	}
+	vec_for_each(extent, &recording->streams.extents)
+		last = max_u64(last, extent->buffer->reference);
+	header->first_sample_time = pt_setup_time(&recording->pt, first);
+	header->last_sample_time = pt_setup_time(&recording->pt, last);
+}
+
+int recording_filter(const struct recording *recording, const struct filter_spec *spec,
+		     struct hind_error *err, struct filter *out)
+{
+	const struct perf_header *header = recording_header(recording);
+	if (!header || header->last_sample_time || !recording->chunks.count ||
+	    recording->pt.timeless)
+		return filter_init(spec, header, err, out);
+
+	struct perf_header timed = *header;
+	widen_to_trace(recording, &timed);
+	return filter_init(spec, &timed, err, out);
 }
 
 const struct hind_error *recording_damage(const struct recording *recording)

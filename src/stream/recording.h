@@ -5,6 +5,7 @@
 #include "base/progress.h"
 #include "spe/setup.h"
 #include "stream/chunks.h"
+#include "stream/filter.h"
 
 enum raw_format { RAW_GUESS, RAW_PT, RAW_SPE };
 
@@ -45,6 +46,10 @@ void recording_close(struct recording *recording);
 
 /* NULL for a raw stream. */
 const struct perf_header *recording_header(const struct recording *recording);
+/* filter_init() for this recording. If it does not say when its samples begin and end, shares of
+ * time are shares of its trace. */
+int recording_filter(const struct recording *recording, const struct filter_spec *spec,
+		     struct hind_error *err, struct filter *out);
 /* The first thing found cut short or damaged, or NULL. */
 const struct hind_error *recording_damage(const struct recording *recording);
 /* Whether `record --emulate` made it, so that its clock is virtual. */
