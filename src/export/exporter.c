@@ -65,7 +65,13 @@ int export_build_profile(struct export_job *job, struct hind_error *err)
 	if (letters)
 		TRY(itrace_parse(*letters ? letters : ITRACE_FOR_SAMPLING, err,
 				 &job->options.profile.itrace));
-	return profile_build_any(job->recording, &job->options.profile, err, &job->profile);
+	TRY(profile_build_any(job->recording, &job->options.profile, err, &job->profile));
+
+	const struct perf_header *header = recording_header(job->recording);
+	if (job->profile.event && !job->options.profile.event && header && header->events.count > 1)
+		text_printf(&job->notes, "these are the samples of %s; -e chooses another event\n",
+			    job->profile.event);
+	return 0;
 }
 
 void export_job_free(struct export_job *job)

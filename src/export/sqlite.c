@@ -233,7 +233,7 @@ static int add_with_exact_calls(struct sqlite_export *export, struct itrace itra
 			    "give b without c, r, q or s, or use --stacks perf");
 	/* An inlined function has no calls, so the viewer could not get past it. */
 	job->options.profile.inlined = false;
-	TRY(export_build_profile(job, err));
+	TRY(profile_build(job->recording, &job->options.profile, err, &job->profile));
 	export->atlas.functions = job->profile.functions;
 	TRY(sample_log_open(&export->log, job->output->name, err));
 	TRY(add_items(export, itrace, err, &repeated));

@@ -7,6 +7,7 @@
 enum {
 	MOST_OPEN_CALLS = 64 << 10, /* then the older half is forgotten */
 	LONGEST_SEARCH = 4 << 10,
+	LONGEST_THUNK = 32,
 	SYSCALL_SIZE = 2, /* the kernel steps back over one to restart it */
 	/* A trace's times are late by up to the distance between its timing packets. */
 	CLOCK_SLACK_NS = 20 * 1000,
@@ -133,6 +134,20 @@ static bool unwind_to(struct follower *follower, struct walker *walker, uint64_t
 	return false;
 }
 
+/* A return to the start of a function, or to code that has no known functions. */
+static void return_to_start(struct walker *walker, const struct block *block, bool is_known)
+{
+	/* A signal handler and the 32-bit lazy binder leave by a return that has no call. */
+	if (!walker->calls.count || vec_last(&walker->calls)->is_exit ||
+	    (is_known && block->mode != X86_MODE_64))
+		return;
+	bool is_retpoline = block->ip - vec_last(&walker->calls)->resume_ip < LONGEST_THUNK;
+	if (is_retpoline || !is_known)
+		walker->calls.count--;
+	else
+		walker->calls.count = 0; /* a coroutine starts */
+}
+
 /* For a jump or a return that is not to an open call. */
 static void follow_leap(struct follower *follower, struct walker *walker, const struct block *block,
 			const struct space *space, uint64_t to)
@@ -141,9 +156,8 @@ static void follow_leap(struct follower *follower, struct walker *walker, const 
 	bool returns = block->class == X86_RETURN;
 
 	if (!start || start == to) {
-		/* A retpoline drops its own call, but a signal handler has none. */
-		if (returns && walker->calls.count && !vec_last(&walker->calls)->is_exit)
-			walker->calls.count--;
+		if (returns)
+			return_to_start(walker, block, start);
 	} else if (start != function_start(follower, block->mapping, block->ip) &&
 		   !unwind_to(follower, walker, start) && returns) {
 		walker->calls.count = 0; /* it is on another stack now */

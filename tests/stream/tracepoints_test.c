@@ -54,6 +54,7 @@ static void report_and_exports_count_callers(void **state)
 	assert_contains(report, "\nsyscalls:sys_enter_write,outer,writers,0,0,2,2\n");
 	assert_contains(run_ok("hindtrace export --format folded"), ";main;outer;inner;say;");
 	assert_contains(run_ok("hindtrace report --csv -e intel_pt"), "\nsay,writers,8,");
+	run_ok("hindtrace export --format sqlite -o calls.db");
 }
 
 static void perf_reads_the_injected_stacks(void **state)
@@ -77,6 +78,21 @@ static void perf_decodes_the_same_fields(void **state)
 		run_ok("hindtrace script --no-itrace | "
 		       "sed -n 's/.*enter_write: fd: 0x0*1, .* count: 0x0*//p' | xargs"),
 		"1 2 3 4 5 6 7 8\n");
+}
+
+static void exceptions_and_coroutines_leave_no_stale_frames(void **state)
+{
+	need_emulation();
+	need_program("c++");
+	run_ok("c++ -O0 -o unwinding_writers '%s' && " RECORD
+	       " -e syscalls:sys_enter_write -- ./unwinding_writers",
+	       SOURCE_DIR "/tests/programs/unwinding_writers.cc");
+	assert_same_lines(callers_by("hindtrace script --itrace=e"),
+			  "say guard::~guard thrower thrower catcher main\n"
+			  "say guard::~guard thrower catcher main\n"
+			  "say catcher main\n"
+			  "say coroutine\n"
+			  "say switcher\n");
 }
 
 static void samples_before_a_snapshot_get_no_callers(void **state)
@@ -166,6 +182,7 @@ int main(void)
 		cmocka_unit_test(report_and_exports_count_callers),
 		cmocka_unit_test(perf_reads_the_injected_stacks),
 		cmocka_unit_test(perf_decodes_the_same_fields),
+		cmocka_unit_test(exceptions_and_coroutines_leave_no_stale_frames),
 		cmocka_unit_test(samples_before_a_snapshot_get_no_callers),
 		cmocka_unit_test(other_tracepoints_are_refused),
 		cmocka_unit_test(stacks_follow_threads_across_cpus_and_join_the_kernels),
