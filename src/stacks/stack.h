@@ -1,6 +1,7 @@
 /* The stitcher's stacks, shared by the files that make it up:
  *   stack.c    opening and closing frames
- *   stitch.c   episodes and their turns
+ *   stitch.c   adding episodes to them
+ *   turns.c    what ends an episode: returns, jumps, signals, the kernel
  *   leaps.c    where a longjmp, an exception, a switch or a gap leads
  *   parked.c   the stacks of suspended coroutines */
 #ifndef STACKS_STACK_H
@@ -105,6 +106,13 @@ void stack_resume(struct stitcher *stitcher, struct stack *stack);
 /* For suspended frames that will not go on. */
 void frames_abandon(struct stitcher *stitcher, const struct frame *frames, size_t count);
 void stitcher_give_call(struct stitcher *stitcher, const struct call *call);
+
+/* turns.c */
+
+void stack_take_turn(struct stitcher *stitcher, struct stack *stack, const struct turn *turn);
+/* The code at @to runs, after something that was not seen. The second keeps no frame. */
+void stack_find_again(struct stitcher *stitcher, struct stack *stack, const struct spot *to);
+void stack_start_afresh(struct stitcher *stitcher, struct stack *stack, const struct spot *to);
 
 /* leaps.c. Each of these leaves the stack as it is when the code at @to runs. */
 

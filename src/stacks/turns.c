@@ -1,0 +1,271 @@
+#include "image/unwind.h"
+#include "stacks/stack.h"
+
+/* Says that the stack is in doubt, and gives the callers that hindsight knows. */
+static struct callers doubt(struct stitcher *stitcher, const struct stack *stack)
+{
+	return hints_ask(stitcher->hints, stack->index, stack->now.instructions);
+}
+
+void stack_find_again(struct stitcher *stitcher, struct stack *stack, const struct spot *to)
+{
+	stack_recover(stitcher, stack, to, doubt(stitcher, stack));
+	stack->fresh = 0;
+}
+
+void stack_start_afresh(struct stitcher *stitcher, struct stack *stack, const struct spot *to)
+{
+	stack_pop_to(stitcher, stack, 0, CALL_NO_RETURN);
+	stack_find_again(stitcher, stack, to);
+}
+
+static void leap(struct stitcher *stitcher, struct stack *stack, const struct spot *to)
+{
+	stack_leap(stitcher, stack, to, doubt(stitcher, stack));
+	stack->fresh = 0;
+}
+
+/* makecontext and Go make the first function of a stack return to the start of another, or to one
+ * byte past it. */
+static bool is_made_up_return(const struct spot *to)
+{
+	return to->place.start && to->ip - to->place.start <= 1;
+}
+
+/* To a frame from before the last doubt. */
+static void on_outer_return(struct stitcher *stitcher, struct stack *stack, const struct spot *to)
+{
+	const struct frame *top = stack_top(stack);
+	bool matches = top && top->return_ip == to->ip;
+
+	if (is_made_up_return(to) && !matches) {
+		stack_replace(stitcher, stack, to->place.function, CALL_BY_JUMP | CALL_INFERRED);
+		return;
+	}
+	hints_tell(stitcher->hints, stack->index, (struct caller){ to->ip, to->place.function });
+	stitcher->hints->needed |= !matches || stack->frames.count == 1;
+	if (top && (matches || !top->return_ip))
+		stack_pop_to(stitcher, stack, stack->frames.count - 1, 0);
+	else
+		stack_leap(stitcher, stack, to, (struct callers){ 0 });
+	stack_settle(stitcher, stack, to);
+	stack->fresh = 0;
+}
+
+static void on_return(struct stitcher *stitcher, struct stack *stack, const struct spot *to)
+{
+	const struct frame *top = stack_top(stack);
+	bool switched = top && (top->flags & FRAME_SWITCHED);
+
+	/* A handler can make the thread call a function, as Go does to preempt. That looks like a
+	 * second signal, until it returns straight to the code that was interrupted. */
+	if (top && (top->flags & FRAME_SIGNAL) && top->saved_ip == to->ip) {
+		stack_pop_to(stitcher, stack, stack->frames.count - 1, 0);
+	} else if (top && (top->flags & FRAME_SIGNAL) && !switched) {
+		stack_replace(stitcher, stack, to->place.function, CALL_BY_JUMP | FRAME_SIGRETURN);
+	} else if (!stack->fresh && !switched) {
+		on_outer_return(stitcher, stack, to);
+	} else if (top && !switched && (top->return_ip == to->ip || !top->return_ip)) {
+		stack_pop_to(stitcher, stack, stack->frames.count - 1, 0);
+		stack_settle(stitcher, stack, to);
+	} else {
+		leap(stitcher, stack, to);
+	}
+}
+
+static void on_jump(struct stitcher *stitcher, struct stack *stack, const struct spot *to,
+		    bool indirect)
+{
+	const struct frame *top = stack_top(stack);
+	bool in_thunk = top && (top->flags & FRAME_THUNK);
+	bool stays = top && !in_thunk && frame_function(stitcher, top) == to->place.function &&
+		     !spot_starts_function(to);
+	bool lands_inside = to->place.start && to->ip != to->place.start;
+
+	if (indirect && top &&
+	    ((top->flags & FRAME_SWITCHED) || (lands_inside && !stays && !in_thunk)))
+		leap(stitcher, stack, to);
+	else if (!stays)
+		stack_replace(stitcher, stack, to->place.function, CALL_BY_JUMP);
+}
+
+static bool starts_program(const struct spot *spot)
+{
+	const struct mapping *mapping = spot->mapping;
+	return mapping &&
+	       image_is_entry_point(mapping->image, spot->ip - mapping->start + mapping->offset);
+}
+
+/* The kernel goes back to user code at @to, and the thread had stopped at one of two addresses. */
+static void come_back(struct stitcher *stitcher, struct stack *stack, const struct spot *to,
+		      uint64_t stopped_at, uint64_t resumes_at, bool by_system_call)
+{
+	const struct frame *top = stack_top(stack);
+	bool signal_ended = top && (top->flags & FRAME_SIGRETURN) && by_system_call;
+
+	if (signal_ended) {
+		resumes_at = top->saved_ip;
+		stopped_at = resumes_at - 2; /* a system call that is started again */
+		stack_pop_to(stitcher, stack, stack->frames.count - 1, 0);
+		top = stack_top(stack);
+	}
+	if (top && (to->ip == stopped_at || to->ip == resumes_at))
+		return;
+
+	if (starts_program(to)) {
+		stack_start_afresh(stitcher, stack, to);
+	} else if (top && (spot_starts_function(to) || !to->place.start)) {
+		struct frame *frame =
+			stack_push(stitcher, stack, to->place.function, 0, FRAME_SIGNAL);
+		if (frame)
+			frame->saved_ip = resumes_at;
+	} else {
+		stack_find_again(stitcher, stack, to);
+	}
+}
+
+/* Code inside an address filter is entered by a return to it, or by a call. */
+static void enter_filter(struct stitcher *stitcher, struct stack *stack, const struct spot *to)
+{
+	const struct frame *top = stack_top(stack);
+
+	if (top && top->return_ip == to->ip)
+		stack_pop_to(stitcher, stack, stack->frames.count - 1, 0);
+	else if (spot_starts_function(to))
+		stack_push(stitcher, stack, to->place.function, 0, 0);
+	else
+		stack_find_again(stitcher, stack, to);
+}
+
+static void copy_frames(struct stitcher *stitcher, frame_list *to, const frame_list *from)
+{
+	to->count = 0;
+	stitcher_need(stitcher, vec_reserve(to, from->count));
+	for (size_t i = 0; i < from->count && !stitcher->status; i++) {
+		const struct frame *frame = &from->items[i];
+		to->items[to->count++] = (struct frame){ frame->path, frame->flags & ~FRAME_COUNTED,
+							 .return_ip = frame->return_ip,
+							 .saved_ip = frame->saved_ip };
+	}
+}
+
+static void note_system_call(struct stitcher *stitcher, struct stack *stack)
+{
+	if (stack->frames.count && frame_function(stitcher, stack_top(stack))->forks)
+		copy_frames(stitcher, &stack->at_fork, &stack->frames);
+}
+
+/* What does not fit the child is then dropped, as after a gap. */
+static void inherit_frames(struct stitcher *stitcher, struct stack *stack)
+{
+	const struct thread *parent = stack->thread->parent;
+	const struct stack *parents =
+		parent && parent->pid != stack->thread->pid
+			? table_pointer(&stitcher->stacks_by_thread, parent->index, 0)
+			: NULL;
+
+	if (parents) {
+		copy_frames(stitcher, &stack->frames, &parents->at_fork);
+		stack_resume(stitcher, stack);
+	}
+}
+
+static void on_trace_begin(struct stitcher *stitcher, struct stack *stack, const struct turn *turn)
+{
+	if (stack->state == STACK_UNSEEN && turn->to.place.function->forks)
+		inherit_frames(stitcher, stack);
+
+	if (stack->state == STACK_IN_KERNEL && !turn->at_psb)
+		come_back(stitcher, stack, &turn->to, stack->stopped_at, stack->resumes_at,
+			  stack->stopped_at != stack->resumes_at);
+	else if (stack->state == STACK_OUTSIDE && !turn->at_psb)
+		enter_filter(stitcher, stack, &turn->to);
+	else
+		stack_find_again(stitcher, stack, &turn->to);
+	stack->state = STACK_RUNNING;
+}
+
+static bool crosses_into_kernel(uint16_t flags)
+{
+	return !(flags & BRANCH_RETURN) &&
+	       (flags & (BRANCH_SYSCALL | BRANCH_INTERRUPT | BRANCH_ASYNC));
+}
+
+static bool crosses_from_kernel(uint16_t flags)
+{
+	return (flags & BRANCH_RETURN) && (flags & (BRANCH_SYSCALL | BRANCH_INTERRUPT));
+}
+
+static void on_trace_end(struct stitcher *stitcher, struct stack *stack, const struct turn *turn)
+{
+	stack->state = crosses_into_kernel(turn->flags) ? STACK_IN_KERNEL : STACK_OUTSIDE;
+	stack->stopped_at = turn->from;
+	stack->resumes_at = turn->next_ip;
+	if (stack->state == STACK_IN_KERNEL)
+		return;
+
+	if (crosses_from_kernel(turn->flags))
+		stack_pop_to(stitcher, stack, 0, 0);
+	else if (turn->flags & BRANCH_CALL)
+		stack_push(stitcher, stack, turn->to.place.function, turn->next_ip, 0);
+	else if ((turn->flags & BRANCH_RETURN) && stack->frames.count)
+		stack_pop_to(stitcher, stack, stack->frames.count - 1, 0);
+}
+
+static void leave_kernel(struct stitcher *stitcher, struct stack *stack, const struct turn *turn)
+{
+	size_t depth = stack->frames.count;
+	while (depth && !(stack->frames.items[depth - 1].flags & FRAME_KERNEL) &&
+	       stack->frames.items[depth - 1].return_ip != turn->to.ip)
+		depth--;
+	if (!depth) {
+		/* The way in was not traced. */
+		stack_pop_to(stitcher, stack, min_u64(stack->frames.count, 1), 0);
+		on_outer_return(stitcher, stack, &turn->to);
+		return;
+	}
+
+	struct frame entry = stack->frames.items[depth - 1];
+	stack_pop_to(stitcher, stack, depth, CALL_NO_RETURN);
+	stack_pop_to(stitcher, stack, depth - 1, 0);
+	come_back(stitcher, stack, &turn->to, entry.saved_ip, entry.return_ip,
+		  entry.saved_ip != entry.return_ip);
+}
+
+static void on_event(struct stitcher *stitcher, struct stack *stack, const struct turn *turn)
+{
+	if (turn->flags & BRANCH_SYSCALL)
+		note_system_call(stitcher, stack);
+
+	if (turn->flags & BRANCH_TRACE_BEGIN) {
+		on_trace_begin(stitcher, stack, turn);
+	} else if ((turn->flags & BRANCH_TRACE_END) || !turn->to.ip) {
+		on_trace_end(stitcher, stack, turn);
+	} else if (crosses_from_kernel(turn->flags)) {
+		leave_kernel(stitcher, stack, turn);
+	} else if (turn->flags & BRANCH_CALL) {
+		struct frame *frame =
+			stack_push(stitcher, stack, turn->to.place.function, turn->next_ip,
+				   crosses_into_kernel(turn->flags) ? FRAME_KERNEL : 0);
+		if (frame)
+			frame->saved_ip = turn->from;
+	} else if (turn->flags & BRANCH_RETURN) {
+		on_return(stitcher, stack, &turn->to);
+	} else {
+		on_jump(stitcher, stack, &turn->to, true);
+	}
+}
+
+void stack_take_turn(struct stitcher *stitcher, struct stack *stack, const struct turn *turn)
+{
+	if (turn->kind == TURN_RETURN) {
+		on_return(stitcher, stack, &turn->to);
+	} else if (turn->kind == TURN_JUMP || turn->kind == TURN_INDIRECT_JUMP) {
+		on_jump(stitcher, stack, &turn->to, turn->kind == TURN_INDIRECT_JUMP);
+	} else if (turn->kind == TURN_EVENT) {
+		on_event(stitcher, stack, turn);
+	} else if (turn->kind == TURN_GAP && stack->state != STACK_UNSEEN) {
+		stack->state = STACK_LOST;
+		stack->gap_cause = turn->cause;
+	}
+}
