@@ -81,4 +81,11 @@ static inline const char *span_string(struct span *in)
 	return bytes ? (const char *)bytes : "";
 }
 
+/* A length of 32 bits, and that many bytes that hold a string and its padding. */
+static inline const char *span_counted_string(struct span *in)
+{
+	struct span field = span_take(in, span_u32(in));
+	return span_string(&field);
+}
+
 #endif

@@ -76,6 +76,9 @@ static int run_inject(void *data, char **words, struct hind_error *err)
 				 &options.itrace));
 	AUTO_RECORDING struct recording *recording = NULL;
 	TRY(input_open_trace(&settings->input, &options.itrace, err, &recording));
+	/* The log must not get into the recording. */
+	options.itrace.log.to_output &= !is_standard_stream(settings->output);
+	TRY(input_write_log(recording, &options.itrace, NULL, err));
 	if (!settings->itrace && !chains_are_wanted(recording))
 		return fail(err, HIND_ERR_ARGUMENT,
 			    "say which samples to make, as in --itrace=i100usle");

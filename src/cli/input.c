@@ -2,6 +2,8 @@
 
 #include "base/quantity.h"
 #include "cli/messages.h"
+#include "cli/progress.h"
+#include "export/trace_log.h"
 #include "report/health.h"
 #include "stacks/profile.h"
 
@@ -157,6 +159,25 @@ int input_open_recording(const struct input_settings *input, struct hind_error *
 			 struct recording **out)
 {
 	return input_open_trace(input, &(const struct itrace){ 0 }, err, out);
+}
+
+int input_write_log(const struct recording *recording, const struct itrace *itrace,
+		    const struct filter_spec *spec, struct hind_error *err)
+{
+	if (!itrace->log.enabled || !recording->has_pt)
+		return 0;
+	AUTO(filter_free) struct filter filter = { 0 };
+	if (spec)
+		TRY(filter_init(spec, recording_header(recording), err, &filter));
+
+	AUTO(output_close) struct output output = standard_output();
+	if (!itrace->log.to_output)
+		TRY(output_create(TRACE_LOG_NAME, err, &output));
+	struct source_options options = { *itrace, .filter = &filter,
+					  .progress = progress_begin("Logging", OUTPUT_MEANWHILE) };
+	TRY(trace_log_write(recording, &options, &output, err));
+	progress_end();
+	return itrace->log.to_output ? 0 : output_commit(&output, err);
 }
 
 int input_finish(const struct recording *recording, const struct tally *tally)

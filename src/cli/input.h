@@ -51,6 +51,9 @@ int input_open_recording(const struct input_settings *input, struct hind_error *
 /* The same, for a command that makes samples of the trace. */
 int input_open_trace(const struct input_settings *input, const struct itrace *itrace,
 		     struct hind_error *err, struct recording **out);
+/* Writes the decoder's log, if @itrace asks for one. @spec may be NULL. */
+int input_write_log(const struct recording *recording, const struct itrace *itrace,
+		    const struct filter_spec *spec, struct hind_error *err);
 /* For the end of a command: sums up the gaps in @tally, which may be NULL, and any damage on
  * standard error. Gives the exit status. */
 int input_finish(const struct recording *recording, const struct tally *tally);

@@ -201,6 +201,7 @@ static int run_report(void *data, char **words, struct hind_error *err)
 
 	AUTO_RECORDING struct recording *recording = NULL;
 	TRY(input_open_trace(&settings->input, &settings->profile.itrace, err, &recording));
+	TRY(input_write_log(recording, &settings->profile.itrace, &settings->filter, err));
 	input_advise_on_stacks(recording, &settings->profile.chains);
 	AUTO(filter_free) struct filter filter = { 0 };
 	TRY(recording_filter(recording, &settings->filter, err, &filter));

@@ -184,6 +184,7 @@ static int run_script(void *data, char **words, struct hind_error *err)
 
 	AUTO_RECORDING struct recording *recording = NULL;
 	TRY(input_open_trace(&settings->input, &options->itrace, err, &recording));
+	TRY(input_write_log(recording, &options->itrace, &options->filter, err));
 	input_advise_on_stacks(recording, &settings->options.chains);
 
 	AUTO(tally_free) struct tally tally = { 0 };

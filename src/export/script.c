@@ -6,7 +6,8 @@
 #include "export/script_spe.h"
 #include "stream/synth.h"
 
-static struct source_options sampling_for(const struct script_options *options,
+static struct source_options sampling_for(const struct recording *recording,
+					  const struct script_options *options,
 					  const struct filter *filter)
 {
 	const struct script_fields *fields = &options->style.fields;
@@ -18,6 +19,7 @@ static struct source_options sampling_for(const struct script_options *options,
 		.wants_ipc = script_fields_include(fields, FIELD_IPC),
 		.wants_depth =
 			script_fields_include(fields, FIELD_CALLINDENT) || options->graph_functions,
+		.in_file_order = script_in_file_order(recording, options),
 		.filter = filter,
 		.progress = options->progress,
 		.chains = options->chains,
@@ -77,7 +79,7 @@ int script_write(const struct recording *recording, const struct script_options 
 	if (options->only_header)
 		return 0;
 
-	struct source_options sampling = sampling_for(options, &filter);
+	struct source_options sampling = sampling_for(recording, options, &filter);
 	bool is_tuned = suits_tuned_paths(recording, options);
 	if (is_tuned && recording->has_spe)
 		return script_write_spe(recording, options, output, err, tally);

@@ -26,6 +26,14 @@ struct script_options {
 	struct progress progress;
 };
 
+/* perf sorts nothing when it shows rounds. A trace cannot be merged with records in that order. */
+static inline bool script_in_file_order(const struct recording *recording,
+					const struct script_options *options)
+{
+	bool merges = options->itrace.decodes && (recording->has_pt || recording->has_spe);
+	return options->shown.rounds && !merges && !chains_may_change(recording);
+}
+
 /* Adds what was decoded to @tally. */
 int script_write(const struct recording *recording, const struct script_options *options,
 		 struct output *output, struct hind_error *err, struct tally *tally);

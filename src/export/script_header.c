@@ -162,6 +162,32 @@ static void add_sample_times(struct text *text, const struct perf_header *header
 	text_printf(text, "# sample duration : %10.3f ms\n", (double)(last - first) / 1e6);
 }
 
+static void take_capabilities(struct span *in, struct text *list)
+{
+	list->size = 0;
+	for (uint32_t left = span_u32(in); left && !in->overrun; left--) {
+		text_string(list, list->size ? ", " : "");
+		text_name(list, span_counted_string(in), 0);
+		text_char(list, '=');
+		text_name(list, span_counted_string(in), 0);
+	}
+}
+
+/* The feature has either the CPU's alone, or several that each end with a name. */
+static void add_capabilities(struct text *text, struct span in, bool named)
+{
+	AUTO_TEXT struct text list = { 0 };
+
+	for (uint32_t left = named ? span_u32(&in) : 1; left && !in.overrun; left--) {
+		take_capabilities(&in, &list);
+		text_string(text, "# ");
+		text_name(text, named ? span_counted_string(&in) : "cpu", 0);
+		text_printf(text, " pmu capabilities: %s\n",
+			    list.size ? text_terminated(&list) : "not available");
+	}
+	text->failed |= list.failed;
+}
+
 /* False for a feature that has no text of its own. */
 static bool add_names_of_machine(struct text *text, const struct perf_header *header,
 				 enum perf_feature feature)
@@ -221,6 +247,10 @@ static void add_feature(struct text *text, const struct perf_header *header,
 		text_printf(text, "# compressed : %s, level = %u, ratio = %u\n",
 			    header->compression.type == 1 ? "Zstd" : "Unknown",
 			    header->compression.level, header->compression.ratio);
+		break;
+	case FEATURE_CPU_PMU_CAPS:
+	case FEATURE_PMU_CAPS:
+		add_capabilities(text, header->features[feature], feature == FEATURE_PMU_CAPS);
 		break;
 	case FEATURE_CPU_TOPOLOGY:
 	case FEATURE_NUMA_TOPOLOGY:

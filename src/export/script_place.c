@@ -149,16 +149,23 @@ void print_source(const struct script_line *line, const struct location *locatio
 	if (!line_shows(line, FIELD_SRCLINE) || !location->mapping)
 		return;
 
+	/* perf has no line at all for a program's function that lacks debug information. */
 	struct source_frame source;
+	bool has_source = location_source(location, &source);
+	struct image *image = location->mapping->image;
+	if (!has_source && image_describe(image)->kind == IMAGE_FILE &&
+	    image_symbol_at(image, location->offset))
+		return;
+
 	text_string(line->text, prefix);
-	if (location_source(location, &source)) {
+	if (has_source) {
 		const char *slash = strrchr(source.file, '/');
 		bool whole = !slash || line->event->format->style.full_source_paths;
 		text_name(line->text, whole ? source.file : slash + 1, 0);
 		text_char(line->text, ':');
 		text_unsigned(line->text, source.line, 0);
 	} else {
-		text_name(line->text, image_describe(location->mapping->image)->short_name, 0);
+		text_name(line->text, image_describe(image)->short_name, 0);
 		text_char(line->text, '[');
 		text_hex(line->text, linked_address(location), 0);
 		text_char(line->text, ']');

@@ -124,7 +124,9 @@ static void print_sideband(struct script_printer *printer, const struct perf_rec
 		/* perf shows its mark for "no time" as if it were one. */
 		if (event->attr.sample_id_all && !(event->attr.sample_type & SAMPLE_TIME))
 			id.time = END_OF_TIME;
-		context = system_context(printer->recording->system, subject.tid, record->sequence);
+		context =
+			record_context(printer->recording, record, subject.tid,
+				       script_in_file_order(printer->recording, printer->options));
 	}
 	if (!filter_accepts_cpu(printer->sieve.filter, id.cpu))
 		return;

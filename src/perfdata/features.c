@@ -3,13 +3,6 @@
 
 enum { BUILD_ID_FIELD_SIZE = 24 };
 
-/* A length, and that many bytes that hold a string and its padding. */
-static const char *take_string(struct span *in)
-{
-	struct span field = span_take(in, span_u32(in));
-	return span_string(&field);
-}
-
 int perf_features_add_build_id(struct perf_file *file, uint16_t misc, struct span body,
 			       struct hind_error *err)
 {
@@ -41,7 +34,7 @@ static int parse_build_ids(struct perf_file *file, struct span *in, struct hind_
 static int parse_command_line(struct perf_header *header, struct span *in, struct hind_error *err)
 {
 	for (uint32_t count = span_u32(in); count && !in->overrun; count--) {
-		const char *word = take_string(in);
+		const char *word = span_counted_string(in);
 		if (!in->overrun && !vec_push(&header->command_line, word))
 			return fail_memory(err);
 	}
@@ -52,7 +45,7 @@ static int parse_pmus(struct perf_header *header, struct span *in, struct hind_e
 {
 	for (uint32_t count = span_u32(in); count && !in->overrun; count--) {
 		struct perf_pmu pmu = { .type = span_u32(in) };
-		pmu.name = take_string(in);
+		pmu.name = span_counted_string(in);
 		if (!in->overrun && !vec_push(&header->pmus, pmu))
 			return fail_memory(err);
 	}
@@ -62,7 +55,7 @@ static int parse_pmus(struct perf_header *header, struct span *in, struct hind_e
 static int parse_groups(struct perf_header *header, struct span *in, struct hind_error *err)
 {
 	for (uint32_t count = span_u32(in); count && !in->overrun; count--) {
-		struct perf_group group = { .name = take_string(in) };
+		struct perf_group group = { .name = span_counted_string(in) };
 		group.leader = span_u32(in);
 		group.member_count = span_u32(in);
 		if (!in->overrun && !vec_push(&header->groups, group))
@@ -77,7 +70,7 @@ static void parse_event_names(struct perf_header *header, struct span *in)
 	for (size_t i = 0; i < min_u64(count, header->events.count); i++) {
 		span_bytes(in, attr_size);
 		uint32_t id_count = span_u32(in);
-		const char *name = take_string(in);
+		const char *name = span_counted_string(in);
 		span_array(in, id_count, sizeof(uint64_t));
 		if (*name)
 			header->events.items[i]->name = name;
@@ -112,7 +105,7 @@ static int parse_feature(struct perf_file *file, unsigned feature, struct span *
 	struct perf_header *header = &file->header;
 	const char **string = string_member(header, feature);
 	if (string) {
-		const char *value = take_string(in);
+		const char *value = span_counted_string(in);
 		*string = in->overrun ? NULL : value;
 	}
 	switch (feature) {

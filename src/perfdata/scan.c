@@ -43,7 +43,7 @@ static int add_sample_buffer(struct scan *scan, const struct perf_reader *reader
 	uint64_t place = table_number(&scan->places, sample->id, 0);
 	struct aux_buffer buffer = {
 		.idx = place ? file->header.id_index.items[place - 1].idx : -1,
-		.cpu = sample->cpu,
+		.cpu = place ? file->header.id_index.items[place - 1].cpu : sample->cpu,
 		.pid = sample->pid,
 		.tid = sample->tid,
 		.time = sample->time,

@@ -21,6 +21,7 @@ struct pt_wants {
 /* Offsets count from the start of the stream. */
 struct pt_chunk {
 	int32_t cpu, tid; /* of its buffer, or -1 */
+	bool is_sampled;  /* it came with a sample of thread `tid` */
 	bool follows_on;  /* the chunk before it ends where it starts */
 	uint64_t reference_tsc;
 	uint64_t warm_up; /* an earlier PSB from which to run the clock, or `start` */

@@ -84,7 +84,9 @@ static bool look_up_context(struct pt_flow *flow, uint64_t tsc, bool may_switch)
 	const struct thread *thread = context->thread;
 	if (flow_follows_switches(flow))
 		thread = flow_thread_by_switches(flow, time, &thread_until);
-	else if (may_switch && flow->chunk.cpu >= 0 && (setup->has_switches || flow->chunk.tid < 0))
+	else if (may_switch && flow->chunk.cpu >= 0 &&
+		 !(setup->timeless && flow->chunk.is_sampled) &&
+		 (setup->has_switches || flow->chunk.tid < 0))
 		thread = system_thread_on_cpu(flow->system, flow->chunk.cpu, time, &thread_until);
 	else if (may_switch)
 		thread = system_thread(flow->system, flow->chunk.tid, time);

@@ -131,7 +131,6 @@ static void on_psb(struct pt_flow *flow)
 
 static void on_psb_end(struct pt_flow *flow)
 {
-	static const struct pt_packet psb = { .type = PT_PSB, .size = PT_PSB_SIZE };
 	bool was_following = flow->sync == SYNC_FOLLOWING && flow->enabled;
 	uint64_t ip = flow->psb.ip;
 
@@ -148,7 +147,7 @@ static void on_psb_end(struct pt_flow *flow)
 		begin_trace(flow, ip);
 	}
 	flow->psb.open = false;
-	flow_emit_note(flow, &psb, ip);
+	flow_emit_note(flow, &(struct pt_packet){ PT_PSB, PT_PSB_SIZE, .payload = ip }, ip);
 	if (flow->psb.new_ratio.size)
 		flow_emit_note(flow, &flow->psb.new_ratio, ip);
 	flow->psb.new_ratio.size = 0;

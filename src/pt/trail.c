@@ -24,6 +24,19 @@ uint16_t branch_flags_of(uint8_t class)
 	return flags[class];
 }
 
+const char *gap_message(enum gap_cause cause, bool in_guest)
+{
+	static const char *const messages[GAP_CAUSE_COUNT] = {
+		[GAP_BAD_PACKET] = "Bad packet",
+		[GAP_NO_CODE] = "Failed to get instruction",
+		[GAP_MISMATCH] = "Trace doesn't match instruction",
+		[GAP_OVERFLOW] = "Overflow packet",
+		[GAP_LOST_DATA] = "Lost trace data",
+		[GAP_ENDLESS_LOOP] = "Never-ending loop (refer perf config intel-pt.max-loops)",
+	};
+	return in_guest ? "Failed to get instruction: guest code" : messages[cause];
+}
+
 const uint8_t *block_code(const struct block *block)
 {
 	size_t size;

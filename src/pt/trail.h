@@ -95,6 +95,9 @@ enum gap_cause {
 	GAP_CAUSE_COUNT,
 };
 
+/* In perf's words. */
+const char *gap_message(enum gap_cause cause, bool in_guest);
+
 enum trail_event_kind {
 	/* Nothing happened, but the context may differ. A trail starts and ends with one. */
 	TRAIL_MARK,
@@ -132,14 +135,14 @@ struct trail_event {
 			bool by_instruction; /* made by the last instruction before the event */
 		} branch;
 		struct {
-			uint8_t cause;		       /* enum gap_cause */
+			uint8_t cause; /* enum gap_cause */
 			bool in_guest; /* GAP_NO_CODE, because a virtual machine ran */
 			const struct mapping *mapping; /* at `ip`, or NULL */
 			uint64_t ticks;		       /* the longest an overflow can have lasted */
 		} gap;
 		struct {
-			struct pt_packet packet;
-			uint64_t offset; /* in the stream */
+			struct pt_packet packet; /* a PSB's payload is the address in its FUP */
+			uint64_t offset;	 /* in the stream */
 			bool exact_ip;
 		} note;
 	};

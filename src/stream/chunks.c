@@ -59,6 +59,8 @@ static int cut_stream(const struct cutter *cutter, chunk_list *chunks)
 		struct chunk chunk = {
 			.part = { .cpu = stream->cpu,
 				  .tid = stream->tid,
+				  .is_sampled =
+					  stream_first_buffer(cutter->streams, stream)->is_sample,
 				  .follows_on = !first,
 				  .reference_tsc = start.reference_tsc,
 				  .warm_up = warm_up.offset,

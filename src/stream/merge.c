@@ -10,6 +10,7 @@ struct merge {
 	struct queue *queues;
 	uint8_t *gaps_told;
 	struct table queues_by_thread; /* for a timeless trace */
+	struct table chunks_by_sample; /* for one too: the last that a record's AUX data gave */
 
 	struct turns turns;
 	struct queue *running;
@@ -20,6 +21,19 @@ struct merge {
 	uint64_t record_limit;		  /* the trace before this tick comes before it */
 	size_t next_timeless;
 };
+
+static int index_sampled_chunk(struct merge *merge, const struct chunk *chunk,
+			       struct hind_error *err)
+{
+	const struct aux_buffer *buffer =
+		stream_first_buffer(&merge->recording->streams, chunk->stream);
+	struct table_entry *entry =
+		table_insert(&merge->chunks_by_sample, buffer->record_offset, buffer->part);
+	if (!entry)
+		return fail_memory(err);
+	entry->pointer = (void *)chunk;
+	return 0;
+}
 
 static int start_queues(struct merge *merge, struct feed *feed, struct hind_error *err)
 {
@@ -38,6 +52,10 @@ static int start_queues(struct merge *merge, struct feed *feed, struct hind_erro
 			*queue = (struct queue){ feed, recording->system, merge->options,
 						 merge->gaps_told, chunk };
 		queue->end = chunk + 1;
+		if (recording->pt.timeless && chunk->part.is_sampled) {
+			TRY(index_sampled_chunk(merge, chunk, err));
+			queue->end = queue->chunk;
+		}
 	}
 	for (struct queue *queue = merge->queues; queue < merge->queues + count; queue++) {
 		if (!queue_start(queue))
@@ -80,6 +98,7 @@ void merge_close(struct merge *merge)
 		return;
 	perf_cursor_close(merge->cursor);
 	table_free(&merge->queues_by_thread);
+	table_free(&merge->chunks_by_sample);
 	free(merge->queues);
 	free(merge->turns.heap);
 	free(merge->gaps_told);
@@ -90,6 +109,20 @@ uint64_t passage_samples(const struct passage *passage, bool every_instruction)
 {
 	return (passage_stop(passage) - passage->first) *
 	       samples_per_stride(passage->next, every_instruction);
+}
+
+/* A trace without times is given with the sample that holds it, or whole when its thread exits. */
+static struct queue *queue_due_at(struct merge *merge, const struct perf_record *record)
+{
+	if (record->type == RECORD_EXIT)
+		return table_pointer(&merge->queues_by_thread, perf_record_task(record).tid, 0);
+
+	const struct chunk *chunk =
+		table_pointer(&merge->chunks_by_sample, record->offset, record->part);
+	struct queue *queue = chunk ? &merge->queues[chunk->stream->queue] : NULL;
+	if (queue && queue->end <= chunk)
+		queue->end = chunk + 1;
+	return queue;
 }
 
 static int read_record(struct merge *merge, struct hind_error *err)
@@ -110,10 +143,8 @@ static int read_record(struct merge *merge, struct hind_error *err)
 	bool timed = record->type < RECORD_FIRST_USER_TYPE && record->id.time &&
 		     record->id.time != END_OF_TIME;
 	merge->record_limit = timed ? pt_setup_tsc(setup, record->id.time) : 0;
-	/* A trace without times is given whole when its thread exits. */
-	if (record->type == RECORD_EXIT)
-		merge->running =
-			table_pointer(&merge->queues_by_thread, perf_record_task(record).tid, 0);
+	if (setup->timeless)
+		merge->running = queue_due_at(merge, record);
 	return 0;
 }
 

@@ -60,6 +60,19 @@ const struct perf_event *sample_events_add(struct sample_events *events,
 	return text->failed ? NULL : event;
 }
 
+struct context record_context(const struct recording *recording, const struct perf_record *record,
+			      int32_t tid, bool in_file_order)
+{
+	const struct system *system = recording->system;
+	if (!in_file_order)
+		return system_context(system, tid, record->sequence);
+
+	uint64_t time = record->id.time, until;
+	const struct thread *thread = system_thread(system, tid, time);
+	return (struct context){ thread, system_comm(system, thread, time, &until),
+				 system_space(system, thread, time) };
+}
+
 void item_from_record(const struct recording *recording, const struct sample_events *events,
 		      const struct perf_record *record, struct item *item)
 {
@@ -78,6 +91,7 @@ struct record_source {
 	struct sample_source source;
 	const struct recording *recording;
 	struct perf_cursor *cursor;
+	bool in_file_order;
 	struct item item;
 };
 
@@ -88,11 +102,15 @@ static int next_record(struct sample_source *source, struct hind_error *err,
 	const struct perf_record *record;
 	int status = records->cursor ? perf_cursor_next(records->cursor, err, &record) : 0;
 
-	if (status > 0) {
-		item_from_record(records->recording, &source->events, record, &records->item);
-		*out = &records->item;
-	}
-	return status;
+	if (status <= 0)
+		return status;
+
+	struct item *item = &records->item;
+	item_from_record(records->recording, &source->events, record, item);
+	if (records->in_file_order && item->kind == ITEM_SAMPLE)
+		item->context = record_context(records->recording, record, item->sample.tid, true);
+	*out = item;
+	return 1;
 }
 
 static void close_records(struct sample_source *source)
@@ -100,20 +118,22 @@ static void close_records(struct sample_source *source)
 	perf_cursor_close(((struct record_source *)source)->cursor);
 }
 
-static int open_records(const struct recording *recording, struct hind_error *err,
-			struct sample_source **out)
+static int open_records(const struct recording *recording, bool in_file_order,
+			struct hind_error *err, struct sample_source **out)
 {
 	struct record_source *records = calloc(1, sizeof(*records));
 	if (!records)
 		return fail_memory(err);
 	records->source = (struct sample_source){ .next = next_record, .close = close_records };
 	records->recording = recording;
+	records->in_file_order = in_file_order;
 
 	*out = &records->source;
 	TRY(sample_events_init(&records->source.events, recording, err));
 	if (!recording->file)
 		return 0;
-	return perf_cursor_open(recording->file, PERF_TIME_ORDER, err, &records->cursor);
+	return perf_cursor_open(recording->file, in_file_order ? PERF_FILE_ORDER : PERF_TIME_ORDER,
+				err, &records->cursor);
 }
 
 /* Each opener sets *@out as soon as there is something to close. */
@@ -124,7 +144,7 @@ static int open_suitable(const struct recording *recording, const struct source_
 		return spe_source_open(recording, options, err, out);
 	if (recording->has_pt && options->itrace.decodes)
 		return synth_source_open(recording, options, err, out);
-	return open_records(recording, err, out);
+	return open_records(recording, options->in_file_order, err, out);
 }
 
 /* Another source, with the call chains of its recorded samples completed. */

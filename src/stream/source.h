@@ -57,6 +57,9 @@ const struct perf_event *sample_events_add(struct sample_events *events,
 					   const struct perf_event *traced,
 					   const struct perf_attr *attr, const char *name);
 
+/* What thread @tid was at @record. In file order, that is judged by the record's time. */
+struct context record_context(const struct recording *recording, const struct perf_record *record,
+			      int32_t tid, bool in_file_order);
 /* Makes @item of a record of the file. */
 void item_from_record(const struct recording *recording, const struct sample_events *events,
 		      const struct perf_record *record, struct item *item);
@@ -64,6 +67,7 @@ void item_from_record(const struct recording *recording, const struct sample_eve
 struct source_options {
 	struct itrace itrace;
 	bool wants_code, wants_ipc, wants_depth; /* these parts of a sample_detail take time */
+	bool in_file_order; /* unless a trace is decoded; see record_context() */
 	/* Lets the source leave out trace that has no sample for it. The reader still has to apply
 	 * it to each sample. May be NULL. */
 	const struct filter *filter;

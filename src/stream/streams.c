@@ -97,9 +97,9 @@ static int find_joint(const struct builder *builder, const struct aux_buffer *pr
 		      const struct aux_buffer *buffer, struct joint *out)
 {
 	*out = (struct joint){ 0 };
-	if (buffer->is_sample || previous->cpu != buffer->cpu || previous->tid != buffer->tid)
+	if (previous->cpu != buffer->cpu || previous->tid != buffer->tid)
 		return 0;
-	if (builder->snapshots) {
+	if (builder->snapshots || buffer->is_sample) {
 		TRY(find_overlap(builder->streams->file, previous, buffer, builder->err,
 				 &out->overlap));
 		out->continues = out->overlap.repeated;
@@ -120,6 +120,20 @@ static int find_joint(const struct builder *builder, const struct aux_buffer *pr
 	return 0;
 }
 
+/* What was taken for padding may have been PAD packets, which the next snapshot has too. */
+static int count_shared_zeros_once(const struct builder *builder, const struct aux_buffer *buffer,
+				   struct overlap overlap)
+{
+	uint8_t bytes[BUFFER_ALIGNMENT];
+	size_t size = min_u64(overlap.padding, buffer->size - overlap.repeated);
+
+	TRY(perf_aux_read(builder->streams->file, buffer, overlap.repeated, bytes, size,
+			  builder->err));
+	for (size_t i = 0; i < size && !bytes[i]; i++)
+		builder->streams->queue_size--;
+	return 0;
+}
+
 static int add_buffer(const struct builder *builder, const struct aux_buffer *previous,
 		      const struct aux_buffer *buffer)
 {
@@ -130,6 +144,8 @@ static int add_buffer(const struct builder *builder, const struct aux_buffer *pr
 
 	if (!new_queue)
 		TRY(find_joint(builder, previous, buffer, &joint));
+	if (joint.overlap.repeated)
+		TRY(count_shared_zeros_once(builder, buffer, joint.overlap));
 	if (joint.continues)
 		drop_padding(streams, joint.overlap.padding);
 	else if (!start_stream(streams, buffer, new_queue, joint.lost))

@@ -39,6 +39,13 @@ int streams_from_buffer(const struct aux_buffer *buffer, const char *name, struc
 			struct streams *out);
 void streams_free(struct streams *streams);
 
+/* @stream is not empty. */
+static inline const struct aux_buffer *stream_first_buffer(const struct streams *streams,
+							   const struct stream *stream)
+{
+	return streams->extents.items[stream->first_extent].buffer;
+}
+
 /* The extent that holds @offset. */
 const struct stream_extent *stream_extent_at(const struct streams *streams,
 					     const struct stream *stream, uint64_t offset);

@@ -245,14 +245,6 @@ static uint64_t perf_time(const struct synth *synth, uint64_t tsc)
 
 static void make_error(struct synth *synth)
 {
-	static const char *const messages[GAP_CAUSE_COUNT] = {
-		[GAP_BAD_PACKET] = "Bad packet",
-		[GAP_NO_CODE] = "Failed to get instruction",
-		[GAP_MISMATCH] = "Trace doesn't match instruction",
-		[GAP_OVERFLOW] = "Overflow packet",
-		[GAP_LOST_DATA] = "Lost trace data",
-		[GAP_ENDLESS_LOOP] = "Never-ending loop (refer perf config intel-pt.max-loops)",
-	};
 	const struct merged *merged = &synth->merged;
 	struct perf_auxtrace_error *error = &synth->item.error;
 
@@ -272,7 +264,7 @@ static void make_error(struct synth *synth)
 	}
 	error->type = 1;
 	bool in_guest = merged->kind != MERGED_RECORD && merged->event->gap.in_guest;
-	error->message = in_guest ? "Failed to get instruction: guest code" : messages[error->code];
+	error->message = gap_message(error->code, in_guest);
 	synth->item.kind = ITEM_ERROR;
 	synth->item.record = NULL;
 }
@@ -450,6 +442,9 @@ static bool next_in_moment(struct synth *synth)
 {
 	struct moment *moment = &synth->moment;
 
+	/* A frequency that was put off comes at any moment. */
+	if (moment->kinds && (uint8_t)synth->track->ratio != synth->track->ratio_shown)
+		moment->kinds |= KIND_BIT(SYNTH_CBR);
 	while (moment->kinds) {
 		enum synth_kind kind = __builtin_ctz(moment->kinds);
 		moment->kinds &= moment->kinds - 1;
@@ -483,8 +478,6 @@ static bool make_item(struct synth *synth)
 	while (!next_in_moment(synth)) {
 		if (synth->merged.kind != MERGED_PASSAGE || !synth->walks || !walk_on(synth))
 			return false;
-		if (synth->options.itrace.skip)
-			synth->moment.kinds |= KIND_BIT(SYNTH_CBR);
 	}
 	return true;
 }

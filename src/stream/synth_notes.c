@@ -41,6 +41,7 @@ static void take_branch(struct synth *synth, const struct trail_event *event)
 	if (event->branch.at_psb)
 		return;
 
+	track->step = IN_STEP;
 	moment->kinds |= KIND_BIT(SYNTH_BRANCH);
 	moment->flags = event->branch.flags;
 	moment->from = event->branch.from;
@@ -133,6 +134,43 @@ static bool is_in_psb(const struct trail_event *event)
 		before->time == event->time && before->strides == event->strides);
 }
 
+/* perf counts the padding of buffers, but not what a later snapshot has before its first PSB. */
+static uint64_t offset_in_queue(const struct synth *synth, uint64_t offset)
+{
+	const struct stream_extent *extent = stream_extent_at(
+		&synth->recording->streams, synth->merged.piece->chunk->stream, offset);
+	return extent->queue_offset + (offset - extent->offset) - synth->track->bytes_passed_over;
+}
+
+static bool follows_a_snapshot(const struct synth *synth)
+{
+	const struct chunk *chunk = synth->merged.piece->chunk;
+	const struct stream *stream = chunk->stream;
+
+	return (synth->recording->pt.is_snapshot || chunk->part.is_sampled) &&
+	       stream != synth->recording->streams.list.items && stream[-1].queue == stream->queue;
+}
+
+/* perf shows a PSB that ends a gap like a start of tracing, and leaves the first after a break with
+ * the offset of the one before. */
+static void take_psb(struct synth *synth, const struct trail_event *event)
+{
+	struct track *track = synth->track;
+	uint64_t ip = event->note.packet.payload;
+
+	track->enabled = ip;
+	track->psb_from = track->step == AFTER_GAP ? 0 : ip;
+	track->psb_to = track->step == AFTER_GAP ? ip : 0;
+	if (track->step == IN_STEP && event->ip != ip)
+		track->psb_from = 0;
+	if (track->step != AFTER_BREAK)
+		track->psb_offset = offset_in_queue(synth, event->note.offset);
+	else if (follows_a_snapshot(synth))
+		track->bytes_passed_over += event->note.offset;
+	if (ip || track->step == AFTER_BREAK)
+		track->step = IN_STEP;
+}
+
 static void place_note(struct synth *synth, const struct trail_event *event)
 {
 	struct moment *moment = &synth->moment;
@@ -140,13 +178,16 @@ static void place_note(struct synth *synth, const struct trail_event *event)
 	bool in_psb = is_in_psb(event);
 
 	moment->exact_ip = event->note.exact_ip;
-	moment->from = in_psb && !moment->exact_ip ? 0 : event->ip;
+	moment->from = in_psb ? track->psb_from : event->ip;
+	moment->to = in_psb ? track->psb_to : 0;
+	if (moment->from)
+		track->last_told_ip = moment->from;
+	else if (!in_psb && !synth->recording->pt.has_branches)
+		moment->from = track->last_told_ip;
 	if (moment->exact_ip && (!in_psb || event->instructions != event[-1].instructions))
 		forget_last_instruction(track);
 	if (moment->exact_ip && !in_psb)
 		release_held(synth);
-	if (in_psb)
-		track->enabled = moment->exact_ip;
 	show_last_instruction(synth);
 
 	moment->flags = branch_flags_of(track->last_block.class) | event->context.flags;
@@ -165,6 +206,8 @@ static int take_note(struct synth *synth, const struct trail_event *event, struc
 	if (packet->type == PT_BBP || packet->type == PT_BIP)
 		return pebs_take_packet(track, packet, err);
 
+	if (packet->type == PT_PSB)
+		take_psb(synth, event);
 	uint32_t kinds = read_note(track, packet);
 	if (waits_for_address(track, event)) {
 		track->held.kinds |= kinds;
@@ -175,11 +218,19 @@ static int take_note(struct synth *synth, const struct trail_event *event, struc
 	return 0;
 }
 
-static void drop_held(struct track *track)
+/* For a gap or a break. */
+static void lose_step(struct track *track, const struct trail_event *event)
 {
 	track->held.kinds = 0;
 	track->held.event_values.count = 0;
 	pebs_forget(track);
+	if (event->kind == TRAIL_BREAK) {
+		track->step = AFTER_BREAK;
+		track->last_told_ip = 0;
+		pace_pause(&track->pace);
+	} else if (event->gap.cause != GAP_OVERFLOW && event->gap.cause != GAP_BAD_PACKET) {
+		track->step = AFTER_GAP;
+	}
 }
 
 int notes_take_event(struct synth *synth, struct hind_error *err)
@@ -195,21 +246,11 @@ int notes_take_event(struct synth *synth, struct hind_error *err)
 	else if (event->kind == TRAIL_NOTE)
 		TRY(take_note(synth, event, err));
 	else if (event->kind != TRAIL_MARK)
-		drop_held(track);
+		lose_step(track, event);
 
-	if (event->kind == TRAIL_BREAK)
-		pace_pause(&track->pace);
 	if (synth->moment.kinds)
 		walk_settle_cycles(synth);
 	return 0;
-}
-
-/* perf counts the bytes of a queue's buffers, with their padding. */
-static uint64_t offset_in_queue(const struct synth *synth, uint64_t offset)
-{
-	const struct stream_extent *extent = stream_extent_at(
-		&synth->recording->streams, synth->merged.piece->chunk->stream, offset);
-	return extent->queue_offset + (offset - extent->offset);
 }
 
 static size_t fill_event_trace(struct synth *synth, struct payload *payload)
@@ -247,7 +288,7 @@ static size_t fill_payload(struct synth *synth, enum synth_kind kind, struct pay
 		*value = moment->to;
 		break;
 	case SYNTH_PSB:
-		*value = offset_in_queue(synth, synth->merged.event->note.offset);
+		*value = track->psb_offset;
 		break;
 	case SYNTH_CBR:
 		payload->word = track->ratio | synth->nominal_ratio << CBR_NOMINAL_SHIFT;

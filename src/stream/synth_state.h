@@ -59,6 +59,10 @@ struct track {
 	/* perf shows the last instruction again at a moment that has none. */
 	struct block last_block;
 	bool enabled;
+	enum { IN_STEP, AFTER_BREAK, AFTER_GAP } step; /* since the last PSB or start of tracing */
+	uint64_t last_told_ip; /* for a trace without branches, which tells few */
+	uint64_t bytes_passed_over;
+	uint64_t psb_from, psb_to, psb_offset; /* as the last PSB was shown */
 	uint16_t ratio, ratio_shown;
 	struct held_notes held;
 };
