@@ -40,11 +40,11 @@ struct image {
 
 	_Atomic bool sought_code;
 	bool searched; /* for the file, which the kernel's symbols may need without its code */
+	bool is_kcore;
 	struct finding code_finding;
 	struct binary code;
 	char *code_path;
-	struct span bytes; /* by offset; not for the kernel */
-	bool is_kcore;
+	struct span bytes;	      /* by offset; not for the kernel */
 	uint64_t slide;		      /* from the kernel file's addresses to the recording's */
 	struct text linked_code;      /* of a module */
 	struct section_place *places; /* of a module's sections in that */

@@ -40,6 +40,7 @@ struct pt_flow {
 	struct pt_chunk chunk;
 	size_t long_trail; /* in strides */
 	bool started, finished;
+	bool scouting, met_switch; /* this is a copy that looks for __switch_to */
 
 	/* Valid during pt_flow_decode(). */
 	struct pt_graph *graph;
@@ -49,19 +50,19 @@ struct pt_flow {
 
 	uint64_t offset;    /* of the next packet */
 	uint64_t after_cyc; /* the offset after the last CYC, and any padding so far */
-	uint8_t item_size;  /* for pt_packet_parse() */
 	uint64_t last_ip;   /* what IP packets are relative to */
 	bool knows_last_ip;
+	uint8_t item_size; /* for pt_packet_parse() */
 
 	enum flow_sync sync;
 	bool enabled;		    /* packets are being sent for branches */
 	bool overflowed;	    /* and have not resumed */
 	bool muted;		    /* the chunk before this one has given these events */
 	bool in_guest, skips_guest; /* the second once its gap is given */
+	bool toggles_interrupts;    /* the next branch or FUP does, by the last MODE.Exec */
 	uint64_t ip;
 	enum x86_mode mode, next_mode;
-	bool toggles_interrupts; /* the next branch or FUP does, by the last MODE.Exec */
-	uint64_t outcomes;	 /* of a TNT, still to be used; under a stop bit */
+	uint64_t outcomes; /* of a TNT, still to be used; under a stop bit */
 	struct return_stack returns;
 
 	struct {
@@ -83,7 +84,6 @@ struct pt_flow {
 	uint64_t context_time;	/* the tick for which it was looked up */
 	uint64_t context_until; /* the tick at which to look again */
 	uint64_t turn_time;	/* a perf time at which the records have this thread on the CPU */
-	bool scouting, met_switch; /* this is a copy that looks for __switch_to */
 };
 
 static inline const uint8_t *flow_ahead(const struct pt_flow *flow)

@@ -125,7 +125,7 @@ static void damaged_files_never_crash(void **state)
 		AUTO_TEXT struct text damaged = { 0 };
 		text_bytes(&damaged, whole, size);
 		/* Headers and tables are at the two ends. */
-		for (int i = 0; i < 12; i++) {
+		for (int i = 0; damaged.bytes && i < 12; i++) {
 			size_t at = random_below(&seed, min_u64(size, 1024));
 			damaged.bytes[i % 4 ? size - 1 - at : at / 4] = (char)random_next(&seed);
 		}
