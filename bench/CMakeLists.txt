@@ -5,3 +5,6 @@ endif()
 
 add_executable(estimate_accuracy estimate_accuracy.c)
 target_link_libraries(estimate_accuracy PRIVATE hindtrace_internal)
+
+add_executable(pull_branches pull_branches.c)
+target_link_libraries(pull_branches PRIVATE hindtrace::hindtrace)

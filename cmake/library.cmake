@@ -10,10 +10,42 @@ target_link_libraries(hindtrace_objects PUBLIC
 add_library(hindtrace_internal STATIC)
 target_link_libraries(hindtrace_internal PUBLIC hindtrace_objects)
 
-add_library(hindtrace SHARED)
-target_link_libraries(hindtrace PRIVATE hindtrace_objects)
-target_include_directories(hindtrace PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+# Both public libraries are made of one object. It holds only what the exported functions need, and
+# all its other symbols are local, so that they cannot clash with a program's own.
+set(hindtrace_map ${PROJECT_SOURCE_DIR}/cmake/hindtrace.map)
+set(public_object ${PROJECT_BINARY_DIR}/hindtrace_public.o)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${hindtrace_map})
+file(STRINGS ${hindtrace_map} map_lines REGEX "^\thind_")
+string(REGEX MATCHALL "hind_[a-z0-9_]+" exported "${map_lines}")
+list(TRANSFORM exported PREPEND -u OUTPUT_VARIABLE needed)
+list(TRANSFORM exported PREPEND --keep-global-symbol= OUTPUT_VARIABLE kept)
+add_custom_command(OUTPUT ${public_object}
+  COMMAND ${CMAKE_LINKER} -r ${needed} $<TARGET_FILE:hindtrace_internal> -o ${public_object}
+  COMMAND ${CMAKE_OBJCOPY} ${kept} ${public_object}
+  DEPENDS hindtrace_internal ${hindtrace_map} VERBATIM)
+# With make, two targets that share an output would each build it at the same time.
+add_custom_target(hindtrace_public_object DEPENDS ${public_object})
+# The object has to hold machine code.
+set_target_properties(hindtrace_objects PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
+target_compile_options(hindtrace_objects PRIVATE -fno-lto)
+
+add_library(hindtrace SHARED ${public_object})
+target_link_libraries(hindtrace PRIVATE hindtrace_dependencies)
 target_link_options(hindtrace PRIVATE
-  LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/hindtrace.map LINKER:--exclude-libs,ALL)
+  LINKER:--version-script=${hindtrace_map} LINKER:--exclude-libs,ALL LINKER:--as-needed)
 set_target_properties(hindtrace PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0
-  LINK_DEPENDS ${PROJECT_SOURCE_DIR}/cmake/hindtrace.map)
+  LINK_DEPENDS ${hindtrace_map})
+
+add_library(hindtrace_static STATIC ${public_object})
+get_target_property(hindtrace_linked hindtrace_dependencies INTERFACE_LINK_LIBRARIES)
+target_link_libraries(hindtrace_static PRIVATE ${hindtrace_linked})
+set_target_properties(hindtrace_static PROPERTIES OUTPUT_NAME hindtrace EXPORT_NAME static)
+
+foreach(library hindtrace hindtrace_static)
+  add_dependencies(${library} hindtrace_public_object)
+  set_target_properties(${library} PROPERTIES LINKER_LANGUAGE C)
+  target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+  target_link_libraries(${library} PUBLIC $<BUILD_INTERFACE:hindtrace_sanitizers>)
+endforeach()
+add_library(hindtrace::hindtrace ALIAS hindtrace)
+add_library(hindtrace::static ALIAS hindtrace_static)

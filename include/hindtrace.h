@@ -1,7 +1,34 @@
 /* libhindtrace: what a program did, from the hardware traces in perf.data files.
  *
- * Functions that can fail return 0, or a negative enum hind_status after filling in the
- * caller's struct hind_error. The library never prints or exits and has no mutable globals. */
+ *	struct hind_error err;
+ *	struct hind_recording *recording;
+ *	struct hind_cursor *cursor;
+ *	struct hind_branch batch[512];
+ *	ptrdiff_t count;
+ *
+ *	if (hind_open("perf.data", NULL, &err, &recording) < 0 ||
+ *	    hind_cursor_open(recording, HIND_BRANCHES, NULL, &err, &cursor) < 0)
+ *		die(err.message);
+ *	while ((count = hind_cursor_read(cursor, batch, 512, sizeof(batch[0]), &err)) > 0)
+ *		use(batch, count);
+ *	hind_cursor_close(cursor);
+ *	hind_close(recording);
+ *
+ * Errors. A function that fails returns a negative enum hind_status, fills in *@err unless that is
+ * NULL, and leaves *@out as it was. The library never prints or exits.
+ *
+ * Threads. A recording and its cursors are for one thread at a time. Recordings share nothing, so
+ * each may have a thread of its own. An open cursor has worker threads, and is of no use after
+ * fork().
+ *
+ * Sizes. Later versions only append members to structures, so you say how large yours are. In
+ * options, set `size` to their sizeof; zero is the default of every other member, and a NULL
+ * pointer stands for all defaults. Members that this version does not know must be zero in options,
+ * and are set to zero in results.
+ *
+ * Times are nanoseconds on the recording's clock, as `hindtrace script --ns` prints them, or 0 if
+ * none was recorded. A pid, tid or cpu is -1 if it is not known. Names come from the recording and
+ * may hold any bytes, so escape them before you show them. */
 #ifndef HINDTRACE_H
 #define HINDTRACE_H
 
@@ -17,14 +44,15 @@ enum hind_status {
 	HIND_ERR_MEMORY = -1,	   /* an allocation failed */
 	HIND_ERR_SYSTEM = -2,	   /* a system call failed; see system_errno */
 	HIND_ERR_FORMAT = -3,	   /* the input is not what it claims to be */
-	HIND_ERR_UNSUPPORTED = -4, /* valid input that this version cannot handle */
+	HIND_ERR_UNSUPPORTED = -4, /* valid input that lacks what was asked, or is too new */
 	HIND_ERR_LIMIT = -5,	   /* the input is past a documented limit */
 	HIND_ERR_ARGUMENT = -6,	   /* the caller asked for something that makes no sense */
-	HIND_ERR_CANCELLED = -7,   /* the caller asked to stop */
+	HIND_ERR_CANCELLED = -7,   /* the progress function asked to stop */
 };
 
 #define HIND_NO_OFFSET UINT64_MAX
 
+/* It never grows. */
 struct hind_error {
 	int status;	    /* enum hind_status */
 	int system_errno;   /* 0 unless a system call failed */
@@ -34,6 +62,317 @@ struct hind_error {
 
 /* The library's version, such as "0.1.0". */
 const char *hind_version(void);
+
+/* ---- Recordings ---- */
+
+struct hind_recording;
+
+enum hind_open_flag {
+	HIND_OPEN_MANGLED = 1 << 0, /* leave C++ and Rust names mangled */
+	HIND_OPEN_RAW = 1 << 1,	    /* the file is a bare Intel PT stream or Arm SPE buffer */
+};
+
+struct hind_options {
+	size_t size;
+	uint32_t flags; /* enum hind_open_flag */
+	uint32_t jobs;	/* threads that decode, yours included: up to 1024, or 0 for one a core */
+
+	const char *symfs;	 /* a root for the paths of the recorded programs and libraries */
+	const char *buildid_dir; /* perf's build id cache, if it is not ~/.debug */
+	const char *kallsyms;	 /* a copy of the recorded kernel's /proc/kallsyms */
+	const char *vmlinux;	 /* the recorded kernel's ELF file */
+	/* For HIND_OPEN_RAW: the code that ran, each as "ELF" or "ELF:BASE", and then NULL. */
+	const char *const *images;
+
+	/* Called often during hind_cursor_read() and hind_export(), on their thread. @done rises
+	 * towards @total, which is 0 if unknown, and starts again if the work takes another pass
+	 * over the recording. Return 0 to go on; anything else fails the work with
+	 * HIND_ERR_CANCELLED. It must not use this recording or its cursors. */
+	int (*progress)(void *context, uint64_t done, uint64_t total);
+	/* Called at the end of hind_export(), on its thread, for each line that the command would
+	 * print as a warning, such as what was left out. @line is valid until it returns. */
+	void (*warn)(void *context, const char *line);
+	void *context; /* for those two */
+};
+
+/* Opens what `hindtrace -i` accepts, and reads all but its trace. "-" is standard input. The
+ * strings are copied. A file that is cut short or damaged opens if its start can be read: see
+ * hind_damage(). */
+int hind_open(const char *path, const struct hind_options *options, struct hind_error *err,
+	      struct hind_recording **out);
+/* Close its cursors first. Accepts NULL. */
+void hind_close(struct hind_recording *recording);
+
+/* NULL if the file is whole. Otherwise the first place where it is cut short or damaged, and
+ * cursors and exports give all that can be read. Lives as long as @recording. */
+const struct hind_error *hind_damage(const struct hind_recording *recording);
+
+/* The name that thread @tid had at @time, or its last one if @time is 0. NULL if the recording has
+ * no such thread. Lives as long as @recording. */
+const char *hind_thread_name(const struct hind_recording *recording, int32_t tid, uint64_t time);
+
+/* The strings live as long as the recording. What is not known is NULL or 0. */
+struct hind_location {
+	/* These are the same in all frames of an address. */
+	const char *dso;	/* the path of the mapped file, as recorded; never NULL */
+	uint64_t dso_offset;	/* in that file; for the kernel and anonymous memory, the address */
+	const char *symbol;	/* from its symbol table */
+	uint64_t symbol_offset; /* from the start of the symbol */
+
+	const char *function;	 /* from DWARF; else the symbol, unless `inlined` */
+	const char *source_file; /* from DWARF */
+	uint32_t line;
+	uint32_t inlined; /* 1 if this function was inlined into that of the next frame, else 0 */
+};
+
+/* Says what thread @tid had at @address at @time, or at the end of the recording if @time is 0.
+ * The first frame is the innermost inlined function, each next one is its caller at the line of
+ * that call, and the last is the function that was not inlined.
+ *
+ * @frames has room for @count, at least 1, of @size bytes each. Returns how many it filled, which
+ * are the innermost if there is no room for all; or 0 if nothing is mapped there. */
+int hind_resolve(struct hind_recording *recording, int32_t tid, uint64_t time, uint64_t address,
+		 struct hind_location *frames, size_t count, size_t size, struct hind_error *err);
+
+/* Does what `hindtrace export --format FORMAT -o PATH` does. With a NULL @format, the extension of
+ * @path decides. The file gets its name only once it is complete.
+ *
+ * @options is NULL, or that command's long options for output, call stacks and filters, without
+ * their dashes and then NULL: { "weight=time", "inline", "tid=7", NULL }. An unknown format or
+ * option is HIND_ERR_ARGUMENT. */
+int hind_export(struct hind_recording *recording, const char *format, const char *path,
+		const char *const *options, struct hind_error *err);
+
+/* ---- What cursors give ---- */
+
+/* The same bits as perf's sample flags. */
+enum hind_branch_flag {
+	HIND_BRANCH_TAKEN = 1 << 0, /* on every branch */
+	HIND_BRANCH_CALL = 1 << 1,
+	HIND_BRANCH_RETURN = 1 << 2,
+	HIND_BRANCH_CONDITIONAL = 1 << 3,
+	HIND_BRANCH_SYSCALL = 1 << 4, /* with CALL or RETURN */
+	HIND_BRANCH_ASYNC = 1 << 5,   /* the instruction at `from_ip` has not run */
+	HIND_BRANCH_INTERRUPT = 1 << 6,
+	HIND_BRANCH_TX_ABORT = 1 << 7,
+	HIND_BRANCH_TRACE_BEGIN = 1 << 8,
+	HIND_BRANCH_TRACE_END = 1 << 9,
+	HIND_BRANCH_IN_TX = 1 << 10,
+	HIND_BRANCH_VM_ENTRY = 1 << 11,
+	HIND_BRANCH_VM_EXIT = 1 << 12,
+	HIND_BRANCH_INTERRUPTS_OFF = 1 << 13,
+	HIND_BRANCH_INTERRUPTS_TOGGLED = 1 << 14,
+};
+
+/* A taken branch, or a start or end of tracing: a line of `hindtrace script --itrace=b`. */
+struct hind_branch {
+	uint64_t time;
+	uint64_t from_ip, to_ip; /* 0 for a place outside the trace */
+	int32_t pid, tid, cpu;
+	uint32_t flags; /* enum hind_branch_flag */
+};
+
+/* An instruction that ran: a line of `hindtrace script --itrace=i1i`. */
+struct hind_instruction {
+	uint64_t time;
+	uint64_t ip;
+	int32_t pid, tid, cpu;
+	uint32_t length; /* in bytes */
+};
+
+enum hind_call_flag {
+	HIND_CALL_NO_CALL = 1 << 0,   /* it was under way at `time`, when it came into view */
+	HIND_CALL_NO_RETURN = 1 << 1, /* it was unwound or suspended, or went out of view */
+	HIND_CALL_BY_JUMP = 1 << 2,   /* a tail call, which took its caller's place */
+	HIND_CALL_INFERRED = 1 << 3,  /* its place in the stack was worked out, and not seen */
+};
+
+/* A call of a function, with its callees. Its times are those of `hindtrace report`: the time
+ * between two timing packets is spread over the instructions between them. */
+struct hind_call {
+	uint64_t time;	   /* of its entry */
+	uint64_t duration; /* on the wall clock, so with the time that its thread waited */
+	uint64_t instructions, branches, cycles; /* of its own thread */
+	uint64_t id;	    /* from 1; unique until the cursor seeks */
+	uint64_t parent_id; /* its caller's, or 0 */
+	/* These live as long as the recording, and equal names have equal pointers. */
+	const char *function; /* without a symbol, as in "gzip+0x4a30", or "[unknown]" */
+	const char *dso;      /* without its folder */
+	int32_t pid, tid;
+	int32_t cpu;	/* on which it ended */
+	uint32_t flags; /* enum hind_call_flag */
+};
+
+/* The numbers are those of perf's "instruction trace error" lines. */
+enum hind_gap_cause {
+	HIND_GAP_BAD_PACKET = 3,
+	HIND_GAP_NO_CODE = 5,	/* the code at `ip` was not found */
+	HIND_GAP_MISMATCH = 6,	/* the trace does not fit the code at `ip` */
+	HIND_GAP_OVERFLOW = 7,	/* the processor dropped trace */
+	HIND_GAP_LOST_DATA = 8, /* the recorder dropped trace */
+	HIND_GAP_ENDLESS_LOOP = 10,
+};
+
+/* A place where trace is missing or cannot be followed. Decoding goes on after it. */
+struct hind_gap {
+	uint64_t time;
+	uint64_t ip; /* the last known address, or 0 */
+	int32_t pid, tid, cpu;
+	uint32_t cause; /* enum hind_gap_cause; later versions may add to it */
+};
+
+enum hind_spe_operation {
+	HIND_SPE_NONE, /* the sample has no SPE record */
+	HIND_SPE_OTHER,
+	HIND_SPE_LOAD,
+	HIND_SPE_STORE,
+	HIND_SPE_BRANCH,
+};
+
+/* Bits of an SPE record's `events`, as Arm numbers them. It may have others. */
+enum hind_spe_event {
+	HIND_SPE_EXCEPTION = 1 << 0,
+	HIND_SPE_RETIRED = 1 << 1,
+	HIND_SPE_L1D_ACCESS = 1 << 2,
+	HIND_SPE_L1D_REFILL = 1 << 3,
+	HIND_SPE_TLB_ACCESS = 1 << 4,
+	HIND_SPE_TLB_WALK = 1 << 5,
+	HIND_SPE_NOT_TAKEN = 1 << 6,
+	HIND_SPE_MISPREDICTED = 1 << 7,
+	HIND_SPE_LLC_ACCESS = 1 << 8,
+	HIND_SPE_LLC_MISS = 1 << 9,
+	HIND_SPE_REMOTE_ACCESS = 1 << 10,
+};
+
+/* The Arm SPE record of a sample, whose `ip` is the record's. What the record lacks is 0. It never
+ * grows. */
+struct hind_spe {
+	uint32_t operation; /* enum hind_spe_operation */
+	uint32_t subclass;  /* the payload of its operation packet */
+	uint64_t events;    /* enum hind_spe_event */
+	uint32_t total_latency, issue_latency, translation_latency; /* in cycles */
+	uint32_t exception_level;
+	uint64_t virtual_address, physical_address; /* of the data, without tags */
+	uint64_t branch_target;
+	uint64_t source;	/* of the data, in the processor's own numbering */
+	const uint8_t *packets; /* the whole record, as the processor wrote it */
+	size_t packets_size;
+};
+
+/* An entry of a branch stack, such as LBR. It never grows. */
+struct hind_branch_entry {
+	uint64_t from_ip, to_ip;
+	/* As in the kernel's struct perf_branch_entry: bit 0 is mispredicted, 1 is predicted, and
+	 * 4 to 19 are the cycles since the entry before. */
+	uint64_t flags;
+};
+
+enum hind_field_type {
+	HIND_FIELD_UNSIGNED, /* in `number` */
+	HIND_FIELD_SIGNED,   /* in `number`, to be cast to int64_t */
+	HIND_FIELD_STRING,   /* `data` is `size` characters and a NUL */
+	HIND_FIELD_BYTES,    /* `data` is `size` bytes of an array, in the recorded byte order */
+};
+
+/* A field of a tracepoint. It never grows. */
+struct hind_field {
+	const char *name;
+	uint64_t number;  /* 0 for a string or bytes */
+	const void *data; /* NULL for a number */
+	uint32_t size;
+	uint32_t type; /* enum hind_field_type */
+};
+
+/* A sample that was recorded or made from a trace. What its event does not record is 0 or NULL.
+ * All that it points to is valid until its cursor next reads, seeks or closes: see
+ * hind_sample_copy(). */
+struct hind_sample {
+	uint64_t time;
+	uint64_t ip;
+	int32_t pid, tid, cpu;
+	uint32_t flags;	   /* enum hind_branch_flag, if it was made from Intel PT */
+	const char *event; /* as in "sched:sched_switch" or "instructions:u"; never NULL */
+	const char *comm;  /* its thread's name; never NULL */
+
+	/* As in perf_event_open(2). `addr` is the address of data, or the target of a branch. */
+	uint64_t period, addr, phys_addr, weight, data_src;
+
+	/* Innermost first. Values from (uint64_t)-4095 up are no addresses, but PERF_CONTEXT_ marks
+	 * for those that follow. */
+	const uint64_t *callchain;
+	size_t callchain_count;
+	const struct hind_branch_entry *branches; /* newest first */
+	size_t branch_count;
+	const void *raw; /* PERF_SAMPLE_RAW, such as the payload of a PTWRITE */
+	size_t raw_size;
+	/* Of a tracepoint, in the order of its format, and without the common_ ones. */
+	const struct hind_field *fields;
+	size_t field_count;
+
+	struct hind_spe spe;
+};
+
+/* The tracepoint field called @name, or NULL. Lives as long as what @sample points to. */
+const struct hind_field *hind_sample_field(const struct hind_sample *sample, const char *name);
+
+/* Copies @sample, which has @size bytes, with all that it points to. The copy needs neither its
+ * cursor nor its recording, and any thread may use and free it. */
+int hind_sample_copy(const struct hind_sample *sample, size_t size, struct hind_error *err,
+		     struct hind_sample **out);
+/* Only for a copy. Accepts NULL. */
+void hind_sample_free(struct hind_sample *sample);
+
+/* ---- Cursors ---- */
+
+/* Gives one kind of item, from all CPUs and threads, in order of time and the same for any number
+ * of jobs. Without times, each thread's items are still in the order in which they happened. A
+ * recording may have many cursors, each with a place of its own. */
+struct hind_cursor;
+
+enum hind_kind {
+	HIND_BRANCHES = 1, /* struct hind_branch; needs Intel PT */
+	HIND_INSTRUCTIONS, /* struct hind_instruction; needs Intel PT */
+	/* struct hind_call; needs Intel PT. In order of `time + duration`, so a call comes after
+	 * its callees. The first read goes over the trace beforehand, to settle the stacks. */
+	HIND_CALLS,
+	HIND_SAMPLES, /* struct hind_sample */
+	HIND_GAPS,    /* struct hind_gap, of Intel PT or Arm SPE; none without either */
+};
+
+/* A member that is not for the cursor's kind must be NULL. */
+struct hind_cursor_options {
+	size_t size;
+	/* For HIND_SAMPLES: what to make from a trace, beside the recorded samples, in the letters
+	 * of `hindtrace script --itrace` other than Z; as in "i100usg". NULL makes one sample of
+	 * each Arm SPE record, and none from Intel PT. */
+	const char *itrace;
+	/* For HIND_CALLS: only calls of functions with this name, which is faster. */
+	const char *function;
+};
+
+/* The cursor is at the start, and has decoded nothing. The strings are copied. Fails with
+ * HIND_ERR_UNSUPPORTED if @recording lacks what @kind needs. */
+int hind_cursor_open(struct hind_recording *recording, enum hind_kind kind,
+		     const struct hind_cursor_options *options, struct hind_error *err,
+		     struct hind_cursor **out);
+/* Accepts NULL. */
+void hind_cursor_close(struct hind_cursor *cursor);
+
+/* @items has room for @count, at least 1, of the cursor's structure, and @size is its sizeof.
+ * Returns how many it gave, which may be fewer than @count at any time; 0 only at the end. It may
+ * write to all of the room. A few hundred is a fast @count.
+ *
+ * After a failure other than a wrong argument, it fails again until the cursor seeks. */
+ptrdiff_t hind_cursor_read(struct hind_cursor *cursor, void *items, size_t count, size_t size,
+			   struct hind_error *err);
+
+/* Moves forwards or back, so that the cursor gives the items from @time on. 0 is the start; any
+ * other time fails with HIND_ERR_UNSUPPORTED if the trace has no times.
+ *
+ * Decoding starts shortly before @time, so what lies earlier costs little and is not known. Thus
+ * a call that was under way has HIND_CALL_NO_CALL, or is left out if the trace never returns to it;
+ * and the periods, call chains and branch stacks that `itrace` asks for start anew. */
+int hind_cursor_seek(struct hind_cursor *cursor, uint64_t time, struct hind_error *err);
 
 #ifdef __cplusplus
 }

@@ -13,11 +13,13 @@ struct lane {
 	struct episode_source source;
 };
 
-struct pass {
+struct profile_pass {
 	const struct recording *recording;
+	struct profile *profile;
 	struct feed *feed;
 	struct digest_worker *workers;
 	struct stitcher stitcher;
+	bool stitched; /* to the end, so that the stitcher is freed */
 	struct lane *lanes;
 	struct lane **heap; /* the lanes that have more, earliest first */
 	size_t waiting;
@@ -37,7 +39,7 @@ static bool comes_before(const struct lane *a, const struct lane *b)
 	return a->order != b->order ? a->order < b->order : a < b;
 }
 
-static void sift_down(struct pass *pass, size_t hole)
+static void sift_down(struct profile_pass *pass, size_t hole)
 {
 	struct lane **heap = pass->heap, *lane = heap[hole];
 
@@ -51,7 +53,7 @@ static void sift_down(struct pass *pass, size_t hole)
 }
 
 /* Stitches the lane's next episode. 1 if it has more. */
-static int advance(struct pass *pass, struct lane *lane, struct hind_error *err)
+static int advance(struct profile_pass *pass, struct lane *lane, struct hind_error *err)
 {
 	if (!lane->piece) {
 		TRY(feed_take(pass->feed, lane->chunk, err, &lane->piece));
@@ -76,7 +78,7 @@ static int advance(struct pass *pass, struct lane *lane, struct hind_error *err)
 	return 1;
 }
 
-static int stitch_all(struct pass *pass, struct hind_error *err)
+static void start_lanes(struct profile_pass *pass)
 {
 	vec_for_each(chunk, &pass->recording->chunks) {
 		struct lane *lane = &pass->lanes[chunk->stream->queue];
@@ -89,21 +91,15 @@ static int stitch_all(struct pass *pass, struct hind_error *err)
 	}
 	for (size_t i = pass->waiting / 2; i--;)
 		sift_down(pass, i);
-
-	while (pass->waiting) {
-		int more = advance(pass, pass->heap[0], err);
-		TRY(more);
-		if (!more)
-			pass->heap[0] = pass->heap[--pass->waiting];
-		sift_down(pass, 0);
-	}
-	return 0;
 }
 
-static int start_pass(struct pass *pass, const struct profile_options *options,
-		      const struct filter *filter, struct profile *profile, struct hind_error *err)
+static int start_pass(struct profile_pass *pass, const struct profile_options *options,
+		      struct hind_error *err)
 {
+	static const struct filter everything;
+	const struct filter *filter = options->filter ? options->filter : &everything;
 	const struct recording *recording = pass->recording;
+	struct profile *profile = pass->profile;
 
 	pass->workers = calloc(recording->jobs, sizeof(*pass->workers));
 	pass->lanes = calloc(recording->streams.queue_count + 1, sizeof(*pass->lanes));
@@ -118,8 +114,8 @@ static int start_pass(struct pass *pass, const struct profile_options *options,
 							     system_kernel_start(recording->system),
 							     options->inlined } };
 
-	/* A stack depends on all that came before it, so only the end can be left out. */
-	struct range from_start = { 0, filter->times.ranges.count
+	/* A stack depends on all that came before it, so the filter leaves out only the end. */
+	struct range from_start = { options->start, filter->times.ranges.count
 					       ? vec_last(&filter->times.ranges)->last
 					       : END_OF_TIME };
 	struct feed_options feeding = {
@@ -128,48 +124,113 @@ static int start_pass(struct pass *pass, const struct profile_options *options,
 		.filter = &(struct filter){ .times = { { &from_start, 1 } } },
 		.progress = options->progress,
 	};
-	return feed_open(recording, &feeding, err, &pass->feed);
+	TRY(feed_open(recording, &feeding, err, &pass->feed));
+	start_lanes(pass);
+	return 0;
 }
 
-static int run_pass(const struct recording *recording, const struct profile_options *options,
-		    const struct call_sink *sink, struct hind_error *err, struct profile *profile)
+static void clear_results(struct profile *profile)
 {
-	static const struct filter everything;
-	struct pass pass = {
-		.recording = recording,
-		.stitcher = { recording, sink, &profile->tree, &profile->latencies, profile->hints,
-			      .err = err },
-	};
-
 	call_tree_free(&profile->tree);
 	latencies_free(&profile->latencies);
 	tally_free(&profile->tally);
-	if (options->rules == STACKS_PERF)
-		return perf_profile_fill(recording, options, sink, err, profile);
-	int status = start_pass(&pass, options, options->filter ? options->filter : &everything,
-				profile, err);
-	if (!status)
-		status = stitch_all(&pass, err);
-	if (!status)
-		status = feed_tally(pass.feed, err, &profile->tally);
-	feed_close(pass.feed);
+}
 
-	pass.stitcher.status = status;
-	stitch_finish(&pass.stitcher);
-	for (unsigned i = 0; pass.workers && i < recording->jobs; i++) {
-		latencies_absorb(&profile->latencies, &pass.workers[i].latencies);
-		digest_worker_free(&pass.workers[i]);
-	}
-	free(pass.workers);
-	free(pass.lanes);
-	free(pass.heap);
+int profile_pass_open(const struct recording *recording, const struct profile_options *options,
+		      const struct call_sink *sink, struct profile *profile, struct hind_error *err,
+		      struct profile_pass **out)
+{
+	struct profile_pass *pass = calloc(1, sizeof(*pass));
+	if (!pass)
+		return fail_memory(err);
+	pass->recording = recording;
+	pass->profile = profile;
+	pass->stitcher = (struct stitcher){ recording, sink, &profile->tree, &profile->latencies,
+					    profile->hints };
+	clear_results(profile);
 
-	TRY(pass.stitcher.status);
+	int status = start_pass(pass, options, err);
+	if (status < 0)
+		profile_pass_close(pass);
+	else
+		*out = pass;
+	return status;
+}
+
+static int finish_pass(struct profile_pass *pass, struct hind_error *err)
+{
+	struct profile *profile = pass->profile;
+
+	TRY(feed_tally(pass->feed, err, &profile->tally));
+	feed_close(pass->feed);
+	pass->feed = NULL;
+
+	pass->stitched = true;
+	stitch_finish(&pass->stitcher);
+	TRY(pass->stitcher.status);
+	for (unsigned i = 0; i < pass->recording->jobs; i++)
+		latencies_absorb(&profile->latencies, &pass->workers[i].latencies);
 	if (profile->latencies.failed || profile->hints->failed)
 		return fail_memory(err);
 	latencies_finish(&profile->latencies);
 	hints_rewind(profile->hints);
 	return function_set_check(profile->functions, err);
+}
+
+int profile_pass_step(struct profile_pass *pass, struct hind_error *err)
+{
+	pass->stitcher.err = err;
+	if (!pass->waiting)
+		return finish_pass(pass, err);
+
+	int more = advance(pass, pass->heap[0], err);
+	TRY(more);
+	if (!more)
+		pass->heap[0] = pass->heap[--pass->waiting];
+	sift_down(pass, 0);
+	return 1;
+}
+
+uint64_t profile_pass_time(const struct profile_pass *pass)
+{
+	const struct pt_setup *setup = &pass->recording->pt;
+	return pass->waiting && !setup->timeless ? pt_setup_time(setup, pass->heap[0]->order) : 0;
+}
+
+void profile_pass_close(struct profile_pass *pass)
+{
+	if (!pass)
+		return;
+	feed_close(pass->feed);
+	if (!pass->stitched) {
+		/* So that the open frames are not given out. */
+		pass->stitcher.status = HIND_ERR_CANCELLED;
+		stitch_finish(&pass->stitcher);
+	}
+	for (unsigned i = 0; pass->workers && i < pass->recording->jobs; i++)
+		digest_worker_free(&pass->workers[i]);
+	free(pass->workers);
+	free(pass->lanes);
+	free(pass->heap);
+	free(pass);
+}
+
+static int run_pass(const struct recording *recording, const struct profile_options *options,
+		    const struct call_sink *sink, struct hind_error *err, struct profile *profile)
+{
+	if (options->rules == STACKS_PERF) {
+		clear_results(profile);
+		return perf_profile_fill(recording, options, sink, err, profile);
+	}
+
+	struct profile_pass *pass;
+	int status;
+	TRY(profile_pass_open(recording, options, sink, profile, err, &pass));
+	do
+		status = profile_pass_step(pass, err);
+	while (status > 0);
+	profile_pass_close(pass);
+	return status;
 }
 
 int profile_build(const struct recording *recording, const struct profile_options *options,

@@ -70,6 +70,7 @@ struct profile_options {
 	bool inlined; /* the tree gets nodes for inlined functions, which have no calls */
 	struct progress progress;
 	enum stack_rules rules;
+	uint64_t start; /* for STACKS_EXACT: decode from about this time, as if the trace began there */
 
 	/* For stacks/sampled.h. */
 	const char *event;    /* only its samples; NULL for all */
@@ -96,5 +97,19 @@ int profile_build(const struct recording *recording, const struct profile_option
 int profile_replay(const struct recording *recording, const struct profile_options *options,
 		   const struct call_sink *sink, struct hind_error *err, struct profile *profile);
 void profile_free(struct profile *profile);
+
+/* profile_replay() a step at a time, by STACKS_EXACT. */
+struct profile_pass;
+
+int profile_pass_open(const struct recording *recording, const struct profile_options *options,
+		      const struct call_sink *sink, struct profile *profile, struct hind_error *err,
+		      struct profile_pass **out);
+/* Gives the calls of a stretch of one thread to the sink. 1 while there is more; after 0 or a
+ * failure, the pass can only be closed. */
+int profile_pass_step(struct profile_pass *pass, struct hind_error *err);
+/* A time that no stretch still to come starts before. It may be 0. */
+uint64_t profile_pass_time(const struct profile_pass *pass);
+/* Accepts NULL. */
+void profile_pass_close(struct profile_pass *pass);
 
 #endif

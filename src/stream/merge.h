@@ -30,6 +30,8 @@ struct merge_options {
 	bool every_instruction;
 	/* A passage has about this many branches or instructions at most. */
 	uint64_t most_samples;
+	/* Gaps wait for their turn too. perf prints one as soon as it gets there. */
+	bool orders_gaps;
 };
 
 struct merge;

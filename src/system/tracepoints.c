@@ -244,6 +244,63 @@ bool tracepoints_number(struct tracepoints *tracepoints, const struct perf_sampl
 	return true;
 }
 
+/* False if the field is not within @raw. */
+static bool read_field(const struct tep_format_field *format, struct span raw,
+		       struct hind_field *out)
+{
+	struct span in = raw;
+	span_bytes(&in, format->offset);
+	/* An array with no size is the rest of the sample. */
+	struct span data = span_take(&in, format->size ? (size_t)format->size : in.left);
+
+	if (format->flags & TEP_FIELD_IS_DYNAMIC) {
+		uint32_t place = span_u32(&data);
+		bool is_relative = format->flags & TEP_FIELD_IS_RELATIVE;
+		if (data.overrun)
+			return false;
+		span_bytes(&raw, (place & 0xffff) + (is_relative ? format->offset + format->size : 0));
+		data = span_take(&raw, place >> 16);
+	}
+	if (data.overrun)
+		return false;
+
+	*out = (struct hind_field){ format->name, 0, data.at, data.left, HIND_FIELD_BYTES };
+	bool is_array = format->flags & (TEP_FIELD_IS_ARRAY | TEP_FIELD_IS_DYNAMIC) || !format->size;
+	/* libtraceevent takes an array of u8, such as an IP address, for a string too. */
+	if (is_array && strstr(format->type, "char") && !strstr(format->type, "unsigned") &&
+	    !strchr(format->type, '*')) {
+		out->type = HIND_FIELD_STRING;
+		out->size = strnlen((const char *)data.at, data.left);
+	} else if (!is_array && data.left <= 8 && !(data.left & (data.left - 1))) {
+		unsigned unused = 64 - 8 * data.left;
+		uint64_t bits = 0;
+		memcpy(&bits, data.at, data.left);
+		bits = data.swapped ? __builtin_bswap64(bits) : bits << unused;
+		bool is_signed = format->flags & TEP_FIELD_IS_SIGNED;
+		*out = (struct hind_field){
+			format->name, is_signed ? (uint64_t)((int64_t)bits >> unused) : bits >> unused,
+			.type = is_signed ? HIND_FIELD_SIGNED : HIND_FIELD_UNSIGNED };
+	}
+	return true;
+}
+
+bool tracepoints_fields(const struct tracepoints *tracepoints, const struct perf_sample *sample,
+			field_list *out)
+{
+	const struct tep_event *format = format_of(tracepoints, sample);
+	if (!format)
+		return true;
+
+	struct span raw =
+		span_of(sample->raw, sample->raw_size, tep_is_file_bigendian(tracepoints->parser));
+	for (const struct tep_format_field *next = format->format.fields; next; next = next->next) {
+		struct hind_field field;
+		if (read_field(next, raw, &field) && !vec_push(out, field))
+			return false;
+	}
+	return true;
+}
+
 void tracepoints_print(struct tracepoints *tracepoints, const struct perf_sample *sample,
 		       const struct layout *kernel, struct text *text)
 {

@@ -18,6 +18,13 @@ void tracepoints_destroy(struct tracepoints *tracepoints);
 bool tracepoints_number(struct tracepoints *tracepoints, const struct perf_sample *sample,
 			const char *name, uint64_t *out);
 
+typedef VEC(struct hind_field) field_list;
+
+/* Appends the fields that lie within a sample, but for the common ones. They borrow from it, so a
+ * string may have no NUL after it. False when out of memory. */
+MUST_USE bool tracepoints_fields(const struct tracepoints *tracepoints,
+				 const struct perf_sample *sample, field_list *out);
+
 /* Appends a sample's fields as its format prints them. Nothing if there is no format. Addresses of
  * functions are named from @kernel. */
 void tracepoints_print(struct tracepoints *tracepoints, const struct perf_sample *sample,

@@ -1,0 +1,223 @@
+/* Stitching gives each thread's calls in order of return, a stretch of one thread at a time. They
+ * wait in a heap until no stretch can start before them. A few are found to have ended only much
+ * later, such as those of a thread that is never seen again. A rehearsal collects these, so that
+ * they can be waiting from the start. */
+#include "api/reader.h"
+#include "stacks/profile.h"
+
+#define SAME_FLAG(name) \
+	_Static_assert((int)HIND_CALL_##name == (int)CALL_##name, "flags are passed on as they are")
+SAME_FLAG(NO_CALL);
+SAME_FLAG(NO_RETURN);
+SAME_FLAG(BY_JUMP);
+SAME_FLAG(INFERRED);
+
+struct turn_to_leave {
+	uint64_t end;
+	uint64_t sequence; /* in its pass */
+	size_t slot;
+};
+
+struct names {
+	const char *function, *dso;
+};
+
+struct calls {
+	const struct request *request;
+	struct profile_options options;
+	struct call_sink sink;
+	struct profile profile;
+	struct profile_pass *pass; /* NULL after its end */
+	bool rehearses;
+	uint64_t horizon; /* calls that end before it are late */
+	uint64_t sequence;
+
+	VEC(struct turn_to_leave) heap; /* earliest first */
+	VEC(struct hind_call) slots;
+	VEC(size_t) free_slots;
+
+	struct table numbers; /* by function, from 1 */
+	VEC(struct names) names;
+};
+
+static bool leaves_before(const struct turn_to_leave *a, const struct turn_to_leave *b)
+{
+	return a->end != b->end ? a->end < b->end : a->sequence < b->sequence;
+}
+
+static void rise(struct turn_to_leave *heap, size_t hole, struct turn_to_leave turn)
+{
+	while (hole && leaves_before(&turn, &heap[(hole - 1) / 2])) {
+		heap[hole] = heap[(hole - 1) / 2];
+		hole = (hole - 1) / 2;
+	}
+	heap[hole] = turn;
+}
+
+static MUST_USE bool hold(struct calls *calls, const struct hind_call *call)
+{
+	if (!calls->free_slots.count &&
+	    !(vec_push(&calls->slots, *call) && vec_reserve(&calls->free_slots, calls->slots.count) &&
+	      vec_push(&calls->free_slots, calls->slots.count - 1)))
+		return false;
+	if (!vec_reserve(&calls->heap, 1))
+		return false;
+
+	size_t slot = calls->free_slots.items[--calls->free_slots.count];
+	calls->slots.items[slot] = *call;
+	rise(calls->heap.items, calls->heap.count++,
+	     (struct turn_to_leave){ call->time + call->duration, calls->sequence, slot });
+	return true;
+}
+
+static struct hind_call take_earliest(struct calls *calls)
+{
+	struct turn_to_leave *heap = calls->heap.items;
+	size_t slot = heap[0].slot, count = --calls->heap.count, hole = 0;
+
+	for (size_t child; (child = 2 * hole + 1) < count; hole = child) {
+		child += child + 1 < count && leaves_before(&heap[child + 1], &heap[child]);
+		heap[hole] = heap[child];
+	}
+	rise(heap, hole, heap[count]);
+	calls->free_slots.items[calls->free_slots.count++] = slot;
+	return calls->slots.items[slot];
+}
+
+/* The profile's own names go when the cursor seeks. NULL when out of memory. */
+static const struct names *names_of(struct calls *calls, const struct function *function)
+{
+	uint64_t number = table_intern(&calls->numbers, (uintptr_t)function, 0);
+
+	if (number > calls->names.count) {
+		struct hind_recording *handle = calls->request->handle;
+		struct names names = { handle_name(handle, function->name),
+				       handle_name(handle, function->dso) };
+		if (!names.function || !names.dso || !vec_push(&calls->names, names))
+			return NULL;
+	}
+	return number ? &calls->names.items[number - 1] : NULL;
+}
+
+static bool wants_call(void *context, const struct function *function, uint64_t nanoseconds)
+{
+	(void)nanoseconds;
+	const struct calls *calls = context;
+	return strcmp(function->name, calls->request->function) == 0;
+}
+
+static int take_call(void *context, const struct call *call, const struct call_tree *tree,
+		     struct hind_error *err)
+{
+	struct calls *calls = context;
+	uint64_t end = call->start.time + call->spent.time;
+	bool is_late = end < calls->horizon;
+
+	calls->sequence++;
+	if (is_late != calls->rehearses || end < calls->request->start)
+		return 0;
+	const struct names *names = names_of(calls, tree->nodes.items[call->path].function);
+	if (!names)
+		return fail_memory(err);
+
+	struct hind_call item = {
+		.time = call->start.time,
+		.duration = call->spent.time,
+		.instructions = call->spent.instructions,
+		.branches = call->spent.branches,
+		.cycles = call->spent.cycles,
+		.id = call->id,
+		.parent_id = call->parent_id,
+		.function = names->function,
+		.dso = names->dso,
+		.pid = call->thread->pid,
+		.tid = call->thread->tid,
+		.cpu = call->cpu,
+		.flags = call->flags,
+	};
+	return hold(calls, &item) ? 0 : fail_memory(err);
+}
+
+static int start_pass(struct calls *calls, bool rehearses, struct hind_error *err)
+{
+	calls->rehearses = rehearses;
+	calls->horizon = calls->sequence = 0;
+	return profile_pass_open(calls->request->recording, &calls->options, &calls->sink,
+				 &calls->profile, err, &calls->pass);
+}
+
+static int step(struct calls *calls, struct hind_error *err)
+{
+	int more = profile_pass_step(calls->pass, err);
+
+	if (more > 0) {
+		calls->horizon = max_u64(calls->horizon, profile_pass_time(calls->pass));
+		return 0;
+	}
+	profile_pass_close(calls->pass);
+	calls->pass = NULL;
+	calls->horizon = END_OF_TIME;
+	return more;
+}
+
+static int open_calls(void *reader, const struct request *request, struct hind_error *err)
+{
+	struct calls *calls = reader;
+
+	calls->request = request;
+	calls->options = (struct profile_options){ .progress = handle_progress(request->handle),
+						   .start = request->start };
+	calls->sink = (struct call_sink){ .wants = request->function ? wants_call : NULL,
+					  .call = take_call,
+					  .context = calls };
+	TRY(profile_build(request->recording, &calls->options, err, &calls->profile));
+	TRY(start_pass(calls, true, err));
+	while (calls->pass)
+		TRY(step(calls, err));
+	return start_pass(calls, false, err);
+}
+
+static bool has_call_due(const struct calls *calls)
+{
+	/* At the horizon itself, a late call must still wait for those that came before it. */
+	const struct turn_to_leave *first = calls->heap.items;
+	return calls->heap.count &&
+	       (first->end < calls->horizon ||
+		(first->end == calls->horizon && first->sequence <= calls->sequence));
+}
+
+static ptrdiff_t read_calls(void *reader, void *items, size_t count, struct hind_error *err)
+{
+	struct calls *calls = reader;
+	struct hind_call *out = items;
+	size_t given = 0;
+
+	while (calls->pass && !has_call_due(calls))
+		TRY(step(calls, err));
+	while (given < count && has_call_due(calls))
+		out[given++] = take_earliest(calls);
+	return (ptrdiff_t)given;
+}
+
+static void close_calls(void *reader)
+{
+	struct calls *calls = reader;
+
+	profile_pass_close(calls->pass);
+	profile_free(&calls->profile);
+	vec_free(&calls->heap);
+	vec_free(&calls->slots);
+	vec_free(&calls->free_slots);
+	table_free(&calls->numbers);
+	vec_free(&calls->names);
+}
+
+const struct reader_kind call_reader = {
+	.type = "hind_call",
+	.item_size = sizeof(struct hind_call),
+	.reader_size = sizeof(struct calls),
+	.needs_pt = true,
+	.open = open_calls,
+	.read = read_calls,
+	.close = close_calls,
+};

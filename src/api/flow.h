@@ -1,0 +1,60 @@
+/* What the readers of branches and of instructions share: a walk over the merged trace that can
+ * stop wherever the caller's room ends. */
+#ifndef API_FLOW_H
+#define API_FLOW_H
+
+#include "api/reader.h"
+#include "stream/merge.h"
+
+struct flow_reader;
+
+/* Each writes items at @out, and gives their end. */
+struct flow_kind {
+	size_t item_size;
+	size_t most_in_stride; /* that it may write */
+	bool every_instruction;
+	/* Moves the reader's `stride` on, while `most_in_stride` items fit before @end. */
+	void *(*expand)(struct flow_reader *reader, void *out, const void *end);
+	/* At most one item, for a TRAIL_BRANCH. */
+	void *(*add_event)(struct flow_reader *reader, const struct trail_event *event, void *out);
+};
+
+struct flow_reader {
+	const struct flow_kind *kind;
+	const struct pt_setup *setup;
+	struct feed *feed;
+	struct merge *merge;
+	uint64_t start; /* 0 once it has been reached */
+
+	struct merged merged;
+	const struct stride *stride, *stop; /* what is left of its passage */
+	uint64_t tsc, time;		    /* the same moment */
+	int32_t pid, tid, cpu;
+	uint32_t flags; /* for every branch */
+
+	/* For a stride that may not fit in the caller's room. */
+	uint8_t *spare, *spare_at, *spare_end;
+};
+
+int flow_reader_open(struct flow_reader *reader, const struct flow_kind *kind,
+		     const struct request *request, struct hind_error *err);
+/* These two are for a struct reader_kind. */
+ptrdiff_t flow_reader_read(void *flow_reader, void *items, size_t count, struct hind_error *err);
+void flow_reader_close(void *flow_reader);
+
+static inline uint64_t trace_time(const struct pt_setup *setup, uint64_t tsc)
+{
+	return setup->timeless ? 0 : perf_time_of_ticks(&setup->conversion, tsc);
+}
+
+static inline void flow_reader_set_time(struct flow_reader *reader, uint64_t tsc)
+{
+	reader->tsc = tsc;
+	reader->time = trace_time(reader->setup, tsc);
+}
+
+/* Opens a feed for @request, and a merge over it. Close both even if this fails. */
+int merge_open_for(const struct request *request, struct merge_options options,
+		   struct hind_error *err, struct feed **feed, struct merge **merge);
+
+#endif

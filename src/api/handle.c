@@ -1,0 +1,131 @@
+#include "api/handle.h"
+
+#include "base/crew.h"
+
+static bool update_progress(void *context, uint64_t done, uint64_t total)
+{
+	const struct hind_options *options = context;
+	return options->progress(options->context, done, total) == 0;
+}
+
+struct progress handle_progress(struct hind_recording *handle)
+{
+	return (struct progress){ handle->options.progress ? update_progress : NULL,
+				  &handle->options };
+}
+
+const char *handle_name(struct hind_recording *handle, const char *name)
+{
+	uint64_t hash = hash_bytes(name, strlen(name)), place = 0;
+
+	for (const char *known; (known = table_pointer(&handle->names, hash, place)); place++)
+		if (strcmp(known, name) == 0)
+			return known;
+
+	char *copy = arena_string(&handle->strings, name);
+	struct table_entry *entry = copy ? table_insert(&handle->names, hash, place) : NULL;
+	return entry ? (entry->pointer = copy) : NULL;
+}
+
+static int check_options(const struct hind_options *options, struct hind_error *err)
+{
+	if (options->flags & ~(uint32_t)(HIND_OPEN_MANGLED | HIND_OPEN_RAW))
+		return fail(err, HIND_ERR_UNSUPPORTED,
+			    "libhindtrace %s does not know the flags %#x; use a later version",
+			    hind_version(), options->flags);
+	if (options->jobs > CREW_MOST_WORKERS)
+		return fail(err, HIND_ERR_ARGUMENT, "%u jobs is over the limit of %d",
+			    options->jobs, CREW_MOST_WORKERS);
+	if (options->images && options->images[0] && !(options->flags & HIND_OPEN_RAW))
+		return fail(err, HIND_ERR_ARGUMENT,
+			    "images are only for a raw trace; for a recording's files, set symfs");
+	if (options->vmlinux && access(options->vmlinux, R_OK) != 0)
+		return fail_errno(err, "cannot read the vmlinux %s", options->vmlinux);
+	return 0;
+}
+
+/* Points *@string, which may be NULL, to a copy. */
+static int keep(struct hind_recording *handle, const char **string, struct hind_error *err)
+{
+	return !*string || (*string = handle_name(handle, *string)) ? 0 : fail_memory(err);
+}
+
+static int keep_images(struct hind_recording *handle, struct hind_error *err, size_t *count)
+{
+	const char *const *given = handle->options.images;
+	while (given && given[*count])
+		++*count;
+
+	const char **images = arena_alloc(&handle->strings, (*count + 1) * sizeof(*images));
+	if (!images)
+		return fail_memory(err);
+	for (size_t i = 0; i < *count; i++) {
+		images[i] = given[i];
+		TRY(keep(handle, &images[i], err));
+	}
+	handle->options.images = images;
+	return 0;
+}
+
+static int open_handle(struct hind_recording *handle, const struct hind_options *given,
+		       struct hind_error *err)
+{
+	struct hind_options *options = &handle->options;
+	TRY(sized_options_read(given, "hind_options", err, options, sizeof(*options)));
+	TRY(check_options(options, err));
+
+	const char **strings[] = { &handle->path, &options->symfs, &options->buildid_dir,
+				   &options->kallsyms, &options->vmlinux };
+	for (size_t i = 0; i < COUNT_OF(strings); i++)
+		TRY(keep(handle, strings[i], err));
+	size_t image_count = 0;
+	TRY(keep_images(handle, err, &image_count));
+
+	struct recording_options opening = {
+		.path = handle->path,
+		.raw = options->flags & HIND_OPEN_RAW,
+		.images = options->images,
+		.image_count = image_count,
+		.search = { .symfs = options->symfs,
+			    .build_id_cache = options->buildid_dir,
+			    .kallsyms = options->kallsyms,
+			    .vmlinux = options->vmlinux,
+			    .mangled = options->flags & HIND_OPEN_MANGLED },
+		.jobs = options->jobs,
+	};
+	return recording_open(&opening, err, &handle->recording);
+}
+
+int hind_open(const char *path, const struct hind_options *options, struct hind_error *err,
+	      struct hind_recording **out)
+{
+	if (!path || !out)
+		return fail(err, HIND_ERR_ARGUMENT,
+			    "hind_open() needs a path, and a place for the recording");
+	struct hind_recording *handle = calloc(1, sizeof(*handle));
+	if (!handle)
+		return fail_memory(err);
+	handle->path = path;
+
+	int status = open_handle(handle, options, err);
+	if (status < 0)
+		hind_close(handle);
+	else
+		*out = handle;
+	return status;
+}
+
+void hind_close(struct hind_recording *recording)
+{
+	if (!recording)
+		return;
+	recording_close(recording->recording);
+	table_free(&recording->names);
+	arena_free(&recording->strings);
+	free(recording);
+}
+
+const struct hind_error *hind_damage(const struct hind_recording *recording)
+{
+	return recording_damage(recording->recording);
+}

@@ -1,0 +1,170 @@
+#include "api/reader.h"
+#include "api/sample_copy.h"
+#include "spe/payload.h"
+#include "stream/samples.h"
+#include "system/tracepoints.h"
+
+/* Samples are made ahead until there are this many, or their parts take this much. */
+enum { SAMPLES_AHEAD = 1024, PARTS_AHEAD = 4 << 20 };
+
+_Static_assert(sizeof(struct hind_branch_entry) == sizeof(struct perf_branch),
+	       "branch stacks are copied as they are");
+
+struct samples {
+	struct sample_source *source;
+	struct sample_sieve sieve;
+	struct tracepoints *tracepoints; /* NULL for a raw trace */
+	field_list fields;		 /* of the sample being made */
+	bool ended;
+
+	VEC(struct hind_sample) made;
+	size_t given;
+	struct arena parts; /* of those */
+};
+
+static enum hind_spe_operation operation_of(const struct spe_record *record)
+{
+	if (spe_accesses_memory(record))
+		return spe_stores(record) ? HIND_SPE_STORE : HIND_SPE_LOAD;
+	return record->class == SPE_CLASS_BRANCH ? HIND_SPE_BRANCH : HIND_SPE_OTHER;
+}
+
+static struct hind_spe spe_of(const struct perf_sample *sample)
+{
+	struct spe_payload payload;
+	if (!spe_payload_parse(sample, &payload))
+		return (struct hind_spe){ HIND_SPE_NONE };
+
+	const struct spe_record *record = &payload.record;
+	return (struct hind_spe){
+		.operation = operation_of(record),
+		.subclass = record->subclass,
+		.events = record->events,
+		.total_latency = record->counters[SPE_TOTAL],
+		.issue_latency = record->counters[SPE_ISSUE],
+		.translation_latency = record->counters[SPE_TRANSLATION],
+		.exception_level = spe_exception_level(record->addresses[SPE_PC]),
+		.virtual_address = spe_address(record, SPE_VIRTUAL),
+		.physical_address = spe_address(record, SPE_PHYSICAL),
+		.branch_target = spe_address(record, SPE_TARGET),
+		.source = record->source,
+		.packets = record->bytes,
+		.packets_size = record->size,
+	};
+}
+
+/* It borrows from @item and @fields. */
+static struct hind_sample sample_of(const struct item *item, const field_list *fields)
+{
+	const struct perf_sample *sample = &item->sample;
+
+	return (struct hind_sample){
+		.time = sample->time,
+		.ip = sample->ip,
+		.pid = sample->pid,
+		.tid = sample->tid,
+		.cpu = sample->cpu,
+		.flags = item->detail.flags,
+		.event = sample->event->name,
+		.comm = item->context.comm,
+		.period = sample->period,
+		.addr = sample->addr,
+		.phys_addr = sample->phys_addr,
+		.weight = sample->weight,
+		.data_src = sample->data_src,
+		.callchain = sample->callchain_count ? sample->callchain : NULL,
+		.callchain_count = sample->callchain_count,
+		.branches = sample->branch_count ? (const void *)sample->branches : NULL,
+		.branch_count = sample->branch_count,
+		.raw = sample->raw,
+		.raw_size = sample->raw_size,
+		.fields = fields->count ? fields->items : NULL,
+		.field_count = fields->count,
+		.spe = spe_of(sample),
+	};
+}
+
+static int add_sample(void *context, const struct item *item, struct hind_error *err)
+{
+	struct samples *samples = context;
+
+	samples->fields.count = 0;
+	if (samples->tracepoints &&
+	    !tracepoints_fields(samples->tracepoints, &item->sample, &samples->fields))
+		return fail_memory(err);
+
+	struct hind_sample sample = sample_of(item, &samples->fields);
+	void *room = arena_alloc(&samples->parts, sample_parts_size(&sample));
+	if (!room)
+		return fail_memory(err);
+	sample_move_parts(&sample, room);
+	return vec_push(&samples->made, sample) ? 0 : fail_memory(err);
+}
+
+static int open_samples(void *reader, const struct request *request, struct hind_error *err)
+{
+	struct samples *samples = reader;
+	const struct recording *recording = request->recording;
+	struct source_options options = { .itrace = request->itrace,
+					  .filter = &request->filter,
+					  .progress = handle_progress(request->handle) };
+
+	TRY(sample_source_open(recording, &options, err, &samples->source));
+	samples->sieve = (struct sample_sieve){ recording->file, &samples->source->events,
+						&request->filter, add_sample, samples };
+	if (!recording->file)
+		return 0;
+	return tracepoints_load(recording_header(recording), err, &samples->tracepoints);
+}
+
+static int make_samples(struct samples *samples, struct hind_error *err)
+{
+	samples->made.count = samples->given = 0;
+	arena_free(&samples->parts);
+
+	while (!samples->ended && samples->made.count < SAMPLES_AHEAD &&
+	       samples->parts.reserved < PARTS_AHEAD) {
+		const struct item *item;
+		int status = samples->source->next(samples->source, err, &item);
+		TRY(status);
+		samples->ended = !status;
+		if (status && item->kind == ITEM_SAMPLE)
+			TRY(sample_sieve_add(&samples->sieve, item, err));
+	}
+	return 0;
+}
+
+static ptrdiff_t read_samples(void *reader, void *items, size_t count, struct hind_error *err)
+{
+	struct samples *samples = reader;
+
+	if (samples->given == samples->made.count)
+		TRY(make_samples(samples, err));
+	count = min_u64(count, samples->made.count - samples->given);
+	if (count)
+		memcpy(items, samples->made.items + samples->given, count * sizeof(struct hind_sample));
+	samples->given += count;
+	return (ptrdiff_t)count;
+}
+
+static void close_samples(void *reader)
+{
+	struct samples *samples = reader;
+
+	sample_sieve_free(&samples->sieve);
+	sample_source_close(samples->source);
+	tracepoints_destroy(samples->tracepoints);
+	vec_free(&samples->fields);
+	vec_free(&samples->made);
+	arena_free(&samples->parts);
+}
+
+const struct reader_kind sample_reader = {
+	.type = "hind_sample",
+	.item_size = sizeof(struct hind_sample),
+	.reader_size = sizeof(struct samples),
+	.lends = true,
+	.open = open_samples,
+	.read = read_samples,
+	.close = close_samples,
+};
