@@ -1,0 +1,350 @@
+"""The structures of hindtrace.h.
+
+Their pointers are plain integers, so that NumPy accepts the format.
+None has padding, which ctypes leaves out of a format before Python 3.12.
+"""
+
+import ctypes
+import enum
+import os
+from ctypes import c_char_p, c_int32, c_size_t, c_uint32, c_uint64
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Optional, Union
+
+Address = c_size_t
+FieldValue = Union[int, str, bytes]
+
+
+class BranchFlag(enum.IntFlag):
+    TAKEN = 1 << 0
+    CALL = 1 << 1
+    RETURN = 1 << 2
+    CONDITIONAL = 1 << 3
+    SYSCALL = 1 << 4
+    ASYNC = 1 << 5
+    INTERRUPT = 1 << 6
+    TX_ABORT = 1 << 7
+    TRACE_BEGIN = 1 << 8
+    TRACE_END = 1 << 9
+    IN_TX = 1 << 10
+    VM_ENTRY = 1 << 11
+    VM_EXIT = 1 << 12
+    INTERRUPTS_OFF = 1 << 13
+    INTERRUPTS_TOGGLED = 1 << 14
+
+
+class CallFlag(enum.IntFlag):
+    NO_CALL = 1 << 0
+    NO_RETURN = 1 << 1
+    BY_JUMP = 1 << 2
+    INFERRED = 1 << 3
+
+
+class GapCause(enum.IntEnum):
+    BAD_PACKET = 3
+    NO_CODE = 5
+    MISMATCH = 6
+    OVERFLOW = 7
+    LOST_DATA = 8
+    ENDLESS_LOOP = 10
+
+
+class SpeOperation(enum.IntEnum):
+    NONE = 0
+    OTHER = 1
+    LOAD = 2
+    STORE = 3
+    BRANCH = 4
+
+
+class SpeEvent(enum.IntFlag):
+    EXCEPTION = 1 << 0
+    RETIRED = 1 << 1
+    L1D_ACCESS = 1 << 2
+    L1D_REFILL = 1 << 3
+    TLB_ACCESS = 1 << 4
+    TLB_WALK = 1 << 5
+    NOT_TAKEN = 1 << 6
+    MISPREDICTED = 1 << 7
+    LLC_ACCESS = 1 << 8
+    LLC_MISS = 1 << 9
+    REMOTE_ACCESS = 1 << 10
+
+
+class FieldType(enum.IntEnum):
+    UNSIGNED = 0
+    SIGNED = 1
+    STRING = 2
+    BYTES = 3
+
+
+@dataclass
+class Loan:
+    """Says whether the memory that a batch's items point to is still there."""
+
+    until: str
+    within: Optional["Loan"] = None
+    ended: bool = False
+
+    def check(self) -> None:
+        if self.ended:
+            raise ValueError(f"all but this item's numbers lasted only until {self.until}")
+        if self.within:
+            self.within.check()
+
+
+def members(ctype: Any, names: str) -> list[tuple[str, Any]]:
+    return [(name, ctype) for name in names.split()]
+
+
+def text_at(address: int) -> str:
+    return os.fsdecode(ctypes.string_at(address))
+
+
+class Item(ctypes.Structure):
+    """A view of one place in a batch."""
+
+    def __repr__(self) -> str:
+        shown = (f"{name}={getattr(self, name)!r}" for name, *_ in self._fields_ if name[0] != "_")
+        return f"{type(self).__name__}({', '.join(shown)})"
+
+    def _check_loan(self) -> None:
+        loan: Optional[Loan] = getattr(self._b_base_, "loan", None)
+        if loan is None:
+            raise ValueError("this item is not part of a batch, so it has only its numbers")
+        loan.check()
+
+
+class Branch(Item):
+    """struct hind_branch"""
+
+    time: int
+    from_ip: int
+    to_ip: int
+    pid: int
+    tid: int
+    cpu: int
+    flags: int  # BranchFlag
+
+    _fields_ = [*members(c_uint64, "time from_ip to_ip"), *members(c_int32, "pid tid cpu"),
+                ("flags", c_uint32)]
+
+
+class Instruction(Item):
+    """struct hind_instruction"""
+
+    time: int
+    ip: int
+    pid: int
+    tid: int
+    cpu: int
+    length: int
+
+    _fields_ = [*members(c_uint64, "time ip"), *members(c_int32, "pid tid cpu"),
+                ("length", c_uint32)]
+
+
+class Gap(Item):
+    """struct hind_gap"""
+
+    time: int
+    ip: int
+    pid: int
+    tid: int
+    cpu: int
+    cause: int  # GapCause
+
+    _fields_ = [*members(c_uint64, "time ip"), *members(c_int32, "pid tid cpu"),
+                ("cause", c_uint32)]
+
+
+class Call(Item):
+    """struct hind_call. Its names can be read while its recording is open."""
+
+    time: int
+    duration: int
+    instructions: int
+    branches: int
+    cycles: int
+    id: int
+    parent_id: int
+    function_key: int  # equal for equal names, to group by
+    dso_key: int
+    pid: int
+    tid: int
+    cpu: int
+    flags: int  # CallFlag
+
+    _fields_ = [*members(c_uint64, "time duration instructions branches cycles id parent_id"),
+                *members(Address, "function_key dso_key"), *members(c_int32, "pid tid cpu"),
+                ("flags", c_uint32)]
+
+    @property
+    def function(self) -> str:
+        self._check_loan()
+        return text_at(self.function_key)
+
+    @property
+    def dso(self) -> str:
+        self._check_loan()
+        return text_at(self.dso_key)
+
+
+class Spe(Item):
+    """struct hind_spe. Its packets are in a SampleCopy."""
+
+    operation: int  # SpeOperation
+    subclass: int
+    events: int  # SpeEvent
+    total_latency: int
+    issue_latency: int
+    translation_latency: int
+    exception_level: int
+    virtual_address: int
+    physical_address: int
+    branch_target: int
+    source: int
+
+    _fields_ = [
+        *members(c_uint32, "operation subclass"), ("events", c_uint64),
+        *members(c_uint32, "total_latency issue_latency translation_latency exception_level"),
+        *members(c_uint64, "virtual_address physical_address branch_target source"),
+        *members(Address, "_packets _packets_size")]
+
+
+class BranchEntry(NamedTuple):
+    """struct hind_branch_entry"""
+
+    from_ip: int
+    to_ip: int
+    flags: int
+
+
+class Field(ctypes.Structure):
+    _fields_ = [("name", c_char_p), ("number", c_uint64), ("data", Address),
+                *members(c_uint32, "size type")]
+
+    def value(self) -> FieldValue:
+        if self.type == FieldType.UNSIGNED:
+            return int(self.number)
+        if self.type == FieldType.SIGNED:
+            return ctypes.c_int64(self.number).value
+        data = ctypes.string_at(self.data, self.size)
+        return os.fsdecode(data) if self.type == FieldType.STRING else data
+
+
+@dataclass(frozen=True)
+class SampleCopy:
+    """All of a sample. It needs neither its cursor nor its recording."""
+
+    time: int
+    ip: int
+    pid: int
+    tid: int
+    cpu: int
+    flags: BranchFlag
+    event: str
+    comm: str
+    period: int
+    addr: int
+    phys_addr: int
+    weight: int
+    data_src: int
+    callchain: tuple[int, ...]
+    branches: tuple[BranchEntry, ...]
+    raw: bytes
+    fields: dict[str, FieldValue]
+    spe: Optional[Spe]
+    spe_packets: bytes
+
+
+class Sample(Item):
+    """struct hind_sample. Its properties can be read until its cursor next moves: see copy()."""
+
+    time: int
+    ip: int
+    pid: int
+    tid: int
+    cpu: int
+    flags: int  # BranchFlag
+    period: int
+    addr: int
+    phys_addr: int
+    weight: int
+    data_src: int
+    spe: Spe
+
+    _fields_ = [
+        *members(c_uint64, "time ip"), *members(c_int32, "pid tid cpu"), ("flags", c_uint32),
+        *members(Address, "_event _comm"),
+        *members(c_uint64, "period addr phys_addr weight data_src"),
+        *members(Address, "_callchain _callchain_count _branches _branch_count _raw _raw_size"),
+        *members(Address, "_fields _field_count"), ("spe", Spe)]
+
+    def _array(self, ctype: Any, address: int, count: int) -> list[Any]:
+        self._check_loan()
+        return list((ctype * count).from_address(address)) if count else []
+
+    @property
+    def event(self) -> str:
+        self._check_loan()
+        return text_at(self._event)
+
+    @property
+    def comm(self) -> str:
+        self._check_loan()
+        return text_at(self._comm)
+
+    @property
+    def callchain(self) -> tuple[int, ...]:
+        return tuple(self._array(c_uint64, self._callchain, self._callchain_count))
+
+    @property
+    def branches(self) -> tuple[BranchEntry, ...]:
+        entries = self._array(c_uint64 * 3, self._branches, self._branch_count)
+        return tuple(BranchEntry(*entry) for entry in entries)
+
+    @property
+    def raw(self) -> bytes:
+        self._check_loan()
+        return ctypes.string_at(self._raw, self._raw_size)
+
+    @property
+    def fields(self) -> dict[str, FieldValue]:
+        """Those of a tracepoint, by name."""
+        fields = self._array(Field, self._fields, self._field_count)
+        return {os.fsdecode(field.name): field.value() for field in fields}
+
+    def copy(self) -> SampleCopy:
+        self._check_loan()
+        spe = Spe.from_buffer_copy(self.spe)
+        return SampleCopy(
+            self.time, self.ip, self.pid, self.tid, self.cpu, BranchFlag(self.flags), self.event,
+            self.comm, self.period, self.addr, self.phys_addr, self.weight, self.data_src,
+            self.callchain, self.branches, self.raw, self.fields, spe if spe.operation else None,
+            ctypes.string_at(spe._packets, spe._packets_size))
+
+
+class Location(NamedTuple):
+    """struct hind_location"""
+
+    dso: str
+    dso_offset: int
+    symbol: Optional[str]
+    symbol_offset: int
+    function: Optional[str]
+    source_file: Optional[str]
+    line: int
+    inlined: bool
+
+
+class NativeLocation(ctypes.Structure):
+    _fields_ = [("dso", c_char_p), ("dso_offset", c_uint64), ("symbol", c_char_p),
+                ("symbol_offset", c_uint64), *members(c_char_p, "function source_file"),
+                *members(c_uint32, "line inlined")]
+
+    def copy(self) -> Location:
+        symbol, function, source_file = (None if name is None else os.fsdecode(name)
+                                         for name in (self.symbol, self.function, self.source_file))
+        return Location(os.fsdecode(self.dso), self.dso_offset, symbol, self.symbol_offset,
+                        function, source_file, self.line, bool(self.inlined))

@@ -1,0 +1,281 @@
+"""Recordings and their cursors."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import os
+import threading
+import warnings
+import weakref
+from ctypes import byref, c_char_p, c_void_p, sizeof
+from typing import Any, Callable, Generic, Iterator, Optional, Sequence, TypeVar, Union
+
+from ._items import Branch, Call, Gap, Instruction, Item, Loan, Location, NativeLocation, Sample
+from ._library import (CursorOptions, Error, NativeError, Options, ProgressFunction, WarnFunction,
+                       error_from, library)
+
+ItemT = TypeVar("ItemT", bound=Item)
+AnyPath = Union[str, bytes, "os.PathLike[str]"]
+Progress = Callable[[int, int], Optional[bool]]
+
+KINDS = {Branch: 1, Instruction: 2, Call: 3, Sample: 4, Gap: 5}
+OPEN_MANGLED, OPEN_RAW = 1, 2
+BATCH_SIZE = 16384
+MOST_SAMPLES = 1024  # the library gives no more at a time
+MOST_FRAMES = 256
+
+
+def encode(text: AnyPath | None) -> bytes | None:
+    encoded = None if text is None else os.fsencode(text)
+    if encoded and b"\0" in encoded:
+        raise ValueError(f"{text!r} holds a NUL")
+    return encoded
+
+
+def string_list(texts: Sequence[AnyPath]) -> ctypes.Array[c_char_p]:
+    return (c_char_p * (len(texts) + 1))(*map(encode, texts), None)
+
+
+def unsigned(name: str, value: int, bits: int = 64) -> int:
+    """ctypes would wrap it silently."""
+    if not 0 <= value < 1 << bits:
+        raise ValueError(f"{name} is {value}, but must be from 0 to 2**{bits} - 1")
+    return value
+
+
+class Handle:
+    """A native recording with its cursors. They are freed together, so always in the right order."""
+
+    def __init__(self, progress: Progress | None) -> None:
+        self.pointer = c_void_p()
+        self.cursors: set[int] = set()
+        self.dropped_cursors: list[int] = []
+        self.loan = Loan("the recording was closed")
+        self.lock = threading.RLock()
+        self.busy = False
+        self.progress = progress
+        self.raised: BaseException | None = None
+        self.warnings: list[str] = []
+        self.callbacks = (ProgressFunction(self.on_progress),
+                          WarnFunction(lambda _, line: self.warnings.append(os.fsdecode(line))))
+
+    def on_progress(self, _context: int, done: int, total: int) -> bool:
+        # Without a function of the caller's too, since this is where Ctrl-C can be noticed.
+        try:
+            return bool(self.progress and self.progress(done, total))
+        except BaseException as error:
+            self.raised = error
+            return True
+
+    @contextlib.contextmanager
+    def turn(self) -> Iterator[None]:
+        """The library runs without the interpreter's lock, and is for one thread at a time."""
+        with self.lock:
+            if self.busy:
+                raise RuntimeError("a progress function must not use its recording")
+            self.busy = True
+            try:
+                while self.dropped_cursors:
+                    self.close_cursor(self.dropped_cursors.pop())
+                yield
+            finally:
+                self.busy = False
+
+    def recording(self) -> c_void_p:
+        if self.loan.ended:
+            raise ValueError("the recording is closed")
+        return self.pointer
+
+    def check(self, result: int, error: NativeError) -> int:
+        if result >= 0:
+            return result
+        raised, self.raised = self.raised, None
+        raise raised or error_from(error)
+
+    def close_cursor(self, cursor: int) -> None:
+        if cursor in self.cursors:
+            self.cursors.remove(cursor)
+            library().hind_cursor_close(cursor)
+
+    def drop_cursor(self, cursor: int, loans: list[Loan]) -> None:
+        """The garbage collector may call this during another's turn. The next one then does it."""
+        for loan in loans:
+            loan.ended = True
+        self.dropped_cursors.append(cursor)
+        if not self.busy:
+            with self.turn():
+                pass
+
+    def close(self) -> None:
+        with self.turn():
+            self.loan.ended = True
+            for cursor in list(self.cursors):
+                self.close_cursor(cursor)
+            library().hind_close(self.pointer)
+            self.pointer = c_void_p()
+
+
+class Recording:
+    """An open perf.data file. The options are those of struct hind_options.
+
+    `progress(done, total)` cancels the work by returning True, or by raising an exception, which is
+    passed on. Threads that share a recording take turns; separate recordings run side by side.
+    """
+
+    def __init__(self, path: AnyPath = "perf.data", *, jobs: int = 0, symfs: AnyPath | None = None,
+                 buildid_dir: AnyPath | None = None, kallsyms: AnyPath | None = None,
+                 vmlinux: AnyPath | None = None, mangled: bool = False, raw: bool = False,
+                 images: Sequence[AnyPath] = (), progress: Progress | None = None) -> None:
+        self._handle = handle = Handle(progress)
+        options = Options(sizeof(Options), OPEN_MANGLED * mangled | OPEN_RAW * raw,
+                          unsigned("jobs", jobs, 32), encode(symfs), encode(buildid_dir),
+                          encode(kallsyms), encode(vmlinux), string_list(images), *handle.callbacks)
+        error = NativeError()
+        handle.check(library().hind_open(encode(path), byref(options), error, byref(handle.pointer)),
+                     error)
+        # At exit, a daemon thread may still be inside the library.
+        weakref.finalize(self, handle.close).atexit = False
+
+    def close(self) -> None:
+        """Closes its cursors too."""
+        self._handle.close()
+
+    def __enter__(self) -> Recording:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def damage(self) -> Error | None:
+        """Where the file is cut short or damaged, if it is. Cursors give all that can be read."""
+        with self._handle.turn():
+            damage = library().hind_damage(self._handle.recording())
+            return error_from(damage.contents) if damage else None
+
+    def thread_name(self, tid: int, time: int = 0) -> str | None:
+        with self._handle.turn():
+            name = library().hind_thread_name(self._handle.recording(), tid, unsigned("time", time))
+        return None if name is None else os.fsdecode(name)
+
+    def resolve(self, tid: int, time: int, address: int) -> list[Location]:
+        """The innermost inlined function first. Empty if nothing is mapped there."""
+        frames, error = (NativeLocation * MOST_FRAMES)(), NativeError()
+        with self._handle.turn():
+            count = self._handle.check(library().hind_resolve(
+                self._handle.recording(), int(tid), unsigned("time", int(time)),
+                unsigned("address", int(address)), frames, len(frames), sizeof(NativeLocation),
+                error), error)
+            return [frame.copy() for frame in frames[:count]]
+
+    def export(self, path: AnyPath, format: str | None = None, **options: str | int | bool) -> None:
+        """As `hindtrace export`: export("a.folded", weight="time", inline=True).
+
+        An underscore in an option stands for a dash. What the command would warn of is a warning.
+        """
+        words = [name.replace("_", "-") + ("" if value is True else f"={value}")
+                 for name, value in options.items() if value is not False]
+        handle, error = self._handle, NativeError()
+        with handle.turn():
+            handle.check(library().hind_export(handle.recording(), encode(format), encode(path),
+                                               string_list(words), error), error)
+            lines, handle.warnings = handle.warnings, []
+        for line in lines:
+            warnings.warn(line, stacklevel=2)
+
+    def branches(self) -> Cursor[Branch]:
+        return Cursor(self, Branch)
+
+    def instructions(self) -> Cursor[Instruction]:
+        return Cursor(self, Instruction)
+
+    def calls(self, function: str | None = None) -> Cursor[Call]:
+        """In order of return."""
+        return Cursor(self, Call, function=function)
+
+    def samples(self, itrace: str | None = None) -> Cursor[Sample]:
+        """The recorded ones, and those that `itrace` makes: by default, one for each SPE record."""
+        return Cursor(self, Sample, itrace=itrace)
+
+    def gaps(self) -> Cursor[Gap]:
+        return Cursor(self, Gap)
+
+
+class Cursor(Generic[ItemT]):
+    """An iterator over batches, in order of time.
+
+    A batch is a ctypes array, which has the buffer protocol. Each has memory of its own, into which
+    the library wrote directly.
+    """
+
+    def __init__(self, recording: Recording, item: type[ItemT], *, itrace: str | None = None,
+                 function: str | None = None) -> None:
+        self._recording, self._item = recording, item
+        self._handle = handle = recording._handle
+        self._loans: list[Loan] = []  # that of the last batch of samples
+        options = CursorOptions(sizeof(CursorOptions), encode(itrace), encode(function))
+        self._pointer, error = c_void_p(), NativeError()
+        with handle.turn():
+            handle.check(library().hind_cursor_open(handle.recording(), KINDS[item], byref(options),
+                                                    error, byref(self._pointer)), error)
+            handle.cursors.add(self._pointer.value or 0)
+        self._drop = weakref.finalize(self, handle.drop_cursor, self._pointer.value or 0,
+                                      self._loans)
+        self._drop.atexit = False
+
+    def _move(self) -> c_void_p:
+        self._handle.recording()
+        if not self._drop.alive:
+            raise ValueError("the cursor is closed")
+        while self._loans:
+            self._loans.pop().ended = True
+        return self._pointer
+
+    def read(self, count: int = BATCH_SIZE) -> ctypes.Array[ItemT]:
+        """The next batch, of up to `count` items. It is empty only at the end."""
+        if issubclass(self._item, Sample):
+            count = min(count, MOST_SAMPLES)
+        room, error = (self._item * count)(), NativeError()
+        with self._handle.turn():
+            filled = self._handle.check(library().hind_cursor_read(
+                self._move(), room, count, sizeof(self._item), error), error)
+            loan = self._handle.loan
+            if issubclass(self._item, Sample):
+                loan = Loan("the cursor moved; keep a copy() instead", within=loan)
+                self._loans.append(loan)
+
+        batch = (self._item * filled).from_buffer(room)
+        # A batch keeps its cursor, and so its recording, from being collected.
+        vars(batch).update(loan=loan, cursor=self)
+        return batch
+
+    def seek(self, time: int) -> None:
+        """Goes to the items from `time` on, without decoding what lies before."""
+        error = NativeError()
+        with self._handle.turn():
+            self._handle.check(
+                library().hind_cursor_seek(self._move(), unsigned("time", int(time)), error), error)
+
+    def items(self) -> Iterator[ItemT]:
+        """One item at a time, which is simpler and far slower than NumPy on batches."""
+        for batch in self:
+            yield from batch
+
+    def __iter__(self) -> Cursor[ItemT]:
+        return self
+
+    def __next__(self) -> ctypes.Array[ItemT]:
+        batch = self.read()
+        if not batch:
+            raise StopIteration
+        return batch
+
+    def close(self) -> None:
+        self._drop()
+
+    def __enter__(self) -> Cursor[ItemT]:
+        return self
+
+    def __exit__(self, *_: Any) -> None:
+        self.close()
