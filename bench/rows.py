@@ -25,6 +25,8 @@ ROWS = (
     # perf takes so long over this one that one trace has to do.
     Row("script", "hindtrace script --itrace=b", "perf script --itrace=b", least_speedup=25,
         traces=("sqlite",)),
+    # Half as fast is twice the time.
+    Row("library", "pull_branches", "hindtrace info", least_speedup=0.5),
     Row("spe", "hindtrace script", "perf script", least_speedup=10, traces=("spe",)),
     Row("brstacksym", "hindtrace script -F ip,brstacksym", "perf script -F ip,brstacksym",
         least_speedup=10, traces=("lbr",)),

@@ -27,7 +27,9 @@ add_custom_command(OUTPUT ${public_object}
 add_custom_target(hindtrace_public_object DEPENDS ${public_object})
 # The object has to hold machine code.
 set_target_properties(hindtrace_objects PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
-target_compile_options(hindtrace_objects PRIVATE -fno-lto)
+if(CMAKE_C_FLAGS MATCHES "-flto")
+  target_compile_options(hindtrace_objects PRIVATE -fno-lto)
+endif()
 
 add_library(hindtrace SHARED ${public_object})
 target_link_libraries(hindtrace PRIVATE hindtrace_dependencies)

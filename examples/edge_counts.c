@@ -18,10 +18,14 @@ struct edges {
 
 static struct edge *find(const struct edges *edges, const struct hind_branch *branch)
 {
-	for (uint64_t at = (branch->from_ip * 31 + branch->to_ip + branch->pid) * 0x9e3779b97f4a7c15 >> 32;; at++) {
+	for (uint64_t at =
+		     (branch->from_ip * 31 + branch->to_ip + branch->pid) * 0x9e3779b97f4a7c15 >>
+		     32;
+	     ; at++) {
 		struct edge *edge = &edges->slots[at & (edges->room - 1)];
-		if (!edge->count || (edge->first.from_ip == branch->from_ip &&
-				     edge->first.to_ip == branch->to_ip && edge->first.pid == branch->pid))
+		if (!edge->count ||
+		    (edge->first.from_ip == branch->from_ip && edge->first.to_ip == branch->to_ip &&
+		     edge->first.pid == branch->pid))
 			return edge;
 	}
 }

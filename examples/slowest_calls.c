@@ -38,9 +38,11 @@ static int report(struct hind_cursor *cursor, struct hind_error *err)
 
 	printf("%" PRIu64 " calls\n%12s %12s %8s  %s\n", ranking.total, "nanoseconds",
 	       "instructions", "tid", "time");
-	for (const struct hind_call *call = ranking.calls; call < ranking.calls + ranking.count; call++)
-		printf("%12" PRIu64 " %12" PRIu64 " %8d  %" PRIu64 ".%09" PRIu64 "\n", call->duration,
-		       call->instructions, call->tid, call->time / 1000000000, call->time % 1000000000);
+	for (const struct hind_call *call = ranking.calls; call < ranking.calls + ranking.count;
+	     call++)
+		printf("%12" PRIu64 " %12" PRIu64 " %8d  %" PRIu64 ".%09" PRIu64 "\n",
+		       call->duration, call->instructions, call->tid, call->time / 1000000000,
+		       call->time % 1000000000);
 	return 0;
 }
 

@@ -39,8 +39,9 @@ static int report(struct hind_recording *recording, struct hind_cursor *cursor,
 		uint64_t end = UINT64_C(1) << i;
 		if (!ranges[i].loads)
 			continue;
-		printf("%5" PRIu64 "-%-5" PRIu64 " %10" PRIu64 " %10" PRIu64 "  %" PRIu32 " at", end / 2,
-		       end - 1, ranges[i].loads, ranges[i].l1_misses, slowest->spe.total_latency);
+		printf("%5" PRIu64 "-%-5" PRIu64 " %10" PRIu64 " %10" PRIu64 "  %" PRIu32 " at",
+		       end / 2, end - 1, ranges[i].loads, ranges[i].l1_misses,
+		       slowest->spe.total_latency);
 		print_place(recording, slowest->tid, slowest->time, slowest->ip);
 		putchar('\n');
 	}

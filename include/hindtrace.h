@@ -135,7 +135,7 @@ int hind_resolve(struct hind_recording *recording, int32_t tid, uint64_t time, u
 		 struct hind_location *frames, size_t count, size_t size, struct hind_error *err);
 
 /* Does what `hindtrace export --format FORMAT -o PATH` does. With a NULL @format, the extension of
- * @path decides. The file gets its name only once it is complete.
+ * @path decides. The file gets its name only once it is complete. "-" is a name like any other.
  *
  * @options is NULL, or that command's long options for output, call stacks and filters, without
  * their dashes and then NULL: { "weight=time", "inline", "tid=7", NULL }. An unknown format or
@@ -193,8 +193,8 @@ struct hind_call {
 	uint64_t time;	   /* of its entry */
 	uint64_t duration; /* on the wall clock, so with the time that its thread waited */
 	uint64_t instructions, branches, cycles; /* of its own thread */
-	uint64_t id;	    /* from 1; unique until the cursor seeks */
-	uint64_t parent_id; /* its caller's, or 0 */
+	uint64_t id;				 /* from 1; unique until the cursor seeks */
+	uint64_t parent_id;			 /* its caller's, or 0 */
 	/* These live as long as the recording, and equal names have equal pointers. */
 	const char *function; /* without a symbol, as in "gzip+0x4a30", or "[unknown]" */
 	const char *dso;      /* without its folder */

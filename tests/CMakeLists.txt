@@ -36,5 +36,5 @@ if(TARGET libipt)
 endif()
 
 # These parts of the command are tested on their own.
-target_sources(cli.options PRIVATE ../src/cli/options.c ../src/cli/help.c)
+target_sources(cli.options PRIVATE ../src/cli/help.c)
 target_sources(cli.progress PRIVATE ../src/cli/progress.c)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import os
+import signal
 import threading
 import warnings
 import weakref
@@ -44,8 +45,14 @@ def unsigned(name: str, value: int, bits: int = 64) -> int:
     return value
 
 
+def check(result: int, error: NativeError) -> int:
+    if result < 0:
+        raise error_from(error)
+    return result
+
+
 class Handle:
-    """A native recording with its cursors. They are freed together, so always in the right order."""
+    """A native recording with its cursors, which it frees in the right order."""
 
     def __init__(self, progress: Progress | None) -> None:
         self.pointer = c_void_p()
@@ -61,9 +68,8 @@ class Handle:
                           WarnFunction(lambda _, line: self.warnings.append(os.fsdecode(line))))
 
     def on_progress(self, _context: int, done: int, total: int) -> bool:
-        # Without a function of the caller's too, since this is where Ctrl-C can be noticed.
         try:
-            return bool(self.progress and self.progress(done, total))
+            return bool(self.raised or (self.progress and self.progress(done, total)))
         except BaseException as error:
             self.raised = error
             return True
@@ -82,16 +88,30 @@ class Handle:
             finally:
                 self.busy = False
 
+    @contextlib.contextmanager
+    def long_turn(self) -> Iterator[None]:
+        """Lets Ctrl-C cancel the work. Raised as on_progress() starts, it would be lost."""
+        def interrupt(*_: object) -> None:
+            self.raised = KeyboardInterrupt()
+
+        takes_over = (threading.current_thread() is threading.main_thread()
+                      and signal.getsignal(signal.SIGINT) is signal.default_int_handler)
+        with self.turn():
+            if takes_over:
+                signal.signal(signal.SIGINT, interrupt)
+            try:
+                yield
+            finally:
+                if takes_over:
+                    signal.signal(signal.SIGINT, signal.default_int_handler)
+                raised, self.raised = self.raised, None
+                if raised:
+                    raise raised from None
+
     def recording(self) -> c_void_p:
         if self.loan.ended:
             raise ValueError("the recording is closed")
         return self.pointer
-
-    def check(self, result: int, error: NativeError) -> int:
-        if result >= 0:
-            return result
-        raised, self.raised = self.raised, None
-        raise raised or error_from(error)
 
     def close_cursor(self, cursor: int) -> None:
         if cursor in self.cursors:
@@ -132,8 +152,8 @@ class Recording:
                           unsigned("jobs", jobs, 32), encode(symfs), encode(buildid_dir),
                           encode(kallsyms), encode(vmlinux), string_list(images), *handle.callbacks)
         error = NativeError()
-        handle.check(library().hind_open(encode(path), byref(options), error, byref(handle.pointer)),
-                     error)
+        check(library().hind_open(encode(path), byref(options), error, byref(handle.pointer)),
+              error)
         # At exit, a daemon thread may still be inside the library.
         weakref.finalize(self, handle.close).atexit = False
 
@@ -163,7 +183,7 @@ class Recording:
         """The innermost inlined function first. Empty if nothing is mapped there."""
         frames, error = (NativeLocation * MOST_FRAMES)(), NativeError()
         with self._handle.turn():
-            count = self._handle.check(library().hind_resolve(
+            count = check(library().hind_resolve(
                 self._handle.recording(), int(tid), unsigned("time", int(time)),
                 unsigned("address", int(address)), frames, len(frames), sizeof(NativeLocation),
                 error), error)
@@ -177,9 +197,9 @@ class Recording:
         words = [name.replace("_", "-") + ("" if value is True else f"={value}")
                  for name, value in options.items() if value is not False]
         handle, error = self._handle, NativeError()
-        with handle.turn():
-            handle.check(library().hind_export(handle.recording(), encode(format), encode(path),
-                                               string_list(words), error), error)
+        with handle.long_turn():
+            check(library().hind_export(handle.recording(), encode(format), encode(path),
+                                        string_list(words), error), error)
             lines, handle.warnings = handle.warnings, []
         for line in lines:
             warnings.warn(line, stacklevel=2)
@@ -213,12 +233,13 @@ class Cursor(Generic[ItemT]):
                  function: str | None = None) -> None:
         self._recording, self._item = recording, item
         self._handle = handle = recording._handle
+        self._lends = KINDS[item] == KINDS[Sample]
         self._loans: list[Loan] = []  # that of the last batch of samples
         options = CursorOptions(sizeof(CursorOptions), encode(itrace), encode(function))
         self._pointer, error = c_void_p(), NativeError()
         with handle.turn():
-            handle.check(library().hind_cursor_open(handle.recording(), KINDS[item], byref(options),
-                                                    error, byref(self._pointer)), error)
+            check(library().hind_cursor_open(handle.recording(), KINDS[item], byref(options),
+                                             error, byref(self._pointer)), error)
             handle.cursors.add(self._pointer.value or 0)
         self._drop = weakref.finalize(self, handle.drop_cursor, self._pointer.value or 0,
                                       self._loans)
@@ -234,14 +255,14 @@ class Cursor(Generic[ItemT]):
 
     def read(self, count: int = BATCH_SIZE) -> ctypes.Array[ItemT]:
         """The next batch, of up to `count` items. It is empty only at the end."""
-        if issubclass(self._item, Sample):
+        if self._lends:
             count = min(count, MOST_SAMPLES)
         room, error = (self._item * count)(), NativeError()
-        with self._handle.turn():
-            filled = self._handle.check(library().hind_cursor_read(
+        with self._handle.long_turn():
+            filled = check(library().hind_cursor_read(
                 self._move(), room, count, sizeof(self._item), error), error)
             loan = self._handle.loan
-            if issubclass(self._item, Sample):
+            if self._lends:
                 loan = Loan("the cursor moved; keep a copy() instead", within=loan)
                 self._loans.append(loan)
 
@@ -254,8 +275,8 @@ class Cursor(Generic[ItemT]):
         """Goes to the items from `time` on, without decoding what lies before."""
         error = NativeError()
         with self._handle.turn():
-            self._handle.check(
-                library().hind_cursor_seek(self._move(), unsigned("time", int(time)), error), error)
+            check(library().hind_cursor_seek(self._move(), unsigned("time", int(time)), error),
+                  error)
 
     def items(self) -> Iterator[ItemT]:
         """One item at a time, which is simpler and far slower than NumPy on batches."""

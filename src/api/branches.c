@@ -1,7 +1,8 @@
 #include "api/flow.h"
 
-#define SAME_FLAG(name) \
-	_Static_assert((int)HIND_BRANCH_##name == (int)BRANCH_##name, "flags are passed on as they are")
+#define SAME_FLAG(name)                                               \
+	_Static_assert((int)HIND_BRANCH_##name == (int)BRANCH_##name, \
+		       "flags are passed on as they are")
 SAME_FLAG(TAKEN);
 SAME_FLAG(CALL);
 SAME_FLAG(RETURN);
@@ -21,7 +22,8 @@ SAME_FLAG(INTERRUPTS_TOGGLED);
 static struct hind_branch branch_now(const struct flow_reader *reader, uint64_t from, uint64_t to,
 				     uint32_t flags)
 {
-	return (struct hind_branch){ reader->time, from, to, reader->pid, reader->tid, reader->cpu, flags };
+	return (struct hind_branch){ reader->time, from,	to,   reader->pid,
+				     reader->tid,  reader->cpu, flags };
 }
 
 /* @taken has a bit for each block of @stride whose branch is wanted. */
@@ -65,7 +67,8 @@ static void *add_event(struct flow_reader *reader, const struct trail_event *eve
 	struct hind_branch *out = item;
 
 	if (!event->branch.at_psb)
-		*out++ = branch_now(reader, event->branch.from, event->branch.to, event->branch.flags);
+		*out++ = branch_now(reader, event->branch.from, event->branch.to,
+				    event->branch.flags);
 	return out;
 }
 

@@ -56,9 +56,9 @@ static void rise(struct turn_to_leave *heap, size_t hole, struct turn_to_leave t
 
 static MUST_USE bool hold(struct calls *calls, const struct hind_call *call)
 {
-	if (!calls->free_slots.count &&
-	    !(vec_push(&calls->slots, *call) && vec_reserve(&calls->free_slots, calls->slots.count) &&
-	      vec_push(&calls->free_slots, calls->slots.count - 1)))
+	if (!calls->free_slots.count && !(vec_push(&calls->slots, *call) &&
+					  vec_reserve(&calls->free_slots, calls->slots.count) &&
+					  vec_push(&calls->free_slots, calls->slots.count - 1)))
 		return false;
 	if (!vec_reserve(&calls->heap, 1))
 		return false;

@@ -25,7 +25,8 @@ static int read_options(enum hind_kind kind, const struct hind_cursor_options *g
 	if (options.function && kind != HIND_CALLS)
 		return fail(err, HIND_ERR_ARGUMENT, "the option function is only for calls");
 
-	if (options.function && !(request->function = handle_name(request->handle, options.function)))
+	if (options.function &&
+	    !(request->function = handle_name(request->handle, options.function)))
 		return fail_memory(err);
 	if (options.itrace || request->recording->has_spe)
 		TRY(itrace_parse(options.itrace ? options.itrace : "i1i", err, &request->itrace));
@@ -47,13 +48,15 @@ int hind_cursor_open(struct hind_recording *recording, enum hind_kind kind,
 			    (int)kind, hind_version());
 	struct request request = { recording, recording->recording };
 	if (kinds[kind]->needs_pt && !request.recording->has_pt)
-		return fail(err, HIND_ERR_UNSUPPORTED,
-			    "%s has no Intel PT trace; read its samples, or record with -e intel_pt//",
-			    request.recording->name);
+		return fail(
+			err, HIND_ERR_UNSUPPORTED,
+			"%s has no Intel PT trace; read its samples, or record with -e intel_pt//",
+			request.recording->name);
 	if (kinds[kind]->needs_pt && request.recording->pt.omits_outcomes)
-		return fail(err, HIND_ERR_UNSUPPORTED,
-			    "%s lacks the outcomes of branches; read its samples, or record without notnt",
-			    request.recording->name);
+		return fail(
+			err, HIND_ERR_UNSUPPORTED,
+			"%s lacks the outcomes of branches; read its samples, or record without notnt",
+			request.recording->name);
 	TRY(read_options(kind, options, err, &request));
 
 	struct hind_cursor *cursor = calloc(1, sizeof(*cursor));

@@ -4,7 +4,9 @@ int merge_open_for(const struct request *request, struct merge_options options,
 		   struct hind_error *err, struct feed **feed, struct merge **merge)
 {
 	struct feed_options feeding = {
-		.wants = { .strides = true, .precise_time = true, .quick = request->recording->pt.omits_outcomes },
+		.wants = { .strides = true,
+			   .precise_time = true,
+			   .quick = request->recording->pt.omits_outcomes },
 		.filter = &request->filter,
 		.progress = handle_progress(request->handle),
 	};
@@ -76,7 +78,8 @@ static size_t give(struct flow_reader *reader, uint8_t *out, size_t room)
 		if (room >= stride_size)
 			return (uint8_t *)kind->expand(reader, out, out + room) - out;
 		reader->spare_at = reader->spare;
-		reader->spare_end = kind->expand(reader, reader->spare, reader->spare + stride_size);
+		reader->spare_end =
+			kind->expand(reader, reader->spare, reader->spare + stride_size);
 	}
 	size_t size = min_u64(room, reader->spare_end - reader->spare_at);
 	memcpy(out, reader->spare_at, size);

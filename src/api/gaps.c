@@ -46,7 +46,9 @@ static void close_gaps(void *reader)
 
 static struct hind_gap gap_of_error(struct perf_auxtrace_error error)
 {
-	return (struct hind_gap){ error.time, error.ip, error.pid, error.tid, error.cpu, error.code };
+	return (struct hind_gap){
+		error.time, error.ip, error.pid, error.tid, error.cpu, error.code
+	};
 }
 
 static struct hind_gap gap_of_record(const struct perf_record *record)

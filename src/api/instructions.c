@@ -3,7 +3,8 @@
 static struct hind_instruction instruction_now(const struct flow_reader *reader, uint64_t ip,
 					       uint32_t length)
 {
-	return (struct hind_instruction){ reader->time, ip, reader->pid, reader->tid, reader->cpu, length };
+	return (struct hind_instruction){ reader->time, ip,	     reader->pid,
+					  reader->tid,	reader->cpu, length };
 }
 
 /* All of the block's instructions but the last. */

@@ -46,8 +46,8 @@ static void place_parts(struct room *room, struct hind_sample *sample)
 {
 	sample->event = place_string(room, sample->event);
 	sample->comm = place_string(room, sample->comm);
-	sample->callchain =
-		place(room, sample->callchain, sample->callchain_count * sizeof(*sample->callchain));
+	sample->callchain = place(room, sample->callchain,
+				  sample->callchain_count * sizeof(*sample->callchain));
 	sample->branches =
 		place(room, sample->branches, sample->branch_count * sizeof(*sample->branches));
 	sample->raw = place(room, sample->raw, sample->raw_size);

@@ -1,7 +1,7 @@
+#include "stream/samples.h"
 #include "api/reader.h"
 #include "api/sample_copy.h"
 #include "spe/payload.h"
-#include "stream/samples.h"
 #include "system/tracepoints.h"
 
 /* Samples are made ahead until there are this many, or their parts take this much. */
@@ -142,7 +142,8 @@ static ptrdiff_t read_samples(void *reader, void *items, size_t count, struct hi
 		TRY(make_samples(samples, err));
 	count = min_u64(count, samples->made.count - samples->given);
 	if (count)
-		memcpy(items, samples->made.items + samples->given, count * sizeof(struct hind_sample));
+		memcpy(items, samples->made.items + samples->given,
+		       count * sizeof(struct hind_sample));
 	samples->given += count;
 	return (ptrdiff_t)count;
 }

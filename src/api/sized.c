@@ -18,9 +18,9 @@ int sized_options_read(const void *options, const char *type, struct hind_error 
 	for (size_t at = size; at < given; at++)
 		if (bytes[at])
 			return fail(err, HIND_ERR_UNSUPPORTED,
-				       "struct %s has a member set at byte %zu, which libhindtrace "
-				       "%s does not know; use a later version",
-				       type, at, hind_version());
+				    "struct %s has a member set at byte %zu, which libhindtrace "
+				    "%s does not know; use a later version",
+				    type, at, hind_version());
 	memcpy(out, options, min_u64(given, size));
 	return 0;
 }

@@ -2,7 +2,7 @@
 #ifndef CLI_COMMAND_H
 #define CLI_COMMAND_H
 
-#include "cli/options.h"
+#include "base/options.h"
 
 enum exit_status {
 	STATUS_DONE = 0,

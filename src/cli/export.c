@@ -1,5 +1,3 @@
-#include <sys/stat.h>
-
 #include "cli/input.h"
 #include "cli/messages.h"
 #include "cli/progress.h"
@@ -12,47 +10,19 @@ struct export_settings {
 	const char *format, *path;
 };
 
-static int option_weight(void *field, const char *value, struct hind_error *err)
-{
-	*(bool *)field = strcmp(value, "time") == 0;
-	if (*(bool *)field || strcmp(value, "instructions") == 0)
-		return 0;
-	return fail(err, HIND_ERR_ARGUMENT, "'%s' is neither instructions nor time", value);
-}
-
 #define SETTING(name) offsetof(struct export_settings, name)
 
-static const struct option_spec export_options[] = {
+static const struct option_spec output_options[] = {
 	{ 0, "format", "FORMAT", option_string, SETTING(format),
 	  "html, perfetto, pprof, folded, sqlite, csv, parquet, bolt, llvm, lcov (default: by the output's extension)" },
 	{ 'o', "output", "FILE", option_string, SETTING(path),
 	  "the file to write, or - for standard output (the default)" },
-	{ 0, "table", "NAME", option_string, SETTING(options.table),
-	  "for csv and parquet: spe, samples, branches or calls (default: what suits the recording)" },
-	{ 0, "itrace", "[LETTERS]", option_string, SETTING(options.itrace),
-	  "for sqlite, profiles and the tables samples and branches: what to make of a trace, in perf's letters" },
-	{ 0, "weight", "WHAT", option_weight, SETTING(options.by_time),
-	  "for folded and pprof: instructions (the default), or time in nanoseconds" },
-	{ 0, "stacks", "RULES", option_stack_rules, SETTING(options.profile.rules),
-	  "how calls are paired with returns: exact (the default), or perf" },
-	{ 0, "min-duration", "TIME", option_duration, SETTING(options.min_duration),
-	  "for perfetto: leave out shorter calls, as in 10us" },
-	{ 0, "max-size", "SIZE", option_size, SETTING(options.max_size),
-	  "for perfetto: keep the longest calls that fit (default: 200M)" },
-	{ 0, "inline", NULL, option_flag, SETTING(options.profile.inlined),
-	  "add inlined functions to call paths, from DWARF" },
-	{ 'e', "event", "NAME", option_string, SETTING(options.profile.event),
-	  "the event whose samples make a profile (default: the first); intel_pt is the trace itself" },
-	{ 0, "binary", "FILE", option_string, SETTING(options.binary),
-	  "for bolt, llvm and lcov: the program or library (default: the busiest program)" },
 	{ 0 },
 };
 
 static int open_output(const struct export_settings *settings, const struct exporter *exporter,
 		       struct hind_error *err, struct output *out)
 {
-	struct stat input, output;
-
 	if (!settings->path || strcmp(settings->path, "-") == 0) {
 		*out = standard_output();
 		if (exporter->binary && isatty(out->fd))
@@ -60,11 +30,7 @@ static int open_output(const struct export_settings *settings, const struct expo
 				    exporter->name);
 		return 0;
 	}
-	if (!stat(input_path(&settings->input), &input) && !stat(settings->path, &output) &&
-	    input.st_dev == output.st_dev && input.st_ino == output.st_ino)
-		return fail(err, HIND_ERR_ARGUMENT, "%s is the input; give -o another name",
-			    settings->path);
-	return output_create(settings->path, err, out);
+	return export_create_output(input_path(&settings->input), settings->path, err, out);
 }
 
 static int run_export(void *data, char **words, struct hind_error *err)
@@ -111,13 +77,14 @@ const struct command export_command = {
 	.groups =
 		(const struct option_group[]){
 			{ "Input", input_options, SETTING(input) },
-			{ "Output", export_options, 0 },
+			{ "Output", output_options, 0 },
+			{ NULL, format_options, SETTING(options) },
 			{ "Call stacks of samples", stack_options,
 			  SETTING(options.profile.chains) },
 			{ "Filters", filter_options, SETTING(filter) },
 			{ 0 },
 		},
 	.settings_size = sizeof(struct export_settings),
-	.defaults = &(const struct export_settings){ .options.max_size = 200 << 20 },
+	.defaults = &(const struct export_settings){ .options = EXPORT_DEFAULTS },
 	.run = run_export,
 };

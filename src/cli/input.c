@@ -58,49 +58,9 @@ const struct option_spec input_options[] = {
 	{ 0 },
 };
 
-const struct option_spec filter_options[] = {
-	{ 0, "time", "RANGES", option_string, offsetof(struct filter_spec, time),
-	  "only these times: START,STOP in seconds, or a share such as 10%/2 or 0%-10%" },
-	{ 'C', "cpu", "LIST", option_string, offsetof(struct filter_spec, cpus),
-	  "only these CPUs, as in 0,2-5" },
-	{ 0, "pid", "LIST", option_string, offsetof(struct filter_spec, pids),
-	  "only these processes" },
-	{ 0, "tid", "LIST", option_string, offsetof(struct filter_spec, tids),
-	  "only these threads" },
-	{ 'c', "comms", "LIST", option_string, offsetof(struct filter_spec, comms),
-	  "only threads with these names" },
-	{ 0 },
-};
-
 int option_sampling(void *field, const char *value, struct hind_error *err)
 {
 	return itrace_parse(*value ? value : ITRACE_FOR_SAMPLING, err, field);
-}
-
-static int option_estimate_age(void *field, const char *value, struct hind_error *err)
-{
-	TRY(parse_duration(*value ? value : "1ms", err, field));
-	return *(uint64_t *)field ? 0 : fail(err, HIND_ERR_ARGUMENT, "it must be more than 0");
-}
-
-const struct option_spec stack_options[] = {
-	{ 0, "stitch-lbr", NULL, option_flag, offsetof(struct chain_options, stitches_lbr),
-	  "extend LBR call stacks past the hardware's depth, from earlier samples" },
-	{ 0, "estimate-stacks", "[AGE]", option_estimate_age,
-	  offsetof(struct chain_options, estimate_age),
-	  "give tracepoints the calls shared by the LBR stacks within AGE before and after "
-	  "(default: 1ms)" },
-	{ 0, "no-trace-stacks", NULL, option_flag, offsetof(struct chain_options, ignores_trace),
-	  "do not give tracepoints their call stacks from an Intel PT trace" },
-	{ 0 },
-};
-
-int option_stack_rules(void *field, const char *value, struct hind_error *err)
-{
-	if (strcmp(value, "exact") != 0 && strcmp(value, "perf") != 0)
-		return fail(err, HIND_ERR_ARGUMENT, "'%s' is neither exact nor perf", value);
-	*(enum stack_rules *)field = strcmp(value, "perf") == 0 ? STACKS_PERF : STACKS_EXACT;
-	return 0;
 }
 
 void input_advise_on_stacks(const struct recording *recording, const struct chain_options *options)

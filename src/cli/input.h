@@ -2,7 +2,7 @@
 #ifndef CLI_INPUT_H
 #define CLI_INPUT_H
 
-#include "cli/options.h"
+#include "export/option_tables.h"
 #include "stream/chains.h"
 #include "stream/filter.h"
 #include "stream/itrace.h"
@@ -24,21 +24,11 @@ struct input_settings {
  * lists its own group first. */
 extern const struct option_spec input_options[];
 
-/* For a group whose structure is a struct filter_spec. */
-extern const struct option_spec filter_options[];
-
-/* For a group whose structure is a struct chain_options. */
-extern const struct option_spec stack_options[];
-/* The same without --stitch-lbr, whose result a file cannot hold. */
-#define LENT_STACK_OPTIONS (stack_options + 1)
-/* Warns if those options will not do what the user may expect. */
+/* Warns if stack_options will not do what the user may expect. */
 void input_advise_on_stacks(const struct recording *recording, const struct chain_options *options);
 
 /* For the letters of --itrace, where none mean periodic samples. The field is a struct itrace. */
 option_setter option_sampling;
-
-/* For the value of --stacks. */
-option_setter option_stack_rules; /* enum stack_rules */
 
 /* Refuses options that contradict each other. */
 int input_check(const struct input_settings *input, struct hind_error *err);

@@ -2,8 +2,8 @@
 #ifndef CLI_RECORD_H
 #define CLI_RECORD_H
 
+#include "base/options.h"
 #include "base/text.h"
-#include "cli/options.h"
 #include "record/plan.h"
 
 enum { MOST_EVENT_OPTIONS = 1024 };

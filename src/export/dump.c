@@ -101,9 +101,7 @@ static const struct aux_buffer *take_buffer(struct dump *dump, const struct perf
 
 static uint64_t total_work(const struct perf_file *file)
 {
-	uint64_t total = 0;
-	for (int type = 0; type < RECORD_TYPE_COUNT; type++)
-		total += perf_file_record_count(file, type);
+	uint64_t total = perf_file_record_total(file);
 	vec_for_each(buffer, &perf_file_aux(file)->buffers)
 		total += buffer->size;
 	return total;

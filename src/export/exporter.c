@@ -1,5 +1,7 @@
 #include "export/exporter.h"
 
+#include <sys/stat.h>
+
 #include "base/suggest.h"
 #include "stacks/sampled.h"
 
@@ -57,6 +59,18 @@ int exporter_find(const char *name, const char *path, struct hind_error *err,
 			    suggestion.best);
 	return fail(err, HIND_ERR_ARGUMENT, "unknown format '%s'; there are %s", name,
 		    text_terminated(&known));
+}
+
+int export_create_output(const char *input_path, const char *path, struct hind_error *err,
+			 struct output *out)
+{
+	struct stat input, output;
+
+	if (!stat(input_path, &input) && !stat(path, &output) && input.st_dev == output.st_dev &&
+	    input.st_ino == output.st_ino)
+		return fail(err, HIND_ERR_ARGUMENT, "%s is the input; give the output another name",
+			    path);
+	return output_create(path, err, out);
 }
 
 int export_build_profile(struct export_job *job, struct hind_error *err)

@@ -6,7 +6,7 @@
 #include "base/output.h"
 #include "stacks/profile.h"
 
-/* All zero is the default, but for `max_size`. A format ignores what is not for it. */
+/* Start from EXPORT_DEFAULTS. A format ignores what is not for it. */
 struct export_options {
 	struct profile_options profile;	 /* its filter is not NULL, and is for every format */
 	bool by_time;			 /* weigh by nanoseconds, and not by instructions */
@@ -14,6 +14,11 @@ struct export_options {
 	const char *binary;		 /* see subject_choose() */
 	const char *table, *itrace;	 /* as typed; NULL for what suits the recording */
 };
+
+#define EXPORT_DEFAULTS               \
+	{                             \
+		.max_size = 200 << 20 \
+	}
 
 struct export_job {
 	const struct recording *recording;
@@ -35,6 +40,10 @@ struct exporter {
 /* By @name, or by the extension of @path if that is NULL. */
 int exporter_find(const char *name, const char *path, struct hind_error *err,
 		  const struct exporter **out);
+
+/* output_create(), but it refuses to replace the recording at @input_path. */
+int export_create_output(const char *input_path, const char *path, struct hind_error *err,
+			 struct output *out);
 
 /* Builds `job->profile`, of the trace or of one event's samples: see profile_build_any(). */
 int export_build_profile(struct export_job *job, struct hind_error *err);

@@ -87,6 +87,14 @@ uint64_t perf_file_record_count(const struct perf_file *file, enum record_type t
 	return file->record_counts[type];
 }
 
+uint64_t perf_file_record_total(const struct perf_file *file)
+{
+	uint64_t total = 0;
+	for (int type = 0; type < RECORD_TYPE_COUNT; type++)
+		total += file->record_counts[type];
+	return total;
+}
+
 const struct hind_error *perf_file_damage(const struct perf_file *file)
 {
 	return file->damage.status ? &file->damage : NULL;

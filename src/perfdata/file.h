@@ -24,6 +24,8 @@ const struct perf_header *perf_file_header(const struct perf_file *file);
 const struct perf_event *perf_file_event_by_id(const struct perf_file *file, uint64_t id);
 /* How many records of a type below RECORD_TYPE_COUNT a cursor will give. */
 uint64_t perf_file_record_count(const struct perf_file *file, enum record_type type);
+/* The sum of those. */
+uint64_t perf_file_record_total(const struct perf_file *file);
 
 /* The first thing found cut short or damaged, or NULL. Cursors give all that is readable, and do
  * not report it again. */

@@ -116,8 +116,8 @@ static int start_pass(struct profile_pass *pass, const struct profile_options *o
 
 	/* A stack depends on all that came before it, so the filter leaves out only the end. */
 	struct range from_start = { options->start, filter->times.ranges.count
-					       ? vec_last(&filter->times.ranges)->last
-					       : END_OF_TIME };
+							    ? vec_last(&filter->times.ranges)->last
+							    : END_OF_TIME };
 	struct feed_options feeding = {
 		.wants = { .strides = true, .precise_time = true },
 		.digester = { digest_piece, digest_destroy, pass->workers },

@@ -70,7 +70,8 @@ struct profile_options {
 	bool inlined; /* the tree gets nodes for inlined functions, which have no calls */
 	struct progress progress;
 	enum stack_rules rules;
-	uint64_t start; /* for STACKS_EXACT: decode from about this time, as if the trace began there */
+	uint64_t start; /* for STACKS_EXACT: decode from about this time, as if the trace began
+			   there */
 
 	/* For stacks/sampled.h. */
 	const char *event;    /* only its samples; NULL for all */

@@ -165,8 +165,9 @@ static int next_in_piece(struct queue *queue, uint64_t limit, struct merged *out
 	}
 
 	time = shown_time(queue, event);
-	bool takes_turn = is_sample(event) || (queue->options.orders_gaps &&
-					       (event->kind == TRAIL_GAP || event->kind == TRAIL_BREAK));
+	bool takes_turn =
+		is_sample(event) || (queue->options.orders_gaps &&
+				     (event->kind == TRAIL_GAP || event->kind == TRAIL_BREAK));
 	if (takes_turn && time >= limit) {
 		queue->wake_time = time;
 		return QUEUE_WAITS;

@@ -4,7 +4,7 @@
 #include "stream/spe_source.h"
 #include "stream/synth.h"
 
-enum { SYNTHESIZED_ID_DISTANCE = 1000000000 };
+enum { SYNTHESIZED_ID_DISTANCE = 1000000000, PROGRESS_STEP = 1 << 14 };
 
 struct synthesized_names {
 	uint64_t ids[MOST_SYNTHESIZED_EVENTS];
@@ -92,6 +92,7 @@ struct record_source {
 	const struct recording *recording;
 	struct perf_cursor *cursor;
 	bool in_file_order;
+	struct progress progress;
 	struct item item;
 };
 
@@ -104,6 +105,9 @@ static int next_record(struct sample_source *source, struct hind_error *err,
 
 	if (status <= 0)
 		return status;
+	if (record->sequence % PROGRESS_STEP == 0)
+		TRY(progress_report(records->progress, record->sequence,
+				    perf_file_record_total(records->recording->file), err));
 
 	struct item *item = &records->item;
 	item_from_record(records->recording, &source->events, record, item);
@@ -118,7 +122,7 @@ static void close_records(struct sample_source *source)
 	perf_cursor_close(((struct record_source *)source)->cursor);
 }
 
-static int open_records(const struct recording *recording, bool in_file_order,
+static int open_records(const struct recording *recording, const struct source_options *options,
 			struct hind_error *err, struct sample_source **out)
 {
 	struct record_source *records = calloc(1, sizeof(*records));
@@ -126,7 +130,8 @@ static int open_records(const struct recording *recording, bool in_file_order,
 		return fail_memory(err);
 	records->source = (struct sample_source){ .next = next_record, .close = close_records };
 	records->recording = recording;
-	records->in_file_order = in_file_order;
+	records->in_file_order = options->in_file_order;
+	records->progress = options->progress;
 
 	*out = &records->source;
 	TRY(sample_events_init(&records->source.events, recording, err));
@@ -144,7 +149,7 @@ static int open_suitable(const struct recording *recording, const struct source_
 		return spe_source_open(recording, options, err, out);
 	if (recording->has_pt && options->itrace.decodes)
 		return synth_source_open(recording, options, err, out);
-	return open_records(recording, options->in_file_order, err, out);
+	return open_records(recording, options, err, out);
 }
 
 /* Another source, with the call chains of its recorded samples completed. */

@@ -287,10 +287,8 @@ static int report_progress(const struct spe_reader *reader, struct hind_error *e
 	if (recording->has_spe || !recording->file)
 		return progress_report(reader->options.progress, reader->bytes_read,
 				       recording->streams.size, err);
-	uint64_t total = 0;
-	for (int type = 0; type < RECORD_TYPE_COUNT; type++)
-		total += perf_file_record_count(recording->file, type);
-	return progress_report(reader->options.progress, reader->sequence, total, err);
+	return progress_report(reader->options.progress, reader->sequence,
+			       perf_file_record_total(recording->file), err);
 }
 
 /* Moves the running queue on, and ends its turn if its next operation has to wait. */

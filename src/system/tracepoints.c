@@ -258,14 +258,16 @@ static bool read_field(const struct tep_format_field *format, struct span raw,
 		bool is_relative = format->flags & TEP_FIELD_IS_RELATIVE;
 		if (data.overrun)
 			return false;
-		span_bytes(&raw, (place & 0xffff) + (is_relative ? format->offset + format->size : 0));
+		span_bytes(&raw,
+			   (place & 0xffff) + (is_relative ? format->offset + format->size : 0));
 		data = span_take(&raw, place >> 16);
 	}
 	if (data.overrun)
 		return false;
 
 	*out = (struct hind_field){ format->name, 0, data.at, data.left, HIND_FIELD_BYTES };
-	bool is_array = format->flags & (TEP_FIELD_IS_ARRAY | TEP_FIELD_IS_DYNAMIC) || !format->size;
+	bool is_array =
+		format->flags & (TEP_FIELD_IS_ARRAY | TEP_FIELD_IS_DYNAMIC) || !format->size;
 	/* libtraceevent takes an array of u8, such as an IP address, for a string too. */
 	if (is_array && strstr(format->type, "char") && !strstr(format->type, "unsigned") &&
 	    !strchr(format->type, '*')) {
@@ -278,8 +280,10 @@ static bool read_field(const struct tep_format_field *format, struct span raw,
 		bits = data.swapped ? __builtin_bswap64(bits) : bits << unused;
 		bool is_signed = format->flags & TEP_FIELD_IS_SIGNED;
 		*out = (struct hind_field){
-			format->name, is_signed ? (uint64_t)((int64_t)bits >> unused) : bits >> unused,
-			.type = is_signed ? HIND_FIELD_SIGNED : HIND_FIELD_UNSIGNED };
+			format->name,
+			is_signed ? (uint64_t)((int64_t)bits >> unused) : bits >> unused,
+			.type = is_signed ? HIND_FIELD_SIGNED : HIND_FIELD_UNSIGNED
+		};
 	}
 	return true;
 }

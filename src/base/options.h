@@ -6,13 +6,13 @@
  *   --itrace[=X]  -S[size]                        an optional value must be attached
  *   --no-NAME                                     undoes a flag; --NAME undoes --no-NAME
  *   --                                            ends the options */
-#ifndef CLI_OPTIONS_H
-#define CLI_OPTIONS_H
+#ifndef BASE_OPTIONS_H
+#define BASE_OPTIONS_H
 
 #include "base/error.h"
 #include "base/vec.h"
 
-/* Stores @value, which lives as long as the program, in @field. It is NULL for an option that
+/* Stores @value, which lives as long as the arguments, in @field. It is NULL for an option that
  * takes none, and "" for an optional one that was left out. The parser puts the option's name
  * before an error's message. */
 typedef int option_setter(void *field, const char *value, struct hind_error *err);

@@ -1,0 +1,81 @@
+#include "api/handle.h"
+#include "export/exporter.h"
+#include "export/option_tables.h"
+#include "report/health.h"
+
+struct settings {
+	struct export_options options;
+	struct filter_spec filter;
+	struct arena words; /* that those two point into */
+};
+
+static const struct option_group groups[] = {
+	{ NULL, format_options, offsetof(struct settings, options) },
+	{ NULL, stack_options, offsetof(struct settings, options.profile.chains) },
+	{ NULL, filter_options, offsetof(struct settings, filter) },
+	{ 0 },
+};
+
+static void settings_free(struct settings *settings)
+{
+	options_release(groups, settings);
+	arena_free(&settings->words);
+}
+
+static int read_option(struct settings *settings, const char *option, struct hind_error *err)
+{
+	char *word = arena_alloc(&settings->words, strlen(option) + sizeof("--"));
+	if (!word)
+		return fail_memory(err);
+	stpcpy(stpcpy(word, "--"), option);
+
+	struct command_line line = { 0 };
+	bool has_name = !strchr("-=", option[0]);
+	if (has_name)
+		TRY(options_parse(groups, false, (char *[]){ word, NULL }, settings, err, &line));
+	if (!has_name || line.wants_help)
+		return fail(err, HIND_ERR_ARGUMENT,
+			    "'%s' is no option; give NAME or NAME=VALUE, as in weight=time",
+			    option);
+	return 0;
+}
+
+static void warn(const struct hind_options *options, struct text *lines)
+{
+	for (char *line = (char *)text_terminated(lines), *end; (end = strchr(line, '\n'));
+	     line = end + 1) {
+		*end = '\0';
+		options->warn(options->context, line);
+	}
+}
+
+int hind_export(struct hind_recording *recording, const char *format, const char *path,
+		const char *const *options, struct hind_error *err)
+{
+	if (!recording || !path)
+		return fail(err, HIND_ERR_ARGUMENT, "hind_export() needs a recording and a path");
+	const struct exporter *exporter;
+	TRY(exporter_find(format, path, err, &exporter));
+
+	AUTO(settings_free) struct settings settings = { EXPORT_DEFAULTS };
+	for (; options && *options; options++)
+		TRY(read_option(&settings, *options, err));
+	AUTO(filter_free) struct filter filter = { 0 };
+	TRY(filter_init(&settings.filter, recording_header(recording->recording), err, &filter));
+	settings.options.profile.filter = &filter;
+	settings.options.profile.progress = handle_progress(recording);
+
+	AUTO(output_close) struct output output = { .fd = -1 };
+	AUTO(export_job_free)
+	struct export_job job = { recording->recording, settings.options, &output };
+	TRY(export_create_output(recording->path, path, err, &output));
+	TRY(exporter->write(&job, err));
+	health_warnings(job.recording, &job.profile.tally, &job.notes);
+	if (job.notes.failed)
+		return fail_memory(err);
+	TRY(output_commit(&output, err));
+
+	if (recording->options.warn)
+		warn(&recording->options, &job.notes);
+	return 0;
+}
