@@ -167,9 +167,9 @@ enum hind_branch_flag {
 /* A taken branch, or a start or end of tracing: a line of `hindtrace script --itrace=b`. */
 struct hind_branch {
 	uint64_t time;
-	uint64_t from_ip, to_ip; /* 0 for a place outside the trace */
 	int32_t pid, tid, cpu;
-	uint32_t flags; /* enum hind_branch_flag */
+	uint32_t flags;		 /* enum hind_branch_flag */
+	uint64_t from_ip, to_ip; /* 0 for a place outside the trace */
 };
 
 /* An instruction that ran: a line of `hindtrace script --itrace=i1i`. */

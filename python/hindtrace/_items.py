@@ -119,15 +119,15 @@ class Branch(Item):
     """struct hind_branch"""
 
     time: int
-    from_ip: int
-    to_ip: int
     pid: int
     tid: int
     cpu: int
     flags: int  # BranchFlag
+    from_ip: int
+    to_ip: int
 
-    _fields_ = [*members(c_uint64, "time from_ip to_ip"), *members(c_int32, "pid tid cpu"),
-                ("flags", c_uint32)]
+    _fields_ = [("time", c_uint64), *members(c_int32, "pid tid cpu"), ("flags", c_uint32),
+                *members(c_uint64, "from_ip to_ip")]
 
 
 class Instruction(Item):

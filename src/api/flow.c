@@ -1,10 +1,11 @@
 #include "api/flow.h"
 
-int merge_open_for(const struct request *request, struct merge_options options,
+int merge_open_for(const struct request *request, struct merge_options options, bool hops,
 		   struct hind_error *err, struct feed **feed, struct merge **merge)
 {
 	struct feed_options feeding = {
 		.wants = { .strides = true,
+			   .hops = hops,
 			   .precise_time = true,
 			   .quick = request->recording->pt.omits_outcomes },
 		.filter = &request->filter,
@@ -26,8 +27,8 @@ int flow_reader_open(struct flow_reader *reader, const struct flow_kind *kind,
 	reader->spare = calloc(kind->most_in_stride, kind->item_size);
 	if (!reader->spare)
 		return fail_memory(err);
-	return merge_open_for(request, (struct merge_options){ kind->every_instruction }, err,
-			      &reader->feed, &reader->merge);
+	return merge_open_for(request, (struct merge_options){ kind->every_instruction },
+			      !kind->every_instruction, err, &reader->feed, &reader->merge);
 }
 
 void flow_reader_close(void *flow_reader)

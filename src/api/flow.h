@@ -54,7 +54,7 @@ static inline void flow_reader_set_time(struct flow_reader *reader, uint64_t tsc
 }
 
 /* Opens a feed for @request, and a merge over it. Close both even if this fails. */
-int merge_open_for(const struct request *request, struct merge_options options,
+int merge_open_for(const struct request *request, struct merge_options options, bool hops,
 		   struct hind_error *err, struct feed **feed, struct merge **merge);
 
 #endif

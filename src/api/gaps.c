@@ -24,8 +24,8 @@ static int open_gaps(void *reader, const struct request *request, struct hind_er
 
 	gaps->request = request;
 	if (request->recording->has_pt)
-		return merge_open_for(request, (struct merge_options){ .orders_gaps = true }, err,
-				      &gaps->feed, &gaps->merge);
+		return merge_open_for(request, (struct merge_options){ .orders_gaps = true }, false,
+				      err, &gaps->feed, &gaps->merge);
 	struct spe_reader_options reading = { .progress = handle_progress(request->handle),
 					      .tally = &gaps->tally,
 					      .filter = &request->filter };

@@ -11,6 +11,7 @@
 /* What the user of the trails needs. The less, the faster. */
 struct pt_wants {
 	bool strides; /* else only events, which have the totals */
+	bool hops;    /* with strides: see pt/hops.h */
 	bool precise_time;
 	bool timings;
 	uint8_t quick; /* 1: follow no code, and give the packets' addresses; 2: only those of PSBs

@@ -1,5 +1,7 @@
 #include "pt/graph.h"
 
+#include "pt/hops.h"
+
 #include "base/pages.h"
 #include "pt/memo.h"
 
@@ -178,10 +180,13 @@ static bool needs_no_packet(const struct block *block)
 const struct run *pt_graph_add_run(struct pt_graph *graph, struct block *const *blocks,
 				   unsigned count, unsigned taken)
 {
-	struct run *run = arena_alloc(&graph->arena, sizeof(*run) + count * sizeof(run->blocks[0]));
-	if (!run)
+	size_t front = graph->keeps_hops ? hops_size(taken) : 0;
+	uint8_t *bytes =
+		arena_alloc(&graph->arena, front + sizeof(struct run) + count * sizeof(*blocks));
+	if (!bytes)
 		return run_out_of_memory(graph);
 
+	struct run *run = (struct run *)(bytes + front);
 	run->index = graph->run_count++;
 	run->taken = taken;
 	run->count = count;
@@ -192,6 +197,8 @@ const struct run *pt_graph_add_run(struct pt_graph *graph, struct block *const *
 	}
 	while (run->lead < count && needs_no_packet(blocks[run->lead]))
 		run->lead++;
+	if (graph->keeps_hops)
+		hops_write(run);
 	return run;
 }
 

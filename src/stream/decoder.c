@@ -42,6 +42,8 @@ static bool prepare_graph(const struct decoder *decoder, struct decoder_worker *
 	if (!worker->graph || pt_graph_size(worker->graph) > share) {
 		pt_graph_release(worker->graph);
 		worker->graph = pt_graph_create(decoder->wants.plain, decoder->wants.strides);
+		if (worker->graph)
+			worker->graph->keeps_hops = decoder->wants.hops;
 	}
 	return worker->graph;
 }

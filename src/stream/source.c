@@ -137,8 +137,9 @@ static int open_records(const struct recording *recording, const struct source_o
 	TRY(sample_events_init(&records->source.events, recording, err));
 	if (!recording->file)
 		return 0;
-	return perf_cursor_open(recording->file, in_file_order ? PERF_FILE_ORDER : PERF_TIME_ORDER,
-				err, &records->cursor);
+	return perf_cursor_open(recording->file,
+				options->in_file_order ? PERF_FILE_ORDER : PERF_TIME_ORDER, err,
+				&records->cursor);
 }
 
 /* Each opener sets *@out as soon as there is something to close. */

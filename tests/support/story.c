@@ -105,7 +105,7 @@ static void append_sized(struct text *data, const char *string)
 	text_string(data, string);
 }
 
-void write_sched_switch_format(struct perf_writer *writer)
+void write_tracepoint_format(struct perf_writer *writer, const char *fields)
 {
 	static const char preamble[] = "\x17\x08\x44tracing0.6\0\0\x08\0\x10\0\0";
 	/* No formats of ftrace's own, and one subsystem with one format. */
@@ -118,10 +118,17 @@ void write_sched_switch_format(struct perf_writer *writer)
 	text_bytes(&data, "header_event", sizeof("header_event"));
 	append_sized(&data, "");
 	text_bytes(&data, counts, sizeof(counts) - 1);
-	append_sized(&data, "name: sched_switch\nID: 300\nformat:\n"
-			    "\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n\n"
-			    "\tfield:pid_t next_pid;\toffset:8;\tsize:4;\tsigned:1;\n\n"
-			    "print fmt: \"next_pid=%d\", REC->next_pid\n");
+	append_sized(
+		&data,
+		format("name: sched_switch\nID: 300\nformat:\n"
+		       "\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n\n%s",
+		       fields));
 	text_repeat(&data, 0, 16);
 	perf_write_feature(writer, FEATURE_TRACING_DATA, data.bytes, data.size);
+}
+
+void write_sched_switch_format(struct perf_writer *writer)
+{
+	write_tracepoint_format(writer, "\tfield:pid_t next_pid;\toffset:8;\tsize:4;\tsigned:1;\n\n"
+					"print fmt: \"next_pid=%d\", REC->next_pid\n");
 }

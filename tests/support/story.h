@@ -34,6 +34,8 @@ void story_mmap(struct story *story, uint64_t start, uint64_t length, const char
  */
 void story_sample(struct story *story, struct perf_sample sample);
 
+/* Describes tracepoint 300. @fields is its format from the first field that is not a common one. */
+void write_tracepoint_format(struct perf_writer *writer, const char *fields);
 /* Describes tracepoint 300 as a sched_switch that has its next_pid at offset 8. */
 void write_sched_switch_format(struct perf_writer *writer);
 
