@@ -22,6 +22,7 @@ class Row:
 ROWS = (
     Row("info", "hindtrace info", "perf script --itrace=e", least_speedup=10,
         beside=("hindtrace info --jobs 1", "libipt_blocks")),
+    Row("report", "hindtrace report", "perf report --itrace=i100usg --stdio", least_speedup=5),
     # perf takes so long over this one that one trace has to do.
     Row("script", "hindtrace script --itrace=b", "perf script --itrace=b", least_speedup=25,
         traces=("sqlite",)),

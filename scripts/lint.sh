@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # The checks of ./dev lint. Each is a function check_NAME.
 
-all_checks=(format layers shell python warnings tidy)
+all_checks=(format layers shell python javascript warnings tidy)
 
 # for_files PATTERN COMMAND...
 for_files() {
@@ -24,6 +24,12 @@ check_shell() {
 check_python() {
 	for_files '*.py' flake8 --max-line-length 100 &&
 		for_files '*.py' mypy --strict --no-error-summary --cache-dir build-lint/mypy
+}
+
+# A Node.js that is not Debian's own does not know where Debian keeps eslint's modules.
+check_javascript() {
+	tsc --project src/export/page &&
+		NODE_PATH=${NODE_PATH:+$NODE_PATH:}/usr/share/nodejs for_files '*.js' eslint --format unix
 }
 
 configure_for_lint() {

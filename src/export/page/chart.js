@@ -20,18 +20,18 @@
 const ROW_HEIGHT = 19;
 const LETTER_WIDTH = 6.7;
 const DRAG_PIXELS = 4;
-const HUES = [28, 205, 140, 265, 48, 178, 350, 90];
+const HUES = [28, 210, 150, 265, 50, 182, 345, 90];
 
 /** @type {Map<string, number>} */
 const hueByDso = new Map();
+for (const { dso } of recording.functions)
+	hueByDso.set(dso, hueByDso.get(dso) || HUES[hueByDso.size % HUES.length]);
 
 /**
  * A hue for each program or library, and a shade for each function.
  * @param {Box} box
  */
 function tint(box) {
-	if (!hueByDso.has(box.dso))
-		hueByDso.set(box.dso, HUES[hueByDso.size % HUES.length]);
 	let hash = 0;
 	for (let i = 0; i < box.name.length; i++)
 		hash = (hash * 31 + box.name.charCodeAt(i)) % 9973;
@@ -96,6 +96,7 @@ class Chart {
 		this.rows = rows;
 		this.extent = Math.max(extent, 1);
 		find("div", this.frame).style.height = `${rows.length * ROW_HEIGHT + this.axisHeight}px`;
+		this.frame.scrollTop = 0;
 		this.reset();
 	}
 

@@ -85,7 +85,9 @@ function paintAxis(chart, palette, label) {
 		const x = Math.round((tick * step - chart.start) * width / chart.length);
 		pen.fillStyle = palette.faint;
 		pen.fillRect(x, 3, 1, ROW_HEIGHT - 4);
-		pen.fillText(label(tick * step, digits), x + 5, ROW_HEIGHT / 2);
+		const text = label(tick * step, digits);
+		if (x + 5 + text.length * LETTER_WIDTH < width)
+			pen.fillText(text, x + 5, ROW_HEIGHT / 2);
 	}
 	pen.fillStyle = palette.line;
 	pen.fillRect(0, ROW_HEIGHT - 1, width, 1);

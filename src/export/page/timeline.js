@@ -1,5 +1,7 @@
 // The timeline: each thread's calls and gaps.
 
+const OVERVIEW_ROWS = 9;
+
 /** @param {Box[]} calls Those of one thread, longest first. */
 function nest(calls) {
 	/** @type {Row[]} */
@@ -38,6 +40,19 @@ function layOutLanes(timeline) {
 		...nest(calls),
 	]);
 	return { rows, extent };
+}
+
+/**
+ * Only the top of each thread, so that several are in view.
+ * @param {Row[][]} lanes
+ */
+function overview(lanes) {
+	return lanes.flatMap(rows => {
+		if (lanes.length < 2 || rows.length <= OVERVIEW_ROWS)
+			return rows;
+		const title = `${rows[0].title} (choose it above for ${counted(rows.length - OVERVIEW_ROWS, "deeper level")})`;
+		return [{ boxes: [], title }, ...rows.slice(1, OVERVIEW_ROWS)];
+	});
 }
 
 /** @param {number} length */
@@ -84,9 +99,9 @@ function showTimeline(timeline) {
 	const choice = /** @type {HTMLSelectElement} */ (find("#thread"));
 	["All threads", ...timeline.lanes].forEach(name => append(choice, "option", name));
 	choice.hidden = timeline.lanes.length < 2;
-	choice.addEventListener("change", () => chart.show(rows[choice.selectedIndex - 1] || rows.flat(), extent));
+	choice.addEventListener("change", () => chart.show(rows[choice.selectedIndex - 1] || overview(rows), extent));
 
 	find("#timeline .note").textContent = timelineNote(timeline);
-	chart.show(rows.flat(), extent);
+	chart.show(overview(rows), extent);
 	return chart;
 }
