@@ -69,10 +69,12 @@ void slice_order_add(struct slice_order *order, const struct slice *slice, struc
 	else
 		perfetto_add_edge(out, order->track, slice->end, 0);
 
-	struct held_edges *elder = order->held.count ? vec_last(&order->held) : NULL;
-	if (!elder || elder->parent_id != slice->parent_id) {
+	if (!order->held.count || vec_last(&order->held)->parent_id != slice->parent_id) {
 		order->held.items[order->held.count++] = list;
-	} else if (elder->time != list.time) {
+		return;
+	}
+	struct held_edges *elder = vec_last(&order->held);
+	if (elder->time != list.time) {
 		release(order, &list, out);
 	} else {
 		if (elder->count > MOST_HELD)

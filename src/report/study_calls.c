@@ -65,13 +65,12 @@ static void insides_free(struct insides *insides)
 
 static int inside_init(struct inside *inside, const struct call_tree *tree, struct hind_error *err)
 {
-	if (!vec_extend_to(&inside->tree.nodes, tree->nodes.count))
-		return fail_memory(err);
 	for (size_t i = 0; i < tree->nodes.count; i++) {
-		inside->tree.nodes.items[i].function = tree->nodes.items[i].function;
-		inside->tree.nodes.items[i].parent = tree->nodes.items[i].parent;
+		const struct call_node *node = &tree->nodes.items[i];
+		uint32_t parent = i == inside->call->path ? CALL_TREE_ROOT : node->parent;
+		if (!vec_push(&inside->tree.nodes, (struct call_node){ node->function, parent }))
+			return fail_memory(err);
 	}
-	inside->tree.nodes.items[inside->call->path].parent = CALL_TREE_ROOT;
 	return 0;
 }
 

@@ -36,14 +36,14 @@ struct tree_rows {
 	struct grid grid;
 	bool indented;
 	struct arena names;
-	VEC(uint64_t) ids; /* of the latest row at each depth */
+	uint64_t *ids; /* by node; 0 for the root */
 };
 
 static void tree_rows_free(struct tree_rows *rows)
 {
 	grid_free(&rows->grid);
 	arena_free(&rows->names);
-	vec_free(&rows->ids);
+	free(rows->ids);
 }
 
 static const char *indent(struct arena *arena, const char *name, uint32_t depth)
@@ -57,26 +57,23 @@ static const char *indent(struct arena *arena, const char *name, uint32_t depth)
 	return text.failed ? NULL : arena_copy(arena, text.bytes, text.size);
 }
 
-static int add_row(struct tree_rows *rows, const struct call_node *node,
-		   const struct outline_node *place, struct hind_error *err)
+static int add_row(struct tree_rows *rows, const struct call_outline *outline, uint32_t index,
+		   struct hind_error *err)
 {
+	const struct call_node *node = &outline->tree->nodes.items[index];
+	const struct outline_node *place = &outline->nodes[index];
 	const char *name = rows->indented ? indent(&rows->names, node->function->name, place->depth)
 					  : node->function->name;
-	if (!name || !vec_extend_to(&rows->ids, place->depth + 1))
+	if (!name)
 		return fail_memory(err);
-	rows->ids.items[place->depth] = grid_row_count(&rows->grid) + 1;
+	rows->ids[index] = grid_row_count(&rows->grid) + 1;
 
 	const union cell row[] = {
-		{ .number = rows->ids.items[place->depth] },
-		{ .number = rows->ids.items[place->depth - 1] },
-		{ .number = place->depth },
-		{ .text = name },
-		{ .text = node->function->dso },
-		{ .number = place->total.count },
-		{ .number = node->self.count },
-		{ .number = place->total.amount },
-		{ .number = node->self.amount },
-		{ .number = node->calls },
+		{ .number = rows->ids[index] },	 { .number = rows->ids[node->parent] },
+		{ .number = place->depth },	 { .text = name },
+		{ .text = node->function->dso }, { .number = place->total.count },
+		{ .number = node->self.count },	 { .number = place->total.amount },
+		{ .number = node->self.amount }, { .number = node->calls },
 	};
 	return grid_add_row(&rows->grid, row, err);
 }
@@ -90,6 +87,8 @@ int report_tree(const struct profile *profile, const struct report_style *style,
 				  .indented = style->grid == GRID_TABLE };
 
 	TRY(call_outline_make(&profile->tree, err, &outline));
+	if (!(rows.ids = calloc(profile->tree.nodes.count, sizeof(*rows.ids))))
+		return fail_memory(err);
 	rows.grid.whole = outline.nodes[CALL_TREE_ROOT].total.count;
 
 	bool too_small = false, any_too_small = false;
@@ -99,8 +98,7 @@ int report_tree(const struct profile *profile, const struct report_style *style,
 			100 * call_outline_share(&outline, outline.nodes[node].total) < min_percent;
 		any_too_small |= too_small;
 		if (!too_small)
-			TRY(add_row(&rows, &profile->tree.nodes.items[node], &outline.nodes[node],
-				    err));
+			TRY(add_row(&rows, &outline, node, err));
 	}
 	TRY(report_grid(&rows.grid, style, output, err));
 
