@@ -28,6 +28,10 @@ ROWS = (
         traces=("sqlite",)),
     # Half as fast is twice the time.
     Row("library", "pull_branches", "hindtrace info", least_speedup=0.5),
+    Row("insn-trace", "hindtrace script --insn-trace", "perf script --insn-trace",
+        least_speedup=25, traces=("sqlite",)),
+    Row("inject", "hindtrace inject --itrace=i100usle --strip -o {scratch}/samples.data",
+        "perf inject --itrace=i100usle --strip -o {scratch}/samples.data", least_speedup=8),
     Row("spe", "hindtrace script", "perf script", least_speedup=10, traces=("spe",)),
     Row("brstacksym", "hindtrace script -F ip,brstacksym", "perf script -F ip,brstacksym",
         least_speedup=10, traces=("lbr",)),

@@ -1,3 +1,4 @@
+#include <errno.h>
 #include <signal.h>
 #include <stdio.h>
 
@@ -73,7 +74,10 @@ static int show_help(const char *topic, struct hind_error *err)
 static int show_version(struct hind_error *err)
 {
 	AUTO_TEXT struct text text = { 0 };
-	text_printf(&text, "hindtrace %s\n", hind_version());
+	/* Tools that run perf ask what it can do, and may be given a link to us in its place. */
+	if (strcmp(program_invocation_short_name, "perf") == 0)
+		text_string(&text, "perf version 6.1.0-");
+	text_printf(&text, "hindtrace%s%s\n", text.size ? "-" : " ", hind_version());
 	return print_text(&text, err);
 }
 

@@ -94,7 +94,8 @@ static const struct option_spec text_options[] = {
 	{ 0, "header", NULL, option_flag, SETTING(options.header),
 	  "first print what the recording says about itself" },
 	{ 0, "header-only", NULL, option_flag, SETTING(options.only_header), "print only that" },
-	{ 0, "no-inline", NULL, NULL, 0, NULL },
+	{ 0, "inline", NULL, option_flag, STYLE(show_inlined),
+	  "add inlined functions to call chains, from DWARF" },
 	{ 'a', "all-cpus", NULL, NULL, 0, NULL },
 	{ 0 },
 };

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "export/script_branches.h"
 #include "export/script_fields.h"
+#include "export/script_inlines.h"
 #include "stream/source.h"
 
 enum { SCRIPT_DEFAULT_MAX_STACK = 127 };
@@ -14,7 +15,7 @@ enum { SCRIPT_DEFAULT_MAX_STACK = 127 };
 struct script_style {
 	struct script_fields fields;
 	bool nanoseconds;
-	bool hide_call_chains;
+	bool hide_call_chains, show_inlined;
 	uint64_t max_stack;
 	uint64_t max_blocks; /* of `brstackinsn`; 0 for all */
 	bool pads_images, full_source_paths;
@@ -82,6 +83,7 @@ struct script_memory {
 	size_t data_source_width;	 /* the column only ever widens */
 	size_t call_width;		 /* of `callindent` */
 	struct branch_texts branches;
+	struct inline_cache inlines;
 	struct text words;
 };
 

@@ -289,8 +289,7 @@ static void add_registers(const struct script_line *line, const char *key,
 	text_char(line->text, ']');
 }
 
-static void add_raw_data(const struct script_line *line, struct script_memory *memory,
-			 struct text *words)
+static void add_raw_data(const struct script_line *line, struct text *words)
 {
 	struct spe_payload spe;
 
@@ -303,16 +302,16 @@ static void add_raw_data(const struct script_line *line, struct script_memory *m
 		spe_fields_json(&spe, line->text);
 		add_bytes(line->text, "raw", line->sample->raw, line->sample->raw_size);
 	}
-	if (line_shows(line, FIELD_TRACE) && memory->tracepoints) {
-		tracepoints_print(memory->tracepoints, line->sample, line->space->kernel, words);
+	if (line_shows(line, FIELD_TRACE) && line->memory->tracepoints) {
+		tracepoints_print(line->memory->tracepoints, line->sample, line->space->kernel,
+				  words);
 		add_words(line->text, "trace", words);
 	}
 }
 
-void script_json_sample(const struct script_line *line, const char *comm,
-			struct script_memory *memory)
+void script_json_sample(const struct script_line *line, const char *comm)
 {
-	struct text *words = &memory->words;
+	struct text *words = &line->memory->words;
 
 	start_object(line->text, "sample");
 	add_who(line, comm);
@@ -323,7 +322,7 @@ void script_json_sample(const struct script_line *line, const char *comm,
 		add_registers(line, "iregs", &line->sample->interrupt_registers, words);
 	if (line_shows(line, FIELD_UREGS))
 		add_registers(line, "uregs", &line->sample->user_registers, words);
-	add_raw_data(line, memory, words);
+	add_raw_data(line, words);
 	text_string(line->text, "}\n");
 }
 

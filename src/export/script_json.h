@@ -6,8 +6,7 @@
 
 /* Each appends one object and a newline. */
 
-void script_json_sample(const struct script_line *line, const char *comm,
-			struct script_memory *memory);
+void script_json_sample(const struct script_line *line, const char *comm);
 /* @who and @time are the record's origin. */
 void script_json_record(const struct perf_record *record, const struct script_who *who,
 			uint64_t time, struct text *text);

@@ -10,6 +10,7 @@ enum {
 
 struct tail {
 	uint32_t variant, size;
+	struct tail *next; /* of the instruction after this one in a block, once that is known */
 	char bytes[];
 };
 
@@ -118,14 +119,10 @@ static uint64_t tail_subkey(uint64_t to, uint64_t variant)
 	return to + (variant << 40);
 }
 
-static NEVER_INLINE const struct tail *make_tail(struct line_writer *writer, bool is_instruction,
-						 uint64_t from, uint64_t to,
-						 const struct block *block)
+/* NULL when out of memory. */
+static NEVER_INLINE struct tail *make_tail(struct line_writer *writer, bool is_instruction,
+					   uint64_t from, uint64_t to, const struct block *block)
 {
-	static const struct {
-		struct tail tail;
-		char room[USUAL_TAIL];
-	} empty;
 	struct text *text = &writer->scratch;
 	uint64_t variant = writer->variant | is_instruction;
 
@@ -148,7 +145,7 @@ static NEVER_INLINE const struct tail *make_tail(struct line_writer *writer, boo
 				      : NULL;
 	if (!entry) {
 		writer->failed = true;
-		return &empty.tail;
+		return NULL;
 	}
 
 	struct tail *tail = entry->pointer = arena_alloc(arena, size);
@@ -157,15 +154,19 @@ static NEVER_INLINE const struct tail *make_tail(struct line_writer *writer, boo
 	return tail;
 }
 
-/* Appends the line of a branch or an instruction that is in a run. */
-static ALWAYS_INLINE void add_line(struct line_writer *writer, bool is_instruction, uint64_t from,
-				   uint64_t to, const struct block *block, struct text *lines)
+static ALWAYS_INLINE struct tail *find_tail(struct line_writer *writer, bool is_instruction,
+					    uint64_t from, uint64_t to, const struct block *block)
 {
 	uint64_t variant = writer->variant | is_instruction;
-	const struct tail *tail = table_pointer(&writer->tails, from, tail_subkey(to, variant));
+	struct tail *tail = table_pointer(&writer->tails, from, tail_subkey(to, variant));
 	if (UNLIKELY(!tail || tail->variant != variant))
 		tail = make_tail(writer, is_instruction, from, to, block);
+	return tail;
+}
 
+static ALWAYS_INLINE void add_tail(const struct line_writer *writer, const struct tail *tail,
+				   struct text *lines)
+{
 	size_t head_size = writer->head.size, tail_size = tail->size;
 	char *line = text_reserve(lines, head_size + tail_size + USUAL_HEAD + USUAL_TAIL);
 	if (UNLIKELY(!line))
@@ -178,6 +179,15 @@ static ALWAYS_INLINE void add_line(struct line_writer *writer, bool is_instructi
 		memcpy(line, writer->head.bytes, head_size);
 		memcpy(line + head_size, tail->bytes, tail_size);
 	}
+}
+
+/* Appends the line of a branch or an instruction that is in a run. */
+static ALWAYS_INLINE void add_line(struct line_writer *writer, bool is_instruction, uint64_t from,
+				   uint64_t to, const struct block *block, struct text *lines)
+{
+	const struct tail *tail = find_tail(writer, is_instruction, from, to, block);
+	if (LIKELY(tail))
+		add_tail(writer, tail, lines);
 }
 
 static bool shows_branch(const struct trace_script *script, uint16_t flags)
@@ -231,18 +241,34 @@ static bool shows_instructions(const struct line_writer *writer)
 	return writer->passes && writer->script->instructions->fields;
 }
 
-/* All of the block's instructions but the last. */
-static void add_block_body(struct line_writer *writer, const struct block *block,
-			   struct text *lines)
+/* Links the tails of all of the block's instructions but the last. False when out of memory. */
+static NEVER_INLINE bool link_tails(struct line_writer *writer, const struct block *block,
+				    struct tail *tail)
 {
 	uint8_t lengths[UINT8_MAX];
 	uint64_t ip = block->ip;
 
+	block_lengths(block, lengths);
+	for (unsigned i = 0; tail && i + 2 < block->instructions; i++) {
+		ip += lengths[i];
+		tail = tail->next = find_tail(writer, true, ip, 0, block);
+	}
+	return tail;
+}
+
+/* All of the block's instructions but the last. */
+static void add_block_body(struct line_writer *writer, const struct block *block,
+			   struct text *lines)
+{
 	if (block->instructions == 1 || !shows_instructions(writer))
 		return;
-	block_lengths(block, lengths);
-	for (unsigned i = 0; i + 1 < block->instructions; ip += lengths[i++])
-		add_line(writer, true, ip, 0, block, lines);
+
+	struct tail *first = find_tail(writer, true, block->ip, 0, block), *tail = first;
+	for (unsigned left = block->instructions - 1; tail && left; left--, tail = tail->next) {
+		add_tail(writer, tail, lines);
+		if (UNLIKELY(left > 1 && !tail->next) && !link_tails(writer, block, first))
+			return;
+	}
 }
 
 static void add_block_end(struct line_writer *writer, const struct passage *passage,

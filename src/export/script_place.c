@@ -143,33 +143,40 @@ static uint64_t linked_address(const struct location *location)
 	return location->offset;
 }
 
+void print_source_frame(const struct script_line *line, const struct source_frame *frame,
+			const char *prefix)
+{
+	if (!line_shows(line, FIELD_SRCLINE) || !frame->file)
+		return;
+
+	const char *slash = strrchr(frame->file, '/');
+	bool whole = !slash || line->event->format->style.full_source_paths;
+	text_string(line->text, prefix);
+	text_name(line->text, whole ? frame->file : slash + 1, 0);
+	text_char(line->text, ':');
+	text_unsigned(line->text, frame->line, 0);
+}
+
 void print_source(const struct script_line *line, const struct location *location,
 		  const char *prefix)
 {
 	if (!line_shows(line, FIELD_SRCLINE) || !location->mapping)
 		return;
 
-	/* perf has no line at all for a program's function that lacks debug information. */
 	struct source_frame source;
-	bool has_source = location_source(location, &source);
 	struct image *image = location->mapping->image;
-	if (!has_source && image_describe(image)->kind == IMAGE_FILE &&
-	    image_symbol_at(image, location->offset))
+	if (location_source(location, &source)) {
+		print_source_frame(line, &source, prefix);
 		return;
-
-	text_string(line->text, prefix);
-	if (has_source) {
-		const char *slash = strrchr(source.file, '/');
-		bool whole = !slash || line->event->format->style.full_source_paths;
-		text_name(line->text, whole ? source.file : slash + 1, 0);
-		text_char(line->text, ':');
-		text_unsigned(line->text, source.line, 0);
-	} else {
-		text_name(line->text, image_describe(image)->short_name, 0);
-		text_char(line->text, '[');
-		text_hex(line->text, linked_address(location), 0);
-		text_char(line->text, ']');
 	}
+	/* perf has no line at all for a program's function that lacks debug information. */
+	if (image_describe(image)->kind == IMAGE_FILE && image_symbol_at(image, location->offset))
+		return;
+	text_string(line->text, prefix);
+	text_name(line->text, image_describe(image)->short_name, 0);
+	text_char(line->text, '[');
+	text_hex(line->text, linked_address(location), 0);
+	text_char(line->text, ']');
 }
 
 void visit_frames(const struct script_line *line, frame_visitor *visit)

@@ -11,6 +11,7 @@ struct script_line {
 	const struct perf_sample *sample;
 	const struct sample_detail *detail;
 	struct text *text;
+	struct script_memory *memory;
 };
 
 struct location {
@@ -51,6 +52,8 @@ void print_names(const struct script_line *line, const struct location *location
 /* @prefix and "FILE:LINE", if `srcline` is among the fields. */
 void print_source(const struct script_line *line, const struct location *location,
 		  const char *prefix);
+void print_source_frame(const struct script_line *line, const struct source_frame *frame,
+			const char *prefix);
 
 /* Called for each frame of a call chain, innermost first. */
 typedef void frame_visitor(const struct script_line *line, const struct location *location,

@@ -1,5 +1,7 @@
 #include "export/script_printer.h"
 
+#include <stdio.h>
+
 #include "export/script_json.h"
 #include "system/tracepoints.h"
 
@@ -61,11 +63,14 @@ static uint64_t shown_time(struct script_printer *printer, uint64_t time)
 	return time - min_u64(origin, time);
 }
 
-static struct script_line line_of(const struct script_printer *printer, const struct item *item)
+static struct script_line line_of(struct script_printer *printer, const struct item *item)
 {
 	return (struct script_line){ &printer->format->events[item->sample.event->index],
-				     &item->context.space, &item->sample, &item->detail,
-				     printer->text };
+				     &item->context.space,
+				     &item->sample,
+				     &item->detail,
+				     printer->text,
+				     &printer->memory };
 }
 
 /* 1 if it is, 0 if not, or a failure. */
@@ -95,7 +100,7 @@ static int print_sample(void *context, const struct item *item, struct hind_erro
 		TRY(tracepoints_load(perf_file_header(printer->recording->file), err,
 				     &printer->memory.tracepoints));
 	if (printer->format->style.json) {
-		script_json_sample(&line, item->context.comm, &printer->memory);
+		script_json_sample(&line, item->context.comm);
 		return 0;
 	}
 
@@ -117,6 +122,7 @@ static void print_sideband(struct script_printer *printer, const struct perf_rec
 		record->type < RECORD_FIRST_USER_TYPE ? record->event : NULL;
 	struct perf_sample_id id = { -1, -1, -1 };
 	struct context context = { 0 };
+	char number[sizeof(":-2147483648")];
 
 	if (event) {
 		struct perf_sample_id subject = sideband_subject(record);
@@ -127,6 +133,10 @@ static void print_sideband(struct script_printer *printer, const struct perf_rec
 		context =
 			record_context(printer->recording, record, subject.tid,
 				       script_in_file_order(printer->recording, printer->options));
+		if (context.thread->tid != subject.tid) {
+			snprintf(number, sizeof(number), ":%d", subject.tid);
+			context.comm = number;
+		}
 	}
 	if (!filter_accepts_cpu(printer->sieve.filter, id.cpu))
 		return;

@@ -8,13 +8,58 @@
 #include "spe/fields.h"
 #include "system/tracepoints.h"
 
-static void print_frame(const struct script_line *line, const struct location *location,
+static void start_frame(const struct script_line *line, const struct location *location,
 			unsigned mode)
 {
 	text_char(line->text, '\t');
 	text_hex(line->text, mode == MISC_USER ? location->offset : location->address, 16);
+}
+
+/* @distance is into the function that it is inlined in. */
+static void print_inlined(const struct script_line *line, const struct source_frame *frame,
+			  uint64_t distance)
+{
+	if (line_shows(line, FIELD_SYM)) {
+		text_char(line->text, ' ');
+		text_name(line->text, frame->function ? frame->function : "??", 0);
+		if (line_shows(line, FIELD_SYMOFF))
+			text_printf(line->text, "+0x%" PRIx64, distance);
+	}
+	print_source_frame(line, frame, "\n  ");
+	text_string(line->text, " (inlined)\n");
+}
+
+/* Gives the source of the function that they are inlined in, or NULL. */
+static const struct source_frame *
+print_inlined_frames(const struct script_line *line, const struct location *location, unsigned mode)
+{
+	uint64_t distance;
+	if (!line->event->format->style.show_inlined || !location_symbol(line, location, &distance))
+		return NULL;
+	const struct source_frames *all = inline_cache_find(
+		&line->memory->inlines, location->mapping->image, location->offset);
+	line->text->failed |= !all;
+	if (!all || all->count < 2)
+		return NULL;
+
+	for (size_t i = 0; i + 1 < all->count; i++) {
+		start_frame(line, location, mode);
+		print_inlined(line, &all->frames[i], distance);
+	}
+	return &all->frames[all->count - 1];
+}
+
+static void print_frame(const struct script_line *line, const struct location *location,
+			unsigned mode)
+{
+	const struct source_frame *outermost = print_inlined_frames(line, location, mode);
+
+	start_frame(line, location, mode);
 	print_names(line, location);
-	print_source(line, location, "\n  ");
+	if (outermost)
+		print_source_frame(line, outermost, "\n  ");
+	else
+		print_source(line, location, "\n  ");
 	text_char(line->text, '\n');
 }
 
@@ -140,10 +185,10 @@ static void print_indented_call(const struct script_line *line, size_t *width)
 	text_repeat(text, ' ', *width - length);
 }
 
-static void print_branch(const struct script_line *line, struct script_memory *memory)
+static void print_branch(const struct script_line *line)
 {
 	if (line_shows(line, FIELD_CALLINDENT))
-		print_indented_call(line, &memory->call_width);
+		print_indented_call(line, &line->memory->call_width);
 	print_ip(line);
 	if (line->event->shows_target) {
 		text_string(line->text, " => ");
@@ -154,26 +199,26 @@ static void print_branch(const struct script_line *line, struct script_memory *m
 	print_code_fields(line);
 }
 
-static void print_before_ip(const struct script_line *line, struct script_memory *memory)
+static void print_before_ip(const struct script_line *line)
 {
 	const struct perf_sample *sample = line->sample;
 	struct text *text = line->text;
 
-	if (line_shows(line, FIELD_TRACE) && memory->tracepoints)
-		tracepoints_print(memory->tracepoints, sample, line->space->kernel, text);
+	if (line_shows(line, FIELD_TRACE) && line->memory->tracepoints)
+		tracepoints_print(line->memory->tracepoints, sample, line->space->kernel, text);
 	if (line_shows(line, FIELD_SYNTH) && sample->raw_size && has_payload(sample))
 		payload_text(sample, text);
 	if (line_shows(line, FIELD_ADDR))
 		print_addr(line);
 	if (line_shows(line, FIELD_DATA_SRC))
-		script_data_source(sample->data_src, &memory->data_source_width, text);
+		script_data_source(sample->data_src, &line->memory->data_source_width, text);
 	if (line_shows(line, FIELD_WEIGHT))
 		text_unsigned(text, sample->weight, 16);
 	if (line_shows(line, FIELD_INS_LAT))
 		text_unsigned(text, sample->weight2, 16);
 }
 
-static void print_after_ip(const struct script_line *line, struct script_memory *memory)
+static void print_after_ip(const struct script_line *line)
 {
 	const struct perf_sample *sample = line->sample;
 	struct text *text = line->text;
@@ -182,7 +227,7 @@ static void print_after_ip(const struct script_line *line, struct script_memory 
 		script_registers(&sample->interrupt_registers, line->event->format->arch, text);
 	if (line_shows(line, FIELD_UREGS))
 		script_registers(&sample->user_registers, line->event->format->arch, text);
-	print_branch_stack(line, &memory->branches);
+	print_branch_stack(line, &line->memory->branches);
 	print_code_fields(line);
 	if (line_shows(line, FIELD_PHYS_ADDR))
 		text_hex(text, sample->phys_addr, 16);
@@ -203,7 +248,7 @@ void script_tail(const struct script_event *event, const struct space *space,
 {
 	static const struct sample_detail no_detail;
 	const struct script_line line = { event, space, sample, detail ? detail : &no_detail,
-					  text };
+					  text,	 memory };
 	if (!event->fields)
 		return;
 
@@ -219,12 +264,12 @@ void script_tail(const struct script_event *event, const struct space *space,
 		script_flags(line.detail->flags, text);
 
 	if (event->branches) {
-		print_branch(&line, memory);
+		print_branch(&line);
 	} else {
-		print_before_ip(&line, memory);
+		print_before_ip(&line);
 		print_ip(&line);
 		print_source_of_ip(&line);
-		print_after_ip(&line, memory);
+		print_after_ip(&line);
 	}
 	text_char(text, '\n');
 }
@@ -243,5 +288,6 @@ void script_memory_free(struct script_memory *memory)
 {
 	tracepoints_destroy(memory->tracepoints);
 	branch_texts_free(&memory->branches);
+	inline_cache_free(&memory->inlines);
 	text_free(&memory->words);
 }

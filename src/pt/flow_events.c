@@ -247,7 +247,12 @@ void flow_emit_gap(struct pt_flow *flow, enum gap_cause cause)
 
 void flow_emit_note(struct pt_flow *flow, const struct pt_packet *packet, bool exact_ip)
 {
+	uint64_t before = flow->time;
+
 	flow_take_time(flow);
+	/* A PSB+ has the time of its TSC, whatever follows that in it. */
+	if (packet->type == PT_PSB || packet == &flow->psb.new_ratio)
+		flow->time = max_u64(before, min_u64(flow->clock.last_tsc, flow->time));
 	struct trail_event *event = flow_emit(flow, TRAIL_NOTE);
 	event->note.packet = *packet;
 	event->note.offset =

@@ -117,8 +117,9 @@ bool synth_can_delegate(const struct recording *recording, const struct source_o
 	bool is_periodic = itrace->instructions && !itrace_every_instruction(itrace);
 	bool runs_on =
 		is_periodic || wants_history(options) || wants_cycles(options) || itrace->skip;
-	/* The start of tracing shows the last instruction before it. */
-	bool looks_back = itrace->branches && options->wants_code;
+	/* The start of tracing shows the instruction before it, and CLI the note before it. */
+	bool looks_back = (itrace->branches && options->wants_code) ||
+			  (itrace->instructions && recording->pt.reports_interrupt_flag);
 
 	return !runs_on && !looks_back && !itrace->quick && !recording->pt.omits_outcomes;
 }

@@ -192,8 +192,10 @@ static void place_note(struct synth *synth, const struct trail_event *event)
 
 	moment->flags = branch_flags_of(track->last_block.class) | event->context.flags;
 	uint16_t toggled = (event->context.flags ^ event[-1].context.flags) & BRANCH_INTERRUPTS_OFF;
-	if (event->note.packet.type == PT_MODE_EXEC && toggled)
+	if (event->note.packet.type == PT_MODE_EXEC && toggled) {
 		moment->flags ^= BRANCH_INTERRUPTS_OFF | BRANCH_INTERRUPTS_TOGGLED;
+		track->toggling_count = track->now.instructions + 1;
+	}
 }
 
 static int take_note(struct synth *synth, const struct trail_event *event, struct hind_error *err)

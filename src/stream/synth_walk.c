@@ -264,6 +264,8 @@ bool walk_on(struct synth *synth)
 			stop_inside(synth, block, stop - walk->block_start - 1);
 		else
 			finish_block(synth, block);
+		if (stop == track->toggling_count && !moment->to)
+			moment->flags ^= BRANCH_INTERRUPTS_OFF | BRANCH_INTERRUPTS_TOGGLED;
 		moment->code_ip = moment->from;
 		moment->tsc = walk->tsc;
 		if (moment->kinds)

@@ -1,40 +1,22 @@
 /* script on a PT recording against perf script, line for line. */
 #include <stdio.h>
 
+#include "support/beside_perf.h"
 #include "support/machine.h"
 #include "support/ptgen.h"
 
 #define NO_NAMES "--ns -F comm,pid,tid,cpu,time,event,flags,ip,addr "
 
-static void run_both(const char *arguments)
-{
-	need_perf();
-	run_ok("perf script %s >theirs && test -s theirs", arguments);
-	run_ok("hindtrace script %s >ours", arguments);
-}
-
-static void expect_same_files(const char *arguments)
-{
-	if (run("cmp ours theirs").status)
-		fail_test("script %s differs:\n%s", arguments, run("diff ours theirs | head").out);
-}
-
-static void expect_perf_text(const char *arguments)
-{
-	run_both(arguments);
-	expect_same_files(arguments);
-}
-
 /* A word that is [unknown] for perf may be a name for us. */
 static void expect_perf_text_with_names(const char *arguments)
 {
-	run_both(arguments);
+	script_with_both(arguments);
 	run_ok("mv ours named && awk '{ getline ours <\"named\" } "
 	       "/\\[unknown\\] \\(\\// { split(ours, words); same = 1; "
 	       "for (i = 1; i <= NF; i++) same = same && ($i == words[i] || $i == \"[unknown]\"); "
 	       "if (same) ours = $0 } { print ours } "
 	       "END { if ((getline ours <\"named\") > 0) print ours }' theirs >ours");
-	expect_same_files(arguments);
+	expect_ours_is_theirs(arguments);
 }
 
 static void branches_and_times_are_perfs_for_each_kind_of_trace(void **state)
@@ -51,12 +33,12 @@ static void branches_and_times_are_perfs_for_each_kind_of_trace(void **state)
 	};
 	for (size_t i = 0; i < COUNT_OF(option_sets); i++) {
 		ptgen_sample(option_sets[i]);
-		expect_perf_text("-i sample.data --itrace=be " NO_NAMES);
+		expect_script_as_perf("-i sample.data --itrace=be " NO_NAMES);
 	}
 	ptgen_sample("--cyc --mtc-period 9 --psb 512 --ovf 30000 --per-thread");
-	expect_perf_text("-i sample.data --itrace=be --ns -F tid,time,flags,ip,addr");
+	expect_script_as_perf("-i sample.data --itrace=be --ns -F tid,time,flags,ip,addr");
 	ptgen_sample("--timeless --noretcomp --no-pad");
-	expect_perf_text("-i sample.data --itrace=be -F tid,flags,ip,addr");
+	expect_script_as_perf("-i sample.data --itrace=be -F tid,flags,ip,addr");
 }
 
 static void each_letter_prints_as_in_perf(void **state)
@@ -96,7 +78,7 @@ static void filters_select_as_in_perf(void **state)
 		"", "--cpu 0,2", "--pid 100", "--tid 101,102", "--comms second",
 	};
 	for (size_t i = 0; i < COUNT_OF(filters); i++)
-		expect_perf_text(format("--itrace=be " NO_NAMES "%s", filters[i]));
+		expect_script_as_perf(format("--itrace=be " NO_NAMES "%s", filters[i]));
 }
 
 static void times_select_as_in_perf(void **state)
@@ -116,7 +98,7 @@ static void times_select_as_in_perf(void **state)
 		format("%s,%s %s,%s", times[0], times[1], times[2], times[3]),
 	};
 	for (size_t i = 0; i < COUNT_OF(ranges); i++)
-		expect_perf_text(
+		expect_script_as_perf(
 			format("-i sample.data --itrace=b " NO_NAMES "--time '%s'", ranges[i]));
 }
 
@@ -124,7 +106,7 @@ static void a_real_recording_without_its_code_prints_as_in_perf(void **state)
 {
 	const char *path = shared_file("recordings/pt/skylake-percpu-perf4.14.data");
 
-	expect_perf_text(format("-f -i '%s' --symfs . --itrace=be --ns", path));
+	expect_script_as_perf(format("-f -i '%s' --symfs . --itrace=be --ns", path));
 }
 
 /* The traced programs are not ours to hand out. recordings/SOURCES.tsv says where they are. */
@@ -147,9 +129,9 @@ static void expect_hello(const char *name, unsigned instructions)
 	static const char *const texts[] = { "--itrace=i1ie -F ip",
 					     "--itrace=be -F flags,ip,addr" };
 	for (size_t i = 0; i < COUNT_OF(texts); i++) {
-		expect_perf_text(format("%s %s", wrapped, texts[i]));
+		expect_script_as_perf(format("%s %s", wrapped, texts[i]));
 		run_ok("hindtrace script %s %s >ours", raw, texts[i]);
-		expect_same_files(raw);
+		expect_ours_is_theirs(raw);
 	}
 	expect_perf_text_with_names(format("%s --itrace=be", wrapped));
 }
