@@ -1,7 +1,7 @@
 # Checks that each src/FOLDER/FILE it is given includes only from its own folder and earlier ones.
 
 BEGIN {
-	count = split("base perfdata image system pt spe lbr stream stacks report export record api cli",
+	count = split("base archive perfdata image system pt spe lbr stream stacks report export record api cli",
 		      layers)
 	for (i = 1; i <= count; i++)
 		rank[layers[i]] = i

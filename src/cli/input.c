@@ -31,7 +31,7 @@ static int option_raw_format(void *field, const char *value, struct hind_error *
 
 const struct option_spec input_options[] = {
 	{ 'i', "input", "FILE", option_string, FIELD(path),
-	  "the recording: a file, a directory, or - for standard input (default: perf.data)" },
+	  "the recording: a file, a directory, an archive, or - for standard input (default: perf.data)" },
 	{ 0, "raw", "FILE", option_string, FIELD(raw_path),
 	  "read a bare Intel PT stream or Arm SPE buffer in place of a recording" },
 	{ 0, "raw-format", "pt|spe", option_raw_format, FIELD(raw_format),

@@ -17,6 +17,7 @@
 	X(inject) \
 	X(export) \
 	X(dump) \
+	X(archive) \
 	/* end */
 /* clang-format on */
 

@@ -1,7 +1,6 @@
 #include "export/script_header.h"
 
 #include <inttypes.h>
-#include <sys/stat.h>
 #include <time.h>
 
 #include "base/escape.h"
@@ -265,10 +264,8 @@ static void add_feature(struct text *text, const struct perf_header *header,
 	}
 }
 
-static void add_capture_time(struct text *text, const char *path)
+static void add_capture_time(struct text *text, time_t when)
 {
-	struct stat status;
-	time_t when = stat(path, &status) == 0 ? status.st_mtime : time(NULL);
 	struct tm local;
 	char words[64];
 
@@ -283,7 +280,7 @@ void script_header(const struct perf_file *file, struct text *text)
 	uint64_t size = header->pipe ? 0 : header->data_size;
 
 	text_string(text, "# ========\n");
-	add_capture_time(text, perf_file_name(file));
+	add_capture_time(text, (time_t)perf_file_time(file));
 	text_printf(text,
 		    "# header version : 1\n# data offset    : %" PRIu64
 		    "\n# data size      : %" PRIu64 "\n# feat offset    : %" PRIu64 "\n",

@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <link.h>
 #include <sys/auxv.h>
+#include <sys/mman.h>
 
 #include "image/files.h"
 
@@ -106,6 +107,20 @@ int binary_open_compressed(const char *path, struct binary *out)
 	return finish_opening(&binary, out);
 }
 
+int binary_open_within(int fd, uint64_t position, size_t size, struct binary *out)
+{
+	size_t lead = position % sysconf(_SC_PAGESIZE);
+	/* libelf may write to the memory that it is given. */
+	char *mapping = mmap(NULL, lead + size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE,
+			     fd, (off_t)(position - lead));
+	if (mapping == MAP_FAILED)
+		return errno;
+	struct binary binary = { .elf = elf_memory(mapping + lead, size),
+				 .mapping = mapping,
+				 .mapping_size = lead + size };
+	return finish_opening(&binary, out);
+}
+
 int binary_open_own_vdso(struct binary *out)
 {
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr): that is how the kernel hands it over */
@@ -126,6 +141,8 @@ void binary_close(struct binary *binary)
 	elf_end(binary->elf);
 	vec_free(&binary->segments);
 	free(binary->copy);
+	if (binary->mapping)
+		munmap(binary->mapping, binary->mapping_size);
 	*binary = (struct binary){ 0 };
 }
 

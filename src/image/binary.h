@@ -17,13 +17,17 @@ struct binary {
 	struct build_id build_id;
 	uint64_t entry, unwind_index; /* the addresses of its start and of .eh_frame_hdr, or 0 */
 	VEC(struct image_segment) segments;
-	void *copy; /* behind `bytes`, if they are not a file's */
+	void *copy;    /* behind `bytes`, if they are not a file's */
+	void *mapping; /* or behind them, if they are a part of a file */
+	size_t mapping_size;
 };
 
 /* These give 0 or an errno value: see open_regular(), and ENOEXEC for damaged headers. */
 int binary_open(const char *path, struct binary *out);
 /* Also takes a file that is compressed, as modules are. */
 int binary_open_compressed(const char *path, struct binary *out);
+/* The part of @fd from @position on, which is a multiple of 8. */
+int binary_open_within(int fd, uint64_t position, size_t size, struct binary *out);
 int binary_open_own_vdso(struct binary *out);
 void binary_close(struct binary *binary);
 

@@ -4,7 +4,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-enum { LARGEST_TEXT_FILE = 1 << 30, READ_SIZE = 64 << 10 };
+enum { READ_SIZE = 64 << 10 };
 
 static int check_regular(const struct stat *status)
 {

@@ -6,6 +6,8 @@
 
 #include "base/text.h"
 
+enum { LARGEST_TEXT_FILE = 1 << 30 };
+
 struct path {
 	char text[PATH_MAX];
 };

@@ -52,7 +52,9 @@ static void load_symbols(struct image *image)
 {
 	enum image_kind kind = image->description.kind;
 
-	if (kind == IMAGE_KERNEL || kind == IMAGE_MODULE) {
+	if (unpack_lack_of_symbols(image)) {
+		/* The archive says why there are none. */
+	} else if (kind == IMAGE_KERNEL || kind == IMAGE_MODULE) {
 		add_kernel_symbols(image);
 	} else if (kind == IMAGE_ANONYMOUS) {
 		add_perf_map_symbols(image);
@@ -134,6 +136,11 @@ void image_anchor(struct image *image, const char *symbol, uint64_t address)
 {
 	snprintf(image->anchor_symbol, sizeof(image->anchor_symbol), "%s", symbol ? symbol : "");
 	image->anchor = address;
+}
+
+void image_mark_executable(struct image *image)
+{
+	image->is_executable = true;
 }
 
 const uint8_t *image_code(struct image *image, uint64_t offset, size_t *size)

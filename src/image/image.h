@@ -94,6 +94,8 @@ struct image *image_set_add_function(struct image_set *set, const char *path, co
  * record's pgoff. For a module, @symbol is NULL and @address is the start of its mapping;
  * the same for a vdso that is mapped where only a 32-bit process has it. */
 void image_anchor(struct image *image, const char *symbol, uint64_t address);
+/* Says that it was mapped as code, and not only as data. */
+void image_mark_executable(struct image *image);
 /* Looks for a copy of the anchored @kernel's memory. With one, its segments are at their recorded
  * addresses, and it has the code and symbols of modules too. */
 bool image_find_kcore(struct image *kernel);

@@ -26,6 +26,7 @@ struct unwind_row {
 	uint64_t start, entry;
 };
 
+struct archive;
 struct kallsyms;
 struct lines;
 
@@ -34,6 +35,7 @@ struct image {
 	struct image_set *set;
 	char anchor_symbol[LONGEST_ANCHOR + 1];
 	uint64_t anchor;
+	bool is_executable;
 
 	/* Each group below is filled in once, under the lock, and then its flag is raised. */
 	pthread_mutex_t lock;
@@ -74,7 +76,12 @@ struct image_set {
 	const char *release, *kcore_folder; /* see struct recorded_machine */
 	bool is_running_kernel;
 	bool mangled;
-	_Atomic bool out_of_memory;
+	_Atomic bool out_of_memory, debuginfod_is_down;
+
+	const struct archive *archive; /* or NULL */
+	bool has_chosen_cache;
+	bool is_sealed;		    /* what the archive lacks is not looked for on this machine */
+	bool keeps_symbol_findings; /* and no option names other symbols */
 
 	struct arena arena;
 	VEC(struct image *) images;
@@ -126,6 +133,25 @@ void visit_kernel_symbols(struct image_set *set, symbol_visitor *visit, void *co
 bool kallsyms_is_of_this_boot(struct image_set *set, const char *path);
 /* From a file of ELF notes under /sys. Its size is 0 if there is none. */
 struct build_id live_build_id(const char *notes_path);
+
+/* The file that the kernel's symbol list was read from, or NULL. */
+const char *kallsyms_source(struct image_set *set);
+/* The file that has the symbols of an anonymous image, if any has. */
+struct path perf_map_source(const struct image *image);
+
+/* Each of these is true if the set's archive has that, which is then in place. */
+bool unpack_code(struct image *image);
+bool unpack_kcore(struct image *kernel);
+bool unpack_debug_file(struct image *image);
+bool unpack_shared_debug_file(struct image_set *set, const struct build_id *id, struct binary *out);
+bool unpack_lack_of_symbols(struct image *image);
+/* As read_regular(), but from the set's archive if it has one. */
+int read_symbol_list(const struct image_set *set, const char *path, struct text *contents);
+#define ARCHIVED_KALLSYMS "kallsyms"
+
+enum served_file { SERVED_CODE, SERVED_DEBUG_FILE };
+/* The path of the downloaded file, or "" if there is no server or none has it. */
+struct path ask_debuginfod(struct image_set *set, enum served_file kind, const struct build_id *id);
 
 void kallsyms_destroy(struct kallsyms *kallsyms);
 void lines_destroy(struct lines *lines);

@@ -23,6 +23,7 @@ struct kallsyms {
 	struct image_set *set;
 	struct finding finding;
 	bool is_live; /* the running kernel's */
+	struct path source;
 	struct text contents;
 	VEC(struct kernel_symbol) symbols;
 	VEC(struct symbol_run) runs;
@@ -66,7 +67,8 @@ static bool add_line(struct kallsyms *all, char *line)
 static int parse_file(struct kallsyms *all, const char *path)
 {
 	all->symbols.count = all->runs.count = 0;
-	int error = read_regular(path, &all->contents);
+	all->source = path_of("%s", path);
+	int error = read_symbol_list(all->set, path, &all->contents);
 	size_t position = 0;
 	for (char *line; !error && (line = next_line(&all->contents, &position));)
 		error = add_line(all, line) ? 0 : ENOMEM;
@@ -122,6 +124,8 @@ static bool find_kallsyms(struct kallsyms *all, const struct build_id *id)
 {
 	if (all->set->kallsyms_path)
 		return try_kallsyms(all, all->set->kallsyms_path);
+	if (all->set->archive && try_kallsyms(all, ARCHIVED_KALLSYMS))
+		return true;
 	if (all->set->kcore_kallsyms && try_kallsyms(all, all->set->kcore_kallsyms))
 		return true;
 	const char *folder = all->set->kcore_folder;
@@ -177,6 +181,12 @@ static const struct kallsyms *kallsyms_of(struct image_set *set)
 	const struct kallsyms *all = set->kallsyms;
 	pthread_mutex_unlock(&set->kallsyms_lock);
 	return all;
+}
+
+const char *kallsyms_source(struct image_set *set)
+{
+	const struct kallsyms *all = kallsyms_of(set);
+	return all && all->finding.state == IMAGE_FOUND ? all->source.text : NULL;
 }
 
 bool visit_kallsyms(struct image_set *set, symbol_visitor *visit, void *context)

@@ -61,6 +61,8 @@ bool image_find_kcore(struct image *kernel)
 	const struct image_set *set = kernel->set;
 	if (kernel->searched || kernel != set->kernel)
 		return kernel->is_kcore;
+	if (unpack_kcore(kernel) || set->is_sealed)
+		return kernel->is_kcore;
 	if (set->kcore_folder && try_kcore(kernel, set->kcore_folder, true))
 		return true;
 
@@ -113,6 +115,10 @@ static bool search_vmlinux(struct image *kernel)
 
 	if (set->vmlinux)
 		return try_code(kernel, set->vmlinux);
+	if (set->is_sealed)
+		return find_file(kernel);
+	if (unpack_code(kernel))
+		return true;
 	if (*set->symfs && try_usual_places(kernel, set->symfs))
 		return true;
 	/* Nothing but a build id shows that one of this machine's kernels is the recorded one. */

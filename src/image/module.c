@@ -138,7 +138,7 @@ bool find_module(struct image *module)
 	/* Without a build id, this machine's module of that name may be another kernel's. */
 	const struct image_set *set = module->set;
 	bool is_safe = module->description.build_id.size || *set->symfs || set->is_running_kernel;
-	if (!is_safe || !find_file(module))
+	if (!(is_safe || set->archive) || !find_file(module))
 		return false;
 
 	size_t count = binary_section_count(&module->code);

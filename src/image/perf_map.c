@@ -27,7 +27,7 @@ static void keep_latest(struct symbol_table *table)
 
 static int read_perf_map(struct image *image, const char *path)
 {
-	int error = read_regular(path, &image->perf_map);
+	int error = read_symbol_list(image->set, path, &image->perf_map);
 	if (error)
 		return error;
 	size_t position = 0;
@@ -42,15 +42,21 @@ static int read_perf_map(struct image *image, const char *path)
 	return image->symbols.entries.count ? 0 : ENODATA;
 }
 
+struct path perf_map_source(const struct image *image)
+{
+	const char *path = image->description.path;
+	struct path copy = path_of("%s%s", image->set->symfs, path);
+
+	return access(copy.text, F_OK) != 0 && is_absence(errno) ? path_of("%s", path) : copy;
+}
+
 void add_perf_map_symbols(struct image *image)
 {
 	struct image_set *set = image->set;
 	const char *path = image->description.path;
 	if (!perf_map_process(path))
 		return;
-	int error = read_perf_map(image, path_of("%s%s", set->symfs, path).text);
-	if (is_absence(error) && *set->symfs)
-		error = read_perf_map(image, path);
+	int error = read_perf_map(image, perf_map_source(image).text);
 
 	if (error == ENOMEM)
 		set->out_of_memory = true;

@@ -138,7 +138,7 @@ static bool try_unlikely_places(struct image *image, const char *path)
 	       ((slash && try_code(image, under(symfs, slash).text)) || try_code(image, path));
 }
 
-bool find_file(struct image *image)
+static bool find_local_file(struct image *image)
 {
 	const struct image_description *wanted = &image->description;
 	const char *symfs = image->set->symfs;
@@ -155,7 +155,19 @@ bool find_file(struct image *image)
 	return wanted->build_id.size && try_unlikely_places(image, path.text);
 }
 
-static bool find_vdso(struct image *image)
+static bool find_served_file(struct image *image)
+{
+	return try_code(image,
+			ask_debuginfod(image->set, SERVED_CODE, &image->description.build_id).text);
+}
+
+bool find_file(struct image *image)
+{
+	return unpack_code(image) || (!image->set->is_sealed && find_local_file(image)) ||
+	       find_served_file(image);
+}
+
+static bool find_local_vdso(struct image *image)
 {
 	const struct image_description *wanted = &image->description;
 	const char *symfs = image->set->symfs;
@@ -219,7 +231,8 @@ static bool search_code(struct image *image)
 	case IMAGE_FILE:
 		return find_file(image);
 	case IMAGE_VDSO:
-		return find_vdso(image);
+		return unpack_code(image) || (!image->set->is_sealed && find_local_vdso(image)) ||
+		       find_served_file(image);
 	case IMAGE_KERNEL:
 		return find_vmlinux(image);
 	case IMAGE_MODULE:
@@ -306,7 +319,7 @@ static bool try_debug_under(struct debug_search *search, const char *root)
 	       try_debug(search, path_of("%s" DEBUG_ROOT "%s", root, path.text).text);
 }
 
-static bool search_debug_file(struct image *image)
+static bool find_local_debug_file(struct image *image)
 {
 	struct debug_search search = { image };
 	read_debug_link(&search);
@@ -317,12 +330,32 @@ static bool search_debug_file(struct image *image)
 	       (*symfs && try_debug_under(&search, ""));
 }
 
+static bool search_debug_file(struct image *image)
+{
+	struct image_set *set = image->set;
+	struct debug_search search = { image, "" };
+
+	if (unpack_debug_file(image) || (!set->is_sealed && find_local_debug_file(image)))
+		return true;
+	return !binary_section_named(&image->code, ".debug_info").handle &&
+	       try_debug(&search,
+			 ask_debuginfod(set, SERVED_DEBUG_FILE, &image->code.build_id).text);
+}
+
 const struct binary *find_debug_file(struct image *image)
 {
 	if (!image->sought_debug)
 		search_debug_file(image);
 	image->sought_debug = true;
 	return &image->debug;
+}
+
+static bool try_shared(const char *path, const struct build_id *id, struct binary *out)
+{
+	if (binary_open(path, out) == 0 && build_id_equal(id, &out->build_id))
+		return true;
+	binary_close(out);
+	return false;
 }
 
 bool find_shared_debug_file(struct image *image, const char *link, const struct build_id *id,
@@ -336,10 +369,10 @@ bool find_shared_debug_file(struct image *image, const char *link, const struct 
 		under(symfs, link),
 		path_of("%.*s%s", *link == '/' ? 0 : folder_length(code_path), code_path, link),
 	};
-	for (size_t i = 0; i < COUNT_OF(places); i++) {
-		if (binary_open(places[i].text, out) == 0 && build_id_equal(id, &out->build_id))
+	if (unpack_shared_debug_file(image->set, id, out))
+		return true;
+	for (size_t i = 0; i < COUNT_OF(places) && !image->set->is_sealed; i++)
+		if (try_shared(places[i].text, id, out))
 			return true;
-		binary_close(out);
-	}
-	return false;
+	return try_shared(ask_debuginfod(image->set, SERVED_DEBUG_FILE, id).text, id, out);
 }

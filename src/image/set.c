@@ -25,6 +25,7 @@ static bool keep_search(struct image_set *set, const struct image_search *search
 	const char *cache = path.text[0] ? path.text : NULL;
 
 	set->mangled = search->mangled;
+	set->has_chosen_cache = search->build_id_cache;
 	return keep_string(set, search->symfs ? search->symfs : "", &set->symfs) &&
 	       keep_string(set, cache, &set->build_id_cache) &&
 	       keep_string(set, search->kallsyms, &set->kallsyms_path) &&

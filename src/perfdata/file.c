@@ -15,10 +15,21 @@ static int require_events(const struct perf_file *file, struct hind_error *err)
 		file->name);
 }
 
+/* If an archive is damaged, that is why its recording makes no sense. */
+static int read_header(struct perf_file *file, struct hind_error *err)
+{
+	int status = perf_header_read(file, err);
+	const struct hind_error *damage = file->archive ? &file->archive->damage : NULL;
+
+	if (status < 0 && damage && damage->status)
+		return fail_at(err, HIND_ERR_FORMAT, damage->offset, "%s", damage->message);
+	return status;
+}
+
 static int load(struct perf_file *file, const char *path, struct hind_error *err)
 {
 	TRY(perf_source_open(file, path, err));
-	TRY(perf_header_read(file, err));
+	TRY(read_header(file, err));
 	TRY(require_events(file, err));
 	if (file->header.directory || file->has_thread_files)
 		TRY(perf_source_open_thread_files(file, err));
@@ -63,6 +74,7 @@ void perf_file_close(struct perf_file *file)
 	vec_free(&file->aux.losses);
 	table_free(&file->events_by_id);
 	table_free(&file->tracepoint_names);
+	archive_close(file->archive);
 	arena_free(&file->arena);
 	free(file);
 }
@@ -75,6 +87,27 @@ const char *perf_file_name(const struct perf_file *file)
 const char *perf_file_kcore_directory(const struct perf_file *file)
 {
 	return file->kcore_directory;
+}
+
+uint64_t perf_file_time(const struct perf_file *file)
+{
+	return file->time;
+}
+
+const struct archive *perf_file_archive(const struct perf_file *file)
+{
+	return file->archive;
+}
+
+size_t perf_file_part_count(const struct perf_file *file)
+{
+	return file->parts.count;
+}
+
+struct input perf_file_part(const struct perf_file *file, size_t index)
+{
+	const struct perf_part *part = &file->parts.items[index];
+	return (struct input){ part->fd, part->name, part->size };
 }
 
 const struct perf_header *perf_file_header(const struct perf_file *file)

@@ -3,21 +3,29 @@
 #ifndef PERFDATA_FILE_H
 #define PERFDATA_FILE_H
 
-#include "base/error.h"
+#include "base/input.h"
 #include "perfdata/header.h"
 
+struct archive;
 struct perf_file;
 
-/* @path is a file, a FIFO, a directory that perf record made, or "-" for standard input. What
- * cannot seek is first copied to an unnamed file in $TMPDIR. A damaged recording opens if its
- * events can be read: see perf_file_damage(). */
+/* @path is a file, a FIFO, a directory that perf record made, an archive, or "-" for standard
+ * input. What cannot seek is first copied to an unnamed file in $TMPDIR. A damaged recording opens
+ * if its events can be read: see perf_file_damage(). */
 int perf_file_open(const char *path, struct hind_error *err, struct perf_file **out);
 void perf_file_close(struct perf_file *file);
 
-/* For messages: the path, or "standard input". */
+/* For messages: the path, or "standard input". For an archive, what was packed into it. */
 const char *perf_file_name(const struct perf_file *file);
 /* The folder with the copies of kcore, kallsyms and modules made by --kcore, or NULL. */
 const char *perf_file_kcore_directory(const struct perf_file *file);
+/* When it was last written, in seconds since 1970. */
+uint64_t perf_file_time(const struct perf_file *file);
+/* The archive that it came in, or NULL. */
+const struct archive *perf_file_archive(const struct perf_file *file);
+/* The files that it is read from. Any after the first are a directory's data.N. */
+size_t perf_file_part_count(const struct perf_file *file);
+struct input perf_file_part(const struct perf_file *file, size_t index);
 
 const struct perf_header *perf_file_header(const struct perf_file *file);
 /* The event that has this id, or NULL. */

@@ -2,6 +2,7 @@
 #ifndef PERFDATA_INTERNAL_H
 #define PERFDATA_INTERNAL_H
 
+#include "archive/reader.h"
 #include "base/arena.h"
 #include "base/input.h"
 #include "base/table.h"
@@ -24,6 +25,8 @@ struct plain_samples {
 struct perf_file {
 	const char *name;
 	const char *kcore_directory;
+	uint64_t time;
+	struct archive *archive; /* or NULL */
 	VEC(struct perf_part) parts;
 	struct perf_header header;
 	bool has_thread_files; /* the header has FEATURE_DIR_FORMAT */

@@ -6,13 +6,15 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <time.h>
 
 enum { SPOOL_BLOCK_SIZE = 256 << 10 };
 
 static bool has_magic(const uint8_t *bytes)
 {
 	uint64_t magic = load_u64(bytes);
-	return magic == PERF_FILE_MAGIC || magic == __builtin_bswap64(PERF_FILE_MAGIC);
+	return magic == PERF_FILE_MAGIC || magic == __builtin_bswap64(PERF_FILE_MAGIC) ||
+	       archive_has_magic(bytes);
 }
 
 /* Replaces the part's descriptor by that of a copy. */
@@ -105,7 +107,7 @@ static int open_directory(struct perf_file *file, struct hind_error *err)
 	return open_part(file, data, err);
 }
 
-int perf_source_open(struct perf_file *file, const char *path, struct hind_error *err)
+static int open_path(struct perf_file *file, const char *path, struct hind_error *err)
 {
 	bool standard_input = strcmp(path, "-") == 0;
 	file->name = arena_string(&file->arena, standard_input ? "standard input" : path);
@@ -116,6 +118,47 @@ int perf_source_open(struct perf_file *file, const char *path, struct hind_error
 	return is_directory(path) ? open_directory(file, err) : open_part(file, file->name, err);
 }
 
+static int take_archived_part(struct perf_file *file, struct archive_part *part,
+			      struct hind_error *err)
+{
+	const char *name = join(&file->arena, file->name, part->suffix);
+	if (!name)
+		return fail_memory(err);
+	int fd = part->fd;
+	part->fd = -1;
+	lseek(fd, 0, SEEK_SET);
+	return add_part(file, name, fd, err);
+}
+
+/* Replaces the only part, which is an archive, by the first part of the recording in it. */
+static int open_archive(struct perf_file *file, struct hind_error *err)
+{
+	struct input input = perf_file_part(file, 0);
+	TRY(archive_open(&input, err, &file->archive));
+	close(input.fd);
+	file->parts.count = 0;
+
+	struct archive_part *first = &file->archive->parts.items[0];
+	file->name = file->archive->recording_name;
+	file->time = file->archive->recording_time;
+	file->damage = file->archive->damage;
+	file->header.directory = *first->suffix;
+	return take_archived_part(file, first, err);
+}
+
+int perf_source_open(struct perf_file *file, const char *path, struct hind_error *err)
+{
+	struct stat status;
+	uint8_t start[sizeof(uint32_t)];
+
+	TRY(open_path(file, path, err));
+	file->time = stat(file->name, &status) == 0 ? status.st_mtime : time(NULL);
+	bool is_archive =
+		pread(file->parts.items[0].fd, start, sizeof(start), 0) == sizeof(start) &&
+		archive_has_magic(start);
+	return is_archive ? open_archive(file, err) : 0;
+}
+
 static int is_thread_file(const struct dirent *entry)
 {
 	if (strncmp(entry->d_name, "data.", 5) != 0)
@@ -124,18 +167,34 @@ static int is_thread_file(const struct dirent *entry)
 	return *number && !number[strspn(number, "0123456789")];
 }
 
-static int open_thread_file(struct perf_file *file, const char *folder, const char *name,
-			    struct hind_error *err)
+static void check_next_thread_file(struct perf_file *file, const char *name)
 {
 	size_t expected = file->parts.count - 1;
 	if (strtoull(name + strlen("data."), NULL, 10) != expected)
 		perf_damage_note(&file->damage, DAMAGE_CUT_SHORT, file->name, 0,
 				 "its file data.%zu is missing", expected);
+}
+
+static int open_thread_file(struct perf_file *file, const char *folder, const char *name,
+			    struct hind_error *err)
+{
+	check_next_thread_file(file, name);
 	const char *path = join(&file->arena, folder, name);
 	return path ? open_part(file, path, err) : fail_memory(err);
 }
 
-int perf_source_open_thread_files(struct perf_file *file, struct hind_error *err)
+static int take_archived_thread_files(struct perf_file *file, struct hind_error *err)
+{
+	vec_for_each(part, &file->archive->parts) {
+		if (part->fd < 0 || !strchr(part->suffix, '.'))
+			continue;
+		check_next_thread_file(file, part->suffix + 1);
+		TRY(take_archived_part(file, part, err));
+	}
+	return 0;
+}
+
+static int find_thread_files(struct perf_file *file, struct hind_error *err)
 {
 	const char *data = file->parts.items[0].name;
 	const char *slash = strrchr(data, '/');
@@ -156,9 +215,15 @@ int perf_source_open_thread_files(struct perf_file *file, struct hind_error *err
 			status = open_thread_file(file, folder, entries[i]->d_name, err);
 		free(entries[i]);
 	}
-	if (count == 0 && file->has_thread_files)
+	return status;
+}
+
+int perf_source_open_thread_files(struct perf_file *file, struct hind_error *err)
+{
+	TRY(file->archive ? take_archived_thread_files(file, err) : find_thread_files(file, err));
+	if (file->parts.count == 1 && file->has_thread_files)
 		perf_damage_note(&file->damage, DAMAGE_CUT_SHORT, file->name,
 				 file->parts.items[0].size,
 				 "it is part of a directory, whose files data.N are missing");
-	return status;
+	return 0;
 }

@@ -1,12 +1,14 @@
 #include "stream/recording.h"
 
 #include "base/crew.h"
+#include "image/archived.h"
 #include "stream/raw.h"
 
 static int open_perf_data(struct recording *recording, const char *path, struct hind_error *err)
 {
 	TRY(perf_file_open(path, err, &recording->file));
 	recording->name = perf_file_name(recording->file);
+	image_set_use_archive(recording->images, perf_file_archive(recording->file));
 	TRY(system_build(recording->file, recording->images, err, &recording->system));
 
 	recording->has_spe = perf_file_aux(recording->file)->type == AUXTRACE_ARM_SPE;

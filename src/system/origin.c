@@ -128,6 +128,8 @@ struct mapping origins_user_mapping(const struct origins *origins, const struct 
 	} else {
 		enum image_kind kind = mmap->path[0] == '[' ? IMAGE_ANONYMOUS : IMAGE_FILE;
 		mapping.image = add_image(origins, kind, mmap->path, mmap);
+		if (mapping.image && mmap->executable)
+			image_mark_executable(mapping.image);
 	}
 	return mapping;
 }

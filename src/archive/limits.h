@@ -1,0 +1,13 @@
+/* What the reader refuses, and the writer therefore never makes. */
+#ifndef ARCHIVE_LIMITS_H
+#define ARCHIVE_LIMITS_H
+
+enum {
+	/* An archive may grow to the allowance plus this many times its own size. */
+	ARCHIVE_MOST_GROWTH = 200,
+	ARCHIVE_ALLOWANCE = 64 << 20,
+	ARCHIVE_MOST_MEMBERS = 1000000,
+	ARCHIVE_MOST_PARTS = 16384, /* the files of a recording that is a directory */
+};
+
+#endif

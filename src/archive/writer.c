@@ -1,0 +1,205 @@
+#include "archive/writer.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <zstd.h>
+
+#include "archive/limits.h"
+#include "archive/tar.h"
+
+enum { BLOCK_SIZE = 256 << 10, LONGEST_LABEL = 64 };
+
+static const uint8_t zeros[8 * TAR_BLOCK];
+
+void archive_plan_free(struct archive_plan *plan)
+{
+	text_free(&plan->entries);
+	vec_free(&plan->files);
+	vec_free(&plan->parts);
+	table_free(&plan->files_by_contents);
+	arena_free(&plan->arena);
+}
+
+void archive_plan_recording(struct archive_plan *plan, const char *name, uint64_t time)
+{
+	char digits[24];
+
+	snprintf(digits, sizeof(digits), "%" PRIu64, time);
+	manifest_add(&plan->entries, &(struct manifest_entry){ "recording", "name", "", "", name });
+	manifest_add(&plan->entries,
+		     &(struct manifest_entry){ "recording", "time", "", "", digits });
+	plan->time = time;
+}
+
+void archive_plan_part(struct archive_plan *plan, const char *suffix, const struct input *source)
+{
+	char name[TAR_LONGEST_NAME + 1];
+
+	snprintf(name, sizeof(name), ARCHIVED_RECORDING "%s", suffix);
+	struct planned_member part = { arena_string(&plan->arena, name), .source = *source };
+	plan->failed |= !part.name || !vec_push(&plan->parts, part);
+}
+
+/* The end of the path is only for people, so it is made safe for any tar to list and extract. */
+static const char *member_name(struct archive_plan *plan, const struct manifest_entry *key)
+{
+	static const char safe[] =
+		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+-.";
+	const char *slash = strrchr(key->path, '/');
+	char name[TAR_LONGEST_NAME + 1];
+
+	snprintf(name, sizeof(name), ARCHIVED_FILES "%zu-%s-%.*s", plan->files.count, key->role,
+		 LONGEST_LABEL, slash ? slash + 1 : key->path);
+	for (char *at = name + strlen(ARCHIVED_FILES); *(at += strspn(at, safe));)
+		*at++ = '_';
+	return arena_string(&plan->arena, name);
+}
+
+/* NULL when out of memory. */
+static const char *member_with(struct archive_plan *plan, const struct manifest_entry *key,
+			       const void *bytes, size_t size)
+{
+	uint64_t hash = hash_bytes(bytes, size);
+	uint64_t number = table_number(&plan->files_by_contents, hash, size);
+	if (number && memcmp(plan->files.items[number - 1].bytes, bytes, size) == 0)
+		return plan->files.items[number - 1].name;
+
+	struct planned_member file = { member_name(plan, key), bytes, { .size = size } };
+	if (!file.name || !vec_push(&plan->files, file))
+		return NULL;
+	struct table_entry *entry = table_insert(&plan->files_by_contents, hash, size);
+	if (!entry)
+		return NULL;
+	entry->number = plan->files.count;
+	return file.name;
+}
+
+void archive_plan_file(struct archive_plan *plan, struct manifest_entry key, const void *bytes,
+		       size_t size)
+{
+	key.state = ARCHIVE_FOUND;
+	key.value = member_with(plan, &key, bytes, size);
+	if (key.value)
+		manifest_add(&plan->entries, &key);
+	else
+		plan->failed = true;
+}
+
+struct packer {
+	ZSTD_CCtx *zstd;
+	struct output *output;
+	struct progress progress;
+	uint64_t time;
+	uint64_t done, total; /* bytes of the tar file */
+	uint64_t written;
+	struct hind_error *err;
+	uint8_t plain[BLOCK_SIZE], compressed[BLOCK_SIZE];
+};
+
+static int compress(struct packer *packer, const void *bytes, size_t size, ZSTD_EndDirective mode)
+{
+	ZSTD_inBuffer in = { bytes, size };
+	size_t left;
+
+	do {
+		ZSTD_outBuffer out = { packer->compressed, BLOCK_SIZE };
+		left = ZSTD_compressStream2(packer->zstd, &out, &in, mode);
+		if (ZSTD_isError(left))
+			return fail(packer->err, HIND_ERR_MEMORY, "cannot compress %s: %s",
+				    packer->output->name, ZSTD_getErrorName(left));
+		TRY(output_write(packer->output, out.dst, out.pos, packer->err));
+		packer->written += out.pos;
+	} while (in.pos < size || (mode == ZSTD_e_end && left));
+	packer->done += size;
+	return progress_report(packer->progress, packer->done, packer->total, packer->err);
+}
+
+static uint64_t size_in_tar(const struct planned_member *member)
+{
+	return TAR_BLOCK + member->source.size + tar_padding(member->source.size);
+}
+
+/* Each member is a frame with a checksum, so a damaged file is noticed before what follows it. */
+static int write_member(struct packer *packer, const struct planned_member *member)
+{
+	const struct input *source = &member->source;
+
+	ZSTD_CCtx_setPledgedSrcSize(packer->zstd, size_in_tar(member));
+	tar_write_header(member->name, source->size, packer->time, packer->plain);
+	TRY(compress(packer, packer->plain, TAR_BLOCK, ZSTD_e_continue));
+	for (uint64_t at = 0; at < source->size; at += BLOCK_SIZE) {
+		size_t size = min_u64(source->size - at, BLOCK_SIZE);
+		if (!member->bytes)
+			TRY(read_exactly(source->fd, source->name, at, packer->plain, size,
+					 packer->err));
+		TRY(compress(packer, member->bytes ? member->bytes + at : packer->plain, size,
+			     ZSTD_e_continue));
+	}
+	return compress(packer, zeros, tar_padding(source->size), ZSTD_e_end);
+}
+
+/* The trace of a tight loop can shrink by more than the reader allows. Frames that every
+ * decompressor skips make up for that. */
+static int write_ballast(struct packer *packer)
+{
+	const uint32_t header[] = { ZSTD_MAGIC_SKIPPABLE_START, sizeof(zeros) };
+
+	while (ARCHIVE_ALLOWANCE + packer->written * ARCHIVE_MOST_GROWTH < packer->done) {
+		TRY(output_write(packer->output, header, sizeof(header), packer->err));
+		TRY(output_write(packer->output, zeros, sizeof(zeros), packer->err));
+		packer->written += sizeof(header) + sizeof(zeros);
+	}
+	return 0;
+}
+
+/* The recording comes last, so that an archive which is cut short within it is still of use. */
+static int write_members(struct packer *packer, const struct archive_plan *plan,
+			 const struct planned_member *manifest)
+{
+	const size_t end_size = 2 * (size_t)TAR_BLOCK;
+
+	packer->total = size_in_tar(manifest) + end_size;
+	vec_for_each(file, &plan->files)
+		packer->total += size_in_tar(file);
+	vec_for_each(part, &plan->parts)
+		packer->total += size_in_tar(part);
+
+	ZSTD_CCtx_setParameter(packer->zstd, ZSTD_c_checksumFlag, 1);
+	TRY(write_member(packer, manifest));
+	vec_for_each(file, &plan->files)
+		TRY(write_member(packer, file));
+	vec_for_each(part, &plan->parts)
+		TRY(write_member(packer, part));
+	TRY(compress(packer, zeros, end_size, ZSTD_e_end));
+	return write_ballast(packer);
+}
+
+int archive_write(const struct archive_plan *plan, struct output *output, struct progress progress,
+		  struct hind_error *err)
+{
+	AUTO_TEXT struct text text = { 0 };
+	manifest_begin(&text);
+	text_bytes(&text, plan->entries.bytes, plan->entries.size);
+	if (text.size > LARGEST_MANIFEST || plan->parts.count > ARCHIVE_MOST_PARTS ||
+	    plan->files.count + plan->parts.count >= ARCHIVE_MOST_MEMBERS)
+		return fail(err, HIND_ERR_LIMIT,
+			    "cannot write %s: the recording has or names more files than an "
+			    "archive may list. Record fewer processes",
+			    output->name);
+
+	AUTO_FREE struct packer *packer = calloc(1, sizeof(*packer));
+	if (!packer || plan->failed || plan->entries.failed || text.failed)
+		return fail_memory(err);
+	packer->zstd = ZSTD_createCCtx();
+	packer->output = output;
+	packer->progress = progress;
+	packer->time = plan->time;
+	packer->err = err;
+
+	struct planned_member manifest = { MANIFEST_NAME,
+					   (const uint8_t *)text.bytes,
+					   { .size = text.size } };
+	int status = packer->zstd ? write_members(packer, plan, &manifest) : fail_memory(err);
+	ZSTD_freeCCtx(packer->zstd);
+	return status;
+}
