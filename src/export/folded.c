@@ -12,14 +12,35 @@ static void add_frame(struct text *path, const char *name)
 			path->bytes[i] = ':';
 }
 
-static int write_paths(const struct export_job *job, const struct call_outline *outline,
+/* Each line spells out its path, so deep recursion would make the file quadratic. Gives the depth
+ * down to which the lines have a tolerable number of frames in all, or 0 when out of memory. */
+static uint32_t deepest_line(const struct call_outline *outline)
+{
+	enum { ALWAYS_ALLOWED = 64 << 20, ALLOWED_PER_PATH = 64 };
+	size_t count = outline->tree->nodes.count;
+	AUTO_FREE uint32_t *paths_by_depth = calloc(count + 1, sizeof(*paths_by_depth));
+	if (!paths_by_depth)
+		return 0;
+
+	for (size_t i = 0; i < count; i++)
+		paths_by_depth[outline->nodes[i].depth]++;
+	uint64_t left = max_u64(ALWAYS_ALLOWED, count * ALLOWED_PER_PATH), depth = 1;
+	for (; depth < count && paths_by_depth[depth + 1] * (depth + 1) <= left; depth++)
+		left -= paths_by_depth[depth + 1] * (depth + 1);
+	return depth;
+}
+
+static int write_paths(struct export_job *job, const struct call_outline *outline,
 		       struct hind_error *err)
 {
 	AUTO_TEXT struct text path = { 0 }, lines = { 0 };
-	uint32_t depth = 0;
+	uint32_t depth = 0, deepest = deepest_line(outline);
+	bool shortened = false;
+	if (!deepest)
+		return fail_memory(err);
 
-	for (uint32_t index = CALL_TREE_ROOT; (index = call_outline_next(outline, index, false));
-	     depth++) {
+	for (uint32_t index = CALL_TREE_ROOT;
+	     (index = call_outline_next(outline, index, depth == deepest)); depth++) {
 		const struct call_node *node = &outline->tree->nodes.items[index];
 		for (; depth >= outline->nodes[index].depth; depth--) {
 			const char *last = depth > 1 ? memrchr(path.bytes, ';', path.size) : NULL;
@@ -30,7 +51,10 @@ static int write_paths(const struct export_job *job, const struct call_outline *
 		if (path.failed)
 			return fail_memory(err);
 
-		uint64_t weight = job->options.by_time ? node->self.amount : node->self.count;
+		bool is_cut = depth + 1 == deepest && outline->nodes[index].first_child;
+		struct weight spent = is_cut ? outline->nodes[index].total : node->self;
+		uint64_t weight = job->options.by_time ? spent.amount : spent.count;
+		shortened |= is_cut;
 		if (!weight)
 			continue;
 		text_bytes(&lines, path.bytes, path.size);
@@ -39,6 +63,10 @@ static int write_paths(const struct export_job *job, const struct call_outline *
 		text_char(&lines, '\n');
 		TRY(output_drain(job->output, &lines, err));
 	}
+	if (shortened)
+		text_printf(&job->notes,
+			    "call paths over %u deep are counted with their caller at that depth\n",
+			    deepest);
 	return output_flush(job->output, &lines, err);
 }
 

@@ -26,17 +26,30 @@ struct pt_graph *pt_graph_hold(struct pt_graph *graph)
 	return graph;
 }
 
-void pt_graph_release(struct pt_graph *graph)
+static void free_tables(struct pt_graph *graph)
 {
-	if (!graph || atomic_fetch_sub(&graph->references, 1) > 1)
-		return;
 	pages_free(graph->memos, memo_table_size(graph));
+	graph->memos = NULL;
 	table_free(&graph->views);
 	table_free(&graph->blocks_by_address);
 	table_free(&graph->single_runs);
 	vec_free(&graph->blocks);
+}
+
+void pt_graph_release(struct pt_graph *graph)
+{
+	if (!graph || atomic_fetch_sub(&graph->references, 1) > 1)
+		return;
+	free_tables(graph);
 	arena_free(&graph->arena);
 	free(graph);
+}
+
+void pt_graph_retire(struct pt_graph *graph)
+{
+	if (graph)
+		free_tables(graph);
+	pt_graph_release(graph);
 }
 
 size_t pt_graph_size(const struct pt_graph *graph)

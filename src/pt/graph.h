@@ -92,6 +92,9 @@ struct pt_graph *pt_graph_create(bool single_step, bool keeps_runs);
 struct pt_graph *pt_graph_hold(struct pt_graph *graph);
 /* Accepts NULL. */
 void pt_graph_release(struct pt_graph *graph);
+/* Releases a graph that will not be walked again. Trails may keep its blocks and runs for long, so
+ * the rest, which is most of it, goes at once. Accepts NULL. */
+void pt_graph_retire(struct pt_graph *graph);
 /* The bytes that it has allocated. */
 size_t pt_graph_size(const struct pt_graph *graph);
 

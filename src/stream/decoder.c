@@ -2,7 +2,7 @@
 
 enum {
 	/* A worker whose graph outgrows its share starts a new one. */
-	GRAPH_BUDGET = 192 << 20,
+	GRAPH_BUDGET = 160 << 20,
 	SMALLEST_GRAPH_SHARE = 12 << 20,
 	/* Neighbouring chunks run the same code, so a worker takes several at a time. */
 	MOST_CHUNKS_AT_ONCE = 256,
@@ -40,7 +40,7 @@ static bool prepare_graph(const struct decoder *decoder, struct decoder_worker *
 	size_t share = max_u64(GRAPH_BUDGET / decoder->worker_count, SMALLEST_GRAPH_SHARE);
 
 	if (!worker->graph || pt_graph_size(worker->graph) > share) {
-		pt_graph_release(worker->graph);
+		pt_graph_retire(worker->graph);
 		worker->graph = pt_graph_create(decoder->wants.plain, decoder->wants.strides);
 		if (worker->graph)
 			worker->graph->keeps_hops = decoder->wants.hops;

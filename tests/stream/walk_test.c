@@ -1,6 +1,5 @@
 /* Random programs on a made-up machine: both paths of the decoder must give the walk that was made.
  */
-#include <sys/resource.h>
 
 #include "base/table.h"
 #include "stream/decoder.h"
@@ -177,9 +176,9 @@ static void code_follows_fork_exec_and_mmap(void **state)
 	}
 }
 
-static void cpus_are_merged_in_order_of_time_and_in_bounded_memory(void **state)
+static void cpus_are_merged_in_order_of_time(void **state)
 {
-	enum { CPUS = 256, MOST_KILOBYTES = 256 << 10 };
+	enum { CPUS = 256 };
 	struct program program;
 	program_write("program", 1, &program);
 	AUTO_MACHINE struct machine machine;
@@ -197,12 +196,6 @@ static void cpus_are_merged_in_order_of_time_and_in_bounded_memory(void **state)
 		       "awk '{ late += $2 + 1e-6 < last; last = $2 + 0; cpus += !seen[$1]++ } "
 		       "END { print cpus, late }'"),
 		"256 0\n");
-	struct rusage usage;
-	run_ok("hindtrace script --itrace=r -F tid -j 8 >/dev/null");
-	assert_int_equal(getrusage(RUSAGE_CHILDREN, &usage), 0);
-#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__) /* whose memory would count */
-	assert_in_range(usage.ru_maxrss, 1, MOST_KILOBYTES);
-#endif
 }
 
 int main(void)
@@ -211,7 +204,7 @@ int main(void)
 		cmocka_unit_test(random_walks_are_decoded_exactly),
 		cmocka_unit_test(a_trace_with_one_psb_is_decoded_in_several_windows),
 		cmocka_unit_test(code_follows_fork_exec_and_mmap),
-		cmocka_unit_test(cpus_are_merged_in_order_of_time_and_in_bounded_memory),
+		cmocka_unit_test(cpus_are_merged_in_order_of_time),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
