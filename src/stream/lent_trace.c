@@ -121,17 +121,30 @@ static bool resume_at(struct walker *walker, uint64_t ip)
 	return false;
 }
 
-/* The same for a call made by the function at @start, as a longjmp or an exception does. */
-static bool unwind_to(struct follower *follower, struct walker *walker, uint64_t start)
+static bool lands_at(const struct open_call *call, uint64_t ip)
 {
+	uint64_t bias = call->mapping->offset - call->mapping->start;
+	return unwind_landing_pad(call->mapping->image, call->resume_ip + bias) == ip + bias;
+}
+
+/* The same for a call made by the function at @start, as a longjmp or an exception to @ip does. In
+ * a recursive function, an exception's landing pad tells the calls apart. */
+static bool unwind_to(struct follower *follower, struct walker *walker, uint64_t start, uint64_t ip)
+{
+	size_t found = 0;
+
 	for (size_t depth = walker->calls.count; depth > search_floor(walker); depth--) {
 		const struct open_call *call = &walker->calls.items[depth - 1];
-		if (function_start(follower, call->mapping, call->resume_ip - 1) == start) {
-			walker->calls.count = depth - 1;
-			return true;
-		}
+		if (function_start(follower, call->mapping, call->resume_ip - 1) != start)
+			continue;
+		bool lands = lands_at(call, ip);
+		found = lands || !found ? depth : found;
+		if (lands)
+			break;
 	}
-	return false;
+	if (found)
+		walker->calls.count = found - 1;
+	return found;
 }
 
 /* A return to the start of a function, or to code that has no known functions. */
@@ -159,7 +172,7 @@ static void follow_leap(struct follower *follower, struct walker *walker, const 
 		if (returns)
 			return_to_start(walker, block, start);
 	} else if (start != function_start(follower, block->mapping, block->ip) &&
-		   !unwind_to(follower, walker, start) && returns) {
+		   !unwind_to(follower, walker, start, to) && returns) {
 		walker->calls.count = 0; /* it is on another stack now */
 	}
 }
