@@ -9,7 +9,7 @@ PEAK_MEMORY_LIMIT_MB = 256
 
 @dataclass(frozen=True)
 class Row:
-    """Each command gets `-i TRACE` after its words; {scratch} in it is an empty folder."""
+    """A command with no {trace} gets `-i TRACE` at its end; {scratch} is an empty folder."""
 
     name: str
     ours: str
@@ -32,6 +32,11 @@ ROWS = (
         least_speedup=25, traces=("sqlite",)),
     Row("inject", "hindtrace inject --itrace=i100usle --strip -o {scratch}/samples.data",
         "perf inject --itrace=i100usle --strip -o {scratch}/samples.data", least_speedup=8),
+    # perf's exporter needs Debian's Python, and takes what follows its name for its own.
+    Row("sqlite", "hindtrace export -o {scratch}/calls.db",
+        "env PATH=/usr/bin:/bin perf script -i {trace} --itrace=bep -s export-to-sqlite.py "
+        "{scratch}/calls.db branches calls", least_speedup=15, traces=("short",),
+        beside=("hindtrace export -o {scratch}/calls.db --stacks perf",)),
     Row("spe", "hindtrace script", "perf script", least_speedup=10, traces=("spe",)),
     Row("brstacksym", "hindtrace script -F ip,brstacksym", "perf script -F ip,brstacksym",
         least_speedup=10, traces=("lbr",)),

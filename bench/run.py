@@ -25,8 +25,9 @@ class Cost:
 
 def run_once(command: str, trace: Path) -> Cost:
     """One whole process, in an empty home folder so that it finds no cache."""
+    words = command.split() + ([] if "{trace}" in command else ["-i", "{trace}"])
     with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile() as errors:
-        arguments = [word.format(scratch=scratch) for word in command.split()] + ["-i", str(trace)]
+        arguments = [word.format(scratch=scratch, trace=trace) for word in words]
         environment = {"PATH": SEARCH_PATH, "HOME": scratch}
 
         start = time.perf_counter()

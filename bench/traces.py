@@ -47,10 +47,17 @@ def sample_branches(trace: Path, samples: Path) -> None:
                    check=True)
 
 
+def record_short(path: Path) -> None:
+    """About two million branches, which is a minute's work for perf's SQLite export."""
+    subprocess.run([HINDTRACE, "record", "--emulate", "-o", path, "--",
+                    "/usr/bin/python3", "-S", "-c", "pass"], check=True)
+
+
 def record(folder: Path) -> None:
     """Prefers a generator that shares no code with the decoder."""
     folder.mkdir(parents=True, exist_ok=True)
     spe_trace.record(path_of(folder, "spe"))
+    record_short(path_of(folder, "short"))
     independent = MAKE_TRACES.exists()
     print(f"Recording {', '.join(NAMES)} with",
           MAKE_TRACES if independent else "hindtrace record --emulate", flush=True)

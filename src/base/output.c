@@ -49,6 +49,25 @@ int output_create(const char *path, struct hind_error *err, struct output *out)
 	}
 }
 
+int output_create_scratch(const char *path, struct hind_error *err, struct output *out)
+{
+	TRY(output_create(path, err, out));
+	if (out->temporary_path)
+		unlink(out->temporary_path);
+	free(out->temporary_path);
+	out->temporary_path = NULL;
+	return 0;
+}
+
+int output_read_back(const struct output *output, uint64_t offset, void *bytes, size_t size,
+		     struct hind_error *err)
+{
+	errno = EIO; /* for a short read */
+	if (pread(output->fd, bytes, size, (off_t)offset) != (ssize_t)size)
+		return fail_errno(err, "cannot read a temporary file beside %s", output->name);
+	return 0;
+}
+
 int output_commit(struct output *output, struct hind_error *err)
 {
 	if (!output->temporary_path)

@@ -17,6 +17,11 @@ struct output output_to_descriptor(int fd, const char *name);
 
 /* Starts a file beside @path. A device or a pipe is written directly. */
 int output_create(const char *path, struct hind_error *err, struct output *out);
+/* Starts a file beside @path that has no name, and so goes however the process ends. */
+int output_create_scratch(const char *path, struct hind_error *err, struct output *out);
+/* Reads what was written to such a file. */
+int output_read_back(const struct output *output, uint64_t offset, void *bytes, size_t size,
+		     struct hind_error *err);
 /* Gives the file its name. */
 int output_commit(struct output *output, struct hind_error *err);
 /* Gives the file its name now and keeps it open, so that it is of use even if it is never

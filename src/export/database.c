@@ -4,6 +4,7 @@
 #include <stdarg.h>
 
 #include "base/escape.h"
+#include "export/database_pages.h"
 
 /* Most of the cost of a single row is in starting and ending its statement. */
 enum { VALUES_AT_ONCE = 999 }; /* the limit before SQLite 3.32 */
@@ -14,16 +15,19 @@ struct database_table {
 	uint64_t *bound; /* what `many` holds; the first `waiting` are not in the table yet */
 	int room, waiting;
 	bool has_rows;
+	struct table_pages *pages; /* if it bypasses SQLite */
+	uint32_t root_page;
 };
 
 static bool succeeded(struct database *database, int result)
 {
-	if (result != SQLITE_OK && result != SQLITE_DONE && !database->status)
+	if (result != SQLITE_OK && result != SQLITE_ROW && result != SQLITE_DONE &&
+	    !database->status)
 		database->status =
 			result == SQLITE_NOMEM
 				? fail_memory(database->err)
 				: fail(database->err, HIND_ERR_SYSTEM, "cannot write %s: %s",
-				       database->name, sqlite3_errmsg(database->handle));
+				       database->output->name, sqlite3_errmsg(database->handle));
 	return !database->status;
 }
 
@@ -58,9 +62,9 @@ void database_run(struct database *database, const char *format, ...)
 	sqlite3_free(sql);
 }
 
-int database_open(struct database *database, const struct output *output, struct hind_error *err)
+int database_open(struct database *database, struct output *output, struct hind_error *err)
 {
-	*database = (struct database){ .name = output->name, .err = err };
+	*database = (struct database){ .output = output, .err = err };
 	if (!output->temporary_path)
 		return fail(err, HIND_ERR_ARGUMENT,
 			    "a database cannot be written to %s; name a regular file with -o",
@@ -76,9 +80,10 @@ int database_open(struct database *database, const struct output *output, struct
 					    SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL));
 	/* A file that is not finished never gets its name, so it needs no protection. */
 	database_run(database,
-		     "PRAGMA page_size = 16384; PRAGMA cache_size = -16384;"
+		     "PRAGMA page_size = %d; PRAGMA auto_vacuum = NONE; PRAGMA cache_size = -16384;"
 		     "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"
-		     "PRAGMA secure_delete = OFF; PRAGMA locking_mode = EXCLUSIVE; BEGIN");
+		     "PRAGMA secure_delete = OFF; PRAGMA locking_mode = EXCLUSIVE; BEGIN",
+		     DATABASE_PAGE_SIZE);
 	return database->status;
 }
 
@@ -136,6 +141,22 @@ void database_create(struct database *database, unsigned table, const char *name
 		sqlite3_bind_int64(made->many, at + 1, 0);
 }
 
+void database_bypass(struct database *database, unsigned table, const char *name)
+{
+	database->scratch.size = 0;
+	text_printf(&database->scratch, "SELECT rootpage FROM sqlite_master WHERE name = '%s'",
+		    name);
+	sqlite3_stmt *query = prepare(database);
+
+	if (query && succeeded(database, sqlite3_step(query))) {
+		struct database_table *paged = &database->tables.items[table];
+		paged->root_page = sqlite3_column_int64(query, 0);
+		database->status =
+			table_pages_create(database->output->name, database->err, &paged->pages);
+	}
+	sqlite3_finalize(query);
+}
+
 bool database_has_rows(const struct database *database, unsigned table)
 {
 	return table < database->tables.count && database->tables.items[table].has_rows;
@@ -147,12 +168,17 @@ void database_add_numbers(struct database *database, unsigned table, const uint6
 		return;
 
 	struct database_table *into = &database->tables.items[table];
+	into->has_rows = true;
+	if (into->pages) {
+		database->status =
+			table_pages_add(into->pages, numbers, into->columns, database->err);
+		return;
+	}
 	for (int column = 0, at = into->waiting; column < into->columns; column++, at++)
 		if (into->bound[at] != numbers[column]) {
 			into->bound[at] = numbers[column];
 			sqlite3_bind_int64(into->many, at + 1, (int64_t)numbers[column]);
 		}
-	into->has_rows = true;
 	into->waiting += into->columns;
 	if (into->waiting == into->room) {
 		execute(database, into->many);
@@ -186,20 +212,36 @@ void database_add_cells(struct database *database, unsigned table, const struct 
 	execute(database, into->one);
 }
 
-int database_finish(struct database *database)
-{
-	database_run(database, "COMMIT");
-	return database->status;
-}
-
-void database_close(struct database *database)
+static void disconnect(struct database *database)
 {
 	vec_for_each(table, &database->tables) {
 		sqlite3_finalize(table->one);
 		sqlite3_finalize(table->many);
+		table->one = table->many = NULL;
+	}
+	sqlite3_close(database->handle);
+	database->handle = NULL;
+}
+
+int database_finish(struct database *database)
+{
+	database_run(database, "COMMIT");
+	TRY(database->status);
+	disconnect(database);
+	vec_for_each(table, &database->tables)
+		if (table->pages)
+			TRY(table_pages_install(table->pages, database->output, table->root_page,
+						database->err));
+	return 0;
+}
+
+void database_close(struct database *database)
+{
+	disconnect(database);
+	vec_for_each(table, &database->tables) {
+		table_pages_destroy(table->pages);
 		free(table->bound);
 	}
 	vec_free(&database->tables);
 	text_free(&database->scratch);
-	sqlite3_close(database->handle);
 }

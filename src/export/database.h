@@ -8,7 +8,7 @@
 
 struct database {
 	struct sqlite3 *handle;
-	const char *name; /* for messages */
+	struct output *output;
 	VEC(struct database_table) tables;
 	struct text scratch;
 	int status;
@@ -22,7 +22,7 @@ struct cell {
 };
 
 /* Starts the temporary file of @output. Needs database_close() after a failure too. */
-int database_open(struct database *database, const struct output *output, struct hind_error *err);
+int database_open(struct database *database, struct output *output, struct hind_error *err);
 /* Writes all that is left. The caller then commits the output. */
 int database_finish(struct database *database);
 void database_close(struct database *database);
@@ -33,11 +33,14 @@ static inline void database_need(struct database *database, bool allocated)
 		database->status = fail_memory(database->err);
 }
 
-/* Runs SQL, which sees all the rows that were added. */
+/* Runs SQL, which sees the rows that were added. */
 void database_run(struct database *database, const char *format, ...) PRINTF_LIKE(2);
 /* @table is a small number of the caller's choice, by which the functions below know it. */
 void database_create(struct database *database, unsigned table, const char *name,
 		     const char *columns);
+/* For a table of numbers whose ids will rise. It is then filled much faster, but SQL does not see
+ * its rows, and it can have no index. */
+void database_bypass(struct database *database, unsigned table, const char *name);
 bool database_has_rows(const struct database *database, unsigned table);
 
 /* These take a value for each column. The first is much faster. */

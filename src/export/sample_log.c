@@ -23,10 +23,7 @@ int sample_log_open(struct sample_log *log, const char *path, struct hind_error 
 	log->cache = calloc(CACHED_PAGES, sizeof(*log->cache));
 	if (!log->cache)
 		return fail_memory(err);
-	TRY(output_create(path, err, &log->file));
-	/* So that it goes however the process ends. */
-	unlink(log->file.temporary_path);
-	return 0;
+	return output_create_scratch(path, err, &log->file);
 }
 
 void sample_log_close(struct sample_log *log)
@@ -114,9 +111,8 @@ static int read_page(struct sample_log *log, const struct thread_log *thread, si
 	uint64_t number = thread->pages.items[page].number;
 	struct cached_page *cached = &log->cache[number % CACHED_PAGES];
 	const size_t size = sizeof(cached->samples);
-	if (cached->number != number && pread(log->file.fd, cached->samples, size,
-					      (off_t)((number - 1) * size)) != (ssize_t)size)
-		return fail_errno(err, "cannot read a temporary file beside %s", log->file.name);
+	if (cached->number != number)
+		TRY(output_read_back(&log->file, (number - 1) * size, cached->samples, size, err));
 	cached->number = number;
 	*out = cached->samples;
 	return 0;

@@ -203,6 +203,8 @@ static int add_items(struct sqlite_export *export, struct itrace itrace, struct 
 	const struct recording *recording = export->job->recording;
 	struct source_options wanted =
 		perf_rules_wants(itrace, export->job->options.profile.progress);
+	/* The exact stacks count all of a thread's branches, and so must the log. */
+	wanted.filter = export->as_in_perf || !export->with_calls ? export->filter : NULL;
 	AUTO_SAMPLE_SOURCE struct sample_source *source = NULL;
 	TRY(sample_source_open(recording, &wanted, err, &source));
 

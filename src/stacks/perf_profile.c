@@ -12,7 +12,7 @@ struct perf_pass {
 	struct atlas atlas;
 	struct perf_rules rules;
 	struct call_gap *gaps; /* by thread: one that has not ended, if it has a thread */
-	bool skipped;	       /* the filter has rejected something */
+	bool skipped;	       /* the filter has left something out */
 };
 
 static void perf_pass_free(struct perf_pass *pass)
@@ -103,6 +103,8 @@ int perf_profile_fill(const struct recording *recording, const struct profile_op
 	struct source_options wanted = perf_rules_wants(
 		(struct itrace){ .decodes = recording->has_pt, .branches = true, .errors = true },
 		options->progress);
+	wanted.filter = pass.filter;
+	pass.skipped = pass.filter->times.ranges.count || pass.filter->cpus.ranges.count;
 	AUTO_SAMPLE_SOURCE struct sample_source *source = NULL;
 	TRY(sample_source_open(recording, &wanted, err, &source));
 	TRY(take_items(&pass, source, err));

@@ -18,6 +18,7 @@ enum {
 
 enum {
 	BIT_CYC = 1 << 1,
+	BIT_POWER_EVENTS = 1 << 4,
 	BIT_MTC = 1 << 9,
 	BIT_TSC = 1 << 10,
 	BIT_NO_RETURN_COMPRESSION = 1 << 11,
@@ -32,6 +33,7 @@ static void describe_events(struct machine *machine)
 		.type = PT_PMU_TYPE,
 		.config = BIT_TSC | BIT_MTC | MTC_PERIOD << MTC_PERIOD_SHIFT |
 			  (options->cyc ? BIT_CYC : 0) |
+			  (options->power_events ? BIT_POWER_EVENTS : 0) |
 			  (options->no_return_compression ? BIT_NO_RETURN_COMPRESSION : 0),
 		.sample_type =
 			SAMPLE_IDENTIFIER | SAMPLE_IP | SAMPLE_TID | SAMPLE_TIME | SAMPLE_CPU,

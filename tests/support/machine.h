@@ -14,7 +14,7 @@ struct machine_options {
 	uint64_t seed;
 	unsigned cpus;
 	enum switch_records switches;
-	bool pipe, snapshots, cyc, no_return_compression;
+	bool pipe, snapshots, cyc, no_return_compression, power_events;
 	uint32_t psb_period;
 };
 
