@@ -197,34 +197,8 @@ static void inlined_functions_join_the_path(void **state)
 		"__attribute__((noinline)) void leaf(void) { sink++; }\n"
 		"static inline __attribute__((always_inline)) void inner(void) { sink++; leaf(); sink++; }\n"
 		"static inline __attribute__((always_inline)) void outer(void) { inner(); sink--; }\n"
-		"static void a_very_deep_stack_is_counted_whole(void **state)
-	{
-		static const char source[] = "volatile int sink;\n"
-					     "void deep(int n) { if (n) deep(n - 1); sink++; }\n"
-					     "int main(void) { deep(99999); return 0; }\n";
-		(void)state;
-
-		need_emulation();
-		write_file(scratch("deep.c"), source, strlen(source));
-		run_ok("gcc -o deep deep.c && " RECORD " ./deep");
-		assert_contains(run_ok("hindtrace report --csv"), "\ndeep,deep,100000,");
-
-		struct outcome folded = run(
-			"hindtrace export --format folded | tr -cd '0-9 \\n' | awk '{ n += $NF } END { print n }'");
-		assert_contains(folded.err, "deep are counted with their caller");
-		assert_string_equal(
-			folded.out,
-			run_ok("hindtrace info --json | sed -n 's/^  \"instructions\": \\(.*\\),/\\1/p'"));
-	}
-
-	int main(void)
-	{
-		outer();
-		leaf();
-		return 0;
-	}
-	\n ";
-		(void)state;
+		"int main(void) { outer(); leaf(); return 0; }\n";
+	(void)state;
 
 	need_emulation();
 	write_file(scratch("inline.c"), source, strlen(source));
@@ -232,6 +206,26 @@ static void inlined_functions_join_the_path(void **state)
 	assert_same_lines(
 		run_ok("hindtrace export --format folded --inline | sed -n 's/.*;main\\(.*\\) .*/main\\1/p' | sort"),
 		"main\nmain;leaf\nmain;outer\nmain;outer;inner\nmain;outer;inner;leaf\n");
+}
+
+static void a_very_deep_stack_is_counted_whole(void **state)
+{
+	static const char source[] = "volatile int sink;\n"
+				     "void deep(int n) { if (n) deep(n - 1); sink++; }\n"
+				     "int main(void) { deep(99999); return 0; }\n";
+	(void)state;
+
+	need_emulation();
+	write_file(scratch("deep.c"), source, strlen(source));
+	run_ok("gcc -o deep deep.c && " RECORD " ./deep");
+	assert_contains(run_ok("hindtrace report --csv"), "\ndeep,deep,100000,");
+
+	struct outcome folded = run(
+		"hindtrace export --format folded | cut -d' ' -f2 | awk '{ n += $1 } END { print n }'");
+	assert_contains(folded.err, "deep are counted with their caller");
+	assert_string_equal(
+		folded.out,
+		run_ok("hindtrace info --json | sed -n 's/^  \"instructions\": \\(.*\\),/\\1/p'"));
 }
 
 int main(void)
