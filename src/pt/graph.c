@@ -33,7 +33,6 @@ static void free_tables(struct pt_graph *graph)
 	table_free(&graph->views);
 	table_free(&graph->blocks_by_address);
 	table_free(&graph->single_runs);
-	vec_free(&graph->blocks);
 }
 
 void pt_graph_release(struct pt_graph *graph)
@@ -41,6 +40,7 @@ void pt_graph_release(struct pt_graph *graph)
 	if (!graph || atomic_fetch_sub(&graph->references, 1) > 1)
 		return;
 	free_tables(graph);
+	vec_free(&graph->blocks);
 	arena_free(&graph->arena);
 	free(graph);
 }
