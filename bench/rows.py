@@ -2,14 +2,13 @@
 
 from dataclasses import dataclass
 
-from traces import NAMES
-
-PEAK_MEMORY_LIMIT_MB = 256
+from traces import CYC, NAMES
 
 
 @dataclass(frozen=True)
 class Row:
-    """A command with no {trace} gets `-i TRACE` at its end; {scratch} is an empty folder."""
+    """A command gets `-i TRACE` at its end, unless it has {trace}, or {program} for the command
+    line that was traced. {scratch} is an empty folder. Half as fast is twice the time."""
 
     name: str
     ours: str
@@ -17,16 +16,28 @@ class Row:
     least_speedup: float
     traces: tuple[str, ...] = NAMES
     beside: tuple[str, ...] = ()  # shown for scale, with no target
+    most_mb: int = 256
 
 
 ROWS = (
-    Row("info", "hindtrace info", "perf script --itrace=e", least_speedup=10,
+    Row("info", "hindtrace info", "perf script --itrace=e", least_speedup=20,
         beside=("hindtrace info --jobs 1", "libipt_blocks")),
-    Row("report", "hindtrace report", "perf report --itrace=i100usg --stdio", least_speedup=5),
+    Row("report", "hindtrace report", "perf report --itrace=i100usg --stdio", least_speedup=10),
     # perf takes so long over this one that one trace has to do.
-    Row("script", "hindtrace script --itrace=b", "perf script --itrace=b", least_speedup=25,
+    Row("script", "hindtrace script --itrace=b", "perf script --itrace=b", least_speedup=50,
         traces=("sqlite",)),
-    # Half as fast is twice the time.
+    Row("cyc", "hindtrace info", "perf script --itrace=e", least_speedup=12,
+        traces=tuple(name + CYC for name in NAMES)),
+    Row("ls", "hindtrace info", "perf script --itrace=e", least_speedup=1, traces=("small",)),
+    Row("jobs", "hindtrace info --jobs 2", "hindtrace info --jobs 1", least_speedup=1.8,
+        traces=("long",)),
+    Row("time", "hindtrace script --itrace=b --time 1%/50", "hindtrace script --itrace=b",
+        least_speedup=20, traces=("long",)),
+    # The long trace is of ten times the work, and may take a fifth longer than that.
+    Row("scale", "hindtrace report", "hindtrace report -i {trace.parent}/xz.data",
+        least_speedup=1 / 12, traces=("long",), most_mb=512),
+    Row("emulate", "hindtrace record --emulate -o {scratch}/perf.data -- {program}", "{program}",
+        least_speedup=1 / 15),
     Row("library", "pull_branches", "hindtrace info", least_speedup=0.5),
     Row("insn-trace", "hindtrace script --insn-trace", "perf script --insn-trace",
         least_speedup=25, traces=("sqlite",)),

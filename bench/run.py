@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import traces
-from rows import PEAK_MEMORY_LIMIT_MB, ROWS, Row
+from rows import ROWS, Row
 
 BUILD = traces.ROOT / "build"
 SEARCH_PATH = os.pathsep.join([str(BUILD), str(BUILD / "bench"), os.environ["PATH"]])
@@ -25,14 +25,18 @@ class Cost:
 
 def run_once(command: str, trace: Path) -> Cost:
     """One whole process, in an empty home folder so that it finds no cache."""
-    words = command.split() + ([] if "{trace}" in command else ["-i", "{trace}"])
+    words = command.split()
+    if words[-1] == "{program}":
+        words[-1:] = traces.program(trace.parent, trace.stem)
+    elif "{trace" not in command:
+        words += ["-i", "{trace}"]
     with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile() as errors:
         arguments = [word.format(scratch=scratch, trace=trace) for word in words]
         environment = {"PATH": SEARCH_PATH, "HOME": scratch}
 
         start = time.perf_counter()
         process = subprocess.Popen(arguments, env=environment, stdin=subprocess.DEVNULL,
-                                   stdout=subprocess.DEVNULL, stderr=errors)
+                                   stdout=subprocess.DEVNULL, stderr=errors, cwd=traces.WORKLOADS)
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - start
 
@@ -49,7 +53,7 @@ def is_installed(command: str) -> bool:
 
 
 def print_line(label: str, cells: list[str]) -> None:
-    print(f"  {label:32}" + "".join(f"{cell:>9}" for cell in cells), flush=True)
+    print(f"  {label[:44]:44}" + "".join(f"{cell:>11}" for cell in cells), flush=True)
 
 
 def measure(command: str, paths: list[Path], reference: Cost | None = None) -> Cost:
@@ -68,7 +72,11 @@ def judge(met: bool, claim: str) -> bool:
 
 
 def run_row(row: Row, folder: Path) -> bool:
-    paths = [traces.path_of(folder, name) for name in row.traces]
+    if not all(traces.can_record(name) for name in row.traces):
+        print(f"\n{row.name}\n  SKIP  its traces need {traces.MAKE_TRACES}")
+        return True
+    traces.need(folder, "xz")
+    paths = [traces.need(folder, name) for name in row.traces]
     for path in paths:
         read_into_page_cache(path)
 
@@ -84,9 +92,11 @@ def run_row(row: Row, folder: Path) -> bool:
 
     speedup = reference.seconds / ours.seconds
     fast = judge(speedup >= row.least_speedup,
-                 f"{speedup:.1f} times as fast (target: at least {row.least_speedup:g})")
-    small = judge(ours.peak_mb < PEAK_MEMORY_LIMIT_MB,
-                  f"peak memory {ours.peak_mb:.0f} MB (target: under {PEAK_MEMORY_LIMIT_MB})")
+                 f"{speedup:.2f} times as fast (target: at least {row.least_speedup:g})"
+                 if row.least_speedup >= 1 else
+                 f"{1 / speedup:.2f} times as long (target: at most {1 / row.least_speedup:g})")
+    small = judge(ours.peak_mb < row.most_mb,
+                  f"peak memory {ours.peak_mb:.0f} MB (target: under {row.most_mb})")
     return fast and small
 
 
@@ -103,7 +113,7 @@ def parse_arguments() -> tuple[list[Row], Path | None]:
     parser.add_argument("rows", nargs="*", metavar="ROW",
                         help=f"any of {', '.join(names)} (default: all)")
     parser.add_argument("--traces", type=Path, metavar="DIR",
-                        help="use the recordings in DIR, such as build/traces from an earlier run")
+                        help="keep the recordings in DIR, and make only those that it lacks")
     arguments = parser.parse_args()
     for name in arguments.rows:
         if name not in names:
@@ -116,9 +126,9 @@ def main() -> int:
     try:
         if folder is None:
             folder = BUILD / "traces"
-            traces.record(folder)
+            shutil.rmtree(folder, ignore_errors=True)
         print(f"One run of each command, output to /dev/null, {len(os.sched_getaffinity(0))} cores")
-        missed = [row.name for row in rows if not run_row(row, folder)]
+        missed = [row.name for row in rows if not run_row(row, folder.resolve())]
     except (OSError, subprocess.CalledProcessError) as error:
         print(f"bench: {error}", file=sys.stderr)
         return 1

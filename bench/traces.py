@@ -12,6 +12,7 @@ WORKLOADS = ROOT / "bench" / "workloads"
 MAKE_TRACES = ROOT.parent / "shared" / "tools" / "make-traces"
 
 NAMES = ("gzip", "python", "sqlite", "cc1", "xz")
+CYC = "+cyc"  # after a name, the same program with CYC packets
 
 
 def path_of(folder: Path, name: str) -> Path:
@@ -25,44 +26,63 @@ def write_text(path: Path, size: int) -> Path:
     return path
 
 
-def record_with_emulator(folder: Path) -> None:
-    cc1 = subprocess.check_output(["gcc", "-print-prog-name=cc1"], text=True).strip()
-    programs: dict[str, list[str | Path]] = {
-        "gzip": ["gzip", "-9", "-c", write_text(folder / "gzip.txt", 450_000)],
-        "python": ["/usr/bin/python3", "-S", "interpret.py"],
-        "sqlite": ["sqlite3", ":memory:", ".read query.sql"],
-        "cc1": [cc1, "-quiet", "-O2", "compile.c", "-o", "/dev/null"],
-        "xz": ["xz", "-6", "-T1", "-c", write_text(folder / "xz.txt", 750_000)],
-    }
-    for name in NAMES:
-        subprocess.run(
-            [HINDTRACE, "record", "--emulate", "-o", path_of(folder, name), "--", *programs[name]],
-            cwd=WORKLOADS, stdout=subprocess.DEVNULL, check=True)
+def program(folder: Path, name: str) -> list[str]:
+    """The command line of one of NAMES, to be run in WORKLOADS."""
+    if name == "gzip":
+        return ["gzip", "-9", "-c", str(write_text(folder / "gzip.txt", 450_000))]
+    if name == "xz":
+        return ["xz", "-6", "-T1", "-c", str(write_text(folder / "xz.txt", 750_000))]
+    if name == "cc1":
+        cc1 = subprocess.check_output(["gcc", "-print-prog-name=cc1"], text=True).strip()
+        return [cc1, "-quiet", "-O2", "compile.c", "-o", "/dev/null"]
+    return {"python": ["/usr/bin/python3", "-S", "interpret.py"],
+            "sqlite": ["sqlite3", ":memory:", ".read query.sql"]}[name]
+
+
+def emulate(path: Path, command: list[str]) -> None:
+    subprocess.run([HINDTRACE, "record", "--emulate", "-q", "-o", path, "--", *command],
+                   cwd=WORKLOADS, stdout=subprocess.DEVNULL, check=True)
 
 
 def sample_branches(trace: Path, samples: Path) -> None:
     """What a 32-entry LBR would have sampled of the same run."""
-    samples.unlink(missing_ok=True)
     subprocess.run(["perf", "inject", "--itrace=i500il32", "--strip", "-i", trace, "-o", samples],
                    check=True)
 
 
-def record_short(path: Path) -> None:
-    """About two million branches, which is a minute's work for perf's SQLite export."""
-    subprocess.run([HINDTRACE, "record", "--emulate", "-o", path, "--",
-                    "/usr/bin/python3", "-S", "-c", "pass"], check=True)
+def can_record(name: str) -> bool:
+    """Our emulator writes few CYC packets, so those traces need the other generator."""
+    return MAKE_TRACES.exists() or not name.endswith(CYC)
 
 
-def record(folder: Path) -> None:
+def record(folder: Path, name: str) -> None:
     """Prefers a generator that shares no code with the decoder."""
-    folder.mkdir(parents=True, exist_ok=True)
-    spe_trace.record(path_of(folder, "spe"))
-    record_short(path_of(folder, "short"))
-    independent = MAKE_TRACES.exists()
-    print(f"Recording {', '.join(NAMES)} with",
-          MAKE_TRACES if independent else "hindtrace record --emulate", flush=True)
-    if independent:
+    path = path_of(folder, name)
+    print(f"Recording {name}", flush=True)
+    if name == "spe":
+        spe_trace.record(path)
+    elif name == "lbr":
+        sample_branches(need(folder, "sqlite"), path)
+    elif name == "short":
+        # About two million branches, which is a minute's work for perf's SQLite export.
+        emulate(path, ["/usr/bin/python3", "-S", "-c", "pass"])
+    elif name == "long":
+        # Over ten billion instructions.
+        emulate(path, program(folder, "xz") + [str(folder / "xz.txt")] * 9)
+    elif name.endswith(CYC):
+        need(folder, "small")
+        subprocess.run([folder / "bin" / "ptgen", "-o", path, "--cyc", "--",
+                        *program(folder, name.removesuffix(CYC))],
+                       cwd=WORKLOADS, stdout=subprocess.DEVNULL, check=True)
+    elif MAKE_TRACES.exists():
         subprocess.run(["bash", MAKE_TRACES, folder], check=True)
     else:
-        record_with_emulator(folder)
-    sample_branches(path_of(folder, "sqlite"), path_of(folder, "lbr"))
+        emulate(path, ["ls", "-l", "/usr/lib"] if name == "small" else program(folder, name))
+
+
+def need(folder: Path, name: str) -> Path:
+    """Records the trace unless it is there."""
+    folder.mkdir(parents=True, exist_ok=True)
+    if not path_of(folder, name).exists():
+        record(folder, name)
+    return path_of(folder, name)
