@@ -156,7 +156,8 @@ static int write_item(struct injector *injector, const struct item *item, struct
 		write_error(injector, &item->error);
 	else if (item->kind == ITEM_SAMPLE && !(item->record && injector->options->strip))
 		write_sample(injector, item);
-	else if (item->kind == ITEM_RECORD && keeps_record(injector, item->record->type))
+	else if (item->kind == ITEM_RECORD && item->record &&
+		 keeps_record(injector, item->record->type))
 		write_record(injector, item->record);
 
 	if (perf_writer_size(injector->writer) - injector->round_size >= ROUND_BYTES) {

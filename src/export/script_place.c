@@ -98,7 +98,7 @@ static void print_image_name(const struct script_line *line, const struct locati
 
 	if (line->event->format->style.pads_images) {
 		char cut[PADDED_WIDTH] = "";
-		strncat(cut, name, sizeof(cut) - 1);
+		memcpy(cut, name, strnlen(name, sizeof(cut) - 1));
 		text_name(line->text, cut, -PADDED_WIDTH);
 	} else {
 		text_name(line->text, name, 0);
