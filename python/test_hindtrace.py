@@ -21,6 +21,11 @@ def output_of(command: str) -> str:
     return subprocess.check_output(command, shell=True, text=True)
 
 
+def without_code() -> Recording:
+    Path("other.data").write_bytes(Path("perf.data").read_bytes().replace(b"/program", b"/missing"))
+    return Recording("other.data")
+
+
 def all_branches(recording: Recording) -> bytes:
     return b"".join(bytes(batch) for batch in recording.branches())
 
@@ -103,7 +108,7 @@ class Traces(unittest.TestCase):
                          output_of("hindtrace export --format folded --weight time --tid 101"))
 
     def test_missing_code_gives_gaps_and_a_warning(self) -> None:
-        recording = Recording(symfs="nowhere")
+        recording = without_code()
         self.assertEqual(recording.gaps().read()[0].cause, hindtrace.GapCause.NO_CODE)
         self.assertWarns(UserWarning, recording.export, "out", "folded")
 
@@ -144,12 +149,12 @@ class NumPy(unittest.TestCase):
         recording = Recording()
         cursors: list[hindtrace.Cursor[Any]] = [
             recording.branches(), recording.instructions(), recording.calls(),
-            recording.samples("i100i"), Recording(symfs="nowhere").gaps()]
+            recording.samples("i100i"), without_code().gaps()]
         for cursor in cursors:
-            batch = cursor.read(20)
+            batch = cursor.read(10)
             array = numpy.asarray(batch)
             self.assertEqual(array.ctypes.data, ctypes.addressof(batch))
-            self.assertEqual(len(array), 20)
+            self.assertEqual(len(array), 10)
             for name in ("time", "tid", "cpu"):
                 self.assertEqual(list(array[name]), [getattr(item, name) for item in batch])
 

@@ -23,6 +23,16 @@ run_tests() {
 	return "$status"
 }
 
+look_for_races() {
+	echo "== Two recordings on two threads, under ThreadSanitizer"
+	# The sanitizer cannot start under the wide address randomisation of newer kernels.
+	local launcher=(setarch "$(uname -m)" --addr-no-randomize)
+	"${launcher[@]}" true 2>/dev/null || launcher=()
+	configure build-tsan -DHINDTRACE_TESTS=ON -DHINDTRACE_SANITIZE=thread
+	build build-tsan api.threads
+	"${launcher[@]}" build-tsan/tests/api.threads
+}
+
 compile_for_aarch64() {
 	local compiler=aarch64-linux-gnu-gcc
 	echo "== The library, compiled for aarch64"

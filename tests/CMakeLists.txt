@@ -38,3 +38,11 @@ endif()
 # These parts of the command are tested on their own.
 target_sources(cli.options PRIVATE ../src/cli/help.c)
 target_sources(cli.progress PRIVATE ../src/cli/progress.c)
+
+# These use the public libraries, as other programs do.
+add_executable(static_edge_counts ../examples/edge_counts.c)
+target_link_libraries(static_edge_counts PRIVATE hindtrace::static)
+foreach(test api.abi api.python)
+  add_dependencies(${test} hindtrace hindtrace_static)
+  target_compile_definitions(${test} PRIVATE SANITIZERS="${HINDTRACE_SANITIZE}")
+endforeach()

@@ -1,0 +1,164 @@
+/* What programs that were built against a released library rely on. Only ever add to these lists.
+ */
+#include "support/test.h"
+
+#define SHARED "'" BUILD_DIR "/libhindtrace.so'"
+#define STATIC "'" BUILD_DIR "/libhindtrace.a'"
+
+static const char functions[] = "hind_close hind_cursor_close hind_cursor_open hind_cursor_read "
+				"hind_cursor_seek hind_damage hind_export hind_open hind_resolve "
+				"hind_sample_copy hind_sample_field hind_sample_free "
+				"hind_thread_name hind_version\n";
+
+static void need_plain_build(void)
+{
+	need_program("nm");
+	if (*SANITIZERS)
+		skip_test("sanitizers add symbols and data of their own");
+}
+
+static void both_libraries_export_what_the_header_declares(void **state)
+{
+	need_plain_build();
+	assert_string_equal(
+		run_ok("grep -v '^[ \t/]' '%s/include/hindtrace.h' | grep -o 'hind_[a-z_]*(' | tr -d '(' | sort | xargs",
+		       SOURCE_DIR),
+		functions);
+	assert_string_equal(
+		run_ok("nm -g --defined-only " STATIC " | awk 'NF == 3 { print $3 }' | xargs"),
+		functions);
+	assert_string_equal(
+		run_ok("nm -D --defined-only " SHARED " | awk '$2 != \"A\" { print $3 }' | "
+		       "sed 's/@@HINDTRACE_0$//; t; s/$/(unversioned)/' | sort | xargs"),
+		functions);
+}
+
+static void the_library_has_no_writable_globals(void **state)
+{
+	need_plain_build();
+	/* .data.rel.ro is constant once the loader has filled in its addresses. */
+	const char *sections =
+		run_ok("size -A " STATIC " | awk '$2 > 0 && $1 !~ /^.data.rel.ro/ && "
+		       "$1 ~ /^.(t?data|t?bss|text$)/ { print $1 }'");
+	assert_string_equal(sections, ".text\n");
+}
+
+static void the_library_never_prints_or_exits(void **state)
+{
+	need_plain_build();
+	assert_contains(run_ok("nm -D -u " SHARED " | tee needed"), " calloc");
+	assert_string_equal(
+		run("grep -E ' _*(v?[fd]?printf|f?puts|f?putc|putchar|fwrite|perror|v?(err|warn)x?|error|"
+		    "std(out|err)|(quick_)?[eE]xit|abort|assert_fail)(_chk|_unlocked)?(@|$)' needed")
+			.out,
+		"");
+}
+
+/* Gives the member's name if it has moved. */
+#define AT(member, offset) offsetof(type, member) == (offset) ? "" : #member
+#define LAYOUT(name, size, ...)                              \
+	do {                                                 \
+		typedef struct hind_##name type;             \
+		const char *moved[] = { __VA_ARGS__ };       \
+		assert_int_equal(sizeof(type), size);        \
+		for (size_t i = 0; i < COUNT_OF(moved); i++) \
+			assert_string_equal(moved[i], "");   \
+	} while (0)
+
+static void structures_keep_their_layout(void **state)
+{
+	LAYOUT(error, 1040, AT(status, 0), AT(system_errno, 4), AT(offset, 8), AT(message, 16));
+	LAYOUT(options, 80, AT(size, 0), AT(flags, 8), AT(jobs, 12), AT(symfs, 16),
+	       AT(buildid_dir, 24), AT(kallsyms, 32), AT(vmlinux, 40), AT(images, 48),
+	       AT(progress, 56), AT(warn, 64), AT(context, 72));
+	LAYOUT(location, 56, AT(dso, 0), AT(dso_offset, 8), AT(symbol, 16), AT(symbol_offset, 24),
+	       AT(function, 32), AT(source_file, 40), AT(line, 48), AT(inlined, 52));
+	LAYOUT(branch, 40, AT(time, 0), AT(pid, 8), AT(tid, 12), AT(cpu, 16), AT(flags, 20),
+	       AT(from_ip, 24), AT(to_ip, 32));
+	LAYOUT(instruction, 32, AT(time, 0), AT(ip, 8), AT(pid, 16), AT(tid, 20), AT(cpu, 24),
+	       AT(length, 28));
+	LAYOUT(call, 88, AT(time, 0), AT(duration, 8), AT(instructions, 16), AT(branches, 24),
+	       AT(cycles, 32), AT(id, 40), AT(parent_id, 48), AT(function, 56), AT(dso, 64),
+	       AT(pid, 72), AT(tid, 76), AT(cpu, 80), AT(flags, 84));
+	LAYOUT(gap, 32, AT(time, 0), AT(ip, 8), AT(pid, 16), AT(tid, 20), AT(cpu, 24),
+	       AT(cause, 28));
+	LAYOUT(spe, 80, AT(operation, 0), AT(subclass, 4), AT(events, 8), AT(total_latency, 16),
+	       AT(issue_latency, 20), AT(translation_latency, 24), AT(exception_level, 28),
+	       AT(virtual_address, 32), AT(physical_address, 40), AT(branch_target, 48),
+	       AT(source, 56), AT(packets, 64), AT(packets_size, 72));
+	LAYOUT(branch_entry, 24, AT(from_ip, 0), AT(to_ip, 8), AT(flags, 16));
+	LAYOUT(field, 32, AT(name, 0), AT(number, 8), AT(data, 16), AT(size, 24), AT(type, 28));
+	LAYOUT(sample, 232, AT(time, 0), AT(ip, 8), AT(pid, 16), AT(tid, 20), AT(cpu, 24),
+	       AT(flags, 28), AT(event, 32), AT(comm, 40), AT(period, 48), AT(addr, 56),
+	       AT(phys_addr, 64), AT(weight, 72), AT(data_src, 80), AT(callchain, 88),
+	       AT(callchain_count, 96), AT(branches, 104), AT(branch_count, 112), AT(raw, 120),
+	       AT(raw_size, 128), AT(fields, 136), AT(field_count, 144), AT(spe, 152));
+	LAYOUT(cursor_options, 24, AT(size, 0), AT(itrace, 8), AT(function, 16));
+}
+
+static const char *spell(const int *values, size_t count)
+{
+	return count > 1 ? format("%d %s", *values, spell(values + 1, count - 1))
+			 : format("%d", *values);
+}
+
+#define VALUES(expected, ...)                                                                  \
+	assert_string_equal(spell((int[]){ __VA_ARGS__ }, COUNT_OF(((int[]){ __VA_ARGS__ }))), \
+			    expected)
+
+static void constants_keep_their_values(void **state)
+{
+	VALUES("0 -1 -2 -3 -4 -5 -6 -7", HIND_OK, HIND_ERR_MEMORY, HIND_ERR_SYSTEM, HIND_ERR_FORMAT,
+	       HIND_ERR_UNSUPPORTED, HIND_ERR_LIMIT, HIND_ERR_ARGUMENT, HIND_ERR_CANCELLED);
+	VALUES("1 2", HIND_OPEN_MANGLED, HIND_OPEN_RAW);
+	VALUES("1 2 4 8 16 32 64 128 256 512 1024 2048 4096 8192 16384", HIND_BRANCH_TAKEN,
+	       HIND_BRANCH_CALL, HIND_BRANCH_RETURN, HIND_BRANCH_CONDITIONAL, HIND_BRANCH_SYSCALL,
+	       HIND_BRANCH_ASYNC, HIND_BRANCH_INTERRUPT, HIND_BRANCH_TX_ABORT,
+	       HIND_BRANCH_TRACE_BEGIN, HIND_BRANCH_TRACE_END, HIND_BRANCH_IN_TX,
+	       HIND_BRANCH_VM_ENTRY, HIND_BRANCH_VM_EXIT, HIND_BRANCH_INTERRUPTS_OFF,
+	       HIND_BRANCH_INTERRUPTS_TOGGLED);
+	VALUES("1 2 4 8", HIND_CALL_NO_CALL, HIND_CALL_NO_RETURN, HIND_CALL_BY_JUMP,
+	       HIND_CALL_INFERRED);
+	VALUES("3 5 6 7 8 10", HIND_GAP_BAD_PACKET, HIND_GAP_NO_CODE, HIND_GAP_MISMATCH,
+	       HIND_GAP_OVERFLOW, HIND_GAP_LOST_DATA, HIND_GAP_ENDLESS_LOOP);
+	VALUES("0 1 2 3 4", HIND_SPE_NONE, HIND_SPE_OTHER, HIND_SPE_LOAD, HIND_SPE_STORE,
+	       HIND_SPE_BRANCH);
+	VALUES("1 2 4 8 16 32 64 128 256 512 1024", HIND_SPE_EXCEPTION, HIND_SPE_RETIRED,
+	       HIND_SPE_L1D_ACCESS, HIND_SPE_L1D_REFILL, HIND_SPE_TLB_ACCESS, HIND_SPE_TLB_WALK,
+	       HIND_SPE_NOT_TAKEN, HIND_SPE_MISPREDICTED, HIND_SPE_LLC_ACCESS, HIND_SPE_LLC_MISS,
+	       HIND_SPE_REMOTE_ACCESS);
+	VALUES("0 1 2 3", HIND_FIELD_UNSIGNED, HIND_FIELD_SIGNED, HIND_FIELD_STRING,
+	       HIND_FIELD_BYTES);
+	VALUES("1 2 3 4 5", HIND_BRANCHES, HIND_INSTRUCTIONS, HIND_CALLS, HIND_SAMPLES, HIND_GAPS);
+}
+
+static void the_header_is_strict_c_and_cpp(void **state)
+{
+	static const char source[] = "#include <hindtrace.h>\n#include <stdio.h>\n"
+				     "int main(void) { return puts(hind_version()) < 0; }\n";
+	need_plain_build();
+	need_program("g++");
+	write_file(scratch("user.c"), source, strlen(source));
+
+	static const char *const compilers[] = { "gcc -std=c99", "g++ -x c++ -std=c++11",
+						 "g++ -x c++ -std=c++20" };
+	for (size_t i = 0; i < COUNT_OF(compilers); i++)
+		assert_string_equal(
+			run_ok("%s -Wall -Wextra -Wshadow -Wpedantic -Werror -I'%s/include' user.c -L'%s' -lhindtrace && "
+			       "LD_LIBRARY_PATH='%s' ./a.out",
+			       compilers[i], SOURCE_DIR, BUILD_DIR, BUILD_DIR),
+			HIND_VERSION "\n");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(both_libraries_export_what_the_header_declares),
+		cmocka_unit_test(the_library_has_no_writable_globals),
+		cmocka_unit_test(the_library_never_prints_or_exits),
+		cmocka_unit_test(structures_keep_their_layout),
+		cmocka_unit_test(constants_keep_their_values),
+		cmocka_unit_test(the_header_is_strict_c_and_cpp),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,71 @@
+/* Makes recordings for python/test_hindtrace.py, and runs its groups of tests. */
+#include "support/cursors.h"
+#include "support/spe.h"
+
+/* The system's packages are for the system's Python, which may not be the first on the PATH. */
+#define PYTHON "PATH=/usr/bin:$PATH python3"
+
+static void run_group(const char *name)
+{
+	need_program("python3");
+	if (*SANITIZERS)
+		skip_test("Python cannot load a library that has sanitizers");
+	run_ok("PYTHONPATH='%s/python' HINDTRACE_LIBRARY='%s/libhindtrace.so' " PYTHON " -B -X dev -m unittest test_hindtrace.%s",
+	       SOURCE_DIR, BUILD_DIR, name);
+}
+
+static void traces(void **state)
+{
+	write_busy_recording(1, true, 200);
+	run_group("Traces");
+}
+
+static void layouts(void **state)
+{
+	need_program("cc");
+	run_group("Layouts");
+}
+
+static void symbols(void **state)
+{
+	record_subject();
+	run_group("Symbols");
+}
+
+static void samples(void **state)
+{
+	struct text trace = { 0 };
+	put_load(&trace, SPE_STORY_TEXT, 0x7000, 123, 50);
+	run_ok("mv '%s' load.data", spe_recording_of(&trace));
+
+	struct perf_event event = story_event();
+	struct story story;
+	event.attr.type = EVENT_TRACEPOINT;
+	event.attr.config = 300;
+	event.attr.sample_type |= SAMPLE_RAW;
+	story_begin(&story, &event);
+	write_sched_switch_format(story.writer);
+	story_at(&story, 1, 0, 1, 1);
+	story_sample(&story,
+		     (struct perf_sample){ .raw = (const uint8_t *)(int32_t[]){ 300, 0, -5 },
+					   .raw_size = 12 });
+	run_ok("mv '%s' tracepoint.data", story_end(&story));
+	run_group("Samples");
+}
+
+static void numpy(void **state)
+{
+	if (run(PYTHON " -c 'import numpy'").status)
+		skip_test("NumPy is not installed");
+	write_busy_recording(1, true, 200);
+	run_group("NumPy");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(traces),  cmocka_unit_test(layouts), cmocka_unit_test(symbols),
+		cmocka_unit_test(samples), cmocka_unit_test(numpy),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
