@@ -55,60 +55,98 @@ static struct hind_branch *add_stride(struct flow_reader *reader, const struct s
 	return add_taken(reader, stride, taken - in_lead, out);
 }
 
-/* As vectors and words, a branch is written with three stores. */
-typedef uint64_t word_pair __attribute__((vector_size(16)));
-_Static_assert(offsetof(struct hind_branch, pid) == 8 && offsetof(struct hind_branch, cpu) == 16 &&
-		       offsetof(struct hind_branch, flags) == 20,
-	       "what put_group() relies on");
+/* The tuned path is limited by its stores. It writes addresses a whole group at a time, since a
+ * loop that ended at a run's last branch would be mispredicted; and what all branches share only
+ * afterwards, and so only once for each. */
 
-/* Writes a whole group, since a loop that ends at its last branch would be mispredicted. */
-static ALWAYS_INLINE void put_group(const struct hop_group *group, word_pair time_and_thread,
-				    uint64_t cpu_and_flags, struct hind_branch *out)
+enum { SPURT = 256, PREFETCHED_STRIDES = 8 };
+
+typedef uint32_t halves __attribute__((vector_size(16)));
+typedef uint64_t words __attribute__((vector_size(16)));
+
+#ifdef __clang__
+#define SHUFFLE(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
+#else
+#define SHUFFLE(a, b, ...) __builtin_shuffle(a, b, (halves){ __VA_ARGS__ })
+#endif
+
+/* Branches that have only their addresses so far. */
+struct spurt {
+	struct hind_branch *branches;
+	size_t count;
+	uint8_t flags[SPURT + MOST_WRITTEN + sizeof(uint64_t)];
+};
+
+static ALWAYS_INLINE void put_group(const struct hop_group *group, uint64_t entry,
+				    struct hind_branch *out, uint8_t *flags)
 {
-#pragma GCC unroll 8
-	for (int i = 0; i < HOPS_IN_GROUP; i++) {
-		uint8_t *bytes = (uint8_t *)&out[i];
-		uint64_t word = cpu_and_flags | (uint64_t)group->flags[i] << 32;
-		memcpy(bytes, &time_and_thread, sizeof(time_and_thread));
-		memcpy(bytes + offsetof(struct hind_branch, cpu), &word, sizeof(word));
-		memcpy(bytes + offsetof(struct hind_branch, from_ip), &group->ips[i],
-		       sizeof(group->ips[i]));
+	halves whole = (halves)(words){ entry }, uppers = SHUFFLE(whole, whole, 1, 1, 1, 1);
+
+#pragma GCC unroll 3
+	for (int i = 0; i < HOPS_IN_GROUP; i += 2) {
+		halves lowers;
+		memcpy(&lowers, &group->ips[i], sizeof(lowers));
+		halves first = SHUFFLE(lowers, uppers, 0, 4, 1, 5);
+		halves second = SHUFFLE(lowers, uppers, 2, 6, 3, 7);
+		memcpy((uint8_t *)&out[i] + offsetof(struct hind_branch, from_ip), &first,
+		       sizeof(first));
+		memcpy((uint8_t *)&out[i + 1] + offsetof(struct hind_branch, from_ip), &second,
+		       sizeof(second));
 	}
+	memcpy(flags, (const uint8_t *)group + offsetof(struct hop_group, flags), sizeof(uint64_t));
 }
 
-/* For whole strides that another follows. Stops at @stop, or once it is past @last. */
-static struct hind_branch *add_inner_strides(struct flow_reader *reader, const struct stride *stop,
-					     struct hind_branch *out,
-					     const struct hind_branch *last)
+/* Takes strides before @stop while the time stays the same, and the spurt is no longer than @most.
+ */
+static void start_spurt(struct flow_reader *reader, const struct stride *stop, size_t most,
+			struct spurt *spurt)
 {
 	const struct stride *stride = reader->stride;
-	uint64_t thread = (uint32_t)reader->pid | (uint64_t)reader->tid << 32;
-	uint64_t cpu_and_flags = (uint32_t)reader->cpu | (uint64_t)reader->flags << 32;
-	word_pair time_and_thread = { reader->time, thread };
+	struct hind_branch *out = spurt->branches;
+	uint8_t *flags = spurt->flags;
+	const uint8_t *last = flags + most;
 
-	for (; stride < stop && out <= last; stride++) {
-		const struct run *run = stride->run;
-		unsigned count = run->branches, open = run_hops(run, 0)->open;
-		uint64_t time_before = reader->time;
-		bool moves_on = stride->time > reader->tsc;
+	for (uint64_t tsc = reader->tsc; stride < stop && flags <= last && stride->time <= tsc;
+	     stride++) {
+		const struct hop_group *hops = run_hops(stride->run);
+		size_t count = hops->count, open = hops->open;
+		uint64_t entry = hops->entry, next = run_hops(stride[1].run)->entry;
 
-		__builtin_prefetch(run_hops(stride[stop - stride > 8 ? 8 : 0].run, 0));
-		if (UNLIKELY(moves_on)) {
-			flow_reader_set_time(reader, stride->time);
-			time_and_thread[0] = reader->time;
+		if (LIKELY(stop - stride > PREFETCHED_STRIDES))
+			__builtin_prefetch(&run_hops(stride[PREFETCHED_STRIDES].run)->count);
+		put_group(hops, entry, out, flags);
+		if (UNLIKELY(count > HOPS_IN_GROUP)) {
+			if (count == HOPS_DO_NOT_FIT)
+				break;
+			for (size_t i = HOPS_IN_GROUP; i < count; i += HOPS_IN_GROUP)
+				put_group(--hops, entry, out + i, flags + i);
 		}
-		put_group(run_hops(run, 0), time_and_thread, cpu_and_flags, out);
-		for (unsigned i = HOPS_IN_GROUP; UNLIKELY(i < count); i += HOPS_IN_GROUP)
-			put_group(run_hops(run, i / HOPS_IN_GROUP), time_and_thread, cpu_and_flags,
-				  out + i);
-		if (UNLIKELY(moves_on))
-			for (unsigned i = 0; i < run_hops(run, 0)->in_lead; i++)
-				out[i].time = time_before;
-		out[open].to_ip = run_hops(stride[1].run, 0)->entry;
+		out[open].to_ip = next;
 		out += count;
+		flags += count;
 	}
 	reader->stride = stride;
-	return out;
+	spurt->count = flags - spurt->flags;
+}
+
+_Static_assert(offsetof(struct hind_branch, pid) == 8 && offsetof(struct hind_branch, cpu) == 16 &&
+		       offsetof(struct hind_branch, flags) == 20,
+	       "finish_spurt() writes members in pairs");
+
+static void finish_spurt(const struct flow_reader *reader, const struct spurt *spurt)
+{
+	words time_and_thread = { reader->time,
+				  (uint32_t)reader->pid | (uint64_t)reader->tid << 32 };
+	uint64_t cpu_and_flags = (uint32_t)reader->cpu | (uint64_t)reader->flags << 32;
+	uint8_t *bytes = (uint8_t *)spurt->branches;
+
+#pragma GCC unroll 2
+	for (size_t i = 0, count = spurt->count; i < count;
+	     i++, bytes += sizeof(struct hind_branch)) {
+		uint64_t word = cpu_and_flags | (uint64_t)spurt->flags[i] << 32;
+		memcpy(bytes, &time_and_thread, sizeof(time_and_thread));
+		memcpy(bytes + offsetof(struct hind_branch, cpu), &word, sizeof(word));
+	}
 }
 
 static void *expand(struct flow_reader *reader, void *items, const void *end)
@@ -116,12 +154,16 @@ static void *expand(struct flow_reader *reader, void *items, const void *end)
 	struct hind_branch *out = items;
 	const struct hind_branch *last = (const struct hind_branch *)end - MOST_WRITTEN;
 
+	/* A passage may have only a part of its first and last strides. */
 	while (reader->stride < reader->stop && out <= last) {
-		if (reader->stride == reader->merged.passage.first ||
-		    reader->stride + 1 == reader->stop)
-			out = add_stride(reader, reader->stride++, out);
-		else
-			out = add_inner_strides(reader, reader->stop - 1, out, last);
+		out = add_stride(reader, reader->stride++, out);
+		if (out > last)
+			break;
+		struct spurt spurt;
+		spurt.branches = out;
+		start_spurt(reader, reader->stop - 1, min_u64(last - out, SPURT), &spurt);
+		finish_spurt(reader, &spurt);
+		out += spurt.count;
 	}
 	return out;
 }

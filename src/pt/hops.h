@@ -5,25 +5,26 @@
 
 #include "pt/trail.h"
 
-enum { HOPS_IN_GROUP = 6 };
+enum { HOPS_IN_GROUP = 6, HOPS_DO_NOT_FIT = UINT8_MAX };
 
 /* What it does not use is 0. */
 struct hop_group {
 	struct {
-		uint64_t from, to;
+		uint32_t from, to; /* the upper halves are those of `entry` */
 	} ips[HOPS_IN_GROUP];
-	uint16_t flags[HOPS_IN_GROUP];
+	uint8_t flags[HOPS_IN_GROUP];
 
 	/* These are only in the first group. */
-	uint8_t in_lead; /* how many come before blocks[lead] */
-	uint8_t open;	 /* the one that leaves the run, and so lacks its `to`; or their number */
-	uint64_t entry;	 /* the run's first address */
+	uint8_t count;	/* in all groups; or HOPS_DO_NOT_FIT, and then visit the blocks */
+	uint8_t open;	/* the one that leaves the run, and so lacks its `to`; or `count` */
+	uint64_t entry; /* the run's first address */
 };
+_Static_assert(sizeof(struct hop_group) == 64, "most runs need one cache line's worth");
 
 /* Every run has a first group. */
-static inline const struct hop_group *run_hops(const struct run *run, unsigned group)
+static inline const struct hop_group *run_hops(const struct run *run)
 {
-	return (const struct hop_group *)run - 1 - group;
+	return (const struct hop_group *)run - 1;
 }
 
 /* The bytes needed in front of a run with these `taken` bits. */

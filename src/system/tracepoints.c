@@ -1,5 +1,6 @@
 #include "system/tracepoints.h"
 
+#include <pthread.h>
 #include <traceevent/event-parse.h>
 
 #include "base/escape.h"
@@ -62,8 +63,12 @@ static struct tep_event *parse_format(struct tep_handle *parser, char *text, con
 		memcpy(quote, "\"\"", sizeof("\"\""));
 
 	struct tep_event *format = NULL;
-	if (tep_parse_format(parser, &format, text, strlen(text), subsystem) != 0 || !format ||
-	    !fields_in_range(format->format.common_fields) ||
+	/* libtraceevent keeps its place in the text in globals, whichever parser is at work. */
+	static pthread_mutex_t parser_lock = PTHREAD_MUTEX_INITIALIZER;
+	pthread_mutex_lock(&parser_lock);
+	int failure = tep_parse_format(parser, &format, text, strlen(text), subsystem);
+	pthread_mutex_unlock(&parser_lock);
+	if (failure || !format || !fields_in_range(format->format.common_fields) ||
 	    !fields_in_range(format->format.fields))
 		return NULL;
 	if (!safe)

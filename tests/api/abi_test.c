@@ -33,14 +33,14 @@ static void both_libraries_export_what_the_header_declares(void **state)
 		functions);
 }
 
-static void the_library_has_no_writable_globals(void **state)
+static void the_library_has_no_writable_global_but_a_lock(void **state)
 {
 	need_plain_build();
 	/* .data.rel.ro is constant once the loader has filled in its addresses. */
-	const char *sections =
-		run_ok("size -A " STATIC " | awk '$2 > 0 && $1 !~ /^.data.rel.ro/ && "
-		       "$1 ~ /^.(t?data|t?bss|text$)/ { print $1 }'");
-	assert_string_equal(sections, ".text\n");
+	assert_string_equal(
+		run_ok("nm -f sysv " STATIC " | tr -d ' ' | awk -F'|' '$4 ~ /OBJECT|TLS/ && "
+		       "$7 !~ /^.(rodata|data.rel.ro)/ { print $1 }' | sed 's/.*parser_lock.*/parser_lock/'"),
+		"parser_lock\n");
 }
 
 static void the_library_never_prints_or_exits(void **state)
@@ -154,7 +154,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(both_libraries_export_what_the_header_declares),
-		cmocka_unit_test(the_library_has_no_writable_globals),
+		cmocka_unit_test(the_library_has_no_writable_global_but_a_lock),
 		cmocka_unit_test(the_library_never_prints_or_exits),
 		cmocka_unit_test(structures_keep_their_layout),
 		cmocka_unit_test(constants_keep_their_values),

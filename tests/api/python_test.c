@@ -10,7 +10,8 @@ static void run_group(const char *name)
 	need_program("python3");
 	if (*SANITIZERS)
 		skip_test("Python cannot load a library that has sanitizers");
-	run_ok("PYTHONPATH='%s/python' HINDTRACE_LIBRARY='%s/libhindtrace.so' " PYTHON " -B -X dev -m unittest test_hindtrace.%s",
+	run_ok("PYTHONPATH='%s/python' HINDTRACE_LIBRARY='%s/libhindtrace.so' " PYTHON
+	       " -B -X dev -m unittest test_hindtrace.%s",
 	       SOURCE_DIR, BUILD_DIR, name);
 }
 
