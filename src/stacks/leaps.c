@@ -215,28 +215,65 @@ void stack_leap(struct stitcher *stitcher, struct stack *stack, const struct spo
 }
 
 /* The depth of the nearest frame that can be @function's, with @callers under it; or 0. */
-static size_t find_frame(const struct stitcher *stitcher, const struct stack *stack,
+static size_t find_frame(const struct stitcher *stitcher, const frame_list *frames,
 			 const struct function *function, struct callers callers)
 {
-	size_t count = stack->frames.count;
+	size_t count = frames->count;
 
 	for (size_t depth = count; depth > count - min_u64(count, MOST_SEARCHED); depth--)
-		if (frame_function(stitcher, &stack->frames.items[depth - 1]) == function &&
-		    agreement(stack->frames.items, depth, callers) >= 0)
+		if (frame_function(stitcher, &frames->items[depth - 1]) == function &&
+		    agreement(frames->items, depth, callers) >= 0)
 			return depth;
 	return 0;
+}
+
+/* Nothing after a gap ties the code to these frames. Of several such stacks, the one that lived
+ * longest most likely holds the thread's root. */
+static void set_adrift(struct stitcher *stitcher, struct stack *stack)
+{
+	uint64_t age = stack->now.instructions - stack->frames.items->start.instructions;
+
+	if (!stack->adrift.count || age > stack->adrift_age) {
+		frames_copy(stitcher, &stack->adrift, &stack->frames);
+		stack->adrift_age = age;
+	}
+}
+
+/* Takes the frames that are adrift back, if the code is going to return into one of them. */
+static bool rejoin(struct stitcher *stitcher, struct stack *stack, const struct spot *to,
+		   struct callers callers)
+{
+	size_t depth = callers.count ? find_frame(stitcher, &stack->adrift,
+						  callers.items[callers.count - 1].function,
+						  (struct callers){ 0 })
+				     : 0;
+	if (!depth)
+		return false;
+
+	stack_pop_to(stitcher, stack, 0, CALL_NO_RETURN);
+	stack->adrift.count = depth;
+	frames_copy(stitcher, &stack->frames, &stack->adrift);
+	stack->adrift.count = 0;
+	stack_resume(stitcher, stack);
+	vec_for_each(frame, &stack->frames)
+		frame->flags |= CALL_INFERRED;
+	push_callers(stitcher, stack, to, callers, callers.count - 1);
+	return true;
 }
 
 void stack_recover(struct stitcher *stitcher, struct stack *stack, const struct spot *to,
 		   struct callers callers)
 {
+	if (rejoin(stitcher, stack, to, callers))
+		return;
+
 	/* The frames under the innermost function that was there before the gap most likely still
 	 * are. A function that is only just starting was not there. */
 	size_t depth = 0, new_frames = spot_starts_function(to);
 	for (; new_frames <= min_u64(callers.count, MOST_COMPARED); new_frames++) {
 		struct callers rest = { callers.count ? callers.items + new_frames : NULL,
 					callers.count - new_frames };
-		depth = find_frame(stitcher, stack,
+		depth = find_frame(stitcher, &stack->frames,
 				   new_frames ? callers.items[new_frames - 1].function
 					      : to->place.function,
 				   rest);
@@ -244,6 +281,8 @@ void stack_recover(struct stitcher *stitcher, struct stack *stack, const struct 
 			break;
 	}
 
+	if (!depth && stack->frames.count)
+		set_adrift(stitcher, stack);
 	stack_pop_to(stitcher, stack, depth, CALL_NO_RETURN);
 	for (size_t i = depth; i-- && !(stack->frames.items[i].flags & CALL_INFERRED);)
 		stack->frames.items[i].flags |= CALL_INFERRED;

@@ -57,6 +57,18 @@ static void end_call(struct stitcher *stitcher, const struct stack *stack, struc
 		stitcher_give_call(stitcher, &call);
 }
 
+void frames_copy(struct stitcher *stitcher, frame_list *to, const frame_list *from)
+{
+	to->count = 0;
+	stitcher_need(stitcher, vec_reserve(to, from->count));
+	for (size_t i = 0; i < from->count && !stitcher->status; i++) {
+		const struct frame *frame = &from->items[i];
+		to->items[to->count++] = (struct frame){ frame->path, frame->flags & ~FRAME_COUNTED,
+							 .return_ip = frame->return_ip,
+							 .saved_ip = frame->saved_ip };
+	}
+}
+
 void frames_abandon(struct stitcher *stitcher, const struct frame *frames, size_t count)
 {
 	for (size_t i = 0; i < count; i++)

@@ -35,6 +35,8 @@ struct stack {
 	frame_list frames;
 	uint64_t search_credit; /* see leaps.c */
 	frame_list at_fork;	/* the frames at its last fork */
+	frame_list adrift;	/* frames that a gap cut it off from, which it may come back to */
+	uint64_t adrift_age;	/* the instructions that their root had seen */
 	size_t fresh;		/* how many frames were entered since the last doubt */
 };
 
@@ -103,6 +105,8 @@ void stack_settle(struct stitcher *stitcher, struct stack *stack, const struct s
 /* Ends the calls from @depth up for now, and starts them again. The frames stay. */
 void stack_suspend(struct stitcher *stitcher, struct stack *stack, size_t depth);
 void stack_resume(struct stitcher *stitcher, struct stack *stack);
+/* Copies of frames, with no time of their own yet. */
+void frames_copy(struct stitcher *stitcher, frame_list *to, const frame_list *from);
 /* For suspended frames that will not go on. */
 void frames_abandon(struct stitcher *stitcher, const struct frame *frames, size_t count);
 void stitcher_give_call(struct stitcher *stitcher, const struct call *call);

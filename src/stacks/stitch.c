@@ -171,6 +171,7 @@ void stitch_finish(struct stitcher *stitcher)
 		stack_pop_to(stitcher, *stack, 0, CALL_NO_RETURN);
 		vec_free(&(*stack)->frames);
 		vec_free(&(*stack)->at_fork);
+		vec_free(&(*stack)->adrift);
 		free(*stack);
 	}
 	parking_clear(stitcher);

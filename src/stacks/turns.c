@@ -16,6 +16,7 @@ void stack_find_again(struct stitcher *stitcher, struct stack *stack, const stru
 void stack_start_afresh(struct stitcher *stitcher, struct stack *stack, const struct spot *to)
 {
 	stack_pop_to(stitcher, stack, 0, CALL_NO_RETURN);
+	stack->adrift.count = 0;
 	stack_find_again(stitcher, stack, to);
 }
 
@@ -137,22 +138,10 @@ static void enter_filter(struct stitcher *stitcher, struct stack *stack, const s
 		stack_find_again(stitcher, stack, to);
 }
 
-static void copy_frames(struct stitcher *stitcher, frame_list *to, const frame_list *from)
-{
-	to->count = 0;
-	stitcher_need(stitcher, vec_reserve(to, from->count));
-	for (size_t i = 0; i < from->count && !stitcher->status; i++) {
-		const struct frame *frame = &from->items[i];
-		to->items[to->count++] = (struct frame){ frame->path, frame->flags & ~FRAME_COUNTED,
-							 .return_ip = frame->return_ip,
-							 .saved_ip = frame->saved_ip };
-	}
-}
-
 static void note_system_call(struct stitcher *stitcher, struct stack *stack)
 {
 	if (stack->frames.count && frame_function(stitcher, stack_top(stack))->forks)
-		copy_frames(stitcher, &stack->at_fork, &stack->frames);
+		frames_copy(stitcher, &stack->at_fork, &stack->frames);
 }
 
 /* What does not fit the child is then dropped, as after a gap. */
@@ -165,7 +154,7 @@ static void inherit_frames(struct stitcher *stitcher, struct stack *stack)
 			: NULL;
 
 	if (parents) {
-		copy_frames(stitcher, &stack->frames, &parents->at_fork);
+		frames_copy(stitcher, &stack->frames, &parents->at_fork);
 		stack_resume(stitcher, stack);
 	}
 }

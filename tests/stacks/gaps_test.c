@@ -86,6 +86,13 @@ static void frames_that_do_not_fit_end_at_the_gap(void **state)
 	expect_paths("other;inner 1\nouter 1\nouter;middle 1\nouter;middle;inner 1\n");
 }
 
+static void a_root_that_one_gap_hid_comes_back_after_the_next(void **state)
+{
+	(void)state;
+	given(START "pge:10000 tnt:T ovf fup:10041 tnt:T ovf fup:10027 tip:10015" STOP(10015));
+	expect_paths("other 1\nother;inner 1\nouter 1\nouter;middle 1\nouter;middle;inner 2\n");
+}
+
 static void a_breakpoint_leaves_no_frame(void **state)
 {
 	(void)state;
@@ -108,6 +115,7 @@ int main(void)
 		cmocka_unit_test(an_overflow_keeps_the_frames_that_fit),
 		cmocka_unit_test(more_returns_than_calls_add_frames_under_them),
 		cmocka_unit_test(frames_that_do_not_fit_end_at_the_gap),
+		cmocka_unit_test(a_root_that_one_gap_hid_comes_back_after_the_next),
 		cmocka_unit_test(a_breakpoint_leaves_no_frame),
 		cmocka_unit_test(a_call_out_of_an_address_filter_returns),
 	};
