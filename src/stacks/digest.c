@@ -164,7 +164,7 @@ static struct frame *running_frame(struct digester_state *state)
 static ALWAYS_INLINE void on_call(struct digester_state *state, const struct move *move,
 				  const struct spot *to)
 {
-	if (UNLIKELY(to->place.function->saves_context))
+	if (UNLIKELY(to->place.saves_context))
 		running_frame(state)->saved_ip = move->next_ip;
 	if (UNLIKELY(!vec_reserve(&state->digest->frames, 1))) {
 		state->failed = true;

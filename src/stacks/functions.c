@@ -9,6 +9,7 @@
 #include "base/table.h"
 #include "image/unwind.h"
 #include "lbr/chain.h"
+#include "stacks/idioms.h"
 
 #define UNKNOWN "[unknown]"
 
@@ -65,8 +66,6 @@ static struct function *intern(struct function_set *set, struct image *image, co
 	if (!function || !copy)
 		return NULL;
 	*function = (struct function){ copy, image_describe(image)->short_name, image,
-				       .saves_context =
-					       strstr(copy, "setjmp") || strstr(copy, "getcontext"),
 				       .forks = strcasestr(copy, "fork") };
 	return entry->pointer = function;
 }
@@ -116,6 +115,7 @@ static struct place place_of_symbol(struct function_set *set, struct image *imag
 		.function = find(set, image, name, suffix ? (size_t)(suffix - name) : strlen(name)),
 		.is_part = cold_suffix(image_symbol_linkage_name(image, symbol)),
 		.is_thunk = names_a_thunk(name),
+		.saves_context = strstr(name, "setjmp") || strstr(name, "getcontext"),
 	};
 }
 
@@ -160,6 +160,8 @@ struct place function_place(struct function_set *set, const struct mapping *mapp
 					entry.continues_a_frame };
 		place.has_others = image_symbol_at(image, entry.start) ||
 				   has_symbol_within(image, entry.start, entry.end);
+		place.saves_context =
+			ip == place.start && code_saves_context(mapping, ip, place.end);
 	} else {
 		place = (struct place){ function_named(set, image, UNKNOWN) };
 	}

@@ -10,7 +10,6 @@ struct function {
 	const char *name;
 	const char *dso;     /* the image's short name, or "[unknown]" */
 	struct image *image; /* NULL if nothing was mapped */
-	bool saves_context;  /* like setjmp, it can return again later */
 	bool forks;	     /* a new process may start in it, with a copy of the stack */
 };
 
@@ -20,6 +19,7 @@ struct place {
 	uint64_t start, end; /* the addresses of the symbol or unwind entry, or 0 */
 	bool is_part;	     /* the compiler split it off, and it runs in its owner's frame */
 	bool is_thunk;	     /* it only passes a branch on */
+	bool saves_context;  /* like setjmp, it can return again later */
 	bool has_others;     /* some addresses in its range are in other places */
 };
 

@@ -20,4 +20,7 @@ bool thunk_starts_at(const struct mapping *mapping, uint64_t ip);
  * not as an epilogue does. */
 bool block_switches_stack(const struct block *block);
 
+/* Whether the function from @start to @end notes where it was called from, as setjmp does. */
+bool code_saves_context(const struct mapping *mapping, uint64_t start, uint64_t end);
+
 #endif

@@ -137,6 +137,29 @@ static void so_does_a_hand_written_coroutine(void **state)
 	check_builds("switches.c", "-DBY_RETURN");
 }
 
+static void any_load_of_the_stack_pointer_can_switch(void **state)
+{
+	(void)state;
+	for (int way = 1; way <= 7; way++)
+		check("gcc", "inline_switches.c", format("-O2 -DWAY=%d", way));
+}
+
+static void a_variable_array_is_no_switch(void **state)
+{
+	(void)state;
+	check("clang", "arrays.c", "-O0");
+	check("clang", "arrays.c", "-O2");
+}
+
+static void setjmp_is_known_without_its_name(void **state)
+{
+	(void)state;
+	need_emulation();
+	run_ok("gcc -O2 -static -o program " PROGRAMS "jumps.c && "
+	       "strip -w -N '*setjmp*' -N '*longjmp*' program && " RECORD " ./program");
+	assert_paths("jumps.c", "with setjmp stripped");
+}
+
 static void threads_children_and_exec(void **state)
 {
 	(void)state;
@@ -197,6 +220,9 @@ int main(void)
 		cmocka_unit_test(handlers_hang_under_what_they_interrupt),
 		cmocka_unit_test(each_context_keeps_its_own_frames),
 		cmocka_unit_test(so_does_a_hand_written_coroutine),
+		cmocka_unit_test(any_load_of_the_stack_pointer_can_switch),
+		cmocka_unit_test(a_variable_array_is_no_switch),
+		cmocka_unit_test(setjmp_is_known_without_its_name),
 		cmocka_unit_test(threads_children_and_exec),
 		cmocka_unit_test(exceptions_land_in_the_right_frame),
 		cmocka_unit_test(so_do_rust_panics),
