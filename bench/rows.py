@@ -40,7 +40,7 @@ ROWS = (
         least_speedup=1 / 15),
     Row("library", "pull_branches", "hindtrace info", least_speedup=0.5),
     Row("insn-trace", "hindtrace script --insn-trace", "perf script --insn-trace",
-        least_speedup=25, traces=("sqlite",)),
+        least_speedup=25, traces=("short",)),
     Row("inject", "hindtrace inject --itrace=i100usle --strip -o {scratch}/samples.data",
         "perf inject --itrace=i100usle --strip -o {scratch}/samples.data", least_speedup=8),
     # perf's exporter needs Debian's Python, and takes what follows its name for its own.
