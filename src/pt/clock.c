@@ -57,9 +57,10 @@ static uint64_t whole_tsc(const struct pt_clock *clock, uint64_t payload)
 	return below_zero ? payload : clock->last_tsc + distance;
 }
 
-void pt_clock_tsc(struct pt_clock *clock, uint64_t payload, bool after_cyc)
+bool pt_clock_tsc(struct pt_clock *clock, uint64_t payload, bool after_cyc)
 {
 	bool first = !clock->now;
+	uint64_t before = clock->last_tsc;
 
 	clock->last_tsc = whole_tsc(clock, payload);
 	clock->known_mtc_bits = 0;
@@ -70,6 +71,7 @@ void pt_clock_tsc(struct pt_clock *clock, uint64_t payload, bool after_cyc)
 		clock->calibrated = false;
 		restart_cycles(clock);
 	}
+	return !first && clock->last_tsc < before;
 }
 
 void pt_clock_tma(struct pt_clock *clock, const struct pt_packet *tma, bool in_psb)

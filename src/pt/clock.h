@@ -35,8 +35,9 @@ struct pt_clock {
 	uint64_t count_base_time, count_base_cycles;
 };
 
-/* @after_cyc: the packet before was a CYC, so the time is exact to a cycle. */
-void pt_clock_tsc(struct pt_clock *clock, uint64_t payload, bool after_cyc);
+/* @after_cyc: the packet before was a CYC, so the time is exact to a cycle. True if the time is
+ * before the last TSC packet's. */
+bool pt_clock_tsc(struct pt_clock *clock, uint64_t payload, bool after_cyc);
 void pt_clock_tma(struct pt_clock *clock, const struct pt_packet *tma, bool in_psb);
 /* @ahead is the @size bytes of trace after the packet. False if it could not be used. */
 bool pt_clock_mtc(struct pt_clock *clock, uint8_t payload, bool after_cyc, const uint8_t *ahead,

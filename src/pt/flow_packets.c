@@ -24,7 +24,8 @@ static bool run_clock(struct pt_flow *flow, const struct pt_packet *packet)
 
 	switch (packet->type) {
 	case PT_TSC:
-		pt_clock_tsc(clock, packet->payload, after_cyc);
+		if (pt_clock_tsc(clock, packet->payload, after_cyc) && !flow->muted)
+			flow->trail->time_reversals++;
 		timed = true;
 		break;
 	case PT_TMA:

@@ -59,7 +59,7 @@ void trail_reset(struct trail *trail)
 	pt_graph_release(trail->graph);
 	trail->graph = NULL;
 	trail->strides.count = trail->events.count = trail->timings.count = 0;
-	trail->skipped_bytes = 0;
+	trail->skipped_bytes = trail->time_reversals = 0;
 }
 
 void trail_free(struct trail *trail)

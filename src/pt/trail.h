@@ -164,6 +164,7 @@ struct trail {
 	VEC(struct trail_event) events;
 	VEC(struct timing) timings; /* only if they are wanted */
 	uint64_t skipped_bytes;	    /* of trace that could not be followed */
+	uint64_t time_reversals;    /* TSC packets that were behind the one before */
 	struct pt_graph *graph;	    /* keeps the runs alive */
 };
 

@@ -24,6 +24,8 @@ static const struct cause {
 };
 
 static const char guest_advice[] = "a virtual machine's code cannot be followed; record inside it";
+static const char reversal_advice[] =
+	"time stands still until it catches up, so calls there look too short";
 
 const char *health_gap_name(uint8_t cause)
 {
@@ -119,6 +121,9 @@ void health_text(const struct recording *recording, const struct tally *tally, s
 	if (tally->guest_gaps)
 		text_printf(text, "\n  Guest code ran at %" PRIu64 " gap%s\n    %s\n",
 			    tally->guest_gaps, plural(tally->guest_gaps), guest_advice);
+	if (tally->time_reversals)
+		text_printf(text, "\n  The clock went back %" PRIu64 " time%s\n    %s\n",
+			    tally->time_reversals, plural(tally->time_reversals), reversal_advice);
 	if (tally->unmapped_gaps)
 		text_printf(text, "\n  Nothing was mapped at %" PRIu64 " gap%s\n    %s\n",
 			    tally->unmapped_gaps, plural(tally->unmapped_gaps),
@@ -141,9 +146,10 @@ void health_json(const struct recording *recording, const struct tally *tally, s
 	text_printf(text,
 		    "},\n    \"lost_share\": %" PRIu64 ".%06" PRIu64
 		    ",\n    \"lost_bytes\": %" PRIu64 ",\n    \"unmapped_gaps\": %" PRIu64
-		    ",\n    \"guest_gaps\": %" PRIu64 ",\n    \"missing_files\": [",
+		    ",\n    \"guest_gaps\": %" PRIu64 ",\n    \"time_reversals\": %" PRIu64
+		    ",\n    \"missing_files\": [",
 		    millionths / 1000000, millionths % 1000000, tally->lost_bytes,
-		    tally->unmapped_gaps, tally->guest_gaps);
+		    tally->unmapped_gaps, tally->guest_gaps, tally->time_reversals);
 
 	struct missing_file file;
 	const char *separator = "";
@@ -184,6 +190,9 @@ void health_warnings(const struct recording *recording, const struct tally *tall
 	if (tally && tally->guest_gaps)
 		text_printf(text, "guest code ran at %" PRIu64 " gap%s: %s\n", tally->guest_gaps,
 			    plural(tally->guest_gaps), guest_advice);
+	if (tally && tally->time_reversals)
+		text_printf(text, "the clock went back %" PRIu64 " time%s: %s\n",
+			    tally->time_reversals, plural(tally->time_reversals), reversal_advice);
 
 	struct missing_file file;
 	size_t count = 0;

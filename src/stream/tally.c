@@ -44,6 +44,7 @@ static bool add_gap(struct tally *tally, const struct trail_event *event)
 int tally_add_trail(struct tally *tally, const struct trail *trail, struct hind_error *err)
 {
 	tally->lost_bytes += trail->skipped_bytes;
+	tally->time_reversals += trail->time_reversals;
 	for (size_t i = 1; i < trail->events.count; i++) {
 		const struct trail_event *event = &trail->events.items[i], *before = event - 1;
 		struct thread_tally part = {
@@ -78,6 +79,7 @@ int tally_absorb(struct tally *tally, struct tally *part, struct hind_error *err
 	tally->guest_gaps += part->guest_gaps;
 	tally->unmapped_gaps += part->unmapped_gaps;
 	tally->trace_starts += part->trace_starts;
+	tally->time_reversals += part->time_reversals;
 	tally->lost_bytes += part->lost_bytes;
 	tally->overflow_ticks += part->overflow_ticks;
 	tally->traced_ticks += part->traced_ticks;

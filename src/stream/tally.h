@@ -14,11 +14,12 @@ struct thread_tally {
 struct tally {
 	VEC(struct thread_tally) threads; /* by index; may be shorter than the system's list */
 	VEC(uint64_t) gaps_by_image;	  /* of GAP_NO_CODE, by index; may be shorter too */
-	uint64_t guest_gaps; /* of GAP_NO_CODE, where a virtual machine ran */
+	uint64_t guest_gaps;		  /* of GAP_NO_CODE, where a virtual machine ran */
 	uint64_t unmapped_gaps;		  /* of GAP_NO_CODE, where nothing was mapped */
 	uint64_t gaps[GAP_CAUSE_COUNT];
 	uint64_t instructions, branches;
 	uint64_t trace_starts;
+	uint64_t time_reversals; /* as in struct trail */
 	uint64_t first_time, last_time;
 	uint64_t lost_bytes;	 /* skipped after a gap, or missing from the file */
 	uint64_t all_bytes;	 /* the missing ones included */

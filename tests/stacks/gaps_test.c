@@ -93,6 +93,23 @@ static void a_root_that_one_gap_hid_comes_back_after_the_next(void **state)
 	expect_paths("other 1\nother;inner 1\nouter 1\nouter;middle 1\nouter;middle;inner 2\n");
 }
 
+static void a_time_that_goes_back_is_counted_and_not_followed(void **state)
+{
+	(void)state;
+	given("psb tsc:1000 mode.64 psbend pge:10000 tsc:2000 tnt:T tsc:1800 tnt:T "
+	      "psb tsc:1400 mode.64 fup:10015 psbend tsc:3000 tip:10005" STOP(10006));
+	assert_contains(run_ok("hindtrace info --json --raw trace --image program"),
+			"\"time_reversals\": 2,");
+	assert_contains(run_ok("hindtrace info --raw trace --image program"),
+			"The clock went back 2 times");
+	assert_contains(
+		run("hindtrace export --format perfetto -o out --raw trace --image program").err,
+		"the clock went back 2 times");
+	assert_same_lines(run_ok("hindtrace report --csv --raw trace --image program | "
+				 "awk -F, 'NR > 1 && $7 >= 0 && $7 <= 8192 { print $1 }' | sort"),
+			  "inner\nmiddle\nouter\n");
+}
+
 static void a_breakpoint_leaves_no_frame(void **state)
 {
 	(void)state;
@@ -116,6 +133,7 @@ int main(void)
 		cmocka_unit_test(more_returns_than_calls_add_frames_under_them),
 		cmocka_unit_test(frames_that_do_not_fit_end_at_the_gap),
 		cmocka_unit_test(a_root_that_one_gap_hid_comes_back_after_the_next),
+		cmocka_unit_test(a_time_that_goes_back_is_counted_and_not_followed),
 		cmocka_unit_test(a_breakpoint_leaves_no_frame),
 		cmocka_unit_test(a_call_out_of_an_address_filter_returns),
 	};
