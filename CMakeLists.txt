@@ -4,6 +4,7 @@ project(hindtrace VERSION 0.1.0 LANGUAGES C
 
 string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" top_level)
 option(HINDTRACE_TESTS "Build the tests" ${top_level})
+option(HINDTRACE_INSTALL "Have rules to install and package" ${top_level})
 option(HINDTRACE_WERROR "Treat warnings as errors" OFF)
 set(HINDTRACE_SANITIZE "" CACHE STRING "A value for -fsanitize=, such as address,undefined")
 
@@ -41,6 +42,9 @@ add_executable(hindtrace_command ${command_sources})
 set_target_properties(hindtrace_command PROPERTIES OUTPUT_NAME hindtrace)
 target_link_libraries(hindtrace_command PRIVATE hindtrace_internal)
 include(cmake/plugin.cmake)
+if(HINDTRACE_INSTALL)
+  include(cmake/install.cmake)
+endif()
 
 include(cmake/libipt.cmake)
 if(top_level)

@@ -14,7 +14,6 @@ target_link_libraries(hindtrace_plugin PRIVATE hindtrace_settings Threads::Threa
 # Its block callback must leave rbp alone, in every build type: see plugin/guest.h.
 target_compile_options(hindtrace_plugin PRIVATE -O2 -fomit-frame-pointer -fno-sanitize=all)
 target_link_options(hindtrace_plugin PRIVATE -fno-sanitize=all)
-install(TARGETS hindtrace_plugin LIBRARY DESTINATION ${plugin_folder})
 
 # The command looks beside itself, and then here.
 file(RELATIVE_PATH plugin_from_command

@@ -33,16 +33,12 @@ look_for_races() {
 	"${launcher[@]}" build-tsan/tests/api.threads
 }
 
-compile_for_aarch64() {
-	local compiler=aarch64-linux-gnu-gcc
-	echo "== The library, compiled for aarch64"
-	if ! command -v $compiler >/dev/null; then
-		echo "skipped: $compiler is not installed"
-		return 0
+# test_aarch64 PACKAGE...
+test_aarch64() {
+	echo "== The command, built for aarch64"
+	if build_for_aarch64 "$@"; then
+		tests/install/aarch64.sh build "$PWD/build-aarch64" || (($? == 77))
+	else
+		echo "skipped: it cannot be built here"
 	fi
-	# Nothing is linked, so this machine's libraries can stand in when CMake looks for them.
-	configure build-aarch64 -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 \
-		-DCMAKE_C_COMPILER=$compiler -DCMAKE_LIBRARY_PATH="/usr/lib/$(gcc -print-multiarch)" \
-		-DHINDTRACE_TESTS=OFF -DHINDTRACE_WERROR=ON
-	build build-aarch64 hindtrace_objects
 }

@@ -46,3 +46,13 @@ foreach(test api.abi api.python)
   add_dependencies(${test} hindtrace hindtrace_static)
   target_compile_definitions(${test} PRIVATE SANITIZERS="${HINDTRACE_SANITIZE}")
 endforeach()
+
+# Each install/NAME_test.sh is the test install.NAME. They are slow, and sanitizers add nothing.
+if(HINDTRACE_INSTALL AND NOT HINDTRACE_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
+  file(GLOB install_tests CONFIGURE_DEPENDS install/*_test.sh)
+  foreach(script IN LISTS install_tests)
+    string(REGEX REPLACE ".*/(.*)_test.sh" "install.\\1" name ${script})
+    add_test(NAME ${name} COMMAND ${script} ${PROJECT_BINARY_DIR})
+    set_tests_properties(${name} PROPERTIES TIMEOUT 1800 SKIP_RETURN_CODE 77)
+  endforeach()
+endif()

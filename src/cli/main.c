@@ -4,6 +4,7 @@
 
 #include "base/suggest.h"
 #include "cli/help.h"
+#include "cli/manual.h"
 #include "cli/messages.h"
 #include "cli/progress.h"
 
@@ -72,6 +73,35 @@ static int show_help(const char *topic, struct hind_error *err)
 	return print_text(&text, err);
 }
 
+static int show_manual(const char *topic, struct hind_error *err)
+{
+	AUTO_TEXT struct text text = { 0 };
+	if (topic) {
+		const struct command *command = NULL;
+		TRY(find_command(topic, err, &command));
+		manual_command(&text, command);
+	} else {
+		manual_overview(&text, commands);
+	}
+	return print_text(&text, err);
+}
+
+static int run_help(char **words, struct hind_error *err)
+{
+	AUTO_TEXT struct text text = { 0 };
+	const char *first = words[0] ? words[0] : "";
+
+	if (!strcmp(first, "--man"))
+		return show_manual(words[1], err);
+	if (!strcmp(first, "--bash"))
+		completion_bash(&text, commands);
+	else if (!strcmp(first, "--zsh"))
+		completion_zsh(&text, commands);
+	else
+		return show_help(words[0], err);
+	return print_text(&text, err);
+}
+
 static int show_version(struct hind_error *err)
 {
 	AUTO_TEXT struct text text = { 0 };
@@ -126,7 +156,7 @@ static int run_command(const struct command *command, char **arguments, struct h
 static int dispatch(char **arguments, struct hind_error *err)
 {
 	if (asks_for_help(arguments[0]))
-		return show_help(arguments[1], err);
+		return run_help(arguments + 1, err);
 	if (asks_for_version(arguments[0]))
 		return show_version(err);
 

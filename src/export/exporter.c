@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "base/suggest.h"
+#include "image/files.h"
 #include "stacks/sampled.h"
 
 /* X(NAME) registers NAME_exporter. */
@@ -61,13 +62,25 @@ int exporter_find(const char *name, const char *path, struct hind_error *err,
 		    text_terminated(&known));
 }
 
-int export_create_output(const char *input_path, const char *path, struct hind_error *err,
-			 struct output *out)
+/* A directory's files data and data.N are the input too. */
+static bool is_input(const char *input_path, const char *path)
 {
 	struct stat input, output;
 
-	if (!stat(input_path, &input) && !stat(path, &output) && input.st_dev == output.st_dev &&
-	    input.st_ino == output.st_ino)
+	if (strcmp(input_path, "-") == 0 ? fstat(STDIN_FILENO, &input) : stat(input_path, &input))
+		return false;
+	const char *slash = strrchr(path, '/');
+	struct path folder = path_of("%.*s.", slash ? (int)(slash + 1 - path) : 0, path);
+	bool is_part = S_ISDIR(input.st_mode) && access(path, F_OK) == 0 &&
+		       strncmp(slash ? slash + 1 : path, "data", strlen("data")) == 0;
+	return !S_ISCHR(input.st_mode) && stat(is_part ? folder.text : path, &output) == 0 &&
+	       input.st_dev == output.st_dev && input.st_ino == output.st_ino;
+}
+
+int export_create_output(const char *input_path, const char *path, struct hind_error *err,
+			 struct output *out)
+{
+	if (is_input(input_path, path))
 		return fail(err, HIND_ERR_ARGUMENT, "%s is the input; give the output another name",
 			    path);
 	return output_create(path, err, out);

@@ -71,6 +71,13 @@ static void jitdump_gives_the_code_of_each_time(void **state)
 	assert_string_equal(jit_returns("-i story.data"), returns);
 }
 
+static void jitdump_travels_in_an_archive(void **state)
+{
+	record_jit();
+	run_ok("hindtrace archive -i story.data -o packed && rm jit-100.dump");
+	assert_string_equal(jit_returns("-i packed"), returns);
+}
+
 static void output_of_perf_inject_gives_the_same(void **state)
 {
 	need_perf();
@@ -134,6 +141,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(jitdump_gives_the_code_of_each_time),
+		cmocka_unit_test(jitdump_travels_in_an_archive),
 		cmocka_unit_test(output_of_perf_inject_gives_the_same),
 		cmocka_unit_test(dump_that_is_cut_anywhere_counts_up_to_there),
 		cmocka_unit_test(without_a_dump_each_visit_is_one_error_and_a_perf_map_names_it),
