@@ -1,4 +1,6 @@
 /* An archive gives what its recording gave, whatever has become of the files since. */
+#include <netinet/in.h>
+
 #include "support/kernel.h"
 #include "support/spe.h"
 
@@ -167,19 +169,30 @@ static void input_is_never_replaced(void **state)
 	assert_int_equal(run("hindtrace archive -i with-kcore -o with-kcore/data").status, 2);
 }
 
-/* Serves the folder `served` on loopback while @command runs. */
+static unsigned unused_port(void)
+{
+	struct sockaddr_in address = { AF_INET, 0, { htonl(INADDR_LOOPBACK) } };
+	socklen_t size = sizeof(address);
+	AUTO_CLOSE int fd = socket(AF_INET, SOCK_STREAM, 0);
+
+	if (fd < 0 || bind(fd, (void *)&address, size) || getsockname(fd, (void *)&address, &size))
+		skip_test("there is no loopback interface");
+	return ntohs(address.sin_port);
+}
+
+/* Serves the folder `served` while @command runs. Older servers cannot be given an address. */
 static const char *with_debuginfod(const char *command)
 {
-	return run_ok(
-		"port=$((20000 + $$ %% 10000)); "
-		"debuginfod -F -d :memory: -p $port served 2>log & server=$!; trap 'kill $server' EXIT; "
-		"export DEBUGINFOD_URLS=http://127.0.0.1:$port DEBUGINFOD_CACHE_PATH=$PWD/cache "
-		"no_proxy=127.0.0.1; "
-		"for try in $(seq 300); do rm -rf cache; "
-		"debuginfod-find executable served/subject >/dev/null 2>&1 && "
-		"debuginfod-find debuginfo served/subject >/dev/null 2>&1 && break; sleep 0.1; done; "
-		"rm -rf cache; %s",
-		command);
+	bool takes_address = strstr(run_ok("debuginfod --help"), "--listen-address");
+
+	return run_ok("port=%u; debuginfod -F -d :memory: -p $port %s served 2>log & "
+		      "server=$!; trap 'kill $server' EXIT; "
+		      "export DEBUGINFOD_URLS=http://127.0.0.1:$port no_proxy=127.0.0.1 "
+		      "DEBUGINFOD_CACHE_PATH=$PWD/cache; "
+		      "has() { debuginfod-find $1 served/subject >/dev/null 2>&1; }; "
+		      "for try in $(seq 300); do kill -0 $server || exit; rm -rf cache; "
+		      "has executable && has debuginfo && break; sleep 0.1; done; rm -rf cache; %s",
+		      unused_port(), takes_address ? "--listen-address=127.0.0.1" : "", command);
 }
 
 static void debuginfod_gives_missing_programs_and_debug_files(void **state)
