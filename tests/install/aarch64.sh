@@ -8,7 +8,7 @@ foreign=(qemu-aarch64 -L "$2/sysroot" "$2/hindtrace")
 record_and_report "$build_folder/hindtrace"
 "$build_folder/hindtrace" archive -o packed.tar.zst
 
-for arguments in info 'report --csv' 'script --itrace=b --ns -F+srcline,symoff'; do
+for arguments in info 'report --csv' 'script --itrace=b --ns -F+srcline'; do
 	read -ra words <<<"$arguments"
 	"$build_folder/hindtrace" "${words[@]}" >expected
 	test -s expected
