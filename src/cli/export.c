@@ -63,7 +63,7 @@ static int run_export(void *data, char **words, struct hind_error *err)
 const struct command export_command = {
 	.name = "export",
 	.summary = "Write a recording in another tool's format",
-	.usage = "--format FORMAT -o FILE [OPTIONS]",
+	.usage = "[--format FORMAT] [-o FILE] [OPTIONS]",
 	.examples =
 		(const struct example[]){
 			{ "-o trace.html", "One page with a flame graph, a timeline and a table." },

@@ -88,7 +88,7 @@ void help_command(struct text *text, const struct command *command)
 void help_overview(struct text *text, const struct command *const *commands)
 {
 	text_string(text,
-		    "Usage: hindtrace COMMAND [OPTION]...\n\n"
+		    "Usage: hindtrace COMMAND [OPTIONS]\n\n"
 		    "Shows exactly what a program did, from hardware traces in perf.data files.\n\n"
 		    "Commands:\n");
 	for (; *commands; commands++) {

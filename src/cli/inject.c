@@ -104,14 +104,14 @@ static int run_inject(void *data, char **words, struct hind_error *err)
 
 const struct command inject_command = {
 	.name = "inject",
-	.summary = "replace a hardware trace by samples, as perf inject does",
-	.usage = "--itrace[=LETTERS] [--strip] [-i IN] [-o OUT]",
+	.summary = "Replace a hardware trace by samples, as perf inject does",
+	.usage = "--itrace[=LETTERS] [--strip] [OPTIONS]",
 	.examples =
 		(const struct example[]){
 			{ "--itrace=i100usle --strip -i perf.data -o autofdo.data",
-			  "a sample with a branch stack every 100 microseconds, for AutoFDO" },
+			  "A sample with a branch stack every 100 microseconds, for AutoFDO." },
 			{ "--itrace=Ge -i perf.data -o chains.data",
-			  "the recorded samples, with call chains from the trace" },
+			  "The recorded samples, with call chains from the trace." },
 			{ 0 },
 		},
 	.groups =

@@ -251,8 +251,8 @@ static int run_record(void *parsed, char **command, struct hind_error *err)
 
 const struct command record_command = {
 	.name = "record",
-	.summary = "run a program and record its trace",
-	.usage = "[OPTION...] [--] [PROGRAM [ARGUMENT...]]",
+	.summary = "Run a program and record its trace",
+	.usage = "[OPTIONS] [--] [PROGRAM [ARGUMENTS]]",
 	.description =
 		"Records a program, with its threads and child processes, or what is already "
 		"running, in a file that perf reads too. Without -e it uses Intel PT, and where "
@@ -260,12 +260,12 @@ const struct command record_command = {
 		"suffix .old. The exit status is the program's.",
 	.examples =
 		(const struct example[]){
-			{ "-- ls -l", "record all that ls does" },
-			{ "-S1M -- ./server", "keep only the last moments" },
-			{ "--trigger abort -- ./test", "keep what led to abort()" },
-			{ "-e intel_pt/cyc/u -p 1234", "trace a running process, with cycles" },
-			{ "-e arm_spe/load_filter/ -a sleep 1", "sample loads on an Arm machine" },
-			{ "--call-graph lbr -- ./app", "sample cycles with LBR call stacks" },
+			{ "-- ls -l", "Record all that ls does." },
+			{ "-S1M -- ./server", "Keep only the last moments." },
+			{ "--trigger abort -- ./test", "Keep what led to abort()." },
+			{ "-e intel_pt/cyc/u -p 1234", "Trace a running process, with cycles." },
+			{ "-e arm_spe/load_filter/ -a sleep 1", "Sample loads on an Arm machine." },
+			{ "--call-graph lbr -- ./app", "Sample cycles with LBR call stacks." },
 			{ 0 },
 		},
 	.groups = record_option_groups,

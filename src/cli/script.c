@@ -198,16 +198,16 @@ static int run_script(void *data, char **words, struct hind_error *err)
 
 const struct command script_command = {
 	.name = "script",
-	.summary = "print each sample or branch as a line, as perf script does",
+	.summary = "Print each sample or branch as a line, as perf script does",
 	.usage = "[OPTIONS]",
 	.examples =
 		(const struct example[]){
-			{ "-F comm,tid,time,ip,sym --ns", "chosen fields, with exact times" },
-			{ "--itrace=cr -F +flags", "the calls and returns of a hardware trace" },
+			{ "-F comm,tid,time,ip,sym --ns", "Chosen fields, with exact times." },
+			{ "--itrace=cr -F +flags", "The calls and returns of a hardware trace." },
 			{ "--call-trace --graph-function main",
-			  "the calls within main, as a tree" },
+			  "The calls within main, as a tree." },
 			{ "--time 10%/2 --comms gzip",
-			  "gzip's samples in the second tenth of the recording" },
+			  "The samples of gzip in the second tenth of the recording." },
 			{ 0 },
 		},
 	.groups =
