@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "base/prefix.h"
+
 enum { WORTHWHILE_WRITE = 64 << 10, NAME_ATTEMPTS = 1000 };
 
 struct output output_to_descriptor(int fd, const char *name)
@@ -17,7 +19,7 @@ static bool names_descriptor(const char *path)
 {
 	static const char *const prefixes[] = { "/dev/std", "/dev/fd/", "/proc/self/fd/" };
 	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-		if (!strncmp(path, prefixes[i], strlen(prefixes[i])))
+		if (has_prefix(path, prefixes[i]))
 			return true;
 	return false;
 }

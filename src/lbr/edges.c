@@ -76,7 +76,7 @@ static int compare_sites(struct site a, struct site b)
 	return compare_u64(image_describe(a.image)->index, image_describe(b.image)->index);
 }
 
-int compare_links(const void *a, const void *b)
+static int compare_links(const void *a, const void *b)
 {
 	const struct link *first = a, *second = b;
 	int order = compare_sites(first->from, second->from);

@@ -50,7 +50,6 @@ int edge_counts_add_stack(struct edge_counts *counts, const struct perf_sample *
 
 /* Orders both lists by image and offset. Nothing can be added after it. */
 void edge_counts_sort(struct edge_counts *counts);
-int compare_links(const void *a, const void *b);
 void edge_counts_free(struct edge_counts *counts);
 
 #endif

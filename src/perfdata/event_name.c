@@ -1,4 +1,5 @@
 /* The names that perf shows for events that the recording does not name. */
+#include "base/prefix.h"
 #include "base/text.h"
 #include "perfdata/internal.h"
 
@@ -112,7 +113,7 @@ static bool add_tracepoint(struct perf_file *file, const char *subsystem, struct
 	if (format.left)
 		memcpy(start, format.at, min_u64(format.left, sizeof(start) - 1));
 	const char *id = strstr(start, "\nID: ");
-	if (!id || strncmp(start, "name: ", strlen("name: ")) != 0)
+	if (!id || !has_prefix(start, "name: "))
 		return true;
 
 	const char *event = start + strlen("name: ");

@@ -2,10 +2,12 @@
 
 #include <ctype.h>
 
+#include "base/prefix.h"
+
 static bool take_word(const char **at, const char *word)
 {
 	*at += strspn(*at, " ");
-	if (strncmp(*at, word, strlen(word)) != 0)
+	if (!has_prefix(*at, word))
 		return false;
 	*at += strlen(word);
 	*at += strspn(*at, " ");
@@ -15,7 +17,7 @@ static bool take_word(const char **at, const char *word)
 static bool take_address(const char **at, uint64_t *address)
 {
 	char *end;
-	bool is_number = isdigit((uint8_t)**at);
+	bool is_number = isdigit((unsigned char)**at);
 	*address = strtoull(*at, &end, 0);
 	*at = end;
 	return is_number;

@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 
+#include "base/prefix.h"
+
 enum { MOST_MODELS = 16 };
 
 static const struct generation {
@@ -18,7 +20,8 @@ static const struct generation {
 	{ ERRATUM_SKD022 | ERRATUM_SKZ84, 6, { 85, 106, 108, 143, 173, 174, 207 } },
 	{ ERRATUM_SKD022 | ERRATUM_SKZ84, 19, { 1 } },
 	/* Hybrids from Alder Lake on */
-	{ ERRATUM_SKD022 | ERRATUM_APL11, 6,
+	{ ERRATUM_SKD022 | ERRATUM_APL11,
+	  6,
 	  { 151, 154, 170, 172, 181, 183, 186, 189, 191, 197, 198, 204, 213 } },
 	{ ERRATUM_SKD022 | ERRATUM_APL11, 18, { 1, 3 } },
 	/* Goldmont, and then later Atoms */
@@ -29,7 +32,7 @@ static const struct generation {
 static bool take_number(const char **at, unsigned long *number)
 {
 	char *end;
-	if (!isdigit((uint8_t)**at))
+	if (!isdigit((unsigned char)**at))
 		return false;
 	*number = strtoul(*at, &end, 10);
 	*at = end + (*end && strchr("/,", *end));
@@ -41,7 +44,7 @@ bool pt_errata_of(const char *cpu, unsigned *errata)
 	static const char vendor[] = "GenuineIntel,";
 	unsigned long family, model, stepping;
 
-	cpu += strncmp(cpu, vendor, strlen(vendor)) == 0 ? strlen(vendor) : 0;
+	cpu += has_prefix(cpu, vendor) ? strlen(vendor) : 0;
 	if (!take_number(&cpu, &family) || !take_number(&cpu, &model) ||
 	    (*cpu && (!take_number(&cpu, &stepping) || *cpu)))
 		return false;

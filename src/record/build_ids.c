@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sys/stat.h>
 
+#include "base/prefix.h"
 #include "image/binary.h"
 #include "record/destination.h"
 #include "record/existing.h"
@@ -19,7 +20,7 @@ static struct build_id id_in_notes(struct path path)
 
 static struct identified_code identify_kernel(const struct host *host, const char *path)
 {
-	if (!strncmp(path, KERNEL_MAP_NAME, strlen(KERNEL_MAP_NAME)))
+	if (has_prefix(path, KERNEL_MAP_NAME))
 		return (struct identified_code){ IMAGE_KERNEL, KERNEL_MAP_NAME,
 						 id_in_notes(
 							 path_of("%s/kernel/notes", host->sysfs)) };

@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 
+#include "base/prefix.h"
 #include "base/suggest.h"
 #include "record/emulate_channel.h"
 #include "record/tracing_data.h"
@@ -40,8 +41,7 @@ static uint16_t format_id(size_t number, enum syscall_side side)
 
 static bool names_syscalls(const char *item)
 {
-	return strncmp(item, "syscalls:", strlen("syscalls:")) == 0 ||
-	       strncmp(item, "raw_syscalls:", strlen("raw_syscalls:")) == 0;
+	return has_prefix(item, "syscalls:") || has_prefix(item, "raw_syscalls:");
 }
 
 bool syscalls_can_emulate(const char *text, const char *trace)

@@ -6,6 +6,7 @@
  *          | "mem:" address ["/" length] [":" access] [":" modifiers] */
 #include "record/event.h"
 
+#include "base/prefix.h"
 #include "record/event_names.h"
 #include "record/event_terms.h"
 
@@ -49,7 +50,7 @@ static bool accept(struct parser *parser, char character)
 
 static bool is_breakpoint(const char *text)
 {
-	return !strncmp(text, BREAKPOINT_PREFIX, strlen(BREAKPOINT_PREFIX));
+	return has_prefix(text, BREAKPOINT_PREFIX);
 }
 
 static int take_modifiers(struct parser *parser, char **out)

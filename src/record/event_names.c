@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fnmatch.h>
 
+#include "base/prefix.h"
 #include "base/quantity.h"
 #include "base/suggest.h"
 #include "perfdata/header.h"
@@ -221,7 +222,7 @@ int refuse_event_name(const struct event_list *list, const char *name, struct hi
 			    "cannot record intel_pt: %s; leave out -e, or use --emulate, to record "
 			    "by emulation",
 			    host_lack_of_pt(list->host));
-	if (!strncmp(name, "arm_spe", strlen("arm_spe")))
+	if (has_prefix(name, "arm_spe"))
 		return fail(err, HIND_ERR_UNSUPPORTED,
 			    "cannot record %s: this machine has no such PMU; SPE needs an Arm "
 			    "processor that has it, the module arm_spe_pmu, and kpti=off",

@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <sys/resource.h>
 
+#include "base/prefix.h"
+
 enum {
 	CAPABILITY_IPC_LOCK = 14,
 	CAPABILITY_SYS_ADMIN = 21,
@@ -107,7 +109,7 @@ struct setting setting_find(struct path path, const char *key)
 		return setting;
 	AUTO_FREE char *line = NULL;
 	for (size_t room = 0; getline(&line, &room, file) > 0;) {
-		if (strncmp(line, key, strlen(key)) != 0)
+		if (!has_prefix(line, key))
 			continue;
 		const char *value = line + strlen(key);
 		value += strspn(value, " \t");

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/prefix.h"
 #include "base/text.h"
 
 enum { DUMP_MAGIC = 0x4a695444, DUMP_COUNTS_TICKS = 1 };
@@ -26,7 +27,7 @@ void jit_dumps_free(struct jit_dumps *dumps)
 static bool is_named(const struct image *image, const char *prefix, const char *suffix)
 {
 	const char *name = image_describe(image)->short_name;
-	if (strncmp(name, prefix, strlen(prefix)) != 0)
+	if (!has_prefix(name, prefix))
 		return false;
 	name += strlen(prefix);
 	return strncmp(name + strspn(name, "0123456789-"), suffix, strlen(suffix)) == 0;

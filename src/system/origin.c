@@ -2,17 +2,14 @@
 
 #include <stdio.h>
 
-static const char kernel_name[] = "[kernel.kallsyms]";
+#include "base/prefix.h"
 
-static bool starts_with(const char *string, const char *prefix)
-{
-	return strncmp(string, prefix, strlen(prefix)) == 0;
-}
+static const char kernel_name[] = "[kernel.kallsyms]";
 
 static bool names_module(const char *path)
 {
 	if (path[0] == '[')
-		return !starts_with(path, kernel_name);
+		return !has_prefix(path, kernel_name);
 	const char *slash = strrchr(path, '/');
 	const char *suffix = strstr(slash ? slash : path, ".ko");
 	return suffix && (suffix[3] == '\0' || suffix[3] == '.');
@@ -103,7 +100,7 @@ static bool names_no_file(const char *path)
 	static const char *const prefixes[] = { "//anon", "/dev/zero", "/anon_hugepage",
 						"[stack", "/SYSV",     "[heap]" };
 	for (size_t at = 0; at < COUNT_OF(prefixes); at++) {
-		if (starts_with(path, prefixes[at]))
+		if (has_prefix(path, prefixes[at]))
 			return true;
 	}
 	return false;
@@ -138,7 +135,7 @@ struct mapping origins_kernel_mapping(const struct origins *origins, const struc
 {
 	struct mapping mapping = range_of(mmap);
 	/* Old versions of perf left out the closing bracket. */
-	bool is_kernel = starts_with(mmap->path, "[kernel.kallsyms");
+	bool is_kernel = has_prefix(mmap->path, "[kernel.kallsyms");
 	if (!is_kernel && (mmap->path[0] == '/' || mmap->path[0] == '[')) {
 		mapping.offset = 0;
 		mapping.image = add_image(origins, IMAGE_MODULE, mmap->path, mmap);

@@ -3,6 +3,8 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "base/prefix.h"
+
 static size_t word_length(const char *text)
 {
 	size_t length = 0;
@@ -32,7 +34,7 @@ static bool is_declared(const char *fields, const char *name)
 static bool is_safe_divisor(const char *text)
 {
 	text += strspn(text, " (");
-	if (strncmp(text, "sizeof(", strlen("sizeof(")) == 0)
+	if (has_prefix(text, "sizeof("))
 		return true;
 	const char *after = text + word_length(text);
 	after += strspn(after, " ");

@@ -4,6 +4,7 @@
 #include <traceevent/event-parse.h>
 
 #include "base/escape.h"
+#include "base/prefix.h"
 #include "base/table.h"
 #include "system/print_format.h"
 
@@ -113,7 +114,7 @@ static int read_strings(struct tracepoints *tracepoints, struct span part, struc
 
 	for (char *rest = lines, *line; (line = strsep(&rest, "\n"));) {
 		uint64_t address = strtoull(line, &line, 16);
-		if (strncmp(line, separator, strlen(separator)) != 0)
+		if (!has_prefix(line, separator))
 			continue;
 		/* The library takes off the quotes and a final \n without checking the length. */
 		const char *quoted = line + strlen(separator);
