@@ -76,8 +76,10 @@ static uint64_t times_taken(struct sweep *sweep, uint64_t offset)
 
 static bool add_line(struct sweep *sweep, struct covered line)
 {
-	struct covered *last = sweep->items->count ? vec_last(sweep->items) : NULL;
-	if (!last || last->kind != COVERED_LINE || last->offset != line.offset ||
+	if (!sweep->items->count)
+		return vec_push(sweep->items, line);
+	struct covered *last = vec_last(sweep->items);
+	if (last->kind != COVERED_LINE || last->offset != line.offset ||
 	    last->source.line != line.source.line || last->source.file != line.source.file)
 		return vec_push(sweep->items, line);
 	last->count = max_u64(last->count, line.count);

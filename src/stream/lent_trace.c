@@ -427,7 +427,8 @@ int lend_traced_stacks(const struct recording *recording, struct progress progre
 {
 	AUTO(follower_free)
 	struct follower follower = { recording, stacks, system_kernel_start(recording->system) };
-	if (!vec_extend_to(&follower.walkers, system_thread_count(recording->system)))
+	size_t threads = system_thread_count(recording->system);
+	if (!vec_extend_to(&follower.walkers, threads))
 		return fail_memory(err);
 	TRY(follow_trace(&follower, progress, err));
 
