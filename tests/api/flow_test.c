@@ -72,6 +72,22 @@ static void branches_and_instructions_are_those_of_script(void **state)
 	}
 }
 
+/* The tuned path keeps only the lower half of most addresses. */
+static void the_same_holds_for_code_across_a_multiple_of_4_gib(void **state)
+{
+	AUTO_MACHINE struct machine machine;
+	struct walker *walker = machine_begin_walk(&machine, (struct machine_options){ 0 }, 10);
+
+	walker->base = (UINT64_C(7) << 32) - 4096;
+	walker->depth = 0;
+	machine_map(&machine, walker, &machine.program);
+	machine_run(&machine, 0, walker, 20000);
+	machine_save_and_end(&machine);
+	assert_contains(text_terminated(&walker->path), "\n6ffff");
+	assert_contains(text_terminated(&walker->path), "\n70000");
+	expect_branches("perf.data");
+}
+
 static void the_same_holds_for_a_real_program(void **state)
 {
 	record_subject();
@@ -220,6 +236,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(branches_and_instructions_are_those_of_script),
+		cmocka_unit_test(the_same_holds_for_code_across_a_multiple_of_4_gib),
 		cmocka_unit_test(the_same_holds_for_a_real_program),
 		cmocka_unit_test(batches_and_jobs_change_nothing),
 		cmocka_unit_test(a_seek_gives_what_a_whole_read_has_from_then_on),
