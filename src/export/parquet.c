@@ -57,7 +57,10 @@ int parquet_open(const struct heading *headings, size_t count, struct output *ou
 	struct parquet *parquet = malloc(sizeof(*parquet));
 	if (!parquet)
 		return fail_memory(err);
-	*parquet = (struct parquet){ headings, count, output, parquet_encoder_create(),
+	*parquet = (struct parquet){ headings,
+				     count,
+				     output,
+				     parquet_encoder_create(),
 				     calloc(count, sizeof(*parquet->columns)),
 				     .position = sizeof(magic) };
 
@@ -125,8 +128,8 @@ static const struct known_text *intern(struct parquet *parquet, const char *text
 	uint64_t hash = hash_bytes(text, length);
 	uint64_t attempt = 0;
 
-	for (const struct known_text *known; (known = table_pointer(&parquet->texts, hash, attempt));
-	     attempt++)
+	for (const struct known_text *known;
+	     (known = table_pointer(&parquet->texts, hash, attempt)); attempt++)
 		if (strcmp(known->given, text) == 0)
 			return known;
 

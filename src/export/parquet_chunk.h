@@ -9,7 +9,7 @@
 enum { PARQUET_GROUP_ROWS = 122880 };
 
 struct parquet_chunk {
-	size_t count;			    /* of the values, which leave out absent ones */
+	size_t count;			     /* of the values, which leave out absent ones */
 	uint64_t values[PARQUET_GROUP_ROWS]; /* a text is the address of its one copy */
 	uint8_t present[PARQUET_GROUP_ROWS / 8];
 };

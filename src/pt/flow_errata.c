@@ -32,8 +32,8 @@ void flow_mend_packet(const struct pt_flow *flow, struct pt_packet *packet)
 
 bool flow_overflow_lacks_fup(const struct pt_flow *flow, const struct pt_packet *packet)
 {
-	return flow->overflowed &&
-	       (has(flow, ERRATUM_SKD010) || (has(flow, ERRATUM_APL11) && packet->type == PT_TIP_PGD));
+	return flow->overflowed && (has(flow, ERRATUM_SKD010) ||
+				    (has(flow, ERRATUM_APL11) && packet->type == PT_TIP_PGD));
 }
 
 bool flow_fup_is_stray(const struct pt_flow *flow)
@@ -42,7 +42,8 @@ bool flow_fup_is_stray(const struct pt_flow *flow)
 		return false;
 	struct peek peek = start_peek(flow);
 	uint8_t next = peek_on_past_status(&peek).type;
-	return next == PT_TIP_PGE || (next == PT_PSB && peek_on_past_status(&peek).type == PT_PSBEND);
+	return next == PT_TIP_PGE ||
+	       (next == PT_PSB && peek_on_past_status(&peek).type == PT_PSBEND);
 }
 
 static const struct block *decoded_block(struct pt_flow *flow, uint64_t ip)

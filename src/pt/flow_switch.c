@@ -16,7 +16,8 @@ static struct cpu_turn turn_at(const struct pt_flow *flow, uint64_t time)
 const struct thread *flow_thread_by_switches(struct pt_flow *flow, uint64_t time, uint64_t *until)
 {
 	struct cpu_turn latest = turn_at(flow, time);
-	flow->turn_time = max_u64(flow->turn_time, latest.confirmed <= time ? time : latest.since - 1);
+	flow->turn_time =
+		max_u64(flow->turn_time, latest.confirmed <= time ? time : latest.since - 1);
 
 	const struct thread *thread =
 		system_thread_on_cpu(flow->system, flow->chunk.cpu, flow->turn_time, until);
@@ -29,8 +30,9 @@ bool flow_take_next_turn(struct pt_flow *flow)
 {
 	uint64_t record = turn_at(flow, flow->turn_time).until;
 	bool restarted;
-	uint64_t next_tick = pt_clock_peek(&flow->clock, flow_ahead(flow),
-					   min_u64(flow_ahead_size(flow), FLOW_LOOKAHEAD), &restarted);
+	uint64_t next_tick =
+		pt_clock_peek(&flow->clock, flow_ahead(flow),
+			      min_u64(flow_ahead_size(flow), FLOW_LOOKAHEAD), &restarted);
 	uint64_t latest = pt_setup_time(flow->setup, max_u64(next_tick, flow->clock.coarse));
 
 	if (record == END_OF_TIME || (next_tick && record > latest + LATEST_RECORD))
@@ -41,11 +43,13 @@ bool flow_take_next_turn(struct pt_flow *flow)
 
 static bool may_scout_on(const struct pt_flow *scout, uint64_t end)
 {
-	return !scout->met_switch && scout->offset < end && scout->sync == SYNC_FOLLOWING && scout->enabled &&
-	       scout->ip >= system_kernel_start(scout->system) && !scout->out_of_memory;
+	return !scout->met_switch && scout->offset < end && scout->sync == SYNC_FOLLOWING &&
+	       scout->enabled && scout->ip >= system_kernel_start(scout->system) &&
+	       !scout->out_of_memory;
 }
 
-/* Decodes on from @ip with a copy of the flow. True if that meets __switch_to before tick @limit. */
+/* Decodes on from @ip with a copy of the flow. True if that meets __switch_to before tick @limit.
+ */
 static bool meets_switch_before(struct pt_flow *flow, uint64_t ip, uint64_t limit)
 {
 	struct pt_flow scout = *flow;
@@ -63,9 +67,10 @@ static bool meets_switch_before(struct pt_flow *flow, uint64_t ip, uint64_t limi
 			continue;
 		/* With TSC packets alone, the clock stands still until the next PSB. */
 		bool clock_runs = scout.clock.known_mtc_bits || scout.clock.has_cyc;
-		reached = clock_runs ? pt_clock_rough(&scout.clock)
-				     : start + pt_clock_guess(&scout.clock,
-							      scout.instructions - flow->instructions);
+		reached = clock_runs
+				  ? pt_clock_rough(&scout.clock)
+				  : start + pt_clock_guess(&scout.clock,
+							   scout.instructions - flow->instructions);
 	}
 
 	flow->out_of_memory |= scout.out_of_memory;
@@ -84,7 +89,8 @@ void flow_find_turn(struct pt_flow *flow, uint64_t ip, uint64_t time)
 	 * A __switch_to that is nearer to the next switch's record belongs to that. */
 	uint64_t made_by = turn.confirmed < turn.until ? turn.confirmed : turn.since;
 	uint64_t halfway = made_by + (turn.until - made_by) / 2;
-	uint64_t limit = turn.until == END_OF_TIME ? END_OF_TIME : pt_setup_tsc(flow->setup, halfway);
+	uint64_t limit =
+		turn.until == END_OF_TIME ? END_OF_TIME : pt_setup_tsc(flow->setup, halfway);
 	bool is_ahead = turn.confirmed > time && meets_switch_before(flow, ip, limit);
 	flow->turn_time = is_ahead ? turn.since - 1 : time;
 }

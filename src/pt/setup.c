@@ -79,7 +79,8 @@ static void read_filter(const struct aux_index *aux, struct address_filter *filt
 	address_filter_parse(span_string(&in), filter);
 }
 
-int pt_setup_read(const struct perf_file *file, const struct system *system, struct hind_error *err, struct pt_setup *out)
+int pt_setup_read(const struct perf_file *file, const struct system *system, struct hind_error *err,
+		  struct pt_setup *out)
 {
 	const struct perf_header *header = perf_file_header(file);
 	const struct aux_index *aux = perf_file_aux(file);

@@ -28,7 +28,8 @@ struct pt_setup {
 };
 
 /* From the AUXTRACE_INFO record and the PT event. */
-int pt_setup_read(const struct perf_file *file, const struct system *system, struct hind_error *err, struct pt_setup *out);
+int pt_setup_read(const struct perf_file *file, const struct system *system, struct hind_error *err,
+		  struct pt_setup *out);
 /* What can be assumed of a stream that came with no recording. */
 struct pt_setup pt_setup_raw(void);
 

@@ -54,10 +54,10 @@ static struct datum address(const struct spe_record *record, enum spe_address wh
 }
 
 static struct datum bits(const struct spe_record *record, enum spe_address which, unsigned lowest,
-			unsigned count)
+			 unsigned count)
 {
 	return datum_if(spe_has_address(record, which),
-		       record->addresses[which] >> lowest & ((1U << count) - 1));
+			record->addresses[which] >> lowest & ((1U << count) - 1));
 }
 
 static struct datum counter(const struct spe_record *record, enum spe_counter which)
