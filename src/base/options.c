@@ -52,6 +52,16 @@ int option_duration(void *field, const char *value, struct hind_error *err)
 	return parse_duration(value, err, field);
 }
 
+bool is_listed(const char *list, const char *name)
+{
+	size_t length = name ? strlen(name) : 0;
+
+	for (const char *at = list; length && (at = strstr(at, name)); at++)
+		if ((at == list || at[-1] == ',') && (!at[length] || at[length] == ','))
+			return true;
+	return false;
+}
+
 /* Steps through every option of every group, starting from { .group = groups }. */
 static bool next_option(struct match *at)
 {
@@ -146,6 +156,11 @@ static int match_name(const struct parser *parser, const char *typed, int length
 	return 0;
 }
 
+static bool takes_next_word(const struct option_spec *option, const char *next)
+{
+	return option->value[1] == ' ' && next && next[0] != '-';
+}
+
 /* @value is the one attached to the option, or NULL. */
 static int apply(struct parser *parser, const struct match *match, const char *value)
 {
@@ -154,7 +169,7 @@ static int apply(struct parser *parser, const struct match *match, const char *v
 	if (value && !option->value)
 		return fail(parser->err, HIND_ERR_ARGUMENT, "--%s takes no value", option->name);
 	if (!value && option_value_is_optional(option))
-		value = "";
+		value = takes_next_word(option, *parser->next) ? *parser->next++ : "";
 	if (!value && option->value) {
 		if (!*parser->next)
 			return fail(parser->err, HIND_ERR_ARGUMENT, "--%s needs a value: --%s %s",

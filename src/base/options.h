@@ -4,6 +4,7 @@
  *   -fG                                           letters can be bundled
  *   --inp                                         any unique prefix of a name
  *   --itrace[=X]  -S[size]                        an optional value must be attached
+ *   -g  -g none                                   ...but for a few, which take the next word
  *   --no-NAME                                     undoes a flag; --NAME undoes --no-NAME
  *   --                                            ends the options */
 #ifndef BASE_OPTIONS_H
@@ -26,11 +27,16 @@ option_setter option_number;   /* uint64_t */
 option_setter option_size;     /* uint64_t, in bytes */
 option_setter option_duration; /* uint64_t, in nanoseconds */
 
+/* Whether @name, which may be NULL, is in a value such as "a,b,c". */
+bool is_listed(const char *list, const char *name);
+
 /* A table of these ends with { 0 }. */
 struct option_spec {
-	char letter;	    /* 0 if it has none */
-	const char *name;   /* without the dashes */
-	const char *value;  /* "FILE"; "[SIZE]" if it is optional; NULL if it takes none */
+	char letter;	  /* 0 if it has none */
+	const char *name; /* without the dashes */
+	/* "FILE"; "[SIZE]" if it is optional; "[ KIND]", in a hidden option, if it may also be the
+	 * next word unless that starts with a dash; NULL if it takes none */
+	const char *value;
 	option_setter *set; /* NULL to accept the option and ignore it */
 	size_t offset;	    /* of the field, in the group's structure */
 	const char *help;   /* NULL hides the option, as for another spelling */

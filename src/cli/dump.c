@@ -1,7 +1,8 @@
-#include "export/dump.h"
-#include "cli/input.h"
+#include "cli/dump.h"
+
 #include "cli/messages.h"
 #include "cli/progress.h"
+#include "export/dump.h"
 
 static int dump_file(const struct perf_file *file, struct output *output, struct hind_error *err)
 {
@@ -9,10 +10,8 @@ static int dump_file(const struct perf_file *file, struct output *output, struct
 	return print_damage(perf_file_damage(file));
 }
 
-static int run_dump(void *settings, char **words, struct hind_error *err)
+int dump_input(const struct input_settings *input, struct hind_error *err)
 {
-	(void)words;
-	const struct input_settings *input = settings;
 	struct output output = standard_output();
 
 	TRY(input_check(input, err));
@@ -25,6 +24,12 @@ static int run_dump(void *settings, char **words, struct hind_error *err)
 	int status = dump_file(file, &output, err);
 	perf_file_close(file);
 	return status;
+}
+
+static int run_dump(void *settings, char **words, struct hind_error *err)
+{
+	(void)words;
+	return dump_input(settings, err);
 }
 
 const struct command dump_command = {

@@ -1,6 +1,6 @@
 #include "cli/help.h"
 
-enum { PAGE_WIDTH = 80, COMMAND_COLUMN = 12, OPTION_COLUMN = 28, EXAMPLE_COLUMN = 6 };
+enum { PAGE_WIDTH = 80, COMMAND_COLUMN = 16, OPTION_COLUMN = 28, EXAMPLE_COLUMN = 6 };
 
 /* Fills lines from @margin on; the current one has already reached it. */
 static void add_wrapped(struct text *text, const char *words, size_t margin)

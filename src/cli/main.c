@@ -19,6 +19,7 @@
 	X(export) \
 	X(dump) \
 	X(archive) \
+	X(buildid_list) \
 	/* end */
 /* clang-format on */
 

@@ -1,5 +1,7 @@
+#include <stdio.h>
 #include <sys/ioctl.h>
 
+#include "cli/dump.h"
 #include "cli/input.h"
 #include "cli/messages.h"
 #include "cli/progress.h"
@@ -19,7 +21,7 @@ struct report_settings {
 	struct filter_spec filter;
 	struct report_style style;
 	struct profile_options profile;
-	bool csv, json, branches, tree;
+	bool csv, json, branches, tree, dumps;
 	double min_percent; /* negative if it was not given */
 	const char *function;
 	const char *memory; /* how --mem groups, or NULL without it */
@@ -35,12 +37,44 @@ static int option_percent(void *field, const char *value, struct hind_error *err
 	return fail(err, HIND_ERR_ARGUMENT, "'%s' is not a percentage such as 0.5", value);
 }
 
+static bool lists_only(const char *list, const char *allowed)
+{
+	for (char name[16]; *list; list += strspn(list, ",")) {
+		size_t length = strcspn(list, ",");
+		snprintf(name, sizeof(name), "%.*s", (int)length, list);
+		if (!is_listed(allowed, name))
+			return false;
+		list += length;
+	}
+	return true;
+}
+
+/* perf's keys say what a row is. With a symbol among them, that is what our rows are already. */
+static int option_sort(void *field, const char *value, struct hind_error *err)
+{
+	bool by_symbol = is_listed(value, "sym") || is_listed(value, "symbol");
+
+	if (by_symbol && !lists_only(value, "sym,symbol,dso,comm,overhead"))
+		return fail(err, HIND_ERR_ARGUMENT,
+			    "a row is a function, so only dso, comm and overhead can go with sym");
+	*(const char **)field = by_symbol ? NULL : value;
+	return 0;
+}
+
+/* Of perf's ways to draw call graphs we have one. */
+static int option_call_graph(void *field, const char *value, struct hind_error *err)
+{
+	(void)err;
+	*(bool *)field = !is_listed(value, "none");
+	return 0;
+}
+
 #define SETTING(name) offsetof(struct report_settings, name)
 
 static const struct option_spec report_options[] = {
 	{ 0, "csv", NULL, option_flag, SETTING(csv), "print CSV, with times in nanoseconds" },
 	{ 0, "json", NULL, option_flag, SETTING(json), "print JSON, with times in nanoseconds" },
-	{ 's', "sort", "COLUMNS", option_string, SETTING(style.sort),
+	{ 's', "sort", "COLUMNS", option_sort, SETTING(style.sort),
 	  "sort by these columns, named as in --csv (default: self_instructions, or self_period)" },
 	{ 0, "stacks", "RULES", option_stack_rules, SETTING(profile.rules),
 	  "how calls are paired with returns: exact (the default), or perf" },
@@ -48,7 +82,11 @@ static const struct option_spec report_options[] = {
 	  "print only the first N rows, or all for 0 (default: on a terminal, a screenful)" },
 	{ 0, "tree", NULL, option_flag, SETTING(tree), "show the call tree" },
 	{ 0, "min-percent", "PERCENT", option_percent, SETTING(min_percent),
-	  "for --tree: leave out smaller paths (default: 0.5, but 0 for CSV and JSON)" },
+	  "leave out smaller functions or paths (default: 0, but 0.5 for a table of --tree)" },
+	{ 'S', "symbols", "LIST", option_string, SETTING(style.functions),
+	  "list only these functions" },
+	{ 'd', "dsos", "LIST", option_string, SETTING(style.dsos),
+	  "list only the functions in these files" },
 	{ 0, "function", "NAME", option_string, SETTING(function),
 	  "show one function: its latency, callers, callees and slowest calls" },
 	{ 0, "inline", NULL, option_flag, SETTING(profile.inlined),
@@ -57,13 +95,27 @@ static const struct option_spec report_options[] = {
 	  "latency and misses from Arm SPE or PEBS, by function (the default), line, source, page or cacheline" },
 	{ 'b', "branches", NULL, option_flag, SETTING(branches),
 	  "show the hot edges and blocks, from branch stacks or Intel PT" },
-	{ 0, "branch-stack", NULL, option_flag, SETTING(branches), NULL },
 	{ 'e', "event", "NAME", option_string, SETTING(profile.event),
 	  "only this event's samples; intel_pt is the trace itself" },
 	{ 0, "itrace", "[LETTERS]", option_sampling, SETTING(profile.itrace),
 	  "report on samples made from the trace, in perf's letters" },
-	{ 'n', "show-nr-samples", NULL, NULL, 0, NULL },
 	{ 0, "stdio", NULL, NULL, 0, "ignored; there is no other interface" },
+	{ 0 },
+};
+
+/* perf's names for our views, and its options that ask for what our tables always have. */
+static const struct option_spec perf_options[] = {
+	{ 'g', "call-graph", "[ KIND]", option_call_graph, SETTING(tree) },
+	{ 0, "branch-stack", NULL, option_flag, SETTING(branches) },
+	{ 0, "mem-mode", "[GROUP]", option_string, SETTING(memory) },
+	{ 0, "percent-limit", "PERCENT", option_percent, SETTING(min_percent) },
+	{ 'D', "dump-raw-trace", NULL, option_flag, SETTING(dumps) },
+	{ 'n', "show-nr-samples" },
+	{ 0, "show-total-period" },
+	{ 0, "children" },
+	{ 0, "no-children" },
+	{ 'q', "quiet" },
+	{ 'v', "verbose" },
 	{ 0 },
 };
 
@@ -164,8 +216,37 @@ static int check_view(const struct report_settings *settings, struct hind_error 
 	if (settings->function && settings->csv)
 		return fail(err, HIND_ERR_ARGUMENT,
 			    "--function prints several tables; give --json instead of --csv");
-	if (settings->min_percent >= 0 && !settings->tree)
-		return fail(err, HIND_ERR_ARGUMENT, "--min-percent is only for --tree");
+	return 0;
+}
+
+static int check_choice_of_rows(const struct report_settings *settings, struct hind_error *err)
+{
+	bool lists_functions =
+		!settings->tree && !settings->function && !settings->memory && !settings->branches;
+
+	if (settings->min_percent > 0 && !lists_functions && !settings->tree)
+		return fail(err, HIND_ERR_ARGUMENT,
+			    "--min-percent does not apply to --function, --mem or --branches");
+	if ((settings->style.functions || settings->style.dsos) && !lists_functions)
+		return fail(err, HIND_ERR_ARGUMENT,
+			    "--symbols and --dsos do not apply to --tree, --function, --mem or "
+			    "--branches");
+	return 0;
+}
+
+/* Arm SPE has one view, whether or not --mem asks for it. */
+static int choose_view_of_spe(const struct recording *recording, struct report_settings *settings,
+			      struct hind_error *err)
+{
+	if (!recording->has_spe || settings->tree || settings->function || settings->memory)
+		return 0;
+	if (settings->branches)
+		return fail(
+			err, HIND_ERR_ARGUMENT,
+			"%s is an Arm SPE recording, which has no branch stacks for --branches; "
+			"--mem gives its branch misses",
+			recording->name);
+	settings->memory = "";
 	return 0;
 }
 
@@ -177,7 +258,8 @@ static void choose_limits(struct report_settings *settings)
 	struct winsize screen = { 0 };
 
 	if (settings->min_percent < 0)
-		settings->min_percent = for_people ? USUAL_MIN_PERCENT : 0;
+		settings->min_percent = for_people && settings->tree ? USUAL_MIN_PERCENT : 0;
+	style->min_percent = settings->min_percent;
 	if (style->limit != NO_LIMIT_GIVEN)
 		return;
 	style->limit = for_people && settings->function ? USUAL_LIST_ROWS : 0;
@@ -193,6 +275,8 @@ static int run_report(void *data, char **words, struct hind_error *err)
 {
 	(void)words;
 	struct report_settings *settings = data;
+	if (settings->dumps)
+		return dump_input(&settings->input, err);
 	if (settings->csv && settings->json)
 		return fail(err, HIND_ERR_ARGUMENT, "give only one of --csv and --json");
 	settings->style.grid = settings->csv ? GRID_CSV : settings->json ? GRID_JSON : GRID_TABLE;
@@ -201,6 +285,8 @@ static int run_report(void *data, char **words, struct hind_error *err)
 
 	AUTO_RECORDING struct recording *recording = NULL;
 	TRY(input_open_trace(&settings->input, &settings->profile.itrace, err, &recording));
+	TRY(choose_view_of_spe(recording, settings, err));
+	TRY(check_choice_of_rows(settings, err));
 	TRY(input_write_log(recording, &settings->profile.itrace, &settings->filter, err));
 	input_advise_on_stacks(recording, &settings->profile.chains);
 	AUTO(filter_free) struct filter filter = { 0 };
@@ -208,7 +294,7 @@ static int run_report(void *data, char **words, struct hind_error *err)
 	settings->profile.filter = &filter;
 	if (settings->tree || settings->function)
 		return report_trace(recording, settings, err);
-	if (settings->memory || recording->has_spe)
+	if (settings->memory)
 		return report_accesses(recording, settings, err);
 	if (settings->branches)
 		return report_edges(recording, settings, err);
@@ -239,6 +325,7 @@ const struct command report_command = {
 		(const struct option_group[]){
 			{ "Input", input_options, SETTING(input) },
 			{ "Output", report_options, 0 },
+			{ NULL, perf_options, 0 },
 			{ "Call stacks of samples", stack_options, SETTING(profile.chains) },
 			{ "Filters", filter_options, SETTING(filter) },
 			{ 0 },

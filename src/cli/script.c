@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "cli/dump.h"
 #include "cli/input.h"
 #include "cli/messages.h"
 #include "cli/progress.h"
@@ -12,7 +13,7 @@ struct script_settings {
 	/* In the order given, with those that the shortcuts stand for. */
 	string_list fields, itraces;
 	string_list filter_arguments;
-	bool no_itrace, since_first, since_last;
+	bool dumps, no_itrace, since_first, since_last;
 };
 
 #define SETTING(name) offsetof(struct script_settings, name)
@@ -96,6 +97,8 @@ static const struct option_spec text_options[] = {
 	{ 0, "header-only", NULL, option_flag, SETTING(options.only_header), "print only that" },
 	{ 0, "inline", NULL, option_flag, STYLE(show_inlined),
 	  "add inlined functions to call chains, from DWARF" },
+	{ 'D', "dump-raw-trace", NULL, option_flag, SETTING(dumps), "the same as hindtrace dump" },
+	{ 'v', "verbose" },
 	{ 'a', "all-cpus", NULL, NULL, 0, NULL },
 	{ 0 },
 };
@@ -182,6 +185,8 @@ static int run_script(void *data, char **words, struct hind_error *err)
 	struct script_settings *settings = data;
 	struct script_options *options = &settings->options;
 	TRY(complete_options(settings, err));
+	if (settings->dumps)
+		return dump_input(&settings->input, err);
 
 	AUTO_RECORDING struct recording *recording = NULL;
 	TRY(input_open_trace(&settings->input, &options->itrace, err, &recording));

@@ -2,18 +2,9 @@
 
 #include <stdio.h>
 
+#include "base/options.h"
 #include "export/script_json.h"
 #include "system/tracepoints.h"
-
-static bool is_listed(const char *list, const char *name)
-{
-	size_t length = name ? strlen(name) : 0;
-
-	for (const char *at = list; length && (at = strstr(at, name)); at++)
-		if ((at == list || at[-1] == ',') && (!at[length] || at[length] == ','))
-			return true;
-	return false;
-}
 
 static bool is_in_chosen_code(const struct script_options *options, const struct script_line *line)
 {

@@ -230,7 +230,7 @@ static int check_magic(const struct perf_part *part, const uint8_t *start, size_
 			part->name);
 	return fail_at(
 		err, HIND_ERR_FORMAT, 0,
-		"%s is not a perf.data file. Name one that perf record or hindtrace record wrote, and unpack it first if it is an archive",
+		"%s is not a perf.data file. Name one that perf record or hindtrace record wrote, and unpack it first if it is an archive. For a bare PT or SPE trace, use --raw",
 		part->name);
 }
 

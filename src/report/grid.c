@@ -47,6 +47,22 @@ int grid_append(struct grid *grid, const struct grid *other, size_t most, struct
 	return 0;
 }
 
+void grid_keep(struct grid *grid,
+	       bool (*keeps)(const struct grid *grid, const union cell *row, const void *context),
+	       const void *context)
+{
+	size_t width = column_count(grid), kept = 0;
+	union cell *cells = grid->cells.items;
+
+	for (size_t at = 0; at < grid->cells.count; at += width) {
+		if (!keeps(grid, &cells[at], context))
+			continue;
+		memmove(&cells[kept], &cells[at], width * sizeof(*cells));
+		kept += width;
+	}
+	grid->cells.count = kept;
+}
+
 struct sorting {
 	const struct column *columns;
 	size_t keys[MOST_COLUMNS], key_count;

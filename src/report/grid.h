@@ -48,6 +48,11 @@ int grid_add_row(struct grid *grid, const union cell *cells, struct hind_error *
 /* Adds the first @most rows, or all for 0, of a grid with the same columns. */
 int grid_append(struct grid *grid, const struct grid *other, size_t most, struct hind_error *err);
 
+/* Keeps the rows for which @keeps is true, in their order. */
+void grid_keep(struct grid *grid,
+	       bool (*keeps)(const struct grid *grid, const union cell *row, const void *context),
+	       const void *context);
+
 /* Fails as grid_sort() would, before there are rows. @keys may be NULL. */
 int grid_check_keys(const struct column *columns, const char *keys, struct hind_error *err);
 /* Sorts by a list of keys with commas between: numbers fall and text rises. Equal rows keep their

@@ -1,6 +1,7 @@
 #include "report/profile_report.h"
 
 #include "base/escape.h"
+#include "base/options.h"
 #include "report/units.h"
 
 static const struct column function_columns[] = {
@@ -16,6 +17,28 @@ static const struct column function_columns[] = {
 	{ "max_ns", "max", COLUMN_DURATION },
 	{ 0 },
 };
+
+static bool is_chosen(const struct grid *grid, const union cell *row, const void *context)
+{
+	const struct report_style *style = context;
+	bool is_large = false;
+
+	for (const struct column *column = grid->columns; column->key; column++, row++) {
+		const char *list = !strcmp(column->key, "function") ? style->functions
+				   : !strcmp(column->key, "dso")    ? style->dsos
+								    : NULL;
+		if (list && !is_listed(list, row->text))
+			return false;
+		is_large |= column->shows_share &&
+			    100.0 * (double)row->number >= style->min_percent * (double)grid->whole;
+	}
+	return is_large;
+}
+
+void report_choose_functions(struct grid *grid, const struct report_style *style)
+{
+	grid_keep(grid, is_chosen, style);
+}
 
 int report_rest(const struct grid *grid, const struct report_style *style, struct output *output,
 		struct hind_error *err)
@@ -115,6 +138,7 @@ int report_functions(const struct profile *profile, const struct report_style *s
 	vec_free(&totals);
 	TRY(status);
 
+	report_choose_functions(&grid, style);
 	TRY(grid_sort(&grid, "self_instructions,function,dso", err));
 	if (style->sort)
 		TRY(grid_sort(&grid, style->sort, err));

@@ -10,7 +10,14 @@ struct report_style {
 	const char *sort;     /* NULL for the usual order */
 	uint64_t limit;	      /* of rows; 0 for none */
 	bool limit_is_screen; /* the user did not ask for it, so a table says what is missing */
+	/* For report_choose_functions(). The lists have commas between, and NULL is all. */
+	const char *functions, *dsos;
+	double min_percent;
 };
+
+/* Drops the rows that @style does not ask for, from a grid with a row for each function. A row is
+ * large enough if any of its shares is. */
+void report_choose_functions(struct grid *grid, const struct report_style *style);
 
 /* After a table that was cut to fit the screen, says how to see the rest. */
 int report_rest(const struct grid *grid, const struct report_style *style, struct output *output,

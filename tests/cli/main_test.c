@@ -17,7 +17,7 @@ static void the_version_is_that_of_the_library(void **state)
 static void every_listed_command_has_help_with_examples(void **state)
 {
 	char *names = (char *)run_ok(
-		"hindtrace --help | sed -n '/^Commands/,/^$/s/^  \\([a-z][a-z]*\\) .*/\\1/p'");
+		"hindtrace --help | sed -n '/^Commands/,/^$/s/^  \\([a-z][a-z-]*\\) .*/\\1/p'");
 	assert_contains(names, "dump\n");
 
 	for (const char *name; *(name = strsep(&names, "\n"));) {

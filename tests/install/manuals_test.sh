@@ -30,7 +30,7 @@ zsh_completes() {
 	END
 }
 
-mapfile -t commands < <($hindtrace help | sed -n '/^Commands:/,/^$/s/^  \([a-z]\+\) .*/\1/p')
+mapfile -t commands < <($hindtrace help | sed -n '/^Commands:/,/^$/s/^  \([a-z][a-z-]*\) .*/\1/p')
 ((${#commands[@]} >= 8))
 for command in "${commands[@]}"; do
 	expect "hindtrace-$command" man hindtrace
