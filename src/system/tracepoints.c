@@ -268,7 +268,7 @@ static bool read_field(const struct tep_format_field *format, struct span raw,
 			   (place & 0xffff) + (is_relative ? format->offset + format->size : 0));
 		data = span_take(&raw, place >> 16);
 	}
-	if (data.overrun)
+	if (data.overrun || !data.at)
 		return false;
 
 	*out = (struct hind_field){ format->name, 0, data.at, data.left, HIND_FIELD_BYTES };

@@ -172,6 +172,7 @@ static void a_seek_leaves_earlier_trace_undecoded(void **state)
 		total = 0;
 		assert_int_equal(hind_cursor_seek(cursor, last, NULL), 0);
 		AUTO_TEXT struct text rest = read_to_end(cursor, sizeof(struct hind_sample), 10);
+		assert_true(rest.size > 0 || kind == HIND_GAPS);
 		assert_in_range(total, 1, whole / 2);
 	}
 }

@@ -254,6 +254,7 @@ static void progress_can_cancel_any_work(void **state)
 		assert_int_equal(hind_cursor_read(cursor, room, 64, sizeof(*room), NULL), count);
 		assert_ok(hind_cursor_seek(cursor, 0, &err), &err);
 		AUTO_TEXT struct text items = read_to_end(cursor, sizeof(*room), 64);
+		assert_int_equal(items.size > 0, kind <= HIND_CALLS);
 	}
 
 	left = 2;
