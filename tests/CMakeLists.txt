@@ -56,3 +56,6 @@ if(HINDTRACE_INSTALL AND NOT HINDTRACE_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
     set_tests_properties(${name} PROPERTIES TIMEOUT 1800 SKIP_RETURN_CODE 77)
   endforeach()
 endif()
+
+add_subdirectory(fuzz)
+target_link_libraries(fuzz.round PRIVATE fuzz_targets)
