@@ -41,6 +41,8 @@ file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.c)
 list(FILTER command_sources EXCLUDE REGEX "/main\\.c$")
 add_library(hindtrace_cli OBJECT ${command_sources})
 target_link_libraries(hindtrace_cli PRIVATE hindtrace_internal)
+# The fuzz targets link it beside cmocka, which has a print_message() of its own.
+set_target_properties(hindtrace_cli PROPERTIES C_VISIBILITY_PRESET hidden)
 add_executable(hindtrace_command src/cli/main.c $<TARGET_OBJECTS:hindtrace_cli>)
 set_target_properties(hindtrace_command PROPERTIES OUTPUT_NAME hindtrace)
 target_link_libraries(hindtrace_command PRIVATE hindtrace_internal)

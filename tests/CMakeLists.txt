@@ -10,6 +10,8 @@ target_include_directories(test_support PUBLIC .)
 target_compile_definitions(test_support PUBLIC
   SOURCE_DIR="${PROJECT_SOURCE_DIR}" BUILD_DIR="${PROJECT_BINARY_DIR}"
   SHARED_DIR="${HINDTRACE_SHARED}")
+set_source_files_properties(support/test.c PROPERTIES
+  COMPILE_DEFINITIONS SANITIZERS="${HINDTRACE_SANITIZE}")
 target_link_libraries(test_support PUBLIC hindtrace_internal ${CMOCKA_LIBRARY})
 
 file(GLOB test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.c)

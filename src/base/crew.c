@@ -3,8 +3,12 @@
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
+#include <sys/resource.h>
 
 enum { WORKER_STACK_SIZE = 2 << 20 };
+
+/* glibc's malloc alone reserves up to 128 MiB for each thread. */
+enum { ADDRESSES_PER_WORKER = 256 << 20 };
 
 struct worker {
 	struct crew *crew;
@@ -26,6 +30,14 @@ unsigned usable_processors(void)
 	long count = sched_getaffinity(0, sizeof(allowed), &allowed) ? sysconf(_SC_NPROCESSORS_ONLN)
 								     : CPU_COUNT(&allowed);
 	return count < 1 ? 1 : min_u64(count, CREW_MOST_WORKERS);
+}
+
+unsigned affordable_workers(unsigned wanted)
+{
+	struct rlimit limit;
+	if (getrlimit(RLIMIT_AS, &limit))
+		return wanted;
+	return min_u64(wanted, max_u64(limit.rlim_cur / ADDRESSES_PER_WORKER, 1));
 }
 
 int crew_create(unsigned workers, struct hind_error *err, struct crew **out)

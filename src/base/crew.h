@@ -18,6 +18,8 @@ struct crew;
 
 /* How many processors this process may use. */
 unsigned usable_processors(void);
+/* @wanted, or fewer if a limit on the address space would leave too little for their work. */
+unsigned affordable_workers(unsigned wanted);
 
 /* Threads start as tasks need them. If the system refuses one, the others do its work. */
 int crew_create(unsigned workers, struct hind_error *err, struct crew **out);

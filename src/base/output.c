@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
@@ -24,40 +26,91 @@ static bool names_descriptor(const char *path)
 	return false;
 }
 
-int output_create(const char *path, struct hind_error *err, struct output *out)
-{
-	struct stat status;
-	if (names_descriptor(path) || (!stat(path, &status) && !S_ISREG(status.st_mode))) {
-		int fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
-		if (fd < 0)
-			return fail_errno(err, "cannot write %s", path);
-		*out = (struct output){ .fd = fd, .name = path, .owns_fd = true };
-		return 0;
-	}
+struct descriptor_path {
+	char text[32];
+};
 
-	/* Not mkstemp, whose mode ignores the umask. */
+static struct descriptor_path descriptor_path(int fd)
+{
+	struct descriptor_path path;
+	snprintf(path.text, sizeof(path.text), "/proc/self/fd/%d", fd);
+	return path;
+}
+
+/* A file with no name goes however the process ends. -1 where one could not be named later. */
+static int create_unnamed_beside(const char *path)
+{
+	char folder[PATH_MAX];
+	snprintf(folder, sizeof(folder), "%s", path);
+	int fd = open(dirname(folder), O_TMPFILE | O_RDWR | O_CLOEXEC, 0666);
+	if (fd < 0 || access(descriptor_path(fd).text, F_OK) == 0)
+		return fd;
+	close(fd);
+	return -1;
+}
+
+static bool link_unnamed(const struct output *output, const char *path)
+{
+	return !linkat(AT_FDCWD, descriptor_path(output->fd).text, AT_FDCWD, path,
+		       AT_SYMLINK_FOLLOW);
+}
+
+/* Creates the file too, if there is none yet. Not mkstemp, whose mode ignores the umask. */
+static int take_temporary_name(struct output *output, struct hind_error *err)
+{
+	bool exists = output->fd >= 0;
+
 	for (int attempt = 0;; attempt++) {
-		char *temporary;
-		if (asprintf(&temporary, "%s.%d-%d.tmp", path, (int)getpid(), attempt) < 0)
+		char *path;
+		if (asprintf(&path, "%s.%d-%d.tmp", output->name, (int)getpid(), attempt) < 0)
 			return fail_memory(err);
-		int fd = open(temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-		if (fd >= 0) {
-			*out = (struct output){ fd, path, temporary, true };
+		if (!exists)
+			output->fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+		if (exists ? link_unnamed(output, path) : output->fd >= 0) {
+			output->temporary_path = path;
 			return 0;
 		}
-		free(temporary);
+		free(path);
 		if (errno != EEXIST || attempt == NAME_ATTEMPTS)
-			return fail_errno(err, "cannot create %s", path);
+			return fail_errno(err, "cannot create %s", output->name);
 	}
+}
+
+int output_create(const char *path, struct hind_error *err, struct output *out)
+{
+	struct output output = { .name = path, .owns_fd = true };
+	struct stat status;
+	bool exists = !stat(path, &status);
+
+	if (!exists && (errno == ENAMETOOLONG || !*path))
+		return fail_errno(err, "cannot create %s", path);
+	if (names_descriptor(path) || (exists && !S_ISREG(status.st_mode))) {
+		output.fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
+		if (output.fd < 0)
+			return fail_errno(err, "cannot write %s", path);
+	} else {
+		output.awaits_name = true;
+		output.fd = create_unnamed_beside(path);
+		if (output.fd < 0)
+			TRY(take_temporary_name(&output, err));
+	}
+	*out = output;
+	return 0;
+}
+
+static void forgo_name(struct output *output)
+{
+	if (output->temporary_path)
+		unlink(output->temporary_path);
+	free(output->temporary_path);
+	output->temporary_path = NULL;
+	output->awaits_name = false;
 }
 
 int output_create_scratch(const char *path, struct hind_error *err, struct output *out)
 {
 	TRY(output_create(path, err, out));
-	if (out->temporary_path)
-		unlink(out->temporary_path);
-	free(out->temporary_path);
-	out->temporary_path = NULL;
+	forgo_name(out);
 	return 0;
 }
 
@@ -70,21 +123,36 @@ int output_read_back(const struct output *output, uint64_t offset, void *bytes, 
 	return 0;
 }
 
-int output_commit(struct output *output, struct hind_error *err)
+/* A link cannot replace a file, so that takes a temporary name and a rename. */
+static int take_final_name(struct output *output, struct hind_error *err)
 {
-	if (!output->temporary_path)
-		return 0;
-	output->owns_fd = false;
-	if (close(output->fd) || rename(output->temporary_path, output->name))
+	if (!output->temporary_path && !link_unnamed(output, output->name))
+		TRY(take_temporary_name(output, err));
+	if (output->temporary_path && rename(output->temporary_path, output->name))
 		return fail_errno(err, "cannot write %s", output->name);
 	free(output->temporary_path);
 	output->temporary_path = NULL;
+	output->awaits_name = false;
+	return 0;
+}
+
+int output_commit(struct output *output, struct hind_error *err)
+{
+	if (!output->awaits_name)
+		return 0;
+	/* A network file system tells of a full disk only when a descriptor is closed. */
+	int copy = fcntl(output->fd, F_DUPFD_CLOEXEC, 0);
+	if (copy < 0 || close(copy))
+		return fail_errno(err, "cannot write %s", output->name);
+	TRY(take_final_name(output, err));
+	close(output->fd);
+	output->owns_fd = false;
 	return 0;
 }
 
 int output_publish(struct output *output, const char *backup_suffix, struct hind_error *err)
 {
-	if (!output->temporary_path)
+	if (!output->awaits_name)
 		return 0;
 	char *backup;
 	if (asprintf(&backup, "%s%s", output->name, backup_suffix) < 0)
@@ -94,20 +162,14 @@ int output_publish(struct output *output, const char *backup_suffix, struct hind
 		status = fail_errno(err, "cannot rename %s to %s", output->name, backup);
 	free(backup);
 	TRY(status);
-	if (rename(output->temporary_path, output->name))
-		return fail_errno(err, "cannot write %s", output->name);
-	free(output->temporary_path);
-	output->temporary_path = NULL;
-	return 0;
+	return take_final_name(output, err);
 }
 
 void output_close(struct output *output)
 {
 	if (output->owns_fd)
 		close(output->fd);
-	if (output->temporary_path)
-		unlink(output->temporary_path);
-	free(output->temporary_path);
+	forgo_name(output);
 	*output = (struct output){ .fd = -1 };
 }
 

@@ -9,8 +9,9 @@
 struct output {
 	int fd;
 	const char *name;     /* for messages, and the final path; borrowed */
-	char *temporary_path; /* NULL when writing straight to `fd` */
+	char *temporary_path; /* only on a file system that has no unnamed files */
 	bool owns_fd;
+	bool awaits_name; /* false when writing straight to a descriptor, a device or a pipe */
 };
 
 struct output output_to_descriptor(int fd, const char *name);

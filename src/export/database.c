@@ -1,6 +1,6 @@
 #include "export/database.h"
 
-#include <sqlite3.h>
+#include <errno.h>
 #include <stdarg.h>
 
 #include "base/escape.h"
@@ -21,14 +21,19 @@ struct database_table {
 
 static bool succeeded(struct database *database, int result)
 {
-	if (result != SQLITE_OK && result != SQLITE_ROW && result != SQLITE_DONE &&
-	    !database->status)
-		database->status =
-			result == SQLITE_NOMEM
-				? fail_memory(database->err)
-				: fail(database->err, HIND_ERR_SYSTEM, "cannot write %s: %s",
-				       database->output->name, sqlite3_errmsg(database->handle));
-	return !database->status;
+	if (result == SQLITE_OK || result == SQLITE_ROW || result == SQLITE_DONE ||
+	    database->status)
+		return !database->status;
+	const char *name = database->output->name;
+	errno = database->file.system_errno;
+	if (errno)
+		database->status = fail_errno(database->err, "cannot write %s", name);
+	else if (result == SQLITE_NOMEM)
+		database->status = fail_memory(database->err);
+	else
+		database->status = fail(database->err, HIND_ERR_SYSTEM, "cannot write %s: %s", name,
+					sqlite3_errmsg(database->handle));
+	return false;
 }
 
 static void execute(struct database *database, sqlite3_stmt *statement)
@@ -65,19 +70,12 @@ void database_run(struct database *database, const char *format, ...)
 int database_open(struct database *database, struct output *output, struct hind_error *err)
 {
 	*database = (struct database){ .output = output, .err = err };
-	if (!output->temporary_path)
+	if (!output->awaits_name)
 		return fail(err, HIND_ERR_ARGUMENT,
 			    "a database cannot be written to %s; name a regular file with -o",
 			    output->name);
 
-	/* SQLite would take a name that starts with "file:" for a URI. */
-	text_printf(&database->scratch, "%s%s", output->temporary_path[0] == '/' ? "" : "./",
-		    output->temporary_path);
-	const char *path = text_terminated(&database->scratch);
-	if (database->scratch.failed)
-		return fail_memory(err);
-	succeeded(database, sqlite3_open_v2(path, &database->handle,
-					    SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL));
+	succeeded(database, database_file_open(&database->file, output->fd, &database->handle));
 	/* A file that is not finished never gets its name, so it needs no protection. */
 	database_run(database,
 		     "PRAGMA page_size = %d; PRAGMA auto_vacuum = NONE; PRAGMA cache_size = -16384;"
@@ -244,4 +242,5 @@ void database_close(struct database *database)
 	}
 	vec_free(&database->tables);
 	text_free(&database->scratch);
+	database_file_close(&database->file);
 }

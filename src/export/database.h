@@ -5,9 +5,11 @@
 
 #include "base/output.h"
 #include "base/vec.h"
+#include "export/database_file.h"
 
 struct database {
-	struct sqlite3 *handle;
+	sqlite3 *handle;
+	struct database_file file;
 	struct output *output;
 	VEC(struct database_table) tables;
 	struct text scratch;

@@ -223,7 +223,8 @@ bool unwind_entry_at(struct image *image, uint64_t offset, struct unwind_entry *
 	struct reader extra = fde.rest;
 	span_bytes(&fde.rest.in, extra_size);
 	uint8_t first_rule = here(&fde.rest) < fde.end ? span_u8(&fde.rest.in) : 0;
-	if (fde.rest.in.overrun || within >= fde.size || within > offset)
+	if (fde.rest.in.overrun || within >= fde.size || within > offset ||
+	    fde.size > UINT64_MAX - offset)
 		return false;
 
 	*out = (struct unwind_entry){

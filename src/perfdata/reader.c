@@ -5,6 +5,14 @@
 
 enum { WINDOW_SIZE = 2 * (RECORD_MAX_SIZE + 1), FIRST_READ_SIZE = 2048 };
 
+/* Real records differ at least in their times, so they never shrink this much. */
+enum {
+	INFLATED_BYTES_ALLOWANCE = 64 << 20,
+	INFLATED_BYTES_PER_BYTE = 4096,
+	INFLATED_RECORDS_ALLOWANCE = 1 << 20,
+	INFLATED_RECORDS_PER_BYTE = 16,
+};
+
 void perf_reader_deinit(struct perf_reader *reader)
 {
 	free(reader->stored.bytes);
@@ -239,6 +247,16 @@ static int inflate_more(struct perf_reader *reader, struct hind_error *err)
 	return 0;
 }
 
+static bool has_grown_too_much(const struct perf_reader *reader)
+{
+	uint64_t stored = reader->progress - reader->compressed.left;
+
+	return reader->inflated_bytes >
+		       INFLATED_BYTES_ALLOWANCE + stored * INFLATED_BYTES_PER_BYTE ||
+	       reader->inflated_records >
+		       INFLATED_RECORDS_ALLOWANCE + stored * INFLATED_RECORDS_PER_BYTE;
+}
+
 static int next_inflated(struct perf_reader *reader, struct hind_error *err)
 {
 	struct perf_window *window = &reader->inflated;
@@ -248,9 +266,9 @@ static int next_inflated(struct perf_reader *reader, struct hind_error *err)
 				      : next_record_size(reader, window);
 		if (size < RECORD_HEADER_SIZE) {
 			lose_stream(reader, "a compressed record is smaller than its header");
-		} else if (size > window_left(window)) {
-			TRY(inflate_more(reader, err));
-		} else {
+		} else if (size <= window_left(window)) {
+			reader->inflated_bytes += size;
+			reader->inflated_records++;
 			TRY(take_record(reader, window, size, reader->compressed_offset, err));
 			if (is_compressed(reader->record.type) ||
 			    declared_payload_size(&reader->record))
@@ -259,6 +277,12 @@ static int next_inflated(struct perf_reader *reader, struct hind_error *err)
 					"a compressed record is of a type that perf never compresses");
 			else if (is_long_enough(reader))
 				return 1;
+		} else if (has_grown_too_much(reader)) {
+			lose_stream(
+				reader,
+				"compressed records unpack to more than the limit for their size");
+		} else {
+			TRY(inflate_more(reader, err));
 		}
 	}
 	return 0;

@@ -29,8 +29,9 @@ struct perf_reader {
 	struct span compressed; /* what is left of the last compressed record */
 	uint64_t compressed_offset;
 	struct perf_window inflated;
-	bool inflating;	  /* that record may give more */
-	bool stream_lost; /* nothing compressed can be read any more */
+	uint64_t inflated_bytes, inflated_records; /* so far */
+	bool inflating;				   /* that record may give more */
+	bool stream_lost;			   /* nothing compressed can be read any more */
 };
 
 void perf_reader_deinit(struct perf_reader *reader);

@@ -11,7 +11,7 @@ static int create_private(const char *path, struct hind_error *err, struct outpu
 {
 	TRY(output_create(path, err, out));
 	/* Some file systems have no modes. */
-	if (out->temporary_path)
+	if (out->awaits_name)
 		fchmod(out->fd, PRIVATE_FILE);
 	return 0;
 }
@@ -90,7 +90,7 @@ int destination_open(const char *name, bool as_folder, struct hind_error *err,
 	if (replaces_folder)
 		out->file = path_of("%s.new", name);
 	TRY(as_folder ? open_folder(out, err) : create_private(out->file.text, err, &out->output));
-	out->form = out->output.temporary_path ? PERF_FORM_FILE : PERF_FORM_PIPE;
+	out->form = out->output.awaits_name ? PERF_FORM_FILE : PERF_FORM_PIPE;
 	return 0;
 }
 

@@ -136,7 +136,7 @@ int trace_file_open(struct trace_file *file, const struct emulate_options *optio
 	else if (isatty(STDOUT_FILENO))
 		return fail(err, HIND_ERR_ARGUMENT,
 			    "will not write a recording to a terminal; name a file with -o");
-	file->form = file->output.temporary_path ? PERF_FORM_FILE : PERF_FORM_PIPE;
+	file->form = file->output.awaits_name ? PERF_FORM_FILE : PERF_FORM_PIPE;
 	TRY(perf_writer_open(&file->output, file->form, file->events.list.items,
 			     file->events.list.count, err, &file->writer));
 	describe_machine(file->writer, options->command_line);

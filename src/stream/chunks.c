@@ -69,8 +69,6 @@ static int cut_stream(const struct cutter *cutter, chunk_list *chunks)
 			.stream = stream,
 			.time = cutter->setup->timeless ? 0 : start.time,
 		};
-		if (chunks->count && vec_last(chunks)->stream->queue == stream->queue)
-			chunk.time = max_u64(chunk.time, vec_last(chunks)->time);
 
 		TRY(find_psb(cutter, start.offset + cutter->chunk_size, &warm_up));
 		start = warm_up;
@@ -81,6 +79,23 @@ static int cut_stream(const struct cutter *cutter, chunk_list *chunks)
 			return fail_memory(cutter->err);
 	}
 	return 0;
+}
+
+/* Makes the times of each queue rise. One that alone is ahead of the next is a damaged TSC, which
+ * must not hold back all the chunks after it. */
+static void order_times(chunk_list *chunks)
+{
+	vec_for_each(chunk, chunks) {
+		bool has_previous =
+			chunk > chunks->items && chunk[-1].stream->queue == chunk->stream->queue;
+		bool has_next =
+			chunk < vec_last(chunks) && chunk[1].stream->queue == chunk->stream->queue;
+		uint64_t previous = has_previous ? chunk[-1].time : 0;
+
+		if (has_next && chunk[1].time > previous)
+			chunk->time = min_u64(chunk->time, chunk[1].time);
+		chunk->time = max_u64(chunk->time, previous);
+	}
 }
 
 int chunks_cut(const struct streams *streams, const struct pt_setup *setup, struct hind_error *err,
@@ -98,5 +113,6 @@ int chunks_cut(const struct streams *streams, const struct pt_setup *setup, stru
 		cutter.stream = stream;
 		TRY(cut_stream(&cutter, out));
 	}
+	order_times(out);
 	return 0;
 }

@@ -75,7 +75,8 @@ int decoder_step(const struct decoder *decoder, unsigned worker, const struct ch
 	if (!*flow)
 		*flow = pt_flow_create(&recording->pt, recording->system, decoder->wants,
 				       &chunk->part);
-	if (!*flow)
+	/* Readers add to the pointer even if there are no strides, so it cannot be NULL. */
+	if (!*flow || !vec_reserve(&trail->strides, 1))
 		return fail_memory(err);
 
 	int status =

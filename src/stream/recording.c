@@ -66,8 +66,8 @@ int recording_open(const struct recording_options *options, struct hind_error *e
 	if (!recording)
 		return fail_memory(err);
 	recording->raw.fd = -1;
-	recording->jobs =
-		options->jobs ? min_u64(options->jobs, CREW_MOST_WORKERS) : usable_processors();
+	recording->jobs = affordable_workers(
+		options->jobs ? min_u64(options->jobs, CREW_MOST_WORKERS) : usable_processors());
 
 	int status = open_parts(recording, options, err);
 	if (status < 0)

@@ -6,6 +6,15 @@
 /* The command's main(), renamed by CMake. */
 int hindtrace_main(int count, char **arguments);
 
+/* libtraceevent drops a few bytes when it parses some formats, even valid ones. */
+/* NOLINTBEGIN(bugprone-reserved-identifier) */
+const char *__lsan_default_suppressions(void);
+const char *__lsan_default_suppressions(void)
+{
+	return "leak:libtraceevent";
+}
+/* NOLINTEND(bugprone-reserved-identifier) */
+
 void fuzz_begin(const struct fuzz_target *target, seed_list *seeds)
 {
 	promise(chdir(scratch("")) == 0);

@@ -28,6 +28,7 @@ struct fuzz_target {
 	X(perf_map) \
 	X(elf) \
 	X(tracepoint) \
+	X(archive) \
 	X(options) \
 	/* end */
 /* clang-format on */

@@ -7,13 +7,13 @@
 #include "pt/encoder.h"
 #include "support/program.h"
 
-enum switch_records { SWITCHES_CPU_WIDE, SWITCHES_PER_TASK, SWITCHES_SAMPLED };
+enum machine_switches { SWITCHES_CPU_WIDE, SWITCHES_PER_TASK, SWITCHES_SAMPLED };
 
 /* All zero is a file of one CPU, with TSC and MTC packets. */
 struct machine_options {
 	uint64_t seed;
 	unsigned cpus;
-	enum switch_records switches;
+	enum machine_switches switches;
 	bool pipe, snapshots, cyc, no_return_compression, power_events;
 	uint32_t psb_period;
 };

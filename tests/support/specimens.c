@@ -178,6 +178,7 @@ static const struct {
 	{ "report --mem=cacheline --json", SPE | RICH },
 	{ "inject --itrace=i50ile -o out", PT },
 	{ "inject --itrace=M -o out", SPE },
+	{ "archive -o out", PT | RICH },
 	{ "export --format html -o out", PT | RICH },
 	{ "export --format perfetto -o out", PT },
 	{ "export --format pprof -o out", PT | SAMPLED },

@@ -143,6 +143,12 @@ void need_perf(void)
 		skip_test("the text is that of perf 6.1");
 }
 
+void need_plain_allocator(void)
+{
+	if (*SANITIZERS)
+		skip_test("this build has sanitizers");
+}
+
 static struct outcome run_command(const char *command)
 {
 	int status =

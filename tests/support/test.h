@@ -37,6 +37,8 @@ const char *shared_file(const char *relative_path);
 void need_program(const char *name);
 /* Version 6.1, since others print other text. */
 void need_perf(void);
+/* A sanitizer has its own, which cannot be replaced and reserves terabytes of addresses. */
+void need_plain_allocator(void);
 
 struct outcome {
 	int status; /* as the shell gives it */
