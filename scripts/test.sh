@@ -24,13 +24,16 @@ run_tests() {
 }
 
 look_for_races() {
-	echo "== Two recordings on two threads, under ThreadSanitizer"
+	echo "== The library and every command on many threads, under ThreadSanitizer"
 	# The sanitizer cannot start under the wide address randomisation of newer kernels.
 	local launcher=(setarch "$(uname -m)" --addr-no-randomize)
 	"${launcher[@]}" true 2>/dev/null || launcher=()
 	configure build-tsan -DHINDTRACE_TESTS=ON -DHINDTRACE_SANITIZE=thread
 	build build-tsan api.threads
+	build build-tsan hindtrace_command
+	build build-tsan damage.jobs
 	"${launcher[@]}" build-tsan/tests/api.threads
+	"${launcher[@]}" build-tsan/tests/damage.jobs
 }
 
 # test_aarch64 PACKAGE...

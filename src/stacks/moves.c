@@ -79,7 +79,7 @@ static bool in_same_place(const struct spot *a, const struct spot *b)
 /* The spot at @ip, which is often in the same place as @near. NULL if it is in another mapping. */
 static const struct spot *spot_near(struct move_cache *cache, const struct spot *near, uint64_t ip)
 {
-	if (ip < near->mapping->start || ip >= near->mapping->end)
+	if (near == &no_spot || ip < near->mapping->start || ip >= near->mapping->end)
 		return NULL;
 	if (ip < near->place.start || ip >= near->place.end || near->place.has_others)
 		return move_cache_spot(cache, near->mapping, ip);
@@ -94,7 +94,7 @@ static const struct spot *spot_near(struct move_cache *cache, const struct spot 
 /* Stripped and inline thunks have no name to tell them by. */
 static const struct spot *mark_if_thunk(struct move_cache *cache, const struct spot *spot)
 {
-	struct spot *marked = spot && thunk_starts_at(spot->mapping, spot->ip)
+	struct spot *marked = spot && spot != &no_spot && thunk_starts_at(spot->mapping, spot->ip)
 				      ? allocate(cache, sizeof(*marked))
 				      : NULL;
 	if (!marked)

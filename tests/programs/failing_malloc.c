@@ -1,34 +1,50 @@
 /* For LD_PRELOAD: makes allocation number $FAIL_ALLOCATION fail, counting from 1. If that is 0,
- * it writes how many there were to the file "allocations". */
+ * it writes a line for each to the file "allocations": a hash of the calls that led there. */
 #include <dlfcn.h>
 #include <errno.h>
-#include <stdatomic.h>
+#include <execinfo.h>
+#include <fcntl.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
-static atomic_long count;
-static long doomed = -1; /* until the libraries have started */
+enum { FRAMES = 7, PAGE = 4096 };
+
+static long count, doomed = -1; /* until the libraries have started */
+static int list = -1;
 
 __attribute__((constructor)) static void begin(void)
 {
 	const char *number = getenv("FAIL_ALLOCATION");
+	void *frame;
+
+	/* The first one allocates. */
+	backtrace(&frame, 1);
 	doomed = number ? atol(number) : -1;
+	if (!doomed)
+		list = open("allocations", O_WRONLY | O_CREAT | O_TRUNC, 0666);
 }
 
-__attribute__((destructor)) static void end(void)
+static void list_allocation(void)
 {
-	long total = count;
-	FILE *file = doomed ? NULL : fopen("allocations", "w");
-	if (file) {
-		fprintf(file, "%ld\n", total);
-		fclose(file);
-	}
+	void *frames[FRAMES];
+	unsigned long hash = 0;
+	char line[32];
+
+	/* Only the place within a page is the same in every run. */
+	for (int left = backtrace(frames, FRAMES); left--;)
+		hash = hash * 4099 + (uintptr_t)frames[left] % PAGE;
+	if (write(list, line, snprintf(line, sizeof(line), "%lu\n", hash)) < 0)
+		abort();
 }
 
 static bool fails(void)
 {
+	if (list >= 0)
+		list_allocation();
 	if (doomed < 0 || ++count != doomed)
 		return false;
 	errno = ENOMEM;
