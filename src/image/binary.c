@@ -75,10 +75,13 @@ static int read_headers(struct binary *binary)
 	return read_program_headers(binary);
 }
 
+/* errno was cleared before libelf was called. */
 static int finish_opening(struct binary *binary, struct binary *out)
 {
 	int error = binary->elf ? read_headers(binary) : ENOEXEC;
 	if (error) {
+		if (errno == ENOMEM)
+			error = ENOMEM;
 		binary_close(binary);
 		return error;
 	}
@@ -93,6 +96,7 @@ int binary_open(const char *path, struct binary *out)
 	int error = open_regular(path, &fd);
 	if (error)
 		return error;
+	errno = 0;
 	struct binary binary = { .elf = elf_begin(fd, ELF_C_READ_MMAP, NULL) };
 	return finish_opening(&binary, out);
 }
@@ -103,6 +107,7 @@ int binary_open_compressed(const char *path, struct binary *out)
 	int error = open_regular(path, &fd);
 	if (error)
 		return error;
+	errno = 0;
 	struct binary binary = { .elf = dwelf_elf_begin(fd) };
 	return finish_opening(&binary, out);
 }
@@ -115,6 +120,7 @@ int binary_open_within(int fd, uint64_t position, size_t size, struct binary *ou
 			     fd, (off_t)(position - lead));
 	if (mapping == MAP_FAILED)
 		return errno;
+	errno = 0;
 	struct binary binary = { .elf = elf_memory(mapping + lead, size),
 				 .mapping = mapping,
 				 .mapping_size = lead + size };

@@ -4,6 +4,7 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 #include <elfutils/libdwelf.h>
+#include <errno.h>
 
 #include "image/demangle.h"
 #include "image/internal.h"
@@ -320,10 +321,14 @@ static size_t look_up(struct image *image, uint64_t offset, frame_finder *find,
 
 	/* libdw fills in its caches as it goes, with no locks of its own. */
 	pthread_mutex_lock(&image->lock);
+	errno = 0;
 	if (!image->sought_lines)
 		image->lines = open_lines(image);
 	image->sought_lines = true;
 	size_t count = image->lines ? find(image->lines, address, frames, most) : 0;
+	/* Otherwise a failed allocation in libdw would pass for a lack of debug information. */
+	if (errno == ENOMEM)
+		image->set->out_of_memory = true;
 	pthread_mutex_unlock(&image->lock);
 	return count;
 }

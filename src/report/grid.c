@@ -175,6 +175,7 @@ static void add_table_cell(const struct grid *grid, const struct column *column,
 struct table_layout {
 	size_t order[MOST_COLUMNS], count;
 	int widths[MOST_COLUMNS]; /* as for text_pad() */
+	bool failed;		  /* out of memory */
 };
 
 /* The first text column usually has the longest names, so the text columns go in reverse. */
@@ -205,6 +206,7 @@ static struct table_layout lay_out(const struct grid *grid, size_t rows)
 				   : is_last		       ? 0
 							       : -(int)width;
 	}
+	layout.failed = trial.failed;
 	return layout;
 }
 
@@ -257,7 +259,7 @@ int grid_write(const struct grid *grid, enum grid_style style, size_t most, stru
 {
 	size_t width = column_count(grid), rows = rows_within(grid, most);
 	struct table_layout layout = lay_out(grid, style == GRID_TABLE ? rows : 0);
-	AUTO_TEXT struct text text = { 0 };
+	AUTO_TEXT struct text text = { .failed = layout.failed };
 
 	if (style == GRID_TABLE)
 		add_table_row(grid, &layout, NULL, &text);

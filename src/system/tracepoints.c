@@ -1,5 +1,6 @@
 #include "system/tracepoints.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <traceevent/event-parse.h>
 
@@ -14,6 +15,7 @@ enum { PADDED_SIZE = 3 << 16, FIELD_LIMIT = 1 << 16 };
 
 /* Many times the size of any in the kernel. */
 enum { LONGEST_FORMAT = 1 << 18 };
+enum { ROOM_TO_PARSE = 64 * LONGEST_FORMAT };
 
 struct tracepoints {
 	struct tep_handle *parser;
@@ -83,6 +85,15 @@ static char *as_string(struct span part)
 	return strndup(part.left ? (const char *)part.at : "", part.left);
 }
 
+/* libtraceevent does not check all of its allocations, so it only starts with memory to spare. */
+static bool has_room_to_parse(void)
+{
+	void *volatile spare = malloc(ROOM_TO_PARSE);
+	bool has_room = spare;
+	free(spare);
+	return has_room;
+}
+
 static int read_formats(struct tracepoints *tracepoints, const struct table *wanted,
 			const char *subsystem, struct span *in, struct hind_error *err)
 {
@@ -90,9 +101,14 @@ static int read_formats(struct tracepoints *tracepoints, const struct table *wan
 		AUTO_FREE char *text = as_string(sized_part(in));
 		if (!text)
 			return fail_memory(err);
-		struct tep_event *format = NULL;
-		if (is_recorded(wanted, text))
-			format = parse_format(tracepoints->parser, text, subsystem);
+		if (!is_recorded(wanted, text))
+			continue;
+		if (!has_room_to_parse())
+			return fail_memory(err);
+		errno = 0;
+		struct tep_event *format = parse_format(tracepoints->parser, text, subsystem);
+		if (!format && errno == ENOMEM)
+			return fail_memory(err);
 		if (!format)
 			continue;
 

@@ -15,7 +15,7 @@ static struct outcome run_failing(const char *command, uint64_t allocation)
 static bool is_sound(struct outcome outcome, struct outcome usual)
 {
 	if (outcome.status == 1)
-		return strstr(outcome.err, "memory") && access(scratch("out"), F_OK) != 0;
+		return strcasestr(outcome.err, "memory") && access(scratch("out"), F_OK) != 0;
 	return outcome.status == 0 && strcmp(outcome.out, usual.out) == 0;
 }
 
@@ -33,7 +33,8 @@ static void try_new_places(const char *command, struct trials *trials)
 
 	for (uint64_t doomed = 1; *line; doomed++, line++) {
 		size_t known = trials->places.count;
-		if (table_intern(&trials->places, strtoull(line, &line, 10), 0) <= known)
+		uint64_t place = strtoull(line, &line, 10);
+		if (!place || table_intern(&trials->places, place, 0) <= known)
 			continue;
 		struct outcome outcome = run_failing(command, doomed);
 		trials->refused += outcome.status == 1;
@@ -43,6 +44,19 @@ static void try_new_places(const char *command, struct trials *trials)
 			trials->unsound++;
 		}
 	}
+}
+
+/* The samples fall all over the first few KiB of the program, whatever it is. */
+static void try_with_debug_information(struct trials *trials)
+{
+	specimen_write(SPECIMEN_SAMPLES, 30);
+	run_ok("cc -O2 -g -no-pie -Wl,-z,noseparate-code -o program '" SOURCE_DIR
+	       "/tests/programs/profiled.c'");
+	assert_contains(run_ok("hindtrace script -F +srcline " SPECIMEN_FILES), "profiled.c:");
+	try_new_places("script -F +srcline", trials);
+	try_new_places("report --tree --inline", trials);
+	run_ok("hindtrace archive -o packed " SPECIMEN_FILES " && mv packed perf.data");
+	try_new_places("script", trials);
 }
 
 static void a_failed_allocation_is_an_error(void **state)
@@ -58,6 +72,7 @@ static void a_failed_allocation_is_an_error(void **state)
 		for (size_t i = 0; (command = specimen_command(specimen, i)); i++)
 			try_new_places(command, &trials);
 	}
+	try_with_debug_information(&trials);
 	print_message("%zu allocations failed\n", trials.places.count);
 	assert_true(trials.refused > trials.places.count / 2);
 	table_free(&trials.places);

@@ -29,6 +29,7 @@ static void prepare_options(seed_list *seeds)
 		"6/85",
 		"filter 0x1000/0x80,stop main #2 / 0x10",
 	};
+	static char *const command[] = { "./program", NULL };
 	struct hind_error err;
 	struct program program;
 
@@ -36,8 +37,8 @@ static void prepare_options(seed_list *seeds)
 	fake_machine(2);
 	fake_pt();
 	fake_spe();
-	assert_ok(fake_plan((struct record_request){ .command = (char *const[]){ "./program", 0 } },
-			    "intel_pt//u", false, &err, &plan),
+	assert_ok(fake_plan((struct record_request){ .command = command }, "intel_pt//u", false,
+			    &err, &plan),
 		  &err);
 	for (size_t i = 0; i < COUNT_OF(values); i++)
 		seed_bytes(seeds, 0, values[i], strlen(values[i]));

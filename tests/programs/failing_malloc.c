@@ -1,5 +1,6 @@
 /* For LD_PRELOAD: makes allocation number $FAIL_ALLOCATION fail, counting from 1. If that is 0,
- * it writes a line for each to the file "allocations": a hash of the calls that led there. */
+ * it writes a line for each to the file "allocations": a hash of the calls that led there.
+ * That is 0 within libtraceevent, which does not check them all; see docs/limits.md. */
 #include <dlfcn.h>
 #include <errno.h>
 #include <execinfo.h>
@@ -8,6 +9,7 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -28,16 +30,25 @@ __attribute__((constructor)) static void begin(void)
 		list = open("allocations", O_WRONLY | O_CREAT | O_TRUNC, 0666);
 }
 
+static bool is_in_libtraceevent(const void *address)
+{
+	Dl_info place;
+	return dladdr(address, &place) && strstr(place.dli_fname, "libtraceevent");
+}
+
 static void list_allocation(void)
 {
 	void *frames[FRAMES];
 	unsigned long hash = 0;
+	bool is_exempt = false;
 	char line[32];
 
 	/* Only the place within a page is the same in every run. */
-	for (int left = backtrace(frames, FRAMES); left--;)
+	for (int left = backtrace(frames, FRAMES); left--;) {
 		hash = hash * 4099 + (uintptr_t)frames[left] % PAGE;
-	if (write(list, line, snprintf(line, sizeof(line), "%lu\n", hash)) < 0)
+		is_exempt |= is_in_libtraceevent(frames[left]);
+	}
+	if (write(list, line, snprintf(line, sizeof(line), "%lu\n", is_exempt ? 0 : hash)) < 0)
 		abort();
 }
 
