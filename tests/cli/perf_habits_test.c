@@ -22,6 +22,7 @@ static void perfs_options_choose_our_views(void **state)
 	record_a_program();
 	assert_same_output("script -D --no-itrace", "dump");
 	assert_same_output("report -D", "dump");
+	assert_same_output("inject -v --itrace | cksum", "inject --itrace | cksum");
 	assert_same_output("report --stdio --no-children -n -g none --sort comm,dso,sym", "report");
 	assert_same_output("report -g", "report --tree");
 	assert_same_output("report -g --percent-limit 5", "report --tree --min-percent 5");
