@@ -4,27 +4,21 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
-#include <time.h>
 
-enum { FIRST_DRAW_MS = 500, REDRAW_MS = 100 };
+#include "base/clock.h"
+
+enum { FIRST_DRAW_NS = NS_PER_SECOND / 2, REDRAW_NS = NS_PER_SECOND / 10 };
 
 static const int stop_signals[] = { SIGINT, SIGTERM };
 
 static struct {
 	const char *label; /* NULL outside progress_begin() and progress_end() */
 	bool enabled, drawn;
-	uint64_t next_draw_ms;
+	uint64_t next_draw_ns;
 	struct sigaction saved[COUNT_OF(stop_signals)];
 } line;
 
 static volatile sig_atomic_t stop_signal;
-
-static uint64_t now_ms(void)
-{
-	struct timespec now;
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (uint64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
 
 /* The far end of a pipe is often a pager, or a filter that prints. */
 static bool output_may_reach_terminal(void)
@@ -52,7 +46,7 @@ struct progress progress_begin(const char *label, enum progress_output output)
 	progress_end();
 	line.label = label;
 	line.enabled = output == OUTPUT_AFTERWARDS || !output_may_reach_terminal();
-	line.next_draw_ms = now_ms() + FIRST_DRAW_MS;
+	line.next_draw_ns = monotonic_ns() + FIRST_DRAW_NS;
 
 	struct sigaction action = { .sa_handler = note_stop_signal, .sa_flags = SA_RESETHAND };
 	for (size_t i = 0; i < COUNT_OF(stop_signals); i++) {
@@ -78,8 +72,8 @@ static void draw(uint64_t done, uint64_t total)
 bool progress_update(void *context, uint64_t done, uint64_t total)
 {
 	(void)context;
-	if (line.enabled && now_ms() >= line.next_draw_ms) {
-		line.next_draw_ms = now_ms() + REDRAW_MS;
+	if (line.enabled && monotonic_ns() >= line.next_draw_ns) {
+		line.next_draw_ns = monotonic_ns() + REDRAW_NS;
 		if (terminal_can_show_line())
 			draw(done, total);
 	}
