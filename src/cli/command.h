@@ -18,9 +18,8 @@ struct example {
 };
 
 enum command_words {
-	WORDS_NONE,	/* any word is wrong usage */
-	WORDS_ANYWHERE, /* words and options can be mixed */
-	WORDS_LAST,	/* the first word ends the options: it starts another program's line */
+	WORDS_NONE, /* any word is wrong usage */
+	WORDS_LAST, /* the first word ends the options: it starts another program's line */
 };
 
 struct command {
