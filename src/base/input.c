@@ -27,12 +27,17 @@ int read_exactly(int fd, const char *name, uint64_t position, void *bytes, size_
 
 static int create_unnamed_file(const char *folder)
 {
+	int fd = open(folder, O_TMPFILE | O_EXCL | O_RDWR | O_CLOEXEC, 0600);
+	if (fd >= 0)
+		return fd;
+
+	/* Not every file system can do that. */
 	char path[4096];
 	if (snprintf(path, sizeof(path), "%s/hindtrace-XXXXXX", folder) >= (int)sizeof(path)) {
 		errno = ENAMETOOLONG;
 		return -1;
 	}
-	int fd = mkostemp(path, O_CLOEXEC);
+	fd = mkostemp(path, O_CLOEXEC);
 	if (fd >= 0)
 		unlink(path);
 	return fd;

@@ -212,7 +212,7 @@ static void report_missing(struct image *image)
 		finding_set(
 			set, finding, IMAGE_MISSING,
 			"the vdso with build id %s is not this kernel's: copy ~/.debug from the "
-			"machine that recorded, or use 'perf archive' there",
+			"machine that recorded, or use 'hindtrace archive' there",
 			id.digits);
 	else if (*id.digits)
 		finding_set(set, finding, IMAGE_MISSING, "no file has build id %s: %s", id.digits,

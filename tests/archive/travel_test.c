@@ -62,6 +62,9 @@ static void programs_may_be_rebuilt_with_or_without_build_ids(void **state)
 		assert_null(strstr(expect_same_after("-i perf.data", REBUILD), "not packed"));
 		expect_source_lines("-i packed");
 	}
+	const char *all = results("-i packed");
+	for (size_t i = 0; i < COUNT_OF(commands); i++)
+		assert_contains(all, format("%s: 0\n", commands[i]));
 }
 
 static void debug_and_dwz_files_travel(void **state)
