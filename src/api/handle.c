@@ -59,7 +59,7 @@ static int keep_images(struct hind_recording *handle, struct hind_error *err, si
 	const char **images = arena_alloc(&handle->strings, (*count + 1) * sizeof(*images));
 	if (!images)
 		return fail_memory(err);
-	for (size_t i = 0; i < *count; i++) {
+	for (size_t i = 0; given && i < *count; i++) {
 		images[i] = given[i];
 		TRY(keep(handle, &images[i], err));
 	}

@@ -89,7 +89,7 @@ int input_open(const char *path, struct hind_error *err, struct input *out)
 	if (S_ISREG(status.st_mode)) {
 		input.fd = fd;
 		input.size = status.st_size;
-		fd = -1;
+		fd = -1; /* NOLINT(clang-analyzer-deadcode.DeadStores): AUTO_CLOSE reads it */
 	} else if (spool_all(fd, &input, err) < 0) {
 		close_at_scope_end(&input.fd);
 		return HIND_ERR_SYSTEM;

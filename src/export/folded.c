@@ -43,7 +43,9 @@ static int write_paths(struct export_job *job, const struct call_outline *outlin
 	     (index = call_outline_next(outline, index, depth == deepest)); depth++) {
 		const struct call_node *node = &outline->tree->nodes.items[index];
 		for (; depth >= outline->nodes[index].depth; depth--) {
-			const char *last = depth > 1 ? memrchr(path.bytes, ';', path.size) : NULL;
+			const char *last = depth > 1 && path.bytes
+						   ? memrchr(path.bytes, ';', path.size)
+						   : NULL;
 			path.size = last ? last - path.bytes : 0;
 		}
 		text_string(&path, depth ? ";" : "");

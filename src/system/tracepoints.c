@@ -1,7 +1,8 @@
 #include "system/tracepoints.h"
 
 #include <errno.h>
-#include <pthread.h>
+#include <fcntl.h>
+#include <sys/file.h>
 #include <traceevent/event-parse.h>
 
 #include "base/escape.h"
@@ -66,11 +67,12 @@ static struct tep_event *parse_format(struct tep_handle *parser, char *text, con
 		memcpy(quote, "\"\"", sizeof("\"\""));
 
 	struct tep_event *format = NULL;
-	/* libtraceevent keeps its place in the text in globals, whichever parser is at work. */
-	static pthread_mutex_t parser_lock = PTHREAD_MUTEX_INITIALIZER;
-	pthread_mutex_lock(&parser_lock);
+	/* libtraceevent keeps its place in the text in globals, whichever parser is at work.
+	 * Locking the process's own folder makes its threads take turns, with no global of ours. */
+	AUTO_CLOSE int turn = open("/proc/self", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	while (turn >= 0 && flock(turn, LOCK_EX) < 0 && errno == EINTR)
+		continue;
 	int failure = tep_parse_format(parser, &format, text, strlen(text), subsystem);
-	pthread_mutex_unlock(&parser_lock);
 	if (failure || !format || !fields_in_range(format->format.common_fields) ||
 	    !fields_in_range(format->format.fields))
 		return NULL;

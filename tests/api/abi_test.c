@@ -33,14 +33,15 @@ static void both_libraries_export_what_the_header_declares(void **state)
 		functions);
 }
 
-static void the_library_has_no_writable_global_but_a_lock(void **state)
+static void the_library_has_no_writable_global(void **state)
 {
 	need_plain_build();
+	assert_contains(run_ok("nm -f sysv " STATIC), "OBJECT");
 	/* .data.rel.ro is constant once the loader has filled in its addresses. */
-	assert_string_equal(
-		run_ok("nm -f sysv " STATIC " | tr -d ' ' | awk -F'|' '$4 ~ /OBJECT|TLS/ && "
-		       "$7 !~ /^.(rodata|data.rel.ro)/ { print $1 }' | sed 's/.*parser_lock.*/parser_lock/'"),
-		"parser_lock\n");
+	assert_string_equal(run_ok("nm -f sysv " STATIC
+				   " | tr -d ' ' | awk -F'|' '$4 ~ /OBJECT|TLS/ && "
+				   "$7 !~ /^.(rodata|data.rel.ro)/ { print $1 }'"),
+			    "");
 }
 
 static void the_library_never_prints_or_exits(void **state)
@@ -154,7 +155,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(both_libraries_export_what_the_header_declares),
-		cmocka_unit_test(the_library_has_no_writable_global_but_a_lock),
+		cmocka_unit_test(the_library_has_no_writable_global),
 		cmocka_unit_test(the_library_never_prints_or_exits),
 		cmocka_unit_test(structures_keep_their_layout),
 		cmocka_unit_test(constants_keep_their_values),
