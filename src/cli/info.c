@@ -46,7 +46,7 @@ static int run_info(void *data, char **words, struct hind_error *err)
 
 const struct command info_command = {
 	.name = "info",
-	.summary = "Say what a recording holds, with exact totals and the trace's health",
+	.summary = "Say what a recording holds, with its totals and its health",
 	.usage = "[OPTIONS]",
 	.description =
 		"Prints the header, then decodes the whole trace and prints its instructions "

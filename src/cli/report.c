@@ -305,7 +305,7 @@ static int run_report(void *data, char **words, struct hind_error *err)
 
 const struct command report_command = {
 	.name = "report",
-	.summary = "Show where the instructions and the time went, function by function",
+	.summary = "Show where the instructions and the time went, by function",
 	.usage = "[OPTIONS]",
 	.description =
 		"For a trace, every count is exact: all of it is decoded, and nothing is sampled.",
