@@ -135,6 +135,14 @@ static bool has_symbol_within(struct image *image, uint64_t start, uint64_t end)
 	return low < count && symbols[low].start < end;
 }
 
+/* _init has no size, so its symbol reaches over the code that lazy PLT stubs share. */
+static bool is_past_init(struct image *image, const struct symbol *symbol, uint64_t offset)
+{
+	struct unwind_entry entry;
+	return strcmp(image_symbol_linkage_name(image, symbol), "_init") == 0 &&
+	       unwind_entry_at(image, offset, &entry) && entry.start > symbol->start;
+}
+
 struct place function_place(struct function_set *set, const struct mapping *mapping, uint64_t ip)
 {
 	if (!mapping)
@@ -146,7 +154,7 @@ struct place function_place(struct function_set *set, const struct mapping *mapp
 	struct unwind_entry entry;
 	struct place place;
 
-	if (symbol) {
+	if (symbol && !is_past_init(image, symbol, offset)) {
 		place = place_of_symbol(set, image, symbol);
 		place.start = ip - (offset - symbol->start);
 		place.end = place.start + (symbol->end - symbol->start);

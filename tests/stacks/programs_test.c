@@ -95,6 +95,14 @@ static void calls_tail_calls_and_cold_parts(void **state)
 	check("gcc", "plain.c", "-O2 -fcf-protection -Wl,-z,ibtplt,-z,lazy");
 }
 
+static void lazy_binding_does_not_call_init(void **state)
+{
+	(void)state;
+	check("gcc", "plain.c", "-O2 -Wl,-z,lazy");
+	assert_same_lines(run_ok("hindtrace report --csv | grep ^_init,program, | cut -d, -f3"),
+			  "1\n");
+}
+
 static void thunks_leave_no_frame(void **state)
 {
 	(void)state;
@@ -215,6 +223,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(calls_tail_calls_and_cold_parts),
+		cmocka_unit_test(lazy_binding_does_not_call_init),
 		cmocka_unit_test(thunks_leave_no_frame),
 		cmocka_unit_test(longjmp_ends_the_frames_that_it_skips),
 		cmocka_unit_test(handlers_hang_under_what_they_interrupt),
