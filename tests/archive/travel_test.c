@@ -183,19 +183,26 @@ static unsigned unused_port(void)
 	return ntohs(address.sin_port);
 }
 
-/* Serves the folder `served` while @command runs. Older servers cannot be given an address. */
+/* Serves the folder `served` on loopback while @command runs. An older server listens on every
+ * interface, so it gets a network of its own that has no other. */
 static const char *with_debuginfod(const char *command)
 {
 	bool takes_address = strstr(run_ok("debuginfod --help"), "--listen-address");
+	if (!takes_address && run("unshare -rn ip link set lo up").status)
+		skip_test("this debuginfod cannot be kept to loopback without a network namespace");
 
-	return run_ok("port=%u; debuginfod -F -d :memory: -p $port %s served 2>log & "
-		      "server=$!; trap 'kill $server' EXIT; "
-		      "export DEBUGINFOD_URLS=http://127.0.0.1:$port no_proxy=127.0.0.1 "
-		      "DEBUGINFOD_CACHE_PATH=$PWD/cache; "
-		      "has() { debuginfod-find $1 served/subject >/dev/null 2>&1; }; "
-		      "for try in $(seq 300); do kill -0 $server || exit; rm -rf cache; "
-		      "has executable && has debuginfo && break; sleep 0.1; done; rm -rf cache; %s",
-		      unused_port(), takes_address ? "--listen-address=127.0.0.1" : "", command);
+	const char *script = format(
+		"port=%u; debuginfod -F -d :memory: -p $port %s served 2>log & "
+		"server=$!; trap 'kill $server' EXIT; "
+		"export DEBUGINFOD_URLS=http://127.0.0.1:$port no_proxy=127.0.0.1 "
+		"DEBUGINFOD_CACHE_PATH=$PWD/cache; "
+		"has() { debuginfod-find $1 served/subject >/dev/null 2>&1; }; "
+		"for try in $(seq 300); do kill -0 $server || exit; rm -rf cache; "
+		"has executable && has debuginfo && break; sleep 0.1; done; rm -rf cache; %s",
+		unused_port(), takes_address ? "--listen-address=127.0.0.1" : "", command);
+	write_file(scratch("serve.sh"), script, strlen(script));
+	return run_ok(takes_address ? "sh serve.sh"
+				    : "unshare -rn sh -c 'ip link set lo up && sh serve.sh'");
 }
 
 static void debuginfod_gives_missing_programs_and_debug_files(void **state)
