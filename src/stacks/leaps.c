@@ -92,13 +92,13 @@ static void consider_running(const struct stitcher *stitcher, struct stack *stac
 	for (size_t depth = count, found = 0;
 	     found < MOST_CANDIDATES && !is_certain(best, callers) && may_search(stack, depth);
 	     depth--) {
-		const struct frame *top = depth ? &frames[depth - 1] : NULL;
 		enum clue clue = CLUE_NONE;
-		if (top && top->saved_ip == to->ip)
+		if (depth && frames[depth - 1].saved_ip == to->ip)
 			clue = CLUE_SETJMP;
 		else if (depth < count && frames[depth].return_ip == to->ip)
 			clue = CLUE_RETURN_ADDRESS;
-		else if (top && frame_function(stitcher, top) == to->place.function &&
+		else if (depth &&
+			 frame_function(stitcher, &frames[depth - 1]) == to->place.function &&
 			 !spot_starts_function(to))
 			clue = CLUE_FUNCTION;
 
