@@ -231,6 +231,48 @@ bool perf_sample_swap(const struct perf_event *event, void *record, size_t size)
 	return parse(event, &(struct parser){ span_of(record, size, false), true }, &unused);
 }
 
+struct perf_sample *perf_sample_copy(const struct perf_sample *sample)
+{
+	const size_t word = sizeof(uint64_t);
+	size_t read_words =
+		sample->event ? words_per_read_value(sample->event->attr.read_format) : 0;
+	struct perf_sample moved = *sample;
+	const struct {
+		void *member; /* a pointer to a pointer */
+		size_t size;
+	} arrays[] = {
+		{ &moved.read.group, sample->read.count * read_words * word },
+		{ &moved.callchain, sample->callchain_count * word },
+		{ &moved.raw, sample->raw_size },
+		{ &moved.branches, sample->branch_count * sizeof(struct perf_branch) },
+		{ &moved.branch_counters, sample->branch_count * word },
+		{ &moved.user_registers.values,
+		  __builtin_popcountll(sample->user_registers.mask) * word },
+		{ &moved.interrupt_registers.values,
+		  __builtin_popcountll(sample->interrupt_registers.mask) * word },
+		{ &moved.stack, sample->stack_size },
+		{ &moved.aux, sample->aux_size },
+	};
+
+	size_t total = sizeof(moved);
+	for (size_t i = 0; i < COUNT_OF(arrays); i++)
+		total += align_up(arrays[i].size, word);
+	struct perf_sample *copy = malloc(total);
+	if (!copy)
+		return NULL;
+
+	uint8_t *next = (uint8_t *)(copy + 1);
+	for (size_t i = 0; i < COUNT_OF(arrays); i++) {
+		const void *bytes;
+		memcpy(&bytes, arrays[i].member, sizeof(bytes));
+		bytes = bytes && arrays[i].size ? memcpy(next, bytes, arrays[i].size) : NULL;
+		memcpy(arrays[i].member, &bytes, sizeof(bytes));
+		next += align_up(arrays[i].size, word);
+	}
+	*copy = moved;
+	return copy;
+}
+
 size_t perf_sample_id_size(const struct perf_attr *attr)
 {
 	uint64_t fields = attr->sample_id_all ? attr->sample_type : 0;

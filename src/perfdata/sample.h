@@ -74,6 +74,9 @@ MUST_USE bool perf_sample_swap(const struct perf_event *event, void *record, siz
 /* @index is below read.count. */
 struct perf_read_value perf_sample_read_value(const struct perf_sample *sample, size_t index);
 
+/* A copy that borrows only `event`. Release it with free(). NULL when out of memory. */
+struct perf_sample *perf_sample_copy(const struct perf_sample *sample);
+
 /* Writes the whole SAMPLE record in the layout of sample->event, padding raw data, stack and AUX
  * data with zeros. Returns its size, or 0 if that is over @room or RECORD_MAX_SIZE. */
 size_t perf_sample_encode(const struct perf_sample *sample, void *record, size_t room);

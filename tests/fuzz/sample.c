@@ -33,15 +33,16 @@ static struct perf_event read_event(struct span *input)
 	return event;
 }
 
-/* What is read can be dumped and written, and then reads as the same. */
+/* What is read can be copied and written, and then reads as the same. */
 static void check_round_trip(const struct perf_sample *sample)
 {
 	static uint64_t first[RECORD_MAX_SIZE / 8 + 1], second[COUNT_OF(first)];
+	AUTO_FREE struct perf_sample *copy = perf_sample_copy(sample);
 	AUTO_TEXT struct text text = { 0 };
 	struct perf_sample again;
 
-	dump_sample(&text, sample);
-	size_t size = perf_sample_encode(sample, first, sizeof(first));
+	dump_sample(&text, copy);
+	size_t size = perf_sample_encode(copy, first, sizeof(first));
 	if (!size)
 		return;
 	promise(perf_sample_parse(sample->event, first, size, &again));

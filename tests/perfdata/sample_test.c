@@ -211,7 +211,7 @@ static void expect_same_sample(const struct perf_sample *a, const struct perf_sa
 	SAME(aux_size), SAME_ARRAY(aux, a->aux_size);
 }
 
-static void parsing_and_encoding_agree(void **state)
+static void parsing_copying_and_encoding_agree(void **state)
 {
 	(void)state;
 	for (uint64_t seed = 0; seed < 3000; seed++) {
@@ -229,12 +229,13 @@ static void parsing_and_encoding_agree(void **state)
 		assert_true(perf_sample_parse(&example.event, big.bytes, size, &parsed));
 		expect_same_sample(&parsed, &example.sample);
 
-		AUTO_FREE void *encoded = malloc(size);
-		assert_non_null(encoded);
-		memset(encoded, 0xee, size);
-		assert_int_equal(perf_sample_encode(&parsed, encoded, size - 1), 0);
-		assert_int_equal(perf_sample_encode(&parsed, encoded, size), size);
-		assert_memory_equal(encoded, little.bytes, size);
+		AUTO_FREE struct perf_sample *copy = perf_sample_copy(&parsed);
+		memset(big.bytes, 0xee, size);
+		expect_same_sample(copy, &example.sample);
+
+		assert_int_equal(perf_sample_encode(copy, big.bytes, size - 1), 0);
+		assert_int_equal(perf_sample_encode(copy, big.bytes, size), size);
+		assert_memory_equal(big.bytes, little.bytes, size);
 	}
 }
 
@@ -293,7 +294,7 @@ static void trailers_have_the_fields_of_their_event(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(parsing_and_encoding_agree),
+		cmocka_unit_test(parsing_copying_and_encoding_agree),
 		cmocka_unit_test(encoding_pads_and_refuses_what_no_record_can_hold),
 		cmocka_unit_test(a_count_that_overflows_is_refused),
 		cmocka_unit_test(trailers_have_the_fields_of_their_event),
