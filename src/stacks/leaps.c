@@ -201,13 +201,13 @@ static void leap(struct stitcher *stitcher, struct stack *stack, const struct sp
 void stack_leap(struct stitcher *stitcher, struct stack *stack, const struct spot *to,
 		struct callers callers)
 {
-	const struct frame *top = stack_top(stack);
+	bool switched = stack->frames.count && (stack_top(stack)->flags & FRAME_SWITCHED);
 	size_t landing = depth_of_landing(stack, to);
 
 	if (landing)
 		stack_pop_to(stitcher, stack, landing, CALL_NO_RETURN);
 	else
-		leap(stitcher, stack, to, callers, top && (top->flags & FRAME_SWITCHED));
+		leap(stitcher, stack, to, callers, switched);
 
 	stack_settle(stitcher, stack, to);
 	if (stack->frames.count)
