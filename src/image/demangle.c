@@ -1,14 +1,42 @@
 #include "image/demangle.h"
 
 #include <ctype.h>
+#include <setjmp.h>
 
 /* Or libiberty's header declares basename() again. */
 #define HAVE_DECL_BASENAME 1
 #include <libiberty/demangle.h>
 
-static void append_piece(const char *piece, size_t size, void *out)
+/* A name can refer to its own parts, so that each few letters double its length. */
+enum { LONGEST_NAME = 64 << 10 };
+
+struct sink {
+	struct text *text;
+	size_t end;
+	jmp_buf too_long; /* a callback has no other way to stop a demangler */
+};
+
+typedef int demangler(const char *name, int options, demangle_callbackref append, void *sink);
+
+static void append_piece(const char *piece, size_t size, void *data)
 {
-	text_bytes(out, piece, size);
+	struct sink *sink = data;
+	text_bytes(sink->text, piece, size);
+	if (sink->text->size > sink->end || sink->text->failed)
+		longjmp(sink->too_long, 1);
+}
+
+/* Appends nothing if it gives up halfway. */
+static bool try_demangler(demangler *attempt, struct text *out, const char *name)
+{
+	struct sink sink = { out, out->size + LONGEST_NAME };
+
+	if (setjmp(sink.too_long) == 0) {
+		if (attempt(name, DMGL_NO_OPTS, append_piece, &sink))
+			return true;
+	}
+	out->size = sink.end - LONGEST_NAME;
+	return out->failed;
 }
 
 /* camlList__map_123 is List.map_123, and $2b is a plus sign. */
@@ -38,13 +66,7 @@ bool demangle(struct text *out, const char *name)
 {
 	if (*name != '_')
 		return demangle_ocaml(out, name);
-	/* Rust's older names are valid C++ names too. Either demangler may give up halfway. */
-	size_t start = out->size;
-	if (rust_demangle_callback(name, DMGL_NO_OPTS, append_piece, out))
-		return true;
-	out->size = start;
-	if (cplus_demangle_v3_callback(name, DMGL_NO_OPTS, append_piece, out))
-		return true;
-	out->size = start;
-	return false;
+	/* Rust's older names are valid C++ names too. */
+	return try_demangler(rust_demangle_callback, out, name) ||
+	       try_demangler(cplus_demangle_v3_callback, out, name);
 }

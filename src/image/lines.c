@@ -111,8 +111,13 @@ static struct lines *open_lines(struct image *image)
 		return lines;
 
 	Dwarf_Die unit;
-	for (Dwarf_CU *at = NULL; !dwarf_get_units(lines->dwarf, at, &at, NULL, NULL, &unit, NULL);)
+	for (Dwarf_CU *at = NULL;
+	     !dwarf_get_units(lines->dwarf, at, &at, NULL, NULL, &unit, NULL);) {
+		/* libdw gives a unit even if it could not allocate its table of abbreviations. */
+		if (errno == ENOMEM)
+			break;
 		add_ranges(lines, &lines->units, &unit);
+	}
 	vec_sort(&lines->units, compare_ranges);
 	return lines;
 }

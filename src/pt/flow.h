@@ -25,6 +25,7 @@ struct pt_chunk {
 	bool is_sampled;  /* it came with a sample of thread `tid` */
 	bool follows_on;  /* the chunk before it ends where it starts */
 	uint64_t reference_tsc;
+	struct pt_time_bounds bounds;
 	uint64_t warm_up; /* an earlier PSB from which to run the clock, or `start` */
 	uint64_t start;
 	uint64_t end;	      /* the next chunk's PSB, or the end of the stream */

@@ -81,6 +81,22 @@ static int cut_stream(const struct cutter *cutter, chunk_list *chunks)
 	return 0;
 }
 
+/* The bound is from the second chunk after it, whose start this one never sees, unless that is
+ * damaged. Where the clock was set back, both are before @previous, and there is no bound. */
+static struct pt_time_bounds bounds_of(const struct chunk *chunk, const struct chunk *last,
+				       uint64_t previous)
+{
+	if (chunk == last || chunk[1].stream != chunk->stream)
+		return (struct pt_time_bounds){ 0 };
+	bool has_two = chunk + 1 < last && chunk[2].stream == chunk->stream;
+	uint64_t earliest = previous ? previous : min_u64(chunk->time, chunk[1].time);
+	uint64_t later = has_two && chunk[2].time > earliest ? chunk[2].time : chunk[1].time;
+
+	if (!earliest || earliest > later)
+		return (struct pt_time_bounds){ 0 };
+	return (struct pt_time_bounds){ earliest, later + (later - earliest) };
+}
+
 /* Makes the times of each queue rise. One that alone is ahead of the next is a damaged TSC, which
  * must not hold back all the chunks after it. */
 static void order_times(chunk_list *chunks)
@@ -92,6 +108,7 @@ static void order_times(chunk_list *chunks)
 			chunk < vec_last(chunks) && chunk[1].stream->queue == chunk->stream->queue;
 		uint64_t previous = has_previous ? chunk[-1].time : 0;
 
+		chunk->part.bounds = bounds_of(chunk, vec_last(chunks), previous);
 		if (has_next && chunk[1].time > previous)
 			chunk->time = min_u64(chunk->time, chunk[1].time);
 		chunk->time = max_u64(chunk->time, previous);

@@ -50,13 +50,58 @@ static const char *literal_end(const char *text)
 	return *text ? text : NULL;
 }
 
+/* For any other byte the library makes a token with no text, and then reads that text. */
+static bool is_plain(char character)
+{
+	return (character >= ' ' && character <= '~') || character == '\t' || character == '\n';
+}
+
 bool print_format_fields_are_safe(const char *fields)
 {
+	for (const char *at = fields; *at; at++) {
+		if (!is_plain(*at) || *at == '"' || *at == '\'')
+			return false;
+	}
 	for (const char *at = fields; (at = strchr(at, '[')); at++) {
 		if (at[strcspn(at, "];\n")] != ']')
 			return false;
 	}
 	return true;
+}
+
+static bool skip(const char **text, const char *start)
+{
+	bool is_there = strncmp(*text, start, strlen(start)) == 0;
+	*text += is_there ? strlen(start) : 0;
+	*text += strspn(*text, " ");
+	return is_there;
+}
+
+/* The library takes the first argument of these helpers for a field, whatever it is. */
+static bool is_safe_helper(const char *fields, const char *name)
+{
+	if (*name != '_')
+		return true;
+	const char *at = name;
+	bool takes_name = skip(&name, "__get_");
+
+	if (!takes_name && !skip(&name, "__print_hex") && !skip(&name, "__print_array"))
+		return true;
+	at += word_length(at);
+	at += strspn(at, " ");
+	if (!skip(&at, "("))
+		return false;
+	if (takes_name)
+		return is_declared(fields, at);
+	while (skip(&at, "("))
+		continue;
+	if (skip(&at, "__get_dynamic_array("))
+		at += word_length(at) + (at[word_length(at)] == ')');
+	else if (skip(&at, "REC->"))
+		at += word_length(at);
+	else
+		return false;
+	return at[strspn(at, " )")] == ',';
 }
 
 bool print_format_is_safe(const char *fields, const char *expressions)
@@ -67,6 +112,9 @@ bool print_format_is_safe(const char *fields, const char *expressions)
 			at = literal_end(at);
 			if (!at)
 				return false;
+		} else if (!is_plain(*at) || *at == ';' || (*at == '\n' && at[1]) ||
+			   !is_safe_helper(fields, at)) {
+			return false;
 		} else if (strchr("([{)]}", *at)) {
 			open_brackets += strchr("([{", *at) ? 1 : -1;
 		} else if (*at == '/' || *at == '%') {

@@ -1,8 +1,10 @@
 /* Damage costs only the chunk or the file that it is in, and input past a limit is refused. */
+#include "image/demangle.h"
 #include "support/forge.h"
 #include "support/specimens.h"
 
 #define BRANCHES "hindtrace script --itrace=b --ns -F hw:tid,time,ip,addr,dso"
+#define DURATION "hindtrace info | grep duration"
 
 enum { CHUNK_SIZE = 64 << 10, TSC_HEADER = 0x19 };
 
@@ -42,9 +44,10 @@ static void a_wild_time_costs_only_its_chunk(void **state)
 		char *file = (char *)read_file(scratch("perf.data"), &size);
 		/* The last third is well past the second chunk. */
 		run_ok(BRANCHES " >all; tail -n $(($(wc -l <all) / 3)) all >expected");
+		const char *duration = run_ok(DURATION);
 
 		for (size_t i = 0; i < 2 * COUNT_OF(places); i++) {
-			/* It leaps by years, or by a quarter of a second. */
+			/* It leaps by years, or by a second. */
 			size_t at = find_tsc(file, start + places[i / 2], start + trace_size) -
 				    i % 2 * 3;
 			file[at] ^= 0x40;
@@ -52,6 +55,11 @@ static void a_wild_time_costs_only_its_chunk(void **state)
 			file[at] ^= 0x40;
 			if (run(BRANCHES " | tail -n $(wc -l <expected) | cmp - expected").status)
 				fail_test("case %zu spread, with cyc=%d", i, cyc);
+			/* The first chunk has none before it to take its start from. */
+			if (!places[i / 2])
+				continue;
+			assert_string_equal(run_ok(DURATION), duration);
+			assert_null(strstr(run("hindtrace report").err, "went back"));
 		}
 	}
 }
@@ -109,6 +117,23 @@ static void compressed_records_cannot_grow_without_limit(void **state)
 	expect_too_much_growth(2500, 65528);
 }
 
+static void a_name_that_doubles_and_doubles_stays_mangled(void **state)
+{
+	static const char parts[] = "123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ";
+	AUTO_TEXT struct text name = { 0 }, result = { 0 };
+
+	/* f<A<int, int>, A<A<int, int>, A<int, int>>, ...> */
+	text_string(&name, "_Z1fI1AIiiE");
+	for (size_t i = 0; parts[i]; i++) {
+		text_printf(&name, "S0_IS%c_S%c_E", parts[i], parts[i]);
+		result.size = 0;
+		if (i == 3)
+			assert_true(demangle(&result, format("%sEvv", text_terminated(&name))));
+	}
+	assert_false(demangle(&result, format("%sEvv", text_terminated(&name))));
+	assert_int_equal(result.size, 0);
+}
+
 static void expect_result_or_cause(const char *command, const char *change, bool is_cut)
 {
 	struct outcome outcome = run("ulimit -v 2097152; timeout 60 hindtrace %s " SPECIMEN_FILES
@@ -122,12 +147,10 @@ static void expect_result_or_cause(const char *command, const char *change, bool
 		fail_test("%s, %s: status %d\n%s", command, change, outcome.status, outcome.err);
 }
 
-/* $HINDTRACE_ROUNDS asks for more. */
 static void every_command_survives_cuts_and_huge_numbers(void **state)
 {
 	static const uint64_t huge[] = { UINT64_MAX, INT64_MAX, INT32_MAX, 1ULL << 40, 1 << 28 };
-	const char *asked = getenv("HINDTRACE_ROUNDS");
-	uint64_t seed = 1, rounds = asked ? strtoull(asked, NULL, 10) : 100;
+	uint64_t seed = 1, rounds = rounds_or(100);
 
 	need_plain_allocator();
 	for (unsigned specimen = 0; specimen < SPECIMEN_COUNT; specimen++) {
@@ -160,6 +183,7 @@ int main(void)
 		cmocka_unit_test(a_wild_time_costs_only_its_chunk),
 		cmocka_unit_test(a_bad_binary_is_named_and_skipped),
 		cmocka_unit_test(compressed_records_cannot_grow_without_limit),
+		cmocka_unit_test(a_name_that_doubles_and_doubles_stays_mangled),
 		cmocka_unit_test(every_command_survives_cuts_and_huge_numbers),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

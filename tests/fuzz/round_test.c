@@ -35,7 +35,7 @@ static void every_input_is_survived(void **state)
 
 	fuzz_begin(target, &seeds);
 	assert_true(seeds.count > 0);
-	for (size_t round = 0; round < seeds.count + CHANGED_INPUTS; round++) {
+	for (size_t round = 0; round < seeds.count + rounds_or(CHANGED_INPUTS); round++) {
 		const struct text *valid = &seeds.items[round % seeds.count];
 		AUTO_TEXT struct text input = { 0 };
 		text_bytes(&input, valid->bytes, valid->size);
@@ -48,8 +48,11 @@ static void every_input_is_survived(void **state)
 #define TEST(target) \
 	{ #target, every_input_is_survived, .initial_state = (void *)&target##_target },
 
-int main(void)
+/* An argument names the only target to run. */
+int main(int count, char **arguments)
 {
 	const struct CMUnitTest tests[] = { FUZZ_TARGETS(TEST) };
+	if (count > 1)
+		cmocka_set_test_filter(arguments[1]);
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

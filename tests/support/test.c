@@ -179,6 +179,12 @@ const char *run_ok(const char *pattern, ...)
 	return outcome.out;
 }
 
+uint64_t rounds_or(uint64_t usual)
+{
+	const char *asked = getenv("HINDTRACE_ROUNDS");
+	return asked ? strtoull(asked, NULL, 10) : usual;
+}
+
 /* SplitMix64. */
 uint64_t random_next(uint64_t *seed)
 {

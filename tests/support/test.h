@@ -51,7 +51,8 @@ struct outcome run(const char *pattern, ...) PRINTF_LIKE(1);
 /* The same, but it must succeed. Returns its standard output. */
 const char *run_ok(const char *pattern, ...) PRINTF_LIKE(1);
 
-/* For seeded property tests. */
+/* For seeded property tests. $HINDTRACE_ROUNDS replaces the @usual number. */
+uint64_t rounds_or(uint64_t usual);
 uint64_t random_next(uint64_t *seed);
 uint64_t random_below(uint64_t *seed, uint64_t limit);
 

@@ -13,12 +13,19 @@ static void what_kernels_write_is_safe(void **state)
 	assert_true(print_format_is_safe(fields, "\"%s/%p \\\"->x\", REC->prev_comm, REC->ptr\n"));
 	assert_true(print_format_is_safe(fields, "\"%d%c\", REC->name / 1000L, '/'\n"));
 	assert_true(print_format_is_safe(fields, "\"%d\", (REC->ptr % 64) / sizeof(u64)\n"));
+	assert_true(print_format_is_safe(fields, "\"%s\", __print_hex(REC->prev_comm, 4)\n"));
+	assert_true(print_format_is_safe(
+		fields, "\"%s\", __print_array(__get_dynamic_array(name), 2, 4)\n"));
 }
 
 static void what_would_crash_the_library_is_not(void **state)
 {
 	(void)state;
 	assert_false(print_format_fields_are_safe("\tfield:char[* name;\toffset:8;\n"));
+	assert_false(print_format_fields_are_safe("\tfield:char name[\1];\toffset:8;\n"));
+	assert_false(print_format_is_safe(fields, "\"%s\", __print_hex(REC5 > ptr, 4)\n"));
+	assert_false(print_format_is_safe(fields, "\"%s\", __get_str(other)\n"));
+	assert_false(print_format_is_safe(fields, "\"%s\", REC->ptr ? a : 1;\n b\n"));
 	assert_false(print_format_is_safe(fields, "\"%s\"[ REC->ptr\n"));
 	assert_false(print_format_is_safe(fields, "\"%s\", REC->comm\n"));
 	assert_false(print_format_is_safe(fields, "\"%s\", REC->\n"));
