@@ -219,6 +219,12 @@ static uint64_t cycles_to_ticks(const struct pt_clock *clock, uint64_t cycles)
 	return known ? cycles * clock->rates.nominal_ratio / clock->ratio : cycles;
 }
 
+uint64_t pt_clock_mtc_period(const struct pt_clock *clock)
+{
+	return clock->known_mtc_bits ? crystal_to_tsc(&clock->rates, 1ULL << clock->rates.mtc_shift)
+				     : 0;
+}
+
 uint64_t pt_clock_rough(const struct pt_clock *clock)
 {
 	return clock->coarse + cycles_to_ticks(clock, clock->cycles_since_coarse);

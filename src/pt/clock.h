@@ -69,6 +69,8 @@ static inline void pt_clock_cyc(struct pt_clock *clock, uint64_t cycles)
 		clock->now = max_u64(clock->now, (uint64_t)time);
 }
 
+/* In ticks, or 0 if unknown. */
+uint64_t pt_clock_mtc_period(const struct pt_clock *clock);
 /* The time by the nominal frequency, which does not depend on `precise`. */
 uint64_t pt_clock_rough(const struct pt_clock *clock);
 /* perf's guess at how long @instructions take. */

@@ -227,8 +227,10 @@ void flow_emit_gap(struct pt_flow *flow, enum gap_cause cause)
 		bool restarted;
 		uint64_t next = pt_clock_peek(&flow->clock, flow_ahead(flow), flow_ahead_size(flow),
 					      &restarted);
-		event->gap.ticks =
+		uint64_t span =
 			next > flow->clock.coarse && !restarted ? next - flow->clock.coarse : 0;
+		/* On average, half a period on either side was traced. */
+		event->gap.ticks = span - min_u64(span / 2, pt_clock_mtc_period(&flow->clock));
 	}
 
 	flow->outcomes = NO_OUTCOMES;

@@ -138,7 +138,7 @@ struct trail_event {
 			uint8_t cause; /* enum gap_cause */
 			bool in_guest; /* GAP_NO_CODE, because a virtual machine ran */
 			const struct mapping *mapping; /* at `ip`, or NULL */
-			uint64_t ticks;		       /* the longest an overflow can have lasted */
+			uint64_t ticks;		       /* about how long an overflow lasted */
 		} gap;
 		struct {
 			struct pt_packet packet; /* a PSB's payload is the address in its FUP */

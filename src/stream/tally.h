@@ -23,7 +23,7 @@ struct tally {
 	uint64_t first_time, last_time;
 	uint64_t lost_bytes;	 /* skipped after a gap, or missing from the file */
 	uint64_t all_bytes;	 /* the missing ones included */
-	uint64_t overflow_ticks; /* an upper bound */
+	uint64_t overflow_ticks; /* an estimate */
 	uint64_t traced_ticks;	 /* while tracing was on, summed over the CPUs */
 };
 
@@ -39,7 +39,7 @@ int tally_recording(const struct recording *recording, struct progress progress,
 		    struct hind_error *err, struct tally *out);
 
 uint64_t tally_gap_count(const struct tally *tally);
-/* From 0 to 1: the bytes that could not be followed, and at most the time that overflows took. */
+/* From 0 to 1: the bytes that could not be followed, and about the time that overflows took. */
 double tally_lost_share(const struct tally *tally);
 
 #endif

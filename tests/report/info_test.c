@@ -1,6 +1,7 @@
 /* What info prints, and what every command says of a trace's health. */
 #include "image/build_id.h"
 #include "support/machine.h"
+#include "support/ptgen.h"
 
 static const struct machine_options usual;
 
@@ -116,6 +117,21 @@ static void another_build_is_not_used(void **state)
 	expect_unusable_program(&machine.program, format("has build id %s", build_id_of(&rebuilt)));
 }
 
+static void the_share_lost_to_overflows_is_near_that_of_the_instructions(void **state)
+{
+	static const char total[] = "awk '/^thread/ { n += $4 } END { print n }' sample.data.truth";
+	(void)state;
+
+	ptgen_sample("");
+	double all = strtod(run_ok("%s", total), NULL);
+	ptgen_sample("--ovf 20000");
+	double lost = 1 - strtod(run_ok("%s", total), NULL) / all;
+	const char *share =
+		strstr(run_ok("hindtrace info --json -i sample.data"), "\"lost_share\": ");
+	assert_non_null(share);
+	assert_in_range(1000 * strtod(strchr(share, ' '), NULL), 600 * lost, 1400 * lost);
+}
+
 static void the_lost_share_is_that_of_the_bytes(void **state)
 {
 	AUTO_MACHINE struct machine machine;
@@ -180,6 +196,7 @@ int main(void)
 		cmocka_unit_test(a_missing_file_is_named_with_what_to_do),
 		cmocka_unit_test(another_build_is_not_used),
 		cmocka_unit_test(the_lost_share_is_that_of_the_bytes),
+		cmocka_unit_test(the_share_lost_to_overflows_is_near_that_of_the_instructions),
 		cmocka_unit_test(names_stay_text),
 		cmocka_unit_test(counts_the_samples_of_a_sampled_recording),
 	};
