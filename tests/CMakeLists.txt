@@ -22,7 +22,9 @@ foreach(source IN LISTS test_sources)
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE test_support)
   add_test(NAME ${name} COMMAND ${name})
-  set_tests_properties(${name} PROPERTIES TIMEOUT 900 SKIP_REGULAR_EXPRESSION "PASSED  \\] 0 test")
+  # A program counts as skipped only if no case passed and no failure follows the skipped ones.
+  set_tests_properties(${name} PROPERTIES TIMEOUT 900
+    SKIP_REGULAR_EXPRESSION "PASSED  \\] 0 test.*SKIPPED TEST\\(S\\)\n*$")
   # A sanitizer's usual status is 1, which a test could take for the failure that it expects.
   set_tests_properties(${name} PROPERTIES ENVIRONMENT
     "ASAN_OPTIONS=exitcode=99;UBSAN_OPTIONS=exitcode=99:print_stacktrace=1")
