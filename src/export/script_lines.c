@@ -8,6 +8,9 @@ enum {
 	INSTRUCTION_VARIANT = 1,
 };
 
+/* Below a variant's number: whether the tail is an instruction's, and the mode of its code. */
+enum { VARIANT_SHIFT = 3 };
+
 struct tail {
 	uint32_t variant, size;
 	struct tail *next; /* of the instruction after this one in a block, once that is known */
@@ -95,7 +98,7 @@ static void set_context(struct line_writer *writer, const struct trail_context *
 		&writer->variants, (uintptr_t)context->space.user ^ (uint64_t)context->flags << 48,
 		(uintptr_t)context->space.kernel);
 	if (variant && !variant->number)
-		variant->number = writer->variants.count * 2;
+		variant->number = writer->variants.count << VARIANT_SHIFT;
 	writer->variant = variant ? variant->number : 0;
 	writer->failed |= !variant;
 
@@ -114,6 +117,13 @@ static void format_tail(const struct line_writer *writer, bool is_instruction, u
 			  &writer->context.space, from, to, &detail, text);
 }
 
+/* The same bytes are other instructions in another mode. */
+static uint64_t variant_of(const struct line_writer *writer, bool is_instruction,
+			   const struct block *block)
+{
+	return writer->variant | block->mode << 1 | is_instruction;
+}
+
 static uint64_t tail_subkey(uint64_t to, uint64_t variant)
 {
 	return to + (variant << 40);
@@ -124,7 +134,7 @@ static NEVER_INLINE struct tail *make_tail(struct line_writer *writer, bool is_i
 					   uint64_t from, uint64_t to, const struct block *block)
 {
 	struct text *text = &writer->scratch;
-	uint64_t variant = writer->variant | is_instruction;
+	uint64_t variant = variant_of(writer, is_instruction, block);
 
 	text->size = 0;
 	struct sample_detail detail = {
@@ -157,7 +167,7 @@ static NEVER_INLINE struct tail *make_tail(struct line_writer *writer, bool is_i
 static ALWAYS_INLINE struct tail *find_tail(struct line_writer *writer, bool is_instruction,
 					    uint64_t from, uint64_t to, const struct block *block)
 {
-	uint64_t variant = writer->variant | is_instruction;
+	uint64_t variant = variant_of(writer, is_instruction, block);
 	struct tail *tail = table_pointer(&writer->tails, from, tail_subkey(to, variant));
 	if (UNLIKELY(!tail || tail->variant != variant))
 		tail = make_tail(writer, is_instruction, from, to, block);

@@ -1,8 +1,8 @@
 /* Every command on many threads. ./dev test also runs this under ThreadSanitizer. */
 #include "support/specimens.h"
 
-/* Enough for several chunks and batches of each kind. */
-static const unsigned scales[SPECIMEN_COUNT] = { 400, 100, 1000, 100, 100 };
+/* Small, for ThreadSanitizer. Each CPU has a chunk of its own, so the threads still share work. */
+static const unsigned scales[SPECIMEN_COUNT] = { 50, 20, 200, 20, 20 };
 
 static const char *result_of(const char *limit, const char *command, unsigned jobs)
 {

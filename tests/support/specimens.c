@@ -166,7 +166,7 @@ static const struct {
 	{ "script --header --show-mmap-events --show-task-events --show-switch-events", ALL },
 	{ "script --json", ALL },
 	{ "script --itrace=be --ns", PT },
-	{ "script --itrace=i20iglxwpoIe -F +ipc,+brstack,+insn", PT },
+	{ "script --itrace=i200iglxwpoIe -F +ipc,+brstack,+insn", PT },
 	{ "script --itrace=i1usGLe", PT },
 	{ "script --call-ret-trace", PT },
 	{ "script --itrace=qi", PT },
