@@ -1,6 +1,8 @@
 /* Damage costs only the chunk or the file that it is in, and input past a limit is refused. */
 #include "image/demangle.h"
+#include "image/unwind.h"
 #include "support/forge.h"
+#include "support/images.h"
 #include "support/specimens.h"
 
 #define BRANCHES "hindtrace script --itrace=b --ns -F hw:tid,time,ip,addr,dso"
@@ -87,6 +89,30 @@ static void a_bad_binary_is_named_and_skipped(void **state)
 		}
 		run_ok("rm -r program");
 	}
+}
+
+static void an_unwind_entry_that_wraps_around_is_ignored(void **state)
+{
+	struct unwind_entry entry;
+	size_t size;
+
+	write_text("one.c", "int one(void) { return 1; }\n");
+	run_ok("cc -O2 -shared -nostdlib one.c -o one.so");
+	struct image *image = scratch_image("one.so");
+	uint64_t start = symbol_named(image, "one")->start;
+	assert_true(unwind_entry_at(image, start, &entry));
+
+	/* The entry follows one CIE. Its size follows its length, its CIE and its start. */
+	need_program("readelf");
+	const char *place =
+		run_ok("readelf -SW one.so | sed -n 's/.* .eh_frame  *[^ ]*  *[^ ]* //p'");
+	char *file = (char *)read_file(scratch("one.so"), &size);
+	char *frames = file + strtoull(place, NULL, 16);
+	char *size_field = frames + 4 + load_u32(frames) + 12;
+	assert_int_equal(load_u32(size_field), entry.end - entry.start);
+	memset(size_field, 0xff, 4);
+	write_file(scratch("wraps.so"), file, size);
+	assert_false(unwind_entry_at(scratch_image("wraps.so"), start, &entry));
 }
 
 /* A sample, then @count compressed records of @size bytes that are all alike, then a sample. */
@@ -182,6 +208,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_wild_time_costs_only_its_chunk),
 		cmocka_unit_test(a_bad_binary_is_named_and_skipped),
+		cmocka_unit_test(an_unwind_entry_that_wraps_around_is_ignored),
 		cmocka_unit_test(compressed_records_cannot_grow_without_limit),
 		cmocka_unit_test(a_name_that_doubles_and_doubles_stays_mangled),
 		cmocka_unit_test(every_command_survives_cuts_and_huge_numbers),
