@@ -76,7 +76,7 @@ static inline uint64_t span_u64(struct span *in)
 /* The next NUL-terminated string, or "". */
 static inline const char *span_string(struct span *in)
 {
-	size_t length = in->left ? strnlen((const char *)in->at, in->left) : 0;
+	size_t length = in->left && in->at ? strnlen((const char *)in->at, in->left) : 0;
 	const uint8_t *bytes = span_bytes(in, (uint64_t)length + 1);
 	return bytes ? (const char *)bytes : "";
 }
