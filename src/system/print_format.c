@@ -108,13 +108,13 @@ bool print_format_is_safe(const char *fields, const char *expressions)
 {
 	long open_brackets = 0;
 	for (const char *at = expressions; *at; at++) {
+		bool ends_early = *at == ';' || (*at == '\n' && at[1]);
+		if (ends_early || !is_plain(*at) || !is_safe_helper(fields, at))
+			return false;
 		if (*at == '"' || *at == '\'') {
 			at = literal_end(at);
 			if (!at)
 				return false;
-		} else if (!is_plain(*at) || *at == ';' || (*at == '\n' && at[1]) ||
-			   !is_safe_helper(fields, at)) {
-			return false;
 		} else if (strchr("([{)]}", *at)) {
 			open_brackets += strchr("([{", *at) ? 1 : -1;
 		} else if (*at == '/' || *at == '%') {

@@ -34,11 +34,12 @@ static void every_input_is_survived(void **state)
 	uint64_t seed = 1;
 
 	fuzz_begin(target, &seeds);
-	assert_true(seeds.count > 0);
+	promise(seeds.count > 0);
 	for (size_t round = 0; round < seeds.count + rounds_or(CHANGED_INPUTS); round++) {
 		const struct text *valid = &seeds.items[round % seeds.count];
 		AUTO_TEXT struct text input = { 0 };
 		text_bytes(&input, valid->bytes, valid->size);
+		promise(input.bytes);
 		for (uint64_t left = round < seeds.count ? 0 : 1 + random_below(&seed, 4); left--;)
 			change(&input, &seed);
 		target->run(span_of(input.bytes, input.size, false));
