@@ -150,15 +150,15 @@ static NEVER_INLINE struct tail *make_tail(struct line_writer *writer, bool is_i
 	struct arena *arena = &writer->tail_bytes;
 	size_t size = sizeof(struct tail) + text->size;
 	bool fits = size + USUAL_TAIL < arena->left || arena_grow(arena, size + USUAL_TAIL + 8);
+	struct tail *tail = fits && !text->failed ? arena_alloc(arena, size) : NULL;
 	struct table_entry *entry =
-		fits && !text->failed ? table_insert(&writer->tails, from, tail_subkey(to, variant))
-				      : NULL;
+		tail ? table_insert(&writer->tails, from, tail_subkey(to, variant)) : NULL;
 	if (!entry) {
 		writer->failed = true;
 		return NULL;
 	}
 
-	struct tail *tail = entry->pointer = arena_alloc(arena, size);
+	entry->pointer = tail;
 	*tail = (struct tail){ variant, text->size };
 	memcpy(tail->bytes, text->bytes, text->size);
 	return tail;

@@ -199,7 +199,9 @@ static void on_jump(struct digester_state *state, const struct move *move, const
 
 	if (indirect && (frame->flags & FRAME_SWITCHED)) {
 		take_turn(state, turn, to);
-	} else if (top && (top->flags & FRAME_THUNK)) {
+		return;
+	}
+	if (top && (top->flags & FRAME_THUNK)) {
 		if (!to->place.is_thunk)
 			enter(state, top, to->place.function, 0);
 	} else if (to->place.is_part || to->place.is_thunk) {

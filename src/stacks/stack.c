@@ -9,9 +9,10 @@ static struct frame *open_frame(struct stitcher *stitcher, struct stack *stack, 
 	frame.path = call_tree_child(stitcher->tree, parent, function);
 	frame.id = ++stitcher->ids;
 	frame.start = stack->now;
-	stitcher_need(stitcher, !stitcher->tree->failed && vec_push(&stack->frames, frame));
-	if (stitcher->status)
+	stitcher_need(stitcher, !stitcher->tree->failed && vec_reserve(&stack->frames, 1));
+	if (stitcher->status || !stack->frames.items)
 		return NULL;
+	stack->frames.items[stack->frames.count++] = frame;
 	stitcher->tree->nodes.items[frame.path].calls +=
 		stack->counted && !(frame.flags & CALL_NO_CALL);
 	return stack_top(stack);

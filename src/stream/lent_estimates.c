@@ -90,7 +90,7 @@ static bool add_record(struct estimator *estimator, const struct system *system,
 		return true;
 	int32_t tid = is_exec ? perf_record_comm(record).tid : record->id.tid;
 	const struct thread *thread = system_context(system, tid, record->sequence).thread;
-	if (!vec_extend_to(&estimator->lenders, thread->index + 1))
+	if (!vec_extend_to(&estimator->lenders, thread->index + 1) || !estimator->lenders.items)
 		return false;
 
 	struct lender *lender = &estimator->lenders.items[thread->index];

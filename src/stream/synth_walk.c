@@ -12,7 +12,7 @@ static int count_strides(void *context, unsigned worker, struct piece *piece,
 	if (!piece->digest)
 		piece->digest = calloc(1, sizeof(stride_counts));
 	stride_counts *counts = piece->digest;
-	if (!counts || !vec_reserve(counts, piece->trail.strides.count + 1))
+	if (!counts || !vec_reserve(counts, piece->trail.strides.count + 1) || !counts->items)
 		return fail_memory(err);
 
 	uint32_t *count = counts->items, sum = *count = 0;

@@ -117,10 +117,8 @@ bool print_format_is_safe(const char *fields, const char *expressions)
 				return false;
 		} else if (strchr("([{)]}", *at)) {
 			open_brackets += strchr("([{", *at) ? 1 : -1;
-		} else if (*at == '/' || *at == '%') {
-			if (!is_safe_divisor(at + 1))
-				return false;
-		} else if (at[0] == '-' && at[1] == '>' && !is_declared(fields, at + 2)) {
+		} else if (((*at == '/' || *at == '%') && !is_safe_divisor(at + 1)) ||
+			   (at[0] == '-' && at[1] == '>' && !is_declared(fields, at + 2))) {
 			return false;
 		}
 	}

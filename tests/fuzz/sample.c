@@ -58,7 +58,7 @@ static void run_sample(struct span input)
 	struct perf_sample sample;
 
 	promise(record);
-	if (input.at)
+	if (input.at && input.left)
 		memcpy(record + HEADER_SIZE, input.at, size - HEADER_SIZE);
 	struct perf_sample_id id = perf_sample_peek(&event, record, size);
 	if (perf_sample_parse(&event, record, size, &sample)) {

@@ -134,9 +134,10 @@ static void conditional_branch_leaves_the_filter_with_no_ip(void **state)
 
 static void filter_that_is_not_perfs_is_refused(void **state)
 {
+	static const char too_many[] =
+		"stop 1 stop 1 stop 1 stop 1 stop 1 stop 1 stop 1 stop 1 stop 1";
 	static const char *const wrong[] = { "0x10/4", "filter", "filter main", "filter 1/",
-					     "stop 1 stop 1 stop 1 stop 1 stop 1 stop 1 stop 1 "
-					     "stop 1 stop 1" };
+					     too_many };
 	struct address_filter filter;
 	for (size_t i = 0; i < COUNT_OF(wrong); i++)
 		assert_false(address_filter_parse(wrong[i], &filter));
