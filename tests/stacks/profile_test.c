@@ -140,7 +140,7 @@ static void self_instructions_are_those_of_each_symbol(void **state)
 	(void)state;
 	ptgen_sample("");
 	for (const char *const *name =
-		     (const char *const[]){ "rand_r", "_int_malloc", "descend", "on_tick", NULL };
+		     (const char *const[]){ "rand_r", "unwind", "descend", "on_tick", NULL };
 	     *name; name++)
 		assert_string_equal(
 			run_ok("hindtrace report --csv -i sample.data | awk -F, '$1 == \"%s\" { print $4 }'",

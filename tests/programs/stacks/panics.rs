@@ -1,5 +1,9 @@
 //! Panics that run clean-ups and are caught.
-use std::hint::black_box;
+
+/// A value that the compiler cannot know.
+fn opaque(value: bool) -> bool {
+    unsafe { std::ptr::read_volatile(&value) }
+}
 
 std::arch::global_asm!(
     ".globl mark_drop, mark_caught",
@@ -24,7 +28,7 @@ impl Drop for Guard {
 #[inline(never)]
 fn inner() {
     let _guard = Guard;
-    if black_box(true) {
+    if opaque(true) {
         std::panic::resume_unwind(Box::new(()));
     }
 }
@@ -32,7 +36,7 @@ fn inner() {
 #[inline(never)]
 fn outer() {
     inner();
-    black_box(());
+    opaque(false);
 }
 
 // expect *;panics::main;mark_caught 10
