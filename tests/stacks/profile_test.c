@@ -228,6 +228,37 @@ static void a_very_deep_stack_is_counted_whole(void **state)
 		run_ok("hindtrace info --json | sed -n 's/^  \"instructions\": \\(.*\\),/\\1/p'"));
 }
 
+/* The paths of two walks that take turns on a CPU each, as two processes or both as thread 0. */
+static const char *paths_of_two_walks(bool as_idle_task)
+{
+	struct program program;
+	struct walker *walkers[2];
+	AUTO_MACHINE struct machine machine;
+
+	program_write("program", 1, &program);
+	machine_begin(&machine, (struct machine_options){
+					.seed = 1, .cpus = 2, .switches = SWITCHES_PER_TASK });
+	for (unsigned cpu = 0; cpu < 2; cpu++) {
+		walkers[cpu] = machine_spawn(&machine, "walker", &program);
+		if (as_idle_task)
+			walkers[cpu]->pid = walkers[cpu]->tid = 0;
+		machine_map(&machine, walkers[cpu], &program);
+	}
+	for (unsigned turn = 0; turn < 40; turn++)
+		machine_run(&machine, turn % 2, walkers[turn % 2], 50);
+	machine_save_and_end(&machine);
+	return run_ok("hindtrace export --format folded | sort");
+}
+
+static void each_cpus_idle_task_has_its_own_stack(void **state)
+{
+	(void)state;
+	const char *apart = paths_of_two_walks(false);
+	assert_contains(apart, ";");
+	assert_same_lines(paths_of_two_walks(true), apart);
+	assert_contains(run_ok("hindtrace info --json"), "{\"pid\": 0, \"tid\": 0,");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -237,6 +268,7 @@ int main(void)
 		cmocka_unit_test(filters_split_the_total),
 		cmocka_unit_test(percentiles_are_close_and_the_maximum_exact),
 		cmocka_unit_test(inlined_functions_join_the_path),
+		cmocka_unit_test(each_cpus_idle_task_has_its_own_stack),
 		cmocka_unit_test(a_very_deep_stack_is_counted_whole),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
