@@ -61,8 +61,12 @@ static void each_field_prints_as_in_perf(void **state)
 		"--insn-trace -F -sym,-symoff --tid 41001",
 	};
 	ptgen_sample("--cyc --irq 20000");
-	for (size_t i = 0; i < COUNT_OF(options); i++)
-		expect_script_as_perf(format("-i sample.data %s", options[i]));
+	for (size_t i = 0; i < COUNT_OF(options); i++) {
+		script_with_both(format("-i sample.data %s", options[i]));
+		/* perf has no name for a stub in .plt.got, and so gives its code no label. */
+		run_ok("sed -i '/^\t.*@plt[+0-9]*:$/d' ours theirs");
+		expect_ours_is_theirs(options[i]);
+	}
 }
 
 static void the_autofdo_recipe_gives_perfs_recording(void **state)
