@@ -32,12 +32,6 @@ static const struct script_event *any_event(const struct trace_script *script)
 	return script->branches ? script->branches : script->instructions;
 }
 
-static uint64_t perf_time(const struct trace_script *script, uint64_t tsc)
-{
-	const struct pt_setup *setup = &script->recording->pt;
-	return setup->timeless ? 0 : pt_setup_time(setup, tsc);
-}
-
 static void format_who(struct line_writer *writer, uint64_t time)
 {
 	const struct trace_script *script = writer->script;
@@ -59,7 +53,7 @@ static void format_who(struct line_writer *writer, uint64_t time)
 static NEVER_INLINE void change_time(struct line_writer *writer, uint64_t tsc)
 {
 	const struct trace_script *script = writer->script;
-	uint64_t time = perf_time(script, tsc);
+	uint64_t time = pt_setup_sample_time(&script->recording->pt, tsc);
 
 	writer->tsc = tsc;
 	if (time < writer->who_from || time >= writer->who_until)

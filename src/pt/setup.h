@@ -35,6 +35,12 @@ struct pt_setup pt_setup_raw(void);
 
 /* The perf time of @tsc. Without a conversion, a tick counts as a nanosecond. */
 uint64_t pt_setup_time(const struct pt_setup *setup, uint64_t tsc);
+/* The same as a sample shows it: 0 in a trace without times. */
+static inline uint64_t pt_setup_sample_time(const struct pt_setup *setup, uint64_t tsc)
+{
+	return setup->timeless ? 0 : pt_setup_time(setup, tsc);
+}
+
 /* The tick at which a record with this perf time takes effect. */
 uint64_t pt_setup_tsc(const struct pt_setup *setup, uint64_t time);
 /* The latest perf time that has taken effect at @tsc. */

@@ -238,12 +238,6 @@ int synth_advance(struct synth *synth, struct hind_error *err, const struct merg
 	return 1;
 }
 
-static uint64_t perf_time(const struct synth *synth, uint64_t tsc)
-{
-	const struct pt_setup *setup = &synth->recording->pt;
-	return setup->timeless ? 0 : pt_setup_time(setup, tsc);
-}
-
 static void make_error(struct synth *synth)
 {
 	const struct merged *merged = &synth->merged;
@@ -261,7 +255,8 @@ static void make_error(struct synth *synth)
 						       thread->pid,
 						       thread->tid,
 						       merged->event->ip,
-						       perf_time(synth, merged->time) };
+						       pt_setup_sample_time(&synth->recording->pt,
+									    merged->time) };
 	}
 	error->type = 1;
 	bool in_guest = merged->kind != MERGED_RECORD && merged->event->gap.in_guest;
@@ -341,7 +336,8 @@ static void start_sample(struct synth *synth, enum synth_kind kind)
 					     .tid = thread->tid,
 					     .cpu = current_cpu(synth),
 					     .ip = moment->from,
-					     .time = perf_time(synth, moment->tsc),
+					     .time = pt_setup_sample_time(&synth->recording->pt,
+									  moment->tsc),
 					     .addr = moment->to,
 					     .id = id,
 					     .stream_id = id,

@@ -173,7 +173,7 @@ static void count_strides(const struct row *row, const struct stride *stride,
 static bool accepts(const struct census *census, const struct thread *thread, uint64_t tsc)
 {
 	const struct recording *recording = census->recording;
-	uint64_t time = recording->pt.timeless ? 0 : pt_setup_time(&recording->pt, tsc), until;
+	uint64_t time = pt_setup_sample_time(&recording->pt, tsc), until;
 	const char *comm =
 		system_comm(recording->system, thread, time ? time : END_OF_TIME, &until);
 
