@@ -1,7 +1,7 @@
 # Joins the files of the HTML export into two lists of bytes, to go before and after its data. This
 # is done when configuring, so that tools which read compile_commands.json find them too.
 
-set(page_folder ${PROJECT_SOURCE_DIR}/src/export/page)
+set(page_folder ${PROJECT_SOURCE_DIR}/src/export/html/page)
 
 function(hindtrace_read_page result)
   set(joined "")
@@ -29,5 +29,5 @@ string(REGEX REPLACE "@page_data@.*" "" page_head "${page}")
 string(REGEX REPLACE ".*@page_data@" "" page_tail "${page}")
 hindtrace_write_bytes(page_head.inc "${page_head}")
 hindtrace_write_bytes(page_tail.inc "${page_tail}")
-set_source_files_properties(src/export/html.c PROPERTIES
+set_source_files_properties(src/export/html/html.c PROPERTIES
   INCLUDE_DIRECTORIES ${PROJECT_BINARY_DIR}/generated)

@@ -3,7 +3,7 @@
 #include "base/quantity.h"
 #include "cli/messages.h"
 #include "cli/progress.h"
-#include "export/trace_log.h"
+#include "export/dump/trace_log.h"
 #include "report/health.h"
 #include "stacks/profile.h"
 

@@ -1,4 +1,4 @@
-#include "export/html.h"
+#include "export/html/html.h"
 #include "support/story.h"
 #include "support/subjects.h"
 

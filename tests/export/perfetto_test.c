@@ -1,7 +1,7 @@
 #include <inttypes.h>
 
-#include "export/perfetto_order.h"
-#include "export/perfetto_packets.h"
+#include "export/perfetto/order.h"
+#include "export/perfetto/packets.h"
 #include "export/protobuf.h"
 #include "support/subjects.h"
 

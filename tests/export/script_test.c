@@ -1,5 +1,5 @@
 /* The text of `script`, without perf. */
-#include "export/script_format.h"
+#include "export/script/format.h"
 #include "support/story.h"
 
 #define KERNEL 0xffffffff81000000

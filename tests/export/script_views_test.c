@@ -1,5 +1,5 @@
 /* The views of a trace that script has besides plain lines. */
-#include "export/disassemble.h"
+#include "export/script/disassemble.h"
 #include "support/beside_perf.h"
 #include "support/images.h"
 #include "support/rare_trace.h"

@@ -1,4 +1,4 @@
-#include "export/parquet.h"
+#include "export/tables/parquet.h"
 #include "support/ptgen.h"
 #include "support/spe.h"
 

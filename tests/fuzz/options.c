@@ -1,6 +1,6 @@
 /* An input is the value of an option. Every syntax gets it. */
 #include "base/quantity.h"
-#include "export/script_fields.h"
+#include "export/script/fields.h"
 #include "fuzz/target.h"
 #include "pt/address_filter.h"
 #include "pt/setup.h"

@@ -1,0 +1,104 @@
+/* Edge and range counts, for perf2bolt --pa and for llvm-profgen --unsymbolized-profile. */
+#include <inttypes.h>
+
+#include "export/compilers/subject.h"
+
+/* Each tool has an address that stands for all code outside the binary. */
+enum { BOLT_OUTSIDE = 0, LLVM_OUTSIDE = 1, LLVM_PAGE_SIZE = 4096 };
+
+/* Copies the links that touch the subject, with addresses for offsets and no images. */
+static bool translate(const struct links *links, const struct subject *subject, uint64_t outside,
+		      struct links *out)
+{
+	vec_for_each(link, &links->list) {
+		struct link copy = *link;
+		copy.from = copy.to = (struct site){ NULL, outside };
+		bool leaves = !subject_address(subject, link->to, &copy.to.offset);
+		if ((subject_address(subject, link->from, &copy.from.offset) || !leaves) &&
+		    !links_add(out, &copy))
+			return false;
+	}
+	return true;
+}
+
+static int count_in_subject(struct export_job *job, uint64_t outside, struct hind_error *err,
+			    struct subject *subject, struct edge_counts *out)
+{
+	TRY(subject_choose(job, err, subject));
+	if (!translate(&subject->counts.edges, subject, outside, &out->edges) ||
+	    !translate(&subject->counts.ranges, subject, outside, &out->ranges))
+		return fail_memory(err);
+	edge_counts_sort(out);
+	return 0;
+}
+
+/* BOLT does not take the PLT apart, and would count a range in it as a sign of the wrong binary. */
+static void drop_plt_ranges(const struct subject *subject, struct links *ranges)
+{
+	static const char *const names[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
+
+	for (size_t at = 0; at < COUNT_OF(names); at++) {
+		GElf_Shdr plt = binary_section_named(&subject->file, names[at]).header;
+		size_t kept = 0;
+		vec_for_each(range, &ranges->list)
+			if (range->from.offset - plt.sh_addr >= plt.sh_size)
+				ranges->list.items[kept++] = *range;
+		ranges->list.count = kept;
+	}
+}
+
+static int write_bolt(struct export_job *job, struct hind_error *err)
+{
+	AUTO(subject_close) struct subject subject = { 0 };
+	AUTO(edge_counts_free) struct edge_counts own = { 0 };
+	TRY(count_in_subject(job, BOLT_OUTSIDE, err, &subject, &own));
+	drop_plt_ranges(&subject, &own.ranges);
+
+	AUTO_TEXT struct text text = { 0 };
+	vec_for_each(edge, &own.edges.list)
+		text_printf(&text, "B %" PRIx64 " %" PRIx64 " %" PRIu64 " %" PRIu64 "\n",
+			    edge->from.offset, edge->to.offset, edge->count, edge->mispredicted);
+	vec_for_each(range, &own.ranges.list)
+		text_printf(&text, "F %" PRIx64 " %" PRIx64 " %" PRIu64 "\n", range->from.offset,
+			    range->to.offset, range->count);
+	return output_flush(job->output, &text, err);
+}
+
+/* By default, llvm-profgen counts from the page in which the code starts. */
+static uint64_t llvm_base(const struct subject *subject)
+{
+	vec_for_each(segment, &subject->file.segments)
+		if (segment->executable)
+			return segment->address & -(uint64_t)LLVM_PAGE_SIZE;
+	return 0;
+}
+
+/* A branch that leaves the binary tells it nothing, while one that enters counts a call. */
+static void print_llvm_list(const struct links *links, uint64_t base, const char *separator,
+			    struct text *text)
+{
+	size_t count = 0;
+	vec_for_each(link, &links->list)
+		count += link->to.offset != LLVM_OUTSIDE;
+	text_printf(text, "%zu\n", count);
+	vec_for_each(link, &links->list)
+		if (link->to.offset != LLVM_OUTSIDE)
+			text_printf(text, "%" PRIx64 "%s%" PRIx64 ":%" PRIu64 "\n",
+				    link->from.offset - base, separator, link->to.offset - base,
+				    link->count);
+}
+
+static int write_llvm(struct export_job *job, struct hind_error *err)
+{
+	AUTO(subject_close) struct subject subject = { 0 };
+	AUTO(edge_counts_free) struct edge_counts own = { 0 };
+	TRY(count_in_subject(job, LLVM_OUTSIDE, err, &subject, &own));
+
+	AUTO_TEXT struct text text = { 0 };
+	print_llvm_list(&own.ranges, llvm_base(&subject), "-", &text);
+	print_llvm_list(&own.edges, llvm_base(&subject), "->", &text);
+	return output_flush(job->output, &text, err);
+}
+
+const struct exporter bolt_exporter = { "bolt", "", false, write_bolt };
+const struct exporter llvm_exporter = { "llvm", "", false, write_llvm };

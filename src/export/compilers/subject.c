@@ -1,0 +1,120 @@
+#include "export/compilers/subject.h"
+
+#include <errno.h>
+
+#include "stream/branch_counts.h"
+
+static const char *last_component(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+	return slash ? slash + 1 : path;
+}
+
+static bool is_library(const char *name)
+{
+	const char *suffix = strstr(name, ".so");
+	return suffix && (!suffix[3] || suffix[3] == '.');
+}
+
+/* How well @image fits what was asked for; 0 if it does not. */
+static unsigned fitness(const struct image_description *image, const char *name,
+			const struct build_id *id)
+{
+	const char *own_name = last_component(image->path);
+	if (image->kind != IMAGE_FILE)
+		return 0;
+	if (!name)
+		return is_library(own_name) ? 1 : 2;
+	if (id->size && build_id_equal(id, &image->build_id))
+		return 3;
+	if (strcmp(name, image->path) == 0)
+		return 2;
+	return strcmp(last_component(name), own_name) == 0;
+}
+
+static int choose_image(const struct recording *recording, const char *name, struct hind_error *err,
+			struct subject *subject)
+{
+	size_t image_count = image_set_count(recording->images);
+	AUTO_FREE uint64_t *branches = calloc(image_count + 1, sizeof(*branches));
+	if (!branches)
+		return fail_memory(err);
+	vec_for_each(edge, &subject->counts.edges.list)
+		if (edge->from.image)
+			branches[image_describe(edge->from.image)->index] += edge->count;
+
+	unsigned best_fit = 0;
+	uint64_t most = 0;
+	for (size_t at = 0; at < image_count; at++) {
+		struct image *image = image_set_at(recording->images, at);
+		unsigned fit = fitness(image_describe(image), name, &subject->file.build_id);
+		if (fit && branches[at] &&
+		    (fit > best_fit || (fit == best_fit && branches[at] > most))) {
+			subject->image = image;
+			best_fit = fit;
+			most = branches[at];
+		}
+	}
+	if (subject->image)
+		return 0;
+	if (!name)
+		return fail(err, HIND_ERR_UNSUPPORTED,
+			    "%s has no branches in a program or a library; "
+			    "hindtrace report --branches shows what it has",
+			    recording->name);
+	return fail(err, HIND_ERR_UNSUPPORTED,
+		    "%s has no branches in %s; hindtrace report --branches shows where they are",
+		    recording->name, name);
+}
+
+static int find_file(const struct recording *recording, const char *name, struct hind_error *err,
+		     struct subject *out)
+{
+	const struct image_description *image = image_describe(out->image);
+	if (out->file.segments.count && image->build_id.size &&
+	    !build_id_equal(&image->build_id, &out->file.build_id))
+		return fail(err, HIND_ERR_UNSUPPORTED,
+			    "%s is another build than the one in %s, which has build id %s; "
+			    "name that build, or record again",
+			    name, recording->name, build_id_text(&image->build_id).digits);
+
+	const char *path = out->file.segments.count ? NULL : image_file_path(out->image);
+	if (path) {
+		binary_close(&out->file);
+		if (binary_open(path, &out->file) == ENOMEM)
+			return fail_memory(err);
+	}
+	if (out->file.segments.count)
+		return 0;
+	const char *problem = image_problem(out->image);
+	return fail(err, HIND_ERR_UNSUPPORTED, "%s, or name a copy with --binary",
+		    problem ? problem : image->path);
+}
+
+int subject_choose(struct export_job *job, struct hind_error *err, struct subject *out)
+{
+	const struct profile_options *options = &job->options.profile;
+	const char *name = job->options.binary;
+
+	if (name && binary_open(name, &out->file) == ENOMEM)
+		return fail_memory(err);
+	TRY(branch_counts_take(job->recording, options->filter, options->progress, err,
+			       &out->counts, &job->profile.tally));
+	TRY(choose_image(job->recording, name, err, out));
+	TRY(find_file(job->recording, name, err, out));
+	if (!name)
+		text_printf(&job->notes, "this is for %s; --binary chooses another file\n",
+			    image_describe(out->image)->path);
+	return 0;
+}
+
+void subject_close(struct subject *subject)
+{
+	edge_counts_free(&subject->counts);
+	binary_close(&subject->file);
+}
+
+bool subject_address(const struct subject *subject, struct site site, uint64_t *out)
+{
+	return site.image == subject->image && binary_address_of(&subject->file, site.offset, out);
+}

@@ -1,0 +1,209 @@
+/* One page that needs nothing else: the files in page/, around the profile as JSON. */
+#include "export/html/html.h"
+
+#include <inttypes.h>
+
+#include "base/escape.h"
+#include "report/bins.h"
+#include "report/health.h"
+#include "report/info.h"
+
+static const uint8_t page_head[] = {
+#include "page_head.inc"
+};
+static const uint8_t page_tail[] = {
+#include "page_tail.inc"
+};
+
+enum { LONGEST_NAME = 1000, LONGEST_ESCAPE = sizeof("\\u0000") - 1 };
+
+struct ranked {
+	double share;
+	uint32_t index;
+};
+
+struct page {
+	const struct profile *profile;
+	struct call_outline outline;
+	function_totals totals;
+	VEC(struct ranked) ranks;
+	struct table listed; /* by function: one more than its place in the page */
+	struct text json;
+};
+
+static void page_free(struct page *page)
+{
+	call_outline_free(&page->outline);
+	vec_free(&page->totals);
+	vec_free(&page->ranks);
+	table_free(&page->listed);
+	text_free(&page->json);
+}
+
+/* Among equals the earlier comes first, so a path comes after its parent. */
+static int by_falling_share(const void *left, const void *right)
+{
+	const struct ranked *a = left, *b = right;
+	int order = (a->share < b->share) - (a->share > b->share);
+	return order ? order : compare_u64(a->index, b->index);
+}
+
+static bool rank(struct page *page, struct weight weight, uint32_t index)
+{
+	return vec_push(&page->ranks,
+			(struct ranked){ call_outline_share(&page->outline, weight), index });
+}
+
+static void add_string(struct text *json, const char *key, const char *string, size_t longest)
+{
+	AUTO_TEXT struct text cut = { 0 };
+	size_t length = strnlen(string, longest);
+
+	text_bytes(&cut, string, length);
+	text_string(&cut, string[length] ? "..." : "");
+	text_printf(json, "\"%s\":", key);
+	text_json_string(json, text_terminated(&cut));
+	text_char(json, ',');
+	json->failed |= cut.failed;
+}
+
+static void add_weight(struct text *json, const char *key, struct weight weight)
+{
+	text_printf(json, "\"%s\":[%" PRIu64 ",%" PRIu64 "],", key, weight.count, weight.amount);
+}
+
+static void add_function(struct page *page, const struct function_total *total)
+{
+	struct histogram latency = latencies_of(&page->profile->latencies, total->function);
+	struct text *json = &page->json;
+	struct bins bins;
+
+	add_string(json, "name", total->function->name, LONGEST_NAME);
+	add_string(json, "dso", total->function->dso, LONGEST_NAME);
+	add_weight(json, "self", total->self);
+	add_weight(json, "total", total->total);
+	text_printf(json,
+		    "\"calls\":%" PRIu64 ",\"latency\":[%" PRIu64 ",%" PRIu64 ",%" PRIu64
+		    "],\"bins\":[",
+		    total->calls, histogram_percentile(&latency, 50),
+		    histogram_percentile(&latency, 99), histogram_percentile(&latency, 100));
+	bins_make(&latency, &bins);
+	for (size_t i = 0; i < bins.count; i++)
+		text_printf(json, "%s[%" PRIu64 ",%" PRIu64 ",%" PRIu64 "]", i ? "," : "",
+			    bins.items[i].first, bins.items[i].last, bins.items[i].calls);
+	text_char(json, ']');
+}
+
+static int add_functions(struct page *page, struct hind_error *err)
+{
+	size_t end = page->json.size + HTML_FUNCTION_BYTES;
+
+	TRY(call_outline_functions(&page->outline, err, &page->totals));
+	for (size_t i = 0; i < page->totals.count; i++)
+		if (!rank(page, page->totals.items[i].total, i))
+			return fail_memory(err);
+	vec_sort(&page->ranks, by_falling_share);
+
+	text_printf(&page->json, "\"functionCount\":%zu,\"functions\":[", page->totals.count);
+	for (size_t i = 0; i < page->ranks.count && page->json.size < end; i++) {
+		const struct function_total *total =
+			&page->totals.items[page->ranks.items[i].index];
+		if (!table_intern(&page->listed, (uintptr_t)total->function, 0))
+			return fail_memory(err);
+		text_string(&page->json, i ? ",\n{" : "\n{");
+		add_function(page, total);
+		text_char(&page->json, '}');
+	}
+	text_string(&page->json, "],\n");
+	return 0;
+}
+
+static int add_paths(struct page *page, struct hind_error *err)
+{
+	const struct call_tree *tree = &page->profile->tree;
+	size_t end = page->json.size + HTML_PATH_BYTES;
+	AUTO_FREE uint32_t *places = calloc(tree->nodes.count, sizeof(*places));
+	if (!places)
+		return fail_memory(err);
+
+	page->ranks.count = 0;
+	for (uint32_t node = CALL_TREE_ROOT;
+	     (node = call_outline_next(&page->outline, node, false));)
+		if (!rank(page, page->outline.nodes[node].total, node))
+			return fail_memory(err);
+	vec_sort(&page->ranks, by_falling_share);
+
+	text_printf(&page->json, "\"pathCount\":%zu,\"paths\":[", page->ranks.count);
+	for (size_t i = 0; i < page->ranks.count && page->json.size < end; i++) {
+		uint32_t index = page->ranks.items[i].index;
+		const struct call_node *node = &tree->nodes.items[index];
+		struct weight total = page->outline.nodes[index].total;
+		places[index] = i + 1;
+		text_printf(&page->json, "%s[%d,%d,%" PRIu64 ",%" PRIu64 ",%" PRIu64 "]",
+			    i ? "," : "", (int)places[node->parent] - 1,
+			    (int)table_number(&page->listed, (uintptr_t)node->function, 0) - 1,
+			    node->calls, total.count, total.amount);
+	}
+	text_char(&page->json, ']');
+	return 0;
+}
+
+static void add_health(const struct recording *recording, struct page *page)
+{
+	AUTO_TEXT struct text health = { 0 };
+
+	if (page->profile->event) {
+		text_string(&health, "These are samples, so every share is an estimate.\n");
+		health_warnings(recording, &page->profile->tally, &health);
+	} else {
+		health_text(recording, &page->profile->tally, &health);
+	}
+	const char *text = text_terminated(&health);
+	/* The page has its own title for the section. */
+	if (!page->profile->event)
+		text += strcspn(text, "\n");
+	add_string(&page->json, "health", text + strspn(text, "\n "),
+		   HTML_HEALTH_BYTES / LONGEST_ESCAPE);
+	page->json.failed |= health.failed;
+}
+
+static void add_summary(const struct recording *recording, struct page *page)
+{
+	const struct profile *profile = page->profile;
+	struct text *json = &page->json;
+	uint64_t calls = 0;
+
+	vec_for_each(node, &profile->tree.nodes)
+		calls += node->calls;
+	add_string(json, "name", recording->name, LONGEST_NAME);
+	if (profile->event)
+		add_string(json, "event", profile->event, LONGEST_NAME);
+	else
+		text_string(json, "\"event\":null,");
+	add_weight(json, "total", page->outline.nodes[CALL_TREE_ROOT].total);
+	text_printf(json, "\"clock\":\"%s\",\"calls\":%" PRIu64 ",\"gapCount\":%" PRIu64 ",",
+		    info_clock_kind(recording), calls, tally_gap_count(&profile->tally));
+	add_health(recording, page);
+}
+
+static int write_html(struct export_job *job, struct hind_error *err)
+{
+	AUTO(page_free) struct page page = { &job->profile };
+
+	TRY(export_build_profile(job, err));
+	TRY(call_outline_make(&job->profile.tree, err, &page.outline));
+
+	text_bytes(&page.json, page_head, sizeof(page_head));
+	text_char(&page.json, '{');
+	add_summary(job->recording, &page);
+	TRY(add_functions(&page, err));
+	TRY(add_paths(&page, err));
+	call_outline_free(&page.outline);
+	if (!job->profile.event)
+		TRY(html_add_timeline(job, &page.listed, &page.json, err));
+	text_char(&page.json, '}');
+	text_bytes(&page.json, page_tail, sizeof(page_tail));
+	return output_flush(job->output, &page.json, err);
+}
+
+const struct exporter html_exporter = { "html", ".html .htm", false, write_html };

@@ -1,0 +1,313 @@
+/* A timeline for Perfetto. One replay adds up what the calls of each length would take in the file,
+ * which gives the shortest that fit; a second writes them. */
+#include <inttypes.h>
+
+#include "export/exporter.h"
+#include "export/perfetto/order.h"
+#include "export/perfetto/packets.h"
+#include "report/bins.h"
+#include "report/health.h"
+#include "report/longest.h"
+#include "report/units.h"
+
+/* A bin is under 0.1% wide, and has a single length up to 2 microseconds. */
+enum { PRECISION = 10, BIN_COUNT = (65 - PRECISION) << PRECISION };
+enum { LEAST_MAX_SIZE = 1024, FIRST_FUNCTION_NAME = GAP_CAUSE_COUNT + 1 };
+
+struct cost {
+	uint64_t bytes, calls;
+	uint64_t shortest, longest;
+};
+
+/* A name or a track, which is described once if any of its calls is kept. */
+struct description {
+	uint64_t bytes;
+	uint64_t bin; /* of its longest call, which pays for it */
+	bool written;
+};
+
+struct lane {
+	struct description description;
+	struct slice_order order;
+	bool has_gaps;
+};
+
+struct timeline {
+	struct export_job *job;
+	bool timeless;
+	bool writing; /* or else measuring */
+	struct text out;
+
+	struct table lane_ids, name_ids;
+	VEC(struct lane) lanes;
+	VEC(struct description) names;
+	bool gap_named[GAP_CAUSE_COUNT];
+
+	struct cost *costs;  /* by bin */
+	uint64_t gap_bytes;  /* of those that are kept */
+	uint64_t min_length; /* of the calls that are kept */
+	uint64_t spare; /* the bytes for calls of exactly `min_length`; UINT64_MAX if all fit */
+	uint64_t calls, kept_calls, dropped_gaps;
+};
+
+static void timeline_free(struct timeline *timeline)
+{
+	vec_for_each(lane, &timeline->lanes)
+		slice_order_free(&lane->order);
+	text_free(&timeline->out);
+	table_free(&timeline->lane_ids);
+	table_free(&timeline->name_ids);
+	vec_free(&timeline->lanes);
+	vec_free(&timeline->names);
+	free(timeline->costs);
+}
+
+/* NULL when out of memory. A lane's gaps have the track after its own. */
+static struct lane *lane_of(struct timeline *timeline, const struct thread *thread, int32_t cpu)
+{
+	uint64_t id = table_intern(&timeline->lane_ids, thread->index, lane_cpu(thread, cpu));
+	if (!id || !vec_extend_to(&timeline->lanes, id))
+		return NULL;
+	timeline->lanes.items[id - 1].order.track = 2 * id - 1;
+	return &timeline->lanes.items[id - 1];
+}
+
+static void add_lane(struct timeline *timeline, const struct lane *lane,
+		     const struct thread *thread, int32_t cpu)
+{
+	perfetto_add_thread(&timeline->out, lane->order.track, timeline->job->recording->system,
+			    thread, lane_cpu(thread, cpu));
+}
+
+/* Takes back what was added since @start, and gives its size. */
+static uint64_t take_back(struct timeline *timeline, size_t start)
+{
+	uint64_t bytes = timeline->out.size - start;
+	timeline->out.size = start;
+	return bytes;
+}
+
+static uint64_t slice_bytes(struct timeline *timeline, uint64_t track, const struct slice *slice)
+{
+	size_t start = timeline->out.size;
+
+	perfetto_add_edge(&timeline->out, track, slice->start, slice->name_id);
+	perfetto_add_edge(&timeline->out, track, slice->end, 0);
+	return take_back(timeline, start);
+}
+
+/* A call, with what it needs in the file. */
+struct entry {
+	const struct call *call;
+	const char *name;
+	struct lane *lane;
+	struct description *name_description;
+	struct slice slice;
+};
+
+static void measure_call(struct timeline *timeline, const struct entry *entry)
+{
+	uint64_t length = entry->slice.end - entry->slice.start, bin = bin_of(length, PRECISION);
+	struct description *track = &entry->lane->description, *name = entry->name_description;
+	struct cost *cost = &timeline->costs[bin];
+
+	if (!track->bytes) {
+		add_lane(timeline, entry->lane, entry->call->thread, entry->call->cpu);
+		track->bytes = take_back(timeline, 0);
+	}
+	if (!name->bytes) {
+		perfetto_add_name(&timeline->out, entry->slice.name_id, entry->name);
+		name->bytes = take_back(timeline, 0);
+	}
+	track->bin = max_u64(track->bin, bin);
+	name->bin = max_u64(name->bin, bin);
+
+	cost->bytes += slice_bytes(timeline, entry->lane->order.track, &entry->slice);
+	cost->shortest = cost->calls++ ? min_u64(cost->shortest, length) : length;
+	cost->longest = max_u64(cost->longest, length);
+	timeline->calls++;
+}
+
+/* Calls of the shortest length are kept for as long as there is room. */
+static bool has_room_for(struct timeline *timeline, const struct entry *entry)
+{
+	const struct description *needs[] = { &entry->lane->description, entry->name_description };
+	uint64_t length = entry->slice.end - entry->slice.start;
+	if (length > timeline->min_length || timeline->spare == UINT64_MAX)
+		return true;
+
+	uint64_t bytes = slice_bytes(timeline, entry->lane->order.track, &entry->slice);
+	for (size_t i = 0; i < COUNT_OF(needs); i++)
+		if (!needs[i]->written && needs[i]->bin == bin_of(length, PRECISION))
+			bytes += needs[i]->bytes;
+	bool fits = bytes <= timeline->spare;
+	timeline->spare = fits ? timeline->spare - bytes : 0;
+	return fits;
+}
+
+static void write_call(struct timeline *timeline, const struct entry *entry)
+{
+	if (!has_room_for(timeline, entry))
+		return;
+	if (!entry->lane->description.written)
+		add_lane(timeline, entry->lane, entry->call->thread, entry->call->cpu);
+	if (!entry->name_description->written)
+		perfetto_add_name(&timeline->out, entry->slice.name_id, entry->name);
+	entry->lane->description.written = entry->name_description->written = true;
+	slice_order_add(&entry->lane->order, &entry->slice, &timeline->out);
+	timeline->kept_calls++;
+}
+
+static bool is_long_enough(void *context, const struct function *function, uint64_t nanoseconds)
+{
+	(void)function;
+	const struct timeline *timeline = context;
+	return timeline->timeless || nanoseconds >= timeline->min_length;
+}
+
+static int take_call(void *context, const struct call *call, const struct call_tree *tree,
+		     struct hind_error *err)
+{
+	struct timeline *timeline = context;
+	const struct function *function = tree->nodes.items[call->path].function;
+	uint64_t start = clock_of(&call->start, timeline->timeless);
+	uint64_t length = clock_of(&call->spent, timeline->timeless);
+	if (length < timeline->min_length)
+		return 0;
+
+	uint64_t name = table_intern(&timeline->name_ids, (uintptr_t)function, 0);
+	struct lane *lane = lane_of(timeline, call->thread, call->cpu);
+	if (!lane || !name || !vec_extend_to(&timeline->names, name))
+		return fail_memory(err);
+
+	struct entry entry = {
+		call,
+		function->name,
+		lane,
+		&timeline->names.items[name - 1],
+		{ call->id, call->parent_id, start, start + length,
+		  FIRST_FUNCTION_NAME + name - 1 },
+	};
+	(timeline->writing ? write_call : measure_call)(timeline, &entry);
+	return output_drain(timeline->job->output, &timeline->out, err);
+}
+
+static void add_gap(struct timeline *timeline, const struct lane *lane, const struct call_gap *gap)
+{
+	struct text *out = &timeline->out;
+	uint64_t track = lane->order.track + 1, start = clock_of(&gap->start, timeline->timeless);
+
+	if (!lane->description.written)
+		add_lane(timeline, lane, gap->thread, gap->cpu);
+	if (!lane->has_gaps)
+		perfetto_add_child_track(out, track, lane->order.track, "gaps");
+	if (!timeline->gap_named[gap->cause]) {
+		AUTO_TEXT struct text name = { 0 };
+		text_printf(&name, "gap: %s", health_gap_name(gap->cause));
+		perfetto_add_name(out, gap->cause + 1, text_terminated(&name));
+		out->failed |= name.failed;
+	}
+	perfetto_add_edge(out, track, start, gap->cause + 1);
+	perfetto_add_edge(out, track, timeline->timeless ? start : gap->end_time, 0);
+}
+
+/* Gaps are written as the calls are measured. They may take half of the file. */
+static int take_gap(void *context, const struct call_gap *gap, struct hind_error *err)
+{
+	struct timeline *timeline = context;
+	struct lane *lane = lane_of(timeline, gap->thread, gap->cpu);
+	if (!lane)
+		return fail_memory(err);
+
+	add_gap(timeline, lane, gap);
+	if (timeline->gap_bytes + timeline->out.size > timeline->job->options.max_size / 2) {
+		take_back(timeline, 0);
+		timeline->dropped_gaps++;
+		return 0;
+	}
+	timeline->gap_bytes += timeline->out.size;
+	lane->description.written = lane->has_gaps = timeline->gap_named[gap->cause] = true;
+	return output_flush(timeline->job->output, &timeline->out, err);
+}
+
+static void choose_min_length(struct timeline *timeline, uint64_t room)
+{
+	vec_for_each(lane, &timeline->lanes)
+		if (!lane->description.written)
+			timeline->costs[lane->description.bin].bytes += lane->description.bytes;
+	vec_for_each(name, &timeline->names)
+		timeline->costs[name->bin].bytes += name->bytes;
+
+	timeline->spare = UINT64_MAX;
+	for (size_t bin = BIN_COUNT; bin--; room -= timeline->costs[bin].bytes) {
+		const struct cost *cost = &timeline->costs[bin];
+		if (cost->bytes <= room)
+			continue;
+		/* Part of a bin with several lengths could keep a call and drop a longer one. */
+		timeline->min_length = cost->longest;
+		timeline->spare = cost->shortest == cost->longest ? room : 0;
+		return;
+	}
+}
+
+static void add_notes(const struct timeline *timeline, struct text *notes)
+{
+	if (timeline->timeless)
+		text_string(notes,
+			    "the trace has no times, so each instruction is shown as 1 ns\n");
+	if (timeline->kept_calls < timeline->calls) {
+		text_string(notes, "to fit --max-size, dropped ");
+		text_grouped(notes, timeline->calls - timeline->kept_calls, 0);
+		text_string(notes, " calls of up to ");
+		text_duration(notes, timeline->min_length, 0);
+		text_string(notes, " and kept the longest ");
+		text_grouped(notes, timeline->kept_calls, 0);
+		text_string(notes, "; for more detail, choose less with --time or --tid\n");
+	}
+	if (timeline->dropped_gaps)
+		text_printf(notes, "to fit --max-size, left %" PRIu64 " gaps unmarked\n",
+			    timeline->dropped_gaps);
+}
+
+static int check_job(const struct export_job *job, struct hind_error *err)
+{
+	if (job->options.max_size < LEAST_MAX_SIZE)
+		return fail(err, HIND_ERR_ARGUMENT, "--max-size must be at least 1K");
+	if (!job->recording->has_pt)
+		return fail(err, HIND_ERR_UNSUPPORTED,
+			    "%s has no Intel PT trace, which a timeline of calls needs; "
+			    "for samples, use --format html, pprof or folded",
+			    job->recording->name);
+	return 0;
+}
+
+static int write_perfetto(struct export_job *job, struct hind_error *err)
+{
+	const struct profile_options *options = &job->options.profile;
+	AUTO(timeline_free)
+	struct timeline timeline = { job, job->recording->pt.timeless,
+				     .min_length = job->options.min_duration };
+	struct call_sink sink = { is_long_enough, take_call, take_gap, &timeline };
+
+	TRY(check_job(job, err));
+	if (!(timeline.costs = calloc(BIN_COUNT, sizeof(*timeline.costs))))
+		return fail_memory(err);
+	TRY(profile_build(job->recording, options, err, &job->profile));
+
+	perfetto_add_start(&timeline.out);
+	uint64_t room = job->options.max_size - timeline.out.size;
+	TRY(output_flush(job->output, &timeline.out, err));
+	TRY(profile_replay(job->recording, options, &sink, err, &job->profile));
+	choose_min_length(&timeline, room - timeline.gap_bytes);
+
+	timeline.writing = true;
+	sink.gap = NULL;
+	TRY(profile_replay(job->recording, options, &sink, err, &job->profile));
+	vec_for_each(lane, &timeline.lanes)
+		slice_order_finish(&lane->order, &timeline.out);
+	add_notes(&timeline, &job->notes);
+	return output_flush(job->output, &timeline.out, err);
+}
+
+const struct exporter perfetto_exporter = { "perfetto", ".pftrace .perfetto-trace .perfetto", true,
+					    write_perfetto };

@@ -1,0 +1,201 @@
+/* Settles the fields of each event, and prints heads. */
+#include "export/script/format.h"
+
+#include "base/escape.h"
+#include "base/quantity.h"
+
+enum {
+	HARDWARE_BRANCHES = 4,
+	SOFTWARE_DUMMY = 9,
+};
+
+/* Such an event only carries sideband records. */
+static bool is_dummy(const struct perf_attr *attr)
+{
+	return attr->type == EVENT_SOFTWARE && attr->config == SOFTWARE_DUMMY;
+}
+
+/* When there are call chains, perf gives them `ip` and `sym` in a class that starts with a
+ * synthesized event, unless -F took those away by name. */
+static void show_synthesized_chains(struct script_style *style, const struct sample_events *events)
+{
+	bool seen[CLASS_COUNT] = { false };
+	uint64_t all_types = 0, types_so_far = 0;
+
+	for (size_t at = 0; at < events->count; at++)
+		all_types |= events->list[at].attr.sample_type;
+	for (size_t at = 0; at < events->count && (all_types & SAMPLE_CALLCHAIN); at++) {
+		unsigned kind = script_class_of(&events->list[at].attr);
+		struct field_choice *choice = &style->fields.classes[kind];
+		types_so_far |= events->list[at].attr.sample_type;
+		if (!seen[kind] && at >= events->recorded_count && choice->shown &&
+		    (types_so_far & (SAMPLE_CALLCHAIN | SAMPLE_BRANCH_STACK)))
+			choice->shown |= (FIELD_IP | FIELD_SYM) & ~choice->removed;
+		seen[kind] = true;
+	}
+}
+
+/* The first event of each class decides for the rest. */
+static int fit_fields(struct script_style *style, const struct sample_events *events,
+		      bool has_trace, struct hind_error *err)
+{
+	bool seen[CLASS_COUNT] = { false };
+	for (size_t at = 0; at < events->count; at++) {
+		const struct perf_attr *attr = &events->list[at].attr;
+		unsigned kind = script_class_of(attr);
+		struct field_choice *choice = &style->fields.classes[kind];
+		if (!seen[kind] && !is_dummy(attr))
+			TRY(field_choice_fit(choice, &events->list[at], has_trace, err));
+		seen[kind] = true;
+
+		bool has_chain = (attr->sample_type & SAMPLE_CALLCHAIN) && !style->hide_call_chains;
+		if (kind == EVENT_TRACEPOINT && has_chain && !choice->customized)
+			choice->shown |= FIELD_IP | FIELD_SYM | FIELD_SYMOFF | FIELD_DSO;
+	}
+	if (!style->hide_call_chains)
+		show_synthesized_chains(style, events);
+	return 0;
+}
+
+static struct script_event describe(const struct script_format *format,
+				    const struct perf_event *event)
+{
+	const struct script_style *style = &format->style;
+	const struct perf_attr *attr = &event->attr;
+	const struct field_choice *choice = &style->fields.classes[script_class_of(attr)];
+	bool branches = perf_attr_traces_branches(attr);
+	uint64_t fields = choice->shown | (choice->shown && style->fields.flags ? FIELD_FLAGS : 0);
+
+	return (struct script_event){
+		.format = format,
+		.name = event->name,
+		.fields = style->json ? script_fields_recorded(fields, attr) : fields,
+		.branches = branches,
+		.shows_target = (choice->shown & FIELD_ADDR) ||
+				((attr->sample_type & SAMPLE_ADDR) && !choice->customized),
+		.addr_is_named = branches || perf_attr_counts_page_faults(attr),
+		.shows_chain = (choice->shown & FIELD_IP) && !style->hide_call_chains &&
+			       (attr->sample_type & SAMPLE_CALLCHAIN),
+	};
+}
+
+static const struct mapping *find_kernel(const struct system *system)
+{
+	for (size_t at = 0; at < system_mapping_count(system); at++) {
+		const struct mapping *mapping = system_mapping_at(system, at);
+		if (image_describe(mapping->image)->kind == IMAGE_KERNEL)
+			return mapping;
+	}
+	return NULL;
+}
+
+int script_format_create(const struct script_style *style, const struct recording *recording,
+			 const struct sample_events *events, struct hind_error *err,
+			 struct script_format **out)
+{
+	const struct perf_header *header =
+		recording->file ? perf_file_header(recording->file) : NULL;
+	AUTO_FREE struct script_format *format =
+		calloc(1, sizeof(*format) + events->count * sizeof(*format->events));
+	if (!format)
+		return fail_memory(err);
+
+	format->style = *style;
+	format->arch = header && header->arch ? header->arch : "";
+	format->kernel_start = system_kernel_start(recording->system);
+	format->kernel = find_kernel(recording->system);
+	format->synthesized = format->events + events->recorded_count;
+	bool has_trace = events->count > events->recorded_count ||
+			 (header && header->features[FEATURE_AUXTRACE].at);
+	if (!style->json)
+		TRY(fit_fields(&format->style, events, has_trace, err));
+
+	for (size_t at = 0; at < events->count; at++) {
+		format->events[at] = describe(format, &events->list[at]);
+		format->name_width = max_u64(format->name_width, strlen(events->list[at].name));
+	}
+	*out = format;
+	format = NULL;
+	return 0;
+}
+
+static void print_misc(const struct script_who *who, struct text *text)
+{
+	static const char *const modes[MISC_CPUMODE_MASK + 1] = {
+		"", "K", "U", "KUH", "G", "KGg", "UG", "KUHGg",
+	};
+	size_t start = text->size;
+	text_string(text, modes[who->misc & MISC_CPUMODE_MASK]);
+
+	switch (who->record_type) {
+	case RECORD_MMAP:
+	case RECORD_MMAP2:
+		text_string(text, who->misc & MISC_MMAP_DATA ? "M" : "");
+		break;
+	case RECORD_COMM:
+		text_string(text, who->misc & MISC_COMM_EXEC ? "E" : "");
+		break;
+	case RECORD_SWITCH:
+	case RECORD_SWITCH_CPU_WIDE:
+		if (who->misc & MISC_SWITCH_OUT)
+			text_string(text, who->misc & MISC_SWITCH_OUT_PREEMPT ? "Sp" : "S");
+		break;
+	default:
+		break;
+	}
+	text_pad(text, start, -6);
+}
+
+void script_head_who(const struct script_event *event, const struct script_who *who,
+		     struct text *text)
+{
+	uint64_t fields = event->fields;
+	if (fields & FIELD_COMM) {
+		text_name(text, who->comm, event->shows_chain ? 0 : 16);
+		text_char(text, ' ');
+	}
+	if (fields & (FIELD_PID | FIELD_TID)) {
+		text_signed(text, fields & FIELD_PID ? who->pid : who->tid, 5);
+		if ((fields & FIELD_PID) && (fields & FIELD_TID)) {
+			text_char(text, '/');
+			text_signed(text, who->tid, -5);
+		}
+		text_char(text, ' ');
+	}
+	if (fields & FIELD_CPU) {
+		text_string(text, who->cpu < 0 ? "[-" : "[");
+		text_zero_padded(text, llabs(who->cpu), who->cpu < 0 ? 2 : 3);
+		text_string(text, "] ");
+	}
+	if (fields & FIELD_MISC)
+		print_misc(who, text);
+}
+
+void script_head_time(const struct script_event *event, uint64_t time, struct text *text)
+{
+	if (!(event->fields & FIELD_TIME))
+		return;
+	text_unsigned(text, time / NS_PER_SECOND, 5);
+	text_char(text, '.');
+	if (event->format->style.nanoseconds)
+		text_zero_padded(text, time % NS_PER_SECOND, 9);
+	else
+		text_zero_padded(text, time % NS_PER_SECOND / 1000, 6);
+	text_string(text, ": ");
+}
+
+void script_error_line(const struct perf_auxtrace_error *error, struct text *text)
+{
+	text_string(text, " instruction trace error type ");
+	text_unsigned(text, error->type, 0);
+	text_string(text, " time ");
+	text_unsigned(text, error->time / NS_PER_SECOND, 0);
+	if (error->time) {
+		text_char(text, '.');
+		text_zero_padded(text, error->time % NS_PER_SECOND, 9);
+	}
+	text_printf(text, " cpu %d pid %d tid %d ip %#llx code %u: ", error->cpu, error->pid,
+		    error->tid, (unsigned long long)error->ip, error->code);
+	text_name(text, error->message, 0);
+	text_char(text, '\n');
+}

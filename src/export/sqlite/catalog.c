@@ -1,0 +1,198 @@
+#include "export/sqlite/catalog.h"
+
+#include "image/build_id.h"
+
+void catalog_free(struct catalog *catalog)
+{
+	vec_free(&catalog->events);
+	vec_free(&catalog->threads);
+	vec_free(&catalog->images);
+	vec_free(&catalog->paths);
+	vec_free(&catalog->new_paths);
+	table_free(&catalog->symbols_by_function);
+}
+
+/* The place for the id of the thing with this @index. Without memory, one that is not 0. */
+static uint64_t *place_in(struct catalog *catalog, id_list *list, size_t index)
+{
+	if (vec_extend_to(list, index + 1))
+		return &list->items[index];
+	database_need(catalog->database, false);
+	catalog->no_place = 1;
+	return &catalog->no_place;
+}
+
+/* Gives the first of @cells the next id, and returns that. */
+static uint64_t add_row(struct catalog *catalog, enum schema_table table, struct cell *cells)
+{
+	cells[0].number = catalog_next_id(catalog, table);
+	database_add_cells(catalog->database, table, cells);
+	return cells[0].number;
+}
+
+uint64_t catalog_event(struct catalog *catalog, const struct perf_event *event)
+{
+	uint64_t *id = place_in(catalog, &catalog->events, event->index);
+	if (!*id)
+		*id = add_row(catalog, SQL_EVENTS,
+			      (struct cell[]){ { 0 }, { .text = event->name } });
+	return *id;
+}
+
+static uint64_t add_thread(struct catalog *catalog, const struct thread *thread, uint64_t process)
+{
+	return add_row(
+		catalog, SQL_THREADS,
+		(struct cell[]){
+			{ 0 }, { HOST_MACHINE }, { process }, { thread->pid }, { thread->tid } });
+}
+
+static void add_name(struct catalog *catalog, struct thread_name *name, uint64_t thread)
+{
+	name->row = add_row(catalog, SQL_COMMS,
+			    (struct cell[]){ { 0 },
+					     { .text = name->text },
+					     { thread },
+					     { name->since },
+					     { name->by_exec } });
+}
+
+static void add_member(struct catalog *catalog, const struct thread_name *program, uint64_t thread)
+{
+	add_row(catalog, SQL_COMM_THREADS, (struct cell[]){ { 0 }, { program->row }, { thread } });
+}
+
+static uint64_t catalog_process(struct catalog *catalog, const struct thread *leader,
+				struct thread_name *program)
+{
+	uint64_t *id = place_in(catalog, &catalog->threads, leader->index);
+
+	if (!*id)
+		*id = add_thread(catalog, leader, catalog->last_ids[SQL_THREADS] + 1);
+	if (!program->row) {
+		add_name(catalog, program, *id);
+		add_member(catalog, program, *id);
+	}
+	return *id;
+}
+
+struct thread_ids catalog_thread_in(struct catalog *catalog, const struct thread *thread,
+				    struct thread_name *program)
+{
+	const struct thread *leader = name_book_find(catalog->names, thread)->leader;
+	uint64_t process = program ? catalog_process(catalog, leader, program) : 0;
+	uint64_t *id = place_in(catalog, &catalog->threads, thread->index);
+
+	if (!*id) {
+		*id = add_thread(catalog, thread, process);
+		if (program)
+			add_member(catalog, program, *id);
+	}
+	return (struct thread_ids){ *id, program ? program->row : 0 };
+}
+
+struct thread_ids catalog_thread(struct catalog *catalog, const struct thread *thread)
+{
+	struct thread_ids ids =
+		catalog_thread_in(catalog, thread, name_book_program(catalog->names, thread));
+	struct thread_name *name = name_book_find(catalog->names, thread)->current;
+
+	if (!name->row)
+		add_name(catalog, name, ids.thread);
+	return ids;
+}
+
+static uint64_t catalog_image(struct catalog *catalog, struct image *image)
+{
+	const struct image_description *about = image_describe(image);
+	uint64_t *id = place_in(catalog, &catalog->images, about->index);
+
+	if (!*id) {
+		struct build_id_text build_id = build_id_text(image_build_id(image));
+		*id = add_row(catalog, SQL_DSOS,
+			      (struct cell[]){ { 0 },
+					       { HOST_MACHINE },
+					       { .text = about->short_name },
+					       { .text = about->path },
+					       { .text = build_id.digits } });
+	}
+	return *id;
+}
+
+/* The first symbol with a function's own name stands for it in call paths. */
+static uint64_t add_symbol(struct catalog *catalog, const struct region *region, uint64_t dso)
+{
+	uint64_t id = add_row(catalog, SQL_SYMBOLS,
+			      (struct cell[]){ { 0 },
+					       { dso },
+					       { region->start },
+					       { region->end },
+					       { region->binding },
+					       { .text = region->own.name } });
+	if (region->function != region->owner)
+		return id;
+
+	struct table_entry *entry =
+		table_insert(&catalog->symbols_by_function, (uintptr_t)region->function, 0);
+	database_need(catalog->database, entry);
+	if (entry && !entry->number)
+		entry->number = id;
+	return id;
+}
+
+struct location_ids catalog_region(struct catalog *catalog, struct region *region)
+{
+	if (!region->own.image)
+		return (struct location_ids){ 0 };
+
+	uint64_t dso = catalog_image(catalog, region->own.image);
+	if (!region->row)
+		region->row = add_symbol(catalog, region, dso);
+	return (struct location_ids){ dso, region->row };
+}
+
+static uint64_t catalog_function(struct catalog *catalog, const struct function *function)
+{
+	uint64_t id = table_number(&catalog->symbols_by_function, (uintptr_t)function, 0);
+	if (id)
+		return id;
+	/* No sample that passed the filter was in it. */
+	return catalog_region(catalog, &(struct region){ *function, function, function }).symbol;
+}
+
+static void add_path(struct catalog *catalog, const struct call_tree *tree, uint32_t path,
+		     bool as_in_perf)
+{
+	const struct call_node *node = &tree->nodes.items[path];
+	uint64_t *ids = catalog->paths.items, symbol = 0, ip = 0;
+
+	if (node->function && as_in_perf) {
+		const struct region *region = region_of(node->function);
+		symbol = region->row;
+		ip = region->is_symbol ? 0 : region->start;
+	} else if (node->function) {
+		symbol = catalog_function(catalog, node->function);
+	}
+	uint64_t row[] = { catalog_next_id(catalog, SQL_CALL_PATHS), ids[node->parent], symbol,
+			   ip };
+	database_add_numbers(catalog->database, SQL_CALL_PATHS, row);
+	ids[path] = row[0];
+}
+
+uint64_t catalog_path(struct catalog *catalog, const struct call_tree *tree, uint32_t path,
+		      bool as_in_perf)
+{
+	const uint64_t *id = place_in(catalog, &catalog->paths, path);
+	if (*id)
+		return *id;
+
+	for (uint32_t at = path; !catalog->paths.items[at]; at = tree->nodes.items[at].parent) {
+		database_need(catalog->database, vec_push(&catalog->new_paths, at));
+		if (at == CALL_TREE_ROOT)
+			break;
+	}
+	while (catalog->new_paths.count)
+		add_path(catalog, tree, catalog->new_paths.items[--catalog->new_paths.count],
+			 as_in_perf);
+	return *id;
+}

@@ -1,0 +1,246 @@
+#include "export/sqlite/database.h"
+
+#include <errno.h>
+#include <stdarg.h>
+
+#include "base/escape.h"
+#include "export/sqlite/database_pages.h"
+
+/* Most of the cost of a single row is in starting and ending its statement. */
+enum { VALUES_AT_ONCE = 999 }; /* the limit before SQLite 3.32 */
+
+struct database_table {
+	sqlite3_stmt *one, *many;
+	int columns;
+	uint64_t *bound; /* what `many` holds; the first `waiting` are not in the table yet */
+	int room, waiting;
+	bool has_rows;
+	struct table_pages *pages; /* if it bypasses SQLite */
+	uint32_t root_page;
+};
+
+static bool succeeded(struct database *database, int result)
+{
+	if (result == SQLITE_OK || result == SQLITE_ROW || result == SQLITE_DONE ||
+	    database->status)
+		return !database->status;
+	const char *name = database->output->name;
+	errno = database->file.system_errno;
+	if (errno)
+		database->status = fail_errno(database->err, "cannot write %s", name);
+	else if (result == SQLITE_NOMEM)
+		database->status = fail_memory(database->err);
+	else
+		database->status = fail(database->err, HIND_ERR_SYSTEM, "cannot write %s: %s", name,
+					sqlite3_errmsg(database->handle));
+	return false;
+}
+
+static void execute(struct database *database, sqlite3_stmt *statement)
+{
+	succeeded(database, sqlite3_step(statement));
+	sqlite3_reset(statement);
+}
+
+static void write_waiting(struct database *database, struct database_table *table)
+{
+	for (int at = 0; at < table->waiting && !database->status; at++) {
+		sqlite3_bind_int64(table->one, at % table->columns + 1, (int64_t)table->bound[at]);
+		if ((at + 1) % table->columns == 0)
+			execute(database, table->one);
+	}
+	table->waiting = 0;
+}
+
+void database_run(struct database *database, const char *format, ...)
+{
+	va_list arguments;
+
+	vec_for_each(table, &database->tables)
+		write_waiting(database, table);
+	va_start(arguments, format);
+	char *sql = sqlite3_vmprintf(format, arguments);
+	va_end(arguments);
+	database_need(database, sql);
+	if (!database->status)
+		succeeded(database, sqlite3_exec(database->handle, sql, NULL, NULL, NULL));
+	sqlite3_free(sql);
+}
+
+int database_open(struct database *database, struct output *output, struct hind_error *err)
+{
+	*database = (struct database){ .output = output, .err = err };
+	if (!output->awaits_name)
+		return fail(err, HIND_ERR_ARGUMENT,
+			    "a database cannot be written to %s; name a regular file with -o",
+			    output->name);
+
+	succeeded(database, database_file_open(&database->file, output->fd, &database->handle));
+	/* A file that is not finished never gets its name, so it needs no protection. */
+	database_run(database,
+		     "PRAGMA page_size = %d; PRAGMA auto_vacuum = NONE; PRAGMA cache_size = -16384;"
+		     "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"
+		     "PRAGMA secure_delete = OFF; PRAGMA locking_mode = EXCLUSIVE; BEGIN",
+		     DATABASE_PAGE_SIZE);
+	return database->status;
+}
+
+static sqlite3_stmt *prepare(struct database *database)
+{
+	const char *sql = text_terminated(&database->scratch);
+	sqlite3_stmt *statement = NULL;
+
+	database_need(database, !database->scratch.failed);
+	if (!database->status)
+		succeeded(database,
+			  sqlite3_prepare_v2(database->handle, sql, -1, &statement, NULL));
+	return statement;
+}
+
+/* OR FAIL saves the statement's own journal. */
+static sqlite3_stmt *prepare_insert(struct database *database, const char *name, int columns,
+				    int values)
+{
+	database->scratch.size = 0;
+	text_printf(&database->scratch, "INSERT OR FAIL INTO %s VALUES (?", name);
+	for (int at = 1; at < values; at++)
+		text_string(&database->scratch, at % columns ? ",?" : "),(?");
+	text_char(&database->scratch, ')');
+	return prepare(database);
+}
+
+static int count_columns(struct database *database, const char *name)
+{
+	database->scratch.size = 0;
+	text_printf(&database->scratch, "SELECT * FROM %s", name);
+	sqlite3_stmt *query = prepare(database);
+	int count = sqlite3_column_count(query);
+	sqlite3_finalize(query);
+	return count;
+}
+
+void database_create(struct database *database, unsigned table, const char *name,
+		     const char *columns)
+{
+	database_run(database, "CREATE TABLE %s (%s)", name, columns);
+	database_need(database, vec_extend_to(&database->tables, table + 1));
+	int count = count_columns(database, name);
+	if (database->status)
+		return;
+
+	struct database_table *made = &database->tables.items[table];
+	made->columns = count;
+	made->room = VALUES_AT_ONCE - VALUES_AT_ONCE % count;
+	made->one = prepare_insert(database, name, count, count);
+	made->many = prepare_insert(database, name, count, made->room);
+	made->bound = calloc(made->room, sizeof(*made->bound));
+	database_need(database, made->bound);
+	for (int at = 0; at < made->room && !database->status; at++)
+		sqlite3_bind_int64(made->many, at + 1, 0);
+}
+
+void database_bypass(struct database *database, unsigned table, const char *name)
+{
+	database->scratch.size = 0;
+	text_printf(&database->scratch, "SELECT rootpage FROM sqlite_master WHERE name = '%s'",
+		    name);
+	sqlite3_stmt *query = prepare(database);
+
+	if (query && succeeded(database, sqlite3_step(query))) {
+		struct database_table *paged = &database->tables.items[table];
+		paged->root_page = sqlite3_column_int64(query, 0);
+		database->status =
+			table_pages_create(database->output->name, database->err, &paged->pages);
+	}
+	sqlite3_finalize(query);
+}
+
+bool database_has_rows(const struct database *database, unsigned table)
+{
+	return table < database->tables.count && database->tables.items[table].has_rows;
+}
+
+void database_add_numbers(struct database *database, unsigned table, const uint64_t *numbers)
+{
+	if (database->status)
+		return;
+
+	struct database_table *into = &database->tables.items[table];
+	into->has_rows = true;
+	if (into->pages) {
+		database->status =
+			table_pages_add(into->pages, numbers, into->columns, database->err);
+		return;
+	}
+	for (int column = 0, at = into->waiting; column < into->columns; column++, at++)
+		if (into->bound[at] != numbers[column]) {
+			into->bound[at] = numbers[column];
+			sqlite3_bind_int64(into->many, at + 1, (int64_t)numbers[column]);
+		}
+	into->waiting += into->columns;
+	if (into->waiting == into->room) {
+		execute(database, into->many);
+		into->waiting = 0;
+	}
+}
+
+static int bind_name(struct database *database, sqlite3_stmt *statement, int place,
+		     const char *name)
+{
+	database->scratch.size = 0;
+	text_name(&database->scratch, name, 0);
+	const char *text = text_terminated(&database->scratch);
+	return database->scratch.failed
+		       ? SQLITE_NOMEM
+		       : sqlite3_bind_text(statement, place, text, -1, SQLITE_TRANSIENT);
+}
+
+void database_add_cells(struct database *database, unsigned table, const struct cell *cells)
+{
+	if (database->status)
+		return;
+
+	struct database_table *into = &database->tables.items[table];
+	for (int at = 0; at < into->columns; at++)
+		if (cells[at].text)
+			succeeded(database, bind_name(database, into->one, at + 1, cells[at].text));
+		else
+			sqlite3_bind_int64(into->one, at + 1, (int64_t)cells[at].number);
+	into->has_rows = true;
+	execute(database, into->one);
+}
+
+static void disconnect(struct database *database)
+{
+	vec_for_each(table, &database->tables) {
+		sqlite3_finalize(table->one);
+		sqlite3_finalize(table->many);
+		table->one = table->many = NULL;
+	}
+	sqlite3_close(database->handle);
+	database->handle = NULL;
+}
+
+int database_finish(struct database *database)
+{
+	database_run(database, "COMMIT");
+	TRY(database->status);
+	disconnect(database);
+	vec_for_each(table, &database->tables)
+		if (table->pages)
+			TRY(table_pages_install(table->pages, database->output, table->root_page,
+						database->err));
+	return 0;
+}
+
+void database_close(struct database *database)
+{
+	disconnect(database);
+	vec_for_each(table, &database->tables) {
+		table_pages_destroy(table->pages);
+		free(table->bound);
+	}
+	vec_free(&database->tables);
+	text_free(&database->scratch);
+	database_file_close(&database->file);
+}

@@ -1,0 +1,133 @@
+#include "export/sqlite/rows.h"
+
+#include "stream/payloads.h"
+
+enum { SWITCH_OUT = 1, SWITCH_PREEMPTED = 2 };
+/* The flags that say what state the processor was in, and not what kind of branch it took. */
+enum { STATE_FLAGS = BRANCH_IN_TX | BRANCH_INTERRUPTS_OFF | BRANCH_INTERRUPTS_TOGGLED };
+
+#define ADD(database, table, ...) database_add_numbers(database, table, (uint64_t[]){ __VA_ARGS__ })
+
+static void add_frequency(struct database *database, uint64_t id, uint32_t word, uint32_t khz)
+{
+	uint64_t ratio = (uint8_t)word, nominal = (uint8_t)(word >> CBR_NOMINAL_SHIFT);
+
+	ADD(database, SQL_CBR, id, ratio, ((uint64_t)khz + 500) / 1000,
+	    nominal ? (ratio * 1000 / nominal + 5) / 10 : 0);
+}
+
+static void add_payload(struct database *database, const struct perf_sample *sample, uint64_t id)
+{
+	uint32_t word = sample->raw_size >= payload_size(0) ? load_u32(sample->raw) : 0;
+	uint64_t value =
+		sample->raw_size >= payload_size(1) ? load_u64(sample->raw + sizeof(word)) : 0;
+
+	switch (sample->event->attr.config) {
+	case PAYLOAD_PTWRITE:
+		ADD(database, SQL_PTWRITE, id, value, word & PAYLOAD_EXACT_IP);
+		break;
+	case PAYLOAD_CBR:
+		add_frequency(database, id, word, value);
+		break;
+	case PAYLOAD_MWAIT:
+		ADD(database, SQL_MWAIT, id, value & 0xff, value >> 32 & 3);
+		break;
+	case PAYLOAD_PWRE:
+		ADD(database, SQL_PWRE, id, value >> 12 & 0xf, value >> 8 & 0xf, value >> 7 & 1);
+		break;
+	case PAYLOAD_EXSTOP:
+		ADD(database, SQL_EXSTOP, id, word & PAYLOAD_EXACT_IP);
+		break;
+	case PAYLOAD_PWRX:
+		ADD(database, SQL_PWRX, id, value & 0xf, value >> 4 & 0xf, value >> 8 & 0xf);
+		break;
+	default:
+		break;
+	}
+}
+
+static uint64_t *put(uint64_t *next, const uint64_t *values, size_t count)
+{
+	memcpy(next, values, count * sizeof(*values));
+	return next + count;
+}
+
+#define PUT(next, ...) \
+	put(next, (uint64_t[]){ __VA_ARGS__ }, COUNT_OF(((uint64_t[]){ __VA_ARGS__ })))
+
+uint64_t rows_add_sample(struct catalog *catalog, const struct item *item,
+			 const struct sample_place *place, bool with_calls)
+{
+	const struct perf_sample *sample = &item->sample;
+	uint64_t id = catalog_next_id(catalog, SQL_SAMPLES), row[SQL_MOST_COLUMNS], *next = row;
+	uint64_t event = catalog_event(catalog, sample->event);
+	uint32_t flags = item->detail.flags;
+	struct thread_ids who = catalog_thread(catalog, item->context.thread);
+	struct location_ids from = catalog_region(catalog, place->from.region), to = { 0 };
+	if (place->to.region)
+		to = catalog_region(catalog, place->to.region);
+
+	next = PUT(next, id, event, HOST_MACHINE, who.thread, who.comm);
+	next = PUT(next, from.dso, from.symbol, place->from.offset, sample->ip);
+	next = PUT(next, sample->time, sample->cpu);
+	next = PUT(next, to.dso, to.symbol, place->to.offset, sample->addr);
+	if (!with_calls)
+		next = PUT(next, sample->period, sample->weight, sample->transaction,
+			   sample->data_src);
+	PUT(next, flags & ~STATE_FLAGS, (flags & BRANCH_IN_TX) != 0, place->call_path,
+	    item->detail.instructions, item->detail.cycles, flags);
+	database_add_numbers(catalog->database, SQL_SAMPLES, row);
+
+	if (sample->event->attr.type == EVENT_SYNTHESIZED)
+		add_payload(catalog->database, sample, id);
+	return id;
+}
+
+/* One of the two threads of a switch. */
+struct party {
+	const struct thread *thread; /* NULL if no record has named it */
+	bool passes;
+};
+
+static struct party party_of(struct catalog *catalog, const struct perf_record *record, int32_t tid,
+			     const struct filter *filter)
+{
+	struct context context = system_context(catalog->names->system, tid, record->sequence);
+	const struct thread *thread = context.thread;
+
+	if (!name_book_find(catalog->names, thread)->named)
+		return (struct party){ 0 };
+	return (struct party){ thread, filter_accepts_thread(filter, thread->pid, thread->tid,
+							     context.comm) };
+}
+
+static struct thread_ids ids_of(struct catalog *catalog, struct party party)
+{
+	return party.thread ? catalog_thread(catalog, party.thread) : (struct thread_ids){ 0 };
+}
+
+static bool does_work(struct party party)
+{
+	return party.thread && party.thread->tid;
+}
+
+void rows_add_switch(struct catalog *catalog, const struct perf_record *record,
+		     const struct filter *filter)
+{
+	struct perf_switch change = perf_record_switch(record);
+	struct party own = party_of(catalog, record, record->id.tid, filter);
+	struct party other = party_of(catalog, record, change.other_tid, filter);
+	if (!filter_accepts_cpu(filter, record->id.cpu))
+		return;
+
+	/* perf filters switches only by CPU. Threads are numbered as if this did too. */
+	struct thread_ids first = ids_of(catalog, own), second = ids_of(catalog, other);
+	if (!filter_accepts_time(filter, record->id.time) || (!own.passes && !other.passes) ||
+	    (!does_work(own) && !does_work(other)))
+		return;
+
+	struct thread_ids out = change.out ? first : second, in = change.out ? second : first;
+	ADD(catalog->database, SQL_SWITCHES, catalog_next_id(catalog, SQL_SWITCHES), HOST_MACHINE,
+	    record->id.time, record->id.cpu, out.thread, out.comm, in.thread, in.comm,
+	    change.out ? SWITCH_OUT | (change.preempted ? SWITCH_PREEMPTED : 0) : 0);
+}

@@ -1,0 +1,296 @@
+/* A recording as a database in perf's export schema. With perf's stacks, calls are made of the
+ * samples as those go by. The exact ones come from a second pass, and are joined to the samples
+ * through a log. */
+#include "export/exporter.h"
+#include "export/sqlite/rows.h"
+#include "export/sqlite/sample_log.h"
+#include "lbr/chain.h"
+#include "stacks/perf_rules.h"
+#include "stream/samples.h"
+
+/* perf's usual letters for this export, and PTWRITE. */
+#define TRACE_LETTERS "bepw"
+
+struct sqlite_export {
+	struct export_job *job;
+	const struct filter *filter;
+	bool with_calls, as_in_perf;
+
+	struct database database;
+	struct name_book names;
+	struct atlas atlas;
+	struct catalog catalog;
+	struct call_tree tree; /* of perf's stacks, or of call chains */
+	chain_entries chain;
+	struct perf_rules rules;
+	struct sample_log log;
+};
+
+static void sqlite_export_free(struct sqlite_export *export)
+{
+	sample_log_close(&export->log);
+	perf_rules_free(&export->rules);
+	vec_free(&export->chain);
+	call_tree_free(&export->tree);
+	catalog_free(&export->catalog);
+	atlas_free(&export->atlas);
+	name_book_free(&export->names);
+	database_close(&export->database);
+}
+
+/* What a row of the calls table has beside a struct call. */
+struct call_links {
+	uint64_t id, parent_id;
+	struct thread_ids who;
+	uint64_t entry_sample, exit_sample;
+	uint64_t entry_time, exit_time;
+};
+
+static int add_call(struct sqlite_export *export, const struct call *call,
+		    const struct call_tree *tree, const struct call_links *links)
+{
+	struct catalog *catalog = &export->catalog;
+	uint64_t path = catalog_path(catalog, tree, call->path, export->as_in_perf);
+	uint64_t parent_path = catalog_path(catalog, tree, tree->nodes.items[call->path].parent,
+					    export->as_in_perf);
+
+	database_add_numbers(
+		&export->database, SQL_CALLS,
+		(uint64_t[]){ links->id, links->who.thread, links->who.comm, path,
+			      links->entry_time, links->exit_time, call->spent.branches,
+			      links->entry_sample, links->exit_sample, parent_path, call->flags,
+			      links->parent_id, call->spent.instructions, call->spent.cycles });
+	return export->database.status;
+}
+
+static int add_perf_call(void *context, const struct perf_call *ended, struct hind_error *err)
+{
+	(void)err;
+	struct sqlite_export *export = context;
+	const struct call *call = &ended->call;
+	struct call_links links = {
+		ended->row,
+		ended->parent_row,
+		catalog_thread_in(&export->catalog, call->thread, ended->program),
+		ended->entry_sample,
+		ended->exit_sample,
+		call->start.time,
+		call->start.time + call->spent.time,
+	};
+	return add_call(export, call, &export->tree, &links);
+}
+
+/* A call that --time cuts is kept within the range that it is in. */
+static uint64_t time_in_range(const struct filter *filter, const struct call *call, uint64_t time)
+{
+	const struct range *found = filter->times.ranges.items;
+	if (!filter->times.ranges.count || !time)
+		return time;
+
+	vec_for_each(range, &filter->times.ranges)
+		if (range->first <= call->start.time)
+			found = range;
+	return min_u64(max_u64(time, found->first), found->last);
+}
+
+static int add_exact_call(void *context, const struct call *call, const struct call_tree *tree,
+			  struct hind_error *err)
+{
+	struct sqlite_export *export = context;
+	struct logged_sample entry, exit;
+	TRY(sample_log_find(&export->log, call, tree->nodes.items[call->path].function, err, &entry,
+			    &exit));
+
+	struct call_links links = {
+		call->id,
+		call->parent_id,
+		catalog_thread_in(&export->catalog, call->thread, entry.program),
+		entry.id,
+		exit.id,
+		time_in_range(export->filter, call, entry.time),
+		time_in_range(export->filter, call, exit.time),
+	};
+	return add_call(export, call, tree, &links);
+}
+
+static int add_chain(struct sqlite_export *export, const struct item *item, struct hind_error *err,
+		     uint64_t *id)
+{
+	uint32_t path = CALL_TREE_ROOT;
+
+	for (struct chain_reader reader = chain_reader_of(&item->sample); chain_next(&reader);)
+		if (!is_estimate_mark(reader.frame.address) &&
+		    !vec_push(&export->chain, reader.frame.address))
+			return fail_memory(err);
+	while (export->chain.count) {
+		struct location frame;
+		TRY(atlas_locate(&export->atlas, &item->context.space,
+				 export->chain.items[--export->chain.count], err, &frame));
+		catalog_region(&export->catalog, frame.region);
+		path = call_tree_child(&export->tree, path, frame.region->function);
+	}
+	if (path != CALL_TREE_ROOT)
+		*id = catalog_path(&export->catalog, &export->tree, path, export->as_in_perf);
+	return export->tree.failed ? fail_memory(err) : 0;
+}
+
+static int locate_sample(struct sqlite_export *export, const struct item *item,
+			 struct hind_error *err, struct sample_place *out)
+{
+	const struct perf_sample *sample = &item->sample;
+
+	*out = (struct sample_place){ 0 };
+	TRY(atlas_locate(&export->atlas, &item->context.space, sample->ip, err, &out->from));
+	if (perf_rules_apply_to(&sample->event->attr))
+		TRY(atlas_locate(&export->atlas, &item->context.space, sample->addr, err,
+				 &out->to));
+	return 0;
+}
+
+/* Lets the stacks see a sample. Its @id is 0 if the filter has rejected it. */
+static int follow_sample(struct sqlite_export *export, const struct item *item,
+			 const struct sample_place *place, uint64_t id, struct hind_error *err)
+{
+	if (!export->with_calls || !place->to.region)
+		return 0;
+	if (export->as_in_perf)
+		return id ? perf_rules_take(&export->rules, item, id, err)
+			  : perf_rules_skip(&export->rules, item, err);
+	if (!item->detail.stream)
+		return 0;
+
+	struct logged_sample sample = {
+		.id = id,
+		.time = item->sample.time,
+		.target = place->to.region->owner,
+		.program = name_book_program(&export->names, item->context.thread),
+	};
+	return sample_log_add(&export->log, item, place->from, place->to, sample, err);
+}
+
+static int add_sample(void *context, const struct item *item, struct hind_error *err)
+{
+	struct sqlite_export *export = context;
+	struct sample_place place;
+	uint64_t id = 0;
+
+	TRY(locate_sample(export, item, err, &place));
+	if (sample_passes(export->filter, item)) {
+		if (!export->with_calls && item->sample.callchain_count) {
+			catalog_region(&export->catalog, place.from.region);
+			TRY(add_chain(export, item, err, &place.call_path));
+		}
+		id = rows_add_sample(&export->catalog, item, &place, export->with_calls);
+	}
+	TRY(export->database.status);
+	return follow_sample(export, item, &place, id, err);
+}
+
+static int add_record(struct sqlite_export *export, const struct perf_record *record,
+		      struct hind_error *err)
+{
+	TRY(perf_rules_take_record(&export->rules, record, err));
+	TRY(name_book_read(&export->names, record, err));
+	if (record->type == RECORD_SWITCH || record->type == RECORD_SWITCH_CPU_WIDE)
+		rows_add_switch(&export->catalog, record, export->filter);
+	return export->database.status;
+}
+
+static int add_items(struct sqlite_export *export, struct itrace itrace, struct hind_error *err,
+		     struct tally *tally)
+{
+	static const struct filter everything;
+	const struct recording *recording = export->job->recording;
+	struct source_options wanted =
+		perf_rules_wants(itrace, export->job->options.profile.progress);
+	/* The exact stacks count all of a thread's branches, and so must the log. */
+	wanted.filter = export->as_in_perf || !export->with_calls ? export->filter : NULL;
+	AUTO_SAMPLE_SOURCE struct sample_source *source = NULL;
+	TRY(sample_source_open(recording, &wanted, err, &source));
+
+	AUTO(sample_sieve_free)
+	struct sample_sieve sieve = { recording->file, &source->events, &everything, add_sample,
+				      export };
+	const struct item *item;
+	int status;
+	while ((status = source->next(source, err, &item)) > 0)
+		if (item->kind == ITEM_SAMPLE)
+			TRY(sample_sieve_add(&sieve, item, err));
+		else if (item->kind == ITEM_RECORD)
+			TRY(add_record(export, item->record, err));
+	TRY(status);
+	TRY(sample_source_finish(source, recording, err, tally));
+	return perf_rules_finish(&export->rules, NULL, err);
+}
+
+static int add_with_exact_calls(struct sqlite_export *export, struct itrace itrace,
+				struct hind_error *err)
+{
+	struct export_job *job = export->job;
+	AUTO(tally_free) struct tally repeated = { 0 };
+
+	if (!itrace.branches || itrace.branch_filter || itrace.skip || itrace.quick)
+		return fail(err, HIND_ERR_ARGUMENT,
+			    "--itrace: exact calls refer to every branch; "
+			    "give b without c, r, q or s, or use --stacks perf");
+	/* An inlined function has no calls, so the viewer could not get past it. */
+	job->options.profile.inlined = false;
+	TRY(profile_build(job->recording, &job->options.profile, err, &job->profile));
+	export->atlas.functions = job->profile.functions;
+	TRY(sample_log_open(&export->log, job->output->name, err));
+	TRY(add_items(export, itrace, err, &repeated));
+
+	const struct call_sink sink = { .call = add_exact_call, .context = export };
+	return profile_replay(job->recording, &job->options.profile, &sink, err, &job->profile);
+}
+
+static int add_everything(struct sqlite_export *export, struct hind_error *err)
+{
+	struct export_job *job = export->job;
+	const char *letters = job->options.itrace;
+	struct itrace itrace;
+
+	if (!letters || !*letters)
+		letters = export->with_calls ? TRACE_LETTERS : ITRACE_FOR_SCRIPT;
+	TRY(itrace_parse(letters, err, &itrace));
+	if (export->as_in_perf)
+		return add_items(export, itrace, err, &job->profile.tally);
+	if (export->with_calls)
+		return add_with_exact_calls(export, itrace, err);
+
+	export->atlas.functions = job->profile.functions = function_set_create();
+	if (!export->atlas.functions)
+		return fail_memory(err);
+	TRY(add_items(export, itrace, err, &job->profile.tally));
+	return function_set_check(export->atlas.functions, err);
+}
+
+static int write_sqlite(struct export_job *job, struct hind_error *err)
+{
+	const struct recording *recording = job->recording;
+	AUTO(sqlite_export_free)
+	struct sqlite_export export = { job, job->options.profile.filter, recording->has_pt,
+					job->options.profile.rules == STACKS_PERF };
+
+	export.catalog = (struct catalog){ &export.database, &export.names };
+	export.rules = (struct perf_rules){
+		.system = recording->system,
+		.names = &export.names,
+		.atlas = &export.atlas,
+		.tree = &export.tree,
+		.give = add_perf_call,
+		.context = &export,
+	};
+	if (!call_tree_add_root(&export.tree))
+		return fail_memory(err);
+	TRY(name_book_init(&export.names, recording, err));
+	TRY(database_open(&export.database, job->output, err));
+
+	schema_create(&export.database, export.with_calls);
+	TRY(export.database.status);
+	TRY(add_everything(&export, err));
+	schema_complete(&export.database, export.with_calls);
+	return database_finish(&export.database);
+}
+
+const struct exporter sqlite_exporter = { "sqlite", ".db .sqlite .sqlite3", true, write_sqlite };

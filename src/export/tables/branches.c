@@ -1,0 +1,146 @@
+/* A row for each branch: of a PT trace, in a branch stack, or sampled by SPE. */
+#include "export/script/values.h"
+#include "export/tables/tables.h"
+#include "spe/payload.h"
+#include "stream/samples.h"
+
+enum {
+	TIME,
+	CPU,
+	PID,
+	TID,
+	COMM,
+	FROM,
+	TO = FROM + 4,
+	KIND = TO + 4,
+	TAKEN,
+	MISPREDICTED,
+	CYCLES,
+	IN_TRANSACTION,
+	STACK_INDEX,
+	COLUMNS
+};
+
+static const struct heading headings[COLUMNS] = {
+	{ "time", DATUM_UNSIGNED },	 { "cpu", DATUM_SIGNED },
+	{ "pid", DATUM_SIGNED },	 { "tid", DATUM_SIGNED },
+	{ "comm", DATUM_TEXT },		 { "from_ip", DATUM_HEX },
+	{ "from_symbol", DATUM_TEXT },	 { "from_offset", DATUM_SIGNED },
+	{ "from_dso", DATUM_TEXT },	 { "to_ip", DATUM_HEX },
+	{ "to_symbol", DATUM_TEXT },	 { "to_offset", DATUM_SIGNED },
+	{ "to_dso", DATUM_TEXT },	 { "kind", DATUM_TEXT },
+	{ "taken", DATUM_SIGNED },	 { "mispredicted", DATUM_SIGNED },
+	{ "cycles", DATUM_SIGNED },	 { "in_transaction", DATUM_SIGNED },
+	{ "stack_index", DATUM_SIGNED },
+};
+
+struct filler {
+	struct table_writer *writer;
+	struct text kind;
+	uint32_t kind_flags; /* that `kind` is the name of */
+	uint64_t next_spe_record;
+};
+
+static void begin_row(const struct item *item, uint64_t from, uint64_t to,
+		      struct datum row[COLUMNS])
+{
+	const struct perf_sample *sample = &item->sample;
+
+	memset(row, 0, COLUMNS * sizeof(*row));
+	row[TIME] = datum_if(sample->time, sample->time);
+	row[CPU] = datum_id(sample->cpu);
+	row[PID] = datum_id(sample->pid);
+	row[TID] = datum_id(sample->tid);
+	row[COMM] = datum_text(sample->tid == -1 ? NULL : item->context.comm);
+	row[FROM] = datum_number(from);
+	table_name_address(&item->context.space, from, row + FROM + 1);
+	row[TO] = datum_number(to);
+	table_name_address(&item->context.space, to, row + TO + 1);
+	row[TAKEN] = datum_number(1);
+}
+
+static int add_traced(struct filler *filler, const struct item *item, struct hind_error *err)
+{
+	const uint32_t state = BRANCH_IN_TX | BRANCH_INTERRUPTS_OFF | BRANCH_INTERRUPTS_TOGGLED;
+	uint32_t flags = item->detail.flags;
+	struct datum row[COLUMNS];
+
+	if ((flags & ~state) != filler->kind_flags) {
+		filler->kind_flags = flags & ~state;
+		filler->kind.size = 0;
+		script_flags_name(filler->kind_flags, &filler->kind);
+	}
+	begin_row(item, item->sample.ip, item->sample.addr, row);
+	row[KIND] = datum_text(text_terminated(&filler->kind));
+	row[IN_TRANSACTION] = datum_if(flags, (flags & BRANCH_IN_TX) != 0);
+	return filler->kind.failed ? fail_memory(err) : table_add_row(filler->writer, row, err);
+}
+
+static int add_stack(struct filler *filler, const struct item *item, struct hind_error *err)
+{
+	for (size_t index = item->sample.branch_count; index--;) {
+		const struct perf_branch *branch = &item->sample.branches[index];
+		struct datum row[COLUMNS];
+		if (!branch->from && !branch->to)
+			continue;
+
+		begin_row(item, branch->from, branch->to, row);
+		row[KIND] = datum_text(script_branch_type(branch));
+		row[MISPREDICTED] =
+			datum_if(branch->predicted || branch->mispredicted, !branch->predicted);
+		row[CYCLES] = datum_if(branch->cycles, branch->cycles);
+		row[IN_TRANSACTION] = datum_number(branch->in_transaction);
+		row[STACK_INDEX] = datum_number(index);
+		TRY(table_add_row(filler->writer, row, err));
+	}
+	return 0;
+}
+
+static int add_spe(struct filler *filler, const struct item *item,
+		   const struct spe_payload *payload, struct hind_error *err)
+{
+	static const char *const kinds[] = { "UNCOND", "COND", "IND", "COND" };
+	const struct spe_record *record = &payload->record;
+	struct datum row[COLUMNS];
+
+	if (record->class != SPE_CLASS_BRANCH || payload->number + 1 == filler->next_spe_record)
+		return 0;
+	filler->next_spe_record = payload->number + 1;
+
+	begin_row(item, spe_address(record, SPE_PC), spe_address(record, SPE_TARGET), row);
+	row[TO].present = spe_has_address(record, SPE_TARGET);
+	row[KIND] = datum_text(kinds[record->subclass & 3]);
+	row[TAKEN] = datum_number(!(record->events & SPE_NOT_TAKEN));
+	row[MISPREDICTED] = datum_number((record->events & SPE_MISPREDICTED) != 0);
+	return table_add_row(filler->writer, row, err);
+}
+
+static int add_rows(void *context, const struct item *item, struct hind_error *err)
+{
+	const struct perf_attr *attr = &item->sample.event->attr;
+	struct spe_payload payload;
+
+	if (perf_attr_traces_branches(attr) && (attr->sample_type & SAMPLE_ADDR))
+		return add_traced(context, item, err);
+	if (spe_payload_parse(&item->sample, &payload))
+		return add_spe(context, item, &payload, err);
+	return add_stack(context, item, err);
+}
+
+static int fill(const struct table_job *job, struct table_writer *writer, struct hind_error *err)
+{
+	const char *letters = job->itrace && *job->itrace ? job->itrace : "b";
+	struct source_options options = { .filter = job->filter,
+					  .progress = job->progress,
+					  .chains.ignores_trace = true };
+	TRY(itrace_parse(job->recording->has_spe ? "i1i" : letters, err, &options.itrace));
+	TRY(table_begin(writer, headings, COLUMNS, err));
+
+	struct filler filler = { writer };
+	int status =
+		samples_visit_all(job->recording, &options, add_rows, &filler, err, job->tally);
+	text_free(&filler.kind);
+	return status;
+}
+
+const struct table_kind branches_table = { "branches", fill };

@@ -1,0 +1,102 @@
+/* A row for each call in a PT trace, in each thread's order of return. */
+#include "export/tables/tables.h"
+
+static const struct heading headings[] = {
+	{ "id", DATUM_SIGNED },
+	{ "parent_id", DATUM_SIGNED },
+	{ "cpu", DATUM_SIGNED },
+	{ "pid", DATUM_SIGNED },
+	{ "tid", DATUM_SIGNED },
+	{ "comm", DATUM_TEXT },
+	{ "function", DATUM_TEXT },
+	{ "dso", DATUM_TEXT },
+	{ "caller", DATUM_TEXT },
+	{ "depth", DATUM_SIGNED },
+	{ "call_path_id", DATUM_SIGNED },
+	{ "call_time", DATUM_UNSIGNED },
+	{ "return_time", DATUM_UNSIGNED },
+	{ "duration_ns", DATUM_SIGNED },
+	{ "instructions", DATUM_SIGNED },
+	{ "branches", DATUM_SIGNED },
+	{ "cycles", DATUM_SIGNED },
+	{ "flags", DATUM_SIGNED },
+};
+
+struct filler {
+	const struct system *system;
+	struct table_writer *writer;
+	VEC(uint32_t) depths; /* by path; the root's is 0 */
+};
+
+static bool learn_depths(struct filler *filler, const struct call_tree *tree)
+{
+	while (filler->depths.count < tree->nodes.count) {
+		size_t path = filler->depths.count;
+		uint32_t depth =
+			path ? filler->depths.items[tree->nodes.items[path].parent] + 1 : 0;
+		if (!vec_push(&filler->depths, depth))
+			return false;
+	}
+	return true;
+}
+
+static int add_row(void *context, const struct call *call, const struct call_tree *tree,
+		   struct hind_error *err)
+{
+	struct filler *filler = context;
+	if (!learn_depths(filler, tree))
+		return fail_memory(err);
+
+	const struct call_node *node = &tree->nodes.items[call->path];
+	const struct function *caller = tree->nodes.items[node->parent].function;
+	const struct thread *thread = call->thread;
+	uint64_t time = call->start.time, until;
+	const char *comm = system_comm(filler->system, thread, time ? time : END_OF_TIME, &until);
+	const struct datum row[COUNT_OF(headings)] = {
+		datum_number(call->id),
+		datum_if(call->parent_id, call->parent_id),
+		datum_id(call->cpu),
+		datum_id(thread->pid),
+		datum_id(thread->tid),
+		datum_text(thread->tid == -1 ? NULL : comm),
+		datum_text(node->function->name),
+		datum_text(node->function->image ? image_describe(node->function->image)->path
+						 : NULL),
+		datum_text(caller ? caller->name : NULL),
+		datum_number(filler->depths.items[node->parent]),
+		datum_number(call->path),
+		datum_if(time, time),
+		datum_if(time, time + call->spent.time),
+		datum_if(time, call->spent.time),
+		datum_number(call->spent.instructions),
+		datum_number(call->spent.branches),
+		datum_number(call->spent.cycles),
+		datum_number(call->flags),
+	};
+	return table_add_row(filler->writer, row, err);
+}
+
+static int fill(const struct table_job *job, struct table_writer *writer, struct hind_error *err)
+{
+	const struct recording *recording = job->recording;
+	if (!recording->has_pt)
+		return fail(err, HIND_ERR_UNSUPPORTED,
+			    "%s has no Intel PT trace, and so no calls; try --table samples",
+			    recording->name);
+
+	struct profile_options options = { .filter = job->filter,
+					   .progress = job->progress,
+					   .rules = job->rules };
+	AUTO(profile_free) struct profile profile = { 0 };
+	TRY(table_begin(writer, headings, COUNT_OF(headings), err));
+	TRY(profile_build(recording, &options, err, &profile));
+
+	struct filler filler = { recording->system, writer };
+	const struct call_sink sink = { .call = add_row, .context = &filler };
+	int status = profile_replay(recording, &options, &sink, err, &profile);
+	vec_free(&filler.depths);
+	TRY(status);
+	return tally_absorb(job->tally, &profile.tally, err);
+}
+
+const struct table_kind calls_table = { "calls", fill };

@@ -1,0 +1,82 @@
+/* A row for each sample, recorded or made from a trace. */
+#include "stream/samples.h"
+#include "export/tables/tables.h"
+#include "lbr/chain.h"
+
+static const struct heading headings[] = {
+	{ "time", DATUM_UNSIGNED },	{ "cpu", DATUM_SIGNED },      { "pid", DATUM_SIGNED },
+	{ "tid", DATUM_SIGNED },	{ "comm", DATUM_TEXT },	      { "event", DATUM_TEXT },
+	{ "period", DATUM_UNSIGNED },	{ "ip", DATUM_HEX },	      { "symbol", DATUM_TEXT },
+	{ "sym_offset", DATUM_SIGNED }, { "dso", DATUM_TEXT },	      { "addr", DATUM_HEX },
+	{ "phys_addr", DATUM_HEX },	{ "weight", DATUM_UNSIGNED }, { "data_src", DATUM_HEX },
+	{ "callchain", DATUM_TEXT },
+};
+
+struct filler {
+	struct table_writer *writer;
+	struct text chain;
+};
+
+static const char *name_chain(const struct item *item, struct text *chain)
+{
+	chain->size = 0;
+	for (struct chain_reader reader = chain_reader_of(&item->sample); chain_next(&reader);) {
+		struct datum names[3];
+		table_name_address(&item->context.space, reader.frame.address, names);
+		text_string(chain, chain->size ? ";" : "");
+		if (names[0].present)
+			text_string(chain, names[0].text);
+		else if (is_estimate_mark(reader.frame.address))
+			text_string(chain, ESTIMATE_NAME);
+		else
+			text_datum_number(chain, DATUM_HEX, reader.frame.address);
+	}
+	return text_terminated(chain);
+}
+
+static int add_row(void *context, const struct item *item, struct hind_error *err)
+{
+	struct filler *filler = context;
+	const struct perf_sample *sample = &item->sample;
+	uint64_t has = sample->event->attr.sample_type;
+	struct datum names[3];
+
+	table_name_address(&item->context.space, sample->ip, names);
+	const struct datum row[COUNT_OF(headings)] = {
+		datum_if(sample->time, sample->time),
+		datum_id(sample->cpu),
+		datum_id(sample->pid),
+		datum_id(sample->tid),
+		datum_text(sample->tid == -1 ? NULL : item->context.comm),
+		datum_text(sample->event->name),
+		datum_number(sample->period),
+		datum_if(has & SAMPLE_IP, sample->ip),
+		names[0],
+		names[1],
+		names[2],
+		datum_if(has & SAMPLE_ADDR, sample->addr),
+		datum_if(has & SAMPLE_PHYS_ADDR, sample->phys_addr),
+		datum_if(has & (SAMPLE_WEIGHT | SAMPLE_WEIGHT_STRUCT), sample->weight),
+		datum_if(has & SAMPLE_DATA_SRC, sample->data_src),
+		datum_text(name_chain(item, &filler->chain)),
+	};
+	return filler->chain.failed ? fail_memory(err) : table_add_row(filler->writer, row, err);
+}
+
+static int fill(const struct table_job *job, struct table_writer *writer, struct hind_error *err)
+{
+	/* Every branch of a PT trace is the other table's job, and SPE is as in script. */
+	const char *usual = job->recording->has_pt ? "i" : ITRACE_FOR_SCRIPT;
+	struct source_options options = { .filter = job->filter,
+					  .progress = job->progress,
+					  .chains = job->chains };
+	TRY(itrace_parse(job->itrace && *job->itrace ? job->itrace : usual, err, &options.itrace));
+	TRY(table_begin(writer, headings, COUNT_OF(headings), err));
+
+	struct filler filler = { writer };
+	int status = samples_visit_all(job->recording, &options, add_row, &filler, err, job->tally);
+	text_free(&filler.chain);
+	return status;
+}
+
+const struct table_kind samples_table = { "samples", fill };

@@ -1,0 +1,86 @@
+/* A row for each SPE record. */
+#include "export/tables/tables.h"
+#include "spe/fields.h"
+#include "stream/spe_reader.h"
+
+static const struct heading when[] = { { "time", DATUM_UNSIGNED }, { "cpu", DATUM_SIGNED } };
+static const struct heading who[] = {
+	{ "pid", DATUM_SIGNED },  { "tid", DATUM_SIGNED },	  { "comm", DATUM_TEXT },
+	{ "symbol", DATUM_TEXT }, { "sym_offset", DATUM_SIGNED }, { "dso", DATUM_TEXT },
+};
+
+/* Where each group of columns starts. */
+enum {
+	MAIN = COUNT_OF(when),
+	WHO = MAIN + SPE_MAIN_FIELDS,
+	DETAILS = WHO + COUNT_OF(who),
+	DETAIL_COUNT = SPE_FIELDS - SPE_MAIN_FIELDS,
+	COLUMNS = DETAILS + DETAIL_COUNT,
+};
+
+static int begin(struct table_writer *writer, struct hind_error *err)
+{
+	struct heading headings[COLUMNS];
+
+	memcpy(headings, when, sizeof(when));
+	memcpy(headings + MAIN, spe_headings, SPE_MAIN_FIELDS * sizeof(*headings));
+	memcpy(headings + WHO, who, sizeof(who));
+	memcpy(headings + DETAILS, spe_headings + SPE_MAIN_FIELDS,
+	       DETAIL_COUNT * sizeof(*headings));
+	return table_begin(writer, headings, COLUMNS, err);
+}
+
+static int add_row(struct table_writer *writer, const struct spe_operation *operation,
+		   struct text *words, struct hind_error *err)
+{
+	const struct spe_origin *origin = &operation->origin;
+	const struct spe_record *record = &operation->payload.record;
+	struct datum row[COLUMNS];
+
+	/* The details land in their place, and the main fields then move to theirs. */
+	spe_fields(&operation->payload, words, row + DETAILS - SPE_MAIN_FIELDS);
+	memmove(row + MAIN, row + DETAILS - SPE_MAIN_FIELDS, SPE_MAIN_FIELDS * sizeof(*row));
+	if (words->failed)
+		return fail_memory(err);
+
+	row[0] = datum_if(record->has & SPE_HAS_TIMESTAMP, operation->time);
+	row[1] = datum_id(origin->cpu);
+	row[WHO] = datum_id(origin->pid);
+	row[WHO + 1] = datum_id(origin->tid);
+	row[WHO + 2] = datum_text(origin->tid == -1 ? NULL : origin->context.comm);
+	table_name_address(&origin->context.space, spe_address(record, SPE_PC), row + WHO + 3);
+	return table_add_row(writer, row, err);
+}
+
+static int fill(const struct table_job *job, struct table_writer *writer, struct hind_error *err)
+{
+	AUTO_SPE_READER struct spe_reader *reader = NULL;
+	struct spe_reader_options options = { true, job->progress, job->tally, job->filter };
+	TRY(spe_reader_open(job->recording, options, err, &reader));
+
+	AUTO_TEXT struct text words = { 0 };
+	bool begun = job->recording->has_spe;
+	if (begun)
+		TRY(begin(writer, err));
+
+	struct spe_item item;
+	int status;
+	while ((status = spe_reader_next(reader, err, &item)) > 0) {
+		if (item.kind != SPE_ITEM_OPERATION)
+			continue;
+		if (!begun)
+			TRY(begin(writer, err));
+		begun = true;
+		if (spe_operation_passes(item.operation, job->filter))
+			TRY(add_row(writer, item.operation, &words, err));
+	}
+	TRY(status);
+	if (!begun)
+		return fail(err, HIND_ERR_UNSUPPORTED,
+			    "%s has no Arm SPE records; record with -e arm_spe//, and inject with "
+			    "hindtrace, since perf drops them; or use --table samples",
+			    job->recording->name);
+	return 0;
+}
+
+const struct table_kind spe_table = { "spe", fill };
