@@ -95,11 +95,18 @@ static void times_select_as_in_perf(void **state)
 		format(",%s", times[0]),
 		format("%s,%s", times[1], times[2]),
 		format("%s,", times[3]),
-		format("%s,%s %s,%s", times[0], times[1], times[2], times[3]),
 	};
 	for (size_t i = 0; i < COUNT_OF(ranges); i++)
 		expect_script_as_perf(
 			format("-i sample.data --itrace=b " NO_NAMES "--time '%s'", ranges[i]));
+
+	/* perf loses samples where it skips ahead to a later range, so it gets one at a time. */
+	run_ok("for range in %s,%s %s,%s; do perf script -i sample.data --itrace=b " NO_NAMES
+	       "--time $range; done >theirs && test -s theirs",
+	       times[0], times[1], times[2], times[3]);
+	run_ok("hindtrace script -i sample.data --itrace=b " NO_NAMES "--time '%s,%s %s,%s' >ours",
+	       times[0], times[1], times[2], times[3]);
+	expect_ours_is_theirs("two ranges");
 }
 
 static void a_real_recording_without_its_code_prints_as_in_perf(void **state)

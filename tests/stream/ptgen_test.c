@@ -3,8 +3,6 @@
 
 #include "support/test.h"
 
-#define PTSUM "'" BUILD_DIR "/ptgen/ptsum'"
-
 static const char *const option_sets[] = {
 	"",
 	"--cpus 3 --slice 20 --irq 2000 --psb 2048 --aux 8192",
@@ -51,7 +49,7 @@ static void expect_totals(void)
 static void expect_sums(const char *arguments, const char *columns)
 {
 	const char *sums =
-		run_ok("hindtrace script -i sample.data %s | " PTSUM " | tee sums", arguments);
+		run_ok("hindtrace script -i sample.data %s | ./ptsum | tee sums", arguments);
 
 	assert_contains(sums, format("errors 0 overflows %s\n", overflows()));
 	assert_same_lines(run_ok("grep ^thread sums | cut -d' ' -f%s", columns), truth(columns));

@@ -1,19 +1,84 @@
 #include "support/ptgen.h"
 
+#include "base/text.h"
 #include "support/test.h"
+
+#define PTGEN_DIR BUILD_DIR "/ptgen"
+/* Tests run side by side, and only one of them may build. */
+#define LOCKED "flock '" BUILD_DIR "/ptgen.lock' "
+#define STEADY_THREADS SOURCE_DIR "/tests/programs/steady_threads.c"
+
+/* The dynamic linker's work depends on the environment, and on the size of its cache. */
+static const char launcher[] =
+	"#!/bin/sh\n"
+	"exec env -i PATH=\"$(dirname \"$(command -v qemu-x86_64)\"):/usr/bin:/bin\" "
+	"LD_LIBRARY_PATH=/usr/lib/x86_64-linux-gnu MALLOC_ARENA_MAX=1 '" PTGEN_DIR
+	"/ptgen' \"$@\"\n";
 
 const char *need_ptgen(void)
 {
-	const char *source = shared_file("tools/ptgen");
+	const char *source = shared_file("tools/ptgen"), *path = scratch("ptgen");
 	need_program("make");
 	need_program("qemu-x86_64");
 	if (run("echo '#include <Zydis/Zydis.h>' | cc -E - >/dev/null").status)
 		skip_test("Zydis is not installed");
 
-	/* Tests run side by side, and only one of them may build it. */
-	run_ok("flock '%s/ptgen.lock' make -s -C '%s' BUILD='%s/ptgen'", BUILD_DIR, source,
-	       BUILD_DIR);
-	return BUILD_DIR "/ptgen/ptgen";
+	run_ok(LOCKED "make -s -C '%s' BUILD='" PTGEN_DIR "'", source);
+	write_file(path, launcher, strlen(launcher));
+	run_ok("chmod +x ptgen && ln -sf '" PTGEN_DIR "/ptsum' .");
+	return path;
+}
+
+/* The header of a record in ptgen's log. */
+struct flow_header {
+	uint32_t type, size, thread;
+	int32_t system_call;
+};
+
+enum { FLOW_BLOCK, FLOW_RUN };
+enum { GUEST_GETPID = 39, GUEST_CLONE = 56, GUEST_FUTEX = 202 };
+
+/* A new thread races with its creator until that waits for it. This lets the creator win each time,
+ * and hides the wait, so that in ptgen's made-up time the threads still overlap. */
+static void settle_races(const char *path)
+{
+	AUTO_TEXT struct text settled = { 0 }, held = { 0 };
+	size_t size;
+	const char *log = read_file(path, &size);
+	bool racing = false;
+
+	for (size_t at = 0; at < size;) {
+		struct flow_header header;
+		memcpy(&header, log + at, sizeof(header));
+		int32_t call = header.type == FLOW_RUN && !header.thread ? header.system_call : -1;
+		bool waits = racing && call == GUEST_FUTEX;
+		struct text *out =
+			racing && header.thread && header.type != FLOW_BLOCK ? &held : &settled;
+
+		header.system_call = waits ? GUEST_GETPID : header.system_call;
+		text_bytes(out, &header, sizeof(header));
+		text_bytes(out, log + at + sizeof(header), align_up(header.size, 8));
+		at += sizeof(header) + align_up(header.size, 8);
+		if (waits) {
+			text_bytes(&settled, held.bytes, held.size);
+			held.size = 0;
+		}
+		racing = (racing && !waits) || call == GUEST_CLONE;
+	}
+	assert_false(racing || settled.failed || held.failed);
+	write_file(path, settled.bytes, settled.size);
+}
+
+static void log_sample(const char *ptgen)
+{
+	need_program("g++");
+	run_ok(LOCKED "sh -c 'test \"$0\" -nt \"$2\" || g++ -O2 -no-pie -pthread -o \"$0\" \"$1\" "
+		      "-x c \"$2\"' '" PTGEN_DIR "/steady_sample' '%s' '" STEADY_THREADS "'",
+	       shared_file("tools/ptgen/sample.cc"));
+	run_ok("cp '" PTGEN_DIR "/steady_sample' sample && "
+	       "'%s' -o sample.data --flow sample.flow -- ./sample 1",
+	       ptgen);
+	settle_races(scratch("sample.flow"));
 }
 
 void ptgen_sample(const char *options)
@@ -21,12 +86,8 @@ void ptgen_sample(const char *options)
 	static const char *ptgen;
 
 	if (!ptgen) {
-		need_program("g++");
 		const char *built = need_ptgen();
-		run_ok("flock '%s/ptgen.lock' make -s -C '%s' BUILD='%s/ptgen' '%s/ptgen/sample'",
-		       BUILD_DIR, shared_file("tools/ptgen"), BUILD_DIR, BUILD_DIR);
-		run_ok("'%s' -o sample.data --flow sample.flow -- '%s/ptgen/sample' 1", built,
-		       BUILD_DIR);
+		log_sample(built);
 		ptgen = built;
 	}
 	run_ok("'%s' -o sample.data --flow sample.flow %s", ptgen, options);
