@@ -6,6 +6,7 @@
 #include <traceevent/event-parse.h>
 
 #include "base/escape.h"
+#include "base/pages.h"
 #include "base/prefix.h"
 #include "base/table.h"
 #include "system/print_format.h"
@@ -90,9 +91,9 @@ static char *as_string(struct span part)
 /* libtraceevent does not check all of its allocations, so it only starts with memory to spare. */
 static bool has_room_to_parse(void)
 {
-	void *volatile spare = malloc(ROOM_TO_PARSE);
+	void *spare = pages_alloc(ROOM_TO_PARSE);
 	bool has_room = spare;
-	free(spare);
+	pages_free(spare, ROOM_TO_PARSE);
 	return has_room;
 }
 

@@ -1,4 +1,6 @@
 /* Targets for the files that a recording names: binaries, jitdumps and lists of symbols. */
+#include <elf.h>
+
 #include "fuzz/target.h"
 #include "image/unwind.h"
 #include "support/images.h"
@@ -32,7 +34,7 @@ COMPANION_TARGET(perf_map, "tmp/perf-100.map");
 
 static void prepare_elf(seed_list *seeds)
 {
-	static const char *const variants[] = { "-g", "-s", "-g -gdwarf-4 -Wl,-z,now" };
+	static const char *const variants[] = { "-g", "-s", "-g -gdwarf-4 -Wl,-z,now", "-c" };
 	struct program program;
 
 	program_write("binary", 1, &program);
@@ -73,6 +75,13 @@ static void ask_about(struct image *image, uint64_t offset)
 	image_is_entry_point(image, offset);
 }
 
+/* A file that has not been linked is taken for a kernel module. */
+static enum image_kind kind_of(struct span file)
+{
+	span_bytes(&file, EI_NIDENT);
+	return span_u16(&file) == ET_REL ? IMAGE_MODULE : IMAGE_FILE;
+}
+
 static void run_elf(struct span input)
 {
 	enum { PLACES = 150 };
@@ -80,7 +89,7 @@ static void run_elf(struct span input)
 
 	write_file("binary", input.at, input.left);
 	promise(image_set_create(&(struct image_search){ .symfs = "." }, NULL, &images) == 0);
-	struct image *image = image_set_add(images, IMAGE_FILE, "/binary", NULL);
+	struct image *image = image_set_add(images, kind_of(input), "/binary", NULL);
 	promise(image);
 	for (uint64_t place = 0; place < PLACES; place++)
 		ask_about(image, 13 * place);

@@ -17,6 +17,17 @@ static const char *keep(char *string)
 	return string;
 }
 
+size_t kept_string_count(void)
+{
+	return kept_strings.count;
+}
+
+void forget_strings(size_t count)
+{
+	while (kept_strings.count > count)
+		free(kept_strings.items[--kept_strings.count]);
+}
+
 static const char *format_list(const char *pattern, va_list arguments)
 {
 	char *string;

@@ -25,6 +25,9 @@ void assert_same_lines(const char *actual, const char *expected);
 
 /* Strings from here on live until the program ends. */
 const char *format(const char *pattern, ...) PRINTF_LIKE(1);
+/* Or, in a loop of millions, until all but the first @count are forgotten. */
+size_t kept_string_count(void);
+void forget_strings(size_t count);
 
 /* A path in a private folder that is removed when the program ends. */
 const char *scratch(const char *name);
