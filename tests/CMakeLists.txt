@@ -23,12 +23,18 @@ foreach(source IN LISTS test_sources)
   target_link_libraries(${name} PRIVATE test_support)
   add_test(NAME ${name} COMMAND ${name})
   # A program counts as skipped only if no case passed and no failure follows the skipped ones.
-  set_tests_properties(${name} PROPERTIES TIMEOUT 900
+  set_tests_properties(${name} PROPERTIES TIMEOUT 1800
     SKIP_REGULAR_EXPRESSION "PASSED  \\] 0 test.*SKIPPED TEST\\(S\\)\n*$")
   # A sanitizer's usual status is 1, which a test could take for the failure that it expects.
   set_tests_properties(${name} PROPERTIES ENVIRONMENT
     "ASAN_OPTIONS=exitcode=99;UBSAN_OPTIONS=exitcode=99:print_stacktrace=1")
 endforeach()
+
+# The kernel's limit on locked buffers is for all of a user's recordings together.
+set_tests_properties(archive.travel export.script_perf perfdata.recordings record.kcore
+  record.trigger PROPERTIES RESOURCE_LOCK perf_events)
+# It records whole CPUs, and so would read the programs that other tests are rebuilding.
+set_tests_properties(record.live PROPERTIES RUN_SERIAL ON)
 
 if(zydis_FOUND)
   target_compile_definitions(pt.x86_zydis PRIVATE HAVE_ZYDIS)

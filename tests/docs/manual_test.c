@@ -81,7 +81,7 @@ static const char *run_commands_of(const char *page)
 {
 	return run_ok(
 		"sed -n 's/^    \\$ //p' '%s/docs/%s' | sed 's/ record / record --emulate /' | "
-		"timeout 120 sh -e",
+		"timeout 300 sh -e",
 		SOURCE_DIR, page);
 }
 

@@ -125,7 +125,8 @@ static void perfetto_sees_each_threads_calls(void **state)
 		      "select t.name, p.name, s.name, count(*) from slice s "
 		      "join slice p on p.id = s.parent_id join thread_track k on k.id = s.track_id "
 		      "join thread t using (utid) where p.name in ('serve', 'descend') "
-		      "group by t.is_main_thread, p.name, s.name order by t.tid, 2, 3"),
+		      "group by t.is_main_thread, p.name, s.name "
+		      "order by t.is_main_thread desc, 2, 3"),
 		"requests\tdescend\tdescend\t150\nrequests\tserve\t" ODD_NAME "\t50\n"
 		"requests\tserve\tdescend\t50\nrequests\tserve\trebuild\t1\n"
 		"requests\tdescend\tdescend\t150\nrequests\tserve\t" ODD_NAME "\t50\n"

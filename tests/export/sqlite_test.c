@@ -3,7 +3,8 @@
 #include "support/ptgen.h"
 
 #define PERF_SCRIPTS "\"$(perf --exec-path)\"/scripts/python"
-#define SCENES "-O2 -pthread " SOURCE_DIR "/tests/programs/sqlite_scenes.cc -o scenes"
+#define SCENES "-O2 -pthread -o scenes '" SOURCE_DIR "/tests/programs/sqlite_scenes.cc'"
+#define STATIC "g++ -static -DSTATIC_LIBC"
 #define THUNKS "-fno-exceptions -mindirect-branch=thunk -mfunction-return=thunk"
 
 static const char *query(const char *sql)
@@ -61,12 +62,17 @@ static void expect_perfs_tables(const char *filter)
 	expect_as_in_perf("SELECT type, name FROM sqlite_master ORDER BY name");
 }
 
+static void encode_scenes(const char *encoding)
+{
+	run_ok("./ptgen -o perf.data --flow scenes.flow %s", encoding);
+}
+
 static void record_scenes(const char *compiler, const char *encoding)
 {
-	const char *ptgen = need_ptgen();
 	need_program("g++");
-	run_ok("%s " SCENES " && '%s' -o perf.data --flow scenes.flow %s -- ./scenes", compiler,
-	       ptgen, encoding);
+	run_ok("%s " SCENES " -x c " STEADY_THREADS, compiler);
+	ptgen_log("scenes.flow", "./scenes");
+	encode_scenes(encoding);
 }
 
 static void calls_equal_perfs_for_each_encoding(void **state)
@@ -81,7 +87,7 @@ static void calls_equal_perfs_for_each_encoding(void **state)
 	need_qt("QtSql");
 	record_scenes("gcc " THUNKS, "");
 	for (size_t i = 0; i < COUNT_OF(encodings); i++) {
-		run_ok("'%s' -o perf.data --flow scenes.flow %s", need_ptgen(), encodings[i]);
+		encode_scenes(encodings[i]);
 		expect_perfs_tables("");
 	}
 	expect_as_in_perf("SELECT * FROM context_switches_view");
@@ -95,10 +101,10 @@ static void calls_equal_perfs_for_each_kind_of_program(void **state)
 	record_scenes("gcc -s -fno-exceptions", "");
 	expect_perfs_tables("");
 
-	record_scenes("g++ -static", "");
+	record_scenes(STATIC, "");
 	expect_perfs_tables("");
 
-	run_ok("'%s' -o perf.data -- /bin/sh -c 'exec /bin/true'", need_ptgen());
+	run_ok("./ptgen -o perf.data -- /usr/bin/env /bin/true");
 	expect_perfs_tables("");
 
 	static const char *const views[] = { "machines", "dsos",       "threads", "comm_threads",
@@ -142,7 +148,7 @@ static void the_calls_table_and_report_follow_the_chosen_rules(void **state)
 	const char *sum = "awk -F, 'NR > 1 { sum += $(NF - 6) } END { print sum }'";
 	const char *leaves = "awk -F, '$7 == \"leaf\" { print $9, $18 }' | uniq -c | xargs";
 
-	record_scenes("g++ -static", "--irq 0");
+	record_scenes(STATIC, "--irq 0");
 	assert_string_equal(run_ok("hindtrace export --format csv --table calls | %s", leaves),
 			    "200 worker 4\n");
 	assert_string_equal(

@@ -19,7 +19,7 @@ bash_offers() {
 
 # Types the words and a tab into an interactive zsh, and prints the line that results.
 zsh_completes() {
-	timeout 60 zsh -f -s "$*" <<-'END'
+	timeout 300 zsh -f -s "$*" <<-'END'
 		zmodload zsh/zpty
 		zpty shell zsh -f -i
 		zpty -w shell 'fpath=(~/moved/share/zsh/site-functions $fpath); autoload compinit; compinit -u'

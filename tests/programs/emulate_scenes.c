@@ -187,8 +187,11 @@ static void signals_recorder(void)
 		pause();
 }
 
+/* Prints a line once it runs. */
 static void endless(void)
 {
+	puts("running");
+	fflush(stdout);
 	for (;;)
 		steps(1000);
 }

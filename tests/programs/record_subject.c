@@ -1,9 +1,10 @@
 /* A program to record on the real kernel. Its argument says what it does. */
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
-#include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 volatile long watched;
@@ -13,19 +14,32 @@ __attribute__((noinline)) void mark(void)
 	watched = 1;
 }
 
-__attribute__((noinline)) void *spin(void *forever)
+/* Given the name of a file, it never ends, and creates the file after each round. */
+__attribute__((noinline)) void *spin(void *file)
 {
-	do
+	for (;; close(creat(file, 0600))) {
 		for (volatile long i = 0; i < 20000000; i++)
 			continue;
-	while (forever);
-	return NULL;
+		if (!file)
+			return NULL;
+	}
 }
 
-/* Fails unless the file "snapshot" appears within 20 seconds. */
+/* A sleep can be over before the thread has given up its processor. */
+static void give_up_processor(void)
+{
+	struct rusage before, after;
+	getrusage(RUSAGE_SELF, &before);
+	do {
+		usleep(1000);
+		getrusage(RUSAGE_SELF, &after);
+	} while (after.ru_nvcsw == before.ru_nvcsw);
+}
+
+/* Fails unless the file "snapshot" appears within five minutes. */
 static int await_snapshot(void (*meanwhile)(void))
 {
-	for (int i = 0; i < 2000 && access("snapshot", F_OK); i++) {
+	for (int i = 0; i < 30000 && access("snapshot", F_OK); i++) {
 		if (meanwhile)
 			meanwhile();
 		usleep(10000);
@@ -53,12 +67,11 @@ int main(int count, char **arguments)
 	if (!strcmp(scene, "marks")) {
 		for (int i = 0; i < 7; i++) {
 			mark();
-			usleep(1000);
+			give_up_processor();
 		}
 	} else if (!strcmp(scene, "threads")) {
-		pthread_create(&thread, NULL, spin, &thread);
-		fclose(fopen("started", "w"));
-		spin(&thread);
+		pthread_create(&thread, NULL, spin, "second");
+		spin("first");
 	} else if (!strcmp(scene, "interrupts")) {
 		spin(NULL);
 		kill(getppid(), SIGINT);
@@ -67,6 +80,7 @@ int main(int count, char **arguments)
 		pthread_create(&thread, NULL, mark_in_thread, NULL);
 		return await_snapshot(NULL);
 	} else if (!strcmp(scene, "keeps-marking")) {
+		close(creat("started", 0600));
 		return await_snapshot(mark);
 	} else if (!strcmp(scene, "loads")) {
 		return await_snapshot(call_library);

@@ -1,5 +1,6 @@
 /* Linked into a program, this makes it run the same instructions every time: no timer fires, and
- * each thread runs to its end while its creator waits. For x86-64. */
+ * each thread runs to its end while its creator waits. For x86-64. A static program needs
+ * -DSTATIC_LIBC. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <linux/futex.h>
@@ -32,7 +33,11 @@ static void wait_for_thread(void)
 int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*start)(void *),
 		   void *argument)
 {
+#ifdef STATIC_LIBC
+	extern __typeof__(pthread_create) create __asm__("__pthread_create");
+#else
 	__typeof__(pthread_create) *create = dlsym(RTLD_NEXT, "pthread_create");
+#endif
 
 	routine = start;
 	running = 1;

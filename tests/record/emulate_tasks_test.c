@@ -81,22 +81,22 @@ static void the_environment_passes_through(void **state)
 static void a_child_is_killed_while_it_runs(void **state)
 {
 	need_scenes();
-	assert_string_equal(
-		run_ok(RECORD " -S64K sh -c './scenes endless & sleep 0.3; kill -9 $!; wait $!; "
-			      "echo $?'"),
-		"137\n");
+	run_ok("mkfifo running");
+	assert_string_equal(run_ok(RECORD " -S64K sh -c './scenes endless >running & "
+					  "read line <running; kill -9 $!; wait $!; echo $?'"),
+			    "137\n");
 	assert_decodes();
 }
 
 static void a_process_left_behind_runs_on(void **state)
 {
 	need_scenes();
-	run_ok("rm -f go done && mkfifo go done");
-	struct outcome outcome = run(RECORD " sh -c '(read x <go; ./scenes long; echo $? >done) "
-					    ">/dev/null 2>&1 & sleep 0.2'");
+	run_ok("mkfifo ready go done");
+	struct outcome outcome = run(RECORD " sh -c '(echo >ready; read x <go; ./scenes long; "
+					    "echo $? >done) >/dev/null 2>&1 & read x <ready'");
 	assert_contains(outcome.err, "left behind");
 	assert_decodes();
-	assert_string_equal(run_ok("echo >go; timeout 60 cat done"), "0\n");
+	assert_string_equal(run_ok("echo >go; timeout 300 cat done"), "0\n");
 }
 
 int main(void)

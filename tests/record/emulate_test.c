@@ -125,7 +125,7 @@ static void a_killed_recorder_leaves_a_readable_file(void **state)
 	/* The program fills its ring after the recorder has gone, and still gets to its end. */
 	assert_string_equal(run_ok(RECORD " sh -c './scenes short; ./scenes long; kill -9 $PPID; "
 					  "i=0; while [ $i -lt 3000 ]; do i=$((i + 1)); done; "
-					  "./scenes long; echo finished' | timeout 60 cat"),
+					  "./scenes long; echo finished' | timeout 300 cat"),
 			    "finished\n");
 	assert_string_equal(run_ok("perf script -i perf.data --itrace=r -F ip,sym | "
 				   "grep -c -m 7 mark_step"),

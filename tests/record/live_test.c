@@ -4,12 +4,14 @@
 #include "support/fake_machine.h"
 #include "support/live_kernel.h"
 
-#define RECORD "timeout -s KILL 60 hindtrace record "
+#define RECORD "timeout -s KILL 300 hindtrace record "
 #define CLOCK "-e cpu-clock:u "
 /* Starts ./subject with two threads as $pid. */
-#define WITH_THREADS                                                         \
-	"rm -f started; ./subject threads & pid=$!; trap 'kill $pid' EXIT; " \
-	"until test -f started; do sleep 0.01; done; "
+#define WITH_THREADS \
+	"rm -f first; ./subject threads & pid=$!; trap 'kill $pid' EXIT; " AWAIT("first") "; "
+/* A program that lasts until each of them has spun for a whole round. */
+#define A_ROUND \
+	"sh -c 'for file in first second first second; do rm -f $file; " AWAIT("$file") "; done'"
 
 static void samples_have_names_and_call_chains(void **state)
 {
@@ -80,12 +82,12 @@ static void running_tasks_come_with_their_maps(void **state)
 	need_live_kernel(CLOCK);
 	const char *count = "perf script -F comm,tid,ip,sym | awk '/subject.*spin/ { print $2 }' | "
 			    "sort -u | wc -l";
-	assert_string_equal(run_ok(WITH_THREADS RECORD CLOCK "-p $pid sleep 0.5; %s", count),
+	assert_string_equal(run_ok(WITH_THREADS RECORD CLOCK "-p $pid " A_ROUND "; %s", count),
 			    "2\n");
 	assert_string_equal(
-		run_ok(WITH_THREADS RECORD CLOCK "--per-thread -t $pid sleep 0.5; %s", count),
+		run_ok(WITH_THREADS RECORD CLOCK "--per-thread -t $pid " A_ROUND "; %s", count),
 		"1\n");
-	run_ok("sleep 0.5 & " RECORD CLOCK "-p $!");
+	run_ok("rm perf.data; " AWAIT("perf.data") " & " RECORD CLOCK "-p $!");
 	assert_contains(run(RECORD CLOCK "-p 2147483647").err, "no such process");
 }
 
@@ -93,7 +95,7 @@ static void whole_cpus_are_recorded(void **state)
 {
 	need_live_kernel(CLOCK "-a");
 	assert_contains(
-		run_ok(WITH_THREADS RECORD CLOCK "-a sleep 0.3; perf script -F comm,ip,sym"),
+		run_ok(WITH_THREADS RECORD CLOCK "-a " A_ROUND "; perf script -F comm,ip,sym"),
 		" spin");
 	assert_string_equal(run_ok(RECORD "-e cpu-clock -C 0 sleep 0.1; perf script -F cpu | uniq"),
 			    "[000] \n");
@@ -120,9 +122,9 @@ static void an_interrupt_gives_a_complete_file(void **state)
 	assert_contains(run_ok("perf buildid-list"), "subject");
 	assert_contains(run_ok("hindtrace script -F ip,sym"), " spin");
 
-	run_ok(WITH_THREADS "rm perf.data; hindtrace record " CLOCK "-p $pid & recorder=$!; "
-			    "until test -f perf.data; do sleep 0.01; done; "
-			    "kill -INT $recorder; wait $recorder");
+	run_ok(WITH_THREADS "rm perf.data; hindtrace record " CLOCK "-p $pid & recorder=$!; %s; "
+			    "kill -INT $recorder; wait $recorder",
+	       AWAIT("perf.data"));
 	assert_contains(run_ok("perf buildid-list"), "subject");
 }
 

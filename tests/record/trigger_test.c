@@ -81,7 +81,8 @@ static void code_that_comes_later_is_watched(void **state)
 static void a_running_process_is_watched(void **state)
 {
 	given_machine();
-	const char *pid = run_ok("./subject keeps-marking & printf $!");
+	const char *pid =
+		run_ok("rm -f started; ./subject keeps-marking & printf $!; " AWAIT("started"));
 	assert_true(
 		record((struct record_request){ .trigger = "mark", .pids = pid }).trigger_reached);
 }

@@ -195,6 +195,8 @@ static void goroutines_keep_their_own_frames(void **state)
 	need_emulation();
 	need_program("go");
 	run_ok("CGO_ENABLED=0 go build -o program " PROGRAMS "goroutines.go");
+	/* Go would otherwise interrupt a goroutine, even in a mark, when the machine is slow. */
+	assert_int_equal(setenv("GODEBUG", "asyncpreemptoff=1", true), 0);
 	run_ok("GOMAXPROCS=1 " RECORD " ./program");
 	assert_paths("goroutines.go", "one processor");
 	run_ok("GOMAXPROCS=4 " RECORD " ./program");

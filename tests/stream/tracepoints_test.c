@@ -6,6 +6,7 @@
 #include "support/stacks.h"
 
 #define SOURCE SOURCE_DIR "/tests/programs/writers.c"
+#define BUILD "cc -O0 -fomit-frame-pointer -pthread '" SOURCE "'"
 
 static const char expected_callers[] = "say inner outer main\n"
 				       "say outer main\n"
@@ -16,15 +17,10 @@ static const char expected_callers[] = "say inner outer main\n"
 				       "say forker main\n"
 				       "say finish ends_in_a_call main\n";
 
-static void build_writers(void)
-{
-	need_emulation();
-	run_ok("test -e writers || cc -O0 -fomit-frame-pointer -pthread -o writers '" SOURCE "'");
-}
-
 static void record_writers(const char *options)
 {
-	build_writers();
+	need_emulation();
+	run_ok("test -e writers || " BUILD " -o writers");
 	run_ok(RECORD " %s -- ./writers", options);
 }
 
@@ -157,9 +153,12 @@ static void add_samples(const struct perf_file *file, char *times)
 
 static void stacks_follow_threads_across_cpus_and_join_the_kernels(void **state)
 {
-	build_writers();
-	run_ok("'%s' -o traced.data --cpus 3 --slice 5 --irq 700 --cyc --psb 512 -- ./writers",
-	       need_ptgen());
+	need_emulation();
+	/* Optimized, its start routine leaves no frame. */
+	run_ok("cc -O2 -c " STEADY_THREADS " && " BUILD " steady_threads.o -o steady_writers");
+	ptgen_log("writers.flow", "./steady_writers");
+	run_ok("./ptgen -o traced.data --flow writers.flow --cpus 3 --slice 5 --irq 700 --cyc "
+	       "--psb 512");
 	const char *times = run_ok("hindtrace script -i traced.data --itrace=b --ns "
 				   "-F pid,tid,time,flags,ip,sym | grep 'syscall .*write' | "
 				   "tr / ' ' | tr -d .: | awk '{ print $1, $2, $3 }'");

@@ -5,7 +5,7 @@
 
 #include "support/test.h"
 
-#define RECORD "timeout -s KILL 60 hindtrace record --emulate"
+#define RECORD "timeout -s KILL 300 hindtrace record --emulate"
 
 /* Skips the test without an x86-64 host, QEMU, a compiler and perf. */
 void need_emulation(void);

@@ -4,6 +4,9 @@
 
 #include "support/test.h"
 
+/* A shell command that waits for a file to appear. */
+#define AWAIT(file) "until test -f " file "; do sleep 0.01; done"
+
 /* Skips the test unless perf can record with these options, and builds record_subject.c as
  * ./subject, at a fixed address. */
 void need_live_kernel(const char *options);

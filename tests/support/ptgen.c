@@ -6,7 +6,6 @@
 #define PTGEN_DIR BUILD_DIR "/ptgen"
 /* Tests run side by side, and only one of them may build. */
 #define LOCKED "flock '" BUILD_DIR "/ptgen.lock' "
-#define STEADY_THREADS SOURCE_DIR "/tests/programs/steady_threads.c"
 
 /* The dynamic linker's work depends on the environment, and on the size of its cache. */
 static const char launcher[] =
@@ -65,20 +64,24 @@ static void settle_races(const char *path)
 		}
 		racing = (racing && !waits) || call == GUEST_CLONE;
 	}
-	assert_false(racing || settled.failed || held.failed);
+	assert_false(held.size || settled.failed || held.failed);
 	write_file(path, settled.bytes, settled.size);
 }
 
-static void log_sample(const char *ptgen)
+void ptgen_log(const char *flow, const char *command)
+{
+	run_ok("'%s' -o unsettled.data --flow %s -- %s", need_ptgen(), flow, command);
+	settle_races(scratch(flow));
+}
+
+static void log_sample(void)
 {
 	need_program("g++");
 	run_ok(LOCKED "sh -c 'test \"$0\" -nt \"$2\" || g++ -O2 -no-pie -pthread -o \"$0\" \"$1\" "
-		      "-x c \"$2\"' '" PTGEN_DIR "/steady_sample' '%s' '" STEADY_THREADS "'",
+		      "-x c \"$2\"' '" PTGEN_DIR "/steady_sample' '%s' " STEADY_THREADS,
 	       shared_file("tools/ptgen/sample.cc"));
-	run_ok("cp '" PTGEN_DIR "/steady_sample' sample && "
-	       "'%s' -o sample.data --flow sample.flow -- ./sample 1",
-	       ptgen);
-	settle_races(scratch("sample.flow"));
+	run_ok("cp '" PTGEN_DIR "/steady_sample' sample");
+	ptgen_log("sample.flow", "./sample 1");
 }
 
 void ptgen_sample(const char *options)
@@ -87,7 +90,7 @@ void ptgen_sample(const char *options)
 
 	if (!ptgen) {
 		const char *built = need_ptgen();
-		log_sample(built);
+		log_sample();
 		ptgen = built;
 	}
 	run_ok("'%s' -o sample.data --flow sample.flow %s", ptgen, options);

@@ -2,9 +2,16 @@
 #ifndef TESTS_SUPPORT_PTGEN_H
 #define TESTS_SUPPORT_PTGEN_H
 
-/* The path of ptgen, which runs programs in a fixed environment. It is built on first use, and
- * ./ptsum with it. Skips the test if its source, or something that it needs, is absent. */
+/* The path of ptgen, which runs programs in a fixed environment. It is built on first use, and is
+ * also ./ptgen, beside ./ptsum. Skips the test if its source, or something that it needs, is
+ * absent. */
 const char *need_ptgen(void);
+
+#define STEADY_THREADS "'" SOURCE_DIR "/tests/programs/steady_threads.c'"
+
+/* Runs @command, and writes the scratch file @flow for ptgen's --flow. If the program was linked
+ * with STEADY_THREADS, that is the same whatever the machine's load. */
+void ptgen_log(const char *flow, const char *command);
 
 /* Writes the scratch file "sample.data", and its truth to "sample.data.truth". It is a short run
  * of ptgen's sample program, the same whatever the machine's load, encoded with these options. */
