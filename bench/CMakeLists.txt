@@ -11,3 +11,7 @@ target_link_libraries(pull_branches PRIVATE hindtrace::hindtrace)
 
 add_executable(crowd crowd.c crowd_program.c)
 target_link_libraries(crowd PRIVATE hindtrace_internal)
+
+add_executable(marked_tasks marked_tasks.c ../src/cli/main.c $<TARGET_OBJECTS:hindtrace_cli>)
+target_link_libraries(marked_tasks PRIVATE hindtrace_internal)
+target_link_options(marked_tasks PRIVATE LINKER:--wrap=crew_wait,--wrap=decoder_visit_all)

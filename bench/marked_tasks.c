@@ -1,0 +1,29 @@
+/* Linked into the command for serial_share.sh: at -j 1, it gives the thread another name while it
+ * does what other threads could have done. */
+#include <sys/prctl.h>
+
+#include "stream/decoder.h"
+
+/* The linker's --wrap gives these symbols their meaning. */
+__typeof__(crew_wait) plain_wait __asm__("__real_crew_wait"),
+	marked_wait __asm__("__wrap_crew_wait");
+__typeof__(decoder_visit_all) plain_visit __asm__("__real_decoder_visit_all"),
+	marked_visit __asm__("__wrap_decoder_visit_all");
+
+void marked_wait(struct crew *crew, struct task *task)
+{
+	if (task->state == TASK_IDLE)
+		return;
+	prctl(PR_SET_NAME, "parallel");
+	plain_wait(crew, task);
+	prctl(PR_SET_NAME, "serial");
+}
+
+int marked_visit(const struct decoder *decoder, trail_visitor *visit, void *context,
+		 struct progress progress, struct hind_error *err)
+{
+	prctl(PR_SET_NAME, "parallel");
+	int status = plain_visit(decoder, visit, context, progress, err);
+	prctl(PR_SET_NAME, "serial");
+	return status;
+}
