@@ -112,7 +112,9 @@ int input_open_trace(const struct input_settings *input, const struct itrace *it
 		.timeless = itrace->timeless,
 		.jobs = input->jobs,
 	};
-	return recording_open(&options, err, out);
+	TRY(recording_open(&options, err, out));
+	remember_damage(recording_damage(*out));
+	return 0;
 }
 
 int input_open_recording(const struct input_settings *input, struct hind_error *err,

@@ -7,6 +7,9 @@
 #include "base/escape.h"
 #include "cli/progress.h"
 
+/* Its status is 0 if there is none. */
+static struct hind_error input_damage;
+
 static void print_line(const char *prefix, const char *format, va_list arguments)
 {
 	char message[8192];
@@ -36,10 +39,17 @@ void print_warning(const char *format, ...)
 	va_end(arguments);
 }
 
+void remember_damage(const struct hind_error *damage)
+{
+	input_damage = damage ? *damage : (struct hind_error){ 0 };
+}
+
 enum exit_status print_error(const struct hind_error *err)
 {
 	if (err->status == HIND_ERR_SYSTEM && err->system_errno == EPIPE)
 		return STATUS_DONE;
+	if (input_damage.status)
+		print_damage(&input_damage);
 	print_message("%s", err->message);
 	return err->status == HIND_ERR_ARGUMENT ? STATUS_USAGE : STATUS_FAILED;
 }

@@ -10,6 +10,8 @@
 void print_message(const char *format, ...) PRINTF_LIKE(1);
 void print_warning(const char *format, ...) PRINTF_LIKE(1);
 
+/* Has print_error() print @damage first, since that may be why the command fails. May be NULL. */
+void remember_damage(const struct hind_error *damage);
 /* Prints @err and gives its exit status. A closed output pipe is no error, and prints nothing. */
 enum exit_status print_error(const struct hind_error *err);
 /* For the end of a command: prints what is wrong with the input, and gives the exit status.
