@@ -12,6 +12,7 @@ struct unpacker {
 	const char *name;
 	uint64_t allowed;      /* how many more bytes may be inflated */
 	uint64_t members_size; /* of the archive's members_fd */
+	uint64_t parts_size;
 	bool has_manifest;
 	const char *problem; /* why the members ended too soon, or NULL */
 	uint8_t *block;
@@ -96,6 +97,7 @@ static int unpack_part(struct unpacker *unpacker, const struct tar_member *membe
 		return too_many(unpacker, "files in its recording", ARCHIVE_MOST_PARTS);
 	if (!part.suffix || !vec_push(&archive->parts, part))
 		return fail_memory(unpacker->err);
+	unpacker->parts_size += member->size;
 	return copy(unpacker, member->size, &vec_last(&archive->parts)->fd, NULL);
 }
 
@@ -247,6 +249,7 @@ static int unpack(struct unpacker *unpacker)
 			    "%s is damaged: it lacks its member " ARCHIVED_RECORDING
 			    ". Copy it again",
 			    unpacker->name);
+	archive->growth = max_u64(unpacker->parts_size / unpacker->inflater->input.size, 1);
 	archive->recording_name = property(archive, "name", ARCHIVED_RECORDING);
 	archive->recording_time = strtoull(property(archive, "time", "0"), NULL, 10);
 	return 0;

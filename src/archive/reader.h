@@ -24,7 +24,8 @@ struct archive {
 	const char *recording_name;	/* as it was given to the command that made the archive */
 	uint64_t recording_time;	/* when that was last written, in seconds since 1970 */
 	VEC(struct archive_part) parts; /* at least one, in order */
-	struct hind_error damage;	/* its status is 0 if there is none */
+	uint64_t growth;	  /* the size of those over its own, rounded down; at least 1 */
+	struct hind_error damage; /* its status is 0 if there is none */
 
 	struct text manifest;
 	manifest_entries entries;

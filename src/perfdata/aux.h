@@ -30,6 +30,7 @@ struct aux_loss {
 
 struct aux_index {
 	uint32_t type;			/* enum auxtrace_type, from the first AUXTRACE_INFO */
+	uint64_t info_offset;		/* of that record */
 	VEC(uint64_t) words;		/* its private part */
 	VEC(struct aux_buffer) buffers; /* these two are in file order */
 	VEC(struct aux_loss) losses;

@@ -5,6 +5,8 @@
  * So the end of a round releases all up to the latest time that the previous round had seen. */
 #include "perfdata/cursor.h"
 
+#include <inttypes.h>
+
 #include "perfdata/reader.h"
 
 /* How much perf reads of one file of a directory before it turns to the next. */
@@ -102,7 +104,11 @@ static int hold(struct perf_cursor *cursor, const struct perf_record *record,
 	struct perf_record *copy =
 		arena_alloc(&cursor->copies[cursor->round % 2], sizeof(*copy) + size);
 	if (!copy || !vec_push(&cursor->queue, (struct waiting){ record->id.time, copy }))
-		return fail_memory(err);
+		return fail_at(err, HIND_ERR_MEMORY, record->offset,
+			       "%s has more records to sort at once than fit in memory, at byte "
+			       "%" PRIu64 ". Allow more memory, or record less",
+			       current_reader(cursor)->file->parts.items[record->part].name,
+			       record->offset);
 	*copy = *record;
 	copy->bytes = memcpy(copy + 1, record->bytes, size);
 	copy->size = size;

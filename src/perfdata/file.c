@@ -9,10 +9,11 @@ static int require_events(const struct perf_file *file, struct hind_error *err)
 	if (file->damage.status)
 		return fail_at(err, HIND_ERR_FORMAT, file->damage.offset, "%s",
 			       file->damage.message);
-	return fail(
-		err, HIND_ERR_FORMAT,
-		"%s describes no events, so the recorder failed or the file is cut short. Record it again",
-		file->name);
+	uint64_t end = file->parts.items[0].size;
+	return fail_at(err, HIND_ERR_FORMAT, end,
+		       "%s describes no events before it ends at byte %" PRIu64 ", so the recorder "
+		       "failed or the file is cut short. Record it again",
+		       file->name, end);
 }
 
 /* If an archive is damaged, that is why its recording makes no sense. */

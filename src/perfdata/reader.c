@@ -5,13 +5,14 @@
 
 enum { WINDOW_SIZE = 2 * (RECORD_MAX_SIZE + 1), FIRST_READ_SIZE = 2048 };
 
-/* Real records differ at least in their times, so they never shrink this much. */
-enum {
-	INFLATED_BYTES_ALLOWANCE = 64 << 20,
-	INFLATED_BYTES_PER_BYTE = 4096,
-	INFLATED_RECORDS_ALLOWANCE = 1 << 20,
-	INFLATED_RECORDS_PER_BYTE = 16,
-};
+/* Real records differ at least in their times, so they never shrink this much. A sample can, with
+ * its copy of the stack, shrink far more than the other records, which are kept in memory. */
+static const struct perf_inflation allowance = { .bytes = 64 << 20,
+						 .sideband_bytes = 32 << 20,
+						 .records = 1 << 20 };
+static const struct perf_inflation per_stored_byte = { .bytes = 4096,
+						       .sideband_bytes = 64,
+						       .records = 16 };
 
 void perf_reader_deinit(struct perf_reader *reader)
 {
@@ -247,14 +248,26 @@ static int inflate_more(struct perf_reader *reader, struct hind_error *err)
 	return 0;
 }
 
+/* The parts share one allowance, and an archive's compression does not multiply the limits. */
 static bool has_grown_too_much(const struct perf_reader *reader)
 {
-	uint64_t stored = reader->progress - reader->compressed.left;
+	const struct perf_file *file = reader->file;
+	const struct perf_inflation *total = &reader->inflation;
+	uint64_t parts = file->parts.count, stored = reader->progress - reader->compressed.left;
 
-	return reader->inflated_bytes >
-		       INFLATED_BYTES_ALLOWANCE + stored * INFLATED_BYTES_PER_BYTE ||
-	       reader->inflated_records >
-		       INFLATED_RECORDS_ALLOWANCE + stored * INFLATED_RECORDS_PER_BYTE;
+	if (file->archive)
+		stored /= file->archive->growth;
+	return total->bytes > allowance.bytes / parts + stored * per_stored_byte.bytes ||
+	       total->sideband_bytes >
+		       allowance.sideband_bytes / parts + stored * per_stored_byte.sideband_bytes ||
+	       total->records > allowance.records / parts + stored * per_stored_byte.records;
+}
+
+static void count_inflated(struct perf_inflation *total, const struct perf_record *record)
+{
+	total->bytes += record->size;
+	total->sideband_bytes += record->type == RECORD_SAMPLE ? 0 : record->size;
+	total->records++;
 }
 
 static int next_inflated(struct perf_reader *reader, struct hind_error *err)
@@ -267,9 +280,8 @@ static int next_inflated(struct perf_reader *reader, struct hind_error *err)
 		if (size < RECORD_HEADER_SIZE) {
 			lose_stream(reader, "a compressed record is smaller than its header");
 		} else if (size <= window_left(window)) {
-			reader->inflated_bytes += size;
-			reader->inflated_records++;
 			TRY(take_record(reader, window, size, reader->compressed_offset, err));
+			count_inflated(&reader->inflation, &reader->record);
 			if (is_compressed(reader->record.type) ||
 			    declared_payload_size(&reader->record))
 				lose_stream(

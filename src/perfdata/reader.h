@@ -10,6 +10,11 @@ struct perf_window {
 	size_t at, end;
 };
 
+/* What compressed records unpack to. Sideband is every record but a sample. */
+struct perf_inflation {
+	uint64_t bytes, sideband_bytes, records;
+};
+
 /* Set the first three members and leave the rest zero. */
 struct perf_reader {
 	const struct perf_file *file;
@@ -29,9 +34,9 @@ struct perf_reader {
 	struct span compressed; /* what is left of the last compressed record */
 	uint64_t compressed_offset;
 	struct perf_window inflated;
-	uint64_t inflated_bytes, inflated_records; /* so far */
-	bool inflating;				   /* that record may give more */
-	bool stream_lost;			   /* nothing compressed can be read any more */
+	struct perf_inflation inflation; /* so far */
+	bool inflating;			 /* that record may give more */
+	bool stream_lost;		 /* nothing compressed can be read any more */
 };
 
 void perf_reader_deinit(struct perf_reader *reader);

@@ -82,6 +82,7 @@ static int set_trace_info(struct aux_index *index, const struct perf_record *rec
 		return 0;
 	struct perf_auxtrace_info info = perf_record_auxtrace_info(record);
 	index->type = info.type;
+	index->info_offset = record->offset;
 	index->words.count = 0;
 	while (info.words.left >= sizeof(uint64_t))
 		if (!vec_push(&index->words, span_u64(&info.words)))

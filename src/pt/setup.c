@@ -1,5 +1,7 @@
 #include "pt/setup.h"
 
+#include <inttypes.h>
+
 #include "perfdata/aux.h"
 #include "system/system.h"
 
@@ -86,10 +88,10 @@ int pt_setup_read(const struct perf_file *file, const struct system *system, str
 	const struct aux_index *aux = perf_file_aux(file);
 	const struct perf_event *event = find_event(header, info_word(aux, INFO_PMU_TYPE));
 	if (aux->words.count <= INFO_PER_CPU || !event)
-		return fail(
-			err, HIND_ERR_FORMAT,
-			"%s: its Intel PT description is damaged or names no event; record it again",
-			perf_file_name(file));
+		return fail_at(err, HIND_ERR_FORMAT, aux->info_offset,
+			       "%s is damaged at byte %" PRIu64 ": its Intel PT description is too "
+			       "short or names no event. Record it again",
+			       perf_file_name(file), aux->info_offset);
 
 	uint64_t config = event->attr.config;
 	struct perf_time_conv conversion = {

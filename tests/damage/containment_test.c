@@ -8,7 +8,7 @@
 #define BRANCHES "hindtrace script --itrace=b --ns -F hw:tid,time,ip,addr,dso"
 #define DURATION "hindtrace info | grep duration"
 
-enum { CHUNK_SIZE = 64 << 10, TSC_HEADER = 0x19 };
+enum { CHUNK_SIZE = 64 << 10, TSC_HEADER = 0x19, LARGE_RECORD = 65528 };
 
 /* Some four chunks, in which two threads take turns. */
 static void write_long_trace(bool cyc, size_t *trace_start, size_t *trace_size)
@@ -115,22 +115,36 @@ static void an_unwind_entry_that_wraps_around_is_ignored(void **state)
 	assert_false(unwind_entry_at(scratch_image("wraps.so"), start, &entry));
 }
 
-/* A sample, then @count compressed records of @size bytes that are all alike, then a sample. */
-static void expect_too_much_growth(size_t count, uint16_t size)
+/* Appends @count compressed records of @size bytes that are all alike. */
+static void put_alike(struct forge *packed, uint32_t type, size_t count, uint16_t size)
 {
-	AUTO_FORGE struct forge plain = { 0 }, packed = { 0 };
+	AUTO_FORGE struct forge plain = { 0 };
 
 	while (count--) {
-		forge_begin(&plain, RECORD_FINISHED_ROUND, 0);
+		forge_begin(&plain, type, 0);
 		text_repeat(&plain.text, 0, size - RECORD_HEADER_SIZE);
 		forge_end(&plain);
 	}
+	forge_compressed(packed, &plain, RECORD_COMPRESSED, 60000);
+}
+
+/* Those come between two samples, after @filling bytes that add to the limits. */
+static void write_alike(size_t filling, uint32_t type, size_t count, uint16_t size)
+{
+	AUTO_FORGE struct forge packed = { 0 };
+
 	forge_sample(&packed, 0x1000, 1);
-	forge_compressed(&packed, &plain, RECORD_COMPRESSED, 60000);
+	while (packed.text.size < filling)
+		forge_record(&packed, RECORD_FINISHED_ROUND, 0, "");
+	put_alike(&packed, type, count, size);
 	forge_sample(&packed, 0x2000, 2);
 	forge_file("perf.data", &packed, (struct forge_form){ 0 });
+}
 
-	struct outcome outcome = run("hindtrace script -F ip");
+static void expect_too_much_growth(const char *name)
+{
+	struct outcome outcome = run("hindtrace script -F ip -i %s", name);
+
 	assert_int_equal(outcome.status, 3);
 	assert_contains(outcome.err, "more than the limit");
 	assert_contains(outcome.out, "1000\n");
@@ -139,8 +153,58 @@ static void expect_too_much_growth(size_t count, uint16_t size)
 
 static void compressed_records_cannot_grow_without_limit(void **state)
 {
-	expect_too_much_growth(2 << 20, RECORD_HEADER_SIZE);
-	expect_too_much_growth(2500, 65528);
+	write_alike(0, RECORD_FINISHED_ROUND, 2 << 20, RECORD_HEADER_SIZE);
+	expect_too_much_growth("perf.data");
+	write_alike(0, RECORD_SAMPLE, 2500, LARGE_RECORD);
+	expect_too_much_growth("perf.data");
+}
+
+static void what_is_kept_in_memory_may_grow_less_than_samples(void **state)
+{
+	write_alike(0, RECORD_SAMPLE, 700, LARGE_RECORD);
+	run_ok("hindtrace info");
+	write_alike(0, RECORD_EVENT_TYPE, 700, LARGE_RECORD);
+	expect_too_much_growth("perf.data");
+}
+
+static void an_archive_does_not_multiply_the_growth(void **state)
+{
+	write_alike(1 << 20, RECORD_FINISHED_ROUND, 700, LARGE_RECORD);
+	run_ok("hindtrace archive -o packed");
+	expect_too_much_growth("packed");
+}
+
+static void the_files_of_a_directory_share_one_allowance(void **state)
+{
+	AUTO_FORGE struct forge ends = { 0 }, part = { 0 };
+
+	forge_sample(&ends, 0x1000, 1);
+	forge_sample(&ends, 0x2000, 2);
+	put_alike(&part, RECORD_FINISHED_ROUND, 200, LARGE_RECORD);
+	run_ok("mkdir threads");
+	forge_file("threads/data", &ends, (struct forge_form){ .directory = true });
+	write_file(scratch("threads/data.0"), part.text.bytes, part.text.size);
+	run_ok("hindtrace info -i threads && cd threads && tee data.1 data.2 <data.0 >data.3");
+	expect_too_much_growth("threads");
+}
+
+static void too_much_to_sort_is_told_with_its_place(void **state)
+{
+	AUTO_FORGE struct forge plain = { 0 }, packed = { 0 };
+
+	need_plain_allocator();
+	for (uint64_t time = 1000; time; time--) {
+		forge_begin(&plain, RECORD_SAMPLE, 0);
+		forge_put(&plain, "88448", U64(FORGE_CYCLES_ID), U64(0x1000), 100, 101, time);
+		text_repeat(&plain.text, 0, 60000);
+		forge_end(&plain);
+	}
+	forge_compressed(&packed, &plain, RECORD_COMPRESSED, 60000);
+	forge_file("perf.data", &packed, (struct forge_form){ 0 });
+
+	struct outcome outcome = run("ulimit -v 50000; hindtrace script -F ip");
+	assert_int_equal(outcome.status, 1);
+	assert_contains(outcome.err, "more records to sort at once than fit in memory, at byte");
 }
 
 static void a_name_that_doubles_and_doubles_stays_mangled(void **state)
@@ -165,11 +229,11 @@ static void expect_result_or_cause(const char *command, const char *change, bool
 	struct outcome outcome = run("ulimit -v 2097152; timeout 60 hindtrace %s " SPECIMEN_FILES
 				     " --jobs 64 >/dev/null",
 				     command);
-	bool has_place = strstr(outcome.err, "byte") || strstr(outcome.err, "offset");
+	bool has_place = strstr(outcome.err, " at byte ");
 
 	if (outcome.status > 3 || (outcome.status && !*outcome.err) ||
 	    strstr(outcome.err, "out of memory") || (outcome.status == 3 && !has_place) ||
-	    (is_cut && !outcome.status))
+	    (is_cut && !(outcome.status && has_place)))
 		fail_test("%s, %s: status %d\n%s", command, change, outcome.status, outcome.err);
 }
 
@@ -186,7 +250,7 @@ static void every_command_survives_cuts_and_huge_numbers(void **state)
 		for (uint64_t round = 0; round < rounds; round++) {
 			const char *command = specimen_command(
 				specimen, round % specimen_command_count(specimen));
-			size_t at = random_below(&seed, size - 8);
+			size_t at = 1 + random_below(&seed, size - 9);
 			/* A pipe has no end mark, so a cut between two records cannot be seen. */
 			write_file(scratch("perf.data"), file, at);
 			expect_result_or_cause(command, format("cut at %zu", at),
@@ -210,6 +274,10 @@ int main(void)
 		cmocka_unit_test(a_bad_binary_is_named_and_skipped),
 		cmocka_unit_test(an_unwind_entry_that_wraps_around_is_ignored),
 		cmocka_unit_test(compressed_records_cannot_grow_without_limit),
+		cmocka_unit_test(what_is_kept_in_memory_may_grow_less_than_samples),
+		cmocka_unit_test(an_archive_does_not_multiply_the_growth),
+		cmocka_unit_test(the_files_of_a_directory_share_one_allowance),
+		cmocka_unit_test(too_much_to_sort_is_told_with_its_place),
 		cmocka_unit_test(a_name_that_doubles_and_doubles_stays_mangled),
 		cmocka_unit_test(every_command_survives_cuts_and_huge_numbers),
 	};
