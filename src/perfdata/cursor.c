@@ -7,33 +7,27 @@
 
 #include <inttypes.h>
 
-#include "perfdata/reader.h"
+#include "perfdata/waiting.h"
 
 /* How much perf reads of one file of a directory before it turns to the next. */
 enum { TURN_SIZE = 2 << 20 };
 
-/* A copy of a record that waits for its time. */
-struct waiting {
-	uint64_t time;
-	struct perf_record *record; /* `sequence` is the order of arrival until it is given out */
-};
-
 struct perf_cursor {
-	bool by_time, cuts_samples;
-	uint64_t sequence, arrivals;
+	bool by_time;
+	uint64_t sequence;
 	size_t next_plain; /* in the file's `plain_samples` */
 
 	VEC(struct perf_reader) readers; /* one that has finished is all zero */
 	size_t current, unfinished;
 	uint64_t turn_start;
 
-	VEC(struct waiting) queue;
+	struct waiting_room room;
+	VEC(struct keyed) queue; /* of its tickets */
+	uint32_t held_part;	 /* of the last one added */
+	uint64_t held_offset;
 	size_t given, released; /* the queue is sorted up to `released` */
 	uint64_t release_limit; /* for the end of this round */
-	/* A record waits through at most one end of a round, so rounds take the two in turn. */
-	struct arena copies[2];
-	unsigned round;
-	bool ending_round; /* the FINISHED_ROUND is given after the records that it releases */
+	bool ending_round;	/* the FINISHED_ROUND is given after the records that it releases */
 };
 
 int perf_cursor_open(const struct perf_file *file, enum perf_order order, struct hind_error *err,
@@ -52,7 +46,7 @@ int perf_cursor_open(const struct perf_file *file, enum perf_order order, struct
 	 */
 	cursor->by_time = order != PERF_FILE_ORDER && file->needs_sorting &&
 			  (file->header.pipe || file->header.events.items[0]->attr.sample_id_all);
-	cursor->cuts_samples = order == PERF_SIDEBAND_ORDER;
+	cursor->room = (struct waiting_room){ file, order == PERF_SIDEBAND_ORDER };
 	*out = cursor;
 	return 0;
 }
@@ -65,8 +59,7 @@ void perf_cursor_close(struct perf_cursor *cursor)
 		perf_reader_deinit(reader);
 	vec_free(&cursor->readers);
 	vec_free(&cursor->queue);
-	arena_free(&cursor->copies[0]);
-	arena_free(&cursor->copies[1]);
+	waiting_room_free(&cursor->room);
 	free(cursor);
 }
 
@@ -95,60 +88,54 @@ static int next_in_file_order(struct perf_cursor *cursor, struct hind_error *err
 	return 0;
 }
 
+static int fail_to_sort(const struct perf_cursor *cursor, struct hind_error *err)
+{
+	const struct perf_part *part = &cursor->room.file->parts.items[cursor->held_part];
+
+	return fail_at(err, HIND_ERR_MEMORY, cursor->held_offset,
+		       "%s has more records to sort at once than fit in memory, at byte %" PRIu64
+		       ". Allow more memory, or record less",
+		       part->name, cursor->held_offset);
+}
+
 static int hold(struct perf_cursor *cursor, const struct perf_record *record,
 		struct hind_error *err)
 {
-	bool cut = cursor->cuts_samples && record->type == RECORD_SAMPLE &&
-		   record->event->attr.type != EVENT_TRACEPOINT;
-	size_t size = cut ? RECORD_HEADER_SIZE : record->size;
-	struct perf_record *copy =
-		arena_alloc(&cursor->copies[cursor->round % 2], sizeof(*copy) + size);
-	if (!copy || !vec_push(&cursor->queue, (struct waiting){ record->id.time, copy }))
-		return fail_at(err, HIND_ERR_MEMORY, record->offset,
-			       "%s has more records to sort at once than fit in memory, at byte "
-			       "%" PRIu64 ". Allow more memory, or record less",
-			       current_reader(cursor)->file->parts.items[record->part].name,
-			       record->offset);
-	*copy = *record;
-	copy->bytes = memcpy(copy + 1, record->bytes, size);
-	copy->size = size;
-	copy->sequence = cursor->arrivals++;
+	struct keyed ticket;
+
+	cursor->held_part = record->part;
+	cursor->held_offset = record->offset;
+	return waiting_room_add(&cursor->room, record, &ticket) && vec_push(&cursor->queue, ticket)
+		       ? 0
+		       : fail_to_sort(cursor, err);
+}
+
+static int release_until(struct perf_cursor *cursor, uint64_t limit, struct hind_error *err)
+{
+	struct keyed *queue = cursor->queue.items;
+
+	if (!sort_keyed(queue, cursor->queue.count))
+		return fail_to_sort(cursor, err);
+	while (cursor->released < cursor->queue.count && queue[cursor->released].key <= limit)
+		cursor->released++;
 	return 0;
 }
 
-static int compare_waiting(const void *left, const void *right)
+static int end_round(struct perf_cursor *cursor, struct hind_error *err)
 {
-	const struct waiting *a = left, *b = right;
-	return a->time != b->time ? compare_u64(a->time, b->time)
-				  : compare_u64(a->record->sequence, b->record->sequence);
-}
-
-static void release_until(struct perf_cursor *cursor, uint64_t limit)
-{
-	const struct waiting *queue = cursor->queue.items;
-	size_t count = cursor->queue.count, sorted = 1;
-	while (sorted < count && queue[sorted - 1].time <= queue[sorted].time)
-		sorted++;
-	if (sorted < count)
-		vec_sort(&cursor->queue, compare_waiting);
-	while (cursor->released < count && queue[cursor->released].time <= limit)
-		cursor->released++;
-}
-
-static void end_round(struct perf_cursor *cursor)
-{
-	release_until(cursor, cursor->release_limit);
-	cursor->release_limit = vec_last(&cursor->queue)->time;
+	TRY(release_until(cursor, cursor->release_limit, err));
+	cursor->release_limit = vec_last(&cursor->queue)->key;
 	cursor->ending_round = true;
+	return 0;
 }
 
 static void start_round(struct perf_cursor *cursor)
 {
 	cursor->queue.count -= cursor->released;
 	memmove(cursor->queue.items, cursor->queue.items + cursor->released,
-		cursor->queue.count * sizeof(struct waiting));
+		cursor->queue.count * sizeof(struct keyed));
 	cursor->given = cursor->released = 0;
-	arena_free(&cursor->copies[++cursor->round % 2]);
+	waiting_room_next_round(&cursor->room);
 	cursor->ending_round = false;
 }
 
@@ -165,15 +152,15 @@ static int next_in_time_order(struct perf_cursor *cursor, struct hind_error *err
 		if (status < 0 || (status == 0 && cursor->released == cursor->queue.count))
 			return status;
 		if (status == 0)
-			release_until(cursor, UINT64_MAX);
+			TRY(release_until(cursor, UINT64_MAX, err));
 		else if ((*out)->type == RECORD_FINISHED_ROUND && cursor->queue.count)
-			end_round(cursor);
+			TRY(end_round(cursor, err));
 		else if ((*out)->id.time == 0 || (*out)->id.time == UINT64_MAX)
 			return 1;
 		else
 			TRY(hold(cursor, *out, err));
 	}
-	*out = cursor->queue.items[cursor->given++].record;
+	TRY(waiting_room_take(&cursor->room, cursor->queue.items[cursor->given++], err, out));
 	return 1;
 }
 
@@ -196,7 +183,7 @@ static void skip_plain_samples(struct perf_cursor *cursor)
 int perf_cursor_next(struct perf_cursor *cursor, struct hind_error *err,
 		     const struct perf_record **out)
 {
-	if (cursor->cuts_samples)
+	if (cursor->room.cuts_samples)
 		skip_plain_samples(cursor);
 
 	struct perf_record *record = NULL;

@@ -10,8 +10,8 @@ enum perf_order {
 	/* As stored. The files of a directory take turns. */
 	PERF_FILE_ORDER,
 	/* As perf script handles them. A record with a time waits for a FINISHED_ROUND to release
-	 * it, in time order with ties as stored; any other comes at once. Two rounds are held in
-	 * memory, which is everything if the recording has no rounds, and nothing if it is in order
+	 * it, in time order with ties as stored; any other comes at once. Two rounds wait at a
+	 * time, which is everything if the recording has no rounds, and nothing if it is in order
 	 * as stored. */
 	PERF_TIME_ORDER,
 	/* The same, but faster: a sample that is not a tracepoint's may be cut to its header, or

@@ -363,3 +363,17 @@ int perf_reader_next(struct perf_reader *reader, struct hind_error *err)
 	while (status > 0 && !identify(reader));
 	return status;
 }
+
+int perf_reader_again(struct perf_reader *reader, uint64_t offset, struct hind_error *err)
+{
+	uint64_t progress = offset - part_of(reader)->begin;
+
+	/* Going back is a step so long that it wraps around, and so empties the window. */
+	perf_reader_skip(reader, progress - reader->progress);
+	int status = perf_reader_next_stored(reader, err);
+	TRY(status);
+	if (!status || reader->record.offset != offset || !identify(reader))
+		return fail(err, HIND_ERR_FORMAT, "%s: changed while it was being read; try again",
+			    part_of(reader)->name);
+	return 0;
+}

@@ -45,6 +45,8 @@ void perf_reader_deinit(struct perf_reader *reader);
 int perf_reader_next(struct perf_reader *reader, struct hind_error *err);
 /* Does not look inside compressed records, and leaves out `event`, `id` and `sample`. */
 int perf_reader_next_stored(struct perf_reader *reader, struct hind_error *err);
+/* Reads the stored record at @offset, which another reader has given. Gives 0 or a failure. */
+int perf_reader_again(struct perf_reader *reader, uint64_t offset, struct hind_error *err);
 /* Steps over @size stored bytes, which the part has. */
 void perf_reader_skip(struct perf_reader *reader, uint64_t size);
 

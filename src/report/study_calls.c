@@ -186,6 +186,8 @@ int study_calls(const struct recording *recording, const struct profile_options 
 	if (recording->pt.timeless) {
 		TRY(profile_replay(recording, options, &sink, err, profile));
 		latencies_finish(&study->counted_lengths);
+		if (study->counted_lengths.failed)
+			return fail_memory(err);
 		lengths = &study->counted_lengths;
 	}
 	struct histogram histogram = latencies_of(lengths, study->total.function);

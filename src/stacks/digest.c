@@ -31,7 +31,7 @@ void digest_worker_free(struct digest_worker *worker)
 	move_cache_free(&worker->moves);
 	spread_free(&worker->spread);
 	latencies_free(&worker->latencies);
-	table_free(&worker->children);
+	child_index_free(&worker->children);
 }
 
 static ALWAYS_INLINE struct frame *top_frame(const struct digester_state *state)
@@ -389,7 +389,7 @@ int digest_trail(struct digest_worker *worker, const struct trail *trail, const 
 	digest_events(&state);
 
 	worker->children = digest->tree.children;
-	digest->tree.children = (struct table){ 0 };
+	digest->tree.children = (struct child_index){ 0 };
 	bool failed = state.failed || digest->tree.failed || worker->moves.failed ||
 		      worker->latencies.failed;
 	return failed ? fail_memory(err) : 0;

@@ -83,7 +83,7 @@ struct digest_worker {
 
 	struct spread spread;
 	struct latencies latencies;
-	struct table children; /* lent to each digest's tree while it grows */
+	struct child_index children; /* lent to each digest's tree while it grows */
 };
 
 void digest_worker_free(struct digest_worker *worker);

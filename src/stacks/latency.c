@@ -1,8 +1,9 @@
 #include "stacks/latency.h"
 
 #include "base/pages.h"
+#include "base/sort.h"
 
-enum { PRECISION_BITS = 5 };
+enum { PRECISION_BITS = 5, BUCKET_BITS = PRECISION_BITS + 6 };
 
 void latencies_free(struct latencies *latencies)
 {
@@ -85,24 +86,34 @@ void latencies_absorb(struct latencies *latencies, struct latencies *part)
 	latencies_free(part);
 }
 
-static int by_function_then_length(const void *left, const void *right)
+/* Leaves room for a bucket's number. */
+static uint64_t key_of(const struct function *function)
 {
-	const struct latency_bucket *a = left, *b = right;
-	return a->function != b->function
-		       ? compare_u64((uintptr_t)a->function, (uintptr_t)b->function)
-		       : compare_u64(a->shortest, b->shortest);
+	return (uintptr_t)function / _Alignof(struct function) << BUCKET_BITS;
 }
 
 void latencies_finish(struct latencies *latencies)
 {
-	size_t count = 0;
+	struct latencies sorted = { .room = latencies->count + 1, .failed = latencies->failed };
+	AUTO_FREE struct keyed *order = malloc(sorted.room * sizeof(*order));
 
-	for (size_t i = 0; i < latencies->room; i++)
-		if (latencies->buckets[i].calls)
-			latencies->buckets[count++] = latencies->buckets[i];
-	if (count)
-		qsort(latencies->buckets, count, sizeof(*latencies->buckets),
-		      by_function_then_length);
+	sorted.buckets = pages_alloc(sorted.room * sizeof(*sorted.buckets));
+	for (size_t i = 0; order && i < latencies->room; i++) {
+		struct latency_bucket *bucket = &latencies->buckets[i];
+		if (bucket->calls)
+			order[sorted.count++] =
+				(struct keyed){ key_of(bucket->function) |
+							bucket_number(bucket->shortest),
+						.pointer = bucket };
+	}
+	if (!order || !sorted.buckets || !sort_keyed(order, sorted.count)) {
+		sorted.failed = true;
+		sorted.count = 0;
+	}
+	for (size_t i = 0; i < sorted.count; i++)
+		sorted.buckets[i] = *(struct latency_bucket *)order[i].pointer;
+	latencies_free(latencies);
+	*latencies = sorted;
 }
 
 struct histogram latencies_of(const struct latencies *latencies, const struct function *function)
@@ -111,7 +122,7 @@ struct histogram latencies_of(const struct latencies *latencies, const struct fu
 
 	for (size_t end = total; first < end;) {
 		size_t middle = first + (end - first) / 2;
-		if ((uintptr_t)latencies->buckets[middle].function < (uintptr_t)function)
+		if (key_of(latencies->buckets[middle].function) < key_of(function))
 			first = middle + 1;
 		else
 			end = middle;

@@ -24,7 +24,7 @@ void latencies_add(struct latencies *latencies, const struct function *function,
 		   uint64_t nanoseconds);
 /* Adds @part to @latencies, and frees it. */
 void latencies_absorb(struct latencies *latencies, struct latencies *part);
-/* After this they can be read, and not added to. */
+/* After this they can be read, and not added to. It may set `failed`. */
 void latencies_finish(struct latencies *latencies);
 
 /* One function's buckets, shortest first. */

@@ -111,8 +111,8 @@ int perf_profile_fill(const struct recording *recording, const struct profile_op
 	TRY(sample_source_finish(source, recording, err, &profile->tally));
 	TRY(perf_rules_finish(&pass.rules, pass.skipped ? NULL : &profile->tally, err));
 
+	latencies_finish(&profile->latencies);
 	if (profile->latencies.failed)
 		return fail_memory(err);
-	latencies_finish(&profile->latencies);
 	return function_set_check(profile->functions, err);
 }

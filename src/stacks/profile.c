@@ -31,7 +31,10 @@ static int digest_piece(void *context, unsigned worker, struct piece *piece, str
 
 	if (!piece->digest && !(piece->digest = calloc(1, sizeof(struct digest))))
 		return fail_memory(err);
-	return digest_trail(&workers[worker], &piece->trail, piece->chunk, err, piece->digest);
+	TRY(digest_trail(&workers[worker], &piece->trail, piece->chunk, err, piece->digest));
+	/* The trail would keep a retired graph in memory. */
+	trail_reset(&piece->trail);
+	return 0;
 }
 
 static bool comes_before(const struct lane *a, const struct lane *b)
@@ -170,9 +173,9 @@ static int finish_pass(struct profile_pass *pass, struct hind_error *err)
 	TRY(pass->stitcher.status);
 	for (unsigned i = 0; i < pass->recording->jobs; i++)
 		latencies_absorb(&profile->latencies, &pass->workers[i].latencies);
+	latencies_finish(&profile->latencies);
 	if (profile->latencies.failed || profile->hints->failed)
 		return fail_memory(err);
-	latencies_finish(&profile->latencies);
 	hints_rewind(profile->hints);
 	return function_set_check(profile->functions, err);
 }

@@ -1,16 +1,48 @@
 #include "stacks/tree.h"
 
+#include "base/pages.h"
+#include "base/sort.h"
+#include "base/table.h"
+
+void child_index_free(struct child_index *index)
+{
+	pages_free(index->slots, index->room * sizeof(*index->slots));
+	*index = (struct child_index){ 0 };
+}
+
+static bool child_index_grow(struct child_index *index, size_t nodes)
+{
+	struct child_index larger = { .room = max_u64(index->room, 64) };
+
+	while (larger.room <= 2 * nodes)
+		larger.room *= 2;
+	if (!(larger.slots = pages_alloc(larger.room * sizeof(*larger.slots))))
+		return false;
+	for (size_t i = 0; i < index->room; i++) {
+		size_t at = index->slots[i].hash;
+		if (!index->slots[i].node)
+			continue;
+		while (larger.slots[at & (larger.room - 1)].node)
+			at++;
+		larger.slots[at & (larger.room - 1)] = index->slots[i];
+	}
+	child_index_free(index);
+	*index = larger;
+	return true;
+}
+
 void call_tree_free(struct call_tree *tree)
 {
 	vec_free(&tree->nodes);
-	table_free(&tree->children);
+	child_index_free(&tree->children);
 	tree->failed = false;
 }
 
 void call_tree_clear(struct call_tree *tree)
 {
 	tree->nodes.count = 0;
-	table_clear(&tree->children);
+	if (tree->children.room)
+		memset(tree->children.slots, 0, tree->children.room * sizeof(struct child_slot));
 }
 
 bool call_tree_add_root(struct call_tree *tree)
@@ -21,31 +53,26 @@ bool call_tree_add_root(struct call_tree *tree)
 uint32_t call_tree_find_child(struct call_tree *tree, uint32_t parent,
 			      const struct function *function)
 {
-	struct table_entry *entry =
-		tree->nodes.count < UINT32_MAX && vec_reserve(&tree->nodes, 1)
-			? table_insert(&tree->children, (uintptr_t)function, parent)
-			: NULL;
-	if (!entry) {
+	struct child_index *index = &tree->children;
+	size_t count = tree->nodes.count;
+	if (count == UINT32_MAX || !vec_reserve(&tree->nodes, 1) ||
+	    (2 * count >= index->room && !child_index_grow(index, count))) {
 		tree->failed = true;
 		return parent;
 	}
-	if (!entry->number) {
-		entry->number = tree->nodes.count;
-		tree->nodes.items[tree->nodes.count++] = (struct call_node){ function, parent };
+
+	struct call_node *nodes = tree->nodes.items;
+	uint32_t hash = hash_pair((uintptr_t)function, parent);
+	for (size_t at = hash;; at++) {
+		struct child_slot *slot = &index->slots[at & (index->room - 1)];
+		if (!slot->node) {
+			*slot = (struct child_slot){ hash, count };
+			nodes[tree->nodes.count++] = (struct call_node){ function, parent };
+		}
+		if (slot->hash == hash && nodes[slot->node].function == function &&
+		    nodes[slot->node].parent == parent)
+			return nodes[parent].recent_child = slot->node;
 	}
-	return tree->nodes.items[parent].recent_child = entry->number;
-}
-
-struct ranked {
-	uint64_t count;
-	uint32_t node;
-};
-
-static int by_rising_count(const void *left, const void *right)
-{
-	const struct ranked *a = left, *b = right;
-	return a->count != b->count ? compare_u64(a->count, b->count)
-				    : compare_u64(b->node, a->node);
 }
 
 int call_outline_make(const struct call_tree *tree, struct hind_error *err,
@@ -53,7 +80,7 @@ int call_outline_make(const struct call_tree *tree, struct hind_error *err,
 {
 	const struct call_node *paths = tree->nodes.items;
 	size_t count = tree->nodes.count, shown = 0;
-	AUTO_FREE struct ranked *ranks = calloc(count + 1, sizeof(*ranks));
+	AUTO_FREE struct keyed *ranks = calloc(count + 1, sizeof(*ranks));
 	struct outline_node *nodes = calloc(count + 1, sizeof(*nodes));
 
 	*out = (struct call_outline){ tree, nodes };
@@ -66,7 +93,7 @@ int call_outline_make(const struct call_tree *tree, struct hind_error *err,
 		weight_add(&parent->total, node->total);
 		/* For now, `depth` says that a child is shown. */
 		if (node->total.count || node->total.amount || paths[i].calls || node->depth) {
-			ranks[shown++] = (struct ranked){ node->total.count, i };
+			ranks[shown++] = (struct keyed){ node->total.count, .number = i };
 			parent->depth = 1;
 		}
 	}
@@ -74,11 +101,12 @@ int call_outline_make(const struct call_tree *tree, struct hind_error *err,
 	for (size_t i = 1; i < count; i++)
 		nodes[i].depth = nodes[paths[i].parent].depth + 1;
 
-	qsort(ranks, shown, sizeof(*ranks), by_rising_count);
+	if (!sort_keyed(ranks, shown))
+		return fail_memory(err);
 	for (size_t i = 0; i < shown; i++) {
-		struct outline_node *parent = &nodes[paths[ranks[i].node].parent];
-		nodes[ranks[i].node].next_sibling = parent->first_child;
-		parent->first_child = ranks[i].node;
+		struct outline_node *parent = &nodes[paths[ranks[i].number].parent];
+		nodes[ranks[i].number].next_sibling = parent->first_child;
+		parent->first_child = ranks[i].number;
 	}
 	return 0;
 }

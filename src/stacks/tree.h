@@ -2,7 +2,6 @@
 #ifndef STACKS_TREE_H
 #define STACKS_TREE_H
 
-#include "base/table.h"
 #include "base/vec.h"
 #include "stacks/functions.h"
 
@@ -22,10 +21,21 @@ struct call_node {
 
 enum { CALL_TREE_ROOT = 0 };
 
+/* Finds a node by its parent and function. Its slots are a third of the size of a struct table's,
+ * which matters since it is the largest table of all. All zero is an empty one. */
+struct child_index {
+	struct child_slot {
+		uint32_t hash, node; /* 0 for no node */
+	} * slots;
+	size_t room;
+};
+
+void child_index_free(struct child_index *index);
+
 /* All zero is an empty tree, which lacks even its root. */
 struct call_tree {
 	VEC(struct call_node) nodes;
-	struct table children;
+	struct child_index children;
 	bool failed; /* for good, once an allocation has failed */
 };
 

@@ -90,18 +90,10 @@ static void the_files_of_a_directory_are_merged(void **state)
 
 /* Rounds as perf record makes them: each CPU's records are in order, and none is two rounds late.
  */
-static void many_rounds_come_out_sorted(void **state)
+/* The samples' addresses rise in the order stored. */
+static void expect_sorted(const char *path, uint64_t total)
 {
-	(void)state;
-	uint64_t seed = 1, total = 0;
-	AUTO_FORGE struct forge records = { 0 };
-	for (uint64_t round = 1; round <= 300; round++) {
-		for (uint64_t count = random_below(&seed, 400); count; count--, total++)
-			forge_sample(&records, total, round * 100 + random_below(&seed, 200));
-		forge_record(&records, RECORD_FINISHED_ROUND, 0, "");
-	}
-	struct perf_file *file =
-		open_perf_file(forge_file("rounds", &records, (struct forge_form){ 0 }));
+	struct perf_file *file = open_perf_file(path);
 	struct hind_error err;
 	struct perf_cursor *cursor = NULL;
 	assert_ok(perf_cursor_open(file, PERF_TIME_ORDER, &err, &cursor), &err);
@@ -121,6 +113,32 @@ static void many_rounds_come_out_sorted(void **state)
 	perf_file_close(file);
 }
 
+static void many_rounds_come_out_sorted(void **state)
+{
+	(void)state;
+	uint64_t seed = 1, total = 0;
+	AUTO_FORGE struct forge records = { 0 };
+	for (uint64_t round = 1; round <= 300; round++) {
+		for (uint64_t count = random_below(&seed, 400); count; count--, total++)
+			forge_sample(&records, total, round * 100 + random_below(&seed, 200));
+		forge_record(&records, RECORD_FINISHED_ROUND, 0, "");
+	}
+	expect_sorted(forge_file("rounds", &records, (struct forge_form){ 0 }), total);
+}
+
+static void a_round_too_large_to_copy_comes_out_sorted(void **state)
+{
+	(void)state;
+	enum { SAMPLES = 400000 };
+	for (int big_endian = 0; big_endian < 2; big_endian++) {
+		uint64_t seed = 2;
+		AUTO_FORGE struct forge records = { .big_endian = big_endian };
+		for (uint64_t ip = 0; ip < SAMPLES; ip++)
+			forge_sample(&records, ip, 1 + ip % 100000 + random_below(&seed, 9));
+		expect_sorted(forge_file("large", &records, (struct forge_form){ 0 }), SAMPLES);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -130,6 +148,7 @@ int main(void)
 		cmocka_unit_test(nothing_is_sorted_without_sample_id_all),
 		cmocka_unit_test(the_files_of_a_directory_are_merged),
 		cmocka_unit_test(many_rounds_come_out_sorted),
+		cmocka_unit_test(a_round_too_large_to_copy_comes_out_sorted),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
