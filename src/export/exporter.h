@@ -1,5 +1,4 @@
-/* The formats of `export`. Each is one file that defines a struct exporter, and one line in
- * exporter.c. */
+/* The formats of `export`. Each defines a struct exporter, and has a line in exporter.c. */
 #ifndef EXPORT_EXPORTER_H
 #define EXPORT_EXPORTER_H
 
@@ -19,6 +18,10 @@ struct export_options {
 	{                             \
 		.max_size = 200 << 20 \
 	}
+
+/* Where a format spells out each call path, deep recursion would make the file quadratic. It
+ * shortens the deepest paths once they have about this many frames in all. */
+enum { EXPORT_FRAME_BUDGET = 64 << 20 };
 
 struct export_job {
 	const struct recording *recording;

@@ -12,11 +12,10 @@ static void add_frame(struct text *path, const char *name)
 			path->bytes[i] = ':';
 }
 
-/* Each line spells out its path, so deep recursion would make the file quadratic. Gives the depth
- * down to which the lines have a tolerable number of frames in all, or 0 when out of memory. */
+/* The depth down to which the lines fit the budget, or 0 when out of memory. */
 static uint32_t deepest_line(const struct call_outline *outline)
 {
-	enum { ALWAYS_ALLOWED = 64 << 20, ALLOWED_PER_PATH = 64 };
+	enum { ALLOWED_PER_PATH = 64 };
 	size_t count = outline->tree->nodes.count;
 	AUTO_FREE uint32_t *paths_by_depth = calloc(count + 1, sizeof(*paths_by_depth));
 	if (!paths_by_depth)
@@ -24,7 +23,7 @@ static uint32_t deepest_line(const struct call_outline *outline)
 
 	for (size_t i = 0; i < count; i++)
 		paths_by_depth[outline->nodes[i].depth]++;
-	uint64_t left = max_u64(ALWAYS_ALLOWED, count * ALLOWED_PER_PATH), depth = 1;
+	uint64_t left = max_u64(EXPORT_FRAME_BUDGET, count * ALLOWED_PER_PATH), depth = 1;
 	for (; depth < count && paths_by_depth[depth + 1] * (depth + 1) <= left; depth++)
 		left -= paths_by_depth[depth + 1] * (depth + 1);
 	return depth;

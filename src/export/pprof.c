@@ -22,8 +22,7 @@ enum { MAPPING_ID = 1, MAPPING_FILE = 5, MAPPING_BUILD_ID = 6, MAPPING_HAS_FUNCT
 enum { LOCATION_ID = 1, LOCATION_MAPPING = 2, LOCATION_LINE = 4, LINE_FUNCTION = 1 };
 enum { FUNCTION_ID = 1, FUNCTION_NAME = 2 };
 
-/* Each sample spells out its path, so deep recursion would make the file quadratic. */
-enum { MOST_FRAMES = 2048 };
+enum { HIGHEST_FRAME_LIMIT = 2048, LOWEST_FRAME_LIMIT = 256 };
 enum { BUFFER_SIZE = 32 << 10, GZIP_WINDOW = 16 + MAX_WBITS, MEMORY_LEVEL = 8 };
 
 struct pprof {
@@ -33,6 +32,7 @@ struct pprof {
 	uint64_t strings;
 	struct table functions, images; /* to their ids */
 	VEC(uint64_t) path;		/* of function ids, by depth less one */
+	size_t frame_limit;		/* a deeper path loses its middle */
 	uint64_t shortened;
 };
 
@@ -132,19 +132,35 @@ static uint64_t function_id(struct pprof *pprof, const struct function *function
 	return mapping ? id : 0;
 }
 
+static uint64_t count_frames(const struct call_outline *outline, size_t limit)
+{
+	uint64_t frames = 0;
+	for (size_t i = 0; i < outline->tree->nodes.count; i++)
+		frames += min_u64(outline->nodes[i].depth, limit);
+	return frames;
+}
+
+static size_t choose_frame_limit(const struct call_outline *outline)
+{
+	size_t limit = HIGHEST_FRAME_LIMIT;
+	while (limit > LOWEST_FRAME_LIMIT && count_frames(outline, limit) > EXPORT_FRAME_BUDGET)
+		limit /= 2;
+	return limit;
+}
+
 static void add_sample(struct pprof *pprof, struct weight weight)
 {
 	struct text *out = &pprof->message;
-	size_t depth = pprof->path.count;
+	size_t depth = pprof->path.count, kept = min_u64(depth, pprof->frame_limit);
 	size_t sample = protobuf_begin(out, PROFILE_SAMPLE);
 
 	size_t locations = protobuf_begin(out, SAMPLE_LOCATIONS);
-	for (size_t i = 0; i < min_u64(depth, MOST_FRAMES); i++) {
-		size_t left = i < MOST_FRAMES / 2 ? depth : min_u64(depth, MOST_FRAMES);
-		text_varint(out, pprof->path.items[left - 1 - i]);
+	for (size_t i = 0; i < kept; i++) {
+		size_t innermost = (i < pprof->frame_limit / 2 ? depth : kept) - 1;
+		text_varint(out, pprof->path.items[innermost - i]);
 	}
 	protobuf_end(out, locations);
-	pprof->shortened += depth > MOST_FRAMES;
+	pprof->shortened += kept < depth;
 
 	size_t values = protobuf_begin(out, SAMPLE_VALUES);
 	text_varint(out, weight.count);
@@ -186,11 +202,12 @@ static int write_pprof(struct export_job *job, struct hind_error *err)
 	add_sample_type(&pprof, event ? "samples" : "instructions", "count", !job->options.by_time);
 	add_sample_type(&pprof, event ? event : "time", event ? "count" : "nanoseconds",
 			job->options.by_time);
+	pprof.frame_limit = choose_frame_limit(&outline);
 	TRY(add_samples(&pprof, &outline, err));
 	if (pprof.shortened)
 		text_printf(&job->notes,
-			    "%" PRIu64 " call paths are over %d deep, and lack their middle\n",
-			    pprof.shortened, MOST_FRAMES);
+			    "%" PRIu64 " call paths are over %zu deep, and lack their middle\n",
+			    pprof.shortened, pprof.frame_limit);
 	return compress_message(&pprof, Z_FINISH, err);
 }
 

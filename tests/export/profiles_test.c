@@ -1,6 +1,8 @@
 /* The formats that have a weight for each call path: pprof and folded. */
 #include <inttypes.h>
 
+#include "base/text.h"
+#include "support/rare_trace.h"
 #include "support/subjects.h"
 
 #define FLAMEGRAPH "/usr/share/perl5/Devel/NYTProf/flamegraph.pl"
@@ -45,6 +47,31 @@ static void pprof_sees_samples_and_periods(void **state)
 			  "70 100 main\n30 30 serve\n");
 }
 
+/* Its call paths are from 1 to @depth deep. */
+static struct outcome export_recursion(unsigned depth)
+{
+	AUTO_TEXT struct text packets = { 0 };
+
+	text_string(&packets, "psb tsc:1000 mode.64 psbend pge:401000");
+	for (unsigned level = 1; level < depth; level++)
+		text_string(&packets, " tnt:N");
+	text_string(&packets, " tnt:T pgd");
+	rare_trace_write(&(struct rare_trace){ "jz 1f; call _start; hlt; 1: syscall",
+					       text_terminated(&packets) });
+	return run("hindtrace export --format pprof | gzip -d | wc -c");
+}
+
+static void pprof_shortens_paths_until_they_fit(void **state)
+{
+	need_program("gzip");
+	assert_null(strstr(export_recursion(2048).err, "middle"));
+	assert_contains(export_recursion(2050).err, " 2 call paths are over 2048 deep");
+
+	struct outcome deep = export_recursion(40000);
+	assert_contains(deep.err, " 38976 call paths are over 1024 deep");
+	assert_in_range(strtoull(deep.out, NULL, 10), 32 << 20, 64 << 20);
+}
+
 static void flamegraph_draws_folded_paths(void **state)
 {
 	const char *subject = subject_with_gap();
@@ -64,6 +91,7 @@ int main(void)
 		cmocka_unit_test(pprof_is_gzip_with_each_name_once),
 		cmocka_unit_test(pprof_sees_what_report_does),
 		cmocka_unit_test(pprof_sees_samples_and_periods),
+		cmocka_unit_test(pprof_shortens_paths_until_they_fit),
 		cmocka_unit_test(flamegraph_draws_folded_paths),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

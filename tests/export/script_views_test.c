@@ -1,5 +1,6 @@
 /* The views of a trace that script has besides plain lines. */
 #include "export/script/disassemble.h"
+#include "lbr/chain.h"
 #include "support/beside_perf.h"
 #include "support/images.h"
 #include "support/rare_trace.h"
@@ -34,6 +35,19 @@ static void graph_function_shows_each_call_whole(void **state)
 	assert_string_equal(run_ok("%s --call-trace -F callindent | xargs", command), "f g f g\n");
 	assert_string_equal(run_ok("%s --call-ret-trace -F callindent | xargs", command),
 			    "call f call g return g return f call f call g return g return f\n");
+}
+
+static void deep_calls_have_a_number_in_place_of_more_indentation(void **state)
+{
+	(void)state;
+	rare_trace_write(&(struct rare_trace){
+		"call f; hlt; .type f, @function; f: .rept 299; call 1f; hlt; 1: ; .endr; syscall",
+		"psb tsc:1000 mode.64 psbend pge:401000 pgd" });
+	const char *lines = run_ok("hindtrace script --call-trace -F callindent");
+
+	assert_contains(lines, format("\n%*sf ", 4 * 256, ""));
+	assert_contains(lines, format("\n%*s[257] f ", 4 * 256, ""));
+	assert_contains(lines, format("\n%*s[300] f ", 4 * 256, ""));
 }
 
 static void disassembly_names_the_targets_of_branches(void **state)
@@ -118,6 +132,22 @@ static void source_lines_and_inlined_functions_come_from_dwarf(void **state)
 	expect_script_as_perf("--itrace=i1ig --no-inline");
 }
 
+static void the_mark_of_an_estimate_has_no_inlined_functions(void **state)
+{
+	(void)state;
+	const uint64_t chain[] = { CONTEXT_USER, ESTIMATE_MARK };
+	struct perf_event event = story_event();
+	struct story story;
+
+	event.attr.sample_type |= SAMPLE_CALLCHAIN;
+	story_begin(&story, &event);
+	story_at(&story, 1000, 0, 1, 1);
+	story_sample(&story, (struct perf_sample){ .callchain = chain,
+						   .callchain_count = COUNT_OF(chain) });
+	assert_contains(run_ok("hindtrace script --inline -F ip,sym -i %s", story_end(&story)),
+			" " ESTIMATE_NAME "\n");
+}
+
 static void rare_records_print_as_in_perf_and_losses_give_a_warning(void **state)
 {
 	(void)state;
@@ -161,11 +191,13 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(call_traces_have_perfs_layout),
 		cmocka_unit_test(graph_function_shows_each_call_whole),
+		cmocka_unit_test(deep_calls_have_a_number_in_place_of_more_indentation),
 		cmocka_unit_test(disassembly_names_the_targets_of_branches),
 		cmocka_unit_test(json_has_an_object_for_each_line),
 		cmocka_unit_test(a_filter_built_for_perf_keeps_the_same_samples),
 		cmocka_unit_test(the_log_has_packets_blocks_and_errors),
 		cmocka_unit_test(source_lines_and_inlined_functions_come_from_dwarf),
+		cmocka_unit_test(the_mark_of_an_estimate_has_no_inlined_functions),
 		cmocka_unit_test(rare_records_print_as_in_perf_and_losses_give_a_warning),
 		cmocka_unit_test(a_link_named_perf_answers_as_perf),
 	};

@@ -8,6 +8,8 @@
 #include "spe/fields.h"
 #include "system/tracepoints.h"
 
+enum { INDENT = 4, DEEPEST_INDENT = 256 }; /* of `callindent` */
+
 static void start_frame(const struct script_line *line, const struct location *location,
 			unsigned mode)
 {
@@ -34,7 +36,8 @@ static const struct source_frame *
 print_inlined_frames(const struct script_line *line, const struct location *location, unsigned mode)
 {
 	uint64_t distance;
-	if (!line->event->format->style.show_inlined || !location_symbol(line, location, &distance))
+	if (!line->event->format->style.show_inlined || !location->mapping ||
+	    !location_symbol(line, location, &distance))
 		return NULL;
 	const struct source_frames *all = inline_cache_find(
 		&line->memory->inlines, location->mapping->image, location->offset);
@@ -157,10 +160,19 @@ static void print_ipc(const struct script_line *line)
 		    hundredths / 100, hundredths % 100, detail->instructions, detail->cycles);
 }
 
+/* Past some depth a number takes the place of spaces, or recursion would make the text quadratic.
+ */
+static void print_indent(uint32_t level, struct text *text)
+{
+	text_repeat(text, ' ', INDENT * min_u64(level, DEEPEST_INDENT));
+	if (level > DEEPEST_INDENT)
+		text_printf(text, "[%u] ", level);
+}
+
 /* The column has the *@width of the last line, unless that is too little or far too much. */
 static void print_indented_call(const struct script_line *line, size_t *width)
 {
-	enum { INDENT = 4, WIDTH_STEP = 32, MOST_SLACK = 52 };
+	enum { WIDTH_STEP = 32, MOST_SLACK = 52 };
 	struct text *text = line->text;
 
 	if (line_shows(line, FIELD_DSO) && !line_shows(line, FIELD_IP | FIELD_ADDR)) {
@@ -173,7 +185,7 @@ static void print_indented_call(const struct script_line *line, size_t *width)
 	uint64_t address;
 	const char *name = called_function(line, &address);
 	if (name || address)
-		text_repeat(text, ' ', INDENT * (size_t)script_call_level(line->detail));
+		print_indent(script_call_level(line->detail), text);
 	if (name)
 		text_name(text, name, 0);
 	else if (address)
