@@ -148,9 +148,8 @@ static void the_mark_of_an_estimate_has_no_inlined_functions(void **state)
 			" " ESTIMATE_NAME "\n");
 }
 
-static void rare_records_print_as_in_perf_and_losses_give_a_warning(void **state)
+static const char *record_rare_records(void)
 {
-	(void)state;
 	static const struct {
 		uint32_t type;
 		uint64_t words[3];
@@ -171,7 +170,25 @@ static void rare_records_print_as_in_perf_and_losses_give_a_warning(void **state
 				    records[i].words, sizeof(records[i].words));
 		perf_write_finished_round(story.writer);
 	}
-	const char *path = story_end(&story);
+	return story_end(&story);
+}
+
+static void rare_records_have_their_documented_keys(void **state)
+{
+	(void)state;
+	assert_same_lines(
+		run_ok("hindtrace script -i %s --json --show-lost-events --show-cgroup-events "
+		       "--show-bpf-events --show-text-poke-events | sed 's/.*\"data\"://'",
+		       record_rare_records()),
+		"{\"count\":12}}\n{\"id\":5,\"path\":\"/\"}}\n{}}\n"
+		"{\"start\":\"0xffffffffc0000000\",\"length\":\"0x40\",\"name\":\"k\",\"removed\":false}}\n"
+		"{\"start\":\"0xffffffff81000000\",\"old\":\"6690\",\"new\":\"cc\"}}\n");
+}
+
+static void rare_records_print_as_in_perf_and_losses_give_a_warning(void **state)
+{
+	(void)state;
+	const char *path = record_rare_records();
 	assert_contains(run("hindtrace script -i %s", path).err, "dropped records in 1 place");
 	expect_script_as_perf(
 		format("-i %s --symfs . --show-lost-events --show-cgroup-events "
@@ -198,6 +215,7 @@ int main(void)
 		cmocka_unit_test(the_log_has_packets_blocks_and_errors),
 		cmocka_unit_test(source_lines_and_inlined_functions_come_from_dwarf),
 		cmocka_unit_test(the_mark_of_an_estimate_has_no_inlined_functions),
+		cmocka_unit_test(rare_records_have_their_documented_keys),
 		cmocka_unit_test(rare_records_print_as_in_perf_and_losses_give_a_warning),
 		cmocka_unit_test(a_link_named_perf_answers_as_perf),
 	};

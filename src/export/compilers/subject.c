@@ -4,12 +4,6 @@
 
 #include "stream/branch_counts.h"
 
-static const char *last_component(const char *path)
-{
-	const char *slash = strrchr(path, '/');
-	return slash ? slash + 1 : path;
-}
-
 static bool is_library(const char *name)
 {
 	const char *suffix = strstr(name, ".so");
@@ -20,7 +14,7 @@ static bool is_library(const char *name)
 static unsigned fitness(const struct image_description *image, const char *name,
 			const struct build_id *id)
 {
-	const char *own_name = last_component(image->path);
+	const char *own_name = basename(image->path);
 	if (image->kind != IMAGE_FILE)
 		return 0;
 	if (!name)
@@ -29,7 +23,7 @@ static unsigned fitness(const struct image_description *image, const char *name,
 		return 3;
 	if (strcmp(name, image->path) == 0)
 		return 2;
-	return strcmp(last_component(name), own_name) == 0;
+	return strcmp(basename(name), own_name) == 0;
 }
 
 static int choose_image(const struct recording *recording, const char *name, struct hind_error *err,

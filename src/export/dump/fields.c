@@ -1,6 +1,7 @@
 #include "export/dump/fields.h"
 
 #include "base/escape.h"
+#include "export/hex_bytes.h"
 
 enum { BYTES_PER_LINE = 32, INDEX_WIDTH = 8 };
 
@@ -39,10 +40,7 @@ void field_string(struct text *text, const char *name, const char *value)
 void field_bytes(struct text *text, const char *name, const uint8_t *bytes, size_t size)
 {
 	begin_field(text, name);
-	for (size_t i = 0; i < size; i++) {
-		text_hex(text, bytes[i] >> 4, 0);
-		text_hex(text, bytes[i] & 15, 0);
-	}
+	text_hex_bytes(text, bytes, size, "");
 }
 
 void field_flag(struct text *text, const char *name, bool set)
@@ -50,6 +48,30 @@ void field_flag(struct text *text, const char *name, bool set)
 	if (set) {
 		text_char(text, ' ');
 		text_string(text, name);
+	}
+}
+
+void field_of_record(struct text *text, const struct record_field *field)
+{
+	switch (field->kind) {
+	case VALUE_UNSIGNED:
+		field_unsigned(text, field->name, field->number);
+		break;
+	case VALUE_ID:
+		field_signed(text, field->name, (int64_t)field->number);
+		break;
+	case VALUE_HEX:
+		field_hex(text, field->name, field->number);
+		break;
+	case VALUE_FLAG:
+		field_flag(text, field->name, field->number);
+		break;
+	case VALUE_TEXT:
+		field_string(text, field->name, field->data);
+		break;
+	case VALUE_BYTES:
+		field_bytes(text, field->name, field->data, field->number);
+		break;
 	}
 }
 

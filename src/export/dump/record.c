@@ -1,7 +1,5 @@
 #include "export/dump/record.h"
 
-#include <sys/mman.h>
-
 #include "export/dump/fields.h"
 #include "export/dump/plain.h"
 #include "export/dump/sample.h"
@@ -45,57 +43,6 @@ static void add_thread(struct text *text, int32_t pid, int32_t tid)
 	field_signed(text, "tid", tid);
 }
 
-static void add_mmap(struct text *text, const struct perf_record *record)
-{
-	struct perf_mmap map = perf_record_mmap(record);
-	char access[] = { map.prot & PROT_READ ? 'r' : '-', map.prot & PROT_WRITE ? 'w' : '-',
-			  map.executable ? 'x' : '-', '\0' };
-
-	add_thread(text, map.pid, map.tid);
-	field_hex(text, "start", map.start);
-	field_hex(text, "length", map.length);
-	field_hex(text, "offset", map.offset);
-	field_string(text, "prot", access);
-	if (record->type == RECORD_MMAP2)
-		field_hex(text, "flags", map.flags);
-	if (map.build_id.size) {
-		field_bytes(text, "build_id", map.build_id.bytes, map.build_id.size);
-	} else if (record->type == RECORD_MMAP2) {
-		text_printf(text, " device=%u:%u", map.major, map.minor);
-		field_unsigned(text, "inode", map.inode);
-		field_unsigned(text, "generation", map.inode_generation);
-	}
-	field_string(text, "path", map.path);
-}
-
-static void add_comm(struct text *text, const struct perf_record *record)
-{
-	struct perf_comm comm = perf_record_comm(record);
-	add_thread(text, comm.pid, comm.tid);
-	field_flag(text, "exec", comm.exec);
-	field_string(text, "name", comm.name);
-}
-
-static void add_task(struct text *text, const struct perf_record *record)
-{
-	struct perf_task task = perf_record_task(record);
-	add_thread(text, task.pid, task.tid);
-	field_signed(text, "parent_pid", task.parent_pid);
-	field_signed(text, "parent_tid", task.parent_tid);
-	field_unsigned(text, "time", task.time);
-}
-
-static void add_switch(struct text *text, const struct perf_record *record)
-{
-	struct perf_switch change = perf_record_switch(record);
-	text_string(text, change.out ? " out" : " in");
-	field_flag(text, "preempted", change.preempted);
-	if (record->type == RECORD_SWITCH_CPU_WIDE) {
-		field_signed(text, change.out ? "next_pid" : "previous_pid", change.other_pid);
-		field_signed(text, change.out ? "next_tid" : "previous_tid", change.other_tid);
-	}
-}
-
 static void add_itrace_start(struct text *text, const struct perf_record *record)
 {
 	struct perf_itrace_start start = perf_record_itrace_start(record);
@@ -114,37 +61,12 @@ static void add_aux(struct text *text, const struct perf_record *record)
 	field_flag(text, "collision", aux.flags & AUX_FLAG_COLLISION);
 }
 
-static void add_lost(struct text *text, const struct perf_record *record)
-{
-	struct perf_lost lost = perf_record_lost(record);
-	field_unsigned(text, "id", lost.id);
-	field_unsigned(text, "count", lost.count);
-}
-
 static void add_throttle(struct text *text, const struct perf_record *record)
 {
 	struct perf_throttle throttle = perf_record_throttle(record);
 	field_unsigned(text, "time", throttle.time);
 	field_unsigned(text, "id", throttle.id);
 	field_unsigned(text, "stream_id", throttle.stream_id);
-}
-
-static void add_ksymbol(struct text *text, const struct perf_record *record)
-{
-	struct perf_ksymbol symbol = perf_record_ksymbol(record);
-	field_hex(text, "address", symbol.address);
-	field_unsigned(text, "length", symbol.length);
-	field_unsigned(text, "type", symbol.type);
-	field_hex(text, "flags", symbol.flags);
-	field_string(text, "name", symbol.name);
-}
-
-static void add_text_poke(struct text *text, const struct perf_record *record)
-{
-	struct perf_text_poke poke = perf_record_text_poke(record);
-	field_hex(text, "address", poke.address);
-	field_bytes(text, "old", poke.old_bytes, poke.old_length);
-	field_bytes(text, "new", poke.new_bytes, poke.new_length);
 }
 
 static void add_namespaces(struct text *text, const struct perf_record *record)
@@ -156,13 +78,6 @@ static void add_namespaces(struct text *text, const struct perf_record *record)
 		field_unsigned(text, "device", namespaces.links[i].device);
 		field_hex(text, "inode", namespaces.links[i].inode);
 	}
-}
-
-static void add_cgroup(struct text *text, const struct perf_record *record)
-{
-	struct perf_cgroup cgroup = perf_record_cgroup(record);
-	field_unsigned(text, "id", cgroup.id);
-	field_string(text, "path", cgroup.path);
 }
 
 static void add_auxtrace_info(struct text *text, const struct perf_record *record)
@@ -218,28 +133,11 @@ static void add_sample(struct text *text, const struct perf_record *record)
 }
 
 static void (*const describers[RECORD_TYPE_COUNT])(struct text *, const struct perf_record *) = {
-	[RECORD_MMAP] = add_mmap,
-	[RECORD_MMAP2] = add_mmap,
-	[RECORD_COMM] = add_comm,
-	[RECORD_FORK] = add_task,
-	[RECORD_EXIT] = add_task,
-	[RECORD_SWITCH] = add_switch,
-	[RECORD_SWITCH_CPU_WIDE] = add_switch,
-	[RECORD_ITRACE_START] = add_itrace_start,
-	[RECORD_AUX] = add_aux,
-	[RECORD_LOST] = add_lost,
-	[RECORD_LOST_SAMPLES] = add_lost,
-	[RECORD_THROTTLE] = add_throttle,
-	[RECORD_UNTHROTTLE] = add_throttle,
-	[RECORD_KSYMBOL] = add_ksymbol,
-	[RECORD_TEXT_POKE] = add_text_poke,
-	[RECORD_NAMESPACES] = add_namespaces,
-	[RECORD_CGROUP] = add_cgroup,
-	[RECORD_AUXTRACE_INFO] = add_auxtrace_info,
-	[RECORD_AUXTRACE] = add_auxtrace,
-	[RECORD_AUXTRACE_ERROR] = add_auxtrace_error,
-	[RECORD_TIME_CONV] = add_time_conv,
-	[RECORD_SAMPLE] = add_sample,
+	[RECORD_ITRACE_START] = add_itrace_start, [RECORD_AUX] = add_aux,
+	[RECORD_THROTTLE] = add_throttle,	  [RECORD_UNTHROTTLE] = add_throttle,
+	[RECORD_NAMESPACES] = add_namespaces,	  [RECORD_AUXTRACE_INFO] = add_auxtrace_info,
+	[RECORD_AUXTRACE] = add_auxtrace,	  [RECORD_AUXTRACE_ERROR] = add_auxtrace_error,
+	[RECORD_TIME_CONV] = add_time_conv,	  [RECORD_SAMPLE] = add_sample,
 };
 
 static void add_heading(struct text *text, const struct perf_record *record)
@@ -269,7 +167,8 @@ void dump_record(struct text *text, const struct perf_record *record)
 	add_heading(text, record);
 	if (record->type < RECORD_TYPE_COUNT && describers[record->type]) {
 		describers[record->type](text, record);
-	} else {
+	} else if (!record_fields_print(record,
+					&(struct field_printer){ false, field_of_record, text })) {
 		struct span body = perf_record_body(record);
 		body.left -= min_u64(body.left, trailer_size(record));
 		dump_plain_record(text, record->type, body);

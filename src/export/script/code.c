@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/escape.h"
+#include "export/hex_bytes.h"
 #include "export/script/disassemble.h"
 
 enum {
@@ -61,11 +62,8 @@ void print_disassembly(const struct script_line *line, const struct machine_code
 
 static void print_bytes(const struct machine_code *code, struct text *text)
 {
-	static const char digits[] = "0123456789abcdef";
-
 	text_string(text, "insn:");
-	for (const uint8_t *byte = code->bytes; byte < code->bytes + code->decoded.length; byte++)
-		text_bytes(text, (char[]){ ' ', digits[*byte >> 4], digits[*byte & 15] }, 3);
+	text_hex_bytes(text, code->bytes, code->decoded.length, " ");
 }
 
 /* The code that a branch stack went through. */

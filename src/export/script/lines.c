@@ -5,7 +5,6 @@ enum {
 	USUAL_HEAD = 64,
 	USUAL_TAIL = 192,
 	TAIL_BUDGET = 64 << 20, /* for all workers */
-	INSTRUCTION_VARIANT = 1,
 };
 
 /* Below a variant's number: whether the tail is an instruction's, and the mode of its code. */

@@ -3,10 +3,7 @@
 #define EXPORT_SCRIPT_PAYLOADS_H
 
 #include "base/text.h"
-#include "perfdata/sample.h"
-
-/* False for a sample of any other event, or one whose raw data is too short. */
-bool has_payload(const struct perf_sample *sample);
+#include "export/payload_parts.h"
 
 /* These need has_payload(). */
 void payload_text(const struct perf_sample *sample, struct text *text);

@@ -149,10 +149,9 @@ void print_source_frame(const struct script_line *line, const struct source_fram
 	if (!line_shows(line, FIELD_SRCLINE) || !frame->file)
 		return;
 
-	const char *slash = strrchr(frame->file, '/');
-	bool whole = !slash || line->event->format->style.full_source_paths;
+	bool whole = line->event->format->style.full_source_paths;
 	text_string(line->text, prefix);
-	text_name(line->text, whole ? frame->file : slash + 1, 0);
+	text_name(line->text, whole ? frame->file : basename(frame->file), 0);
 	text_char(line->text, ':');
 	text_unsigned(line->text, frame->line, 0);
 }

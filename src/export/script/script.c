@@ -82,7 +82,7 @@ int script_write(const struct recording *recording, const struct script_options 
 	struct source_options sampling = sampling_for(recording, options, &filter);
 	bool is_tuned = suits_tuned_paths(recording, options);
 	if (is_tuned && recording->has_spe)
-		return script_write_spe(recording, options, output, err, tally);
+		return script_write_spe(recording, options, &filter, output, err, tally);
 	if (is_tuned && recording->has_pt && synth_can_delegate(recording, &sampling))
 		return script_write_trace(recording, options, &sampling, output, err, tally);
 	return write_items(recording, options, &sampling, output, err, tally);

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include "base/escape.h"
+#include "export/hex_bytes.h"
 
 bool sideband_is_shown(const struct script_shown *shown, uint32_t type)
 {
@@ -64,8 +65,7 @@ static void print_mmap2_details(const struct perf_record *record, const struct p
 {
 	if (record->misc & MISC_MMAP_BUILD_ID) {
 		text_string(text, " <");
-		for (size_t at = 0; at < mmap->build_id.size; at++)
-			text_printf(text, "%02x", mmap->build_id.bytes[at]);
+		text_hex_bytes(text, mmap->build_id.bytes, mmap->build_id.size, "");
 		text_char(text, '>');
 	} else {
 		text_printf(text, " %02x:%02x %" PRIu64 " %" PRIu64, mmap->major, mmap->minor,
@@ -170,12 +170,10 @@ static void print_poked_bytes(const char *age, const uint8_t *bytes, size_t size
 {
 	enum { PER_LINE = 16 };
 
-	for (size_t at = 0; at < size; at++) {
-		if (at % PER_LINE == 0)
-			text_printf(text, "%15s bytes:", age);
-		text_printf(text, " %02x", bytes[at]);
-		if (at % PER_LINE == PER_LINE - 1 || at + 1 == size)
-			text_char(text, '\n');
+	for (size_t at = 0; at < size; at += PER_LINE) {
+		text_printf(text, "%15s bytes:", age);
+		text_hex_bytes(text, bytes + at, min_u64(size - at, PER_LINE), " ");
+		text_char(text, '\n');
 	}
 }
 

@@ -247,22 +247,18 @@ static int write_lines(struct spe_script *script, struct spe_reader *reader, str
 }
 
 int script_write_spe(const struct recording *recording, const struct script_options *options,
-		     struct output *output, struct hind_error *err, struct tally *tally)
+		     const struct filter *filter, struct output *output, struct hind_error *err,
+		     struct tally *tally)
 {
-	const struct perf_header *header =
-		recording->file ? perf_file_header(recording->file) : NULL;
-	AUTO(filter_free) struct filter filter = { 0 };
-	TRY(filter_init(&options->filter, header, err, &filter));
-
 	AUTO(sample_events_free) struct sample_events all_events = { 0 };
 	struct spe_sampler sampler;
 	TRY(sample_events_init(&all_events, recording, err));
 	TRY(spe_sampler_init(&sampler, recording, &options->itrace, &all_events, err));
 
 	AUTO(script_printer_free) struct script_printer printer = { 0 };
-	TRY(script_printer_init(&printer, recording, options, &all_events, &filter, err));
+	TRY(script_printer_init(&printer, recording, options, &all_events, filter, err));
 	AUTO(spe_script_free)
-	struct spe_script script = { &filter, &printer, &sampler, options->itrace.errors };
+	struct spe_script script = { filter, &printer, &sampler, options->itrace.errors };
 	script.whos = calloc(recording->streams.queue_count + 1, sizeof(*script.whos));
 	if (!script.whos)
 		return fail_memory(err);
@@ -272,7 +268,7 @@ int script_write_spe(const struct recording *recording, const struct script_opti
 	TRY(spe_reader_open(recording,
 			    (struct spe_reader_options){ .progress = options->progress,
 							 .tally = tally,
-							 .filter = &filter },
+							 .filter = filter },
 			    err, &reader));
 	TRY(write_lines(&script, reader, output, err));
 	return image_set_check(recording->images, err);

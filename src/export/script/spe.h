@@ -6,6 +6,7 @@
 
 /* As script_write(), for a recording that `has_spe`. */
 int script_write_spe(const struct recording *recording, const struct script_options *options,
-		     struct output *output, struct hind_error *err, struct tally *tally);
+		     const struct filter *filter, struct output *output, struct hind_error *err,
+		     struct tally *tally);
 
 #endif

@@ -218,7 +218,7 @@ static void print_before_ip(const struct script_line *line)
 
 	if (line_shows(line, FIELD_TRACE) && line->memory->tracepoints)
 		tracepoints_print(line->memory->tracepoints, sample, line->space->kernel, text);
-	if (line_shows(line, FIELD_SYNTH) && sample->raw_size && has_payload(sample))
+	if (line_shows(line, FIELD_SYNTH) && has_payload(sample))
 		payload_text(sample, text);
 	if (line_shows(line, FIELD_ADDR))
 		print_addr(line);
@@ -289,6 +289,7 @@ void script_tail(const struct script_event *event, const struct space *space,
 void script_trace_tail(const struct script_event *event, const struct space *space, uint64_t from,
 		       uint64_t to, const struct sample_detail *detail, struct text *text)
 {
+	/* It has no event, and no raw data for which one would be needed. */
 	struct perf_sample sample = { .misc = script_mode_of(event->format, from ? from : to),
 				      .ip = from,
 				      .addr = to,

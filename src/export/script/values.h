@@ -6,7 +6,7 @@
 #include "perfdata/sample.h"
 #include "pt/trail.h"
 
-/* These are shown in brackets, after the name of the rest. */
+/* These say what state the processor was in, and not what kind of branch it took. */
 #define SCRIPT_STATE_FLAGS (BRANCH_IN_TX | BRANCH_INTERRUPTS_OFF | BRANCH_INTERRUPTS_TOGGLED)
 
 void script_flags(uint32_t flags, struct text *text);

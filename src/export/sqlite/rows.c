@@ -1,49 +1,39 @@
 #include "export/sqlite/rows.h"
 
-#include "stream/payloads.h"
+#include "export/payload_parts.h"
+#include "export/script/values.h"
 
 enum { SWITCH_OUT = 1, SWITCH_PREEMPTED = 2 };
-/* The flags that say what state the processor was in, and not what kind of branch it took. */
-enum { STATE_FLAGS = BRANCH_IN_TX | BRANCH_INTERRUPTS_OFF | BRANCH_INTERRUPTS_TOGGLED };
 
 #define ADD(database, table, ...) database_add_numbers(database, table, (uint64_t[]){ __VA_ARGS__ })
 
-static void add_frequency(struct database *database, uint64_t id, uint32_t word, uint32_t khz)
+static void add_frequency(struct database *database, uint64_t id,
+			  struct payload_frequency frequency)
 {
-	uint64_t ratio = (uint8_t)word, nominal = (uint8_t)(word >> CBR_NOMINAL_SHIFT);
-
-	ADD(database, SQL_CBR, id, ratio, ((uint64_t)khz + 500) / 1000,
-	    nominal ? (ratio * 1000 / nominal + 5) / 10 : 0);
+	ADD(database, SQL_CBR, id, frequency.ratio, frequency.mhz, frequency.percent);
 }
 
 static void add_payload(struct database *database, const struct perf_sample *sample, uint64_t id)
 {
-	uint32_t word = sample->raw_size >= payload_size(0) ? load_u32(sample->raw) : 0;
-	uint64_t value =
-		sample->raw_size >= payload_size(1) ? load_u64(sample->raw + sizeof(word)) : 0;
+	/* After the id, the columns are these parts. */
+	static const struct {
+		enum schema_table table;
+		const char *keys[3];
+	} layouts[PAYLOAD_KINDS] = {
+		[PAYLOAD_PTWRITE] = { SQL_PTWRITE, { "payload", "exact_ip" } },
+		[PAYLOAD_MWAIT] = { SQL_MWAIT, { "hints", "extensions" } },
+		[PAYLOAD_PWRE] = { SQL_PWRE, { "cstate", "sub_cstate", "hw" } },
+		[PAYLOAD_EXSTOP] = { SQL_EXSTOP, { "exact_ip" } },
+		[PAYLOAD_PWRX] = { SQL_PWRX, { "deepest_cstate", "last_cstate", "wake_reason" } },
+	};
+	uint64_t kind = sample->event->attr.config, row[1 + COUNT_OF(layouts->keys)] = { id };
 
-	switch (sample->event->attr.config) {
-	case PAYLOAD_PTWRITE:
-		ADD(database, SQL_PTWRITE, id, value, word & PAYLOAD_EXACT_IP);
-		break;
-	case PAYLOAD_CBR:
-		add_frequency(database, id, word, value);
-		break;
-	case PAYLOAD_MWAIT:
-		ADD(database, SQL_MWAIT, id, value & 0xff, value >> 32 & 3);
-		break;
-	case PAYLOAD_PWRE:
-		ADD(database, SQL_PWRE, id, value >> 12 & 0xf, value >> 8 & 0xf, value >> 7 & 1);
-		break;
-	case PAYLOAD_EXSTOP:
-		ADD(database, SQL_EXSTOP, id, word & PAYLOAD_EXACT_IP);
-		break;
-	case PAYLOAD_PWRX:
-		ADD(database, SQL_PWRX, id, value & 0xf, value >> 4 & 0xf, value >> 8 & 0xf);
-		break;
-	default:
-		break;
-	}
+	for (size_t i = 0; i < COUNT_OF(layouts->keys) && layouts[kind].keys[i]; i++)
+		row[1 + i] = payload_get(sample, layouts[kind].keys[i]);
+	if (layouts[kind].keys[0])
+		database_add_numbers(database, layouts[kind].table, row);
+	else if (kind == PAYLOAD_CBR)
+		add_frequency(database, id, payload_frequency(sample));
 }
 
 static uint64_t *put(uint64_t *next, const uint64_t *values, size_t count)
@@ -74,11 +64,11 @@ uint64_t rows_add_sample(struct catalog *catalog, const struct item *item,
 	if (!with_calls)
 		next = PUT(next, sample->period, sample->weight, sample->transaction,
 			   sample->data_src);
-	PUT(next, flags & ~STATE_FLAGS, (flags & BRANCH_IN_TX) != 0, place->call_path,
+	PUT(next, flags & ~SCRIPT_STATE_FLAGS, (flags & BRANCH_IN_TX) != 0, place->call_path,
 	    item->detail.instructions, item->detail.cycles, flags);
 	database_add_numbers(catalog->database, SQL_SAMPLES, row);
 
-	if (sample->event->attr.type == EVENT_SYNTHESIZED)
+	if (has_payload(sample))
 		add_payload(catalog->database, sample, id);
 	return id;
 }
