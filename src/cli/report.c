@@ -7,6 +7,7 @@
 #include "cli/progress.h"
 #include "report/branch_report.h"
 #include "report/memory.h"
+#include "report/profile_report.h"
 #include "report/sample_report.h"
 #include "report/study_report.h"
 #include "report/tree_report.h"
@@ -156,7 +157,7 @@ static int report_trace(const struct recording *recording, struct report_setting
 	if (settings->style.grid == GRID_TABLE)
 		TRY(report_heading(recording, &profile, &output, err));
 	if (settings->tree)
-		TRY(report_tree(&profile, &settings->style, settings->min_percent, &output, err));
+		TRY(report_tree(&profile, &settings->style, &output, err));
 	else
 		TRY(report_functions(&profile, &settings->style, &output, err));
 	return input_finish(recording, &profile.tally);

@@ -88,9 +88,8 @@ int export_create_output(const char *input_path, const char *path, struct hind_e
 
 int export_build_profile(struct export_job *job, struct hind_error *err)
 {
-	const char *letters = job->options.itrace;
-	if (letters)
-		TRY(itrace_parse(*letters ? letters : ITRACE_FOR_SAMPLING, err,
+	if (job->options.itrace)
+		TRY(itrace_parse(export_letters(job, ITRACE_FOR_SAMPLING), err,
 				 &job->options.profile.itrace));
 	TRY(profile_build_any(job->recording, &job->options.profile, err, &job->profile));
 

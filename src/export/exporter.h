@@ -48,6 +48,12 @@ int exporter_find(const char *name, const char *path, struct hind_error *err,
 int export_create_output(const char *input_path, const char *path, struct hind_error *err,
 			 struct output *out);
 
+/* Those of --itrace, or the @usual ones if it gave none. */
+static inline const char *export_letters(const struct export_job *job, const char *usual)
+{
+	return job->options.itrace && *job->options.itrace ? job->options.itrace : usual;
+}
+
 /* Builds `job->profile`, of the trace or of one event's samples: see profile_build_any(). */
 int export_build_profile(struct export_job *job, struct hind_error *err);
 void export_job_free(struct export_job *job);

@@ -130,9 +130,7 @@ int report_branches(const struct recording *recording, const struct edge_counts 
 		AUTO(grid_free) struct grid grid = { columns };
 		vec_for_each(link, &part->links->list)
 			TRY(add_row(part, link, &names, &grid, err));
-		TRY(grid_sort(&grid, "count", err));
-		if (style->sort)
-			TRY(grid_sort(&grid, style->sort, err));
+		TRY(report_sort(&grid, "count", style, err));
 		TRY(style->grid == GRID_TABLE
 			    ? write_table(part, &grid, style->limit, &heading, output, err)
 			    : grid_append(&all, &grid, style->limit, err));

@@ -138,13 +138,6 @@ int grid_sort(struct grid *grid, const char *keys, struct hind_error *err)
 	return 0;
 }
 
-static void add_hundredths(struct text *text, uint64_t value)
-{
-	text_unsigned(text, value / 100, 0);
-	text_char(text, '.');
-	text_zero_padded(text, value % 100, 2);
-}
-
 int grid_check_keys(const struct column *columns, const char *keys, struct hind_error *err)
 {
 	AUTO(grid_free) struct grid grid = { columns };
@@ -165,7 +158,7 @@ static void add_table_cell(const struct grid *grid, const struct column *column,
 	else if (column->kind == COLUMN_DURATION)
 		text_duration(text, cell.number, 0);
 	else if (column->kind == COLUMN_HUNDREDTHS)
-		add_hundredths(text, cell.number);
+		text_decimal(text, cell.number, 2);
 	else
 		text_grouped(text, cell.number, 0);
 	if (column->shows_share)
@@ -245,7 +238,7 @@ static void add_data_row(const struct grid *grid, bool json, const union cell *r
 		else if (row->number == CELL_UNKNOWN)
 			text_string(text, json ? "null" : "");
 		else if (column->kind == COLUMN_HUNDREDTHS)
-			add_hundredths(text, row->number);
+			text_decimal(text, row->number, 2);
 		else if (column->kind == COLUMN_ID)
 			text_signed(text, (int64_t)row->number, 0);
 		else

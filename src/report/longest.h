@@ -4,20 +4,7 @@
 
 #include <stdatomic.h>
 
-#include "stacks/profile.h"
-
-/* A trace without times has its instructions for a clock. */
-static inline uint64_t clock_of(const struct counters *counters, bool timeless)
-{
-	return timeless ? counters->instructions : counters->time;
-}
-
-/* Each CPU has its own idle task and its own unknown one, whose calls do not nest with those of
- * the others. So a thread's index and this name one row of a timeline. */
-static inline int32_t lane_cpu(const struct thread *thread, int32_t cpu)
-{
-	return thread->tid <= 0 ? cpu : -1;
-}
+#include "report/lanes.h"
 
 /* The caller sets the first two, and leaves the rest zero. */
 struct longest_calls {

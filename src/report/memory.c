@@ -1,7 +1,7 @@
 #include "report/memory.h"
 
-#include "base/arena.h"
 #include "report/accesses.h"
+#include "report/name_pool.h"
 #include "report/quantiles.h"
 #include "stacks/functions.h"
 
@@ -60,8 +60,7 @@ struct grouper {
 	enum memory_key key;
 	uint64_t kernel_start;
 	struct function_set *functions;
-	struct arena names;
-	struct table known_names;
+	struct name_pool names;
 	struct text scratch;
 
 	VEC(struct group) groups;
@@ -73,8 +72,7 @@ struct grouper {
 static void grouper_free(struct grouper *grouper)
 {
 	function_set_destroy(grouper->functions);
-	arena_free(&grouper->names);
-	table_free(&grouper->known_names);
+	name_pool_free(&grouper->names);
 	text_free(&grouper->scratch);
 	vec_free(&grouper->groups);
 	table_free(&grouper->by_key);
@@ -93,22 +91,10 @@ int memory_key_parse(const char *name, struct hind_error *err, enum memory_key *
 		    name);
 }
 
-/* The report's one copy of @name, or NULL when out of memory. */
+/* NULL when out of memory. @name may be the scratch text. */
 static const char *intern(struct grouper *grouper, const char *name)
 {
-	uint64_t hash = hash_bytes(name, strlen(name)), attempt = 0;
-
-	for (const char *known; (known = table_pointer(&grouper->known_names, hash, attempt));
-	     attempt++)
-		if (strcmp(known, name) == 0)
-			return known;
-
-	char *copy = grouper->scratch.failed ? NULL : arena_string(&grouper->names, name);
-	struct table_entry *entry =
-		copy ? table_insert(&grouper->known_names, hash, attempt) : NULL;
-	if (entry)
-		entry->pointer = copy;
-	return entry ? copy : NULL;
+	return grouper->scratch.failed ? NULL : name_pool_intern(&grouper->names, name);
 }
 
 static const char *intern_numbered(struct grouper *grouper, const char *prefix, uint64_t number)
@@ -251,6 +237,7 @@ int report_memory(const struct recording *recording, const struct memory_options
 	struct column columns[KEY_COLUMNS + COUNT_OF(measures) + 1] = { 0 };
 	memcpy(columns, keys[options->key].columns, sizeof(keys->columns));
 	memcpy(columns + (columns[1].key ? 2 : 1), measures, sizeof(measures));
+	TRY(grid_check_keys(columns, options->style.sort, err));
 
 	AUTO(grouper_free)
 	struct grouper grouper = { options->key, system_kernel_start(recording->system),
@@ -264,8 +251,9 @@ int report_memory(const struct recording *recording, const struct memory_options
 
 	AUTO(grid_free) struct grid grid = { columns };
 	TRY(fill_grid(&grouper, &grid, err));
-	TRY(grid_sort(&grid, "latency,samples", err));
-	if (options->style.sort)
-		TRY(grid_sort(&grid, options->style.sort, err));
+	/* Sorting needs as much memory again as the rows. */
+	vec_free(&grouper.groups);
+	quantiles_free(&grouper.latencies);
+	TRY(report_sort(&grid, "latency,samples", &options->style, err));
 	return report_grid(&grid, &options->style, output, err);
 }

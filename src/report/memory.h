@@ -2,7 +2,7 @@
 #ifndef REPORT_MEMORY_H
 #define REPORT_MEMORY_H
 
-#include "report/profile_report.h"
+#include "report/style.h"
 #include "stream/filter.h"
 #include "stream/tally.h"
 

@@ -1,7 +1,6 @@
 #include "report/profile_report.h"
 
 #include "base/escape.h"
-#include "base/options.h"
 #include "report/units.h"
 
 static const struct column function_columns[] = {
@@ -17,48 +16,6 @@ static const struct column function_columns[] = {
 	{ "max_ns", "max", COLUMN_DURATION },
 	{ 0 },
 };
-
-static bool is_chosen(const struct grid *grid, const union cell *row, const void *context)
-{
-	const struct report_style *style = context;
-	bool is_large = false;
-
-	for (const struct column *column = grid->columns; column->key; column++, row++) {
-		const char *list = !strcmp(column->key, "function") ? style->functions
-				   : !strcmp(column->key, "dso")    ? style->dsos
-								    : NULL;
-		if (list && !is_listed(list, row->text))
-			return false;
-		is_large |= column->shows_share &&
-			    100.0 * (double)row->number >= style->min_percent * (double)grid->whole;
-	}
-	return is_large;
-}
-
-void report_choose_functions(struct grid *grid, const struct report_style *style)
-{
-	grid_keep(grid, is_chosen, style);
-}
-
-int report_rest(const struct grid *grid, const struct report_style *style, struct output *output,
-		struct hind_error *err)
-{
-	AUTO_TEXT struct text text = { 0 };
-
-	if (style->limit_is_screen && grid_row_count(grid) > style->limit) {
-		text_string(&text, "and ");
-		text_grouped(&text, grid_row_count(grid) - style->limit, 0);
-		text_string(&text, " more; to see all, give --limit 0 or pipe to less\n");
-	}
-	return output_flush(output, &text, err);
-}
-
-int report_grid(const struct grid *grid, const struct report_style *style, struct output *output,
-		struct hind_error *err)
-{
-	TRY(grid_write(grid, style->grid, style->limit, output, err));
-	return report_rest(grid, style, output, err);
-}
 
 int report_heading(const struct recording *recording, const struct profile *profile,
 		   struct output *output, struct hind_error *err)
@@ -139,8 +96,6 @@ int report_functions(const struct profile *profile, const struct report_style *s
 	TRY(status);
 
 	report_choose_functions(&grid, style);
-	TRY(grid_sort(&grid, "self_instructions,function,dso", err));
-	if (style->sort)
-		TRY(grid_sort(&grid, style->sort, err));
+	TRY(report_sort(&grid, "self_instructions,function,dso", style, err));
 	return report_grid(&grid, style, output, err);
 }

@@ -43,8 +43,7 @@ static int make_grid(const struct event_profile *event, const struct report_styl
 	TRY(status);
 
 	report_choose_functions(grid, style);
-	TRY(grid_sort(grid, "self_period,self_samples,total_period,function,dso", err));
-	return style->sort ? grid_sort(grid, style->sort, err) : 0;
+	return report_sort(grid, "self_period,self_samples,total_period,function,dso", style, err);
 }
 
 static int write_table(const struct event_profile *event, const struct grid *grid, uint64_t limit,

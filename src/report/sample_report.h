@@ -2,7 +2,7 @@
 #ifndef REPORT_SAMPLE_REPORT_H
 #define REPORT_SAMPLE_REPORT_H
 
-#include "report/profile_report.h"
+#include "report/style.h"
 #include "stacks/sampled.h"
 
 /* Refuses a sort order that report_samples() would refuse. */

@@ -2,8 +2,8 @@
 #ifndef REPORT_STUDY_REPORT_H
 #define REPORT_STUDY_REPORT_H
 
-#include "report/profile_report.h"
 #include "report/study.h"
+#include "report/style.h"
 
 /* The style's limit is for each list. */
 int report_study(const struct study *study, const struct report_style *style, struct output *output,

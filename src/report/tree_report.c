@@ -78,7 +78,7 @@ static int add_row(struct tree_rows *rows, const struct call_outline *outline, u
 	return grid_add_row(&rows->grid, row, err);
 }
 
-int report_tree(const struct profile *profile, const struct report_style *style, double min_percent,
+int report_tree(const struct profile *profile, const struct report_style *style,
 		struct output *output, struct hind_error *err)
 {
 	AUTO(call_outline_free) struct call_outline outline = { 0 };
@@ -94,8 +94,8 @@ int report_tree(const struct profile *profile, const struct report_style *style,
 	bool too_small = false, any_too_small = false;
 	for (uint32_t node = CALL_TREE_ROOT;
 	     (node = call_outline_next(&outline, node, too_small));) {
-		too_small =
-			100 * call_outline_share(&outline, outline.nodes[node].total) < min_percent;
+		too_small = 100 * call_outline_share(&outline, outline.nodes[node].total) <
+			    style->min_percent;
 		any_too_small |= too_small;
 		if (!too_small)
 			TRY(add_row(&rows, &outline, node, err));
@@ -105,6 +105,6 @@ int report_tree(const struct profile *profile, const struct report_style *style,
 	AUTO_TEXT struct text note = { 0 };
 	if (any_too_small && style->grid == GRID_TABLE)
 		text_printf(&note, "\nPaths under %g%% are left out; --min-percent 0 shows all.\n",
-			    min_percent);
+			    style->min_percent);
 	return output_flush(output, &note, err);
 }

@@ -2,10 +2,12 @@
 #ifndef REPORT_TREE_REPORT_H
 #define REPORT_TREE_REPORT_H
 
-#include "report/profile_report.h"
+#include "report/style.h"
+#include "stacks/profile.h"
 
-/* Leaves out the paths that have under @min_percent of both the count and the amount. */
-int report_tree(const struct profile *profile, const struct report_style *style, double min_percent,
+/* Leaves out the paths that have under the style's `min_percent` of both the count and the amount.
+ */
+int report_tree(const struct profile *profile, const struct report_style *style,
 		struct output *output, struct hind_error *err);
 
 #endif

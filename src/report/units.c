@@ -1,6 +1,6 @@
 #include "report/units.h"
 
-static void add_decimal(struct text *text, uint64_t scaled, int decimals)
+void text_decimal(struct text *text, uint64_t scaled, int decimals)
 {
 	uint64_t unit = decimals == 2 ? 100 : decimals == 1 ? 10 : 1;
 
@@ -23,7 +23,7 @@ void text_duration(struct text *text, uint64_t nanoseconds, int width)
 		digits = nanoseconds / divisor + (nanoseconds % divisor >= divisor / 2);
 	}
 	int unit = (dropped + 2) / 3;
-	add_decimal(text, digits, 3 * unit - dropped);
+	text_decimal(text, digits, 3 * unit - dropped);
 	text_string(text, units[unit]);
 	text_pad(text, start, width);
 }
@@ -32,8 +32,8 @@ void text_percent(struct text *text, uint64_t part, uint64_t whole, int width)
 {
 	size_t start = text->size;
 
-	add_decimal(text, whole ? (uint64_t)(((__uint128_t)part * 10000 + whole / 2) / whole) : 0,
-		    2);
+	text_decimal(text, whole ? (uint64_t)(((__uint128_t)part * 10000 + whole / 2) / whole) : 0,
+		     2);
 	text_char(text, '%');
 	text_pad(text, start, width);
 }

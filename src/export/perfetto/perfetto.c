@@ -7,7 +7,7 @@
 #include "export/perfetto/packets.h"
 #include "report/bins.h"
 #include "report/health.h"
-#include "report/longest.h"
+#include "report/lanes.h"
 #include "report/units.h"
 
 /* A bin is under 0.1% wide, and has a single length up to 2 microseconds. */

@@ -1,5 +1,7 @@
 #include "export/sqlite/sample_log.h"
 
+#include "report/lanes.h"
+
 enum { PAGE_SAMPLES = 128, CACHED_PAGES = 256 };
 
 struct log_page {
@@ -39,12 +41,6 @@ void sample_log_close(struct sample_log *log)
 	free(log->cache);
 }
 
-/* Each CPU has its own idle task, and its own unknown one. */
-static uint64_t cpu_key(const struct thread *thread, int32_t cpu)
-{
-	return thread->tid <= 0 ? cpu : 0;
-}
-
 static int write_page(struct sample_log *log, struct thread_log *thread, struct hind_error *err)
 {
 	const struct logged_sample *samples = thread->latest.items;
@@ -60,7 +56,7 @@ int sample_log_add(struct sample_log *log, const struct item *item, struct locat
 {
 	const struct thread *owner = item->context.thread;
 	struct table_entry *entry =
-		table_insert(&log->threads, owner->index, cpu_key(owner, item->sample.cpu));
+		table_insert(&log->threads, owner->index, lane_cpu(owner, item->sample.cpu));
 	if (!entry || (!entry->pointer && !(entry->pointer = calloc(1, sizeof(struct thread_log)))))
 		return fail_memory(err);
 	struct thread_log *thread = entry->pointer;
@@ -152,8 +148,8 @@ int sample_log_find(struct sample_log *log, const struct call *call,
 		    const struct function *function, struct hind_error *err,
 		    struct logged_sample *entry, struct logged_sample *exit)
 {
-	const struct thread_log *thread =
-		table_pointer(&log->threads, call->thread->index, cpu_key(call->thread, call->cpu));
+	const struct thread_log *thread = table_pointer(&log->threads, call->thread->index,
+							lane_cpu(call->thread, call->cpu));
 	struct log_position start = { call->start.branches, call->start.instructions };
 	struct log_position end = { start.branches + call->spent.branches,
 				    start.instructions + call->spent.instructions };

@@ -247,11 +247,10 @@ static int add_with_exact_calls(struct sqlite_export *export, struct itrace itra
 static int add_everything(struct sqlite_export *export, struct hind_error *err)
 {
 	struct export_job *job = export->job;
-	const char *letters = job->options.itrace;
+	const char *letters =
+		export_letters(job, export->with_calls ? TRACE_LETTERS : ITRACE_FOR_SCRIPT);
 	struct itrace itrace;
 
-	if (!letters || !*letters)
-		letters = export->with_calls ? TRACE_LETTERS : ITRACE_FOR_SCRIPT;
 	TRY(itrace_parse(letters, err, &itrace));
 	if (export->as_in_perf)
 		return add_items(export, itrace, err, &job->profile.tally);

@@ -1,5 +1,6 @@
 /* A row for each branch: of a PT trace, in a branch stack, or sampled by SPE. */
 #include "export/script/values.h"
+#include "export/tables/columns.h"
 #include "export/tables/tables.h"
 #include "spe/payload.h"
 #include "stream/samples.h"
@@ -51,7 +52,7 @@ static void begin_row(const struct item *item, uint64_t from, uint64_t to,
 	row[CPU] = datum_id(sample->cpu);
 	row[PID] = datum_id(sample->pid);
 	row[TID] = datum_id(sample->tid);
-	row[COMM] = datum_text(sample->tid == -1 ? NULL : item->context.comm);
+	row[COMM] = table_comm(sample->tid, item->context.comm);
 	row[FROM] = datum_number(from);
 	table_name_address(&item->context.space, from, row + FROM + 1);
 	row[TO] = datum_number(to);
@@ -61,12 +62,11 @@ static void begin_row(const struct item *item, uint64_t from, uint64_t to,
 
 static int add_traced(struct filler *filler, const struct item *item, struct hind_error *err)
 {
-	const uint32_t state = BRANCH_IN_TX | BRANCH_INTERRUPTS_OFF | BRANCH_INTERRUPTS_TOGGLED;
 	uint32_t flags = item->detail.flags;
 	struct datum row[COLUMNS];
 
-	if ((flags & ~state) != filler->kind_flags) {
-		filler->kind_flags = flags & ~state;
+	if ((flags & ~SCRIPT_STATE_FLAGS) != filler->kind_flags) {
+		filler->kind_flags = flags & ~SCRIPT_STATE_FLAGS;
 		filler->kind.size = 0;
 		script_flags_name(filler->kind_flags, &filler->kind);
 	}
@@ -127,18 +127,18 @@ static int add_rows(void *context, const struct item *item, struct hind_error *e
 	return add_stack(context, item, err);
 }
 
-static int fill(const struct table_job *job, struct table_writer *writer, struct hind_error *err)
+static int fill(struct export_job *job, struct table_writer *writer, struct hind_error *err)
 {
-	const char *letters = job->itrace && *job->itrace ? job->itrace : "b";
-	struct source_options options = { .filter = job->filter,
-					  .progress = job->progress,
+	const char *letters = export_letters(job, "b");
+	struct source_options options = { .filter = job->options.profile.filter,
+					  .progress = job->options.profile.progress,
 					  .chains.ignores_trace = true };
 	TRY(itrace_parse(job->recording->has_spe ? "i1i" : letters, err, &options.itrace));
 	TRY(table_begin(writer, headings, COLUMNS, err));
 
 	struct filler filler = { writer };
-	int status =
-		samples_visit_all(job->recording, &options, add_rows, &filler, err, job->tally);
+	int status = samples_visit_all(job->recording, &options, add_rows, &filler, err,
+				       &job->profile.tally);
 	text_free(&filler.kind);
 	return status;
 }

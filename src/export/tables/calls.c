@@ -1,4 +1,5 @@
 /* A row for each call in a PT trace, in each thread's order of return. */
+#include "export/tables/columns.h"
 #include "export/tables/tables.h"
 
 static const struct heading headings[] = {
@@ -58,7 +59,7 @@ static int add_row(void *context, const struct call *call, const struct call_tre
 		datum_id(call->cpu),
 		datum_id(thread->pid),
 		datum_id(thread->tid),
-		datum_text(thread->tid == -1 ? NULL : comm),
+		table_comm(thread->tid, comm),
 		datum_text(node->function->name),
 		datum_text(node->function->image ? image_describe(node->function->image)->path
 						 : NULL),
@@ -76,7 +77,7 @@ static int add_row(void *context, const struct call *call, const struct call_tre
 	return table_add_row(filler->writer, row, err);
 }
 
-static int fill(const struct table_job *job, struct table_writer *writer, struct hind_error *err)
+static int fill(struct export_job *job, struct table_writer *writer, struct hind_error *err)
 {
 	const struct recording *recording = job->recording;
 	if (!recording->has_pt)
@@ -84,19 +85,17 @@ static int fill(const struct table_job *job, struct table_writer *writer, struct
 			    "%s has no Intel PT trace, and so no calls; try --table samples",
 			    recording->name);
 
-	struct profile_options options = { .filter = job->filter,
-					   .progress = job->progress,
-					   .rules = job->rules };
-	AUTO(profile_free) struct profile profile = { 0 };
+	struct profile_options options = { .filter = job->options.profile.filter,
+					   .progress = job->options.profile.progress,
+					   .rules = job->options.profile.rules };
 	TRY(table_begin(writer, headings, COUNT_OF(headings), err));
-	TRY(profile_build(recording, &options, err, &profile));
+	TRY(profile_build(recording, &options, err, &job->profile));
 
 	struct filler filler = { recording->system, writer };
 	const struct call_sink sink = { .call = add_row, .context = &filler };
-	int status = profile_replay(recording, &options, &sink, err, &profile);
+	int status = profile_replay(recording, &options, &sink, err, &job->profile);
 	vec_free(&filler.depths);
-	TRY(status);
-	return tally_absorb(job->tally, &profile.tally, err);
+	return status;
 }
 
 const struct table_kind calls_table = { "calls", fill };

@@ -1,24 +1,18 @@
 /* The numbers of Thrift fields are those of parquet.thrift. */
 #include "export/tables/parquet.h"
 
-#include "base/arena.h"
 #include "base/escape.h"
-#include "base/table.h"
 #include "export/tables/parquet_chunk.h"
 #include "export/tables/thrift.h"
+#include "report/name_pool.h"
 
 enum { TEXT_BUDGET = 32 << 20 }; /* a row group ends early once its texts take this much */
 
 static const char magic[4] = { 'P', 'A', 'R', '1' };
 
-struct known_text {
-	const char *escaped;
-	char given[];
-};
-
 struct parquet_column {
 	struct parquet_chunk chunk;
-	const struct known_text *last;
+	const char *last_text;
 };
 
 struct parquet {
@@ -29,9 +23,8 @@ struct parquet {
 
 	struct parquet_column *columns;
 	size_t rows; /* in them */
-	struct table texts;
-	struct arena text_bytes;
-	struct text scratch;
+	struct name_pool texts;
+	struct text pages;
 
 	uint64_t position, rows_written;
 	size_t group_count;
@@ -44,9 +37,8 @@ void parquet_close(struct parquet *parquet)
 		return;
 	parquet_encoder_destroy(parquet->encoder);
 	free(parquet->columns);
-	table_free(&parquet->texts);
-	arena_free(&parquet->text_bytes);
-	text_free(&parquet->scratch);
+	name_pool_free(&parquet->texts);
+	text_free(&parquet->pages);
 	text_free(&parquet->groups);
 	free(parquet);
 }
@@ -76,10 +68,9 @@ int parquet_open(const struct heading *headings, size_t count, struct output *ou
 
 static int write_group(struct parquet *parquet, struct hind_error *err)
 {
-	struct parquet_sink sink = { .pages = &parquet->scratch, .footer = &parquet->groups };
+	struct parquet_sink sink = { .pages = &parquet->pages, .footer = &parquet->groups };
 	struct thrift group = thrift_begin(&parquet->groups);
 
-	parquet->scratch.size = 0;
 	thrift_list(&group, 1, THRIFT_STRUCT, parquet->count);
 	for (size_t i = 0; i < parquet->count; i++) {
 		struct parquet_column *column = &parquet->columns[i];
@@ -89,7 +80,7 @@ static int write_group(struct parquet *parquet, struct hind_error *err)
 		parquet->position += sink.pages->size;
 		TRY(output_flush(parquet->output, sink.pages, err));
 
-		column->last = NULL;
+		column->last_text = NULL;
 		column->chunk.count = 0;
 		memset(column->chunk.present, 0, sizeof(column->chunk.present));
 	}
@@ -100,44 +91,8 @@ static int write_group(struct parquet *parquet, struct hind_error *err)
 	parquet->group_count++;
 	parquet->rows_written += parquet->rows;
 	parquet->rows = 0;
-	table_clear(&parquet->texts);
-	arena_free(&parquet->text_bytes);
+	name_pool_free(&parquet->texts);
 	return 0;
-}
-
-static struct known_text *copy_text(struct parquet *parquet, const char *text, size_t length)
-{
-	struct text *escaped = &parquet->scratch;
-	struct known_text *known = arena_alloc(&parquet->text_bytes, sizeof(*known) + length + 1);
-
-	escaped->size = 0;
-	text_name(escaped, text, 0);
-	if (!known || escaped->failed)
-		return NULL;
-	memcpy(known->given, text, length + 1);
-	known->escaped = escaped->size == length
-				 ? known->given
-				 : arena_copy(&parquet->text_bytes, escaped->bytes, escaped->size);
-	return known->escaped ? known : NULL;
-}
-
-/* The row group's one copy of @text, or NULL when out of memory. */
-static const struct known_text *intern(struct parquet *parquet, const char *text)
-{
-	size_t length = strlen(text);
-	uint64_t hash = hash_bytes(text, length);
-	uint64_t attempt = 0;
-
-	for (const struct known_text *known;
-	     (known = table_pointer(&parquet->texts, hash, attempt)); attempt++)
-		if (strcmp(known->given, text) == 0)
-			return known;
-
-	struct known_text *copy = copy_text(parquet, text, length);
-	struct table_entry *entry = copy ? table_insert(&parquet->texts, hash, attempt) : NULL;
-	if (entry)
-		entry->pointer = copy;
-	return entry ? copy : NULL;
 }
 
 int parquet_add_row(struct parquet *parquet, const struct datum *values, struct hind_error *err)
@@ -150,17 +105,17 @@ int parquet_add_row(struct parquet *parquet, const struct datum *values, struct 
 		if (!value.present)
 			continue;
 		if (parquet->headings[i].type == DATUM_TEXT) {
-			if (!column->last || strcmp(column->last->given, value.text) != 0)
-				column->last = intern(parquet, value.text);
-			if (!column->last)
+			if (!column->last_text || strcmp(column->last_text, value.text) != 0)
+				column->last_text = name_pool_intern(&parquet->texts, value.text);
+			if (!column->last_text)
 				return fail_memory(err);
-			value.text = column->last->escaped;
+			value.text = column->last_text;
 		}
 		column->chunk.values[column->chunk.count++] = value.number;
 		column->chunk.present[row / 8] |= 1 << row % 8;
 	}
 	bool is_full =
-		parquet->rows == PARQUET_GROUP_ROWS || parquet->text_bytes.reserved > TEXT_BUDGET;
+		parquet->rows == PARQUET_GROUP_ROWS || parquet->texts.bytes.reserved > TEXT_BUDGET;
 	return is_full ? write_group(parquet, err) : 0;
 }
 

@@ -4,6 +4,7 @@
 
 #include <zstd.h>
 
+#include "base/escape.h"
 #include "base/table.h"
 #include "export/tables/thrift.h"
 
@@ -83,7 +84,7 @@ static void add_plain(struct text *text, enum datum_type type, uint64_t value)
 	size_t start = text->size;
 	begin_sized(text);
 	if (type == DATUM_TEXT)
-		text_string(text, (struct datum){ .number = value }.text);
+		text_name(text, (struct datum){ .number = value }.text, 0);
 	else
 		text_datum_number(text, type, value);
 	end_sized(text, start);
@@ -280,7 +281,7 @@ int parquet_encode(struct parquet_encoder *encoder, const struct heading *headin
 	if (encoder->dictionary.failed)
 		return fail_memory(err);
 
-	/* Texts always have one, so that a page is no larger than the copies in memory. */
+	/* Texts always have one, so that a page holds each of them only once. */
 	bool by_index = chunk->count && (heading->type == DATUM_TEXT ||
 					 2 * encoder->distinct_count <= chunk->count);
 	struct extent extent = { .start = sink->position + sink->pages->size };

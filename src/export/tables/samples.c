@@ -1,5 +1,6 @@
 /* A row for each sample, recorded or made from a trace. */
 #include "stream/samples.h"
+#include "export/tables/columns.h"
 #include "export/tables/tables.h"
 #include "lbr/chain.h"
 
@@ -47,7 +48,7 @@ static int add_row(void *context, const struct item *item, struct hind_error *er
 		datum_id(sample->cpu),
 		datum_id(sample->pid),
 		datum_id(sample->tid),
-		datum_text(sample->tid == -1 ? NULL : item->context.comm),
+		table_comm(sample->tid, item->context.comm),
 		datum_text(sample->event->name),
 		datum_number(sample->period),
 		datum_if(has & SAMPLE_IP, sample->ip),
@@ -63,18 +64,19 @@ static int add_row(void *context, const struct item *item, struct hind_error *er
 	return filler->chain.failed ? fail_memory(err) : table_add_row(filler->writer, row, err);
 }
 
-static int fill(const struct table_job *job, struct table_writer *writer, struct hind_error *err)
+static int fill(struct export_job *job, struct table_writer *writer, struct hind_error *err)
 {
 	/* Every branch of a PT trace is the other table's job, and SPE is as in script. */
 	const char *usual = job->recording->has_pt ? "i" : ITRACE_FOR_SCRIPT;
-	struct source_options options = { .filter = job->filter,
-					  .progress = job->progress,
-					  .chains = job->chains };
-	TRY(itrace_parse(job->itrace && *job->itrace ? job->itrace : usual, err, &options.itrace));
+	struct source_options options = { .filter = job->options.profile.filter,
+					  .progress = job->options.profile.progress,
+					  .chains = job->options.profile.chains };
+	TRY(itrace_parse(export_letters(job, usual), err, &options.itrace));
 	TRY(table_begin(writer, headings, COUNT_OF(headings), err));
 
 	struct filler filler = { writer };
-	int status = samples_visit_all(job->recording, &options, add_row, &filler, err, job->tally);
+	int status = samples_visit_all(job->recording, &options, add_row, &filler, err,
+				       &job->profile.tally);
 	text_free(&filler.chain);
 	return status;
 }

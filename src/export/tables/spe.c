@@ -1,4 +1,5 @@
 /* A row for each SPE record. */
+#include "export/tables/columns.h"
 #include "export/tables/tables.h"
 #include "spe/fields.h"
 #include "stream/spe_reader.h"
@@ -47,15 +48,16 @@ static int add_row(struct table_writer *writer, const struct spe_operation *oper
 	row[1] = datum_id(origin->cpu);
 	row[WHO] = datum_id(origin->pid);
 	row[WHO + 1] = datum_id(origin->tid);
-	row[WHO + 2] = datum_text(origin->tid == -1 ? NULL : origin->context.comm);
+	row[WHO + 2] = table_comm(origin->tid, origin->context.comm);
 	table_name_address(&origin->context.space, spe_address(record, SPE_PC), row + WHO + 3);
 	return table_add_row(writer, row, err);
 }
 
-static int fill(const struct table_job *job, struct table_writer *writer, struct hind_error *err)
+static int fill(struct export_job *job, struct table_writer *writer, struct hind_error *err)
 {
 	AUTO_SPE_READER struct spe_reader *reader = NULL;
-	struct spe_reader_options options = { true, job->progress, job->tally, job->filter };
+	struct spe_reader_options options = { true, job->options.profile.progress,
+					      &job->profile.tally, job->options.profile.filter };
 	TRY(spe_reader_open(job->recording, options, err, &reader));
 
 	AUTO_TEXT struct text words = { 0 };
@@ -71,7 +73,7 @@ static int fill(const struct table_job *job, struct table_writer *writer, struct
 		if (!begun)
 			TRY(begin(writer, err));
 		begun = true;
-		if (spe_operation_passes(item.operation, job->filter))
+		if (spe_operation_passes(item.operation, job->options.profile.filter))
 			TRY(add_row(writer, item.operation, &words, err));
 	}
 	TRY(status);

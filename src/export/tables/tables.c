@@ -1,7 +1,6 @@
 #include "export/tables/tables.h"
 
-#include "base/escape.h"
-#include "export/exporter.h"
+#include "export/tables/csv.h"
 #include "export/tables/parquet.h"
 #include "stream/identity.h"
 
@@ -12,18 +11,15 @@ static const struct table_kind *const kinds[] = { &spe_table, &samples_table, &b
 static const struct heading origin_headings[] = { { "host", DATUM_TEXT },
 						  { "recording", DATUM_TEXT } };
 
-/* A column's last text: most rows repeat it, and comparing is cheaper than escaping. */
-struct csv_memo {
-	struct text given, field;
-};
+enum table_format { TABLE_CSV, TABLE_PARQUET };
 
 struct table_writer {
-	const struct table_job *job;
+	const struct export_job *job;
+	enum table_format format;
 	struct heading *headings;
 	size_t count; /* the table's own */
 
-	struct text csv;
-	struct csv_memo *memos;
+	struct csv csv;
 
 	struct parquet *parquet;
 	struct datum *row;
@@ -33,12 +29,7 @@ struct table_writer {
 
 static void table_writer_free(struct table_writer *writer)
 {
-	for (size_t i = 0; writer->memos && i < writer->count; i++) {
-		text_free(&writer->memos[i].given);
-		text_free(&writer->memos[i].field);
-	}
-	free(writer->memos);
-	text_free(&writer->csv);
+	csv_close(&writer->csv);
 	parquet_close(writer->parquet);
 	free(writer->row);
 	free(writer->headings);
@@ -61,18 +52,6 @@ static int find_kind(const char *name, const struct recording *recording, struct
 	}
 	return fail(err, HIND_ERR_ARGUMENT, "--table: there is no table '%s'; use %s", name,
 		    text_terminated(&names));
-}
-
-static int begin_csv(struct table_writer *writer, struct hind_error *err)
-{
-	writer->memos = calloc(writer->count, sizeof(*writer->memos));
-	if (!writer->memos)
-		return fail_memory(err);
-	for (size_t i = 0; i < writer->count; i++) {
-		text_string(&writer->csv, writer->headings[i].name);
-		text_char(&writer->csv, i + 1 < writer->count ? ',' : '\n');
-	}
-	return 0;
 }
 
 static int begin_parquet(struct table_writer *writer, struct hind_error *err)
@@ -99,47 +78,29 @@ int table_begin(struct table_writer *writer, const struct heading *headings, siz
 		return fail_memory(err);
 	memcpy(writer->headings, headings, count * sizeof(*headings));
 	writer->count = count;
-	return writer->job->format == TABLE_CSV ? begin_csv(writer, err)
-						: begin_parquet(writer, err);
-}
-
-static void add_csv_text(struct text *csv, struct csv_memo *memo, const char *text)
-{
-	if (!memo->given.size || strcmp(memo->given.bytes, text) != 0) {
-		memo->given.size = memo->field.size = 0;
-		text_bytes(&memo->given, text, strlen(text) + 1);
-		text_csv_field(&memo->field, text);
-		csv->failed |= memo->given.failed || memo->field.failed;
-	}
-	text_bytes(csv, memo->field.bytes, memo->field.size);
+	return writer->format == TABLE_CSV
+		       ? csv_open(&writer->csv, writer->headings, count, writer->job->output, err)
+		       : begin_parquet(writer, err);
 }
 
 int table_add_row(struct table_writer *writer, const struct datum *values, struct hind_error *err)
 {
-	if (writer->parquet) {
-		memcpy(writer->row, values, writer->count * sizeof(*values));
-		return parquet_add_row(writer->parquet, writer->row, err);
-	}
-	for (size_t i = 0; i < writer->count; i++) {
-		enum datum_type type = writer->headings[i].type;
-		if (values[i].present && type == DATUM_TEXT)
-			add_csv_text(&writer->csv, &writer->memos[i], values[i].text);
-		else if (values[i].present)
-			text_datum_number(&writer->csv, type, values[i].number);
-		text_char(&writer->csv, i + 1 < writer->count ? ',' : '\n');
-	}
-	return output_drain(writer->job->output, &writer->csv, err);
+	if (writer->format == TABLE_CSV)
+		return csv_add_row(&writer->csv, values, err);
+	memcpy(writer->row, values, writer->count * sizeof(*values));
+	return parquet_add_row(writer->parquet, writer->row, err);
 }
 
-static int write_table(const struct table_kind *kind, const struct table_job *job,
-		       struct hind_error *err)
+static int export_table(struct export_job *job, enum table_format format, struct hind_error *err)
 {
-	const struct recording *recording = job->recording;
-	AUTO(table_writer_free) struct table_writer writer = { job };
+	const struct table_kind *kind;
+	TRY(find_kind(job->options.table, job->recording, err, &kind));
+
+	AUTO(table_writer_free) struct table_writer writer = { job, format };
 	TRY(kind->fill(job, &writer, err));
-	TRY(image_set_check(recording->images, err));
-	if (!writer.parquet)
-		return output_flush(job->output, &writer.csv, err);
+	TRY(image_set_check(job->recording->images, err));
+	if (format == TABLE_CSV)
+		return csv_finish(&writer.csv, err);
 
 	const struct parquet_property properties[] = {
 		{ "hindtrace.schema", "1" },
@@ -148,25 +109,6 @@ static int write_table(const struct table_kind *kind, const struct table_job *jo
 		{ "hindtrace.recording", writer.id.digits },
 	};
 	return parquet_finish(writer.parquet, properties, COUNT_OF(properties), err);
-}
-
-static int export_table(struct export_job *job, enum table_format format, struct hind_error *err)
-{
-	const struct table_kind *kind;
-	TRY(find_kind(job->options.table, job->recording, err, &kind));
-
-	const struct table_job table = {
-		.recording = job->recording,
-		.filter = job->options.profile.filter,
-		.chains = job->options.profile.chains,
-		.itrace = job->options.itrace,
-		.progress = job->options.profile.progress,
-		.tally = &job->profile.tally,
-		.rules = job->options.profile.rules,
-		.format = format,
-		.output = job->output,
-	};
-	return write_table(kind, &table, err);
 }
 
 static int export_csv(struct export_job *job, struct hind_error *err)
@@ -181,19 +123,3 @@ static int export_parquet(struct export_job *job, struct hind_error *err)
 
 const struct exporter csv_exporter = { "csv", ".csv", false, export_csv };
 const struct exporter parquet_exporter = { "parquet", ".parquet", true, export_parquet };
-
-void table_name_address(const struct space *space, uint64_t address, struct datum out[3])
-{
-	const struct mapping *mapping = space_find(space, address);
-
-	out[0] = out[1] = out[2] = (struct datum){ 0 };
-	if (!mapping)
-		return;
-	uint64_t offset = address - mapping->start + mapping->offset;
-	const struct symbol *symbol = image_symbol_at(mapping->image, offset);
-	if (symbol) {
-		out[0] = datum_text(image_symbol_name(mapping->image, symbol));
-		out[1] = datum_number(offset - symbol->start);
-	}
-	out[2] = datum_text(image_describe(mapping->image)->path);
-}

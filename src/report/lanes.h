@@ -1,0 +1,20 @@
+/* Where a call goes on a timeline. */
+#ifndef REPORT_LANES_H
+#define REPORT_LANES_H
+
+#include "stacks/profile.h"
+
+/* A trace without times has its instructions for a clock. */
+static inline uint64_t clock_of(const struct counters *counters, bool timeless)
+{
+	return timeless ? counters->instructions : counters->time;
+}
+
+/* Each CPU has its own idle task and its own unknown one, whose calls do not nest with those of
+ * the others. So a thread's index and this name one row of a timeline. */
+static inline int32_t lane_cpu(const struct thread *thread, int32_t cpu)
+{
+	return thread->tid <= 0 ? cpu : -1;
+}
+
+#endif

@@ -1,0 +1,52 @@
+#include "report/style.h"
+
+#include "base/options.h"
+
+static bool is_chosen(const struct grid *grid, const union cell *row, const void *context)
+{
+	const struct report_style *style = context;
+	bool is_large = false;
+
+	for (const struct column *column = grid->columns; column->key; column++, row++) {
+		const char *list = !strcmp(column->key, "function") ? style->functions
+				   : !strcmp(column->key, "dso")    ? style->dsos
+								    : NULL;
+		if (list && !is_listed(list, row->text))
+			return false;
+		is_large |= column->shows_share &&
+			    100.0 * (double)row->number >= style->min_percent * (double)grid->whole;
+	}
+	return is_large;
+}
+
+void report_choose_functions(struct grid *grid, const struct report_style *style)
+{
+	grid_keep(grid, is_chosen, style);
+}
+
+int report_sort(struct grid *grid, const char *usual, const struct report_style *style,
+		struct hind_error *err)
+{
+	TRY(grid_sort(grid, usual, err));
+	return style->sort ? grid_sort(grid, style->sort, err) : 0;
+}
+
+int report_rest(const struct grid *grid, const struct report_style *style, struct output *output,
+		struct hind_error *err)
+{
+	AUTO_TEXT struct text text = { 0 };
+
+	if (style->limit_is_screen && grid_row_count(grid) > style->limit) {
+		text_string(&text, "and ");
+		text_grouped(&text, grid_row_count(grid) - style->limit, 0);
+		text_string(&text, " more; to see all, give --limit 0 or pipe to less\n");
+	}
+	return output_flush(output, &text, err);
+}
+
+int report_grid(const struct grid *grid, const struct report_style *style, struct output *output,
+		struct hind_error *err)
+{
+	TRY(grid_write(grid, style->grid, style->limit, output, err));
+	return report_rest(grid, style, output, err);
+}
