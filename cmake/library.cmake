@@ -1,6 +1,6 @@
 # libhindtrace. The command and the tests link hindtrace_internal, which hides nothing.
 
-file(GLOB library_sources CONFIGURE_DEPENDS src/*/*.c src/export/*/*.c)
+file(GLOB library_sources CONFIGURE_DEPENDS src/*/*.c src/*/*/*.c)
 list(FILTER library_sources EXCLUDE REGEX "/src/cli/[^/]*$")
 
 add_library(hindtrace_objects OBJECT ${library_sources})

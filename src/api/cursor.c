@@ -1,4 +1,5 @@
 #include "api/reader.h"
+#include "api/sized.h"
 
 struct hind_cursor {
 	const struct reader_kind *kind;

@@ -1,5 +1,6 @@
 #include "api/handle.h"
 
+#include "api/sized.h"
 #include "base/crew.h"
 
 static bool update_progress(void *context, uint64_t done, uint64_t total)

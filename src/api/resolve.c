@@ -1,4 +1,5 @@
 #include "api/handle.h"
+#include "api/sized.h"
 
 enum { MOST_FRAMES = 256 };
 

@@ -1,6 +1,6 @@
 #include "api/sample_copy.h"
 
-#include "api/handle.h"
+#include "api/sized.h"
 
 /* With NULL `bytes` it only measures. */
 struct room {

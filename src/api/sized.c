@@ -1,4 +1,4 @@
-#include "api/handle.h"
+#include "api/sized.h"
 
 /* Beyond it, a size is surely a member that was never set. */
 enum { LARGEST_STRUCTURE = 4096 };

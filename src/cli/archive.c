@@ -1,7 +1,6 @@
 #include "cli/input.h"
 #include "cli/messages.h"
 #include "cli/progress.h"
-#include "export/exporter.h"
 #include "export/pack.h"
 
 enum { MOST_WARNINGS = 20 };
@@ -16,17 +15,6 @@ static const struct option_spec archive_options[] = {
 	  "the archive to write, or - for standard output (default: perf.data.tar.zst)" },
 	{ 0 },
 };
-
-static int open_archive_output(const struct archive_settings *settings, struct hind_error *err,
-			       struct output *out)
-{
-	if (strcmp(settings->path, "-") != 0)
-		return export_create_output(input_path(&settings->input), settings->path, err, out);
-	*out = standard_output();
-	if (isatty(out->fd))
-		return fail(err, HIND_ERR_ARGUMENT, "an archive is not text; name a file with -o");
-	return 0;
-}
 
 static void warn_of_lacks(const char *lines)
 {
@@ -55,7 +43,7 @@ static int run_archive(void *data, char **words, struct hind_error *err)
 	AUTO_TEXT struct text lacking = { 0 };
 	size_t count;
 	struct progress progress = progress_begin("Packing", OUTPUT_AFTERWARDS);
-	TRY(open_archive_output(settings, err, &output));
+	TRY(input_create_output(&settings->input, settings->path, "an archive", err, &output));
 	TRY(pack_recording(recording, &output, progress, &lacking, err, &count));
 	TRY(output_commit(&output, err));
 

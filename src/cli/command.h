@@ -41,4 +41,11 @@ struct command {
 	int (*run)(void *settings, char **words, struct hind_error *err);
 };
 
+/* The letter of @option, or 0 if it has none or an earlier option has taken it. */
+static inline char own_letter(const struct option_group *groups, const struct option_spec *option)
+{
+	bool is_own = option->letter && options_find_letter(groups, option->letter) == option;
+	return is_own ? option->letter : '\0';
+}
+
 #endif

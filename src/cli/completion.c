@@ -1,17 +1,13 @@
-#include "cli/manual.h"
+#include "cli/completion.h"
 
 typedef void option_writer(struct text *text, const struct option_spec *option, char letter);
 
-/* The letter is 0 where the option has none, or an earlier option has taken it. */
 static void add_options(struct text *text, const struct command *command, option_writer *add)
 {
 	for (const struct option_group *group = command->groups; group && group->options; group++) {
 		for (const struct option_spec *option = group->options; option->name; option++) {
-			bool has_letter =
-				option->letter &&
-				options_find_letter(command->groups, option->letter) == option;
 			if (option->help)
-				add(text, option, has_letter ? option->letter : '\0');
+				add(text, option, own_letter(command->groups, option));
 		}
 	}
 }

@@ -20,19 +20,6 @@ static const struct option_spec output_options[] = {
 	{ 0 },
 };
 
-static int open_output(const struct export_settings *settings, const struct exporter *exporter,
-		       struct hind_error *err, struct output *out)
-{
-	if (!settings->path || strcmp(settings->path, "-") == 0) {
-		*out = standard_output();
-		if (exporter->binary && isatty(out->fd))
-			return fail(err, HIND_ERR_ARGUMENT, "%s is not text; name a file with -o",
-				    exporter->name);
-		return 0;
-	}
-	return export_create_output(input_path(&settings->input), settings->path, err, out);
-}
-
 static int run_export(void *data, char **words, struct hind_error *err)
 {
 	(void)words;
@@ -51,7 +38,8 @@ static int run_export(void *data, char **words, struct hind_error *err)
 	job.options.profile.filter = &filter;
 	job.options.profile.progress =
 		progress_begin("Exporting", settings->path ? OUTPUT_AFTERWARDS : OUTPUT_MEANWHILE);
-	TRY(open_output(settings, exporter, err, &output));
+	TRY(input_create_output(&settings->input, settings->path,
+				exporter->binary ? exporter->name : NULL, err, &output));
 	TRY(exporter->write(&job, err));
 	TRY(output_commit(&output, err));
 

@@ -46,7 +46,7 @@ static void add_option(struct text *text, const struct option_group *groups,
 {
 	size_t line_start = text->size;
 
-	if (option->letter && options_find_letter(groups, option->letter) == option)
+	if (own_letter(groups, option))
 		text_printf(text, "  -%c, --%s", option->letter, option->name);
 	else
 		text_printf(text, "      --%s", option->name);

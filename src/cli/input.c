@@ -4,6 +4,7 @@
 #include "cli/messages.h"
 #include "cli/progress.h"
 #include "export/dump/trace_log.h"
+#include "export/exporter.h"
 #include "report/health.h"
 #include "stacks/profile.h"
 
@@ -121,6 +122,17 @@ int input_open_recording(const struct input_settings *input, struct hind_error *
 			 struct recording **out)
 {
 	return input_open_trace(input, &(const struct itrace){ 0 }, err, out);
+}
+
+int input_create_output(const struct input_settings *input, const char *path, const char *binary,
+			struct hind_error *err, struct output *out)
+{
+	if (path && strcmp(path, "-") != 0)
+		return export_create_output(input_path(input), path, err, out);
+	*out = standard_output();
+	if (binary && isatty(out->fd))
+		return fail(err, HIND_ERR_ARGUMENT, "%s is not text; name a file with -o", binary);
+	return 0;
 }
 
 int input_write_log(const struct recording *recording, const struct itrace *itrace,

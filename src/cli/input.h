@@ -2,6 +2,7 @@
 #ifndef CLI_INPUT_H
 #define CLI_INPUT_H
 
+#include "base/output.h"
 #include "export/option_tables.h"
 #include "stream/chains.h"
 #include "stream/filter.h"
@@ -41,6 +42,10 @@ int input_open_recording(const struct input_settings *input, struct hind_error *
 /* The same, for a command that makes samples of the trace. */
 int input_open_trace(const struct input_settings *input, const struct itrace *itrace,
 		     struct hind_error *err, struct recording **out);
+/* Starts the output of a command that reads @input. A @path of NULL or "-" is standard output,
+ * which may not be a terminal if @binary names what is written. */
+int input_create_output(const struct input_settings *input, const char *path, const char *binary,
+			struct hind_error *err, struct output *out);
 /* Writes the decoder's log, if @itrace asks for one. @spec may be NULL. */
 int input_write_log(const struct recording *recording, const struct itrace *itrace,
 		    const struct filter_spec *spec, struct hind_error *err);

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/suggest.h"
+#include "cli/completion.h"
 #include "cli/help.h"
 #include "cli/manual.h"
 #include "cli/messages.h"
@@ -60,31 +61,27 @@ static bool asks_for_version(const char *word)
 	return !strcmp(word, "version") || !strcmp(word, "--version") || !strcmp(word, "-v");
 }
 
+typedef void overview_writer(struct text *text, const struct command *const *commands);
+typedef void command_writer(struct text *text, const struct command *command);
+
 /* @topic is a command's name, or NULL. */
-static int show_help(const char *topic, struct hind_error *err)
+static int show_topic(const char *topic, overview_writer *overview, command_writer *detail,
+		      struct hind_error *err)
 {
 	AUTO_TEXT struct text text = { 0 };
 	if (topic && !asks_for_help(topic)) {
 		const struct command *command = NULL;
 		TRY(find_command(topic, err, &command));
-		help_command(&text, command);
+		detail(&text, command);
 	} else {
-		help_overview(&text, commands);
+		overview(&text, commands);
 	}
 	return print_text(&text, err);
 }
 
-static int show_manual(const char *topic, struct hind_error *err)
+static int show_help(const char *topic, struct hind_error *err)
 {
-	AUTO_TEXT struct text text = { 0 };
-	if (topic) {
-		const struct command *command = NULL;
-		TRY(find_command(topic, err, &command));
-		manual_command(&text, command);
-	} else {
-		manual_overview(&text, commands);
-	}
-	return print_text(&text, err);
+	return show_topic(topic, help_overview, help_command, err);
 }
 
 static int run_help(char **words, struct hind_error *err)
@@ -93,7 +90,7 @@ static int run_help(char **words, struct hind_error *err)
 	const char *first = words[0] ? words[0] : "";
 
 	if (!strcmp(first, "--man"))
-		return show_manual(words[1], err);
+		return show_topic(words[1], manual_overview, manual_command, err);
 	if (!strcmp(first, "--bash"))
 		completion_bash(&text, commands);
 	else if (!strcmp(first, "--zsh"))

@@ -46,7 +46,7 @@ static void add_option(struct text *text, const struct option_group *groups,
 		       const struct option_spec *option)
 {
 	text_string(text, ".TP\n");
-	if (option->letter && options_find_letter(groups, option->letter) == option)
+	if (own_letter(groups, option))
 		text_printf(text, "\\fB\\-%c\\fR, ", option->letter);
 	text_string(text, "\\fB\\-\\-");
 	add_escaped(text, option->name);

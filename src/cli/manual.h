@@ -1,4 +1,4 @@
-/* Manual pages and shell completions, made from the commands' tables. @commands ends with NULL. */
+/* Manual pages, made from the commands' tables. @commands ends with NULL. */
 #ifndef CLI_MANUAL_H
 #define CLI_MANUAL_H
 
@@ -7,8 +7,5 @@
 
 void manual_overview(struct text *text, const struct command *const *commands);
 void manual_command(struct text *text, const struct command *command);
-
-void completion_bash(struct text *text, const struct command *const *commands);
-void completion_zsh(struct text *text, const struct command *const *commands);
 
 #endif

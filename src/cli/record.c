@@ -3,41 +3,12 @@
 
 #include <inttypes.h>
 #include <signal.h>
-#include <sys/wait.h>
 
 #include "cli/messages.h"
-#include "record/emulate_syscalls.h"
+#include "record/emulator/syscalls.h"
 #include "record/hardware.h"
 
 #define DEFAULT_TRACE "intel_pt//u"
-
-void put_count(struct text *text, uint64_t count, const char *one, const char *many)
-{
-	text_grouped(text, count, 0);
-	text_printf(text, " %s", count == 1 ? one : many);
-}
-
-void warn_of_missed_trigger(const struct record_settings *settings, bool found)
-{
-	if (settings->request.trigger)
-		print_warning(
-			"%s was %s, so the snapshot was taken at exit", settings->request.trigger,
-			found ? "never reached" : "not found in the program or its libraries");
-}
-
-int conclude_recording(const struct record_settings *settings, int wait_status,
-		       struct text *summary)
-{
-	int signal = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : 0;
-	if (signal && !settings->quiet)
-		print_message("%s died of signal %d (%s)", settings->request.command[0], signal,
-			      strsignal(signal));
-	if (!settings->quiet)
-		print_message("wrote %s: %s",
-			      strcmp(settings->output, "-") ? settings->output : "standard output",
-			      text_terminated(summary));
-	return signal ? 128 + signal : WEXITSTATUS(wait_status);
-}
 
 static void print_advice(enum advice_kind kind, const char *message)
 {

@@ -6,6 +6,7 @@
 
 #include "base/quantity.h"
 #include "record/functions.h"
+#include "record/program_path.h"
 
 #define SEPARATORS " \t,"
 

@@ -17,16 +17,11 @@ static inline void symbol_list_free(symbol_list *list)
 #define AUTO_SYMBOL_LIST AUTO(symbol_list_free)
 
 /* Fills the empty list @out with the functions of @image that are called @name, mangled or not.
- * With
- * @copies, also those that a compiler specialised, such as parse.isra.0. */
+ * With @copies, also those that a compiler specialised, such as parse.isra.0. */
 int find_functions(struct image *image, const char *name, bool copies, struct hind_error *err,
 		   symbol_list *out);
 /* The same for code in the running kernel. Finds none if it hides its addresses. */
 int find_kernel_functions(const struct host *host, const char *name, struct hind_error *err,
 			  symbol_list *out);
-
-/* As a shell finds a program. It is "" if there is none. */
-struct path find_program(const char *name);
-int require_program(const char *name, struct hind_error *err, struct path *out);
 
 #endif

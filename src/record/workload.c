@@ -4,7 +4,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-#include "record/functions.h"
+#include "record/program_path.h"
 
 enum { STATUS_NOT_RUN = 127 };
 

@@ -139,7 +139,7 @@ static void the_header_is_strict_c_and_cpp(void **state)
 				     "int main(void) { return puts(hind_version()) < 0; }\n";
 	need_plain_build();
 	need_program("g++");
-	write_file(scratch("user.c"), source, strlen(source));
+	write_text("user.c", source);
 
 	static const char *const compilers[] = { "gcc -std=c99", "g++ -x c++ -std=c++11",
 						 "g++ -x c++ -std=c++20" };

@@ -39,11 +39,8 @@ static void samples(void **state)
 	put_load(&trace, SPE_STORY_TEXT, 0x7000, 123, 50);
 	run_ok("mv '%s' load.data", spe_recording_of(&trace));
 
-	struct perf_event event = story_event();
+	struct perf_event event = story_tracepoint();
 	struct story story;
-	event.attr.type = EVENT_TRACEPOINT;
-	event.attr.config = 300;
-	event.attr.sample_type |= SAMPLE_RAW;
 	story_begin(&story, &event);
 	write_sched_switch_format(story.writer);
 	story_at(&story, 1, 0, 1, 1);

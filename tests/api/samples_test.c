@@ -59,12 +59,9 @@ static void a_copy_has_all_of_a_recorded_sample(void **state)
 
 static struct hind_sample *tracepoint_sample(const void *raw, size_t size)
 {
-	struct perf_event event = story_event();
+	struct perf_event event = story_tracepoint();
 	struct story story;
 
-	event.attr.type = EVENT_TRACEPOINT;
-	event.attr.config = 300;
-	event.attr.sample_type |= SAMPLE_RAW;
 	story_begin(&story, &event);
 	write_tracepoint_format(story.writer,
 				"\tfield:short small;\toffset:2;\tsize:2;\tsigned:1;\n"
@@ -163,7 +160,7 @@ static void a_broken_spe_record_is_a_gap(void **state)
 {
 	struct text trace = { 0 };
 	put_load(&trace, SPE_STORY_TEXT, 0x7000, 1, 50);
-	put_hex(&trace, "ff ff");
+	append_hex(&trace, "ff ff");
 	put_load(&trace, SPE_STORY_TEXT, 0x7000, 1, 60);
 	AUTO_OPENED *recording = open_recording(spe_recording_of(&trace), NULL);
 	AUTO_TEXT struct text gaps = read_all(recording, HIND_GAPS, sizeof(struct hind_gap));

@@ -90,12 +90,9 @@ static void two_spe_recordings_on_two_threads(void **state)
 
 static void two_recordings_of_tracepoints_on_two_threads(void **state)
 {
-	struct perf_event event = story_event();
+	struct perf_event event = story_tracepoint();
 	struct story story;
 
-	event.attr.type = EVENT_TRACEPOINT;
-	event.attr.config = 300;
-	event.attr.sample_type |= SAMPLE_RAW;
 	story_begin(&story, &event);
 	write_sched_switch_format(story.writer);
 	story_at(&story, 1, 0, 1, 1);

@@ -200,7 +200,7 @@ static const char *with_debuginfod(const char *command)
 		"for try in $(seq 300); do kill -0 $server || exit; rm -rf cache; "
 		"has executable && has debuginfo && break; sleep 0.1; done; rm -rf cache; %s",
 		unused_port(), takes_address ? "--listen-address=127.0.0.1" : "", command);
-	write_file(scratch("serve.sh"), script, strlen(script));
+	write_text("serve.sh", script);
 	return run_ok(takes_address ? "sh serve.sh"
 				    : "unshare -rn sh -c 'ip link set lo up && sh serve.sh'");
 }

@@ -108,7 +108,7 @@ static const char *query(const char *subject, const char *options, const char *s
 		skip_test("HINDTRACE_PERFETTO is not set");
 	need_program("node");
 
-	write_file(scratch("query.sql"), sql, strlen(sql));
+	write_text("query.sql", sql);
 	const char *table =
 		run_ok("hindtrace export %s %s -o t.pftrace && node '%s' '%s/engine_bundle.js' "
 		       "'%s/trace_processor.wasm' t.pftrace \"$(cat query.sql)\"",

@@ -203,7 +203,7 @@ static void samples_are_scripts_under_each_filter(void **state)
 	for (size_t i = 0; i < COUNT_OF(filters); i++) {
 		const char *lines = run_ok(
 			"hindtrace script --itrace=b --ns -F tid,time,ip,addr %s", filters[i]);
-		write_file(scratch("lines"), lines, strlen(lines));
+		write_text("lines", lines);
 		export(filters[i]);
 		expect("SELECT printf('%d %d.%09d: %s %s', tid, time / 1000000000, "
 		       "time % 1000000000, ip_hex, to_ip_hex) FROM samples_view "

@@ -135,12 +135,9 @@ static void prepare_tracepoint(seed_list *seeds)
 
 static void run_tracepoint(struct span input)
 {
-	struct perf_event event = story_event();
+	struct perf_event event = story_tracepoint();
 	struct story story;
 
-	event.attr.type = EVENT_TRACEPOINT;
-	event.attr.config = 300;
-	event.attr.sample_type |= SAMPLE_RAW;
 	story_begin(&story, &event);
 	write_tracepoint_format(story.writer, span_string(&input));
 	story_at(&story, 1, 0, 100, 100);

@@ -42,12 +42,12 @@ static const char *mixed_recording(void)
 		put_load(&trace, SPE_STORY_TEXT, 0x7000 + i % 64, i, 10 + i);
 	put_packet(&trace, 0xb0, AT_EL0 | 0x900000);
 	put_packet(&trace, 0xb2, 0x3300000000007040);
-	put_hex(&trace, "49 00  52 3e 03  98 e8 03  43 0e  01");
+	append_hex(&trace, "49 00  52 3e 03  98 e8 03  43 0e  01");
 	put_packet(&trace, 0xb0, AT_EL0 | 0x900000);
 	put_packet(&trace, 0xb2, 0xff800000001008);
-	put_hex(&trace, "49 01  52 1e 00  98 07 00  01");
+	append_hex(&trace, "49 01  52 1e 00  98 07 00  01");
 	put_packet(&trace, 0xb0, AT_EL0 | 0x900000);
-	put_hex(&trace, "4a 01  42 82  98 14 00  01");
+	append_hex(&trace, "4a 01  42 82  98 14 00  01");
 	return spe_recording_of(&trace);
 }
 
@@ -114,7 +114,7 @@ static void other_samples_are_refused(void **state)
 
 	AUTO_TEXT struct text psb = { 0 };
 	for (int i = 0; i < 8; i++)
-		put_hex(&psb, "02 82");
+		append_hex(&psb, "02 82");
 	write_file(scratch("trace.pt"), psb.bytes, psb.size);
 	assert_contains(run("hindtrace report --mem --raw trace.pt").err, "has no memory samples");
 }

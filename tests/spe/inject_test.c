@@ -28,7 +28,7 @@ static void records_without_timestamps_keep_their_names(void **state)
 	struct text trace = { 0 };
 
 	put_packet(&trace, 0xb0, AT_EL0 | SPE_STORY_TEXT);
-	put_hex(&trace, "48 00  01");
+	append_hex(&trace, "48 00  01");
 	const char *path = spe_recording_of(&trace);
 	const char *table = run_ok(SPE_TABLE " -i %s", path);
 	assert_contains(table, "\n,0,0x400000,0,other,,,,,,,,,100,100,first,,,/opt/first,");
@@ -73,7 +73,7 @@ static void json_has_the_fields_and_the_bytes(void **state)
 			       "490098070001000000000000\"";
 	struct text trace = { 0 };
 
-	put_hex(&trace, "49 00  98 07 00  01");
+	append_hex(&trace, "49 00  98 07 00  01");
 	const char *path = spe_recording_of(&trace);
 	assert_contains(run_ok("hindtrace script --json -i %s", path), expected);
 	assert_contains(
@@ -113,7 +113,7 @@ static void a_perf_script_gets_the_bytes(void **state)
 	need_perf();
 	if (run("perf version --build-options | grep 'libpython: *\\[ on'").status)
 		skip_test("perf has no Python");
-	put_hex(&trace, "49 00  98 07 00  01");
+	append_hex(&trace, "49 00  98 07 00  01");
 	write_file(scratch("bytes.py"), script, sizeof(script) - 1);
 	run_ok("hindtrace inject --itrace=M -i %s -o injected.data", spe_recording_of(&trace));
 	assert_same_lines(run_ok("PATH=/usr/bin:$PATH perf script -f -i injected.data -s bytes.py"),

@@ -7,7 +7,7 @@ static struct spe_record parse(struct text *trace, const char *hex, enum spe_ver
 {
 	struct spe_record record;
 	trace->size = 0;
-	put_hex(trace, hex);
+	append_hex(trace, hex);
 	assert_int_equal(spe_record_parse((uint8_t *)trace->bytes, trace->size, &record), verdict);
 	return record;
 }

@@ -39,7 +39,8 @@ static void packets_are_listed_as_in_perf(void **state)
 		put_random_record(&trace, &seed, i);
 	for (unsigned subclass = 0; subclass < 256; subclass++)
 		put_packet(&trace, 0x48, subclass);
-	put_hex(&trace,
+	append_hex(
+		&trace,
 		"4b 01  ff  64 01 02 03 04  65 09 00 00 00  b4 1 2 3 4 5 6 7 8  21 49  01  b0 01");
 	const char *path = spe_recording_of(&trace);
 	const char *expected = run_ok("perf report -f -D -i %s %s", path, packets);
@@ -120,7 +121,7 @@ static void records_without_timestamps_are_named(void **state)
 
 	spe_story_begin(&story, NEOVERSE_N1, NULL, 0);
 	put_packet(&trace, 0xb0, AT_EL0 | SPE_STORY_TEXT);
-	put_hex(&trace, "48 00  01");
+	append_hex(&trace, "48 00  01");
 	spe_story_trace(&story, -1, 100, 0, &trace);
 	assert_same_lines(run_ok("hindtrace script -i %s --itrace=i -F comm,ip,dso | tr -s ' '",
 				 story_end(&story)),
@@ -151,13 +152,13 @@ static void decoding_resumes_after_a_bad_packet(void **state)
 	struct text trace = { 0 };
 
 	put_load(&trace, 0x1000, 8, 1, 10);
-	put_hex(&trace, "ff fe");
+	append_hex(&trace, "ff fe");
 	put_load(&trace, 0x2000, 8, 1, 20);
 	size_t victim = trace.size;
 	put_load(&trace, 0x3000, 0xb0b0b0b0, 1, 30);
 	trace.bytes[victim + 9] = 0x0f;
 	put_load(&trace, 0x4000, 8, 1, 40);
-	put_hex(&trace, "b0 00 50 00 00 00 00 00 80  49 00");
+	append_hex(&trace, "b0 00 50 00 00 00 00 00 80  49 00");
 
 	struct outcome outcome =
 		run("hindtrace script -i %s --itrace=Me -F ip", spe_recording_of(&trace));

@@ -19,7 +19,7 @@ static void given(const char *words)
 	AUTO_TEXT struct text packets = { 0 };
 
 	need_emulation();
-	write_file(scratch("code.s"), code, strlen(code));
+	write_text("code.s", code);
 	run_ok("gcc -nostdlib -static -Wl,-Ttext=0x10000,-e,0 -o program code.s");
 	append_packets(&packets, words);
 	write_file(scratch("trace"), packets.bytes, packets.size);

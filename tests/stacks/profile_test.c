@@ -201,7 +201,7 @@ static void inlined_functions_join_the_path(void **state)
 	(void)state;
 
 	need_emulation();
-	write_file(scratch("inline.c"), source, strlen(source));
+	write_text("inline.c", source);
 	run_ok("gcc -O2 -g -o inline inline.c && " RECORD " ./inline");
 	assert_same_lines(
 		run_ok("hindtrace export --format folded --inline | sed -n 's/.*;main\\(.*\\) .*/main\\1/p' | sort"),
@@ -216,7 +216,7 @@ static void a_very_deep_stack_is_counted_whole(void **state)
 	(void)state;
 
 	need_emulation();
-	write_file(scratch("deep.c"), source, strlen(source));
+	write_text("deep.c", source);
 	run_ok("gcc -o deep deep.c && " RECORD " ./deep");
 	assert_contains(run_ok("hindtrace report --csv"), "\ndeep,deep,100000,");
 

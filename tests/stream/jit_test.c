@@ -1,4 +1,5 @@
 /* Code that a program makes as it runs, and programs whose paths are a container's. */
+#include "support/beside_perf.h"
 #include "support/forge.h"
 #include "support/images.h"
 #include "support/kernel.h"
@@ -85,7 +86,7 @@ static void output_of_perf_inject_gives_the_same(void **state)
 	if (run("perf inject --jit -i story.data -o injected.data").status)
 		skip_test("this perf has no inject --jit");
 	assert_string_equal(jit_returns("-i injected.data"), returns);
-	expect_as_perf(ALL_FIELDS "-i injected.data");
+	expect_script_as_perf(ALL_FIELDS "-i injected.data");
 	assert_same_lines(run_ok("hindtrace script " ALL_FIELDS "-i story.data"),
 			  run_ok("perf script " ALL_FIELDS "-i injected.data"));
 }

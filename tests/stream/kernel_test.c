@@ -1,4 +1,5 @@
 /* Where the kernel's code comes from, and how it changes. */
+#include "support/beside_perf.h"
 #include "support/kernel.h"
 #include "support/packets.h"
 
@@ -41,8 +42,8 @@ static void kcore_has_the_kernel_and_its_modules(void **state)
 	record_ioctl((struct kernel_options){ 0 });
 	expect_ioctl("-i with-kcore");
 	expect_ioctl("-i story.data --kallsyms kcore_dir/kallsyms");
-	expect_as_perf(ALL_FIELDS "-i with-kcore");
-	expect_as_perf("--itrace=i1ie -F time,ip,sym -i with-kcore");
+	expect_script_as_perf(ALL_FIELDS "-i with-kcore");
+	expect_script_as_perf("--itrace=i1ie -F time,ip,sym -i with-kcore");
 }
 
 static void kcore_in_the_cache_is_used_only_for_its_own_boot(void **state)
@@ -73,7 +74,7 @@ static void vmlinux_decodes_as_in_perf(void **state)
 	kernel_begin(&story, (struct kernel_options){ 0 });
 	kernel_trace(&story, START SYSCALL "tsc:1100 tip:@printk tnt:T " RETURN "tnt:T");
 	kernel_end(&story);
-	expect_as_perf(ALL_FIELDS "-i story.data --vmlinux vmlinux");
+	expect_script_as_perf(ALL_FIELDS "-i story.data --vmlinux vmlinux");
 }
 
 static void vmlinux_is_found_where_perf_looks(void **state)
@@ -178,7 +179,7 @@ static void text_pokes_hold_from_their_time(void **state)
 			THROUGH("do_syscall_64 printk do_syscall_64 ") "first ";
 	assert_string_equal(functions("-i with-kcore"), expected);
 	assert_string_equal(functions("-i story.data -k vmlinux"), expected);
-	expect_as_perf(ALL_FIELDS "-i with-kcore");
+	expect_script_as_perf(ALL_FIELDS "-i with-kcore");
 }
 
 static void announce(struct story *story, uint64_t time, uint64_t address, const char *name)
@@ -214,7 +215,7 @@ static void code_that_the_kernel_makes_comes_and_goes(void **state)
 	assert_string_equal(functions("-i with-kcore"),
 			    THROUGH("do_syscall_64 ftrace_trampoline do_syscall_64 ")
 				    THROUGH("do_syscall_64 kprobe_insn_page do_syscall_64 "));
-	expect_as_perf(ALL_FIELDS "-i with-kcore");
+	expect_script_as_perf(ALL_FIELDS "-i with-kcore");
 }
 
 static void guest_is_a_gap_with_a_name(void **state)
@@ -259,7 +260,7 @@ static void recorded_filter_says_which_jump_left_it(void **state)
 
 	assert_string_equal(script_words("-i story.data --itrace=be -F ip,addr"),
 			    "0 => 401006, 401006 => 401000, 0 => 401006, 401006 => 401000");
-	expect_as_perf(ALL_FIELDS "-i story.data");
+	expect_script_as_perf(ALL_FIELDS "-i story.data");
 }
 
 static const char *vdso_errors(bool from_this_host)

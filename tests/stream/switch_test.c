@@ -1,4 +1,5 @@
 /* Which thread the code around a context switch belongs to. */
+#include "support/beside_perf.h"
 #include "support/kernel.h"
 
 #define ALL_FIELDS "-i with-kcore --itrace=be --ns -F comm,tid,cpu,time,flags,ip,sym,addr "
@@ -86,16 +87,16 @@ static void thread_changes_at_switch_to_wherever_a_chunk_starts(void **state)
 static void switches_are_perfs(void **state)
 {
 	record_steps(usual, SIZE_MAX, true);
-	expect_as_perf(ALL_FIELDS);
+	expect_script_as_perf(ALL_FIELDS);
 	record_steps(usual, 2, true);
-	expect_as_perf(ALL_FIELDS);
+	expect_script_as_perf(ALL_FIELDS);
 }
 
 static void record_may_be_later_than_the_trace_says(void **state)
 {
 	record_steps((struct records){ 0x1450, 0x1500, 0x1a50, 0x1b00 }, SIZE_MAX, true);
 	assert_string_equal(turns(""), exact);
-	expect_as_perf(ALL_FIELDS);
+	expect_script_as_perf(ALL_FIELDS);
 }
 
 static void one_record_of_a_switch_is_enough(void **state)
@@ -127,14 +128,14 @@ static void time_decides_when_an_overflow_hides_the_switch(void **state)
 {
 	record_first_switch("ovf tsc:1400 fup:@finish_task_switch tnt:N");
 	assert_contains(turns(""), "200 finish_task_switch+0x0, ");
-	expect_as_perf(ALL_FIELDS);
+	expect_script_as_perf(ALL_FIELDS);
 }
 
 static void time_decides_when_the_trace_passes_the_switch_by(void **state)
 {
 	record_first_switch("tnt:N tip:@finish_task_switch tsc:1400 tnt:T tsc:1600 tnt:N");
 	assert_string_equal(turns(""), "100 schedule+0x0, 200 finish_task_switch+0x2, ");
-	expect_as_perf(ALL_FIELDS);
+	expect_script_as_perf(ALL_FIELDS);
 }
 
 static void interrupt_at_switch_to_does_not_switch_twice(void **state)

@@ -65,8 +65,3 @@ uint64_t offset_of_address(struct image *image, uint64_t address)
 			return address - segments[i].address + segments[i].offset;
 	fail_test("%s does not load %" PRIx64, image_describe(image)->path, address);
 }
-
-void write_text(const char *name, const char *text)
-{
-	write_file(scratch(name), text, strlen(text));
-}

@@ -18,7 +18,4 @@ const struct symbol *symbol_named(struct image *image, const char *name);
 /* The file offset of a linked address. */
 uint64_t offset_of_address(struct image *image, uint64_t address);
 
-/* Writes a file in the scratch folder. */
-void write_text(const char *name, const char *text);
-
 #endif

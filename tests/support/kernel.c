@@ -211,11 +211,3 @@ const char *script_words(const char *arguments)
 		      "awk '{ $1 = $1; printf \"%%s%%s\", (NR > 1 ? \", \" : \"\"), $0 }' words",
 		      arguments);
 }
-
-void expect_as_perf(const char *arguments)
-{
-	need_perf();
-	const char *theirs = run_ok("perf script %s", arguments);
-	assert_string_not_equal(theirs, "");
-	assert_same_lines(run_ok("hindtrace script %s", arguments), theirs);
-}

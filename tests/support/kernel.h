@@ -36,7 +36,5 @@ void kernel_end(struct story *story);
 
 /* The lines of `hindtrace script ARGUMENTS`, with single blanks, and ", " between them. */
 const char *script_words(const char *arguments);
-/* Fails unless perf script prints the same, and something. */
-void expect_as_perf(const char *arguments);
 
 #endif

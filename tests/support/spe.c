@@ -2,12 +2,6 @@
 
 enum { SPE_PMU = 8, CPUS = 5 };
 
-void put_hex(struct text *trace, const char *hex)
-{
-	for (char *end; *hex; hex = end)
-		text_char(trace, (char)strtoul(hex, &end, 16));
-}
-
 void put_packet(struct text *trace, unsigned header, uint64_t payload)
 {
 	if (header >> 8)
@@ -19,7 +13,7 @@ void put_packet(struct text *trace, unsigned header, uint64_t payload)
 void put_load(struct text *trace, uint64_t pc, uint64_t address, uint16_t latency, uint64_t time)
 {
 	put_packet(trace, 0xb0, AT_EL0 | pc);
-	put_hex(trace, "49 00  52 16 00  43 00");
+	append_hex(trace, "49 00  52 16 00  43 00");
 	put_packet(trace, 0x98, latency);
 	put_packet(trace, 0xb2, address);
 	put_packet(trace, 0x71, time);

@@ -2,6 +2,7 @@
 #ifndef TESTS_SUPPORT_SPE_H
 #define TESTS_SUPPORT_SPE_H
 
+#include "support/packets.h"
 #include "support/story.h"
 
 #define NEOVERSE_N1 "0x00000000413fd0c1"
@@ -11,8 +12,6 @@
 
 enum { SPE_STORY_TEXT = 0x400000 };
 
-/* Appends bytes, as in "49 00  52 16 00". */
-void put_hex(struct text *trace, const char *hex);
 /* @header may have two bytes, as in 0x2199. */
 void put_packet(struct text *trace, unsigned header, uint64_t payload);
 /* A user-mode load that hits in L1. */

@@ -15,6 +15,15 @@ struct perf_event story_event(void)
 	};
 }
 
+struct perf_event story_tracepoint(void)
+{
+	struct perf_event event = story_event();
+	event.attr.type = EVENT_TRACEPOINT;
+	event.attr.config = 300;
+	event.attr.sample_type |= SAMPLE_RAW;
+	return event;
+}
+
 void story_begin(struct story *story, const struct perf_event *event)
 {
 	story_begin_several(story, event, 1);

@@ -16,6 +16,8 @@ struct story {
 /* An event "cycles" whose samples have an ip, a thread, a time, a CPU and a period. */
 struct perf_event story_event(void);
 
+/* The same as tracepoint 300, with raw data. */
+struct perf_event story_tracepoint(void);
 void story_begin(struct story *story, const struct perf_event *event);
 /* The first is the story's own. */
 void story_begin_several(struct story *story, const struct perf_event *events, size_t count);

@@ -27,7 +27,7 @@ const char *subject_with_gap(void)
 	AUTO_TEXT struct text packets = { 0 };
 
 	need_emulation();
-	write_file(scratch("nest.s"), code, strlen(code));
+	write_text("nest.s", code);
 	run_ok("cc -nostdlib -static -Wl,-Ttext=0x10000,-e,0 -o nest nest.s");
 	append_packets(&packets, "psb mode.64 fup:10000 psbend tip:10015 tip:10005 ovf fup:10006 "
 				 "fup:10007 pgd");
@@ -44,7 +44,7 @@ const char *subject_sampled(void)
 	struct perf_event event = story_event();
 	struct story story;
 
-	write_file(scratch("kallsyms"), symbols, strlen(symbols));
+	write_text("kallsyms", symbols);
 	event.attr.sample_type |= SAMPLE_CALLCHAIN;
 	story_begin(&story, &event);
 	story_at(&story, 0, 0, -1, 0);

@@ -115,6 +115,11 @@ void write_file(const char *path, const void *bytes, size_t size)
 		fail_test("cannot write %s", path);
 }
 
+void write_text(const char *name, const char *text)
+{
+	write_file(scratch(name), text, strlen(text));
+}
+
 const char *read_file(const char *path, size_t *size)
 {
 	FILE *file = fopen(path, "rb");

@@ -32,6 +32,8 @@ void forget_strings(size_t count);
 /* A path in a private folder that is removed when the program ends. */
 const char *scratch(const char *name);
 void write_file(const char *path, const void *bytes, size_t size);
+/* Writes a file in the scratch folder. */
+void write_text(const char *name, const char *text);
 /* With a NUL after the contents. @size may be NULL. */
 const char *read_file(const char *path, size_t *size);
 

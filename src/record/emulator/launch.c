@@ -1,0 +1,170 @@
+#include "record/emulator/launch.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "base/text.h"
+
+/* The kernel's limits. */
+enum { SCRIPT_LINE_SIZE = 256, SCRIPT_DEPTH = 5 };
+
+void launch_free(struct launch *launch)
+{
+	vec_free(&launch->arguments);
+	vec_free(&launch->environment);
+	arena_free(&launch->strings);
+}
+
+static bool add_copy(struct launch *launch, word_list *list, const char *word)
+{
+	char *copy = arena_string(&launch->strings, word);
+	return copy && vec_push(list, copy);
+}
+
+/* Replaces the first argument by the words of @prefix, which it frees. */
+static bool replace_first_argument(struct launch *launch, word_list *prefix, bool complete)
+{
+	for (size_t i = 1; complete && i < launch->arguments.count; i++)
+		complete = vec_push(prefix, launch->arguments.items[i]);
+	vec_free(&launch->arguments);
+	launch->arguments = *prefix;
+	return complete;
+}
+
+static int read_start(struct launch *launch, char start[SCRIPT_LINE_SIZE], struct hind_error *err)
+{
+	struct stat status;
+	if (stat(launch->path, &status) || faccessat(AT_FDCWD, launch->path, X_OK, AT_EACCESS))
+		return fail_errno(err, "cannot run %s", launch->path);
+	if (!S_ISREG(status.st_mode))
+		return fail(err, HIND_ERR_FORMAT, "cannot run %s: it is not a file", launch->path);
+	launch->changes_user = ((status.st_mode & S_ISUID) && status.st_uid != geteuid()) ||
+			       ((status.st_mode & S_ISGID) && status.st_gid != getegid());
+
+	AUTO_CLOSE int fd = open(launch->path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0 || read(fd, start, SCRIPT_LINE_SIZE - 1) < 0)
+		return fail_errno(err, "cannot read %s", launch->path);
+	return 0;
+}
+
+static int check_elf(const char *path, const char *start, struct hind_error *err)
+{
+	Elf64_Ehdr header;
+	memcpy(&header, start, sizeof(header));
+	if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != EM_X86_64)
+		return fail(err, HIND_ERR_UNSUPPORTED,
+			    "cannot emulate %s: it is %s, and only x86-64 programs can be emulated",
+			    path,
+			    header.e_machine == EM_386 || header.e_machine == EM_X86_64
+				    ? "a 32-bit program"
+				    : "built for another processor");
+	if (header.e_type != ET_EXEC && header.e_type != ET_DYN)
+		return fail(err, HIND_ERR_FORMAT, "cannot run %s: it is not a linked program",
+			    path);
+	return 0;
+}
+
+/* @line is what follows "#!": an interpreter, and at most one argument. */
+static int use_interpreter(struct launch *launch, char *line, struct hind_error *err)
+{
+	size_t length = strcspn(line, "\n");
+	while (length && strchr(" \t", line[length - 1]))
+		length--;
+	line[length] = '\0';
+	char *interpreter = line + strspn(line, " \t");
+	char *argument = interpreter + strcspn(interpreter, " \t");
+	if (*argument)
+		*argument++ = '\0';
+	argument += strspn(argument, " \t");
+	if (access(interpreter, F_OK))
+		return fail_errno(err, "cannot run %s with its interpreter '%s'", launch->path,
+				  interpreter);
+
+	word_list prefix = { 0 };
+	bool complete = add_copy(launch, &prefix, interpreter) &&
+			(!*argument || add_copy(launch, &prefix, argument)) &&
+			add_copy(launch, &prefix, launch->path);
+	if (!replace_first_argument(launch, &prefix, complete))
+		return fail_memory(err);
+	launch->path = launch->arguments.items[0];
+	return 0;
+}
+
+int launch_resolve(struct launch *launch, struct hind_error *err)
+{
+	const char *first_path = launch->path, *slash = strrchr(first_path, '/');
+	snprintf(launch->name, sizeof(launch->name), "%s", slash ? slash + 1 : first_path);
+
+	for (int depth = 0; depth <= SCRIPT_DEPTH; depth++) {
+		char start[SCRIPT_LINE_SIZE] = "";
+		TRY(read_start(launch, start, err));
+		if (!memcmp(start, ELFMAG, SELFMAG))
+			return check_elf(launch->path, start, err);
+		if (memcmp(start, "#!", 2) != 0)
+			return fail(
+				err, HIND_ERR_FORMAT,
+				"cannot run %s: it is neither an x86-64 ELF program nor a script "
+				"that starts with #!",
+				launch->path);
+		TRY(use_interpreter(launch, start + 2, err));
+	}
+	return fail(err, HIND_ERR_LIMIT, "cannot run %s: too many levels of #!", first_path);
+}
+
+static void put_path_option(struct text *option, const char *prefix, const char *path)
+{
+	text_string(option, prefix);
+	for (; *path; path++)
+		text_repeat(option, *path, *path == ',' ? 2 : 1);
+}
+
+static bool add_plugin_option(struct launch *launch, word_list *list, const struct channel *channel,
+			      int channel_id, const struct ring *ring)
+{
+	AUTO_TEXT struct text option = { 0 };
+	put_path_option(&option, "file=", channel->plugin);
+	put_path_option(&option, ",program=", launch->path);
+	text_printf(&option, ",channel=%d,ring=%td", channel_id, ring - channel->rings);
+	return add_copy(launch, list, "-plugin") &&
+	       add_copy(launch, list, text_terminated(&option)) && !option.failed;
+}
+
+/* The dynamic linker's variables are meant for the program and would break QEMU, so they go in
+ * options, which cannot hold a comma. QEMU reverses the others. */
+static bool prepare_environment(struct launch *launch, word_list *options)
+{
+	word_list kept = { 0 };
+	bool complete = true;
+	for (size_t i = launch->environment.count; complete && i--;) {
+		char *entry = launch->environment.items[i];
+		if (!strncmp(entry, "LD_", 3) && strchr(entry, '=') && !strchr(entry, ','))
+			complete = add_copy(launch, options, "-E") && vec_push(options, entry);
+		else
+			complete = vec_push(&kept, entry);
+	}
+	vec_free(&launch->environment);
+	launch->environment = kept;
+	return complete && vec_push(&launch->environment, NULL);
+}
+
+int launch_wrap(struct launch *launch, struct channel *channel, int channel_id, struct ring *ring,
+		struct hind_error *err)
+{
+	const char *own_name = launch->arguments.count ? launch->arguments.items[0] : "";
+	word_list prefix = { 0 };
+	bool complete = add_copy(launch, &prefix, channel->qemu) &&
+			add_copy(launch, &prefix, "-cpu") && add_copy(launch, &prefix, "max") &&
+			add_plugin_option(launch, &prefix, channel, channel_id, ring) &&
+			prepare_environment(launch, &prefix) && add_copy(launch, &prefix, "-0") &&
+			add_copy(launch, &prefix, own_name) && add_copy(launch, &prefix, "--") &&
+			add_copy(launch, &prefix, launch->path);
+	if (!replace_first_argument(launch, &prefix, complete) ||
+	    !vec_push(&launch->arguments, NULL))
+		return fail_memory(err);
+	launch->path = launch->arguments.items[0];
+	memcpy(ring->program_name, launch->name, sizeof(launch->name));
+	return 0;
+}

@@ -1,0 +1,32 @@
+/* Turns an exec of a program into an exec of QEMU. The recorder uses it for the first program, and
+ * the plugin for each later one. */
+#ifndef RECORD_EMULATOR_LAUNCH_H
+#define RECORD_EMULATOR_LAUNCH_H
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "base/vec.h"
+#include "record/emulator/channel.h"
+
+typedef VEC(char *) word_list;
+
+/* Strings are borrowed, or are in `strings`. Neither list ends with NULL until launch_wrap(). */
+struct launch {
+	const char *path;
+	word_list arguments, environment;
+	char name[TASK_NAME_SIZE]; /* as the kernel would name the process */
+	bool changes_user;	   /* set-user-ID or set-group-ID, to someone else */
+	struct arena strings;
+};
+
+void launch_free(struct launch *launch);
+
+/* Follows #! lines as the kernel does, until `path` is an x86-64 ELF file. Fails with
+ * HIND_ERR_UNSUPPORTED for another kind of ELF file. */
+int launch_resolve(struct launch *launch, struct hind_error *err);
+
+/* Makes it a launch of QEMU, whose plugin will report through @ring. */
+int launch_wrap(struct launch *launch, struct channel *channel, int channel_id, struct ring *ring,
+		struct hind_error *err);
+
+#endif

@@ -1,0 +1,194 @@
+#include "record/emulator/plugin/code.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include "base/table.h"
+#include "record/emulator/plugin/guest.h"
+#include "record/emulator/plugin/report.h"
+
+/* A range of addresses that code has run from. */
+struct region {
+	uint64_t start, end;
+	const uint8_t *file_bytes; /* our own view of what the file has there, or NULL */
+};
+
+/* What the recorder has of a page. */
+struct saved_page {
+	bool current; /* false once a file has taken its place */
+	uint8_t bytes[SAVED_PAGE_SIZE];
+};
+
+static VEC(struct region) regions;
+static struct table saved_pages;
+static struct arena page_memory;
+static struct message message;
+
+static uint64_t page_of(uint64_t address)
+{
+	return address - address % GUEST_PAGE_SIZE;
+}
+
+void code_forget(uint64_t start, uint64_t end)
+{
+	for (size_t i = regions.count; i--;) {
+		struct region *region = &regions.items[i];
+		if (region->end <= start || region->start >= end)
+			continue;
+		if (region->file_bytes)
+			munmap((void *)region->file_bytes, region->end - region->start);
+		*region = regions.items[--regions.count];
+	}
+}
+
+/* Fills in `message.file` with the host's mapping around @address. */
+static bool find_mapping(uint64_t address)
+{
+	FILE *maps = fopen("/proc/self/maps", "re");
+	if (!maps)
+		return false;
+	AUTO_FREE char *line = NULL;
+	size_t room = 0;
+	uintptr_t host_address = (uintptr_t)guest_bytes(address);
+	bool found = false;
+	while (!found && getline(&line, &room, maps) > 0) {
+		char *rest;
+		uintptr_t start = strtoull(line, &rest, 16), end = strtoull(rest + 1, &rest, 16);
+		found = start <= host_address && host_address < end;
+		if (!found)
+			continue;
+		const char *path = strchr(rest, '/');
+		message.file.start = guest_address(start);
+		message.file.size = end - start;
+		message.file.offset = strtoull(rest + strlen(" r-xp "), NULL, 16);
+		snprintf(message.file.path, sizeof(message.file.path), "%.*s",
+			 path ? (int)strcspn(path, "\n") : 0, path ? path : "");
+	}
+	fclose(maps);
+	return found;
+}
+
+/* QEMU maps nothing as executable, so the host merges code with the data around it. Narrows
+ * `message.file` to the ELF segment that holds @address. */
+static bool narrow_to_segment(int fd, uint64_t file_size, uint64_t address)
+{
+	Elf64_Ehdr header;
+	Elf64_Phdr segment;
+	if (pread(fd, &header, sizeof(header), 0) != sizeof(header) ||
+	    memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
+		return false;
+	uint64_t bias = message.file.start - message.file.offset, offset = address - bias;
+	for (size_t i = 0; i < header.e_phnum; i++) {
+		off_t at = header.e_phoff + i * sizeof(segment);
+		if (pread(fd, &segment, sizeof(segment), at) != sizeof(segment))
+			return false;
+		uint64_t first = max_u64(page_of(segment.p_offset), message.file.offset);
+		uint64_t data_end = min_u64(segment.p_offset + segment.p_filesz, file_size);
+		uint64_t end = min_u64(align_up(data_end, GUEST_PAGE_SIZE),
+				       message.file.offset + message.file.size);
+		if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X) && first <= offset &&
+		    offset < data_end) {
+			message.file.start = bias + first;
+			message.file.size = end - first;
+			message.file.offset = first;
+			return true;
+		}
+	}
+	return false;
+}
+
+static const uint8_t *view_file(uint64_t address)
+{
+	struct stat status;
+	if (stat(message.file.path, &status) || !S_ISREG(status.st_mode))
+		return NULL;
+	AUTO_CLOSE int fd = open(message.file.path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0 || !narrow_to_segment(fd, status.st_size, address))
+		return NULL;
+	void *view = mmap(NULL, message.file.size, PROT_READ, MAP_PRIVATE, fd, message.file.offset);
+	return view == MAP_FAILED ? NULL : view;
+}
+
+static void announce_file(const struct region *region)
+{
+	message.type = MESSAGE_FILE;
+	report_message(&message, strchr(message.file.path, 0) + 1);
+	for (uint64_t at = region->start; saved_pages.count && at < region->end;
+	     at += GUEST_PAGE_SIZE) {
+		struct saved_page *page = table_pointer(&saved_pages, at, 0);
+		if (page)
+			page->current = false;
+	}
+}
+
+static const struct region *region_at(uint64_t address)
+{
+	for (size_t i = regions.count; i--;)
+		if (regions.items[i].start <= address && address < regions.items[i].end)
+			return &regions.items[i];
+
+	struct region region = { page_of(address), page_of(address) + GUEST_PAGE_SIZE };
+	if (find_mapping(address)) {
+		region.file_bytes = view_file(address);
+		/* Other parts of a file that is no good here may still be code. */
+		if (region.file_bytes || !message.file.path[0]) {
+			region.start = message.file.start;
+			region.end = region.start + message.file.size;
+		}
+	}
+	if (region.file_bytes)
+		announce_file(&region);
+	return vec_push(&regions, region) ? vec_last(&regions) : NULL;
+}
+
+static bool save_page(struct saved_page *page, uint64_t start, size_t size)
+{
+	if (!page) {
+		page = arena_alloc(&page_memory, sizeof(*page));
+		struct table_entry *entry = page ? table_insert(&saved_pages, start, 0) : NULL;
+		if (!entry)
+			return false;
+		entry->pointer = page;
+	}
+	page->current = true;
+	memcpy(page->bytes, guest_bytes(start), size);
+	message.type = MESSAGE_PAGE;
+	message.page.start = start;
+	memcpy(message.page.bytes, page->bytes, sizeof(page->bytes));
+	report_message(&message, &message.page + 1);
+	return true;
+}
+
+/* @start to @end is within what is saved of one page. */
+static bool report_part(uint64_t start, uint64_t end)
+{
+	const struct region *region = region_at(start);
+	if (!region)
+		return false;
+	uint64_t page_start = page_of(start);
+	struct saved_page *page = table_pointer(&saved_pages, page_start, 0);
+	const uint8_t *known = NULL;
+	if (page && page->current)
+		known = page->bytes + (start - page_start);
+	else if (region->file_bytes && end <= region->end)
+		known = region->file_bytes + (start - region->start);
+	if (known && !memcmp(known, guest_bytes(start), end - start))
+		return true;
+	return save_page(page, page_start, max_u64(end - page_start, GUEST_PAGE_SIZE));
+}
+
+bool code_report(uint64_t start, uint64_t end)
+{
+	for (; start < end; start = page_of(start) + GUEST_PAGE_SIZE)
+		if (!report_part(start, min_u64(end, page_of(start) + SAVED_PAGE_SIZE)))
+			return false;
+	return true;
+}
+
+bool code_report_file(uint64_t address)
+{
+	return region_at(address);
+}

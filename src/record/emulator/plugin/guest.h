@@ -1,0 +1,39 @@
+/* The emulated program's memory and registers. */
+#ifndef RECORD_EMULATOR_PLUGIN_GUEST_H
+#define RECORD_EMULATOR_PLUGIN_GUEST_H
+
+#include "base/arena.h"
+
+/* How QEMU's state of an x86-64 processor starts. */
+struct guest_registers {
+	uint64_t rax, rcx, rdx, rbx, rsp, rbp, rsi, rdi, r8_to_r15[8], rip;
+};
+
+/* Called with the first code that QEMU translates. */
+void guest_locate(uint64_t address, const void *bytes);
+
+const uint8_t *guest_bytes(uint64_t address);
+uint64_t guest_address(uintptr_t host_address);
+
+/* These fail on a bad address. */
+MUST_USE bool guest_read(uint64_t address, void *bytes, size_t size);
+char *guest_string(struct arena *arena, uint64_t address);
+
+/* The plugin interface gives no registers at a fault, and before QEMU 9 none at all. But on an
+ * x86-64 host, translated code keeps their address in rbp, and calls us directly. This is only a
+ * guess until guest_adopt_registers() has checked it. */
+static ALWAYS_INLINE const struct guest_registers *guest_guess_registers(void)
+{
+	const struct guest_registers *registers = NULL;
+#ifdef __x86_64__
+	__asm__ volatile("mov %%rbp, %0" : "=r"(registers));
+#endif
+	return registers;
+}
+
+/* Called at the first block of each thread. */
+void guest_adopt_registers(const struct guest_registers *guess);
+/* Those of the calling thread, or NULL if they could not be found. */
+const struct guest_registers *guest_registers(void);
+
+#endif

@@ -1,0 +1,39 @@
+/* The plugin's end of the channel. If the recorder is gone or the channel is full, everything here
+ * does nothing, and the program runs on. */
+#ifndef RECORD_EMULATOR_PLUGIN_REPORT_H
+#define RECORD_EMULATOR_PLUGIN_REPORT_H
+
+#include "record/emulator/launch.h"
+
+/* Announces a new program. False if the plugin does not belong to this recorder. */
+MUST_USE bool report_connect(int channel_id, unsigned ring_index);
+bool report_is_wanted(void);
+/* Stops tracing this process, which has run out of memory. */
+void report_give_up(void);
+
+/* Guards the process's ring and all that the plugin knows about the process. */
+void report_lock(void);
+void report_unlock(void);
+
+/* Under the lock. @end points just past the last byte of @message that is needed. */
+void report_message(struct message *message, const void *end);
+
+/* The callback for each block that runs. @number is the block's. */
+void report_block(unsigned cpu, void *number);
+void report_event(enum thread_event_type type, uint64_t value, uint64_t frame);
+/* Tells the recorder to look now. */
+void report_urgently(void);
+
+/* Between these two the recorder takes the process to be alive, though no thread it knows may be.
+ * A new thread settles itself. */
+void report_thread_coming(void);
+void report_thread_settled(void);
+
+/* Called in the parent when a clone or fork system call returns. */
+void report_fork_result(bool failed);
+
+/* Replaces the process by QEMU running @launch. Returns only if that fails. */
+void report_exec(struct launch *launch);
+void report_untraced_program(void);
+
+#endif

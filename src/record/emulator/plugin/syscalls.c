@@ -1,0 +1,111 @@
+#include "record/emulator/plugin/syscalls.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/prctl.h>
+
+#include "record/emulator/plugin/code.h"
+#include "record/emulator/plugin/exec.h"
+#include "record/emulator/plugin/qemu.h"
+#include "record/emulator/plugin/report.h"
+#include "record/emulator/plugin/signals.h"
+
+/* x86-64's numbers, whatever the host's are. */
+enum {
+	GUEST_MMAP = 9,
+	GUEST_RT_SIGACTION = 13,
+	GUEST_RT_SIGRETURN = 15,
+	GUEST_MREMAP = 25,
+	GUEST_CLONE = 56,
+	GUEST_FORK,
+	GUEST_VFORK,
+	GUEST_EXECVE,
+	GUEST_EXIT,
+	GUEST_PRCTL = 157,
+	GUEST_EXIT_GROUP = 231,
+	GUEST_EXECVEAT = 322,
+};
+
+enum { HIGHEST_ERRNO = 4095 };
+
+static _Thread_local struct {
+	uint64_t arguments[3];
+	uint64_t start_ns;
+} call;
+
+static bool creates_thread(int64_t number)
+{
+	return number == GUEST_CLONE && (call.arguments[0] & CLONE_VM) &&
+	       !(call.arguments[0] & CLONE_VFORK);
+}
+
+static enum syscall_role role_of(int64_t number)
+{
+	if (number == GUEST_CLONE || number == GUEST_FORK || number == GUEST_VFORK)
+		return SYSCALL_CREATES_TASK;
+	return number == GUEST_RT_SIGRETURN ? SYSCALL_ENDS_HANDLER : SYSCALL_ORDINARY;
+}
+
+static void report_name(void)
+{
+	uint64_t name[TASK_NAME_SIZE / sizeof(uint64_t)] = { 0 };
+	if (!prctl(PR_GET_NAME, name))
+		report_event(THREAD_NAME, name[0], name[1]);
+}
+
+static void on_syscall(uint64_t plugin, unsigned cpu, int64_t number, uint64_t first,
+		       uint64_t second, uint64_t third, uint64_t fourth, uint64_t fifth,
+		       uint64_t sixth, uint64_t seventh, uint64_t eighth)
+{
+	(void)plugin, (void)cpu, (void)seventh, (void)eighth;
+	call.arguments[0] = first;
+	call.arguments[1] = second;
+	call.arguments[2] = third;
+	report_event(THREAD_ARGUMENTS, first, second);
+	report_event(THREAD_ARGUMENTS, third, fourth);
+	report_event(THREAD_ARGUMENTS, fifth, sixth);
+	report_event(THREAD_SYSCALL, role_of(number), number);
+
+	if (creates_thread(number))
+		report_thread_coming();
+	else if (number == GUEST_RT_SIGACTION)
+		signals_note_action(second);
+	else if (number == GUEST_EXECVE)
+		exec_under_qemu(AT_FDCWD, first, second, third);
+	else if (number == GUEST_EXECVEAT)
+		exec_under_qemu((int)first, second, third, fourth);
+	else if (number == GUEST_EXIT || number == GUEST_EXIT_GROUP)
+		report_name(); /* another thread may have set it, through /proc */
+	call.start_ns = monotonic_ns();
+}
+
+static void forget_code(uint64_t start, uint64_t size)
+{
+	report_lock();
+	code_forget(start, start + size);
+	report_unlock();
+}
+
+static void on_syscall_return(uint64_t plugin, unsigned cpu, int64_t number, int64_t result)
+{
+	(void)plugin, (void)cpu;
+	report_event(THREAD_RETURN, monotonic_ns() - call.start_ns, result);
+
+	bool failed = result < 0 && result >= -HIGHEST_ERRNO;
+	if (creates_thread(number) && failed)
+		report_thread_settled();
+	else if (role_of(number) == SYSCALL_CREATES_TASK)
+		report_fork_result(failed);
+	else if (number == GUEST_MMAP && !failed)
+		forget_code(result, call.arguments[1]);
+	else if (number == GUEST_MREMAP && !failed)
+		forget_code(result, call.arguments[2]);
+	else if (number == GUEST_PRCTL && call.arguments[0] == PR_SET_NAME)
+		report_name();
+}
+
+void syscalls_install(uint64_t plugin)
+{
+	qemu_plugin_register_vcpu_syscall_cb(plugin, on_syscall);
+	qemu_plugin_register_vcpu_syscall_ret_cb(plugin, on_syscall_return);
+}

@@ -1,9 +1,0 @@
-/* Times system calls, and watches those that change threads, programs and code. */
-#ifndef RECORD_PLUGIN_SYSCALLS_H
-#define RECORD_PLUGIN_SYSCALLS_H
-
-#include "base/core.h"
-
-void syscalls_install(uint64_t plugin);
-
-#endif
