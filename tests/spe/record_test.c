@@ -104,8 +104,10 @@ static void damage_is_told_from_a_missing_end(void **state)
 	parse(&trace, "49 00  98 05", SPE_INCOMPLETE);
 	assert_int_equal(parse(&trace, "49 00  ff  01", SPE_DAMAGED).size, 2);
 	assert_int_equal(parse(&trace, "49 00  21 49 00  01", SPE_DAMAGED).size, 2);
-	assert_int_equal(
-		parse(&trace, "b0 0 0 0 0 0 0 0 80  b0 0 0 0 0 0 0 0 80  01", SPE_DAMAGED).size, 9);
+	assert_int_equal(parse(&trace, "b0 00 00 00 00 00 00 00 80  b0 00 00 00 00 00 00 00 80  01",
+			       SPE_DAMAGED)
+				 .size,
+			 9);
 }
 
 static void a_payload_is_padded_and_reads_back(void **state)

@@ -41,7 +41,7 @@ static void packets_are_listed_as_in_perf(void **state)
 		put_packet(&trace, 0x48, subclass);
 	append_hex(
 		&trace,
-		"4b 01  ff  64 01 02 03 04  65 09 00 00 00  b4 1 2 3 4 5 6 7 8  21 49  01  b0 01");
+		"4b 01  ff  64 01 02 03 04  65 09 00 00 00  b4 01 02 03 04 05 06 07 08  21 49  01  b0 01");
 	const char *path = spe_recording_of(&trace);
 	const char *expected = run_ok("perf report -f -D -i %s %s", path, packets);
 	assert_contains(expected, "Bad packet!");
