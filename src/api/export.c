@@ -61,7 +61,7 @@ int hind_export(struct hind_recording *recording, const char *format, const char
 	for (; options && *options; options++)
 		TRY(read_option(&settings, *options, err));
 	AUTO(filter_free) struct filter filter = { 0 };
-	TRY(filter_init(&settings.filter, recording_header(recording->recording), err, &filter));
+	TRY(recording_filter(recording->recording, &settings.filter, err, &filter));
 	settings.options.profile.filter = &filter;
 	settings.options.profile.progress = handle_progress(recording);
 

@@ -1,7 +1,5 @@
 #include "export/inject.h"
 
-#include <sys/stat.h>
-
 #include "cli/input.h"
 #include "cli/messages.h"
 #include "cli/progress.h"
@@ -32,16 +30,6 @@ static bool is_standard_stream(const char *path)
 	return strcmp(path, "-") == 0;
 }
 
-static bool is_same_file(const char *input, const char *output)
-{
-	struct stat a, b;
-	bool has_input =
-		is_standard_stream(input) ? fstat(STDIN_FILENO, &a) == 0 : stat(input, &a) == 0;
-
-	return has_input && S_ISREG(a.st_mode) && stat(output, &b) == 0 && a.st_dev == b.st_dev &&
-	       a.st_ino == b.st_ino;
-}
-
 static int check_settings(const struct inject_settings *settings, struct hind_error *err)
 {
 	if (settings->jit)
@@ -49,16 +37,9 @@ static int check_settings(const struct inject_settings *settings, struct hind_er
 			err, HIND_ERR_ARGUMENT,
 			"--jit is not needed, because every command reads jitdump files itself; "
 			"for the number of threads, use --jobs");
-	if (!is_standard_stream(settings->output)) {
-		if (is_same_file(input_path(&settings->input), settings->output))
-			return fail(
-				err, HIND_ERR_ARGUMENT,
-				"%s is the input, and its trace would be lost; give -o another name",
-				settings->output);
-	} else if (isatty(STDOUT_FILENO)) {
+	if (is_standard_stream(settings->output) && isatty(STDOUT_FILENO))
 		return fail(err, HIND_ERR_ARGUMENT,
 			    "a recording cannot be shown on a terminal; name a file with -o");
-	}
 	return 0;
 }
 
@@ -88,18 +69,16 @@ static int run_inject(void *data, char **words, struct hind_error *err)
 		print_warning("%s has no hardware trace, so there are no samples to make",
 			      recording->name);
 
-	AUTO(output_close) struct output output = standard_output();
+	AUTO(output_close) struct output output = { .fd = -1 };
+	TRY(input_create_output(&settings->input, settings->output, NULL, err, &output));
 	bool to_file = !is_standard_stream(settings->output);
-	if (to_file)
-		TRY(output_create(settings->output, err, &output));
 	options.form =
 		to_file && lseek(output.fd, 0, SEEK_CUR) == 0 ? PERF_FORM_FILE : PERF_FORM_PIPE;
 
 	AUTO(tally_free) struct tally tally = { 0 };
 	options.progress = progress_begin("Decoding", OUTPUT_AFTERWARDS);
 	TRY(inject_write(recording, &options, &output, err, &tally));
-	if (to_file)
-		TRY(output_commit(&output, err));
+	TRY(output_commit(&output, err));
 	return input_finish(recording, &tally);
 }
 

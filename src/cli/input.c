@@ -142,7 +142,7 @@ int input_write_log(const struct recording *recording, const struct itrace *itra
 		return 0;
 	AUTO(filter_free) struct filter filter = { 0 };
 	if (spec)
-		TRY(filter_init(spec, recording_header(recording), err, &filter));
+		TRY(recording_filter(recording, spec, err, &filter));
 
 	AUTO(output_close) struct output output = standard_output();
 	if (!itrace->log.to_output)

@@ -98,7 +98,7 @@ int destination_publish(struct destination *destination, struct hind_error *err)
 {
 	struct output *output = &destination->output;
 	const char *name = destination->name;
-	if (destination->form == PERF_FORM_PIPE)
+	if (!output->awaits_name)
 		return 0;
 	struct path backup = path_of("%s.old", name);
 	if (!access(name, F_OK)) {

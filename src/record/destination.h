@@ -20,7 +20,7 @@ struct destination {
  * destination_close() after a failure too. */
 int destination_open(const char *name, bool as_folder, struct hind_error *err,
 		     struct destination *out);
-/* Gives it its name. A recording that had the name gets the suffix .old. */
+/* Gives it its name, if it awaits one. A recording that had the name gets the suffix .old. */
 int destination_publish(struct destination *destination, struct hind_error *err);
 /* Removes one that was never published. */
 void destination_close(struct destination *destination);

@@ -188,6 +188,11 @@ static void exports_are_those_of_the_command(void **state)
 	}
 	assert_ok(hind_export(recording, NULL, scratch("out.csv"), NULL, &err), &err);
 	run_ok("hindtrace export --format csv | cmp - out.csv");
+
+	/* This recording does not say when it begins and ends, so the share is of its trace. */
+	const char *share[] = { "time=50%/2", NULL };
+	assert_ok(hind_export(recording, NULL, scratch("half.csv"), share, &err), &err);
+	run_ok("hindtrace export --format csv --time 50%%/2 | cmp - half.csv");
 }
 
 static int export_with(struct hind_recording *recording, const char *name, const char *option)

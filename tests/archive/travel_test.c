@@ -170,6 +170,8 @@ static void input_is_never_replaced(void **state)
 	assert_int_equal(run("hindtrace archive -i story.data -o story.data").status, 2);
 	assert_int_equal(run("hindtrace archive -i - -o story.data <story.data").status, 2);
 	assert_int_equal(run("hindtrace archive -i with-kcore -o with-kcore/data").status, 2);
+	assert_int_equal(run("hindtrace inject --itrace -i with-kcore -o with-kcore/data").status,
+			 2);
 }
 
 static unsigned unused_port(void)

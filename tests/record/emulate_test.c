@@ -35,6 +35,10 @@ static void an_earlier_recording_becomes_old(void **state)
 	assert_string_equal(run_ok("echo earlier >perf.data; " RECORD " true; cat perf.data.old"),
 			    "earlier\n");
 	assert_decodes();
+	assert_string_equal(run_ok("stat -c %%a perf.data"), "600\n");
+
+	run_ok("mkdir -p folder/kcore_dir && " RECORD " -o folder true");
+	run_ok("test -d folder.old/kcore_dir && hindtrace info -i folder");
 }
 
 static void a_descriptor_can_be_named(void **state)

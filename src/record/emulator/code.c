@@ -136,8 +136,8 @@ int code_add_file(struct code_store *store, struct code_space *space, const stru
 /* The name is unique, so that a recording keeps its code when it becomes ".old" or is renamed. */
 static int create_generated_file(struct code_store *store, struct hind_error *err)
 {
-	const struct output *recording = &store->trace->output;
-	const char *beside = store->trace->form == PERF_FORM_FILE ? recording->name : "perf.data";
+	const struct destination *recording = &store->trace->destination;
+	const char *beside = recording->form == PERF_FORM_FILE ? recording->name : "perf.data";
 	AUTO_FREE char *folder = beside[0] == '/' ? NULL : getcwd(NULL, 0);
 	char path[PATH_MAX];
 	uint32_t mark = hash_pair(monotonic_ns(), time(NULL));

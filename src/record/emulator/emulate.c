@@ -108,7 +108,7 @@ static int spawn(struct session *session)
 	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
 	posix_spawn_file_actions_init(&actions);
 	int error = 0;
-	if (session->trace.output.fd == STDOUT_FILENO)
+	if (session->trace.destination.output.fd == STDOUT_FILENO)
 		error = posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
 	if (!error)
 		error = posix_spawn(&session->child, launch->path, &actions, &attributes,
@@ -159,7 +159,8 @@ static int read_reports(struct session *session, struct hind_error *err)
 {
 	TRY(tasks_read(&session->tasks, err));
 	/* An earlier recording is not disturbed until there is something to replace it. */
-	return session->tasks.has_started ? output_publish(&session->trace.output, ".old", err) : 0;
+	return session->tasks.has_started ? destination_publish(&session->trace.destination, err)
+					  : 0;
 }
 
 static int serve(struct session *session, struct hind_error *err)

@@ -127,17 +127,11 @@ static void describe_trace(struct trace_file *file)
 int trace_file_open(struct trace_file *file, const struct emulate_options *options,
 		    struct hind_error *err)
 {
-	*file = (struct trace_file){ .output =
-					     output_to_descriptor(STDOUT_FILENO, "standard output"),
-				     .snapshot_size = options->snapshot_size };
+	struct destination *destination = &file->destination;
+	*file = (struct trace_file){ .snapshot_size = options->snapshot_size };
 	TRY(describe_events(file, options, err));
-	if (strcmp(options->output, "-") != 0)
-		TRY(output_create(options->output, err, &file->output));
-	else if (isatty(STDOUT_FILENO))
-		return fail(err, HIND_ERR_ARGUMENT,
-			    "will not write a recording to a terminal; name a file with -o");
-	file->form = file->output.awaits_name ? PERF_FORM_FILE : PERF_FORM_PIPE;
-	TRY(perf_writer_open(&file->output, file->form, file->events.list.items,
+	TRY(destination_open(options->output, false, err, destination));
+	TRY(perf_writer_open(&destination->output, destination->form, file->events.list.items,
 			     file->events.list.count, err, &file->writer));
 	describe_machine(file->writer, options->command_line);
 	TRY(syscalls_describe(&file->events, file->writer, err));
@@ -157,7 +151,7 @@ void trace_file_close(struct trace_file *file)
 	vec_free(&file->ended);
 	perf_writer_close(file->writer);
 	emulated_events_free(&file->events);
-	output_close(&file->output);
+	destination_close(&file->destination);
 }
 
 struct perf_origin trace_file_origin(const struct trace_file *file, int32_t pid, int32_t tid,

@@ -4,6 +4,7 @@
 
 #include "perfdata/writer.h"
 #include "pt/encoder.h"
+#include "record/destination.h"
 #include "record/emulator/emulate.h"
 #include "record/emulator/syscalls.h"
 
@@ -19,8 +20,7 @@ struct thread_trace {
 };
 
 struct trace_file {
-	struct output output;
-	enum perf_form form;
+	struct destination destination;
 	struct perf_writer *writer;
 	struct emulated_events events;
 	uint64_t snapshot_size;
