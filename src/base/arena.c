@@ -49,3 +49,8 @@ char *arena_string(struct arena *arena, const char *string)
 {
 	return arena_copy(arena, string, strlen(string));
 }
+
+char *arena_text(struct arena *arena, const struct text *text)
+{
+	return text->failed ? NULL : arena_copy(arena, text->bytes, text->size);
+}

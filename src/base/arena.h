@@ -2,7 +2,7 @@
 #ifndef BASE_ARENA_H
 #define BASE_ARENA_H
 
-#include "base/core.h"
+#include "base/text.h"
 
 struct arena {
 	struct arena_page *pages;
@@ -29,5 +29,7 @@ static inline void *arena_alloc(struct arena *arena, size_t size)
 /* A copy with a NUL after it, or NULL. */
 void *arena_copy(struct arena *arena, const void *bytes, size_t size);
 char *arena_string(struct arena *arena, const char *string);
+/* Also NULL if @text has failed. */
+char *arena_text(struct arena *arena, const struct text *text);
 
 #endif

@@ -1,4 +1,4 @@
-/* The test of how a string begins. */
+/* Tests of how a string begins. */
 #ifndef BASE_PREFIX_H
 #define BASE_PREFIX_H
 
@@ -7,6 +7,23 @@
 static inline bool has_prefix(const char *string, const char *prefix)
 {
 	return strncmp(string, prefix, strlen(prefix)) == 0;
+}
+
+/* If *@text has it, also moves *@text past it. */
+static inline bool take_prefix(const char **text, const char *prefix)
+{
+	bool is_there = has_prefix(*text, prefix);
+	*text += is_there ? strlen(prefix) : 0;
+	return is_there;
+}
+
+/* The same, and moves past any spaces before and after it. */
+static inline bool take_token(const char **text, const char *token)
+{
+	*text += strspn(*text, " ");
+	bool is_there = take_prefix(text, token);
+	*text += strspn(*text, " ");
+	return is_there;
 }
 
 #endif

@@ -158,7 +158,7 @@ static const code_ranges *functions_of(struct lines *lines, Dwarf_Die *unit)
 static const char *remember(struct lines *lines, const char *source, const char *context,
 			    const struct text *made)
 {
-	char *copy = made->failed ? NULL : arena_copy(&lines->arena, made->bytes, made->size);
+	char *copy = arena_text(&lines->arena, made);
 	struct table_entry *entry =
 		copy ? table_insert(&lines->strings, (uintptr_t)source, (uintptr_t)context) : NULL;
 	if (!entry) {

@@ -123,7 +123,7 @@ static const char *short_name_of(struct image_set *set, enum image_kind kind, co
 	} else {
 		return file;
 	}
-	return name.failed ? NULL : arena_copy(&set->arena, name.bytes, name.size);
+	return arena_text(&set->arena, &name);
 }
 
 static struct image *new_image(struct image_set *set, enum image_kind kind, const char *path,

@@ -1,7 +1,7 @@
 /* The names that perf shows for events that the recording does not name. */
-#include "base/prefix.h"
 #include "base/text.h"
 #include "perfdata/internal.h"
+#include "perfdata/tracing_data.h"
 
 #include <inttypes.h>
 
@@ -92,52 +92,21 @@ void perf_attr_name(const struct perf_attr *attr, struct text *name)
 	append_modifiers(name, attr);
 }
 
-/* Moves past all that comes before the subsystems in the tracing data. */
-static void skip_to_subsystems(struct span *in)
-{
-	span_string(in); /* magic and version */
-	in->swapped = span_u8(in);
-	span_bytes(in, 1 + sizeof(uint32_t)); /* the sizes of a long and a page */
-	for (int header = 0; header < 2; header++) {
-		span_string(in);
-		span_bytes(in, span_u64(in));
-	}
-	for (uint32_t formats = span_u32(in); formats && !in->overrun; formats--)
-		span_bytes(in, span_u64(in));
-}
-
-/* A format starts with the lines "name: NAME" and "ID: NUMBER". False when out of memory. */
-static bool add_tracepoint(struct perf_file *file, const char *subsystem, struct span format)
-{
-	char start[256] = "";
-	if (format.left)
-		memcpy(start, format.at, min_u64(format.left, sizeof(start) - 1));
-	const char *id = strstr(start, "\nID: ");
-	if (!id || !has_prefix(start, "name: "))
-		return true;
-
-	const char *event = start + strlen("name: ");
-	AUTO_TEXT struct text name = { 0 };
-	text_printf(&name, "%.255s:%.*s", subsystem, (int)(id - event), event);
-	char *copy = name.failed ? NULL : arena_copy(&file->arena, name.bytes, name.size);
-	struct table_entry *entry =
-		copy ? table_insert(&file->tracepoint_names,
-				    strtoull(id + strlen("\nID: "), NULL, 10), 0)
-		     : NULL;
-	if (entry)
-		entry->pointer = copy;
-	return entry;
-}
-
 static int list_tracepoints(struct perf_file *file, struct hind_error *err)
 {
-	struct span in = file->header.features[FEATURE_TRACING_DATA];
-	skip_to_subsystems(&in);
-	for (uint32_t subsystems = span_u32(&in); subsystems && !in.overrun; subsystems--) {
-		const char *subsystem = span_string(&in);
-		for (uint32_t formats = span_u32(&in); formats && !in.overrun; formats--)
-			if (!add_tracepoint(file, subsystem, span_take(&in, span_u64(&in))))
-				return fail_memory(err);
+	struct tracing_reader reader = tracing_reader_of(&file->header);
+
+	for (struct tracing_format format; tracing_next_format(&reader, &format);) {
+		if (!*format.name)
+			continue;
+		AUTO_TEXT struct text name = { 0 };
+		text_printf(&name, "%.255s:%s", format.subsystem, format.name);
+		char *copy = arena_text(&file->arena, &name);
+		struct table_entry *entry =
+			copy ? table_insert(&file->tracepoint_names, format.id, 0) : NULL;
+		if (!entry)
+			return fail_memory(err);
+		entry->pointer = copy;
 	}
 	return 0;
 }
@@ -153,7 +122,7 @@ int perf_event_derive_names(struct perf_file *file, struct hind_error *err)
 			continue;
 		AUTO_TEXT struct text name = { 0 };
 		perf_attr_name(&event->attr, &name);
-		event->name = name.failed ? NULL : arena_copy(&file->arena, name.bytes, name.size);
+		event->name = arena_text(&file->arena, &name);
 		if (!event->name)
 			return fail_memory(err);
 	}

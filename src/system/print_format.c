@@ -5,6 +5,9 @@
 
 #include "base/prefix.h"
 
+/* Several times those of any format in the kernel. */
+enum { LONGEST_FIELDS = 32 << 10, DEEPEST_BRACKETS = 128, DEEPEST_EXPRESSION = 2048 };
+
 static size_t word_length(const char *text)
 {
 	size_t length = 0;
@@ -58,6 +61,8 @@ static bool is_plain(char character)
 
 bool print_format_fields_are_safe(const char *fields)
 {
+	if (strlen(fields) > LONGEST_FIELDS)
+		return false;
 	for (const char *at = fields; *at; at++) {
 		if (!is_plain(*at) || *at == '"' || *at == '\'')
 			return false;
@@ -69,44 +74,66 @@ bool print_format_fields_are_safe(const char *fields)
 	return true;
 }
 
-static bool skip(const char **text, const char *start)
-{
-	bool is_there = strncmp(*text, start, strlen(start)) == 0;
-	*text += is_there ? strlen(start) : 0;
-	*text += strspn(*text, " ");
-	return is_there;
-}
-
 /* The library takes the first argument of these helpers for a field, whatever it is. */
 static bool is_safe_helper(const char *fields, const char *name)
 {
 	if (*name != '_')
 		return true;
 	const char *at = name;
-	bool takes_name = skip(&name, "__get_");
+	bool takes_name = has_prefix(name, "__get_");
 
-	if (!takes_name && !skip(&name, "__print_hex") && !skip(&name, "__print_array"))
+	if (!takes_name && !has_prefix(name, "__print_hex") && !has_prefix(name, "__print_array"))
 		return true;
 	at += word_length(at);
-	at += strspn(at, " ");
-	if (!skip(&at, "("))
+	if (!take_token(&at, "("))
 		return false;
 	if (takes_name)
 		return is_declared(fields, at);
-	while (skip(&at, "("))
+	while (take_token(&at, "("))
 		continue;
-	if (skip(&at, "__get_dynamic_array("))
+	if (take_token(&at, "__get_dynamic_array("))
 		at += word_length(at) + (at[word_length(at)] == ')');
-	else if (skip(&at, "REC->"))
+	else if (take_token(&at, "REC->"))
 		at += word_length(at);
 	else
 		return false;
 	return at[strspn(at, " )")] == ',';
 }
 
+/* The library recurses for each bracket and operator. This counts at least as deep as it goes. */
+struct nesting {
+	struct bracket {
+		unsigned start, deepest;
+	} brackets[DEEPEST_BRACKETS];
+	unsigned open, depth;
+};
+
+/* False if that goes too deep, or closes a bracket that is not open. */
+static bool nest(struct nesting *nesting, char character)
+{
+	struct bracket *inner = &nesting->brackets[nesting->open];
+
+	inner->deepest = max_u64(inner->deepest, nesting->depth);
+	if (strchr("([{", character)) {
+		if (++nesting->open == DEEPEST_BRACKETS)
+			return false;
+		inner[1].start = inner[1].deepest = ++nesting->depth;
+	} else if (strchr(")]}", character)) {
+		if (!nesting->open--)
+			return false;
+		nesting->depth = inner->deepest;
+	} else if (character == ',') {
+		nesting->depth = inner->start;
+	} else if (ispunct((unsigned char)character) && character != '_') {
+		nesting->depth++;
+	}
+	return nesting->depth <= DEEPEST_EXPRESSION;
+}
+
 bool print_format_is_safe(const char *fields, const char *expressions)
 {
-	long open_brackets = 0;
+	struct nesting nesting = { 0 };
+
 	for (const char *at = expressions; *at; at++) {
 		bool ends_early = *at == ';' || (*at == '\n' && at[1]);
 		if (ends_early || !is_plain(*at) || !is_safe_helper(fields, at))
@@ -115,12 +142,11 @@ bool print_format_is_safe(const char *fields, const char *expressions)
 			at = literal_end(at);
 			if (!at)
 				return false;
-		} else if (strchr("([{)]}", *at)) {
-			open_brackets += strchr("([{", *at) ? 1 : -1;
-		} else if (((*at == '/' || *at == '%') && !is_safe_divisor(at + 1)) ||
+		} else if (!nest(&nesting, *at) ||
+			   ((*at == '/' || *at == '%') && !is_safe_divisor(at + 1)) ||
 			   (at[0] == '-' && at[1] == '>' && !is_declared(fields, at + 2))) {
 			return false;
 		}
 	}
-	return open_brackets == 0;
+	return nesting.open == 0;
 }

@@ -1,5 +1,6 @@
 /* A check of a tracepoint's "print fmt" before libtraceevent sees it. That library evaluates the C
- * in it, and crashes on a field that was not declared, an open bracket or a division by zero. */
+ * in it, and crashes on a field that was not declared, an open bracket, deep nesting or a
+ * division by zero. */
 #ifndef SYSTEM_PRINT_FORMAT_H
 #define SYSTEM_PRINT_FORMAT_H
 

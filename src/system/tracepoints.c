@@ -9,7 +9,9 @@
 #include "base/pages.h"
 #include "base/prefix.h"
 #include "base/table.h"
+#include "perfdata/tracing_data.h"
 #include "system/print_format.h"
+#include "system/print_sizes.h"
 
 /* libtraceevent trusts the offsets in formats and samples, which have 16 bits each. It gets a copy
  * of the sample with enough zeros after it for the largest offset plus the largest length. */
@@ -35,19 +37,6 @@ static bool fields_in_range(const struct tep_format_field *field)
 			return false;
 	}
 	return true;
-}
-
-static struct span sized_part(struct span *in)
-{
-	return span_take(in, span_u64(in));
-}
-
-/* Whether the recording has an event for this format, which has a line "ID: N" near its start. */
-static bool is_recorded(const struct table *wanted, const char *text)
-{
-	static const char label[] = "\nID: ";
-	const char *line = strstr(text, label);
-	return line && table_number(wanted, strtoull(line + strlen(label), NULL, 10), 0);
 }
 
 /* NULL if it is unusable. One whose expressions are not safe prints a plain list of its fields. */
@@ -98,18 +87,17 @@ static bool has_room_to_parse(void)
 }
 
 static int read_formats(struct tracepoints *tracepoints, const struct table *wanted,
-			const char *subsystem, struct span *in, struct hind_error *err)
+			struct tracing_reader *reader, struct hind_error *err)
 {
-	for (uint32_t left = span_u32(in); left && !in->overrun; left--) {
-		AUTO_FREE char *text = as_string(sized_part(in));
-		if (!text)
-			return fail_memory(err);
-		if (!is_recorded(wanted, text))
+	for (struct tracing_format stored; tracing_next_format(reader, &stored);) {
+		if (!table_number(wanted, stored.id, 0))
 			continue;
-		if (!has_room_to_parse())
+		AUTO_FREE char *text = as_string(stored.text);
+		if (!text || !has_room_to_parse())
 			return fail_memory(err);
 		errno = 0;
-		struct tep_event *format = parse_format(tracepoints->parser, text, subsystem);
+		struct tep_event *format =
+			parse_format(tracepoints->parser, text, stored.subsystem);
 		if (!format && errno == ENOMEM)
 			return fail_memory(err);
 		if (!format)
@@ -144,41 +132,16 @@ static int read_strings(struct tracepoints *tracepoints, struct span part, struc
 	return 0;
 }
 
-/* Reads up to the first list of formats. False if this is not tracing data. */
-static bool read_preamble(struct tep_handle *parser, struct span *in)
-{
-	static const char magic[] = "\x17\x08\x44tracing";
-	const uint8_t *start = span_bytes(in, strlen(magic));
-	if (!start || memcmp(start, magic, strlen(magic)) != 0)
-		return false;
-
-	span_string(in); /* the version */
-	in->swapped = span_u8(in);
-	tep_set_file_bigendian(parser, in->swapped ? TEP_BIG_ENDIAN : TEP_LITTLE_ENDIAN);
-	tep_set_local_bigendian(parser, TEP_LITTLE_ENDIAN);
-	tep_set_long_size(parser, span_u8(in) == 4 ? 4 : 8);
-	span_u32(in); /* the page size */
-
-	/* The layouts of ftrace's own pages and entries, which perf's samples do not use. */
-	for (int part = 0; part < 2; part++) {
-		span_string(in);
-		sized_part(in);
-	}
-	return !in->overrun;
-}
-
 static int read_tracing_data(struct tracepoints *tracepoints, const struct table *wanted,
-			     struct span in, struct hind_error *err)
+			     struct tracing_reader reader, struct hind_error *err)
 {
-	if (!read_preamble(tracepoints->parser, &in))
-		return 0;
-	TRY(read_formats(tracepoints, wanted, "ftrace", &in, err));
-	for (uint32_t left = span_u32(&in); left && !in.overrun; left--) {
-		const char *subsystem = span_string(&in);
-		TRY(read_formats(tracepoints, wanted, subsystem, &in, err));
-	}
-	span_bytes(&in, span_u32(&in)); /* kallsyms, which perf leaves empty */
-	return read_strings(tracepoints, span_take(&in, span_u32(&in)), err);
+	struct tep_handle *parser = tracepoints->parser;
+
+	tep_set_file_bigendian(parser, reader.in.swapped ? TEP_BIG_ENDIAN : TEP_LITTLE_ENDIAN);
+	tep_set_local_bigendian(parser, TEP_LITTLE_ENDIAN);
+	tep_set_long_size(parser, reader.long_size);
+	TRY(read_formats(tracepoints, wanted, &reader, err));
+	return read_strings(tracepoints, tracing_strings(&reader), err);
 }
 
 /* Moves *@address to the start of its function, and gives that function's name. */
@@ -213,7 +176,7 @@ static int read_header(struct tracepoints *tracepoints, const struct perf_header
 			return fail_memory(err);
 		entry->number = 1;
 	}
-	return read_tracing_data(tracepoints, &wanted, header->features[FEATURE_TRACING_DATA], err);
+	return read_tracing_data(tracepoints, &wanted, tracing_reader_of(header), err);
 }
 
 int tracepoints_load(const struct perf_header *header, struct hind_error *err,
@@ -349,7 +312,11 @@ void tracepoints_print(struct tracepoints *tracepoints, const struct perf_sample
 				     .cpu = sample->cpu };
 	tracepoints->kernel = kernel;
 	trace_seq_reset(&tracepoints->line);
+	int usual_flags = format->flags;
+	if (!print_sizes_are_safe(format, tracepoints->padded))
+		format->flags |= TEP_EVENT_FL_FAILED;
 	tep_print_event(tracepoints->parser, &tracepoints->line, &record, "%s", TEP_PRINT_INFO);
+	format->flags = usual_flags;
 	trace_seq_terminate(&tracepoints->line);
 	memset(tracepoints->padded, 0, sample->raw_size);
 

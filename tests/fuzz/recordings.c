@@ -117,6 +117,7 @@ static void prepare_tracepoint(seed_list *seeds)
 		"\"%s%s\", REC->pid ? __print_flags(REC->pid, \"|\", { 1, \"S\" }) : \"R\", \"+\"",
 		"\"%s %lu\", __print_symbolic(REC->pid, { 0, \"A\" }), REC->ip / 1000",
 		"\"%s %pI4 %d\", __print_hex(REC->name, 4), REC->name, REC->name[1]",
+		"\"%s %*d\", __print_array(REC->name, REC->pid, 2), REC->pid, 1",
 	};
 	specimen_write(SPECIMEN_SPE, 1);
 	for (size_t i = 0; i < COUNT_OF(lines); i++) {

@@ -1,5 +1,6 @@
 #include "system/print_format.h"
 
+#include "base/text.h"
 #include "support/test.h"
 
 static const char fields[] = "\tfield:char prev_comm[16];\toffset:8;\tsize:16;\tsigned:0;\n"
@@ -35,11 +36,38 @@ static void what_would_crash_the_library_is_not(void **state)
 	assert_false(print_format_is_safe(fields, "\"%d\\"));
 }
 
+static const char *repeated(const char *piece, size_t count)
+{
+	AUTO_TEXT struct text text = { 0 };
+	while (count--)
+		text_string(&text, piece);
+	return format("%s", text_terminated(&text));
+}
+
+static bool is_safe_around_one(const char *before, const char *after, size_t count)
+{
+	return print_format_is_safe(fields, format("\"%%d\", %s1%s\n", repeated(before, count),
+						   repeated(after, count)));
+}
+
+static void long_lists_are_safe_but_deep_expressions_are_not(void **state)
+{
+	assert_true(is_safe_around_one("{ (1 << 2) | 1, \"A\" }, ", "", 5000));
+	assert_true(is_safe_around_one("(1 + ", ")", 50));
+	assert_false(is_safe_around_one("(", ")", 5000));
+	assert_false(is_safe_around_one("!", "", 5000));
+	assert_false(is_safe_around_one("", " + 1", 5000));
+	assert_false(is_safe_around_one("f(", format("%s, 1)", repeated(" + 1", 500)), 10));
+	assert_false(is_safe_around_one(")", "(", 1));
+	assert_false(print_format_fields_are_safe(repeated(fields, 1000)));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(what_kernels_write_is_safe),
 		cmocka_unit_test(what_would_crash_the_library_is_not),
+		cmocka_unit_test(long_lists_are_safe_but_deep_expressions_are_not),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,65 @@
+#include "support/story.h"
+
+#define FIELDS                                                    \
+	"\tfield:int n;\toffset:4;\tsize:4;\tsigned:1;\n"         \
+	"\tfield:char bytes[4];\toffset:8;\tsize:4;\tsigned:0;\n" \
+	"\tfield:__data_loc char[] rest;\toffset:12;\tsize:4;\tsigned:0;\n"
+
+/* What script prints for a sample whose n is @first, and then for one where it is 2. */
+static const char *printed(const char *expressions, uint32_t first)
+{
+	struct perf_event event = story_tracepoint();
+	struct story story;
+
+	story_begin(&story, &event);
+	write_tracepoint_format(story.writer, format(FIELDS "\nprint fmt: %s\n", expressions));
+	for (int i = 0; i < 2; i++) {
+		const uint32_t raw[] = { 300, i ? 2 : first, 0x636261, 2 << 16 | 8, 0 };
+		story_at(&story, 1 + i, 0, 1, 1);
+		story_sample(&story, (struct perf_sample){ .raw = (const uint8_t *)raw,
+							   .raw_size = sizeof(raw) });
+	}
+	return run_ok("ulimit -t 20; hindtrace script -F trace -i '%s'", story_end(&story));
+}
+
+static void a_huge_size_costs_only_the_form_of_its_sample(void **state)
+{
+	static const char *const cases[][2] = {
+		{ "\"<%s>\", __print_hex(REC->bytes, REC->n)", "<61 62>" },
+		{ "\"<%s>\", __print_hex_str(REC->bytes, REC->n - 1)", "<61>" },
+		{ "\"<%s>\", REC->n ? __print_hex(REC->bytes, REC->n + 1) : \"\"", "<61 62 63>" },
+		{ "\"<%s>\", __print_array(REC->bytes, REC->n / 2, 2)", "25185" },
+		{ "\"<%d%%%*d>\", 1, REC->n, 7", "<1% 7>" },
+		{ "\"<%*d>\", 1 << REC->n, 7", "<   7>" },
+		{ "\"<%.*d>\", (int)REC->n * 1, 7", "<07>" },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(cases); i++) {
+		const char *lines = printed(cases[i][0], 1 << 30);
+		assert_contains(lines, "n=1073741824 bytes=abc");
+		assert_contains(strchr(lines, '\n'), cases[i][1]);
+	}
+}
+
+static void a_huge_number_that_is_no_size_is_printed(void **state)
+{
+	assert_contains(printed("\"<%*d %s>\", 1, REC->n, __print_hex(__get_dynamic_array(rest), "
+				"__get_dynamic_array_len(rest))",
+				1 << 30),
+			"<1073741824 61 62>");
+}
+
+static void a_huge_width_in_the_format_is_not_obeyed(void **state)
+{
+	assert_contains(printed("\"%999999999d\", REC->n", 5), "n=5 bytes=abc");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_huge_size_costs_only_the_form_of_its_sample),
+		cmocka_unit_test(a_huge_number_that_is_no_size_is_printed),
+		cmocka_unit_test(a_huge_width_in_the_format_is_not_obeyed),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
