@@ -203,8 +203,13 @@ static int add_items(struct sqlite_export *export, struct itrace itrace, struct 
 	const struct recording *recording = export->job->recording;
 	struct source_options wanted =
 		perf_rules_wants(itrace, export->job->options.profile.progress);
-	/* The exact stacks count all of a thread's branches, and so must the log. */
-	wanted.filter = export->as_in_perf || !export->with_calls ? export->filter : NULL;
+	/* The exact stacks count all of a thread's branches up to the end of --time, and so must
+	 * the log. */
+	const struct range_set *times = &export->filter->times;
+	struct range from_start = { 0, times->ranges.count ? vec_last(&times->ranges)->last
+							   : END_OF_TIME };
+	const struct filter up_to_the_end = { .times = { { &from_start, 1 } } };
+	wanted.filter = export->as_in_perf || !export->with_calls ? export->filter : &up_to_the_end;
 	AUTO_SAMPLE_SOURCE struct sample_source *source = NULL;
 	TRY(sample_source_open(recording, &wanted, err, &source));
 
