@@ -1,6 +1,7 @@
 /* Things that real programs do, for the emulator's tests. The argument picks a scene. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -132,6 +133,30 @@ static void generated(void)
 	function(mark_step);
 }
 
+/* Each page has been something else before: a part of a larger mapping, or other code. */
+static void mappings(void)
+{
+	enum { COUNT = 2000, PAGE = 4096 };
+	extern char program_start[] __asm__("__executable_start");
+	size_t offset = (char *)mark_late - program_start;
+	int fd = open("scenes", O_RDONLY), code = PROT_READ | PROT_EXEC;
+	char *pages =
+		mmap(NULL, (size_t)COUNT * PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	for (size_t i = 0; i < COUNT; i++) {
+		char *page = pages + i * 7 % COUNT * PAGE;
+		mprotect(page, PAGE, code | PROT_WRITE);
+		memcpy(page, "\x57\xff\xd7\x5f\xc3", 5); /* push rdi; call rdi; pop rdi; ret */
+		((generated_function *)page)(mark_step);
+		if (i % 2)
+			munmap(page, PAGE);
+		if (mmap(page, PAGE, code, MAP_PRIVATE | MAP_FIXED, fd, offset - offset % PAGE) !=
+		    page)
+			abort();
+		((void (*)(void))(page + offset % PAGE))();
+	}
+}
+
 /* The second library takes the place of the first. */
 static void libraries(void)
 {
@@ -207,6 +232,7 @@ int main(int count, char **arguments)
 		{ "thread-execs", thread_execs },
 		{ "timers", timers },
 		{ "generated", generated },
+		{ "mappings", mappings },
 		{ "libraries", libraries },
 		{ "short", short_run },
 		{ "long", long_run },

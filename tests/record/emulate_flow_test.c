@@ -110,6 +110,17 @@ static void generated_code_is_saved_in_each_version(void **state)
 	assert_decodes();
 }
 
+static void thousands_of_mappings_keep_their_code(void **state)
+{
+	need_scenes();
+	run_ok(RECORD " ./scenes mappings");
+	assert_decodes();
+	assert_int_equal(perf_call_count("mark_step"), 2000);
+	assert_string_equal(
+		run_ok("perf script -i perf.data --itrace=r -F ip,sym | grep -c mark_late"),
+		"2000\n");
+}
+
 static void libraries_come_and_go(void **state)
 {
 	need_scenes();
@@ -146,6 +157,7 @@ int main(void)
 		cmocka_unit_test(agrees_with_ptgen),
 		cmocka_unit_test(signals_at_any_moment_lose_nothing),
 		cmocka_unit_test(generated_code_is_saved_in_each_version),
+		cmocka_unit_test(thousands_of_mappings_keep_their_code),
 		cmocka_unit_test(libraries_come_and_go),
 		cmocka_unit_test(a_wait_takes_its_real_time),
 	};

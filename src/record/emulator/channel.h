@@ -14,7 +14,7 @@
 #include "base/core.h"
 
 enum {
-	CHANNEL_VERSION = 2,
+	CHANNEL_VERSION = 3,
 	CHANNEL_RINGS = 16384,
 	RING_WORDS = 1 << 17,
 	CACHE_LINE = 64,
@@ -109,6 +109,7 @@ struct message {
 	union {
 		struct {
 			uint32_t ring;
+			uint32_t creator; /* the ring of the thread that last asked for a task */
 			int32_t pid, tid;
 		} task;
 		struct guest_block block;

@@ -84,31 +84,20 @@ static struct perf_mmap executable_map(uint64_t start, uint64_t size, uint64_t o
 	};
 }
 
-static bool overlaps_file(const struct code_space *space, struct address_range range)
+/* Forgets the triggers and pages within @range, and returns whether code was in it. */
+static bool vacate(struct code_space *space, struct guest_mapping range)
 {
-	vec_for_each(file, &space->files)
-		if (file->start < range.end && range.start < file->end)
-			return true;
-	return false;
-}
-
-/* Forgets what lies within @range, and returns whether code was in it. */
-static bool vacate(struct code_space *space, struct address_range range)
-{
-	bool had_code = overlaps_file(space, range);
-	for (size_t i = space->files.count; i--;) {
-		struct address_range *file = &space->files.items[i];
-		if (range.start <= file->start && file->end <= range.end)
-			*file = space->files.items[--space->files.count];
-	}
+	bool had_code = mappings_find(&space->files, range.start, range.end);
 	for (size_t i = space->triggers.count; i--;) {
 		uint64_t *trigger = &space->triggers.items[i];
 		if (range.start <= *trigger && *trigger < range.end)
 			*trigger = space->triggers.items[--space->triggers.count];
 	}
-	for (struct table_entry *entry = NULL; (entry = table_next(&space->pages, entry));) {
-		if (range.start <= entry->key && entry->key < range.end) {
-			((struct generated_page *)entry->pointer)->current = false;
+	for (uint64_t at = range.start; space->pages.count && at < range.end;
+	     at += GUEST_PAGE_SIZE) {
+		struct generated_page *page = table_pointer(&space->pages, at, 0);
+		if (page) {
+			page->current = false;
 			had_code = true;
 		}
 	}
@@ -121,10 +110,10 @@ int code_add_file(struct code_store *store, struct code_space *space, const stru
 	struct perf_mmap *map = &out->map;
 	*map = executable_map(message->file.start, message->file.size, message->file.offset,
 			      message->file.path);
-	struct address_range range = { map->start, map->start + map->length };
+	struct guest_mapping range = { map->start, map->start + map->length };
 	out->replaces_code = vacate(space, range);
 	const struct known_file *file = meet_file(store, map);
-	if (!file || !vec_push(&space->files, range))
+	if (!file || !mappings_put(&space->files, range))
 		return fail_memory(err);
 	vec_for_each(function, &file->triggers)
 		if (function->start - map->offset < map->length &&
@@ -186,11 +175,13 @@ int code_add_page(struct code_store *store, struct code_space *space, const stru
 {
 	if (!store->generated_size)
 		TRY(create_generated_file(store, err));
-	struct address_range range = { message->page.start, message->page.start + GUEST_PAGE_SIZE };
-	struct generated_page *page = table_pointer(&space->pages, range.start, 0);
-	*out = (struct code_change){ .replaces_code = page || overlaps_file(space, range) };
+	uint64_t start = message->page.start;
+	struct generated_page *page = table_pointer(&space->pages, start, 0);
+	*out = (struct code_change){ .replaces_code =
+					     page || mappings_find(&space->files, start,
+								   start + GUEST_PAGE_SIZE) };
 	if (!page)
-		page = add_empty_page(space, range.start);
+		page = add_empty_page(space, start);
 	if (!page)
 		return fail_memory(err);
 
@@ -199,7 +190,7 @@ int code_add_page(struct code_store *store, struct code_space *space, const stru
 		page->shared = false;
 		page->file_offset = store->generated_size;
 		store->generated_size += SAVED_PAGE_SIZE;
-		out->map = executable_map(range.start, GUEST_PAGE_SIZE, page->file_offset,
+		out->map = executable_map(start, GUEST_PAGE_SIZE, page->file_offset,
 					  store->generated_path);
 	}
 	if (lseek(store->generated.fd, page->file_offset, SEEK_SET) < 0)

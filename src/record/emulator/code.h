@@ -6,6 +6,7 @@
 #include "base/table.h"
 #include "image/image.h"
 #include "record/emulator/channel.h"
+#include "record/emulator/mappings.h"
 #include "record/emulator/trace.h"
 
 /* What all processes share. */
@@ -21,13 +22,9 @@ struct code_store {
 	uint64_t generated_size;
 };
 
-struct address_range {
-	uint64_t start, end;
-};
-
 /* What one process has been said to map. All zero is an empty one. */
 struct code_space {
-	VEC(struct address_range) files;
+	mapping_list files; /* only their addresses */
 	VEC(uint64_t) triggers;
 	struct table pages; /* struct generated_page, by address */
 };

@@ -20,6 +20,8 @@ enum {
 	BUSY_WORDS = RING_WORDS / 8,
 	SHORTEST_NAP_NS = 500000,
 	LONGEST_NAP_NS = 16000000,
+	/* A round looks at every thread, and this keeps that a small part of the time. */
+	NAP_NS_PER_THREAD = 1000,
 	WRITE_INTERVAL_NS = 500000000,
 };
 
@@ -184,7 +186,9 @@ static int serve(struct session *session, struct hind_error *err)
 			tasks_write(tasks);
 			next_write = now + WRITE_INTERVAL_NS;
 		}
-		nap = tasks->words_read ? SHORTEST_NAP_NS : min_u64(2 * nap, LONGEST_NAP_NS);
+		uint64_t shortest =
+			max_u64(SHORTEST_NAP_NS, tasks->thread_count * NAP_NS_PER_THREAD);
+		nap = min_u64(tasks->words_read ? shortest : 2 * nap, LONGEST_NAP_NS);
 		if (session->child && tasks->words_read < BUSY_WORDS)
 			channel_sleep(&session->channel->recorder_sleeps, nap);
 	}

@@ -148,6 +148,25 @@ static void read_threads(struct tasks *tasks, struct guest_process *process)
 		read_thread(tasks, process, *thread);
 }
 
+/* Makes `creator` up to date. There may be thousands of other threads, which have no say in it. */
+static void read_creator(struct tasks *tasks, struct guest_process *process,
+			 const struct message *message)
+{
+	struct guest_thread *thread =
+		tasks->ring_owners.items[message->task.creator % CHANNEL_RINGS];
+	if (thread && thread->trace.pid == process->pid)
+		read_thread(tasks, process, thread);
+}
+
+static void set_ring(struct tasks *tasks, struct guest_thread *thread, struct ring *ring)
+{
+	if (thread->ring)
+		tasks->ring_owners.items[thread->ring - tasks->channel->rings] = NULL;
+	if (ring)
+		tasks->ring_owners.items[ring - tasks->channel->rings] = thread;
+	thread->ring = ring;
+}
+
 /* A time after all that the process has done so far. */
 static uint64_t time_after_all(struct tasks *tasks, struct guest_process *process)
 {
@@ -168,6 +187,7 @@ static struct guest_thread *add_thread(struct tasks *tasks, struct guest_process
 	}
 	thread_trace_begin(tasks->trace, &thread->trace, process->pid, tid, tsc);
 	thread->flow.encoder = &thread->trace.encoder;
+	tasks->thread_count++;
 	tasks->result->threads++;
 	tasks->result->processes += process->threads.count == 1;
 	return thread;
@@ -179,7 +199,7 @@ static void stop_thread(struct tasks *tasks, struct guest_thread *thread)
 	/* A ring that may still be written to is never used again. */
 	if (thread->ring && life_has_ended(&thread->ring->life))
 		channel_release_ring(tasks->channel, thread->ring);
-	thread->ring = NULL;
+	set_ring(tasks, thread, NULL);
 }
 
 static void remove_thread(struct tasks *tasks, struct guest_process *process, size_t index)
@@ -196,6 +216,7 @@ static void remove_thread(struct tasks *tasks, struct guest_process *process, si
 	perf_write_task(tasks->trace->writer, &origin, RECORD_EXIT, &task);
 	thread_trace_end(tasks->trace, &thread->trace);
 	free(thread);
+	tasks->thread_count--;
 	process->threads.items[index] = process->threads.items[--process->threads.count];
 }
 
@@ -251,10 +272,10 @@ static int start_thread(struct tasks *tasks, struct guest_process *process,
 {
 	struct ring *ring = &tasks->channel->rings[message->task.ring % CHANNEL_RINGS];
 	if (process->threads.count && message->task.tid == process->pid) {
-		process->threads.items[0]->ring = ring;
+		set_ring(tasks, process->threads.items[0], ring);
 		return 0;
 	}
-	read_threads(tasks, process);
+	read_creator(tasks, process, message);
 	const struct creator *creator = &process->creator;
 	uint64_t tsc = max_u64(creator->time, process->code_time) + MARGIN_TICKS / 2;
 	if (!process->threads.count) {
@@ -271,16 +292,16 @@ static int start_thread(struct tasks *tasks, struct guest_process *process,
 	struct guest_thread *thread = add_thread(tasks, process, task.tid, tsc + 2 * MARGIN_TICKS);
 	if (!thread)
 		return fail_memory(err);
-	thread->ring = ring;
+	set_ring(tasks, thread, ring);
 	memcpy(thread->name, creator->name, TASK_NAME_SIZE);
 	return 0;
 }
 
-static int fork_process(struct tasks *tasks, struct guest_process *parent, uint32_t ring,
-			struct hind_error *err)
+static int fork_process(struct tasks *tasks, struct guest_process *parent,
+			const struct message *message, struct hind_error *err)
 {
 	struct guest_process *child =
-		add_process(tasks, &tasks->channel->rings[ring % CHANNEL_RINGS]);
+		add_process(tasks, &tasks->channel->rings[message->task.ring % CHANNEL_RINGS]);
 	size_t count = parent->blocks.defined.count;
 	if (!child || !code_space_copy(&parent->code, &child->code) ||
 	    !vec_reserve(&child->blocks.defined, count))
@@ -291,7 +312,7 @@ static int fork_process(struct tasks *tasks, struct guest_process *parent, uint3
 	child->blocks.defined.count = count;
 	child->blocks.generation = parent->blocks.generation;
 
-	read_threads(tasks, parent);
+	read_creator(tasks, parent, message);
 	child->parent_pid = parent->pid;
 	child->creator = parent->creator;
 	child->code_time = parent->code_time;
@@ -333,7 +354,7 @@ static int follow_message(struct tasks *tasks, struct guest_process *process,
 	case MESSAGE_THREAD:
 		return start_thread(tasks, process, message, err);
 	case MESSAGE_FORK:
-		return fork_process(tasks, process, message->task.ring, err);
+		return fork_process(tasks, process, message, err);
 	case MESSAGE_BLOCK:
 		flow_note_block(&message->block, code_add_block(&process->code, &message->block));
 		return vec_push(&process->blocks.defined, message->block) ? 0 : fail_memory(err);
@@ -417,7 +438,7 @@ int tasks_expect_program(struct tasks *tasks, struct hind_error *err, struct rin
 {
 	struct ring *ring = &tasks->channel->rings[channel_claim_ring(tasks->channel)];
 	struct guest_process *process = add_process(tasks, ring);
-	if (!process)
+	if (!process || !vec_extend_to(&tasks->ring_owners, CHANNEL_RINGS))
 		return fail_memory(err);
 	process->parent_pid = getpid();
 	ring->starting = 1;
@@ -457,4 +478,5 @@ void tasks_end(struct tasks *tasks)
 	while (tasks->processes.count)
 		remove_process(tasks, tasks->processes.count - 1);
 	vec_free(&tasks->processes);
+	vec_free(&tasks->ring_owners);
 }

@@ -10,6 +10,8 @@ struct tasks {
 	struct code_store *code;
 	struct emulate_result *result; /* its counts and `trigger` are kept up to date */
 	VEC(struct guest_process *) processes;
+	VEC(struct guest_thread *) ring_owners; /* by ring; NULL unless it is a living thread's */
+	size_t thread_count;			/* that are being followed */
 	uint64_t words_read;
 	bool has_started; /* the plugin has been heard from */
 };

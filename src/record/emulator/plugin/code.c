@@ -7,14 +7,9 @@
 #include <sys/stat.h>
 
 #include "base/table.h"
+#include "record/emulator/mappings.h"
 #include "record/emulator/plugin/guest.h"
 #include "record/emulator/plugin/report.h"
-
-/* A range of addresses that code has run from. */
-struct region {
-	uint64_t start, end;
-	const uint8_t *file_bytes; /* our own view of what the file has there, or NULL */
-};
 
 /* What the recorder has of a page. */
 struct saved_page {
@@ -22,9 +17,11 @@ struct saved_page {
 	uint8_t bytes[SAVED_PAGE_SIZE];
 };
 
-static VEC(struct region) regions;
+/* What mmap and /proc/self/maps have told. A file has its `path` until code first runs from it, and
+ * from then on `bytes`, our own view of it. With neither, code there is in no file of use. */
+static mapping_list regions;
 static struct table saved_pages;
-static struct arena page_memory;
+static struct arena memory; /* of pages and paths */
 static struct message message;
 
 static uint64_t page_of(uint64_t address)
@@ -32,19 +29,49 @@ static uint64_t page_of(uint64_t address)
 	return address - address % GUEST_PAGE_SIZE;
 }
 
-void code_forget(uint64_t start, uint64_t end)
+bool code_forget(uint64_t start, uint64_t end)
 {
-	for (size_t i = regions.count; i--;) {
-		struct region *region = &regions.items[i];
-		if (region->end <= start || region->start >= end)
-			continue;
-		if (region->file_bytes)
-			munmap((void *)region->file_bytes, region->end - region->start);
-		*region = regions.items[--regions.count];
+	for (const struct guest_mapping *region = mappings_find(&regions, start, end); region;
+	     region = mappings_find(&regions, region->end, end)) {
+		uint64_t first = max_u64(region->start, start);
+		if (region->bytes)
+			munmap((void *)(region->bytes + (first - region->origin)),
+			       min_u64(region->end, end) - first);
 	}
+	return mappings_remove(&regions, start, end);
 }
 
-/* Fills in `message.file` with the host's mapping around @address. */
+static bool put_region(struct guest_mapping region)
+{
+	return code_forget(region.start, region.end) && mappings_put(&regions, region);
+}
+
+bool code_note_memory(uint64_t start, uint64_t end)
+{
+	return put_region((struct guest_mapping){ start, end });
+}
+
+bool code_note_file(uint64_t start, uint64_t end, int fd, uint64_t offset)
+{
+	char link[32], path[PATH_MAX];
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+	ssize_t length = readlink(link, path, sizeof(path) - 1);
+	if (length <= 0)
+		return code_forget(start, end);
+	const char *copy = arena_copy(&memory, path, length);
+	return copy && put_region((struct guest_mapping){ start, end, start - offset, copy });
+}
+
+/* Fills in `message.file`. */
+static void recall_mapping(const struct guest_mapping *region)
+{
+	message.file.start = region->start;
+	message.file.size = region->end - region->start;
+	message.file.offset = region->start - region->origin;
+	snprintf(message.file.path, sizeof(message.file.path), "%s", region->path);
+}
+
+/* Fills in `message.file` with the host's mapping around @address. This reads through them all. */
 static bool find_mapping(uint64_t address)
 {
 	FILE *maps = fopen("/proc/self/maps", "re");
@@ -112,7 +139,7 @@ static const uint8_t *view_file(uint64_t address)
 	return view == MAP_FAILED ? NULL : view;
 }
 
-static void announce_file(const struct region *region)
+static void announce_file(const struct guest_mapping *region)
 {
 	message.type = MESSAGE_FILE;
 	report_message(&message, strchr(message.file.path, 0) + 1);
@@ -124,30 +151,34 @@ static void announce_file(const struct region *region)
 	}
 }
 
-static const struct region *region_at(uint64_t address)
+static const struct guest_mapping *region_at(uint64_t address)
 {
-	for (size_t i = regions.count; i--;)
-		if (regions.items[i].start <= address && address < regions.items[i].end)
-			return &regions.items[i];
+	const struct guest_mapping *known = mappings_find(&regions, address, address + 1);
+	if (known && !known->path)
+		return known;
+	if (known)
+		recall_mapping(known);
 
-	struct region region = { page_of(address), page_of(address) + GUEST_PAGE_SIZE };
-	if (find_mapping(address)) {
-		region.file_bytes = view_file(address);
+	struct guest_mapping region = { page_of(address), page_of(address) + GUEST_PAGE_SIZE };
+	if (known || find_mapping(address)) {
+		region.bytes = view_file(address);
 		/* Other parts of a file that is no good here may still be code. */
-		if (region.file_bytes || !message.file.path[0]) {
+		if (region.bytes || !message.file.path[0]) {
 			region.start = message.file.start;
 			region.end = region.start + message.file.size;
 		}
 	}
-	if (region.file_bytes)
+	if (region.bytes) {
+		region.origin = region.start;
 		announce_file(&region);
-	return vec_push(&regions, region) ? vec_last(&regions) : NULL;
+	}
+	return put_region(region) ? mappings_find(&regions, address, address + 1) : NULL;
 }
 
 static bool save_page(struct saved_page *page, uint64_t start, size_t size)
 {
 	if (!page) {
-		page = arena_alloc(&page_memory, sizeof(*page));
+		page = arena_alloc(&memory, sizeof(*page));
 		struct table_entry *entry = page ? table_insert(&saved_pages, start, 0) : NULL;
 		if (!entry)
 			return false;
@@ -165,7 +196,7 @@ static bool save_page(struct saved_page *page, uint64_t start, size_t size)
 /* @start to @end is within what is saved of one page. */
 static bool report_part(uint64_t start, uint64_t end)
 {
-	const struct region *region = region_at(start);
+	const struct guest_mapping *region = region_at(start);
 	if (!region)
 		return false;
 	uint64_t page_start = page_of(start);
@@ -173,8 +204,8 @@ static bool report_part(uint64_t start, uint64_t end)
 	const uint8_t *known = NULL;
 	if (page && page->current)
 		known = page->bytes + (start - page_start);
-	else if (region->file_bytes && end <= region->end)
-		known = region->file_bytes + (start - region->start);
+	else if (region->bytes && end <= region->end)
+		known = region->bytes + (start - region->origin);
 	if (known && !memcmp(known, guest_bytes(start), end - start))
 		return true;
 	return save_page(page, page_start, max_u64(end - page_start, GUEST_PAGE_SIZE));

@@ -5,13 +5,16 @@
 
 #include "base/core.h"
 
-/* The code from @start to @end is about to run. False when out of memory. */
-MUST_USE bool code_report(uint64_t start, uint64_t end);
+/* Each of these gives false when out of memory. */
 
-/* Reports the file that is mapped at @address, if there is one. False when out of memory. */
+/* The code from @start to @end is about to run. */
+MUST_USE bool code_report(uint64_t start, uint64_t end);
+/* Reports the file that is mapped at @address, if there is one. */
 MUST_USE bool code_report_file(uint64_t address);
 
-/* Something else has been mapped from @start to @end. */
-void code_forget(uint64_t start, uint64_t end);
+/* The pages from @start to @end now hold anonymous memory, a file, or it is not known what. */
+MUST_USE bool code_note_memory(uint64_t start, uint64_t end);
+MUST_USE bool code_note_file(uint64_t start, uint64_t end, int fd, uint64_t offset);
+MUST_USE bool code_forget(uint64_t start, uint64_t end);
 
 #endif

@@ -10,6 +10,7 @@ enum { WORDS_PER_WAKE = RING_WORDS / 4, RECORDER_CHECK_NS = 50000000 };
 static struct channel *channel;
 static int channel_id;
 static struct ring *_Atomic process_ring; /* NULL if the process is not traced */
+static _Atomic uint32_t creator;	  /* as in a message */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 /* A thread needs attention when its head reaches its limit. One that has no ring of its own has
@@ -99,6 +100,7 @@ static void announce(enum message_type type, const struct ring *ring)
 	struct message message;
 	message.type = type;
 	message.task.ring = ring - channel->rings;
+	message.task.creator = creator;
 	message.task.pid = getpid();
 	message.task.tid = gettid();
 	report_message(&message, &message.task + 1);
@@ -115,7 +117,6 @@ static void announce_thread(void)
 	}
 	report_unlock();
 	report_thread_settled();
-	report_urgently();
 }
 
 /* Moves the limit on. False if the thread is not traced. */
@@ -123,7 +124,8 @@ static bool make_room(void)
 {
 	if (self.ring == &no_ring)
 		return false;
-	report_urgently();
+	if (room_in(self.ring) < RING_WORDS)
+		report_urgently();
 	if (!wait_for_room(self.ring, WORDS_PER_WAKE)) {
 		self.ring = &no_ring;
 		self.limit = 0;
@@ -163,9 +165,16 @@ void report_event(enum thread_event_type type, uint64_t value, uint64_t frame)
 		append(self.ring, &event, EVENT_WORDS);
 }
 
+static void note_creator(void)
+{
+	if (self.ring != &no_ring)
+		creator = self.ring - channel->rings;
+}
+
 void report_thread_coming(void)
 {
 	struct ring *ring = process_ring;
+	note_creator();
 	if (ring)
 		ring->starting++;
 }
@@ -181,6 +190,7 @@ void report_thread_settled(void)
 static void before_fork(void)
 {
 	report_lock();
+	note_creator();
 	self.child_ring = claim_ring();
 	if (self.child_ring) {
 		self.child_ring->starting = 1;

@@ -13,6 +13,7 @@
 /* x86-64's numbers, whatever the host's are. */
 enum {
 	GUEST_MMAP = 9,
+	GUEST_MUNMAP = 11,
 	GUEST_RT_SIGACTION = 13,
 	GUEST_RT_SIGRETURN = 15,
 	GUEST_MREMAP = 25,
@@ -26,10 +27,10 @@ enum {
 	GUEST_EXECVEAT = 322,
 };
 
-enum { HIGHEST_ERRNO = 4095 };
+enum { GUEST_PROT_EXEC = 4, GUEST_MAP_ANONYMOUS = 0x20, HIGHEST_ERRNO = 4095 };
 
 static _Thread_local struct {
-	uint64_t arguments[3];
+	uint64_t arguments[6];
 	uint64_t start_ns;
 } call;
 
@@ -58,9 +59,8 @@ static void on_syscall(uint64_t plugin, unsigned cpu, int64_t number, uint64_t f
 		       uint64_t sixth, uint64_t seventh, uint64_t eighth)
 {
 	(void)plugin, (void)cpu, (void)seventh, (void)eighth;
-	call.arguments[0] = first;
-	call.arguments[1] = second;
-	call.arguments[2] = third;
+	memcpy(call.arguments, (uint64_t[]){ first, second, third, fourth, fifth, sixth },
+	       sizeof(call.arguments));
 	report_event(THREAD_ARGUMENTS, first, second);
 	report_event(THREAD_ARGUMENTS, third, fourth);
 	report_event(THREAD_ARGUMENTS, fifth, sixth);
@@ -79,10 +79,33 @@ static void on_syscall(uint64_t plugin, unsigned cpu, int64_t number, uint64_t f
 	call.start_ns = monotonic_ns();
 }
 
-static void forget_code(uint64_t start, uint64_t size)
+static uint64_t end_of_pages(uint64_t start, uint64_t size)
+{
+	return start + align_up(size, GUEST_PAGE_SIZE);
+}
+
+/* Files of data are not worth remembering: code seldom runs from one. */
+static bool note_mapping(int64_t number, uint64_t result)
+{
+	const uint64_t *arguments = call.arguments;
+	uint64_t end = end_of_pages(result, arguments[1]);
+
+	if (number == GUEST_MUNMAP)
+		return code_forget(arguments[0], end_of_pages(arguments[0], arguments[1]));
+	if (number == GUEST_MREMAP)
+		return code_forget(result, end_of_pages(result, arguments[2]));
+	if (arguments[3] & GUEST_MAP_ANONYMOUS)
+		return code_note_memory(result, end);
+	if (arguments[2] & GUEST_PROT_EXEC)
+		return code_note_file(result, end, (int)arguments[4], arguments[5]);
+	return code_forget(result, end);
+}
+
+static void follow_mapping(int64_t number, uint64_t result)
 {
 	report_lock();
-	code_forget(start, start + size);
+	if (!note_mapping(number, result))
+		report_give_up();
 	report_unlock();
 }
 
@@ -96,10 +119,9 @@ static void on_syscall_return(uint64_t plugin, unsigned cpu, int64_t number, int
 		report_thread_settled();
 	else if (role_of(number) == SYSCALL_CREATES_TASK)
 		report_fork_result(failed);
-	else if (number == GUEST_MMAP && !failed)
-		forget_code(result, call.arguments[1]);
-	else if (number == GUEST_MREMAP && !failed)
-		forget_code(result, call.arguments[2]);
+	else if ((number == GUEST_MMAP || number == GUEST_MUNMAP || number == GUEST_MREMAP) &&
+		 !failed)
+		follow_mapping(number, result);
 	else if (number == GUEST_PRCTL && call.arguments[0] == PR_SET_NAME)
 		report_name();
 }
