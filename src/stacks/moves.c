@@ -16,7 +16,7 @@ static const struct spot no_spot = { .place = { &no_function } };
 static const struct moves no_moves = { &no_spot };
 static const struct inline_chain no_chain;
 
-static void forget(struct move_cache *cache)
+void move_cache_forget(struct move_cache *cache)
 {
 	pt_graph_release(cache->graph);
 	cache->graph = NULL;
@@ -27,17 +27,22 @@ static void forget(struct move_cache *cache)
 
 void move_cache_free(struct move_cache *cache)
 {
-	forget(cache);
+	move_cache_forget(cache);
 	vec_free(&cache->by_run);
 	vec_free(&cache->by_block);
 	vec_free(&cache->scratch);
+}
+
+size_t move_cache_size(const struct move_cache *cache)
+{
+	return cache->arena.reserved + cache->spots.room * sizeof(struct table_entry);
 }
 
 void move_cache_use(struct move_cache *cache, struct pt_graph *graph)
 {
 	if (graph == cache->graph)
 		return;
-	forget(cache);
+	move_cache_forget(cache);
 	cache->graph = pt_graph_hold(graph);
 }
 
@@ -55,7 +60,6 @@ static const struct spot *new_spot(struct move_cache *cache, const struct mappin
 	if (!spot)
 		return &no_spot;
 	*spot = (struct spot){ ip, mapping, function_place(cache->functions, mapping, ip) };
-
 	return spot;
 }
 

@@ -65,11 +65,14 @@ struct move_cache {
 };
 
 void move_cache_free(struct move_cache *cache);
+void move_cache_forget(struct move_cache *cache);
+/* The bytes that forgetting would free. */
+size_t move_cache_size(const struct move_cache *cache);
 /* Forgets everything if @graph is another one than before. */
 void move_cache_use(struct move_cache *cache, struct pt_graph *graph);
 
 /* These never give NULL, but set `failed` when out of memory. What they give lives until the
- * cache is used with another graph. */
+ * cache forgets. */
 const struct spot *move_cache_spot(struct move_cache *cache, const struct mapping *mapping,
 				   uint64_t ip);
 const struct moves *move_cache_make(struct move_cache *cache, const struct run *run);

@@ -1,8 +1,13 @@
 #include "stacks/profile.h"
 
+#include <pthread.h>
+
 #include "stacks/perf_profile.h"
 #include "stacks/stitch.h"
 #include "stream/feed.h"
+
+/* Every worker meets the same functions in the end, so each keeps only its share of these. */
+enum { LATENCY_BUDGET = 48 << 20, MOVES_BUDGET = 128 << 20 };
 
 /* A reader's place in the episodes of one CPU or thread. */
 struct lane {
@@ -18,6 +23,8 @@ struct profile_pass {
 	struct profile *profile;
 	struct feed *feed;
 	struct digest_worker *workers;
+	struct latencies pooled; /* what workers had no room for */
+	pthread_mutex_t pool_lock;
 	struct stitcher stitcher;
 	bool stitched; /* to the end, so that the stitcher is freed */
 	struct lane *lanes;
@@ -25,15 +32,27 @@ struct profile_pass {
 	size_t waiting;
 };
 
+static void keep_within_budget(struct profile_pass *pass, struct digest_worker *worker)
+{
+	unsigned jobs = pass->recording->jobs;
+
+	if (worker->latencies.room * sizeof(struct latency_bucket) > LATENCY_BUDGET / jobs) {
+		pthread_mutex_lock(&pass->pool_lock);
+		latencies_absorb(&pass->pooled, &worker->latencies);
+		pthread_mutex_unlock(&pass->pool_lock);
+	}
+	if (move_cache_size(&worker->moves) > MOVES_BUDGET / jobs)
+		move_cache_forget(&worker->moves);
+}
+
 static int digest_piece(void *context, unsigned worker, struct piece *piece, struct hind_error *err)
 {
-	struct digest_worker *workers = context;
+	struct profile_pass *pass = context;
 
 	if (!piece->digest && !(piece->digest = calloc(1, sizeof(struct digest))))
 		return fail_memory(err);
-	TRY(digest_trail(&workers[worker], &piece->trail, piece->chunk, err, piece->digest));
-	/* The trail would keep a retired graph in memory. */
-	trail_reset(&piece->trail);
+	TRY(digest_trail(&pass->workers[worker], &piece->trail, piece->chunk, err, piece->digest));
+	keep_within_budget(pass, &pass->workers[worker]);
 	return 0;
 }
 
@@ -123,7 +142,7 @@ static int start_pass(struct profile_pass *pass, const struct profile_options *o
 							    : END_OF_TIME };
 	struct feed_options feeding = {
 		.wants = { .strides = true, .precise_time = true },
-		.digester = { digest_piece, digest_destroy, pass->workers },
+		.digester = { digest_piece, digest_destroy, pass, .replaces_trail = true },
 		.filter = &(struct filter){ .times = { { &from_start, 1 } } },
 		.progress = options->progress,
 	};
@@ -146,6 +165,7 @@ int profile_pass_open(const struct recording *recording, const struct profile_op
 	struct profile_pass *pass = calloc(1, sizeof(*pass));
 	if (!pass)
 		return fail_memory(err);
+	pthread_mutex_init(&pass->pool_lock, NULL);
 	pass->recording = recording;
 	pass->profile = profile;
 	pass->stitcher = (struct stitcher){ recording, sink, &profile->tree, &profile->latencies,
@@ -171,6 +191,7 @@ static int finish_pass(struct profile_pass *pass, struct hind_error *err)
 	pass->stitched = true;
 	stitch_finish(&pass->stitcher);
 	TRY(pass->stitcher.status);
+	latencies_absorb(&profile->latencies, &pass->pooled);
 	for (unsigned i = 0; i < pass->recording->jobs; i++)
 		latencies_absorb(&profile->latencies, &pass->workers[i].latencies);
 	latencies_finish(&profile->latencies);
@@ -212,6 +233,8 @@ void profile_pass_close(struct profile_pass *pass)
 	}
 	for (unsigned i = 0; pass->workers && i < pass->recording->jobs; i++)
 		digest_worker_free(&pass->workers[i]);
+	latencies_free(&pass->pooled);
+	pthread_mutex_destroy(&pass->pool_lock);
 	free(pass->workers);
 	free(pass->lanes);
 	free(pass->heap);

@@ -3,7 +3,7 @@
 enum {
 	/* A worker whose graph outgrows its share starts a new one. */
 	GRAPH_BUDGET = 160 << 20,
-	SMALLEST_GRAPH_SHARE = 12 << 20,
+	SMALLEST_GRAPH_SHARE = 5 << 20,
 	/* Neighbouring chunks run the same code, so a worker takes several at a time. */
 	MOST_CHUNKS_AT_ONCE = 256,
 };

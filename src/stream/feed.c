@@ -7,10 +7,15 @@ struct chunk_state {
 	bool included, requested;
 };
 
+struct feed_worker {
+	struct tally tally;
+	struct trail trail; /* lent to a piece whose digest replaces it */
+};
+
 struct feed {
 	struct decoder decoder;
 	struct feed_options options;
-	struct tally *tallies; /* by worker */
+	struct feed_worker *workers;
 	struct chunk_state *states;
 
 	VEC(const struct chunk *) schedule; /* the included chunks, by time */
@@ -62,9 +67,9 @@ static int by_time(const void *left, const void *right)
 static int plan(struct feed *feed, const struct recording *recording, struct hind_error *err)
 {
 	TRY(decoder_init(&feed->decoder, recording, feed->options.wants, err));
-	feed->tallies = calloc(feed->decoder.worker_count, sizeof(*feed->tallies));
+	feed->workers = calloc(feed->decoder.worker_count, sizeof(*feed->workers));
 	feed->states = calloc(recording->chunks.count + 1, sizeof(*feed->states));
-	if (!feed->tallies || !feed->states)
+	if (!feed->workers || !feed->states)
 		return fail_memory(err);
 	feed->most_ahead = min_u64(AHEAD_PER_WORKER * feed->decoder.worker_count, MOST_AHEAD);
 
@@ -100,7 +105,7 @@ void feed_close(struct feed *feed)
 {
 	if (!feed)
 		return;
-	unsigned workers = feed->tallies ? feed->decoder.worker_count : 0;
+	unsigned workers = feed->workers ? feed->decoder.worker_count : 0;
 	decoder_deinit(&feed->decoder);
 
 	vec_for_each(piece, &feed->pieces) {
@@ -110,11 +115,13 @@ void feed_close(struct feed *feed)
 		trail_free(&(*piece)->trail);
 		free(*piece);
 	}
-	for (unsigned i = 0; i < workers; i++)
-		tally_free(&feed->tallies[i]);
+	for (unsigned i = 0; i < workers; i++) {
+		tally_free(&feed->workers[i].tally);
+		trail_free(&feed->workers[i].trail);
+	}
 	vec_free(&feed->pieces);
 	vec_free(&feed->schedule);
-	free(feed->tallies);
+	free(feed->workers);
 	free(feed->states);
 	free(feed);
 }
@@ -137,7 +144,7 @@ static int decode_piece(struct piece *piece, unsigned worker)
 	TRY(decoder_step(&feed->decoder, worker, piece->chunk, &piece->flow, &piece->err,
 			 &piece->trail));
 	piece->ends_chunk = !piece->flow;
-	TRY(tally_add_trail(&feed->tallies[worker], &piece->trail, &piece->err));
+	TRY(tally_add_trail(&feed->workers[worker].tally, &piece->trail, &piece->err));
 	return digester->digest ? digester->digest(digester->context, worker, piece, &piece->err)
 				: 0;
 }
@@ -145,7 +152,17 @@ static int decode_piece(struct piece *piece, unsigned worker)
 static void run_piece(struct task *task, unsigned worker)
 {
 	struct piece *piece = (struct piece *)task;
+	struct trail *lent = &piece->feed->workers[worker].trail;
+	bool borrows = piece->feed->options.digester.replaces_trail;
+
+	if (borrows)
+		piece->trail = *lent;
 	piece->status = decode_piece(piece, worker);
+	if (borrows) {
+		trail_reset(&piece->trail);
+		*lent = piece->trail;
+		piece->trail = (struct trail){ 0 };
+	}
 }
 
 static struct piece *new_piece(struct feed *feed)
@@ -250,7 +267,7 @@ int feed_tally(struct feed *feed, struct hind_error *err, struct tally *tally)
 	vec_for_each(piece, &feed->pieces)
 		crew_withdraw(feed->decoder.crew, &(*piece)->task);
 	for (unsigned i = 0; i < feed->decoder.worker_count; i++)
-		TRY(tally_absorb(tally, &feed->tallies[i], err));
+		TRY(tally_absorb(tally, &feed->workers[i].tally, err));
 	tally_add_recording(tally, feed->decoder.recording);
 	return image_set_check(feed->decoder.recording->images, err);
 }

@@ -30,6 +30,7 @@ struct digester {
 	int (*digest)(void *context, unsigned worker, struct piece *piece, struct hind_error *err);
 	void (*free_digest)(void *digest);
 	void *context;
+	bool replaces_trail; /* the reader needs only the digest, and gets an empty trail */
 };
 
 struct feed_options {
