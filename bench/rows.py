@@ -36,6 +36,9 @@ ROWS = (
     # The long trace is of ten times the work, and may take a fifth longer than that.
     Row("scale", "hindtrace report", "hindtrace report -i {trace.parent}/xz.data",
         least_speedup=1 / 12, traces=("long",), most_mb=512),
+    # Larger tables miss the cache more. Anything quadratic would take a hundred times as long.
+    *(Row(name, "hindtrace report", f"hindtrace report -i {{trace.parent}}/{name}-tenth.data",
+          least_speedup=1 / 20, traces=(name,), most_mb=512) for name in ("crowd", "deep")),
     Row("emulate", "hindtrace record --emulate -o {scratch}/perf.data -- {program}", "{program}",
         least_speedup=1 / 15),
     Row("library", "pull_branches", "hindtrace info", least_speedup=0.5),

@@ -14,6 +14,14 @@ MAKE_TRACES = ROOT.parent / "shared" / "tools" / "make-traces"
 NAMES = ("gzip", "python", "sqlite", "cc1", "xz")
 CYC = "+cyc"  # after a name, the same program with CYC packets
 
+# Options of crowd.c. Each "tenth" has a tenth of everything.
+CROWDS = {
+    "crowd": "--cpus 256 --threads 10000 --processes 100 --mappings 100000 --switches 1000000",
+    "crowd-tenth": "--cpus 26 --threads 1000 --processes 10 --mappings 10000 --switches 100000",
+    "deep": "--cpus 2 --depth 1000000 --switches 10000 --steps 1000",
+    "deep-tenth": "--cpus 2 --depth 100000 --switches 1000 --steps 1000",
+}
+
 
 def path_of(folder: Path, name: str) -> Path:
     return folder / f"{name}.data"
@@ -61,6 +69,11 @@ def record(folder: Path, name: str) -> None:
     print(f"Recording {name}", flush=True)
     if name == "spe":
         spe_trace.record(path)
+    elif name in CROWDS:
+        if f"{name}-tenth" in CROWDS:
+            need(folder, f"{name}-tenth")
+        subprocess.run([ROOT / "build" / "bench" / "crowd", "-o", path, *CROWDS[name].split()],
+                       stdout=subprocess.DEVNULL, check=True)
     elif name == "lbr":
         sample_branches(need(folder, "sqlite"), path)
     elif name == "short":

@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "base/arena.h"
+#include "base/prefix.h"
 #include "base/table.h"
 #include "image/unwind.h"
 #include "lbr/chain.h"
@@ -102,8 +103,8 @@ static const char *cold_suffix(const char *name)
 
 static bool names_a_thunk(const char *name)
 {
-	return strncmp(name, "__x86_indirect_", 15) == 0 ||
-	       strncmp(name, "__llvm_retpoline", 16) == 0 || strstr(name, "_return_thunk");
+	return has_prefix(name, "__x86_indirect_") || has_prefix(name, "__llvm_retpoline") ||
+	       strstr(name, "_return_thunk");
 }
 
 static struct place place_of_symbol(struct function_set *set, struct image *image,

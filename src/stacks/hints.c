@@ -36,9 +36,8 @@ static void note_doubt(struct hints *hints, struct hint_list *list, uint64_t ins
 		list->hints.count--;
 		hints->total--;
 	}
-	list->next =
-		hints->total < MOST_HINTS; /* for now: whether the last one is being told about */
-	if (list->next) {
+	list->listening = hints->total < MOST_HINTS;
+	if (list->listening) {
 		hints->failed |= !vec_push(&list->hints, (struct hint){ instructions });
 		hints->total++;
 	}
@@ -81,10 +80,10 @@ void hints_tell(struct hints *hints, size_t stack, struct caller caller)
 {
 	struct hint_list *list =
 		stack < hints->by_stack.count ? &hints->by_stack.items[stack] : NULL;
-	if (hints->complete || hints->failed || !list || !list->next)
+	if (hints->complete || hints->failed || !list || !list->listening)
 		return;
 	if (hints->nodes.count >= MOST_NODES) {
-		list->next = false;
+		list->listening = false;
 		return;
 	}
 

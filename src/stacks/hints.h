@@ -31,7 +31,8 @@ struct hint_node {
 
 struct hint_list {
 	VEC(struct hint) hints;
-	size_t next; /* to be used */
+	bool listening; /* in the first pass: returns still tell of the last one */
+	size_t next;	/* in later passes: the one to be used */
 };
 
 /* All zero is an empty set, ready for the first pass. */
@@ -39,8 +40,7 @@ struct hints {
 	bool complete;
 	bool needed; /* the first pass guessed wrong */
 	VEC(struct hint_list) by_stack;
-	VEC(struct hint_node)
-	nodes;
+	VEC(struct hint_node) nodes;
 	struct table nodes_by_ip;
 	size_t total;
 	VEC(struct caller) answer;

@@ -1,5 +1,6 @@
 #include "stacks/perf_rules.h"
 
+#include "base/prefix.h"
 #include "stacks/digest.h"
 
 /* perf ends the last calls in the order of its table of threads, which has this many lists. */
@@ -194,8 +195,7 @@ static int on_call(const struct step *step)
 
 static bool is_indirect_thunk(const struct region *symbol)
 {
-	static const char prefix[] = "__x86_indirect_thunk_";
-	return strncmp(symbol->own.name, prefix, strlen(prefix)) == 0 ||
+	return has_prefix(symbol->own.name, "__x86_indirect_thunk_") ||
 	       strcmp(symbol->own.name, "__indirect_thunk_start") == 0;
 }
 

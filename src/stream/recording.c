@@ -1,6 +1,7 @@
 #include "stream/recording.h"
 
 #include "base/crew.h"
+#include "base/prefix.h"
 #include "image/archived.h"
 #include "stream/raw.h"
 
@@ -132,9 +133,8 @@ const struct hind_error *recording_damage(const struct recording *recording)
 
 bool recording_is_emulated(const struct recording *recording)
 {
-	static const char mark[] = "hindtrace emulator";
 	const char *cpu =
 		recording->file ? perf_file_header(recording->file)->cpu_description : NULL;
 
-	return cpu && strncmp(cpu, mark, sizeof(mark) - 1) == 0;
+	return cpu && has_prefix(cpu, "hindtrace emulator");
 }

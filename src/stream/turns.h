@@ -5,17 +5,17 @@
 
 #include "base/core.h"
 
-struct turn {
+struct queue_turn {
 	uint64_t time;
 	void *queue;
 };
 
 struct turns {
-	struct turn *heap; /* the caller gives it room for every queue */
+	struct queue_turn *heap; /* the caller gives it room for every queue */
 	size_t count;
 };
 
-static inline void turns_sift_up(struct turn *heap, size_t hole, struct turn turn)
+static inline void turns_sift_up(struct queue_turn *heap, size_t hole, struct queue_turn turn)
 {
 	for (; hole && heap[(hole - 1) / 2].time > turn.time; hole = (hole - 1) / 2)
 		heap[hole] = heap[(hole - 1) / 2];
@@ -24,14 +24,14 @@ static inline void turns_sift_up(struct turn *heap, size_t hole, struct turn tur
 
 static inline void turns_add(struct turns *turns, uint64_t time, void *queue)
 {
-	turns_sift_up(turns->heap, turns->count++, (struct turn){ time, queue });
+	turns_sift_up(turns->heap, turns->count++, (struct queue_turn){ time, queue });
 }
 
 /* Takes the earliest queue if it is before *@limit, and lowers that to where its turn ends: it
  * keeps its turn through times that equal the next queue's. Else gives NULL. */
 static inline void *turns_take(struct turns *turns, uint64_t *limit)
 {
-	struct turn *heap = turns->heap;
+	struct queue_turn *heap = turns->heap;
 	if (!turns->count || heap[0].time >= *limit)
 		return NULL;
 

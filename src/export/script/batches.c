@@ -5,7 +5,8 @@
 #include "stream/synth.h"
 
 enum {
-	BATCH_BYTES = 1 << 20,
+	LARGEST_BATCH = 1 << 20,
+	BYTES_IN_ALL_BATCHES = 16 << 20,
 	FIRST_BATCH_SAMPLES = 1024,
 	MOST_BATCH_SAMPLES = 16 << 10, /* a batch keeps its trails in memory */
 	PASSAGE_SAMPLES = 2048,
@@ -35,8 +36,8 @@ struct batcher {
 	struct line_writer *writers; /* by worker */
 
 	struct batch *batches; /* a ring */
-	size_t batch_count;
-	uint64_t batch_samples; /* adapted so that a batch gives about BATCH_BYTES */
+	size_t batch_count, batch_bytes;
+	uint64_t batch_samples; /* adapted so that a batch gives that many bytes */
 };
 
 static void append_records(struct batch *batch, size_t *from, size_t to)
@@ -63,7 +64,8 @@ static int write_batch(struct batcher *batcher, struct batch *batch, struct hind
 {
 	crew_wait(feed_crew(batcher->feed), &batch->task);
 	if (batch->samples) {
-		uint64_t fitting = batch->samples * BATCH_BYTES / (batch->lines.size + 1) + 1;
+		uint64_t fitting =
+			batch->samples * batcher->batch_bytes / (batch->lines.size + 1) + 1;
 		batcher->batch_samples = min_u64(fitting, MOST_BATCH_SAMPLES);
 	}
 
@@ -98,7 +100,8 @@ static int add_item(struct batcher *batcher, struct batch *batch, const struct m
 /* 1 if there is more. */
 static int fill_batch(struct batcher *batcher, struct batch *batch, struct hind_error *err)
 {
-	while (batch->samples < batcher->batch_samples && batch->records.size < BATCH_BYTES) {
+	while (batch->samples < batcher->batch_samples &&
+	       batch->records.size < batcher->batch_bytes) {
 		const struct merged *merged;
 		int status = synth_advance(batcher->synth, err, &merged);
 		if (status <= 0)
@@ -134,6 +137,7 @@ static int start(struct batcher *batcher, struct hind_error *err)
 	if (!batcher->writers || !batcher->batches)
 		return fail_memory(err);
 	batcher->batch_count = batch_count;
+	batcher->batch_bytes = min_u64(BYTES_IN_ALL_BATCHES / batch_count, LARGEST_BATCH);
 	for (unsigned i = 0; i < recording->jobs; i++)
 		batcher->writers[i].script = script;
 	for (size_t i = 0; i < batch_count; i++)
