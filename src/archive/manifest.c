@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 
+#include "base/prefix.h"
+
 enum { FIELD_COUNT = 5 };
 
 static const char title[] = "hindtrace archive ";
@@ -73,8 +75,7 @@ static int compare_keys(const void *left, const void *right)
 
 static int check_version(const char *line, const char *name, struct hind_error *err)
 {
-	bool has_title = strncmp(line, title, strlen(title)) == 0;
-	long version = has_title ? strtol(line + strlen(title), NULL, 10) : 0;
+	long version = take_prefix(&line, title) ? strtol(line, NULL, 10) : 0;
 
 	if (version > ARCHIVE_VERSION)
 		return fail(err, HIND_ERR_UNSUPPORTED,

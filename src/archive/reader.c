@@ -5,6 +5,7 @@
 #include "archive/inflater.h"
 #include "archive/limits.h"
 #include "archive/tar.h"
+#include "base/prefix.h"
 
 struct unpacker {
 	struct archive *archive;
@@ -116,15 +117,16 @@ static int unpack_file(struct unpacker *unpacker, const struct tar_member *membe
 	return 0;
 }
 
+bool names_thread_file(const char *name)
+{
+	return take_prefix(&name, "data.") && *name && !name[strspn(name, "0123456789")];
+}
+
 static bool names_part(const char *name)
 {
-	static const char thread_file[] = ARCHIVED_RECORDING "/data.";
-
-	if (strncmp(name, thread_file, strlen(thread_file)) != 0)
-		return !strcmp(name, ARCHIVED_RECORDING) ||
-		       !strcmp(name, ARCHIVED_RECORDING "/data");
-	const char *number = name + strlen(thread_file);
-	return *number && !number[strspn(number, "0123456789")];
+	if (take_prefix(&name, ARCHIVED_RECORDING "/"))
+		return !strcmp(name, "data") || names_thread_file(name);
+	return !strcmp(name, ARCHIVED_RECORDING);
 }
 
 static int unpack_member(struct unpacker *unpacker, const struct tar_member *member)
@@ -132,7 +134,7 @@ static int unpack_member(struct unpacker *unpacker, const struct tar_member *mem
 	const char *name = member->is_file ? member->name : "";
 
 	TRY(claim(unpacker, TAR_BLOCK + member->size + tar_padding(member->size)));
-	if (strncmp(name, ARCHIVED_FILES, strlen(ARCHIVED_FILES)) == 0)
+	if (has_prefix(name, ARCHIVED_FILES))
 		return unpack_file(unpacker, member);
 	if (names_part(name))
 		TRY(unpack_part(unpacker, member));

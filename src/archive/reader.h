@@ -37,6 +37,9 @@ struct archive {
 /* Whether a file that starts with these 4 bytes is compressed as archives are. */
 bool archive_has_magic(const uint8_t *bytes);
 
+/* Whether @name is data.N, as in a recording that is a directory. */
+bool names_thread_file(const char *name);
+
 /* One that is cut short or damaged opens if the start of its recording can be read. */
 int archive_open(const struct input *input, struct hind_error *err, struct archive **out);
 /* Accepts NULL. */

@@ -58,16 +58,19 @@ int spool_append(int *fd, const char *name, const void *bytes, size_t size, stru
 	return 0;
 }
 
-static int spool_all(int stream, struct input *input, struct hind_error *err)
+int spool_stream(int stream, uint64_t limit, struct input *copy, struct hind_error *err)
 {
-	uint8_t block[32 << 10];
+	uint8_t block[64 << 10]; /* as much as a pipe holds */
 
-	for (ssize_t count; (count = read(stream, block, sizeof(block)));) {
+	while (copy->size < limit) {
+		ssize_t count = read(stream, block, min_u64(sizeof(block), limit - copy->size));
+		if (count == 0)
+			break;
 		if (count < 0 && errno != EINTR)
-			return fail_errno(err, "cannot read %s", input->name);
+			return fail_errno(err, "cannot read %s", copy->name);
 		if (count > 0) {
-			TRY(spool_append(&input->fd, input->name, block, count, err));
-			input->size += count;
+			TRY(spool_append(&copy->fd, copy->name, block, count, err));
+			copy->size += count;
 		}
 	}
 	return 0;
@@ -90,7 +93,7 @@ int input_open(const char *path, struct hind_error *err, struct input *out)
 		input.fd = fd;
 		input.size = status.st_size;
 		fd = -1; /* NOLINT(clang-analyzer-deadcode.DeadStores): AUTO_CLOSE reads it */
-	} else if (spool_all(fd, &input, err) < 0) {
+	} else if (spool_stream(fd, UINT64_MAX, &input, err) < 0) {
 		close_at_scope_end(&input.fd);
 		return HIND_ERR_SYSTEM;
 	}

@@ -16,6 +16,9 @@ struct input {
 	uint64_t size;
 };
 
+/* Appends what @stream gives to @copy in that way, until it ends or the copy has @limit bytes. */
+int spool_stream(int stream, uint64_t limit, struct input *copy, struct hind_error *err);
+
 /* @path may be "-" for standard input. What cannot seek is copied to a temporary file first. The
  * caller closes `fd`. */
 int input_open(const char *path, struct hind_error *err, struct input *out);

@@ -1,5 +1,6 @@
 #include "base/options.h"
 
+#include "base/prefix.h"
 #include "base/quantity.h"
 #include "base/suggest.h"
 
@@ -106,9 +107,9 @@ static enum fit negated_fit_of(const struct option_spec *option, const char *typ
 {
 	if (option->set != option_flag)
 		return FIT_NONE;
-	if (!strncmp(option->name, "no-", 3))
+	if (has_prefix(option->name, "no-"))
 		return fit_of(option->name + 3, typed, length);
-	return !strncmp(typed, "no-", 3) ? fit_of(option->name, typed + 3, length - 3) : FIT_NONE;
+	return has_prefix(typed, "no-") ? fit_of(option->name, typed + 3, length - 3) : FIT_NONE;
 }
 
 static void explain_unknown_name(const struct parser *parser, const char *typed, int length)

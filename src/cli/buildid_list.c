@@ -7,9 +7,8 @@ enum { BUILD_ID_COLUMN = 2 * BUILD_ID_LONGEST + 1 };
 
 static void add_line(struct text *text, const struct perf_file_build_id *file)
 {
-	struct build_id id = { .size = file->id.size };
+	struct build_id id = build_id_of(file->id.bytes, file->id.size);
 
-	memcpy(id.bytes, file->id.bytes, id.size);
 	text_printf(text, "%-*s", BUILD_ID_COLUMN, build_id_text(&id).digits);
 	text_name(text, file->path, 0);
 	text_char(text, '\n');

@@ -196,10 +196,9 @@ static void plan_shared_file(struct planner *planner, struct image *image,
 	struct section section = binary_section_named(debug, ".gnu_debugaltlink");
 	struct span in = binary_section_bytes(debug, &section);
 	const char *link = span_string(&in);
-	struct build_id id = { min_u64(in.left, BUILD_ID_LONGEST) };
+	struct build_id id = build_id_of(in.at, in.left);
 	if (!id.size)
 		return;
-	memcpy(id.bytes, in.at, id.size);
 	uint64_t key = hash_bytes(id.bytes, id.size);
 	if (table_number(&planner->shared_files, key, 0))
 		return;

@@ -2,6 +2,14 @@
 
 #include <elf.h>
 
+struct build_id build_id_of(const void *bytes, size_t size)
+{
+	struct build_id id = { min_u64(size, BUILD_ID_LONGEST) };
+	if (size)
+		memcpy(id.bytes, bytes, id.size);
+	return id;
+}
+
 struct build_id_text build_id_text(const struct build_id *id)
 {
 	static const char digits[] = "0123456789abcdef";
@@ -29,7 +37,6 @@ static void skip_padding(struct span *notes, const uint8_t *start, size_t alignm
 
 struct build_id build_id_in_notes(struct span notes, size_t alignment)
 {
-	struct build_id id = { 0 };
 	for (const uint8_t *start = notes.at; notes.left;) {
 		uint32_t owner_size = span_u32(&notes), size = span_u32(&notes);
 		uint32_t type = span_u32(&notes);
@@ -39,12 +46,9 @@ struct build_id build_id_in_notes(struct span notes, size_t alignment)
 		if (notes.overrun)
 			break;
 		if (type == NT_GNU_BUILD_ID && owner_size == sizeof(ELF_NOTE_GNU) &&
-		    memcmp(owner, ELF_NOTE_GNU, owner_size) == 0) {
-			id.size = min_u64(size, BUILD_ID_LONGEST);
-			memcpy(id.bytes, bytes, id.size);
-			break;
-		}
+		    memcmp(owner, ELF_NOTE_GNU, owner_size) == 0)
+			return build_id_of(bytes, size);
 		skip_padding(&notes, start, alignment);
 	}
-	return id;
+	return (struct build_id){ 0 };
 }

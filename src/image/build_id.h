@@ -5,6 +5,9 @@
 #include "base/span.h"
 #include "image/image.h"
 
+/* Of a longer one, the start. */
+struct build_id build_id_of(const void *bytes, size_t size);
+
 struct build_id_text {
 	char digits[2 * BUILD_ID_LONGEST + 1];
 };

@@ -7,6 +7,8 @@
 #define HAVE_DECL_BASENAME 1
 #include <libiberty/demangle.h>
 
+#include "base/prefix.h"
+
 /* A name can refer to its own parts, so that each few letters double its length. */
 enum { LONGEST_NAME = 64 << 10 };
 
@@ -42,11 +44,8 @@ static bool try_demangler(demangler *attempt, struct text *out, const char *name
 /* camlList__map_123 is List.map_123, and $2b is a plus sign. */
 static bool demangle_ocaml(struct text *out, const char *name)
 {
-	static const char prefix[] = "caml";
-	if (strncmp(name, prefix, strlen(prefix)) != 0)
-		return false;
-	const char *at = name + strlen(prefix);
-	if (*at < 'A' || *at > 'Z')
+	const char *at = name;
+	if (!take_prefix(&at, "caml") || *at < 'A' || *at > 'Z')
 		return false;
 	while (*at) {
 		if (at[0] == '_' && at[1] == '_') {

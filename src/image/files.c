@@ -4,6 +4,8 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "base/prefix.h"
+
 enum { READ_SIZE = 64 << 10 };
 
 static int check_regular(const struct stat *status)
@@ -89,7 +91,7 @@ char *next_line(struct text *contents, size_t *position)
 		while (end > line && is_blank(end[-1]))
 			end--;
 		*end = '\0';
-		if (strncmp(line, byte_order_mark, strlen(byte_order_mark)) == 0)
+		if (has_prefix(line, byte_order_mark))
 			line += strlen(byte_order_mark);
 		while (is_blank(*line))
 			line++;

@@ -2,20 +2,10 @@
 #ifndef IMAGE_FILES_H
 #define IMAGE_FILES_H
 
-#include <limits.h>
-
 #include "base/text.h"
+#include "image/path.h"
 
 enum { LARGEST_TEXT_FILE = 1 << 30 };
-
-struct path {
-	char text[PATH_MAX];
-};
-
-/* A path that is too long comes out empty, which names no file. */
-struct path path_of(const char *format, ...) PRINTF_LIKE(1);
-/* @chosen, or else perf's: $PERF_BUILDID_DIR or ~/.debug. It is "" if there is none. */
-struct path build_id_cache_path(const char *chosen);
 
 /* These give 0 or an errno value, which is ENODEV for anything but a regular file. */
 int open_regular(const char *path, int *fd);

@@ -2,7 +2,6 @@
 #ifndef IMAGE_INTERNAL_H
 #define IMAGE_INTERNAL_H
 
-#include <limits.h>
 #include <pthread.h>
 #include <stdatomic.h>
 
@@ -91,9 +90,6 @@ struct image_set {
 	pthread_mutex_t kallsyms_lock; /* taken after an image's */
 	struct kallsyms *kallsyms;
 };
-
-/* With its last slash. */
-int folder_length(const char *path);
 
 /* Calls @attempt on each place where perf's caches may keep the @member ("elf", "debug", "vdso" or
  * "kallsyms") of build @id, until it gives true. */

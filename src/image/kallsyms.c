@@ -2,7 +2,6 @@
 #include <ctype.h>
 #include <errno.h>
 
-#include "image/files.h"
 #include "image/internal.h"
 
 enum { KERNEL_PAGE = 4096 };

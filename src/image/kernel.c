@@ -3,7 +3,6 @@
 #include <errno.h>
 
 #include "image/elf_symbols.h"
-#include "image/files.h"
 #include "image/internal.h"
 
 static bool try_kcore(struct image *kernel, const char *folder, bool is_trusted)

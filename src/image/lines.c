@@ -6,6 +6,7 @@
 #include <elfutils/libdwelf.h>
 #include <errno.h>
 
+#include "base/prefix.h"
 #include "image/demangle.h"
 #include "image/internal.h"
 
@@ -85,8 +86,7 @@ static bool attach_shared_file(struct image *image, struct lines *lines)
 	ssize_t size = dwelf_dwarf_gnu_debugaltlink(lines->dwarf, &link, &bytes);
 	if (size <= 0)
 		return size == 0;
-	struct build_id id = { min_u64(size, BUILD_ID_LONGEST) };
-	memcpy(id.bytes, bytes, id.size);
+	struct build_id id = build_id_of(bytes, size);
 	if (find_shared_debug_file(image, link, &id, &lines->shared_file))
 		lines->shared_dwarf = dwarf_begin_elf(lines->shared_file.elf, DWARF_C_READ, NULL);
 	if (lines->shared_dwarf)
@@ -209,7 +209,7 @@ static const char *full_path(struct lines *lines, Dwarf_Die *unit, const char *f
 	if (known)
 		return known;
 	AUTO_TEXT struct text path = { 0 };
-	text_printf(&path, "%s/%s", folder, strncmp(file, "./", 2) == 0 ? file + 2 : file);
+	text_printf(&path, "%s/%s", folder, has_prefix(file, "./") ? file + 2 : file);
 	return remember(lines, file, folder, &path);
 }
 

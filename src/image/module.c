@@ -1,5 +1,6 @@
 /* A kernel module's code. Its file is not linked, so this lays it out and links its branches as
  * the kernel did when it loaded it. */
+#include "base/prefix.h"
 #include "image/elf_symbols.h"
 #include "image/internal.h"
 
@@ -17,8 +18,7 @@ struct linker {
 static bool stays_as_code(const struct section *section)
 {
 	const uint64_t flags = SHF_ALLOC | SHF_EXECINSTR;
-	return (section->header.sh_flags & flags) == flags &&
-	       strncmp(section->name, ".init", strlen(".init")) != 0;
+	return (section->header.sh_flags & flags) == flags && !has_prefix(section->name, ".init");
 }
 
 /* Code comes first in a module, in the order of the file. */

@@ -1,15 +1,14 @@
 /* The names that a JIT compiler leaves in /tmp/perf-PID.map: "START SIZE NAME", a line each. */
 #include <errno.h>
 
-#include "image/files.h"
+#include "base/prefix.h"
 #include "image/internal.h"
 
 const char *perf_map_process(const char *path)
 {
-	static const char prefix[] = "/tmp/perf-";
-	if (strncmp(path, prefix, strlen(prefix)) != 0)
+	const char *process = path;
+	if (!take_prefix(&process, "/tmp/perf-"))
 		return NULL;
-	const char *process = path + strlen(prefix);
 	size_t digits = strspn(process, "0123456789");
 	return digits && strcmp(process + digits, ".map") == 0 ? process : NULL;
 }

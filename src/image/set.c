@@ -9,16 +9,6 @@ static bool keep_string(struct image_set *set, const char *string, const char **
 	return *out || !string;
 }
 
-struct path build_id_cache_path(const char *chosen)
-{
-	const char *home = getenv("HOME");
-	if (!chosen)
-		chosen = getenv("PERF_BUILDID_DIR");
-	if (chosen || !home)
-		return path_of("%s", chosen ? chosen : "");
-	return path_of("%s/.debug", home);
-}
-
 static bool keep_search(struct image_set *set, const struct image_search *search)
 {
 	struct path path = build_id_cache_path(search->build_id_cache);
@@ -146,12 +136,9 @@ static struct image *new_image(struct image_set *set, enum image_kind kind, cons
 /* With zeros after its end. An id of zeros is what perf writes when it could not read one. */
 static struct build_id tidy_build_id(const struct build_id *given)
 {
-	struct build_id id = { 0 };
-	if (given && !build_id_equal(given, &id)) {
-		id.size = min_u64(given->size, BUILD_ID_LONGEST);
-		memcpy(id.bytes, given->bytes, id.size);
-	}
-	return id;
+	const struct build_id none = { 0 };
+	return given && !build_id_equal(given, &none) ? build_id_of(given->bytes, given->size)
+						      : none;
 }
 
 struct image *image_set_add(struct image_set *set, enum image_kind kind, const char *path,

@@ -3,73 +3,41 @@
 #include <elf.h>
 #include <stdatomic.h>
 
+#include "base/sort.h"
 #include "image/demangle.h"
 
-enum { DIGIT_BITS = 11, DIGIT_VALUES = 1 << DIGIT_BITS };
 enum { SYMBOL_PAGE = 4096, DEEPEST_NESTING = 64 };
 
-struct sort_key {
-	uint64_t start;
-	size_t index;
-};
-
-static void sort_by_digit(const struct sort_key *from, struct sort_key *to, size_t count,
-			  unsigned shift)
-{
-	size_t places[DIGIT_VALUES] = { 0 };
-	for (size_t i = 0; i < count; i++)
-		places[(from[i].start >> shift) % DIGIT_VALUES]++;
-	for (size_t digit = 0, place = 0; digit < DIGIT_VALUES; digit++) {
-		size_t size = places[digit];
-		places[digit] = place;
-		place += size;
-	}
-	for (size_t i = 0; i < count; i++)
-		to[places[(from[i].start >> shift) % DIGIT_VALUES]++] = from[i];
-}
-
 /* Follows each cycle of the permutation, so that an entry moves once and needs no second home. */
-static void put_in_order(struct symbol_entry *entries, struct sort_key *order, size_t count)
+static void put_in_order(struct symbol_entry *entries, struct keyed *order, size_t count)
 {
 	for (size_t first = 0; first < count; first++) {
 		struct symbol_entry displaced = entries[first];
 		size_t at = first;
-		while (order[at].index != first) {
-			size_t source = order[at].index;
+		while (order[at].number != first) {
+			size_t source = order[at].number;
 			entries[at] = entries[source];
-			order[at].index = at;
+			order[at].number = at;
 			at = source;
 		}
 		entries[at] = displaced;
-		order[at].index = at;
+		order[at].number = at;
 	}
 }
 
-/* A radix sort, which is stable, and several times faster than qsort on a large program. */
 void symbol_table_sort(struct symbol_table *table)
 {
 	struct symbol_entry *entries = table->entries.items;
 	size_t count = table->entries.count;
 	if (!count)
 		return;
-	AUTO_FREE struct sort_key *keys = calloc(2 * count, sizeof(*keys));
-	if (!keys) {
+	AUTO_FREE struct keyed *order = calloc(count, sizeof(*order));
+	for (size_t i = 0; order && i < count; i++)
+		order[i] = (struct keyed){ entries[i].symbol.start, { i } };
+	if (order && sort_keyed(order, count))
+		put_in_order(entries, order, count);
+	else
 		table->failed = true;
-		return;
-	}
-	struct sort_key *sorted = keys, *spare = keys + count;
-	uint64_t varying = 0;
-	for (size_t i = 0; i < count; i++) {
-		keys[i] = (struct sort_key){ entries[i].symbol.start, i };
-		varying |= keys[i].start ^ keys[0].start;
-	}
-	for (unsigned shift = 0; shift < 64 && varying >> shift; shift += DIGIT_BITS) {
-		sort_by_digit(sorted, spare, count, shift);
-		struct sort_key *result = spare;
-		spare = sorted;
-		sorted = result;
-	}
-	put_in_order(entries, sorted, count);
 }
 
 static bool has_size(const struct symbol_entry *entry)

@@ -1,17 +1,11 @@
 #include "lbr/call_stack.h"
 
-static const char *counted_string(struct span *in)
-{
-	struct span bytes = span_take(in, span_u32(in));
-	return span_string(&bytes);
-}
-
 /* Reads one PMU's list of names and values. */
 static uint32_t branches_capability(struct span *in)
 {
 	unsigned long found = 0;
 	for (uint32_t left = span_u32(in); left && !in->overrun; left--) {
-		const char *name = counted_string(in), *value = counted_string(in);
+		const char *name = span_counted_string(in), *value = span_counted_string(in);
 		if (strcmp(name, "branches") == 0)
 			found = strtoul(value, NULL, 10);
 	}
@@ -32,7 +26,7 @@ uint32_t lbr_register_count(const struct perf_header *header)
 	in = header->features[FEATURE_PMU_CAPS];
 	for (uint32_t left = span_u32(&in); !count && left && !in.overrun; left--) {
 		count = branches_capability(&in);
-		counted_string(&in);
+		span_counted_string(&in);
 	}
 	return indexed ? count : 0;
 }

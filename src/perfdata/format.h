@@ -10,6 +10,8 @@
 enum {
 	PERF_FILE_HEADER_SIZE = 104,
 	PERF_PIPE_HEADER_SIZE = 16,
+	PERF_SECTION_SIZE = 16, /* u64 offset, u64 size */
+	ID_INDEX_ENTRY_SIZE = 32,
 	RECORD_HEADER_SIZE = 8, /* u32 type, u16 misc, u16 size */
 	RECORD_MAX_SIZE = 0xffff,
 	PERF_BUILD_ID_MAX = 20,

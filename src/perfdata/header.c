@@ -4,7 +4,6 @@
 
 /* Real headers take a few megabytes. The limit keeps a damaged size from taking all memory. */
 enum { MAX_HEADER_BYTES = 128 << 20 };
-enum { SECTION_SIZE = 16 };
 
 struct section {
 	uint64_t offset, size;
@@ -55,7 +54,7 @@ static int load_feature(struct perf_file *file, uint64_t feature, struct section
 static int read_events(struct perf_file *file, struct section section, uint64_t entry_size,
 		       struct hind_error *err)
 {
-	if (entry_size < PERF_ATTR_MIN_SIZE + SECTION_SIZE || section.size % entry_size) {
+	if (entry_size < PERF_ATTR_MIN_SIZE + PERF_SECTION_SIZE || section.size % entry_size) {
 		perf_damage_note(&file->damage, DAMAGE_BAD_BYTES, file->parts.items[0].name,
 				 PERF_PIPE_HEADER_SIZE,
 				 "its list of events has an impossible size");
@@ -64,7 +63,7 @@ static int read_events(struct perf_file *file, struct section section, uint64_t 
 	struct span entries;
 	TRY(load_section(file, section, "list of events", err, &entries));
 	while (entries.left >= entry_size) {
-		struct span attr = span_take(&entries, entry_size - SECTION_SIZE), ids;
+		struct span attr = span_take(&entries, entry_size - PERF_SECTION_SIZE), ids;
 		TRY(load_section(file, take_section(&entries), "event ids", err, &ids));
 		TRY(perf_event_add(file, attr, ids, err));
 	}
@@ -94,11 +93,12 @@ static int read_features(struct perf_file *file, const uint64_t *bits, struct hi
 {
 	struct section section = { .offset = file->parts.items[0].end };
 	for (size_t i = 0; i < FEATURE_BITS / 64; i++)
-		section.size += (uint64_t)SECTION_SIZE * __builtin_popcountll(bits[i]);
+		section.size += (uint64_t)PERF_SECTION_SIZE * __builtin_popcountll(bits[i]);
 
 	struct span table;
 	TRY(load_section(file, section, "description of the machine", err, &table));
-	for (unsigned feature = 0; feature < FEATURE_BITS && table.left >= SECTION_SIZE; feature++)
+	for (unsigned feature = 0; feature < FEATURE_BITS && table.left >= PERF_SECTION_SIZE;
+	     feature++)
 		if (has_bit(bits, feature))
 			TRY(load_feature(file, feature, take_section(&table), err));
 	return 0;

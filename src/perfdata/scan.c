@@ -1,7 +1,7 @@
 /* The pass that opening a recording makes over its records. */
 #include "perfdata/reader.h"
 
-enum { EVENT_UPDATE_NAME = 2, ID_INDEX_ENTRY_SIZE = 32, WORTH_SKIPPING = 16 << 10 };
+enum { EVENT_UPDATE_NAME = 2, WORTH_SKIPPING = 16 << 10 };
 
 struct scan {
 	struct perf_file *file;

@@ -8,8 +8,6 @@
 #include <sys/stat.h>
 #include <time.h>
 
-enum { SPOOL_BLOCK_SIZE = 256 << 10 };
-
 static bool has_magic(const uint8_t *bytes)
 {
 	uint64_t magic = load_u64(bytes);
@@ -21,28 +19,16 @@ static bool has_magic(const uint8_t *bytes)
 static int spool_part(struct perf_part *part, struct hind_error *err)
 {
 	AUTO_CLOSE int stream = part->fd;
-	part->fd = -1;
-	AUTO_FREE uint8_t *block = malloc(SPOOL_BLOCK_SIZE);
-	if (!block)
-		return fail_memory(err);
+	struct input copy = { .fd = -1, .name = part->name };
+	uint8_t magic[sizeof(uint64_t)];
 
 	/* The magic comes alone, so that an endless stream of something else is refused at once. */
-	const size_t magic_size = sizeof(uint64_t);
-	for (;;) {
-		size_t at = part->size < magic_size ? part->size : 0;
-		size_t wanted = part->size < magic_size ? magic_size - at : SPOOL_BLOCK_SIZE;
-		ssize_t count = read(stream, block + at, wanted);
-		if (count < 0 && errno == EINTR)
-			continue;
-		if (count < 0)
-			return fail_errno(err, "cannot read %s", part->name);
-		if (count == 0)
-			return 0;
-		TRY(spool_append(&part->fd, part->name, block + at, count, err));
-		part->size += count;
-		if (part->size == magic_size && !has_magic(block))
-			return 0;
-	}
+	int status = spool_stream(stream, sizeof(magic), &copy, err);
+	if (pread(copy.fd, magic, sizeof(magic), 0) == sizeof(magic) && has_magic(magic))
+		status = spool_stream(stream, UINT64_MAX, &copy, err);
+	part->fd = copy.fd;
+	part->size = copy.size;
+	return status;
 }
 
 /* Takes over @fd, which may be the -1 of a failed call. @name outlives the file. */
@@ -161,10 +147,7 @@ int perf_source_open(struct perf_file *file, const char *path, struct hind_error
 
 static int is_thread_file(const struct dirent *entry)
 {
-	if (strncmp(entry->d_name, "data.", 5) != 0)
-		return false;
-	const char *number = entry->d_name + 5;
-	return *number && !number[strspn(number, "0123456789")];
+	return names_thread_file(entry->d_name);
 }
 
 static void check_next_thread_file(struct perf_file *file, const char *name)

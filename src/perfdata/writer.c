@@ -5,7 +5,6 @@
 
 enum {
 	FLUSH_SIZE = 64 << 10,
-	SECTION_SIZE = 16,    /* u64 offset, u64 size */
 	OLD_ATTR_SIZE = 128,  /* the most that perf 6.1 accepts */
 	DISK_BLOCK = 4 << 10, /* a file system hands out no less */
 };
@@ -27,7 +26,7 @@ static bool write_file_header(struct perf_writer *writer, uint64_t data_end, boo
 	uint64_t header[PERF_FILE_HEADER_SIZE / 8] = {
 		PERF_FILE_MAGIC,
 		PERF_FILE_HEADER_SIZE,
-		writer->attr_size + SECTION_SIZE,
+		writer->attr_size + PERF_SECTION_SIZE,
 		writer->attrs_offset,
 		writer->data_offset - writer->attrs_offset,
 		writer->data_offset,

@@ -184,7 +184,7 @@ void writer_lay_out_features(struct perf_writer *writer, uint64_t data_end, stru
 	index_auxtrace(writer);
 	uint64_t offset = data_end;
 	for (size_t i = 0; i < FEATURE_BITS; i++)
-		offset += has_feature(writer, i) ? 2 * sizeof(uint64_t) : 0;
+		offset += has_feature(writer, i) ? PERF_SECTION_SIZE : 0;
 	for (size_t i = 0; i < FEATURE_BITS; i++) {
 		if (has_feature(writer, i)) {
 			put_u64(out, offset);

@@ -1,7 +1,7 @@
 /* The layout of each kind of record. */
 #include "perfdata/writer_state.h"
 
-enum { ID_INDEX_ENTRY_SIZE = 32, IDS_PER_RECORD = (RECORD_MAX_SIZE - 16) / ID_INDEX_ENTRY_SIZE };
+enum { IDS_PER_RECORD = (RECORD_MAX_SIZE - 16) / ID_INDEX_ENTRY_SIZE };
 
 static void put_string(struct text *body, const char *string)
 {

@@ -4,16 +4,6 @@
 
 #include "base/prefix.h"
 
-static bool take_word(const char **at, const char *word)
-{
-	*at += strspn(*at, " ");
-	if (!has_prefix(*at, word))
-		return false;
-	*at += strlen(word);
-	*at += strspn(*at, " ");
-	return true;
-}
-
 static bool take_address(const char **at, uint64_t *address)
 {
 	char *end;
@@ -25,13 +15,13 @@ static bool take_address(const char **at, uint64_t *address)
 
 static bool take_range(const char **at, struct filter_range *range)
 {
-	range->stops = take_word(at, "stop") || take_word(at, "tracestop");
-	if (!range->stops && !take_word(at, "filter") && !take_word(at, "start"))
+	range->stops = take_token(at, "stop") || take_token(at, "tracestop");
+	if (!range->stops && !take_token(at, "filter") && !take_token(at, "start"))
 		return false;
 	if (!take_address(at, &range->start) ||
-	    (take_word(at, "/") && !take_address(at, &range->size)))
+	    (take_token(at, "/") && !take_address(at, &range->size)))
 		return false;
-	if (take_word(at, "@")) {
+	if (take_token(at, "@")) {
 		range->path = span_of(*at, strcspn(*at, ", "), false);
 		*at += range->path.left;
 	}

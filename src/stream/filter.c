@@ -2,17 +2,11 @@
 
 #include <ctype.h>
 
+#include "base/prefix.h"
 #include "base/quantity.h"
 
 /* Reads one item and moves *@text past it. False if it is malformed. */
 typedef bool range_reader(const char **text, const struct perf_header *header, struct range *out);
-
-static bool skip(const char **text, char expected)
-{
-	bool found = **text == expected;
-	*text += found;
-	return found;
-}
 
 static bool at_digit(const char *text)
 {
@@ -37,7 +31,7 @@ static bool read_billionths(const char **text, uint64_t *out)
 	uint64_t whole = 0, fraction = 0;
 	if (**text != '.' && !read_integer(text, &whole))
 		return false;
-	if (skip(text, '.')) {
+	if (take_prefix(text, ".")) {
 		for (uint64_t unit = NS_PER_SECOND / 10; unit && at_digit(*text); unit /= 10)
 			fraction += unit * (*(*text)++ - '0');
 	}
@@ -51,7 +45,7 @@ static bool read_numbers(const char **text, const struct perf_header *header, st
 	if (!read_integer(text, &out->first))
 		return false;
 	out->last = out->first;
-	return !skip(text, '-') || read_integer(text, &out->last);
+	return !take_prefix(text, "-") || read_integer(text, &out->last);
 }
 
 static bool read_times(const char **text, const struct perf_header *header, struct range *out)
@@ -60,7 +54,7 @@ static bool read_times(const char **text, const struct perf_header *header, stru
 	*out = (struct range){ 0, 0 };
 	if (**text != ',' && !read_billionths(text, &out->first))
 		return false;
-	if (skip(text, ',') && **text && **text != ' ' && !read_billionths(text, &out->last))
+	if (take_prefix(text, ",") && **text && **text != ' ' && !read_billionths(text, &out->last))
 		return false;
 	if (!out->last)
 		out->last = UINT64_MAX;
@@ -69,7 +63,7 @@ static bool read_times(const char **text, const struct perf_header *header, stru
 
 static bool read_percentage(const char **text, uint64_t *billionths)
 {
-	return read_billionths(text, billionths) && skip(text, '%');
+	return read_billionths(text, billionths) && take_prefix(text, "%");
 }
 
 static bool read_share(const char **text, const struct perf_header *header, struct range *out)
@@ -78,11 +72,11 @@ static bool read_share(const char **text, const struct perf_header *header, stru
 	uint64_t from, to, slice = 1;
 	if (!read_percentage(text, &from))
 		return false;
-	if (skip(text, '-')) {
+	if (take_prefix(text, "-")) {
 		if (!read_percentage(text, &to))
 			return false;
 	} else {
-		if ((skip(text, '/') && !read_integer(text, &slice)) || !slice ||
+		if ((take_prefix(text, "/") && !read_integer(text, &slice)) || !slice ||
 		    __builtin_mul_overflow(from, slice, &to))
 			return false;
 		from = to - from;

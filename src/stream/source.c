@@ -39,6 +39,27 @@ void sample_events_free(struct sample_events *events)
 	*events = (struct sample_events){ 0 };
 }
 
+struct perf_attr synthesized_attr(const struct perf_event *traced, uint64_t inherited,
+				  bool timeless)
+{
+	const struct perf_attr *from = traced ? &traced->attr : &(const struct perf_attr){ 0 };
+
+	inherited |= SAMPLE_ID | SAMPLE_STREAM_ID | SAMPLE_IDENTIFIER;
+	return (struct perf_attr){
+		.type = EVENT_HARDWARE,
+		.size = sizeof(struct perf_attr),
+		.sample_type = (from->sample_type & inherited) | SAMPLE_IP | SAMPLE_TID |
+			       SAMPLE_PERIOD | (timeless ? 0 : SAMPLE_TIME),
+		.read_format = from->read_format,
+		.exclude_user = from->exclude_user,
+		.exclude_kernel = from->exclude_kernel,
+		.exclude_hv = from->exclude_hv,
+		.exclude_host = from->exclude_host,
+		.exclude_guest = from->exclude_guest,
+		.sample_id_all = from->sample_id_all,
+	};
+}
+
 const struct perf_event *sample_events_add(struct sample_events *events,
 					   const struct perf_event *traced,
 					   const struct perf_attr *attr, const char *name)

@@ -51,6 +51,10 @@ struct sample_events {
 int sample_events_init(struct sample_events *events, const struct recording *recording,
 		       struct hind_error *err);
 void sample_events_free(struct sample_events *events);
+/* What every event made from a trace starts as. Its samples have the @inherited fields if those of
+ * @traced do, which may be NULL. */
+struct perf_attr synthesized_attr(const struct perf_event *traced, uint64_t inherited,
+				  bool timeless);
 /* Appends an event, with an id that follows from those of the @traced one as in perf. With a NULL
  * @name it is named after @attr. NULL when out of memory. */
 const struct perf_event *sample_events_add(struct sample_events *events,

@@ -38,31 +38,13 @@ static const struct {
 	[INSTRUCTIONS] = { "instructions", LETTER(instructions), ENDS_PERIOD },
 };
 
-static struct perf_attr common_attr(const struct spe_setup *setup)
+static struct perf_attr attr_for(const struct spe_setup *setup)
 {
-	const uint64_t inherited =
-		SAMPLE_ID | SAMPLE_STREAM_ID | SAMPLE_CPU | SAMPLE_IDENTIFIER | SAMPLE_PHYS_ADDR;
-	struct perf_attr attr = {
-		.type = EVENT_HARDWARE,
-		.size = sizeof(attr),
-		.sample_type = SAMPLE_IP | SAMPLE_TID | SAMPLE_ADDR | SAMPLE_PERIOD | SAMPLE_RAW |
-			       SAMPLE_WEIGHT | SAMPLE_DATA_SRC |
-			       (setup->timeless ? 0 : SAMPLE_TIME),
-	};
-	if (!setup->event) {
-		attr.sample_type |= SAMPLE_PHYS_ADDR;
-		return attr;
-	}
+	struct perf_attr attr =
+		synthesized_attr(setup->event, SAMPLE_CPU | SAMPLE_PHYS_ADDR, setup->timeless);
 
-	const struct perf_attr *traced = &setup->event->attr;
-	attr.sample_type |= traced->sample_type & inherited;
-	attr.read_format = traced->read_format;
-	attr.sample_id_all = traced->sample_id_all;
-	attr.exclude_user = traced->exclude_user;
-	attr.exclude_kernel = traced->exclude_kernel;
-	attr.exclude_hv = traced->exclude_hv;
-	attr.exclude_host = traced->exclude_host;
-	attr.exclude_guest = traced->exclude_guest;
+	attr.sample_type |= SAMPLE_ADDR | SAMPLE_RAW | SAMPLE_WEIGHT | SAMPLE_DATA_SRC |
+			    (setup->event ? 0 : SAMPLE_PHYS_ADDR);
 	return attr;
 }
 
@@ -82,7 +64,7 @@ int spe_sampler_init(struct spe_sampler *sampler, const struct recording *record
 	for (enum kind kind = 0; kind <= INSTRUCTIONS; kind++) {
 		if (!*(const bool *)((const char *)itrace + kinds[kind].letter))
 			continue;
-		struct perf_attr attr = common_attr(&recording->spe);
+		struct perf_attr attr = attr_for(&recording->spe);
 		if (kind == INSTRUCTIONS) {
 			attr.config = HARDWARE_INSTRUCTIONS;
 			attr.sample_period = sampler->period;

@@ -32,30 +32,6 @@ static void find_frequencies(struct synth *synth)
 		hertz && synth->nominal_ratio ? hertz / synth->nominal_ratio / 1000 : BUS_HZ / 1000;
 }
 
-/* What all synthesized events take on from the traced one. */
-static struct perf_attr common_attr(const struct pt_setup *setup)
-{
-	const uint64_t kept = SAMPLE_ADDR | SAMPLE_ID | SAMPLE_STREAM_ID | SAMPLE_IDENTIFIER |
-			      (setup->per_cpu ? SAMPLE_CPU : 0);
-	const struct perf_attr *traced =
-		setup->event ? &setup->event->attr : &(const struct perf_attr){ 0 };
-
-	return (struct perf_attr){
-		.type = EVENT_HARDWARE,
-		.size = sizeof(struct perf_attr),
-		.sample_period = 1,
-		.sample_type = (traced->sample_type & kept) | SAMPLE_IP | SAMPLE_TID |
-			       SAMPLE_PERIOD | (setup->timeless ? 0 : SAMPLE_TIME),
-		.read_format = traced->read_format,
-		.exclude_user = traced->exclude_user,
-		.exclude_kernel = traced->exclude_kernel,
-		.exclude_hv = traced->exclude_hv,
-		.exclude_host = traced->exclude_host,
-		.exclude_guest = traced->exclude_guest,
-		.sample_id_all = traced->sample_id_all,
-	};
-}
-
 struct event_plan {
 	enum synth_kind kind;
 	bool wanted;
@@ -66,8 +42,11 @@ struct event_plan {
 static struct perf_attr attr_for(const struct synth *synth, const struct event_plan *plan)
 {
 	const struct itrace *itrace = &synth->options.itrace;
-	struct perf_attr attr = common_attr(&synth->recording->pt);
+	const struct pt_setup *setup = &synth->recording->pt;
+	struct perf_attr attr = synthesized_attr(
+		setup->event, SAMPLE_ADDR | (setup->per_cpu ? SAMPLE_CPU : 0), setup->timeless);
 
+	attr.sample_period = 1;
 	attr.config = plan->config;
 	if (plan->kind == SYNTH_BRANCH) {
 		attr.sample_type |= SAMPLE_ADDR;

@@ -27,10 +27,7 @@ void jit_dumps_free(struct jit_dumps *dumps)
 static bool is_named(const struct image *image, const char *prefix, const char *suffix)
 {
 	const char *name = image_describe(image)->short_name;
-	if (!has_prefix(name, prefix))
-		return false;
-	name += strlen(prefix);
-	return strncmp(name + strspn(name, "0123456789-"), suffix, strlen(suffix)) == 0;
+	return take_prefix(&name, prefix) && has_prefix(name + strspn(name, "0123456789-"), suffix);
 }
 
 bool jit_is_function(const struct image *image)

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/prefix.h"
+#include "image/build_id.h"
 
 static const char kernel_name[] = "[kernel.kallsyms]";
 
@@ -27,11 +28,9 @@ static const struct perf_file_build_id *listed(const struct origins *origins, co
 	}
 }
 
-static struct build_id build_id_of(const struct perf_build_id *recorded)
+static struct build_id recorded_id(const struct perf_build_id *id)
 {
-	struct build_id id = { .size = min_u64(recorded->size, BUILD_ID_LONGEST) };
-	memcpy(id.bytes, recorded->bytes, id.size);
-	return id;
+	return build_id_of(id->bytes, id->size);
 }
 
 static bool describe_machine(const struct origins *origins, const struct perf_file *file)
@@ -40,7 +39,7 @@ static bool describe_machine(const struct origins *origins, const struct perf_fi
 	struct recorded_machine machine = { header->hostname, header->os_release,
 					    perf_file_kcore_directory(file) };
 	if (origins->kernel)
-		machine.kernel = build_id_of(&origins->kernel->id);
+		machine.kernel = recorded_id(&origins->kernel->id);
 	return image_set_describe_machine(origins->images, &machine);
 }
 
@@ -81,7 +80,7 @@ static struct image *add_image(const struct origins *origins, enum image_kind ki
 		if (entry)
 			recorded = &entry->id;
 	}
-	struct build_id id = build_id_of(recorded);
+	struct build_id id = recorded_id(recorded);
 	return image_set_add(origins->images, kind, path, id.size ? &id : NULL);
 }
 
