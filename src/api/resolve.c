@@ -55,7 +55,7 @@ int hind_resolve(struct hind_recording *recording, int32_t tid, uint64_t time, u
 	if (!mapping)
 		return 0;
 
-	uint64_t offset = address - mapping->start + mapping->offset;
+	uint64_t offset = mapping_offset(mapping, address);
 	struct hind_location location = locate(mapping->image, offset);
 	struct source_frame sources[MOST_FRAMES];
 	size_t depth = image_source_at(mapping->image, offset, sources, MOST_FRAMES);

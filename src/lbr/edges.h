@@ -17,7 +17,7 @@ static inline struct site site_in(const struct mapping *mapping, uint64_t addres
 {
 	if (!mapping)
 		return (struct site){ NULL, address };
-	return (struct site){ mapping->image, address - mapping->start + mapping->offset };
+	return (struct site){ mapping->image, mapping_offset(mapping, address) };
 }
 
 /* A branch and its target, or the first and last instructions of a stretch. */

@@ -49,7 +49,7 @@ static bool holds(const struct filter_range *range, const struct space *space, u
 	const char *path = mapping ? image_describe(mapping->image)->path : "";
 	return mapping && strlen(path) == range->path.left &&
 	       memcmp(path, range->path.at, range->path.left) == 0 &&
-	       ip - mapping->start + mapping->offset - range->start < range->size;
+	       mapping_offset(mapping, ip) - range->start < range->size;
 }
 
 bool address_filter_excludes(const struct address_filter *filter, const struct space *space,

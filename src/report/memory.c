@@ -130,7 +130,7 @@ static uint64_t group_of_line(struct grouper *grouper, const struct mapping *map
 {
 	struct source_frame frame = { 0 };
 	if (mapping)
-		image_source_at(mapping->image, ip - mapping->start + mapping->offset, &frame, 1);
+		image_source_at(mapping->image, mapping_offset(mapping, ip), &frame, 1);
 
 	grouper->scratch.size = 0;
 	if (frame.file)

@@ -59,7 +59,7 @@ static struct region describe(struct function_set *functions, const struct mappi
 static int look_up(struct atlas *atlas, const struct mapping *mapping, uint64_t ip,
 		   struct hind_error *err, struct location *out)
 {
-	uint64_t offset = mapping ? ip - mapping->start + mapping->offset : ip;
+	uint64_t offset = mapping ? mapping_offset(mapping, ip) : ip;
 	struct region found = atlas->functions ? describe(atlas->functions, mapping, ip, offset)
 					       : describe_as_in_perf(mapping, offset);
 

@@ -150,7 +150,7 @@ struct place function_place(struct function_set *set, const struct mapping *mapp
 		return (struct place){ &set->nowhere };
 
 	struct image *image = mapping->image;
-	uint64_t offset = ip - mapping->start + mapping->offset;
+	uint64_t offset = mapping_offset(mapping, ip);
 	const struct symbol *symbol = image_symbol_at(image, offset);
 	struct unwind_entry entry;
 	struct place place;
@@ -181,10 +181,9 @@ size_t functions_inlined_at(struct function_set *set, const struct mapping *mapp
 			    const struct function *out[MOST_INLINED])
 {
 	struct source_frame frames[MOST_INLINED + 1];
-	size_t count =
-		mapping ? image_source_at(mapping->image, ip - mapping->start + mapping->offset,
-					  frames, COUNT_OF(frames))
-			: 0;
+	size_t count = mapping ? image_source_at(mapping->image, mapping_offset(mapping, ip),
+						 frames, COUNT_OF(frames))
+			       : 0;
 
 	for (size_t i = 0; i + 1 < count; i++) {
 		const char *name = frames[count - 2 - i].function;

@@ -93,8 +93,7 @@ static void on_jump(struct stitcher *stitcher, struct stack *stack, const struct
 static bool starts_program(const struct spot *spot)
 {
 	const struct mapping *mapping = spot->mapping;
-	return mapping &&
-	       image_is_entry_point(mapping->image, spot->ip - mapping->start + mapping->offset);
+	return mapping && image_is_entry_point(mapping->image, mapping_offset(mapping, spot->ip));
 }
 
 /* The kernel goes back to user code at @to, and the thread had stopped at one of two addresses. */

@@ -70,7 +70,7 @@ static void follower_free(struct follower *follower)
 
 static uint64_t find_function_start(const struct mapping *mapping, uint64_t ip)
 {
-	uint64_t offset = ip - mapping->start + mapping->offset;
+	uint64_t offset = mapping_offset(mapping, ip);
 	const struct symbol *symbol = image_symbol_at(mapping->image, offset);
 	struct unwind_entry entry;
 	if (symbol)

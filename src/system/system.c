@@ -45,10 +45,10 @@ const uint8_t *mapping_code(const struct mapping *mapping, uint64_t ip, size_t *
 {
 	const struct mapping *patch = layout_find(mapping->patches, ip);
 	if (!patch)
-		return image_code(mapping->image, ip - mapping->start + mapping->offset, size);
+		return image_code(mapping->image, mapping_offset(mapping, ip), size);
 
 	struct span bytes = *patch->bytes;
-	span_bytes(&bytes, ip - patch->start + patch->offset);
+	span_bytes(&bytes, mapping_offset(patch, ip));
 	*size = bytes.left;
 	return bytes.left ? bytes.at : NULL;
 }

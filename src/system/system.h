@@ -31,6 +31,12 @@ struct mapping {
 	const struct span *bytes;
 };
 
+/* Where @address, which @mapping holds, is in its image. */
+static inline uint64_t mapping_offset(const struct mapping *mapping, uint64_t address)
+{
+	return address - mapping->start + mapping->offset;
+}
+
 /* The code at @ip in @mapping, and how many bytes follow; or NULL. They are right for every
  * instruction that starts before mapping_code_end(). */
 const uint8_t *mapping_code(const struct mapping *mapping, uint64_t ip, size_t *size);

@@ -151,7 +151,7 @@ static char *name_function(void *data, unsigned long long *address, char **modul
 	const struct mapping *mapping = layout_find(tracepoints->kernel, *address);
 	if (!mapping)
 		return NULL;
-	uint64_t offset = *address - mapping->start + mapping->offset;
+	uint64_t offset = mapping_offset(mapping, *address);
 	const struct symbol *symbol = image_symbol_at(mapping->image, offset);
 	if (!symbol)
 		return NULL;

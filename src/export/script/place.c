@@ -17,7 +17,7 @@ struct location locate_in_mode(const struct script_line *line, uint64_t address,
 		location.mapping = kernel;
 
 	if (location.mapping)
-		location.offset = address - location.mapping->start + location.mapping->offset;
+		location.offset = mapping_offset(location.mapping, address);
 	return location;
 }
 

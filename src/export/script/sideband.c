@@ -185,8 +185,7 @@ static void print_text_poke(const struct perf_record *record, const struct space
 	uint64_t distance;
 	const char *name =
 		mapping ? image_name_as_in_perf(mapping->image,
-						poke.address - mapping->start + mapping->offset,
-						&distance)
+						mapping_offset(mapping, poke.address), &distance)
 			: NULL;
 
 	text_printf(text, " %" PRIx64 " ", poke.address);

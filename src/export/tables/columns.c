@@ -7,7 +7,7 @@ void table_name_address(const struct space *space, uint64_t address, struct datu
 	out[0] = out[1] = out[2] = (struct datum){ 0 };
 	if (!mapping)
 		return;
-	uint64_t offset = address - mapping->start + mapping->offset;
+	uint64_t offset = mapping_offset(mapping, address);
 	const struct symbol *symbol = image_symbol_at(mapping->image, offset);
 	if (symbol) {
 		out[0] = datum_text(image_symbol_name(mapping->image, symbol));
