@@ -3,6 +3,7 @@
 #include "export/perfetto/order.h"
 #include "export/perfetto/packets.h"
 #include "export/protobuf.h"
+#include "support/cursors.h"
 #include "support/subjects.h"
 
 static void a_long_field_gets_a_longer_size(void **state)
@@ -72,11 +73,13 @@ static void edges_with_equal_times_keep_their_nesting(void **state)
 	}
 }
 
+/* Not an emulated program, in which a long system call gives all its callers nearly one length. */
 static void the_file_fills_its_limit_and_never_passes_it(void **state)
 {
-	const char *subject = subject_requests();
+	const char *subject = "-i perf.data";
 	size_t size;
 
+	write_busy_recording(1, true, 100);
 	for (size_t limit = 1024; limit < 30000; limit = limit * 3 / 2) {
 		struct outcome outcome =
 			run("hindtrace export %s -o t.pftrace --max-size %zu", subject, limit);
