@@ -14,7 +14,7 @@ static const char *json_value(const char *arguments, const char *expression)
 		      arguments, expression);
 }
 
-static const char *build_id_of(const struct program *program)
+static const char *id_digits(const struct program *program)
 {
 	struct build_id id = { sizeof(program->build_id) };
 	memcpy(id.bytes, program->build_id, id.size);
@@ -73,7 +73,7 @@ static void json_has_the_documented_keys(void **state)
 
 static void expect_unusable_program(const struct program *program, const char *advice)
 {
-	const char *name = format("%s (build id %s)", program->path, build_id_of(program));
+	const char *name = format("%s (build id %s)", program->path, id_digits(program));
 
 	const char *text = run_ok("hindtrace info");
 	assert_contains(text, name);
@@ -90,7 +90,7 @@ static void expect_unusable_program(const struct program *program, const char *a
 					   "f[\"gaps\"] == info[\"health\"][\"gaps\"] > 0) "
 					   "for f in info[\"health\"][\"missing_files\"]], "
 					   "info[\"health\"][\"lost_share\"] > 0.7"),
-			    format("('%s', '%s', True) True", program->path, build_id_of(program)));
+			    format("('%s', '%s', True) True", program->path, id_digits(program)));
 }
 
 static void a_missing_file_is_named_with_what_to_do(void **state)
@@ -114,7 +114,7 @@ static void another_build_is_not_used(void **state)
 	struct program rebuilt;
 	program_write("program", 99, &rebuilt);
 
-	expect_unusable_program(&machine.program, format("has build id %s", build_id_of(&rebuilt)));
+	expect_unusable_program(&machine.program, format("has build id %s", id_digits(&rebuilt)));
 }
 
 static void the_share_lost_to_overflows_is_near_that_of_the_instructions(void **state)
