@@ -5,10 +5,12 @@
 #include "stream/decoder.h"
 
 /* The linker's --wrap gives these symbols their meaning. */
-__typeof__(crew_wait) plain_wait __asm__("__real_crew_wait"),
-	marked_wait __asm__("__wrap_crew_wait");
-__typeof__(decoder_visit_all) plain_visit __asm__("__real_decoder_visit_all"),
-	marked_visit __asm__("__wrap_decoder_visit_all");
+typedef __typeof__(crew_wait) waiter;
+typedef __typeof__(decoder_visit_all) visitor;
+waiter plain_wait __asm__("__real_crew_wait");
+waiter marked_wait __asm__("__wrap_crew_wait");
+visitor plain_visit __asm__("__real_decoder_visit_all");
+visitor marked_visit __asm__("__wrap_decoder_visit_all");
 
 void marked_wait(struct crew *crew, struct task *task)
 {

@@ -6,7 +6,7 @@ enum {
 	LONGEST_SEARCH = 4 << 10,
 };
 
-struct open_call {
+struct past_call {
 	uint64_t return_address;
 	bool left_trace;
 };
@@ -19,7 +19,7 @@ struct past_branch {
 struct history {
 	struct histories *all;
 	const void *stream;
-	VEC(struct open_call) calls;
+	VEC(struct past_call) calls;
 	uint32_t calls_dropped;
 	uint64_t branch_count;
 	uint32_t ring_mask;
@@ -62,7 +62,7 @@ void history_follow(struct history *history, const void *stream)
 	history->stream = stream;
 }
 
-static void push_call(struct history *history, struct open_call call)
+static void push_call(struct history *history, struct past_call call)
 {
 	enum { HALF = MOST_CALLS / 2 };
 
@@ -95,7 +95,7 @@ static void follow_call(struct history *history, struct past_branch branch, unsi
 	if (branch.flags & BRANCH_CALL) {
 		if (branch.to && branch.to != next)
 			push_call(history,
-				  (struct open_call){ next, branch.flags & BRANCH_TRACE_END });
+				  (struct past_call){ next, branch.flags & BRANCH_TRACE_END });
 	} else if (branch.flags & (BRANCH_RETURN | BRANCH_TRACE_BEGIN)) {
 		return_to(history, branch.to);
 	}

@@ -1,26 +1,15 @@
 /* A tracepoint fires in the kernel, so its user-mode stack is the one with which its thread last
  * left user mode. One pass notes that stack at each such exit, and then each sample picks one. */
-#include "image/unwind.h"
 #include "stream/lent_stacks.h"
 #include "stream/merge.h"
+#include "stream/open_calls.h"
 
 enum {
-	MOST_OPEN_CALLS = 64 << 10, /* then the older half is forgotten */
-	LONGEST_SEARCH = 4 << 10,
-	LONGEST_THUNK = 32,
-	SYSCALL_SIZE = 2, /* the kernel steps back over one to restart it */
 	/* A trace's times are late by up to the distance between its timing packets. */
 	CLOCK_SLACK_NS = 20 * 1000,
 	NEARBY_EXITS = 8,
 	/* How long a thread is taken to stay in the kernel when the trace is cut there. */
 	UNSEEN_STAY_NS = 1000 * 1000,
-};
-
-struct open_call {
-	uint64_t resume_ip;
-	const struct mapping *mapping;
-	uint32_t stack; /* up to and with this one; EMPTY_STACK until it is needed */
-	bool is_exit;	/* the kernel or untraced code comes back there, and not a return */
 };
 
 /* A stay outside the traced code. */
@@ -32,7 +21,7 @@ struct absence {
 };
 
 struct walker {
-	VEC(struct open_call) calls;
+	open_calls calls; /* a `stack` is up to and with that call, once it is needed */
 	VEC(struct absence) absences;
 	uint64_t era;
 	bool is_absent, has_execed;
@@ -50,7 +39,7 @@ struct follower {
 	uint64_t era; /* goes up when any thread may have run unseen */
 	VEC(struct walker) walkers;
 	VEC(struct waiting_sample) samples;
-	struct table starts; /* by mapping and address: one more than function_start() */
+	struct call_tracker tracker;
 	struct feed *feed;
 	struct merge *merge;
 };
@@ -65,130 +54,7 @@ static void follower_free(struct follower *follower)
 	}
 	vec_free(&follower->walkers);
 	vec_free(&follower->samples);
-	table_free(&follower->starts);
-}
-
-static uint64_t find_function_start(const struct mapping *mapping, uint64_t ip)
-{
-	uint64_t offset = mapping_offset(mapping, ip);
-	const struct symbol *symbol = image_symbol_at(mapping->image, offset);
-	struct unwind_entry entry;
-	if (symbol)
-		return ip - (offset - symbol->start);
-	return unwind_entry_at(mapping->image, offset, &entry) ? ip - (offset - entry.start) : 0;
-}
-
-/* The address of the function that has @ip, or 0 if that is unknown. */
-static uint64_t function_start(struct follower *follower, const struct mapping *mapping,
-			       uint64_t ip)
-{
-	if (!mapping || ip - mapping->start >= mapping->end - mapping->start)
-		return 0;
-	struct table_entry *known = table_insert(&follower->starts, ip, (uintptr_t)mapping);
-	follower->stacks->failed |= !known;
-	if (known && !known->number)
-		known->number = find_function_start(mapping, ip) + 1;
-	return known ? known->number - 1 : 0;
-}
-
-static void push_call(struct follower *follower, struct walker *walker, struct open_call call)
-{
-	enum { HALF = MOST_OPEN_CALLS / 2 };
-
-	if (UNLIKELY(walker->calls.count == MOST_OPEN_CALLS)) {
-		memcpy(walker->calls.items, walker->calls.items + HALF, HALF * sizeof(call));
-		walker->calls.count = HALF;
-	}
-	follower->stacks->failed |= !vec_push(&walker->calls, call);
-}
-
-static size_t search_floor(const struct walker *walker)
-{
-	return walker->calls.count - min_u64(walker->calls.count, LONGEST_SEARCH);
-}
-
-/* Closes the innermost call that goes on at @ip, with those inside it. False if there is none. */
-static bool resume_at(struct walker *walker, uint64_t ip)
-{
-	for (size_t depth = walker->calls.count; depth > search_floor(walker); depth--) {
-		const struct open_call *call = &walker->calls.items[depth - 1];
-		if (call->resume_ip == ip ||
-		    (call->is_exit && call->resume_ip == ip + SYSCALL_SIZE)) {
-			walker->calls.count = depth - 1;
-			return true;
-		}
-	}
-	return false;
-}
-
-static bool lands_at(const struct open_call *call, uint64_t ip)
-{
-	uint64_t bias = call->mapping->offset - call->mapping->start;
-	return unwind_landing_pad(call->mapping->image, call->resume_ip + bias) == ip + bias;
-}
-
-/* The same for a call made by the function at @start, as a longjmp or an exception to @ip does. In
- * a recursive function, an exception's landing pad tells the calls apart. */
-static bool unwind_to(struct follower *follower, struct walker *walker, uint64_t start, uint64_t ip)
-{
-	size_t found = 0;
-
-	for (size_t depth = walker->calls.count; depth > search_floor(walker); depth--) {
-		const struct open_call *call = &walker->calls.items[depth - 1];
-		if (function_start(follower, call->mapping, call->resume_ip - 1) != start)
-			continue;
-		bool lands = lands_at(call, ip);
-		found = lands || !found ? depth : found;
-		if (lands)
-			break;
-	}
-	if (found)
-		walker->calls.count = found - 1;
-	return found;
-}
-
-/* A return to the start of a function, or to code that has no known functions. */
-static void return_to_start(struct walker *walker, const struct block *block, bool is_known)
-{
-	/* A signal handler and the 32-bit lazy binder leave by a return that has no call. */
-	if (!walker->calls.count || vec_last(&walker->calls)->is_exit ||
-	    (is_known && block->mode != X86_MODE_64))
-		return;
-	bool is_retpoline = block->ip - vec_last(&walker->calls)->resume_ip < LONGEST_THUNK;
-	if (is_retpoline || !is_known)
-		walker->calls.count--;
-	else
-		walker->calls.count = 0; /* a coroutine starts */
-}
-
-/* For a jump or a return that is not to an open call. */
-static void follow_leap(struct follower *follower, struct walker *walker, const struct block *block,
-			const struct space *space, uint64_t to)
-{
-	uint64_t start = function_start(follower, space_find(space, to), to);
-	bool returns = block->class == X86_RETURN;
-
-	if (!start || start == to) {
-		if (returns)
-			return_to_start(walker, block, start);
-	} else if (start != function_start(follower, block->mapping, block->ip) &&
-		   !unwind_to(follower, walker, start, to) && returns) {
-		walker->calls.count = 0; /* it is on another stack now */
-	}
-}
-
-static void follow_branch(struct follower *follower, struct walker *walker,
-			  const struct passage *passage, const struct stride *stride,
-			  unsigned index)
-{
-	const struct block *block = stride->run->blocks[index];
-	if (block_pushes_return(block)) {
-		push_call(follower, walker, (struct open_call){ block_end(block), block->mapping });
-	} else if (block->class == X86_RETURN || block->class == X86_INDIRECT_JUMP) {
-		uint64_t to = passage_target(passage, stride, index);
-		if (block->class != X86_RETURN || !resume_at(walker, to))
-			follow_leap(follower, walker, block, &passage->next[-1].context.space, to);
-	}
+	table_free(&follower->tracker.starts);
 }
 
 static void follow_passage(struct follower *follower, const struct passage *passage)
@@ -199,8 +65,8 @@ static void follow_passage(struct follower *follower, const struct passage *pass
 		if (stride->run->blocks[0]->ip < follower->kernel_start)
 			for (unsigned taken = step_taken(passage_step_at(passage, stride)); taken;
 			     taken &= taken - 1)
-				follow_branch(follower, walker, passage, stride,
-					      __builtin_ctz(taken));
+				tracker_follow(&follower->tracker, &walker->calls, passage, stride,
+					       __builtin_ctz(taken));
 }
 
 /* A call that never returns may be the last instruction of its function, and must not seem to be in
@@ -208,8 +74,9 @@ static void follow_passage(struct follower *follower, const struct passage *pass
 static uint64_t address_to_show(struct follower *follower, const struct open_call *call)
 {
 	uint64_t ip = call->resume_ip;
-	return call->is_exit || function_start(follower, call->mapping, ip) ==
-					function_start(follower, call->mapping, ip - 1)
+	return call->is_exit || tracker_function_start(&follower->tracker, call->mapping, ip) ==
+					tracker_function_start(&follower->tracker, call->mapping,
+							       ip - 1)
 		       ? ip
 		       : ip - 1;
 }
@@ -252,12 +119,13 @@ static void leave(struct follower *follower, struct walker *walker, const struct
 		ip = block_end(block);
 		/* An address filter ends the trace at any kind of branch. */
 		if (block->class == X86_RETURN)
-			resume_at(walker, event->branch.to);
+			calls_resume_at(&walker->calls, event->branch.to);
 		if (!block_pushes_return(block) && block->class < X86_FAR_JUMP)
 			return;
 	}
 	const struct mapping *mapping = space_find(&event[-1].context.space, event->branch.from);
-	push_call(follower, walker, (struct open_call){ ip, mapping, .is_exit = true });
+	tracker_push(&follower->tracker, &walker->calls,
+		     (struct open_call){ ip, mapping, .is_exit = true });
 
 	struct absence absence = { time, END_OF_TIME, ip, mapping,
 				   current_stack(follower, walker) };
@@ -271,9 +139,10 @@ static void come_back(struct follower *follower, struct walker *walker,
 		      const struct trail_event *event, uint64_t time)
 {
 	uint64_t ip = event->branch.to;
-	uint64_t start = function_start(follower, space_find(&event->context.space, ip), ip);
-	bool is_joined =
-		walker->era == follower->era && (resume_at(walker, ip) || !start || start == ip);
+	uint64_t start = tracker_function_start(&follower->tracker,
+						space_find(&event->context.space, ip), ip);
+	bool is_joined = walker->era == follower->era &&
+			 (calls_resume_at(&walker->calls, ip) || !start || start == ip);
 
 	end_absence(walker, time, is_joined || walker->has_execed);
 	if (!is_joined || walker->has_execed)
@@ -333,7 +202,7 @@ static void follow_fork(struct follower *follower, const struct perf_record *rec
 		return;
 	child->era = follower->era;
 	vec_for_each(call, &parent->calls)
-		push_call(follower, child, *call);
+		tracker_push(&follower->tracker, &child->calls, *call);
 }
 
 static void follow_record(struct follower *follower, const struct perf_record *record)
@@ -368,9 +237,10 @@ static size_t absences_before(const struct walker *walker, uint64_t time)
 
 static bool agrees(struct follower *follower, const struct absence *absence, uint64_t ip)
 {
-	uint64_t start = function_start(follower, absence->mapping, absence->resume_ip);
+	uint64_t start =
+		tracker_function_start(&follower->tracker, absence->mapping, absence->resume_ip);
 	return !ip || ip == absence->resume_ip ||
-	       (start && start == function_start(follower, absence->mapping, ip));
+	       (start && start == tracker_function_start(&follower->tracker, absence->mapping, ip));
 }
 
 /* Of the exits that agree with the sample's own address, the nearest in time; the later of equals.
@@ -416,7 +286,7 @@ static int follow_trace(struct follower *follower, struct progress progress, str
 			follow_event(follower, merged.piece, merged.event);
 		else
 			follow_record(follower, merged.record);
-		if (follower->stacks->failed)
+		if (follower->stacks->failed || follower->tracker.failed)
 			return fail_memory(err);
 	}
 	return status;
@@ -437,5 +307,5 @@ int lend_traced_stacks(const struct recording *recording, struct progress progre
 			    !recording->pt.is_snapshot && walker->era == follower.era);
 	vec_for_each(sample, &follower.samples)
 		lent_stacks_lend(stacks, sample->sequence, choose_stack(&follower, sample));
-	return stacks->failed ? fail_memory(err) : 0;
+	return stacks->failed || follower.tracker.failed ? fail_memory(err) : 0;
 }

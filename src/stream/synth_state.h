@@ -1,9 +1,10 @@
 /* The inside of a synthesizer, shared by the files that make it up:
- *   synth.c        merged items in, samples out
- *   synth_events.c the events, as perf describes them
- *   synth_walk.c   the moments in a passage, and the counts that run on
- *   synth_notes.c  the moments that a trail's events are, and their payloads
- *   synth_pebs.c   PEBS records */
+ *   synth.c         planning the work, and taking each merged item
+ *   synth_events.c  the events, as perf describes them
+ *   synth_walk.c    the moments in a passage, and the counts that run on
+ *   synth_notes.c   the moments that a trail's events are, and their payloads
+ *   synth_pebs.c    PEBS records
+ *   synth_samples.c the samples of a moment */
 #ifndef STREAM_SYNTH_STATE_H
 #define STREAM_SYNTH_STATE_H
 
@@ -127,6 +128,10 @@ struct synth {
 int synth_add_events(struct synth *synth, struct hind_error *err);
 /* The period of instruction samples, in ticks if it is one of time. */
 uint64_t synth_period(const struct synth *synth);
+
+/* Gives the instructions that the current queue has just run to @thread, and gives its count of
+ * those that no branch sample has had. */
+uint64_t *synth_credit(struct synth *synth, const struct thread *thread);
 /* That of the current thread, ready for its next branch. NULL when out of memory. */
 struct history *synth_history_to_extend(struct synth *synth);
 
