@@ -1,6 +1,7 @@
 #include "stream/open_calls.h"
 
 #include "image/unwind.h"
+#include "pt/graph.h"
 
 enum {
 	MOST_OPEN_CALLS = 64 << 10, /* then the older half is forgotten */
@@ -50,7 +51,7 @@ static size_t search_floor(const open_calls *calls)
 bool calls_resume_at(open_calls *calls, uint64_t ip)
 {
 	for (size_t depth = calls->count; depth > search_floor(calls); depth--) {
-		const struct open_call *call = calls.items[depth - 1];
+		const struct open_call *call = &calls->items[depth - 1];
 		if (call->resume_ip == ip ||
 		    (call->is_exit && call->resume_ip == ip + SYSCALL_SIZE)) {
 			calls->count = depth - 1;
@@ -73,7 +74,7 @@ static bool unwind_to(struct call_tracker *tracker, open_calls *calls, uint64_t 
 	size_t found = 0;
 
 	for (size_t depth = calls->count; depth > search_floor(calls); depth--) {
-		const struct open_call *call = calls.items[depth - 1];
+		const struct open_call *call = &calls->items[depth - 1];
 		if (tracker_function_start(tracker, call->mapping, call->resume_ip - 1) != start)
 			continue;
 		bool lands = lands_at(call, ip);
