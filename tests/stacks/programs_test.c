@@ -183,10 +183,9 @@ static void exceptions_land_in_the_right_frame(void **state)
 static void so_do_rust_panics(void **state)
 {
 	(void)state;
-	if (run("rustc --version").status)
-		skip_test("rustc is not installed");
-	check("rustc", "panics.rs", "-C opt-level=0");
-	check("rustc", "panics.rs", "-C opt-level=2");
+	/* One from rustup cannot start in the tests' empty home folder. */
+	check("/usr/bin/rustc", "panics.rs", "-C opt-level=0");
+	check("/usr/bin/rustc", "panics.rs", "-C opt-level=2");
 }
 
 static void goroutines_keep_their_own_frames(void **state)
