@@ -63,6 +63,8 @@ static int read_headers(struct binary *binary)
 	binary->machine = header.e_machine;
 	binary->entry = header.e_entry;
 	binary->swapped = header.e_ident[EI_DATA] == ELFDATA2MSB;
+	uint64_t table_size = (uint64_t)header.e_shnum * header.e_shentsize;
+	binary->is_cut = bytes_at(binary, header.e_shoff, table_size).left < table_size;
 
 	/* Sections first: in a debug file, the program headers may point at nothing. */
 	size_t count = binary_section_count(binary);

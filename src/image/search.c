@@ -61,7 +61,9 @@ bool try_code(void *context, const char *path)
 	if (error)
 		return false;
 
-	if (image->description.kind == IMAGE_KERNEL && !binary.segments.count) {
+	if (binary.is_cut) {
+		reject_unusable(image, path, "it is cut short");
+	} else if (image->description.kind == IMAGE_KERNEL && !binary.segments.count) {
 		reject_unusable(image, path, "not an uncompressed ELF kernel");
 	} else if (!is_recorded_build(image, &binary)) {
 		reject_other_build(image, path, &binary.build_id);

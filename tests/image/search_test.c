@@ -173,6 +173,8 @@ static void explains_unusable_files(void **state)
 	assert_contains(image_problem(look_up(NULL, scratch("full.debug"), ID)), "no code");
 	assert_contains(image_problem(look_up(NULL, scratch("cut"), NULL)), "damaged");
 	assert_int_equal(image_state(look_up(NULL, scratch("cut"), NULL)), IMAGE_UNUSABLE);
+	run_ok("head -c -1 full >short");
+	assert_contains(image_problem(look_up(NULL, scratch("short"), ID)), "cut short");
 }
 
 static void survives_damage(void **state)
