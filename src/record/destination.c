@@ -4,9 +4,6 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-/* A recording holds addresses and memory of the kernel and of other users, so as in perf. */
-enum { PRIVATE_FILE = 0600, PRIVATE_FOLDER = 0700 };
-
 static int create_private(const char *path, struct hind_error *err, struct output *out)
 {
 	TRY(output_create(path, err, out));

@@ -7,6 +7,9 @@
 
 #define KCORE_FOLDER "kcore_dir"
 
+/* A recording holds addresses and memory of the kernel and of other users, so as in perf. */
+enum { PRIVATE_FILE = 0600, PRIVATE_FOLDER = 0700 };
+
 /* It must not move while it is open. */
 struct destination {
 	struct output output;

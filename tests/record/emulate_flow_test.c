@@ -105,6 +105,7 @@ static void generated_code_is_saved_in_each_version(void **state)
 	assert_contains(outcome.err, "needs the generated code in ");
 	assert_decodes();
 	assert_int_equal(perf_call_count("mark_step"), 55 + 55 + 3 + 10);
+	assert_string_equal(run_ok("stat -c %%a perf.data.*.code | sort -u"), "600\n");
 
 	run_ok(RECORD " ./scenes generated && mv perf.data.old perf.data");
 	assert_decodes();

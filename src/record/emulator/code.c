@@ -133,7 +133,7 @@ static int create_generated_file(struct code_store *store, struct hind_error *er
 	if (snprintf(path, sizeof(path), "%s%s%s.%08" PRIx32 ".code", folder ? folder : "",
 		     folder ? "/" : "", beside, mark) >= (int)sizeof(path))
 		return fail(err, HIND_ERR_LIMIT, "the path of %s is too long", beside);
-	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, PRIVATE_FILE);
 	if (fd < 0)
 		return fail_errno(err, "cannot create %s for generated code", path);
 	memcpy(store->generated_path, path, sizeof(path));
