@@ -38,6 +38,38 @@ static void *worker(void *name)
 	return NULL;
 }
 
+static void *short_life(void *unused)
+{
+	steps(1);
+	return unused;
+}
+
+static pthread_barrier_t all_parents;
+
+/* Its threads inherit its name. */
+static void *parent(void *name)
+{
+	pthread_t ids[30];
+	pthread_setname_np(pthread_self(), name);
+	pthread_barrier_wait(&all_parents);
+	for (int i = 0; i < 30; i++)
+		pthread_create(&ids[i], NULL, short_life, NULL);
+	for (int i = 0; i < 30; i++)
+		pthread_join(ids[i], NULL);
+	return NULL;
+}
+
+static void parents(void)
+{
+	static char *const names[] = { "a", "b", "c", "d" };
+	pthread_t ids[4];
+	pthread_barrier_init(&all_parents, NULL, 4);
+	for (int i = 0; i < 4; i++)
+		pthread_create(&ids[i], NULL, parent, names[i]);
+	for (int i = 0; i < 4; i++)
+		pthread_join(ids[i], NULL);
+}
+
 static void threads(void)
 {
 	pthread_t ids[20];
@@ -228,6 +260,7 @@ int main(int count, char **arguments)
 		void (*play)(void);
 	} scenes[] = {
 		{ "threads", threads },
+		{ "parents", parents },
 		{ "leader-leaves", leader_leaves },
 		{ "thread-execs", thread_execs },
 		{ "timers", timers },

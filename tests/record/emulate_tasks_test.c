@@ -18,6 +18,14 @@ static void every_thread_is_traced(void **state)
 	assert_contains(threads_by_name(), "worker:20 ");
 }
 
+static void threads_that_start_at_once_have_their_own_creators(void **state)
+{
+	need_scenes();
+	run_ok(RECORD " ./scenes parents");
+	assert_decodes();
+	assert_contains(threads_by_name(), "a:31 b:31 c:31 d:31 ");
+}
+
 static void a_thread_outlives_the_first(void **state)
 {
 	need_scenes();
@@ -103,6 +111,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_thread_is_traced),
+		cmocka_unit_test(threads_that_start_at_once_have_their_own_creators),
 		cmocka_unit_test(a_thread_outlives_the_first),
 		cmocka_unit_test(a_thread_execs_its_own_program),
 		cmocka_unit_test(a_pipeline_gives_every_process),

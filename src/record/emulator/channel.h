@@ -14,7 +14,7 @@
 #include "base/core.h"
 
 enum {
-	CHANNEL_VERSION = 3,
+	CHANNEL_VERSION = 4,
 	CHANNEL_RINGS = 16384,
 	RING_WORDS = 1 << 17,
 	CACHE_LINE = 64,
@@ -64,7 +64,12 @@ enum thread_event_type {
 	THREAD_NAME,	  /* its bytes */
 };
 
-enum syscall_role { SYSCALL_ORDINARY, SYSCALL_CREATES_TASK, SYSCALL_ENDS_HANDLER };
+enum syscall_role {
+	SYSCALL_ORDINARY,
+	SYSCALL_CREATES_THREAD,
+	SYSCALL_CREATES_PROCESS,
+	SYSCALL_ENDS_HANDLER
+};
 
 struct thread_event {
 	uint32_t word; /* WORD_IS_EVENT | enum thread_event_type */
@@ -109,7 +114,7 @@ struct message {
 	union {
 		struct {
 			uint32_t ring;
-			uint32_t creator; /* the ring of the thread that last asked for a task */
+			uint32_t creator; /* the ring of the thread that asked for it */
 			int32_t pid, tid;
 		} task;
 		struct guest_block block;

@@ -14,19 +14,22 @@ enum {
 	WORDS_PER_STEP = 256,
 };
 
+/* A thread as it was when it asked for a new thread or process. */
+struct creator {
+	int32_t pid, tid;
+	uint64_t time;
+	char name[TASK_NAME_SIZE];
+	int32_t new_tid; /* once the system call has returned */
+};
+
 struct guest_thread {
 	struct ring *ring; /* NULL once the thread is gone */
 	struct guest_flow flow;
 	struct thread_trace trace;
 	char name[TASK_NAME_SIZE];
 	struct guest_syscall syscall; /* its `ip` is 0 outside one */
-};
-
-/* The thread that last asked for a new thread or process. */
-struct creator {
-	int32_t pid, tid;
-	uint64_t time;
-	char name[TASK_NAME_SIZE];
+	struct creator as_creator;
+	bool awaits_thread;
 };
 
 struct guest_process {
@@ -36,10 +39,11 @@ struct guest_process {
 	VEC(struct guest_thread *) threads;
 	struct block_list blocks;
 	struct code_space code;
-	struct creator creator;
-	uint64_t program_time; /* when the program, or the forked copy of it, started */
-	uint64_t code_time;    /* when code was last replaced */
-	uint64_t latest_time;  /* of a sideband record or a thread that is gone */
+	struct creator creator;	      /* of the latest task */
+	VEC(struct creator) creators; /* of threads that are yet to be announced */
+	uint64_t program_time;	      /* when the program, or the forked copy of it, started */
+	uint64_t code_time;	      /* when code was last replaced */
+	uint64_t latest_time;	      /* of a sideband record or a thread that is gone */
 };
 
 static struct perf_origin origin_of(const struct tasks *tasks, const struct guest_thread *thread,
@@ -86,16 +90,28 @@ static void follow_syscall(struct tasks *tasks, struct guest_thread *thread,
 	}
 }
 
+static void note_creator(struct guest_process *process, struct guest_thread *thread)
+{
+	thread->as_creator =
+		(struct creator){ process->pid, thread->trace.tid, flow_time(&thread->flow) };
+	memcpy(thread->as_creator.name, thread->name, TASK_NAME_SIZE);
+	process->creator = thread->as_creator;
+}
+
 static void follow_event(struct tasks *tasks, struct guest_process *process,
 			 struct guest_thread *thread, const struct thread_event *event)
 {
 	flow_follow_event(&thread->flow, event);
 	follow_syscall(tasks, thread, event);
-	if (event->word == (WORD_IS_EVENT | THREAD_SYSCALL) &&
-	    event->value == SYSCALL_CREATES_TASK) {
-		process->creator = (struct creator){ process->pid, thread->trace.tid,
-						     flow_time(&thread->flow) };
-		memcpy(process->creator.name, thread->name, TASK_NAME_SIZE);
+	if (event->word == (WORD_IS_EVENT | THREAD_SYSCALL)) {
+		thread->awaits_thread = event->value == SYSCALL_CREATES_THREAD;
+		if (thread->awaits_thread || event->value == SYSCALL_CREATES_PROCESS)
+			note_creator(process, thread);
+	} else if (event->word == (WORD_IS_EVENT | THREAD_RETURN) && thread->awaits_thread) {
+		thread->as_creator.new_tid = (int32_t)event->frame;
+		if (thread->as_creator.new_tid > 0 &&
+		    !vec_push(&process->creators, thread->as_creator))
+			tasks->trace->out_of_memory = true;
 	} else if (event->word == (WORD_IS_EVENT | THREAD_NAME)) {
 		uint64_t name[] = { event->value, event->frame };
 		if (strncmp(thread->name, (const char *)name, TASK_NAME_SIZE) != 0)
@@ -154,8 +170,18 @@ static void read_creator(struct tasks *tasks, struct guest_process *process,
 {
 	struct guest_thread *thread =
 		tasks->ring_owners.items[message->task.creator % CHANNEL_RINGS];
-	if (thread && thread->trace.pid == process->pid)
+	if (thread && thread->trace.pid == process->pid) {
 		read_thread(tasks, process, thread);
+		if (thread->as_creator.tid)
+			process->creator = thread->as_creator;
+	}
+	vec_for_each(creator, &process->creators) {
+		if (message->type == MESSAGE_THREAD && creator->new_tid == message->task.tid) {
+			process->creator = *creator;
+			*creator = process->creators.items[--process->creators.count];
+			break;
+		}
+	}
 }
 
 static void set_ring(struct tasks *tasks, struct guest_thread *thread, struct ring *ring)
@@ -237,6 +263,7 @@ static void remove_process(struct tasks *tasks, size_t index)
 	while (process->threads.count)
 		remove_thread(tasks, process, process->threads.count - 1);
 	vec_free(&process->threads);
+	vec_free(&process->creators);
 	vec_free(&process->blocks.defined);
 	code_space_free(&process->code);
 	free(process);

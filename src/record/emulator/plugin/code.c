@@ -34,7 +34,8 @@ bool code_forget(uint64_t start, uint64_t end)
 	for (const struct guest_mapping *region = mappings_find(&regions, start, end); region;
 	     region = mappings_find(&regions, region->end, end)) {
 		uint64_t first = max_u64(region->start, start);
-		if (region->bytes)
+		/* A host's larger pages may hold parts of the view that are still in use. */
+		if (region->bytes && getpagesize() == GUEST_PAGE_SIZE)
 			munmap((void *)(region->bytes + (first - region->origin)),
 			       min_u64(region->end, end) - first);
 	}

@@ -3,6 +3,7 @@
 #include <sys/prctl.h>
 #include <sys/shm.h>
 
+#include "record/emulator/plugin/births.h"
 #include "record/emulator/plugin/guest.h"
 
 enum { WORDS_PER_WAKE = RING_WORDS / 4, RECORDER_CHECK_NS = 50000000 };
@@ -10,7 +11,6 @@ enum { WORDS_PER_WAKE = RING_WORDS / 4, RECORDER_CHECK_NS = 50000000 };
 static struct channel *channel;
 static int channel_id;
 static struct ring *_Atomic process_ring; /* NULL if the process is not traced */
-static _Atomic uint32_t creator;	  /* as in a message */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 /* A thread needs attention when its head reaches its limit. One that has no ring of its own has
@@ -95,7 +95,7 @@ static struct ring *claim_ring(void)
 	return index < 0 ? NULL : &channel->rings[index];
 }
 
-static void announce(enum message_type type, const struct ring *ring)
+static void announce(enum message_type type, const struct ring *ring, uint32_t creator)
 {
 	struct message message;
 	message.type = type;
@@ -106,17 +106,26 @@ static void announce(enum message_type type, const struct ring *ring)
 	report_message(&message, &message.task + 1);
 }
 
+/* The recorder no longer has to take the process for alive on account of a coming thread. */
+static void settle_thread(void)
+{
+	struct ring *ring = process_ring;
+	if (ring)
+		ring->starting--;
+}
+
 static void announce_thread(void)
 {
 	self.announced = true;
 	report_lock();
+	uint32_t creator = births_claim(gettid(), &lock);
 	struct ring *ring = claim_ring();
 	if (ring && life_begin(&ring->life)) {
-		announce(MESSAGE_THREAD, ring);
+		announce(MESSAGE_THREAD, ring, creator);
 		self.ring = ring;
 	}
 	report_unlock();
-	report_thread_settled();
+	settle_thread();
 }
 
 /* Moves the limit on. False if the thread is not traced. */
@@ -165,36 +174,38 @@ void report_event(enum thread_event_type type, uint64_t value, uint64_t frame)
 		append(self.ring, &event, EVENT_WORDS);
 }
 
-static void note_creator(void)
+static uint32_t own_ring_number(void)
 {
-	if (self.ring != &no_ring)
-		creator = self.ring - channel->rings;
+	return self.ring == &no_ring ? 0 : self.ring - channel->rings;
 }
 
 void report_thread_coming(void)
 {
 	struct ring *ring = process_ring;
-	note_creator();
 	if (ring)
 		ring->starting++;
+	report_lock();
+	births_expect();
+	report_unlock();
 }
 
-void report_thread_settled(void)
+void report_thread_result(int32_t tid)
 {
-	struct ring *ring = process_ring;
-	if (ring)
-		ring->starting--;
+	report_lock();
+	births_tell(report_is_wanted() ? tid : 0, own_ring_number());
+	report_unlock();
+	if (!tid)
+		settle_thread();
 }
 
 /* The lock is held across the fork, so the child has exactly the blocks defined so far. */
 static void before_fork(void)
 {
 	report_lock();
-	note_creator();
 	self.child_ring = claim_ring();
 	if (self.child_ring) {
 		self.child_ring->starting = 1;
-		announce(MESSAGE_FORK, self.child_ring);
+		announce(MESSAGE_FORK, self.child_ring, own_ring_number());
 	}
 }
 
@@ -204,6 +215,7 @@ static void in_forked_child(void)
 	self.ring = &no_ring;
 	self.limit = 0;
 	self.announced = false;
+	births_forget();
 	self.child_ring = NULL;
 	report_unlock();
 }
@@ -238,7 +250,7 @@ bool report_connect(int id, unsigned ring_index)
 		return false;
 	process_ring = &channel->rings[ring_index];
 	prctl(PR_SET_NAME, process_ring->program_name);
-	announce(MESSAGE_PROGRAM, process_ring);
+	announce(MESSAGE_PROGRAM, process_ring, 0);
 	report_urgently();
 	return true;
 }

@@ -24,12 +24,11 @@ void report_event(enum thread_event_type type, uint64_t value, uint64_t frame);
 /* Tells the recorder to look now. */
 void report_urgently(void);
 
-/* Between these two the recorder takes the process to be alive, though no thread it knows may be.
- * A new thread settles itself. */
+/* Called in the creator around the system call, the second with 0 if that failed. */
 void report_thread_coming(void);
-void report_thread_settled(void);
+void report_thread_result(int32_t tid);
 
-/* Called in the parent when a clone or fork system call returns. */
+/* Called in the parent when a system call for a new process returns. */
 void report_fork_result(bool failed);
 
 /* Replaces the process by QEMU running @launch. Returns only if that fails. */

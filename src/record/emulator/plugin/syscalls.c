@@ -34,16 +34,12 @@ static _Thread_local struct {
 	uint64_t start_ns;
 } call;
 
-static bool creates_thread(int64_t number)
-{
-	return number == GUEST_CLONE && (call.arguments[0] & CLONE_VM) &&
-	       !(call.arguments[0] & CLONE_VFORK);
-}
-
 static enum syscall_role role_of(int64_t number)
 {
+	if (number == GUEST_CLONE && (call.arguments[0] & (CLONE_VM | CLONE_VFORK)) == CLONE_VM)
+		return SYSCALL_CREATES_THREAD;
 	if (number == GUEST_CLONE || number == GUEST_FORK || number == GUEST_VFORK)
-		return SYSCALL_CREATES_TASK;
+		return SYSCALL_CREATES_PROCESS;
 	return number == GUEST_RT_SIGRETURN ? SYSCALL_ENDS_HANDLER : SYSCALL_ORDINARY;
 }
 
@@ -66,7 +62,7 @@ static void on_syscall(uint64_t plugin, unsigned cpu, int64_t number, uint64_t f
 	report_event(THREAD_ARGUMENTS, fifth, sixth);
 	report_event(THREAD_SYSCALL, role_of(number), number);
 
-	if (creates_thread(number))
+	if (role_of(number) == SYSCALL_CREATES_THREAD)
 		report_thread_coming();
 	else if (number == GUEST_RT_SIGACTION)
 		signals_note_action(second);
@@ -115,9 +111,9 @@ static void on_syscall_return(uint64_t plugin, unsigned cpu, int64_t number, int
 	report_event(THREAD_RETURN, monotonic_ns() - call.start_ns, result);
 
 	bool failed = result < 0 && result >= -HIGHEST_ERRNO;
-	if (creates_thread(number) && failed)
-		report_thread_settled();
-	else if (role_of(number) == SYSCALL_CREATES_TASK)
+	if (role_of(number) == SYSCALL_CREATES_THREAD)
+		report_thread_result(failed ? 0 : (int32_t)result);
+	else if (role_of(number) == SYSCALL_CREATES_PROCESS)
 		report_fork_result(failed);
 	else if ((number == GUEST_MMAP || number == GUEST_MUNMAP || number == GUEST_MREMAP) &&
 		 !failed)
