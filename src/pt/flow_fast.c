@@ -181,11 +181,8 @@ static ALWAYS_INLINE bool take_mtc(struct lane *lane)
 
 static ALWAYS_INLINE void take_padding(struct lane *lane)
 {
-	bool after_cyc = lane->flow->after_cyc == offset_of(lane);
-
-	lane->at += __builtin_ctzll(load_u64(lane->at) | 1ULL << 63) / 8;
-	if (after_cyc)
-		lane->flow->after_cyc = offset_of(lane);
+	lane->flow->after_cyc += lane->flow->after_cyc == offset_of(lane);
+	lane->at++;
 }
 
 /* Returns the outcomes that are left for the plain path. */

@@ -50,8 +50,7 @@ bool call_tree_add_root(struct call_tree *tree)
 	return vec_push(&tree->nodes, (struct call_node){ 0 });
 }
 
-uint32_t call_tree_find_child(struct call_tree *tree, uint32_t parent,
-			      const struct function *function)
+uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, const struct function *function)
 {
 	struct child_index *index = &tree->children;
 	size_t count = tree->nodes.count;
@@ -71,7 +70,7 @@ uint32_t call_tree_find_child(struct call_tree *tree, uint32_t parent,
 		}
 		if (slot->hash == hash && nodes[slot->node].function == function &&
 		    nodes[slot->node].parent == parent)
-			return nodes[parent].recent_child = slot->node;
+			return slot->node;
 	}
 }
 

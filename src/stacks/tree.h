@@ -14,7 +14,6 @@ struct weight {
 struct call_node {
 	const struct function *function; /* NULL for the root */
 	uint32_t parent;		 /* always an earlier node */
-	uint32_t recent_child;		 /* the tree's own */
 	uint64_t calls;
 	struct weight self;
 };
@@ -45,18 +44,8 @@ void call_tree_clear(struct call_tree *tree);
 /* Adds a node with no parent. The first is CALL_TREE_ROOT. False when out of memory. */
 MUST_USE bool call_tree_add_root(struct call_tree *tree);
 
-uint32_t call_tree_find_child(struct call_tree *tree, uint32_t parent,
-			      const struct function *function);
-
 /* The path that goes on from @parent to @function. It is @parent itself after a failure. */
-static inline uint32_t call_tree_child(struct call_tree *tree, uint32_t parent,
-				       const struct function *function)
-{
-	uint32_t recent = tree->nodes.items[parent].recent_child;
-	if (recent && tree->nodes.items[recent].function == function)
-		return recent;
-	return call_tree_find_child(tree, parent, function);
-}
+uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, const struct function *function);
 
 static inline void weight_add(struct weight *sum, struct weight part)
 {
