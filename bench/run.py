@@ -3,6 +3,7 @@
 import argparse
 import os
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -15,6 +16,10 @@ from rows import ROWS, Row
 
 BUILD = traces.ROOT / "build"
 SEARCH_PATH = os.pathsep.join([str(BUILD), str(BUILD / "bench"), os.environ["PATH"]])
+
+# One run of a short command is at the mercy of the machine's other work.
+SHORT_SECONDS = 2
+SHORT_RUNS = 5
 
 
 @dataclass(frozen=True)
@@ -48,6 +53,15 @@ def run_once(command: str, trace: Path) -> Cost:
     return Cost(seconds, usage.ru_maxrss * 1024 / 1e6)
 
 
+def run_enough(command: str, trace: Path) -> Cost:
+    """The median time, and the highest peak."""
+    costs = [run_once(command, trace)]
+    if costs[0].seconds < SHORT_SECONDS:
+        costs += [run_once(command, trace) for _ in range(SHORT_RUNS - 1)]
+    return Cost(statistics.median(cost.seconds for cost in costs),
+                max(cost.peak_mb for cost in costs))
+
+
 def is_installed(command: str) -> bool:
     return shutil.which(command.split()[0], path=SEARCH_PATH) is not None
 
@@ -58,7 +72,7 @@ def print_line(label: str, cells: list[str]) -> None:
 
 def measure(command: str, paths: list[Path], reference: Cost | None = None) -> Cost:
     """Prints the command's line of the table. Times are summed; the peak is the highest."""
-    costs = [run_once(command, path) for path in paths]
+    costs = [run_enough(command, path) for path in paths]
     total = Cost(sum(cost.seconds for cost in costs), max(cost.peak_mb for cost in costs))
     speedup = (reference or total).seconds / total.seconds
     print_line(command, [f"{cost.seconds:.3f}" for cost in (*costs, total)]
@@ -127,7 +141,7 @@ def main() -> int:
         if folder is None:
             folder = BUILD / "traces"
             shutil.rmtree(folder, ignore_errors=True)
-        print(f"One run of each command, output to /dev/null, {len(os.sched_getaffinity(0))} cores")
+        print(f"Whole processes, output to /dev/null, {len(os.sched_getaffinity(0))} cores")
         missed = [row.name for row in rows if not run_row(row, folder.resolve())]
     except (OSError, subprocess.CalledProcessError) as error:
         print(f"bench: {error}", file=sys.stderr)

@@ -29,7 +29,7 @@ fuzz_target() {
 			echo "dev: $1 failed; its log and the input are in $folder" >&2
 			return 1
 		fi
-		total=$((total + used))
+		total=$((total + (used ? used : 1)))
 	done
 	runs=$(awk '$1 == "Done" { runs += $2 } END { print runs }' "$folder/log")
 	echo "$1: $runs runs in $total s of CPU time"
