@@ -54,11 +54,32 @@ static void a_huge_width_in_the_format_is_not_obeyed(void **state)
 	assert_contains(printed("\"%999999999d\", REC->n", 5), "n=5 bytes=abc");
 }
 
+static void a_dynamic_field_with_no_room_for_its_length_costs_its_format(void **state)
+{
+	const uint32_t raw[] = { 300, 7, 0x7000 };
+	struct perf_event event = story_tracepoint();
+	struct story story;
+
+	story_begin(&story, &event);
+	write_tracepoint_format(story.writer,
+				"\tfield:int n;\toffset:4;\tsize:4;\tsigned:1;\n"
+				"\tfield:__data_loc char[] rest;\toffset:8;\tsize:2;\tsigned:0;\n"
+				"\nprint fmt: \"%d\", 1 / REC->n\n");
+	story_at(&story, 1, 0, 1, 1);
+	story_sample(&story,
+		     (struct perf_sample){ .raw = (const uint8_t *)raw, .raw_size = sizeof(raw) });
+	assert_string_equal(
+		run_ok("hindtrace script -F tid,trace -i '%s' >lines && tr -d ' ' <lines",
+		       story_end(&story)),
+		"1\n");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_huge_size_costs_only_the_form_of_its_sample),
 		cmocka_unit_test(a_huge_number_that_is_no_size_is_printed),
+		cmocka_unit_test(a_dynamic_field_with_no_room_for_its_length_costs_its_format),
 		cmocka_unit_test(a_huge_width_in_the_format_is_not_obeyed),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
