@@ -63,12 +63,26 @@ static void public_recordings_give_their_sample_counts(void **state)
 	assert_in_range(files, 29, 1000);
 }
 
+/* Sorts only within each run of lines that have one time. */
+static const char *with_ties_sorted(const char *lines)
+{
+	write_text("lines", lines);
+	return run_ok("awk '{ run += ($2 \"\" != last); last = $2; print run, $0 }' lines | "
+		      "sort -k1,1n -k2,2n");
+}
+
 static void expect_order_of_perf(const char *path)
 {
 	uint64_t count;
-	assert_same_lines(
-		sample_times(path, &count),
-		run_ok("perf script -f -i '%s' --ns -F tid,time | awk '{ print $1, $2 }'", path));
+	const char *ours = sample_times(path, &count);
+	const char *theirs =
+		run_ok("perf script -f -i '%s' --ns -F tid,time | awk '{ print $1, $2 }'", path);
+
+	/* Between a directory's files, perf breaks a tie by the order in which they are listed. */
+	if (run("test -d '%s'", path).status)
+		assert_same_lines(ours, theirs);
+	else
+		assert_same_lines(with_ties_sorted(ours), with_ties_sorted(theirs));
 	assert_int_not_equal(count, 0);
 }
 
