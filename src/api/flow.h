@@ -42,15 +42,10 @@ int flow_reader_open(struct flow_reader *reader, const struct flow_kind *kind,
 ptrdiff_t flow_reader_read(void *flow_reader, void *items, size_t count, struct hind_error *err);
 void flow_reader_close(void *flow_reader);
 
-static inline uint64_t trace_time(const struct pt_setup *setup, uint64_t tsc)
-{
-	return setup->timeless ? 0 : perf_time_of_ticks(&setup->conversion, tsc);
-}
-
 static inline void flow_reader_set_time(struct flow_reader *reader, uint64_t tsc)
 {
 	reader->tsc = tsc;
-	reader->time = trace_time(reader->setup, tsc);
+	reader->time = pt_setup_sample_time(reader->setup, tsc);
 }
 
 /* Opens a feed for @request, and a merge over it. Close both even if this fails. */

@@ -66,7 +66,7 @@ static struct hind_gap gap_of_event(const struct pt_setup *setup, const struct m
 {
 	const struct trail_event *event = merged->event;
 	const struct chunk *chunk = merged->piece->chunk;
-	struct hind_gap gap = { trace_time(setup, merged->time), event->ip,
+	struct hind_gap gap = { pt_setup_sample_time(setup, merged->time), event->ip,
 				event->context.thread->pid, event->context.thread->tid,
 				chunk->part.cpu };
 

@@ -131,6 +131,9 @@ enum {
 	EVENT_BREAKPOINT,
 };
 
+/* perf_attr.config of the software event that counts nothing. */
+enum { SOFTWARE_DUMMY = 9 };
+
 /* perf_attr.sample_type */
 enum {
 	SAMPLE_IP = 1 << 0,

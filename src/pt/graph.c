@@ -72,15 +72,12 @@ void pt_graph_set_view(struct pt_graph *graph, struct space space, enum x86_mode
 	graph->recent_mapping = NULL;
 
 	/* Layouts are aligned, which leaves room for the mode. */
-	struct table_entry *view =
-		table_insert(&graph->views, (uintptr_t)space.user | mode, (uintptr_t)space.kernel);
-	if (!view) {
+	uint64_t view =
+		table_intern(&graph->views, (uintptr_t)space.user | mode, (uintptr_t)space.kernel);
+	if (view)
+		graph->view = view;
+	else
 		run_out_of_memory(graph);
-		return;
-	}
-	if (!view->number)
-		view->number = graph->views.count;
-	graph->view = view->number;
 }
 
 static bool mapping_holds(const struct mapping *mapping, uint64_t ip)

@@ -138,11 +138,6 @@ struct pt_setup pt_setup_raw(void)
 	};
 }
 
-uint64_t pt_setup_time(const struct pt_setup *setup, uint64_t tsc)
-{
-	return perf_time_of_ticks(&setup->conversion, tsc);
-}
-
 uint64_t pt_setup_tsc(const struct pt_setup *setup, uint64_t time)
 {
 	return time == END_OF_TIME ? time : perf_ticks_of_time(&setup->conversion, time);

@@ -34,7 +34,11 @@ int pt_setup_read(const struct perf_file *file, const struct system *system, str
 struct pt_setup pt_setup_raw(void);
 
 /* The perf time of @tsc. Without a conversion, a tick counts as a nanosecond. */
-uint64_t pt_setup_time(const struct pt_setup *setup, uint64_t tsc);
+static inline uint64_t pt_setup_time(const struct pt_setup *setup, uint64_t tsc)
+{
+	return perf_time_of_ticks(&setup->conversion, tsc);
+}
+
 /* The same as a sample shows it: 0 in a trace without times. */
 static inline uint64_t pt_setup_sample_time(const struct pt_setup *setup, uint64_t tsc)
 {

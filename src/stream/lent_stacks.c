@@ -1,7 +1,7 @@
 #include "stream/lent_stacks.h"
 
 /* It bounds the size of a sample's record. */
-enum { MOST_LENT_FRAMES = 1024, SOFTWARE_DUMMY = 9 };
+enum { MOST_LENT_FRAMES = 1024 };
 
 bool borrows_stack(const struct perf_attr *attr)
 {

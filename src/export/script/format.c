@@ -3,7 +3,6 @@
 
 enum {
 	HARDWARE_BRANCHES = 4,
-	SOFTWARE_DUMMY = 9,
 };
 
 /* Such an event only carries sideband records. */

@@ -87,12 +87,10 @@ static void set_context(struct line_writer *writer, const struct trail_context *
 		arena_free(&writer->tail_bytes);
 	}
 
-	struct table_entry *variant = table_insert(
+	uint64_t variant = table_intern(
 		&writer->variants, (uintptr_t)context->space.user ^ (uint64_t)context->flags << 48,
 		(uintptr_t)context->space.kernel);
-	if (variant && !variant->number)
-		variant->number = writer->variants.count << VARIANT_SHIFT;
-	writer->variant = variant ? variant->number : 0;
+	writer->variant = variant << VARIANT_SHIFT;
 	writer->failed |= !variant;
 
 	if (context->thread != writer->context.thread || cpu != writer->cpu)

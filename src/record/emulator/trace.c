@@ -24,18 +24,6 @@ enum {
 	WRITE_SIZE = 256 << 10,
 };
 
-/* Bits of the PT event's config. */
-enum {
-	CONFIG_PT = 1 << 0,
-	CONFIG_CYC = 1 << 1,
-	CONFIG_MTC = 1 << 9,
-	CONFIG_TSC = 1 << 10,
-	CONFIG_NO_RETURN_COMPRESSION = 1 << 11,
-	CONFIG_BRANCH = 1 << 13,
-	CONFIG_MTC_PERIOD_SHIFT = 14,
-	CONFIG_PSB_PERIOD_SHIFT = 24,
-};
-
 enum { PT_EVENT, TRACKING_EVENT };
 
 static uint32_t psb_period(const struct trace_file *file)
