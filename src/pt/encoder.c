@@ -16,9 +16,12 @@ enum {
 	OPCODE_PSBEND = 0x2302,
 	OPCODE_TMA = 0x7302,
 	OPCODE_OVF = 0xf302,
+	OPCODE_MNT = 0x88c302,
 };
 
 enum { NO_OUTCOMES = 1 };
+/* An MTC has eight bits of the clock. */
+enum { MOST_SKIPPED_MTCS = 254 };
 
 static const uint64_t half_psb = 0x8202820282028202;
 
@@ -234,4 +237,24 @@ void pt_encode_due_mtcs(struct pt_encoder *encoder)
 		date_packet(encoder, encoder->next_mtc);
 		put(encoder, OPCODE_MTC | encoder->next_mtc / period << 8, 2);
 	}
+}
+
+void pt_encode_stamp(struct pt_encoder *encoder, uint64_t tsc)
+{
+	uint64_t period = ticks_per_mtc(encoder);
+	if (tsc < encoder->next_mtc)
+		return;
+	if (tsc - encoder->next_mtc >= MOST_SKIPPED_MTCS * period) {
+		pt_encode_timestamp(encoder, tsc);
+		return;
+	}
+	catch_up(encoder);
+	set_clock(encoder, tsc);
+	put(encoder, OPCODE_MTC | tsc / period << 8, 2);
+}
+
+void pt_encode_maintenance(struct pt_encoder *encoder, uint64_t payload)
+{
+	put(encoder, OPCODE_MNT, 3);
+	put(encoder, payload, 8);
 }

@@ -79,6 +79,9 @@ void pt_encode_indirect(struct pt_encoder *encoder, uint64_t target);
 /* Sets the clock to @tsc, if that is later, and says so exactly, with no MTCs for the time
  * between. */
 void pt_encode_timestamp(struct pt_encoder *encoder, uint64_t tsc);
+/* The same to within an MTC period, in one packet that is most often an MTC. Needs `mtc`. */
+void pt_encode_stamp(struct pt_encoder *encoder, uint64_t tsc);
+void pt_encode_maintenance(struct pt_encoder *encoder, uint64_t payload);
 /* For pt_encode_elapse(). */
 void pt_encode_due_mtcs(struct pt_encoder *encoder);
 

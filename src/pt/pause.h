@@ -1,0 +1,36 @@
+/* What `record --translate` says of a time for which tracing was off. Each note is the payload of
+ * an MNT packet, which other decoders skip, and lies between a TIP.PGD and the next TIP.PGE.
+ * docs/translation.md describes the format. */
+#ifndef PT_PAUSE_H
+#define PT_PAUSE_H
+
+#include "base/core.h"
+
+enum pause_note {
+	/* The value is the TSC ticks of this pause that went to that. No tick counts twice. */
+	PAUSE_TRANSLATING = 1, /* and all the recorder's other work inside the program */
+	PAUSE_RING_FULL,
+	PAUSE_OFF_CPU,
+	/* The pause is a futex system call, and the value is that argument of it. */
+	PAUSE_FUTEX_ADDRESS,
+	PAUSE_FUTEX_OPERATION,
+};
+
+enum { PAUSE_VALUE_BITS = 56 };
+
+static inline uint64_t pause_value(uint64_t payload)
+{
+	return payload & ((1ULL << PAUSE_VALUE_BITS) - 1);
+}
+
+static inline enum pause_note pause_note_of(uint64_t payload)
+{
+	return (enum pause_note)(payload >> PAUSE_VALUE_BITS);
+}
+
+static inline uint64_t pause_payload(enum pause_note note, uint64_t value)
+{
+	return (uint64_t)note << PAUSE_VALUE_BITS | pause_value(value);
+}
+
+#endif
