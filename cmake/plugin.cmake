@@ -7,7 +7,7 @@ file(GLOB plugin_sources CONFIGURE_DEPENDS src/record/emulator/plugin/*.c)
 add_library(hindtrace_plugin MODULE ${plugin_sources}
   src/base/arena.c src/base/error.c src/base/pages.c src/base/table.c src/base/text.c
   src/base/vec.c src/pt/x86.c src/pt/x86_opcodes.c
-  src/record/emulator/channel.c src/record/emulator/launch.c src/record/emulator/mappings.c)
+  src/record/emulator/channel.c src/record/emulator/launch.c src/record/software/mappings.c)
 set_target_properties(hindtrace_plugin PROPERTIES
   PREFIX "" OUTPUT_NAME hindtrace-qemu C_VISIBILITY_PRESET hidden)
 target_link_libraries(hindtrace_plugin PRIVATE hindtrace_settings Threads::Threads)

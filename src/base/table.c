@@ -42,6 +42,22 @@ struct table_entry *table_insert(struct table *table, uint64_t key, uint64_t sub
 	return entry;
 }
 
+void table_remove(struct table *table, uint64_t key, uint64_t subkey)
+{
+	if (!table_number(table, key, subkey))
+		return;
+	size_t at = table_probe(table, key, subkey) - table->entries;
+	table->entries[at].number = 0;
+	table->count--;
+	/* The gap would hide the entries that were pushed past it. */
+	for (struct table_entry *entry;
+	     (entry = &table->entries[++at & (table->room - 1)])->number;) {
+		struct table_entry moved = *entry;
+		entry->number = 0;
+		*table_probe(table, moved.key, moved.subkey) = moved;
+	}
+}
+
 uint64_t table_intern(struct table *table, uint64_t key, uint64_t subkey)
 {
 	struct table_entry *entry = table_insert(table, key, subkey);

@@ -52,6 +52,8 @@ static inline void *table_pointer(const struct table *table, uint64_t key, uint6
  * a non-zero value before the next call. */
 struct table_entry *table_insert(struct table *table, uint64_t key, uint64_t subkey);
 
+void table_remove(struct table *table, uint64_t key, uint64_t subkey);
+
 /* The key's number, which counts from 1 in order of first use. 0 when out of memory. */
 uint64_t table_intern(struct table *table, uint64_t key, uint64_t subkey);
 

@@ -5,8 +5,8 @@
 #include <signal.h>
 
 #include "cli/messages.h"
-#include "record/emulator/syscalls.h"
 #include "record/hardware.h"
+#include "record/software/syscalls.h"
 
 #define DEFAULT_TRACE "intel_pt//u"
 

@@ -4,7 +4,9 @@
 
 #include "base/options.h"
 #include "base/text.h"
+#include "image/path.h"
 #include "record/plan.h"
+#include "record/software/recorder.h"
 
 enum { MOST_EVENT_OPTIONS = 1024 };
 
@@ -25,6 +27,19 @@ struct record_settings {
 };
 
 extern const struct option_group record_option_groups[];
+
+/* The options of a software recorder, and what they borrow. It must not move. */
+struct software_request {
+	struct software_options options;
+	const char *events[MOST_EVENT_OPTIONS];
+	struct path cache;
+};
+
+int prepare_software_request(const struct record_settings *settings, struct hind_error *err,
+			     struct software_request *out);
+/* Prints its warnings and its summary. Gives the exit status. */
+int conclude_software_recording(const struct record_settings *settings,
+				const struct software_result *result);
 
 /* Gives the exit status, or fails. */
 int record_by_emulation(const struct record_settings *settings, struct hind_error *err);

@@ -1,5 +1,5 @@
 /* The emulator's list of mappings, against an array that has an entry for each address. */
-#include "record/emulator/mappings.h"
+#include "record/software/mappings.h"
 #include "support/test.h"
 
 enum { ADDRESSES = 40, ORIGINS = 3 };

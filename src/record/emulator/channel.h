@@ -12,16 +12,13 @@
 
 #include "base/clock.h"
 #include "base/core.h"
+#include "record/software/sizes.h"
 
 enum {
 	CHANNEL_VERSION = 4,
 	CHANNEL_RINGS = 16384,
 	RING_WORDS = 1 << 17,
 	CACHE_LINE = 64,
-	TASK_NAME_SIZE = 16,
-	GUEST_PAGE_SIZE = 4096,
-	/* A page is saved with the rest of an instruction that starts at its end. */
-	SAVED_PAGE_SIZE = GUEST_PAGE_SIZE + 16,
 };
 
 /* `head` and `tail` count words, and wrap. */

@@ -26,8 +26,9 @@ enum {
 };
 
 struct session {
-	const struct emulate_options *options;
-	struct emulate_result *result;
+	const struct software_options *options;
+	const struct emulator_paths *paths;
+	struct software_result *result;
 	struct launch launch;
 	struct channel *channel;
 	int channel_id;
@@ -82,14 +83,14 @@ static int open_channel(struct session *session, struct hind_error *err)
 
 static int find_emulator(struct session *session, struct hind_error *err)
 {
-	const struct emulate_options *options = session->options;
-	const char *name = options->qemu ? options->qemu : QEMU_NAME;
+	const struct emulator_paths *paths = session->paths;
+	const char *name = paths->qemu ? paths->qemu : QEMU_NAME;
 	if (!realpath(find_program(name).text, session->channel->qemu))
 		return fail(err, HIND_ERR_SYSTEM,
 			    "cannot emulate: %s is not found; install the package qemu-user", name);
-	if (!realpath(options->plugin, session->channel->plugin))
+	if (!realpath(paths->plugin, session->channel->plugin))
 		return fail_errno(err, "cannot emulate: reinstall hindtrace, which lacks %s",
-				  options->plugin);
+				  paths->plugin);
 	return 0;
 }
 
@@ -207,22 +208,19 @@ static int serve(struct session *session, struct hind_error *err)
 /* @status is that of the run; its error is the one to keep. */
 static int finish_recording(struct session *session, int status, struct hind_error *err)
 {
-	struct emulate_result *result = session->result;
+	struct software_result *result = session->result;
 	session->channel->closed = true;
 	result->untraced_threads = session->channel->untraced_threads;
 	result->untraced_programs = session->channel->untraced_programs;
 	result->others_still_run = tasks_stop(&session->tasks) > (session->child ? 1 : 0);
 	if (result->trigger != TRIGGER_REACHED) {
 		result->trigger =
-			session->code.trigger_found ? TRIGGER_NOT_REACHED : TRIGGER_NOT_FOUND;
+			session->tasks.trigger.found ? TRIGGER_NOT_REACHED : TRIGGER_NOT_FOUND;
 		tasks_write(&session->tasks);
 	}
 	tasks_end(&session->tasks);
-	result->trace_size = session->trace.trace_size;
-	int finished = perf_writer_finish(session->trace.writer, status ? NULL : err);
-	if (status || finished)
-		return status ? status : finished;
-	return trace_file_check(&session->trace, err);
+	int finished = trace_file_finish(&session->trace, status ? NULL : err);
+	return status ? status : finished;
 }
 
 /* The file is complete by now, so the user can safely interrupt the wait. */
@@ -239,24 +237,23 @@ static void end_program(struct session *session)
 
 static int run(struct session *session, struct hind_error *err)
 {
-	const struct emulate_options *options = session->options;
+	const struct software_options *options = session->options;
 	TRY(prepare_program(&session->launch, options->command, err));
 	TRY(open_channel(session, err));
 	TRY(find_emulator(session, err));
-	TRY(trace_file_open(&session->trace, options, err));
-	TRY(code_store_open(&session->code, &session->trace, options->trigger,
-			    session->result->code_path, err));
+	TRY(trace_file_open(&session->trace, options, &emulated_processor, session->result, err));
+	TRY(code_store_open(&session->code, &session->trace, err));
 	session->tasks = (struct tasks){ session->channel, &session->trace, &session->code,
-					 session->result };
+					 session->result, .trigger.name = options->trigger };
 	int status = start_program(session, err);
 	return finish_recording(session, status ? status : serve(session, err), err);
 }
 
-int emulate_record(const struct emulate_options *options, struct hind_error *err,
-		   struct emulate_result *result)
+int emulate_record(const struct software_options *options, const struct emulator_paths *paths,
+		   struct hind_error *err, struct software_result *result)
 {
-	struct session session = { .options = options, .result = result };
-	*result = (struct emulate_result){ 0 };
+	struct session session = { .options = options, .paths = paths, .result = result };
+	*result = (struct software_result){ 0 };
 	take_signals(&session);
 	int status = run(&session, err);
 	code_store_close(&session.code);

@@ -1,7 +1,5 @@
 #include "record/emulator/flow.h"
 
-#include "record/emulator/trace.h"
-
 /* What entering a signal handler is taken to cost. */
 enum { SIGNAL_TICKS = 1000 * TICKS_PER_NS };
 /* It leaves room for the times of two tracepoints. */

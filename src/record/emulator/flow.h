@@ -9,6 +9,9 @@
 #include "pt/encoder.h"
 #include "record/emulator/channel.h"
 
+/* The virtual processor runs one instruction a tick. */
+enum { TICKS_PER_NS = 4 };
+
 struct block_list {
 	VEC(struct guest_block) defined;
 	uint32_t generation; /* 0 or BLOCK_GENERATION */

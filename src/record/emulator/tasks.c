@@ -14,6 +14,18 @@ enum {
 	WORDS_PER_STEP = 256,
 };
 
+const struct software_processor emulated_processor = {
+	/* The number after the mark is the version of all that docs/emulation.md says of its files.
+	 */
+	.description = "hindtrace emulator 1, one instruction a cycle @ 4.00GHz",
+	.time_mult = (1U << 31) / TICKS_PER_NS,
+	.time_shift = 31,
+	.tsc_per_ctc = 128,
+	/* Time is linear in instructions, so a decoder that interpolates needs no more MTCs. */
+	.mtc_period = 3,
+	.bus_ratio = 10 * TICKS_PER_NS,
+};
+
 /* A thread as it was when it asked for a new thread or process. */
 struct creator {
 	int32_t pid, tid;
@@ -39,6 +51,7 @@ struct guest_process {
 	VEC(struct guest_thread *) threads;
 	struct block_list blocks;
 	struct code_space code;
+	trigger_addresses triggers;
 	struct creator creator;	      /* of the latest task */
 	VEC(struct creator) creators; /* of threads that are yet to be announced */
 	uint64_t program_time;	      /* when the program, or the forked copy of it, started */
@@ -46,18 +59,11 @@ struct guest_process {
 	uint64_t latest_time;	      /* of a sideband record or a thread that is gone */
 };
 
-static struct perf_origin origin_of(const struct tasks *tasks, const struct guest_thread *thread,
-				    uint64_t tsc)
-{
-	return trace_file_origin(tasks->trace, thread->trace.pid, thread->trace.tid, tsc);
-}
-
 static void set_name(struct tasks *tasks, struct guest_thread *thread, const char *name, bool exec)
 {
 	memcpy(thread->name, name, TASK_NAME_SIZE - 1);
-	struct perf_origin origin = origin_of(tasks, thread, flow_time(&thread->flow));
-	struct perf_comm comm = { origin.id.pid, origin.id.tid, exec, thread->name };
-	perf_write_comm(tasks->trace->writer, &origin, &comm);
+	trace_file_comm(tasks->trace, thread->trace.pid, thread->trace.tid, thread->name, exec,
+			flow_time(&thread->flow));
 }
 
 /* The samples lie just inside the time for which tracing is off. */
@@ -66,8 +72,8 @@ static void follow_syscall(struct tasks *tasks, struct guest_thread *thread,
 {
 	enum { QEMU_SIGRETURN = -513 }; /* the result of a call that does not return */
 	struct guest_syscall *call = &thread->syscall;
-	struct perf_sample_id who = origin_of(tasks, thread, flow_time(&thread->flow)).id;
-	const struct trace_file *file = tasks->trace;
+	int32_t pid = thread->trace.pid, tid = thread->trace.tid;
+	uint64_t tsc = flow_time(&thread->flow);
 
 	if (event->word == (WORD_IS_EVENT | THREAD_ARGUMENTS)) {
 		memmove(call->arguments, call->arguments + 2,
@@ -77,15 +83,12 @@ static void follow_syscall(struct tasks *tasks, struct guest_thread *thread,
 	} else if (event->word == (WORD_IS_EVENT | THREAD_SYSCALL)) {
 		call->number = (int64_t)event->frame;
 		call->ip = thread->flow.pending.start + thread->flow.pending.size;
-		who.time++;
-		tasks->result->samples +=
-			syscalls_write(&file->events, file->writer, &who, call, SYSCALL_ENTRY);
+		trace_file_syscall(tasks->trace, pid, tid, call, SYSCALL_ENTRY, tsc + TICKS_PER_NS);
 	} else if (event->word == (WORD_IS_EVENT | THREAD_RETURN) && call->ip) {
 		call->result = (int64_t)event->frame;
-		who.time--;
 		if (call->result != QEMU_SIGRETURN)
-			tasks->result->samples += syscalls_write(&file->events, file->writer, &who,
-								 call, SYSCALL_EXIT);
+			trace_file_syscall(tasks->trace, pid, tid, call, SYSCALL_EXIT,
+					   tsc - TICKS_PER_NS);
 		call->ip = 0;
 	}
 }
@@ -234,12 +237,8 @@ static void remove_thread(struct tasks *tasks, struct guest_process *process, si
 	stop_thread(tasks, thread);
 	uint64_t tsc = flow_time(&thread->flow) + MARGIN_TICKS;
 	process->latest_time = max_u64(process->latest_time, tsc);
-	struct perf_origin origin = origin_of(tasks, thread, index ? tsc : process->latest_time);
-	struct perf_task task = {
-		process->pid,	     process->parent_pid, origin.id.tid,
-		process->parent_pid, origin.id.time,
-	};
-	perf_write_task(tasks->trace->writer, &origin, RECORD_EXIT, &task);
+	trace_file_exit(tasks->trace, process->pid, thread->trace.tid, process->parent_pid,
+			index ? tsc : process->latest_time);
 	thread_trace_end(tasks->trace, &thread->trace);
 	free(thread);
 	tasks->thread_count--;
@@ -266,6 +265,7 @@ static void remove_process(struct tasks *tasks, size_t index)
 	vec_free(&process->creators);
 	vec_free(&process->blocks.defined);
 	code_space_free(&process->code);
+	vec_free(&process->triggers);
 	free(process);
 	tasks->processes.items[index] = tasks->processes.items[--tasks->processes.count];
 }
@@ -291,6 +291,7 @@ static int start_program(struct tasks *tasks, struct guest_process *process, int
 	leader->trace.encoder.until_psb = 0;
 	process->blocks.defined.count = process->blocks.generation = 0;
 	code_space_free(&process->code);
+	vec_free(&process->triggers);
 	return 0;
 }
 
@@ -309,14 +310,10 @@ static int start_thread(struct tasks *tasks, struct guest_process *process,
 		process->pid = message->task.pid;
 		process->program_time = process->latest_time = tsc + MARGIN_TICKS;
 	}
-	struct perf_origin origin =
-		trace_file_origin(tasks->trace, creator->pid, creator->tid, tsc);
-	struct perf_task task = {
-		process->pid, creator->pid, message->task.tid, creator->tid, origin.id.time,
-	};
-	perf_write_task(tasks->trace->writer, &origin, RECORD_FORK, &task);
+	int32_t tid = message->task.tid;
+	trace_file_fork(tasks->trace, process->pid, tid, creator->pid, creator->tid, tsc);
 
-	struct guest_thread *thread = add_thread(tasks, process, task.tid, tsc + 2 * MARGIN_TICKS);
+	struct guest_thread *thread = add_thread(tasks, process, tid, tsc + 2 * MARGIN_TICKS);
 	if (!thread)
 		return fail_memory(err);
 	set_ring(tasks, thread, ring);
@@ -333,6 +330,9 @@ static int fork_process(struct tasks *tasks, struct guest_process *parent,
 	if (!child || !code_space_copy(&parent->code, &child->code) ||
 	    !vec_reserve(&child->blocks.defined, count))
 		return fail_memory(err);
+	vec_for_each(address, &parent->triggers)
+		if (!vec_push(&child->triggers, *address))
+			return fail_memory(err);
 	if (count)
 		memcpy(child->blocks.defined.items, parent->blocks.defined.items,
 		       count * sizeof(struct guest_block));
@@ -351,11 +351,17 @@ static int change_code(struct tasks *tasks, struct guest_process *process,
 		       const struct message *message, struct hind_error *err)
 {
 	struct code_change change;
-	if (message->type == MESSAGE_FILE)
-		TRY(code_add_file(tasks->code, &process->code, message, err, &change));
-	else
-		TRY(code_add_page(tasks->code, &process->code, message, err, &change));
-	if (!change.map.path)
+	if (message->type == MESSAGE_FILE) {
+		struct mapped_file file = { message->file.start, message->file.size,
+					    message->file.offset, message->file.path };
+		TRY(code_add_file(tasks->code, &process->code, &file, err, &change));
+		TRY(triggers_follow_file(&tasks->trigger, &change, err, &process->triggers));
+		TRY(image_set_check(tasks->code->images, err));
+	} else {
+		TRY(code_add_page(tasks->code, &process->code, message->page.start,
+				  message->page.bytes, err, &change));
+	}
+	if (!change.is_needed)
 		return 0;
 
 	uint64_t tsc = process->program_time;
@@ -365,11 +371,16 @@ static int change_code(struct tasks *tasks, struct guest_process *process,
 		vec_for_each(thread, &process->threads)
 			(*thread)->flow.pause_until = process->code_time;
 	}
-	struct perf_origin origin =
-		trace_file_origin(tasks->trace, process->pid, process->pid, tsc);
-	change.map.pid = change.map.tid = process->pid;
-	perf_write_mmap(tasks->trace->writer, &origin, MISC_USER, &change.map);
+	code_record_change(tasks->code, process->pid, &change, tsc);
 	return 0;
+}
+
+static int add_block(struct guest_process *process, struct guest_block *block,
+		     struct hind_error *err)
+{
+	code_note_run(&process->code, block->start, block->size);
+	flow_note_block(block, triggers_within(&process->triggers, block->start, block->size));
+	return vec_push(&process->blocks.defined, *block) ? 0 : fail_memory(err);
 }
 
 static int follow_message(struct tasks *tasks, struct guest_process *process,
@@ -383,8 +394,7 @@ static int follow_message(struct tasks *tasks, struct guest_process *process,
 	case MESSAGE_FORK:
 		return fork_process(tasks, process, message, err);
 	case MESSAGE_BLOCK:
-		flow_note_block(&message->block, code_add_block(&process->code, &message->block));
-		return vec_push(&process->blocks.defined, message->block) ? 0 : fail_memory(err);
+		return add_block(process, &message->block, err);
 	case MESSAGE_FORGET_BLOCKS:
 		read_threads(tasks, process);
 		process->blocks.defined.count = 0;
@@ -475,18 +485,21 @@ int tasks_expect_program(struct tasks *tasks, struct hind_error *err, struct rin
 
 void tasks_write(struct tasks *tasks)
 {
-	bool is_snapshot = tasks->trace->snapshot_size;
-	trace_file_write_ended(tasks->trace);
+	struct trace_file *file = tasks->trace;
+	bool is_snapshot = file->snapshot_size && trace_file_begin_snapshot(file, SNAPSHOT_NOW);
 	vec_for_each(process, &tasks->processes) {
 		vec_for_each(thread, &(*process)->threads) {
-			if (is_snapshot)
+			if (is_snapshot) {
 				flow_suspend(&(*thread)->flow);
-			thread_trace_write(tasks->trace, &(*thread)->trace);
+				trace_file_add_to_snapshot(file, &(*thread)->trace);
+			} else {
+				thread_trace_write(file, &(*thread)->trace);
+			}
 		}
 	}
-	tasks->result->snapshots += is_snapshot;
-	/* A failure is kept for trace_file_check(). */
-	perf_writer_flush(tasks->trace->writer, NULL);
+	if (is_snapshot)
+		trace_file_end_snapshot(file);
+	trace_file_flush(file);
 }
 
 size_t tasks_stop(struct tasks *tasks)
@@ -506,4 +519,5 @@ void tasks_end(struct tasks *tasks)
 		remove_process(tasks, tasks->processes.count - 1);
 	vec_free(&tasks->processes);
 	vec_free(&tasks->ring_owners);
+	trigger_search_free(&tasks->trigger);
 }

@@ -2,13 +2,17 @@
 #ifndef RECORD_EMULATOR_TASKS_H
 #define RECORD_EMULATOR_TASKS_H
 
-#include "record/emulator/code.h"
+#include "record/emulator/channel.h"
+#include "record/emulator/triggers.h"
+
+extern const struct software_processor emulated_processor;
 
 struct tasks {
 	struct channel *channel;
 	struct trace_file *trace;
 	struct code_store *code;
-	struct emulate_result *result; /* its counts and `trigger` are kept up to date */
+	struct software_result *result; /* its counts and `trigger` are kept up to date */
+	struct trigger_search trigger;
 	VEC(struct guest_process *) processes;
 	VEC(struct guest_thread *) ring_owners; /* by ring; NULL unless it is a living thread's */
 	size_t thread_count;			/* that are being followed */

@@ -7,9 +7,9 @@
 #include <sys/stat.h>
 
 #include "base/table.h"
-#include "record/emulator/mappings.h"
 #include "record/emulator/plugin/guest.h"
 #include "record/emulator/plugin/report.h"
+#include "record/software/mappings.h"
 
 /* What the recorder has of a page. */
 struct saved_page {

@@ -1,10 +1,10 @@
-#include "record/emulator/syscalls.h"
+#include "record/software/syscalls.h"
 
 #include <fnmatch.h>
 
 #include "base/prefix.h"
 #include "base/suggest.h"
-#include "record/emulator/channel.h"
+#include "record/software/sizes.h"
 #include "record/tracing_data.h"
 
 enum { RAW = SYSCALL_LIMIT };
@@ -57,7 +57,7 @@ bool syscalls_can_emulate(const char *text, const char *trace)
 	}
 }
 
-static bool add_tracepoint(struct emulated_events *events, size_t number, enum syscall_side side,
+static bool add_tracepoint(struct software_events *events, size_t number, enum syscall_side side,
 			   const char *name)
 {
 	struct perf_attr attr = {
@@ -93,7 +93,7 @@ static int refuse_pattern(const char *pattern, struct hind_error *err)
 		    pattern, suggestion.best ? suggestion.best : "write");
 }
 
-static int add_matches(struct emulated_events *events, const char *pattern, struct hind_error *err)
+static int add_matches(struct software_events *events, const char *pattern, struct hind_error *err)
 {
 	AUTO_TEXT struct text name = { 0 };
 	bool matched = false;
@@ -112,7 +112,7 @@ static int add_matches(struct emulated_events *events, const char *pattern, stru
 	return matched ? 0 : refuse_pattern(pattern, err);
 }
 
-int syscalls_add_events(struct emulated_events *events, const char *text, struct hind_error *err)
+int syscalls_add_events(struct software_events *events, const char *text, struct hind_error *err)
 {
 	AUTO_FREE char *items = strdup(text);
 	if (!items)
@@ -123,7 +123,7 @@ int syscalls_add_events(struct emulated_events *events, const char *text, struct
 	return 0;
 }
 
-void emulated_events_free(struct emulated_events *events)
+void software_events_free(struct software_events *events)
 {
 	vec_free(&events->list);
 	arena_free(&events->arena);
@@ -188,7 +188,7 @@ static void write_format(const struct perf_event *event, size_t number, enum sys
 	}
 }
 
-int syscalls_describe(const struct emulated_events *events, struct perf_writer *writer,
+int syscalls_describe(const struct software_events *events, struct perf_writer *writer,
 		      struct hind_error *err)
 {
 	AUTO(tracing_data_free) struct tracing_data data = { .page_size = GUEST_PAGE_SIZE };
@@ -220,7 +220,7 @@ static size_t value_count(size_t number, enum syscall_side side)
 	return count;
 }
 
-unsigned syscalls_write(const struct emulated_events *events, struct perf_writer *writer,
+unsigned syscalls_write(const struct software_events *events, struct perf_writer *writer,
 			const struct perf_sample_id *who, const struct guest_syscall *call,
 			enum syscall_side side)
 {

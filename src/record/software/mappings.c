@@ -1,4 +1,4 @@
-#include "record/emulator/mappings.h"
+#include "record/software/mappings.h"
 
 static size_t first_ending_after(const mapping_list *list, uint64_t address)
 {

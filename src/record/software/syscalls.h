@@ -1,10 +1,10 @@
-/* The kernel's system-call tracepoints, for an emulated program. */
-#ifndef RECORD_EMULATOR_SYSCALLS_H
-#define RECORD_EMULATOR_SYSCALLS_H
+/* The kernel's system-call tracepoints, for a software recorder. */
+#ifndef RECORD_SOFTWARE_SYSCALLS_H
+#define RECORD_SOFTWARE_SYSCALLS_H
 
 #include "base/arena.h"
 #include "perfdata/writer.h"
-#include "record/emulator/syscall_names.h"
+#include "record/software/syscall_names.h"
 
 enum { SYSCALL_ARGUMENTS = 6 };
 
@@ -17,7 +17,7 @@ struct guest_syscall {
 };
 
 /* A recording's events, to which tracepoints are added. All zero is an empty list. */
-struct emulated_events {
+struct software_events {
 	VEC(struct perf_event) list;
 	/* One more than the place in `list`, or 0. The last are those of raw_syscalls. */
 	uint16_t tracepoints[SYSCALL_LIMIT + 1][SYSCALL_SIDES];
@@ -28,14 +28,14 @@ struct emulated_events {
 bool syscalls_can_emulate(const char *text, const char *trace);
 
 /* Adds those that @text names or matches. An event's id is one more than its place. */
-int syscalls_add_events(struct emulated_events *events, const char *text, struct hind_error *err);
-void emulated_events_free(struct emulated_events *events);
+int syscalls_add_events(struct software_events *events, const char *text, struct hind_error *err);
+void software_events_free(struct software_events *events);
 
 /* Writes their formats, if there are any. */
-int syscalls_describe(const struct emulated_events *events, struct perf_writer *writer,
+int syscalls_describe(const struct software_events *events, struct perf_writer *writer,
 		      struct hind_error *err);
 /* Writes a sample for each tracepoint that fires, and gives their number. */
-unsigned syscalls_write(const struct emulated_events *events, struct perf_writer *writer,
+unsigned syscalls_write(const struct software_events *events, struct perf_writer *writer,
 			const struct perf_sample_id *who, const struct guest_syscall *call,
 			enum syscall_side side);
 

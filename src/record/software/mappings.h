@@ -1,6 +1,6 @@
-/* What an emulated process has at which addresses. Both ends of the channel keep such a list. */
-#ifndef RECORD_EMULATOR_MAPPINGS_H
-#define RECORD_EMULATOR_MAPPINGS_H
+/* What a traced process has at which addresses. The QEMU plugin keeps such a list too. */
+#ifndef RECORD_SOFTWARE_MAPPINGS_H
+#define RECORD_SOFTWARE_MAPPINGS_H
 
 #include "base/vec.h"
 

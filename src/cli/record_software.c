@@ -1,0 +1,94 @@
+/* What the recorders that need no tracing hardware share: their options and their summary. */
+#include <inttypes.h>
+
+#include "cli/messages.h"
+#include "cli/record.h"
+
+static void warn_of_untraced(const struct untraced_program *program)
+{
+	AUTO_TEXT struct text times = { 0 };
+	if (program->count > 1)
+		text_printf(&times, " (%" PRIu64 " times)", program->count);
+	print_warning("%s %s: %s%s", program->name,
+		      program->part == UNTRACED_WHOLLY
+			      ? "ran untraced"
+			      : "was traced only in part, and ran on untraced",
+		      program->reason, text_terminated(&times));
+}
+
+static void warn_of_gaps(const struct record_settings *settings,
+			 const struct software_result *result)
+{
+	if (result->trigger != TRIGGER_REACHED)
+		warn_of_missed_trigger(settings, result->trigger == TRIGGER_NOT_REACHED);
+	for (size_t i = 0; i < result->untraced_count; i++)
+		warn_of_untraced(&result->untraced[i]);
+	if (result->untraced_unlisted)
+		print_warning("other programs that ran untraced: %" PRIu64,
+			      result->untraced_unlisted);
+	if (result->untraced_programs)
+		print_warning("programs that ran untraced (not x86-64, or of another user): %u",
+			      result->untraced_programs);
+	if (result->untraced_threads)
+		print_warning("threads that ran untraced, for lack of room: %u",
+			      result->untraced_threads);
+	if (result->others_still_run)
+		print_warning("processes that the program left behind run on untraced");
+	if (result->cache_error.message[0])
+		print_warning("%s", result->cache_error.message);
+}
+
+int conclude_software_recording(const struct record_settings *settings,
+				const struct software_result *result)
+{
+	warn_of_gaps(settings, result);
+	AUTO_TEXT struct text text = { 0 };
+	put_count(&text, result->trace_size, "byte of trace from ", "bytes of trace from ");
+	put_count(&text, result->threads, "thread in ", "threads in ");
+	put_count(&text, result->processes, "process", "processes");
+	if (result->snapshots) {
+		text_string(&text, ", as ");
+		put_count(&text, result->snapshots, "snapshot", "snapshots");
+	}
+	if (result->samples) {
+		text_string(&text, ", and ");
+		put_count(&text, result->samples, "sample", "samples");
+	}
+	int status = conclude_recording(settings, result->wait_status, &text);
+	if (result->code_path[0] && !settings->quiet)
+		print_message("decoding also needs the generated code in %s", result->code_path);
+	return status;
+}
+
+static int choose_snapshot_size(const struct record_request *request, struct hind_error *err,
+				uint64_t *out)
+{
+	uint64_t size = request->snapshot_size ? request->snapshot_size : DEFAULT_SNAPSHOT;
+	if (size < SMALLEST_SNAPSHOT || size > LARGEST_SNAPSHOT)
+		return fail(err, HIND_ERR_ARGUMENT,
+			    "--snapshot: a snapshot in software takes from 1K to 1G, not %" PRIu64,
+			    size);
+	*out = request->snapshot || request->trigger ? size : 0;
+	return 0;
+}
+
+int prepare_software_request(const struct record_settings *settings, struct hind_error *err,
+			     struct software_request *out)
+{
+	const struct record_request *request = &settings->request;
+	for (size_t i = 0; i < request->event_count; i++)
+		out->events[i] = request->events[i].text;
+	out->cache = build_id_cache_path(settings->build_id_cache);
+	out->options = (struct software_options){
+		.command = request->command,
+		.output = settings->output,
+		.trigger = request->trigger,
+		.events = out->events,
+		.event_count = request->event_count,
+		.command_line = settings->command_line,
+		.build_id_cache =
+			out->cache.text[0] && !settings->no_build_id_cache ? out->cache.text : NULL,
+		.no_build_ids = settings->no_build_ids,
+	};
+	return choose_snapshot_size(request, err, &out->options.snapshot_size);
+}
