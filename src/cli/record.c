@@ -103,6 +103,7 @@ static const char *option_for_hardware(const struct record_settings *settings)
 	       : request->data_addresses || request->weights ? "-d or -W"
 	       : request->aux_sample_size		     ? "--aux-sample"
 	       : request->has_clock			     ? "-k"
+	       : request->slower_than_ns		     ? "--slower-than"
 	       : request->kcore				     ? "--kcore"
 							     : NULL;
 }
@@ -189,6 +190,26 @@ static bool read_command_line(struct text *bytes, string_list *line)
 	return vec_push(line, NULL);
 }
 
+static int settle_trigger(struct record_settings *settings, struct hind_error *err)
+{
+	struct record_request *request = &settings->request;
+	if (request->trigger && !request->trigger[0])
+		return fail(err, HIND_ERR_ARGUMENT, "--trigger needs the name of a function");
+	if (request->keep && !request->slower_than_ns)
+		return fail(err, HIND_ERR_ARGUMENT,
+			    "--keep counts slow calls; add --trigger FUNCTION --slower-than TIME");
+	if (request->slower_than_ns && !request->trigger)
+		return fail(err, HIND_ERR_ARGUMENT,
+			    "--slower-than needs a function to time; add --trigger FUNCTION");
+	if (request->slower_than_ns && settings->emulate)
+		return fail(err, HIND_ERR_ARGUMENT,
+			    "--emulate does not go with --slower-than, because its clock is "
+			    "virtual; use --translate");
+	if (request->slower_than_ns && !request->keep)
+		request->keep = DEFAULT_KEEP;
+	return 0;
+}
+
 static int run_record(void *parsed, char **command, struct hind_error *err)
 {
 	struct record_settings *settings = parsed;
@@ -199,8 +220,7 @@ static int run_record(void *parsed, char **command, struct hind_error *err)
 		return fail(err, HIND_ERR_ARGUMENT,
 			    "name a program to record, as in: hindtrace record -- ls -l; or choose "
 			    "what is running with -p, -t, -a or -C");
-	if (request->trigger && !request->trigger[0])
-		return fail(err, HIND_ERR_ARGUMENT, "--trigger needs the name of a function");
+	TRY(settle_trigger(settings, err));
 	if (settings->call_chains && !request->call_graph)
 		request->call_graph = CALL_GRAPH_FP;
 	if (settings->any_branches && request->branch_filter)
@@ -234,6 +254,7 @@ const struct command record_command = {
 			{ "-- ls -l", "Record all that ls does." },
 			{ "-S1M -- ./server", "Keep only the last moments." },
 			{ "--trigger abort -- ./test", "Keep what led to abort()." },
+			{ "--trigger serve --slower-than 5ms -p 1234", "Keep the slowest calls." },
 			{ "-e intel_pt/cyc/u -p 1234", "Trace a running process, with cycles." },
 			{ "-e arm_spe/load_filter/ -a sleep 1", "Sample loads on an Arm machine." },
 			{ "--call-graph lbr -- ./app", "Sample cycles with LBR call stacks." },

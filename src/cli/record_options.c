@@ -31,6 +31,22 @@ static int option_positive(void *field, const char *value, struct hind_error *er
 	return *(uint64_t *)field ? 0 : fail(err, HIND_ERR_ARGUMENT, "it must be more than 0");
 }
 
+static int option_slower_than(void *field, const char *value, struct hind_error *err)
+{
+	TRY(parse_duration(value, err, field));
+	return *(uint64_t *)field ? 0
+				  : fail(err, HIND_ERR_ARGUMENT,
+					 "it must be more than 0; 1ns lets every call count");
+}
+
+static int option_keep(void *field, const char *value, struct hind_error *err)
+{
+	TRY(option_positive(field, value, err));
+	return *(uint64_t *)field <= MOST_KEEP
+		       ? 0
+		       : fail(err, HIND_ERR_ARGUMENT, "it must be at most %d", MOST_KEEP);
+}
+
 static int option_frequency(void *field, const char *value, struct hind_error *err)
 {
 	*(uint64_t *)field = UINT64_MAX;
@@ -133,6 +149,9 @@ static const struct option_spec general_options[] = {
 	  "keep only the last SIZE of each trace, on SIGUSR2 and at exit" },
 	{ 0, "trigger", "FUNCTION", option_string, REQUEST(trigger),
 	  "take the snapshot when FUNCTION is first reached, instead of at exit" },
+	{ 0, "slower-than", "TIME", option_slower_than, REQUEST(slower_than_ns),
+	  "take one whenever a call of FUNCTION returns after more than TIME" },
+	{ 0, "keep", "N", option_keep, REQUEST(keep), "keep those of the N slowest calls (10)" },
 	{ 0, "dry-run", NULL, option_flag, FIELD(dry_run),
 	  "print each perf_event_attr, and run nothing" },
 	{ 'q', "quiet", NULL, option_flag, FIELD(quiet), "print no summary" },

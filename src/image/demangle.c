@@ -29,12 +29,12 @@ static void append_piece(const char *piece, size_t size, void *data)
 }
 
 /* Appends nothing if it gives up halfway. */
-static bool try_demangler(demangler *attempt, struct text *out, const char *name)
+static bool try_demangler(demangler *attempt, int options, struct text *out, const char *name)
 {
 	struct sink sink = { out, out->size + LONGEST_NAME };
 
 	if (setjmp(sink.too_long) == 0) {
-		if (attempt(name, DMGL_NO_OPTS, append_piece, &sink))
+		if (attempt(name, options, append_piece, &sink))
 			return true;
 	}
 	out->size = sink.end - LONGEST_NAME;
@@ -66,6 +66,12 @@ bool demangle(struct text *out, const char *name)
 	if (*name != '_')
 		return demangle_ocaml(out, name);
 	/* Rust's older names are valid C++ names too. */
-	return try_demangler(rust_demangle_callback, out, name) ||
-	       try_demangler(cplus_demangle_v3_callback, out, name);
+	return try_demangler(rust_demangle_callback, DMGL_NO_OPTS, out, name) ||
+	       try_demangler(cplus_demangle_v3_callback, DMGL_NO_OPTS, out, name);
+}
+
+bool demangle_signature(struct text *out, const char *name, bool with_result)
+{
+	int options = DMGL_PARAMS | DMGL_ANSI | (with_result ? 0 : DMGL_RET_DROP);
+	return try_demangler(cplus_demangle_v3_callback, options, out, name);
 }

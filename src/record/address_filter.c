@@ -77,8 +77,7 @@ static int find_symbols(const struct resolver *resolver, const char *file, const
 	if (!*file)
 		return find_kernel_functions(resolver->plan->host, name, resolver->err, out);
 	struct image *image = image_set_add(resolver->images, IMAGE_FILE, file, NULL);
-	return image ? find_functions(image, name, false, resolver->err, out)
-		     : fail_memory(resolver->err);
+	return image ? find_functions(image, name, resolver->err, out) : fail_memory(resolver->err);
 }
 
 /* #1 is the first by address, and #0 or #g the global one. */

@@ -47,6 +47,15 @@ int map_list_read(struct map_list *list, const struct host *host, int32_t pid,
 	return 0;
 }
 
+struct path mapped_file_path(const struct perf_mmap *map)
+{
+	struct path link = path_of("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, map->pid, map->start,
+				   map->start + map->length);
+	if (access(link.text, R_OK))
+		link = path_of("/proc/%d/root%s", map->pid, map->path);
+	return access(link.text, R_OK) ? path_of("%s", map->path) : link;
+}
+
 static struct perf_mmap kernel_map(uint64_t start, uint64_t length, const char *path)
 {
 	return (struct perf_mmap){

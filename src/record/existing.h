@@ -19,6 +19,10 @@ int map_list_read_kernel(struct map_list *list, const struct host *host, struct 
 void map_list_free(struct map_list *list);
 #define AUTO_MAP_LIST AUTO(map_list_free)
 
+/* A path by which we can open the file behind @map. Its own may be of another mount namespace, or
+ * be gone, but the links that know better need privilege, and a process that still runs. */
+struct path mapped_file_path(const struct perf_mmap *map);
+
 #define KERNEL_MAP_NAME "[kernel.kallsyms]"
 
 /* A FORK and a COMM for each thread of a process. */

@@ -206,6 +206,7 @@ static int serve(struct session *session, struct hind_error *err)
 		TRY(wait_for_news(session, err));
 		TRY(serve_signals(session, true, err));
 		TRY(collect_round(&session->collector, true, err));
+		TRY(trigger_follow_ifuncs(&session->trigger, err));
 	}
 	tap_disable(&session->tap);
 	TRY(serve_signals(session, false, err));
@@ -256,6 +257,11 @@ int hardware_record(struct plan *plan, const struct hardware_options *options,
 	*session = (struct session){ plan, options, result };
 	int status = run(session, err);
 
+	if (session->trigger.watches_part && !result->trigger_reached)
+		advise(plan->adviser, ADVICE_WARNING,
+		       "not every copy of %s could be watched, so a call may have been missed; name "
+		       "one copy in full, or use --translate",
+		       plan->request->trigger);
 	result->trigger_found = session->trigger.found;
 	trigger_close(&session->trigger);
 	text_free(&session->collector.buffer);

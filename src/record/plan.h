@@ -12,6 +12,8 @@ struct event_option {
 	bool is_filter;
 };
 
+enum { DEFAULT_KEEP = 10, MOST_KEEP = 10000 };
+
 /* Zero or NULL asks for the default. Sizes are in bytes. */
 struct record_request {
 	const struct event_option *events; /* the first is no filter */
@@ -33,6 +35,9 @@ struct record_request {
 	bool snapshot;
 	uint64_t snapshot_size, aux_sample_size;
 	const char *trigger; /* implies `snapshot` */
+	/* If not 0, the trigger is the return of each call that took longer, and the snapshots of
+	 * the `keep` slowest are kept. */
+	uint64_t slower_than_ns, keep;
 	bool kcore;
 };
 

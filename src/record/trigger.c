@@ -7,33 +7,50 @@
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
+#include "base/clock.h"
 #include "record/event.h"
-#include "record/functions.h"
 
-enum { SYSTEM_CALL_STOP = SIGTRAP | 0x80, MANY_BREAKPOINTS = 256 };
+enum {
+	SYSTEM_CALL_STOP = SIGTRAP | 0x80,
+	MANY_BREAKPOINTS = 256,
+	/* A static program fills the slots of its IFUNCs within its first few system calls. */
+	MOST_STOPS_AFTER_LINKING = 64,
+	/* A process that we do not hold is given this long to map the rest of its libraries. */
+	LOADING_NS = 10 * 1000 * 1000,
+};
+
+struct searched_file {
+	trigger_list functions;
+	char path[];
+};
+
+/* An IFUNC in one process, whose choice is not known yet. */
+struct open_choice {
+	struct perf_mmap map;
+	struct trigger_function resolver;
+	uint64_t since, next_look;
+};
 
 /* Each file is searched once. */
-static int find_in_file(struct trigger *trigger, const char *path, struct hind_error *err,
-			const symbol_list **out)
+static int find_in_file(struct trigger *trigger, const struct perf_mmap *map,
+			struct hind_error *err, const struct searched_file **out)
 {
-	if (!trigger->images)
-		TRY(image_set_create(&(struct image_search){ 0 }, err, &trigger->images));
-	struct image *image = image_set_add(trigger->images, IMAGE_FILE, path, NULL);
-	if (!image)
-		return fail_memory(err);
-	*out = table_pointer(&trigger->offsets, (uintptr_t)image, 0);
+	size_t length = strlen(map->path);
+	uint64_t key = hash_bytes(map->path, length);
+	*out = table_pointer(&trigger->files, key, map->inode);
 	if (*out)
 		return 0;
 
-	symbol_list *functions = calloc(1, sizeof(*functions));
-	struct table_entry *entry =
-		functions ? table_insert(&trigger->offsets, (uintptr_t)image, 0) : NULL;
+	struct searched_file *file = calloc(1, sizeof(*file) + length + 1);
+	struct table_entry *entry = file ? table_insert(&trigger->files, key, map->inode) : NULL;
 	if (!entry) {
-		free(functions);
+		free(file);
 		return fail_memory(err);
 	}
-	*out = entry->pointer = functions;
-	return find_functions(image, trigger->function, true, err, functions);
+	*out = entry->pointer = file;
+	memcpy(file->path, map->path, length);
+	return find_trigger_functions(mapped_file_path(map).text, trigger->function, err,
+				      &file->functions);
 }
 
 /* It needs no ring, so it can follow the thread to any CPU and into its children. */
@@ -80,7 +97,9 @@ static int arm_thread(struct trigger *trigger, int32_t tid, uint64_t address,
 		return fail_memory(err);
 	int fd = open_breakpoint(trigger, tid, address);
 	/* The processor has only a few, so a function with more copies is watched in the first. */
-	if (fd < 0 && (errno == ESRCH || (errno == ENOSPC && trigger->breakpoints.count)))
+	bool is_one_too_many = fd < 0 && errno == ENOSPC && trigger->breakpoints.count;
+	trigger->watches_part |= is_one_too_many;
+	if (is_one_too_many || (fd < 0 && errno == ESRCH))
 		return 0;
 	if (fd >= 0)
 		trigger->breakpoints.items[trigger->breakpoints.count++] =
@@ -92,16 +111,19 @@ static int arm_thread(struct trigger *trigger, int32_t tid, uint64_t address,
 	return 0;
 }
 
+/* Gives 1 if this is the first time. */
+static int meet(struct table *known, int32_t pid, uint64_t address, struct hind_error *err)
+{
+	struct table_entry *entry = table_insert(known, pid, address);
+	return entry ? !entry->number++ : fail_memory(err);
+}
+
 static int arm_process(struct trigger *trigger, int32_t pid, uint64_t address,
 		       struct hind_error *err)
 {
-	struct table_entry *entry = table_insert(&trigger->armed, pid, address);
-	if (!entry)
-		return fail_memory(err);
-	if (entry->number++)
-		return 0;
-
-	trigger->found = true;
+	int is_new = meet(&trigger->armed, pid, address, err);
+	if (is_new <= 0)
+		return is_new;
 	AUTO_ID_LIST id_list threads = { 0 };
 	TRY(id_list_read_folder(&threads, path_of("%s/%d/task", trigger->host->proc, pid).text,
 				err));
@@ -110,17 +132,96 @@ static int arm_process(struct trigger *trigger, int32_t pid, uint64_t address,
 	return 0;
 }
 
+static uint64_t address_in(const struct perf_mmap *map, uint64_t offset)
+{
+	return map->start + offset - map->offset;
+}
+
+static bool holds(const struct perf_mmap *map, const struct trigger_function *function)
+{
+	return function->start - map->offset < map->length;
+}
+
+/* Watches those of @functions that are in @map and are no resolvers. */
+static int watch(struct trigger *trigger, const struct perf_mmap *map,
+		 const trigger_list *functions, struct hind_error *err)
+{
+	vec_for_each(function, functions)
+		if (holds(map, function) && !function->is_resolver)
+			TRY(arm_process(trigger, map->pid, address_in(map, function->start), err));
+	return 0;
+}
+
 int trigger_see_map(struct trigger *trigger, const struct perf_mmap *map, struct hind_error *err)
 {
 	if (!trigger->function || !map->executable || map->path[0] != '/')
 		return 0;
-	const symbol_list *functions = NULL;
-	TRY(find_in_file(trigger, map->path, err, &functions));
-	vec_for_each(function, functions)
-		if (function->start - map->offset < map->length)
-			TRY(arm_process(trigger, map->pid,
-					map->start + function->start - map->offset, err));
+	const struct searched_file *file = NULL;
+	TRY(find_in_file(trigger, map, err, &file));
+	vec_for_each(function, &file->functions) {
+		trigger->found |= holds(map, function);
+		if (!holds(map, function) || !function->is_resolver)
+			continue;
+		int is_new =
+			meet(&trigger->resolvers, map->pid, address_in(map, function->start), err);
+		TRY(is_new);
+		struct open_choice choice = { *map, *function, monotonic_ns() };
+		choice.map.path = file->path;
+		if (is_new && !vec_push(&trigger->choices, choice))
+			return fail_memory(err);
+	}
+	return watch(trigger, map, &file->functions, err);
+}
+
+/* Gives 1 once there is no more to learn. Until the process @has_loaded its libraries, one may
+ * still come that has a slot for the IFUNC. */
+static int follow_choice(struct trigger *trigger, const struct open_choice *choice, bool has_loaded,
+			 struct hind_error *err)
+{
+	const struct perf_mmap *map = &choice->map;
+	struct path path = mapped_file_path(map);
+	struct chosen_routine chosen;
+	TRY(read_chosen_routine(map->pid, map, path.text, &choice->resolver, err, &chosen));
+	if (!chosen.start && (chosen.awaits_relocation || !has_loaded))
+		return 0;
+
+	if (chosen.start || chosen.awaits_first_call) {
+		uint64_t resolver = address_in(map, choice->resolver.start);
+		TRY(arm_process(trigger, map->pid, chosen.start ? chosen.start : resolver, err));
+		return 1;
+	}
+	AUTO_TRIGGER_LIST trigger_list routines = { 0 };
+	TRY(find_candidate_routines(path.text, &choice->resolver, err, &routines));
+	trigger->watches_part |= !routines.count;
+	TRY(watch(trigger, map, &routines, err));
+	return 1;
+}
+
+enum process_state { RUNNING, HELD_LOADING, HELD_LOADED };
+
+/* Looking is slow, so a process that keeps us waiting is looked at less and less often. */
+static int follow_choices(struct trigger *trigger, enum process_state state, struct hind_error *err)
+{
+	uint64_t now = monotonic_ns();
+	for (size_t i = trigger->choices.count; i--;) {
+		struct open_choice *choice = &trigger->choices.items[i];
+		uint64_t age = now - choice->since;
+		if (state == RUNNING && now < choice->next_look)
+			continue;
+		choice->next_look = now + age / 2;
+		int done = follow_choice(trigger, choice,
+					 state == RUNNING ? age > LOADING_NS : state == HELD_LOADED,
+					 err);
+		TRY(done);
+		if (done)
+			*choice = trigger->choices.items[--trigger->choices.count];
+	}
 	return 0;
+}
+
+int trigger_follow_ifuncs(struct trigger *trigger, struct hind_error *err)
+{
+	return follow_choices(trigger, RUNNING, err);
 }
 
 /* Whether the stopped process is running its dynamic linker, which starts before all else and is
@@ -148,6 +249,7 @@ static int follow_linker(struct trigger *trigger, struct workload *workload, str
 			 long *signal)
 {
 	AUTO_MAP_LIST struct map_list maps = { 0 };
+	unsigned later_stops = 0;
 	for (uint64_t linker = 0;; ptrace(PTRACE_SYSCALL, workload->pid, 0L, 0L)) {
 		workload_wait(workload, 0);
 		if (!workload->pid)
@@ -160,7 +262,9 @@ static int follow_linker(struct trigger *trigger, struct workload *workload, str
 		TRY(map_list_read(&maps, trigger->host, workload->pid, err));
 		vec_for_each(map, &maps.all)
 			TRY(trigger_see_map(trigger, map, err));
-		if (!is_linking(trigger, &maps, workload->pid, &linker))
+		later_stops += later_stops || !is_linking(trigger, &maps, workload->pid, &linker);
+		TRY(follow_choices(trigger, later_stops ? HELD_LOADED : HELD_LOADING, err));
+		if (later_stops > (trigger->choices.count ? MOST_STOPS_AFTER_LINKING : 0))
 			return 0;
 	}
 }
@@ -183,13 +287,16 @@ void trigger_close(struct trigger *trigger)
 {
 	vec_for_each(breakpoint, &trigger->breakpoints)
 		trigger->kernel->close(breakpoint->fd);
-	for (struct table_entry *entry = NULL; (entry = table_next(&trigger->offsets, entry));) {
-		symbol_list_free(entry->pointer);
-		free(entry->pointer);
+	for (struct table_entry *entry = NULL; (entry = table_next(&trigger->files, entry));) {
+		struct searched_file *file = entry->pointer;
+		vec_free(&file->functions);
+		free(file);
 	}
 	vec_free(&trigger->breakpoints);
-	table_free(&trigger->offsets);
+	vec_free(&trigger->choices);
+	table_free(&trigger->files);
 	table_free(&trigger->armed);
-	image_set_destroy(trigger->images);
-	*trigger = (struct trigger){ .found = trigger->found };
+	table_free(&trigger->resolvers);
+	*trigger =
+		(struct trigger){ .found = trigger->found, .watches_part = trigger->watches_part };
 }

@@ -4,8 +4,8 @@
 #define RECORD_TRIGGER_H
 
 #include "base/table.h"
-#include "image/image.h"
 #include "record/existing.h"
+#include "record/functions.h"
 #include "record/kernel.h"
 #include "record/workload.h"
 
@@ -22,16 +22,20 @@ struct trigger {
 	const struct host *host;
 	const char *function;
 
-	struct image_set *images;
-	struct table offsets; /* of the function, by image */
-	struct table armed;   /* by process and address */
+	struct table files;	       /* by path and inode */
+	struct table armed, resolvers; /* by process and address */
+	VEC(struct open_choice) choices;
 	VEC(struct breakpoint) breakpoints;
 	size_t tidy_at; /* so many breakpoints */
 	bool found;
+	bool watches_part; /* some of the function's copies or routines could not be watched */
 };
 
 /* Sets breakpoints in all threads of its process if @map holds the function. */
 int trigger_see_map(struct trigger *trigger, const struct perf_mmap *map, struct hind_error *err);
+
+/* Sets them on the routines that IFUNCs have chosen since. Call it every few milliseconds. */
+int trigger_follow_ifuncs(struct trigger *trigger, struct hind_error *err);
 
 /* Releases the program, and holds it at each system call of its dynamic linker until its
  * libraries are mapped, so that no call of the function is missed. */

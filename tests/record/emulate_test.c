@@ -97,6 +97,37 @@ static void a_trigger_takes_the_snapshot(void **state)
 	assert_marks(1, 0, 0);
 }
 
+/* The function in which the snapshot ends, or "" if the trigger was never reached. */
+static const char *triggered_in(const char *function, const char *scene)
+{
+	const char *messages = run(RECORD " -S16K --trigger %s ./ifunc %s", function, scene).err;
+	assert_contains(messages, "1 snapshot");
+	assert_null(strstr(messages, "not found"));
+	if (strstr(messages, "never reached"))
+		return "";
+	assert_contains(run_ok("hindtrace script --itrace=b -F ip,sym"), "before_call");
+	return run_ok("hindtrace script --itrace=i1i -F ip,sym | tail -n 1");
+}
+
+static void a_trigger_is_what_the_programs_calls_reach(void **state)
+{
+	static const char *const linkings[] = { "-Wl,-z,lazy", "-static" };
+	need_emulation();
+	for (size_t i = 0; i < COUNT_OF(linkings); i++) {
+		run_ok("cc -O1 -fno-builtin %s -o ifunc '%s/tests/programs/trigger_ifunc.c'",
+		       linkings[i], SOURCE_DIR);
+		assert_contains(triggered_in("pick", "pick"), "chosen");
+		assert_string_equal(triggered_in("pick", "rejected"), "");
+		assert_string_not_equal(triggered_in("strstr", "strstr"), "");
+		assert_string_equal(triggered_in("strstr", "rejected"), "");
+		if (i == 0) {
+			assert_string_not_equal(triggered_in("strlen", "strlen"), "");
+			assert_contains(triggered_in("__libc_malloc", "malloc"), "malloc");
+			assert_string_equal(triggered_in("mmap", "rejected"), "");
+		}
+	}
+}
+
 static void a_missed_trigger_is_reported(void **state)
 {
 	need_scenes();
@@ -185,6 +216,7 @@ int main(void)
 		cmocka_unit_test(a_snapshot_keeps_the_latest_children),
 		cmocka_unit_test(a_signal_takes_a_snapshot),
 		cmocka_unit_test(a_trigger_takes_the_snapshot),
+		cmocka_unit_test(a_trigger_is_what_the_programs_calls_reach),
 		cmocka_unit_test(a_missed_trigger_is_reported),
 		cmocka_unit_test(an_interrupt_gives_a_complete_file),
 		cmocka_unit_test(a_program_that_ignores_the_interrupt_is_ended),

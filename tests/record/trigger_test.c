@@ -87,6 +87,36 @@ static void a_running_process_is_watched(void **state)
 		record((struct record_request){ .trigger = "mark", .pids = pid }).trigger_reached);
 }
 
+/* programs/trigger_ifunc.c, linked with @flags. */
+static struct hardware_result record_ifunc(const char *flags, const char *function, char *scene)
+{
+	given_machine();
+	run_ok("cc -O1 -fno-builtin %s -o ifunc '%s/tests/programs/trigger_ifunc.c'", flags,
+	       SOURCE_DIR);
+	return record((struct record_request){
+		.trigger = function, .command = (char *[]){ "./ifunc", scene, "waits", NULL } });
+}
+
+static void an_ifunc_means_the_routine_that_was_chosen(void **state)
+{
+	static const char *const linkings[] = { "-Wl,-z,lazy", "-Wl,-z,now", "-no-pie", "-static" };
+	for (size_t i = 0; i < COUNT_OF(linkings); i++) {
+		assert_true(record_ifunc(linkings[i], "pick", "pick").trigger_reached);
+		assert_true(record_ifunc(linkings[i], "strstr", "strstr").trigger_reached);
+		assert_true(record_ifunc(linkings[i], "strlen", "strlen").trigger_reached);
+		struct hardware_result result = record_ifunc(linkings[i], "pick", "rejected");
+		assert_true(result.trigger_found && !result.trigger_reached);
+		assert_false(record_ifunc(linkings[i], "strstr", "rejected").trigger_reached);
+	}
+}
+
+static void the_linkers_copy_is_not_the_function(void **state)
+{
+	struct hardware_result result = record_ifunc("", "mmap", "rejected");
+	assert_true(result.trigger_found && !result.trigger_reached);
+	assert_true(record_ifunc("", "__libc_malloc", "malloc").trigger_reached);
+}
+
 static void otherwise_the_snapshot_is_at_exit(void **state)
 {
 	struct hardware_result result = RECORD("spin", "./subject", "marks");
@@ -101,6 +131,8 @@ int main(void)
 		cmocka_unit_test(the_first_call_of_a_library_is_caught),
 		cmocka_unit_test(code_that_comes_later_is_watched),
 		cmocka_unit_test(a_running_process_is_watched),
+		cmocka_unit_test(an_ifunc_means_the_routine_that_was_chosen),
+		cmocka_unit_test(the_linkers_copy_is_not_the_function),
 		cmocka_unit_test(otherwise_the_snapshot_is_at_exit),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -86,13 +86,17 @@ enum block_kind {
 	BLOCK_KERNEL_ENTRY,
 };
 
+/* Of the routines that an IFUNC can choose, calls reach the chosen one through a pointer. */
+enum block_trigger { TRIGGERS_NEVER, TRIGGERS_ALWAYS, TRIGGERS_THROUGH_POINTER };
+
 struct guest_block {
 	uint64_t start;
 	uint64_t target; /* of a direct branch; the block's end if it has none */
 	uint16_t size, instructions;
 	uint8_t last_size; /* of its last instruction */
 	uint8_t kind;
-	bool is_trigger, is_unusual; /* the recorder's own notes */
+	uint8_t trigger; /* these two are the recorder's own notes */
+	bool is_unusual;
 };
 
 enum message_type {

@@ -122,7 +122,7 @@ static void enter_block(struct guest_flow *flow, const struct guest_block *next)
 {
 	resume_if_suspended(flow);
 	if (flow->running) {
-		flow->reached_trigger |= flow->pending.is_trigger;
+		flow->reached_trigger |= flow->pending.trigger != TRIGGERS_NEVER;
 		pass_to(flow, next);
 	}
 	if (flow->pause_until > flow_time(flow)) {
@@ -130,7 +130,10 @@ static void enter_block(struct guest_flow *flow, const struct guest_block *next)
 		if (flow->running)
 			interrupt(flow, next->start);
 	}
+	bool came_directly = flow->pending.kind <= BLOCK_CALL;
 	flow->pending = *next;
+	if (came_directly && next->trigger == TRIGGERS_THROUGH_POINTER)
+		flow->pending.trigger = TRIGGERS_NEVER;
 	flow->running = true;
 	resume_if_suspended(flow);
 }
@@ -167,8 +170,7 @@ size_t flow_follow_blocks(struct guest_flow *flow, const struct block_list *bloc
 	struct pt_encoder *encoder = flow->encoder;
 	size_t done = 0;
 	while (done < count && !flow->reached_trigger) {
-		if (encoder->enabled && !flow->pending.is_trigger &&
-		    flow->pause_until <= encoder->now)
+		if (encoder->enabled && !flow->pending.trigger && flow->pause_until <= encoder->now)
 			done += follow_quickly(flow, blocks, words + done, count - done);
 		uint32_t index = done < count ? words[done] ^ blocks->generation : UINT32_MAX;
 		if (index >= blocks->defined.count)
@@ -181,10 +183,10 @@ size_t flow_follow_blocks(struct guest_flow *flow, const struct block_list *bloc
 	return done;
 }
 
-void flow_note_block(struct guest_block *block, bool is_trigger)
+void flow_note_block(struct guest_block *block, enum block_trigger trigger)
 {
-	block->is_trigger = is_trigger;
-	block->is_unusual = is_trigger || (block->instructions == 1 && block->kind == BLOCK_PLAIN);
+	block->trigger = trigger;
+	block->is_unusual = trigger || (block->instructions == 1 && block->kind == BLOCK_PLAIN);
 }
 
 /* A fault stops a block at the instruction that raised it. Any other signal comes between blocks,
@@ -222,7 +224,7 @@ static void follow_signal(struct guest_flow *flow, const struct thread_event *ev
 void flow_follow_event(struct guest_flow *flow, const struct thread_event *event)
 {
 	resume_if_suspended(flow);
-	flow->reached_trigger |= flow->running && flow->pending.is_trigger;
+	flow->reached_trigger |= flow->running && flow->pending.trigger;
 	switch (event->word & ~WORD_IS_EVENT) {
 	case THREAD_SYSCALL:
 		if (flow->running)

@@ -28,7 +28,7 @@ struct guest_flow {
 };
 
 /* Fills in the recorder's part of a new block. */
-void flow_note_block(struct guest_block *block, bool is_trigger);
+void flow_note_block(struct guest_block *block, enum block_trigger trigger);
 
 /* Follows up to @count words, and returns how many. It stops early at an event, at a block that is
  * not defined yet, and after a trigger block has run. */

@@ -2,6 +2,7 @@
 #ifndef RECORD_EMULATOR_TRIGGERS_H
 #define RECORD_EMULATOR_TRIGGERS_H
 
+#include "record/emulator/channel.h"
 #include "record/functions.h"
 #include "record/software/code.h"
 
@@ -12,12 +13,18 @@ struct trigger_search {
 	VEC(struct searched_file) files; /* by image index */
 };
 
-typedef VEC(uint64_t) trigger_addresses;
+struct trigger_address {
+	uint64_t address;
+	enum block_trigger kind;
+};
+
+typedef VEC(struct trigger_address) trigger_addresses;
 
 /* Brings a process's @addresses up to date with the file that @change maps. */
 int triggers_follow_file(struct trigger_search *search, const struct code_change *change,
 			 struct hind_error *err, trigger_addresses *addresses);
-bool triggers_within(const trigger_addresses *addresses, uint64_t start, uint64_t size);
+enum block_trigger triggers_within(const trigger_addresses *addresses, uint64_t start,
+				   uint64_t size);
 void trigger_search_free(struct trigger_search *search);
 
 #endif
