@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "image/path.h"
 #include "record/plan.h"
+#include "record/slow_calls.h"
 #include "record/software/recorder.h"
 
 enum { MOST_EVENT_OPTIONS = 1024 };
@@ -47,6 +48,9 @@ int record_by_emulation(const struct record_settings *settings, struct hind_erro
 /* For the end of a recording. */
 void put_count(struct text *text, uint64_t count, const char *one, const char *many);
 void warn_of_missed_trigger(const struct record_settings *settings, bool found);
+/* In its place with --slower-than: the counts, and each kept call with the options that show it. */
+void print_slow_calls(const struct record_settings *settings, const struct slow_calls *calls,
+		      bool found);
 /* Prints how the program ended and "wrote FILE: @summary". Gives the exit status. */
 int conclude_recording(const struct record_settings *settings, int wait_status,
 		       struct text *summary);

@@ -1,0 +1,53 @@
+/* What record says of --slower-than at its end, whichever recorder ran. */
+#include <inttypes.h>
+
+#include "base/quantity.h"
+#include "cli/messages.h"
+#include "cli/record.h"
+#include "report/units.h"
+
+static void put_seconds(struct text *text, uint64_t time_ns)
+{
+	text_printf(text, "%" PRIu64 ".%09" PRIu64, time_ns / NS_PER_SECOND,
+		    time_ns % NS_PER_SECOND);
+}
+
+static void print_call(const struct slow_call *call)
+{
+	AUTO_TEXT struct text line = { 0 };
+	text_duration(&line, slow_call_length(call), 10);
+	text_printf(&line, "  --tid %d --time ", call->tid);
+	put_seconds(&line, call->start_ns);
+	text_char(&line, ',');
+	put_seconds(&line, call->end_ns);
+	print_message("%s", text_terminated(&line));
+}
+
+void print_slow_calls(const struct record_settings *settings, const struct slow_calls *calls,
+		      bool found)
+{
+	const char *function = settings->request.trigger;
+	if (!calls->returned && !calls->untimed) {
+		warn_of_missed_trigger(settings, found);
+		return;
+	}
+	AUTO_TEXT struct text line = { 0 };
+	if (calls->untimed) {
+		put_count(&line, calls->untimed, "call", "calls");
+		print_warning("%s of %s could not be timed, because no return was seen",
+			      text_terminated(&line), function);
+		line.size = 0;
+	}
+	text_grouped(&line, calls->slow, 0);
+	text_string(&line, " of ");
+	put_count(&line, calls->returned, "call", "calls");
+	text_printf(&line, " of %s took more than ", function);
+	text_duration(&line, calls->slower_than_ns, 0);
+	if (!calls->kept.count) {
+		print_warning("%s, so the snapshot was taken at exit", text_terminated(&line));
+	} else if (!settings->quiet) {
+		print_message("%s; kept, slowest first:", text_terminated(&line));
+		vec_for_each(call, &calls->kept)
+			print_call(call);
+	}
+}
