@@ -23,6 +23,26 @@ static void a_vector_keeps_its_items_as_it_grows(void **state)
 	vec_free(&numbers);
 }
 
+static void removing_hides_no_other_entry(void **state)
+{
+	AUTO(table_free) struct table table = { 0 };
+	uint64_t values[100] = { 0 }, seed = 1;
+	for (uint64_t round = 1; round < 5000; round++) {
+		uint64_t key = random_below(&seed, COUNT_OF(values));
+		values[key] = random_below(&seed, 3) ? round : 0;
+		if (values[key])
+			table_insert(&table, key, 0)->number = round;
+		else
+			table_remove(&table, key, 0);
+		size_t count = 0;
+		for (key = 0; key < COUNT_OF(values); key++) {
+			assert_int_equal(table_number(&table, key, 0), values[key]);
+			count += values[key] != 0;
+		}
+		assert_int_equal(table.count, count);
+	}
+}
+
 /* Enough entries for the table to move to huge pages. */
 static void a_table_agrees_with_an_array(void **state)
 {
@@ -101,6 +121,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_vector_keeps_its_items_as_it_grows),
 		cmocka_unit_test(a_table_agrees_with_an_array),
+		cmocka_unit_test(removing_hides_no_other_entry),
 		cmocka_unit_test(arena_blocks_are_zeroed_aligned_and_apart),
 		cmocka_unit_test(a_span_reads_either_byte_order_and_never_past_its_end),
 	};

@@ -295,6 +295,12 @@ static int start_program(struct tasks *tasks, struct guest_process *process, int
 	return 0;
 }
 
+/* Of the task that `creator` asked for. */
+static uint64_t birth_time(const struct guest_process *process)
+{
+	return max_u64(process->creator.time, process->code_time) + MARGIN_TICKS / 2;
+}
+
 static int start_thread(struct tasks *tasks, struct guest_process *process,
 			const struct message *message, struct hind_error *err)
 {
@@ -305,7 +311,7 @@ static int start_thread(struct tasks *tasks, struct guest_process *process,
 	}
 	read_creator(tasks, process, message);
 	const struct creator *creator = &process->creator;
-	uint64_t tsc = max_u64(creator->time, process->code_time) + MARGIN_TICKS / 2;
+	uint64_t tsc = birth_time(process);
 	if (!process->threads.count) {
 		process->pid = message->task.pid;
 		process->program_time = process->latest_time = tsc + MARGIN_TICKS;
@@ -343,6 +349,7 @@ static int fork_process(struct tasks *tasks, struct guest_process *parent,
 	child->parent_pid = parent->pid;
 	child->creator = parent->creator;
 	child->code_time = parent->code_time;
+	trace_file_expect_fork(tasks->trace, parent->pid, birth_time(child));
 	parent->latest_time = max_u64(parent->latest_time, parent->creator.time);
 	return 0;
 }
@@ -368,8 +375,12 @@ static int change_code(struct tasks *tasks, struct guest_process *process,
 	if (change.replaces_code) {
 		tsc = time_after_all(tasks, process);
 		process->code_time = process->latest_time = tsc + MARGIN_TICKS;
-		vec_for_each(thread, &process->threads)
+		vec_for_each(thread, &process->threads) {
 			(*thread)->flow.pause_until = process->code_time;
+			if (!(*thread)->flow.running)
+				thread_trace_idle(tasks->trace, &(*thread)->trace,
+						  process->code_time);
+		}
 	}
 	code_record_change(tasks->code, process->pid, &change, tsc);
 	return 0;

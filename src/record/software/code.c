@@ -233,7 +233,7 @@ void code_record_marker(struct code_store *store, int32_t pid, const struct mapp
 			uint64_t tsc)
 {
 	struct perf_mmap map = executable_map(file->start, file->size, file->offset, file->path);
-	trace_file_mmap(store->trace, pid, &map, NULL, tsc);
+	trace_file_marker(store->trace, pid, &map, tsc);
 }
 
 int code_unmap(struct code_store *store, struct code_space *space, int32_t pid, uint64_t start,

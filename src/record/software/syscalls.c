@@ -220,6 +220,13 @@ static size_t value_count(size_t number, enum syscall_side side)
 	return count;
 }
 
+bool syscalls_have_tracepoint(const struct software_events *events, int64_t number,
+			      enum syscall_side side)
+{
+	return events->tracepoints[RAW][side] ||
+	       ((uint64_t)number < SYSCALL_LIMIT && events->tracepoints[number][side]);
+}
+
 unsigned syscalls_write(const struct software_events *events, struct perf_writer *writer,
 			const struct perf_sample_id *who, const struct guest_syscall *call,
 			enum syscall_side side)

@@ -34,6 +34,8 @@ void software_events_free(struct software_events *events);
 /* Writes their formats, if there are any. */
 int syscalls_describe(const struct software_events *events, struct perf_writer *writer,
 		      struct hind_error *err);
+bool syscalls_have_tracepoint(const struct software_events *events, int64_t number,
+			      enum syscall_side side);
 /* Writes a sample for each tracepoint that fires, and gives their number. */
 unsigned syscalls_write(const struct software_events *events, struct perf_writer *writer,
 			const struct perf_sample_id *who, const struct guest_syscall *call,

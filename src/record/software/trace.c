@@ -2,8 +2,9 @@
 
 #include <sys/utsname.h>
 
-#include "pt/packet.h"
 #include "record/event.h"
+#include "record/software/backlog.h"
+#include "record/software/snapshots.h"
 
 #define PROCESSOR_ID "GenuineIntel,6,106,6"
 
@@ -12,11 +13,8 @@ enum {
 	SMALLEST_PSB_PERIOD = 2 << 10, /* that an event's config can state */
 	PSB_PERIOD = 16 << 10,
 	PSBS_PER_SNAPSHOT = 8,
-	SNAPSHOTS_OF_ENDED_THREADS = 8,
 	WRITE_SIZE = 256 << 10,
 };
-
-enum { PT_EVENT, TRACKING_EVENT, SWITCH_EVENT };
 
 static uint32_t psb_period(const struct trace_file *file)
 {
@@ -86,18 +84,9 @@ static void describe_machine(const struct trace_file *file)
 	perf_write_pmus(writer, pmus, COUNT_OF(pmus));
 }
 
-static struct perf_time_conv clock_of(const struct trace_file *file)
-{
-	return (struct perf_time_conv){ .present = true,
-					.cap_user_time_zero = true,
-					.shift = file->processor.time_shift,
-					.mult = file->processor.time_mult,
-					.zero = file->processor.time_zero };
-}
-
 static void describe_trace(struct trace_file *file)
 {
-	struct perf_time_conv clock = clock_of(file);
+	struct perf_time_conv clock = processor_clock(&file->processor);
 	uint64_t info[] = {
 		PT_PMU_TYPE,
 		clock.shift,
@@ -133,6 +122,8 @@ int trace_file_open(struct trace_file *file, const struct software_options *opti
 				     .result = result,
 				     .snapshot_size = options->snapshot_size };
 	TRY(describe_events(file, err));
+	if (file->snapshot_size)
+		TRY(snapshots_open(file, err));
 	TRY(destination_open(options->output, false, err, destination));
 	TRY(perf_writer_open(&destination->output, destination->form, file->events.list.items,
 			     file->events.list.count, err, &file->writer));
@@ -157,88 +148,19 @@ void trace_file_flush(struct trace_file *file)
 
 int trace_file_finish(struct trace_file *file, struct hind_error *err)
 {
+	if (file->snapshots)
+		snapshots_write_held(file);
 	TRY(perf_writer_finish(file->writer, err));
 	return trace_file_check(file, err);
 }
 
 void trace_file_close(struct trace_file *file)
 {
-	for (size_t i = file->first_ended; i < file->ended.count; i++)
-		pt_encoder_free(&file->ended.items[i].encoder);
-	vec_free(&file->ended);
+	snapshots_close(file);
 	perf_writer_close(file->writer);
 	software_events_free(&file->events);
 	code_file_close(&file->code);
 	destination_close(&file->destination);
-}
-
-static struct perf_origin origin_of(const struct trace_file *file, int32_t pid, int32_t tid,
-				    uint64_t tsc)
-{
-	struct perf_time_conv clock = clock_of(file);
-	return (struct perf_origin){ &file->events.list.items[TRACKING_EVENT],
-				     { pid, tid, .cpu = -1,
-				       .time = perf_time_of_ticks(&clock, tsc) } };
-}
-
-void trace_file_fork(struct trace_file *file, int32_t pid, int32_t tid, int32_t parent_pid,
-		     int32_t parent_tid, uint64_t tsc)
-{
-	struct perf_origin origin = origin_of(file, parent_pid, parent_tid, tsc);
-	struct perf_task task = { pid, parent_pid, tid, parent_tid, origin.id.time };
-	perf_write_task(file->writer, &origin, RECORD_FORK, &task);
-}
-
-void trace_file_exit(struct trace_file *file, int32_t pid, int32_t tid, int32_t parent_pid,
-		     uint64_t tsc)
-{
-	struct perf_origin origin = origin_of(file, pid, tid, tsc);
-	struct perf_task task = { pid, parent_pid, tid, parent_pid, origin.id.time };
-	perf_write_task(file->writer, &origin, RECORD_EXIT, &task);
-}
-
-void trace_file_comm(struct trace_file *file, int32_t pid, int32_t tid, const char *name, bool exec,
-		     uint64_t tsc)
-{
-	struct perf_origin origin = origin_of(file, pid, tid, tsc);
-	perf_write_comm(file->writer, &origin, &(struct perf_comm){ pid, tid, exec, name });
-}
-
-void trace_file_mmap(struct trace_file *file, int32_t pid, const struct perf_mmap *map,
-		     struct page_copy *copy, uint64_t tsc)
-{
-	struct perf_origin origin = origin_of(file, pid, pid, tsc);
-	struct perf_mmap record = *map;
-	record.pid = record.tid = pid;
-	if (copy) {
-		code_file_add(&file->code, copy);
-		record.path = file->code.path;
-		record.offset = copy->file_offset;
-	}
-	perf_write_mmap(file->writer, &origin, MISC_USER, &record);
-}
-
-void trace_file_munmap(struct trace_file *file, int32_t pid, uint64_t start, uint64_t size,
-		       uint64_t tsc)
-{
-	(void)file, (void)pid, (void)start, (void)size, (void)tsc;
-}
-
-void trace_file_syscall(struct trace_file *file, int32_t pid, int32_t tid,
-			const struct guest_syscall *call, enum syscall_side side, uint64_t tsc)
-{
-	struct perf_sample_id who = origin_of(file, pid, tid, tsc).id;
-	file->result->samples += syscalls_write(&file->events, file->writer, &who, call, side);
-}
-
-void trace_file_switch(struct trace_file *file, int32_t pid, int32_t tid, int32_t cpu,
-		       enum switch_kind kind, uint64_t tsc)
-{
-	struct perf_origin origin = origin_of(file, pid, tid, tsc);
-	origin.event = &file->events.list.items[SWITCH_EVENT];
-	origin.id.cpu = cpu;
-	struct perf_switch change = { kind != SWITCH_IN, kind == SWITCH_OUT_PREEMPTED };
-	perf_write_switch(file->writer, &origin, RECORD_SWITCH, &change);
 }
 
 void thread_trace_begin(struct trace_file *file, struct thread_trace *trace, int32_t pid,
@@ -255,119 +177,57 @@ void thread_trace_begin(struct trace_file *file, struct thread_trace *trace, int
 	*trace = (struct thread_trace){ .pid = pid, .tid = tid, .index = -1 };
 	pt_encoder_init(&trace->encoder, &config, tsc);
 
-	struct perf_origin origin = origin_of(file, pid, tid, tsc);
-	origin.event = &file->events.list.items[PT_EVENT];
-	perf_write_itrace_start(file->writer, &origin);
+	struct sideband start = { RECORD_ITRACE_START, pid, tid, tsc };
+	if (file->backlog)
+		trace->held = backlog_begin_trace(file->backlog, &start);
+	else
+		sideband_write(file, &start);
 }
 
-/* Keeps what follows the first PSB in the last @size bytes. */
-static void keep_last(struct thread_trace *trace, uint64_t size)
+void trace_file_write_packets(struct trace_file *file, int32_t *index, struct perf_auxtrace *record,
+			      const void *packets)
 {
-	struct text *packets = &trace->encoder.out;
-	if (packets->size <= size)
-		return;
-	const uint8_t *bytes = (const uint8_t *)packets->bytes;
-	const uint8_t *psb = pt_find_psb(bytes + packets->size - size, size);
-	if (!psb)
-		return;
-	size_t dropped = psb - bytes;
-	trace->offset += dropped;
-	packets->size -= dropped;
-	memmove(packets->bytes, psb, packets->size);
-}
-
-static void write_packets(struct trace_file *file, struct thread_trace *trace)
-{
-	struct text *packets = &trace->encoder.out;
-	file->out_of_memory |= packets->failed;
-	if (file->snapshot_size) {
-		keep_last(trace, file->snapshot_size);
-		trace->encoder.until_psb = 0;
-	}
-	if (!packets->size)
-		return;
-	if (trace->index < 0)
-		trace->index = file->trace_count++;
-	struct perf_auxtrace record = {
-		packets->size, trace->offset, trace->encoder.now, trace->index, trace->tid, -1,
-	};
-	perf_write_auxtrace(file->writer, &record, packets->bytes);
-	trace->offset += align_up(packets->size, 8);
-	file->result->trace_size += packets->size;
-	packets->size = 0;
+	if (*index < 0)
+		*index = file->trace_count++;
+	record->idx = *index;
+	perf_write_auxtrace(file->writer, record, packets);
+	file->result->trace_size += record->size;
 }
 
 void thread_trace_write(struct trace_file *file, struct thread_trace *trace)
 {
-	if (!file->snapshot_size)
-		write_packets(file, trace);
-}
-
-void thread_trace_idle(struct trace_file *file, struct thread_trace *trace, uint64_t tsc)
-{
-	(void)file, (void)trace, (void)tsc;
+	struct text *packets = &trace->encoder.out;
+	file->out_of_memory |= packets->failed;
+	if (file->snapshot_size || !packets->size)
+		return;
+	struct perf_auxtrace record = {
+		packets->size, trace->offset, trace->encoder.now, .tid = trace->tid, .cpu = -1,
+	};
+	trace_file_write_packets(file, &trace->index, &record, packets->bytes);
+	trace->offset += align_up(packets->size, 8);
+	packets->size = 0;
 }
 
 void thread_trace_bound(struct trace_file *file, struct thread_trace *trace)
 {
-	const struct text *packets = &trace->encoder.out;
-	file->out_of_memory |= packets->failed;
-	if (!file->snapshot_size && packets->size >= WRITE_SIZE)
+	file->out_of_memory |= trace->encoder.out.failed;
+	if (trace->held)
+		snapshots_bound(file, trace);
+	else if (trace->encoder.out.size >= WRITE_SIZE)
 		thread_trace_write(file, trace);
-	else if (file->snapshot_size && packets->size >= 2 * file->snapshot_size)
-		keep_last(trace, file->snapshot_size);
 }
 
-/* Threads that have ended share their room, so that memory stays bounded however many there are. */
-static void drop_oldest_ended(struct trace_file *file)
+void thread_trace_idle(struct trace_file *file, struct thread_trace *trace, uint64_t tsc)
 {
-	while (file->ended_size > SNAPSHOTS_OF_ENDED_THREADS * file->snapshot_size &&
-	       file->first_ended + 1 < file->ended.count) {
-		struct pt_encoder *oldest = &file->ended.items[file->first_ended++].encoder;
-		file->ended_size -= oldest->out.size;
-		pt_encoder_free(oldest);
-	}
-	if (file->first_ended > file->ended.count / 2) {
-		file->ended.count -= file->first_ended;
-		memmove(file->ended.items, file->ended.items + file->first_ended,
-			file->ended.count * sizeof(*file->ended.items));
-		file->first_ended = 0;
-	}
+	if (trace->held)
+		snapshots_idle(file, trace, tsc);
 }
 
 void thread_trace_end(struct trace_file *file, struct thread_trace *trace)
 {
-	if (file->snapshot_size) {
-		keep_last(trace, file->snapshot_size);
-		if (vec_push(&file->ended, *trace)) {
-			file->ended_size += trace->encoder.out.size;
-			drop_oldest_ended(file);
-			return;
-		}
-		file->out_of_memory = true;
-	}
 	thread_trace_write(file, trace);
+	if (trace->held)
+		snapshots_end_thread(file, trace);
+	trace->held = NULL;
 	pt_encoder_free(&trace->encoder);
-}
-
-bool trace_file_begin_snapshot(struct trace_file *file, uint64_t rank)
-{
-	(void)file, (void)rank;
-	return true;
-}
-
-void trace_file_add_to_snapshot(struct trace_file *file, struct thread_trace *trace)
-{
-	write_packets(file, trace);
-}
-
-void trace_file_end_snapshot(struct trace_file *file)
-{
-	for (size_t i = file->first_ended; i < file->ended.count; i++) {
-		write_packets(file, &file->ended.items[i]);
-		pt_encoder_free(&file->ended.items[i].encoder);
-	}
-	file->ended.count = file->first_ended = file->ended_size = 0;
-	file->result->snapshots++;
-	trace_file_flush(file);
 }

@@ -33,8 +33,9 @@ struct software_processor {
 struct thread_trace {
 	struct pt_encoder encoder;
 	int32_t pid, tid;
-	int32_t index;	 /* among those in the file; -1 until it is written */
-	uint64_t offset; /* of `encoder.out`, in all the thread's packets */
+	int32_t index;		  /* among those in the file; -1 until it is written */
+	uint64_t offset;	  /* of `encoder.out`, in all the thread's packets */
+	struct held_thread *held; /* in snapshot mode */
 };
 
 /* It must not move while it is open. */
@@ -48,11 +49,8 @@ struct trace_file {
 	struct software_result *result;
 	uint64_t snapshot_size;
 	int32_t trace_count;
-
-	/* The threads that have ended since the last snapshot, oldest first from `first_ended`. */
-	VEC(struct thread_trace) ended;
-	size_t first_ended;
-	uint64_t ended_size;
+	struct snapshots *snapshots; /* these two only in snapshot mode */
+	struct backlog *backlog;
 	bool out_of_memory;
 };
 
@@ -74,6 +72,9 @@ void trace_file_close(struct trace_file *file);
  * about it. A fork in which @tid is @pid starts a process, with its parent's mappings. */
 void trace_file_fork(struct trace_file *file, int32_t pid, int32_t tid, int32_t parent_pid,
 		     int32_t parent_tid, uint64_t tsc);
+/* For a new process whose fork, dated @tsc, will be told only after its parent has gone on. Until
+ * then snapshot mode keeps the mappings that it inherits. */
+void trace_file_expect_fork(struct trace_file *file, int32_t parent_pid, uint64_t tsc);
 void trace_file_exit(struct trace_file *file, int32_t pid, int32_t tid, int32_t parent_pid,
 		     uint64_t tsc);
 /* With @exec, the process loses its mappings. */
@@ -82,6 +83,9 @@ void trace_file_comm(struct trace_file *file, int32_t pid, int32_t tid, const ch
 /* With a @copy, that gives the path and the offset. Recorders use code_record_change(). */
 void trace_file_mmap(struct trace_file *file, int32_t pid, const struct perf_mmap *map,
 		     struct page_copy *copy, uint64_t tsc);
+/* Recorders use code_record_marker(). */
+void trace_file_marker(struct trace_file *file, int32_t pid, const struct perf_mmap *map,
+		       uint64_t tsc);
 /* No record says this, but snapshots need not keep what is gone. Recorders use code_unmap(). */
 void trace_file_munmap(struct trace_file *file, int32_t pid, uint64_t start, uint64_t size,
 		       uint64_t tsc);
@@ -107,6 +111,10 @@ void thread_trace_idle(struct trace_file *file, struct thread_trace *trace, uint
 void thread_trace_write(struct trace_file *file, struct thread_trace *trace);
 /* Takes over the trace of a thread that has ended, and writes it now or with the next snapshot. */
 void thread_trace_end(struct trace_file *file, struct thread_trace *trace);
+
+/* For this folder. *@index is the trace's among those in the file, or -1 to give it one. */
+void trace_file_write_packets(struct trace_file *file, int32_t *index, struct perf_auxtrace *record,
+			      const void *packets);
 
 /* The rank of a snapshot that is written at once, together with those that are held back. It
  * empties the windows. */

@@ -1,0 +1,59 @@
+#include "record/software/periods.h"
+
+bool periods_extend(period_list *list, struct period period)
+{
+	for (; list->count && vec_last(list)->until >= period.from; list->count--) {
+		period.from = min_u64(period.from, vec_last(list)->from);
+		period.until = max_u64(period.until, vec_last(list)->until);
+	}
+	return vec_push(list, period);
+}
+
+static int by_start(const void *left, const void *right)
+{
+	const struct period *a = left, *b = right;
+	return (a->from > b->from) - (a->from < b->from);
+}
+
+void periods_join(period_list *list)
+{
+	vec_sort(list, by_start);
+	size_t count = 0;
+	vec_for_each(period, list) {
+		struct period *last = count ? &list->items[count - 1] : NULL;
+		if (last && period->from <= last->until)
+			last->until = max_u64(last->until, period->until);
+		else
+			list->items[count++] = *period;
+	}
+	list->count = count;
+}
+
+static size_t count_ending_before(const period_list *list, uint64_t time)
+{
+	size_t low = 0, high = list->count;
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		if (list->items[middle].until < time)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+void periods_drop_before(period_list *list, uint64_t time)
+{
+	size_t dropped = count_ending_before(list, time);
+	list->count -= dropped;
+	if (!list->count)
+		return;
+	memmove(list->items, list->items + dropped, list->count * sizeof(*list->items));
+	list->items[0].from = max_u64(list->items[0].from, time);
+}
+
+bool periods_meet(const period_list *list, struct period period)
+{
+	size_t index = count_ending_before(list, period.from);
+	return index < list->count && list->items[index].from <= period.until;
+}
