@@ -33,6 +33,19 @@ deeper:	dec %ecx
 	call deeper
 1:	ret
 
+#elif defined ENDLESS_RECURSION
+	nop
+	mov $9, %eax; xor %edi, %edi; mov $8192, %esi; mov $3, %edx; mov $0x22, %r10d
+	mov $-1, %r8; xor %r9d, %r9d; syscall	/* 9 */
+	mov %rax, %rdi; mov $10, %eax; mov $4096, %esi; xor %edx, %edx; syscall	/* 14 */
+	lea 8192(%rdi), %rsp	/* room for 512 calls above a guard page */
+	call ping		/* 16 */
+ping:	nop			/* 5 a round of two calls */
+	call pong
+pong:	jmp 1f
+1:	nop
+	call ping		/* 16 + 255 * 5 + 4 = 1295, and this one faults */
+
 #elif defined REPEAT
 	lea buffer(%rip), %rdi
 	mov $100000, %ecx

@@ -28,6 +28,11 @@ static void loops_and_calls(void **state)
 	check_counted("RECURSION", 804, 0);
 }
 
+static void a_recursion_without_packets_is_counted(void **state)
+{
+	check_counted("ENDLESS_RECURSION", 1295, SIGSEGV);
+}
+
 static void string_instruction_counts_once(void **state)
 {
 	check_counted("REPEAT", 26, 0);
@@ -149,6 +154,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(loops_and_calls),
+		cmocka_unit_test(a_recursion_without_packets_is_counted),
 		cmocka_unit_test(string_instruction_counts_once),
 		cmocka_unit_test(blocks_that_qemu_cuts),
 		cmocka_unit_test(handled_signals),

@@ -20,9 +20,49 @@ static bool is_inside(const struct guest_block *block, uint64_t ip)
 	return ip - block->start < block->size;
 }
 
+/* Stops the trace at a call and again at its target, which takes a decoder once over the call. */
+static void mark_call(struct pt_encoder *encoder, const struct guest_block *block)
+{
+	pt_encode_interrupt(encoder, last_of(block));
+	pt_encode_enable(encoder, last_of(block));
+	pt_encode_interrupt(encoder, block->target);
+	pt_encode_enable(encoder, block->target);
+}
+
+/* A recursion of nothing but direct calls and jumps needs no packets, so a decoder would go round
+ * it once. It shows as a call that comes again with no packet between, and each round is then
+ * marked. */
+static NEVER_INLINE void check_for_recursion(struct guest_flow *flow,
+					     const struct guest_block *block)
+{
+	uint64_t call = end_of(block);
+	for (uint32_t i = 0; i < flow->silent_count; i++) {
+		if (flow->silent_calls[i] != call)
+			continue;
+		if (flow->recursive_call != call)
+			mark_call(flow->encoder, block); /* the first round */
+		mark_call(flow->encoder, block);
+		flow->silent_calls[0] = flow->recursive_call = call;
+		flow->silent_count = 1;
+		return;
+	}
+	if (flow->silent_count < MOST_SILENT_CALLS)
+		flow->silent_calls[flow->silent_count++] = call;
+}
+
+static ALWAYS_INLINE void note_direct_call(struct guest_flow *flow, const struct guest_block *block)
+{
+	if (flow->silent_count) {
+		check_for_recursion(flow, block);
+		return;
+	}
+	flow->silent_calls[flow->silent_count++] = end_of(block);
+	flow->recursive_call = 0;
+}
+
 /* Encodes the whole of @block, if it is a near branch or none that can lead to @next. */
-static ALWAYS_INLINE bool encode_block(struct pt_encoder *encoder, const struct guest_block *block,
-				       uint64_t next)
+static ALWAYS_INLINE bool encode_block(struct guest_flow *flow, struct pt_encoder *encoder,
+				       const struct guest_block *block, uint64_t next)
 {
 	bool reaches_target = next == block->target;
 	if (LIKELY(block->kind == BLOCK_CONDITIONAL)) {
@@ -30,6 +70,7 @@ static ALWAYS_INLINE bool encode_block(struct pt_encoder *encoder, const struct 
 			return false;
 		pt_encode_elapse(encoder, block->instructions);
 		pt_encode_conditional(encoder, next != end_of(block));
+		flow->silent_count = 0;
 		return true;
 	}
 	if (block->kind <= BLOCK_CALL ? !reaches_target : block->kind == BLOCK_KERNEL_ENTRY)
@@ -37,6 +78,10 @@ static ALWAYS_INLINE bool encode_block(struct pt_encoder *encoder, const struct 
 	pt_encode_elapse(encoder, block->instructions);
 	if (block->kind == BLOCK_CALL || block->kind == BLOCK_INDIRECT_CALL)
 		pt_encode_call(encoder, end_of(block));
+	if (block->kind == BLOCK_CALL)
+		note_direct_call(flow, block);
+	else if (block->kind > BLOCK_CALL)
+		flow->silent_count = 0;
 	if (block->kind == BLOCK_RETURN)
 		pt_encode_return(encoder, next);
 	else if (block->kind > BLOCK_CALL)
@@ -90,6 +135,7 @@ static void enable(struct guest_flow *flow)
 {
 	pt_encode_timestamp(flow->encoder, flow_time(flow));
 	pt_encode_enable(flow->encoder, flow->pending.start);
+	flow->silent_count = 0;
 }
 
 static void resume_if_suspended(struct guest_flow *flow)
@@ -109,7 +155,8 @@ static bool redoes_instruction(const struct guest_block *block, const struct gue
 static void pass_to(struct guest_flow *flow, const struct guest_block *next)
 {
 	const struct guest_block *block = &flow->pending;
-	if (!redoes_instruction(block, next) && encode_block(flow->encoder, block, next->start))
+	if (!redoes_instruction(block, next) &&
+	    encode_block(flow, flow->encoder, block, next->start))
 		return;
 	if (is_inside(block, next->start))
 		run_up_to(flow, next->start);
@@ -153,7 +200,7 @@ static size_t follow_quickly(struct guest_flow *flow, const struct block_list *b
 		const struct guest_block *next = &defined[index];
 		if (UNLIKELY(next->is_unusual))
 			break;
-		if (UNLIKELY(!encode_block(encoder, block, next->start))) {
+		if (UNLIKELY(!encode_block(flow, encoder, block, next->start))) {
 			if (block->kind == BLOCK_REPEAT && next->start == last_of(block))
 				continue;
 			break;
@@ -178,8 +225,10 @@ size_t flow_follow_blocks(struct guest_flow *flow, const struct block_list *bloc
 		enter_block(flow, &blocks->defined.items[index]);
 		done++;
 	}
-	if (encoder->enabled && pt_encoder_psb_due(encoder))
+	if (encoder->enabled && pt_encoder_psb_due(encoder)) {
 		pt_encode_psb(encoder, flow->pending.start);
+		flow->silent_count = 0;
+	}
 	return done;
 }
 
@@ -201,7 +250,7 @@ static void take_signal(struct guest_flow *flow, uint64_t ip, bool is_fault)
 		pt_encode_elapse(flow->encoder, block->instructions);
 		enter_kernel(flow);
 		pt_encode_leave(flow->encoder, ip);
-	} else if (encode_block(flow->encoder, block, ip)) {
+	} else if (encode_block(flow, flow->encoder, block, ip)) {
 		interrupt(flow, ip);
 	} else {
 		end_in_kernel(flow);

@@ -17,6 +17,8 @@ struct block_list {
 	uint32_t generation; /* 0 or BLOCK_GENERATION */
 };
 
+enum { MOST_SILENT_CALLS = 32 };
+
 struct guest_flow {
 	struct pt_encoder *encoder;
 	bool running; /* in `pending`, not in the kernel */
@@ -25,6 +27,10 @@ struct guest_flow {
 	uint64_t pause_until;		  /* the next block is not to start before this TSC */
 	uint64_t signal_frame, signal_ip; /* of the handler entered last */
 	bool reached_trigger;
+	/* The direct calls since a decoder was last told where the thread is, by their ends. */
+	uint32_t silent_count;
+	uint64_t silent_calls[MOST_SILENT_CALLS];
+	uint64_t recursive_call; /* that came round again with no packet between */
 };
 
 /* Fills in the recorder's part of a new block. */
