@@ -45,6 +45,8 @@ static int run_export(void *data, char **words, struct hind_error *err)
 
 	for (const char *line = text_terminated(&job.notes); *line; line += strcspn(line, "\n") + 1)
 		print_message("%.*s", (int)strcspn(line, "\n"), line);
+	if (exporter->has_times || settings->filter.time)
+		input_note_unreal_order(recording, &settings->filter);
 	return input_finish(recording, &job.profile.tally);
 }
 

@@ -71,6 +71,13 @@ void input_advise_on_stacks(const struct recording *recording, const struct chai
 		print_warning("%s", advice);
 }
 
+void input_note_unreal_order(const struct recording *recording, const struct filter_spec *spec)
+{
+	bool has_one_thread = spec->tids && !strchr(spec->tids, ',');
+	if (recording_has_unreal_order(recording) && !has_one_thread)
+		print_message(UNREAL_ORDER_NOTE "; record --translate gives the real one");
+}
+
 int input_check(const struct input_settings *input, struct hind_error *err)
 {
 	if (input->path && input->raw_path)

@@ -27,6 +27,9 @@ extern const struct option_spec input_options[];
 
 /* Warns if stack_options will not do what the user may expect. */
 void input_advise_on_stacks(const struct recording *recording, const struct chain_options *options);
+/* For a view with times. Says so on standard error if it would set emulated threads side by side.
+ */
+void input_note_unreal_order(const struct recording *recording, const struct filter_spec *spec);
 
 /* For the letters of --itrace, where none mean periodic samples. The field is a struct itrace. */
 option_setter option_sampling;

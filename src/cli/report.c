@@ -293,6 +293,8 @@ static int run_report(void *data, char **words, struct hind_error *err)
 	AUTO(filter_free) struct filter filter = { 0 };
 	TRY(recording_filter(recording, &settings->filter, err, &filter));
 	settings->profile.filter = &filter;
+	if (!settings->branches || settings->filter.time)
+		input_note_unreal_order(recording, &settings->filter);
 	if (settings->tree || settings->function)
 		return report_trace(recording, settings, err);
 	if (settings->memory)

@@ -198,6 +198,7 @@ static int run_script(void *data, char **words, struct hind_error *err)
 	options->progress = progress_begin("Decoding", OUTPUT_MEANWHILE);
 	TRY(script_write(recording, options, &output, err, &tally));
 	warn_of_lost_records(recording);
+	input_note_unreal_order(recording, &options->filter);
 	return input_finish(recording, &tally);
 }
 

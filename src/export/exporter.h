@@ -38,6 +38,7 @@ struct exporter {
 	const char *extensions; /* of a file's name that imply it, as in ".a .b"; or "" */
 	bool binary;		/* unfit for a terminal */
 	int (*write)(struct export_job *job, struct hind_error *err);
+	bool has_times; /* says when things happened, and not only how long they took */
 };
 
 /* By @name, or by the extension of @path if that is NULL. */

@@ -71,6 +71,8 @@ static void add_trace_header(const struct recording *recording, struct text *tex
 		add_name(text, "clock", VIRTUAL_CLOCK_NOTE);
 	else if (setup->timeless)
 		add_name(text, "clock", "none: the trace has no times");
+	if (recording_has_unreal_order(recording))
+		add_name(text, "order", UNREAL_ORDER_NOTE);
 }
 
 void info_header_text(const struct recording *recording, struct text *text)

@@ -138,3 +138,8 @@ bool recording_is_emulated(const struct recording *recording)
 
 	return cpu && has_prefix(cpu, "hindtrace emulator");
 }
+
+bool recording_has_unreal_order(const struct recording *recording)
+{
+	return recording_is_emulated(recording) && recording->streams.queue_count > 1;
+}

@@ -54,6 +54,11 @@ int recording_filter(const struct recording *recording, const struct filter_spec
 const struct hind_error *recording_damage(const struct recording *recording);
 /* Whether `record --emulate` made it, so that its clock is virtual. */
 bool recording_is_emulated(const struct recording *recording);
+/* Whether it has several threads whose clocks are their own, so that their order is not real. */
+bool recording_has_unreal_order(const struct recording *recording);
+
+#define UNREAL_ORDER_NOTE \
+	"each emulated thread has a clock of its own, so the order between threads is not real"
 
 static inline void recording_close_at_scope_end(struct recording **recording)
 {

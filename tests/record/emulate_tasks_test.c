@@ -86,6 +86,32 @@ static void the_environment_passes_through(void **state)
 	assert_string_equal(run_ok(RECORD " env LD_PRELOAD=./loud.so true"), "loaded\n");
 }
 
+static void several_threads_come_with_a_note_on_their_order(void **state)
+{
+	static const char note[] = "the order between threads is not real";
+	static const char *const views[] = {
+		"script --itrace=i1000i",  "report --csv",
+		"report --time 0%-50%",	   "export -o page.html",
+		"export -o trace.pftrace", "export --format csv",
+	};
+	need_scenes();
+	run_ok(RECORD " -o one.data ./scenes short && " RECORD " ./scenes leader-leaves");
+	for (size_t i = 0; i < COUNT_OF(views); i++) {
+		assert_null(strstr(run("hindtrace %s -i one.data", views[i]).err, note));
+		struct outcome outcome = run("hindtrace %s", views[i]);
+		assert_int_equal(outcome.status, 0);
+		assert_contains(outcome.err, note);
+		assert_null(strstr(outcome.out, note));
+	}
+	run_ok("grep -q '%s' trace.pftrace", note);
+	assert_contains(run_ok("hindtrace info"), note);
+	assert_null(strstr(run_ok("hindtrace info -i one.data"), note));
+	assert_string_equal(run("hindtrace script --tid $(perf script -i perf.data --itrace=i100i "
+				"-F tid | tail -n 1)")
+				    .err,
+			    "");
+}
+
 static void a_child_is_killed_while_it_runs(void **state)
 {
 	need_scenes();
@@ -118,6 +144,7 @@ int main(void)
 		cmocka_unit_test(scripts_run_through_their_interpreters),
 		cmocka_unit_test(a_failed_exec_returns_to_the_program),
 		cmocka_unit_test(the_environment_passes_through),
+		cmocka_unit_test(several_threads_come_with_a_note_on_their_order),
 		cmocka_unit_test(a_child_is_killed_while_it_runs),
 		cmocka_unit_test(a_process_left_behind_runs_on),
 	};

@@ -206,4 +206,5 @@ static int write_html(struct export_job *job, struct hind_error *err)
 	return output_flush(job->output, &page.json, err);
 }
 
-const struct exporter html_exporter = { "html", ".html .htm", false, write_html };
+const struct exporter html_exporter = { "html", ".html .htm", false, write_html,
+					.has_times = true };

@@ -14,7 +14,8 @@ enum {
 enum { ONLY_SEQUENCE = 1, INCREMENTAL_STATE_CLEARED = 1 };
 enum { INTERNED_EVENT_NAME = 2, NAME_ID = 1, NAME_TEXT = 2 };
 enum { TRACK_UUID = 1, TRACK_NAME = 2, TRACK_PROCESS = 3, TRACK_THREAD = 4, TRACK_PARENT = 5 };
-enum { PROCESS_PID = 1, PROCESS_NAME = 6, THREAD_PID = 1, THREAD_TID = 2, THREAD_NAME = 5 };
+enum { PROCESS_PID = 1, PROCESS_NAME = 6, PROCESS_LABEL = 8 };
+enum { THREAD_PID = 1, THREAD_TID = 2, THREAD_NAME = 5 };
 enum { EVENT_TYPE = 9, EVENT_NAME_ID = 10, EVENT_TRACK = 11, SLICE_BEGIN = 1, SLICE_END = 2 };
 
 /* Plus its pid, the number of a process's track. */
@@ -66,13 +67,15 @@ static void end_track(struct text *out, struct open_track open)
 	protobuf_end(out, open.packet);
 }
 
-static void add_process(struct text *out, int32_t pid, const char *name)
+static void add_process(struct text *out, int32_t pid, const char *name, const char *label)
 {
 	struct open_track open = begin_track(out, PROCESS_TRACKS + pid);
 	size_t process = protobuf_begin(out, TRACK_PROCESS);
 
 	protobuf_number(out, PROCESS_PID, pid);
 	protobuf_name(out, PROCESS_NAME, name);
+	if (label)
+		protobuf_name(out, PROCESS_LABEL, label);
 	protobuf_end(out, process);
 	end_track(out, open);
 }
@@ -92,7 +95,7 @@ static void add_plain_track(struct text *out, uint64_t track, const char *comm, 
 }
 
 void perfetto_add_thread(struct text *out, uint64_t track, const struct system *system,
-			 const struct thread *thread, int32_t cpu)
+			 const struct thread *thread, int32_t cpu, const char *process_label)
 {
 	uint64_t until;
 	const char *comm = system_comm(system, thread, END_OF_TIME, &until);
@@ -103,7 +106,7 @@ void perfetto_add_thread(struct text *out, uint64_t track, const struct system *
 		return;
 	}
 	if (pid == thread->tid)
-		add_process(out, pid, comm);
+		add_process(out, pid, comm, process_label);
 
 	struct open_track open = begin_track(out, track);
 	size_t descriptor = protobuf_begin(out, TRACK_THREAD);

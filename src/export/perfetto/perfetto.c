@@ -75,8 +75,10 @@ static struct lane *lane_of(struct timeline *timeline, const struct thread *thre
 static void add_lane(struct timeline *timeline, const struct lane *lane,
 		     const struct thread *thread, int32_t cpu)
 {
-	perfetto_add_thread(&timeline->out, lane->order.track, timeline->job->recording->system,
-			    thread, lane_cpu(thread, cpu));
+	const struct recording *recording = timeline->job->recording;
+	perfetto_add_thread(&timeline->out, lane->order.track, recording->system, thread,
+			    lane_cpu(thread, cpu),
+			    recording_has_unreal_order(recording) ? UNREAL_ORDER_NOTE : NULL);
 }
 
 /* Takes back what was added since @start, and gives its size. */
@@ -310,4 +312,4 @@ static int write_perfetto(struct export_job *job, struct hind_error *err)
 }
 
 const struct exporter perfetto_exporter = { "perfetto", ".pftrace .perfetto-trace .perfetto", true,
-					    write_perfetto };
+					    write_perfetto, .has_times = true };

@@ -297,4 +297,5 @@ static int write_sqlite(struct export_job *job, struct hind_error *err)
 	return database_finish(&export.database);
 }
 
-const struct exporter sqlite_exporter = { "sqlite", ".db .sqlite .sqlite3", true, write_sqlite };
+const struct exporter sqlite_exporter = { "sqlite", ".db .sqlite .sqlite3", true, write_sqlite,
+					  .has_times = true };

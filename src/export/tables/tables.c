@@ -121,5 +121,6 @@ static int export_parquet(struct export_job *job, struct hind_error *err)
 	return export_table(job, TABLE_PARQUET, err);
 }
 
-const struct exporter csv_exporter = { "csv", ".csv", false, export_csv };
-const struct exporter parquet_exporter = { "parquet", ".parquet", true, export_parquet };
+const struct exporter csv_exporter = { "csv", ".csv", false, export_csv, .has_times = true };
+const struct exporter parquet_exporter = { "parquet", ".parquet", true, export_parquet,
+					   .has_times = true };

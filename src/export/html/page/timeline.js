@@ -75,8 +75,10 @@ function timeOption({ origin }, start, length) {
 }
 
 /** @param {Timeline} timeline */
-function timelineNote({ calls, callCount, gaps, gapCount }) {
+function timelineNote({ lanes, calls, callCount, gaps, gapCount }) {
 	const notes = timed ? [] : ["The trace has no times, so each thread's instructions are its clock."];
+	if (recording.clock === "virtual" && lanes.length > 1)
+		notes.push("Each emulated thread has a clock of its own, so the order between threads is not real.");
 	if (calls.length && calls.length < callCount)
 		notes.push(`The page has the longest ${counted(calls.length, "call")}, down to ${
 			clockLength(calls[calls.length - 1][3])}. For shorter ones, export less with --time or --tid.`);
