@@ -1,3 +1,5 @@
+#include <inttypes.h>
+
 #include "cli/messages.h"
 #include "cli/record.h"
 #include "record/emulator/emulate.h"
@@ -15,6 +17,15 @@ static int find_plugin(struct text *path, struct hind_error *err)
 		text_printf(path, "%s/" INSTALLED_PLUGIN_FOLDER "/" PLUGIN_NAME, folder);
 	}
 	return path->failed ? fail_memory(err) : 0;
+}
+
+static void warn_of_faults(const struct emulator_faults *faults)
+{
+	for (size_t i = 0; i < faults->count; i++)
+		print_warning("%s; use --translate, which runs on the real processor",
+			      faults->texts[i]);
+	if (faults->unlisted)
+		print_warning("other times that QEMU failed a program: %" PRIu64, faults->unlisted);
 }
 
 int record_by_emulation(const struct record_settings *settings, struct hind_error *err)
@@ -35,6 +46,8 @@ int record_by_emulation(const struct record_settings *settings, struct hind_erro
 		return STATUS_DONE;
 	}
 	struct software_result result;
-	TRY(emulate_record(&request.options, &paths, err, &result));
+	struct emulator_faults faults;
+	TRY(emulate_record(&request.options, &paths, err, &result, &faults));
+	warn_of_faults(&faults);
 	return conclude_software_recording(settings, &result);
 }

@@ -26,9 +26,6 @@ static void warn_of_gaps(const struct record_settings *settings,
 	if (result->untraced_unlisted)
 		print_warning("other programs that ran untraced: %" PRIu64,
 			      result->untraced_unlisted);
-	if (result->untraced_programs)
-		print_warning("programs that ran untraced (not x86-64, or of another user): %u",
-			      result->untraced_programs);
 	if (result->untraced_threads)
 		print_warning("threads that ran untraced, for lack of room: %u",
 			      result->untraced_threads);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <linux/futex.h>
+#include <stdio.h>
 #include <sys/syscall.h>
 #include <time.h>
 
@@ -17,6 +18,36 @@ void channel_release_ring(struct channel *channel, struct ring *ring)
 {
 	ring->head = ring->tail = ring->starting = 0;
 	channel->ring_in_use[ring - channel->rings] = false;
+}
+
+static struct notice *find_notice(struct channel *channel, const struct notice *wanted)
+{
+	for (size_t i = 0; i < min_u64(channel->notice_count, CHANNEL_NOTICES); i++) {
+		struct notice *notice = &channel->notices[i];
+		if (notice->is_written && !strcmp(wanted->name, notice->name) &&
+		    !strcmp(wanted->text, notice->text))
+			return notice;
+	}
+	uint32_t index = channel->notice_count++;
+	if (index >= CHANNEL_NOTICES)
+		return &channel->other_notices[wanted->kind];
+	struct notice *notice = &channel->notices[index];
+	notice->kind = wanted->kind;
+	memcpy(notice->name, wanted->name, sizeof(notice->name));
+	memcpy(notice->text, wanted->text, sizeof(notice->text));
+	notice->is_written = true;
+	return notice;
+}
+
+struct notice *channel_add_notice(struct channel *channel, enum notice_kind kind, const char *name,
+				  const char *text)
+{
+	struct notice wanted = { .kind = kind };
+	snprintf(wanted.name, sizeof(wanted.name), "%s", name);
+	snprintf(wanted.text, sizeof(wanted.text), "%s", text);
+	struct notice *notice = find_notice(channel, &wanted);
+	notice->count++;
+	return notice;
 }
 
 void ring_read(const struct ring *ring, uint32_t at, void *words, size_t count)

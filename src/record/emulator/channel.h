@@ -15,7 +15,8 @@
 #include "record/software/sizes.h"
 
 enum {
-	CHANNEL_VERSION = 4,
+	CHANNEL_VERSION = 5,
+	CHANNEL_NOTICES = 256,
 	CHANNEL_RINGS = 16384,
 	RING_WORDS = 1 << 17,
 	CACHE_LINE = 64,
@@ -35,13 +36,32 @@ struct ring {
 	_Alignas(CACHE_LINE) uint32_t words[RING_WORDS];
 };
 
+enum notice_kind {
+	NOTICE_UNTRACED, /* `text` completes "NAME ran untraced: " */
+	NOTICE_BLAME,	 /* `text` follows "NAME ", and says what QEMU did to the program */
+};
+
+/* Something to tell the user about a program. */
+struct notice {
+	_Atomic bool is_written;
+	_Atomic uint32_t count; /* how often it happened; 0 if it was taken back */
+	uint32_t kind;
+	char name[256], text[256];
+};
+
+#define QEMU_RELEASE(major, minor) (100 * (major) + (minor))
+
 struct channel {
 	uint32_t version;
 	_Atomic uint32_t closed; /* nobody reads any more; the program runs on untraced */
 	_Atomic uint32_t recorder_sleeps;
-	_Atomic uint32_t untraced_threads, untraced_programs;
+	_Atomic uint32_t untraced_threads;
 	pthread_mutex_t recorder_life;
 	char qemu[PATH_MAX], plugin[PATH_MAX];
+	uint32_t qemu_release; /* from QEMU_RELEASE(); 0 if QEMU did not say */
+	_Atomic uint32_t notice_count;
+	struct notice notices[CHANNEL_NOTICES];
+	struct notice other_notices[NOTICE_BLAME + 1]; /* by kind: only counts those with no room */
 	_Atomic bool ring_in_use[CHANNEL_RINGS];
 	struct ring rings[CHANNEL_RINGS];
 };
@@ -135,6 +155,10 @@ enum { MESSAGE_HEADER_WORDS = 2, EVENT_WORDS = sizeof(struct thread_event) / siz
 /* The index of a ring that was free, or -1. */
 int channel_claim_ring(struct channel *channel);
 void channel_release_ring(struct channel *channel, struct ring *ring);
+
+/* Counts one more of this notice, and returns it. */
+struct notice *channel_add_notice(struct channel *channel, enum notice_kind kind, const char *name,
+				  const char *text);
 
 /* Copy @count words at position @at, which wraps. */
 void ring_read(const struct ring *ring, uint32_t at, void *words, size_t count);

@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 
 #include "record/emulator/launch.h"
+#include "record/emulator/release.h"
 #include "record/emulator/tasks.h"
 #include "record/program_path.h"
 #include "record/signals.h"
@@ -29,6 +30,7 @@ struct session {
 	const struct software_options *options;
 	const struct emulator_paths *paths;
 	struct software_result *result;
+	struct emulator_faults *faults;
 	struct launch launch;
 	struct channel *channel;
 	int channel_id;
@@ -91,6 +93,7 @@ static int find_emulator(struct session *session, struct hind_error *err)
 	if (!realpath(paths->plugin, session->channel->plugin))
 		return fail_errno(err, "cannot emulate: reinstall hindtrace, which lacks %s",
 				  paths->plugin);
+	session->channel->qemu_release = ask_qemu_release(session->channel->qemu);
 	return 0;
 }
 
@@ -125,6 +128,11 @@ static int start_program(struct session *session, struct hind_error *err)
 {
 	struct ring *ring;
 	TRY(tasks_expect_program(&session->tasks, err, &ring));
+	if (session->launch.obstacle)
+		channel_add_notice(
+			session->channel, NOTICE_BLAME, session->launch.path,
+			"ran without the privileges of its file (set-user-ID or the like), "
+			"which QEMU cannot give it");
 	TRY(launch_wrap(&session->launch, session->channel, session->channel_id, ring, err));
 	errno = spawn(session);
 	if (!errno)
@@ -200,9 +208,35 @@ static int serve(struct session *session, struct hind_error *err)
 	return fail(
 		err, HIND_ERR_UNSUPPORTED,
 		"cannot emulate: %s did not load our plugin; install the package qemu-user in "
-		"a build with plugins (a static one has none), or name another QEMU, 7.2 to 10, "
-		"in HINDTRACE_QEMU",
+		"a build with plugins (a static one has none), or name another QEMU, 7.2 to 11, "
+		"in HINDTRACE_QEMU, or use --translate",
 		session->channel->qemu);
+}
+
+/* The program could have written over the notice, so nothing in it is trusted. */
+static void take_notice(struct session *session, struct notice *notice)
+{
+	struct emulator_faults *faults = session->faults;
+	uint32_t count = notice->is_written ? notice->count : 0;
+	notice->name[sizeof(notice->name) - 1] = notice->text[sizeof(notice->text) - 1] = '\0';
+	if (notice->kind == NOTICE_UNTRACED)
+		for (uint32_t i = 0; i < count; i++)
+			software_result_add_untraced(session->result, notice->name, notice->text,
+						     UNTRACED_WHOLLY);
+	else if (count && faults->count < COUNT_OF(faults->texts))
+		snprintf(faults->texts[faults->count++], sizeof(faults->texts[0]), "%s %s",
+			 notice->name, notice->text);
+	else
+		faults->unlisted += count;
+}
+
+static void take_notices(struct session *session)
+{
+	struct channel *channel = session->channel;
+	for (size_t i = 0; i < min_u64(channel->notice_count, CHANNEL_NOTICES); i++)
+		take_notice(session, &channel->notices[i]);
+	session->result->untraced_unlisted += channel->other_notices[NOTICE_UNTRACED].count;
+	session->faults->unlisted += channel->other_notices[NOTICE_BLAME].count;
 }
 
 /* @status is that of the run; its error is the one to keep. */
@@ -211,7 +245,7 @@ static int finish_recording(struct session *session, int status, struct hind_err
 	struct software_result *result = session->result;
 	session->channel->closed = true;
 	result->untraced_threads = session->channel->untraced_threads;
-	result->untraced_programs = session->channel->untraced_programs;
+	take_notices(session);
 	result->others_still_run = tasks_stop(&session->tasks) > (session->child ? 1 : 0);
 	if (result->trigger != TRIGGER_REACHED) {
 		result->trigger =
@@ -250,9 +284,11 @@ static int run(struct session *session, struct hind_error *err)
 }
 
 int emulate_record(const struct software_options *options, const struct emulator_paths *paths,
-		   struct hind_error *err, struct software_result *result)
+		   struct hind_error *err, struct software_result *result,
+		   struct emulator_faults *faults)
 {
-	struct session session = { .options = options, .paths = paths, .result = result };
+	struct session session = { options, paths, result, faults };
+	*faults = (struct emulator_faults){ 0 };
 	*result = (struct software_result){ 0 };
 	take_signals(&session);
 	int status = run(&session, err);

@@ -15,18 +15,24 @@ struct launch {
 	const char *path;
 	word_list arguments, environment;
 	char name[TASK_NAME_SIZE]; /* as the kernel would name the process */
-	bool changes_user;	   /* set-user-ID or set-group-ID, to someone else */
+	const char *obstacle;	   /* why QEMU cannot run it as the kernel would, or NULL */
 	struct arena strings;
 };
 
 void launch_free(struct launch *launch);
 
-/* Follows #! lines as the kernel does, until `path` is an x86-64 ELF file. Fails with
- * HIND_ERR_UNSUPPORTED for another kind of ELF file. */
+/* Follows #! lines as the kernel does, until `path` is an x86-64 ELF file. A failure sets
+ * `obstacle` if the kernel might still run the file. A success sets it if the file has privileges.
+ */
 int launch_resolve(struct launch *launch, struct hind_error *err);
 
 /* Makes it a launch of QEMU, whose plugin will report through @ring. */
 int launch_wrap(struct launch *launch, struct channel *channel, int channel_id, struct ring *ring,
 		struct hind_error *err);
+
+/* QEMU and its libraries would obey some of the program's variables. So QEMU gets those with the
+ * case of their first letter changed, and the plugin changes it back. Returns whether @entry is
+ * one. */
+bool launch_toggle_disguise(char *entry);
 
 #endif

@@ -39,7 +39,7 @@ struct software_result {
 	uint64_t trace_size;
 	enum trigger_outcome trigger;
 	bool others_still_run; /* processes outlived the program */
-	uint32_t untraced_threads, untraced_programs;
+	uint32_t untraced_threads;
 	struct untraced_program untraced[16];
 	size_t untraced_count;
 	uint64_t untraced_unlisted; /* how many more there were than `untraced` has room for */

@@ -54,8 +54,9 @@ bool code_note_memory(uint64_t start, uint64_t end)
 
 bool code_note_file(uint64_t start, uint64_t end, int fd, uint64_t offset)
 {
-	char link[32], path[PATH_MAX];
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+	char link[48], path[PATH_MAX];
+	/* /proc/self is the first thread, which may have left. */
+	snprintf(link, sizeof(link), "/proc/thread-self/fd/%d", fd);
 	ssize_t length = readlink(link, path, sizeof(path) - 1);
 	if (length <= 0)
 		return code_forget(start, end);
@@ -75,7 +76,7 @@ static void recall_mapping(const struct guest_mapping *region)
 /* Fills in `message.file` with the host's mapping around @address. This reads through them all. */
 static bool find_mapping(uint64_t address)
 {
-	FILE *maps = fopen("/proc/self/maps", "re");
+	FILE *maps = fopen("/proc/thread-self/maps", "re");
 	if (!maps)
 		return false;
 	AUTO_FREE char *line = NULL;

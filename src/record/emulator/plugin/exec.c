@@ -5,8 +5,11 @@
 #include <stdio.h>
 #include <sys/syscall.h>
 
+#include "base/prefix.h"
 #include "base/text.h"
+#include "record/emulator/plugin/environment.h"
 #include "record/emulator/plugin/guest.h"
+#include "record/emulator/plugin/qemu.h"
 #include "record/emulator/plugin/report.h"
 
 static char *own_program;
@@ -44,7 +47,7 @@ static const char *full_path(struct launch *launch, int directory, const char *p
 	if (path[0] == '/' || directory == AT_FDCWD)
 		return path;
 	AUTO_TEXT struct text full = { 0 };
-	text_printf(&full, "/proc/self/fd/%d%s%s", directory, path[0] ? "/" : "", path);
+	text_printf(&full, "/proc/thread-self/fd/%d%s%s", directory, path[0] ? "/" : "", path);
 	return full.failed ? NULL : arena_string(&launch->strings, text_terminated(&full));
 }
 
@@ -55,6 +58,17 @@ static const char *lasting_path(struct launch *launch, const char *path)
 		return path;
 	AUTO_FREE char *real = realpath(path, NULL);
 	return real ? arena_string(&launch->strings, real) : NULL;
+}
+
+/* @link is a path through /proc whose file has no other name. */
+static void report_nameless_program(const char *link)
+{
+	char name[PATH_MAX] = "";
+	bool is_known = readlink(link, name, sizeof(name) - 1) > 0;
+	report_untraced_program(is_known ? name : link,
+				has_prefix(name, "/memfd:")
+					? "it is in a memfd, and QEMU needs a file with a name"
+					: "its file is deleted, and QEMU needs one with a name");
 }
 
 static bool names_own_program(const char *path)
@@ -76,12 +90,31 @@ void exec_under_qemu(int directory, uint64_t path, uint64_t arguments, uint64_t 
 	    !read_words(&launch, environment, &launch.environment))
 		return;
 
-	int status = launch_resolve(&launch, NULL);
-	if ((status && status != HIND_ERR_UNSUPPORTED) || signal_is_waiting())
+	const char *name = launch.path;
+	if ((launch_resolve(&launch, NULL) && !launch.obstacle) || signal_is_waiting())
 		return;
-	launch.path = lasting_path(&launch, launch.path);
-	if (status || launch.changes_user || !launch.path)
-		report_untraced_program();
-	else
-		report_exec(&launch);
+	const char *lasting = lasting_path(&launch, launch.path);
+	if (launch.obstacle) {
+		report_untraced_program(lasting ? lasting : launch.path, launch.obstacle);
+	} else if (!lasting) {
+		report_nameless_program(launch.path);
+	} else {
+		launch.path = lasting;
+		report_untraced_program(name, report_exec(&launch));
+	}
+}
+
+/* launch_wrap() ends QEMU's options with "-0 NAME -- PATH", and the other arguments follow. */
+void exec_again_untraced(const char *reason)
+{
+	enum { NAME, PATH = 2 };
+	char **words = qemu_words_after("-0");
+	if (!words)
+		return;
+	char *path = words[PATH];
+	words[PATH] = words[NAME];
+	report_untraced_program(path, reason);
+	execve(path, words + PATH, environment_of_program());
+	report_exec_failed();
+	words[PATH] = path;
 }

@@ -11,4 +11,7 @@ void exec_note_program(const char *path);
  * the program its error or runs the new one untraced. */
 void exec_under_qemu(int directory, uint64_t path, uint64_t arguments, uint64_t environment);
 
+/* Starts this program again, outside QEMU. Returns if that fails. */
+void exec_again_untraced(const char *reason);
+
 #endif

@@ -11,7 +11,7 @@ enum { LONGEST_STRING = 128 << 10 }; /* that exec accepts */
 static uintptr_t guest_base;
 static uint64_t entry_point;
 static enum { GUESS_UNCHECKED, GUESS_RIGHT, GUESS_WRONG } guess_verdict;
-static _Thread_local const struct guest_registers *thread_registers;
+static _Thread_local struct guest_registers *thread_registers;
 
 void guest_locate(uint64_t address, const void *bytes)
 {
@@ -47,6 +47,12 @@ bool guest_read(uint64_t address, void *bytes, size_t size)
 	return true;
 }
 
+bool guest_write(uint64_t address, const void *bytes, size_t size)
+{
+	struct iovec from = { (void *)bytes, size }, to = { (void *)guest_bytes(address), size };
+	return process_vm_writev(gettid(), &from, 1, &to, 1, 0) == (ssize_t)size;
+}
+
 char *guest_string(struct arena *arena, uint64_t address)
 {
 	AUTO_TEXT struct text string = { 0 };
@@ -69,10 +75,10 @@ void guest_adopt_registers(const struct guest_registers *guess)
 	if (guess_verdict == GUESS_UNCHECKED)
 		guess_verdict = readable && copy.rip == entry_point ? GUESS_RIGHT : GUESS_WRONG;
 	if (guess_verdict == GUESS_RIGHT && readable && !thread_registers)
-		thread_registers = guess;
+		thread_registers = (struct guest_registers *)guess;
 }
 
-const struct guest_registers *guest_registers(void)
+struct guest_registers *guest_registers(void)
 {
 	return thread_registers;
 }

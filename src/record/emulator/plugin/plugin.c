@@ -4,6 +4,7 @@
 
 #include "pt/x86.h"
 #include "record/emulator/plugin/code.h"
+#include "record/emulator/plugin/environment.h"
 #include "record/emulator/plugin/exec.h"
 #include "record/emulator/plugin/guest.h"
 #include "record/emulator/plugin/qemu.h"
@@ -11,16 +12,8 @@
 #include "record/emulator/plugin/signals.h"
 #include "record/emulator/plugin/syscalls.h"
 
-int qemu_plugin_version;
-
 static bool started;
 static uint32_t next_block_number;
-
-/* QEMU 7.2 and 8 take no version above 1, and later ones none below 2. */
-__attribute__((constructor)) static void choose_interface(void)
-{
-	qemu_plugin_version = qemu_plugin_n_vcpus ? 1 : 2;
-}
 
 /* Whether it is a string instruction with a rep prefix. These have no operand bytes. */
 static bool repeats(const uint8_t *code, size_t size)
@@ -102,10 +95,27 @@ static void define_block(struct qemu_block *translation, const struct guest_bloc
 					     number);
 }
 
-static void start(uint64_t entry_point, const void *bytes)
+static NEVER_INLINE void prepare_program(const struct guest_registers *guess)
+{
+	if (environment_of_program())
+		return;
+	guest_adopt_registers(guess);
+	environment_restore();
+}
+
+static void on_entry_point(unsigned cpu, void *unused)
+{
+	(void)cpu, (void)unused;
+	prepare_program(guest_guess_registers());
+}
+
+/* The program needs its environment even if the recorder has gone. */
+static void start(struct qemu_block *translation, uint64_t entry_point, const void *bytes)
 {
 	started = true;
 	guest_locate(entry_point, bytes);
+	qemu_plugin_register_vcpu_tb_exec_cb(translation, on_entry_point,
+					     QEMU_CALLBACK_USES_NO_REGISTERS, NULL);
 	/* Tools take a process's first mapping to be its program, not its dynamic linker. */
 	report_lock();
 	if (qemu_plugin_start_code && !code_report_file(qemu_plugin_start_code()))
@@ -113,28 +123,27 @@ static void start(uint64_t entry_point, const void *bytes)
 	report_unlock();
 }
 
-static void on_translation(uint64_t plugin, struct qemu_block *translation)
+static void on_translation(struct qemu_block *translation)
 {
-	(void)plugin;
 	size_t count = qemu_plugin_tb_n_insns(translation);
 	const struct qemu_instruction *first = qemu_plugin_tb_get_insn(translation, 0);
 	/* QEMU makes up the vsyscall page, which has no bytes. */
-	if (!report_is_wanted() || !first || !qemu_plugin_insn_haddr(first) ||
-	    !qemu_plugin_insn_size(first))
+	if (!first || !qemu_plugin_insn_haddr(first) || !qemu_plugin_insn_size(first))
 		return;
 	struct guest_block block = { .start = qemu_plugin_insn_vaddr(first) };
 	if (!started)
-		start(block.start, qemu_plugin_insn_haddr(first));
+		start(translation, block.start, qemu_plugin_insn_haddr(first));
+	if (!report_is_wanted())
+		return;
 	if (!describe(translation, count, &block) && count > 1)
 		describe(translation, count - 1, &block);
 	define_block(translation, &block);
 }
 
 /* No thread is running translated code now. */
-static void on_translations_dropped(uint64_t plugin)
+static void on_translations_dropped(void)
 {
 	static struct message message = { .type = MESSAGE_FORGET_BLOCKS };
-	(void)plugin;
 	report_lock();
 	report_message(&message, &message.task);
 	next_block_number = ~next_block_number & BLOCK_GENERATION;
@@ -161,12 +170,12 @@ int qemu_plugin_install(uint64_t plugin, const struct qemu_description *qemu, in
 	const char *ring = argument(arguments, count, "ring=");
 	const char *program = argument(arguments, count, "program=");
 	if (!channel || !ring || !program ||
-	    !report_connect(strtol(channel, NULL, 10), strtol(ring, NULL, 10)))
+	    !report_connect(strtol(channel, NULL, 10), strtol(ring, NULL, 10), program))
 		return -1;
 	exec_note_program(program);
-	qemu_plugin_register_vcpu_tb_trans_cb(plugin, on_translation);
-	qemu_plugin_register_flush_cb(plugin, on_translations_dropped);
-	syscalls_install(plugin);
-	signals_install(plugin);
+	signals_install();
+	qemu_register_hooks(plugin, &(struct qemu_hooks){ on_translation, on_translations_dropped,
+							  syscalls_on_entry, syscalls_on_return,
+							  signals_on_exit });
 	return 0;
 }

@@ -1,5 +1,6 @@
 #include "record/emulator/plugin/report.h"
 
+#include <errno.h>
 #include <sys/prctl.h>
 #include <sys/shm.h>
 
@@ -10,6 +11,7 @@ enum { WORDS_PER_WAKE = RING_WORDS / 4, RECORDER_CHECK_NS = 50000000 };
 
 static struct channel *channel;
 static int channel_id;
+static const char *program_name;
 static struct ring *_Atomic process_ring; /* NULL if the process is not traced */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -22,6 +24,7 @@ static _Thread_local struct {
 	uint32_t limit;
 	bool announced;
 	struct ring *child_ring; /* of the last fork */
+	struct notice *exec_notice;
 } self __attribute__((tls_model("initial-exec"))) = { .ring = &no_ring };
 
 void report_lock(void)
@@ -237,8 +240,9 @@ static void *attach_out_of_the_way(int id)
 	return (intptr_t)memory == -1 ? shmat(id, NULL, 0) : memory;
 }
 
-bool report_connect(int id, unsigned ring_index)
+bool report_connect(int id, unsigned ring_index, const char *program)
 {
+	program_name = program;
 	void *memory = attach_out_of_the_way(id);
 	/* A program that outlives the recording can find the channel gone. */
 	if ((intptr_t)memory == -1)
@@ -255,24 +259,50 @@ bool report_connect(int id, unsigned ring_index)
 	return true;
 }
 
-void report_untraced_program(void)
+void report_untraced_program(const char *name, const char *reason)
 {
-	channel->untraced_programs++;
+	if (channel)
+		self.exec_notice = channel_add_notice(channel, NOTICE_UNTRACED, name, reason);
 }
 
-static bool can_rejoin(void)
+void report_exec_failed(void)
+{
+	if (self.exec_notice)
+		self.exec_notice->count--;
+	self.exec_notice = NULL;
+}
+
+void report_blame(const char *text)
+{
+	if (channel)
+		channel_add_notice(channel, NOTICE_BLAME, program_name, text);
+}
+
+/* Why a new QEMU could not report to the recorder, or NULL. */
+static const char *obstacle_to_rejoining(void)
 {
 	struct shmid_ds status;
-	return !shmctl(channel_id, IPC_STAT, &status) && !access(channel->plugin, R_OK);
+	bool is_found = !shmctl(channel_id, IPC_STAT, &status);
+	if (!is_found && errno == EACCES)
+		return "it runs as another user, who cannot reach the recorder's memory";
+	if (!is_found || status.shm_segsz != sizeof(*channel))
+		return "it is in a new IPC namespace, which lacks the recorder's memory";
+	if (access(channel->qemu, X_OK) || access(channel->plugin, R_OK))
+		return "QEMU or its plugin is out of reach under its root folder or its user";
+	return NULL;
 }
 
-void report_exec(struct launch *launch)
+const char *report_exec(struct launch *launch)
 {
 	struct ring *ring = process_ring;
-	if (ring && can_rejoin() && !launch_wrap(launch, channel, channel_id, ring, NULL)) {
-		ring->starting++;
-		execve(launch->path, launch->arguments.items, launch->environment.items);
-		ring->starting--;
-	}
-	report_untraced_program();
+	const char *obstacle = obstacle_to_rejoining();
+	if (obstacle)
+		return obstacle;
+	if (!ring || launch_wrap(launch, channel, channel_id, ring, NULL))
+		return "there was no memory to trace it";
+	ring->starting++;
+	execve(launch->path, launch->arguments.items, launch->environment.items);
+	ring->starting--;
+	return errno == E2BIG ? "its arguments leave no room for QEMU's"
+			      : "QEMU could not be started for it";
 }

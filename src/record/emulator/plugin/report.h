@@ -6,7 +6,7 @@
 #include "record/emulator/launch.h"
 
 /* Announces a new program. False if the plugin does not belong to this recorder. */
-MUST_USE bool report_connect(int channel_id, unsigned ring_index);
+MUST_USE bool report_connect(int channel_id, unsigned ring_index, const char *program);
 bool report_is_wanted(void);
 /* Stops tracing this process, which has run out of memory. */
 void report_give_up(void);
@@ -31,8 +31,13 @@ void report_thread_result(int32_t tid);
 /* Called in the parent when a system call for a new process returns. */
 void report_fork_result(bool failed);
 
-/* Replaces the process by QEMU running @launch. Returns only if that fails. */
-void report_exec(struct launch *launch);
-void report_untraced_program(void);
+/* Replaces the process by QEMU running @launch. Returns only if that fails, with the reason. */
+const char *report_exec(struct launch *launch);
+/* The coming exec leaves QEMU. The second takes that back. */
+void report_untraced_program(const char *name, const char *reason);
+void report_exec_failed(void);
+
+/* Says what QEMU did to this program. @text follows the program's name. */
+void report_blame(const char *text);
 
 #endif

@@ -3,13 +3,12 @@
 #include <stdio.h>
 
 #include "base/table.h"
+#include "record/emulator/plugin/blame.h"
 #include "record/emulator/plugin/guest.h"
-#include "record/emulator/plugin/qemu.h"
+#include "record/emulator/plugin/numbers.h"
 #include "record/emulator/plugin/report.h"
 
-/* x86-64 Linux's numbers and layouts, whatever the host's are. */
-enum { GUEST_SIGILL = 4, GUEST_SIGTRAP, GUEST_SIGBUS = 7, GUEST_SIGFPE, GUEST_SIGSEGV = 11 };
-
+/* x86-64 Linux's layouts, whatever the host's are. */
 struct guest_action {
 	uint64_t handler, flags, restorer;
 };
@@ -21,7 +20,10 @@ struct guest_frame {
 };
 
 enum { AS_HANDLER, AS_RESTORER };
-enum { MOST_STACKED_FRAMES = 64 };
+enum { MOST_STACKED_FRAMES = 64, DEEPEST_HANDLER = 64 << 10 };
+/* The return address, the context and the siginfo. The floating-point state is found by a pointer.
+ */
+enum { FRAME_SIZE = 8 + 304 + 128, STACK_ALIGNMENT = 16 };
 
 static struct table signal_code; /* by address and role */
 
@@ -67,12 +69,44 @@ static bool is_fault(uint64_t number)
 	       number == GUEST_SIGFPE || number == GUEST_SIGSEGV;
 }
 
-static void report_delivery(const struct guest_registers *registers)
+/* A function starts 8 bytes below a multiple of 16, as a call leaves it. QEMU 7.2 starts a handler
+ * on one, so that the first aligned access to the stack crashes. The whole frame has to move, as
+ * sigreturn and unwinders find the context from the stack pointer. */
+static void align_frame(struct guest_registers *registers)
+{
+	const uint64_t shift = sizeof(uint64_t);
+	if (registers->rsp % STACK_ALIGNMENT ||
+	    !guest_write(registers->rsp - shift, &shift, sizeof(shift)))
+		return;
+	memmove((void *)guest_bytes(registers->rsp - shift), guest_bytes(registers->rsp),
+		FRAME_SIZE);
+	registers->rsp -= shift;
+	registers->rsi -= shift;
+	registers->rdx -= shift;
+}
+
+/* Whether the thread is in a handler that align_frame() did not get to see. */
+static bool is_under_misaligned_frame(uint64_t rsp)
+{
+	struct guest_frame frame;
+	bool found = false;
+	report_lock();
+	for (uint64_t at = align_up(rsp, STACK_ALIGNMENT); !found && at - rsp < DEEPEST_HANDLER;
+	     at += STACK_ALIGNMENT)
+		found = read_frame(at, at + sizeof(uint64_t), &frame) && frame.restorer &&
+			frame.rsp > at && frame.flags < STACK_ALIGNMENT && !frame.link;
+	report_unlock();
+	return found;
+}
+
+static void report_delivery(struct guest_registers *registers)
 {
 	struct guest_frame frame;
 	uint64_t number = registers->rdi;
 	report_lock();
 	bool delivered = read_frame(registers->rsp, registers->rdx, &frame);
+	if (delivered)
+		align_frame(registers);
 	/* Signals that arrive together interrupt each other's handlers before these start. */
 	for (int i = 0; delivered && i < MOST_STACKED_FRAMES && signals_is_handler(frame.rip);
 	     i++) {
@@ -82,6 +116,8 @@ static void report_delivery(const struct guest_registers *registers)
 		number = earlier_number;
 	}
 	report_unlock();
+	if (delivered && number == GUEST_SIGILL)
+		blame_illegal_instruction(frame.rip, false);
 	if (delivered)
 		report_event(is_fault(number) ? THREAD_FAULT : THREAD_SIGNAL, frame.rip,
 			     registers->rsp);
@@ -89,17 +125,25 @@ static void report_delivery(const struct guest_registers *registers)
 
 void signals_report_handler(unsigned cpu, void *number)
 {
-	const struct guest_registers *registers = guest_registers();
+	struct guest_registers *registers = guest_registers();
 	if (registers)
 		report_delivery(registers);
 	report_block(cpu, number);
 }
 
-static void report_death(bool by_fault)
+/* @number is that of the signal, or 0 if it is not known. */
+static void report_death(uint64_t number)
 {
 	const struct guest_registers *registers = guest_registers();
-	if (registers)
-		report_event(by_fault ? THREAD_FAULT : THREAD_SIGNAL, registers->rip, 0);
+	if (registers) {
+		report_event(is_fault(number) ? THREAD_FAULT : THREAD_SIGNAL, registers->rip, 0);
+		if (number == GUEST_SIGILL)
+			blame_illegal_instruction(registers->rip, true);
+		if (number == GUEST_SIGSEGV && is_under_misaligned_frame(registers->rsp))
+			report_blame(
+				"died of SIGSEGV in a signal handler, to which QEMU 7.2 gave a "
+				"misaligned stack");
+	}
 	report_urgently();
 }
 
@@ -111,25 +155,22 @@ static ssize_t filter_qemu_message(void *unused, const char *text, size_t size)
 	(void)unused;
 	if (size > sizeof(cue) && !memcmp(text, cue, sizeof(cue) - 1)) {
 		char digits[] = { text[sizeof(cue) - 1], text[sizeof(cue)], 0 };
-		report_death(is_fault(strtoul(digits, NULL, 10)));
+		report_death(strtoul(digits, NULL, 10));
 		return size;
 	}
 	ssize_t written = write(STDERR_FILENO, text, size);
 	return written < 0 ? 0 : written;
 }
 
-static void on_exit_of_qemu(uint64_t plugin, void *unused)
+void signals_on_exit(void)
 {
-	(void)plugin;
-	(void)unused;
-	report_death(false);
+	report_death(0);
 }
 
-void signals_install(uint64_t plugin)
+void signals_install(void)
 {
 	FILE *filter =
 		fopencookie(NULL, "w", (cookie_io_functions_t){ .write = filter_qemu_message });
 	if (filter && !setvbuf(filter, NULL, _IOLBF, BUFSIZ))
 		stderr = filter;
-	qemu_plugin_register_atexit_cb(plugin, on_exit_of_qemu, NULL);
 }

@@ -4,7 +4,8 @@
 
 #include "base/core.h"
 
-void signals_install(uint64_t plugin);
+void signals_install(void);
+void signals_on_exit(void);
 
 /* @action is the address of a struct sigaction that the program passes to the kernel. */
 void signals_note_action(uint64_t action);

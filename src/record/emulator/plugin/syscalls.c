@@ -3,35 +3,23 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 
 #include "record/emulator/plugin/code.h"
 #include "record/emulator/plugin/exec.h"
-#include "record/emulator/plugin/qemu.h"
+#include "record/emulator/plugin/guest.h"
+#include "record/emulator/plugin/numbers.h"
 #include "record/emulator/plugin/report.h"
+#include "record/emulator/plugin/shadow.h"
 #include "record/emulator/plugin/signals.h"
 
-/* x86-64's numbers, whatever the host's are. */
-enum {
-	GUEST_MMAP = 9,
-	GUEST_MUNMAP = 11,
-	GUEST_RT_SIGACTION = 13,
-	GUEST_RT_SIGRETURN = 15,
-	GUEST_MREMAP = 25,
-	GUEST_CLONE = 56,
-	GUEST_FORK,
-	GUEST_VFORK,
-	GUEST_EXECVE,
-	GUEST_EXIT,
-	GUEST_PRCTL = 157,
-	GUEST_EXIT_GROUP = 231,
-	GUEST_EXECVEAT = 322,
-};
-
-enum { GUEST_PROT_EXEC = 4, GUEST_MAP_ANONYMOUS = 0x20, HIGHEST_ERRNO = 4095 };
+enum { HIGHEST_ERRNO = 4095, SMALLEST_STACK_FOR_QEMU = 256 << 10 };
 
 static _Thread_local struct {
 	uint64_t arguments[6];
 	uint64_t start_ns;
+	bool sets_stack_limit;
+	struct rlimit stack_limit;
 } call;
 
 static enum syscall_role role_of(int64_t number)
@@ -50,26 +38,39 @@ static void report_name(void)
 		report_event(THREAD_NAME, name[0], name[1]);
 }
 
-static void on_syscall(uint64_t plugin, unsigned cpu, int64_t number, uint64_t first,
-		       uint64_t second, uint64_t third, uint64_t fourth, uint64_t fifth,
-		       uint64_t sixth, uint64_t seventh, uint64_t eighth)
+/* QEMU only pretends to set this limit, so a later exec would not get it. It is read beforehand,
+ * since prlimit may store the old limit in the same place. */
+static bool read_stack_limit(int64_t number, const uint64_t *arguments, struct rlimit *limit)
 {
-	(void)plugin, (void)cpu, (void)seventh, (void)eighth;
-	memcpy(call.arguments, (uint64_t[]){ first, second, third, fourth, fifth, sixth },
-	       sizeof(call.arguments));
-	report_event(THREAD_ARGUMENTS, first, second);
-	report_event(THREAD_ARGUMENTS, third, fourth);
-	report_event(THREAD_ARGUMENTS, fifth, sixth);
+	if (number == GUEST_PRLIMIT && (!arguments[0] || (pid_t)arguments[0] == getpid()))
+		arguments++;
+	else if (number != GUEST_SETRLIMIT)
+		return false;
+	if (arguments[0] != GUEST_RLIMIT_STACK || !arguments[1] ||
+	    !guest_read(arguments[1], limit, sizeof(*limit)))
+		return false;
+	limit->rlim_cur = max_u64(limit->rlim_cur, SMALLEST_STACK_FOR_QEMU);
+	limit->rlim_max = max_u64(limit->rlim_max, SMALLEST_STACK_FOR_QEMU);
+	return true;
+}
+
+void syscalls_on_entry(int64_t number, const uint64_t arguments[6])
+{
+	memcpy(call.arguments, arguments, sizeof(call.arguments));
+	for (size_t i = 0; i < COUNT_OF(call.arguments); i += 2)
+		report_event(THREAD_ARGUMENTS, arguments[i], arguments[i + 1]);
 	report_event(THREAD_SYSCALL, role_of(number), number);
+	shadow_watch(number, arguments);
+	call.sets_stack_limit = read_stack_limit(number, arguments, &call.stack_limit);
 
 	if (role_of(number) == SYSCALL_CREATES_THREAD)
 		report_thread_coming();
 	else if (number == GUEST_RT_SIGACTION)
-		signals_note_action(second);
+		signals_note_action(arguments[1]);
 	else if (number == GUEST_EXECVE)
-		exec_under_qemu(AT_FDCWD, first, second, third);
+		exec_under_qemu(AT_FDCWD, arguments[0], arguments[1], arguments[2]);
 	else if (number == GUEST_EXECVEAT)
-		exec_under_qemu((int)first, second, third, fourth);
+		exec_under_qemu((int)arguments[0], arguments[1], arguments[2], arguments[3]);
 	else if (number == GUEST_EXIT || number == GUEST_EXIT_GROUP)
 		report_name(); /* another thread may have set it, through /proc */
 	call.start_ns = monotonic_ns();
@@ -105,9 +106,8 @@ static void follow_mapping(int64_t number, uint64_t result)
 	report_unlock();
 }
 
-static void on_syscall_return(uint64_t plugin, unsigned cpu, int64_t number, int64_t result)
+void syscalls_on_return(int64_t number, int64_t result)
 {
-	(void)plugin, (void)cpu;
 	report_event(THREAD_RETURN, monotonic_ns() - call.start_ns, result);
 
 	bool failed = result < 0 && result >= -HIGHEST_ERRNO;
@@ -120,10 +120,8 @@ static void on_syscall_return(uint64_t plugin, unsigned cpu, int64_t number, int
 		follow_mapping(number, result);
 	else if (number == GUEST_PRCTL && call.arguments[0] == PR_SET_NAME)
 		report_name();
-}
-
-void syscalls_install(uint64_t plugin)
-{
-	qemu_plugin_register_vcpu_syscall_cb(plugin, on_syscall);
-	qemu_plugin_register_vcpu_syscall_ret_cb(plugin, on_syscall_return);
+	else if (number == GUEST_EXECVE || number == GUEST_EXECVEAT)
+		report_exec_failed();
+	else if (call.sets_stack_limit && !failed)
+		setrlimit(RLIMIT_STACK, &call.stack_limit);
 }

@@ -4,6 +4,7 @@
 
 #include "base/core.h"
 
-void syscalls_install(uint64_t plugin);
+void syscalls_on_entry(int64_t number, const uint64_t arguments[6]);
+void syscalls_on_return(int64_t number, int64_t result);
 
 #endif
