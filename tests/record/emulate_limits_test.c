@@ -46,6 +46,15 @@ static void the_environment_is_the_programs_alone(void **state)
 	assert_as_natively("", "./troubles odd-environment /usr/bin/env /usr/bin/env");
 }
 
+static void a_sandbox_that_forbids_reading_processes_changes_nothing(void **state)
+{
+	need_troubles();
+	if (run("./troubles sandbox true").status)
+		skip_test("there are no seccomp filters");
+	assert_as_natively("./troubles sandbox", "./troubles odd-environment /usr/bin/env");
+	assert_as_natively("./troubles sandbox", "./troubles handlers");
+}
+
 static void a_missing_instruction_is_named(void **state)
 {
 	need_troubles();
@@ -202,6 +211,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_environment_is_the_programs_alone),
+		cmocka_unit_test(a_sandbox_that_forbids_reading_processes_changes_nothing),
 		cmocka_unit_test(a_missing_instruction_is_named),
 		cmocka_unit_test(a_programs_own_crash_is_not_blamed_on_qemu),
 		cmocka_unit_test(handlers_get_an_aligned_stack),

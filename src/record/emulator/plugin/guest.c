@@ -1,6 +1,7 @@
 #include "record/emulator/plugin/guest.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/uio.h>
 
 #include "base/text.h"
@@ -29,28 +30,32 @@ uint64_t guest_address(uintptr_t host_address)
 	return host_address - guest_base;
 }
 
-static bool read_checked(const void *source, void *bytes, size_t size)
+/* The kernel checks both addresses. @size is at most a page. */
+static bool copy_checked(void *target, const void *source, size_t size)
 {
-	struct iovec to = { bytes, size }, from = { (void *)source, size };
-	errno = EFAULT;
-	return process_vm_readv(gettid(), &to, 1, &from, 1, 0) == (ssize_t)size;
+	struct iovec to = { target, size }, from = { (void *)source, size };
+	ssize_t copied = process_vm_readv(gettid(), &to, 1, &from, 1, 0);
+	if (copied >= 0 || errno == EFAULT)
+		return copied == (ssize_t)size;
+
+	/* A sandbox forbids that call. */
+	int ends[2];
+	if (pipe2(ends, O_CLOEXEC))
+		return false;
+	AUTO_CLOSE int reader = ends[0];
+	AUTO_CLOSE int writer = ends[1];
+	return write(writer, source, size) == (ssize_t)size &&
+	       read(reader, target, size) == (ssize_t)size;
 }
 
 bool guest_read(uint64_t address, void *bytes, size_t size)
 {
-	if (read_checked(guest_bytes(address), bytes, size))
-		return true;
-	if (errno == EFAULT || !address)
-		return false;
-	/* A sandbox forbids the check, so the program's pointer has to be trusted. */
-	memcpy(bytes, guest_bytes(address), size);
-	return true;
+	return copy_checked(bytes, guest_bytes(address), size);
 }
 
 bool guest_write(uint64_t address, const void *bytes, size_t size)
 {
-	struct iovec from = { (void *)bytes, size }, to = { (void *)guest_bytes(address), size };
-	return process_vm_writev(gettid(), &from, 1, &to, 1, 0) == (ssize_t)size;
+	return copy_checked((void *)guest_bytes(address), bytes, size);
 }
 
 char *guest_string(struct arena *arena, uint64_t address)
@@ -71,7 +76,7 @@ char *guest_string(struct arena *arena, uint64_t address)
 void guest_adopt_registers(const struct guest_registers *guess)
 {
 	struct guest_registers copy;
-	bool readable = read_checked(guess, &copy, sizeof(copy));
+	bool readable = copy_checked(&copy, guess, sizeof(copy));
 	if (guess_verdict == GUESS_UNCHECKED)
 		guess_verdict = readable && copy.rip == entry_point ? GUESS_RIGHT : GUESS_WRONG;
 	if (guess_verdict == GUESS_RIGHT && readable && !thread_registers)

@@ -15,7 +15,7 @@ void guest_locate(uint64_t address, const void *bytes);
 const uint8_t *guest_bytes(uint64_t address);
 uint64_t guest_address(uintptr_t host_address);
 
-/* These fail on a bad address. */
+/* These fail on a bad address. @size is at most a page. */
 MUST_USE bool guest_read(uint64_t address, void *bytes, size_t size);
 MUST_USE bool guest_write(uint64_t address, const void *bytes, size_t size);
 char *guest_string(struct arena *arena, uint64_t address);
