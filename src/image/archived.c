@@ -241,7 +241,7 @@ static void plan_image(struct planner *planner, struct image *image)
 {
 	const struct image_description *wanted = &image->description;
 	bool has_own_symbols = wanted->kind == IMAGE_FILE || wanted->kind == IMAGE_VDSO;
-	/* Only a jitdump has been read before anything is decoded. */
+	/* Only a jitdump or saved code has been read before anything is decoded. */
 	bool may_have_run =
 		image->is_executable || image->sought_code || wanted->kind != IMAGE_FILE;
 
@@ -262,7 +262,7 @@ static void plan_image(struct planner *planner, struct image *image)
 		if (count && wanted->kind == IMAGE_ANONYMOUS)
 			plan_list(planner, wanted->path, perf_map_source(image).text);
 	}
-	if (problem)
+	if (problem && !image->is_optional)
 		note_lack(planner, image, problem);
 }
 

@@ -40,6 +40,7 @@ static int read_program_headers(struct binary *binary)
 					  header.p_align);
 		struct image_segment segment = { header.p_vaddr, header.p_offset, header.p_filesz,
 						 header.p_flags & PF_X };
+		binary->is_program |= header.p_type == PT_INTERP;
 		if (header.p_type == PT_GNU_EH_FRAME)
 			binary->unwind_index = header.p_vaddr;
 		if (header.p_type == PT_LOAD && !vec_push(&binary->segments, segment))
@@ -61,6 +62,7 @@ static int read_headers(struct binary *binary)
 		return claims_elf ? ENOEXEC : 0;
 	}
 	binary->machine = header.e_machine;
+	binary->is_program = header.e_type == ET_EXEC;
 	binary->entry = header.e_entry;
 	binary->swapped = header.e_ident[EI_DATA] == ELFDATA2MSB;
 	uint64_t table_size = (uint64_t)header.e_shnum * header.e_shentsize;

@@ -14,7 +14,8 @@ struct binary {
 	size_t size;
 	uint16_t machine;
 	bool swapped;
-	bool is_cut; /* it ends before its table of sections does, which linkers put last */
+	bool is_program; /* it has a fixed address, or names its dynamic linker */
+	bool is_cut;	 /* it ends before its table of sections does, which linkers put last */
 	struct build_id build_id;
 	uint64_t entry, unwind_index; /* the addresses of its start and of .eh_frame_hdr, or 0 */
 	VEC(struct image_segment) segments;

@@ -59,9 +59,10 @@ static void load_symbols(struct image *image)
 	} else if (kind == IMAGE_ANONYMOUS) {
 		add_perf_map_symbols(image);
 	} else if (kind == IMAGE_JIT) {
-		image->symbols.demangles = !image->set->mangled;
-		symbol_table_add(&image->symbols, 0, image->bytes.left, STB_GLOBAL,
-				 image->function);
+		if (image->function)
+			image_add_jit_name(image, 0, image->bytes.left, image->function);
+		else
+			symbol_table_sort(&image->symbols);
 	} else if (image->code.elf) {
 		image->symbols.demangles = image->counted_stubs.demangles = !image->set->mangled;
 		const struct binary *debug = find_debug_file(image);
@@ -207,6 +208,18 @@ const struct symbol *image_symbols(struct image *image, size_t *count)
 	const struct symbol_table *table = symbols_of(image);
 	*count = table->entries.count;
 	return table->symbols;
+}
+
+const struct perf_map_line *image_perf_map_lines(struct image *image, size_t *count)
+{
+	symbols_of(image);
+	*count = image->perf_map_lines.count;
+	return image->perf_map_lines.items;
+}
+
+bool image_is_program(struct image *image)
+{
+	return image_binary(image)->is_program;
 }
 
 const char *image_file_path(struct image *image)

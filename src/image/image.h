@@ -28,6 +28,7 @@ struct recorded_machine {
 	const char *hostname, *release;
 	const char *kcore_folder; /* made by perf record --kcore */
 	struct build_id kernel;
+	const char *recording_path; /* where the recording is now */
 };
 
 /* Each kind has its own form of path, and its own meaning of an offset within the image. */
@@ -45,7 +46,8 @@ enum image_kind {
 	/* As recorded: "/lib/modules/.../ext4.ko.xz" or "[ext4]". Offsets count from the start of
 	 * the mapping. See image_anchor(). */
 	IMAGE_MODULE,
-	/* One function from a jitdump. Offsets count from its start. */
+	/* One function from a jitdump. Offsets count from its start. Or only the names of the code
+	 * in saved pages, with the path of the list that gave them. */
 	IMAGE_JIT,
 };
 
@@ -86,6 +88,13 @@ MUST_USE bool image_set_describe_machine(struct image_set *set,
 /* The one image with this path and build id, which may be NULL. NULL when out of memory. */
 struct image *image_set_add(struct image_set *set, enum image_kind kind, const char *path,
 			    const struct build_id *build_id);
+/* The same for a file that the recording does not name, so that nothing is amiss if it is absent.
+ */
+struct image *image_set_add_optional(struct image_set *set, enum image_kind kind, const char *path);
+/* A new IMAGE_JIT with no code, or NULL. Give it all its names before any is asked for. They do not
+ * overlap, and live as long as the set. */
+struct image *image_set_add_jit_names(struct image_set *set, const char *path, bool are_mangled);
+void image_add_jit_name(struct image *image, uint64_t offset, uint64_t size, const char *name);
 /* A new IMAGE_JIT, or NULL. @name and @code must live as long as the set. */
 struct image *image_set_add_function(struct image_set *set, const char *path, const char *name,
 				     const uint8_t *code, size_t size);
@@ -110,6 +119,9 @@ const struct build_id *image_build_id(struct image *image);
 enum image_state image_state(const struct image *image);
 /* Why the image is missing or not used and what to do about it, in a line; or NULL. */
 const char *image_problem(const struct image *image);
+
+/* Whether it is an ELF file that can be run, and not only loaded as a library. */
+bool image_is_program(struct image *image);
 
 /* Where its file was found, or NULL. */
 const char *image_file_path(struct image *image);

@@ -9,6 +9,7 @@
 #include "base/table.h"
 #include "base/text.h"
 #include "image/binary.h"
+#include "image/companions.h"
 #include "image/files.h"
 #include "image/symbol_table.h"
 
@@ -34,7 +35,7 @@ struct image {
 	struct image_set *set;
 	char anchor_symbol[LONGEST_ANCHOR + 1];
 	uint64_t anchor;
-	bool is_executable;
+	bool is_executable, is_optional;
 
 	/* Each group below is filled in once, under the lock, and then its flag is raised. */
 	pthread_mutex_t lock;
@@ -54,6 +55,7 @@ struct image {
 	_Atomic bool sought_symbols;
 	struct finding symbol_finding; /* only if symbols do not come with the code */
 	struct text perf_map;
+	VEC(struct perf_map_line) perf_map_lines;
 	struct symbol_table symbols;
 	struct symbol_table counted_stubs; /* see add_plt_stubs() */
 	bool is_bare; /* it has no symbols but stubs, and so none at all in perf */
@@ -71,8 +73,8 @@ struct image_set {
 	const char *symfs;	    /* "" for none */
 	const char *build_id_cache; /* NULL for none */
 	const char *kallsyms_path, *vmlinux;
-	const char *kcore_kallsyms;	    /* the list that came with the kcore in use, or NULL */
-	const char *release, *kcore_folder; /* see struct recorded_machine */
+	const char *kcore_kallsyms; /* the list that came with the kcore in use, or NULL */
+	const char *release, *kcore_folder, *recording_path; /* see struct recorded_machine */
 	bool is_running_kernel;
 	bool mangled;
 	_Atomic bool out_of_memory, debuginfod_is_down;
@@ -95,6 +97,11 @@ struct image_set {
  * "kallsyms") of build @id, until it gives true. */
 bool try_caches(const struct image_set *set, const struct build_id *id, const char *member,
 		bool (*attempt)(void *context, const char *path), void *context);
+
+/* The same for each place to which the companion that was at @path may have moved. */
+bool try_moved_companion(const struct image_set *set, const char *path,
+			 bool (*attempt)(void *context, const char *path), void *context);
+bool is_newer_code_file(const struct binary *binary);
 
 void finding_set(struct image_set *set, struct finding *finding, enum image_state state,
 		 const char *format, ...) PRINTF_LIKE(4);

@@ -32,21 +32,36 @@ static int read_perf_map(struct image *image, const char *path)
 	size_t position = 0;
 	for (char *line; (line = next_line(&image->perf_map, &position));) {
 		uint64_t start, size;
-		if (take_hex_field(&line, &start) && take_hex_field(&line, &size))
-			symbol_table_add(&image->symbols, start, max_u64(size, 1), STB_GLOBAL,
-					 line);
+		if (!take_hex_field(&line, &start) || !take_hex_field(&line, &size))
+			continue;
+		size = max_u64(size, 1);
+		symbol_table_add(&image->symbols, start, size, STB_GLOBAL, line);
+		if (!vec_push(&image->perf_map_lines, (struct perf_map_line){ start, size, line }))
+			image->set->out_of_memory = true;
 	}
 	symbol_table_sort(&image->symbols);
 	keep_latest(&image->symbols);
 	return image->symbols.entries.count ? 0 : ENODATA;
 }
 
+static bool keep_if_present(void *found, const char *path)
+{
+	if (access(path, F_OK) != 0 && is_absence(errno))
+		return false;
+	*(struct path *)found = path_of("%s", path);
+	return true;
+}
+
 struct path perf_map_source(const struct image *image)
 {
 	const char *path = image->description.path;
-	struct path copy = path_of("%s%s", image->set->symfs, path);
+	struct path found = path_of("%s", path);
 
-	return access(copy.text, F_OK) != 0 && is_absence(errno) ? path_of("%s", path) : copy;
+	/* A copy that was kept with the recording is safer than /tmp, where ids are used again. */
+	if (!*image->set->symfs ||
+	    !keep_if_present(&found, path_under(image->set->symfs, path).text))
+		try_moved_companion(image->set, path, keep_if_present, &found);
+	return found;
 }
 
 void add_perf_map_symbols(struct image *image)

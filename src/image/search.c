@@ -65,6 +65,9 @@ bool try_code(void *context, const char *path)
 		reject_unusable(image, path, "it is cut short");
 	} else if (image->description.kind == IMAGE_KERNEL && !binary.segments.count) {
 		reject_unusable(image, path, "not an uncompressed ELF kernel");
+	} else if (is_newer_code_file(&binary)) {
+		finding_set(image->set, &image->code_finding, IMAGE_UNUSABLE,
+			    "%s was written by a newer hindtrace: use that version", path);
 	} else if (!is_recorded_build(image, &binary)) {
 		reject_other_build(image, path, &binary.build_id);
 	} else if (binary_section_named(&binary, ".text").header.sh_type == SHT_NOBITS) {
@@ -97,6 +100,12 @@ static bool find_local_file(struct image *image)
 	const char *symfs = image->set->symfs;
 	if (try_caches(image->set, &wanted->build_id, "elf", try_code, image) ||
 	    try_code(image, path_under(symfs, wanted->path).text))
+		return true;
+
+	/* The name of such a file is all but unique, so it needs no build id. */
+	if ((names_code_file(wanted->path) || names_jitdump(wanted->path)) &&
+	    (try_moved_companion(image->set, wanted->path, try_code, image) ||
+	     (*symfs && try_code(image, wanted->path))))
 		return true;
 
 	/* What now has a deleted file's name is its successor, unless it is a copy under --symfs or
@@ -167,6 +176,11 @@ static void report_missing(struct image *image)
 			"the vdso with build id %s is not this kernel's: copy ~/.debug from the "
 			"machine that recorded, or use 'hindtrace archive' there",
 			id.digits);
+	else if (names_code_file(wanted->path))
+		finding_set(set, finding, IMAGE_MISSING,
+			    "the code that the recorder saved was not found: put %s beside the "
+			    "recording, or give its folder with --symfs",
+			    wanted->short_name);
 	else if (*id.digits)
 		finding_set(set, finding, IMAGE_MISSING, "no file has build id %s: %s", id.digits,
 			    advice);

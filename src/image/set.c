@@ -56,6 +56,7 @@ bool image_set_describe_machine(struct image_set *set, const struct recorded_mac
 {
 	set->is_running_kernel = is_running_kernel(machine);
 	return keep_string(set, machine->release, &set->release) &&
+	       keep_string(set, machine->recording_path, &set->recording_path) &&
 	       keep_string(set, machine->kcore_folder, &set->kcore_folder);
 }
 
@@ -65,6 +66,7 @@ static void release_image(struct image *image)
 	symbol_table_free(&image->symbols);
 	symbol_table_free(&image->counted_stubs);
 	text_free(&image->perf_map);
+	vec_free(&image->perf_map_lines);
 	binary_close(&image->debug);
 	binary_close(&image->code);
 	text_free(&image->linked_code);
@@ -162,15 +164,38 @@ struct image *image_set_add(struct image_set *set, enum image_kind kind, const c
 	return image;
 }
 
-struct image *image_set_add_function(struct image_set *set, const char *path, const char *name,
-				     const uint8_t *code, size_t size)
+struct image *image_set_add_optional(struct image_set *set, enum image_kind kind, const char *path)
+{
+	size_t known = set->images.count;
+	struct image *image = image_set_add(set, kind, path, NULL);
+	if (image && image->description.index >= known)
+		image->is_optional = true;
+	return image;
+}
+
+struct image *image_set_add_jit_names(struct image_set *set, const char *path, bool are_mangled)
 {
 	struct image *image = new_image(set, IMAGE_JIT, path, &(struct build_id){ 0 });
 	if (image) {
-		image->function = name;
-		image->bytes = span_of(code, size, false);
+		image->symbols.demangles = are_mangled && !set->mangled;
 		image->code_finding.state = IMAGE_FOUND;
 		image->searched = true;
+	}
+	return image;
+}
+
+void image_add_jit_name(struct image *image, uint64_t offset, uint64_t size, const char *name)
+{
+	symbol_table_add(&image->symbols, offset, size, STB_GLOBAL, name);
+}
+
+struct image *image_set_add_function(struct image_set *set, const char *path, const char *name,
+				     const uint8_t *code, size_t size)
+{
+	struct image *image = image_set_add_jit_names(set, path, true);
+	if (image) {
+		image->function = name;
+		image->bytes = span_of(code, size, false);
 	}
 	return image;
 }

@@ -159,7 +159,9 @@ struct place function_place(struct function_set *set, const struct mapping *mapp
 		place = place_of_symbol(set, image, symbol);
 		place.start = ip - (offset - symbol->start);
 		place.end = place.start + (symbol->end - symbol->start);
-		place.has_others = has_symbol_within(image, symbol->start, symbol->end);
+		/* JIT functions that overlap in memory lie apart in their image. */
+		place.has_others =
+			mapping->saved || has_symbol_within(image, symbol->start, symbol->end);
 	} else if (unwind_entry_at(image, offset, &entry)) {
 		char name[256];
 		snprintf(name, sizeof(name), "%.200s+0x%" PRIx64, image_describe(image)->short_name,

@@ -1,7 +1,9 @@
 /* Builds a system by replaying a recording's records in the order in which perf handles them. */
+#include "base/prefix.h"
 #include "perfdata/aux.h"
 #include "perfdata/cursor.h"
 #include "system/jit.h"
+#include "system/jit_names.h"
 #include "system/kernel.h"
 #include "system/tracepoints.h"
 
@@ -9,6 +11,7 @@ struct builder {
 	struct system *system;
 	struct origins origins;
 	struct jit_dumps dumps;
+	struct saved_pages saved;
 	const struct perf_event *sched_switch; /* NULL unless it is all there is to go by */
 	struct tracepoints *tracepoints;
 };
@@ -16,7 +19,8 @@ struct builder {
 static void on_user_mmap(struct builder *builder, const struct perf_mmap *mmap)
 {
 	struct system *system = builder->system;
-	struct memory *memory = model_task(system, mmap->pid, mmap->tid)->memory;
+	const struct task *task = model_task(system, mmap->pid, mmap->tid);
+	struct memory *memory = task->memory;
 	struct mapping mapping = origins_user_mapping(&builder->origins, mmap);
 
 	if (!mapping.image) {
@@ -24,11 +28,14 @@ static void on_user_mmap(struct builder *builder, const struct perf_mmap *mmap)
 	} else if (jit_is_function(mapping.image)) {
 		memory->has_jit_code = true;
 		model_fill(system, memory, &mapping);
-	} else if (!jit_is_under(memory, &mapping)) {
+	} else if (!saved_pages_map(&builder->saved, task, &mapping) &&
+		   !jit_is_under(memory, &mapping)) {
 		if (image_describe(mapping.image)->kind == IMAGE_VDSO)
 			memory->before_vdso = timeline_latest(&memory->exact);
 		model_map(system, memory, &mapping);
-		jit_notice(&builder->dumps, memory, mapping.image);
+		saved_pages_notice(&builder->saved, task, mapping.image);
+		if (!builder->saved.supply_all_code)
+			jit_notice(&builder->dumps, memory, mapping.image);
 	}
 }
 
@@ -62,8 +69,9 @@ static void on_comm(struct system *system, const struct perf_record *record)
 		model_exec(system, task->memory);
 }
 
-static void on_fork(struct system *system, const struct perf_record *record)
+static void on_fork(struct builder *builder, const struct perf_record *record)
 {
+	struct system *system = builder->system;
 	struct perf_task fork = perf_record_task(record);
 	struct task *parent = model_task(system, fork.parent_pid, fork.parent_tid);
 	/* The id has passed to another process, in a fork that was not recorded. */
@@ -73,8 +81,10 @@ static void on_fork(struct system *system, const struct perf_record *record)
 	struct task *child = model_fork(system, parent, fork.pid, fork.tid);
 	/* perf marks the forks that it makes up for running processes: their mappings follow. */
 	bool made_up = record->misc & MISC_FORK_EXEC;
-	if (fork.pid == fork.tid && fork.pid != fork.parent_pid && !made_up)
+	if (fork.pid == fork.tid && fork.pid != fork.parent_pid && !made_up) {
 		model_inherit(system, child->memory, parent->memory);
+		saved_pages_inherit(&builder->saved, child, parent);
+	}
 }
 
 /* A thread that has exited still runs a little, but by then its records may have no id. */
@@ -124,7 +134,7 @@ static void apply(struct builder *builder, const struct perf_record *record)
 
 	struct task *author =
 		builder->dumps.by_memory.count ? model_current(system, record->id.pid) : NULL;
-	if (author)
+	if (author && !builder->saved.supply_all_code)
 		jit_catch_up(&builder->dumps, author->memory);
 
 	switch (record->type) {
@@ -145,7 +155,7 @@ static void apply(struct builder *builder, const struct perf_record *record)
 		on_comm(system, record);
 		break;
 	case RECORD_FORK:
-		on_fork(system, record);
+		on_fork(builder, record);
 		break;
 	case RECORD_SWITCH:
 	case RECORD_SWITCH_CPU_WIDE:
@@ -187,7 +197,10 @@ static int replay(struct builder *builder, const struct perf_file *file, struct 
 		TRY(model_check(system, err));
 	}
 	TRY(status);
-	jit_finish(&builder->dumps);
+	if (builder->saved.supply_all_code)
+		jit_names_assign(&builder->saved, builder->origins.images);
+	else
+		jit_finish(&builder->dumps);
 
 	/* Last, because a buffer has no place in time: it would start a life before the fork. */
 	vec_for_each(buffer, &perf_file_aux(file)->buffers)
@@ -213,10 +226,14 @@ int system_build(struct perf_file *file, struct image_set *images, struct hind_e
 
 	builder.dumps =
 		(struct jit_dumps){ builder.system, images, perf_file_header(file)->time_conv };
+	const char *cpu = perf_file_header(file)->cpu_description;
+	builder.saved =
+		(struct saved_pages){ builder.system, cpu && has_prefix(cpu, "hindtrace ") };
 	int status = origins_init(&builder.origins, file, images, err);
 	if (status == 0)
 		status = replay(&builder, file, err);
 	jit_dumps_free(&builder.dumps);
+	saved_pages_free(&builder.saved);
 	origins_free(&builder.origins);
 	tracepoints_destroy(builder.tracepoints);
 	return finish(builder.system, status, out);

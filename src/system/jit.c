@@ -4,18 +4,16 @@
 
 #include "base/prefix.h"
 #include "base/text.h"
+#include "image/companions.h"
+#include "system/jitdump.h"
 
-enum { DUMP_MAGIC = 0x4a695444, DUMP_COUNTS_TICKS = 1 };
-enum { ENTRY_LOAD, ENTRY_MOVE };
-enum { ENTRY_HEADER_SIZE = 16 };
 /* How many mappings with no function are passed in search of one. */
 enum { MOST_EMPTY_PIECES = 64 };
 
 struct dump {
 	const struct image_description *file;
 	struct memory *memory;
-	struct span entries; /* those still to come */
-	bool counts_ticks;
+	struct jitdump reader;
 };
 
 void jit_dumps_free(struct jit_dumps *dumps)
@@ -24,15 +22,11 @@ void jit_dumps_free(struct jit_dumps *dumps)
 	table_free(&dumps->loads);
 }
 
-static bool is_named(const struct image *image, const char *prefix, const char *suffix)
-{
-	const char *name = image_describe(image)->short_name;
-	return take_prefix(&name, prefix) && has_prefix(name + strspn(name, "0123456789-"), suffix);
-}
-
 bool jit_is_function(const struct image *image)
 {
-	return is_named(image, "jitted-", ".so");
+	const char *name = image_describe(image)->short_name;
+	return take_prefix(&name, "jitted-") &&
+	       has_prefix(name + strspn(name, "0123456789-"), ".so");
 }
 
 bool jit_is_under(const struct memory *memory, const struct mapping *anonymous)
@@ -51,29 +45,12 @@ bool jit_is_under(const struct memory *memory, const struct mapping *anonymous)
 	return false;
 }
 
-static bool read_header(struct image *file, struct dump *dump)
-{
-	size_t size;
-	const uint8_t *bytes = image_code(file, 0, &size);
-	if (size < sizeof(uint32_t))
-		return false;
-
-	struct span in = span_of(bytes, size, load_u32(bytes) != DUMP_MAGIC);
-	dump->entries = in;
-	uint32_t magic = span_u32(&in);
-	span_u32(&in); /* the version */
-	uint32_t header_size = span_u32(&in);
-	span_array(&in, 5, sizeof(uint32_t)); /* the machine, padding, the process, the time */
-	dump->counts_ticks = span_u64(&in) & DUMP_COUNTS_TICKS;
-	return magic == DUMP_MAGIC && !in.overrun && span_bytes(&dump->entries, header_size);
-}
-
 void jit_notice(struct jit_dumps *dumps, struct memory *memory, struct image *file)
 {
 	struct dump dump = { image_describe(file), memory };
 	const struct dump *current = table_pointer(&dumps->by_memory, (uintptr_t)memory, 0);
-	if (!is_named(file, "jit-", ".dump") || (current && current->file == dump.file) ||
-	    !read_header(file, &dump))
+	if (!names_jitdump(dump.file->path) || (current && current->file == dump.file) ||
+	    !jitdump_open(file, &dump.reader))
 		return;
 
 	void *kept = arena_copy(&dumps->system->arena, &dump, sizeof(dump));
@@ -95,58 +72,50 @@ static void map_function(struct jit_dumps *dumps, const struct dump *dump, struc
 	model_fill(dumps->system, dump->memory, &mapping);
 }
 
-static void on_load(struct jit_dumps *dumps, const struct dump *dump, struct span in)
+static void on_load(struct jit_dumps *dumps, const struct dump *dump,
+		    const struct jitdump_entry *load)
 {
-	uint32_t pid = span_u32(&in);
-	span_bytes(&in, sizeof(uint32_t) + sizeof(uint64_t)); /* the thread, another address */
-	uint64_t start = span_u64(&in), size = span_u64(&in), index = span_u64(&in);
-	const char *name = span_string(&in);
-	if (in.overrun || !size || size > in.left)
-		return;
-
 	const struct image_description *file = dump->file;
 	AUTO_TEXT struct text path = { 0 };
 	text_printf(&path, "%.*sjitted-%" PRIu32 "-%" PRIu64 ".so",
-		    (int)(strlen(file->path) - strlen(file->short_name)), file->path, pid, index);
-	/* The code ends the entry: padding comes before it. */
-	struct image *image = image_set_add_function(dumps->images, text_terminated(&path), name,
-						     in.at + in.left - size, size);
-	struct table_entry *entry = image ? table_insert(&dumps->loads, file->index, index) : NULL;
+		    (int)(strlen(file->path) - strlen(file->short_name)), file->path, load->pid,
+		    load->index);
+	struct image *image = image_set_add_function(dumps->images, text_terminated(&path),
+						     load->name, load->code, load->size);
+	struct table_entry *entry =
+		image ? table_insert(&dumps->loads, file->index, load->index) : NULL;
 	if (!entry || path.failed) {
 		dumps->system->failed = true;
 		return;
 	}
 	entry->pointer = image;
-	map_function(dumps, dump, image, start);
+	map_function(dumps, dump, image, load->start);
 }
 
-static void on_move(struct jit_dumps *dumps, const struct dump *dump, struct span in)
+static void on_move(struct jit_dumps *dumps, const struct dump *dump,
+		    const struct jitdump_entry *move)
 {
-	span_array(&in, 3, sizeof(uint64_t)); /* the process and thread, two other addresses */
-	uint64_t start = span_u64(&in);
-	span_u64(&in); /* the size */
-	struct image *image = table_pointer(&dumps->loads, dump->file->index, span_u64(&in));
-	if (image && !in.overrun)
-		map_function(dumps, dump, image, start);
+	struct image *image = table_pointer(&dumps->loads, dump->file->index, move->index);
+	if (image)
+		map_function(dumps, dump, image, move->start);
 }
 
 /* A dump that is cut short or damaged counts up to there. */
 static void replay_until(struct jit_dumps *dumps, struct dump *dump, uint64_t limit)
 {
 	struct moment *now = &dumps->system->now, saved = *now;
+	struct jitdump_entry entry;
 
-	for (struct span in = dump->entries; !dumps->system->failed; dump->entries = in) {
-		uint32_t type = span_u32(&in), size = span_u32(&in);
-		uint64_t time = span_u64(&in);
-		struct span body = span_take(&in, (uint64_t)size - ENTRY_HEADER_SIZE);
-		now->time =
-			dump->counts_ticks ? perf_time_of_ticks(&dumps->conversion, time) : time;
-		if (in.overrun || now->time > limit)
+	for (struct jitdump in = dump->reader; !dumps->system->failed && jitdump_next(&in, &entry);
+	     dump->reader = in) {
+		now->time = in.counts_ticks ? perf_time_of_ticks(&dumps->conversion, entry.time)
+					    : entry.time;
+		if (now->time > limit)
 			break;
-		if (type == ENTRY_LOAD)
-			on_load(dumps, dump, body);
-		else if (type == ENTRY_MOVE)
-			on_move(dumps, dump, body);
+		if (entry.type == JITDUMP_LOAD)
+			on_load(dumps, dump, &entry);
+		else if (entry.type == JITDUMP_MOVE)
+			on_move(dumps, dump, &entry);
 	}
 	*now = saved;
 }

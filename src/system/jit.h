@@ -1,5 +1,6 @@
 /* JIT code from jitdump files. A compiler announces its dump by mapping it. The code in it is then
- * mapped at the times that the dump gives, as in the output of perf inject --jit. */
+ * mapped at the times that the dump gives, as in the output of perf inject --jit. That is
+ * not done for a software recorder, which saves the code that ran: see jit_names.h. */
 #ifndef SYSTEM_JIT_H
 #define SYSTEM_JIT_H
 

@@ -31,6 +31,14 @@ const struct mapping *layout_find(const struct layout *layout, uint64_t address)
 	return NULL;
 }
 
+const struct mapping *layout_find_in_era(const struct layout *layout, uint64_t address,
+					 uint32_t era)
+{
+	while (layout && (address < layout->mapping->start || address >= layout->mapping->end))
+		layout = layout->child[address > layout->mapping->start];
+	return layout && layout->era == era ? layout->mapping : NULL;
+}
+
 const struct mapping *layout_from(const struct layout *layout, uint64_t address)
 {
 	const struct mapping *lowest = NULL;
@@ -58,7 +66,8 @@ void layout_store_free(struct layout_store *store)
 static bool same_code(const struct mapping *a, const struct mapping *b)
 {
 	return a->image == b->image && a->start - a->offset == b->start - b->offset &&
-	       a->executable == b->executable && a->patches == b->patches && a->bytes == b->bytes;
+	       a->executable == b->executable && a->patches == b->patches && a->bytes == b->bytes &&
+	       a->saved == b->saved;
 }
 
 static bool same_mapping(const struct mapping *a, const struct mapping *b)
@@ -70,7 +79,8 @@ static const struct mapping *intern(struct layout_store *store, const struct map
 {
 	uint64_t place = hash_pair(hash_pair(wanted->start, wanted->end), wanted->offset);
 	uint64_t source = hash_pair((uintptr_t)wanted->image | wanted->executable,
-				    (uintptr_t)wanted->patches | (uintptr_t)wanted->bytes);
+				    (uintptr_t)wanted->patches | (uintptr_t)wanted->bytes |
+					    (uintptr_t)wanted->saved);
 
 	const struct mapping *known;
 	for (; (known = table_pointer(&store->by_content, place, source)); place++) {

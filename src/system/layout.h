@@ -13,7 +13,7 @@
 struct layout_store {
 	struct arena arena;
 	struct table by_content;
-	VEC(const struct mapping *) mappings; /* by index */
+	VEC(struct mapping *) mappings; /* by index */
 	bool failed;
 };
 
@@ -24,6 +24,10 @@ void layout_store_free(struct layout_store *store);
  * executable address of the same era now has other contents. */
 const struct layout *layout_map(struct layout_store *store, const struct layout *layout,
 				const struct mapping *wanted, uint32_t era, bool *replaced_code);
+
+/* As layout_find(), but NULL for a mapping of another era. */
+const struct mapping *layout_find_in_era(const struct layout *layout, uint64_t address,
+					 uint32_t era);
 
 /* @layout without @mapping, which is one of its own. */
 const struct layout *layout_unmap(struct layout_store *store, const struct layout *layout,

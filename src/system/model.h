@@ -6,6 +6,36 @@
 #include "system/layout.h"
 #include "system/timeline.h"
 
+/* One entry of a jitdump or a perf map. */
+struct jit_function {
+	uint64_t start, size;
+	const char *name;
+	const uint8_t *code; /* as logged; NULL for a perf map */
+	bool must_agree;     /* its list may be another run's, so it names no other bytes */
+	bool is_used;
+	uint64_t offset; /* of its symbol, if it is used */
+};
+
+/* The bytes of a saved page that are one function's. */
+struct jit_range {
+	uint32_t start, end;
+	struct jit_function *function;
+};
+
+enum { SAVED_PAGE_SPAN = 4096 };
+
+/* One copy of one page, in a software recorder's code file. */
+struct saved_page {
+	uint64_t address;
+	struct span bytes;		    /* they go on a little past the page */
+	const struct saved_page *previous;  /* the copy that it replaced, or NULL */
+	const struct mapping *covered_file; /* the ELF file that was mapped here last, or NULL */
+	/* Of generated code that has names. */
+	struct image *names;
+	const struct jit_range *ranges; /* in order */
+	size_t range_count;
+};
+
 /* The memory of a process, or of the kernel. */
 struct memory {
 	struct timeline exact; /* of layouts */

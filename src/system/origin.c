@@ -38,6 +38,8 @@ static bool describe_machine(const struct origins *origins, const struct perf_fi
 	const struct perf_header *header = perf_file_header(file);
 	struct recorded_machine machine = { header->hostname, header->os_release,
 					    perf_file_kcore_directory(file) };
+	if (!perf_file_archive(file))
+		machine.recording_path = perf_file_name(file);
 	if (origins->kernel)
 		machine.kernel = recorded_id(&origins->kernel->id);
 	return image_set_describe_machine(origins->images, &machine);

@@ -3,6 +3,9 @@
 
 #include "system/model.h"
 
+/* Above the offset of every JIT function. */
+#define NAMELESS_OFFSETS ((uint64_t)1 << 63)
+
 size_t system_thread_count(const struct system *system)
 {
 	return system->tasks.count;
@@ -41,16 +44,43 @@ uint64_t system_kernel_function(const struct system *system, const char *name)
 	return 0;
 }
 
+uint64_t saved_page_offset(const struct mapping *mapping, uint64_t address)
+{
+	const struct saved_page *page = mapping->saved;
+	uint64_t within = address - page->address;
+	if (!page->names)
+		return address - mapping->start + mapping->offset;
+
+	for (size_t low = 0, high = page->range_count; low < high;) {
+		size_t middle = low + (high - low) / 2;
+		const struct jit_range *range = &page->ranges[middle];
+		if (within < range->start)
+			high = middle;
+		else if (within >= range->end)
+			low = middle + 1;
+		else
+			return address - range->function->start + range->function->offset;
+	}
+	/* A function that is here at another time must not name this code. */
+	return image_symbol_at(page->names, address) ? address | NAMELESS_OFFSETS : address;
+}
+
+static const uint8_t *bytes_from(struct span bytes, uint64_t offset, size_t *size)
+{
+	span_bytes(&bytes, offset);
+	*size = bytes.left;
+	return bytes.left ? bytes.at : NULL;
+}
+
 const uint8_t *mapping_code(const struct mapping *mapping, uint64_t ip, size_t *size)
 {
+	if (mapping->saved)
+		return bytes_from(mapping->saved->bytes, ip - mapping->saved->address, size);
+
 	const struct mapping *patch = layout_find(mapping->patches, ip);
 	if (!patch)
 		return image_code(mapping->image, mapping_offset(mapping, ip), size);
-
-	struct span bytes = *patch->bytes;
-	span_bytes(&bytes, mapping_offset(patch, ip));
-	*size = bytes.left;
-	return bytes.left ? bytes.at : NULL;
+	return bytes_from(*patch->bytes, mapping_offset(patch, ip), size);
 }
 
 uint64_t mapping_code_end(const struct mapping *mapping, uint64_t ip)

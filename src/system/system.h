@@ -7,6 +7,7 @@
 #include "image/image.h"
 
 struct perf_file;
+struct saved_page;
 struct system;
 
 /* One thread's life: a thread id that is used again gives another struct thread. */
@@ -29,11 +30,18 @@ struct mapping {
 	/* Where the code differs from the image's: mappings that have `bytes` for an image. */
 	const struct layout *patches;
 	const struct span *bytes;
+	/* The recorder's copy of the page, or NULL. With one, the image only gives names. */
+	const struct saved_page *saved;
 };
 
-/* Where @address, which @mapping holds, is in its image. */
+uint64_t saved_page_offset(const struct mapping *mapping, uint64_t address);
+
+/* Where @address, which @mapping holds, is in its image. In a saved page of generated code, offsets
+ * rise with addresses only within a function. */
 static inline uint64_t mapping_offset(const struct mapping *mapping, uint64_t address)
 {
+	if (UNLIKELY(mapping->saved))
+		return saved_page_offset(mapping, address);
 	return address - mapping->start + mapping->offset;
 }
 

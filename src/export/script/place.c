@@ -66,6 +66,8 @@ const char *location_image(const struct location *location)
 
 const uint8_t *location_code(const struct location *location, size_t *size)
 {
+	if (location->mapping && location->mapping->saved)
+		return mapping_code(location->mapping, location->address, size);
 	return location->mapping ? image_code(location->mapping->image, location->offset, size)
 				 : NULL;
 }

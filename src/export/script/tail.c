@@ -103,6 +103,9 @@ static uint64_t relative_address(const struct location *location)
 {
 	const struct mapping *mapping = location->mapping;
 	bool in_kernel = mapping && image_describe(mapping->image)->kind == IMAGE_KERNEL;
+	/* As for any code that a perf map names, also where functions took turns at an address. */
+	if (mapping && mapping->saved && image_describe(mapping->image)->kind == IMAGE_JIT)
+		return location->address;
 	return in_kernel ? location->address - mapping->start : location->offset;
 }
 

@@ -1,0 +1,24 @@
+/* The files that are written along with a recording: the code that a software recorder saves, and
+ * the lists in which a JIT compiler names it. They are told by their names. */
+#ifndef IMAGE_COMPANIONS_H
+#define IMAGE_COMPANIONS_H
+
+#include "image/image.h"
+
+/* FILE.XXXXXXXX.code: see docs/emulation.md. */
+bool names_code_file(const char *path);
+/* jit-PID.dump */
+bool names_jitdump(const char *path);
+
+/* Whether @image is a code file, and has been found. */
+bool image_is_code_file(struct image *image);
+
+struct perf_map_line {
+	uint64_t start, size;
+	const char *name;
+};
+
+/* The lines of the perf map that names the anonymous @image, in the order of the file. */
+const struct perf_map_line *image_perf_map_lines(struct image *image, size_t *count);
+
+#endif
