@@ -28,14 +28,12 @@ static void on_user_mmap(struct builder *builder, const struct perf_mmap *mmap)
 	} else if (jit_is_function(mapping.image)) {
 		memory->has_jit_code = true;
 		model_fill(system, memory, &mapping);
-	} else if (!saved_pages_map(&builder->saved, task, &mapping) &&
+	} else if (!saved_pages_take(&builder->saved, task, &mapping) &&
 		   !jit_is_under(memory, &mapping)) {
 		if (image_describe(mapping.image)->kind == IMAGE_VDSO)
 			memory->before_vdso = timeline_latest(&memory->exact);
 		model_map(system, memory, &mapping);
-		saved_pages_notice(&builder->saved, task, mapping.image);
-		if (!builder->saved.supply_all_code)
-			jit_notice(&builder->dumps, memory, mapping.image);
+		jit_notice(&builder->dumps, memory, mapping.image);
 	}
 }
 

@@ -34,14 +34,6 @@ static struct saving_process *process_of(struct saved_pages *pages, const struct
 	return entry->pointer = process;
 }
 
-void saved_pages_notice(struct saved_pages *pages, const struct task *task, struct image *file)
-{
-	struct saving_process *process =
-		names_jitdump(image_describe(file)->path) ? process_of(pages, task) : NULL;
-	if (process)
-		process->jitdump = file;
-}
-
 void saved_pages_inherit(struct saved_pages *pages, const struct task *child,
 			 const struct task *parent)
 {
@@ -98,13 +90,11 @@ static struct span bytes_of_copy(const struct mapping *mapping)
 	return span_of(bytes, size < SAVED_PAGE_SPAN ? 0 : size, false);
 }
 
-bool saved_pages_map(struct saved_pages *pages, const struct task *task,
+static bool map_copy(struct saved_pages *pages, const struct task *task,
 		     const struct mapping *mapping)
 {
 	struct system *system = pages->system;
 	struct memory *memory = task->memory;
-	/* An unfinished recording does not say what made it. */
-	pages->supply_all_code |= names_code_file(image_describe(mapping->image)->path);
 	struct span bytes = bytes_of_copy(mapping);
 	if (!bytes.left)
 		return false;
@@ -134,4 +124,21 @@ bool saved_pages_map(struct saved_pages *pages, const struct task *task,
 	}
 	model_map(system, memory, &copy);
 	return true;
+}
+
+bool saved_pages_take(struct saved_pages *pages, const struct task *task,
+		      const struct mapping *mapping)
+{
+	const char *path = image_describe(mapping->image)->path;
+
+	if (names_code_file(path)) {
+		/* An unfinished recording does not say what made it. */
+		pages->supply_all_code = true;
+		return map_copy(pages, task, mapping);
+	}
+	struct saving_process *process = names_jitdump(path) ? process_of(pages, task) : NULL;
+	if (process)
+		process->jitdump = mapping->image;
+	/* It stays out of the layout, where its early date might hide code. */
+	return process && pages->supply_all_code;
 }

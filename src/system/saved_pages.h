@@ -25,11 +25,10 @@ struct saved_pages {
 
 void saved_pages_free(struct saved_pages *pages);
 
-/* If @mapping is of a saved page, gives it to @task and returns true. */
-bool saved_pages_map(struct saved_pages *pages, const struct task *task,
-		     const struct mapping *mapping);
-/* Keeps @file, which @task has just mapped, if it is a jitdump. */
-void saved_pages_notice(struct saved_pages *pages, const struct task *task, struct image *file);
+/* Deals with @mapping, which @task has made, if it is of a saved page or announces a jitdump that
+ * is only to give names. False if it is left to the caller. */
+bool saved_pages_take(struct saved_pages *pages, const struct task *task,
+		      const struct mapping *mapping);
 void saved_pages_inherit(struct saved_pages *pages, const struct task *child,
 			 const struct task *parent);
 

@@ -3,6 +3,7 @@
  * after all the clocks of its process, and its threads pause until then. */
 #include "record/emulator/tasks.h"
 
+#include "image/companions.h"
 #include "record/emulator/flow.h"
 
 #define FIRST_TSC (1000000000ULL * TICKS_PER_NS)
@@ -354,6 +355,14 @@ static int fork_process(struct tasks *tasks, struct guest_process *parent,
 	return 0;
 }
 
+static void announce_jitdump(struct tasks *tasks, struct guest_process *process,
+			     const struct mapped_file *file)
+{
+	bool hides_code = code_space_had_code(&process->code, file->start, file->size);
+	code_record_marker(tasks->code, process->pid, file,
+			   hides_code ? time_after_all(tasks, process) : process->program_time);
+}
+
 static int change_code(struct tasks *tasks, struct guest_process *process,
 		       const struct message *message, struct hind_error *err)
 {
@@ -361,6 +370,10 @@ static int change_code(struct tasks *tasks, struct guest_process *process,
 	if (message->type == MESSAGE_FILE) {
 		struct mapped_file file = { message->file.start, message->file.size,
 					    message->file.offset, message->file.path };
+		if (names_jitdump(file.path)) {
+			announce_jitdump(tasks, process, &file);
+			return 0;
+		}
 		TRY(code_add_file(tasks->code, &process->code, &file, err, &change));
 		TRY(triggers_follow_file(&tasks->trigger, &change, err, &process->triggers));
 		TRY(image_set_check(tasks->code->images, err));

@@ -2,6 +2,7 @@
 
 #include <elf.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -50,18 +51,6 @@ static bool put_region(struct guest_mapping region)
 bool code_note_memory(uint64_t start, uint64_t end)
 {
 	return put_region((struct guest_mapping){ start, end });
-}
-
-bool code_note_file(uint64_t start, uint64_t end, int fd, uint64_t offset)
-{
-	char link[48], path[PATH_MAX];
-	/* /proc/self is the first thread, which may have left. */
-	snprintf(link, sizeof(link), "/proc/thread-self/fd/%d", fd);
-	ssize_t length = readlink(link, path, sizeof(path) - 1);
-	if (length <= 0)
-		return code_forget(start, end);
-	const char *copy = arena_copy(&memory, path, length);
-	return copy && put_region((struct guest_mapping){ start, end, start - offset, copy });
 }
 
 /* Fills in `message.file`. */
@@ -151,6 +140,24 @@ static void announce_file(const struct guest_mapping *region)
 		if (page)
 			page->current = false;
 	}
+}
+
+bool code_note_file(uint64_t start, uint64_t end, int fd, uint64_t offset)
+{
+	char link[48], path[PATH_MAX];
+	/* /proc/self is the first thread, which may have left. */
+	snprintf(link, sizeof(link), "/proc/thread-self/fd/%d", fd);
+	ssize_t length = readlink(link, path, sizeof(path) - 1);
+	if (length <= 0)
+		return code_forget(start, end);
+	const char *copy = arena_copy(&memory, path, length);
+	struct guest_mapping region = { start, end, start - offset, copy };
+	/* A compiler announces its jitdump by this mapping, in which nothing will run. */
+	if (copy && fnmatch("*/jit-[0-9]*.dump", copy, 0) == 0) {
+		recall_mapping(&region);
+		announce_file(&region);
+	}
+	return copy && put_region(region);
 }
 
 static const struct guest_mapping *region_at(uint64_t address)
