@@ -19,7 +19,9 @@ static int conclude_on_hardware(const struct record_settings *settings, const st
 				const struct hardware_result *result)
 {
 	const struct record_totals *totals = &result->totals;
-	if (!result->trigger_reached)
+	if (settings->request.slower_than_ns)
+		print_slow_calls(settings, &result->slow_calls, result->trigger_found);
+	else if (!result->trigger_reached)
 		warn_of_missed_trigger(settings, result->trigger_found);
 	if (totals->lost_records)
 		print_warning("records that the kernel lost: %" PRIu64 "; raise the buffer with -m",
@@ -77,7 +79,9 @@ static int record_on_hardware(const struct record_settings *settings, const stru
 	struct hardware_result result;
 	int status = hardware_record(&plan, &options, err, &result);
 	*refused = result.refused;
-	return status < 0 ? status : conclude_on_hardware(settings, &plan, &result);
+	status = status < 0 ? status : conclude_on_hardware(settings, &plan, &result);
+	slow_calls_free(&result.slow_calls);
+	return status;
 }
 
 static bool asks_for_samples(const struct record_request *request)

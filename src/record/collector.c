@@ -66,6 +66,10 @@ static int see_record(struct collector *collector, struct outlet *outlet,
 	} else if (record->type == RECORD_MMAP2) {
 		struct perf_mmap map = perf_record_mmap(record);
 		return see_map(collector, &map, err);
+	} else if (record->type == RECORD_FORK && collector->trigger->timer) {
+		struct perf_task task = perf_record_task(record);
+		return uprobes_see_task(&collector->trigger->timer->uprobes, task.pid, task.tid,
+					err);
 	}
 	return 0;
 }
@@ -94,24 +98,31 @@ static int collect_records(struct collector *collector, struct outlet *outlet,
 	return buffer->size > 0;
 }
 
-static int write_trace(struct collector *collector, const struct outlet *outlet, uint64_t reference,
-		       struct hind_error *err)
+static void write_piece(struct collector *collector, const struct outlet *outlet,
+			struct held_trace piece, uint64_t reference)
 {
-	const struct text *buffer = &collector->buffer;
-	if (buffer->failed)
-		return fail_memory(err);
 	struct perf_auxtrace trace = {
-		.size = buffer->size,
-		.offset = outlet->ring.position - buffer->size,
+		.size = piece.size,
+		.offset = piece.end - piece.size,
 		.reference = reference,
 		.idx = outlet - collector->tap->outlets.items,
 		.tid = outlet->tid,
 		.cpu = outlet->cpu,
 	};
 	if (trace.size)
-		perf_write_auxtrace(collector->writer, &trace, buffer->bytes);
+		perf_write_auxtrace(collector->writer, &trace, piece.bytes);
 	collector->totals->trace_size += trace.size;
-	return trace.size > 0;
+}
+
+static int write_trace(struct collector *collector, const struct outlet *outlet, uint64_t reference,
+		       struct hind_error *err)
+{
+	const struct text *buffer = &collector->buffer;
+	if (buffer->failed)
+		return fail_memory(err);
+	struct held_trace piece = { (uint8_t *)buffer->bytes, buffer->size, outlet->ring.position };
+	write_piece(collector, outlet, piece, reference);
+	return buffer->size > 0;
 }
 
 /* The kernel disables an event whose ring is full, but only a moment after it has published the
@@ -167,4 +178,57 @@ int collect_snapshot(struct collector *collector, bool running, struct hind_erro
 	}
 	collector->totals->snapshots++;
 	return perf_writer_flush(collector->writer, err);
+}
+
+int collect_held_snapshot(struct collector *collector, bool running, struct hind_error *err)
+{
+	struct tap *tap = collector->tap;
+	struct held_snapshot *snapshot = held_snapshots_add(&collector->held, tap->outlets.count);
+	if (!snapshot)
+		return fail_memory(err);
+	vec_for_each(outlet, &tap->outlets)
+		tap_set_tracing(tap, outlet, false);
+	snapshot->reference = tap->kernel->read_counter();
+	vec_for_each(outlet, &tap->outlets) {
+		if (!outlet->ring.trace)
+			continue;
+		ring_take_whole_snapshot(&outlet->ring, tap->plan->snapshot_size,
+					 &collector->buffer);
+		if (running)
+			tap_set_tracing(tap, outlet, true);
+		if (!held_trace_fill(&snapshot->traces.items[outlet - tap->outlets.items],
+				     &collector->buffer, outlet->ring.position))
+			return fail_memory(err);
+	}
+	return 0;
+}
+
+/* They come out as if only these had been taken. */
+int write_held_snapshots(struct collector *collector, struct hind_error *err)
+{
+	const struct tap *tap = collector->tap;
+	const struct held_snapshot *previous = NULL;
+	vec_for_each(snapshot, &collector->held.all) {
+		bool overlap = plan_aux_event(tap->plan)->unit->snapshots_overlap;
+		for (size_t i = 0; i < snapshot->traces.count; i++) {
+			struct held_trace piece = snapshot->traces.items[i];
+			uint64_t fresh = piece.end - (previous ? previous->traces.items[i].end : 0);
+			if (!overlap && fresh < piece.size)
+				piece = (struct held_trace){ piece.bytes + piece.size - fresh,
+							     fresh, piece.end };
+			if (fresh)
+				write_piece(collector, &tap->outlets.items[i], piece,
+					    snapshot->reference);
+		}
+		previous = snapshot;
+		collector->totals->snapshots++;
+		TRY(perf_writer_flush(collector->writer, err));
+	}
+	return 0;
+}
+
+void collector_free(struct collector *collector)
+{
+	text_free(&collector->buffer);
+	held_snapshots_free(&collector->held);
 }

@@ -3,6 +3,7 @@
 #define RECORD_COLLECTOR_H
 
 #include "record/build_ids.h"
+#include "record/held_snapshots.h"
 #include "record/tap.h"
 #include "record/trigger.h"
 
@@ -12,7 +13,7 @@ struct record_totals {
 	uint64_t trace_losses; /* times that the AUX ring was full */
 };
 
-/* Set all but the buffer. */
+/* Set all but the last two. */
 struct collector {
 	struct tap *tap;
 	struct perf_writer *writer;
@@ -21,6 +22,7 @@ struct collector {
 	struct trigger *trigger;
 	struct record_totals *totals;
 	struct text buffer;
+	struct held_snapshots held;
 };
 
 /* Writes the threads and mappings that the target has already, and the kernel's. */
@@ -29,5 +31,10 @@ int collect_existing(struct collector *collector, struct hind_error *err);
 int collect_round(struct collector *collector, bool running, struct hind_error *err);
 /* Tracing pauses meanwhile, and goes on afterwards if @running. */
 int collect_snapshot(struct collector *collector, bool running, struct hind_error *err);
+/* The same into `held`, where its number is `held.taken`. */
+int collect_held_snapshot(struct collector *collector, bool running, struct hind_error *err);
+/* Writes those that are still held. Nothing may follow them. */
+int write_held_snapshots(struct collector *collector, struct hind_error *err);
+void collector_free(struct collector *collector);
 
 #endif

@@ -13,6 +13,9 @@
  * sooner while a trigger waits to hear of new code. */
 enum { ROUND_INTERVAL_MS = 250, TRIGGER_INTERVAL_MS = 5 };
 
+/* Waking for each call of a busy function would fill the file with our own context switches. */
+enum { PAUSE_AFTER_HITS_US = 250 };
+
 struct session {
 	struct plan *plan;
 	const struct hardware_options *options;
@@ -30,6 +33,7 @@ struct session {
 	struct preamble preamble;
 	struct build_ids build_ids;
 	struct trigger trigger;
+	struct call_timer timer;
 	struct collector collector;
 };
 
@@ -61,6 +65,11 @@ static void give_back_signals(struct session *session)
 	pthread_sigmask(SIG_SETMASK, &session->callers_mask, NULL);
 }
 
+static bool times_calls(const struct session *session)
+{
+	return session->plan->request->slower_than_ns;
+}
+
 static int open_events(struct session *session, struct hind_error *err)
 {
 	struct plan *plan = session->plan;
@@ -68,6 +77,10 @@ static int open_events(struct session *session, struct hind_error *err)
 	id_list threads = plan->target == TARGET_TASKS ? plan->threads : (id_list){ &only, 1 };
 	int status = tap_open(session->options->kernel, plan, &threads, err, &session->tap);
 	session->result->refused = session->tap.refused;
+	if (status || !times_calls(session))
+		return status;
+	status = call_timer_open(session->options->kernel, plan, only, err, &session->timer);
+	session->result->refused = status;
 	return status;
 }
 
@@ -87,6 +100,9 @@ static int list_waits(struct session *session, struct hind_error *err)
 		if (!others)
 			session->task_waits = session->live_tasks = session->waits.count - 1;
 	}
+	vec_for_each(ring, &session->timer.uprobes.rings)
+		if (!vec_push(&session->waits, (struct pollfd){ ring->fd, POLLIN }))
+			return fail_memory(err);
 	return 0;
 }
 
@@ -120,7 +136,8 @@ static int start_file(struct session *session, struct hind_error *err)
 static int start_target(struct session *session, struct hind_error *err)
 {
 	const struct plan *plan = session->plan;
-	struct trigger trigger = { session->options->kernel, plan->host, plan->request->trigger };
+	struct trigger trigger = { session->options->kernel, plan->host, plan->request->trigger,
+				   times_calls(session) ? &session->timer : NULL };
 	if (plan->target == TARGET_TASKS)
 		session->trigger = trigger;
 	TRY(tap_enable(&session->tap, true, err));
@@ -145,13 +162,47 @@ static int start_target(struct session *session, struct hind_error *err)
 
 static int serve_trigger(struct session *session, bool running, struct hind_error *err)
 {
-	if (!session->trigger.found || session->result->trigger_reached)
+	if (!session->trigger.found || times_calls(session) || session->result->trigger_reached)
 		return 0;
 	session->result->trigger_reached = true;
 	session->done |= !session->workload.name;
 	int status = collect_snapshot(&session->collector, running, err);
 	trigger_close(&session->trigger);
 	return status;
+}
+
+/* The calls that are heard of together share a snapshot. */
+static int serve_timer(struct session *session, bool running, struct hind_error *err)
+{
+	struct slow_calls *calls = &session->result->slow_calls;
+	struct held_snapshots *held = &session->collector.held;
+	if (!times_calls(session))
+		return 0;
+	TRY(call_timer_read(&session->timer, err));
+	uint64_t snapshot = 0;
+	vec_for_each(call, &session->timer.returned) {
+		if (!slow_calls_count(calls, slow_call_length(call)))
+			continue;
+		if (!snapshot)
+			TRY(collect_held_snapshot(&session->collector, running, err));
+		call->snapshot = snapshot = held->taken;
+		struct slow_call dropped;
+		if (!slow_calls_keep(calls, call, &dropped))
+			return fail_memory(err);
+		held_snapshots_retain(held, snapshot);
+		held_snapshots_release(held, dropped.snapshot);
+		session->result->trigger_reached = true;
+	}
+	held_snapshots_release(held, snapshot);
+	calls->untimed = session->timer.begun - calls->returned;
+	return running ? call_timer_learn(&session->timer, err) : 0;
+}
+
+/* A ring's snapshots must be in order in the file, so while some are held, all are. */
+static int take_snapshot(struct session *session, bool running, struct hind_error *err)
+{
+	return (times_calls(session) ? collect_held_snapshot
+				     : collect_snapshot)(&session->collector, running, err);
 }
 
 static void ask_to_end(struct session *session, const struct signalfd_siginfo *signal)
@@ -170,7 +221,7 @@ static int serve_signals(struct session *session, bool running, struct hind_erro
 		if (number == TRIGGER_SIGNAL)
 			TRY(serve_trigger(session, running, err));
 		else if (number == SNAPSHOT_SIGNAL && session->plan->aux_mode == AUX_MODE_SNAPSHOT)
-			TRY(collect_snapshot(&session->collector, running, err));
+			TRY(take_snapshot(session, running, err));
 		else if (number != SNAPSHOT_SIGNAL && number != SIGCHLD)
 			ask_to_end(session, &signal);
 	}
@@ -181,6 +232,10 @@ static int wait_for_news(struct session *session, struct hind_error *err)
 {
 	struct pollfd *waits = session->waits.items;
 	int interval = session->trigger.function ? TRIGGER_INTERVAL_MS : ROUND_INTERVAL_MS;
+	if (session->timer.uprobes.ready)
+		usleep(PAUSE_AFTER_HITS_US);
+	if (session->timer.uprobes.hits.count > session->timer.uprobes.ready)
+		interval = 0;
 	if (session->options->kernel->wait(waits, session->waits.count, interval) < 0)
 		return errno == EINTR ? 0 : fail_errno(err, "cannot wait for the kernel's buffers");
 	for (size_t i = 1; i < session->waits.count; i++) {
@@ -204,15 +259,18 @@ static int serve(struct session *session, struct hind_error *err)
 {
 	while (!has_ended(session)) {
 		TRY(wait_for_news(session, err));
+		TRY(serve_timer(session, true, err));
 		TRY(serve_signals(session, true, err));
 		TRY(collect_round(&session->collector, true, err));
 		TRY(trigger_follow_ifuncs(&session->trigger, err));
 	}
 	tap_disable(&session->tap);
+	TRY(serve_timer(session, false, err));
 	TRY(serve_signals(session, false, err));
 	if (session->plan->aux_mode == AUX_MODE_SNAPSHOT && !session->result->trigger_reached)
-		TRY(collect_snapshot(&session->collector, false, err));
-	return collect_round(&session->collector, false, err);
+		TRY(take_snapshot(session, false, err));
+	TRY(collect_round(&session->collector, false, err));
+	return write_held_snapshots(&session->collector, err);
 }
 
 /* All that a whole machine maps is too much to copy, unless a trace needs it. */
@@ -226,6 +284,22 @@ static void fill_cache(const struct session *session)
 		advise(plan->adviser, ADVICE_WARNING,
 		       "%s; without this copy, decoding needs the same files and kernel",
 		       err.message);
+}
+
+static void warn_of_unseen_calls(const struct session *session)
+{
+	const struct plan *plan = session->plan;
+	if ((session->trigger.watches_part || session->timer.watches_part) &&
+	    (times_calls(session) || !session->result->trigger_reached))
+		advise(plan->adviser, ADVICE_WARNING,
+		       "not all the code of %s could be watched, so calls may have been missed; use "
+		       "--translate",
+		       plan->request->trigger);
+	if (session->timer.losses)
+		advise(plan->adviser, ADVICE_WARNING,
+		       "calls of %s came faster than they could be timed, so some were missed; raise "
+		       "the buffer with -m, or use --translate",
+		       plan->request->trigger);
 }
 
 static int run(struct session *session, struct hind_error *err)
@@ -250,21 +324,20 @@ static int run(struct session *session, struct hind_error *err)
 int hardware_record(struct plan *plan, const struct hardware_options *options,
 		    struct hind_error *err, struct hardware_result *result)
 {
-	*result = (struct hardware_result){ 0 };
+	*result = (struct hardware_result){
+		.slow_calls = { plan->request->slower_than_ns, plan->request->keep },
+	};
 	AUTO_FREE struct session *session = calloc(1, sizeof(*session));
 	if (!session)
 		return fail_memory(err);
 	*session = (struct session){ plan, options, result };
 	int status = run(session, err);
 
-	if (session->trigger.watches_part && !result->trigger_reached)
-		advise(plan->adviser, ADVICE_WARNING,
-		       "not every copy of %s could be watched, so a call may have been missed; name "
-		       "one copy in full, or use --translate",
-		       plan->request->trigger);
+	warn_of_unseen_calls(session);
 	result->trigger_found = session->trigger.found;
 	trigger_close(&session->trigger);
-	text_free(&session->collector.buffer);
+	call_timer_close(&session->timer);
+	collector_free(&session->collector);
 	build_ids_free(&session->build_ids);
 	preamble_free(&session->preamble);
 	destination_close(&session->destination);

@@ -18,6 +18,7 @@ struct hardware_result {
 	int wait_status; /* the program's, or 0 */
 	struct record_totals totals;
 	bool trigger_found, trigger_reached;
+	struct slow_calls slow_calls; /* with --slower-than; the caller frees it */
 };
 
 /* Returns when the program has ended, or without one, when the tasks have. Meanwhile it takes

@@ -139,6 +139,16 @@ static int check_options(const struct record_request *request, struct hind_error
 	if (request->period && request->frequency)
 		return fail(err, HIND_ERR_ARGUMENT,
 			    "-c sets a period and -F a frequency; give only one of them");
+	if (request->slower_than_ns && (request->all_cpus || request->cpus))
+		return fail(
+			err, HIND_ERR_ARGUMENT,
+			"--slower-than would put probes into every process with -a or -C; record "
+			"a program or -p instead");
+#ifndef __x86_64__
+	if (request->slower_than_ns)
+		return fail(err, HIND_ERR_UNSUPPORTED,
+			    "--slower-than can time only x86-64 code; leave it out");
+#endif
 	if (request->trigger && (request->all_cpus || request->cpus) && !request->command[0])
 		return fail(err, HIND_ERR_ARGUMENT,
 			    "--trigger needs a program to watch; name one, or use -p instead of -a "

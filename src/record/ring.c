@@ -84,6 +84,13 @@ void ring_take_snapshot(struct ring_pair *ring, uint64_t most, bool overlap, str
 	ring->last_head = head;
 }
 
+void ring_take_whole_snapshot(struct ring_pair *ring, uint64_t most, struct text *out)
+{
+	ring_take_snapshot(ring, 0, false, out);
+	copy_out(ring->trace, ring->trace_size, ring->last_head,
+		 min_u64(min_u64(ring->position, ring->trace_size), most), out);
+}
+
 /* The kernel makes `lock` odd while it changes the page. */
 struct perf_time_conv ring_clock(const struct ring_pair *ring)
 {

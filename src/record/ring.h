@@ -31,6 +31,9 @@ void ring_take_trace(struct ring_pair *ring, struct text *out);
  * bytes, or none if nothing is new. Only with @overlap does it repeat any of the last snapshot. */
 void ring_take_snapshot(struct ring_pair *ring, uint64_t most, bool overlap, struct text *out);
 
+/* The same, but whatever the last snapshot had, since that may be thrown away. */
+void ring_take_whole_snapshot(struct ring_pair *ring, uint64_t most, struct text *out);
+
 /* How the kernel turns the hardware's counter into time. All zero if it does not say. */
 struct perf_time_conv ring_clock(const struct ring_pair *ring);
 

@@ -15,6 +15,16 @@ static bool raise_descriptor_limit(void)
 	return !setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+int open_with_room(const struct kernel *kernel, const struct perf_attr *attr, int32_t tid,
+		   int32_t cpu, int leader)
+{
+	int fd = kernel->open(attr, tid, cpu, leader), error = errno;
+	if (fd < 0 && error == EMFILE && raise_descriptor_limit())
+		return kernel->open(attr, tid, cpu, leader);
+	errno = error;
+	return fd;
+}
+
 /* Gives up one thing that is not needed, the newest in the kernel first. */
 static bool ask_for_less(struct event *event)
 {
@@ -39,12 +49,11 @@ static int open_somehow(const struct tap *tap, struct event *event, struct perf_
 			int leader)
 {
 	for (;;) {
-		int fd = tap->kernel->open(&event->attr, place.tid, place.cpu, leader);
+		int fd = open_with_room(tap->kernel, &event->attr, place.tid, place.cpu, leader);
 		int error = errno;
 		event->is_open |= fd >= 0;
 		bool too_much = (error == EINVAL || error == EOPNOTSUPP) && !event->is_open;
-		if (fd >= 0 || !(too_much ? ask_for_less(event)
-					  : error == EMFILE && raise_descriptor_limit())) {
+		if (fd >= 0 || !too_much || !ask_for_less(event)) {
 			errno = error;
 			return fd;
 		}

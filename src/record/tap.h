@@ -30,6 +30,10 @@ struct tap {
 	bool refused;		    /* the kernel would not open an event */
 };
 
+/* As @kernel opens it, but raises the limit on descriptors if that is in the way. */
+int open_with_room(const struct kernel *kernel, const struct perf_attr *attr, int32_t tid,
+		   int32_t cpu, int leader);
+
 /* @threads holds -1 for a target of CPUs. The events start disabled. What an older kernel cannot
  * do and the recording can do without is taken out of the plan. Call tap_close() after a failure
  * too. */

@@ -138,6 +138,15 @@ static int configure(struct plan *plan, struct event *event, struct hind_error *
 	}
 	if (plan->aux_mode == AUX_MODE_SAMPLE && !event_chose_term(event, "psb_period"))
 		event_set_term(event, "psb_period", 0);
+	/* The kernel runs a probed return out of a decoder's sight. A compressed return after it
+	 * would be decoded with the wrong address. */
+	if (plan->request->slower_than_ns && event_chose_term(event, "noretcomp") &&
+	    !event_term(event, "noretcomp"))
+		return fail(
+			err, HIND_ERR_ARGUMENT,
+			"--slower-than needs returns that are not compressed; remove noretcomp=0");
+	if (plan->request->slower_than_ns)
+		event_set_term(event, "noretcomp", 1);
 	for (size_t i = 0; i < COUNT_OF(requirements); i++)
 		TRY(check_term(event, &requirements[i], err));
 

@@ -13,6 +13,7 @@
 enum {
 	SYSTEM_CALL_STOP = SIGTRAP | 0x80,
 	MANY_BREAKPOINTS = 256,
+	MANY_RESOLVERS = 4096,
 	/* A static program fills the slots of its IFUNCs within its first few system calls. */
 	MOST_STOPS_AFTER_LINKING = 64,
 	/* A process that we do not hold is given this long to map the rest of its libraries. */
@@ -146,9 +147,14 @@ static bool holds(const struct perf_mmap *map, const struct trigger_function *fu
 static int watch(struct trigger *trigger, const struct perf_mmap *map,
 		 const trigger_list *functions, struct hind_error *err)
 {
+	AUTO_TRIGGER_LIST trigger_list mapped = { 0 };
 	vec_for_each(function, functions)
-		if (holds(map, function) && !function->is_resolver)
-			TRY(arm_process(trigger, map->pid, address_in(map, function->start), err));
+		if (holds(map, function) && !function->is_resolver && !vec_push(&mapped, *function))
+			return fail_memory(err);
+	if (trigger->timer && mapped.count)
+		return call_timer_watch(trigger->timer, mapped_file_path(map).text, &mapped, err);
+	vec_for_each(function, &mapped)
+		TRY(arm_process(trigger, map->pid, address_in(map, function->start), err));
 	return 0;
 }
 
@@ -156,6 +162,8 @@ int trigger_see_map(struct trigger *trigger, const struct perf_mmap *map, struct
 {
 	if (!trigger->function || !map->executable || map->path[0] != '/')
 		return 0;
+	if (trigger->resolvers.count > MANY_RESOLVERS)
+		table_clear(&trigger->resolvers);
 	const struct searched_file *file = NULL;
 	TRY(find_in_file(trigger, map, err, &file));
 	vec_for_each(function, &file->functions) {
@@ -182,16 +190,24 @@ static int follow_choice(struct trigger *trigger, const struct open_choice *choi
 	struct path path = mapped_file_path(map);
 	struct chosen_routine chosen;
 	TRY(read_chosen_routine(map->pid, map, path.text, &choice->resolver, err, &chosen));
+	if (!chosen.start && kill(map->pid, 0) && errno == ESRCH)
+		return 1;
 	if (!chosen.start && (chosen.awaits_relocation || !has_loaded))
 		return 0;
 
-	if (chosen.start || chosen.awaits_first_call) {
+	if (!trigger->timer && (chosen.start || chosen.awaits_first_call)) {
 		uint64_t resolver = address_in(map, choice->resolver.start);
 		TRY(arm_process(trigger, map->pid, chosen.start ? chosen.start : resolver, err));
 		return 1;
 	}
+	/* A uprobe needs a file, so there can be none in the vdso. */
 	AUTO_TRIGGER_LIST trigger_list routines = { 0 };
-	TRY(find_candidate_routines(path.text, &choice->resolver, err, &routines));
+	struct trigger_function routine = { chosen.start - address_in(map, 0),
+					    chosen.end - address_in(map, 0) };
+	if (!chosen.start)
+		TRY(find_candidate_routines(path.text, &choice->resolver, err, &routines));
+	else if (holds(map, &routine) && !vec_push(&routines, routine))
+		return fail_memory(err);
 	trigger->watches_part |= !routines.count;
 	TRY(watch(trigger, map, &routines, err));
 	return 1;
@@ -278,6 +294,8 @@ int trigger_release(struct trigger *trigger, struct workload *workload, struct h
 	if (!traced)
 		return 0;
 	int status = follow_linker(trigger, workload, err, &signal);
+	if (trigger->timer)
+		uprobes_settle(&trigger->timer->uprobes);
 	if (workload->pid)
 		ptrace(PTRACE_DETACH, workload->pid, 0L, signal);
 	return status;

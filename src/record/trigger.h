@@ -1,9 +1,10 @@
 /* --trigger: hardware breakpoints on a function, which change no code and send the recorder a
- * signal. */
+ * signal. With --slower-than, a timer watches the function instead. */
 #ifndef RECORD_TRIGGER_H
 #define RECORD_TRIGGER_H
 
 #include "base/table.h"
+#include "record/call_timer.h"
 #include "record/existing.h"
 #include "record/functions.h"
 #include "record/kernel.h"
@@ -16,11 +17,12 @@ struct breakpoint {
 	int32_t tid;
 };
 
-/* Set the first three members. With no function, it does nothing. */
+/* Set the first four members. With no function, it does nothing. */
 struct trigger {
 	const struct kernel *kernel;
 	const struct host *host;
 	const char *function;
+	struct call_timer *timer; /* or NULL */
 
 	struct table files;	       /* by path and inode */
 	struct table armed, resolvers; /* by process and address */

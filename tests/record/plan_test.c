@@ -58,6 +58,9 @@ static void options_reach_the_attrs(void **state)
 		{ "-m ,64", "AUX area mmap length 262144\n" },
 		{ "-S100K", "AUX area mmap length 131072\nsnapshot size 102400\n" },
 		{ "--trigger main -m ,64K", "snapshot size 65536\n" },
+#ifdef __x86_64__
+		{ "--trigger main --slower-than 1ms", "config 0x300ee01\n" },
+#endif
 		{ "--per-thread", "one ring for each thread" },
 		{ "-e '{intel_pt//,cycles}:u' --aux-sample", "config 0xe601\n" },
 		{ "-e intel_pt//u -e cycles/aux-sample-size=8192/u", "u (in the group above)" },
@@ -115,6 +118,11 @@ static void refusals_say_what_to_change(void **state)
 		{ "--trigger main --slower-than 1ms --keep 0", "must be more than 0" },
 		{ "--trigger main --slower-than 1ms --keep 99999", "at most 10000" },
 		{ "--trigger main --slower-than 1ms --emulate", "its clock is virtual" },
+#ifdef __x86_64__
+		{ "--trigger main --slower-than 1ms -e intel_pt/noretcomp=0/u",
+		  "remove noretcomp=0" },
+#endif
+		{ "--trigger main --slower-than 1ms -a", "record a program or -p instead" },
 		{ "-m ,12K", "not a power of 2" },
 		{ "-m 3", "such as 4 pages" },
 		{ "-m ,4K", "too small" },

@@ -1,13 +1,17 @@
 /* The whole recorder on a simulated kernel that feeds it ptgen's and spegen's traces. */
 #include "record/hardware.h"
 #include "support/fake_machine.h"
+#include "support/packets.h"
 #include "support/ptgen.h"
 #include "support/simulated_kernel.h"
+#include "support/simulated_uprobes.h"
 
 #define PTSUM "'" BUILD_DIR "/ptgen/ptsum'"
 
 static const char *const decoders[] = { "perf", "hindtrace" };
 static struct record_totals totals;
+static struct slow_calls slow_calls;
+static void (*each_round)(unsigned round);
 
 /* With rings of a page or two, so that both go round many times. */
 static struct simulation_outcome record(const char *events, struct record_request request,
@@ -19,7 +23,11 @@ static struct simulation_outcome record(const char *events, struct record_reques
 	if (!request.aux_ring_size)
 		request.aux_ring_size = 2 * page_size;
 	simulation.seed = 1;
-	struct hardware_options options = { simulation_begin(simulation), scratch("perf.data"),
+	const struct kernel *kernel = simulation_begin(simulation);
+	if (each_round)
+		kernel = simulate_uprobes(kernel, each_round);
+	each_round = NULL;
+	struct hardware_options options = { kernel, scratch("perf.data"),
 					    (const char *[]){ "test", NULL } };
 	struct hind_error err;
 	struct plan *plan;
@@ -27,6 +35,8 @@ static struct simulation_outcome record(const char *events, struct record_reques
 	assert_ok(fake_plan(request, events, false, &err, &plan), &err);
 	assert_ok(hardware_record(plan, &options, &err, &result), &err);
 	totals = result.totals;
+	slow_calls_free(&slow_calls);
+	slow_calls = result.slow_calls;
 	return simulation_end();
 }
 
@@ -161,6 +171,94 @@ static void a_snapshot_that_never_wrapped_is_the_whole_truth(void **state)
 	expect_the_truth("one.data");
 }
 
+/* In microseconds, by round. Those of rounds 3, 5 and 6 are the slowest. */
+static const uint64_t call_lengths[] = { 0, 30, 40, 90, 5, 70, 80, 60, 70 };
+
+/* Each starts on one CPU, whose ring is read last, and ends on the other. */
+static void make_call(unsigned round)
+{
+	if (round >= COUNT_OF(call_lengths) || !call_lengths[round])
+		return;
+	uint64_t start = round * UINT64_C(1000000);
+	simulate_hit(1, start, PROBE_ENTRY, 1 + round % 2);
+	simulate_hit(0, start + call_lengths[round] * 1000, PROBE_RETURN, 1 + round % 2);
+}
+
+static void signal_for_slowest(unsigned round)
+{
+	if (round == 3 || round == 5 || round == 6)
+		raise(SIGUSR2);
+}
+
+static void the_snapshots_of_the_slowest_calls_are_written(void **state)
+{
+#ifndef __x86_64__
+	skip_test("only x86-64 code is probed");
+#endif
+	given_pt(2);
+	run_ok("'%s' -o one.data --noretcomp --psb 2048 -- seq -f %%g 700 >/dev/null",
+	       need_ptgen());
+	/* They lie far apart, and they overlap. */
+	static const uint64_t bursts[] = { 7000, 1500 };
+	for (size_t i = 0; i < COUNT_OF(bursts); i++) {
+		struct record_request request = { .snapshot = true, .snapshot_size = 4000 };
+		struct simulation simulation = { "one.data", .burst = bursts[i] };
+		each_round = signal_for_slowest;
+		record("intel_pt/psb_period=0,noretcomp/u", request, simulation);
+		uint64_t size =
+			totals.trace_size - request.snapshot_size; /* less the one at exit */
+		run_ok("mv perf.data signalled.data");
+
+		request.trigger = PROBED_FUNCTION;
+		request.slower_than_ns = 10000;
+		request.keep = 3;
+		each_round = make_call;
+		record("intel_pt/psb_period=0/u", request, simulation);
+		assert_true(slow_calls.returned == 8 && slow_calls.slow == 7 &&
+			    !slow_calls.untimed);
+		assert_int_equal(slow_calls.kept.items[0].start_ns, 3000000);
+		assert_int_equal(slow_calls.kept.items[1].start_ns, 6000000);
+		assert_int_equal(slow_calls.kept.items[2].start_ns, 5000000);
+		assert_int_equal(totals.snapshots, 3);
+		assert_int_equal(totals.trace_size, size);
+		for (size_t d = 0; d < COUNT_OF(decoders); d++)
+			run_ok("%s script --itrace=be -F ip,addr | head -n -1 >kept && "
+			       "! grep error kept && "
+			       "test $(wc -l <kept) -gt 1000 && "
+			       "%s script -i signalled.data --itrace=b -F ip,addr | "
+			       "head -n $(wc -l <kept) | cmp - kept",
+			       decoders[d], decoders[d]);
+	}
+}
+
+/* The packets are those that Intel's manual gives for INT3, and for a step in the [uprobes] page.
+ */
+static void decoding_goes_on_after_a_probe(void **state)
+{
+#ifndef __x86_64__
+	skip_test("the program is for x86-64");
+#endif
+	need_program("cc");
+	write_text("probed.s", "call 1f; call 2f; hlt\n"
+			       "1: push %rbp; pop %rbp; jmp *%rax\n2: cld; nop; ret\n");
+	run_ok("cc -nostdlib -static -Wl,-Ttext=0x10000,-e,0 -o probed probed.s");
+	AUTO_TEXT struct text packets = { 0 };
+	append_packets(&packets, "psb mode.64 fup:10000 psbend "
+				 /* a push, which is emulated */
+				 "fup:1000b pgd pge.16:000c tip.16:0005 "
+				 /* another instruction, which is stepped */
+				 "fup.16:000f pgd pge:7fffffffe080 fup.16:e081 pgd pge:10010 "
+				 /* a return, after which only a whole address helps */
+				 "fup.16:0011 pgd pge:7fffffffe080 tip:1000a fup.16:000a pgd "
+				 "pge.16:000a fup.16:000a pgd pge:10010 fup.16:0011 pgd");
+	write_file(scratch("probed.pt"), packets.bytes, packets.size);
+	const char *command = "hindtrace script --raw probed.pt --image probed";
+	assert_string_equal(run_ok("%s --itrace=i1i -F ip | xargs", command),
+			    "10000 1000c 1000d 10005 10010 10010\n");
+	assert_string_equal(run_ok("%s --itrace=e | grep -c 'Failed to get instruction'", command),
+			    "2\n");
+}
+
 static void aux_samples_leave_the_ring_to_the_kernel(void **state)
 {
 	given_one_thread();
@@ -198,8 +296,12 @@ int main(void)
 		cmocka_unit_test(snapshots_come_on_a_signal),
 		cmocka_unit_test(snapshots_that_overlap_lose_nothing),
 		cmocka_unit_test(a_snapshot_that_never_wrapped_is_the_whole_truth),
+		cmocka_unit_test(the_snapshots_of_the_slowest_calls_are_written),
+		cmocka_unit_test(decoding_goes_on_after_a_probe),
 		cmocka_unit_test(aux_samples_leave_the_ring_to_the_kernel),
 		cmocka_unit_test(spe_records_arrive_whole),
 	};
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	int failures = cmocka_run_group_tests(tests, NULL, NULL);
+	slow_calls_free(&slow_calls);
+	return failures;
 }

@@ -1,51 +1,19 @@
 /* --trigger with the real kernel's breakpoints, and a dummy event in the place of PT. */
-#include <linux/perf_event.h>
-#include <sys/ioctl.h>
-#include <sys/mman.h>
-
 #include "record/hardware.h"
 #include "support/fake_machine.h"
 #include "support/live_kernel.h"
 
-static int open_event(const struct perf_attr *attr, int32_t tid, int32_t cpu, int leader)
-{
-	struct perf_attr real = *attr;
-	if (attr->type == FAKE_PT_TYPE) {
-		real.type = EVENT_SOFTWARE;
-		real.config = SOFTWARE_EVENT_DUMMY;
-	}
-	return linux_kernel.open(&real, tid, cpu, leader);
-}
-
-/* The program ends well only if it sees that tracing was paused. */
-static int control(int fd, unsigned long request, uintptr_t argument)
-{
-	if (request == PERF_EVENT_IOC_DISABLE)
-		write_file("snapshot", "", 0);
-	return linux_kernel.control(fd, request, argument);
-}
-
-static void *map(int fd, uint64_t offset, size_t size, bool writable)
-{
-	return offset ? mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
-		      : linux_kernel.map(fd, offset, size, writable);
-}
+static struct kernel kernel;
 
 static void given_machine(void)
 {
 	need_live_kernel("-e mem:0x1000:x:u");
-	fake_machine(1);
+	kernel = given_traceless_machine();
 	fake_pt();
-	run_ok("rm -f snapshot sys/devices/system/cpu/online");
-	assert_int_equal(chdir(scratch("")), 0);
 }
 
 static struct hardware_result record(struct record_request request)
 {
-	struct kernel kernel = linux_kernel;
-	kernel.open = open_event;
-	kernel.control = control;
-	kernel.map = map;
 	struct hardware_options options = { &kernel, "perf.data", (const char *[]){ NULL } };
 	struct hind_error err;
 	struct plan *plan;
