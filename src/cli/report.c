@@ -147,7 +147,7 @@ static int report_trace(const struct recording *recording, struct report_setting
 	AUTO(profile_free) struct profile profile = { 0 };
 	struct output output = standard_output();
 
-	TRY(report_functions_check(&settings->style, err));
+	TRY(report_functions_check(recording, &settings->style, err));
 	settings->profile.progress = progress_begin("Decoding", OUTPUT_AFTERWARDS);
 	TRY(profile_build_any(recording, &settings->profile, err, &profile));
 	if (settings->function)

@@ -92,6 +92,7 @@ int export_build_profile(struct export_job *job, struct hind_error *err)
 		TRY(itrace_parse(export_letters(job, ITRACE_FOR_SAMPLING), err,
 				 &job->options.profile.itrace));
 	TRY(profile_build_any(job->recording, &job->options.profile, err, &job->profile));
+	call_tree_make_pause_nodes(&job->profile.tree);
 
 	const struct perf_header *header = recording_header(job->recording);
 	if (job->profile.event && !job->options.profile.event && header && header->events.count > 1)

@@ -22,6 +22,8 @@ struct pt_flow *pt_flow_create(const struct pt_setup *setup, const struct system
 	flow->system = system;
 	flow->wants = wants;
 	flow->wants.quick = setup->has_branches ? max_u64(wants.quick, setup->omits_outcomes) : 0;
+	flow->wants.stacks &= setup->is_translated;
+	flow->wants.timings |= flow_keeps_stamps(flow);
 	flow->chunk = *chunk;
 	uint64_t share = STRIDES_IN_ALL_QUEUES / max_u64(chunk->queue_count, 1);
 	flow->long_trail = min_u64(max_u64(share, SHORT_TRAIL_STRIDES), LONG_TRAIL_STRIDES);
@@ -87,6 +89,16 @@ static bool has_long_trail(const struct pt_flow *flow)
 	       flow->trail->events.count >= flow->long_trail / STRIDES_PER_EVENT;
 }
 
+/* Whether the last stamp may be that of a call which has not been walked yet. */
+static bool has_waiting_stamp(const struct pt_flow *flow)
+{
+	const struct trail *trail = flow->trail;
+
+	return flow_keeps_stamps(flow) && is_in_code(flow) && trail->timings.count &&
+	       vec_last(&trail->timings)->instructions == flow->instructions &&
+	       vec_last(&trail->timings)->events == trail->events.count;
+}
+
 static bool has_failed(const struct pt_flow *flow)
 {
 	return flow->out_of_memory || flow->graph->out_of_memory;
@@ -110,7 +122,8 @@ static void decode_until(struct pt_flow *flow, uint64_t limit)
 	uint64_t fast_limit = min_u64(limit, window_end - min_u64(window_end, PT_LONGEST_PACKET));
 
 	while (flow->offset < window_end && !has_failed(flow)) {
-		if (!flow->psb.open && (flow->offset >= limit || has_long_trail(flow)))
+		if (!flow->psb.open && (flow->offset >= limit || has_long_trail(flow)) &&
+		    !has_waiting_stamp(flow))
 			return;
 		if (flow->sync == SYNC_NEEDS_PSB) {
 			skip_to_psb(flow, min_u64(limit, window_end));

@@ -14,6 +14,10 @@ struct pt_wants {
 	bool hops;    /* with strides: see pt/hops.h */
 	bool precise_time;
 	bool timings;
+	/* For the stack rules, which judge whole blocks. In a translated recording, a pause within
+	 * a block then moves to its start, and has the mappings of its end. With stamps at calls,
+	 * `timings` has the stamps, each in the same trail as the code that follows it. */
+	bool stacks;
 	uint8_t quick; /* 1: follow no code, and give the packets' addresses; 2: only those of PSBs
 			*/
 	bool plain;    /* step one instruction at a time: the reference for the tuned path */

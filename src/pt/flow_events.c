@@ -24,6 +24,8 @@ struct trail_event *flow_emit(struct pt_flow *flow, enum trail_event_kind kind)
 
 void flow_keep_timing(struct pt_flow *flow, bool counts_cycles)
 {
+	if (flow_keeps_stamps(flow) && (flow->psb.open || !flow->enabled))
+		return;
 	struct timing timing = { flow->instructions_when_timed, flow->clock.now, flow->clock.cycles,
 				 flow->trail->events.count, counts_cycles };
 	flow->out_of_memory |= !flow->muted && !vec_push(&flow->trail->timings, timing);
@@ -120,6 +122,11 @@ void flow_update_context(struct pt_flow *flow, bool may_switch)
 		flow_emit(flow, TRAIL_MARK);
 }
 
+void flow_take_context_at(struct pt_flow *flow, uint64_t tsc)
+{
+	look_up_context(flow, tsc, false);
+}
+
 void flow_switch_thread(struct pt_flow *flow)
 {
 	flow->met_switch = flow->scouting;
@@ -196,7 +203,10 @@ void flow_emit_branch(struct pt_flow *flow, uint64_t from, uint64_t to, uint16_t
 	else if (!from || flow->setup->traces_kernel)
 		look_up_context(flow, context_tsc(flow), true);
 
+	bool pauses = flow->setup->is_translated && (flags & BRANCH_TRACE_END);
+	uint32_t pause = pauses ? flow_keep_pause(flow, flags) : 0;
 	struct trail_event *event = flow_emit(flow, TRAIL_BRANCH);
+	event->branch.pause = pause;
 	event->branch.from = from;
 	event->branch.to = to;
 	event->branch.flags = flags;

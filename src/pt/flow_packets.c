@@ -31,7 +31,7 @@ static bool run_clock(struct pt_flow *flow, const struct pt_packet *packet)
 	case PT_TMA:
 		pt_clock_tma(clock, packet, flow->psb.open);
 		/* It is no new time, but without CYC it brings the cycles up to its TSC. */
-		if (flow->wants.timings && !clock->has_cyc)
+		if (flow->wants.timings && !clock->has_cyc && !flow_keeps_stamps(flow))
 			flow_keep_timing(flow, true);
 		break;
 	case PT_MTC:
@@ -77,6 +77,7 @@ static void skip_guest(struct pt_flow *flow, uint64_t ip)
 
 static void begin_trace(struct pt_flow *flow, uint64_t ip)
 {
+	flow->resume_ip = 0;
 	flow_set_enabled(flow, true);
 	if (flow->in_guest) {
 		skip_guest(flow, ip);
@@ -188,8 +189,13 @@ static void on_fup(struct pt_flow *flow, uint64_t ip)
 	if (!ip || flow_fup_is_stray(flow))
 		return;
 	bool walks = flow->setup->has_branches && flow->enabled;
-	if (walks && !flow_branch_was_wrong(flow, ip) && !flow_walk_to_ip(flow, ip))
+	if (walks && flow->wants.stacks && flow_pause_can_move(flow, ip)) {
+		if (!flow_walk_to_block(flow, ip))
+			return;
+		ip = flow->resume_ip = flow->ip;
+	} else if (walks && !flow_branch_was_wrong(flow, ip) && !flow_walk_to_ip(flow, ip)) {
 		return;
+	}
 	flow->ip = ip;
 
 	uint16_t interruption = flow_emit_pending_notes(flow);
@@ -277,7 +283,7 @@ static void on_flow_packet(struct pt_flow *flow, const struct pt_packet *packet)
 		on_tip(flow, ip, packet->type == PT_TIP_PGD);
 	} else if (ip) {
 		flow->interruption = 0;
-		begin_trace(flow, ip);
+		begin_trace(flow, flow->resume_ip ? flow->resume_ip : ip);
 	}
 }
 

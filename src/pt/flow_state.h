@@ -5,6 +5,7 @@
  *   flow_walk.c    the plain path: walking code
  *   flow_quick.c   what addresses mean when no code is followed
  *   flow_errata.c  what some processors get wrong
+ *   flow_pause.c   the pauses of a translated recording
  *   flow_switch.c  the thread, from the kernel's own switches
  *   flow_events.c  events, and the thread and mappings that they happen under */
 #ifndef PT_FLOW_STATE_H
@@ -74,6 +75,7 @@ struct pt_flow {
 	struct pt_packet pending_notes[MOST_PENDING_NOTES];
 	unsigned pending_count;
 	uint16_t interruption; /* the flags of the branch that a FUP has started, or 0 */
+	uint64_t resume_ip;    /* in a pause that has moved to the start of its block: that; or 0 */
 
 	struct pt_clock clock;
 	uint64_t time, cycles; /* of the last stride or event */
@@ -111,6 +113,11 @@ static inline bool flow_follows_code(const struct pt_flow *flow)
 static inline bool flow_follows_switches(const struct pt_flow *flow)
 {
 	return flow->setup->switch_ip && flow->chunk.cpu >= 0 && flow_follows_code(flow);
+}
+
+static inline bool flow_keeps_stamps(const struct pt_flow *flow)
+{
+	return flow->wants.stacks && flow->setup->stamps_at_calls;
 }
 
 static inline bool flow_context_is_stale(const struct pt_flow *flow)
@@ -160,6 +167,11 @@ bool flow_fup_is_stray(const struct pt_flow *flow);
 bool flow_fup_is_of_vm_entry(struct pt_flow *flow);
 bool flow_branch_was_wrong(struct pt_flow *flow, uint64_t fup);
 
+/* Whether the FUP just read starts a pause that may move from @ip to the start of its block. */
+bool flow_pause_can_move(const struct pt_flow *flow, uint64_t ip);
+/* For the TIP.PGD just read, which has these branch flags. Gives the `pause` of its event. */
+uint32_t flow_keep_pause(struct pt_flow *flow, uint16_t flags);
+
 /* These need flow_follows_switches(), and take perf times. */
 const struct thread *flow_thread_by_switches(struct pt_flow *flow, uint64_t time, uint64_t *until);
 /* For a trace that starts at @ip. */
@@ -173,6 +185,8 @@ void flow_walk_outcomes(struct pt_flow *flow);
 void flow_walk_to_branch(struct pt_flow *flow, uint64_t target, bool ends_trace);
 /* To just before the instruction at @ip. False after a gap. */
 bool flow_walk_to_ip(struct pt_flow *flow, uint64_t ip);
+/* The same, but only to the start of the block that has it. */
+bool flow_walk_to_block(struct pt_flow *flow, uint64_t ip);
 
 void return_stack_make_room(struct return_stack *returns);
 
@@ -187,6 +201,8 @@ void flow_emit_note(struct pt_flow *flow, const struct pt_packet *packet, bool e
 
 /* Looks up the mappings at the current time, and with @may_switch the thread too. */
 void flow_update_context(struct pt_flow *flow, bool may_switch);
+/* Takes the mappings that hold at the later time @tsc, for the next event. */
+void flow_take_context_at(struct pt_flow *flow, uint64_t tsc);
 /* For the first instruction of __switch_to. */
 void flow_switch_thread(struct pt_flow *flow);
 void flow_set_enabled(struct pt_flow *flow, bool enabled);

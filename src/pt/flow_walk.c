@@ -101,6 +101,7 @@ struct walk_goal {
 	uint64_t instruction; /* just before it */
 	uint64_t jump_target; /* just before a direct branch to it */
 	bool filtered;	      /* just before a direct branch out of the address filter */
+	bool keeps_block;     /* before the whole block that has `instruction` */
 };
 
 static bool is_filtered(const struct pt_flow *flow, uint64_t ip)
@@ -135,7 +136,8 @@ static struct block *walk_directly(struct pt_flow *flow, struct walk_goal goal)
 		if (flow->ip == flow->setup->switch_ip && flow_follows_switches(flow))
 			flow_switch_thread(flow);
 		if (starts_instruction(flow, block, goal.instruction)) {
-			execute_before(flow, block, goal.instruction);
+			if (!goal.keeps_block)
+				execute_before(flow, block, goal.instruction);
 			break;
 		}
 		if (ends_walk(flow, block, goal))
@@ -247,10 +249,20 @@ void flow_walk_to_branch(struct pt_flow *flow, uint64_t target, bool ends_trace)
 	}
 }
 
-bool flow_walk_to_ip(struct pt_flow *flow, uint64_t ip)
+static bool walk_to(struct pt_flow *flow, struct walk_goal goal)
 {
-	const struct block *block = walk(flow, (struct walk_goal){ .instruction = ip });
+	const struct block *block = walk(flow, goal);
 	if (block)
 		give_up_at(flow, block, GAP_MISMATCH);
 	return flow->sync == SYNC_FOLLOWING;
+}
+
+bool flow_walk_to_ip(struct pt_flow *flow, uint64_t ip)
+{
+	return walk_to(flow, (struct walk_goal){ .instruction = ip });
+}
+
+bool flow_walk_to_block(struct pt_flow *flow, uint64_t ip)
+{
+	return walk_to(flow, (struct walk_goal){ .instruction = ip, .keeps_block = true });
 }

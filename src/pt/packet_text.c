@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/hexdump.h"
+#include "pt/pause.h"
 
 enum { FOLDED_SIZE = 8 };
 
@@ -167,6 +168,24 @@ void pt_packet_describe(struct text *text, const struct pt_packet *packet)
 	}
 }
 
+static void explain_note(struct text *text, uint64_t payload)
+{
+	static const char *const causes[] = { [PAUSE_TRANSLATING] = "translating",
+					      [PAUSE_RING_FULL] = "ring full",
+					      [PAUSE_OFF_CPU] = "off CPU" };
+	enum pause_note note = pause_note_of(payload);
+	uint64_t value = pause_value(payload);
+
+	if (note < COUNT_OF(causes) && causes[note])
+		text_printf(text, " (%s for %" PRIu64 " ticks)", causes[note], value);
+	else if (note == PAUSE_FUTEX_ADDRESS)
+		text_printf(text, " (futex address 0x%" PRIx64 ")", value);
+	else if (note == PAUSE_FUTEX_OPERATION)
+		text_printf(text, " (futex operation 0x%" PRIx64 ")", value);
+	else
+		text_string(text, " (unknown note)");
+}
+
 size_t pt_list_packets(struct text *text, struct pt_listing *listing, const uint8_t *bytes,
 		       size_t size, bool ends_stream)
 {
@@ -187,6 +206,8 @@ size_t pt_list_packets(struct text *text, struct pt_listing *listing, const uint
 			pt_packet_describe(text, &packet);
 		else
 			text_string(text, "Bad packet!");
+		if (valid && packet.type == PT_MNT && listing->is_translated)
+			explain_note(text, packet.payload);
 		text_char(text, '\n');
 		at += shown;
 	}

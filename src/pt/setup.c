@@ -2,7 +2,9 @@
 
 #include <inttypes.h>
 
+#include "base/prefix.h"
 #include "perfdata/aux.h"
+#include "pt/pause.h"
 #include "system/system.h"
 
 /* The private words of AUXTRACE_INFO. Older writers stop after INFO_PER_CPU. */
@@ -81,6 +83,12 @@ static void read_filter(const struct aux_index *aux, struct address_filter *filt
 	address_filter_parse(span_string(&in), filter);
 }
 
+bool pt_is_translated(const struct perf_header *header)
+{
+	return header->cpu_description &&
+	       has_prefix(header->cpu_description, TRANSLATOR_DESCRIPTION);
+}
+
 int pt_setup_read(const struct perf_file *file, const struct system *system, struct hind_error *err,
 		  struct pt_setup *out)
 {
@@ -120,7 +128,10 @@ int pt_setup_read(const struct perf_file *file, const struct system *system, str
 		.traces_kernel = !event->attr.exclude_kernel,
 		.has_switches = info_word(aux, INFO_HAS_SWITCHES),
 		.is_snapshot = info_word(aux, INFO_SNAPSHOT),
+		.is_translated = pt_is_translated(header),
 	};
+	out->stamps_at_calls =
+		out->is_translated && strstr(header->cpu_description, STAMPS_AT_CALLS);
 	read_filter(aux, &out->filter);
 	if (header->cpuid)
 		pt_errata_of(header->cpuid, &out->errata);

@@ -22,7 +22,8 @@ struct pt_setup {
 	bool traces_kernel;
 	bool has_switches; /* the records say which thread each CPU ran */
 	bool is_snapshot;
-	unsigned errata; /* enum pt_erratum */
+	bool is_translated, stamps_at_calls; /* see pt/pause.h */
+	unsigned errata;		     /* enum pt_erratum */
 	struct address_filter filter;
 	uint64_t switch_ip; /* of __switch_to, if it can be matched with the records; else 0 */
 };
@@ -30,8 +31,16 @@ struct pt_setup {
 /* From the AUXTRACE_INFO record and the PT event. */
 int pt_setup_read(const struct perf_file *file, const struct system *system, struct hind_error *err,
 		  struct pt_setup *out);
+/* Whether `record --translate` made the recording. */
+bool pt_is_translated(const struct perf_header *header);
 /* What can be assumed of a stream that came with no recording. */
 struct pt_setup pt_setup_raw(void);
+
+/* Whether the trace tells the recorder's time, and time off the processor, from the rest. */
+static inline bool pt_setup_times_pauses(const struct pt_setup *setup)
+{
+	return setup->is_translated && !setup->timeless;
+}
 
 /* The perf time of @tsc. Without a conversion, a tick counts as a nanosecond. */
 static inline uint64_t pt_setup_time(const struct pt_setup *setup, uint64_t tsc)

@@ -58,7 +58,7 @@ void trail_reset(struct trail *trail)
 {
 	pt_graph_release(trail->graph);
 	trail->graph = NULL;
-	trail->strides.count = trail->events.count = trail->timings.count = 0;
+	trail->strides.count = trail->events.count = trail->timings.count = trail->pauses.count = 0;
 	trail->skipped_bytes = trail->time_reversals = 0;
 }
 
@@ -68,4 +68,5 @@ void trail_free(struct trail *trail)
 	vec_free(&trail->strides);
 	vec_free(&trail->events);
 	vec_free(&trail->timings);
+	vec_free(&trail->pauses);
 }

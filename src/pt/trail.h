@@ -8,6 +8,7 @@
 
 #include "base/vec.h"
 #include "pt/packet.h"
+#include "pt/pause.h"
 #include "pt/x86.h"
 #include "system/system.h"
 
@@ -133,6 +134,7 @@ struct trail_event {
 			bool at_psb; /* a start that only a PSB+ told of, which perf does not show
 				      */
 			bool by_instruction; /* made by the last instruction before the event */
+			uint32_t pause;	     /* see trail_pause_at() */
 		} branch;
 		struct {
 			uint8_t cause; /* enum gap_cause */
@@ -156,6 +158,13 @@ struct timing {
 	bool counts_cycles; /* false for an overflow */
 };
 
+/* A time for which tracing was off in a translated recording, and after which it went on. */
+struct trail_pause {
+	struct pause_times times; /* in nanoseconds */
+	uint64_t latest_start;	  /* its end, less those */
+	bool in_place;		  /* the program did nothing, and goes on where it was stopped */
+};
+
 struct pt_graph;
 
 /* All zero is an empty trail. */
@@ -163,14 +172,23 @@ struct trail {
 	VEC(struct stride) strides;
 	VEC(struct trail_event) events;
 	VEC(struct timing) timings; /* only if they are wanted */
-	uint64_t skipped_bytes;	    /* of trace that could not be followed */
-	uint64_t time_reversals;    /* TSC packets that were behind the one before */
-	struct pt_graph *graph;	    /* keeps the runs alive */
+	VEC(struct trail_pause) pauses;
+	uint64_t skipped_bytes;	 /* of trace that could not be followed */
+	uint64_t time_reversals; /* TSC packets that were behind the one before */
+	struct pt_graph *graph;	 /* keeps the runs alive */
 };
 
 /* Empties the trail, but keeps its memory for the next use. */
 void trail_reset(struct trail *trail);
 void trail_free(struct trail *trail);
+
+/* The pause that @event starts, or NULL. */
+static inline const struct trail_pause *trail_pause_at(const struct trail *trail,
+						       const struct trail_event *event)
+{
+	bool pauses = event->kind == TRAIL_BRANCH && event->branch.pause;
+	return pauses ? &trail->pauses.items[event->branch.pause - 1] : NULL;
+}
 
 /* Where @stride, which lies just before event @next or earlier in the same row, led. */
 static inline uint64_t stride_destination(const struct trail *trail, const struct stride *stride,

@@ -6,10 +6,11 @@
 
 enum { MOST_COLUMNS = 32, SHARE_WIDTH = 8, WIDEST_PADDED_TEXT = 48 };
 
-static size_t column_count(const struct grid *grid)
+size_t grid_column_count(const struct grid *grid)
 {
 	size_t count = 1;
-	while (grid->columns[count].key)
+	while (grid->columns[count].key &&
+	       (grid->has_optional_columns || !grid->columns[count].is_optional))
 		count++;
 	return count;
 }
@@ -21,12 +22,12 @@ void grid_free(struct grid *grid)
 
 size_t grid_row_count(const struct grid *grid)
 {
-	return grid->cells.count / column_count(grid);
+	return grid->cells.count / grid_column_count(grid);
 }
 
 int grid_add_row(struct grid *grid, const union cell *cells, struct hind_error *err)
 {
-	size_t count = column_count(grid);
+	size_t count = grid_column_count(grid);
 	if (!vec_reserve(&grid->cells, count))
 		return fail_memory(err);
 	memcpy(grid->cells.items + grid->cells.count, cells, count * sizeof(*cells));
@@ -41,7 +42,7 @@ static size_t rows_within(const struct grid *grid, size_t most)
 
 int grid_append(struct grid *grid, const struct grid *other, size_t most, struct hind_error *err)
 {
-	size_t width = column_count(other), rows = rows_within(other, most);
+	size_t width = grid_column_count(other), rows = rows_within(other, most);
 	for (size_t row = 0; row < rows; row++)
 		TRY(grid_add_row(grid, &other->cells.items[row * width], err));
 	return 0;
@@ -51,7 +52,7 @@ void grid_keep(struct grid *grid,
 	       bool (*keeps)(const struct grid *grid, const union cell *row, const void *context),
 	       const void *context)
 {
-	size_t width = column_count(grid), kept = 0;
+	size_t width = grid_column_count(grid), kept = 0;
 	union cell *cells = grid->cells.items;
 
 	for (size_t at = 0; at < grid->cells.count; at += width) {
@@ -64,7 +65,7 @@ void grid_keep(struct grid *grid,
 }
 
 struct sorting {
-	const struct column *columns;
+	const struct grid *grid;
 	size_t keys[MOST_COLUMNS], key_count;
 };
 
@@ -76,7 +77,7 @@ static int compare_rows(const void *left, const void *right, void *context)
 
 	for (size_t i = 0; i < sorting->key_count; i++) {
 		size_t key = sorting->keys[i];
-		int order = sorting->columns[key].kind == COLUMN_TEXT
+		int order = sorting->grid->columns[key].kind == COLUMN_TEXT
 				    ? strcmp(a[key].text, b[key].text)
 				    : compare_u64(b[key].number + 1, a[key].number + 1);
 		if (order)
@@ -85,13 +86,13 @@ static int compare_rows(const void *left, const void *right, void *context)
 	return (a > b) - (a < b);
 }
 
-static int find_key(const struct column *columns, const char *key, size_t length,
-		    struct hind_error *err)
+static int find_key(const struct grid *grid, const char *key, size_t length, struct hind_error *err)
 {
+	const struct column *columns = grid->columns;
 	struct suggestion suggestion = suggestion_for(key, length);
 	AUTO_TEXT struct text known = { 0 };
 
-	for (int i = 0; columns[i].key; i++) {
+	for (int i = 0, count = (int)grid_column_count(grid); i < count; i++) {
 		if (strncmp(columns[i].key, key, length) == 0 && !columns[i].key[length])
 			return i;
 		suggestion_consider(&suggestion, columns[i].key);
@@ -108,7 +109,7 @@ static int find_keys(const char *keys, struct hind_error *err, struct sorting *s
 {
 	for (keys += strspn(keys, ", "); *keys && sorting->key_count < MOST_COLUMNS;) {
 		size_t length = strcspn(keys, ", ");
-		int key = find_key(sorting->columns, keys, length, err);
+		int key = find_key(sorting->grid, keys, length, err);
 		TRY(key);
 		sorting->keys[sorting->key_count++] = key;
 		keys += length + strspn(keys + length, ", ");
@@ -118,10 +119,10 @@ static int find_keys(const char *keys, struct hind_error *err, struct sorting *s
 
 int grid_sort(struct grid *grid, const char *keys, struct hind_error *err)
 {
-	struct sorting sorting = { grid->columns };
+	struct sorting sorting = { grid };
 	TRY(find_keys(keys, err, &sorting));
 
-	size_t width = column_count(grid), count = grid_row_count(grid);
+	size_t width = grid_column_count(grid), count = grid_row_count(grid);
 	AUTO_FREE const union cell **rows = calloc(count + 1, sizeof(*rows));
 	union cell *sorted = rows ? calloc(grid->cells.count + 1, sizeof(*sorted)) : NULL;
 	if (!sorted)
@@ -175,7 +176,7 @@ struct table_layout {
 static struct table_layout lay_out(const struct grid *grid, size_t rows)
 {
 	struct table_layout layout = { 0 };
-	size_t count = column_count(grid);
+	size_t count = grid_column_count(grid);
 	AUTO_TEXT struct text trial = { 0 };
 
 	for (size_t i = 0; i < count; i++)
@@ -223,7 +224,9 @@ static void add_table_row(const struct grid *grid, const struct table_layout *la
 static void add_data_row(const struct grid *grid, bool json, const union cell *row,
 			 struct text *text)
 {
-	for (const struct column *column = grid->columns; column->key; column++, row++) {
+	const struct column *end = grid->columns + grid_column_count(grid);
+
+	for (const struct column *column = grid->columns; column < end; column++, row++) {
 		if (json)
 			text_printf(text, "%s\"%s\": ", column == grid->columns ? "  {" : ", ",
 				    column->key);
@@ -250,7 +253,7 @@ static void add_data_row(const struct grid *grid, bool json, const union cell *r
 int grid_write(const struct grid *grid, enum grid_style style, size_t most, struct output *output,
 	       struct hind_error *err)
 {
-	size_t width = column_count(grid), rows = rows_within(grid, most);
+	size_t width = grid_column_count(grid), rows = rows_within(grid, most);
 	struct table_layout layout = lay_out(grid, style == GRID_TABLE ? rows : 0);
 	AUTO_TEXT struct text text = { .failed = layout.failed };
 
@@ -277,14 +280,14 @@ int grid_write(const struct grid *grid, enum grid_style style, size_t most, stru
 int grid_write_table(const struct grid *grid, const char *keys, size_t most, struct output *output,
 		     struct hind_error *err)
 {
-	struct sorting chosen = { grid->columns };
+	struct sorting chosen = { grid };
 	struct column columns[MOST_COLUMNS + 1] = { 0 };
 	TRY(find_keys(keys, err, &chosen));
 	for (size_t i = 0; i < chosen.key_count; i++)
 		columns[i] = grid->columns[chosen.keys[i]];
 
-	AUTO(grid_free) struct grid narrow = { columns, grid->whole };
-	size_t width = column_count(grid), rows = rows_within(grid, most);
+	AUTO(grid_free) struct grid narrow = { columns, grid->whole, true };
+	size_t width = grid_column_count(grid), rows = rows_within(grid, most);
 	for (size_t row = 0; row < rows; row++)
 		for (size_t i = 0; i < chosen.key_count; i++)
 			if (!vec_push(&narrow.cells,

@@ -27,6 +27,7 @@ struct column {
 	const char *title; /* NULL for one that a table leaves out */
 	enum column_kind kind;
 	bool shows_share; /* a table adds its percentage of the grid's `whole` */
+	bool is_optional; /* such columns come last, and are only in a grid that asks for them */
 };
 
 union cell {
@@ -34,14 +35,16 @@ union cell {
 	uint64_t number;
 };
 
-/* The caller sets `columns`, and leaves the rest zero. */
+/* The caller sets the first three, and leaves the rest zero. */
 struct grid {
 	const struct column *columns;
 	uint64_t whole;
+	bool has_optional_columns;
 	VEC(union cell) cells; /* row after row */
 };
 
 void grid_free(struct grid *grid);
+size_t grid_column_count(const struct grid *grid);
 size_t grid_row_count(const struct grid *grid);
 /* @cells has one for each column. */
 int grid_add_row(struct grid *grid, const union cell *cells, struct hind_error *err);

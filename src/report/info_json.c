@@ -93,6 +93,10 @@ static void add_totals(const struct recording *recording, const struct tally *ta
 		add_number(text, "first_time_ns", pt_setup_time(&recording->pt, tally->first_time));
 		add_number(text, "last_time_ns", pt_setup_time(&recording->pt, tally->last_time));
 	}
+	if (pt_setup_times_pauses(&recording->pt)) {
+		add_number(text, "recorder_ns", tally->paused.recorder);
+		add_number(text, "off_cpu_ns", tally->paused.off_cpu);
+	}
 	if (recording->has_spe)
 		add_spe_counts(&samples->spe, text);
 	add_threads(recording, tally, samples, text);
@@ -113,6 +117,8 @@ void info_json(const struct recording *recording, const struct tally *tally,
 	add_string(text, "trace", info_trace_kind(recording));
 	add_number(text, "trace_bytes", recording->streams.size);
 	add_string(text, "clock", info_clock_kind(recording));
+	if (recording->pt.is_translated)
+		text_string(text, ",\n  \"translated\": true");
 	if (tally)
 		add_totals(recording, tally, samples, text);
 	text_string(text, "\n}\n");

@@ -27,6 +27,13 @@ static void add_count(struct text *text, const char *label, uint64_t count)
 	text_char(text, '\n');
 }
 
+static void add_duration(struct text *text, const char *label, uint64_t nanoseconds)
+{
+	add_label(text, label);
+	text_duration(text, nanoseconds, 0);
+	text_char(text, '\n');
+}
+
 static void add_file_header(const struct perf_header *header, struct text *text)
 {
 	add_label(text, "form");
@@ -71,6 +78,8 @@ static void add_trace_header(const struct recording *recording, struct text *tex
 		add_name(text, "clock", VIRTUAL_CLOCK_NOTE);
 	else if (setup->timeless)
 		add_name(text, "clock", "none: the trace has no times");
+	else if (setup->is_translated)
+		add_name(text, "clock", "real: the program ran on the processor, by translation");
 	if (recording_has_unreal_order(recording))
 		add_name(text, "order", UNREAL_ORDER_NOTE);
 }
@@ -141,11 +150,8 @@ static void add_spe_counts(const struct spe_counts *counts, struct text *text)
 	add_count(text, "branches", counts->branches);
 	add_count(text, "others",
 		  counts->records - counts->loads - counts->stores - counts->branches);
-	if (counts->last_time) {
-		add_label(text, "duration");
-		text_duration(text, counts->last_time - counts->first_time, 0);
-		text_char(text, '\n');
-	}
+	if (counts->last_time)
+		add_duration(text, "duration", counts->last_time - counts->first_time);
 }
 
 void info_totals_text(const struct recording *recording, const struct tally *tally,
@@ -159,13 +165,13 @@ void info_totals_text(const struct recording *recording, const struct tally *tal
 		add_count(text, "branches", tally->branches);
 		add_count(text, "trace starts", tally->trace_starts);
 	}
-	if (recording->has_pt && !setup->timeless) {
-		add_label(text, "duration");
-		text_duration(text,
-			      pt_setup_time(setup, tally->last_time) -
-				      pt_setup_time(setup, tally->first_time),
-			      0);
-		text_char(text, '\n');
+	if (recording->has_pt && !setup->timeless)
+		add_duration(text, "duration",
+			     pt_setup_time(setup, tally->last_time) -
+				     pt_setup_time(setup, tally->first_time));
+	if (pt_setup_times_pauses(setup)) {
+		add_duration(text, "recorder", tally->paused.recorder);
+		add_duration(text, "off CPU", tally->paused.off_cpu);
 	}
 	if (recording->has_spe)
 		add_spe_counts(&samples->spe, text);

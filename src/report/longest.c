@@ -14,7 +14,7 @@ static int by_falling_length(const void *left, const void *right, void *context)
 {
 	const struct call *a = left, *b = right;
 	bool timeless = *(const bool *)context;
-	int order = compare_u64(clock_of(&b->spent, timeless), clock_of(&a->spent, timeless));
+	int order = compare_u64(length_of(&b->spent, timeless), length_of(&a->spent, timeless));
 
 	return order ? order : compare_u64(a->id, b->id);
 }
@@ -26,13 +26,14 @@ void longest_finish(struct longest_calls *longest)
 			by_falling_length, &longest->timeless);
 	if (longest->calls.count > longest->most) {
 		longest->calls.count = longest->most;
-		longest->too_short = clock_of(&vec_last(&longest->calls)->spent, longest->timeless);
+		longest->too_short =
+			length_of(&vec_last(&longest->calls)->spent, longest->timeless);
 	}
 }
 
 int longest_offer(struct longest_calls *longest, const struct call *call, struct hind_error *err)
 {
-	if (clock_of(&call->spent, longest->timeless) < too_short(longest))
+	if (length_of(&call->spent, longest->timeless) < too_short(longest))
 		return 0;
 	if (longest->calls.count == 2 * longest->most)
 		longest_finish(longest);

@@ -14,8 +14,27 @@ static const struct column function_columns[] = {
 	{ "p50_ns", "p50", COLUMN_DURATION },
 	{ "p99_ns", "p99", COLUMN_DURATION },
 	{ "max_ns", "max", COLUMN_DURATION },
+	{ "recorder_ns", "recorder", COLUMN_DURATION, .is_optional = true },
+	{ "off_cpu_ns", "off CPU", COLUMN_DURATION, .is_optional = true },
 	{ 0 },
 };
+
+static void add_pause_totals(const struct profile *profile, struct text *text)
+{
+	struct pause_times paused = { 0 };
+
+	if (!profile->times_pauses) {
+		text_string(text, "\nBy perf's rules, the times include the recorder's own.");
+		return;
+	}
+	vec_for_each(times, &profile->tree.paused)
+		pause_times_add(&paused, *times);
+	text_string(text, "\nOf that, ");
+	text_duration(text, paused.off_cpu, 0);
+	text_string(text, " was off the processor. The recorder took another ");
+	text_duration(text, paused.recorder, 0);
+	text_char(text, '.');
+}
 
 int report_heading(const struct recording *recording, const struct profile *profile,
 		   struct output *output, struct hind_error *err)
@@ -47,6 +66,8 @@ int report_heading(const struct recording *recording, const struct profile *prof
 		text_duration(&text, total.amount, 0);
 		text_string(&text, " in all threads, waits included");
 	}
+	if (pt_setup_times_pauses(&recording->pt))
+		add_pause_totals(profile, &text);
 	if (recording_is_emulated(recording))
 		text_string(&text, "\nThe clock is " VIRTUAL_CLOCK_NOTE ".");
 	text_string(&text, "\n\n");
@@ -67,27 +88,34 @@ static int fill_grid(const struct profile *profile, const struct call_outline *o
 			{ .number = total->calls },
 			{ .number = total->self.count },
 			{ .number = total->total.count },
-			{ .number = total->self.amount },
+			{ .number = total->self.amount - total->paused.off_cpu },
 			{ .number = total->total.amount },
 			{ .number = histogram_percentile(&latency, 50) },
 			{ .number = histogram_percentile(&latency, 99) },
 			{ .number = histogram_percentile(&latency, 100) },
+			{ .number = total->paused.recorder },
+			{ .number = total->paused.off_cpu },
 		};
 		TRY(grid_add_row(grid, row, err));
 	}
 	return 0;
 }
 
-int report_functions_check(const struct report_style *style, struct hind_error *err)
+int report_functions_check(const struct recording *recording, const struct report_style *style,
+			   struct hind_error *err)
 {
-	return grid_check_keys(function_columns, style->sort, err);
+	AUTO(grid_free)
+	struct grid grid = { function_columns,
+			     .has_optional_columns = pt_setup_times_pauses(&recording->pt) };
+	return style->sort ? grid_sort(&grid, style->sort, err) : 0;
 }
 
 int report_functions(const struct profile *profile, const struct report_style *style,
 		     struct output *output, struct hind_error *err)
 {
 	AUTO(call_outline_free) struct call_outline outline = { 0 };
-	AUTO(grid_free) struct grid grid = { function_columns };
+	AUTO(grid_free)
+	struct grid grid = { function_columns, .has_optional_columns = profile->times_pauses };
 	function_totals totals = { 0 };
 
 	TRY(call_outline_make(&profile->tree, err, &outline));

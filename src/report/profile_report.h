@@ -10,7 +10,8 @@ int report_heading(const struct recording *recording, const struct profile *prof
 		   struct output *output, struct hind_error *err);
 
 /* Refuses a sort order that report_functions() would refuse. */
-int report_functions_check(const struct report_style *style, struct hind_error *err);
+int report_functions_check(const struct recording *recording, const struct report_style *style,
+			   struct hind_error *err);
 /* A row for each function. */
 int report_functions(const struct profile *profile, const struct report_style *style,
 		     struct output *output, struct hind_error *err);

@@ -147,6 +147,7 @@ int study_function(const struct recording *recording, const struct profile_optio
 	TRY(find_neighbours(&outline, out, err));
 	call_outline_free(&outline);
 
+	out->times_pauses = profile->times_pauses;
 	out->traced = !profile->event;
 	out->slowest.most = slowest_count;
 	out->slowest.timeless = recording->pt.timeless;

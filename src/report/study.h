@@ -18,6 +18,7 @@ struct contrast {
 	const struct function *function;
 	struct share {
 		uint64_t calls, self, total;
+		uint64_t off_cpu; /* in its own code; part of `total`, and not of `self` */
 	} slowest, typical;
 };
 
@@ -27,6 +28,7 @@ struct study {
 	struct weight whole;	   /* of the profile */
 	function_totals namesakes; /* in other images, where less was spent */
 	neighbours callers, callees;
+	bool times_pauses; /* as in struct profile */
 
 	bool traced;			  /* the rest is empty for samples */
 	struct latencies counted_lengths; /* holds `lengths` in a trace without times */

@@ -25,7 +25,7 @@ static int count_instructions(void *context, const struct call *call, const stru
 /* A call that was seen whole beats any that was not. */
 static uint64_t oddness(const struct search *search, const struct call *call)
 {
-	uint64_t length = clock_of(&call->spent, search->study->slowest.timeless);
+	uint64_t length = length_of(&call->spent, search->study->slowest.timeless);
 	uint64_t distance = max_u64(length, search->median) - min_u64(length, search->median);
 
 	return distance | (uint64_t) !!(call->flags & (CALL_NO_CALL | CALL_NO_RETURN)) << 63;
@@ -46,7 +46,7 @@ static int rank_call(void *context, const struct call *call, const struct call_t
 /* What happened within one call, as a copy of the profile's tree. */
 struct inside {
 	const struct call *call;
-	struct call_tree tree; /* `self` has whole calls, until inside_totals() */
+	struct call_tree tree; /* `self` and `paused` have whole calls, until inside_totals() */
 	bool ended;
 	function_totals totals;
 };
@@ -84,7 +84,11 @@ static void inside_add(struct inside *inside, const struct call *call)
 
 	struct call_node *node = &inside->tree.nodes.items[call->path];
 	node->calls++;
-	weight_add(&node->self, (struct weight){ call->spent.instructions, call->spent.time });
+	weight_add(&node->self,
+		   (struct weight){ call->spent.instructions, latency_of(&call->spent) });
+	if (call->spent.paused.off_cpu)
+		call_tree_add_pause(&inside->tree, call->path,
+				    (struct pause_times){ .off_cpu = call->spent.paused.off_cpu });
 	inside->ended = call->id == outer->id;
 }
 
@@ -97,6 +101,21 @@ static int look_inside(void *context, const struct call *call, const struct call
 
 	inside_add(&insides->slowest, call);
 	inside_add(&insides->typical, call);
+	return 0;
+}
+
+/* From each path's time off the processor with its callees, to that without. */
+static int subtract_callees_pauses(struct call_tree *tree, struct hind_error *err)
+{
+	AUTO_FREE uint64_t *callees = calloc(tree->paused.count + 1, sizeof(*callees));
+	if (!callees)
+		return fail_memory(err);
+
+	for (size_t i = tree->paused.count; i-- > 1;) {
+		uint64_t total = max_u64(tree->paused.items[i].off_cpu, callees[i]);
+		tree->paused.items[i].off_cpu = total - callees[i];
+		callees[tree->nodes.items[i].parent] += total;
+	}
 	return 0;
 }
 
@@ -116,14 +135,19 @@ static int inside_totals(struct inside *inside, struct hind_error *err)
 					      total.amount - callees[i].amount };
 		weight_add(&callees[node->parent], total);
 	}
+	TRY(subtract_callees_pauses(&inside->tree, err));
 	TRY(call_outline_make(&inside->tree, err, &outline));
 	return call_outline_functions(&outline, err, &inside->totals);
 }
 
 static struct share share_of(const struct function_total *total, bool timeless)
 {
-	return timeless ? (struct share){ total->calls, total->self.count, total->total.count }
-			: (struct share){ total->calls, total->self.amount, total->total.amount };
+	uint64_t off_cpu = min_u64(total->paused.off_cpu, total->self.amount);
+
+	if (timeless)
+		return (struct share){ total->calls, total->self.count, total->total.count };
+	return (struct share){ total->calls, total->self.amount - off_cpu, total->total.amount,
+			       off_cpu };
 }
 
 static int by_falling_excess(const void *left, const void *right)

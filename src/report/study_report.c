@@ -28,12 +28,14 @@ enum { LONGEST_BAR = 40 };
 		{ "typical_self_" unit, "typical self", kind }, \
 		{ "slowest_calls", "slowest calls", COLUMN_COUNT }, \
 		{ "typical_calls", "typical calls", COLUMN_COUNT }, \
+		{ "slowest_off_cpu_ns", "slowest off CPU", kind, .is_optional = true }, \
+		{ "typical_off_cpu_ns", "typical off CPU", kind, .is_optional = true }, \
 	}, \
 }
 /* clang-format on */
 
 static const struct length_columns {
-	struct column bins[4], contrasts[10];
+	struct column bins[4], contrasts[12];
 } in_time = LENGTH_COLUMNS("ns", COLUMN_DURATION),
   in_instructions = LENGTH_COLUMNS("instructions", COLUMN_COUNT);
 
@@ -45,6 +47,8 @@ static const struct column call_columns[] = {
 	{ "seen", "seen", COLUMN_TEXT },
 	{ "time", "--time", COLUMN_TEXT },
 	{ "tid", "--tid", COLUMN_ID },
+	{ "recorder_ns", "recorder", COLUMN_DURATION, .is_optional = true },
+	{ "off_cpu_ns", "off CPU", COLUMN_DURATION, .is_optional = true },
 	{ 0 },
 };
 
@@ -131,6 +135,23 @@ static void add_weight(struct printer *printer, const char *label, struct weight
 	text_char(text, '\n');
 }
 
+static void add_pause_times(struct printer *printer)
+{
+	struct pause_times paused = printer->study->total.paused;
+	struct text *text = &printer->text;
+
+	if (printer->json) {
+		text_printf(text, ", \"recorder_ns\": %" PRIu64 ", \"off_cpu_ns\": %" PRIu64,
+			    paused.recorder, paused.off_cpu);
+		return;
+	}
+	text_string(text, "  in its own code, and not in self: recorder ");
+	text_duration(text, paused.recorder, 0);
+	text_string(text, ", off CPU ");
+	text_duration(text, paused.off_cpu, 0);
+	text_char(text, '\n');
+}
+
 static void add_totals(struct printer *printer)
 {
 	const struct function_total *total = &printer->study->total;
@@ -152,8 +173,12 @@ static void add_totals(struct printer *printer)
 		(printer->json ? text_unsigned : text_grouped)(text, total->calls, 0);
 		text_string(text, printer->json ? "" : "\n");
 	}
-	add_weight(printer, "self", total->self);
+	add_weight(
+		printer, "self",
+		(struct weight){ total->self.count, total->self.amount - total->paused.off_cpu });
 	add_weight(printer, "total", total->total);
+	if (printer->study->times_pauses)
+		add_pause_times(printer);
 }
 
 static void add_percentiles(struct printer *printer)
@@ -261,7 +286,8 @@ static int print_calls(struct printer *printer, const char *key, const char *tit
 		[CALL_NO_RETURN] = "no return",
 		[CALL_NO_CALL | CALL_NO_RETURN] = "no call or return",
 	};
-	AUTO(grid_free) struct grid grid = { call_columns };
+	AUTO(grid_free)
+	struct grid grid = { call_columns, .has_optional_columns = printer->study->times_pauses };
 
 	for (size_t i = 0; i < count; i++) {
 		const struct call *call = &calls[i];
@@ -270,13 +296,15 @@ static int print_calls(struct printer *printer, const char *key, const char *tit
 		if (!range)
 			return fail_memory(printer->err);
 		const union cell row[] = {
-			{ .number = call->spent.time },
+			{ .number = latency_of(&call->spent) },
 			{ .number = call->spent.instructions },
 			{ .number = call->start.time },
 			{ .number = end },
 			{ .text = seen[call->flags & (CALL_NO_CALL | CALL_NO_RETURN)] },
 			{ .text = range },
 			{ .number = (uint64_t)(int64_t)call->thread->tid },
+			{ .number = call->spent.paused.recorder },
+			{ .number = call->spent.paused.off_cpu },
 		};
 		TRY(grid_add_row(&grid, row, printer->err));
 	}
@@ -285,7 +313,9 @@ static int print_calls(struct printer *printer, const char *key, const char *tit
 
 static int print_contrasts(struct printer *printer)
 {
-	AUTO(grid_free) struct grid grid = { printer->columns->contrasts };
+	AUTO(grid_free)
+	struct grid grid = { printer->columns->contrasts,
+			     .has_optional_columns = printer->study->times_pauses };
 
 	vec_for_each(contrast, &printer->study->contrasts) {
 		const union cell row[] = {
@@ -298,6 +328,8 @@ static int print_contrasts(struct printer *printer)
 			{ .number = contrast->typical.self },
 			{ .number = contrast->slowest.calls },
 			{ .number = contrast->typical.calls },
+			{ .number = contrast->slowest.off_cpu },
+			{ .number = contrast->typical.off_cpu },
 		};
 		TRY(grid_add_row(&grid, row, printer->err));
 	}

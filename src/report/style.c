@@ -6,8 +6,9 @@ static bool is_chosen(const struct grid *grid, const union cell *row, const void
 {
 	const struct report_style *style = context;
 	bool is_large = false;
+	const struct column *end = grid->columns + grid_column_count(grid);
 
-	for (const struct column *column = grid->columns; column->key; column++, row++) {
+	for (const struct column *column = grid->columns; column < end; column++, row++) {
 		const char *list = !strcmp(column->key, "function") ? style->functions
 				   : !strcmp(column->key, "dso")    ? style->dsos
 								    : NULL;

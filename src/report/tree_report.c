@@ -16,6 +16,8 @@ static const struct column trace_columns[] = {
 	{ "total_ns", "total time", COLUMN_DURATION },
 	{ "self_ns", NULL, COLUMN_DURATION },
 	{ "calls", "calls", COLUMN_COUNT },
+	{ "recorder_ns", "recorder", COLUMN_DURATION, .is_optional = true },
+	{ "off_cpu_ns", "off CPU", COLUMN_DURATION, .is_optional = true },
 	{ 0 },
 };
 
@@ -68,12 +70,20 @@ static int add_row(struct tree_rows *rows, const struct call_outline *outline, u
 		return fail_memory(err);
 	rows->ids[index] = grid_row_count(&rows->grid) + 1;
 
+	struct pause_times paused = call_tree_paused(outline->tree, index);
 	const union cell row[] = {
-		{ .number = rows->ids[index] },	 { .number = rows->ids[node->parent] },
-		{ .number = place->depth },	 { .text = name },
-		{ .text = node->function->dso }, { .number = place->total.count },
-		{ .number = node->self.count },	 { .number = place->total.amount },
-		{ .number = node->self.amount }, { .number = node->calls },
+		{ .number = rows->ids[index] },
+		{ .number = rows->ids[node->parent] },
+		{ .number = place->depth },
+		{ .text = name },
+		{ .text = node->function->dso },
+		{ .number = place->total.count },
+		{ .number = node->self.count },
+		{ .number = place->total.amount },
+		{ .number = node->self.amount - paused.off_cpu },
+		{ .number = node->calls },
+		{ .number = paused.recorder },
+		{ .number = paused.off_cpu },
 	};
 	return grid_add_row(&rows->grid, row, err);
 }
@@ -83,7 +93,8 @@ int report_tree(const struct profile *profile, const struct report_style *style,
 {
 	AUTO(call_outline_free) struct call_outline outline = { 0 };
 	AUTO(tree_rows_free)
-	struct tree_rows rows = { { profile->event ? sample_columns : trace_columns },
+	struct tree_rows rows = { { profile->event ? sample_columns : trace_columns,
+				    .has_optional_columns = profile->times_pauses },
 				  .indented = style->grid == GRID_TABLE };
 
 	TRY(call_outline_make(&profile->tree, err, &outline));

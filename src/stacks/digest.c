@@ -23,6 +23,7 @@ void digest_destroy(void *digest)
 	call_tree_free(&parts->tree);
 	vec_free(&parts->frames);
 	vec_free(&parts->calls);
+	vec_free(&parts->pauses);
 	free(parts);
 }
 
@@ -49,13 +50,16 @@ static ALWAYS_INLINE struct call_node *node_at(const struct digester_state *stat
 static ALWAYS_INLINE void advance(struct digester_state *state, uint64_t instructions,
 				  uint64_t branches)
 {
-	struct counters now = { .instructions = instructions, .branches = branches };
+	struct counters *now = &state->now;
+	uint64_t time, cycles;
 
-	spread_read(&state->worker->spread, instructions, &now.time, &now.cycles);
+	spread_read(&state->worker->spread, instructions, &time, &cycles);
 	weight_add(&node_at(state, state->leaf)->self,
-		   (struct weight){ instructions - state->now.instructions,
-				    now.time - state->now.time });
-	state->now = now;
+		   (struct weight){ instructions - now->instructions, time - now->time });
+	now->time = time;
+	now->instructions = instructions;
+	now->branches = branches;
+	now->cycles = cycles;
 }
 
 static bool is_counted(const struct digester_state *state, const struct thread *thread,
@@ -100,6 +104,7 @@ static void end_episode(struct digester_state *state, const struct turn *turn)
 	episode->nodes_end = digest->tree.nodes.count;
 	episode->frames_end = digest->frames.count;
 	episode->calls_end = digest->calls.count;
+	episode->pauses_end = digest->pauses.count;
 	episode->turn = *turn;
 	state->failed |= !vec_push(&digest->episodes, *episode);
 }
@@ -144,13 +149,13 @@ static ALWAYS_INLINE void leave(struct digester_state *state, const struct frame
 	if (UNLIKELY(frame->flags & FRAME_THUNK))
 		return;
 	const struct call_node *node = node_at(state, frame->path);
-	uint64_t duration = state->now.time - frame->start.time;
+	struct counters spent = counters_since(frame->start, state->now);
 
 	state->leaf = node->parent;
 	if (!state->episode.counted || UNLIKELY(!node->function))
 		return;
-	latencies_add(&state->worker->latencies, node->function, duration);
-	if (UNLIKELY(sink_wants(state->worker->sink, node->function, duration)))
+	latencies_add(&state->worker->latencies, node->function, latency_of(&spent));
+	if (UNLIKELY(sink_wants(state->worker->sink, node->function, spent.time)))
 		keep_call(state, frame);
 }
 
@@ -270,6 +275,47 @@ static NEVER_INLINE void check_filter(struct digester_state *state, const struct
 		take_turn(state, TURN_NONE, spot);
 }
 
+static bool leaves_flow_alone(const struct trail_event *event)
+{
+	return event->kind == TRAIL_MARK || event->kind == TRAIL_NOTE;
+}
+
+/* If @event starts a pause in place, the event that ends it, if this trail has that. Else NULL. */
+static const struct trail_event *end_of_pause(const struct trail *trail,
+					      const struct trail_event *event)
+{
+	const struct trail_pause *pause = trail_pause_at(trail, event);
+	if (!pause || !pause->in_place)
+		return NULL;
+
+	const struct trail_event *end = event + 1;
+	while (end < vec_last(&trail->events) && leaves_flow_alone(end))
+		end++;
+	return spread_resumes(end) && end->context.thread == event->context.thread ? end : NULL;
+}
+
+/* Where the last stride between @before and the next event led, as if no pause came between. */
+static const struct spot *spot_after_row(struct digester_state *state,
+					 const struct trail_event *before)
+{
+	const struct trail *trail = state->trail;
+	const struct trail_event *event = before + 1;
+	if (!state->worker->recording->pt.is_translated)
+		return spot_of(state, before, event->ip);
+
+	for (; event < vec_last(&trail->events); event++) {
+		const struct trail_pause *pause = trail_pause_at(trail, event);
+		if (event[1].strides > event->strides) {
+			const struct run *next = trail->strides.items[event->strides].run;
+			return move_cache_find(&state->worker->moves, next)->entry;
+		}
+		if (!leaves_flow_alone(event) && !spread_resumes(event) &&
+		    !(pause && pause->in_place))
+			break;
+	}
+	return spot_of(state, event, before[1].ip);
+}
+
 /* The strides between @before and the next event. */
 static void digest_row(struct digester_state *state, const struct trail_event *before)
 {
@@ -289,7 +335,7 @@ static void digest_row(struct digester_state *state, const struct trail_event *b
 		     move++) {
 			const struct spot *to = move->to ? move->to
 						: next	 ? next->entry
-							 : spot_of(state, before, before[1].ip);
+							 : spot_after_row(state, before);
 			make_move(state, move, to, instructions, branches);
 		}
 		instructions += stride->run->instructions;
@@ -311,6 +357,9 @@ static struct turn turn_of(const struct digester_state *state, const struct trai
 			     event->branch.from,
 			     event->branch.from,
 			     *spot_of(state, event, event->branch.to) };
+	const struct trail_pause *pause = trail_pause_at(state->trail, event);
+	if (pause)
+		turn.pause = pause->times;
 	if (event->branch.by_instruction) {
 		const struct run *run = state->trail->strides.items[event->strides - 1].run;
 		turn.next_ip = block_end(run->blocks[run->count - 1]);
@@ -347,6 +396,32 @@ static void digest_event(struct digester_state *state, const struct trail_event 
 		begin_episode(state, thread, next);
 }
 
+/* Goes on through the pause from @start to @end without ending the episode. False if it cannot. */
+static bool pass_pause(struct digester_state *state, const struct trail_event *start,
+		       const struct trail_event *end)
+{
+	struct episode *episode = &state->episode;
+	uint64_t end_time = pt_setup_sample_time(&state->worker->recording->pt, end->time);
+
+	/* The stitcher takes no time from an episode in which nothing ran. */
+	if (start->instructions == episode->start.instructions ||
+	    is_counted(state, episode->thread, end_time) != episode->counted)
+		return false;
+	advance(state, start->instructions, start->branches);
+	uint64_t start_time = state->now.time;
+	spread_resume(&state->worker->spread);
+	advance(state, end->instructions, end->branches);
+	state->order = max_u64(state->order, end->time);
+
+	struct pause_times times = pause_times_within(trail_pause_at(state->trail, start)->times,
+						      state->now.time - start_time);
+	node_at(state, state->leaf)->self.amount -= times.recorder;
+	pause_times_add(&state->now.paused, times);
+	state->failed |= !vec_push(&state->digest->pauses,
+				   (struct inner_pause){ state->leaf, times, state->now.time });
+	return true;
+}
+
 static bool filter_changes_in(const struct filter *filter, uint64_t first, uint64_t last)
 {
 	vec_for_each(range, &filter->times.ranges)
@@ -369,7 +444,11 @@ static void digest_events(struct digester_state *state)
 	for (; event < vec_last(&state->trail->events) && !state->failed; event++) {
 		if (event[1].strides > event->strides)
 			digest_row(state, event);
-		digest_event(state, event + 1);
+		const struct trail_event *end = end_of_pause(state->trail, event + 1);
+		if (end && pass_pause(state, event + 1, end))
+			event = end - 1;
+		else
+			digest_event(state, event + 1);
 	}
 }
 
@@ -382,7 +461,8 @@ int digest_trail(struct digest_worker *worker, const struct trail *trail, const 
 	if (!spread_start(&worker->spread, trail, &worker->recording->pt))
 		return fail_memory(err);
 	move_cache_use(&worker->moves, trail->graph);
-	digest->episodes.count = digest->frames.count = digest->calls.count = 0;
+	digest->episodes.count = digest->frames.count = digest->calls.count = digest->pauses.count =
+		0;
 	digest->tree.children = worker->children;
 	call_tree_clear(&digest->tree);
 

@@ -48,10 +48,18 @@ struct turn {
 	bool at_psb;
 	uint64_t from, next_ip; /* of an event: its instruction, and what follows that */
 	struct spot to;
+	struct pause_times pause; /* the notes of one that the event starts */
 };
 
-/* Its nodes, frames and calls follow those of the episode before. Its first node stands for the
- * top of the stack under it, and its ids count from 1. */
+/* A pause that an episode goes on through. */
+struct inner_pause {
+	uint32_t path;
+	struct pause_times times;
+	uint64_t end_time;
+};
+
+/* Its nodes, frames, calls and pauses follow those of the episode before. Its first node stands for
+ * the top of the stack under it, and its ids count from 1. */
 struct episode {
 	const struct thread *thread;
 	uint64_t order; /* a time in ticks that is surely not after its start */
@@ -59,7 +67,7 @@ struct episode {
 	bool ran; /* else it is only its turn */
 	struct spot entry;
 	struct counters start, end; /* all but the time count from the start of the chunk */
-	uint32_t nodes_end, frames_end, calls_end;
+	uint32_t nodes_end, frames_end, calls_end, pauses_end;
 	uint64_t ids;
 	struct frame outer; /* its `flags` and `saved_ip` are news for the frame under it */
 	struct turn turn;
@@ -70,6 +78,7 @@ struct digest {
 	struct call_tree tree; /* with a root for each episode */
 	VEC(struct frame) frames;
 	VEC(struct call) calls;
+	VEC(struct inner_pause) pauses;
 };
 
 void digest_destroy(void *digest);
@@ -94,8 +103,21 @@ int digest_trail(struct digest_worker *worker, const struct trail *trail, const 
 
 static inline struct counters counters_since(struct counters start, struct counters end)
 {
-	return (struct counters){ end.time - start.time, end.instructions - start.instructions,
-				  end.branches - start.branches, end.cycles - start.cycles };
+	return (struct counters){
+		end.time - start.time,
+		end.instructions - start.instructions,
+		end.branches - start.branches,
+		end.cycles - start.cycles,
+		{ end.paused.recorder - start.paused.recorder,
+		  end.paused.off_cpu - start.paused.off_cpu },
+	};
+}
+
+/* As much of @times as fits into @length. */
+static inline struct pause_times pause_times_within(struct pause_times times, uint64_t length)
+{
+	uint64_t recorder = min_u64(times.recorder, length);
+	return (struct pause_times){ recorder, min_u64(times.off_cpu, length - recorder) };
 }
 
 static inline bool sink_wants(const struct call_sink *sink, const struct function *function,

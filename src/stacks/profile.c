@@ -141,7 +141,7 @@ static int start_pass(struct profile_pass *pass, const struct profile_options *o
 							    ? vec_last(&filter->times.ranges)->last
 							    : END_OF_TIME };
 	struct feed_options feeding = {
-		.wants = { .strides = true, .precise_time = true },
+		.wants = { .strides = true, .precise_time = true, .stacks = true },
 		.digester = { digest_piece, digest_destroy, pass, .replaces_trail = true },
 		.filter = &(struct filter){ .times = { { &from_start, 1 } } },
 		.progress = options->progress,
@@ -171,6 +171,7 @@ int profile_pass_open(const struct recording *recording, const struct profile_op
 	pass->stitcher = (struct stitcher){ recording, sink, &profile->tree, &profile->latencies,
 					    profile->hints };
 	clear_results(profile);
+	profile->times_pauses = pt_setup_times_pauses(&recording->pt);
 
 	int status = start_pass(pass, options, err);
 	if (status < 0)

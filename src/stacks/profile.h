@@ -2,7 +2,8 @@
  *
  * Times are perf times in nanoseconds, spread evenly over the instructions between two timing
  * packets. They are wall-clock times: what a thread waits goes to the function that it waits in.
- * In a trace without times they are all 0. */
+ * In a trace without times they are all 0. A translated recording says which part of a wait was the
+ * recorder's: that is in a call's `time`, but in no weight and no latency. */
 #ifndef STACKS_PROFILE_H
 #define STACKS_PROFILE_H
 
@@ -22,7 +23,14 @@ enum call_flag {
 struct counters {
 	uint64_t time;
 	uint64_t instructions, branches, cycles; /* the thread's own, as in struct tally */
+	struct pause_times paused;		 /* parts of `time` */
 };
+
+/* How long a call took that has @spent this. */
+static inline uint64_t latency_of(const struct counters *spent)
+{
+	return spent->time - min_u64(spent->time, spent->paused.recorder);
+}
 
 /* A thread's calls nest. So one in a suspended coroutine ends, and goes on later as another. */
 struct call {
@@ -45,9 +53,18 @@ struct call_gap {
 	uint64_t end_time;
 };
 
+/* A pause that has notes. Where in it their times lay is not known. */
+struct call_pause {
+	const struct thread *thread;
+	int32_t cpu;
+	struct pause_times times;
+	uint64_t end_time;
+};
+
 /* For those who want each call. Any of the functions may be NULL. */
 struct call_sink {
-	/* Called on any thread, to save handing over calls that are not wanted. */
+	/* Called on any thread, to save handing over calls that are not wanted.
+	 * @nanoseconds is on the wall clock. */
 	bool (*wants)(void *context, const struct function *function, uint64_t nanoseconds);
 	/* These two are called on the caller's thread: for each thread in order of return, so
 	 * children before their parent. @tree holds the call's path, and is still growing. */
@@ -55,6 +72,8 @@ struct call_sink {
 		    struct hind_error *err);
 	int (*gap)(void *context, const struct call_gap *gap, struct hind_error *err);
 	void *context;
+	/* On the caller's thread too, for each thread in order of time. */
+	int (*pause)(void *context, const struct call_pause *pause, struct hind_error *err);
 };
 
 enum stack_rules {
@@ -85,7 +104,8 @@ struct hints;
 struct profile {
 	struct function_set *functions;
 	struct call_tree tree; /* a weight is instructions and nanoseconds, unless... */
-	char *event; /* ...this is set: then it is that event's samples and their periods */
+	char *event;	   /* ...this is set: then it is that event's samples and their periods */
+	bool times_pauses; /* the tree's `paused` is known */
 	struct latencies latencies;
 	struct tally tally;
 	struct hints *hints;

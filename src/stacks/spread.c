@@ -1,5 +1,7 @@
 #include "stacks/spread.h"
 
+#include "pt/graph.h"
+
 /* Nanoseconds an instruction, if the trail has nothing to measure it by. */
 #define USUAL_RATE ((1ULL << SPREAD_FRACTION_BITS) / 4)
 #define LONGEST_SPAN (UINT64_MAX >> SPREAD_FRACTION_BITS)
@@ -18,7 +20,9 @@ static uint64_t rate_of(uint64_t span, uint64_t instructions)
 struct plotter {
 	struct spread *spread;
 	const struct pt_setup *setup;
+	const struct trail *trail;
 	uint64_t tsc, time; /* of the last timing packet */
+	size_t stamp;	    /* with stamps at calls: the next of the trail's timings */
 };
 
 /* There is room for the point. */
@@ -46,6 +50,52 @@ static void plot_strides(struct plotter *plotter, const struct stride *stride,
 	}
 }
 
+/* The next stamp, if it came before the code at @position was walked. Else NULL. */
+static const struct timing *take_stamp(struct plotter *plotter, uint64_t position)
+{
+	const struct trail *trail = plotter->trail;
+	bool is_due = plotter->stamp < trail->timings.count &&
+		      trail->timings.items[plotter->stamp].instructions <= position;
+
+	return is_due ? &trail->timings.items[plotter->stamp++] : NULL;
+}
+
+/* The direct calls on the way to a packet's branch take the stamps before that packet, in order. */
+static void plot_stamped_stride(struct plotter *plotter, const struct stride *stride,
+				uint64_t start)
+{
+	const struct run *run = stride->run;
+	const struct timing *stamp;
+	uint64_t position = start;
+
+	for (unsigned i = 0; i < run->lead; i++) {
+		position += run->blocks[i]->instructions;
+		if (block_pushes_return(run->blocks[i]) && (stamp = take_stamp(plotter, start)))
+			plot(plotter, position, stamp->time, stamp->cycles, false);
+	}
+	if (run->lead == run->count)
+		return;
+	while (take_stamp(plotter, start))
+		continue;
+	if (stride->time > plotter->tsc)
+		plot(plotter, position + run->blocks[run->lead]->instructions, stride->time,
+		     stride->cycles, false);
+}
+
+static void plot_row(struct plotter *plotter, const struct trail_event *before)
+{
+	const struct stride *stride = plotter->trail->strides.items + before->strides;
+	const struct stride *end = plotter->trail->strides.items + before[1].strides;
+	uint64_t position = before->instructions;
+
+	if (!plotter->setup->stamps_at_calls) {
+		plot_strides(plotter, stride, end, position);
+		return;
+	}
+	for (; stride < end; position += stride->run->instructions, stride++)
+		plot_stamped_stride(plotter, stride, position);
+}
+
 /* Where tracing resumes, a pair of points: the last moment before, and the first after. */
 static void plot_event(struct plotter *plotter, const struct trail_event *event)
 {
@@ -56,6 +106,28 @@ static void plot_event(struct plotter *plotter, const struct trail_event *event)
 		plot(plotter, event->instructions, event->time, event->cycles, true);
 	} else if (event->time != plotter->tsc) {
 		plot(plotter, event->instructions, event->time, event->cycles, false);
+	}
+}
+
+/* The translator stamps the end of each pause, so nothing is left to guess. One in place may have
+ * no stamp at its start, and then lasted as long as its notes say. */
+static void plot_translated_event(struct plotter *plotter, const struct trail_event *event)
+{
+	const struct trail *trail = plotter->trail;
+	const struct trail_pause *pause = trail_pause_at(trail, event);
+	uint64_t position = event->instructions;
+
+	while (event->kind != TRAIL_MARK && plotter->stamp < trail->timings.count &&
+	       trail->events.items + trail->timings.items[plotter->stamp].events <= event)
+		plotter->stamp++;
+	if (spread_resumes(event)) {
+		plot(plotter, position, plotter->tsc, event->cycles, false);
+		plot(plotter, position, event->time, event->cycles, true);
+	} else if (event->time > plotter->tsc) {
+		plot(plotter, position, event->time, event->cycles, false);
+	} else if (pause) {
+		plot(plotter, position, pause->in_place ? pause->latest_start : plotter->tsc,
+		     event->cycles, false);
 	}
 }
 
@@ -132,10 +204,11 @@ static void move_to(struct spread *spread, const struct spread_point *at)
 bool spread_start(struct spread *spread, const struct trail *trail, const struct pt_setup *setup)
 {
 	const struct trail_event *first = trail->events.items, *last = vec_last(&trail->events);
-	struct plotter plotter = { spread, setup, .tsc = UINT64_MAX };
+	struct plotter plotter = { spread, setup, trail, .tsc = UINT64_MAX };
 
 	spread->points.count = 0;
-	if (!vec_reserve(&spread->points, trail->strides.count + 3 * trail->events.count + 2))
+	if (!vec_reserve(&spread->points,
+			 trail->strides.count + trail->timings.count + 3 * trail->events.count + 2))
 		return false;
 
 	/* At the start of a stream, the time is only known from the PSB on. */
@@ -145,14 +218,16 @@ bool spread_start(struct spread *spread, const struct trail *trail, const struct
 	plot(&plotter, first->instructions, timed->time, first->cycles, false);
 	for (const struct trail_event *event = first + 1; event <= last; event++) {
 		if (event->strides > event[-1].strides)
-			plot_strides(&plotter, trail->strides.items + event[-1].strides,
-				     trail->strides.items + event->strides, event[-1].instructions);
-		if (event->time || spread_resumes(event))
+			plot_row(&plotter, event - 1);
+		if (setup->is_translated)
+			plot_translated_event(&plotter, event);
+		else if (event->time || spread_resumes(event))
 			plot_event(&plotter, event);
 	}
 	plot(&plotter, last->instructions, plotter.tsc, last->cycles, false);
 	vec_last(&spread->points)->known = true;
-	time_the_rest(spread->points.items, vec_last(&spread->points) + 1);
+	if (!setup->is_translated)
+		time_the_rest(spread->points.items, vec_last(&spread->points) + 1);
 
 	plot(&plotter, UINT64_MAX, plotter.tsc, last->cycles, true);
 	move_to(spread, spread->points.items);

@@ -52,7 +52,7 @@ static void end_call(struct stitcher *stitcher, const struct stack *stack, struc
 		.start = frame->start,
 		.spent = counters_since(frame->start, stack->now),
 	};
-	frame->earlier_time += call.spent.time;
+	frame->earlier_time += latency_of(&call.spent);
 	frame->flags |= FRAME_COUNTED;
 	if (sink_wants(stitcher->sink, frame_function(stitcher, frame), call.spent.time))
 		stitcher_give_call(stitcher, &call);

@@ -29,6 +29,7 @@ struct stack {
 	bool counted;
 	uint8_t gap_cause;
 	uint64_t stopped_at, resumes_at; /* a restarted system call resumes at the first */
+	struct pause_times pause;	 /* the notes of the one that it is in */
 	struct counters now;
 	uint64_t order; /* of its last episode */
 

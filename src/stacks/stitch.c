@@ -31,6 +31,32 @@ static void give_gap(struct stitcher *stitcher, const struct stack *stack, uint6
 		stitcher->status = sink->gap(sink->context, &gap, stitcher->err);
 }
 
+static void count_pause(struct stitcher *stitcher, const struct stack *stack, uint32_t path,
+			struct pause_times times, uint64_t end_time)
+{
+	const struct call_sink *sink = stitcher->sink;
+	struct call_pause pause = { stack->thread, stack->cpu, times, end_time };
+	if (!pause_times_sum(times))
+		return;
+
+	call_tree_add_pause(stitcher->tree, path, times);
+	stitcher_need(stitcher, !stitcher->tree->failed);
+	if (sink && sink->pause && !stitcher->status)
+		stitcher->status = sink->pause(sink->context, &pause, stitcher->err);
+}
+
+/* Gives the time until @time to the top frame. */
+static void count_wait(struct stitcher *stitcher, struct stack *stack, uint64_t time)
+{
+	uint32_t path = stack_top(stack)->path;
+	uint64_t length = time - stack->now.time;
+	struct pause_times times = pause_times_within(stack->pause, length);
+
+	stitcher->tree->nodes.items[path].self.amount += length - times.recorder;
+	pause_times_add(&stack->now.paused, times);
+	count_pause(stitcher, stack, path, times, time);
+}
+
 /* Brings the stack to the start of @episode, over the time for which its thread was not traced. */
 static void catch_up(struct stitcher *stitcher, struct stack *stack, const struct episode *episode,
 		     const struct episode_source *source)
@@ -51,8 +77,8 @@ static void catch_up(struct stitcher *stitcher, struct stack *stack, const struc
 	if (stack->counted && !episode->counted)
 		stack_suspend(stitcher, stack, 0);
 	if (stack->counted && episode->counted && stack->frames.count)
-		stitcher->tree->nodes.items[stack_top(stack)->path].self.amount +=
-			time - stack->now.time;
+		count_wait(stitcher, stack, time);
+	stack->pause = (struct pause_times){ 0 };
 	stack->now.time = time;
 	if (!stack->counted && episode->counted)
 		stack_resume(stitcher, stack);
@@ -67,10 +93,11 @@ static struct counters in_thread(const struct stack *stack, const struct episode
 				 struct counters counters)
 {
 	struct counters since = counters_since(episode->start, counters);
+	pause_times_add(&since.paused, stack->now.paused);
 	return (struct counters){ max_u64(stack->now.time, counters.time),
 				  stack->now.instructions + since.instructions,
 				  stack->now.branches + since.branches,
-				  stack->now.cycles + since.cycles };
+				  stack->now.cycles + since.cycles, since.paused };
 }
 
 /* Hangs the episode's tree under @path. */
@@ -111,6 +138,11 @@ static void add_episode(struct stitcher *stitcher, struct stack *stack, const st
 	      episode->counted);
 	stitcher_need(stitcher, !stitcher->tree->failed);
 
+	for (size_t i = before->pauses_end; episode->counted && i < episode->pauses_end; i++) {
+		const struct inner_pause *pause = &digest->pauses.items[i];
+		count_pause(stitcher, stack, stitcher->paths.items[pause->path - before->nodes_end],
+			    pause->times, pause->end_time);
+	}
 	for (size_t i = before->calls_end; i < episode->calls_end; i++) {
 		struct call call = digest->calls.items[i];
 		uint64_t end_time = max_u64(stack->now.time, call.start.time + call.spent.time);

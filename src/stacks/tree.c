@@ -34,13 +34,14 @@ static bool child_index_grow(struct child_index *index, size_t nodes)
 void call_tree_free(struct call_tree *tree)
 {
 	vec_free(&tree->nodes);
+	vec_free(&tree->paused);
 	child_index_free(&tree->children);
 	tree->failed = false;
 }
 
 void call_tree_clear(struct call_tree *tree)
 {
-	tree->nodes.count = 0;
+	tree->nodes.count = tree->paused.count = 0;
 	if (tree->children.room)
 		memset(tree->children.slots, 0, tree->children.room * sizeof(struct child_slot));
 }
@@ -74,6 +75,37 @@ uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, const struct f
 	}
 }
 
+void call_tree_add_pause(struct call_tree *tree, uint32_t node, struct pause_times times)
+{
+	if (vec_extend_to(&tree->paused, node + 1ULL))
+		pause_times_add(&tree->paused.items[node], times);
+	else
+		tree->failed = true;
+}
+
+static void add_time_under(struct call_tree *tree, uint32_t parent, const struct function *function,
+			   uint64_t time)
+{
+	if (!time)
+		return;
+	uint32_t child = call_tree_child(tree, parent, function);
+	tree->nodes.items[child].self.amount += time;
+}
+
+void call_tree_make_pause_nodes(struct call_tree *tree)
+{
+	static const struct function off_cpu = { "[off CPU]", "[hindtrace]" };
+	static const struct function recorder = { "[recorder]", "[hindtrace]" };
+
+	for (size_t node = 0; node < tree->paused.count; node++) {
+		struct pause_times times = tree->paused.items[node];
+		tree->nodes.items[node].self.amount -= times.off_cpu;
+		add_time_under(tree, node, &off_cpu, times.off_cpu);
+		add_time_under(tree, CALL_TREE_ROOT, &recorder, times.recorder);
+	}
+	vec_free(&tree->paused);
+}
+
 int call_outline_make(const struct call_tree *tree, struct hind_error *err,
 		      struct call_outline *out)
 {
@@ -91,7 +123,8 @@ int call_outline_make(const struct call_tree *tree, struct hind_error *err,
 		weight_add(&node->total, paths[i].self);
 		weight_add(&parent->total, node->total);
 		/* For now, `depth` says that a child is shown. */
-		if (node->total.count || node->total.amount || paths[i].calls || node->depth) {
+		if (node->total.count || node->total.amount || paths[i].calls || node->depth ||
+		    call_tree_paused(tree, i).recorder) {
 			ranks[shown++] = (struct keyed){ node->total.count, .number = i };
 			parent->depth = 1;
 		}
@@ -162,6 +195,7 @@ static bool add_node(const struct call_outline *outline, uint32_t index, struct 
 	summing->path.items[depth] = index;
 	total->calls += node->calls;
 	weight_add(&total->self, node->self);
+	pause_times_add(&total->paused, call_tree_paused(outline->tree, index));
 	if (!*outermost || outer_depth >= depth || summing->path.items[outer_depth] != *outermost) {
 		weight_add(&total->total, outline->nodes[index].total);
 		*outermost = index;

@@ -3,6 +3,7 @@
 #define STACKS_TREE_H
 
 #include "base/vec.h"
+#include "pt/pause.h"
 #include "stacks/functions.h"
 
 /* What is added up. A trace gives instructions and nanoseconds; samples give their number and
@@ -34,6 +35,9 @@ void child_index_free(struct child_index *index);
 /* All zero is an empty tree, which lacks even its root. */
 struct call_tree {
 	VEC(struct call_node) nodes;
+	/* By node, and may be short: beside the nodes, since most trees have none. A node's weight
+	 * includes its time off the processor, and not the recorder's. */
+	VEC(struct pause_times) paused;
 	struct child_index children;
 	bool failed; /* for good, once an allocation has failed */
 };
@@ -46,6 +50,18 @@ MUST_USE bool call_tree_add_root(struct call_tree *tree);
 
 /* The path that goes on from @parent to @function. It is @parent itself after a failure. */
 uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, const struct function *function);
+
+/* Leaves the node's weight as it is. It may set `failed`. */
+void call_tree_add_pause(struct call_tree *tree, uint32_t node, struct pause_times times);
+
+static inline struct pause_times call_tree_paused(const struct call_tree *tree, size_t node)
+{
+	return node < tree->paused.count ? tree->paused.items[node] : (struct pause_times){ 0 };
+}
+
+/* For formats that have only paths and weights. Moves each node's time off the processor to a new
+ * child, and all the recorder's time to a new child of the root. It may set `failed`. */
+void call_tree_make_pause_nodes(struct call_tree *tree);
 
 static inline void weight_add(struct weight *sum, struct weight part)
 {
@@ -77,7 +93,8 @@ struct function_total {
 	const struct function *function;
 	uint64_t calls;
 	struct weight self;
-	struct weight total; /* with its callees; recursion is counted once */
+	struct weight total;	   /* with its callees; recursion is counted once */
+	struct pause_times paused; /* in its own code, as in struct call_tree */
 };
 
 typedef VEC(struct function_total) function_totals;

@@ -189,6 +189,7 @@ static void on_trace_end(struct stitcher *stitcher, struct stack *stack, const s
 	stack->state = crosses_into_kernel(turn->flags) ? STACK_IN_KERNEL : STACK_OUTSIDE;
 	stack->stopped_at = turn->from;
 	stack->resumes_at = turn->next_ip;
+	stack->pause = turn->pause;
 	if (stack->state == STACK_IN_KERNEL)
 		return;
 

@@ -45,6 +45,8 @@ int tally_add_trail(struct tally *tally, const struct trail *trail, struct hind_
 {
 	tally->lost_bytes += trail->skipped_bytes;
 	tally->time_reversals += trail->time_reversals;
+	vec_for_each(pause, &trail->pauses)
+		pause_times_add(&tally->paused, pause->times);
 	for (size_t i = 1; i < trail->events.count; i++) {
 		const struct trail_event *event = &trail->events.items[i], *before = event - 1;
 		struct thread_tally part = {
@@ -83,6 +85,7 @@ int tally_absorb(struct tally *tally, struct tally *part, struct hind_error *err
 	tally->lost_bytes += part->lost_bytes;
 	tally->overflow_ticks += part->overflow_ticks;
 	tally->traced_ticks += part->traced_ticks;
+	pause_times_add(&tally->paused, part->paused);
 	add_time(tally, part->first_time);
 	add_time(tally, part->last_time);
 	tally_free(part);

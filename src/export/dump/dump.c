@@ -9,6 +9,7 @@
 #include "perfdata/aux.h"
 #include "perfdata/cursor.h"
 #include "pt/packet_text.h"
+#include "pt/setup.h"
 #include "spe/packet_text.h"
 
 enum { PIECE_SIZE = RAW_PROBE_SIZE };
@@ -66,7 +67,9 @@ static int dump_buffer(struct dump *dump, const struct aux_buffer *buffer)
 	if (!begin_trace(&dump->text, dump->aux->type, buffer->size))
 		return advance(dump, buffer->size);
 
-	for (struct pt_listing listing = { 0 }; listing.offset < buffer->size;) {
+	struct pt_listing listing = { .is_translated =
+					      pt_is_translated(perf_file_header(dump->file)) };
+	while (listing.offset < buffer->size) {
 		uint8_t piece[PIECE_SIZE];
 		uint64_t left = buffer->size - listing.offset;
 		size_t size = min_u64(left, sizeof(piece));

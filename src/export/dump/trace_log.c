@@ -50,7 +50,7 @@ static int pass_on(struct trace_log *log, bool after_error, struct hind_error *e
 static int add_packets(struct trace_log *log, uint64_t offset, struct hind_error *err)
 {
 	const struct stream *stream = log->chunk->stream;
-	struct pt_listing listing = { offset };
+	struct pt_listing listing = { offset, .is_translated = log->recording->pt.is_translated };
 	uint8_t bytes[LISTING_SIZE];
 
 	for (size_t skip = PT_PSB_SIZE; listing.offset < stream->size; skip = 0) {

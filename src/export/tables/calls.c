@@ -21,7 +21,12 @@ static const struct heading headings[] = {
 	{ "branches", DATUM_SIGNED },
 	{ "cycles", DATUM_SIGNED },
 	{ "flags", DATUM_SIGNED },
+	{ "recorder_ns", DATUM_SIGNED },
+	{ "off_cpu_ns", DATUM_SIGNED },
 };
+
+/* The last ones, which only a translated recording has. */
+enum { PAUSE_COLUMNS = 2 };
 
 struct filler {
 	const struct system *system;
@@ -68,11 +73,13 @@ static int add_row(void *context, const struct call *call, const struct call_tre
 		datum_number(call->path),
 		datum_if(time, time),
 		datum_if(time, time + call->spent.time),
-		datum_if(time, call->spent.time),
+		datum_if(time, latency_of(&call->spent)),
 		datum_number(call->spent.instructions),
 		datum_number(call->spent.branches),
 		datum_number(call->spent.cycles),
 		datum_number(call->flags),
+		datum_number(call->spent.paused.recorder),
+		datum_number(call->spent.paused.off_cpu),
 	};
 	return table_add_row(filler->writer, row, err);
 }
@@ -88,8 +95,9 @@ static int fill(struct export_job *job, struct table_writer *writer, struct hind
 	struct profile_options options = { .filter = job->options.profile.filter,
 					   .progress = job->options.profile.progress,
 					   .rules = job->options.profile.rules };
-	TRY(table_begin(writer, headings, COUNT_OF(headings), err));
 	TRY(profile_build(recording, &options, err, &job->profile));
+	size_t columns = COUNT_OF(headings) - (job->profile.times_pauses ? 0 : PAUSE_COLUMNS);
+	TRY(table_begin(writer, headings, columns, err));
 
 	struct filler filler = { recording->system, writer };
 	const struct call_sink sink = { .call = add_row, .context = &filler };

@@ -1,0 +1,89 @@
+/* The pauses of a translated recording: see pt/pause.h. Each is read whole at its start, since the
+ * PSB+ near its end may hand the rest to another chunk. */
+#include "pt/flow_peek.h"
+
+/* What lies between here and the next TIP.PGE. Times are ticks. */
+struct pause_ahead {
+	struct pause_times noted;
+	uint64_t end;
+	uint64_t resume_ip;
+	uint64_t resume_offset; /* of the TIP.PGE */
+};
+
+static void add_note(struct pause_times *noted, uint64_t payload)
+{
+	enum pause_note note = pause_note_of(payload);
+
+	if (note == PAUSE_TRANSLATING || note == PAUSE_RING_FULL)
+		noted->recorder += pause_value(payload);
+	else if (note == PAUSE_OFF_CPU)
+		noted->off_cpu += pause_value(payload);
+}
+
+/* @peek is just past a TIP.PGD. False if the trace does not go on. */
+static bool read_ahead(const struct pt_flow *flow, struct peek peek, struct pause_ahead *out)
+{
+	const struct pt_packet *packet = &peek.packet;
+	uint64_t last_ip = flow->last_ip;
+
+	*out = (struct pause_ahead){ .end = flow->clock.now };
+	while (peek_next(&peek) && packet->type != PT_TIP_PGE) {
+		if (packet->type == PT_MNT)
+			add_note(&out->noted, packet->payload);
+		else if (packet->type == PT_TSC)
+			out->end =
+				max_u64(out->end, pt_clock_time_of(&flow->clock, packet->payload));
+		else if (packet->type == PT_PSB)
+			last_ip = 0;
+		else if (packet->type != PT_PSBEND && !is_status(packet->type))
+			return false;
+	}
+	if (packet->type != PT_TIP_PGE || packet->extra == PT_IP_SUPPRESSED)
+		return false;
+	out->resume_ip = pt_packet_ip(packet, last_ip);
+	out->resume_offset = flow->offset + (peek.at - packet->size - flow_ahead(flow));
+	return true;
+}
+
+bool flow_pause_can_move(const struct pt_flow *flow, uint64_t ip)
+{
+	struct peek peek = start_peek(flow);
+	struct pause_ahead ahead;
+
+	/* The next chunk would not know of the move, and new mappings may change the block. */
+	return peek_on_past_status(&peek).type == PT_TIP_PGD && read_ahead(flow, peek, &ahead) &&
+	       ahead.resume_ip == ip && ahead.resume_offset < flow->chunk.end &&
+	       ahead.end < flow->context_until;
+}
+
+/* Counts back from the end, which alone always has a stamp. Notes that claim more than the time
+ * since the last stamp are damaged, and are cut to fit. */
+static struct trail_pause measure(const struct pt_flow *flow, const struct pause_ahead *ahead)
+{
+	const struct pt_setup *setup = flow->setup;
+	uint64_t length = ahead->end - flow->clock.now;
+	uint64_t recorder = min_u64(ahead->noted.recorder, length);
+	uint64_t middle = ahead->end - min_u64(ahead->noted.off_cpu, length - recorder);
+	uint64_t middle_time = pt_setup_sample_time(setup, middle);
+
+	return (struct trail_pause){
+		.times.recorder = middle_time - pt_setup_sample_time(setup, middle - recorder),
+		.times.off_cpu = pt_setup_sample_time(setup, ahead->end) - middle_time,
+		.latest_start = middle - recorder,
+	};
+}
+
+uint32_t flow_keep_pause(struct pt_flow *flow, uint16_t flags)
+{
+	struct pause_ahead ahead;
+	if (flow->muted || !read_ahead(flow, start_peek(flow), &ahead))
+		return 0;
+
+	struct trail_pause pause = measure(flow, &ahead);
+	pause.in_place = (flags & BRANCH_ASYNC) && (flow->resume_ip || ahead.resume_ip == flow->ip);
+	/* Generated code is saved as it is translated, which is after the branch to it. */
+	if (pause.in_place && flow->wants.stacks && ahead.end >= flow->context_until)
+		flow_take_context_at(flow, ahead.end);
+	flow->out_of_memory |= !vec_push(&flow->trail->pauses, pause);
+	return flow->trail->pauses.count;
+}
