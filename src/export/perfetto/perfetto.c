@@ -14,6 +14,11 @@
 enum { PRECISION = 10, BIN_COUNT = (65 - PRECISION) << PRECISION };
 enum { LEAST_MAX_SIZE = 1024, FIRST_FUNCTION_NAME = GAP_CAUSE_COUNT + 1 };
 
+/* Beyond the numbers of all other tracks and names. */
+#define PAUSE_NUMBERS (1ULL << 32)
+#define RECORDER_NAME PAUSE_NUMBERS
+#define OFF_CPU_NAME (PAUSE_NUMBERS + 1)
+
 struct cost {
 	uint64_t bytes, calls;
 	uint64_t shortest, longest;
@@ -29,7 +34,7 @@ struct description {
 struct lane {
 	struct description description;
 	struct slice_order order;
-	bool has_gaps;
+	bool has_gaps, has_pauses;
 };
 
 struct timeline {
@@ -42,12 +47,13 @@ struct timeline {
 	VEC(struct lane) lanes;
 	VEC(struct description) names;
 	bool gap_named[GAP_CAUSE_COUNT];
+	bool pauses_named;
 
 	struct cost *costs;  /* by bin */
-	uint64_t gap_bytes;  /* of those that are kept */
+	uint64_t gap_bytes;  /* of those that are kept, and of pauses */
 	uint64_t min_length; /* of the calls that are kept */
 	uint64_t spare; /* the bytes for calls of exactly `min_length`; UINT64_MAX if all fit */
-	uint64_t calls, kept_calls, dropped_gaps;
+	uint64_t calls, kept_calls, dropped_gaps, dropped_pauses;
 };
 
 static void timeline_free(struct timeline *timeline)
@@ -232,6 +238,56 @@ static int take_gap(void *context, const struct call_gap *gap, struct hind_error
 	return output_flush(timeline->job->output, &timeline->out, err);
 }
 
+static void add_pause_part(struct timeline *timeline, uint64_t track, uint64_t name_id,
+			   uint64_t end, uint64_t length)
+{
+	if (!length || length < timeline->min_length)
+		return;
+	perfetto_add_edge(&timeline->out, track, end - length, name_id);
+	perfetto_add_edge(&timeline->out, track, end, 0);
+}
+
+static void add_pause(struct timeline *timeline, const struct lane *lane,
+		      const struct call_pause *pause)
+{
+	struct text *out = &timeline->out;
+	uint64_t track = PAUSE_NUMBERS + lane->order.track;
+	struct pause_times times = pause->times;
+
+	if (!lane->description.written)
+		add_lane(timeline, lane, pause->thread, pause->cpu);
+	if (!lane->has_pauses)
+		perfetto_add_child_track(out, track, lane->order.track, "pauses");
+	if (!timeline->pauses_named) {
+		perfetto_add_name(out, RECORDER_NAME, "recorder");
+		perfetto_add_name(out, OFF_CPU_NAME, "off CPU");
+	}
+	add_pause_part(timeline, track, RECORDER_NAME, pause->end_time - times.off_cpu,
+		       times.recorder);
+	add_pause_part(timeline, track, OFF_CPU_NAME, pause->end_time, times.off_cpu);
+}
+
+/* As for gaps, but these stop at a quarter of the file, to leave room for those. */
+static int take_pause(void *context, const struct call_pause *pause, struct hind_error *err)
+{
+	struct timeline *timeline = context;
+	if (max_u64(pause->times.recorder, pause->times.off_cpu) < timeline->min_length)
+		return 0;
+	struct lane *lane = lane_of(timeline, pause->thread, pause->cpu);
+	if (!lane)
+		return fail_memory(err);
+
+	add_pause(timeline, lane, pause);
+	if (timeline->gap_bytes + timeline->out.size > timeline->job->options.max_size / 4) {
+		take_back(timeline, 0);
+		timeline->dropped_pauses++;
+		return 0;
+	}
+	timeline->gap_bytes += timeline->out.size;
+	lane->description.written = lane->has_pauses = timeline->pauses_named = true;
+	return output_flush(timeline->job->output, &timeline->out, err);
+}
+
 static void choose_min_length(struct timeline *timeline, uint64_t room)
 {
 	vec_for_each(lane, &timeline->lanes)
@@ -269,6 +325,9 @@ static void add_notes(const struct timeline *timeline, struct text *notes)
 	if (timeline->dropped_gaps)
 		text_printf(notes, "to fit --max-size, left %" PRIu64 " gaps unmarked\n",
 			    timeline->dropped_gaps);
+	if (timeline->dropped_pauses)
+		text_printf(notes, "to fit --max-size, left %" PRIu64 " pauses unmarked\n",
+			    timeline->dropped_pauses);
 }
 
 static int check_job(const struct export_job *job, struct hind_error *err)
@@ -289,7 +348,7 @@ static int write_perfetto(struct export_job *job, struct hind_error *err)
 	AUTO(timeline_free)
 	struct timeline timeline = { job, job->recording->pt.timeless,
 				     .min_length = job->options.min_duration };
-	struct call_sink sink = { is_long_enough, take_call, take_gap, &timeline };
+	struct call_sink sink = { is_long_enough, take_call, take_gap, &timeline, take_pause };
 
 	TRY(check_job(job, err));
 	if (!(timeline.costs = calloc(BIN_COUNT, sizeof(*timeline.costs))))
@@ -304,6 +363,7 @@ static int write_perfetto(struct export_job *job, struct hind_error *err)
 
 	timeline.writing = true;
 	sink.gap = NULL;
+	sink.pause = NULL;
 	TRY(profile_replay(job->recording, options, &sink, err, &job->profile));
 	vec_for_each(lane, &timeline.lanes)
 		slice_order_finish(&lane->order, &timeline.out);
