@@ -203,6 +203,16 @@ struct hind_call {
 	uint32_t flags; /* enum hind_call_flag */
 };
 
+/* A stop in a thread's trace, of which some time went to the recorder or was spent off the
+ * processor. It is part of the `duration` of each call of its thread that was entered before
+ * `end_time` and did not end before it. `hindtrace report` takes `recorder_time` off those. */
+struct hind_pause {
+	uint64_t time; /* of its thread's last timestamp before it */
+	uint64_t end_time;
+	uint64_t recorder_time, off_cpu_time;
+	int32_t pid, tid;
+};
+
 /* The numbers are those of perf's "instruction trace error" lines. */
 enum hind_gap_cause {
 	HIND_GAP_BAD_PACKET = 3,
@@ -337,6 +347,7 @@ enum hind_kind {
 	HIND_CALLS,
 	HIND_SAMPLES, /* struct hind_sample */
 	HIND_GAPS,    /* struct hind_gap, of Intel PT or Arm SPE; none without either */
+	HIND_PAUSES,  /* struct hind_pause; none unless `record --translate` made the recording */
 };
 
 /* A member that is not for the cursor's kind must be NULL. */

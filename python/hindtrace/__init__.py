@@ -8,12 +8,12 @@ The comments in hindtrace.h say what each member and option means.
 """
 
 from ._items import (Branch, BranchEntry, BranchFlag, Call, CallFlag, Gap, GapCause, Instruction,
-                     Location, Sample, SampleCopy, Spe, SpeEvent, SpeOperation)
+                     Location, Pause, Sample, SampleCopy, Spe, SpeEvent, SpeOperation)
 from ._library import Error, Status, version
 from ._recording import Cursor, Recording
 
 __all__ = [
     "Branch", "BranchEntry", "BranchFlag", "Call", "CallFlag", "Cursor", "Error", "Gap", "GapCause",
-    "Instruction", "Location", "Recording", "Sample", "SampleCopy", "Spe", "SpeEvent",
+    "Instruction", "Location", "Pause", "Recording", "Sample", "SampleCopy", "Spe", "SpeEvent",
     "SpeOperation", "Status", "version",
 ]

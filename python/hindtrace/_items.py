@@ -158,6 +158,20 @@ class Gap(Item):
                 ("cause", c_uint32)]
 
 
+class Pause(Item):
+    """struct hind_pause"""
+
+    time: int
+    end_time: int
+    recorder_time: int
+    off_cpu_time: int
+    pid: int
+    tid: int
+
+    _fields_ = [*members(c_uint64, "time end_time recorder_time off_cpu_time"),
+                *members(c_int32, "pid tid")]
+
+
 class Call(Item):
     """struct hind_call. Its names can be read while its recording is open."""
 

@@ -12,7 +12,8 @@ import weakref
 from ctypes import byref, c_char_p, c_void_p, sizeof
 from typing import Any, Callable, Generic, Iterator, Optional, Sequence, TypeVar, Union
 
-from ._items import Branch, Call, Gap, Instruction, Item, Loan, Location, NativeLocation, Sample
+from ._items import (Branch, Call, Gap, Instruction, Item, Loan, Location, NativeLocation, Pause,
+                     Sample)
 from ._library import (CursorOptions, Error, NativeError, Options, ProgressFunction, WarnFunction,
                        error_from, library)
 
@@ -20,7 +21,7 @@ ItemT = TypeVar("ItemT", bound=Item)
 AnyPath = Union[str, bytes, "os.PathLike[str]"]
 Progress = Callable[[int, int], Optional[bool]]
 
-KINDS = {Branch: 1, Instruction: 2, Call: 3, Sample: 4, Gap: 5}
+KINDS = {Branch: 1, Instruction: 2, Call: 3, Sample: 4, Gap: 5, Pause: 6}
 OPEN_MANGLED, OPEN_RAW = 1, 2
 BATCH_SIZE = 16384
 MOST_SAMPLES = 1024  # the library gives no more at a time
@@ -220,6 +221,9 @@ class Recording:
 
     def gaps(self) -> Cursor[Gap]:
         return Cursor(self, Gap)
+
+    def pauses(self) -> Cursor[Pause]:
+        return Cursor(self, Pause)
 
 
 class Cursor(Generic[ItemT]):

@@ -13,7 +13,7 @@ struct hind_cursor {
 static const struct reader_kind *const kinds[] = {
 	[HIND_BRANCHES] = &branch_reader, [HIND_INSTRUCTIONS] = &instruction_reader,
 	[HIND_CALLS] = &call_reader,	  [HIND_SAMPLES] = &sample_reader,
-	[HIND_GAPS] = &gap_reader,
+	[HIND_GAPS] = &gap_reader,	  [HIND_PAUSES] = &pause_reader,
 };
 
 static int read_options(enum hind_kind kind, const struct hind_cursor_options *given,

@@ -31,6 +31,6 @@ struct reader_kind {
 };
 
 extern const struct reader_kind branch_reader, instruction_reader, call_reader, sample_reader,
-	gap_reader;
+	gap_reader, pause_reader;
 
 #endif

@@ -83,6 +83,8 @@ static void structures_keep_their_layout(void **state)
 	       AT(pid, 72), AT(tid, 76), AT(cpu, 80), AT(flags, 84));
 	LAYOUT(gap, 32, AT(time, 0), AT(ip, 8), AT(pid, 16), AT(tid, 20), AT(cpu, 24),
 	       AT(cause, 28));
+	LAYOUT(pause, 40, AT(time, 0), AT(end_time, 8), AT(recorder_time, 16), AT(off_cpu_time, 24),
+	       AT(pid, 32), AT(tid, 36));
 	LAYOUT(spe, 80, AT(operation, 0), AT(subclass, 4), AT(events, 8), AT(total_latency, 16),
 	       AT(issue_latency, 20), AT(translation_latency, 24), AT(exception_level, 28),
 	       AT(virtual_address, 32), AT(physical_address, 40), AT(branch_target, 48),
@@ -130,7 +132,8 @@ static void constants_keep_their_values(void **state)
 	       HIND_SPE_REMOTE_ACCESS);
 	VALUES("0 1 2 3", HIND_FIELD_UNSIGNED, HIND_FIELD_SIGNED, HIND_FIELD_STRING,
 	       HIND_FIELD_BYTES);
-	VALUES("1 2 3 4 5", HIND_BRANCHES, HIND_INSTRUCTIONS, HIND_CALLS, HIND_SAMPLES, HIND_GAPS);
+	VALUES("1 2 3 4 5 6", HIND_BRANCHES, HIND_INSTRUCTIONS, HIND_CALLS, HIND_SAMPLES, HIND_GAPS,
+	       HIND_PAUSES);
 }
 
 static void the_header_is_strict_c_and_cpp(void **state)
