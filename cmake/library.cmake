@@ -2,6 +2,7 @@
 
 file(GLOB library_sources CONFIGURE_DEPENDS src/*/*.c src/*/*/*.c)
 list(FILTER library_sources EXCLUDE REGEX "/src/cli/[^/]*$")
+include(${CMAKE_CURRENT_LIST_DIR}/translator.cmake)
 
 add_library(hindtrace_objects OBJECT ${library_sources})
 target_link_libraries(hindtrace_objects PUBLIC

@@ -1,4 +1,4 @@
-/* Chooses between the hardware and emulation. */
+/* Chooses between the hardware, translation and emulation. */
 #include "cli/record.h"
 
 #include <inttypes.h>
@@ -90,7 +90,7 @@ static bool asks_for_samples(const struct record_request *request)
 	       request->frequency || request->data_addresses || request->weights;
 }
 
-/* An option that emulation cannot obey, or NULL. */
+/* An option that neither translation nor emulation can obey, or NULL. */
 static const char *option_for_hardware(const struct record_settings *settings)
 {
 	const struct record_request *request = &settings->request;
@@ -100,20 +100,39 @@ static const char *option_for_hardware(const struct record_settings *settings)
 			return request->events[i].is_filter
 				       ? "--filter"
 				       : "-e, except for syscalls:* and raw_syscalls:*";
-	return request->pids || request->tids		     ? "-p or -t"
+	return request->tids				     ? "-t"
 	       : request->all_cpus || request->cpus	     ? "-a or -C"
 	       : request->branch_filter			     ? "-b or -j"
 	       : request->period || request->frequency	     ? "-c or -F"
 	       : request->data_addresses || request->weights ? "-d or -W"
 	       : request->aux_sample_size		     ? "--aux-sample"
 	       : request->has_clock			     ? "-k"
-	       : request->slower_than_ns		     ? "--slower-than"
 	       : request->kcore				     ? "--kcore"
 							     : NULL;
 }
 
-static int trace_or_emulate(const struct record_settings *settings, const struct host *host,
-			    struct hind_error *err)
+/* One that emulation cannot. */
+static const char *option_beyond_emulation(const struct record_settings *settings)
+{
+	const struct record_request *request = &settings->request;
+	return request->pids || request->tids ? "-p or -t"
+	       : request->slower_than_ns      ? "--slower-than"
+	       : settings->timing	      ? "--timing"
+					      : option_for_hardware(settings);
+}
+
+static int translate_or_emulate(const struct record_settings *settings, struct hind_error *err)
+{
+	bool refused = false;
+	int status = record_by_translation(settings, err, &refused);
+	if (!refused || option_beyond_emulation(settings))
+		return status;
+	print_message("recording by emulation: %s", err->message);
+	return record_by_emulation(settings, err);
+}
+
+static int trace_somehow(const struct record_settings *settings, const struct host *host,
+			 struct hind_error *err)
 {
 	struct hind_error cause;
 	struct pmu pt;
@@ -129,11 +148,29 @@ static int trace_or_emulate(const struct record_settings *settings, const struct
 	}
 	if (option_for_hardware(settings))
 		return fail(err, HIND_ERR_UNSUPPORTED,
-			    "%s, and emulation cannot do %s; leave that out, or choose an event, "
+			    "%s, and translation cannot do %s; leave that out, or choose an event, "
 			    "such as -e cpu-clock",
 			    cause.message, option_for_hardware(settings));
-	print_message("recording by emulation: %s", cause.message);
-	return record_by_emulation(settings, err);
+	if (!settings->quiet)
+		print_message("recording by translation: %s", cause.message);
+	return translate_or_emulate(settings, err);
+}
+
+/* With --translate, --timing or --emulate. */
+static int record_in_software(const struct record_settings *settings, struct hind_error *err)
+{
+	const char *chosen = settings->emulate	   ? "--emulate"
+			     : settings->translate ? "--translate"
+						   : "--timing";
+	const char *other = !settings->emulate	  ? option_for_hardware(settings)
+			    : settings->translate ? "--translate"
+						  : option_beyond_emulation(settings);
+	bool refused;
+	if (other)
+		return fail(err, HIND_ERR_ARGUMENT, "%s does not go with %s; drop one of them",
+			    chosen, other);
+	return settings->emulate ? record_by_emulation(settings, err)
+				 : record_by_translation(settings, err, &refused);
 }
 
 /* As in perf, the clock stands in for cycles that the user did not name. */
@@ -156,12 +193,8 @@ static int record(struct record_settings *settings, struct hind_error *err)
 	struct event_options *events = &settings->events;
 	request->events = events->items;
 	request->event_count = events->count;
-	if (settings->emulate && option_for_hardware(settings))
-		return fail(err, HIND_ERR_ARGUMENT,
-			    "--emulate does not go with %s; drop one of them",
-			    option_for_hardware(settings));
-	if (settings->emulate)
-		return record_by_emulation(settings, err);
+	if (settings->emulate || settings->translate || settings->timing)
+		return record_in_software(settings, err);
 
 	const char *sysfs = getenv("SYSFS_PATH");
 	AUTO(host_free) struct host host = { 0 };
@@ -178,8 +211,7 @@ static int record(struct record_settings *settings, struct hind_error *err)
 	memmove(events->items + 1, events->items, events->count * sizeof(*events->items));
 	events->items[0] = (struct event_option){ samples ? "cycles" : DEFAULT_TRACE };
 	request->event_count = ++events->count;
-	return samples ? sample_cycles(settings, &host, err)
-		       : trace_or_emulate(settings, &host, err);
+	return samples ? sample_cycles(settings, &host, err) : trace_somehow(settings, &host, err);
 }
 
 /* For the file's header. The option parser has reordered main()'s copy. */
@@ -251,11 +283,12 @@ const struct command record_command = {
 	.description =
 		"Records a program, with its threads and child processes, or what is already "
 		"running, in a file that perf reads too. Without -e it uses Intel PT, and where "
-		"the machine has none, it runs the program under QEMU. An existing file gets the "
-		"suffix .old. The exit status is the program's.",
+		"the machine has none, it translates the program's code as it runs. An existing "
+		"file gets the suffix .old. The exit status is the program's.",
 	.examples =
 		(const struct example[]){
 			{ "-- ls -l", "Record all that ls does." },
+			{ "--timing calls -- ./app", "Translate, and time each call." },
 			{ "-S1M -- ./server", "Keep only the last moments." },
 			{ "--trigger abort -- ./test", "Keep what led to abort()." },
 			{ "--trigger serve --slower-than 5ms -p 1234", "Keep the slowest calls." },

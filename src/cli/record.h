@@ -16,6 +16,8 @@ struct event_options {
 	size_t count;
 };
 
+enum timing_choice { TIMING_NOT_CHOSEN, TIMING_PERIODIC, TIMING_CALLS };
+
 struct record_settings {
 	struct record_request request; /* run_record() adds the events and the command */
 	struct event_options events;
@@ -23,7 +25,8 @@ struct record_settings {
 
 	const char *output, *build_id_cache;
 	bool no_build_ids, no_build_id_cache;
-	bool emulate, dry_run, quiet;
+	bool translate, emulate, dry_run, quiet;
+	enum timing_choice timing;
 	const char *const *command_line; /* ends with NULL */
 };
 
@@ -42,7 +45,10 @@ int prepare_software_request(const struct record_settings *settings, struct hind
 int conclude_software_recording(const struct record_settings *settings,
 				const struct software_result *result);
 
-/* Gives the exit status, or fails. */
+/* These give the exit status, or fail. *@refused says that this system does not allow translation,
+ * and nothing has run. */
+int record_by_translation(const struct record_settings *settings, struct hind_error *err,
+			  bool *refused);
 int record_by_emulation(const struct record_settings *settings, struct hind_error *err);
 
 /* For the end of a recording. */

@@ -47,6 +47,16 @@ static int option_keep(void *field, const char *value, struct hind_error *err)
 		       : fail(err, HIND_ERR_ARGUMENT, "it must be at most %d", MOST_KEEP);
 }
 
+static int option_timing(void *field, const char *value, struct hind_error *err)
+{
+	bool is_calls = !strcmp(value, "calls");
+	if (!is_calls && strcmp(value, "periodic") != 0)
+		return fail(err, HIND_ERR_ARGUMENT, "unknown timing '%s'; use periodic or calls",
+			    value);
+	*(enum timing_choice *)field = is_calls ? TIMING_CALLS : TIMING_PERIODIC;
+	return 0;
+}
+
 static int option_frequency(void *field, const char *value, struct hind_error *err)
 {
 	*(uint64_t *)field = UINT64_MAX;
@@ -143,8 +153,12 @@ static int option_clock(void *field, const char *value, struct hind_error *err)
 static const struct option_spec general_options[] = {
 	{ 'o', "output", "FILE", option_string, FIELD(output),
 	  "where to write (perf.data); - is standard output" },
+	{ 0, "translate", NULL, option_flag, FIELD(translate),
+	  "trace by binary translation, on any x86-64 processor and in real time" },
+	{ 0, "timing", "WHEN", option_timing, FIELD(timing),
+	  "for --translate: take the time now and then (periodic), or also at calls" },
 	{ 0, "emulate", NULL, option_flag, FIELD(emulate),
-	  "run the program under QEMU, which needs no tracing hardware" },
+	  "run the program under QEMU, with a virtual clock" },
 	{ 'S', "snapshot", "[SIZE]", option_snapshot, FIELD(request),
 	  "keep only the last SIZE of each trace, on SIGUSR2 and at exit" },
 	{ 0, "trigger", "FUNCTION", option_string, REQUEST(trigger),

@@ -19,7 +19,7 @@ static void warn_of_untraced(const struct untraced_program *program)
 static void warn_of_gaps(const struct record_settings *settings,
 			 const struct software_result *result)
 {
-	if (result->trigger != TRIGGER_REACHED)
+	if (result->trigger != TRIGGER_REACHED && !settings->request.slower_than_ns)
 		warn_of_missed_trigger(settings, result->trigger == TRIGGER_NOT_REACHED);
 	for (size_t i = 0; i < result->untraced_count; i++)
 		warn_of_untraced(&result->untraced[i]);
@@ -80,6 +80,8 @@ int prepare_software_request(const struct record_settings *settings, struct hind
 		.command = request->command,
 		.output = settings->output,
 		.trigger = request->trigger,
+		.slower_than = request->slower_than_ns,
+		.keep = request->keep,
 		.events = out->events,
 		.event_count = request->event_count,
 		.command_line = settings->command_line,

@@ -8,6 +8,7 @@ struct slow_call {
 	int32_t pid, tid;
 	uint64_t start_ns, end_ns; /* on the recording's clock, as `script` prints it */
 	uint64_t snapshot;	   /* the recorder's own name for the one that holds it */
+	uint64_t recorder_ns;	   /* of its time, the translator's, which does not count */
 };
 
 /* Set the first two, which are not 0. */
@@ -21,7 +22,7 @@ struct slow_calls {
 
 static inline uint64_t slow_call_length(const struct slow_call *call)
 {
-	return call->end_ns - call->start_ns;
+	return call->end_ns - call->start_ns - call->recorder_ns;
 }
 
 /* Counts a call that has returned. True if it ranks: take a snapshot, and call slow_calls_keep().

@@ -1,0 +1,169 @@
+/* A thread's visit to the runtime, from handle_exit() to resume(). */
+#include "record/translator/runtime/bad_target.h"
+#include "record/translator/runtime/fragment.h"
+#include "record/translator/runtime/gates.h"
+#include "record/translator/runtime/generated.h"
+#include "record/translator/runtime/leave.h"
+#include "record/translator/runtime/log.h"
+#include "record/translator/runtime/messages.h"
+#include "record/translator/runtime/regions.h"
+#include "record/translator/runtime/signals.h"
+#include "record/translator/runtime/syscalls.h"
+#include "record/translator/runtime/trigger.h"
+
+static void step_out_of_cache(struct runtime_thread *thread)
+{
+	atomic_store_explicit(&thread->is_in_cache, false, memory_order_release);
+}
+
+/* Finds or makes the fragment for the thread's `ip`, and has the branch that came here by @exit,
+ * or by an indirect one if that is NULL, go there by itself the next time. */
+static void find_code(struct runtime_thread *thread, const struct cache_exit *exit,
+		      uint32_t generation)
+{
+	struct runtime_process *process = thread->process;
+	if (!cache_make_room(thread)) {
+		thread->reason = LEAVE_NO_MEMORY;
+		return;
+	}
+	bool is_changed = exit && exit->kind == EXIT_CHANGED_CODE;
+	if (is_changed)
+		drop_changed_code(thread, thread->ip);
+
+	/* The trigger's address is known only once its region is. */
+	struct fragment *fragment = cache_find(process, thread->ip);
+	if (!fragment && !find_region(thread, thread->ip))
+		return;
+	bool is_branch = !exit || exit->kind == EXIT_BRANCH;
+	bool links = !is_changed && !(is_branch && pass_trigger(thread, !exit));
+	if (fragment && !fragment->is_live)
+		fragment = NULL;
+
+	if (!fragment)
+		fragment = translate_fragment(thread, links && !exit);
+	else if (links && !exit)
+		make_fragment_a_target(process, fragment);
+	if (!fragment)
+		return;
+	if (links && exit && generation == process->generation)
+		cache_link(process, exit->site, fragment);
+	thread->destination = address_of(fragment_entry(process, fragment));
+	thread->changes = process->changes;
+}
+
+static void follow_branch(struct runtime_thread *thread, const struct cache_exit *exit,
+			  uint32_t generation)
+{
+	pause_tracing(thread);
+	lock_process(thread);
+	if (!thread->process->has_left)
+		find_code(thread, exit, generation);
+	unlock_process(thread);
+}
+
+static void follow_indirect_branch(struct runtime_thread *thread)
+{
+	step_out_of_cache(thread);
+	cancel_start_of_tracing(thread);
+	if (!refuse_target(thread))
+		follow_branch(thread, NULL, 0);
+}
+
+static void follow_exit(struct runtime_thread *thread)
+{
+	/* The cache may be emptied as soon as the thread is out of it. */
+	struct runtime_process *process = thread->process;
+	struct cache_exit exit = *exit_at(process, thread->exit);
+	uint32_t generation = process->generation;
+	step_out_of_cache(thread);
+
+	thread->ip = exit.ip;
+	switch (exit.kind) {
+	case EXIT_LAP:
+		pause_tracing(thread);
+		/* fall through */
+	case EXIT_CHECK:
+		thread->destination = address_of(cache_code(process, exit.site));
+		break;
+	case EXIT_SYSCALL:
+		handle_syscall(thread, exit.detail);
+		break;
+	case EXIT_LEAVE:
+		thread->reason = exit.detail;
+		break;
+	default:
+		follow_branch(thread, &exit, generation);
+	}
+}
+
+void handle_exit(struct runtime_thread *thread)
+{
+	thread->destination = 0;
+	if (thread->exit == NO_EXIT)
+		follow_indirect_branch(thread);
+	else
+		follow_exit(thread);
+	resume(thread);
+}
+
+/* Does one thing that stands between the thread and the cache. False if there is none. */
+static bool clear_the_way(struct runtime_thread *thread)
+{
+	struct runtime_process *process = thread->process;
+	if (thread->signal_frame) {
+		deliver_signal(thread);
+	} else if (!process->has_left && is_to_park(thread)) {
+		park(thread);
+	} else if (process->has_left || thread->reason || recorder_is_gone(process)) {
+		leave(thread);
+	} else if (thread->fault.code) {
+		raise_fault();
+	} else if (make_log_room(thread)) {
+		/* Either this sees the flag, or the thread that set it sees this one. */
+		thread->is_in_cache = true;
+		if (!process->keeps_threads_out)
+			return false;
+		step_out_of_cache(thread);
+		pause_tracing(thread);
+		lock_process(thread);
+		unlock_process(thread);
+	}
+	return true;
+}
+
+/* Either way the log then says where the thread is, and when. */
+static void set_log_limits(struct runtime_thread *thread)
+{
+	if (thread->is_traced)
+		log_stamp(thread);
+	else
+		start_tracing(thread);
+	uint64_t next_stamp = address_of(thread->log) + LOG_STAMP_PERIOD;
+	atomic_store_explicit(&thread->log_limit, thread->room_end, memory_order_relaxed);
+	atomic_store_explicit(&thread->next_stamp, thread->stamps_at_once ? 0 : next_stamp,
+			      memory_order_relaxed);
+	thread->stamps_at_once = false;
+}
+
+void resume(struct runtime_thread *thread)
+{
+	step_out_of_cache(thread);
+	while (clear_the_way(thread))
+		continue;
+
+	uint64_t changes = thread->process->changes;
+	if (changes != thread->changes)
+		thread->destination = 0;
+	thread->changes = changes;
+	if (code_version(changes) != thread->version) {
+		pause_tracing(thread);
+		thread->version = code_version(changes);
+	}
+	set_log_limits(thread);
+
+	/* With no fragment at hand, it goes on as an indirect branch would, which needs no lock. */
+	thread->target = thread->destination ? thread->registers[RAX] : thread->ip;
+	if (!thread->destination)
+		thread->destination = *target_bucket(thread->process, thread->ip);
+	enter_cache();
+}
