@@ -51,28 +51,40 @@ bool call_tree_add_root(struct call_tree *tree)
 	return vec_push(&tree->nodes, (struct call_node){ 0 });
 }
 
-uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, const struct function *function)
+/* The child's slot, or the empty one where it belongs. The index has room. */
+static ALWAYS_INLINE struct child_slot *probe(const struct call_tree *tree, uint32_t parent,
+					      const struct function *function, uint32_t hash)
 {
-	struct child_index *index = &tree->children;
+	const struct call_node *nodes = tree->nodes.items;
+
+	for (size_t at = hash;; at++) {
+		struct child_slot *slot = &tree->children.slots[at & (tree->children.room - 1)];
+		if (!slot->node || (slot->hash == hash && nodes[slot->node].function == function &&
+				    nodes[slot->node].parent == parent))
+			return slot;
+	}
+}
+
+static NEVER_INLINE uint32_t add_child(struct call_tree *tree, uint32_t parent,
+				       const struct function *function, uint32_t hash)
+{
 	size_t count = tree->nodes.count;
 	if (count == UINT32_MAX || !vec_reserve(&tree->nodes, 1) ||
-	    (2 * count >= index->room && !child_index_grow(index, count))) {
+	    (2 * count >= tree->children.room && !child_index_grow(&tree->children, count))) {
 		tree->failed = true;
 		return parent;
 	}
+	*probe(tree, parent, function, hash) = (struct child_slot){ hash, count };
+	tree->nodes.items[tree->nodes.count++] = (struct call_node){ function, parent };
+	return count;
+}
 
-	struct call_node *nodes = tree->nodes.items;
+uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, const struct function *function)
+{
 	uint32_t hash = hash_pair((uintptr_t)function, parent);
-	for (size_t at = hash;; at++) {
-		struct child_slot *slot = &index->slots[at & (index->room - 1)];
-		if (!slot->node) {
-			*slot = (struct child_slot){ hash, count };
-			nodes[tree->nodes.count++] = (struct call_node){ function, parent };
-		}
-		if (slot->hash == hash && nodes[slot->node].function == function &&
-		    nodes[slot->node].parent == parent)
-			return slot->node;
-	}
+	uint32_t node = tree->children.room ? probe(tree, parent, function, hash)->node : 0;
+
+	return node ? node : add_child(tree, parent, function, hash);
 }
 
 void call_tree_add_pause(struct call_tree *tree, uint32_t node, struct pause_times times)
