@@ -14,9 +14,9 @@ struct pt_wants {
 	bool hops;    /* with strides: see pt/hops.h */
 	bool precise_time;
 	bool timings;
-	/* For the stack rules, which judge whole blocks. In a translated recording, a pause within
-	 * a block then moves to its start, and has the mappings of its end. With stamps at calls,
-	 * `timings` has the stamps, each in the same trail as the code that follows it. */
+	/* For stacks and edges, which are of whole blocks. In a translated recording, a pause
+	 * within a block then moves to its start, and has the mappings of its end. With stamps at
+	 * calls, `timings` has the stamps, each in the same trail as the code that follows it. */
 	bool stacks;
 	uint8_t quick; /* 1: follow no code, and give the packets' addresses; 2: only those of PSBs
 			*/

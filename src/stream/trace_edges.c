@@ -129,8 +129,11 @@ static void follow_stride(const struct row *row, const struct stride *stride)
 		uint64_t target = at + 1 < run->count
 					  ? run->blocks[at + 1]->ip
 					  : stride_destination(row->trail, stride, row->next);
-		add_edge(row->counter, open->link.to,
-			 site_in(space_find(&context->space, target), target), 1);
+		/* Generated code is saved in the pause after the first branch to it. */
+		bool pauses = target == row->next->ip && trail_pause_at(row->trail, row->next);
+		const struct space *space = pauses ? &row->next->context.space : &context->space;
+		add_edge(row->counter, open->link.to, site_in(space_find(space, target), target),
+			 1);
 		end_range(row);
 	}
 }
@@ -292,8 +295,10 @@ int trace_edges_count(const struct recording *recording, const struct filter *fi
 {
 	bool by_time = filter->times.ranges.count;
 	AUTO(decoder_deinit) struct decoder decoder = { 0 };
-	TRY(decoder_init(&decoder, recording,
-			 (struct pt_wants){ .strides = true, .precise_time = by_time }, err));
+	TRY(decoder_init(
+		&decoder, recording,
+		(struct pt_wants){ .strides = true, .precise_time = by_time, .stacks = true },
+		err));
 	AUTO_FREE struct counter *counters = calloc(decoder.worker_count, sizeof(*counters));
 	AUTO_FREE struct seam *seams = calloc(recording->chunks.count + 1, sizeof(*seams));
 	if (!counters || !seams)

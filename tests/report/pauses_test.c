@@ -155,8 +155,6 @@ static void only_a_translated_recording_has_the_columns(void **state)
 	assert_contains(run_ok("hindtrace info " PAUSED), "real: the program ran on the processor");
 	assert_contains(run_ok("hindtrace report --stacks perf " PAUSED),
 			"include the recorder's own");
-	assert_contains(run_ok("hindtrace dump " PAUSED " | grep MNT | head"),
-			" (ring full for 66664 ticks)\n");
 
 	static const char *const without[] = {
 		"report --csv --stacks perf -i paused.data",
@@ -286,6 +284,30 @@ static void a_note_is_cut_to_the_length_of_its_pause(void **state)
 			sum_of(info, "last_time_ns") - sum_of(info, "first_time_ns"));
 }
 
+static const char *dump_notes(const char *processor)
+{
+	AUTO_MACHINE struct machine machine;
+
+	machine_begin_walk(&machine, (struct machine_options){ 0 }, 0);
+	perf_write_string_feature(machine.writer, FEATURE_CPUDESC, processor);
+	for (unsigned note = PAUSE_TRANSLATING; note <= PAUSE_FUTEX_OPERATION + 1; note++)
+		pt_encode_maintenance(&machine.cpus[0].encoder, pause_payload(note, 0x80));
+	machine_save_and_end(&machine);
+	return run_ok("hindtrace dump | grep -o 'MNT.*'");
+}
+
+static void dump_explains_only_the_translators_notes(void **state)
+{
+	assert_same_lines(dump_notes(TRANSLATOR_DESCRIPTION " 1"),
+			  "MNT 0x100000000000080 (translating for 128 ticks)\n"
+			  "MNT 0x200000000000080 (ring full for 128 ticks)\n"
+			  "MNT 0x300000000000080 (off CPU for 128 ticks)\n"
+			  "MNT 0x400000000000080 (futex address 0x80)\n"
+			  "MNT 0x500000000000080 (futex operation 0x80)\n"
+			  "MNT 0x600000000000080 (unknown note)\n");
+	assert_contains(dump_notes("Intel(R) Xeon(R)"), "MNT 0x100000000000080\n");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -298,6 +320,7 @@ int main(void)
 		cmocka_unit_test(script_has_the_times_that_perf_has),
 		cmocka_unit_test(a_pause_counts_only_if_both_its_ends_are_seen),
 		cmocka_unit_test(a_note_is_cut_to_the_length_of_its_pause),
+		cmocka_unit_test(dump_explains_only_the_translators_notes),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -146,6 +146,7 @@ static void a_call_reaches_code_that_is_mapped_during_the_pause(void **state)
 
 	assert_string_equal(run_ok("hindtrace report --tree --csv | cut -d, -f3,5,10"),
 			    "depth,dso,calls\n1,caller,0\n2,callee,1\n");
+	assert_contains(run_ok("hindtrace report --branches --csv | grep caller"), "callee");
 }
 
 int main(void)
