@@ -294,6 +294,25 @@ static const struct trail_event *end_of_pause(const struct trail *trail,
 	return spread_resumes(end) && end->context.thread == event->context.thread ? end : NULL;
 }
 
+/* A software recorder learns that code was replaced when a branch reaches it. It stops the trace
+ * there, maps the new code, and goes on. If @event is such a stop, the event that ends it. */
+static const struct trail_event *end_of_code_change(const struct trail *trail,
+						    const struct trail_event *event)
+{
+	if (event->kind != TRAIL_BRANCH || !(event->branch.flags & BRANCH_ASYNC) ||
+	    event->branch.to || event == vec_last(&trail->events))
+		return NULL;
+
+	const struct trail_event *end = event + 1;
+	while (end < vec_last(&trail->events) && leaves_flow_alone(end))
+		end++;
+	/* A PSB may cut the trail within the stop. */
+	bool goes_on = end->context.thread == event->context.thread &&
+		       (spread_resumes(end) ? end->branch.to == event->ip
+					    : end == vec_last(&trail->events));
+	return goes_on && end->context.space.user != event[-1].context.space.user ? end : NULL;
+}
+
 /* Where the last stride between @before and the next event led, as if no pause came between. */
 static const struct spot *spot_after_row(struct digester_state *state,
 					 const struct trail_event *before)
@@ -316,6 +335,22 @@ static const struct spot *spot_after_row(struct digester_state *state,
 	return spot_of(state, event, before[1].ip);
 }
 
+/* Where @move, which is in the last stride between @before and the next event, led. */
+static NEVER_INLINE const struct spot *target_in_last_stride(struct digester_state *state,
+							     const struct trail_event *before,
+							     const struct move *move, bool is_last)
+{
+	uint64_t ip = before[1].ip;
+	const struct trail_event *end = is_last && (!move->to || move->to->ip == ip)
+						? end_of_code_change(state->trail, before + 1)
+						: NULL;
+	const struct spot *replaced = end ? spot_of(state, end, ip) : NULL;
+
+	if (replaced && replaced->place.function != spot_of(state, before, ip)->place.function)
+		return replaced;
+	return move->to ? move->to : spot_after_row(state, before);
+}
+
 /* The strides between @before and the next event. */
 static void digest_row(struct digester_state *state, const struct trail_event *before)
 {
@@ -333,9 +368,12 @@ static void digest_row(struct digester_state *state, const struct trail_event *b
 
 		for (const struct move *move = moves->items; move < moves->items + moves->count;
 		     move++) {
-			const struct spot *to = move->to ? move->to
-						: next	 ? next->entry
-							 : spot_after_row(state, before);
+			const struct spot *to = move->to;
+			if (UNLIKELY(!next))
+				to = target_in_last_stride(state, before, move,
+							   move + 1 == moves->items + moves->count);
+			else if (!to)
+				to = next->entry;
 			make_move(state, move, to, instructions, branches);
 		}
 		instructions += stride->run->instructions;
