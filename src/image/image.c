@@ -139,6 +139,11 @@ void image_anchor(struct image *image, const char *symbol, uint64_t address)
 	image->anchor = address;
 }
 
+void image_mark_guessed(struct image *image)
+{
+	image->description.has_guessed_names = true;
+}
+
 void image_mark_executable(struct image *image)
 {
 	image->is_executable = true;

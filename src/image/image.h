@@ -65,6 +65,7 @@ struct image_description {
 	const char *path;	  /* as recorded */
 	const char *short_name;	  /* as in perf report's dso column */
 	struct build_id build_id; /* as recorded */
+	bool has_guessed_names;
 };
 
 /* The bounds are offsets within the image. */
@@ -95,6 +96,8 @@ struct image *image_set_add_optional(struct image_set *set, enum image_kind kind
  * overlap, and live as long as the set. */
 struct image *image_set_add_jit_names(struct image_set *set, const char *path, bool are_mangled);
 void image_add_jit_name(struct image *image, uint64_t offset, uint64_t size, const char *name);
+/* Says that some of those names may be given to the wrong code. */
+void image_mark_guessed(struct image *image);
 /* A new IMAGE_JIT, or NULL. @name and @code must live as long as the set. */
 struct image *image_set_add_function(struct image_set *set, const char *path, const char *name,
 				     const uint8_t *code, size_t size);

@@ -24,6 +24,9 @@ static const struct cause {
 };
 
 static const char guest_advice[] = "a virtual machine's code cannot be followed; record inside it";
+static const char guess_advice[] =
+	"several functions had one address, and a perf map has no code to tell them apart, so some "
+	"names may be wrong; have the compiler write a jitdump, as node --perf-prof does";
 static const char reversal_advice[] =
 	"time stands still until it catches up, so calls there look too short";
 
@@ -77,6 +80,22 @@ static void add_file_name(const struct missing_file *file, struct text *text)
 		text_string(text, " (no build id recorded)");
 }
 
+/* One line is enough, however many processes it holds for. */
+static void add_guessed_names(const struct recording *recording, const char *before,
+			      const char *between, struct text *text)
+{
+	for (size_t i = 0; i < image_set_count(recording->images); i++) {
+		const struct image_description *image =
+			image_describe(image_set_at(recording->images, i));
+		if (image->has_guessed_names) {
+			text_string(text, before);
+			text_name(text, image->path, 0);
+			text_printf(text, "%s%s\n", between, guess_advice);
+			return;
+		}
+	}
+}
+
 static const char *plural(uint64_t count)
 {
 	return count == 1 ? "" : "s";
@@ -118,6 +137,7 @@ void health_text(const struct recording *recording, const struct tally *tally, s
 		text_name(text, file.problem, 0);
 		text_char(text, '\n');
 	}
+	add_guessed_names(recording, "\n  ", "\n    ", text);
 	if (tally->guest_gaps)
 		text_printf(text, "\n  Guest code ran at %" PRIu64 " gap%s\n    %s\n",
 			    tally->guest_gaps, plural(tally->guest_gaps), guest_advice);
@@ -193,6 +213,7 @@ void health_warnings(const struct recording *recording, const struct tally *tall
 	if (tally && tally->time_reversals)
 		text_printf(text, "the clock went back %" PRIu64 " time%s: %s\n",
 			    tally->time_reversals, plural(tally->time_reversals), reversal_advice);
+	add_guessed_names(recording, "", ": ", text);
 
 	struct missing_file file;
 	size_t count = 0;

@@ -1,5 +1,5 @@
 /* At the end, each byte belongs to the latest function that covers it. From there the copies are
- * visited from the last to the first, and a byte only ever passes to an older function:
+ * visited from the last to the first, and a byte passes to an older function:
  *
  * - to one whose logged bytes agree better with the copy, if a jitdump gives them;
  * - or else to the one before, where the code changes by more than a patch would explain. */
@@ -26,6 +26,8 @@ enum {
 struct extent {
 	uint32_t start, end;
 };
+
+static const struct extent whole_page = { 0, SAVED_PAGE_SPAN };
 
 struct likeness {
 	uint32_t same, different;
@@ -117,7 +119,8 @@ static void load_bytes(struct jit_matcher *matcher, struct extent extent)
 		while ((!byte || byte == INT3) && end < limit && bytes[end] == byte)
 			end++;
 		for (uint16_t value = end - at > LONGEST_OPERAND ? BLANK : byte; at < end; at++)
-			matcher->bytes[at] = value;
+			if (at >= extent.start && at < extent.end)
+				matcher->bytes[at] = value;
 	}
 }
 
@@ -153,6 +156,26 @@ static bool agrees(struct likeness likeness)
 	return likeness.same > likeness.different;
 }
 
+/* Two functions from one template differ in few bytes. The one that is seen in some of those also
+ * has the parts in which it agrees as well as their owner, even if that is older. */
+static void win_ties(struct jit_matcher *matcher, uint32_t winner)
+{
+	struct extent whole = part_within(matcher, winner, whole_page);
+	struct extent part;
+
+	if (!spend(matcher, whole))
+		return;
+	load_bytes(matcher, whole);
+	for (uint32_t at = whole.start; at < whole.end; at = part.end) {
+		uint32_t owner = matcher->owners[at];
+		part = row_at(matcher, at, whole.end);
+		struct likeness own = likeness_to_log(matcher, matcher->bytes, winner, part);
+		if (owner != winner && own.same >= own.different &&
+		    own.same == likeness_to_log(matcher, matcher->bytes, owner, part).same)
+			set_owner(matcher, part, winner, false);
+	}
+}
+
 /* Gives each part of @row to the function that agrees best, and of equals to the latest. */
 static void choose_by_bytes(struct jit_matcher *matcher, struct extent row)
 {
@@ -179,6 +202,7 @@ static void choose_by_bytes(struct jit_matcher *matcher, struct extent row)
 			if (new.same > old.same) {
 				set_owner(matcher, part, older, false);
 				unexplained -= new.same - old.same;
+				win_ties(matcher, older);
 			}
 		}
 	}
@@ -250,11 +274,16 @@ static bool replaces_like_function(struct jit_matcher *matcher, struct extent ro
 
 	const struct jit_function *new = function_of(matcher, owner);
 	const struct jit_function *old = function_of(matcher, older);
-	struct extent shared = part_within(matcher, older, row);
 	bool has_same_place = old->start == new->start && old->size == new->size;
-	return (has_same_place || 4 * change.different >= change.same) &&
-	       likeness_to_log(matcher, matcher->bytes, older, shared).same >=
-		       likeness_to_log(matcher, matcher->bytes, owner, shared).same &&
+	/* The bytes that tell the two apart may lie outside the row. */
+	struct extent shared = part_within(matcher, older, part_within(matcher, owner, whole_page));
+	if (!(has_same_place || 4 * change.different >= change.same) || !spend(matcher, shared))
+		return false;
+	load_bytes(matcher, shared);
+	struct likeness rival = likeness_to_log(matcher, matcher->bytes, older, shared);
+	bool is_log_true = agrees(likeness_to_log(matcher, matcher->later_bytes, owner, row));
+	return rival.same >= likeness_to_log(matcher, matcher->bytes, owner, shared).same &&
+	       (agrees(rival) || !is_log_true) &&
 	       !has_larger_changes(matcher, row, at, change.different);
 }
 
@@ -319,8 +348,7 @@ static void visit_copy(struct jit_matcher *matcher)
 static void lay_functions(struct jit_matcher *matcher, size_t first, size_t end)
 {
 	for (uint32_t owner = first + 1; owner <= end; owner++) {
-		struct extent extent =
-			part_within(matcher, owner, (struct extent){ 0, SAVED_PAGE_SPAN });
+		struct extent extent = part_within(matcher, owner, whole_page);
 		set_owner(matcher, extent, owner, false);
 		matcher->credit += (int64_t)SEARCHES_OF_EACH_FUNCTION *
 				   (COST_OF_A_STEP + extent.end - extent.start);
@@ -368,6 +396,27 @@ static bool keep_ranges(struct jit_matcher *matcher, struct saved_page *page, st
 	return page->ranges;
 }
 
+bool jit_is_guesswork(struct jit_matcher *matcher, const struct jit_history *history)
+{
+	matcher->history = history;
+	matcher->address = history->copies.items[0]->address;
+	if (function_of(matcher, 1)->code)
+		return false;
+	set_owner(matcher, whole_page, 0, false);
+	for (uint32_t owner = 1; owner <= history->functions.count; owner++) {
+		struct extent extent = part_within(matcher, owner, whole_page), row;
+		for (uint32_t at = extent.start; at < extent.end; at = row.end) {
+			uint32_t rival = matcher->owners[at];
+			row = row_at(matcher, at, extent.end);
+			if (rival && strcmp(function_of(matcher, rival)->name,
+					    function_of(matcher, owner)->name) != 0)
+				return true;
+		}
+		set_owner(matcher, extent, owner, false);
+	}
+	return false;
+}
+
 bool jit_match(struct jit_matcher *matcher, const struct jit_history *history, struct arena *arena)
 {
 	struct saved_page *const *copies = history->copies.items;
@@ -375,7 +424,7 @@ bool jit_match(struct jit_matcher *matcher, const struct jit_history *history, s
 	matcher->history = history;
 	matcher->address = copies[0]->address;
 	matcher->credit = CREDIT_FOR_A_PAGE;
-	set_owner(matcher, (struct extent){ 0, SAVED_PAGE_SPAN }, 0, false);
+	set_owner(matcher, whole_page, 0, false);
 	lay_functions(matcher, 0, history->inherited_count);
 	lay_inherited_code(matcher);
 	lay_functions(matcher, history->inherited_count, history->functions.count);

@@ -237,8 +237,11 @@ static bool name_pages(struct namer *namer, const struct saving_process *process
 			if (!vec_push(&history->copies, pages[i].pointer))
 				return false;
 		gather_candidates(namer, names, address);
-		if (history->functions.count &&
-		    !jit_match(namer->matcher, history, &namer->system->arena))
+		if (!history->functions.count)
+			continue;
+		if (jit_is_guesswork(namer->matcher, history))
+			image_mark_guessed(names->founder->image);
+		if (!jit_match(namer->matcher, history, &namer->system->arena))
 			return false;
 		vec_for_each(copy, &history->copies)
 			note_names(namer, names->founder, *copy);

@@ -198,7 +198,26 @@ static void perf_map_tells_patches_from_new_functions(void **state)
 			}
 		}
 		check(scene, ONLY_PERF_MAP);
+		assert_contains(run("hindtrace report -i story.data").err, "names may be wrong");
 	}
+}
+
+/* A function that never ran has split the range, and one part is the same in both. */
+static void functions_from_one_template_stay_whole(void **state)
+{
+	struct scene *scene = begin(true);
+
+	for (uint8_t i = 0; i < 2; i++) {
+		const char *name = i ? "new" : "old";
+		compile(scene, NULL, PAGE - 200, 400, 1);
+		scene->memory[PAGE + 150] = 1 + i;
+		scene->memory[PAGE - 10] = 1 + i;
+		log_function(scene, name, PAGE - 200, 400);
+		execute(scene, name, PAGE - 200, 400);
+	}
+	compile(scene, "unused", PAGE + 100, 300, 2);
+	check(scene, JITDUMP_ANNOUNCED);
+	assert_string_equal(run("hindtrace report -i story.data").err, "");
 }
 
 /* The JVM lists only what is alive at its exit. */
@@ -304,17 +323,42 @@ static void damaged_files_cost_only_names(void **state)
 	assert_contains(run("hindtrace archive -i story.data -o newer").err, "a newer hindtrace");
 }
 
+static void dump_with_any_byte_changed_is_survived(void **state)
+{
+	struct scene *scene = begin(false);
+	size_t size;
+
+	for (unsigned i = 0; i < 3; i++) {
+		compile(scene, "f", PAGE - 8 - i, 20, i + 1);
+		execute(scene, "f", PAGE - 8 - i, 20);
+	}
+	end(scene, JITDUMP_ANNOUNCED);
+	const char *dump = read_file(scratch(JITDUMP), &size);
+	AUTO_FREE uint8_t *changed = malloc(size);
+	assert_non_null(changed);
+	for (uint64_t round = 0, seed = 1; round < rounds_or(60); round++) {
+		memcpy(changed, dump, size);
+		changed[random_below(&seed, size)] = random_next(&seed);
+		write_file(scratch(JITDUMP), changed, size);
+		assert_string_equal(
+			run_ok("hindtrace script -i story.data -F ip,sym >lines && wc -l <lines"),
+			"6\n");
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(jitdump_names_a_busy_code_heap),
 		cmocka_unit_test(perf_map_tells_patches_from_new_functions),
+		cmocka_unit_test(functions_from_one_template_stay_whole),
 		cmocka_unit_test(code_that_was_replaced_does_not_take_its_successors_name),
 		cmocka_unit_test(function_that_moves_keeps_its_name),
 		cmocka_unit_test(dump_of_other_bytes_counts_only_if_it_was_announced),
 		cmocka_unit_test(unannounced_dump_travels_in_an_archive),
 		cmocka_unit_test(thousands_of_like_functions_take_turns),
 		cmocka_unit_test(file_from_before_an_exec_is_not_patched),
+		cmocka_unit_test(dump_with_any_byte_changed_is_survived),
 		cmocka_unit_test(damaged_files_cost_only_names),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
