@@ -32,7 +32,7 @@ endforeach()
 
 # The kernel's limit on locked buffers is for all of a user's recordings together.
 set_tests_properties(archive.travel export.script_perf perfdata.recordings record.kcore
-  record.trigger PROPERTIES RESOURCE_LOCK perf_events)
+  record.binaries record.trigger PROPERTIES RESOURCE_LOCK perf_events)
 # It records whole CPUs, and so would read the programs that other tests are rebuilding.
 set_tests_properties(record.live PROPERTIES RUN_SERIAL ON)
 

@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 
@@ -176,8 +177,19 @@ static void survive_signal(int number)
 	sigaction(number, &action, NULL);
 }
 
+/* Otherwise the next file that is opened would get the number, and messages or results with it.
+ * What holds the place can be neither read nor written, and a program that we start finds it
+ * closed. */
+static void reserve_closed_descriptors(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0 && open("/", O_PATH | O_CLOEXEC) < 0)
+			return;
+}
+
 int main(int count, char **arguments)
 {
+	reserve_closed_descriptors();
 	if (count < 2)
 		return show_usage();
 	survive_signal(SIGPIPE);

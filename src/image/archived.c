@@ -22,6 +22,16 @@ static const char *const state_names[] = {
 	[IMAGE_UNUSABLE] = "unusable",
 };
 
+/* Two files that had one path and no build id differ in their version, which takes the id's place.
+ */
+static struct build_id key_of(const struct image *image)
+{
+	const struct image_description *wanted = &image->description;
+	return wanted->file_version
+		       ? build_id_of(&wanted->file_version, sizeof(wanted->file_version))
+		       : wanted->build_id;
+}
+
 /* Reading */
 
 static const struct manifest_entry *entry_of(const struct image_set *set, const char *role,
@@ -35,7 +45,8 @@ static const struct manifest_entry *entry_of(const struct image_set *set, const 
 
 static const struct manifest_entry *entry_of_image(const struct image *image, const char *role)
 {
-	return entry_of(image->set, role, image->description.path, &image->description.build_id);
+	struct build_id id = key_of(image);
+	return entry_of(image->set, role, image->description.path, &id);
 }
 
 void image_set_use_archive(struct image_set *set, const struct archive *archive)
@@ -141,7 +152,8 @@ struct planner {
 static void plan_binary(struct planner *planner, const struct image *image, const char *role,
 			const struct binary *binary)
 {
-	struct build_id_text id = build_id_text(&image->description.build_id);
+	struct build_id image_key = key_of(image);
+	struct build_id_text id = build_id_text(&image_key);
 	struct manifest_entry key = { role, image->description.path, id.digits };
 
 	archive_plan_file(planner->plan, key, binary->bytes, binary->size);
@@ -150,7 +162,8 @@ static void plan_binary(struct planner *planner, const struct image *image, cons
 static void plan_state(struct planner *planner, const struct image *image, const char *role,
 		       const char *state, const char *problem)
 {
-	struct build_id_text id = build_id_text(&image->description.build_id);
+	struct build_id image_key = key_of(image);
+	struct build_id_text id = build_id_text(&image_key);
 	struct manifest_entry entry = { role, image->description.path, id.digits, state,
 					problem ? problem : "" };
 

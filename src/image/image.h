@@ -66,6 +66,7 @@ struct image_description {
 	const char *short_name;	  /* as in perf report's dso column */
 	struct build_id build_id; /* as recorded */
 	bool has_guessed_names;
+	uint64_t file_version; /* see image_set_add_version(); or 0 */
 };
 
 /* The bounds are offsets within the image. */
@@ -89,6 +90,9 @@ MUST_USE bool image_set_describe_machine(struct image_set *set,
 /* The one image with this path and build id, which may be NULL. NULL when out of memory. */
 struct image *image_set_add(struct image_set *set, enum image_kind kind, const char *path,
 			    const struct build_id *build_id);
+/* The same for an IMAGE_FILE that has no build id, and of which our recorder has left a copy in the
+ * build-id cache under the number @file_version. */
+struct image *image_set_add_version(struct image_set *set, const char *path, uint64_t file_version);
 /* The same for a file that the recording does not name, so that nothing is amiss if it is absent.
  */
 struct image *image_set_add_optional(struct image_set *set, enum image_kind kind, const char *path);

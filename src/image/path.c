@@ -1,5 +1,6 @@
 #include "image/path.h"
 
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -21,6 +22,11 @@ struct path build_id_path(const char *root, const char *folder, const struct bui
 	struct build_id_text text = build_id_text(id);
 	return path_of("%s%s/.build-id/%.2s/%s%s", root, folder, text.digits, text.digits + 2,
 		       suffix);
+}
+
+struct path file_version_path(const char *root, const char *folder, uint64_t file_version)
+{
+	return path_of("%s%s/.hindtrace-1/%016" PRIx64, root, folder, file_version);
 }
 
 struct path build_id_cache_path(const char *chosen)

@@ -23,6 +23,8 @@ int folder_length(const char *path);
 /* The entry for @id in the .build-id of @folder under @root. */
 struct path build_id_path(const char *root, const char *folder, const struct build_id *id,
 			  const char *suffix);
+/* Where the cache @folder under @root keeps a file that has no build id. */
+struct path file_version_path(const char *root, const char *folder, uint64_t file_version);
 /* @chosen, or else perf's: $PERF_BUILDID_DIR or ~/.debug. It is "" if there is none. */
 struct path build_id_cache_path(const char *chosen);
 

@@ -94,12 +94,24 @@ static bool try_unlikely_places(struct image *image, const char *path)
 	       ((slash && try_code(image, path_under(symfs, slash).text)) || try_code(image, path));
 }
 
+static bool try_cached_version(struct image *image)
+{
+	const struct image_set *set = image->set;
+	uint64_t version = image->description.file_version;
+	if (!version)
+		return false;
+	return (set->build_id_cache &&
+		try_code(image, file_version_path(set->build_id_cache, "", version).text)) ||
+	       (*set->symfs &&
+		try_code(image, file_version_path(set->symfs, "/.debug", version).text));
+}
+
 static bool find_local_file(struct image *image)
 {
 	const struct image_description *wanted = &image->description;
 	const char *symfs = image->set->symfs;
 	if (try_caches(image->set, &wanted->build_id, "elf", try_code, image) ||
-	    try_code(image, path_under(symfs, wanted->path).text))
+	    try_cached_version(image) || try_code(image, path_under(symfs, wanted->path).text))
 		return true;
 
 	/* The name of such a file is all but unique, so it needs no build id. */

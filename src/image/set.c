@@ -143,25 +143,37 @@ static struct build_id tidy_build_id(const struct build_id *given)
 						      : none;
 }
 
-struct image *image_set_add(struct image_set *set, enum image_kind kind, const char *path,
-			    const struct build_id *build_id)
+static struct image *add_image(struct image_set *set, enum image_kind kind, const char *path,
+			       const struct build_id *build_id, uint64_t file_version)
 {
 	struct build_id id = tidy_build_id(build_id);
 	uint64_t key = hash_bytes(path, strlen(path));
-	uint64_t subkey = hash_bytes(id.bytes, sizeof(id.bytes));
+	uint64_t subkey = hash_bytes(id.bytes, sizeof(id.bytes)) ^ file_version;
 	for (struct image *image; (image = table_pointer(&set->by_identity, key, subkey));
 	     subkey++) {
 		const struct image_description *known = &image->description;
 		if (known->kind == kind && strcmp(known->path, path) == 0 &&
-		    build_id_equal(&known->build_id, &id))
+		    build_id_equal(&known->build_id, &id) && known->file_version == file_version)
 			return image;
 	}
 	struct image *image = new_image(set, kind, path, &id);
 	struct table_entry *entry = image ? table_insert(&set->by_identity, key, subkey) : NULL;
 	if (!entry)
 		return NULL;
+	image->description.file_version = file_version;
 	entry->pointer = image;
 	return image;
+}
+
+struct image *image_set_add(struct image_set *set, enum image_kind kind, const char *path,
+			    const struct build_id *build_id)
+{
+	return add_image(set, kind, path, build_id, 0);
+}
+
+struct image *image_set_add_version(struct image_set *set, const char *path, uint64_t file_version)
+{
+	return add_image(set, IMAGE_FILE, path, NULL, file_version);
 }
 
 struct image *image_set_add_optional(struct image_set *set, enum image_kind kind, const char *path)

@@ -52,6 +52,9 @@ void perf_write_sideband(struct perf_writer *writer, const struct perf_origin *o
 /* An MMAP2. @cpumode is MISC_USER or MISC_KERNEL. */
 void perf_write_mmap(struct perf_writer *writer, const struct perf_origin *origin, uint16_t cpumode,
 		     const struct perf_mmap *map);
+/* The same with the trailer that the kernel gave it. */
+void perf_rewrite_mmap(struct perf_writer *writer, uint16_t cpumode, const struct perf_mmap *map,
+		       const void *trailer, size_t trailer_size);
 void perf_write_comm(struct perf_writer *writer, const struct perf_origin *origin,
 		     const struct perf_comm *comm);
 /* @type is RECORD_FORK or RECORD_EXIT. */

@@ -26,8 +26,7 @@ void perf_write_sideband(struct perf_writer *writer, const struct perf_origin *o
 	end_with_trailer(writer, origin);
 }
 
-void perf_write_mmap(struct perf_writer *writer, const struct perf_origin *origin, uint16_t cpumode,
-		     const struct perf_mmap *map)
+static void begin_mmap(struct perf_writer *writer, uint16_t cpumode, const struct perf_mmap *map)
 {
 	uint16_t misc = cpumode | (map->executable ? 0 : MISC_MMAP_DATA) |
 			(map->build_id.size ? MISC_MMAP_BUILD_ID : 0);
@@ -49,7 +48,21 @@ void perf_write_mmap(struct perf_writer *writer, const struct perf_origin *origi
 	put_u32(body, map->prot);
 	put_u32(body, map->flags);
 	put_string(body, map->path);
+}
+
+void perf_write_mmap(struct perf_writer *writer, const struct perf_origin *origin, uint16_t cpumode,
+		     const struct perf_mmap *map)
+{
+	begin_mmap(writer, cpumode, map);
 	end_with_trailer(writer, origin);
+}
+
+void perf_rewrite_mmap(struct perf_writer *writer, uint16_t cpumode, const struct perf_mmap *map,
+		       const void *trailer, size_t trailer_size)
+{
+	begin_mmap(writer, cpumode, map);
+	text_bytes(&writer->buffer, trailer, trailer_size);
+	writer_end_record(writer);
 }
 
 void perf_write_comm(struct perf_writer *writer, const struct perf_origin *origin,

@@ -5,32 +5,38 @@
 
 #include "base/arena.h"
 #include "base/table.h"
-#include "image/image.h"
 #include "perfdata/writer.h"
+#include "record/build_id_cache.h"
 #include "record/host.h"
 
-struct identified_code {
-	enum image_kind kind;
-	const char *path;
-	struct build_id id;
-};
-
-/* Set the first two members. */
+/* Set the first four members. */
 struct build_ids {
-	const struct host *host;
-	struct perf_writer *writer;
+	const struct host *host;    /* only for build_ids_see_map() */
+	struct perf_writer *writer; /* NULL leaves the ids out of the header */
+	const char *cache_folder;   /* NULL copies nothing */
+	bool copies_files;	    /* and not only the vdso and the kernel's symbols */
 
-	struct table seen; /* by the hash of the path, and the inode */
-	VEC(struct identified_code) code;
-	struct arena paths;
+	struct build_id_cache *cache;
+	/* Each of these holds struct identified_code, by the hash of the path and one more thing.
+	 */
+	struct table by_file_version, by_contents, by_inode, first_by_path;
+	struct arena arena;
 };
 
-/* Writes the id of a file when it is first mapped, since it may be gone by the end. */
-int build_ids_see_map(struct build_ids *ids, const struct perf_mmap *map, struct hind_error *err);
-/* Saves the vdso and the kernel's symbols in @cache, and with @files all else too. Goes on after a
- * failure, and reports the last. */
-int build_ids_fill_cache(const struct build_ids *ids, const char *cache, bool files,
-			 struct hind_error *err);
+/* For a file that has just been mapped as @path, which may be "[vdso]", and that @source opens
+ * right now. Lists its id in the header and starts to copy it. The result lives as long as @ids,
+ * and is the same for each mapping of the same build. */
+int build_ids_see_file(struct build_ids *ids, const char *path, const char *source,
+		       struct hind_error *err, const struct identified_code **out);
+/* Makes @map say which build it is of. */
+void build_ids_mark_map(const struct identified_code *code, struct perf_mmap *map);
+
+/* The same for a mapping that the kernel tells of, some time later. Gives 1 if it has changed @map,
+ * because the header alone would lead a reader to another file, and else 0. */
+int build_ids_see_map(struct build_ids *ids, struct perf_mmap *map, struct hind_error *err);
+
+/* Waits for the copies, and reports the first that failed, which is no reason to stop. */
+int build_ids_finish(struct build_ids *ids, struct hind_error *err);
 void build_ids_free(struct build_ids *ids);
 
 #endif

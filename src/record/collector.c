@@ -2,13 +2,14 @@
 
 #include "record/trace_unit.h"
 
-static int see_map(struct collector *collector, const struct perf_mmap *map, struct hind_error *err)
+/* Gives 1 if it has changed @map. */
+static int see_map(struct collector *collector, struct perf_mmap *map, struct hind_error *err)
 {
 	TRY(trigger_see_map(collector->trigger, map, err));
 	return collector->build_ids ? build_ids_see_map(collector->build_ids, map, err) : 0;
 }
 
-static int write_maps(struct collector *collector, const struct map_list *maps, uint16_t cpumode,
+static int write_maps(struct collector *collector, struct map_list *maps, uint16_t cpumode,
 		      struct hind_error *err)
 {
 	vec_for_each(map, &maps->all) {
@@ -51,6 +52,20 @@ int collect_existing(struct collector *collector, struct hind_error *err)
 	return 0;
 }
 
+/* Gives 1 if it has written another record in its place. */
+static int see_map_record(struct collector *collector, const struct perf_record *record,
+			  struct hind_error *err)
+{
+	struct perf_mmap map = perf_record_mmap(record);
+	const uint8_t *trailer = (const uint8_t *)map.path + align_up(strlen(map.path) + 1, 8);
+	int changed = see_map(collector, &map, err);
+	if (changed > 0)
+		perf_rewrite_mmap(collector->writer, record->misc & MISC_CPUMODE_MASK, &map,
+				  trailer, record->bytes + record->size - trailer);
+	return changed;
+}
+
+/* The same. */
 static int see_record(struct collector *collector, struct outlet *outlet,
 		      const struct perf_record *record, struct hind_error *err)
 {
@@ -64,8 +79,7 @@ static int see_record(struct collector *collector, struct outlet *outlet,
 		totals->trace_losses++;
 		outlet->stalled = true;
 	} else if (record->type == RECORD_MMAP2) {
-		struct perf_mmap map = perf_record_mmap(record);
-		return see_map(collector, &map, err);
+		return see_map_record(collector, record, err);
 	} else if (record->type == RECORD_FORK && collector->trigger->timer) {
 		struct perf_task task = perf_record_task(record);
 		return uprobes_see_task(&collector->trigger->timer->uprobes, task.pid, task.tid,
@@ -91,8 +105,10 @@ static int collect_records(struct collector *collector, struct outlet *outlet,
 		struct perf_record record = { header->type, header->misc, header->size,
 					      (const uint8_t *)header,
 					      .event = collector->origin->event };
-		TRY(see_record(collector, outlet, &record, err));
-		perf_write_records(collector->writer, record.bytes, record.size);
+		int replaced = see_record(collector, outlet, &record, err);
+		TRY(replaced);
+		if (!replaced)
+			perf_write_records(collector->writer, record.bytes, record.size);
 		at += record.size;
 	}
 	return buffer->size > 0;

@@ -1,10 +1,11 @@
 #include "record/destination.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
-static int create_private(const char *path, struct hind_error *err, struct output *out)
+int create_private(const char *path, struct hind_error *err, struct output *out)
 {
 	TRY(output_create(path, err, out));
 	/* Some file systems have no modes. */
@@ -28,6 +29,12 @@ int save_copy(struct path source, struct path path, struct hind_error *err)
 	if (errno)
 		return fail_errno(err, "cannot read %s", source.text);
 	return save_bytes(contents.bytes, contents.size, path, err);
+}
+
+bool standard_error_is_closed(void)
+{
+	int flags = fcntl(STDERR_FILENO, F_GETFD);
+	return flags < 0 || flags & FD_CLOEXEC;
 }
 
 static bool is_folder(const char *path)

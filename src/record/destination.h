@@ -28,6 +28,12 @@ int destination_publish(struct destination *destination, struct hind_error *err)
 /* Removes one that was never published. */
 void destination_close(struct destination *destination);
 
+/* A program's output goes to standard error if the recording takes standard output. This says
+ * whether it then has to be closed instead, as standard error was when we started. */
+bool standard_error_is_closed(void);
+
+/* As output_create(), for a file that only its owner can read. */
+int create_private(const char *path, struct hind_error *err, struct output *out);
 /* These write a whole file, which only its owner can read, or none. */
 int save_bytes(const void *bytes, size_t size, struct path path, struct hind_error *err);
 int save_copy(struct path source, struct path path, struct hind_error *err);

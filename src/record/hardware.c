@@ -10,8 +10,8 @@
 #include "record/signals.h"
 
 /* The kernel wakes us for a ring that is filling. The slow ones are still written this often, and
- * sooner while a trigger waits to hear of new code. */
-enum { ROUND_INTERVAL_MS = 250, TRIGGER_INTERVAL_MS = 5 };
+ * sooner while a trigger waits to hear of new code, or a file must be opened before it is gone. */
+enum { ROUND_INTERVAL_MS = 250, COPY_INTERVAL_MS = 20, TRIGGER_INTERVAL_MS = 5 };
 
 /* Waking for each call of a busy function would fill the file with our own context switches. */
 enum { PAUSE_AFTER_HITS_US = 250 };
@@ -119,7 +119,11 @@ static int start_file(struct session *session, struct hind_error *err)
 			   &session->preamble));
 
 	struct perf_writer *writer = session->preamble.writer;
-	session->build_ids = (struct build_ids){ plan->host, writer };
+	/* All that a whole machine maps is too much to copy, unless a trace needs it. */
+	bool copies_files = options->build_id_cache && !options->no_build_ids &&
+			    (plan->target != TARGET_CPUS || plan->aux_mode != AUX_MODE_NONE);
+	session->build_ids =
+		(struct build_ids){ plan->host, writer, options->build_id_cache, copies_files };
 	session->collector = (struct collector){
 		.tap = &session->tap,
 		.writer = writer,
@@ -231,7 +235,9 @@ static int serve_signals(struct session *session, bool running, struct hind_erro
 static int wait_for_news(struct session *session, struct hind_error *err)
 {
 	struct pollfd *waits = session->waits.items;
-	int interval = session->trigger.function ? TRIGGER_INTERVAL_MS : ROUND_INTERVAL_MS;
+	int interval = session->trigger.function	 ? TRIGGER_INTERVAL_MS
+		       : session->build_ids.copies_files ? COPY_INTERVAL_MS
+							 : ROUND_INTERVAL_MS;
 	if (session->timer.uprobes.ready)
 		usleep(PAUSE_AFTER_HITS_US);
 	if (session->timer.uprobes.hits.count > session->timer.uprobes.ready)
@@ -273,17 +279,11 @@ static int serve(struct session *session, struct hind_error *err)
 	return write_held_snapshots(&session->collector, err);
 }
 
-/* All that a whole machine maps is too much to copy, unless a trace needs it. */
-static void fill_cache(const struct session *session)
+static void wait_for_copies(struct session *session)
 {
-	const struct plan *plan = session->plan;
-	const char *cache = session->options->build_id_cache;
-	bool files = plan->target != TARGET_CPUS || plan->aux_mode != AUX_MODE_NONE;
 	struct hind_error err;
-	if (cache && build_ids_fill_cache(&session->build_ids, cache, files, &err))
-		advise(plan->adviser, ADVICE_WARNING,
-		       "%s; without this copy, decoding needs the same files and kernel",
-		       err.message);
+	if (build_ids_finish(&session->build_ids, &err))
+		advise(session->plan->adviser, ADVICE_WARNING, "%s", err.message);
 }
 
 static void warn_of_unseen_calls(const struct session *session)
@@ -317,7 +317,7 @@ static int run(struct session *session, struct hind_error *err)
 
 	int status = serve(session, err);
 	int finished = perf_writer_finish(session->preamble.writer, status ? NULL : err);
-	fill_cache(session);
+	wait_for_copies(session);
 	return status ? status : finished;
 }
 

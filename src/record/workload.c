@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include "record/destination.h"
 #include "record/program_path.h"
 
 enum { STATUS_NOT_RUN = 127 };
@@ -15,7 +16,9 @@ static _Noreturn void run_child(int socket, const char *path, char *const *comma
 	char go;
 	if (TEMP_FAILURE_RETRY(read(socket, &go, 1)) != 1)
 		_exit(STATUS_NOT_RUN);
-	if (spare_stdout)
+	if (spare_stdout && standard_error_is_closed())
+		close(STDOUT_FILENO);
+	else if (spare_stdout)
 		dup2(STDERR_FILENO, STDOUT_FILENO);
 	sigprocmask(SIG_SETMASK, mask, NULL);
 	execvp(path, command);

@@ -74,6 +74,10 @@ void origins_free(struct origins *origins)
 static struct image *add_image(const struct origins *origins, enum image_kind kind,
 			       const char *path, const struct perf_mmap *mmap)
 {
+	/* Our recorders put a file's version where the kernel has the generation of its inode. */
+	if (kind == IMAGE_FILE && !mmap->inode && !mmap->major && !mmap->minor &&
+	    mmap->inode_generation)
+		return image_set_add_version(origins->images, path, mmap->inode_generation);
 	const struct perf_build_id *recorded = &mmap->build_id;
 	if (!recorded->size) {
 		uint64_t subkey;

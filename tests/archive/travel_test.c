@@ -40,7 +40,7 @@ static const char *expect_same_after(const char *arguments, const char *change)
 static void record_subject(const char *flags, const char *preparation)
 {
 	need_program("qemu-x86_64");
-	run_ok("rm -rf perf.data* subject* && cc -g -O1 -pthread %s -o subject " SOURCE_DIR
+	run_ok("rm -rf .debug perf.data* subject* && cc -g -O1 -pthread %s -o subject " SOURCE_DIR
 	       "/tests/programs/api_subject.c && %s && hindtrace record --emulate -- ./subject",
 	       flags, preparation);
 }
@@ -62,9 +62,8 @@ static void programs_may_be_rebuilt_with_or_without_build_ids(void **state)
 		assert_null(strstr(expect_same_after("-i perf.data", REBUILD), "not packed"));
 		expect_source_lines("-i packed");
 	}
-	const char *all = results("-i packed");
 	for (size_t i = 0; i < COUNT_OF(commands); i++)
-		assert_contains(all, format("%s: 0\n", commands[i]));
+		assert_int_equal(run("hindtrace %s -i packed >output", commands[i]).status, 0);
 }
 
 static void debug_and_dwz_files_travel(void **state)

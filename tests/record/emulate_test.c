@@ -78,6 +78,19 @@ static void a_snapshot_keeps_the_latest_children(void **state)
 		8, 11);
 }
 
+static void a_snapshot_has_only_the_code_that_it_needs(void **state)
+{
+	need_emulation();
+	run_ok("cc -O1 -pthread -o rewrites '%s' && mkdir small && " RECORD
+	       " -S8K -o small/perf.data ./rewrites 5000 && cp small/perf.data .",
+	       SOURCE_DIR "/tests/programs/rewrites_code.c");
+	assert_decodes();
+	assert_int_equal(perf_call_count("mark_sleeper"), 1);
+	assert_int_equal(perf_call_count("mark_child"), 1);
+	/* Every version would take 20 MB. */
+	assert_in_range(strtoul(run_ok("cat small/* | wc -c"), NULL, 10), 1, 2000000);
+}
+
 static void a_signal_takes_a_snapshot(void **state)
 {
 	need_scenes();
@@ -214,6 +227,7 @@ int main(void)
 		cmocka_unit_test(a_pipe_carries_the_recording),
 		cmocka_unit_test(a_snapshot_keeps_the_end),
 		cmocka_unit_test(a_snapshot_keeps_the_latest_children),
+		cmocka_unit_test(a_snapshot_has_only_the_code_that_it_needs),
 		cmocka_unit_test(a_signal_takes_a_snapshot),
 		cmocka_unit_test(a_trigger_takes_the_snapshot),
 		cmocka_unit_test(a_trigger_is_what_the_programs_calls_reach),

@@ -529,6 +529,14 @@ static void only_other_code_is_a_change(void **state)
 		assert_int_equal(change.replaces_code, additions[i].replaces_code);
 	}
 	assert_true(code_space_had_code(&process->code, PAGES + 100, 1));
+
+	struct mapped_file marker = { 0x900000, GUEST_PAGE_SIZE, 0, "/marker" };
+	struct code_change change;
+	code_record_marker(&world->code, process->pid, &marker, tick(world));
+	assert_ok(code_add_bytes(&world->code, &process->code, marker.start, (const uint8_t *)"a",
+				 1, false, &world->err, &change),
+		  &world->err);
+	assert_true(change.replaces_code);
 	run_steps(world, world->threads, 20, true);
 	finish(world);
 	destroy(world);

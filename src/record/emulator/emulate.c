@@ -115,7 +115,10 @@ static int spawn(struct session *session)
 	posix_spawn_file_actions_init(&actions);
 	int error = 0;
 	if (session->trace.destination.output.fd == STDOUT_FILENO)
-		error = posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
+		error = standard_error_is_closed()
+				? posix_spawn_file_actions_addclose(&actions, STDOUT_FILENO)
+				: posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO,
+								   STDOUT_FILENO);
 	if (!error)
 		error = posix_spawn(&session->child, launch->path, &actions, &attributes,
 				    launch->arguments.items, launch->environment.items);

@@ -2,8 +2,6 @@
 
 #include <sys/mman.h>
 
-#include "image/binary.h"
-
 struct generated_page {
 	struct page_copy *copy;
 	bool shared; /* another process uses the same copy */
@@ -13,35 +11,39 @@ struct generated_page {
 int code_store_open(struct code_store *store, struct trace_file *trace, struct hind_error *err)
 {
 	*store = (struct code_store){ .trace = trace };
-	return image_set_create(&(struct image_search){ 0 }, err, &store->images);
+	return image_set_create(
+		&(struct image_search){ .build_id_cache = trace->options->build_id_cache }, err,
+		&store->images);
 }
 
 void code_store_close(struct code_store *store)
 {
 	image_set_destroy(store->images);
+	vec_free(&store->markers);
 }
 
-/* Fills in the build id of @map. NULL when out of memory. */
-static struct image *meet_file(struct code_store *store, const struct mapped_file *file,
-			       struct perf_mmap *map)
+static bool is_same_file(const char *path, const char *other_path)
 {
-	/* A file that has already been deleted stays closed, and is recorded with no id. */
-	AUTO(binary_close) struct binary binary = { 0 };
-	bool is_vdso = !strcmp(file->path, "[vdso]");
-	if (is_vdso)
-		binary_open_own_vdso(&binary);
-	else
-		binary_open(file->source ? file->source : file->path, &binary);
-	map->build_id.size = binary.build_id.size;
-	memcpy(map->build_id.bytes, binary.build_id.bytes, binary.build_id.size);
+	struct stat a, b;
+	return !stat(path, &a) && !stat(other_path, &b) && a.st_dev == b.st_dev &&
+	       a.st_ino == b.st_ino;
+}
 
-	size_t known = image_set_count(store->images);
-	struct image *image = image_set_add(store->images, is_vdso ? IMAGE_VDSO : IMAGE_FILE,
-					    map->path, &binary.build_id);
-	if (image_set_count(store->images) > known && map->build_id.size) {
-		struct perf_file_build_id entry = { map->path, map->build_id, -1, MISC_USER };
-		perf_write_build_id(store->trace->writer, &entry);
-	}
+/* A trigger is looked for in the image, which is therefore opened while the file is within reach.
+ * NULL when out of memory. */
+static struct image *image_of(struct code_store *store, const struct mapped_file *file,
+			      const struct identified_code *code)
+{
+	bool is_read = store->trace->options->trigger;
+	const char *path = is_read && file->source && !is_same_file(file->source, file->path)
+				   ? file->source
+				   : file->path;
+	struct image *image =
+		code->file_version ? image_set_add_version(store->images, path, code->file_version)
+				   : image_set_add(store->images, code->kind, path, &code->id);
+	size_t size;
+	if (image && is_read)
+		image_code(image, 0, &size);
 	return image;
 }
 
@@ -89,6 +91,14 @@ bool code_space_had_code(const struct code_space *space, uint64_t start, uint64_
 	return mappings_find(&space->used, start, start + size);
 }
 
+/* Code that is dated back could also come to lie below a marker. */
+static bool replaces_any(const struct code_store *store, const struct code_space *space,
+			 uint64_t start, uint64_t size)
+{
+	return code_space_had_code(space, start, size) ||
+	       mappings_find(&store->markers, start, start + size);
+}
+
 static bool is_mapped(const struct code_space *space, const struct guest_mapping *range)
 {
 	const struct guest_mapping *old = mappings_find(&space->files, range->start, range->end);
@@ -102,15 +112,19 @@ int code_add_file(struct code_store *store, struct code_space *space,
 	*out = (struct code_change){
 		.map = executable_map(file->start, file->size, file->offset, file->path),
 	};
-	out->image = meet_file(store, file, &out->map);
+	const struct identified_code *code;
+	TRY(build_ids_see_file(&store->trace->build_ids, file->path,
+			       file->source ? file->source : file->path, err, &code));
+	if (!store->trace->options->no_build_ids)
+		build_ids_mark_map(code, &out->map);
+	out->image = image_of(store, file, code);
 	if (!out->image)
 		return fail_memory(err);
-	/* Each image has its own copy of its path, which so tells builds apart. */
+	/* Each build has its own copy of its path, which so tells them apart. */
 	struct guest_mapping range = { file->start, file->start + file->size,
-				       file->start - file->offset,
-				       image_describe(out->image)->path };
+				       file->start - file->offset, code->path };
 	out->is_needed = drop_pages(space, range.start, range.end) || !is_mapped(space, &range);
-	out->replaces_code = out->is_needed && code_space_had_code(space, file->start, file->size);
+	out->replaces_code = out->is_needed && replaces_any(store, space, file->start, file->size);
 	if (!mappings_put(&space->files, range) ||
 	    !mappings_put(&space->used, (struct guest_mapping){ range.start, range.end }))
 		return fail_memory(err);
@@ -172,7 +186,7 @@ static struct generated_page *merge_bytes(struct code_store *store, struct code_
 	if (!page->copy || afresh || note_conflicts(page, offset, bytes, size) ||
 	    (page->shared && memcmp(page->copy->bytes + offset, bytes, size) != 0)) {
 		out->is_needed = true;
-		out->replaces_code = code_space_had_code(space, start, GUEST_PAGE_SIZE);
+		out->replaces_code = replaces_any(store, space, start, GUEST_PAGE_SIZE);
 		out->map = executable_map(start, GUEST_PAGE_SIZE, 0, NULL);
 		if (!renew_copy(page) ||
 		    !mappings_put(&space->used,
@@ -234,6 +248,8 @@ void code_record_marker(struct code_store *store, int32_t pid, const struct mapp
 {
 	struct perf_mmap map = executable_map(file->start, file->size, file->offset, file->path);
 	trace_file_marker(store->trace, pid, &map, tsc);
+	store->trace->out_of_memory |= !mappings_put(
+		&store->markers, (struct guest_mapping){ map.start, map.start + map.length });
 }
 
 int code_unmap(struct code_store *store, struct code_space *space, int32_t pid, uint64_t start,

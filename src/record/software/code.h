@@ -12,6 +12,7 @@
 struct code_store {
 	struct trace_file *trace;
 	struct image_set *images;
+	mapping_list markers; /* where any process has had one */
 };
 
 /* What one process has been said to map. All zero is an empty one. */
@@ -61,7 +62,8 @@ int code_add_bytes(struct code_store *store, struct code_space *space, uint64_t 
  * and before the first of the new. Any other can go back to the start of the program. */
 void code_record_change(struct code_store *store, int32_t pid, const struct code_change *change,
 			uint64_t tsc);
-/* Records a mapping that holds no code but that readers look for, as that of jit-PID.dump. */
+/* Records a mapping that holds no code but that readers look for, as that of jit-PID.dump. Where
+ * code has been, it must be dated as a change that replaces it. */
 void code_record_marker(struct code_store *store, int32_t pid, const struct mapped_file *file,
 			uint64_t tsc);
 /* Says that nothing in these whole pages runs after @tsc unless it is added again, which frees

@@ -127,6 +127,10 @@ int trace_file_open(struct trace_file *file, const struct software_options *opti
 	TRY(destination_open(options->output, false, err, destination));
 	TRY(perf_writer_open(&destination->output, destination->form, file->events.list.items,
 			     file->events.list.count, err, &file->writer));
+	if (!options->no_build_ids)
+		file->build_ids = (struct build_ids){ .writer = file->writer,
+						      .cache_folder = options->build_id_cache,
+						      .copies_files = true };
 	describe_machine(file);
 	TRY(syscalls_describe(&file->events, file->writer, err));
 	describe_trace(file);
@@ -150,13 +154,15 @@ int trace_file_finish(struct trace_file *file, struct hind_error *err)
 {
 	if (file->snapshots)
 		snapshots_write_held(file);
-	TRY(perf_writer_finish(file->writer, err));
-	return trace_file_check(file, err);
+	int status = perf_writer_finish(file->writer, err);
+	build_ids_finish(&file->build_ids, &file->result->cache_error);
+	return status ? status : trace_file_check(file, err);
 }
 
 void trace_file_close(struct trace_file *file)
 {
 	snapshots_close(file);
+	build_ids_free(&file->build_ids);
 	perf_writer_close(file->writer);
 	software_events_free(&file->events);
 	code_file_close(&file->code);

@@ -12,6 +12,7 @@
 
 #include "perfdata/writer.h"
 #include "pt/encoder.h"
+#include "record/build_ids.h"
 #include "record/destination.h"
 #include "record/software/code_file.h"
 #include "record/software/recorder.h"
@@ -43,6 +44,7 @@ struct trace_file {
 	struct destination destination;
 	struct perf_writer *writer;
 	struct code_file code;
+	struct build_ids build_ids;
 	struct software_processor processor;
 	struct software_events events;
 	const struct software_options *options;

@@ -134,6 +134,8 @@ static void announce_file(const struct guest_mapping *region)
 {
 	message.type = MESSAGE_FILE;
 	report_message(&message, strchr(message.file.path, 0) + 1);
+	/* The recorder must open the file before the program can delete it. */
+	report_wait_for_recorder();
 	for (uint64_t at = region->start; saved_pages.count && at < region->end;
 	     at += GUEST_PAGE_SIZE) {
 		struct saved_page *page = table_pointer(&saved_pages, at, 0);

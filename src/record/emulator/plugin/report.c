@@ -87,6 +87,13 @@ void report_message(struct message *message, const void *end)
 		append(ring, message, message->words);
 }
 
+void report_wait_for_recorder(void)
+{
+	struct ring *ring = process_ring;
+	if (ring)
+		wait_for_room(ring, RING_WORDS);
+}
+
 /* Under the lock. Claims a ring for a new thread or process; NULL if there is none. */
 static struct ring *claim_ring(void)
 {

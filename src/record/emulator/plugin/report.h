@@ -18,6 +18,9 @@ void report_unlock(void);
 /* Under the lock. @end points just past the last byte of @message that is needed. */
 void report_message(struct message *message, const void *end);
 
+/* Under the lock. Waits until the recorder has dealt with the messages so far. */
+void report_wait_for_recorder(void);
+
 /* The callback for each block that runs. @number is the block's. */
 void report_block(unsigned cpu, void *number);
 void report_event(enum thread_event_type type, uint64_t value, uint64_t frame);
