@@ -25,7 +25,6 @@ struct walker {
 	VEC(struct absence) absences;
 	uint64_t era;
 	bool is_absent, has_execed;
-	bool is_paused; /* by the recorder, and so not in the kernel */
 };
 
 struct waiting_sample {
@@ -108,7 +107,6 @@ static void end_absence(struct walker *walker, uint64_t time, bool is_certain)
 static void lose_track(struct walker *walker, uint64_t time)
 {
 	end_absence(walker, time, false);
-	walker->is_paused = false;
 	walker->calls.count = 0;
 }
 
@@ -178,18 +176,11 @@ static void follow_event(struct follower *follower, const struct piece *piece,
 		bool from_user = is_user(follower, event->branch.from);
 		bool to_user = is_user(follower, event->branch.to) &&
 			       !(event->branch.flags & BRANCH_TRACE_END);
-		const struct trail_pause *pause = trail_pause_at(&piece->trail, event);
-		struct walker *walker = &walkers[event->context.thread->index];
-		bool resumes = walker->is_paused;
-
-		walker->is_paused = pause && pause->in_place;
-		if (walker->is_paused || resumes)
-			return;
 		if (from_user && !to_user)
 			leave(follower, &walkers[event[-1].context.thread->index], &piece->trail,
 			      event, time);
 		else if (to_user && !from_user)
-			come_back(follower, walker, event, time);
+			come_back(follower, &walkers[event->context.thread->index], event, time);
 	}
 }
 
@@ -279,11 +270,9 @@ static int follow_trace(struct follower *follower, struct progress progress, str
 {
 	const struct recording *recording = follower->recording;
 	const struct filter everything = { 0 };
-	struct feed_options feeding = {
-		.wants = { .strides = true, .precise_time = true, .stacks = true },
-		.filter = &everything,
-		.progress = progress
-	};
+	struct feed_options feeding = { .wants = { .strides = true, .precise_time = true },
+					.filter = &everything,
+					.progress = progress };
 	TRY(feed_open(recording, &feeding, err, &follower->feed));
 	TRY(merge_open(recording, follower->feed,
 		       (struct merge_options){ .most_samples = INT32_MAX }, err, &follower->merge));
