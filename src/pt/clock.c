@@ -57,7 +57,7 @@ static uint64_t whole_tsc(const struct pt_clock *clock, uint64_t payload)
 	return below_zero ? payload : clock->last_tsc + distance;
 }
 
-uint64_t pt_clock_time_of(const struct pt_clock *clock, uint64_t payload)
+static uint64_t plausible_tsc(const struct pt_clock *clock, uint64_t payload)
 {
 	uint64_t time = whole_tsc(clock, payload);
 	bool is_wild = clock->bounds.latest && time > clock->bounds.latest;
@@ -69,7 +69,7 @@ bool pt_clock_tsc(struct pt_clock *clock, uint64_t payload, bool after_cyc)
 	bool first = !clock->now;
 	uint64_t before = clock->last_tsc;
 
-	clock->last_tsc = pt_clock_time_of(clock, payload);
+	clock->last_tsc = plausible_tsc(clock, payload);
 	clock->known_mtc_bits = 0;
 	set_coarse(clock, clock->last_tsc);
 	if (first)
@@ -252,7 +252,7 @@ uint64_t pt_clock_peek(const struct pt_clock *clock, const uint8_t *ahead, size_
 			return time_at(clock, crystal_ticks_at(clock, packet.payload));
 		if (packet.type == PT_TSC) {
 			*restarted = !enabled;
-			return pt_clock_time_of(clock, packet.payload);
+			return plausible_tsc(clock, packet.payload);
 		}
 	}
 	return 0;

@@ -42,8 +42,6 @@ struct pt_clock {
 	uint64_t count_base_time, count_base_cycles;
 };
 
-/* The time that a TSC packet with @payload stands for. */
-uint64_t pt_clock_time_of(const struct pt_clock *clock, uint64_t payload);
 /* @after_cyc: the packet before was a CYC, so the time is exact to a cycle. True if the time is
  * before the last TSC packet's. */
 bool pt_clock_tsc(struct pt_clock *clock, uint64_t payload, bool after_cyc);

@@ -25,14 +25,18 @@ static bool read_ahead(const struct pt_flow *flow, struct peek peek, struct paus
 {
 	const struct pt_packet *packet = &peek.packet;
 	uint64_t last_ip = flow->last_ip;
+	struct pt_clock clock = flow->clock;
 
-	*out = (struct pause_ahead){ .end = flow->clock.now };
+	*out = (struct pause_ahead){ 0 };
 	while (peek_next(&peek) && packet->type != PT_TIP_PGE) {
 		if (packet->type == PT_MNT)
 			add_note(&out->noted, packet->payload);
 		else if (packet->type == PT_TSC)
-			out->end =
-				max_u64(out->end, pt_clock_time_of(&flow->clock, packet->payload));
+			pt_clock_tsc(&clock, packet->payload, false);
+		else if (packet->type == PT_TMA)
+			pt_clock_tma(&clock, packet, false);
+		else if (packet->type == PT_MTC)
+			pt_clock_mtc(&clock, packet->payload, false, NULL, 0);
 		else if (packet->type == PT_PSB)
 			last_ip = 0;
 		else if (packet->type != PT_PSBEND && !is_status(packet->type))
@@ -40,6 +44,7 @@ static bool read_ahead(const struct pt_flow *flow, struct peek peek, struct paus
 	}
 	if (packet->type != PT_TIP_PGE || packet->extra == PT_IP_SUPPRESSED)
 		return false;
+	out->end = clock.now;
 	out->resume_ip = pt_packet_ip(packet, last_ip);
 	out->resume_offset = flow->offset + (peek.at - packet->size - flow_ahead(flow));
 	return true;

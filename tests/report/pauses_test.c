@@ -93,7 +93,7 @@ static void stamps_at_calls_give_each_function_its_own_time(void **state)
 	for (unsigned round = 0; round < 3; round++) {
 		AUTO_RETRACED truth = record_requests((struct retrace_options){
 			round, .stamps_at_calls = true, .pause_one_in = round * round,
-			.pauses_in_blocks = true });
+			.idle_threads = 256, .pauses_in_blocks = true });
 		const char *table = run_ok("hindtrace report --json " PAUSED);
 		size_t checked = 0;
 

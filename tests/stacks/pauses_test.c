@@ -131,6 +131,7 @@ static void a_call_reaches_code_that_is_mapped_during_the_pause(void **state)
 	uint64_t start = walker->base + first_block_with(&caller, ENDS_INDIRECT_CALL);
 	uint64_t target = (walker->base *= 2) + first_block_with(&callee, ENDS_SYSCALL);
 
+	machine_map(&machine, walker, &caller); /* what the address held before */
 	struct perf_origin origin = machine_origin(&machine, 0, walker);
 	perf_write_switch(machine.writer, &origin, RECORD_SWITCH_CPU_WIDE,
 			  &(struct perf_switch){ 0 });

@@ -55,18 +55,30 @@ static void note(struct retracer *retracer, enum pause_note kind, uint64_t nanos
 				      pause_payload(kind, nanoseconds * TICKS_PER_NS));
 }
 
+/* The ends of a pause have an MTC, if that is exact, or a TSC. */
+static void stamp_exactly(struct retracer *retracer)
+{
+	struct pt_encoder *encoder = &retracer->encoder;
+	bool is_on_mtc = retracer->clock % encoder->config.tsc_per_ctc == 0;
+
+	if (is_on_mtc && random_below(&retracer->options.seed, 2))
+		pt_encode_stamp(encoder, retracer->clock);
+	else
+		pt_encode_timestamp(encoder, retracer->clock);
+}
+
 static void pause_at(struct retracer *retracer, uint64_t ip, struct pause_times times)
 {
 	struct pt_encoder *encoder = &retracer->encoder;
 
 	if (random_below(&retracer->options.seed, 4))
-		pt_encode_timestamp(encoder, retracer->clock);
+		stamp_exactly(retracer);
 	pt_encode_interrupt(encoder, ip);
 	note(retracer, PAUSE_TRANSLATING, times.recorder - times.recorder / 3);
 	note(retracer, PAUSE_RING_FULL, times.recorder / 3);
 	note(retracer, PAUSE_OFF_CPU, times.off_cpu);
 	spend(retracer, 0, times);
-	pt_encode_timestamp(encoder, retracer->clock);
+	stamp_exactly(retracer);
 	pt_encode_enable(encoder, ip);
 	retracer->result.pauses++;
 }
@@ -246,6 +258,20 @@ static void write_streams(struct retracer *retracer, const struct recording *rec
 	}
 }
 
+static void write_idle_streams(unsigned count, struct pt_encoder_config config,
+			       struct perf_writer *writer)
+{
+	enum { FIRST_IDLE = 1000 };
+	AUTO(pt_encoder_free) struct pt_encoder encoder;
+
+	pt_encoder_init(&encoder, &config, 1);
+	pt_encode_psb(&encoder, 0);
+	for (int32_t i = FIRST_IDLE; count; count--, i++)
+		perf_write_auxtrace(writer,
+				    &(struct perf_auxtrace){ encoder.out.size, 0, 1, i, i, -1 },
+				    encoder.out.bytes);
+}
+
 static struct perf_writer *copy_header(const struct perf_header *header, struct output *output)
 {
 	struct perf_event events[8] = { 0 };
@@ -313,6 +339,7 @@ struct retraced retrace(const char *from, const char *to, struct retrace_options
 							  : TRANSLATOR_DESCRIPTION " 1");
 	copy_records(recording->file, config.tsc_per_ctc, writer);
 	write_streams(&retracer, recording, config, writer);
+	write_idle_streams(options.idle_threads, config, writer);
 	assert_ok(perf_writer_finish(writer, &err), &err);
 	assert_ok(output_commit(&output, &err), &err);
 

@@ -18,6 +18,7 @@ struct retrace_options {
 	bool translates;       /* a pause of TRANSLATION_NS before each block's first run */
 	unsigned pause_one_in; /* a short pause before one block in so many; 0 for none */
 	bool pauses_in_blocks; /* and as many before a later instruction of a block */
+	unsigned idle_threads; /* with nothing in their trace; the more, the shorter each trail */
 };
 
 /* What happened in one function's own code by the new clock, in nanoseconds. */
