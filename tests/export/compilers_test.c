@@ -141,7 +141,8 @@ static void a_moved_binary_serves_for_branch_stacks(void **state)
 {
 	record_program("cc -O2");
 	sample_branches();
-	const char *profile = run_ok("hindtrace export --format llvm && mv app moved");
+	const char *profile =
+		run_ok("hindtrace export --format llvm && mv app moved && rm -r .debug");
 	assert_contains(run("hindtrace export --format llvm").err, "name a copy with --binary");
 	assert_string_equal(run_ok("hindtrace export --format llvm --binary moved"), profile);
 }

@@ -3,6 +3,7 @@
 #include "support/live_kernel.h"
 
 #define SAMPLE "timeout -s KILL 300 hindtrace record -e cpu-clock:u"
+#define TRANSLATE "timeout -s KILL 300 hindtrace record --translate"
 #define NO_ID "-Wl,--build-id=none"
 /* In a recorded shell. */
 #define STOP_RECORDER \
@@ -31,20 +32,34 @@ static const char *sampled_functions(void)
 	return run_ok("hindtrace script -F ip,sym | grep -o 'alpha\\|beta' | uniq");
 }
 
-static void each_build_of_a_path_is_kept(void **state)
+static void expect_each_build(const char *recorder)
 {
 	static const char *const changes[] = { "cp beta app", "cp beta new; mv new app",
 					       "rm app; cp beta app" };
-	need_emulation();
 	for (size_t id = 0; id < COUNT_OF(id_options); id++) {
 		for (size_t i = 0; i < COUNT_OF(changes); i++) {
 			build(id_options[id]);
-			run_ok(RECORD " sh -c './app; %s; ./app'; cp /bin/true app", changes[i]);
+			run_ok("%s sh -c './app; %s; ./app'; cp /bin/true app", recorder,
+			       changes[i]);
 			assert_string_equal(calls(""), "alpha,100\nbeta,100\n");
 		}
 		run_ok("hindtrace archive -o all.tar.zst && rm -r .debug");
 		assert_string_equal(calls("-i all.tar.zst"), "alpha,100\nbeta,100\n");
 	}
+}
+
+static void emulation_keeps_each_build_of_a_path(void **state)
+{
+	need_emulation();
+	expect_each_build(RECORD);
+}
+
+static void translation_keeps_each_build_of_a_path(void **state)
+{
+	need_program("cc");
+	if (run(TRANSLATE " true").status)
+		skip_test("this machine cannot record by translation");
+	expect_each_build(TRANSLATE);
 }
 
 static void a_program_can_delete_itself(void **state)
@@ -168,7 +183,8 @@ static void closed_descriptors_stay_closed(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(each_build_of_a_path_is_kept),
+		cmocka_unit_test(emulation_keeps_each_build_of_a_path),
+		cmocka_unit_test(translation_keeps_each_build_of_a_path),
 		cmocka_unit_test(a_program_can_delete_itself),
 		cmocka_unit_test(perf_reads_a_file_that_has_no_id),
 		cmocka_unit_test(a_stripped_copy_does_not_hide_symbols),
