@@ -28,7 +28,7 @@ file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/generated)
 add_custom_command(OUTPUT ${runtime_image}
   COMMAND ${CMAKE_LINKER} -pie --no-dynamic-linker -e runtime_base -T ${runtime_script}
           $<TARGET_OBJECTS:hindtrace_runtime_objects> -o ${runtime_elf}
-  COMMAND ${CMAKE_OBJCOPY} -O binary -j .text ${runtime_elf} ${runtime_image}
+  COMMAND ${CMAKE_OBJCOPY} -O binary -j .text -j .rodata ${runtime_elf} ${runtime_image}
   DEPENDS hindtrace_runtime_objects $<TARGET_OBJECTS:hindtrace_runtime_objects> ${runtime_script}
   COMMAND_EXPAND_LISTS VERBATIM)
 set_source_files_properties(${translator_folder}/runtime_image.S PROPERTIES

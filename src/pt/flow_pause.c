@@ -8,6 +8,7 @@ struct pause_ahead {
 	uint64_t end;
 	uint64_t resume_ip;
 	uint64_t resume_offset; /* of the TIP.PGE */
+	struct peek after;
 };
 
 static void add_note(struct pause_times *noted, uint64_t payload)
@@ -47,6 +48,7 @@ static bool read_ahead(const struct pt_flow *flow, struct peek peek, struct paus
 	out->end = clock.now;
 	out->resume_ip = pt_packet_ip(packet, last_ip);
 	out->resume_offset = flow->offset + (peek.at - packet->size - flow_ahead(flow));
+	out->after = peek;
 	return true;
 }
 
@@ -59,6 +61,21 @@ bool flow_pause_can_move(const struct pt_flow *flow, uint64_t ip)
 	return peek_on_past_status(&peek).type == PT_TIP_PGD && read_ahead(flow, peek, &ahead) &&
 	       ahead.resume_ip == ip && ahead.resume_offset < flow->chunk.end &&
 	       ahead.end < flow->context_until;
+}
+
+bool flow_pause_comes_round(const struct pt_flow *flow, uint64_t ip)
+{
+	struct peek peek = start_peek(flow);
+	struct pause_ahead ahead;
+	peek_on_past_status(&peek);
+	if (!read_ahead(flow, peek, &ahead))
+		return true;
+
+	struct pt_packet next = peek_on_past_status(&ahead.after);
+	if (next.type == PT_PSB)
+		next = peek_on_past_status(&ahead.after);
+	return next.type == PT_PAD ||
+	       (next.type == PT_FUP && pt_packet_ip(&next, ip) - flow->ip < ip - flow->ip);
 }
 
 /* Counts back from the end, which alone always has a stamp. Notes that claim more than the time

@@ -169,6 +169,9 @@ bool flow_branch_was_wrong(struct pt_flow *flow, uint64_t fup);
 
 /* Whether the FUP just read starts a pause that may move from @ip to the start of its block. */
 bool flow_pause_can_move(const struct pt_flow *flow, uint64_t ip);
+/* The flow is at the start of that block. Whether the trace may next stop between there and @ip. A
+ * recursion of direct calls gets there, and would seem not to have moved. */
+bool flow_pause_comes_round(const struct pt_flow *flow, uint64_t ip);
 /* For the TIP.PGD just read, which has these branch flags. Gives the `pause` of its event. */
 uint32_t flow_keep_pause(struct pt_flow *flow, uint16_t flags);
 

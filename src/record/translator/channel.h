@@ -80,6 +80,7 @@ enum process_message_type {
 	TELL_FORK, /* `slot` is for the process that is about to be made */
 	TELL_FORK_FAILED,
 	TELL_CODE,    /* generated code that is about to run */
+	TELL_PAGE,    /* all of a patched page, by which readers know the file that it is from */
 	TELL_VERSION, /* what follows replaces code that has run */
 	TELL_UNMAP,
 	TELL_LEAVING,
@@ -153,7 +154,8 @@ struct mapping_answer {
 	/* The recording has other bytes for some of these addresses. For a file, this starts a
 	 * version, as TELL_VERSION does. */
 	bool had_other_code;
-	bool is_patched; /* generated code that is a file's, with changes */
+	bool is_over_file; /* an ELF file, whatever the kind */
+	bool is_patched;   /* generated code that is a file's, with changes */
 	uint32_t trigger_count;
 	struct trigger_range triggers[MOST_TRIGGERS];
 };

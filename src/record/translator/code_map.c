@@ -1,10 +1,10 @@
 #include "record/translator/code_map.h"
 
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <sys/mman.h>
 
 #include "image/binary.h"
+#include "image/companions.h"
 #include "image/files.h"
 #include "record/existing.h"
 #include "record/functions.h"
@@ -40,8 +40,13 @@ int add_generated_code(struct tasks *tasks, struct address_space *space,
 		       const struct process_message *message, struct hind_error *err)
 {
 	struct code_change change;
-	TRY(code_add_bytes(&tasks->code, &space->code, message->code.address, message->code.bytes,
-			   message->code.size, message->code.starts_page_afresh, err, &change));
+	if (message->type == TELL_PAGE)
+		TRY(code_add_page(&tasks->code, &space->code, message->code.address,
+				  message->code.bytes, err, &change));
+	else
+		TRY(code_add_bytes(&tasks->code, &space->code, message->code.address,
+				   message->code.bytes, message->code.size,
+				   message->code.starts_page_afresh, err, &change));
 	record_change(tasks, space, &change);
 	return 0;
 }
@@ -212,9 +217,11 @@ static int record_code(struct tasks *tasks, struct address_space *space,
 	struct mapped_file file = part_of(code, answer->start, answer->end);
 	struct code_change change = { 0 };
 	bool is_file = answer->kind == MAPPING_FILE;
-	if (!fnmatch("*/jit-*.dump", file.path, 0))
+	if (names_jitdump(file.path))
 		code_record_marker(&tasks->code, space->processes.items[0]->pid, &file,
-				   space->program_time);
+				   code_space_had_code(&space->code, file.start, file.size)
+					   ? tsc
+					   : space->program_time);
 
 	/* A patched page takes its names from the file below it. */
 	if (is_file || (code->is_elf && !code_space_had_code(&space->code, file.start, file.size)))
@@ -236,6 +243,7 @@ static int describe_code(struct tasks *tasks, struct address_space *space,
 	answer->start = code->map.start;
 	answer->end = end_of(&code->map);
 	identify_file(tasks, code, question->fd);
+	answer->is_over_file = code->is_elf;
 	bool is_steady = code->is_elf && code->map.flags == MAP_PRIVATE &&
 			 !(code->map.prot & PROT_WRITE) && !question->distrusts_files;
 	/* The injection has written to the vdso, and put it back. */

@@ -104,6 +104,18 @@ static void remove_runtime(const struct address_space *space, const tracee_list 
 	}
 }
 
+/* A thread that has only just been made still has the %gs of its creator. */
+static bool have_own_states(const tracee_list *threads)
+{
+	struct table states = { 0 };
+	bool are_distinct = true;
+	for (size_t i = 0; are_distinct && i < threads->count; i++)
+		are_distinct =
+			table_intern(&states, threads->items[i].registers.gs_base, 0) == i + 1;
+	table_free(&states);
+	return are_distinct;
+}
+
 static int try_detach(struct tasks *tasks, struct translated_process *process,
 		      struct hind_error *err)
 {
@@ -113,7 +125,7 @@ static int try_detach(struct tasks *tasks, struct translated_process *process,
 		process->space->detach_deadline = 1;
 		return 0;
 	}
-	bool is_ready = true;
+	bool is_ready = have_own_states(&stopped);
 	vec_for_each(thread, &stopped)
 		is_ready = is_ready && vec_push(&native, *thread) &&
 			   make_native(space, vec_last(&native));

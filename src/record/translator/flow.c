@@ -90,8 +90,13 @@ void flow_stamp(struct translated_flow *flow, uint64_t ip, uint64_t tsc)
 	struct pt_encoder *encoder = flow->encoder;
 	flow->ip = ip;
 	flow->off_cpu += advance(flow, tsc);
+	bool pauses = flow->off_cpu && tsc <= flow->not_after;
+	if (flow->stamps_calls && !pauses && !pt_encoder_psb_due(encoder)) {
+		flow->held_stamp = running_time(flow, tsc);
+		return;
+	}
 	set_time(flow, running_time(flow, tsc));
-	if (flow->off_cpu && tsc <= flow->not_after) {
+	if (pauses) {
 		uint64_t length = pause_length(flow, tsc);
 		pt_encode_interrupt(encoder, ip);
 		note_ticks(flow, PAUSE_OFF_CPU, flow->off_cpu, &length);
@@ -101,13 +106,22 @@ void flow_stamp(struct translated_flow *flow, uint64_t ip, uint64_t tsc)
 	}
 }
 
+void flow_release_stamp(struct translated_flow *flow, uint8_t next)
+{
+	if (next <= 1 || (next & LOG_TAG_MASK) == LOG_INDIRECT)
+		set_time(flow, flow->held_stamp);
+	flow->held_stamp = 0;
+}
+
 void flow_stamp_call(struct translated_flow *flow, uint32_t low_bits)
 {
 	enum { MOST_DISORDER = 1 << 20 }; /* rdtsc does not wait for earlier instructions */
 	uint32_t distance = low_bits - (uint32_t)flow->last_time;
 	uint64_t tsc = flow->last_time + (distance < -(uint32_t)MOST_DISORDER ? distance : 0);
 	flow->off_cpu += advance(flow, tsc);
-	set_time(flow, running_time(flow, tsc));
+	/* Each call gets a packet, even if the clock has hardly moved. */
+	set_time(flow,
+		 min_u64(max_u64(tsc - flow->off_cpu, flow->encoder->next_mtc), flow->not_after));
 }
 
 void flow_pause(struct translated_flow *flow, const struct log_event *event)

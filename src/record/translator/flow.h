@@ -30,6 +30,9 @@ struct translated_flow {
 	VEC(struct cpu_change) switches;
 	uint64_t off_cpu; /* ticks that are to go into the next pause, or the present one */
 
+	bool stamps_calls;
+	uint64_t held_stamp; /* see flow_release_stamp(); or 0 */
+
 	bool is_exact;		 /* the present pause has exact times at its ends */
 	uint64_t recorder_since; /* the present pause is the recorder's from here on */
 	uint64_t recorder_ticks; /* of all pauses that have ended */
@@ -43,6 +46,9 @@ struct translated_flow {
 MUST_USE bool flow_add_switch(struct translated_flow *flow, struct cpu_change change);
 
 void flow_stamp(struct translated_flow *flow, uint64_t ip, uint64_t tsc);
+/* A decoder gives the stamps before a packet to the direct calls before it, one each. So with
+ * stamps at calls, a periodic one is held until the @next entry shows that no call's follows it. */
+void flow_release_stamp(struct translated_flow *flow, uint8_t next);
 /* For a LOG_TIME. */
 void flow_stamp_call(struct translated_flow *flow, uint32_t low_bits);
 /* For an event that ends tracing, other than a system call. */

@@ -245,15 +245,15 @@ static void undo_bootstrap(const struct injection *injection)
 
 static int check_threads(const tracee_list *threads, uint64_t vdso, struct hind_error *err)
 {
-	enum { TRAP_FLAG = 0x100 };
 	vec_for_each(thread, threads) {
 		if (thread->registers.cs != CODE_SEGMENT_64 || (vdso && vdso <= UINT32_MAX))
 			return fail(err, HIND_ERR_FORMAT, "it is 32-bit code");
 		if (thread->registers.gs_base || thread->registers.gs)
 			return fail(err, HIND_ERR_FORMAT,
 				    "it uses the %%gs register, or is being recorded already");
-		if (thread->registers.eflags & TRAP_FLAG)
-			return fail(err, HIND_ERR_FORMAT, "it single-steps itself");
+		if (thread->registers.eflags & (TRAP_FLAG | ALIGNMENT_CHECK))
+			return fail(err, HIND_ERR_FORMAT,
+				    "it single-steps itself, or has alignment checks on");
 	}
 	if (threads->count > MOST_SLOTS / 2)
 		return fail(err, HIND_ERR_FORMAT, "it has over %d threads", MOST_SLOTS / 2);

@@ -154,6 +154,8 @@ static bool read_lap(struct tasks *tasks, struct translated_thread *thread)
 	size_t size = 1;
 
 	while (size && log < end) {
+		if (thread->flow.held_stamp)
+			flow_release_stamp(&thread->flow, *log);
 		if (thread->trace.encoder.enabled)
 			log = encode_branches(&thread->trace.encoder, log, end);
 		if (log >= end)

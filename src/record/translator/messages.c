@@ -209,6 +209,7 @@ static int follow_message(struct tasks *tasks, struct address_space *space,
 		cancel_fork(tasks, space, message->slot);
 		return 0;
 	case TELL_CODE:
+	case TELL_PAGE:
 		return add_generated_code(tasks, space, message, err);
 	case TELL_VERSION:
 		return start_version(space, message->time) ? 0 : fail_memory(err);

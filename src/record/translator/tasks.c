@@ -101,7 +101,8 @@ static struct translated_thread *add_thread(struct tasks *tasks, struct translat
 	thread->process = process;
 	thread_trace_begin(&tasks->trace, &thread->trace, process->pid, tid, tsc);
 	thread->flow = (struct translated_flow){ &thread->trace.encoder, .last_time = tsc,
-						 .not_after = UINT64_MAX };
+						 .not_after = UINT64_MAX,
+						 .stamps_calls = tasks->options->stamps_calls };
 	tasks->result->software.threads++;
 	return thread;
 }

@@ -3,10 +3,11 @@
 #include <cpuid.h>
 
 #include "base/clock.h"
+#include "pt/pause.h"
 #include "record/translator/channel.h"
 
 /* The number is the version of all that docs/translation.md says of these files. */
-#define DESCRIPTION "hindtrace translator 1"
+#define DESCRIPTION TRANSLATOR_DESCRIPTION " 1"
 
 /* A reading is good to about 10 ns, so this gives the rate to a few parts in a million. */
 enum { MEASURING_NS = 1500000 };
@@ -39,7 +40,7 @@ struct software_processor describe_processor(struct tsc_reading first, bool stam
 	double ns_per_tick = (double)(last.ns - first.ns) / (double)(last.tsc - first.tsc);
 
 	struct software_processor processor = {
-		.description = stamps_calls ? DESCRIPTION ", stamps at calls" : DESCRIPTION,
+		.description = stamps_calls ? DESCRIPTION ", " STAMPS_AT_CALLS : DESCRIPTION,
 		.time_mult = (uint32_t)(ns_per_tick * (1 << TIME_SHIFT)),
 		.time_shift = TIME_SHIFT,
 		.tsc_per_ctc = stamps_calls ? TICKS_PER_MTC_AT_CALLS : TICKS_PER_MTC,

@@ -33,6 +33,7 @@ enum exit_kind {
 	EXIT_INNER_BRANCH, /* the same, for a jump within the trigger to its start */
 	EXIT_CHECK,	   /* the code goes on at `site` */
 	EXIT_LAP,	   /* the same; see fragment.c */
+	EXIT_POP_FLAGS,	   /* the same; it would set the trap flag or the alignment check */
 	EXIT_SYSCALL,	   /* `detail` is its length */
 	EXIT_CHANGED_CODE,
 	EXIT_LEAVE, /* `detail` is an enum leave_reason */

@@ -1,4 +1,5 @@
 /* A thread's visit to the runtime, from handle_exit() to resume(). */
+#include "record/translator/runtime/alignment.h"
 #include "record/translator/runtime/bad_target.h"
 #include "record/translator/runtime/fragment.h"
 #include "record/translator/runtime/gates.h"
@@ -84,6 +85,12 @@ static void follow_exit(struct runtime_thread *thread)
 		/* fall through */
 	case EXIT_CHECK:
 		thread->destination = address_of(cache_code(process, exit.site));
+		break;
+	case EXIT_POP_FLAGS:
+		if (can_pop_flags(thread))
+			thread->destination = address_of(cache_code(process, exit.site));
+		else
+			thread->reason = LEAVE_SINGLE_STEP;
 		break;
 	case EXIT_SYSCALL:
 		handle_syscall(thread, exit.detail);

@@ -50,10 +50,16 @@
 	sahf
 .endm
 
+/* C needs the direction flag and the alignment check off. */
+.macro clear_flags
+	pushq $2
+	popfq
+.endm
+
 .macro call_on_empty_stack function
 	mov %gs:THREAD_SELF, %rsp
 	mov %rsp, %rdi
-	cld
+	clear_flags
 	call \function
 .endm
 
@@ -235,6 +241,7 @@ label signal_gate
 	mov %rsp, %rsi
 	mov %gs:THREAD_SELF, %rdi
 	and $-16, %rsp
+	clear_flags
 	call catch_signal
 
 label return_from_signal
@@ -256,8 +263,7 @@ label jump_with_state
 	push %rax
 	push %rsi
 	/* It faults if the nested-task flag is set, which a program can do. */
-	pushq $2
-	popfq
+	clear_flags
 	mov %rdi, %rax
 	each_plain_register load_from_rax
 	load_from_rax rcx, 1

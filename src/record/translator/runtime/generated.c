@@ -101,6 +101,13 @@ static void send_bytes(struct runtime_thread *thread, const struct code_page *pa
 	tell_recorder(thread, &message, message.code.bytes[size - 1]);
 }
 
+static void send_whole_page(struct runtime_thread *thread, const struct code_page *page)
+{
+	struct process_message message = { TELL_PAGE, .code.address = page->start };
+	memcpy(message.code.bytes, pointer_to(page->start), CODE_PAGE_SIZE);
+	tell_recorder(thread, &message, message.code);
+}
+
 /* The page's new copy in the recording has only what can still run. Stale bytes would make each
  * later fragment that lands on them cost another version. */
 static void send_afresh(struct runtime_thread *thread, struct code_page *page, size_t offset,
@@ -145,6 +152,8 @@ struct code_page *report_generated_code(struct runtime_thread *thread, uint64_t 
 		drop_unlike(thread, page, ip, bytes, size);
 		cache_start_version(thread);
 	}
+	if (page->is_outdated && known_region(thread->process, ip)->is_over_file)
+		send_whole_page(thread, page);
 	memcpy(page->bytes + offset, bytes, size);
 	memset(page->is_sent + offset, true, size);
 	if (replaces)

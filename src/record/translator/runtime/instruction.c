@@ -219,18 +219,14 @@ static enum instruction_kind kind_of(const struct opcode *opcode, enum x86_class
 /* The processor may know more instructions than we do, so only sure cases are made to fault. */
 static bool describe_undecodable(struct instruction *in, size_t size)
 {
-	uint8_t padded[2 * X86_LONGEST_INSTRUCTION] = { 0 };
-	struct x86_instruction longer;
-	memcpy(padded, in->bytes, min_u64(size, X86_LONGEST_INSTRUCTION));
-	if (x86_decode(padded, sizeof(padded), X86_MODE_64, &longer))
-		return false;
-	bool is_invalid = x86_forms[padded[0]] & FORM_NOT_64 && (padded[0] & 0xf0) != REX;
+	const uint8_t *bytes = in->bytes;
+	bool is_invalid =
+		size >= 2 && ((x86_forms[bytes[0]] & FORM_NOT_64 && (bytes[0] & 0xf0) != REX) ||
+			      (bytes[0] == 0xff && (bytes[1] >> 3 & 7) == 7));
 	in->length = 1;
-	in->kind = is_invalid || (padded[0] == 0xff && (padded[1] >> 3 & 7) == 7)
-			   ? KIND_INVALID
-			   : KIND_UNTRANSLATABLE;
+	in->kind = is_invalid ? KIND_INVALID : KIND_UNTRANSLATABLE;
 	in->reason = LEAVE_UNKNOWN_INSTRUCTION;
-	return true;
+	return is_invalid || size >= X86_LONGEST_INSTRUCTION;
 }
 
 bool decode_instruction(const uint8_t *bytes, size_t size, uint64_t ip, struct instruction *out)

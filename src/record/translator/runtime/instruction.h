@@ -44,8 +44,6 @@ struct instruction {
 
 enum { REX = 0x40, REX_W = 8, REX_R = 4, REX_X = 2, REX_B = 1 };
 enum { LONGEST_FLAG_REPLACER = 7 };
-/* The trap flag and the alignment check. */
-enum { UNTRANSLATABLE_FLAGS = 0x40100 };
 
 /* False if the @size bytes at @bytes end before the instruction does. */
 bool decode_instruction(const uint8_t *bytes, size_t size, uint64_t ip, struct instruction *out);

@@ -74,7 +74,8 @@ void start_tracing(struct runtime_thread *thread)
 void cancel_start_of_tracing(struct runtime_thread *thread)
 {
 	if (!thread->is_traced || thread->log != thread->after_resume ||
-	    thread->slot->head == log_position(thread))
+	    thread->slot->head == log_position(thread) ||
+	    load_u64(thread->log - RESUME_SIZE + offsetof(struct log_event, ip)) != thread->ip)
 		return;
 	thread->ticks_waited = load_u64(thread->log - sizeof(uint64_t));
 	rewind_log(thread, thread->log - RESUME_SIZE);

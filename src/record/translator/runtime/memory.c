@@ -37,7 +37,7 @@ void arenas_init(struct runtime_process *process)
 
 /* Small steps suit a short program. A large one gets huge pages, which spare it faults and misses
  * in the TLB. */
-bool arena_grow(struct runtime_arena *arena, size_t size)
+bool arena_map_more(struct runtime_arena *arena, size_t size)
 {
 	size_t step = min_u64(max_u64(arena->mapped / 4, SMALLEST_GROWTH), HUGE_PAGE);
 	size_t end = align_up(max_u64(arena->used + size, arena->mapped + step), SMALLEST_GROWTH);

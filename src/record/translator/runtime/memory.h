@@ -5,14 +5,14 @@
 #include "record/translator/runtime/system.h"
 
 void arenas_init(struct runtime_process *process);
-bool arena_grow(struct runtime_arena *arena, size_t size);
+bool arena_map_more(struct runtime_arena *arena, size_t size);
 /* Gives its memory back. */
 void arena_empty(struct runtime_arena *arena);
 
 /* Makes sure that @size more bytes can be taken. They are zero. */
 static inline MUST_USE bool arena_make_room(struct runtime_arena *arena, size_t size)
 {
-	return arena->mapped - arena->used >= size || arena_grow(arena, size);
+	return arena->mapped - arena->used >= size || arena_map_more(arena, size);
 }
 
 static inline void *arena_take(struct runtime_arena *arena, size_t size)

@@ -33,6 +33,13 @@ static struct point point_holding(const struct runtime_process *process,
 	return points[index];
 }
 
+enum point_kind point_kind_at(const struct runtime_process *process, uint64_t address)
+{
+	uint32_t offset = address - address_of(cache_code(process, 0));
+	const struct fragment *fragment = fragment_holding(process, offset);
+	return point_holding(process, fragment, offset - fragment->code).kind;
+}
+
 /* al is 0 or 1, or 127 more than that once the flags are on their way back. */
 static uint64_t with_flags_from_ax(uint64_t flags, uint16_t ax)
 {

@@ -37,6 +37,7 @@ struct machine_state {
 	uint64_t ip, flags;
 };
 
+enum point_kind point_kind_at(const struct runtime_process *process, uint64_t address);
 bool is_fragment_address(const struct runtime_process *process, uint64_t address);
 
 /* For a @state inside a fragment: makes the thread's state the program's, rewinds its log to

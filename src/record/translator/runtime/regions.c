@@ -141,8 +141,10 @@ static void add_region(struct runtime_thread *thread, uint64_t address,
 {
 	struct runtime_process *process = thread->process;
 	uint32_t index = first_ending_after(process, address);
-	struct code_region region = { answer->start, answer->end, answer->kind == MAPPING_GENERATED,
-				      answer->is_patched, answer->had_other_code };
+	struct code_region region = {
+		answer->start,	      answer->end,	  answer->kind == MAPPING_GENERATED,
+		answer->is_over_file, answer->is_patched, answer->had_other_code
+	};
 	if (index)
 		region.start = max_u64(region.start, process->regions[index - 1].end);
 	if (index < process->region_count)

@@ -2,7 +2,8 @@
 PHDRS { code PT_LOAD FLAGS(5); }
 SECTIONS {
 	. = 0;
-	.text : { KEEP(*(.header)) *(.text*) *(.rodata*) } :code
+	.text : { KEEP(*(.header)) *(.text*) } :code
+	.rodata : { *(.rodata*) }
 	.data : { *(.data*) *(.bss*) *(COMMON) *(.got) }
 	.rela.dyn : { *(.rela*) }
 	/DISCARD/ : { *(.eh_frame*) *(.note*) *(.comment) }

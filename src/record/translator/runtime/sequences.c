@@ -243,11 +243,9 @@ static void restore_flags(struct emitter *emitter)
 	emit_restore(emitter, RAX);
 }
 
-/* Compares the @size bytes at @offset from rcx, which are 1, 2 or 4. */
+/* Compares the @size bytes at @offset from rcx, which are 1 or 4. alignment.c reads this too. */
 static void compare_bytes(struct emitter *emitter, const uint8_t *bytes, size_t offset, size_t size)
 {
-	if (size == 2)
-		EMIT(emitter, 0x66);
 	EMIT(emitter, size == 1 ? 0x80 : 0x81); /* cmp $bytes, offset(%rcx) */
 	if (offset < 128) {
 		EMIT(emitter, 0x79, offset);
@@ -272,7 +270,7 @@ void emit_comparison(struct emitter *emitter, const struct instruction *first, s
 		set_displacement(emit_branch(emitter, IF_BELOW), stub);
 	}
 	emit_constant(emitter, RCX, first->ip);
-	size_t step = size >= 4 ? 4 : size >= 2 ? 2 : 1;
+	size_t step = size >= 4 ? 4 : 1;
 	for (size_t offset = 0; offset < size; offset += step) {
 		compare_bytes(emitter, first->bytes, min_u64(offset, size - step), step);
 		set_displacement(emit_branch(emitter, IF_NOT_EQUAL), stub);
@@ -280,16 +278,16 @@ void emit_comparison(struct emitter *emitter, const struct instruction *first, s
 	restore_flags(emitter);
 }
 
-/* The trap flag and the alignment check would act on our instructions too. */
 static void check_popped_flags(struct emitter *emitter, uint64_t ip)
 {
+	struct cache_exit *exit = next_exit(emitter);
 	save_flags(emitter, ip, POINT_FLAGS_IN_AX);
 	EMIT(emitter, 0xf7, 0x04, 0x24); /* testl $flags, (%rsp) */
-	emit_u32(emitter, UNTRANSLATABLE_FLAGS);
-	branch_to_stub(emitter, IF_NOT_EQUAL,
-		       (struct cache_exit){ ip, 0, EXIT_LEAVE, LEAVE_SINGLE_STEP },
+	emit_u32(emitter, TRAP_FLAG | ALIGNMENT_CHECK);
+	branch_to_stub(emitter, IF_NOT_EQUAL, (struct cache_exit){ ip, 0, EXIT_POP_FLAGS },
 		       changed_code_gate);
 	restore_flags(emitter);
+	return_here(emitter, exit);
 }
 
 /* Instructions that do not branch */

@@ -3,8 +3,8 @@
 #include <ucontext.h>
 
 #include "record/translator/runtime/actions.h"
+#include "record/translator/runtime/alignment.h"
 #include "record/translator/runtime/gates.h"
-#include "record/translator/runtime/instruction.h"
 #include "record/translator/runtime/log.h"
 #include "record/translator/runtime/point.h"
 #include "record/translator/runtime/regions.h"
@@ -151,9 +151,26 @@ static void catch_in_fragment(struct runtime_thread *thread, struct signal_frame
 	state->ip = address_of(resume_afresh);
 }
 
+/* Natively the program will get this fault again, if it is its own. */
+static _Noreturn void catch_misalignment(struct runtime_thread *thread, struct signal_frame *frame,
+					 struct machine_state *state)
+{
+	if (step_past_misalignment(thread, state)) {
+		frame->context.registers[REG_RIP] = state->ip;
+		frame->context.registers[REG_EFL] = state->flags;
+		return_from_signal(&frame->context);
+	}
+	recover_state(thread, state);
+	thread->reason = LEAVE_SINGLE_STEP;
+	resume_through(thread, &frame->context);
+}
+
 void catch_signal(struct runtime_thread *thread, struct signal_frame *frame)
 {
 	struct machine_state state = state_in(&frame->context);
+	if (frame->info.si_signo == SIGBUS && frame->info.si_code == BUS_ADRALN &&
+	    state.flags & ALIGNMENT_CHECK)
+		catch_misalignment(thread, frame, &state);
 	if (is_fragment_address(thread->process, state.ip)) {
 		catch_in_fragment(thread, frame, &state);
 	} else if (state.ip - address_of(runtime_base) >= SIZE_ABOVE_BASE) {
@@ -278,6 +295,8 @@ static void enter_handler(struct runtime_thread *thread, struct signal_frame *fr
 	thread->registers[RSP] = address_of(frame);
 	thread->ip = action->handler;
 	thread->flags &= ~(uint64_t)(DIRECTION_FLAG | RESUME_FLAG);
+	if (thread->flags & ALIGNMENT_CHECK)
+		thread->reason = LEAVE_SINGLE_STEP;
 	if (thread->signal_stack.ss_flags & SS_AUTO_DISARM)
 		thread->signal_stack = (stack_t){ .ss_flags = SS_DISABLE };
 
@@ -323,7 +342,7 @@ void return_from_handler(struct runtime_thread *thread)
 	}
 	if ((uint16_t)(context.registers[REG_CSGSFS] | 3) != CODE_SEGMENT_64)
 		thread->reason = LEAVE_FAR_BRANCH;
-	else if (context.registers[REG_EFL] & UNTRANSLATABLE_FLAGS)
+	else if (context.registers[REG_EFL] & (TRAP_FLAG | ALIGNMENT_CHECK))
 		thread->reason = LEAVE_SINGLE_STEP;
 	if (thread->reason)
 		return;

@@ -17,6 +17,8 @@ struct runtime_header {
 
 enum x86_register { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, R8, R9, R10, R11, R12, R13, R14, R15 };
 enum { REGISTER_COUNT = 16, SYSCALL_LENGTH = 2 };
+/* These flags act on our instructions too; see alignment.h. */
+enum { TRAP_FLAG = 0x100, ALIGNMENT_CHECK = 0x40000 };
 
 /* The kernel's own results for a system call that a signal has interrupted. */
 enum {
@@ -132,7 +134,7 @@ enum arena_name {
 /* Executable memory that the recorder has described. */
 struct code_region {
 	uint64_t start, end;
-	bool is_generated, is_patched, had_other_code;
+	bool is_generated, is_over_file, is_patched, had_other_code;
 };
 
 enum { MOST_REGIONS = 4096, PAGE_BUCKETS = 4096, WATCHED_RETURNS = 8192 };

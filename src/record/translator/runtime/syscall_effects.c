@@ -55,6 +55,8 @@ enum leave_reason obstacle_in_syscall(const struct runtime_thread *thread,
 {
 	const uint64_t *arguments = call->arguments;
 	int request = arguments[0];
+	if (thread->flags & ALIGNMENT_CHECK)
+		return LEAVE_SINGLE_STEP;
 	switch (call->number) {
 	case SYS_arch_prctl:
 		return request == ARCH_SET_GS || request == ARCH_GET_GS ? LEAVE_GS

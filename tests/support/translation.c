@@ -1,0 +1,41 @@
+#include "support/translation.h"
+
+void need_translation(void)
+{
+#ifndef __x86_64__
+	skip_test("translation is for x86-64");
+#endif
+	need_program("cc");
+	need_program("perf");
+	if (strstr(run(TRANSLATE " -o probe.data true").err, "ptrace is forbidden"))
+		skip_test("ptrace is forbidden");
+}
+
+void need_subject(const char *name)
+{
+	need_translation();
+	run_ok("test -e %s || cc -O1 -g -pthread -o %s '" TRANSLATED_PROGRAMS "/%s.c' -ldl", name,
+	       name, name);
+}
+
+struct outcome assert_runs_as_natively(const char *command)
+{
+	struct outcome native = run("ulimit -c 0; timeout -s KILL 300 %s 2>native.err", command);
+	struct outcome recorded = run("ulimit -c 0; " TRANSLATE " -- %s", command);
+	if (strstr(recorded.err, "hindtrace:"))
+		fail_test("%s: %s", command, recorded.err);
+	assert_same_lines(recorded.out, native.out);
+	assert_int_equal(recorded.status, native.status);
+	assert_decodes();
+	return recorded;
+}
+
+uint64_t reported_sum(const char *options, const char *function, const char *column)
+{
+	run_ok("hindtrace report --csv %s >report.csv", options);
+	return strtoull(run_ok("awk -F, 'NR == 1 { for (i = 1; i <= NF; i++) at[$i] = i } "
+			       "$at[\"function\"] == \"%s\" { sum += $at[\"%s\"] } "
+			       "END { printf \"%%.0f\", sum }' report.csv",
+			       function, column),
+			NULL, 10);
+}
