@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from traces import CYC, NAMES
+from traces import CYC, NAMES, RUNTIMES, TENFOLD_NAMES
 
 
 @dataclass(frozen=True)
@@ -13,11 +13,15 @@ class Row:
     name: str
     ours: str
     reference: str
-    least_speedup: float
+    least_speedup: float  # 0 is no target
     traces: tuple[str, ...] = NAMES
     beside: tuple[str, ...] = ()  # shown for scale, with no target
     most_mb: int = 256
 
+
+TRANSLATE = "hindtrace record --translate -o {scratch}/perf.data -- {program}"
+EMULATE = "hindtrace record --emulate -o {scratch}/perf.data -- {program}"
+CALLGRIND = "valgrind --tool=callgrind --callgrind-out-file={scratch}/out {program}"
 
 ROWS = (
     Row("info", "hindtrace info", "perf script --itrace=e", least_speedup=20,
@@ -39,8 +43,12 @@ ROWS = (
     # Larger tables miss the cache more. Anything quadratic would take a hundred times as long.
     *(Row(name, "hindtrace report", f"hindtrace report -i {{trace.parent}}/{name}-tenth.data",
           least_speedup=1 / 20, traces=(name,), most_mb=512) for name in ("crowd", "deep")),
-    Row("emulate", "hindtrace record --emulate -o {scratch}/perf.data -- {program}", "{program}",
-        least_speedup=1 / 15),
+    Row("translate", TRANSLATE, "{program}", least_speedup=1 / 2.5,
+        beside=(TRANSLATE.replace("--translate", "--timing calls"), EMULATE, CALLGRIND)),
+    Row("translate-x10", TRANSLATE, "{program}", least_speedup=1 / 2, traces=TENFOLD_NAMES),
+    *(Row(name, TRANSLATE, "{program}", least_speedup=0, traces=(name,), most_mb=1024)
+      for name in RUNTIMES),
+    Row("emulate", EMULATE, "{program}", least_speedup=1 / 15),
     Row("library", "pull_branches", "hindtrace info", least_speedup=0.5),
     Row("insn-trace", "hindtrace script --insn-trace", "perf script --insn-trace",
         least_speedup=25, traces=("short",)),

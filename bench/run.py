@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import traces
-from rows import ROWS, Row
+from rows import ROWS, TRANSLATE, Row
 
 BUILD = traces.ROOT / "build"
 SEARCH_PATH = os.pathsep.join([str(BUILD), str(BUILD / "bench"), os.environ["PATH"]])
@@ -20,6 +20,7 @@ SEARCH_PATH = os.pathsep.join([str(BUILD), str(BUILD / "bench"), os.environ["PAT
 # One run of a short command is at the mercy of the machine's other work.
 SHORT_SECONDS = 2
 SHORT_RUNS = 5
+LONG_RUNS = 3  # for the ratios that have the least to spare
 
 
 @dataclass(frozen=True)
@@ -53,13 +54,19 @@ def run_once(command: str, trace: Path) -> Cost:
     return Cost(seconds, usage.ru_maxrss * 1024 / 1e6)
 
 
-def run_enough(command: str, trace: Path) -> Cost:
-    """The median time, and the highest peak."""
-    costs = [run_once(command, trace)]
-    if costs[0].seconds < SHORT_SECONDS:
-        costs += [run_once(command, trace) for _ in range(SHORT_RUNS - 1)]
-    return Cost(statistics.median(cost.seconds for cost in costs),
-                max(cost.peak_mb for cost in costs))
+def run_in_turns(commands: list[str], trace: Path) -> list[Cost]:
+    """Each one's median time and highest peak. Taking turns, they share the machine's moods."""
+    runs = [[run_once(command, trace)] for command in commands]
+    for _ in range(SHORT_RUNS - 1):
+        for command, costs in zip(commands, runs):
+            if costs[0].seconds < SHORT_SECONDS or len(costs) < LONG_RUNS and runs_program(command):
+                costs.append(run_once(command, trace))
+    return [Cost(statistics.median(cost.seconds for cost in costs),
+                 max(cost.peak_mb for cost in costs)) for costs in runs]
+
+
+def runs_program(command: str) -> bool:
+    return command in ("{program}", TRANSLATE)
 
 
 def is_installed(command: str) -> bool:
@@ -70,13 +77,13 @@ def print_line(label: str, cells: list[str]) -> None:
     print(f"  {label[:44]:44}" + "".join(f"{cell:>11}" for cell in cells), flush=True)
 
 
-def measure(command: str, paths: list[Path], reference: Cost | None = None) -> Cost:
+def print_costs(command: str, costs: list[Cost], reference: Cost | None = None) -> Cost:
     """Prints the command's line of the table. Times are summed; the peak is the highest."""
-    costs = [run_enough(command, path) for path in paths]
     total = Cost(sum(cost.seconds for cost in costs), max(cost.peak_mb for cost in costs))
     speedup = (reference or total).seconds / total.seconds
     print_line(command, [f"{cost.seconds:.3f}" for cost in (*costs, total)]
-               + [f"{total.peak_mb:.0f}", f"{speedup:.1f}x"])
+               + [f"{total.peak_mb:.0f}",
+                  f"{speedup:.1f}x" if speedup >= 1 else f"1/{1 / speedup:.1f}"])
     return total
 
 
@@ -85,30 +92,45 @@ def judge(met: bool, claim: str) -> bool:
     return met
 
 
-def run_row(row: Row, folder: Path) -> bool:
+def prepare(row: Row, folder: Path) -> list[Path] | str:
+    """The row's traces, or why it cannot run. A row that records needs only their names."""
+    if row.reference == "{program}":
+        folder.mkdir(parents=True, exist_ok=True)
+        missing = [name for name in row.traces if not is_installed(traces.program(folder, name)[0])]
+        return (f"{missing[0]} is not installed" if missing
+                else [traces.path_of(folder, name) for name in row.traces])
     if not all(traces.can_record(name) for name in row.traces):
-        print(f"\n{row.name}\n  SKIP  its traces need {traces.MAKE_TRACES}")
-        return True
+        return f"its traces need {traces.MAKE_TRACES}"
     traces.need(folder, "xz")
     paths = [traces.need(folder, name) for name in row.traces]
     for path in paths:
         read_into_page_cache(path)
+    return paths
 
+
+def run_row(row: Row, folder: Path) -> bool:
+    paths = prepare(row, folder)
     print(f"\n{row.name}")
+    if isinstance(paths, str):
+        print(f"  SKIP  {paths}")
+        return True
+
     print_line("seconds", [*row.traces, "total", "peak MB", "speedup"])
-    reference = measure(row.reference, paths)
+    pairs = [run_in_turns([row.reference, row.ours], path) for path in paths]
+    reference = print_costs(row.reference, [pair[0] for pair in pairs])
     for command in row.beside:
         if is_installed(command):
-            measure(command, paths, reference)
+            print_costs(command, [run_in_turns([command], path)[0] for path in paths], reference)
         else:
             print_line(command, ["not installed"])
-    ours = measure(row.ours, paths, reference)
+    ours = print_costs(row.ours, [pair[1] for pair in pairs], reference)
 
     speedup = reference.seconds / ours.seconds
-    fast = judge(speedup >= row.least_speedup,
-                 f"{speedup:.2f} times as fast (target: at least {row.least_speedup:g})"
-                 if row.least_speedup >= 1 else
-                 f"{1 / speedup:.2f} times as long (target: at most {1 / row.least_speedup:g})")
+    fast = not row.least_speedup or judge(
+        speedup >= row.least_speedup,
+        f"{speedup:.2f} times as fast (target: at least {row.least_speedup:g})"
+        if row.least_speedup >= 1 else
+        f"{1 / speedup:.2f} times as long (target: at most {1 / row.least_speedup:g})")
     small = judge(ours.peak_mb < row.most_mb,
                   f"peak memory {ours.peak_mb:.0f} MB (target: under {row.most_mb})")
     return fast and small

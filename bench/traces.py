@@ -13,6 +13,9 @@ MAKE_TRACES = ROOT.parent / "shared" / "tools" / "make-traces"
 
 NAMES = ("gzip", "python", "sqlite", "cc1", "xz")
 CYC = "+cyc"  # after a name, the same program with CYC packets
+TENFOLD = "x10"  # after a name, the same program on ten times the input
+TENFOLD_NAMES = tuple(name + TENFOLD for name in NAMES)
+RUNTIMES = ("node", "java")
 
 # Options of crowd.c. Each "tenth" has a tenth of everything.
 CROWDS = {
@@ -29,22 +32,46 @@ def path_of(folder: Path, name: str) -> Path:
 
 def write_text(path: Path, size: int) -> Path:
     """Something real to compress: the start of Python's standard library."""
-    sources = sorted(Path(sysconfig.get_path("stdlib")).glob("*.py"))
-    path.write_bytes(b"".join(source.read_bytes() for source in sources)[:size])
+    library = Path(sysconfig.get_path("stdlib"))
+    if not path.exists():
+        sources = sorted(library.glob("*.py")) + sorted(library.glob("*/*.py"))
+        path.write_bytes(b"".join(source.read_bytes() for source in sources)[:size])
     return path
 
 
+def write_larger(folder: Path, name: str) -> Path:
+    """Ten times the functions to compile, or the rows to query."""
+    text = (WORKLOADS / name).read_text()
+    if name == "compile.c":
+        text = "".join(text.replace("count_primes", f"count_primes{n}").replace("= 2", f"= {n + 2}")
+                       .replace("evaluate", f"evaluate{n}").replace("'0'", str(n))
+                       for n in range(10))
+    else:
+        text = text.replace("8000", "80000").replace("4001", "40009")
+    (folder / name).write_text(text)
+    return folder / name
+
+
 def program(folder: Path, name: str) -> list[str]:
-    """The command line of one of NAMES, to be run in WORKLOADS."""
-    if name == "gzip":
-        return ["gzip", "-9", "-c", str(write_text(folder / "gzip.txt", 450_000))]
-    if name == "xz":
-        return ["xz", "-6", "-T1", "-c", str(write_text(folder / "xz.txt", 750_000))]
-    if name == "cc1":
+    """The command line of one of NAMES, TENFOLD_NAMES or RUNTIMES, to be run in WORKLOADS."""
+    tenfold = name.endswith(TENFOLD)
+    scale = 10 if tenfold else 1
+    kind = name.removesuffix(TENFOLD)
+    if kind == "gzip":
+        return ["gzip", "-9", "-c", str(write_text(folder / f"{name}.txt", 450_000 * scale))]
+    if kind == "xz":
+        return ["xz", "-6", "-T1", "-c", str(write_text(folder / f"{name}.txt", 750_000 * scale))]
+    if kind == "cc1":
         cc1 = subprocess.check_output(["gcc", "-print-prog-name=cc1"], text=True).strip()
-        return [cc1, "-quiet", "-O2", "compile.c", "-o", "/dev/null"]
-    return {"python": ["/usr/bin/python3", "-S", "interpret.py"],
-            "sqlite": ["sqlite3", ":memory:", ".read query.sql"]}[name]
+        source = write_larger(folder, "compile.c") if tenfold else "compile.c"
+        return [cc1, "-quiet", "-O2", str(source), "-o", "/dev/null"]
+    if kind == "sqlite":
+        queries = write_larger(folder, "query.sql") if tenfold else "query.sql"
+        return ["sqlite3", ":memory:", f".read {queries}"]
+    return {"python": ["/usr/bin/python3", "-S", "interpret.py", str(scale)],
+            "node": ["node", "objects.js"],
+            # A Java program that comes with the JDK, and runs long enough to be compiled.
+            "java": ["jdeps", "-verbose", "--module", "java.xml"]}[kind]
 
 
 def emulate(path: Path, command: list[str]) -> None:

@@ -1,4 +1,6 @@
-"""What python runs: calls, sets, dictionaries, strings and sorting."""
+"""What python runs: calls, sets, dictionaries, strings and sorting. The argument counts rounds."""
+
+import sys
 
 
 def count_queens(size: int, placed: tuple[int, ...] = ()) -> int:
@@ -16,4 +18,5 @@ def largest_anagram_group(limit: int) -> int:
     return max(len(group) for group in groups.values())
 
 
-print(count_queens(8), largest_anagram_group(20000))
+for _ in range(int(sys.argv[1])):
+    print(count_queens(8), largest_anagram_group(20000))

@@ -37,7 +37,7 @@ struct channel_header {
 enum {
 	LOG_SIZE = SLOT_SIZE - CODE_PAGE_SIZE,
 	/* The most that translated code can log between two checks of the room; see fragment.c. */
-	LOG_SLACK = 256 << 10,
+	LOG_SLACK = 64 << 10,
 };
 
 /* A position is an offset in `log`, plus LOG_SIZE for each time that the log has wrapped. */

@@ -20,7 +20,7 @@
 #define LOG_ENTRY_SIZE 7
 #define LOG_STAMP_SIZE 16
 /* How many bytes of log lie between two periodic stamps. */
-#define LOG_STAMP_PERIOD 768
+#define LOG_STAMP_PERIOD 1024
 
 #ifndef __ASSEMBLER__
 #include "base/core.h"

@@ -8,7 +8,7 @@
 enum { FAIR_SHARE = 256 << 10, CLEARING_STEP = 8 << 10 };
 enum { SHORTEST_EVENT = offsetof(struct log_event, data) };
 /* A log is never this full, so what follows an entry can always be read. */
-enum { LOG_END = LOG_SIZE - sizeof(struct log_event) };
+enum { LOG_END = LOG_SIZE - 2 * LOG_READ_AHEAD };
 
 static void write_tracepoint(struct tasks *tasks, const struct translated_thread *thread,
 			     enum syscall_side side, uint64_t tsc)

@@ -4,8 +4,10 @@
 
 #include "pt/encoder.h"
 
+enum { LOG_READ_AHEAD = 64 };
+
 /* Encodes from @log up to the first entry that is no branch, and returns where that is. There is
- * one before @end or at it, and eight bytes can be read there. */
+ * one before @end or at it, and twice LOG_READ_AHEAD bytes can be read there. */
 const uint8_t *encode_branches(struct pt_encoder *encoder, const uint8_t *log, const uint8_t *end);
 
 #endif

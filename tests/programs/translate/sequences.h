@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-enum { LONGEST_PADDING = 800, KEPT_CONTEXTS = 1 << 16 };
+enum { LONGEST_PADDING = 1100, KEPT_CONTEXTS = 1 << 16 };
 
 /* The registers in the order of their numbers. */
 struct program_state {

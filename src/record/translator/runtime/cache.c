@@ -46,19 +46,23 @@ static bool resize_buckets(struct runtime_process *process, uint32_t count)
 	return true;
 }
 
-static void forget_all_targets(struct runtime_process *process)
+/* A second table follows that of the targets; see look_up_rax(). */
+static void fill_table(struct runtime_process *process, size_t table, const uint8_t *gate)
 {
-	uint64_t *buckets = (uint64_t *)process->arenas[ARENA_TARGETS].start;
-	for (size_t i = 0; i < TARGET_BUCKETS; i++)
-		buckets[i] = address_of(missing_target_gate);
+	uint64_t *buckets =
+		(uint64_t *)process->arenas[ARENA_TARGETS].start + table * TARGET_BUCKETS;
+	size_t count = TARGET_BUCKETS;
+	__asm__ volatile("rep stosq" : "+D"(buckets), "+c"(count) : "a"(gate) : "memory");
 }
 
 bool cache_open(struct runtime_process *process)
 {
 	arenas_init(process);
-	if (!arena_make_room(&process->arenas[ARENA_TARGETS], TARGET_BUCKETS * sizeof(uint64_t)))
+	if (!arena_make_room(&process->arenas[ARENA_TARGETS],
+			     2 * TARGET_BUCKETS * sizeof(uint64_t)))
 		return false;
-	forget_all_targets(process);
+	fill_table(process, 0, missing_target_gate);
+	fill_table(process, 1, stamp_gate_at_target);
 	return resize_buckets(process, FIRST_BUCKET_COUNT);
 }
 
@@ -103,7 +107,7 @@ void cache_empty(struct runtime_thread *thread)
 	process->dead_size = 0;
 	process->generation++;
 	process->changes++;
-	forget_all_targets(process);
+	fill_table(process, 0, missing_target_gate);
 	memset(process->arenas[ARENA_BUCKETS].start, 0, process->bucket_count * sizeof(uint32_t));
 	memset(process->page_buckets, 0, sizeof(process->page_buckets));
 }
@@ -140,6 +144,11 @@ bool cache_make_room(struct runtime_thread *thread)
 		return true;
 	cache_empty(thread);
 	return make_room(process);
+}
+
+void cache_prefetch(const struct runtime_process *process, uint64_t ip)
+{
+	__builtin_prefetch(bucket_of(process, ip));
 }
 
 struct fragment *cache_find(const struct runtime_process *process, uint64_t ip)
@@ -202,7 +211,8 @@ void cache_drop(struct runtime_thread *thread, struct fragment *fragment)
 			thread->reason = LEAVE_NO_MEMORY;
 			break;
 		}
-		struct cache_exit exit = { fragment->ip, link->site, EXIT_BRANCH };
+		struct cache_exit exit = { fragment->ip, link->site, EXIT_BRANCH,
+					   fragment->checks_first };
 		set_displacement(cache_code(process, link->site),
 				 emit_stub(process, exit, exit_gate));
 	}

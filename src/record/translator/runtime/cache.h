@@ -23,13 +23,14 @@ struct fragment {
 	uint16_t size;	     /* of the program's code; 0 if it only leads to another fragment */
 	uint16_t point_count;
 	uint8_t entry; /* what comes before is for indirect branches */
-	bool is_live;
-	bool is_straight; /* it has no branch but a direct jump or call at its end */
-	bool ends_in_call;
+	bool is_live : 1;
+	bool checks_first : 1; /* no direct branch leaves it before it has checked the log */
+	bool is_straight : 1;  /* it has no branch but a direct jump or call at its end */
+	bool ends_in_call : 1;
 };
 
 enum exit_kind {
-	EXIT_BRANCH,	   /* `site` is its displacement */
+	EXIT_BRANCH, /* `site` is its displacement; with `detail`, the target must check first */
 	EXIT_INNER_BRANCH, /* the same, for a jump within the trigger to its start */
 	EXIT_CHECK,	   /* the code goes on at `site` */
 	EXIT_LAP,	   /* the same; see fragment.c */
@@ -50,7 +51,6 @@ _Static_assert(sizeof(struct cache_exit) == 1 << EXIT_SIZE_BITS &&
 		       offsetof(struct cache_exit, site) == EXIT_SITE,
 	       "layout.h agrees");
 
-enum { TARGET_BUCKETS = 1 << 16 };
 /* What cache_make_room() provides. */
 enum { FRAGMENT_MOST_CODE = 16 << 10, FRAGMENT_MOST_EXITS = 96, FRAGMENT_MOST_POINTS = 512 };
 
@@ -103,6 +103,9 @@ void cache_empty(struct runtime_thread *thread);
 /* Frees it for good. No thread is in it. */
 void cache_close(struct runtime_process *process);
 
+/* Starts to load what cache_find() will need. */
+void cache_prefetch(const struct runtime_process *process, uint64_t ip);
+/* The latest, if there are two. */
 struct fragment *cache_find(const struct runtime_process *process, uint64_t ip);
 /* A new fragment, whose code is to come next. cache_find() finds it if it has a @size. */
 struct fragment *cache_add(struct runtime_process *process, uint64_t ip, uint16_t size);

@@ -37,11 +37,12 @@ static void find_code(struct runtime_thread *thread, const struct cache_exit *ex
 		return;
 	bool is_branch = !exit || exit->kind == EXIT_BRANCH;
 	bool links = !is_changed && !(is_branch && pass_trigger(thread, !exit));
-	if (fragment && !fragment->is_live)
+	bool must_check = exit && !is_changed && exit->detail;
+	if (fragment && (!fragment->is_live || (must_check && !fragment->checks_first)))
 		fragment = NULL;
 
 	if (!fragment)
-		fragment = translate_fragment(thread, links && !exit);
+		fragment = translate_fragment(thread, links && !exit, must_check);
 	else if (links && !exit)
 		make_fragment_a_target(process, fragment);
 	if (!fragment)
@@ -66,7 +67,7 @@ static void follow_indirect_branch(struct runtime_thread *thread)
 {
 	step_out_of_cache(thread);
 	cancel_start_of_tracing(thread);
-	if (!refuse_target(thread))
+	if (!refuse_target(thread) && thread->exit == MISSING_TARGET)
 		follow_branch(thread, NULL, 0);
 }
 
@@ -106,7 +107,7 @@ static void follow_exit(struct runtime_thread *thread)
 void handle_exit(struct runtime_thread *thread)
 {
 	thread->destination = 0;
-	if (thread->exit == NO_EXIT)
+	if (thread->exit >= STAMP_AT_TARGET)
 		follow_indirect_branch(thread);
 	else
 		follow_exit(thread);
@@ -145,10 +146,12 @@ static void set_log_limits(struct runtime_thread *thread)
 		log_stamp(thread);
 	else
 		start_tracing(thread);
-	uint64_t next_stamp = address_of(thread->log) + LOG_STAMP_PERIOD;
+	uint64_t next_stamp =
+		address_of(thread->log) + (thread->stamps_at_once ? -1 : LOG_STAMP_PERIOD);
+	thread->table_bias =
+		address_of(target_bucket(thread->process, 0)) / 8 + TARGET_BUCKETS - next_stamp;
 	atomic_store_explicit(&thread->log_limit, thread->room_end, memory_order_relaxed);
-	atomic_store_explicit(&thread->next_stamp, thread->stamps_at_once ? 0 : next_stamp,
-			      memory_order_relaxed);
+	atomic_store_explicit(&thread->next_stamp, next_stamp, memory_order_relaxed);
 	thread->stamps_at_once = false;
 }
 

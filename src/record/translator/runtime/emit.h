@@ -11,7 +11,8 @@ struct emitter {
 	struct fragment *fragment;
 	uint8_t *start, *at;
 	struct point *points, *next_point;
-	struct point state; /* change it, and mark() it from where it holds */
+	bool has_changed_r11; /* since it became the program's */
+	struct point state;   /* change it, and mark() it from where it holds */
 };
 
 /* A stub may start with a copy of one instruction. */
@@ -33,13 +34,22 @@ static ALWAYS_INLINE void emit_bytes(struct emitter *emitter, const void *bytes,
 	memcpy(at, bytes, size);
 }
 
+/* The compiler would make a loop of plain stores into a call of memcpy(), which is slow to start.
+ */
+static inline void store_u64_alone(uint8_t *at, uint64_t value)
+{
+	__asm__("" : "+r"(value));
+	memcpy(at, &value, sizeof(value));
+}
+
 /* For a few bytes of the program's, whose number is not a constant. */
 static inline void emit_copy(struct emitter *emitter, const uint8_t *bytes, size_t size)
 {
 	uint8_t *at = emitter->at;
 	emitter->at = at + size;
 	if (size >= 8) {
-		memcpy(at, bytes, 8);
+		for (size_t done = 0; done + 8 < size; done += 8)
+			store_u64_alone(at + done, load_u64(bytes + done));
 		memcpy(at + size - 8, bytes + size - 8, 8);
 	} else if (size >= 4) {
 		memcpy(at, bytes, 4);

@@ -10,19 +10,25 @@
 enum {
 	MOST_INSTRUCTIONS = 64,
 	MOST_GENERATED_INSTRUCTIONS = 32,
-	MOST_CONDITIONALS = 8,
+	MOST_CONDITIONALS = 4,
 	MOST_BYTES = 256,
 };
 
 /* Code that only goes forward within one such window needs no check. At worst it is all calls of
  * five bytes, each of which logs a time and a call. */
-enum { UNCHECKED_WINDOW = 64 << 10 };
-_Static_assert(UNCHECKED_WINDOW / 5 * 2 * LOG_ENTRY_SIZE + (16 << 10) < LOG_SLACK, "it fits");
+enum { UNCHECKED_WINDOW = 16 << 10 };
+_Static_assert(UNCHECKED_WINDOW / 5 * 2 * LOG_ENTRY_SIZE + (8 << 10) < LOG_SLACK &&
+		       LOG_SLACK <= TARGET_BUCKETS,
+	       "it fits the log, and the second table of look_up_rax()");
 
 struct fragment_plan {
 	uint64_t ip, end;
 	bool is_generated, is_straight;
 	size_t count;
+	size_t checked; /* the instruction that the check stands before, if any */
+	enum check_kind check;
+	bool checks_first;
+	bool leaves_check[MOST_INSTRUCTIONS]; /* to the target of that branch */
 	struct instruction instructions[MOST_INSTRUCTIONS];
 	/* Generated code is read once, since another thread may be changing it. */
 	uint64_t copy[MOST_BYTES / sizeof(uint64_t) + 2];
@@ -56,15 +62,16 @@ static void decode_fragment(const struct runtime_process *process, struct fragme
 		/* One that is never reached should cost no question. */
 		if (at && next->kind == KIND_TRAP)
 			break;
-		plan->count++;
+		plan->leaves_check[plan->count++] = false;
 		plan->end += next->length;
+		if (next->kind < KIND_CONDITIONAL)
+			continue;
+		cache_prefetch(process, target_of(next));
 		if (next->kind >= KIND_JUMP)
 			break;
-		if (next->kind >= KIND_CONDITIONAL) {
-			conditionals++;
-			if (cache_find(process, plan->end))
-				break;
-		}
+		conditionals++;
+		if (cache_find(process, plan->end))
+			break;
 	}
 	plan->is_straight = !conditionals;
 }
@@ -97,23 +104,45 @@ static bool leaves_window(uint64_t from, uint64_t to)
 	return to <= from || from / UNCHECKED_WINDOW != to / UNCHECKED_WINDOW;
 }
 
-/* Every loop has a check, so that the log cannot overflow and a thread can be called in. One for
- * each fragment is enough, before the first way out that needs it. */
-static size_t place_check(const struct fragment_plan *plan, enum check_kind *kind)
+static bool is_checked_at(const struct runtime_process *process, uint64_t ip)
+{
+	const struct fragment *target = cache_find(process, ip);
+	return target && target->checks_first;
+}
+
+/* Every cycle of the program has a check, so that the log cannot overflow and a thread can be
+ * called in. An indirect branch has one built in. A direct one that goes back, or far, needs one
+ * earlier in its fragment, or else a target that checks first. A quick check needs an instruction
+ * to stand before; a call leaves it to its target, since nearly every function starts with one
+ * such. */
+static void place_check(const struct runtime_process *process, struct fragment_plan *plan,
+			bool must_be_first)
 {
 	size_t replacer = SIZE_MAX;
+	bool is_first = true;
+	plan->checked = SIZE_MAX;
 	for (size_t i = 0; i < plan->count; i++) {
 		const struct instruction *at = &plan->instructions[i];
-		if (at->replaces_flags)
-			replacer = i;
-		if ((at->kind >= KIND_INDIRECT_JUMP && at->kind <= KIND_RETURN) ||
-		    (is_direct_branch(at) && leaves_window(at->ip, target_of(at))) ||
-		    (at->kind < KIND_JUMP && leaves_window(at->ip, next_ip(at)))) {
-			*kind = replacer == SIZE_MAX ? CHECK_KEEPING_FLAGS : CHECK_QUICK;
-			return min_u64(replacer, i);
+		bool goes_on = i + 1 == plan->count && at->kind < KIND_JUMP;
+		replacer = at->replaces_flags ? i : replacer;
+		if (!is_direct_branch(at) && !goes_on)
+			continue;
+
+		bool needs_one = must_be_first || (goes_on && leaves_window(at->ip, next_ip(at)));
+		if (!needs_one && is_direct_branch(at) && leaves_window(at->ip, target_of(at))) {
+			plan->leaves_check[i] =
+				at->kind == KIND_CALL ||
+				(replacer == SIZE_MAX && is_checked_at(process, target_of(at)));
+			needs_one = !plan->leaves_check[i];
 		}
+		if (needs_one) {
+			plan->check = replacer == SIZE_MAX ? CHECK_KEEPING_FLAGS : CHECK_QUICK;
+			plan->checked = min_u64(replacer, i);
+			break;
+		}
+		is_first = false;
 	}
-	return SIZE_MAX;
+	plan->checks_first = is_first;
 }
 
 /* A recursion with no conditional or indirect branch leaves no packet, so a decoder could not tell
@@ -147,26 +176,47 @@ static size_t compare_piece(struct emitter *emitter, const struct fragment_plan 
 {
 	const struct instruction *start = &plan->instructions[first], *last = start;
 	while (last < &plan->instructions[plan->count - 1] && last->kind < KIND_CONDITIONAL &&
-	       !last->may_change_code)
+	       !may_change_code(last))
 		last++;
 	emit_comparison(emitter, start, next_ip(last) - start->ip,
 			first ? 0 : code_version(emitter->process->changes));
 	return last + 1 - plan->instructions;
 }
 
+/* Most instructions are copied as they are, several at a time. Gives the index after them. */
+static size_t end_of_plain_run(const struct fragment_plan *plan, size_t first, size_t limit)
+{
+	size_t end = first;
+	while (end < limit && plan->instructions[end].kind == KIND_PLAIN &&
+	       !(plan->instructions[end].is_rip_relative | plan->instructions[end].uses_r11))
+		end++;
+	return end;
+}
+
 static void emit_fragment(struct emitter *emitter, const struct fragment_plan *plan)
 {
-	enum check_kind check = CHECK_NONE;
-	size_t checked = place_check(plan, &check), compared = 0;
 	bool counts_laps = closes_recursion(emitter->process, emitter->fragment);
+	size_t compared = plan->is_generated ? 0 : plan->count;
 
-	for (size_t i = 0; i < plan->count; i++) {
-		if (plan->is_generated && i == compared)
+	for (size_t i = 0; i < plan->count;) {
+		const struct instruction *instruction = &plan->instructions[i];
+		if (i == compared)
 			compared = compare_piece(emitter, plan, i);
+		size_t limit = min_u64(min_u64(compared, plan->count - counts_laps),
+				       i <= plan->checked ? plan->checked : SIZE_MAX);
+		size_t end = end_of_plain_run(plan, i, limit);
+		if (end > i) {
+			emit_unchanged(emitter, instruction,
+				       next_ip(&plan->instructions[end - 1]) - instruction->ip);
+			i = end;
+			continue;
+		}
 		if (counts_laps && i + 1 == plan->count)
-			emit_lap(emitter, plan->instructions[i].ip);
-		emit_instruction(emitter, &plan->instructions[i], i == checked ? check : CHECK_NONE,
-				 counts_laps);
+			emit_lap(emitter, instruction->ip);
+		emit_instruction(emitter, instruction,
+				 (struct treatment){ i == plan->checked ? plan->check : CHECK_NONE,
+						     plan->leaves_check[i], counts_laps });
+		i++;
 	}
 	if (plan->instructions[plan->count - 1].kind >= KIND_JUMP)
 		return;
@@ -181,7 +231,8 @@ static void offer_as_target(const struct emitter *emitter)
 			      address_of(emitter->start), memory_order_release);
 }
 
-struct fragment *translate_fragment(struct runtime_thread *thread, bool is_target)
+struct fragment *translate_fragment(struct runtime_thread *thread, bool is_target,
+				    bool checks_first)
 {
 	struct runtime_process *process = thread->process;
 	struct fragment_plan plan;
@@ -200,6 +251,8 @@ struct fragment *translate_fragment(struct runtime_thread *thread, bool is_targe
 	if (page)
 		add_fragment_to_page(process, page, fragment);
 	note_successor(fragment, &plan);
+	place_check(process, &plan, checks_first);
+	fragment->checks_first = plan.checks_first;
 
 	struct emitter emitter;
 	emitter_open(&emitter, process, fragment);

@@ -6,7 +6,8 @@
 
 /* Translates the code at the thread's `ip`, after cache_make_room(). With @is_target, indirect
  * branches find it too. If it cannot, it gives NULL and sets the thread's `reason` or `fault`. */
-struct fragment *translate_fragment(struct runtime_thread *thread, bool is_target);
+struct fragment *translate_fragment(struct runtime_thread *thread, bool is_target,
+				    bool checks_first);
 /* Has indirect branches find a fragment that was made for direct ones. */
 void make_fragment_a_target(struct runtime_process *process, struct fragment *fragment);
 

@@ -87,14 +87,15 @@ label changed_code_gate
 
 label missing_target_gate
 	mov %rax, %gs:THREAD_TARGET
-	movl $NO_EXIT, %gs:THREAD_EXIT
+	movl $MISSING_TARGET, %gs:THREAD_EXIT
 	jmp save_the_rest
 
 label stamp_to_runtime
 	mov %gs:THREAD_STAMP_FLAGS, %eax
 	flags_from_ax
-	mov SAVED_RAX, %rax
 	mov SAVED_RDX, %rdx
+	jmp save_the_rest
+
 label exit_gate
 	mov %rax, SAVED_RAX
 	mov %rcx, SAVED_RCX
@@ -107,39 +108,67 @@ save_the_rest:
 	popq %gs:THREAD_FLAGS
 	call_on_empty_stack handle_exit
 
-/* Logs the time and the place, and shows the recorder how far the log goes. */
+/* Logs the time and the place, and shows the recorder how far the log goes. Each way in leaves the
+ * place in rcx, and where to go on in rdx. */
 
-	.p2align 6
-label stamp_gate_with_rcx_saved
-	mov SAVED_RCX, %rcx
-label stamp_gate
-	mov %rax, SAVED_RAX
+.macro save_for_stamp
+	mov %rax, %gs:THREAD_TARGET
 	mov %rdx, SAVED_RDX
 	lahf
 	seto %al
 	mov %eax, %gs:THREAD_STAMP_FLAGS
-	cmp %gs:THREAD_LOG_LIMIT, %r11
-	jae stamp_to_runtime
+.endm
 
-	rdtsc
-	mov %eax, 8(%r11)
-	mov %edx, 12(%r11)
+	.p2align 6
+label stamp_gate_at_target
+	movl $STAMP_AT_TARGET, %gs:THREAD_EXIT
+	mov %rax, %rcx
+	save_for_stamp
+	/* No stamp may stand between a branch and the fault that it is about to cause. */
+	lea -1(%rcx), %rax
+	shr $47, %rax
+	jnz stamp_to_runtime
+	movzwl %cx, %edx
+	lea runtime_base + TARGETS_OFFSET(%rip), %rax
+	mov (%rax, %rdx, 8), %rdx
+	jmp take_stamp
+
+label stamp_gate
+	mov %rcx, SAVED_RCX
+label stamp_gate_with_rcx_saved
+	mov %rax, SAVED_RAX
+	save_for_stamp
 	mov %gs:THREAD_EXIT, %edx
 	shl $EXIT_SIZE_BITS, %rdx
 	lea runtime_base + EXITS_OFFSET(%rip), %rax
-	add %rax, %rdx
-	mov EXIT_IP(%rdx), %rax
-	mov %rax, %gs:THREAD_IP
-	lea LOG_STAMP(, %rax, 1 << LOG_TAG_BITS), %rax
-	mov %rax, (%r11)
+	mov EXIT_IP(%rax, %rdx), %rcx
+	mov EXIT_SITE(%rax, %rdx), %edx
+	lea CODE_OFFSET - EXITS_OFFSET(%rax, %rdx), %rdx
+
+take_stamp:
+	cmp %gs:THREAD_LOG_LIMIT, %r11
+	jae stamp_to_runtime
+	mov %rcx, %gs:THREAD_IP
+	mov %rdx, %gs:THREAD_DESTINATION
+	rdtsc
+	mov %eax, 8(%r11)
+	mov %edx, 12(%r11)
+	lea LOG_STAMP(, %rcx, 1 << LOG_TAG_BITS), %rcx
+	mov %rcx, (%r11)
 	add $LOG_STAMP_SIZE, %r11
 
-	mov EXIT_SITE(%rdx), %edx
-	lea runtime_base + CODE_OFFSET(%rip), %rax
-	add %rdx, %rax
-	mov %rax, %gs:THREAD_DESTINATION
-	lea LOG_STAMP_PERIOD(%r11), %rax
-	mov %rax, %gs:THREAD_NEXT_STAMP
+	/* The recorder has these lines in its own cache, from clearing them. */
+	.set ahead, LOG_STAMP_PERIOD
+	.rept LOG_STAMP_PERIOD / 64
+	prefetchw ahead(%r11)
+	.set ahead, ahead + 64
+	.endr
+	lea LOG_STAMP_PERIOD(%r11), %rdx
+	mov %rdx, %gs:THREAD_NEXT_STAMP
+	lea runtime_base + TARGETS_OFFSET + 8 * TARGET_BUCKETS(%rip), %rax
+	shr $3, %rax
+	sub %rdx, %rax
+	mov %rax, %gs:THREAD_TABLE_BIAS
 	mov %gs:THREAD_POSITION_BIAS, %rax
 	add %r11, %rax
 	mov %gs:THREAD_SLOT, %rdx
@@ -150,7 +179,8 @@ label stamp_return_begin
 	jne stamp_to_runtime
 	mov %gs:THREAD_STAMP_FLAGS, %eax
 	flags_from_ax
-	mov SAVED_RAX, %rax
+	mov %gs:THREAD_TARGET, %rax
+	mov SAVED_RCX, %rcx
 	mov SAVED_RDX, %rdx
 	jmp *%gs:THREAD_DESTINATION
 label stamp_return_end

@@ -12,7 +12,7 @@ extern uint8_t runtime_base[];
 
 /* Where exit stubs and failed look-ups go. */
 extern uint8_t exit_gate[], changed_code_gate[], missing_target_gate[];
-extern uint8_t stamp_gate[], stamp_gate_with_rcx_saved[];
+extern uint8_t stamp_gate[], stamp_gate_with_rcx_saved[], stamp_gate_at_target[];
 
 /* Loads the program's registers, but `target` in rax and the log in r11, and jumps to
  * `destination`. If a signal has been caught, it calls resume() instead. */

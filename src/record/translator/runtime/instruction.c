@@ -3,7 +3,7 @@
 #include "pt/x86_opcodes.h"
 
 enum opcode_map { MAP_PLAIN, MAP_0F, MAP_OTHER };
-enum { R11_LOW_BITS = R11 & 7, HAS_SIB = 4, MOD_REGISTER = 3 };
+enum { R11_LOW_BITS = R11 & 7, HAS_SIB = 4, MOD_REGISTER = 3, RIP_RELATIVE = 0x05, LEA = 0x8d };
 
 /* An instruction up to and including its opcode. */
 struct opcode {
@@ -74,23 +74,24 @@ static struct opcode read_opcode(struct instruction *in)
 	return opcode;
 }
 
-static bool is_r11(unsigned low_bits, bool extension)
+static ALWAYS_INLINE bool is_r11(unsigned low_bits, unsigned extension, unsigned bit)
 {
-	return extension && (low_bits & 7) == R11_LOW_BITS;
+	return ((low_bits & 7) == R11_LOW_BITS) & !!(extension & bit);
 }
 
-/* No instruction but syscall uses r11 without naming it. */
-static bool names_r11(const struct instruction *in, const struct opcode *opcode)
+/* No instruction but syscall uses r11 without naming it. @operands has the ModRM and SIB bytes. */
+static ALWAYS_INLINE void find_r11(struct instruction *in, uint16_t operands)
 {
-	if (!opcode->has_modrm)
-		return is_r11(opcode->byte, in->extension & REX_B);
-	uint8_t modrm = in->bytes[in->modrm_at];
-	if (is_r11(modrm >> 3, in->extension & REX_R) || in->third_register == R11)
-		return true;
-	if (modrm >> 6 == MOD_REGISTER || (modrm & 7) != HAS_SIB)
-		return is_r11(modrm, in->extension & REX_B);
-	uint8_t sib = in->bytes[in->modrm_at + 1];
-	return is_r11(sib, in->extension & REX_B) || is_r11(sib >> 3, in->extension & REX_X);
+	uint8_t modrm = operands, sib = operands >> 8;
+	unsigned extension = in->extension;
+	bool is_register = modrm >> 6 == MOD_REGISTER,
+	     has_sib = !is_register & ((modrm & 7) == HAS_SIB);
+	/* With no ModRM byte, the opcode may name a register. */
+	bool is_base = is_r11(has_sib ? sib : in->modrm_at ? modrm : in->opcode, extension, REX_B);
+	is_register |= !in->modrm_at;
+	in->may_write_r11 = is_r11(modrm >> 3, extension, REX_R) | (in->third_register == R11) |
+			    (is_register & is_base);
+	in->uses_r11 = in->may_write_r11 | is_base | (has_sib & is_r11(sib >> 3, extension, REX_X));
 }
 
 /* add, or, and, sub, xor, cmp and test, if their operands are registers or immediates. */
@@ -133,9 +134,11 @@ static bool only_reads_operand(const struct opcode *opcode, unsigned operation)
 }
 
 /* A store through rsp is taken to leave the running code alone. */
-static bool may_change_code(const struct instruction *in, const struct opcode *opcode,
-			    uint8_t modrm)
+bool may_change_code(const struct instruction *instruction)
 {
+	struct instruction copy = { instruction->bytes }, *in = &copy;
+	struct opcode read = read_opcode(in), *opcode = &read;
+	uint8_t modrm = read.has_modrm ? in->bytes[read.end] : 0;
 	enum { CPUID = 0xa2, SYSTEM_GROUP = 0x01, MASKMOV = 0xf7, RSP_ALONE = 0x24 };
 	uint8_t byte = opcode->byte;
 	if (opcode->map == MAP_0F && (byte == CPUID || byte == SYSTEM_GROUP || byte == MASKMOV))
@@ -145,7 +148,7 @@ static bool may_change_code(const struct instruction *in, const struct opcode *o
 		       ((byte >= 0xa2 && byte <= 0xa5) || byte == 0xaa || byte == 0xab);
 	bool through_rsp = (modrm & 7) == HAS_SIB && !(in->extension & (REX_X | REX_B));
 	return modrm >> 6 != MOD_REGISTER && !only_reads_operand(opcode, modrm >> 3 & 7) &&
-	       !(through_rsp && in->bytes[in->modrm_at + 1] == RSP_ALONE);
+	       !(through_rsp && in->bytes[read.end + 1] == RSP_ALONE);
 }
 
 static bool touches_gs(const struct opcode *opcode, uint8_t modrm)
@@ -229,9 +232,8 @@ static bool describe_undecodable(struct instruction *in, size_t size)
 	return is_invalid || size >= X86_LONGEST_INSTRUCTION;
 }
 
-bool decode_instruction(const uint8_t *bytes, size_t size, uint64_t ip, struct instruction *out)
+bool decode_any_instruction(const uint8_t *bytes, size_t size, uint64_t ip, struct instruction *out)
 {
-	enum { RIP_RELATIVE = 0x05, LEA = 0x8d };
 	struct x86_instruction found;
 	bool is_known = x86_decode(bytes, size, X86_MODE_64, &found);
 	*out = (struct instruction){ bytes, ip, found.displacement, found.length };
@@ -248,7 +250,9 @@ bool decode_instruction(const uint8_t *bytes, size_t size, uint64_t ip, struct i
 	}
 	out->kind = kind_of(&opcode, found.class);
 	out->modrm_at = opcode.has_modrm ? opcode.end : 0;
-	out->uses_r11 = (out->extension | out->third_register) && names_r11(out, &opcode);
+	find_r11(out, modrm | (opcode.has_modrm && opcode.end + 1 < found.length
+				       ? bytes[opcode.end + 1] << 8
+				       : 0));
 	out->is_rip_relative = (modrm & 0xc7) == RIP_RELATIVE;
 	if (out->is_rip_relative) {
 		out->displacement = (int32_t)load_u32(bytes + opcode.end + 1);
@@ -257,7 +261,96 @@ bool decode_instruction(const uint8_t *bytes, size_t size, uint64_t ip, struct i
 	/* Of the prefixes, lock would make it fault. */
 	out->replaces_flags = opcode.end == 1 + ((bytes[0] & 0xf0) == REX) && !out->uses_r11 &&
 			      replaces_flags(&opcode, modrm);
-	out->may_change_code = may_change_code(out, &opcode, modrm);
+	return true;
+}
+
+/* What the shortcut has to know of an opcode, beside its form. */
+enum {
+	IS_USUAL = 1,
+	REPLACES = 2,	       /* the flags, if its operand is a register */
+	REPLACES_BY_GROUP = 4, /* the same, unless it is adc or sbb */
+	IS_CONDITIONAL = 8,
+	ARITHMETIC = IS_USUAL | REPLACES,
+};
+
+static const uint8_t traits[2 * 256] = {
+	[0x00 ... 0x05] = ARITHMETIC,
+	[0x08 ... 0x0d] = ARITHMETIC,
+	[0x10 ... 0x15] = IS_USUAL,
+	[0x18 ... 0x1d] = IS_USUAL,
+	[0x20 ... 0x25] = ARITHMETIC,
+	[0x28 ... 0x2d] = ARITHMETIC,
+	[0x30 ... 0x35] = ARITHMETIC,
+	[0x38 ... 0x3d] = ARITHMETIC,
+	[0x50 ... 0x5f] = IS_USUAL,
+	[0x63] = IS_USUAL,
+	[0x68 ... 0x6b] = IS_USUAL,
+	[0x70 ... 0x7f] = IS_USUAL | IS_CONDITIONAL,
+	[0x80 ... 0x81] = IS_USUAL | REPLACES_BY_GROUP,
+	[0x83] = IS_USUAL | REPLACES_BY_GROUP,
+	[0x84 ... 0x85] = ARITHMETIC,
+	[0x86 ... 0x8b] = IS_USUAL,
+	[0x8d] = IS_USUAL,
+	[0x90 ... 0x99] = IS_USUAL,
+	[0xa8 ... 0xa9] = ARITHMETIC,
+	[0xb8 ... 0xbf] = IS_USUAL,
+	[0xc0 ... 0xc1] = IS_USUAL,
+	[0xc6 ... 0xc7] = IS_USUAL,
+	[0xd0 ... 0xd3] = IS_USUAL,
+	[X86_ESCAPED + 0x10 ... X86_ESCAPED + 0x1f] = IS_USUAL,
+	[X86_ESCAPED + 0x28 ... X86_ESCAPED + 0x2f] = IS_USUAL,
+	[X86_ESCAPED + 0x40 ... X86_ESCAPED + 0x5f] = IS_USUAL,
+	[X86_ESCAPED + 0x80 ... X86_ESCAPED + 0x8f] = IS_USUAL | IS_CONDITIONAL,
+	[X86_ESCAPED + 0x90 ... X86_ESCAPED + 0x9f] = IS_USUAL,
+	[X86_ESCAPED + 0xaf] = IS_USUAL,
+	[X86_ESCAPED + 0xb6 ... X86_ESCAPED + 0xb7] = IS_USUAL,
+	[X86_ESCAPED + 0xbe ... X86_ESCAPED + 0xbf] = IS_USUAL,
+};
+
+/* Most have no prefix but REX. Their mix is unpredictable, so this computes where it could branch.
+ */
+bool decode_instruction(const uint8_t *bytes, size_t size, uint64_t ip, struct instruction *out)
+{
+	enum { MOVE_CONSTANT = 0xb8, XBEGIN = 0xf8c7, NO_BASE_MASK = 0x07c7, NO_BASE = 0x0504 };
+	if (size <= X86_LONGEST_INSTRUCTION)
+		return decode_any_instruction(bytes, size, ip, out);
+	uint64_t word = load_u64(bytes);
+	unsigned has_rex = (word & 0xf0) == REX, extension = word & 0xf & -has_rex;
+	word >>= 8 * has_rex;
+	unsigned is_escaped = (uint8_t)word == 0x0f, end = has_rex + is_escaped + 1;
+	word >>= 8 * is_escaped;
+	unsigned index = is_escaped * X86_ESCAPED + (uint8_t)word, trait = traits[index];
+	if (!trait || (uint16_t)word == XBEGIN)
+		return decode_any_instruction(bytes, size, ip, out);
+
+	opcode_form form = x86_forms[index];
+	unsigned has_modrm = !!(form & FORM_MODRM), operands = (uint16_t)(word >> 8) & -has_modrm;
+	unsigned immediate = (index & ~7U) == MOVE_CONSTANT ? 4 + (extension & REX_W) / 2
+							    : form & FORM_IMMEDIATE;
+	unsigned modrm_length =
+		x86_modrm_lengths[(uint8_t)operands] + 4 * ((operands & NO_BASE_MASK) == NO_BASE);
+	bool is_conditional = trait & IS_CONDITIONAL,
+	     is_rip_relative = (operands & 0xc7) == RIP_RELATIVE;
+	int32_t wide = (int32_t)load_u32(bytes + end + has_modrm);
+	int32_t displacement = is_conditional & (immediate == 1) ? (int8_t)wide : wide;
+
+	*out = (struct instruction){
+		.bytes = bytes,
+		.ip = ip,
+		.displacement = displacement & -(int32_t)(is_conditional | is_rip_relative),
+		.length = end + (modrm_length & -has_modrm) + immediate,
+		.kind = is_conditional * KIND_CONDITIONAL,
+		.opcode = word,
+		.modrm_at = end & -has_modrm,
+		.extension = extension,
+		.is_rip_relative = is_rip_relative,
+		.is_plain_lea = is_rip_relative & (index == LEA) & (extension >= REX_W),
+	};
+	find_r11(out, operands);
+	bool replaces =
+		trait & ((operands & 0x30) == 0x10 ? REPLACES : REPLACES | REPLACES_BY_GROUP);
+	out->replaces_flags =
+		replaces & ((has_modrm == 0) | ((operands & 0xc0) == 0xc0)) & !out->uses_r11;
 	return true;
 }
 

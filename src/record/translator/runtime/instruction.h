@@ -34,12 +34,11 @@ struct instruction {
 	uint8_t modrm_at;	/* 0 if it has no ModRM byte */
 	uint8_t extension;	/* the bits W, R, X and B as in a REX prefix */
 	uint8_t third_register; /* of a VEX or EVEX prefix */
-	bool uses_r11, is_rip_relative, has_fs_prefix, has_address_prefix;
+	bool uses_r11, may_write_r11;
+	bool is_rip_relative, has_fs_prefix, has_address_prefix;
 	bool is_plain_lea;
 	/* It sets all arithmetic flags and reads none, cannot fault, and leaves r11 alone. */
 	bool replaces_flags;
-	/* It may change the code that follows it, or is where a change by others has to show. */
-	bool may_change_code;
 };
 
 enum { REX = 0x40, REX_W = 8, REX_R = 4, REX_X = 2, REX_B = 1 };
@@ -47,6 +46,12 @@ enum { LONGEST_FLAG_REPLACER = 7 };
 
 /* False if the @size bytes at @bytes end before the instruction does. */
 bool decode_instruction(const uint8_t *bytes, size_t size, uint64_t ip, struct instruction *out);
+
+/* The same without its shortcut for the usual instructions, which is tested against this. */
+bool decode_any_instruction(const uint8_t *bytes, size_t size, uint64_t ip,
+			    struct instruction *out);
+/* Whether it may change the code that follows it, or is where a change by others has to show. */
+bool may_change_code(const struct instruction *instruction);
 
 static inline uint64_t next_ip(const struct instruction *instruction)
 {

@@ -40,12 +40,18 @@
 #define THREAD_SLOT 216
 #define THREAD_POSITION_BIAS 224
 #define THREAD_STAMP_FLAGS 232
+#define THREAD_TABLE_BIAS 240
 
 /* In struct cache_exit. */
 #define EXIT_IP 0
 #define EXIT_SITE 8
 #define EXIT_SIZE_BITS 4
-/* In place of an exit's number: an indirect branch has found no translation of its target. */
-#define NO_EXIT 0xffffffff
+/* In place of an exit's number, for an indirect branch: it has found no translation of its target,
+ * or it was about to take a stamp. */
+#define MISSING_TARGET 0xffffffff
+#define STAMP_AT_TARGET 0xfffffffe
+
+/* The table for indirect branches has an entry for each value of a target's low 16 bits. */
+#define TARGET_BUCKETS 0x10000
 
 #endif

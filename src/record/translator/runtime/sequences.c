@@ -22,17 +22,28 @@ static void swap_r11(struct emitter *emitter, bool to_programs)
 {
 	if (emitter->state.r11_is_programs == to_programs)
 		return;
-	emit_store(emitter, R11, to_programs ? THREAD_LOG : THREAD_REGISTER(R11));
+	if (to_programs || emitter->has_changed_r11)
+		emit_store(emitter, R11, to_programs ? THREAD_LOG : THREAD_REGISTER(R11));
 	emit_load(emitter, R11, to_programs ? THREAD_REGISTER(R11) : THREAD_LOG);
 	emitter->state.r11_is_programs = to_programs;
+	emitter->has_changed_r11 = false;
 	mark(emitter);
 }
 
-/* Starts the sequence for the instruction at @ip. */
-static void begin(struct emitter *emitter, uint64_t ip, bool uses_r11)
+/* Starts the sequence for the instruction at @ip, with the log in r11. */
+static void begin(struct emitter *emitter, uint64_t ip)
 {
 	mark_start(emitter, ip, POINT_PLAIN);
-	swap_r11(emitter, uses_r11);
+	swap_r11(emitter, false);
+}
+
+/* The same for one that logs nothing. The program's r11 stays until the log is needed. */
+static void begin_plain(struct emitter *emitter, const struct instruction *instruction)
+{
+	mark_start(emitter, instruction->ip, POINT_PLAIN);
+	if (instruction->uses_r11)
+		swap_r11(emitter, true);
+	emitter->has_changed_r11 |= instruction->may_write_r11;
 }
 
 static void save_rax_and_rcx(struct emitter *emitter)
@@ -105,26 +116,28 @@ static void branch_to_stub(struct emitter *emitter, enum condition condition,
 	set_displacement(site, emit_stub(emitter->process, exit, gate));
 }
 
-static void branch_to(struct emitter *emitter, enum condition condition, uint64_t ip, bool is_call)
+static void branch_to(struct emitter *emitter, enum condition condition, uint64_t ip, bool is_call,
+		      bool must_check)
 {
 	struct runtime_process *process = emitter->process;
 	const struct trigger_range *trigger = trigger_at(process, ip);
 	bool is_inner = trigger && !is_call && emitter->fragment->ip - ip < trigger->end - ip;
 	struct fragment *target = trigger && !is_inner ? NULL : cache_find(process, ip);
-	if (target)
+	if (target && (target->checks_first || !must_check))
 		cache_link(process, emit_branch(emitter, condition) - cache_code(process, 0),
 			   target);
 	else
-		branch_to_stub(
-			emitter, condition,
-			(struct cache_exit){ ip, 0, is_inner ? EXIT_INNER_BRANCH : EXIT_BRANCH },
-			exit_gate);
+		branch_to_stub(emitter, condition,
+			       (struct cache_exit){ ip, 0,
+						    is_inner ? EXIT_INNER_BRANCH : EXIT_BRANCH,
+						    must_check },
+			       exit_gate);
 }
 
 void emit_continuation(struct emitter *emitter, uint64_t ip)
 {
-	begin(emitter, ip, false);
-	branch_to(emitter, ALWAYS, ip, false);
+	begin(emitter, ip);
+	branch_to(emitter, ALWAYS, ip, false, false);
 }
 
 /* For a stub from which the code comes back. Call it where that is. */
@@ -141,19 +154,23 @@ static struct cache_exit *next_exit(const struct emitter *emitter)
 void emit_lap(struct emitter *emitter, uint64_t ip)
 {
 	struct cache_exit *exit = next_exit(emitter);
-	begin(emitter, ip, false);
+	begin(emitter, ip);
 	branch_to_stub(emitter, ALWAYS, (struct cache_exit){ ip, 0, EXIT_LAP }, exit_gate);
 	return_here(emitter, exit);
 }
 
 /* Jumps to the chain of entries for the low 16 bits of rax. The table is aligned to its size, so
- * those bits and its address make one index, with no addition that would change the flags. */
+ * those bits and its address make one index, with no addition that would change the flags.
+ *
+ * This is also a check. The table's address is the sum of the log pointer and a bias, which carries
+ * into bit 16 just when a stamp is due. That selects a second table, which leads to the stamp. */
 static void look_up_rax(struct emitter *emitter)
 {
 	emitter->state.kind = POINT_BRANCHED;
 	emitter->state.logged = 0;
 	mark(emitter);
-	emit_constant(emitter, RCX, address_of(target_bucket(emitter->process, 0)) / 8);
+	emit_load(emitter, RCX, THREAD_TABLE_BIAS);
+	EMIT(emitter, 0x4a, 0x8d, 0x0c, 0x19);	     /* lea (%rcx, %r11), %rcx */
 	EMIT(emitter, 0x66, 0x89, 0xc1);	     /* mov %ax, %cx */
 	EMIT(emitter, 0xff, 0x24, 0xcd, 0, 0, 0, 0); /* jmp *(, %rcx, 8) */
 }
@@ -193,7 +210,7 @@ static void check_quickly(struct emitter *emitter, const struct instruction *ins
 		instruction->length;
 	emit_copy(&(struct emitter){ .at = stub }, instruction->bytes, instruction->length);
 
-	begin(emitter, instruction->ip, false);
+	begin(emitter, instruction->ip);
 	emit_on_state(emitter, 0x3b, R11, THREAD_NEXT_STAMP); /* cmp */
 	emitter->state = (struct point){ .kind = POINT_FLAGS_LOST,
 					 .ip = stub - process->base - STUBS_OFFSET };
@@ -207,7 +224,7 @@ static void check_quickly(struct emitter *emitter, const struct instruction *ins
 static void check_keeping_flags(struct emitter *emitter, uint64_t ip)
 {
 	struct cache_exit *exit = next_exit(emitter);
-	begin(emitter, ip, false);
+	begin(emitter, ip);
 	emit_save(emitter, RCX);
 	emitter->state.rcx_is_saved = true;
 	mark(emitter);
@@ -229,7 +246,7 @@ static void check_keeping_flags(struct emitter *emitter, uint64_t ip)
  */
 static void save_flags(struct emitter *emitter, uint64_t ip, enum point_kind kind)
 {
-	begin(emitter, ip, false);
+	begin(emitter, ip);
 	save_rax_and_rcx(emitter);
 	EMIT(emitter, 0x9f, 0x0f, 0x90, 0xc0); /* lahf; seto %al */
 	emitter->state.kind = kind;
@@ -292,19 +309,19 @@ static void check_popped_flags(struct emitter *emitter, uint64_t ip)
 
 /* Instructions that do not branch */
 
-static void copy(struct emitter *emitter, const struct instruction *instruction)
+void emit_unchanged(struct emitter *emitter, const struct instruction *first, size_t size)
 {
 	const struct point *last = &emitter->state;
-	bool goes_on =
-		last->kind == POINT_COPIED && last->r11_is_programs == instruction->uses_r11 &&
-		emitter->fragment->ip + last->ip + (emitter->at - emitter->start - last->code) ==
-			instruction->ip;
-	if (!goes_on) {
-		if (last->r11_is_programs != instruction->uses_r11)
-			begin(emitter, instruction->ip, instruction->uses_r11);
-		mark_start(emitter, instruction->ip, POINT_COPIED);
-	}
-	emit_copy(emitter, instruction->bytes, instruction->length);
+	uint64_t copied = emitter->at - emitter->start - last->code;
+	if (last->kind != POINT_COPIED || emitter->fragment->ip + last->ip + copied != first->ip)
+		mark_start(emitter, first->ip, POINT_COPIED);
+	emit_copy(emitter, first->bytes, size);
+}
+
+static void copy(struct emitter *emitter, const struct instruction *instruction)
+{
+	begin_plain(emitter, instruction);
+	emit_unchanged(emitter, instruction, instruction->length);
 }
 
 /* One that the instruction does not name. No instruction with a ModRM byte uses any of these
@@ -326,7 +343,7 @@ static void move_rip_relative(struct emitter *emitter, const struct instruction 
 	size_t rest_at = instruction->modrm_at + 1 + sizeof(int32_t);
 	uint64_t target = target_of(instruction);
 
-	begin(emitter, instruction->ip, instruction->uses_r11);
+	begin_plain(emitter, instruction);
 	int64_t distance = target - address_of(emitter->at + instruction->length);
 	if (instruction->is_plain_lea && !fits_32_bits(distance)) {
 		emit_constant(emitter,
@@ -364,19 +381,21 @@ static void move_rip_relative(struct emitter *emitter, const struct instruction 
 
 /* Branches */
 
-static void conditional(struct emitter *emitter, const struct instruction *instruction)
+static void conditional(struct emitter *emitter, const struct instruction *instruction,
+			struct treatment treatment)
 {
 	enum condition condition = instruction->opcode & 15;
-	begin(emitter, instruction->ip, false);
+	begin(emitter, instruction->ip);
 	EMIT(emitter, 0x41, 0x0f, 0x90 | condition, 0x03); /* setcc (%r11) */
 	advance_log(emitter, 1);
-	branch_to(emitter, condition, target_of(instruction), false);
+	branch_to(emitter, condition, target_of(instruction), false, treatment.target_must_check);
 }
 
 /* These have no setcc, and only a short form. Saving rcx lets a signal undo a `loop`. */
-static void counting(struct emitter *emitter, const struct instruction *instruction)
+static void counting(struct emitter *emitter, const struct instruction *instruction,
+		     struct treatment treatment)
 {
-	begin(emitter, instruction->ip, false);
+	begin(emitter, instruction->ip);
 	emit_save(emitter, RCX);
 	emitter->state.rcx_is_saved = true;
 	mark(emitter);
@@ -386,7 +405,7 @@ static void counting(struct emitter *emitter, const struct instruction *instruct
 	uint8_t *taken = emitter->at;
 	EMIT(emitter, 0x41, 0xc6, 0x03, 1); /* movb $1, (%r11) */
 	advance_log(emitter, 1);
-	branch_to(emitter, ALWAYS, target_of(instruction), false);
+	branch_to(emitter, ALWAYS, target_of(instruction), false, treatment.target_must_check);
 
 	taken[-1] = emitter->at - taken;
 	emitter->state.logged = 0;
@@ -409,10 +428,11 @@ static void push_return_address(struct emitter *emitter, uint64_t address)
 	set_displacement(emitter->at - sizeof(int32_t), (uint8_t *)literal);
 }
 
-static void direct(struct emitter *emitter, const struct instruction *instruction, bool counts_laps)
+static void direct(struct emitter *emitter, const struct instruction *instruction,
+		   struct treatment treatment)
 {
 	uint64_t target = target_of(instruction);
-	begin(emitter, instruction->ip, false);
+	begin(emitter, instruction->ip);
 	if (is_logged_call(instruction)) {
 		log_time(emitter);
 		log_call(emitter, next_ip(instruction));
@@ -421,9 +441,10 @@ static void direct(struct emitter *emitter, const struct instruction *instructio
 		push_return_address(emitter, next_ip(instruction));
 		mark_start(emitter, target, POINT_PLAIN);
 	}
-	if (counts_laps)
+	if (treatment.counts_laps)
 		emit_lap(emitter, target);
-	branch_to(emitter, ALWAYS, target, instruction->kind == KIND_CALL);
+	branch_to(emitter, ALWAYS, target, instruction->kind == KIND_CALL,
+		  treatment.target_must_check);
 }
 
 /* The branch's own operand, in a mov to rax. */
@@ -450,7 +471,7 @@ static void load_target(struct emitter *emitter, const struct instruction *instr
 static void indirect(struct emitter *emitter, const struct instruction *instruction)
 {
 	bool is_call = instruction->kind == KIND_INDIRECT_CALL;
-	begin(emitter, instruction->ip, false);
+	begin(emitter, instruction->ip);
 	if (is_call)
 		log_time(emitter);
 	save_rax_and_rcx(emitter);
@@ -465,7 +486,7 @@ static void indirect(struct emitter *emitter, const struct instruction *instruct
 
 static void return_to_caller(struct emitter *emitter, const struct instruction *instruction)
 {
-	begin(emitter, instruction->ip, false);
+	begin(emitter, instruction->ip);
 	log_time(emitter);
 	save_rax_and_rcx(emitter);
 	EMIT(emitter, 0x58); /* pop %rax */
@@ -481,18 +502,18 @@ static void return_to_caller(struct emitter *emitter, const struct instruction *
 
 static void to_runtime(struct emitter *emitter, uint64_t ip, enum exit_kind kind, uint8_t detail)
 {
-	begin(emitter, ip, false);
+	begin(emitter, ip);
 	branch_to_stub(emitter, ALWAYS, (struct cache_exit){ ip, 0, kind, detail }, exit_gate);
 }
 
 void emit_instruction(struct emitter *emitter, const struct instruction *instruction,
-		      enum check_kind check, bool counts_laps)
+		      struct treatment treatment)
 {
-	if (check == CHECK_QUICK) {
+	if (treatment.check == CHECK_QUICK) {
 		check_quickly(emitter, instruction);
 		return;
 	}
-	if (check == CHECK_KEEPING_FLAGS)
+	if (treatment.check == CHECK_KEEPING_FLAGS)
 		check_keeping_flags(emitter, instruction->ip);
 
 	switch (instruction->kind) {
@@ -507,14 +528,14 @@ void emit_instruction(struct emitter *emitter, const struct instruction *instruc
 		copy(emitter, instruction);
 		break;
 	case KIND_CONDITIONAL:
-		conditional(emitter, instruction);
+		conditional(emitter, instruction, treatment);
 		break;
 	case KIND_COUNTING:
-		counting(emitter, instruction);
+		counting(emitter, instruction, treatment);
 		break;
 	case KIND_JUMP:
 	case KIND_CALL:
-		direct(emitter, instruction, counts_laps);
+		direct(emitter, instruction, treatment);
 		break;
 	case KIND_INDIRECT_JUMP:
 	case KIND_INDIRECT_CALL:
@@ -529,13 +550,13 @@ void emit_instruction(struct emitter *emitter, const struct instruction *instruc
 	case KIND_TRAP:
 		copy(emitter, instruction);
 		mark_start(emitter, next_ip(instruction), POINT_TRAPPED);
-		branch_to(emitter, ALWAYS, next_ip(instruction), false);
+		branch_to(emitter, ALWAYS, next_ip(instruction), false, false);
 		break;
 	case KIND_FAULT:
 		copy(emitter, instruction);
 		break;
 	case KIND_INVALID:
-		begin(emitter, instruction->ip, false);
+		begin(emitter, instruction->ip);
 		EMIT(emitter, 0x0f, 0x0b); /* ud2 */
 		break;
 	default:

@@ -11,6 +11,12 @@ enum check_kind {
 	CHECK_KEEPING_FLAGS,
 };
 
+struct treatment {
+	uint8_t check;		/* enum check_kind */
+	bool target_must_check; /* before its first direct branch */
+	bool counts_laps;	/* a direct jump or call pauses the trace at its target */
+};
+
 /* Where indirect branches to the fragment's address come in. It goes first. */
 void emit_target_entry(struct emitter *emitter);
 /* Leaves the cache unless the program's memory at @first->ip still has these @size bytes, and the
@@ -19,9 +25,10 @@ void emit_comparison(struct emitter *emitter, const struct instruction *first, s
 		     uint32_t version);
 /* Pauses the trace before the instruction at @ip. */
 void emit_lap(struct emitter *emitter, uint64_t ip);
-/* With @counts_laps, a direct jump or call does that at its target. */
+/* For @size bytes of instructions that do not branch, and need no change. */
+void emit_unchanged(struct emitter *emitter, const struct instruction *first, size_t size);
 void emit_instruction(struct emitter *emitter, const struct instruction *instruction,
-		      enum check_kind check, bool counts_laps);
+		      struct treatment treatment);
 /* Goes on at @ip, in another fragment. */
 void emit_continuation(struct emitter *emitter, uint64_t ip);
 

@@ -67,6 +67,7 @@ struct runtime_thread {
 	struct thread_slot *slot;
 	uint64_t position_bias; /* from an address in the log to its position */
 	uint64_t stamp_flags;
+	uint64_t table_bias; /* see look_up_rax() */
 
 	struct runtime_process *process;
 	uint32_t index, slot_number;
@@ -210,7 +211,8 @@ _Static_assert(AT_OFFSET(ip, THREAD_IP) && AT_OFFSET(flags, THREAD_FLAGS) &&
 		       AT_OFFSET(signal_frame, THREAD_SIGNAL_FRAME) &&
 		       AT_OFFSET(slot, THREAD_SLOT) &&
 		       AT_OFFSET(position_bias, THREAD_POSITION_BIAS) &&
-		       AT_OFFSET(stamp_flags, THREAD_STAMP_FLAGS),
+		       AT_OFFSET(stamp_flags, THREAD_STAMP_FLAGS) &&
+		       AT_OFFSET(table_bias, THREAD_TABLE_BIAS),
 	       "layout.h agrees");
 _Static_assert(sizeof(struct runtime_thread) <= THREAD_STATE_SIZE, "the state fits its page");
 _Static_assert(PROCESS_OFFSET + sizeof(struct runtime_process) <= CHANNEL_OFFSET, "and this too");
