@@ -2,7 +2,6 @@
 
 #include <errno.h>
 
-#include "image/binary.h"
 #include "image/files.h"
 #include "record/existing.h"
 #include "record/translator/code_map.h"
@@ -16,13 +15,6 @@ static int refuse(int32_t pid, const char *reason, struct hind_error *err)
 	name_program(pid, name);
 	return fail(err, HIND_ERR_UNSUPPORTED, "cannot attach to process %d (%s): %s", pid, name,
 		    reason);
-}
-
-static bool has_restartable_sequences(const struct perf_mmap *map)
-{
-	AUTO(binary_close) struct binary binary = { 0 };
-	return map->executable && map->inode && !binary_open(mapped_file_path(map).text, &binary) &&
-	       binary.elf && binary_section_named(&binary, "__rseq_cs").handle;
 }
 
 static bool has_shadow_stack(int32_t pid)
@@ -84,9 +76,8 @@ static int start_runtime(struct tasks *tasks, int32_t pid, tracee_list *threads,
 	record_name(tasks, pid, pid, false, tsc);
 
 	struct hind_error cause;
-	if (inject_runtime(tasks, process, threads, tsc + MARGIN, &cause))
+	if (inject_runtime(tasks, process, threads, true, tsc + MARGIN, &cause))
 		return refuse(pid, cause.message, err);
-	process->space->was_attached = true;
 	vec_for_each(thread, threads)
 		if (!tasks->options->no_switch_events && !tasks->result->switches_error)
 			tasks->result->switches_error =

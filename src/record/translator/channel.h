@@ -65,6 +65,7 @@ enum leave_reason {
 	LEAVE_SYSCALL_FILTER,
 	LEAVE_DEBUGGED,
 	LEAVE_BREAKPOINT,
+	LEAVE_RSEQ,
 	LEAVE_NO_TSC,
 	LEAVE_SHADOW_STACK,
 	LEAVE_NO_MEMORY,
@@ -138,6 +139,7 @@ enum mapping_kind {
 	MAPPING_DATA,
 	MAPPING_NONE,
 	MAPPING_EXECUTE_ONLY,
+	MAPPING_RESTARTABLE, /* it has the critical sections of rseq */
 	MAPPING_HIDDEN, /* from the recorder */
 };
 

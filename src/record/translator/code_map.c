@@ -82,6 +82,13 @@ static void identify_file(const struct tasks *tasks, struct code_mapping *code, 
 	code->is_go = options->slower_than && binary_section_named(&binary, ".gopclntab").handle;
 }
 
+bool has_restartable_sequences(const struct perf_mmap *map)
+{
+	AUTO(binary_close) struct binary binary = { 0 };
+	return map->executable && map->inode && !binary_open(mapped_file_path(map).text, &binary) &&
+	       binary.elf && binary_section_named(&binary, "__rseq_cs").handle;
+}
+
 static struct mapped_file part_of(const struct code_mapping *code, uint64_t start, uint64_t end)
 {
 	return (struct mapped_file){ start, end - start,
@@ -270,7 +277,9 @@ int answer_mapping(struct tasks *tasks, struct address_space *space, int32_t tid
 		struct code_mapping code = { *map, !is_last && map[1].start == end_of(map) &&
 							   map[1].executable };
 		answer.kind = map->executable ? MAPPING_EXECUTE_ONLY : MAPPING_DATA;
-		if (map->executable && map->prot & (PROT_READ | PROT_WRITE))
+		if (space->was_attached && has_restartable_sequences(map))
+			answer.kind = MAPPING_RESTARTABLE;
+		else if (map->executable && map->prot & (PROT_READ | PROT_WRITE))
 			TRY(describe_code(tasks, space, &code, message, &answer, err));
 	}
 	space->slot->mapping = answer;

@@ -113,7 +113,7 @@ int enter_program(struct tasks *tasks, struct translated_process *process, struc
 	thread->registers.rax = 0;
 	tracee_list threads = { thread, 1, 1 };
 	obstacle->status = 0;
-	inject_runtime(tasks, process, &threads, tsc + MARGIN, obstacle);
+	inject_runtime(tasks, process, &threads, false, tsc + MARGIN, obstacle);
 	return 0;
 }
 

@@ -134,6 +134,7 @@ struct injection {
 	tracee_list *threads;
 	uint64_t base, bootstrap;
 	uint64_t replaced[BOOTSTRAP_WORDS];
+	bool was_running;
 	bool has_run; /* the first thread has made system calls for us */
 	int64_t channel_fd;
 };
@@ -174,7 +175,7 @@ static bool write_process(const struct injection *injection)
 	status_number(getpid(), "NSpid", &own_depth);
 	status_number(tid, "NSpid", &depth);
 	struct runtime_start start = { (int32_t)injection->channel_fd, injection->threads->count,
-				       depth != own_depth };
+				       depth != own_depth, injection->was_running };
 	return tracee_write(tid, injection->base, runtime_image,
 			    runtime_image_end - runtime_image) &&
 	       tracee_write(tid, injection->base + PROCESS_OFFSET, &start, sizeof(start));
@@ -215,6 +216,7 @@ static int install(struct tasks *tasks, struct translated_process *process,
 	channel_file_release(channel);
 	if (!space || !enter_space(process, space))
 		return fail_memory(err);
+	space->was_attached = injection->was_running;
 
 	for (size_t i = 0; i < threads->count; i++) {
 		struct user_regs_struct *registers = &threads->items[i].registers;
@@ -260,14 +262,13 @@ static int check_threads(const tracee_list *threads, uint64_t vdso, struct hind_
 	return 0;
 }
 
-int inject_runtime(struct tasks *tasks, struct translated_process *process, tracee_list *threads,
-		   uint64_t tsc, struct hind_error *err)
+int inject_runtime(struct tasks *tasks, struct translated_process *process, tracee_list *threads, bool was_running, uint64_t tsc, struct hind_error *err)
 {
 	const struct tracee *first = &threads->items[0];
 	AUTO_MAP_LIST struct map_list maps = { 0 };
 	TRY(map_list_read(&maps, &(struct host){ .proc = "/proc" }, first->tid, err));
 	struct injection injection = { threads, choose_base(&maps, first->registers.rsp),
-				       place_for_bootstrap(&maps), .channel_fd = -1 };
+				       place_for_bootstrap(&maps), .was_running = was_running, .channel_fd = -1 };
 	TRY(check_threads(threads, injection.bootstrap, err));
 	if (!maps.all.count)
 		return fail(

@@ -13,7 +13,7 @@ struct runtime_header runtime_header(void);
  * message completes "NAME ran untraced: ". The status is HIND_ERR_FORMAT if the program itself
  * cannot be translated. */
 int inject_runtime(struct tasks *tasks, struct translated_process *process, tracee_list *threads,
-		   uint64_t tsc, struct hind_error *err);
+		   bool was_running, uint64_t tsc, struct hind_error *err);
 
 /* Between the order of ptrace and that of the instruction set. */
 unsigned long long *register_in(struct user_regs_struct *registers, enum x86_register number);

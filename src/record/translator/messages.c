@@ -21,6 +21,7 @@ static const char *const reasons[LEAVE_REASON_COUNT] = {
 	[LEAVE_SYSCALL_FILTER] = "it filters its system calls (seccomp), which could forbid ours",
 	[LEAVE_DEBUGGED] = "it asks to be traced by a debugger",
 	[LEAVE_BREAKPOINT] = "a debugger or a uprobe has put a breakpoint in it",
+	[LEAVE_RSEQ] = "it runs restartable sequences (rseq), which would not be atomic",
 	[LEAVE_NO_TSC] = "it forbids reading the time-stamp counter",
 	[LEAVE_SHADOW_STACK] = "it turns on a shadow stack",
 	[LEAVE_NO_MEMORY] = "it cannot map more memory for translation (see ulimit -v)",

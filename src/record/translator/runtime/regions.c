@@ -201,7 +201,7 @@ const struct code_region *find_region(struct runtime_thread *thread, uint64_t ad
 		thread->fault.code = answer->kind == MAPPING_DATA ? SEGV_ACCERR : SEGV_MAPERR;
 	} else if (answer->kind > MAPPING_NONE) {
 		thread->reason = answer->kind == MAPPING_HIDDEN ? LEAVE_HIDDEN_MAPPINGS
-								: LEAVE_UNREADABLE_CODE;
+								: answer->kind == MAPPING_RESTARTABLE ? LEAVE_RSEQ : LEAVE_UNREADABLE_CODE;
 	}
 	return known_region(thread->process, address);
 }

@@ -146,6 +146,7 @@ struct runtime_start {
 	int32_t channel_fd;
 	uint32_t thread_count;
 	bool has_foreign_ids;
+	bool was_running;
 };
 
 struct runtime_process {

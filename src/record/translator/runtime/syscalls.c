@@ -159,8 +159,9 @@ static struct syscall_result perform(struct runtime_thread *thread,
 						     : make_program_syscall();
 	case SYS_rseq:
 		/* The kernel restarts a critical section by its addresses, which translated code
-		 * does not have. Every user of rseq can do without it. */
-		return arguments[2] ? make_program_syscall() : done(-ENOSYS);
+		 * does not have. Every user of rseq can do without it, but glibc only if it
+		 * never had it. So a running process keeps it, and must have no such sections. */
+		return thread->process->start.was_running ? make_program_syscall() : done(-ENOSYS);
 	default:
 		return make_program_syscall();
 	}
