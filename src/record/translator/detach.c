@@ -19,6 +19,12 @@ void begin_detach(struct address_space *space)
 	atomic_compare_exchange_strong(&space->slot->order, &running, ORDER_PARK);
 }
 
+static bool makes_task(int64_t number)
+{
+	return number == SYS_clone || number == SYS_clone3 || number == SYS_fork ||
+	       number == SYS_vfork;
+}
+
 /* Stopping all threads is dear, so the logs are asked first. One that runs is called in, since a
  * loop that logs nothing would never look at the order. */
 static bool seems_ready(const struct translated_process *process)
@@ -31,8 +37,9 @@ static bool seems_ready(const struct translated_process *process)
 			continue;
 		(void)!tracee_write(thread->trace.tid, thread->state + THREAD_NEXT_STAMP, no_limits,
 				    sizeof(no_limits));
-		is_ready &=
-			!thread->trace.encoder.enabled && thread->slot->head == thread->position;
+		is_ready &= (thread->flow.is_in_syscall ? !makes_task(thread->flow.syscall.number)
+							: !thread->trace.encoder.enabled) &&
+			    thread->slot->head == thread->position;
 	}
 	return is_ready;
 }
@@ -165,13 +172,24 @@ static int give_up(struct tasks *tasks, struct address_space *space, struct hind
 	return status;
 }
 
+static bool is_another_program(const struct translated_process *process, uint64_t now)
+{
+	return process->exec_since && now > process->exec_since + longest_failing_exec_ns;
+}
+
 static int go_on_detaching(struct tasks *tasks, struct address_space *space, struct hind_error *err)
 {
-	struct translated_process *process = space->processes.items[0];
 	uint64_t now = monotonic_ns();
-	bool is_gone = space->processes.count == 1 && process->exec_since &&
-		       now > process->exec_since + longest_failing_exec_ns;
-	if (space->has_left || is_gone || now > space->detach_deadline)
+	for (size_t i = space->processes.count; --i;) {
+		struct translated_process *child = space->processes.items[i];
+		if (is_another_program(child, now)) {
+			TRY(read_last_logs(tasks, child, LOGS_STOPPED, err));
+			leave_space(tasks, child, false);
+		}
+	}
+	struct translated_process *process = space->processes.items[0];
+	if (space->has_left || now > space->detach_deadline ||
+	    (space->processes.count == 1 && is_another_program(process, now)))
 		return give_up(tasks, space, err);
 	if (seems_ready(process) && space->processes.count == 1 &&
 	    !is_making_exec(tasks, process) && !process->has_died)

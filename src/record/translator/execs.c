@@ -8,7 +8,6 @@
 #include "base/clock.h"
 #include "image/files.h"
 #include "record/translator/inject.h"
-#include "record/translator/log_reader.h"
 #include "record/translator/privileges.h"
 #include "record/translator/rounds.h"
 
@@ -83,8 +82,8 @@ static int end_old_program(struct tasks *tasks, struct translated_process *proce
 {
 	TRY(read_last_logs(tasks, process, LOGS_REPLACED, err));
 	struct translated_thread *leader = process->threads.items[0];
-	if (process->threads.count == 1)
-		encode_end_of_exec(tasks, leader, now);
+	if (leader->flow.is_in_syscall)
+		flow_leave_syscall(&leader->flow, &(struct log_event){ .time = now });
 	leave_space(tasks, process, true);
 
 	struct translated_flow *flow = &leader->flow;

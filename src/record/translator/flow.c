@@ -181,9 +181,13 @@ uint64_t flow_enter_syscall(struct translated_flow *flow)
 	flow->off_cpu += advance(flow, flow->syscall_time);
 	flow->is_syscall_encoded = flow->is_exact = true;
 	flow->recorder_since = 0;
-	set_time(flow, running_time(flow, flow->syscall_time));
-	pt_encode_disable(encoder);
-	if (flow->syscall.number == SYS_futex) {
+	/* A call that attaching interrupted is made again before the trace starts. */
+	bool is_traced = encoder->enabled;
+	if (is_traced) {
+		set_time(flow, running_time(flow, flow->syscall_time));
+		pt_encode_disable(encoder);
+	}
+	if (is_traced && flow->syscall.number == SYS_futex) {
 		const uint64_t *arguments = flow->syscall.arguments;
 		pt_encode_maintenance(encoder, pause_payload(PAUSE_FUTEX_ADDRESS, arguments[0]));
 		pt_encode_maintenance(encoder,

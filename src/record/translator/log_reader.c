@@ -87,13 +87,6 @@ static bool follow_event(struct tasks *tasks, struct translated_thread *thread,
 	return true;
 }
 
-void encode_end_of_exec(struct tasks *tasks, struct translated_thread *thread, uint64_t tsc)
-{
-	if (thread->flow.is_in_syscall)
-		follow_event(tasks, thread,
-			     &(struct log_event){ .type = EVENT_SYSCALL_RETURN, .time = tsc });
-}
-
 /* The size of the entry at @log, or 0 if there is none. */
 static size_t entry_size(const uint8_t *log)
 {

@@ -12,7 +12,5 @@ void read_log(struct tasks *tasks, struct translated_thread *thread);
 void find_end_of_log(struct translated_thread *thread);
 /* Takes the system call that the thread is in as made. */
 void encode_pending_syscall(struct tasks *tasks, struct translated_thread *thread);
-/* It has made an exec, which returned at @tsc. */
-void encode_end_of_exec(struct tasks *tasks, struct translated_thread *thread, uint64_t tsc);
 
 #endif

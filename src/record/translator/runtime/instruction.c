@@ -113,8 +113,8 @@ static bool only_reads_operand(const struct opcode *opcode, unsigned operation)
 	enum { CMP = 7, NOT = 2, NEG = 3, INC = 0, DEC = 1 };
 	uint8_t byte = opcode->byte;
 	if (opcode->map == MAP_0F)
-		return byte == 0x10 || byte == 0x28 || byte == 0xaf ||
-		       (byte >= 0x18 && byte <= 0x1f) || (byte >= 0x2c && byte <= 0x6f) ||
+		return byte == 0x10 || byte == 0x28 || byte == 0xaf || byte == 0x18 ||
+		       byte == 0x1e || byte == 0x1f || (byte >= 0x2c && byte <= 0x6f) ||
 		       (byte >= 0xb6 && byte <= 0xb8) || (byte >= 0xbc && byte <= 0xbf);
 	if (opcode->map != MAP_PLAIN)
 		return false;

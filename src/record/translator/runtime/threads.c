@@ -10,6 +10,7 @@
 #include "record/translator/runtime/log.h"
 #include "record/translator/runtime/messages.h"
 #include "record/translator/runtime/signals.h"
+#include "record/translator/runtime/syscalls.h"
 
 _Static_assert(BLOCK_FREE == 2, "gates.S agrees");
 
@@ -34,6 +35,10 @@ static _Noreturn void begin_thread(struct runtime_thread *thread)
 	}
 	unlock_process(thread);
 	set_signal_mask(thread->signal_mask);
+	/* The kernel remembers how to go on with a sleep only until the next timed wait is
+	 * interrupted, and the runtime has such waits. */
+	if (thread->restart_result && thread->slot)
+		handle_syscall(thread, SYSCALL_LENGTH);
 	resume(thread);
 }
 
@@ -192,10 +197,14 @@ struct syscall_result clone_task(struct runtime_thread *thread, uint64_t flags)
 		return result;
 
 	lock_process(thread);
-	struct runtime_thread *child = process->has_left ? NULL : take_thread_block(process);
-	thread->reason =
-		child ? prepare_child(thread, child, flags, &process_slot) : LEAVE_NO_MEMORY;
-	if (!thread->reason) {
+	/* A thread in a vfork cannot be stopped, so none starts once the recorder wants to detach.
+	 */
+	bool may_start = !process->has_left && !is_to_park(thread);
+	struct runtime_thread *child = may_start ? take_thread_block(process) : NULL;
+	if (may_start)
+		thread->reason = child ? prepare_child(thread, child, flags, &process_slot)
+				       : LEAVE_NO_MEMORY;
+	if (child && !thread->reason) {
 		process->has_foreign_ids |= !!(flags & CLONE_NEWPID);
 		inherit(child, thread, flags);
 		child->signal_mask = mask;

@@ -1,0 +1,178 @@
+/* Attaching, snapshots and triggers. */
+#include "support/translation.h"
+
+static void need_attaching(void)
+{
+	need_subject("server");
+	if (geteuid() &&
+	    run("grep -qx 0 /proc/sys/kernel/yama/ptrace_scope || ! test -e /proc/sys/kernel/yama")
+		    .status)
+		skip_test("only root may attach here");
+}
+
+#define WITH_SERVER(steps)                                                                           \
+	": >said; ./server >said & server=$!; until grep -q ready said; do sleep 0.01; done; " steps \
+	"; kill $server; wait $server; cat said"
+
+/* Ctrl-C comes as soon as the recording has its name, which is when it has attached. */
+static void attaches_a_hundred_times_without_harm(void **state)
+{
+	need_attaching();
+	struct outcome outcome = run(
+		WITH_SERVER(
+			"for i in $(seq %d); do rm -f perf.data*; "
+			"env --default-signal=INT hindtrace record --translate -q -p $server & "
+			"until [ -e perf.data ] || ! kill -0 $!; do sleep 0.005; done; kill -INT $!; wait $! || echo failed; "
+			"hindtrace script --itrace=e; done; "
+			"grep -c 'rwxp.*\\|hindtrace' /proc/$server/maps"),
+		(int)rounds_or(100));
+	assert_string_equal(outcome.err, "");
+	/* The one writable and executable mapping is the server's own. */
+	assert_string_equal(outcome.out, "1\nready\n0 faults\n");
+}
+
+static void a_trigger_works_in_an_attached_process(void **state)
+{
+	need_attaching();
+	struct outcome outcome = run(WITH_SERVER(
+		"rm -f perf.data; hindtrace record --translate -q -S64K --trigger serve_request -p $server & "
+		"until hindtrace report 2>&1 | grep -q serve_request; do sleep 0.01; done; kill $!; wait $!"));
+	assert_string_equal(outcome.out, "ready\n0 faults\n");
+	assert_decodes();
+	assert_contains(run_ok("hindtrace info"), "no gaps");
+}
+
+static void attaching_is_refused_with_the_reason(void **state)
+{
+	need_attaching();
+	need_subject("timing");
+	assert_contains(run(TRANSLATE " -p 4194303").err, "there is no process 4194303");
+	assert_contains(run(TRANSLATE " -t 1").err, "--translate does not go with -t");
+	struct outcome outcome =
+		run(WITH_SERVER("rm -f perf.data; hindtrace record --translate -q -S -p $server & "
+				"until [ -e perf.data ]; do sleep 0.01; done; " TRANSLATE
+				" -o second.data -p $server; "
+				"kill $!; wait $!"));
+	assert_contains(outcome.err, "is being recorded already");
+	assert_string_equal(outcome.out, "ready\n0 faults\n");
+
+	write_text(
+		"rseq.c",
+		"#include <unistd.h>\n__attribute__((used, section(\"__rseq_cs\"))) static long section[4];\n"
+		"int main(void) { write(1, \"ready\\n\", 6); pause(); }");
+	outcome = run(
+		"cc -o rseq rseq.c; : >said; ./rseq >said & until [ -s said ]; do sleep 0.01; done; " TRANSLATE
+		" -p $!; kill $!");
+	assert_contains(outcome.err, "restartable sequences");
+}
+
+static void a_seccomp_filter_is_read_before_attaching(void **state)
+{
+	need_attaching();
+	need_subject("timing");
+	if (geteuid() || run("grep -q 'Seccomp:.0' /proc/self/status").status)
+		skip_test("only root, unfiltered, can read a filter");
+	const char *steps =
+		": >said; CALL=%d COMMAND='exec ./server' ./timing forbids_ptrace >said & "
+		"until [ -s said ]; do sleep 0.01; done; " TRANSLATE
+		" -p $! true; kill $!; wait $!; cat said";
+	enum { MOUNT = 165, MREMAP = 25 };
+	struct outcome outcome = run(steps, MOUNT);
+	assert_string_equal(outcome.err, "");
+	assert_string_equal(outcome.out, "ready\n0 faults\n");
+	assert_contains(run(steps, MREMAP).err, "its seccomp filter may forbid");
+}
+
+static void sigusr2_takes_a_snapshot(void **state)
+{
+	need_subject("timing");
+	struct outcome outcome = run(
+		"head -c 4096 /dev/zero >counts; rm -f perf.data; hindtrace record --translate -S8K ./timing counts_for_ever & "
+		"until [ $(od -An -td8 -N8 counts) -gt 3000000 ]; do sleep 0.01; done; size=$(wc -c <perf.data); kill -USR2 $!; "
+		"until [ $(wc -c <perf.data) -gt $size ]; do sleep 0.01; done; "
+		"printf '\\1' | dd of=counts bs=1 seek=16 conv=notrunc 2>/dev/null; wait $!");
+	assert_contains(outcome.err, "as 2 snapshots");
+	assert_decodes();
+	assert_in_range(reported_sum("", "count", "calls"), 1000, 100000);
+}
+
+static void a_snapshot_bounds_generated_code(void **state)
+{
+	need_subject("code");
+	run_ok("rm -f perf.data*; " TRANSLATE " -S16K ./code churns");
+	assert_decodes();
+	/* All 40,000 versions of the page would be 160 MB. */
+	assert_true(strtol(run_ok("cat perf.data* | wc -c"), NULL, 10) < 20000000);
+}
+
+static void a_trigger_is_the_function_that_calls_reach(void **state)
+{
+	need_subject("timing");
+	run_ok("cc -O1 -fno-builtin -pthread -o copier '" TRANSLATED_PROGRAMS "/timing.c'");
+	static const char *const triggers[][2] = { { "spin", "spin" },
+						   { "cfree", "free" },
+						   { "memcpy", "mem[cm]" } };
+	for (size_t i = 0; i < COUNT_OF(triggers); i++) {
+		assert_string_equal(
+			run(TRANSLATE " --trigger %s ./copier copies", triggers[i][0]).err, "");
+		assert_decodes();
+		const char *last = run_ok("hindtrace script --itrace=i1i -F ip,sym | tail -1");
+		/* Without the C library's debug file, the routine that memcpy chose has no name. */
+		if (run("echo '%s' | grep -q '%s\\|unknown'", last, triggers[i][1]).status)
+			fail_test("the trace for %s ends in %s", triggers[i][0], last);
+	}
+	assert_contains(run(TRANSLATE " --trigger serve ./copier copies").err,
+			"serve was never reached");
+	assert_contains(run(TRANSLATE " --trigger absent ./copier copies").err,
+			"absent was not found");
+}
+
+static void the_slowest_calls_are_kept(void **state)
+{
+	need_subject("timing");
+	const char *said =
+		run("hindtrace record --translate -S16K --trigger serve --slower-than 250ms --keep 2 ./timing serves 2>&1 | tee said")
+			.out;
+	assert_contains(said, " of 400 calls of serve took more than 250 ms");
+	assert_contains(said, "as 2 snapshots");
+	assert_decodes();
+	assert_int_equal(reported_sum("", "nap", "calls"), 2);
+	const char *slowest = run_ok("grep -m1 -o -e '--tid.*' said | tr -d '\\n'");
+	assert_true(reported_sum("", "nap", "total_ns") >= 1390000000);
+	assert_true(reported_sum(slowest, "nap", "total_ns") >= 790000000);
+}
+
+static void a_go_call_is_timed_though_its_stack_moves(void **state)
+{
+	need_translation();
+	need_program("go");
+	write_text(
+		"main.go",
+		"package main\nimport \"time\"\n"
+		"func deep(n int) int { if n == 0 { return 0 }; return deep(n-1) + 1 }\n"
+		"//go:noinline\nfunc serve(n int) { deep(n * 1000); time.Sleep(time.Millisecond) }\n"
+		"func main() { done := make(chan bool)\n"
+		"	for n := 0; n < 20; n++ { go func(n int) { serve(n); done <- true }(n) }\n"
+		"	for n := 0; n < 20; n++ { <-done } }\n");
+	run_ok("GOCACHE=$PWD/cache go build -o grows main.go");
+	assert_contains(
+		run("hindtrace record --translate -S16K --trigger main.serve --slower-than 500us ./grows")
+			.err,
+		"20 of 20 calls");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(attaches_a_hundred_times_without_harm),
+		cmocka_unit_test(a_trigger_works_in_an_attached_process),
+		cmocka_unit_test(attaching_is_refused_with_the_reason),
+		cmocka_unit_test(a_seccomp_filter_is_read_before_attaching),
+		cmocka_unit_test(sigusr2_takes_a_snapshot),
+		cmocka_unit_test(a_snapshot_bounds_generated_code),
+		cmocka_unit_test(a_trigger_is_the_function_that_calls_reach),
+		cmocka_unit_test(the_slowest_calls_are_kept),
+		cmocka_unit_test(a_go_call_is_timed_though_its_stack_moves),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
