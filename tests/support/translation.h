@@ -5,7 +5,7 @@
 
 #include "support/emulation.h"
 
-#define TRANSLATE "timeout -s KILL 300 hindtrace record --translate -q"
+#define TRANSLATE "timeout -s KILL 200 hindtrace record --translate -q"
 #define TRANSLATED_PROGRAMS SOURCE_DIR "/tests/programs/translate"
 
 /* Skips the test without an x86-64 host that allows ptrace, a compiler and perf. */

@@ -24,7 +24,7 @@ static void attaches_a_hundred_times_without_harm(void **state)
 			"env --default-signal=INT hindtrace record --translate -q -p $server & "
 			"until [ -e perf.data ] || ! kill -0 $!; do sleep 0.005; done; kill -INT $!; wait $! || echo failed; "
 			"hindtrace script --itrace=e; done; "
-			"grep -c 'rwxp.*\\|hindtrace' /proc/$server/maps"),
+			"grep -c 'rwxp\\|memfd:hindtrace' /proc/$server/maps"),
 		(int)rounds_or(100));
 	assert_string_equal(outcome.err, "");
 	/* The one writable and executable mapping is the server's own. */

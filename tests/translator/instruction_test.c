@@ -98,7 +98,7 @@ static void agrees_with_zydis(void **state)
 	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
 	for (uint64_t round = 0; round < rounds; round++) {
 		uint8_t bytes[32];
-		struct instruction ours, slowly;
+		struct instruction ours = { 0 }, slowly = { 0 };
 		ZydisDecodedInstruction theirs;
 		ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
 		random_instruction(&seed, bytes);

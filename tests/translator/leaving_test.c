@@ -59,7 +59,7 @@ static void what_is_left_behind_runs_on(void **state)
 	need_translation();
 	struct outcome outcome = run(
 		"mkfifo go done && " TRANSLATE
-		" sh -c '(read word <go; grep -c hindtrace /proc/self/maps >done) >/dev/null 2>&1 &' "
+		" sh -c '(read word <go; grep -c memfd:hindtrace /proc/self/maps >done) >/dev/null 2>&1 &' "
 		"&& echo >go && cat done");
 	assert_contains(outcome.err, "left behind run on untraced");
 	assert_string_equal(outcome.out, "0\n");

@@ -21,6 +21,7 @@ enum {
 	SHARED_LINE = 64,
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): writers have lines of their own */
 struct channel_header {
 	/* A robust mutex that the recorder holds. The kernel marks it when the recorder dies. */
 	pthread_mutex_t recorder_life;
@@ -140,7 +141,7 @@ enum mapping_kind {
 	MAPPING_NONE,
 	MAPPING_EXECUTE_ONLY,
 	MAPPING_RESTARTABLE, /* it has the critical sections of rseq */
-	MAPPING_HIDDEN, /* from the recorder */
+	MAPPING_HIDDEN,	     /* from the recorder */
 };
 
 enum { MOST_TRIGGERS = 64 };

@@ -133,7 +133,10 @@ struct channel_slot *channel_file_slot(struct channel_file *file, uint32_t numbe
 void channel_file_free_log(struct channel_file *file, uint32_t number)
 {
 	struct thread_slot *slot = file->slots.items[number].memory;
-	slot->head = slot->tail = slot->thread_waits = slot->has_ended = 0;
+	slot->head = 0;
+	slot->tail = 0;
+	slot->thread_waits = 0;
+	slot->has_ended = false;
 	file->slots.items[number].thread = NULL;
 	file->header->slot_in_use[number] = false;
 }

@@ -85,6 +85,7 @@ static void identify_file(const struct tasks *tasks, struct code_mapping *code, 
 bool has_restartable_sequences(const struct perf_mmap *map)
 {
 	AUTO(binary_close) struct binary binary = { 0 };
+	elf_version(EV_CURRENT);
 	return map->executable && map->inode && !binary_open(mapped_file_path(map).text, &binary) &&
 	       binary.elf && binary_section_named(&binary, "__rseq_cs").handle;
 }

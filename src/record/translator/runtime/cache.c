@@ -91,7 +91,8 @@ void cache_clear_of_threads(struct runtime_thread *thread)
 			/* Another process that shares this memory may have been killed. */
 			if (SYSCALL(tgkill, other->pid, other->tid, 0) == -ESRCH)
 				break;
-			futex_wait(&(_Atomic uint32_t){ 0 }, 0, NAP_US);
+			_Atomic uint32_t nothing = 0;
+			futex_wait(&nothing, 0, NAP_US);
 		}
 	}
 }

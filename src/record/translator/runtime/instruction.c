@@ -332,7 +332,7 @@ bool decode_instruction(const uint8_t *bytes, size_t size, uint64_t ip, struct i
 	bool is_conditional = trait & IS_CONDITIONAL,
 	     is_rip_relative = (operands & 0xc7) == RIP_RELATIVE;
 	int32_t wide = (int32_t)load_u32(bytes + end + has_modrm);
-	int32_t displacement = is_conditional & (immediate == 1) ? (int8_t)wide : wide;
+	int32_t displacement = (is_conditional & (immediate == 1)) ? (int8_t)wide : wide;
 
 	*out = (struct instruction){
 		.bytes = bytes,

@@ -45,6 +45,7 @@ struct signal_actions {
 
 struct signal_frame;
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): it has a page to itself */
 struct runtime_thread {
 	/* The program's state while the thread is in the runtime. Translated code keeps the
 	 * program's r11 here, and any register that it borrows. */
