@@ -99,7 +99,7 @@ void help_overview(struct text *text, const struct command *const *commands)
 	text_string(
 		text,
 		"\nTo try it on any machine:\n"
-		"  hindtrace record --emulate -- ls\n"
+		"  hindtrace record -- ls\n"
 		"  hindtrace report\n\n"
 		"'hindtrace help COMMAND' shows a command's options, and --version the version.\n"
 		"Exit status: 0 done, 1 failed, 2 wrong usage, 3 damaged input read in part.\n");

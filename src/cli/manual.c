@@ -100,7 +100,7 @@ static const char overview_end[] =
 	".TP\n.B 2\nWrong usage.\n"
 	".TP\n.B 3\nThe input is cut short or damaged, and all that was readable has been given.\n"
 	".SH EXAMPLES\n"
-	".nf\nhindtrace record \\-\\-emulate \\-\\- ls\nhindtrace report\n.fi\n"
+	".nf\nhindtrace record \\-\\- ls\nhindtrace report\n.fi\n"
 	".SH SEE ALSO\n.BR perf (1)\n";
 
 void manual_overview(struct text *text, const struct command *const *commands)
