@@ -1,4 +1,4 @@
-/* What record says at its end, on hardware and by emulation alike. */
+/* What record says at its end, whichever recorder ran. */
 #include <sys/wait.h>
 
 #include "cli/messages.h"

@@ -218,10 +218,11 @@ int add_breakpoint(struct event_list *list, char **text, struct hind_error *err)
 int refuse_event_name(const struct event_list *list, const char *name, struct hind_error *err)
 {
 	if (!strcmp(name, "intel_pt"))
-		return fail(err, HIND_ERR_UNSUPPORTED,
-			    "cannot record intel_pt: %s; leave out -e, or use --emulate, to record "
-			    "by emulation",
-			    host_lack_of_pt(list->host));
+		return fail(
+			err, HIND_ERR_UNSUPPORTED,
+			"cannot record intel_pt: %s; leave out -e, or use --translate, to record "
+			"without it",
+			host_lack_of_pt(list->host));
 	if (has_prefix(name, "arm_spe"))
 		return fail(err, HIND_ERR_UNSUPPORTED,
 			    "cannot record %s: this machine has no such PMU; SPE needs an Arm "

@@ -61,7 +61,7 @@ static int add_stack_source(struct plan *plan, const char *name, struct hind_err
 		return fail(err, HIND_ERR_UNSUPPORTED,
 			    LBR_LIMIT ", and this machine has neither Intel PT nor LBR call stacks "
 				      "to record beside it; use -g if the program has frame "
-				      "pointers, or --emulate for exact stacks",
+				      "pointers, or --translate for exact stacks",
 			    name);
 	advise(plan->adviser, ADVICE_NOTE,
 	       LBR_LIMIT ", and there is no Intel PT here, so cycles are sampled with LBR call "

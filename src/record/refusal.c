@@ -26,7 +26,7 @@ static int refuse_access(const struct plan *plan, const struct event *event, str
 	const struct host *host = plan->host;
 	struct path action = path_of("record %s", event->name);
 	if (!host_allows(host, PARANOID_OWN))
-		return refuse_paranoid(host, action.text, PARANOID_OWN, "use --emulate", err);
+		return refuse_paranoid(host, action.text, PARANOID_OWN, "use --translate", err);
 	if (event->tracepoint && !host_allows(host, PARANOID_ALL))
 		return refuse_paranoid(host, action.text, PARANOID_ALL, "choose another event",
 				       err);
@@ -42,10 +42,10 @@ static const char *explain_lack(const struct event *event)
 	const struct perf_attr *attr = &event->attr;
 	if (attr->branch_sample_type & BRANCH_SAMPLE_CALL_STACK)
 		return "this machine has no LBR call stacks for it (AMD processors and most VMs "
-		       "have none); use -g, or --emulate";
+		       "have none); use -g, or --translate";
 	if (attr->branch_sample_type)
 		return "this machine has no LBR for it with that filter (most VMs have none); "
-		       "remove -b or -j, or use --emulate";
+		       "remove -b or -j, or use --translate";
 	if (attr->aux_sample_size || attr->aux_output || attr->aux_action)
 		return "this kernel or processor cannot tie it to the AUX event; remove "
 		       "--aux-sample or the aux- term";
@@ -81,7 +81,7 @@ static const char *explain(const struct event *event, int error)
 	case ESRCH:
 		return "the task has ended";
 	case ENOSYS:
-		return "this kernel or sandbox has no perf events; use --emulate";
+		return "this kernel or sandbox has no perf events; use --translate";
 	default:
 		return strerror(error);
 	}

@@ -12,7 +12,7 @@ static int check_for_history(const struct recording *recording, struct hind_erro
 		has_call_stacks |= ((*event)->attr.sample_type & SAMPLE_BRANCH_STACK) != 0;
 	}
 	return fail(err, HIND_ERR_UNSUPPORTED,
-		    "%s has %s; record with -b, with Intel PT or with --emulate", recording->name,
+		    "%s has %s; record with -b, with Intel PT or with --translate", recording->name,
 		    has_call_stacks ? "LBR call stacks, which do not say which branches were taken"
 				    : "no branch stacks and no trace of branches");
 }

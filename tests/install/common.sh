@@ -35,12 +35,14 @@ expect() {
 
 # Leaves perf.data, in which `work` is called 10 times.
 record_and_report() {
-	local hindtrace=$1
-	[[ $(uname -m) == x86_64 ]] || skip "recording by emulation needs an x86-64 machine"
+	local hindtrace=$1 recorder
+	[[ $(uname -m) == x86_64 ]] || skip "recording without the hardware needs an x86-64 machine"
 	need cc qemu-x86_64
 	cc -g -O1 -pthread -o subject "$source_folder/tests/programs/api_subject.c"
-	"$hindtrace" record --emulate -- ./subject
-	expect '(^|,)10,(.*,)?work(,|$)|(^|,)work,(.*,)?10(,|$)' "$hindtrace" report --csv
+	for recorder in --translate --emulate; do
+		"$hindtrace" record "$recorder" -- ./subject
+		expect '(^|,)10,(.*,)?work(,|$)|(^|,)work,(.*,)?10(,|$)' "$hindtrace" report --csv
+	done
 }
 
 # The folder holds the three examples.

@@ -143,10 +143,8 @@ static void only_the_default_event_falls_back(void **state)
 	need_program("qemu-x86_64");
 	fake_machine(1);
 	for (int kernel_refuses = 0; kernel_refuses < 2; kernel_refuses++) {
-		struct outcome outcome =
-			run("SYSFS_PATH=sys " RECORD "-q sh -c 'echo ran; exit 3'");
-		assert_contains(outcome.err, "hindtrace: recording by emulation: ");
-		assert_string_equal(strchr(outcome.err, '\n'), "\n");
+		struct outcome outcome = run("SYSFS_PATH=sys " RECORD "sh -c 'echo ran; exit 3'");
+		assert_contains(outcome.err, "hindtrace: recording by translation: ");
 		assert_string_equal(outcome.out, "ran\n");
 		assert_int_equal(outcome.status, 3);
 
@@ -154,7 +152,7 @@ static void only_the_default_event_falls_back(void **state)
 		assert_contains(outcome.err, "record intel_pt");
 		assert_string_equal(outcome.out, "");
 		assert_int_equal(outcome.status, 1);
-		assert_int_equal(run("SYSFS_PATH=sys " RECORD "-p $$ true").status, 1);
+		assert_int_equal(run("SYSFS_PATH=sys " RECORD "-t $$ true").status, 1);
 		fake_pt();
 	}
 }

@@ -260,7 +260,7 @@ static void a_tracepoint_gets_its_stacks_from_beside_it(void **state)
 	assert_true(strstr(outcome.out, "BRANCH_STACK") > strstr(outcome.out, "event: cycles:u"));
 
 	outcome = run("rm -r sys/bus/event_source/devices/cpu; %s", command);
-	assert_contains(outcome.err, "use -g if the program has frame pointers, or --emulate");
+	assert_contains(outcome.err, "use -g if the program has frame pointers, or --translate");
 	assert_int_equal(outcome.status, 1);
 }
 

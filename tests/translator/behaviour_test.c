@@ -48,6 +48,11 @@ static void threads_and_processes(void **state)
 	assert_int_equal(reported_sum("--comms by-another", "marker", "calls"), 1);
 }
 
+static void races_with_the_runtime(void **state)
+{
+	check_scenes("extremes");
+}
+
 static void static_programs_and_scripts(void **state)
 {
 	need_subject("signals");
@@ -91,12 +96,18 @@ static void addresses_are_those_of_a_native_run(void **state)
 static void sanitizer_builds(void **state)
 {
 	need_translation();
-	write_text(
-		"leak.c",
-		"#include <pthread.h>\n#include <stdlib.h>\nvoid *volatile kept; int shared;\n"
-		"void *other(void *p) { shared++; kept = malloc(77); return kept = 0; }\n"
-		"int main(void) { pthread_t t; pthread_create(&t, 0, other, 0); shared++; pthread_join(t, 0); }");
-	static const char *const kinds[][2] = { { "address", "77 byte(s) leaked" },
+	/* A stale pointer could hide one leak, and a race is missed if its halves coincide. */
+	write_text("leak.c", "#include <pthread.h>\n#include <stdlib.h>\n"
+			     "void *volatile kept; int shared, done;\n"
+			     "void *other(void *p) {\n"
+			     "  shared++; __atomic_store_n(&done, 1, __ATOMIC_RELAXED);\n"
+			     "  for (int i = 0; i < 9; i++) kept = malloc(77);\n"
+			     "  return kept = 0; }\n"
+			     "int main(void) {\n"
+			     "  pthread_t t; pthread_create(&t, 0, other, 0);\n"
+			     "  while (!__atomic_load_n(&done, __ATOMIC_RELAXED));\n"
+			     "  shared++; pthread_join(t, 0); }");
+	static const char *const kinds[][2] = { { "address", "byte(s) leaked" },
 						{ "thread", "data race" } };
 	for (size_t i = 0; i < COUNT_OF(kinds); i++) {
 		const char *command = "setarch -R env -u ASAN_OPTIONS ./leak";
@@ -135,6 +146,7 @@ int main(void)
 		cmocka_unit_test(signals),
 		cmocka_unit_test(code_that_changes),
 		cmocka_unit_test(threads_and_processes),
+		cmocka_unit_test(races_with_the_runtime),
 		cmocka_unit_test(static_programs_and_scripts),
 		cmocka_unit_test(any_limit_on_the_stack),
 		cmocka_unit_test(addresses_are_those_of_a_native_run),

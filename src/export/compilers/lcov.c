@@ -75,7 +75,7 @@ static int write_lcov(struct export_job *job, struct hind_error *err)
 		return fail(
 			err, HIND_ERR_UNSUPPORTED,
 			"%s has no Intel PT trace of branches, and samples cannot show that a line never ran; "
-			"record with -e intel_pt//u or with --emulate",
+			"record with -e intel_pt//u or with --translate",
 			job->recording->name);
 	AUTO(subject_close) struct subject subject = { 0 };
 	TRY(subject_choose(job, err, &subject));

@@ -41,6 +41,9 @@ int begin_exec(struct tasks *tasks, struct translated_process *process, int32_t 
 		tasks->execs.items[tasks->execs.count++] = (struct held_exec){ process, tid };
 		return 0;
 	}
+	/* One that has been killed since it asked has no memory, and will run nothing. */
+	if (!status_number(tid, "VmSize", NULL))
+		return 0;
 	if (!reason)
 		reason = status_number(tid, "TracerPid", NULL)
 				 ? "a debugger, or another tracer, holds it"

@@ -1,6 +1,7 @@
 #include "record/translator/runtime/actions.h"
 
 #include "record/translator/runtime/gates.h"
+#include "record/translator/runtime/lock.h"
 
 bool is_fault_signal(int signal)
 {
@@ -10,7 +11,8 @@ bool is_fault_signal(int signal)
 
 bool is_always_caught(int signal)
 {
-	return is_fault_signal(signal) || signal == SIGABRT;
+	return is_fault_signal(signal) || signal == SIGABRT || signal == SIGQUIT ||
+	       signal == SIGSYS || signal == SIGXCPU || signal == SIGXFSZ;
 }
 
 static void tell_kernel(int signal, const struct signal_action *action)

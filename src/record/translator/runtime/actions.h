@@ -18,8 +18,8 @@ static inline bool has_handler(const struct signal_action *action)
 
 /* Those that an instruction can raise. */
 bool is_fault_signal(int signal);
-/* Those are caught even with no handler, and so is SIGABRT, so that the trace and the core dump end
- * at the program's own instruction. */
+/* Those that dump core are caught even with no handler, so that the trace and the dump end at the
+ * program's own instruction. */
 bool is_always_caught(int signal);
 
 /* All signals must be blocked for any of these. */

@@ -2,6 +2,7 @@
 
 #include "pt/x86.h"
 #include "record/translator/runtime/instruction.h"
+#include "record/translator/runtime/lock.h"
 #include "record/translator/runtime/log.h"
 #include "record/translator/runtime/regions.h"
 

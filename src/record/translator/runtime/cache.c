@@ -3,6 +3,7 @@
 #include "record/translator/runtime/emit.h"
 #include "record/translator/runtime/gates.h"
 #include "record/translator/runtime/generated.h"
+#include "record/translator/runtime/lock.h"
 #include "record/translator/runtime/log.h"
 #include "record/translator/runtime/messages.h"
 #include "record/translator/runtime/regions.h"
@@ -88,13 +89,19 @@ void cache_clear_of_threads(struct runtime_thread *thread)
 				__builtin_ia32_pause();
 				continue;
 			}
-			/* Another process that shares this memory may have been killed. */
-			if (SYSCALL(tgkill, other->pid, other->tid, 0) == -ESRCH)
-				break;
+			if (has_died(thread, other))
+				other->is_in_cache = false;
 			_Atomic uint32_t nothing = 0;
 			futex_wait(&nothing, 0, NAP_US);
 		}
 	}
+}
+
+/* The count wraps, and must not carry into the version. */
+static void count_drop(struct runtime_process *process)
+{
+	uint64_t changes = process->changes;
+	process->changes = code_version(changes) * NEXT_VERSION + (uint32_t)(changes + 1);
 }
 
 void cache_empty(struct runtime_thread *thread)
@@ -107,7 +114,7 @@ void cache_empty(struct runtime_thread *thread)
 	process->fragment_count = process->region_count = 0;
 	process->dead_size = 0;
 	process->generation++;
-	process->changes++;
+	count_drop(process);
 	fill_table(process, 0, missing_target_gate);
 	memset(process->arenas[ARENA_BUCKETS].start, 0, process->bucket_count * sizeof(uint32_t));
 	memset(process->page_buckets, 0, sizeof(process->page_buckets));
@@ -221,7 +228,7 @@ void cache_drop(struct runtime_thread *thread, struct fragment *fragment)
 		(number < process->fragment_count ? fragment[1].code
 						  : process->arenas[ARENA_CODE].used) -
 		fragment->code;
-	process->changes++;
+	count_drop(process);
 }
 
 bool cache_drop_range(struct runtime_thread *thread, uint64_t start, uint64_t end)

@@ -5,6 +5,7 @@
 #include "record/translator/runtime/gates.h"
 #include "record/translator/runtime/generated.h"
 #include "record/translator/runtime/leave.h"
+#include "record/translator/runtime/lock.h"
 #include "record/translator/runtime/log.h"
 #include "record/translator/runtime/messages.h"
 #include "record/translator/runtime/regions.h"

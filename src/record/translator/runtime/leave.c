@@ -5,6 +5,7 @@
 #include "record/translator/runtime/actions.h"
 #include "record/translator/runtime/cache.h"
 #include "record/translator/runtime/gates.h"
+#include "record/translator/runtime/lock.h"
 #include "record/translator/runtime/log.h"
 #include "record/translator/runtime/messages.h"
 #include "record/translator/runtime/signals.h"

@@ -56,8 +56,8 @@ bool arena_map_more(struct runtime_arena *arena, size_t size)
 
 void arena_empty(struct runtime_arena *arena)
 {
-	if (arena->mapped)
-		SYSCALL(munmap, address_of(arena->start), arena->mapped);
+	/* A process that was killed in arena_map_more() has mapped more than it noted. */
+	SYSCALL(munmap, address_of(arena->start), arena->limit);
 	arena->used = arena->mapped = 0;
 }
 

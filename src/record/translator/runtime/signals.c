@@ -5,6 +5,7 @@
 #include "record/translator/runtime/actions.h"
 #include "record/translator/runtime/alignment.h"
 #include "record/translator/runtime/gates.h"
+#include "record/translator/runtime/lock.h"
 #include "record/translator/runtime/log.h"
 #include "record/translator/runtime/point.h"
 #include "record/translator/runtime/regions.h"
@@ -319,6 +320,9 @@ void deliver_signal(struct runtime_thread *thread)
 	if (is_handled)
 		interrupt_attached_syscall(thread);
 	store_context(thread, &frame->context);
+	/* A seccomp filter names the instruction after the call that it has refused. */
+	if (frame->info.si_signo == SIGSYS && frame->info.si_call_addr == syscall_end)
+		frame->info.si_call_addr = pointer_to(thread->ip);
 	if (is_handled) {
 		enter_handler(thread, place_frame(thread, frame), mask);
 	} else if (thread->caught_action.handler == DEFAULT_ACTION &&

@@ -99,6 +99,7 @@ struct runtime_thread {
 	uint64_t resolver_stack; /* as it will be when the IFUNC resolver that runs has returned */
 	volatile bool is_parked;
 	bool is_vfork_child;
+	_Atomic bool has_ended_vfork; /* its parent says so */
 	struct {
 		int32_t fd, tid;
 	} renaming; /* an open /proc/self/task/TID/comm */
@@ -166,6 +167,8 @@ struct runtime_process {
 	uint32_t slot_window;
 	uint32_t block_count; /* no thread has a higher index */
 	bool has_foreign_ids; /* it may be in another PID namespace than the recorder */
+	/* Processes of two of those have shared its memory, so an id may name a stranger. */
+	_Atomic bool spans_pid_namespaces;
 
 	struct runtime_arena arenas[ARENA_COUNT];
 	_Atomic uint32_t fragment_count;

@@ -10,6 +10,7 @@
 #include <sys/shm.h>
 
 #include "record/translator/runtime/cache.h"
+#include "record/translator/runtime/lock.h"
 #include "record/translator/runtime/log.h"
 #include "record/translator/runtime/regions.h"
 #include "record/translator/runtime/syscalls.h"
@@ -114,10 +115,13 @@ static void note_mapping(struct runtime_thread *thread, const struct program_sys
 static void note_mapping_under_lock(struct runtime_thread *thread,
 				    const struct program_syscall *call, uint64_t result)
 {
-	lock_process(thread);
+	bool had_lock = thread->holds_lock;
+	if (!had_lock)
+		lock_process(thread);
 	if (!thread->process->has_left)
 		note_mapping(thread, call, result);
-	unlock_process(thread);
+	if (!had_lock)
+		unlock_process(thread);
 }
 
 /* Files in /proc */
@@ -209,7 +213,7 @@ void note_syscall_result(struct runtime_thread *thread, const struct program_sys
 			read_program(&thread->waiting_mask, find_waiting_mask(call),
 				     sizeof(thread->waiting_mask));
 	/* mprotect() can fail halfway. */
-	if (is_error(result) && call->number != SYS_mprotect)
+	if (is_error(result) && call->number != SYS_mprotect && call->number != SYS_pkey_mprotect)
 		return;
 
 	switch (call->number) {

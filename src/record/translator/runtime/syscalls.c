@@ -7,6 +7,7 @@
 #include <linux/wait.h>
 
 #include "record/translator/runtime/actions.h"
+#include "record/translator/runtime/lock.h"
 #include "record/translator/runtime/log.h"
 #include "record/translator/runtime/memory.h"
 #include "record/translator/runtime/messages.h"
@@ -167,23 +168,12 @@ static struct syscall_result perform(struct runtime_thread *thread,
 	}
 }
 
-void handle_syscall(struct runtime_thread *thread, unsigned length)
+static void complete(struct runtime_thread *thread, const struct program_syscall *call,
+		     unsigned length)
 {
 	uint64_t *registers = thread->registers;
-	struct program_syscall call = { (int)registers[RAX],
-					{ registers[RDI], registers[RSI], registers[RDX],
-					  registers[R10], registers[R8], registers[R9] } };
-	if (thread->signal_frame)
-		return;
-	thread->reason = obstacle_in_syscall(thread, &call);
-	if (thread->reason)
-		return;
-
-	log_event(thread, EVENT_SYSCALL, call.number, call.arguments, COUNT_OF(call.arguments));
-	thread->is_traced = false;
-	publish_log(thread);
 	thread->ip += length;
-	struct syscall_result result = perform(thread, &call);
+	struct syscall_result result = perform(thread, call);
 	if (result.outcome == SYSCALL_NOT_MADE) {
 		thread->ip -= length;
 		log_event(thread, EVENT_SYSCALL_NOT_MADE, 0, NULL, 0);
@@ -197,7 +187,33 @@ void handle_syscall(struct runtime_thread *thread, unsigned length)
 	registers[RCX] = thread->ip;
 	registers[R11] = thread->flags;
 	if (result.outcome == SYSCALL_DONE)
-		note_syscall_result(thread, &call, result.value);
+		note_syscall_result(thread, call, result.value);
 	else
 		thread->ip -= SYSCALL_LENGTH;
+}
+
+void handle_syscall(struct runtime_thread *thread, unsigned length)
+{
+	const uint64_t *registers = thread->registers;
+	struct program_syscall call = { (int)registers[RAX],
+					{ registers[RDI], registers[RSI], registers[RDX],
+					  registers[R10], registers[R8], registers[R9] } };
+	if (thread->signal_frame)
+		return;
+	thread->reason = obstacle_in_syscall(thread, &call);
+	if (thread->reason)
+		return;
+
+	log_event(thread, EVENT_SYSCALL, call.number, call.arguments, COUNT_OF(call.arguments));
+	thread->is_traced = false;
+	publish_log(thread);
+
+	/* A program may stop its threads by taking their code away for a while. That must not
+	 * happen while one of them reads it to translate it. */
+	bool needs_lock = call.number == SYS_mprotect || call.number == SYS_pkey_mprotect;
+	if (needs_lock)
+		lock_process(thread);
+	complete(thread, &call, length);
+	if (needs_lock)
+		unlock_process(thread);
 }

@@ -77,42 +77,6 @@ void futex_wake(_Atomic uint32_t *word)
 	SYSCALL(futex, address_of(word), FUTEX_WAKE, INT_MAX);
 }
 
-enum { UNLOCKED, LOCKED, WANTED };
-
-void mutex_lock(_Atomic uint32_t *mutex)
-{
-	enum { SPINS = 100 }; /* about as long as a translation takes */
-	for (int i = 0; i < SPINS; i++) {
-		uint32_t expected = UNLOCKED;
-		if (*mutex == UNLOCKED && atomic_compare_exchange_strong(mutex, &expected, LOCKED))
-			return;
-		__builtin_ia32_pause();
-	}
-	while (atomic_exchange(mutex, WANTED) != UNLOCKED)
-		SYSCALL(futex, address_of(mutex), FUTEX_WAIT_PRIVATE, WANTED);
-}
-
-void mutex_unlock(_Atomic uint32_t *mutex)
-{
-	/* All are woken, since one that was woken alone might be stopped by a debugger. */
-	if (atomic_exchange(mutex, UNLOCKED) == WANTED)
-		SYSCALL(futex, address_of(mutex), FUTEX_WAKE_PRIVATE, INT_MAX);
-}
-
-void lock_process(struct runtime_thread *thread)
-{
-	mutex_lock(&thread->process->lock);
-	thread->holds_lock = true;
-}
-
-void unlock_process(struct runtime_thread *thread)
-{
-	thread->holds_lock = false;
-	if (thread->process->keeps_threads_out && !thread->process->has_left)
-		thread->process->keeps_threads_out = false;
-	mutex_unlock(&thread->process->lock);
-}
-
 /* A fault would kill a program that blocks SIGSEGV, so the kernel touches each page first.
  * rt_sigprocmask() reads eight bytes before it checks its first argument, and can write eight with
  * no other effect. Unlike process_vm_writev(), it also makes a stack grow. */

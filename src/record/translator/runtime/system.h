@@ -40,11 +40,6 @@ void set_signal_mask(uint64_t mask);
 void futex_wait(_Atomic uint32_t *word, uint32_t value, long timeout_us);
 void futex_wake(_Atomic uint32_t *word);
 
-void mutex_lock(_Atomic uint32_t *mutex);
-void mutex_unlock(_Atomic uint32_t *mutex);
-void lock_process(struct runtime_thread *thread);
-void unlock_process(struct runtime_thread *thread);
-
 /* Copy from and to memory that the program has named. False where the kernel would say EFAULT. */
 MUST_USE bool read_program(void *to, uint64_t from, size_t size);
 MUST_USE bool write_program(uint64_t to, const void *from, size_t size);

@@ -7,12 +7,20 @@
 #include "record/translator/runtime/actions.h"
 #include "record/translator/runtime/cache.h"
 #include "record/translator/runtime/leave.h"
+#include "record/translator/runtime/lock.h"
 #include "record/translator/runtime/log.h"
 #include "record/translator/runtime/messages.h"
 #include "record/translator/runtime/signals.h"
 #include "record/translator/runtime/syscalls.h"
 
 _Static_assert(BLOCK_FREE == 2, "gates.S agrees");
+
+/* Before it first takes the lock, so that others can tell whether it lives. */
+static void learn_ids(struct runtime_thread *thread)
+{
+	thread->pid = SYSCALL(getpid);
+	thread->tid = SYSCALL(gettid);
+}
 
 /* Every thread comes here with all signals blocked, and with the lock. */
 static _Noreturn void begin_thread(struct runtime_thread *thread)
@@ -21,8 +29,6 @@ static _Noreturn void begin_thread(struct runtime_thread *thread)
 	stack_t own_stack = own_signal_stack(thread);
 	struct process_message message;
 
-	thread->pid = SYSCALL(getpid);
-	thread->tid = SYSCALL(gettid);
 	thread->renaming.fd = -1;
 	SYSCALL(sigaltstack, address_of(&own_stack));
 	if (thread->slot) {
@@ -90,6 +96,7 @@ void start_thread(struct runtime_thread *thread)
 	thread->process = process;
 	thread->actions = &process->actions;
 	SYSCALL(sigaltstack, 0, address_of(&thread->signal_stack));
+	learn_ids(thread);
 	lock_process(thread);
 	if (!process->base && !start_process(process))
 		thread->reason = LEAVE_NO_MEMORY;
@@ -173,6 +180,8 @@ static int64_t make_child(struct runtime_thread *thread, struct runtime_thread *
 	if (shares_memory)
 		unlock_process(thread);
 	int64_t result = make_program_clone(child);
+	if (child->is_vfork_child)
+		child->has_ended_vfork = true;
 	if (shares_memory)
 		lock_process(thread);
 	else
@@ -227,12 +236,16 @@ static void adopt_process(struct runtime_thread *thread)
 	process->pid = SYSCALL(getpid);
 	copy_actions(&process->actions, thread->actions);
 	thread->actions = &process->actions;
-	thread->holds_lock = true;
+	inherit_lock(thread);
 }
 
 void start_child(struct runtime_thread *thread)
 {
 	SYSCALL(arch_prctl, ARCH_SET_GS, address_of(thread));
+	/* A parent in another PID namespace has no id in this one. */
+	if ((thread->creator.flags & (CLONE_VM | CLONE_THREAD)) == CLONE_VM && !SYSCALL(getppid))
+		thread->process->spans_pid_namespaces = true;
+	learn_ids(thread);
 	if (thread->creator.flags & CLONE_VM)
 		lock_process(thread);
 	else
