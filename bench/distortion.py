@@ -14,7 +14,7 @@ TIMINGS = (["--timing", "periodic"], ["--timing", "calls"])
 # Each is long enough to sample, and short enough to trace.
 PROGRAMS = ("gzipx10", "pythonx10", "sqlitex10", "cc1x10", "xz")
 NATIVE_RUNS = 5
-INSTRUCTIONS_PER_ROUND = 200
+INSTRUCTIONS_PER_ROUND = 250
 
 
 def self_times(folder: Path, options: list[str], command: list[str], runs: int = 1) -> Shares:

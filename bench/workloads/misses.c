@@ -1,5 +1,5 @@
 /* Two functions with the same instructions, of which one misses the cache. The argument is the
- * rounds in a call, of about 200 instructions each. */
+ * rounds in a call, of about 250 instructions each. */
 #include <stdint.h>
 #include <stdlib.h>
 
@@ -31,7 +31,8 @@ int main(int count, char **arguments)
 	long rounds = count > 1 ? strtol(arguments[1], NULL, 10) : 1;
 	void **lines = malloc(sizeof(void *) * LINES * WORDS_PER_LINE), *itself = &itself;
 	for (size_t i = 0; i < LINES; i++)
-		lines[i * WORDS_PER_LINE] = lines + (i * 1664525 + 1013904223) % LINES * WORDS_PER_LINE;
+		lines[i * WORDS_PER_LINE] =
+			lines + (i * 1664525 + 1013904223) % LINES * WORDS_PER_LINE;
 	void *at = lines;
 	for (long i = 0; i < ALL_ROUNDS / rounds; i++) {
 		at = misses(at, rounds);
