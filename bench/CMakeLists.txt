@@ -14,4 +14,4 @@ target_link_libraries(crowd PRIVATE hindtrace_internal)
 
 add_executable(marked_tasks marked_tasks.c ../src/cli/main.c $<TARGET_OBJECTS:hindtrace_cli>)
 target_link_libraries(marked_tasks PRIVATE hindtrace_internal)
-target_link_options(marked_tasks PRIVATE LINKER:--wrap=crew_wait,--wrap=decoder_visit_all)
+target_link_options(marked_tasks PRIVATE LINKER:--wrap=pool_wait,--wrap=decoder_visit_all)

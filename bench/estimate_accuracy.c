@@ -5,8 +5,8 @@
 
 #include "base/quantity.h"
 #include "perfdata/writer.h"
-#include "stream/lent_stacks.h"
-#include "stream/samples.h"
+#include "samples/chains/derived.h"
+#include "samples/samples.h"
 
 /* At one instruction a cycle and 4 GHz, this is perf's 4,000 samples a second. */
 #define SAMPLING "i1000000icr"

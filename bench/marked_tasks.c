@@ -2,13 +2,13 @@
  * does what other threads could have done. */
 #include <sys/prctl.h>
 
-#include "stream/decoder.h"
+#include "decode/decoder.h"
 
 /* The linker's --wrap gives these symbols their meaning. */
-typedef __typeof__(crew_wait) waiter;
+typedef __typeof__(pool_wait) waiter;
 typedef __typeof__(decoder_visit_all) visitor;
-waiter plain_wait __asm__("__real_crew_wait");
-waiter marked_wait __asm__("__wrap_crew_wait");
+waiter plain_wait __asm__("__real_pool_wait");
+waiter marked_wait __asm__("__wrap_pool_wait");
 visitor plain_visit __asm__("__real_decoder_visit_all");
 visitor marked_visit __asm__("__wrap_decoder_visit_all");
 

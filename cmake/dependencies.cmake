@@ -27,7 +27,7 @@ target_link_libraries(hindtrace_dependencies INTERFACE ${CMAKE_DL_LIBS})
 # Optional: script's field `disasm`. Version 3 has another interface.
 find_package(zydis 4 QUIET CONFIG NAMES zydis Zydis)
 if(zydis_FOUND)
-  set_source_files_properties(src/export/script/disassemble.c PROPERTIES
+  set_source_files_properties(src/arch/x86/disassemble.c PROPERTIES
     COMPILE_DEFINITIONS HAVE_ZYDIS)
   target_link_libraries(hindtrace_dependencies INTERFACE Zydis::Zydis)
 endif()

@@ -1,9 +1,9 @@
 # The runtime that `record --translate` puts into a program. It is built as one piece of code that
 # needs no library and no relocation, and the command carries it as data.
 
-set(translator_folder ${PROJECT_SOURCE_DIR}/src/record/translator)
+set(translator_folder ${PROJECT_SOURCE_DIR}/src/translate)
 if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|amd64|AMD64)$")
-  list(FILTER library_sources EXCLUDE REGEX "/src/record/translator/[^/]*$")
+  list(FILTER library_sources EXCLUDE REGEX "/src/translate/[^/]*$")
   list(APPEND library_sources ${translator_folder}/unsupported.c)
   return()
 endif()
@@ -11,7 +11,7 @@ list(REMOVE_ITEM library_sources ${translator_folder}/unsupported.c)
 
 enable_language(ASM)
 file(GLOB runtime_sources CONFIGURE_DEPENDS ${translator_folder}/runtime/*.[cS])
-add_library(hindtrace_runtime_objects OBJECT ${runtime_sources} src/pt/x86.c src/pt/x86_opcodes.c)
+add_library(hindtrace_runtime_objects OBJECT ${runtime_sources} src/arch/x86/instruction.c src/arch/x86/opcodes.c)
 target_link_libraries(hindtrace_runtime_objects PRIVATE hindtrace_settings)
 set_target_properties(hindtrace_runtime_objects PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
 # These come last, and so overrule a distribution's flags. The vector registers are the program's.

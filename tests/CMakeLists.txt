@@ -31,17 +31,17 @@ foreach(source IN LISTS test_sources)
 endforeach()
 
 # The kernel's limit on locked buffers is for all of a user's recordings together.
-set_tests_properties(archive.travel export.script_perf perfdata.recordings record.kcore
+set_tests_properties(archive.travel script.perf perfdata.recordings record.kcore
   record.binaries record.trigger PROPERTIES RESOURCE_LOCK perf_events)
 # It records whole CPUs, and so would read the programs that other tests are rebuilding.
 set_tests_properties(record.live PROPERTIES RUN_SERIAL ON)
 
 if(zydis_FOUND)
-  target_compile_definitions(pt.x86_zydis PRIVATE HAVE_ZYDIS)
-  target_link_libraries(pt.x86_zydis PRIVATE Zydis::Zydis)
-  target_compile_definitions(translator.instruction PRIVATE HAVE_ZYDIS)
-  target_link_libraries(translator.instruction PRIVATE Zydis::Zydis)
-  target_sources(translator.instruction PRIVATE ../src/record/translator/runtime/instruction.c)
+  target_compile_definitions(arch.x86_zydis PRIVATE HAVE_ZYDIS)
+  target_link_libraries(arch.x86_zydis PRIVATE Zydis::Zydis)
+  target_compile_definitions(translate.instruction PRIVATE HAVE_ZYDIS)
+  target_link_libraries(translate.instruction PRIVATE Zydis::Zydis)
+  target_sources(translate.instruction PRIVATE ../src/translate/runtime/instruction.c)
 endif()
 
 if(TARGET libipt)

@@ -1,5 +1,5 @@
 #include "api/flow.h"
-#include "pt/hops.h"
+#include "flow/packed_branches.h"
 
 #define SAME_FLAG(name)                                               \
 	_Static_assert((int)HIND_BRANCH_##name == (int)BRANCH_##name, \

@@ -4,7 +4,7 @@
 #define API_FLOW_H
 
 #include "api/reader.h"
-#include "stream/merge.h"
+#include "decode/merge.h"
 
 struct flow_reader;
 

@@ -1,5 +1,5 @@
 #include "api/flow.h"
-#include "stream/spe_samples.h"
+#include "samples/spe/samples.h"
 
 #define SAME_CAUSE(name) \
 	_Static_assert((int)HIND_GAP_##name == (int)GAP_##name, "causes are passed on as they are")

@@ -1,7 +1,7 @@
 #include "api/handle.h"
 
 #include "api/sized.h"
-#include "base/crew.h"
+#include "base/thread_pool.h"
 
 static bool update_progress(void *context, uint64_t done, uint64_t total)
 {
@@ -34,9 +34,9 @@ static int check_options(const struct hind_options *options, struct hind_error *
 		return fail(err, HIND_ERR_UNSUPPORTED,
 			    "libhindtrace %s does not know the flags %#x; use a later version",
 			    hind_version(), options->flags);
-	if (options->jobs > CREW_MOST_WORKERS)
+	if (options->jobs > POOL_MOST_WORKERS)
 		return fail(err, HIND_ERR_ARGUMENT, "%u jobs is over the limit of %d",
-			    options->jobs, CREW_MOST_WORKERS);
+			    options->jobs, POOL_MOST_WORKERS);
 	if (options->images && options->images[0] && !(options->flags & HIND_OPEN_RAW))
 		return fail(err, HIND_ERR_ARGUMENT,
 			    "images are only for a raw trace; for a recording's files, set symfs");

@@ -4,7 +4,7 @@
 
 #include "base/arena.h"
 #include "base/table.h"
-#include "stream/recording.h"
+#include "recording/recording.h"
 
 struct hind_recording {
 	struct recording *recording;

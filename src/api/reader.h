@@ -4,8 +4,8 @@
 #define API_READER_H
 
 #include "api/handle.h"
-#include "stream/filter.h"
-#include "stream/itrace.h"
+#include "recording/filter.h"
+#include "samples/itrace.h"
 
 /* It outlives its reader. */
 struct request {

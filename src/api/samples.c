@@ -1,4 +1,4 @@
-#include "stream/samples.h"
+#include "samples/samples.h"
 #include "api/reader.h"
 #include "api/sample_copy.h"
 #include "spe/payload.h"

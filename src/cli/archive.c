@@ -1,7 +1,7 @@
 #include "cli/input.h"
 #include "cli/messages.h"
 #include "cli/progress.h"
-#include "export/pack.h"
+#include "recording/pack.h"
 
 enum { MOST_WARNINGS = 20 };
 

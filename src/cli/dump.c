@@ -2,7 +2,7 @@
 
 #include "cli/messages.h"
 #include "cli/progress.h"
-#include "export/dump/dump.h"
+#include "dump/dump.h"
 
 static int dump_file(const struct perf_file *file, struct output *output, struct hind_error *err)
 {

@@ -1,4 +1,4 @@
-#include "export/inject.h"
+#include "samples/inject.h"
 
 #include "cli/input.h"
 #include "cli/messages.h"

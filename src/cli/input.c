@@ -3,7 +3,7 @@
 #include "base/quantity.h"
 #include "cli/messages.h"
 #include "cli/progress.h"
-#include "export/dump/trace_log.h"
+#include "dump/trace_log.h"
 #include "export/exporter.h"
 #include "report/health.h"
 #include "stacks/profile.h"
@@ -12,9 +12,9 @@ static int option_jobs(void *field, const char *value, struct hind_error *err)
 {
 	uint64_t jobs;
 	TRY(parse_number(value, err, &jobs));
-	if (jobs > CREW_MOST_WORKERS)
+	if (jobs > POOL_MOST_WORKERS)
 		return fail(err, HIND_ERR_ARGUMENT, "%s is over the limit of %d", value,
-			    CREW_MOST_WORKERS);
+			    POOL_MOST_WORKERS);
 	*(uint32_t *)field = (uint32_t)jobs;
 	return 0;
 }

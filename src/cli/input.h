@@ -4,10 +4,10 @@
 
 #include "base/output.h"
 #include "export/option_tables.h"
-#include "stream/chains.h"
-#include "stream/filter.h"
-#include "stream/itrace.h"
-#include "stream/tally.h"
+#include "samples/chains/chains.h"
+#include "recording/filter.h"
+#include "samples/itrace.h"
+#include "decode/tally.h"
 
 /* All zero is the default. */
 struct input_settings {

@@ -5,7 +5,7 @@
 #include <signal.h>
 
 #include "cli/messages.h"
-#include "record/hardware.h"
+#include "record/live/hardware.h"
 #include "record/software/syscalls.h"
 
 #define DEFAULT_TRACE "intel_pt//u"

@@ -5,7 +5,7 @@
 #include "base/options.h"
 #include "base/text.h"
 #include "image/path.h"
-#include "record/plan.h"
+#include "record/plan/plan.h"
 #include "record/slow_calls.h"
 #include "record/software/recorder.h"
 

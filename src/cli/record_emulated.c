@@ -2,7 +2,7 @@
 
 #include "cli/messages.h"
 #include "cli/record.h"
-#include "record/emulator/emulate.h"
+#include "emulate/emulate.h"
 
 /* It is beside the command in a build folder, and under the library folder once installed. */
 static int find_plugin(struct text *path, struct hind_error *err)

@@ -1,6 +1,6 @@
 #include "cli/messages.h"
 #include "cli/record.h"
-#include "record/translator/translate.h"
+#include "translate/translate.h"
 
 static void warn_of_times(const struct record_settings *settings,
 			  const struct translate_result *result)

@@ -9,9 +9,9 @@
 #include "report/memory.h"
 #include "report/profile_report.h"
 #include "report/sample_report.h"
-#include "report/study_report.h"
+#include "report/function_report.h"
 #include "report/tree_report.h"
-#include "stream/branch_counts.h"
+#include "samples/branch_counts.h"
 
 #define NO_LIMIT_GIVEN UINT64_MAX
 #define USUAL_MIN_PERCENT 0.5

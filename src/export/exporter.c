@@ -4,7 +4,7 @@
 
 #include "base/suggest.h"
 #include "image/files.h"
-#include "stacks/sampled.h"
+#include "profile/sampled.h"
 
 /* X(NAME) registers NAME_exporter. */
 /* clang-format off */

@@ -11,7 +11,7 @@
 /* What the user of the trails needs. The less, the faster. */
 struct pt_wants {
 	bool strides; /* else only events, which have the totals */
-	bool hops;    /* with strides: see pt/hops.h */
+	bool hops;    /* with strides: see flow/packed_branches.h */
 	bool precise_time;
 	bool timings;
 	/* For stacks and edges, which are of whole blocks. In a translated recording, a pause

@@ -1,7 +1,7 @@
 #include "pt/graph.h"
 
 #include "base/pages.h"
-#include "pt/hops.h"
+#include "flow/packed_branches.h"
 #include "pt/memo.h"
 
 struct pt_graph *pt_graph_create(bool single_step, bool keeps_runs)

@@ -9,7 +9,7 @@
 
 #include "base/arena.h"
 #include "base/table.h"
-#include "pt/trail.h"
+#include "flow/trail.h"
 
 /* Up to 6 branch outcomes, the oldest highest, under a stop bit: a short TNT, shifted. */
 enum { NO_OUTCOMES = 1, OUTCOME_BITS = 7, MOST_OUTCOMES = 6 };
@@ -79,7 +79,7 @@ struct pt_graph {
 	uint8_t longest_block; /* in instructions */
 	uint64_t switch_ip;    /* no run goes into the block there; the same for all its flows */
 	bool keeps_runs;
-	bool keeps_hops; /* set it before the first run: see pt/hops.h */
+	bool keeps_hops; /* set it before the first run: see flow/packed_branches.h */
 	bool out_of_memory;
 	struct arena arena;
 	atomic_uint references;

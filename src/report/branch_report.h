@@ -4,7 +4,7 @@
 
 #include "lbr/edges.h"
 #include "report/style.h"
-#include "stream/recording.h"
+#include "recording/recording.h"
 
 /* The edges and then the blocks, hottest first. The limit applies to each. */
 int report_branches(const struct recording *recording, const struct edge_counts *counts,

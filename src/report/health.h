@@ -3,7 +3,7 @@
 #define REPORT_HEALTH_H
 
 #include "base/text.h"
-#include "stream/tally.h"
+#include "decode/tally.h"
 
 /* For people, as in "lost data". 0 is the time between two snapshots. */
 const char *health_gap_name(uint8_t cause);

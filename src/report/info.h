@@ -3,7 +3,7 @@
 #define REPORT_INFO_H
 
 #include "base/text.h"
-#include "stream/tally.h"
+#include "decode/tally.h"
 
 struct spe_counts {
 	uint64_t records, loads, stores, branches;

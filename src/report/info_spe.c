@@ -1,6 +1,6 @@
 #include "report/info_spe.h"
 
-#include "stream/spe_reader.h"
+#include "decode/spe_reader.h"
 
 static void count_operation(struct spe_counts *counts, const struct spe_operation *operation)
 {

@@ -1,8 +1,8 @@
 #include "report/memory.h"
 
-#include "report/accesses.h"
-#include "report/name_pool.h"
-#include "report/quantiles.h"
+#include "profile/accesses.h"
+#include "base/name_pool.h"
+#include "profile/quantiles.h"
 #include "stacks/functions.h"
 
 enum { USUAL_PAGE = 4096, CACHE_LINE = 64, MOST_GROUPS = INT32_MAX };

@@ -3,8 +3,8 @@
 #define REPORT_MEMORY_H
 
 #include "report/style.h"
-#include "stream/filter.h"
-#include "stream/tally.h"
+#include "recording/filter.h"
+#include "decode/tally.h"
 
 enum memory_key { BY_FUNCTION, BY_LINE, BY_SOURCE, BY_PAGE, BY_CACHE_LINE };
 

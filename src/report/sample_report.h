@@ -3,7 +3,7 @@
 #define REPORT_SAMPLE_REPORT_H
 
 #include "report/style.h"
-#include "stacks/sampled.h"
+#include "profile/sampled.h"
 
 /* Refuses a sort order that report_samples() would refuse. */
 int report_samples_check(const struct report_style *style, struct hind_error *err);

@@ -10,7 +10,7 @@
 #include "base/table.h"
 #include "image/unwind.h"
 #include "lbr/chain.h"
-#include "stacks/idioms.h"
+#include "arch/x86/idioms.h"
 
 #define UNKNOWN "[unknown]"
 

@@ -4,7 +4,7 @@
 #ifndef STACKS_HINTS_H
 #define STACKS_HINTS_H
 
-#include "stacks/moves.h"
+#include "stacks/stack_ops.h"
 
 /* A frame that the thread later returned to. */
 struct caller {

@@ -2,9 +2,9 @@
 
 #include <pthread.h>
 
-#include "stacks/perf_profile.h"
+#include "profile/perf/profile.h"
 #include "stacks/stitch.h"
-#include "stream/feed.h"
+#include "decode/feed.h"
 
 /* Every worker meets the same functions in the end, so each keeps only its share of these. */
 enum { LATENCY_BUDGET = 48 << 20, MOVES_BUDGET = 128 << 20 };

@@ -9,7 +9,7 @@
 
 #include "stacks/latency.h"
 #include "stacks/tree.h"
-#include "stream/source.h"
+#include "samples/source.h"
 
 /* The first three are as in perf's calls table. */
 enum call_flag {
@@ -92,7 +92,7 @@ struct profile_options {
 	uint64_t start; /* for STACKS_EXACT: decode from about this time, as if the trace began
 			   there */
 
-	/* For stacks/sampled.h. */
+	/* For profile/sampled.h. */
 	const char *event;    /* only its samples; NULL for all */
 	struct itrace itrace; /* samples to make from a trace */
 	struct chain_options chains;

@@ -7,7 +7,7 @@
 #ifndef STACKS_STACK_H
 #define STACKS_STACK_H
 
-#include "stacks/digest.h"
+#include "stacks/summary.h"
 #include "stacks/hints.h"
 
 typedef VEC(struct frame) frame_list;

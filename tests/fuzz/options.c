@@ -1,12 +1,12 @@
 /* An input is the value of an option. Every syntax gets it. */
 #include "base/quantity.h"
-#include "export/script/fields.h"
+#include "script/fields.h"
 #include "fuzz/target.h"
 #include "pt/address_filter.h"
 #include "pt/setup.h"
-#include "record/address_filter.h"
-#include "stream/filter.h"
-#include "stream/itrace.h"
+#include "record/plan/address_filter.h"
+#include "recording/filter.h"
+#include "samples/itrace.h"
 #include "support/fake_machine.h"
 
 static struct plan *plan;

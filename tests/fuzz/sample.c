@@ -1,5 +1,5 @@
 /* An input is the settings that shape a sample, and then the sample after its header. */
-#include "export/dump/sample.h"
+#include "dump/sample.h"
 #include "fuzz/target.h"
 #include "support/forge.h"
 

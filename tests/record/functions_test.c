@@ -1,5 +1,5 @@
 /* What the name of a trigger means in a file, and which routine an IFUNC has chosen. */
-#include "record/functions.h"
+#include "record/functions/functions.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>

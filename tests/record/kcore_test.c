@@ -1,7 +1,7 @@
 /* --kcore, from a made-up /proc. */
 #include <elf.h>
 
-#include "record/hardware.h"
+#include "record/live/hardware.h"
 #include "support/fake_machine.h"
 #include "support/live_kernel.h"
 

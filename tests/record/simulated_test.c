@@ -1,5 +1,5 @@
 /* The whole recorder on a simulated kernel that feeds it ptgen's and spegen's traces. */
-#include "record/hardware.h"
+#include "record/live/hardware.h"
 #include "support/fake_machine.h"
 #include "support/packets.h"
 #include "support/ptgen.h"

@@ -6,7 +6,7 @@
 #include <time.h>
 
 #include "base/quantity.h"
-#include "record/hardware.h"
+#include "record/live/hardware.h"
 #include "support/fake_machine.h"
 #include "support/live_kernel.h"
 

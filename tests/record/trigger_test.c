@@ -1,5 +1,5 @@
 /* --trigger with the real kernel's breakpoints, and a dummy event in the place of PT. */
-#include "record/hardware.h"
+#include "record/live/hardware.h"
 #include "support/fake_machine.h"
 #include "support/live_kernel.h"
 

@@ -1,4 +1,4 @@
-#include "report/quantiles.h"
+#include "profile/quantiles.h"
 #include "support/spe.h"
 
 #define MEASURES \

@@ -1,5 +1,5 @@
 /* report --tree and --function. */
-#include "report/bins.h"
+#include "profile/bins.h"
 #include "support/subjects.h"
 
 /* Prints a Python expression about the JSON of `report`, which it knows as j. */

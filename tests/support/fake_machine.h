@@ -2,7 +2,7 @@
 #ifndef TESTS_SUPPORT_FAKE_MACHINE_H
 #define TESTS_SUPPORT_FAKE_MACHINE_H
 
-#include "record/plan.h"
+#include "record/plan/plan.h"
 #include "support/test.h"
 
 enum { FAKE_PT_TYPE = 8000, FAKE_SPE_TYPE, FAKE_TASK = 41000 };

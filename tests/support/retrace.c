@@ -5,7 +5,7 @@
 #include "pt/encoder.h"
 #include "pt/graph.h"
 #include "stacks/functions.h"
-#include "stream/decoder.h"
+#include "decode/decoder.h"
 
 enum { TICKS_PER_NS = 4 }; /* the emulator's */
 enum { INFO_TSC_TICKS = 12, PSB_PERIOD = 1024, STAMP_PERIOD = 1500, FIRST_CHUNK = 32 << 10 };

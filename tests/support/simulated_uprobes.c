@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 
 #include "perfdata/sample.h"
-#include "record/uprobe_events.h"
+#include "record/live/uprobe_events.h"
 #include "support/fake_machine.h"
 
 /* A descriptor is this plus its CPU. */

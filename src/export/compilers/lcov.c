@@ -3,7 +3,7 @@
 
 #include "base/escape.h"
 #include "export/compilers/subject.h"
-#include "report/coverage.h"
+#include "profile/coverage.h"
 
 /* The items of one file that are still to be printed. */
 struct section_items {

@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "stream/branch_counts.h"
+#include "samples/branch_counts.h"
 
 static bool is_library(const char *name)
 {

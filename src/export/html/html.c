@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "base/escape.h"
-#include "report/bins.h"
+#include "profile/bins.h"
 #include "report/health.h"
 #include "report/info.h"
 

@@ -4,7 +4,7 @@
 #include "base/quantity.h"
 #include "export/html/html.h"
 #include "report/health.h"
-#include "report/longest.h"
+#include "profile/longest.h"
 
 /* More would not fit in their bytes, or would be slow to draw. */
 enum { MOST_CALLS = 100000, MOST_GAPS = 5000, LONGEST_COMM = 64 };

@@ -5,9 +5,9 @@
 #include "export/exporter.h"
 #include "export/perfetto/order.h"
 #include "export/perfetto/packets.h"
-#include "report/bins.h"
+#include "profile/bins.h"
 #include "report/health.h"
-#include "report/lanes.h"
+#include "profile/tracks.h"
 #include "report/units.h"
 
 /* A bin is under 0.1% wide, and has a single length up to 2 microseconds. */

@@ -4,8 +4,8 @@
 #define EXPORT_SQLITE_CATALOG_H
 
 #include "export/sqlite/schema.h"
-#include "stacks/atlas.h"
-#include "stacks/thread_names.h"
+#include "profile/perf/symbol_cache.h"
+#include "profile/perf/thread_names.h"
 #include "stacks/tree.h"
 
 enum { HOST_MACHINE = 1 };

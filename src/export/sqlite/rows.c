@@ -1,7 +1,7 @@
 #include "export/sqlite/rows.h"
 
-#include "export/payload_parts.h"
-#include "export/script/values.h"
+#include "samples/payload_parts.h"
+#include "script/values.h"
 
 enum { SWITCH_OUT = 1, SWITCH_PREEMPTED = 2 };
 

@@ -3,7 +3,7 @@
 #define EXPORT_SQLITE_ROWS_H
 
 #include "export/sqlite/catalog.h"
-#include "stream/source.h"
+#include "samples/source.h"
 
 struct sample_place {
 	struct location from, to; /* the second has no region unless it is code */

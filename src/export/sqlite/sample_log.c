@@ -1,6 +1,6 @@
 #include "export/sqlite/sample_log.h"
 
-#include "report/lanes.h"
+#include "profile/tracks.h"
 
 enum { PAGE_SAMPLES = 128, CACHED_PAGES = 256 };
 

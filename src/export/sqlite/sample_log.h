@@ -5,9 +5,9 @@
 #define EXPORT_SQLITE_SAMPLE_LOG_H
 
 #include "base/output.h"
-#include "stacks/atlas.h"
+#include "profile/perf/symbol_cache.h"
 #include "stacks/profile.h"
-#include "stacks/thread_names.h"
+#include "profile/perf/thread_names.h"
 
 struct log_position {
 	uint64_t branches, instructions; /* as in struct counters */

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "pt/trail.h"
+#include "flow/trail.h"
 
 enum { FORMAT_VERSION = 1, APPLICATION_ID = 0x68696e64 /* "hind" */ };
 

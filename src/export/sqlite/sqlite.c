@@ -5,8 +5,8 @@
 #include "export/sqlite/rows.h"
 #include "export/sqlite/sample_log.h"
 #include "lbr/chain.h"
-#include "stacks/perf_rules.h"
-#include "stream/samples.h"
+#include "profile/perf/rules.h"
+#include "samples/samples.h"
 
 /* perf's usual letters for this export, and PTWRITE. */
 #define TRACE_LETTERS "bepw"

@@ -1,9 +1,9 @@
 /* A row for each branch: of a PT trace, in a branch stack, or sampled by SPE. */
-#include "export/script/values.h"
+#include "script/values.h"
 #include "export/tables/columns.h"
 #include "export/tables/tables.h"
 #include "spe/payload.h"
-#include "stream/samples.h"
+#include "samples/samples.h"
 
 enum {
 	TIME,

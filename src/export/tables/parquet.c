@@ -4,7 +4,7 @@
 #include "base/escape.h"
 #include "export/tables/parquet_chunk.h"
 #include "export/tables/thrift.h"
-#include "report/name_pool.h"
+#include "base/name_pool.h"
 
 enum { TEXT_BUDGET = 32 << 20 }; /* a row group ends early once its texts take this much */
 

@@ -1,5 +1,5 @@
 /* A row for each sample, recorded or made from a trace. */
-#include "stream/samples.h"
+#include "samples/samples.h"
 #include "export/tables/columns.h"
 #include "export/tables/tables.h"
 #include "lbr/chain.h"

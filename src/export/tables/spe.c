@@ -2,7 +2,7 @@
 #include "export/tables/columns.h"
 #include "export/tables/tables.h"
 #include "spe/fields.h"
-#include "stream/spe_reader.h"
+#include "decode/spe_reader.h"
 
 static const struct heading when[] = { { "time", DATUM_UNSIGNED }, { "cpu", DATUM_SIGNED } };
 static const struct heading who[] = {

@@ -2,7 +2,7 @@
 
 #include "export/tables/csv.h"
 #include "export/tables/parquet.h"
-#include "stream/identity.h"
+#include "recording/identity.h"
 
 static const struct table_kind *const kinds[] = { &spe_table, &samples_table, &branches_table,
 						  &calls_table };

@@ -5,7 +5,7 @@
 #include "base/prefix.h"
 #include "base/suggest.h"
 #include "record/software/sizes.h"
-#include "record/tracing_data.h"
+#include "record/plan/tracing_data.h"
 
 enum { RAW = SYSCALL_LIMIT };
 

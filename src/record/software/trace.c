@@ -2,7 +2,7 @@
 
 #include <sys/utsname.h>
 
-#include "record/event.h"
+#include "record/plan/event.h"
 #include "record/software/backlog.h"
 #include "record/software/snapshots.h"
 

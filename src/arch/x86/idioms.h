@@ -1,0 +1,26 @@
+/* Instruction sequences that bend the rules of call and return, told by their bytes. */
+#ifndef ARCH_X86_IDIOMS_H
+#define ARCH_X86_IDIOMS_H
+
+#include "flow/trail.h"
+
+/* A retpoline or a return thunk calls a few bytes ahead, changes the stack there, and returns. */
+enum thunk_exit {
+	NO_THUNK,
+	THUNK_JUMPS,   /* it overwrites the return address, so the return is an indirect jump */
+	THUNK_RETURNS, /* it drops the return address, so the return is its caller's */
+};
+
+/* What the code at @ip is the second half of. */
+enum thunk_exit thunk_exit_at(const struct mapping *mapping, uint64_t ip);
+/* Whether the code at @ip is a call to such a second half. */
+bool thunk_starts_at(const struct mapping *mapping, uint64_t ip);
+
+/* Whether @block loads the stack pointer as longjmp, an unwinder or a coroutine switch does, and
+ * not as an epilogue does. */
+bool block_switches_stack(const struct block *block);
+
+/* Whether the function from @start to @end notes where it was called from, as setjmp does. */
+bool code_saves_context(const struct mapping *mapping, uint64_t start, uint64_t end);
+
+#endif

@@ -1,0 +1,183 @@
+#include "decode/decoder.h"
+
+enum {
+	/* A worker whose graph outgrows its share starts a new one. */
+	GRAPH_BUDGET = 160 << 20,
+	SMALLEST_GRAPH_SHARE = 5 << 20,
+	/* Neighbouring chunks run the same code, so a worker takes several at a time. */
+	MOST_CHUNKS_AT_ONCE = 256,
+};
+
+struct decoder_worker {
+	struct pt_graph *graph;
+	VEC(uint8_t) window;
+};
+
+int decoder_init(struct decoder *decoder, const struct recording *recording, struct pt_wants wants,
+		 struct hind_error *err)
+{
+	*decoder = (struct decoder){ .recording = recording, .wants = wants };
+	decoder->workers = calloc(recording->jobs, sizeof(*decoder->workers));
+	if (!decoder->workers)
+		return fail_memory(err);
+	decoder->worker_count = recording->jobs;
+	return pool_create(decoder->worker_count, err, &decoder->crew);
+}
+
+void decoder_deinit(struct decoder *decoder)
+{
+	pool_destroy(decoder->crew);
+	for (unsigned i = 0; i < decoder->worker_count; i++) {
+		pt_graph_release(decoder->workers[i].graph);
+		vec_free(&decoder->workers[i].window);
+	}
+	free(decoder->workers);
+	*decoder = (struct decoder){ 0 };
+}
+
+static bool prepare_graph(const struct decoder *decoder, struct decoder_worker *worker)
+{
+	size_t share = max_u64(GRAPH_BUDGET / decoder->worker_count, SMALLEST_GRAPH_SHARE);
+
+	if (!worker->graph || pt_graph_size(worker->graph) > share) {
+		pt_graph_retire(worker->graph);
+		worker->graph = pt_graph_create(decoder->wants.plain, decoder->wants.strides);
+		if (worker->graph)
+			worker->graph->keeps_hops = decoder->wants.hops;
+	}
+	return worker->graph;
+}
+
+static int decode_window(const struct decoder *decoder, struct decoder_worker *worker,
+			 const struct stream *stream, struct pt_flow *flow, struct hind_error *err,
+			 struct trail *trail)
+{
+	uint64_t from, to;
+	pt_flow_next_window(flow, &from, &to);
+	size_t size = min_u64(to, stream->size) - from;
+	if (!prepare_graph(decoder, worker) ||
+	    !vec_reserve(&worker->window, size + PT_WINDOW_SLACK))
+		return fail_memory(err);
+
+	uint8_t *bytes = worker->window.items;
+	TRY(stream_read(&decoder->recording->streams, stream, from, bytes, size, err));
+	memset(bytes + size, 0, PT_WINDOW_SLACK);
+	struct pt_window window = { bytes, from, size, to >= stream->size };
+	return pt_flow_decode(flow, worker->graph, &window, err, trail);
+}
+
+int decoder_step(const struct decoder *decoder, unsigned worker, const struct chunk *chunk,
+		 struct pt_flow **flow, struct hind_error *err, struct trail *trail)
+{
+	const struct recording *recording = decoder->recording;
+
+	trail_reset(trail);
+	if (!*flow)
+		*flow = pt_flow_create(&recording->pt, recording->system, decoder->wants,
+				       &chunk->part);
+	/* Readers add to the pointer even if there are no strides, so it cannot be NULL. */
+	if (!*flow || !vec_reserve(&trail->strides, 1))
+		return fail_memory(err);
+
+	int status =
+		decode_window(decoder, &decoder->workers[worker], chunk->stream, *flow, err, trail);
+	if (status < 0 || pt_flow_finished(*flow)) {
+		pt_flow_destroy(*flow);
+		*flow = NULL;
+	}
+	return status;
+}
+
+/* What the workers of decoder_visit_all() share. */
+struct tour {
+	const struct decoder *decoder;
+	trail_visitor *visit;
+	void *context;
+	struct progress progress;
+	atomic_size_t next_chunk;
+	atomic_uint_least64_t bytes_done;
+	atomic_bool failed;
+	struct hind_error *err; /* written by whoever sets `failed` */
+	int status;
+};
+
+struct tourist {
+	struct task task;
+	struct tour *tour;
+};
+
+/* Takes fewer chunks as the end nears, so that the workers finish together. */
+static size_t claim_chunks(struct tour *tour, size_t *first)
+{
+	size_t total = tour->decoder->recording->chunks.count, count;
+
+	*first = atomic_load(&tour->next_chunk);
+	do {
+		size_t left = total - *first, fair = left / (2 * tour->decoder->worker_count);
+		count = min_u64(left, min_u64(fair + 1, MOST_CHUNKS_AT_ONCE));
+	} while (!atomic_compare_exchange_weak(&tour->next_chunk, first, *first + count));
+	return count;
+}
+
+static int visit_chunk(struct tour *tour, unsigned worker, const struct chunk *chunk,
+		       struct trail *trail, struct hind_error *err)
+{
+	const struct decoder *decoder = tour->decoder;
+	struct pt_flow *flow = NULL;
+	int status;
+
+	do {
+		status = decoder_step(decoder, worker, chunk, &flow, err, trail);
+		if (!status)
+			status = tour->visit(tour->context, worker, chunk, trail, err);
+	} while (!status && flow && !atomic_load(&tour->failed));
+	pt_flow_destroy(flow);
+	TRY(status);
+
+	uint64_t done = atomic_fetch_add(&tour->bytes_done, chunk_size(chunk));
+	return worker ? 0
+		      : progress_report(tour->progress, done, decoder->recording->streams.size,
+					err);
+}
+
+static void run_tourist(struct task *task, unsigned worker)
+{
+	struct tour *tour = ((struct tourist *)task)->tour;
+	const struct chunk *chunks = tour->decoder->recording->chunks.items;
+	struct trail trail = { 0 };
+	struct hind_error err;
+
+	for (size_t next = 0, left = 0; !atomic_load(&tour->failed); next++, left--) {
+		if (!left && !(left = claim_chunks(tour, &next)))
+			break;
+		int status = visit_chunk(tour, worker, &chunks[next], &trail, &err);
+		if (status < 0 && !atomic_exchange(&tour->failed, true)) {
+			tour->status = status;
+			if (tour->err)
+				*tour->err = err;
+		}
+	}
+	trail_free(&trail);
+}
+
+int decoder_visit_all(const struct decoder *decoder, trail_visitor *visit, void *context,
+		      struct progress progress, struct hind_error *err)
+{
+	struct tour tour = { decoder, visit, context, progress, .err = err };
+	size_t count = min_u64(decoder->worker_count, decoder->recording->chunks.count);
+	AUTO_FREE struct tourist *tourists = calloc(count + 1, sizeof(*tourists));
+	if (!tourists)
+		return fail_memory(err);
+
+	for (size_t i = 0; i < count; i++)
+		tourists[i] = (struct tourist){ { .run = run_tourist }, &tour };
+	for (size_t i = 1; i < count; i++)
+		pool_submit(decoder->crew, &tourists[i].task);
+	if (count)
+		run_tourist(&tourists[0].task, 0);
+	for (size_t i = 1; i < count; i++)
+		pool_withdraw(decoder->crew, &tourists[i].task);
+
+	TRY(tour.status);
+	return image_set_check(decoder->recording->images, err);
+}

@@ -1,0 +1,273 @@
+#include "decode/feed.h"
+
+enum { AHEAD_PER_WORKER = 2, MOST_AHEAD = 48 };
+
+struct chunk_state {
+	struct piece *coming; /* being decoded, or waiting to be taken */
+	bool included, requested;
+};
+
+struct feed_worker {
+	struct tally tally;
+	struct trail trail; /* lent to a piece whose digest replaces it */
+};
+
+struct feed {
+	struct decoder decoder;
+	struct feed_options options;
+	struct feed_worker *workers;
+	struct chunk_state *states;
+
+	VEC(const struct chunk *) schedule; /* the included chunks, by time */
+	size_t next_scheduled;
+	unsigned ahead, most_ahead;
+	uint64_t bytes_taken, bytes_included;
+
+	VEC(struct piece *) pieces;
+	struct piece *spare;
+};
+
+static struct chunk_state *state_of(const struct feed *feed, const struct chunk *chunk)
+{
+	return &feed->states[chunk - feed->decoder.recording->chunks.items];
+}
+
+static bool is_wanted(const struct feed *feed, const struct chunk *chunk)
+{
+	const struct recording *recording = feed->decoder.recording;
+	const struct chunk *end = recording->chunks.items + recording->chunks.count;
+	const struct range_set *times = &feed->options.filter->times;
+	if (recording->pt.timeless)
+		return true;
+	/* As in perf, other CPUs take no turns, which would change the order of lines. */
+	if (!filter_accepts_cpu(feed->options.filter, chunk->part.cpu))
+		return false;
+	if (!times->ranges.count)
+		return true;
+
+	/* A time that perf guesses can run on into the next chunk. */
+	const struct chunk *later = chunk + (end - chunk > 2 ? 2 : 0);
+	bool bounded = later != chunk && later->stream->queue == chunk->stream->queue;
+	uint64_t first = pt_setup_time(&recording->pt, chunk->time);
+	uint64_t last = bounded ? pt_setup_time(&recording->pt, later->time) : END_OF_TIME;
+
+	vec_for_each(range, &times->ranges)
+		if (first <= range->last && last >= range->first)
+			return true;
+	return false;
+}
+
+static int by_time(const void *left, const void *right)
+{
+	const struct chunk *a = *(const struct chunk *const *)left;
+	const struct chunk *b = *(const struct chunk *const *)right;
+	return a->time != b->time ? compare_u64(a->time, b->time) : (a > b) - (a < b);
+}
+
+static int plan(struct feed *feed, const struct recording *recording, struct hind_error *err)
+{
+	TRY(decoder_init(&feed->decoder, recording, feed->options.wants, err));
+	feed->workers = calloc(feed->decoder.worker_count, sizeof(*feed->workers));
+	feed->states = calloc(recording->chunks.count + 1, sizeof(*feed->states));
+	if (!feed->workers || !feed->states)
+		return fail_memory(err);
+	feed->most_ahead = min_u64(AHEAD_PER_WORKER * feed->decoder.worker_count, MOST_AHEAD);
+
+	vec_for_each(chunk, &recording->chunks) {
+		if (!is_wanted(feed, chunk))
+			continue;
+		if (!vec_push(&feed->schedule, chunk))
+			return fail_memory(err);
+		state_of(feed, chunk)->included = true;
+		feed->bytes_included += chunk_size(chunk);
+	}
+	vec_sort(&feed->schedule, by_time);
+	return 0;
+}
+
+int feed_open(const struct recording *recording, const struct feed_options *options,
+	      struct hind_error *err, struct feed **out)
+{
+	struct feed *feed = calloc(1, sizeof(*feed));
+	if (!feed)
+		return fail_memory(err);
+	feed->options = *options;
+
+	int status = plan(feed, recording, err);
+	if (status < 0)
+		feed_close(feed);
+	else
+		*out = feed;
+	return status;
+}
+
+void feed_close(struct feed *feed)
+{
+	if (!feed)
+		return;
+	unsigned workers = feed->workers ? feed->decoder.worker_count : 0;
+	decoder_deinit(&feed->decoder);
+
+	vec_for_each(piece, &feed->pieces) {
+		if ((*piece)->digest)
+			feed->options.digester.free_digest((*piece)->digest);
+		pt_flow_destroy((*piece)->flow);
+		trail_free(&(*piece)->trail);
+		free(*piece);
+	}
+	for (unsigned i = 0; i < workers; i++) {
+		tally_free(&feed->workers[i].tally);
+		trail_free(&feed->workers[i].trail);
+	}
+	vec_free(&feed->pieces);
+	vec_free(&feed->schedule);
+	free(feed->workers);
+	free(feed->states);
+	free(feed);
+}
+
+struct crew *feed_pool(const struct feed *feed)
+{
+	return feed->decoder.crew;
+}
+
+bool feed_includes(const struct feed *feed, const struct chunk *chunk)
+{
+	return state_of(feed, chunk)->included;
+}
+
+static int decode_piece(struct piece *piece, unsigned worker)
+{
+	struct feed *feed = piece->feed;
+	const struct digester *digester = &feed->options.digester;
+
+	TRY(decoder_step(&feed->decoder, worker, piece->chunk, &piece->flow, &piece->err,
+			 &piece->trail));
+	piece->ends_chunk = !piece->flow;
+	TRY(tally_add_trail(&feed->workers[worker].tally, &piece->trail, &piece->err));
+	return digester->digest ? digester->digest(digester->context, worker, piece, &piece->err)
+				: 0;
+}
+
+static void run_piece(struct task *task, unsigned worker)
+{
+	struct piece *piece = (struct piece *)task;
+	struct trail *lent = &piece->feed->workers[worker].trail;
+	bool borrows = piece->feed->options.digester.replaces_trail;
+
+	if (borrows)
+		piece->trail = *lent;
+	piece->status = decode_piece(piece, worker);
+	if (borrows) {
+		trail_reset(&piece->trail);
+		*lent = piece->trail;
+		piece->trail = (struct trail){ 0 };
+	}
+}
+
+static struct piece *new_piece(struct feed *feed)
+{
+	struct piece *piece = feed->spare;
+	if (piece) {
+		feed->spare = piece->next_spare;
+		return piece;
+	}
+
+	piece = vec_reserve(&feed->pieces, 1) ? calloc(1, sizeof(*piece)) : NULL;
+	if (piece) {
+		piece->task.run = run_piece;
+		piece->feed = feed;
+		feed->pieces.items[feed->pieces.count++] = piece;
+	}
+	return piece;
+}
+
+/* Starts to decode @chunk, or to go on from where @previous stopped. */
+static int request(struct feed *feed, const struct chunk *chunk, struct piece *previous,
+		   struct hind_error *err)
+{
+	struct piece *piece = new_piece(feed);
+	if (!piece)
+		return fail_memory(err);
+
+	piece->chunk = chunk;
+	piece->holders = 1;
+	if (previous) {
+		piece->flow = previous->flow;
+		previous->flow = NULL;
+	}
+	state_of(feed, chunk)->coming = piece;
+	state_of(feed, chunk)->requested = true;
+	feed->ahead++;
+	pool_submit(feed->decoder.crew, &piece->task);
+	return 0;
+}
+
+static int request_ahead(struct feed *feed, const struct chunk *taken, struct hind_error *err)
+{
+	/* Without times, the reader takes one whole queue after another, in an order of its own. */
+	bool by_queue = feed->decoder.recording->pt.timeless;
+	if (by_queue)
+		feed->next_scheduled = taken - feed->decoder.recording->chunks.items;
+
+	for (; feed->next_scheduled < feed->schedule.count && feed->ahead < feed->most_ahead;
+	     feed->next_scheduled++) {
+		const struct chunk *chunk = feed->schedule.items[feed->next_scheduled];
+		if (by_queue && chunk->stream->queue != taken->stream->queue)
+			break;
+		if (!state_of(feed, chunk)->requested)
+			TRY(request(feed, chunk, NULL, err));
+	}
+	return 0;
+}
+
+int feed_take(struct feed *feed, const struct chunk *chunk, struct hind_error *err,
+	      struct piece **out)
+{
+	struct chunk_state *state = state_of(feed, chunk);
+
+	if (!state->requested)
+		TRY(request(feed, chunk, NULL, err));
+	feed->ahead--;
+	TRY(request_ahead(feed, chunk, err));
+
+	struct piece *piece = state->coming;
+	pool_wait(feed->decoder.crew, &piece->task);
+	if (piece->status < 0) {
+		if (err)
+			*err = piece->err;
+		return piece->status;
+	}
+	if (piece->ends_chunk)
+		feed->bytes_taken += chunk_size(chunk);
+	else
+		TRY(request(feed, chunk, piece, err));
+
+	*out = piece;
+	return progress_report(feed->options.progress, feed->bytes_taken, feed->bytes_included,
+			       err);
+}
+
+void piece_hold(struct piece *piece)
+{
+	piece->holders++;
+}
+
+void piece_release(struct piece *piece)
+{
+	if (!piece || --piece->holders)
+		return;
+	trail_reset(&piece->trail);
+	piece->next_spare = piece->feed->spare;
+	piece->feed->spare = piece;
+}
+
+int feed_tally(struct feed *feed, struct hind_error *err, struct tally *tally)
+{
+	vec_for_each(piece, &feed->pieces)
+		pool_withdraw(feed->decoder.crew, &(*piece)->task);
+	for (unsigned i = 0; i < feed->decoder.worker_count; i++)
+		TRY(tally_absorb(tally, &feed->workers[i].tally, err));
+	tally_add_recording(tally, feed->decoder.recording);
+	return image_set_check(feed->decoder.recording->images, err);
+}

@@ -1,0 +1,218 @@
+#include "decode/queue.h"
+
+/* A time that is this far ahead of the next chunk's is damage, which must not spread to it. */
+#define IMPLAUSIBLE_LEAD (1ULL << 32)
+
+bool queue_start(struct queue *queue)
+{
+	while (queue->chunk < queue->end && !feed_includes(queue->feed, queue->chunk))
+		queue->chunk++;
+	if (queue->chunk == queue->end)
+		return false;
+	queue->wake_time = max_u64(queue->chunk->time, queue->time);
+	return true;
+}
+
+uint64_t samples_per_stride(const struct trail_event *next, bool every_instruction)
+{
+	const struct trail_event *before = next - 1;
+	uint64_t samples = every_instruction ? next->instructions - before->instructions
+					     : next->branches - before->branches;
+	return samples / max_u64(next->strides - before->strides, 1) + 1;
+}
+
+static const struct stride *row_end(const struct queue *queue)
+{
+	return queue->piece->trail.strides.items + queue->event->strides;
+}
+
+static uint64_t time_before(const struct queue *queue, const struct stride *stride)
+{
+	const struct trail_event *before = queue->event - 1;
+	return stride - queue->piece->trail.strides.items > before->strides ? stride[-1].time
+									    : before->time;
+}
+
+static uint64_t shown_time(const struct queue *queue, const struct trail_event *event)
+{
+	return event->estimate ? event->estimate : max_u64(queue->time, event->time);
+}
+
+/* A gap is no sample: perf prints it as soon as it gets there, whatever its time. */
+static bool is_sample(const struct trail_event *event)
+{
+	return event->kind == TRAIL_BRANCH || event->kind == TRAIL_NOTE;
+}
+
+static bool has_sample_in_lead(const struct queue *queue, const struct run *run)
+{
+	if (queue->options.every_instruction)
+		return run->lead || run->blocks[0]->instructions > 1;
+	return run->taken & ((1U << run->lead) - 1);
+}
+
+static bool has_sample_after_lead(const struct queue *queue, const struct stride *stride)
+{
+	const struct run *run = stride->run;
+	bool belongs_to_event = stride + 1 == row_end(queue) &&
+				queue->event->kind == TRAIL_BRANCH &&
+				queue->event->branch.by_instruction;
+
+	if (queue->options.every_instruction)
+		return run->lead < run->count && !belongs_to_event;
+	return run->taken >> run->lead;
+}
+
+/* Finds the next sample among the strides before the next event. False if there is none. */
+static bool next_sample_time(const struct queue *queue, uint64_t *time)
+{
+	for (const struct stride *stride = queue->stride; stride < row_end(queue); stride++) {
+		bool in_lead = (stride != queue->stride || !queue->past_lead) &&
+			       has_sample_in_lead(queue, stride->run);
+		if (in_lead || has_sample_after_lead(queue, stride)) {
+			*time = max_u64(queue->time,
+					in_lead ? time_before(queue, stride) : stride->time);
+			return true;
+		}
+	}
+	return false;
+}
+
+/* The first stride from @first on whose time is @limit or later, or @end. Most are near. */
+static const struct stride *first_at(const struct stride *first, const struct stride *end,
+				     uint64_t limit)
+{
+	size_t reach = 1;
+	for (; reach < (size_t)(end - first) && first[reach].time < limit; reach *= 2)
+		first += reach;
+
+	for (end = first + min_u64(reach, end - first); first < end;) {
+		const struct stride *middle = first + (end - first) / 2;
+		if (middle->time < limit)
+			first = middle + 1;
+		else
+			end = middle;
+	}
+	return first;
+}
+
+static void give_passage(struct queue *queue, uint64_t limit, struct merged *out)
+{
+	uint64_t density = samples_per_stride(queue->event, queue->options.every_instruction);
+	size_t most = queue->options.most_samples / density + 1;
+	const struct stride *far = queue->stride + min_u64(most, row_end(queue) - queue->stride);
+	const struct stride *end = first_at(queue->stride, far, limit);
+
+	out->kind = MERGED_PASSAGE;
+	out->piece = queue->piece;
+	out->passage = (struct passage){
+		.trail = &queue->piece->trail,
+		.next = queue->event,
+		.first = queue->stride,
+		.end = end,
+		.skips_lead = queue->past_lead,
+		.adds_lead = end < far,
+		.time = max_u64(queue->time, time_before(queue, queue->stride)),
+	};
+	queue->stride = end;
+	queue->past_lead = end < far;
+	queue->time = max_u64(queue->time, time_before(queue, end));
+}
+
+/* To choose a vdso for a process, perf tries its files from the lowest up until one opens. */
+static bool perf_tried_early(const struct queue *queue, const struct trail_event *gap)
+{
+	const struct layout *layout = system_layout_before_vdso(queue->system, gap->context.thread);
+	const struct mapping *mapping = layout_from(layout, 0);
+	size_t size;
+
+	for (; mapping && mapping->image != gap->gap.mapping->image;
+	     mapping = layout_from(layout, mapping->end))
+		if (image_describe(mapping->image)->kind == IMAGE_FILE &&
+		    image_code(mapping->image, 0, &size))
+			return false;
+	return mapping && image_describe(mapping->image)->kind == IMAGE_FILE;
+}
+
+/* perf tells of a missing file twice, or once if it has tried to open it before. */
+static bool repeats_a_gap(const struct queue *queue, const struct trail_event *event)
+{
+	if (event->kind != TRAIL_GAP || event->gap.cause != GAP_NO_CODE || !event->gap.mapping ||
+	    image_state(event->gap.mapping->image) == IMAGE_FOUND)
+		return false;
+
+	const struct image_description *image = image_describe(event->gap.mapping->image);
+	uint8_t *told = &queue->gaps_told[image->index];
+	if (*told >= 2)
+		return true;
+	*told += image->kind == IMAGE_KERNEL || (!*told && perf_tried_early(queue, event)) ? 2 : 1;
+	return false;
+}
+
+static int next_in_piece(struct queue *queue, uint64_t limit, struct merged *out)
+{
+	const struct trail_event *event = queue->event;
+	uint64_t time;
+
+	if (queue->stride < row_end(queue)) {
+		bool has_sample = next_sample_time(queue, &time);
+		if (has_sample && time >= limit) {
+			queue->wake_time = time;
+			return QUEUE_WAITS;
+		}
+		give_passage(queue, has_sample ? limit : END_OF_TIME, out);
+		return QUEUE_GAVE;
+	}
+
+	time = shown_time(queue, event);
+	bool takes_turn =
+		is_sample(event) || (queue->options.orders_gaps &&
+				     (event->kind == TRAIL_GAP || event->kind == TRAIL_BREAK));
+	if (takes_turn && time >= limit) {
+		queue->wake_time = time;
+		return QUEUE_WAITS;
+	}
+	bool repeats = repeats_a_gap(queue, event);
+	if (is_sample(event) || ((event->kind == TRAIL_GAP || event->estimate) && !repeats))
+		queue->time = time;
+	queue->event++;
+	*out = (struct merged){ MERGED_EVENT, queue->piece, .event = event, .time = time,
+				.repeats = repeats };
+	return QUEUE_GAVE;
+}
+
+static int take_piece(struct queue *queue, struct hind_error *err)
+{
+	const struct chunk *chunk = queue->chunk;
+
+	TRY(feed_take(queue->feed, chunk, err, &queue->piece));
+	queue->chunk += queue->piece->ends_chunk;
+	queue->event = queue->piece->trail.events.items;
+	queue->stride = queue->piece->trail.strides.items;
+	queue->past_lead = false;
+	return 0;
+}
+
+int queue_next(struct queue *queue, uint64_t limit, struct hind_error *err, struct merged *out)
+{
+	if (queue->piece && queue->event <= vec_last(&queue->piece->trail.events))
+		return next_in_piece(queue, limit, out);
+
+	bool between_chunks = !queue->piece || queue->piece->ends_chunk;
+	piece_release(queue->piece);
+	queue->piece = NULL;
+	if (between_chunks) {
+		const struct chunk *following = queue->chunk;
+		if (!queue_start(queue))
+			return QUEUE_ENDED;
+		if (queue->time - min_u64(queue->time, queue->chunk->time) > IMPLAUSIBLE_LEAD)
+			queue->wake_time = queue->time = queue->chunk->time;
+		/* After a break, the next sample is the PSB, whose time is known without decoding.
+		 */
+		bool after_break = queue->chunk != following || !queue->chunk->part.follows_on;
+		if (after_break && queue->wake_time >= limit)
+			return QUEUE_WAITS;
+	}
+	TRY(take_piece(queue, err));
+	return next_in_piece(queue, limit, out);
+}

@@ -1,0 +1,93 @@
+#include "decode/spe_scanner.h"
+
+void spe_scanner_free(struct spe_scanner *scanner)
+{
+	free(scanner->window);
+	scanner->window = NULL;
+}
+
+static NEVER_INLINE int slide_window(struct spe_scanner *scanner, struct hind_error *err)
+{
+	if (!scanner->window && !(scanner->window = malloc(scanner->window_size)))
+		return fail_memory(err);
+
+	size_t kept = scanner->filled - scanner->at;
+	size_t size = min_u64(scanner->window_size - kept, scanner->stream->size - scanner->offset);
+	memmove(scanner->window, scanner->window + scanner->at, kept);
+	scanner->at = 0;
+	scanner->filled = kept;
+	TRY(stream_read(scanner->streams, scanner->stream, scanner->offset, scanner->window + kept,
+			size, err));
+	scanner->filled += size;
+	scanner->offset += size;
+	scanner->bytes_read += size;
+	return 0;
+}
+
+/* Brings all of any record that starts at `at` into the window. 0 at the end of the stream. */
+static ALWAYS_INLINE int look_ahead(struct spe_scanner *scanner, struct hind_error *err)
+{
+	if (UNLIKELY(scanner->filled - scanner->at < SPE_LONGEST_RECORD) &&
+	    scanner->offset < scanner->stream->size)
+		TRY(slide_window(scanner, err));
+	return scanner->at < scanner->filled;
+}
+
+static enum spe_verdict parse_at(const struct spe_scanner *scanner, size_t at,
+				 struct spe_record *out)
+{
+	return spe_record_parse(scanner->window + at, scanner->filled - at, out);
+}
+
+/* SPE has no packet to synchronize on, but processors start each record with its PC. */
+static NEVER_INLINE int skip_damage(struct spe_scanner *scanner, struct hind_error *err)
+{
+	for (scanner->skipped = 1, scanner->at++;; scanner->skipped++, scanner->at++) {
+		int more = look_ahead(scanner, err);
+		TRY(more);
+		struct spe_record record;
+		if (!more || (scanner->window[scanner->at] == SPE_PC_HEADER &&
+			      parse_at(scanner, scanner->at, &record) == SPE_WHOLE &&
+			      spe_record_is_credible(&record)))
+			return SPE_SCAN_DAMAGE;
+	}
+}
+
+int spe_scanner_next(struct spe_scanner *scanner, struct hind_error *err, struct spe_record *out)
+{
+	while (scanner->stream < scanner->end) {
+		int more = look_ahead(scanner, err);
+		TRY(more);
+		if (!more) {
+			scanner->stream++;
+			scanner->offset = 0;
+			continue;
+		}
+
+		struct spe_packet first = spe_packet_parse(scanner->window + scanner->at,
+							   scanner->filled - scanner->at);
+		/* An END that ends no record is padding too. */
+		if (first.type == SPE_PAD || first.type == SPE_END) {
+			scanner->at += first.size;
+		} else if (parse_at(scanner, scanner->at, out) == SPE_WHOLE) {
+			scanner->at += out->size;
+			return SPE_SCAN_RECORD;
+		} else {
+			out->bytes = NULL;
+			out->size = 0;
+			return skip_damage(scanner, err);
+		}
+	}
+	return SPE_SCAN_END;
+}
+
+bool spe_scanner_sees_timestamp(const struct spe_scanner *scanner)
+{
+	struct spe_record record;
+
+	for (size_t at = scanner->at;
+	     at < scanner->filled && parse_at(scanner, at, &record) == SPE_WHOLE; at += record.size)
+		if (record.has & SPE_HAS_TIMESTAMP)
+			return true;
+	return false;
+}

@@ -1,0 +1,34 @@
+/* Finds the SPE records of one CPU or thread, through a window on its streams. */
+#ifndef DECODE_SPE_SCANNER_H
+#define DECODE_SPE_SCANNER_H
+
+#include "spe/record.h"
+#include "recording/streams.h"
+
+enum { SPE_SMALLEST_WINDOW = 2 * SPE_LONGEST_RECORD };
+
+/* The caller sets the first four and leaves the rest zero. */
+struct spe_scanner {
+	const struct streams *streams;
+	const struct stream *stream, *end; /* the one being read, and the first of another queue */
+	size_t window_size;		   /* SPE_SMALLEST_WINDOW, or all of any stream, at least */
+
+	uint8_t *window;
+	size_t at, filled;
+	uint64_t offset;     /* in the stream, of the first byte after the window */
+	uint64_t bytes_read; /* from all streams */
+	uint64_t skipped;    /* by the last SPE_SCAN_DAMAGE */
+};
+
+enum spe_scan { SPE_SCAN_END, SPE_SCAN_RECORD, SPE_SCAN_DAMAGE };
+
+void spe_scanner_free(struct spe_scanner *scanner);
+
+/* An enum spe_scan, or a failure. A record borrows from the window until the next call. Damage is
+ * all from the start of a broken record up to the next good one; @out has what came before the
+ * bad packet, without its bytes. */
+int spe_scanner_next(struct spe_scanner *scanner, struct hind_error *err, struct spe_record *out);
+/* Whether a record in the window, after the last one given, has a timestamp. */
+bool spe_scanner_sees_timestamp(const struct spe_scanner *scanner);
+
+#endif

@@ -1,0 +1,127 @@
+#include "emulate/plugin/syscalls.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+
+#include "emulate/plugin/code.h"
+#include "emulate/plugin/exec.h"
+#include "emulate/plugin/guest.h"
+#include "emulate/plugin/numbers.h"
+#include "emulate/plugin/report.h"
+#include "emulate/plugin/shadow.h"
+#include "emulate/plugin/signals.h"
+
+enum { HIGHEST_ERRNO = 4095, SMALLEST_STACK_FOR_QEMU = 256 << 10 };
+
+static _Thread_local struct {
+	uint64_t arguments[6];
+	uint64_t start_ns;
+	bool sets_stack_limit;
+	struct rlimit stack_limit;
+} call;
+
+static enum syscall_role role_of(int64_t number)
+{
+	if (number == GUEST_CLONE && (call.arguments[0] & (CLONE_VM | CLONE_VFORK)) == CLONE_VM)
+		return SYSCALL_CREATES_THREAD;
+	if (number == GUEST_CLONE || number == GUEST_FORK || number == GUEST_VFORK)
+		return SYSCALL_CREATES_PROCESS;
+	return number == GUEST_RT_SIGRETURN ? SYSCALL_ENDS_HANDLER : SYSCALL_ORDINARY;
+}
+
+static void report_name(void)
+{
+	uint64_t name[TASK_NAME_SIZE / sizeof(uint64_t)] = { 0 };
+	if (!prctl(PR_GET_NAME, name))
+		report_event(THREAD_NAME, name[0], name[1]);
+}
+
+/* QEMU only pretends to set this limit, so a later exec would not get it. It is read beforehand,
+ * since prlimit may store the old limit in the same place. */
+static bool read_stack_limit(int64_t number, const uint64_t *arguments, struct rlimit *limit)
+{
+	if (number == GUEST_PRLIMIT && (!arguments[0] || (pid_t)arguments[0] == getpid()))
+		arguments++;
+	else if (number != GUEST_SETRLIMIT)
+		return false;
+	if (arguments[0] != GUEST_RLIMIT_STACK || !arguments[1] ||
+	    !guest_read(arguments[1], limit, sizeof(*limit)))
+		return false;
+	limit->rlim_cur = max_u64(limit->rlim_cur, SMALLEST_STACK_FOR_QEMU);
+	limit->rlim_max = max_u64(limit->rlim_max, SMALLEST_STACK_FOR_QEMU);
+	return true;
+}
+
+void syscalls_on_entry(int64_t number, const uint64_t arguments[6])
+{
+	memcpy(call.arguments, arguments, sizeof(call.arguments));
+	for (size_t i = 0; i < COUNT_OF(call.arguments); i += 2)
+		report_event(THREAD_ARGUMENTS, arguments[i], arguments[i + 1]);
+	report_event(THREAD_SYSCALL, role_of(number), number);
+	shadow_watch(number, arguments);
+	call.sets_stack_limit = read_stack_limit(number, arguments, &call.stack_limit);
+
+	if (role_of(number) == SYSCALL_CREATES_THREAD)
+		report_thread_coming();
+	else if (number == GUEST_RT_SIGACTION)
+		signals_note_action(arguments[1]);
+	else if (number == GUEST_EXECVE)
+		exec_under_qemu(AT_FDCWD, arguments[0], arguments[1], arguments[2]);
+	else if (number == GUEST_EXECVEAT)
+		exec_under_qemu((int)arguments[0], arguments[1], arguments[2], arguments[3]);
+	else if (number == GUEST_EXIT || number == GUEST_EXIT_GROUP)
+		report_name(); /* another thread may have set it, through /proc */
+	call.start_ns = monotonic_ns();
+}
+
+static uint64_t end_of_pages(uint64_t start, uint64_t size)
+{
+	return start + align_up(size, GUEST_PAGE_SIZE);
+}
+
+/* Files of data are not worth remembering: code seldom runs from one. */
+static bool note_mapping(int64_t number, uint64_t result)
+{
+	const uint64_t *arguments = call.arguments;
+	uint64_t end = end_of_pages(result, arguments[1]);
+
+	if (number == GUEST_MUNMAP)
+		return code_forget(arguments[0], end_of_pages(arguments[0], arguments[1]));
+	if (number == GUEST_MREMAP)
+		return code_forget(result, end_of_pages(result, arguments[2]));
+	if (arguments[3] & GUEST_MAP_ANONYMOUS)
+		return code_note_memory(result, end);
+	if (arguments[2] & GUEST_PROT_EXEC)
+		return code_note_file(result, end, (int)arguments[4], arguments[5]);
+	return code_forget(result, end);
+}
+
+static void follow_mapping(int64_t number, uint64_t result)
+{
+	report_lock();
+	if (!note_mapping(number, result))
+		report_give_up();
+	report_unlock();
+}
+
+void syscalls_on_return(int64_t number, int64_t result)
+{
+	report_event(THREAD_RETURN, monotonic_ns() - call.start_ns, result);
+
+	bool failed = result < 0 && result >= -HIGHEST_ERRNO;
+	if (role_of(number) == SYSCALL_CREATES_THREAD)
+		report_thread_result(failed ? 0 : (int32_t)result);
+	else if (role_of(number) == SYSCALL_CREATES_PROCESS)
+		report_fork_result(failed);
+	else if ((number == GUEST_MMAP || number == GUEST_MUNMAP || number == GUEST_MREMAP) &&
+		 !failed)
+		follow_mapping(number, result);
+	else if (number == GUEST_PRCTL && call.arguments[0] == PR_SET_NAME)
+		report_name();
+	else if (number == GUEST_EXECVE || number == GUEST_EXECVEAT)
+		report_exec_failed();
+	else if (call.sets_stack_limit && !failed)
+		setrlimit(RLIMIT_STACK, &call.stack_limit);
+}

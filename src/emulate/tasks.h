@@ -1,0 +1,34 @@
+/* The recorder's end of the channel: follows each process and thread that the plugin announces. */
+#ifndef EMULATE_TASKS_H
+#define EMULATE_TASKS_H
+
+#include "emulate/channel.h"
+#include "emulate/triggers.h"
+
+extern const struct software_processor emulated_processor;
+
+struct tasks {
+	struct channel *channel;
+	struct trace_file *trace;
+	struct code_store *code;
+	struct software_result *result; /* its counts and `trigger` are kept up to date */
+	struct trigger_search trigger;
+	VEC(struct guest_process *) processes;
+	VEC(struct guest_thread *) ring_owners; /* by ring; NULL unless it is a living thread's */
+	size_t thread_count;			/* that are being followed */
+	uint64_t words_read;
+	bool has_started; /* the plugin has been heard from */
+};
+
+/* Expects the first program, and gives the ring that it is to report through. */
+int tasks_expect_program(struct tasks *tasks, struct hind_error *err, struct ring **out);
+/* Takes in what has been reported so far. */
+int tasks_read(struct tasks *tasks, struct hind_error *err);
+/* Writes the packets held for every thread, which in snapshot mode is a snapshot. */
+void tasks_write(struct tasks *tasks);
+/* Ends every thread's flow where it is, and returns how many processes were still running. */
+size_t tasks_stop(struct tasks *tasks);
+/* Says that every thread has exited, and frees everything. */
+void tasks_end(struct tasks *tasks);
+
+#endif

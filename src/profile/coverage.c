@@ -1,0 +1,205 @@
+/* One sweep over the binary's instructions in order of address, beside the sorted counts. */
+#include "profile/coverage.h"
+
+#include <elf.h>
+
+#include "arch/x86/instruction.h"
+
+/* From `offset` on, instructions ran `change` more times, modulo 2^64. */
+struct step {
+	uint64_t offset, change;
+};
+
+struct sweep {
+	struct image *image;
+	enum x86_mode mode;
+	VEC(struct step) steps;
+	VEC(struct step) branches; /* with how often each was taken */
+	size_t next_step, next_branch;
+	uint64_t level;
+	coverage *items;
+};
+
+static int compare_steps(const void *a, const void *b)
+{
+	return compare_u64(((const struct step *)a)->offset, ((const struct step *)b)->offset);
+}
+
+static bool sweep_init(struct sweep *sweep, const struct edge_counts *counts)
+{
+	size_t size;
+	const uint8_t *header = image_code(sweep->image, 0, &size);
+	bool narrow = header && size >= sizeof(Elf32_Ehdr) &&
+		      load_u16(header + offsetof(Elf32_Ehdr, e_machine)) == EM_386;
+	sweep->mode = narrow ? X86_MODE_32 : X86_MODE_64;
+
+	vec_for_each(range, &counts->ranges.list)
+		if (range->from.image == sweep->image &&
+		    (!vec_push(&sweep->steps, (struct step){ range->from.offset, range->count }) ||
+		     !vec_push(&sweep->steps,
+			       (struct step){ range->to.offset + 1, -range->count })))
+			return false;
+	vec_sort(&sweep->steps, compare_steps);
+	vec_for_each(edge, &counts->edges.list)
+		if (edge->from.image == sweep->image &&
+		    !vec_push(&sweep->branches, (struct step){ edge->from.offset, edge->count }))
+			return false;
+	return true;
+}
+
+static void sweep_free(struct sweep *sweep)
+{
+	vec_free(&sweep->steps);
+	vec_free(&sweep->branches);
+}
+
+/* In these two, @offset never goes down. */
+static uint64_t times_run(struct sweep *sweep, uint64_t offset)
+{
+	while (sweep->next_step < sweep->steps.count &&
+	       sweep->steps.items[sweep->next_step].offset <= offset)
+		sweep->level += sweep->steps.items[sweep->next_step++].change;
+	return sweep->level;
+}
+
+static uint64_t times_taken(struct sweep *sweep, uint64_t offset)
+{
+	uint64_t taken = 0;
+	for (; sweep->next_branch < sweep->branches.count; sweep->next_branch++) {
+		const struct step *branch = &sweep->branches.items[sweep->next_branch];
+		if (branch->offset > offset)
+			break;
+		taken += branch->offset == offset ? branch->change : 0;
+	}
+	return taken;
+}
+
+static bool add_line(struct sweep *sweep, struct covered line)
+{
+	if (!sweep->items->count)
+		return vec_push(sweep->items, line);
+	struct covered *last = vec_last(sweep->items);
+	if (last->kind != COVERED_LINE || last->offset != line.offset ||
+	    last->source.line != line.source.line || last->source.file != line.source.file)
+		return vec_push(sweep->items, line);
+	last->count = max_u64(last->count, line.count);
+	return true;
+}
+
+/* As in gcov, the line with a function's name counts its calls. */
+static bool add_function(struct sweep *sweep, const struct symbol *symbol, const char *file,
+			 uint64_t calls)
+{
+	/* The compiler splits these off a function, which has been counted by then. */
+	const char *name = image_symbol_name(sweep->image, symbol);
+	struct source_frame source;
+	if (strstr(name, ".cold") || strstr(name, ".part.") ||
+	    !image_definition_at(sweep->image, symbol->start, &source))
+		return true;
+
+	source.file = source.file ? source.file : file;
+	struct covered function = { COVERED_FUNCTION, source, symbol->start, calls };
+	source.function = NULL;
+	return vec_push(sweep->items, function) &&
+	       add_line(sweep, (struct covered){ COVERED_LINE, source, symbol->start, calls });
+}
+
+static bool sweep_function(struct sweep *sweep, const struct symbol *symbol)
+{
+	size_t size;
+	struct source_frame entry, source;
+	const uint8_t *code = image_code(sweep->image, symbol->start, &size);
+	if (!code || !image_line_at(sweep->image, symbol->start, &entry))
+		return true;
+	size = min_u64(size, symbol->end - symbol->start);
+
+	uint64_t calls = times_run(sweep, symbol->start);
+	struct x86_instruction instruction;
+	for (size_t at = 0; at < size; at += instruction.length) {
+		uint64_t offset = symbol->start + at;
+		if (!x86_decode(code + at, size - at, sweep->mode, &instruction))
+			instruction = (struct x86_instruction){ .length = 1 };
+		uint64_t count = times_run(sweep, offset), taken = times_taken(sweep, offset);
+		bool decides = instruction.class == X86_CONDITIONAL;
+
+		/* A loop may start at the function's first instruction. */
+		if ((decides || instruction.class == X86_JUMP) &&
+		    at + instruction.length + instruction.displacement == 0)
+			calls -= min_u64(calls, taken);
+		if (!image_line_at(sweep->image, offset, &source))
+			continue;
+		struct covered branch = { COVERED_BRANCH, source, offset, count,
+					  min_u64(taken, count) };
+		if (!add_line(sweep,
+			      (struct covered){ COVERED_LINE, source, symbol->start, count }) ||
+		    (decides && !vec_push(sweep->items, branch)))
+			return false;
+	}
+	return add_function(sweep, symbol, entry.file, calls);
+}
+
+/* 0 if they are to be one item. */
+static int compare_subjects(const struct covered *a, const struct covered *b)
+{
+	int order = a->source.file == b->source.file ? 0 : strcmp(a->source.file, b->source.file);
+	if (!order)
+		order = compare_u64(a->kind, b->kind);
+	if (!order)
+		order = compare_u64(a->source.line, b->source.line);
+	if (order || a->kind == COVERED_LINE)
+		return order;
+	return a->kind == COVERED_FUNCTION ? strcmp(a->source.function, b->source.function)
+					   : compare_u64(a->offset, b->offset);
+}
+
+static int compare_items(const void *a, const void *b)
+{
+	const struct covered *first = a, *second = b;
+	int order = compare_subjects(first, second);
+	if (!order)
+		order = compare_u64(first->offset, second->offset);
+	return order ? order : compare_u64(second->count, first->count);
+}
+
+/* Within one function, a line ran as often as its busiest instruction. Copies add up. */
+static void merge_items(coverage *items)
+{
+	size_t kept = 0;
+	vec_sort(items, compare_items);
+	vec_for_each(item, items) {
+		struct covered *last = kept ? &items->items[kept - 1] : NULL;
+		if (!last || compare_subjects(last, item)) {
+			items->items[kept++] = *item;
+		} else if (last->offset != item->offset) {
+			last->count += item->count;
+			last->offset = item->offset;
+		}
+	}
+	items->count = kept;
+}
+
+int coverage_build(const struct edge_counts *counts, struct image *image, struct hind_error *err,
+		   coverage *out)
+{
+	AUTO(sweep_free) struct sweep sweep = { .image = image, .items = out };
+	if (!sweep_init(&sweep, counts))
+		return fail_memory(err);
+
+	size_t count;
+	const struct symbol *symbols = image_symbols(image, &count);
+	uint64_t reached = 0;
+	for (size_t at = 0; at < count; at++) {
+		if (symbols[at].start < reached)
+			continue;
+		if (!sweep_function(&sweep, &symbols[at]))
+			return fail_memory(err);
+		reached = symbols[at].end;
+	}
+	merge_items(out);
+	return 0;
+}
+
+void coverage_free(coverage *items)
+{
+	vec_free(items);
+}

@@ -1,0 +1,165 @@
+#include "profile/function_profile.h"
+
+#include "base/suggest.h"
+
+/* The version in "fopen@@GLIBC_2.2.5" need not be typed. */
+static bool is_spelling_of(const char *full_name, const char *name)
+{
+	size_t length = strlen(name);
+
+	return strncmp(full_name, name, length) == 0 &&
+	       (!full_name[length] ||
+		(full_name[length] == '@' && strcmp(full_name + length, "@plt") != 0));
+}
+
+static bool answers_to(const struct function *function, const char *name)
+{
+	size_t length = strlen(function->dso);
+
+	return is_spelling_of(function->name, name) ||
+	       (strncmp(function->dso, name, length) == 0 && name[length] == ':' &&
+		is_spelling_of(function->name, name + length + 1));
+}
+
+/* Suggests a near spelling, or else the busiest function with @name as part of its own. */
+static int refuse_name(const struct recording *recording, const function_totals *totals,
+		       const char *name, struct hind_error *err)
+{
+	struct suggestion suggestion = suggestion_for(name, strlen(name));
+	const char *containing = NULL;
+
+	vec_for_each(total, totals) {
+		suggestion_consider(&suggestion, total->function->name);
+		if (!containing && strcasestr(total->function->name, name))
+			containing = total->function->name;
+	}
+	if (suggestion.best || containing)
+		return fail(err, HIND_ERR_ARGUMENT, "%s: no function '%s' ran; did you mean '%s'?",
+			    recording->name, name, suggestion.best ? suggestion.best : containing);
+	return fail(err, HIND_ERR_ARGUMENT,
+		    "%s: no function '%s' ran; hindtrace report lists those that did",
+		    recording->name, name);
+}
+
+static int by_falling_total(const void *left, const void *right)
+{
+	const struct function_total *a = left, *b = right;
+	int order = compare_u64(b->total.count, a->total.count);
+	return order ? order : function_compare(a->function, b->function);
+}
+
+static int find_function(const struct recording *recording, const struct call_outline *outline,
+			 const char *name, struct study *study, struct hind_error *err)
+{
+	function_totals *totals = &study->namesakes;
+	size_t others = 0;
+
+	TRY(call_outline_functions(outline, err, totals));
+	vec_sort(totals, by_falling_total);
+	vec_for_each(total, totals) {
+		if (!answers_to(total->function, name))
+			continue;
+		if (study->total.function)
+			totals->items[others++] = *total;
+		else
+			study->total = *total;
+	}
+	if (!study->total.function)
+		return refuse_name(recording, totals, name, err);
+	totals->count = others;
+	return 0;
+}
+
+/* Adds up one side's neighbours during a walk from the top. */
+struct side {
+	neighbours *list;
+	struct table rows;	 /* by function: one more than its place in the list */
+	VEC(uint32_t) outermost; /* by place: the latest node that was added to its total */
+};
+
+static void side_free(struct side *side)
+{
+	table_free(&side->rows);
+	vec_free(&side->outermost);
+}
+
+/* @path has @node and those above it, by depth. */
+static bool add_neighbour(struct side *side, const struct function *function,
+			  const struct call_outline *outline, const uint32_t *path, uint32_t node)
+{
+	uint64_t row = table_intern(&side->rows, (uintptr_t)function, 0);
+	if (!row || !vec_extend_to(side->list, row) || !vec_extend_to(&side->outermost, row))
+		return false;
+
+	struct neighbour *neighbour = &side->list->items[row - 1];
+	uint32_t *outer = &side->outermost.items[row - 1];
+	uint32_t outer_depth = outline->nodes[*outer].depth;
+	neighbour->function = function;
+	neighbour->calls += outline->tree->nodes.items[node].calls;
+	if (!*outer || outer_depth >= outline->nodes[node].depth || path[outer_depth] != *outer) {
+		weight_add(&neighbour->total, outline->nodes[node].total);
+		*outer = node;
+	}
+	return true;
+}
+
+static int by_falling_weight(const void *left, const void *right)
+{
+	const struct neighbour *a = left, *b = right;
+	int order = compare_u64(b->total.count, a->total.count);
+	return order ? order : function_compare(a->function, b->function);
+}
+
+static int find_neighbours(const struct call_outline *outline, struct study *study,
+			   struct hind_error *err)
+{
+	const struct call_node *nodes = outline->tree->nodes.items;
+	AUTO(side_free) struct side callers = { &study->callers }, callees = { &study->callees };
+	AUTO_FREE uint32_t *path = calloc(outline->tree->nodes.count, sizeof(*path));
+	bool fits = path;
+
+	for (uint32_t node = CALL_TREE_ROOT;
+	     fits && (node = call_outline_next(outline, node, false));) {
+		const struct function *callee = nodes[node].function;
+		const struct function *caller = nodes[nodes[node].parent].function;
+		path[outline->nodes[node].depth] = node;
+		if (caller && callee == study->total.function)
+			fits = add_neighbour(&callers, caller, outline, path, node);
+		if (fits && caller == study->total.function)
+			fits = add_neighbour(&callees, callee, outline, path, node);
+	}
+	if (!fits)
+		return fail_memory(err);
+	vec_sort(&study->callers, by_falling_weight);
+	vec_sort(&study->callees, by_falling_weight);
+	return 0;
+}
+
+int study_function(const struct recording *recording, const struct profile_options *options,
+		   const char *name, size_t slowest_count, struct profile *profile,
+		   struct hind_error *err, struct study *out)
+{
+	AUTO(call_outline_free) struct call_outline outline = { 0 };
+
+	TRY(call_outline_make(&profile->tree, err, &outline));
+	out->whole = outline.nodes[CALL_TREE_ROOT].total;
+	TRY(find_function(recording, &outline, name, out, err));
+	TRY(find_neighbours(&outline, out, err));
+	call_outline_free(&outline);
+
+	out->times_pauses = profile->times_pauses;
+	out->traced = !profile->event;
+	out->slowest.most = slowest_count;
+	out->slowest.timeless = recording->pt.timeless;
+	return out->traced ? study_calls(recording, options, profile, out, err) : 0;
+}
+
+void study_free(struct study *study)
+{
+	vec_free(&study->namesakes);
+	vec_free(&study->callers);
+	vec_free(&study->callees);
+	latencies_free(&study->counted_lengths);
+	longest_free(&study->slowest);
+	vec_free(&study->contrasts);
+}

@@ -1,0 +1,51 @@
+/* All that a profile can say about one function: `report --function`. */
+#ifndef PROFILE_FUNCTION_PROFILE_H
+#define PROFILE_FUNCTION_PROFILE_H
+
+#include "profile/longest.h"
+
+/* The calls between the function and one of its callers or callees. */
+struct neighbour {
+	const struct function *function;
+	uint64_t calls;
+	struct weight total; /* of the one that is called; recursion is counted once */
+};
+
+typedef VEC(struct neighbour) neighbours;
+
+/* What one function took within the slowest call, and within the typical one. */
+struct contrast {
+	const struct function *function;
+	struct share {
+		uint64_t calls, self, total;
+		uint64_t off_cpu; /* in its own code; part of `total`, and not of `self` */
+	} slowest, typical;
+};
+
+/* All zero is an empty one. Lengths are nanoseconds, or instructions in a trace without times. */
+struct study {
+	struct function_total total;
+	struct weight whole;	   /* of the profile */
+	function_totals namesakes; /* in other images, where less was spent */
+	neighbours callers, callees;
+	bool times_pauses; /* as in struct profile */
+
+	bool traced;			  /* the rest is empty for samples */
+	struct latencies counted_lengths; /* holds `lengths` in a trace without times */
+	struct histogram lengths;
+	struct longest_calls slowest;
+	struct call typical;		/* the one nearest to the median; its id is 0 if none */
+	VEC(struct contrast) contrasts; /* where the slowest took longer, most first */
+};
+
+/* @name is NAME or DSO:NAME. It replays the trace, so @options are those that built @profile. */
+int study_function(const struct recording *recording, const struct profile_options *options,
+		   const char *name, size_t slowest_count, struct profile *profile,
+		   struct hind_error *err, struct study *out);
+void study_free(struct study *study);
+
+/* The part of that which needs single calls. */
+int study_calls(const struct recording *recording, const struct profile_options *options,
+		struct profile *profile, struct study *study, struct hind_error *err);
+
+#endif

@@ -1,0 +1,96 @@
+#include "profile/perf/symbol_cache.h"
+
+enum { RECENT_LOCATIONS = 1 << 15 };
+
+struct recent_location {
+	struct space space;
+	struct location location;
+};
+
+void atlas_free(struct atlas *atlas)
+{
+	arena_free(&atlas->arena);
+	table_free(&atlas->regions);
+	free(atlas->recent);
+}
+
+static struct region region_of_symbol(struct image *image, const struct symbol *symbol,
+				      const char *name)
+{
+	return (struct region){
+		.own = { name, image_describe(image)->short_name, image },
+		.start = symbol->start,
+		.end = symbol->end,
+		.binding = symbol->binding,
+		.is_symbol = true,
+	};
+}
+
+static struct region describe_as_in_perf(const struct mapping *mapping, uint64_t offset)
+{
+	const char *name = "unknown";
+	if (!mapping)
+		return (struct region){ { name, name }, .start = offset };
+
+	const struct symbol *symbol = image_symbol_as_in_perf(mapping->image, offset, &name);
+	return region_of_symbol(mapping->image,
+				symbol ? symbol : &(struct symbol){ offset, offset }, name);
+}
+
+static struct region describe(struct function_set *functions, const struct mapping *mapping,
+			      uint64_t ip, uint64_t offset)
+{
+	struct place place = function_place(functions, mapping, ip);
+	const struct symbol *symbol = mapping ? image_symbol_at(mapping->image, offset) : NULL;
+	struct region region = { *place.function, place.function };
+
+	if (symbol) {
+		const char *name = image_symbol_name(mapping->image, symbol);
+		region = region_of_symbol(mapping->image, symbol, name);
+		region.function = function_named(functions, mapping->image, name);
+	} else if (place.start) {
+		region.start = offset - (ip - place.start);
+		region.end = offset + (place.end - ip);
+	}
+	region.owner = place.function;
+	return region;
+}
+
+static int look_up(struct atlas *atlas, const struct mapping *mapping, uint64_t ip,
+		   struct hind_error *err, struct location *out)
+{
+	uint64_t offset = mapping ? mapping_offset(mapping, ip) : ip;
+	struct region found = atlas->functions ? describe(atlas->functions, mapping, ip, offset)
+					       : describe_as_in_perf(mapping, offset);
+
+	/* What stands in for a symbol has no size, and may start where a real one does. */
+	uintptr_t kind = (uintptr_t)found.own.image + (found.end == found.start);
+	struct table_entry *entry = table_insert(&atlas->regions, kind, found.start);
+	if (entry && !entry->pointer)
+		entry->pointer = arena_copy(&atlas->arena, &found, sizeof(found));
+	if (!entry || !entry->pointer)
+		return fail_memory(err);
+
+	struct region *region = entry->pointer;
+	if (!region->function)
+		region->function = &region->own;
+	*out = (struct location){ ip, region, mapping ? offset - region->start : 0 };
+	return 0;
+}
+
+int atlas_locate(struct atlas *atlas, const struct space *space, uint64_t ip,
+		 struct hind_error *err, struct location *out)
+{
+	if (!atlas->recent && !(atlas->recent = calloc(RECENT_LOCATIONS, sizeof(*atlas->recent))))
+		return fail_memory(err);
+
+	struct recent_location *recent =
+		&atlas->recent[hash_pair(ip, (uintptr_t)space->user) % RECENT_LOCATIONS];
+	if (!recent->location.region || recent->location.ip != ip ||
+	    recent->space.user != space->user || recent->space.kernel != space->kernel) {
+		TRY(look_up(atlas, space_find(space, ip), ip, err, &recent->location));
+		recent->space = *space;
+	}
+	*out = recent->location;
+	return 0;
+}

@@ -1,0 +1,48 @@
+/* Which symbol an address is in, for a reader that asks about both ends of every branch. */
+#ifndef PROFILE_PERF_SYMBOL_CACHE_H
+#define PROFILE_PERF_SYMBOL_CACHE_H
+
+#include "base/arena.h"
+#include "base/table.h"
+#include "stacks/functions.h"
+
+/* A symbol, or what stands in for one. There is one of each, so they compare by address. */
+struct region {
+	struct function own; /* first, so that the two convert */
+	/* What a call path has for it: `own` as in perf, and else the set's of that name. */
+	const struct function *function;
+	const struct function *owner; /* as function_place() says; NULL as in perf */
+	uint64_t start, end;	      /* offsets within the image; without one, an address */
+	uint8_t binding;
+	bool is_symbol;
+	uint64_t row; /* the caller's own; starts as 0 */
+};
+
+struct location {
+	uint64_t ip;
+	struct region *region;
+	uint64_t offset; /* from its start */
+};
+
+/* The caller sets the first, and leaves the rest zero. */
+struct atlas {
+	/* NULL for the symbols of perf's exporter. It has other PLT stubs, and makes up a symbol
+	 * called "unknown" for each mapped address that has none. */
+	struct function_set *functions;
+
+	struct arena arena;
+	struct table regions;
+	struct recent_location *recent;
+};
+
+void atlas_free(struct atlas *atlas);
+int atlas_locate(struct atlas *atlas, const struct space *space, uint64_t ip,
+		 struct hind_error *err, struct location *out);
+
+/* For a function of a call path that was made with perf's symbols. */
+static inline const struct region *region_of(const struct function *own)
+{
+	return (const struct region *)own;
+}
+
+#endif

@@ -1,0 +1,219 @@
+#include "profile/sampled.h"
+
+#include "lbr/chain.h"
+#include "samples/samples.h"
+
+typedef VEC(const struct function *) function_list;
+
+struct builder {
+	struct sampled_profile *profile;
+	bool inlined;
+	/* By mapping and address: one more than where its functions start in `known`. They are
+	 * innermost first, and end with NULL. */
+	struct table starts;
+	function_list known;
+	function_list path; /* of the current sample, innermost first */
+};
+
+static void builder_free(struct builder *builder)
+{
+	table_free(&builder->starts);
+	vec_free(&builder->known);
+	vec_free(&builder->path);
+}
+
+static bool learn_address(struct builder *builder, const struct mapping *mapping, uint64_t address)
+{
+	struct function_set *set = builder->profile->functions;
+	const struct function *inlined[MOST_INLINED];
+
+	for (size_t left = builder->inlined ? functions_inlined_at(set, mapping, address, inlined)
+					    : 0;
+	     left; left--)
+		if (!vec_push(&builder->known, inlined[left - 1]))
+			return false;
+	const struct function *function = is_estimate_mark(address)
+						  ? function_estimate_mark()
+						  : function_place(set, mapping, address).function;
+	return vec_push(&builder->known, function) && vec_push(&builder->known, NULL);
+}
+
+/* NULL when out of memory. Valid until the next call. */
+static const struct function **functions_at(struct builder *builder, const struct space *space,
+					    struct chain_frame frame)
+{
+	const struct mapping *mapping = NULL;
+	if (frame.mode == MISC_KERNEL || frame.mode == MISC_USER)
+		mapping = layout_find(frame.mode == MISC_USER ? space->user : space->kernel,
+				      frame.address);
+
+	/* Without frame pointers, a chain holds any number of different stray values. */
+	uint64_t key = mapping ? frame.address : is_estimate_mark(frame.address);
+	struct table_entry *start = table_insert(&builder->starts, key, (uintptr_t)mapping);
+	if (!start)
+		return NULL;
+	if (!start->number) {
+		start->number = builder->known.count + 1;
+		if (!learn_address(builder, mapping, frame.address))
+			return NULL;
+	}
+	return &builder->known.items[start->number - 1];
+}
+
+/* A chain mostly starts at the sample's address, but an LBR stack starts at the last call's target,
+ * which may have jumped on since. */
+static bool find_path(struct builder *builder, const struct item *item)
+{
+	struct chain_reader reader = chain_reader_of(&item->sample);
+	struct chain_frame frame = { item->sample.ip, item->sample.misc & MISC_CPUMODE_MASK };
+
+	builder->path.count = 0;
+	for (size_t depth = 0; !depth || chain_next(&reader); depth++) {
+		const struct function **functions =
+			functions_at(builder, &item->context.space, depth ? reader.frame : frame);
+		if (!functions)
+			return false;
+		size_t count = 0;
+		while (functions[count])
+			count++;
+		if (depth == 1 && functions[count - 1] == *vec_last(&builder->path))
+			continue;
+		for (size_t at = 0; at < count; at++)
+			if (!vec_push(&builder->path, functions[at]))
+				return false;
+	}
+	return true;
+}
+
+static int add_sample(void *context, const struct item *item, struct hind_error *err)
+{
+	struct builder *builder = context;
+	const struct perf_event *source = item->sample.event;
+	if (!vec_extend_to(&builder->profile->events, source->index + 1) ||
+	    !find_path(builder, item))
+		return fail_memory(err);
+
+	struct event_profile *event = &builder->profile->events.items[source->index];
+	if (!event->name &&
+	    !((event->name = strdup(source->name)) && call_tree_add_root(&event->tree)))
+		return fail_memory(err);
+
+	uint32_t node = CALL_TREE_ROOT;
+	for (size_t left = builder->path.count; left; left--)
+		node = call_tree_child(&event->tree, node, builder->path.items[left - 1]);
+	struct weight weight = { 1, item->sample.period };
+	weight_add(&event->tree.nodes.items[node].self, weight);
+	weight_add(&event->all, weight);
+	event->has_chains |= item->sample.callchain_count > 0;
+	return event->tree.failed ? fail_memory(err) : 0;
+}
+
+static void drop_event(struct event_profile *event)
+{
+	free(event->name);
+	call_tree_free(&event->tree);
+	*event = (struct event_profile){ 0 };
+}
+
+static void close_gaps(struct sampled_profile *profile)
+{
+	size_t kept = 0;
+	vec_for_each(event, &profile->events)
+		if (event->name)
+			profile->events.items[kept++] = *event;
+	profile->events.count = kept;
+}
+
+/* 2 for the whole name, and 1 for the name without its modifiers. */
+static int name_fit(const char *event, const char *name)
+{
+	size_t length = strlen(name);
+	if (strncmp(event, name, length) != 0)
+		return 0;
+	return event[length] ? event[length] == ':' || event[length] == '/' : 2;
+}
+
+static int choose_event(struct sampled_profile *profile, const char *name, struct hind_error *err)
+{
+	AUTO_TEXT struct text names = { 0 };
+	const struct event_profile *chosen = NULL;
+
+	vec_for_each(event, &profile->events) {
+		if (name_fit(event->name, name) > (chosen ? name_fit(chosen->name, name) : 0))
+			chosen = event;
+		text_printf(&names, "%s%s", names.size ? ", " : "", event->name);
+	}
+	if (!chosen)
+		return fail(err, HIND_ERR_ARGUMENT,
+			    "there are no samples of %s; the events with samples are: %s", name,
+			    names.size ? text_terminated(&names) : "none");
+	vec_for_each(event, &profile->events)
+		if (event != chosen)
+			drop_event(event);
+	close_gaps(profile);
+	return 0;
+}
+
+bool profile_takes_samples(const struct recording *recording, const struct profile_options *options)
+{
+	if (!recording->has_pt || options->itrace.decodes)
+		return true;
+	if (options->event)
+		return !recording->pt.event || !name_fit(recording->pt.event->name, options->event);
+	return chains_are_wanted(recording);
+}
+
+int sampled_profile_build(const struct recording *recording, const struct profile_options *options,
+			  struct hind_error *err, struct sampled_profile *out)
+{
+	struct source_options source = { .itrace = options->itrace,
+					 .filter = options->filter,
+					 .progress = options->progress,
+					 .chains = options->chains };
+	if (recording->has_spe && !source.itrace.decodes)
+		TRY(itrace_parse(ITRACE_FOR_SAMPLING, err, &source.itrace));
+	out->functions = function_set_create();
+	if (!out->functions)
+		return fail_memory(err);
+
+	AUTO(builder_free) struct builder builder = { out, options->inlined };
+	TRY(samples_visit_all(recording, &source, add_sample, &builder, err, &out->tally));
+	close_gaps(out);
+	if (options->event)
+		TRY(choose_event(out, options->event, err));
+	return function_set_check(out->functions, err);
+}
+
+void sampled_profile_free(struct sampled_profile *profile)
+{
+	vec_for_each(event, &profile->events)
+		drop_event(event);
+	vec_free(&profile->events);
+	function_set_destroy(profile->functions);
+	tally_free(&profile->tally);
+}
+
+int profile_build_any(const struct recording *recording, const struct profile_options *options,
+		      struct hind_error *err, struct profile *out)
+{
+	if (!profile_takes_samples(recording, options))
+		return profile_build(recording, options, err, out);
+
+	AUTO(sampled_profile_free) struct sampled_profile sampled = { 0 };
+	TRY(sampled_profile_build(recording, options, err, &sampled));
+	if (!sampled.events.count)
+		return fail(
+			err, HIND_ERR_UNSUPPORTED,
+			"%s has no samples, or none that pass the filters; hindtrace info shows what it has",
+			recording->name);
+
+	struct event_profile *first = sampled.events.items;
+	*out = (struct profile){ .functions = sampled.functions,
+				 .tree = first->tree,
+				 .event = first->name,
+				 .tally = sampled.tally };
+	*first = (struct event_profile){ 0 };
+	sampled.functions = NULL;
+	sampled.tally = (struct tally){ 0 };
+	return 0;
+}

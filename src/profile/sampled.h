@@ -1,0 +1,35 @@
+/* The call paths of samples, wherever they came from: a tree for each event. */
+#ifndef PROFILE_SAMPLED_H
+#define PROFILE_SAMPLED_H
+
+#include "stacks/profile.h"
+
+struct event_profile {
+	char *name;
+	bool has_chains;
+	struct weight all;
+	struct call_tree tree; /* a weight is samples and their periods */
+};
+
+/* All zero is an empty one. */
+struct sampled_profile {
+	struct function_set *functions;
+	VEC(struct event_profile) events; /* those that have samples, in the source's order */
+	struct tally tally;
+};
+
+/* Whether a profile is of samples, and not of a whole PT trace: if that is asked for, if there is
+ * no such trace, or if it is only there to give tracepoints their stacks. */
+bool profile_takes_samples(const struct recording *recording,
+			   const struct profile_options *options);
+
+/* Fails, listing the events, if @options name one that has no samples. */
+int sampled_profile_build(const struct recording *recording, const struct profile_options *options,
+			  struct hind_error *err, struct sampled_profile *out);
+void sampled_profile_free(struct sampled_profile *profile);
+
+/* profile_build(), or the first event's tree if the profile takes samples. */
+int profile_build_any(const struct recording *recording, const struct profile_options *options,
+		      struct hind_error *err, struct profile *out);
+
+#endif

@@ -1,0 +1,141 @@
+#include "record/functions/names.h"
+
+#include <limits.h>
+
+#include "base/prefix.h"
+#include "image/demangle.h"
+
+enum { VERSION_INDEX_MASK = 0x7fff };
+
+static const char *version_in(const char *symbol)
+{
+	const char *at = strchr(symbol, '@');
+	return at ? at + strspn(at, "@") : NULL;
+}
+
+struct function_name function_name_of(const char *text)
+{
+	return (struct function_name){ text, strcspn(text, "@"), version_in(text) };
+}
+
+void function_name_free(struct function_name *name)
+{
+	text_free(&name->bare);
+	text_free(&name->scratch);
+}
+
+/* Only known suffixes count, because Go's main.serve is no copy of main. */
+static bool is_suffix_of_copy(const char *rest)
+{
+	static const char *const numbered[] = {
+		".isra.", ".constprop.", ".part.",	  ".lto_priv.", ".clone.",
+		".llvm.", ".__uniq.",	 ".specialized.", ".abi",	".",
+	};
+	while (*rest) {
+		size_t kind = 0;
+		while (kind < COUNT_OF(numbered) && !take_prefix(&rest, numbered[kind]))
+			kind++;
+		size_t digits = strspn(rest, "0123456789");
+		if (kind == COUNT_OF(numbered) || !digits)
+			return false;
+		rest += digits;
+	}
+	return true;
+}
+
+/* Cuts off such a suffix. */
+static void drop_suffix_of_copy(char *symbol)
+{
+	char *dot = strchr(symbol, '.');
+	while (dot && !is_suffix_of_copy(dot))
+		dot = strchr(dot + 1, '.');
+	if (dot)
+		*dot = '\0';
+}
+
+static bool is_exactly(const struct function_name *name, const char *symbol)
+{
+	return !strncmp(symbol, name->text, name->length) && !symbol[name->length];
+}
+
+static bool is_spelt_as(const struct function_name *name, const char *demangled)
+{
+	const char *given = name->text, *end = given + name->length;
+	for (char last = 0;; last = *given++, demangled++) {
+		while (given < end && *given == ' ')
+			given++;
+		demangled += strspn(demangled, " ");
+		while (*given != '[' && !strncmp(demangled, "[abi:", 5) && strchr(demangled, ']'))
+			demangled = strchr(demangled, ']') + 1;
+		if (given == end)
+			return !*demangled || (last == ')' && !strpbrk(demangled, "(:"));
+		if (*given != *demangled)
+			return false;
+	}
+}
+
+static bool matches_demangled(struct function_name *name, const char *symbol)
+{
+	/* The demangler would overlook a suffix such as .cold. Rust has dots before its last E. */
+	if (symbol[0] == '_' && strchr(symbol, '.') && symbol[strlen(symbol) - 1] != 'E')
+		return false;
+	struct text *spelling = &name->scratch;
+	spelling->size = 0;
+	if (!demangle(spelling, symbol))
+		return false;
+	if (is_spelt_as(name, text_terminated(spelling)))
+		return true;
+	for (int with_result = 0; with_result < 2 && strchr(name->text, '('); with_result++) {
+		spelling->size = 0;
+		if (demangle_signature(spelling, symbol, with_result) &&
+		    is_spelt_as(name, text_terminated(spelling)))
+			return true;
+	}
+	return false;
+}
+
+bool function_name_matches(struct function_name *name, const char *symbol, const char *version)
+{
+	version = version ? version : version_in(symbol);
+	if (!name->length || (name->version && (!version || strcmp(version, name->version) != 0)))
+		return false;
+	name->bare.size = 0;
+	text_bytes(&name->bare, symbol, strcspn(symbol, "@"));
+	if (is_exactly(name, text_terminated(&name->bare)))
+		return true;
+	name->scratch.failed |= name->bare.failed;
+	if (name->scratch.failed)
+		return false;
+	drop_suffix_of_copy(name->bare.bytes);
+	return is_exactly(name, name->bare.bytes) || matches_demangled(name, name->bare.bytes);
+}
+
+struct symbol_versions symbol_versions_of(const struct binary *binary)
+{
+	struct section definitions = binary_section_named(binary, ".gnu.version_d");
+	return (struct symbol_versions){
+		binary->elf,
+		elf_getdata(binary_section_named(binary, ".gnu.version").handle, NULL),
+		elf_getdata(definitions.handle, NULL),
+		definitions.header.sh_link,
+	};
+}
+
+const char *symbol_version(const struct symbol_versions *versions, size_t index)
+{
+	GElf_Versym wanted;
+	GElf_Verdef definition;
+	GElf_Verdaux name;
+	if (!gelf_getversym(versions->indexes, index, &wanted))
+		return NULL;
+	for (uint64_t at = 0;
+	     at < INT_MAX && gelf_getverdef(versions->definitions, at, &definition);
+	     at += definition.vd_next) {
+		if (definition.vd_ndx == (wanted & VERSION_INDEX_MASK) &&
+		    gelf_getverdaux(versions->definitions, at + definition.vd_aux, &name))
+			return elf_strptr(versions->elf, versions->strings, name.vda_name);
+		if (!definition.vd_next)
+			break;
+	}
+	return NULL;
+}

@@ -1,0 +1,38 @@
+/* Whether a symbol is the function that a user named. All of these name _ZN2db3getEi.isra.0@@V2:
+ *
+ *     _ZN2db3getEi   _ZN2db3getEi.isra.0   db::get   db::get(int)   db::get@V2   db::get@@V2
+ *
+ * Blanks do not count in a demangled name, and an ABI tag, a template's result type and what
+ * follows the parameters may be left out. A function's .cold part is not called, so it matches only
+ * its own full name. */
+#ifndef RECORD_FUNCTIONS_NAMES_H
+#define RECORD_FUNCTIONS_NAMES_H
+
+#include "base/text.h"
+#include "image/binary.h"
+
+struct function_name {
+	const char *text;	   /* borrowed */
+	size_t length;		   /* without the version */
+	const char *version;	   /* or NULL for any */
+	struct text bare, scratch; /* `scratch` fails if either does */
+};
+
+struct function_name function_name_of(const char *text);
+void function_name_free(struct function_name *name);
+
+/* @version is NULL if @symbol has none, or has it after an @. */
+bool function_name_matches(struct function_name *name, const char *symbol, const char *version);
+
+/* The versions of a file's dynamic symbols, which their names do not hold. */
+struct symbol_versions {
+	Elf *elf;
+	Elf_Data *indexes, *definitions;
+	size_t strings;
+};
+
+struct symbol_versions symbol_versions_of(const struct binary *binary);
+/* NULL if the dynamic symbol at @index is not defined with one. */
+const char *symbol_version(const struct symbol_versions *versions, size_t index);
+
+#endif

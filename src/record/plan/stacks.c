@@ -1,0 +1,135 @@
+/* Call chains and branch stacks. The kernel gives LBR to hardware events only, so the others get
+ * their call stacks from an event beside them. */
+#include "record/plan/steps.h"
+
+#define LBR_LIMIT "the kernel refuses LBR on tracepoints and software events, such as %s"
+
+enum {
+	LBR_CALL_STACK = BRANCH_SAMPLE_USER | BRANCH_SAMPLE_CALL_STACK | BRANCH_SAMPLE_NO_FLAGS |
+			 BRANCH_SAMPLE_NO_CYCLES | BRANCH_SAMPLE_HW_INDEX,
+};
+
+static bool takes_samples(const struct event *event)
+{
+	return !event->unit && !event_is_dummy(event);
+}
+
+/* AMD's processors, which IBS gives away, record branches but have no call-stack mode. */
+static bool has_lbr_call_stacks(const struct host *host)
+{
+	struct pmu pmu;
+	return !pmu_find(host, "ibs_op", &pmu) &&
+	       (pmu_find(host, "cpu", &pmu) || pmu_find(host, "cpu_core", &pmu)) &&
+	       pmu_capability(&pmu, "branches", 0);
+}
+
+static bool samples_lbr_call_stacks(const struct plan *plan)
+{
+	vec_for_each(event, &plan->events.all)
+		if (event->call_graph == CALL_GRAPH_LBR && !event_is_software(event))
+			return true;
+	return false;
+}
+
+static int add_lbr_sampler(struct plan *plan, struct hind_error *err)
+{
+	size_t first = plan->events.all.count;
+	TRY(event_list_parse(&plan->events, "cycles:u", err));
+	for (size_t i = first; i < plan->events.all.count; i++) {
+		struct event *event = &plan->events.all.items[i];
+		event->call_graph = CALL_GRAPH_LBR;
+		/* A period that suits a tracepoint would be far too short for cycles. */
+		event->chose_period = plan->request->period;
+		event->attr.freq = 1;
+		event->attr.sample_period = DEFAULT_FREQUENCY;
+	}
+	return 0;
+}
+
+static int add_stack_source(struct plan *plan, const char *name, struct hind_error *err)
+{
+	struct pmu pt;
+	if (pmu_find(plan->host, "intel_pt", &pt)) {
+		advise(plan->adviser, ADVICE_NOTE,
+		       LBR_LIMIT
+		       ", so Intel PT is recorded beside it, which gives exact call stacks",
+		       name);
+		return plan_aux_event(plan) ? 0
+					    : event_list_parse(&plan->events, "intel_pt//u", err);
+	}
+	if (!has_lbr_call_stacks(plan->host))
+		return fail(err, HIND_ERR_UNSUPPORTED,
+			    LBR_LIMIT ", and this machine has neither Intel PT nor LBR call stacks "
+				      "to record beside it; use -g if the program has frame "
+				      "pointers, or --translate for exact stacks",
+			    name);
+	advise(plan->adviser, ADVICE_NOTE,
+	       LBR_LIMIT ", and there is no Intel PT here, so cycles are sampled with LBR call "
+			 "stacks beside it, from which --estimate-stacks estimates its stacks",
+	       name);
+	return samples_lbr_call_stacks(plan) ? 0 : add_lbr_sampler(plan, err);
+}
+
+static int set_call_graph(struct event *event, struct hind_error *err)
+{
+	struct perf_attr *attr = &event->attr;
+	if (event->call_graph == CALL_GRAPH_FP || event->call_graph == CALL_GRAPH_LBR)
+		attr->sample_type |= SAMPLE_CALLCHAIN;
+	if (event->call_graph != CALL_GRAPH_LBR)
+		return 0;
+	if (event_is_software(event)) {
+		attr->exclude_callchain_user = 1;
+		return 0;
+	}
+	if (attr->branch_sample_type)
+		return fail(err, HIND_ERR_ARGUMENT,
+			    "LBR holds either branches or a call stack; use -g beside -b or -j, "
+			    "instead of --call-graph lbr");
+	if (attr->exclude_user)
+		return fail(err, HIND_ERR_ARGUMENT,
+			    "LBR call stacks cover user mode only, which %s leaves out; use -g",
+			    event->name);
+	attr->branch_sample_type = LBR_CALL_STACK;
+	return 0;
+}
+
+static int set_branch_filters(struct plan *plan, struct hind_error *err)
+{
+	uint64_t filter = plan->request->branch_filter;
+	bool used = false;
+	vec_for_each(event, &plan->events.all) {
+		if (event->unit || event_is_software(event))
+			continue;
+		used = true;
+		if (!event->chose_branches)
+			event->attr.branch_sample_type = filter;
+	}
+	if (filter && !used)
+		return fail(err, HIND_ERR_ARGUMENT,
+			    "-b and -j need a hardware event, because the kernel refuses LBR on "
+			    "%s; add -e cycles",
+			    plan->events.all.items[0].name);
+	return 0;
+}
+
+int plan_stacks(struct plan *plan, struct hind_error *err)
+{
+	TRY(set_branch_filters(plan, err));
+	const char *needs_source = NULL;
+	vec_for_each(event, &plan->events.all) {
+		if (event->call_graph == CALL_GRAPH_UNSET && takes_samples(event))
+			event->call_graph = plan->request->call_graph;
+		if (event->call_graph == CALL_GRAPH_LBR && event_is_software(event) &&
+		    !needs_source)
+			needs_source = event->name;
+	}
+	if (needs_source)
+		TRY(add_stack_source(plan, needs_source, err));
+
+	vec_for_each(event, &plan->events.all) {
+		TRY(set_call_graph(event, err));
+		if (event->attr.branch_sample_type)
+			event->attr.sample_type |= SAMPLE_BRANCH_STACK;
+	}
+	return 0;
+}

@@ -1,0 +1,366 @@
+#include "report/function_report.h"
+
+#include <inttypes.h>
+
+#include "base/arena.h"
+#include "base/escape.h"
+#include "base/quantity.h"
+#include "profile/bins.h"
+#include "report/units.h"
+
+enum { LONGEST_BAR = 40 };
+
+/* The columns that hold lengths, which are in one of two units. */
+/* clang-format off */
+#define LENGTH_COLUMNS(unit, kind) { \
+	.bins = { \
+		{ "from_" unit, "from", kind }, \
+		{ "to_" unit, "to", kind }, \
+		{ "calls", "calls", COLUMN_COUNT, true }, \
+	}, \
+	.contrasts = { \
+		{ "function", "function", COLUMN_TEXT }, \
+		{ "dso", "dso", COLUMN_TEXT }, \
+		{ "extra_" unit, "extra", kind }, \
+		{ "slowest_total_" unit, "slowest", kind }, \
+		{ "typical_total_" unit, "typical", kind }, \
+		{ "slowest_self_" unit, "slowest self", kind }, \
+		{ "typical_self_" unit, "typical self", kind }, \
+		{ "slowest_calls", "slowest calls", COLUMN_COUNT }, \
+		{ "typical_calls", "typical calls", COLUMN_COUNT }, \
+		{ "slowest_off_cpu_ns", "slowest off CPU", kind, .is_optional = true }, \
+		{ "typical_off_cpu_ns", "typical off CPU", kind, .is_optional = true }, \
+	}, \
+}
+/* clang-format on */
+
+static const struct length_columns {
+	struct column bins[4], contrasts[12];
+} in_time = LENGTH_COLUMNS("ns", COLUMN_DURATION),
+  in_instructions = LENGTH_COLUMNS("instructions", COLUMN_COUNT);
+
+static const struct column call_columns[] = {
+	{ "duration_ns", "time", COLUMN_DURATION },
+	{ "instructions", "instructions", COLUMN_COUNT },
+	{ "start_ns", NULL, COLUMN_COUNT },
+	{ "end_ns", NULL, COLUMN_COUNT },
+	{ "seen", "seen", COLUMN_TEXT },
+	{ "time", "--time", COLUMN_TEXT },
+	{ "tid", "--tid", COLUMN_ID },
+	{ "recorder_ns", "recorder", COLUMN_DURATION, .is_optional = true },
+	{ "off_cpu_ns", "off CPU", COLUMN_DURATION, .is_optional = true },
+	{ 0 },
+};
+
+static const struct column trace_neighbour_columns[] = {
+	{ "function", "function", COLUMN_TEXT },
+	{ "dso", "dso", COLUMN_TEXT },
+	{ "total_instructions", "instructions", COLUMN_COUNT, true },
+	{ "total_ns", "time", COLUMN_DURATION },
+	{ "calls", "calls", COLUMN_COUNT },
+	{ 0 },
+};
+
+static const struct column sample_neighbour_columns[] = {
+	{ "function", "function", COLUMN_TEXT },
+	{ "dso", "dso", COLUMN_TEXT },
+	{ "total_samples", "samples", COLUMN_COUNT, true },
+	{ "total_period", "period", COLUMN_COUNT },
+	{ 0 },
+};
+
+struct printer {
+	const struct study *study;
+	const struct length_columns *columns;
+	bool json;
+	uint64_t limit;
+	struct output *output;
+	struct hind_error *err;
+	struct text text;
+	struct arena cells;
+};
+
+static void printer_free(struct printer *printer)
+{
+	text_free(&printer->text);
+	arena_free(&printer->cells);
+}
+
+/* People are spared an empty list. @limit is 0 for none. */
+static int print_list(struct printer *printer, const char *key, const char *title,
+		      const struct grid *grid, uint64_t limit)
+{
+	size_t rows = grid_row_count(grid);
+
+	if (printer->json)
+		text_printf(&printer->text, ", \"%s\": ", key);
+	else if (rows)
+		text_printf(&printer->text, "\n%s\n", title);
+	else
+		return 0;
+	TRY(output_flush(printer->output, &printer->text, printer->err));
+	TRY(grid_write(grid, printer->json ? GRID_JSON : GRID_TABLE, limit, printer->output,
+		       printer->err));
+	if (!printer->json && limit && rows > limit)
+		text_printf(&printer->text, "and %" PRIu64 " more; see --limit\n", rows - limit);
+	return 0;
+}
+
+static void add_length(struct printer *printer, uint64_t length, int width)
+{
+	(printer->study->slowest.timeless ? text_grouped : text_duration)(&printer->text, length,
+									  width);
+}
+
+static void add_weight(struct printer *printer, const char *label, struct weight weight)
+{
+	struct text *text = &printer->text;
+	bool traced = printer->study->traced;
+
+	if (printer->json) {
+		text_printf(text, ", \"%s_%s\": %" PRIu64 ", \"%s_%s\": %" PRIu64, label,
+			    traced ? "instructions" : "samples", weight.count, label,
+			    traced ? "ns" : "period", weight.amount);
+		return;
+	}
+	text_printf(text, "  %-7s", label);
+	text_grouped(text, weight.count, 0);
+	text_string(text, traced ? " instructions (" : " samples (");
+	text_percent(text, weight.count, printer->study->whole.count, 0);
+	text_char(text, ')');
+	if (traced && !printer->study->slowest.timeless) {
+		text_string(text, ", ");
+		text_duration(text, weight.amount, 0);
+	}
+	text_char(text, '\n');
+}
+
+static void add_pause_times(struct printer *printer)
+{
+	struct pause_times paused = printer->study->total.paused;
+	struct text *text = &printer->text;
+
+	if (printer->json) {
+		text_printf(text, ", \"recorder_ns\": %" PRIu64 ", \"off_cpu_ns\": %" PRIu64,
+			    paused.recorder, paused.off_cpu);
+		return;
+	}
+	text_string(text, "  in its own code, and not in self: recorder ");
+	text_duration(text, paused.recorder, 0);
+	text_string(text, ", off CPU ");
+	text_duration(text, paused.off_cpu, 0);
+	text_char(text, '\n');
+}
+
+static void add_totals(struct printer *printer)
+{
+	const struct function_total *total = &printer->study->total;
+	struct text *text = &printer->text;
+
+	if (printer->json) {
+		text_string(text, "{\"function\": ");
+		text_json_string(text, total->function->name);
+		text_string(text, ", \"dso\": ");
+		text_json_string(text, total->function->dso);
+	} else {
+		text_name(text, total->function->name, 0);
+		text_string(text, " in ");
+		text_name(text, total->function->dso, 0);
+		text_char(text, '\n');
+	}
+	if (printer->study->traced) {
+		text_string(text, printer->json ? ", \"calls\": " : "  calls  ");
+		(printer->json ? text_unsigned : text_grouped)(text, total->calls, 0);
+		text_string(text, printer->json ? "" : "\n");
+	}
+	add_weight(
+		printer, "self",
+		(struct weight){ total->self.count, total->self.amount - total->paused.off_cpu });
+	add_weight(printer, "total", total->total);
+	if (printer->study->times_pauses)
+		add_pause_times(printer);
+}
+
+static void add_percentiles(struct printer *printer)
+{
+	static const struct {
+		const char *name;
+		unsigned percent;
+	} marks[] = { { "min", 0 }, { "p50", 50 }, { "p90", 90 }, { "p99", 99 }, { "max", 100 } };
+	const struct study *study = printer->study;
+	const char *unit = study->slowest.timeless ? "instructions" : "ns";
+
+	for (size_t i = 0; i < COUNT_OF(marks); i++) {
+		uint64_t length = histogram_percentile(&study->lengths, marks[i].percent);
+		if (printer->json) {
+			text_printf(&printer->text, ", \"%s_%s\": %" PRIu64, marks[i].name, unit,
+				    length);
+		} else {
+			text_printf(&printer->text, "%s %s ", i ? "," : ":", marks[i].name);
+			add_length(printer, length, 0);
+		}
+	}
+}
+
+static void add_bars(struct printer *printer, const struct bins *bins)
+{
+	struct text *text = &printer->text;
+
+	text_string(text,
+		    printer->study->slowest.timeless ? "\nInstructions in a call" : "\nLatency");
+	add_percentiles(printer);
+	text_char(text, '\n');
+	for (const struct bin *bin = bins->items; bin < bins->items + bins->count; bin++) {
+		add_length(printer, bin->first, 11);
+		text_string(text, " to ");
+		add_length(printer, bin->last, -11);
+		text_grouped(text, bin->calls, 11);
+		text_string(text, bin->calls ? "  " : "");
+		text_repeat(text, '#',
+			    (bin->calls * LONGEST_BAR + bins->fullest - 1) / bins->fullest);
+		text_char(text, '\n');
+	}
+}
+
+static int print_histogram(struct printer *printer)
+{
+	AUTO(grid_free) struct grid grid = { printer->columns->bins };
+	struct bins bins;
+
+	bins_make(&printer->study->lengths, &bins);
+	if (!printer->json) {
+		if (bins.count)
+			add_bars(printer, &bins);
+		return 0;
+	}
+	add_percentiles(printer);
+	for (const struct bin *bin = bins.items; bin < bins.items + bins.count; bin++) {
+		const union cell row[] = { { .number = bin->first },
+					   { .number = bin->last },
+					   { .number = bin->calls } };
+		TRY(grid_add_row(&grid, row, printer->err));
+	}
+	return print_list(printer, "histogram", NULL, &grid, 0);
+}
+
+static int print_neighbours(struct printer *printer, const char *key, const char *title,
+			    const neighbours *list)
+{
+	AUTO(grid_free)
+	struct grid grid = { printer->study->traced ? trace_neighbour_columns
+						    : sample_neighbour_columns,
+			     printer->study->total.total.count };
+
+	vec_for_each(neighbour, list) {
+		const union cell row[] = {
+			{ .text = neighbour->function->name },
+			{ .text = neighbour->function->dso },
+			{ .number = neighbour->total.count },
+			{ .number = neighbour->total.amount },
+			{ .number = neighbour->calls },
+		};
+		TRY(grid_add_row(&grid, row, printer->err));
+	}
+	return print_list(printer, key, title, &grid, printer->limit);
+}
+
+/* As --time reads it. NULL when out of memory. */
+static const char *time_range(struct printer *printer, uint64_t start, uint64_t end)
+{
+	AUTO_TEXT struct text text = { 0 };
+
+	if (printer->study->slowest.timeless)
+		return "";
+	text_printf(&text, "%" PRIu64 ".%09" PRIu64 ",%" PRIu64 ".%09" PRIu64,
+		    start / NS_PER_SECOND, start % NS_PER_SECOND, end / NS_PER_SECOND,
+		    end % NS_PER_SECOND);
+	return text.failed ? NULL : arena_copy(&printer->cells, text.bytes, text.size);
+}
+
+static int print_calls(struct printer *printer, const char *key, const char *title,
+		       const struct call *calls, size_t count)
+{
+	static const char *const seen[] = {
+		"whole",
+		[CALL_NO_CALL] = "no call",
+		[CALL_NO_RETURN] = "no return",
+		[CALL_NO_CALL | CALL_NO_RETURN] = "no call or return",
+	};
+	AUTO(grid_free)
+	struct grid grid = { call_columns, .has_optional_columns = printer->study->times_pauses };
+
+	for (size_t i = 0; i < count; i++) {
+		const struct call *call = &calls[i];
+		uint64_t end = call->start.time + call->spent.time;
+		const char *range = time_range(printer, call->start.time, end);
+		if (!range)
+			return fail_memory(printer->err);
+		const union cell row[] = {
+			{ .number = latency_of(&call->spent) },
+			{ .number = call->spent.instructions },
+			{ .number = call->start.time },
+			{ .number = end },
+			{ .text = seen[call->flags & (CALL_NO_CALL | CALL_NO_RETURN)] },
+			{ .text = range },
+			{ .number = (uint64_t)(int64_t)call->thread->tid },
+			{ .number = call->spent.paused.recorder },
+			{ .number = call->spent.paused.off_cpu },
+		};
+		TRY(grid_add_row(&grid, row, printer->err));
+	}
+	return print_list(printer, key, title, &grid, 0);
+}
+
+static int print_contrasts(struct printer *printer)
+{
+	AUTO(grid_free)
+	struct grid grid = { printer->columns->contrasts,
+			     .has_optional_columns = printer->study->times_pauses };
+
+	vec_for_each(contrast, &printer->study->contrasts) {
+		const union cell row[] = {
+			{ .text = contrast->function->name },
+			{ .text = contrast->function->dso },
+			{ .number = contrast->slowest.total - contrast->typical.total },
+			{ .number = contrast->slowest.total },
+			{ .number = contrast->typical.total },
+			{ .number = contrast->slowest.self },
+			{ .number = contrast->typical.self },
+			{ .number = contrast->slowest.calls },
+			{ .number = contrast->typical.calls },
+			{ .number = contrast->slowest.off_cpu },
+			{ .number = contrast->typical.off_cpu },
+		};
+		TRY(grid_add_row(&grid, row, printer->err));
+	}
+	return print_list(printer, "slowest_against_typical",
+			  "Where the slowest call spent more than the typical one", &grid,
+			  printer->limit);
+}
+
+int report_study(const struct study *study, const struct report_style *style, struct output *output,
+		 struct hind_error *err)
+{
+	AUTO(printer_free)
+	struct printer printer = { study,
+				   study->slowest.timeless ? &in_instructions : &in_time,
+				   style->grid == GRID_JSON,
+				   style->limit,
+				   output,
+				   err };
+
+	add_totals(&printer);
+	if (study->traced)
+		TRY(print_histogram(&printer));
+	TRY(print_neighbours(&printer, "callers", "Callers", &study->callers));
+	TRY(print_neighbours(&printer, "callees", "Callees", &study->callees));
+	if (study->traced) {
+		TRY(print_calls(&printer, "slowest", "Slowest calls", study->slowest.calls.items,
+				study->slowest.calls.count));
+		TRY(print_calls(&printer, "typical", "A typical call", &study->typical,
+				study->typical.id != 0));
+		TRY(print_contrasts(&printer));
+	}
+	text_string(&printer.text, printer.json ? "}\n" : "");
+	return output_flush(output, &printer.text, err);
+}

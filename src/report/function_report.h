@@ -1,0 +1,12 @@
+/* Prints the study of a function, for people or as JSON. */
+#ifndef REPORT_FUNCTION_REPORT_H
+#define REPORT_FUNCTION_REPORT_H
+
+#include "profile/function_profile.h"
+#include "report/style.h"
+
+/* The style's limit is for each list. */
+int report_study(const struct study *study, const struct report_style *style, struct output *output,
+		 struct hind_error *err);
+
+#endif

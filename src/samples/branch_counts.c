@@ -1,0 +1,40 @@
+#include "samples/branch_counts.h"
+
+#include "samples/samples.h"
+
+static int check_for_history(const struct recording *recording, struct hind_error *err)
+{
+	bool has_call_stacks = false;
+
+	vec_for_each(event, &perf_file_header(recording->file)->events) {
+		if (has_branch_history(&(*event)->attr))
+			return 0;
+		has_call_stacks |= ((*event)->attr.sample_type & SAMPLE_BRANCH_STACK) != 0;
+	}
+	return fail(err, HIND_ERR_UNSUPPORTED,
+		    "%s has %s; record with -b, with Intel PT or with --translate", recording->name,
+		    has_call_stacks ? "LBR call stacks, which do not say which branches were taken"
+				    : "no branch stacks and no trace of branches");
+}
+
+static int count_sample(void *counts, const struct item *item, struct hind_error *err)
+{
+	if (!has_branch_history(&item->sample.event->attr))
+		return 0;
+	return edge_counts_add_stack(counts, &item->sample, &item->context.space, err);
+}
+
+int branch_counts_take(const struct recording *recording, const struct filter *filter,
+		       struct progress progress, struct hind_error *err, struct edge_counts *counts,
+		       struct tally *tally)
+{
+	if (recording->has_pt && recording->pt.has_branches) {
+		TRY(trace_edges_count(recording, filter, progress, err, counts, tally));
+	} else {
+		TRY(check_for_history(recording, err));
+		struct source_options options = { .filter = filter, .progress = progress };
+		TRY(samples_visit_all(recording, &options, count_sample, counts, err, tally));
+	}
+	edge_counts_sort(counts);
+	return 0;
+}

@@ -1,0 +1,178 @@
+#include "samples/chains/chains.h"
+
+#include "samples/chains/derived.h"
+
+struct chains {
+	const struct recording *recording;
+	bool joins_lbr, lends, only_joins;
+	struct lbr_stacks lbr;
+	struct lent_stacks lent;
+	chain_entries entries;
+};
+
+/* Where the kernel has no switch records, perf adds sched_switch to a trace of its own accord. */
+static bool is_sideband(const struct recording *recording, const struct perf_event *event)
+{
+	return recording->pt.has_switches && strcmp(event->name, "sched:sched_switch") == 0 &&
+	       !perf_file_record_count(recording->file, RECORD_SWITCH) &&
+	       !perf_file_record_count(recording->file, RECORD_SWITCH_CPU_WIDE);
+}
+
+static bool wants_stack(const struct recording *recording, const struct perf_event *event,
+			bool only_joins)
+{
+	return borrows_stack(&event->attr) && ((event->attr.sample_type & SAMPLE_CALLCHAIN) ||
+					       (!only_joins && !is_sideband(recording, event)));
+}
+
+static bool any_wants_stack(const struct recording *recording, bool only_joins)
+{
+	if (recording->file && perf_file_record_count(recording->file, RECORD_SAMPLE))
+		vec_for_each(event, &recording_header(recording)->events)
+			if (wants_stack(recording, *event, only_joins))
+				return true;
+	return false;
+}
+
+static bool has_lbr_call_stacks(const struct recording *recording)
+{
+	if (recording->file)
+		vec_for_each(event, &recording_header(recording)->events)
+			if (has_lbr_call_stack(&(*event)->attr))
+				return true;
+	return false;
+}
+
+static bool trace_has_stacks(const struct recording *recording)
+{
+	return recording->has_pt && recording->pt.has_branches && !recording->pt.timeless;
+}
+
+bool chains_are_wanted(const struct recording *recording)
+{
+	return any_wants_stack(recording, false);
+}
+
+bool chains_may_change(const struct recording *recording)
+{
+	return has_lbr_call_stacks(recording) || chains_are_wanted(recording);
+}
+
+const char *chains_advice(const struct recording *recording, const struct chain_options *options)
+{
+	if (options->stitches_lbr &&
+	    !(recording->file && lbr_register_count(recording_header(recording))))
+		return "--stitch-lbr does nothing here: it needs LBR call stacks with the hardware's "
+		       "index and depth, as Linux and perf 5.8 or later record them";
+	if (!chains_are_wanted(recording) || trace_has_stacks(recording) || options->estimate_age)
+		return NULL;
+	if (has_lbr_call_stacks(recording))
+		return "the kernel refuses LBR on tracepoints and software events; "
+		       "--estimate-stacks estimates their stacks from the LBR samples around them";
+	return recording->has_pt && recording->pt.timeless
+		       ? "the trace has no times, so it cannot give samples their call stacks"
+		       : NULL;
+}
+
+static int lend_stacks(const struct recording *recording, const struct chain_options *options,
+		       struct progress progress, struct hind_error *err, struct chains *chains)
+{
+	chains->lends = trace_has_stacks(recording) && !options->ignores_trace;
+	if (chains->lends)
+		TRY(lend_traced_stacks(recording, progress, err, &chains->lent));
+	if (!options->estimate_age)
+		return 0;
+
+	if (!has_lbr_call_stacks(recording))
+		return chains->lends ? 0
+				     : fail(err, HIND_ERR_UNSUPPORTED,
+					    "%s has no LBR call stacks to estimate from; "
+					    "record with -e TRACEPOINT --call-graph lbr",
+					    recording->name);
+	chains->lends = true;
+	return lend_estimated_stacks(recording, options->estimate_age, err, &chains->lent);
+}
+
+int chains_open(const struct recording *recording, const struct chain_options *options,
+		struct progress progress, struct hind_error *err, struct chains **out)
+{
+	struct chains *chains = calloc(1, sizeof(*chains));
+	if (!chains)
+		return fail_memory(err);
+	chains->recording = recording;
+	chains->only_joins = options->only_joins;
+	chains->joins_lbr = !options->keeps_lbr && has_lbr_call_stacks(recording);
+	if (options->stitches_lbr && recording->file)
+		chains->lbr.registers = lbr_register_count(perf_file_header(recording->file));
+
+	int status = 0;
+	if (any_wants_stack(recording, options->only_joins))
+		status = lend_stacks(recording, options, progress, err, chains);
+	if (status < 0 || (!chains->joins_lbr && !chains->lends)) {
+		chains_close(chains);
+		chains = NULL;
+	}
+	*out = chains;
+	return status;
+}
+
+void chains_close(struct chains *chains)
+{
+	if (!chains)
+		return;
+	lbr_stacks_free(&chains->lbr);
+	lent_stacks_free(&chains->lent);
+	vec_free(&chains->entries);
+	free(chains);
+}
+
+bool chains_cover(const struct chains *chains, const struct perf_event *event)
+{
+	/* @event may be a copy, to which --itrace=G has added a chain. */
+	return chains && chains->lends &&
+	       wants_stack(chains->recording,
+			   recording_header(chains->recording)->events.items[event->index],
+			   chains->only_joins);
+}
+
+static bool join_lbr(struct chains *chains, const struct thread *thread,
+		     const struct perf_sample *sample)
+{
+	/* Without the marker, as in a kernel thread, the registers hold another thread's calls. */
+	if (chain_kernel_length(sample) == sample->callchain_count)
+		return true;
+	const struct lbr_stack *stack = lbr_stacks_add(&chains->lbr, thread, sample);
+	return stack && chain_add_kernel(&chains->entries, sample) &&
+	       chain_add_calls(&chains->entries, stack->calls.items, stack->calls.count);
+}
+
+static bool join_lent(struct chains *chains, uint64_t sequence, const struct perf_sample *sample)
+{
+	uint32_t stack = lent_stack_of(&chains->lent, sequence);
+	if (stack == EMPTY_STACK && sample->callchain_count)
+		return true;
+	if (!chain_add_kernel(&chains->entries, sample))
+		return false;
+	if (stack != EMPTY_STACK)
+		return lent_stacks_read(&chains->lent, stack, &chains->entries);
+	return !sample_user_ip(sample) || vec_push(&chains->entries, sample->ip);
+}
+
+int chains_complete(struct chains *chains, uint64_t sequence, const struct thread *thread,
+		    struct perf_sample *sample, struct hind_error *err)
+{
+	if (!chains)
+		return 0;
+	bool fits = true;
+	chains->entries.count = 0;
+	if (chains->joins_lbr && has_lbr_call_stack(&sample->event->attr))
+		fits = join_lbr(chains, thread, sample);
+	else if (chains_cover(chains, sample->event))
+		fits = join_lent(chains, sequence, sample);
+
+	if (chains->entries.count) {
+		sample->callchain = chains->entries.items;
+		sample->callchain_count = chains->entries.count;
+	}
+	return fits ? 0 : fail_memory(err);
+}

@@ -1,0 +1,52 @@
+#include "samples/chains/derived.h"
+
+/* It bounds the size of a sample's record. */
+enum { MOST_LENT_FRAMES = 1024 };
+
+bool borrows_stack(const struct perf_attr *attr)
+{
+	bool in_software = attr->type == EVENT_TRACEPOINT || attr->type == EVENT_BREAKPOINT ||
+			   (attr->type == EVENT_SOFTWARE && attr->config != SOFTWARE_DUMMY);
+	return in_software && !has_lbr_call_stack(attr) && (attr->sample_type & SAMPLE_TID) &&
+	       (attr->sample_type & SAMPLE_TIME);
+}
+
+uint32_t lent_stacks_push(struct lent_stacks *stacks, uint32_t caller, uint64_t address)
+{
+	bool has_room = stacks->frames.count < UINT32_MAX && vec_reserve(&stacks->frames, 1);
+	uint64_t number = has_room ? table_intern(&stacks->numbers, address, caller) : 0;
+	if (number > stacks->frames.count)
+		stacks->frames.items[stacks->frames.count++] =
+			(struct stack_frame){ address, caller };
+	stacks->failed |= !number;
+	return number;
+}
+
+void lent_stacks_lend(struct lent_stacks *stacks, uint64_t sequence, uint32_t stack)
+{
+	if (stack == EMPTY_STACK)
+		return;
+	struct table_entry *entry = table_insert(&stacks->by_sample, sequence, 0);
+	if (entry)
+		entry->number = stack;
+	else
+		stacks->failed = true;
+}
+
+bool lent_stacks_read(const struct lent_stacks *stacks, uint32_t stack, chain_entries *chain)
+{
+	for (size_t left = MOST_LENT_FRAMES; left && stack != EMPTY_STACK; left--) {
+		const struct stack_frame *frame = &stacks->frames.items[stack - 1];
+		if (!vec_push(chain, frame->address))
+			return false;
+		stack = frame->caller;
+	}
+	return true;
+}
+
+void lent_stacks_free(struct lent_stacks *stacks)
+{
+	vec_free(&stacks->frames);
+	table_free(&stacks->numbers);
+	table_free(&stacks->by_sample);
+}

@@ -1,0 +1,51 @@
+/* What a thread did last: the return addresses of its open calls, and its latest branches. These
+ * are perf's simple rules, for call chains on samples. src/stacks has the exact ones. */
+#ifndef SAMPLES_SYNTH_THREAD_STACK_H
+#define SAMPLES_SYNTH_THREAD_STACK_H
+
+#include "base/table.h"
+#include "perfdata/format.h"
+#include "flow/slice.h"
+
+struct history;
+
+/* The caller sets the first three, and leaves the rest zero. */
+struct histories {
+	bool keeps_calls;
+	uint32_t branches_kept; /* may be 0 */
+	uint64_t kernel_start;
+
+	struct table by_thread;
+	bool out_of_memory;
+};
+
+void histories_free(struct histories *histories);
+
+/* Each CPU's idle task has its own. NULL when out of memory. */
+struct history *history_of(struct histories *histories, const struct thread *thread, int32_t cpu);
+
+/* Says which stretch of trace the next branches come from. A change forgets everything. */
+void history_follow(struct history *history, const void *stream);
+/* @size is that of the branch instruction, or 0 if there is none. */
+void history_add(struct history *history, uint64_t from, uint64_t to, uint32_t flags,
+		 unsigned size);
+/* Adds the branches of the whole strides from @first up to @end. */
+void history_add_strides(struct history *history, const struct passage *passage,
+			 const struct stride *first, const struct stride *end);
+
+uint32_t history_depth(const struct history *history);
+
+/* These fill in at most @room entries, and say how many. A chain needs room for 2. */
+
+size_t history_chain(const struct history *history, uint64_t ip, uint64_t *chain, size_t room);
+size_t history_branches(const struct history *history, struct perf_branch *branches, size_t room);
+
+/* A recorded sample gets its time after the interrupt has run for a while. These leave out what
+ * the kernel did since @ip. */
+
+size_t history_chain_before(const struct history *history, uint64_t ip, uint64_t *chain,
+			    size_t room);
+size_t history_branches_before(const struct history *history, uint64_t ip,
+			       struct perf_branch *branches, size_t room);
+
+#endif

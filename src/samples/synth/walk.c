@@ -1,0 +1,302 @@
+#include "samples/synth/state.h"
+
+/* By stride, and one more: the instructions before it, since the start of the trail. With these, a
+ * search finds the next sample, and the strides on the way are never touched. */
+typedef VEC(uint32_t) stride_counts;
+
+static int count_strides(void *context, unsigned worker, struct piece *piece,
+			 struct hind_error *err)
+{
+	(void)context;
+	(void)worker;
+	if (!piece->digest)
+		piece->digest = calloc(1, sizeof(stride_counts));
+	stride_counts *counts = piece->digest;
+	if (!counts || !vec_reserve(counts, piece->trail.strides.count + 1) || !counts->items)
+		return fail_memory(err);
+
+	uint32_t *count = counts->items, sum = *count = 0;
+	vec_for_each(stride, &piece->trail.strides)
+		*++count = sum += stride->run->instructions;
+	return 0;
+}
+
+static void free_counts(void *digest)
+{
+	vec_free((stride_counts *)digest);
+	free(digest);
+}
+
+struct digester walk_digester(void)
+{
+	return (struct digester){ count_strides, free_counts };
+}
+
+static uint64_t count_at_event(const struct synth *synth, const struct trail_event *event)
+{
+	return synth->track->chunk_start.instructions + event->instructions;
+}
+
+static uint64_t count_at_stride(const struct synth *synth, const struct stride *stride)
+{
+	const struct piece *piece = synth->merged.piece;
+	const stride_counts *counts = piece->digest;
+	return count_at_event(synth, piece->trail.events.items) +
+	       counts->items[stride - piece->trail.strides.items];
+}
+
+static const struct timing *next_timing(const struct synth *synth)
+{
+	const struct trail *trail = &synth->merged.piece->trail;
+	size_t next = synth->track->next_timing;
+	return next < trail->timings.count ? &trail->timings.items[next] : NULL;
+}
+
+static uint64_t count_at_timing(const struct synth *synth, const struct timing *timing)
+{
+	return timing ? synth->track->chunk_start.instructions + timing->instructions : NEVER_DUE;
+}
+
+static void pass_timing(struct synth *synth, const struct timing *timing)
+{
+	struct track *track = synth->track;
+
+	pace_set_clock(&track->pace, count_at_timing(synth, timing), timing->time);
+	track->cycles_read = track->chunk_start.cycles + timing->cycles;
+	track->cycles_fresh |= timing->counts_cycles;
+	track->next_timing++;
+}
+
+static void pass_timings_until(struct synth *synth, uint64_t count)
+{
+	for (const struct timing *timing;
+	     count_at_timing(synth, timing = next_timing(synth)) <= count;)
+		pass_timing(synth, timing);
+}
+
+static uint64_t next_due(struct synth *synth)
+{
+	struct track *track = synth->track;
+
+	if (!track->due) {
+		pass_timings_until(synth, track->now.instructions);
+		track->due = pace_due(&track->pace, track->now.instructions);
+	}
+	return track->due;
+}
+
+/* Goes on to instruction @count. */
+static uint32_t reach(struct track *track, uint64_t count)
+{
+	bool is_due = count == track->due;
+
+	track->now.instructions = count;
+	track->due = 0;
+	if (is_due)
+		pace_sampled(&track->pace, count);
+	return is_due ? PERIODIC_KINDS : 0;
+}
+
+static bool cycles_always_exact(const struct synth *synth)
+{
+	return synth->options.itrace.approximate_ipc || !synth->recording->pt.has_cyc;
+}
+
+void walk_settle_cycles(struct synth *synth)
+{
+	struct track *track = synth->track;
+
+	if (track->cycles_fresh || synth->options.itrace.approximate_ipc)
+		track->now.cycles = track->cycles_read;
+	synth->moment.cycles_exact = track->cycles_fresh || cycles_always_exact(synth);
+	track->cycles_fresh = false;
+}
+
+/* A count of cycles belongs to the first branch that the next packet decides. Unless that is a
+ * moment, no sample can be tied to it. */
+static void decide_first_branch(struct synth *synth)
+{
+	struct track *track = synth->track;
+	const struct stride *stride = synth->walk.stride;
+
+	synth->walk.tsc = max_u64(synth->walk.tsc, stride->time);
+	bool was_deferred = track->chunk_start.cycles + stride->cycles != track->cycles_read;
+	if (synth->counts_cycles && !was_deferred) {
+		track->cycles_fresh &= synth->moment.kinds != 0;
+		walk_settle_cycles(synth);
+	}
+}
+
+/* The count up to which nothing is due. */
+static uint64_t quiet_until(struct synth *synth)
+{
+	for (uint64_t from = synth->track->now.instructions; from < synth->walk.end;) {
+		pass_timings_until(synth, from);
+		uint64_t until =
+			min_u64(count_at_timing(synth, next_timing(synth)), synth->walk.end);
+		uint64_t quiet = pace_quiet_until(&synth->track->pace);
+		if (quiet < until)
+			return max_u64(quiet, from);
+		from = until;
+	}
+	return synth->walk.end;
+}
+
+static void skip_quiet_strides(struct synth *synth)
+{
+	const struct passage *passage = &synth->merged.passage;
+	struct walk *walk = &synth->walk;
+	if (synth->counts_cycles || (synth->made & KIND_BIT(SYNTH_BRANCH)))
+		return;
+
+	uint64_t quiet = quiet_until(synth);
+	const struct stride *last = walk->stride;
+	if (last == passage->end || count_at_stride(synth, last + 1) > quiet)
+		return;
+	for (size_t count = passage->end - last + 1; count > 1; count -= count / 2)
+		if (count_at_stride(synth, last + count / 2) <= quiet)
+			last += count / 2;
+
+	struct history *history = synth->keeps_history ? synth_history_to_extend(synth) : NULL;
+	if (history)
+		history_add_strides(history, passage, walk->stride, last);
+	walk->stride = last;
+	walk->tsc = max_u64(walk->tsc, last[-1].time);
+	synth->track->now.instructions = walk->block_start = count_at_stride(synth, last);
+	synth->track->due = 0;
+}
+
+static uint64_t instructions_in_blocks(const struct run *run, unsigned count)
+{
+	uint64_t instructions = 0;
+	while (count)
+		instructions += run->blocks[--count]->instructions;
+	return instructions;
+}
+
+static uint64_t passage_end_count(const struct synth *synth, const struct passage *passage)
+{
+	const struct trail_event *next = passage->next;
+	uint64_t end = count_at_stride(synth, passage->end);
+
+	if (passage->adds_lead) {
+		const struct run *run = passage->end->run;
+		end += run->lead < run->count ? instructions_in_blocks(run, run->lead + 1) - 1
+					      : run->instructions;
+	}
+	bool event_has_last = next->kind == TRAIL_BRANCH && next->branch.by_instruction;
+	return min_u64(end, count_at_event(synth, next) - event_has_last);
+}
+
+void walk_begin(struct synth *synth)
+{
+	const struct passage *passage = &synth->merged.passage;
+	struct walk *walk = &synth->walk;
+
+	walk->stride = passage->first;
+	walk->index = passage->skips_lead ? walk->stride->run->lead : 0;
+	walk->block_start = count_at_stride(synth, walk->stride) +
+			    instructions_in_blocks(walk->stride->run, walk->index);
+	walk->end = passage_end_count(synth, passage);
+	walk->tsc = passage->time;
+	walk->measured = NULL;
+	if (!passage->skips_lead)
+		skip_quiet_strides(synth);
+}
+
+static void stop_inside(struct synth *synth, const struct block *block, unsigned number)
+{
+	struct walk *walk = &synth->walk;
+
+	if (walk->measured != block) {
+		uint8_t lengths[UINT8_MAX];
+		block_lengths(block, lengths);
+		for (unsigned i = 0; i < block->instructions; i++)
+			walk->offsets[i + 1] = walk->offsets[i] + lengths[i];
+		walk->measured = block;
+	}
+	synth->moment.from = block->ip + walk->offsets[number];
+	synth->moment.code_size = walk->offsets[number + 1] - walk->offsets[number];
+}
+
+static void finish_block(struct synth *synth, const struct block *block)
+{
+	struct walk *walk = &synth->walk;
+	struct moment *moment = &synth->moment;
+	const struct run *run = walk->stride->run;
+
+	moment->from = block_last_ip(block);
+	moment->code_size = block->last_length;
+	moment->flags |= branch_flags_of(block->class);
+	if (run->taken >> walk->index & 1) {
+		moment->kinds |= KIND_BIT(SYNTH_BRANCH);
+		moment->to = passage_target(&synth->merged.passage, walk->stride, walk->index);
+	}
+	if (walk->index++ == run->lead)
+		decide_first_branch(synth);
+	walk->block_start += block->instructions;
+}
+
+bool walk_on(struct synth *synth)
+{
+	struct walk *walk = &synth->walk;
+	struct track *track = synth->track;
+	struct moment *moment = &synth->moment;
+
+	while (track->now.instructions < walk->end) {
+		if (walk->index == walk->stride->run->count) {
+			walk->stride++;
+			walk->index = 0;
+			skip_quiet_strides(synth);
+			continue;
+		}
+
+		const struct block *block = walk->stride->run->blocks[walk->index];
+		uint64_t last = walk->block_start + block->instructions;
+		uint64_t stop = min_u64(last, next_due(synth));
+		if (stop > walk->end)
+			break;
+
+		*moment =
+			(struct moment){ reach(track, stop), synth->context->flags, .block = block,
+					 .cycles_exact = cycles_always_exact(synth) };
+		if (stop < last)
+			stop_inside(synth, block, stop - walk->block_start - 1);
+		else
+			finish_block(synth, block);
+		if (stop == track->toggling_count && !moment->to)
+			moment->flags ^= BRANCH_INTERRUPTS_OFF | BRANCH_INTERRUPTS_TOGGLED;
+		moment->code_ip = moment->from;
+		moment->tsc = walk->tsc;
+		if (moment->kinds)
+			return true;
+	}
+	track->now.instructions = walk->end;
+	return false;
+}
+
+uint32_t walk_to_event(struct synth *synth)
+{
+	const struct trail_event *event = synth->merged.event;
+	const struct piece *piece = synth->merged.piece;
+	struct track *track = synth->track;
+	uint32_t kinds = 0;
+
+	if (event->kind == TRAIL_BRANCH && event->branch.by_instruction) {
+		next_due(synth);
+		kinds = reach(track, count_at_event(synth, event));
+	}
+	for (const struct timing *timing;
+	     (timing = next_timing(synth)) && piece->trail.events.items + timing->events <= event;)
+		pass_timing(synth, timing);
+
+	if (event->kind == TRAIL_GAP)
+		track->now.cycles = track->cycles_read;
+	if (event == vec_last(&piece->trail.events)) {
+		track->next_timing = 0;
+		if (piece->ends_chunk)
+			track->chunk_start =
+				(struct counts){ count_at_event(synth, event), track->cycles_read };
+	}
+	return kinds;
+}

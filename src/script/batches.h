@@ -1,0 +1,13 @@
+/* Prints a trace on all cores: one thread merges it into batches, any worker turns a batch into
+ * text, and the texts are written in order. */
+#ifndef SCRIPT_BATCHES_H
+#define SCRIPT_BATCHES_H
+
+#include "script/script.h"
+
+/* As script_write(), for a PT trace and @sampling that synth_can_delegate(). */
+int script_write_trace(const struct recording *recording, const struct script_options *options,
+		       const struct source_options *sampling, struct output *output,
+		       struct hind_error *err, struct tally *tally);
+
+#endif

@@ -1,0 +1,258 @@
+#include "script/code.h"
+
+#include <inttypes.h>
+
+#include "base/escape.h"
+#include "base/hex_bytes.h"
+#include "arch/x86/disassemble.h"
+
+enum {
+	LONGEST_STRETCH = 16384 - X86_LONGEST_INSTRUCTION,
+	/* How far to look for a branch that the stack has missed. */
+	MISSED_BRANCH_REACH = 128,
+	INSTRUCTION_WIDTH = 30,
+};
+
+static struct machine_code decode(const uint8_t *bytes, size_t size, enum x86_mode mode)
+{
+	struct machine_code code = { bytes, .mode = mode };
+	if (!bytes || !x86_decode(bytes, size, mode, &code.decoded))
+		code.decoded.length = 0;
+	return code;
+}
+
+static struct machine_code fetch(const struct script_line *line, const struct location *location)
+{
+	const char *arch = line->event->format->arch;
+	bool is_32_bit = arch[0] == 'i' && strstr(arch, "86");
+	size_t size = 0;
+	const uint8_t *bytes = !*arch || strstr(arch, "86") ? location_code(location, &size) : NULL;
+
+	return decode(bytes, size, is_32_bit ? X86_MODE_32 : line->detail->code_mode);
+}
+
+struct machine_code line_instruction(const struct script_line *line)
+{
+	const struct sample_detail *detail = line->detail;
+	if (detail->code_size)
+		return decode(detail->code, detail->code_size, detail->code_mode);
+	struct location location = locate_ip(line);
+	return fetch(line, &location);
+}
+
+void print_disassembly(const struct script_line *line, const struct machine_code *code,
+		       uint64_t address)
+{
+	const struct x86_instruction *decoded = &code->decoded;
+	struct text *text = line->text;
+	size_t start = text->size;
+
+	disassemble(code->bytes, decoded->length, code->mode, address, text);
+	if (decoded->class == X86_PLAIN || decoded->class >= X86_INDIRECT_JUMP || text->failed)
+		return;
+
+	struct location target = locate(line, address + decoded->length + decoded->displacement);
+	const char *space = memrchr(text->bytes + start, ' ', text->size - start);
+	uint64_t distance;
+	if (space && location_symbol(line, &target, &distance)) {
+		text->size = space + 1 - text->bytes;
+		print_symbol(line, &target, true);
+	}
+}
+
+static void print_bytes(const struct machine_code *code, struct text *text)
+{
+	text_string(text, "insn:");
+	text_hex_bytes(text, code->bytes, code->decoded.length, " ");
+}
+
+/* The code that a branch stack went through. */
+struct listing {
+	const struct script_line *line;
+	const char *symbol; /* that the last label was for */
+	uint64_t cycles;
+};
+
+static void print_label(struct listing *listing, const struct location *location)
+{
+	const struct script_line *line = listing->line;
+	uint64_t distance;
+	const char *symbol = location_symbol(line, location, &distance);
+	if (!symbol || symbol == listing->symbol)
+		return;
+
+	listing->symbol = symbol;
+	text_char(line->text, '\t');
+	text_name(line->text, symbol, 0);
+	if (distance)
+		text_printf(line->text, "+%" PRIu64, distance);
+	text_char(line->text, ':');
+	print_source(line, location, "\t");
+	text_char(line->text, '\n');
+}
+
+static struct machine_code start_row(const struct script_line *line,
+				     const struct location *location, int width)
+{
+	struct machine_code code = fetch(line, location);
+	struct text *text = line->text;
+
+	text_printf(text, "\t%016" PRIx64 "\t", location->address);
+	size_t start = text->size;
+	if (!code.decoded.length) {
+		text_string(text, "<bad>");
+	} else if (line_shows(line, FIELD_BRSTACKDISASM)) {
+		print_disassembly(line, &code, location->address);
+	} else {
+		print_bytes(&code, text);
+		text_char(text, ' ');
+	}
+	text_pad(text, start, -width);
+	return code;
+}
+
+static struct x86_instruction print_row(const struct script_line *line,
+					const struct location *location)
+{
+	struct machine_code code = start_row(line, location, 0);
+
+	if (line_shows(line, FIELD_BRSTACKINSNLEN))
+		text_printf(line->text, "\tilen: %u", code.decoded.length);
+	text_char(line->text, '\n');
+	return code.decoded;
+}
+
+/* @instructions led up to the branch, or 0 if that is not known. */
+static void print_branch_row(struct listing *listing, const struct location *location,
+			     const struct perf_branch *branch, unsigned instructions)
+{
+	struct text *text = listing->line->text;
+
+	print_label(listing, location);
+	struct machine_code code = start_row(listing->line, location, INSTRUCTION_WIDTH);
+	text_char(text, '\t');
+	if (line_shows(listing->line, FIELD_BRSTACKINSNLEN))
+		text_printf(text, "ilen: %u\t", code.decoded.length);
+	text_printf(text, "#%s%s%s%s", branch->predicted ? " PRED" : "",
+		    branch->mispredicted ? " MISPRED" : "", branch->in_transaction ? " INTX" : "",
+		    branch->aborted ? " ABORT" : "");
+
+	unsigned cycles = branch->cycles;
+	listing->cycles += cycles;
+	if (cycles)
+		text_printf(text, " %u cycles [%" PRIu64 "]", cycles, listing->cycles);
+	if (cycles && instructions)
+		text_printf(text, " %.2f IPC", (double)((float)instructions / (float)cycles));
+	text_char(text, '\n');
+}
+
+static bool crosses_sides(const struct script_line *line, uint64_t start, uint64_t end)
+{
+	const struct script_format *format = line->event->format;
+	return start && end && script_mode_of(format, start) != script_mode_of(format, end);
+}
+
+/* False if the code from @start to @end cannot be listed. */
+static bool find_stretch(const struct script_line *line, uint64_t start, uint64_t end,
+			 struct location *out)
+{
+	*out = locate_in_mode(line, start, script_mode_of(line->event->format, start));
+	return start && end && !crosses_sides(line, start, end) && end - start <= LONGEST_STRETCH &&
+	       fetch(line, out).bytes;
+}
+
+static void advance(struct location *location, unsigned length)
+{
+	location->address += length;
+	location->offset += length;
+}
+
+static void print_stretch(struct listing *listing, uint64_t start, const struct perf_branch *branch)
+{
+	struct location at;
+	if (!find_stretch(listing->line, start, branch->from, &at))
+		return;
+
+	for (unsigned count = 1; at.address < branch->from + X86_LONGEST_INSTRUCTION; count++) {
+		if (at.address == branch->from) {
+			print_branch_row(listing, &at, branch, count);
+			return;
+		}
+		print_label(listing, &at);
+		unsigned length = print_row(listing->line, &at).length;
+		if (!length)
+			break;
+		advance(&at, length);
+	}
+	text_string(listing->line->text, "\tmismatch of LBR data and executable\n");
+}
+
+/* From the newest branch to the sample. */
+static void print_last_stretch(struct listing *listing, uint64_t start)
+{
+	const struct script_line *line = listing->line;
+	uint64_t ip = line->sample->ip, end = ip < start ? start + MISSED_BRANCH_REACH : ip;
+	struct location at;
+	bool found = find_stretch(line, start, end, &at);
+
+	print_label(listing, &at);
+	if (!found) {
+		if (find_stretch(line, ip, ip, &at))
+			print_row(line, &at);
+		return;
+	}
+	while (at.address - start <= end - start) {
+		struct x86_instruction instruction = print_row(line, &at);
+		if (!instruction.length)
+			return;
+		if (instruction.class != X86_PLAIN && at.address != ip) {
+			text_string(line->text, "\t... not reaching sample ...\n");
+			return;
+		}
+		advance(&at, instruction.length);
+	}
+}
+
+static void print_listing(const struct script_line *line)
+{
+	const struct perf_branch *newest = line->sample->branches;
+	uint64_t most_blocks = line->event->format->style.max_blocks;
+	size_t older =
+		min_u64(line->sample->branch_count - 1, most_blocks ? most_blocks : SIZE_MAX);
+	struct listing listing = { line };
+	struct location oldest;
+
+	text_char(line->text, '\n');
+	if (find_stretch(line, newest[older].from, newest[older].from, &oldest))
+		print_branch_row(&listing, &oldest, &newest[older], 0);
+	while (older) {
+		uint64_t start = newest[older--].to;
+		/* A stack of user branches has the return from the kernel, but not the entry. */
+		if (older && crosses_sides(line, start, newest[older].from))
+			older--;
+		print_stretch(&listing, start, &newest[older]);
+	}
+	if (newest->from != line->sample->ip && !newest->aborted)
+		print_last_stretch(&listing, newest->to);
+}
+
+void print_code_fields(const struct script_line *line)
+{
+	if (line_shows(line, FIELDS_OF_INSTRUCTION)) {
+		struct machine_code code = line_instruction(line);
+		if (line_shows(line, FIELD_INSNLEN)) {
+			text_string(line->text, " ilen: ");
+			text_unsigned(line->text, code.decoded.length, 0);
+		}
+		if (line_shows(line, FIELD_INSN) && code.decoded.length) {
+			text_char(line->text, ' ');
+			print_bytes(&code, line->text);
+		}
+		if (line_shows(line, FIELD_DISASM) && code.decoded.length && line->sample->ip) {
+			text_string(line->text, "\t\t");
+			print_disassembly(line, &code, line->sample->ip);
+		}
+	}
+	if (line_shows(line, FIELDS_OF_LISTING) && line->sample->branch_count)
+		print_listing(line);
+}

@@ -1,0 +1,247 @@
+#include "script/fields.h"
+
+#include "base/suggest.h"
+#include "arch/x86/disassemble.h"
+#include "samples/payloads.h"
+
+struct field {
+	const char *name;
+	uint64_t bit;	  /* 0 for one of perf's that we lack */
+	uint64_t needs;	  /* any of these bits of sample_type; 0 for none */
+	bool from_traces; /* samples made from a trace can have it when their source does not */
+};
+
+static const struct field all_fields[] = {
+	{ "comm", FIELD_COMM },
+	{ "tid", FIELD_TID, SAMPLE_TID },
+	{ "pid", FIELD_PID, SAMPLE_TID },
+	{ "time", FIELD_TIME, SAMPLE_TIME },
+	{ "cpu", FIELD_CPU, SAMPLE_CPU, true },
+	{ "event", FIELD_EVENT },
+	{ "trace", FIELD_TRACE },
+	{ "ip", FIELD_IP, SAMPLE_IP },
+	{ "sym", FIELD_SYM },
+	{ "dso", FIELD_DSO },
+	{ "addr", FIELD_ADDR, SAMPLE_ADDR, true },
+	{ "symoff", FIELD_SYMOFF },
+	{ "period", FIELD_PERIOD },
+	{ "flags", FIELD_FLAGS },
+	{ "misc", FIELD_MISC },
+	{ "iregs", FIELD_IREGS, SAMPLE_REGS_INTR, true },
+	{ "uregs", FIELD_UREGS, SAMPLE_REGS_USER },
+	{ "brstack", FIELD_BRSTACK },
+	{ "brstacksym", FIELD_BRSTACKSYM },
+	{ "brstackoff", FIELD_BRSTACKOFF },
+	{ "data_src", FIELD_DATA_SRC, SAMPLE_DATA_SRC, true },
+	{ "weight", FIELD_WEIGHT, SAMPLE_WEIGHT | SAMPLE_WEIGHT_STRUCT, true },
+	{ "ins_lat", FIELD_INS_LAT, SAMPLE_WEIGHT_STRUCT },
+	{ "phys_addr", FIELD_PHYS_ADDR, SAMPLE_PHYS_ADDR, true },
+	{ "data_page_size", FIELD_DATA_PAGE_SIZE, SAMPLE_DATA_PAGE_SIZE },
+	{ "code_page_size", FIELD_CODE_PAGE_SIZE, SAMPLE_CODE_PAGE_SIZE },
+	{ "synth", FIELD_SYNTH },
+	{ "spe", FIELD_SPE },
+	{ "dsoff", FIELD_DSOFF },
+	{ "srcline", FIELD_SRCLINE },
+	{ "ipc", FIELD_IPC },
+	{ "callindent", FIELD_CALLINDENT },
+	{ "insn", FIELD_INSN },
+	{ "insnlen", FIELD_INSNLEN },
+	{ "disasm", FIELD_DISASM },
+	{ "brstackinsn", FIELD_BRSTACKINSN },
+	{ "brstackinsnlen", FIELD_BRSTACKINSNLEN },
+	{ "brstackdisasm", FIELD_BRSTACKDISASM },
+	{ "bpf-output" },
+	{ "machine_pid" },
+	{ "metric" },
+	{ "srccode" },
+	{ "tod" },
+	{ "vcpu" },
+};
+
+static const char *const class_names[CLASS_COUNT] = {
+	[EVENT_HARDWARE] = "hw", [EVENT_SOFTWARE] = "sw",      [EVENT_TRACEPOINT] = "trace",
+	[EVENT_RAW] = "raw",	 [EVENT_BREAKPOINT] = "break", [CLASS_SYNTHESIZED] = "synth",
+};
+
+struct script_fields script_default_fields(void)
+{
+	const uint64_t who = FIELD_COMM | FIELD_TID | FIELD_CPU | FIELD_TIME | FIELD_EVENT;
+	const uint64_t where = FIELD_IP | FIELD_SYM | FIELD_SYMOFF | FIELD_DSO;
+
+	struct script_fields fields = { 0 };
+	for (unsigned kind = 0; kind < CLASS_COUNT; kind++)
+		fields.classes[kind].shown = who | where | FIELD_PERIOD;
+	fields.classes[EVENT_TRACEPOINT].shown = who | FIELD_TRACE;
+	fields.classes[CLASS_SYNTHESIZED].shown = who | where | FIELD_SYNTH;
+	fields.classes[EVENT_RAW].shown |= FIELD_ADDR | FIELD_DATA_SRC | FIELD_WEIGHT |
+					   FIELD_INS_LAT | FIELD_PHYS_ADDR | FIELD_DATA_PAGE_SIZE |
+					   FIELD_CODE_PAGE_SIZE;
+	return fields;
+}
+
+struct script_fields script_plentiful_fields(void)
+{
+	struct script_fields fields = script_default_fields();
+	uint64_t shown = fields.classes[EVENT_RAW].shown | FIELD_PID | FIELD_IREGS | FIELD_UREGS |
+			 FIELD_BRSTACK | FIELD_SYNTH | FIELD_SPE;
+
+	for (unsigned kind = 0; kind < CLASS_COUNT; kind++)
+		fields.classes[kind].shown = shown | (kind == EVENT_TRACEPOINT ? FIELD_TRACE : 0);
+	fields.flags = fields.flags_by_default = true;
+	return fields;
+}
+
+bool script_fields_include(const struct script_fields *fields, uint64_t wanted)
+{
+	for (unsigned kind = 0; kind < CLASS_COUNT; kind++)
+		if (fields->classes[kind].shown & wanted)
+			return true;
+	return false;
+}
+
+uint64_t script_fields_recorded(uint64_t fields, const struct perf_attr *attr)
+{
+	for (const struct field *field = all_fields; field < all_fields + COUNT_OF(all_fields);
+	     field++)
+		if (field->needs && !(attr->sample_type & field->needs))
+			fields &= ~field->bit;
+	return fields;
+}
+
+unsigned script_class_of(const struct perf_attr *attr)
+{
+	if (attr->type <= EVENT_BREAKPOINT)
+		return attr->type;
+	return attr->type == EVENT_SYNTHESIZED ? CLASS_SYNTHESIZED : CLASS_OTHER;
+}
+
+static bool is_word(const char *word, const char *typed, size_t length)
+{
+	return word && strlen(word) == length && memcmp(word, typed, length) == 0;
+}
+
+static int find_field(const char *name, size_t length, struct hind_error *err, uint64_t *out)
+{
+	struct suggestion suggestion = suggestion_for(name, length);
+	for (const struct field *field = all_fields; field < all_fields + COUNT_OF(all_fields);
+	     field++) {
+		if (is_word(field->name, name, length)) {
+			*out = field->bit;
+			return field->bit ? 0
+					  : fail(err, HIND_ERR_ARGUMENT,
+						 "perf's field '%s' is not supported; leave it out",
+						 field->name);
+		}
+		if (field->bit)
+			suggestion_consider(&suggestion, field->name);
+	}
+	if (suggestion.best)
+		return fail(err, HIND_ERR_ARGUMENT, "unknown field '%.*s'; did you mean '%s'?",
+			    (int)length, name, suggestion.best);
+	return fail(err, HIND_ERR_ARGUMENT,
+		    "unknown field '%.*s'; 'hindtrace help script' lists them", (int)length, name);
+}
+
+/* One argument of -F. */
+struct field_list {
+	unsigned kind; /* CLASS_COUNT for all of them */
+	uint64_t added, removed;
+	bool relative;
+};
+
+static int parse_class(const char *name, size_t length, struct hind_error *err, unsigned *out)
+{
+	for (*out = 0; *out < CLASS_COUNT; ++*out) {
+		if (is_word(class_names[*out], name, length))
+			return 0;
+	}
+	return fail(err, HIND_ERR_ARGUMENT,
+		    "unknown event type '%.*s'; use hw, sw, trace, raw, break or synth",
+		    (int)length, name);
+}
+
+static int parse_list(const char *text, struct hind_error *err, struct field_list *list)
+{
+	bool absolute = false;
+	while (*(text += strspn(text, ","))) {
+		char sign = *text;
+		bool has_sign = sign == '+' || sign == '-';
+		text += has_sign;
+		list->relative |= has_sign;
+		absolute |= !has_sign;
+
+		size_t length = strcspn(text, ",");
+		uint64_t bit;
+		TRY(find_field(text, length, err, &bit));
+		text += length;
+		list->added = sign == '-' ? list->added & ~bit : list->added | bit;
+		list->removed = sign == '-' ? list->removed | bit : list->removed & ~bit;
+	}
+	if (absolute && list->relative)
+		return fail(err, HIND_ERR_ARGUMENT,
+			    "give either a whole list, as in comm,ip, or changes, as in +pid,-cpu");
+	return 0;
+}
+
+static void apply_list(struct field_choice *choice, unsigned kind, const struct field_list *list)
+{
+	uint64_t unfit = FIELD_FLAGS | (kind == EVENT_TRACEPOINT ? 0 : FIELD_TRACE);
+	uint64_t added = list->added & ~unfit, removed = list->removed & ~unfit;
+
+	if (!list->relative)
+		choice->shown = 0;
+	choice->shown = (choice->shown | added) & ~removed;
+	choice->customized |= !list->relative || added || removed;
+	/* perf quietly drops a missing field that was asked for with a type. */
+	if (list->kind == CLASS_COUNT) {
+		choice->demanded = (choice->demanded | added) & ~removed;
+		choice->removed = (choice->removed | removed) & ~added;
+	}
+}
+
+int script_fields_parse(struct script_fields *fields, const char *argument, struct hind_error *err)
+{
+	struct field_list list = { .kind = CLASS_COUNT };
+	const char *colon = strchr(argument, ':');
+	if (colon)
+		TRY(parse_class(argument, colon - argument, err, &list.kind));
+	TRY(parse_list(colon ? colon + 1 : argument, err, &list));
+
+	if (!colon && !list.added && !list.removed)
+		return fail(err, HIND_ERR_ARGUMENT, "name at least one field, as in comm,ip,sym");
+	if (colon && list.kind != EVENT_TRACEPOINT && (list.added & FIELD_TRACE))
+		return fail(err, HIND_ERR_ARGUMENT, "only tracepoints have the field 'trace'");
+
+	if ((list.added & (FIELD_DISASM | FIELD_BRSTACKDISASM)) && !can_disassemble())
+		return fail(err, HIND_ERR_UNSUPPORTED,
+			    "this build has no disassembler; use the field 'insn', or install "
+			    "libzydis-dev and build again");
+
+	if (((list.added | list.removed) & FIELD_FLAGS) ||
+	    (!colon && !list.relative && fields->flags_by_default))
+		fields->flags = list.added & FIELD_FLAGS;
+	for (unsigned kind = 0; kind < CLASS_COUNT; kind++) {
+		if (!colon || kind == list.kind)
+			apply_list(&fields->classes[kind], kind, &list);
+	}
+	return 0;
+}
+
+int field_choice_fit(struct field_choice *choice, const struct perf_event *event, bool has_trace,
+		     struct hind_error *err)
+{
+	for (const struct field *field = all_fields; field < all_fields + COUNT_OF(all_fields);
+	     field++) {
+		if (!(choice->shown & field->bit) || !field->needs ||
+		    (event->attr.sample_type & field->needs))
+			continue;
+		if (!(choice->demanded & field->bit))
+			choice->shown &= ~field->bit;
+		else if (!has_trace || !field->from_traces)
+			return fail(err, HIND_ERR_UNSUPPORTED,
+				    "event '%s' was recorded without the field '%s'; "
+				    "leave it out of -F",
+				    event->name, field->name);
+	}
+	return 0;
+}

@@ -1,0 +1,207 @@
+#include "script/place.h"
+
+#include "base/escape.h"
+#include "lbr/chain.h"
+
+struct location locate_in_mode(const struct script_line *line, uint64_t address, unsigned mode)
+{
+	struct location location = { address, address, NULL };
+	if (mode == MISC_KERNEL || mode == MISC_USER)
+		location.mapping = layout_find(
+			mode == MISC_KERNEL ? line->space->kernel : line->space->user, address);
+
+	/* The kernel's record leaves out its start-up code, which is on every idle stack. */
+	const struct mapping *kernel = line->event->format->kernel;
+	if (!location.mapping && mode == MISC_KERNEL && kernel &&
+	    image_symbol_at(kernel->image, address))
+		location.mapping = kernel;
+
+	if (location.mapping)
+		location.offset = mapping_offset(location.mapping, address);
+	return location;
+}
+
+struct location locate_ip(const struct script_line *line)
+{
+	return locate_in_mode(line, line->sample->ip, line->sample->misc & MISC_CPUMODE_MASK);
+}
+
+struct location locate(const struct script_line *line, uint64_t address)
+{
+	struct location location =
+		locate_in_mode(line, address, line->sample->misc & MISC_CPUMODE_MASK);
+	return location.mapping ? location
+				: locate_in_mode(line, address,
+						 script_mode_of(line->event->format, address));
+}
+
+const char *location_symbol(const struct script_line *line, const struct location *location,
+			    uint64_t *distance)
+{
+	const struct mapping *mapping = location->mapping;
+	*distance = location->address - ESTIMATE_MARK;
+	if (!mapping)
+		return is_estimate_mark(location->address) ? ESTIMATE_NAME : NULL;
+	const char *name = image_name_as_in_perf(mapping->image, location->offset, distance);
+	if (name)
+		return name;
+
+	/* Code that the kernel made is an image named after its one symbol. */
+	const struct image_description *image = image_describe(mapping->image);
+	*distance = location->address - mapping->start;
+	bool made_by_kernel = image->kind == IMAGE_ANONYMOUS &&
+			      layout_find(line->space->kernel, location->address) == mapping;
+	return made_by_kernel ? image->path : NULL;
+}
+
+const char *location_image(const struct location *location)
+{
+	if (!location->mapping)
+		return NULL;
+	const struct image_description *image = image_describe(location->mapping->image);
+	/* perf has a module's path as its name only if it came with a build id. */
+	bool by_short_name = image->kind == IMAGE_MODULE && !image->build_id.size;
+	return by_short_name ? image->short_name : image->path;
+}
+
+const uint8_t *location_code(const struct location *location, size_t *size)
+{
+	if (location->mapping && location->mapping->saved)
+		return mapping_code(location->mapping, location->address, size);
+	return location->mapping ? image_code(location->mapping->image, location->offset, size)
+				 : NULL;
+}
+
+bool location_source(const struct location *location, struct source_frame *out)
+{
+	return location->mapping &&
+	       image_source_at(location->mapping->image, location->offset, out, 1) && out->file;
+}
+
+void print_symbol(const struct script_line *line, const struct location *location, bool with_offset)
+{
+	uint64_t distance;
+	const char *name = location_symbol(line, location, &distance);
+	if (!name) {
+		text_string(line->text, "[unknown]");
+		return;
+	}
+	text_name(line->text, name, 0);
+	if (with_offset) {
+		text_string(line->text, "+0x");
+		text_hex(line->text, distance, 0);
+	}
+}
+
+static void print_image_name(const struct script_line *line, const struct location *location)
+{
+	enum { PADDED_WIDTH = 50 };
+	const char *name = location->mapping ? location_image(location) : "[unknown]";
+
+	if (line->event->format->style.pads_images) {
+		char cut[PADDED_WIDTH] = "";
+		memcpy(cut, name, strnlen(name, sizeof(cut) - 1));
+		text_name(line->text, cut, -PADDED_WIDTH);
+	} else {
+		text_name(line->text, name, 0);
+	}
+}
+
+void print_image(const struct script_line *line, const struct location *location)
+{
+	text_char(line->text, '(');
+	print_image_name(line, location);
+	if (line_shows(line, FIELD_DSOFF) && location->mapping &&
+	    image_describe(location->mapping->image)->kind != IMAGE_KERNEL) {
+		text_string(line->text, "+0x");
+		text_hex(line->text, location->offset, 0);
+	}
+	text_char(line->text, ')');
+}
+
+void print_names(const struct script_line *line, const struct location *location)
+{
+	if (line_shows(line, FIELD_SYM)) {
+		text_char(line->text, ' ');
+		print_symbol(line, location, line_shows(line, FIELD_SYMOFF));
+	}
+	if (line_shows(line, FIELD_DSO | FIELD_DSOFF)) {
+		text_char(line->text, ' ');
+		print_image(line, location);
+	}
+}
+
+/* As objdump shows it. */
+static uint64_t linked_address(const struct location *location)
+{
+	struct image *image = location->mapping->image;
+	size_t count = 0;
+	const struct image_segment *segments =
+		image_describe(image)->kind == IMAGE_FILE ? image_segments(image, &count) : NULL;
+
+	for (size_t i = 0; i < count; i++)
+		if (location->offset - segments[i].offset < segments[i].file_size)
+			return location->offset - segments[i].offset + segments[i].address;
+	return location->offset;
+}
+
+void print_source_frame(const struct script_line *line, const struct source_frame *frame,
+			const char *prefix)
+{
+	if (!line_shows(line, FIELD_SRCLINE) || !frame->file)
+		return;
+
+	bool whole = line->event->format->style.full_source_paths;
+	text_string(line->text, prefix);
+	text_name(line->text, whole ? frame->file : basename(frame->file), 0);
+	text_char(line->text, ':');
+	text_unsigned(line->text, frame->line, 0);
+}
+
+void print_source(const struct script_line *line, const struct location *location,
+		  const char *prefix)
+{
+	if (!line_shows(line, FIELD_SRCLINE) || !location->mapping)
+		return;
+
+	struct source_frame source;
+	struct image *image = location->mapping->image;
+	if (location_source(location, &source)) {
+		print_source_frame(line, &source, prefix);
+		return;
+	}
+	/* perf has no line at all for a program's function that lacks debug information. */
+	if (image_describe(image)->kind == IMAGE_FILE && image_symbol_at(image, location->offset))
+		return;
+	text_string(line->text, prefix);
+	text_name(line->text, image_describe(image)->short_name, 0);
+	text_char(line->text, '[');
+	text_hex(line->text, linked_address(location), 0);
+	text_char(line->text, ']');
+}
+
+void visit_frames(const struct script_line *line, frame_visitor *visit)
+{
+	struct chain_reader reader = chain_reader_of(line->sample);
+
+	for (uint64_t left = line->event->format->style.max_stack; left && chain_next(&reader);
+	     left--) {
+		struct location location =
+			locate_in_mode(line, reader.frame.address, reader.frame.mode);
+		visit(line, &location, reader.frame.mode);
+	}
+}
+
+const char *called_function(const struct script_line *line, uint64_t *address)
+{
+	uint32_t flags = line->detail->flags;
+	struct location location = { 0 };
+	uint64_t distance;
+
+	if (flags & (BRANCH_CALL | BRANCH_TRACE_BEGIN))
+		location = locate(line, line->sample->addr);
+	else if (flags & (BRANCH_RETURN | BRANCH_TRACE_END))
+		location = locate_ip(line);
+	*address = location.address;
+	return location_symbol(line, &location, &distance);
+}

@@ -1,0 +1,67 @@
+/* Where an address is, by perf's rules, and its names on a line of `script`. */
+#ifndef SCRIPT_PLACE_H
+#define SCRIPT_PLACE_H
+
+#include "script/format.h"
+
+/* A sample that is being printed. */
+struct script_line {
+	const struct script_event *event;
+	const struct space *space;
+	const struct perf_sample *sample;
+	const struct sample_detail *detail;
+	struct text *text;
+	struct script_memory *memory;
+};
+
+struct location {
+	uint64_t address;
+	uint64_t offset; /* in the image; the address if there is none */
+	const struct mapping *mapping;
+};
+
+static inline bool line_shows(const struct script_line *line, uint64_t fields)
+{
+	return line->event->fields & fields;
+}
+
+/* @mode is MISC_KERNEL or MISC_USER; with any other, nothing is found. */
+struct location locate_in_mode(const struct script_line *line, uint64_t address, unsigned mode);
+struct location locate_ip(const struct script_line *line);
+/* For an address that need not be on the sample's side of the kernel boundary. */
+struct location locate(const struct script_line *line, uint64_t address);
+
+/* The name of the symbol at @location and how far into it that is, or NULL. */
+const char *location_symbol(const struct script_line *line, const struct location *location,
+			    uint64_t *distance);
+/* NULL where nothing is mapped. */
+const char *location_image(const struct location *location);
+/* The code from there on, and how many bytes follow; or NULL. */
+const uint8_t *location_code(const struct location *location, size_t *size);
+/* False if there is no debug information for it. */
+bool location_source(const struct location *location, struct source_frame *out);
+
+/* These append to the line. */
+
+void print_symbol(const struct script_line *line, const struct location *location,
+		  bool with_offset);
+/* "(PATH)" */
+void print_image(const struct script_line *line, const struct location *location);
+/* The symbol and the image, as far as they are among the fields. */
+void print_names(const struct script_line *line, const struct location *location);
+/* @prefix and "FILE:LINE", if `srcline` is among the fields. */
+void print_source(const struct script_line *line, const struct location *location,
+		  const char *prefix);
+void print_source_frame(const struct script_line *line, const struct source_frame *frame,
+			const char *prefix);
+
+/* Called for each frame of a call chain, innermost first. */
+typedef void frame_visitor(const struct script_line *line, const struct location *location,
+			   unsigned mode);
+void visit_frames(const struct script_line *line, frame_visitor *visit);
+
+/* The function that a call goes to or a return leaves, or NULL. *@address is then what to show in
+ * its place, or 0. */
+const char *called_function(const struct script_line *line, uint64_t *address);
+
+#endif

@@ -1,0 +1,34 @@
+/* Decides which items get a line of `script`, and prints those. A printer is for one thread. */
+#ifndef SCRIPT_PRINTER_H
+#define SCRIPT_PRINTER_H
+
+#include "script/script.h"
+#include "samples/samples.h"
+
+struct script_printer {
+	const struct recording *recording;
+	const struct script_options *options;
+	struct script_format *format;
+	struct script_memory memory;
+
+	struct sample_sieve sieve;
+	struct dlfilter *dlfilter;
+	struct table graphed; /* by thread: the depth of the call that is being shown, plus 1 */
+	uint64_t time_origin;
+	struct text *text;
+};
+
+/* All that it is given must outlive it, and it must not move. Free it even if this fails. */
+int script_printer_init(struct script_printer *printer, const struct recording *recording,
+			const struct script_options *options, const struct sample_events *events,
+			const struct filter *filter, struct hind_error *err);
+/* Also fit for one that is all zero. */
+void script_printer_free(struct script_printer *printer);
+
+/* These append the lines of an item or a record, if it has any. Give them all, in order. */
+int script_print_item(struct script_printer *printer, const struct item *item, struct text *text,
+		      struct hind_error *err);
+int script_print_record(struct script_printer *printer, const struct perf_record *record,
+			struct text *text, struct hind_error *err);
+
+#endif

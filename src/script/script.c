@@ -1,0 +1,89 @@
+#include "script/script.h"
+
+#include "script/batches.h"
+#include "script/header.h"
+#include "script/printer.h"
+#include "script/spe.h"
+#include "samples/synth/synth.h"
+
+static struct source_options sampling_for(const struct recording *recording,
+					  const struct script_options *options,
+					  const struct filter *filter)
+{
+	const struct script_fields *fields = &options->style.fields;
+
+	return (struct source_options){
+		.itrace = options->itrace,
+		.wants_code = script_fields_include(fields, FIELDS_OF_INSTRUCTION) ||
+			      options->dlfilter.path,
+		.wants_ipc = script_fields_include(fields, FIELD_IPC),
+		.wants_depth =
+			script_fields_include(fields, FIELD_CALLINDENT) || options->graph_functions,
+		.in_file_order = script_in_file_order(recording, options),
+		.filter = filter,
+		.progress = options->progress,
+		.chains = options->chains,
+	};
+}
+
+/* The tuned paths put a trace's lines together from ready-made text, and pass the printer by. */
+static bool suits_tuned_paths(const struct recording *recording,
+			      const struct script_options *options)
+{
+	bool picks_samples = options->symbols || options->images || options->graph_functions ||
+			     options->dlfilter.path;
+
+	return options->itrace.decodes && !options->style.json && !picks_samples &&
+	       options->clock == CLOCK_AS_RECORDED && !chains_may_change(recording);
+}
+
+static int write_items(const struct recording *recording, const struct script_options *options,
+		       const struct source_options *sampling, struct output *output,
+		       struct hind_error *err, struct tally *tally)
+{
+	AUTO_SAMPLE_SOURCE struct sample_source *source = NULL;
+	TRY(sample_source_open(recording, sampling, err, &source));
+	AUTO(script_printer_free) struct script_printer printer = { 0 };
+	TRY(script_printer_init(&printer, recording, options, &source->events, sampling->filter,
+				err));
+
+	AUTO_TEXT struct text text = { 0 };
+	const struct item *item;
+	int status;
+	while ((status = source->next(source, err, &item)) > 0) {
+		TRY(script_print_item(&printer, item, &text, err));
+		TRY(output_drain(output, &text, err));
+	}
+	TRY(status);
+	TRY(output_flush(output, &text, err));
+	return sample_source_finish(source, recording, err, tally);
+}
+
+static int write_header(const struct recording *recording, struct output *output,
+			struct hind_error *err)
+{
+	AUTO_TEXT struct text text = { 0 };
+
+	if (recording->file)
+		script_header(recording->file, &text);
+	return output_flush(output, &text, err);
+}
+
+int script_write(const struct recording *recording, const struct script_options *options,
+		 struct output *output, struct hind_error *err, struct tally *tally)
+{
+	AUTO(filter_free) struct filter filter = { 0 };
+	TRY(recording_filter(recording, &options->filter, err, &filter));
+	if (options->header || options->only_header)
+		TRY(write_header(recording, output, err));
+	if (options->only_header)
+		return 0;
+
+	struct source_options sampling = sampling_for(recording, options, &filter);
+	bool is_tuned = suits_tuned_paths(recording, options);
+	if (is_tuned && recording->has_spe)
+		return script_write_spe(recording, options, &filter, output, err, tally);
+	if (is_tuned && recording->has_pt && synth_can_delegate(recording, &sampling))
+		return script_write_trace(recording, options, &sampling, output, err, tally);
+	return write_items(recording, options, &sampling, output, err, tally);
+}

@@ -1,0 +1,309 @@
+/* What follows the time on a sample's line. */
+#include <inttypes.h>
+
+#include "base/escape.h"
+#include "script/code.h"
+#include "script/payloads.h"
+#include "script/values.h"
+#include "spe/fields.h"
+#include "system/tracepoints.h"
+
+enum { INDENT = 4, DEEPEST_INDENT = 256 }; /* of `callindent` */
+
+static void start_frame(const struct script_line *line, const struct location *location,
+			unsigned mode)
+{
+	text_char(line->text, '\t');
+	text_hex(line->text, mode == MISC_USER ? location->offset : location->address, 16);
+}
+
+/* @distance is into the function that it is inlined in. */
+static void print_inlined(const struct script_line *line, const struct source_frame *frame,
+			  uint64_t distance)
+{
+	if (line_shows(line, FIELD_SYM)) {
+		text_char(line->text, ' ');
+		text_name(line->text, frame->function ? frame->function : "??", 0);
+		if (line_shows(line, FIELD_SYMOFF))
+			text_printf(line->text, "+0x%" PRIx64, distance);
+	}
+	print_source_frame(line, frame, "\n  ");
+	text_string(line->text, " (inlined)\n");
+}
+
+/* Gives the source of the function that they are inlined in, or NULL. */
+static const struct source_frame *
+print_inlined_frames(const struct script_line *line, const struct location *location, unsigned mode)
+{
+	uint64_t distance;
+	if (!line->event->format->style.show_inlined || !location->mapping ||
+	    !location_symbol(line, location, &distance))
+		return NULL;
+	const struct source_frames *all = inline_cache_find(
+		&line->memory->inlines, location->mapping->image, location->offset);
+	line->text->failed |= !all;
+	if (!all || all->count < 2)
+		return NULL;
+
+	for (size_t i = 0; i + 1 < all->count; i++) {
+		start_frame(line, location, mode);
+		print_inlined(line, &all->frames[i], distance);
+	}
+	return &all->frames[all->count - 1];
+}
+
+static void print_frame(const struct script_line *line, const struct location *location,
+			unsigned mode)
+{
+	const struct source_frame *outermost = print_inlined_frames(line, location, mode);
+
+	start_frame(line, location, mode);
+	print_names(line, location);
+	if (outermost)
+		print_source_frame(line, outermost, "\n  ");
+	else
+		print_source(line, location, "\n  ");
+	text_char(line->text, '\n');
+}
+
+static void print_ip(const struct script_line *line)
+{
+	if (!line_shows(line, FIELD_IP))
+		return;
+	if (line->event->shows_chain) {
+		text_char(line->text, '\n');
+		visit_frames(line, print_frame);
+		return;
+	}
+	struct location location = locate_ip(line);
+	text_char(line->text, ' ');
+	text_hex(line->text, location.address, 16);
+	print_names(line, &location);
+}
+
+static void print_source_of_ip(const struct script_line *line)
+{
+	if (line_shows(line, FIELD_SRCLINE) && line_shows(line, FIELD_IP) &&
+	    !line->event->shows_chain) {
+		struct location location = locate_ip(line);
+		print_source(line, &location, "\n  ");
+	}
+}
+
+static void print_addr(const struct script_line *line)
+{
+	text_hex(line->text, line->sample->addr, 16);
+	if (line->event->addr_is_named) {
+		struct location location = locate(line, line->sample->addr);
+		print_names(line, &location);
+	}
+}
+
+static uint64_t relative_address(const struct location *location)
+{
+	const struct mapping *mapping = location->mapping;
+	bool in_kernel = mapping && image_describe(mapping->image)->kind == IMAGE_KERNEL;
+	/* As for any code that a perf map names, also where functions took turns at an address. */
+	if (mapping && mapping->saved && image_describe(mapping->image)->kind == IMAGE_JIT)
+		return location->address;
+	return in_kernel ? location->address - mapping->start : location->offset;
+}
+
+/* @form is one of the three branch stack fields. */
+static void print_branch_end(const struct script_line *line, uint64_t address, uint64_t form)
+{
+	bool shows_image = line_shows(line, FIELD_DSO | FIELD_DSOFF);
+	struct location location = { address, address, NULL };
+	if (form != FIELD_BRSTACK || shows_image)
+		location = locate(line, address);
+
+	if (form == FIELD_BRSTACKSYM) {
+		print_symbol(line, &location, true);
+	} else {
+		text_string(line->text, "0x");
+		text_hex(line->text,
+			 form == FIELD_BRSTACKOFF ? relative_address(&location) : address, 0);
+	}
+	if (shows_image)
+		print_image(line, &location);
+}
+
+static void print_branch_ends(const void *context, const struct perf_branch *branch,
+			      struct text *text)
+{
+	struct script_line line = *(const struct script_line *)context;
+	uint64_t forms = line.event->fields & FIELDS_OF_BRANCH_STACK, form = forms & -forms;
+
+	line.text = text;
+	if (form != FIELD_BRSTACKSYM)
+		text_char(text, ' ');
+	print_branch_end(&line, branch->from, form);
+	text_char(text, '/');
+	print_branch_end(&line, branch->to, form);
+}
+
+static void print_branch_stack(const struct script_line *line, struct branch_texts *texts)
+{
+	if (!line_shows(line, FIELDS_OF_BRANCH_STACK) || !line->sample->branch_count)
+		return;
+	uint64_t variant = line->event->fields << 3 | (line->sample->misc & MISC_CPUMODE_MASK);
+	script_branch_stack(texts,
+			    &(struct branch_style){ print_branch_ends, line, line->space, variant },
+			    line->sample, line->text);
+}
+
+static void print_ipc(const struct script_line *line)
+{
+	const struct sample_detail *detail = line->detail;
+	if (!line_shows(line, FIELD_IPC) || !detail->cycles || !detail->instructions)
+		return;
+
+	uint64_t hundredths = detail->instructions * 100 / detail->cycles;
+	text_printf(line->text, " \t IPC: %" PRIu64 ".%02" PRIu64 " (%" PRIu64 "/%" PRIu64 ") ",
+		    hundredths / 100, hundredths % 100, detail->instructions, detail->cycles);
+}
+
+/* Past some depth a number takes the place of spaces, or recursion would make the text quadratic.
+ */
+static void print_indent(uint32_t level, struct text *text)
+{
+	text_repeat(text, ' ', INDENT * min_u64(level, DEEPEST_INDENT));
+	if (level > DEEPEST_INDENT)
+		text_printf(text, "[%u] ", level);
+}
+
+/* The column has the *@width of the last line, unless that is too little or far too much. */
+static void print_indented_call(const struct script_line *line, size_t *width)
+{
+	enum { WIDTH_STEP = 32, MOST_SLACK = 52 };
+	struct text *text = line->text;
+
+	if (line_shows(line, FIELD_DSO) && !line_shows(line, FIELD_IP | FIELD_ADDR)) {
+		struct location location = locate_ip(line);
+		print_image(line, &location);
+		text_char(text, '\t');
+	}
+
+	size_t start = text->size;
+	uint64_t address;
+	const char *name = called_function(line, &address);
+	if (name || address)
+		print_indent(script_call_level(line->detail), text);
+	if (name)
+		text_name(text, name, 0);
+	else if (address)
+		text_hex(text, address, 16);
+
+	size_t length = text->size - start;
+	if (length > *width || (length && length + MOST_SLACK < *width))
+		*width = align_up(length + INDENT, WIDTH_STEP);
+	text_repeat(text, ' ', *width - length);
+}
+
+static void print_branch(const struct script_line *line)
+{
+	if (line_shows(line, FIELD_CALLINDENT))
+		print_indented_call(line, &line->memory->call_width);
+	print_ip(line);
+	if (line->event->shows_target) {
+		text_string(line->text, " => ");
+		print_addr(line);
+	}
+	print_ipc(line);
+	print_source_of_ip(line);
+	print_code_fields(line);
+}
+
+static void print_before_ip(const struct script_line *line)
+{
+	const struct perf_sample *sample = line->sample;
+	struct text *text = line->text;
+
+	if (line_shows(line, FIELD_TRACE) && line->memory->tracepoints)
+		tracepoints_print(line->memory->tracepoints, sample, line->space->kernel, text);
+	if (line_shows(line, FIELD_SYNTH) && has_payload(sample))
+		payload_text(sample, text);
+	if (line_shows(line, FIELD_ADDR))
+		print_addr(line);
+	if (line_shows(line, FIELD_DATA_SRC))
+		script_data_source(sample->data_src, &line->memory->data_source_width, text);
+	if (line_shows(line, FIELD_WEIGHT))
+		text_unsigned(text, sample->weight, 16);
+	if (line_shows(line, FIELD_INS_LAT))
+		text_unsigned(text, sample->weight2, 16);
+}
+
+static void print_after_ip(const struct script_line *line)
+{
+	const struct perf_sample *sample = line->sample;
+	struct text *text = line->text;
+
+	if (line_shows(line, FIELD_IREGS))
+		script_registers(&sample->interrupt_registers, line->event->format->arch, text);
+	if (line_shows(line, FIELD_UREGS))
+		script_registers(&sample->user_registers, line->event->format->arch, text);
+	print_branch_stack(line, &line->memory->branches);
+	print_code_fields(line);
+	if (line_shows(line, FIELD_PHYS_ADDR))
+		text_hex(text, sample->phys_addr, 16);
+	if (line_shows(line, FIELD_DATA_PAGE_SIZE))
+		script_page_size(sample->data_page_size, text);
+	if (line_shows(line, FIELD_CODE_PAGE_SIZE))
+		script_page_size(sample->code_page_size, text);
+	print_ipc(line);
+
+	struct spe_payload payload;
+	if (line_shows(line, FIELD_SPE) && spe_payload_parse(sample, &payload))
+		spe_fields_text(&payload, text);
+}
+
+void script_tail(const struct script_event *event, const struct space *space,
+		 const struct perf_sample *sample, const struct sample_detail *detail,
+		 struct script_memory *memory, struct text *text)
+{
+	static const struct sample_detail no_detail;
+	const struct script_line line = { event, space, sample, detail ? detail : &no_detail,
+					  text,	 memory };
+	if (!event->fields)
+		return;
+
+	if (line_shows(&line, FIELD_PERIOD)) {
+		text_unsigned(text, sample->period, 10);
+		text_char(text, ' ');
+	}
+	if (line_shows(&line, FIELD_EVENT)) {
+		text_name(text, event->name, event->format->name_width);
+		text_string(text, ": ");
+	}
+	if (line_shows(&line, FIELD_FLAGS))
+		script_flags(line.detail->flags, text);
+
+	if (event->branches) {
+		print_branch(&line);
+	} else {
+		print_before_ip(&line);
+		print_ip(&line);
+		print_source_of_ip(&line);
+		print_after_ip(&line);
+	}
+	text_char(text, '\n');
+}
+
+void script_trace_tail(const struct script_event *event, const struct space *space, uint64_t from,
+		       uint64_t to, const struct sample_detail *detail, struct text *text)
+{
+	/* It has no event, and no raw data for which one would be needed. */
+	struct perf_sample sample = { .misc = script_mode_of(event->format, from ? from : to),
+				      .ip = from,
+				      .addr = to,
+				      .period = 1 };
+	script_tail(event, space, &sample, detail, &(struct script_memory){ 0 }, text);
+}
+
+void script_memory_free(struct script_memory *memory)
+{
+	tracepoints_destroy(memory->tracepoints);
+	branch_texts_free(&memory->branches);
+	inline_cache_free(&memory->inlines);
+	text_free(&memory->words);
+}

@@ -1,0 +1,309 @@
+#include "script/values.h"
+
+#include "perfdata/data_source.h"
+
+/* One letter for each bit of a sample's flags, lowest first. */
+static const char flag_letters[] = "bcrosyiABExghDt";
+
+static const char *flags_name(const char *letters)
+{
+	static const char *const names[][2] = {
+		{ "bo", "jcc" },      { "bc", "call" },	    { "br", "return" },
+		{ "b", "jmp" },	      { "bB", "tr strt" },  { "bE", "tr end" },
+		{ "bcs", "syscall" }, { "brs", "sysret" },  { "bci", "int" },
+		{ "bri", "iret" },    { "by", "async" },    { "bcyi", "hw int" },
+		{ "bA", "tx abrt" },  { "bcg", "vmentry" }, { "bch", "vmexit" },
+	};
+	for (size_t at = 0; at < COUNT_OF(names); at++) {
+		if (strcmp(names[at][0], letters) == 0)
+			return names[at][1];
+	}
+	return NULL;
+}
+
+struct letters {
+	char text[sizeof(flag_letters)];
+};
+
+static struct letters spell(uint32_t flags)
+{
+	struct letters letters = { "" };
+	for (size_t bit = 0, length = 0; flag_letters[bit]; bit++) {
+		if (flags >> bit & 1)
+			letters.text[length++] = flag_letters[bit];
+	}
+	return letters;
+}
+
+static uint32_t flags_of(const char *letters)
+{
+	uint32_t flags = 0;
+	for (; *letters; letters++)
+		flags |= 1U << (strchr(flag_letters, *letters) - flag_letters);
+	return flags;
+}
+
+/* False if the flags have no name. */
+static bool print_flags_name(uint32_t flags, struct text *text)
+{
+	static const char *const prefixes[][2] = { { "", "" },
+						   { "B", "tr strt " },
+						   { "E", "tr end  " } };
+	for (size_t at = 0; at < COUNT_OF(prefixes); at++) {
+		const char *name = flags_name(spell(flags & ~flags_of(prefixes[at][0])).text);
+		if (name) {
+			text_string(text, prefixes[at][1]);
+			text_string(text, name);
+			return true;
+		}
+	}
+	return false;
+}
+
+void script_flags_name(uint32_t flags, struct text *text)
+{
+	if (!print_flags_name(flags, text))
+		text_string(text, spell(flags).text);
+}
+
+void script_flags(uint32_t flags, struct text *text)
+{
+	text_string(text, "  ");
+	size_t start = text->size;
+	uint32_t state = flags & SCRIPT_STATE_FLAGS;
+	if (!print_flags_name(flags & ~state, text)) {
+		text_string(text, spell(flags).text);
+	} else if (state) {
+		text_pad(text, start, -15);
+		size_t bracket = text->size;
+		text_char(text, '(');
+		text_string(text, spell(state).text);
+		text_char(text, ')');
+		text_pad(text, bracket, 6);
+	}
+	text_pad(text, start, -21);
+	text_char(text, ' ');
+}
+
+const char *script_branch_type(const struct perf_branch *branch)
+{
+	enum { EXTENDED = 15 };
+	static const char *const types[EXTENDED] = {
+		"",	  "COND",      "UNCOND",   "IND",  "CALL", "IND_CALL", "RET",	"SYSCALL",
+		"SYSRET", "COND_CALL", "COND_RET", "ERET", "IRQ",  "SERROR",   "NO_TX",
+	};
+	static const char *const extended_types[] = {
+		"FAULT_ALGN", "FAULT_DATA", "FAULT_INST", "ARCH_1",
+		"ARCH_2",     "ARCH_3",	    "ARCH_4",	  "ARCH_5",
+	};
+	if (branch->type != EXTENDED)
+		return types[branch->type];
+	return branch->new_type < COUNT_OF(extended_types) ? extended_types[branch->new_type] : "";
+}
+
+/* A run of registers with one name: PREFIX alone, or PREFIX and a number. */
+struct register_run {
+	const char *prefix;
+	uint8_t first_bit, last_bit;
+	uint8_t first_number, bits_each; /* both 0 if there is no number */
+};
+
+static const struct register_run x86_registers[] = {
+	{ "AX", 0, 0 },
+	{ "BX", 1, 1 },
+	{ "CX", 2, 2 },
+	{ "DX", 3, 3 },
+	{ "SI", 4, 4 },
+	{ "DI", 5, 5 },
+	{ "BP", 6, 6 },
+	{ "SP", 7, 7 },
+	{ "IP", 8, 8 },
+	{ "FLAGS", 9, 9 },
+	{ "CS", 10, 10 },
+	{ "SS", 11, 11 },
+	{ "DS", 12, 12 },
+	{ "ES", 13, 13 },
+	{ "FS", 14, 14 },
+	{ "GS", 15, 15 },
+	{ "R", 16, 23, 8, 1 },
+	{ "XMM", 32, 63, 0, 2 },
+	{ 0 },
+};
+
+static const struct register_run arm64_registers[] = {
+	{ "x", 0, 29, 0, 1 }, { "lr", 30, 30 }, { "sp", 31, 31 },
+	{ "pc", 32, 32 },     { "vg", 46, 46 }, { 0 },
+};
+
+static const struct register_run arm_registers[] = {
+	{ "r", 0, 10, 0, 1 },
+	{ "fp", 11, 11 },
+	{ "ip", 12, 12 },
+	{ "sp", 13, 13 },
+	{ "lr", 14, 14 },
+	{ "pc", 15, 15 },
+	{ 0 },
+};
+
+static const struct register_run *registers_of(const char *arch)
+{
+	if (strcmp(arch, "aarch64") == 0 || strcmp(arch, "arm64") == 0)
+		return arm64_registers;
+	if (strncmp(arch, "arm", 3) == 0)
+		return arm_registers;
+	return !*arch || strstr(arch, "86") ? x86_registers : NULL;
+}
+
+void script_register_name(const char *arch, unsigned bit, struct text *text)
+{
+	const struct register_run *run = registers_of(arch);
+	while (run && run->prefix && (bit < run->first_bit || bit > run->last_bit))
+		run++;
+	if (!run || !run->prefix) {
+		text_string(text, "unknown");
+		return;
+	}
+	text_string(text, run->prefix);
+	if (run->bits_each)
+		text_unsigned(text, run->first_number + (bit - run->first_bit) / run->bits_each, 0);
+}
+
+void script_registers(const struct perf_registers *registers, const char *arch, struct text *text)
+{
+	if (!registers->values)
+		return;
+	text_string(text, " ABI:");
+	text_unsigned(text, registers->abi, 0);
+	text_char(text, ' ');
+
+	const uint64_t *value = registers->values;
+	for (uint64_t mask = registers->mask; mask; mask &= mask - 1) {
+		size_t start = text->size;
+		script_register_name(arch, __builtin_ctzll(mask), text);
+		text_pad(text, start, 5);
+		text_string(text, ":0x");
+		text_hex(text, *value++, 0);
+		text_char(text, ' ');
+	}
+}
+
+/* Adds to the list that began at @start. */
+static void print_choice(const char *name, size_t start, struct text *text)
+{
+	if (text->size > start)
+		text_string(text, " or ");
+	text_string(text, name);
+}
+
+static void print_choices(unsigned bits, const char *const *names, struct text *text)
+{
+	for (size_t start = text->size; bits; bits &= bits - 1)
+		print_choice(names[__builtin_ctz(bits)], start, text);
+}
+
+static void print_outcome(unsigned bits, size_t start, struct text *text)
+{
+	text_string(text, text->size == start ? "N/A" : "");
+	text_string(text, bits & SOURCE_HIT ? " hit" : "");
+	text_string(text, bits & SOURCE_MISS ? " miss" : "");
+}
+
+static void print_level(union data_source source, struct text *text)
+{
+	static const char *const places[] = {
+		"N/A",
+		"",
+		"",
+		"L1",
+		"LFB/MAB",
+		"L2",
+		"L3",
+		"Local RAM",
+		"Remote RAM (1 hop)",
+		"Remote RAM (2 hops)",
+		"Remote Cache (1 hop)",
+		"Remote Cache (2 hops)",
+		"I/O",
+		"Uncached",
+	};
+	static const char *const numbered[16] = {
+		"",   "L1",  "L2",  "L3",	 "L4",	    "L5",  "L6",   "L7",
+		"L8", "CXL", "I/O", "Any cache", "LFB/MAB", "RAM", "PMEM", "N/A",
+	};
+	static const char *const distances[8] = {
+		"",
+		"core, same node ",
+		"node, same socket ",
+		"socket, same board ",
+		"board ",
+		"",
+		"",
+		"",
+	};
+
+	size_t start = text->size;
+	text_string(text, source.remote ? "Remote " : "");
+	text_string(text, distances[source.hops]);
+	size_t list = text->size;
+	if (!source.hops)
+		print_choices(source.level & ~(SOURCE_HIT | SOURCE_MISS), places, text);
+	if (source.level_number)
+		print_choice(numbered[source.level_number], list, text);
+	print_outcome(source.level, start, text);
+}
+
+static void print_data_source_words(union data_source source, struct text *text)
+{
+	static const char *const operations[] = { "N/A", "LOAD", "STORE", "PFETCH", "EXEC", "No" };
+	static const char *const snoops[] = { "N/A", "None", "Hit", "Miss", "HitM", "Fwd", "Peer" };
+	static const char *const tlbs[] = { "N/A", "", "", "L1", "L2", "Walker", "Fault" };
+	static const char *const locks[] = { "No", "N/A", "Yes", "N/A" };
+	static const char *const blocks[] = { " N/A", " Data", " Addr", " Data Addr" };
+
+	text_string(text, "|OP ");
+	text_string(text, operations[__builtin_ctz(source.operation | 1U << 5)]);
+	text_string(text, "|LVL ");
+	print_level(source, text);
+
+	text_string(text, "|SNP ");
+	unsigned snoop = source.snoop | source.more_snoop << 5;
+	print_choices(snoop ? snoop : 1, snoops, text);
+
+	text_string(text, "|TLB ");
+	size_t start = text->size;
+	print_choices(source.tlb & ~(SOURCE_HIT | SOURCE_MISS), tlbs, text);
+	print_outcome(source.tlb, start, text);
+
+	text_string(text, "|LCK ");
+	text_string(text, locks[source.lock]);
+	text_string(text, "|BLK ");
+	text_string(text, blocks[source.blocked & 1 ? 0 : source.blocked >> 1]);
+}
+
+void script_data_source(uint64_t source, size_t *width, struct text *text)
+{
+	enum { PERF_CUTS_AT = 99 };
+	size_t start = text->size;
+	text_hex(text, source, 16);
+	text_char(text, ' ');
+	print_data_source_words((union data_source){ source }, text);
+
+	text->size = min_u64(text->size, start + PERF_CUTS_AT);
+	*width = max_u64(*width, text->size - start);
+	text_pad(text, start, -(int)*width);
+}
+
+void script_page_size(uint64_t size, struct text *text)
+{
+	if (!size) {
+		text_string(text, " N/A");
+		return;
+	}
+	const char *unit = "BKMG";
+	/* perf keeps the number above 1, so a gigabyte is 1024M. */
+	for (; size >= 2048 && unit[1]; size /= 1024)
+		unit++;
+	text_char(text, ' ');
+	text_unsigned(text, size, 0);
+	text_char(text, *unit);
+}

@@ -1,0 +1,255 @@
+#include "stacks/interpolator.h"
+
+#include "pt/graph.h"
+
+/* Nanoseconds an instruction, if the trail has nothing to measure it by. */
+#define USUAL_RATE ((1ULL << SPREAD_FRACTION_BITS) / 4)
+#define LONGEST_SPAN (UINT64_MAX >> SPREAD_FRACTION_BITS)
+
+void spread_free(struct spread *spread)
+{
+	vec_free(&spread->points);
+}
+
+static uint64_t rate_of(uint64_t span, uint64_t instructions)
+{
+	return instructions ? (min_u64(span, LONGEST_SPAN) << SPREAD_FRACTION_BITS) / instructions
+			    : 0;
+}
+
+struct plotter {
+	struct spread *spread;
+	const struct pt_setup *setup;
+	const struct trail *trail;
+	uint64_t tsc, time; /* of the last timing packet */
+	size_t stamp;	    /* with stamps at calls: the next of the trail's timings */
+};
+
+/* There is room for the point. */
+static void plot(struct plotter *plotter, uint64_t position, uint64_t tsc, uint64_t cycles,
+		 bool pauses)
+{
+	bool known = tsc != plotter->tsc;
+	if (known && !plotter->setup->timeless)
+		plotter->time = max_u64(plotter->time, pt_setup_time(plotter->setup, tsc));
+	plotter->tsc = tsc;
+	plotter->spread->points.items[plotter->spread->points.count++] =
+		(struct spread_point){ position, plotter->time, cycles, pauses, known };
+}
+
+static void plot_strides(struct plotter *plotter, const struct stride *stride,
+			 const struct stride *end, uint64_t position)
+{
+	for (; stride < end; position += stride->run->instructions, stride++) {
+		if (LIKELY(stride->time == plotter->tsc))
+			continue;
+		uint64_t lead = 0;
+		for (unsigned i = 0; i <= stride->run->lead && i < stride->run->count; i++)
+			lead += stride->run->blocks[i]->instructions;
+		plot(plotter, position + lead, stride->time, stride->cycles, false);
+	}
+}
+
+/* The next stamp, if it came before the code at @position was walked. Else NULL. */
+static const struct timing *take_stamp(struct plotter *plotter, uint64_t position)
+{
+	const struct trail *trail = plotter->trail;
+	bool is_due = plotter->stamp < trail->timings.count &&
+		      trail->timings.items[plotter->stamp].instructions <= position;
+
+	return is_due ? &trail->timings.items[plotter->stamp++] : NULL;
+}
+
+/* The direct calls on the way to a packet's branch take the stamps before that packet, in order. */
+static void plot_stamped_stride(struct plotter *plotter, const struct stride *stride,
+				uint64_t start)
+{
+	const struct run *run = stride->run;
+	const struct timing *stamp;
+	uint64_t position = start;
+
+	for (unsigned i = 0; i < run->lead; i++) {
+		position += run->blocks[i]->instructions;
+		if (block_pushes_return(run->blocks[i]) && (stamp = take_stamp(plotter, start)))
+			plot(plotter, position, stamp->time, stamp->cycles, false);
+	}
+	if (run->lead == run->count)
+		return;
+	while (take_stamp(plotter, start))
+		continue;
+	if (stride->time > plotter->tsc)
+		plot(plotter, position + run->blocks[run->lead]->instructions, stride->time,
+		     stride->cycles, false);
+}
+
+static void plot_row(struct plotter *plotter, const struct trail_event *before)
+{
+	const struct stride *stride = plotter->trail->strides.items + before->strides;
+	const struct stride *end = plotter->trail->strides.items + before[1].strides;
+	uint64_t position = before->instructions;
+
+	if (!plotter->setup->stamps_at_calls) {
+		plot_strides(plotter, stride, end, position);
+		return;
+	}
+	for (; stride < end; position += stride->run->instructions, stride++)
+		plot_stamped_stride(plotter, stride, position);
+}
+
+/* Where tracing resumes, a pair of points: the last moment before, and the first after. */
+static void plot_event(struct plotter *plotter, const struct trail_event *event)
+{
+	if (spread_resumes(event)) {
+		plot(plotter, event->instructions, plotter->tsc, event->cycles, false);
+		if (event->time != plotter->tsc && !plotter->setup->has_cyc)
+			plot(plotter, event->instructions, event->time, event->cycles, false);
+		plot(plotter, event->instructions, event->time, event->cycles, true);
+	} else if (event->time != plotter->tsc) {
+		plot(plotter, event->instructions, event->time, event->cycles, false);
+	}
+}
+
+/* The translator stamps the end of each pause, so nothing is left to guess. One in place may have
+ * no stamp at its start, and then lasted as long as its notes say. */
+static void plot_translated_event(struct plotter *plotter, const struct trail_event *event)
+{
+	const struct trail *trail = plotter->trail;
+	const struct trail_pause *pause = trail_pause_at(trail, event);
+	uint64_t position = event->instructions;
+
+	while (event->kind != TRAIL_MARK && plotter->stamp < trail->timings.count &&
+	       trail->events.items + trail->timings.items[plotter->stamp].events <= event)
+		plotter->stamp++;
+	if (spread_resumes(event)) {
+		plot(plotter, position, plotter->tsc, event->cycles, false);
+		plot(plotter, position, event->time, event->cycles, true);
+	} else if (event->time > plotter->tsc) {
+		plot(plotter, position, event->time, event->cycles, false);
+	} else if (pause) {
+		plot(plotter, position, pause->in_place ? pause->latest_start : plotter->tsc,
+		     event->cycles, false);
+	}
+}
+
+/* Whether code ran all the time from @point to the next. Tracing may have been off for most of
+ * the time before a pause. */
+static bool is_steady(const struct spread_point *point, const struct spread_point *end)
+{
+	bool before_pause = false;
+	for (const struct spread_point *next = point + 1;
+	     next < end && next->position == point[1].position && !before_pause; next++)
+		before_pause = next->pauses;
+	return point->known && point[1].known && !before_pause;
+}
+
+static uint64_t usual_rate(const struct spread_point *first, const struct spread_point *end)
+{
+	uint64_t time = 0, instructions = 0;
+
+	for (const struct spread_point *point = first; point + 1 < end; point++) {
+		if (point[1].position > point->position && is_steady(point, end)) {
+			time += point[1].time - point->time;
+			instructions += point[1].position - point->position;
+		}
+	}
+	return instructions ? rate_of(time, instructions) : USUAL_RATE;
+}
+
+/* Times the points between @first and @last, two that packets have timed. The instructions run at
+ * the usual pace if there is time for that, and the pauses share the rest. */
+static void fill_in(struct spread_point *first, const struct spread_point *last, uint64_t rate)
+{
+	uint64_t span = last->time - first->time, instructions = last->position - first->position;
+	uint64_t pauses = 0, passed = 0;
+
+	rate = min_u64(rate, rate_of(span, instructions));
+	for (const struct spread_point *point = first + 1; point < last; point++)
+		pauses += point->pauses;
+	/* If the last one is within a pause, that pause has all the rest. */
+	bool ends_in_pause = last->position == last[-1].position && !last[-1].pauses;
+	uint64_t idle = span - (instructions * rate >> SPREAD_FRACTION_BITS);
+	uint64_t each = pauses && !ends_in_pause ? idle / pauses : 0;
+
+	for (struct spread_point *point = first + 1; point < last; point++) {
+		passed += point->pauses;
+		point->time = first->time + passed * each +
+			      ((point->position - first->position) * rate >> SPREAD_FRACTION_BITS);
+	}
+}
+
+static void time_the_rest(struct spread_point *first, struct spread_point *end)
+{
+	uint64_t rate = 0;
+
+	for (struct spread_point *known = first, *point = first + 1; point < end; point++) {
+		if (!point->known)
+			continue;
+		if (point > known + 1) {
+			rate = rate ? rate : usual_rate(first, end);
+			fill_in(known, point, rate);
+		}
+		known = point;
+	}
+}
+
+static void move_to(struct spread *spread, const struct spread_point *at)
+{
+	uint64_t instructions = at[1].position - at->position;
+
+	spread->at = at;
+	spread->time_rate = rate_of(at[1].time - at->time, instructions);
+	spread->cycle_rate = rate_of(at[1].cycles - at->cycles, instructions);
+}
+
+bool spread_start(struct spread *spread, const struct trail *trail, const struct pt_setup *setup)
+{
+	const struct trail_event *first = trail->events.items, *last = vec_last(&trail->events);
+	struct plotter plotter = { spread, setup, trail, .tsc = UINT64_MAX };
+
+	spread->points.count = 0;
+	if (!vec_reserve(&spread->points,
+			 trail->strides.count + trail->timings.count + 3 * trail->events.count + 2))
+		return false;
+
+	/* At the start of a stream, the time is only known from the PSB on. */
+	const struct trail_event *timed = first;
+	while (timed < last && !timed->time && timed->strides == timed[1].strides)
+		timed++;
+	plot(&plotter, first->instructions, timed->time, first->cycles, false);
+	for (const struct trail_event *event = first + 1; event <= last; event++) {
+		if (event->strides > event[-1].strides)
+			plot_row(&plotter, event - 1);
+		if (setup->is_translated)
+			plot_translated_event(&plotter, event);
+		else if (event->time || spread_resumes(event))
+			plot_event(&plotter, event);
+	}
+	plot(&plotter, last->instructions, plotter.tsc, last->cycles, false);
+	vec_last(&spread->points)->known = true;
+	if (!setup->is_translated)
+		time_the_rest(spread->points.items, vec_last(&spread->points) + 1);
+
+	plot(&plotter, UINT64_MAX, plotter.tsc, last->cycles, true);
+	move_to(spread, spread->points.items);
+	return true;
+}
+
+void spread_advance(struct spread *spread, uint64_t position)
+{
+	const struct spread_point *at = spread->at;
+
+	/* Of several points at this very position, the later ones are for after a pause. */
+	while (at[1].position <= position && at->position < position)
+		at++;
+	if (at != spread->at)
+		move_to(spread, at);
+}
+
+void spread_resume(struct spread *spread)
+{
+	const struct spread_point *at = spread->at + 1;
+
+	while (!at->pauses)
+		at++;
+	move_to(spread, at);
+}

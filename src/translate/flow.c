@@ -1,0 +1,218 @@
+#include "translate/flow.h"
+
+#include <sys/syscall.h>
+
+#include "pt/pause.h"
+
+/* Every system call costs the runtime about this much, which is not worth a note. */
+enum { USUAL_SYSCALL_TICKS = 256 };
+/* A tracepoint lies this far inside its pause, which is over a nanosecond. */
+enum { TRACEPOINT_MARGIN = 8 };
+
+bool flow_add_switch(struct translated_flow *flow, struct cpu_change change)
+{
+	if (!vec_push(&flow->switches, change))
+		return false;
+	/* Each CPU reports by itself. */
+	struct cpu_change *at = vec_last(&flow->switches);
+	for (; at > flow->switches.items && at[-1].tsc > change.tsc; at--)
+		*at = at[-1];
+	*at = change;
+	return true;
+}
+
+/* The thread has logged @tsc. Gives how long it was off the processor since it last logged a time.
+ * It ran at both moments, so a stay that seems to cross one is off by the clocks' disagreement. */
+static uint64_t advance(struct translated_flow *flow, uint64_t tsc)
+{
+	struct cpu_change *changes = flow->switches.items;
+	uint64_t ticks = 0, span = tsc - min_u64(tsc, flow->last_time);
+	size_t used = 0;
+	flow->last_time = max_u64(flow->last_time, tsc);
+	for (size_t i = 0; i < flow->switches.count && changes[i].tsc <= tsc; i++) {
+		if (!changes[i].is_in)
+			continue;
+		if (i && !changes[i - 1].is_in)
+			ticks += changes[i].tsc - changes[i - 1].tsc;
+		used = i + 1;
+	}
+	if (used) {
+		flow->switches.count -= used;
+		memmove(changes, changes + used, flow->switches.count * sizeof(*changes));
+	}
+	return min_u64(ticks, span);
+}
+
+/* Code that ran until @tsc is dated as if it had not been pre-empted. The pause for that follows.
+ */
+static uint64_t running_time(const struct translated_flow *flow, uint64_t tsc)
+{
+	return min_u64(tsc - flow->off_cpu, flow->not_after);
+}
+
+static void set_time(struct translated_flow *flow, uint64_t tsc)
+{
+	struct pt_encoder *encoder = flow->encoder;
+	if (flow->is_exact)
+		pt_encode_timestamp(encoder, tsc);
+	else
+		pt_encode_stamp(encoder, tsc - tsc % encoder->config.tsc_per_ctc);
+}
+
+/* Takes up to @ticks from *@left. */
+static uint64_t note_ticks(struct translated_flow *flow, enum pause_note note, uint64_t ticks,
+			   uint64_t *left)
+{
+	ticks = min_u64(ticks, *left);
+	if (ticks)
+		pt_encode_maintenance(flow->encoder, pause_payload(note, ticks));
+	*left -= ticks;
+	return ticks;
+}
+
+static uint64_t pause_length(const struct translated_flow *flow, uint64_t end)
+{
+	if (!flow->is_exact)
+		end -= end % flow->encoder->config.tsc_per_ctc;
+	return end - min_u64(end, flow->encoder->now);
+}
+
+static void enable(struct translated_flow *flow, uint64_t tsc)
+{
+	set_time(flow, tsc);
+	pt_encode_enable(flow->encoder, flow->ip);
+	flow->off_cpu = 0;
+	flow->is_exact = false;
+}
+
+void flow_stamp(struct translated_flow *flow, uint64_t ip, uint64_t tsc)
+{
+	struct pt_encoder *encoder = flow->encoder;
+	flow->ip = ip;
+	flow->off_cpu += advance(flow, tsc);
+	bool pauses = flow->off_cpu && tsc <= flow->not_after;
+	if (flow->stamps_calls && !pauses && !pt_encoder_psb_due(encoder)) {
+		flow->held_stamp = running_time(flow, tsc);
+		return;
+	}
+	set_time(flow, running_time(flow, tsc));
+	if (pauses) {
+		uint64_t length = pause_length(flow, tsc);
+		pt_encode_interrupt(encoder, ip);
+		note_ticks(flow, PAUSE_OFF_CPU, flow->off_cpu, &length);
+		enable(flow, tsc);
+	} else if (pt_encoder_psb_due(encoder)) {
+		pt_encode_psb(encoder, ip);
+	}
+}
+
+void flow_release_stamp(struct translated_flow *flow, uint8_t next)
+{
+	if (next <= 1 || (next & LOG_TAG_MASK) == LOG_INDIRECT)
+		set_time(flow, flow->held_stamp);
+	flow->held_stamp = 0;
+}
+
+void flow_stamp_call(struct translated_flow *flow, uint32_t low_bits)
+{
+	enum { MOST_DISORDER = 1 << 20 }; /* rdtsc does not wait for earlier instructions */
+	uint32_t distance = low_bits - (uint32_t)flow->last_time;
+	uint64_t tsc = flow->last_time + (distance < -(uint32_t)MOST_DISORDER ? distance : 0);
+	flow->off_cpu += advance(flow, tsc);
+	/* Each call gets a packet, even if the clock has hardly moved. */
+	set_time(flow,
+		 min_u64(max_u64(tsc - flow->off_cpu, flow->encoder->next_mtc), flow->not_after));
+}
+
+void flow_pause(struct translated_flow *flow, const struct log_event *event)
+{
+	struct pt_encoder *encoder = flow->encoder;
+	if (!encoder->enabled)
+		return;
+	flow->off_cpu += advance(flow, event->time);
+	flow->is_exact = event->type != EVENT_INTERRUPT;
+	flow->recorder_since = event->time;
+	set_time(flow, running_time(flow, event->time));
+	if (event->type == EVENT_TRAP)
+		pt_encode_disable(encoder);
+	else if (event->type == EVENT_BAD_TARGET)
+		pt_encode_leave(encoder, event->ip);
+	else
+		pt_encode_interrupt(encoder, event->ip);
+}
+
+void flow_resume(struct translated_flow *flow, const struct log_event *event,
+		 uint64_t version_start, uint64_t version_end)
+{
+	/* perf takes a trace that starts there for missing code. The thread is about to fault. */
+	if ((int64_t)event->ip <= 0 || flow->encoder->enabled)
+		return;
+	advance(flow, event->time);
+	flow->not_after = version_end - (version_end == UINT64_MAX ? 0 : MARGIN);
+	uint64_t end = max_u64(max_u64(event->time, flow->not_before), version_start + MARGIN);
+	end = min_u64(end, flow->not_after);
+
+	/* No packet may come before a trace's first PSB but its time. */
+	uint64_t left = flow->ip ? pause_length(flow, end) : 0;
+	uint64_t own = flow->recorder_since ? end - min_u64(end, flow->recorder_since) : 0;
+	note_ticks(flow, PAUSE_OFF_CPU, flow->off_cpu, &left);
+	uint64_t waited = note_ticks(flow, PAUSE_RING_FULL, min_u64(own, event->data[0]), &left);
+	flow->recorder_ticks += waited;
+	if (!flow->is_exact || own - waited > USUAL_SYSCALL_TICKS)
+		flow->recorder_ticks += note_ticks(flow, PAUSE_TRANSLATING, own - waited, &left);
+	flow->ip = event->ip;
+	flow->is_in_syscall = false;
+	enable(flow, end);
+}
+
+void flow_note_syscall(struct translated_flow *flow, const struct log_event *event)
+{
+	flow->is_in_syscall = true;
+	flow->is_syscall_encoded = false;
+	flow->syscall_time = event->time;
+	flow->syscall.number = (int32_t)event->value;
+	flow->syscall.ip = event->ip + 2;
+	memcpy(flow->syscall.arguments, event->data, sizeof(flow->syscall.arguments));
+}
+
+uint64_t flow_enter_syscall(struct translated_flow *flow)
+{
+	struct pt_encoder *encoder = flow->encoder;
+	flow->off_cpu += advance(flow, flow->syscall_time);
+	flow->is_syscall_encoded = flow->is_exact = true;
+	flow->recorder_since = 0;
+	/* A call that attaching interrupted is made again before the trace starts. */
+	bool is_traced = encoder->enabled;
+	if (is_traced) {
+		set_time(flow, running_time(flow, flow->syscall_time));
+		pt_encode_disable(encoder);
+	}
+	if (is_traced && flow->syscall.number == SYS_futex) {
+		const uint64_t *arguments = flow->syscall.arguments;
+		pt_encode_maintenance(encoder, pause_payload(PAUSE_FUTEX_ADDRESS, arguments[0]));
+		pt_encode_maintenance(encoder,
+				      pause_payload(PAUSE_FUTEX_OPERATION, (uint32_t)arguments[1]));
+	}
+	flow->syscall_time = max_u64(flow->syscall_time, encoder->now) + TRACEPOINT_MARGIN;
+	return flow->syscall_time;
+}
+
+uint64_t flow_leave_syscall(struct translated_flow *flow, const struct log_event *event)
+{
+	uint64_t tsc = max_u64(event->time, flow->syscall_time + TRACEPOINT_MARGIN);
+	flow->off_cpu += advance(flow, event->time);
+	flow->is_in_syscall = false;
+	flow->syscall.result = (int64_t)event->data[0];
+	flow->recorder_since = event->time;
+	flow->not_before = max_u64(flow->not_before, tsc + TRACEPOINT_MARGIN);
+	return tsc;
+}
+
+void flow_cancel_syscall(struct translated_flow *flow, const struct log_event *event)
+{
+	struct log_event stop = { .type = EVENT_SIGNAL,
+				  .time = flow->syscall_time,
+				  .ip = event->ip };
+	flow->is_in_syscall = false;
+	flow_pause(flow, &stop);
+}

@@ -1,0 +1,16 @@
+/* Reads threads' logs into their traces. */
+#ifndef TRANSLATE_LOG_READER_H
+#define TRANSLATE_LOG_READER_H
+
+#include "translate/tasks.h"
+
+/* Reads towards the thread's `head`, and gives the room back. It stops early after a fair share, at
+ * a version that the process has not told of yet, and wherever it sets one of the thread's flags.
+ * Different threads can be read at once. */
+void read_log(struct tasks *tasks, struct translated_thread *thread);
+/* For a thread that is dead: moves its `head` to the last whole entry, published or not. */
+void find_end_of_log(struct translated_thread *thread);
+/* Takes the system call that the thread is in as made. */
+void encode_pending_syscall(struct tasks *tasks, struct translated_thread *thread);
+
+#endif

@@ -1,0 +1,128 @@
+#include "translate/switches.h"
+
+#include <errno.h>
+#include <time.h>
+
+#include "image/files.h"
+#include "record/kernel.h"
+#include "translate/tasks.h"
+#include "translate/tsc.h"
+
+/* Within what anyone may lock for each CPU, and room for several thousand switches. */
+enum { RING_SIZE = 256 << 10 };
+
+struct switch_record {
+	struct perf_event_header header;
+	int32_t pid, tid;
+	uint64_t time;
+	int32_t cpu, reserved;
+};
+
+static int read_cpus(id_list *cpus)
+{
+	AUTO_TEXT struct text list = { 0 };
+	size_t position = 0;
+	int error = read_regular("/sys/devices/system/cpu/online", &list);
+	text_terminated(&list);
+	const char *line = error ? NULL : next_line(&list, &position);
+	return line && !id_list_parse(cpus, line, NULL) ? 0 : error ? error : EINVAL;
+}
+
+static int add_ring(struct switch_rings *switches, int fd)
+{
+	uint8_t *page = linux_kernel.map(fd, 0, CODE_PAGE_SIZE + RING_SIZE, true);
+	if (!page)
+		return errno;
+	switches->rings.items[switches->rings.count++] = (struct switch_ring){
+		fd, { (void *)page, page + CODE_PAGE_SIZE, .records_size = RING_SIZE }
+	};
+	return 0;
+}
+
+static int watch_on_cpu(struct switch_rings *switches, int32_t tid, size_t index)
+{
+	const struct perf_attr attr = {
+		.type = EVENT_SOFTWARE,
+		.config = SOFTWARE_DUMMY,
+		.sample_type = SAMPLE_TID | SAMPLE_TIME | SAMPLE_CPU,
+		.inherit = 1,
+		.exclude_kernel = 1,
+		.exclude_hv = 1,
+		.sample_id_all = 1,
+		.use_clockid = 1,
+		.clockid = CLOCK_MONOTONIC,
+		.context_switch = 1,
+	};
+	if (!vec_reserve(&switches->rings, 1) || !vec_reserve(&switches->other_events, 1))
+		return ENOMEM;
+	int fd = linux_kernel.open(&attr, tid, switches->cpus.items[index], -1), error = 0;
+	if (fd < 0)
+		return errno;
+	if (index == switches->rings.count)
+		error = add_ring(switches, fd);
+	else if (linux_kernel.control(fd, PERF_EVENT_IOC_SET_OUTPUT,
+				      switches->rings.items[index].fd))
+		error = errno;
+	else
+		switches->other_events.items[switches->other_events.count++] = fd;
+	if (error)
+		close(fd);
+	return error;
+}
+
+int watch_switches(struct switch_rings *switches, int32_t tid)
+{
+	int error = switches->cpus.count ? 0 : read_cpus(&switches->cpus);
+	for (size_t i = 0; !error && i < switches->cpus.count; i++)
+		error = watch_on_cpu(switches, tid, i);
+	return error;
+}
+
+static void follow_switch(struct tasks *tasks, const struct switch_record *record, uint64_t tsc)
+{
+	struct translated_thread *thread = table_pointer(&tasks->threads, record->tid, 0);
+	bool is_in = !(record->header.misc & PERF_RECORD_MISC_SWITCH_OUT);
+	bool is_preempted = record->header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
+	if (!thread || tsc < thread->process->start_time || thread->process->exec_since)
+		return;
+	tasks->trace.out_of_memory |=
+		!flow_add_switch(&thread->flow, (struct cpu_change){ tsc, is_in });
+	trace_file_switch(&tasks->trace, record->pid, record->tid, record->cpu,
+			  is_in		 ? SWITCH_IN
+			  : is_preempted ? SWITCH_OUT_PREEMPTED
+					 : SWITCH_OUT,
+			  tsc);
+}
+
+void read_switches(struct tasks *tasks)
+{
+	struct text *records = &tasks->switches.records;
+	struct tsc_reading anchor = { 0 };
+	vec_for_each(each, &tasks->switches.rings) {
+		ring_take_records(&each->ring, records);
+		if (records->size && !anchor.tsc)
+			anchor = read_both_clocks();
+		struct switch_record record = { 0 };
+		for (size_t at = 0; at + sizeof(record) <= records->size;
+		     at += max_u64(record.header.size, sizeof(record.header))) {
+			memcpy(&record, records->bytes + at, sizeof(record));
+			if (record.header.type == PERF_RECORD_SWITCH)
+				follow_switch(tasks, &record,
+					      tsc_at(&tasks->trace.processor, anchor, record.time));
+		}
+	}
+}
+
+void switch_rings_close(struct switch_rings *switches)
+{
+	vec_for_each(fd, &switches->other_events)
+		close(*fd);
+	vec_for_each(each, &switches->rings) {
+		linux_kernel.unmap(each->ring.page, CODE_PAGE_SIZE + RING_SIZE);
+		close(each->fd);
+	}
+	vec_free(&switches->other_events);
+	vec_free(&switches->rings);
+	id_list_free(&switches->cpus);
+	text_free(&switches->records);
+}
