@@ -23,7 +23,7 @@ target_compile_definitions(hindtrace_settings INTERFACE
 # Without fp-contract=off, a fused multiply-add would round timestamps differently on Arm.
 target_compile_options(hindtrace_settings INTERFACE
   -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wformat=2
-  -Wno-format-nonliteral -Wno-missing-field-initializers -ffp-contract=off
+  -Wno-format-nonliteral -ffp-contract=off
   -fno-semantic-interposition $<$<BOOL:${HINDTRACE_WERROR}>:-Werror>)
 
 add_library(hindtrace_sanitizers INTERFACE)

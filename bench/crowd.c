@@ -79,7 +79,8 @@ static struct perf_origin origin_of(const struct crowd *crowd, const struct thre
 				    uint64_t cpu, uint64_t time)
 {
 	return (struct perf_origin){
-		&crowd->event, { thread->pid, thread->tid, .cpu = (int32_t)cpu, .time = time }
+		.event = &crowd->event,
+		.id = { .pid = thread->pid, .tid = thread->tid, .cpu = (int32_t)cpu, .time = time }
 	};
 }
 
@@ -129,14 +130,19 @@ static void start_threads(struct crowd *crowd)
 		struct perf_origin origin = origin_of(crowd, thread, 0, BOOT_TIME / 2 + i);
 
 		if (i == leader) {
-			perf_write_comm(
-				crowd->writer, &origin,
-				&(struct perf_comm){ thread->pid, thread->tid, true, "crowd" });
+			perf_write_comm(crowd->writer, &origin,
+					&(struct perf_comm){ .pid = thread->pid,
+							     .tid = thread->tid,
+							     .exec = true,
+							     .name = "crowd" });
 			add_mapping(crowd, thread, &origin);
 		} else {
 			perf_write_task(crowd->writer, &origin, RECORD_FORK,
-					&(struct perf_task){ thread->pid, thread->pid, thread->tid,
-							     thread->pid, origin.id.time });
+					&(struct perf_task){ .pid = thread->pid,
+							     .parent_pid = thread->pid,
+							     .tid = thread->tid,
+							     .parent_tid = thread->pid,
+							     .time = origin.id.time });
 		}
 	}
 }
@@ -218,10 +224,12 @@ static void run_slice(struct crowd *crowd, struct thread *thread, uint64_t numbe
 static int write_trace(struct crowd *crowd, uint64_t number, struct hind_error *err)
 {
 	struct pt_encoder *cpu = &crowd->cpus[number];
-	struct perf_auxtrace record = {
-		cpu->out.size,	crowd->written[number], cpu->now, (int32_t)number, -1,
-		(int32_t)number
-	};
+	struct perf_auxtrace record = { .size = cpu->out.size,
+					.offset = crowd->written[number],
+					.reference = cpu->now,
+					.idx = (int32_t)number,
+					.tid = -1,
+					.cpu = (int32_t)number };
 	if (cpu->out.failed)
 		return fail_memory(err);
 	if (record.size)
@@ -282,7 +290,9 @@ static int start_recording(struct crowd *crowd, struct output *output, struct hi
 		.exclude_hv = true,
 		.context_switch = true,
 	};
-	crowd->event = (struct perf_event){ attr, "intel_pt//u", &id, 1 };
+	crowd->event = (struct perf_event){
+		.attr = attr, .name = "intel_pt//u", .ids = &id, .id_count = 1
+	};
 
 	TRY(perf_writer_open(output, PERF_FORM_FILE, &crowd->event, 1, err, &crowd->writer));
 	perf_write_string_feature(crowd->writer, FEATURE_ARCH, "x86_64");

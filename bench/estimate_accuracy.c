@@ -50,7 +50,8 @@ static void follow_branch(struct registers *lbr, const struct item *item)
 	uint32_t kind = item->detail.flags;
 	if (kind == (BRANCH_TAKEN | BRANCH_CALL)) {
 		lbr->top = (lbr->top + 1) % REGISTERS;
-		lbr->calls[lbr->top] = (struct perf_branch){ item->sample.ip, item->sample.addr };
+		lbr->calls[lbr->top] =
+			(struct perf_branch){ .from = item->sample.ip, .to = item->sample.addr };
 		lbr->valid += lbr->valid < REGISTERS;
 	} else if (kind == (BRANCH_TAKEN | BRANCH_RETURN)) {
 		lbr->top = (lbr->top + REGISTERS - 1) % REGISTERS;
@@ -60,7 +61,7 @@ static void follow_branch(struct registers *lbr, const struct item *item)
 
 static bool keep_truth(struct trial *trial, const struct perf_sample *sample)
 {
-	struct truth truth = { trial->addresses.count };
+	struct truth truth = { .first = trial->addresses.count };
 	struct chain_reader reader = chain_reader_of(sample);
 	chain_next(&reader); /* the sample's own address */
 	for (; chain_next(&reader); truth.count++)
@@ -139,7 +140,11 @@ static void describe_hardware(struct perf_writer *writer)
 		char name[12];
 		uint32_t value_size;
 		char value[4];
-	} caps = { 1, sizeof(caps.name), "branches", sizeof(caps.value), "32" };
+	} caps = { .count = 1,
+		   .name_size = sizeof(caps.name),
+		   .name = "branches",
+		   .value_size = sizeof(caps.value),
+		   .value = "32" };
 	perf_write_feature(writer, FEATURE_CPU_PMU_CAPS, &caps, sizeof(caps));
 }
 
@@ -148,16 +153,18 @@ static int write_lbr_recording(struct trial *trial, const struct recording *trac
 {
 	static const uint64_t ids[] = { 1, 2 };
 	const uint64_t fields = SAMPLE_IDENTIFIER | SAMPLE_IP | SAMPLE_TID | SAMPLE_TIME;
-	trial->events[LBR_EVENT] =
-		(struct perf_event){ { .sample_type = fields | SAMPLE_BRANCH_STACK,
-				       .branch_sample_type =
-					       BRANCH_SAMPLE_CALL_STACK | BRANCH_SAMPLE_HW_INDEX },
-				     "cycles:u",
-				     &ids[0],
-				     1 };
-	trial->events[TRACEPOINT_EVENT] = (struct perf_event){
-		{ .type = EVENT_TRACEPOINT, .sample_type = fields }, "tracepoint", &ids[1], 1
+	trial->events[LBR_EVENT] = (struct perf_event){
+		.attr = { .sample_type = fields | SAMPLE_BRANCH_STACK,
+			  .branch_sample_type = BRANCH_SAMPLE_CALL_STACK | BRANCH_SAMPLE_HW_INDEX },
+		.name = "cycles:u",
+		.ids = &ids[0],
+		.id_count = 1
 	};
+	trial->events[TRACEPOINT_EVENT] =
+		(struct perf_event){ .attr = { .type = EVENT_TRACEPOINT, .sample_type = fields },
+				     .name = "tracepoint",
+				     .ids = &ids[1],
+				     .id_count = 1 };
 
 	AUTO(output_close) struct output output = { .fd = -1 };
 	AUTO(tally_free) struct tally tally = { 0 };
@@ -184,12 +191,13 @@ static int measure(const char *path, uint64_t age, struct hind_error *err)
 	AUTO(trial_free) struct trial trial = { 0 };
 	if (copy.failed)
 		return fail_memory(err);
-	TRY(recording_open(&(struct recording_options){ path }, err, &traced));
+	TRY(recording_open(&(struct recording_options){ .path = path }, err, &traced));
 	TRY(write_lbr_recording(&trial, traced, text_terminated(&copy), err));
 
 	AUTO(tally_free) struct tally tally = { 0 };
 	struct source_options options = { .chains.estimate_age = age };
-	TRY(recording_open(&(struct recording_options){ text_terminated(&copy) }, err, &sampled));
+	TRY(recording_open(&(struct recording_options){ .path = text_terminated(&copy) }, err,
+			   &sampled));
 	TRY(samples_visit_all(sampled, &options, judge, &trial, err, &tally));
 
 	const struct score *score = &trial.score;

@@ -12,12 +12,12 @@ waiter marked_wait __asm__("__wrap_pool_wait");
 visitor plain_visit __asm__("__real_decoder_visit_all");
 visitor marked_visit __asm__("__wrap_decoder_visit_all");
 
-void marked_wait(struct crew *crew, struct task *task)
+void marked_wait(struct thread_pool *pool, struct task *task)
 {
 	if (task->state == TASK_IDLE)
 		return;
 	prctl(PR_SET_NAME, "parallel");
-	plain_wait(crew, task);
+	plain_wait(pool, task);
 	prctl(PR_SET_NAME, "serial");
 }
 

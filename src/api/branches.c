@@ -20,46 +20,52 @@ SAME_FLAG(VM_EXIT);
 SAME_FLAG(INTERRUPTS_OFF);
 SAME_FLAG(INTERRUPTS_TOGGLED);
 
-enum { MOST_WRITTEN = RUN_MOST_BLOCKS + HOPS_IN_GROUP };
+enum { MOST_WRITTEN = RUN_MOST_BLOCKS + BRANCHES_IN_GROUP };
 
 static struct hind_branch branch_now(const struct flow_reader *reader, uint64_t from, uint64_t to,
 				     uint32_t flags)
 {
-	return (struct hind_branch){ reader->time, reader->pid, reader->tid, reader->cpu,
-				     flags,	   from,	to };
+	return (struct hind_branch){ .time = reader->time,
+				     .pid = reader->pid,
+				     .tid = reader->tid,
+				     .cpu = reader->cpu,
+				     .flags = flags,
+				     .from_ip = from,
+				     .to_ip = to };
 }
 
-/* @taken has a bit for each block of @stride whose branch is wanted. */
-static struct hind_branch *add_taken(const struct flow_reader *reader, const struct stride *stride,
-				     unsigned taken, struct hind_branch *out)
+/* @taken has a bit for each block of @visit whose branch is wanted. */
+static struct hind_branch *add_taken(const struct flow_reader *reader,
+				     const struct run_visit *visit, unsigned taken,
+				     struct hind_branch *out)
 {
 	for (; taken; taken &= taken - 1) {
 		unsigned index = __builtin_ctz(taken);
-		const struct block *block = stride->run->blocks[index];
+		const struct block *block = visit->run->blocks[index];
 		*out++ = branch_now(reader, block_last_ip(block),
-				    passage_target(&reader->merged.passage, stride, index),
+				    slice_target(&reader->merged.slice, visit, index),
 				    branch_flags_of(block->class) | reader->flags);
 	}
 	return out;
 }
 
-static struct hind_branch *add_stride(struct flow_reader *reader, const struct stride *stride,
-				      struct hind_branch *out)
+static struct hind_branch *add_visit(struct flow_reader *reader, const struct run_visit *visit,
+				     struct hind_branch *out)
 {
-	unsigned taken = step_taken(passage_step_at(&reader->merged.passage, stride));
-	unsigned in_lead = taken & ((1U << stride->run->lead) - 1);
+	unsigned taken = step_taken(slice_step_at(&reader->merged.slice, visit));
+	unsigned before_timing = taken & ((1U << visit->run->timed_block) - 1);
 
-	out = add_taken(reader, stride, in_lead, out);
-	if (stride->time > reader->tsc)
-		flow_reader_set_time(reader, stride->time);
-	return add_taken(reader, stride, taken - in_lead, out);
+	out = add_taken(reader, visit, before_timing, out);
+	if (visit->time > reader->tsc)
+		flow_reader_set_time(reader, visit->time);
+	return add_taken(reader, visit, taken - before_timing, out);
 }
 
 /* The tuned path is limited by its stores. It writes addresses a whole group at a time, since a
  * loop that ended at a run's last branch would be mispredicted; and what all branches share only
  * afterwards, and so only once for each. */
 
-enum { SPURT = 256, PREFETCHED_STRIDES = 8 };
+enum { SPURT = 256, PREFETCHED_VISITS = 8 };
 
 typedef uint32_t halves __attribute__((vector_size(16)));
 typedef uint64_t words __attribute__((vector_size(16)));
@@ -77,13 +83,13 @@ struct spurt {
 	uint8_t flags[SPURT + MOST_WRITTEN + sizeof(uint64_t)];
 };
 
-static ALWAYS_INLINE void put_group(const struct hop_group *group, uint64_t entry,
+static ALWAYS_INLINE void put_group(const struct branch_group *group, uint64_t entry,
 				    struct hind_branch *out, uint8_t *flags)
 {
 	halves whole = (halves)(words){ entry }, uppers = SHUFFLE(whole, whole, 1, 1, 1, 1);
 
 #pragma GCC unroll 3
-	for (int i = 0; i < HOPS_IN_GROUP; i += 2) {
+	for (int i = 0; i < BRANCHES_IN_GROUP; i += 2) {
 		halves lowers;
 		memcpy(&lowers, &group->ips[i], sizeof(lowers));
 		halves first = SHUFFLE(lowers, uppers, 0, 4, 1, 5);
@@ -93,39 +99,41 @@ static ALWAYS_INLINE void put_group(const struct hop_group *group, uint64_t entr
 		memcpy((uint8_t *)&out[i + 1] + offsetof(struct hind_branch, from_ip), &second,
 		       sizeof(second));
 	}
-	memcpy(flags, (const uint8_t *)group + offsetof(struct hop_group, flags), sizeof(uint64_t));
+	memcpy(flags, (const uint8_t *)group + offsetof(struct branch_group, flags),
+	       sizeof(uint64_t));
 }
 
-/* Takes strides before @stop while the time stays the same, and the spurt is no longer than @most.
+/* Takes visits before @stop while the time stays the same, and the spurt is no longer than @most.
  */
-static void start_spurt(struct flow_reader *reader, const struct stride *stop, size_t most,
+static void start_spurt(struct flow_reader *reader, const struct run_visit *stop, size_t most,
 			struct spurt *spurt)
 {
-	const struct stride *stride = reader->stride;
+	const struct run_visit *visit = reader->visit;
 	struct hind_branch *out = spurt->branches;
 	uint8_t *flags = spurt->flags;
 	const uint8_t *last = flags + most;
 
-	for (uint64_t tsc = reader->tsc; stride < stop && flags <= last && stride->time <= tsc;
-	     stride++) {
-		const struct hop_group *hops = run_hops(stride->run);
-		size_t count = hops->count, open = hops->open;
-		uint64_t entry = hops->entry, next = run_hops(stride[1].run)->entry;
+	for (uint64_t tsc = reader->tsc; visit < stop && flags <= last && visit->time <= tsc;
+	     visit++) {
+		const struct branch_group *group = packed_branches_of(visit->run);
+		size_t count = group->count, open = group->open;
+		uint64_t entry = group->entry, next = packed_branches_of(visit[1].run)->entry;
 
-		if (LIKELY(stop - stride > PREFETCHED_STRIDES))
-			__builtin_prefetch(&run_hops(stride[PREFETCHED_STRIDES].run)->count);
-		put_group(hops, entry, out, flags);
-		if (UNLIKELY(count > HOPS_IN_GROUP)) {
-			if (count == HOPS_DO_NOT_FIT)
+		if (LIKELY(stop - visit > PREFETCHED_VISITS))
+			__builtin_prefetch(
+				&packed_branches_of(visit[PREFETCHED_VISITS].run)->count);
+		put_group(group, entry, out, flags);
+		if (UNLIKELY(count > BRANCHES_IN_GROUP)) {
+			if (count == BRANCHES_DO_NOT_FIT)
 				break;
-			for (size_t i = HOPS_IN_GROUP; i < count; i += HOPS_IN_GROUP)
-				put_group(--hops, entry, out + i, flags + i);
+			for (size_t i = BRANCHES_IN_GROUP; i < count; i += BRANCHES_IN_GROUP)
+				put_group(--group, entry, out + i, flags + i);
 		}
 		out[open].to_ip = next;
 		out += count;
 		flags += count;
 	}
-	reader->stride = stride;
+	reader->visit = visit;
 	spurt->count = flags - spurt->flags;
 }
 
@@ -154,9 +162,9 @@ static void *expand(struct flow_reader *reader, void *items, const void *end)
 	struct hind_branch *out = items;
 	const struct hind_branch *last = (const struct hind_branch *)end - MOST_WRITTEN;
 
-	/* A passage may have only a part of its first and last strides. */
-	while (reader->stride < reader->stop && out <= last) {
-		out = add_stride(reader, reader->stride++, out);
+	/* A slice may have only a part of its first and last visits. */
+	while (reader->visit < reader->stop && out <= last) {
+		out = add_visit(reader, reader->visit++, out);
 		if (out > last)
 			break;
 		struct spurt spurt;
@@ -180,8 +188,11 @@ static void *add_event(struct flow_reader *reader, const struct trail_event *eve
 
 static int open_branches(void *reader, const struct request *request, struct hind_error *err)
 {
-	static const struct flow_kind kind = { sizeof(struct hind_branch), MOST_WRITTEN, false,
-					       expand, add_event };
+	static const struct flow_kind kind = { .item_size = sizeof(struct hind_branch),
+					       .most_in_visit = MOST_WRITTEN,
+					       .every_instruction = false,
+					       .expand = expand,
+					       .add_event = add_event };
 	return flow_reader_open(reader, &kind, request, err);
 }
 

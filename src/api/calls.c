@@ -66,7 +66,9 @@ static MUST_USE bool hold(struct calls *calls, const struct hind_call *call)
 	size_t slot = calls->free_slots.items[--calls->free_slots.count];
 	calls->slots.items[slot] = *call;
 	rise(calls->heap.items, calls->heap.count++,
-	     (struct turn_to_leave){ call->time + call->duration, calls->sequence, slot });
+	     (struct turn_to_leave){ .end = call->time + call->duration,
+				     .sequence = calls->sequence,
+				     .slot = slot });
 	return true;
 }
 
@@ -91,8 +93,8 @@ static const struct names *names_of(struct calls *calls, const struct function *
 
 	if (number > calls->names.count) {
 		struct hind_recording *handle = calls->request->handle;
-		struct names names = { handle_name(handle, function->name),
-				       handle_name(handle, function->dso) };
+		struct names names = { .function = handle_name(handle, function->name),
+				       .dso = handle_name(handle, function->dso) };
 		if (!names.function || !names.dso || !vec_push(&calls->names, names))
 			return NULL;
 	}

@@ -47,7 +47,7 @@ int hind_cursor_open(struct hind_recording *recording, enum hind_kind kind,
 	if ((size_t)kind >= COUNT_OF(kinds) || !kinds[kind])
 		return fail(err, HIND_ERR_ARGUMENT, "%d is no enum hind_kind of libhindtrace %s",
 			    (int)kind, hind_version());
-	struct request request = { recording, recording->recording };
+	struct request request = { .handle = recording, .recording = recording->recording };
 	if (kinds[kind]->needs_pt && !request.recording->has_pt)
 		return fail(
 			err, HIND_ERR_UNSUPPORTED,
@@ -141,8 +141,9 @@ int hind_cursor_seek(struct hind_cursor *cursor, uint64_t time, struct hind_erro
 	stop_reader(cursor);
 	cursor->ended = false;
 	cursor->failure.status = 0;
-	cursor->wanted = (struct range){ time, END_OF_TIME };
+	cursor->wanted = (struct range){ .first = time, .last = END_OF_TIME };
 	cursor->request.start = time;
-	cursor->request.filter = (struct filter){ .times = { { &cursor->wanted, time > 0 } } };
+	cursor->request.filter = (struct filter){ .times = { .ranges = { .items = &cursor->wanted,
+									 .count = time > 0 } } };
 	return 0;
 }

@@ -57,7 +57,7 @@ int hind_export(struct hind_recording *recording, const char *format, const char
 	const struct exporter *exporter;
 	TRY(exporter_find(format, path, err, &exporter));
 
-	AUTO(settings_free) struct settings settings = { EXPORT_DEFAULTS };
+	AUTO(settings_free) struct settings settings = { .options = EXPORT_DEFAULTS };
 	for (; options && *options; options++)
 		TRY(read_option(&settings, *options, err));
 	AUTO(filter_free) struct filter filter = { 0 };
@@ -67,7 +67,9 @@ int hind_export(struct hind_recording *recording, const char *format, const char
 
 	AUTO(output_close) struct output output = { .fd = -1 };
 	AUTO(export_job_free)
-	struct export_job job = { recording->recording, settings.options, &output };
+	struct export_job job = { .recording = recording->recording,
+				  .options = settings.options,
+				  .output = &output };
 	TRY(export_create_output(recording->path, path, err, &output));
 	TRY(exporter->write(&job, err));
 	health_warnings(job.recording, &job.profile.tally, &job.notes);

@@ -1,18 +1,19 @@
 #include "api/flow.h"
 
-int merge_open_for(const struct request *request, struct merge_options options, bool hops,
-		   struct hind_error *err, struct feed **feed, struct merge **merge)
+int merge_open_for(const struct request *request, struct merge_options options,
+		   bool packed_branches, struct hind_error *err, struct feed **feed,
+		   struct merge **merge)
 {
 	struct feed_options feeding = {
-		.wants = { .strides = true,
-			   .hops = hops,
+		.wants = { .visits = true,
+			   .packed_branches = packed_branches,
 			   .precise_time = true,
 			   .quick = request->recording->pt.omits_outcomes },
 		.filter = &request->filter,
 		.progress = handle_progress(request->handle),
 	};
 
-	/* A reader can stop anywhere, so there is no need to cut passages short. */
+	/* A reader can stop anywhere, so there is no need to cut slices short. */
 	options.most_samples = UINT32_MAX;
 	TRY(feed_open(request->recording, &feeding, err, feed));
 	return merge_open(request->recording, *feed, options, err, merge);
@@ -24,11 +25,12 @@ int flow_reader_open(struct flow_reader *reader, const struct flow_kind *kind,
 	reader->kind = kind;
 	reader->setup = &request->recording->pt;
 	reader->start = request->start;
-	reader->spare = calloc(kind->most_in_stride, kind->item_size);
+	reader->spare = calloc(kind->most_in_visit, kind->item_size);
 	if (!reader->spare)
 		return fail_memory(err);
-	return merge_open_for(request, (struct merge_options){ kind->every_instruction },
-			      !kind->every_instruction, err, &reader->feed, &reader->merge);
+	return merge_open_for(
+		request, (struct merge_options){ .every_instruction = kind->every_instruction },
+		!kind->every_instruction, err, &reader->feed, &reader->merge);
 }
 
 void flow_reader_close(void *flow_reader)
@@ -44,12 +46,12 @@ static void enter(struct flow_reader *reader, const struct trail_context *contex
 {
 	reader->pid = context->thread->pid;
 	reader->tid = context->thread->tid;
-	reader->cpu = reader->merged.piece->chunk->part.cpu;
+	reader->cpu = reader->merged.decoded->chunk->part.cpu;
 	reader->flags = context->flags;
 	flow_reader_set_time(reader, tsc);
 }
 
-/* Takes the next passage, or gives the item of the next event in `spare`. 0 at the end. */
+/* Takes the next slice, or gives the item of the next event in `spare`. 0 at the end. */
 static int advance(struct flow_reader *reader, struct hind_error *err)
 {
 	const struct merged *merged = &reader->merged;
@@ -57,10 +59,10 @@ static int advance(struct flow_reader *reader, struct hind_error *err)
 	if (status <= 0)
 		return status;
 
-	if (merged->kind == MERGED_PASSAGE) {
-		enter(reader, &merged->passage.next[-1].context, merged->passage.time);
-		reader->stride = merged->passage.first;
-		reader->stop = passage_stop(&merged->passage);
+	if (merged->kind == MERGED_SLICE) {
+		enter(reader, &merged->slice.next[-1].context, merged->slice.time);
+		reader->visit = merged->slice.first;
+		reader->stop = slice_stop(&merged->slice);
 	} else if (merged->kind == MERGED_EVENT && merged->event->kind == TRAIL_BRANCH) {
 		enter(reader, &merged->event->context, merged->time);
 		reader->spare_at = reader->spare;
@@ -73,14 +75,13 @@ static int advance(struct flow_reader *reader, struct hind_error *err)
 static size_t give(struct flow_reader *reader, uint8_t *out, size_t room)
 {
 	const struct flow_kind *kind = reader->kind;
-	size_t stride_size = kind->most_in_stride * kind->item_size;
+	size_t visit_size = kind->most_in_visit * kind->item_size;
 
 	if (reader->spare_at == reader->spare_end) {
-		if (room >= stride_size)
+		if (room >= visit_size)
 			return (uint8_t *)kind->expand(reader, out, out + room) - out;
 		reader->spare_at = reader->spare;
-		reader->spare_end =
-			kind->expand(reader, reader->spare, reader->spare + stride_size);
+		reader->spare_end = kind->expand(reader, reader->spare, reader->spare + visit_size);
 	}
 	size_t size = min_u64(room, reader->spare_end - reader->spare_at);
 	memcpy(out, reader->spare_at, size);
@@ -110,7 +111,7 @@ ptrdiff_t flow_reader_read(void *flow_reader, void *items, size_t count, struct 
 	size_t size = 0;
 
 	while (!size) {
-		if (reader->stride == reader->stop && reader->spare_at == reader->spare_end) {
+		if (reader->visit == reader->stop && reader->spare_at == reader->spare_end) {
 			int status = advance(reader, err);
 			if (status <= 0)
 				return status;

@@ -11,9 +11,9 @@ struct flow_reader;
 /* Each writes items at @out, and gives their end. */
 struct flow_kind {
 	size_t item_size;
-	size_t most_in_stride; /* that it may write */
+	size_t most_in_visit; /* that it may write */
 	bool every_instruction;
-	/* Moves the reader's `stride` on, while `most_in_stride` items fit before @end. */
+	/* Moves the reader's `visit` on, while `most_in_visit` items fit before @end. */
 	void *(*expand)(struct flow_reader *reader, void *out, const void *end);
 	/* At most one item, for a TRAIL_BRANCH. */
 	void *(*add_event)(struct flow_reader *reader, const struct trail_event *event, void *out);
@@ -27,12 +27,12 @@ struct flow_reader {
 	uint64_t start; /* 0 once it has been reached */
 
 	struct merged merged;
-	const struct stride *stride, *stop; /* what is left of its passage */
-	uint64_t tsc, time;		    /* the same moment */
+	const struct run_visit *visit, *stop; /* what is left of its slice */
+	uint64_t tsc, time;		      /* the same moment */
 	int32_t pid, tid, cpu;
 	uint32_t flags; /* for every branch */
 
-	/* For a stride that may not fit in the caller's room. */
+	/* For a visit that may not fit in the caller's room. */
 	uint8_t *spare, *spare_at, *spare_end;
 };
 
@@ -49,7 +49,8 @@ static inline void flow_reader_set_time(struct flow_reader *reader, uint64_t tsc
 }
 
 /* Opens a feed for @request, and a merge over it. Close both even if this fails. */
-int merge_open_for(const struct request *request, struct merge_options options, bool hops,
-		   struct hind_error *err, struct feed **feed, struct merge **merge);
+int merge_open_for(const struct request *request, struct merge_options options,
+		   bool packed_branches, struct hind_error *err, struct feed **feed,
+		   struct merge **merge);
 
 #endif

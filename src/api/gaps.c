@@ -46,9 +46,12 @@ static void close_gaps(void *reader)
 
 static struct hind_gap gap_of_error(struct perf_auxtrace_error error)
 {
-	return (struct hind_gap){
-		error.time, error.ip, error.pid, error.tid, error.cpu, error.code
-	};
+	return (struct hind_gap){ .time = error.time,
+				  .ip = error.ip,
+				  .pid = error.pid,
+				  .tid = error.tid,
+				  .cpu = error.cpu,
+				  .cause = error.code };
 }
 
 static struct hind_gap gap_of_record(const struct perf_record *record)
@@ -58,17 +61,24 @@ static struct hind_gap gap_of_record(const struct perf_record *record)
 	if (record->type == RECORD_AUXTRACE_ERROR)
 		return gap_of_error(perf_record_auxtrace_error(record));
 	if (record->type == RECORD_AUX && (perf_record_aux(record).flags & AUX_FLAG_TRUNCATED))
-		return (struct hind_gap){ id->time, 0, id->pid, id->tid, id->cpu, GAP_LOST_DATA };
+		return (struct hind_gap){ .time = id->time,
+					  .ip = 0,
+					  .pid = id->pid,
+					  .tid = id->tid,
+					  .cpu = id->cpu,
+					  .cause = GAP_LOST_DATA };
 	return (struct hind_gap){ 0 };
 }
 
 static struct hind_gap gap_of_event(const struct pt_setup *setup, const struct merged *merged)
 {
 	const struct trail_event *event = merged->event;
-	const struct chunk *chunk = merged->piece->chunk;
-	struct hind_gap gap = { pt_setup_sample_time(setup, merged->time), event->ip,
-				event->context.thread->pid, event->context.thread->tid,
-				chunk->part.cpu };
+	const struct chunk *chunk = merged->decoded->chunk;
+	struct hind_gap gap = { .time = pt_setup_sample_time(setup, merged->time),
+				.ip = event->ip,
+				.pid = event->context.thread->pid,
+				.tid = event->context.thread->tid,
+				.cpu = chunk->part.cpu };
 
 	if (event->kind == TRAIL_GAP)
 		gap.cause = event->gap.cause;

@@ -11,8 +11,8 @@ static bool update_progress(void *context, uint64_t done, uint64_t total)
 
 struct progress handle_progress(struct hind_recording *handle)
 {
-	return (struct progress){ handle->options.progress ? update_progress : NULL,
-				  &handle->options };
+	return (struct progress){ .update = handle->options.progress ? update_progress : NULL,
+				  .context = &handle->options };
 }
 
 const char *handle_name(struct hind_recording *handle, const char *name)

@@ -3,8 +3,12 @@
 static struct hind_instruction instruction_now(const struct flow_reader *reader, uint64_t ip,
 					       uint32_t length)
 {
-	return (struct hind_instruction){ reader->time, ip,	     reader->pid,
-					  reader->tid,	reader->cpu, length };
+	return (struct hind_instruction){ .time = reader->time,
+					  .ip = ip,
+					  .pid = reader->pid,
+					  .tid = reader->tid,
+					  .cpu = reader->cpu,
+					  .length = length };
 }
 
 /* All of the block's instructions but the last. */
@@ -22,29 +26,29 @@ static struct hind_instruction *add_body(const struct flow_reader *reader,
 }
 
 /* Such an instruction has the event's time. */
-static bool ends_in_event(const struct passage *passage, const struct stride *stride)
+static bool ends_in_event(const struct trail_slice *slice, const struct run_visit *visit)
 {
-	const struct trail_event *next = passage->next;
+	const struct trail_event *next = slice->next;
 	return next->kind == TRAIL_BRANCH && next->branch.by_instruction &&
-	       stride + 1 == passage->trail->strides.items + next->strides;
+	       visit + 1 == slice->trail->visits.items + next->visits;
 }
 
-static struct hind_instruction *add_stride(struct flow_reader *reader, const struct stride *stride,
-					   struct hind_instruction *out)
+static struct hind_instruction *add_visit(struct flow_reader *reader, const struct run_visit *visit,
+					  struct hind_instruction *out)
 {
-	const struct passage *passage = &reader->merged.passage;
-	const struct run *run = stride->run;
-	bool skips_lead = stride == passage->first && passage->skips_lead;
+	const struct trail_slice *slice = &reader->merged.slice;
+	const struct run *run = visit->run;
+	bool starts_at_timing = visit == slice->first && slice->starts_at_timing;
 
-	for (unsigned i = skips_lead ? run->lead : 0; i < run->count; i++) {
+	for (unsigned i = starts_at_timing ? run->timed_block : 0; i < run->count; i++) {
 		const struct block *block = run->blocks[i];
-		if (!skips_lead || i != run->lead)
+		if (!starts_at_timing || i != run->timed_block)
 			out = add_body(reader, block, out);
-		if (i == run->lead && stride == passage->end)
+		if (i == run->timed_block && visit == slice->end)
 			break;
-		if (i == run->lead && stride->time > reader->tsc)
-			flow_reader_set_time(reader, stride->time);
-		if (i + 1 < run->count || !ends_in_event(passage, stride))
+		if (i == run->timed_block && visit->time > reader->tsc)
+			flow_reader_set_time(reader, visit->time);
+		if (i + 1 < run->count || !ends_in_event(slice, visit))
 			*out++ = instruction_now(reader, block_last_ip(block), block->last_length);
 	}
 	return out;
@@ -54,17 +58,17 @@ static void *expand(struct flow_reader *reader, void *items, const void *end)
 {
 	struct hind_instruction *out = items;
 
-	while (reader->stride < reader->stop &&
-	       reader->stride->run->instructions <= (const struct hind_instruction *)end - out)
-		out = add_stride(reader, reader->stride++, out);
+	while (reader->visit < reader->stop &&
+	       reader->visit->run->instructions <= (const struct hind_instruction *)end - out)
+		out = add_visit(reader, reader->visit++, out);
 	return out;
 }
 
-/* The instruction ends the stride before the event, unless that is in an earlier trail. */
+/* The instruction ends the visit before the event, unless that is in an earlier trail. */
 static uint32_t length_at_event(const struct trail *trail, const struct trail_event *event)
 {
-	if (event->strides) {
-		const struct run *run = trail->strides.items[event->strides - 1].run;
+	if (event->visits) {
+		const struct run *run = trail->visits.items[event->visits - 1].run;
 		return run->blocks[run->count - 1]->last_length;
 	}
 	return 0;
@@ -76,14 +80,17 @@ static void *add_event(struct flow_reader *reader, const struct trail_event *eve
 
 	if (event->branch.by_instruction)
 		*out++ = instruction_now(reader, event->branch.from,
-					 length_at_event(&reader->merged.piece->trail, event));
+					 length_at_event(&reader->merged.decoded->trail, event));
 	return out;
 }
 
 static int open_instructions(void *reader, const struct request *request, struct hind_error *err)
 {
-	static const struct flow_kind kind = { sizeof(struct hind_instruction), UINT8_MAX, true,
-					       expand, add_event };
+	static const struct flow_kind kind = { .item_size = sizeof(struct hind_instruction),
+					       .most_in_visit = UINT8_MAX,
+					       .every_instruction = true,
+					       .expand = expand,
+					       .add_event = add_event };
 	return flow_reader_open(reader, &kind, request, err);
 }
 

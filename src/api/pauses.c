@@ -37,7 +37,7 @@ static ptrdiff_t read_pause(void *reader, void *items, size_t count, struct hind
 		if (merged.kind != MERGED_EVENT)
 			continue;
 		const struct trail_pause *pause =
-			trail_pause_at(&merged.piece->trail, merged.event);
+			trail_pause_at(&merged.decoded->trail, merged.event);
 		uint64_t time = pt_setup_time(setup, merged.time);
 		if (!pause || !pause_times_sum(pause->times) || time < pauses->request->start)
 			continue;

@@ -66,7 +66,7 @@ size_t sample_parts_size(const struct hind_sample *sample)
 
 void sample_move_parts(struct hind_sample *sample, void *room)
 {
-	place_parts(&(struct room){ room }, sample);
+	place_parts(&(struct room){ .bytes = room }, sample);
 }
 
 int hind_sample_copy(const struct hind_sample *sample, size_t size, struct hind_error *err,

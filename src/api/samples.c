@@ -33,7 +33,7 @@ static struct hind_spe spe_of(const struct perf_sample *sample)
 {
 	struct spe_payload payload;
 	if (!spe_payload_parse(sample, &payload))
-		return (struct hind_spe){ HIND_SPE_NONE };
+		return (struct hind_spe){ .operation = HIND_SPE_NONE };
 
 	const struct spe_record *record = &payload.record;
 	return (struct hind_spe){
@@ -110,8 +110,11 @@ static int open_samples(void *reader, const struct request *request, struct hind
 					  .progress = handle_progress(request->handle) };
 
 	TRY(sample_source_open(recording, &options, err, &samples->source));
-	samples->sieve = (struct sample_sieve){ recording->file, &samples->source->events,
-						&request->filter, add_sample, samples };
+	samples->sieve = (struct sample_sieve){ .file = recording->file,
+						.events = &samples->source->events,
+						.filter = &request->filter,
+						.visit = add_sample,
+						.context = samples };
 	if (!recording->file)
 		return 0;
 	return tracepoints_load(recording_header(recording), err, &samples->tracepoints);

@@ -29,14 +29,14 @@ static int refill(struct inflater *inflater, struct hind_error *err)
 
 	TRY(read_exactly(input->fd, input->name, inflater->position, inflater->block, size, err));
 	inflater->position += size;
-	inflater->stored = (ZSTD_inBuffer){ inflater->block, size };
+	inflater->stored = (ZSTD_inBuffer){ .src = inflater->block, .size = size };
 	return 0;
 }
 
 int inflater_read(struct inflater *inflater, void *bytes, size_t size, struct hind_error *err,
 		  size_t *got)
 {
-	ZSTD_outBuffer out = { bytes, size };
+	ZSTD_outBuffer out = { .dst = bytes, .size = size };
 
 	while (out.pos < size && !inflater->problem) {
 		if (inflater->stored.pos == inflater->stored.size)

@@ -59,7 +59,11 @@ static bool parse_line(char *line, struct manifest_entry *out)
 			return false;
 		fields[i] = unescaped(strsep(&line, "\t"));
 	}
-	*out = (struct manifest_entry){ fields[0], fields[1], fields[2], fields[3], fields[4] };
+	*out = (struct manifest_entry){ .role = fields[0],
+					.path = fields[1],
+					.build_id = fields[2],
+					.state = fields[3],
+					.value = fields[4] };
 	return *out->role;
 }
 
@@ -117,7 +121,7 @@ int manifest_parse(struct text *text, const char *name, struct hind_error *err,
 const struct manifest_entry *manifest_find(const manifest_entries *entries, const char *role,
 					   const char *path, const char *build_id)
 {
-	struct manifest_entry key = { role, path, build_id };
+	struct manifest_entry key = { .role = role, .path = path, .build_id = build_id };
 
 	if (!entries->count)
 		return NULL;

@@ -91,7 +91,8 @@ static int unpack_part(struct unpacker *unpacker, const struct tar_member *membe
 {
 	struct archive *archive = unpacker->archive;
 	struct archive_part part = {
-		arena_string(&archive->arena, member->name + strlen(ARCHIVED_RECORDING)), -1
+		.suffix = arena_string(&archive->arena, member->name + strlen(ARCHIVED_RECORDING)),
+		.fd = -1
 	};
 
 	if (archive->parts.count == ARCHIVE_MOST_PARTS)
@@ -109,8 +110,10 @@ static int unpack_file(struct unpacker *unpacker, const struct tar_member *membe
 
 	/* The padding keeps the structures in each file aligned. */
 	TRY(copy(unpacker, member->size + padding, &archive->members_fd, NULL));
-	struct archive_member kept = { arena_string(&archive->arena, member->name),
-				       archive->members_fd, unpacker->members_size, member->size };
+	struct archive_member kept = { .name = arena_string(&archive->arena, member->name),
+				       .fd = archive->members_fd,
+				       .position = unpacker->members_size,
+				       .size = member->size };
 	unpacker->members_size += member->size + padding;
 	if (!kept.name || (!unpacker->problem && !vec_push(&archive->members, kept)))
 		return fail_memory(unpacker->err);
@@ -195,7 +198,7 @@ const struct archive_member *archive_member_of(const struct archive *archive,
 {
 	if (!entry || strcmp(entry->state, ARCHIVE_FOUND) != 0 || !archive->members.count)
 		return NULL;
-	struct archive_member key = { entry->value };
+	struct archive_member key = { .name = entry->value };
 	return bsearch(&key, archive->members.items, archive->members.count, sizeof(key),
 		       compare_members);
 }

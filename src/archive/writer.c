@@ -25,9 +25,16 @@ void archive_plan_recording(struct archive_plan *plan, const char *name, uint64_
 	char digits[24];
 
 	snprintf(digits, sizeof(digits), "%" PRIu64, time);
-	manifest_add(&plan->entries, &(struct manifest_entry){ "recording", "name", "", "", name });
-	manifest_add(&plan->entries,
-		     &(struct manifest_entry){ "recording", "time", "", "", digits });
+	manifest_add(&plan->entries, &(struct manifest_entry){ .role = "recording",
+							       .path = "name",
+							       .build_id = "",
+							       .state = "",
+							       .value = name });
+	manifest_add(&plan->entries, &(struct manifest_entry){ .role = "recording",
+							       .path = "time",
+							       .build_id = "",
+							       .state = "",
+							       .value = digits });
 	plan->time = time;
 }
 
@@ -36,7 +43,8 @@ void archive_plan_part(struct archive_plan *plan, const char *suffix, const stru
 	char name[TAR_LONGEST_NAME + 1];
 
 	snprintf(name, sizeof(name), ARCHIVED_RECORDING "%s", suffix);
-	struct planned_member part = { arena_string(&plan->arena, name), .source = *source };
+	struct planned_member part = { .name = arena_string(&plan->arena, name),
+				       .source = *source };
 	plan->failed |= !part.name || !vec_push(&plan->parts, part);
 }
 
@@ -64,7 +72,9 @@ static const char *member_with(struct archive_plan *plan, const struct manifest_
 	if (number && memcmp(plan->files.items[number - 1].bytes, bytes, size) == 0)
 		return plan->files.items[number - 1].name;
 
-	struct planned_member file = { member_name(plan, key), bytes, { .size = size } };
+	struct planned_member file = { .name = member_name(plan, key),
+				       .bytes = bytes,
+				       .source = { .size = size } };
 	if (!file.name || !vec_push(&plan->files, file))
 		return NULL;
 	struct table_entry *entry = table_insert(&plan->files_by_contents, hash, size);
@@ -98,11 +108,11 @@ struct packer {
 
 static int compress(struct packer *packer, const void *bytes, size_t size, ZSTD_EndDirective mode)
 {
-	ZSTD_inBuffer in = { bytes, size };
+	ZSTD_inBuffer in = { .src = bytes, .size = size };
 	size_t left;
 
 	do {
-		ZSTD_outBuffer out = { packer->compressed, BLOCK_SIZE };
+		ZSTD_outBuffer out = { .dst = packer->compressed, .size = BLOCK_SIZE };
 		left = ZSTD_compressStream2(packer->zstd, &out, &in, mode);
 		if (ZSTD_isError(left))
 			return fail(packer->err, HIND_ERR_MEMORY, "cannot compress %s: %s",
@@ -196,9 +206,9 @@ int archive_write(const struct archive_plan *plan, struct output *output, struct
 	packer->time = plan->time;
 	packer->err = err;
 
-	struct planned_member manifest = { MANIFEST_NAME,
-					   (const uint8_t *)text.bytes,
-					   { .size = text.size } };
+	struct planned_member manifest = { .name = MANIFEST_NAME,
+					   .bytes = (const uint8_t *)text.bytes,
+					   .source = { .size = text.size } };
 	int status = packer->zstd ? write_members(packer, plan, &manifest) : fail_memory(err);
 	ZSTD_freeCCtx(packer->zstd);
 	return status;

@@ -19,7 +19,7 @@ bool arena_grow(struct arena *arena, size_t size)
 	if (!page)
 		return false;
 
-	*page = (struct arena_page){ arena->pages, page_size };
+	*page = (struct arena_page){ .older = arena->pages, .size = page_size };
 	arena->pages = page;
 	arena->next = (uint8_t *)(page + 1);
 	arena->left = page_size - sizeof(*page);

@@ -27,7 +27,7 @@ struct datum {
 
 static inline struct datum datum_if(bool present, uint64_t number)
 {
-	return (struct datum){ present, { present ? number : 0 } };
+	return (struct datum){ .present = present, .number = present ? number : 0 };
 }
 
 static inline struct datum datum_number(uint64_t number)

@@ -43,7 +43,10 @@ static inline const uint8_t *span_bytes(struct span *in, uint64_t size)
 static inline struct span span_take(struct span *in, uint64_t size)
 {
 	const uint8_t *bytes = span_bytes(in, size);
-	return (struct span){ bytes, bytes ? size : 0, in->swapped, in->overrun };
+	return (struct span){ .at = bytes,
+			      .left = bytes ? size : 0,
+			      .swapped = in->swapped,
+			      .overrun = in->overrun };
 }
 
 static inline uint8_t span_u8(struct span *in)

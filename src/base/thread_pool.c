@@ -11,11 +11,11 @@ enum { WORKER_STACK_SIZE = 2 << 20 };
 enum { ADDRESSES_PER_WORKER = 256 << 20 };
 
 struct worker {
-	struct crew *crew;
+	struct thread_pool *pool;
 	pthread_t thread;
 };
 
-struct crew {
+struct thread_pool {
 	pthread_mutex_t lock;
 	pthread_cond_t submitted, finished;
 	struct task *first, **last_link;
@@ -40,131 +40,131 @@ unsigned affordable_workers(unsigned wanted)
 	return min_u64(wanted, max_u64(limit.rlim_cur / ADDRESSES_PER_WORKER, 1));
 }
 
-int pool_create(unsigned workers, struct hind_error *err, struct crew **out)
+int pool_create(unsigned workers, struct hind_error *err, struct thread_pool **out)
 {
-	struct crew *crew = calloc(1, sizeof(*crew) + workers * sizeof(crew->workers[0]));
-	if (!crew)
+	struct thread_pool *pool = calloc(1, sizeof(*pool) + workers * sizeof(pool->workers[0]));
+	if (!pool)
 		return fail_memory(err);
 
-	pthread_mutex_init(&crew->lock, NULL);
-	pthread_cond_init(&crew->submitted, NULL);
-	pthread_cond_init(&crew->finished, NULL);
-	crew->last_link = &crew->first;
-	crew->started = 1;
-	crew->most = workers;
-	*out = crew;
+	pthread_mutex_init(&pool->lock, NULL);
+	pthread_cond_init(&pool->submitted, NULL);
+	pthread_cond_init(&pool->finished, NULL);
+	pool->last_link = &pool->first;
+	pool->started = 1;
+	pool->most = workers;
+	*out = pool;
 	return 0;
 }
 
-void pool_destroy(struct crew *crew)
+void pool_destroy(struct thread_pool *pool)
 {
-	if (!crew)
+	if (!pool)
 		return;
-	pthread_mutex_lock(&crew->lock);
-	crew->closing = true;
-	pthread_cond_broadcast(&crew->submitted);
-	pthread_mutex_unlock(&crew->lock);
+	pthread_mutex_lock(&pool->lock);
+	pool->closing = true;
+	pthread_cond_broadcast(&pool->submitted);
+	pthread_mutex_unlock(&pool->lock);
 
-	for (unsigned i = 1; i < crew->started; i++)
-		pthread_join(crew->workers[i].thread, NULL);
-	pthread_cond_destroy(&crew->finished);
-	pthread_cond_destroy(&crew->submitted);
-	pthread_mutex_destroy(&crew->lock);
-	free(crew);
+	for (unsigned i = 1; i < pool->started; i++)
+		pthread_join(pool->workers[i].thread, NULL);
+	pthread_cond_destroy(&pool->finished);
+	pthread_cond_destroy(&pool->submitted);
+	pthread_mutex_destroy(&pool->lock);
+	free(pool);
 }
 
 /* These two are called with the lock held. */
-static void dequeue(struct crew *crew, struct task *task)
+static void dequeue(struct thread_pool *pool, struct task *task)
 {
-	struct task **link = &crew->first;
+	struct task **link = &pool->first;
 	while (*link != task)
 		link = &(*link)->next;
 	*link = task->next;
 	if (!task->next)
-		crew->last_link = link;
+		pool->last_link = link;
 	task->state = TASK_IDLE;
 }
 
-static void run_queued(struct crew *crew, struct task *task, unsigned worker)
+static void run_queued(struct thread_pool *pool, struct task *task, unsigned worker)
 {
-	dequeue(crew, task);
+	dequeue(pool, task);
 	task->state = TASK_RUNNING;
-	pthread_mutex_unlock(&crew->lock);
+	pthread_mutex_unlock(&pool->lock);
 	task->run(task, worker);
-	pthread_mutex_lock(&crew->lock);
+	pthread_mutex_lock(&pool->lock);
 	task->state = TASK_IDLE;
-	pthread_cond_signal(&crew->finished);
+	pthread_cond_signal(&pool->finished);
 }
 
 static void *work(void *argument)
 {
 	const struct worker *worker = argument;
-	struct crew *crew = worker->crew;
+	struct thread_pool *pool = worker->pool;
 
-	pthread_mutex_lock(&crew->lock);
-	while (!crew->closing) {
-		if (crew->first)
-			run_queued(crew, crew->first, worker - crew->workers);
+	pthread_mutex_lock(&pool->lock);
+	while (!pool->closing) {
+		if (pool->first)
+			run_queued(pool, pool->first, worker - pool->workers);
 		else
-			pthread_cond_wait(&crew->submitted, &crew->lock);
+			pthread_cond_wait(&pool->submitted, &pool->lock);
 	}
-	pthread_mutex_unlock(&crew->lock);
+	pthread_mutex_unlock(&pool->lock);
 	return NULL;
 }
 
-static void start_worker(struct crew *crew)
+static void start_worker(struct thread_pool *pool)
 {
-	struct worker *worker = &crew->workers[crew->started];
+	struct worker *worker = &pool->workers[pool->started];
 	pthread_attr_t attributes;
 	sigset_t all, usual;
 
-	worker->crew = crew;
+	worker->pool = pool;
 	pthread_attr_init(&attributes);
 	pthread_attr_setstacksize(&attributes, WORKER_STACK_SIZE);
 	/* The caller's signal handlers should run on the caller's threads. */
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &usual);
 	if (pthread_create(&worker->thread, &attributes, work, worker))
-		crew->most = crew->started;
+		pool->most = pool->started;
 	else
-		crew->started++;
+		pool->started++;
 	pthread_sigmask(SIG_SETMASK, &usual, NULL);
 	pthread_attr_destroy(&attributes);
 }
 
-void pool_submit(struct crew *crew, struct task *task)
+void pool_submit(struct thread_pool *pool, struct task *task)
 {
-	pthread_mutex_lock(&crew->lock);
+	pthread_mutex_lock(&pool->lock);
 	task->state = TASK_QUEUED;
 	task->next = NULL;
-	*crew->last_link = task;
-	crew->last_link = &task->next;
-	pthread_mutex_unlock(&crew->lock);
+	*pool->last_link = task;
+	pool->last_link = &task->next;
+	pthread_mutex_unlock(&pool->lock);
 
-	pthread_cond_signal(&crew->submitted);
-	if (crew->started < crew->most)
-		start_worker(crew);
+	pthread_cond_signal(&pool->submitted);
+	if (pool->started < pool->most)
+		start_worker(pool);
 }
 
-void pool_wait(struct crew *crew, struct task *task)
+void pool_wait(struct thread_pool *pool, struct task *task)
 {
-	pthread_mutex_lock(&crew->lock);
+	pthread_mutex_lock(&pool->lock);
 	while (task->state != TASK_IDLE) {
-		struct task *next = task->state == TASK_QUEUED ? task : crew->first;
+		struct task *next = task->state == TASK_QUEUED ? task : pool->first;
 		if (next)
-			run_queued(crew, next, 0);
+			run_queued(pool, next, 0);
 		else
-			pthread_cond_wait(&crew->finished, &crew->lock);
+			pthread_cond_wait(&pool->finished, &pool->lock);
 	}
-	pthread_mutex_unlock(&crew->lock);
+	pthread_mutex_unlock(&pool->lock);
 }
 
-void pool_withdraw(struct crew *crew, struct task *task)
+void pool_withdraw(struct thread_pool *pool, struct task *task)
 {
-	pthread_mutex_lock(&crew->lock);
+	pthread_mutex_lock(&pool->lock);
 	if (task->state == TASK_QUEUED)
-		dequeue(crew, task);
+		dequeue(pool, task);
 	while (task->state != TASK_IDLE)
-		pthread_cond_wait(&crew->finished, &crew->lock);
-	pthread_mutex_unlock(&crew->lock);
+		pthread_cond_wait(&pool->finished, &pool->lock);
+	pthread_mutex_unlock(&pool->lock);
 }

@@ -1,5 +1,5 @@
-/* Threads that run tasks. The thread that made the crew is worker 0: it alone submits and waits,
- * and it runs tasks while it waits, so a crew of one has no other thread. */
+/* Threads that run tasks. The thread that made the pool is worker 0: it alone submits and waits,
+ * and it runs tasks while it waits, so a pool of one has no other thread. */
 #ifndef BASE_THREAD_POOL_H
 #define BASE_THREAD_POOL_H
 
@@ -14,7 +14,7 @@ struct task {
 	enum { TASK_IDLE, TASK_QUEUED, TASK_RUNNING } state;
 };
 
-struct crew;
+struct thread_pool;
 
 /* How many processors this process may use. */
 unsigned usable_processors(void);
@@ -22,15 +22,15 @@ unsigned usable_processors(void);
 unsigned affordable_workers(unsigned wanted);
 
 /* Threads start as tasks need them. If the system refuses one, the others do its work. */
-int pool_create(unsigned workers, struct hind_error *err, struct crew **out);
+int pool_create(unsigned workers, struct hind_error *err, struct thread_pool **out);
 /* Waits for running tasks, and drops those that have not started. Accepts NULL. */
-void pool_destroy(struct crew *crew);
+void pool_destroy(struct thread_pool *pool);
 
 /* Tasks start in the order in which they were submitted. */
-void pool_submit(struct crew *crew, struct task *task);
+void pool_submit(struct thread_pool *pool, struct task *task);
 /* Returns once @task is not queued or running. */
-void pool_wait(struct crew *crew, struct task *task);
+void pool_wait(struct thread_pool *pool, struct task *task);
 /* The same, but a task that has not started never does. */
-void pool_withdraw(struct crew *crew, struct task *task);
+void pool_withdraw(struct thread_pool *pool, struct task *task);
 
 #endif

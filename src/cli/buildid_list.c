@@ -37,7 +37,7 @@ static int run_buildid_list(void *settings, char **words, struct hind_error *err
 static const struct option_spec options[] = {
 	{ 'i', "input", "FILE", option_string, offsetof(struct input_settings, path),
 	  "the recording (default: perf.data)" },
-	{ 'f', "force" },
+	{ .letter = 'f', .name = "force" },
 	{ 0 },
 };
 
@@ -49,7 +49,8 @@ const struct command buildid_list_command = {
 		       "check that a recording is of the program that it was given.",
 	.examples = (const struct example[]){ { "| grep libc", "See which libc was recorded." },
 					      { 0 } },
-	.groups = (const struct option_group[]){ { "Options", options }, { 0 } },
+	.groups =
+		(const struct option_group[]){ { .title = "Options", .options = options }, { 0 } },
 	.settings_size = sizeof(struct input_settings),
 	.run = run_buildid_list,
 };

@@ -47,7 +47,8 @@ const struct command dump_command = {
 			{ "--raw trace.pt | grep -c OVF", "Count the overflows in a bare stream." },
 			{ 0 },
 		},
-	.groups = (const struct option_group[]){ { "Options", input_options }, { 0 } },
+	.groups = (const struct option_group[]){ { .title = "Options", .options = input_options },
+						 { 0 } },
 	.settings_size = sizeof(struct input_settings),
 	.run = run_dump,
 };

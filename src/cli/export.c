@@ -34,7 +34,10 @@ static int run_export(void *data, char **words, struct hind_error *err)
 	TRY(recording_filter(recording, &settings->filter, err, &filter));
 
 	AUTO(output_close) struct output output = { .fd = -1 };
-	AUTO(export_job_free) struct export_job job = { recording, settings->options, &output };
+	AUTO(export_job_free)
+	struct export_job job = { .recording = recording,
+				  .options = settings->options,
+				  .output = &output };
 	job.options.profile.filter = &filter;
 	job.options.profile.progress =
 		progress_begin("Exporting", settings->path ? OUTPUT_AFTERWARDS : OUTPUT_MEANWHILE);

@@ -21,7 +21,7 @@ static const struct option_spec inject_options[] = {
 	{ 'o', "output", "FILE", option_string, SETTING(output),
 	  "the new recording (default: standard output, in pipe form)" },
 	{ 'j', "jit", NULL, option_flag, SETTING(jit), NULL },
-	{ 'v', "verbose" },
+	{ .letter = 'v', .name = "verbose" },
 	{ 0 },
 };
 

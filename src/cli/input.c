@@ -154,7 +154,8 @@ int input_write_log(const struct recording *recording, const struct itrace *itra
 	AUTO(output_close) struct output output = standard_output();
 	if (!itrace->log.to_output)
 		TRY(output_create(TRACE_LOG_NAME, err, &output));
-	struct source_options options = { *itrace, .filter = &filter,
+	struct source_options options = { .itrace = *itrace,
+					  .filter = &filter,
 					  .progress = progress_begin("Logging", OUTPUT_MEANWHILE) };
 	TRY(trace_log_write(recording, &options, &output, err));
 	progress_end();

@@ -209,7 +209,7 @@ static int record(struct record_settings *settings, struct hind_error *err)
 
 	bool samples = asks_for_samples(request);
 	memmove(events->items + 1, events->items, events->count * sizeof(*events->items));
-	events->items[0] = (struct event_option){ samples ? "cycles" : DEFAULT_TRACE };
+	events->items[0] = (struct event_option){ .text = samples ? "cycles" : DEFAULT_TRACE };
 	request->event_count = ++events->count;
 	return samples ? sample_cycles(settings, &host, err) : trace_somehow(settings, &host, err);
 }

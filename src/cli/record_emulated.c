@@ -38,7 +38,8 @@ int record_by_emulation(const struct record_settings *settings, struct hind_erro
 			"emulation has no LBR, which the kernel refuses on tracepoints anyway; "
 			"the trace gives exact call stacks instead");
 
-	struct emulator_paths paths = { qemu && qemu[0] ? qemu : NULL, text_terminated(&plugin) };
+	struct emulator_paths paths = { .qemu = qemu && qemu[0] ? qemu : NULL,
+					.plugin = text_terminated(&plugin) };
 	struct software_request request;
 	TRY(prepare_software_request(settings, err, &request));
 	if (settings->dry_run) {

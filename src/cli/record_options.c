@@ -17,12 +17,14 @@ static int add_event_option(struct event_options *options, struct event_option o
 
 static int option_event(void *field, const char *value, struct hind_error *err)
 {
-	return add_event_option(field, (struct event_option){ value, false }, err);
+	return add_event_option(field, (struct event_option){ .text = value, .is_filter = false },
+				err);
 }
 
 static int option_filter(void *field, const char *value, struct hind_error *err)
 {
-	return add_event_option(field, (struct event_option){ value, true }, err);
+	return add_event_option(field, (struct event_option){ .text = value, .is_filter = true },
+				err);
 }
 
 static int option_positive(void *field, const char *value, struct hind_error *err)
@@ -169,7 +171,7 @@ static const struct option_spec general_options[] = {
 	{ 0, "dry-run", NULL, option_flag, FIELD(dry_run),
 	  "print each perf_event_attr, and run nothing" },
 	{ 'q', "quiet", NULL, option_flag, FIELD(quiet), "print no summary" },
-	{ 'v', "verbose" },
+	{ .letter = 'v', .name = "verbose" },
 	{ 0 },
 };
 
@@ -191,7 +193,7 @@ static const struct option_spec event_options[] = {
 	{ 'd', "data", NULL, option_flag, REQUEST(data_addresses), "give samples data addresses" },
 	{ 'W', "weight", NULL, option_flag, REQUEST(weights), "give samples latencies" },
 	{ 0, "sample-cpu", NULL, option_flag, REQUEST(sample_cpu), "give samples their CPU" },
-	{ 'T', "timestamp" },
+	{ .letter = 'T', .name = "timestamp" },
 	{ 0, "aux-sample", "[SIZE]", option_aux_sample, REQUEST(aux_sample_size),
 	  "give the samples of PT's group the last SIZE of trace (4K)" },
 	{ 0, "switch-events", NULL, option_flag, REQUEST(switch_events),
@@ -223,14 +225,14 @@ static const struct option_spec storage_options[] = {
 	  "where to keep copies of the recorded code (~/.debug)" },
 	{ 'N', "no-buildid-cache", NULL, option_flag, FIELD(no_build_id_cache), "keep no copies" },
 	{ 'B', "no-buildid", NULL, option_flag, FIELD(no_build_ids), "record no build ids either" },
-	{ 0, "buildid-all" },
+	{ .name = "buildid-all" },
 	{ 0 },
 };
 
 const struct option_group record_option_groups[] = {
-	{ "Options", general_options },
-	{ "Events", event_options },
-	{ "Target", target_options },
-	{ "Buffers and code", storage_options },
+	{ .title = "Options", .options = general_options },
+	{ .title = "Events", .options = event_options },
+	{ .title = "Target", .options = target_options },
+	{ .title = "Buffers and code", .options = storage_options },
 	{ 0 },
 };

@@ -28,9 +28,11 @@ int record_by_translation(const struct record_settings *settings, struct hind_er
 		return STATUS_DONE;
 	}
 
-	struct translate_options options = { &request.options, processes,
-					     settings->timing == TIMING_CALLS,
-					     settings->request.no_switch_events };
+	struct translate_options options = { .software = &request.options,
+					     .processes = processes,
+					     .stamps_calls = settings->timing == TIMING_CALLS,
+					     .no_switch_events =
+						     settings->request.no_switch_events };
 	struct translate_result result;
 	int status = translate_record(&options, err, &result);
 	*refused = result.refused;

@@ -6,10 +6,10 @@
 #include "cli/messages.h"
 #include "cli/progress.h"
 #include "report/branch_report.h"
+#include "report/function_report.h"
 #include "report/memory.h"
 #include "report/profile_report.h"
 #include "report/sample_report.h"
-#include "report/function_report.h"
 #include "report/tree_report.h"
 #include "samples/branch_counts.h"
 
@@ -106,17 +106,28 @@ static const struct option_spec report_options[] = {
 
 /* perf's names for our views, and its options that ask for what our tables always have. */
 static const struct option_spec perf_options[] = {
-	{ 'g', "call-graph", "[ KIND]", option_call_graph, SETTING(tree) },
-	{ 0, "branch-stack", NULL, option_flag, SETTING(branches) },
-	{ 0, "mem-mode", "[GROUP]", option_string, SETTING(memory) },
-	{ 0, "percent-limit", "PERCENT", option_percent, SETTING(min_percent) },
-	{ 'D', "dump-raw-trace", NULL, option_flag, SETTING(dumps) },
-	{ 'n', "show-nr-samples" },
-	{ 0, "show-total-period" },
-	{ 0, "children" },
-	{ 0, "no-children" },
-	{ 'q', "quiet" },
-	{ 'v', "verbose" },
+	{ .letter = 'g',
+	  .name = "call-graph",
+	  .value = "[ KIND]",
+	  .set = option_call_graph,
+	  .offset = SETTING(tree) },
+	{ .name = "branch-stack", .value = NULL, .set = option_flag, .offset = SETTING(branches) },
+	{ .name = "mem-mode", .value = "[GROUP]", .set = option_string, .offset = SETTING(memory) },
+	{ .name = "percent-limit",
+	  .value = "PERCENT",
+	  .set = option_percent,
+	  .offset = SETTING(min_percent) },
+	{ .letter = 'D',
+	  .name = "dump-raw-trace",
+	  .value = NULL,
+	  .set = option_flag,
+	  .offset = SETTING(dumps) },
+	{ .letter = 'n', .name = "show-nr-samples" },
+	{ .name = "show-total-period" },
+	{ .name = "children" },
+	{ .name = "no-children" },
+	{ .letter = 'q', .name = "quiet" },
+	{ .letter = 'v', .name = "verbose" },
 	{ 0 },
 };
 

@@ -98,7 +98,7 @@ static const struct option_spec text_options[] = {
 	{ 0, "inline", NULL, option_flag, STYLE(show_inlined),
 	  "add inlined functions to call chains, from DWARF" },
 	{ 'D', "dump-raw-trace", NULL, option_flag, SETTING(dumps), "the same as hindtrace dump" },
-	{ 'v', "verbose" },
+	{ .letter = 'v', .name = "verbose" },
 	{ 'a', "all-cpus", NULL, NULL, 0, NULL },
 	{ 0 },
 };

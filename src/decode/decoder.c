@@ -21,12 +21,12 @@ int decoder_init(struct decoder *decoder, const struct recording *recording, str
 	if (!decoder->workers)
 		return fail_memory(err);
 	decoder->worker_count = recording->jobs;
-	return pool_create(decoder->worker_count, err, &decoder->crew);
+	return pool_create(decoder->worker_count, err, &decoder->pool);
 }
 
 void decoder_deinit(struct decoder *decoder)
 {
-	pool_destroy(decoder->crew);
+	pool_destroy(decoder->pool);
 	for (unsigned i = 0; i < decoder->worker_count; i++) {
 		pt_graph_release(decoder->workers[i].graph);
 		vec_free(&decoder->workers[i].window);
@@ -41,9 +41,9 @@ static bool prepare_graph(const struct decoder *decoder, struct decoder_worker *
 
 	if (!worker->graph || pt_graph_size(worker->graph) > share) {
 		pt_graph_retire(worker->graph);
-		worker->graph = pt_graph_create(decoder->wants.plain, decoder->wants.strides);
+		worker->graph = pt_graph_create(decoder->wants.plain, decoder->wants.visits);
 		if (worker->graph)
-			worker->graph->keeps_hops = decoder->wants.hops;
+			worker->graph->packs_branches = decoder->wants.packed_branches;
 	}
 	return worker->graph;
 }
@@ -62,7 +62,9 @@ static int decode_window(const struct decoder *decoder, struct decoder_worker *w
 	uint8_t *bytes = worker->window.items;
 	TRY(stream_read(&decoder->recording->streams, stream, from, bytes, size, err));
 	memset(bytes + size, 0, PT_WINDOW_SLACK);
-	struct pt_window window = { bytes, from, size, to >= stream->size };
+	struct pt_window window = {
+		.bytes = bytes, .offset = from, .size = size, .is_last = to >= stream->size
+	};
 	return pt_flow_decode(flow, worker->graph, &window, err, trail);
 }
 
@@ -75,8 +77,8 @@ int decoder_step(const struct decoder *decoder, unsigned worker, const struct ch
 	if (!*flow)
 		*flow = pt_flow_create(&recording->pt, recording->system, decoder->wants,
 				       &chunk->part);
-	/* Readers add to the pointer even if there are no strides, so it cannot be NULL. */
-	if (!*flow || !vec_reserve(&trail->strides, 1))
+	/* Readers add to the pointer even if there are no visits, so it cannot be NULL. */
+	if (!*flow || !vec_reserve(&trail->visits, 1))
 		return fail_memory(err);
 
 	int status =
@@ -91,7 +93,7 @@ int decoder_step(const struct decoder *decoder, unsigned worker, const struct ch
 /* What the workers of decoder_visit_all() share. */
 struct tour {
 	const struct decoder *decoder;
-	trail_visitor *visit;
+	trail_visitor *visitor;
 	void *context;
 	struct progress progress;
 	atomic_size_t next_chunk;
@@ -129,7 +131,7 @@ static int visit_chunk(struct tour *tour, unsigned worker, const struct chunk *c
 	do {
 		status = decoder_step(decoder, worker, chunk, &flow, err, trail);
 		if (!status)
-			status = tour->visit(tour->context, worker, chunk, trail, err);
+			status = tour->visitor(tour->context, worker, chunk, trail, err);
 	} while (!status && flow && !atomic_load(&tour->failed));
 	pt_flow_destroy(flow);
 	TRY(status);
@@ -160,23 +162,27 @@ static void run_tourist(struct task *task, unsigned worker)
 	trail_free(&trail);
 }
 
-int decoder_visit_all(const struct decoder *decoder, trail_visitor *visit, void *context,
+int decoder_visit_all(const struct decoder *decoder, trail_visitor *visitor, void *context,
 		      struct progress progress, struct hind_error *err)
 {
-	struct tour tour = { decoder, visit, context, progress, .err = err };
+	struct tour tour = { .decoder = decoder,
+			     .visitor = visitor,
+			     .context = context,
+			     .progress = progress,
+			     .err = err };
 	size_t count = min_u64(decoder->worker_count, decoder->recording->chunks.count);
 	AUTO_FREE struct tourist *tourists = calloc(count + 1, sizeof(*tourists));
 	if (!tourists)
 		return fail_memory(err);
 
 	for (size_t i = 0; i < count; i++)
-		tourists[i] = (struct tourist){ { .run = run_tourist }, &tour };
+		tourists[i] = (struct tourist){ .task = { .run = run_tourist }, .tour = &tour };
 	for (size_t i = 1; i < count; i++)
-		pool_submit(decoder->crew, &tourists[i].task);
+		pool_submit(decoder->pool, &tourists[i].task);
 	if (count)
 		run_tourist(&tourists[0].task, 0);
 	for (size_t i = 1; i < count; i++)
-		pool_withdraw(decoder->crew, &tourists[i].task);
+		pool_withdraw(decoder->pool, &tourists[i].task);
 
 	TRY(tour.status);
 	return image_set_check(decoder->recording->images, err);

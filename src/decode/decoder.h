@@ -10,7 +10,7 @@ struct decoder_worker;
 struct decoder {
 	const struct recording *recording;
 	struct pt_wants wants;
-	struct crew *crew; /* free for the caller's tasks too */
+	struct thread_pool *pool; /* free for the caller's tasks too */
 	unsigned worker_count;
 	struct decoder_worker *workers;
 };
@@ -30,7 +30,7 @@ typedef int trail_visitor(void *context, unsigned worker, const struct chunk *ch
 			  const struct trail *trail, struct hind_error *err);
 
 /* Decodes all chunks, in no particular order. */
-int decoder_visit_all(const struct decoder *decoder, trail_visitor *visit, void *context,
+int decoder_visit_all(const struct decoder *decoder, trail_visitor *visitor, void *context,
 		      struct progress progress, struct hind_error *err);
 
 #endif

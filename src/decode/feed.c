@@ -3,13 +3,13 @@
 enum { AHEAD_PER_WORKER = 2, MOST_AHEAD = 48 };
 
 struct chunk_state {
-	struct piece *coming; /* being decoded, or waiting to be taken */
+	struct decoded_trail *coming; /* being decoded, or waiting to be taken */
 	bool included, requested;
 };
 
 struct feed_worker {
 	struct tally tally;
-	struct trail trail; /* lent to a piece whose digest replaces it */
+	struct trail trail; /* lent to a trail whose digest replaces it */
 };
 
 struct feed {
@@ -23,8 +23,8 @@ struct feed {
 	unsigned ahead, most_ahead;
 	uint64_t bytes_taken, bytes_included;
 
-	VEC(struct piece *) pieces;
-	struct piece *spare;
+	VEC(struct decoded_trail *) trails;
+	struct decoded_trail *spare;
 };
 
 static struct chunk_state *state_of(const struct feed *feed, const struct chunk *chunk)
@@ -108,27 +108,27 @@ void feed_close(struct feed *feed)
 	unsigned workers = feed->workers ? feed->decoder.worker_count : 0;
 	decoder_deinit(&feed->decoder);
 
-	vec_for_each(piece, &feed->pieces) {
-		if ((*piece)->digest)
-			feed->options.digester.free_digest((*piece)->digest);
-		pt_flow_destroy((*piece)->flow);
-		trail_free(&(*piece)->trail);
-		free(*piece);
+	vec_for_each(decoded, &feed->trails) {
+		if ((*decoded)->digest)
+			feed->options.digester.free_digest((*decoded)->digest);
+		pt_flow_destroy((*decoded)->flow);
+		trail_free(&(*decoded)->trail);
+		free(*decoded);
 	}
 	for (unsigned i = 0; i < workers; i++) {
 		tally_free(&feed->workers[i].tally);
 		trail_free(&feed->workers[i].trail);
 	}
-	vec_free(&feed->pieces);
+	vec_free(&feed->trails);
 	vec_free(&feed->schedule);
 	free(feed->workers);
 	free(feed->states);
 	free(feed);
 }
 
-struct crew *feed_pool(const struct feed *feed)
+struct thread_pool *feed_pool(const struct feed *feed)
 {
-	return feed->decoder.crew;
+	return feed->decoder.pool;
 }
 
 bool feed_includes(const struct feed *feed, const struct chunk *chunk)
@@ -136,70 +136,71 @@ bool feed_includes(const struct feed *feed, const struct chunk *chunk)
 	return state_of(feed, chunk)->included;
 }
 
-static int decode_piece(struct piece *piece, unsigned worker)
+static int decode_trail(struct decoded_trail *decoded, unsigned worker)
 {
-	struct feed *feed = piece->feed;
+	struct feed *feed = decoded->feed;
 	const struct digester *digester = &feed->options.digester;
 
-	TRY(decoder_step(&feed->decoder, worker, piece->chunk, &piece->flow, &piece->err,
-			 &piece->trail));
-	piece->ends_chunk = !piece->flow;
-	TRY(tally_add_trail(&feed->workers[worker].tally, &piece->trail, &piece->err));
-	return digester->digest ? digester->digest(digester->context, worker, piece, &piece->err)
-				: 0;
+	TRY(decoder_step(&feed->decoder, worker, decoded->chunk, &decoded->flow, &decoded->err,
+			 &decoded->trail));
+	decoded->ends_chunk = !decoded->flow;
+	TRY(tally_add_trail(&feed->workers[worker].tally, &decoded->trail, &decoded->err));
+	return digester->digest
+		       ? digester->digest(digester->context, worker, decoded, &decoded->err)
+		       : 0;
 }
 
-static void run_piece(struct task *task, unsigned worker)
+static void run_decoding(struct task *task, unsigned worker)
 {
-	struct piece *piece = (struct piece *)task;
-	struct trail *lent = &piece->feed->workers[worker].trail;
-	bool borrows = piece->feed->options.digester.replaces_trail;
+	struct decoded_trail *decoded = (struct decoded_trail *)task;
+	struct trail *lent = &decoded->feed->workers[worker].trail;
+	bool borrows = decoded->feed->options.digester.replaces_trail;
 
 	if (borrows)
-		piece->trail = *lent;
-	piece->status = decode_piece(piece, worker);
+		decoded->trail = *lent;
+	decoded->status = decode_trail(decoded, worker);
 	if (borrows) {
-		trail_reset(&piece->trail);
-		*lent = piece->trail;
-		piece->trail = (struct trail){ 0 };
+		trail_reset(&decoded->trail);
+		*lent = decoded->trail;
+		decoded->trail = (struct trail){ 0 };
 	}
 }
 
-static struct piece *new_piece(struct feed *feed)
+static struct decoded_trail *new_decoded(struct feed *feed)
 {
-	struct piece *piece = feed->spare;
-	if (piece) {
-		feed->spare = piece->next_spare;
-		return piece;
+	struct decoded_trail *decoded = feed->spare;
+	if (decoded) {
+		feed->spare = decoded->next_spare;
+		return decoded;
 	}
 
-	piece = vec_reserve(&feed->pieces, 1) ? calloc(1, sizeof(*piece)) : NULL;
-	if (piece) {
-		piece->task.run = run_piece;
-		piece->feed = feed;
-		feed->pieces.items[feed->pieces.count++] = piece;
+	decoded = vec_reserve(&feed->trails, 1) ? calloc(1, sizeof(*decoded)) : NULL;
+	if (decoded) {
+		decoded->task.run = run_decoding;
+		decoded->feed = feed;
+		feed->trails.items[feed->trails.count++] = decoded;
 	}
-	return piece;
+	return decoded;
 }
 
 /* Starts to decode @chunk, or to go on from where @previous stopped. */
-static int request(struct feed *feed, const struct chunk *chunk, struct piece *previous,
+static int request(struct feed *feed, const struct chunk *chunk, struct decoded_trail *previous,
 		   struct hind_error *err)
 {
-	struct piece *piece = new_piece(feed);
-	if (!piece)
+	struct decoded_trail *decoded = new_decoded(feed);
+	if (!decoded)
 		return fail_memory(err);
 
-	piece->chunk = chunk;
-	piece->holders = 1;
+	decoded->chunk = chunk;
+	decoded->holders = 1;
 	if (previous) {
-		piece->flow = previous->flow;
+		decoded->flow = previous->flow;
 		previous->flow = NULL;
 	}
-	state_of(feed, chunk)->coming = piece;
+	state_of(feed, chunk)->coming = decoded;
 	state_of(feed, chunk)->requested = true;
 	feed->ahead++;
-	pool_submit(feed->decoder.crew, &piece->task);
+	pool_submit(feed->decoder.pool, &decoded->task);
 	return 0;
 }
 
@@ -222,7 +223,7 @@ static int request_ahead(struct feed *feed, const struct chunk *taken, struct hi
 }
 
 int feed_take(struct feed *feed, const struct chunk *chunk, struct hind_error *err,
-	      struct piece **out)
+	      struct decoded_trail **out)
 {
 	struct chunk_state *state = state_of(feed, chunk);
 
@@ -231,41 +232,41 @@ int feed_take(struct feed *feed, const struct chunk *chunk, struct hind_error *e
 	feed->ahead--;
 	TRY(request_ahead(feed, chunk, err));
 
-	struct piece *piece = state->coming;
-	pool_wait(feed->decoder.crew, &piece->task);
-	if (piece->status < 0) {
+	struct decoded_trail *decoded = state->coming;
+	pool_wait(feed->decoder.pool, &decoded->task);
+	if (decoded->status < 0) {
 		if (err)
-			*err = piece->err;
-		return piece->status;
+			*err = decoded->err;
+		return decoded->status;
 	}
-	if (piece->ends_chunk)
+	if (decoded->ends_chunk)
 		feed->bytes_taken += chunk_size(chunk);
 	else
-		TRY(request(feed, chunk, piece, err));
+		TRY(request(feed, chunk, decoded, err));
 
-	*out = piece;
+	*out = decoded;
 	return progress_report(feed->options.progress, feed->bytes_taken, feed->bytes_included,
 			       err);
 }
 
-void piece_hold(struct piece *piece)
+void decoded_hold(struct decoded_trail *decoded)
 {
-	piece->holders++;
+	decoded->holders++;
 }
 
-void piece_release(struct piece *piece)
+void decoded_release(struct decoded_trail *decoded)
 {
-	if (!piece || --piece->holders)
+	if (!decoded || --decoded->holders)
 		return;
-	trail_reset(&piece->trail);
-	piece->next_spare = piece->feed->spare;
-	piece->feed->spare = piece;
+	trail_reset(&decoded->trail);
+	decoded->next_spare = decoded->feed->spare;
+	decoded->feed->spare = decoded;
 }
 
 int feed_tally(struct feed *feed, struct hind_error *err, struct tally *tally)
 {
-	vec_for_each(piece, &feed->pieces)
-		pool_withdraw(feed->decoder.crew, &(*piece)->task);
+	vec_for_each(decoded, &feed->trails)
+		pool_withdraw(feed->decoder.pool, &(*decoded)->task);
 	for (unsigned i = 0; i < feed->decoder.worker_count; i++)
 		TRY(tally_absorb(tally, &feed->workers[i].tally, err));
 	tally_add_recording(tally, feed->decoder.recording);

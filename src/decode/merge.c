@@ -1,8 +1,8 @@
 #include "decode/merge.h"
 
-#include "perfdata/cursor.h"
 #include "decode/queue.h"
 #include "decode/queue_heap.h"
+#include "perfdata/cursor.h"
 
 struct merge {
 	const struct recording *recording;
@@ -49,8 +49,11 @@ static int start_queues(struct merge *merge, struct feed *feed, struct hind_erro
 	vec_for_each(chunk, &recording->chunks) {
 		struct queue *queue = &merge->queues[chunk->stream->queue];
 		if (!queue->chunk)
-			*queue = (struct queue){ feed, recording->system, merge->options,
-						 merge->gaps_told, chunk };
+			*queue = (struct queue){ .feed = feed,
+						 .system = recording->system,
+						 .options = merge->options,
+						 .gaps_told = merge->gaps_told,
+						 .chunk = chunk };
 		queue->end = chunk + 1;
 		if (recording->pt.timeless && chunk->part.is_sampled) {
 			TRY(index_sampled_chunk(merge, chunk, err));
@@ -105,10 +108,10 @@ void merge_close(struct merge *merge)
 	free(merge);
 }
 
-uint64_t passage_samples(const struct passage *passage, bool every_instruction)
+uint64_t slice_samples(const struct trail_slice *slice, bool every_instruction)
 {
-	return (passage_stop(passage) - passage->first) *
-	       samples_per_stride(passage->next, every_instruction);
+	return (slice_stop(slice) - slice->first) *
+	       samples_per_visit(slice->next, every_instruction);
 }
 
 /* A trace without times is given with the sample that holds it, or whole when its thread exits. */

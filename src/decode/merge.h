@@ -3,18 +3,18 @@
 #ifndef DECODE_MERGE_H
 #define DECODE_MERGE_H
 
-#include "perfdata/record.h"
 #include "decode/feed.h"
 #include "flow/slice.h"
+#include "perfdata/record.h"
 
-enum merged_kind { MERGED_PASSAGE, MERGED_EVENT, MERGED_RECORD };
+enum merged_kind { MERGED_SLICE, MERGED_EVENT, MERGED_RECORD };
 
-/* Valid until the next one; piece_hold() keeps a passage or an event for longer. */
+/* Valid until the next one; decoded_hold() keeps a slice or an event for longer. */
 struct merged {
 	enum merged_kind kind;
-	struct piece *piece; /* NULL for a record */
+	struct decoded_trail *decoded; /* NULL for a record */
 	union {
-		struct passage passage;
+		struct trail_slice slice;
 		struct {
 			const struct trail_event *event;
 			uint64_t time; /* as perf shows it, in ticks */
@@ -28,7 +28,7 @@ struct merge_options {
 	/* Whether each instruction is a sample, and not only each taken branch. The queues take
 	 * turns at samples, so this decides the order of equal times. */
 	bool every_instruction;
-	/* A passage has about this many branches or instructions at most. */
+	/* A slice has about this many branches or instructions at most. */
 	uint64_t most_samples;
 	/* Gaps wait for their turn too. perf prints one as soon as it gets there. */
 	bool orders_gaps;
@@ -43,7 +43,7 @@ void merge_close(struct merge *merge);
 
 /* 1 and the next item, 0 at the end, or a failure. */
 int merge_next(struct merge *merge, struct hind_error *err, struct merged *out);
-/* Roughly how many samples @passage has. */
-uint64_t passage_samples(const struct passage *passage, bool every_instruction);
+/* Roughly how many samples @slice has. */
+uint64_t slice_samples(const struct trail_slice *slice, bool every_instruction);
 
 #endif

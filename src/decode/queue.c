@@ -13,24 +13,24 @@ bool queue_start(struct queue *queue)
 	return true;
 }
 
-uint64_t samples_per_stride(const struct trail_event *next, bool every_instruction)
+uint64_t samples_per_visit(const struct trail_event *next, bool every_instruction)
 {
 	const struct trail_event *before = next - 1;
 	uint64_t samples = every_instruction ? next->instructions - before->instructions
 					     : next->branches - before->branches;
-	return samples / max_u64(next->strides - before->strides, 1) + 1;
+	return samples / max_u64(next->visits - before->visits, 1) + 1;
 }
 
-static const struct stride *row_end(const struct queue *queue)
+static const struct run_visit *row_end(const struct queue *queue)
 {
-	return queue->piece->trail.strides.items + queue->event->strides;
+	return queue->decoded->trail.visits.items + queue->event->visits;
 }
 
-static uint64_t time_before(const struct queue *queue, const struct stride *stride)
+static uint64_t time_before(const struct queue *queue, const struct run_visit *visit)
 {
 	const struct trail_event *before = queue->event - 1;
-	return stride - queue->piece->trail.strides.items > before->strides ? stride[-1].time
-									    : before->time;
+	return visit - queue->decoded->trail.visits.items > before->visits ? visit[-1].time
+									   : before->time;
 }
 
 static uint64_t shown_time(const struct queue *queue, const struct trail_event *event)
@@ -44,50 +44,49 @@ static bool is_sample(const struct trail_event *event)
 	return event->kind == TRAIL_BRANCH || event->kind == TRAIL_NOTE;
 }
 
-static bool has_sample_in_lead(const struct queue *queue, const struct run *run)
+static bool has_sample_before_timing(const struct queue *queue, const struct run *run)
 {
 	if (queue->options.every_instruction)
-		return run->lead || run->blocks[0]->instructions > 1;
-	return run->taken & ((1U << run->lead) - 1);
+		return run->timed_block || run->blocks[0]->instructions > 1;
+	return run->taken & ((1U << run->timed_block) - 1);
 }
 
-static bool has_sample_after_lead(const struct queue *queue, const struct stride *stride)
+static bool has_sample_after_timing(const struct queue *queue, const struct run_visit *visit)
 {
-	const struct run *run = stride->run;
-	bool belongs_to_event = stride + 1 == row_end(queue) &&
-				queue->event->kind == TRAIL_BRANCH &&
+	const struct run *run = visit->run;
+	bool belongs_to_event = visit + 1 == row_end(queue) && queue->event->kind == TRAIL_BRANCH &&
 				queue->event->branch.by_instruction;
 
 	if (queue->options.every_instruction)
-		return run->lead < run->count && !belongs_to_event;
-	return run->taken >> run->lead;
+		return run->timed_block < run->count && !belongs_to_event;
+	return run->taken >> run->timed_block;
 }
 
-/* Finds the next sample among the strides before the next event. False if there is none. */
+/* Finds the next sample among the visits before the next event. False if there is none. */
 static bool next_sample_time(const struct queue *queue, uint64_t *time)
 {
-	for (const struct stride *stride = queue->stride; stride < row_end(queue); stride++) {
-		bool in_lead = (stride != queue->stride || !queue->past_lead) &&
-			       has_sample_in_lead(queue, stride->run);
-		if (in_lead || has_sample_after_lead(queue, stride)) {
+	for (const struct run_visit *visit = queue->visit; visit < row_end(queue); visit++) {
+		bool before_timing = (visit != queue->visit || !queue->past_timing) &&
+				     has_sample_before_timing(queue, visit->run);
+		if (before_timing || has_sample_after_timing(queue, visit)) {
 			*time = max_u64(queue->time,
-					in_lead ? time_before(queue, stride) : stride->time);
+					before_timing ? time_before(queue, visit) : visit->time);
 			return true;
 		}
 	}
 	return false;
 }
 
-/* The first stride from @first on whose time is @limit or later, or @end. Most are near. */
-static const struct stride *first_at(const struct stride *first, const struct stride *end,
-				     uint64_t limit)
+/* The first visit from @first on whose time is @limit or later, or @end. Most are near. */
+static const struct run_visit *first_at(const struct run_visit *first, const struct run_visit *end,
+					uint64_t limit)
 {
 	size_t reach = 1;
 	for (; reach < (size_t)(end - first) && first[reach].time < limit; reach *= 2)
 		first += reach;
 
 	for (end = first + min_u64(reach, end - first); first < end;) {
-		const struct stride *middle = first + (end - first) / 2;
+		const struct run_visit *middle = first + (end - first) / 2;
 		if (middle->time < limit)
 			first = middle + 1;
 		else
@@ -96,26 +95,26 @@ static const struct stride *first_at(const struct stride *first, const struct st
 	return first;
 }
 
-static void give_passage(struct queue *queue, uint64_t limit, struct merged *out)
+static void give_slice(struct queue *queue, uint64_t limit, struct merged *out)
 {
-	uint64_t density = samples_per_stride(queue->event, queue->options.every_instruction);
+	uint64_t density = samples_per_visit(queue->event, queue->options.every_instruction);
 	size_t most = queue->options.most_samples / density + 1;
-	const struct stride *far = queue->stride + min_u64(most, row_end(queue) - queue->stride);
-	const struct stride *end = first_at(queue->stride, far, limit);
+	const struct run_visit *far = queue->visit + min_u64(most, row_end(queue) - queue->visit);
+	const struct run_visit *end = first_at(queue->visit, far, limit);
 
-	out->kind = MERGED_PASSAGE;
-	out->piece = queue->piece;
-	out->passage = (struct passage){
-		.trail = &queue->piece->trail,
+	out->kind = MERGED_SLICE;
+	out->decoded = queue->decoded;
+	out->slice = (struct trail_slice){
+		.trail = &queue->decoded->trail,
 		.next = queue->event,
-		.first = queue->stride,
+		.first = queue->visit,
 		.end = end,
-		.skips_lead = queue->past_lead,
-		.adds_lead = end < far,
-		.time = max_u64(queue->time, time_before(queue, queue->stride)),
+		.starts_at_timing = queue->past_timing,
+		.ends_at_timing = end < far,
+		.time = max_u64(queue->time, time_before(queue, queue->visit)),
 	};
-	queue->stride = end;
-	queue->past_lead = end < far;
+	queue->visit = end;
+	queue->past_timing = end < far;
 	queue->time = max_u64(queue->time, time_before(queue, end));
 }
 
@@ -149,18 +148,18 @@ static bool repeats_a_gap(const struct queue *queue, const struct trail_event *e
 	return false;
 }
 
-static int next_in_piece(struct queue *queue, uint64_t limit, struct merged *out)
+static int next_in_trail(struct queue *queue, uint64_t limit, struct merged *out)
 {
 	const struct trail_event *event = queue->event;
 	uint64_t time;
 
-	if (queue->stride < row_end(queue)) {
+	if (queue->visit < row_end(queue)) {
 		bool has_sample = next_sample_time(queue, &time);
 		if (has_sample && time >= limit) {
 			queue->wake_time = time;
 			return QUEUE_WAITS;
 		}
-		give_passage(queue, has_sample ? limit : END_OF_TIME, out);
+		give_slice(queue, has_sample ? limit : END_OF_TIME, out);
 		return QUEUE_GAVE;
 	}
 
@@ -176,31 +175,34 @@ static int next_in_piece(struct queue *queue, uint64_t limit, struct merged *out
 	if (is_sample(event) || ((event->kind == TRAIL_GAP || event->estimate) && !repeats))
 		queue->time = time;
 	queue->event++;
-	*out = (struct merged){ MERGED_EVENT, queue->piece, .event = event, .time = time,
+	*out = (struct merged){ .kind = MERGED_EVENT,
+				.decoded = queue->decoded,
+				.event = event,
+				.time = time,
 				.repeats = repeats };
 	return QUEUE_GAVE;
 }
 
-static int take_piece(struct queue *queue, struct hind_error *err)
+static int take_decoded(struct queue *queue, struct hind_error *err)
 {
 	const struct chunk *chunk = queue->chunk;
 
-	TRY(feed_take(queue->feed, chunk, err, &queue->piece));
-	queue->chunk += queue->piece->ends_chunk;
-	queue->event = queue->piece->trail.events.items;
-	queue->stride = queue->piece->trail.strides.items;
-	queue->past_lead = false;
+	TRY(feed_take(queue->feed, chunk, err, &queue->decoded));
+	queue->chunk += queue->decoded->ends_chunk;
+	queue->event = queue->decoded->trail.events.items;
+	queue->visit = queue->decoded->trail.visits.items;
+	queue->past_timing = false;
 	return 0;
 }
 
 int queue_next(struct queue *queue, uint64_t limit, struct hind_error *err, struct merged *out)
 {
-	if (queue->piece && queue->event <= vec_last(&queue->piece->trail.events))
-		return next_in_piece(queue, limit, out);
+	if (queue->decoded && queue->event <= vec_last(&queue->decoded->trail.events))
+		return next_in_trail(queue, limit, out);
 
-	bool between_chunks = !queue->piece || queue->piece->ends_chunk;
-	piece_release(queue->piece);
-	queue->piece = NULL;
+	bool between_chunks = !queue->decoded || queue->decoded->ends_chunk;
+	decoded_release(queue->decoded);
+	queue->decoded = NULL;
 	if (between_chunks) {
 		const struct chunk *following = queue->chunk;
 		if (!queue_start(queue))
@@ -213,6 +215,6 @@ int queue_next(struct queue *queue, uint64_t limit, struct hind_error *err, stru
 		if (after_break && queue->wake_time >= limit)
 			return QUEUE_WAITS;
 	}
-	TRY(take_piece(queue, err));
-	return next_in_piece(queue, limit, out);
+	TRY(take_decoded(queue, err));
+	return next_in_trail(queue, limit, out);
 }

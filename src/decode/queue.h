@@ -11,10 +11,10 @@ struct queue {
 	uint8_t *gaps_told;		 /* by image; shared by all queues */
 	const struct chunk *chunk, *end; /* those still to be taken */
 
-	struct piece *piece;
+	struct decoded_trail *decoded;
 	const struct trail_event *event; /* the next one */
-	const struct stride *stride;	 /* the next one; not past `event` */
-	bool past_lead;
+	const struct run_visit *visit;	 /* the next one; not past `event` */
+	bool past_timing;
 
 	uint64_t time;	    /* that perf shows for the last sample */
 	uint64_t wake_time; /* of the next sample, once queue_next() has stopped before it */
@@ -28,7 +28,7 @@ bool queue_start(struct queue *queue);
  * failure. */
 int queue_next(struct queue *queue, uint64_t limit, struct hind_error *err, struct merged *out);
 
-/* Samples a stride, on average over the row of strides that ends at @next. At least 1. */
-uint64_t samples_per_stride(const struct trail_event *next, bool every_instruction);
+/* Samples a visit, on average over the row of visits that ends at @next. At least 1. */
+uint64_t samples_per_visit(const struct trail_event *next, bool every_instruction);
 
 #endif

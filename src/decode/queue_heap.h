@@ -24,7 +24,8 @@ static inline void turns_sift_up(struct queue_turn *heap, size_t hole, struct qu
 
 static inline void turns_add(struct turns *turns, uint64_t time, void *queue)
 {
-	turns_sift_up(turns->heap, turns->count++, (struct queue_turn){ time, queue });
+	turns_sift_up(turns->heap, turns->count++,
+		      (struct queue_turn){ .time = time, .queue = queue });
 }
 
 /* Takes the earliest queue if it is before *@limit, and lowers that to where its turn ends: it

@@ -2,9 +2,9 @@
 
 #include <stdio.h>
 
-#include "perfdata/cursor.h"
-#include "decode/spe_scanner.h"
 #include "decode/queue_heap.h"
+#include "decode/spe_scanner.h"
+#include "perfdata/cursor.h"
 
 enum { WINDOW_BUDGET = 16 << 20, LARGEST_WINDOW = 128 << 10, PROGRESS_STEP = 1 << 14 };
 
@@ -82,7 +82,7 @@ static int start_queues(struct spe_reader *reader, struct hind_error *err)
 	vec_for_each(stream, &streams->list) {
 		struct spe_scanner *scanner = &reader->queues[stream->queue].scanner;
 		if (!scanner->stream)
-			*scanner = (struct spe_scanner){ streams, stream };
+			*scanner = (struct spe_scanner){ .streams = streams, .stream = stream };
 		scanner->end = stream + 1;
 		scanner->window_size = max_u64(scanner->window_size, min_u64(stream->size, share));
 	}
@@ -105,7 +105,9 @@ int spe_reader_open(const struct recording *recording, struct spe_reader_options
 	AUTO_SPE_READER struct spe_reader *reader = calloc(1, sizeof(*reader));
 	if (!reader)
 		return fail_memory(err);
-	*reader = (struct spe_reader){ recording, options, .records_given = 1 };
+	*reader = (struct spe_reader){ .recording = recording,
+				       .options = options,
+				       .records_given = 1 };
 	reader->options.unpacks &= !recording->has_spe;
 
 	if (recording->has_spe) {
@@ -200,7 +202,7 @@ static void give_operation(struct spe_reader *reader, struct spe_queue *queue, s
 	if (UNLIKELY(queue->found == SPE_SCAN_DAMAGE)) {
 		reader->options.tally->gaps[GAP_BAD_PACKET]++;
 		reader->options.tally->lost_bytes += queue->scanner.skipped;
-		*out = (struct spe_item){ SPE_ITEM_DAMAGE, operation };
+		*out = (struct spe_item){ .kind = SPE_ITEM_DAMAGE, .operation = operation };
 		return;
 	}
 	operation->time =
@@ -209,7 +211,7 @@ static void give_operation(struct spe_reader *reader, struct spe_queue *queue, s
 			: 0;
 	operation->count++;
 	operation->payload.number = reader->operations_given++;
-	*out = (struct spe_item){ SPE_ITEM_OPERATION, operation };
+	*out = (struct spe_item){ .kind = SPE_ITEM_OPERATION, .operation = operation };
 }
 
 static bool has_time(const struct perf_record *record)
@@ -257,11 +259,15 @@ static bool unpack(struct spe_reader *reader, const struct perf_record *record,
 	uint64_t count = operation->count + 1;
 	*operation = (struct spe_operation){
 		.payload = payload,
-		.origin = { sample.cpu, sample.pid, sample.tid, context, .generation = count },
+		.origin = { .cpu = sample.cpu,
+			    .pid = sample.pid,
+			    .tid = sample.tid,
+			    .context = context,
+			    .generation = count },
 		.time = payload.record.has & SPE_HAS_TIMESTAMP ? sample.time : 0,
 		.count = count,
 	};
-	*out = (struct spe_item){ SPE_ITEM_OPERATION, operation };
+	*out = (struct spe_item){ .kind = SPE_ITEM_OPERATION, .operation = operation };
 	return true;
 }
 
@@ -275,7 +281,7 @@ static bool give_record(struct spe_reader *reader, struct spe_item *out)
 	if (has_time(record))
 		reader->time = max_u64(reader->time, record->id.time);
 
-	*out = (struct spe_item){ SPE_ITEM_RECORD, .record = record };
+	*out = (struct spe_item){ .kind = SPE_ITEM_RECORD, .record = record };
 	return !reader->options.unpacks || record->type != RECORD_SAMPLE ||
 	       unpack(reader, record, out);
 }

@@ -1,4 +1,4 @@
-/* Most strides cost one counter, chosen by the run, the start of the range that it continues, and
+/* Most visits cost one counter, chosen by the run, the start of the range that it continues, and
  * where it leads. Counters are expanded to edges and ranges when their graph is done with. */
 #include "decode/trace_edges.h"
 
@@ -42,8 +42,8 @@ static struct site last_site(const struct block *block)
 
 static void add_edge(struct counter *counter, struct site from, struct site to, uint64_t count)
 {
-	counter->out_of_memory |=
-		!links_add(&counter->counts.edges, &(struct link){ from, to, count });
+	counter->out_of_memory |= !links_add(
+		&counter->counts.edges, &(struct link){ .from = from, .to = to, .count = count });
 }
 
 static void add_range(struct counter *counter, const struct link *range)
@@ -63,7 +63,9 @@ static void expand_passes(struct counter *counter, const struct table_entry *ent
 	for (unsigned taken = run->taken; taken; taken &= taken - 1) {
 		unsigned at = __builtin_ctz(taken);
 		struct site branch = last_site(run->blocks[at]);
-		add_range(counter, &(struct link){ first_site(start), branch, entry->number });
+		add_range(counter, &(struct link){ .from = first_site(start),
+						   .to = branch,
+						   .count = entry->number });
 		start = at + 1 < run->count ? run->blocks[at + 1] : blocks[(uint32_t)entry->subkey];
 		add_edge(counter, branch, first_site(start), entry->number);
 	}
@@ -79,7 +81,7 @@ static void change_graph(struct counter *counter, struct pt_graph *graph)
 	counter->graph = graph ? pt_graph_hold(graph) : NULL;
 }
 
-/* The strides before one event. */
+/* The visits before one event. */
 struct row {
 	struct counter *counter;
 	struct seam *seam;
@@ -104,15 +106,16 @@ static bool continues(const struct stretch *stretch, uint64_t ip, const struct t
 
 static void begin_range(const struct row *row, const struct block *first, uint64_t next_ip)
 {
-	row->seam->open = (struct stretch){
-		{ first_site(first), .count = 1 }, first->ip, next_ip, row->next[-1].context.thread
-	};
+	row->seam->open = (struct stretch){ .link = { .from = first_site(first), .count = 1 },
+					    .first_ip = first->ip,
+					    .next_ip = next_ip,
+					    .thread = row->next[-1].context.thread };
 }
 
-static void follow_stride(const struct row *row, const struct stride *stride)
+static void follow_visit(const struct row *row, const struct run_visit *visit)
 {
 	const struct trail_context *context = &row->next[-1].context;
-	const struct run *run = stride->run;
+	const struct run *run = visit->run;
 	struct stretch *open = &row->seam->open;
 
 	for (unsigned at = 0; at < run->count; at++) {
@@ -128,7 +131,7 @@ static void follow_stride(const struct row *row, const struct stride *stride)
 
 		uint64_t target = at + 1 < run->count
 					  ? run->blocks[at + 1]->ip
-					  : stride_destination(row->trail, stride, row->next);
+					  : visit_destination(row->trail, visit, row->next);
 		/* Generated code is saved in the pause after the first branch to it. */
 		bool pauses = target == row->next->ip && trail_pause_at(row->trail, row->next);
 		const struct space *space = pauses ? &row->next->context.space : &context->space;
@@ -138,29 +141,29 @@ static void follow_stride(const struct row *row, const struct stride *stride)
 	}
 }
 
-/* The first block after the last taken branch of @stride, which has one and is not the last. */
-static const struct block *landing_of(const struct stride *stride)
+/* The first block after the last taken branch of @visit, which has one and is not the last. */
+static const struct block *landing_of(const struct run_visit *visit)
 {
-	unsigned after = 32 - __builtin_clz(stride->run->taken);
-	return after < stride->run->count ? stride->run->blocks[after] : stride[1].run->blocks[0];
+	unsigned after = 32 - __builtin_clz(visit->run->taken);
+	return after < visit->run->count ? visit->run->blocks[after] : visit[1].run->blocks[0];
 }
 
-static void count_strides(const struct row *row, const struct stride *stride,
-			  const struct stride *last)
+static void count_visits(const struct row *row, const struct run_visit *visit,
+			 const struct run_visit *last)
 {
 	do {
-		follow_stride(row, stride);
-	} while (!stride++->run->taken && stride <= last);
-	if (stride > last)
+		follow_visit(row, visit);
+	} while (!visit++->run->taken && visit <= last);
+	if (visit > last)
 		return;
 
-	const struct block *start = landing_of(stride - 1);
-	for (; stride < last; stride++) {
-		if (!stride->run->taken)
+	const struct block *start = landing_of(visit - 1);
+	for (; visit < last; visit++) {
+		if (!visit->run->taken)
 			continue;
-		const struct block *landing = landing_of(stride);
+		const struct block *landing = landing_of(visit);
 		struct table_entry *passes =
-			table_insert(&row->counter->passes, (uintptr_t)stride->run,
+			table_insert(&row->counter->passes, (uintptr_t)visit->run,
 				     (uint64_t)start->index << 32 | landing->index);
 		if (!passes) {
 			row->counter->out_of_memory = true;
@@ -170,7 +173,7 @@ static void count_strides(const struct row *row, const struct stride *stride,
 		start = landing;
 	}
 	begin_range(row, start, last->run->blocks[0]->ip);
-	follow_stride(row, last);
+	follow_visit(row, last);
 }
 
 static bool accepts(const struct census *census, const struct thread *thread, uint64_t tsc)
@@ -187,16 +190,15 @@ static bool accepts(const struct census *census, const struct thread *thread, ui
 static void count_row(const struct census *census, const struct row *row)
 {
 	const struct trail_event *before = row->next - 1;
-	const struct stride *strides = row->trail->strides.items;
-	size_t end = row->next->strides;
+	const struct run_visit *visits = row->trail->visits.items;
+	size_t end = row->next->visits;
 
-	for (size_t first = before->strides, next; first < end; first = next) {
+	for (size_t first = before->visits, next; first < end; first = next) {
 		next = census->filters ? first + 1 : end;
-		while (next < end && strides[next].time == strides[first].time)
+		while (next < end && visits[next].time == visits[first].time)
 			next++;
-		if (!census->filters ||
-		    accepts(census, before->context.thread, strides[first].time))
-			count_strides(row, &strides[first], &strides[next - 1]);
+		if (!census->filters || accepts(census, before->context.thread, visits[first].time))
+			count_visits(row, &visits[first], &visits[next - 1]);
 		else
 			end_range(row);
 	}
@@ -222,8 +224,9 @@ static int count_trail(void *context, unsigned worker, const struct chunk *chunk
 {
 	const struct census *census = context;
 	struct counter *counter = &census->counters[worker];
-	struct row row = { counter, &census->seams[chunk - census->recording->chunks.items],
-			   trail };
+	struct row row = { .counter = counter,
+			   .seam = &census->seams[chunk - census->recording->chunks.items],
+			   .trail = trail };
 
 	TRY(tally_add_trail(&counter->tally, trail, err));
 	if (!filter_accepts_cpu(census->filter, chunk->part.cpu))
@@ -297,15 +300,18 @@ int trace_edges_count(const struct recording *recording, const struct filter *fi
 	AUTO(decoder_deinit) struct decoder decoder = { 0 };
 	TRY(decoder_init(
 		&decoder, recording,
-		(struct pt_wants){ .strides = true, .precise_time = by_time, .stacks = true },
-		err));
+		(struct pt_wants){ .visits = true, .precise_time = by_time, .stacks = true }, err));
 	AUTO_FREE struct counter *counters = calloc(decoder.worker_count, sizeof(*counters));
 	AUTO_FREE struct seam *seams = calloc(recording->chunks.count + 1, sizeof(*seams));
 	if (!counters || !seams)
 		return fail_memory(err);
 
 	bool by_thread = filter->pids.ranges.count || filter->tids.ranges.count || filter->comms;
-	struct census census = { recording, filter, by_time || by_thread, counters, seams };
+	struct census census = { .recording = recording,
+				 .filter = filter,
+				 .filters = by_time || by_thread,
+				 .counters = counters,
+				 .seams = seams };
 	int status = decoder_visit_all(&decoder, count_trail, &census, progress, err);
 	join_seams(&census, &counters[0]);
 	for (unsigned at = 0; at < decoder.worker_count; at++) {

@@ -2,11 +2,11 @@
 
 #include <inttypes.h>
 
+#include "decode/merge.h"
 #include "dump/record.h"
 #include "pt/packet_text.h"
-#include "decode/merge.h"
 
-enum { KEPT_BEFORE_ERROR = 16 << 10, PASSAGE_SAMPLES = 4096, LISTING_SIZE = 4096 };
+enum { KEPT_BEFORE_ERROR = 16 << 10, SLICE_SAMPLES = 4096, LISTING_SIZE = 4096 };
 
 struct trace_log {
 	const struct recording *recording;
@@ -50,7 +50,8 @@ static int pass_on(struct trace_log *log, bool after_error, struct hind_error *e
 static int add_packets(struct trace_log *log, uint64_t offset, struct hind_error *err)
 {
 	const struct stream *stream = log->chunk->stream;
-	struct pt_listing listing = { offset, .is_translated = log->recording->pt.is_translated };
+	struct pt_listing listing = { .offset = offset,
+				      .is_translated = log->recording->pt.is_translated };
 	uint8_t bytes[LISTING_SIZE];
 
 	for (size_t skip = PT_PSB_SIZE; listing.offset < stream->size; skip = 0) {
@@ -68,20 +69,19 @@ static int add_packets(struct trace_log *log, uint64_t offset, struct hind_error
 	return 0;
 }
 
-static void add_passage(struct text *text, const struct passage *passage)
+static void add_slice(struct text *text, const struct trail_slice *slice)
 {
-	for (const struct stride *stride = passage->first; stride < passage_stop(passage);
-	     stride++) {
-		struct passage_step step = passage_step_at(passage, stride);
+	for (const struct run_visit *visit = slice->first; visit < slice_stop(slice); visit++) {
+		struct slice_step step = slice_step_at(slice, visit);
 		for (unsigned i = step.from; i < step.to; i++) {
-			const struct block *block = stride->run->blocks[i];
+			const struct block *block = visit->run->blocks[i];
 			text_string(text, "ran 0x");
 			text_hex(text, block->ip, 0);
 			text_string(text, " to 0x");
 			text_hex(text, block_last_ip(block), 0);
 			text_string(text, " instructions ");
 			text_unsigned(text, block->instructions, 0);
-			text_string(text, stride->run->taken >> i & 1 ? " taken\n" : "\n");
+			text_string(text, visit->run->taken >> i & 1 ? " taken\n" : "\n");
 		}
 	}
 }
@@ -124,12 +124,12 @@ static int add_item(struct trace_log *log, const struct merged *item, struct hin
 		return pass_on(log, false, err);
 	}
 
-	const struct chunk *chunk = item->piece->chunk;
+	const struct chunk *chunk = item->decoded->chunk;
 	if (!log->chunk || log->chunk->stream->queue != chunk->stream->queue)
 		text_printf(&log->text, "queue %u cpu %d\n", chunk->stream->queue, chunk->part.cpu);
 	log->chunk = chunk;
-	if (item->kind == MERGED_PASSAGE)
-		add_passage(&log->text, &item->passage);
+	if (item->kind == MERGED_SLICE)
+		add_slice(&log->text, &item->slice);
 	else
 		TRY(add_event(log, item->event, err));
 	return pass_on(log, item->kind == MERGED_EVENT && item->event->kind == TRAIL_GAP, err);
@@ -138,17 +138,20 @@ static int add_item(struct trace_log *log, const struct merged *item, struct hin
 int trace_log_write(const struct recording *recording, const struct source_options *options,
 		    struct output *output, struct hind_error *err)
 {
-	AUTO(trace_log_free) struct trace_log log = { recording, options, output };
+	AUTO(trace_log_free)
+	struct trace_log log = { .recording = recording, .options = options, .output = output };
 	struct feed_options feeding = {
-		.wants = { .strides = true,
+		.wants = { .visits = true,
 			   .precise_time = true,
 			   .quick = min_u64(options->itrace.quick, 2) },
 		.filter = options->filter,
 		.progress = options->progress,
 	};
 	TRY(feed_open(recording, &feeding, err, &log.feed));
-	TRY(merge_open(recording, log.feed, (struct merge_options){ false, PASSAGE_SAMPLES }, err,
-		       &log.merge));
+	TRY(merge_open(
+		recording, log.feed,
+		(struct merge_options){ .every_instruction = false, .most_samples = SLICE_SAMPLES },
+		err, &log.merge));
 
 	struct merged item;
 	int status;

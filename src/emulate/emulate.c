@@ -280,8 +280,11 @@ static int run(struct session *session, struct hind_error *err)
 	TRY(find_emulator(session, err));
 	TRY(trace_file_open(&session->trace, options, &emulated_processor, session->result, err));
 	TRY(code_store_open(&session->code, &session->trace, err));
-	session->tasks = (struct tasks){ session->channel, &session->trace, &session->code,
-					 session->result, .trigger.name = options->trigger };
+	session->tasks = (struct tasks){ .channel = session->channel,
+					 .trace = &session->trace,
+					 .code = &session->code,
+					 .result = session->result,
+					 .trigger.name = options->trigger };
 	int status = start_program(session, err);
 	return finish_recording(session, status ? status : serve(session, err), err);
 }
@@ -290,7 +293,9 @@ int emulate_record(const struct software_options *options, const struct emulator
 		   struct hind_error *err, struct software_result *result,
 		   struct emulator_faults *faults)
 {
-	struct session session = { options, paths, result, faults };
+	struct session session = {
+		.options = options, .paths = paths, .result = result, .faults = faults
+	};
 	*faults = (struct emulator_faults){ 0 };
 	*result = (struct software_result){ 0 };
 	take_signals(&session);

@@ -3,8 +3,8 @@
  * after all the clocks of its process, and its threads pause until then. */
 #include "emulate/tasks.h"
 
-#include "image/companions.h"
 #include "emulate/flow.h"
+#include "image/companions.h"
 
 #define FIRST_TSC (1000000000ULL * TICKS_PER_NS)
 
@@ -96,8 +96,9 @@ static void follow_syscall(struct tasks *tasks, struct guest_thread *thread,
 
 static void note_creator(struct guest_process *process, struct guest_thread *thread)
 {
-	thread->as_creator =
-		(struct creator){ process->pid, thread->trace.tid, flow_time(&thread->flow) };
+	thread->as_creator = (struct creator){ .pid = process->pid,
+					       .tid = thread->trace.tid,
+					       .time = flow_time(&thread->flow) };
 	memcpy(thread->as_creator.name, thread->name, TASK_NAME_SIZE);
 	process->creator = thread->as_creator;
 }
@@ -368,8 +369,10 @@ static int change_code(struct tasks *tasks, struct guest_process *process,
 {
 	struct code_change change;
 	if (message->type == MESSAGE_FILE) {
-		struct mapped_file file = { message->file.start, message->file.size,
-					    message->file.offset, message->file.path };
+		struct mapped_file file = { .start = message->file.start,
+					    .size = message->file.size,
+					    .offset = message->file.offset,
+					    .path = message->file.path };
 		if (names_jitdump(file.path)) {
 			announce_jitdump(tasks, process, &file);
 			return 0;

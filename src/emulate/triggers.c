@@ -24,7 +24,8 @@ static bool add_addresses(trigger_addresses *addresses, const struct perf_mmap *
 			  const trigger_list *functions, enum block_trigger kind)
 {
 	vec_for_each(function, functions) {
-		struct trigger_address at = { map->start + function->start - map->offset, kind };
+		struct trigger_address at = { .address = map->start + function->start - map->offset,
+					      .kind = kind };
 		if (!function->is_resolver && function->start - map->offset < map->length &&
 		    !vec_push(addresses, at))
 			return false;

@@ -189,7 +189,7 @@ static int add_samples(struct pprof *pprof, const struct call_outline *outline,
 static int write_pprof(struct export_job *job, struct hind_error *err)
 {
 	AUTO(call_outline_free) struct call_outline outline = { 0 };
-	AUTO(pprof_free) struct pprof pprof = { job->output };
+	AUTO(pprof_free) struct pprof pprof = { .output = job->output };
 
 	TRY(export_build_profile(job, err));
 	TRY(call_outline_make(&job->profile.tree, err, &outline));
@@ -211,4 +211,6 @@ static int write_pprof(struct export_job *job, struct hind_error *err)
 	return compress_message(&pprof, Z_FINISH, err);
 }
 
-const struct exporter pprof_exporter = { "pprof", ".pprof .pb.gz", true, write_pprof };
+const struct exporter pprof_exporter = {
+	.name = "pprof", .extensions = ".pprof .pb.gz", .binary = true, .write = write_pprof
+};

@@ -58,14 +58,14 @@ void trail_reset(struct trail *trail)
 {
 	pt_graph_release(trail->graph);
 	trail->graph = NULL;
-	trail->strides.count = trail->events.count = trail->timings.count = trail->pauses.count = 0;
+	trail->visits.count = trail->events.count = trail->timings.count = trail->pauses.count = 0;
 	trail->skipped_bytes = trail->time_reversals = 0;
 }
 
 void trail_free(struct trail *trail)
 {
 	trail_reset(trail);
-	vec_free(&trail->strides);
+	vec_free(&trail->visits);
 	vec_free(&trail->events);
 	vec_free(&trail->timings);
 	vec_free(&trail->pauses);

@@ -1,15 +1,15 @@
 /* What decoding gives: the path that a processor took, with no packet left in it.
  *
- * A trail is a row of strides, cut by events. A stride is one pass over a run, and a run is a few
+ * A trail is a row of visits, cut by events. A visit is one pass over a run, and a run is a few
  * blocks of code that were executed one after the other. Runs and blocks are shared by all the
- * strides over them and do not change, so any thread may read a trail. Times are TSC ticks. */
+ * visits over them and do not change, so any thread may read a trail. Times are TSC ticks. */
 #ifndef FLOW_TRAIL_H
 #define FLOW_TRAIL_H
 
+#include "arch/x86/instruction.h"
 #include "base/vec.h"
 #include "pt/packet.h"
 #include "pt/pause.h"
-#include "arch/x86/instruction.h"
 #include "system/system.h"
 
 /* The bits of perf's sample flags. */
@@ -71,15 +71,15 @@ struct run {
 	uint32_t index; /* small, and unique in its graph */
 	uint16_t taken; /* bit N: blocks[N] ends in a branch that was taken */
 	uint8_t count;
-	uint8_t lead; /* see struct stride */
+	uint8_t timed_block; /* see struct run_visit */
 	uint8_t instructions;
 	uint8_t branches; /* bits in `taken` */
 	const struct block *blocks[];
 };
 
 /* As in perf, a time holds from the first branch that the trace had to decide. That is the last
- * instruction of blocks[lead]; the instructions before it have the previous time. */
-struct stride {
+ * instruction of blocks[timed_block]; the instructions before it have the previous time. */
+struct run_visit {
 	const struct run *run;
 	uint64_t time;
 	uint64_t cycles; /* core cycles spent in traced code, since the start of the chunk */
@@ -121,9 +121,9 @@ struct trail_context {
 
 struct trail_event {
 	uint8_t kind;			 /* enum trail_event_kind */
-	uint32_t strides;		 /* how many come before it */
+	uint32_t visits;		 /* how many come before it */
 	uint64_t ip;			 /* where the last of those led */
-	uint64_t time, cycles;		 /* as in struct stride */
+	uint64_t time, cycles;		 /* as in struct run_visit */
 	uint64_t estimate;		 /* a later time that perf would show instead, or 0 */
 	uint64_t instructions, branches; /* before it, since the start of the chunk */
 	struct trail_context context;	 /* from here on */
@@ -150,7 +150,7 @@ struct trail_event {
 	};
 };
 
-/* A timing packet. Unlike a stride's time, it holds for all the code that the next packet walks. */
+/* A timing packet. Unlike a visit's time, it holds for all the code that the next packet walks. */
 struct timing {
 	uint64_t instructions; /* before it, since the start of the chunk */
 	uint64_t time, cycles;
@@ -169,7 +169,7 @@ struct pt_graph;
 
 /* All zero is an empty trail. */
 struct trail {
-	VEC(struct stride) strides;
+	VEC(struct run_visit) visits;
 	VEC(struct trail_event) events;
 	VEC(struct timing) timings; /* only if they are wanted */
 	VEC(struct trail_pause) pauses;
@@ -190,12 +190,12 @@ static inline const struct trail_pause *trail_pause_at(const struct trail *trail
 	return pauses ? &trail->pauses.items[event->branch.pause - 1] : NULL;
 }
 
-/* Where @stride, which lies just before event @next or earlier in the same row, led. */
-static inline uint64_t stride_destination(const struct trail *trail, const struct stride *stride,
-					  const struct trail_event *next)
+/* Where @visit, which lies just before event @next or earlier in the same row, led. */
+static inline uint64_t visit_destination(const struct trail *trail, const struct run_visit *visit,
+					 const struct trail_event *next)
 {
-	bool is_last = stride + 1 == trail->strides.items + next->strides;
-	return is_last ? next->ip : stride[1].run->blocks[0]->ip;
+	bool is_last = visit + 1 == trail->visits.items + next->visits;
+	return is_last ? next->ip : visit[1].run->blocks[0]->ip;
 }
 
 #endif

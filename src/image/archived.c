@@ -154,7 +154,9 @@ static void plan_binary(struct planner *planner, const struct image *image, cons
 {
 	struct build_id image_key = key_of(image);
 	struct build_id_text id = build_id_text(&image_key);
-	struct manifest_entry key = { role, image->description.path, id.digits };
+	struct manifest_entry key = { .role = role,
+				      .path = image->description.path,
+				      .build_id = id.digits };
 
 	archive_plan_file(planner->plan, key, binary->bytes, binary->size);
 }
@@ -164,8 +166,11 @@ static void plan_state(struct planner *planner, const struct image *image, const
 {
 	struct build_id image_key = key_of(image);
 	struct build_id_text id = build_id_text(&image_key);
-	struct manifest_entry entry = { role, image->description.path, id.digits, state,
-					problem ? problem : "" };
+	struct manifest_entry entry = { .role = role,
+					.path = image->description.path,
+					.build_id = id.digits,
+					.state = state,
+					.value = problem ? problem : "" };
 
 	manifest_add(&planner->plan->entries, &entry);
 }
@@ -189,8 +194,10 @@ static void plan_list(struct planner *planner, const char *name, const char *pat
 		error ? NULL : arena_copy(&planner->plan->arena, contents.bytes, contents.size);
 
 	if (copy)
-		archive_plan_file(planner->plan, (struct manifest_entry){ ROLE_LIST, name, "" },
-				  copy, contents.size);
+		archive_plan_file(
+			planner->plan,
+			(struct manifest_entry){ .role = ROLE_LIST, .path = name, .build_id = "" },
+			copy, contents.size);
 	else if (!error || error == ENOMEM)
 		planner->plan->failed = true;
 }
@@ -229,8 +236,9 @@ static void plan_shared_file(struct planner *planner, struct image *image,
 	void *copy = arena_copy(&planner->plan->arena, shared.bytes, shared.size);
 	if (copy && table_intern(&planner->shared_files, key, 0))
 		archive_plan_file(planner->plan,
-				  (struct manifest_entry){ ROLE_DWZ, "", text.digits }, copy,
-				  shared.size);
+				  (struct manifest_entry){
+					  .role = ROLE_DWZ, .path = "", .build_id = text.digits },
+				  copy, shared.size);
 	else
 		planner->plan->failed = true;
 }
@@ -282,7 +290,9 @@ static void plan_image(struct planner *planner, struct image *image)
 int image_set_plan_archive(struct image_set *set, bool needs_code, struct progress progress,
 			   struct archive_plan *plan, struct text *lacking, struct hind_error *err)
 {
-	struct planner planner = { set, plan, .lacking = lacking, .needs_code = needs_code };
+	struct planner planner = {
+		.set = set, .plan = plan, .lacking = lacking, .needs_code = needs_code
+	};
 	bool has_kernel_code = false;
 	int status = 0;
 

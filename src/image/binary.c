@@ -38,8 +38,10 @@ static int read_program_headers(struct binary *binary)
 			look_for_build_id(binary,
 					  bytes_at(binary, header.p_offset, header.p_filesz),
 					  header.p_align);
-		struct image_segment segment = { header.p_vaddr, header.p_offset, header.p_filesz,
-						 header.p_flags & PF_X };
+		struct image_segment segment = { .address = header.p_vaddr,
+						 .offset = header.p_offset,
+						 .file_size = header.p_filesz,
+						 .executable = header.p_flags & PF_X };
 		binary->is_program |= header.p_type == PT_INTERP;
 		if (header.p_type == PT_GNU_EH_FRAME)
 			binary->unwind_index = header.p_vaddr;
@@ -222,8 +224,10 @@ static struct elf_symbols symbols_of(const struct binary *binary, const struct s
 	if (!entries || !text.left || text.at[text.left - 1])
 		return (struct elf_symbols){ 0 };
 	size_t count = entries->d_size / gelf_fsize(binary->elf, ELF_T_SYM, 1, EV_CURRENT);
-	return (struct elf_symbols){ entries, min_u64(count, INT_MAX), (const char *)text.at,
-				     text.left };
+	return (struct elf_symbols){ .entries = entries,
+				     .count = min_u64(count, INT_MAX),
+				     .strings = (const char *)text.at,
+				     .strings_size = text.left };
 }
 
 struct elf_symbols binary_symbols(const struct binary *binary, uint32_t type)

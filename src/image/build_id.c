@@ -4,7 +4,7 @@
 
 struct build_id build_id_of(const void *bytes, size_t size)
 {
-	struct build_id id = { min_u64(size, BUILD_ID_LONGEST) };
+	struct build_id id = { .size = min_u64(size, BUILD_ID_LONGEST) };
 	if (size)
 		memcpy(id.bytes, bytes, id.size);
 	return id;

@@ -66,7 +66,7 @@ static bool try_debug_under(struct debug_search *search, const char *root)
 
 static bool find_local_debug_file(struct image *image)
 {
-	struct debug_search search = { image };
+	struct debug_search search = { .image = image };
 	read_debug_link(&search);
 	const char *symfs = image->set->symfs;
 	return try_caches(image->set, &image->code.build_id, "debug", try_debug, &search) ||
@@ -78,7 +78,7 @@ static bool find_local_debug_file(struct image *image)
 static bool search_debug_file(struct image *image)
 {
 	struct image_set *set = image->set;
-	struct debug_search search = { image, "" };
+	struct debug_search search = { .image = image, .link = "" };
 
 	if (unpack_debug_file(image) || (!set->is_sealed && find_local_debug_file(image)))
 		return true;

@@ -39,7 +39,7 @@ struct path ask_debuginfod(struct image_set *set, enum served_file kind, const s
 {
 	const char *servers = getenv("DEBUGINFOD_URLS");
 	if (!id->size || !servers || !*servers || set->debuginfod_is_down)
-		return (struct path){ "" };
+		return (struct path){ .text = "" };
 
 	void *library = dlopen("libdebuginfod.so.1", RTLD_LAZY | RTLD_NODELETE);
 	const char *function =

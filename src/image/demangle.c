@@ -31,7 +31,7 @@ static void append_piece(const char *piece, size_t size, void *data)
 /* Appends nothing if it gives up halfway. */
 static bool try_demangler(demangler *attempt, int options, struct text *out, const char *name)
 {
-	struct sink sink = { out, out->size + LONGEST_NAME };
+	struct sink sink = { .text = out, .end = out->size + LONGEST_NAME };
 
 	if (setjmp(sink.too_long) == 0) {
 		if (attempt(name, options, append_piece, &sink))

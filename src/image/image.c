@@ -97,7 +97,7 @@ void finding_set(struct image_set *set, struct finding *finding, enum image_stat
 	va_end(arguments);
 
 	free(finding->problem);
-	*finding = (struct finding){ state, strdup(problem) };
+	*finding = (struct finding){ .state = state, .problem = strdup(problem) };
 	if (!finding->problem)
 		set->out_of_memory = true;
 }
@@ -107,7 +107,8 @@ static struct finding finding_of(const struct image *image)
 {
 	if (image->sought_code)
 		return image->code_finding;
-	return image->sought_symbols ? image->symbol_finding : (struct finding){ IMAGE_UNTOUCHED };
+	return image->sought_symbols ? image->symbol_finding
+				     : (struct finding){ .state = IMAGE_UNTOUCHED };
 }
 
 const struct build_id *image_build_id(struct image *image)

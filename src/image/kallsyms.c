@@ -57,7 +57,8 @@ static bool add_line(struct kallsyms *all, char *line)
 	size_t index = all->symbols.count;
 	bool continues = all->runs.count && strcmp(vec_last(&all->runs)->module, module) == 0;
 	if (!vec_push(&all->symbols, symbol) ||
-	    (!continues && !vec_push(&all->runs, (struct symbol_run){ module, index })))
+	    (!continues &&
+	     !vec_push(&all->runs, (struct symbol_run){ .module = module, .first = index })))
 		return false;
 	vec_last(&all->runs)->end = index + 1;
 	return true;

@@ -51,7 +51,8 @@ static void add_ranges(struct lines *lines, code_ranges *ranges, Dwarf_Die *owne
 	for (ptrdiff_t at = 0; (at = dwarf_ranges(owner, at, &base, &start, &end)) > 0;) {
 		/* The linker leaves the code that it has discarded at address 0. */
 		if (start && start < end &&
-		    !vec_push(ranges, (struct code_range){ start, end, *owner }))
+		    !vec_push(ranges,
+			      (struct code_range){ .start = start, .end = end, .owner = *owner }))
 			lines->set->out_of_memory = true;
 	}
 }
@@ -219,8 +220,10 @@ static struct source_frame place_of_address(struct lines *lines, Dwarf_Die *unit
 	int line;
 	if (!row || dwarf_lineno(row, &line))
 		return (struct source_frame){ 0 };
-	return (struct source_frame){ NULL, full_path(lines, unit, dwarf_linesrc(row, NULL, NULL)),
-				      line };
+	return (struct source_frame){ .function = NULL,
+				      .file = full_path(lines, unit,
+							dwarf_linesrc(row, NULL, NULL)),
+				      .line = line };
 }
 
 static struct source_frame place_of_call(struct lines *lines, Dwarf_Die *unit, Dwarf_Die *call)
@@ -300,8 +303,11 @@ static size_t find_definition(struct lines *lines, uint64_t address, struct sour
 	if (!function || dwarf_decl_line(function, &line))
 		return 0;
 	const char *linked = string_attribute(function, DW_AT_linkage_name);
-	*frames = (struct source_frame){ linked ? linked : string_attribute(function, DW_AT_name),
-					 full_path(lines, unit, dwarf_decl_file(function)), line };
+	*frames =
+		(struct source_frame){ .function = linked ? linked
+							  : string_attribute(function, DW_AT_name),
+				       .file = full_path(lines, unit, dwarf_decl_file(function)),
+				       .line = line };
 	return frames->function && frames->line;
 }
 

@@ -119,8 +119,10 @@ static void relocate(const struct linker *linker, const struct section *relocati
 
 static void link_branches(struct image *module, size_t count)
 {
-	struct linker linker = { module, module->places, count,
-				 binary_symbols(&module->code, SHT_SYMTAB) };
+	struct linker linker = { .module = module,
+				 .places = module->places,
+				 .section_count = count,
+				 .symbols = binary_symbols(&module->code, SHT_SYMTAB) };
 
 	find_imports(&linker);
 	for (size_t i = 1; i < count; i++) {

@@ -36,7 +36,8 @@ static int read_perf_map(struct image *image, const char *path)
 			continue;
 		size = max_u64(size, 1);
 		symbol_table_add(&image->symbols, start, size, STB_GLOBAL, line);
-		if (!vec_push(&image->perf_map_lines, (struct perf_map_line){ start, size, line }))
+		if (!vec_push(&image->perf_map_lines,
+			      (struct perf_map_line){ .start = start, .size = size, .name = line }))
 			image->set->out_of_memory = true;
 	}
 	symbol_table_sort(&image->symbols);

@@ -41,8 +41,9 @@ static struct relocations relocations_of(const struct binary *code, struct secti
 		return (struct relocations){ 0 };
 	size_t size =
 		gelf_fsize(code->elf, type == SHT_RELA ? ELF_T_RELA : ELF_T_REL, 1, EV_CURRENT);
-	return (struct relocations){ data, min_u64(data->d_size / size, INT_MAX),
-				     type == SHT_RELA };
+	return (struct relocations){ .entries = data,
+				     .count = min_u64(data->d_size / size, INT_MAX),
+				     .has_addends = type == SHT_RELA };
 }
 
 static struct relocations either_relocations(const struct binary *code, const char *with_addends,
@@ -62,7 +63,9 @@ static GElf_Rela relocation_at(const struct relocations *relocations, size_t ind
 	if (relocations->has_addends)
 		gelf_getrela(relocations->entries, index, &full);
 	else if (gelf_getrel(relocations->entries, index, &brief))
-		full = (GElf_Rela){ brief.r_offset, brief.r_info, 0 };
+		full = (GElf_Rela){ .r_offset = brief.r_offset,
+				    .r_info = brief.r_info,
+				    .r_addend = 0 };
 	return full;
 }
 
@@ -74,13 +77,13 @@ static struct plt_layout usual_layout(const struct plt_reader *in, const struct 
 {
 	switch (in->code->machine) {
 	case EM_ARM:
-		return (struct plt_layout){ 20, 12 };
+		return (struct plt_layout){ .header_size = 20, .stub_size = 12 };
 	case EM_AARCH64:
 	case EM_RISCV:
-		return (struct plt_layout){ 32, 16 };
+		return (struct plt_layout){ .header_size = 32, .stub_size = 16 };
 	default:
-		return (struct plt_layout){ section->header.sh_entsize,
-					    section->header.sh_entsize };
+		return (struct plt_layout){ .header_size = section->header.sh_entsize,
+					    .stub_size = section->header.sh_entsize };
 	}
 }
 
@@ -89,7 +92,7 @@ static void add_stub(struct plt_reader *in, const struct section *section, uint6
 {
 	if (!slot)
 		return;
-	struct stub stub = { section->header.sh_offset + at, size, slot };
+	struct stub stub = { .offset = section->header.sh_offset + at, .size = size, .slot = slot };
 	struct table_entry *target = table_insert(&in->targets, slot, 0);
 	if (target)
 		target->pointer = (void *)no_relocation;
@@ -348,7 +351,9 @@ void add_plt_stubs(struct symbol_table *table, struct symbol_table *counted,
 		   const struct binary *code)
 {
 	static const char *const sections[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
-	struct plt_reader in = { table, code, binary_symbols(code, SHT_DYNSYM) };
+	struct plt_reader in = { .table = table,
+				 .code = code,
+				 .imports = binary_symbols(code, SHT_DYNSYM) };
 	if (!in.imports.count)
 		return;
 	in.lazy = either_relocations(code, ".rela.plt", ".rel.plt");

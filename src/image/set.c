@@ -126,8 +126,11 @@ static struct image *new_image(struct image_set *set, enum image_kind kind, cons
 	const char *short_name = kept ? short_name_of(set, kind, kept) : NULL;
 	if (!image || !short_name || !vec_push(&set->images, image))
 		return NULL;
-	image->description =
-		(struct image_description){ set->images.count - 1, kind, kept, short_name, *id };
+	image->description = (struct image_description){ .index = set->images.count - 1,
+							 .kind = kind,
+							 .path = kept,
+							 .short_name = short_name,
+							 .build_id = *id };
 	image->set = set;
 	pthread_mutex_init(&image->lock, NULL);
 	if (kind == IMAGE_KERNEL && !set->kernel)

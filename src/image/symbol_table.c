@@ -33,7 +33,7 @@ void symbol_table_sort(struct symbol_table *table)
 		return;
 	AUTO_FREE struct keyed *order = calloc(count, sizeof(*order));
 	for (size_t i = 0; order && i < count; i++)
-		order[i] = (struct keyed){ entries[i].symbol.start, { i } };
+		order[i] = (struct keyed){ .key = entries[i].symbol.start, .number = i };
 	if (order && sort_keyed(order, count))
 		put_in_order(entries, order, count);
 	else
@@ -77,7 +77,7 @@ static struct spelling spelling_of(struct symbol_table *table, const char *name,
 	scratch->size = 0;
 	if (table->demangles && demangle(scratch, name))
 		name = text_terminated(scratch);
-	return (struct spelling){ strspn(name, "_"), strlen(name) };
+	return (struct spelling){ .underscores = strspn(name, "_"), .length = strlen(name) };
 }
 
 /* A C++ constructor or destructor has two symbols, as in _ZN1aC1Ev and _ZN1aC2Ev. They are most of

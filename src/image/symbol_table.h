@@ -32,7 +32,8 @@ static inline void symbol_table_add(struct symbol_table *table, uint64_t start, 
 				    uint8_t binding, const char *name)
 {
 	uint64_t end = start + min_u64(size, UINT64_MAX - start);
-	struct symbol_entry entry = { { .start = start, .end = end, .binding = binding }, name };
+	struct symbol_entry entry = { .symbol = { .start = start, .end = end, .binding = binding },
+				      .name = name };
 	if (!vec_push(&table->entries, entry))
 		table->failed = true;
 }

@@ -75,7 +75,7 @@ static void mend_red_pair(struct tree_shape *shape, uint32_t node)
 uint32_t tree_shape_add(struct tree_shape *shape, uint64_t key)
 {
 	if (shape->nodes.count >= UINT32_MAX || !vec_extend_to(&shape->nodes, 1) ||
-	    !vec_push(&shape->nodes, (struct shape_node){ key, .red = true }))
+	    !vec_push(&shape->nodes, (struct shape_node){ .key = key, .red = true }))
 		return 0;
 
 	struct shape_node *nodes = shape->nodes.items;

@@ -32,10 +32,11 @@ static struct reader reader_at(const struct binary *binary, uint64_t address)
 {
 	uint64_t offset;
 	if (!binary_offset_of(binary, address, &offset) || offset >= binary->size)
-		return (struct reader){ binary, { .overrun = true } };
+		return (struct reader){ .binary = binary, .in = { .overrun = true } };
 	size_t size = binary->size - offset;
-	return (struct reader){ binary, span_of(binary->bytes + offset, size, binary->swapped),
-				address + size };
+	return (struct reader){ .binary = binary,
+				.in = span_of(binary->bytes + offset, size, binary->swapped),
+				.end_address = address + size };
 }
 
 static uint64_t here(const struct reader *reader)
@@ -120,7 +121,7 @@ struct cie {
 
 static struct cie read_cie(struct reader reader)
 {
-	struct cie cie = { FORMAT_NATIVE, OMITTED };
+	struct cie cie = { .address_encoding = FORMAT_NATIVE, .handlers_encoding = OMITTED };
 
 	span_bytes(&reader.in, 2 * sizeof(uint32_t) + 1); /* length, id and version */
 	const char *letters = span_string(&reader.in);
@@ -149,7 +150,7 @@ struct fde {
 
 static struct fde read_fde(const struct binary *binary, uint64_t address)
 {
-	struct fde fde = { reader_at(binary, address) };
+	struct fde fde = { .rest = reader_at(binary, address) };
 
 	fde.end = address + sizeof(uint32_t) + span_u32(&fde.rest.in);
 	uint32_t cie_distance = span_u32(&fde.rest.in);
@@ -177,7 +178,8 @@ static void make_rows(struct image *image)
 		if (fde.rest.in.overrun)
 			break;
 		if (fde.size &&
-		    !vec_push(&image->unwind_rows, (struct unwind_row){ fde.start, address }))
+		    !vec_push(&image->unwind_rows,
+			      (struct unwind_row){ .start = fde.start, .entry = address }))
 			image->set->out_of_memory = true;
 		address = fde.end;
 	}

@@ -57,8 +57,8 @@ const struct lbr_stack *lbr_stacks_add(struct lbr_stacks *stacks, const struct t
 	stack->recorded = sample->branch_count;
 	stack->top = sample->branch_hw_index;
 	for (size_t at = 0; at < sample->branch_count; at++)
-		if (!vec_push(&stack->calls, (struct lbr_call){ sample->branches[at].from,
-								sample->branches[at].to }))
+		if (!vec_push(&stack->calls, (struct lbr_call){ .from = sample->branches[at].from,
+								.to = sample->branches[at].to }))
 			return NULL;
 	if (!stacks->registers ||
 	    !(sample->event->attr.branch_sample_type & BRANCH_SAMPLE_HW_INDEX))

@@ -28,9 +28,9 @@ struct chain_reader {
 
 static inline struct chain_reader chain_reader_of(const struct perf_sample *sample)
 {
-	return (struct chain_reader){ sample->callchain,
-				      sample->callchain_count,
-				      { 0, MISC_USER } };
+	return (struct chain_reader){ .next = sample->callchain,
+				      .left = sample->callchain_count,
+				      .frame = { .address = 0, .mode = MISC_USER } };
 }
 
 /* Moves `frame` on. False at the end. */

@@ -16,8 +16,8 @@ struct site {
 static inline struct site site_in(const struct mapping *mapping, uint64_t address)
 {
 	if (!mapping)
-		return (struct site){ NULL, address };
-	return (struct site){ mapping->image, mapping_offset(mapping, address) };
+		return (struct site){ .image = NULL, .offset = address };
+	return (struct site){ .image = mapping->image, .offset = mapping_offset(mapping, address) };
 }
 
 /* A branch and its target, or the first and last instructions of a stretch. */

@@ -46,7 +46,8 @@ int perf_cursor_open(const struct perf_file *file, enum perf_order order, struct
 	 */
 	cursor->by_time = order != PERF_FILE_ORDER && file->needs_sorting &&
 			  (file->header.pipe || file->header.events.items[0]->attr.sample_id_all);
-	cursor->room = (struct waiting_room){ file, order == PERF_SIDEBAND_ORDER };
+	cursor->room =
+		(struct waiting_room){ .file = file, .cuts_samples = order == PERF_SIDEBAND_ORDER };
 	*out = cursor;
 	return 0;
 }

@@ -108,7 +108,7 @@ size_t perf_file_part_count(const struct perf_file *file)
 struct input perf_file_part(const struct perf_file *file, size_t index)
 {
 	const struct perf_part *part = &file->parts.items[index];
-	return (struct input){ part->fd, part->name, part->size };
+	return (struct input){ .fd = part->fd, .name = part->name, .size = part->size };
 }
 
 const struct perf_header *perf_file_header(const struct perf_file *file)

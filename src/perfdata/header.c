@@ -12,7 +12,7 @@ struct section {
 static struct section take_section(struct span *in)
 {
 	uint64_t offset = span_u64(in);
-	return (struct section){ offset, span_u64(in) };
+	return (struct section){ .offset = offset, .size = span_u64(in) };
 }
 
 /* Reads as much of @section as there is into the arena. @what names it in a message. */
@@ -160,7 +160,8 @@ static int read_feature_record(struct perf_file *file, const struct perf_record 
 {
 	struct span in = perf_record_body(record);
 	uint64_t feature = span_u64(&in);
-	struct section section = { record->offset + record->size - in.left, in.left };
+	struct section section = { .offset = record->offset + record->size - in.left,
+				   .size = in.left };
 	return feature < FEATURE_BITS ? load_feature(file, feature, section, err) : 0;
 }
 
@@ -187,10 +188,10 @@ static int read_pipe_record(struct perf_file *file, const struct perf_reader *re
 	case RECORD_FEATURE:
 		return read_feature_record(file, record, err);
 	case RECORD_TRACING_DATA:
-		return load_feature(
-			file, FEATURE_TRACING_DATA,
-			(struct section){ record->offset + record->size, reader->payload_size },
-			err);
+		return load_feature(file, FEATURE_TRACING_DATA,
+				    (struct section){ .offset = record->offset + record->size,
+						      .size = reader->payload_size },
+				    err);
 	default:
 		return 0;
 	}

@@ -233,8 +233,10 @@ static int inflate_more(struct perf_reader *reader, struct hind_error *err)
 	struct perf_window *window = &reader->inflated;
 	if (!window_make_room(window))
 		return fail_memory(err);
-	ZSTD_inBuffer in = { reader->compressed.at, reader->compressed.left, 0 };
-	ZSTD_outBuffer out = { window->bytes, WINDOW_SIZE, window->end };
+	ZSTD_inBuffer in = { .src = reader->compressed.at,
+			     .size = reader->compressed.left,
+			     .pos = 0 };
+	ZSTD_outBuffer out = { .dst = window->bytes, .size = WINDOW_SIZE, .pos = window->end };
 	size_t result = ZSTD_decompressStream(reader->zstd, &out, &in);
 	if (ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation)
 		return fail_memory(err);

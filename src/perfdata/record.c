@@ -136,8 +136,10 @@ struct perf_task perf_record_task(const struct perf_record *record)
 
 struct perf_switch perf_record_switch(const struct perf_record *record)
 {
-	struct perf_switch change = { record->misc & MISC_SWITCH_OUT,
-				      record->misc & MISC_SWITCH_OUT_PREEMPT, -1, -1 };
+	struct perf_switch change = { .out = record->misc & MISC_SWITCH_OUT,
+				      .preempted = record->misc & MISC_SWITCH_OUT_PREEMPT,
+				      .other_pid = -1,
+				      .other_tid = -1 };
 	if (record->type == RECORD_SWITCH_CPU_WIDE) {
 		struct span in = perf_record_body(record);
 		change.other_pid = take_i32(&in);
@@ -230,7 +232,7 @@ struct perf_auxtrace_info perf_record_auxtrace_info(const struct perf_record *re
 	struct span in = perf_record_body(record);
 	uint32_t type = span_u32(&in);
 	span_u32(&in);
-	return (struct perf_auxtrace_info){ type, in };
+	return (struct perf_auxtrace_info){ .type = type, .words = in };
 }
 
 struct perf_auxtrace perf_record_auxtrace(const struct perf_record *record)

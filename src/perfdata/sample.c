@@ -208,27 +208,33 @@ static bool parse(const struct perf_event *event, struct parser *parser, struct 
 bool perf_sample_parse(const struct perf_event *event, const void *record, size_t size,
 		       struct perf_sample *out)
 {
-	return parse(event, &(struct parser){ span_of(record, size, false), false }, out);
+	return parse(event, &(struct parser){ .in = span_of(record, size, false), .swap = false },
+		     out);
 }
 
 struct perf_sample_id perf_sample_peek(const struct perf_event *event, const void *record,
 				       size_t size)
 {
-	struct parser parser = { span_of(record, size, false), false };
+	struct parser parser = { .in = span_of(record, size, false), .swap = false };
 	struct perf_sample start;
 
 	start.pid = start.tid = start.cpu = -1;
 	start.time = start.id = start.stream_id = 0;
 	span_bytes(&parser.in, RECORD_HEADER_SIZE);
 	take_fixed_fields(&parser, event->attr.sample_type, &start);
-	return (struct perf_sample_id){ start.pid,  start.tid, start.cpu,
-					start.time, start.id,  start.stream_id };
+	return (struct perf_sample_id){ .pid = start.pid,
+					.tid = start.tid,
+					.cpu = start.cpu,
+					.time = start.time,
+					.id = start.id,
+					.stream_id = start.stream_id };
 }
 
 bool perf_sample_swap(const struct perf_event *event, void *record, size_t size)
 {
 	struct perf_sample unused;
-	return parse(event, &(struct parser){ span_of(record, size, false), true }, &unused);
+	return parse(event, &(struct parser){ .in = span_of(record, size, false), .swap = true },
+		     &unused);
 }
 
 struct perf_sample *perf_sample_copy(const struct perf_sample *sample)

@@ -131,7 +131,9 @@ static void put_late_fields(struct encoder *out, uint64_t fields, const struct p
 
 size_t perf_sample_encode(const struct perf_sample *sample, void *record, size_t room)
 {
-	struct encoder out = { record, RECORD_HEADER_SIZE, min_u64(room, RECORD_MAX_SIZE) };
+	struct encoder out = { .bytes = record,
+			       .size = RECORD_HEADER_SIZE,
+			       .room = min_u64(room, RECORD_MAX_SIZE) };
 	put_fixed_fields(&out, sample->event->attr.sample_type, sample);
 	put_arrays(&out, sample->event->attr.sample_type, sample);
 	put_late_fields(&out, sample->event->attr.sample_type, sample);
@@ -146,7 +148,7 @@ size_t perf_sample_id_encode(const struct perf_attr *attr, const struct perf_sam
 			     void *trailer)
 {
 	uint64_t fields = attr->sample_id_all ? attr->sample_type : 0;
-	struct encoder out = { trailer, 0, SAMPLE_ID_MAX_SIZE };
+	struct encoder out = { .bytes = trailer, .size = 0, .room = SAMPLE_ID_MAX_SIZE };
 	put_if(&out, fields & SAMPLE_TID, pair(id->pid, id->tid));
 	put_if(&out, fields & SAMPLE_TIME, id->time);
 	put_if(&out, fields & SAMPLE_ID, id->id);

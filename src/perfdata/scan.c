@@ -70,8 +70,13 @@ static int add_loss(struct aux_index *index, const struct perf_record *record,
 	struct perf_aux aux = perf_record_aux(record);
 	if (!(aux.flags & (AUX_FLAG_TRUNCATED | AUX_FLAG_PARTIAL)))
 		return 0;
-	struct aux_loss loss = { record->id.cpu, record->id.pid, record->id.tid, record->id.time,
-				 aux.offset,	 aux.size,	 aux.flags };
+	struct aux_loss loss = { .cpu = record->id.cpu,
+				 .pid = record->id.pid,
+				 .tid = record->id.tid,
+				 .time = record->id.time,
+				 .offset = aux.offset,
+				 .size = aux.size,
+				 .flags = aux.flags };
 	return vec_push(&index->losses, loss) ? 0 : fail_memory(err);
 }
 
@@ -162,7 +167,7 @@ static int find_plain_samples(struct scan *scan, const struct perf_record *recor
 	}
 	if (plain->size >= WORTH_SKIPPING && !vec_push(&scan->file->plain_samples, *plain))
 		return fail_memory(err);
-	*plain = (struct plain_samples){ record->offset + record->size };
+	*plain = (struct plain_samples){ .offset = record->offset + record->size };
 	return 0;
 }
 
@@ -205,7 +210,9 @@ static int scan_record(struct scan *scan, const struct perf_reader *reader, stru
 static int scan_part(struct scan *scan, uint32_t part, struct hind_error *err)
 {
 	AUTO(perf_reader_deinit)
-	struct perf_reader reader = { scan->file, part, &scan->file->damage };
+	struct perf_reader reader = { .file = scan->file,
+				      .part = part,
+				      .damage = &scan->file->damage };
 	int status;
 	while ((status = perf_reader_next(&reader, err)) > 0)
 		TRY(scan_record(scan, &reader, err));

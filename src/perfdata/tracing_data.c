@@ -9,7 +9,7 @@ static struct span take_sized(struct span *in)
 
 struct tracing_reader tracing_reader_of(const struct perf_header *header)
 {
-	struct tracing_reader reader = { header->features[FEATURE_TRACING_DATA],
+	struct tracing_reader reader = { .in = header->features[FEATURE_TRACING_DATA],
 					 .subsystem = "ftrace" };
 	struct span *in = &reader.in;
 
@@ -65,7 +65,7 @@ bool tracing_next_format(struct tracing_reader *reader, struct tracing_format *o
 		if (!reader->formats_left)
 			continue;
 		reader->formats_left--;
-		*out = (struct tracing_format){ reader->subsystem,
+		*out = (struct tracing_format){ .subsystem = reader->subsystem,
 						.text = take_sized(&reader->in) };
 		if (read_name_and_id(out))
 			return true;

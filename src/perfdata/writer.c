@@ -41,7 +41,8 @@ static bool write_file_header(struct perf_writer *writer, uint64_t data_end, boo
 
 static void note_boundary(struct perf_writer *writer, bool auxtrace)
 {
-	struct record_boundary boundary = { writer->written + writer->buffer.size, auxtrace };
+	struct record_boundary boundary = { .offset = writer->written + writer->buffer.size,
+					    .auxtrace = auxtrace };
 	if (writer->form == PERF_FORM_FILE && !vec_push(&writer->boundaries, boundary))
 		writer->buffer.failed = true;
 }

@@ -1,8 +1,8 @@
 #include "profile/accesses.h"
 
+#include "decode/spe_reader.h"
 #include "perfdata/data_source.h"
 #include "spe/source.h"
-#include "decode/spe_reader.h"
 
 #define UNKNOWN_SOURCE "unknown"
 
@@ -45,16 +45,16 @@ static const char *source_name(union data_source source)
 	static const struct {
 		const char *hit, *miss, *modified, *remote;
 	} names[LEVEL_NUMBER_UNKNOWN] = {
-		[1] = { "l1", "l1-miss" },
+		[1] = { .hit = "l1", .miss = "l1-miss" },
 		[2] = { "l2", "l2-miss", "l2-hitm", "remote-cache" },
 		[3] = { "l3", "l3-miss", "l3-hitm", "remote-cache" },
 		[4] = { "l4", "l4-miss", "l4-hitm", "remote-cache" },
-		[LEVEL_NUMBER_CXL] = { "cxl" },
-		[LEVEL_NUMBER_IO] = { "io" },
-		[LEVEL_NUMBER_ANY_CACHE] = { "cache", .remote = "remote-cache" },
-		[LEVEL_NUMBER_FILL_BUFFER] = { "fill-buffer" },
-		[LEVEL_NUMBER_RAM] = { "dram", .remote = "remote-dram" },
-		[LEVEL_NUMBER_PERSISTENT] = { "pmem", .remote = "remote-pmem" },
+		[LEVEL_NUMBER_CXL] = { .hit = "cxl" },
+		[LEVEL_NUMBER_IO] = { .hit = "io" },
+		[LEVEL_NUMBER_ANY_CACHE] = { .hit = "cache", .remote = "remote-cache" },
+		[LEVEL_NUMBER_FILL_BUFFER] = { .hit = "fill-buffer" },
+		[LEVEL_NUMBER_RAM] = { .hit = "dram", .remote = "remote-dram" },
+		[LEVEL_NUMBER_PERSISTENT] = { .hit = "pmem", .remote = "remote-pmem" },
 	};
 	unsigned level = level_of(source);
 
@@ -103,7 +103,8 @@ static struct access access_of_operation(const struct spe_operation *operation)
 		.source_code = record->source,
 	};
 	if (!(record->has & SPE_HAS_SOURCE))
-		access.source = source_name((union data_source){ spe_data_source(record, midr) });
+		access.source =
+			source_name((union data_source){ .value = spe_data_source(record, midr) });
 	return access;
 }
 
@@ -125,7 +126,7 @@ static int visit_sample(struct walk *walk, const struct perf_record *record, str
 
 	struct perf_sample sample;
 	perf_record_sample(record, &sample);
-	union data_source source = { sample.data_src };
+	union data_source source = { .value = sample.data_src };
 	struct context context =
 		system_context(walk->recording->system, sample.tid, record->sequence);
 	struct access access = {
@@ -176,11 +177,17 @@ int accesses_visit_all(const struct recording *recording, const struct filter *f
 		       struct progress progress, struct access_visitor visitor,
 		       struct hind_error *err, struct tally *tally)
 {
-	struct walk walk = { recording, filter, visitor,
-			     recording->file ? injected_memory_event(recording->file) : NULL };
+	struct walk walk = { .recording = recording,
+			     .filter = filter,
+			     .visitor = visitor,
+			     .only_event = recording->file ? injected_memory_event(recording->file)
+							   : NULL };
 	AUTO_SPE_READER struct spe_reader *reader = NULL;
-	TRY(spe_reader_open(recording, (struct spe_reader_options){ true, progress, tally, filter },
-			    err, &reader));
+	TRY(spe_reader_open(
+		recording,
+		(struct spe_reader_options){
+			.unpacks = true, .progress = progress, .tally = tally, .filter = filter },
+		err, &reader));
 
 	struct spe_item item;
 	int status;

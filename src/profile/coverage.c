@@ -35,14 +35,16 @@ static bool sweep_init(struct sweep *sweep, const struct edge_counts *counts)
 
 	vec_for_each(range, &counts->ranges.list)
 		if (range->from.image == sweep->image &&
-		    (!vec_push(&sweep->steps, (struct step){ range->from.offset, range->count }) ||
-		     !vec_push(&sweep->steps,
-			       (struct step){ range->to.offset + 1, -range->count })))
+		    (!vec_push(&sweep->steps, (struct step){ .offset = range->from.offset,
+							     .change = range->count }) ||
+		     !vec_push(&sweep->steps, (struct step){ .offset = range->to.offset + 1,
+							     .change = -range->count })))
 			return false;
 	vec_sort(&sweep->steps, compare_steps);
 	vec_for_each(edge, &counts->edges.list)
 		if (edge->from.image == sweep->image &&
-		    !vec_push(&sweep->branches, (struct step){ edge->from.offset, edge->count }))
+		    !vec_push(&sweep->branches,
+			      (struct step){ .offset = edge->from.offset, .change = edge->count }))
 			return false;
 	return true;
 }
@@ -98,10 +100,15 @@ static bool add_function(struct sweep *sweep, const struct symbol *symbol, const
 		return true;
 
 	source.file = source.file ? source.file : file;
-	struct covered function = { COVERED_FUNCTION, source, symbol->start, calls };
+	struct covered function = {
+		.kind = COVERED_FUNCTION, .source = source, .offset = symbol->start, .count = calls
+	};
 	source.function = NULL;
 	return vec_push(sweep->items, function) &&
-	       add_line(sweep, (struct covered){ COVERED_LINE, source, symbol->start, calls });
+	       add_line(sweep, (struct covered){ .kind = COVERED_LINE,
+						 .source = source,
+						 .offset = symbol->start,
+						 .count = calls });
 }
 
 static bool sweep_function(struct sweep *sweep, const struct symbol *symbol)
@@ -128,10 +135,15 @@ static bool sweep_function(struct sweep *sweep, const struct symbol *symbol)
 			calls -= min_u64(calls, taken);
 		if (!image_line_at(sweep->image, offset, &source))
 			continue;
-		struct covered branch = { COVERED_BRANCH, source, offset, count,
-					  min_u64(taken, count) };
-		if (!add_line(sweep,
-			      (struct covered){ COVERED_LINE, source, symbol->start, count }) ||
+		struct covered branch = { .kind = COVERED_BRANCH,
+					  .source = source,
+					  .offset = offset,
+					  .count = count,
+					  .taken = min_u64(taken, count) };
+		if (!add_line(sweep, (struct covered){ .kind = COVERED_LINE,
+						       .source = source,
+						       .offset = symbol->start,
+						       .count = count }) ||
 		    (decides && !vec_push(sweep->items, branch)))
 			return false;
 	}

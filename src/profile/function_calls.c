@@ -68,7 +68,8 @@ static int inside_init(struct inside *inside, const struct call_tree *tree, stru
 	for (size_t i = 0; i < tree->nodes.count; i++) {
 		const struct call_node *node = &tree->nodes.items[i];
 		uint32_t parent = i == inside->call->path ? CALL_TREE_ROOT : node->parent;
-		if (!vec_push(&inside->tree.nodes, (struct call_node){ node->function, parent }))
+		if (!vec_push(&inside->tree.nodes,
+			      (struct call_node){ .function = node->function, .parent = parent }))
 			return fail_memory(err);
 	}
 	return 0;
@@ -84,8 +85,8 @@ static void inside_add(struct inside *inside, const struct call *call)
 
 	struct call_node *node = &inside->tree.nodes.items[call->path];
 	node->calls++;
-	weight_add(&node->self,
-		   (struct weight){ call->spent.instructions, latency_of(&call->spent) });
+	weight_add(&node->self, (struct weight){ .count = call->spent.instructions,
+						 .amount = latency_of(&call->spent) });
 	if (call->spent.paused.off_cpu)
 		call_tree_add_pause(&inside->tree, call->path,
 				    (struct pause_times){ .off_cpu = call->spent.paused.off_cpu });
@@ -129,10 +130,10 @@ static int inside_totals(struct inside *inside, struct hind_error *err)
 	for (size_t i = inside->tree.nodes.count; i-- > 1;) {
 		struct call_node *node = &inside->tree.nodes.items[i];
 		/* An inlined function has no calls of its own, so it has only its callees'. */
-		struct weight total = { max_u64(node->self.count, callees[i].count),
-					max_u64(node->self.amount, callees[i].amount) };
-		node->self = (struct weight){ total.count - callees[i].count,
-					      total.amount - callees[i].amount };
+		struct weight total = { .count = max_u64(node->self.count, callees[i].count),
+					.amount = max_u64(node->self.amount, callees[i].amount) };
+		node->self = (struct weight){ .count = total.count - callees[i].count,
+					      .amount = total.amount - callees[i].amount };
 		weight_add(&callees[node->parent], total);
 	}
 	TRY(subtract_callees_pauses(&inside->tree, err));
@@ -145,9 +146,13 @@ static struct share share_of(const struct function_total *total, bool timeless)
 	uint64_t off_cpu = min_u64(total->paused.off_cpu, total->self.amount);
 
 	if (timeless)
-		return (struct share){ total->calls, total->self.count, total->total.count };
-	return (struct share){ total->calls, total->self.amount - off_cpu, total->total.amount,
-			       off_cpu };
+		return (struct share){ .calls = total->calls,
+				       .self = total->self.count,
+				       .total = total->total.count };
+	return (struct share){ .calls = total->calls,
+			       .self = total->self.amount - off_cpu,
+			       .total = total->total.amount,
+			       .off_cpu = off_cpu };
 }
 
 static int by_falling_excess(const void *left, const void *right)
@@ -173,7 +178,8 @@ static int list_contrasts(const struct insides *insides, struct study *study,
 	vec_for_each(total, &insides->slowest.totals) {
 		const struct function_total *usual =
 			table_pointer(&typical, (uintptr_t)total->function, 0);
-		struct contrast contrast = { total->function, share_of(total, timeless) };
+		struct contrast contrast = { .function = total->function,
+					     .slowest = share_of(total, timeless) };
 		if (usual)
 			contrast.typical = share_of(usual, timeless);
 		if (contrast.slowest.total > contrast.typical.total &&
@@ -188,7 +194,8 @@ static int compare_calls(const struct recording *recording, const struct profile
 			 struct profile *profile, struct study *study, struct hind_error *err)
 {
 	AUTO(insides_free)
-	struct insides insides = { { &study->slowest.calls.items[0] }, { &study->typical } };
+	struct insides insides = { .slowest = { .call = &study->slowest.calls.items[0] },
+				   .typical = { .call = &study->typical } };
 
 	TRY(inside_init(&insides.slowest, &profile->tree, err));
 	TRY(inside_init(&insides.typical, &profile->tree, err));
@@ -203,8 +210,10 @@ static int compare_calls(const struct recording *recording, const struct profile
 int study_calls(const struct recording *recording, const struct profile_options *options,
 		struct profile *profile, struct study *study, struct hind_error *err)
 {
-	struct search search = { study };
-	struct call_sink sink = { is_subject, count_instructions, .context = &search };
+	struct search search = { .study = study };
+	struct call_sink sink = { .wants = is_subject,
+				  .call = count_instructions,
+				  .context = &search };
 	const struct latencies *lengths = &profile->latencies;
 
 	if (recording->pt.timeless) {

@@ -114,7 +114,8 @@ static int find_neighbours(const struct call_outline *outline, struct study *stu
 			   struct hind_error *err)
 {
 	const struct call_node *nodes = outline->tree->nodes.items;
-	AUTO(side_free) struct side callers = { &study->callers }, callees = { &study->callees };
+	AUTO(side_free)
+	struct side callers = { .list = &study->callers }, callees = { .list = &study->callees };
 	AUTO_FREE uint32_t *path = calloc(outline->tree->nodes.count, sizeof(*path));
 	bool fits = path;
 

@@ -31,7 +31,7 @@ void quantiles_settle(struct quantiles *quantiles)
 
 bool quantiles_add(struct quantiles *quantiles, uint32_t group, uint32_t value)
 {
-	struct quantile_entry entry = { group, value, 1 };
+	struct quantile_entry entry = { .group = group, .value = value, .count = 1 };
 	struct quantile_entry *known =
 		quantiles->settled ? bsearch(&entry, quantiles->entries.items, quantiles->settled,
 					     sizeof(entry), by_group_then_value)

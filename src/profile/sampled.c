@@ -65,7 +65,8 @@ static const struct function **functions_at(struct builder *builder, const struc
 static bool find_path(struct builder *builder, const struct item *item)
 {
 	struct chain_reader reader = chain_reader_of(&item->sample);
-	struct chain_frame frame = { item->sample.ip, item->sample.misc & MISC_CPUMODE_MASK };
+	struct chain_frame frame = { .address = item->sample.ip,
+				     .mode = item->sample.misc & MISC_CPUMODE_MASK };
 
 	builder->path.count = 0;
 	for (size_t depth = 0; !depth || chain_next(&reader); depth++) {
@@ -101,7 +102,7 @@ static int add_sample(void *context, const struct item *item, struct hind_error 
 	uint32_t node = CALL_TREE_ROOT;
 	for (size_t left = builder->path.count; left; left--)
 		node = call_tree_child(&event->tree, node, builder->path.items[left - 1]);
-	struct weight weight = { 1, item->sample.period };
+	struct weight weight = { .count = 1, .amount = item->sample.period };
 	weight_add(&event->tree.nodes.items[node].self, weight);
 	weight_add(&event->all, weight);
 	event->has_chains |= item->sample.callchain_count > 0;
@@ -176,7 +177,7 @@ int sampled_profile_build(const struct recording *recording, const struct profil
 	if (!out->functions)
 		return fail_memory(err);
 
-	AUTO(builder_free) struct builder builder = { out, options->inlined };
+	AUTO(builder_free) struct builder builder = { .profile = out, .inlined = options->inlined };
 	TRY(samples_visit_all(recording, &source, add_sample, &builder, err, &out->tally));
 	close_gaps(out);
 	if (options->event)

@@ -5,10 +5,10 @@ enum {
 	/* With CYC packets, the clock looks ahead for the next MTC. */
 	CYC_LOOKAHEAD = 32 << 10,
 	/* A merge holds a trail or two of every queue, so many queues get shorter ones. */
-	STRIDES_IN_ALL_QUEUES = 512 << 10,
-	LONG_TRAIL_STRIDES = 128 << 10,
-	SHORT_TRAIL_STRIDES = 2 << 10,
-	STRIDES_PER_EVENT = 4, /* by size */
+	VISITS_IN_ALL_QUEUES = 512 << 10,
+	LONG_TRAIL_VISITS = 128 << 10,
+	SHORT_TRAIL_VISITS = 2 << 10,
+	VISITS_PER_EVENT = 4, /* by size */
 };
 
 struct pt_flow *pt_flow_create(const struct pt_setup *setup, const struct system *system,
@@ -25,8 +25,8 @@ struct pt_flow *pt_flow_create(const struct pt_setup *setup, const struct system
 	flow->wants.stacks &= setup->is_translated;
 	flow->wants.timings |= flow_keeps_stamps(flow);
 	flow->chunk = *chunk;
-	uint64_t share = STRIDES_IN_ALL_QUEUES / max_u64(chunk->queue_count, 1);
-	flow->long_trail = min_u64(max_u64(share, SHORT_TRAIL_STRIDES), LONG_TRAIL_STRIDES);
+	uint64_t share = VISITS_IN_ALL_QUEUES / max_u64(chunk->queue_count, 1);
+	flow->long_trail = min_u64(max_u64(share, SHORT_TRAIL_VISITS), LONG_TRAIL_VISITS);
 	flow->outcomes = NO_OUTCOMES;
 	flow->after_cyc = UINT64_MAX;
 	flow->clock.rates = setup->rates;
@@ -85,8 +85,8 @@ static bool is_ordinary(const struct pt_flow *flow)
 
 static bool has_long_trail(const struct pt_flow *flow)
 {
-	return flow->trail->strides.count >= flow->long_trail ||
-	       flow->trail->events.count >= flow->long_trail / STRIDES_PER_EVENT;
+	return flow->trail->visits.count >= flow->long_trail ||
+	       flow->trail->events.count >= flow->long_trail / VISITS_PER_EVENT;
 }
 
 /* Whether the last stamp may be that of a call which has not been walked yet. */

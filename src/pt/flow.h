@@ -10,8 +10,8 @@
 
 /* What the user of the trails needs. The less, the faster. */
 struct pt_wants {
-	bool strides; /* else only events, which have the totals */
-	bool hops;    /* with strides: see flow/packed_branches.h */
+	bool visits;	      /* else only events, which have the totals */
+	bool packed_branches; /* with visits: see flow/packed_branches.h */
 	bool precise_time;
 	bool timings;
 	/* For stacks and edges, which are of whole blocks. In a translated recording, a pause

@@ -11,7 +11,7 @@ struct trail_event *flow_emit(struct pt_flow *flow, enum trail_event_kind kind)
 
 	*event = (struct trail_event){
 		.kind = kind,
-		.strides = trail->strides.count,
+		.visits = trail->visits.count,
 		.ip = flow->ip,
 		.time = flow->time,
 		.cycles = flow->cycles,
@@ -26,8 +26,11 @@ void flow_keep_timing(struct pt_flow *flow, bool counts_cycles)
 {
 	if (flow_keeps_stamps(flow) && (flow->psb.open || !flow->enabled))
 		return;
-	struct timing timing = { flow->instructions_when_timed, flow->clock.now, flow->clock.cycles,
-				 flow->trail->events.count, counts_cycles };
+	struct timing timing = { .instructions = flow->instructions_when_timed,
+				 .time = flow->clock.now,
+				 .cycles = flow->clock.cycles,
+				 .events = flow->trail->events.count,
+				 .counts_cycles = counts_cycles };
 	flow->out_of_memory |= !flow->muted && !vec_push(&flow->trail->timings, timing);
 }
 

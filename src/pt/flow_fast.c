@@ -12,7 +12,7 @@ enum {
 	TIP_MASK = 0x1f,
 	TIP_BITS = 0x0d,
 	LONG_TNT_SIZE = 8,
-	MOST_STRIDES_AT_ONCE = 4096,
+	MOST_VISITS_AT_ONCE = 4096,
 };
 
 /* The parts of the flow that change all the time, so that they can live in registers. */
@@ -23,9 +23,9 @@ struct lane {
 	unsigned memo_shift;
 	uint32_t block;
 	uint32_t *top; /* of the return stack */
-	struct stride *stride, *stride_limit;
+	struct run_visit *visit, *visit_limit;
 	uint64_t instructions, branches;
-	bool keeps_strides;
+	bool keeps_visits;
 };
 
 static ALWAYS_INLINE const struct memo *look_up(struct lane *lane, unsigned outcomes)
@@ -47,7 +47,7 @@ static ALWAYS_INLINE const struct memo *look_up(struct lane *lane, unsigned outc
 static ALWAYS_INLINE bool has_room(const struct lane *lane)
 {
 	return lane->top < &lane->flow->returns.blocks[RETURN_STACK_SIZE] &&
-	       (!lane->keeps_strides || lane->stride < lane->stride_limit);
+	       (!lane->keeps_visits || lane->visit < lane->visit_limit);
 }
 
 /* Passes over the memo's run. With @timed, it has the time of the current packet. */
@@ -60,11 +60,13 @@ static ALWAYS_INLINE void take_run(struct lane *lane, const struct memo *memo, u
 	lane->instructions += memo->instructions;
 	lane->branches += memo->branches;
 	lane->block = next;
-	if (lane->keeps_strides) {
+	if (lane->keeps_visits) {
 		struct pt_flow *flow = lane->flow;
 		if (timed)
 			flow_take_time(flow);
-		*lane->stride++ = (struct stride){ memo->run, flow->time, flow->cycles };
+		*lane->visit++ = (struct run_visit){ .run = memo->run,
+						     .time = flow->time,
+						     .cycles = flow->cycles };
 	}
 }
 
@@ -220,7 +222,7 @@ static ALWAYS_INLINE uint64_t take_packets(struct lane *lane, const uint8_t *lim
 	return NO_OUTCOMES;
 }
 
-static ALWAYS_INLINE void run_lane(struct pt_flow *flow, uint64_t limit, bool keeps_strides)
+static ALWAYS_INLINE void run_lane(struct pt_flow *flow, uint64_t limit, bool keeps_visits)
 {
 	struct pt_graph *graph = flow->graph;
 	struct trail *trail = flow->trail;
@@ -235,16 +237,16 @@ static ALWAYS_INLINE void run_lane(struct pt_flow *flow, uint64_t limit, bool ke
 		.top = &flow->returns.blocks[flow->returns.depth],
 		.instructions = flow->instructions,
 		.branches = flow->branches,
-		.keeps_strides = keeps_strides,
+		.keeps_visits = keeps_visits,
 	};
 	if (!lane.block)
 		return;
-	if (keeps_strides) {
-		flow->out_of_memory |= !vec_reserve(&trail->strides, MOST_STRIDES_AT_ONCE);
+	if (keeps_visits) {
+		flow->out_of_memory |= !vec_reserve(&trail->visits, MOST_VISITS_AT_ONCE);
 		if (flow->out_of_memory)
 			return;
-		lane.stride = trail->strides.items + trail->strides.count;
-		lane.stride_limit = lane.stride + MOST_STRIDES_AT_ONCE;
+		lane.visit = trail->visits.items + trail->visits.count;
+		lane.visit_limit = lane.visit + MOST_VISITS_AT_ONCE;
 	}
 
 	flow->outcomes = take_packets(&lane, lane.at + (limit - flow->offset));
@@ -254,12 +256,12 @@ static ALWAYS_INLINE void run_lane(struct pt_flow *flow, uint64_t limit, bool ke
 	flow->returns.depth = lane.top - flow->returns.blocks;
 	flow->instructions = lane.instructions;
 	flow->branches = lane.branches;
-	if (keeps_strides)
-		trail->strides.count = lane.stride - trail->strides.items;
+	if (keeps_visits)
+		trail->visits.count = lane.visit - trail->visits.items;
 }
 
 /* Two copies, so that neither tests in its loop for what it keeps. */
-static NEVER_INLINE void run_keeping_strides(struct pt_flow *flow, uint64_t limit)
+static NEVER_INLINE void run_keeping_visits(struct pt_flow *flow, uint64_t limit)
 {
 	run_lane(flow, limit, true);
 }
@@ -271,8 +273,8 @@ static NEVER_INLINE void run_counting(struct pt_flow *flow, uint64_t limit)
 
 void flow_run_fast(struct pt_flow *flow, uint64_t limit)
 {
-	if (flow->wants.strides)
-		run_keeping_strides(flow, limit);
+	if (flow->wants.visits)
+		run_keeping_visits(flow, limit);
 	else
 		run_counting(flow, limit);
 }

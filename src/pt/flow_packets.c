@@ -149,12 +149,14 @@ static void on_psb_end(struct pt_flow *flow)
 		begin_trace(flow, ip);
 	}
 	flow->psb.open = false;
-	flow_emit_note(flow, &(struct pt_packet){ PT_PSB, PT_PSB_SIZE, .payload = ip }, ip);
+	flow_emit_note(flow,
+		       &(struct pt_packet){ .type = PT_PSB, .size = PT_PSB_SIZE, .payload = ip },
+		       ip);
 	if (flow->psb.new_ratio.size)
 		flow_emit_note(flow, &flow->psb.new_ratio, ip);
 	flow->psb.new_ratio.size = 0;
 	if (flow->wants.quick)
-		flow_hop_from_psb(flow);
+		flow_quick_psb(flow);
 }
 
 static void on_overflow(struct pt_flow *flow)
@@ -272,7 +274,7 @@ static void on_flow_packet(struct pt_flow *flow, const struct pt_packet *packet)
 	if (!flow->setup->has_branches && packet->type != PT_FUP)
 		return;
 	if (flow->wants.quick && !(flow->interruption && is_tip)) {
-		flow_hop(flow, packet, ip);
+		flow_quick_packet(flow, packet, ip);
 	} else if (flow->sync != SYNC_FOLLOWING && (flow->enabled || packet->type != PT_FUP)) {
 		seek_ip(flow, packet, ip);
 	} else if (!flow->enabled && (is_tip || packet->type == PT_TNT)) {

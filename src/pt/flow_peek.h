@@ -13,7 +13,9 @@ struct peek {
 
 static inline struct peek start_peek(const struct pt_flow *flow)
 {
-	return (struct peek){ flow_ahead(flow), flow_ahead_size(flow), flow->item_size };
+	return (struct peek){ .at = flow_ahead(flow),
+			      .left = flow_ahead_size(flow),
+			      .item_size = flow->item_size };
 }
 
 static inline bool peek_next(struct peek *peek)

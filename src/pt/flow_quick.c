@@ -7,7 +7,7 @@ void flow_emit_arrival(struct pt_flow *flow, uint64_t ip)
 	flow_emit_note(flow, &(struct pt_packet){ .type = PT_TIP }, true);
 }
 
-void flow_hop_from_psb(struct pt_flow *flow)
+void flow_quick_psb(struct pt_flow *flow)
 {
 	if (flow->psb.ip) {
 		flow_set_enabled(flow, true);
@@ -27,7 +27,7 @@ static void begin_at(struct pt_flow *flow, uint64_t ip)
 	flow_emit_arrival(flow, ip);
 }
 
-static void hop_to_fup(struct pt_flow *flow, uint64_t ip)
+static void reach_fup(struct pt_flow *flow, uint64_t ip)
 {
 	flow->ip = ip;
 	uint16_t interruption = flow_emit_pending_notes(flow);
@@ -40,7 +40,7 @@ static void hop_to_fup(struct pt_flow *flow, uint64_t ip)
 		flow_emit_arrival(flow, ip);
 }
 
-void flow_hop(struct pt_flow *flow, const struct pt_packet *packet, uint64_t ip)
+void flow_quick_packet(struct pt_flow *flow, const struct pt_packet *packet, uint64_t ip)
 {
 	if (packet->type == PT_TIP_PGD) {
 		flow_set_enabled(flow, false);
@@ -56,7 +56,7 @@ void flow_hop(struct pt_flow *flow, const struct pt_packet *packet, uint64_t ip)
 	if (packet->type == PT_TIP_PGE || flow->sync != SYNC_FOLLOWING) {
 		begin_at(flow, ip);
 	} else if (packet->type == PT_FUP) {
-		hop_to_fup(flow, ip);
+		reach_fup(flow, ip);
 	} else {
 		flow_apply_interrupt_flag(flow);
 		flow_emit_arrival(flow, ip);

@@ -39,7 +39,7 @@ struct pt_flow {
 	const struct system *system;
 	struct pt_wants wants;
 	struct pt_chunk chunk;
-	size_t long_trail; /* in strides */
+	size_t long_trail; /* in visits */
 	bool started, finished;
 	bool scouting, met_switch; /* this is a copy that looks for __switch_to */
 
@@ -78,7 +78,7 @@ struct pt_flow {
 	uint64_t resume_ip;    /* in a pause that has moved to the start of its block: that; or 0 */
 
 	struct pt_clock clock;
-	uint64_t time, cycles; /* of the last stride or event */
+	uint64_t time, cycles; /* of the last visit or event */
 	uint64_t instructions, branches;
 	uint64_t instructions_when_timed; /* at the last timing packet */
 
@@ -153,10 +153,10 @@ void flow_emit_emulated_ptwrite(struct pt_flow *flow);
 uint16_t flow_emit_pending_notes(struct pt_flow *flow);
 
 /* For a TNT, TIP or FUP outside a PSB+ when no code is followed. @ip is 0 if it has none. */
-void flow_hop(struct pt_flow *flow, const struct pt_packet *packet, uint64_t ip);
+void flow_quick_packet(struct pt_flow *flow, const struct pt_packet *packet, uint64_t ip);
 void flow_emit_arrival(struct pt_flow *flow, uint64_t ip);
 /* For the end of a PSB+, after its note. */
-void flow_hop_from_psb(struct pt_flow *flow);
+void flow_quick_psb(struct pt_flow *flow);
 
 /* Replaces @packet, which is the next one, if the processor garbled it. */
 void flow_mend_packet(const struct pt_flow *flow, struct pt_packet *packet);

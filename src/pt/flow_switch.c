@@ -58,7 +58,7 @@ static bool meets_switch_before(struct pt_flow *flow, uint64_t ip, uint64_t limi
 	uint64_t start = pt_clock_rough(&flow->clock), reached = start;
 
 	scout.muted = scout.scouting = true;
-	scout.wants.strides = scout.psb.open = false;
+	scout.wants.visits = scout.psb.open = false;
 	scout.ip = ip;
 	while (reached < limit && may_scout_on(&scout, end)) {
 		uint64_t instructions = scout.instructions;

@@ -27,10 +27,11 @@ static void execute(struct pt_flow *flow, struct block *block, bool taken, uint6
 		return_stack_make_room(&flow->returns);
 		flow->returns.blocks[++flow->returns.depth] = block_handle(site);
 	}
-	if (flow->wants.strides) {
-		struct stride stride = { pt_graph_single_run(flow->graph, block, taken), flow->time,
-					 flow->cycles };
-		flow->out_of_memory |= !vec_push(&flow->trail->strides, stride);
+	if (flow->wants.visits) {
+		struct run_visit visit = { .run = pt_graph_single_run(flow->graph, block, taken),
+					   .time = flow->time,
+					   .cycles = flow->cycles };
+		flow->out_of_memory |= !vec_push(&flow->trail->visits, visit);
 	}
 	flow->instructions += block->instructions;
 	flow->branches += taken;
@@ -230,7 +231,9 @@ void flow_walk_to_branch(struct pt_flow *flow, uint64_t target, bool ends_trace)
 	/* With an address filter, tracing also ends at a direct branch, or with no branch at all.
 	 * With erratum SKL014, the packet does not say where that branch went. */
 	uint64_t outside = ends_trace ? target : 0;
-	struct walk_goal goal = { outside, outside, .filtered = ends_trace && !target };
+	struct walk_goal goal = { .instruction = outside,
+				  .jump_target = outside,
+				  .filtered = ends_trace && !target };
 	struct block *block = walk(flow, goal);
 
 	if (block && goal.filtered)

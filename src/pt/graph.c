@@ -117,7 +117,9 @@ struct block *pt_graph_block(struct pt_graph *graph, uint64_t ip)
 		graph->recent_mapping = space_find(&graph->space, ip);
 	struct block *block = find_or_add(graph, ip, graph->recent_mapping, graph->mode, 0);
 	if (block)
-		*target = (struct target){ ip, graph->view, block_handle(block) };
+		*target = (struct target){ .ip = ip,
+					   .view = graph->view,
+					   .handle = block_handle(block) };
 	return block;
 }
 
@@ -189,7 +191,7 @@ static bool needs_no_packet(const struct block *block)
 const struct run *pt_graph_add_run(struct pt_graph *graph, struct block *const *blocks,
 				   unsigned count, unsigned taken)
 {
-	size_t front = graph->keeps_hops ? hops_size(taken) : 0;
+	size_t front = graph->packs_branches ? packed_branches_size(taken) : 0;
 	uint8_t *bytes =
 		arena_alloc(&graph->arena, front + sizeof(struct run) + count * sizeof(*blocks));
 	if (!bytes)
@@ -204,10 +206,10 @@ const struct run *pt_graph_add_run(struct pt_graph *graph, struct block *const *
 		run->instructions += blocks[i]->instructions;
 		run->branches += taken >> i & 1;
 	}
-	while (run->lead < count && needs_no_packet(blocks[run->lead]))
-		run->lead++;
-	if (graph->keeps_hops)
-		hops_write(run);
+	while (run->timed_block < count && needs_no_packet(blocks[run->timed_block]))
+		run->timed_block++;
+	if (graph->packs_branches)
+		pack_branches(run);
 	return run;
 }
 

@@ -79,7 +79,7 @@ struct pt_graph {
 	uint8_t longest_block; /* in instructions */
 	uint64_t switch_ip;    /* no run goes into the block there; the same for all its flows */
 	bool keeps_runs;
-	bool keeps_hops; /* set it before the first run: see flow/packed_branches.h */
+	bool packs_branches; /* set it before the first run: see flow/packed_branches.h */
 	bool out_of_memory;
 	struct arena arena;
 	atomic_uint references;

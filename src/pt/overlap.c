@@ -48,7 +48,8 @@ static int try_overlap(const struct search *search, uint64_t start, uint64_t lat
 		if (memcmp(earlier, later, count) != 0)
 			return 0;
 	}
-	*out = (struct overlap){ later_start + size, search->earlier->size - search->earlier_end };
+	*out = (struct overlap){ .repeated = later_start + size,
+				 .padding = search->earlier->size - search->earlier_end };
 	return 1;
 }
 
@@ -86,7 +87,9 @@ static int search_by_content(const struct search *search, struct overlap *out)
 int find_overlap(const struct perf_file *file, const struct aux_buffer *earlier,
 		 const struct aux_buffer *later, struct hind_error *err, struct overlap *out)
 {
-	struct search search = { file, earlier, later, 0, err };
+	struct search search = {
+		.file = file, .earlier = earlier, .later = later, .earlier_end = 0, .err = err
+	};
 	int status = 0;
 
 	*out = (struct overlap){ 0 };

@@ -166,7 +166,7 @@ static enum pt_parse_result parse_any(const uint8_t *bytes, size_t size, uint8_t
 	if ((first & 3) == 3)
 		return parse_cyc(bytes, size, out);
 	if (UNLIKELY(item_size) && (first & 7) == 4) {
-		shape = (struct shape){ PT_BIP, 1, item_size };
+		shape = (struct shape){ .type = PT_BIP, .header = 1, .field = item_size };
 	} else if (!(first & 1) && first > OPCODE_EXTENDED) {
 		*out = (struct pt_packet){ .type = PT_TNT, .size = 1 };
 		set_outcomes(out, first >> 1);

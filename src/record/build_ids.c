@@ -56,7 +56,9 @@ static int list_in_header(struct build_ids *ids, const struct identified_code *c
 	    table_pointer(&ids->first_by_path, hash_path(code->path), 0))
 		return 0;
 	bool is_kernel = code->kind == IMAGE_KERNEL || code->kind == IMAGE_MODULE;
-	struct perf_file_build_id file = { code->path, .id.size = code->id.size, .pid = -1,
+	struct perf_file_build_id file = { .path = code->path,
+					   .id.size = code->id.size,
+					   .pid = -1,
 					   .cpumode = is_kernel ? MISC_KERNEL : MISC_USER };
 	memcpy(file.id.bytes, code->id.bytes, sizeof(file.id.bytes));
 	perf_write_build_id(ids->writer, &file);
@@ -100,7 +102,9 @@ static int see_vdso(struct build_ids *ids, struct hind_error *err,
 	elf_version(EV_CURRENT);
 	AUTO(binary_close) struct binary binary = { 0 };
 	binary_open_own_vdso(&binary);
-	return see_code(ids, (struct identified_code){ IMAGE_VDSO, VDSO_NAME, binary.build_id },
+	return see_code(ids,
+			(struct identified_code){
+				.kind = IMAGE_VDSO, .path = VDSO_NAME, .id = binary.build_id },
 			&(struct open_file){ .fd = -1 }, err, out);
 }
 
@@ -114,7 +118,7 @@ static bool is_elf(int fd)
 static int see_open_file(struct build_ids *ids, const char *path, const struct open_file *file,
 			 struct hind_error *err, const struct identified_code **out)
 {
-	struct identified_code code = { IMAGE_FILE, path };
+	struct identified_code code = { .kind = IMAGE_FILE, .path = path };
 	uint64_t version = file_version_of(&file->status);
 	*out = table_pointer(&ids->by_file_version, hash_path(path), version);
 	if (*out)
@@ -159,12 +163,15 @@ static struct build_id id_in_notes(struct path path)
 static struct identified_code identify_kernel(const struct host *host, const char *path)
 {
 	if (has_prefix(path, KERNEL_MAP_NAME))
-		return (struct identified_code){ IMAGE_KERNEL, KERNEL_MAP_NAME,
-						 id_in_notes(
+		return (struct identified_code){ .kind = IMAGE_KERNEL,
+						 .path = KERNEL_MAP_NAME,
+						 .id = id_in_notes(
 							 path_of("%s/kernel/notes", host->sysfs)) };
 	struct path notes = path_of("%s/module/%.*s/notes/.note.gnu.build-id", host->sysfs,
 				    (int)strlen(path) - 2, path + 1);
-	return (struct identified_code){ IMAGE_MODULE, path, id_in_notes(notes) };
+	return (struct identified_code){ .kind = IMAGE_MODULE,
+					 .path = path,
+					 .id = id_in_notes(notes) };
 }
 
 static bool is_on_device(const struct open_file *file, const struct perf_mmap *map)
@@ -217,7 +224,7 @@ static int mark_deleted(struct build_ids *ids, struct perf_mmap *map, struct hin
 {
 	struct path path = path_of("%s (deleted)", path_undeleted(map->path).text);
 	const struct identified_code *code;
-	TRY(see_code(ids, (struct identified_code){ IMAGE_FILE, path.text },
+	TRY(see_code(ids, (struct identified_code){ .kind = IMAGE_FILE, .path = path.text },
 		     &(struct open_file){ .fd = -1 }, err, &code));
 	map->path = code->path;
 	return 1;

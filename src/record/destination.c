@@ -75,8 +75,11 @@ static int open_folder(struct destination *destination, struct hind_error *err)
 int destination_open(const char *name, bool as_folder, struct hind_error *err,
 		     struct destination *out)
 {
-	*out = (struct destination){ output_to_descriptor(STDOUT_FILENO, "standard output"),
-				     PERF_FORM_PIPE, name, .file = path_of("%s", name) };
+	*out = (struct destination){ .output =
+					     output_to_descriptor(STDOUT_FILENO, "standard output"),
+				     .form = PERF_FORM_PIPE,
+				     .name = name,
+				     .file = path_of("%s", name) };
 	bool to_stdout = !strcmp(name, "-"), replaces_folder = is_recording_folder(name);
 	struct stat status;
 	bool is_special = !stat(name, &status) && !S_ISREG(status.st_mode) && !replaces_folder;

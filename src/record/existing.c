@@ -40,7 +40,7 @@ int map_list_read(struct map_list *list, const struct host *host, int32_t pid,
 	TRY(read_lines(list, path_of("%s/%d/maps", host->proc, pid), err));
 	size_t position = 0;
 	for (char *line; (line = next_line(&list->lines, &position));) {
-		struct perf_mmap map = { pid, pid };
+		struct perf_mmap map = { .pid = pid, .tid = pid };
 		if (parse_map(line, &map) && !vec_push(&list->all, map))
 			return fail_memory(err);
 	}
@@ -58,10 +58,13 @@ struct path mapped_file_path(const struct perf_mmap *map)
 
 static struct perf_mmap kernel_map(uint64_t start, uint64_t length, const char *path)
 {
-	return (struct perf_mmap){
-		-1,	     0, start, length, .prot = PROT_READ | PROT_EXEC, .executable = true,
-		.path = path
-	};
+	return (struct perf_mmap){ .pid = -1,
+				   .tid = 0,
+				   .start = start,
+				   .length = length,
+				   .prot = PROT_READ | PROT_EXEC,
+				   .executable = true,
+				   .path = path };
 }
 
 /* Stops at the end of the kernel's code, since the kernel is slow to list its symbols. */
@@ -148,7 +151,7 @@ int write_existing_threads(struct perf_writer *writer, const struct perf_origin 
 		perf_write_sideband(writer, origin, RECORD_FORK, MISC_FORK_EXEC, fork,
 				    sizeof(fork));
 		perf_write_comm(writer, origin,
-				&(struct perf_comm){ pid, *tid, .name = name.text });
+				&(struct perf_comm){ .pid = pid, .tid = *tid, .name = name.text });
 	}
 	return 0;
 }

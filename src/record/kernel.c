@@ -44,5 +44,11 @@ static uint64_t read_counter(void)
 }
 
 const struct kernel linux_kernel = {
-	open_event, close, control_event, map_ring, munmap, poll, read_counter,
+	.open = open_event,
+	.close = close,
+	.control = control_event,
+	.map = map_ring,
+	.unmap = munmap,
+	.wait = poll,
+	.read_counter = read_counter,
 };

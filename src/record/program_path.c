@@ -16,7 +16,7 @@ struct path find_program(const char *name)
 			return path;
 		at += length;
 		if (!*at)
-			return (struct path){ "" };
+			return (struct path){ .text = "" };
 	}
 }
 

@@ -7,7 +7,7 @@
 
 struct setting setting_read(struct path path)
 {
-	struct setting setting = { "" };
+	struct setting setting = { .text = "" };
 	FILE *file = fopen(path.text, "re");
 	if (!file)
 		return setting;
@@ -20,7 +20,7 @@ struct setting setting_read(struct path path)
 
 struct setting setting_find(struct path path, const char *key)
 {
-	struct setting setting = { "" };
+	struct setting setting = { .text = "" };
 	FILE *file = fopen(path.text, "re");
 	if (!file)
 		return setting;
@@ -59,7 +59,8 @@ int listing_read(const char *folder, struct hind_error *err, struct listing *out
 	int count = scandir(folder, &entries, is_visible, versionsort);
 	if (count < 0 && (errno == ENOMEM || errno == EMFILE))
 		return fail_errno(err, "cannot list %s", folder);
-	*out = count < 0 ? (struct listing){ 0 } : (struct listing){ entries, count };
+	*out = count < 0 ? (struct listing){ 0 }
+			 : (struct listing){ .entries = entries, .count = count };
 	return 0;
 }
 

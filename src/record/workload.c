@@ -45,7 +45,9 @@ int workload_prepare(char *const *command, const sigset_t *mask, bool spare_stdo
 	if (status)
 		close(sockets[0]);
 	else
-		*out = (struct workload){ command[0], pid, .is_held = true, .socket = sockets[0] };
+		*out = (struct workload){
+			.name = command[0], .pid = pid, .is_held = true, .socket = sockets[0]
+		};
 	return status;
 }
 

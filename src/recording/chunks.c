@@ -94,7 +94,8 @@ static struct pt_time_bounds bounds_of(const struct chunk *chunk, const struct c
 
 	if (!earliest || earliest > later)
 		return (struct pt_time_bounds){ 0 };
-	return (struct pt_time_bounds){ earliest, later + (later - earliest) };
+	return (struct pt_time_bounds){ .earliest = earliest,
+					.latest = later + (later - earliest) };
 }
 
 /* Makes the times of each queue rise. One that alone is ahead of the next is a damaged TSC, which

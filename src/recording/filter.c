@@ -51,7 +51,7 @@ static bool read_numbers(const char **text, const struct perf_header *header, st
 static bool read_times(const char **text, const struct perf_header *header, struct range *out)
 {
 	(void)header;
-	*out = (struct range){ 0, 0 };
+	*out = (struct range){ .first = 0, .last = 0 };
 	if (**text != ',' && !read_billionths(text, &out->first))
 		return false;
 	if (take_prefix(text, ",") && **text && **text != ' ' && !read_billionths(text, &out->last))
@@ -152,13 +152,23 @@ static bool records_cpus(const struct perf_header *header)
 static int parse_all(const struct filter_spec *spec, const struct perf_header *header,
 		     struct hind_error *err, struct filter *filter)
 {
-	static const struct list_syntax cpus = { "--cpu", "0,2-5", read_numbers, ", " };
-	static const struct list_syntax pids = { "--pid", "1200,1304", read_numbers, ", " };
-	static const struct list_syntax tids = { "--tid", "1200,1304", read_numbers, ", " };
-	static const struct list_syntax times = { "--time", "12.5,12.75 (seconds: start,stop)",
-						  read_times, " " };
-	static const struct list_syntax shares = { "--time", "10%/2 or 0%-10%, up to 100%",
-						   read_share, ", " };
+	static const struct list_syntax cpus = {
+		.option = "--cpu", .example = "0,2-5", .read = read_numbers, .separators = ", "
+	};
+	static const struct list_syntax pids = {
+		.option = "--pid", .example = "1200,1304", .read = read_numbers, .separators = ", "
+	};
+	static const struct list_syntax tids = {
+		.option = "--tid", .example = "1200,1304", .read = read_numbers, .separators = ", "
+	};
+	static const struct list_syntax times = { .option = "--time",
+						  .example = "12.5,12.75 (seconds: start,stop)",
+						  .read = read_times,
+						  .separators = " " };
+	static const struct list_syntax shares = { .option = "--time",
+						   .example = "10%/2 or 0%-10%, up to 100%",
+						   .read = read_share,
+						   .separators = ", " };
 
 	bool by_share = spec->time && strchr(spec->time, '%');
 	if (by_share && (!header || !header->last_sample_time ||

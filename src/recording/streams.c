@@ -2,8 +2,8 @@
 
 #include "base/input.h"
 #include "base/table.h"
-#include "pt/packet.h"
 #include "pt/overlap.h"
+#include "pt/packet.h"
 
 /* perf pads each buffer to a multiple of this. */
 enum { BUFFER_ALIGNMENT = 8 };
@@ -36,8 +36,11 @@ static bool extend_stream(struct streams *streams, const struct aux_buffer *buff
 	if (from == to)
 		return true;
 	if (!vec_push(&streams->extents,
-		      (struct stream_extent){ buffer, from, to - from, stream->size,
-					      streams->queue_size }))
+		      (struct stream_extent){ .buffer = buffer,
+					      .skip = from,
+					      .size = to - from,
+					      .offset = stream->size,
+					      .queue_offset = streams->queue_size }))
 		return false;
 	stream->extent_count++;
 	streams->queue_size += to - from;

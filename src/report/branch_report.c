@@ -4,18 +4,18 @@
 #include "base/escape.h"
 
 static const struct column columns[] = {
-	{ "kind", "kind", COLUMN_TEXT },
-	{ "from", "from", COLUMN_TEXT },
-	{ "from_dso", "dso", COLUMN_TEXT },
-	{ "from_offset", "from offset", COLUMN_ADDRESS },
-	{ "to", "to", COLUMN_TEXT },
-	{ "to_dso", "dso", COLUMN_TEXT },
-	{ "to_offset", "to offset", COLUMN_ADDRESS },
-	{ "count", "count", COLUMN_COUNT, true },
-	{ "mispredicted", "mispredicted", COLUMN_COUNT },
-	{ "mispredicted_percent", "% mispredicted", COLUMN_HUNDREDTHS },
-	{ "cycles", "cycles", COLUMN_COUNT },
-	{ "mean_cycles", "mean cycles", COLUMN_HUNDREDTHS },
+	{ .key = "kind", .title = "kind", .kind = COLUMN_TEXT },
+	{ .key = "from", .title = "from", .kind = COLUMN_TEXT },
+	{ .key = "from_dso", .title = "dso", .kind = COLUMN_TEXT },
+	{ .key = "from_offset", .title = "from offset", .kind = COLUMN_ADDRESS },
+	{ .key = "to", .title = "to", .kind = COLUMN_TEXT },
+	{ .key = "to_dso", .title = "dso", .kind = COLUMN_TEXT },
+	{ .key = "to_offset", .title = "to offset", .kind = COLUMN_ADDRESS },
+	{ .key = "count", .title = "count", .kind = COLUMN_COUNT, .shows_share = true },
+	{ .key = "mispredicted", .title = "mispredicted", .kind = COLUMN_COUNT },
+	{ .key = "mispredicted_percent", .title = "% mispredicted", .kind = COLUMN_HUNDREDTHS },
+	{ .key = "cycles", .title = "cycles", .kind = COLUMN_COUNT },
+	{ .key = "mean_cycles", .title = "mean cycles", .kind = COLUMN_HUNDREDTHS },
 	{ 0 },
 };
 
@@ -122,12 +122,12 @@ int report_branches(const struct recording *recording, const struct edge_counts 
 		  "from_dso,to,from", &counts->ranges },
 	};
 	AUTO(arena_free) struct arena names = { 0 };
-	AUTO(grid_free) struct grid all = { columns };
+	AUTO(grid_free) struct grid all = { .columns = columns };
 	AUTO_TEXT struct text heading = { 0 };
 	add_heading(recording, counts, &heading);
 
 	for (const struct part *part = parts; part < parts + COUNT_OF(parts); part++) {
-		AUTO(grid_free) struct grid grid = { columns };
+		AUTO(grid_free) struct grid grid = { .columns = columns };
 		vec_for_each(link, &part->links->list)
 			TRY(add_row(part, link, &names, &grid, err));
 		TRY(report_sort(&grid, "count", style, err));

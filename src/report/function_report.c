@@ -40,32 +40,35 @@ static const struct length_columns {
   in_instructions = LENGTH_COLUMNS("instructions", COLUMN_COUNT);
 
 static const struct column call_columns[] = {
-	{ "duration_ns", "time", COLUMN_DURATION },
-	{ "instructions", "instructions", COLUMN_COUNT },
-	{ "start_ns", NULL, COLUMN_COUNT },
-	{ "end_ns", NULL, COLUMN_COUNT },
-	{ "seen", "seen", COLUMN_TEXT },
-	{ "time", "--time", COLUMN_TEXT },
-	{ "tid", "--tid", COLUMN_ID },
-	{ "recorder_ns", "recorder", COLUMN_DURATION, .is_optional = true },
-	{ "off_cpu_ns", "off CPU", COLUMN_DURATION, .is_optional = true },
+	{ .key = "duration_ns", .title = "time", .kind = COLUMN_DURATION },
+	{ .key = "instructions", .title = "instructions", .kind = COLUMN_COUNT },
+	{ .key = "start_ns", .title = NULL, .kind = COLUMN_COUNT },
+	{ .key = "end_ns", .title = NULL, .kind = COLUMN_COUNT },
+	{ .key = "seen", .title = "seen", .kind = COLUMN_TEXT },
+	{ .key = "time", .title = "--time", .kind = COLUMN_TEXT },
+	{ .key = "tid", .title = "--tid", .kind = COLUMN_ID },
+	{ .key = "recorder_ns", .title = "recorder", .kind = COLUMN_DURATION, .is_optional = true },
+	{ .key = "off_cpu_ns", .title = "off CPU", .kind = COLUMN_DURATION, .is_optional = true },
 	{ 0 },
 };
 
 static const struct column trace_neighbour_columns[] = {
-	{ "function", "function", COLUMN_TEXT },
-	{ "dso", "dso", COLUMN_TEXT },
-	{ "total_instructions", "instructions", COLUMN_COUNT, true },
-	{ "total_ns", "time", COLUMN_DURATION },
-	{ "calls", "calls", COLUMN_COUNT },
+	{ .key = "function", .title = "function", .kind = COLUMN_TEXT },
+	{ .key = "dso", .title = "dso", .kind = COLUMN_TEXT },
+	{ .key = "total_instructions",
+	  .title = "instructions",
+	  .kind = COLUMN_COUNT,
+	  .shows_share = true },
+	{ .key = "total_ns", .title = "time", .kind = COLUMN_DURATION },
+	{ .key = "calls", .title = "calls", .kind = COLUMN_COUNT },
 	{ 0 },
 };
 
 static const struct column sample_neighbour_columns[] = {
-	{ "function", "function", COLUMN_TEXT },
-	{ "dso", "dso", COLUMN_TEXT },
-	{ "total_samples", "samples", COLUMN_COUNT, true },
-	{ "total_period", "period", COLUMN_COUNT },
+	{ .key = "function", .title = "function", .kind = COLUMN_TEXT },
+	{ .key = "dso", .title = "dso", .kind = COLUMN_TEXT },
+	{ .key = "total_samples", .title = "samples", .kind = COLUMN_COUNT, .shows_share = true },
+	{ .key = "total_period", .title = "period", .kind = COLUMN_COUNT },
 	{ 0 },
 };
 
@@ -173,9 +176,9 @@ static void add_totals(struct printer *printer)
 		(printer->json ? text_unsigned : text_grouped)(text, total->calls, 0);
 		text_string(text, printer->json ? "" : "\n");
 	}
-	add_weight(
-		printer, "self",
-		(struct weight){ total->self.count, total->self.amount - total->paused.off_cpu });
+	add_weight(printer, "self",
+		   (struct weight){ .count = total->self.count,
+				    .amount = total->self.amount - total->paused.off_cpu });
 	add_weight(printer, "total", total->total);
 	if (printer->study->times_pauses)
 		add_pause_times(printer);
@@ -224,7 +227,7 @@ static void add_bars(struct printer *printer, const struct bins *bins)
 
 static int print_histogram(struct printer *printer)
 {
-	AUTO(grid_free) struct grid grid = { printer->columns->bins };
+	AUTO(grid_free) struct grid grid = { .columns = printer->columns->bins };
 	struct bins bins;
 
 	bins_make(&printer->study->lengths, &bins);
@@ -247,9 +250,9 @@ static int print_neighbours(struct printer *printer, const char *key, const char
 			    const neighbours *list)
 {
 	AUTO(grid_free)
-	struct grid grid = { printer->study->traced ? trace_neighbour_columns
-						    : sample_neighbour_columns,
-			     printer->study->total.total.count };
+	struct grid grid = { .columns = printer->study->traced ? trace_neighbour_columns
+							       : sample_neighbour_columns,
+			     .whole = printer->study->total.total.count };
 
 	vec_for_each(neighbour, list) {
 		const union cell row[] = {
@@ -287,7 +290,8 @@ static int print_calls(struct printer *printer, const char *key, const char *tit
 		[CALL_NO_CALL | CALL_NO_RETURN] = "no call or return",
 	};
 	AUTO(grid_free)
-	struct grid grid = { call_columns, .has_optional_columns = printer->study->times_pauses };
+	struct grid grid = { .columns = call_columns,
+			     .has_optional_columns = printer->study->times_pauses };
 
 	for (size_t i = 0; i < count; i++) {
 		const struct call *call = &calls[i];
@@ -314,7 +318,7 @@ static int print_calls(struct printer *printer, const char *key, const char *tit
 static int print_contrasts(struct printer *printer)
 {
 	AUTO(grid_free)
-	struct grid grid = { printer->columns->contrasts,
+	struct grid grid = { .columns = printer->columns->contrasts,
 			     .has_optional_columns = printer->study->times_pauses };
 
 	vec_for_each(contrast, &printer->study->contrasts) {
@@ -342,12 +346,12 @@ int report_study(const struct study *study, const struct report_style *style, st
 		 struct hind_error *err)
 {
 	AUTO(printer_free)
-	struct printer printer = { study,
-				   study->slowest.timeless ? &in_instructions : &in_time,
-				   style->grid == GRID_JSON,
-				   style->limit,
-				   output,
-				   err };
+	struct printer printer = { .study = study,
+				   .columns = study->slowest.timeless ? &in_instructions : &in_time,
+				   .json = style->grid == GRID_JSON,
+				   .limit = style->limit,
+				   .output = output,
+				   .err = err };
 
 	add_totals(&printer);
 	if (study->traced)

@@ -119,7 +119,7 @@ static int find_keys(const char *keys, struct hind_error *err, struct sorting *s
 
 int grid_sort(struct grid *grid, const char *keys, struct hind_error *err)
 {
-	struct sorting sorting = { grid };
+	struct sorting sorting = { .grid = grid };
 	TRY(find_keys(keys, err, &sorting));
 
 	size_t width = grid_column_count(grid), count = grid_row_count(grid);
@@ -141,7 +141,7 @@ int grid_sort(struct grid *grid, const char *keys, struct hind_error *err)
 
 int grid_check_keys(const struct column *columns, const char *keys, struct hind_error *err)
 {
-	AUTO(grid_free) struct grid grid = { columns };
+	AUTO(grid_free) struct grid grid = { .columns = columns };
 	return keys ? grid_sort(&grid, keys, err) : 0;
 }
 
@@ -280,13 +280,16 @@ int grid_write(const struct grid *grid, enum grid_style style, size_t most, stru
 int grid_write_table(const struct grid *grid, const char *keys, size_t most, struct output *output,
 		     struct hind_error *err)
 {
-	struct sorting chosen = { grid };
+	struct sorting chosen = { .grid = grid };
 	struct column columns[MOST_COLUMNS + 1] = { 0 };
 	TRY(find_keys(keys, err, &chosen));
 	for (size_t i = 0; i < chosen.key_count; i++)
 		columns[i] = grid->columns[chosen.keys[i]];
 
-	AUTO(grid_free) struct grid narrow = { columns, grid->whole, true };
+	AUTO(grid_free)
+	struct grid narrow = { .columns = columns,
+			       .whole = grid->whole,
+			       .has_optional_columns = true };
 	size_t width = grid_column_count(grid), rows = rows_within(grid, most);
 	for (size_t row = 0; row < rows; row++)
 		for (size_t i = 0; i < chosen.key_count; i++)

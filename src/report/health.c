@@ -59,10 +59,11 @@ static bool next_missing(const struct recording *recording, const struct tally *
 
 		const char *problem = image_problem(image);
 		*out = (struct missing_file){
-			image_describe(image),
-			problem ? problem
-				: "it has no instruction where the trace goes; give the recorded file with --symfs",
-			gaps
+			.description = image_describe(image),
+			.problem =
+				problem ? problem
+					: "it has no instruction where the trace goes; give the recorded file with --symfs",
+			.gaps = gaps
 		};
 		return true;
 	}

@@ -1,7 +1,7 @@
 #include "report/memory.h"
 
-#include "profile/accesses.h"
 #include "base/name_pool.h"
+#include "profile/accesses.h"
 #include "profile/quantiles.h"
 #include "stacks/functions.h"
 
@@ -10,18 +10,18 @@ enum { USUAL_PAGE = 4096, CACHE_LINE = 64, MOST_GROUPS = INT32_MAX };
 #define UNKNOWN "[unknown]"
 
 static const struct column measures[] = {
-	{ "samples", "samples", COLUMN_COUNT },
-	{ "loads", "loads", COLUMN_COUNT },
-	{ "stores", "stores", COLUMN_COUNT },
-	{ "l1_misses", "L1 miss", COLUMN_COUNT },
-	{ "llc_misses", "LLC miss", COLUMN_COUNT },
-	{ "tlb_misses", "TLB miss", COLUMN_COUNT },
-	{ "branch_misses", "br miss", COLUMN_COUNT },
-	{ "latency", "cycles", COLUMN_COUNT, true },
-	{ "p50", "p50", COLUMN_COUNT },
-	{ "p90", "p90", COLUMN_COUNT },
-	{ "p99", "p99", COLUMN_COUNT },
-	{ "max", "max", COLUMN_COUNT },
+	{ .key = "samples", .title = "samples", .kind = COLUMN_COUNT },
+	{ .key = "loads", .title = "loads", .kind = COLUMN_COUNT },
+	{ .key = "stores", .title = "stores", .kind = COLUMN_COUNT },
+	{ .key = "l1_misses", .title = "L1 miss", .kind = COLUMN_COUNT },
+	{ .key = "llc_misses", .title = "LLC miss", .kind = COLUMN_COUNT },
+	{ .key = "tlb_misses", .title = "TLB miss", .kind = COLUMN_COUNT },
+	{ .key = "branch_misses", .title = "br miss", .kind = COLUMN_COUNT },
+	{ .key = "latency", .title = "cycles", .kind = COLUMN_COUNT, .shows_share = true },
+	{ .key = "p50", .title = "p50", .kind = COLUMN_COUNT },
+	{ .key = "p90", .title = "p90", .kind = COLUMN_COUNT },
+	{ .key = "p99", .title = "p99", .kind = COLUMN_COUNT },
+	{ .key = "max", .title = "max", .kind = COLUMN_COUNT },
 };
 
 static const unsigned percentiles[] = { 50, 90, 99, 100 };
@@ -35,20 +35,23 @@ static const struct {
 } keys[] = {
 	[BY_FUNCTION] = { "function",
 			  "symbol",
-			  { { "function", "function", COLUMN_TEXT },
-			    { "dso", "dso", COLUMN_TEXT } } },
+			  { { .key = "function", .title = "function", .kind = COLUMN_TEXT },
+			    { .key = "dso", .title = "dso", .kind = COLUMN_TEXT } } },
 	[BY_LINE] = { "line",
 		      "srcline",
-		      { { "line", "line", COLUMN_TEXT },
-			{ "function", "function", COLUMN_TEXT } } },
-	[BY_SOURCE] = { "source", "data-source", { { "source", "data source", COLUMN_TEXT } } },
+		      { { .key = "line", .title = "line", .kind = COLUMN_TEXT },
+			{ .key = "function", .title = "function", .kind = COLUMN_TEXT } } },
+	[BY_SOURCE] = { "source",
+			"data-source",
+			{ { .key = "source", .title = "data source", .kind = COLUMN_TEXT } } },
 	[BY_PAGE] = { "page",
 		      "data-page",
-		      { { "page", "data page", COLUMN_ADDRESS }, { "pid", "pid", COLUMN_TEXT } } },
+		      { { .key = "page", .title = "data page", .kind = COLUMN_ADDRESS },
+			{ .key = "pid", .title = "pid", .kind = COLUMN_TEXT } } },
 	[BY_CACHE_LINE] = { "cacheline",
 			    "cache-line",
-			    { { "cacheline", "cache line", COLUMN_ADDRESS },
-			      { "pid", "pid", COLUMN_TEXT } } },
+			    { { .key = "cacheline", .title = "cache line", .kind = COLUMN_ADDRESS },
+			      { .key = "pid", .title = "pid", .kind = COLUMN_TEXT } } },
 };
 
 struct group {
@@ -115,14 +118,15 @@ static uint64_t group_of_key(struct grouper *grouper, union cell first, const ch
 			: NULL;
 	if (!entry)
 		return 0;
-	if (!entry->number && vec_push(&grouper->groups, (struct group){ { first, { second } } }))
+	if (!entry->number &&
+	    vec_push(&grouper->groups, (struct group){ .key = { first, { .text = second } } }))
 		entry->number = grouper->groups.count;
 	return entry->number;
 }
 
 static uint64_t group_of_names(struct grouper *grouper, const char *first, const char *second)
 {
-	return first ? group_of_key(grouper, (union cell){ first }, second) : 0;
+	return first ? group_of_key(grouper, (union cell){ .text = first }, second) : 0;
 }
 
 static uint64_t group_of_line(struct grouper *grouper, const struct mapping *mapping, uint64_t ip,
@@ -240,16 +244,18 @@ int report_memory(const struct recording *recording, const struct memory_options
 	TRY(grid_check_keys(columns, options->style.sort, err));
 
 	AUTO(grouper_free)
-	struct grouper grouper = { options->key, system_kernel_start(recording->system),
-				   function_set_create() };
+	struct grouper grouper = { .key = options->key,
+				   .kernel_start = system_kernel_start(recording->system),
+				   .functions = function_set_create() };
 	if (!grouper.functions)
 		return fail_memory(err);
 	TRY(accesses_visit_all(recording, options->filter, options->progress,
-			       (struct access_visitor){ add_access, &grouper }, err, tally));
+			       (struct access_visitor){ .visit = add_access, .context = &grouper },
+			       err, tally));
 	TRY(function_set_check(grouper.functions, err));
 	TRY(image_set_check(recording->images, err));
 
-	AUTO(grid_free) struct grid grid = { columns };
+	AUTO(grid_free) struct grid grid = { .columns = columns };
 	TRY(fill_grid(&grouper, &grid, err));
 	/* Sorting needs as much memory again as the rows. */
 	vec_free(&grouper.groups);

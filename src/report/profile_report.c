@@ -4,18 +4,21 @@
 #include "report/units.h"
 
 static const struct column function_columns[] = {
-	{ "function", "function", COLUMN_TEXT },
-	{ "dso", "dso", COLUMN_TEXT },
-	{ "calls", "calls", COLUMN_COUNT },
-	{ "self_instructions", "self instructions", COLUMN_COUNT, true },
-	{ "total_instructions", "total instructions", COLUMN_COUNT },
-	{ "self_ns", "self time", COLUMN_DURATION },
-	{ "total_ns", "total time", COLUMN_DURATION },
-	{ "p50_ns", "p50", COLUMN_DURATION },
-	{ "p99_ns", "p99", COLUMN_DURATION },
-	{ "max_ns", "max", COLUMN_DURATION },
-	{ "recorder_ns", "recorder", COLUMN_DURATION, .is_optional = true },
-	{ "off_cpu_ns", "off CPU", COLUMN_DURATION, .is_optional = true },
+	{ .key = "function", .title = "function", .kind = COLUMN_TEXT },
+	{ .key = "dso", .title = "dso", .kind = COLUMN_TEXT },
+	{ .key = "calls", .title = "calls", .kind = COLUMN_COUNT },
+	{ .key = "self_instructions",
+	  .title = "self instructions",
+	  .kind = COLUMN_COUNT,
+	  .shows_share = true },
+	{ .key = "total_instructions", .title = "total instructions", .kind = COLUMN_COUNT },
+	{ .key = "self_ns", .title = "self time", .kind = COLUMN_DURATION },
+	{ .key = "total_ns", .title = "total time", .kind = COLUMN_DURATION },
+	{ .key = "p50_ns", .title = "p50", .kind = COLUMN_DURATION },
+	{ .key = "p99_ns", .title = "p99", .kind = COLUMN_DURATION },
+	{ .key = "max_ns", .title = "max", .kind = COLUMN_DURATION },
+	{ .key = "recorder_ns", .title = "recorder", .kind = COLUMN_DURATION, .is_optional = true },
+	{ .key = "off_cpu_ns", .title = "off CPU", .kind = COLUMN_DURATION, .is_optional = true },
 	{ 0 },
 };
 
@@ -105,7 +108,7 @@ int report_functions_check(const struct recording *recording, const struct repor
 			   struct hind_error *err)
 {
 	AUTO(grid_free)
-	struct grid grid = { function_columns,
+	struct grid grid = { .columns = function_columns,
 			     .has_optional_columns = pt_setup_times_pauses(&recording->pt) };
 	return style->sort ? grid_sort(&grid, style->sort, err) : 0;
 }
@@ -115,7 +118,8 @@ int report_functions(const struct profile *profile, const struct report_style *s
 {
 	AUTO(call_outline_free) struct call_outline outline = { 0 };
 	AUTO(grid_free)
-	struct grid grid = { function_columns, .has_optional_columns = profile->times_pauses };
+	struct grid grid = { .columns = function_columns,
+			     .has_optional_columns = profile->times_pauses };
 	function_totals totals = { 0 };
 
 	TRY(call_outline_make(&profile->tree, err, &outline));

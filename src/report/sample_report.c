@@ -3,13 +3,16 @@
 #include "base/escape.h"
 
 static const struct column columns[] = {
-	{ "event", "event", COLUMN_TEXT },
-	{ "function", "function", COLUMN_TEXT },
-	{ "dso", "dso", COLUMN_TEXT },
-	{ "self_samples", "self samples", COLUMN_COUNT },
-	{ "self_period", "self period", COLUMN_COUNT, true },
-	{ "total_samples", "total samples", COLUMN_COUNT },
-	{ "total_period", "total period", COLUMN_COUNT, true },
+	{ .key = "event", .title = "event", .kind = COLUMN_TEXT },
+	{ .key = "function", .title = "function", .kind = COLUMN_TEXT },
+	{ .key = "dso", .title = "dso", .kind = COLUMN_TEXT },
+	{ .key = "self_samples", .title = "self samples", .kind = COLUMN_COUNT },
+	{ .key = "self_period", .title = "self period", .kind = COLUMN_COUNT, .shows_share = true },
+	{ .key = "total_samples", .title = "total samples", .kind = COLUMN_COUNT },
+	{ .key = "total_period",
+	  .title = "total period",
+	  .kind = COLUMN_COUNT,
+	  .shows_share = true },
 	{ 0 },
 };
 
@@ -71,11 +74,12 @@ int report_samples_check(const struct report_style *style, struct hind_error *er
 int report_samples(const struct recording *recording, const struct sampled_profile *profile,
 		   const struct report_style *style, struct output *output, struct hind_error *err)
 {
-	AUTO(grid_free) struct grid all = { columns };
+	AUTO(grid_free) struct grid all = { .columns = columns };
 	AUTO_TEXT struct text heading = { 0 };
 
 	vec_for_each(event, &profile->events) {
-		AUTO(grid_free) struct grid grid = { columns, event->all.amount };
+		AUTO(grid_free)
+		struct grid grid = { .columns = columns, .whole = event->all.amount };
 		TRY(make_grid(event, style, err, &grid));
 		if (style->grid != GRID_TABLE) {
 			TRY(grid_append(&all, &grid, style->limit, err));

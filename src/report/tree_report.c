@@ -6,31 +6,37 @@
 enum { DEEPEST_INDENT = 40 };
 
 static const struct column trace_columns[] = {
-	{ "id", NULL, COLUMN_COUNT },
-	{ "parent_id", NULL, COLUMN_COUNT },
-	{ "depth", NULL, COLUMN_COUNT },
-	{ "function", "function", COLUMN_TEXT },
-	{ "dso", "dso", COLUMN_TEXT },
-	{ "total_instructions", "total instructions", COLUMN_COUNT, true },
-	{ "self_instructions", "self", COLUMN_COUNT },
-	{ "total_ns", "total time", COLUMN_DURATION },
-	{ "self_ns", NULL, COLUMN_DURATION },
-	{ "calls", "calls", COLUMN_COUNT },
-	{ "recorder_ns", "recorder", COLUMN_DURATION, .is_optional = true },
-	{ "off_cpu_ns", "off CPU", COLUMN_DURATION, .is_optional = true },
+	{ .key = "id", .title = NULL, .kind = COLUMN_COUNT },
+	{ .key = "parent_id", .title = NULL, .kind = COLUMN_COUNT },
+	{ .key = "depth", .title = NULL, .kind = COLUMN_COUNT },
+	{ .key = "function", .title = "function", .kind = COLUMN_TEXT },
+	{ .key = "dso", .title = "dso", .kind = COLUMN_TEXT },
+	{ .key = "total_instructions",
+	  .title = "total instructions",
+	  .kind = COLUMN_COUNT,
+	  .shows_share = true },
+	{ .key = "self_instructions", .title = "self", .kind = COLUMN_COUNT },
+	{ .key = "total_ns", .title = "total time", .kind = COLUMN_DURATION },
+	{ .key = "self_ns", .title = NULL, .kind = COLUMN_DURATION },
+	{ .key = "calls", .title = "calls", .kind = COLUMN_COUNT },
+	{ .key = "recorder_ns", .title = "recorder", .kind = COLUMN_DURATION, .is_optional = true },
+	{ .key = "off_cpu_ns", .title = "off CPU", .kind = COLUMN_DURATION, .is_optional = true },
 	{ 0 },
 };
 
 static const struct column sample_columns[] = {
-	{ "id", NULL, COLUMN_COUNT },
-	{ "parent_id", NULL, COLUMN_COUNT },
-	{ "depth", NULL, COLUMN_COUNT },
-	{ "function", "function", COLUMN_TEXT },
-	{ "dso", "dso", COLUMN_TEXT },
-	{ "total_samples", "total samples", COLUMN_COUNT, true },
-	{ "self_samples", "self", COLUMN_COUNT },
-	{ "total_period", "total period", COLUMN_COUNT },
-	{ "self_period", NULL, COLUMN_COUNT },
+	{ .key = "id", .title = NULL, .kind = COLUMN_COUNT },
+	{ .key = "parent_id", .title = NULL, .kind = COLUMN_COUNT },
+	{ .key = "depth", .title = NULL, .kind = COLUMN_COUNT },
+	{ .key = "function", .title = "function", .kind = COLUMN_TEXT },
+	{ .key = "dso", .title = "dso", .kind = COLUMN_TEXT },
+	{ .key = "total_samples",
+	  .title = "total samples",
+	  .kind = COLUMN_COUNT,
+	  .shows_share = true },
+	{ .key = "self_samples", .title = "self", .kind = COLUMN_COUNT },
+	{ .key = "total_period", .title = "total period", .kind = COLUMN_COUNT },
+	{ .key = "self_period", .title = NULL, .kind = COLUMN_COUNT },
 	{ 0 },
 };
 
@@ -93,8 +99,9 @@ int report_tree(const struct profile *profile, const struct report_style *style,
 {
 	AUTO(call_outline_free) struct call_outline outline = { 0 };
 	AUTO(tree_rows_free)
-	struct tree_rows rows = { { profile->event ? sample_columns : trace_columns,
-				    .has_optional_columns = profile->times_pauses },
+	struct tree_rows rows = { .grid = { .columns =
+						    profile->event ? sample_columns : trace_columns,
+					    .has_optional_columns = profile->times_pauses },
 				  .indented = style->grid == GRID_TABLE };
 
 	TRY(call_outline_make(&profile->tree, err, &outline));

@@ -111,7 +111,8 @@ static void write_record(struct injector *injector, const struct perf_record *re
 		return;
 	}
 
-	struct perf_origin origin = { &injector->events[record->event->index], record->id };
+	struct perf_origin origin = { .event = &injector->events[record->event->index],
+				      .id = record->id };
 	size_t size = record->size - RECORD_HEADER_SIZE;
 	perf_write_sideband(injector->writer, &origin, record->type, record->misc,
 			    record->bytes + RECORD_HEADER_SIZE,
@@ -139,8 +140,14 @@ static void write_error(struct injector *injector, const struct perf_auxtrace_er
 		uint32_t format;
 		uint64_t ip, time;
 		char message[ERROR_MESSAGE_SIZE];
-	} body = { error->type, error->code, error->cpu, error->pid,
-		   error->tid,	1,	     error->ip,	 error->time };
+	} body = { .type = error->type,
+		   .code = error->code,
+		   .cpu = error->cpu,
+		   .pid = error->pid,
+		   .tid = error->tid,
+		   .format = 1,
+		   .ip = error->ip,
+		   .time = error->time };
 	size_t length = strnlen(error->message, sizeof(body.message) - 1);
 
 	memcpy(body.message, error->message, length);
@@ -194,7 +201,7 @@ int inject_write(const struct recording *recording, const struct inject_options 
 	sampling.chains.keeps_lbr = true;
 	TRY(sample_source_open(recording, &sampling, err, &source));
 
-	AUTO(injector_free) struct injector injector = { options };
+	AUTO(injector_free) struct injector injector = { .options = options };
 	TRY(prepare_events(&injector, &source->events, err));
 	TRY(perf_writer_open(output, options->form, injector.events, source->events.count, err,
 			     &injector.writer));

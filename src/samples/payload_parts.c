@@ -72,7 +72,9 @@ struct payload_frequency payload_frequency(const struct perf_sample *sample)
 	uint64_t ratio = payload_get(sample, "ratio"),
 		 nominal = payload_get(sample, "nominal_ratio");
 
-	return (struct payload_frequency){ ratio, nominal,
-					   (payload_get(sample, "khz") + 500) / 1000,
-					   nominal ? (1000 * ratio / nominal + 5) / 10 : 0 };
+	return (struct payload_frequency){ .ratio = ratio,
+					   .nominal_ratio = nominal,
+					   .mhz = (payload_get(sample, "khz") + 500) / 1000,
+					   .percent = nominal ? (1000 * ratio / nominal + 5) / 10
+							      : 0 };
 }

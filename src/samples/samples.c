@@ -59,9 +59,11 @@ int samples_visit_all(const struct recording *recording, const struct source_opt
 
 	const struct filter everything = { 0 };
 	AUTO(sample_sieve_free)
-	struct sample_sieve sieve = { recording->file, &source->events,
-				      options->filter ? options->filter : &everything, visit,
-				      context };
+	struct sample_sieve sieve = { .file = recording->file,
+				      .events = &source->events,
+				      .filter = options->filter ? options->filter : &everything,
+				      .visit = visit,
+				      .context = context };
 	const struct item *item;
 	int status;
 	while ((status = source->next(source, err, &item)) > 0)

@@ -77,7 +77,11 @@ const struct perf_event *sample_events_add(struct sample_events *events,
 	*id = (traced && traced->id_count ? traced->ids[0] : 0) + SYNTHESIZED_ID_DISTANCE + number;
 
 	struct perf_event *event = &events->list[events->count];
-	*event = (struct perf_event){ *attr, text_terminated(text), id, 1, events->count++ };
+	*event = (struct perf_event){ .attr = *attr,
+				      .name = text_terminated(text),
+				      .ids = id,
+				      .id_count = 1,
+				      .index = events->count++ };
 	return text->failed ? NULL : event;
 }
 
@@ -90,8 +94,9 @@ struct context record_context(const struct recording *recording, const struct pe
 
 	uint64_t time = record->id.time, until;
 	const struct thread *thread = system_thread(system, tid, time);
-	return (struct context){ thread, system_comm(system, thread, time, &until),
-				 system_space(system, thread, time) };
+	return (struct context){ .thread = thread,
+				 .comm = system_comm(system, thread, time, &until),
+				 .space = system_space(system, thread, time) };
 }
 
 void item_from_record(const struct recording *recording, const struct sample_events *events,
@@ -230,9 +235,12 @@ static int complete_chains(const struct recording *recording, const struct sourc
 	for (size_t i = 0; i < events->recorded_count; i++)
 		if (chains_cover(chains, &events->list[i]))
 			events->list[i].attr.sample_type |= SAMPLE_CALLCHAIN;
-	*outer = (struct chain_source){
-		{ *events, next_with_chain, tally_inner, close_chain_source }, *source, chains
-	};
+	*outer = (struct chain_source){ .source = { .events = *events,
+						    .next = next_with_chain,
+						    .tally = tally_inner,
+						    .close = close_chain_source },
+					.inner = *source,
+					.chains = chains };
 	*source = &outer->source;
 	return 0;
 }

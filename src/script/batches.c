@@ -1,15 +1,15 @@
 #include "script/batches.h"
 
+#include "samples/synth/synth.h"
 #include "script/lines.h"
 #include "script/printer.h"
-#include "samples/synth/synth.h"
 
 enum {
 	LARGEST_BATCH = 1 << 20,
 	BYTES_IN_ALL_BATCHES = 16 << 20,
 	FIRST_BATCH_SAMPLES = 1024,
 	MOST_BATCH_SAMPLES = 16 << 10, /* a batch keeps its trails in memory */
-	PASSAGE_SAMPLES = 2048,
+	SLICE_SAMPLES = 2048,
 	MOST_BATCHES = 64,
 };
 
@@ -70,7 +70,7 @@ static int write_batch(struct batcher *batcher, struct batch *batch, struct hind
 	}
 
 	vec_for_each(entry, &batch->entries)
-		piece_release(entry->item.piece);
+		decoded_release(entry->item.decoded);
 	batch->entries.count = batch->records.size = batch->samples = 0;
 	return output_flush(batcher->output, &batch->lines, err);
 }
@@ -88,12 +88,12 @@ static int add_item(struct batcher *batcher, struct batch *batch, const struct m
 		return status;
 
 	bool every_instruction = batcher->script.instructions;
-	batch->samples += merged->kind == MERGED_EVENT
-				  ? 1
-				  : passage_samples(&merged->passage, every_instruction);
-	if (!vec_push(&batch->entries, (struct entry){ *merged, batch->records.size }))
+	batch->samples +=
+		merged->kind == MERGED_EVENT ? 1 : slice_samples(&merged->slice, every_instruction);
+	if (!vec_push(&batch->entries,
+		      (struct entry){ .item = *merged, .records_end = batch->records.size }))
 		return fail_memory(err);
-	piece_hold(merged->piece);
+	decoded_hold(merged->decoded);
 	return 0;
 }
 
@@ -141,9 +141,10 @@ static int start(struct batcher *batcher, struct hind_error *err)
 	for (unsigned i = 0; i < recording->jobs; i++)
 		batcher->writers[i].script = script;
 	for (size_t i = 0; i < batch_count; i++)
-		batcher->batches[i] = (struct batch){ { .run = format_batch }, batcher->writers };
+		batcher->batches[i] = (struct batch){ .task = { .run = format_batch },
+						      .writers = batcher->writers };
 
-	TRY(synth_start(batcher->synth, PASSAGE_SAMPLES, err));
+	TRY(synth_start(batcher->synth, SLICE_SAMPLES, err));
 	batcher->feed = synth_feed(batcher->synth);
 	return 0;
 }
@@ -186,9 +187,12 @@ int script_write_trace(const struct recording *recording, const struct script_op
 	TRY(synth_create(recording, sampling, &events, err, &batcher.synth));
 	synth_delegate_flow(batcher.synth);
 	TRY(script_printer_init(&printer, recording, options, &events, sampling->filter, err));
-	batcher.script = (struct trace_script){ recording, options->itrace, sampling->filter,
-						format_of(&batcher, SYNTH_BRANCH),
-						format_of(&batcher, SYNTH_INSTRUCTION) };
+	batcher.script =
+		(struct trace_script){ .recording = recording,
+				       .itrace = options->itrace,
+				       .filter = sampling->filter,
+				       .branches = format_of(&batcher, SYNTH_BRANCH),
+				       .instructions = format_of(&batcher, SYNTH_INSTRUCTION) };
 
 	TRY(start(&batcher, err));
 	TRY(write_all(&batcher, err));

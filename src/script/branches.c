@@ -47,8 +47,11 @@ static NEVER_INLINE bool fill_slot(struct branch_texts *texts, const struct bran
 	if (!text_reserve(&texts->pool, COPY_STEP) || texts->pool.failed ||
 	    texts->pool.size > UINT32_MAX)
 		return false;
-	*slot = (struct branch_slot){ branch->from, branch->to, view, start,
-				      texts->pool.size - start };
+	*slot = (struct branch_slot){ .from = branch->from,
+				      .to = branch->to,
+				      .view = view,
+				      .start = start,
+				      .size = texts->pool.size - start };
 	return true;
 }
 

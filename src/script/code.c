@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 
+#include "arch/x86/disassemble.h"
 #include "base/escape.h"
 #include "base/hex_bytes.h"
-#include "arch/x86/disassemble.h"
 
 enum {
 	LONGEST_STRETCH = 16384 - X86_LONGEST_INSTRUCTION,
@@ -15,7 +15,7 @@ enum {
 
 static struct machine_code decode(const uint8_t *bytes, size_t size, enum x86_mode mode)
 {
-	struct machine_code code = { bytes, .mode = mode };
+	struct machine_code code = { .bytes = bytes, .mode = mode };
 	if (!bytes || !x86_decode(bytes, size, mode, &code.decoded))
 		code.decoded.length = 0;
 	return code;
@@ -219,7 +219,7 @@ static void print_listing(const struct script_line *line)
 	uint64_t most_blocks = line->event->format->style.max_blocks;
 	size_t older =
 		min_u64(line->sample->branch_count - 1, most_blocks ? most_blocks : SIZE_MAX);
-	struct listing listing = { line };
+	struct listing listing = { .line = line };
 	struct location oldest;
 
 	text_char(line->text, '\n');

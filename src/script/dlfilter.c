@@ -67,7 +67,7 @@ struct dlfilter {
 
 static struct shared_place describe(const struct script_line *line, struct location location)
 {
-	struct shared_place place = { sizeof(place), .offset = location.offset };
+	struct shared_place place = { .size = sizeof(place), .offset = location.offset };
 	if (!location.mapping)
 		return place;
 
@@ -182,10 +182,15 @@ static void release_place(void *context, struct shared_place *place)
 
 static int load(struct dlfilter *filter, struct hind_error *err)
 {
-	static const struct shared_services services = {
-		place_of_ip, place_of_addr, give_arguments, place_of,	  give_instruction,
-		give_source, give_attr,	    read_code,	    release_place
-	};
+	static const struct shared_services services = { .place_of_ip = place_of_ip,
+							 .place_of_addr = place_of_addr,
+							 .arguments = give_arguments,
+							 .place_of = place_of,
+							 .instruction = give_instruction,
+							 .source = give_source,
+							 .attr = give_attr,
+							 .read_code = read_code,
+							 .release_place = release_place };
 	const char *path = filter->spec->path;
 
 	/* Without a slash, dlopen() would search the system's libraries. */

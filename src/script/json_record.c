@@ -1,7 +1,7 @@
 /* The lines of `script --json` for other records than samples, and for errors. */
-#include "script/record_fields.h"
-#include "script/json.h"
 #include "base/json.h"
+#include "script/json.h"
+#include "script/record_fields.h"
 
 static void add_origin(struct text *text, int32_t pid, int32_t tid, int32_t cpu, uint64_t time)
 {
@@ -61,7 +61,9 @@ void script_json_record(const struct perf_record *record, const struct script_wh
 	if (record->type == RECORD_NAMESPACES)
 		add_namespaces(text, record);
 	else
-		record_fields_print(record, &(struct field_printer){ true, add_field, text });
+		record_fields_print(
+			record,
+			&(struct field_printer){ .json = true, .print = add_field, .text = text });
 	text_char(text, '}');
 	json_end_line(text);
 }

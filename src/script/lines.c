@@ -150,7 +150,7 @@ static NEVER_INLINE struct tail *make_tail(struct line_writer *writer, bool is_i
 	}
 
 	entry->pointer = tail;
-	*tail = (struct tail){ variant, text->size };
+	*tail = (struct tail){ .variant = variant, .size = text->size };
 	memcpy(tail->bytes, text->bytes, text->size);
 	return tail;
 }
@@ -206,34 +206,33 @@ static unsigned shown_classes(const struct trace_script *script)
 }
 
 static ALWAYS_INLINE void add_branch_lines(struct line_writer *writer,
-					   const struct passage *passage,
-					   const struct stride *stride, unsigned taken,
+					   const struct trail_slice *slice,
+					   const struct run_visit *visit, unsigned taken,
 					   unsigned classes, struct text *lines)
 {
 	for (; taken && writer->passes; taken &= taken - 1) {
 		unsigned index = __builtin_ctz(taken);
-		const struct block *block = stride->run->blocks[index];
+		const struct block *block = visit->run->blocks[index];
 		if (classes >> block->class & 1)
 			add_line(writer, false, block_last_ip(block),
-				 passage_target(passage, stride, index), block, lines);
+				 slice_target(slice, visit, index), block, lines);
 	}
 }
 
-static void add_branches(struct line_writer *writer, const struct passage *passage,
+static void add_branches(struct line_writer *writer, const struct trail_slice *slice,
 			 struct text *lines)
 {
 	unsigned classes = shown_classes(writer->script);
 
-	for (const struct stride *stride = passage->first; stride < passage_stop(passage);
-	     stride++) {
-		unsigned taken = step_taken(passage_step_at(passage, stride));
-		if (UNLIKELY(stride->time > writer->tsc)) {
-			unsigned in_lead = taken & ((1U << stride->run->lead) - 1);
-			add_branch_lines(writer, passage, stride, in_lead, classes, lines);
-			taken -= in_lead;
-			change_time(writer, stride->time);
+	for (const struct run_visit *visit = slice->first; visit < slice_stop(slice); visit++) {
+		unsigned taken = step_taken(slice_step_at(slice, visit));
+		if (UNLIKELY(visit->time > writer->tsc)) {
+			unsigned before_timing = taken & ((1U << visit->run->timed_block) - 1);
+			add_branch_lines(writer, slice, visit, before_timing, classes, lines);
+			taken -= before_timing;
+			change_time(writer, visit->time);
 		}
-		add_branch_lines(writer, passage, stride, taken, classes, lines);
+		add_branch_lines(writer, slice, visit, taken, classes, lines);
 	}
 }
 
@@ -272,42 +271,41 @@ static void add_block_body(struct line_writer *writer, const struct block *block
 	}
 }
 
-static void add_block_end(struct line_writer *writer, const struct passage *passage,
-			  const struct stride *stride, unsigned index, unsigned classes,
+static void add_block_end(struct line_writer *writer, const struct trail_slice *slice,
+			  const struct run_visit *visit, unsigned index, unsigned classes,
 			  struct text *lines)
 {
-	const struct block *block = stride->run->blocks[index];
-	unsigned taken = stride->run->taken & 1U << index;
+	const struct block *block = visit->run->blocks[index];
+	unsigned taken = visit->run->taken & 1U << index;
 
 	/* Any other branch that its run does not take is the next event's. */
-	if (!taken && block->class != X86_PLAIN && passage->next->kind == TRAIL_BRANCH &&
-	    passage->next->branch.by_instruction &&
-	    stride + 1 == passage->trail->strides.items + passage->next->strides)
+	if (!taken && block->class != X86_PLAIN && slice->next->kind == TRAIL_BRANCH &&
+	    slice->next->branch.by_instruction &&
+	    visit + 1 == slice->trail->visits.items + slice->next->visits)
 		return;
 	if (shows_instructions(writer))
 		add_line(writer, true, block_last_ip(block),
-			 taken ? passage_target(passage, stride, index) : 0, block, lines);
-	add_branch_lines(writer, passage, stride, taken, classes, lines);
+			 taken ? slice_target(slice, visit, index) : 0, block, lines);
+	add_branch_lines(writer, slice, visit, taken, classes, lines);
 }
 
-static void add_instructions(struct line_writer *writer, const struct passage *passage,
+static void add_instructions(struct line_writer *writer, const struct trail_slice *slice,
 			     struct text *lines)
 {
 	unsigned classes = shown_classes(writer->script);
 
-	for (const struct stride *stride = passage->first; stride < passage_stop(passage);
-	     stride++) {
-		const struct run *run = stride->run;
-		bool skips_lead = stride == passage->first && passage->skips_lead;
+	for (const struct run_visit *visit = slice->first; visit < slice_stop(slice); visit++) {
+		const struct run *run = visit->run;
+		bool starts_at_timing = visit == slice->first && slice->starts_at_timing;
 
-		for (unsigned i = skips_lead ? run->lead : 0; i < run->count; i++) {
-			if (!skips_lead || i != run->lead)
+		for (unsigned i = starts_at_timing ? run->timed_block : 0; i < run->count; i++) {
+			if (!starts_at_timing || i != run->timed_block)
 				add_block_body(writer, run->blocks[i], lines);
-			if (i == run->lead && stride == passage->end)
+			if (i == run->timed_block && visit == slice->end)
 				break;
-			if (i == run->lead)
-				set_time(writer, max_u64(writer->tsc, stride->time));
-			add_block_end(writer, passage, stride, i, classes, lines);
+			if (i == run->timed_block)
+				set_time(writer, max_u64(writer->tsc, visit->time));
+			add_block_end(writer, slice, visit, i, classes, lines);
 		}
 	}
 }
@@ -317,7 +315,7 @@ static void add_event_line(const struct line_writer *writer, bool is_instruction
 {
 	text_bytes(lines, writer->head.bytes, writer->head.size);
 	format_tail(writer, is_instruction, event->branch.from, event->branch.to,
-		    (struct sample_detail){ event->branch.flags }, lines);
+		    (struct sample_detail){ .flags = event->branch.flags }, lines);
 }
 
 static void add_branch_event(struct line_writer *writer, const struct trail_event *event,
@@ -334,14 +332,14 @@ static void add_branch_event(struct line_writer *writer, const struct trail_even
 void line_writer_add(struct line_writer *writer, const struct merged *item, struct text *lines)
 {
 	const struct trace_script *script = writer->script;
-	int32_t cpu = item->piece->chunk->part.cpu;
+	int32_t cpu = item->decoded->chunk->part.cpu;
 
-	if (item->kind == MERGED_PASSAGE) {
-		set_context(writer, &item->passage.next[-1].context, cpu, item->passage.time);
+	if (item->kind == MERGED_SLICE) {
+		set_context(writer, &item->slice.next[-1].context, cpu, item->slice.time);
 		if (script->instructions)
-			add_instructions(writer, &item->passage, lines);
+			add_instructions(writer, &item->slice, lines);
 		else
-			add_branches(writer, &item->passage, lines);
+			add_branches(writer, &item->slice, lines);
 	} else {
 		set_context(writer, &item->event->context, cpu, item->time);
 		add_branch_event(writer, item->event, lines);
@@ -353,6 +351,6 @@ bool script_has_lines(const struct trace_script *script, const struct merged *it
 {
 	if (item->kind == MERGED_RECORD || !any_event(script))
 		return false;
-	return item->kind == MERGED_PASSAGE ||
+	return item->kind == MERGED_SLICE ||
 	       (item->event->kind == TRAIL_BRANCH && !item->event->branch.at_psb);
 }

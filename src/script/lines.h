@@ -3,9 +3,9 @@
 #ifndef SCRIPT_LINES_H
 #define SCRIPT_LINES_H
 
-#include "script/format.h"
-#include "samples/itrace.h"
 #include "decode/merge.h"
+#include "samples/itrace.h"
+#include "script/format.h"
 
 /* What to print. Immutable. */
 struct trace_script {

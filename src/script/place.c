@@ -5,7 +5,7 @@
 
 struct location locate_in_mode(const struct script_line *line, uint64_t address, unsigned mode)
 {
-	struct location location = { address, address, NULL };
+	struct location location = { .address = address, .offset = address, .mapping = NULL };
 	if (mode == MISC_KERNEL || mode == MISC_USER)
 		location.mapping = layout_find(
 			mode == MISC_KERNEL ? line->space->kernel : line->space->user, address);

@@ -56,12 +56,12 @@ static uint64_t shown_time(struct script_printer *printer, uint64_t time)
 
 static struct script_line line_of(struct script_printer *printer, const struct item *item)
 {
-	return (struct script_line){ &printer->format->events[item->sample.event->index],
-				     &item->context.space,
-				     &item->sample,
-				     &item->detail,
-				     printer->text,
-				     &printer->memory };
+	return (struct script_line){ .event = &printer->format->events[item->sample.event->index],
+				     .space = &item->context.space,
+				     .sample = &item->sample,
+				     .detail = &item->detail,
+				     .text = printer->text,
+				     .memory = &printer->memory };
 }
 
 /* 1 if it is, 0 if not, or a failure. */
@@ -95,12 +95,12 @@ static int print_sample(void *context, const struct item *item, struct hind_erro
 		return 0;
 	}
 
-	struct script_who who = { item->context.comm,
-				  sample->pid,
-				  sample->tid,
-				  sample->cpu,
-				  item->record ? sample->misc : 0,
-				  RECORD_SAMPLE };
+	struct script_who who = { .comm = item->context.comm,
+				  .pid = sample->pid,
+				  .tid = sample->tid,
+				  .cpu = sample->cpu,
+				  .misc = item->record ? sample->misc : 0,
+				  .record_type = RECORD_SAMPLE };
 	script_head_who(line.event, &who, line.text);
 	script_head_time(line.event, shown_time(printer, sample->time), line.text);
 	script_tail(line.event, line.space, sample, line.detail, &printer->memory, line.text);
@@ -111,7 +111,7 @@ static void print_sideband(struct script_printer *printer, const struct perf_rec
 {
 	const struct perf_event *event =
 		record->type < RECORD_FIRST_USER_TYPE ? record->event : NULL;
-	struct perf_sample_id id = { -1, -1, -1 };
+	struct perf_sample_id id = { .pid = -1, .tid = -1, .cpu = -1 };
 	struct context context = { 0 };
 	char number[sizeof(":-2147483648")];
 
@@ -132,9 +132,12 @@ static void print_sideband(struct script_printer *printer, const struct perf_rec
 	if (!filter_accepts_cpu(printer->sieve.filter, id.cpu))
 		return;
 
-	struct script_who who = {
-		context.comm, id.pid, id.tid, id.cpu, record->misc, record->type
-	};
+	struct script_who who = { .comm = context.comm,
+				  .pid = id.pid,
+				  .tid = id.tid,
+				  .cpu = id.cpu,
+				  .misc = record->misc,
+				  .record_type = record->type };
 	if (printer->format->style.json) {
 		script_json_record(record, &who, id.time, printer->text);
 		return;
@@ -201,7 +204,11 @@ int script_printer_init(struct script_printer *printer, const struct recording *
 	*printer = (struct script_printer){
 		.recording = recording,
 		.options = options,
-		.sieve = { recording->file, events, filter, print_sample, printer },
+		.sieve = { .file = recording->file,
+			   .events = events,
+			   .filter = filter,
+			   .visit = print_sample,
+			   .context = printer },
 	};
 	TRY(script_format_create(&options->style, recording, events, err, &printer->format));
 	return options->dlfilter.path ? dlfilter_open(&options->dlfilter, err, &printer->dlfilter)

@@ -39,14 +39,16 @@ bool sideband_is_shown(const struct script_shown *shown, uint32_t type)
 
 struct perf_sample_id sideband_subject(const struct perf_record *record)
 {
-	struct perf_sample_id subject = { record->id.pid, record->id.tid };
+	struct perf_sample_id subject = { .pid = record->id.pid, .tid = record->id.tid };
 	struct span body = perf_record_body(record);
 
 	switch (record->type) {
 	case RECORD_FORK:
 	case RECORD_EXIT: {
 		struct perf_task task = perf_record_task(record);
-		return (struct perf_sample_id){ task.pid, task.tid, .time = task.time };
+		return (struct perf_sample_id){ .pid = task.pid,
+						.tid = task.tid,
+						.time = task.time };
 	}
 	case RECORD_MMAP:
 	case RECORD_MMAP2:

@@ -3,8 +3,8 @@
 #include "script/spe.h"
 
 #include "base/arena.h"
-#include "script/printer.h"
 #include "samples/spe/samples.h"
+#include "script/printer.h"
 
 enum {
 	/* Copying this much whatever the size is faster than a loop that ends unpredictably. */
@@ -23,7 +23,7 @@ struct snippet {
 };
 
 static const char nothing[USUAL_PIECE];
-static const struct snippet no_snippet = { nothing };
+static const struct snippet no_snippet = { .bytes = nothing };
 
 struct cached_rest {
 	const struct layout *kernel;
@@ -73,7 +73,7 @@ static void spe_script_free(struct spe_script *script)
 static ALWAYS_INLINE struct snippet snippet_of(struct spe_script *script, struct text *text)
 {
 	if (LIKELY(text_reserve(text, USUAL_PIECE) && !text->failed))
-		return (struct snippet){ text->bytes, text->size };
+		return (struct snippet){ .bytes = text->bytes, .size = text->size };
 	script->lines.failed = true;
 	return no_snippet;
 }
@@ -115,9 +115,11 @@ static struct who *find_who(struct spe_script *script, const struct spe_origin *
 	who->passes = filter_accepts_cpu(script->filter, origin->cpu) &&
 		      filter_accepts_thread(script->filter, origin->pid, origin->tid, comm);
 	who->text.size = 0;
-	script_head_who(&script->rest,
-			&(struct script_who){ comm, origin->pid, origin->tid, origin->cpu },
-			&who->text);
+	script_head_who(
+		&script->rest,
+		&(struct script_who){
+			.comm = comm, .pid = origin->pid, .tid = origin->tid, .cpu = origin->cpu },
+		&who->text);
 	return who;
 }
 
@@ -168,9 +170,10 @@ static struct snippet cached_rest(struct spe_script *script, const struct spe_op
 	struct table_entry *entry =
 		rest ? table_insert(&script->rests, pc, (uintptr_t)space->user) : NULL;
 	if (entry) {
-		*rest = (struct cached_rest){
-			space->kernel, { memcpy(rest + 1, made.bytes, made.size), made.size }
-		};
+		*rest = (struct cached_rest){ .kernel = space->kernel,
+					      .snippet = { .bytes = memcpy(rest + 1, made.bytes,
+									   made.size),
+							   .size = made.size } };
 		entry->pointer = rest;
 	}
 	script->lines.failed |= !entry;
@@ -258,7 +261,10 @@ int script_write_spe(const struct recording *recording, const struct script_opti
 	AUTO(script_printer_free) struct script_printer printer = { 0 };
 	TRY(script_printer_init(&printer, recording, options, &all_events, filter, err));
 	AUTO(spe_script_free)
-	struct spe_script script = { filter, &printer, &sampler, options->itrace.errors };
+	struct spe_script script = { .filter = filter,
+				     .printer = &printer,
+				     .sampler = &sampler,
+				     .shows_errors = options->itrace.errors };
 	script.whos = calloc(recording->streams.queue_count + 1, sizeof(*script.whos));
 	if (!script.whos)
 		return fail_memory(err);

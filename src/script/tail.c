@@ -113,7 +113,7 @@ static uint64_t relative_address(const struct location *location)
 static void print_branch_end(const struct script_line *line, uint64_t address, uint64_t form)
 {
 	bool shows_image = line_shows(line, FIELD_DSO | FIELD_DSOFF);
-	struct location location = { address, address, NULL };
+	struct location location = { .address = address, .offset = address, .mapping = NULL };
 	if (form != FIELD_BRSTACK || shows_image)
 		location = locate(line, address);
 
@@ -148,7 +148,10 @@ static void print_branch_stack(const struct script_line *line, struct branch_tex
 		return;
 	uint64_t variant = line->event->fields << 3 | (line->sample->misc & MISC_CPUMODE_MASK);
 	script_branch_stack(texts,
-			    &(struct branch_style){ print_branch_ends, line, line->space, variant },
+			    &(struct branch_style){ .print_ends = print_branch_ends,
+						    .context = line,
+						    .space = line->space,
+						    .variant = variant },
 			    line->sample, line->text);
 }
 
@@ -262,8 +265,12 @@ void script_tail(const struct script_event *event, const struct space *space,
 		 struct script_memory *memory, struct text *text)
 {
 	static const struct sample_detail no_detail;
-	const struct script_line line = { event, space, sample, detail ? detail : &no_detail,
-					  text,	 memory };
+	const struct script_line line = { .event = event,
+					  .space = space,
+					  .sample = sample,
+					  .detail = detail ? detail : &no_detail,
+					  .text = text,
+					  .memory = memory };
 	if (!event->fields)
 		return;
 

@@ -27,7 +27,7 @@ struct letters {
 
 static struct letters spell(uint32_t flags)
 {
-	struct letters letters = { "" };
+	struct letters letters = { .text = "" };
 	for (size_t bit = 0, length = 0; flag_letters[bit]; bit++) {
 		if (flags >> bit & 1)
 			letters.text[length++] = flag_letters[bit];
@@ -109,39 +109,43 @@ struct register_run {
 };
 
 static const struct register_run x86_registers[] = {
-	{ "AX", 0, 0 },
-	{ "BX", 1, 1 },
-	{ "CX", 2, 2 },
-	{ "DX", 3, 3 },
-	{ "SI", 4, 4 },
-	{ "DI", 5, 5 },
-	{ "BP", 6, 6 },
-	{ "SP", 7, 7 },
-	{ "IP", 8, 8 },
-	{ "FLAGS", 9, 9 },
-	{ "CS", 10, 10 },
-	{ "SS", 11, 11 },
-	{ "DS", 12, 12 },
-	{ "ES", 13, 13 },
-	{ "FS", 14, 14 },
-	{ "GS", 15, 15 },
+	{ .prefix = "AX", .first_bit = 0, .last_bit = 0 },
+	{ .prefix = "BX", .first_bit = 1, .last_bit = 1 },
+	{ .prefix = "CX", .first_bit = 2, .last_bit = 2 },
+	{ .prefix = "DX", .first_bit = 3, .last_bit = 3 },
+	{ .prefix = "SI", .first_bit = 4, .last_bit = 4 },
+	{ .prefix = "DI", .first_bit = 5, .last_bit = 5 },
+	{ .prefix = "BP", .first_bit = 6, .last_bit = 6 },
+	{ .prefix = "SP", .first_bit = 7, .last_bit = 7 },
+	{ .prefix = "IP", .first_bit = 8, .last_bit = 8 },
+	{ .prefix = "FLAGS", .first_bit = 9, .last_bit = 9 },
+	{ .prefix = "CS", .first_bit = 10, .last_bit = 10 },
+	{ .prefix = "SS", .first_bit = 11, .last_bit = 11 },
+	{ .prefix = "DS", .first_bit = 12, .last_bit = 12 },
+	{ .prefix = "ES", .first_bit = 13, .last_bit = 13 },
+	{ .prefix = "FS", .first_bit = 14, .last_bit = 14 },
+	{ .prefix = "GS", .first_bit = 15, .last_bit = 15 },
 	{ "R", 16, 23, 8, 1 },
 	{ "XMM", 32, 63, 0, 2 },
 	{ 0 },
 };
 
 static const struct register_run arm64_registers[] = {
-	{ "x", 0, 29, 0, 1 }, { "lr", 30, 30 }, { "sp", 31, 31 },
-	{ "pc", 32, 32 },     { "vg", 46, 46 }, { 0 },
+	{ "x", 0, 29, 0, 1 },
+	{ .prefix = "lr", .first_bit = 30, .last_bit = 30 },
+	{ .prefix = "sp", .first_bit = 31, .last_bit = 31 },
+	{ .prefix = "pc", .first_bit = 32, .last_bit = 32 },
+	{ .prefix = "vg", .first_bit = 46, .last_bit = 46 },
+	{ 0 },
 };
 
 static const struct register_run arm_registers[] = {
 	{ "r", 0, 10, 0, 1 },
-	{ "fp", 11, 11 },
-	{ "ip", 12, 12 },
-	{ "sp", 13, 13 },
-	{ "lr", 14, 14 },
-	{ "pc", 15, 15 },
+	{ .prefix = "fp", .first_bit = 11, .last_bit = 11 },
+	{ .prefix = "ip", .first_bit = 12, .last_bit = 12 },
+	{ .prefix = "sp", .first_bit = 13, .last_bit = 13 },
+	{ .prefix = "lr", .first_bit = 14, .last_bit = 14 },
+	{ .prefix = "pc", .first_bit = 15, .last_bit = 15 },
 	{ 0 },
 };
 
@@ -286,7 +290,7 @@ void script_data_source(uint64_t source, size_t *width, struct text *text)
 	size_t start = text->size;
 	text_hex(text, source, 16);
 	text_char(text, ' ');
-	print_data_source_words((union data_source){ source }, text);
+	print_data_source_words((union data_source){ .value = source }, text);
 
 	text->size = min_u64(text->size, start + PERF_CUTS_AT);
 	*width = max_u64(*width, text->size - start);

@@ -104,7 +104,7 @@ static const char *list_at(const struct text *words, size_t start)
 
 static struct lists make_lists(const struct spe_record *record, struct text *words)
 {
-	const struct spe_wording wording = { '|', true };
+	const struct spe_wording wording = { .separator = '|', .everything = true };
 
 	words->size = 0;
 	if (record->has & SPE_HAS_OPERATION)
@@ -117,7 +117,9 @@ static struct lists make_lists(const struct spe_record *record, struct text *wor
 	if (record->has & SPE_HAS_UNKNOWN)
 		add_unknown_packets(record, words);
 	text_char(words, '\0');
-	return (struct lists){ list_at(words, 0), list_at(words, events), list_at(words, unknown) };
+	return (struct lists){ .operation = list_at(words, 0),
+			       .events = list_at(words, events),
+			       .unknown = list_at(words, unknown) };
 }
 
 static struct datum *add_main_fields(const struct spe_record *record, struct datum *value)

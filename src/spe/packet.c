@@ -25,7 +25,8 @@ static bool starts_long_header(uint8_t byte)
 
 struct spe_packet spe_packet_parse_slowly(const uint8_t *bytes, size_t size)
 {
-	const struct spe_packet bad = { SPE_BAD, .size = 1 }, cut = { SPE_CUT_SHORT, .size = 1 };
+	const struct spe_packet bad = { .type = SPE_BAD, .size = 1 },
+				cut = { .type = SPE_CUT_SHORT, .size = 1 };
 	size_t prefix = starts_long_header(bytes[0]);
 	if (size <= prefix)
 		return cut;
@@ -38,7 +39,9 @@ struct spe_packet spe_packet_parse_slowly(const uint8_t *bytes, size_t size)
 	if (prefix + header.size > size)
 		return cut;
 
-	struct spe_packet packet = { header.type, header.index, prefix + header.size };
+	struct spe_packet packet = { .type = header.type,
+				     .index = header.index,
+				     .size = prefix + header.size };
 	if (prefix && has_wide_index)
 		packet.index |= (bytes[0] & 3) << 3;
 	memcpy(&packet.payload, bytes + prefix + 1, header.size - 1);

@@ -62,8 +62,10 @@ static ALWAYS_INLINE struct spe_packet spe_packet_parse(const uint8_t *bytes, si
 
 	unsigned half = 4 * (header.size - 1); /* of the payload's bits: 64 is too long a shift */
 	uint64_t mask = ~(UINT64_MAX << half << half);
-	return (struct spe_packet){ header.type, header.index, header.size,
-				    load_u64(bytes + 1) & mask };
+	return (struct spe_packet){ .type = header.type,
+				    .index = header.index,
+				    .size = header.size,
+				    .payload = load_u64(bytes + 1) & mask };
 }
 
 /* The parts of an address packet's payload. */

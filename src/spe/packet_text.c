@@ -5,7 +5,7 @@
 #include "base/hexdump.h"
 #include "spe/words.h"
 
-static const struct spe_wording as_perf = { ' ', false };
+static const struct spe_wording as_perf = { .separator = ' ', .everything = false };
 
 static void describe_unknown(struct text *text, const char *name, const struct spe_packet *packet)
 {

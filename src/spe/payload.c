@@ -10,7 +10,9 @@ struct header {
 
 _Static_assert(sizeof(struct header) == SPE_PAYLOAD_HEADER, "the layout is documented");
 
-static const struct header version_1 = { { 'A', 'S', 'P', 'E' }, 1, sizeof(struct header) };
+static const struct header version_1 = { .magic = { 'A', 'S', 'P', 'E' },
+					 .version = 1,
+					 .header_size = sizeof(struct header) };
 
 size_t spe_payload_encode(const struct spe_payload *payload, uint8_t raw[SPE_LONGEST_PAYLOAD])
 {

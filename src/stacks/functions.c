@@ -5,12 +5,12 @@
 #include <stdatomic.h>
 #include <stdio.h>
 
+#include "arch/x86/idioms.h"
 #include "base/arena.h"
 #include "base/prefix.h"
 #include "base/table.h"
 #include "image/unwind.h"
 #include "lbr/chain.h"
-#include "arch/x86/idioms.h"
 
 #define UNKNOWN "[unknown]"
 
@@ -27,7 +27,7 @@ struct function_set *function_set_create(void)
 	struct function_set *set = calloc(1, sizeof(*set));
 	if (set) {
 		pthread_mutex_init(&set->lock, NULL);
-		set->nowhere = (struct function){ UNKNOWN, UNKNOWN };
+		set->nowhere = (struct function){ .name = UNKNOWN, .dso = UNKNOWN };
 	}
 	return set;
 }
@@ -66,7 +66,9 @@ static struct function *intern(struct function_set *set, struct image *image, co
 	char *copy = arena_copy(&set->arena, name, length);
 	if (!function || !copy)
 		return NULL;
-	*function = (struct function){ copy, image_describe(image)->short_name, image,
+	*function = (struct function){ .name = copy,
+				       .dso = image_describe(image)->short_name,
+				       .image = image,
 				       .forks = strcasestr(copy, "fork") };
 	return entry->pointer = function;
 }
@@ -90,7 +92,7 @@ const struct function *function_named(struct function_set *set, struct image *im
 
 const struct function *function_estimate_mark(void)
 {
-	static const struct function mark = { ESTIMATE_NAME, UNKNOWN };
+	static const struct function mark = { .name = ESTIMATE_NAME, .dso = UNKNOWN };
 	return &mark;
 }
 
@@ -147,7 +149,7 @@ static bool is_past_init(struct image *image, const struct symbol *symbol, uint6
 struct place function_place(struct function_set *set, const struct mapping *mapping, uint64_t ip)
 {
 	if (!mapping)
-		return (struct place){ &set->nowhere };
+		return (struct place){ .function = &set->nowhere };
 
 	struct image *image = mapping->image;
 	uint64_t offset = mapping_offset(mapping, ip);
@@ -166,15 +168,16 @@ struct place function_place(struct function_set *set, const struct mapping *mapp
 		char name[256];
 		snprintf(name, sizeof(name), "%.200s+0x%" PRIx64, image_describe(image)->short_name,
 			 entry.address);
-		place = (struct place){ function_named(set, image, name),
-					ip - (offset - entry.start), ip + (entry.end - offset),
-					entry.continues_a_frame };
+		place = (struct place){ .function = function_named(set, image, name),
+					.start = ip - (offset - entry.start),
+					.end = ip + (entry.end - offset),
+					.is_part = entry.continues_a_frame };
 		place.has_others = image_symbol_at(image, entry.start) ||
 				   has_symbol_within(image, entry.start, entry.end);
 		place.saves_context =
 			ip == place.start && code_saves_context(mapping, ip, place.end);
 	} else {
-		place = (struct place){ function_named(set, image, UNKNOWN) };
+		place = (struct place){ .function = function_named(set, image, UNKNOWN) };
 	}
 	return place;
 }

@@ -38,7 +38,8 @@ static void note_doubt(struct hints *hints, struct hint_list *list, uint64_t ins
 	}
 	list->listening = hints->total < MOST_HINTS;
 	if (list->listening) {
-		hints->failed |= !vec_push(&list->hints, (struct hint){ instructions });
+		hints->failed |=
+			!vec_push(&list->hints, (struct hint){ .instructions = instructions });
 		hints->total++;
 	}
 }
@@ -73,7 +74,7 @@ struct callers hints_ask(struct hints *hints, size_t stack, uint64_t instruction
 	}
 	for (size_t i = count; i--; last = hints->nodes.items[last].before)
 		hints->answer.items[i] = hints->nodes.items[last].caller;
-	return (struct callers){ hints->answer.items, count };
+	return (struct callers){ .items = hints->answer.items, .count = count };
 }
 
 void hints_tell(struct hints *hints, size_t stack, struct caller caller)
@@ -97,7 +98,8 @@ void hints_tell(struct hints *hints, size_t stack, struct caller caller)
 	}
 	if (!entry->number) {
 		entry->number = hints->nodes.count;
-		hints->nodes.items[hints->nodes.count++] = (struct hint_node){ caller, *last };
+		hints->nodes.items[hints->nodes.count++] =
+			(struct hint_node){ .caller = caller, .before = *last };
 	}
 	*last = entry->number;
 }

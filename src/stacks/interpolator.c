@@ -34,19 +34,23 @@ static void plot(struct plotter *plotter, uint64_t position, uint64_t tsc, uint6
 		plotter->time = max_u64(plotter->time, pt_setup_time(plotter->setup, tsc));
 	plotter->tsc = tsc;
 	plotter->spread->points.items[plotter->spread->points.count++] =
-		(struct spread_point){ position, plotter->time, cycles, pauses, known };
+		(struct spread_point){ .position = position,
+				       .time = plotter->time,
+				       .cycles = cycles,
+				       .pauses = pauses,
+				       .known = known };
 }
 
-static void plot_strides(struct plotter *plotter, const struct stride *stride,
-			 const struct stride *end, uint64_t position)
+static void plot_visits(struct plotter *plotter, const struct run_visit *visit,
+			const struct run_visit *end, uint64_t position)
 {
-	for (; stride < end; position += stride->run->instructions, stride++) {
-		if (LIKELY(stride->time == plotter->tsc))
+	for (; visit < end; position += visit->run->instructions, visit++) {
+		if (LIKELY(visit->time == plotter->tsc))
 			continue;
-		uint64_t lead = 0;
-		for (unsigned i = 0; i <= stride->run->lead && i < stride->run->count; i++)
-			lead += stride->run->blocks[i]->instructions;
-		plot(plotter, position + lead, stride->time, stride->cycles, false);
+		uint64_t untimed = 0;
+		for (unsigned i = 0; i <= visit->run->timed_block && i < visit->run->count; i++)
+			untimed += visit->run->blocks[i]->instructions;
+		plot(plotter, position + untimed, visit->time, visit->cycles, false);
 	}
 }
 
@@ -61,39 +65,39 @@ static const struct timing *take_stamp(struct plotter *plotter, uint64_t positio
 }
 
 /* The direct calls on the way to a packet's branch take the stamps before that packet, in order. */
-static void plot_stamped_stride(struct plotter *plotter, const struct stride *stride,
-				uint64_t start)
+static void plot_stamped_visit(struct plotter *plotter, const struct run_visit *visit,
+			       uint64_t start)
 {
-	const struct run *run = stride->run;
+	const struct run *run = visit->run;
 	const struct timing *stamp;
 	uint64_t position = start;
 
-	for (unsigned i = 0; i < run->lead; i++) {
+	for (unsigned i = 0; i < run->timed_block; i++) {
 		position += run->blocks[i]->instructions;
 		if (block_pushes_return(run->blocks[i]) && (stamp = take_stamp(plotter, start)))
 			plot(plotter, position, stamp->time, stamp->cycles, false);
 	}
-	if (run->lead == run->count)
+	if (run->timed_block == run->count)
 		return;
 	while (take_stamp(plotter, start))
 		continue;
-	if (stride->time > plotter->tsc)
-		plot(plotter, position + run->blocks[run->lead]->instructions, stride->time,
-		     stride->cycles, false);
+	if (visit->time > plotter->tsc)
+		plot(plotter, position + run->blocks[run->timed_block]->instructions, visit->time,
+		     visit->cycles, false);
 }
 
 static void plot_row(struct plotter *plotter, const struct trail_event *before)
 {
-	const struct stride *stride = plotter->trail->strides.items + before->strides;
-	const struct stride *end = plotter->trail->strides.items + before[1].strides;
+	const struct run_visit *visit = plotter->trail->visits.items + before->visits;
+	const struct run_visit *end = plotter->trail->visits.items + before[1].visits;
 	uint64_t position = before->instructions;
 
 	if (!plotter->setup->stamps_at_calls) {
-		plot_strides(plotter, stride, end, position);
+		plot_visits(plotter, visit, end, position);
 		return;
 	}
-	for (; stride < end; position += stride->run->instructions, stride++)
-		plot_stamped_stride(plotter, stride, position);
+	for (; visit < end; position += visit->run->instructions, visit++)
+		plot_stamped_visit(plotter, visit, position);
 }
 
 /* Where tracing resumes, a pair of points: the last moment before, and the first after. */
@@ -204,20 +208,22 @@ static void move_to(struct spread *spread, const struct spread_point *at)
 bool spread_start(struct spread *spread, const struct trail *trail, const struct pt_setup *setup)
 {
 	const struct trail_event *first = trail->events.items, *last = vec_last(&trail->events);
-	struct plotter plotter = { spread, setup, trail, .tsc = UINT64_MAX };
+	struct plotter plotter = {
+		.spread = spread, .setup = setup, .trail = trail, .tsc = UINT64_MAX
+	};
 
 	spread->points.count = 0;
 	if (!vec_reserve(&spread->points,
-			 trail->strides.count + trail->timings.count + 3 * trail->events.count + 2))
+			 trail->visits.count + trail->timings.count + 3 * trail->events.count + 2))
 		return false;
 
 	/* At the start of a stream, the time is only known from the PSB on. */
 	const struct trail_event *timed = first;
-	while (timed < last && !timed->time && timed->strides == timed[1].strides)
+	while (timed < last && !timed->time && timed->visits == timed[1].visits)
 		timed++;
 	plot(&plotter, first->instructions, timed->time, first->cycles, false);
 	for (const struct trail_event *event = first + 1; event <= last; event++) {
-		if (event->strides > event[-1].strides)
+		if (event->visits > event[-1].visits)
 			plot_row(&plotter, event - 1);
 		if (setup->is_translated)
 			plot_translated_event(&plotter, event);

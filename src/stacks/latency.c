@@ -69,7 +69,10 @@ static ALWAYS_INLINE void add_bucket(struct latencies *latencies, struct latency
 void latencies_add(struct latencies *latencies, const struct function *function,
 		   uint64_t nanoseconds)
 {
-	add_bucket(latencies, (struct latency_bucket){ function, nanoseconds, nanoseconds, 1 });
+	add_bucket(latencies, (struct latency_bucket){ .function = function,
+						       .shortest = nanoseconds,
+						       .longest = nanoseconds,
+						       .calls = 1 });
 }
 
 void latencies_absorb(struct latencies *latencies, struct latencies *part)
@@ -102,8 +105,8 @@ void latencies_finish(struct latencies *latencies)
 		struct latency_bucket *bucket = &latencies->buckets[i];
 		if (bucket->calls)
 			order[sorted.count++] =
-				(struct keyed){ key_of(bucket->function) |
-							bucket_number(bucket->shortest),
+				(struct keyed){ .key = key_of(bucket->function) |
+						       bucket_number(bucket->shortest),
 						.pointer = bucket };
 	}
 	if (!order || !sorted.buckets || !sort_keyed(order, sorted.count)) {
@@ -128,7 +131,8 @@ struct histogram latencies_of(const struct latencies *latencies, const struct fu
 			end = middle;
 	}
 
-	struct histogram histogram = { first < total ? &latencies->buckets[first] : NULL };
+	struct histogram histogram = { .buckets =
+					       first < total ? &latencies->buckets[first] : NULL };
 	while (first + histogram.count < total &&
 	       histogram.buckets[histogram.count].function == function)
 		histogram.calls += histogram.buckets[histogram.count++].calls;

@@ -76,7 +76,10 @@ static void consider_parked(const struct stitcher *stitcher, const struct stack 
 
 	for (int i = 0; key && i < MOST_CANDIDATES; i++) {
 		int agreed = agreement(key->stack->frames.items, key->depth, callers);
-		consider(best, (struct candidate){ clue, agreed, key->depth, key });
+		consider(best, (struct candidate){ .clue = clue,
+						   .agreement = agreed,
+						   .depth = key->depth,
+						   .parked = key });
 		if ((key = key->newer) == oldest ||
 		    (size_t)agreed == min_u64(callers.count, MOST_COMPARED))
 			break;
@@ -103,8 +106,10 @@ static void consider_running(const struct stitcher *stitcher, struct stack *stac
 			clue = CLUE_FUNCTION;
 
 		if (clue)
-			consider(best, (struct candidate){ clue, agreement(frames, depth, callers),
-							   depth });
+			consider(best,
+				 (struct candidate){ .clue = clue,
+						     .agreement = agreement(frames, depth, callers),
+						     .depth = depth });
 		found += clue > CLUE_FUNCTION;
 		if (!depth)
 			break;
@@ -271,8 +276,8 @@ void stack_recover(struct stitcher *stitcher, struct stack *stack, const struct 
 	 * are. A function that is only just starting was not there. */
 	size_t depth = 0, new_frames = spot_starts_function(to);
 	for (; new_frames <= min_u64(callers.count, MOST_COMPARED); new_frames++) {
-		struct callers rest = { callers.count ? callers.items + new_frames : NULL,
-					callers.count - new_frames };
+		struct callers rest = { .items = callers.count ? callers.items + new_frames : NULL,
+					.count = callers.count - new_frames };
 		depth = find_frame(stitcher, &stack->frames,
 				   new_frames ? callers.items[new_frames - 1].function
 					      : to->place.function,

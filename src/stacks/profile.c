@@ -2,9 +2,9 @@
 
 #include <pthread.h>
 
+#include "decode/feed.h"
 #include "profile/perf/profile.h"
 #include "stacks/stitch.h"
-#include "decode/feed.h"
 
 /* Every worker meets the same functions in the end, so each keeps only its share of these. */
 enum { LATENCY_BUDGET = 48 << 20, MOVES_BUDGET = 128 << 20 };
@@ -12,7 +12,7 @@ enum { LATENCY_BUDGET = 48 << 20, MOVES_BUDGET = 128 << 20 };
 /* A reader's place in the episodes of one CPU or thread. */
 struct lane {
 	const struct chunk *chunk, *end; /* those still to be taken */
-	struct piece *piece;
+	struct decoded_trail *decoded;
 	size_t next_episode;
 	uint64_t order; /* of its next episode */
 	struct episode_source source;
@@ -45,13 +45,15 @@ static void keep_within_budget(struct profile_pass *pass, struct digest_worker *
 		move_cache_forget(&worker->moves);
 }
 
-static int digest_piece(void *context, unsigned worker, struct piece *piece, struct hind_error *err)
+static int summarize_decoded(void *context, unsigned worker, struct decoded_trail *decoded,
+			     struct hind_error *err)
 {
 	struct profile_pass *pass = context;
 
-	if (!piece->digest && !(piece->digest = calloc(1, sizeof(struct digest))))
+	if (!decoded->digest && !(decoded->digest = calloc(1, sizeof(struct digest))))
 		return fail_memory(err);
-	TRY(digest_trail(&pass->workers[worker], &piece->trail, piece->chunk, err, piece->digest));
+	TRY(digest_trail(&pass->workers[worker], &decoded->trail, decoded->chunk, err,
+			 decoded->digest));
 	keep_within_budget(pass, &pass->workers[worker]);
 	return 0;
 }
@@ -77,13 +79,13 @@ static void sift_down(struct profile_pass *pass, size_t hole)
 /* Stitches the lane's next episode. 1 if it has more. */
 static int advance(struct profile_pass *pass, struct lane *lane, struct hind_error *err)
 {
-	if (!lane->piece) {
-		TRY(feed_take(pass->feed, lane->chunk, err, &lane->piece));
-		lane->chunk += lane->piece->ends_chunk;
+	if (!lane->decoded) {
+		TRY(feed_take(pass->feed, lane->chunk, err, &lane->decoded));
+		lane->chunk += lane->decoded->ends_chunk;
 		lane->next_episode = 0;
 	}
 
-	const struct digest *digest = lane->piece->digest;
+	const struct digest *digest = lane->decoded->digest;
 	stitch_episode(&pass->stitcher, digest, &digest->episodes.items[lane->next_episode++],
 		       &lane->source);
 	TRY(pass->stitcher.status);
@@ -92,8 +94,8 @@ static int advance(struct profile_pass *pass, struct lane *lane, struct hind_err
 		return 1;
 	}
 
-	piece_release(lane->piece);
-	lane->piece = NULL;
+	decoded_release(lane->decoded);
+	lane->decoded = NULL;
 	if (lane->chunk == lane->end || !feed_includes(pass->feed, lane->chunk))
 		return 0;
 	lane->order = max_u64(lane->order, lane->chunk->time);
@@ -105,8 +107,9 @@ static void start_lanes(struct profile_pass *pass)
 	vec_for_each(chunk, &pass->recording->chunks) {
 		struct lane *lane = &pass->lanes[chunk->stream->queue];
 		if (!lane->chunk && feed_includes(pass->feed, chunk)) {
-			*lane = (struct lane){ chunk, .order = chunk->time,
-					       .source = { chunk->part.cpu } };
+			*lane = (struct lane){ .chunk = chunk,
+					       .order = chunk->time,
+					       .source = { .cpu = chunk->part.cpu } };
 			pass->heap[pass->waiting++] = lane;
 		}
 		lane->end = chunk + 1;
@@ -129,21 +132,28 @@ static int start_pass(struct profile_pass *pass, const struct profile_options *o
 	if (!pass->workers || !pass->lanes || !pass->heap || !call_tree_add_root(&profile->tree))
 		return fail_memory(err);
 	for (unsigned i = 0; i < recording->jobs; i++)
-		pass->workers[i] = (struct digest_worker){ recording,
-							   filter,
-							   pass->stitcher.sink,
-							   { profile->functions,
-							     system_kernel_start(recording->system),
-							     options->inlined } };
+		pass->workers[i] = (struct digest_worker){
+			.recording = recording,
+			.filter = filter,
+			.sink = pass->stitcher.sink,
+			.moves = { .functions = profile->functions,
+				   .kernel_start = system_kernel_start(recording->system),
+				   .inlined = options->inlined }
+		};
 
 	/* A stack depends on all that came before it, so the filter leaves out only the end. */
-	struct range from_start = { options->start, filter->times.ranges.count
-							    ? vec_last(&filter->times.ranges)->last
-							    : END_OF_TIME };
+	struct range from_start = { .first = options->start,
+				    .last = filter->times.ranges.count
+						    ? vec_last(&filter->times.ranges)->last
+						    : END_OF_TIME };
 	struct feed_options feeding = {
-		.wants = { .strides = true, .precise_time = true, .stacks = true },
-		.digester = { digest_piece, digest_destroy, pass, .replaces_trail = true },
-		.filter = &(struct filter){ .times = { { &from_start, 1 } } },
+		.wants = { .visits = true, .precise_time = true, .stacks = true },
+		.digester = { .digest = summarize_decoded,
+			      .free_digest = digest_destroy,
+			      .context = pass,
+			      .replaces_trail = true },
+		.filter = &(struct filter){ .times = { .ranges = { .items = &from_start,
+								   .count = 1 } } },
 		.progress = options->progress,
 	};
 	TRY(feed_open(recording, &feeding, err, &pass->feed));
@@ -168,8 +178,11 @@ int profile_pass_open(const struct recording *recording, const struct profile_op
 	pthread_mutex_init(&pass->pool_lock, NULL);
 	pass->recording = recording;
 	pass->profile = profile;
-	pass->stitcher = (struct stitcher){ recording, sink, &profile->tree, &profile->latencies,
-					    profile->hints };
+	pass->stitcher = (struct stitcher){ .recording = recording,
+					    .sink = sink,
+					    .tree = &profile->tree,
+					    .latencies = &profile->latencies,
+					    .hints = profile->hints };
 	clear_results(profile);
 	profile->times_pauses = pt_setup_times_pauses(&recording->pt);
 

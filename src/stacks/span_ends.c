@@ -43,7 +43,8 @@ static void on_outer_return(struct stitcher *stitcher, struct stack *stack, cons
 		stack_replace(stitcher, stack, to->place.function, CALL_BY_JUMP | CALL_INFERRED);
 		return;
 	}
-	hints_tell(stitcher->hints, stack->index, (struct caller){ to->ip, to->place.function });
+	hints_tell(stitcher->hints, stack->index,
+		   (struct caller){ .ip = to->ip, .function = to->place.function });
 	stitcher->hints->needed |= !matches || stack->frames.count == 1;
 	if (top && (matches || !top->return_ip))
 		stack_pop_to(stitcher, stack, stack->frames.count - 1, 0);

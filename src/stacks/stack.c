@@ -64,7 +64,8 @@ void frames_copy(struct stitcher *stitcher, frame_list *to, const frame_list *fr
 	stitcher_need(stitcher, vec_reserve(to, from->count));
 	for (size_t i = 0; i < from->count && !stitcher->status; i++) {
 		const struct frame *frame = &from->items[i];
-		to->items[to->count++] = (struct frame){ frame->path, frame->flags & ~FRAME_COUNTED,
+		to->items[to->count++] = (struct frame){ .path = frame->path,
+							 .flags = frame->flags & ~FRAME_COUNTED,
 							 .return_ip = frame->return_ip,
 							 .saved_ip = frame->saved_ip };
 	}

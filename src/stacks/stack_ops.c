@@ -11,9 +11,9 @@ struct block_facts {
 	struct move moves[];
 };
 
-static const struct function no_function = { "", "" };
-static const struct spot no_spot = { .place = { &no_function } };
-static const struct moves no_moves = { &no_spot };
+static const struct function no_function = { .name = "", .dso = "" };
+static const struct spot no_spot = { .place = { .function = &no_function } };
+static const struct moves no_moves = { .entry = &no_spot };
 static const struct inline_chain no_chain;
 
 void move_cache_forget(struct move_cache *cache)
@@ -59,7 +59,9 @@ static const struct spot *new_spot(struct move_cache *cache, const struct mappin
 	struct spot *spot = allocate(cache, sizeof(*spot));
 	if (!spot)
 		return &no_spot;
-	*spot = (struct spot){ ip, mapping, function_place(cache->functions, mapping, ip) };
+	*spot = (struct spot){ .ip = ip,
+			       .mapping = mapping,
+			       .place = function_place(cache->functions, mapping, ip) };
 	return spot;
 }
 
@@ -91,7 +93,7 @@ static const struct spot *spot_near(struct move_cache *cache, const struct spot 
 	struct spot *spot = allocate(cache, sizeof(*spot));
 	if (!spot)
 		return &no_spot;
-	*spot = (struct spot){ ip, near->mapping, near->place };
+	*spot = (struct spot){ .ip = ip, .mapping = near->mapping, .place = near->place };
 	return spot;
 }
 
@@ -146,14 +148,19 @@ static const struct spot *add_inner_moves(struct move_cache *cache, const struct
 		const struct spot *next =
 			i && ip >= spot->place.end ? spot_near(cache, spot, ip) : spot;
 		if (next && !in_same_place(spot, next)) {
-			add(cache, (struct move){ MOVE_JUMP, i, .from = spot, .to = next });
+			add(cache, (struct move){ .kind = MOVE_JUMP,
+						  .instructions = i,
+						  .from = spot,
+						  .to = next });
 			spot = next;
 			chain = NULL;
 		}
 		const struct inline_chain *here =
 			cache->inlined ? chain_at(cache, block->mapping, ip, chain) : NULL;
 		if (here != chain)
-			add(cache, (struct move){ MOVE_INLINE, i, .chain = chain = here });
+			add(cache, (struct move){ .kind = MOVE_INLINE,
+						  .instructions = i,
+						  .chain = chain = here });
 	}
 	return spot;
 }
@@ -214,7 +221,8 @@ static const struct block_facts *learn_block(struct move_cache *cache, const str
 
 	/* The kernel's switches are changes of thread, which the trace tells of. */
 	if (block->ip < cache->kernel_start && block_switches_stack(block))
-		add(cache, (struct move){ MOVE_STACK, block->instructions - 1 });
+		add(cache,
+		    (struct move){ .kind = MOVE_STACK, .instructions = block->instructions - 1 });
 	struct move branch = { .instructions = block->instructions,
 			       .branches = 1,
 			       .from = last,
@@ -232,8 +240,11 @@ static const struct block_facts *learn_block(struct move_cache *cache, const str
 		entry = mark_if_thunk(cache, entry);
 	bool falls_out = block->class <= X86_CONDITIONAL && block_end(block) >= last->place.end;
 	const struct spot *after = falls_out ? spot_near(cache, last, block_end(block)) : NULL;
-	*facts = (struct block_facts){ entry, after && !in_same_place(last, after) ? after : NULL,
-				       last, has_branch_move, count };
+	*facts = (struct block_facts){ .entry = entry,
+				       .after = after && !in_same_place(last, after) ? after : NULL,
+				       .last = last,
+				       .has_branch_move = has_branch_move,
+				       .count = count };
 	if (count)
 		memcpy(facts->moves, cache->scratch.items + first, count * sizeof(struct move));
 	return facts;
@@ -274,7 +285,10 @@ static const struct spot *gather(struct move_cache *cache, const struct run *run
 		instructions += run->blocks[i]->instructions;
 		branches += taken;
 		if (!taken && facts->after)
-			add(cache, (struct move){ MOVE_JUMP, instructions, branches, facts->last,
+			add(cache, (struct move){ .kind = MOVE_JUMP,
+						  .instructions = instructions,
+						  .branches = branches,
+						  .from = facts->last,
 						  .to = facts->after });
 		open = taken && facts->has_branch_move ? cache->scratch.count - 1 : SIZE_MAX;
 		entry = i ? entry : facts->entry;

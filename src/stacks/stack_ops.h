@@ -38,7 +38,7 @@ struct move {
 	const struct spot *from; /* somewhere in the place that it leaves */
 	uint64_t next_ip;	 /* after its instruction */
 	union {
-		const struct spot *to; /* NULL for wherever the stride leads */
+		const struct spot *to; /* NULL for wherever the visit leads */
 		const struct inline_chain *chain;
 	};
 };

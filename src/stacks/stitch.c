@@ -25,7 +25,11 @@ static struct stack *stack_of(struct stitcher *stitcher, const struct thread *th
 static void give_gap(struct stitcher *stitcher, const struct stack *stack, uint64_t end_time)
 {
 	const struct call_sink *sink = stitcher->sink;
-	struct call_gap gap = { stack->thread, stack->cpu, stack->gap_cause, stack->now, end_time };
+	struct call_gap gap = { .thread = stack->thread,
+				.cpu = stack->cpu,
+				.cause = stack->gap_cause,
+				.start = stack->now,
+				.end_time = end_time };
 
 	if (sink && sink->gap && stack->counted && !stitcher->status)
 		stitcher->status = sink->gap(sink->context, &gap, stitcher->err);
@@ -35,7 +39,9 @@ static void count_pause(struct stitcher *stitcher, const struct stack *stack, ui
 			struct pause_times times, uint64_t end_time)
 {
 	const struct call_sink *sink = stitcher->sink;
-	struct call_pause pause = { stack->thread, stack->cpu, times, end_time };
+	struct call_pause pause = {
+		.thread = stack->thread, .cpu = stack->cpu, .times = times, .end_time = end_time
+	};
 	if (!pause_times_sum(times))
 		return;
 
@@ -94,10 +100,11 @@ static struct counters in_thread(const struct stack *stack, const struct episode
 {
 	struct counters since = counters_since(episode->start, counters);
 	pause_times_add(&since.paused, stack->now.paused);
-	return (struct counters){ max_u64(stack->now.time, counters.time),
-				  stack->now.instructions + since.instructions,
-				  stack->now.branches + since.branches,
-				  stack->now.cycles + since.cycles, since.paused };
+	return (struct counters){ .time = max_u64(stack->now.time, counters.time),
+				  .instructions = stack->now.instructions + since.instructions,
+				  .branches = stack->now.branches + since.branches,
+				  .cycles = stack->now.cycles + since.cycles,
+				  .paused = since.paused };
 }
 
 /* Hangs the episode's tree under @path. */

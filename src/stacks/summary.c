@@ -55,7 +55,8 @@ static ALWAYS_INLINE void advance(struct digester_state *state, uint64_t instruc
 
 	spread_read(&state->worker->spread, instructions, &time, &cycles);
 	weight_add(&node_at(state, state->leaf)->self,
-		   (struct weight){ instructions - now->instructions, time - now->time });
+		   (struct weight){ .count = instructions - now->instructions,
+				    .amount = time - now->time });
 	now->time = time;
 	now->instructions = instructions;
 	now->branches = branches;
@@ -112,7 +113,7 @@ static void end_episode(struct digester_state *state, const struct turn *turn)
 static NEVER_INLINE void take_turn(struct digester_state *state, enum turn_kind kind,
 				   const struct spot *to)
 {
-	end_episode(state, &(struct turn){ kind, .to = *to });
+	end_episode(state, &(struct turn){ .kind = kind, .to = *to });
 	begin_episode(state, state->episode.thread, to);
 }
 
@@ -313,7 +314,7 @@ static const struct trail_event *end_of_code_change(const struct trail *trail,
 	return goes_on && end->context.space.user != event[-1].context.space.user ? end : NULL;
 }
 
-/* Where the last stride between @before and the next event led, as if no pause came between. */
+/* Where the last visit between @before and the next event led, as if no pause came between. */
 static const struct spot *spot_after_row(struct digester_state *state,
 					 const struct trail_event *before)
 {
@@ -324,8 +325,8 @@ static const struct spot *spot_after_row(struct digester_state *state,
 
 	for (; event < vec_last(&trail->events); event++) {
 		const struct trail_pause *pause = trail_pause_at(trail, event);
-		if (event[1].strides > event->strides) {
-			const struct run *next = trail->strides.items[event->strides].run;
+		if (event[1].visits > event->visits) {
+			const struct run *next = trail->visits.items[event->visits].run;
 			return move_cache_find(&state->worker->moves, next)->entry;
 		}
 		if (!leaves_flow_alone(event) && !spread_resumes(event) &&
@@ -335,10 +336,10 @@ static const struct spot *spot_after_row(struct digester_state *state,
 	return spot_of(state, event, before[1].ip);
 }
 
-/* Where @move, which is in the last stride between @before and the next event, led. */
-static NEVER_INLINE const struct spot *target_in_last_stride(struct digester_state *state,
-							     const struct trail_event *before,
-							     const struct move *move, bool is_last)
+/* Where @move, which is in the last visit between @before and the next event, led. */
+static NEVER_INLINE const struct spot *target_in_last_visit(struct digester_state *state,
+							    const struct trail_event *before,
+							    const struct move *move, bool is_last)
 {
 	uint64_t ip = before[1].ip;
 	const struct trail_event *end = is_last && (!move->to || move->to->ip == ip)
@@ -351,18 +352,18 @@ static NEVER_INLINE const struct spot *target_in_last_stride(struct digester_sta
 	return move->to ? move->to : spot_after_row(state, before);
 }
 
-/* The strides between @before and the next event. */
+/* The visits between @before and the next event. */
 static void digest_row(struct digester_state *state, const struct trail_event *before)
 {
 	struct move_cache *cache = &state->worker->moves;
-	const struct stride *stride = state->trail->strides.items + before->strides;
-	const struct stride *end = state->trail->strides.items + before[1].strides;
+	const struct run_visit *visit = state->trail->visits.items + before->visits;
+	const struct run_visit *end = state->trail->visits.items + before[1].visits;
 	uint64_t instructions = before->instructions, branches = before->branches;
 
-	for (const struct moves *moves, *next = move_cache_find(cache, stride->run); stride < end;
-	     stride++) {
+	for (const struct moves *moves, *next = move_cache_find(cache, visit->run); visit < end;
+	     visit++) {
 		moves = next;
-		next = stride + 1 < end ? move_cache_find(cache, stride[1].run) : NULL;
+		next = visit + 1 < end ? move_cache_find(cache, visit[1].run) : NULL;
 		if (UNLIKELY(state->watches_time))
 			check_filter(state, moves->entry, instructions, branches);
 
@@ -370,36 +371,36 @@ static void digest_row(struct digester_state *state, const struct trail_event *b
 		     move++) {
 			const struct spot *to = move->to;
 			if (UNLIKELY(!next))
-				to = target_in_last_stride(state, before, move,
-							   move + 1 == moves->items + moves->count);
+				to = target_in_last_visit(state, before, move,
+							  move + 1 == moves->items + moves->count);
 			else if (!to)
 				to = next->entry;
 			make_move(state, move, to, instructions, branches);
 		}
-		instructions += stride->run->instructions;
-		branches += stride->run->branches;
+		instructions += visit->run->instructions;
+		branches += visit->run->branches;
 	}
 }
 
 static struct turn turn_of(const struct digester_state *state, const struct trail_event *event)
 {
 	if (event->kind == TRAIL_GAP)
-		return (struct turn){ TURN_GAP, event->gap.cause };
+		return (struct turn){ .kind = TURN_GAP, .cause = event->gap.cause };
 	if (event->kind != TRAIL_BRANCH)
-		return (struct turn){ event->kind == TRAIL_BREAK ? TURN_BREAK : TURN_NONE };
+		return (struct turn){ .kind = event->kind == TRAIL_BREAK ? TURN_BREAK : TURN_NONE };
 
-	struct turn turn = { TURN_EVENT,
-			     0,
-			     event->branch.flags,
-			     event->branch.at_psb,
-			     event->branch.from,
-			     event->branch.from,
-			     *spot_of(state, event, event->branch.to) };
+	struct turn turn = { .kind = TURN_EVENT,
+			     .cause = 0,
+			     .flags = event->branch.flags,
+			     .at_psb = event->branch.at_psb,
+			     .from = event->branch.from,
+			     .next_ip = event->branch.from,
+			     .to = *spot_of(state, event, event->branch.to) };
 	const struct trail_pause *pause = trail_pause_at(state->trail, event);
 	if (pause)
 		turn.pause = pause->times;
 	if (event->branch.by_instruction) {
-		const struct run *run = state->trail->strides.items[event->strides - 1].run;
+		const struct run *run = state->trail->visits.items[event->visits - 1].run;
 		turn.next_ip = block_end(run->blocks[run->count - 1]);
 	}
 	return turn;
@@ -423,7 +424,7 @@ static void digest_event(struct digester_state *state, const struct trail_event 
 	state->order = max_u64(state->order, event->time);
 	/* The start of tracing belongs to the thread and the time that follow it. */
 	if (resumes) {
-		end_episode(state, &(struct turn){ TURN_NONE });
+		end_episode(state, &(struct turn){ .kind = TURN_NONE });
 		spread_resume(&state->worker->spread);
 		spread_read(&state->worker->spread, event->instructions, &state->now.time,
 			    &state->now.cycles);
@@ -456,7 +457,9 @@ static bool pass_pause(struct digester_state *state, const struct trail_event *s
 	node_at(state, state->leaf)->self.amount -= times.recorder;
 	pause_times_add(&state->now.paused, times);
 	state->failed |= !vec_push(&state->digest->pauses,
-				   (struct inner_pause){ state->leaf, times, state->now.time });
+				   (struct inner_pause){ .path = state->leaf,
+							 .times = times,
+							 .end_time = state->now.time });
 	return true;
 }
 
@@ -474,13 +477,15 @@ static void digest_events(struct digester_state *state)
 	const struct trail_event *event = state->trail->events.items;
 	struct spread *spread = &state->worker->spread;
 
-	state->now = (struct counters){ spread->at->time, event->instructions, event->branches,
-					event->cycles };
+	state->now = (struct counters){ .time = spread->at->time,
+					.instructions = event->instructions,
+					.branches = event->branches,
+					.cycles = event->cycles };
 	state->watches_time = filter_changes_in(state->worker->filter, spread->at->time,
 						vec_last(&spread->points)->time);
 	begin_episode(state, event->context.thread, spot_of(state, event, event->ip));
 	for (; event < vec_last(&state->trail->events) && !state->failed; event++) {
-		if (event[1].strides > event->strides)
+		if (event[1].visits > event->visits)
 			digest_row(state, event);
 		const struct trail_event *end = end_of_pause(state->trail, event + 1);
 		if (end && pass_pause(state, event + 1, end))
@@ -493,7 +498,10 @@ static void digest_events(struct digester_state *state)
 int digest_trail(struct digest_worker *worker, const struct trail *trail, const struct chunk *chunk,
 		 struct hind_error *err, struct digest *digest)
 {
-	struct digester_state state = { worker, digest, trail, chunk,
+	struct digester_state state = { .worker = worker,
+					.digest = digest,
+					.trail = trail,
+					.chunk = chunk,
 					.order = max_u64(trail->events.items->time, chunk->time) };
 
 	if (!spread_start(&worker->spread, trail, &worker->recording->pt))

@@ -6,9 +6,9 @@
 #ifndef STACKS_SUMMARY_H
 #define STACKS_SUMMARY_H
 
-#include "stacks/stack_ops.h"
-#include "stacks/profile.h"
 #include "stacks/interpolator.h"
+#include "stacks/profile.h"
+#include "stacks/stack_ops.h"
 
 /* These go on from enum call_flag. */
 enum frame_flag {
@@ -104,12 +104,12 @@ int digest_trail(struct digest_worker *worker, const struct trail *trail, const 
 static inline struct counters counters_since(struct counters start, struct counters end)
 {
 	return (struct counters){
-		end.time - start.time,
-		end.instructions - start.instructions,
-		end.branches - start.branches,
-		end.cycles - start.cycles,
-		{ end.paused.recorder - start.paused.recorder,
-		  end.paused.off_cpu - start.paused.off_cpu },
+		.time = end.time - start.time,
+		.instructions = end.instructions - start.instructions,
+		.branches = end.branches - start.branches,
+		.cycles = end.cycles - start.cycles,
+		.paused = { .recorder = end.paused.recorder - start.paused.recorder,
+			    .off_cpu = end.paused.off_cpu - start.paused.off_cpu },
 	};
 }
 
@@ -117,7 +117,8 @@ static inline struct counters counters_since(struct counters start, struct count
 static inline struct pause_times pause_times_within(struct pause_times times, uint64_t length)
 {
 	uint64_t recorder = min_u64(times.recorder, length);
-	return (struct pause_times){ recorder, min_u64(times.off_cpu, length - recorder) };
+	return (struct pause_times){ .recorder = recorder,
+				     .off_cpu = min_u64(times.off_cpu, length - recorder) };
 }
 
 static inline bool sink_wants(const struct call_sink *sink, const struct function *function,

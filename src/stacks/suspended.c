@@ -5,7 +5,9 @@ enum { MOST_PARKED_FRAMES = 512 << 10, KEYED_FRAMES = 16 };
 
 static bool add_key(struct parked_stack *parked, uint64_t value, size_t depth)
 {
-	return !value || vec_push(&parked->keys, (struct parked_key){ value, parked, depth });
+	return !value ||
+	       vec_push(&parked->keys,
+			(struct parked_key){ .value = value, .stack = parked, .depth = depth });
 }
 
 /* It can go on at the return from the function that switched, inside that function, or at a

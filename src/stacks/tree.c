@@ -74,8 +74,9 @@ static NEVER_INLINE uint32_t add_child(struct call_tree *tree, uint32_t parent,
 		tree->failed = true;
 		return parent;
 	}
-	*probe(tree, parent, function, hash) = (struct child_slot){ hash, count };
-	tree->nodes.items[tree->nodes.count++] = (struct call_node){ function, parent };
+	*probe(tree, parent, function, hash) = (struct child_slot){ .hash = hash, .node = count };
+	tree->nodes.items[tree->nodes.count++] =
+		(struct call_node){ .function = function, .parent = parent };
 	return count;
 }
 
@@ -106,8 +107,8 @@ static void add_time_under(struct call_tree *tree, uint32_t parent, const struct
 
 void call_tree_make_pause_nodes(struct call_tree *tree)
 {
-	static const struct function off_cpu = { "[off CPU]", "[hindtrace]" };
-	static const struct function recorder = { "[recorder]", "[hindtrace]" };
+	static const struct function off_cpu = { .name = "[off CPU]", .dso = "[hindtrace]" };
+	static const struct function recorder = { .name = "[recorder]", .dso = "[hindtrace]" };
 
 	for (size_t node = 0; node < tree->paused.count; node++) {
 		struct pause_times times = tree->paused.items[node];
@@ -126,7 +127,7 @@ int call_outline_make(const struct call_tree *tree, struct hind_error *err,
 	AUTO_FREE struct keyed *ranks = calloc(count + 1, sizeof(*ranks));
 	struct outline_node *nodes = calloc(count + 1, sizeof(*nodes));
 
-	*out = (struct call_outline){ tree, nodes };
+	*out = (struct call_outline){ .tree = tree, .nodes = nodes };
 	if (!nodes || !ranks || tree->failed)
 		return fail_memory(err);
 
@@ -137,7 +138,7 @@ int call_outline_make(const struct call_tree *tree, struct hind_error *err,
 		/* For now, `depth` says that a child is shown. */
 		if (node->total.count || node->total.amount || paths[i].calls || node->depth ||
 		    call_tree_paused(tree, i).recorder) {
-			ranks[shown++] = (struct keyed){ node->total.count, .number = i };
+			ranks[shown++] = (struct keyed){ .key = node->total.count, .number = i };
 			parent->depth = 1;
 		}
 	}
@@ -195,7 +196,7 @@ static bool add_node(const struct call_outline *outline, uint32_t index, struct 
 	if (!entry || !vec_extend_to(&summing->path, depth + 1))
 		return false;
 	if (!entry->number) {
-		if (!vec_push(totals, (struct function_total){ node->function }) ||
+		if (!vec_push(totals, (struct function_total){ .function = node->function }) ||
 		    !vec_push(&summing->outermost, 0))
 			return false;
 		entry->number = totals->count;

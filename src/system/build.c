@@ -125,7 +125,7 @@ static void on_sched_switch(struct builder *builder, const struct perf_record *r
 static void apply(struct builder *builder, const struct perf_record *record)
 {
 	struct system *system = builder->system;
-	system->now = (struct moment){ record->id.time, record->sequence };
+	system->now = (struct moment){ .time = record->id.time, .sequence = record->sequence };
 	/* All ones is how some writers say that a record has no time. */
 	if (system->now.time == END_OF_TIME)
 		system->now.time = 0;
@@ -222,11 +222,13 @@ int system_build(struct perf_file *file, struct image_set *images, struct hind_e
 	if (!builder.system)
 		return fail_memory(err);
 
-	builder.dumps =
-		(struct jit_dumps){ builder.system, images, perf_file_header(file)->time_conv };
+	builder.dumps = (struct jit_dumps){ .system = builder.system,
+					    .images = images,
+					    .conversion = perf_file_header(file)->time_conv };
 	const char *cpu = perf_file_header(file)->cpu_description;
 	builder.saved =
-		(struct saved_pages){ builder.system, cpu && has_prefix(cpu, "hindtrace ") };
+		(struct saved_pages){ .system = builder.system,
+				      .supply_all_code = cpu && has_prefix(cpu, "hindtrace ") };
 	int status = origins_init(&builder.origins, file, images, err);
 	if (status == 0)
 		status = replay(&builder, file, err);

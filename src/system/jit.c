@@ -47,7 +47,7 @@ bool jit_is_under(const struct memory *memory, const struct mapping *anonymous)
 
 void jit_notice(struct jit_dumps *dumps, struct memory *memory, struct image *file)
 {
-	struct dump dump = { image_describe(file), memory };
+	struct dump dump = { .file = image_describe(file), .memory = memory };
 	const struct dump *current = table_pointer(&dumps->by_memory, (uintptr_t)memory, 0);
 	if (!names_jitdump(dump.file->path) || (current && current->file == dump.file) ||
 	    !jitdump_open(file, &dump.reader))
@@ -67,7 +67,9 @@ static void map_function(struct jit_dumps *dumps, const struct dump *dump, struc
 {
 	size_t size;
 	image_code(image, 0, &size);
-	struct mapping mapping = { start, start + size, .image = image, .executable = true };
+	struct mapping mapping = {
+		.start = start, .end = start + size, .image = image, .executable = true
+	};
 	dump->memory->has_jit_code = true;
 	model_fill(dumps->system, dump->memory, &mapping);
 }

@@ -27,7 +27,7 @@ struct extent {
 	uint32_t start, end;
 };
 
-static const struct extent whole_page = { 0, SAVED_PAGE_SPAN };
+static const struct extent whole_page = { .start = 0, .end = SAVED_PAGE_SPAN };
 
 struct likeness {
 	uint32_t same, different;
@@ -74,7 +74,7 @@ static struct extent part_within(const struct jit_matcher *matcher, uint32_t own
 
 	if (start >= end)
 		return (struct extent){ 0 };
-	return (struct extent){ start - matcher->address, end - matcher->address };
+	return (struct extent){ .start = start - matcher->address, .end = end - matcher->address };
 }
 
 /* The bytes from @start on that have one owner and are all named or all nameless. */
@@ -85,7 +85,7 @@ static struct extent row_at(const struct jit_matcher *matcher, uint32_t start, u
 	while (end < limit && matcher->owners[end] == matcher->owners[start] &&
 	       matcher->is_nameless[end] == matcher->is_nameless[start])
 		end++;
-	return (struct extent){ start, end };
+	return (struct extent){ .start = start, .end = end };
 }
 
 static void set_owner(struct jit_matcher *matcher, struct extent extent, uint32_t owner,
@@ -221,7 +221,7 @@ static void pass_to_older(struct jit_matcher *matcher, struct extent row)
 		for (uint32_t at = shared.start; at < shared.end; at++) {
 			if (matcher->owners[at] != owner)
 				continue;
-			set_owner(matcher, (struct extent){ at, at + 1 }, older,
+			set_owner(matcher, (struct extent){ .start = at, .end = at + 1 }, older,
 				  function_of(matcher, older)->must_agree);
 			left--;
 		}
@@ -231,7 +231,7 @@ static void pass_to_older(struct jit_matcher *matcher, struct extent row)
 /* The latest function before @owner that covers the byte at @offset, or 0. */
 static uint32_t predecessor(struct jit_matcher *matcher, uint32_t owner, uint32_t offset)
 {
-	struct extent byte = { offset, offset + 1 };
+	struct extent byte = { .start = offset, .end = offset + 1 };
 
 	while (--owner && spend(matcher, byte))
 		if (part_within(matcher, owner, byte).end)
@@ -374,8 +374,9 @@ static void lay_inherited_code(struct jit_matcher *matcher)
 		while (owner && function_of(matcher, owner) != range->function)
 			owner = spend(matcher, (struct extent){ 0 }) ? owner - 1 : 0;
 		if (owner)
-			set_owner(matcher, (struct extent){ range->start, range->end }, owner,
-				  false);
+			set_owner(matcher,
+				  (struct extent){ .start = range->start, .end = range->end },
+				  owner, false);
 	}
 }
 
@@ -388,8 +389,10 @@ static bool keep_ranges(struct jit_matcher *matcher, struct saved_page *page, st
 		row = row_at(matcher, at, SAVED_PAGE_SPAN);
 		if (matcher->owners[at] && !matcher->is_nameless[at])
 			matcher->ranges[count++] =
-				(struct jit_range){ row.start, row.end,
-						    function_of(matcher, matcher->owners[at]) };
+				(struct jit_range){ .start = row.start,
+						    .end = row.end,
+						    .function = function_of(matcher,
+									    matcher->owners[at]) };
 	}
 	page->ranges = arena_copy(arena, matcher->ranges, count * sizeof(struct jit_range));
 	page->range_count = page->ranges ? count : 0;

@@ -68,8 +68,11 @@ static void read_jitdump(struct namer *namer, struct listing *listing, struct im
 	AUTO(table_free) struct table loads = { 0 };
 	listing->file = file;
 	for (struct jitdump_entry entry; jitdump_next(&dump, &entry);) {
-		struct jit_function function = { entry.start, entry.size, entry.name, entry.code,
-						 is_a_guess };
+		struct jit_function function = { .start = entry.start,
+						 .size = entry.size,
+						 .name = entry.name,
+						 .code = entry.code,
+						 .must_agree = is_a_guess };
 		if (entry.type == JITDUMP_LOAD) {
 			struct jit_function *kept = add_function(namer, listing, function);
 			struct table_entry *slot =
@@ -114,7 +117,9 @@ static void read_perf_map(struct namer *namer, struct listing *listing, int32_t 
 
 	for (size_t i = 0; i < count; i++)
 		add_function(namer, listing,
-			     (struct jit_function){ lines[i].start, lines[i].size, lines[i].name });
+			     (struct jit_function){ .start = lines[i].start,
+						    .size = lines[i].size,
+						    .name = lines[i].name });
 }
 
 static bool index_by_page(struct listing *listing)
@@ -130,7 +135,8 @@ static bool index_by_page(struct listing *listing)
 		room -= count;
 		for (uint64_t page = first; page < first + count; page++)
 			if (!vec_push(&listing->by_page,
-				      (struct keyed){ page * SAVED_PAGE_SPAN, .pointer = *item }))
+				      (struct keyed){ .key = page * SAVED_PAGE_SPAN,
+						      .pointer = *item }))
 				return false;
 	}
 	return sort_keyed(listing->by_page.items, listing->by_page.count);
@@ -212,7 +218,7 @@ static void note_names(struct namer *namer, struct process_names *founder, struc
 		struct jit_function *function = page->ranges[i].function;
 		if (!function->is_used &&
 		    !vec_push(&founder->used,
-			      (struct keyed){ function->start, .pointer = function }))
+			      (struct keyed){ .key = function->start, .pointer = function }))
 			namer->system->failed = true;
 		function->is_used = true;
 	}
@@ -226,7 +232,7 @@ static bool name_pages(struct namer *namer, const struct saving_process *process
 	AUTO_FREE struct keyed *pages = calloc(count + 1, sizeof(*pages));
 
 	for (size_t i = 0; pages && i < count; i++)
-		pages[i] = (struct keyed){ process->generated.items[i]->address,
+		pages[i] = (struct keyed){ .key = process->generated.items[i]->address,
 					   .pointer = process->generated.items[i] };
 	if (!pages || !sort_keyed(pages, count))
 		return false;
@@ -298,7 +304,9 @@ void jit_names_assign(const struct saved_pages *pages, struct image_set *images)
 	size_t count = pages->processes.count;
 	AUTO_FREE struct process_names *processes = calloc(count + 1, sizeof(*processes));
 	AUTO_FREE struct jit_matcher *matcher = jit_matcher_create();
-	struct namer namer = { system, images, processes, .matcher = matcher };
+	struct namer namer = {
+		.system = system, .images = images, .processes = processes, .matcher = matcher
+	};
 	if (!processes || !matcher) {
 		system->failed = true;
 		return;

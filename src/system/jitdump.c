@@ -49,7 +49,7 @@ bool jitdump_next(struct jitdump *dump, struct jitdump_entry *out)
 {
 	struct span *in = &dump->entries;
 	uint32_t type = span_u32(in), size = span_u32(in);
-	*out = (struct jitdump_entry){ JITDUMP_OTHER, span_u64(in) };
+	*out = (struct jitdump_entry){ .type = JITDUMP_OTHER, .time = span_u64(in) };
 	struct span body = span_take(in, (uint64_t)size - ENTRY_HEADER_SIZE);
 
 	if (in->overrun)

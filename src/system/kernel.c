@@ -23,7 +23,10 @@ static void map_kcore(struct system *system, struct image *kernel)
 	system->has_kcore = true;
 	for (size_t i = 0; i < count; i++) {
 		uint64_t start = segments[i].address;
-		struct mapping mapping = { start, start + segments[i].file_size, start, kernel,
+		struct mapping mapping = { .start = start,
+					   .end = start + segments[i].file_size,
+					   .offset = start,
+					   .image = kernel,
 					   .executable = true };
 		if (segments[i].executable)
 			model_map(system, &system->kernel, &mapping);
@@ -55,7 +58,8 @@ void kernel_on_mmap(struct system *system, const struct origins *origins,
 static void add_patch(struct system *system, struct mapping *mapping, uint64_t start, uint64_t end,
 		      struct span bytes)
 {
-	struct mapping patch = { start, end,
+	struct mapping patch = { .start = start,
+				 .end = end,
 				 .bytes = arena_copy(&system->arena, &bytes, sizeof(bytes)) };
 	bool replaced;
 
@@ -82,8 +86,11 @@ void kernel_on_ksymbol(struct system *system, struct image_set *images,
 	if ((old && (in_text || !is_from_kcore(system, old))) || start + symbol->length <= start)
 		return;
 
-	struct mapping mapping = { start, start + symbol->length, start,
-				   image_set_add(images, IMAGE_ANONYMOUS, symbol->name, NULL),
+	struct mapping mapping = { .start = start,
+				   .end = start + symbol->length,
+				   .offset = start,
+				   .image = image_set_add(images, IMAGE_ANONYMOUS, symbol->name,
+							  NULL),
 				   .executable = true };
 	if (!mapping.image) {
 		system->failed = true;

@@ -110,7 +110,8 @@ static struct task *new_task(struct system *system, int32_t pid, int32_t tid)
 	struct task *first = entry->pointer;
 	first->latest_life = task;
 	record_change(system, &first->lives, task);
-	start_task(system, task, (struct thread){ pid, tid, system->tasks.count - 1 });
+	start_task(system, task,
+		   (struct thread){ .pid = pid, .tid = tid, .index = system->tasks.count - 1 });
 	return task;
 }
 

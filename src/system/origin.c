@@ -36,8 +36,9 @@ static struct build_id recorded_id(const struct perf_build_id *id)
 static bool describe_machine(const struct origins *origins, const struct perf_file *file)
 {
 	const struct perf_header *header = perf_file_header(file);
-	struct recorded_machine machine = { header->hostname, header->os_release,
-					    perf_file_kcore_directory(file) };
+	struct recorded_machine machine = { .hostname = header->hostname,
+					    .release = header->os_release,
+					    .kcore_folder = perf_file_kcore_directory(file) };
 	if (!perf_file_archive(file))
 		machine.recording_path = perf_file_name(file);
 	if (origins->kernel)

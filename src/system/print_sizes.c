@@ -117,7 +117,7 @@ static bool widths_are_safe(const struct sample *sample)
 
 bool print_sizes_are_safe(struct tep_event *format, const uint8_t *data)
 {
-	const struct sample sample = { format, data };
+	const struct sample sample = { .format = format, .data = data };
 
 	for (const struct tep_print_arg *next = format->print_fmt.args; next; next = next->next)
 		if (!arrays_are_safe(&sample, next))

@@ -30,7 +30,8 @@ static struct saving_process *process_of(struct saved_pages *pages, const struct
 		pages->system->failed = true;
 		return NULL;
 	}
-	*process = (struct saving_process){ task->thread.pid, pages->processes.count - 1 };
+	*process = (struct saving_process){ .pid = task->thread.pid,
+					    .index = pages->processes.count - 1 };
 	return entry->pointer = process;
 }
 
@@ -111,7 +112,10 @@ static bool map_copy(struct saved_pages *pages, const struct task *task,
 		system->failed = true;
 		return true;
 	}
-	*page = (struct saved_page){ mapping->start, bytes, previous, file_under(old) };
+	*page = (struct saved_page){ .address = mapping->start,
+				     .bytes = bytes,
+				     .previous = previous,
+				     .covered_file = file_under(old) };
 
 	struct mapping copy = *mapping;
 	copy.saved = page;

@@ -9,7 +9,7 @@ bool timeline_add(struct timeline *timeline, struct moment moment, const void *v
 {
 	if (timeline->changes.count)
 		moment.time = max_u64(moment.time, vec_last(&timeline->changes)->moment.time);
-	return vec_push(&timeline->changes, (struct change){ moment, value });
+	return vec_push(&timeline->changes, (struct change){ .moment = moment, .value = value });
 }
 
 const void *timeline_latest(const struct timeline *timeline)
@@ -34,7 +34,7 @@ static size_t last_within(const struct timeline *timeline, struct moment limit)
 
 size_t timeline_index(const struct timeline *timeline, uint64_t time)
 {
-	return last_within(timeline, (struct moment){ time, UINT64_MAX });
+	return last_within(timeline, (struct moment){ .time = time, .sequence = UINT64_MAX });
 }
 
 const void *timeline_at_time(const struct timeline *timeline, uint64_t time, uint64_t *until)
@@ -51,6 +51,7 @@ const void *timeline_at_record(const struct timeline *timeline, uint64_t sequenc
 {
 	if (!timeline->changes.count)
 		return NULL;
-	size_t at = last_within(timeline, (struct moment){ UINT64_MAX, sequence });
+	size_t at =
+		last_within(timeline, (struct moment){ .time = UINT64_MAX, .sequence = sequence });
 	return timeline->changes.items[at].value;
 }

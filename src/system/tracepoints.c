@@ -257,7 +257,11 @@ static bool read_field(const struct tep_format_field *format, struct span raw,
 	if (data.overrun || !data.at)
 		return false;
 
-	*out = (struct hind_field){ format->name, 0, data.at, data.left, HIND_FIELD_BYTES };
+	*out = (struct hind_field){ .name = format->name,
+				    .number = 0,
+				    .data = data.at,
+				    .size = data.left,
+				    .type = HIND_FIELD_BYTES };
 	bool is_array =
 		format->flags & (TEP_FIELD_IS_ARRAY | TEP_FIELD_IS_DYNAMIC) || !format->size;
 	/* libtraceevent takes an array of u8, such as an IP address, for a string too. */
@@ -272,8 +276,8 @@ static bool read_field(const struct tep_format_field *format, struct span raw,
 		bits = data.swapped ? __builtin_bswap64(bits) : bits << unused;
 		bool is_signed = format->flags & TEP_FIELD_IS_SIGNED;
 		*out = (struct hind_field){
-			format->name,
-			is_signed ? (uint64_t)((int64_t)bits >> unused) : bits >> unused,
+			.name = format->name,
+			.number = is_signed ? (uint64_t)((int64_t)bits >> unused) : bits >> unused,
 			.type = is_signed ? HIND_FIELD_SIGNED : HIND_FIELD_UNSIGNED
 		};
 	}

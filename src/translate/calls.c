@@ -47,9 +47,9 @@ static struct table_entry key_of(const struct address_space *space, const struct
 {
 	uint64_t return_address = event->data[0], stack = event->data[1];
 	if (!space->moves_stacks)
-		return (struct table_entry){ return_address, stack };
-	return (struct table_entry){ return_address | stack % SMALLEST_GO_STACK << 52,
-				     event->data[2] };
+		return (struct table_entry){ .key = return_address, .subkey = stack };
+	return (struct table_entry){ .key = return_address | stack % SMALLEST_GO_STACK << 52,
+				     .subkey = event->data[2] };
 }
 
 static void open_call(struct tasks *tasks, struct translated_thread *thread)
@@ -70,8 +70,9 @@ static void open_call(struct tasks *tasks, struct translated_thread *thread)
 		}
 		entry->pointer = call;
 	}
-	*call = (struct open_call){ thread->trace.tid, thread->trace.encoder.now,
-				    thread->flow.recorder_ticks };
+	*call = (struct open_call){ .tid = thread->trace.tid,
+				    .start = thread->trace.encoder.now,
+				    .recorder_ticks = thread->flow.recorder_ticks };
 }
 
 /* The recorder's own time does not make a call slow, or the first one would always be. */
@@ -90,10 +91,10 @@ static uint64_t close_call(struct tasks *tasks, struct translated_thread *thread
 			       ? thread->flow.recorder_ticks - open->recorder_ticks
 			       : 0;
 	struct slow_call dropped, call = {
-		thread->trace.pid,
-		thread->trace.tid,
-		processor->time_zero + ns_of_ticks(processor, open->start),
-		processor->time_zero + ns_of_ticks(processor, end),
+		.pid = thread->trace.pid,
+		.tid = thread->trace.tid,
+		.start_ns = processor->time_zero + ns_of_ticks(processor, open->start),
+		.end_ns = processor->time_zero + ns_of_ticks(processor, end),
 	};
 	call.recorder_ns = min_u64(ns_of_ticks(processor, own), call.end_ns - call.start_ns);
 	struct slow_calls *calls = &tasks->result->slow_calls;

@@ -60,7 +60,7 @@ static void *map_slot(const struct channel_file *file, uint32_t number, size_t s
 
 static int set_up(struct channel_file *file, const char *path, struct hind_error *err)
 {
-	struct rlimit limit = { RLIM_INFINITY };
+	struct rlimit limit = { .rlim_cur = RLIM_INFINITY };
 	getrlimit(RLIMIT_FSIZE, &limit);
 	file->slot_count = min_u64(MOST_SLOTS, limit.rlim_cur / SLOT_SIZE);
 	if (file->slot_count < FEWEST_SLOTS)

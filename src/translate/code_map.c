@@ -63,7 +63,7 @@ static struct path find_source(const struct perf_mmap *map, int fd)
 {
 	if (fd >= 0)
 		return path_of("/proc/%d/fd/%d", map->pid, fd);
-	struct path program = path_of("/proc/%d/exe", map->pid), target = { "" };
+	struct path program = path_of("/proc/%d/exe", map->pid), target = { .text = "" };
 	if (readlink(program.text, target.text, sizeof(target.text) - 1) > 0 &&
 	    !strcmp(target.text, map->path))
 		return program;
@@ -97,9 +97,11 @@ bool has_restartable_sequences(const struct perf_mmap *map)
 
 static struct mapped_file part_of(const struct code_mapping *code, uint64_t start, uint64_t end)
 {
-	return (struct mapped_file){ start, end - start,
-				     code->map.offset + (start - code->map.start), code->path.text,
-				     code->source.text[0] ? code->source.text : NULL };
+	return (struct mapped_file){ .start = start,
+				     .size = end - start,
+				     .offset = code->map.offset + (start - code->map.start),
+				     .path = code->path.text,
+				     .source = code->source.text[0] ? code->source.text : NULL };
 }
 
 /* Whether each page is the process's own copy, which it is once anyone has written to it. */
@@ -208,15 +210,16 @@ static int add_triggers(struct tasks *tasks, struct address_space *space,
 		if (function->start - code->map.offset >= code->map.length)
 			continue;
 		space->moves_stacks |= code->is_go;
-		add_trigger(answer,
-			    (struct trigger_range){ bias + function->start, bias + function->end,
-						    function->is_resolver });
+		add_trigger(answer, (struct trigger_range){ .start = bias + function->start,
+							    .end = bias + function->end,
+							    .is_resolver = function->is_resolver });
 		/* In a process that was already running, the resolver has had its turn. */
 		if (function->is_resolver && space->was_attached &&
 		    !read_chosen_routine(code->map.pid, &code->map, code->source.text, function,
 					 NULL, &chosen) &&
 		    chosen.start)
-			add_trigger(answer, (struct trigger_range){ chosen.start, chosen.end });
+			add_trigger(answer, (struct trigger_range){ .start = chosen.start,
+								    .end = chosen.end });
 	}
 	return 0;
 }
@@ -280,8 +283,10 @@ int answer_mapping(struct tasks *tasks, struct address_space *space, int32_t tid
 		if (message->mapping.address - map->start >= map->length)
 			continue;
 		bool is_last = map == vec_last(&maps.all);
-		struct code_mapping code = { *map, !is_last && map[1].start == end_of(map) &&
-							   map[1].executable };
+		struct code_mapping code = { .map = *map,
+					     .is_followed_by_code = !is_last &&
+								    map[1].start == end_of(map) &&
+								    map[1].executable };
 		answer.kind = map->executable ? MAPPING_EXECUTE_ONLY : MAPPING_DATA;
 		if (space->was_attached && has_restartable_sequences(map))
 			answer.kind = MAPPING_RESTARTABLE;

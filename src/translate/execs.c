@@ -38,7 +38,8 @@ int begin_exec(struct tasks *tasks, struct translated_process *process, int32_t 
 	}
 	const char *reason = privilege_gained_by(tid, folder, path);
 	if (!reason && tracee_seize(tid)) {
-		tasks->execs.items[tasks->execs.count++] = (struct held_exec){ process, tid };
+		tasks->execs.items[tasks->execs.count++] =
+			(struct held_exec){ .process = process, .tid = tid };
 		return 0;
 	}
 	/* One that has been killed since it asked has no memory, and will run nothing. */
@@ -113,7 +114,7 @@ int enter_program(struct tasks *tasks, struct translated_process *process, struc
 
 	/* The call is not over yet, but nothing is left of it except its result. */
 	thread->registers.rax = 0;
-	tracee_list threads = { thread, 1, 1 };
+	tracee_list threads = { .items = thread, .count = 1, .room = 1 };
 	obstacle->status = 0;
 	inject_runtime(tasks, process, &threads, false, tsc + MARGIN, obstacle);
 	return 0;

@@ -145,7 +145,9 @@ static int run_bootstrap(struct injection *injection, struct hind_error *err)
 	uint64_t start = thread_block_address(injection->base, injection->threads->count - 1);
 	uint64_t words[BOOTSTRAP_WORDS] = { 0 };
 	AUTO_TEXT struct text code = { 0 };
-	struct tracee runner = { first->tid, first->registers, UINT64_MAX };
+	struct tracee runner = { .tid = first->tid,
+				 .registers = first->registers,
+				 .signal_mask = UINT64_MAX };
 	int64_t mapped;
 
 	runner.registers.orig_rax = -1;
@@ -174,8 +176,10 @@ static bool write_process(const struct injection *injection)
 	int own_depth, depth;
 	status_number(getpid(), "NSpid", &own_depth);
 	status_number(tid, "NSpid", &depth);
-	struct runtime_start start = { (int32_t)injection->channel_fd, injection->threads->count,
-				       depth != own_depth, injection->was_running };
+	struct runtime_start start = { .channel_fd = (int32_t)injection->channel_fd,
+				       .thread_count = injection->threads->count,
+				       .has_foreign_ids = depth != own_depth,
+				       .was_running = injection->was_running };
 	return tracee_write(tid, injection->base, runtime_image,
 			    runtime_image_end - runtime_image) &&
 	       tracee_write(tid, injection->base + PROCESS_OFFSET, &start, sizeof(start));
@@ -262,13 +266,17 @@ static int check_threads(const tracee_list *threads, uint64_t vdso, struct hind_
 	return 0;
 }
 
-int inject_runtime(struct tasks *tasks, struct translated_process *process, tracee_list *threads, bool was_running, uint64_t tsc, struct hind_error *err)
+int inject_runtime(struct tasks *tasks, struct translated_process *process, tracee_list *threads,
+		   bool was_running, uint64_t tsc, struct hind_error *err)
 {
 	const struct tracee *first = &threads->items[0];
 	AUTO_MAP_LIST struct map_list maps = { 0 };
 	TRY(map_list_read(&maps, &(struct host){ .proc = "/proc" }, first->tid, err));
-	struct injection injection = { threads, choose_base(&maps, first->registers.rsp),
-				       place_for_bootstrap(&maps), .was_running = was_running, .channel_fd = -1 };
+	struct injection injection = { .threads = threads,
+				       .base = choose_base(&maps, first->registers.rsp),
+				       .bootstrap = place_for_bootstrap(&maps),
+				       .was_running = was_running,
+				       .channel_fd = -1 };
 	TRY(check_threads(threads, injection.bootstrap, err));
 	if (!maps.all.count)
 		return fail(

@@ -88,7 +88,7 @@ static ALWAYS_INLINE void put_tip(struct packet_writer *writer, uint64_t target,
 	uint64_t wider = (uint64_t)(changed > UINT16_MAX) + (changed > UINT32_MAX);
 	uint64_t bytes = (TIP_16 + wider * TIP_FORM) | target << 8;
 	memcpy(out, &bytes, sizeof(bytes));
-	*writer = (struct packet_writer){ out + 3 + 2 * wider };
+	*writer = (struct packet_writer){ .out = out + 3 + 2 * wider };
 }
 
 /* Until @end is passed, or there is an entry of another kind. */
@@ -99,7 +99,7 @@ static ALWAYS_INLINE const uint8_t *encode_step(struct pt_encoder *encoder, cons
 	uint8_t *start = (uint8_t *)text_reserve(&encoder->out, 2 * (STEP + 2 * LOG_READ_AHEAD));
 	if (!start)
 		return end;
-	struct packet_writer writer = { start };
+	struct packet_writer writer = { .out = start };
 	uint64_t last_ip = encoder->whole_ip_next ? UINT64_MAX : encoder->last_ip;
 	uint32_t top = encoder->return_top, depth = encoder->return_depth;
 

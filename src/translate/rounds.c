@@ -40,13 +40,15 @@ static bool read_shares(struct tasks *tasks)
 		     tasks) if (unread(thread) &&
 				(unread(thread) < BUSY_BYTES ||
 				 !vec_push(&long_ones,
-					   (struct log_task){ { run_log_task }, tasks, thread })))
+					   (struct log_task){ .task = { .run = run_log_task },
+							      .tasks = tasks,
+							      .thread = thread })))
 		read_log(tasks, thread);
 	for (size_t i = 1; i < long_ones.count; i++)
-		pool_submit(tasks->crew, &long_ones.items[i].task);
+		pool_submit(tasks->pool, &long_ones.items[i].task);
 	for (size_t i = 0; i < long_ones.count; i++) {
 		if (i)
-			pool_wait(tasks->crew, &long_ones.items[i].task);
+			pool_wait(tasks->pool, &long_ones.items[i].task);
 		else
 			read_log(tasks, long_ones.items[0].thread);
 	}

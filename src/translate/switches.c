@@ -33,9 +33,11 @@ static int add_ring(struct switch_rings *switches, int fd)
 	uint8_t *page = linux_kernel.map(fd, 0, CODE_PAGE_SIZE + RING_SIZE, true);
 	if (!page)
 		return errno;
-	switches->rings.items[switches->rings.count++] = (struct switch_ring){
-		fd, { (void *)page, page + CODE_PAGE_SIZE, .records_size = RING_SIZE }
-	};
+	switches->rings.items[switches->rings.count++] =
+		(struct switch_ring){ .fd = fd,
+				      .ring = { .page = (void *)page,
+						.records = page + CODE_PAGE_SIZE,
+						.records_size = RING_SIZE } };
 	return 0;
 }
 
@@ -86,7 +88,7 @@ static void follow_switch(struct tasks *tasks, const struct switch_record *recor
 	if (!thread || tsc < thread->process->start_time || thread->process->exec_since)
 		return;
 	tasks->trace.out_of_memory |=
-		!flow_add_switch(&thread->flow, (struct cpu_change){ tsc, is_in });
+		!flow_add_switch(&thread->flow, (struct cpu_change){ .tsc = tsc, .is_in = is_in });
 	trace_file_switch(&tasks->trace, record->pid, record->tid, record->cpu,
 			  is_in		 ? SWITCH_IN
 			  : is_preempted ? SWITCH_OUT_PREEMPTED

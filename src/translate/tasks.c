@@ -27,8 +27,12 @@ struct address_space *add_space(struct tasks *tasks, struct channel_file *channe
 	struct address_space *space = mapped ? malloc(sizeof(*space)) : NULL;
 	if (!space)
 		return NULL;
-	*space = (struct address_space){ channel, mapped->memory,      slot,
-					 base,	  .program_time = tsc, .latest_time = tsc };
+	*space = (struct address_space){ .channel = channel,
+					 .slot = mapped->memory,
+					 .slot_number = slot,
+					 .base = base,
+					 .program_time = tsc,
+					 .latest_time = tsc };
 	if (!vec_push(&space->versions, tsc) || !vec_push(&tasks->spaces, space)) {
 		vec_free(&space->versions);
 		free(space);
@@ -100,7 +104,8 @@ static struct translated_thread *add_thread(struct tasks *tasks, struct translat
 	}
 	thread->process = process;
 	thread_trace_begin(&tasks->trace, &thread->trace, process->pid, tid, tsc);
-	thread->flow = (struct translated_flow){ &thread->trace.encoder, .last_time = tsc,
+	thread->flow = (struct translated_flow){ .encoder = &thread->trace.encoder,
+						 .last_time = tsc,
 						 .not_after = UINT64_MAX,
 						 .stamps_calls = tasks->options->stamps_calls };
 	tasks->result->software.threads++;
@@ -134,9 +139,11 @@ struct translated_process *add_process(struct tasks *tasks, int32_t pid, int32_t
 		free(process);
 		return NULL;
 	}
-	*process = (struct translated_process){ pid, parent_pid, syscall(SYS_pidfd_open, pid, 0),
+	*process = (struct translated_process){ .pid = pid,
+						.parent_pid = parent_pid,
+						.pidfd = syscall(SYS_pidfd_open, pid, 0),
 						.start_time = tsc };
-	struct epoll_event death = { EPOLLIN | EPOLLONESHOT, .data.ptr = process };
+	struct epoll_event death = { .events = EPOLLIN | EPOLLONESHOT, .data.ptr = process };
 	process->has_died = process->pidfd < 0 && (errno == ESRCH || errno == EINVAL);
 	if (process->pidfd >= 0 &&
 	    epoll_ctl(tasks->poll_fd, EPOLL_CTL_ADD, process->pidfd, &death)) {

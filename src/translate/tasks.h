@@ -2,8 +2,8 @@
 #ifndef TRANSLATE_TASKS_H
 #define TRANSLATE_TASKS_H
 
-#include "base/thread_pool.h"
 #include "base/table.h"
+#include "base/thread_pool.h"
 #include "record/software/code.h"
 #include "translate/channel_file.h"
 #include "translate/flow.h"
@@ -98,7 +98,7 @@ struct tasks {
 	bool has_found_trigger;
 	VEC(struct held_exec) execs;
 	struct switch_rings switches;
-	struct crew *crew;
+	struct thread_pool *pool;
 	bool is_ending; /* no more snapshots are taken, and no more programs followed */
 };
 

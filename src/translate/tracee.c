@@ -109,7 +109,7 @@ bool tracee_interrupt_again(int32_t tid)
 
 bool tracee_load(int32_t tid, struct tracee *out)
 {
-	*out = (struct tracee){ tid };
+	*out = (struct tracee){ .tid = tid };
 	return request(PTRACE_GETREGS, tid, 0, (uintptr_t)&out->registers) &&
 	       request(PTRACE_GETSIGMASK, tid, sizeof(out->signal_mask),
 		       (uintptr_t)&out->signal_mask);
@@ -240,7 +240,9 @@ bool tracee_finish_syscall(int32_t tid, int64_t *result)
 bool tracee_syscall(const struct tracee *tracee, uint64_t address,
 		    const uint64_t number_and_arguments[5])
 {
-	struct tracee caller = { tracee->tid, tracee->registers, UINT64_MAX };
+	struct tracee caller = { .tid = tracee->tid,
+				 .registers = tracee->registers,
+				 .signal_mask = UINT64_MAX };
 	int64_t result;
 	caller.registers.rip = address;
 	caller.registers.orig_rax = -1;

@@ -242,7 +242,7 @@ static int detach_all(struct session *session, struct hind_error *err)
 
 static int listen_to(const struct session *session, int *fd, struct hind_error *err)
 {
-	struct epoll_event event = { EPOLLIN, .data.ptr = fd };
+	struct epoll_event event = { .events = EPOLLIN, .data.ptr = fd };
 	if (*fd < 0 || epoll_ctl(session->tasks.poll_fd, EPOLL_CTL_ADD, *fd, &event))
 		return fail_errno(err, "cannot wait for the program");
 	return 0;
@@ -251,7 +251,8 @@ static int listen_to(const struct session *session, int *fd, struct hind_error *
 static int open_descriptors(struct session *session, struct hind_error *err)
 {
 	/* Each process takes two. The program has been forked, and keeps the limit that it had. */
-	struct rlimit raised = { session->callers_files.rlim_max, session->callers_files.rlim_max };
+	struct rlimit raised = { .rlim_cur = session->callers_files.rlim_max,
+				 .rlim_max = session->callers_files.rlim_max };
 	setrlimit(RLIMIT_NOFILE, &raised);
 	session->tasks.poll_fd = epoll_create1(EPOLL_CLOEXEC);
 	session->tasks.bell_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
@@ -269,7 +270,7 @@ static int open_recording(struct tasks *tasks, struct tsc_reading first, struct 
 			    &tasks->result->software, err));
 	TRY(code_store_open(&tasks->code, &tasks->trace, err));
 	return pool_create(affordable_workers(min_u64(usable_processors(), MOST_ENCODERS)), err,
-			   &tasks->crew);
+			   &tasks->pool);
 }
 
 static int start(struct session *session, struct hind_error *err)
@@ -312,7 +313,7 @@ static void close_session(struct session *session)
 {
 	struct tasks *tasks = &session->tasks;
 	struct signalfd_siginfo signal;
-	pool_destroy(tasks->crew);
+	pool_destroy(tasks->pool);
 	forget_triggers(tasks);
 	switch_rings_close(&tasks->switches);
 	code_store_close(&tasks->code);
@@ -335,13 +336,17 @@ int translate_record(const struct translate_options *options, struct hind_error 
 		     struct translate_result *result)
 {
 	struct session session = {
-		.tasks = { options, result, .trace_lock = PTHREAD_MUTEX_INITIALIZER, .poll_fd = -1,
+		.tasks = { .options = options,
+			   .result = result,
+			   .trace_lock = PTHREAD_MUTEX_INITIALIZER,
+			   .poll_fd = -1,
 			   .bell_fd = -1 },
 		.signals = steering_signals(),
 		.signal_fd = -1,
 	};
 	*result = (struct translate_result){
-		.slow_calls = { options->software->slower_than, options->software->keep },
+		.slow_calls = { .slower_than_ns = options->software->slower_than,
+				.keep = options->software->keep },
 		.has_unsteady_clock = !tsc_is_steady(),
 	};
 	getrlimit(RLIMIT_NOFILE, &session.callers_files);

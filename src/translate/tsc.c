@@ -26,7 +26,7 @@ struct tsc_reading read_both_clocks(void)
 		uint64_t span = read_tsc() - before;
 		if (span < shortest) {
 			shortest = span;
-			best = (struct tsc_reading){ before + span / 2, ns };
+			best = (struct tsc_reading){ .tsc = before + span / 2, .ns = ns };
 		}
 	}
 	return best;

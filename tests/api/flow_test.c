@@ -111,7 +111,8 @@ static void batches_and_jobs_change_nothing(void **state)
 	for (size_t i = 0; i < COUNT_OF(flows); i++) {
 		AUTO_TEXT struct text expected = read_all(usual, flows[i].kind, flows[i].size);
 		for (size_t batch = 1; batch < 5000; batch = 3 * batch + 2) {
-			struct hind_options options = { sizeof(options), .jobs = 1 + batch % 4 };
+			struct hind_options options = { .size = sizeof(options),
+							.jobs = 1 + batch % 4 };
 			AUTO_OPENED *recording = open_recording(scratch("perf.data"), &options);
 			AUTO_CURSOR *cursor = open_cursor(recording, flows[i].kind,
 							  (struct hind_cursor_options){ 0 });
@@ -160,7 +161,8 @@ static void a_seek_leaves_earlier_trace_undecoded(void **state)
 {
 	uint64_t total = 0;
 	write_busy_recording(7, true, 2000);
-	struct hind_options options = { sizeof(options), .progress = note_total,
+	struct hind_options options = { .size = sizeof(options),
+					.progress = note_total,
 					.context = &total };
 	AUTO_OPENED *recording = open_recording(scratch("perf.data"), &options);
 	AUTO_TEXT struct text all = read_all(recording, HIND_BRANCHES, sizeof(struct hind_branch));

@@ -54,7 +54,7 @@ static void options_may_be_older_or_newer(void **state)
 	struct {
 		struct hind_options known;
 		uint64_t later;
-	} newer = { { sizeof(newer) } };
+	} newer = { .known = { .size = sizeof(newer) } };
 	struct hind_recording *recording = NULL;
 	const char *path = scratch("perf.data");
 
@@ -62,8 +62,8 @@ static void options_may_be_older_or_newer(void **state)
 	newer.later = 1;
 	expect_failure(hind_open(path, &newer.known, &err, &recording), HIND_ERR_UNSUPPORTED,
 		       "does not know");
-	newer.known =
-		(struct hind_options){ offsetof(struct hind_options, symfs), .vmlinux = "unread" };
+	newer.known = (struct hind_options){ .size = offsetof(struct hind_options, symfs),
+					     .vmlinux = "unread" };
 	hind_close(open_recording(path, &newer.known));
 
 	newer.known.flags = 1U << 31;
@@ -96,7 +96,7 @@ static void results_may_be_newer(void **state)
 static int open_with(struct hind_recording *recording, enum hind_kind kind, const char *itrace)
 {
 	AUTO_CURSOR *cursor = NULL;
-	struct hind_cursor_options options = { sizeof(options), itrace };
+	struct hind_cursor_options options = { .size = sizeof(options), .itrace = itrace };
 	return hind_cursor_open(recording, kind, &options, &err, &cursor);
 }
 
@@ -166,7 +166,9 @@ static void a_raw_trace_opens_with_its_code(void **state)
 	const char *images[] = {
 		format("%s:%#llx", scratch("program"), (unsigned long long)walker->base), NULL
 	};
-	struct hind_options options = { sizeof(options), HIND_OPEN_RAW, .images = images };
+	struct hind_options options = { .size = sizeof(options),
+					.flags = HIND_OPEN_RAW,
+					.images = images };
 	AUTO_OPENED *recording = open_recording(scratch("raw.pt"), &options);
 	AUTO_TEXT struct text items =
 		read_all(recording, HIND_INSTRUCTIONS, sizeof(struct hind_instruction));
@@ -225,7 +227,8 @@ static void keep_warning(void *context, const char *line)
 static void an_export_warns_of_gaps(void **state)
 {
 	AUTO_TEXT struct text warnings = { 0 };
-	struct hind_options options = { sizeof(options), .warn = keep_warning,
+	struct hind_options options = { .size = sizeof(options),
+					.warn = keep_warning,
 					.context = &warnings };
 	AUTO_OPENED *recording = open_busy(&options);
 
@@ -243,7 +246,9 @@ static int count_down(void *context, uint64_t done, uint64_t total)
 static void progress_can_cancel_any_work(void **state)
 {
 	int left;
-	struct hind_options options = { sizeof(options), .progress = count_down, .context = &left };
+	struct hind_options options = { .size = sizeof(options),
+					.progress = count_down,
+					.context = &left };
 	AUTO_OPENED *recording = open_busy(&options);
 
 	for (enum hind_kind kind = HIND_BRANCHES; kind <= HIND_GAPS; kind++) {

@@ -18,8 +18,9 @@ static struct hind_sample *first_sample(const char *path, const char *itrace)
 static void a_copy_has_all_of_a_recorded_sample(void **state)
 {
 	static const uint64_t chain[] = { (uint64_t)-512, 0x401000, 0x402000 };
-	static const struct perf_branch branches[] = { { 0x10, 0x20, .mispredicted = 1,
-							 .cycles = 7 } };
+	static const struct perf_branch branches[] = {
+		{ .from = 0x10, .to = 0x20, .mispredicted = 1, .cycles = 7 }
+	};
 	struct perf_event event = story_event();
 	struct story story;
 
@@ -50,7 +51,9 @@ static void a_copy_has_all_of_a_recorded_sample(void **state)
 		    sample->raw_size == 4);
 	assert_memory_equal(sample->callchain, chain, sizeof(chain));
 	assert_memory_equal(sample->branches,
-			    (&(struct hind_branch_entry){ 0x10, 0x20, 7 << 4 | 1 }), 24);
+			    (&(struct hind_branch_entry){
+				    .from_ip = 0x10, .to_ip = 0x20, .flags = 7 << 4 | 1 }),
+			    24);
 	assert_memory_equal(sample->raw, "abcd", 4);
 	assert_int_equal(sample->spe.operation, HIND_SPE_NONE);
 	assert_null(hind_sample_field(sample, "pid"));

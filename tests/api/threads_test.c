@@ -15,8 +15,8 @@ struct job {
 
 static int digest_items(struct job *job, struct hind_recording *recording, enum hind_kind kind)
 {
-	struct hind_cursor_options options = { sizeof(options),
-					       kind == HIND_SAMPLES ? "i100ig" : NULL };
+	struct hind_cursor_options options = { .size = sizeof(options),
+					       .itrace = kind == HIND_SAMPLES ? "i100ig" : NULL };
 	AUTO_CURSOR *cursor = NULL;
 	int status = hind_cursor_open(recording, kind, &options, &job->err, &cursor);
 	if (status < 0)
@@ -41,7 +41,7 @@ static int digest_items(struct job *job, struct hind_recording *recording, enum 
 
 static int use_everything(struct job *job)
 {
-	struct hind_options options = { sizeof(options), .jobs = 3 };
+	struct hind_options options = { .size = sizeof(options), .jobs = 3 };
 	AUTO_OPENED *recording = NULL;
 
 	TRY(hind_open(job->path, &options, &job->err, &recording));
@@ -58,8 +58,9 @@ static void *run_job(void *job)
 
 static void expect_same_results_side_by_side(const char *path)
 {
-	struct job jobs[] = { { path, scratch("first") }, { path, scratch("second") } };
-	struct job alone = { path, scratch("alone") };
+	struct job jobs[] = { { .path = path, .output = scratch("first") },
+			      { .path = path, .output = scratch("second") } };
+	struct job alone = { .path = path, .output = scratch("alone") };
 	pthread_t threads[COUNT_OF(jobs)];
 
 	/* These come first, so that they also race for whatever is set up only once. */

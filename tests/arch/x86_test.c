@@ -50,20 +50,20 @@ static void classes_branches(void **state)
 		{ "f2 e9 00 00 00 80", X86_JUMP, INT32_MIN },
 		{ "66 66 48 e8 10 00 00 00", X86_CALL, 16 },
 		{ "66 e8 10 00 00 00", X86_CALL, 16 },
-		{ "3e ff e0", X86_INDIRECT_JUMP },
-		{ "41 ff 14 c5 00 00 00 00", X86_INDIRECT_CALL },
-		{ "f3 c3", X86_RETURN },
-		{ "c2 08 00", X86_RETURN },
-		{ "ff 28", X86_FAR_JUMP },
-		{ "ff 18", X86_FAR_CALL },
-		{ "48 cb", X86_FAR_RETURN },
-		{ "cd 80", X86_INTERRUPT },
-		{ "48 cf", X86_INTERRUPT_RETURN },
-		{ "0f 05", X86_SYSCALL },
-		{ "48 0f 07", X86_SYSRET },
-		{ "0f 01 c3", X86_VM_ENTRY },
-		{ "c7 f8 10 00 00 00" }, /* xbegin */
-		{ "c6 f8 01" },		 /* xabort */
+		{ .hex = "3e ff e0", .class = X86_INDIRECT_JUMP },
+		{ .hex = "41 ff 14 c5 00 00 00 00", .class = X86_INDIRECT_CALL },
+		{ .hex = "f3 c3", .class = X86_RETURN },
+		{ .hex = "c2 08 00", .class = X86_RETURN },
+		{ .hex = "ff 28", .class = X86_FAR_JUMP },
+		{ .hex = "ff 18", .class = X86_FAR_CALL },
+		{ .hex = "48 cb", .class = X86_FAR_RETURN },
+		{ .hex = "cd 80", .class = X86_INTERRUPT },
+		{ .hex = "48 cf", .class = X86_INTERRUPT_RETURN },
+		{ .hex = "0f 05", .class = X86_SYSCALL },
+		{ .hex = "48 0f 07", .class = X86_SYSRET },
+		{ .hex = "0f 01 c3", .class = X86_VM_ENTRY },
+		{ .hex = "c7 f8 10 00 00 00" }, /* xbegin */
+		{ .hex = "c6 f8 01" },		/* xabort */
 	};
 	expect_instructions(X86_MODE_64, examples, COUNT_OF(examples));
 }
@@ -71,28 +71,29 @@ static void classes_branches(void **state)
 static void knows_apx_and_fred(void **state)
 {
 	static const struct example examples[] = {
-		{ "f2 0f 01 ca", X86_INTERRUPT_RETURN },		   /* erets */
-		{ "f3 0f 01 ca", X86_INTERRUPT_RETURN },		   /* eretu */
-		{ "f3 0f 01 ec", X86_INTERRUPT_RETURN },		   /* uiret */
-		{ "0f 01 ca" },						   /* clac */
-		{ "d5 00 a1 01 02 03 04 05 06 07 08", X86_INDIRECT_JUMP }, /* jmpabs */
-		{ "d5 10 ff d0", X86_INDIRECT_CALL },			   /* call *%r16 */
-		{ "d5 18 b8 01 02 03 04 05 06 07 08" },			   /* movabs to %r16 */
-		{ "66 d5 10 b8 01 02" },				   /* mov to %r16w */
-		{ "d5 08 50" },						   /* pushp */
-		{ "d5 c0 af 44 24 08" },				   /* imul */
-		{ "d5 90 ba e0 03" },					   /* bt */
-		{ "62 f4 7c 18 01 d8" }, /* add, with a new destination */
-		{ "62 f4 7c 18 83 c0 01" },
-		{ "62 f4 7c 18 81 c0 01 02 03 04" },
-		{ "62 f4 7d 18 81 c0 01 02" },
-		{ "62 f4 fd 18 81 c0 01 02 03 04" },
-		{ "62 f4 7c 18 24 d8 03" },	     /* shld */
-		{ "62 f4 04 04 f7 c0 01 02 03 04" }, /* ctest */
-		{ "62 f4 7c 18 f7 d8" },	     /* neg */
-		{ "62 f4 64 18 ff f0" },	     /* push2 */
-		{ "c4 e7 7b f8 c0 01 02 03 04" },    /* urdmsr */
-		{ "62 f7 7f 08 f8 c0 01 02 03 04" },
+		{ .hex = "f2 0f 01 ca", .class = X86_INTERRUPT_RETURN }, /* erets */
+		{ .hex = "f3 0f 01 ca", .class = X86_INTERRUPT_RETURN }, /* eretu */
+		{ .hex = "f3 0f 01 ec", .class = X86_INTERRUPT_RETURN }, /* uiret */
+		{ .hex = "0f 01 ca" },					 /* clac */
+		{ .hex = "d5 00 a1 01 02 03 04 05 06 07 08",
+		  .class = X86_INDIRECT_JUMP },			      /* jmpabs */
+		{ .hex = "d5 10 ff d0", .class = X86_INDIRECT_CALL }, /* call *%r16 */
+		{ .hex = "d5 18 b8 01 02 03 04 05 06 07 08" },	      /* movabs to %r16 */
+		{ .hex = "66 d5 10 b8 01 02" },			      /* mov to %r16w */
+		{ .hex = "d5 08 50" },				      /* pushp */
+		{ .hex = "d5 c0 af 44 24 08" },			      /* imul */
+		{ .hex = "d5 90 ba e0 03" },			      /* bt */
+		{ .hex = "62 f4 7c 18 01 d8" }, /* add, with a new destination */
+		{ .hex = "62 f4 7c 18 83 c0 01" },
+		{ .hex = "62 f4 7c 18 81 c0 01 02 03 04" },
+		{ .hex = "62 f4 7d 18 81 c0 01 02" },
+		{ .hex = "62 f4 fd 18 81 c0 01 02 03 04" },
+		{ .hex = "62 f4 7c 18 24 d8 03" },	    /* shld */
+		{ .hex = "62 f4 04 04 f7 c0 01 02 03 04" }, /* ctest */
+		{ .hex = "62 f4 7c 18 f7 d8" },		    /* neg */
+		{ .hex = "62 f4 64 18 ff f0" },		    /* push2 */
+		{ .hex = "c4 e7 7b f8 c0 01 02 03 04" },    /* urdmsr */
+		{ .hex = "62 f7 7f 08 f8 c0 01 02 03 04" },
 	};
 	expect_instructions(X86_MODE_64, examples, COUNT_OF(examples));
 }
@@ -100,20 +101,20 @@ static void knows_apx_and_fred(void **state)
 static void follows_the_mode(void **state)
 {
 	static const struct example in_32[] = {
-		{ "40" },
-		{ "d5 0a" },
-		{ "c5 00" },
-		{ "a1 01 02 03 04" },
-		{ "67 8b 06 01 02" },
+		{ .hex = "40" },
+		{ .hex = "d5 0a" },
+		{ .hex = "c5 00" },
+		{ .hex = "a1 01 02 03 04" },
+		{ .hex = "67 8b 06 01 02" },
 		{ "66 e9 fe ff", X86_JUMP, -2 },
-		{ "9a 01 02 03 04 05 06", X86_FAR_CALL },
+		{ .hex = "9a 01 02 03 04 05 06", .class = X86_FAR_CALL },
 	};
 	static const struct example in_16[] = {
-		{ "b8 01 02" },
-		{ "8b 04" },
+		{ .hex = "b8 01 02" },
+		{ .hex = "8b 04" },
 		{ "e8 00 80", X86_CALL, -32768 },
 		{ "66 e8 00 80 00 00", X86_CALL, 32768 },
-		{ "ea 01 02 03 04", X86_FAR_JUMP },
+		{ .hex = "ea 01 02 03 04", .class = X86_FAR_JUMP },
 	};
 	expect_instructions(X86_MODE_32, in_32, COUNT_OF(in_32));
 	expect_instructions(X86_MODE_16, in_16, COUNT_OF(in_16));

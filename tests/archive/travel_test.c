@@ -175,7 +175,9 @@ static void input_is_never_replaced(void **state)
 
 static unsigned unused_port(void)
 {
-	struct sockaddr_in address = { AF_INET, 0, { htonl(INADDR_LOOPBACK) } };
+	struct sockaddr_in address = { .sin_family = AF_INET,
+				       .sin_port = 0,
+				       .sin_addr = { .s_addr = htonl(INADDR_LOOPBACK) } };
 	socklen_t size = sizeof(address);
 	AUTO_CLOSE int fd = socket(AF_INET, SOCK_STREAM, 0);
 

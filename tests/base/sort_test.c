@@ -15,7 +15,7 @@ static void sorting_is_stable_whichever_bits_vary(void **state)
 			varying &= random_next(&seed);
 		for (size_t i = 0; i < count; i++) {
 			keys[i] = fixed ^ (random_next(&seed) & varying);
-			items[i] = (struct keyed){ keys[i], .number = i };
+			items[i] = (struct keyed){ .key = keys[i], .number = i };
 		}
 
 		assert_true(sort_keyed(items, count));

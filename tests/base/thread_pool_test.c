@@ -21,54 +21,58 @@ static void run_job(struct task *task, unsigned worker)
 	job->worker = worker;
 }
 
-static struct crew *pool_of(unsigned workers)
+static struct thread_pool *pool_of(unsigned workers)
 {
 	struct hind_error err;
-	struct crew *crew;
-	assert_ok(pool_create(workers, &err, &crew), &err);
-	return crew;
+	struct thread_pool *pool;
+	assert_ok(pool_create(workers, &err, &pool), &err);
+	return pool;
 }
 
 static void each_task_runs_once_for_each_submission(void **state)
 {
 	enum { JOBS = 500, ROUNDS = 4 };
 	for (unsigned workers = 1; workers <= 8; workers *= 2) {
-		struct crew *crew = pool_of(workers);
+		struct thread_pool *pool = pool_of(workers);
 		struct job jobs[JOBS] = { 0 };
 		for (unsigned round = 1; round <= ROUNDS; round++) {
 			for (size_t i = 0; i < JOBS; i++) {
 				jobs[i].task.run = run_job;
-				pool_submit(crew, &jobs[i].task);
+				pool_submit(pool, &jobs[i].task);
 			}
 			for (size_t i = JOBS; i--;) {
-				pool_wait(crew, &jobs[i].task);
+				pool_wait(pool, &jobs[i].task);
 				assert_int_equal(jobs[i].runs, round);
 				assert_in_range(jobs[i].worker, 0, workers - 1);
 			}
 		}
-		pool_destroy(crew);
+		pool_destroy(pool);
 	}
 }
 
 static void tasks_run_side_by_side_and_a_waiting_one_can_be_withdrawn(void **state)
 {
-	struct crew *crew = pool_of(3);
+	struct thread_pool *pool = pool_of(3);
 	sem_t arrived, may_leave;
 	sem_init(&arrived, 0, 0);
 	sem_init(&may_leave, 0, 0);
-	struct job blocking = { { run_job }, .arrived = &arrived, .may_leave = &may_leave };
-	struct job jobs[] = { blocking, blocking, { { run_job } }, { { run_job } } };
+	struct job blocking = { .task = { .run = run_job },
+				.arrived = &arrived,
+				.may_leave = &may_leave };
+	struct job jobs[] = {
+		blocking, blocking, { .task = { .run = run_job } }, { .task = { .run = run_job } }
+	};
 
 	for (size_t i = 0; i < 3; i++)
-		pool_submit(crew, &jobs[i].task);
+		pool_submit(pool, &jobs[i].task);
 	sem_wait(&arrived);
 	sem_wait(&arrived);
-	pool_withdraw(crew, &jobs[2].task);
-	pool_submit(crew, &jobs[3].task);
-	pool_wait(crew, &jobs[3].task);
+	pool_withdraw(pool, &jobs[2].task);
+	pool_submit(pool, &jobs[3].task);
+	pool_wait(pool, &jobs[3].task);
 	sem_post(&may_leave);
 	sem_post(&may_leave);
-	pool_destroy(crew);
+	pool_destroy(pool);
 
 	assert_int_equal(jobs[0].runs + jobs[1].runs, 2);
 	assert_int_not_equal(jobs[0].worker, jobs[1].worker);

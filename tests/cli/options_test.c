@@ -13,18 +13,30 @@ struct settings {
 
 static const struct option_spec own_options[] = {
 	{ 'f', "force", NULL, option_flag, FIELD(force), "go on" },
-	{ 'G', "graph", NULL, option_flag, FIELD(graph) },
-	{ 0, "no-demangle", NULL, option_flag, FIELD(no_demangle) },
+	{ .letter = 'G',
+	  .name = "graph",
+	  .value = NULL,
+	  .set = option_flag,
+	  .offset = FIELD(graph) },
+	{ .name = "no-demangle", .value = NULL, .set = option_flag, .offset = FIELD(no_demangle) },
 	{ 'i', "input", "FILE", option_string, FIELD(input),
 	  "a description that is long enough to need a second line of the page" },
-	{ 'F', "fields", "LIST", option_string, FIELD(fields) },
+	{ .letter = 'F',
+	  .name = "fields",
+	  .value = "LIST",
+	  .set = option_string,
+	  .offset = FIELD(fields) },
 	{ 0, "itrace", "[LETTERS]", option_string, FIELD(itrace), "decode" },
-	{ 'S', "snapshot", "[SIZE]", option_string, FIELD(snapshot) },
+	{ .letter = 'S',
+	  .name = "snapshot",
+	  .value = "[SIZE]",
+	  .set = option_string,
+	  .offset = FIELD(snapshot) },
 	{ 'j', "branch-filter-of-great-length", "KIND", option_string, FIELD(filter), "filter" },
-	{ 0, "image", "ELF", option_list, FIELD(images) },
-	{ 0, "image-size", "SIZE", option_size, FIELD(size) },
-	{ 0, "duration", "TIME", option_duration, FIELD(duration) },
-	{ 0, "ignored", "ANYTHING" },
+	{ .name = "image", .value = "ELF", .set = option_list, .offset = FIELD(images) },
+	{ .name = "image-size", .value = "SIZE", .set = option_size, .offset = FIELD(size) },
+	{ .name = "duration", .value = "TIME", .set = option_duration, .offset = FIELD(duration) },
+	{ .name = "ignored", .value = "ANYTHING" },
 	{ 0 },
 };
 
@@ -34,7 +46,7 @@ static const struct option_spec common_options[] = {
 };
 
 static const struct option_group groups[] = {
-	{ "Options", own_options },
+	{ .title = "Options", .options = own_options },
 	{ "Common options", common_options, FIELD(jobs) },
 	{ 0 },
 };

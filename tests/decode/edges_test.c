@@ -24,7 +24,7 @@ static struct counted count_sample(const char *options, unsigned jobs)
 	const struct filter everything = { 0 };
 
 	ptgen_sample(options);
-	struct recording_options opening = { scratch("sample.data"), .jobs = jobs };
+	struct recording_options opening = { .path = scratch("sample.data"), .jobs = jobs };
 	assert_ok(recording_open(&opening, &err, &counted.recording), &err);
 	assert_ok(branch_counts_take(counted.recording, &everything, (struct progress){ 0 }, &err,
 				     &counted.counts, &counted.tally),
@@ -50,7 +50,8 @@ static void edges_are_the_true_branches(void **state)
 
 	char *line = (char *)run_ok("cat sample.data.*.branches | sort | uniq -c");
 	for (uint64_t count; (count = strtoull(line, &line, 10));) {
-		struct link edge = { site_of(system, strtoull(line, &line, 16)), .count = count };
+		struct link edge = { .from = site_of(system, strtoull(line, &line, 16)),
+				     .count = count };
 		edge.to = site_of(system, strtoull(line, &line, 16));
 		assert_true(links_add(&truth.edges, &edge));
 	}

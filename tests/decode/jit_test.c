@@ -120,9 +120,10 @@ static void without_a_dump_each_visit_is_one_error_and_a_perf_map_names_it(void 
 static void container_paths_are_found_by_root_or_build_id(void **state)
 {
 	struct story story;
-	struct perf_file_build_id file = {
-		"/app/bin/server", { { 0xab, 0xcd, 0xef, 0x01 }, 4 }, -1, MISC_USER
-	};
+	struct perf_file_build_id file = { .path = "/app/bin/server",
+					   .id = { .bytes = { 0xab, 0xcd, 0xef, 0x01 }, .size = 4 },
+					   .pid = -1,
+					   .cpumode = MISC_USER };
 	kernel_begin(&story, (struct kernel_options){ .user_only = true });
 	perf_write_build_id(story.writer, &file);
 	story_mmap(&story, 0x400000, 0x2000, file.path);

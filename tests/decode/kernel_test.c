@@ -190,7 +190,7 @@ static void announce(struct story *story, uint64_t time, uint64_t address, const
 		uint32_t length;
 		uint16_t type, goes_away;
 		char name[24];
-	} body = { address, 16, OUT_OF_LINE, !*name };
+	} body = { .address = address, .length = 16, .type = OUT_OF_LINE, .goes_away = !*name };
 	strncpy(body.name, name, sizeof(body.name) - 1);
 	story_at(story, time, 0, FIRST_PID, FIRST_PID);
 	perf_write_sideband(story->writer, &story->origin, RECORD_KSYMBOL, MISC_KERNEL, &body,

@@ -82,8 +82,8 @@ int main(void)
 		cmocka_unit_test(output_is_the_same_for_any_number_of_jobs),
 	};
 	for (size_t i = 0; i < COUNT_OF(option_sets); i++)
-		tests[1 + i] =
-			(struct CMUnitTest){ format("ptgen %s", option_sets[i]), equals_the_truth,
-					     .initial_state = (void *)option_sets[i] };
+		tests[1 + i] = (struct CMUnitTest){ .name = format("ptgen %s", option_sets[i]),
+						    .test_func = equals_the_truth,
+						    .initial_state = (void *)option_sets[i] };
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

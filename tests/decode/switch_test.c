@@ -29,7 +29,9 @@ struct records {
 	unsigned out, in, back_out, back_in; /* their times; 0 if lost */
 };
 
-static const struct records usual = { 0x1180, 0x1500, 0x1880, 0x1b00 };
+static const struct records usual = {
+	.out = 0x1180, .in = 0x1500, .back_out = 0x1880, .back_in = 0x1b00
+};
 
 static void write_records(struct story *story, struct records records)
 {
@@ -94,22 +96,35 @@ static void switches_are_perfs(void **state)
 
 static void record_may_be_later_than_the_trace_says(void **state)
 {
-	record_steps((struct records){ 0x1450, 0x1500, 0x1a50, 0x1b00 }, SIZE_MAX, true);
+	record_steps(
+		(struct records){
+			.out = 0x1450, .in = 0x1500, .back_out = 0x1a50, .back_in = 0x1b00 },
+		SIZE_MAX, true);
 	assert_string_equal(turns(""), exact);
 	expect_script_as_perf(ALL_FIELDS);
 }
 
 static void one_record_of_a_switch_is_enough(void **state)
 {
-	record_steps((struct records){ 0, usual.in, usual.back_out, usual.back_in }, 3, true);
+	record_steps((struct records){ .out = 0,
+				       .in = usual.in,
+				       .back_out = usual.back_out,
+				       .back_in = usual.back_in },
+		     3, true);
 	assert_string_equal(turns(""), exact);
-	record_steps((struct records){ usual.out, 0, usual.back_out, usual.back_in }, 3, true);
+	record_steps((struct records){ .out = usual.out,
+				       .in = 0,
+				       .back_out = usual.back_out,
+				       .back_in = usual.back_in },
+		     3, true);
 	assert_string_equal(turns(""), exact);
 }
 
 static void switch_with_no_record_does_not_take_a_later_one(void **state)
 {
-	record_steps((struct records){ 0, 0, 0x900000, 0x900100 }, SIZE_MAX, true);
+	record_steps(
+		(struct records){ .out = 0, .in = 0, .back_out = 0x900000, .back_in = 0x900100 },
+		SIZE_MAX, true);
 	assert_null(strstr(turns(""), "200"));
 }
 

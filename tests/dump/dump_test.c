@@ -63,8 +63,10 @@ static void records_are_shown_with_their_fields(void **state)
 {
 	struct recording recording;
 	struct perf_writer *writer = begin(&recording, &plain_event);
-	struct perf_origin origin = { &plain_event, { .pid = 1, .tid = 2, .time = 3 } };
-	perf_write_comm(writer, &origin, &(struct perf_comm){ 1, 2, true, "a\033b" });
+	struct perf_origin origin = { .event = &plain_event,
+				      .id = { .pid = 1, .tid = 2, .time = 3 } };
+	perf_write_comm(writer, &origin,
+			&(struct perf_comm){ .pid = 1, .tid = 2, .exec = true, .name = "a\033b" });
 	perf_write_mmap(writer, &origin, MISC_USER,
 			&(struct perf_mmap){ .pid = 1,
 					     .tid = 2,
@@ -73,10 +75,12 @@ static void records_are_shown_with_their_fields(void **state)
 					     .prot = 5,
 					     .executable = true,
 					     .flags = 2,
-					     .build_id = { { 0x0a, 0xbc }, 2 },
+					     .build_id = { .bytes = { 0x0a, 0xbc }, .size = 2 },
 					     .path = "/bin/x" });
-	perf_write_aux(writer, &origin, &(struct perf_aux){ 16, 32, AUX_FLAG_TRUNCATED });
-	perf_write_id_index(writer, &(struct perf_id_place){ 7, 0, -1, 2 }, 1);
+	perf_write_aux(writer, &origin,
+		       &(struct perf_aux){ .offset = 16, .size = 32, .flags = AUX_FLAG_TRUNCATED });
+	perf_write_id_index(writer,
+			    &(struct perf_id_place){ .id = 7, .idx = 0, .cpu = -1, .tid = 2 }, 1);
 	perf_write_user_record(writer, RECORD_TYPE_COUNT + 100, 0, "unknown", 8);
 	finish(&recording);
 
@@ -120,7 +124,9 @@ static void samples_are_shown_in_full(void **state)
 		.branches =
 			&(struct perf_branch){ .from = 1, .to = 2, .mispredicted = 1, .cycles = 6 },
 		.branch_count = 1,
-		.user_registers = { 2, 0x102, (const uint64_t[]){ 0xb, 0xc } },
+		.user_registers = { .abi = 2,
+				    .mask = 0x102,
+				    .values = (const uint64_t[]){ 0xb, 0xc } },
 		.stack = (const uint8_t *)"abcdefgh",
 		.stack_size = 8,
 		.stack_used = 2,

@@ -33,7 +33,7 @@ struct random_calls {
 static void make_call(struct random_calls *calls, uint64_t parent_id, int depth)
 {
 	calls->now += !random_below(&calls->seed, 4) && calls->now < LAST_TIME;
-	struct slice slice = { ++calls->ids, parent_id, calls->now };
+	struct slice slice = { .id = ++calls->ids, .parent_id = parent_id, .start = calls->now };
 	slice.name_id = slice.id;
 	perfetto_add_edge(&calls->expected, 1, slice.start, slice.name_id);
 
@@ -58,7 +58,7 @@ static void sort_by_time(const struct text *packets, struct text *out)
 static void edges_with_equal_times_keep_their_nesting(void **state)
 {
 	for (uint64_t seed = 1; seed <= 300; seed++) {
-		struct random_calls calls = { seed, FIRST_TIME, .order.track = 1 };
+		struct random_calls calls = { .seed = seed, .now = FIRST_TIME, .order.track = 1 };
 		AUTO_TEXT struct text sorted = { 0 };
 
 		for (int i = 0; i < 3; i++)

@@ -56,8 +56,8 @@ static struct outcome export_recursion(unsigned depth)
 	for (unsigned level = 1; level < depth; level++)
 		text_string(&packets, " tnt:N");
 	text_string(&packets, " tnt:T pgd");
-	rare_trace_write(&(struct rare_trace){ "jz 1f; call _start; hlt; 1: syscall",
-					       text_terminated(&packets) });
+	rare_trace_write(&(struct rare_trace){ .code = "jz 1f; call _start; hlt; 1: syscall",
+					       .packets = text_terminated(&packets) });
 	return run("hindtrace export --format pprof | gzip -d | wc -c");
 }
 

@@ -59,7 +59,9 @@ static void write_numbers(uint64_t rows)
 		};
 		assert_ok(parquet_add_row(parquet, values, &err), &err);
 	}
-	assert_ok(parquet_finish(parquet, &(struct parquet_property){ "key", "value" }, 1, &err),
+	assert_ok(parquet_finish(parquet,
+				 &(struct parquet_property){ .key = "key", .value = "value" }, 1,
+				 &err),
 		  &err);
 	parquet_close(parquet);
 	assert_ok(output_commit(&output, &err), &err);
@@ -135,8 +137,8 @@ static void names_stay_text(void **state)
 static void a_branch_stack_gives_its_oldest_branch_first(void **state)
 {
 	static const struct perf_branch branches[] = {
-		{ 0x1010, 0x1020, .mispredicted = 1, .cycles = 9, .type = 1 },
-		{ 0x1000, 0x2000 },
+		{ .from = 0x1010, .to = 0x1020, .mispredicted = 1, .cycles = 9, .type = 1 },
+		{ .from = 0x1000, .to = 0x2000 },
 		{ 0 },
 	};
 	struct story story;

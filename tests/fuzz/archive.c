@@ -38,4 +38,6 @@ static void run_archive(struct span input)
 	fuzz_command(command, "-i run.tar.zst");
 }
 
-const struct fuzz_target archive_target = { "archive", prepare_archive, run_archive };
+const struct fuzz_target archive_target = { .name = "archive",
+					    .prepare = prepare_archive,
+					    .run = run_archive };

@@ -97,4 +97,4 @@ static void run_elf(struct span input)
 	image_set_destroy(images);
 }
 
-const struct fuzz_target elf_target = { "elf", prepare_elf, run_elf };
+const struct fuzz_target elf_target = { .name = "elf", .prepare = prepare_elf, .run = run_elf };

@@ -1,12 +1,12 @@
 /* An input is the value of an option. Every syntax gets it. */
 #include "base/quantity.h"
-#include "script/fields.h"
 #include "fuzz/target.h"
 #include "pt/address_filter.h"
 #include "pt/setup.h"
 #include "record/plan/address_filter.h"
 #include "recording/filter.h"
 #include "samples/itrace.h"
+#include "script/fields.h"
 #include "support/fake_machine.h"
 
 static struct plan *plan;
@@ -102,4 +102,6 @@ static void run_options(struct span input)
 	parse_as_in_record(value);
 }
 
-const struct fuzz_target options_target = { "options", prepare_options, run_options };
+const struct fuzz_target options_target = { .name = "options",
+					    .prepare = prepare_options,
+					    .run = run_options };

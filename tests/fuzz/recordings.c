@@ -42,7 +42,9 @@ static void run_container(struct span input)
 			      choice % (1 << COMMAND_BITS));
 }
 
-const struct fuzz_target container_target = { "container", prepare_container, run_container };
+const struct fuzz_target container_target = { .name = "container",
+					      .prepare = prepare_container,
+					      .run = run_container };
 
 /* A recording in pipe form that lacks only its trace. */
 static struct span pt_sideband;
@@ -83,7 +85,7 @@ static void run_pt(struct span input)
 	fuzz_specimen_command(SPECIMEN_PT, choice);
 }
 
-const struct fuzz_target pt_target = { "pt", prepare_pt, run_pt };
+const struct fuzz_target pt_target = { .name = "pt", .prepare = prepare_pt, .run = run_pt };
 
 static void prepare_spe(seed_list *seeds)
 {
@@ -106,7 +108,7 @@ static void run_spe(struct span input)
 	fuzz_specimen_command(SPECIMEN_SPE, choice);
 }
 
-const struct fuzz_target spe_target = { "spe", prepare_spe, run_spe };
+const struct fuzz_target spe_target = { .name = "spe", .prepare = prepare_spe, .run = run_spe };
 
 /* An input is the rest of a format, a NUL, and the data of a sample. */
 static void prepare_tracepoint(seed_list *seeds)
@@ -148,4 +150,6 @@ static void run_tracepoint(struct span input)
 	fuzz_command("script", "-i story.data");
 }
 
-const struct fuzz_target tracepoint_target = { "tracepoint", prepare_tracepoint, run_tracepoint };
+const struct fuzz_target tracepoint_target = { .name = "tracepoint",
+					       .prepare = prepare_tracepoint,
+					       .run = run_tracepoint };

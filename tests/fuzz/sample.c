@@ -70,4 +70,6 @@ static void run_sample(struct span input)
 		check_round_trip(&sample);
 }
 
-const struct fuzz_target sample_target = { "sample", prepare_sample, run_sample };
+const struct fuzz_target sample_target = { .name = "sample",
+					   .prepare = prepare_sample,
+					   .run = run_sample };

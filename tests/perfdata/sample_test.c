@@ -108,8 +108,9 @@ static struct perf_registers registers(struct example *example, uint64_t *store,
 {
 	if (!put(example, "8", few(example) % 2 * 2))
 		return (struct perf_registers){ 0 };
-	return (struct perf_registers){ 2, mask,
-					words(example, store, __builtin_popcountll(mask)) };
+	return (struct perf_registers){
+		.abi = 2, .mask = mask, .values = words(example, store, __builtin_popcountll(mask))
+	};
 }
 
 static void add_arrays(struct example *example, uint64_t fields, struct perf_sample *sample)

@@ -11,15 +11,22 @@ static const uint64_t ids[] = { 11, 12, 21 };
 #define LAYOUT (SAMPLE_IDENTIFIER | SAMPLE_IP | SAMPLE_TID | SAMPLE_TIME | SAMPLE_CPU)
 
 static const struct perf_event events[] = {
-	{ { .sample_period = 1, .sample_type = LAYOUT, .sample_id_all = 1 }, "first", ids, 2 },
-	{ { .type = EVENT_SOFTWARE, .sample_period = 1, .sample_type = LAYOUT, .sample_id_all = 1 },
-	  "second",
-	  ids + 2,
-	  1 },
+	{ .attr = { .sample_period = 1, .sample_type = LAYOUT, .sample_id_all = 1 },
+	  .name = "first",
+	  .ids = ids,
+	  .id_count = 2 },
+	{ .attr = { .type = EVENT_SOFTWARE,
+		    .sample_period = 1,
+		    .sample_type = LAYOUT,
+		    .sample_id_all = 1 },
+	  .name = "second",
+	  .ids = ids + 2,
+	  .id_count = 1 },
 };
 
-static const struct perf_origin origin = { events, { .pid = 7, .tid = 8, .cpu = 1, .time = 1000 } };
-static const struct perf_build_id build_id = { { 0xab, 0xcd, 0xef }, 3 };
+static const struct perf_origin origin = { .event = events,
+					   .id = { .pid = 7, .tid = 8, .cpu = 1, .time = 1000 } };
+static const struct perf_build_id build_id = { .bytes = { 0xab, 0xcd, 0xef }, .size = 3 };
 
 struct fixture {
 	struct output output;
@@ -48,28 +55,52 @@ static void write_features(struct perf_writer *writer)
 	perf_write_string_feature(writer, FEATURE_ARCH, "x86_64");
 	perf_write_cpu_counts(writer, 4, 3);
 	perf_write_command_line(writer, (const char *[]){ "one", "two words", NULL });
-	perf_write_pmus(writer, &(struct perf_pmu){ "cpu", 4 }, 1);
-	perf_write_groups(writer, &(struct perf_group){ "pair", 0, 2 }, 1);
-	perf_write_build_id(writer, &(struct perf_file_build_id){ "/a", build_id, -1, MISC_USER });
-	perf_write_build_id(writer, &(struct perf_file_build_id){ "/b", build_id, -1, MISC_USER });
+	perf_write_pmus(writer, &(struct perf_pmu){ .name = "cpu", .type = 4 }, 1);
+	perf_write_groups(
+		writer, &(struct perf_group){ .name = "pair", .leader = 0, .member_count = 2 }, 1);
+	perf_write_build_id(
+		writer, &(struct perf_file_build_id){
+				.path = "/a", .id = build_id, .pid = -1, .cpumode = MISC_USER });
+	perf_write_build_id(
+		writer, &(struct perf_file_build_id){
+				.path = "/b", .id = build_id, .pid = -1, .cpumode = MISC_USER });
 }
 
 static void write_records(struct perf_writer *writer)
 {
 	perf_write_time_conv(writer, &(struct perf_time_conv){ .shift = 3, .mult = 5, .zero = 9 });
-	perf_write_id_index(writer, &(struct perf_id_place){ 12, 1, 1, -1 }, 1);
-	perf_write_task(writer, &origin, RECORD_FORK, &(struct perf_task){ 7, 7, 8, 7, 1000 });
-	perf_write_comm(writer, &origin, &(struct perf_comm){ 7, 8, true, "program" });
-	struct perf_mmap map = { 7, 8, 0x1000, 0x2000, .build_id = build_id, .prot = 5 };
+	perf_write_id_index(writer,
+			    &(struct perf_id_place){ .id = 12, .idx = 1, .cpu = 1, .tid = -1 }, 1);
+	perf_write_task(
+		writer, &origin, RECORD_FORK,
+		&(struct perf_task){
+			.pid = 7, .parent_pid = 7, .tid = 8, .parent_tid = 7, .time = 1000 });
+	perf_write_comm(writer, &origin,
+			&(struct perf_comm){ .pid = 7, .tid = 8, .exec = true, .name = "program" });
+	struct perf_mmap map = { .pid = 7,
+				 .tid = 8,
+				 .start = 0x1000,
+				 .length = 0x2000,
+				 .build_id = build_id,
+				 .prot = 5 };
 	map.executable = true;
 	map.path = "/a";
 	perf_write_mmap(writer, &origin, MISC_USER, &map);
-	perf_write_switch(writer, &origin, RECORD_SWITCH_CPU_WIDE,
-			  &(struct perf_switch){ true, true, 30, 31 });
+	perf_write_switch(
+		writer, &origin, RECORD_SWITCH_CPU_WIDE,
+		&(struct perf_switch){
+			.out = true, .preempted = true, .other_pid = 30, .other_tid = 31 });
 	perf_write_itrace_start(writer, &origin);
-	perf_write_aux(writer, &origin, &(struct perf_aux){ 0x10, 0x20, 0 });
-	perf_write_sample(writer, &(struct perf_sample){ &events[1], MISC_USER, 7, 8, 1,
-							 .ip = 0x1234, .time = 2000, .id = 21 });
+	perf_write_aux(writer, &origin,
+		       &(struct perf_aux){ .offset = 0x10, .size = 0x20, .flags = 0 });
+	perf_write_sample(writer, &(struct perf_sample){ .event = &events[1],
+							 .misc = MISC_USER,
+							 .pid = 7,
+							 .tid = 8,
+							 .cpu = 1,
+							 .ip = 0x1234,
+							 .time = 2000,
+							 .id = 21 });
 	perf_write_finished_round(writer);
 }
 
@@ -184,7 +215,7 @@ static void a_full_disk_costs_data_but_not_features(void **state)
 	start(&f, PERF_FORM_FILE, events, COUNT_OF(events));
 	write_features(f.writer);
 	assert_int_equal(getrlimit(RLIMIT_FSIZE, &before), 0);
-	small = (struct rlimit){ 150000, before.rlim_max };
+	small = (struct rlimit){ .rlim_cur = 150000, .rlim_max = before.rlim_max };
 	signal(SIGXFSZ, SIG_IGN);
 	assert_int_equal(setrlimit(RLIMIT_FSIZE, &small), 0);
 	for (int i = 0; i < 3; i++)

@@ -19,18 +19,19 @@ static void given_kernel(void)
 {
 	need_live_kernel("-e cpu-clock");
 	fake_machine(1);
-	core.header = (Elf64_Ehdr){ { 0x7f, 'E', 'L', 'F', ELFCLASS64, ELFDATA2LSB, EV_CURRENT },
-				    ET_CORE,
-				    EM_X86_64,
-				    EV_CURRENT,
+	core.header = (Elf64_Ehdr){ .e_ident = { 0x7f, 'E', 'L', 'F', ELFCLASS64, ELFDATA2LSB,
+						 EV_CURRENT },
+				    .e_type = ET_CORE,
+				    .e_machine = EM_X86_64,
+				    .e_version = EV_CURRENT,
 				    .e_phoff = sizeof(core.header),
 				    .e_ehsize = sizeof(core.header),
 				    .e_phentsize = sizeof(core.segment),
 				    .e_phnum = 1 };
-	core.segment = (Elf64_Phdr){ PT_LOAD,
-				     PF_R,
-				     core.memory - (uint8_t *)&core,
-				     MEMORY_START,
+	core.segment = (Elf64_Phdr){ .p_type = PT_LOAD,
+				     .p_flags = PF_R,
+				     .p_offset = core.memory - (uint8_t *)&core,
+				     .p_vaddr = MEMORY_START,
 				     .p_filesz = MEMORY_SIZE,
 				     .p_memsz = MEMORY_SIZE };
 	uint64_t seed = 1;
@@ -44,8 +45,9 @@ static void given_kernel(void)
 static int record(bool kcore, struct hind_error *err)
 {
 	struct record_request request = { .kcore = kcore, .command = (char *[]){ "true", NULL } };
-	struct hardware_options options = { &linux_kernel, scratch("out"),
-					    (const char *[]){ NULL } };
+	struct hardware_options options = { .kernel = &linux_kernel,
+					    .output = scratch("out"),
+					    .command_line = (const char *[]){ NULL } };
 	struct plan *plan;
 	struct hardware_result result;
 	assert_ok(fake_plan(request, "cpu-clock", false, err, &plan), err);

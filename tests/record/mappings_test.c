@@ -32,9 +32,10 @@ static void mappings_are_cut_and_joined(void **state)
 			origins[at] = origin;
 		}
 		assert_int_equal(mappings_find(&list, start, end) != NULL, overlaps);
-		assert_true(
-			origin ? mappings_put(&list, (struct guest_mapping){ start, end, origin })
-			       : mappings_remove(&list, start, end));
+		assert_true(origin ? mappings_put(&list, (struct guest_mapping){ .start = start,
+										 .end = end,
+										 .origin = origin })
+				   : mappings_remove(&list, start, end));
 		expect_origins(&list, origins);
 	}
 	vec_free(&list);

@@ -204,7 +204,7 @@ static void privilege_decides_sizes_and_switches(void **state)
 		fake_plan((struct record_request){ .all_cpus = true }, "cs:u", false, &err, &plan));
 	assert_contains(err.message, "kernel.perf_event_paranoid=0");
 
-	struct rlimit limit = { 0, 0 };
+	struct rlimit limit = { .rlim_cur = 0, .rlim_max = 0 };
 	assert_int_equal(setrlimit(RLIMIT_MEMLOCK, &limit), 0);
 	assert_ok(fake_plan(none, "intel_pt//u", false, &err, &plan), &err);
 	struct record_request large = { .aux_ring_size = 1 << 20 };

@@ -7,7 +7,7 @@ static void check_snapshots(uint64_t size, bool head_counts_laps)
 {
 	struct perf_event_mmap_page page = { 0 };
 	AUTO_FREE uint8_t *trace = calloc(1, size);
-	struct ring_pair ring = { &page, .trace = trace, .trace_size = size };
+	struct ring_pair ring = { .page = &page, .trace = trace, .trace_size = size };
 	AUTO_TEXT struct text written = { 0 }, snapshot = { 0 };
 	uint64_t seed = size;
 	for (int round = 0; round < 100; round++) {

@@ -27,8 +27,9 @@ static struct simulation_outcome record(const char *events, struct record_reques
 	if (each_round)
 		kernel = simulate_uprobes(kernel, each_round);
 	each_round = NULL;
-	struct hardware_options options = { kernel, scratch("perf.data"),
-					    (const char *[]){ "test", NULL } };
+	struct hardware_options options = { .kernel = kernel,
+					    .output = scratch("perf.data"),
+					    .command_line = (const char *[]){ "test", NULL } };
 	struct hind_error err;
 	struct plan *plan;
 	struct hardware_result result;
@@ -70,7 +71,7 @@ static void a_full_trace_decodes_to_the_truth_despite_a_race(void **state)
 {
 	given_pt(3);
 	ptgen_sample("--cpus 3 --slice 20 --irq 2000");
-	struct simulation simulation = { "sample.data", .burst = 3000, .races = true };
+	struct simulation simulation = { .source = "sample.data", .burst = 3000, .races = true };
 	assert_in_range(record("intel_pt//u", (struct record_request){ 0 }, simulation).wraps, 5,
 			1000);
 	assert_string_equal(fake_advice(), "");
@@ -83,7 +84,7 @@ static void an_ordinary_user_gets_the_switches_of_tasks(void **state)
 	fake_user(2);
 	ptgen_sample("--cpus 2 --slice 20 --task-switch");
 	record("intel_pt//u", (struct record_request){ 0 },
-	       (struct simulation){ "sample.data", .burst = 20000 });
+	       (struct simulation){ .source = "sample.data", .burst = 20000 });
 	expect_the_truth("sample.data");
 }
 
@@ -116,7 +117,7 @@ static uint64_t true_branches(void)
 static void tracing_resumes_after_truncation(void **state)
 {
 	given_one_thread();
-	struct simulation simulation = { "one.data", .burst = 16000, .truncates = true };
+	struct simulation simulation = { .source = "one.data", .burst = 16000, .truncates = true };
 	unsigned losses =
 		record("intel_pt//u", (struct record_request){ 0 }, simulation).truncations;
 	assert_in_range(losses, 4, 1000);
@@ -133,7 +134,7 @@ static void the_snapshot_at_exit_is_the_end_of_the_truth(void **state)
 	struct record_request request = { .snapshot = true, .snapshot_size = 6000 };
 	struct simulation_outcome outcome =
 		record("intel_pt/psb_period=0/u", request,
-		       (struct simulation){ "one.data", .burst = 9000 });
+		       (struct simulation){ .source = "one.data", .burst = 9000 });
 	assert_true(outcome.overwrote && outcome.wraps > 2);
 	assert_true(totals.snapshots == 1 && totals.trace_size == 6000);
 	for (size_t i = 0; i < COUNT_OF(decoders); i++) {
@@ -146,7 +147,7 @@ static void snapshots_come_on_a_signal(void **state)
 {
 	given_one_thread();
 	record("intel_pt/psb_period=0/u", (struct record_request){ .snapshot = true },
-	       (struct simulation){ "one.data", .burst = 6000, .snapshot_interval = 4 });
+	       (struct simulation){ .source = "one.data", .burst = 6000, .snapshot_interval = 4 });
 	assert_in_range(totals.snapshots, 4, 1000);
 	for (size_t i = 0; i < COUNT_OF(decoders); i++)
 		assert_in_range(expect_part_of_the_truth(decoders[i]), true_branches() / 4,
@@ -157,7 +158,7 @@ static void snapshots_that_overlap_lose_nothing(void **state)
 {
 	given_one_thread();
 	record("intel_pt/psb_period=0/u", (struct record_request){ .snapshot = true },
-	       (struct simulation){ "one.data", .burst = 1000, .snapshot_interval = 2 });
+	       (struct simulation){ .source = "one.data", .burst = 1000, .snapshot_interval = 2 });
 	assert_in_range(totals.snapshots, 20, 1000);
 	for (size_t i = COUNT_OF(decoders); i--;)
 		assert_int_equal(expect_part_of_the_truth(decoders[i]), true_branches());
@@ -167,7 +168,7 @@ static void a_snapshot_that_never_wrapped_is_the_whole_truth(void **state)
 {
 	given_one_thread();
 	struct record_request request = { .snapshot = true, .aux_ring_size = 4 << 20 };
-	record("intel_pt//u", request, (struct simulation){ "one.data", .burst = 9000 });
+	record("intel_pt//u", request, (struct simulation){ .source = "one.data", .burst = 9000 });
 	expect_the_truth("one.data");
 }
 
@@ -202,7 +203,7 @@ static void the_snapshots_of_the_slowest_calls_are_written(void **state)
 	static const uint64_t bursts[] = { 7000, 1500 };
 	for (size_t i = 0; i < COUNT_OF(bursts); i++) {
 		struct record_request request = { .snapshot = true, .snapshot_size = 4000 };
-		struct simulation simulation = { "one.data", .burst = bursts[i] };
+		struct simulation simulation = { .source = "one.data", .burst = bursts[i] };
 		each_round = signal_for_slowest;
 		record("intel_pt/psb_period=0,noretcomp/u", request, simulation);
 		uint64_t size =
@@ -264,7 +265,7 @@ static void aux_samples_leave_the_ring_to_the_kernel(void **state)
 	given_one_thread();
 	struct record_request request = { .aux_sample_size = 4096 };
 	assert_true(record("{intel_pt//u,branch-misses:u}", request,
-			   (struct simulation){ "one.data", .burst = 9000 })
+			   (struct simulation){ .source = "one.data", .burst = 9000 })
 			    .overwrote);
 	assert_int_equal(totals.trace_size, 0);
 	assert_contains(run_ok("perf evlist -v"), "aux_sample_size: 4096");
@@ -279,7 +280,7 @@ static void spe_records_arrive_whole(void **state)
 	fake_machine(2);
 	fake_spe();
 	record("arm_spe//u", (struct record_request){ .aux_ring_size = 1 << 20 },
-	       (struct simulation){ "spe.data", .burst = 1 << 20 });
+	       (struct simulation){ .source = "spe.data", .burst = 1 << 20 });
 	const char *command = "perf script -F cpu,event,ip";
 	const char *expected = run_ok("%s -i spe.data | tr -s ' ' | sort", command);
 	assert_in_range(strlen(expected), 400 * 20, 400 * 1000);

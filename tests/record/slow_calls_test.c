@@ -15,11 +15,15 @@ static void the_kept_calls_are_the_head_of_the_sorted_list(void **state)
 	uint64_t seed = 1;
 	for (uint64_t keep = 1; keep < 400; keep *= 3) {
 		struct slow_call all[300], dropped;
-		struct slow_calls calls = { 50, keep };
+		struct slow_calls calls = { .slower_than_ns = 50, .keep = keep };
 		uint64_t slow = 0, snapshots = 0;
 		for (size_t i = 0; i < COUNT_OF(all); i++) {
 			uint64_t length = random_below(&seed, 100);
-			all[i] = (struct slow_call){ 1, 2, i, i + length, i + 1 };
+			all[i] = (struct slow_call){ .pid = 1,
+						     .tid = 2,
+						     .start_ns = i,
+						     .end_ns = i + length,
+						     .snapshot = i + 1 };
 			slow += length > 50;
 			if (!slow_calls_count(&calls, length))
 				continue;

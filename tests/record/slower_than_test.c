@@ -24,7 +24,7 @@ static void given_program(void)
 	fake_spe();
 	struct hind_error err;
 	struct uprobe_events events;
-	if (uprobe_events_open(&(struct host){ "/proc", "/sys" }, &err, &events))
+	if (uprobe_events_open(&(struct host){ .proc = "/proc", .sysfs = "/sys" }, &err, &events))
 		skip_test(err.message);
 	uprobe_events_close(&events);
 	run_ok("rm -f started; test -e slow || { gcc -O2 -pthread -o slow '%s' -ldl && "
@@ -41,7 +41,9 @@ static void record(struct record_request request)
 	request.has_clock = true;
 	request.clock = CLOCK_MONOTONIC;
 	request.aux_ring_size = 64 << 10;
-	struct hardware_options options = { &kernel, "perf.data", (const char *[]){ NULL },
+	struct hardware_options options = { .kernel = &kernel,
+					    .output = "perf.data",
+					    .command_line = (const char *[]){ NULL },
 					    .no_build_ids = true };
 	struct hind_error err;
 	struct plan *plan;
@@ -116,8 +118,9 @@ static void each_return_finds_its_own_entry(void **state)
 		char *scene;
 		uint64_t returned, untimed;
 	} cases[] = {
-		{ "recurses", 7 },   { "threads", 32 },	 { "children", 24 },
-		{ "longjmp", 3, 3 }, { "coroutine", 1 },
+		{ .scene = "recurses", .returned = 7 },	 { .scene = "threads", .returned = 32 },
+		{ .scene = "children", .returned = 24 }, { "longjmp", 3, 3 },
+		{ .scene = "coroutine", .returned = 1 },
 	};
 	for (size_t i = 0; i < COUNT_OF(cases); i++) {
 		RECORD("timed", COMMAND("./slow", cases[i].scene));
@@ -239,7 +242,9 @@ static void no_definition_is_left(void **state)
 {
 	RECORD("timed", COMMAND("./slow", "children"));
 	struct uprobe_events events;
-	assert_int_equal(uprobe_events_open(&(struct host){ "/proc", "/sys" }, NULL, &events), 0);
+	assert_int_equal(uprobe_events_open(&(struct host){ .proc = "/proc", .sysfs = "/sys" },
+					    NULL, &events),
+			 0);
 	RECORD("timed", COMMAND("./slow", "threads"));
 	assert_string_equal(run("grep hindtrace_%d/ /proc/%d/fd/%d/uprobe_events", getpid(),
 				getpid(), events.tracefs)
@@ -258,7 +263,8 @@ static void an_ordinary_user_is_pointed_to_translation(void **state)
 		struct hind_error err;
 		struct uprobe_events events;
 		_exit(setresuid(65534, 65534, 65534) ||
-		      !uprobe_events_open(&(struct host){ "/proc", "/sys" }, &err, &events) ||
+		      !uprobe_events_open(&(struct host){ .proc = "/proc", .sysfs = "/sys" }, &err,
+					  &events) ||
 		      !strstr(err.message, "run as root, or use --translate"));
 	}
 	int status;
@@ -292,7 +298,7 @@ static void the_summary_lists_the_kept_calls(void **state)
 	assert_contains(line, "3 calls of timed could not be timed");
 	assert_contains(line, "3 of 3 calls of timed took more than 500 ");
 	slow_calls_free(&result.slow_calls);
-	result.slow_calls = (struct slow_calls){ 500000, 2 };
+	result.slow_calls = (struct slow_calls){ .slower_than_ns = 500000, .keep = 2 };
 	while ((line = strstr(line + 1, "--tid"))) {
 		struct slow_call call = { 0 };
 		uint64_t start, end;

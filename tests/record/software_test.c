@@ -93,7 +93,10 @@ static struct code_change map_file(struct world *world, struct process *process,
 	process->nops[PLACES] = nops;
 	struct code_change change;
 	assert_ok(code_add_file(&world->code, &process->code,
-				&(struct mapped_file){ FILE_PAGE, GUEST_PAGE_SIZE, 0, path },
+				&(struct mapped_file){ .start = FILE_PAGE,
+						       .size = GUEST_PAGE_SIZE,
+						       .offset = 0,
+						       .path = path },
 				&world->err, &change),
 		  &world->err);
 	code_record_change(&world->code, process->pid, &change, tick(world));
@@ -121,8 +124,9 @@ static void step_at(struct world *world, struct thread *thread, unsigned place)
 	pt_encode_timestamp(encoder, now(world));
 	pt_encode_enable(encoder, start);
 	pt_encode_leave(encoder, 0x1000);
-	struct step step = { thread->trace.tid, start + thread->process->nops[place],
-			     ++thread->steps };
+	struct step step = { .tid = thread->trace.tid,
+			     .jump = start + thread->process->nops[place],
+			     .number = ++thread->steps };
 	memcpy(step.name, thread->name, TASK_NAME_SIZE);
 	assert_true(vec_push(&world->steps, step));
 	thread_trace_bound(&world->file, &thread->trace);
@@ -179,7 +183,11 @@ static struct world *begin(uint64_t seed, uint64_t snapshot_size, uint32_t keep)
 	static const char *const command_line[] = { "test", NULL };
 	static const char *const events[] = { "syscalls:sys_enter_write" };
 	static const struct software_processor processor = {
-		"test", .time_mult = 1, .tsc_per_ctc = 128, .mtc_period = 3, .has_switches = true,
+		.description = "test",
+		.time_mult = 1,
+		.tsc_per_ctc = 128,
+		.mtc_period = 3,
+		.has_switches = true,
 	};
 	need_program("perf");
 	run_ok("rm -f perf.data*");
@@ -347,9 +355,8 @@ static void the_best_snapshots_are_kept(void **state)
 	static const struct {
 		uint64_t rank;
 		bool is_taken, is_kept;
-	} calls[] = {
-		{ 5, true }, { 9, true, true }, { 5 }, { 7, true }, { 8, true, true }, { 6 }
-	};
+	} calls[] = { { .rank = 5, .is_taken = true }, { 9, true, true }, { .rank = 5 },
+		      { .rank = 7, .is_taken = true }, { 8, true, true }, { .rank = 6 } };
 	struct world *world = begin(1, 2 << 10, 2);
 	size_t last_steps[COUNT_OF(calls)];
 	for (size_t i = 0; i < COUNT_OF(calls); i++) {
@@ -477,9 +484,11 @@ static void a_snapshot_keeps_a_marker_and_the_file_under_a_page(void **state)
 {
 	struct world *world = begin(1, 2 << 10, 0);
 	struct process *process = world->threads[0].process;
-	code_record_marker(&world->code, process->pid,
-			   &(struct mapped_file){ PAGES, GUEST_PAGE_SIZE, 0, "/marker" },
-			   tick(world));
+	code_record_marker(
+		&world->code, process->pid,
+		&(struct mapped_file){
+			.start = PAGES, .size = GUEST_PAGE_SIZE, .offset = 0, .path = "/marker" },
+		tick(world));
 	uint8_t bytes[LONGEST_RUN];
 	struct code_change change;
 	process->nops[PLACES] = 7;
@@ -511,12 +520,12 @@ static void only_other_code_is_a_change(void **state)
 		const char *bytes;
 		bool afresh, is_needed, replaces_code;
 	} additions[] = {
-		{ 0, "ab", false, true },
-		{ 1, "bcd" },
-		{ 4095, "ef" },
+		{ .offset = 0, .bytes = "ab", .afresh = false, .is_needed = true },
+		{ .offset = 1, .bytes = "bcd" },
+		{ .offset = 4095, .bytes = "ef" },
 		{ 3, "x", false, true, true },
 		{ 0, "ab", true, true, true },
-		{ 3, "y" },
+		{ .offset = 3, .bytes = "y" },
 	};
 	for (size_t i = 0; i < COUNT_OF(additions); i++) {
 		struct code_change change;
@@ -530,7 +539,9 @@ static void only_other_code_is_a_change(void **state)
 	}
 	assert_true(code_space_had_code(&process->code, PAGES + 100, 1));
 
-	struct mapped_file marker = { 0x900000, GUEST_PAGE_SIZE, 0, "/marker" };
+	struct mapped_file marker = {
+		.start = 0x900000, .size = GUEST_PAGE_SIZE, .offset = 0, .path = "/marker"
+	};
 	struct code_change change;
 	code_record_marker(&world->code, process->pid, &marker, tick(world));
 	assert_ok(code_add_bytes(&world->code, &process->code, marker.start, (const uint8_t *)"a",

@@ -14,7 +14,9 @@ static void given_machine(void)
 
 static struct hardware_result record(struct record_request request)
 {
-	struct hardware_options options = { &kernel, "perf.data", (const char *[]){ NULL } };
+	struct hardware_options options = { .kernel = &kernel,
+					    .output = "perf.data",
+					    .command_line = (const char *[]){ NULL } };
 	struct hind_error err;
 	struct plan *plan;
 	struct hardware_result result;

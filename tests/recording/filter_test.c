@@ -64,7 +64,11 @@ static void malformed_options_are_named(void **state)
 static void a_sample_must_pass_every_list(void **state)
 {
 	(void)state;
-	struct filter_spec spec = { "1,2", "0,2-5", "10,20", "11", "gzip,Web Content" };
+	struct filter_spec spec = { .time = "1,2",
+				    .cpus = "0,2-5",
+				    .pids = "10,20",
+				    .tids = "11",
+				    .comms = "gzip,Web Content" };
 	struct hind_error err;
 	struct filter filter;
 	assert_ok(filter_init(&spec, NULL, &err, &filter), &err);

@@ -20,7 +20,12 @@ static size_t psb_after(const struct machine *machine, size_t offset)
 /* With an offset that says nothing, as once the ring has wrapped. */
 static void save_wrapped(struct machine *machine, size_t from, size_t to)
 {
-	struct perf_auxtrace record = { to - from, 0, machine->cpus[0].encoder.now, 0, -1, 0 };
+	struct perf_auxtrace record = { .size = to - from,
+					.offset = 0,
+					.reference = machine->cpus[0].encoder.now,
+					.idx = 0,
+					.tid = -1,
+					.cpu = 0 };
 	perf_write_auxtrace(machine->writer, &record, trace_of(machine)->bytes + from);
 }
 
@@ -135,11 +140,16 @@ static void a_full_ring_is_lost_data(void **state)
 	AUTO_MACHINE struct machine machine;
 	struct walker *walker = machine_begin_walk(&machine, (struct machine_options){ 0 }, 20000);
 	struct perf_origin origin = machine_origin(&machine, 0, walker);
-	struct perf_auxtrace rest = {
-		trace_of(&machine)->size - RESUMED, KEPT, walker->now, 0, -1, 0
-	};
+	struct perf_auxtrace rest = { .size = trace_of(&machine)->size - RESUMED,
+				      .offset = KEPT,
+				      .reference = walker->now,
+				      .idx = 0,
+				      .tid = -1,
+				      .cpu = 0 };
 
-	perf_write_aux(machine.writer, &origin, &(struct perf_aux){ 0, KEPT, AUX_FLAG_TRUNCATED });
+	perf_write_aux(
+		machine.writer, &origin,
+		&(struct perf_aux){ .offset = 0, .size = KEPT, .flags = AUX_FLAG_TRUNCATED });
 	machine_save(&machine, 0, 0, KEPT);
 	perf_write_auxtrace(machine.writer, &rest, trace_of(&machine)->bytes + RESUMED);
 	machine_end(&machine);

@@ -16,7 +16,7 @@ static const char *json_value(const char *arguments, const char *expression)
 
 static const char *id_digits(const struct program *program)
 {
-	struct build_id id = { sizeof(program->build_id) };
+	struct build_id id = { .size = sizeof(program->build_id) };
 	memcpy(id.bytes, program->build_id, id.size);
 	return format("%s", build_id_text(&id).digits);
 }
@@ -141,7 +141,12 @@ static void the_lost_share_is_that_of_the_bytes(void **state)
 	machine_save(&machine, 0, 0, encoder->out.size);
 
 	/* The same again, after a hole twice as large. */
-	struct perf_auxtrace again = { encoder->out.size, 3 * size, walker->now, 0, -1, 0 };
+	struct perf_auxtrace again = { .size = encoder->out.size,
+				       .offset = 3 * size,
+				       .reference = walker->now,
+				       .idx = 0,
+				       .tid = -1,
+				       .cpu = 0 };
 	perf_write_auxtrace(machine.writer, &again, encoder->out.bytes);
 	machine_end(&machine);
 

@@ -60,9 +60,11 @@ static const char *row_of(const char *json, const char *function)
 static void no_time_is_lost_or_counted_twice(void **state)
 {
 	for (uint64_t seed = 0; seed < rounds_or(4); seed++) {
-		AUTO_RETRACED truth = record_requests((struct retrace_options){
-			seed, .stamps_at_calls = seed % 2, .pause_one_in = 1 + seed / 2 * 5,
-			.pauses_in_blocks = true });
+		AUTO_RETRACED truth =
+			record_requests((struct retrace_options){ .seed = seed,
+								  .stamps_at_calls = seed % 2,
+								  .pause_one_in = 1 + seed / 2 * 5,
+								  .pauses_in_blocks = true });
 		const char *table = run_ok("hindtrace report --json -j 1 " PAUSED);
 		const char *tree = run_ok("hindtrace report --json --tree " PAUSED);
 		const char *info = run_ok("hindtrace info --json " PAUSED);
@@ -91,9 +93,12 @@ static void no_time_is_lost_or_counted_twice(void **state)
 static void stamps_at_calls_give_each_function_its_own_time(void **state)
 {
 	for (unsigned round = 0; round < 3; round++) {
-		AUTO_RETRACED truth = record_requests((struct retrace_options){
-			round, .stamps_at_calls = true, .pause_one_in = round * round,
-			.idle_threads = 256, .pauses_in_blocks = true });
+		AUTO_RETRACED truth =
+			record_requests((struct retrace_options){ .seed = round,
+								  .stamps_at_calls = true,
+								  .pause_one_in = round * round,
+								  .idle_threads = 256,
+								  .pauses_in_blocks = true });
 		const char *table = run_ok("hindtrace report --json " PAUSED);
 		size_t checked = 0;
 
@@ -179,7 +184,8 @@ static uint64_t folded_time(const char *pattern)
 
 static void exports_agree(void **state)
 {
-	AUTO_RETRACED truth = record_requests((struct retrace_options){ 1, .pause_one_in = 9 });
+	AUTO_RETRACED truth =
+		record_requests((struct retrace_options){ .seed = 1, .pause_one_in = 9 });
 	struct pause_times paused = truth.all.paused;
 
 	assert_int_equal(folded_time("^.recorder. "), paused.recorder);
@@ -202,7 +208,7 @@ static void exports_agree(void **state)
 static void the_library_gives_the_pauses_within_each_call(void **state)
 {
 	AUTO_RETRACED truth = record_requests(
-		(struct retrace_options){ 2, .stamps_at_calls = true, .pause_one_in = 30 });
+		(struct retrace_options){ .seed = 2, .stamps_at_calls = true, .pause_one_in = 30 });
 	AUTO_OPENED *recording = open_recording(scratch("paused.data"), NULL);
 	AUTO_TEXT struct text pauses = read_all(recording, HIND_PAUSES, sizeof(struct hind_pause));
 	AUTO_TEXT struct text calls = read_all(recording, HIND_CALLS, sizeof(struct hind_call));
@@ -210,8 +216,8 @@ static void the_library_gives_the_pauses_within_each_call(void **state)
 	uint64_t total = 0;
 
 	for_each_item(struct hind_pause, pause, pauses)
-		pause_times_add(&all,
-				(struct pause_times){ pause->recorder_time, pause->off_cpu_time });
+		pause_times_add(&all, (struct pause_times){ .recorder = pause->recorder_time,
+							    .off_cpu = pause->off_cpu_time });
 	assert_memory_equal(&all, &truth.all.paused, sizeof(all));
 
 	for_each_item(struct hind_call, call, calls) {
@@ -235,8 +241,8 @@ static void script_has_the_times_that_perf_has(void **state)
 {
 	need_perf();
 	for (unsigned round = 0; round < 2; round++) {
-		only_record_requests((struct retrace_options){ round, .stamps_at_calls = round,
-							       .pause_one_in = 2000 });
+		only_record_requests((struct retrace_options){
+			.seed = round, .stamps_at_calls = round, .pause_one_in = 2000 });
 		const char *options = PAUSED " --itrace=be --ns -F time,flags,ip,addr";
 		assert_same_lines(run_ok("hindtrace script %s", options),
 				  run_ok("perf script %s", options));

@@ -84,10 +84,10 @@ static void events_and_filters_choose_samples(void **state)
 static void tell_of_branches(uint64_t filter)
 {
 	const struct perf_branch branches[] = {
-		{ 0x1040, 0x1010, .mispredicted = 1, .cycles = 25 },
-		{ 0x1040, 0x1010, .predicted = 1, .cycles = 4 },
-		{ 0x1040, 0x1010, .predicted = 1, .cycles = 3 },
-		{ 0x9000, 0x1000 },
+		{ .from = 0x1040, .to = 0x1010, .mispredicted = 1, .cycles = 25 },
+		{ .from = 0x1040, .to = 0x1010, .predicted = 1, .cycles = 4 },
+		{ .from = 0x1040, .to = 0x1010, .predicted = 1, .cycles = 3 },
+		{ .from = 0x9000, .to = 0x1000 },
 		{ 0 },
 	};
 	struct story story;

@@ -13,7 +13,7 @@ static const char *ask(const char *subject, const char *options, const char *exp
 
 static void bins_cover_every_length_once(void **state)
 {
-	const struct function function = { "f" };
+	const struct function function = { .name = "f" };
 	uint64_t seed = 1;
 
 	for (unsigned bits = 1; bits <= 64; bits++) {

@@ -5,9 +5,11 @@
 static struct rare_trace sampled_call(uint64_t sample_type)
 {
 	return (struct rare_trace){
-		"call f; syscall; f: nop; jz f; nop; nop; ret",
-		"psb tsc:1000 mode.64 psbend pge:401000 tnt:TN fup:40100b pgd",
-		.other = { EVENT_RAW, .sample_period = 1, .sample_type = sample_type,
+		.code = "call f; syscall; f: nop; jz f; nop; nop; ret",
+		.packets = "psb tsc:1000 mode.64 psbend pge:401000 tnt:TN fup:40100b pgd",
+		.other = { .type = EVENT_RAW,
+			   .sample_period = 1,
+			   .sample_type = sample_type,
 			   .aux_sample_size = sample_type & SAMPLE_AUX ? 4096 : 0 },
 		.sample = { .ip = 0x40100b, .time = 0x2000 },
 	};
@@ -57,7 +59,8 @@ static void records_that_named_no_event_get_an_id(void **state)
 {
 	(void)state;
 	rare_trace_write(&(struct rare_trace){
-		"nop; syscall", "psb tsc:1000 mode.64 psbend pge:401000 ptw.ip:41 fup:401000 pgd",
+		.code = "nop; syscall",
+		.packets = "psb tsc:1000 mode.64 psbend pge:401000 ptw.ip:41 fup:401000 pgd",
 		.anonymous = true });
 	run_ok("hindtrace inject --itrace=bw -i perf.data -o out.data");
 

@@ -20,7 +20,9 @@ static void ptwrite_has_its_value_and_its_address(void **state)
 {
 	(void)state;
 	rare_trace_write(&(struct rare_trace){
-		loop, START "ptw.ip:6f6c6c6568 fup:401002 tnt:T tsc:2000 ptw:1234 tnt:N pgd" });
+		.code = loop,
+		.packets =
+			START "ptw.ip:6f6c6c6568 fup:401002 tnt:T tsc:2000 ptw:1234 tnt:N pgd" });
 	expect_line("--itrace=w" FIELDS, "ptwrite: IP: 1 payload: 0x6f6c6c6568 hello 0 401002\n");
 	expect_line("--itrace=w --json", "\"synth\":{\"exact_ip\":false,\"payload\":\"0x1234\"}");
 	expect_script_as_perf("--itrace=bw" FIELDS);
@@ -32,8 +34,8 @@ static void emulated_ptwrite_is_read_from_64_branches(void **state)
 {
 	(void)state;
 	rare_trace_write(&(struct rare_trace){
-		"jmp 1f; ud2; .ascii \"perf,ptwrite  \"; 1: .rept 64; jc 2f; nop; 2:; .endr; syscall",
-		START
+		.code = "jmp 1f; ud2; .ascii \"perf,ptwrite  \"; 1: .rept 64; jc 2f; nop; 2:; .endr; syscall",
+		.packets = START
 		"tnt:TNNNNN ltnt:NNNNNNNNNNNNNNNNNNNNNNNNNNNNNNNNNNNNNNNN tnt:NNNNNN tnt:NNNNNN "
 		"tnt:NNTTNT pgd" });
 	expect_line("--itrace=w" FIELDS, "IP: 0 payload: 0x800000000000000d 0 401012\n");
@@ -44,8 +46,10 @@ static void transactions_begin_commit_and_abort(void **state)
 {
 	(void)state;
 	rare_trace_write(&(struct rare_trace){
-		loop, START "tx.begin fup:401001 tnt:T tx.commit fup:401003 tx.begin fup:401005 "
-			    "tx.abort fup:401007 tip:40100c pgd" });
+		.code = loop,
+		.packets =
+			START "tx.begin fup:401001 tnt:T tx.commit fup:401003 tx.begin fup:401005 "
+			      "tx.abort fup:401007 tip:40100c pgd" });
 	expect_line("--itrace=x" FIELDS, "transactions: tx abrt 40100c 401007\n");
 	expect_script_as_perf("--itrace=bx" FIELDS);
 	expect_script_as_perf("--itrace=i1ix" FIELDS);
@@ -56,10 +60,11 @@ static void power_events_wait_for_their_address(void **state)
 {
 	(void)state;
 	rare_trace_write(&(struct rare_trace){
-		loop,
-		START "bytes:02c22000000001000000 bytes:02220021 exstop.ip fup:401004 tsc:3000 "
-		      "bytes:02a21204000000 tnt:T cbr:1e exstop tnt:N pgd",
-		RARE_POWER_EVENTS });
+		.code = loop,
+		.packets = START
+		"bytes:02c22000000001000000 bytes:02220021 exstop.ip fup:401004 tsc:3000 "
+		"bytes:02a21204000000 tnt:T cbr:1e exstop tnt:N pgd",
+		.config = RARE_POWER_EVENTS });
 	expect_line("--itrace=p" FIELDS, "mwait: hints: 0x20 extensions: 0x1 0 401004\n");
 	expect_line("--itrace=p" FIELDS, "pwre: hw: 0 cstate: 2 sub-cstate: 1 0 401004\n");
 	expect_line("--itrace=p" FIELDS, "cbr: 30 freq: 3000 MHz (300%)");
@@ -71,12 +76,12 @@ static void event_trace_tells_of_interrupts_and_their_flag(void **state)
 {
 	(void)state;
 	rare_trace_write(&(struct rare_trace){
-		loop,
-		START_WITH_INTERRUPTS_ON
+		.code = loop,
+		.packets = START_WITH_INTERRUPTS_ON
 		"bytes:9901 fup:401001 tnt:T bytes:9905 fup:401002 "
 		"bytes:025300efbe000000000000 bytes:0213010e fup:401004 bytes:9901 tip:401008 "
 		"bytes:02138200 fup:401009 tnt:N bytes:9905 tip:401000 tnt:N pgd",
-		RARE_EVENT_TRACE });
+		.config = RARE_EVENT_TRACE });
 	expect_line("--itrace=I" FIELDS, "cfe: INTR IP: 1 vector: 14 PFA: 0xbeef");
 	expect_line("--itrace=I" FIELDS, "iflag: t IFLAG: 1->0 non branch");
 	expect_script_as_perf("--itrace=bI" FIELDS);
@@ -87,16 +92,18 @@ static void pebs_records_become_samples_of_their_event(void **state)
 {
 	(void)state;
 	rare_trace_write(&(struct rare_trace){
-		loop,
-		START "bytes:026304 bytes:040310400000000000 bytes:140018000000000000 "
-		      "bytes:026301 bytes:141100000000000000 bytes:1c2200000000000000 "
-		      "bytes:026305 bytes:0400d0000000000000 bytes:142a00000000000000 "
-		      "bytes:026308 bytes:040a10400000000000 bytes:0c0010400000000000 "
-		      "bytes:140500000000000080 bytes:02b3 fup:401005 tnt:N pgd",
-		.other = { EVENT_RAW, .sample_period = 1000,
+		.code = loop,
+		.packets = START "bytes:026304 bytes:040310400000000000 bytes:140018000000000000 "
+				 "bytes:026301 bytes:141100000000000000 bytes:1c2200000000000000 "
+				 "bytes:026305 bytes:0400d0000000000000 bytes:142a00000000000000 "
+				 "bytes:026308 bytes:040a10400000000000 bytes:0c0010400000000000 "
+				 "bytes:140500000000000080 bytes:02b3 fup:401005 tnt:N pgd",
+		.other = { .type = EVENT_RAW,
+			   .sample_period = 1000,
 			   .sample_type = SAMPLE_ADDR | SAMPLE_WEIGHT | SAMPLE_REGS_INTR |
 					  SAMPLE_BRANCH_STACK,
-			   .aux_output = true, .sample_regs_intr = 5 } });
+			   .aux_output = true,
+			   .sample_regs_intr = 5 } });
 	const char *fields = "--itrace=o --ns -F time,period,event,ip,addr,weight,iregs,brstack";
 	expect_line(fields, "0.000006144: 1000 other: d000 42 401003 ABI:2 AX:0x11 CX:0x22 "
 			    "0x40100a/0x401000/M/-/-/5/ \n");
@@ -107,8 +114,9 @@ static void a_trace_without_tnt_gives_the_addresses_in_its_packets(void **state)
 {
 	(void)state;
 	rare_trace_write(&(struct rare_trace){
-		loop, START "tip:401004 fup:401006 tip:401008 ovf fup:401002 pgd:401100",
-		RARE_NO_TNT });
+		.code = loop,
+		.packets = START "tip:401004 fup:401006 tip:401008 ovf fup:401002 pgd:401100",
+		.config = RARE_NO_TNT });
 	assert_string_equal(run_ok("hindtrace script --itrace=i -F ip | xargs"),
 			    "401000 401004 401006 401008 401002\n");
 	expect_script_as_perf("--itrace=ibe" FIELDS);
@@ -117,7 +125,8 @@ static void a_trace_without_tnt_gives_the_addresses_in_its_packets(void **state)
 static void a_pipe_gives_the_same_samples_as_a_file(void **state)
 {
 	(void)state;
-	struct rare_trace trace = { loop, START "ptw.ip:5 fup:401002 tnt:TTN pgd" };
+	struct rare_trace trace = { .code = loop,
+				    .packets = START "ptw.ip:5 fup:401002 tnt:TTN pgd" };
 	rare_trace_write(&trace);
 	const char *expected = run_ok("hindtrace script --itrace=i3ibwpl -F +brstack");
 	assert_contains(expected, "payload: 0x5");

@@ -119,7 +119,9 @@ static void add_samples(const struct perf_file *file, char *times)
 	size_t count = 0;
 	vec_for_each(event, &header->events)
 		events[count++] = **event;
-	events[count] = (struct perf_event){ events[0].attr, "probe:write", &id, 1 };
+	events[count] = (struct perf_event){
+		.attr = events[0].attr, .name = "probe:write", .ids = &id, .id_count = 1
+	};
 	events[count].attr.type = EVENT_TRACEPOINT;
 	events[count].attr.sample_type |= SAMPLE_CALLCHAIN;
 

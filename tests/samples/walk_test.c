@@ -16,10 +16,10 @@ static void mix(struct digest *digest, uint64_t what, uint64_t time)
 }
 
 /* The two paths cut straight code into different blocks, so only branches count. */
-static void digest_stride(struct digest *digest, const struct stride *stride, uint64_t time_before,
-			  uint64_t destination)
+static void digest_visit(struct digest *digest, const struct run_visit *visit, uint64_t time_before,
+			 uint64_t destination)
 {
-	const struct run *run = stride->run;
+	const struct run *run = visit->run;
 
 	for (unsigned i = 0; i < run->count; i++) {
 		const struct block *block = run->blocks[i];
@@ -29,7 +29,7 @@ static void digest_stride(struct digest *digest, const struct stride *stride, ui
 		uint64_t to = i + 1 < run->count ? run->blocks[i + 1]->ip : destination;
 		digest->branches++;
 		digest->branch_sum += branch_number(block_last_ip(block), to);
-		mix(digest, block_last_ip(block), i < run->lead ? time_before : stride->time);
+		mix(digest, block_last_ip(block), i < run->timed_block ? time_before : visit->time);
 	}
 }
 
@@ -41,11 +41,10 @@ static int digest_trail(void *context, unsigned worker, const struct chunk *chun
 	size_t next = 0;
 
 	vec_for_each(event, &trail->events) {
-		for (; next < event->strides; next++) {
-			const struct stride *stride = &trail->strides.items[next];
-			digest_stride(digest, stride, time,
-				      stride_destination(trail, stride, event));
-			time = stride->time;
+		for (; next < event->visits; next++) {
+			const struct run_visit *visit = &trail->visits.items[next];
+			digest_visit(digest, visit, time, visit_destination(trail, visit, event));
+			time = visit->time;
 		}
 		time = event->time;
 		if (event->kind != TRAIL_MARK) {
@@ -61,7 +60,7 @@ static struct digest decode(bool plain, size_t fewest_chunks)
 	struct recording_options options = { .path = scratch("perf.data"),
 					     .search.build_id_cache = scratch("cache"),
 					     .jobs = 1 };
-	struct pt_wants wants = { .strides = true, .precise_time = true, .plain = plain };
+	struct pt_wants wants = { .visits = true, .precise_time = true, .plain = plain };
 	struct digest digest = { 0 };
 	struct hind_error err;
 

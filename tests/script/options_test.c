@@ -89,24 +89,30 @@ static void wrong_fields_are_explained(void **state)
 /* The line of a branch from 0x10 to 0x20 under -F @fields. */
 static const char *branch_line(const char *fields, uint32_t flags)
 {
-	struct perf_event branches = { { EVENT_HARDWARE, .config = 4, 1,
-					 SAMPLE_IP | SAMPLE_TID | SAMPLE_ADDR },
-				       "branches:u" };
+	struct perf_event branches = { .attr = { .type = EVENT_HARDWARE,
+						 .config = 4,
+						 .sample_period = 1,
+						 .sample_type =
+							 SAMPLE_IP | SAMPLE_TID | SAMPLE_ADDR },
+				       .name = "branches:u" };
 	struct hind_error err;
-	struct script_style style = { script_default_fields() };
+	struct script_style style = { .fields = script_default_fields() };
 	assert_ok(script_fields_parse(&style.fields, fields, &err), &err);
 	struct system *system;
 	assert_ok(system_build_fixed("raw", NULL, 0, &err, &system), &err);
 	AUTO_FREE struct script_format *layout = NULL;
 	assert_ok(script_format_create(&style, &(struct recording){ .system = system },
-				       &(struct sample_events){ &branches, 1 }, &err, &layout),
+				       &(struct sample_events){ .list = &branches, .count = 1 },
+				       &err, &layout),
 		  &err);
 
 	AUTO_TEXT struct text text = { 0 };
-	script_head_who(layout->synthesized, &(struct script_who){ "raw", 1, 2, -1 }, &text);
+	script_head_who(layout->synthesized,
+			&(struct script_who){ .comm = "raw", .pid = 1, .tid = 2, .cpu = -1 },
+			&text);
 	script_head_time(layout->synthesized, 0, &text);
 	script_trace_tail(layout->synthesized, &(struct space){ 0 }, 0x10, 0x20,
-			  &(struct sample_detail){ flags }, &text);
+			  &(struct sample_detail){ .flags = flags }, &text);
 	system_destroy(system);
 	return format("%s", text_terminated(&text));
 }
@@ -148,9 +154,24 @@ static void an_error_has_perfs_line(void **state)
 {
 	(void)state;
 	AUTO_TEXT struct text text = { 0 };
-	script_error_line(
-		&(struct perf_auxtrace_error){ 1, 5, 3, 7, 8, 0x10, 2000000001, "No code" }, &text);
-	script_error_line(&(struct perf_auxtrace_error){ 1, 8, -1, 7, 8, 0, 0, "Lost" }, &text);
+	script_error_line(&(struct perf_auxtrace_error){ .type = 1,
+							 .code = 5,
+							 .cpu = 3,
+							 .pid = 7,
+							 .tid = 8,
+							 .ip = 0x10,
+							 .time = 2000000001,
+							 .message = "No code" },
+			  &text);
+	script_error_line(&(struct perf_auxtrace_error){ .type = 1,
+							 .code = 8,
+							 .cpu = -1,
+							 .pid = 7,
+							 .tid = 8,
+							 .ip = 0,
+							 .time = 0,
+							 .message = "Lost" },
+			  &text);
 	assert_same_lines(text_terminated(&text),
 			  " instruction trace error type 1 time 2.000000001 cpu 3 pid 7 tid 8 "
 			  "ip 0x10 code 5: No code\n"

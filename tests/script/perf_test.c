@@ -114,20 +114,21 @@ static void write_random_sample(struct story *story, uint64_t *seed)
 	source &= random_next(seed);
 	source |= (random_below(seed, 2) ? random_below(seed, 5) : 0) << 43;
 
-	story_sample(story,
-		     (struct perf_sample){
-			     .ip = branch.to,
-			     .addr = registers[0],
-			     .branches = &branch,
-			     .branch_count = 1,
-			     .user_registers = { 2, story->event.attr.sample_regs_user, registers },
-			     .weight = (uint32_t)registers[1],
-			     .weight2 = registers[2],
-			     .data_src = source,
-			     .phys_addr = registers[3],
-			     .data_page_size = registers[4] >> 32,
-			     .code_page_size = (uint64_t)1 << random_below(seed, 40),
-		     });
+	story_sample(story, (struct perf_sample){
+				    .ip = branch.to,
+				    .addr = registers[0],
+				    .branches = &branch,
+				    .branch_count = 1,
+				    .user_registers = { .abi = 2,
+							.mask = story->event.attr.sample_regs_user,
+							.values = registers },
+				    .weight = (uint32_t)registers[1],
+				    .weight2 = registers[2],
+				    .data_src = source,
+				    .phys_addr = registers[3],
+				    .data_page_size = registers[4] >> 32,
+				    .code_page_size = (uint64_t)1 << random_below(seed, 40),
+			    });
 }
 
 static void coded_fields_have_perfs_words(void **state)

@@ -11,9 +11,9 @@ static void record_calls(void **state)
 {
 	(void)state;
 	rare_trace_write(&(struct rare_trace){
-		"call f; call f; call g; syscall; .type f, @function; f: call g; jmp 1f; 1: ret;"
-		".type g, @function; g: ret",
-		"psb tsc:1000 cbr:a mode.64 psbend pge:401000 tnt:TTTTT pgd ovf" });
+		.code = "call f; call f; call g; syscall; .type f, @function; f: call g; jmp 1f; 1: ret;"
+			".type g, @function; g: ret",
+		.packets = "psb tsc:1000 cbr:a mode.64 psbend pge:401000 tnt:TTTTT pgd ovf" });
 }
 
 static void call_traces_have_perfs_layout(void **state)
@@ -41,8 +41,8 @@ static void deep_calls_have_a_number_in_place_of_more_indentation(void **state)
 {
 	(void)state;
 	rare_trace_write(&(struct rare_trace){
-		"call f; hlt; .type f, @function; f: .rept 299; call 1f; hlt; 1: ; .endr; syscall",
-		"psb tsc:1000 mode.64 psbend pge:401000 pgd" });
+		.code = "call f; hlt; .type f, @function; f: .rept 299; call 1f; hlt; 1: ; .endr; syscall",
+		.packets = "psb tsc:1000 mode.64 psbend pge:401000 pgd" });
 	const char *lines = run_ok("hindtrace script --call-trace -F callindent");
 
 	assert_contains(lines, format("\n%*sf ", 4 * 256, ""));
@@ -118,8 +118,8 @@ static void the_log_has_packets_blocks_and_errors(void **state)
 static void source_lines_and_inlined_functions_come_from_dwarf(void **state)
 {
 	(void)state;
-	rare_trace_write(
-		&(struct rare_trace){ "nop", "psb tsc:1000 mode.64 psbend pge:401000 pgd" });
+	rare_trace_write(&(struct rare_trace){
+		.code = "nop", .packets = "psb tsc:1000 mode.64 psbend pge:401000 pgd" });
 	write_text("rare.c", "volatile int sink;\n"
 			     "static inline void inner(void) { sink = 1; }\n"
 			     "void _start(void)\n{\n\tinner();\n\t__asm__(\"syscall\");\n}\n");

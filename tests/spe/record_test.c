@@ -15,7 +15,9 @@ static struct spe_record parse(struct text *trace, const char *hex, enum spe_ver
 static const char *fields_of(const char *hex, uint32_t midr)
 {
 	AUTO_TEXT struct text trace = { 0 }, text = { 0 };
-	spe_fields_text(&(struct spe_payload){ parse(&trace, hex, SPE_WHOLE), midr }, &text);
+	spe_fields_text(
+		&(struct spe_payload){ .record = parse(&trace, hex, SPE_WHOLE), .midr = midr },
+		&text);
 	return format("%s", text_terminated(&text));
 }
 
@@ -85,13 +87,13 @@ static void a_source_means_what_the_processor_says(void **state)
 	assert_string_equal(spe_source_name(&load, ampere_one), "l1");
 	assert_string_equal(spe_source_name(&load, HIP12), "dram");
 	assert_null(spe_source_name(&load, UNKNOWN));
-	assert_int_equal((union data_source){ spe_data_source(&load, UNKNOWN) }.level,
+	assert_int_equal((union data_source){ .value = spe_data_source(&load, UNKNOWN) }.level,
 			 LEVEL_L1 | SOURCE_MISS);
 
 	load = parse(&trace, "49 00  73 08 00 00 00 00 00 00 01  01", SPE_WHOLE);
 	assert_null(spe_source_name(&load, N1));
 	load = parse(&trace, "49 00  52 1e 00  01", SPE_WHOLE);
-	assert_int_equal((union data_source){ spe_data_source(&load, N1) }.level,
+	assert_int_equal((union data_source){ .value = spe_data_source(&load, N1) }.level,
 			 LEVEL_L1 | SOURCE_MISS);
 	struct spe_record vector = parse(&trace, "48 08  01", SPE_WHOLE);
 	assert_int_equal(spe_data_source(&vector, N1), 0);

@@ -105,9 +105,14 @@ static void a_short_counter_is_extended(void **state)
 	struct text trace = { 0 };
 
 	spe_story_begin(&story, NEOVERSE_N1, NULL, 0);
-	perf_write_time_conv(story.writer,
-			     &(struct perf_time_conv){ true, true, true, .shift = 2, .mult = 160,
-						       .zero = 7, .cycles = 0x1f0, .mask = 0xff });
+	perf_write_time_conv(story.writer, &(struct perf_time_conv){ .present = true,
+								     .cap_user_time_zero = true,
+								     .cap_user_time_short = true,
+								     .shift = 2,
+								     .mult = 160,
+								     .zero = 7,
+								     .cycles = 0x1f0,
+								     .mask = 0xff });
 	put_load(&trace, SPE_STORY_TEXT, 8, 1, 0x10);
 	spe_story_trace(&story, 0, 100, 0, &trace);
 	assert_contains(run_ok("hindtrace script -i %s --itrace=M -F time --ns", story_end(&story)),

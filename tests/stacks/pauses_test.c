@@ -23,7 +23,8 @@ static void expect_same(const char *view, const char *what)
 /* First before every block, and then at random, also within blocks. */
 static void pause_in_round(uint64_t round)
 {
-	struct retrace_options options = { round + 1, .keeps_clock = true,
+	struct retrace_options options = { .seed = round + 1,
+					   .keeps_clock = true,
 					   .pause_one_in = round ? 1 + round / 2 % 8 : 1,
 					   .pauses_in_blocks = round };
 	AUTO_RETRACED retraced = retrace("perf.data", "paused.data", options);

@@ -69,8 +69,8 @@ static struct audit audit_recording(const char *name)
 	AUTO_RECORDING struct recording *recording = NULL;
 	AUTO(profile_free) struct profile profile = { 0 };
 
-	assert_ok(recording_open(&(struct recording_options){ scratch(name), .jobs = 3 }, &err,
-				 &recording),
+	assert_ok(recording_open(&(struct recording_options){ .path = scratch(name), .jobs = 3 },
+				 &err, &recording),
 		  &err);
 	assert_ok(profile_build(recording, &(struct profile_options){ 0 }, &err, &profile), &err);
 	size_t paths = profile.tree.nodes.count;
@@ -173,7 +173,8 @@ static void filters_split_the_total(void **state)
 
 static void percentiles_are_close_and_the_maximum_exact(void **state)
 {
-	static const struct function function = { "f", "" }, absent = { "g", "" };
+	static const struct function function = { .name = "f", .dso = "" },
+				     absent = { .name = "g", .dso = "" };
 	AUTO(latencies_free) struct latencies latencies = { 0 };
 	(void)state;
 

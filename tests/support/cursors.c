@@ -52,7 +52,8 @@ void write_busy_recording(uint64_t seed, bool cyc, unsigned slices)
 	AUTO_MACHINE struct machine machine;
 
 	machine_begin(&machine,
-		      (struct machine_options){ seed, CPUS, .cyc = cyc, .psb_period = 1024 });
+		      (struct machine_options){
+			      .seed = seed, .cpus = CPUS, .cyc = cyc, .psb_period = 1024 });
 	program_write("program", seed, &machine.program);
 	const struct walker *first = machine_spawn(&machine, "busy", &machine.program);
 	for (unsigned i = 1; i < THREADS; i++)

@@ -139,14 +139,14 @@ static void tell_row(struct telling *telling, const struct trail *trail,
 	const struct trail_event *before = next - 1;
 	uint64_t time = before->time, instructions = 0;
 
-	for (uint32_t at = before->strides; at < next->strides; at++) {
-		const struct stride *stride = &trail->strides.items[at];
-		const struct run *run = stride->run;
+	for (uint32_t at = before->visits; at < next->visits; at++) {
+		const struct run_visit *visit = &trail->visits.items[at];
+		const struct run *run = visit->run;
 		for (unsigned i = 0; i < run->count; i++) {
 			const struct block *block = run->blocks[i];
 			uint64_t to = i + 1 < run->count ? run->blocks[i + 1]->ip
-							 : stride_destination(trail, stride, next);
-			time = i < run->lead ? time : stride->time;
+							 : visit_destination(trail, visit, next);
+			time = i < run->timed_block ? time : visit->time;
 			instructions += block->instructions;
 			if (run->taken >> i & 1)
 				tell_branch(telling, time, block_last_ip(block), to,
@@ -167,7 +167,7 @@ struct trial {
 static void decode_chunk(const struct trial *trial, const struct pt_chunk *chunk,
 			 struct telling *telling)
 {
-	struct pt_wants wants = { .strides = true, .precise_time = true, .plain = trial->plain };
+	struct pt_wants wants = { .visits = true, .precise_time = true, .plain = trial->plain };
 	struct pt_flow *flow = pt_flow_create(&trial->fixture->setup, trial->system, wants, chunk);
 	struct pt_graph *graph = pt_graph_create(trial->plain, true);
 	struct trail trail = { 0 };
@@ -177,8 +177,10 @@ static void decode_chunk(const struct trial *trial, const struct pt_chunk *chunk
 	while (!pt_flow_finished(flow)) {
 		uint64_t from, to, size = trial->stream.size;
 		pt_flow_next_window(flow, &from, &to);
-		struct pt_window window = { (const uint8_t *)trial->stream.bytes + from, from,
-					    min_u64(to, size) - from, to >= size };
+		struct pt_window window = { .bytes = (const uint8_t *)trial->stream.bytes + from,
+					    .offset = from,
+					    .size = min_u64(to, size) - from,
+					    .is_last = to >= size };
 		assert_ok(pt_flow_decode(flow, graph, &window, &err, &trail), &err);
 		for (size_t i = 1; i < trail.events.count; i++) {
 			tell_row(telling, &trail, &trail.events.items[i]);
@@ -232,7 +234,9 @@ static void expect(const struct fixture *f, enum view view, const char *expected
 	assert_ok(system_build_fixed("test", f->mappings.items, f->mappings.count, &err, &system),
 		  &err);
 	for (int way = 0; way < 4; way++) {
-		struct trial trial = { f, system, .plain = !(way & 1), .cut = way & 2 };
+		struct trial trial = {
+			.fixture = f, .system = system, .plain = !(way & 1), .cut = way & 2
+		};
 		const char *told = tell(&trial, view);
 		if (strcmp(told, expected) != 0)
 			fail_test("the %s path%s gave\n  %s\nand not\n  %s",

@@ -108,7 +108,9 @@ static void describe_trace(struct story *story, const char *filter)
 
 static void map_kernel(struct story *story)
 {
-	struct perf_file_build_id file = { "[kernel.kallsyms]", { .size = 20 }, -1, MISC_KERNEL };
+	struct perf_file_build_id file = {
+		.path = "[kernel.kallsyms]", .id = { .size = 20 }, .pid = -1, .cpumode = MISC_KERNEL
+	};
 	for (uint8_t i = 0; i < file.id.size; i++)
 		file.id.bytes[i] = i + 1;
 	perf_write_build_id(story->writer, &file);

@@ -47,8 +47,12 @@ static void describe_events(struct machine *machine)
 				      .sample_type = pt.sample_type | SAMPLE_RAW,
 				      .sample_id_all = true };
 
-	machine->events[0] = (struct perf_event){ pt, "intel_pt//u", &ids[0], 1 };
-	machine->events[1] = (struct perf_event){ switches, "sched:sched_switch", &ids[1], 1 };
+	machine->events[0] = (struct perf_event){
+		.attr = pt, .name = "intel_pt//u", .ids = &ids[0], .id_count = 1
+	};
+	machine->events[1] = (struct perf_event){
+		.attr = switches, .name = "sched:sched_switch", .ids = &ids[1], .id_count = 1
+	};
 }
 
 static void describe_trace(struct machine *machine)
@@ -136,8 +140,8 @@ struct perf_origin machine_origin(const struct machine *machine, unsigned cpu,
 				  const struct walker *walker)
 {
 	return (struct perf_origin){
-		&machine->events[0],
-		{ .pid = walker->pid, .tid = walker->tid, .cpu = cpu, .time = walker->now },
+		.event = &machine->events[0],
+		.id = { .pid = walker->pid, .tid = walker->tid, .cpu = cpu, .time = walker->now },
 	};
 }
 
@@ -170,8 +174,11 @@ struct walker *machine_fork(struct machine *machine, const struct walker *parent
 
 	struct perf_origin origin = machine_origin(machine, 0, parent);
 	perf_write_task(machine->writer, &origin, RECORD_FORK,
-			&(struct perf_task){ child->pid, parent->pid, child->tid, parent->tid,
-					     parent->now });
+			&(struct perf_task){ .pid = child->pid,
+					     .parent_pid = parent->pid,
+					     .tid = child->tid,
+					     .parent_tid = parent->tid,
+					     .time = parent->now });
 	return child;
 }
 
@@ -180,8 +187,10 @@ void machine_exec(struct machine *machine, struct walker *walker, const char *co
 {
 	walker->now += KERNEL_TICKS;
 	struct perf_origin origin = machine_origin(machine, 0, walker);
-	perf_write_comm(machine->writer, &origin,
-			&(struct perf_comm){ walker->pid, walker->tid, true, comm });
+	perf_write_comm(
+		machine->writer, &origin,
+		&(struct perf_comm){
+			.pid = walker->pid, .tid = walker->tid, .exec = true, .name = comm });
 	machine_map(machine, walker, program);
 }
 
@@ -329,7 +338,12 @@ struct walker *machine_begin_walk(struct machine *machine, struct machine_option
 void machine_save(struct machine *machine, unsigned cpu, size_t from, size_t to)
 {
 	const struct pt_encoder *encoder = &machine->cpus[cpu].encoder;
-	struct perf_auxtrace record = { to - from, from, encoder->now, cpu, -1, cpu };
+	struct perf_auxtrace record = { .size = to - from,
+					.offset = from,
+					.reference = encoder->now,
+					.idx = cpu,
+					.tid = -1,
+					.cpu = cpu };
 
 	assert_true(from <= to && to <= encoder->out.size);
 	perf_write_auxtrace(machine->writer, &record, encoder->out.bytes + from);

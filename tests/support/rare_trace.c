@@ -54,13 +54,20 @@ static void describe_trace(struct perf_writer *writer, const struct rare_trace *
 static void write_records(struct perf_writer *writer, const struct rare_trace *trace,
 			  const struct perf_event *events)
 {
-	struct perf_origin origin = { events, { THREAD, THREAD, 0, .time = 1 } };
+	struct perf_origin origin = { .event = events,
+				      .id = { .pid = THREAD, .tid = THREAD, .cpu = 0, .time = 1 } };
 	AUTO_TEXT struct text packets = { 0 };
 	struct perf_sample sample = trace->sample;
 
-	perf_write_comm(writer, &origin, &(struct perf_comm){ THREAD, THREAD, true, "rare" });
+	perf_write_comm(
+		writer, &origin,
+		&(struct perf_comm){ .pid = THREAD, .tid = THREAD, .exec = true, .name = "rare" });
 	perf_write_mmap(writer, &origin, MISC_USER,
-			&(struct perf_mmap){ THREAD, THREAD, 0x401000, 0x1000, 0x1000,
+			&(struct perf_mmap){ .pid = THREAD,
+					     .tid = THREAD,
+					     .start = 0x401000,
+					     .length = 0x1000,
+					     .offset = 0x1000,
 					     .prot = PROT_READ | PROT_EXEC,
 					     .path = scratch("rare") });
 	perf_write_itrace_start(writer, &origin);
@@ -70,10 +77,10 @@ static void write_records(struct perf_writer *writer, const struct rare_trace *t
 		sample.aux = (const uint8_t *)packets.bytes;
 		sample.aux_size = packets.size;
 	} else {
-		perf_write_auxtrace(
-			writer,
-			&(struct perf_auxtrace){ packets.size, .reference = 1, .tid = THREAD },
-			packets.bytes);
+		perf_write_auxtrace(writer,
+				    &(struct perf_auxtrace){
+					    .size = packets.size, .reference = 1, .tid = THREAD },
+				    packets.bytes);
 	}
 	sample.event = &events[1];
 	sample.misc = MISC_USER;
@@ -88,8 +95,11 @@ void rare_trace_write(const struct rare_trace *trace)
 	uint64_t who = SAMPLE_IP | SAMPLE_TID | SAMPLE_TIME | SAMPLE_CPU |
 		       (trace->anonymous ? 0 : SAMPLE_IDENTIFIER);
 	struct perf_event events[] = {
-		{ { PT_TYPE, .config = BIT_TSC | trace->config }, "intel_pt//u", &ids[0], 1 },
-		{ trace->other, "other", &ids[1], 1 },
+		{ .attr = { .type = PT_TYPE, .config = BIT_TSC | trace->config },
+		  .name = "intel_pt//u",
+		  .ids = &ids[0],
+		  .id_count = 1 },
+		{ .attr = trace->other, .name = "other", .ids = &ids[1], .id_count = 1 },
 	};
 	for (size_t i = 0; i < COUNT_OF(events); i++) {
 		events[i].attr.sample_type |= who;

@@ -1,11 +1,11 @@
 #include "support/retrace.h"
 
+#include "decode/decoder.h"
 #include "perfdata/cursor.h"
 #include "perfdata/writer.h"
 #include "pt/encoder.h"
 #include "pt/graph.h"
 #include "stacks/functions.h"
-#include "decode/decoder.h"
 
 enum { TICKS_PER_NS = 4 }; /* the emulator's */
 enum { INFO_TSC_TICKS = 12, PSB_PERIOD = 1024, STAMP_PERIOD = 1500, FIRST_CHUNK = 32 << 10 };
@@ -29,8 +29,9 @@ static void enter_function_at(struct retracer *retracer, const struct mapping *m
 	uint64_t row = table_intern(&retracer->rows, (uintptr_t)function, 0);
 
 	if (row > retracer->result.functions.count)
-		assert_true(vec_push(&retracer->result.functions,
-				     (struct retraced_function){ format("%s", function->name) }));
+		assert_true(vec_push(
+			&retracer->result.functions,
+			(struct retraced_function){ .name = format("%s", function->name) }));
 	retracer->row = row - 1;
 }
 
@@ -94,7 +95,7 @@ static void pause_briefly_at(struct retracer *retracer, uint64_t ip)
 	uint64_t *seed = &retracer->options.seed;
 	uint64_t recorder = random_below(seed, 100), off_cpu = random_below(seed, 2) * 70;
 
-	pause_at(retracer, ip, (struct pause_times){ recorder, off_cpu });
+	pause_at(retracer, ip, (struct pause_times){ .recorder = recorder, .off_cpu = off_cpu });
 }
 
 static void pause_within(struct retracer *retracer, const struct block *block)
@@ -124,7 +125,7 @@ static void before_block(struct retracer *retracer, const struct block *block)
 	enter_function_at(retracer, block->mapping, block->ip);
 	if (retracer->options.translates &&
 	    table_intern(&retracer->seen_blocks, block->ip, 0) > known)
-		pause_at(retracer, block->ip, (struct pause_times){ TRANSLATION_NS });
+		pause_at(retracer, block->ip, (struct pause_times){ .recorder = TRANSLATION_NS });
 	if (wants_pause(retracer))
 		pause_briefly_at(retracer, block->ip);
 	if (pt_encoder_psb_due(encoder)) {
@@ -175,17 +176,17 @@ static void run_block(struct retracer *retracer, const struct block *block, uint
 static void run_row(struct retracer *retracer, const struct trail *trail,
 		    const struct trail_event *next)
 {
-	for (size_t i = next[-1].strides; i < next->strides; i++) {
-		const struct stride *stride = &trail->strides.items[i];
-		const struct run *run = stride->run;
+	for (size_t i = next[-1].visits; i < next->visits; i++) {
+		const struct run_visit *visit = &trail->visits.items[i];
+		const struct run *run = visit->run;
 		for (unsigned at = 0; at < run->count; at++) {
 			uint64_t target = at + 1 < run->count
 						  ? run->blocks[at + 1]->ip
-						  : stride_destination(trail, stride, next);
+						  : visit_destination(trail, visit, next);
 			run_block(retracer, run->blocks[at], run->taken >> at & 1 ? target : 0);
 		}
 		if (retracer->options.keeps_clock)
-			retracer->clock = max_u64(retracer->clock, stride->time);
+			retracer->clock = max_u64(retracer->clock, visit->time);
 	}
 }
 
@@ -204,7 +205,8 @@ static void run_event(struct retracer *retracer, const struct trail_event *event
 		if (encoder->out.size && !retracer->options.keeps_clock) {
 			note(retracer, PAUSE_OFF_CPU, SYSTEM_CALL_OFF_CPU_NS);
 			spend(retracer, SYSTEM_CALL_NS - SYSTEM_CALL_OFF_CPU_NS,
-			      (struct pause_times){ 0, SYSTEM_CALL_OFF_CPU_NS });
+			      (struct pause_times){ .recorder = 0,
+						    .off_cpu = SYSTEM_CALL_OFF_CPU_NS });
 		}
 		pt_encode_timestamp(encoder, retracer->clock);
 		pt_encode_enable(encoder, event->branch.to);
@@ -242,7 +244,7 @@ static void write_streams(struct retracer *retracer, const struct recording *rec
 	struct pt_encoder *encoder = &retracer->encoder;
 	struct hind_error err;
 
-	assert_ok(decoder_init(&decoder, recording, (struct pt_wants){ .strides = true }, &err),
+	assert_ok(decoder_init(&decoder, recording, (struct pt_wants){ .visits = true }, &err),
 		  &err);
 	vec_for_each(stream, &recording->streams.list) {
 		const struct aux_buffer *old = stream_first_buffer(&recording->streams, stream);
@@ -251,8 +253,12 @@ static void write_streams(struct retracer *retracer, const struct recording *rec
 			if (chunk->stream == stream)
 				run_chunk(retracer, &decoder, chunk);
 		pt_encode_flush(encoder);
-		struct perf_auxtrace record = { encoder->out.size, 0,	     retracer->clock,
-						old->idx,	   old->tid, old->cpu };
+		struct perf_auxtrace record = { .size = encoder->out.size,
+						.offset = 0,
+						.reference = retracer->clock,
+						.idx = old->idx,
+						.tid = old->tid,
+						.cpu = old->cpu };
 		perf_write_auxtrace(writer, &record, encoder->out.bytes);
 		pt_encoder_free(encoder);
 	}
@@ -268,7 +274,12 @@ static void write_idle_streams(unsigned count, struct pt_encoder_config config,
 	pt_encode_psb(&encoder, 0);
 	for (int32_t i = FIRST_IDLE; count; count--, i++)
 		perf_write_auxtrace(writer,
-				    &(struct perf_auxtrace){ encoder.out.size, 0, 1, i, i, -1 },
+				    &(struct perf_auxtrace){ .size = encoder.out.size,
+							     .offset = 0,
+							     .reference = 1,
+							     .idx = i,
+							     .tid = i,
+							     .cpu = -1 },
 				    encoder.out.bytes);
 }
 
@@ -320,15 +331,17 @@ static void copy_records(const struct perf_file *file, uint64_t tsc_per_ctc,
 
 struct retraced retrace(const char *from, const char *to, struct retrace_options options)
 {
-	struct retracer retracer = { options, .functions = function_set_create() };
-	struct pt_encoder_config config = { PSB_PERIOD, .tsc = true, .mtc = true,
+	struct retracer retracer = { .options = options, .functions = function_set_create() };
+	struct pt_encoder_config config = { .psb_period = PSB_PERIOD,
+					    .tsc = true,
+					    .mtc = true,
 					    .tsc_per_ctc = options.stamps_at_calls ? 4 : 32 };
 	AUTO_RECORDING struct recording *recording = NULL;
 	AUTO(output_close) struct output output = { 0 };
 	struct hind_error err;
 
-	assert_ok(recording_open(&(struct recording_options){ scratch(from), .jobs = 1 }, &err,
-				 &recording),
+	assert_ok(recording_open(&(struct recording_options){ .path = scratch(from), .jobs = 1 },
+				 &err, &recording),
 		  &err);
 	assert_ok(output_create(scratch(to), &err, &output), &err);
 	AUTO_PERF_WRITER struct perf_writer *writer =

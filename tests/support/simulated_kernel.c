@@ -99,8 +99,9 @@ static void replay_sideband(void)
 		const struct perf_record *record = sim.record;
 		struct span body = perf_record_body(record);
 		if (!post(lane_of_cpu(record->id.cpu),
-			  (struct perf_event_header){ record->type, record->misc }, body.at,
-			  body.left - perf_sample_id_size(&record->event->attr), record->id))
+			  (struct perf_event_header){ .type = record->type, .misc = record->misc },
+			  body.at, body.left - perf_sample_id_size(&record->event->attr),
+			  record->id))
 			return;
 		sim.latest = record->id;
 	}
@@ -137,7 +138,8 @@ static void truncate_trace(struct lane *lane, uint64_t size)
 	uint64_t body[] = { lane->trace_head - size, size, PERF_AUX_FLAG_TRUNCATED };
 	struct perf_sample_id id = sim.latest;
 	id.cpu = lane - sim.lanes;
-	assert_true(post(lane, (struct perf_event_header){ RECORD_AUX }, body, sizeof(body), id));
+	assert_true(post(lane, (struct perf_event_header){ .type = RECORD_AUX }, body, sizeof(body),
+			 id));
 	sim.outcome.truncations++;
 	lose_trace(lane);
 	/* The kernel does this from an interrupt, which may come after the reader's next round. */
@@ -278,8 +280,13 @@ static uint64_t read_counter(void)
 
 const struct kernel *simulation_begin(struct simulation simulation)
 {
-	static const struct kernel kernel = { open_event, close_event,	   control,	map,
-					      munmap,	  wait_for_kernel, read_counter };
+	static const struct kernel kernel = { .open = open_event,
+					      .close = close_event,
+					      .control = control,
+					      .map = map,
+					      .unmap = munmap,
+					      .wait = wait_for_kernel,
+					      .read_counter = read_counter };
 	memset(&sim, 0, sizeof(sim));
 	sim.options = simulation;
 	sim.file = open_perf_file(scratch(simulation.source));

@@ -71,8 +71,13 @@ const struct kernel *simulate_uprobes(const struct kernel *kernel,
 	memset(&sim, 0, sizeof(sim));
 	sim.inner = kernel;
 	sim.each_round = each_round;
-	outer = (struct kernel){ open_event,	  close_event,	       control, map, kernel->unmap,
-				 wait_for_kernel, kernel->read_counter };
+	outer = (struct kernel){ .open = open_event,
+				 .close = close_event,
+				 .control = control,
+				 .map = map,
+				 .unmap = kernel->unmap,
+				 .wait = wait_for_kernel,
+				 .read_counter = kernel->read_counter };
 	return &outer;
 }
 
@@ -85,7 +90,7 @@ void simulate_hit(int32_t cpu, uint64_t time, uint32_t roles, unsigned events)
 		{ .ip = roles, .roles = roles, .frame = 0x7000, .top = 0x11000 }
 	};
 	for (unsigned id = 1; id <= events; id++) {
-		struct perf_sample sample = { &sim.event,
+		struct perf_sample sample = { .event = &sim.event,
 					      .pid = FAKE_TASK,
 					      .tid = FAKE_TASK,
 					      .time = time + id - 1,

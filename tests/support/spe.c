@@ -60,7 +60,9 @@ void spe_story_begin(struct story *story, const char *cpuid, const uint64_t *wor
 	perf_write_string_feature(story->writer, FEATURE_ARCH, "aarch64");
 	perf_write_string_feature(story->writer, FEATURE_CPUID, cpuid);
 	perf_write_cpu_counts(story->writer, CPUS, CPUS);
-	perf_write_time_conv(story->writer, &(struct perf_time_conv){ true, true, .mult = 1 });
+	perf_write_time_conv(
+		story->writer,
+		&(struct perf_time_conv){ .present = true, .cap_user_time_zero = true, .mult = 1 });
 	perf_write_auxtrace_info(story->writer, AUXTRACE_ARM_SPE, words ? words : version_1,
 				 words ? count : COUNT_OF(version_1));
 
@@ -72,7 +74,12 @@ void spe_story_begin(struct story *story, const char *cpuid, const uint64_t *wor
 void spe_story_trace(struct story *story, int32_t cpu, int32_t tid, uint64_t offset,
 		     struct text *trace)
 {
-	struct perf_auxtrace buffer = { trace->size, offset, 0, cpu < 0 ? tid : cpu, tid, cpu };
+	struct perf_auxtrace buffer = { .size = trace->size,
+					.offset = offset,
+					.reference = 0,
+					.idx = cpu < 0 ? tid : cpu,
+					.tid = tid,
+					.cpu = cpu };
 	perf_write_auxtrace(story->writer, &buffer, trace->bytes);
 	text_free(trace);
 }

@@ -71,8 +71,8 @@ static void write_sample(struct story *story, const struct program *program, uns
 	uint64_t ip = places[index % COUNT_OF(places)];
 	const uint64_t chain[] = { ip >> 63 ? -128 : -512, ip, -512, last, MAPPED_CODE };
 	const struct perf_branch branches[] = {
-		{ last, PROGRAM_LINKED_AT + block[1].first, .cycles = 3 },
-		{ PROGRAM_LINKED_AT + block[1].last, first, .mispredicted = true },
+		{ .from = last, .to = PROGRAM_LINKED_AT + block[1].first, .cycles = 3 },
+		{ .from = PROGRAM_LINKED_AT + block[1].last, .to = first, .mispredicted = true },
 	};
 
 	story_at(story, 10 + index, 0, 100, 100);

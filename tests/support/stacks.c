@@ -18,7 +18,9 @@ void lbr_story_begin(struct story *story)
 	static const uint64_t fault_id = 2;
 	struct perf_event events[2] = { story_event() };
 	events[0].attr.sample_type |= SAMPLE_IDENTIFIER | SAMPLE_CALLCHAIN;
-	faults = (struct perf_event){ events[0].attr, "page-faults", &fault_id, 1 };
+	faults = (struct perf_event){
+		.attr = events[0].attr, .name = "page-faults", .ids = &fault_id, .id_count = 1
+	};
 	faults.attr.type = EVENT_SOFTWARE;
 	faults.attr.config = SOFTWARE_FAULTS;
 	events[1] = faults;
@@ -32,7 +34,11 @@ void lbr_story_begin(struct story *story)
 		char name[12];
 		uint32_t value_size;
 		char value[4];
-	} caps = { 1, sizeof(caps.name), "branches", sizeof(caps.value), { '0' + LBR_REGISTERS } };
+	} caps = { .count = 1,
+		   .name_size = sizeof(caps.name),
+		   .name = "branches",
+		   .value_size = sizeof(caps.value),
+		   .value = { '0' + LBR_REGISTERS } };
 	perf_write_feature(story->writer, FEATURE_CPU_PMU_CAPS, &caps, sizeof(caps));
 
 	write_symbols();
@@ -45,7 +51,7 @@ void lbr_call(struct lbr_model *lbr, unsigned caller, unsigned callee)
 {
 	lbr->top = (lbr->top + 1) % LBR_REGISTERS;
 	lbr->registers[lbr->top] =
-		(struct perf_branch){ FUNCTION(caller) + callee, FUNCTION(callee) };
+		(struct perf_branch){ .from = FUNCTION(caller) + callee, .to = FUNCTION(callee) };
 	lbr->valid += lbr->valid < LBR_REGISTERS;
 }
 

@@ -60,8 +60,9 @@ void story_at(struct story *story, uint64_t time, int32_t cpu, int32_t pid, int3
 static void write_comm(struct story *story, const char *name, bool exec)
 {
 	const struct perf_sample_id *id = &story->origin.id;
-	perf_write_comm(story->writer, &story->origin,
-			&(struct perf_comm){ id->pid, id->tid, exec, name });
+	perf_write_comm(
+		story->writer, &story->origin,
+		&(struct perf_comm){ .pid = id->pid, .tid = id->tid, .exec = exec, .name = name });
 }
 
 void story_comm(struct story *story, const char *name)
@@ -78,7 +79,11 @@ void story_fork(struct story *story, int32_t pid, int32_t tid)
 {
 	const struct perf_sample_id *id = &story->origin.id;
 	perf_write_task(story->writer, &story->origin, RECORD_FORK,
-			&(struct perf_task){ pid, id->pid, tid, id->tid, id->time });
+			&(struct perf_task){ .pid = pid,
+					     .parent_pid = id->pid,
+					     .tid = tid,
+					     .parent_tid = id->tid,
+					     .time = id->time });
 }
 
 void story_mmap(struct story *story, uint64_t start, uint64_t length, const char *path)

@@ -38,8 +38,10 @@ static bool map_pages(struct page *pages, const struct mapping *mapping, uint32_
 	bool replaced = false;
 	for (uint64_t address = mapping->start; address < mapping->end; address += PAGE) {
 		struct page *old = &pages[address / PAGE];
-		struct page page = { mapping->image, mapping->offset + address - mapping->start,
-				     mapping->executable, era };
+		struct page page = { .image = mapping->image,
+				     .offset = mapping->offset + address - mapping->start,
+				     .executable = mapping->executable,
+				     .era = era };
 		replaced |= old->image && old->executable && old->era == era &&
 			    (old->image != page.image || old->offset != page.offset ||
 			     !page.executable);
@@ -101,8 +103,12 @@ static void equal_ranges_are_one_mapping(void **state)
 {
 	(void)state;
 	struct layout_store store = { 0 };
-	struct mapping low = { 0x1000, 0x2000, 0, (struct image *)&images[0] };
-	struct mapping high = { 0x5000, 0x6000, 0, (struct image *)&images[1] };
+	struct mapping low = {
+		.start = 0x1000, .end = 0x2000, .offset = 0, .image = (struct image *)&images[0]
+	};
+	struct mapping high = {
+		.start = 0x5000, .end = 0x6000, .offset = 0, .image = (struct image *)&images[1]
+	};
 	bool replaced;
 
 	const struct layout *one = layout_map(&store, NULL, &low, 0, &replaced);
@@ -124,7 +130,10 @@ static void a_new_mapping_copies_only_a_short_path(void **state)
 	const struct layout *layout = NULL;
 
 	for (uint64_t at = 0; at < COUNT; at++) {
-		struct mapping mapping = { at * PAGE, (at + 1) * PAGE, 0, (struct image *)images };
+		struct mapping mapping = { .start = at * PAGE,
+					   .end = (at + 1) * PAGE,
+					   .offset = 0,
+					   .image = (struct image *)images };
 		bool replaced;
 		layout = layout_map(&store, layout, &mapping, 0, &replaced);
 	}

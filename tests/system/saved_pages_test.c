@@ -168,7 +168,9 @@ static void jitdump_names_a_busy_code_heap(void **state)
 					if (live[i].start < start + size &&
 					    start < live[i].start + live[i].size)
 						live[i].name = NULL;
-				*one = (struct live_function){ format("f%u", step), start, size };
+				*one = (struct live_function){ .name = format("f%u", step),
+							       .start = start,
+							       .size = size };
 				compile(scene, one->name, start, size, random_next(&seed));
 			} else if (one->name && choice == 3) {
 				compile(scene, NULL,

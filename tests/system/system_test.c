@@ -246,7 +246,9 @@ static void write_ksymbol(struct story *story, uint64_t address, bool goes_away)
 		uint32_t length;
 		uint16_t type, flags;
 		char name[8];
-	} body = { address, 0x100, 1, goes_away, "bpf_1" };
+	} body = {
+		.address = address, .length = 0x100, .type = 1, .flags = goes_away, .name = "bpf_1"
+	};
 	perf_write_sideband(story->writer, &story->origin, RECORD_KSYMBOL, 0, &body, sizeof(body));
 }
 
@@ -261,9 +263,11 @@ static void every_thread_sees_the_kernel_and_what_it_loads(void **state)
 	write_ksymbol(story, KERNEL + 0x4000, false);
 	story_at(story, 20, 0, 1, 1);
 	write_ksymbol(story, KERNEL + 0x4000, true);
-	perf_write_build_id(
-		story->writer,
-		&(struct perf_file_build_id){ "/lib/ext4.ko", { { 0xab }, 20 }, -1, MISC_KERNEL });
+	perf_write_build_id(story->writer,
+			    &(struct perf_file_build_id){ .path = "/lib/ext4.ko",
+							  .id = { .bytes = { 0xab }, .size = 20 },
+							  .pid = -1,
+							  .cpumode = MISC_KERNEL });
 	build(f);
 
 	expect_code(f, 99, 15, KERNEL, "[kernel.kallsyms]", 20);

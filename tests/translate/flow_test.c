@@ -20,23 +20,23 @@ static void programs_of_a_known_length(void **state)
 		uint64_t instructions;
 		int signal;
 	} programs[] = {
-		{ "LOOP", 4009 },
-		{ "RECURSION", 804 },
+		{ .name = "LOOP", .instructions = 4009 },
+		{ .name = "RECURSION", .instructions = 804 },
 		{ "ENDLESS_RECURSION", 1295, SIGSEGV },
-		{ "REPEAT", 26 },
-		{ "PAGE_CROSSING", 75 },
-		{ "LONG_BLOCK", 3003 },
-		{ "SIGNAL", 19 },
-		{ "BREAKPOINT", 13 },
-		{ "HANDLER_CALLED", 13 },
-		{ "FAULT_SKIPPED", 37 },
-		{ "FAULT_REPAIRED", 19 },
+		{ .name = "REPEAT", .instructions = 26 },
+		{ .name = "PAGE_CROSSING", .instructions = 75 },
+		{ .name = "LONG_BLOCK", .instructions = 3003 },
+		{ .name = "SIGNAL", .instructions = 19 },
+		{ .name = "BREAKPOINT", .instructions = 13 },
+		{ .name = "HANDLER_CALLED", .instructions = 13 },
+		{ .name = "FAULT_SKIPPED", .instructions = 37 },
+		{ .name = "FAULT_REPAIRED", .instructions = 19 },
 		{ "CRASH", 3, SIGSEGV },
 		{ "ILLEGAL", 2, SIGILL },
 		{ "NULL_CALL", 2, SIGSEGV },
 		{ "WILD_RETURN", 2, SIGSEGV },
 		{ "KILLED", 6, SIGKILL },
-		{ "SELF_MODIFYING", 12 },
+		{ .name = "SELF_MODIFYING", .instructions = 12 },
 	};
 	need_translation();
 	for (size_t i = 0; i < COUNT_OF(programs); i++) {

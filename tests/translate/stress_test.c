@@ -10,10 +10,10 @@
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
+#include "arch/x86/instruction.h"
 #include "base/table.h"
 #include "image/binary.h"
 #include "programs/translate/sequences.h"
-#include "arch/x86/instruction.h"
 #include "translate/inject.h"
 #include "translate/runtime/emit.h"
 
@@ -42,8 +42,8 @@ static void launch(struct subject *subject, const char *command)
 {
 	AUTO_CLOSE int fd = open(scratch("board"), O_RDWR | O_CREAT | O_TRUNC, 0600);
 	assert_int_equal(ftruncate(fd, sizeof(*subject->board)), 0);
-	*subject = (struct subject){ mmap(NULL, sizeof(*subject->board), PROT_READ | PROT_WRITE,
-					  MAP_SHARED, fd, 0) };
+	*subject = (struct subject){ .board = mmap(NULL, sizeof(*subject->board),
+						   PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0) };
 	const char *line = format("cd '%s' && HOME=. exec %s", scratch(""), command);
 	subject->child = fork();
 	if (!subject->child) {
@@ -139,12 +139,13 @@ static void add_places(struct subject *subject, uint64_t start, uint64_t end, en
 {
 	for (uint64_t at = start; at < end;) {
 		uint8_t code[2 * X86_LONGEST_INSTRUCTION];
-		struct x86_instruction instruction = { 1 };
+		struct x86_instruction instruction = { .length = 1 };
 		read_subject(subject, at, code, sizeof(code));
 		if (code[0] || kind == IN_RUNTIME) {
 			assert_true(x86_decode(code, sizeof(code), X86_MODE_64, &instruction));
-			assert_true(
-				vec_push(&subject->places, (struct place){ at, kind, code[0] }));
+			assert_true(vec_push(
+				&subject->places,
+				(struct place){ .address = at, .kind = kind, .byte = code[0] }));
 			assert_int_equal(table_intern(&subject->by_address, at, 0),
 					 subject->places.count);
 		}

@@ -62,12 +62,13 @@ static bool read_transfer(const uint8_t *code, size_t size, struct transfer *out
 
 	unsigned mod = code[2] >> 6;
 	bool has_index_byte = mod != MOD_REGISTER && (code[2] & 7) == RSP && size > 3;
-	*out = (struct transfer){ code[1], (code[2] >> 3 & 7) | (code[0] & REX_R) << 1,
-				  (code[2 + has_index_byte] & 7) | (code[0] & REX_B) << 3,
-				  mod != MOD_REGISTER };
+	*out = (struct transfer){ .op = code[1],
+				  .reg = (code[2] >> 3 & 7) | (code[0] & REX_R) << 1,
+				  .other = (code[2 + has_index_byte] & 7) | (code[0] & REX_B) << 3,
+				  .in_memory = mod != MOD_REGISTER };
 	out->in_own_frame = out->in_memory && (out->other == RSP || (out->other == RBP && mod));
 	if (out->op == OP_STORE && !out->in_memory)
-		*out = (struct transfer){ OP_LOAD, out->other, out->reg };
+		*out = (struct transfer){ .op = OP_LOAD, .reg = out->other, .other = out->reg };
 	return true;
 }
 

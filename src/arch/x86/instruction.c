@@ -288,8 +288,11 @@ static NEVER_INLINE struct x86_instruction decode_any(const uint8_t *code, enum 
 	if (length > X86_LONGEST_INSTRUCTION)
 		return (struct x86_instruction){ 0 };
 	uint8_t class = form >> FORM_CLASS_SHIFT;
-	return (struct x86_instruction){ length, class,
-					 is_direct(class) ? load_signed(in.at, immediate) : 0 };
+	return (struct x86_instruction){ .length = length,
+					 .class = class,
+					 .displacement = is_direct(class)
+								 ? load_signed(in.at, immediate)
+								 : 0 };
 }
 
 /* The same for 64-bit code, but quick for an optional REX, an optional escape and a regular
@@ -306,14 +309,15 @@ static ALWAYS_INLINE struct x86_instruction decode_64(const uint8_t *code)
 	if (UNLIKELY(form & (FORM_IRREGULAR | FORM_NOT_64))) {
 		bool move_immediate = !escape && (bytes & 0xf8) == 0xb8;
 		if (move_immediate)
-			return (struct x86_instruction){ rex + 5 + 4 * (rex & *code >> 3) };
+			return (struct x86_instruction){ .length =
+								 rex + 5 + 4 * (rex & *code >> 3) };
 		return decode_any(code, X86_MODE_64);
 	}
 
 	unsigned opcode_end = rex + escape + 1, immediate = form & FORM_IMMEDIATE;
 	unsigned operands = modrm_length(bytes >> 8) & -(unsigned)!!(form & FORM_MODRM);
-	struct x86_instruction found = { opcode_end + operands + immediate,
-					 form >> FORM_CLASS_SHIFT };
+	struct x86_instruction found = { .length = opcode_end + operands + immediate,
+					 .class = form >> FORM_CLASS_SHIFT };
 	if (is_direct(found.class))
 		found.displacement = load_signed(code + opcode_end, immediate);
 	return found;
@@ -361,5 +365,5 @@ void x86_scan(const uint8_t *code, size_t size, size_t stop, uint32_t most, enum
 		if (next.class != X86_PLAIN)
 			break;
 	}
-	*out = (struct x86_stretch){ count, at, last };
+	*out = (struct x86_stretch){ .instructions = count, .size = at, .last = last };
 }

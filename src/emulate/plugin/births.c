@@ -20,7 +20,8 @@ void births_tell(int32_t tid, uint32_t creator)
 {
 	/* Without memory the thread only has no known creator. */
 	if (tid && vec_reserve(&unclaimed, 1))
-		unclaimed.items[unclaimed.count++] = (struct birth){ tid, creator };
+		unclaimed.items[unclaimed.count++] =
+			(struct birth){ .tid = tid, .creator = creator };
 	untold--;
 	pthread_cond_broadcast(&told);
 }

@@ -50,7 +50,7 @@ static bool put_region(struct guest_mapping region)
 
 bool code_note_memory(uint64_t start, uint64_t end)
 {
-	return put_region((struct guest_mapping){ start, end });
+	return put_region((struct guest_mapping){ .start = start, .end = end });
 }
 
 /* Fills in `message.file`. */
@@ -153,7 +153,9 @@ bool code_note_file(uint64_t start, uint64_t end, int fd, uint64_t offset)
 	if (length <= 0)
 		return code_forget(start, end);
 	const char *copy = arena_copy(&memory, path, length);
-	struct guest_mapping region = { start, end, start - offset, copy };
+	struct guest_mapping region = {
+		.start = start, .end = end, .origin = start - offset, .path = copy
+	};
 	/* A compiler announces its jitdump by this mapping, in which nothing will run. */
 	if (copy && fnmatch("*/jit-[0-9]*.dump", copy, 0) == 0) {
 		recall_mapping(&region);
@@ -170,7 +172,8 @@ static const struct guest_mapping *region_at(uint64_t address)
 	if (known)
 		recall_mapping(known);
 
-	struct guest_mapping region = { page_of(address), page_of(address) + GUEST_PAGE_SIZE };
+	struct guest_mapping region = { .start = page_of(address),
+					.end = page_of(address) + GUEST_PAGE_SIZE };
 	if (known || find_mapping(address)) {
 		region.bytes = view_file(address);
 		/* Other parts of a file that is no good here may still be code. */

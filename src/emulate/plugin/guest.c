@@ -33,7 +33,8 @@ uint64_t guest_address(uintptr_t host_address)
 /* The kernel checks both addresses. @size is at most a page. */
 static bool copy_checked(void *target, const void *source, size_t size)
 {
-	struct iovec to = { target, size }, from = { (void *)source, size };
+	struct iovec to = { .iov_base = target, .iov_len = size },
+		     from = { .iov_base = (void *)source, .iov_len = size };
 	ssize_t copied = process_vm_readv(gettid(), &to, 1, &from, 1, 0);
 	if (copied >= 0 || errno == EFAULT)
 		return copied == (ssize_t)size;

@@ -174,8 +174,11 @@ int qemu_plugin_install(uint64_t plugin, const struct qemu_description *qemu, in
 		return -1;
 	exec_note_program(program);
 	signals_install();
-	qemu_register_hooks(plugin, &(struct qemu_hooks){ on_translation, on_translations_dropped,
-							  syscalls_on_entry, syscalls_on_return,
-							  signals_on_exit });
+	qemu_register_hooks(plugin,
+			    &(struct qemu_hooks){ .translation = on_translation,
+						  .translations_dropped = on_translations_dropped,
+						  .syscall = syscalls_on_entry,
+						  .syscall_return = syscalls_on_return,
+						  .exit = signals_on_exit });
 	return 0;
 }

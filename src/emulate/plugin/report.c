@@ -179,7 +179,9 @@ void report_block(unsigned cpu, void *number)
 
 void report_event(enum thread_event_type type, uint64_t value, uint64_t frame)
 {
-	struct thread_event event = { WORD_IS_EVENT | type, value, frame };
+	struct thread_event event = { .word = WORD_IS_EVENT | type,
+				      .value = value,
+				      .frame = frame };
 	if (self.limit - self.ring->head >= EVENT_WORDS || make_room())
 		append(self.ring, &event, EVENT_WORDS);
 }

@@ -89,7 +89,7 @@ static int write_lcov(struct export_job *job, struct hind_error *err)
 			    image_describe(subject.image)->path);
 
 	AUTO_TEXT struct text text = { 0 };
-	struct section_items items = { all.items, all.items };
+	struct section_items items = { .next = all.items, .end = all.items };
 	while (items.next < all.items + all.count) {
 		const char *file = items.next->source.file;
 		while (items.end < all.items + all.count &&
@@ -108,4 +108,6 @@ static int write_lcov(struct export_job *job, struct hind_error *err)
 	return output_flush(job->output, &text, err);
 }
 
-const struct exporter lcov_exporter = { "lcov", ".info .lcov", false, write_lcov };
+const struct exporter lcov_exporter = {
+	.name = "lcov", .extensions = ".info .lcov", .binary = false, .write = write_lcov
+};

@@ -12,7 +12,7 @@ static bool translate(const struct links *links, const struct subject *subject, 
 {
 	vec_for_each(link, &links->list) {
 		struct link copy = *link;
-		copy.from = copy.to = (struct site){ NULL, outside };
+		copy.from = copy.to = (struct site){ .image = NULL, .offset = outside };
 		bool leaves = !subject_address(subject, link->to, &copy.to.offset);
 		if ((subject_address(subject, link->from, &copy.from.offset) || !leaves) &&
 		    !links_add(out, &copy))
@@ -100,5 +100,9 @@ static int write_llvm(struct export_job *job, struct hind_error *err)
 	return output_flush(job->output, &text, err);
 }
 
-const struct exporter bolt_exporter = { "bolt", "", false, write_bolt };
-const struct exporter llvm_exporter = { "llvm", "", false, write_llvm };
+const struct exporter bolt_exporter = {
+	.name = "bolt", .extensions = "", .binary = false, .write = write_bolt
+};
+const struct exporter llvm_exporter = {
+	.name = "llvm", .extensions = "", .binary = false, .write = write_llvm
+};

@@ -51,7 +51,8 @@ static int by_falling_share(const void *left, const void *right)
 static bool rank(struct page *page, struct weight weight, uint32_t index)
 {
 	return vec_push(&page->ranks,
-			(struct ranked){ call_outline_share(&page->outline, weight), index });
+			(struct ranked){ .share = call_outline_share(&page->outline, weight),
+					 .index = index });
 }
 
 static void add_string(struct text *json, const char *key, const char *string, size_t longest)
@@ -188,7 +189,7 @@ static void add_summary(const struct recording *recording, struct page *page)
 
 static int write_html(struct export_job *job, struct hind_error *err)
 {
-	AUTO(page_free) struct page page = { &job->profile };
+	AUTO(page_free) struct page page = { .profile = &job->profile };
 
 	TRY(export_build_profile(job, err));
 	TRY(call_outline_make(&job->profile.tree, err, &page.outline));
@@ -206,5 +207,8 @@ static int write_html(struct export_job *job, struct hind_error *err)
 	return output_flush(job->output, &page.json, err);
 }
 
-const struct exporter html_exporter = { "html", ".html .htm", false, write_html,
+const struct exporter html_exporter = { .name = "html",
+					.extensions = ".html .htm",
+					.binary = false,
+					.write = write_html,
 					.has_times = true };

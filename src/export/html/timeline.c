@@ -3,8 +3,8 @@
 #include "base/escape.h"
 #include "base/quantity.h"
 #include "export/html/html.h"
-#include "report/health.h"
 #include "profile/longest.h"
+#include "report/health.h"
 
 /* More would not fit in their bytes, or would be slow to draw. */
 enum { MOST_CALLS = 100000, MOST_GAPS = 5000, LONGEST_COMM = 64 };
@@ -120,9 +120,12 @@ int html_add_timeline(struct export_job *job, const struct table *listed, struct
 		      struct hind_error *err)
 {
 	AUTO(timeline_free)
-	struct timeline timeline = { { MOST_CALLS, job->recording->pt.timeless },
+	struct timeline timeline = { .longest = { .most = MOST_CALLS,
+						  .timeless = job->recording->pt.timeless },
 				     .system = job->recording->system };
-	struct call_sink sink = { may_be_kept, take_call, take_gap, &timeline };
+	struct call_sink sink = {
+		.wants = may_be_kept, .call = take_call, .gap = take_gap, .context = &timeline
+	};
 	uint64_t call_count = 0;
 
 	TRY(profile_replay(job->recording, &job->options.profile, &sink, err, &job->profile));

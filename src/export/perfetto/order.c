@@ -22,7 +22,7 @@ static void hold(struct slice_order *order, struct held_edges *list, uint64_t na
 
 	if (order->spare)
 		order->spare = order->edges.items[link - 1].next;
-	order->edges.items[link - 1] = (struct held_edge){ name_id };
+	order->edges.items[link - 1] = (struct held_edge){ .name_id = name_id };
 	join(order, list, &(struct held_edges){ .first = link, .last = link, .count = 1 });
 }
 
@@ -56,7 +56,9 @@ static void adopt_children(struct slice_order *order, struct held_edges *list, s
 
 void slice_order_add(struct slice_order *order, const struct slice *slice, struct text *out)
 {
-	struct held_edges list = { slice->id, slice->parent_id, slice->start };
+	struct held_edges list = { .id = slice->id,
+				   .parent_id = slice->parent_id,
+				   .time = slice->start };
 
 	if (!vec_reserve(&order->edges, 2) || !vec_reserve(&order->held, 1)) {
 		out->failed = true;

@@ -54,7 +54,7 @@ struct open_track {
 
 static struct open_track begin_track(struct text *out, uint64_t track)
 {
-	struct open_track open = { begin_packet(out) };
+	struct open_track open = { .packet = begin_packet(out) };
 
 	open.descriptor = protobuf_begin(out, PACKET_TRACK_DESCRIPTOR);
 	protobuf_number(out, TRACK_UUID, track);

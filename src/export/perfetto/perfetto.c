@@ -6,8 +6,8 @@
 #include "export/perfetto/order.h"
 #include "export/perfetto/packets.h"
 #include "profile/bins.h"
-#include "report/health.h"
 #include "profile/tracks.h"
+#include "report/health.h"
 #include "report/units.h"
 
 /* A bin is under 0.1% wide, and has a single length up to 2 microseconds. */
@@ -189,12 +189,15 @@ static int take_call(void *context, const struct call *call, const struct call_t
 		return fail_memory(err);
 
 	struct entry entry = {
-		call,
-		function->name,
-		lane,
-		&timeline->names.items[name - 1],
-		{ call->id, call->parent_id, start, start + length,
-		  FIRST_FUNCTION_NAME + name - 1 },
+		.call = call,
+		.name = function->name,
+		.lane = lane,
+		.name_description = &timeline->names.items[name - 1],
+		.slice = { .id = call->id,
+			   .parent_id = call->parent_id,
+			   .start = start,
+			   .end = start + length,
+			   .name_id = FIRST_FUNCTION_NAME + name - 1 },
 	};
 	(timeline->writing ? write_call : measure_call)(timeline, &entry);
 	return output_drain(timeline->job->output, &timeline->out, err);
@@ -346,9 +349,14 @@ static int write_perfetto(struct export_job *job, struct hind_error *err)
 {
 	const struct profile_options *options = &job->options.profile;
 	AUTO(timeline_free)
-	struct timeline timeline = { job, job->recording->pt.timeless,
+	struct timeline timeline = { .job = job,
+				     .timeless = job->recording->pt.timeless,
 				     .min_length = job->options.min_duration };
-	struct call_sink sink = { is_long_enough, take_call, take_gap, &timeline, take_pause };
+	struct call_sink sink = { .wants = is_long_enough,
+				  .call = take_call,
+				  .gap = take_gap,
+				  .context = &timeline,
+				  .pause = take_pause };
 
 	TRY(check_job(job, err));
 	if (!(timeline.costs = calloc(BIN_COUNT, sizeof(*timeline.costs))))
@@ -371,5 +379,8 @@ static int write_perfetto(struct export_job *job, struct hind_error *err)
 	return output_flush(job->output, &timeline.out, err);
 }
 
-const struct exporter perfetto_exporter = { "perfetto", ".pftrace .perfetto-trace .perfetto", true,
-					    write_perfetto, .has_times = true };
+const struct exporter perfetto_exporter = { .name = "perfetto",
+					    .extensions = ".pftrace .perfetto-trace .perfetto",
+					    .binary = true,
+					    .write = write_perfetto,
+					    .has_times = true };

@@ -41,10 +41,12 @@ uint64_t catalog_event(struct catalog *catalog, const struct perf_event *event)
 
 static uint64_t add_thread(struct catalog *catalog, const struct thread *thread, uint64_t process)
 {
-	return add_row(
-		catalog, SQL_THREADS,
-		(struct cell[]){
-			{ 0 }, { HOST_MACHINE }, { process }, { thread->pid }, { thread->tid } });
+	return add_row(catalog, SQL_THREADS,
+		       (struct cell[]){ { 0 },
+					{ .number = HOST_MACHINE },
+					{ .number = process },
+					{ .number = thread->pid },
+					{ .number = thread->tid } });
 }
 
 static void add_name(struct catalog *catalog, struct thread_name *name, uint64_t thread)
@@ -52,14 +54,15 @@ static void add_name(struct catalog *catalog, struct thread_name *name, uint64_t
 	name->row = add_row(catalog, SQL_COMMS,
 			    (struct cell[]){ { 0 },
 					     { .text = name->text },
-					     { thread },
-					     { name->since },
-					     { name->by_exec } });
+					     { .number = thread },
+					     { .number = name->since },
+					     { .number = name->by_exec } });
 }
 
 static void add_member(struct catalog *catalog, const struct thread_name *program, uint64_t thread)
 {
-	add_row(catalog, SQL_COMM_THREADS, (struct cell[]){ { 0 }, { program->row }, { thread } });
+	add_row(catalog, SQL_COMM_THREADS,
+		(struct cell[]){ { 0 }, { .number = program->row }, { .number = thread } });
 }
 
 static uint64_t catalog_process(struct catalog *catalog, const struct thread *leader,
@@ -88,7 +91,7 @@ struct thread_ids catalog_thread_in(struct catalog *catalog, const struct thread
 		if (program)
 			add_member(catalog, program, *id);
 	}
-	return (struct thread_ids){ *id, program ? program->row : 0 };
+	return (struct thread_ids){ .thread = *id, .comm = program ? program->row : 0 };
 }
 
 struct thread_ids catalog_thread(struct catalog *catalog, const struct thread *thread)
@@ -111,7 +114,7 @@ static uint64_t catalog_image(struct catalog *catalog, struct image *image)
 		struct build_id_text build_id = build_id_text(image_build_id(image));
 		*id = add_row(catalog, SQL_DSOS,
 			      (struct cell[]){ { 0 },
-					       { HOST_MACHINE },
+					       { .number = HOST_MACHINE },
 					       { .text = about->short_name },
 					       { .text = about->path },
 					       { .text = build_id.digits } });
@@ -124,10 +127,10 @@ static uint64_t add_symbol(struct catalog *catalog, const struct region *region,
 {
 	uint64_t id = add_row(catalog, SQL_SYMBOLS,
 			      (struct cell[]){ { 0 },
-					       { dso },
-					       { region->start },
-					       { region->end },
-					       { region->binding },
+					       { .number = dso },
+					       { .number = region->start },
+					       { .number = region->end },
+					       { .number = region->binding },
 					       { .text = region->own.name } });
 	if (region->function != region->owner)
 		return id;
@@ -148,7 +151,7 @@ struct location_ids catalog_region(struct catalog *catalog, struct region *regio
 	uint64_t dso = catalog_image(catalog, region->own.image);
 	if (!region->row)
 		region->row = add_symbol(catalog, region, dso);
-	return (struct location_ids){ dso, region->row };
+	return (struct location_ids){ .dso = dso, .symbol = region->row };
 }
 
 static uint64_t catalog_function(struct catalog *catalog, const struct function *function)
@@ -157,7 +160,10 @@ static uint64_t catalog_function(struct catalog *catalog, const struct function 
 	if (id)
 		return id;
 	/* No sample that passed the filter was in it. */
-	return catalog_region(catalog, &(struct region){ *function, function, function }).symbol;
+	return catalog_region(catalog, &(struct region){ .own = *function,
+							 .function = function,
+							 .owner = function })
+		.symbol;
 }
 
 static void add_path(struct catalog *catalog, const struct call_tree *tree, uint32_t path,

@@ -113,7 +113,8 @@ static int open_file(sqlite3_vfs *system, const char *path, sqlite3_file *handle
 
 	if (!(flags & SQLITE_OPEN_MAIN_DB))
 		return file->usual->xOpen(file->usual, path, handle, flags, granted_flags);
-	*(struct handle *)handle = (struct handle){ { &methods }, file };
+	*(struct handle *)handle =
+		(struct handle){ .base = { .pMethods = &methods }, .file = file };
 	if (granted_flags)
 		*granted_flags = flags;
 	return SQLITE_OK;

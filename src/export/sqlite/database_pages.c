@@ -49,8 +49,8 @@ static size_t put_varint(uint8_t *bytes, uint64_t value)
 
 static void start_page(struct page *page, uint8_t type)
 {
-	*page = (struct page){ { type },
-			       type == LEAF_PAGE ? LEAF_HEADER : INTERIOR_HEADER,
+	*page = (struct page){ .bytes = { type },
+			       .header = type == LEAF_PAGE ? LEAF_HEADER : INTERIOR_HEADER,
 			       .content = DATABASE_PAGE_SIZE };
 }
 
@@ -119,7 +119,7 @@ static size_t encode_record(const uint64_t *numbers, size_t count, uint8_t *reco
 
 static int put_leaf_aside(struct table_pages *pages, struct hind_error *err)
 {
-	if (!vec_push(&pages->level, (struct subtree){ pages->last_id }))
+	if (!vec_push(&pages->level, (struct subtree){ .last_id = pages->last_id }))
 		return fail_memory(err);
 	TRY(output_write(&pages->leaves, sealed(&pages->page), DATABASE_PAGE_SIZE, err));
 	start_page(&pages->page, LEAF_PAGE);
@@ -193,7 +193,8 @@ static int add_level(struct table_pages *pages, uint32_t root, struct hind_error
 		}
 		put_big_endian(pages->page.bytes + LAST_CHILD_AT, level[child].page, 4);
 		sealed(&pages->page);
-		level[parent] = (struct subtree){ level[child].last_id, parents == 1 ? root : 0 };
+		level[parent] = (struct subtree){ .last_id = level[child].last_id,
+						  .page = parents == 1 ? root : 0 };
 		TRY(store_page(pages, &level[parent].page, err));
 	}
 	pages->level.count = parents;

@@ -87,8 +87,9 @@ static struct party party_of(struct catalog *catalog, const struct perf_record *
 
 	if (!name_book_find(catalog->names, thread)->named)
 		return (struct party){ 0 };
-	return (struct party){ thread, filter_accepts_thread(filter, thread->pid, thread->tid,
-							     context.comm) };
+	return (struct party){ .thread = thread,
+			       .passes = filter_accepts_thread(filter, thread->pid, thread->tid,
+							       context.comm) };
 }
 
 static struct thread_ids ids_of(struct catalog *catalog, struct party party)

@@ -45,7 +45,8 @@ static int write_page(struct sample_log *log, struct thread_log *thread, struct 
 {
 	const struct logged_sample *samples = thread->latest.items;
 
-	if (!vec_push(&thread->pages, (struct log_page){ samples->position, ++log->page_count }))
+	if (!vec_push(&thread->pages,
+		      (struct log_page){ .first = samples->position, .number = ++log->page_count }))
 		return fail_memory(err);
 	thread->latest.count = 0;
 	return output_write(&log->file, samples, PAGE_SAMPLES * sizeof(*samples), err);
@@ -150,9 +151,10 @@ int sample_log_find(struct sample_log *log, const struct call *call,
 {
 	const struct thread_log *thread = table_pointer(&log->threads, call->thread->index,
 							lane_cpu(call->thread, call->cpu));
-	struct log_position start = { call->start.branches, call->start.instructions };
-	struct log_position end = { start.branches + call->spent.branches,
-				    start.instructions + call->spent.instructions };
+	struct log_position start = { .branches = call->start.branches,
+				      .instructions = call->start.instructions };
+	struct log_position end = { .branches = start.branches + call->spent.branches,
+				    .instructions = start.instructions + call->spent.instructions };
 
 	*entry = *exit = (struct logged_sample){ 0 };
 	if (!thread || (!thread->pages.count && !thread->latest.count))

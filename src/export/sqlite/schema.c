@@ -44,7 +44,7 @@ struct table_layout {
 
 /* clang-format off */
 static const struct table_layout layouts[SQL_TABLES] = {
-	[SQL_EVENTS] = { "selected_events", KEY "name varchar(80)" },
+	[SQL_EVENTS] = { .name = "selected_events", .columns = KEY "name varchar(80)" },
 	[SQL_MACHINES] = {
 		"machines", KEY "pid integer, root_dir varchar(4096)",
 		"id, pid, root_dir, CASE WHEN id = 0 THEN 'unknown' WHEN pid = -1 THEN 'host' "
@@ -53,7 +53,7 @@ static const struct table_layout layouts[SQL_TABLES] = {
 		"threads", KEY "machine_id bigint, process_id bigint, pid integer, tid integer",
 		"id, machine_id, " HOST ", process_id, pid, tid FROM threads t" },
 	[SQL_COMMS] = {
-		"comms", KEY "comm varchar(16), c_thread_id bigint, c_time bigint, "
+		.name = "comms", .columns = KEY "comm varchar(16), c_thread_id bigint, c_time bigint, "
 		"exec_flag boolean" },
 	[SQL_COMM_THREADS] = {
 		"comm_threads", KEY "comm_id bigint, thread_id bigint",
@@ -69,7 +69,7 @@ static const struct table_layout layouts[SQL_TABLES] = {
 		"dso_id, sym_start, sym_end, "
 		"CASE binding WHEN 0 THEN 'local' WHEN 1 THEN 'global' ELSE 'weak' END AS binding "
 		"FROM symbols t" },
-	[SQL_BRANCH_TYPES] = { "branch_types", KEY "name varchar(80)" },
+	[SQL_BRANCH_TYPES] = { .name = "branch_types", .columns = KEY "name varchar(80)" },
 	[SQL_SAMPLES] = {
 		"samples", SAMPLE_HEAD SAMPLE_TAIL,
 		"id, time, cpu, " PID_AND_TID ", " COMMAND ", "
@@ -164,7 +164,7 @@ static void add_branch_type(struct database *database, unsigned flags, const cha
 	char text[64];
 	snprintf(text, sizeof(text), "%s%s%s", before, name, after);
 	database_add_cells(database, SQL_BRANCH_TYPES,
-			   (struct cell[]){ { flags }, { .text = text } });
+			   (struct cell[]){ { .number = flags }, { .text = text } });
 }
 
 static void add_branch_types(struct database *database)

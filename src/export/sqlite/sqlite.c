@@ -69,13 +69,13 @@ static int add_perf_call(void *context, const struct perf_call *ended, struct hi
 	struct sqlite_export *export = context;
 	const struct call *call = &ended->call;
 	struct call_links links = {
-		ended->row,
-		ended->parent_row,
-		catalog_thread_in(&export->catalog, call->thread, ended->program),
-		ended->entry_sample,
-		ended->exit_sample,
-		call->start.time,
-		call->start.time + call->spent.time,
+		.id = ended->row,
+		.parent_id = ended->parent_row,
+		.who = catalog_thread_in(&export->catalog, call->thread, ended->program),
+		.entry_sample = ended->entry_sample,
+		.exit_sample = ended->exit_sample,
+		.entry_time = call->start.time,
+		.exit_time = call->start.time + call->spent.time,
 	};
 	return add_call(export, call, &export->tree, &links);
 }
@@ -102,13 +102,13 @@ static int add_exact_call(void *context, const struct call *call, const struct c
 			    &exit));
 
 	struct call_links links = {
-		call->id,
-		call->parent_id,
-		catalog_thread_in(&export->catalog, call->thread, entry.program),
-		entry.id,
-		exit.id,
-		time_in_range(export->filter, call, entry.time),
-		time_in_range(export->filter, call, exit.time),
+		.id = call->id,
+		.parent_id = call->parent_id,
+		.who = catalog_thread_in(&export->catalog, call->thread, entry.program),
+		.entry_sample = entry.id,
+		.exit_sample = exit.id,
+		.entry_time = time_in_range(export->filter, call, entry.time),
+		.exit_time = time_in_range(export->filter, call, exit.time),
 	};
 	return add_call(export, call, tree, &links);
 }
@@ -206,16 +206,21 @@ static int add_items(struct sqlite_export *export, struct itrace itrace, struct 
 	/* The exact stacks count all of a thread's branches up to the end of --time, and so must
 	 * the log. */
 	const struct range_set *times = &export->filter->times;
-	struct range from_start = { 0, times->ranges.count ? vec_last(&times->ranges)->last
-							   : END_OF_TIME };
-	const struct filter up_to_the_end = { .times = { { &from_start, 1 } } };
+	struct range from_start = { .first = 0,
+				    .last = times->ranges.count ? vec_last(&times->ranges)->last
+								: END_OF_TIME };
+	const struct filter up_to_the_end = { .times = { .ranges = { .items = &from_start,
+								     .count = 1 } } };
 	wanted.filter = export->as_in_perf || !export->with_calls ? export->filter : &up_to_the_end;
 	AUTO_SAMPLE_SOURCE struct sample_source *source = NULL;
 	TRY(sample_source_open(recording, &wanted, err, &source));
 
 	AUTO(sample_sieve_free)
-	struct sample_sieve sieve = { recording->file, &source->events, &everything, add_sample,
-				      export };
+	struct sample_sieve sieve = { .file = recording->file,
+				      .events = &source->events,
+				      .filter = &everything,
+				      .visit = add_sample,
+				      .context = export };
 	const struct item *item;
 	int status;
 	while ((status = source->next(source, err, &item)) > 0)
@@ -273,10 +278,12 @@ static int write_sqlite(struct export_job *job, struct hind_error *err)
 {
 	const struct recording *recording = job->recording;
 	AUTO(sqlite_export_free)
-	struct sqlite_export export = { job, job->options.profile.filter, recording->has_pt,
-					job->options.profile.rules == STACKS_PERF };
+	struct sqlite_export export = { .job = job,
+					.filter = job->options.profile.filter,
+					.with_calls = recording->has_pt,
+					.as_in_perf = job->options.profile.rules == STACKS_PERF };
 
-	export.catalog = (struct catalog){ &export.database, &export.names };
+	export.catalog = (struct catalog){ .database = &export.database, .names = &export.names };
 	export.rules = (struct perf_rules){
 		.system = recording->system,
 		.names = &export.names,
@@ -297,5 +304,8 @@ static int write_sqlite(struct export_job *job, struct hind_error *err)
 	return database_finish(&export.database);
 }
 
-const struct exporter sqlite_exporter = { "sqlite", ".db .sqlite .sqlite3", true, write_sqlite,
+const struct exporter sqlite_exporter = { .name = "sqlite",
+					  .extensions = ".db .sqlite .sqlite3",
+					  .binary = true,
+					  .write = write_sqlite,
 					  .has_times = true };

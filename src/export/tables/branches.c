@@ -1,9 +1,9 @@
 /* A row for each branch: of a PT trace, in a branch stack, or sampled by SPE. */
-#include "script/values.h"
 #include "export/tables/columns.h"
 #include "export/tables/tables.h"
-#include "spe/payload.h"
 #include "samples/samples.h"
+#include "script/values.h"
+#include "spe/payload.h"
 
 enum {
 	TIME,
@@ -136,11 +136,11 @@ static int fill(struct export_job *job, struct table_writer *writer, struct hind
 	TRY(itrace_parse(job->recording->has_spe ? "i1i" : letters, err, &options.itrace));
 	TRY(table_begin(writer, headings, COLUMNS, err));
 
-	struct filler filler = { writer };
+	struct filler filler = { .writer = writer };
 	int status = samples_visit_all(job->recording, &options, add_rows, &filler, err,
 				       &job->profile.tally);
 	text_free(&filler.kind);
 	return status;
 }
 
-const struct table_kind branches_table = { "branches", fill };
+const struct table_kind branches_table = { .name = "branches", .fill = fill };

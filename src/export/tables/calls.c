@@ -99,11 +99,11 @@ static int fill(struct export_job *job, struct table_writer *writer, struct hind
 	size_t columns = COUNT_OF(headings) - (job->profile.times_pauses ? 0 : PAUSE_COLUMNS);
 	TRY(table_begin(writer, headings, columns, err));
 
-	struct filler filler = { recording->system, writer };
+	struct filler filler = { .system = recording->system, .writer = writer };
 	const struct call_sink sink = { .call = add_row, .context = &filler };
 	int status = profile_replay(recording, &options, &sink, err, &job->profile);
 	vec_free(&filler.depths);
 	return status;
 }
 
-const struct table_kind calls_table = { "calls", fill };
+const struct table_kind calls_table = { .name = "calls", .fill = fill };

@@ -19,7 +19,9 @@ int csv_open(struct csv *csv, const struct heading *headings, size_t count, stru
 	if (!memos)
 		return fail_memory(err);
 
-	*csv = (struct csv){ headings, count, output, .memos = memos };
+	*csv = (struct csv){
+		.headings = headings, .count = count, .output = output, .memos = memos
+	};
 	for (size_t i = 0; i < count; i++) {
 		text_string(&csv->lines, headings[i].name);
 		end_field(csv, i);

@@ -2,9 +2,9 @@
 #include "export/tables/parquet.h"
 
 #include "base/escape.h"
+#include "base/name_pool.h"
 #include "export/tables/parquet_chunk.h"
 #include "export/tables/thrift.h"
-#include "base/name_pool.h"
 
 enum { TEXT_BUDGET = 32 << 20 }; /* a row group ends early once its texts take this much */
 
@@ -49,11 +49,11 @@ int parquet_open(const struct heading *headings, size_t count, struct output *ou
 	struct parquet *parquet = malloc(sizeof(*parquet));
 	if (!parquet)
 		return fail_memory(err);
-	*parquet = (struct parquet){ headings,
-				     count,
-				     output,
-				     parquet_encoder_create(),
-				     calloc(count, sizeof(*parquet->columns)),
+	*parquet = (struct parquet){ .headings = headings,
+				     .count = count,
+				     .output = output,
+				     .encoder = parquet_encoder_create(),
+				     .columns = calloc(count, sizeof(*parquet->columns)),
 				     .position = sizeof(magic) };
 
 	int status = parquet->encoder && parquet->columns

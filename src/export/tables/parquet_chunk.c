@@ -1,5 +1,5 @@
-/* A chunk is one data page, after a dictionary page if its values repeat. The numbers of Thrift
- * fields are those of parquet.thrift. */
+/* A chunk is one data page, after a dictionary page if its values repeat. The numbers of
+ * Thrift fields are those of parquet.thrift. */
 #include "export/tables/parquet_chunk.h"
 
 #include <zstd.h>
@@ -201,8 +201,8 @@ static struct bytes bytes_of(const struct parquet_encoder *encoder, enum datum_t
 	size_t start = encoder->starts[index];
 	if (type == DATUM_HEX || type == DATUM_TEXT)
 		start += sizeof(uint32_t);
-	return (struct bytes){ encoder->dictionary.bytes + start,
-			       encoder->starts[index + 1] - start };
+	return (struct bytes){ .start = encoder->dictionary.bytes + start,
+			       .size = encoder->starts[index + 1] - start };
 }
 
 static bool is_less(const struct parquet_encoder *encoder, enum datum_type type, size_t left,
@@ -288,8 +288,10 @@ int parquet_encode(struct parquet_encoder *encoder, const struct heading *headin
 	uint64_t plain_before = sink->plain_size;
 	if (by_index)
 		TRY(add_page(encoder,
-			     (struct page){ &encoder->dictionary, DICTIONARY_PAGE, ENCODING_PLAIN,
-					    encoder->distinct_count },
+			     (struct page){ .body = &encoder->dictionary,
+					    .type = DICTIONARY_PAGE,
+					    .encoding = ENCODING_PLAIN,
+					    .count = encoder->distinct_count },
 			     sink, err));
 	extent.data_start = sink->position + sink->pages->size;
 
@@ -297,8 +299,12 @@ int parquet_encode(struct parquet_encoder *encoder, const struct heading *headin
 	add_levels(&encoder->page, chunk, rows);
 	(by_index ? add_indexes : add_values)(encoder, chunk->count);
 	int32_t encoding = by_index ? ENCODING_DICTIONARY : ENCODING_PLAIN;
-	TRY(add_page(encoder, (struct page){ &encoder->page, DATA_PAGE, encoding, rows }, sink,
-		     err));
+	TRY(add_page(encoder,
+		     (struct page){ .body = &encoder->page,
+				    .type = DATA_PAGE,
+				    .encoding = encoding,
+				    .count = rows },
+		     sink, err));
 
 	extent.end = sink->position + sink->pages->size;
 	extent.plain_size = sink->plain_size - plain_before;

@@ -74,11 +74,11 @@ static int fill(struct export_job *job, struct table_writer *writer, struct hind
 	TRY(itrace_parse(export_letters(job, usual), err, &options.itrace));
 	TRY(table_begin(writer, headings, COUNT_OF(headings), err));
 
-	struct filler filler = { writer };
+	struct filler filler = { .writer = writer };
 	int status = samples_visit_all(job->recording, &options, add_row, &filler, err,
 				       &job->profile.tally);
 	text_free(&filler.chain);
 	return status;
 }
 
-const struct table_kind samples_table = { "samples", fill };
+const struct table_kind samples_table = { .name = "samples", .fill = fill };

@@ -1,8 +1,8 @@
 /* A row for each SPE record. */
+#include "decode/spe_reader.h"
 #include "export/tables/columns.h"
 #include "export/tables/tables.h"
 #include "spe/fields.h"
-#include "decode/spe_reader.h"
 
 static const struct heading when[] = { { "time", DATUM_UNSIGNED }, { "cpu", DATUM_SIGNED } };
 static const struct heading who[] = {
@@ -56,8 +56,10 @@ static int add_row(struct table_writer *writer, const struct spe_operation *oper
 static int fill(struct export_job *job, struct table_writer *writer, struct hind_error *err)
 {
 	AUTO_SPE_READER struct spe_reader *reader = NULL;
-	struct spe_reader_options options = { true, job->options.profile.progress,
-					      &job->profile.tally, job->options.profile.filter };
+	struct spe_reader_options options = { .unpacks = true,
+					      .progress = job->options.profile.progress,
+					      .tally = &job->profile.tally,
+					      .filter = job->options.profile.filter };
 	TRY(spe_reader_open(job->recording, options, err, &reader));
 
 	AUTO_TEXT struct text words = { 0 };
@@ -85,4 +87,4 @@ static int fill(struct export_job *job, struct table_writer *writer, struct hind
 	return 0;
 }
 
-const struct table_kind spe_table = { "spe", fill };
+const struct table_kind spe_table = { .name = "spe", .fill = fill };

@@ -96,7 +96,7 @@ static int export_table(struct export_job *job, enum table_format format, struct
 	const struct table_kind *kind;
 	TRY(find_kind(job->options.table, job->recording, err, &kind));
 
-	AUTO(table_writer_free) struct table_writer writer = { job, format };
+	AUTO(table_writer_free) struct table_writer writer = { .job = job, .format = format };
 	TRY(kind->fill(job, &writer, err));
 	TRY(image_set_check(job->recording->images, err));
 	if (format == TABLE_CSV)
@@ -121,6 +121,11 @@ static int export_parquet(struct export_job *job, struct hind_error *err)
 	return export_table(job, TABLE_PARQUET, err);
 }
 
-const struct exporter csv_exporter = { "csv", ".csv", false, export_csv, .has_times = true };
-const struct exporter parquet_exporter = { "parquet", ".parquet", true, export_parquet,
+const struct exporter csv_exporter = {
+	.name = "csv", .extensions = ".csv", .binary = false, .write = export_csv, .has_times = true
+};
+const struct exporter parquet_exporter = { .name = "parquet",
+					   .extensions = ".parquet",
+					   .binary = true,
+					   .write = export_parquet,
 					   .has_times = true };

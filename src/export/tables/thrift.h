@@ -23,7 +23,7 @@ void thrift_put_integer(struct text *out, int64_t value);
 void thrift_put_binary(struct text *out, const void *bytes, size_t size);
 static inline struct thrift thrift_begin(struct text *out)
 {
-	return (struct thrift){ out };
+	return (struct thrift){ .out = out };
 }
 
 void thrift_end(struct thrift *thrift);

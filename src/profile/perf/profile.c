@@ -1,8 +1,8 @@
 #include "profile/perf/profile.h"
 
-#include "stacks/summary.h"
 #include "profile/perf/rules.h"
 #include "samples/samples.h"
+#include "stacks/summary.h"
 
 struct perf_pass {
 	const struct filter *filter;
@@ -42,7 +42,10 @@ static void begin_gap(struct perf_pass *pass, const struct perf_auxtrace_error *
 	struct call_gap *gap = &pass->gaps[thread->index];
 
 	if (!gap->thread)
-		*gap = (struct call_gap){ thread, error->cpu, error->code, { error->time } };
+		*gap = (struct call_gap){ .thread = thread,
+					  .cpu = error->cpu,
+					  .cause = error->code,
+					  .start = { .time = error->time } };
 }
 
 static int take_sample(struct perf_pass *pass, const struct item *item, uint64_t number,
@@ -90,11 +93,17 @@ int perf_profile_fill(const struct recording *recording, const struct profile_op
 			    "perf's stacks have no inlined frames; leave out --inline or --stacks");
 
 	AUTO(perf_pass_free)
-	struct perf_pass pass = { options->filter ? options->filter : &everything, sink, profile,
-				  .atlas = { profile->functions } };
-	pass.rules = (struct perf_rules){
-		recording->system, &pass.names, &pass.atlas, &profile->tree, true, count_call, &pass
-	};
+	struct perf_pass pass = { .filter = options->filter ? options->filter : &everything,
+				  .sink = sink,
+				  .profile = profile,
+				  .atlas = { .functions = profile->functions } };
+	pass.rules = (struct perf_rules){ .system = recording->system,
+					  .names = &pass.names,
+					  .atlas = &pass.atlas,
+					  .tree = &profile->tree,
+					  .steady_time = true,
+					  .give = count_call,
+					  .context = &pass };
 	pass.gaps = calloc(system_thread_count(recording->system), sizeof(*pass.gaps));
 	if (!pass.gaps || !call_tree_add_root(&profile->tree))
 		return fail_memory(err);

@@ -44,8 +44,9 @@ struct step {
 
 struct source_options perf_rules_wants(struct itrace itrace, struct progress progress)
 {
-	return (struct source_options){ itrace, .wants_code = true, .wants_ipc = true,
-					.progress = progress };
+	return (struct source_options){
+		.itrace = itrace, .wants_code = true, .wants_ipc = true, .progress = progress
+	};
 }
 
 void perf_rules_free(struct perf_rules *rules)
@@ -146,8 +147,14 @@ static int leave(const struct step *step, uint16_t flags)
 	const struct perf_stack *stack = step->stack;
 	struct perf_frame *top = top_of(step);
 	struct perf_call ended = {
-		.call = { top->id, 0, stack->thread, stack->cpu, top->path, top->flags | flags,
-			  top->start, counters_since(top->start, stack->now) },
+		.call = { .id = top->id,
+			  .parent_id = 0,
+			  .thread = stack->thread,
+			  .cpu = stack->cpu,
+			  .path = top->path,
+			  .flags = top->flags | flags,
+			  .start = top->start,
+			  .spent = counters_since(top->start, stack->now) },
 		.row = row_of(step->rules, top),
 		.entry_sample = top->entry_sample,
 		.exit_sample = step->sample,
@@ -171,7 +178,7 @@ static int unwind_to(const struct step *step, size_t depth)
 
 static int abandon(struct perf_rules *rules, struct perf_stack *stack, struct hind_error *err)
 {
-	return unwind_to(&(struct step){ rules, stack, err }, 0);
+	return unwind_to(&(struct step){ .rules = rules, .stack = stack, .err = err }, 0);
 }
 
 static int unwind_kernel(const struct step *step)
@@ -307,7 +314,9 @@ static struct perf_stack *add_stack(struct perf_rules *rules, const struct threa
 	struct perf_stack *stack = entry ? calloc(1, sizeof(*stack)) : NULL;
 	if (!stack)
 		return NULL;
-	*stack = (struct perf_stack){ thread, cpu, name_book_program(rules->names, thread) };
+	*stack = (struct perf_stack){ .thread = thread,
+				      .cpu = cpu,
+				      .program = name_book_program(rules->names, thread) };
 	rules->stacks.items[rules->stacks.count++] = stack;
 	return entry->pointer = stack;
 }
@@ -343,7 +352,7 @@ static int arrive(const struct step *step, const struct item *item)
 		TRY(enter(step, here, here.ip, CALL_NO_CALL));
 	if (depth_of(step))
 		weight_add(weight_of_top(step->rules, stack),
-			   (struct weight){ item->detail.executed, waited });
+			   (struct weight){ .count = item->detail.executed, .amount = waited });
 
 	stack->executed += item->detail.executed;
 	stack->now.branches++;
@@ -370,11 +379,11 @@ int perf_rules_take(struct perf_rules *rules, const struct item *item, uint64_t 
 		stack->program = program;
 	}
 
-	struct step step = { rules,
-			     stack,
-			     err,
-			     number,
-			     item->detail.flags,
+	struct step step = { .rules = rules,
+			     .stack = stack,
+			     .err = err,
+			     .sample = number,
+			     .flags = item->detail.flags,
 			     .next_ip = sample->ip + item->detail.code_size };
 	TRY(atlas_locate(rules->atlas, &item->context.space, sample->ip, err, &step.from));
 	TRY(atlas_locate(rules->atlas, &item->context.space, sample->addr, err, &step.to));

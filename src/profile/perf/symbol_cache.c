@@ -18,7 +18,7 @@ static struct region region_of_symbol(struct image *image, const struct symbol *
 				      const char *name)
 {
 	return (struct region){
-		.own = { name, image_describe(image)->short_name, image },
+		.own = { .name = name, .dso = image_describe(image)->short_name, .image = image },
 		.start = symbol->start,
 		.end = symbol->end,
 		.binding = symbol->binding,
@@ -30,11 +30,12 @@ static struct region describe_as_in_perf(const struct mapping *mapping, uint64_t
 {
 	const char *name = "unknown";
 	if (!mapping)
-		return (struct region){ { name, name }, .start = offset };
+		return (struct region){ .own = { .name = name, .dso = name }, .start = offset };
 
 	const struct symbol *symbol = image_symbol_as_in_perf(mapping->image, offset, &name);
-	return region_of_symbol(mapping->image,
-				symbol ? symbol : &(struct symbol){ offset, offset }, name);
+	return region_of_symbol(
+		mapping->image,
+		symbol ? symbol : &(struct symbol){ .start = offset, .end = offset }, name);
 }
 
 static struct region describe(struct function_set *functions, const struct mapping *mapping,
@@ -42,7 +43,7 @@ static struct region describe(struct function_set *functions, const struct mappi
 {
 	struct place place = function_place(functions, mapping, ip);
 	const struct symbol *symbol = mapping ? image_symbol_at(mapping->image, offset) : NULL;
-	struct region region = { *place.function, place.function };
+	struct region region = { .own = *place.function, .function = place.function };
 
 	if (symbol) {
 		const char *name = image_symbol_name(mapping->image, symbol);
@@ -74,7 +75,9 @@ static int look_up(struct atlas *atlas, const struct mapping *mapping, uint64_t 
 	struct region *region = entry->pointer;
 	if (!region->function)
 		region->function = &region->own;
-	*out = (struct location){ ip, region, mapping ? offset - region->start : 0 };
+	*out = (struct location){ .ip = ip,
+				  .region = region,
+				  .offset = mapping ? offset - region->start : 0 };
 	return 0;
 }
 

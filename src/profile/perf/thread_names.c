@@ -28,7 +28,8 @@ int name_book_init(struct name_book *book, const struct recording *recording,
 {
 	size_t count = system_thread_count(recording->system);
 
-	*book = (struct name_book){ recording->system, calloc(count, sizeof(*book->threads)) };
+	*book = (struct name_book){ .system = recording->system,
+				    .threads = calloc(count, sizeof(*book->threads)) };
 	if (!book->threads)
 		return fail_memory(err);
 	for (size_t i = 0; i < count; i++)

@@ -140,9 +140,10 @@ static bool add_triggers(const struct lone_file *file, const struct binary *sour
 		    !function_name_matches(name, spelling, version))
 			continue;
 		struct trigger_function function = {
-			start,
-			symbol.st_size ? start + symbol.st_size : function_end(file->image, start),
-			GELF_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC,
+			.start = start,
+			.end = symbol.st_size ? start + symbol.st_size
+					      : function_end(file->image, start),
+			.is_resolver = GELF_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC,
 		};
 		if (!vec_push(out, function))
 			return false;
@@ -156,7 +157,8 @@ static bool add_stubs(struct image *image, const char *name, trigger_list *out)
 	const struct symbol *symbols = image_symbols(image, &count);
 	for (size_t i = 0; i < count; i++)
 		if (!strcmp(image_symbol_name(image, &symbols[i]), name) &&
-		    !vec_push(out, (struct trigger_function){ symbols[i].start, symbols[i].end }))
+		    !vec_push(out, (struct trigger_function){ .start = symbols[i].start,
+							      .end = symbols[i].end }))
 			return false;
 	return true;
 }

@@ -85,7 +85,7 @@ static uint64_t read_slot(const struct slot_search *search, const struct binary 
 
 static void read_own_slots(struct slot_search *search)
 {
-	struct relocation_cursor in = { search->file };
+	struct relocation_cursor in = { .file = search->file };
 	for (GElf_Rela relocation; !search->routine && next_relocation(&in, &relocation);) {
 		if (is_type(in.file, &relocation, R_X86_64_IRELATIVE, R_AARCH64_IRELATIVE) &&
 		    (uint64_t)relocation.r_addend == search->address) {
@@ -148,7 +148,7 @@ static bool is_exported_as(const struct slot_search *search, const char *name)
 static void read_named_slots(struct slot_search *search, const struct binary *file, uint64_t bias)
 {
 	struct elf_symbols imports = binary_symbols(file, SHT_DYNSYM);
-	struct relocation_cursor in = { file };
+	struct relocation_cursor in = { .file = file };
 	for (GElf_Rela relocation; !search->routine && next_relocation(&in, &relocation);) {
 		GElf_Sym symbol;
 		const char *name = elf_symbol_at(&imports, GELF_R_SYM(relocation.r_info), &symbol);
@@ -185,7 +185,9 @@ int read_chosen_routine(int32_t pid, const struct perf_mmap *map, const char *pa
 	TRY(lone_file_open(path, err, &file));
 	AUTO_MAP_LIST struct map_list maps = { 0 };
 	AUTO_CLOSE int memory = open(path_of("/proc/%d/mem", pid).text, O_RDONLY | O_CLOEXEC);
-	struct slot_search search = { memory, &maps, map, file.code };
+	struct slot_search search = {
+		.memory = memory, .maps = &maps, .map = map, .file = file.code
+	};
 	if (memory < 0 || !load_bias(file.code, map, &search.bias) ||
 	    !binary_address_of(file.code, resolver->start, &search.address))
 		return 0;
@@ -208,10 +210,11 @@ int read_chosen_routine(int32_t pid, const struct perf_mmap *map, const char *pa
 			.awaits_first_call = search.has_lazy_slot && !search.has_eager_slot,
 		};
 	else if (start - map->start < map->length)
-		*out = (struct chosen_routine){ start,
-						start + function_end(file.image, offset) - offset };
+		*out = (struct chosen_routine){
+			.start = start, .end = start + function_end(file.image, offset) - offset
+		};
 	else
-		*out = (struct chosen_routine){ start, start + 1 };
+		*out = (struct chosen_routine){ .start = start, .end = start + 1 };
 	return 0;
 }
 
@@ -231,15 +234,16 @@ static bool add_if_function(struct candidate_search *search, uint64_t address)
 	vec_for_each(known, search->found)
 		if (known->start == start)
 			return true;
-	search->failed |= !vec_push(search->found,
-				    (struct trigger_function){ start, function_end(image, start) });
+	search->failed |= !vec_push(
+		search->found,
+		(struct trigger_function){ .start = start, .end = function_end(image, start) });
 	return true;
 }
 
 /* The linked address that the pointer at @address will hold. */
 static uint64_t pointer_at(const struct binary *file, uint64_t address)
 {
-	struct relocation_cursor in = { file };
+	struct relocation_cursor in = { .file = file };
 	for (GElf_Rela relocation; next_relocation(&in, &relocation);) {
 		if (relocation.r_offset != address)
 			continue;
@@ -271,7 +275,7 @@ int find_candidate_routines(const char *path, const struct trigger_function *res
 	enum { LEA = 0x8d, LOAD = 0x8b, MOVE_IMMEDIATE = 0xb8, STORE_IMMEDIATE = 0xc7 };
 	AUTO_LONE_FILE struct lone_file file = { 0 };
 	TRY(lone_file_open(path, err, &file));
-	struct candidate_search search = { &file, out };
+	struct candidate_search search = { .file = &file, .found = out };
 	size_t size;
 	uint64_t address;
 	const uint8_t *code = image_code(file.image, resolver->start, &size);

@@ -15,7 +15,9 @@ static const char *version_in(const char *symbol)
 
 struct function_name function_name_of(const char *text)
 {
-	return (struct function_name){ text, strcspn(text, "@"), version_in(text) };
+	return (struct function_name){ .text = text,
+				       .length = strcspn(text, "@"),
+				       .version = version_in(text) };
 }
 
 void function_name_free(struct function_name *name)
@@ -114,10 +116,10 @@ struct symbol_versions symbol_versions_of(const struct binary *binary)
 {
 	struct section definitions = binary_section_named(binary, ".gnu.version_d");
 	return (struct symbol_versions){
-		binary->elf,
-		elf_getdata(binary_section_named(binary, ".gnu.version").handle, NULL),
-		elf_getdata(definitions.handle, NULL),
-		definitions.header.sh_link,
+		.elf = binary->elf,
+		.indexes = elf_getdata(binary_section_named(binary, ".gnu.version").handle, NULL),
+		.definitions = elf_getdata(definitions.handle, NULL),
+		.strings = definitions.header.sh_link,
 	};
 }
 

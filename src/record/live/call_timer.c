@@ -81,7 +81,7 @@ static int add_probes(struct call_timer *timer, const struct probed_file *file,
 int call_timer_watch(struct call_timer *timer, const char *path, const trigger_list *functions,
 		     struct hind_error *err)
 {
-	AUTO(probed_file_close) struct probed_file file = { -1 };
+	AUTO(probed_file_close) struct probed_file file = { .fd = -1 };
 	if (!probed_file_open(path, &file))
 		return 0;
 	size_t known = timer->watched.count;
@@ -106,7 +106,9 @@ static bool end_call(struct call_timer *timer, const struct uprobe_hit *hit, str
 	struct open_call *call = open_calls_find(timer->open, key);
 	if (!call)
 		return true;
-	struct slow_call returned = { hit->pid, hit->tid, call->start_ns, hit->time };
+	struct slow_call returned = {
+		.pid = hit->pid, .tid = hit->tid, .start_ns = call->start_ns, .end_ns = hit->time
+	};
 	open_calls_remove(timer->open, call);
 	/* An earlier call may have returned unseen, and this be the end of something else. */
 	return hit->data.number >= timer->uprobes.sets.count ||
@@ -151,7 +153,9 @@ static void set_looping(struct call_timer *timer, struct call_key key, bool loop
 static bool follow_hit(struct call_timer *timer, const struct uprobe_hit *hit)
 {
 	const struct uprobe_data *data = &hit->data;
-	struct call_key key = { hit->pid, data->frame, data->top };
+	struct call_key key = { .pid = hit->pid,
+				.frame = data->frame,
+				.return_address = data->top };
 	bool complete = true;
 	if (!data->roles) {
 		/* One call's entry must not be taken with the next one's return. */
@@ -161,9 +165,10 @@ static bool follow_hit(struct call_timer *timer, const struct uprobe_hit *hit)
 	}
 	/* After a return, its address is still just below the stack. */
 	if (data->roles & PROBE_RETURN_SITE && data->below == data->ip)
-		complete &= end_call(
-			timer, hit,
-			(struct call_key){ hit->pid, data->frame - sizeof(uint64_t), data->ip });
+		complete &= end_call(timer, hit,
+				     (struct call_key){ .pid = hit->pid,
+							.frame = data->frame - sizeof(uint64_t),
+							.return_address = data->ip });
 	if (data->roles & PROBE_LOOP_END)
 		set_looping(timer, key, false);
 	if (data->roles & PROBE_ENTRY)
@@ -203,8 +208,9 @@ static bool follows_call(const struct lone_file *file, uint64_t offset)
 static int learn_site(struct call_timer *timer, const struct perf_mmap *map, uint64_t address,
 		      struct hind_error *err)
 {
-	struct probe_point point = { address - map->start + map->offset, PROBE_RETURN_SITE };
-	AUTO(probed_file_close) struct probed_file file = { -1 };
+	struct probe_point point = { .offset = address - map->start + map->offset,
+				     .roles = PROBE_RETURN_SITE };
+	AUTO(probed_file_close) struct probed_file file = { .fd = -1 };
 	if (!probed_file_open(mapped_file_path(map).text, &file) ||
 	    table_number(&timer->probed, file.identity, point.offset) & PROBE_RETURN_SITE)
 		return 0;
@@ -213,7 +219,8 @@ static int learn_site(struct call_timer *timer, const struct perf_mmap *map, uin
 		return 0;
 	timer->learned_sites++;
 	/* The recording is still of use if the kernel refuses this one. */
-	int status = add_probes(timer, &file, &(probe_point_list){ &point, 1 }, NULL);
+	int status =
+		add_probes(timer, &file, &(probe_point_list){ .items = &point, .count = 1 }, NULL);
 	return status == HIND_ERR_MEMORY ? fail_memory(err) : 0;
 }
 

@@ -102,8 +102,10 @@ static int collect_records(struct collector *collector, struct outlet *outlet,
 		if (header->size < sizeof(*header) || header->size > buffer->size - at)
 			return fail(err, HIND_ERR_FORMAT,
 				    "the kernel's buffer holds a damaged record");
-		struct perf_record record = { header->type, header->misc, header->size,
-					      (const uint8_t *)header,
+		struct perf_record record = { .type = header->type,
+					      .misc = header->misc,
+					      .size = header->size,
+					      .bytes = (const uint8_t *)header,
 					      .event = collector->origin->event };
 		int replaced = see_record(collector, outlet, &record, err);
 		TRY(replaced);
@@ -136,7 +138,9 @@ static int write_trace(struct collector *collector, const struct outlet *outlet,
 	const struct text *buffer = &collector->buffer;
 	if (buffer->failed)
 		return fail_memory(err);
-	struct held_trace piece = { (uint8_t *)buffer->bytes, buffer->size, outlet->ring.position };
+	struct held_trace piece = { .bytes = (uint8_t *)buffer->bytes,
+				    .size = buffer->size,
+				    .end = outlet->ring.position };
 	write_piece(collector, outlet, piece, reference);
 	return buffer->size > 0;
 }
@@ -230,8 +234,10 @@ int write_held_snapshots(struct collector *collector, struct hind_error *err)
 			struct held_trace piece = snapshot->traces.items[i];
 			uint64_t fresh = piece.end - (previous ? previous->traces.items[i].end : 0);
 			if (!overlap && fresh < piece.size)
-				piece = (struct held_trace){ piece.bytes + piece.size - fresh,
-							     fresh, piece.end };
+				piece = (struct held_trace){ .bytes = piece.bytes + piece.size -
+								      fresh,
+							     .size = fresh,
+							     .end = piece.end };
 			if (fresh)
 				write_piece(collector, &tap->outlets.items[i], piece,
 					    snapshot->reference);

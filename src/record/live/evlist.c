@@ -142,7 +142,7 @@ static int open_place(struct tap *tap, struct perf_id_place place, bool everywhe
 		if (!event->is_member)
 			leader = fd;
 		tap->descriptors.items[tap->descriptors.count++] =
-			(struct descriptor){ fd, event, place };
+			(struct descriptor){ .fd = fd, .event = event, .place = place };
 		TRY(attach(tap, vec_last(&tap->descriptors), err));
 	}
 	return 0;
@@ -182,7 +182,7 @@ static int open_per_thread(struct tap *tap, const id_list *threads, struct hind_
 int tap_open(const struct kernel *kernel, struct plan *plan, const id_list *threads,
 	     struct hind_error *err, struct tap *out)
 {
-	*out = (struct tap){ kernel, plan };
+	*out = (struct tap){ .kernel = kernel, .plan = plan };
 	vec_for_each(event, &plan->events.all)
 		TRY(pmu_cpus(&event->pmu, err, &event->cpus));
 	TRY(plan->per_cpu ? open_per_cpu(out, threads, err) : open_per_thread(out, threads, err));

@@ -43,7 +43,7 @@ static int take_signals(struct session *session, struct hind_error *err)
 	sigaddset(&signals, SIGCHLD);
 	sigaddset(&signals, TRIGGER_SIGNAL);
 	pthread_sigmask(SIG_BLOCK, &signals, &session->callers_mask);
-	if (!vec_push(&session->waits, (struct pollfd){ -1, POLLIN }))
+	if (!vec_push(&session->waits, (struct pollfd){ .fd = -1, .events = POLLIN }))
 		return fail_memory(err);
 	session->waits.items[0].fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
 	return session->waits.items[0].fd < 0 ? fail_errno(err, "cannot wait for signals") : 0;
@@ -74,7 +74,8 @@ static int open_events(struct session *session, struct hind_error *err)
 {
 	struct plan *plan = session->plan;
 	int32_t only = plan->target == TARGET_COMMAND ? session->workload.pid : -1;
-	id_list threads = plan->target == TARGET_TASKS ? plan->threads : (id_list){ &only, 1 };
+	id_list threads = plan->target == TARGET_TASKS ? plan->threads
+						       : (id_list){ .items = &only, .count = 1 };
 	int status = tap_open(session->options->kernel, plan, &threads, err, &session->tap);
 	session->result->refused = session->tap.refused;
 	if (status || !times_calls(session))
@@ -94,14 +95,15 @@ static int list_waits(struct session *session, struct hind_error *err)
 			bool owns_ring =
 				tap->outlets.items[descriptor->place.idx].fd == descriptor->fd;
 			if ((others ? owns_ring && !is_task : is_task) &&
-			    !vec_push(&session->waits, (struct pollfd){ descriptor->fd, POLLIN }))
+			    !vec_push(&session->waits,
+				      (struct pollfd){ .fd = descriptor->fd, .events = POLLIN }))
 				return fail_memory(err);
 		}
 		if (!others)
 			session->task_waits = session->live_tasks = session->waits.count - 1;
 	}
 	vec_for_each(ring, &session->timer.uprobes.rings)
-		if (!vec_push(&session->waits, (struct pollfd){ ring->fd, POLLIN }))
+		if (!vec_push(&session->waits, (struct pollfd){ .fd = ring->fd, .events = POLLIN }))
 			return fail_memory(err);
 	return 0;
 }
@@ -122,8 +124,10 @@ static int start_file(struct session *session, struct hind_error *err)
 	/* All that a whole machine maps is too much to copy, unless a trace needs it. */
 	bool copies_files = options->build_id_cache && !options->no_build_ids &&
 			    (plan->target != TARGET_CPUS || plan->aux_mode != AUX_MODE_NONE);
-	session->build_ids =
-		(struct build_ids){ plan->host, writer, options->build_id_cache, copies_files };
+	session->build_ids = (struct build_ids){ .host = plan->host,
+						 .writer = writer,
+						 .cache_folder = options->build_id_cache,
+						 .copies_files = copies_files };
 	session->collector = (struct collector){
 		.tap = &session->tap,
 		.writer = writer,
@@ -140,8 +144,10 @@ static int start_file(struct session *session, struct hind_error *err)
 static int start_target(struct session *session, struct hind_error *err)
 {
 	const struct plan *plan = session->plan;
-	struct trigger trigger = { session->options->kernel, plan->host, plan->request->trigger,
-				   times_calls(session) ? &session->timer : NULL };
+	struct trigger trigger = { .kernel = session->options->kernel,
+				   .host = plan->host,
+				   .function = plan->request->trigger,
+				   .timer = times_calls(session) ? &session->timer : NULL };
 	if (plan->target == TARGET_TASKS)
 		session->trigger = trigger;
 	TRY(tap_enable(&session->tap, true, err));
@@ -149,8 +155,9 @@ static int start_target(struct session *session, struct hind_error *err)
 	/* Events start a moment before the exec renames it. perf has this name for it. */
 	pid_t program = session->workload.pid;
 	if (program)
-		perf_write_comm(session->preamble.writer, &session->preamble.origin,
-				&(struct perf_comm){ program, program, .name = "perf-exec" });
+		perf_write_comm(
+			session->preamble.writer, &session->preamble.origin,
+			&(struct perf_comm){ .pid = program, .tid = program, .name = "perf-exec" });
 	TRY(perf_writer_flush(session->preamble.writer, err));
 	TRY(tap_enable(&session->tap, false, err));
 
@@ -325,12 +332,13 @@ int hardware_record(struct plan *plan, const struct hardware_options *options,
 		    struct hind_error *err, struct hardware_result *result)
 {
 	*result = (struct hardware_result){
-		.slow_calls = { plan->request->slower_than_ns, plan->request->keep },
+		.slow_calls = { .slower_than_ns = plan->request->slower_than_ns,
+				.keep = plan->request->keep },
 	};
 	AUTO_FREE struct session *session = calloc(1, sizeof(*session));
 	if (!session)
 		return fail_memory(err);
-	*session = (struct session){ plan, options, result };
+	*session = (struct session){ .plan = plan, .options = options, .result = result };
 	int status = run(session, err);
 
 	warn_of_unseen_calls(session);

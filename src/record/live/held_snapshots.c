@@ -2,7 +2,7 @@
 
 struct held_snapshot *held_snapshots_add(struct held_snapshots *held, size_t rings)
 {
-	if (!vec_push(&held->all, (struct held_snapshot){ ++held->taken, 1 }))
+	if (!vec_push(&held->all, (struct held_snapshot){ .number = ++held->taken, .users = 1 }))
 		return NULL;
 	struct held_snapshot *snapshot = vec_last(&held->all);
 	return vec_extend_to(&snapshot->traces, rings) ? snapshot : NULL;
@@ -14,8 +14,9 @@ bool held_trace_fill(struct held_trace *trace, const struct text *bytes, uint64_
 		return !bytes->failed;
 	uint8_t *copy = malloc(bytes->size);
 	if (copy)
-		*trace = (struct held_trace){ memcpy(copy, bytes->bytes, bytes->size), bytes->size,
-					      end };
+		*trace = (struct held_trace){ .bytes = memcpy(copy, bytes->bytes, bytes->size),
+					      .size = bytes->size,
+					      .end = end };
 	return copy;
 }
 

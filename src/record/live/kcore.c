@@ -55,9 +55,13 @@ static bool want_range(struct core *core, uint64_t start, uint64_t size)
 		if (segment->p_type != PT_LOAD || skipped >= segment->p_filesz)
 			continue;
 		size = min_u64(size, segment->p_filesz - skipped);
-		return vec_push(&core->wanted, (Elf64_Phdr){ PT_LOAD, PF_R | PF_W | PF_X,
-							     segment->p_offset + skipped, start,
-							     .p_filesz = size, .p_memsz = size });
+		return vec_push(&core->wanted,
+				(Elf64_Phdr){ .p_type = PT_LOAD,
+					      .p_flags = PF_R | PF_W | PF_X,
+					      .p_offset = segment->p_offset + skipped,
+					      .p_vaddr = start,
+					      .p_filesz = size,
+					      .p_memsz = size });
 	}
 	return true;
 }
@@ -101,7 +105,7 @@ static int write_copy(const struct core *core, struct path path, struct hind_err
 
 int kcore_save(const struct host *host, const char *folder, struct hind_error *err)
 {
-	AUTO(core_close) struct core core = { path_of("%s/kcore", host->proc), -1 };
+	AUTO(core_close) struct core core = { .path = path_of("%s/kcore", host->proc), .fd = -1 };
 	TRY(read_segments(&core, err));
 	AUTO_MAP_LIST struct map_list maps = { 0 };
 	TRY(map_list_read_kernel(&maps, host, err));

@@ -19,8 +19,9 @@ static struct perf_event *list_events(const struct tap *tap, struct arena *memor
 		events[descriptor->event - planned].id_count++;
 	for (size_t i = 0, used = 0; i < count; i++) {
 		used += events[i].id_count;
-		events[i] = (struct perf_event){ planned[i].attr, planned[i].name,
-						 ids + used - events[i].id_count };
+		events[i] = (struct perf_event){ .attr = planned[i].attr,
+						 .name = planned[i].name,
+						 .ids = ids + used - events[i].id_count };
 	}
 	vec_for_each(descriptor, &tap->descriptors) {
 		struct perf_event *event = &events[descriptor->event - planned];
@@ -78,7 +79,8 @@ static int describe_pmus(struct perf_writer *writer, const struct host *host,
 	struct pmu pmu;
 	for (int i = 0; i < names.count; i++)
 		if (pmu_find(host, names.entries[i]->d_name, &pmu))
-			pmus[count++] = (struct perf_pmu){ names.entries[i]->d_name, pmu.type };
+			pmus[count++] = (struct perf_pmu){ .name = names.entries[i]->d_name,
+							   .type = pmu.type };
 	if (count)
 		perf_write_pmus(writer, pmus, count);
 
@@ -103,7 +105,9 @@ static int describe_events(struct perf_writer *writer, const struct event_list *
 	for (uint32_t i = 0; i < events->all.count; i++) {
 		const struct event *event = &events->all.items[i];
 		if (event->is_member && !event[-1].is_member)
-			groups[count++] = (struct perf_group){ "{anon_group}", i - 1, 1 };
+			groups[count++] = (struct perf_group){ .name = "{anon_group}",
+							       .leader = i - 1,
+							       .member_count = 1 };
 		if (event->is_member)
 			groups[count - 1].member_count++;
 		has_branches |=

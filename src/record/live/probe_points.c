@@ -2,8 +2,8 @@
  * the program computes, so code in any doubt gets none. */
 #include "record/live/probe_points.h"
 
-#include "image/unwind.h"
 #include "arch/x86/instruction.h"
+#include "image/unwind.h"
 #include "record/functions/bounds.h"
 
 enum {
@@ -91,12 +91,13 @@ static bool read_body(struct image *image, uint64_t offset, struct body *out)
 	struct unwind_entry entry = { 0 };
 	if (!unwind_entry_at(image, offset, &entry)) {
 		const struct symbol *symbol = image_symbol_at(image, offset);
-		entry = symbol ? (struct unwind_entry){ symbol->start, symbol->end }
+		entry = symbol ? (struct unwind_entry){ .start = symbol->start, .end = symbol->end }
 			       : (struct unwind_entry){ 0 };
 	}
 	size_t left;
-	*out = (struct body){ entry.start, entry.end - entry.start,
-			      image_code(image, entry.start, &left),
+	*out = (struct body){ .start = entry.start,
+			      .size = entry.end - entry.start,
+			      .code = image_code(image, entry.start, &left),
 			      .is_all_code = entry.handlers || entry.continues_a_frame };
 	if (!out->size || out->size > min_u64(left, LONGEST_BODY))
 		return true;
@@ -190,8 +191,9 @@ struct search {
 
 static void add_point(struct search *search, uint64_t offset, uint32_t roles)
 {
-	search->failed |=
-		!vec_push(search->points, (struct probe_point){ offset, roles | search->language });
+	search->failed |= !vec_push(
+		search->points,
+		(struct probe_point){ .offset = offset, .roles = roles | search->language });
 }
 
 static bool enters_trigger(const struct search *search, uint64_t target)
@@ -307,7 +309,7 @@ static int compare_points(const void *a, const void *b)
 int find_probe_points(const struct lone_file *file, const trigger_list *functions,
 		      struct hind_error *err, probe_point_list *out)
 {
-	struct search search = { file, functions, out };
+	struct search search = { .file = file, .functions = functions, .points = out };
 	vec_for_each(function, functions)
 		add_function(&search, function->start);
 	vec_sort(out, compare_points);

@@ -43,7 +43,7 @@ void open_calls_add(struct open_calls *calls, struct call_key key, uint64_t star
 		LIST_REMOVE(call, in_bucket);
 	else
 		call = &calls->pool[calls->used++];
-	*call = (struct open_call){ key, start_ns };
+	*call = (struct open_call){ .key = key, .start_ns = start_ns };
 	LIST_INSERT_HEAD(bucket_of(calls, key), call, in_bucket);
 	TAILQ_INSERT_TAIL(&calls->open, call, by_age);
 }

@@ -104,7 +104,7 @@ static int arm_thread(struct trigger *trigger, int32_t tid, uint64_t address,
 		return 0;
 	if (fd >= 0)
 		trigger->breakpoints.items[trigger->breakpoints.count++] =
-			(struct breakpoint){ fd, tid };
+			(struct breakpoint){ .fd = fd, .tid = tid };
 	if (fd < 0 || fcntl(fd, F_SETOWN, getpid()) || fcntl(fd, F_SETFL, O_ASYNC) ||
 	    trigger->kernel->control(fd, PERF_EVENT_IOC_ENABLE, 0))
 		return fail_errno(err, "--trigger: cannot set a hardware breakpoint on %s",
@@ -173,7 +173,9 @@ int trigger_see_map(struct trigger *trigger, const struct perf_mmap *map, struct
 		int is_new =
 			meet(&trigger->resolvers, map->pid, address_in(map, function->start), err);
 		TRY(is_new);
-		struct open_choice choice = { *map, *function, monotonic_ns() };
+		struct open_choice choice = { .map = *map,
+					      .resolver = *function,
+					      .since = monotonic_ns() };
 		choice.map.path = file->path;
 		if (is_new && !vec_push(&trigger->choices, choice))
 			return fail_memory(err);
@@ -202,8 +204,8 @@ static int follow_choice(struct trigger *trigger, const struct open_choice *choi
 	}
 	/* A uprobe needs a file, so there can be none in the vdso. */
 	AUTO_TRIGGER_LIST trigger_list routines = { 0 };
-	struct trigger_function routine = { chosen.start - address_in(map, 0),
-					    chosen.end - address_in(map, 0) };
+	struct trigger_function routine = { .start = chosen.start - address_in(map, 0),
+					    .end = chosen.end - address_in(map, 0) };
 	if (!chosen.start)
 		TRY(find_candidate_routines(path.text, &choice->resolver, err, &routines));
 	else if (holds(map, &routine) && !vec_push(&routines, routine))

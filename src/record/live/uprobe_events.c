@@ -56,7 +56,9 @@ int uprobe_events_open(const struct host *host, struct hind_error *err, struct u
 			    : openat(tracefs, "uprobe_events", O_WRONLY | O_APPEND | O_CLOEXEC);
 	int error = errno;
 	if (definitions >= 0) {
-		*out = (struct uprobe_events){ true, tracefs, definitions };
+		*out = (struct uprobe_events){ .is_open = true,
+					       .tracefs = tracefs,
+					       .definitions = definitions };
 		remove_those_of_dead_recorders(out);
 		return 0;
 	}

@@ -32,11 +32,13 @@ static int open_ring(struct uprobes *uprobes, int32_t cpu, struct hind_error *er
 		return fail_errno(err, "--slower-than: cannot open a buffer for uprobes");
 	uint64_t page_size = uprobes->plan->host->page_size, size = uprobes->plan->data_ring_size;
 	void *page = uprobes->kernel->map(fd, 0, page_size + size, true);
-	uprobes->rings.items[uprobes->rings.count++] =
-		(struct uprobe_ring){ { page, page ? (const uint8_t *)page + page_size : NULL,
-					.records_size = size },
-				      fd,
-				      cpu };
+	uprobes->rings.items[uprobes->rings.count++] = (struct uprobe_ring){
+		.ring = { .page = page,
+			  .records = page ? (const uint8_t *)page + page_size : NULL,
+			  .records_size = size },
+		.fd = fd,
+		.cpu = cpu
+	};
 	return page ? 0
 		    : fail_errno(err,
 				 "--slower-than: cannot map a buffer for uprobes; try a smaller "
@@ -46,7 +48,7 @@ static int open_ring(struct uprobes *uprobes, int32_t cpu, struct hind_error *er
 int uprobes_open(const struct kernel *kernel, const struct plan *plan, int32_t program,
 		 struct hind_error *err, struct uprobes *out)
 {
-	*out = (struct uprobes){ kernel, plan };
+	*out = (struct uprobes){ .kernel = kernel, .plan = plan };
 	out->layout.attr = (struct perf_attr){
 		.type = EVENT_TRACEPOINT,
 		.sample_period = 1,
@@ -62,7 +64,7 @@ int uprobes_open(const struct kernel *kernel, const struct plan *plan, int32_t p
 	vec_for_each(cpu, &plan->host->cpus)
 		TRY(open_ring(out, *cpu, err));
 
-	id_list tasks = plan->target == TARGET_COMMAND ? (id_list){ &program, 1 }
+	id_list tasks = plan->target == TARGET_COMMAND ? (id_list){ .items = &program, .count = 1 }
 			: inherits(out)		       ? plan->processes
 						       : plan->threads;
 	vec_for_each(task, &tasks)
@@ -165,7 +167,7 @@ static bool add_hit(struct uprobes *uprobes, struct uprobe_hit hit)
 
 static bool add_loss(struct uprobes *uprobes, const struct uprobe_ring *ring)
 {
-	return add_hit(uprobes, (struct uprobe_hit){ ring->last.time });
+	return add_hit(uprobes, (struct uprobe_hit){ .time = ring->last.time });
 }
 
 static bool add_sample(struct uprobes *uprobes, struct uprobe_ring *ring,
@@ -175,7 +177,7 @@ static bool add_sample(struct uprobes *uprobes, struct uprobe_ring *ring,
 	if (!perf_sample_parse(&uprobes->layout, header, header->size, &sample) ||
 	    sample.raw_size < sizeof(struct uprobe_data))
 		return add_loss(uprobes, ring);
-	struct uprobe_hit hit = { sample.time, sample.pid, sample.tid };
+	struct uprobe_hit hit = { .time = sample.time, .pid = sample.pid, .tid = sample.tid };
 	memcpy(&hit.data, sample.raw, sizeof(hit.data));
 	/* A thread that has a probe twice writes the same twice running, from two events. */
 	if (sample.id != ring->last_id && hit.tid == ring->last.tid &&
@@ -234,8 +236,9 @@ int uprobes_add(struct uprobes *uprobes, int file, const probe_point_list *point
 	TRY(enable_from(uprobes, first, err));
 	if (!read_rings(uprobes))
 		return fail_memory(err);
-	*vec_last(&uprobes->sets) =
-		(struct uprobe_set){ tracepoint, uprobes->round, uprobes->latest };
+	*vec_last(&uprobes->sets) = (struct uprobe_set){ .tracepoint = tracepoint,
+							 .round = uprobes->round,
+							 .complete_since = uprobes->latest };
 	return 0;
 }
 

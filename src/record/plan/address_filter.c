@@ -225,7 +225,7 @@ static int append_all(const struct resolver *resolver, const char *filters, stru
 int address_filter_append(const struct plan *plan, const struct event *event, const char *filters,
 			  struct text *out, struct hind_error *err)
 {
-	struct resolver resolver = { plan, event, .err = err };
+	struct resolver resolver = { .plan = plan, .event = event, .err = err };
 	TRY(image_set_create(&(struct image_search){ 0 }, err, &resolver.images));
 	int status = append_all(&resolver, filters, out);
 	image_set_destroy(resolver.images);

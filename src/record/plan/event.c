@@ -137,7 +137,7 @@ static int parse_item(struct parser *parser)
 
 int event_list_parse(struct event_list *list, const char *text, struct hind_error *err)
 {
-	struct parser parser = { list, text, text, .err = err };
+	struct parser parser = { .list = list, .whole = text, .at = text, .err = err };
 	do
 		TRY(parse_item(&parser));
 	while (accept(&parser, ','));

@@ -159,7 +159,9 @@ static int check_options(const struct record_request *request, struct hind_error
 int plan_make(const struct record_request *request, const struct host *host, adviser *listener,
 	      struct hind_error *err, struct plan *out)
 {
-	*out = (struct plan){ request, host, listener, .events.host = host };
+	*out = (struct plan){
+		.request = request, .host = host, .adviser = listener, .events.host = host
+	};
 	TRY(check_options(request, err));
 	TRY(plan_target(out, err));
 	TRY(read_events(out, err));

@@ -23,14 +23,14 @@ int pmu_list(const struct host *host, struct hind_error *err, struct listing *ou
 struct path pmu_path(const struct pmu *pmu, const char *folder, const char *name)
 {
 	if (!pmu->host)
-		return (struct path){ "" };
+		return (struct path){ .text = "" };
 	return path_of(DEVICES "/%s/%s/%s", pmu->host->sysfs, pmu->name, folder, name);
 }
 
 static bool find_exactly(const struct host *host, const char *name, const char *suffix,
 			 struct pmu *out)
 {
-	struct pmu pmu = { host };
+	struct pmu pmu = { .host = host };
 	if (snprintf(pmu.name, sizeof(pmu.name), "%s%s", name, suffix) >= (int)sizeof(pmu.name))
 		return false;
 	uint64_t type = setting_number(setting_read(pmu_path(&pmu, ".", "type")), 10, UINT64_MAX);
@@ -63,7 +63,7 @@ static struct pmu_field whole_word(const char *name)
 {
 	for (unsigned word = 0; word < COUNT_OF(config_words); word++)
 		if (!strcmp(name, config_words[word].name))
-			return (struct pmu_field){ word, UINT64_MAX };
+			return (struct pmu_field){ .word = word, .mask = UINT64_MAX };
 	return (struct pmu_field){ 0 };
 }
 

@@ -18,13 +18,13 @@ static const struct requirement {
 	{ "cyc_thresh", "psb_cyc", "cycle_thresholds" },
 	{ "mtc_period", "mtc", "mtc_periods" },
 	{ "psb_period", "psb_cyc", "psb_periods" },
-	{ "cyc", "psb_cyc" },
-	{ "mtc", "mtc" },
-	{ "ptw", "ptwrite" },
-	{ "fup_on_ptw", "ptwrite" },
-	{ "pwr_evt", "power_event_trace" },
-	{ "event", "event_trace" },
-	{ "notnt", "tnt_disable" },
+	{ .term = "cyc", .capability = "psb_cyc" },
+	{ .term = "mtc", .capability = "mtc" },
+	{ .term = "ptw", .capability = "ptwrite" },
+	{ .term = "fup_on_ptw", .capability = "ptwrite" },
+	{ .term = "pwr_evt", .capability = "power_event_trace" },
+	{ .term = "event", .capability = "event_trace" },
+	{ .term = "notnt", .capability = "tnt_disable" },
 };
 
 /* The largest of @codes up to the usual one, or else the smallest. */
@@ -202,4 +202,9 @@ static int describe(const struct plan *plan, const struct perf_time_conv *clock,
 	return 0;
 }
 
-const struct trace_unit pt_unit = { "intel_pt", "tsc", true, set_defaults, configure, describe };
+const struct trace_unit pt_unit = { .pmu_prefix = "intel_pt",
+				    .time_term = "tsc",
+				    .snapshots_overlap = true,
+				    .set_defaults = set_defaults,
+				    .configure = configure,
+				    .describe = describe };

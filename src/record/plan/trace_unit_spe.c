@@ -54,5 +54,9 @@ static int describe(const struct plan *plan, const struct perf_time_conv *clock,
 	return perf_writer_check(writer, err);
 }
 
-const struct trace_unit spe_unit = { "arm_spe",	   "ts_enable", false,
-				     set_defaults, configure,	describe };
+const struct trace_unit spe_unit = { .pmu_prefix = "arm_spe",
+				     .time_term = "ts_enable",
+				     .snapshots_overlap = false,
+				     .set_defaults = set_defaults,
+				     .configure = configure,
+				     .describe = describe };

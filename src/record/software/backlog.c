@@ -5,7 +5,9 @@
 static struct held_record *hold(struct backlog *backlog, held_list *list,
 				const struct sideband *record)
 {
-	if (!vec_push(list, (struct held_record){ *record, FOR_EVER, ++backlog->serials })) {
+	if (!vec_push(list, (struct held_record){ .sideband = *record,
+						  .until = FOR_EVER,
+						  .serial = ++backlog->serials })) {
 		backlog->file->out_of_memory = true;
 		return NULL;
 	}
@@ -56,7 +58,9 @@ static struct held_thread *add_thread(struct backlog *backlog, struct held_proce
 		backlog->file->out_of_memory = true;
 		return NULL;
 	}
-	*thread = (struct held_thread){ tid, ++backlog->serials, process, .index = -1 };
+	*thread = (struct held_thread){
+		.tid = tid, .serial = ++backlog->serials, .process = process, .index = -1
+	};
 	backlog->threads.items[backlog->threads.count++] = thread;
 	backlog->size += sizeof(*thread);
 	return thread;
@@ -140,9 +144,9 @@ static void add_mapping(struct backlog *backlog, struct held_process *process,
 	cover(backlog, process, &process->pages, start, end, record->tsc);
 	if (!copy)
 		cover(backlog, process, &process->files, start, end, record->tsc);
-	backlog->file->out_of_memory |=
-		!mappings_put(copy ? &process->pages : &process->files,
-			      (struct guest_mapping){ start, end, held->serial });
+	backlog->file->out_of_memory |= !mappings_put(
+		copy ? &process->pages : &process->files,
+		(struct guest_mapping){ .start = start, .end = end, .origin = held->serial });
 }
 
 void backlog_unmap(struct backlog *backlog, int32_t pid, uint64_t start, uint64_t end, uint64_t tsc)
@@ -186,7 +190,7 @@ static void add_name(struct backlog *backlog, struct held_thread *thread,
 void backlog_expect_fork(struct backlog *backlog, int32_t parent_pid, uint64_t tsc)
 {
 	backlog->forks[backlog->next_fork++ % MOST_EXPECTED_FORKS] =
-		(struct expected_fork){ find_process(backlog, parent_pid), tsc };
+		(struct expected_fork){ .parent = find_process(backlog, parent_pid), .tsc = tsc };
 }
 
 static void inherit_mappings(struct backlog *backlog, const struct held_process *parent,
@@ -226,7 +230,10 @@ static void add_fork(struct backlog *backlog, const struct sideband *record)
 
 	const struct held_record *name = creator ? find_name(creator, record->tsc) : NULL;
 	if (name) {
-		struct sideband comm = { RECORD_COMM, record->pid, record->tid, record->tsc,
+		struct sideband comm = { .type = RECORD_COMM,
+					 .pid = record->pid,
+					 .tid = record->tid,
+					 .tsc = record->tsc,
 					 .comm = name->sideband.comm };
 		comm.comm.exec = false;
 		add_name(backlog, thread, &comm);
@@ -259,7 +266,8 @@ static void add_event(struct backlog *backlog, struct held_thread *thread,
 	if (held)
 		end_record(held, record->tsc);
 	if (thread->is_tracing)
-		backlog_note_activity(backlog, thread, (struct period){ record->tsc, record->tsc });
+		backlog_note_activity(backlog, thread,
+				      (struct period){ .from = record->tsc, .until = record->tsc });
 }
 
 void backlog_add(struct backlog *backlog, const struct sideband *record)

@@ -14,10 +14,11 @@ void backlog_need(struct backlog *backlog, struct held_thread *thread, const per
 	vec_for_each(period, periods)
 		if (period->until >= from)
 			add_need(backlog, &thread->process->needed,
-				 (struct period){ max_u64(period->from, from), period->until });
-	add_need(
-		backlog, &thread->needed,
-		(struct period){ max_u64(periods->items[0].from, from), vec_last(periods)->until });
+				 (struct period){ .from = max_u64(period->from, from),
+						  .until = period->until });
+	add_need(backlog, &thread->needed,
+		 (struct period){ .from = max_u64(periods->items[0].from, from),
+				  .until = vec_last(periods)->until });
 }
 
 static bool is_alive(const struct held_thread *thread)
@@ -33,7 +34,8 @@ static void need_the_present(struct backlog *backlog)
 		struct held_thread *thread = *entry;
 		if (!is_alive(thread))
 			continue;
-		struct period present = { thread->process->newest_before, FOR_EVER };
+		struct period present = { .from = thread->process->newest_before,
+					  .until = FOR_EVER };
 		add_need(backlog, &thread->needed, present);
 		add_need(backlog, &thread->process->needed, present);
 	}
@@ -41,7 +43,7 @@ static void need_the_present(struct backlog *backlog)
 		const struct expected_fork *fork = &backlog->forks[i];
 		if (fork->parent)
 			add_need(backlog, &fork->parent->needed,
-				 (struct period){ fork->tsc, fork->tsc });
+				 (struct period){ .from = fork->tsc, .until = fork->tsc });
 	}
 }
 
@@ -73,7 +75,8 @@ static bool is_needed(const struct held_record *record, const period_list *neede
 	if (sideband->type == RECORD_FORK || sideband->type == RECORD_EXIT ||
 	    sideband->type == RECORD_ITRACE_START)
 		return needed->count;
-	return periods_meet(needed, (struct period){ sideband->tsc, record->until });
+	return periods_meet(needed,
+			    (struct period){ .from = sideband->tsc, .until = record->until });
 }
 
 static void write_list(struct backlog *backlog, held_list *list, const period_list *needed)
@@ -157,7 +160,7 @@ static void drop_from_list(held_list *list, const period_list *needed)
 	} else if (count < list->room / 4) {
 		struct held_record *items = realloc(list->items, count * sizeof(*items));
 		if (items)
-			*list = (held_list){ items, count, count };
+			*list = (held_list){ .items = items, .count = count, .room = count };
 	}
 }
 

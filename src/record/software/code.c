@@ -121,12 +121,15 @@ int code_add_file(struct code_store *store, struct code_space *space,
 	if (!out->image)
 		return fail_memory(err);
 	/* Each build has its own copy of its path, which so tells them apart. */
-	struct guest_mapping range = { file->start, file->start + file->size,
-				       file->start - file->offset, code->path };
+	struct guest_mapping range = { .start = file->start,
+				       .end = file->start + file->size,
+				       .origin = file->start - file->offset,
+				       .path = code->path };
 	out->is_needed = drop_pages(space, range.start, range.end) || !is_mapped(space, &range);
 	out->replaces_code = out->is_needed && replaces_any(store, space, file->start, file->size);
 	if (!mappings_put(&space->files, range) ||
-	    !mappings_put(&space->used, (struct guest_mapping){ range.start, range.end }))
+	    !mappings_put(&space->used,
+			  (struct guest_mapping){ .start = range.start, .end = range.end }))
 		return fail_memory(err);
 	return 0;
 }
@@ -190,7 +193,8 @@ static struct generated_page *merge_bytes(struct code_store *store, struct code_
 		out->map = executable_map(start, GUEST_PAGE_SIZE, 0, NULL);
 		if (!renew_copy(page) ||
 		    !mappings_put(&space->used,
-				  (struct guest_mapping){ start, start + GUEST_PAGE_SIZE }))
+				  (struct guest_mapping){ .start = start,
+							  .end = start + GUEST_PAGE_SIZE }))
 			return NULL;
 		out->copy = page->copy;
 	}
@@ -249,7 +253,8 @@ void code_record_marker(struct code_store *store, int32_t pid, const struct mapp
 	struct perf_mmap map = executable_map(file->start, file->size, file->offset, file->path);
 	trace_file_marker(store->trace, pid, &map, tsc);
 	store->trace->out_of_memory |= !mappings_put(
-		&store->markers, (struct guest_mapping){ map.start, map.start + map.length });
+		&store->markers,
+		(struct guest_mapping){ .start = map.start, .end = map.start + map.length });
 }
 
 int code_unmap(struct code_store *store, struct code_space *space, int32_t pid, uint64_t start,

@@ -15,8 +15,11 @@ struct perf_time_conv processor_clock(const struct software_processor *processor
 static void write_task(struct trace_file *file, struct perf_origin *origin,
 		       const struct sideband *record)
 {
-	struct perf_task task = { record->pid, record->parent.pid, record->tid, record->parent.tid,
-				  origin->id.time };
+	struct perf_task task = { .pid = record->pid,
+				  .parent_pid = record->parent.pid,
+				  .tid = record->tid,
+				  .parent_tid = record->parent.tid,
+				  .time = origin->id.time };
 	if (record->type == RECORD_FORK) {
 		origin->id.pid = record->parent.pid;
 		origin->id.tid = record->parent.tid;
@@ -43,9 +46,11 @@ void sideband_write(struct trace_file *file, const struct sideband *record)
 	const struct perf_event *events = file->events.list.items;
 	struct perf_time_conv clock = processor_clock(&file->processor);
 	struct perf_origin origin = {
-		&events[TRACKING_EVENT],
-		{ record->pid, record->tid, .cpu = -1,
-		  .time = perf_time_of_ticks(&clock, record->tsc) },
+		.event = &events[TRACKING_EVENT],
+		.id = { .pid = record->pid,
+			.tid = record->tid,
+			.cpu = -1,
+			.time = perf_time_of_ticks(&clock, record->tsc) },
 	};
 	switch (record->type) {
 	case RECORD_FORK:
@@ -54,8 +59,10 @@ void sideband_write(struct trace_file *file, const struct sideband *record)
 		break;
 	case RECORD_COMM:
 		perf_write_comm(file->writer, &origin,
-				&(struct perf_comm){ record->pid, record->tid, record->comm.exec,
-						     record->comm.name });
+				&(struct perf_comm){ .pid = record->pid,
+						     .tid = record->tid,
+						     .exec = record->comm.exec,
+						     .name = record->comm.name });
 		break;
 	case RECORD_MMAP2:
 		write_mmap(file, &origin, record);
@@ -67,10 +74,10 @@ void sideband_write(struct trace_file *file, const struct sideband *record)
 	case RECORD_SWITCH:
 		origin.event = &events[SWITCH_EVENT];
 		origin.id.cpu = record->change.cpu;
-		perf_write_switch(
-			file->writer, &origin, RECORD_SWITCH,
-			&(struct perf_switch){ record->change.kind != SWITCH_IN,
-					       record->change.kind == SWITCH_OUT_PREEMPTED });
+		perf_write_switch(file->writer, &origin, RECORD_SWITCH,
+				  &(struct perf_switch){ .out = record->change.kind != SWITCH_IN,
+							 .preempted = record->change.kind ==
+								      SWITCH_OUT_PREEMPTED });
 		break;
 	default:
 		origin.event = &events[PT_EVENT];
@@ -91,8 +98,11 @@ static void submit(struct trace_file *file, const struct sideband *record)
 void trace_file_fork(struct trace_file *file, int32_t pid, int32_t tid, int32_t parent_pid,
 		     int32_t parent_tid, uint64_t tsc)
 {
-	submit(file, &(struct sideband){ RECORD_FORK, pid, tid, tsc,
-					 .parent = { parent_pid, parent_tid } });
+	submit(file, &(struct sideband){ .type = RECORD_FORK,
+					 .pid = pid,
+					 .tid = tid,
+					 .tsc = tsc,
+					 .parent = { .pid = parent_pid, .tid = parent_tid } });
 }
 
 void trace_file_expect_fork(struct trace_file *file, int32_t parent_pid, uint64_t tsc)
@@ -104,14 +114,19 @@ void trace_file_expect_fork(struct trace_file *file, int32_t parent_pid, uint64_
 void trace_file_exit(struct trace_file *file, int32_t pid, int32_t tid, int32_t parent_pid,
 		     uint64_t tsc)
 {
-	submit(file, &(struct sideband){ RECORD_EXIT, pid, tid, tsc,
-					 .parent = { parent_pid, parent_pid } });
+	submit(file, &(struct sideband){ .type = RECORD_EXIT,
+					 .pid = pid,
+					 .tid = tid,
+					 .tsc = tsc,
+					 .parent = { .pid = parent_pid, .tid = parent_pid } });
 }
 
 void trace_file_comm(struct trace_file *file, int32_t pid, int32_t tid, const char *name, bool exec,
 		     uint64_t tsc)
 {
-	struct sideband record = { RECORD_COMM, pid, tid, tsc, .comm = { .exec = exec } };
+	struct sideband record = {
+		.type = RECORD_COMM, .pid = pid, .tid = tid, .tsc = tsc, .comm = { .exec = exec }
+	};
 	memcpy(record.comm.name, name, strnlen(name, TASK_NAME_SIZE - 1));
 	submit(file, &record);
 }
@@ -119,14 +134,21 @@ void trace_file_comm(struct trace_file *file, int32_t pid, int32_t tid, const ch
 void trace_file_mmap(struct trace_file *file, int32_t pid, const struct perf_mmap *map,
 		     struct page_copy *copy, uint64_t tsc)
 {
-	submit(file, &(struct sideband){ RECORD_MMAP2, pid, pid, tsc, .mmap = { *map, copy } });
+	submit(file, &(struct sideband){ .type = RECORD_MMAP2,
+					 .pid = pid,
+					 .tid = pid,
+					 .tsc = tsc,
+					 .mmap = { .map = *map, .copy = copy } });
 }
 
 void trace_file_marker(struct trace_file *file, int32_t pid, const struct perf_mmap *map,
 		       uint64_t tsc)
 {
-	submit(file, &(struct sideband){ RECORD_MMAP2, pid, pid, tsc,
-					 .mmap = { *map, .is_marker = true } });
+	submit(file, &(struct sideband){ .type = RECORD_MMAP2,
+					 .pid = pid,
+					 .tid = pid,
+					 .tsc = tsc,
+					 .mmap = { .map = *map, .is_marker = true } });
 }
 
 void trace_file_munmap(struct trace_file *file, int32_t pid, uint64_t start, uint64_t size,
@@ -140,12 +162,19 @@ void trace_file_syscall(struct trace_file *file, int32_t pid, int32_t tid,
 			const struct guest_syscall *call, enum syscall_side side, uint64_t tsc)
 {
 	if (syscalls_have_tracepoint(&file->events, call->number, side))
-		submit(file, &(struct sideband){ RECORD_SAMPLE, pid, tid, tsc,
-						 .sample = { *call, side } });
+		submit(file, &(struct sideband){ .type = RECORD_SAMPLE,
+						 .pid = pid,
+						 .tid = tid,
+						 .tsc = tsc,
+						 .sample = { .call = *call, .side = side } });
 }
 
 void trace_file_switch(struct trace_file *file, int32_t pid, int32_t tid, int32_t cpu,
 		       enum switch_kind kind, uint64_t tsc)
 {
-	submit(file, &(struct sideband){ RECORD_SWITCH, pid, tid, tsc, .change = { cpu, kind } });
+	submit(file, &(struct sideband){ .type = RECORD_SWITCH,
+					 .pid = pid,
+					 .tid = tid,
+					 .tsc = tsc,
+					 .change = { .cpu = cpu, .kind = kind } });
 }

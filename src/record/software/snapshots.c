@@ -112,8 +112,8 @@ static void need_all(struct snapshots *snapshots, uint64_t length)
 		if (thread->active.count)
 			backlog_need(backlog, thread, &thread->active,
 				     before(vec_last(&thread->active)->until, length));
-		struct period future = { thread->next_from, FOR_EVER };
-		backlog_need(backlog, thread, &(period_list){ &future, 1 },
+		struct period future = { .from = thread->next_from, .until = FOR_EVER };
+		backlog_need(backlog, thread, &(period_list){ .items = &future, .count = 1 },
 			     before(thread->process->newest, length));
 	}
 }
@@ -216,8 +216,9 @@ static void note_new_packets(struct trace_file *file, struct thread_trace *trace
 	thread->noted_size = size;
 	if (thread->is_next_forced)
 		thread->valid_from = max_u64(thread->valid_from, thread->next_from);
-	backlog_note_activity(file->backlog, thread,
-			      (struct period){ min_u64(thread->next_from, now), now });
+	backlog_note_activity(
+		file->backlog, thread,
+		(struct period){ .from = min_u64(thread->next_from, now), .until = now });
 	thread->next_from = max_u64(thread->next_from, now);
 	thread->is_next_forced = false;
 }

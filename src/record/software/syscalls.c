@@ -4,8 +4,8 @@
 
 #include "base/prefix.h"
 #include "base/suggest.h"
-#include "record/software/sizes.h"
 #include "record/plan/tracing_data.h"
+#include "record/software/sizes.h"
 
 enum { RAW = SYSCALL_LIMIT };
 
@@ -72,8 +72,10 @@ static bool add_tracepoint(struct software_events *events, size_t number, enum s
 	if (events->tracepoints[number][side])
 		return true;
 	uint64_t place = events->list.count + 1;
-	struct perf_event event = { attr, arena_string(&events->arena, name),
-				    arena_copy(&events->arena, &place, sizeof(place)), 1 };
+	struct perf_event event = { .attr = attr,
+				    .name = arena_string(&events->arena, name),
+				    .ids = arena_copy(&events->arena, &place, sizeof(place)),
+				    .id_count = 1 };
 	events->tracepoints[number][side] = place;
 	return event.name && event.ids && vec_push(&events->list, event);
 }

@@ -51,14 +51,20 @@ static int describe_events(struct trace_file *file, struct hind_error *err)
 		    file->processor.mtc_period << CONFIG_MTC_PERIOD_SHIFT |
 		    psb_code << CONFIG_PSB_PERIOD_SHIFT;
 
-	if (!vec_push(&file->events.list,
-		      (struct perf_event){ pt, "intel_pt//u", &ids[PT_EVENT], 1 }) ||
-	    !vec_push(&file->events.list,
-		      (struct perf_event){ tracking, "dummy:u", &ids[TRACKING_EVENT], 1 }))
+	if (!vec_push(&file->events.list, (struct perf_event){ .attr = pt,
+							       .name = "intel_pt//u",
+							       .ids = &ids[PT_EVENT],
+							       .id_count = 1 }) ||
+	    !vec_push(&file->events.list, (struct perf_event){ .attr = tracking,
+							       .name = "dummy:u",
+							       .ids = &ids[TRACKING_EVENT],
+							       .id_count = 1 }))
 		return fail_memory(err);
 	if (file->processor.has_switches &&
-	    !vec_push(&file->events.list,
-		      (struct perf_event){ switches, "dummy:u", &ids[SWITCH_EVENT], 1 }))
+	    !vec_push(&file->events.list, (struct perf_event){ .attr = switches,
+							       .name = "dummy:u",
+							       .ids = &ids[SWITCH_EVENT],
+							       .id_count = 1 }))
 		return fail_memory(err);
 	for (size_t i = 0; i < options->event_count; i++)
 		TRY(syscalls_add_events(&file->events, options->events[i], err));
@@ -116,7 +122,8 @@ int trace_file_open(struct trace_file *file, const struct software_options *opti
 		    struct hind_error *err)
 {
 	struct destination *destination = &file->destination;
-	*file = (struct trace_file){ .code = { destination, result->code_path },
+	*file = (struct trace_file){ .code = { .recording = destination,
+					       .path = result->code_path },
 				     .processor = *processor,
 				     .options = options,
 				     .result = result,
@@ -183,7 +190,7 @@ void thread_trace_begin(struct trace_file *file, struct thread_trace *trace, int
 	*trace = (struct thread_trace){ .pid = pid, .tid = tid, .index = -1 };
 	pt_encoder_init(&trace->encoder, &config, tsc);
 
-	struct sideband start = { RECORD_ITRACE_START, pid, tid, tsc };
+	struct sideband start = { .type = RECORD_ITRACE_START, .pid = pid, .tid = tid, .tsc = tsc };
 	if (file->backlog)
 		trace->held = backlog_begin_trace(file->backlog, &start);
 	else
@@ -207,7 +214,11 @@ void thread_trace_write(struct trace_file *file, struct thread_trace *trace)
 	if (file->snapshot_size || !packets->size)
 		return;
 	struct perf_auxtrace record = {
-		packets->size, trace->offset, trace->encoder.now, .tid = trace->tid, .cpu = -1,
+		.size = packets->size,
+		.offset = trace->offset,
+		.reference = trace->encoder.now,
+		.tid = trace->tid,
+		.cpu = -1,
 	};
 	trace_file_write_packets(file, &trace->index, &record, packets->bytes);
 	trace->offset += align_up(packets->size, 8);

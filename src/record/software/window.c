@@ -63,8 +63,10 @@ struct window *window_create(struct thread_trace *trace, bool take)
 			     .room = packets->size },
 		.offset = trace->offset,
 		.end_tsc = trace->encoder.now,
-		.active = { duplicate(active->items, active->count * sizeof(*active->items)),
-			    active->count, active->count },
+		.active = { .items = duplicate(active->items,
+					       active->count * sizeof(*active->items)),
+			    .count = active->count,
+			    .room = active->count },
 	};
 	if (!window->packets.bytes || !window->active.items) {
 		window_release(window);
@@ -115,7 +117,11 @@ static void write_buffer(struct trace_file *file, struct held_thread *thread,
 	if (skipped == packets->size)
 		return;
 	struct perf_auxtrace record = {
-		packets->size - skipped, offset + skipped, end_tsc, .tid = thread->tid, .cpu = -1,
+		.size = packets->size - skipped,
+		.offset = offset + skipped,
+		.reference = end_tsc,
+		.tid = thread->tid,
+		.cpu = -1,
 	};
 	trace_file_write_packets(file, &thread->index, &record, bytes + skipped);
 	thread->written_size = offset + packets->size;

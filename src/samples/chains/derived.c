@@ -17,7 +17,7 @@ uint32_t lent_stacks_push(struct lent_stacks *stacks, uint32_t caller, uint64_t 
 	uint64_t number = has_room ? table_intern(&stacks->numbers, address, caller) : 0;
 	if (number > stacks->frames.count)
 		stacks->frames.items[stacks->frames.count++] =
-			(struct stack_frame){ address, caller };
+			(struct stack_frame){ .address = address, .caller = caller };
 	stacks->failed |= !number;
 	return number;
 }

@@ -105,8 +105,9 @@ static bool add_record(struct estimator *estimator, const struct system *system,
 	if (!borrows_stack(&sample.event->attr) || !lender->calls.count ||
 	    sample.time - lender->time > estimator->age_limit)
 		return true;
-	return vec_push(&lender->waiting, (struct borrower){ record->sequence, sample.time,
-							     sample_user_ip(&sample) });
+	return vec_push(&lender->waiting, (struct borrower){ .sequence = record->sequence,
+							     .time = sample.time,
+							     .ip = sample_user_ip(&sample) });
 }
 
 int lend_estimated_stacks(const struct recording *recording, uint64_t age_limit,
@@ -117,7 +118,10 @@ int lend_estimated_stacks(const struct recording *recording, uint64_t age_limit,
 
 	/* Stitching lines up two stacks that have lost different numbers of outer calls. */
 	uint32_t registers = lbr_register_count(recording_header(recording));
-	AUTO(estimator_free) struct estimator estimator = { age_limit, stacks, { registers } };
+	AUTO(estimator_free)
+	struct estimator estimator = { .age_limit = age_limit,
+				       .stacks = stacks,
+				       .lbr = { .registers = registers } };
 	const struct perf_record *record;
 	int status;
 	while ((status = perf_cursor_next(cursor, err, &record)) > 0)

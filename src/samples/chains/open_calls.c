@@ -116,16 +116,17 @@ static void follow_leap(struct call_tracker *tracker, open_calls *calls, const s
 	}
 }
 
-void tracker_follow(struct call_tracker *tracker, open_calls *calls, const struct passage *passage,
-		    const struct stride *stride, unsigned index)
+void tracker_follow(struct call_tracker *tracker, open_calls *calls,
+		    const struct trail_slice *slice, const struct run_visit *visit, unsigned index)
 {
-	const struct block *block = stride->run->blocks[index];
+	const struct block *block = visit->run->blocks[index];
 	if (block_pushes_return(block)) {
 		tracker_push(tracker, calls,
-			     (struct open_call){ block_end(block), block->mapping });
+			     (struct open_call){ .resume_ip = block_end(block),
+						 .mapping = block->mapping });
 	} else if (block->class == X86_RETURN || block->class == X86_INDIRECT_JUMP) {
-		uint64_t to = passage_target(passage, stride, index);
+		uint64_t to = slice_target(slice, visit, index);
 		if (block->class != X86_RETURN || !calls_resume_at(calls, to))
-			follow_leap(tracker, calls, block, &passage->next[-1].context.space, to);
+			follow_leap(tracker, calls, block, &slice->next[-1].context.space, to);
 	}
 }

@@ -24,9 +24,9 @@ struct call_tracker {
 uint64_t tracker_function_start(struct call_tracker *tracker, const struct mapping *mapping,
 				uint64_t ip);
 void tracker_push(struct call_tracker *tracker, open_calls *calls, struct open_call call);
-/* For the taken branch that ends block @index of @stride. */
-void tracker_follow(struct call_tracker *tracker, open_calls *calls, const struct passage *passage,
-		    const struct stride *stride, unsigned index);
+/* For the taken branch that ends block @index of @visit. */
+void tracker_follow(struct call_tracker *tracker, open_calls *calls,
+		    const struct trail_slice *slice, const struct run_visit *visit, unsigned index);
 
 /* Closes the innermost call that goes on at @ip, with those inside it. False if there is none. */
 bool calls_resume_at(open_calls *calls, uint64_t ip);

@@ -1,7 +1,7 @@
 /* A tracepoint fires in the kernel, so its user-mode stack is the one with which its thread last
  * left user mode. One pass notes that stack at each such exit, and then each sample picks one. */
-#include "samples/chains/derived.h"
 #include "decode/merge.h"
+#include "samples/chains/derived.h"
 #include "samples/chains/open_calls.h"
 
 enum {
@@ -57,15 +57,15 @@ static void follower_free(struct follower *follower)
 	table_free(&follower->tracker.starts);
 }
 
-static void follow_passage(struct follower *follower, const struct passage *passage)
+static void follow_slice(struct follower *follower, const struct trail_slice *slice)
 {
-	struct walker *walker = &follower->walkers.items[passage->next[-1].context.thread->index];
+	struct walker *walker = &follower->walkers.items[slice->next[-1].context.thread->index];
 
-	for (const struct stride *stride = passage->first; stride < passage_stop(passage); stride++)
-		if (stride->run->blocks[0]->ip < follower->kernel_start)
-			for (unsigned taken = step_taken(passage_step_at(passage, stride)); taken;
+	for (const struct run_visit *visit = slice->first; visit < slice_stop(slice); visit++)
+		if (visit->run->blocks[0]->ip < follower->kernel_start)
+			for (unsigned taken = step_taken(slice_step_at(slice, visit)); taken;
 			     taken &= taken - 1)
-				tracker_follow(&follower->tracker, &walker->calls, passage, stride,
+				tracker_follow(&follower->tracker, &walker->calls, slice, visit,
 					       __builtin_ctz(taken));
 }
 
@@ -114,8 +114,8 @@ static void leave(struct follower *follower, struct walker *walker, const struct
 		  const struct trail_event *event, uint64_t time)
 {
 	uint64_t ip = event->branch.from;
-	if (event->branch.by_instruction && event->strides) {
-		const struct block *block = trail->strides.items[event->strides - 1].run->blocks[0];
+	if (event->branch.by_instruction && event->visits) {
+		const struct block *block = trail->visits.items[event->visits - 1].run->blocks[0];
 		ip = block_end(block);
 		/* An address filter ends the trace at any kind of branch. */
 		if (block->class == X86_RETURN)
@@ -125,10 +125,13 @@ static void leave(struct follower *follower, struct walker *walker, const struct
 	}
 	const struct mapping *mapping = space_find(&event[-1].context.space, event->branch.from);
 	tracker_push(&follower->tracker, &walker->calls,
-		     (struct open_call){ ip, mapping, .is_exit = true });
+		     (struct open_call){ .resume_ip = ip, .mapping = mapping, .is_exit = true });
 
-	struct absence absence = { time, END_OF_TIME, ip, mapping,
-				   current_stack(follower, walker) };
+	struct absence absence = { .start = time,
+				   .end = END_OF_TIME,
+				   .resume_ip = ip,
+				   .mapping = mapping,
+				   .stack = current_stack(follower, walker) };
 	walker->is_absent = vec_push(&walker->absences, absence);
 	follower->stacks->failed |= !walker->is_absent;
 }
@@ -156,10 +159,10 @@ static bool is_user(const struct follower *follower, uint64_t ip)
 	return ip && ip < follower->kernel_start;
 }
 
-static void follow_event(struct follower *follower, const struct piece *piece,
+static void follow_event(struct follower *follower, const struct decoded_trail *decoded,
 			 const struct trail_event *event)
 {
-	const struct stream *stream = piece->chunk->stream;
+	const struct stream *stream = decoded->chunk->stream;
 	struct walker *walkers = follower->walkers.items;
 	uint64_t time = pt_setup_time(&follower->recording->pt, event->time);
 
@@ -177,7 +180,7 @@ static void follow_event(struct follower *follower, const struct piece *piece,
 		bool to_user = is_user(follower, event->branch.to) &&
 			       !(event->branch.flags & BRANCH_TRACE_END);
 		if (from_user && !to_user)
-			leave(follower, &walkers[event[-1].context.thread->index], &piece->trail,
+			leave(follower, &walkers[event[-1].context.thread->index], &decoded->trail,
 			      event, time);
 		else if (to_user && !from_user)
 			come_back(follower, &walkers[event->context.thread->index], event, time);
@@ -215,9 +218,11 @@ static void follow_record(struct follower *follower, const struct perf_record *r
 	} else if (record->type == RECORD_SAMPLE && borrows_stack(&record->event->attr)) {
 		struct perf_sample sample;
 		perf_record_sample(record, &sample);
-		struct waiting_sample waiting = { record->sequence, sample.time,
-						  sample_user_ip(&sample),
-						  thread_index(follower, record, sample.tid) };
+		struct waiting_sample waiting = { .sequence = record->sequence,
+						  .time = sample.time,
+						  .ip = sample_user_ip(&sample),
+						  .thread = thread_index(follower, record,
+									 sample.tid) };
 		follower->stacks->failed |= !vec_push(&follower->samples, waiting);
 	}
 }
@@ -270,7 +275,7 @@ static int follow_trace(struct follower *follower, struct progress progress, str
 {
 	const struct recording *recording = follower->recording;
 	const struct filter everything = { 0 };
-	struct feed_options feeding = { .wants = { .strides = true, .precise_time = true },
+	struct feed_options feeding = { .wants = { .visits = true, .precise_time = true },
 					.filter = &everything,
 					.progress = progress };
 	TRY(feed_open(recording, &feeding, err, &follower->feed));
@@ -280,10 +285,10 @@ static int follow_trace(struct follower *follower, struct progress progress, str
 	struct merged merged;
 	int status;
 	while ((status = merge_next(follower->merge, err, &merged)) > 0) {
-		if (merged.kind == MERGED_PASSAGE)
-			follow_passage(follower, &merged.passage);
+		if (merged.kind == MERGED_SLICE)
+			follow_slice(follower, &merged.slice);
 		else if (merged.kind == MERGED_EVENT)
-			follow_event(follower, merged.piece, merged.event);
+			follow_event(follower, merged.decoded, merged.event);
 		else
 			follow_record(follower, merged.record);
 		if (follower->stacks->failed || follower->tracker.failed)
@@ -296,7 +301,9 @@ int lend_traced_stacks(const struct recording *recording, struct progress progre
 		       struct hind_error *err, struct lent_stacks *stacks)
 {
 	AUTO(follower_free)
-	struct follower follower = { recording, stacks, system_kernel_start(recording->system) };
+	struct follower follower = { .recording = recording,
+				     .stacks = stacks,
+				     .kernel_start = system_kernel_start(recording->system) };
 	size_t threads = system_thread_count(recording->system);
 	if (!vec_extend_to(&follower.walkers, threads))
 		return fail_memory(err);

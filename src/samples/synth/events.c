@@ -92,9 +92,11 @@ int synth_add_events(struct synth *synth, struct hind_error *err)
 	bool sleeps = itrace->power && setup->has_power_events;
 	bool interrupts = itrace->event_trace && setup->has_event_trace;
 	const struct event_plan plans[] = {
-		{ SYNTH_BRANCH, itrace->branches, HARDWARE_BRANCHES },
-		{ SYNTH_INSTRUCTION, itrace->instructions, HARDWARE_INSTRUCTIONS },
-		{ SYNTH_CYCLES, itrace->cycles, HARDWARE_CYCLES },
+		{ .kind = SYNTH_BRANCH, .wanted = itrace->branches, .config = HARDWARE_BRANCHES },
+		{ .kind = SYNTH_INSTRUCTION,
+		  .wanted = itrace->instructions,
+		  .config = HARDWARE_INSTRUCTIONS },
+		{ .kind = SYNTH_CYCLES, .wanted = itrace->cycles, .config = HARDWARE_CYCLES },
 		{ SYNTH_TRANSACTION, itrace->transactions, HARDWARE_INSTRUCTIONS, "transactions" },
 		{ SYNTH_PTWRITE, itrace->ptwrites, PAYLOAD_PTWRITE, "ptwrite" },
 		{ SYNTH_CBR, itrace->power, PAYLOAD_CBR, "cbr" },

@@ -3,9 +3,9 @@
 static void remember_last_block(struct track *track, const struct trail *trail,
 				const struct trail_event *event)
 {
-	if (event == trail->events.items || event->strides == event[-1].strides)
+	if (event == trail->events.items || event->visits == event[-1].visits)
 		return;
-	const struct run *run = trail->strides.items[event->strides - 1].run;
+	const struct run *run = trail->visits.items[event->visits - 1].run;
 	track->last_block = *run->blocks[run->count - 1];
 }
 
@@ -131,20 +131,20 @@ static bool is_in_psb(const struct trail_event *event)
 	return event->note.packet.type == PT_PSB ||
 	       (event->note.packet.type == PT_CBR && before->kind == TRAIL_NOTE &&
 		before->note.packet.type == PT_PSB && before->note.offset < event->note.offset &&
-		before->time == event->time && before->strides == event->strides);
+		before->time == event->time && before->visits == event->visits);
 }
 
 /* perf counts the padding of buffers, but not what a later snapshot has before its first PSB. */
 static uint64_t offset_in_queue(const struct synth *synth, uint64_t offset)
 {
 	const struct stream_extent *extent = stream_extent_at(
-		&synth->recording->streams, synth->merged.piece->chunk->stream, offset);
+		&synth->recording->streams, synth->merged.decoded->chunk->stream, offset);
 	return extent->queue_offset + (offset - extent->offset) - synth->track->bytes_passed_over;
 }
 
 static bool follows_a_snapshot(const struct synth *synth)
 {
-	const struct chunk *chunk = synth->merged.piece->chunk;
+	const struct chunk *chunk = synth->merged.decoded->chunk;
 	const struct stream *stream = chunk->stream;
 
 	return (synth->recording->pt.is_snapshot || chunk->part.is_sampled) &&
@@ -242,7 +242,7 @@ int notes_take_event(struct synth *synth, struct hind_error *err)
 
 	synth->moment = (struct moment){ .kinds = synth->walks ? walk_to_event(synth) : 0,
 					 .tsc = synth->merged.time };
-	remember_last_block(track, &synth->merged.piece->trail, event);
+	remember_last_block(track, &synth->merged.decoded->trail, event);
 	if (event->kind == TRAIL_BRANCH)
 		take_branch(synth, event);
 	else if (event->kind == TRAIL_NOTE)

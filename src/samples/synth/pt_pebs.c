@@ -86,7 +86,7 @@ static uint64_t item_or(const struct pebs_record *record, enum block_type block,
 /* Gives the sample to the event of the record's next counter. True if there are more. */
 static bool take_counter(struct synth *synth, struct pebs_record *record)
 {
-	const struct pt_chunk *chunk = &synth->merged.piece->chunk->part;
+	const struct pt_chunk *chunk = &synth->merged.decoded->chunk->part;
 	struct perf_sample *sample = &synth->item.sample;
 	uint64_t counters = item_or(record, BLOCK_BASIC, ITEM_COUNTERS, 0);
 	if (!counters)
@@ -114,9 +114,9 @@ static void fill_registers(struct synth *synth, const struct pebs_record *record
 	if (!record->present[BLOCK_REGISTERS] && !record->present[BLOCK_XMM])
 		return;
 
-	*registers =
-		(struct perf_registers){ record->has_short_registers ? 1 : 2,
-					 sample->event->attr.sample_regs_intr, synth->registers };
+	*registers = (struct perf_registers){ .abi = record->has_short_registers ? 1 : 2,
+					      .mask = sample->event->attr.sample_regs_intr,
+					      .values = synth->registers };
 	uint64_t *value = synth->registers;
 	for (uint64_t mask = registers->mask; mask; mask &= mask - 1) {
 		unsigned number = __builtin_ctzll(mask);

@@ -5,7 +5,7 @@ enum { CBR_SKIP_MARGIN = 4 };
 
 static int32_t current_cpu(const struct synth *synth)
 {
-	return synth->merged.piece->chunk->part.cpu;
+	return synth->merged.decoded->chunk->part.cpu;
 }
 
 static struct history *find_history(struct synth *synth, const struct thread *thread, int32_t cpu)
@@ -25,7 +25,7 @@ static struct history *current_history(struct synth *synth)
 struct history *synth_history_to_extend(struct synth *synth)
 {
 	if (current_history(synth))
-		history_follow(synth->history, synth->merged.piece->chunk->stream);
+		history_follow(synth->history, synth->merged.decoded->chunk->stream);
 	return synth->history;
 }
 
@@ -142,8 +142,9 @@ static void start_sample(struct synth *synth, enum synth_kind kind)
 					     .id = id,
 					     .stream_id = id,
 					     .period = 1 };
-	item->context = (struct context){ thread, current_comm(synth, item->sample.time),
-					  synth->context->space };
+	item->context = (struct context){ .thread = thread,
+					  .comm = current_comm(synth, item->sample.time),
+					  .space = synth->context->space };
 	item->detail = (struct sample_detail){ .flags = moment->flags };
 	if (moment->block && synth->options.wants_code) {
 		item->detail.code =
@@ -172,7 +173,7 @@ static void add_counts(struct synth *synth, enum synth_kind kind)
 	}
 	if (kind == SYNTH_BRANCH) {
 		uint64_t *unsampled = synth_credit(synth, synth->context->thread);
-		item->detail.stream = synth->merged.piece->chunk->stream;
+		item->detail.stream = synth->merged.decoded->chunk->stream;
 		item->detail.executed = *unsampled;
 		*unsampled = 0;
 	}
@@ -273,7 +274,7 @@ static bool make_item(struct synth *synth)
 	}
 
 	while (!next_in_moment(synth)) {
-		if (synth->merged.kind != MERGED_PASSAGE || !synth->walks || !walk_on(synth))
+		if (synth->merged.kind != MERGED_SLICE || !synth->walks || !walk_on(synth))
 			return false;
 	}
 	return true;

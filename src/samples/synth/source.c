@@ -1,7 +1,7 @@
 #include "samples/synth/synth.h"
 
-/* Nothing is gained by cutting passages short when one thread walks them all. */
-enum { PASSAGE_SAMPLES = 1 << 30 };
+/* Nothing is gained by cutting slices short when one thread walks them all. */
+enum { SLICE_SAMPLES = 1 << 30 };
 
 struct trace_source {
 	struct sample_source source;
@@ -47,5 +47,5 @@ int synth_source_open(const struct recording *recording, const struct source_opt
 	*out = &trace->source;
 	TRY(sample_events_init(&trace->source.events, recording, err));
 	TRY(synth_create(recording, options, &trace->source.events, err, &trace->synth));
-	return synth_start(trace->synth, PASSAGE_SAMPLES, err);
+	return synth_start(trace->synth, SLICE_SAMPLES, err);
 }

@@ -1,17 +1,17 @@
 /* The inside of a synthesizer, shared by the files that make it up:
  *   synth.c         planning the work, and taking each merged item
  *   synth_events.c  the events, as perf describes them
- *   synth_walk.c    the moments in a passage, and the counts that run on
+ *   synth_walk.c    the moments in a slice, and the counts that run on
  *   synth_notes.c   the moments that a trail's events are, and their payloads
  *   synth_pebs.c    PEBS records
  *   synth_samples.c the samples of a moment */
 #ifndef SAMPLES_SYNTH_STATE_H
 #define SAMPLES_SYNTH_STATE_H
 
-#include "samples/synth/thread_stack.h"
-#include "samples/synth/period.h"
 #include "samples/payloads.h"
+#include "samples/synth/period.h"
 #include "samples/synth/synth.h"
+#include "samples/synth/thread_stack.h"
 
 #define KIND_BIT(kind) (1U << (kind))
 #define PERIODIC_KINDS (KIND_BIT(SYNTH_INSTRUCTION) | KIND_BIT(SYNTH_CYCLES))
@@ -70,9 +70,9 @@ struct track {
 	struct held_notes held;
 };
 
-/* A place in a passage. */
+/* A place in a slice. */
 struct walk {
-	const struct stride *stride;
+	const struct run_visit *visit;
 	unsigned index;
 	uint64_t block_start, end; /* counts of instructions */
 	uint64_t tsc;
@@ -89,7 +89,7 @@ struct synth {
 	struct sample_events *events;
 	const struct perf_event *by_kind[SYNTH_KINDS];
 	uint32_t made; /* a bit for each kind */
-	bool walks;    /* else passages hold nothing for it */
+	bool walks;    /* else slices hold nothing for it */
 	bool counts_cycles, keeps_history;
 	uint64_t kernel_start;
 	uint8_t nominal_ratio;
@@ -135,10 +135,10 @@ uint64_t *synth_credit(struct synth *synth, const struct thread *thread);
 /* That of the current thread, ready for its next branch. NULL when out of memory. */
 struct history *synth_history_to_extend(struct synth *synth);
 
-/* For the feed: counts the instructions before each stride. */
+/* For the feed: counts the instructions before each visit. */
 struct digester walk_digester(void);
 void walk_begin(struct synth *synth);
-/* Sets `moment` to the next in the passage. False at its end. */
+/* Sets `moment` to the next in the slice. False at its end. */
 bool walk_on(struct synth *synth);
 /* Brings the counts up to the current event. Gives PERIODIC_KINDS if its instruction is due. */
 uint32_t walk_to_event(struct synth *synth);

@@ -128,11 +128,11 @@ void synth_delegate_flow(struct synth *synth)
 	synth->walks = false;
 }
 
-int synth_start(struct synth *synth, uint64_t passage_samples, struct hind_error *err)
+int synth_start(struct synth *synth, uint64_t slice_samples, struct hind_error *err)
 {
 	const struct itrace *itrace = &synth->options.itrace;
 	struct feed_options feeding = {
-		.wants = { .strides = true,
+		.wants = { .visits = true,
 			   .precise_time = true,
 			   .timings = synth->walks &&
 				      (synth->counts_cycles || first_pace(synth).by_time),
@@ -141,7 +141,8 @@ int synth_start(struct synth *synth, uint64_t passage_samples, struct hind_error
 		.filter = synth->options.filter,
 		.progress = synth->options.progress,
 	};
-	struct merge_options merging = { itrace_every_instruction(itrace), passage_samples };
+	struct merge_options merging = { .every_instruction = itrace_every_instruction(itrace),
+					 .most_samples = slice_samples };
 
 	TRY(feed_open(synth->recording, &feeding, err, &synth->feed));
 	return merge_open(synth->recording, synth->feed, merging, err, &synth->merge);
@@ -175,16 +176,16 @@ static int begin_item(struct synth *synth, struct hind_error *err)
 	if (merged->kind == MERGED_RECORD)
 		return begin_record(synth, merged->record, err);
 
-	synth->track = &synth->tracks[merged->piece->chunk->stream->queue];
+	synth->track = &synth->tracks[merged->decoded->chunk->stream->queue];
 	synth->history = NULL;
 	if (merged->kind == MERGED_EVENT) {
-		if (merged->event > merged->piece->trail.events.items)
+		if (merged->event > merged->decoded->trail.events.items)
 			synth_credit(synth, merged->event[-1].context.thread);
 		synth->context = &merged->event->context;
 		synth->error_due = is_shown_gap(&synth->options.itrace, merged);
 		return notes_take_event(synth, err);
 	}
-	synth->context = &merged->passage.next[-1].context;
+	synth->context = &merged->slice.next[-1].context;
 	if (synth->walks)
 		walk_begin(synth);
 	return 0;

@@ -42,7 +42,7 @@ bool synth_can_delegate(const struct recording *recording, const struct source_o
 void synth_delegate_flow(struct synth *synth);
 
 /* Opens the feed and the merge that it needs. It closes them too. */
-int synth_start(struct synth *synth, uint64_t passage_samples, struct hind_error *err);
+int synth_start(struct synth *synth, uint64_t slice_samples, struct hind_error *err);
 struct feed *synth_feed(const struct synth *synth);
 
 /* Goes on to the next merged item: as merge_next(). */

@@ -94,8 +94,9 @@ static void follow_call(struct history *history, struct past_branch branch, unsi
 
 	if (branch.flags & BRANCH_CALL) {
 		if (branch.to && branch.to != next)
-			push_call(history,
-				  (struct past_call){ next, branch.flags & BRANCH_TRACE_END });
+			push_call(history, (struct past_call){ .return_address = next,
+							       .left_trace = branch.flags &
+									     BRANCH_TRACE_END });
 	} else if (branch.flags & (BRANCH_RETURN | BRANCH_TRACE_BEGIN)) {
 		return_to(history, branch.to);
 	}
@@ -112,49 +113,49 @@ static void remember(struct history *history, struct past_branch branch)
 
 void history_add(struct history *history, uint64_t from, uint64_t to, uint32_t flags, unsigned size)
 {
-	struct past_branch branch = { from, to, flags };
+	struct past_branch branch = { .from = from, .to = to, .flags = flags };
 
 	remember(history, branch);
 	if (history->all->keeps_calls)
 		follow_call(history, branch, size);
 }
 
-static struct past_branch branch_in(const struct passage *passage, const struct stride *stride,
+static struct past_branch branch_in(const struct trail_slice *slice, const struct run_visit *visit,
 				    unsigned index, uint32_t flags)
 {
-	return (struct past_branch){ block_last_ip(stride->run->blocks[index]),
-				     passage_target(passage, stride, index), flags };
+	return (struct past_branch){ .from = block_last_ip(visit->run->blocks[index]),
+				     .to = slice_target(slice, visit, index),
+				     .flags = flags };
 }
 
-static void follow_calls(struct history *history, const struct passage *passage,
-			 const struct stride *stride)
+static void follow_calls(struct history *history, const struct trail_slice *slice,
+			 const struct run_visit *visit)
 {
-	for (unsigned taken = stride->run->taken; taken; taken &= taken - 1) {
+	for (unsigned taken = visit->run->taken; taken; taken &= taken - 1) {
 		unsigned index = __builtin_ctz(taken);
-		const struct block *block = stride->run->blocks[index];
+		const struct block *block = visit->run->blocks[index];
 		if (block->class >= X86_CALL)
-			follow_call(
-				history,
-				branch_in(passage, stride, index, branch_flags_of(block->class)),
-				block->last_length);
+			follow_call(history,
+				    branch_in(slice, visit, index, branch_flags_of(block->class)),
+				    block->last_length);
 	}
 }
 
-void history_add_strides(struct history *history, const struct passage *passage,
-			 const struct stride *first, const struct stride *end)
+void history_add_visits(struct history *history, const struct trail_slice *slice,
+			const struct run_visit *first, const struct run_visit *end)
 {
-	for (const struct stride *stride = first; history->all->keeps_calls && stride < end;
-	     stride++)
-		follow_calls(history, passage, stride);
+	for (const struct run_visit *visit = first; history->all->keeps_calls && visit < end;
+	     visit++)
+		follow_calls(history, slice, visit);
 
 	/* Earlier branches would be overwritten before anybody looks. */
-	const struct stride *stride = end;
-	for (uint32_t count = 0; stride > first && count < history->all->branches_kept;)
-		count += (--stride)->run->branches;
-	uint32_t flags = passage->next[-1].context.flags;
-	for (; stride < end; stride++)
-		for (unsigned taken = stride->run->taken; taken; taken &= taken - 1)
-			remember(history, branch_in(passage, stride, __builtin_ctz(taken), flags));
+	const struct run_visit *visit = end;
+	for (uint32_t count = 0; visit > first && count < history->all->branches_kept;)
+		count += (--visit)->run->branches;
+	uint32_t flags = slice->next[-1].context.flags;
+	for (; visit < end; visit++)
+		for (unsigned taken = visit->run->taken; taken; taken &= taken - 1)
+			remember(history, branch_in(slice, visit, __builtin_ctz(taken), flags));
 }
 
 uint32_t history_depth(const struct history *history)

@@ -4,8 +4,8 @@
 #define SAMPLES_SYNTH_THREAD_STACK_H
 
 #include "base/table.h"
-#include "perfdata/format.h"
 #include "flow/slice.h"
+#include "perfdata/format.h"
 
 struct history;
 
@@ -29,9 +29,9 @@ void history_follow(struct history *history, const void *stream);
 /* @size is that of the branch instruction, or 0 if there is none. */
 void history_add(struct history *history, uint64_t from, uint64_t to, uint32_t flags,
 		 unsigned size);
-/* Adds the branches of the whole strides from @first up to @end. */
-void history_add_strides(struct history *history, const struct passage *passage,
-			 const struct stride *first, const struct stride *end);
+/* Adds the branches of the whole visits from @first up to @end. */
+void history_add_visits(struct history *history, const struct trail_slice *slice,
+			const struct run_visit *first, const struct run_visit *end);
 
 uint32_t history_depth(const struct history *history);
 

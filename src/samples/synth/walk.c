@@ -1,35 +1,35 @@
 #include "samples/synth/state.h"
 
-/* By stride, and one more: the instructions before it, since the start of the trail. With these, a
- * search finds the next sample, and the strides on the way are never touched. */
-typedef VEC(uint32_t) stride_counts;
+/* By visit, and one more: the instructions before it, since the start of the trail. With these, a
+ * search finds the next sample, and the visits on the way are never touched. */
+typedef VEC(uint32_t) visit_counts;
 
-static int count_strides(void *context, unsigned worker, struct piece *piece,
-			 struct hind_error *err)
+static int count_visits(void *context, unsigned worker, struct decoded_trail *decoded,
+			struct hind_error *err)
 {
 	(void)context;
 	(void)worker;
-	if (!piece->digest)
-		piece->digest = calloc(1, sizeof(stride_counts));
-	stride_counts *counts = piece->digest;
-	if (!counts || !vec_reserve(counts, piece->trail.strides.count + 1) || !counts->items)
+	if (!decoded->digest)
+		decoded->digest = calloc(1, sizeof(visit_counts));
+	visit_counts *counts = decoded->digest;
+	if (!counts || !vec_reserve(counts, decoded->trail.visits.count + 1) || !counts->items)
 		return fail_memory(err);
 
 	uint32_t *count = counts->items, sum = *count = 0;
-	vec_for_each(stride, &piece->trail.strides)
-		*++count = sum += stride->run->instructions;
+	vec_for_each(visit, &decoded->trail.visits)
+		*++count = sum += visit->run->instructions;
 	return 0;
 }
 
 static void free_counts(void *digest)
 {
-	vec_free((stride_counts *)digest);
+	vec_free((visit_counts *)digest);
 	free(digest);
 }
 
 struct digester walk_digester(void)
 {
-	return (struct digester){ count_strides, free_counts };
+	return (struct digester){ .digest = count_visits, .free_digest = free_counts };
 }
 
 static uint64_t count_at_event(const struct synth *synth, const struct trail_event *event)
@@ -37,17 +37,17 @@ static uint64_t count_at_event(const struct synth *synth, const struct trail_eve
 	return synth->track->chunk_start.instructions + event->instructions;
 }
 
-static uint64_t count_at_stride(const struct synth *synth, const struct stride *stride)
+static uint64_t count_at_visit(const struct synth *synth, const struct run_visit *visit)
 {
-	const struct piece *piece = synth->merged.piece;
-	const stride_counts *counts = piece->digest;
-	return count_at_event(synth, piece->trail.events.items) +
-	       counts->items[stride - piece->trail.strides.items];
+	const struct decoded_trail *decoded = synth->merged.decoded;
+	const visit_counts *counts = decoded->digest;
+	return count_at_event(synth, decoded->trail.events.items) +
+	       counts->items[visit - decoded->trail.visits.items];
 }
 
 static const struct timing *next_timing(const struct synth *synth)
 {
-	const struct trail *trail = &synth->merged.piece->trail;
+	const struct trail *trail = &synth->merged.decoded->trail;
 	size_t next = synth->track->next_timing;
 	return next < trail->timings.count ? &trail->timings.items[next] : NULL;
 }
@@ -117,10 +117,10 @@ void walk_settle_cycles(struct synth *synth)
 static void decide_first_branch(struct synth *synth)
 {
 	struct track *track = synth->track;
-	const struct stride *stride = synth->walk.stride;
+	const struct run_visit *visit = synth->walk.visit;
 
-	synth->walk.tsc = max_u64(synth->walk.tsc, stride->time);
-	bool was_deferred = track->chunk_start.cycles + stride->cycles != track->cycles_read;
+	synth->walk.tsc = max_u64(synth->walk.tsc, visit->time);
+	bool was_deferred = track->chunk_start.cycles + visit->cycles != track->cycles_read;
 	if (synth->counts_cycles && !was_deferred) {
 		track->cycles_fresh &= synth->moment.kinds != 0;
 		walk_settle_cycles(synth);
@@ -142,27 +142,27 @@ static uint64_t quiet_until(struct synth *synth)
 	return synth->walk.end;
 }
 
-static void skip_quiet_strides(struct synth *synth)
+static void skip_quiet_visits(struct synth *synth)
 {
-	const struct passage *passage = &synth->merged.passage;
+	const struct trail_slice *slice = &synth->merged.slice;
 	struct walk *walk = &synth->walk;
 	if (synth->counts_cycles || (synth->made & KIND_BIT(SYNTH_BRANCH)))
 		return;
 
 	uint64_t quiet = quiet_until(synth);
-	const struct stride *last = walk->stride;
-	if (last == passage->end || count_at_stride(synth, last + 1) > quiet)
+	const struct run_visit *last = walk->visit;
+	if (last == slice->end || count_at_visit(synth, last + 1) > quiet)
 		return;
-	for (size_t count = passage->end - last + 1; count > 1; count -= count / 2)
-		if (count_at_stride(synth, last + count / 2) <= quiet)
+	for (size_t count = slice->end - last + 1; count > 1; count -= count / 2)
+		if (count_at_visit(synth, last + count / 2) <= quiet)
 			last += count / 2;
 
 	struct history *history = synth->keeps_history ? synth_history_to_extend(synth) : NULL;
 	if (history)
-		history_add_strides(history, passage, walk->stride, last);
-	walk->stride = last;
+		history_add_visits(history, slice, walk->visit, last);
+	walk->visit = last;
 	walk->tsc = max_u64(walk->tsc, last[-1].time);
-	synth->track->now.instructions = walk->block_start = count_at_stride(synth, last);
+	synth->track->now.instructions = walk->block_start = count_at_visit(synth, last);
 	synth->track->due = 0;
 }
 
@@ -174,15 +174,16 @@ static uint64_t instructions_in_blocks(const struct run *run, unsigned count)
 	return instructions;
 }
 
-static uint64_t passage_end_count(const struct synth *synth, const struct passage *passage)
+static uint64_t slice_end_count(const struct synth *synth, const struct trail_slice *slice)
 {
-	const struct trail_event *next = passage->next;
-	uint64_t end = count_at_stride(synth, passage->end);
+	const struct trail_event *next = slice->next;
+	uint64_t end = count_at_visit(synth, slice->end);
 
-	if (passage->adds_lead) {
-		const struct run *run = passage->end->run;
-		end += run->lead < run->count ? instructions_in_blocks(run, run->lead + 1) - 1
-					      : run->instructions;
+	if (slice->ends_at_timing) {
+		const struct run *run = slice->end->run;
+		end += run->timed_block < run->count
+			       ? instructions_in_blocks(run, run->timed_block + 1) - 1
+			       : run->instructions;
 	}
 	bool event_has_last = next->kind == TRAIL_BRANCH && next->branch.by_instruction;
 	return min_u64(end, count_at_event(synth, next) - event_has_last);
@@ -190,18 +191,18 @@ static uint64_t passage_end_count(const struct synth *synth, const struct passag
 
 void walk_begin(struct synth *synth)
 {
-	const struct passage *passage = &synth->merged.passage;
+	const struct trail_slice *slice = &synth->merged.slice;
 	struct walk *walk = &synth->walk;
 
-	walk->stride = passage->first;
-	walk->index = passage->skips_lead ? walk->stride->run->lead : 0;
-	walk->block_start = count_at_stride(synth, walk->stride) +
-			    instructions_in_blocks(walk->stride->run, walk->index);
-	walk->end = passage_end_count(synth, passage);
-	walk->tsc = passage->time;
+	walk->visit = slice->first;
+	walk->index = slice->starts_at_timing ? walk->visit->run->timed_block : 0;
+	walk->block_start = count_at_visit(synth, walk->visit) +
+			    instructions_in_blocks(walk->visit->run, walk->index);
+	walk->end = slice_end_count(synth, slice);
+	walk->tsc = slice->time;
 	walk->measured = NULL;
-	if (!passage->skips_lead)
-		skip_quiet_strides(synth);
+	if (!slice->starts_at_timing)
+		skip_quiet_visits(synth);
 }
 
 static void stop_inside(struct synth *synth, const struct block *block, unsigned number)
@@ -223,16 +224,16 @@ static void finish_block(struct synth *synth, const struct block *block)
 {
 	struct walk *walk = &synth->walk;
 	struct moment *moment = &synth->moment;
-	const struct run *run = walk->stride->run;
+	const struct run *run = walk->visit->run;
 
 	moment->from = block_last_ip(block);
 	moment->code_size = block->last_length;
 	moment->flags |= branch_flags_of(block->class);
 	if (run->taken >> walk->index & 1) {
 		moment->kinds |= KIND_BIT(SYNTH_BRANCH);
-		moment->to = passage_target(&synth->merged.passage, walk->stride, walk->index);
+		moment->to = slice_target(&synth->merged.slice, walk->visit, walk->index);
 	}
-	if (walk->index++ == run->lead)
+	if (walk->index++ == run->timed_block)
 		decide_first_branch(synth);
 	walk->block_start += block->instructions;
 }
@@ -244,22 +245,23 @@ bool walk_on(struct synth *synth)
 	struct moment *moment = &synth->moment;
 
 	while (track->now.instructions < walk->end) {
-		if (walk->index == walk->stride->run->count) {
-			walk->stride++;
+		if (walk->index == walk->visit->run->count) {
+			walk->visit++;
 			walk->index = 0;
-			skip_quiet_strides(synth);
+			skip_quiet_visits(synth);
 			continue;
 		}
 
-		const struct block *block = walk->stride->run->blocks[walk->index];
+		const struct block *block = walk->visit->run->blocks[walk->index];
 		uint64_t last = walk->block_start + block->instructions;
 		uint64_t stop = min_u64(last, next_due(synth));
 		if (stop > walk->end)
 			break;
 
-		*moment =
-			(struct moment){ reach(track, stop), synth->context->flags, .block = block,
-					 .cycles_exact = cycles_always_exact(synth) };
+		*moment = (struct moment){ .kinds = reach(track, stop),
+					   .flags = synth->context->flags,
+					   .block = block,
+					   .cycles_exact = cycles_always_exact(synth) };
 		if (stop < last)
 			stop_inside(synth, block, stop - walk->block_start - 1);
 		else
@@ -278,7 +280,7 @@ bool walk_on(struct synth *synth)
 uint32_t walk_to_event(struct synth *synth)
 {
 	const struct trail_event *event = synth->merged.event;
-	const struct piece *piece = synth->merged.piece;
+	const struct decoded_trail *decoded = synth->merged.decoded;
 	struct track *track = synth->track;
 	uint32_t kinds = 0;
 
@@ -286,17 +288,18 @@ uint32_t walk_to_event(struct synth *synth)
 		next_due(synth);
 		kinds = reach(track, count_at_event(synth, event));
 	}
-	for (const struct timing *timing;
-	     (timing = next_timing(synth)) && piece->trail.events.items + timing->events <= event;)
+	for (const struct timing *timing; (timing = next_timing(synth)) &&
+					  decoded->trail.events.items + timing->events <= event;)
 		pass_timing(synth, timing);
 
 	if (event->kind == TRAIL_GAP)
 		track->now.cycles = track->cycles_read;
-	if (event == vec_last(&piece->trail.events)) {
+	if (event == vec_last(&decoded->trail.events)) {
 		track->next_timing = 0;
-		if (piece->ends_chunk)
+		if (decoded->ends_chunk)
 			track->chunk_start =
-				(struct counts){ count_at_event(synth, event), track->cycles_read };
+				(struct counts){ .instructions = count_at_event(synth, event),
+						 .cycles = track->cycles_read };
 	}
 	return kinds;
 }

@@ -190,7 +190,7 @@ void cache_link(struct runtime_process *process, uint32_t site, struct fragment 
 {
 	struct runtime_arena *links = &process->arenas[ARENA_LINKS];
 	struct cache_link *link = arena_take(links, sizeof(*link));
-	*link = (struct cache_link){ site, target->first_link };
+	*link = (struct cache_link){ .site = site, .next = target->first_link };
 	target->first_link = links->used / sizeof(*link);
 	set_displacement(cache_code(process, site), fragment_entry(process, target));
 }
@@ -219,8 +219,10 @@ void cache_drop(struct runtime_thread *thread, struct fragment *fragment)
 			thread->reason = LEAVE_NO_MEMORY;
 			break;
 		}
-		struct cache_exit exit = { fragment->ip, link->site, EXIT_BRANCH,
-					   fragment->checks_first };
+		struct cache_exit exit = { .ip = fragment->ip,
+					   .site = link->site,
+					   .kind = EXIT_BRANCH,
+					   .detail = fragment->checks_first };
 		set_displacement(cache_code(process, link->site),
 				 emit_stub(process, exit, exit_gate));
 	}

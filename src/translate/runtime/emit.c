@@ -7,7 +7,12 @@ void emitter_open(struct emitter *emitter, struct runtime_process *process,
 {
 	uint8_t *code = cache_code(process, fragment->code);
 	struct point *points = arena_take(&process->arenas[ARENA_POINTS], 0);
-	*emitter = (struct emitter){ process, fragment, code, code, points, points };
+	*emitter = (struct emitter){ .process = process,
+				     .fragment = fragment,
+				     .start = code,
+				     .at = code,
+				     .points = points,
+				     .next_point = points };
 }
 
 void emitter_close(struct emitter *emitter)

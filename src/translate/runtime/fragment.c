@@ -213,9 +213,11 @@ static void emit_fragment(struct emitter *emitter, const struct fragment_plan *p
 		}
 		if (counts_laps && i + 1 == plan->count)
 			emit_lap(emitter, instruction->ip);
-		emit_instruction(emitter, instruction,
-				 (struct treatment){ i == plan->checked ? plan->check : CHECK_NONE,
-						     plan->leaves_check[i], counts_laps });
+		emit_instruction(
+			emitter, instruction,
+			(struct treatment){ .check = i == plan->checked ? plan->check : CHECK_NONE,
+					    .target_must_check = plan->leaves_check[i],
+					    .counts_laps = counts_laps });
 		i++;
 	}
 	if (plan->instructions[plan->count - 1].kind >= KIND_JUMP)

@@ -103,7 +103,7 @@ static void send_bytes(struct runtime_thread *thread, const struct code_page *pa
 
 static void send_whole_page(struct runtime_thread *thread, const struct code_page *page)
 {
-	struct process_message message = { TELL_PAGE, .code.address = page->start };
+	struct process_message message = { .type = TELL_PAGE, .code.address = page->start };
 	memcpy(message.code.bytes, pointer_to(page->start), CODE_PAGE_SIZE);
 	tell_recorder(thread, &message, message.code);
 }

@@ -136,7 +136,7 @@ static bool only_reads_operand(const struct opcode *opcode, unsigned operation)
 /* A store through rsp is taken to leave the running code alone. */
 bool may_change_code(const struct instruction *instruction)
 {
-	struct instruction copy = { instruction->bytes }, *in = &copy;
+	struct instruction copy = { .bytes = instruction->bytes }, *in = &copy;
 	struct opcode read = read_opcode(in), *opcode = &read;
 	uint8_t modrm = read.has_modrm ? in->bytes[read.end] : 0;
 	enum { CPUID = 0xa2, SYSTEM_GROUP = 0x01, MASKMOV = 0xf7, RSP_ALONE = 0x24 };
@@ -236,7 +236,9 @@ bool decode_any_instruction(const uint8_t *bytes, size_t size, uint64_t ip, stru
 {
 	struct x86_instruction found;
 	bool is_known = x86_decode(bytes, size, X86_MODE_64, &found);
-	*out = (struct instruction){ bytes, ip, found.displacement, found.length };
+	*out = (struct instruction){
+		.bytes = bytes, .ip = ip, .displacement = found.displacement, .length = found.length
+	};
 	if (!is_known)
 		return describe_undecodable(out, size);
 

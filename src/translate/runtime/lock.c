@@ -46,7 +46,8 @@ void mutex_unlock(_Atomic uint32_t *mutex)
 bool has_died(const struct runtime_thread *thread, const struct runtime_thread *other)
 {
 	uint8_t byte;
-	struct iovec to = { &byte, 1 }, from = { other->self, 1 };
+	struct iovec to = { .iov_base = &byte, .iov_len = 1 },
+		     from = { .iov_base = other->self, .iov_len = 1 };
 	if (other->has_ended_vfork)
 		return true;
 	if (other->pid == thread->pid || !other->tid || thread->process->spans_pid_namespaces)

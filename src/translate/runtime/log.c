@@ -17,8 +17,10 @@ enum {
 void log_event(struct runtime_thread *thread, enum log_event_type type, uint32_t value,
 	       const uint64_t *data, size_t count)
 {
-	struct log_event head = { LOG_EVENT, type, offsetof(struct log_event, data) + 8 * count,
-				  value };
+	struct log_event head = { .tag = LOG_EVENT,
+				  .type = type,
+				  .size = offsetof(struct log_event, data) + 8 * count,
+				  .value = value };
 	uint64_t time = read_tsc();
 	uint8_t *at = thread->log;
 	memcpy(at + offsetof(struct log_event, time), &time, sizeof(time));

@@ -13,8 +13,11 @@ static const struct mapping_answer *query(struct runtime_thread *thread, uint64_
 	struct process_message message;
 	message.type = ASK_MAPPING;
 	message.time = read_tsc();
-	message.mapping = (struct mapping_question){ address, fd, thread->process->distrusts_files,
-						     only_looks };
+	message.mapping =
+		(struct mapping_question){ .address = address,
+					   .fd = fd,
+					   .distrusts_files = thread->process->distrusts_files,
+					   .only_looks = only_looks };
 	return ask_recorder(thread, &message, message.mapping) ? &thread->process->slot->mapping
 							       : NULL;
 }
@@ -141,10 +144,12 @@ static void add_region(struct runtime_thread *thread, uint64_t address,
 {
 	struct runtime_process *process = thread->process;
 	uint32_t index = first_ending_after(process, address);
-	struct code_region region = {
-		answer->start,	      answer->end,	  answer->kind == MAPPING_GENERATED,
-		answer->is_over_file, answer->is_patched, answer->had_other_code
-	};
+	struct code_region region = { .start = answer->start,
+				      .end = answer->end,
+				      .is_generated = answer->kind == MAPPING_GENERATED,
+				      .is_over_file = answer->is_over_file,
+				      .is_patched = answer->is_patched,
+				      .had_other_code = answer->had_other_code };
 	if (index)
 		region.start = max_u64(region.start, process->regions[index - 1].end);
 	if (index < process->region_count)
@@ -200,8 +205,9 @@ const struct code_region *find_region(struct runtime_thread *thread, uint64_t ad
 		thread->fault.address = address;
 		thread->fault.code = answer->kind == MAPPING_DATA ? SEGV_ACCERR : SEGV_MAPERR;
 	} else if (answer->kind > MAPPING_NONE) {
-		thread->reason = answer->kind == MAPPING_HIDDEN ? LEAVE_HIDDEN_MAPPINGS
-								: answer->kind == MAPPING_RESTARTABLE ? LEAVE_RSEQ : LEAVE_UNREADABLE_CODE;
+		thread->reason = answer->kind == MAPPING_HIDDEN	       ? LEAVE_HIDDEN_MAPPINGS
+				 : answer->kind == MAPPING_RESTARTABLE ? LEAVE_RSEQ
+								       : LEAVE_UNREADABLE_CODE;
 	}
 	return known_region(thread->process, address);
 }

@@ -127,11 +127,13 @@ static void branch_to(struct emitter *emitter, enum condition condition, uint64_
 		cache_link(process, emit_branch(emitter, condition) - cache_code(process, 0),
 			   target);
 	else
-		branch_to_stub(emitter, condition,
-			       (struct cache_exit){ ip, 0,
-						    is_inner ? EXIT_INNER_BRANCH : EXIT_BRANCH,
-						    must_check },
-			       exit_gate);
+		branch_to_stub(
+			emitter, condition,
+			(struct cache_exit){ .ip = ip,
+					     .site = 0,
+					     .kind = is_inner ? EXIT_INNER_BRANCH : EXIT_BRANCH,
+					     .detail = must_check },
+			exit_gate);
 }
 
 void emit_continuation(struct emitter *emitter, uint64_t ip)
@@ -155,7 +157,8 @@ void emit_lap(struct emitter *emitter, uint64_t ip)
 {
 	struct cache_exit *exit = next_exit(emitter);
 	begin(emitter, ip);
-	branch_to_stub(emitter, ALWAYS, (struct cache_exit){ ip, 0, EXIT_LAP }, exit_gate);
+	branch_to_stub(emitter, ALWAYS,
+		       (struct cache_exit){ .ip = ip, .site = 0, .kind = EXIT_LAP }, exit_gate);
 	return_here(emitter, exit);
 }
 
@@ -205,7 +208,9 @@ static void check_quickly(struct emitter *emitter, const struct instruction *ins
 	struct runtime_process *process = emitter->process;
 	struct cache_exit *exit = next_exit(emitter);
 	uint8_t *stub =
-		emit_stub(process, (struct cache_exit){ next_ip(instruction), 0, EXIT_CHECK },
+		emit_stub(process,
+			  (struct cache_exit){
+				  .ip = next_ip(instruction), .site = 0, .kind = EXIT_CHECK },
 			  stamp_gate) -
 		instruction->length;
 	emit_copy(&(struct emitter){ .at = stub }, instruction->bytes, instruction->length);
@@ -236,7 +241,8 @@ static void check_keeping_flags(struct emitter *emitter, uint64_t ip)
 	EMIT(emitter, 0x0f, 0xb6, 0xc9);       /* movzbl %cl, %ecx */
 	EMIT(emitter, JRCXZ, JUMP_SIZE, JUMP, 0, 0, 0, 0);
 	set_displacement(emitter->at - sizeof(int32_t),
-			 emit_stub(emitter->process, (struct cache_exit){ ip, 0, EXIT_CHECK },
+			 emit_stub(emitter->process,
+				   (struct cache_exit){ .ip = ip, .site = 0, .kind = EXIT_CHECK },
 				   stamp_gate_with_rcx_saved));
 	emit_restore(emitter, RCX);
 	return_here(emitter, exit);
@@ -276,9 +282,10 @@ static void compare_bytes(struct emitter *emitter, const uint8_t *bytes, size_t 
 void emit_comparison(struct emitter *emitter, const struct instruction *first, size_t size,
 		     uint32_t version)
 {
-	uint8_t *stub =
-		emit_stub(emitter->process, (struct cache_exit){ first->ip, 0, EXIT_CHANGED_CODE },
-			  changed_code_gate);
+	uint8_t *stub = emit_stub(
+		emitter->process,
+		(struct cache_exit){ .ip = first->ip, .site = 0, .kind = EXIT_CHANGED_CODE },
+		changed_code_gate);
 	save_flags(emitter, first->ip, POINT_READING_CODE);
 	if (version) {
 		EMIT(emitter, GS_PREFIX, 0x81, 0x3c, 0x25); /* cmpl $version, %gs:version */
@@ -301,7 +308,8 @@ static void check_popped_flags(struct emitter *emitter, uint64_t ip)
 	save_flags(emitter, ip, POINT_FLAGS_IN_AX);
 	EMIT(emitter, 0xf7, 0x04, 0x24); /* testl $flags, (%rsp) */
 	emit_u32(emitter, TRAP_FLAG | ALIGNMENT_CHECK);
-	branch_to_stub(emitter, IF_NOT_EQUAL, (struct cache_exit){ ip, 0, EXIT_POP_FLAGS },
+	branch_to_stub(emitter, IF_NOT_EQUAL,
+		       (struct cache_exit){ .ip = ip, .site = 0, .kind = EXIT_POP_FLAGS },
 		       changed_code_gate);
 	restore_flags(emitter);
 	return_here(emitter, exit);
@@ -503,7 +511,9 @@ static void return_to_caller(struct emitter *emitter, const struct instruction *
 static void to_runtime(struct emitter *emitter, uint64_t ip, enum exit_kind kind, uint8_t detail)
 {
 	begin(emitter, ip);
-	branch_to_stub(emitter, ALWAYS, (struct cache_exit){ ip, 0, kind, detail }, exit_gate);
+	branch_to_stub(emitter, ALWAYS,
+		       (struct cache_exit){ .ip = ip, .site = 0, .kind = kind, .detail = detail },
+		       exit_gate);
 }
 
 void emit_instruction(struct emitter *emitter, const struct instruction *instruction,

@@ -209,7 +209,7 @@ static void send_again(const struct runtime_thread *thread, const siginfo_t *inf
 static _Noreturn void die_of_signal(struct runtime_thread *thread, struct signal_frame *frame)
 {
 	int signal = frame->info.si_signo;
-	struct signal_action default_action = { DEFAULT_ACTION };
+	struct signal_action default_action = { .handler = DEFAULT_ACTION };
 	publish_log(thread);
 	SYSCALL(rt_sigaction, signal, address_of(&default_action), 0, sizeof(uint64_t));
 	send_again(thread, &frame->info);

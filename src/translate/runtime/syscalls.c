@@ -18,7 +18,7 @@ static const struct syscall_result not_made = { .outcome = SYSCALL_NOT_MADE };
 
 static struct syscall_result done(int64_t value)
 {
-	return (struct syscall_result){ value, SYSCALL_DONE };
+	return (struct syscall_result){ .value = value, .outcome = SYSCALL_DONE };
 }
 
 /* These three run with signals held. */
@@ -195,9 +195,10 @@ static void complete(struct runtime_thread *thread, const struct program_syscall
 void handle_syscall(struct runtime_thread *thread, unsigned length)
 {
 	const uint64_t *registers = thread->registers;
-	struct program_syscall call = { (int)registers[RAX],
-					{ registers[RDI], registers[RSI], registers[RDX],
-					  registers[R10], registers[R8], registers[R9] } };
+	struct program_syscall call = { .number = (int)registers[RAX],
+					.arguments = { registers[RDI], registers[RSI],
+						       registers[RDX], registers[R10],
+						       registers[R8], registers[R9] } };
 	if (thread->signal_frame)
 		return;
 	thread->reason = obstacle_in_syscall(thread, &call);

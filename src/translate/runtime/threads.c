@@ -34,9 +34,11 @@ static _Noreturn void begin_thread(struct runtime_thread *thread)
 	if (thread->slot) {
 		message.type = TELL_THREAD;
 		message.time = thread->creator.time;
-		message.thread =
-			(struct new_thread){ thread->pid, thread->tid, thread->creator.slot,
-					     address_of(thread), process->has_foreign_ids };
+		message.thread = (struct new_thread){ .pid = thread->pid,
+						      .tid = thread->tid,
+						      .creator = thread->creator.slot,
+						      .state = address_of(thread),
+						      .has_foreign_ids = process->has_foreign_ids };
 		send_message(thread, &message, &message.thread + 1, process->has_foreign_ids);
 	}
 	unlock_process(thread);
@@ -217,7 +219,8 @@ struct syscall_result clone_task(struct runtime_thread *thread, uint64_t flags)
 		process->has_foreign_ids |= !!(flags & CLONE_NEWPID);
 		inherit(child, thread, flags);
 		child->signal_mask = mask;
-		result = (struct syscall_result){ make_child(thread, child, process_slot) };
+		result =
+			(struct syscall_result){ .value = make_child(thread, child, process_slot) };
 	} else if (child) {
 		abandon_child(child);
 	}

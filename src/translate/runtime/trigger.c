@@ -84,7 +84,7 @@ static void take_chosen_routine(struct runtime_thread *thread)
 	thread->resolver_stack = 0;
 	if (trigger_at(thread->process, routine))
 		return;
-	add_trigger(thread->process, (struct trigger_range){ routine, routine });
+	add_trigger(thread->process, (struct trigger_range){ .start = routine, .end = routine });
 	cache_drop_range(thread, routine, routine + 1);
 }
 
