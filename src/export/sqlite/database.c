@@ -4,7 +4,6 @@
 #include <stdarg.h>
 
 #include "base/escape.h"
-#include "export/sqlite/database_pages.h"
 
 /* Most of the cost of a single row is in starting and ending its statement. */
 enum { VALUES_AT_ONCE = 999 }; /* the limit before SQLite 3.32 */
@@ -15,8 +14,6 @@ struct database_table {
 	uint64_t *bound; /* what `many` holds; the first `waiting` are not in the table yet */
 	int room, waiting;
 	bool has_rows;
-	struct table_pages *pages; /* if it bypasses SQLite */
-	uint32_t root_page;
 };
 
 static bool succeeded(struct database *database, int result)
@@ -77,11 +74,11 @@ int database_open(struct database *database, struct output *output, struct hind_
 
 	succeeded(database, database_file_open(&database->file, output->fd, &database->handle));
 	/* A file that is not finished never gets its name, so it needs no protection. */
-	database_run(database,
-		     "PRAGMA page_size = %d; PRAGMA auto_vacuum = NONE; PRAGMA cache_size = -16384;"
-		     "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"
-		     "PRAGMA secure_delete = OFF; PRAGMA locking_mode = EXCLUSIVE; BEGIN",
-		     DATABASE_PAGE_SIZE);
+	database_run(
+		database,
+		"PRAGMA page_size = 16384; PRAGMA auto_vacuum = NONE; PRAGMA cache_size = -16384;"
+		"PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"
+		"PRAGMA secure_delete = OFF; PRAGMA locking_mode = EXCLUSIVE; BEGIN");
 	return database->status;
 }
 
@@ -139,22 +136,6 @@ void database_create(struct database *database, unsigned table, const char *name
 		sqlite3_bind_int64(made->many, at + 1, 0);
 }
 
-void database_bypass(struct database *database, unsigned table, const char *name)
-{
-	database->scratch.size = 0;
-	text_printf(&database->scratch, "SELECT rootpage FROM sqlite_master WHERE name = '%s'",
-		    name);
-	sqlite3_stmt *query = prepare(database);
-
-	if (query && succeeded(database, sqlite3_step(query))) {
-		struct database_table *paged = &database->tables.items[table];
-		paged->root_page = sqlite3_column_int64(query, 0);
-		database->status =
-			table_pages_create(database->output->name, database->err, &paged->pages);
-	}
-	sqlite3_finalize(query);
-}
-
 bool database_has_rows(const struct database *database, unsigned table)
 {
 	return table < database->tables.count && database->tables.items[table].has_rows;
@@ -167,11 +148,6 @@ void database_add_numbers(struct database *database, unsigned table, const uint6
 
 	struct database_table *into = &database->tables.items[table];
 	into->has_rows = true;
-	if (into->pages) {
-		database->status =
-			table_pages_add(into->pages, numbers, into->columns, database->err);
-		return;
-	}
 	for (int column = 0, at = into->waiting; column < into->columns; column++, at++)
 		if (into->bound[at] != numbers[column]) {
 			into->bound[at] = numbers[column];
@@ -210,36 +186,20 @@ void database_add_cells(struct database *database, unsigned table, const struct 
 	execute(database, into->one);
 }
 
-static void disconnect(struct database *database)
-{
-	vec_for_each(table, &database->tables) {
-		sqlite3_finalize(table->one);
-		sqlite3_finalize(table->many);
-		table->one = table->many = NULL;
-	}
-	sqlite3_close(database->handle);
-	database->handle = NULL;
-}
-
 int database_finish(struct database *database)
 {
 	database_run(database, "COMMIT");
-	TRY(database->status);
-	disconnect(database);
-	vec_for_each(table, &database->tables)
-		if (table->pages)
-			TRY(table_pages_install(table->pages, database->output, table->root_page,
-						database->err));
-	return 0;
+	return database->status;
 }
 
 void database_close(struct database *database)
 {
-	disconnect(database);
 	vec_for_each(table, &database->tables) {
-		table_pages_destroy(table->pages);
+		sqlite3_finalize(table->one);
+		sqlite3_finalize(table->many);
 		free(table->bound);
 	}
+	sqlite3_close(database->handle);
 	vec_free(&database->tables);
 	text_free(&database->scratch);
 	database_file_close(&database->file);

@@ -40,9 +40,6 @@ void database_run(struct database *database, const char *format, ...) PRINTF_LIK
 /* @table is a small number of the caller's choice, by which the functions below know it. */
 void database_create(struct database *database, unsigned table, const char *name,
 		     const char *columns);
-/* For a table of numbers whose ids will rise. It is then filled much faster, but SQL does not see
- * its rows, and it can have no index. */
-void database_bypass(struct database *database, unsigned table, const char *name);
 bool database_has_rows(const struct database *database, unsigned table);
 
 /* These take a value for each column. The first is much faster. */

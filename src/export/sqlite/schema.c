@@ -221,7 +221,6 @@ void schema_create(struct database *database, bool with_calls)
 			       "INSERT INTO comms VALUES (0, 'unknown', 0, 0, 0);"
 			       "INSERT INTO dsos VALUES (0, 0, 'unknown', 'unknown', '');"
 			       "INSERT INTO symbols VALUES (0, 0, 0, 0, 0, 'unknown')");
-	database_bypass(database, SQL_SAMPLES, layouts[SQL_SAMPLES].name);
 	database_add_numbers(database, SQL_SAMPLES, zeros);
 	database_add_numbers(database, SQL_CALL_PATHS, zeros);
 	if (with_calls)
