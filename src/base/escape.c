@@ -49,12 +49,27 @@ void text_name(struct text *text, const char *name, int width)
 	text_pad(text, start, width);
 }
 
+/* How many bytes at @start are ASCII that a JSON string can have as they are. */
+static size_t plain_json_length(const uint8_t *start)
+{
+	const uint8_t *at = start;
+	while (*at >= ' ' && *at < 0x7f && *at != '"' && *at != '\\' && *at != '<')
+		at++;
+	return at - start;
+}
+
 void text_json_string(struct text *text, const char *string)
 {
 	text_char(text, '"');
 	for (const uint8_t *at = (const uint8_t *)string; *at;) {
 		uint32_t character;
-		size_t length = utf8_decode(at, &character);
+		size_t length = plain_json_length(at);
+		if (length) {
+			text_bytes(text, at, length);
+			at += length;
+			continue;
+		}
+		length = utf8_decode(at, &character);
 		if (!length) {
 			text_string(text, "\\ufffd");
 			length = 1;
@@ -71,8 +86,26 @@ void text_json_string(struct text *text, const char *string)
 	text_char(text, '"');
 }
 
+static bool starts_formula(const char *field)
+{
+	return *field && strchr("=+-@", *field);
+}
+
+static bool is_plain_csv(const char *string)
+{
+	for (const uint8_t *at = (const uint8_t *)string; *at; at++)
+		if (*at < ' ' || *at >= 0x7f || *at == '"' || *at == ',')
+			return false;
+	return !starts_formula(string);
+}
+
 void text_csv_field(struct text *text, const char *string)
 {
+	if (is_plain_csv(string)) {
+		text_string(text, string);
+		return;
+	}
+
 	AUTO_TEXT struct text clean = { 0 };
 	text_name(&clean, string, 0);
 	const char *field = text_terminated(&clean);
@@ -81,7 +114,7 @@ void text_csv_field(struct text *text, const char *string)
 	bool quoted = strpbrk(field, ",\"");
 	if (quoted)
 		text_char(text, '"');
-	if (*field && strchr("=+-@", *field))
+	if (starts_formula(field))
 		text_char(text, '\'');
 	for (; *field; field++) {
 		if (*field == '"')

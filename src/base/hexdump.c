@@ -2,6 +2,22 @@
 
 static const char hex_digits[] = "0123456789abcdef";
 
+void text_hex_bytes(struct text *text, const uint8_t *bytes, size_t size, const char *before)
+{
+	size_t length = size * (strlen(before) + 2);
+	char *at = text_reserve(text, length);
+	if (!at)
+		return;
+
+	for (size_t i = 0; i < size; i++) {
+		for (const char *character = before; *character; character++)
+			*at++ = *character;
+		*at++ = hex_digits[bytes[i] >> 4];
+		*at++ = hex_digits[bytes[i] & 15];
+	}
+	text->size += length;
+}
+
 void text_dump_columns(struct text *text, uint64_t offset, const uint8_t *bytes, size_t size)
 {
 	enum {

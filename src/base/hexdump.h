@@ -1,4 +1,4 @@
-/* Bytes in hexadecimal, in the columns of perf report -D. */
+/* Bytes in hexadecimal. */
 #ifndef BASE_HEXDUMP_H
 #define BASE_HEXDUMP_H
 
@@ -6,8 +6,11 @@
 
 enum { DUMP_LINE_BYTES = 16 };
 
-/* Starts a line with @offset and up to DUMP_LINE_BYTES bytes, padded up to where their meaning
- * goes. */
+/* Two digits for each byte, with @before in front of each pair. */
+void text_hex_bytes(struct text *text, const uint8_t *bytes, size_t size, const char *before);
+
+/* Starts a line of perf report -D with @offset and up to DUMP_LINE_BYTES bytes, padded up to where
+ * their meaning goes. */
 void text_dump_columns(struct text *text, uint64_t offset, const uint8_t *bytes, size_t size);
 
 #endif

@@ -122,6 +122,19 @@ void text_zero_padded(struct text *text, uint64_t value, int digits)
 	append_padded(text, digits_before(end, value, 10), end, digits, '0');
 }
 
+void text_decimal(struct text *text, uint64_t scaled, int decimals)
+{
+	uint64_t unit = 1;
+	for (int i = 0; i < decimals; i++)
+		unit *= 10;
+
+	text_unsigned(text, scaled / unit, 0);
+	if (decimals) {
+		text_char(text, '.');
+		text_zero_padded(text, scaled % unit, decimals);
+	}
+}
+
 void text_grouped(struct text *text, uint64_t value, int width)
 {
 	char digits[LONGEST_NUMBER], *end = digits + sizeof(digits), *first = end;

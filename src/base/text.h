@@ -55,6 +55,8 @@ void text_signed(struct text *text, int64_t value, int width);
 void text_hex(struct text *text, uint64_t value, int width);
 /* As "%0*u". */
 void text_zero_padded(struct text *text, uint64_t value, int digits);
+/* 1234 with 2 @decimals is "12.34", whatever the locale. */
+void text_decimal(struct text *text, uint64_t scaled, int decimals);
 /* As 1,234,567. */
 void text_grouped(struct text *text, uint64_t value, int width);
 

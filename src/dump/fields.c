@@ -1,7 +1,7 @@
 #include "dump/fields.h"
 
 #include "base/escape.h"
-#include "base/hex_bytes.h"
+#include "base/hexdump.h"
 
 enum { BYTES_PER_LINE = 32, INDEX_WIDTH = 8 };
 
@@ -51,8 +51,10 @@ void field_flag(struct text *text, const char *name, bool set)
 	}
 }
 
-void field_of_record(struct text *text, const struct record_field *field)
+void field_of_record(void *context, const struct record_field *field)
 {
+	struct text *text = context;
+
 	switch (field->kind) {
 	case VALUE_UNSIGNED:
 		field_unsigned(text, field->name, field->number);

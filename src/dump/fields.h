@@ -12,8 +12,8 @@ void field_string(struct text *text, const char *name, const char *value);
 void field_bytes(struct text *text, const char *name, const uint8_t *bytes, size_t size);
 /* Just " name", if it is set. */
 void field_flag(struct text *text, const char *name, bool set);
-/* Whichever of those suits its kind. */
-void field_of_record(struct text *text, const struct record_field *field);
+/* Whichever of those suits its kind. @context is the text. */
+void field_of_record(void *context, const struct record_field *field);
 
 /* These end the current line and start others, the last of which they leave open. */
 void line_heading(struct text *text, const char *name);

@@ -169,7 +169,7 @@ void dump_record(struct text *text, const struct perf_record *record)
 		describers[record->type](text, record);
 	} else if (!record_fields_print(record, &(struct field_printer){ .json = false,
 									 .print = field_of_record,
-									 .text = text })) {
+									 .context = text })) {
 		struct span body = perf_record_body(record);
 		body.left -= min_u64(body.left, trailer_size(record));
 		dump_plain_record(text, record->type, body);

@@ -4,18 +4,18 @@
 #include "base/escape.h"
 
 static const struct column columns[] = {
-	{ .key = "kind", .title = "kind", .kind = COLUMN_TEXT },
-	{ .key = "from", .title = "from", .kind = COLUMN_TEXT },
-	{ .key = "from_dso", .title = "dso", .kind = COLUMN_TEXT },
-	{ .key = "from_offset", .title = "from offset", .kind = COLUMN_ADDRESS },
-	{ .key = "to", .title = "to", .kind = COLUMN_TEXT },
-	{ .key = "to_dso", .title = "dso", .kind = COLUMN_TEXT },
-	{ .key = "to_offset", .title = "to offset", .kind = COLUMN_ADDRESS },
-	{ .key = "count", .title = "count", .kind = COLUMN_COUNT, .shows_share = true },
-	{ .key = "mispredicted", .title = "mispredicted", .kind = COLUMN_COUNT },
-	{ .key = "mispredicted_percent", .title = "% mispredicted", .kind = COLUMN_HUNDREDTHS },
-	{ .key = "cycles", .title = "cycles", .kind = COLUMN_COUNT },
-	{ .key = "mean_cycles", .title = "mean cycles", .kind = COLUMN_HUNDREDTHS },
+	{ .name = "kind", .title = "kind", .type = DATUM_TEXT },
+	{ .name = "from", .title = "from", .type = DATUM_TEXT },
+	{ .name = "from_dso", .title = "dso", .type = DATUM_TEXT },
+	{ .name = "from_offset", .title = "from offset", .type = DATUM_HEX },
+	{ .name = "to", .title = "to", .type = DATUM_TEXT },
+	{ .name = "to_dso", .title = "dso", .type = DATUM_TEXT },
+	{ .name = "to_offset", .title = "to offset", .type = DATUM_HEX },
+	{ .name = "count", .title = "count", .type = DATUM_UNSIGNED, .shows_share = true },
+	{ .name = "mispredicted", .title = "mispredicted", .type = DATUM_UNSIGNED },
+	{ .name = "mispredicted_percent", .title = "% mispredicted", .type = DATUM_HUNDREDTHS },
+	{ .name = "cycles", .title = "cycles", .type = DATUM_UNSIGNED },
+	{ .name = "mean_cycles", .title = "mean cycles", .type = DATUM_HUNDREDTHS },
 	{ 0 },
 };
 
@@ -43,9 +43,9 @@ static const char *dso_name(struct site site)
 	return site.image ? image_describe(site.image)->short_name : "[unknown]";
 }
 
-static uint64_t hundredths(uint64_t part, uint64_t whole)
+static struct datum hundredths(uint64_t part, uint64_t whole)
 {
-	return whole ? (part * 100 + whole / 2) / whole : CELL_UNKNOWN;
+	return datum_if(whole, whole ? (part * 100 + whole / 2) / whole : 0);
 }
 
 static int add_row(const struct part *part, const struct link *link, struct arena *names,
@@ -56,19 +56,19 @@ static int add_row(const struct part *part, const struct link *link, struct aren
 	if (!from || !to)
 		return fail_memory(err);
 
-	const union cell row[] = {
-		{ .text = part->kind },
-		{ .text = from },
-		{ .text = dso_name(link->from) },
-		{ .number = link->from.offset },
-		{ .text = to },
-		{ .text = dso_name(link->to) },
-		{ .number = link->to.offset },
-		{ .number = link->count },
-		{ .number = judged ? link->mispredicted : CELL_UNKNOWN },
-		{ .number = hundredths(100 * link->mispredicted, judged) },
-		{ .number = link->timed ? link->cycles : CELL_UNKNOWN },
-		{ .number = hundredths(link->cycles, link->timed) },
+	const struct datum row[] = {
+		datum_string(part->kind),
+		datum_string(from),
+		datum_string(dso_name(link->from)),
+		datum_number(link->from.offset),
+		datum_string(to),
+		datum_string(dso_name(link->to)),
+		datum_number(link->to.offset),
+		datum_number(link->count),
+		datum_if(judged, link->mispredicted),
+		hundredths(100 * link->mispredicted, judged),
+		datum_if(link->timed, link->cycles),
+		hundredths(link->cycles, link->timed),
 	};
 	grid->whole += link->count;
 	return grid_add_row(grid, row, err);

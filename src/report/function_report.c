@@ -1,9 +1,11 @@
 #include "report/function_report.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "base/arena.h"
 #include "base/escape.h"
+#include "base/json.h"
 #include "base/quantity.h"
 #include "profile/bins.h"
 #include "report/units.h"
@@ -12,70 +14,76 @@ enum { LONGEST_BAR = 40 };
 
 /* The columns that hold lengths, which are in one of two units. */
 /* clang-format off */
-#define LENGTH_COLUMNS(unit, kind) { \
+#define LENGTH_COLUMNS(unit, length) { \
 	.bins = { \
-		{ "from_" unit, "from", kind }, \
-		{ "to_" unit, "to", kind }, \
-		{ "calls", "calls", COLUMN_COUNT, true }, \
+		{ .name = "from_" unit, .title = "from", .type = length }, \
+		{ .name = "to_" unit, .title = "to", .type = length }, \
+		{ .name = "calls", .title = "calls", .type = DATUM_UNSIGNED, \
+		  .shows_share = true }, \
 	}, \
 	.contrasts = { \
-		{ "function", "function", COLUMN_TEXT }, \
-		{ "dso", "dso", COLUMN_TEXT }, \
-		{ "extra_" unit, "extra", kind }, \
-		{ "slowest_total_" unit, "slowest", kind }, \
-		{ "typical_total_" unit, "typical", kind }, \
-		{ "slowest_self_" unit, "slowest self", kind }, \
-		{ "typical_self_" unit, "typical self", kind }, \
-		{ "slowest_calls", "slowest calls", COLUMN_COUNT }, \
-		{ "typical_calls", "typical calls", COLUMN_COUNT }, \
-		{ "slowest_off_cpu_ns", "slowest off CPU", kind, .is_optional = true }, \
-		{ "typical_off_cpu_ns", "typical off CPU", kind, .is_optional = true }, \
+		{ .name = "function", .title = "function", .type = DATUM_TEXT }, \
+		{ .name = "dso", .title = "dso", .type = DATUM_TEXT }, \
+		{ .name = "extra_" unit, .title = "extra", .type = length }, \
+		{ .name = "slowest_total_" unit, .title = "slowest", .type = length }, \
+		{ .name = "typical_total_" unit, .title = "typical", .type = length }, \
+		{ .name = "slowest_self_" unit, .title = "slowest self", .type = length }, \
+		{ .name = "typical_self_" unit, .title = "typical self", .type = length }, \
+		{ .name = "slowest_calls", .title = "slowest calls", .type = DATUM_UNSIGNED }, \
+		{ .name = "typical_calls", .title = "typical calls", .type = DATUM_UNSIGNED }, \
+		{ .name = "slowest_off_cpu_ns", .title = "slowest off CPU", .type = length, \
+		  .is_optional = true }, \
+		{ .name = "typical_off_cpu_ns", .title = "typical off CPU", .type = length, \
+		  .is_optional = true }, \
 	}, \
 }
 /* clang-format on */
 
 static const struct length_columns {
 	struct column bins[4], contrasts[12];
-} in_time = LENGTH_COLUMNS("ns", COLUMN_DURATION),
-  in_instructions = LENGTH_COLUMNS("instructions", COLUMN_COUNT);
+} in_time = LENGTH_COLUMNS("ns", DATUM_DURATION),
+  in_instructions = LENGTH_COLUMNS("instructions", DATUM_UNSIGNED);
 
 static const struct column call_columns[] = {
-	{ .key = "duration_ns", .title = "time", .kind = COLUMN_DURATION },
-	{ .key = "instructions", .title = "instructions", .kind = COLUMN_COUNT },
-	{ .key = "start_ns", .title = NULL, .kind = COLUMN_COUNT },
-	{ .key = "end_ns", .title = NULL, .kind = COLUMN_COUNT },
-	{ .key = "seen", .title = "seen", .kind = COLUMN_TEXT },
-	{ .key = "time", .title = "--time", .kind = COLUMN_TEXT },
-	{ .key = "tid", .title = "--tid", .kind = COLUMN_ID },
-	{ .key = "recorder_ns", .title = "recorder", .kind = COLUMN_DURATION, .is_optional = true },
-	{ .key = "off_cpu_ns", .title = "off CPU", .kind = COLUMN_DURATION, .is_optional = true },
+	{ .name = "duration_ns", .title = "time", .type = DATUM_DURATION },
+	{ .name = "instructions", .title = "instructions", .type = DATUM_UNSIGNED },
+	{ .name = "start_ns", .type = DATUM_UNSIGNED },
+	{ .name = "end_ns", .type = DATUM_UNSIGNED },
+	{ .name = "seen", .title = "seen", .type = DATUM_TEXT },
+	{ .name = "time", .title = "--time", .type = DATUM_TEXT },
+	{ .name = "tid", .title = "--tid", .type = DATUM_SIGNED },
+	{ .name = "recorder_ns", .title = "recorder", .type = DATUM_DURATION, .is_optional = true },
+	{ .name = "off_cpu_ns", .title = "off CPU", .type = DATUM_DURATION, .is_optional = true },
 	{ 0 },
 };
 
 static const struct column trace_neighbour_columns[] = {
-	{ .key = "function", .title = "function", .kind = COLUMN_TEXT },
-	{ .key = "dso", .title = "dso", .kind = COLUMN_TEXT },
-	{ .key = "total_instructions",
+	{ .name = "function", .title = "function", .type = DATUM_TEXT },
+	{ .name = "dso", .title = "dso", .type = DATUM_TEXT },
+	{ .name = "total_instructions",
 	  .title = "instructions",
-	  .kind = COLUMN_COUNT,
+	  .type = DATUM_UNSIGNED,
 	  .shows_share = true },
-	{ .key = "total_ns", .title = "time", .kind = COLUMN_DURATION },
-	{ .key = "calls", .title = "calls", .kind = COLUMN_COUNT },
+	{ .name = "total_ns", .title = "time", .type = DATUM_DURATION },
+	{ .name = "calls", .title = "calls", .type = DATUM_UNSIGNED },
 	{ 0 },
 };
 
 static const struct column sample_neighbour_columns[] = {
-	{ .key = "function", .title = "function", .kind = COLUMN_TEXT },
-	{ .key = "dso", .title = "dso", .kind = COLUMN_TEXT },
-	{ .key = "total_samples", .title = "samples", .kind = COLUMN_COUNT, .shows_share = true },
-	{ .key = "total_period", .title = "period", .kind = COLUMN_COUNT },
+	{ .name = "function", .title = "function", .type = DATUM_TEXT },
+	{ .name = "dso", .title = "dso", .type = DATUM_TEXT },
+	{ .name = "total_samples",
+	  .title = "samples",
+	  .type = DATUM_UNSIGNED,
+	  .shows_share = true },
+	{ .name = "total_period", .title = "period", .type = DATUM_UNSIGNED },
 	{ 0 },
 };
 
 struct printer {
 	const struct study *study;
 	const struct length_columns *columns;
-	bool json;
+	struct json *json; /* it writes to `text`; NULL for people */
 	uint64_t limit;
 	struct output *output;
 	struct hind_error *err;
@@ -96,7 +104,7 @@ static int print_list(struct printer *printer, const char *key, const char *titl
 	size_t rows = grid_row_count(grid);
 
 	if (printer->json)
-		text_printf(&printer->text, ", \"%s\": ", key);
+		json_key(printer->json, key);
 	else if (rows)
 		text_printf(&printer->text, "\n%s\n", title);
 	else
@@ -115,15 +123,23 @@ static void add_length(struct printer *printer, uint64_t length, int width)
 									  width);
 }
 
+/* The key is as in "self_ns". */
+static void add_with_unit(struct json *json, const char *name, const char *unit, uint64_t value)
+{
+	char key[32];
+	snprintf(key, sizeof(key), "%s_%s", name, unit);
+	json_number(json, key, value);
+}
+
 static void add_weight(struct printer *printer, const char *label, struct weight weight)
 {
 	struct text *text = &printer->text;
 	bool traced = printer->study->traced;
 
 	if (printer->json) {
-		text_printf(text, ", \"%s_%s\": %" PRIu64 ", \"%s_%s\": %" PRIu64, label,
-			    traced ? "instructions" : "samples", weight.count, label,
-			    traced ? "ns" : "period", weight.amount);
+		add_with_unit(printer->json, label, traced ? "instructions" : "samples",
+			      weight.count);
+		add_with_unit(printer->json, label, traced ? "ns" : "period", weight.amount);
 		return;
 	}
 	text_printf(text, "  %-7s", label);
@@ -144,8 +160,8 @@ static void add_pause_times(struct printer *printer)
 	struct text *text = &printer->text;
 
 	if (printer->json) {
-		text_printf(text, ", \"recorder_ns\": %" PRIu64 ", \"off_cpu_ns\": %" PRIu64,
-			    paused.recorder, paused.off_cpu);
+		json_number(printer->json, "recorder_ns", paused.recorder);
+		json_number(printer->json, "off_cpu_ns", paused.off_cpu);
 		return;
 	}
 	text_string(text, "  in its own code, and not in self: recorder ");
@@ -161,20 +177,21 @@ static void add_totals(struct printer *printer)
 	struct text *text = &printer->text;
 
 	if (printer->json) {
-		text_string(text, "{\"function\": ");
-		text_json_string(text, total->function->name);
-		text_string(text, ", \"dso\": ");
-		text_json_string(text, total->function->dso);
+		json_open(printer->json, NULL, '{');
+		json_string(printer->json, "function", total->function->name);
+		json_string(printer->json, "dso", total->function->dso);
 	} else {
 		text_name(text, total->function->name, 0);
 		text_string(text, " in ");
 		text_name(text, total->function->dso, 0);
 		text_char(text, '\n');
 	}
-	if (printer->study->traced) {
-		text_string(text, printer->json ? ", \"calls\": " : "  calls  ");
-		(printer->json ? text_unsigned : text_grouped)(text, total->calls, 0);
-		text_string(text, printer->json ? "" : "\n");
+	if (printer->study->traced && printer->json) {
+		json_number(printer->json, "calls", total->calls);
+	} else if (printer->study->traced) {
+		text_string(text, "  calls  ");
+		text_grouped(text, total->calls, 0);
+		text_char(text, '\n');
 	}
 	add_weight(printer, "self",
 		   (struct weight){ .count = total->self.count,
@@ -196,8 +213,7 @@ static void add_percentiles(struct printer *printer)
 	for (size_t i = 0; i < COUNT_OF(marks); i++) {
 		uint64_t length = histogram_percentile(&study->lengths, marks[i].percent);
 		if (printer->json) {
-			text_printf(&printer->text, ", \"%s_%s\": %" PRIu64, marks[i].name, unit,
-				    length);
+			add_with_unit(printer->json, marks[i].name, unit, length);
 		} else {
 			text_printf(&printer->text, "%s %s ", i ? "," : ":", marks[i].name);
 			add_length(printer, length, 0);
@@ -238,9 +254,8 @@ static int print_histogram(struct printer *printer)
 	}
 	add_percentiles(printer);
 	for (const struct bin *bin = bins.items; bin < bins.items + bins.count; bin++) {
-		const union cell row[] = { { .number = bin->first },
-					   { .number = bin->last },
-					   { .number = bin->calls } };
+		const struct datum row[] = { datum_number(bin->first), datum_number(bin->last),
+					     datum_number(bin->calls) };
 		TRY(grid_add_row(&grid, row, printer->err));
 	}
 	return print_list(printer, "histogram", NULL, &grid, 0);
@@ -255,12 +270,12 @@ static int print_neighbours(struct printer *printer, const char *key, const char
 			     .whole = printer->study->total.total.count };
 
 	vec_for_each(neighbour, list) {
-		const union cell row[] = {
-			{ .text = neighbour->function->name },
-			{ .text = neighbour->function->dso },
-			{ .number = neighbour->total.count },
-			{ .number = neighbour->total.amount },
-			{ .number = neighbour->calls },
+		const struct datum row[] = {
+			datum_string(neighbour->function->name),
+			datum_string(neighbour->function->dso),
+			datum_number(neighbour->total.count),
+			datum_number(neighbour->total.amount),
+			datum_number(neighbour->calls),
 		};
 		TRY(grid_add_row(&grid, row, printer->err));
 	}
@@ -299,16 +314,16 @@ static int print_calls(struct printer *printer, const char *key, const char *tit
 		const char *range = time_range(printer, call->start.time, end);
 		if (!range)
 			return fail_memory(printer->err);
-		const union cell row[] = {
-			{ .number = latency_of(&call->spent) },
-			{ .number = call->spent.instructions },
-			{ .number = call->start.time },
-			{ .number = end },
-			{ .text = seen[call->flags & (CALL_NO_CALL | CALL_NO_RETURN)] },
-			{ .text = range },
-			{ .number = (uint64_t)(int64_t)call->thread->tid },
-			{ .number = call->spent.paused.recorder },
-			{ .number = call->spent.paused.off_cpu },
+		const struct datum row[] = {
+			datum_number(latency_of(&call->spent)),
+			datum_number(call->spent.instructions),
+			datum_number(call->start.time),
+			datum_number(end),
+			datum_string(seen[call->flags & (CALL_NO_CALL | CALL_NO_RETURN)]),
+			datum_string(range),
+			datum_id(call->thread->tid),
+			datum_number(call->spent.paused.recorder),
+			datum_number(call->spent.paused.off_cpu),
 		};
 		TRY(grid_add_row(&grid, row, printer->err));
 	}
@@ -322,18 +337,18 @@ static int print_contrasts(struct printer *printer)
 			     .has_optional_columns = printer->study->times_pauses };
 
 	vec_for_each(contrast, &printer->study->contrasts) {
-		const union cell row[] = {
-			{ .text = contrast->function->name },
-			{ .text = contrast->function->dso },
-			{ .number = contrast->slowest.total - contrast->typical.total },
-			{ .number = contrast->slowest.total },
-			{ .number = contrast->typical.total },
-			{ .number = contrast->slowest.self },
-			{ .number = contrast->typical.self },
-			{ .number = contrast->slowest.calls },
-			{ .number = contrast->typical.calls },
-			{ .number = contrast->slowest.off_cpu },
-			{ .number = contrast->typical.off_cpu },
+		const struct datum row[] = {
+			datum_string(contrast->function->name),
+			datum_string(contrast->function->dso),
+			datum_number(contrast->slowest.total - contrast->typical.total),
+			datum_number(contrast->slowest.total),
+			datum_number(contrast->typical.total),
+			datum_number(contrast->slowest.self),
+			datum_number(contrast->typical.self),
+			datum_number(contrast->slowest.calls),
+			datum_number(contrast->typical.calls),
+			datum_number(contrast->slowest.off_cpu),
+			datum_number(contrast->typical.off_cpu),
 		};
 		TRY(grid_add_row(&grid, row, printer->err));
 	}
@@ -348,11 +363,13 @@ int report_study(const struct study *study, const struct report_style *style, st
 	AUTO(printer_free)
 	struct printer printer = { .study = study,
 				   .columns = study->slowest.timeless ? &in_instructions : &in_time,
-				   .json = style->grid == GRID_JSON,
 				   .limit = style->limit,
 				   .output = output,
 				   .err = err };
+	struct json json = { .text = &printer.text, .spaced = true };
 
+	if (style->grid == GRID_JSON)
+		printer.json = &json;
 	add_totals(&printer);
 	if (study->traced)
 		TRY(print_histogram(&printer));
@@ -365,6 +382,9 @@ int report_study(const struct study *study, const struct report_style *style, st
 				study->typical.id != 0));
 		TRY(print_contrasts(&printer));
 	}
-	text_string(&printer.text, printer.json ? "}\n" : "");
+	if (printer.json) {
+		json_close(&json, '}');
+		text_char(&printer.text, '\n');
+	}
 	return output_flush(output, &printer.text, err);
 }

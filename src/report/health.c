@@ -154,35 +154,33 @@ void health_text(const struct recording *recording, const struct tally *tally, s
 				    : "name each program and library with --image ELF[:BASE]");
 }
 
-void health_json(const struct recording *recording, const struct tally *tally, struct text *text)
+void health_json(struct json *json, const char *key, const struct recording *recording,
+		 const struct tally *tally)
 {
-	text_printf(text, "{\n    \"gaps\": %" PRIu64 ",\n    \"gaps_by_cause\": {",
-		    tally_gap_count(tally));
+	json_open_block(json, key, '{');
+	json_number(json, "gaps", tally_gap_count(tally));
+	json_open(json, "gaps_by_cause", '{');
 	for (size_t i = 0; i < COUNT_OF(causes); i++)
-		text_printf(text, "%s\"%s\": %" PRIu64, i ? ", " : "", causes[i].key,
-			    tally->gaps[causes[i].cause]);
-
-	/* Not %f, whose decimal point follows the locale. */
-	uint64_t millionths = (uint64_t)(tally_lost_share(tally) * 1e6);
-	text_printf(text,
-		    "},\n    \"lost_share\": %" PRIu64 ".%06" PRIu64
-		    ",\n    \"lost_bytes\": %" PRIu64 ",\n    \"unmapped_gaps\": %" PRIu64
-		    ",\n    \"guest_gaps\": %" PRIu64 ",\n    \"time_reversals\": %" PRIu64
-		    ",\n    \"missing_files\": [",
-		    millionths / 1000000, millionths % 1000000, tally->lost_bytes,
-		    tally->unmapped_gaps, tally->guest_gaps, tally->time_reversals);
+		json_number(json, causes[i].key, tally->gaps[causes[i].cause]);
+	json_close(json, '}');
+	json_decimal(json, "lost_share", (uint64_t)(tally_lost_share(tally) * 1e6), 6);
+	json_number(json, "lost_bytes", tally->lost_bytes);
+	json_number(json, "unmapped_gaps", tally->unmapped_gaps);
+	json_number(json, "guest_gaps", tally->guest_gaps);
+	json_number(json, "time_reversals", tally->time_reversals);
 
 	struct missing_file file;
-	const char *separator = "";
-	for (size_t index = 0; next_missing(recording, tally, &index, &file); separator = ",") {
-		text_printf(text, "%s\n      {\"path\": ", separator);
-		text_json_string(text, file.description->path);
-		text_printf(text, ", \"build_id\": \"%s\", \"gaps\": %" PRIu64 ", \"problem\": ",
-			    build_id_text(&file.description->build_id).digits, file.gaps);
-		text_json_string(text, file.problem);
-		text_char(text, '}');
+	json_open_block(json, "missing_files", '[');
+	for (size_t index = 0; next_missing(recording, tally, &index, &file);) {
+		json_open(json, NULL, '{');
+		json_string(json, "path", file.description->path);
+		json_string(json, "build_id", build_id_text(&file.description->build_id).digits);
+		json_number(json, "gaps", file.gaps);
+		json_string(json, "problem", file.problem);
+		json_close(json, '}');
 	}
-	text_string(text, *separator ? "\n    ]\n  }" : "]\n  }");
+	json_close(json, ']');
+	json_close(json, '}');
 }
 
 static void warn_of_gaps(const struct recording *recording, const struct tally *tally,

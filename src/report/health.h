@@ -2,7 +2,7 @@
 #ifndef REPORT_HEALTH_H
 #define REPORT_HEALTH_H
 
-#include "base/text.h"
+#include "base/json.h"
 #include "decode/tally.h"
 
 /* For people, as in "lost data". 0 is the time between two snapshots. */
@@ -11,7 +11,8 @@ const char *health_gap_name(uint8_t cause);
 /* A section for people. */
 void health_text(const struct recording *recording, const struct tally *tally, struct text *text);
 /* A JSON object. */
-void health_json(const struct recording *recording, const struct tally *tally, struct text *text);
+void health_json(struct json *json, const char *key, const struct recording *recording,
+		 const struct tally *tally);
 /* A few lines, or none if nothing is missing. @tally is NULL if no trace was decoded. */
 void health_warnings(const struct recording *recording, const struct tally *tally,
 		     struct text *text);

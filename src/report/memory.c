@@ -10,18 +10,18 @@ enum { USUAL_PAGE = 4096, CACHE_LINE = 64, MOST_GROUPS = INT32_MAX };
 #define UNKNOWN "[unknown]"
 
 static const struct column measures[] = {
-	{ .key = "samples", .title = "samples", .kind = COLUMN_COUNT },
-	{ .key = "loads", .title = "loads", .kind = COLUMN_COUNT },
-	{ .key = "stores", .title = "stores", .kind = COLUMN_COUNT },
-	{ .key = "l1_misses", .title = "L1 miss", .kind = COLUMN_COUNT },
-	{ .key = "llc_misses", .title = "LLC miss", .kind = COLUMN_COUNT },
-	{ .key = "tlb_misses", .title = "TLB miss", .kind = COLUMN_COUNT },
-	{ .key = "branch_misses", .title = "br miss", .kind = COLUMN_COUNT },
-	{ .key = "latency", .title = "cycles", .kind = COLUMN_COUNT, .shows_share = true },
-	{ .key = "p50", .title = "p50", .kind = COLUMN_COUNT },
-	{ .key = "p90", .title = "p90", .kind = COLUMN_COUNT },
-	{ .key = "p99", .title = "p99", .kind = COLUMN_COUNT },
-	{ .key = "max", .title = "max", .kind = COLUMN_COUNT },
+	{ .name = "samples", .title = "samples", .type = DATUM_UNSIGNED },
+	{ .name = "loads", .title = "loads", .type = DATUM_UNSIGNED },
+	{ .name = "stores", .title = "stores", .type = DATUM_UNSIGNED },
+	{ .name = "l1_misses", .title = "L1 miss", .type = DATUM_UNSIGNED },
+	{ .name = "llc_misses", .title = "LLC miss", .type = DATUM_UNSIGNED },
+	{ .name = "tlb_misses", .title = "TLB miss", .type = DATUM_UNSIGNED },
+	{ .name = "branch_misses", .title = "br miss", .type = DATUM_UNSIGNED },
+	{ .name = "latency", .title = "cycles", .type = DATUM_UNSIGNED, .shows_share = true },
+	{ .name = "p50", .title = "p50", .type = DATUM_UNSIGNED },
+	{ .name = "p90", .title = "p90", .type = DATUM_UNSIGNED },
+	{ .name = "p99", .title = "p99", .type = DATUM_UNSIGNED },
+	{ .name = "max", .title = "max", .type = DATUM_UNSIGNED },
 };
 
 static const unsigned percentiles[] = { 50, 90, 99, 100 };
@@ -35,27 +35,27 @@ static const struct {
 } keys[] = {
 	[BY_FUNCTION] = { "function",
 			  "symbol",
-			  { { .key = "function", .title = "function", .kind = COLUMN_TEXT },
-			    { .key = "dso", .title = "dso", .kind = COLUMN_TEXT } } },
+			  { { .name = "function", .title = "function", .type = DATUM_TEXT },
+			    { .name = "dso", .title = "dso", .type = DATUM_TEXT } } },
 	[BY_LINE] = { "line",
 		      "srcline",
-		      { { .key = "line", .title = "line", .kind = COLUMN_TEXT },
-			{ .key = "function", .title = "function", .kind = COLUMN_TEXT } } },
+		      { { .name = "line", .title = "line", .type = DATUM_TEXT },
+			{ .name = "function", .title = "function", .type = DATUM_TEXT } } },
 	[BY_SOURCE] = { "source",
 			"data-source",
-			{ { .key = "source", .title = "data source", .kind = COLUMN_TEXT } } },
+			{ { .name = "source", .title = "data source", .type = DATUM_TEXT } } },
 	[BY_PAGE] = { "page",
 		      "data-page",
-		      { { .key = "page", .title = "data page", .kind = COLUMN_ADDRESS },
-			{ .key = "pid", .title = "pid", .kind = COLUMN_TEXT } } },
+		      { { .name = "page", .title = "data page", .type = DATUM_HEX },
+			{ .name = "pid", .title = "pid", .type = DATUM_TEXT } } },
 	[BY_CACHE_LINE] = { "cacheline",
 			    "cache-line",
-			    { { .key = "cacheline", .title = "cache line", .kind = COLUMN_ADDRESS },
-			      { .key = "pid", .title = "pid", .kind = COLUMN_TEXT } } },
+			    { { .name = "cacheline", .title = "cache line", .type = DATUM_HEX },
+			      { .name = "pid", .title = "pid", .type = DATUM_TEXT } } },
 };
 
 struct group {
-	union cell key[KEY_COLUMNS];
+	struct datum key[KEY_COLUMNS];
 	uint64_t samples, traits[ACCESS_TRAITS];
 };
 
@@ -110,7 +110,7 @@ static const char *intern_numbered(struct grouper *grouper, const char *prefix, 
 
 /* These give one more than a group's index, or 0 when out of memory. */
 
-static uint64_t group_of_key(struct grouper *grouper, union cell first, const char *second)
+static uint64_t group_of_key(struct grouper *grouper, struct datum first, const char *second)
 {
 	struct table_entry *entry =
 		second && grouper->groups.count < MOST_GROUPS
@@ -119,14 +119,14 @@ static uint64_t group_of_key(struct grouper *grouper, union cell first, const ch
 	if (!entry)
 		return 0;
 	if (!entry->number &&
-	    vec_push(&grouper->groups, (struct group){ .key = { first, { .text = second } } }))
+	    vec_push(&grouper->groups, (struct group){ .key = { first, datum_string(second) } }))
 		entry->number = grouper->groups.count;
 	return entry->number;
 }
 
 static uint64_t group_of_names(struct grouper *grouper, const char *first, const char *second)
 {
-	return first ? group_of_key(grouper, (union cell){ .text = first }, second) : 0;
+	return first ? group_of_key(grouper, datum_string(first), second) : 0;
 }
 
 static uint64_t group_of_line(struct grouper *grouper, const struct mapping *mapping, uint64_t ip,
@@ -173,8 +173,7 @@ static uint64_t group_of_data(struct grouper *grouper, const struct access *acce
 			    : access->pid < 0			     ? intern(grouper, UNKNOWN)
 					      : intern_numbered(grouper, "", access->pid);
 
-	return group_of_key(
-		grouper, (union cell){ .number = access->address - access->address % size }, owner);
+	return group_of_key(grouper, datum_number(access->address - access->address % size), owner);
 }
 
 static uint64_t group_of(struct grouper *grouper, const struct access *access)
@@ -219,16 +218,16 @@ static int fill_grid(struct grouper *grouper, struct grid *grid, struct hind_err
 	vec_for_each(group, &grouper->groups) {
 		struct distribution latency =
 			quantiles_of(&grouper->latencies, group - grouper->groups.items, &cursor);
-		union cell row[KEY_COLUMNS + COUNT_OF(measures)], *cell = row;
+		struct datum row[KEY_COLUMNS + COUNT_OF(measures)], *value = row;
 
-		for (size_t i = 0; i < KEY_COLUMNS && keys[grouper->key].columns[i].key; i++)
-			*cell++ = group->key[i];
-		cell++->number = group->samples;
+		for (size_t i = 0; i < KEY_COLUMNS && keys[grouper->key].columns[i].name; i++)
+			*value++ = group->key[i];
+		*value++ = datum_number(group->samples);
 		for (unsigned trait = 0; trait < ACCESS_TRAITS; trait++)
-			cell++->number = group->traits[trait];
-		cell++->number = latency.sum;
+			*value++ = datum_number(group->traits[trait]);
+		*value++ = datum_number(latency.sum);
 		for (size_t i = 0; i < COUNT_OF(percentiles); i++)
-			cell++->number = distribution_percentile(&latency, percentiles[i]);
+			*value++ = datum_number(distribution_percentile(&latency, percentiles[i]));
 		grid->whole += latency.sum;
 		TRY(grid_add_row(grid, row, err));
 	}
@@ -240,7 +239,7 @@ int report_memory(const struct recording *recording, const struct memory_options
 {
 	struct column columns[KEY_COLUMNS + COUNT_OF(measures) + 1] = { 0 };
 	memcpy(columns, keys[options->key].columns, sizeof(keys->columns));
-	memcpy(columns + (columns[1].key ? 2 : 1), measures, sizeof(measures));
+	memcpy(columns + (columns[1].name ? 2 : 1), measures, sizeof(measures));
 	TRY(grid_check_keys(columns, options->style.sort, err));
 
 	AUTO(grouper_free)
@@ -257,7 +256,6 @@ int report_memory(const struct recording *recording, const struct memory_options
 
 	AUTO(grid_free) struct grid grid = { .columns = columns };
 	TRY(fill_grid(&grouper, &grid, err));
-	/* Sorting needs as much memory again as the rows. */
 	vec_free(&grouper.groups);
 	quantiles_free(&grouper.latencies);
 	TRY(report_sort(&grid, "latency,samples", &options->style, err));

@@ -4,21 +4,21 @@
 #include "report/units.h"
 
 static const struct column function_columns[] = {
-	{ .key = "function", .title = "function", .kind = COLUMN_TEXT },
-	{ .key = "dso", .title = "dso", .kind = COLUMN_TEXT },
-	{ .key = "calls", .title = "calls", .kind = COLUMN_COUNT },
-	{ .key = "self_instructions",
+	{ .name = "function", .title = "function", .type = DATUM_TEXT },
+	{ .name = "dso", .title = "dso", .type = DATUM_TEXT },
+	{ .name = "calls", .title = "calls", .type = DATUM_UNSIGNED },
+	{ .name = "self_instructions",
 	  .title = "self instructions",
-	  .kind = COLUMN_COUNT,
+	  .type = DATUM_UNSIGNED,
 	  .shows_share = true },
-	{ .key = "total_instructions", .title = "total instructions", .kind = COLUMN_COUNT },
-	{ .key = "self_ns", .title = "self time", .kind = COLUMN_DURATION },
-	{ .key = "total_ns", .title = "total time", .kind = COLUMN_DURATION },
-	{ .key = "p50_ns", .title = "p50", .kind = COLUMN_DURATION },
-	{ .key = "p99_ns", .title = "p99", .kind = COLUMN_DURATION },
-	{ .key = "max_ns", .title = "max", .kind = COLUMN_DURATION },
-	{ .key = "recorder_ns", .title = "recorder", .kind = COLUMN_DURATION, .is_optional = true },
-	{ .key = "off_cpu_ns", .title = "off CPU", .kind = COLUMN_DURATION, .is_optional = true },
+	{ .name = "total_instructions", .title = "total instructions", .type = DATUM_UNSIGNED },
+	{ .name = "self_ns", .title = "self time", .type = DATUM_DURATION },
+	{ .name = "total_ns", .title = "total time", .type = DATUM_DURATION },
+	{ .name = "p50_ns", .title = "p50", .type = DATUM_DURATION },
+	{ .name = "p99_ns", .title = "p99", .type = DATUM_DURATION },
+	{ .name = "max_ns", .title = "max", .type = DATUM_DURATION },
+	{ .name = "recorder_ns", .title = "recorder", .type = DATUM_DURATION, .is_optional = true },
+	{ .name = "off_cpu_ns", .title = "off CPU", .type = DATUM_DURATION, .is_optional = true },
 	{ 0 },
 };
 
@@ -85,19 +85,19 @@ static int fill_grid(const struct profile *profile, const struct call_outline *o
 
 	vec_for_each(total, totals) {
 		struct histogram latency = latencies_of(&profile->latencies, total->function);
-		const union cell row[] = {
-			{ .text = total->function->name },
-			{ .text = total->function->dso },
-			{ .number = total->calls },
-			{ .number = total->self.count },
-			{ .number = total->total.count },
-			{ .number = total->self.amount - total->paused.off_cpu },
-			{ .number = total->total.amount },
-			{ .number = histogram_percentile(&latency, 50) },
-			{ .number = histogram_percentile(&latency, 99) },
-			{ .number = histogram_percentile(&latency, 100) },
-			{ .number = total->paused.recorder },
-			{ .number = total->paused.off_cpu },
+		const struct datum row[] = {
+			datum_string(total->function->name),
+			datum_string(total->function->dso),
+			datum_number(total->calls),
+			datum_number(total->self.count),
+			datum_number(total->total.count),
+			datum_number(total->self.amount - total->paused.off_cpu),
+			datum_number(total->total.amount),
+			datum_number(histogram_percentile(&latency, 50)),
+			datum_number(histogram_percentile(&latency, 99)),
+			datum_number(histogram_percentile(&latency, 100)),
+			datum_number(total->paused.recorder),
+			datum_number(total->paused.off_cpu),
 		};
 		TRY(grid_add_row(grid, row, err));
 	}

@@ -3,15 +3,18 @@
 #include "base/escape.h"
 
 static const struct column columns[] = {
-	{ .key = "event", .title = "event", .kind = COLUMN_TEXT },
-	{ .key = "function", .title = "function", .kind = COLUMN_TEXT },
-	{ .key = "dso", .title = "dso", .kind = COLUMN_TEXT },
-	{ .key = "self_samples", .title = "self samples", .kind = COLUMN_COUNT },
-	{ .key = "self_period", .title = "self period", .kind = COLUMN_COUNT, .shows_share = true },
-	{ .key = "total_samples", .title = "total samples", .kind = COLUMN_COUNT },
-	{ .key = "total_period",
+	{ .name = "event", .title = "event", .type = DATUM_TEXT },
+	{ .name = "function", .title = "function", .type = DATUM_TEXT },
+	{ .name = "dso", .title = "dso", .type = DATUM_TEXT },
+	{ .name = "self_samples", .title = "self samples", .type = DATUM_UNSIGNED },
+	{ .name = "self_period",
+	  .title = "self period",
+	  .type = DATUM_UNSIGNED,
+	  .shows_share = true },
+	{ .name = "total_samples", .title = "total samples", .type = DATUM_UNSIGNED },
+	{ .name = "total_period",
 	  .title = "total period",
-	  .kind = COLUMN_COUNT,
+	  .type = DATUM_UNSIGNED,
 	  .shows_share = true },
 	{ 0 },
 };
@@ -26,11 +29,11 @@ static int fill_grid(const struct event_profile *event, function_totals *totals,
 	TRY(call_outline_functions(&outline, err, totals));
 
 	vec_for_each(total, totals) {
-		const union cell row[] = {
-			{ .text = event->name },	   { .text = total->function->name },
-			{ .text = total->function->dso },  { .number = total->self.count },
-			{ .number = total->self.amount },  { .number = total->total.count },
-			{ .number = total->total.amount },
+		const struct datum row[] = {
+			datum_string(event->name),	    datum_string(total->function->name),
+			datum_string(total->function->dso), datum_number(total->self.count),
+			datum_number(total->self.amount),   datum_number(total->total.count),
+			datum_number(total->total.amount),
 		};
 		TRY(grid_add_row(grid, row, err));
 	}

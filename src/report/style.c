@@ -2,16 +2,16 @@
 
 #include "base/options.h"
 
-static bool is_chosen(const struct grid *grid, const union cell *row, const void *context)
+static bool is_chosen(const struct grid *grid, const struct datum *row, const void *context)
 {
 	const struct report_style *style = context;
 	bool is_large = false;
 	const struct column *end = grid->columns + grid_column_count(grid);
 
 	for (const struct column *column = grid->columns; column < end; column++, row++) {
-		const char *list = !strcmp(column->key, "function") ? style->functions
-				   : !strcmp(column->key, "dso")    ? style->dsos
-								    : NULL;
+		const char *list = !strcmp(column->name, "function") ? style->functions
+				   : !strcmp(column->name, "dso")    ? style->dsos
+								     : NULL;
 		if (list && !is_listed(list, row->text))
 			return false;
 		is_large |= column->shows_share &&

@@ -6,37 +6,37 @@
 enum { DEEPEST_INDENT = 40 };
 
 static const struct column trace_columns[] = {
-	{ .key = "id", .title = NULL, .kind = COLUMN_COUNT },
-	{ .key = "parent_id", .title = NULL, .kind = COLUMN_COUNT },
-	{ .key = "depth", .title = NULL, .kind = COLUMN_COUNT },
-	{ .key = "function", .title = "function", .kind = COLUMN_TEXT },
-	{ .key = "dso", .title = "dso", .kind = COLUMN_TEXT },
-	{ .key = "total_instructions",
+	{ .name = "id", .type = DATUM_UNSIGNED },
+	{ .name = "parent_id", .type = DATUM_UNSIGNED },
+	{ .name = "depth", .type = DATUM_UNSIGNED },
+	{ .name = "function", .title = "function", .type = DATUM_TEXT },
+	{ .name = "dso", .title = "dso", .type = DATUM_TEXT },
+	{ .name = "total_instructions",
 	  .title = "total instructions",
-	  .kind = COLUMN_COUNT,
+	  .type = DATUM_UNSIGNED,
 	  .shows_share = true },
-	{ .key = "self_instructions", .title = "self", .kind = COLUMN_COUNT },
-	{ .key = "total_ns", .title = "total time", .kind = COLUMN_DURATION },
-	{ .key = "self_ns", .title = NULL, .kind = COLUMN_DURATION },
-	{ .key = "calls", .title = "calls", .kind = COLUMN_COUNT },
-	{ .key = "recorder_ns", .title = "recorder", .kind = COLUMN_DURATION, .is_optional = true },
-	{ .key = "off_cpu_ns", .title = "off CPU", .kind = COLUMN_DURATION, .is_optional = true },
+	{ .name = "self_instructions", .title = "self", .type = DATUM_UNSIGNED },
+	{ .name = "total_ns", .title = "total time", .type = DATUM_DURATION },
+	{ .name = "self_ns", .type = DATUM_DURATION },
+	{ .name = "calls", .title = "calls", .type = DATUM_UNSIGNED },
+	{ .name = "recorder_ns", .title = "recorder", .type = DATUM_DURATION, .is_optional = true },
+	{ .name = "off_cpu_ns", .title = "off CPU", .type = DATUM_DURATION, .is_optional = true },
 	{ 0 },
 };
 
 static const struct column sample_columns[] = {
-	{ .key = "id", .title = NULL, .kind = COLUMN_COUNT },
-	{ .key = "parent_id", .title = NULL, .kind = COLUMN_COUNT },
-	{ .key = "depth", .title = NULL, .kind = COLUMN_COUNT },
-	{ .key = "function", .title = "function", .kind = COLUMN_TEXT },
-	{ .key = "dso", .title = "dso", .kind = COLUMN_TEXT },
-	{ .key = "total_samples",
+	{ .name = "id", .type = DATUM_UNSIGNED },
+	{ .name = "parent_id", .type = DATUM_UNSIGNED },
+	{ .name = "depth", .type = DATUM_UNSIGNED },
+	{ .name = "function", .title = "function", .type = DATUM_TEXT },
+	{ .name = "dso", .title = "dso", .type = DATUM_TEXT },
+	{ .name = "total_samples",
 	  .title = "total samples",
-	  .kind = COLUMN_COUNT,
+	  .type = DATUM_UNSIGNED,
 	  .shows_share = true },
-	{ .key = "self_samples", .title = "self", .kind = COLUMN_COUNT },
-	{ .key = "total_period", .title = "total period", .kind = COLUMN_COUNT },
-	{ .key = "self_period", .title = NULL, .kind = COLUMN_COUNT },
+	{ .name = "self_samples", .title = "self", .type = DATUM_UNSIGNED },
+	{ .name = "total_period", .title = "total period", .type = DATUM_UNSIGNED },
+	{ .name = "self_period", .type = DATUM_UNSIGNED },
 	{ 0 },
 };
 
@@ -77,19 +77,19 @@ static int add_row(struct tree_rows *rows, const struct call_outline *outline, u
 	rows->ids[index] = grid_row_count(&rows->grid) + 1;
 
 	struct pause_times paused = call_tree_paused(outline->tree, index);
-	const union cell row[] = {
-		{ .number = rows->ids[index] },
-		{ .number = rows->ids[node->parent] },
-		{ .number = place->depth },
-		{ .text = name },
-		{ .text = node->function->dso },
-		{ .number = place->total.count },
-		{ .number = node->self.count },
-		{ .number = place->total.amount },
-		{ .number = node->self.amount - paused.off_cpu },
-		{ .number = node->calls },
-		{ .number = paused.recorder },
-		{ .number = paused.off_cpu },
+	const struct datum row[] = {
+		datum_number(rows->ids[index]),
+		datum_number(rows->ids[node->parent]),
+		datum_number(place->depth),
+		datum_string(name),
+		datum_string(node->function->dso),
+		datum_number(place->total.count),
+		datum_number(node->self.count),
+		datum_number(place->total.amount),
+		datum_number(node->self.amount - paused.off_cpu),
+		datum_number(node->calls),
+		datum_number(paused.recorder),
+		datum_number(paused.off_cpu),
 	};
 	return grid_add_row(&rows->grid, row, err);
 }

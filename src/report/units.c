@@ -1,16 +1,5 @@
 #include "report/units.h"
 
-void text_decimal(struct text *text, uint64_t scaled, int decimals)
-{
-	uint64_t unit = decimals == 2 ? 100 : decimals == 1 ? 10 : 1;
-
-	text_unsigned(text, scaled / unit, 0);
-	if (decimals) {
-		text_char(text, '.');
-		text_zero_padded(text, scaled % unit, decimals);
-	}
-}
-
 void text_duration(struct text *text, uint64_t nanoseconds, int width)
 {
 	static const char *const units[] = { " ns", " us", " ms", " s" };

@@ -7,8 +7,6 @@
 #define VIRTUAL_CLOCK_NOTE \
 	"virtual: the program was emulated, so time follows its instructions, not a real processor"
 
-/* With 0 to 2 @decimals: 1234 with 2 is "12.34". */
-void text_decimal(struct text *text, uint64_t scaled, int decimals);
 /* Three significant digits and a unit, as in "1.25 ms". */
 void text_duration(struct text *text, uint64_t nanoseconds, int width);
 /* As in "12.34%". */

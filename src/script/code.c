@@ -4,7 +4,7 @@
 
 #include "arch/x86/disassemble.h"
 #include "base/escape.h"
-#include "base/hex_bytes.h"
+#include "base/hexdump.h"
 
 enum {
 	LONGEST_STRETCH = 16384 - X86_LONGEST_INSTRUCTION,

@@ -2,8 +2,6 @@
 
 #include <inttypes.h>
 
-#include "base/json.h"
-
 enum { PAYLOAD_WIDTH = 34 };
 
 static void print_parts(const struct perf_sample *sample, struct text *text)
@@ -90,34 +88,34 @@ void payload_text(const struct perf_sample *sample, struct text *text)
 	text_pad(text, start, -PAYLOAD_WIDTH);
 }
 
-static void add_event_trace_json(const struct perf_sample *sample, struct text *text)
+static void add_event_trace_json(struct json *json, const struct perf_sample *sample)
 {
-	json_open(text, "cfe", '"');
-	print_event_name(payload_get(sample, "cfe_type"), text);
-	text_char(text, '"');
-	json_open(text, "evd", '[');
+	AUTO_TEXT struct text name = { 0 };
+
+	print_event_name(payload_get(sample, "cfe_type"), &name);
+	json_take_text(json, "cfe", &name);
+	json_open(json, "evd", '[');
 	for (size_t i = 0; i < payload_value_count(sample); i += 2) {
-		json_open(text, NULL, '{');
-		json_open(text, "type", '"');
-		print_value_name(payload_value(sample, i), text);
-		text_char(text, '"');
-		json_hex(text, "value", payload_value(sample, i + 1));
-		text_char(text, '}');
+		json_open(json, NULL, '{');
+		print_value_name(payload_value(sample, i), &name);
+		json_take_text(json, "type", &name);
+		json_hex(json, "value", payload_value(sample, i + 1));
+		json_close(json, '}');
 	}
-	text_char(text, ']');
+	json_close(json, ']');
 }
 
-void payload_json(const struct perf_sample *sample, struct text *text)
+void payload_json(struct json *json, const char *key, const struct perf_sample *sample)
 {
-	text_char(text, '{');
+	json_open(json, key, '{');
 	for (const struct payload_part *part = payload_parts(sample); part->key; part++) {
 		uint64_t value = payload_read(sample, part);
 		if (part->bits == 1)
-			json_flag(text, part->key, value);
+			json_flag(json, part->key, value);
 		else
-			(part->bits == 64 ? json_hex : json_number)(text, part->key, value);
+			(part->bits == 64 ? json_hex : json_number)(json, part->key, value);
 	}
 	if (sample->event->attr.config == PAYLOAD_EVENT_TRACE)
-		add_event_trace_json(sample, text);
-	text_char(text, '}');
+		add_event_trace_json(json, sample);
+	json_close(json, '}');
 }

@@ -18,7 +18,7 @@ static void add_field(const struct field_printer *out, struct names names,
 {
 	field.name = out->json ? names.json : names.dump;
 	if (field.name)
-		out->print(out->text, &field);
+		out->print(out->context, &field);
 }
 
 static void add(const struct field_printer *out, struct names names, enum value_kind kind,

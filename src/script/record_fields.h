@@ -23,8 +23,8 @@ struct record_field {
 
 struct field_printer {
 	bool json; /* or else for dump, which has more fields, and a few other names */
-	void (*print)(struct text *text, const struct record_field *field);
-	struct text *text;
+	void (*print)(void *context, const struct record_field *field);
+	void *context;
 };
 
 /* False for a record of any other type. */

@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 
 #include "base/escape.h"
-#include "base/hex_bytes.h"
+#include "base/hexdump.h"
 
 bool sideband_is_shown(const struct script_shown *shown, uint32_t type)
 {

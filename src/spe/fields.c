@@ -4,45 +4,45 @@
 #include "spe/words.h"
 
 /* In the order in which spe_fields() fills them in. */
-const struct heading spe_headings[SPE_FIELDS] = {
-	{ "pc", DATUM_HEX },
-	{ "el", DATUM_SIGNED },
-	{ "op", DATUM_TEXT },
-	{ "events", DATUM_HEX },
-	{ "total_lat", DATUM_SIGNED },
-	{ "issue_lat", DATUM_SIGNED },
-	{ "xlat_lat", DATUM_SIGNED },
-	{ "vaddr", DATUM_HEX },
-	{ "paddr", DATUM_HEX },
-	{ "source", DATUM_UNSIGNED },
-	{ "target", DATUM_HEX },
+const struct column spe_columns[SPE_FIELDS] = {
+	{ .name = "pc", .type = DATUM_HEX },
+	{ .name = "el", .type = DATUM_SIGNED },
+	{ .name = "op", .type = DATUM_TEXT },
+	{ .name = "events", .type = DATUM_HEX },
+	{ .name = "total_lat", .type = DATUM_SIGNED },
+	{ .name = "issue_lat", .type = DATUM_SIGNED },
+	{ .name = "xlat_lat", .type = DATUM_SIGNED },
+	{ .name = "vaddr", .type = DATUM_HEX },
+	{ .name = "paddr", .type = DATUM_HEX },
+	{ .name = "source", .type = DATUM_UNSIGNED },
+	{ .name = "target", .type = DATUM_HEX },
 
-	{ "subclass", DATUM_HEX },
-	{ "op_names", DATUM_TEXT },
-	{ "event_names", DATUM_TEXT },
-	{ "source_name", DATUM_TEXT },
-	{ "alt_issue_lat", DATUM_SIGNED },
-	{ "context_el1", DATUM_SIGNED },
-	{ "context_el2", DATUM_SIGNED },
-	{ "timestamp", DATUM_UNSIGNED },
+	{ .name = "subclass", .type = DATUM_HEX },
+	{ .name = "op_names", .type = DATUM_TEXT },
+	{ .name = "event_names", .type = DATUM_TEXT },
+	{ .name = "source_name", .type = DATUM_TEXT },
+	{ .name = "alt_issue_lat", .type = DATUM_SIGNED },
+	{ .name = "context_el1", .type = DATUM_SIGNED },
+	{ .name = "context_el2", .type = DATUM_SIGNED },
+	{ .name = "timestamp", .type = DATUM_UNSIGNED },
 
-	{ "ns", DATUM_SIGNED },
-	{ "nse", DATUM_SIGNED },
-	{ "vaddr_tag", DATUM_HEX },
-	{ "paddr_ns", DATUM_SIGNED },
-	{ "paddr_nse", DATUM_SIGNED },
-	{ "paddr_checked", DATUM_SIGNED },
-	{ "paddr_tag", DATUM_HEX },
-	{ "target_el", DATUM_SIGNED },
-	{ "target_ns", DATUM_SIGNED },
-	{ "target_nse", DATUM_SIGNED },
-	{ "prev_target", DATUM_HEX },
-	{ "prev_target_el", DATUM_SIGNED },
-	{ "prev_target_ns", DATUM_SIGNED },
-	{ "prev_target_nse", DATUM_SIGNED },
+	{ .name = "ns", .type = DATUM_SIGNED },
+	{ .name = "nse", .type = DATUM_SIGNED },
+	{ .name = "vaddr_tag", .type = DATUM_HEX },
+	{ .name = "paddr_ns", .type = DATUM_SIGNED },
+	{ .name = "paddr_nse", .type = DATUM_SIGNED },
+	{ .name = "paddr_checked", .type = DATUM_SIGNED },
+	{ .name = "paddr_tag", .type = DATUM_HEX },
+	{ .name = "target_el", .type = DATUM_SIGNED },
+	{ .name = "target_ns", .type = DATUM_SIGNED },
+	{ .name = "target_nse", .type = DATUM_SIGNED },
+	{ .name = "prev_target", .type = DATUM_HEX },
+	{ .name = "prev_target_el", .type = DATUM_SIGNED },
+	{ .name = "prev_target_ns", .type = DATUM_SIGNED },
+	{ .name = "prev_target_nse", .type = DATUM_SIGNED },
 
-	{ "other_packets", DATUM_TEXT },
-	{ "midr", DATUM_HEX },
+	{ .name = "other_packets", .type = DATUM_TEXT },
+	{ .name = "midr", .type = DATUM_HEX },
 };
 
 /* Bits of an address packet's top byte. */
@@ -196,34 +196,23 @@ void spe_fields_text(const struct spe_payload *payload, struct text *text)
 		if (!values[i].present)
 			continue;
 		text_char(text, ' ');
-		text_string(text, spe_headings[i].name);
+		text_string(text, spe_columns[i].name);
 		text_char(text, '=');
-		add_value(text, spe_headings[i].type, values[i]);
+		add_value(text, spe_columns[i].type, values[i]);
 	}
 	text->failed |= words.failed;
 }
 
-void spe_fields_json(const struct spe_payload *payload, struct text *text)
+void spe_fields_json(struct json *json, const char *key, const struct spe_payload *payload)
 {
 	AUTO_TEXT struct text words = { 0 };
 	struct datum values[SPE_FIELDS];
-	const char *opening = "\"";
 
 	spe_fields(payload, &words, values);
-	text_char(text, '{');
-	for (size_t i = 0; i < SPE_FIELDS; i++) {
-		if (!values[i].present)
-			continue;
-		enum datum_type type = spe_headings[i].type;
-		const char *quote = type == DATUM_HEX || type == DATUM_TEXT ? "\"" : "";
-		text_string(text, opening);
-		text_string(text, spe_headings[i].name);
-		text_string(text, "\":");
-		text_string(text, quote);
-		add_value(text, type, values[i]);
-		text_string(text, quote);
-		opening = ",\"";
-	}
-	text_char(text, '}');
-	text->failed |= words.failed;
+	json_open(json, key, '{');
+	for (size_t i = 0; i < SPE_FIELDS; i++)
+		if (values[i].present)
+			json_datum(json, &spe_columns[i], values[i]);
+	json_close(json, '}');
+	json->text->failed |= words.failed;
 }

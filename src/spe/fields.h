@@ -2,13 +2,13 @@
 #ifndef SPE_FIELDS_H
 #define SPE_FIELDS_H
 
-#include "base/datum.h"
+#include "base/json.h"
 #include "spe/payload.h"
 
 /* A table has the first few before its thread and symbol, and the rest after. */
 enum { SPE_MAIN_FIELDS = 11, SPE_FIELDS = 35 };
 
-extern const struct heading spe_headings[SPE_FIELDS];
+extern const struct column spe_columns[SPE_FIELDS];
 
 /* Fills in @values, whose texts are in @words, which is emptied first. They need no escaping. */
 void spe_fields(const struct spe_payload *payload, struct text *words,
@@ -17,6 +17,6 @@ void spe_fields(const struct spe_payload *payload, struct text *words,
 /* These leave out absent values. The first gives " pc=0x4005d0 el=0 op=load ...". */
 void spe_fields_text(const struct spe_payload *payload, struct text *text);
 /* An object, in which hexadecimal values are strings. */
-void spe_fields_json(const struct spe_payload *payload, struct text *text);
+void spe_fields_json(struct json *json, const char *key, const struct spe_payload *payload);
 
 #endif

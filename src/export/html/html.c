@@ -1,9 +1,6 @@
 /* One page that needs nothing else: the files in page/, around the profile as JSON. */
 #include "export/html/html.h"
 
-#include <inttypes.h>
-
-#include "base/escape.h"
 #include "profile/bins.h"
 #include "report/health.h"
 #include "report/info.h"
@@ -28,7 +25,8 @@ struct page {
 	function_totals totals;
 	VEC(struct ranked) ranks;
 	struct table listed; /* by function: one more than its place in the page */
-	struct text json;
+	struct text text;
+	struct json json; /* it writes to `text` */
 };
 
 static void page_free(struct page *page)
@@ -37,7 +35,7 @@ static void page_free(struct page *page)
 	vec_free(&page->totals);
 	vec_free(&page->ranks);
 	table_free(&page->listed);
-	text_free(&page->json);
+	text_free(&page->text);
 }
 
 /* Among equals the earlier comes first, so a path comes after its parent. */
@@ -55,49 +53,50 @@ static bool rank(struct page *page, struct weight weight, uint32_t index)
 					 .index = index });
 }
 
-static void add_string(struct text *json, const char *key, const char *string, size_t longest)
+static void add_string(struct json *json, const char *key, const char *string, size_t longest)
 {
 	AUTO_TEXT struct text cut = { 0 };
 	size_t length = strnlen(string, longest);
 
 	text_bytes(&cut, string, length);
 	text_string(&cut, string[length] ? "..." : "");
-	text_printf(json, "\"%s\":", key);
-	text_json_string(json, text_terminated(&cut));
-	text_char(json, ',');
-	json->failed |= cut.failed;
+	json_take_text(json, key, &cut);
 }
 
-static void add_weight(struct text *json, const char *key, struct weight weight)
+static void add_weight(struct json *json, const char *key, struct weight weight)
 {
-	text_printf(json, "\"%s\":[%" PRIu64 ",%" PRIu64 "],", key, weight.count, weight.amount);
+	json_numbers(json, key, (uint64_t[]){ weight.count, weight.amount }, 2);
 }
 
 static void add_function(struct page *page, const struct function_total *total)
 {
 	struct histogram latency = latencies_of(&page->profile->latencies, total->function);
-	struct text *json = &page->json;
+	struct json *json = &page->json;
 	struct bins bins;
 
+	json_open(json, NULL, '{');
 	add_string(json, "name", total->function->name, LONGEST_NAME);
 	add_string(json, "dso", total->function->dso, LONGEST_NAME);
 	add_weight(json, "self", total->self);
 	add_weight(json, "total", total->total);
-	text_printf(json,
-		    "\"calls\":%" PRIu64 ",\"latency\":[%" PRIu64 ",%" PRIu64 ",%" PRIu64
-		    "],\"bins\":[",
-		    total->calls, histogram_percentile(&latency, 50),
-		    histogram_percentile(&latency, 99), histogram_percentile(&latency, 100));
+	json_number(json, "calls", total->calls);
+	json_open(json, "latency", '[');
+	json_number(json, NULL, histogram_percentile(&latency, 50));
+	json_number(json, NULL, histogram_percentile(&latency, 99));
+	json_number(json, NULL, histogram_percentile(&latency, 100));
+	json_close(json, ']');
+
 	bins_make(&latency, &bins);
-	for (size_t i = 0; i < bins.count; i++)
-		text_printf(json, "%s[%" PRIu64 ",%" PRIu64 ",%" PRIu64 "]", i ? "," : "",
-			    bins.items[i].first, bins.items[i].last, bins.items[i].calls);
-	text_char(json, ']');
+	json_open(json, "bins", '[');
+	for (const struct bin *bin = bins.items; bin < bins.items + bins.count; bin++)
+		json_numbers(json, NULL, (uint64_t[]){ bin->first, bin->last, bin->calls }, 3);
+	json_close(json, ']');
+	json_close(json, '}');
 }
 
 static int add_functions(struct page *page, struct hind_error *err)
 {
-	size_t end = page->json.size + HTML_FUNCTION_BYTES;
+	size_t end = page->text.size + HTML_FUNCTION_BYTES;
 
 	TRY(call_outline_functions(&page->outline, err, &page->totals));
 	for (size_t i = 0; i < page->totals.count; i++)
@@ -105,24 +104,26 @@ static int add_functions(struct page *page, struct hind_error *err)
 			return fail_memory(err);
 	vec_sort(&page->ranks, by_falling_share);
 
-	text_printf(&page->json, "\"functionCount\":%zu,\"functions\":[", page->totals.count);
-	for (size_t i = 0; i < page->ranks.count && page->json.size < end; i++) {
+	json_number(&page->json, "functionCount", page->totals.count);
+	json_open(&page->json, "functions", '[');
+	for (size_t i = 0; i < page->ranks.count && page->text.size <= end; i++) {
 		const struct function_total *total =
 			&page->totals.items[page->ranks.items[i].index];
 		if (!table_intern(&page->listed, (uintptr_t)total->function, 0))
 			return fail_memory(err);
-		text_string(&page->json, i ? ",\n{" : "\n{");
+		json_new_line(&page->json);
 		add_function(page, total);
-		text_char(&page->json, '}');
 	}
-	text_string(&page->json, "],\n");
+	json_close(&page->json, ']');
+	json_new_line(&page->json);
 	return 0;
 }
 
 static int add_paths(struct page *page, struct hind_error *err)
 {
 	const struct call_tree *tree = &page->profile->tree;
-	size_t end = page->json.size + HTML_PATH_BYTES;
+	struct json *json = &page->json;
+	size_t end = page->text.size + HTML_PATH_BYTES;
 	AUTO_FREE uint32_t *places = calloc(tree->nodes.count, sizeof(*places));
 	if (!places)
 		return fail_memory(err);
@@ -134,18 +135,22 @@ static int add_paths(struct page *page, struct hind_error *err)
 			return fail_memory(err);
 	vec_sort(&page->ranks, by_falling_share);
 
-	text_printf(&page->json, "\"pathCount\":%zu,\"paths\":[", page->ranks.count);
-	for (size_t i = 0; i < page->ranks.count && page->json.size < end; i++) {
+	json_number(json, "pathCount", page->ranks.count);
+	json_open(json, "paths", '[');
+	for (size_t i = 0; i < page->ranks.count && page->text.size < end; i++) {
 		uint32_t index = page->ranks.items[i].index;
 		const struct call_node *node = &tree->nodes.items[index];
 		struct weight total = page->outline.nodes[index].total;
 		places[index] = i + 1;
-		text_printf(&page->json, "%s[%d,%d,%" PRIu64 ",%" PRIu64 ",%" PRIu64 "]",
-			    i ? "," : "", (int)places[node->parent] - 1,
-			    (int)table_number(&page->listed, (uintptr_t)node->function, 0) - 1,
-			    node->calls, total.count, total.amount);
+		json_open(json, NULL, '[');
+		json_signed(json, NULL, (int)places[node->parent] - 1);
+		json_signed(json, NULL, html_function_index(&page->listed, node->function));
+		json_number(json, NULL, node->calls);
+		json_number(json, NULL, total.count);
+		json_number(json, NULL, total.amount);
+		json_close(json, ']');
 	}
-	text_char(&page->json, ']');
+	json_close(json, ']');
 	return 0;
 }
 
@@ -165,13 +170,13 @@ static void add_health(const struct recording *recording, struct page *page)
 		text += strcspn(text, "\n");
 	add_string(&page->json, "health", text + strspn(text, "\n "),
 		   HTML_HEALTH_BYTES / LONGEST_ESCAPE);
-	page->json.failed |= health.failed;
+	page->text.failed |= health.failed;
 }
 
 static void add_summary(const struct recording *recording, struct page *page)
 {
 	const struct profile *profile = page->profile;
-	struct text *json = &page->json;
+	struct json *json = &page->json;
 	uint64_t calls = 0;
 
 	vec_for_each(node, &profile->tree.nodes)
@@ -180,31 +185,33 @@ static void add_summary(const struct recording *recording, struct page *page)
 	if (profile->event)
 		add_string(json, "event", profile->event, LONGEST_NAME);
 	else
-		text_string(json, "\"event\":null,");
+		json_string(json, "event", NULL);
 	add_weight(json, "total", page->outline.nodes[CALL_TREE_ROOT].total);
-	text_printf(json, "\"clock\":\"%s\",\"calls\":%" PRIu64 ",\"gapCount\":%" PRIu64 ",",
-		    info_clock_kind(recording), calls, tally_gap_count(&profile->tally));
+	json_string(json, "clock", info_clock_kind(recording));
+	json_number(json, "calls", calls);
+	json_number(json, "gapCount", tally_gap_count(&profile->tally));
 	add_health(recording, page);
 }
 
 static int write_html(struct export_job *job, struct hind_error *err)
 {
-	AUTO(page_free) struct page page = { .profile = &job->profile };
+	AUTO(page_free)
+	struct page page = { .profile = &job->profile, .json = { .text = &page.text } };
 
 	TRY(export_build_profile(job, err));
 	TRY(call_outline_make(&job->profile.tree, err, &page.outline));
 
-	text_bytes(&page.json, page_head, sizeof(page_head));
-	text_char(&page.json, '{');
+	text_bytes(&page.text, page_head, sizeof(page_head));
+	json_open(&page.json, NULL, '{');
 	add_summary(job->recording, &page);
 	TRY(add_functions(&page, err));
 	TRY(add_paths(&page, err));
 	call_outline_free(&page.outline);
 	if (!job->profile.event)
 		TRY(html_add_timeline(job, &page.listed, &page.json, err));
-	text_char(&page.json, '}');
-	text_bytes(&page.json, page_tail, sizeof(page_tail));
-	return output_flush(job->output, &page.json, err);
+	json_close(&page.json, '}');
+	text_bytes(&page.text, page_tail, sizeof(page_tail));
+	return output_flush(job->output, &page.text, err);
 }
 
 const struct exporter html_exporter = { .name = "html",

@@ -3,6 +3,7 @@
 #ifndef EXPORT_HTML_HTML_H
 #define EXPORT_HTML_HTML_H
 
+#include "base/json.h"
 #include "export/exporter.h"
 
 /* These add up to under 9.5 MB, which leaves room for each list's last item, and for the page. */
@@ -15,8 +16,14 @@ enum {
 	HTML_HEALTH_BYTES = 300000,
 };
 
-/* Appends the member "timeline". @listed gives one more than each function's place in the page. */
-int html_add_timeline(struct export_job *job, const struct table *listed, struct text *json,
+/* In the page's list of functions, or -1. @listed holds one more than that. */
+static inline int html_function_index(const struct table *listed, const struct function *function)
+{
+	return (int)table_number(listed, (uintptr_t)function, 0) - 1;
+}
+
+/* Appends the member "timeline". */
+int html_add_timeline(struct export_job *job, const struct table *listed, struct json *json,
 		      struct hind_error *err);
 
 #endif

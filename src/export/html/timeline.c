@@ -1,6 +1,3 @@
-#include <inttypes.h>
-
-#include "base/escape.h"
 #include "base/quantity.h"
 #include "export/html/html.h"
 #include "profile/longest.h"
@@ -17,7 +14,8 @@ struct timeline {
 
 	const struct system *system;
 	struct table lane_ids;
-	struct text lanes;
+	struct text lanes; /* their names, as the items of an array */
+	struct json lane_writer;
 };
 
 static void timeline_free(struct timeline *timeline)
@@ -74,55 +72,59 @@ static int lane_of(struct timeline *timeline, const struct thread *thread, int32
 		    system_comm(timeline->system, thread, END_OF_TIME, &until), thread->tid);
 	if (cpu >= 0)
 		text_printf(&name, " on CPU %d", cpu);
-	text_string(&timeline->lanes, timeline->lanes.size ? "," : "");
-	text_json_string(&timeline->lanes, text_terminated(&name));
+	json_take_text(&timeline->lane_writer, NULL, &name);
 
 	id = table_intern(&timeline->lane_ids, thread->index, cpu);
-	timeline->lanes.failed |= !id || name.failed;
+	timeline->lanes.failed |= !id;
 	return (int)id - 1;
 }
 
 static void add_calls(struct timeline *timeline, const struct call_tree *tree,
-		      const struct table *listed, struct text *json)
+		      const struct table *listed, struct json *json)
 {
 	bool timeless = timeline->longest.timeless;
-	size_t start = json->size;
+	size_t start = json->text->size;
 
 	vec_for_each(call, &timeline->longest.calls) {
 		const struct function *function = tree->nodes.items[call->path].function;
 		int lane = lane_of(timeline, call->thread, call->cpu);
-		if (lane >= 0 && json->size - start < HTML_CALL_BYTES)
-			text_printf(json, "%s[%d,%d,%" PRIu64 ",%" PRIu64 "]",
-				    json->size > start ? "," : "", lane,
-				    (int)table_number(listed, (uintptr_t)function, 0) - 1,
-				    clock_of(&call->start, timeless) - timeline->origin,
-				    clock_of(&call->spent, timeless));
+		if (lane < 0 || json->text->size - start >= HTML_CALL_BYTES)
+			continue;
+		json_open(json, NULL, '[');
+		json_signed(json, NULL, lane);
+		json_signed(json, NULL, html_function_index(listed, function));
+		json_number(json, NULL, clock_of(&call->start, timeless) - timeline->origin);
+		json_number(json, NULL, clock_of(&call->spent, timeless));
+		json_close(json, ']');
 	}
 }
 
-static void add_gaps(struct timeline *timeline, struct text *json)
+static void add_gaps(struct timeline *timeline, struct json *json)
 {
 	bool timeless = timeline->longest.timeless;
-	size_t start = json->size;
+	size_t start = json->text->size;
 
 	vec_for_each(gap, &timeline->gaps) {
 		int lane = lane_of(timeline, gap->thread, gap->cpu);
-		if (lane >= 0 && json->size - start < HTML_GAP_BYTES)
-			text_printf(json, "%s[%d,\"%s\",%" PRIu64 ",%" PRIu64 "]",
-				    json->size > start ? "," : "", lane,
-				    health_gap_name(gap->cause),
-				    clock_of(&gap->start, timeless) - timeline->origin,
-				    gap->end_time - gap->start.time);
+		if (lane < 0 || json->text->size - start >= HTML_GAP_BYTES)
+			continue;
+		json_open(json, NULL, '[');
+		json_signed(json, NULL, lane);
+		json_string(json, NULL, health_gap_name(gap->cause));
+		json_number(json, NULL, clock_of(&gap->start, timeless) - timeline->origin);
+		json_number(json, NULL, gap->end_time - gap->start.time);
+		json_close(json, ']');
 	}
 }
 
-int html_add_timeline(struct export_job *job, const struct table *listed, struct text *json,
+int html_add_timeline(struct export_job *job, const struct table *listed, struct json *json,
 		      struct hind_error *err)
 {
 	AUTO(timeline_free)
 	struct timeline timeline = { .longest = { .most = MOST_CALLS,
 						  .timeless = job->recording->pt.timeless },
-				     .system = job->recording->system };
+				     .system = job->recording->system,
+				     .lane_writer = { .text = &timeline.lanes } };
 	struct call_sink sink = {
 		.wants = may_be_kept, .call = take_call, .gap = take_gap, .context = &timeline
 	};
@@ -134,14 +136,27 @@ int html_add_timeline(struct export_job *job, const struct table *listed, struct
 	for (size_t i = 0; i < job->profile.latencies.count; i++)
 		call_count += job->profile.latencies.buckets[i].calls;
 
-	text_printf(json,
-		    ",\n\"timeline\":{\"origin\":[%" PRIu64 ",%" PRIu64 "],\"callCount\":%" PRIu64
-		    ",\"gapCount\":%" PRIu64 ",\"calls\":[",
-		    timeline.origin / NS_PER_SECOND, timeline.origin % NS_PER_SECOND, call_count,
-		    timeline.gap_count);
+	json_new_line(json);
+	json_open(json, "timeline", '{');
+	json_open(json, "origin", '[');
+	json_number(json, NULL, timeline.origin / NS_PER_SECOND);
+	json_number(json, NULL, timeline.origin % NS_PER_SECOND);
+	json_close(json, ']');
+	json_number(json, "callCount", call_count);
+	json_number(json, "gapCount", timeline.gap_count);
+	json_open(json, "calls", '[');
 	add_calls(&timeline, &job->profile.tree, listed, json);
-	text_string(json, "],\n\"gaps\":[");
+	json_close(json, ']');
+
+	json_new_line(json);
+	json_open(json, "gaps", '[');
 	add_gaps(&timeline, json);
-	text_printf(json, "],\n\"lanes\":[%s]}", text_terminated(&timeline.lanes));
+	json_close(json, ']');
+
+	json_new_line(json);
+	json_open(json, "lanes", '[');
+	text_bytes(json->text, timeline.lanes.bytes, timeline.lanes.size);
+	json_close(json, ']');
+	json_close(json, '}');
 	return timeline.lanes.failed ? fail_memory(err) : 0;
 }

@@ -22,12 +22,12 @@ static uint64_t *place_in(struct catalog *catalog, id_list *list, size_t index)
 	return &catalog->no_place;
 }
 
-/* Gives the first of @cells the next id, and returns that. */
-static uint64_t add_row(struct catalog *catalog, enum schema_table table, struct cell *cells)
+/* Gives the first value of @row the next id, and returns that. */
+static uint64_t add_row(struct catalog *catalog, enum schema_table table, struct datum *row)
 {
-	cells[0].number = catalog_next_id(catalog, table);
-	database_add_cells(catalog->database, table, cells);
-	return cells[0].number;
+	row[0] = datum_number(catalog_next_id(catalog, table));
+	database_add_row(catalog->database, table, row);
+	return row[0].number;
 }
 
 uint64_t catalog_event(struct catalog *catalog, const struct perf_event *event)
@@ -35,34 +35,34 @@ uint64_t catalog_event(struct catalog *catalog, const struct perf_event *event)
 	uint64_t *id = place_in(catalog, &catalog->events, event->index);
 	if (!*id)
 		*id = add_row(catalog, SQL_EVENTS,
-			      (struct cell[]){ { 0 }, { .text = event->name } });
+			      (struct datum[]){ { 0 }, datum_string(event->name) });
 	return *id;
 }
 
 static uint64_t add_thread(struct catalog *catalog, const struct thread *thread, uint64_t process)
 {
 	return add_row(catalog, SQL_THREADS,
-		       (struct cell[]){ { 0 },
-					{ .number = HOST_MACHINE },
-					{ .number = process },
-					{ .number = thread->pid },
-					{ .number = thread->tid } });
+		       (struct datum[]){ { 0 },
+					 datum_number(HOST_MACHINE),
+					 datum_number(process),
+					 datum_number(thread->pid),
+					 datum_number(thread->tid) });
 }
 
 static void add_name(struct catalog *catalog, struct thread_name *name, uint64_t thread)
 {
 	name->row = add_row(catalog, SQL_COMMS,
-			    (struct cell[]){ { 0 },
-					     { .text = name->text },
-					     { .number = thread },
-					     { .number = name->since },
-					     { .number = name->by_exec } });
+			    (struct datum[]){ { 0 },
+					      datum_string(name->text),
+					      datum_number(thread),
+					      datum_number(name->since),
+					      datum_number(name->by_exec) });
 }
 
 static void add_member(struct catalog *catalog, const struct thread_name *program, uint64_t thread)
 {
 	add_row(catalog, SQL_COMM_THREADS,
-		(struct cell[]){ { 0 }, { .number = program->row }, { .number = thread } });
+		(struct datum[]){ { 0 }, datum_number(program->row), datum_number(thread) });
 }
 
 static uint64_t catalog_process(struct catalog *catalog, const struct thread *leader,
@@ -113,11 +113,11 @@ static uint64_t catalog_image(struct catalog *catalog, struct image *image)
 	if (!*id) {
 		struct build_id_text build_id = build_id_text(image_build_id(image));
 		*id = add_row(catalog, SQL_DSOS,
-			      (struct cell[]){ { 0 },
-					       { .number = HOST_MACHINE },
-					       { .text = about->short_name },
-					       { .text = about->path },
-					       { .text = build_id.digits } });
+			      (struct datum[]){ { 0 },
+						datum_number(HOST_MACHINE),
+						datum_string(about->short_name),
+						datum_string(about->path),
+						datum_string(build_id.digits) });
 	}
 	return *id;
 }
@@ -126,12 +126,12 @@ static uint64_t catalog_image(struct catalog *catalog, struct image *image)
 static uint64_t add_symbol(struct catalog *catalog, const struct region *region, uint64_t dso)
 {
 	uint64_t id = add_row(catalog, SQL_SYMBOLS,
-			      (struct cell[]){ { 0 },
-					       { .number = dso },
-					       { .number = region->start },
-					       { .number = region->end },
-					       { .number = region->binding },
-					       { .text = region->own.name } });
+			      (struct datum[]){ { 0 },
+						datum_number(dso),
+						datum_number(region->start),
+						datum_number(region->end),
+						datum_number(region->binding),
+						datum_string(region->own.name) });
 	if (region->function != region->owner)
 		return id;
 

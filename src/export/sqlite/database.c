@@ -11,7 +11,8 @@ enum { VALUES_AT_ONCE = 999 }; /* the limit before SQLite 3.32 */
 struct database_table {
 	sqlite3_stmt *one, *many;
 	int columns;
-	uint64_t *bound; /* what `many` holds; the first `waiting` are not in the table yet */
+	uint64_t text_columns; /* a bit for each */
+	uint64_t *bound;       /* what `many` holds; the first `waiting` are not in the table yet */
 	int room, waiting;
 	bool has_rows;
 };
@@ -106,14 +107,20 @@ static sqlite3_stmt *prepare_insert(struct database *database, const char *name,
 	return prepare(database);
 }
 
-static int count_columns(struct database *database, const char *name)
+static void learn_columns(struct database *database, const char *name, struct database_table *table)
 {
 	database->scratch.size = 0;
 	text_printf(&database->scratch, "SELECT * FROM %s", name);
 	sqlite3_stmt *query = prepare(database);
-	int count = sqlite3_column_count(query);
+
+	table->columns = sqlite3_column_count(query);
+	for (int at = 0; at < table->columns; at++) {
+		const char *type = sqlite3_column_decltype(query, at);
+		database_need(database, type);
+		if (type && strstr(type, "char"))
+			table->text_columns |= 1ULL << at;
+	}
 	sqlite3_finalize(query);
-	return count;
 }
 
 void database_create(struct database *database, unsigned table, const char *name,
@@ -121,12 +128,13 @@ void database_create(struct database *database, unsigned table, const char *name
 {
 	database_run(database, "CREATE TABLE %s (%s)", name, columns);
 	database_need(database, vec_extend_to(&database->tables, table + 1));
-	int count = count_columns(database, name);
+	if (!database->status)
+		learn_columns(database, name, &database->tables.items[table]);
 	if (database->status)
 		return;
 
 	struct database_table *made = &database->tables.items[table];
-	made->columns = count;
+	int count = made->columns;
 	made->room = VALUES_AT_ONCE - VALUES_AT_ONCE % count;
 	made->one = prepare_insert(database, name, count, count);
 	made->many = prepare_insert(database, name, count, made->room);
@@ -171,17 +179,19 @@ static int bind_name(struct database *database, sqlite3_stmt *statement, int pla
 		       : sqlite3_bind_text(statement, place, text, -1, SQLITE_TRANSIENT);
 }
 
-void database_add_cells(struct database *database, unsigned table, const struct cell *cells)
+void database_add_row(struct database *database, unsigned table, const struct datum *row)
 {
 	if (database->status)
 		return;
 
 	struct database_table *into = &database->tables.items[table];
 	for (int at = 0; at < into->columns; at++)
-		if (cells[at].text)
-			succeeded(database, bind_name(database, into->one, at + 1, cells[at].text));
+		if (!row[at].present)
+			sqlite3_bind_null(into->one, at + 1);
+		else if (into->text_columns >> at & 1)
+			succeeded(database, bind_name(database, into->one, at + 1, row[at].text));
 		else
-			sqlite3_bind_int64(into->one, at + 1, (int64_t)cells[at].number);
+			sqlite3_bind_int64(into->one, at + 1, (int64_t)row[at].number);
 	into->has_rows = true;
 	execute(database, into->one);
 }

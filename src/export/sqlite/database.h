@@ -4,6 +4,7 @@
 #define EXPORT_SQLITE_DATABASE_H
 
 #include "base/output.h"
+#include "base/row.h"
 #include "base/vec.h"
 #include "export/sqlite/database_file.h"
 
@@ -15,12 +16,6 @@ struct database {
 	struct text scratch;
 	int status;
 	struct hind_error *err;
-};
-
-/* Text unless that is NULL. Numbers are stored as signed. */
-struct cell {
-	uint64_t number;
-	const char *text;
 };
 
 /* Starts the temporary file of @output. Needs database_close() after a failure too. */
@@ -37,13 +32,14 @@ static inline void database_need(struct database *database, bool allocated)
 
 /* Runs SQL, which sees the rows that were added. */
 void database_run(struct database *database, const char *format, ...) PRINTF_LIKE(2);
-/* @table is a small number of the caller's choice, by which the functions below know it. */
+/* @table is a small number of the caller's choice, by which the functions below know it. It has up
+ * to 64 @columns. */
 void database_create(struct database *database, unsigned table, const char *name,
 		     const char *columns);
 bool database_has_rows(const struct database *database, unsigned table);
 
-/* These take a value for each column. The first is much faster. */
+/* These take a value for each column, and store numbers as signed. The first is much faster. */
 void database_add_numbers(struct database *database, unsigned table, const uint64_t *numbers);
-void database_add_cells(struct database *database, unsigned table, const struct cell *cells);
+void database_add_row(struct database *database, unsigned table, const struct datum *row);
 
 #endif

@@ -163,8 +163,8 @@ static void add_branch_type(struct database *database, unsigned flags, const cha
 {
 	char text[64];
 	snprintf(text, sizeof(text), "%s%s%s", before, name, after);
-	database_add_cells(database, SQL_BRANCH_TYPES,
-			   (struct cell[]){ { .number = flags }, { .text = text } });
+	database_add_row(database, SQL_BRANCH_TYPES,
+			 (struct datum[]){ datum_number(flags), datum_string(text) });
 }
 
 static void add_branch_types(struct database *database)

@@ -22,17 +22,26 @@ enum {
 	COLUMNS
 };
 
-static const struct heading headings[COLUMNS] = {
-	{ "time", DATUM_UNSIGNED },	 { "cpu", DATUM_SIGNED },
-	{ "pid", DATUM_SIGNED },	 { "tid", DATUM_SIGNED },
-	{ "comm", DATUM_TEXT },		 { "from_ip", DATUM_HEX },
-	{ "from_symbol", DATUM_TEXT },	 { "from_offset", DATUM_SIGNED },
-	{ "from_dso", DATUM_TEXT },	 { "to_ip", DATUM_HEX },
-	{ "to_symbol", DATUM_TEXT },	 { "to_offset", DATUM_SIGNED },
-	{ "to_dso", DATUM_TEXT },	 { "kind", DATUM_TEXT },
-	{ "taken", DATUM_SIGNED },	 { "mispredicted", DATUM_SIGNED },
-	{ "cycles", DATUM_SIGNED },	 { "in_transaction", DATUM_SIGNED },
-	{ "stack_index", DATUM_SIGNED },
+static const struct column columns[COLUMNS] = {
+	{ .name = "time", .type = DATUM_UNSIGNED },
+	{ .name = "cpu", .type = DATUM_SIGNED },
+	{ .name = "pid", .type = DATUM_SIGNED },
+	{ .name = "tid", .type = DATUM_SIGNED },
+	{ .name = "comm", .type = DATUM_TEXT },
+	{ .name = "from_ip", .type = DATUM_HEX },
+	{ .name = "from_symbol", .type = DATUM_TEXT },
+	{ .name = "from_offset", .type = DATUM_SIGNED },
+	{ .name = "from_dso", .type = DATUM_TEXT },
+	{ .name = "to_ip", .type = DATUM_HEX },
+	{ .name = "to_symbol", .type = DATUM_TEXT },
+	{ .name = "to_offset", .type = DATUM_SIGNED },
+	{ .name = "to_dso", .type = DATUM_TEXT },
+	{ .name = "kind", .type = DATUM_TEXT },
+	{ .name = "taken", .type = DATUM_SIGNED },
+	{ .name = "mispredicted", .type = DATUM_SIGNED },
+	{ .name = "cycles", .type = DATUM_SIGNED },
+	{ .name = "in_transaction", .type = DATUM_SIGNED },
+	{ .name = "stack_index", .type = DATUM_SIGNED },
 };
 
 struct filler {
@@ -134,7 +143,7 @@ static int fill(struct export_job *job, struct table_writer *writer, struct hind
 					  .progress = job->options.profile.progress,
 					  .chains.ignores_trace = true };
 	TRY(itrace_parse(job->recording->has_spe ? "i1i" : letters, err, &options.itrace));
-	TRY(table_begin(writer, headings, COLUMNS, err));
+	TRY(table_begin(writer, columns, COLUMNS, err));
 
 	struct filler filler = { .writer = writer };
 	int status = samples_visit_all(job->recording, &options, add_rows, &filler, err,

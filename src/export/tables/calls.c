@@ -2,27 +2,27 @@
 #include "export/tables/columns.h"
 #include "export/tables/tables.h"
 
-static const struct heading headings[] = {
-	{ "id", DATUM_SIGNED },
-	{ "parent_id", DATUM_SIGNED },
-	{ "cpu", DATUM_SIGNED },
-	{ "pid", DATUM_SIGNED },
-	{ "tid", DATUM_SIGNED },
-	{ "comm", DATUM_TEXT },
-	{ "function", DATUM_TEXT },
-	{ "dso", DATUM_TEXT },
-	{ "caller", DATUM_TEXT },
-	{ "depth", DATUM_SIGNED },
-	{ "call_path_id", DATUM_SIGNED },
-	{ "call_time", DATUM_UNSIGNED },
-	{ "return_time", DATUM_UNSIGNED },
-	{ "duration_ns", DATUM_SIGNED },
-	{ "instructions", DATUM_SIGNED },
-	{ "branches", DATUM_SIGNED },
-	{ "cycles", DATUM_SIGNED },
-	{ "flags", DATUM_SIGNED },
-	{ "recorder_ns", DATUM_SIGNED },
-	{ "off_cpu_ns", DATUM_SIGNED },
+static const struct column columns[] = {
+	{ .name = "id", .type = DATUM_SIGNED },
+	{ .name = "parent_id", .type = DATUM_SIGNED },
+	{ .name = "cpu", .type = DATUM_SIGNED },
+	{ .name = "pid", .type = DATUM_SIGNED },
+	{ .name = "tid", .type = DATUM_SIGNED },
+	{ .name = "comm", .type = DATUM_TEXT },
+	{ .name = "function", .type = DATUM_TEXT },
+	{ .name = "dso", .type = DATUM_TEXT },
+	{ .name = "caller", .type = DATUM_TEXT },
+	{ .name = "depth", .type = DATUM_SIGNED },
+	{ .name = "call_path_id", .type = DATUM_SIGNED },
+	{ .name = "call_time", .type = DATUM_UNSIGNED },
+	{ .name = "return_time", .type = DATUM_UNSIGNED },
+	{ .name = "duration_ns", .type = DATUM_SIGNED },
+	{ .name = "instructions", .type = DATUM_SIGNED },
+	{ .name = "branches", .type = DATUM_SIGNED },
+	{ .name = "cycles", .type = DATUM_SIGNED },
+	{ .name = "flags", .type = DATUM_SIGNED },
+	{ .name = "recorder_ns", .type = DATUM_SIGNED },
+	{ .name = "off_cpu_ns", .type = DATUM_SIGNED },
 };
 
 /* The last ones, which only a translated recording has. */
@@ -58,7 +58,7 @@ static int add_row(void *context, const struct call *call, const struct call_tre
 	const struct thread *thread = call->thread;
 	uint64_t time = call->start.time, until;
 	const char *comm = system_comm(filler->system, thread, time ? time : END_OF_TIME, &until);
-	const struct datum row[COUNT_OF(headings)] = {
+	const struct datum row[COUNT_OF(columns)] = {
 		datum_number(call->id),
 		datum_if(call->parent_id, call->parent_id),
 		datum_id(call->cpu),
@@ -96,8 +96,8 @@ static int fill(struct export_job *job, struct table_writer *writer, struct hind
 					   .progress = job->options.profile.progress,
 					   .rules = job->options.profile.rules };
 	TRY(profile_build(recording, &options, err, &job->profile));
-	size_t columns = COUNT_OF(headings) - (job->profile.times_pauses ? 0 : PAUSE_COLUMNS);
-	TRY(table_begin(writer, headings, columns, err));
+	size_t count = COUNT_OF(columns) - (job->profile.times_pauses ? 0 : PAUSE_COLUMNS);
+	TRY(table_begin(writer, columns, count, err));
 
 	struct filler filler = { .system = recording->system, .writer = writer };
 	const struct call_sink sink = { .call = add_row, .context = &filler };

@@ -2,7 +2,7 @@
 #ifndef EXPORT_TABLES_COLUMNS_H
 #define EXPORT_TABLES_COLUMNS_H
 
-#include "base/datum.h"
+#include "base/row.h"
 #include "system/system.h"
 
 /* The unknown thread has no name. */

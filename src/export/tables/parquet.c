@@ -10,18 +10,18 @@ enum { TEXT_BUDGET = 32 << 20 }; /* a row group ends early once its texts take t
 
 static const char magic[4] = { 'P', 'A', 'R', '1' };
 
-struct parquet_column {
+struct column_buffer {
 	struct parquet_chunk chunk;
 	const char *last_text;
 };
 
 struct parquet {
-	const struct heading *headings;
+	const struct column *columns;
 	size_t count;
 	struct output *output;
 	struct parquet_encoder *encoder;
 
-	struct parquet_column *columns;
+	struct column_buffer *buffers;
 	size_t rows; /* in them */
 	struct name_pool texts;
 	struct text pages;
@@ -36,27 +36,27 @@ void parquet_close(struct parquet *parquet)
 	if (!parquet)
 		return;
 	parquet_encoder_destroy(parquet->encoder);
-	free(parquet->columns);
+	free(parquet->buffers);
 	name_pool_free(&parquet->texts);
 	text_free(&parquet->pages);
 	text_free(&parquet->groups);
 	free(parquet);
 }
 
-int parquet_open(const struct heading *headings, size_t count, struct output *output,
+int parquet_open(const struct column *columns, size_t count, struct output *output,
 		 struct hind_error *err, struct parquet **out)
 {
 	struct parquet *parquet = malloc(sizeof(*parquet));
 	if (!parquet)
 		return fail_memory(err);
-	*parquet = (struct parquet){ .headings = headings,
+	*parquet = (struct parquet){ .columns = columns,
 				     .count = count,
 				     .output = output,
 				     .encoder = parquet_encoder_create(),
-				     .columns = calloc(count, sizeof(*parquet->columns)),
+				     .buffers = calloc(count, sizeof(*parquet->buffers)),
 				     .position = sizeof(magic) };
 
-	int status = parquet->encoder && parquet->columns
+	int status = parquet->encoder && parquet->buffers
 			     ? output_write(output, magic, sizeof(magic), err)
 			     : fail_memory(err);
 	if (status < 0)
@@ -73,16 +73,16 @@ static int write_group(struct parquet *parquet, struct hind_error *err)
 
 	thrift_list(&group, 1, THRIFT_STRUCT, parquet->count);
 	for (size_t i = 0; i < parquet->count; i++) {
-		struct parquet_column *column = &parquet->columns[i];
+		struct column_buffer *buffer = &parquet->buffers[i];
 		sink.position = parquet->position;
-		TRY(parquet_encode(parquet->encoder, &parquet->headings[i], &column->chunk,
+		TRY(parquet_encode(parquet->encoder, &parquet->columns[i], &buffer->chunk,
 				   parquet->rows, &sink, err));
 		parquet->position += sink.pages->size;
 		TRY(output_flush(parquet->output, sink.pages, err));
 
-		column->last_text = NULL;
-		column->chunk.count = 0;
-		memset(column->chunk.present, 0, sizeof(column->chunk.present));
+		buffer->last_text = NULL;
+		buffer->chunk.count = 0;
+		memset(buffer->chunk.present, 0, sizeof(buffer->chunk.present));
 	}
 	thrift_i64(&group, 2, (int64_t)sink.plain_size);
 	thrift_i64(&group, 3, (int64_t)parquet->rows);
@@ -100,19 +100,19 @@ int parquet_add_row(struct parquet *parquet, const struct datum *values, struct 
 	size_t row = parquet->rows++;
 
 	for (size_t i = 0; i < parquet->count; i++) {
-		struct parquet_column *column = &parquet->columns[i];
+		struct column_buffer *buffer = &parquet->buffers[i];
 		struct datum value = values[i];
 		if (!value.present)
 			continue;
-		if (parquet->headings[i].type == DATUM_TEXT) {
-			if (!column->last_text || strcmp(column->last_text, value.text) != 0)
-				column->last_text = name_pool_intern(&parquet->texts, value.text);
-			if (!column->last_text)
+		if (parquet->columns[i].type == DATUM_TEXT) {
+			if (!buffer->last_text || strcmp(buffer->last_text, value.text) != 0)
+				buffer->last_text = name_pool_intern(&parquet->texts, value.text);
+			if (!buffer->last_text)
 				return fail_memory(err);
-			value.text = column->last_text;
+			value.text = buffer->last_text;
 		}
-		column->chunk.values[column->chunk.count++] = value.number;
-		column->chunk.present[row / 8] |= 1 << row % 8;
+		buffer->chunk.values[buffer->chunk.count++] = value.number;
+		buffer->chunk.present[row / 8] |= 1 << row % 8;
 	}
 	bool is_full =
 		parquet->rows == PARQUET_GROUP_ROWS || parquet->texts.bytes.reserved > TEXT_BUDGET;
@@ -130,11 +130,11 @@ static void add_schema(const struct parquet *parquet, struct thrift *file)
 	thrift_end(&root);
 
 	for (size_t i = 0; i < parquet->count; i++) {
-		enum datum_type type = parquet->headings[i].type;
+		enum datum_type type = parquet->columns[i].type;
 		struct thrift column = thrift_begin(file->out);
 		thrift_i32(&column, 1, parquet_physical_type(type));
 		thrift_i32(&column, 3, OPTIONAL);
-		thrift_string(&column, 4, parquet->headings[i].name);
+		thrift_string(&column, 4, parquet->columns[i].name);
 		if (type != DATUM_SIGNED)
 			thrift_i32(&column, 6,
 				   type == DATUM_UNSIGNED ? CONVERTED_UINT_64 : CONVERTED_UTF8);

@@ -3,13 +3,13 @@
 #ifndef EXPORT_TABLES_PARQUET_H
 #define EXPORT_TABLES_PARQUET_H
 
-#include "base/datum.h"
 #include "base/output.h"
+#include "base/row.h"
 
 struct parquet;
 
-/* @headings and @output are borrowed. */
-int parquet_open(const struct heading *headings, size_t count, struct output *output,
+/* @columns and @output are borrowed. There are no durations or hundredths. */
+int parquet_open(const struct column *columns, size_t count, struct output *output,
 		 struct hind_error *err, struct parquet **out);
 /* Accepts NULL. */
 void parquet_close(struct parquet *parquet);

@@ -243,7 +243,7 @@ struct extent {
 	uint64_t plain_size;
 };
 
-static void describe_chunk(const struct parquet_encoder *encoder, const struct heading *heading,
+static void describe_chunk(const struct parquet_encoder *encoder, const struct column *column,
 			   size_t rows, size_t absent, struct extent extent, struct text *footer)
 {
 	static const int32_t encodings[] = { ENCODING_PLAIN, ENCODING_RLE, ENCODING_DICTIONARY };
@@ -252,12 +252,12 @@ static void describe_chunk(const struct parquet_encoder *encoder, const struct h
 	struct thrift chunk = thrift_begin(footer);
 	thrift_i64(&chunk, 2, (int64_t)extent.start);
 	struct thrift about = thrift_struct(&chunk, 3);
-	thrift_i32(&about, 1, parquet_physical_type(heading->type));
+	thrift_i32(&about, 1, parquet_physical_type(column->type));
 	thrift_list(&about, 2, THRIFT_I32, 2 + has_dictionary);
 	for (int i = 0; i < 2 + has_dictionary; i++)
 		thrift_put_integer(footer, encodings[i]);
 	thrift_list(&about, 3, THRIFT_BINARY, 1);
-	thrift_put_binary(footer, heading->name, strlen(heading->name));
+	thrift_put_binary(footer, column->name, strlen(column->name));
 	thrift_i32(&about, 4, CODEC_ZSTD);
 	thrift_i64(&about, 5, (int64_t)rows);
 	thrift_i64(&about, 6, (int64_t)extent.plain_size);
@@ -267,23 +267,23 @@ static void describe_chunk(const struct parquet_encoder *encoder, const struct h
 		thrift_i64(&about, 11, (int64_t)extent.start);
 
 	struct thrift statistics = thrift_struct(&about, 12);
-	add_statistics(encoder, heading->type, absent, &statistics);
+	add_statistics(encoder, column->type, absent, &statistics);
 	thrift_end(&statistics);
 	thrift_end(&about);
 	thrift_end(&chunk);
 }
 
-int parquet_encode(struct parquet_encoder *encoder, const struct heading *heading,
+int parquet_encode(struct parquet_encoder *encoder, const struct column *column,
 		   const struct parquet_chunk *chunk, size_t rows, struct parquet_sink *sink,
 		   struct hind_error *err)
 {
-	make_dictionary(encoder, heading->type, chunk);
+	make_dictionary(encoder, column->type, chunk);
 	if (encoder->dictionary.failed)
 		return fail_memory(err);
 
 	/* Texts always have one, so that a page holds each of them only once. */
-	bool by_index = chunk->count && (heading->type == DATUM_TEXT ||
-					 2 * encoder->distinct_count <= chunk->count);
+	bool by_index = chunk->count &&
+			(column->type == DATUM_TEXT || 2 * encoder->distinct_count <= chunk->count);
 	struct extent extent = { .start = sink->position + sink->pages->size };
 	uint64_t plain_before = sink->plain_size;
 	if (by_index)
@@ -308,6 +308,6 @@ int parquet_encode(struct parquet_encoder *encoder, const struct heading *headin
 
 	extent.end = sink->position + sink->pages->size;
 	extent.plain_size = sink->plain_size - plain_before;
-	describe_chunk(encoder, heading, rows, rows - chunk->count, extent, sink->footer);
+	describe_chunk(encoder, column, rows, rows - chunk->count, extent, sink->footer);
 	return 0;
 }

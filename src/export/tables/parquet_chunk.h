@@ -2,8 +2,8 @@
 #ifndef EXPORT_TABLES_PARQUET_CHUNK_H
 #define EXPORT_TABLES_PARQUET_CHUNK_H
 
-#include "base/datum.h"
 #include "base/error.h"
+#include "base/row.h"
 
 /* As in DuckDB, which gives each row group to one thread. */
 enum { PARQUET_GROUP_ROWS = 122880 };
@@ -34,7 +34,7 @@ struct parquet_sink {
 	uint64_t plain_size; /* grows by its size before compression */
 };
 
-int parquet_encode(struct parquet_encoder *encoder, const struct heading *heading,
+int parquet_encode(struct parquet_encoder *encoder, const struct column *column,
 		   const struct parquet_chunk *chunk, size_t rows, struct parquet_sink *sink,
 		   struct hind_error *err);
 

@@ -4,13 +4,23 @@
 #include "export/tables/tables.h"
 #include "lbr/chain.h"
 
-static const struct heading headings[] = {
-	{ "time", DATUM_UNSIGNED },	{ "cpu", DATUM_SIGNED },      { "pid", DATUM_SIGNED },
-	{ "tid", DATUM_SIGNED },	{ "comm", DATUM_TEXT },	      { "event", DATUM_TEXT },
-	{ "period", DATUM_UNSIGNED },	{ "ip", DATUM_HEX },	      { "symbol", DATUM_TEXT },
-	{ "sym_offset", DATUM_SIGNED }, { "dso", DATUM_TEXT },	      { "addr", DATUM_HEX },
-	{ "phys_addr", DATUM_HEX },	{ "weight", DATUM_UNSIGNED }, { "data_src", DATUM_HEX },
-	{ "callchain", DATUM_TEXT },
+static const struct column columns[] = {
+	{ .name = "time", .type = DATUM_UNSIGNED },
+	{ .name = "cpu", .type = DATUM_SIGNED },
+	{ .name = "pid", .type = DATUM_SIGNED },
+	{ .name = "tid", .type = DATUM_SIGNED },
+	{ .name = "comm", .type = DATUM_TEXT },
+	{ .name = "event", .type = DATUM_TEXT },
+	{ .name = "period", .type = DATUM_UNSIGNED },
+	{ .name = "ip", .type = DATUM_HEX },
+	{ .name = "symbol", .type = DATUM_TEXT },
+	{ .name = "sym_offset", .type = DATUM_SIGNED },
+	{ .name = "dso", .type = DATUM_TEXT },
+	{ .name = "addr", .type = DATUM_HEX },
+	{ .name = "phys_addr", .type = DATUM_HEX },
+	{ .name = "weight", .type = DATUM_UNSIGNED },
+	{ .name = "data_src", .type = DATUM_HEX },
+	{ .name = "callchain", .type = DATUM_TEXT },
 };
 
 struct filler {
@@ -43,7 +53,7 @@ static int add_row(void *context, const struct item *item, struct hind_error *er
 	struct datum names[3];
 
 	table_name_address(&item->context.space, sample->ip, names);
-	const struct datum row[COUNT_OF(headings)] = {
+	const struct datum row[COUNT_OF(columns)] = {
 		datum_if(sample->time, sample->time),
 		datum_id(sample->cpu),
 		datum_id(sample->pid),
@@ -72,7 +82,7 @@ static int fill(struct export_job *job, struct table_writer *writer, struct hind
 					  .progress = job->options.profile.progress,
 					  .chains = job->options.profile.chains };
 	TRY(itrace_parse(export_letters(job, usual), err, &options.itrace));
-	TRY(table_begin(writer, headings, COUNT_OF(headings), err));
+	TRY(table_begin(writer, columns, COUNT_OF(columns), err));
 
 	struct filler filler = { .writer = writer };
 	int status = samples_visit_all(job->recording, &options, add_row, &filler, err,

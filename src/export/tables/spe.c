@@ -4,10 +4,12 @@
 #include "export/tables/tables.h"
 #include "spe/fields.h"
 
-static const struct heading when[] = { { "time", DATUM_UNSIGNED }, { "cpu", DATUM_SIGNED } };
-static const struct heading who[] = {
-	{ "pid", DATUM_SIGNED },  { "tid", DATUM_SIGNED },	  { "comm", DATUM_TEXT },
-	{ "symbol", DATUM_TEXT }, { "sym_offset", DATUM_SIGNED }, { "dso", DATUM_TEXT },
+static const struct column when[] = { { .name = "time", .type = DATUM_UNSIGNED },
+				      { .name = "cpu", .type = DATUM_SIGNED } };
+static const struct column who[] = {
+	{ .name = "pid", .type = DATUM_SIGNED },	{ .name = "tid", .type = DATUM_SIGNED },
+	{ .name = "comm", .type = DATUM_TEXT },		{ .name = "symbol", .type = DATUM_TEXT },
+	{ .name = "sym_offset", .type = DATUM_SIGNED }, { .name = "dso", .type = DATUM_TEXT },
 };
 
 /* Where each group of columns starts. */
@@ -21,14 +23,13 @@ enum {
 
 static int begin(struct table_writer *writer, struct hind_error *err)
 {
-	struct heading headings[COLUMNS];
+	struct column columns[COLUMNS];
 
-	memcpy(headings, when, sizeof(when));
-	memcpy(headings + MAIN, spe_headings, SPE_MAIN_FIELDS * sizeof(*headings));
-	memcpy(headings + WHO, who, sizeof(who));
-	memcpy(headings + DETAILS, spe_headings + SPE_MAIN_FIELDS,
-	       DETAIL_COUNT * sizeof(*headings));
-	return table_begin(writer, headings, COLUMNS, err);
+	memcpy(columns, when, sizeof(when));
+	memcpy(columns + MAIN, spe_columns, SPE_MAIN_FIELDS * sizeof(*columns));
+	memcpy(columns + WHO, who, sizeof(who));
+	memcpy(columns + DETAILS, spe_columns + SPE_MAIN_FIELDS, DETAIL_COUNT * sizeof(*columns));
+	return table_begin(writer, columns, COLUMNS, err);
 }
 
 static int add_row(struct table_writer *writer, const struct spe_operation *operation,

@@ -1,6 +1,6 @@
 #include "export/tables/tables.h"
 
-#include "export/tables/csv.h"
+#include "base/csv.h"
 #include "export/tables/parquet.h"
 #include "recording/identity.h"
 
@@ -8,15 +8,15 @@ static const struct table_kind *const kinds[] = { &spe_table, &samples_table, &b
 						  &calls_table };
 
 /* Parquet has these after a table's own columns, so that many files can be read as one. */
-static const struct heading origin_headings[] = { { "host", DATUM_TEXT },
-						  { "recording", DATUM_TEXT } };
+static const struct column origin_columns[] = { { .name = "host", .type = DATUM_TEXT },
+						{ .name = "recording", .type = DATUM_TEXT } };
 
 enum table_format { TABLE_CSV, TABLE_PARQUET };
 
 struct table_writer {
 	const struct export_job *job;
 	enum table_format format;
-	struct heading *headings;
+	struct column *columns;
 	size_t count; /* the table's own */
 
 	struct csv csv;
@@ -32,7 +32,7 @@ static void table_writer_free(struct table_writer *writer)
 	csv_close(&writer->csv);
 	parquet_close(writer->parquet);
 	free(writer->row);
-	free(writer->headings);
+	free(writer->columns);
 }
 
 static int find_kind(const char *name, const struct recording *recording, struct hind_error *err,
@@ -57,7 +57,7 @@ static int find_kind(const char *name, const struct recording *recording, struct
 static int begin_parquet(struct table_writer *writer, struct hind_error *err)
 {
 	const struct recording *recording = writer->job->recording;
-	size_t count = writer->count + COUNT_OF(origin_headings);
+	size_t count = writer->count + COUNT_OF(origin_columns);
 
 	TRY(recording_identify(recording, err, &writer->id));
 	writer->host = recording->file ? perf_file_header(recording->file)->hostname : NULL;
@@ -66,20 +66,20 @@ static int begin_parquet(struct table_writer *writer, struct hind_error *err)
 		return fail_memory(err);
 	writer->row[writer->count] = datum_text(writer->host);
 	writer->row[writer->count + 1] = datum_text(writer->id.digits);
-	memcpy(writer->headings + writer->count, origin_headings, sizeof(origin_headings));
-	return parquet_open(writer->headings, count, writer->job->output, err, &writer->parquet);
+	memcpy(writer->columns + writer->count, origin_columns, sizeof(origin_columns));
+	return parquet_open(writer->columns, count, writer->job->output, err, &writer->parquet);
 }
 
-int table_begin(struct table_writer *writer, const struct heading *headings, size_t count,
+int table_begin(struct table_writer *writer, const struct column *columns, size_t count,
 		struct hind_error *err)
 {
-	writer->headings = calloc(count + COUNT_OF(origin_headings), sizeof(*headings));
-	if (!writer->headings)
+	writer->columns = calloc(count + COUNT_OF(origin_columns), sizeof(*columns));
+	if (!writer->columns)
 		return fail_memory(err);
-	memcpy(writer->headings, headings, count * sizeof(*headings));
+	memcpy(writer->columns, columns, count * sizeof(*columns));
 	writer->count = count;
 	return writer->format == TABLE_CSV
-		       ? csv_open(&writer->csv, writer->headings, count, writer->job->output, err)
+		       ? csv_open(&writer->csv, writer->columns, count, writer->job->output, err)
 		       : begin_parquet(writer, err);
 }
 

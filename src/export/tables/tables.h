@@ -4,7 +4,7 @@
 #ifndef EXPORT_TABLES_TABLES_H
 #define EXPORT_TABLES_TABLES_H
 
-#include "base/datum.h"
+#include "base/row.h"
 #include "export/exporter.h"
 
 struct table_writer;
@@ -17,10 +17,10 @@ struct table_kind {
 
 extern const struct table_kind spe_table, samples_table, branches_table, calls_table;
 
-/* The writer keeps a copy of @headings. */
-int table_begin(struct table_writer *writer, const struct heading *headings, size_t count,
+/* The writer keeps a copy of @columns. */
+int table_begin(struct table_writer *writer, const struct column *columns, size_t count,
 		struct hind_error *err);
-/* @values has one for each heading. */
+/* @values has one for each column. */
 int table_add_row(struct table_writer *writer, const struct datum *values, struct hind_error *err);
 
 #endif

@@ -1,6 +1,6 @@
-/* Named, typed values that may be absent: what the rows of a table are made of. */
-#ifndef BASE_DATUM_H
-#define BASE_DATUM_H
+/* Tables: a row is an array with one struct datum for each struct column. */
+#ifndef BASE_ROW_H
+#define BASE_ROW_H
 
 #include "base/text.h"
 
@@ -9,11 +9,18 @@ enum datum_type {
 	DATUM_UNSIGNED,
 	DATUM_HEX, /* a number that is written as text, as in 0x1f */
 	DATUM_TEXT,
+	DATUM_DURATION,	  /* in nanoseconds */
+	DATUM_HUNDREDTHS, /* 1234 is written as 12.34 */
 };
 
-struct heading {
-	const char *name;
+struct column {
+	const char *name; /* for programs, and for --sort */
 	enum datum_type type;
+
+	/* The rest is for reports. */
+	const char *title; /* for people; NULL for a column that they are not shown */
+	bool shows_share;  /* they also see its percentage of the whole */
+	bool is_optional;  /* such columns come last, and not every recording has them */
 };
 
 /* All zero is an absent value. */
@@ -47,6 +54,12 @@ static inline struct datum datum_text(const char *text)
 	return (struct datum){ .present = text && *text, .text = text };
 }
 
+/* Present even if @text is empty. */
+static inline struct datum datum_string(const char *text)
+{
+	return (struct datum){ .present = text != NULL, .text = text };
+}
+
 /* @type is any but DATUM_TEXT. */
 static inline void text_datum_number(struct text *text, enum datum_type type, uint64_t number)
 {
@@ -55,6 +68,8 @@ static inline void text_datum_number(struct text *text, enum datum_type type, ui
 		text_hex(text, number, 0);
 	} else if (type == DATUM_SIGNED) {
 		text_signed(text, (int64_t)number, 0);
+	} else if (type == DATUM_HUNDREDTHS) {
+		text_decimal(text, number, 2);
 	} else {
 		text_unsigned(text, number, 0);
 	}

@@ -1,21 +1,21 @@
-/* Writes a flat table as CSV. */
-#ifndef EXPORT_TABLES_CSV_H
-#define EXPORT_TABLES_CSV_H
+/* Writes rows as CSV, after a line with the names of the columns. Absent values are empty. */
+#ifndef BASE_CSV_H
+#define BASE_CSV_H
 
-#include "base/datum.h"
 #include "base/output.h"
+#include "base/row.h"
 
 /* All zero is one that can only be closed. */
 struct csv {
-	const struct heading *headings;
+	const struct column *columns;
 	size_t count;
 	struct output *output;
 	struct text lines;
 	struct csv_memo *memos; /* by column */
 };
 
-/* @headings and @output are borrowed. */
-int csv_open(struct csv *csv, const struct heading *headings, size_t count, struct output *output,
+/* @columns and @output are borrowed. */
+int csv_open(struct csv *csv, const struct column *columns, size_t count, struct output *output,
 	     struct hind_error *err);
 void csv_close(struct csv *csv);
 

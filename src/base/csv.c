@@ -1,4 +1,4 @@
-#include "export/tables/csv.h"
+#include "base/csv.h"
 
 #include "base/escape.h"
 
@@ -12,18 +12,16 @@ static void end_field(struct csv *csv, size_t column)
 	text_char(&csv->lines, column + 1 < csv->count ? ',' : '\n');
 }
 
-int csv_open(struct csv *csv, const struct heading *headings, size_t count, struct output *output,
+int csv_open(struct csv *csv, const struct column *columns, size_t count, struct output *output,
 	     struct hind_error *err)
 {
 	struct csv_memo *memos = calloc(count, sizeof(*memos));
 	if (!memos)
 		return fail_memory(err);
 
-	*csv = (struct csv){
-		.headings = headings, .count = count, .output = output, .memos = memos
-	};
+	*csv = (struct csv){ .columns = columns, .count = count, .output = output, .memos = memos };
 	for (size_t i = 0; i < count; i++) {
-		text_string(&csv->lines, headings[i].name);
+		text_string(&csv->lines, columns[i].name);
 		end_field(csv, i);
 	}
 	return 0;
@@ -53,7 +51,7 @@ static void add_text(struct text *lines, struct csv_memo *memo, const char *text
 int csv_add_row(struct csv *csv, const struct datum *values, struct hind_error *err)
 {
 	for (size_t i = 0; i < csv->count; i++) {
-		enum datum_type type = csv->headings[i].type;
+		enum datum_type type = csv->columns[i].type;
 		if (values[i].present && type == DATUM_TEXT)
 			add_text(&csv->lines, &csv->memos[i], values[i].text);
 		else if (values[i].present)
