@@ -2,7 +2,6 @@
 #include "cli/input.h"
 #include "cli/messages.h"
 #include "cli/progress.h"
-#include "report/info_spe.h"
 
 struct info_settings {
 	struct input_settings input;

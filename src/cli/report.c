@@ -7,7 +7,7 @@
 #include "cli/progress.h"
 #include "report/branch_report.h"
 #include "report/function_report.h"
-#include "report/memory.h"
+#include "report/memory_report.h"
 #include "report/profile_report.h"
 #include "report/sample_report.h"
 #include "report/tree_report.h"
@@ -177,15 +177,15 @@ static int report_trace(const struct recording *recording, struct report_setting
 static int report_accesses(const struct recording *recording,
 			   const struct report_settings *settings, struct hind_error *err)
 {
-	struct memory_options options = { .filter = settings->profile.filter,
-					  .style = settings->style };
-	TRY(memory_key_parse(settings->memory, err, &options.key));
-
-	AUTO(tally_free) struct tally tally = { 0 };
+	AUTO(memory_profile_free) struct memory_profile profile = { 0 };
 	struct output output = standard_output();
-	options.progress = progress_begin("Decoding", OUTPUT_MEANWHILE);
-	TRY(report_memory(recording, &options, &output, err, &tally));
-	return input_finish(recording, &tally);
+
+	TRY(memory_key_parse(settings->memory, err, &profile.key));
+	TRY(report_memory_check(profile.key, &settings->style, err));
+	TRY(memory_profile_build(recording, settings->profile.filter,
+				 progress_begin("Decoding", OUTPUT_MEANWHILE), err, &profile));
+	TRY(report_memory(&profile, &settings->style, &output, err));
+	return input_finish(recording, &profile.tally);
 }
 
 static int report_sampled(const struct recording *recording, struct report_settings *settings,

@@ -4,6 +4,7 @@
 
 #include "base/escape.h"
 #include "image/build_id.h"
+#include "profile/missing_files.h"
 
 enum { MOST_FILE_WARNINGS = 5 };
 
@@ -27,6 +28,8 @@ static const char guest_advice[] = "a virtual machine's code cannot be followed;
 static const char guess_advice[] =
 	"several functions had one address, and a perf map has no code to tell them apart, so some "
 	"names may be wrong; have the compiler write a jitdump, as node --perf-prof does";
+static const char no_instruction[] =
+	"it has no instruction where the trace goes; give the recorded file with --symfs";
 static const char reversal_advice[] =
 	"time stands still until it catches up, so calls there look too short";
 
@@ -38,36 +41,9 @@ const char *health_gap_name(uint8_t cause)
 	return "between snapshots";
 }
 
-struct missing_file {
-	const struct image_description *description;
-	const char *problem;
-	uint64_t gaps;
-};
-
-/* Finds the next file from *@index on that was needed and could not be used. */
-static bool next_missing(const struct recording *recording, const struct tally *tally,
-			 size_t *index, struct missing_file *out)
+static const char *problem_of(const struct missing_file *file)
 {
-	while (*index < image_set_count(recording->images)) {
-		const struct image *image = image_set_at(recording->images, *index);
-		uint64_t gaps = tally && *index < tally->gaps_by_image.count
-					? tally->gaps_by_image.items[*index]
-					: 0;
-		++*index;
-		if (!gaps && image_state(image) != IMAGE_OTHER_BUILD)
-			continue;
-
-		const char *problem = image_problem(image);
-		*out = (struct missing_file){
-			.description = image_describe(image),
-			.problem =
-				problem ? problem
-					: "it has no instruction where the trace goes; give the recorded file with --symfs",
-			.gaps = gaps
-		};
-		return true;
-	}
-	return false;
+	return file->problem ? file->problem : no_instruction;
 }
 
 static void add_file_name(const struct missing_file *file, struct text *text)
@@ -85,16 +61,12 @@ static void add_file_name(const struct missing_file *file, struct text *text)
 static void add_guessed_names(const struct recording *recording, const char *before,
 			      const char *between, struct text *text)
 {
-	for (size_t i = 0; i < image_set_count(recording->images); i++) {
-		const struct image_description *image =
-			image_describe(image_set_at(recording->images, i));
-		if (image->has_guessed_names) {
-			text_string(text, before);
-			text_name(text, image->path, 0);
-			text_printf(text, "%s%s\n", between, guess_advice);
-			return;
-		}
-	}
+	const struct image_description *image = first_with_guessed_names(recording->images);
+	if (!image)
+		return;
+	text_string(text, before);
+	text_name(text, image->path, 0);
+	text_printf(text, "%s%s\n", between, guess_advice);
 }
 
 static const char *plural(uint64_t count)
@@ -131,11 +103,11 @@ void health_text(const struct recording *recording, const struct tally *tally, s
 	}
 
 	struct missing_file file;
-	for (size_t index = 0; next_missing(recording, tally, &index, &file);) {
+	for (size_t index = 0; missing_file_next(recording->images, tally, &index, &file);) {
 		text_string(text, "\n  ");
 		add_file_name(&file, text);
 		text_printf(text, ", %" PRIu64 " gap%s\n    ", file.gaps, plural(file.gaps));
-		text_name(text, file.problem, 0);
+		text_name(text, problem_of(&file), 0);
 		text_char(text, '\n');
 	}
 	add_guessed_names(recording, "\n  ", "\n    ", text);
@@ -171,12 +143,12 @@ void health_json(struct json *json, const char *key, const struct recording *rec
 
 	struct missing_file file;
 	json_open_block(json, "missing_files", '[');
-	for (size_t index = 0; next_missing(recording, tally, &index, &file);) {
+	for (size_t index = 0; missing_file_next(recording->images, tally, &index, &file);) {
 		json_open(json, NULL, '{');
 		json_string(json, "path", file.description->path);
 		json_string(json, "build_id", build_id_text(&file.description->build_id).digits);
 		json_number(json, "gaps", file.gaps);
-		json_string(json, "problem", file.problem);
+		json_string(json, "problem", problem_of(&file));
 		json_close(json, '}');
 	}
 	json_close(json, ']');
@@ -216,12 +188,12 @@ void health_warnings(const struct recording *recording, const struct tally *tall
 
 	struct missing_file file;
 	size_t count = 0;
-	for (size_t index = 0; next_missing(recording, tally, &index, &file);) {
+	for (size_t index = 0; missing_file_next(recording->images, tally, &index, &file);) {
 		if (++count > MOST_FILE_WARNINGS)
 			continue;
 		add_file_name(&file, text);
 		text_string(text, ": ");
-		text_name(text, file.problem, 0);
+		text_name(text, problem_of(&file), 0);
 		text_char(text, '\n');
 	}
 	if (count > MOST_FILE_WARNINGS)

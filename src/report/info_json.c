@@ -36,9 +36,9 @@ static void add_header(const struct perf_header *header, const struct sample_cou
 static void add_threads(const struct recording *recording, const struct tally *tally,
 			const struct sample_counts *samples, struct json *json)
 {
-	thread_rows rows = { 0 };
+	thread_totals rows = { 0 };
 
-	json->text->failed |= !info_list_threads(recording, tally, samples, &rows);
+	json->text->failed |= !thread_totals_list(recording, tally, samples, &rows);
 	json_open_block(json, "threads", '[');
 	vec_for_each(row, &rows) {
 		json_open(json, NULL, '{');

@@ -96,7 +96,7 @@ void info_header_text(const struct recording *recording, struct text *text)
 
 static int by_work(const void *left, const void *right)
 {
-	const struct thread_row *a = left, *b = right;
+	const struct thread_total *a = left, *b = right;
 
 	if (a->instructions != b->instructions)
 		return compare_u64(b->instructions, a->instructions);
@@ -104,14 +104,14 @@ static int by_work(const void *left, const void *right)
 					: compare_u64(a->thread->index, b->thread->index);
 }
 
-static void add_threads(thread_rows *rows, bool traced, bool sampled, struct text *text)
+static void add_threads(thread_totals *rows, bool traced, bool sampled, struct text *text)
 {
 	text_printf(text, "\nThreads\n%9s %8s%s%s  command\n", "pid", "tid",
 		    traced ? "    instructions        branches" : "",
 		    sampled ? "     samples" : "");
 	vec_sort(rows, by_work);
 	for (size_t i = 0; i < min_u64(rows->count, MOST_THREADS); i++) {
-		const struct thread_row *row = &rows->items[i];
+		const struct thread_total *row = &rows->items[i];
 		text_printf(text, "%9d %8d", row->thread->pid, row->thread->tid);
 		if (traced) {
 			text_grouped(text, row->instructions, 16);
@@ -178,8 +178,8 @@ void info_totals_text(const struct recording *recording, const struct tally *tal
 	if (samples->total || (!recording->has_pt && !recording->has_spe))
 		add_samples(perf_file_header(recording->file), samples, text);
 
-	thread_rows rows = { 0 };
-	text->failed |= !info_list_threads(recording, tally, samples, &rows);
+	thread_totals rows = { 0 };
+	text->failed |= !thread_totals_list(recording, tally, samples, &rows);
 	if (rows.count)
 		add_threads(&rows, recording->has_pt, samples->total || samples->spe.records, text);
 	vec_free(&rows);

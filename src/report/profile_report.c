@@ -1,6 +1,7 @@
 #include "report/profile_report.h"
 
 #include "base/escape.h"
+#include "profile/totals.h"
 #include "report/units.h"
 
 static const struct column function_columns[] = {
@@ -22,16 +23,13 @@ static const struct column function_columns[] = {
 	{ 0 },
 };
 
-static void add_pause_totals(const struct profile *profile, struct text *text)
+static void add_pause_totals(const struct profile *profile, struct pause_times paused,
+			     struct text *text)
 {
-	struct pause_times paused = { 0 };
-
 	if (!profile->times_pauses) {
 		text_string(text, "\nBy perf's rules, the times include the recorder's own.");
 		return;
 	}
-	vec_for_each(times, &profile->tree.paused)
-		pause_times_add(&paused, *times);
 	text_string(text, "\nOf that, ");
 	text_duration(text, paused.off_cpu, 0);
 	text_string(text, " was off the processor. The recorder took another ");
@@ -43,34 +41,29 @@ int report_heading(const struct recording *recording, const struct profile *prof
 		   struct output *output, struct hind_error *err)
 {
 	AUTO_TEXT struct text text = { 0 };
-	struct weight total = { 0 };
-	uint64_t calls = 0;
+	struct tree_totals totals = tree_totals_of(&profile->tree);
 
-	vec_for_each(node, &profile->tree.nodes) {
-		weight_add(&total, node->self);
-		calls += node->calls;
-	}
 	text_name(&text, recording->name, 0);
 	text_string(&text, ": ");
-	text_grouped(&text, total.count, 0);
+	text_grouped(&text, totals.weight.count, 0);
 	if (profile->event) {
-		text_string(&text, total.count == 1 ? " sample of " : " samples of ");
+		text_string(&text, totals.weight.count == 1 ? " sample of " : " samples of ");
 		text_name(&text, profile->event, 0);
 		text_string(&text, "\n\n");
 		return output_flush(output, &text, err);
 	}
 	text_string(&text, " instructions, ");
-	text_grouped(&text, calls, 0);
+	text_grouped(&text, totals.calls, 0);
 	text_string(&text, " calls");
 	if (recording->pt.timeless) {
 		text_string(&text, "\nThe trace has no times.");
 	} else {
 		text_string(&text, ", ");
-		text_duration(&text, total.amount, 0);
+		text_duration(&text, totals.weight.amount, 0);
 		text_string(&text, " in all threads, waits included");
 	}
 	if (pt_setup_times_pauses(&recording->pt))
-		add_pause_totals(profile, &text);
+		add_pause_totals(profile, totals.paused, &text);
 	if (recording_is_emulated(recording))
 		text_string(&text, "\nThe clock is " VIRTUAL_CLOCK_NOTE ".");
 	text_string(&text, "\n\n");

@@ -177,10 +177,7 @@ static void add_summary(const struct recording *recording, struct page *page)
 {
 	const struct profile *profile = page->profile;
 	struct json *json = &page->json;
-	uint64_t calls = 0;
 
-	vec_for_each(node, &profile->tree.nodes)
-		calls += node->calls;
 	add_string(json, "name", recording->name, LONGEST_NAME);
 	if (profile->event)
 		add_string(json, "event", profile->event, LONGEST_NAME);
@@ -188,7 +185,7 @@ static void add_summary(const struct recording *recording, struct page *page)
 		json_string(json, "event", NULL);
 	add_weight(json, "total", page->outline.nodes[CALL_TREE_ROOT].total);
 	json_string(json, "clock", info_clock_kind(recording));
-	json_number(json, "calls", calls);
+	json_number(json, "calls", tree_totals_of(&profile->tree).calls);
 	json_number(json, "gapCount", tally_gap_count(&profile->tally));
 	add_health(recording, page);
 }
