@@ -3,7 +3,7 @@
 #include "base/escape.h"
 
 /* A column's last text: most rows repeat it, and comparing is cheaper than escaping. */
-struct csv_memo {
+struct csv_last_text {
 	struct text given, field;
 };
 
@@ -15,11 +15,13 @@ static void end_field(struct csv *csv, size_t column)
 int csv_open(struct csv *csv, const struct column *columns, size_t count, struct output *output,
 	     struct hind_error *err)
 {
-	struct csv_memo *memos = calloc(count, sizeof(*memos));
-	if (!memos)
+	struct csv_last_text *last_texts = calloc(count, sizeof(*last_texts));
+	if (!last_texts)
 		return fail_memory(err);
 
-	*csv = (struct csv){ .columns = columns, .count = count, .output = output, .memos = memos };
+	*csv = (struct csv){
+		.columns = columns, .count = count, .output = output, .last_texts = last_texts
+	};
 	for (size_t i = 0; i < count; i++) {
 		text_string(&csv->lines, columns[i].name);
 		end_field(csv, i);
@@ -30,22 +32,22 @@ int csv_open(struct csv *csv, const struct column *columns, size_t count, struct
 void csv_close(struct csv *csv)
 {
 	for (size_t i = 0; i < csv->count; i++) {
-		text_free(&csv->memos[i].given);
-		text_free(&csv->memos[i].field);
+		text_free(&csv->last_texts[i].given);
+		text_free(&csv->last_texts[i].field);
 	}
-	free(csv->memos);
+	free(csv->last_texts);
 	text_free(&csv->lines);
 }
 
-static void add_text(struct text *lines, struct csv_memo *memo, const char *text)
+static void add_text(struct text *lines, struct csv_last_text *last, const char *text)
 {
-	if (!memo->given.size || strcmp(memo->given.bytes, text) != 0) {
-		memo->given.size = memo->field.size = 0;
-		text_bytes(&memo->given, text, strlen(text) + 1);
-		text_csv_field(&memo->field, text);
-		lines->failed |= memo->given.failed || memo->field.failed;
+	if (!last->given.size || strcmp(last->given.bytes, text) != 0) {
+		last->given.size = last->field.size = 0;
+		text_bytes(&last->given, text, strlen(text) + 1);
+		text_csv_field(&last->field, text);
+		lines->failed |= last->given.failed || last->field.failed;
 	}
-	text_bytes(lines, memo->field.bytes, memo->field.size);
+	text_bytes(lines, last->field.bytes, last->field.size);
 }
 
 int csv_add_row(struct csv *csv, const struct datum *values, struct hind_error *err)
@@ -53,7 +55,7 @@ int csv_add_row(struct csv *csv, const struct datum *values, struct hind_error *
 	for (size_t i = 0; i < csv->count; i++) {
 		enum datum_type type = csv->columns[i].type;
 		if (values[i].present && type == DATUM_TEXT)
-			add_text(&csv->lines, &csv->memos[i], values[i].text);
+			add_text(&csv->lines, &csv->last_texts[i], values[i].text);
 		else if (values[i].present)
 			text_datum_number(&csv->lines, type, values[i].number);
 		end_field(csv, i);

@@ -11,7 +11,7 @@ struct csv {
 	size_t count;
 	struct output *output;
 	struct text lines;
-	struct csv_memo *memos; /* by column */
+	struct csv_last_text *last_texts; /* by column */
 };
 
 /* @columns and @output are borrowed. */

@@ -135,20 +135,20 @@ static int report_one_function(const struct recording *recording,
 			       const struct report_settings *settings, struct profile *profile,
 			       struct hind_error *err)
 {
-	AUTO(study_free) struct study study = { 0 };
+	AUTO(function_profile_free) struct function_profile function = { 0 };
 	struct output output = standard_output();
 	/* There is no end to the calls, so --limit 0 does not list them all. */
 	size_t slowest = settings->style.limit ? settings->style.limit : USUAL_LIST_ROWS;
 
-	TRY(study_function(recording, &settings->profile, settings->function, slowest, profile, err,
-			   &study));
+	TRY(function_profile_build(recording, &settings->profile, settings->function, slowest,
+				   profile, err, &function));
 	progress_end();
-	vec_for_each(other, &study.namesakes)
+	vec_for_each(other, &function.namesakes)
 		print_message("there is also --function '%s:%s'", other->function->dso,
 			      other->function->name);
 	if (settings->style.grid == GRID_TABLE)
 		TRY(report_heading(recording, profile, &output, err));
-	TRY(report_study(&study, &settings->style, &output, err));
+	TRY(report_function_profile(&function, &settings->style, &output, err));
 	return input_finish(recording, &profile->tally);
 }
 

@@ -10,7 +10,7 @@ struct export_options {
 	struct profile_options profile;	 /* its filter is not NULL, and is for every format */
 	bool by_time;			 /* weigh by nanoseconds, and not by instructions */
 	uint64_t min_duration, max_size; /* of a timeline: nanoseconds, and bytes */
-	const char *binary;		 /* see subject_choose() */
+	const char *binary;		 /* see target_binary_choose() */
 	const char *table, *itrace;	 /* as typed; NULL for what suits the recording */
 };
 

@@ -108,7 +108,7 @@ static struct access access_of_operation(const struct spe_operation *operation)
 	return access;
 }
 
-struct walk {
+struct access_walk {
 	const struct recording *recording;
 	const struct filter *filter;
 	struct access_visitor visitor;
@@ -118,7 +118,8 @@ struct walk {
 	bool found;
 };
 
-static int visit_sample(struct walk *walk, const struct perf_record *record, struct hind_error *err)
+static int visit_sample(struct access_walk *walk, const struct perf_record *record,
+			struct hind_error *err)
 {
 	if (!(record->event->attr.sample_type & SAMPLE_DATA_SRC) ||
 	    (walk->only_event && record->event != walk->only_event))
@@ -151,7 +152,7 @@ static int visit_sample(struct walk *walk, const struct perf_record *record, str
 	return passes ? walk->visitor.visit(walk->visitor.context, &access, err) : 0;
 }
 
-static int visit_item(struct walk *walk, const struct spe_item *item, struct hind_error *err)
+static int visit_item(struct access_walk *walk, const struct spe_item *item, struct hind_error *err)
 {
 	if (item->kind == SPE_ITEM_RECORD && item->record->type == RECORD_SAMPLE)
 		return visit_sample(walk, item->record, err);
@@ -177,11 +178,12 @@ int accesses_visit_all(const struct recording *recording, const struct filter *f
 		       struct progress progress, struct access_visitor visitor,
 		       struct hind_error *err, struct tally *tally)
 {
-	struct walk walk = { .recording = recording,
-			     .filter = filter,
-			     .visitor = visitor,
-			     .only_event = recording->file ? injected_memory_event(recording->file)
-							   : NULL };
+	struct access_walk walk = { .recording = recording,
+				    .filter = filter,
+				    .visitor = visitor,
+				    .only_event = recording->file
+							  ? injected_memory_event(recording->file)
+							  : NULL };
 	AUTO_SPE_READER struct spe_reader *reader = NULL;
 	TRY(spe_reader_open(
 		recording,

@@ -6,15 +6,15 @@
 #include "arch/x86/instruction.h"
 
 /* From `offset` on, instructions ran `change` more times, modulo 2^64. */
-struct step {
+struct count_change {
 	uint64_t offset, change;
 };
 
 struct sweep {
 	struct image *image;
 	enum x86_mode mode;
-	VEC(struct step) steps;
-	VEC(struct step) branches; /* with how often each was taken */
+	VEC(struct count_change) steps;
+	VEC(struct count_change) branches; /* with how often each was taken */
 	size_t next_step, next_branch;
 	uint64_t level;
 	coverage *items;
@@ -22,7 +22,8 @@ struct sweep {
 
 static int compare_steps(const void *a, const void *b)
 {
-	return compare_u64(((const struct step *)a)->offset, ((const struct step *)b)->offset);
+	return compare_u64(((const struct count_change *)a)->offset,
+			   ((const struct count_change *)b)->offset);
 }
 
 static bool sweep_init(struct sweep *sweep, const struct edge_counts *counts)
@@ -35,16 +36,16 @@ static bool sweep_init(struct sweep *sweep, const struct edge_counts *counts)
 
 	vec_for_each(range, &counts->ranges.list)
 		if (range->from.image == sweep->image &&
-		    (!vec_push(&sweep->steps, (struct step){ .offset = range->from.offset,
-							     .change = range->count }) ||
-		     !vec_push(&sweep->steps, (struct step){ .offset = range->to.offset + 1,
-							     .change = -range->count })))
+		    (!vec_push(&sweep->steps, (struct count_change){ .offset = range->from.offset,
+								     .change = range->count }) ||
+		     !vec_push(&sweep->steps, (struct count_change){ .offset = range->to.offset + 1,
+								     .change = -range->count })))
 			return false;
 	vec_sort(&sweep->steps, compare_steps);
 	vec_for_each(edge, &counts->edges.list)
 		if (edge->from.image == sweep->image &&
-		    !vec_push(&sweep->branches,
-			      (struct step){ .offset = edge->from.offset, .change = edge->count }))
+		    !vec_push(&sweep->branches, (struct count_change){ .offset = edge->from.offset,
+								       .change = edge->count }))
 			return false;
 	return true;
 }
@@ -68,7 +69,7 @@ static uint64_t times_taken(struct sweep *sweep, uint64_t offset)
 {
 	uint64_t taken = 0;
 	for (; sweep->next_branch < sweep->branches.count; sweep->next_branch++) {
-		const struct step *branch = &sweep->branches.items[sweep->next_branch];
+		const struct count_change *branch = &sweep->branches.items[sweep->next_branch];
 		if (branch->offset > offset)
 			break;
 		taken += branch->offset == offset ? branch->change : 0;

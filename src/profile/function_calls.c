@@ -2,30 +2,30 @@
  */
 #include "profile/function_profile.h"
 
-struct search {
-	struct study *study;
+struct call_search {
+	struct function_profile *result;
 	uint64_t median;
 };
 
-static bool is_subject(void *context, const struct function *function, uint64_t nanoseconds)
+static bool is_wanted(void *context, const struct function *function, uint64_t nanoseconds)
 {
 	(void)nanoseconds;
-	return function == ((const struct search *)context)->study->total.function;
+	return function == ((const struct call_search *)context)->result->total.function;
 }
 
 static int count_instructions(void *context, const struct call *call, const struct call_tree *tree,
 			      struct hind_error *err)
 {
-	struct latencies *lengths = &((struct search *)context)->study->counted_lengths;
+	struct latencies *lengths = &((struct call_search *)context)->result->counted_lengths;
 
 	latencies_add(lengths, tree->nodes.items[call->path].function, call->spent.instructions);
 	return lengths->failed ? fail_memory(err) : 0;
 }
 
 /* A call that was seen whole beats any that was not. */
-static uint64_t oddness(const struct search *search, const struct call *call)
+static uint64_t distance_from_median(const struct call_search *search, const struct call *call)
 {
-	uint64_t length = length_of(&call->spent, search->study->slowest.timeless);
+	uint64_t length = length_of(&call->spent, search->result->slowest.timeless);
 	uint64_t distance = max_u64(length, search->median) - min_u64(length, search->median);
 
 	return distance | (uint64_t) !!(call->flags & (CALL_NO_CALL | CALL_NO_RETURN)) << 63;
@@ -35,40 +35,43 @@ static int rank_call(void *context, const struct call *call, const struct call_t
 		     struct hind_error *err)
 {
 	(void)tree;
-	struct search *search = context;
-	struct study *study = search->study;
+	struct call_search *search = context;
+	struct function_profile *out = search->result;
 
-	if (!study->typical.id || oddness(search, call) < oddness(search, &study->typical))
-		study->typical = *call;
-	return longest_offer(&study->slowest, call, err);
+	if (!out->typical.id ||
+	    distance_from_median(search, call) < distance_from_median(search, &out->typical))
+		out->typical = *call;
+	return longest_offer(&out->slowest, call, err);
 }
 
 /* What happened within one call, as a copy of the profile's tree. */
-struct inside {
+struct single_call {
 	const struct call *call;
-	struct call_tree tree; /* `self` and `paused` have whole calls, until inside_totals() */
+	/* `self` and `paused` have whole calls, until single_call_totals(). */
+	struct call_tree tree;
 	bool ended;
 	function_totals totals;
 };
 
-struct insides {
-	struct inside slowest, typical;
+struct compared_calls {
+	struct single_call slowest, typical;
 };
 
-static void insides_free(struct insides *insides)
+static void compared_calls_free(struct compared_calls *compared)
 {
-	call_tree_free(&insides->slowest.tree);
-	call_tree_free(&insides->typical.tree);
-	vec_free(&insides->slowest.totals);
-	vec_free(&insides->typical.totals);
+	call_tree_free(&compared->slowest.tree);
+	call_tree_free(&compared->typical.tree);
+	vec_free(&compared->slowest.totals);
+	vec_free(&compared->typical.totals);
 }
 
-static int inside_init(struct inside *inside, const struct call_tree *tree, struct hind_error *err)
+static int single_call_init(struct single_call *single, const struct call_tree *tree,
+			    struct hind_error *err)
 {
 	for (size_t i = 0; i < tree->nodes.count; i++) {
 		const struct call_node *node = &tree->nodes.items[i];
-		uint32_t parent = i == inside->call->path ? CALL_TREE_ROOT : node->parent;
-		if (!vec_push(&inside->tree.nodes,
+		uint32_t parent = i == single->call->path ? CALL_TREE_ROOT : node->parent;
+		if (!vec_push(&single->tree.nodes,
 			      (struct call_node){ .function = node->function, .parent = parent }))
 			return fail_memory(err);
 	}
@@ -76,21 +79,21 @@ static int inside_init(struct inside *inside, const struct call_tree *tree, stru
 }
 
 /* A call is inside another if it starts later and ends sooner. */
-static void inside_add(struct inside *inside, const struct call *call)
+static void single_call_add(struct single_call *single, const struct call *call)
 {
-	const struct call *outer = inside->call;
-	if (inside->ended || call->id < outer->id || call->thread != outer->thread ||
-	    lane_cpu(call->thread, call->cpu) != lane_cpu(outer->thread, outer->cpu))
+	const struct call *outer = single->call;
+	if (single->ended || call->id < outer->id || call->thread != outer->thread ||
+	    track_cpu(call->thread, call->cpu) != track_cpu(outer->thread, outer->cpu))
 		return;
 
-	struct call_node *node = &inside->tree.nodes.items[call->path];
+	struct call_node *node = &single->tree.nodes.items[call->path];
 	node->calls++;
 	weight_add(&node->self, (struct weight){ .count = call->spent.instructions,
 						 .amount = latency_of(&call->spent) });
 	if (call->spent.paused.off_cpu)
-		call_tree_add_pause(&inside->tree, call->path,
+		call_tree_add_pause(&single->tree, call->path,
 				    (struct pause_times){ .off_cpu = call->spent.paused.off_cpu });
-	inside->ended = call->id == outer->id;
+	single->ended = call->id == outer->id;
 }
 
 static int look_inside(void *context, const struct call *call, const struct call_tree *tree,
@@ -98,10 +101,10 @@ static int look_inside(void *context, const struct call *call, const struct call
 {
 	(void)tree;
 	(void)err;
-	struct insides *insides = context;
+	struct compared_calls *compared = context;
 
-	inside_add(&insides->slowest, call);
-	inside_add(&insides->typical, call);
+	single_call_add(&compared->slowest, call);
+	single_call_add(&compared->typical, call);
 	return 0;
 }
 
@@ -120,15 +123,15 @@ static int subtract_callees_pauses(struct call_tree *tree, struct hind_error *er
 	return 0;
 }
 
-static int inside_totals(struct inside *inside, struct hind_error *err)
+static int single_call_totals(struct single_call *single, struct hind_error *err)
 {
 	AUTO(call_outline_free) struct call_outline outline = { 0 };
-	AUTO_FREE struct weight *callees = calloc(inside->tree.nodes.count, sizeof(*callees));
+	AUTO_FREE struct weight *callees = calloc(single->tree.nodes.count, sizeof(*callees));
 	if (!callees)
 		return fail_memory(err);
 
-	for (size_t i = inside->tree.nodes.count; i-- > 1;) {
-		struct call_node *node = &inside->tree.nodes.items[i];
+	for (size_t i = single->tree.nodes.count; i-- > 1;) {
+		struct call_node *node = &single->tree.nodes.items[i];
 		/* An inlined function has no calls of its own, so it has only its callees'. */
 		struct weight total = { .count = max_u64(node->self.count, callees[i].count),
 					.amount = max_u64(node->self.amount, callees[i].amount) };
@@ -136,103 +139,105 @@ static int inside_totals(struct inside *inside, struct hind_error *err)
 					      .amount = total.amount - callees[i].amount };
 		weight_add(&callees[node->parent], total);
 	}
-	TRY(subtract_callees_pauses(&inside->tree, err));
-	TRY(call_outline_make(&inside->tree, err, &outline));
-	return call_outline_functions(&outline, err, &inside->totals);
+	TRY(subtract_callees_pauses(&single->tree, err));
+	TRY(call_outline_make(&single->tree, err, &outline));
+	return call_outline_functions(&outline, err, &single->totals);
 }
 
-static struct share share_of(const struct function_total *total, bool timeless)
+static struct function_cost cost_of(const struct function_total *total, bool timeless)
 {
 	uint64_t off_cpu = min_u64(total->paused.off_cpu, total->self.amount);
 
 	if (timeless)
-		return (struct share){ .calls = total->calls,
-				       .self = total->self.count,
-				       .total = total->total.count };
-	return (struct share){ .calls = total->calls,
-			       .self = total->self.amount - off_cpu,
-			       .total = total->total.amount,
-			       .off_cpu = off_cpu };
+		return (struct function_cost){ .calls = total->calls,
+					       .self = total->self.count,
+					       .total = total->total.count };
+	return (struct function_cost){ .calls = total->calls,
+				       .self = total->self.amount - off_cpu,
+				       .total = total->total.amount,
+				       .off_cpu = off_cpu };
 }
 
 static int by_falling_excess(const void *left, const void *right)
 {
-	const struct contrast *a = left, *b = right;
+	const struct cost_comparison *a = left, *b = right;
 	int order = compare_u64(b->slowest.total - b->typical.total,
 				a->slowest.total - a->typical.total);
 	return order ? order : function_compare(a->function, b->function);
 }
 
-static int list_contrasts(const struct insides *insides, struct study *study,
-			  struct hind_error *err)
+static int list_comparisons(const struct compared_calls *compared, struct function_profile *out,
+			    struct hind_error *err)
 {
 	AUTO(table_free) struct table typical = { 0 };
-	bool timeless = study->slowest.timeless;
+	bool timeless = out->slowest.timeless;
 
-	vec_for_each(total, &insides->typical.totals) {
+	vec_for_each(total, &compared->typical.totals) {
 		struct table_entry *entry = table_insert(&typical, (uintptr_t)total->function, 0);
 		if (!entry)
 			return fail_memory(err);
 		entry->pointer = total;
 	}
-	vec_for_each(total, &insides->slowest.totals) {
+	vec_for_each(total, &compared->slowest.totals) {
 		const struct function_total *usual =
 			table_pointer(&typical, (uintptr_t)total->function, 0);
-		struct contrast contrast = { .function = total->function,
-					     .slowest = share_of(total, timeless) };
+		struct cost_comparison comparison = { .function = total->function,
+						      .slowest = cost_of(total, timeless) };
 		if (usual)
-			contrast.typical = share_of(usual, timeless);
-		if (contrast.slowest.total > contrast.typical.total &&
-		    !vec_push(&study->contrasts, contrast))
+			comparison.typical = cost_of(usual, timeless);
+		if (comparison.slowest.total > comparison.typical.total &&
+		    !vec_push(&out->comparisons, comparison))
 			return fail_memory(err);
 	}
-	vec_sort(&study->contrasts, by_falling_excess);
+	vec_sort(&out->comparisons, by_falling_excess);
 	return 0;
 }
 
 static int compare_calls(const struct recording *recording, const struct profile_options *options,
-			 struct profile *profile, struct study *study, struct hind_error *err)
+			 struct profile *profile, struct function_profile *out,
+			 struct hind_error *err)
 {
-	AUTO(insides_free)
-	struct insides insides = { .slowest = { .call = &study->slowest.calls.items[0] },
-				   .typical = { .call = &study->typical } };
+	AUTO(compared_calls_free)
+	struct compared_calls compared = { .slowest = { .call = &out->slowest.calls.items[0] },
+					   .typical = { .call = &out->typical } };
 
-	TRY(inside_init(&insides.slowest, &profile->tree, err));
-	TRY(inside_init(&insides.typical, &profile->tree, err));
+	TRY(single_call_init(&compared.slowest, &profile->tree, err));
+	TRY(single_call_init(&compared.typical, &profile->tree, err));
 	TRY(profile_replay(recording, options,
-			   &(struct call_sink){ .call = look_inside, .context = &insides }, err,
+			   &(struct call_sink){ .call = look_inside, .context = &compared }, err,
 			   profile));
-	TRY(inside_totals(&insides.slowest, err));
-	TRY(inside_totals(&insides.typical, err));
-	return list_contrasts(&insides, study, err);
+	TRY(single_call_totals(&compared.slowest, err));
+	TRY(single_call_totals(&compared.typical, err));
+	return list_comparisons(&compared, out, err);
 }
 
-int study_calls(const struct recording *recording, const struct profile_options *options,
-		struct profile *profile, struct study *study, struct hind_error *err)
+int function_profile_add_calls(const struct recording *recording,
+			       const struct profile_options *options, struct profile *profile,
+			       struct function_profile *out, struct hind_error *err)
 {
-	struct search search = { .study = study };
-	struct call_sink sink = { .wants = is_subject,
+	struct call_search search = { .result = out };
+	struct call_sink sink = { .wants = is_wanted,
 				  .call = count_instructions,
 				  .context = &search };
 	const struct latencies *lengths = &profile->latencies;
 
 	if (recording->pt.timeless) {
 		TRY(profile_replay(recording, options, &sink, err, profile));
-		latencies_finish(&study->counted_lengths);
-		if (study->counted_lengths.failed)
+		latencies_finish(&out->counted_lengths);
+		if (out->counted_lengths.failed)
 			return fail_memory(err);
-		lengths = &study->counted_lengths;
+		lengths = &out->counted_lengths;
 	}
-	struct histogram histogram = latencies_of(lengths, study->total.function);
+	struct histogram histogram = latencies_of(lengths, out->total.function);
 	search.median = histogram_percentile(&histogram, 50);
 
 	sink.call = rank_call;
 	TRY(profile_replay(recording, options, &sink, err, profile));
-	longest_finish(&study->slowest);
-	if (study->typical.id && study->typical.id != study->slowest.calls.items[0].id)
-		TRY(compare_calls(recording, options, profile, study, err));
+	longest_finish(&out->slowest);
+	if (out->typical.id && out->typical.id != out->slowest.calls.items[0].id)
+		TRY(compare_calls(recording, options, profile, out, err));
 
 	/* Only now, since each replay builds the profile's latencies anew. */
-	study->lengths = latencies_of(lengths, study->total.function);
+	out->lengths = latencies_of(lengths, out->total.function);
 	return 0;
 }

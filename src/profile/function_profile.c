@@ -49,9 +49,9 @@ static int by_falling_total(const void *left, const void *right)
 }
 
 static int find_function(const struct recording *recording, const struct call_outline *outline,
-			 const char *name, struct study *study, struct hind_error *err)
+			 const char *name, struct function_profile *out, struct hind_error *err)
 {
-	function_totals *totals = &study->namesakes;
+	function_totals *totals = &out->namesakes;
 	size_t others = 0;
 
 	TRY(call_outline_functions(outline, err, totals));
@@ -59,40 +59,40 @@ static int find_function(const struct recording *recording, const struct call_ou
 	vec_for_each(total, totals) {
 		if (!answers_to(total->function, name))
 			continue;
-		if (study->total.function)
+		if (out->total.function)
 			totals->items[others++] = *total;
 		else
-			study->total = *total;
+			out->total = *total;
 	}
-	if (!study->total.function)
+	if (!out->total.function)
 		return refuse_name(recording, totals, name, err);
 	totals->count = others;
 	return 0;
 }
 
-/* Adds up one side's neighbours during a walk from the top. */
-struct side {
+/* Adds up the callers or the callees during a walk from the top. */
+struct neighbour_sums {
 	neighbours *list;
 	struct table rows;	 /* by function: one more than its place in the list */
 	VEC(uint32_t) outermost; /* by place: the latest node that was added to its total */
 };
 
-static void side_free(struct side *side)
+static void neighbour_sums_free(struct neighbour_sums *sums)
 {
-	table_free(&side->rows);
-	vec_free(&side->outermost);
+	table_free(&sums->rows);
+	vec_free(&sums->outermost);
 }
 
 /* @path has @node and those above it, by depth. */
-static bool add_neighbour(struct side *side, const struct function *function,
+static bool add_neighbour(struct neighbour_sums *sums, const struct function *function,
 			  const struct call_outline *outline, const uint32_t *path, uint32_t node)
 {
-	uint64_t row = table_intern(&side->rows, (uintptr_t)function, 0);
-	if (!row || !vec_extend_to(side->list, row) || !vec_extend_to(&side->outermost, row))
+	uint64_t row = table_intern(&sums->rows, (uintptr_t)function, 0);
+	if (!row || !vec_extend_to(sums->list, row) || !vec_extend_to(&sums->outermost, row))
 		return false;
 
-	struct neighbour *neighbour = &side->list->items[row - 1];
-	uint32_t *outer = &side->outermost.items[row - 1];
+	struct neighbour *neighbour = &sums->list->items[row - 1];
+	uint32_t *outer = &sums->outermost.items[row - 1];
 	uint32_t outer_depth = outline->nodes[*outer].depth;
 	neighbour->function = function;
 	neighbour->calls += outline->tree->nodes.items[node].calls;
@@ -110,12 +110,13 @@ static int by_falling_weight(const void *left, const void *right)
 	return order ? order : function_compare(a->function, b->function);
 }
 
-static int find_neighbours(const struct call_outline *outline, struct study *study,
+static int find_neighbours(const struct call_outline *outline, struct function_profile *out,
 			   struct hind_error *err)
 {
 	const struct call_node *nodes = outline->tree->nodes.items;
-	AUTO(side_free)
-	struct side callers = { .list = &study->callers }, callees = { .list = &study->callees };
+	AUTO(neighbour_sums_free)
+	struct neighbour_sums callers = { .list = &out->callers },
+			      callees = { .list = &out->callees };
 	AUTO_FREE uint32_t *path = calloc(outline->tree->nodes.count, sizeof(*path));
 	bool fits = path;
 
@@ -124,21 +125,21 @@ static int find_neighbours(const struct call_outline *outline, struct study *stu
 		const struct function *callee = nodes[node].function;
 		const struct function *caller = nodes[nodes[node].parent].function;
 		path[outline->nodes[node].depth] = node;
-		if (caller && callee == study->total.function)
+		if (caller && callee == out->total.function)
 			fits = add_neighbour(&callers, caller, outline, path, node);
-		if (fits && caller == study->total.function)
+		if (fits && caller == out->total.function)
 			fits = add_neighbour(&callees, callee, outline, path, node);
 	}
 	if (!fits)
 		return fail_memory(err);
-	vec_sort(&study->callers, by_falling_weight);
-	vec_sort(&study->callees, by_falling_weight);
+	vec_sort(&out->callers, by_falling_weight);
+	vec_sort(&out->callees, by_falling_weight);
 	return 0;
 }
 
-int study_function(const struct recording *recording, const struct profile_options *options,
-		   const char *name, size_t slowest_count, struct profile *profile,
-		   struct hind_error *err, struct study *out)
+int function_profile_build(const struct recording *recording, const struct profile_options *options,
+			   const char *name, size_t slowest_count, struct profile *profile,
+			   struct hind_error *err, struct function_profile *out)
 {
 	AUTO(call_outline_free) struct call_outline outline = { 0 };
 
@@ -152,15 +153,15 @@ int study_function(const struct recording *recording, const struct profile_optio
 	out->traced = !profile->event;
 	out->slowest.most = slowest_count;
 	out->slowest.timeless = recording->pt.timeless;
-	return out->traced ? study_calls(recording, options, profile, out, err) : 0;
+	return out->traced ? function_profile_add_calls(recording, options, profile, out, err) : 0;
 }
 
-void study_free(struct study *study)
+void function_profile_free(struct function_profile *profile)
 {
-	vec_free(&study->namesakes);
-	vec_free(&study->callers);
-	vec_free(&study->callees);
-	latencies_free(&study->counted_lengths);
-	longest_free(&study->slowest);
-	vec_free(&study->contrasts);
+	vec_free(&profile->namesakes);
+	vec_free(&profile->callers);
+	vec_free(&profile->callees);
+	latencies_free(&profile->counted_lengths);
+	longest_free(&profile->slowest);
+	vec_free(&profile->comparisons);
 }

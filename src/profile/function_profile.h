@@ -14,16 +14,16 @@ struct neighbour {
 typedef VEC(struct neighbour) neighbours;
 
 /* What one function took within the slowest call, and within the typical one. */
-struct contrast {
+struct cost_comparison {
 	const struct function *function;
-	struct share {
+	struct function_cost {
 		uint64_t calls, self, total;
 		uint64_t off_cpu; /* in its own code; part of `total`, and not of `self` */
 	} slowest, typical;
 };
 
 /* All zero is an empty one. Lengths are nanoseconds, or instructions in a trace without times. */
-struct study {
+struct function_profile {
 	struct function_total total;
 	struct weight whole;	   /* of the profile */
 	function_totals namesakes; /* in other images, where less was spent */
@@ -34,18 +34,19 @@ struct study {
 	struct latencies counted_lengths; /* holds `lengths` in a trace without times */
 	struct histogram lengths;
 	struct longest_calls slowest;
-	struct call typical;		/* the one nearest to the median; its id is 0 if none */
-	VEC(struct contrast) contrasts; /* where the slowest took longer, most first */
+	struct call typical; /* the one nearest to the median; its id is 0 if none */
+	VEC(struct cost_comparison) comparisons; /* where the slowest took longer, most first */
 };
 
 /* @name is NAME or DSO:NAME. It replays the trace, so @options are those that built @profile. */
-int study_function(const struct recording *recording, const struct profile_options *options,
-		   const char *name, size_t slowest_count, struct profile *profile,
-		   struct hind_error *err, struct study *out);
-void study_free(struct study *study);
+int function_profile_build(const struct recording *recording, const struct profile_options *options,
+			   const char *name, size_t slowest_count, struct profile *profile,
+			   struct hind_error *err, struct function_profile *out);
+void function_profile_free(struct function_profile *profile);
 
 /* The part of that which needs single calls. */
-int study_calls(const struct recording *recording, const struct profile_options *options,
-		struct profile *profile, struct study *study, struct hind_error *err);
+int function_profile_add_calls(const struct recording *recording,
+			       const struct profile_options *options, struct profile *profile,
+			       struct function_profile *out, struct hind_error *err);
 
 #endif

@@ -18,7 +18,7 @@ static inline uint64_t length_of(const struct counters *spent, bool timeless)
 
 /* Each CPU has its own idle task and its own unknown one, whose calls do not nest with those of
  * the others. So a thread's index and this name one row of a timeline. */
-static inline int32_t lane_cpu(const struct thread *thread, int32_t cpu)
+static inline int32_t track_cpu(const struct thread *thread, int32_t cpu)
 {
 	return thread->tid <= 0 ? cpu : -1;
 }

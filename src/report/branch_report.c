@@ -20,7 +20,7 @@ static const struct column columns[] = {
 };
 
 /* One of the two parts of the report. */
-struct part {
+struct link_table {
 	const char *kind, *title;
 	const char *places; /* a table's text columns, from the right */
 	const struct links *links;
@@ -48,7 +48,7 @@ static struct datum hundredths(uint64_t part, uint64_t whole)
 	return datum_if(whole, whole ? (part * 100 + whole / 2) / whole : 0);
 }
 
-static int add_row(const struct part *part, const struct link *link, struct arena *names,
+static int add_row(const struct link_table *part, const struct link *link, struct arena *names,
 		   struct grid *grid, struct hind_error *err)
 {
 	const char *from = site_name(names, link->from), *to = site_name(names, link->to);
@@ -74,7 +74,7 @@ static int add_row(const struct part *part, const struct link *link, struct aren
 	return grid_add_row(grid, row, err);
 }
 
-static int write_table(const struct part *part, const struct grid *grid, uint64_t limit,
+static int write_table(const struct link_table *part, const struct grid *grid, uint64_t limit,
 		       struct text *heading, struct output *output, struct hind_error *err)
 {
 	bool judged = false, timed = false;
@@ -115,7 +115,7 @@ static void add_heading(const struct recording *recording, const struct edge_cou
 int report_branches(const struct recording *recording, const struct edge_counts *counts,
 		    const struct report_style *style, struct output *output, struct hind_error *err)
 {
-	const struct part parts[] = {
+	const struct link_table parts[] = {
 		{ "edge", "Edges: a taken branch and its target", "to_dso,to,from_dso,from",
 		  &counts->edges },
 		{ "block", "Blocks: from a target straight to the next taken branch",
@@ -126,7 +126,7 @@ int report_branches(const struct recording *recording, const struct edge_counts 
 	AUTO_TEXT struct text heading = { 0 };
 	add_heading(recording, counts, &heading);
 
-	for (const struct part *part = parts; part < parts + COUNT_OF(parts); part++) {
+	for (const struct link_table *part = parts; part < parts + COUNT_OF(parts); part++) {
 		AUTO(grid_free) struct grid grid = { .columns = columns };
 		vec_for_each(link, &part->links->list)
 			TRY(add_row(part, link, &names, &grid, err));

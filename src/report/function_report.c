@@ -21,7 +21,7 @@ enum { LONGEST_BAR = 40 };
 		{ .name = "calls", .title = "calls", .type = DATUM_UNSIGNED, \
 		  .shows_share = true }, \
 	}, \
-	.contrasts = { \
+	.comparisons = { \
 		{ .name = "function", .title = "function", .type = DATUM_TEXT }, \
 		{ .name = "dso", .title = "dso", .type = DATUM_TEXT }, \
 		{ .name = "extra_" unit, .title = "extra", .type = length }, \
@@ -40,7 +40,7 @@ enum { LONGEST_BAR = 40 };
 /* clang-format on */
 
 static const struct length_columns {
-	struct column bins[4], contrasts[12];
+	struct column bins[4], comparisons[12];
 } in_time = LENGTH_COLUMNS("ns", DATUM_DURATION),
   in_instructions = LENGTH_COLUMNS("instructions", DATUM_UNSIGNED);
 
@@ -80,8 +80,8 @@ static const struct column sample_neighbour_columns[] = {
 	{ 0 },
 };
 
-struct printer {
-	const struct study *study;
+struct function_report {
+	const struct function_profile *profile;
 	const struct length_columns *columns;
 	struct json *json; /* it writes to `text`; NULL for people */
 	uint64_t limit;
@@ -91,36 +91,36 @@ struct printer {
 	struct arena cells;
 };
 
-static void printer_free(struct printer *printer)
+static void function_report_free(struct function_report *report)
 {
-	text_free(&printer->text);
-	arena_free(&printer->cells);
+	text_free(&report->text);
+	arena_free(&report->cells);
 }
 
 /* People are spared an empty list. @limit is 0 for none. */
-static int print_list(struct printer *printer, const char *key, const char *title,
+static int print_list(struct function_report *report, const char *key, const char *title,
 		      const struct grid *grid, uint64_t limit)
 {
 	size_t rows = grid_row_count(grid);
 
-	if (printer->json)
-		json_key(printer->json, key);
+	if (report->json)
+		json_key(report->json, key);
 	else if (rows)
-		text_printf(&printer->text, "\n%s\n", title);
+		text_printf(&report->text, "\n%s\n", title);
 	else
 		return 0;
-	TRY(output_flush(printer->output, &printer->text, printer->err));
-	TRY(grid_write(grid, printer->json ? GRID_JSON : GRID_TABLE, limit, printer->output,
-		       printer->err));
-	if (!printer->json && limit && rows > limit)
-		text_printf(&printer->text, "and %" PRIu64 " more; see --limit\n", rows - limit);
+	TRY(output_flush(report->output, &report->text, report->err));
+	TRY(grid_write(grid, report->json ? GRID_JSON : GRID_TABLE, limit, report->output,
+		       report->err));
+	if (!report->json && limit && rows > limit)
+		text_printf(&report->text, "and %" PRIu64 " more; see --limit\n", rows - limit);
 	return 0;
 }
 
-static void add_length(struct printer *printer, uint64_t length, int width)
+static void add_length(struct function_report *report, uint64_t length, int width)
 {
-	(printer->study->slowest.timeless ? text_grouped : text_duration)(&printer->text, length,
-									  width);
+	(report->profile->slowest.timeless ? text_grouped : text_duration)(&report->text, length,
+									   width);
 }
 
 /* The key is as in "self_ns". */
@@ -131,37 +131,37 @@ static void add_with_unit(struct json *json, const char *name, const char *unit,
 	json_number(json, key, value);
 }
 
-static void add_weight(struct printer *printer, const char *label, struct weight weight)
+static void add_weight(struct function_report *report, const char *label, struct weight weight)
 {
-	struct text *text = &printer->text;
-	bool traced = printer->study->traced;
+	struct text *text = &report->text;
+	bool traced = report->profile->traced;
 
-	if (printer->json) {
-		add_with_unit(printer->json, label, traced ? "instructions" : "samples",
+	if (report->json) {
+		add_with_unit(report->json, label, traced ? "instructions" : "samples",
 			      weight.count);
-		add_with_unit(printer->json, label, traced ? "ns" : "period", weight.amount);
+		add_with_unit(report->json, label, traced ? "ns" : "period", weight.amount);
 		return;
 	}
 	text_printf(text, "  %-7s", label);
 	text_grouped(text, weight.count, 0);
 	text_string(text, traced ? " instructions (" : " samples (");
-	text_percent(text, weight.count, printer->study->whole.count, 0);
+	text_percent(text, weight.count, report->profile->whole.count, 0);
 	text_char(text, ')');
-	if (traced && !printer->study->slowest.timeless) {
+	if (traced && !report->profile->slowest.timeless) {
 		text_string(text, ", ");
 		text_duration(text, weight.amount, 0);
 	}
 	text_char(text, '\n');
 }
 
-static void add_pause_times(struct printer *printer)
+static void add_pause_times(struct function_report *report)
 {
-	struct pause_times paused = printer->study->total.paused;
-	struct text *text = &printer->text;
+	struct pause_times paused = report->profile->total.paused;
+	struct text *text = &report->text;
 
-	if (printer->json) {
-		json_number(printer->json, "recorder_ns", paused.recorder);
-		json_number(printer->json, "off_cpu_ns", paused.off_cpu);
+	if (report->json) {
+		json_number(report->json, "recorder_ns", paused.recorder);
+		json_number(report->json, "off_cpu_ns", paused.off_cpu);
 		return;
 	}
 	text_string(text, "  in its own code, and not in self: recorder ");
@@ -171,68 +171,68 @@ static void add_pause_times(struct printer *printer)
 	text_char(text, '\n');
 }
 
-static void add_totals(struct printer *printer)
+static void add_totals(struct function_report *report)
 {
-	const struct function_total *total = &printer->study->total;
-	struct text *text = &printer->text;
+	const struct function_total *total = &report->profile->total;
+	struct text *text = &report->text;
 
-	if (printer->json) {
-		json_open(printer->json, NULL, '{');
-		json_string(printer->json, "function", total->function->name);
-		json_string(printer->json, "dso", total->function->dso);
+	if (report->json) {
+		json_open(report->json, NULL, '{');
+		json_string(report->json, "function", total->function->name);
+		json_string(report->json, "dso", total->function->dso);
 	} else {
 		text_name(text, total->function->name, 0);
 		text_string(text, " in ");
 		text_name(text, total->function->dso, 0);
 		text_char(text, '\n');
 	}
-	if (printer->study->traced && printer->json) {
-		json_number(printer->json, "calls", total->calls);
-	} else if (printer->study->traced) {
+	if (report->profile->traced && report->json) {
+		json_number(report->json, "calls", total->calls);
+	} else if (report->profile->traced) {
 		text_string(text, "  calls  ");
 		text_grouped(text, total->calls, 0);
 		text_char(text, '\n');
 	}
-	add_weight(printer, "self",
+	add_weight(report, "self",
 		   (struct weight){ .count = total->self.count,
 				    .amount = total->self.amount - total->paused.off_cpu });
-	add_weight(printer, "total", total->total);
-	if (printer->study->times_pauses)
-		add_pause_times(printer);
+	add_weight(report, "total", total->total);
+	if (report->profile->times_pauses)
+		add_pause_times(report);
 }
 
-static void add_percentiles(struct printer *printer)
+static void add_percentiles(struct function_report *report)
 {
 	static const struct {
 		const char *name;
 		unsigned percent;
 	} marks[] = { { "min", 0 }, { "p50", 50 }, { "p90", 90 }, { "p99", 99 }, { "max", 100 } };
-	const struct study *study = printer->study;
-	const char *unit = study->slowest.timeless ? "instructions" : "ns";
+	const struct function_profile *profile = report->profile;
+	const char *unit = profile->slowest.timeless ? "instructions" : "ns";
 
 	for (size_t i = 0; i < COUNT_OF(marks); i++) {
-		uint64_t length = histogram_percentile(&study->lengths, marks[i].percent);
-		if (printer->json) {
-			add_with_unit(printer->json, marks[i].name, unit, length);
+		uint64_t length = histogram_percentile(&profile->lengths, marks[i].percent);
+		if (report->json) {
+			add_with_unit(report->json, marks[i].name, unit, length);
 		} else {
-			text_printf(&printer->text, "%s %s ", i ? "," : ":", marks[i].name);
-			add_length(printer, length, 0);
+			text_printf(&report->text, "%s %s ", i ? "," : ":", marks[i].name);
+			add_length(report, length, 0);
 		}
 	}
 }
 
-static void add_bars(struct printer *printer, const struct bins *bins)
+static void add_bars(struct function_report *report, const struct bins *bins)
 {
-	struct text *text = &printer->text;
+	struct text *text = &report->text;
 
 	text_string(text,
-		    printer->study->slowest.timeless ? "\nInstructions in a call" : "\nLatency");
-	add_percentiles(printer);
+		    report->profile->slowest.timeless ? "\nInstructions in a call" : "\nLatency");
+	add_percentiles(report);
 	text_char(text, '\n');
 	for (const struct bin *bin = bins->items; bin < bins->items + bins->count; bin++) {
-		add_length(printer, bin->first, 11);
+		add_length(report, bin->first, 11);
 		text_string(text, " to ");
-		add_length(printer, bin->last, -11);
+		add_length(report, bin->last, -11);
 		text_grouped(text, bin->calls, 11);
 		text_string(text, bin->calls ? "  " : "");
 		text_repeat(text, '#',
@@ -241,33 +241,33 @@ static void add_bars(struct printer *printer, const struct bins *bins)
 	}
 }
 
-static int print_histogram(struct printer *printer)
+static int print_histogram(struct function_report *report)
 {
-	AUTO(grid_free) struct grid grid = { .columns = printer->columns->bins };
+	AUTO(grid_free) struct grid grid = { .columns = report->columns->bins };
 	struct bins bins;
 
-	bins_make(&printer->study->lengths, &bins);
-	if (!printer->json) {
+	bins_make(&report->profile->lengths, &bins);
+	if (!report->json) {
 		if (bins.count)
-			add_bars(printer, &bins);
+			add_bars(report, &bins);
 		return 0;
 	}
-	add_percentiles(printer);
+	add_percentiles(report);
 	for (const struct bin *bin = bins.items; bin < bins.items + bins.count; bin++) {
 		const struct datum row[] = { datum_number(bin->first), datum_number(bin->last),
 					     datum_number(bin->calls) };
-		TRY(grid_add_row(&grid, row, printer->err));
+		TRY(grid_add_row(&grid, row, report->err));
 	}
-	return print_list(printer, "histogram", NULL, &grid, 0);
+	return print_list(report, "histogram", NULL, &grid, 0);
 }
 
-static int print_neighbours(struct printer *printer, const char *key, const char *title,
+static int print_neighbours(struct function_report *report, const char *key, const char *title,
 			    const neighbours *list)
 {
 	AUTO(grid_free)
-	struct grid grid = { .columns = printer->study->traced ? trace_neighbour_columns
-							       : sample_neighbour_columns,
-			     .whole = printer->study->total.total.count };
+	struct grid grid = { .columns = report->profile->traced ? trace_neighbour_columns
+								: sample_neighbour_columns,
+			     .whole = report->profile->total.total.count };
 
 	vec_for_each(neighbour, list) {
 		const struct datum row[] = {
@@ -277,25 +277,25 @@ static int print_neighbours(struct printer *printer, const char *key, const char
 			datum_number(neighbour->total.amount),
 			datum_number(neighbour->calls),
 		};
-		TRY(grid_add_row(&grid, row, printer->err));
+		TRY(grid_add_row(&grid, row, report->err));
 	}
-	return print_list(printer, key, title, &grid, printer->limit);
+	return print_list(report, key, title, &grid, report->limit);
 }
 
 /* As --time reads it. NULL when out of memory. */
-static const char *time_range(struct printer *printer, uint64_t start, uint64_t end)
+static const char *time_range(struct function_report *report, uint64_t start, uint64_t end)
 {
 	AUTO_TEXT struct text text = { 0 };
 
-	if (printer->study->slowest.timeless)
+	if (report->profile->slowest.timeless)
 		return "";
 	text_printf(&text, "%" PRIu64 ".%09" PRIu64 ",%" PRIu64 ".%09" PRIu64,
 		    start / NS_PER_SECOND, start % NS_PER_SECOND, end / NS_PER_SECOND,
 		    end % NS_PER_SECOND);
-	return text.failed ? NULL : arena_copy(&printer->cells, text.bytes, text.size);
+	return text.failed ? NULL : arena_copy(&report->cells, text.bytes, text.size);
 }
 
-static int print_calls(struct printer *printer, const char *key, const char *title,
+static int print_calls(struct function_report *report, const char *key, const char *title,
 		       const struct call *calls, size_t count)
 {
 	static const char *const seen[] = {
@@ -306,14 +306,14 @@ static int print_calls(struct printer *printer, const char *key, const char *tit
 	};
 	AUTO(grid_free)
 	struct grid grid = { .columns = call_columns,
-			     .has_optional_columns = printer->study->times_pauses };
+			     .has_optional_columns = report->profile->times_pauses };
 
 	for (size_t i = 0; i < count; i++) {
 		const struct call *call = &calls[i];
 		uint64_t end = call->start.time + call->spent.time;
-		const char *range = time_range(printer, call->start.time, end);
+		const char *range = time_range(report, call->start.time, end);
 		if (!range)
-			return fail_memory(printer->err);
+			return fail_memory(report->err);
 		const struct datum row[] = {
 			datum_number(latency_of(&call->spent)),
 			datum_number(call->spent.instructions),
@@ -325,66 +325,68 @@ static int print_calls(struct printer *printer, const char *key, const char *tit
 			datum_number(call->spent.paused.recorder),
 			datum_number(call->spent.paused.off_cpu),
 		};
-		TRY(grid_add_row(&grid, row, printer->err));
+		TRY(grid_add_row(&grid, row, report->err));
 	}
-	return print_list(printer, key, title, &grid, 0);
+	return print_list(report, key, title, &grid, 0);
 }
 
-static int print_contrasts(struct printer *printer)
+static int print_comparisons(struct function_report *report)
 {
 	AUTO(grid_free)
-	struct grid grid = { .columns = printer->columns->contrasts,
-			     .has_optional_columns = printer->study->times_pauses };
+	struct grid grid = { .columns = report->columns->comparisons,
+			     .has_optional_columns = report->profile->times_pauses };
 
-	vec_for_each(contrast, &printer->study->contrasts) {
+	vec_for_each(comparison, &report->profile->comparisons) {
 		const struct datum row[] = {
-			datum_string(contrast->function->name),
-			datum_string(contrast->function->dso),
-			datum_number(contrast->slowest.total - contrast->typical.total),
-			datum_number(contrast->slowest.total),
-			datum_number(contrast->typical.total),
-			datum_number(contrast->slowest.self),
-			datum_number(contrast->typical.self),
-			datum_number(contrast->slowest.calls),
-			datum_number(contrast->typical.calls),
-			datum_number(contrast->slowest.off_cpu),
-			datum_number(contrast->typical.off_cpu),
+			datum_string(comparison->function->name),
+			datum_string(comparison->function->dso),
+			datum_number(comparison->slowest.total - comparison->typical.total),
+			datum_number(comparison->slowest.total),
+			datum_number(comparison->typical.total),
+			datum_number(comparison->slowest.self),
+			datum_number(comparison->typical.self),
+			datum_number(comparison->slowest.calls),
+			datum_number(comparison->typical.calls),
+			datum_number(comparison->slowest.off_cpu),
+			datum_number(comparison->typical.off_cpu),
 		};
-		TRY(grid_add_row(&grid, row, printer->err));
+		TRY(grid_add_row(&grid, row, report->err));
 	}
-	return print_list(printer, "slowest_against_typical",
+	return print_list(report, "slowest_against_typical",
 			  "Where the slowest call spent more than the typical one", &grid,
-			  printer->limit);
+			  report->limit);
 }
 
-int report_study(const struct study *study, const struct report_style *style, struct output *output,
-		 struct hind_error *err)
+int report_function_profile(const struct function_profile *profile,
+			    const struct report_style *style, struct output *output,
+			    struct hind_error *err)
 {
-	AUTO(printer_free)
-	struct printer printer = { .study = study,
-				   .columns = study->slowest.timeless ? &in_instructions : &in_time,
-				   .limit = style->limit,
-				   .output = output,
-				   .err = err };
-	struct json json = { .text = &printer.text, .spaced = true };
+	AUTO(function_report_free)
+	struct function_report report = { .profile = profile,
+					  .columns = profile->slowest.timeless ? &in_instructions
+									       : &in_time,
+					  .limit = style->limit,
+					  .output = output,
+					  .err = err };
+	struct json json = { .text = &report.text, .spaced = true };
 
 	if (style->grid == GRID_JSON)
-		printer.json = &json;
-	add_totals(&printer);
-	if (study->traced)
-		TRY(print_histogram(&printer));
-	TRY(print_neighbours(&printer, "callers", "Callers", &study->callers));
-	TRY(print_neighbours(&printer, "callees", "Callees", &study->callees));
-	if (study->traced) {
-		TRY(print_calls(&printer, "slowest", "Slowest calls", study->slowest.calls.items,
-				study->slowest.calls.count));
-		TRY(print_calls(&printer, "typical", "A typical call", &study->typical,
-				study->typical.id != 0));
-		TRY(print_contrasts(&printer));
+		report.json = &json;
+	add_totals(&report);
+	if (profile->traced)
+		TRY(print_histogram(&report));
+	TRY(print_neighbours(&report, "callers", "Callers", &profile->callers));
+	TRY(print_neighbours(&report, "callees", "Callees", &profile->callees));
+	if (profile->traced) {
+		TRY(print_calls(&report, "slowest", "Slowest calls", profile->slowest.calls.items,
+				profile->slowest.calls.count));
+		TRY(print_calls(&report, "typical", "A typical call", &profile->typical,
+				profile->typical.id != 0));
+		TRY(print_comparisons(&report));
 	}
-	if (printer.json) {
+	if (report.json) {
 		json_close(&json, '}');
-		text_char(&printer.text, '\n');
+		text_char(&report.text, '\n');
 	}
-	return output_flush(output, &printer.text, err);
+	return output_flush(output, &report.text, err);
 }

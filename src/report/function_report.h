@@ -1,4 +1,4 @@
-/* Prints the study of a function, for people or as JSON. */
+/* Prints the profile of one function, for people or as JSON. */
 #ifndef REPORT_FUNCTION_REPORT_H
 #define REPORT_FUNCTION_REPORT_H
 
@@ -6,7 +6,8 @@
 #include "report/style.h"
 
 /* The style's limit is for each list. */
-int report_study(const struct study *study, const struct report_style *style, struct output *output,
-		 struct hind_error *err);
+int report_function_profile(const struct function_profile *profile,
+			    const struct report_style *style, struct output *output,
+			    struct hind_error *err);
 
 #endif

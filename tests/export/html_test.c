@@ -49,7 +49,7 @@ static void the_page_stays_under_ten_megabytes(void **state)
 	run_ok("hindtrace export -i '%s' --kallsyms many -o big.html", story_end(&story));
 	read_file(scratch("big.html"), &size);
 	assert_in_range(size, HTML_FUNCTION_BYTES + HTML_PATH_BYTES,
-			10000000 - HTML_CALL_BYTES - HTML_LANE_BYTES - HTML_GAP_BYTES -
+			10000000 - HTML_CALL_BYTES - HTML_TRACK_BYTES - HTML_GAP_BYTES -
 				HTML_HEALTH_BYTES);
 }
 

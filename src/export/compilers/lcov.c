@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "base/escape.h"
-#include "export/compilers/subject.h"
+#include "export/compilers/target_binary.h"
 #include "profile/coverage.h"
 
 /* The items of one file that are still to be printed. */
@@ -77,16 +77,16 @@ static int write_lcov(struct export_job *job, struct hind_error *err)
 			"%s has no Intel PT trace of branches, and samples cannot show that a line never ran; "
 			"record with -e intel_pt//u or with --translate",
 			job->recording->name);
-	AUTO(subject_close) struct subject subject = { 0 };
-	TRY(subject_choose(job, err, &subject));
+	AUTO(target_binary_close) struct target_binary target = { 0 };
+	TRY(target_binary_choose(job, err, &target));
 
 	AUTO(coverage_free) coverage all = { 0 };
-	TRY(coverage_build(&subject.counts, subject.image, err, &all));
+	TRY(coverage_build(&target.counts, target.image, err, &all));
 	if (!all.count)
 		return fail(err, HIND_ERR_UNSUPPORTED,
 			    "%s has no source lines; build it with -g, install its debug file, "
 			    "or choose another file with --binary",
-			    image_describe(subject.image)->path);
+			    image_describe(target.image)->path);
 
 	AUTO_TEXT struct text text = { 0 };
 	struct section_items items = { .next = all.items, .end = all.items };

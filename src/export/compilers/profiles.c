@@ -1,44 +1,44 @@
 /* Edge and range counts, for perf2bolt --pa and for llvm-profgen --unsymbolized-profile. */
 #include <inttypes.h>
 
-#include "export/compilers/subject.h"
+#include "export/compilers/target_binary.h"
 
 /* Each tool has an address that stands for all code outside the binary. */
 enum { BOLT_OUTSIDE = 0, LLVM_OUTSIDE = 1, LLVM_PAGE_SIZE = 4096 };
 
-/* Copies the links that touch the subject, with addresses for offsets and no images. */
-static bool translate(const struct links *links, const struct subject *subject, uint64_t outside,
-		      struct links *out)
+/* Copies the links that touch the target binary, with addresses for offsets and no images. */
+static bool translate(const struct links *links, const struct target_binary *target,
+		      uint64_t outside, struct links *out)
 {
 	vec_for_each(link, &links->list) {
 		struct link copy = *link;
 		copy.from = copy.to = (struct site){ .image = NULL, .offset = outside };
-		bool leaves = !subject_address(subject, link->to, &copy.to.offset);
-		if ((subject_address(subject, link->from, &copy.from.offset) || !leaves) &&
+		bool leaves = !target_binary_address(target, link->to, &copy.to.offset);
+		if ((target_binary_address(target, link->from, &copy.from.offset) || !leaves) &&
 		    !links_add(out, &copy))
 			return false;
 	}
 	return true;
 }
 
-static int count_in_subject(struct export_job *job, uint64_t outside, struct hind_error *err,
-			    struct subject *subject, struct edge_counts *out)
+static int count_in_target(struct export_job *job, uint64_t outside, struct hind_error *err,
+			   struct target_binary *target, struct edge_counts *out)
 {
-	TRY(subject_choose(job, err, subject));
-	if (!translate(&subject->counts.edges, subject, outside, &out->edges) ||
-	    !translate(&subject->counts.ranges, subject, outside, &out->ranges))
+	TRY(target_binary_choose(job, err, target));
+	if (!translate(&target->counts.edges, target, outside, &out->edges) ||
+	    !translate(&target->counts.ranges, target, outside, &out->ranges))
 		return fail_memory(err);
 	edge_counts_sort(out);
 	return 0;
 }
 
 /* BOLT does not take the PLT apart, and would count a range in it as a sign of the wrong binary. */
-static void drop_plt_ranges(const struct subject *subject, struct links *ranges)
+static void drop_plt_ranges(const struct target_binary *target, struct links *ranges)
 {
 	static const char *const names[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
 
 	for (size_t at = 0; at < COUNT_OF(names); at++) {
-		GElf_Shdr plt = binary_section_named(&subject->file, names[at]).header;
+		GElf_Shdr plt = binary_section_named(&target->file, names[at]).header;
 		size_t kept = 0;
 		vec_for_each(range, &ranges->list)
 			if (range->from.offset - plt.sh_addr >= plt.sh_size)
@@ -49,10 +49,10 @@ static void drop_plt_ranges(const struct subject *subject, struct links *ranges)
 
 static int write_bolt(struct export_job *job, struct hind_error *err)
 {
-	AUTO(subject_close) struct subject subject = { 0 };
+	AUTO(target_binary_close) struct target_binary target = { 0 };
 	AUTO(edge_counts_free) struct edge_counts own = { 0 };
-	TRY(count_in_subject(job, BOLT_OUTSIDE, err, &subject, &own));
-	drop_plt_ranges(&subject, &own.ranges);
+	TRY(count_in_target(job, BOLT_OUTSIDE, err, &target, &own));
+	drop_plt_ranges(&target, &own.ranges);
 
 	AUTO_TEXT struct text text = { 0 };
 	vec_for_each(edge, &own.edges.list)
@@ -65,9 +65,9 @@ static int write_bolt(struct export_job *job, struct hind_error *err)
 }
 
 /* By default, llvm-profgen counts from the page in which the code starts. */
-static uint64_t llvm_base(const struct subject *subject)
+static uint64_t llvm_base(const struct target_binary *target)
 {
-	vec_for_each(segment, &subject->file.segments)
+	vec_for_each(segment, &target->file.segments)
 		if (segment->executable)
 			return segment->address & -(uint64_t)LLVM_PAGE_SIZE;
 	return 0;
@@ -90,13 +90,13 @@ static void print_llvm_list(const struct links *links, uint64_t base, const char
 
 static int write_llvm(struct export_job *job, struct hind_error *err)
 {
-	AUTO(subject_close) struct subject subject = { 0 };
+	AUTO(target_binary_close) struct target_binary target = { 0 };
 	AUTO(edge_counts_free) struct edge_counts own = { 0 };
-	TRY(count_in_subject(job, LLVM_OUTSIDE, err, &subject, &own));
+	TRY(count_in_target(job, LLVM_OUTSIDE, err, &target, &own));
 
 	AUTO_TEXT struct text text = { 0 };
-	print_llvm_list(&own.ranges, llvm_base(&subject), "-", &text);
-	print_llvm_list(&own.edges, llvm_base(&subject), "->", &text);
+	print_llvm_list(&own.ranges, llvm_base(&target), "-", &text);
+	print_llvm_list(&own.edges, llvm_base(&target), "->", &text);
 	return output_flush(job->output, &text, err);
 }
 

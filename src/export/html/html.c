@@ -19,7 +19,7 @@ struct ranked {
 	uint32_t index;
 };
 
-struct page {
+struct html_page {
 	const struct profile *profile;
 	struct call_outline outline;
 	function_totals totals;
@@ -29,7 +29,7 @@ struct page {
 	struct json json; /* it writes to `text` */
 };
 
-static void page_free(struct page *page)
+static void page_free(struct html_page *page)
 {
 	call_outline_free(&page->outline);
 	vec_free(&page->totals);
@@ -46,7 +46,7 @@ static int by_falling_share(const void *left, const void *right)
 	return order ? order : compare_u64(a->index, b->index);
 }
 
-static bool rank(struct page *page, struct weight weight, uint32_t index)
+static bool rank(struct html_page *page, struct weight weight, uint32_t index)
 {
 	return vec_push(&page->ranks,
 			(struct ranked){ .share = call_outline_share(&page->outline, weight),
@@ -68,7 +68,7 @@ static void add_weight(struct json *json, const char *key, struct weight weight)
 	json_numbers(json, key, (uint64_t[]){ weight.count, weight.amount }, 2);
 }
 
-static void add_function(struct page *page, const struct function_total *total)
+static void add_function(struct html_page *page, const struct function_total *total)
 {
 	struct histogram latency = latencies_of(&page->profile->latencies, total->function);
 	struct json *json = &page->json;
@@ -94,7 +94,7 @@ static void add_function(struct page *page, const struct function_total *total)
 	json_close(json, '}');
 }
 
-static int add_functions(struct page *page, struct hind_error *err)
+static int add_functions(struct html_page *page, struct hind_error *err)
 {
 	size_t end = page->text.size + HTML_FUNCTION_BYTES;
 
@@ -119,7 +119,7 @@ static int add_functions(struct page *page, struct hind_error *err)
 	return 0;
 }
 
-static int add_paths(struct page *page, struct hind_error *err)
+static int add_paths(struct html_page *page, struct hind_error *err)
 {
 	const struct call_tree *tree = &page->profile->tree;
 	struct json *json = &page->json;
@@ -154,7 +154,7 @@ static int add_paths(struct page *page, struct hind_error *err)
 	return 0;
 }
 
-static void add_health(const struct recording *recording, struct page *page)
+static void add_health(const struct recording *recording, struct html_page *page)
 {
 	AUTO_TEXT struct text health = { 0 };
 
@@ -173,7 +173,7 @@ static void add_health(const struct recording *recording, struct page *page)
 	page->text.failed |= health.failed;
 }
 
-static void add_summary(const struct recording *recording, struct page *page)
+static void add_summary(const struct recording *recording, struct html_page *page)
 {
 	const struct profile *profile = page->profile;
 	struct json *json = &page->json;
@@ -193,7 +193,7 @@ static void add_summary(const struct recording *recording, struct page *page)
 static int write_html(struct export_job *job, struct hind_error *err)
 {
 	AUTO(page_free)
-	struct page page = { .profile = &job->profile, .json = { .text = &page.text } };
+	struct html_page page = { .profile = &job->profile, .json = { .text = &page.text } };
 
 	TRY(export_build_profile(job, err));
 	TRY(call_outline_make(&job->profile.tree, err, &page.outline));

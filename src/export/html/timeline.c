@@ -6,49 +6,49 @@
 /* More would not fit in their bytes, or would be slow to draw. */
 enum { MOST_CALLS = 100000, MOST_GAPS = 5000, LONGEST_COMM = 64 };
 
-struct timeline {
+struct html_timeline {
 	struct longest_calls longest;
 	VEC(struct call_gap) gaps;
 	uint64_t gap_count;
 	uint64_t origin;
 
 	const struct system *system;
-	struct table lane_ids;
-	struct text lanes; /* their names, as the items of an array */
-	struct json lane_writer;
+	struct table track_ids;
+	struct text tracks; /* their names, as the items of an array */
+	struct json track_writer;
 };
 
-static void timeline_free(struct timeline *timeline)
+static void timeline_free(struct html_timeline *timeline)
 {
 	longest_free(&timeline->longest);
 	vec_free(&timeline->gaps);
-	table_free(&timeline->lane_ids);
-	text_free(&timeline->lanes);
+	table_free(&timeline->track_ids);
+	text_free(&timeline->tracks);
 }
 
 static bool may_be_kept(void *context, const struct function *function, uint64_t nanoseconds)
 {
 	(void)function;
-	return longest_may_take(&((const struct timeline *)context)->longest, nanoseconds);
+	return longest_may_take(&((const struct html_timeline *)context)->longest, nanoseconds);
 }
 
 static int take_call(void *context, const struct call *call, const struct call_tree *tree,
 		     struct hind_error *err)
 {
 	(void)tree;
-	return longest_offer(&((struct timeline *)context)->longest, call, err);
+	return longest_offer(&((struct html_timeline *)context)->longest, call, err);
 }
 
 static int take_gap(void *context, const struct call_gap *gap, struct hind_error *err)
 {
-	struct timeline *timeline = context;
+	struct html_timeline *timeline = context;
 
 	if (timeline->gap_count++ >= MOST_GAPS)
 		return 0;
 	return vec_push(&timeline->gaps, *gap) ? 0 : fail_memory(err);
 }
 
-static void find_origin(struct timeline *timeline)
+static void find_origin(struct html_timeline *timeline)
 {
 	bool timeless = timeline->longest.timeless;
 
@@ -59,12 +59,12 @@ static void find_origin(struct timeline *timeline)
 		timeline->origin = min_u64(timeline->origin, clock_of(&gap->start, timeless));
 }
 
-/* The lane's place in the page, or -1 if there is no room for it. */
-static int lane_of(struct timeline *timeline, const struct thread *thread, int32_t cpu)
+/* The track's place in the page, or -1 if there is no room for it. */
+static int track_of(struct html_timeline *timeline, const struct thread *thread, int32_t cpu)
 {
-	cpu = lane_cpu(thread, cpu);
-	uint64_t until, id = table_number(&timeline->lane_ids, thread->index, cpu);
-	if (id || timeline->lanes.size >= HTML_LANE_BYTES)
+	cpu = track_cpu(thread, cpu);
+	uint64_t until, id = table_number(&timeline->track_ids, thread->index, cpu);
+	if (id || timeline->tracks.size >= HTML_TRACK_BYTES)
 		return (int)id - 1;
 
 	AUTO_TEXT struct text name = { 0 };
@@ -72,14 +72,14 @@ static int lane_of(struct timeline *timeline, const struct thread *thread, int32
 		    system_comm(timeline->system, thread, END_OF_TIME, &until), thread->tid);
 	if (cpu >= 0)
 		text_printf(&name, " on CPU %d", cpu);
-	json_take_text(&timeline->lane_writer, NULL, &name);
+	json_take_text(&timeline->track_writer, NULL, &name);
 
-	id = table_intern(&timeline->lane_ids, thread->index, cpu);
-	timeline->lanes.failed |= !id;
+	id = table_intern(&timeline->track_ids, thread->index, cpu);
+	timeline->tracks.failed |= !id;
 	return (int)id - 1;
 }
 
-static void add_calls(struct timeline *timeline, const struct call_tree *tree,
+static void add_calls(struct html_timeline *timeline, const struct call_tree *tree,
 		      const struct table *listed, struct json *json)
 {
 	bool timeless = timeline->longest.timeless;
@@ -87,11 +87,11 @@ static void add_calls(struct timeline *timeline, const struct call_tree *tree,
 
 	vec_for_each(call, &timeline->longest.calls) {
 		const struct function *function = tree->nodes.items[call->path].function;
-		int lane = lane_of(timeline, call->thread, call->cpu);
-		if (lane < 0 || json->text->size - start >= HTML_CALL_BYTES)
+		int track = track_of(timeline, call->thread, call->cpu);
+		if (track < 0 || json->text->size - start >= HTML_CALL_BYTES)
 			continue;
 		json_open(json, NULL, '[');
-		json_signed(json, NULL, lane);
+		json_signed(json, NULL, track);
 		json_signed(json, NULL, html_function_index(listed, function));
 		json_number(json, NULL, clock_of(&call->start, timeless) - timeline->origin);
 		json_number(json, NULL, clock_of(&call->spent, timeless));
@@ -99,17 +99,17 @@ static void add_calls(struct timeline *timeline, const struct call_tree *tree,
 	}
 }
 
-static void add_gaps(struct timeline *timeline, struct json *json)
+static void add_gaps(struct html_timeline *timeline, struct json *json)
 {
 	bool timeless = timeline->longest.timeless;
 	size_t start = json->text->size;
 
 	vec_for_each(gap, &timeline->gaps) {
-		int lane = lane_of(timeline, gap->thread, gap->cpu);
-		if (lane < 0 || json->text->size - start >= HTML_GAP_BYTES)
+		int track = track_of(timeline, gap->thread, gap->cpu);
+		if (track < 0 || json->text->size - start >= HTML_GAP_BYTES)
 			continue;
 		json_open(json, NULL, '[');
-		json_signed(json, NULL, lane);
+		json_signed(json, NULL, track);
 		json_string(json, NULL, health_gap_name(gap->cause));
 		json_number(json, NULL, clock_of(&gap->start, timeless) - timeline->origin);
 		json_number(json, NULL, gap->end_time - gap->start.time);
@@ -121,10 +121,10 @@ int html_add_timeline(struct export_job *job, const struct table *listed, struct
 		      struct hind_error *err)
 {
 	AUTO(timeline_free)
-	struct timeline timeline = { .longest = { .most = MOST_CALLS,
-						  .timeless = job->recording->pt.timeless },
-				     .system = job->recording->system,
-				     .lane_writer = { .text = &timeline.lanes } };
+	struct html_timeline timeline = { .longest = { .most = MOST_CALLS,
+						       .timeless = job->recording->pt.timeless },
+					  .system = job->recording->system,
+					  .track_writer = { .text = &timeline.tracks } };
 	struct call_sink sink = {
 		.wants = may_be_kept, .call = take_call, .gap = take_gap, .context = &timeline
 	};
@@ -155,8 +155,8 @@ int html_add_timeline(struct export_job *job, const struct table *listed, struct
 
 	json_new_line(json);
 	json_open(json, "lanes", '[');
-	text_bytes(json->text, timeline.lanes.bytes, timeline.lanes.size);
+	text_bytes(json->text, timeline.tracks.bytes, timeline.tracks.size);
 	json_close(json, ']');
 	json_close(json, '}');
-	return timeline.lanes.failed ? fail_memory(err) : 0;
+	return timeline.tracks.failed ? fail_memory(err) : 0;
 }

@@ -31,7 +31,7 @@ static void release(struct slice_order *order, struct held_edges *list, struct t
 	for (; list->count; list->count--) {
 		uint32_t link = list->first;
 		struct held_edge *edge = &order->edges.items[link - 1];
-		perfetto_add_edge(out, order->track, list->time, edge->name_id);
+		perfetto_add_edge(out, order->track_id, list->time, edge->name_id);
 		list->first = edge->next;
 		edge->next = order->spare;
 		order->spare = link;
@@ -69,7 +69,7 @@ void slice_order_add(struct slice_order *order, const struct slice *slice, struc
 	if (slice->end == slice->start)
 		hold(order, &list, 0);
 	else
-		perfetto_add_edge(out, order->track, slice->end, 0);
+		perfetto_add_edge(out, order->track_id, slice->end, 0);
 
 	if (!order->held.count || vec_last(&order->held)->parent_id != slice->parent_id) {
 		order->held.items[order->held.count++] = list;

@@ -25,9 +25,9 @@ struct held_edges {
 	uint32_t first, last, count;
 };
 
-/* One track's. The caller sets `track`, and leaves the rest zero. */
+/* One track's. The caller sets `track_id`, and leaves the rest zero. */
 struct slice_order {
-	uint64_t track;
+	uint64_t track_id;
 	VEC(struct held_edges) held; /* for each unfinished call that has had a child */
 	VEC(struct held_edge) edges; /* in lists, which are linked by one more than an index */
 	uint32_t spare;		     /* the list of unused edges */

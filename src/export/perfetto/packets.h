@@ -10,7 +10,7 @@ void perfetto_add_start(struct text *out);
 /* Comes before the first slice with this @name_id, which is not 0. */
 void perfetto_add_name(struct text *out, uint64_t name_id, const char *name);
 
-/* Tracks have numbers of the caller's choosing, other than 0. @cpu is as from lane_cpu().
+/* Tracks have numbers of the caller's choosing, other than 0. @cpu is as from track_cpu().
  * @process_label is shown beside the name of the process, and may be NULL. */
 void perfetto_add_thread(struct text *out, uint64_t track, const struct system *system,
 			 const struct thread *thread, int32_t cpu, const char *process_label);

@@ -19,132 +19,136 @@ enum { LEAST_MAX_SIZE = 1024, FIRST_FUNCTION_NAME = GAP_CAUSE_COUNT + 1 };
 #define RECORDER_NAME PAUSE_NUMBERS
 #define OFF_CPU_NAME (PAUSE_NUMBERS + 1)
 
-struct cost {
+struct bin_cost {
 	uint64_t bytes, calls;
 	uint64_t shortest, longest;
 };
 
 /* A name or a track, which is described once if any of its calls is kept. */
-struct description {
+struct descriptor_cost {
 	uint64_t bytes;
 	uint64_t bin; /* of its longest call, which pays for it */
 	bool written;
 };
 
-struct lane {
-	struct description description;
+struct thread_track {
+	struct descriptor_cost description;
 	struct slice_order order;
 	bool has_gaps, has_pauses;
 };
 
-struct timeline {
+struct perfetto_export {
 	struct export_job *job;
 	bool timeless;
 	bool writing; /* or else measuring */
 	struct text out;
 
-	struct table lane_ids, name_ids;
-	VEC(struct lane) lanes;
-	VEC(struct description) names;
+	struct table track_ids, name_ids;
+	VEC(struct thread_track) tracks;
+	VEC(struct descriptor_cost) names;
 	bool gap_named[GAP_CAUSE_COUNT];
 	bool pauses_named;
 
-	struct cost *costs;  /* by bin */
-	uint64_t gap_bytes;  /* of those that are kept, and of pauses */
-	uint64_t min_length; /* of the calls that are kept */
+	struct bin_cost *costs; /* by bin */
+	uint64_t gap_bytes;	/* of those that are kept, and of pauses */
+	uint64_t min_length;	/* of the calls that are kept */
 	uint64_t spare; /* the bytes for calls of exactly `min_length`; UINT64_MAX if all fit */
 	uint64_t calls, kept_calls, dropped_gaps, dropped_pauses;
 };
 
-static void timeline_free(struct timeline *timeline)
+static void perfetto_export_free(struct perfetto_export *timeline)
 {
-	vec_for_each(lane, &timeline->lanes)
-		slice_order_free(&lane->order);
+	vec_for_each(track, &timeline->tracks)
+		slice_order_free(&track->order);
 	text_free(&timeline->out);
-	table_free(&timeline->lane_ids);
+	table_free(&timeline->track_ids);
 	table_free(&timeline->name_ids);
-	vec_free(&timeline->lanes);
+	vec_free(&timeline->tracks);
 	vec_free(&timeline->names);
 	free(timeline->costs);
 }
 
-/* NULL when out of memory. A lane's gaps have the track after its own. */
-static struct lane *lane_of(struct timeline *timeline, const struct thread *thread, int32_t cpu)
+/* NULL when out of memory. A thread's gaps have the number after that of its calls. */
+static struct thread_track *track_of(struct perfetto_export *timeline, const struct thread *thread,
+				     int32_t cpu)
 {
-	uint64_t id = table_intern(&timeline->lane_ids, thread->index, lane_cpu(thread, cpu));
-	if (!id || !vec_extend_to(&timeline->lanes, id))
+	uint64_t id = table_intern(&timeline->track_ids, thread->index, track_cpu(thread, cpu));
+	if (!id || !vec_extend_to(&timeline->tracks, id))
 		return NULL;
-	timeline->lanes.items[id - 1].order.track = 2 * id - 1;
-	return &timeline->lanes.items[id - 1];
+	timeline->tracks.items[id - 1].order.track_id = 2 * id - 1;
+	return &timeline->tracks.items[id - 1];
 }
 
-static void add_lane(struct timeline *timeline, const struct lane *lane,
-		     const struct thread *thread, int32_t cpu)
+static void add_track(struct perfetto_export *timeline, const struct thread_track *track,
+		      const struct thread *thread, int32_t cpu)
 {
 	const struct recording *recording = timeline->job->recording;
-	perfetto_add_thread(&timeline->out, lane->order.track, recording->system, thread,
-			    lane_cpu(thread, cpu),
+	perfetto_add_thread(&timeline->out, track->order.track_id, recording->system, thread,
+			    track_cpu(thread, cpu),
 			    recording_has_unreal_order(recording) ? UNREAL_ORDER_NOTE : NULL);
 }
 
 /* Takes back what was added since @start, and gives its size. */
-static uint64_t take_back(struct timeline *timeline, size_t start)
+static uint64_t take_back(struct perfetto_export *timeline, size_t start)
 {
 	uint64_t bytes = timeline->out.size - start;
 	timeline->out.size = start;
 	return bytes;
 }
 
-static uint64_t slice_bytes(struct timeline *timeline, uint64_t track, const struct slice *slice)
+static uint64_t slice_bytes(struct perfetto_export *timeline, uint64_t track_id,
+			    const struct slice *slice)
 {
 	size_t start = timeline->out.size;
 
-	perfetto_add_edge(&timeline->out, track, slice->start, slice->name_id);
-	perfetto_add_edge(&timeline->out, track, slice->end, 0);
+	perfetto_add_edge(&timeline->out, track_id, slice->start, slice->name_id);
+	perfetto_add_edge(&timeline->out, track_id, slice->end, 0);
 	return take_back(timeline, start);
 }
 
 /* A call, with what it needs in the file. */
-struct entry {
+struct track_call {
 	const struct call *call;
 	const char *name;
-	struct lane *lane;
-	struct description *name_description;
+	struct thread_track *track;
+	struct descriptor_cost *name_description;
 	struct slice slice;
 };
 
-static void measure_call(struct timeline *timeline, const struct entry *entry)
+static void measure_call(struct perfetto_export *timeline, const struct track_call *entry)
 {
 	uint64_t length = entry->slice.end - entry->slice.start, bin = bin_of(length, PRECISION);
-	struct description *track = &entry->lane->description, *name = entry->name_description;
-	struct cost *cost = &timeline->costs[bin];
+	struct descriptor_cost *thread = &entry->track->description,
+			       *name = entry->name_description;
+	struct bin_cost *cost = &timeline->costs[bin];
 
-	if (!track->bytes) {
-		add_lane(timeline, entry->lane, entry->call->thread, entry->call->cpu);
-		track->bytes = take_back(timeline, 0);
+	if (!thread->bytes) {
+		add_track(timeline, entry->track, entry->call->thread, entry->call->cpu);
+		thread->bytes = take_back(timeline, 0);
 	}
 	if (!name->bytes) {
 		perfetto_add_name(&timeline->out, entry->slice.name_id, entry->name);
 		name->bytes = take_back(timeline, 0);
 	}
-	track->bin = max_u64(track->bin, bin);
+	thread->bin = max_u64(thread->bin, bin);
 	name->bin = max_u64(name->bin, bin);
 
-	cost->bytes += slice_bytes(timeline, entry->lane->order.track, &entry->slice);
+	cost->bytes += slice_bytes(timeline, entry->track->order.track_id, &entry->slice);
 	cost->shortest = cost->calls++ ? min_u64(cost->shortest, length) : length;
 	cost->longest = max_u64(cost->longest, length);
 	timeline->calls++;
 }
 
 /* Calls of the shortest length are kept for as long as there is room. */
-static bool has_room_for(struct timeline *timeline, const struct entry *entry)
+static bool has_room_for(struct perfetto_export *timeline, const struct track_call *entry)
 {
-	const struct description *needs[] = { &entry->lane->description, entry->name_description };
+	const struct descriptor_cost *needs[] = { &entry->track->description,
+						  entry->name_description };
 	uint64_t length = entry->slice.end - entry->slice.start;
 	if (length > timeline->min_length || timeline->spare == UINT64_MAX)
 		return true;
 
-	uint64_t bytes = slice_bytes(timeline, entry->lane->order.track, &entry->slice);
+	uint64_t bytes = slice_bytes(timeline, entry->track->order.track_id, &entry->slice);
 	for (size_t i = 0; i < COUNT_OF(needs); i++)
 		if (!needs[i]->written && needs[i]->bin == bin_of(length, PRECISION))
 			bytes += needs[i]->bytes;
@@ -153,30 +157,30 @@ static bool has_room_for(struct timeline *timeline, const struct entry *entry)
 	return fits;
 }
 
-static void write_call(struct timeline *timeline, const struct entry *entry)
+static void write_call(struct perfetto_export *timeline, const struct track_call *entry)
 {
 	if (!has_room_for(timeline, entry))
 		return;
-	if (!entry->lane->description.written)
-		add_lane(timeline, entry->lane, entry->call->thread, entry->call->cpu);
+	if (!entry->track->description.written)
+		add_track(timeline, entry->track, entry->call->thread, entry->call->cpu);
 	if (!entry->name_description->written)
 		perfetto_add_name(&timeline->out, entry->slice.name_id, entry->name);
-	entry->lane->description.written = entry->name_description->written = true;
-	slice_order_add(&entry->lane->order, &entry->slice, &timeline->out);
+	entry->track->description.written = entry->name_description->written = true;
+	slice_order_add(&entry->track->order, &entry->slice, &timeline->out);
 	timeline->kept_calls++;
 }
 
 static bool is_long_enough(void *context, const struct function *function, uint64_t nanoseconds)
 {
 	(void)function;
-	const struct timeline *timeline = context;
+	const struct perfetto_export *timeline = context;
 	return timeline->timeless || nanoseconds >= timeline->min_length;
 }
 
 static int take_call(void *context, const struct call *call, const struct call_tree *tree,
 		     struct hind_error *err)
 {
-	struct timeline *timeline = context;
+	struct perfetto_export *timeline = context;
 	const struct function *function = tree->nodes.items[call->path].function;
 	uint64_t start = clock_of(&call->start, timeline->timeless);
 	uint64_t length = clock_of(&call->spent, timeline->timeless);
@@ -184,14 +188,14 @@ static int take_call(void *context, const struct call *call, const struct call_t
 		return 0;
 
 	uint64_t name = table_intern(&timeline->name_ids, (uintptr_t)function, 0);
-	struct lane *lane = lane_of(timeline, call->thread, call->cpu);
-	if (!lane || !name || !vec_extend_to(&timeline->names, name))
+	struct thread_track *track = track_of(timeline, call->thread, call->cpu);
+	if (!track || !name || !vec_extend_to(&timeline->names, name))
 		return fail_memory(err);
 
-	struct entry entry = {
+	struct track_call entry = {
 		.call = call,
 		.name = function->name,
-		.lane = lane,
+		.track = track,
 		.name_description = &timeline->names.items[name - 1],
 		.slice = { .id = call->id,
 			   .parent_id = call->parent_id,
@@ -203,105 +207,107 @@ static int take_call(void *context, const struct call *call, const struct call_t
 	return output_drain(timeline->job->output, &timeline->out, err);
 }
 
-static void add_gap(struct timeline *timeline, const struct lane *lane, const struct call_gap *gap)
+static void add_gap(struct perfetto_export *timeline, const struct thread_track *track,
+		    const struct call_gap *gap)
 {
 	struct text *out = &timeline->out;
-	uint64_t track = lane->order.track + 1, start = clock_of(&gap->start, timeline->timeless);
+	uint64_t track_id = track->order.track_id + 1;
+	uint64_t start = clock_of(&gap->start, timeline->timeless);
 
-	if (!lane->description.written)
-		add_lane(timeline, lane, gap->thread, gap->cpu);
-	if (!lane->has_gaps)
-		perfetto_add_child_track(out, track, lane->order.track, "gaps");
+	if (!track->description.written)
+		add_track(timeline, track, gap->thread, gap->cpu);
+	if (!track->has_gaps)
+		perfetto_add_child_track(out, track_id, track->order.track_id, "gaps");
 	if (!timeline->gap_named[gap->cause]) {
 		AUTO_TEXT struct text name = { 0 };
 		text_printf(&name, "gap: %s", health_gap_name(gap->cause));
 		perfetto_add_name(out, gap->cause + 1, text_terminated(&name));
 		out->failed |= name.failed;
 	}
-	perfetto_add_edge(out, track, start, gap->cause + 1);
-	perfetto_add_edge(out, track, timeline->timeless ? start : gap->end_time, 0);
+	perfetto_add_edge(out, track_id, start, gap->cause + 1);
+	perfetto_add_edge(out, track_id, timeline->timeless ? start : gap->end_time, 0);
 }
 
 /* Gaps are written as the calls are measured. They may take half of the file. */
 static int take_gap(void *context, const struct call_gap *gap, struct hind_error *err)
 {
-	struct timeline *timeline = context;
-	struct lane *lane = lane_of(timeline, gap->thread, gap->cpu);
-	if (!lane)
+	struct perfetto_export *timeline = context;
+	struct thread_track *track = track_of(timeline, gap->thread, gap->cpu);
+	if (!track)
 		return fail_memory(err);
 
-	add_gap(timeline, lane, gap);
+	add_gap(timeline, track, gap);
 	if (timeline->gap_bytes + timeline->out.size > timeline->job->options.max_size / 2) {
 		take_back(timeline, 0);
 		timeline->dropped_gaps++;
 		return 0;
 	}
 	timeline->gap_bytes += timeline->out.size;
-	lane->description.written = lane->has_gaps = timeline->gap_named[gap->cause] = true;
+	track->description.written = track->has_gaps = timeline->gap_named[gap->cause] = true;
 	return output_flush(timeline->job->output, &timeline->out, err);
 }
 
-static void add_pause_part(struct timeline *timeline, uint64_t track, uint64_t name_id,
+static void add_pause_part(struct perfetto_export *timeline, uint64_t track_id, uint64_t name_id,
 			   uint64_t end, uint64_t length)
 {
 	if (!length || length < timeline->min_length)
 		return;
-	perfetto_add_edge(&timeline->out, track, end - length, name_id);
-	perfetto_add_edge(&timeline->out, track, end, 0);
+	perfetto_add_edge(&timeline->out, track_id, end - length, name_id);
+	perfetto_add_edge(&timeline->out, track_id, end, 0);
 }
 
-static void add_pause(struct timeline *timeline, const struct lane *lane,
+static void add_pause(struct perfetto_export *timeline, const struct thread_track *track,
 		      const struct call_pause *pause)
 {
 	struct text *out = &timeline->out;
-	uint64_t track = PAUSE_NUMBERS + lane->order.track;
+	uint64_t track_id = PAUSE_NUMBERS + track->order.track_id;
 	struct pause_times times = pause->times;
 
-	if (!lane->description.written)
-		add_lane(timeline, lane, pause->thread, pause->cpu);
-	if (!lane->has_pauses)
-		perfetto_add_child_track(out, track, lane->order.track, "pauses");
+	if (!track->description.written)
+		add_track(timeline, track, pause->thread, pause->cpu);
+	if (!track->has_pauses)
+		perfetto_add_child_track(out, track_id, track->order.track_id, "pauses");
 	if (!timeline->pauses_named) {
 		perfetto_add_name(out, RECORDER_NAME, "recorder");
 		perfetto_add_name(out, OFF_CPU_NAME, "off CPU");
 	}
-	add_pause_part(timeline, track, RECORDER_NAME, pause->end_time - times.off_cpu,
+	add_pause_part(timeline, track_id, RECORDER_NAME, pause->end_time - times.off_cpu,
 		       times.recorder);
-	add_pause_part(timeline, track, OFF_CPU_NAME, pause->end_time, times.off_cpu);
+	add_pause_part(timeline, track_id, OFF_CPU_NAME, pause->end_time, times.off_cpu);
 }
 
 /* As for gaps, but these stop at a quarter of the file, to leave room for those. */
 static int take_pause(void *context, const struct call_pause *pause, struct hind_error *err)
 {
-	struct timeline *timeline = context;
+	struct perfetto_export *timeline = context;
 	if (max_u64(pause->times.recorder, pause->times.off_cpu) < timeline->min_length)
 		return 0;
-	struct lane *lane = lane_of(timeline, pause->thread, pause->cpu);
-	if (!lane)
+	struct thread_track *track = track_of(timeline, pause->thread, pause->cpu);
+	if (!track)
 		return fail_memory(err);
 
-	add_pause(timeline, lane, pause);
+	add_pause(timeline, track, pause);
 	if (timeline->gap_bytes + timeline->out.size > timeline->job->options.max_size / 4) {
 		take_back(timeline, 0);
 		timeline->dropped_pauses++;
 		return 0;
 	}
 	timeline->gap_bytes += timeline->out.size;
-	lane->description.written = lane->has_pauses = timeline->pauses_named = true;
+	track->description.written = track->has_pauses = timeline->pauses_named = true;
 	return output_flush(timeline->job->output, &timeline->out, err);
 }
 
-static void choose_min_length(struct timeline *timeline, uint64_t room)
+static void choose_min_length(struct perfetto_export *timeline, uint64_t room)
 {
-	vec_for_each(lane, &timeline->lanes)
-		if (!lane->description.written)
-			timeline->costs[lane->description.bin].bytes += lane->description.bytes;
+	vec_for_each(track, &timeline->tracks)
+		if (!track->description.written)
+			timeline->costs[track->description.bin].bytes += track->description.bytes;
 	vec_for_each(name, &timeline->names)
 		timeline->costs[name->bin].bytes += name->bytes;
 
 	timeline->spare = UINT64_MAX;
 	for (size_t bin = BIN_COUNT; bin--; room -= timeline->costs[bin].bytes) {
-		const struct cost *cost = &timeline->costs[bin];
+		const struct bin_cost *cost = &timeline->costs[bin];
 		if (cost->bytes <= room)
 			continue;
 		/* Part of a bin with several lengths could keep a call and drop a longer one. */
@@ -311,7 +317,7 @@ static void choose_min_length(struct timeline *timeline, uint64_t room)
 	}
 }
 
-static void add_notes(const struct timeline *timeline, struct text *notes)
+static void add_notes(const struct perfetto_export *timeline, struct text *notes)
 {
 	if (timeline->timeless)
 		text_string(notes,
@@ -348,10 +354,10 @@ static int check_job(const struct export_job *job, struct hind_error *err)
 static int write_perfetto(struct export_job *job, struct hind_error *err)
 {
 	const struct profile_options *options = &job->options.profile;
-	AUTO(timeline_free)
-	struct timeline timeline = { .job = job,
-				     .timeless = job->recording->pt.timeless,
-				     .min_length = job->options.min_duration };
+	AUTO(perfetto_export_free)
+	struct perfetto_export timeline = { .job = job,
+					    .timeless = job->recording->pt.timeless,
+					    .min_length = job->options.min_duration };
 	struct call_sink sink = { .wants = is_long_enough,
 				  .call = take_call,
 				  .gap = take_gap,
@@ -373,8 +379,8 @@ static int write_perfetto(struct export_job *job, struct hind_error *err)
 	sink.gap = NULL;
 	sink.pause = NULL;
 	TRY(profile_replay(job->recording, options, &sink, err, &job->profile));
-	vec_for_each(lane, &timeline.lanes)
-		slice_order_finish(&lane->order, &timeline.out);
+	vec_for_each(track, &timeline.tracks)
+		slice_order_finish(&track->order, &timeline.out);
 	add_notes(&timeline, &job->notes);
 	return output_flush(job->output, &timeline.out, err);
 }

@@ -143,7 +143,7 @@ static uint64_t add_symbol(struct catalog *catalog, const struct region *region,
 	return id;
 }
 
-struct location_ids catalog_region(struct catalog *catalog, struct region *region)
+struct location_ids catalog_symbol_range(struct catalog *catalog, struct region *region)
 {
 	if (!region->own.image)
 		return (struct location_ids){ 0 };
@@ -160,9 +160,9 @@ static uint64_t catalog_function(struct catalog *catalog, const struct function 
 	if (id)
 		return id;
 	/* No sample that passed the filter was in it. */
-	return catalog_region(catalog, &(struct region){ .own = *function,
-							 .function = function,
-							 .owner = function })
+	return catalog_symbol_range(catalog, &(struct region){ .own = *function,
+							       .function = function,
+							       .owner = function })
 		.symbol;
 }
 

@@ -46,7 +46,7 @@ struct location_ids {
 	uint64_t dso, symbol;
 };
 
-struct location_ids catalog_region(struct catalog *catalog, struct region *region);
+struct location_ids catalog_symbol_range(struct catalog *catalog, struct region *region);
 /* With @as_in_perf, the functions of @tree are those of regions that have ids. */
 uint64_t catalog_path(struct catalog *catalog, const struct call_tree *tree, uint32_t path,
 		      bool as_in_perf);

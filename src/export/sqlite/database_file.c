@@ -8,19 +8,19 @@
 
 enum { SECTOR_SIZE = 4096 };
 
-struct handle {
+struct file_handle {
 	sqlite3_file base;
 	struct database_file *file;
 };
 
 static int fd_of(sqlite3_file *handle)
 {
-	return ((struct handle *)handle)->file->fd;
+	return ((struct file_handle *)handle)->file->fd;
 }
 
 static int note_failure(sqlite3_file *handle)
 {
-	((struct handle *)handle)->file->system_errno = errno;
+	((struct file_handle *)handle)->file->system_errno = errno;
 	return SQLITE_IOERR;
 }
 
@@ -113,8 +113,8 @@ static int open_file(sqlite3_vfs *system, const char *path, sqlite3_file *handle
 
 	if (!(flags & SQLITE_OPEN_MAIN_DB))
 		return file->usual->xOpen(file->usual, path, handle, flags, granted_flags);
-	*(struct handle *)handle =
-		(struct handle){ .base = { .pMethods = &methods }, .file = file };
+	*(struct file_handle *)handle =
+		(struct file_handle){ .base = { .pMethods = &methods }, .file = file };
 	if (granted_flags)
 		*granted_flags = flags;
 	return SQLITE_OK;
@@ -137,7 +137,7 @@ int database_file_open(struct database_file *file, int fd, sqlite3 **out)
 	snprintf(file->name, sizeof(file->name), "/hindtrace-%p", (void *)file);
 	file->system = *file->usual;
 	file->system.zName = file->name;
-	file->system.szOsFile = max_u64(file->usual->szOsFile, sizeof(struct handle));
+	file->system.szOsFile = max_u64(file->usual->szOsFile, sizeof(struct file_handle));
 	file->system.xOpen = open_file;
 	file->system.xAccess = find_file;
 

@@ -53,9 +53,9 @@ uint64_t rows_add_sample(struct catalog *catalog, const struct item *item,
 	uint64_t event = catalog_event(catalog, sample->event);
 	uint32_t flags = item->detail.flags;
 	struct thread_ids who = catalog_thread(catalog, item->context.thread);
-	struct location_ids from = catalog_region(catalog, place->from.region), to = { 0 };
+	struct location_ids from = catalog_symbol_range(catalog, place->from.region), to = { 0 };
 	if (place->to.region)
-		to = catalog_region(catalog, place->to.region);
+		to = catalog_symbol_range(catalog, place->to.region);
 
 	next = PUT(next, id, event, HOST_MACHINE, who.thread, who.comm);
 	next = PUT(next, from.dso, from.symbol, place->from.offset, sample->ip);
@@ -74,40 +74,40 @@ uint64_t rows_add_sample(struct catalog *catalog, const struct item *item,
 }
 
 /* One of the two threads of a switch. */
-struct party {
+struct switch_side {
 	const struct thread *thread; /* NULL if no record has named it */
 	bool passes;
 };
 
-static struct party party_of(struct catalog *catalog, const struct perf_record *record, int32_t tid,
-			     const struct filter *filter)
+static struct switch_side side_of(struct catalog *catalog, const struct perf_record *record,
+				  int32_t tid, const struct filter *filter)
 {
 	struct context context = system_context(catalog->names->system, tid, record->sequence);
 	const struct thread *thread = context.thread;
 
 	if (!name_book_find(catalog->names, thread)->named)
-		return (struct party){ 0 };
-	return (struct party){ .thread = thread,
-			       .passes = filter_accepts_thread(filter, thread->pid, thread->tid,
-							       context.comm) };
+		return (struct switch_side){ 0 };
+	return (struct switch_side){ .thread = thread,
+				     .passes = filter_accepts_thread(filter, thread->pid,
+								     thread->tid, context.comm) };
 }
 
-static struct thread_ids ids_of(struct catalog *catalog, struct party party)
+static struct thread_ids ids_of(struct catalog *catalog, struct switch_side side)
 {
-	return party.thread ? catalog_thread(catalog, party.thread) : (struct thread_ids){ 0 };
+	return side.thread ? catalog_thread(catalog, side.thread) : (struct thread_ids){ 0 };
 }
 
-static bool does_work(struct party party)
+static bool does_work(struct switch_side side)
 {
-	return party.thread && party.thread->tid;
+	return side.thread && side.thread->tid;
 }
 
 void rows_add_switch(struct catalog *catalog, const struct perf_record *record,
 		     const struct filter *filter)
 {
 	struct perf_switch change = perf_record_switch(record);
-	struct party own = party_of(catalog, record, record->id.tid, filter);
-	struct party other = party_of(catalog, record, change.other_tid, filter);
+	struct switch_side own = side_of(catalog, record, record->id.tid, filter);
+	struct switch_side other = side_of(catalog, record, change.other_tid, filter);
 	if (!filter_accepts_cpu(filter, record->id.cpu))
 		return;
 

@@ -57,7 +57,7 @@ int sample_log_add(struct sample_log *log, const struct item *item, struct locat
 {
 	const struct thread *owner = item->context.thread;
 	struct table_entry *entry =
-		table_insert(&log->threads, owner->index, lane_cpu(owner, item->sample.cpu));
+		table_insert(&log->threads, owner->index, track_cpu(owner, item->sample.cpu));
 	if (!entry || (!entry->pointer && !(entry->pointer = calloc(1, sizeof(struct thread_log)))))
 		return fail_memory(err);
 	struct thread_log *thread = entry->pointer;
@@ -150,7 +150,7 @@ int sample_log_find(struct sample_log *log, const struct call *call,
 		    struct logged_sample *entry, struct logged_sample *exit)
 {
 	const struct thread_log *thread = table_pointer(&log->threads, call->thread->index,
-							lane_cpu(call->thread, call->cpu));
+							track_cpu(call->thread, call->cpu));
 	struct log_position start = { .branches = call->start.branches,
 				      .instructions = call->start.instructions };
 	struct log_position end = { .branches = start.branches + call->spent.branches,

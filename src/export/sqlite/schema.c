@@ -37,13 +37,13 @@ enum { FORMAT_VERSION = 1, APPLICATION_ID = 0x68696e64 /* "hind" */ };
 #define OF_EVENT(event, value, name) \
 	"CASE e.name WHEN '" event "' THEN " LOOKUP(event, value, "t.id") " ELSE '' END AS " name
 
-struct table_layout {
+struct table_definition {
 	const char *name, *columns;
 	const char *view; /* what follows SELECT in NAME_view, or NULL */
 };
 
 /* clang-format off */
-static const struct table_layout layouts[SQL_TABLES] = {
+static const struct table_definition layouts[SQL_TABLES] = {
 	[SQL_EVENTS] = { .name = "selected_events", .columns = KEY "name varchar(80)" },
 	[SQL_MACHINES] = {
 		"machines", KEY "pid integer, root_dir varchar(4096)",
@@ -246,7 +246,7 @@ static bool stays(const struct database *database, unsigned table)
 void schema_complete(struct database *database, bool with_calls)
 {
 	for (unsigned table = 0; table < SQL_TABLES; table++) {
-		const struct table_layout *layout = &layouts[table];
+		const struct table_definition *layout = &layouts[table];
 		if (!stays(database, table))
 			database_run(database, "DROP TABLE IF EXISTS %s", layout->name);
 		else if (layout->view)

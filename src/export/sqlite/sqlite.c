@@ -126,7 +126,7 @@ static int add_chain(struct sqlite_export *export, const struct item *item, stru
 		struct location frame;
 		TRY(atlas_locate(&export->atlas, &item->context.space,
 				 export->chain.items[--export->chain.count], err, &frame));
-		catalog_region(&export->catalog, frame.region);
+		catalog_symbol_range(&export->catalog, frame.region);
 		path = call_tree_child(&export->tree, path, frame.region->function);
 	}
 	if (path != CALL_TREE_ROOT)
@@ -177,7 +177,7 @@ static int add_sample(void *context, const struct item *item, struct hind_error 
 	TRY(locate_sample(export, item, err, &place));
 	if (sample_passes(export->filter, item)) {
 		if (!export->with_calls && item->sample.callchain_count) {
-			catalog_region(&export->catalog, place.from.region);
+			catalog_symbol_range(&export->catalog, place.from.region);
 			TRY(add_chain(export, item, err, &place.call_path));
 		}
 		id = rows_add_sample(&export->catalog, item, &place, export->with_calls);

@@ -44,7 +44,7 @@ static const struct column columns[COLUMNS] = {
 	{ .name = "stack_index", .type = DATUM_SIGNED },
 };
 
-struct filler {
+struct branch_rows {
 	struct table_writer *writer;
 	struct text kind;
 	uint32_t kind_flags; /* that `kind` is the name of */
@@ -69,23 +69,23 @@ static void begin_row(const struct item *item, uint64_t from, uint64_t to,
 	row[TAKEN] = datum_number(1);
 }
 
-static int add_traced(struct filler *filler, const struct item *item, struct hind_error *err)
+static int add_traced(struct branch_rows *rows, const struct item *item, struct hind_error *err)
 {
 	uint32_t flags = item->detail.flags;
 	struct datum row[COLUMNS];
 
-	if ((flags & ~SCRIPT_STATE_FLAGS) != filler->kind_flags) {
-		filler->kind_flags = flags & ~SCRIPT_STATE_FLAGS;
-		filler->kind.size = 0;
-		script_flags_name(filler->kind_flags, &filler->kind);
+	if ((flags & ~SCRIPT_STATE_FLAGS) != rows->kind_flags) {
+		rows->kind_flags = flags & ~SCRIPT_STATE_FLAGS;
+		rows->kind.size = 0;
+		script_flags_name(rows->kind_flags, &rows->kind);
 	}
 	begin_row(item, item->sample.ip, item->sample.addr, row);
-	row[KIND] = datum_text(text_terminated(&filler->kind));
+	row[KIND] = datum_text(text_terminated(&rows->kind));
 	row[IN_TRANSACTION] = datum_if(flags, (flags & BRANCH_IN_TX) != 0);
-	return filler->kind.failed ? fail_memory(err) : table_add_row(filler->writer, row, err);
+	return rows->kind.failed ? fail_memory(err) : table_add_row(rows->writer, row, err);
 }
 
-static int add_stack(struct filler *filler, const struct item *item, struct hind_error *err)
+static int add_stack(struct branch_rows *rows, const struct item *item, struct hind_error *err)
 {
 	for (size_t index = item->sample.branch_count; index--;) {
 		const struct perf_branch *branch = &item->sample.branches[index];
@@ -100,28 +100,28 @@ static int add_stack(struct filler *filler, const struct item *item, struct hind
 		row[CYCLES] = datum_if(branch->cycles, branch->cycles);
 		row[IN_TRANSACTION] = datum_number(branch->in_transaction);
 		row[STACK_INDEX] = datum_number(index);
-		TRY(table_add_row(filler->writer, row, err));
+		TRY(table_add_row(rows->writer, row, err));
 	}
 	return 0;
 }
 
-static int add_spe(struct filler *filler, const struct item *item,
+static int add_spe(struct branch_rows *rows, const struct item *item,
 		   const struct spe_payload *payload, struct hind_error *err)
 {
 	static const char *const kinds[] = { "UNCOND", "COND", "IND", "COND" };
 	const struct spe_record *record = &payload->record;
 	struct datum row[COLUMNS];
 
-	if (record->class != SPE_CLASS_BRANCH || payload->number + 1 == filler->next_spe_record)
+	if (record->class != SPE_CLASS_BRANCH || payload->number + 1 == rows->next_spe_record)
 		return 0;
-	filler->next_spe_record = payload->number + 1;
+	rows->next_spe_record = payload->number + 1;
 
 	begin_row(item, spe_address(record, SPE_PC), spe_address(record, SPE_TARGET), row);
 	row[TO].present = spe_has_address(record, SPE_TARGET);
 	row[KIND] = datum_text(kinds[record->subclass & 3]);
 	row[TAKEN] = datum_number(!(record->events & SPE_NOT_TAKEN));
 	row[MISPREDICTED] = datum_number((record->events & SPE_MISPREDICTED) != 0);
-	return table_add_row(filler->writer, row, err);
+	return table_add_row(rows->writer, row, err);
 }
 
 static int add_rows(void *context, const struct item *item, struct hind_error *err)
@@ -145,10 +145,10 @@ static int fill(struct export_job *job, struct table_writer *writer, struct hind
 	TRY(itrace_parse(job->recording->has_spe ? "i1i" : letters, err, &options.itrace));
 	TRY(table_begin(writer, columns, COLUMNS, err));
 
-	struct filler filler = { .writer = writer };
-	int status = samples_visit_all(job->recording, &options, add_rows, &filler, err,
+	struct branch_rows rows = { .writer = writer };
+	int status = samples_visit_all(job->recording, &options, add_rows, &rows, err,
 				       &job->profile.tally);
-	text_free(&filler.kind);
+	text_free(&rows.kind);
 	return status;
 }
 

@@ -28,19 +28,18 @@ static const struct column columns[] = {
 /* The last ones, which only a translated recording has. */
 enum { PAUSE_COLUMNS = 2 };
 
-struct filler {
+struct call_rows {
 	const struct system *system;
 	struct table_writer *writer;
 	VEC(uint32_t) depths; /* by path; the root's is 0 */
 };
 
-static bool learn_depths(struct filler *filler, const struct call_tree *tree)
+static bool learn_depths(struct call_rows *rows, const struct call_tree *tree)
 {
-	while (filler->depths.count < tree->nodes.count) {
-		size_t path = filler->depths.count;
-		uint32_t depth =
-			path ? filler->depths.items[tree->nodes.items[path].parent] + 1 : 0;
-		if (!vec_push(&filler->depths, depth))
+	while (rows->depths.count < tree->nodes.count) {
+		size_t path = rows->depths.count;
+		uint32_t depth = path ? rows->depths.items[tree->nodes.items[path].parent] + 1 : 0;
+		if (!vec_push(&rows->depths, depth))
 			return false;
 	}
 	return true;
@@ -49,15 +48,15 @@ static bool learn_depths(struct filler *filler, const struct call_tree *tree)
 static int add_row(void *context, const struct call *call, const struct call_tree *tree,
 		   struct hind_error *err)
 {
-	struct filler *filler = context;
-	if (!learn_depths(filler, tree))
+	struct call_rows *rows = context;
+	if (!learn_depths(rows, tree))
 		return fail_memory(err);
 
 	const struct call_node *node = &tree->nodes.items[call->path];
 	const struct function *caller = tree->nodes.items[node->parent].function;
 	const struct thread *thread = call->thread;
 	uint64_t time = call->start.time, until;
-	const char *comm = system_comm(filler->system, thread, time ? time : END_OF_TIME, &until);
+	const char *comm = system_comm(rows->system, thread, time ? time : END_OF_TIME, &until);
 	const struct datum row[COUNT_OF(columns)] = {
 		datum_number(call->id),
 		datum_if(call->parent_id, call->parent_id),
@@ -69,7 +68,7 @@ static int add_row(void *context, const struct call *call, const struct call_tre
 		datum_text(node->function->image ? image_describe(node->function->image)->path
 						 : NULL),
 		datum_text(caller ? caller->name : NULL),
-		datum_number(filler->depths.items[node->parent]),
+		datum_number(rows->depths.items[node->parent]),
 		datum_number(call->path),
 		datum_if(time, time),
 		datum_if(time, time + call->spent.time),
@@ -81,7 +80,7 @@ static int add_row(void *context, const struct call *call, const struct call_tre
 		datum_number(call->spent.paused.recorder),
 		datum_number(call->spent.paused.off_cpu),
 	};
-	return table_add_row(filler->writer, row, err);
+	return table_add_row(rows->writer, row, err);
 }
 
 static int fill(struct export_job *job, struct table_writer *writer, struct hind_error *err)
@@ -99,10 +98,10 @@ static int fill(struct export_job *job, struct table_writer *writer, struct hind
 	size_t count = COUNT_OF(columns) - (job->profile.times_pauses ? 0 : PAUSE_COLUMNS);
 	TRY(table_begin(writer, columns, count, err));
 
-	struct filler filler = { .system = recording->system, .writer = writer };
-	const struct call_sink sink = { .call = add_row, .context = &filler };
+	struct call_rows rows = { .system = recording->system, .writer = writer };
+	const struct call_sink sink = { .call = add_row, .context = &rows };
 	int status = profile_replay(recording, &options, &sink, err, &job->profile);
-	vec_free(&filler.depths);
+	vec_free(&rows.depths);
 	return status;
 }
 

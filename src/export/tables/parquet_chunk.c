@@ -151,14 +151,14 @@ static void add_values(struct parquet_encoder *encoder, size_t count)
 	}
 }
 
-struct page {
+struct parquet_page {
 	const struct text *body;
 	int32_t type, encoding;
 	size_t count;
 };
 
-static int add_page(struct parquet_encoder *encoder, struct page page, struct parquet_sink *sink,
-		    struct hind_error *err)
+static int add_page(struct parquet_encoder *encoder, struct parquet_page page,
+		    struct parquet_sink *sink, struct hind_error *err)
 {
 	size_t room = ZSTD_compressBound(page.body->size);
 	char *compressed = text_reserve(&encoder->compressed, room);
@@ -238,13 +238,14 @@ static void add_statistics(const struct parquet_encoder *encoder, enum datum_typ
 }
 
 /* Where the pages of a chunk went. */
-struct extent {
+struct chunk_extent {
 	uint64_t start, data_start, end;
 	uint64_t plain_size;
 };
 
 static void describe_chunk(const struct parquet_encoder *encoder, const struct column *column,
-			   size_t rows, size_t absent, struct extent extent, struct text *footer)
+			   size_t rows, size_t absent, struct chunk_extent extent,
+			   struct text *footer)
 {
 	static const int32_t encodings[] = { ENCODING_PLAIN, ENCODING_RLE, ENCODING_DICTIONARY };
 	bool has_dictionary = extent.data_start > extent.start;
@@ -284,14 +285,14 @@ int parquet_encode(struct parquet_encoder *encoder, const struct column *column,
 	/* Texts always have one, so that a page holds each of them only once. */
 	bool by_index = chunk->count &&
 			(column->type == DATUM_TEXT || 2 * encoder->distinct_count <= chunk->count);
-	struct extent extent = { .start = sink->position + sink->pages->size };
+	struct chunk_extent extent = { .start = sink->position + sink->pages->size };
 	uint64_t plain_before = sink->plain_size;
 	if (by_index)
 		TRY(add_page(encoder,
-			     (struct page){ .body = &encoder->dictionary,
-					    .type = DICTIONARY_PAGE,
-					    .encoding = ENCODING_PLAIN,
-					    .count = encoder->distinct_count },
+			     (struct parquet_page){ .body = &encoder->dictionary,
+						    .type = DICTIONARY_PAGE,
+						    .encoding = ENCODING_PLAIN,
+						    .count = encoder->distinct_count },
 			     sink, err));
 	extent.data_start = sink->position + sink->pages->size;
 
@@ -300,10 +301,10 @@ int parquet_encode(struct parquet_encoder *encoder, const struct column *column,
 	(by_index ? add_indexes : add_values)(encoder, chunk->count);
 	int32_t encoding = by_index ? ENCODING_DICTIONARY : ENCODING_PLAIN;
 	TRY(add_page(encoder,
-		     (struct page){ .body = &encoder->page,
-				    .type = DATA_PAGE,
-				    .encoding = encoding,
-				    .count = rows },
+		     (struct parquet_page){ .body = &encoder->page,
+					    .type = DATA_PAGE,
+					    .encoding = encoding,
+					    .count = rows },
 		     sink, err));
 
 	extent.end = sink->position + sink->pages->size;

@@ -23,7 +23,7 @@ static const struct column columns[] = {
 	{ .name = "callchain", .type = DATUM_TEXT },
 };
 
-struct filler {
+struct sample_rows {
 	struct table_writer *writer;
 	struct text chain;
 };
@@ -47,7 +47,7 @@ static const char *name_chain(const struct item *item, struct text *chain)
 
 static int add_row(void *context, const struct item *item, struct hind_error *err)
 {
-	struct filler *filler = context;
+	struct sample_rows *rows = context;
 	const struct perf_sample *sample = &item->sample;
 	uint64_t has = sample->event->attr.sample_type;
 	struct datum names[3];
@@ -69,9 +69,9 @@ static int add_row(void *context, const struct item *item, struct hind_error *er
 		datum_if(has & SAMPLE_PHYS_ADDR, sample->phys_addr),
 		datum_if(has & (SAMPLE_WEIGHT | SAMPLE_WEIGHT_STRUCT), sample->weight),
 		datum_if(has & SAMPLE_DATA_SRC, sample->data_src),
-		datum_text(name_chain(item, &filler->chain)),
+		datum_text(name_chain(item, &rows->chain)),
 	};
-	return filler->chain.failed ? fail_memory(err) : table_add_row(filler->writer, row, err);
+	return rows->chain.failed ? fail_memory(err) : table_add_row(rows->writer, row, err);
 }
 
 static int fill(struct export_job *job, struct table_writer *writer, struct hind_error *err)
@@ -84,10 +84,10 @@ static int fill(struct export_job *job, struct table_writer *writer, struct hind
 	TRY(itrace_parse(export_letters(job, usual), err, &options.itrace));
 	TRY(table_begin(writer, columns, COUNT_OF(columns), err));
 
-	struct filler filler = { .writer = writer };
-	int status = samples_visit_all(job->recording, &options, add_row, &filler, err,
+	struct sample_rows rows = { .writer = writer };
+	int status = samples_visit_all(job->recording, &options, add_row, &rows, err,
 				       &job->profile.tally);
-	text_free(&filler.chain);
+	text_free(&rows.chain);
 	return status;
 }
 

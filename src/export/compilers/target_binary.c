@@ -1,4 +1,4 @@
-#include "export/compilers/subject.h"
+#include "export/compilers/target_binary.h"
 
 #include <errno.h>
 
@@ -27,13 +27,13 @@ static unsigned fitness(const struct image_description *image, const char *name,
 }
 
 static int choose_image(const struct recording *recording, const char *name, struct hind_error *err,
-			struct subject *subject)
+			struct target_binary *target)
 {
 	size_t image_count = image_set_count(recording->images);
 	AUTO_FREE uint64_t *branches = calloc(image_count + 1, sizeof(*branches));
 	if (!branches)
 		return fail_memory(err);
-	vec_for_each(edge, &subject->counts.edges.list)
+	vec_for_each(edge, &target->counts.edges.list)
 		if (edge->from.image)
 			branches[image_describe(edge->from.image)->index] += edge->count;
 
@@ -41,15 +41,15 @@ static int choose_image(const struct recording *recording, const char *name, str
 	uint64_t most = 0;
 	for (size_t at = 0; at < image_count; at++) {
 		struct image *image = image_set_at(recording->images, at);
-		unsigned fit = fitness(image_describe(image), name, &subject->file.build_id);
+		unsigned fit = fitness(image_describe(image), name, &target->file.build_id);
 		if (fit && branches[at] &&
 		    (fit > best_fit || (fit == best_fit && branches[at] > most))) {
-			subject->image = image;
+			target->image = image;
 			best_fit = fit;
 			most = branches[at];
 		}
 	}
-	if (subject->image)
+	if (target->image)
 		return 0;
 	if (!name)
 		return fail(err, HIND_ERR_UNSUPPORTED,
@@ -62,7 +62,7 @@ static int choose_image(const struct recording *recording, const char *name, str
 }
 
 static int find_file(const struct recording *recording, const char *name, struct hind_error *err,
-		     struct subject *out)
+		     struct target_binary *out)
 {
 	const struct image_description *image = image_describe(out->image);
 	if (out->file.segments.count && image->build_id.size &&
@@ -85,7 +85,7 @@ static int find_file(const struct recording *recording, const char *name, struct
 		    problem ? problem : image->path);
 }
 
-int subject_choose(struct export_job *job, struct hind_error *err, struct subject *out)
+int target_binary_choose(struct export_job *job, struct hind_error *err, struct target_binary *out)
 {
 	const struct profile_options *options = &job->options.profile;
 	const char *name = job->options.binary;
@@ -102,13 +102,13 @@ int subject_choose(struct export_job *job, struct hind_error *err, struct subjec
 	return 0;
 }
 
-void subject_close(struct subject *subject)
+void target_binary_close(struct target_binary *target)
 {
-	edge_counts_free(&subject->counts);
-	binary_close(&subject->file);
+	edge_counts_free(&target->counts);
+	binary_close(&target->file);
 }
 
-bool subject_address(const struct subject *subject, struct site site, uint64_t *out)
+bool target_binary_address(const struct target_binary *target, struct site site, uint64_t *out)
 {
-	return site.image == subject->image && binary_address_of(&subject->file, site.offset, out);
+	return site.image == target->image && binary_address_of(&target->file, site.offset, out);
 }
