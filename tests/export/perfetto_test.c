@@ -58,7 +58,9 @@ static void sort_by_time(const struct text *packets, struct text *out)
 static void edges_with_equal_times_keep_their_nesting(void **state)
 {
 	for (uint64_t seed = 1; seed <= 300; seed++) {
-		struct random_calls calls = { .seed = seed, .now = FIRST_TIME, .order.track = 1 };
+		struct random_calls calls = { .seed = seed,
+					      .now = FIRST_TIME,
+					      .order.track_id = 1 };
 		AUTO_TEXT struct text sorted = { 0 };
 
 		for (int i = 0; i < 3; i++)

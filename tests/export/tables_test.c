@@ -38,20 +38,23 @@ static void parquet_has_the_rows_of_csv(void **state)
 
 static void write_numbers(uint64_t rows)
 {
-	static const struct heading headings[] = {
-		{ "row", DATUM_SIGNED }, { "huge", DATUM_UNSIGNED }, { "few", DATUM_HEX },
-		{ "name", DATUM_TEXT },	 { "none", DATUM_SIGNED },
+	static const struct column columns[] = {
+		{ .name = "row", .type = DATUM_SIGNED },
+		{ .name = "huge", .type = DATUM_UNSIGNED },
+		{ .name = "few", .type = DATUM_HEX },
+		{ .name = "name", .type = DATUM_TEXT },
+		{ .name = "none", .type = DATUM_SIGNED },
 	};
 	struct hind_error err;
 	AUTO(output_close) struct output output = { .fd = -1 };
 	struct parquet *parquet;
 
 	assert_ok(output_create(scratch("t.parquet"), &err, &output), &err);
-	assert_ok(parquet_open(headings, COUNT_OF(headings), &output, &err, &parquet), &err);
+	assert_ok(parquet_open(columns, COUNT_OF(columns), &output, &err, &parquet), &err);
 	for (uint64_t row = 0; row < rows; row++) {
 		AUTO_TEXT struct text name = { 0 };
 		text_printf(&name, "n%u", (unsigned)row);
-		struct datum values[COUNT_OF(headings)] = {
+		struct datum values[COUNT_OF(columns)] = {
 			datum_number(row - 5),
 			datum_number(-row),
 			datum_if(row % 3, row % 1000),
