@@ -15,6 +15,7 @@ struct database_table {
 	uint64_t *bound;       /* what `many` holds; the first `waiting` are not in the table yet */
 	int room, waiting;
 	bool has_rows;
+	uint64_t largest_id;
 };
 
 static bool succeeded(struct database *database, int result)
@@ -149,14 +150,26 @@ bool database_has_rows(const struct database *database, unsigned table)
 	return table < database->tables.count && database->tables.items[table].has_rows;
 }
 
+/* For NULL, SQLite takes the id after the largest, and appends the row without a search. */
+static void bind_id(struct database_table *table, uint64_t id)
+{
+	if (table->has_rows && id == table->largest_id + 1)
+		sqlite3_bind_null(table->many, table->waiting + 1);
+	else
+		sqlite3_bind_int64(table->many, table->waiting + 1, (int64_t)id);
+	table->bound[table->waiting] = id;
+	table->largest_id = max_u64(table->largest_id, id);
+}
+
 void database_add_numbers(struct database *database, unsigned table, const uint64_t *numbers)
 {
 	if (database->status)
 		return;
 
 	struct database_table *into = &database->tables.items[table];
+	bind_id(into, numbers[0]);
 	into->has_rows = true;
-	for (int column = 0, at = into->waiting; column < into->columns; column++, at++)
+	for (int column = 1, at = into->waiting + 1; column < into->columns; column++, at++)
 		if (into->bound[at] != numbers[column]) {
 			into->bound[at] = numbers[column];
 			sqlite3_bind_int64(into->many, at + 1, (int64_t)numbers[column]);

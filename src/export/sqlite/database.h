@@ -38,7 +38,8 @@ void database_create(struct database *database, unsigned table, const char *name
 		     const char *columns);
 bool database_has_rows(const struct database *database, unsigned table);
 
-/* These take a value for each column, and store numbers as signed. The first is much faster. */
+/* These take a value for each column, starting with the id, and store numbers as signed. The first
+ * is much faster, and must be the only source of its table's rows. */
 void database_add_numbers(struct database *database, unsigned table, const uint64_t *numbers);
 void database_add_row(struct database *database, unsigned table, const struct datum *row);
 
