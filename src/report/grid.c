@@ -179,19 +179,23 @@ static struct alignment align(const struct grid *grid, size_t rows)
 		if (grid->columns[i].title && grid->columns[i].type == DATUM_TEXT)
 			alignment.order[alignment.count++] = i;
 
-	for (size_t i = 0; i < count; i++) {
-		const struct column *column = &grid->columns[i];
-		if (!column->title)
-			continue;
-		size_t width = strlen(column->title);
-		for (size_t row = 0; row < rows; row++, trial.size = 0) {
-			add_value(grid, column, grid->rows.items[row].values[i], &trial);
-			width = max_u64(width, min_u64(trial.size, WIDEST_PADDED_TEXT));
+	for (size_t i = 0; i < alignment.count; i++)
+		alignment.widths[alignment.order[i]] =
+			(int)strlen(grid->columns[alignment.order[i]].title);
+	/* Row by row, since sorting has scattered them in memory. */
+	for (size_t row = 0; row < rows; row++)
+		for (size_t i = 0; i < alignment.count; i++, trial.size = 0) {
+			size_t index = alignment.order[i];
+			add_value(grid, &grid->columns[index], grid->rows.items[row].values[index],
+				  &trial);
+			alignment.widths[index] = (int)max_u64(
+				alignment.widths[index], min_u64(trial.size, WIDEST_PADDED_TEXT));
 		}
-		bool is_last = i == alignment.order[alignment.count - 1];
-		alignment.widths[i] = column->type != DATUM_TEXT ? (int)width
-				      : is_last			 ? 0
-								 : -(int)width;
+	for (size_t i = 0; i < alignment.count; i++) {
+		size_t index = alignment.order[i];
+		if (grid->columns[index].type == DATUM_TEXT)
+			alignment.widths[index] =
+				i + 1 < alignment.count ? -alignment.widths[index] : 0;
 	}
 	alignment.failed = trial.failed;
 	return alignment;
