@@ -6,7 +6,7 @@ set(plugin_folder ${CMAKE_INSTALL_LIBDIR}/hindtrace)
 file(GLOB plugin_sources CONFIGURE_DEPENDS src/emulate/plugin/*.c)
 add_library(hindtrace_plugin MODULE ${plugin_sources}
   src/base/arena.c src/base/error.c src/base/pages.c src/base/table.c src/base/text.c
-  src/base/vec.c src/arch/x86/instruction.c src/arch/x86/opcodes.c
+  src/base/vec.c src/arch/x86/decode.c src/arch/x86/opcodes.c
   src/emulate/channel.c src/emulate/launch.c src/record/software/mappings.c)
 set_target_properties(hindtrace_plugin PROPERTIES
   PREFIX "" OUTPUT_NAME hindtrace-qemu C_VISIBILITY_PRESET hidden)

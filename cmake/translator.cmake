@@ -11,7 +11,7 @@ list(REMOVE_ITEM library_sources ${translator_folder}/unsupported.c)
 
 enable_language(ASM)
 file(GLOB runtime_sources CONFIGURE_DEPENDS ${translator_folder}/runtime/*.[cS])
-add_library(hindtrace_runtime_objects OBJECT ${runtime_sources} src/arch/x86/instruction.c src/arch/x86/opcodes.c)
+add_library(hindtrace_runtime_objects OBJECT ${runtime_sources} src/arch/x86/decode.c src/arch/x86/opcodes.c)
 target_link_libraries(hindtrace_runtime_objects PRIVATE hindtrace_settings)
 set_target_properties(hindtrace_runtime_objects PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
 # These come last, and so overrule a distribution's flags. The vector registers are the program's.

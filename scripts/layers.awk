@@ -1,10 +1,22 @@
-# Checks that each src/FOLDER/FILE it is given includes only from its own folder and earlier ones.
+# Checks the includes and the struct tags of the files of src/ that it is given.
 
 BEGIN {
-	count = split("base archive perfdata image system pt spe lbr stream stacks report export record api cli",
-		      layers)
+	# A file includes only from its own layer and earlier ones. Any other subfolder is in the
+	# layer of its folder.
+	count = split("base archive perfdata image arch system flow pt spe lbr recording decode " \
+		      "stacks samples profile report script dump export " \
+		      "record record/functions record/plan record/live record/software " \
+		      "translate emulate api cli", layers)
 	for (i = 1; i <= count; i++)
 		rank[layers[i]] = i
+
+	# All else sees a trace only through flow/, and machine code only through arch/*.h.
+	split("arch/x86/ pt/ record/software/ translate/ emulate/ " \
+	      "flow/block.c flow/idioms.c " \
+	      "recording/recording.c recording/streams.c recording/chunks.c decode/decoder.c " \
+	      "samples/synth/pt_notes.c samples/synth/pt_pebs.c profile/coverage.c script/code.c " \
+	      "dump/dump.c dump/trace_log.c record/live/probe_points.c record/live/call_timer.c",
+	      knows_pt_or_x86)
 }
 
 function complain(problem) {
@@ -12,17 +24,43 @@ function complain(problem) {
 	failed = 1
 }
 
+function layer_of(path, parts) {
+	split(path, parts, "/")
+	return (parts[1] "/" parts[2]) in rank ? parts[1] "/" parts[2] : parts[1]
+}
+
+function may_know_pt_or_x86(path, i) {
+	for (i in knows_pt_or_x86)
+		if (index(path, knows_pt_or_x86[i]) == 1)
+			return 1
+	return 0
+}
+
 FNR == 1 {
-	split(FILENAME, path, "/")
-	folder = path[2]
-	if (!rank[folder])
-		complain(folder " is not among the folders in scripts/layers.awk")
+	file = substr(FILENAME, length("src/") + 1)
+	layer = layer_of(file)
+	if (!(layer in rank))
+		complain(layer " is not among the layers in scripts/layers.awk")
 }
 
 /^# *include *".*\/.*"/ {
-	split($0, parts, "[\"/]")
-	if (!rank[parts[2]] || rank[parts[2]] > rank[folder])
-		complain(folder " may not include from " parts[2])
+	split($0, quoted, "\"")
+	included = layer_of(quoted[2])
+	if (!(included in rank) || rank[included] > rank[layer])
+		complain(layer " may not include from " included)
+	if (quoted[2] ~ /^(pt|arch\/x86)\// && !may_know_pt_or_x86(file))
+		complain("only the files named in scripts/layers.awk may include " quoted[2])
+}
+
+/run->taken/ && layer != "flow" && layer != "pt" {
+	complain("walk a run's branches with what flow/block.h has for that")
+}
+
+match($0, /(struct|union|enum) [a-z_0-9]+ \{/) {
+	split(substr($0, RSTART, RLENGTH), words, " ")
+	if (words[2] in defined_in)
+		complain("the tag " words[2] " is also defined in " defined_in[words[2]])
+	defined_in[words[2]] = FILENAME
 }
 
 END { exit failed }

@@ -34,26 +34,23 @@ static struct hind_branch branch_now(const struct flow_reader *reader, uint64_t 
 				     .to_ip = to };
 }
 
-/* @taken has a bit for each block of @visit whose branch is wanted. */
+/* @taken is the set of those that are wanted. */
 static struct hind_branch *add_taken(const struct flow_reader *reader,
 				     const struct run_visit *visit, unsigned taken,
 				     struct hind_branch *out)
 {
-	for (; taken; taken &= taken - 1) {
-		unsigned index = __builtin_ctz(taken);
-		const struct block *block = visit->run->blocks[index];
-		*out++ = branch_now(reader, block_last_ip(block),
-				    slice_target(&reader->merged.slice, visit, index),
-				    branch_flags_of(block->class) | reader->flags);
-	}
+	for_each_branch(branch, visit->run, taken)
+		*out++ = branch_now(reader, block_last_ip(branch.block),
+				    slice_target(&reader->merged.slice, visit, branch.index),
+				    branch_flags_of(branch.block->class) | reader->flags);
 	return out;
 }
 
 static struct hind_branch *add_visit(struct flow_reader *reader, const struct run_visit *visit,
 				     struct hind_branch *out)
 {
-	unsigned taken = step_taken(slice_step_at(&reader->merged.slice, visit));
-	unsigned before_timing = taken & ((1U << visit->run->timed_block) - 1);
+	unsigned taken = slice_branches(&reader->merged.slice, visit);
+	unsigned before_timing = taken & run_branches_before_timing(visit->run);
 
 	out = add_taken(reader, visit, before_timing, out);
 	if (visit->time > reader->tsc)
@@ -65,7 +62,7 @@ static struct hind_branch *add_visit(struct flow_reader *reader, const struct ru
  * loop that ended at a run's last branch would be mispredicted; and what all branches share only
  * afterwards, and so only once for each. */
 
-enum { SPURT = 256, PREFETCHED_VISITS = 8 };
+enum { BATCH_SIZE = 256, PREFETCHED_VISITS = 8 };
 
 typedef uint32_t halves __attribute__((vector_size(16)));
 typedef uint64_t words __attribute__((vector_size(16)));
@@ -77,10 +74,10 @@ typedef uint64_t words __attribute__((vector_size(16)));
 #endif
 
 /* Branches that have only their addresses so far. */
-struct spurt {
+struct branch_batch {
 	struct hind_branch *branches;
 	size_t count;
-	uint8_t flags[SPURT + MOST_WRITTEN + sizeof(uint64_t)];
+	uint8_t flags[BATCH_SIZE + MOST_WRITTEN + sizeof(uint64_t)];
 };
 
 static ALWAYS_INLINE void put_group(const struct branch_group *group, uint64_t entry,
@@ -103,14 +100,14 @@ static ALWAYS_INLINE void put_group(const struct branch_group *group, uint64_t e
 	       sizeof(uint64_t));
 }
 
-/* Takes visits before @stop while the time stays the same, and the spurt is no longer than @most.
+/* Takes visits before @stop while the time stays the same, and the batch is no longer than @most.
  */
-static void start_spurt(struct flow_reader *reader, const struct run_visit *stop, size_t most,
-			struct spurt *spurt)
+static void start_batch(struct flow_reader *reader, const struct run_visit *stop, size_t most,
+			struct branch_batch *batch)
 {
 	const struct run_visit *visit = reader->visit;
-	struct hind_branch *out = spurt->branches;
-	uint8_t *flags = spurt->flags;
+	struct hind_branch *out = batch->branches;
+	uint8_t *flags = batch->flags;
 	const uint8_t *last = flags + most;
 
 	for (uint64_t tsc = reader->tsc; visit < stop && flags <= last && visit->time <= tsc;
@@ -134,24 +131,24 @@ static void start_spurt(struct flow_reader *reader, const struct run_visit *stop
 		flags += count;
 	}
 	reader->visit = visit;
-	spurt->count = flags - spurt->flags;
+	batch->count = flags - batch->flags;
 }
 
 _Static_assert(offsetof(struct hind_branch, pid) == 8 && offsetof(struct hind_branch, cpu) == 16 &&
 		       offsetof(struct hind_branch, flags) == 20,
-	       "finish_spurt() writes members in pairs");
+	       "finish_batch() writes members in pairs");
 
-static void finish_spurt(const struct flow_reader *reader, const struct spurt *spurt)
+static void finish_batch(const struct flow_reader *reader, const struct branch_batch *batch)
 {
 	words time_and_thread = { reader->time,
 				  (uint32_t)reader->pid | (uint64_t)reader->tid << 32 };
 	uint64_t cpu_and_flags = (uint32_t)reader->cpu | (uint64_t)reader->flags << 32;
-	uint8_t *bytes = (uint8_t *)spurt->branches;
+	uint8_t *bytes = (uint8_t *)batch->branches;
 
 #pragma GCC unroll 2
-	for (size_t i = 0, count = spurt->count; i < count;
+	for (size_t i = 0, count = batch->count; i < count;
 	     i++, bytes += sizeof(struct hind_branch)) {
-		uint64_t word = cpu_and_flags | (uint64_t)spurt->flags[i] << 32;
+		uint64_t word = cpu_and_flags | (uint64_t)batch->flags[i] << 32;
 		memcpy(bytes, &time_and_thread, sizeof(time_and_thread));
 		memcpy(bytes + offsetof(struct hind_branch, cpu), &word, sizeof(word));
 	}
@@ -167,11 +164,11 @@ static void *expand(struct flow_reader *reader, void *items, const void *end)
 		out = add_visit(reader, reader->visit++, out);
 		if (out > last)
 			break;
-		struct spurt spurt;
-		spurt.branches = out;
-		start_spurt(reader, reader->stop - 1, min_u64(last - out, SPURT), &spurt);
-		finish_spurt(reader, &spurt);
-		out += spurt.count;
+		struct branch_batch batch;
+		batch.branches = out;
+		start_batch(reader, reader->stop - 1, min_u64(last - out, BATCH_SIZE), &batch);
+		finish_batch(reader, &batch);
+		out += batch.count;
 	}
 	return out;
 }
@@ -200,7 +197,7 @@ const struct reader_kind branch_reader = {
 	.type = "hind_branch",
 	.item_size = sizeof(struct hind_branch),
 	.reader_size = sizeof(struct flow_reader),
-	.needs_pt = true,
+	.needs_flow = true,
 	.open = open_branches,
 	.read = flow_reader_read,
 	.close = flow_reader_close,

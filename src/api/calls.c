@@ -3,7 +3,8 @@
  * later, such as those of a thread that is never seen again. A rehearsal collects these, so that
  * they can be waiting from the start. */
 #include "api/reader.h"
-#include "stacks/profile.h"
+#include "base/heap.h"
+#include "profile/profile.h"
 
 #define SAME_FLAG(name) \
 	_Static_assert((int)HIND_CALL_##name == (int)CALL_##name, "flags are passed on as they are")
@@ -12,13 +13,7 @@ SAME_FLAG(NO_RETURN);
 SAME_FLAG(BY_JUMP);
 SAME_FLAG(INFERRED);
 
-struct turn_to_leave {
-	uint64_t end;
-	uint64_t sequence; /* in its pass */
-	size_t slot;
-};
-
-struct names {
+struct call_names {
 	const char *function, *dso;
 };
 
@@ -27,32 +22,18 @@ struct calls {
 	struct profile_options options;
 	struct call_sink sink;
 	struct profile profile;
-	struct profile_pass *pass; /* NULL after its end */
+	struct stack_pass *pass; /* NULL after its end */
 	bool rehearses;
 	uint64_t horizon; /* calls that end before it are late */
 	uint64_t sequence;
 
-	VEC(struct turn_to_leave) heap; /* earliest first */
+	min_heap heap; /* of slots, by the time of return and the sequence in its pass */
 	VEC(struct hind_call) slots;
 	VEC(size_t) free_slots;
 
 	struct table numbers; /* by function, from 1 */
-	VEC(struct names) names;
+	VEC(struct call_names) names;
 };
-
-static bool leaves_before(const struct turn_to_leave *a, const struct turn_to_leave *b)
-{
-	return a->end != b->end ? a->end < b->end : a->sequence < b->sequence;
-}
-
-static void rise(struct turn_to_leave *heap, size_t hole, struct turn_to_leave turn)
-{
-	while (hole && leaves_before(&turn, &heap[(hole - 1) / 2])) {
-		heap[hole] = heap[(hole - 1) / 2];
-		hole = (hole - 1) / 2;
-	}
-	heap[hole] = turn;
-}
 
 static MUST_USE bool hold(struct calls *calls, const struct hind_call *call)
 {
@@ -65,36 +46,28 @@ static MUST_USE bool hold(struct calls *calls, const struct hind_call *call)
 
 	size_t slot = calls->free_slots.items[--calls->free_slots.count];
 	calls->slots.items[slot] = *call;
-	rise(calls->heap.items, calls->heap.count++,
-	     (struct turn_to_leave){ .end = call->time + call->duration,
-				     .sequence = calls->sequence,
-				     .slot = slot });
+	heap_add(&calls->heap, (struct heap_entry){ .key = call->time + call->duration,
+						    .subkey = calls->sequence,
+						    .number = slot });
 	return true;
 }
 
 static struct hind_call take_earliest(struct calls *calls)
 {
-	struct turn_to_leave *heap = calls->heap.items;
-	size_t slot = heap[0].slot, count = --calls->heap.count, hole = 0;
-
-	for (size_t child; (child = 2 * hole + 1) < count; hole = child) {
-		child += child + 1 < count && leaves_before(&heap[child + 1], &heap[child]);
-		heap[hole] = heap[child];
-	}
-	rise(heap, hole, heap[count]);
+	size_t slot = heap_take(&calls->heap).number;
 	calls->free_slots.items[calls->free_slots.count++] = slot;
 	return calls->slots.items[slot];
 }
 
 /* The profile's own names go when the cursor seeks. NULL when out of memory. */
-static const struct names *names_of(struct calls *calls, const struct function *function)
+static const struct call_names *names_of(struct calls *calls, const struct function *function)
 {
 	uint64_t number = table_intern(&calls->numbers, (uintptr_t)function, 0);
 
 	if (number > calls->names.count) {
 		struct hind_recording *handle = calls->request->handle;
-		struct names names = { .function = handle_name(handle, function->name),
-				       .dso = handle_name(handle, function->dso) };
+		struct call_names names = { .function = handle_name(handle, function->name),
+					    .dso = handle_name(handle, function->dso) };
 		if (!names.function || !names.dso || !vec_push(&calls->names, names))
 			return NULL;
 	}
@@ -118,7 +91,7 @@ static int take_call(void *context, const struct call *call, const struct call_t
 	calls->sequence++;
 	if (is_late != calls->rehearses || end < calls->request->start)
 		return 0;
-	const struct names *names = names_of(calls, tree->nodes.items[call->path].function);
+	const struct call_names *names = names_of(calls, tree->nodes.items[call->path].function);
 	if (!names)
 		return fail_memory(err);
 
@@ -144,25 +117,26 @@ static int start_pass(struct calls *calls, bool rehearses, struct hind_error *er
 {
 	calls->rehearses = rehearses;
 	calls->horizon = calls->sequence = 0;
-	return profile_pass_open(calls->request->recording, &calls->options, &calls->sink,
-				 &calls->profile, err, &calls->pass);
+	struct pass_options options = pass_options_of(&calls->options);
+	return stack_pass_open(calls->request->recording, &options, &calls->sink, &calls->profile,
+			       err, &calls->pass);
 }
 
 static int step(struct calls *calls, struct hind_error *err)
 {
-	int more = profile_pass_step(calls->pass, err);
+	int more = stack_pass_step(calls->pass, err);
 
 	if (more > 0) {
-		calls->horizon = max_u64(calls->horizon, profile_pass_time(calls->pass));
+		calls->horizon = max_u64(calls->horizon, stack_pass_time(calls->pass));
 		return 0;
 	}
-	profile_pass_close(calls->pass);
+	stack_pass_close(calls->pass);
 	calls->pass = NULL;
 	calls->horizon = END_OF_TIME;
 	return more;
 }
 
-static int open_calls(void *reader, const struct request *request, struct hind_error *err)
+static int open_call_reader(void *reader, const struct request *request, struct hind_error *err)
 {
 	struct calls *calls = reader;
 
@@ -182,10 +156,10 @@ static int open_calls(void *reader, const struct request *request, struct hind_e
 static bool has_call_due(const struct calls *calls)
 {
 	/* At the horizon itself, a late call must still wait for those that came before it. */
-	const struct turn_to_leave *first = calls->heap.items;
+	const struct heap_entry *first = calls->heap.items;
 	return calls->heap.count &&
-	       (first->end < calls->horizon ||
-		(first->end == calls->horizon && first->sequence <= calls->sequence));
+	       (first->key < calls->horizon ||
+		(first->key == calls->horizon && first->subkey <= calls->sequence));
 }
 
 static ptrdiff_t read_calls(void *reader, void *items, size_t count, struct hind_error *err)
@@ -205,7 +179,7 @@ static void close_calls(void *reader)
 {
 	struct calls *calls = reader;
 
-	profile_pass_close(calls->pass);
+	stack_pass_close(calls->pass);
 	profile_free(&calls->profile);
 	vec_free(&calls->heap);
 	vec_free(&calls->slots);
@@ -218,8 +192,8 @@ const struct reader_kind call_reader = {
 	.type = "hind_call",
 	.item_size = sizeof(struct hind_call),
 	.reader_size = sizeof(struct calls),
-	.needs_pt = true,
-	.open = open_calls,
+	.needs_flow = true,
+	.open = open_call_reader,
 	.read = read_calls,
 	.close = close_calls,
 };

@@ -48,12 +48,12 @@ int hind_cursor_open(struct hind_recording *recording, enum hind_kind kind,
 		return fail(err, HIND_ERR_ARGUMENT, "%d is no enum hind_kind of libhindtrace %s",
 			    (int)kind, hind_version());
 	struct request request = { .handle = recording, .recording = recording->recording };
-	if (kinds[kind]->needs_pt && !request.recording->has_pt)
+	if (kinds[kind]->needs_flow && !request.recording->has_flow)
 		return fail(
 			err, HIND_ERR_UNSUPPORTED,
 			"%s has no Intel PT trace; read its samples, or record with -e intel_pt//",
 			request.recording->name);
-	if (kinds[kind]->needs_pt && request.recording->pt.omits_outcomes)
+	if (kinds[kind]->needs_flow && request.recording->trace.omits_outcomes)
 		return fail(
 			err, HIND_ERR_UNSUPPORTED,
 			"%s lacks the outcomes of branches; read its samples, or record without notnt",
@@ -130,7 +130,7 @@ ptrdiff_t hind_cursor_read(struct hind_cursor *cursor, void *items, size_t count
 int hind_cursor_seek(struct hind_cursor *cursor, uint64_t time, struct hind_error *err)
 {
 	const struct recording *recording = cursor->request.recording;
-	bool timeless = (recording->has_pt && recording->pt.timeless) ||
+	bool timeless = (recording->has_flow && recording->trace.timeless) ||
 			(recording->has_spe && recording->spe.timeless);
 	if (time && timeless)
 		return fail(err, HIND_ERR_UNSUPPORTED,

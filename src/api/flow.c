@@ -8,7 +8,7 @@ int merge_open_for(const struct request *request, struct merge_options options,
 		.wants = { .visits = true,
 			   .packed_branches = packed_branches,
 			   .precise_time = true,
-			   .quick = request->recording->pt.omits_outcomes },
+			   .quick = request->recording->trace.omits_outcomes },
 		.filter = &request->filter,
 		.progress = handle_progress(request->handle),
 	};
@@ -23,7 +23,7 @@ int flow_reader_open(struct flow_reader *reader, const struct flow_kind *kind,
 		     const struct request *request, struct hind_error *err)
 {
 	reader->kind = kind;
-	reader->setup = &request->recording->pt;
+	reader->traits = &request->recording->trace;
 	reader->start = request->start;
 	reader->spare = calloc(kind->most_in_visit, kind->item_size);
 	if (!reader->spare)

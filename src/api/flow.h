@@ -21,7 +21,7 @@ struct flow_kind {
 
 struct flow_reader {
 	const struct flow_kind *kind;
-	const struct pt_setup *setup;
+	const struct trace_traits *traits;
 	struct feed *feed;
 	struct merge *merge;
 	uint64_t start; /* 0 once it has been reached */
@@ -45,7 +45,7 @@ void flow_reader_close(void *flow_reader);
 static inline void flow_reader_set_time(struct flow_reader *reader, uint64_t tsc)
 {
 	reader->tsc = tsc;
-	reader->time = pt_setup_sample_time(reader->setup, tsc);
+	reader->time = trace_sample_time(reader->traits, tsc);
 }
 
 /* Opens a feed for @request, and a merge over it. Close both even if this fails. */

@@ -23,7 +23,7 @@ static int open_gaps(void *reader, const struct request *request, struct hind_er
 	struct gaps *gaps = reader;
 
 	gaps->request = request;
-	if (request->recording->has_pt)
+	if (request->recording->has_flow)
 		return merge_open_for(request, (struct merge_options){ .orders_gaps = true }, false,
 				      err, &gaps->feed, &gaps->merge);
 	struct spe_reader_options reading = { .progress = handle_progress(request->handle),
@@ -70,11 +70,11 @@ static struct hind_gap gap_of_record(const struct perf_record *record)
 	return (struct hind_gap){ 0 };
 }
 
-static struct hind_gap gap_of_event(const struct pt_setup *setup, const struct merged *merged)
+static struct hind_gap gap_of_event(const struct trace_traits *traits, const struct merged *merged)
 {
 	const struct trail_event *event = merged->event;
 	const struct chunk *chunk = merged->decoded->chunk;
-	struct hind_gap gap = { .time = pt_setup_sample_time(setup, merged->time),
+	struct hind_gap gap = { .time = trace_sample_time(traits, merged->time),
 				.ip = event->ip,
 				.pid = event->context.thread->pid,
 				.tid = event->context.thread->tid,
@@ -95,7 +95,7 @@ static int step_in_pt(struct gaps *gaps, struct hind_error *err, struct hind_gap
 	if (status > 0 && merged.kind == MERGED_RECORD)
 		*out = gap_of_record(merged.record);
 	else if (status > 0 && merged.kind == MERGED_EVENT)
-		*out = gap_of_event(&gaps->request->recording->pt, &merged);
+		*out = gap_of_event(&gaps->request->recording->trace, &merged);
 	return status;
 }
 

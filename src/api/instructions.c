@@ -25,14 +25,6 @@ static struct hind_instruction *add_body(const struct flow_reader *reader,
 	return out;
 }
 
-/* Such an instruction has the event's time. */
-static bool ends_in_event(const struct trail_slice *slice, const struct run_visit *visit)
-{
-	const struct trail_event *next = slice->next;
-	return next->kind == TRAIL_BRANCH && next->branch.by_instruction &&
-	       visit + 1 == slice->trail->visits.items + next->visits;
-}
-
 static struct hind_instruction *add_visit(struct flow_reader *reader, const struct run_visit *visit,
 					  struct hind_instruction *out)
 {
@@ -48,7 +40,7 @@ static struct hind_instruction *add_visit(struct flow_reader *reader, const stru
 			break;
 		if (i == run->timed_block && visit->time > reader->tsc)
 			flow_reader_set_time(reader, visit->time);
-		if (i + 1 < run->count || !ends_in_event(slice, visit))
+		if (i + 1 < run->count || !slice_ends_in_event(slice, visit))
 			*out++ = instruction_now(reader, block_last_ip(block), block->last_length);
 	}
 	return out;
@@ -67,11 +59,8 @@ static void *expand(struct flow_reader *reader, void *items, const void *end)
 /* The instruction ends the visit before the event, unless that is in an earlier trail. */
 static uint32_t length_at_event(const struct trail *trail, const struct trail_event *event)
 {
-	if (event->visits) {
-		const struct run *run = trail->visits.items[event->visits - 1].run;
-		return run->blocks[run->count - 1]->last_length;
-	}
-	return 0;
+	const struct block *block = trail_block_before(trail, event);
+	return block ? block->last_length : 0;
 }
 
 static void *add_event(struct flow_reader *reader, const struct trail_event *event, void *item)
@@ -98,7 +87,7 @@ const struct reader_kind instruction_reader = {
 	.type = "hind_instruction",
 	.item_size = sizeof(struct hind_instruction),
 	.reader_size = sizeof(struct flow_reader),
-	.needs_pt = true,
+	.needs_flow = true,
 	.open = open_instructions,
 	.read = flow_reader_read,
 	.close = flow_reader_close,

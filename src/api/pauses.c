@@ -11,7 +11,7 @@ static int open_pauses(void *reader, const struct request *request, struct hind_
 	struct pauses *pauses = reader;
 
 	pauses->request = request;
-	if (!pt_setup_times_pauses(&request->recording->pt))
+	if (!trace_times_pauses(&request->recording->trace))
 		return 0;
 	return merge_open_for(request, (struct merge_options){ 0 }, false, err, &pauses->feed,
 			      &pauses->merge);
@@ -29,7 +29,7 @@ static ptrdiff_t read_pause(void *reader, void *items, size_t count, struct hind
 {
 	(void)count;
 	const struct pauses *pauses = reader;
-	const struct pt_setup *setup = &pauses->request->recording->pt;
+	const struct trace_traits *traits = &pauses->request->recording->trace;
 	struct merged merged;
 	int status = 0;
 
@@ -38,14 +38,14 @@ static ptrdiff_t read_pause(void *reader, void *items, size_t count, struct hind
 			continue;
 		const struct trail_pause *pause =
 			trail_pause_at(&merged.decoded->trail, merged.event);
-		uint64_t time = pt_setup_time(setup, merged.time);
+		uint64_t time = trace_time(traits, merged.time);
 		if (!pause || !pause_times_sum(pause->times) || time < pauses->request->start)
 			continue;
 
 		const struct thread *thread = merged.event->context.thread;
 		*(struct hind_pause *)items = (struct hind_pause){
 			.time = time,
-			.end_time = pt_setup_time(setup, pause->latest_start) +
+			.end_time = trace_time(traits, pause->latest_start) +
 				    pause_times_sum(pause->times),
 			.recorder_time = pause->times.recorder,
 			.off_cpu_time = pause->times.off_cpu,

@@ -20,7 +20,7 @@ struct request {
 struct reader_kind {
 	const char *type; /* of its items, for messages */
 	size_t item_size, reader_size;
-	bool needs_pt;
+	bool needs_flow;
 	bool lends; /* items point into the reader, until the next read */
 
 	/* @reader is `reader_size` zeroed bytes. It is closed even if this fails. */

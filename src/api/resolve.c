@@ -29,9 +29,9 @@ static const struct mapping *find_mapping(const struct recording *recording, int
 	struct space for_samples = system_space(recording->system, thread, time);
 
 	const struct mapping *mapping =
-		space_find(recording->has_pt ? &for_traces : &for_samples, address);
+		space_find(recording->has_flow ? &for_traces : &for_samples, address);
 	return mapping ? mapping
-		       : space_find(recording->has_pt ? &for_samples : &for_traces, address);
+		       : space_find(recording->has_flow ? &for_samples : &for_traces, address);
 }
 
 static struct hind_location locate(struct image *image, uint64_t offset)

@@ -12,7 +12,7 @@ _Static_assert(sizeof(struct hind_branch_entry) == sizeof(struct perf_branch),
 
 struct samples {
 	struct sample_source *source;
-	struct sample_sieve sieve;
+	struct sample_filter sample_filter;
 	struct tracepoints *tracepoints; /* NULL for a raw trace */
 	field_list fields;		 /* of the sample being made */
 	bool ended;
@@ -110,11 +110,11 @@ static int open_samples(void *reader, const struct request *request, struct hind
 					  .progress = handle_progress(request->handle) };
 
 	TRY(sample_source_open(recording, &options, err, &samples->source));
-	samples->sieve = (struct sample_sieve){ .file = recording->file,
-						.events = &samples->source->events,
-						.filter = &request->filter,
-						.visit = add_sample,
-						.context = samples };
+	samples->sample_filter = (struct sample_filter){ .file = recording->file,
+							 .events = &samples->source->events,
+							 .filter = &request->filter,
+							 .visit = add_sample,
+							 .context = samples };
 	if (!recording->file)
 		return 0;
 	return tracepoints_load(recording_header(recording), err, &samples->tracepoints);
@@ -132,7 +132,7 @@ static int make_samples(struct samples *samples, struct hind_error *err)
 		TRY(status);
 		samples->ended = !status;
 		if (status && item->kind == ITEM_SAMPLE)
-			TRY(sample_sieve_add(&samples->sieve, item, err));
+			TRY(sample_filter_add(&samples->sample_filter, item, err));
 	}
 	return 0;
 }
@@ -155,7 +155,7 @@ static void close_samples(void *reader)
 {
 	struct samples *samples = reader;
 
-	sample_sieve_free(&samples->sieve);
+	sample_filter_free(&samples->sample_filter);
 	sample_source_close(samples->source);
 	tracepoints_destroy(samples->tracepoints);
 	vec_free(&samples->fields);

@@ -1,12 +1,12 @@
 #include "archive/tar.h"
 
-struct header {
+struct tar_header {
 	char name[TAR_LONGEST_NAME];
 	uint8_t mode[8], user[8], group[8], size[12], time[12], checksum[8];
 	char type, link[100], magic[8], owner_names[64], device[16], prefix[155], unused[12];
 };
 
-_Static_assert(sizeof(struct header) == TAR_BLOCK, "a header is one block");
+_Static_assert(sizeof(struct tar_header) == TAR_BLOCK, "a header is one block");
 
 enum { BINARY_NUMBER = 0x80 };
 
@@ -42,7 +42,7 @@ static void write_number(uint8_t *field, size_t size, uint64_t value)
 		field[at] = '0' + (value & 7);
 }
 
-static uint64_t checksum_of(struct header header)
+static uint64_t checksum_of(struct tar_header header)
 {
 	uint64_t sum = 0;
 
@@ -58,7 +58,7 @@ enum tar_block tar_read_header(const uint8_t block[TAR_BLOCK], struct tar_member
 	if (memcmp(block, zeros, TAR_BLOCK) == 0)
 		return TAR_END;
 
-	struct header header;
+	struct tar_header header;
 	uint64_t checksum;
 	memcpy(&header, block, sizeof(header));
 	*out = (struct tar_member){ .is_file = header.type == '0' || !header.type };
@@ -76,7 +76,7 @@ enum tar_block tar_read_header(const uint8_t block[TAR_BLOCK], struct tar_member
 
 void tar_write_header(const char *name, uint64_t size, uint64_t time, uint8_t block[TAR_BLOCK])
 {
-	struct header header = { .type = '0' };
+	struct tar_header header = { .type = '0' };
 
 	memcpy(header.name, name, strnlen(name, sizeof(header.name)));
 	memcpy(header.magic, ustar_magic, sizeof(ustar_magic));

@@ -4,7 +4,7 @@
 #include "base/quantity.h"
 #include "base/suggest.h"
 
-struct parser {
+struct option_parser {
 	const struct option_group *groups;
 	char **next;
 	char *settings;
@@ -112,7 +112,7 @@ static enum fit negated_fit_of(const struct option_spec *option, const char *typ
 	return has_prefix(typed, "no-") ? fit_of(option->name, typed + 3, length - 3) : FIT_NONE;
 }
 
-static void explain_unknown_name(const struct parser *parser, const char *typed, int length)
+static void explain_unknown_name(const struct option_parser *parser, const char *typed, int length)
 {
 	struct suggestion suggestion = suggestion_for(typed, length);
 	suggestion_consider(&suggestion, "help");
@@ -129,7 +129,8 @@ static void explain_unknown_name(const struct parser *parser, const char *typed,
 }
 
 /* A whole name beats a prefix, and a name as it stands beats its negation. */
-static int match_name(const struct parser *parser, const char *typed, int length, struct match *out)
+static int match_name(const struct option_parser *parser, const char *typed, int length,
+		      struct match *out)
 {
 	const struct option_spec *rival = NULL;
 	int best = 0;
@@ -163,7 +164,7 @@ static bool takes_next_word(const struct option_spec *option, const char *next)
 }
 
 /* @value is the one attached to the option, or NULL. */
-static int apply(struct parser *parser, const struct match *match, const char *value)
+static int apply(struct option_parser *parser, const struct match *match, const char *value)
 {
 	const struct option_spec *option = match->option;
 
@@ -187,7 +188,7 @@ static int apply(struct parser *parser, const struct match *match, const char *v
 	return 0;
 }
 
-static int parse_name(struct parser *parser, const char *typed)
+static int parse_name(struct option_parser *parser, const char *typed)
 {
 	if (!strcmp(typed, "help")) {
 		parser->wants_help = true;
@@ -200,7 +201,7 @@ static int parse_name(struct parser *parser, const char *typed)
 }
 
 /* "-input" would otherwise be read as -i with the value "nput". */
-static int refuse_missing_dash(const struct parser *parser, const char *typed)
+static int refuse_missing_dash(const struct option_parser *parser, const char *typed)
 {
 	size_t length = strcspn(typed, "=");
 	for (struct match at = { .group = parser->groups }; length > 2 && next_option(&at);) {
@@ -211,7 +212,7 @@ static int refuse_missing_dash(const struct parser *parser, const char *typed)
 	return 0;
 }
 
-static int parse_letters(struct parser *parser, const char *letters)
+static int parse_letters(struct option_parser *parser, const char *letters)
 {
 	TRY(refuse_missing_dash(parser, letters));
 	for (; *letters; letters++) {
@@ -232,7 +233,7 @@ static int parse_letters(struct parser *parser, const char *letters)
 int options_parse(const struct option_group *groups, bool stop_at_word, char **arguments,
 		  void *settings, struct hind_error *err, struct command_line *out)
 {
-	struct parser parser = {
+	struct option_parser parser = {
 		.groups = groups, .next = arguments, .settings = settings, .err = err
 	};
 	size_t word_count = 0;

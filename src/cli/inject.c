@@ -65,7 +65,7 @@ static int run_inject(void *data, char **words, struct hind_error *err)
 		return fail(err, HIND_ERR_ARGUMENT,
 			    "say which samples to make, as in --itrace=i100usle");
 	input_advise_on_stacks(recording, &settings->chains);
-	if (!recording->has_pt && !recording->has_spe && !settings->chains.estimate_age)
+	if (!recording->has_flow && !recording->has_spe && !settings->chains.estimate_age)
 		print_warning("%s has no hardware trace, so there are no samples to make",
 			      recording->name);
 
@@ -97,7 +97,7 @@ const struct command inject_command = {
 	.groups =
 		(const struct option_group[]){
 			{ "Samples", inject_options, 0 },
-			{ "Call stacks of tracepoints", LENT_STACK_OPTIONS, SETTING(chains) },
+			{ "Call stacks of tracepoints", DERIVED_STACK_OPTIONS, SETTING(chains) },
 			{ "Input", input_options, SETTING(input) },
 			{ 0 },
 		},

@@ -5,8 +5,8 @@
 #include "cli/progress.h"
 #include "dump/trace_log.h"
 #include "export/exporter.h"
+#include "profile/profile.h"
 #include "report/health.h"
-#include "stacks/profile.h"
 
 static int option_jobs(void *field, const char *value, struct hind_error *err)
 {
@@ -145,7 +145,7 @@ int input_create_output(const struct input_settings *input, const char *path, co
 int input_write_log(const struct recording *recording, const struct itrace *itrace,
 		    const struct filter_spec *spec, struct hind_error *err)
 {
-	if (!itrace->log.enabled || !recording->has_pt)
+	if (!itrace->log.enabled || !recording->has_flow)
 		return 0;
 	AUTO(filter_free) struct filter filter = { 0 };
 	if (spec)

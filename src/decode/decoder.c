@@ -1,5 +1,7 @@
 #include "decode/decoder.h"
 
+#include "pt/flow.h"
+
 enum {
 	/* A worker whose graph outgrows its share starts a new one. */
 	GRAPH_BUDGET = 160 << 20,
@@ -13,8 +15,8 @@ struct decoder_worker {
 	VEC(uint8_t) window;
 };
 
-int decoder_init(struct decoder *decoder, const struct recording *recording, struct pt_wants wants,
-		 struct hind_error *err)
+int decoder_init(struct decoder *decoder, const struct recording *recording,
+		 struct trail_wants wants, struct hind_error *err)
 {
 	*decoder = (struct decoder){ .recording = recording, .wants = wants };
 	decoder->workers = calloc(recording->jobs, sizeof(*decoder->workers));
@@ -28,7 +30,7 @@ void decoder_deinit(struct decoder *decoder)
 {
 	pool_destroy(decoder->pool);
 	for (unsigned i = 0; i < decoder->worker_count; i++) {
-		pt_graph_release(decoder->workers[i].graph);
+		pt_graph_destroy(decoder->workers[i].graph);
 		vec_free(&decoder->workers[i].window);
 	}
 	free(decoder->workers);
@@ -40,10 +42,10 @@ static bool prepare_graph(const struct decoder *decoder, struct decoder_worker *
 	size_t share = max_u64(GRAPH_BUDGET / decoder->worker_count, SMALLEST_GRAPH_SHARE);
 
 	if (!worker->graph || pt_graph_size(worker->graph) > share) {
-		pt_graph_retire(worker->graph);
+		pt_graph_destroy(worker->graph);
 		worker->graph = pt_graph_create(decoder->wants.plain, decoder->wants.visits);
 		if (worker->graph)
-			worker->graph->packs_branches = decoder->wants.packed_branches;
+			worker->graph->code->packs_branches = decoder->wants.packed_branches;
 	}
 	return worker->graph;
 }
@@ -75,7 +77,7 @@ int decoder_step(const struct decoder *decoder, unsigned worker, const struct ch
 
 	trail_reset(trail);
 	if (!*flow)
-		*flow = pt_flow_create(&recording->pt, recording->system, decoder->wants,
+		*flow = pt_flow_create(recording->pt, recording->system, decoder->wants,
 				       &chunk->part);
 	/* Readers add to the pointer even if there are no visits, so it cannot be NULL. */
 	if (!*flow || !vec_reserve(&trail->visits, 1))
@@ -90,8 +92,13 @@ int decoder_step(const struct decoder *decoder, unsigned worker, const struct ch
 	return status;
 }
 
+void decoder_abandon(struct pt_flow *flow)
+{
+	pt_flow_destroy(flow);
+}
+
 /* What the workers of decoder_visit_all() share. */
-struct tour {
+struct visit_job {
 	const struct decoder *decoder;
 	trail_visitor *visitor;
 	void *context;
@@ -103,60 +110,59 @@ struct tour {
 	int status;
 };
 
-struct tourist {
+struct visit_task {
 	struct task task;
-	struct tour *tour;
+	struct visit_job *job;
 };
 
 /* Takes fewer chunks as the end nears, so that the workers finish together. */
-static size_t claim_chunks(struct tour *tour, size_t *first)
+static size_t claim_chunks(struct visit_job *job, size_t *first)
 {
-	size_t total = tour->decoder->recording->chunks.count, count;
+	size_t total = job->decoder->recording->chunks.count, count;
 
-	*first = atomic_load(&tour->next_chunk);
+	*first = atomic_load(&job->next_chunk);
 	do {
-		size_t left = total - *first, fair = left / (2 * tour->decoder->worker_count);
+		size_t left = total - *first, fair = left / (2 * job->decoder->worker_count);
 		count = min_u64(left, min_u64(fair + 1, MOST_CHUNKS_AT_ONCE));
-	} while (!atomic_compare_exchange_weak(&tour->next_chunk, first, *first + count));
+	} while (!atomic_compare_exchange_weak(&job->next_chunk, first, *first + count));
 	return count;
 }
 
-static int visit_chunk(struct tour *tour, unsigned worker, const struct chunk *chunk,
+static int visit_chunk(struct visit_job *job, unsigned worker, const struct chunk *chunk,
 		       struct trail *trail, struct hind_error *err)
 {
-	const struct decoder *decoder = tour->decoder;
+	const struct decoder *decoder = job->decoder;
 	struct pt_flow *flow = NULL;
 	int status;
 
 	do {
 		status = decoder_step(decoder, worker, chunk, &flow, err, trail);
 		if (!status)
-			status = tour->visitor(tour->context, worker, chunk, trail, err);
-	} while (!status && flow && !atomic_load(&tour->failed));
+			status = job->visitor(job->context, worker, chunk, trail, err);
+	} while (!status && flow && !atomic_load(&job->failed));
 	pt_flow_destroy(flow);
 	TRY(status);
 
-	uint64_t done = atomic_fetch_add(&tour->bytes_done, chunk_size(chunk));
+	uint64_t done = atomic_fetch_add(&job->bytes_done, chunk_size(chunk));
 	return worker ? 0
-		      : progress_report(tour->progress, done, decoder->recording->streams.size,
-					err);
+		      : progress_report(job->progress, done, decoder->recording->streams.size, err);
 }
 
-static void run_tourist(struct task *task, unsigned worker)
+static void run_visit_task(struct task *task, unsigned worker)
 {
-	struct tour *tour = ((struct tourist *)task)->tour;
-	const struct chunk *chunks = tour->decoder->recording->chunks.items;
+	struct visit_job *job = ((struct visit_task *)task)->job;
+	const struct chunk *chunks = job->decoder->recording->chunks.items;
 	struct trail trail = { 0 };
 	struct hind_error err;
 
-	for (size_t next = 0, left = 0; !atomic_load(&tour->failed); next++, left--) {
-		if (!left && !(left = claim_chunks(tour, &next)))
+	for (size_t next = 0, left = 0; !atomic_load(&job->failed); next++, left--) {
+		if (!left && !(left = claim_chunks(job, &next)))
 			break;
-		int status = visit_chunk(tour, worker, &chunks[next], &trail, &err);
-		if (status < 0 && !atomic_exchange(&tour->failed, true)) {
-			tour->status = status;
-			if (tour->err)
-				*tour->err = err;
+		int status = visit_chunk(job, worker, &chunks[next], &trail, &err);
+		if (status < 0 && !atomic_exchange(&job->failed, true)) {
+			job->status = status;
+			if (job->err)
+				*job->err = err;
 		}
 	}
 	trail_free(&trail);
@@ -165,25 +171,25 @@ static void run_tourist(struct task *task, unsigned worker)
 int decoder_visit_all(const struct decoder *decoder, trail_visitor *visitor, void *context,
 		      struct progress progress, struct hind_error *err)
 {
-	struct tour tour = { .decoder = decoder,
-			     .visitor = visitor,
-			     .context = context,
-			     .progress = progress,
-			     .err = err };
+	struct visit_job job = { .decoder = decoder,
+				 .visitor = visitor,
+				 .context = context,
+				 .progress = progress,
+				 .err = err };
 	size_t count = min_u64(decoder->worker_count, decoder->recording->chunks.count);
-	AUTO_FREE struct tourist *tourists = calloc(count + 1, sizeof(*tourists));
-	if (!tourists)
+	AUTO_FREE struct visit_task *tasks = calloc(count + 1, sizeof(*tasks));
+	if (!tasks)
 		return fail_memory(err);
 
 	for (size_t i = 0; i < count; i++)
-		tourists[i] = (struct tourist){ .task = { .run = run_tourist }, .tour = &tour };
+		tasks[i] = (struct visit_task){ .task = { .run = run_visit_task }, .job = &job };
 	for (size_t i = 1; i < count; i++)
-		pool_submit(decoder->pool, &tourists[i].task);
+		pool_submit(decoder->pool, &tasks[i].task);
 	if (count)
-		run_tourist(&tourists[0].task, 0);
+		run_visit_task(&tasks[0].task, 0);
 	for (size_t i = 1; i < count; i++)
-		pool_withdraw(decoder->pool, &tourists[i].task);
+		pool_withdraw(decoder->pool, &tasks[i].task);
 
-	TRY(tour.status);
+	TRY(job.status);
 	return image_set_check(decoder->recording->images, err);
 }

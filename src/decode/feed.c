@@ -9,7 +9,7 @@ struct chunk_state {
 
 struct feed_worker {
 	struct tally tally;
-	struct trail trail; /* lent to a trail whose digest replaces it */
+	struct trail trail; /* lent to a trail whose summary replaces it */
 };
 
 struct feed {
@@ -37,7 +37,7 @@ static bool is_wanted(const struct feed *feed, const struct chunk *chunk)
 	const struct recording *recording = feed->decoder.recording;
 	const struct chunk *end = recording->chunks.items + recording->chunks.count;
 	const struct range_set *times = &feed->options.filter->times;
-	if (recording->pt.timeless)
+	if (recording->trace.timeless)
 		return true;
 	/* As in perf, other CPUs take no turns, which would change the order of lines. */
 	if (!filter_accepts_cpu(feed->options.filter, chunk->part.cpu))
@@ -48,8 +48,8 @@ static bool is_wanted(const struct feed *feed, const struct chunk *chunk)
 	/* A time that perf guesses can run on into the next chunk. */
 	const struct chunk *later = chunk + (end - chunk > 2 ? 2 : 0);
 	bool bounded = later != chunk && later->stream->queue == chunk->stream->queue;
-	uint64_t first = pt_setup_time(&recording->pt, chunk->time);
-	uint64_t last = bounded ? pt_setup_time(&recording->pt, later->time) : END_OF_TIME;
+	uint64_t first = trace_time(&recording->trace, chunk->time);
+	uint64_t last = bounded ? trace_time(&recording->trace, later->time) : END_OF_TIME;
 
 	vec_for_each(range, &times->ranges)
 		if (first <= range->last && last >= range->first)
@@ -109,9 +109,9 @@ void feed_close(struct feed *feed)
 	decoder_deinit(&feed->decoder);
 
 	vec_for_each(decoded, &feed->trails) {
-		if ((*decoded)->digest)
-			feed->options.digester.free_digest((*decoded)->digest);
-		pt_flow_destroy((*decoded)->flow);
+		if ((*decoded)->summary)
+			feed->options.summarizer.free_summary((*decoded)->summary);
+		decoder_abandon((*decoded)->flow);
 		trail_free(&(*decoded)->trail);
 		free(*decoded);
 	}
@@ -139,14 +139,14 @@ bool feed_includes(const struct feed *feed, const struct chunk *chunk)
 static int decode_trail(struct decoded_trail *decoded, unsigned worker)
 {
 	struct feed *feed = decoded->feed;
-	const struct digester *digester = &feed->options.digester;
+	const struct summarizer *summarizer = &feed->options.summarizer;
 
 	TRY(decoder_step(&feed->decoder, worker, decoded->chunk, &decoded->flow, &decoded->err,
 			 &decoded->trail));
 	decoded->ends_chunk = !decoded->flow;
 	TRY(tally_add_trail(&feed->workers[worker].tally, &decoded->trail, &decoded->err));
-	return digester->digest
-		       ? digester->digest(digester->context, worker, decoded, &decoded->err)
+	return summarizer->summarize
+		       ? summarizer->summarize(summarizer->context, worker, decoded, &decoded->err)
 		       : 0;
 }
 
@@ -154,7 +154,7 @@ static void run_decoding(struct task *task, unsigned worker)
 {
 	struct decoded_trail *decoded = (struct decoded_trail *)task;
 	struct trail *lent = &decoded->feed->workers[worker].trail;
-	bool borrows = decoded->feed->options.digester.replaces_trail;
+	bool borrows = decoded->feed->options.summarizer.replaces_trail;
 
 	if (borrows)
 		decoded->trail = *lent;
@@ -207,7 +207,7 @@ static int request(struct feed *feed, const struct chunk *chunk, struct decoded_
 static int request_ahead(struct feed *feed, const struct chunk *taken, struct hind_error *err)
 {
 	/* Without times, the reader takes one whole queue after another, in an order of its own. */
-	bool by_queue = feed->decoder.recording->pt.timeless;
+	bool by_queue = feed->decoder.recording->trace.timeless;
 	if (by_queue)
 		feed->next_scheduled = taken - feed->decoder.recording->chunks.items;
 

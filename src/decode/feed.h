@@ -13,7 +13,7 @@ struct decoded_trail {
 	struct trail trail;
 	const struct chunk *chunk;
 	bool ends_chunk;
-	void *digest; /* see struct digester */
+	void *summary; /* see struct summarizer */
 
 	/* The rest is the feed's own. */
 	struct feed *feed;
@@ -25,19 +25,19 @@ struct decoded_trail {
 };
 
 /* Work on each trail that needs no order, and so is done by the worker that decoded it. */
-struct digester {
-	/* `decoded->digest` is NULL, or what an earlier call left there, to be used again. */
-	int (*digest)(void *context, unsigned worker, struct decoded_trail *decoded,
-		      struct hind_error *err);
-	void (*free_digest)(void *digest);
+struct summarizer {
+	/* `decoded->summary` is NULL, or what an earlier call left there, to be used again. */
+	int (*summarize)(void *context, unsigned worker, struct decoded_trail *decoded,
+			 struct hind_error *err);
+	void (*free_summary)(void *summary);
 	void *context;
-	bool replaces_trail; /* the reader needs only the digest, and gets an empty trail */
+	bool replaces_trail; /* the reader needs only the summary, and gets an empty trail */
 };
 
 struct feed_options {
-	struct pt_wants wants;
-	struct digester digester;    /* may be all zero */
-	const struct filter *filter; /* chunks outside its times and CPUs are left out */
+	struct trail_wants wants;
+	struct summarizer summarizer; /* may be all zero */
+	const struct filter *filter;  /* chunks outside its times and CPUs are left out */
 	struct progress progress;
 };
 

@@ -12,7 +12,7 @@ struct merge {
 	struct table queues_by_thread; /* for a timeless trace */
 	struct table chunks_by_sample; /* for one too: the last that a record's AUX data gave */
 
-	struct turns turns;
+	min_heap waiting;
 	struct queue *running;
 	uint64_t running_limit;
 
@@ -41,9 +41,8 @@ static int start_queues(struct merge *merge, struct feed *feed, struct hind_erro
 	size_t count = recording->streams.queue_count;
 
 	merge->queues = calloc(count + 1, sizeof(*merge->queues));
-	merge->turns.heap = calloc(count + 1, sizeof(*merge->turns.heap));
 	merge->gaps_told = calloc(image_set_count(recording->images) + 1, 1);
-	if (!merge->queues || !merge->turns.heap || !merge->gaps_told)
+	if (!merge->queues || !vec_reserve(&merge->waiting, count + 1) || !merge->gaps_told)
 		return fail_memory(err);
 
 	vec_for_each(chunk, &recording->chunks) {
@@ -55,7 +54,7 @@ static int start_queues(struct merge *merge, struct feed *feed, struct hind_erro
 						 .gaps_told = merge->gaps_told,
 						 .chunk = chunk };
 		queue->end = chunk + 1;
-		if (recording->pt.timeless && chunk->part.is_sampled) {
+		if (recording->trace.timeless && chunk->part.is_sampled) {
 			TRY(index_sampled_chunk(merge, chunk, err));
 			queue->end = queue->chunk;
 		}
@@ -63,8 +62,8 @@ static int start_queues(struct merge *merge, struct feed *feed, struct hind_erro
 	for (struct queue *queue = merge->queues; queue < merge->queues + count; queue++) {
 		if (!queue_start(queue))
 			continue;
-		if (!recording->pt.timeless) {
-			turns_add(&merge->turns, queue->wake_time, queue);
+		if (!recording->trace.timeless) {
+			queue_heap_add(&merge->waiting, queue->wake_time, queue);
 		} else if (queue->chunk->part.cpu < 0) {
 			struct table_entry *entry =
 				table_insert(&merge->queues_by_thread, queue->chunk->part.tid, 0);
@@ -103,7 +102,7 @@ void merge_close(struct merge *merge)
 	table_free(&merge->queues_by_thread);
 	table_free(&merge->chunks_by_sample);
 	free(merge->queues);
-	free(merge->turns.heap);
+	vec_free(&merge->waiting);
 	free(merge->gaps_told);
 	free(merge);
 }
@@ -130,7 +129,7 @@ static struct queue *queue_due_at(struct merge *merge, const struct perf_record 
 
 static int read_record(struct merge *merge, struct hind_error *err)
 {
-	const struct pt_setup *setup = &merge->recording->pt;
+	const struct trace_traits *traits = &merge->recording->trace;
 	int status = merge->cursor ? perf_cursor_next(merge->cursor, err, &merge->record) : 0;
 
 	merge->running_limit = END_OF_TIME;
@@ -145,8 +144,8 @@ static int read_record(struct merge *merge, struct hind_error *err)
 	const struct perf_record *record = merge->record;
 	bool timed = record->type < RECORD_FIRST_USER_TYPE && record->id.time &&
 		     record->id.time != END_OF_TIME;
-	merge->record_limit = timed ? pt_setup_tsc(setup, record->id.time) : 0;
-	if (setup->timeless)
+	merge->record_limit = timed ? trace_ticks(traits, record->id.time) : 0;
+	if (traits->timeless)
 		merge->running = queue_due_at(merge, record);
 	return 0;
 }
@@ -156,10 +155,10 @@ static void choose_queue(struct merge *merge)
 {
 	uint64_t limit = merge->record_limit;
 
-	merge->running = turns_take(&merge->turns, &limit);
+	merge->running = queue_heap_take(&merge->waiting, &limit);
 	if (merge->running) {
 		merge->running_limit = limit;
-	} else if (!merge->record && merge->recording->pt.timeless &&
+	} else if (!merge->record && merge->recording->trace.timeless &&
 		   merge->next_timeless < merge->recording->streams.queue_count) {
 		merge->running = &merge->queues[merge->next_timeless++];
 	}
@@ -179,7 +178,7 @@ int merge_next(struct merge *merge, struct hind_error *err, struct merged *out)
 		if (result < 0 || result == QUEUE_GAVE)
 			return result;
 		if (result == QUEUE_WAITS)
-			turns_add(&merge->turns, merge->running->wake_time, merge->running);
+			queue_heap_add(&merge->waiting, merge->running->wake_time, merge->running);
 		merge->running = NULL;
 	}
 

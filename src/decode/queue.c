@@ -47,8 +47,8 @@ static bool is_sample(const struct trail_event *event)
 static bool has_sample_before_timing(const struct queue *queue, const struct run *run)
 {
 	if (queue->options.every_instruction)
-		return run->timed_block || run->blocks[0]->instructions > 1;
-	return run->taken & ((1U << run->timed_block) - 1);
+		return run->timed_block || run_first_block(run)->instructions > 1;
+	return run_branches_before_timing(run);
 }
 
 static bool has_sample_after_timing(const struct queue *queue, const struct run_visit *visit)
@@ -59,7 +59,7 @@ static bool has_sample_after_timing(const struct queue *queue, const struct run_
 
 	if (queue->options.every_instruction)
 		return run->timed_block < run->count && !belongs_to_event;
-	return run->taken >> run->timed_block;
+	return run_branches_in(run, run->timed_block, run->count);
 }
 
 /* Finds the next sample among the visits before the next event. False if there is none. */
@@ -164,10 +164,10 @@ static int next_in_trail(struct queue *queue, uint64_t limit, struct merged *out
 	}
 
 	time = shown_time(queue, event);
-	bool takes_turn =
+	bool keeps_order =
 		is_sample(event) || (queue->options.orders_gaps &&
 				     (event->kind == TRAIL_GAP || event->kind == TRAIL_BREAK));
-	if (takes_turn && time >= limit) {
+	if (keeps_order && time >= limit) {
 		queue->wake_time = time;
 		return QUEUE_WAITS;
 	}

@@ -30,7 +30,7 @@ struct spe_reader {
 	struct spe_reader_options options;
 	struct spe_queue *queues;
 	size_t queue_count;
-	struct turns turns;
+	min_heap waiting;
 	struct spe_queue *running; /* its operation has been given */
 	uint64_t running_limit;
 
@@ -72,8 +72,7 @@ static int start_queues(struct spe_reader *reader, struct hind_error *err)
 	size_t count = streams->queue_count;
 
 	reader->queues = calloc(count + 1, sizeof(*reader->queues));
-	reader->turns.heap = calloc(count + 1, sizeof(*reader->turns.heap));
-	if (!reader->queues || !reader->turns.heap)
+	if (!reader->queues || !vec_reserve(&reader->waiting, count + 1))
 		return fail_memory(err);
 	reader->queue_count = count;
 
@@ -94,7 +93,7 @@ static int start_queues(struct spe_reader *reader, struct hind_error *err)
 		queue->operation.origin.queue = queue - reader->queues;
 		TRY(advance(reader, queue, err));
 		if (queue->found != SPE_SCAN_END)
-			turns_add(&reader->turns, queue->ticks, queue);
+			queue_heap_add(&reader->waiting, queue->ticks, queue);
 	}
 	return 0;
 }
@@ -131,7 +130,7 @@ void spe_reader_close(struct spe_reader *reader)
 		spe_scanner_free(&reader->queues[i].scanner);
 	perf_cursor_close(reader->cursor);
 	free(reader->queues);
-	free(reader->turns.heap);
+	vec_free(&reader->waiting);
 	free(reader);
 }
 
@@ -297,8 +296,8 @@ static int report_progress(const struct spe_reader *reader, struct hind_error *e
 			       perf_file_record_total(recording->file), err);
 }
 
-/* Moves the running queue on, and ends its turn if its next operation has to wait. */
-static int continue_turn(struct spe_reader *reader, struct hind_error *err)
+/* Moves the running queue on, and puts it back if its next operation has to wait. */
+static int advance_running(struct spe_reader *reader, struct hind_error *err)
 {
 	struct spe_queue *queue = reader->running;
 
@@ -306,7 +305,7 @@ static int continue_turn(struct spe_reader *reader, struct hind_error *err)
 	if (queue->found != SPE_SCAN_END && queue->ticks < reader->running_limit)
 		return 0;
 	if (queue->found != SPE_SCAN_END)
-		turns_add(&reader->turns, queue->ticks, queue);
+		queue_heap_add(&reader->waiting, queue->ticks, queue);
 	reader->running = NULL;
 	return 0;
 }
@@ -316,13 +315,13 @@ int spe_reader_next(struct spe_reader *reader, struct hind_error *err, struct sp
 	if (reader->steps++ % PROGRESS_STEP == 0)
 		TRY(report_progress(reader, err));
 	if (reader->running)
-		TRY(continue_turn(reader, err));
+		TRY(advance_running(reader, err));
 
 	while (!reader->running) {
 		if (!reader->record && reader->cursor)
 			TRY(read_record(reader, err));
 		reader->running_limit = reader->record_limit;
-		reader->running = turns_take(&reader->turns, &reader->running_limit);
+		reader->running = queue_heap_take(&reader->waiting, &reader->running_limit);
 		if (reader->running)
 			break;
 		if (!reader->record)

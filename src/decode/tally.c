@@ -98,8 +98,9 @@ static void add_unsynced_start(struct tally *tally, const struct recording *reco
 			       const struct stream *stream, uint64_t first_psb)
 {
 	const struct streams *streams = &recording->streams;
-	if (!recording->file || !recording->has_pt || recording->pt.is_snapshot ||
-	    first_psb < PT_PSB_SIZE || stream_extent_at(streams, stream, 0)->buffer->is_sample)
+	if (!recording->file || !recording->has_flow || recording->trace.is_snapshot ||
+	    first_psb < recording->trace.sync_size ||
+	    stream_extent_at(streams, stream, 0)->buffer->is_sample)
 		return;
 
 	tally->lost_bytes += first_psb;
@@ -124,7 +125,7 @@ void tally_add_recording(struct tally *tally, const struct recording *recording)
 			first_psb = min_u64(first_psb, chunks->items[next].part.start);
 		add_unsynced_start(tally, recording, stream, first_psb);
 	}
-	if (recording->file && (recording->has_pt || recording->has_spe))
+	if (recording->file && (recording->has_flow || recording->has_spe))
 		tally->gaps[GAP_LOST_DATA] += perf_file_aux(recording->file)->losses.count;
 }
 
@@ -146,7 +147,7 @@ int tally_recording(const struct recording *recording, struct progress progress,
 		    struct hind_error *err, struct tally *out)
 {
 	AUTO(decoder_deinit) struct decoder decoder = { 0 };
-	TRY(decoder_init(&decoder, recording, (struct pt_wants){ 0 }, err));
+	TRY(decoder_init(&decoder, recording, (struct trail_wants){ 0 }, err));
 	AUTO_FREE struct tally *parts = calloc(decoder.worker_count, sizeof(*parts));
 	if (!parts)
 		return fail_memory(err);

@@ -15,22 +15,22 @@ enum field_kind {
 
 enum { TO_THE_END = 0 };
 
-struct field {
+struct plain_field {
 	const char *name;
 	enum field_kind kind;
 	uint16_t size;
 };
 
-#define FIELDS(...)            \
-	(const struct field[]) \
-	{                      \
-		__VA_ARGS__,   \
-		{              \
-			0      \
-		}              \
+#define FIELDS(...)                  \
+	(const struct plain_field[]) \
+	{                            \
+		__VA_ARGS__,         \
+		{                    \
+			0            \
+		}                    \
 	}
 
-static const struct field *const fields_by_type[RECORD_TYPE_COUNT] = {
+static const struct plain_field *const fields_by_type[RECORD_TYPE_COUNT] = {
 	[RECORD_READ] = FIELDS({ "pid", SIGNED, 4 }, { "tid", SIGNED, 4 }),
 	[RECORD_BPF_EVENT] = FIELDS({ "type", UNSIGNED, 2 }, { "flags", HEX, 2 },
 				    { "id", UNSIGNED, 4 }, { "tag", BYTES, 8 }),
@@ -82,7 +82,7 @@ static void add_unterminated(struct text *text, const char *name, struct span va
 	text->failed |= copy.failed;
 }
 
-static void add_field(struct text *text, const struct field *field, struct span value)
+static void add_field(struct text *text, const struct plain_field *field, struct span value)
 {
 	uint64_t number = number_in(value);
 
@@ -111,10 +111,10 @@ static void add_field(struct text *text, const struct field *field, struct span 
 
 /* Adds fields up to the end of their list or a COUNT, whose value it returns. Gives 0 and stops
  * early if one does not fit in @body. */
-static uint64_t add_fields(struct text *text, const struct field **next, struct span *body)
+static uint64_t add_fields(struct text *text, const struct plain_field **next, struct span *body)
 {
 	while ((*next)->name && (*next)->size <= body->left) {
-		const struct field *field = (*next)++;
+		const struct plain_field *field = (*next)++;
 		struct span value = span_take(body, field->size ? field->size : body->left);
 		add_field(text, field, value);
 		if (field->kind == COUNT)
@@ -125,11 +125,11 @@ static uint64_t add_fields(struct text *text, const struct field **next, struct 
 
 void dump_plain_record(struct text *text, uint32_t type, struct span body)
 {
-	const struct field *fields = type < RECORD_TYPE_COUNT ? fields_by_type[type] : NULL;
+	const struct plain_field *fields = type < RECORD_TYPE_COUNT ? fields_by_type[type] : NULL;
 	uint64_t count = fields ? add_fields(text, &fields, &body) : 0;
 
 	for (uint64_t i = 0; i < count && fields->size <= body.left; i++) {
-		const struct field *item = fields;
+		const struct plain_field *item = fields;
 		line_item(text, i);
 		add_fields(text, &item, &body);
 	}

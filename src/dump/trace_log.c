@@ -4,6 +4,7 @@
 
 #include "decode/merge.h"
 #include "dump/record.h"
+#include "pt/note.h"
 #include "pt/packet_text.h"
 
 enum { KEPT_BEFORE_ERROR = 16 << 10, SLICE_SAMPLES = 4096, LISTING_SIZE = 4096 };
@@ -51,7 +52,7 @@ static int add_packets(struct trace_log *log, uint64_t offset, struct hind_error
 {
 	const struct stream *stream = log->chunk->stream;
 	struct pt_listing listing = { .offset = offset,
-				      .is_translated = log->recording->pt.is_translated };
+				      .is_translated = log->recording->trace.is_translated };
 	uint8_t bytes[LISTING_SIZE];
 
 	for (size_t skip = PT_PSB_SIZE; listing.offset < stream->size; skip = 0) {
@@ -81,7 +82,7 @@ static void add_slice(struct text *text, const struct trail_slice *slice)
 			text_hex(text, block_last_ip(block), 0);
 			text_string(text, " instructions ");
 			text_unsigned(text, block->instructions, 0);
-			text_string(text, visit->run->taken >> i & 1 ? " taken\n" : "\n");
+			text_string(text, run_branch_at(visit->run, i) ? " taken\n" : "\n");
 		}
 	}
 }
@@ -100,12 +101,13 @@ static int add_event(struct trace_log *log, const struct trail_event *event, str
 		text_printf(text, "ERROR at %#" PRIx64 ": %s\n", event->ip,
 			    gap_message(event->gap.cause, event->gap.in_guest));
 	} else if (event->kind == TRAIL_NOTE) {
-		pt_packet_describe(text, &event->note.packet);
+		struct pt_packet note = pt_note(event);
+		pt_packet_describe(text, &note);
 		text_printf(text, " at %#" PRIx64 "\n", event->ip);
 	} else {
 		text_string(text, "start of a stream\n");
 	}
-	bool is_psb = event->kind == TRAIL_NOTE && event->note.packet.type == PT_PSB;
+	bool is_psb = event->kind == TRAIL_NOTE && pt_note(event).type == PT_PSB;
 	return is_psb ? add_packets(log, event->note.offset, err) : 0;
 }
 

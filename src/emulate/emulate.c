@@ -26,7 +26,7 @@ enum {
 	WRITE_INTERVAL_NS = 500000000,
 };
 
-struct session {
+struct emulation {
 	const struct software_options *options;
 	const struct emulator_paths *paths;
 	struct software_result *result;
@@ -35,8 +35,8 @@ struct session {
 	struct channel *channel;
 	int channel_id;
 	struct trace_file trace;
-	struct code_store code;
-	struct tasks tasks;
+	struct recorded_code code;
+	struct emulated_tasks tasks;
 
 	sigset_t signals, callers_mask;
 	pid_t child;	   /* 0 once it has been waited for */
@@ -61,7 +61,7 @@ static int prepare_program(struct launch *launch, char *const *command, struct h
 
 /* Unlike a file in memory, System V memory needs no descriptor in the program, survives a change of
  * its root, and does not count against a file size limit. */
-static int open_channel(struct session *session, struct hind_error *err)
+static int open_channel(struct emulation *session, struct hind_error *err)
 {
 	int id = shmget(IPC_PRIVATE, sizeof(struct channel), IPC_CREAT | SHM_NORESERVE | 0600);
 	void *memory = id < 0 ? NULL : shmat(id, NULL, 0);
@@ -83,7 +83,7 @@ static int open_channel(struct session *session, struct hind_error *err)
 	return 0;
 }
 
-static int find_emulator(struct session *session, struct hind_error *err)
+static int find_emulator(struct emulation *session, struct hind_error *err)
 {
 	const struct emulator_paths *paths = session->paths;
 	const char *name = paths->qemu ? paths->qemu : QEMU_NAME;
@@ -97,14 +97,14 @@ static int find_emulator(struct session *session, struct hind_error *err)
 	return 0;
 }
 
-static void take_signals(struct session *session)
+static void take_signals(struct emulation *session)
 {
 	session->signals = steering_signals();
 	pthread_sigmask(SIG_BLOCK, &session->signals, &session->callers_mask);
 }
 
 /* Returns 0 or an errno value. */
-static int spawn(struct session *session)
+static int spawn(struct emulation *session)
 {
 	const struct launch *launch = &session->launch;
 	posix_spawnattr_t attributes;
@@ -127,7 +127,7 @@ static int spawn(struct session *session)
 	return error;
 }
 
-static int start_program(struct session *session, struct hind_error *err)
+static int start_program(struct emulation *session, struct hind_error *err)
 {
 	struct ring *ring;
 	TRY(tasks_expect_program(&session->tasks, err, &ring));
@@ -144,12 +144,12 @@ static int start_program(struct session *session, struct hind_error *err)
 	return fail_errno(err, "cannot run %s (from the package qemu-user)", session->launch.path);
 }
 
-static bool next_signal(const struct session *session, siginfo_t *signal)
+static bool next_signal(const struct emulation *session, siginfo_t *signal)
 {
 	return sigtimedwait(&session->signals, signal, &(struct timespec){ 0 }) > 0;
 }
 
-static void serve_signal(struct session *session, const siginfo_t *signal)
+static void serve_signal(struct emulation *session, const siginfo_t *signal)
 {
 	if (signal->si_signo == SNAPSHOT_SIGNAL) {
 		tasks_write(&session->tasks);
@@ -162,14 +162,14 @@ static void serve_signal(struct session *session, const siginfo_t *signal)
 		session->deadline = monotonic_ns() + GRACE_NS;
 }
 
-static void wait_for_child(struct session *session, int flags)
+static void wait_for_child(struct emulation *session, int flags)
 {
 	pid_t ended = waitpid(session->child, &session->result->wait_status, flags);
 	if (ended > 0 || (ended < 0 && errno != EINTR))
 		session->child = 0;
 }
 
-static int read_reports(struct session *session, struct hind_error *err)
+static int read_reports(struct emulation *session, struct hind_error *err)
 {
 	TRY(tasks_read(&session->tasks, err));
 	/* An earlier recording is not disturbed until there is something to replace it. */
@@ -177,9 +177,9 @@ static int read_reports(struct session *session, struct hind_error *err)
 					  : 0;
 }
 
-static int serve(struct session *session, struct hind_error *err)
+static int serve(struct emulation *session, struct hind_error *err)
 {
-	struct tasks *tasks = &session->tasks;
+	struct emulated_tasks *tasks = &session->tasks;
 	uint64_t next_write = 0, nap = SHORTEST_NAP_NS;
 	while (session->child) {
 		siginfo_t signal;
@@ -217,7 +217,7 @@ static int serve(struct session *session, struct hind_error *err)
 }
 
 /* The program could have written over the notice, so nothing in it is trusted. */
-static void take_notice(struct session *session, struct notice *notice)
+static void take_notice(struct emulation *session, struct notice *notice)
 {
 	struct emulator_faults *faults = session->faults;
 	uint32_t count = notice->is_written ? notice->count : 0;
@@ -233,7 +233,7 @@ static void take_notice(struct session *session, struct notice *notice)
 		faults->unlisted += count;
 }
 
-static void take_notices(struct session *session)
+static void take_notices(struct emulation *session)
 {
 	struct channel *channel = session->channel;
 	for (size_t i = 0; i < min_u64(channel->notice_count, CHANNEL_NOTICES); i++)
@@ -243,7 +243,7 @@ static void take_notices(struct session *session)
 }
 
 /* @status is that of the run; its error is the one to keep. */
-static int finish_recording(struct session *session, int status, struct hind_error *err)
+static int finish_recording(struct emulation *session, int status, struct hind_error *err)
 {
 	struct software_result *result = session->result;
 	session->channel->closed = true;
@@ -261,7 +261,7 @@ static int finish_recording(struct session *session, int status, struct hind_err
 }
 
 /* The file is complete by now, so the user can safely interrupt the wait. */
-static void end_program(struct session *session)
+static void end_program(struct emulation *session)
 {
 	if (session->child)
 		kill(session->child, SIGTERM);
@@ -272,19 +272,19 @@ static void end_program(struct session *session)
 		wait_for_child(session, 0);
 }
 
-static int run(struct session *session, struct hind_error *err)
+static int run(struct emulation *session, struct hind_error *err)
 {
 	const struct software_options *options = session->options;
 	TRY(prepare_program(&session->launch, options->command, err));
 	TRY(open_channel(session, err));
 	TRY(find_emulator(session, err));
 	TRY(trace_file_open(&session->trace, options, &emulated_processor, session->result, err));
-	TRY(code_store_open(&session->code, &session->trace, err));
-	session->tasks = (struct tasks){ .channel = session->channel,
-					 .trace = &session->trace,
-					 .code = &session->code,
-					 .result = session->result,
-					 .trigger.name = options->trigger };
+	TRY(recorded_code_open(&session->code, &session->trace, err));
+	session->tasks = (struct emulated_tasks){ .channel = session->channel,
+						  .trace = &session->trace,
+						  .code = &session->code,
+						  .result = session->result,
+						  .trigger.name = options->trigger };
 	int status = start_program(session, err);
 	return finish_recording(session, status ? status : serve(session, err), err);
 }
@@ -293,14 +293,14 @@ int emulate_record(const struct software_options *options, const struct emulator
 		   struct hind_error *err, struct software_result *result,
 		   struct emulator_faults *faults)
 {
-	struct session session = {
+	struct emulation session = {
 		.options = options, .paths = paths, .result = result, .faults = faults
 	};
 	*faults = (struct emulator_faults){ 0 };
 	*result = (struct software_result){ 0 };
 	take_signals(&session);
 	int status = run(&session, err);
-	code_store_close(&session.code);
+	recorded_code_close(&session.code);
 	trace_file_close(&session.trace);
 	end_program(&session);
 	if (session.channel) {

@@ -60,7 +60,8 @@ struct guest_process {
 	uint64_t latest_time;	      /* of a sideband record or a thread that is gone */
 };
 
-static void set_name(struct tasks *tasks, struct guest_thread *thread, const char *name, bool exec)
+static void set_name(struct emulated_tasks *tasks, struct guest_thread *thread, const char *name,
+		     bool exec)
 {
 	memcpy(thread->name, name, TASK_NAME_SIZE - 1);
 	trace_file_comm(tasks->trace, thread->trace.pid, thread->trace.tid, thread->name, exec,
@@ -68,7 +69,7 @@ static void set_name(struct tasks *tasks, struct guest_thread *thread, const cha
 }
 
 /* The samples lie just inside the time for which tracing is off. */
-static void follow_syscall(struct tasks *tasks, struct guest_thread *thread,
+static void follow_syscall(struct emulated_tasks *tasks, struct guest_thread *thread,
 			   const struct thread_event *event)
 {
 	enum { QEMU_SIGRETURN = -513 }; /* the result of a call that does not return */
@@ -103,7 +104,7 @@ static void note_creator(struct guest_process *process, struct guest_thread *thr
 	process->creator = thread->as_creator;
 }
 
-static void follow_event(struct tasks *tasks, struct guest_process *process,
+static void follow_event(struct emulated_tasks *tasks, struct guest_process *process,
 			 struct guest_thread *thread, const struct thread_event *event)
 {
 	flow_follow_event(&thread->flow, event);
@@ -124,7 +125,7 @@ static void follow_event(struct tasks *tasks, struct guest_process *process,
 	}
 }
 
-static void note_trigger(struct tasks *tasks, struct guest_thread *thread)
+static void note_trigger(struct emulated_tasks *tasks, struct guest_thread *thread)
 {
 	thread->flow.reached_trigger = false;
 	if (tasks->result->trigger != TRIGGER_REACHED)
@@ -133,7 +134,7 @@ static void note_trigger(struct tasks *tasks, struct guest_thread *thread)
 }
 
 /* Reads until the ring is empty or names a block whose message has not been read. */
-static void read_thread(struct tasks *tasks, struct guest_process *process,
+static void read_thread(struct emulated_tasks *tasks, struct guest_process *process,
 			struct guest_thread *thread)
 {
 	struct ring *ring = thread->ring;
@@ -163,14 +164,14 @@ static void read_thread(struct tasks *tasks, struct guest_process *process,
 	thread_trace_bound(tasks->trace, &thread->trace);
 }
 
-static void read_threads(struct tasks *tasks, struct guest_process *process)
+static void read_threads(struct emulated_tasks *tasks, struct guest_process *process)
 {
 	vec_for_each(thread, &process->threads)
 		read_thread(tasks, process, *thread);
 }
 
 /* Makes `creator` up to date. There may be thousands of other threads, which have no say in it. */
-static void read_creator(struct tasks *tasks, struct guest_process *process,
+static void read_creator(struct emulated_tasks *tasks, struct guest_process *process,
 			 const struct message *message)
 {
 	struct guest_thread *thread =
@@ -189,7 +190,7 @@ static void read_creator(struct tasks *tasks, struct guest_process *process,
 	}
 }
 
-static void set_ring(struct tasks *tasks, struct guest_thread *thread, struct ring *ring)
+static void set_ring(struct emulated_tasks *tasks, struct guest_thread *thread, struct ring *ring)
 {
 	if (thread->ring)
 		tasks->ring_owners.items[thread->ring - tasks->channel->rings] = NULL;
@@ -199,7 +200,7 @@ static void set_ring(struct tasks *tasks, struct guest_thread *thread, struct ri
 }
 
 /* A time after all that the process has done so far. */
-static uint64_t time_after_all(struct tasks *tasks, struct guest_process *process)
+static uint64_t time_after_all(struct emulated_tasks *tasks, struct guest_process *process)
 {
 	read_threads(tasks, process);
 	vec_for_each(thread, &process->threads)
@@ -208,7 +209,7 @@ static uint64_t time_after_all(struct tasks *tasks, struct guest_process *proces
 	return process->latest_time;
 }
 
-static struct guest_thread *add_thread(struct tasks *tasks, struct guest_process *process,
+static struct guest_thread *add_thread(struct emulated_tasks *tasks, struct guest_process *process,
 				       int32_t tid, uint64_t tsc)
 {
 	struct guest_thread *thread = calloc(1, sizeof(*thread));
@@ -224,7 +225,7 @@ static struct guest_thread *add_thread(struct tasks *tasks, struct guest_process
 	return thread;
 }
 
-static void stop_thread(struct tasks *tasks, struct guest_thread *thread)
+static void stop_thread(struct emulated_tasks *tasks, struct guest_thread *thread)
 {
 	flow_stop(&thread->flow);
 	/* A ring that may still be written to is never used again. */
@@ -233,7 +234,7 @@ static void stop_thread(struct tasks *tasks, struct guest_thread *thread)
 	set_ring(tasks, thread, NULL);
 }
 
-static void remove_thread(struct tasks *tasks, struct guest_process *process, size_t index)
+static void remove_thread(struct emulated_tasks *tasks, struct guest_process *process, size_t index)
 {
 	struct guest_thread *thread = process->threads.items[index];
 	stop_thread(tasks, thread);
@@ -247,7 +248,7 @@ static void remove_thread(struct tasks *tasks, struct guest_process *process, si
 	process->threads.items[index] = process->threads.items[--process->threads.count];
 }
 
-static struct guest_process *add_process(struct tasks *tasks, struct ring *ring)
+static struct guest_process *add_process(struct emulated_tasks *tasks, struct ring *ring)
 {
 	struct guest_process *process = calloc(1, sizeof(*process));
 	if (!process || !vec_push(&tasks->processes, process)) {
@@ -258,7 +259,7 @@ static struct guest_process *add_process(struct tasks *tasks, struct ring *ring)
 	return process;
 }
 
-static void remove_process(struct tasks *tasks, size_t index)
+static void remove_process(struct emulated_tasks *tasks, size_t index)
 {
 	struct guest_process *process = tasks->processes.items[index];
 	while (process->threads.count)
@@ -272,7 +273,7 @@ static void remove_process(struct tasks *tasks, size_t index)
 	tasks->processes.items[index] = tasks->processes.items[--tasks->processes.count];
 }
 
-static int start_program(struct tasks *tasks, struct guest_process *process, int32_t pid,
+static int start_program(struct emulated_tasks *tasks, struct guest_process *process, int32_t pid,
 			 struct hind_error *err)
 {
 	tasks->has_started = true;
@@ -303,7 +304,7 @@ static uint64_t birth_time(const struct guest_process *process)
 	return max_u64(process->creator.time, process->code_time) + MARGIN_TICKS / 2;
 }
 
-static int start_thread(struct tasks *tasks, struct guest_process *process,
+static int start_thread(struct emulated_tasks *tasks, struct guest_process *process,
 			const struct message *message, struct hind_error *err)
 {
 	struct ring *ring = &tasks->channel->rings[message->task.ring % CHANNEL_RINGS];
@@ -329,7 +330,7 @@ static int start_thread(struct tasks *tasks, struct guest_process *process,
 	return 0;
 }
 
-static int fork_process(struct tasks *tasks, struct guest_process *parent,
+static int fork_process(struct emulated_tasks *tasks, struct guest_process *parent,
 			const struct message *message, struct hind_error *err)
 {
 	struct guest_process *child =
@@ -356,7 +357,7 @@ static int fork_process(struct tasks *tasks, struct guest_process *parent,
 	return 0;
 }
 
-static void announce_jitdump(struct tasks *tasks, struct guest_process *process,
+static void announce_jitdump(struct emulated_tasks *tasks, struct guest_process *process,
 			     const struct mapped_file *file)
 {
 	bool hides_code = code_space_had_code(&process->code, file->start, file->size);
@@ -364,7 +365,7 @@ static void announce_jitdump(struct tasks *tasks, struct guest_process *process,
 			   hides_code ? time_after_all(tasks, process) : process->program_time);
 }
 
-static int change_code(struct tasks *tasks, struct guest_process *process,
+static int change_code(struct emulated_tasks *tasks, struct guest_process *process,
 		       const struct message *message, struct hind_error *err)
 {
 	struct code_change change;
@@ -410,7 +411,7 @@ static int add_block(struct guest_process *process, struct guest_block *block,
 	return vec_push(&process->blocks.defined, *block) ? 0 : fail_memory(err);
 }
 
-static int follow_message(struct tasks *tasks, struct guest_process *process,
+static int follow_message(struct emulated_tasks *tasks, struct guest_process *process,
 			  struct message *message, struct hind_error *err)
 {
 	switch (message->type) {
@@ -432,7 +433,8 @@ static int follow_message(struct tasks *tasks, struct guest_process *process,
 	}
 }
 
-static int read_messages(struct tasks *tasks, struct guest_process *process, struct hind_error *err)
+static int read_messages(struct emulated_tasks *tasks, struct guest_process *process,
+			 struct hind_error *err)
 {
 	struct ring *ring = process->ring;
 	uint32_t head = ring->head, tail = ring->tail;
@@ -467,7 +469,7 @@ static bool has_live_thread(const struct guest_process *process)
 
 /* Returns whether the process has ended. The order of the checks matters: only the living add to a
  * ring or to `starting`. */
-static bool reap_threads(struct tasks *tasks, struct guest_process *process)
+static bool reap_threads(struct emulated_tasks *tasks, struct guest_process *process)
 {
 	for (size_t i = process->threads.count; i--;) {
 		struct guest_thread *thread = process->threads.items[i];
@@ -482,7 +484,7 @@ static bool reap_threads(struct tasks *tasks, struct guest_process *process)
 	return !has_live_thread(process) && !process->ring->starting && is_drained(process->ring);
 }
 
-int tasks_read(struct tasks *tasks, struct hind_error *err)
+int tasks_read(struct emulated_tasks *tasks, struct hind_error *err)
 {
 	for (size_t i = 0; i < tasks->processes.count;) {
 		struct guest_process *process = tasks->processes.items[i];
@@ -498,7 +500,7 @@ int tasks_read(struct tasks *tasks, struct hind_error *err)
 	return trace_file_check(tasks->trace, err);
 }
 
-int tasks_expect_program(struct tasks *tasks, struct hind_error *err, struct ring **out)
+int tasks_expect_program(struct emulated_tasks *tasks, struct hind_error *err, struct ring **out)
 {
 	struct ring *ring = &tasks->channel->rings[channel_claim_ring(tasks->channel)];
 	struct guest_process *process = add_process(tasks, ring);
@@ -510,7 +512,7 @@ int tasks_expect_program(struct tasks *tasks, struct hind_error *err, struct rin
 	return 0;
 }
 
-void tasks_write(struct tasks *tasks)
+void tasks_write(struct emulated_tasks *tasks)
 {
 	struct trace_file *file = tasks->trace;
 	bool is_snapshot = file->snapshot_size && trace_file_begin_snapshot(file, SNAPSHOT_NOW);
@@ -529,7 +531,7 @@ void tasks_write(struct tasks *tasks)
 	trace_file_flush(file);
 }
 
-size_t tasks_stop(struct tasks *tasks)
+size_t tasks_stop(struct emulated_tasks *tasks)
 {
 	size_t running = 0;
 	vec_for_each(process, &tasks->processes) {
@@ -540,7 +542,7 @@ size_t tasks_stop(struct tasks *tasks)
 	return running;
 }
 
-void tasks_end(struct tasks *tasks)
+void tasks_end(struct emulated_tasks *tasks)
 {
 	while (tasks->processes.count)
 		remove_process(tasks, tasks->processes.count - 1);

@@ -7,10 +7,10 @@
 
 extern const struct software_processor emulated_processor;
 
-struct tasks {
+struct emulated_tasks {
 	struct channel *channel;
 	struct trace_file *trace;
-	struct code_store *code;
+	struct recorded_code *code;
 	struct software_result *result; /* its counts and `trigger` are kept up to date */
 	struct trigger_search trigger;
 	VEC(struct guest_process *) processes;
@@ -21,14 +21,14 @@ struct tasks {
 };
 
 /* Expects the first program, and gives the ring that it is to report through. */
-int tasks_expect_program(struct tasks *tasks, struct hind_error *err, struct ring **out);
+int tasks_expect_program(struct emulated_tasks *tasks, struct hind_error *err, struct ring **out);
 /* Takes in what has been reported so far. */
-int tasks_read(struct tasks *tasks, struct hind_error *err);
+int tasks_read(struct emulated_tasks *tasks, struct hind_error *err);
 /* Writes the packets held for every thread, which in snapshot mode is a snapshot. */
-void tasks_write(struct tasks *tasks);
+void tasks_write(struct emulated_tasks *tasks);
 /* Ends every thread's flow where it is, and returns how many processes were still running. */
-size_t tasks_stop(struct tasks *tasks);
+size_t tasks_stop(struct emulated_tasks *tasks);
 /* Says that every thread has exited, and frees everything. */
-void tasks_end(struct tasks *tasks);
+void tasks_end(struct emulated_tasks *tasks);
 
 #endif

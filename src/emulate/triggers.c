@@ -1,13 +1,13 @@
 #include "emulate/triggers.h"
 
-struct searched_file {
+struct emulated_file {
 	bool is_done;
 	trigger_list functions, routines; /* the second are those that its resolvers can choose */
 };
 
 /* A plugin sees no registers, and the process may be gone by the time that we hear of its code, so
  * an IFUNC's choice cannot be read. */
-static int search_file(struct searched_file *file, struct image *image, const char *name,
+static int search_file(struct emulated_file *file, struct image *image, const char *name,
 		       struct hind_error *err)
 {
 	const char *path = image_file_path(image);
@@ -46,7 +46,7 @@ int triggers_follow_file(struct trigger_search *search, const struct code_change
 	size_t index = image_describe(change->image)->index;
 	if (!vec_extend_to(&search->files, index + 1))
 		return fail_memory(err);
-	struct searched_file *file = &search->files.items[index];
+	struct emulated_file *file = &search->files.items[index];
 	if (!file->is_done)
 		TRY(search_file(file, change->image, search->name, err));
 	size_t before = addresses->count;

@@ -10,7 +10,7 @@
 struct trigger_search {
 	const char *name;
 	bool found;
-	VEC(struct searched_file) files; /* by image index */
+	VEC(struct emulated_file) files; /* by image index */
 };
 
 struct trigger_address {

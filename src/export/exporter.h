@@ -3,7 +3,7 @@
 #define EXPORT_EXPORTER_H
 
 #include "base/output.h"
-#include "stacks/profile.h"
+#include "profile/profile.h"
 
 /* Start from EXPORT_DEFAULTS. A format ignores what is not for it. */
 struct export_options {

@@ -13,7 +13,7 @@ extern const struct option_spec filter_options[];
 /* For a group whose structure is a struct chain_options. */
 extern const struct option_spec stack_options[];
 /* The same without --stitch-lbr, whose result a file cannot hold. */
-#define LENT_STACK_OPTIONS (stack_options + 1)
+#define DERIVED_STACK_OPTIONS (stack_options + 1)
 
 /* For the value of --stacks. */
 option_setter option_stack_rules; /* enum stack_rules */

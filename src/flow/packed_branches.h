@@ -1,9 +1,9 @@
 /* A run's taken branches, ready to be copied, for a reader that wants every one and has no time to
- * visit blocks. If a graph keeps them, they lie in front of each run, the first group nearest. */
+ * visit blocks. If a store keeps them, they lie in front of each run, the first group nearest. */
 #ifndef FLOW_PACKED_BRANCHES_H
 #define FLOW_PACKED_BRANCHES_H
 
-#include "flow/trail.h"
+#include "flow/block.h"
 
 enum { BRANCHES_IN_GROUP = 6, BRANCHES_DO_NOT_FIT = UINT8_MAX };
 

@@ -4,19 +4,18 @@
 
 #include "flow/trail.h"
 
-/* The time changes inside a visit, after its lead, so that is where a slice can be cut. */
+/* The time changes inside a visit, at its timed block, so that is where a slice can be cut. */
 struct trail_slice {
 	const struct trail *trail;
 	const struct trail_event *next; /* the one before it has the context */
 	const struct run_visit *first, *end;
-	bool starts_at_timing; /* of `first`, which an earlier slice had */
-	bool ends_at_timing;   /* of `end` */
+	bool starts_at_timing; /* of `first`; an earlier slice had the rest */
+	bool ends_at_timing;   /* of `end`, which is else not in the slice */
 	uint64_t time;	       /* at its start; no part of it is shown as earlier */
 };
 
 /* Blocks [from, to) of one visit. */
 struct slice_step {
-	const struct run_visit *visit;
 	unsigned from, to;
 };
 
@@ -29,17 +28,18 @@ static inline struct slice_step slice_step_at(const struct trail_slice *slice,
 					      const struct run_visit *visit)
 {
 	return (struct slice_step){
-		.visit = visit,
 		.from = visit == slice->first && slice->starts_at_timing ? visit->run->timed_block
 									 : 0,
 		.to = visit == slice->end ? visit->run->timed_block : visit->run->count,
 	};
 }
 
-/* The bits of the run's `taken` that lie in the step. */
-static inline unsigned step_taken(struct slice_step step)
+/* The set of @visit's taken branches that lie in the slice. */
+static inline unsigned slice_branches(const struct trail_slice *slice,
+				      const struct run_visit *visit)
 {
-	return step.visit->run->taken & ((1U << step.to) - (1U << step.from));
+	struct slice_step step = slice_step_at(slice, visit);
+	return run_branches_in(visit->run, step.from, step.to);
 }
 
 /* Where the branch that ends block @index of @visit went. */
@@ -49,6 +49,15 @@ static inline uint64_t slice_target(const struct trail_slice *slice, const struc
 	if (index + 1 < visit->run->count)
 		return visit->run->blocks[index + 1]->ip;
 	return visit_destination(slice->trail, visit, slice->next);
+}
+
+/* Whether the last instruction of @visit is the next event's, and so has its time. */
+static inline bool slice_ends_in_event(const struct trail_slice *slice,
+				       const struct run_visit *visit)
+{
+	const struct trail_event *next = slice->next;
+	return next->kind == TRAIL_BRANCH && next->branch.by_instruction &&
+	       visit + 1 == slice->trail->visits.items + next->visits;
 }
 
 #endif

@@ -1,81 +1,12 @@
 /* What decoding gives: the path that a processor took, with no packet left in it.
  *
- * A trail is a row of visits, cut by events. A visit is one pass over a run, and a run is a few
- * blocks of code that were executed one after the other. Runs and blocks are shared by all the
- * visits over them and do not change, so any thread may read a trail. Times are TSC ticks. */
+ * A trail is a row of visits, cut by events. A visit is one pass over a run: see flow/block.h.
+ * Times are ticks of the trace's clock. */
 #ifndef FLOW_TRAIL_H
 #define FLOW_TRAIL_H
 
-#include "arch/x86/instruction.h"
-#include "base/vec.h"
-#include "pt/packet.h"
-#include "pt/pause.h"
-#include "system/system.h"
-
-/* The bits of perf's sample flags. */
-enum branch_flag {
-	BRANCH_TAKEN = 1 << 0,
-	BRANCH_CALL = 1 << 1,
-	BRANCH_RETURN = 1 << 2,
-	BRANCH_CONDITIONAL = 1 << 3,
-	BRANCH_SYSCALL = 1 << 4,
-	BRANCH_ASYNC = 1 << 5,
-	BRANCH_INTERRUPT = 1 << 6,
-	BRANCH_TX_ABORT = 1 << 7,
-	BRANCH_TRACE_BEGIN = 1 << 8,
-	BRANCH_TRACE_END = 1 << 9,
-	BRANCH_IN_TX = 1 << 10,
-	BRANCH_VM_ENTRY = 1 << 11,
-	BRANCH_VM_EXIT = 1 << 12,
-	BRANCH_INTERRUPTS_OFF = 1 << 13,
-	BRANCH_INTERRUPTS_TOGGLED = 1 << 14,
-};
-
-/* The flags of an instruction of this enum x86_class; 0 if it is no branch. */
-uint16_t branch_flags_of(uint8_t class);
-
-/* Straight-line code, of which only the last instruction may be a branch. */
-struct block {
-	uint64_t ip;
-	const struct mapping *mapping;
-	struct block *successors[2]; /* the graph's own: after the block, and its target */
-	uint32_t index;		     /* small, and unique in its graph */
-	int32_t displacement;
-	uint16_t size;
-	uint8_t instructions;
-	uint8_t last_length;
-	uint8_t class; /* enum x86_class of the last instruction */
-	uint8_t mode;  /* enum x86_mode */
-	bool decoded;
-	bool emulates_ptwrite; /* the 64 conditional branches after its jump spell a value */
-};
-
-static inline uint64_t block_end(const struct block *block)
-{
-	return block->ip + block->size;
-}
-
-static inline uint64_t block_last_ip(const struct block *block)
-{
-	return block_end(block) - block->last_length;
-}
-
-/* The block's `size` bytes of code. */
-const uint8_t *block_code(const struct block *block);
-/* Fills @lengths with the length of each of its instructions. */
-void block_lengths(const struct block *block, uint8_t lengths[UINT8_MAX]);
-
-enum { RUN_MOST_BLOCKS = 16 };
-
-struct run {
-	uint32_t index; /* small, and unique in its graph */
-	uint16_t taken; /* bit N: blocks[N] ends in a branch that was taken */
-	uint8_t count;
-	uint8_t timed_block; /* see struct run_visit */
-	uint8_t instructions;
-	uint8_t branches; /* bits in `taken` */
-	const struct block *blocks[];
-};
+#include "flow/code_store.h"
+#include "flow/pause_times.h"
 
 /* As in perf, a time holds from the first branch that the trace had to decide. That is the last
  * instruction of blocks[timed_block]; the instructions before it have the previous time. */
@@ -109,7 +40,7 @@ enum trail_event_kind {
 	/* Something is missing from here to the next BRANCH_TRACE_BEGIN. */
 	TRAIL_GAP,
 	/* The processor reported something besides the flow: a PSB, a new frequency, a PTWRITE.
-	 * Where code is not followed, a note of a PT_TIP says that `ip` was reached. */
+	 * Where code is not followed, a note says that `ip` was reached. */
 	TRAIL_NOTE,
 };
 
@@ -143,8 +74,8 @@ struct trail_event {
 			uint64_t ticks;		       /* about how long an overflow lasted */
 		} gap;
 		struct {
-			struct pt_packet packet; /* a PSB's payload is the address in its FUP */
-			uint64_t offset;	 /* in the stream */
+			uint64_t content[2]; /* the decoder's own: see pt/note.h */
+			uint64_t offset;     /* in the stream */
 			bool exact_ip;
 		} note;
 	};
@@ -165,8 +96,6 @@ struct trail_pause {
 	bool in_place;		  /* the program did nothing, and goes on where it was stopped */
 };
 
-struct pt_graph;
-
 /* All zero is an empty trail. */
 struct trail {
 	VEC(struct run_visit) visits;
@@ -175,7 +104,22 @@ struct trail {
 	VEC(struct trail_pause) pauses;
 	uint64_t skipped_bytes;	 /* of trace that could not be followed */
 	uint64_t time_reversals; /* TSC packets that were behind the one before */
-	struct pt_graph *graph;	 /* keeps the runs alive */
+	struct code_store *code; /* keeps the runs alive */
+};
+
+/* What the user of the trails needs. The less, the faster. */
+struct trail_wants {
+	bool visits;	      /* else only events, which have the totals */
+	bool packed_branches; /* with visits: see flow/packed_branches.h */
+	bool precise_time;
+	bool timings;
+	/* For stacks and edges, which are of whole blocks. In a translated recording, a pause
+	 * within a block then moves to its start, and has the mappings of its end. With stamps at
+	 * calls, `timings` has the stamps, each in the same trail as the code that follows it. */
+	bool stacks;
+	uint8_t quick; /* 1: follow no code, and give the packets' addresses; 2: only those of PSBs
+			*/
+	bool plain;    /* step one instruction at a time: the reference for the tuned path */
 };
 
 /* Empties the trail, but keeps its memory for the next use. */
@@ -195,7 +139,14 @@ static inline uint64_t visit_destination(const struct trail *trail, const struct
 					 const struct trail_event *next)
 {
 	bool is_last = visit + 1 == trail->visits.items + next->visits;
-	return is_last ? next->ip : visit[1].run->blocks[0]->ip;
+	return is_last ? next->ip : run_first_block(visit[1].run)->ip;
+}
+
+/* The last block that ran before @event, or NULL if that is in an earlier trail. */
+static inline const struct block *trail_block_before(const struct trail *trail,
+						     const struct trail_event *event)
+{
+	return event->visits ? run_last_block(trail->visits.items[event->visits - 1].run) : NULL;
 }
 
 #endif

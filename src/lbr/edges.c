@@ -38,14 +38,14 @@ int edge_counts_add_stack(struct edge_counts *counts, const struct perf_sample *
 			  const struct space *space, struct hind_error *err)
 {
 	bool adjoin = has_every_branch(&sample->event->attr);
-	struct site landing = { 0 };
+	struct image_offset landing = { 0 };
 
 	counts->stacks += sample->branch_count > 0;
 	for (size_t left = sample->branch_count; left; left--) {
 		const struct perf_branch *branch = &sample->branches[left - 1];
 		struct link link = {
-			.from = site_in(space_find(space, branch->from), branch->from),
-			.to = site_in(space_find(space, branch->to), branch->to),
+			.from = image_offset_of(space_find(space, branch->from), branch->from),
+			.to = image_offset_of(space_find(space, branch->to), branch->to),
 			.count = 1,
 			.predicted = branch->predicted && !branch->mispredicted,
 			.mispredicted = branch->mispredicted,
@@ -56,7 +56,7 @@ int edge_counts_add_stack(struct edge_counts *counts, const struct perf_sample *
 		if ((branch->from || branch->to) && !links_add(&counts->edges, &link))
 			return fail_memory(err);
 
-		struct site target = link.to;
+		struct image_offset target = link.to;
 		link.to = link.from;
 		link.from = landing;
 		if (adjoin && landing.image && landing.image == link.to.image &&
@@ -67,7 +67,7 @@ int edge_counts_add_stack(struct edge_counts *counts, const struct perf_sample *
 	return 0;
 }
 
-static int compare_sites(struct site a, struct site b)
+static int compare_image_offsets(struct image_offset a, struct image_offset b)
 {
 	if (a.image == b.image)
 		return compare_u64(a.offset, b.offset);
@@ -79,8 +79,8 @@ static int compare_sites(struct site a, struct site b)
 static int compare_links(const void *a, const void *b)
 {
 	const struct link *first = a, *second = b;
-	int order = compare_sites(first->from, second->from);
-	return order ? order : compare_sites(first->to, second->to);
+	int order = compare_image_offsets(first->from, second->from);
+	return order ? order : compare_image_offsets(first->to, second->to);
 }
 
 static void drop_index(struct links *links)

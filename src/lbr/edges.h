@@ -7,22 +7,23 @@
 #include "perfdata/sample.h"
 #include "system/system.h"
 
-struct site {
+struct image_offset {
 	struct image *image; /* NULL where nothing was mapped */
 	uint64_t offset;     /* in the image, or else the address */
 };
 
 /* @mapping holds @address, or is NULL. */
-static inline struct site site_in(const struct mapping *mapping, uint64_t address)
+static inline struct image_offset image_offset_of(const struct mapping *mapping, uint64_t address)
 {
 	if (!mapping)
-		return (struct site){ .image = NULL, .offset = address };
-	return (struct site){ .image = mapping->image, .offset = mapping_offset(mapping, address) };
+		return (struct image_offset){ .image = NULL, .offset = address };
+	return (struct image_offset){ .image = mapping->image,
+				      .offset = mapping_offset(mapping, address) };
 }
 
 /* A branch and its target, or the first and last instructions of a stretch. */
 struct link {
-	struct site from, to;
+	struct image_offset from, to;
 	uint64_t count;
 	uint64_t predicted, mispredicted; /* both 0 if the hardware does not say */
 	uint64_t cycles, timed; /* since the previous taken branch, summed over `timed` passes */

@@ -5,18 +5,18 @@
 /* Real headers take a few megabytes. The limit keeps a damaged size from taking all memory. */
 enum { MAX_HEADER_BYTES = 128 << 20 };
 
-struct section {
+struct feature_section {
 	uint64_t offset, size;
 };
 
-static struct section take_section(struct span *in)
+static struct feature_section take_section(struct span *in)
 {
 	uint64_t offset = span_u64(in);
-	return (struct section){ .offset = offset, .size = span_u64(in) };
+	return (struct feature_section){ .offset = offset, .size = span_u64(in) };
 }
 
 /* Reads as much of @section as there is into the arena. @what names it in a message. */
-static int load_section(struct perf_file *file, struct section section, const char *what,
+static int load_section(struct perf_file *file, struct feature_section section, const char *what,
 			struct hind_error *err, struct span *out)
 {
 	const struct perf_part *part = &file->parts.items[0];
@@ -39,7 +39,7 @@ static int load_section(struct perf_file *file, struct section section, const ch
 	return read_exactly(part->fd, part->name, section.offset, bytes, size, err);
 }
 
-static int load_feature(struct perf_file *file, uint64_t feature, struct section section,
+static int load_feature(struct perf_file *file, uint64_t feature, struct feature_section section,
 			struct hind_error *err)
 {
 	struct span bytes;
@@ -51,7 +51,7 @@ static int load_feature(struct perf_file *file, uint64_t feature, struct section
 }
 
 /* Each entry is an attr, and then where its ids are. */
-static int read_events(struct perf_file *file, struct section section, uint64_t entry_size,
+static int read_events(struct perf_file *file, struct feature_section section, uint64_t entry_size,
 		       struct hind_error *err)
 {
 	if (entry_size < PERF_ATTR_MIN_SIZE + PERF_SECTION_SIZE || section.size % entry_size) {
@@ -91,7 +91,7 @@ static void take_feature_bits(struct span *in, uint64_t *bits)
 /* After the records comes a table with a section for each bit that is set. */
 static int read_features(struct perf_file *file, const uint64_t *bits, struct hind_error *err)
 {
-	struct section section = { .offset = file->parts.items[0].end };
+	struct feature_section section = { .offset = file->parts.items[0].end };
 	for (size_t i = 0; i < FEATURE_BITS / 64; i++)
 		section.size += (uint64_t)PERF_SECTION_SIZE * __builtin_popcountll(bits[i]);
 
@@ -109,8 +109,8 @@ static int read_sections(struct perf_file *file, struct span in, struct hind_err
 {
 	struct perf_part *part = &file->parts.items[0];
 	uint64_t entry_size = span_u64(&in), bits[FEATURE_BITS / 64];
-	struct section events = take_section(&in);
-	struct section data = take_section(&in);
+	struct feature_section events = take_section(&in);
+	struct feature_section data = take_section(&in);
 	take_section(&in); /* names of tracepoints, which the tracing data has too */
 	take_feature_bits(&in, bits);
 	if (in.overrun) {
@@ -160,8 +160,8 @@ static int read_feature_record(struct perf_file *file, const struct perf_record 
 {
 	struct span in = perf_record_body(record);
 	uint64_t feature = span_u64(&in);
-	struct section section = { .offset = record->offset + record->size - in.left,
-				   .size = in.left };
+	struct feature_section section = { .offset = record->offset + record->size - in.left,
+					   .size = in.left };
 	return feature < FEATURE_BITS ? load_feature(file, feature, section, err) : 0;
 }
 
@@ -188,10 +188,11 @@ static int read_pipe_record(struct perf_file *file, const struct perf_reader *re
 	case RECORD_FEATURE:
 		return read_feature_record(file, record, err);
 	case RECORD_TRACING_DATA:
-		return load_feature(file, FEATURE_TRACING_DATA,
-				    (struct section){ .offset = record->offset + record->size,
-						      .size = reader->payload_size },
-				    err);
+		return load_feature(
+			file, FEATURE_TRACING_DATA,
+			(struct feature_section){ .offset = record->offset + record->size,
+						  .size = reader->payload_size },
+			err);
 	default:
 		return 0;
 	}

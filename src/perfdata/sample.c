@@ -2,7 +2,7 @@
 #include "perfdata/sample.h"
 
 /* Under `swap`, each field is turned to our byte order where it lies, just before it is read. */
-struct parser {
+struct sample_parser {
 	struct span in;
 	bool swap;
 };
@@ -19,7 +19,7 @@ static NEVER_INLINE void swap_items(uint8_t *items, uint64_t count, size_t size)
 }
 
 /* NULL if there are none, or too few. */
-static ALWAYS_INLINE const void *take(struct parser *parser, uint64_t count, size_t size)
+static ALWAYS_INLINE const void *take(struct sample_parser *parser, uint64_t count, size_t size)
 {
 	const uint8_t *items = span_array(&parser->in, count, size);
 	if (UNLIKELY(parser->swap) && items)
@@ -27,26 +27,26 @@ static ALWAYS_INLINE const void *take(struct parser *parser, uint64_t count, siz
 	return count ? items : NULL;
 }
 
-static ALWAYS_INLINE uint32_t take_u32(struct parser *parser)
+static ALWAYS_INLINE uint32_t take_u32(struct sample_parser *parser)
 {
 	const void *bytes = take(parser, 1, sizeof(uint32_t));
 	return bytes ? load_u32(bytes) : 0;
 }
 
-static ALWAYS_INLINE uint64_t take_u64(struct parser *parser)
+static ALWAYS_INLINE uint64_t take_u64(struct sample_parser *parser)
 {
 	const void *bytes = take(parser, 1, sizeof(uint64_t));
 	return bytes ? load_u64(bytes) : 0;
 }
 
-static ALWAYS_INLINE void take_if(struct parser *parser, uint64_t present, uint64_t *field)
+static ALWAYS_INLINE void take_if(struct sample_parser *parser, uint64_t present, uint64_t *field)
 {
 	if (present)
 		*field = take_u64(parser);
 }
 
 /* @count items of @words words each. */
-static const void *take_words(struct parser *parser, uint64_t count, size_t words)
+static const void *take_words(struct sample_parser *parser, uint64_t count, size_t words)
 {
 	if ((uintptr_t)parser->in.at % sizeof(uint64_t))
 		count = UINT32_MAX; /* a damaged size came before: fail */
@@ -58,7 +58,7 @@ static size_t words_per_read_value(uint64_t format)
 	return 1 + !!(format & READ_ID) + !!(format & READ_LOST);
 }
 
-static void take_read(struct parser *parser, uint64_t format, struct perf_sample *sample)
+static void take_read(struct sample_parser *parser, uint64_t format, struct perf_sample *sample)
 {
 	uint64_t first = take_u64(parser);
 	take_if(parser, format & READ_TIME_ENABLED, &sample->read.time_enabled);
@@ -98,7 +98,7 @@ static void reverse_branch_fields(uint64_t *word)
 	*word = reversed;
 }
 
-static void take_branches(struct parser *parser, struct perf_sample *sample)
+static void take_branches(struct sample_parser *parser, struct perf_sample *sample)
 {
 	uint64_t type = sample->event->attr.branch_sample_type;
 	sample->branch_count = take_u64(parser);
@@ -111,7 +111,7 @@ static void take_branches(struct parser *parser, struct perf_sample *sample)
 		sample->branch_counters = take_words(parser, sample->branch_count, 1);
 }
 
-static struct perf_registers take_registers(struct parser *parser, uint64_t mask)
+static struct perf_registers take_registers(struct sample_parser *parser, uint64_t mask)
 {
 	struct perf_registers registers = { .abi = take_u64(parser) };
 	registers.mask = registers.abi ? mask : 0;
@@ -119,7 +119,7 @@ static struct perf_registers take_registers(struct parser *parser, uint64_t mask
 	return registers;
 }
 
-static void take_stack(struct parser *parser, struct perf_sample *sample)
+static void take_stack(struct sample_parser *parser, struct perf_sample *sample)
 {
 	sample->stack_size = take_u64(parser);
 	sample->stack = take(parser, sample->stack_size, 1);
@@ -127,7 +127,7 @@ static void take_stack(struct parser *parser, struct perf_sample *sample)
 		sample->stack_used = min_u64(take_u64(parser), sample->stack_size);
 }
 
-static ALWAYS_INLINE void take_fixed_fields(struct parser *parser, uint64_t fields,
+static ALWAYS_INLINE void take_fixed_fields(struct sample_parser *parser, uint64_t fields,
 					    struct perf_sample *sample)
 {
 	take_if(parser, fields & SAMPLE_IDENTIFIER, &sample->id);
@@ -147,7 +147,7 @@ static ALWAYS_INLINE void take_fixed_fields(struct parser *parser, uint64_t fiel
 	take_if(parser, fields & SAMPLE_PERIOD, &sample->period);
 }
 
-static void take_arrays(struct parser *parser, uint64_t fields, struct perf_sample *sample)
+static void take_arrays(struct sample_parser *parser, uint64_t fields, struct perf_sample *sample)
 {
 	const struct perf_attr *attr = &sample->event->attr;
 	if (fields & SAMPLE_READ)
@@ -168,7 +168,8 @@ static void take_arrays(struct parser *parser, uint64_t fields, struct perf_samp
 		take_stack(parser, sample);
 }
 
-static void take_late_fields(struct parser *parser, uint64_t fields, struct perf_sample *sample)
+static void take_late_fields(struct sample_parser *parser, uint64_t fields,
+			     struct perf_sample *sample)
 {
 	take_if(parser, fields & (SAMPLE_WEIGHT | SAMPLE_WEIGHT_STRUCT), &sample->weight);
 	if (fields & SAMPLE_WEIGHT_STRUCT) {
@@ -191,7 +192,8 @@ static void take_late_fields(struct parser *parser, uint64_t fields, struct perf
 	}
 }
 
-static bool parse(const struct perf_event *event, struct parser *parser, struct perf_sample *out)
+static bool parse(const struct perf_event *event, struct sample_parser *parser,
+		  struct perf_sample *out)
 {
 	*out = (struct perf_sample){
 		.event = event, .pid = -1, .tid = -1, .cpu = -1, .period = event->attr.sample_period
@@ -208,14 +210,15 @@ static bool parse(const struct perf_event *event, struct parser *parser, struct 
 bool perf_sample_parse(const struct perf_event *event, const void *record, size_t size,
 		       struct perf_sample *out)
 {
-	return parse(event, &(struct parser){ .in = span_of(record, size, false), .swap = false },
+	return parse(event,
+		     &(struct sample_parser){ .in = span_of(record, size, false), .swap = false },
 		     out);
 }
 
 struct perf_sample_id perf_sample_peek(const struct perf_event *event, const void *record,
 				       size_t size)
 {
-	struct parser parser = { .in = span_of(record, size, false), .swap = false };
+	struct sample_parser parser = { .in = span_of(record, size, false), .swap = false };
 	struct perf_sample start;
 
 	start.pid = start.tid = start.cpu = -1;
@@ -233,7 +236,8 @@ struct perf_sample_id perf_sample_peek(const struct perf_event *event, const voi
 bool perf_sample_swap(const struct perf_event *event, void *record, size_t size)
 {
 	struct perf_sample unused;
-	return parse(event, &(struct parser){ .in = span_of(record, size, false), .swap = true },
+	return parse(event,
+		     &(struct sample_parser){ .in = span_of(record, size, false), .swap = true },
 		     &unused);
 }
 

@@ -3,7 +3,7 @@
 
 #include <elf.h>
 
-#include "arch/x86/instruction.h"
+#include "arch/x86/decode.h"
 
 /* From `offset` on, instructions ran `change` more times, modulo 2^64. */
 struct count_change {
@@ -12,7 +12,7 @@ struct count_change {
 
 struct sweep {
 	struct image *image;
-	enum x86_mode mode;
+	enum code_mode mode;
 	VEC(struct count_change) steps;
 	VEC(struct count_change) branches; /* with how often each was taken */
 	size_t next_step, next_branch;
@@ -32,7 +32,7 @@ static bool sweep_init(struct sweep *sweep, const struct edge_counts *counts)
 	const uint8_t *header = image_code(sweep->image, 0, &size);
 	bool narrow = header && size >= sizeof(Elf32_Ehdr) &&
 		      load_u16(header + offsetof(Elf32_Ehdr, e_machine)) == EM_386;
-	sweep->mode = narrow ? X86_MODE_32 : X86_MODE_64;
+	sweep->mode = narrow ? CODE_MODE_32 : CODE_MODE_64;
 
 	vec_for_each(range, &counts->ranges.list)
 		if (range->from.image == sweep->image &&
@@ -122,16 +122,16 @@ static bool sweep_function(struct sweep *sweep, const struct symbol *symbol)
 	size = min_u64(size, symbol->end - symbol->start);
 
 	uint64_t calls = times_run(sweep, symbol->start);
-	struct x86_instruction instruction;
+	struct insn instruction;
 	for (size_t at = 0; at < size; at += instruction.length) {
 		uint64_t offset = symbol->start + at;
 		if (!x86_decode(code + at, size - at, sweep->mode, &instruction))
-			instruction = (struct x86_instruction){ .length = 1 };
+			instruction = (struct insn){ .length = 1 };
 		uint64_t count = times_run(sweep, offset), taken = times_taken(sweep, offset);
-		bool decides = instruction.class == X86_CONDITIONAL;
+		bool decides = instruction.class == INSN_CONDITIONAL;
 
 		/* A loop may start at the function's first instruction. */
-		if ((decides || instruction.class == X86_JUMP) &&
+		if ((decides || instruction.class == INSN_JUMP) &&
 		    at + instruction.length + instruction.displacement == 0)
 			calls -= min_u64(calls, taken);
 		if (!image_line_at(sweep->image, offset, &source))

@@ -221,7 +221,7 @@ int function_profile_add_calls(const struct recording *recording,
 				  .context = &search };
 	const struct latencies *lengths = &profile->latencies;
 
-	if (recording->pt.timeless) {
+	if (recording->trace.timeless) {
 		TRY(profile_replay(recording, options, &sink, err, profile));
 		latencies_finish(&out->counted_lengths);
 		if (out->counted_lengths.failed)

@@ -152,7 +152,7 @@ int function_profile_build(const struct recording *recording, const struct profi
 	out->times_pauses = profile->times_pauses;
 	out->traced = !profile->event;
 	out->slowest.most = slowest_count;
-	out->slowest.timeless = recording->pt.timeless;
+	out->slowest.timeless = recording->trace.timeless;
 	return out->traced ? function_profile_add_calls(recording, options, profile, out, err) : 0;
 }
 

@@ -87,7 +87,8 @@ static uint64_t group_of_code(struct grouper *grouper, const struct access *acce
 	if (group)
 		return group;
 
-	const struct function *function = function_place(grouper->functions, mapping, ip).function;
+	const struct function *function =
+		function_range_at(grouper->functions, mapping, ip).function;
 	group = grouper->profile->key == BY_LINE
 			? group_of_line(grouper, mapping, ip, function->name)
 			: group_of_names(grouper, intern(grouper, function->name),

@@ -32,9 +32,9 @@ static bool learn_address(struct builder *builder, const struct mapping *mapping
 	     left; left--)
 		if (!vec_push(&builder->known, inlined[left - 1]))
 			return false;
-	const struct function *function = is_estimate_mark(address)
-						  ? function_estimate_mark()
-						  : function_place(set, mapping, address).function;
+	const struct function *function =
+		is_estimate_mark(address) ? function_estimate_mark()
+					  : function_range_at(set, mapping, address).function;
 	return vec_push(&builder->known, function) && vec_push(&builder->known, NULL);
 }
 
@@ -157,10 +157,11 @@ static int choose_event(struct sampled_profile *profile, const char *name, struc
 
 bool profile_takes_samples(const struct recording *recording, const struct profile_options *options)
 {
-	if (!recording->has_pt || options->itrace.decodes)
+	if (!recording->has_flow || options->itrace.decodes)
 		return true;
 	if (options->event)
-		return !recording->pt.event || !name_fit(recording->pt.event->name, options->event);
+		return !recording->trace.event ||
+		       !name_fit(recording->trace.event->name, options->event);
 	return chains_are_wanted(recording);
 }
 

@@ -2,7 +2,7 @@
 #ifndef PROFILE_SAMPLED_H
 #define PROFILE_SAMPLED_H
 
-#include "stacks/profile.h"
+#include "profile/profile.h"
 
 struct event_profile {
 	char *name;

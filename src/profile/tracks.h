@@ -2,7 +2,7 @@
 #ifndef PROFILE_TRACKS_H
 #define PROFILE_TRACKS_H
 
-#include "stacks/profile.h"
+#include "profile/profile.h"
 
 /* A trace without times has its instructions for a clock. */
 static inline uint64_t clock_of(const struct counters *counters, bool timeless)

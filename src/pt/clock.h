@@ -2,6 +2,7 @@
 #ifndef PT_CLOCK_H
 #define PT_CLOCK_H
 
+#include "flow/stream_part.h"
 #include "pt/packet.h"
 
 struct pt_clock_rates {
@@ -10,15 +11,9 @@ struct pt_clock_rates {
 	uint8_t nominal_ratio;		   /* the core-to-bus ratio at which a cycle is a tick */
 };
 
-/* What the trace around a chunk says of its times. A TSC packet after `latest` is damaged, and
- * time stands still for it, at `earliest` or later. All zero is no bound. */
-struct pt_time_bounds {
-	uint64_t earliest, latest;
-};
-
 struct pt_clock {
 	struct pt_clock_rates rates;
-	struct pt_time_bounds bounds;
+	struct time_bounds bounds;
 	/* Whether CYC packets move `now`. That takes a look ahead at every MTC. */
 	bool precise;
 

@@ -12,7 +12,7 @@ enum {
 };
 
 struct pt_flow *pt_flow_create(const struct pt_setup *setup, const struct system *system,
-			       struct pt_wants wants, const struct pt_chunk *chunk)
+			       struct trail_wants wants, const struct stream_part *chunk)
 {
 	struct pt_flow *flow = calloc(1, sizeof(*flow));
 	if (!flow)
@@ -21,8 +21,9 @@ struct pt_flow *pt_flow_create(const struct pt_setup *setup, const struct system
 	flow->setup = setup;
 	flow->system = system;
 	flow->wants = wants;
-	flow->wants.quick = setup->has_branches ? max_u64(wants.quick, setup->omits_outcomes) : 0;
-	flow->wants.stacks &= setup->is_translated;
+	flow->wants.quick =
+		setup->traits.has_branches ? max_u64(wants.quick, setup->traits.omits_outcomes) : 0;
+	flow->wants.stacks &= setup->traits.is_translated;
 	flow->wants.timings |= flow_keeps_stamps(flow);
 	flow->chunk = *chunk;
 	uint64_t share = VISITS_IN_ALL_QUEUES / max_u64(chunk->queue_count, 1);
@@ -37,7 +38,7 @@ struct pt_flow *pt_flow_create(const struct pt_setup *setup, const struct system
 
 	/* Only the count of cycles outlives a PSB+, and only if no CYC comes just before its TSC.
 	 */
-	bool warms_up = wants.precise_time && setup->has_cyc &&
+	bool warms_up = wants.precise_time && setup->traits.counts_cycles &&
 			chunk->start - chunk->warm_up < LONGEST_WINDOW / 2;
 	flow->offset = warms_up ? chunk->warm_up : chunk->start;
 	return flow;
@@ -55,7 +56,7 @@ bool pt_flow_finished(const struct pt_flow *flow)
 
 static uint64_t lookahead(const struct pt_flow *flow)
 {
-	return flow->setup->has_cyc ? CYC_LOOKAHEAD : FLOW_LOOKAHEAD;
+	return flow->setup->traits.counts_cycles ? CYC_LOOKAHEAD : FLOW_LOOKAHEAD;
 }
 
 /* The packets that start before this belong to the next window. */
@@ -139,7 +140,7 @@ static void decode_until(struct pt_flow *flow, uint64_t limit)
 			flow_read_packet(flow);
 		/* In code, the walk does this where the new time starts to hold. */
 		if (flow_context_is_stale(flow) && !flow->psb.open && !is_in_code(flow))
-			flow_update_context(flow, flow->setup->traces_kernel);
+			flow_update_context(flow, flow->setup->traits.traces_kernel);
 	}
 }
 
@@ -168,7 +169,7 @@ int pt_flow_decode(struct pt_flow *flow, struct pt_graph *graph, const struct pt
 	graph->switch_ip = flow->setup->switch_ip;
 	flow->trail = trail;
 	flow->window = *window;
-	trail->graph = pt_graph_hold(graph);
+	trail->code = code_store_hold(graph->code);
 	if (!vec_reserve(&trail->events, 1))
 		return fail_memory(err);
 	flow_restore_returns(flow);

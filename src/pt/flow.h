@@ -8,34 +8,6 @@
 #include "pt/graph.h"
 #include "pt/setup.h"
 
-/* What the user of the trails needs. The less, the faster. */
-struct pt_wants {
-	bool visits;	      /* else only events, which have the totals */
-	bool packed_branches; /* with visits: see flow/packed_branches.h */
-	bool precise_time;
-	bool timings;
-	/* For stacks and edges, which are of whole blocks. In a translated recording, a pause
-	 * within a block then moves to its start, and has the mappings of its end. With stamps at
-	 * calls, `timings` has the stamps, each in the same trail as the code that follows it. */
-	bool stacks;
-	uint8_t quick; /* 1: follow no code, and give the packets' addresses; 2: only those of PSBs
-			*/
-	bool plain;    /* step one instruction at a time: the reference for the tuned path */
-};
-
-/* Offsets count from the start of the stream. */
-struct pt_chunk {
-	int32_t cpu, tid; /* of its buffer, or -1 */
-	bool is_sampled;  /* it came with a sample of thread `tid` */
-	bool follows_on;  /* the chunk before it ends where it starts */
-	uint64_t reference_tsc;
-	struct pt_time_bounds bounds;
-	uint64_t warm_up; /* an earlier PSB from which to run the clock, or `start` */
-	uint64_t start;
-	uint64_t end;	      /* the next chunk's PSB, or the end of the stream */
-	uint32_t queue_count; /* in the whole recording */
-};
-
 /* The part of the stream that is in memory. PT_WINDOW_SLACK more bytes must be readable. */
 struct pt_window {
 	const uint8_t *bytes;
@@ -50,7 +22,7 @@ struct pt_flow;
 
 /* NULL when out of memory. @setup and @system must outlive the flow. */
 struct pt_flow *pt_flow_create(const struct pt_setup *setup, const struct system *system,
-			       struct pt_wants wants, const struct pt_chunk *chunk);
+			       struct trail_wants wants, const struct stream_part *chunk);
 void pt_flow_destroy(struct pt_flow *flow);
 
 /* The next window must start at @from, and need not go beyond @to. */

@@ -59,7 +59,7 @@ bool flow_fup_is_of_vm_entry(struct pt_flow *flow)
 	if (!has(flow, ERRATUM_SKD022) || peek_past_status(flow).type != PT_TIP_PGD)
 		return false;
 	const struct block *block = decoded_block(flow, flow->ip);
-	return block && block->instructions == 1 && block->class == X86_VM_ENTRY;
+	return block && block->instructions == 1 && block->class == INSN_VM_ENTRY;
 }
 
 static bool reaches_without_packet(struct pt_flow *flow, uint64_t goal)
@@ -72,9 +72,9 @@ static bool reaches_without_packet(struct pt_flow *flow, uint64_t goal)
 			return false;
 		if (goal > ip && goal <= block_last_ip(block))
 			return true;
-		if (block->class == X86_CONDITIONAL || block->class >= X86_INDIRECT_JUMP)
+		if (block->class == INSN_CONDITIONAL || insn_is_indirect(block->class))
 			return false;
-		ip = block->class == X86_PLAIN ? block_end(block) : block_target(block);
+		ip = block->class == INSN_PLAIN ? block_end(block) : block_target(block);
 	}
 	return true;
 }

@@ -41,7 +41,7 @@ void flow_save_returns(struct pt_flow *flow)
 	for (uint32_t i = 1; i <= returns->depth; i++) {
 		const struct block *site = pt_graph_block_of(flow->graph, returns->blocks[i]);
 		returns->ips[i] = site ? site->ip : 0;
-		returns->modes[i] = site ? site->mode : X86_MODE_64;
+		returns->modes[i] = site ? site->mode : CODE_MODE_64;
 	}
 }
 
@@ -83,23 +83,25 @@ static bool look_up_context(struct pt_flow *flow, uint64_t tsc, bool may_switch)
 {
 	const struct pt_setup *setup = flow->setup;
 	struct trail_context *context = &flow->context;
-	uint64_t time = setup->timeless ? END_OF_TIME : pt_setup_time_reached(setup, tsc);
+	uint64_t time =
+		setup->traits.timeless ? END_OF_TIME : trace_time_reached(&setup->traits, tsc);
 	uint64_t thread_until = END_OF_TIME, space_until;
 
 	const struct thread *thread = context->thread;
 	if (flow_follows_switches(flow))
 		thread = flow_thread_by_switches(flow, time, &thread_until);
 	else if (may_switch && flow->chunk.cpu >= 0 &&
-		 !(setup->timeless && flow->chunk.is_sampled) &&
-		 (setup->has_switches || flow->chunk.tid < 0))
+		 !(setup->traits.timeless && flow->chunk.is_sampled) &&
+		 (setup->traits.has_switches || flow->chunk.tid < 0))
 		thread = system_thread_on_cpu(flow->system, flow->chunk.cpu, time, &thread_until);
 	else if (may_switch)
 		thread = system_thread(flow->system, flow->chunk.tid, time);
 	struct space space = system_code_space(flow->system, thread, time, &space_until);
 
 	/* Without the kernel in the trace, a thread can only change while tracing is off. */
-	uint64_t until = setup->traces_kernel ? min_u64(thread_until, space_until) : space_until;
-	flow->context_until = max_u64(pt_setup_tsc(setup, until), tsc + 1);
+	uint64_t until =
+		setup->traits.traces_kernel ? min_u64(thread_until, space_until) : space_until;
+	flow->context_until = max_u64(trace_ticks(&setup->traits, until), tsc + 1);
 	flow->context_time = tsc;
 
 	bool same_space =
@@ -133,24 +135,24 @@ void flow_take_context_at(struct pt_flow *flow, uint64_t tsc)
 void flow_switch_thread(struct pt_flow *flow)
 {
 	flow->met_switch = flow->scouting;
-	if (flow->scouting || !flow_take_next_turn(flow))
+	if (flow->scouting || !flow_take_next_slice(flow))
 		return;
 	look_up_context(flow, flow->context_time, true);
 
 	/* As in perf, the new thread is not shown as running before its record. */
-	uint64_t announced = pt_setup_tsc(flow->setup, flow->turn_time);
+	uint64_t announced = trace_ticks(&flow->setup->traits, flow->slice_time);
 	flow_emit(flow, TRAIL_MARK)->estimate = announced > flow->time ? announced : 0;
 }
 
 /* No switch can be under way in user code. */
 static void look_up_context_by_switches(struct pt_flow *flow, uint64_t from, uint64_t to)
 {
-	uint64_t time = pt_setup_time_reached(flow->setup, context_tsc(flow));
+	uint64_t time = trace_time_reached(&flow->setup->traits, context_tsc(flow));
 
 	if (to && to < system_kernel_start(flow->system))
-		flow->turn_time = max_u64(flow->turn_time, time);
+		flow->slice_time = max_u64(flow->slice_time, time);
 	else if (!from)
-		flow_find_turn(flow, to, time);
+		flow_find_slice(flow, to, time);
 	look_up_context(flow, context_tsc(flow), true);
 }
 
@@ -168,12 +170,12 @@ static void look_up_context_on_entry(struct pt_flow *flow)
 	uint64_t guessed = pt_clock_rough(&flow->clock) + guess_since_timed(flow);
 
 	look_up_context(flow, known, true);
-	if (guessed <= known || flow->setup->timeless)
+	if (guessed <= known || flow->setup->traits.timeless)
 		return;
 
 	const struct thread *thread = flow->context.thread;
 	if (!look_up_context(flow, guessed, true)) {
-		flow->context_time = flow->setup->traces_kernel ? guessed : known;
+		flow->context_time = flow->setup->traits.traces_kernel ? guessed : known;
 		return;
 	}
 
@@ -203,10 +205,10 @@ void flow_emit_branch(struct pt_flow *flow, uint64_t from, uint64_t to, uint16_t
 		look_up_context_by_switches(flow, from, to);
 	else if (enters_user)
 		look_up_context_on_entry(flow);
-	else if (!from || flow->setup->traces_kernel)
+	else if (!from || flow->setup->traits.traces_kernel)
 		look_up_context(flow, context_tsc(flow), true);
 
-	bool pauses = flow->setup->is_translated && (flags & BRANCH_TRACE_END);
+	bool pauses = flow->setup->traits.is_translated && (flags & BRANCH_TRACE_END);
 	uint32_t pause = pauses ? flow_keep_pause(flow, flags) : 0;
 	struct trail_event *event = flow_emit(flow, TRAIL_BRANCH);
 	event->branch.pause = pause;
@@ -269,7 +271,7 @@ void flow_emit_note(struct pt_flow *flow, const struct pt_packet *packet, bool e
 	if (packet->type == PT_PSB || packet == &flow->psb.new_ratio)
 		flow->time = max_u64(before, min_u64(flow->clock.last_tsc, flow->time));
 	struct trail_event *event = flow_emit(flow, TRAIL_NOTE);
-	event->note.packet = *packet;
+	pt_set_note(event, *packet);
 	event->note.offset =
 		packet->type == PT_PSB ? flow->psb.offset : flow->offset - packet->size;
 	event->note.exact_ip = exact_ip;

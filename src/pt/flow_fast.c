@@ -16,7 +16,7 @@ enum {
 };
 
 /* The parts of the flow that change all the time, so that they can live in registers. */
-struct lane {
+struct fast_state {
 	struct pt_flow *flow;
 	const uint8_t *at;
 	const struct memo *memos;
@@ -28,56 +28,56 @@ struct lane {
 	bool keeps_visits;
 };
 
-static ALWAYS_INLINE const struct memo *look_up(struct lane *lane, unsigned outcomes)
+static ALWAYS_INLINE const struct memo *look_up(struct fast_state *fast, unsigned outcomes)
 {
-	uint32_t key = memo_key(lane->block, outcomes);
-	const struct memo *memo = &lane->memos[memo_home(key, lane->memo_shift)];
+	uint32_t key = memo_key(fast->block, outcomes);
+	const struct memo *memo = &fast->memos[memo_home(key, fast->memo_shift)];
 
 	if (UNLIKELY(memo->key != key))
-		memo = &lane->memos[memo_home(key, lane->memo_shift) ^ 1];
+		memo = &fast->memos[memo_home(key, fast->memo_shift) ^ 1];
 	if (UNLIKELY(memo->key != key)) {
-		struct pt_graph *graph = lane->flow->graph;
+		struct pt_graph *graph = fast->flow->graph;
 		memo = memo_find(graph, key);
-		lane->memos = graph->memos;
-		lane->memo_shift = graph->memo_shift;
+		fast->memos = graph->memos;
+		fast->memo_shift = graph->memo_shift;
 	}
 	return memo;
 }
 
-static ALWAYS_INLINE bool has_room(const struct lane *lane)
+static ALWAYS_INLINE bool has_room(const struct fast_state *fast)
 {
-	return lane->top < &lane->flow->returns.blocks[RETURN_STACK_SIZE] &&
-	       (!lane->keeps_visits || lane->visit < lane->visit_limit);
+	return fast->top < &fast->flow->returns.blocks[RETURN_STACK_SIZE] &&
+	       (!fast->keeps_visits || fast->visit < fast->visit_limit);
 }
 
 /* Passes over the memo's run. With @timed, it has the time of the current packet. */
-static ALWAYS_INLINE void take_run(struct lane *lane, const struct memo *memo, uint32_t next,
+static ALWAYS_INLINE void take_run(struct fast_state *fast, const struct memo *memo, uint32_t next,
 				   bool timed)
 {
 	/* Copying all the sites, whatever their number, saves a branch that is hard to predict. */
-	memcpy(lane->top + 1, memo->return_sites, 4 * sizeof(uint32_t));
-	lane->top += memo->depth_change;
-	lane->instructions += memo->instructions;
-	lane->branches += memo->branches;
-	lane->block = next;
-	if (lane->keeps_visits) {
-		struct pt_flow *flow = lane->flow;
+	memcpy(fast->top + 1, memo->return_sites, 4 * sizeof(uint32_t));
+	fast->top += memo->depth_change;
+	fast->instructions += memo->instructions;
+	fast->branches += memo->branches;
+	fast->block = next;
+	if (fast->keeps_visits) {
+		struct pt_flow *flow = fast->flow;
 		if (timed)
 			flow_take_time(flow);
-		*lane->visit++ = (struct run_visit){ .run = memo->run,
+		*fast->visit++ = (struct run_visit){ .run = memo->run,
 						     .time = flow->time,
 						     .cycles = flow->cycles };
 	}
 }
 
 /* Follows the code to the branch that the TIP at @tip is for, and takes it. */
-static ALWAYS_INLINE bool take_tip(struct lane *lane, const uint8_t *tip, bool deferred)
+static ALWAYS_INLINE bool take_tip(struct fast_state *fast, const uint8_t *tip, bool deferred)
 {
 	/* By enum pt_ip_form. A size of 0 is for the plain path. */
 	static const uint8_t sizes[8] = { 0, 3, 5, 7, 7, 0, 9, 0 };
 	static const uint64_t masks[8] = { 0, 0xffff, 0xffffffff, 0xffffffffffff, 0xffffffffffff,
 					   0, ~0ULL };
-	struct pt_flow *flow = lane->flow;
+	struct pt_flow *flow = fast->flow;
 
 	unsigned form = *tip >> 5;
 	uint64_t ip = flow->last_ip ^ ((flow->last_ip ^ load_u64(tip + 1)) & masks[form]);
@@ -87,46 +87,46 @@ static ALWAYS_INLINE bool take_tip(struct lane *lane, const uint8_t *tip, bool d
 	uint32_t target = pt_graph_handle(flow->graph, ip);
 
 	const struct memo *memo;
-	while (UNLIKELY((memo = look_up(lane, NO_OUTCOMES))->exit == MEMO_PRELUDE) &&
-	       has_room(lane))
-		take_run(lane, memo, memo->next, false);
-	if (UNLIKELY(memo->exit == MEMO_UNUSUAL || !target || !has_room(lane)))
+	while (UNLIKELY((memo = look_up(fast, NO_OUTCOMES))->exit == MEMO_PRELUDE) &&
+	       has_room(fast))
+		take_run(fast, memo, memo->next, false);
+	if (UNLIKELY(memo->exit == MEMO_UNUSUAL || !target || !has_room(fast)))
 		return false;
 
-	take_run(lane, memo, target, !deferred);
-	lane->top -= (memo->exit == MEMO_RETURN) & (lane->top != flow->returns.blocks);
+	take_run(fast, memo, target, !deferred);
+	fast->top -= (memo->exit == MEMO_RETURN) & (fast->top != flow->returns.blocks);
 	flow->last_ip = ip;
-	lane->at = tip + sizes[form];
+	fast->at = tip + sizes[form];
 	return true;
 }
 
-static ALWAYS_INLINE bool take_deferred_tip(struct lane *lane)
+static ALWAYS_INLINE bool take_deferred_tip(struct fast_state *fast)
 {
-	const struct pt_window *window = &lane->flow->window;
-	const uint8_t *tip = lane->at, *last = window->bytes + window->size - PT_LONGEST_PACKET;
+	const struct pt_window *window = &fast->flow->window;
+	const uint8_t *tip = fast->at, *last = window->bytes + window->size - PT_LONGEST_PACKET;
 
 	while (tip < last && *tip == BYTE_PAD)
 		tip++;
-	return tip < last && (*tip & TIP_MASK) == TIP_BITS && take_tip(lane, tip, true);
+	return tip < last && (*tip & TIP_MASK) == TIP_BITS && take_tip(fast, tip, true);
 }
 
 /* Returns the outcomes that it could not use. */
-static ALWAYS_INLINE unsigned take_outcomes(struct lane *lane, unsigned outcomes)
+static ALWAYS_INLINE unsigned take_outcomes(struct fast_state *fast, unsigned outcomes)
 {
 	do {
-		const struct memo *memo = look_up(lane, outcomes);
+		const struct memo *memo = look_up(fast, outcomes);
 		uint32_t next = memo->next;
 		if (UNLIKELY(!next))
-			next = *lane->top; /* 0 if the return stack is empty */
+			next = *fast->top; /* 0 if the return stack is empty */
 
-		if (UNLIKELY(!has_room(lane)))
+		if (UNLIKELY(!has_room(fast)))
 			break;
 		if (LIKELY(memo->exit == MEMO_DECIDED && next)) {
-			take_run(lane, memo, next, true);
+			take_run(fast, memo, next, true);
 			outcomes = memo->outcomes_left;
 		} else if (memo->exit == MEMO_PRELUDE) {
-			take_run(lane, memo, next, false);
-		} else if (memo->exit != MEMO_INDIRECT || !take_deferred_tip(lane)) {
+			take_run(fast, memo, next, false);
+		} else if (memo->exit != MEMO_INDIRECT || !take_deferred_tip(fast)) {
 			break;
 		}
 	} while (outcomes != NO_OUTCOMES);
@@ -134,85 +134,85 @@ static ALWAYS_INLINE unsigned take_outcomes(struct lane *lane, unsigned outcomes
 }
 
 /* Feeds a long TNT in as short ones, so that both kinds share their runs. */
-static ALWAYS_INLINE uint64_t take_many_outcomes(struct lane *lane, uint64_t outcomes)
+static ALWAYS_INLINE uint64_t take_many_outcomes(struct fast_state *fast, uint64_t outcomes)
 {
 	for (int left = 63 - __builtin_clzll(outcomes); left;) {
 		int count = left < MOST_OUTCOMES ? left : MOST_OUTCOMES;
 		left -= count;
 		uint64_t unused =
-			take_outcomes(lane, (outcomes >> left & ((1U << count) - 1)) | 1U << count);
+			take_outcomes(fast, (outcomes >> left & ((1U << count) - 1)) | 1U << count);
 		if (unused != NO_OUTCOMES)
 			return unused << left | (outcomes & ((1ULL << left) - 1));
 	}
 	return NO_OUTCOMES;
 }
 
-static ALWAYS_INLINE uint64_t offset_of(const struct lane *lane)
+static ALWAYS_INLINE uint64_t offset_of(const struct fast_state *fast)
 {
-	return lane->flow->window.offset + (lane->at - lane->flow->window.bytes);
+	return fast->flow->window.offset + (fast->at - fast->flow->window.bytes);
 }
 
-static ALWAYS_INLINE bool take_cyc(struct lane *lane)
+static ALWAYS_INLINE bool take_cyc(struct fast_state *fast)
 {
-	struct pt_flow *flow = lane->flow;
-	const uint8_t *at = lane->at;
+	struct pt_flow *flow = fast->flow;
+	const uint8_t *at = fast->at;
 	unsigned has_second = at[0] >> 2 & 1;
 
 	/* What looks like an OVF may be one: see ERRATUM_SKD007. */
 	if (UNLIKELY(has_second & (at[1] | (load_u16(at + 1) == PT_OVF_WORD))))
 		return false;
 	pt_clock_cyc(&flow->clock, at[0] >> 3 | ((at[1] >> 1 << 5) & -has_second));
-	lane->at += 1 + has_second;
-	flow->after_cyc = offset_of(lane);
-	flow_timed_at(flow, lane->instructions);
+	fast->at += 1 + has_second;
+	flow->after_cyc = offset_of(fast);
+	flow_timed_at(flow, fast->instructions);
 	return true;
 }
 
 /* False once the context may have changed. */
-static ALWAYS_INLINE bool take_mtc(struct lane *lane)
+static ALWAYS_INLINE bool take_mtc(struct fast_state *fast)
 {
-	struct pt_flow *flow = lane->flow;
-	bool after_cyc = flow->after_cyc == offset_of(lane);
+	struct pt_flow *flow = fast->flow;
+	bool after_cyc = flow->after_cyc == offset_of(fast);
 
-	lane->at += 2;
-	if (pt_clock_mtc(&flow->clock, lane->at[-1], after_cyc, lane->at,
-			 flow->window.bytes + flow->window.size - lane->at))
-		flow_timed_at(flow, lane->instructions);
+	fast->at += 2;
+	if (pt_clock_mtc(&flow->clock, fast->at[-1], after_cyc, fast->at,
+			 flow->window.bytes + flow->window.size - fast->at))
+		flow_timed_at(flow, fast->instructions);
 	return flow->clock.coarse < flow->context_until;
 }
 
-static ALWAYS_INLINE void take_padding(struct lane *lane)
+static ALWAYS_INLINE void take_padding(struct fast_state *fast)
 {
-	lane->flow->after_cyc += lane->flow->after_cyc == offset_of(lane);
-	lane->at++;
+	fast->flow->after_cyc += fast->flow->after_cyc == offset_of(fast);
+	fast->at++;
 }
 
 /* Returns the outcomes that are left for the plain path. */
-static ALWAYS_INLINE uint64_t take_packets(struct lane *lane, const uint8_t *limit)
+static ALWAYS_INLINE uint64_t take_packets(struct fast_state *fast, const uint8_t *limit)
 {
-	while (lane->at < limit) {
-		unsigned byte = *lane->at;
+	while (fast->at < limit) {
+		unsigned byte = *fast->at;
 		if (LIKELY(!(byte & 1) && byte > BYTE_EXTENDED)) {
-			lane->at++;
-			unsigned unused = take_outcomes(lane, byte >> 1);
+			fast->at++;
+			unsigned unused = take_outcomes(fast, byte >> 1);
 			if (UNLIKELY(unused != NO_OUTCOMES))
 				return unused;
 		} else if ((byte & TIP_MASK) == TIP_BITS) {
-			if (!take_tip(lane, lane->at, false))
+			if (!take_tip(fast, fast->at, false))
 				break;
 		} else if ((byte & 3) == 3) {
-			if (!take_cyc(lane))
+			if (!take_cyc(fast))
 				break;
 		} else if (byte == BYTE_PAD) {
-			take_padding(lane);
+			take_padding(fast);
 		} else if (byte == BYTE_MTC) {
-			if (!take_mtc(lane))
+			if (!take_mtc(fast))
 				break;
-		} else if (byte == BYTE_EXTENDED && lane->at[1] == BYTE_LONG_TNT &&
-			   load_u64(lane->at) >> 16) {
-			lane->at += LONG_TNT_SIZE;
+		} else if (byte == BYTE_EXTENDED && fast->at[1] == BYTE_LONG_TNT &&
+			   load_u64(fast->at) >> 16) {
+			fast->at += LONG_TNT_SIZE;
 			uint64_t unused =
-				take_many_outcomes(lane, load_u64(lane->at - LONG_TNT_SIZE) >> 16);
+				take_many_outcomes(fast, load_u64(fast->at - LONG_TNT_SIZE) >> 16);
 			if (unused != NO_OUTCOMES)
 				return unused;
 		} else {
@@ -222,13 +222,13 @@ static ALWAYS_INLINE uint64_t take_packets(struct lane *lane, const uint8_t *lim
 	return NO_OUTCOMES;
 }
 
-static ALWAYS_INLINE void run_lane(struct pt_flow *flow, uint64_t limit, bool keeps_visits)
+static ALWAYS_INLINE void run_fast_path(struct pt_flow *flow, uint64_t limit, bool keeps_visits)
 {
 	struct pt_graph *graph = flow->graph;
 	struct trail *trail = flow->trail;
 
 	return_stack_make_room(&flow->returns);
-	struct lane lane = {
+	struct fast_state fast = {
 		.flow = flow,
 		.at = flow_ahead(flow),
 		.memos = graph->memos,
@@ -239,36 +239,36 @@ static ALWAYS_INLINE void run_lane(struct pt_flow *flow, uint64_t limit, bool ke
 		.branches = flow->branches,
 		.keeps_visits = keeps_visits,
 	};
-	if (!lane.block)
+	if (!fast.block)
 		return;
 	if (keeps_visits) {
 		flow->out_of_memory |= !vec_reserve(&trail->visits, MOST_VISITS_AT_ONCE);
 		if (flow->out_of_memory)
 			return;
-		lane.visit = trail->visits.items + trail->visits.count;
-		lane.visit_limit = lane.visit + MOST_VISITS_AT_ONCE;
+		fast.visit = trail->visits.items + trail->visits.count;
+		fast.visit_limit = fast.visit + MOST_VISITS_AT_ONCE;
 	}
 
-	flow->outcomes = take_packets(&lane, lane.at + (limit - flow->offset));
+	flow->outcomes = take_packets(&fast, fast.at + (limit - flow->offset));
 
-	flow->offset = offset_of(&lane);
-	flow->ip = pt_graph_block_of(graph, lane.block)->ip;
-	flow->returns.depth = lane.top - flow->returns.blocks;
-	flow->instructions = lane.instructions;
-	flow->branches = lane.branches;
+	flow->offset = offset_of(&fast);
+	flow->ip = pt_graph_block_of(graph, fast.block)->ip;
+	flow->returns.depth = fast.top - flow->returns.blocks;
+	flow->instructions = fast.instructions;
+	flow->branches = fast.branches;
 	if (keeps_visits)
-		trail->visits.count = lane.visit - trail->visits.items;
+		trail->visits.count = fast.visit - trail->visits.items;
 }
 
 /* Two copies, so that neither tests in its loop for what it keeps. */
 static NEVER_INLINE void run_keeping_visits(struct pt_flow *flow, uint64_t limit)
 {
-	run_lane(flow, limit, true);
+	run_fast_path(flow, limit, true);
 }
 
 static NEVER_INLINE void run_counting(struct pt_flow *flow, uint64_t limit)
 {
-	run_lane(flow, limit, false);
+	run_fast_path(flow, limit, false);
 }
 
 void flow_run_fast(struct pt_flow *flow, uint64_t limit)

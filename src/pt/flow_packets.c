@@ -190,7 +190,7 @@ static void on_fup(struct pt_flow *flow, uint64_t ip)
 {
 	if (!ip || flow_fup_is_stray(flow))
 		return;
-	bool walks = flow->setup->has_branches && flow->enabled;
+	bool walks = flow->setup->traits.has_branches && flow->enabled;
 	if (walks && flow->wants.stacks && flow_pause_can_move(flow, ip)) {
 		if (!flow_walk_to_block(flow, ip))
 			return;
@@ -206,7 +206,7 @@ static void on_fup(struct pt_flow *flow, uint64_t ip)
 	uint16_t interruption = flow_emit_pending_notes(flow);
 	if (walks)
 		flow->interruption = flow_fup_is_of_vm_entry(flow) ? 0 : interruption;
-	else if (flow->overflowed && interruption && flow->setup->has_branches)
+	else if (flow->overflowed && interruption && flow->setup->traits.has_branches)
 		begin_trace(flow, ip);
 }
 
@@ -271,7 +271,7 @@ static void on_flow_packet(struct pt_flow *flow, const struct pt_packet *packet)
 	flow->psb.open = false;
 
 	uint64_t ip = packet->type == PT_TNT ? 0 : take_ip(flow, packet);
-	if (!flow->setup->has_branches && packet->type != PT_FUP)
+	if (!flow->setup->traits.has_branches && packet->type != PT_FUP)
 		return;
 	if (flow->wants.quick && !(flow->interruption && is_tip)) {
 		flow_quick_packet(flow, packet, ip);
@@ -294,12 +294,12 @@ static void on_flow_packet(struct pt_flow *flow, const struct pt_packet *packet)
 
 static void on_mode_exec(struct pt_flow *flow, const struct pt_packet *packet)
 {
-	flow->next_mode = packet->payload & PT_EXEC_LONG ? X86_MODE_64
-			  : packet->payload & PT_EXEC_32 ? X86_MODE_32
-							 : X86_MODE_16;
+	flow->next_mode = packet->payload & PT_EXEC_LONG ? CODE_MODE_64
+			  : packet->payload & PT_EXEC_32 ? CODE_MODE_32
+							 : CODE_MODE_16;
 	/* With event trace it also reports the interrupt flag, and then a FUP says where. */
 	bool is_off = !(packet->payload & PT_EXEC_INTERRUPTS_ON);
-	flow->toggles_interrupts = flow->setup->reports_interrupt_flag &&
+	flow->toggles_interrupts = flow->setup->traits.reports_interrupt_flag &&
 				   is_off != !!(flow->context.flags & BRANCH_INTERRUPTS_OFF);
 	if (!flow->psb.open && flow->enabled && !flow->interruption &&
 	    peek_past_status(flow).type == PT_FUP)
@@ -419,6 +419,6 @@ void flow_emit_emulated_ptwrite(struct pt_flow *flow)
 		}
 	}
 	if (count == BITS)
-		flow_emit(flow, TRAIL_NOTE)->note.packet =
-			(struct pt_packet){ .type = PT_PTWRITE, .payload = value };
+		pt_set_note(flow_emit(flow, TRAIL_NOTE),
+			    (struct pt_packet){ .type = PT_PTWRITE, .payload = value });
 }

@@ -86,11 +86,12 @@ static struct trail_pause measure(const struct pt_flow *flow, const struct pause
 	uint64_t length = ahead->end - flow->clock.now;
 	uint64_t recorder = min_u64(ahead->noted.recorder, length);
 	uint64_t middle = ahead->end - min_u64(ahead->noted.off_cpu, length - recorder);
-	uint64_t middle_time = pt_setup_sample_time(setup, middle);
+	uint64_t middle_time = trace_sample_time(&setup->traits, middle);
 
 	return (struct trail_pause){
-		.times.recorder = middle_time - pt_setup_sample_time(setup, middle - recorder),
-		.times.off_cpu = pt_setup_sample_time(setup, ahead->end) - middle_time,
+		.times.recorder =
+			middle_time - trace_sample_time(&setup->traits, middle - recorder),
+		.times.off_cpu = trace_sample_time(&setup->traits, ahead->end) - middle_time,
 		.latest_start = middle - recorder,
 	};
 }

@@ -12,6 +12,8 @@
 #define PT_FLOW_STATE_H
 
 #include "pt/flow.h"
+#include "pt/note.h"
+#include "pt/pause.h"
 
 enum flow_sync {
 	SYNC_NEEDS_PSB,
@@ -37,8 +39,8 @@ struct return_stack {
 struct pt_flow {
 	const struct pt_setup *setup;
 	const struct system *system;
-	struct pt_wants wants;
-	struct pt_chunk chunk;
+	struct trail_wants wants;
+	struct stream_part chunk;
 	size_t long_trail; /* in visits */
 	bool started, finished;
 	bool scouting, met_switch; /* this is a copy that looks for __switch_to */
@@ -62,7 +64,7 @@ struct pt_flow {
 	bool in_guest, skips_guest; /* the second once its gap is given */
 	bool toggles_interrupts;    /* the next branch or FUP does, by the last MODE.Exec */
 	uint64_t ip;
-	enum x86_mode mode, next_mode;
+	enum code_mode mode, next_mode;
 	uint64_t outcomes; /* of a TNT, still to be used; under a stop bit */
 	struct return_stack returns;
 
@@ -85,7 +87,7 @@ struct pt_flow {
 	struct trail_context context;
 	uint64_t context_time;	/* the tick for which it was looked up */
 	uint64_t context_until; /* the tick at which to look again */
-	uint64_t turn_time;	/* a perf time at which the records have this thread on the CPU */
+	uint64_t slice_time;	/* a perf time at which the records have this thread on the CPU */
 };
 
 static inline const uint8_t *flow_ahead(const struct pt_flow *flow)
@@ -107,7 +109,7 @@ static inline void flow_take_time(struct pt_flow *flow)
 
 static inline bool flow_follows_code(const struct pt_flow *flow)
 {
-	return flow->setup->has_branches && !flow->wants.quick;
+	return flow->setup->traits.has_branches && !flow->wants.quick;
 }
 
 static inline bool flow_follows_switches(const struct pt_flow *flow)
@@ -117,7 +119,7 @@ static inline bool flow_follows_switches(const struct pt_flow *flow)
 
 static inline bool flow_keeps_stamps(const struct pt_flow *flow)
 {
-	return flow->wants.stacks && flow->setup->stamps_at_calls;
+	return flow->wants.stacks && flow->setup->traits.stamps_at_calls;
 }
 
 static inline bool flow_context_is_stale(const struct pt_flow *flow)
@@ -178,9 +180,9 @@ uint32_t flow_keep_pause(struct pt_flow *flow, uint16_t flags);
 /* These need flow_follows_switches(), and take perf times. */
 const struct thread *flow_thread_by_switches(struct pt_flow *flow, uint64_t time, uint64_t *until);
 /* For a trace that starts at @ip. */
-void flow_find_turn(struct pt_flow *flow, uint64_t ip, uint64_t time);
+void flow_find_slice(struct pt_flow *flow, uint64_t ip, uint64_t time);
 /* False if the switch that the flow has come to has no record. */
-bool flow_take_next_turn(struct pt_flow *flow);
+bool flow_take_next_slice(struct pt_flow *flow);
 
 /* Each of these walks from `ip`, and reports a gap if the code does not fit. */
 void flow_walk_outcomes(struct pt_flow *flow);

@@ -8,36 +8,36 @@
 /* A record that is later than this, in nanoseconds, is of another switch: this one's was lost. */
 enum { LATEST_RECORD = 10000 };
 
-static struct cpu_turn turn_at(const struct pt_flow *flow, uint64_t time)
+static struct cpu_slice slice_at(const struct pt_flow *flow, uint64_t time)
 {
-	return system_turn(flow->system, flow->chunk.cpu, time);
+	return system_cpu_slice(flow->system, flow->chunk.cpu, time);
 }
 
 const struct thread *flow_thread_by_switches(struct pt_flow *flow, uint64_t time, uint64_t *until)
 {
-	struct cpu_turn latest = turn_at(flow, time);
-	flow->turn_time =
-		max_u64(flow->turn_time, latest.confirmed <= time ? time : latest.since - 1);
+	struct cpu_slice latest = slice_at(flow, time);
+	flow->slice_time =
+		max_u64(flow->slice_time, latest.confirmed <= time ? time : latest.since - 1);
 
 	const struct thread *thread =
-		system_thread_on_cpu(flow->system, flow->chunk.cpu, flow->turn_time, until);
+		system_thread_on_cpu(flow->system, flow->chunk.cpu, flow->slice_time, until);
 	if (*until != END_OF_TIME)
-		*until = turn_at(flow, *until).confirmed;
+		*until = slice_at(flow, *until).confirmed;
 	return thread;
 }
 
-bool flow_take_next_turn(struct pt_flow *flow)
+bool flow_take_next_slice(struct pt_flow *flow)
 {
-	uint64_t record = turn_at(flow, flow->turn_time).until;
+	uint64_t record = slice_at(flow, flow->slice_time).until;
 	bool restarted;
 	uint64_t next_tick =
 		pt_clock_peek(&flow->clock, flow_ahead(flow),
 			      min_u64(flow_ahead_size(flow), FLOW_LOOKAHEAD), &restarted);
-	uint64_t latest = pt_setup_time(flow->setup, max_u64(next_tick, flow->clock.coarse));
+	uint64_t latest = trace_time(&flow->setup->traits, max_u64(next_tick, flow->clock.coarse));
 
 	if (record == END_OF_TIME || (next_tick && record > latest + LATEST_RECORD))
 		return false;
-	flow->turn_time = record;
+	flow->slice_time = record;
 	return true;
 }
 
@@ -79,18 +79,18 @@ static bool meets_switch_before(struct pt_flow *flow, uint64_t ip, uint64_t limi
 	return scout.met_switch;
 }
 
-void flow_find_turn(struct pt_flow *flow, uint64_t ip, uint64_t time)
+void flow_find_slice(struct pt_flow *flow, uint64_t ip, uint64_t time)
 {
-	struct cpu_turn turn = turn_at(flow, time);
-	if (flow->scouting || flow->turn_time >= turn.since)
+	struct cpu_slice slice = slice_at(flow, time);
+	if (flow->scouting || flow->slice_time >= slice.since)
 		return;
 
 	/* Between the two records of a switch, only the code ahead tells whether it has been made.
 	 * A __switch_to that is nearer to the next switch's record belongs to that. */
-	uint64_t made_by = turn.confirmed < turn.until ? turn.confirmed : turn.since;
-	uint64_t halfway = made_by + (turn.until - made_by) / 2;
-	uint64_t limit =
-		turn.until == END_OF_TIME ? END_OF_TIME : pt_setup_tsc(flow->setup, halfway);
-	bool is_ahead = turn.confirmed > time && meets_switch_before(flow, ip, limit);
-	flow->turn_time = is_ahead ? turn.since - 1 : time;
+	uint64_t made_by = slice.confirmed < slice.until ? slice.confirmed : slice.since;
+	uint64_t halfway = made_by + (slice.until - made_by) / 2;
+	uint64_t limit = slice.until == END_OF_TIME ? END_OF_TIME
+						    : trace_ticks(&flow->setup->traits, halfway);
+	bool is_ahead = slice.confirmed > time && meets_switch_before(flow, ip, limit);
+	flow->slice_time = is_ahead ? slice.since - 1 : time;
 }

@@ -65,9 +65,9 @@ static void branch_by_event(struct pt_flow *flow, struct block *block, uint64_t 
 
 static void take_indirect(struct pt_flow *flow, struct block *block, uint64_t to, bool ends_trace)
 {
-	if (block->class == X86_RETURN)
+	if (block->class == INSN_RETURN)
 		pop_return(flow);
-	if (ends_trace || !to || block->class >= X86_FAR_JUMP || flow->toggles_interrupts) {
+	if (ends_trace || !to || insn_is_far(block->class) || flow->toggles_interrupts) {
 		branch_by_event(flow, block, to, ends_trace ? BRANCH_TRACE_END : 0);
 		return;
 	}
@@ -112,8 +112,8 @@ static bool is_filtered(const struct pt_flow *flow, uint64_t ip)
 
 static bool ends_walk(const struct pt_flow *flow, const struct block *block, struct walk_goal goal)
 {
-	if (block->class != X86_JUMP && block->class != X86_CALL)
-		return block->class != X86_PLAIN;
+	if (block->class != INSN_JUMP && block->class != INSN_CALL)
+		return block->class != INSN_PLAIN;
 	uint64_t target = block_target(block);
 	return (target && target == goal.jump_target) ||
 	       (goal.filtered && is_filtered(flow, target));
@@ -143,7 +143,7 @@ static struct block *walk_directly(struct pt_flow *flow, struct walk_goal goal)
 		}
 		if (ends_walk(flow, block, goal))
 			return block;
-		if (block->class == X86_PLAIN) {
+		if (block->class == INSN_PLAIN) {
 			execute(flow, block, false, block_end(block));
 			continue;
 		}
@@ -168,7 +168,7 @@ static struct block *walk(struct pt_flow *flow, struct walk_goal goal)
 		return block;
 
 	execute_before(flow, block, block_last_ip(block));
-	flow_update_context(flow, flow->setup->traces_kernel);
+	flow_update_context(flow, flow->setup->traits.traces_kernel);
 	/* The branch itself may have been rewritten. Walking to it again must not switch again. */
 	return flow->ip == flow->setup->switch_ip ? block : walk_directly(flow, goal);
 }
@@ -200,11 +200,11 @@ void flow_walk_outcomes(struct pt_flow *flow)
 	uint64_t target;
 
 	while (flow->outcomes != NO_OUTCOMES && (block = walk(flow, (struct walk_goal){ 0 }))) {
-		if (block->class == X86_CONDITIONAL) {
+		if (block->class == INSN_CONDITIONAL) {
 			bool taken = use_outcome(flow);
 			flow_take_time(flow);
 			execute(flow, block, taken, taken ? block_target(block) : block_end(block));
-		} else if (block->class == X86_RETURN) {
+		} else if (block->class == INSN_RETURN) {
 			take_compressed_return(flow, block);
 		} else if (flow_read_deferred_tip(flow, &target)) {
 			take_indirect(flow, block, target, false);
@@ -242,7 +242,7 @@ void flow_walk_to_branch(struct pt_flow *flow, uint64_t target, bool ends_trace)
 		if (flow->sync == SYNC_FOLLOWING)
 			flow_emit_branch(flow, flow->ip, target, BRANCH_TAKEN | BRANCH_TRACE_END,
 					 false);
-	} else if (block->class >= X86_INDIRECT_JUMP) {
+	} else if (insn_is_indirect(block->class)) {
 		flow_take_time(flow);
 		take_indirect(flow, block, target, ends_trace);
 	} else if (outside && (outside == block_target(block) || outside == block_end(block))) {

@@ -1,7 +1,7 @@
 #include "pt/graph.h"
 
+#include "arch/x86/decode.h"
 #include "base/pages.h"
-#include "flow/packed_branches.h"
 #include "pt/memo.h"
 
 struct pt_graph *pt_graph_create(bool single_step, bool keeps_runs)
@@ -11,52 +11,33 @@ struct pt_graph *pt_graph_create(bool single_step, bool keeps_runs)
 		return NULL;
 	graph->longest_block = single_step ? 1 : UINT8_MAX;
 	graph->keeps_runs = keeps_runs;
-	atomic_init(&graph->references, 1);
-	if (!vec_push(&graph->blocks, NULL) || !memo_table_create(graph)) {
-		pt_graph_release(graph);
+	graph->code = code_store_create();
+	if (!graph->code || !memo_table_create(graph)) {
+		pt_graph_destroy(graph);
 		return NULL;
 	}
+	graph->blocks = graph->code->blocks.items;
 	return graph;
 }
 
-struct pt_graph *pt_graph_hold(struct pt_graph *graph)
+void pt_graph_destroy(struct pt_graph *graph)
 {
-	atomic_fetch_add(&graph->references, 1);
-	return graph;
-}
-
-static void free_tables(struct pt_graph *graph)
-{
+	if (!graph)
+		return;
 	pages_free(graph->memos, memo_table_size(graph));
-	graph->memos = NULL;
 	table_free(&graph->views);
 	table_free(&graph->blocks_by_address);
 	table_free(&graph->single_runs);
-}
-
-void pt_graph_release(struct pt_graph *graph)
-{
-	if (!graph || atomic_fetch_sub(&graph->references, 1) > 1)
-		return;
-	free_tables(graph);
-	vec_free(&graph->blocks);
-	arena_free(&graph->arena);
+	code_store_release(graph->code);
 	free(graph);
-}
-
-void pt_graph_retire(struct pt_graph *graph)
-{
-	if (graph)
-		free_tables(graph);
-	pt_graph_release(graph);
 }
 
 size_t pt_graph_size(const struct pt_graph *graph)
 {
 	size_t entries =
 		graph->views.room + graph->blocks_by_address.room + graph->single_runs.room;
-	return memo_table_size(graph) + graph->arena.reserved +
-	       entries * sizeof(struct table_entry) + graph->blocks.room * sizeof(struct block *);
+	return memo_table_size(graph) + entries * sizeof(struct table_entry) +
+	       code_store_size(graph->code);
 }
 
 static void *run_out_of_memory(struct pt_graph *graph)
@@ -65,7 +46,7 @@ static void *run_out_of_memory(struct pt_graph *graph)
 	return NULL;
 }
 
-void pt_graph_set_view(struct pt_graph *graph, struct space space, enum x86_mode mode)
+void pt_graph_set_view(struct pt_graph *graph, struct space space, enum code_mode mode)
 {
 	graph->space = space;
 	graph->mode = mode;
@@ -96,13 +77,12 @@ static struct block *find_or_add(struct pt_graph *graph, uint64_t ip, const stru
 	if (entry->pointer)
 		return entry->pointer;
 
-	struct block *block = arena_alloc(&graph->arena, sizeof(*block));
-	if (!block || graph->blocks.count >> (32 - OUTCOME_BITS) ||
-	    !vec_push(&graph->blocks, block))
+	struct block *block = code_store_add_block(graph->code);
+	graph->blocks = graph->code->blocks.items;
+	if (!block || block->index >> (32 - OUTCOME_BITS))
 		return run_out_of_memory(graph);
 	block->ip = ip;
 	block->mapping = mapping;
-	block->index = graph->blocks.count - 1;
 	block->mode = mode;
 	return entry->pointer = block;
 }
@@ -128,7 +108,7 @@ static bool jumps_over_ptwrite_mark(const struct block *block, const uint8_t *co
 {
 	static const char mark[16] = "\x0f\x0bperf,ptwrite  ";
 
-	return block->class == X86_JUMP && block->displacement == sizeof(mark) &&
+	return block->class == INSN_JUMP && block->displacement == sizeof(mark) &&
 	       size - block->size >= sizeof(mark) &&
 	       memcmp(code + block->size, mark, sizeof(mark)) == 0;
 }
@@ -183,34 +163,11 @@ struct block *pt_graph_successor(struct pt_graph *graph, struct block *block, bo
 	return block->successors[taken];
 }
 
-static bool needs_no_packet(const struct block *block)
-{
-	return block->class == X86_PLAIN || block->class == X86_JUMP || block->class == X86_CALL;
-}
-
 const struct run *pt_graph_add_run(struct pt_graph *graph, struct block *const *blocks,
 				   unsigned count, unsigned taken)
 {
-	size_t front = graph->packs_branches ? packed_branches_size(taken) : 0;
-	uint8_t *bytes =
-		arena_alloc(&graph->arena, front + sizeof(struct run) + count * sizeof(*blocks));
-	if (!bytes)
-		return run_out_of_memory(graph);
-
-	struct run *run = (struct run *)(bytes + front);
-	run->index = graph->run_count++;
-	run->taken = taken;
-	run->count = count;
-	for (unsigned i = 0; i < count; i++) {
-		run->blocks[i] = blocks[i];
-		run->instructions += blocks[i]->instructions;
-		run->branches += taken >> i & 1;
-	}
-	while (run->timed_block < count && needs_no_packet(blocks[run->timed_block]))
-		run->timed_block++;
-	if (graph->packs_branches)
-		pack_branches(run);
-	return run;
+	const struct run *run = code_store_add_run(graph->code, blocks, count, taken);
+	return run ? run : run_out_of_memory(graph);
 }
 
 const struct run *pt_graph_single_run(struct pt_graph *graph, const struct block *block, bool taken)
@@ -219,7 +176,7 @@ const struct run *pt_graph_single_run(struct pt_graph *graph, const struct block
 	if (!entry)
 		return run_out_of_memory(graph);
 	if (!entry->pointer)
-		entry->pointer = (void *)pt_graph_add_run(graph, &graph->blocks.items[block->index],
-							  1, taken);
+		entry->pointer =
+			(void *)pt_graph_add_run(graph, &graph->blocks[block->index], 1, taken);
 	return entry->pointer;
 }

@@ -5,9 +5,6 @@
 #ifndef PT_GRAPH_H
 #define PT_GRAPH_H
 
-#include <stdatomic.h>
-
-#include "base/arena.h"
 #include "base/table.h"
 #include "flow/trail.h"
 
@@ -69,38 +66,31 @@ struct pt_graph {
 	/* A view numbers a space and a mode: what gives an address its meaning. */
 	uint32_t view;
 	struct space space;
-	enum x86_mode mode;
+	enum code_mode mode;
 	const struct mapping *recent_mapping;
 	struct table views;
 
-	VEC(struct block *) blocks; /* by index; 0 is no block */
+	struct code_store *code;
+	struct block **blocks; /* those of `code`, one load nearer */
 	struct table blocks_by_address, single_runs;
-	uint32_t run_count;
 	uint8_t longest_block; /* in instructions */
 	uint64_t switch_ip;    /* no run goes into the block there; the same for all its flows */
 	bool keeps_runs;
-	bool packs_branches; /* set it before the first run: see flow/packed_branches.h */
 	bool out_of_memory;
-	struct arena arena;
-	atomic_uint references;
 	struct target targets[1 << TARGET_BITS];
 };
 
 /* With @single_step, every block is one instruction. Without @keeps_runs, it is only good for
  * counting. NULL when out of memory. */
 struct pt_graph *pt_graph_create(bool single_step, bool keeps_runs);
-struct pt_graph *pt_graph_hold(struct pt_graph *graph);
-/* Accepts NULL. */
-void pt_graph_release(struct pt_graph *graph);
-/* Releases a graph that will not be walked again. Trails may keep its blocks and runs for long, so
- * the rest, which is most of it, goes at once. Accepts NULL. */
-void pt_graph_retire(struct pt_graph *graph);
+/* Trails keep its blocks and runs alive. Accepts NULL. */
+void pt_graph_destroy(struct pt_graph *graph);
 /* The bytes that it has allocated. */
 size_t pt_graph_size(const struct pt_graph *graph);
 
 /* What follows sets `out_of_memory` and gives NULL, 0 or an unusual memo if an allocation fails. */
 
-void pt_graph_set_view(struct pt_graph *graph, struct space space, enum x86_mode mode);
+void pt_graph_set_view(struct pt_graph *graph, struct space space, enum code_mode mode);
 
 /* The block at @ip in the current view, not yet decoded. */
 struct block *pt_graph_block(struct pt_graph *graph, uint64_t ip);
@@ -126,7 +116,7 @@ static inline struct target *pt_graph_target_slot(struct pt_graph *graph, uint64
 
 static inline struct block *pt_graph_block_of(const struct pt_graph *graph, uint32_t handle)
 {
-	return graph->blocks.items[handle * HANDLE_FACTOR_INVERSE >> OUTCOME_BITS];
+	return graph->blocks[handle * HANDLE_FACTOR_INVERSE >> OUTCOME_BITS];
 }
 
 /* The handle of pt_graph_block(). */
@@ -136,20 +126,6 @@ static inline uint32_t pt_graph_handle(struct pt_graph *graph, uint64_t ip)
 	if (LIKELY(target->ip == ip && target->view == graph->view))
 		return target->handle;
 	return block_handle(pt_graph_block(graph, ip));
-}
-
-static inline uint64_t block_target(const struct block *block)
-{
-	uint64_t target = block_end(block) + (int64_t)block->displacement;
-	return block->mode == X86_MODE_64 ? target : (uint32_t)target;
-}
-
-/* A call to the very next instruction only fetches the IP. The processor keeps no return address
- * for it, so pushing one would skew every later return. */
-static inline bool block_pushes_return(const struct block *block)
-{
-	return block->class == X86_INDIRECT_CALL ||
-	       (block->class == X86_CALL && block->displacement);
 }
 
 #endif

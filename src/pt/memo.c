@@ -7,7 +7,7 @@ enum { FIRST_TABLE_BITS = 16, LONGEST_PRELUDE = 256 };
 static const struct memo unusual_memo = { .exit = MEMO_UNUSUAL };
 
 /* A run as it is being walked. */
-struct walk {
+struct memo_walk {
 	struct block *blocks[RUN_MOST_BLOCKS];
 	struct walk_state {
 		struct block *next;
@@ -68,7 +68,7 @@ static bool has_room_for(const struct walk_state *state, const struct block *blo
 	       (state->depth < MEMO_MOST_CALLS || !block_pushes_return(block));
 }
 
-static void append(struct pt_graph *graph, struct walk *walk, struct block *block, bool taken)
+static void append(struct pt_graph *graph, struct memo_walk *walk, struct block *block, bool taken)
 {
 	struct walk_state *state = &walk->now;
 
@@ -81,13 +81,13 @@ static void append(struct pt_graph *graph, struct walk *walk, struct block *bloc
 }
 
 /* Takes the branch that ends the next block by the oldest outcome. False if that makes no sense. */
-static bool decide(struct pt_graph *graph, struct walk *walk)
+static bool decide(struct pt_graph *graph, struct memo_walk *walk)
 {
 	struct walk_state *state = &walk->now;
 	struct block *block = state->next;
 	bool taken = oldest_outcome(state->outcomes, &state->outcomes);
 
-	if (block->class == X86_CONDITIONAL)
+	if (block->class == INSN_CONDITIONAL)
 		state->next = pt_graph_successor(graph, block, taken);
 	else if (!taken)
 		return false;
@@ -103,41 +103,41 @@ static bool reaches_a_packet(struct pt_graph *graph, struct block *block)
 {
 	for (int i = 0; block && i < LONGEST_PRELUDE; i++) {
 		pt_graph_decode(graph, block);
-		if (!block->instructions || block->class == X86_CONDITIONAL ||
-		    block->class >= X86_INDIRECT_JUMP)
+		if (!block->instructions || block->class == INSN_CONDITIONAL ||
+		    insn_is_indirect(block->class))
 			return true;
-		block = pt_graph_successor(graph, block, block->class != X86_PLAIN);
+		block = pt_graph_successor(graph, block, block->class != INSN_PLAIN);
 	}
 	return false;
 }
 
 /* Walks as far as one run can go. The result holds if no outcome was used on the way. */
-static enum memo_exit walk_run(struct pt_graph *graph, struct walk *walk)
+static enum memo_exit walk_run(struct pt_graph *graph, struct memo_walk *walk)
 {
 	struct walk_state *state = &walk->now;
 
 	for (struct block *block; (block = state->next);) {
 		pt_graph_decode(graph, block);
-		if (!block->instructions || block->class >= X86_FAR_JUMP ||
-		    block->emulates_ptwrite || block->ip == graph->switch_ip)
+		if (!block->instructions || insn_is_far(block->class) || block->emulates_ptwrite ||
+		    block->ip == graph->switch_ip)
 			break;
 		if (!has_room_for(state, block))
 			return walk->decided.count || reaches_a_packet(graph, block) ? MEMO_PRELUDE
 										     : MEMO_UNUSUAL;
 
-		bool decidable = block->class == X86_CONDITIONAL || block->class == X86_RETURN;
+		bool decidable = block->class == INSN_CONDITIONAL || block->class == INSN_RETURN;
 		if (decidable && state->outcomes != NO_OUTCOMES) {
 			if (!decide(graph, walk) || state->outcomes == NO_OUTCOMES)
 				break;
-		} else if (block->class >= X86_INDIRECT_JUMP) {
+		} else if (insn_is_indirect(block->class)) {
 			append(graph, walk, block, true);
 			state->next = NULL;
-			return block->class == X86_RETURN ? MEMO_RETURN : MEMO_INDIRECT;
+			return block->class == INSN_RETURN ? MEMO_RETURN : MEMO_INDIRECT;
 		} else if (decidable) {
 			break;
 		} else {
-			append(graph, walk, block, block->class != X86_PLAIN);
-			state->next = pt_graph_successor(graph, block, block->class != X86_PLAIN);
+			append(graph, walk, block, block->class != INSN_PLAIN);
+			state->next = pt_graph_successor(graph, block, block->class != INSN_PLAIN);
 		}
 	}
 	return MEMO_UNUSUAL;
@@ -145,7 +145,7 @@ static enum memo_exit walk_run(struct pt_graph *graph, struct walk *walk)
 
 static struct memo make_memo(struct pt_graph *graph, uint32_t key)
 {
-	struct walk walk;
+	struct memo_walk walk;
 	walk.decided.count = 0;
 	walk.now = (struct walk_state){
 		.next = pt_graph_block_of(graph, key),

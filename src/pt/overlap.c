@@ -9,14 +9,14 @@ enum {
 	SHORTEST_OVERLAP = 16,
 };
 
-struct search {
+struct overlap_search {
 	const struct perf_file *file;
 	const struct aux_buffer *earlier, *later;
 	uint64_t earlier_end; /* without any zeros that may be padding */
 	struct hind_error *err;
 };
 
-static int find_end(struct search *search)
+static int find_end(struct overlap_search *search)
 {
 	uint8_t tail[MOST_PADDING];
 	size_t count = min_u64(search->earlier->size, sizeof(tail));
@@ -30,7 +30,7 @@ static int find_end(struct search *search)
 }
 
 /* 1 if the earlier buffer from @start to its end is the same as the later from @later_start. */
-static int try_overlap(const struct search *search, uint64_t start, uint64_t later_start,
+static int try_overlap(const struct overlap_search *search, uint64_t start, uint64_t later_start,
 		       struct overlap *out)
 {
 	uint8_t earlier[BLOCK_SIZE], later[BLOCK_SIZE];
@@ -54,7 +54,8 @@ static int try_overlap(const struct search *search, uint64_t start, uint64_t lat
 }
 
 /* 1 if there is a PSB at or after *@offset, which is then moved to it. */
-static int next_psb(const struct search *search, const struct aux_buffer *buffer, uint64_t *offset)
+static int next_psb(const struct overlap_search *search, const struct aux_buffer *buffer,
+		    uint64_t *offset)
 {
 	uint8_t block[BLOCK_SIZE];
 
@@ -70,7 +71,7 @@ static int next_psb(const struct search *search, const struct aux_buffer *buffer
 }
 
 /* Looks for the later buffer's first PSB in the earlier one. */
-static int search_by_content(const struct search *search, struct overlap *out)
+static int search_by_content(const struct overlap_search *search, struct overlap *out)
 {
 	uint64_t anchor = 0;
 	int status = next_psb(search, search->later, &anchor);
@@ -87,7 +88,7 @@ static int search_by_content(const struct search *search, struct overlap *out)
 int find_overlap(const struct perf_file *file, const struct aux_buffer *earlier,
 		 const struct aux_buffer *later, struct hind_error *err, struct overlap *out)
 {
-	struct search search = {
+	struct overlap_search search = {
 		.file = file, .earlier = earlier, .later = later, .earlier_end = 0, .err = err
 	};
 	int status = 0;

@@ -24,23 +24,6 @@ enum { PAUSE_VALUE_BITS = 56 };
  * a PSB+ are one for each direct call that follows, if that is not to the very next instruction. */
 #define STAMPS_AT_CALLS "stamps at calls"
 
-/* What the notes of some pauses add up to. */
-struct pause_times {
-	uint64_t recorder; /* translating, and waiting on a full ring */
-	uint64_t off_cpu;
-};
-
-static inline void pause_times_add(struct pause_times *sum, struct pause_times part)
-{
-	sum->recorder += part.recorder;
-	sum->off_cpu += part.off_cpu;
-}
-
-static inline uint64_t pause_times_sum(struct pause_times times)
-{
-	return times.recorder + times.off_cpu;
-}
-
 static inline uint64_t pause_value(uint64_t payload)
 {
 	return payload & ((1ULL << PAUSE_VALUE_BITS) - 1);

@@ -110,9 +110,8 @@ int pt_setup_read(const struct perf_file *file, const struct system *system, str
 	conversion.present =
 		info_word(aux, INFO_HAS_TIME_ZERO) && conversion.mult && conversion.shift <= 32;
 
-	*out = (struct pt_setup){
+	struct trace_traits traits = {
 		.event = event,
-		.rates = read_rates(aux, config),
 		.conversion = conversion,
 		.timeless = !conversion.present || !(config & info_word(aux, INFO_TSC_BIT)) ||
 			    !records_have_times(header),
@@ -123,19 +122,25 @@ int pt_setup_read(const struct perf_file *file, const struct system *system, str
 		.reports_interrupt_flag =
 			can_trace_events(aux) && (config >> CONFIG_EVENT_TRACE_BIT & 1),
 		.per_cpu = info_word(aux, INFO_PER_CPU),
-		.has_cyc = config & info_word(aux, INFO_CYC_BIT),
-		.compresses_returns = !(config & info_word(aux, INFO_NO_RETURN_COMPRESSION_BIT)),
+		.counts_cycles = config & info_word(aux, INFO_CYC_BIT),
 		.traces_kernel = !event->attr.exclude_kernel,
 		.has_switches = info_word(aux, INFO_HAS_SWITCHES),
 		.is_snapshot = info_word(aux, INFO_SNAPSHOT),
 		.is_translated = pt_is_translated(header),
+		.nominal_ratio = info_word(aux, INFO_NOMINAL_RATIO),
+		.sync_size = PT_PSB_SIZE,
 	};
-	out->stamps_at_calls =
-		out->is_translated && strstr(header->cpu_description, STAMPS_AT_CALLS);
+	traits.stamps_at_calls =
+		traits.is_translated && strstr(header->cpu_description, STAMPS_AT_CALLS);
+	*out = (struct pt_setup){
+		.traits = traits,
+		.rates = read_rates(aux, config),
+		.compresses_returns = !(config & info_word(aux, INFO_NO_RETURN_COMPRESSION_BIT)),
+	};
 	read_filter(aux, &out->filter);
 	if (header->cpuid)
 		pt_errata_of(header->cpuid, &out->errata);
-	if (out->traces_kernel && out->has_switches && !out->timeless)
+	if (traits.traces_kernel && traits.has_switches && !traits.timeless)
 		out->switch_ip = system_kernel_function(system, "__switch_to");
 	return 0;
 }
@@ -143,19 +148,7 @@ int pt_setup_read(const struct perf_file *file, const struct system *system, str
 struct pt_setup pt_setup_raw(void)
 {
 	return (struct pt_setup){
-		.timeless = true,
-		.has_branches = true,
+		.traits = { .timeless = true, .has_branches = true, .sync_size = PT_PSB_SIZE },
 		.compresses_returns = true,
 	};
-}
-
-uint64_t pt_setup_tsc(const struct pt_setup *setup, uint64_t time)
-{
-	return time == END_OF_TIME ? time : perf_ticks_of_time(&setup->conversion, time);
-}
-
-uint64_t pt_setup_time_reached(const struct pt_setup *setup, uint64_t tsc)
-{
-	uint64_t time = pt_setup_time(setup, tsc + 1);
-	return pt_setup_tsc(setup, time) > tsc ? time - 1 : time;
 }

@@ -1,5 +1,7 @@
 #include "recording/chunks.h"
 
+#include "pt/setup.h"
+
 enum {
 	LARGEST_CHUNK = 64 << 10,
 	SMALLEST_CHUNK = 8 << 10,
@@ -38,8 +40,9 @@ static int find_psb(const struct cutter *cutter, uint64_t from, struct sync_poin
 		out->offset = from + (psb - bytes);
 		const struct aux_buffer *buffer =
 			stream_extent_at(cutter->streams, stream, out->offset)->buffer;
-		out->reference_tsc = buffer->is_sample ? pt_setup_tsc(cutter->setup, buffer->time)
-						       : buffer->reference;
+		out->reference_tsc = buffer->is_sample
+					     ? trace_ticks(&cutter->setup->traits, buffer->time)
+					     : buffer->reference;
 		struct pt_clock clock = { .last_tsc = out->reference_tsc };
 		bool restarted;
 		out->time = pt_clock_peek(&clock, psb, bytes + size - psb, &restarted);
@@ -67,12 +70,12 @@ static int cut_stream(const struct cutter *cutter, chunk_list *chunks)
 				  .start = start.offset,
 				  .queue_count = cutter->streams->queue_count },
 			.stream = stream,
-			.time = cutter->setup->timeless ? 0 : start.time,
+			.time = cutter->setup->traits.timeless ? 0 : start.time,
 		};
 
 		TRY(find_psb(cutter, start.offset + cutter->chunk_size, &warm_up));
 		start = warm_up;
-		if (cutter->setup->has_cyc)
+		if (cutter->setup->traits.counts_cycles)
 			TRY(find_psb(cutter, warm_up.offset + PT_PSB_SIZE, &start));
 		chunk.part.end = start.offset;
 		if (!vec_push(chunks, chunk))
@@ -83,19 +86,18 @@ static int cut_stream(const struct cutter *cutter, chunk_list *chunks)
 
 /* The bound is from the second chunk after it, whose start this one never sees, unless that is
  * damaged. Where the clock was set back, both are before @previous, and there is no bound. */
-static struct pt_time_bounds bounds_of(const struct chunk *chunk, const struct chunk *last,
-				       uint64_t previous)
+static struct time_bounds bounds_of(const struct chunk *chunk, const struct chunk *last,
+				    uint64_t previous)
 {
 	if (chunk == last || chunk[1].stream != chunk->stream)
-		return (struct pt_time_bounds){ 0 };
+		return (struct time_bounds){ 0 };
 	bool has_two = chunk + 1 < last && chunk[2].stream == chunk->stream;
 	uint64_t earliest = previous ? previous : min_u64(chunk->time, chunk[1].time);
 	uint64_t later = has_two && chunk[2].time > earliest ? chunk[2].time : chunk[1].time;
 
 	if (!earliest || earliest > later)
-		return (struct pt_time_bounds){ 0 };
-	return (struct pt_time_bounds){ .earliest = earliest,
-					.latest = later + (later - earliest) };
+		return (struct time_bounds){ 0 };
+	return (struct time_bounds){ .earliest = earliest, .latest = later + (later - earliest) };
 }
 
 /* Makes the times of each queue rise. One that alone is ahead of the next is a damaged TSC, which

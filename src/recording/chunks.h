@@ -3,11 +3,13 @@
 #ifndef RECORDING_CHUNKS_H
 #define RECORDING_CHUNKS_H
 
-#include "pt/flow.h"
+#include "flow/stream_part.h"
 #include "recording/streams.h"
 
+struct pt_setup;
+
 struct chunk {
-	struct pt_chunk part;
+	struct stream_part part;
 	const struct stream *stream;
 	uint64_t time; /* of its first PSB, in ticks; never less than the chunk before in its queue
 			*/

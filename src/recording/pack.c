@@ -19,7 +19,7 @@ static void plan_parts(const struct perf_file *file, struct archive_plan *plan)
 
 static bool traces_kernel(const struct recording *recording)
 {
-	if (!recording->has_pt)
+	if (!recording->has_flow)
 		return false;
 	vec_for_each(event, &recording_header(recording)->events)
 		if (!(*event)->attr.exclude_kernel)

@@ -96,9 +96,7 @@ int raw_open(struct recording *recording, const struct recording_options *option
 	TRY(read_exactly(input.fd, input.name, 0, start, size, err));
 	recording->has_spe =
 		raw_format_of(options->raw_format, options->path, start, size) == RAW_SPE;
-	recording->has_pt = !recording->has_spe;
-	if (recording->has_pt)
-		recording->pt = pt_setup_raw();
+	recording->has_flow = !recording->has_spe;
 	TRY(streams_from_buffer(&recording->raw, recording->name, err, &recording->streams));
 
 	mapping_list mappings = { 0 };

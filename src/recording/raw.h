@@ -10,7 +10,7 @@ enum { RAW_PROBE_SIZE = 16 << 10 };
 enum raw_format raw_format_of(enum raw_format asked, const char *path, const uint8_t *start,
 			      size_t size);
 
-/* Fills in all of @recording but its images and chunks. */
+/* Fills in all of @recording but its images, its chunks and what is PT's. */
 int raw_open(struct recording *recording, const struct recording_options *options,
 	     struct hind_error *err);
 

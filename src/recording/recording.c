@@ -1,8 +1,9 @@
 #include "recording/recording.h"
 
-#include "base/thread_pool.h"
 #include "base/prefix.h"
+#include "base/thread_pool.h"
 #include "image/archived.h"
+#include "pt/setup.h"
 #include "recording/raw.h"
 
 static int open_perf_data(struct recording *recording, const char *path, struct hind_error *err)
@@ -17,11 +18,11 @@ static int open_perf_data(struct recording *recording, const char *path, struct 
 		TRY(spe_setup_read(recording->file, err, &recording->spe));
 		return streams_from_file(recording->file, false, err, &recording->streams);
 	}
-	recording->has_pt = perf_file_aux(recording->file)->type == AUXTRACE_INTEL_PT;
-	if (!recording->has_pt)
+	recording->has_flow = perf_file_aux(recording->file)->type == AUXTRACE_INTEL_PT;
+	if (!recording->has_flow)
 		return 0;
-	TRY(pt_setup_read(recording->file, recording->system, err, &recording->pt));
-	return streams_from_file(recording->file, recording->pt.is_snapshot, err,
+	TRY(pt_setup_read(recording->file, recording->system, err, recording->pt));
+	return streams_from_file(recording->file, recording->pt->traits.is_snapshot, err,
 				 &recording->streams);
 }
 
@@ -44,14 +45,19 @@ static int adjust_setup(struct pt_setup *setup, const struct recording_options *
 static int open_parts(struct recording *recording, const struct recording_options *options,
 		      struct hind_error *err)
 {
+	if (!(recording->pt = calloc(1, sizeof(*recording->pt))))
+		return fail_memory(err);
 	TRY(image_set_create(&options->search, err, &recording->images));
 	TRY(options->raw ? raw_open(recording, options, err)
 			 : open_perf_data(recording, options->path, err));
 	if (recording->has_spe)
 		return 0;
-	recording->pt.timeless |= options->timeless;
-	TRY(adjust_setup(&recording->pt, options, err));
-	TRY(chunks_cut(&recording->streams, &recording->pt, err, &recording->chunks));
+	if (options->raw)
+		*recording->pt = pt_setup_raw();
+	recording->pt->traits.timeless |= options->timeless;
+	TRY(adjust_setup(recording->pt, options, err));
+	recording->trace = recording->pt->traits;
+	TRY(chunks_cut(&recording->streams, recording->pt, err, &recording->chunks));
 	if (options->raw && !recording->chunks.count)
 		return fail(err, HIND_ERR_FORMAT,
 			    "%s has no PSB packet, so it is no Intel PT stream or too short a one; "
@@ -83,6 +89,7 @@ void recording_close(struct recording *recording)
 	if (!recording)
 		return;
 	vec_free(&recording->chunks);
+	free(recording->pt);
 	spe_setup_free(&recording->spe);
 	streams_free(&recording->streams);
 	system_destroy(recording->system);
@@ -109,8 +116,8 @@ static void widen_to_trace(const struct recording *recording, struct perf_header
 	}
 	vec_for_each(extent, &recording->streams.extents)
 		last = max_u64(last, extent->buffer->reference);
-	header->first_sample_time = pt_setup_time(&recording->pt, first);
-	header->last_sample_time = pt_setup_time(&recording->pt, last);
+	header->first_sample_time = trace_time(&recording->trace, first);
+	header->last_sample_time = trace_time(&recording->trace, last);
 }
 
 int recording_filter(const struct recording *recording, const struct filter_spec *spec,
@@ -118,7 +125,7 @@ int recording_filter(const struct recording *recording, const struct filter_spec
 {
 	const struct perf_header *header = recording_header(recording);
 	if (!header || header->last_sample_time || !recording->chunks.count ||
-	    recording->pt.timeless)
+	    recording->trace.timeless)
 		return filter_init(spec, header, err, out);
 
 	struct perf_header timed = *header;

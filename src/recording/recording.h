@@ -3,9 +3,11 @@
 #define RECORDING_RECORDING_H
 
 #include "base/progress.h"
-#include "spe/setup.h"
+#include "flow/traits.h"
 #include "recording/chunks.h"
 #include "recording/filter.h"
+#include "spe/setup.h"
+#include "system/system.h"
 
 enum raw_format { RAW_GUESS, RAW_PT, RAW_SPE };
 
@@ -31,8 +33,10 @@ struct recording {
 	struct system *system;
 	unsigned jobs;
 
-	bool has_pt, has_spe; /* the rest is empty without either */
-	struct pt_setup pt;
+	bool has_flow, has_spe; /* a trace of the control flow, or one of Arm SPE; the rest is empty
+				   without either */
+	struct trace_traits trace;
+	struct pt_setup *pt; /* the decoder's own */
 	struct spe_setup spe;
 	struct streams streams;
 	chunk_list chunks; /* of PT */

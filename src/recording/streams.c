@@ -8,7 +8,7 @@
 /* perf pads each buffer to a multiple of this. */
 enum { BUFFER_ALIGNMENT = 8 };
 
-struct builder {
+struct stream_builder {
 	struct streams *streams;
 	bool snapshots;
 	struct table truncations; /* by ring offset, and by cpu or else thread */
@@ -74,7 +74,8 @@ static uint64_t ring_key(int32_t cpu, int32_t tid)
 
 /* 1 if @buffer starts with a TSC: tracing was switched on again, and needs no PSB to be followed.
  */
-static int starts_with_restart(const struct builder *builder, const struct aux_buffer *buffer)
+static int starts_with_restart(const struct stream_builder *builder,
+			       const struct aux_buffer *buffer)
 {
 	uint8_t bytes[4 * PT_LONGEST_PACKET], item_size = 0;
 	size_t size = min_u64(sizeof(bytes), buffer->size);
@@ -96,7 +97,7 @@ struct joint {
 };
 
 /* How @buffer relates to the one before it in its ring. */
-static int find_joint(const struct builder *builder, const struct aux_buffer *previous,
+static int find_joint(const struct stream_builder *builder, const struct aux_buffer *previous,
 		      const struct aux_buffer *buffer, struct joint *out)
 {
 	*out = (struct joint){ 0 };
@@ -124,8 +125,8 @@ static int find_joint(const struct builder *builder, const struct aux_buffer *pr
 }
 
 /* What was taken for padding may have been PAD packets, which the next snapshot has too. */
-static int count_shared_zeros_once(const struct builder *builder, const struct aux_buffer *buffer,
-				   struct overlap overlap)
+static int count_shared_zeros_once(const struct stream_builder *builder,
+				   const struct aux_buffer *buffer, struct overlap overlap)
 {
 	uint8_t bytes[BUFFER_ALIGNMENT];
 	size_t size = min_u64(overlap.padding, buffer->size - overlap.repeated);
@@ -137,7 +138,7 @@ static int count_shared_zeros_once(const struct builder *builder, const struct a
 	return 0;
 }
 
-static int add_buffer(const struct builder *builder, const struct aux_buffer *previous,
+static int add_buffer(const struct stream_builder *builder, const struct aux_buffer *previous,
 		      const struct aux_buffer *buffer)
 {
 	struct streams *streams = builder->streams;
@@ -168,7 +169,7 @@ static int by_ring_then_position(const void *left, const void *right)
 	return a->idx != b->idx ? (a->idx > b->idx ? 1 : -1) : (a > b) - (a < b);
 }
 
-static int add_buffers(struct builder *builder, const struct aux_index *aux)
+static int add_buffers(struct stream_builder *builder, const struct aux_index *aux)
 {
 	vec_for_each(loss, &aux->losses) {
 		struct table_entry *entry =
@@ -196,7 +197,7 @@ int streams_from_file(const struct perf_file *file, bool snapshots, struct hind_
 		      struct streams *out)
 {
 	*out = (struct streams){ .file = file, .name = perf_file_name(file) };
-	struct builder builder = { .streams = out, .snapshots = snapshots, .err = err };
+	struct stream_builder builder = { .streams = out, .snapshots = snapshots, .err = err };
 
 	int status = add_buffers(&builder, perf_file_aux(file));
 	table_free(&builder.truncations);

@@ -27,7 +27,7 @@ struct link_table {
 };
 
 /* As in "main+0x1c", or the bare offset. NULL when out of memory. */
-static const char *site_name(struct arena *names, struct site site)
+static const char *site_name(struct arena *names, struct image_offset site)
 {
 	AUTO_TEXT struct text name = { 0 };
 	const struct symbol *symbol = site.image ? image_symbol_at(site.image, site.offset) : NULL;
@@ -38,7 +38,7 @@ static const char *site_name(struct arena *names, struct site site)
 	return name.failed ? NULL : arena_copy(names, name.bytes, name.size);
 }
 
-static const char *dso_name(struct site site)
+static const char *dso_name(struct image_offset site)
 {
 	return site.image ? image_describe(site.image)->short_name : "[unknown]";
 }

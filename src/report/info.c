@@ -14,7 +14,7 @@ const char *info_trace_kind(const struct recording *recording)
 
 const char *info_clock_kind(const struct recording *recording)
 {
-	if (recording->has_pt && recording->pt.timeless)
+	if (recording->has_flow && recording->trace.timeless)
 		return "none";
 	return recording_is_emulated(recording) ? "virtual" : "real";
 }

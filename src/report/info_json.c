@@ -73,12 +73,12 @@ static void add_totals(const struct recording *recording, const struct tally *ta
 	json_number(json, "instructions", tally->instructions);
 	json_number(json, "branches", tally->branches);
 	json_number(json, "trace_starts", tally->trace_starts);
-	if (tally->last_time && !recording->pt.timeless) {
+	if (tally->last_time && !recording->trace.timeless) {
 		json_number(json, "first_time_ns",
-			    pt_setup_time(&recording->pt, tally->first_time));
-		json_number(json, "last_time_ns", pt_setup_time(&recording->pt, tally->last_time));
+			    trace_time(&recording->trace, tally->first_time));
+		json_number(json, "last_time_ns", trace_time(&recording->trace, tally->last_time));
 	}
-	if (pt_setup_times_pauses(&recording->pt)) {
+	if (trace_times_pauses(&recording->trace)) {
 		json_number(json, "recorder_ns", tally->paused.recorder);
 		json_number(json, "off_cpu_ns", tally->paused.off_cpu);
 	}
@@ -103,7 +103,7 @@ void info_json(const struct recording *recording, const struct tally *tally,
 	json_string(json, "trace", info_trace_kind(recording));
 	json_number(json, "trace_bytes", recording->streams.size);
 	json_string(json, "clock", info_clock_kind(recording));
-	if (recording->pt.is_translated)
+	if (recording->trace.is_translated)
 		json_flag(json, "translated", true);
 	if (tally)
 		add_totals(recording, tally, samples, json);

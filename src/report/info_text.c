@@ -61,11 +61,11 @@ static void add_file_header(const struct perf_header *header, struct text *text)
 
 static void add_trace_header(const struct recording *recording, struct text *text)
 {
-	const struct pt_setup *setup = &recording->pt;
+	const struct trace_traits *traits = &recording->trace;
 	uint32_t buffers = recording->streams.queue_count;
 
 	add_label(text, "trace");
-	if (!recording->has_pt && !recording->has_spe) {
+	if (!recording->has_flow && !recording->has_spe) {
 		text_printf(text, "%s, which hindtrace does not decode\n",
 			    info_trace_kind(recording));
 		return;
@@ -73,12 +73,12 @@ static void add_trace_header(const struct recording *recording, struct text *tex
 	text_string(text, recording->has_spe ? "Arm SPE, " : "Intel PT, ");
 	text_grouped(text, recording->streams.size, 0);
 	text_printf(text, " bytes in %u buffer%s%s\n", buffers, buffers == 1 ? "" : "s",
-		    setup->is_snapshot ? ", as snapshots" : "");
+		    traits->is_snapshot ? ", as snapshots" : "");
 	if (recording_is_emulated(recording))
 		add_name(text, "clock", VIRTUAL_CLOCK_NOTE);
-	else if (setup->timeless)
+	else if (traits->timeless)
 		add_name(text, "clock", "none: the trace has no times");
-	else if (setup->is_translated)
+	else if (traits->is_translated)
 		add_name(text, "clock", "real: the program ran on the processor, by translation");
 	if (recording_has_unreal_order(recording))
 		add_name(text, "order", UNREAL_ORDER_NOTE);
@@ -157,34 +157,35 @@ static void add_spe_counts(const struct spe_counts *counts, struct text *text)
 void info_totals_text(const struct recording *recording, const struct tally *tally,
 		      const struct sample_counts *samples, struct text *text)
 {
-	const struct pt_setup *setup = &recording->pt;
+	const struct trace_traits *traits = &recording->trace;
 
 	text_string(text, "\nTotals\n");
-	if (recording->has_pt) {
+	if (recording->has_flow) {
 		add_count(text, "instructions", tally->instructions);
 		add_count(text, "branches", tally->branches);
 		add_count(text, "trace starts", tally->trace_starts);
 	}
-	if (recording->has_pt && !setup->timeless)
+	if (recording->has_flow && !traits->timeless)
 		add_duration(text, "duration",
-			     pt_setup_time(setup, tally->last_time) -
-				     pt_setup_time(setup, tally->first_time));
-	if (pt_setup_times_pauses(setup)) {
+			     trace_time(traits, tally->last_time) -
+				     trace_time(traits, tally->first_time));
+	if (trace_times_pauses(traits)) {
 		add_duration(text, "recorder", tally->paused.recorder);
 		add_duration(text, "off CPU", tally->paused.off_cpu);
 	}
 	if (recording->has_spe)
 		add_spe_counts(&samples->spe, text);
-	if (samples->total || (!recording->has_pt && !recording->has_spe))
+	if (samples->total || (!recording->has_flow && !recording->has_spe))
 		add_samples(perf_file_header(recording->file), samples, text);
 
 	thread_totals rows = { 0 };
 	text->failed |= !thread_totals_list(recording, tally, samples, &rows);
 	if (rows.count)
-		add_threads(&rows, recording->has_pt, samples->total || samples->spe.records, text);
+		add_threads(&rows, recording->has_flow, samples->total || samples->spe.records,
+			    text);
 	vec_free(&rows);
 
-	if (recording->has_pt || recording->has_spe) {
+	if (recording->has_flow || recording->has_spe) {
 		text_char(text, '\n');
 		health_text(recording, tally, text);
 	}

@@ -55,14 +55,14 @@ int report_heading(const struct recording *recording, const struct profile *prof
 	text_string(&text, " instructions, ");
 	text_grouped(&text, totals.calls, 0);
 	text_string(&text, " calls");
-	if (recording->pt.timeless) {
+	if (recording->trace.timeless) {
 		text_string(&text, "\nThe trace has no times.");
 	} else {
 		text_string(&text, ", ");
 		text_duration(&text, totals.weight.amount, 0);
 		text_string(&text, " in all threads, waits included");
 	}
-	if (pt_setup_times_pauses(&recording->pt))
+	if (trace_times_pauses(&recording->trace))
 		add_pause_totals(profile, totals.paused, &text);
 	if (recording_is_emulated(recording))
 		text_string(&text, "\nThe clock is " VIRTUAL_CLOCK_NOTE ".");
@@ -102,7 +102,7 @@ int report_functions_check(const struct recording *recording, const struct repor
 {
 	AUTO(grid_free)
 	struct grid grid = { .columns = function_columns,
-			     .has_optional_columns = pt_setup_times_pauses(&recording->pt) };
+			     .has_optional_columns = trace_times_pauses(&recording->trace) };
 	return style->sort ? grid_sort(&grid, style->sort, err) : 0;
 }
 

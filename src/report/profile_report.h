@@ -2,8 +2,8 @@
 #ifndef REPORT_PROFILE_REPORT_H
 #define REPORT_PROFILE_REPORT_H
 
+#include "profile/profile.h"
 #include "report/style.h"
-#include "stacks/profile.h"
 
 /* For a table only: the totals, and what the clock is worth. */
 int report_heading(const struct recording *recording, const struct profile *profile,

@@ -2,8 +2,8 @@
 #ifndef REPORT_TREE_REPORT_H
 #define REPORT_TREE_REPORT_H
 
+#include "profile/profile.h"
 #include "report/style.h"
-#include "stacks/profile.h"
 
 /* Leaves out the paths that have under the style's `min_percent` of both the count and the amount.
  */

@@ -28,7 +28,7 @@ int branch_counts_take(const struct recording *recording, const struct filter *f
 		       struct progress progress, struct hind_error *err, struct edge_counts *counts,
 		       struct tally *tally)
 {
-	if (recording->has_pt && recording->pt.has_branches) {
+	if (recording->has_flow && recording->trace.has_branches) {
 		TRY(trace_edges_count(recording, filter, progress, err, counts, tally));
 	} else {
 		TRY(check_for_history(recording, err));

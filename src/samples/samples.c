@@ -9,45 +9,50 @@ bool sample_passes(const struct filter *filter, const struct item *item)
 				     item->context.comm);
 }
 
-static int offer(const struct sample_sieve *sieve, const struct item *item, struct hind_error *err)
+static int offer(const struct sample_filter *sample_filter, const struct item *item,
+		 struct hind_error *err)
 {
-	return sample_passes(sieve->filter, item) ? sieve->visit(sieve->context, item, err) : 0;
+	return sample_passes(sample_filter->filter, item)
+		       ? sample_filter->visit(sample_filter->context, item, err)
+		       : 0;
 }
 
-static int offer_counters(struct sample_sieve *sieve, const struct item *leader,
+static int offer_counters(struct sample_filter *sample_filter, const struct item *leader,
 			  struct hind_error *err)
 {
 	struct item member = *leader;
 
 	for (size_t at = 0; at < leader->sample.read.count; at++) {
 		struct perf_read_value counter = perf_sample_read_value(&leader->sample, at);
-		const struct perf_event *event = perf_file_event_by_id(sieve->file, counter.id);
+		const struct perf_event *event =
+			perf_file_event_by_id(sample_filter->file, counter.id);
 		if (!event || counter.value == UINT64_MAX)
 			continue;
 
-		struct table_entry *last = table_insert(&sieve->counters, counter.id, 0);
+		struct table_entry *last = table_insert(&sample_filter->counters, counter.id, 0);
 		if (!last)
 			return fail_memory(err);
-		member.sample.event = &sieve->events->list[event->index];
+		member.sample.event = &sample_filter->events->list[event->index];
 		member.sample.period = counter.value - (last->number ? last->number - 1 : 0);
 		last->number = counter.value + 1;
 		if (member.sample.period)
-			TRY(offer(sieve, &member, err));
+			TRY(offer(sample_filter, &member, err));
 	}
 	return 0;
 }
 
-int sample_sieve_add(struct sample_sieve *sieve, const struct item *item, struct hind_error *err)
+int sample_filter_add(struct sample_filter *sample_filter, const struct item *item,
+		      struct hind_error *err)
 {
 	const struct perf_attr *attr = &item->sample.event->attr;
 	if (item->record && (attr->sample_type & SAMPLE_READ) && (attr->read_format & READ_ID))
-		return offer_counters(sieve, item, err);
-	return offer(sieve, item, err);
+		return offer_counters(sample_filter, item, err);
+	return offer(sample_filter, item, err);
 }
 
-void sample_sieve_free(struct sample_sieve *sieve)
+void sample_filter_free(struct sample_filter *sample_filter)
 {
-	table_free(&sieve->counters);
+	table_free(&sample_filter->counters);
 }
 
 int samples_visit_all(const struct recording *recording, const struct source_options *options,
@@ -58,17 +63,18 @@ int samples_visit_all(const struct recording *recording, const struct source_opt
 	TRY(sample_source_open(recording, options, err, &source));
 
 	const struct filter everything = { 0 };
-	AUTO(sample_sieve_free)
-	struct sample_sieve sieve = { .file = recording->file,
-				      .events = &source->events,
-				      .filter = options->filter ? options->filter : &everything,
-				      .visit = visit,
-				      .context = context };
+	AUTO(sample_filter_free)
+	struct sample_filter sample_filter = { .file = recording->file,
+					       .events = &source->events,
+					       .filter = options->filter ? options->filter
+									 : &everything,
+					       .visit = visit,
+					       .context = context };
 	const struct item *item;
 	int status;
 	while ((status = source->next(source, err, &item)) > 0)
 		if (item->kind == ITEM_SAMPLE)
-			TRY(sample_sieve_add(&sieve, item, err));
+			TRY(sample_filter_add(&sample_filter, item, err));
 	TRY(status);
 	return sample_source_finish(source, recording, err, tally);
 }

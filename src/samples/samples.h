@@ -11,7 +11,7 @@ bool sample_passes(const struct filter *filter, const struct item *item);
 typedef int sample_visitor(void *context, const struct item *item, struct hind_error *err);
 
 /* The caller sets the first five and leaves the rest zero. */
-struct sample_sieve {
+struct sample_filter {
 	const struct perf_file *file;
 	const struct sample_events *events;
 	const struct filter *filter;
@@ -23,8 +23,9 @@ struct sample_sieve {
 
 /* Visits @item if it passes. A sample that reads counters stands for a sample of each counter that
  * has moved, so give it every sample, in order. */
-int sample_sieve_add(struct sample_sieve *sieve, const struct item *item, struct hind_error *err);
-void sample_sieve_free(struct sample_sieve *sieve);
+int sample_filter_add(struct sample_filter *sample_filter, const struct item *item,
+		      struct hind_error *err);
+void sample_filter_free(struct sample_filter *sample_filter);
 
 /* Does that for the source that @options describe. Adds what was decoded
  * to @tally. The samples' events last only until it returns. */

@@ -174,7 +174,7 @@ static int open_suitable(const struct recording *recording, const struct source_
 {
 	if (recording->has_spe && options->itrace.decodes)
 		return spe_source_open(recording, options, err, out);
-	if (recording->has_pt && options->itrace.decodes)
+	if (recording->has_flow && options->itrace.decodes)
 		return synth_source_open(recording, options, err, out);
 	return open_records(recording, options, err, out);
 }

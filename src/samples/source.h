@@ -3,11 +3,11 @@
 #ifndef SAMPLES_SOURCE_H
 #define SAMPLES_SOURCE_H
 
-#include "perfdata/record.h"
-#include "samples/chains/chains.h"
-#include "recording/filter.h"
-#include "samples/itrace.h"
 #include "decode/tally.h"
+#include "perfdata/record.h"
+#include "recording/filter.h"
+#include "samples/chains/chains.h"
+#include "samples/itrace.h"
 
 /* What a trace tells of a sample, and a file has no place for. All zero if it tells nothing. */
 struct sample_detail {
@@ -15,7 +15,7 @@ struct sample_detail {
 	uint32_t depth; /* of its thread's calls, after the sample's own call or return */
 	const uint8_t *code;
 	uint8_t code_size;	       /* how many bytes can be read there; may be 0 */
-	uint8_t code_mode;	       /* enum x86_mode */
+	uint8_t code_mode;	       /* enum code_mode */
 	uint64_t instructions, cycles; /* since its event's last sample that had them */
 	/* These two are for a branch of a PT trace. */
 	const struct stream *stream;

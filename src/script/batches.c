@@ -14,7 +14,7 @@ enum {
 };
 
 /* An item of the trace, and the text of all else that comes before it. */
-struct entry {
+struct batch_entry {
 	struct merged item;
 	size_t records_end;
 };
@@ -22,7 +22,7 @@ struct entry {
 struct batch {
 	struct task task;
 	struct line_writer *writers;
-	VEC(struct entry) entries;
+	VEC(struct batch_entry) entries;
 	struct text records, lines;
 	uint64_t samples;
 };
@@ -91,7 +91,7 @@ static int add_item(struct batcher *batcher, struct batch *batch, const struct m
 	batch->samples +=
 		merged->kind == MERGED_EVENT ? 1 : slice_samples(&merged->slice, every_instruction);
 	if (!vec_push(&batch->entries,
-		      (struct entry){ .item = *merged, .records_end = batch->records.size }))
+		      (struct batch_entry){ .item = *merged, .records_end = batch->records.size }))
 		return fail_memory(err);
 	decoded_hold(merged->decoded);
 	return 0;

@@ -1,7 +1,7 @@
 #include "script/branches.h"
 
 #include "base/pages.h"
-#include "script/values.h"
+#include "samples/branch_words.h"
 
 enum {
 	SLOT_BITS = 16,
@@ -83,7 +83,7 @@ static ALWAYS_INLINE char *write_details(char *end, const struct perf_branch *br
 
 	*end++ = '/';
 	if (branch->type)
-		end = stpcpy(end, script_branch_type(branch));
+		end = stpcpy(end, branch_type_name(branch));
 	*end++ = ' ';
 	return end;
 }

@@ -2,7 +2,8 @@
 
 #include <inttypes.h>
 
-#include "arch/x86/disassemble.h"
+#include "arch/disassemble.h"
+#include "arch/x86/decode.h"
 #include "base/escape.h"
 #include "base/hexdump.h"
 
@@ -13,7 +14,7 @@ enum {
 	INSTRUCTION_WIDTH = 30,
 };
 
-static struct machine_code decode(const uint8_t *bytes, size_t size, enum x86_mode mode)
+static struct machine_code decode(const uint8_t *bytes, size_t size, enum code_mode mode)
 {
 	struct machine_code code = { .bytes = bytes, .mode = mode };
 	if (!bytes || !x86_decode(bytes, size, mode, &code.decoded))
@@ -21,14 +22,15 @@ static struct machine_code decode(const uint8_t *bytes, size_t size, enum x86_mo
 	return code;
 }
 
-static struct machine_code fetch(const struct script_line *line, const struct location *location)
+static struct machine_code fetch(const struct script_line *line,
+				 const struct resolved_addr *location)
 {
 	const char *arch = line->event->format->arch;
 	bool is_32_bit = arch[0] == 'i' && strstr(arch, "86");
 	size_t size = 0;
 	const uint8_t *bytes = !*arch || strstr(arch, "86") ? location_code(location, &size) : NULL;
 
-	return decode(bytes, size, is_32_bit ? X86_MODE_32 : line->detail->code_mode);
+	return decode(bytes, size, is_32_bit ? CODE_MODE_32 : line->detail->code_mode);
 }
 
 struct machine_code line_instruction(const struct script_line *line)
@@ -36,22 +38,23 @@ struct machine_code line_instruction(const struct script_line *line)
 	const struct sample_detail *detail = line->detail;
 	if (detail->code_size)
 		return decode(detail->code, detail->code_size, detail->code_mode);
-	struct location location = locate_ip(line);
+	struct resolved_addr location = locate_ip(line);
 	return fetch(line, &location);
 }
 
 void print_disassembly(const struct script_line *line, const struct machine_code *code,
 		       uint64_t address)
 {
-	const struct x86_instruction *decoded = &code->decoded;
+	const struct insn *decoded = &code->decoded;
 	struct text *text = line->text;
 	size_t start = text->size;
 
 	disassemble(code->bytes, decoded->length, code->mode, address, text);
-	if (decoded->class == X86_PLAIN || decoded->class >= X86_INDIRECT_JUMP || text->failed)
+	if (!insn_is_direct(decoded->class) || text->failed)
 		return;
 
-	struct location target = locate(line, address + decoded->length + decoded->displacement);
+	struct resolved_addr target =
+		locate(line, address + decoded->length + decoded->displacement);
 	const char *space = memrchr(text->bytes + start, ' ', text->size - start);
 	uint64_t distance;
 	if (space && location_symbol(line, &target, &distance)) {
@@ -67,13 +70,13 @@ static void print_bytes(const struct machine_code *code, struct text *text)
 }
 
 /* The code that a branch stack went through. */
-struct listing {
+struct code_listing {
 	const struct script_line *line;
 	const char *symbol; /* that the last label was for */
 	uint64_t cycles;
 };
 
-static void print_label(struct listing *listing, const struct location *location)
+static void print_label(struct code_listing *listing, const struct resolved_addr *location)
 {
 	const struct script_line *line = listing->line;
 	uint64_t distance;
@@ -92,7 +95,7 @@ static void print_label(struct listing *listing, const struct location *location
 }
 
 static struct machine_code start_row(const struct script_line *line,
-				     const struct location *location, int width)
+				     const struct resolved_addr *location, int width)
 {
 	struct machine_code code = fetch(line, location);
 	struct text *text = line->text;
@@ -111,8 +114,7 @@ static struct machine_code start_row(const struct script_line *line,
 	return code;
 }
 
-static struct x86_instruction print_row(const struct script_line *line,
-					const struct location *location)
+static struct insn print_row(const struct script_line *line, const struct resolved_addr *location)
 {
 	struct machine_code code = start_row(line, location, 0);
 
@@ -123,7 +125,7 @@ static struct x86_instruction print_row(const struct script_line *line,
 }
 
 /* @instructions led up to the branch, or 0 if that is not known. */
-static void print_branch_row(struct listing *listing, const struct location *location,
+static void print_branch_row(struct code_listing *listing, const struct resolved_addr *location,
 			     const struct perf_branch *branch, unsigned instructions)
 {
 	struct text *text = listing->line->text;
@@ -154,22 +156,23 @@ static bool crosses_sides(const struct script_line *line, uint64_t start, uint64
 
 /* False if the code from @start to @end cannot be listed. */
 static bool find_stretch(const struct script_line *line, uint64_t start, uint64_t end,
-			 struct location *out)
+			 struct resolved_addr *out)
 {
 	*out = locate_in_mode(line, start, script_mode_of(line->event->format, start));
 	return start && end && !crosses_sides(line, start, end) && end - start <= LONGEST_STRETCH &&
 	       fetch(line, out).bytes;
 }
 
-static void advance(struct location *location, unsigned length)
+static void advance(struct resolved_addr *location, unsigned length)
 {
 	location->address += length;
 	location->offset += length;
 }
 
-static void print_stretch(struct listing *listing, uint64_t start, const struct perf_branch *branch)
+static void print_stretch(struct code_listing *listing, uint64_t start,
+			  const struct perf_branch *branch)
 {
-	struct location at;
+	struct resolved_addr at;
 	if (!find_stretch(listing->line, start, branch->from, &at))
 		return;
 
@@ -188,11 +191,11 @@ static void print_stretch(struct listing *listing, uint64_t start, const struct 
 }
 
 /* From the newest branch to the sample. */
-static void print_last_stretch(struct listing *listing, uint64_t start)
+static void print_last_stretch(struct code_listing *listing, uint64_t start)
 {
 	const struct script_line *line = listing->line;
 	uint64_t ip = line->sample->ip, end = ip < start ? start + MISSED_BRANCH_REACH : ip;
-	struct location at;
+	struct resolved_addr at;
 	bool found = find_stretch(line, start, end, &at);
 
 	print_label(listing, &at);
@@ -202,10 +205,10 @@ static void print_last_stretch(struct listing *listing, uint64_t start)
 		return;
 	}
 	while (at.address - start <= end - start) {
-		struct x86_instruction instruction = print_row(line, &at);
+		struct insn instruction = print_row(line, &at);
 		if (!instruction.length)
 			return;
-		if (instruction.class != X86_PLAIN && at.address != ip) {
+		if (instruction.class != INSN_PLAIN && at.address != ip) {
 			text_string(line->text, "\t... not reaching sample ...\n");
 			return;
 		}
@@ -219,8 +222,8 @@ static void print_listing(const struct script_line *line)
 	uint64_t most_blocks = line->event->format->style.max_blocks;
 	size_t older =
 		min_u64(line->sample->branch_count - 1, most_blocks ? most_blocks : SIZE_MAX);
-	struct listing listing = { .line = line };
-	struct location oldest;
+	struct code_listing listing = { .line = line };
+	struct resolved_addr oldest;
 
 	text_char(line->text, '\n');
 	if (find_stretch(line, newest[older].from, newest[older].from, &oldest))

@@ -6,8 +6,8 @@
 
 struct machine_code {
 	const uint8_t *bytes;
-	struct x86_instruction decoded; /* its length is 0 if the code is not known */
-	enum x86_mode mode;
+	struct insn decoded; /* its length is 0 if the code is not known */
+	enum code_mode mode;
 };
 
 /* The sample's instruction: the one that the trace gave, or else the one at its address. */

@@ -65,7 +65,7 @@ struct dlfilter {
 	struct shared_place ip, addr;
 };
 
-static struct shared_place describe(const struct script_line *line, struct location location)
+static struct shared_place describe(const struct script_line *line, struct resolved_addr location)
 {
 	struct shared_place place = { .size = sizeof(place), .offset = location.offset };
 	if (!location.mapping)
@@ -82,7 +82,7 @@ static struct shared_place describe(const struct script_line *line, struct locat
 		place.binding = symbol ? symbol->binding : 0;
 	}
 	place.image = location_image(&location);
-	place.is_64_bit = line->detail->code_mode == X86_MODE_64;
+	place.is_64_bit = line->detail->code_mode == CODE_MODE_64;
 	place.in_kernel = script_mode_of(line->event->format, location.address) == MISC_KERNEL;
 	place.build_id_size = image->build_id.size;
 	place.build_id = image->build_id.bytes;
@@ -144,7 +144,7 @@ static const char *give_source(void *context, uint32_t *number)
 	if (!line || !number)
 		return NULL;
 
-	struct location location = locate_ip(line);
+	struct resolved_addr location = locate_ip(line);
 	struct source_frame source;
 	bool found = location_source(&location, &source);
 	*number = found ? source.line : 0;
@@ -163,7 +163,7 @@ static int32_t read_code(void *context, uint64_t address, void *bytes, uint32_t 
 	if (!line)
 		return -1;
 
-	struct location location = locate(line, address);
+	struct resolved_addr location = locate(line, address);
 	size_t available;
 	const uint8_t *code = location_code(&location, &available);
 	if (!code)

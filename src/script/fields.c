@@ -1,6 +1,6 @@
 #include "script/fields.h"
 
-#include "arch/x86/disassemble.h"
+#include "arch/disassemble.h"
 #include "base/suggest.h"
 #include "samples/payloads.h"
 

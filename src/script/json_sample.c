@@ -1,4 +1,5 @@
 /* The line of `script --json` for a sample. */
+#include "samples/branch_words.h"
 #include "script/code.h"
 #include "script/json.h"
 #include "script/payloads.h"
@@ -17,7 +18,7 @@ struct name_keys {
 
 /* Unknown ones are left out. */
 static void add_names(struct json *json, const struct script_line *line,
-		      const struct name_keys *keys, const struct location *location)
+		      const struct name_keys *keys, const struct resolved_addr *location)
 {
 	uint64_t distance;
 	const char *symbol = line_shows(line, FIELD_SYM | FIELD_BRSTACKSYM)
@@ -44,7 +45,7 @@ struct chain_line {
 	struct json *json;
 };
 
-static void add_frame(const struct script_line *line, const struct location *location,
+static void add_frame(const struct script_line *line, const struct resolved_addr *location,
 		      unsigned mode)
 {
 	(void)mode;
@@ -68,7 +69,7 @@ static void add_chain(struct json *json, const struct script_line *line)
 static void add_branch(struct json *json, const struct script_line *line,
 		       const struct perf_branch *branch)
 {
-	struct location from = locate(line, branch->from), to = locate(line, branch->to);
+	struct resolved_addr from = locate(line, branch->from), to = locate(line, branch->to);
 
 	json_open(json, NULL, '{');
 	json_hex(json, "from", branch->from);
@@ -81,8 +82,8 @@ static void add_branch(struct json *json, const struct script_line *line,
 	json_flag(json, "aborted", branch->aborted);
 	if (branch->cycles)
 		json_number(json, "cycles", branch->cycles);
-	if (*script_branch_type(branch))
-		json_string(json, "kind", script_branch_type(branch));
+	if (*branch_type_name(branch))
+		json_string(json, "kind", branch_type_name(branch));
 	json_close(json, '}');
 }
 
@@ -113,14 +114,14 @@ static void add_places(struct json *json, const struct script_line *line)
 	const struct perf_sample *sample = line->sample;
 
 	if (line_shows(line, FIELD_IP)) {
-		struct location location = locate_ip(line);
+		struct resolved_addr location = locate_ip(line);
 		json_hex(json, "ip", sample->ip);
 		add_names(json, line, NAME_KEYS(""), &location);
 	}
 	if (line_shows(line, FIELD_ADDR))
 		json_hex(json, "addr", sample->addr);
 	if (line_shows(line, FIELD_ADDR) && line->event->addr_is_named) {
-		struct location location = locate(line, sample->addr);
+		struct resolved_addr location = locate(line, sample->addr);
 		add_names(json, line, NAME_KEYS("addr_"), &location);
 	}
 	if (line->event->shows_chain)
@@ -157,7 +158,7 @@ static void add_detail(struct json *json, const struct script_line *line, struct
 	const struct sample_detail *detail = line->detail;
 
 	if (line_shows(line, FIELD_FLAGS) && detail->flags) {
-		script_flags_name(detail->flags & ~SCRIPT_STATE_FLAGS, words);
+		branch_flags_name(detail->flags & ~BRANCH_STATE_FLAGS, words);
 		json_take_text(json, "flags", words);
 		json_number(json, "flag_bits", detail->flags);
 	}

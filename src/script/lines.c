@@ -38,7 +38,7 @@ static void format_who(struct line_writer *writer, uint64_t time)
 	struct script_who who = { .pid = thread->pid, .tid = thread->tid, .cpu = writer->cpu };
 
 	who.comm = system_comm(script->recording->system, thread,
-			       script->recording->pt.timeless ? END_OF_TIME : time,
+			       script->recording->trace.timeless ? END_OF_TIME : time,
 			       &writer->who_until);
 	writer->who_from = time;
 	writer->who_passes = filter_accepts_cpu(script->filter, who.cpu) &&
@@ -52,7 +52,7 @@ static void format_who(struct line_writer *writer, uint64_t time)
 static NEVER_INLINE void change_time(struct line_writer *writer, uint64_t tsc)
 {
 	const struct trace_script *script = writer->script;
-	uint64_t time = pt_setup_sample_time(&script->recording->pt, tsc);
+	uint64_t time = trace_sample_time(&script->recording->trace, tsc);
 
 	writer->tsc = tsc;
 	if (time < writer->who_from || time >= writer->who_until)
@@ -132,7 +132,7 @@ static NEVER_INLINE struct tail *make_tail(struct line_writer *writer, bool is_i
 		.flags = (from == block_last_ip(block) ? branch_flags_of(block->class) : 0) |
 			 writer->context.flags,
 		.code = block_code(block) + (from - block->ip),
-		.code_size = min_u64(block_end(block) - from, X86_LONGEST_INSTRUCTION),
+		.code_size = min_u64(block_end(block) - from, LONGEST_INSTRUCTION),
 		.code_mode = block->mode,
 	};
 	format_tail(writer, is_instruction, from, to, detail, text);
@@ -196,12 +196,12 @@ static bool shows_branch(const struct trace_script *script, uint16_t flags)
 	return itrace_wants_branch(&script->itrace, flags) && script->branches->fields;
 }
 
-/* A bit for each enum x86_class whose branches get a line. */
+/* A bit for each enum insn_class whose branches get a line. */
 static unsigned shown_classes(const struct trace_script *script)
 {
 	unsigned classes = 0;
-	for (unsigned class = X86_CONDITIONAL; class <= X86_RETURN; class ++)
-		classes |= shows_branch(script, branch_flags_of(class)) << class;
+	for (unsigned each = INSN_CONDITIONAL; !insn_is_far(each); each++)
+		classes |= shows_branch(script, branch_flags_of(each)) << each;
 	return classes;
 }
 
@@ -210,13 +210,12 @@ static ALWAYS_INLINE void add_branch_lines(struct line_writer *writer,
 					   const struct run_visit *visit, unsigned taken,
 					   unsigned classes, struct text *lines)
 {
-	for (; taken && writer->passes; taken &= taken - 1) {
-		unsigned index = __builtin_ctz(taken);
-		const struct block *block = visit->run->blocks[index];
-		if (classes >> block->class & 1)
-			add_line(writer, false, block_last_ip(block),
-				 slice_target(slice, visit, index), block, lines);
-	}
+	if (!writer->passes)
+		return;
+	for_each_branch(branch, visit->run, taken)
+		if (classes >> branch.block->class & 1)
+			add_line(writer, false, block_last_ip(branch.block),
+				 slice_target(slice, visit, branch.index), branch.block, lines);
 }
 
 static void add_branches(struct line_writer *writer, const struct trail_slice *slice,
@@ -225,9 +224,9 @@ static void add_branches(struct line_writer *writer, const struct trail_slice *s
 	unsigned classes = shown_classes(writer->script);
 
 	for (const struct run_visit *visit = slice->first; visit < slice_stop(slice); visit++) {
-		unsigned taken = step_taken(slice_step_at(slice, visit));
+		unsigned taken = slice_branches(slice, visit);
 		if (UNLIKELY(visit->time > writer->tsc)) {
-			unsigned before_timing = taken & ((1U << visit->run->timed_block) - 1);
+			unsigned before_timing = taken & run_branches_before_timing(visit->run);
 			add_branch_lines(writer, slice, visit, before_timing, classes, lines);
 			taken -= before_timing;
 			change_time(writer, visit->time);
@@ -276,12 +275,10 @@ static void add_block_end(struct line_writer *writer, const struct trail_slice *
 			  struct text *lines)
 {
 	const struct block *block = visit->run->blocks[index];
-	unsigned taken = visit->run->taken & 1U << index;
+	unsigned taken = run_branch_at(visit->run, index);
 
 	/* Any other branch that its run does not take is the next event's. */
-	if (!taken && block->class != X86_PLAIN && slice->next->kind == TRAIL_BRANCH &&
-	    slice->next->branch.by_instruction &&
-	    visit + 1 == slice->trail->visits.items + slice->next->visits)
+	if (!taken && block->class != INSN_PLAIN && slice_ends_in_event(slice, visit))
 		return;
 	if (shows_instructions(writer))
 		add_line(writer, true, block_last_ip(block),

@@ -3,9 +3,9 @@
 #include "base/escape.h"
 #include "lbr/chain.h"
 
-struct location locate_in_mode(const struct script_line *line, uint64_t address, unsigned mode)
+struct resolved_addr locate_in_mode(const struct script_line *line, uint64_t address, unsigned mode)
 {
-	struct location location = { .address = address, .offset = address, .mapping = NULL };
+	struct resolved_addr location = { .address = address, .offset = address, .mapping = NULL };
 	if (mode == MISC_KERNEL || mode == MISC_USER)
 		location.mapping = layout_find(
 			mode == MISC_KERNEL ? line->space->kernel : line->space->user, address);
@@ -21,21 +21,21 @@ struct location locate_in_mode(const struct script_line *line, uint64_t address,
 	return location;
 }
 
-struct location locate_ip(const struct script_line *line)
+struct resolved_addr locate_ip(const struct script_line *line)
 {
 	return locate_in_mode(line, line->sample->ip, line->sample->misc & MISC_CPUMODE_MASK);
 }
 
-struct location locate(const struct script_line *line, uint64_t address)
+struct resolved_addr locate(const struct script_line *line, uint64_t address)
 {
-	struct location location =
+	struct resolved_addr location =
 		locate_in_mode(line, address, line->sample->misc & MISC_CPUMODE_MASK);
 	return location.mapping ? location
 				: locate_in_mode(line, address,
 						 script_mode_of(line->event->format, address));
 }
 
-const char *location_symbol(const struct script_line *line, const struct location *location,
+const char *location_symbol(const struct script_line *line, const struct resolved_addr *location,
 			    uint64_t *distance)
 {
 	const struct mapping *mapping = location->mapping;
@@ -54,7 +54,7 @@ const char *location_symbol(const struct script_line *line, const struct locatio
 	return made_by_kernel ? image->path : NULL;
 }
 
-const char *location_image(const struct location *location)
+const char *location_image(const struct resolved_addr *location)
 {
 	if (!location->mapping)
 		return NULL;
@@ -64,7 +64,7 @@ const char *location_image(const struct location *location)
 	return by_short_name ? image->short_name : image->path;
 }
 
-const uint8_t *location_code(const struct location *location, size_t *size)
+const uint8_t *location_code(const struct resolved_addr *location, size_t *size)
 {
 	if (location->mapping && location->mapping->saved)
 		return mapping_code(location->mapping, location->address, size);
@@ -72,13 +72,14 @@ const uint8_t *location_code(const struct location *location, size_t *size)
 				 : NULL;
 }
 
-bool location_source(const struct location *location, struct source_frame *out)
+bool location_source(const struct resolved_addr *location, struct source_frame *out)
 {
 	return location->mapping &&
 	       image_source_at(location->mapping->image, location->offset, out, 1) && out->file;
 }
 
-void print_symbol(const struct script_line *line, const struct location *location, bool with_offset)
+void print_symbol(const struct script_line *line, const struct resolved_addr *location,
+		  bool with_offset)
 {
 	uint64_t distance;
 	const char *name = location_symbol(line, location, &distance);
@@ -93,7 +94,7 @@ void print_symbol(const struct script_line *line, const struct location *locatio
 	}
 }
 
-static void print_image_name(const struct script_line *line, const struct location *location)
+static void print_image_name(const struct script_line *line, const struct resolved_addr *location)
 {
 	enum { PADDED_WIDTH = 50 };
 	const char *name = location->mapping ? location_image(location) : "[unknown]";
@@ -107,7 +108,7 @@ static void print_image_name(const struct script_line *line, const struct locati
 	}
 }
 
-void print_image(const struct script_line *line, const struct location *location)
+void print_image(const struct script_line *line, const struct resolved_addr *location)
 {
 	text_char(line->text, '(');
 	print_image_name(line, location);
@@ -119,7 +120,7 @@ void print_image(const struct script_line *line, const struct location *location
 	text_char(line->text, ')');
 }
 
-void print_names(const struct script_line *line, const struct location *location)
+void print_names(const struct script_line *line, const struct resolved_addr *location)
 {
 	if (line_shows(line, FIELD_SYM)) {
 		text_char(line->text, ' ');
@@ -132,7 +133,7 @@ void print_names(const struct script_line *line, const struct location *location
 }
 
 /* As objdump shows it. */
-static uint64_t linked_address(const struct location *location)
+static uint64_t linked_address(const struct resolved_addr *location)
 {
 	struct image *image = location->mapping->image;
 	size_t count = 0;
@@ -158,7 +159,7 @@ void print_source_frame(const struct script_line *line, const struct source_fram
 	text_unsigned(line->text, frame->line, 0);
 }
 
-void print_source(const struct script_line *line, const struct location *location,
+void print_source(const struct script_line *line, const struct resolved_addr *location,
 		  const char *prefix)
 {
 	if (!line_shows(line, FIELD_SRCLINE) || !location->mapping)
@@ -186,7 +187,7 @@ void visit_frames(const struct script_line *line, frame_visitor *visit)
 
 	for (uint64_t left = line->event->format->style.max_stack; left && chain_next(&reader);
 	     left--) {
-		struct location location =
+		struct resolved_addr location =
 			locate_in_mode(line, reader.frame.address, reader.frame.mode);
 		visit(line, &location, reader.frame.mode);
 	}
@@ -195,7 +196,7 @@ void visit_frames(const struct script_line *line, frame_visitor *visit)
 const char *called_function(const struct script_line *line, uint64_t *address)
 {
 	uint32_t flags = line->detail->flags;
-	struct location location = { 0 };
+	struct resolved_addr location = { 0 };
 	uint64_t distance;
 
 	if (flags & (BRANCH_CALL | BRANCH_TRACE_BEGIN))

@@ -14,7 +14,7 @@ struct script_line {
 	struct script_memory *memory;
 };
 
-struct location {
+struct resolved_addr {
 	uint64_t address;
 	uint64_t offset; /* in the image; the address if there is none */
 	const struct mapping *mapping;
@@ -26,37 +26,38 @@ static inline bool line_shows(const struct script_line *line, uint64_t fields)
 }
 
 /* @mode is MISC_KERNEL or MISC_USER; with any other, nothing is found. */
-struct location locate_in_mode(const struct script_line *line, uint64_t address, unsigned mode);
-struct location locate_ip(const struct script_line *line);
+struct resolved_addr locate_in_mode(const struct script_line *line, uint64_t address,
+				    unsigned mode);
+struct resolved_addr locate_ip(const struct script_line *line);
 /* For an address that need not be on the sample's side of the kernel boundary. */
-struct location locate(const struct script_line *line, uint64_t address);
+struct resolved_addr locate(const struct script_line *line, uint64_t address);
 
 /* The name of the symbol at @location and how far into it that is, or NULL. */
-const char *location_symbol(const struct script_line *line, const struct location *location,
+const char *location_symbol(const struct script_line *line, const struct resolved_addr *location,
 			    uint64_t *distance);
 /* NULL where nothing is mapped. */
-const char *location_image(const struct location *location);
+const char *location_image(const struct resolved_addr *location);
 /* The code from there on, and how many bytes follow; or NULL. */
-const uint8_t *location_code(const struct location *location, size_t *size);
+const uint8_t *location_code(const struct resolved_addr *location, size_t *size);
 /* False if there is no debug information for it. */
-bool location_source(const struct location *location, struct source_frame *out);
+bool location_source(const struct resolved_addr *location, struct source_frame *out);
 
 /* These append to the line. */
 
-void print_symbol(const struct script_line *line, const struct location *location,
+void print_symbol(const struct script_line *line, const struct resolved_addr *location,
 		  bool with_offset);
 /* "(PATH)" */
-void print_image(const struct script_line *line, const struct location *location);
+void print_image(const struct script_line *line, const struct resolved_addr *location);
 /* The symbol and the image, as far as they are among the fields. */
-void print_names(const struct script_line *line, const struct location *location);
+void print_names(const struct script_line *line, const struct resolved_addr *location);
 /* @prefix and "FILE:LINE", if `srcline` is among the fields. */
-void print_source(const struct script_line *line, const struct location *location,
+void print_source(const struct script_line *line, const struct resolved_addr *location,
 		  const char *prefix);
 void print_source_frame(const struct script_line *line, const struct source_frame *frame,
 			const char *prefix);
 
 /* Called for each frame of a call chain, innermost first. */
-typedef void frame_visitor(const struct script_line *line, const struct location *location,
+typedef void frame_visitor(const struct script_line *line, const struct resolved_addr *location,
 			   unsigned mode);
 void visit_frames(const struct script_line *line, frame_visitor *visit);
 

@@ -11,7 +11,7 @@ static bool is_in_chosen_code(const struct script_options *options, const struct
 	if (!options->symbols && !options->images)
 		return true;
 
-	struct location location = locate_ip(line);
+	struct resolved_addr location = locate_ip(line);
 	uint64_t distance;
 	if (!location.mapping ||
 	    (options->symbols &&
@@ -129,7 +129,7 @@ static void print_sideband(struct script_printer *printer, const struct perf_rec
 			context.comm = number;
 		}
 	}
-	if (!filter_accepts_cpu(printer->sieve.filter, id.cpu))
+	if (!filter_accepts_cpu(printer->sample_filter.filter, id.cpu))
 		return;
 
 	struct script_who who = { .comm = context.comm,
@@ -169,7 +169,7 @@ static int offer_sample(struct script_printer *printer, const struct item *item,
 		if (kept <= 0)
 			return kept;
 	}
-	return sample_sieve_add(&printer->sieve, item, err);
+	return sample_filter_add(&printer->sample_filter, item, err);
 }
 
 int script_print_item(struct script_printer *printer, const struct item *item, struct text *text,
@@ -193,7 +193,7 @@ int script_print_record(struct script_printer *printer, const struct perf_record
 {
 	struct item item;
 
-	item_from_record(printer->recording, printer->sieve.events, record, &item);
+	item_from_record(printer->recording, printer->sample_filter.events, record, &item);
 	return script_print_item(printer, &item, text, err);
 }
 
@@ -204,11 +204,11 @@ int script_printer_init(struct script_printer *printer, const struct recording *
 	*printer = (struct script_printer){
 		.recording = recording,
 		.options = options,
-		.sieve = { .file = recording->file,
-			   .events = events,
-			   .filter = filter,
-			   .visit = print_sample,
-			   .context = printer },
+		.sample_filter = { .file = recording->file,
+				   .events = events,
+				   .filter = filter,
+				   .visit = print_sample,
+				   .context = printer },
 	};
 	TRY(script_format_create(&options->style, recording, events, err, &printer->format));
 	return options->dlfilter.path ? dlfilter_open(&options->dlfilter, err, &printer->dlfilter)
@@ -219,7 +219,7 @@ void script_printer_free(struct script_printer *printer)
 {
 	dlfilter_close(printer->dlfilter);
 	script_memory_free(&printer->memory);
-	sample_sieve_free(&printer->sieve);
+	sample_filter_free(&printer->sample_filter);
 	table_free(&printer->graphed);
 	free(printer->format);
 }

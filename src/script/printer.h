@@ -2,8 +2,8 @@
 #ifndef SCRIPT_PRINTER_H
 #define SCRIPT_PRINTER_H
 
-#include "script/script.h"
 #include "samples/samples.h"
+#include "script/script.h"
 
 struct script_printer {
 	const struct recording *recording;
@@ -11,7 +11,7 @@ struct script_printer {
 	struct script_format *format;
 	struct script_memory memory;
 
-	struct sample_sieve sieve;
+	struct sample_filter sample_filter;
 	struct dlfilter *dlfilter;
 	struct table graphed; /* by thread: the depth of the call that is being shown, plus 1 */
 	uint64_t time_origin;

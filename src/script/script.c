@@ -1,10 +1,10 @@
 #include "script/script.h"
 
+#include "samples/synth/synth.h"
 #include "script/batches.h"
 #include "script/header.h"
 #include "script/printer.h"
 #include "script/spe.h"
-#include "samples/synth/synth.h"
 
 static struct source_options sampling_for(const struct recording *recording,
 					  const struct script_options *options,
@@ -83,7 +83,7 @@ int script_write(const struct recording *recording, const struct script_options 
 	bool is_tuned = suits_tuned_paths(recording, options);
 	if (is_tuned && recording->has_spe)
 		return script_write_spe(recording, options, &filter, output, err, tally);
-	if (is_tuned && recording->has_pt && synth_can_delegate(recording, &sampling))
+	if (is_tuned && recording->has_flow && synth_can_delegate(recording, &sampling))
 		return script_write_trace(recording, options, &sampling, output, err, tally);
 	return write_items(recording, options, &sampling, output, err, tally);
 }

@@ -30,7 +30,7 @@ struct script_options {
 static inline bool script_in_file_order(const struct recording *recording,
 					const struct script_options *options)
 {
-	bool merges = options->itrace.decodes && (recording->has_pt || recording->has_spe);
+	bool merges = options->itrace.decodes && (recording->has_flow || recording->has_spe);
 	return options->shown.rounds && !merges && !chains_may_change(recording);
 }
 

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/escape.h"
+#include "samples/branch_words.h"
 #include "script/code.h"
 #include "script/payloads.h"
 #include "script/values.h"
@@ -10,7 +11,7 @@
 
 enum { INDENT = 4, DEEPEST_INDENT = 256 }; /* of `callindent` */
 
-static void start_frame(const struct script_line *line, const struct location *location,
+static void start_frame(const struct script_line *line, const struct resolved_addr *location,
 			unsigned mode)
 {
 	text_char(line->text, '\t');
@@ -32,8 +33,9 @@ static void print_inlined(const struct script_line *line, const struct source_fr
 }
 
 /* Gives the source of the function that they are inlined in, or NULL. */
-static const struct source_frame *
-print_inlined_frames(const struct script_line *line, const struct location *location, unsigned mode)
+static const struct source_frame *print_inlined_frames(const struct script_line *line,
+						       const struct resolved_addr *location,
+						       unsigned mode)
 {
 	uint64_t distance;
 	if (!line->event->format->style.show_inlined || !location->mapping ||
@@ -52,7 +54,7 @@ print_inlined_frames(const struct script_line *line, const struct location *loca
 	return &all->frames[all->count - 1];
 }
 
-static void print_frame(const struct script_line *line, const struct location *location,
+static void print_frame(const struct script_line *line, const struct resolved_addr *location,
 			unsigned mode)
 {
 	const struct source_frame *outermost = print_inlined_frames(line, location, mode);
@@ -75,7 +77,7 @@ static void print_ip(const struct script_line *line)
 		visit_frames(line, print_frame);
 		return;
 	}
-	struct location location = locate_ip(line);
+	struct resolved_addr location = locate_ip(line);
 	text_char(line->text, ' ');
 	text_hex(line->text, location.address, 16);
 	print_names(line, &location);
@@ -85,7 +87,7 @@ static void print_source_of_ip(const struct script_line *line)
 {
 	if (line_shows(line, FIELD_SRCLINE) && line_shows(line, FIELD_IP) &&
 	    !line->event->shows_chain) {
-		struct location location = locate_ip(line);
+		struct resolved_addr location = locate_ip(line);
 		print_source(line, &location, "\n  ");
 	}
 }
@@ -94,12 +96,12 @@ static void print_addr(const struct script_line *line)
 {
 	text_hex(line->text, line->sample->addr, 16);
 	if (line->event->addr_is_named) {
-		struct location location = locate(line, line->sample->addr);
+		struct resolved_addr location = locate(line, line->sample->addr);
 		print_names(line, &location);
 	}
 }
 
-static uint64_t relative_address(const struct location *location)
+static uint64_t relative_address(const struct resolved_addr *location)
 {
 	const struct mapping *mapping = location->mapping;
 	bool in_kernel = mapping && image_describe(mapping->image)->kind == IMAGE_KERNEL;
@@ -113,7 +115,7 @@ static uint64_t relative_address(const struct location *location)
 static void print_branch_end(const struct script_line *line, uint64_t address, uint64_t form)
 {
 	bool shows_image = line_shows(line, FIELD_DSO | FIELD_DSOFF);
-	struct location location = { .address = address, .offset = address, .mapping = NULL };
+	struct resolved_addr location = { .address = address, .offset = address, .mapping = NULL };
 	if (form != FIELD_BRSTACK || shows_image)
 		location = locate(line, address);
 
@@ -182,7 +184,7 @@ static void print_indented_call(const struct script_line *line, size_t *width)
 	struct text *text = line->text;
 
 	if (line_shows(line, FIELD_DSO) && !line_shows(line, FIELD_IP | FIELD_ADDR)) {
-		struct location location = locate_ip(line);
+		struct resolved_addr location = locate_ip(line);
 		print_image(line, &location);
 		text_char(text, '\t');
 	}
@@ -283,7 +285,7 @@ void script_tail(const struct script_event *event, const struct space *space,
 		text_string(text, ": ");
 	}
 	if (line_shows(&line, FIELD_FLAGS))
-		script_flags(line.detail->flags, text);
+		branch_flags_column(line.detail->flags, text);
 
 	if (event->branches) {
 		print_branch(&line);

@@ -1,22 +1,22 @@
 #include "spe/payload.h"
 
 /* A later version may lengthen the header, and keeps these fields where they are. */
-struct header {
+struct payload_header {
 	char magic[4];
 	uint16_t version, header_size;
 	uint32_t record_size, midr;
 	uint64_t number;
 };
 
-_Static_assert(sizeof(struct header) == SPE_PAYLOAD_HEADER, "the layout is documented");
+_Static_assert(sizeof(struct payload_header) == SPE_PAYLOAD_HEADER, "the layout is documented");
 
-static const struct header version_1 = { .magic = { 'A', 'S', 'P', 'E' },
-					 .version = 1,
-					 .header_size = sizeof(struct header) };
+static const struct payload_header version_1 = { .magic = { 'A', 'S', 'P', 'E' },
+						 .version = 1,
+						 .header_size = sizeof(struct payload_header) };
 
 size_t spe_payload_encode(const struct spe_payload *payload, uint8_t raw[SPE_LONGEST_PAYLOAD])
 {
-	struct header header = version_1;
+	struct payload_header header = version_1;
 	header.record_size = payload->record.size;
 	header.midr = payload->midr;
 	header.number = payload->number;
@@ -30,7 +30,7 @@ size_t spe_payload_encode(const struct spe_payload *payload, uint8_t raw[SPE_LON
 
 bool spe_payload_parse(const struct perf_sample *sample, struct spe_payload *out)
 {
-	struct header header;
+	struct payload_header header;
 	if (sample->raw_size < sizeof(header))
 		return false;
 	memcpy(&header, sample->raw, sizeof(header));

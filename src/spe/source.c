@@ -2,7 +2,7 @@
 
 #include "perfdata/data_source.h"
 
-enum place {
+enum source_place {
 	NOWHERE,
 	L1,
 	L2,
@@ -61,7 +61,7 @@ static const struct {
 
 enum { SOURCE_CODES = 19 };
 
-/* The enum place of each code, or NULL for a processor that we do not know. */
+/* The enum source_place of each code, or NULL for a processor that we do not know. */
 static const uint8_t *numbering_of(uint32_t midr)
 {
 	static const uint8_t arm[SOURCE_CODES] = {
@@ -111,7 +111,7 @@ static const uint8_t *numbering_of(uint32_t midr)
 	}
 }
 
-static enum place place_of(const struct spe_record *record, const uint8_t *numbering)
+static enum source_place place_of(const struct spe_record *record, const uint8_t *numbering)
 {
 	bool known = numbering && (record->has & SPE_HAS_SOURCE) && record->source < SOURCE_CODES;
 	return known ? numbering[record->source] : NOWHERE;

@@ -5,10 +5,10 @@
 #include <stdatomic.h>
 #include <stdio.h>
 
-#include "arch/x86/idioms.h"
 #include "base/arena.h"
 #include "base/prefix.h"
 #include "base/table.h"
+#include "flow/idioms.h"
 #include "image/unwind.h"
 #include "lbr/chain.h"
 
@@ -109,12 +109,12 @@ static bool names_a_thunk(const char *name)
 	       strstr(name, "_return_thunk");
 }
 
-static struct place place_of_symbol(struct function_set *set, struct image *image,
-				    const struct symbol *symbol)
+static struct function_range place_of_symbol(struct function_set *set, struct image *image,
+					     const struct symbol *symbol)
 {
 	const char *name = image_symbol_name(image, symbol), *suffix = cold_suffix(name);
 
-	return (struct place){
+	return (struct function_range){
 		.function = find(set, image, name, suffix ? (size_t)(suffix - name) : strlen(name)),
 		.is_part = cold_suffix(image_symbol_linkage_name(image, symbol)),
 		.is_thunk = names_a_thunk(name),
@@ -146,16 +146,17 @@ static bool is_past_init(struct image *image, const struct symbol *symbol, uint6
 	       unwind_entry_at(image, offset, &entry) && entry.start > symbol->start;
 }
 
-struct place function_place(struct function_set *set, const struct mapping *mapping, uint64_t ip)
+struct function_range function_range_at(struct function_set *set, const struct mapping *mapping,
+					uint64_t ip)
 {
 	if (!mapping)
-		return (struct place){ .function = &set->nowhere };
+		return (struct function_range){ .function = &set->nowhere };
 
 	struct image *image = mapping->image;
 	uint64_t offset = mapping_offset(mapping, ip);
 	const struct symbol *symbol = image_symbol_at(image, offset);
 	struct unwind_entry entry;
-	struct place place;
+	struct function_range place;
 
 	if (symbol && !is_past_init(image, symbol, offset)) {
 		place = place_of_symbol(set, image, symbol);
@@ -168,16 +169,16 @@ struct place function_place(struct function_set *set, const struct mapping *mapp
 		char name[256];
 		snprintf(name, sizeof(name), "%.200s+0x%" PRIx64, image_describe(image)->short_name,
 			 entry.address);
-		place = (struct place){ .function = function_named(set, image, name),
-					.start = ip - (offset - entry.start),
-					.end = ip + (entry.end - offset),
-					.is_part = entry.continues_a_frame };
+		place = (struct function_range){ .function = function_named(set, image, name),
+						 .start = ip - (offset - entry.start),
+						 .end = ip + (entry.end - offset),
+						 .is_part = entry.continues_a_frame };
 		place.has_others = image_symbol_at(image, entry.start) ||
 				   has_symbol_within(image, entry.start, entry.end);
 		place.saves_context =
 			ip == place.start && code_saves_context(mapping, ip, place.end);
 	} else {
-		place = (struct place){ .function = function_named(set, image, UNKNOWN) };
+		place = (struct function_range){ .function = function_named(set, image, UNKNOWN) };
 	}
 	return place;
 }

@@ -13,14 +13,14 @@ struct function {
 	bool forks;	     /* a new process may start in it, with a copy of the stack */
 };
 
-/* Where an address is. */
-struct place {
+/* The function that an address is in, and the range of code around it. */
+struct function_range {
 	const struct function *function;
 	uint64_t start, end; /* the addresses of the symbol or unwind entry, or 0 */
 	bool is_part;	     /* the compiler split it off, and it runs in its owner's frame */
 	bool is_thunk;	     /* it only passes a branch on */
 	bool saves_context;  /* like setjmp, it can return again later */
-	bool has_others;     /* some addresses in its range are in other places */
+	bool has_others;     /* some addresses in its range belong to others */
 };
 
 struct function_set;
@@ -33,7 +33,8 @@ int function_set_check(const struct function_set *set, struct hind_error *err);
 
 /* @mapping holds @ip, or is NULL. These take a lock, so keep the answers that will be needed
  * again. */
-struct place function_place(struct function_set *set, const struct mapping *mapping, uint64_t ip);
+struct function_range function_range_at(struct function_set *set, const struct mapping *mapping,
+					uint64_t ip);
 const struct function *function_named(struct function_set *set, struct image *image,
 				      const char *name);
 /* Stands in a call path before the part that is an estimate. */

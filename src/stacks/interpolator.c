@@ -1,25 +1,24 @@
 #include "stacks/interpolator.h"
 
-#include "pt/graph.h"
-
 /* Nanoseconds an instruction, if the trail has nothing to measure it by. */
-#define USUAL_RATE ((1ULL << SPREAD_FRACTION_BITS) / 4)
-#define LONGEST_SPAN (UINT64_MAX >> SPREAD_FRACTION_BITS)
+#define USUAL_RATE ((1ULL << RATE_FRACTION_BITS) / 4)
+#define LONGEST_INTERVAL (UINT64_MAX >> RATE_FRACTION_BITS)
 
-void spread_free(struct spread *spread)
+void interpolator_free(struct interpolator *times)
 {
-	vec_free(&spread->points);
+	vec_free(&times->points);
 }
 
-static uint64_t rate_of(uint64_t span, uint64_t instructions)
+static uint64_t rate_of(uint64_t length, uint64_t instructions)
 {
-	return instructions ? (min_u64(span, LONGEST_SPAN) << SPREAD_FRACTION_BITS) / instructions
-			    : 0;
+	return instructions
+		       ? (min_u64(length, LONGEST_INTERVAL) << RATE_FRACTION_BITS) / instructions
+		       : 0;
 }
 
 struct plotter {
-	struct spread *spread;
-	const struct pt_setup *setup;
+	struct interpolator *times;
+	const struct trace_traits *traits;
 	const struct trail *trail;
 	uint64_t tsc, time; /* of the last timing packet */
 	size_t stamp;	    /* with stamps at calls: the next of the trail's timings */
@@ -30,15 +29,15 @@ static void plot(struct plotter *plotter, uint64_t position, uint64_t tsc, uint6
 		 bool pauses)
 {
 	bool known = tsc != plotter->tsc;
-	if (known && !plotter->setup->timeless)
-		plotter->time = max_u64(plotter->time, pt_setup_time(plotter->setup, tsc));
+	if (known && !plotter->traits->timeless)
+		plotter->time = max_u64(plotter->time, trace_time(plotter->traits, tsc));
 	plotter->tsc = tsc;
-	plotter->spread->points.items[plotter->spread->points.count++] =
-		(struct spread_point){ .position = position,
-				       .time = plotter->time,
-				       .cycles = cycles,
-				       .pauses = pauses,
-				       .known = known };
+	plotter->times->points.items[plotter->times->points.count++] =
+		(struct time_point){ .position = position,
+				     .time = plotter->time,
+				     .cycles = cycles,
+				     .pauses = pauses,
+				     .known = known };
 }
 
 static void plot_visits(struct plotter *plotter, const struct run_visit *visit,
@@ -92,7 +91,7 @@ static void plot_row(struct plotter *plotter, const struct trail_event *before)
 	const struct run_visit *end = plotter->trail->visits.items + before[1].visits;
 	uint64_t position = before->instructions;
 
-	if (!plotter->setup->stamps_at_calls) {
+	if (!plotter->traits->stamps_at_calls) {
 		plot_visits(plotter, visit, end, position);
 		return;
 	}
@@ -103,9 +102,9 @@ static void plot_row(struct plotter *plotter, const struct trail_event *before)
 /* Where tracing resumes, a pair of points: the last moment before, and the first after. */
 static void plot_event(struct plotter *plotter, const struct trail_event *event)
 {
-	if (spread_resumes(event)) {
+	if (event_resumes_trace(event)) {
 		plot(plotter, event->instructions, plotter->tsc, event->cycles, false);
-		if (event->time != plotter->tsc && !plotter->setup->has_cyc)
+		if (event->time != plotter->tsc && !plotter->traits->counts_cycles)
 			plot(plotter, event->instructions, event->time, event->cycles, false);
 		plot(plotter, event->instructions, event->time, event->cycles, true);
 	} else if (event->time != plotter->tsc) {
@@ -124,7 +123,7 @@ static void plot_translated_event(struct plotter *plotter, const struct trail_ev
 	while (event->kind != TRAIL_MARK && plotter->stamp < trail->timings.count &&
 	       trail->events.items + trail->timings.items[plotter->stamp].events <= event)
 		plotter->stamp++;
-	if (spread_resumes(event)) {
+	if (event_resumes_trace(event)) {
 		plot(plotter, position, plotter->tsc, event->cycles, false);
 		plot(plotter, position, event->time, event->cycles, true);
 	} else if (event->time > plotter->tsc) {
@@ -137,20 +136,20 @@ static void plot_translated_event(struct plotter *plotter, const struct trail_ev
 
 /* Whether code ran all the time from @point to the next. Tracing may have been off for most of
  * the time before a pause. */
-static bool is_steady(const struct spread_point *point, const struct spread_point *end)
+static bool is_steady(const struct time_point *point, const struct time_point *end)
 {
 	bool before_pause = false;
-	for (const struct spread_point *next = point + 1;
+	for (const struct time_point *next = point + 1;
 	     next < end && next->position == point[1].position && !before_pause; next++)
 		before_pause = next->pauses;
 	return point->known && point[1].known && !before_pause;
 }
 
-static uint64_t usual_rate(const struct spread_point *first, const struct spread_point *end)
+static uint64_t usual_rate(const struct time_point *first, const struct time_point *end)
 {
 	uint64_t time = 0, instructions = 0;
 
-	for (const struct spread_point *point = first; point + 1 < end; point++) {
+	for (const struct time_point *point = first; point + 1 < end; point++) {
 		if (point[1].position > point->position && is_steady(point, end)) {
 			time += point[1].time - point->time;
 			instructions += point[1].position - point->position;
@@ -161,31 +160,31 @@ static uint64_t usual_rate(const struct spread_point *first, const struct spread
 
 /* Times the points between @first and @last, two that packets have timed. The instructions run at
  * the usual pace if there is time for that, and the pauses share the rest. */
-static void fill_in(struct spread_point *first, const struct spread_point *last, uint64_t rate)
+static void fill_in(struct time_point *first, const struct time_point *last, uint64_t rate)
 {
-	uint64_t span = last->time - first->time, instructions = last->position - first->position;
+	uint64_t length = last->time - first->time, instructions = last->position - first->position;
 	uint64_t pauses = 0, passed = 0;
 
-	rate = min_u64(rate, rate_of(span, instructions));
-	for (const struct spread_point *point = first + 1; point < last; point++)
+	rate = min_u64(rate, rate_of(length, instructions));
+	for (const struct time_point *point = first + 1; point < last; point++)
 		pauses += point->pauses;
 	/* If the last one is within a pause, that pause has all the rest. */
 	bool ends_in_pause = last->position == last[-1].position && !last[-1].pauses;
-	uint64_t idle = span - (instructions * rate >> SPREAD_FRACTION_BITS);
+	uint64_t idle = length - (instructions * rate >> RATE_FRACTION_BITS);
 	uint64_t each = pauses && !ends_in_pause ? idle / pauses : 0;
 
-	for (struct spread_point *point = first + 1; point < last; point++) {
+	for (struct time_point *point = first + 1; point < last; point++) {
 		passed += point->pauses;
 		point->time = first->time + passed * each +
-			      ((point->position - first->position) * rate >> SPREAD_FRACTION_BITS);
+			      ((point->position - first->position) * rate >> RATE_FRACTION_BITS);
 	}
 }
 
-static void time_the_rest(struct spread_point *first, struct spread_point *end)
+static void time_the_rest(struct time_point *first, struct time_point *end)
 {
 	uint64_t rate = 0;
 
-	for (struct spread_point *known = first, *point = first + 1; point < end; point++) {
+	for (struct time_point *known = first, *point = first + 1; point < end; point++) {
 		if (!point->known)
 			continue;
 		if (point > known + 1) {
@@ -196,24 +195,25 @@ static void time_the_rest(struct spread_point *first, struct spread_point *end)
 	}
 }
 
-static void move_to(struct spread *spread, const struct spread_point *at)
+static void move_to(struct interpolator *times, const struct time_point *at)
 {
 	uint64_t instructions = at[1].position - at->position;
 
-	spread->at = at;
-	spread->time_rate = rate_of(at[1].time - at->time, instructions);
-	spread->cycle_rate = rate_of(at[1].cycles - at->cycles, instructions);
+	times->at = at;
+	times->time_rate = rate_of(at[1].time - at->time, instructions);
+	times->cycle_rate = rate_of(at[1].cycles - at->cycles, instructions);
 }
 
-bool spread_start(struct spread *spread, const struct trail *trail, const struct pt_setup *setup)
+bool interpolator_start(struct interpolator *times, const struct trail *trail,
+			const struct trace_traits *traits)
 {
 	const struct trail_event *first = trail->events.items, *last = vec_last(&trail->events);
 	struct plotter plotter = {
-		.spread = spread, .setup = setup, .trail = trail, .tsc = UINT64_MAX
+		.times = times, .traits = traits, .trail = trail, .tsc = UINT64_MAX
 	};
 
-	spread->points.count = 0;
-	if (!vec_reserve(&spread->points,
+	times->points.count = 0;
+	if (!vec_reserve(&times->points,
 			 trail->visits.count + trail->timings.count + 3 * trail->events.count + 2))
 		return false;
 
@@ -225,37 +225,37 @@ bool spread_start(struct spread *spread, const struct trail *trail, const struct
 	for (const struct trail_event *event = first + 1; event <= last; event++) {
 		if (event->visits > event[-1].visits)
 			plot_row(&plotter, event - 1);
-		if (setup->is_translated)
+		if (traits->is_translated)
 			plot_translated_event(&plotter, event);
-		else if (event->time || spread_resumes(event))
+		else if (event->time || event_resumes_trace(event))
 			plot_event(&plotter, event);
 	}
 	plot(&plotter, last->instructions, plotter.tsc, last->cycles, false);
-	vec_last(&spread->points)->known = true;
-	if (!setup->is_translated)
-		time_the_rest(spread->points.items, vec_last(&spread->points) + 1);
+	vec_last(&times->points)->known = true;
+	if (!traits->is_translated)
+		time_the_rest(times->points.items, vec_last(&times->points) + 1);
 
 	plot(&plotter, UINT64_MAX, plotter.tsc, last->cycles, true);
-	move_to(spread, spread->points.items);
+	move_to(times, times->points.items);
 	return true;
 }
 
-void spread_advance(struct spread *spread, uint64_t position)
+void interpolator_advance(struct interpolator *times, uint64_t position)
 {
-	const struct spread_point *at = spread->at;
+	const struct time_point *at = times->at;
 
 	/* Of several points at this very position, the later ones are for after a pause. */
 	while (at[1].position <= position && at->position < position)
 		at++;
-	if (at != spread->at)
-		move_to(spread, at);
+	if (at != times->at)
+		move_to(times, at);
 }
 
-void spread_resume(struct spread *spread)
+void interpolator_resume(struct interpolator *times)
 {
-	const struct spread_point *at = spread->at + 1;
+	const struct time_point *at = times->at + 1;
 
 	while (!at->pauses)
 		at++;
-	move_to(spread, at);
+	move_to(times, at);
 }

@@ -4,10 +4,10 @@
 #ifndef STACKS_INTERPOLATOR_H
 #define STACKS_INTERPOLATOR_H
 
-#include "pt/setup.h"
 #include "flow/trail.h"
+#include "flow/traits.h"
 
-struct spread_point {
+struct time_point {
 	uint64_t position;
 	uint64_t time, cycles; /* the time is in nanoseconds */
 	bool pauses;	       /* tracing was off just before it, for an unknown time */
@@ -15,36 +15,38 @@ struct spread_point {
 };
 
 /* All zero is an empty one. Between two points that are not at one position, time is linear. */
-struct spread {
-	VEC(struct spread_point) points;
-	const struct spread_point *at;	/* the last one that is not past the reader */
+struct interpolator {
+	VEC(struct time_point) points;
+	const struct time_point *at;	/* the last one that is not past the reader */
 	uint64_t time_rate, cycle_rate; /* from `at` on, in fixed point */
 };
 
-void spread_free(struct spread *spread);
+void interpolator_free(struct interpolator *times);
 /* Works out the points of @trail, and starts reading at its beginning. False when out of memory. */
-bool spread_start(struct spread *spread, const struct trail *trail, const struct pt_setup *setup);
+bool interpolator_start(struct interpolator *times, const struct trail *trail,
+			const struct trace_traits *traits);
 
-void spread_advance(struct spread *spread, uint64_t position);
-/* Passes over the time for which tracing was off. Call it for each event that spread_resumes(). */
-void spread_resume(struct spread *spread);
+void interpolator_advance(struct interpolator *times, uint64_t position);
+/* Passes over the time for which tracing was off. Call it for each event that
+ * event_resumes_trace(). */
+void interpolator_resume(struct interpolator *times);
 
-static inline bool spread_resumes(const struct trail_event *event)
+static inline bool event_resumes_trace(const struct trail_event *event)
 {
 	return event->kind == TRAIL_BRANCH && (event->branch.flags & BRANCH_TRACE_BEGIN);
 }
 
-enum { SPREAD_FRACTION_BITS = 20 };
+enum { RATE_FRACTION_BITS = 20 };
 
 /* The time and the cycles at @position, which never goes back. */
-static inline void spread_read(struct spread *spread, uint64_t position, uint64_t *time,
-			       uint64_t *cycles)
+static inline void interpolator_read(struct interpolator *times, uint64_t position, uint64_t *time,
+				     uint64_t *cycles)
 {
-	if (position >= spread->at[1].position)
-		spread_advance(spread, position);
-	uint64_t distance = position - spread->at->position;
-	*time = spread->at->time + (distance * spread->time_rate >> SPREAD_FRACTION_BITS);
-	*cycles = spread->at->cycles + (distance * spread->cycle_rate >> SPREAD_FRACTION_BITS);
+	if (position >= times->at[1].position)
+		interpolator_advance(times, position);
+	uint64_t distance = position - times->at->position;
+	*time = times->at->time + (distance * times->time_rate >> RATE_FRACTION_BITS);
+	*cycles = times->at->cycles + (distance * times->cycle_rate >> RATE_FRACTION_BITS);
 }
 
 #endif

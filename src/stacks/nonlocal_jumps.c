@@ -1,7 +1,7 @@
 #include "image/unwind.h"
 #include "stacks/stack.h"
 
-/* How far a search goes, so that a leap takes bounded time. */
+/* How far a search goes, so that a jump takes bounded time. */
 enum { MOST_COMPARED = 64, MOST_CANDIDATES = 256, MOST_SEARCHED = 4096 };
 
 /* Why a frame may be the one that goes on; the later, the surer. */
@@ -10,8 +10,8 @@ enum clue { CLUE_NONE, CLUE_FUNCTION, CLUE_RETURN_ADDRESS, CLUE_SETJMP };
 struct candidate {
 	enum clue clue;
 	int agreement;
-	size_t depth;			 /* how many frames are left */
-	const struct parked_key *parked; /* NULL for the running stack */
+	size_t depth;			       /* how many frames are left */
+	const struct suspended_key *suspended; /* NULL for the running stack */
 };
 
 /* How many of @callers the first @depth frames would return to, or -1 if they contradict. */
@@ -39,7 +39,8 @@ static bool is_certain(const struct candidate *candidate, struct callers callers
 }
 
 /* Whether a search may go on down to @depth. A long one spends the credit that the stack earned as
- * it grew, so one leap can unwind any depth, and many leaps on a deep stack stay cheap. */
+ * it grew, so one jump can unwind any depth, and many jumps on a deep stack stay cheap.
+ */
 static bool may_search(struct stack *stack, size_t depth)
 {
 	if (stack->frames.count - depth <= MOST_SEARCHED)
@@ -68,18 +69,18 @@ static void consider(struct candidate *best, struct candidate candidate)
 }
 
 /* The oldest comes first, since most schedulers take turns. */
-static void consider_parked(const struct stitcher *stitcher, const struct stack *stack,
-			    uint64_t value, enum clue clue, struct callers callers,
-			    struct candidate *best)
+static void consider_suspended(const struct stitcher *stitcher, const struct stack *stack,
+			       uint64_t value, enum clue clue, struct callers callers,
+			       struct candidate *best)
 {
-	const struct parked_key *oldest = parked_find(stitcher, stack, value), *key = oldest;
+	const struct suspended_key *oldest = suspended_find(stitcher, stack, value), *key = oldest;
 
 	for (int i = 0; key && i < MOST_CANDIDATES; i++) {
 		int agreed = agreement(key->stack->frames.items, key->depth, callers);
 		consider(best, (struct candidate){ .clue = clue,
 						   .agreement = agreed,
 						   .depth = key->depth,
-						   .parked = key });
+						   .suspended = key });
 		if ((key = key->newer) == oldest ||
 		    (size_t)agreed == min_u64(callers.count, MOST_COMPARED))
 			break;
@@ -87,7 +88,8 @@ static void consider_parked(const struct stitcher *stitcher, const struct stack 
 }
 
 static void consider_running(const struct stitcher *stitcher, struct stack *stack,
-			     const struct spot *to, struct callers callers, struct candidate *best)
+			     const struct code_addr *to, struct callers callers,
+			     struct candidate *best)
 {
 	const struct frame *frames = stack->frames.items;
 	size_t count = stack->frames.count;
@@ -101,8 +103,8 @@ static void consider_running(const struct stitcher *stitcher, struct stack *stac
 		else if (depth < count && frames[depth].return_ip == to->ip)
 			clue = CLUE_RETURN_ADDRESS;
 		else if (depth &&
-			 frame_function(stitcher, &frames[depth - 1]) == to->place.function &&
-			 !spot_starts_function(to))
+			 frame_function(stitcher, &frames[depth - 1]) == to->range.function &&
+			 !addr_starts_function(to))
 			clue = CLUE_FUNCTION;
 
 		if (clue)
@@ -117,7 +119,7 @@ static void consider_running(const struct stitcher *stitcher, struct stack *stac
 }
 
 /* How many frames are left when an exception lands at @to, or 0 if none would land there. */
-static size_t depth_of_landing(struct stack *stack, const struct spot *to)
+static size_t depth_of_landing(struct stack *stack, const struct code_addr *to)
 {
 	const struct mapping *mapping = to->mapping;
 	struct unwind_entry entry;
@@ -141,12 +143,12 @@ static size_t depth_of_landing(struct stack *stack, const struct spot *to)
 }
 
 /* Opens frames for the first @count of @callers, and then for the code at @to. */
-static void push_callers(struct stitcher *stitcher, struct stack *stack, const struct spot *to,
+static void push_callers(struct stitcher *stitcher, struct stack *stack, const struct code_addr *to,
 			 struct callers callers, size_t count)
 {
 	for (size_t i = count + 1; i--;) {
-		bool was_called = !i && spot_starts_function(to);
-		stack_push(stitcher, stack, i ? callers.items[i - 1].function : to->place.function,
+		bool was_called = !i && addr_starts_function(to);
+		stack_push(stitcher, stack, i ? callers.items[i - 1].function : to->range.function,
 			   i < callers.count ? callers.items[i].ip : 0,
 			   (was_called ? 0 : CALL_NO_CALL) | (i ? CALL_INFERRED : 0));
 	}
@@ -154,8 +156,8 @@ static void push_callers(struct stitcher *stitcher, struct stack *stack, const s
 
 static void go_to(struct stitcher *stitcher, struct stack *stack, const struct candidate *chosen)
 {
-	if (chosen->parked) {
-		unpark(stitcher, stack, chosen->parked);
+	if (chosen->suspended) {
+		resume_suspended(stitcher, stack, chosen->suspended);
 		return;
 	}
 
@@ -165,29 +167,29 @@ static void go_to(struct stitcher *stitcher, struct stack *stack, const struct c
 		may_resume |= stack->frames.items[i].flags & FRAME_SWITCHED;
 	if (may_resume || (chosen->clue == CLUE_SETJMP && stack->frames.count > chosen->depth + 1 &&
 			   stack->frames.items[stack->frames.count - 2].saved_ip))
-		park(stitcher, stack, chosen->depth);
+		suspend_frames(stitcher, stack, chosen->depth);
 
 	bool returns =
 		chosen->clue == CLUE_RETURN_ADDRESS && chosen->depth + 1 == stack->frames.count;
 	stack_pop_to(stitcher, stack, chosen->depth, returns ? 0 : CALL_NO_RETURN);
 }
 
-static void leap(struct stitcher *stitcher, struct stack *stack, const struct spot *to,
-		 struct callers callers, bool switched)
+static void jump_nonlocally(struct stitcher *stitcher, struct stack *stack,
+			    const struct code_addr *to, struct callers callers, bool switched)
 {
 	struct candidate best = { 0 };
 
 	/* Two coroutines that switch in one function return to the same address. */
 	if (switched)
-		consider_parked(stitcher, stack, to->ip, CLUE_RETURN_ADDRESS, callers, &best);
+		consider_suspended(stitcher, stack, to->ip, CLUE_RETURN_ADDRESS, callers, &best);
 	consider_running(stitcher, stack, to, callers, &best);
 	if (!switched)
-		consider_parked(stitcher, stack, to->ip, CLUE_RETURN_ADDRESS, callers, &best);
-	if (!spot_starts_function(to) && best.clue <= CLUE_FUNCTION) {
+		consider_suspended(stitcher, stack, to->ip, CLUE_RETURN_ADDRESS, callers, &best);
+	if (!addr_starts_function(to) && best.clue <= CLUE_FUNCTION) {
 		struct candidate running = best;
 		best = (struct candidate){ 0 };
-		consider_parked(stitcher, stack, (uintptr_t)to->place.function, CLUE_FUNCTION,
-				callers, &best);
+		consider_suspended(stitcher, stack, (uintptr_t)to->range.function, CLUE_FUNCTION,
+				   callers, &best);
 		if (running.clue)
 			consider(&best, running);
 	}
@@ -196,15 +198,15 @@ static void leap(struct stitcher *stitcher, struct stack *stack, const struct sp
 	if (best.clue && (best.agreement >= 0 || !switched)) {
 		go_to(stitcher, stack, &best);
 	} else if (switched) {
-		park(stitcher, stack, 0);
+		suspend_frames(stitcher, stack, 0);
 		push_callers(stitcher, stack, to, callers, callers.count);
-	} else if (!to->place.is_part) {
-		stack_replace(stitcher, stack, to->place.function, CALL_BY_JUMP);
+	} else if (!to->range.is_part) {
+		stack_replace(stitcher, stack, to->range.function, CALL_BY_JUMP);
 	}
 }
 
-void stack_leap(struct stitcher *stitcher, struct stack *stack, const struct spot *to,
-		struct callers callers)
+void stack_jump_nonlocally(struct stitcher *stitcher, struct stack *stack,
+			   const struct code_addr *to, struct callers callers)
 {
 	bool switched = stack->frames.count && (stack_top(stack)->flags & FRAME_SWITCHED);
 	size_t landing = depth_of_landing(stack, to);
@@ -212,7 +214,7 @@ void stack_leap(struct stitcher *stitcher, struct stack *stack, const struct spo
 	if (landing)
 		stack_pop_to(stitcher, stack, landing, CALL_NO_RETURN);
 	else
-		leap(stitcher, stack, to, callers, switched);
+		jump_nonlocally(stitcher, stack, to, callers, switched);
 
 	stack_settle(stitcher, stack, to);
 	if (stack->frames.count)
@@ -234,21 +236,21 @@ static size_t find_frame(const struct stitcher *stitcher, const frame_list *fram
 
 /* Nothing after a gap ties the code to these frames. Of several such stacks, the one that lived
  * longest most likely holds the thread's root. */
-static void set_adrift(struct stitcher *stitcher, struct stack *stack)
+static void keep_before_gap(struct stitcher *stitcher, struct stack *stack)
 {
 	uint64_t age = stack->now.instructions - stack->frames.items->start.instructions;
 
-	if (!stack->adrift.count || age > stack->adrift_age) {
-		frames_copy(stitcher, &stack->adrift, &stack->frames);
-		stack->adrift_age = age;
+	if (!stack->before_gap.count || age > stack->before_gap_age) {
+		frames_copy(stitcher, &stack->before_gap, &stack->frames);
+		stack->before_gap_age = age;
 	}
 }
 
-/* Takes the frames that are adrift back, if the code is going to return into one of them. */
-static bool rejoin(struct stitcher *stitcher, struct stack *stack, const struct spot *to,
+/* Takes back the frames from before a gap, if the code is going to return into one of them. */
+static bool rejoin(struct stitcher *stitcher, struct stack *stack, const struct code_addr *to,
 		   struct callers callers)
 {
-	size_t depth = callers.count ? find_frame(stitcher, &stack->adrift,
+	size_t depth = callers.count ? find_frame(stitcher, &stack->before_gap,
 						  callers.items[callers.count - 1].function,
 						  (struct callers){ 0 })
 				     : 0;
@@ -256,9 +258,9 @@ static bool rejoin(struct stitcher *stitcher, struct stack *stack, const struct 
 		return false;
 
 	stack_pop_to(stitcher, stack, 0, CALL_NO_RETURN);
-	stack->adrift.count = depth;
-	frames_copy(stitcher, &stack->frames, &stack->adrift);
-	stack->adrift.count = 0;
+	stack->before_gap.count = depth;
+	frames_copy(stitcher, &stack->frames, &stack->before_gap);
+	stack->before_gap.count = 0;
 	stack_resume(stitcher, stack);
 	vec_for_each(frame, &stack->frames)
 		frame->flags |= CALL_INFERRED;
@@ -266,7 +268,7 @@ static bool rejoin(struct stitcher *stitcher, struct stack *stack, const struct 
 	return true;
 }
 
-void stack_recover(struct stitcher *stitcher, struct stack *stack, const struct spot *to,
+void stack_recover(struct stitcher *stitcher, struct stack *stack, const struct code_addr *to,
 		   struct callers callers)
 {
 	if (rejoin(stitcher, stack, to, callers))
@@ -274,20 +276,20 @@ void stack_recover(struct stitcher *stitcher, struct stack *stack, const struct 
 
 	/* The frames under the innermost function that was there before the gap most likely still
 	 * are. A function that is only just starting was not there. */
-	size_t depth = 0, new_frames = spot_starts_function(to);
+	size_t depth = 0, new_frames = addr_starts_function(to);
 	for (; new_frames <= min_u64(callers.count, MOST_COMPARED); new_frames++) {
 		struct callers rest = { .items = callers.count ? callers.items + new_frames : NULL,
 					.count = callers.count - new_frames };
 		depth = find_frame(stitcher, &stack->frames,
 				   new_frames ? callers.items[new_frames - 1].function
-					      : to->place.function,
+					      : to->range.function,
 				   rest);
 		if (depth)
 			break;
 	}
 
 	if (!depth && stack->frames.count)
-		set_adrift(stitcher, stack);
+		keep_before_gap(stitcher, stack);
 	stack_pop_to(stitcher, stack, depth, CALL_NO_RETURN);
 	for (size_t i = depth; i-- && !(stack->frames.items[i].flags & CALL_INFERRED);)
 		stack->frames.items[i].flags |= CALL_INFERRED;

@@ -7,54 +7,57 @@ static struct callers doubt(struct stitcher *stitcher, const struct stack *stack
 	return hints_ask(stitcher->hints, stack->index, stack->now.instructions);
 }
 
-void stack_find_again(struct stitcher *stitcher, struct stack *stack, const struct spot *to)
+void stack_find_again(struct stitcher *stitcher, struct stack *stack, const struct code_addr *to)
 {
 	stack_recover(stitcher, stack, to, doubt(stitcher, stack));
 	stack->fresh = 0;
+	stack->was_found_again = true;
 }
 
-void stack_start_afresh(struct stitcher *stitcher, struct stack *stack, const struct spot *to)
+void stack_start_afresh(struct stitcher *stitcher, struct stack *stack, const struct code_addr *to)
 {
 	stack_pop_to(stitcher, stack, 0, CALL_NO_RETURN);
-	stack->adrift.count = 0;
+	stack->before_gap.count = 0;
 	stack_find_again(stitcher, stack, to);
 }
 
-static void leap(struct stitcher *stitcher, struct stack *stack, const struct spot *to)
+static void jump_nonlocally(struct stitcher *stitcher, struct stack *stack,
+			    const struct code_addr *to)
 {
-	stack_leap(stitcher, stack, to, doubt(stitcher, stack));
+	stack_jump_nonlocally(stitcher, stack, to, doubt(stitcher, stack));
 	stack->fresh = 0;
 }
 
 /* makecontext and Go make the first function of a stack return to the start of another, or to one
  * byte past it. */
-static bool is_made_up_return(const struct spot *to)
+static bool is_made_up_return(const struct code_addr *to)
 {
-	return to->place.start && to->ip - to->place.start <= 1;
+	return to->range.start && to->ip - to->range.start <= 1;
 }
 
 /* To a frame from before the last doubt. */
-static void on_outer_return(struct stitcher *stitcher, struct stack *stack, const struct spot *to)
+static void on_outer_return(struct stitcher *stitcher, struct stack *stack,
+			    const struct code_addr *to)
 {
 	const struct frame *top = stack_top(stack);
 	bool matches = top && top->return_ip == to->ip;
 
 	if (is_made_up_return(to) && !matches) {
-		stack_replace(stitcher, stack, to->place.function, CALL_BY_JUMP | CALL_INFERRED);
+		stack_replace(stitcher, stack, to->range.function, CALL_BY_JUMP | CALL_INFERRED);
 		return;
 	}
 	hints_tell(stitcher->hints, stack->index,
-		   (struct caller){ .ip = to->ip, .function = to->place.function });
+		   (struct caller){ .ip = to->ip, .function = to->range.function });
 	stitcher->hints->needed |= !matches || stack->frames.count == 1;
 	if (top && (matches || !top->return_ip))
 		stack_pop_to(stitcher, stack, stack->frames.count - 1, 0);
 	else
-		stack_leap(stitcher, stack, to, (struct callers){ 0 });
+		stack_jump_nonlocally(stitcher, stack, to, (struct callers){ 0 });
 	stack_settle(stitcher, stack, to);
 	stack->fresh = 0;
 }
 
-static void on_return(struct stitcher *stitcher, struct stack *stack, const struct spot *to)
+static void on_return(struct stitcher *stitcher, struct stack *stack, const struct code_addr *to)
 {
 	const struct frame *top = stack_top(stack);
 	bool switched = top && (top->flags & FRAME_SWITCHED);
@@ -64,41 +67,41 @@ static void on_return(struct stitcher *stitcher, struct stack *stack, const stru
 	if (top && (top->flags & FRAME_SIGNAL) && top->saved_ip == to->ip) {
 		stack_pop_to(stitcher, stack, stack->frames.count - 1, 0);
 	} else if (top && (top->flags & FRAME_SIGNAL) && !switched) {
-		stack_replace(stitcher, stack, to->place.function, CALL_BY_JUMP | FRAME_SIGRETURN);
+		stack_replace(stitcher, stack, to->range.function, CALL_BY_JUMP | FRAME_SIGRETURN);
 	} else if (!stack->fresh && !switched) {
 		on_outer_return(stitcher, stack, to);
 	} else if (top && !switched && (top->return_ip == to->ip || !top->return_ip)) {
 		stack_pop_to(stitcher, stack, stack->frames.count - 1, 0);
 		stack_settle(stitcher, stack, to);
 	} else {
-		leap(stitcher, stack, to);
+		jump_nonlocally(stitcher, stack, to);
 	}
 }
 
-static void on_jump(struct stitcher *stitcher, struct stack *stack, const struct spot *to,
+static void on_jump(struct stitcher *stitcher, struct stack *stack, const struct code_addr *to,
 		    bool indirect)
 {
 	const struct frame *top = stack_top(stack);
 	bool in_thunk = top && (top->flags & FRAME_THUNK);
-	bool stays = top && !in_thunk && frame_function(stitcher, top) == to->place.function &&
-		     !spot_starts_function(to);
-	bool lands_inside = to->place.start && to->ip != to->place.start;
+	bool stays = top && !in_thunk && frame_function(stitcher, top) == to->range.function &&
+		     !addr_starts_function(to);
+	bool lands_inside = to->range.start && to->ip != to->range.start;
 
 	if (indirect && top &&
 	    ((top->flags & FRAME_SWITCHED) || (lands_inside && !stays && !in_thunk)))
-		leap(stitcher, stack, to);
+		jump_nonlocally(stitcher, stack, to);
 	else if (!stays)
-		stack_replace(stitcher, stack, to->place.function, CALL_BY_JUMP);
+		stack_replace(stitcher, stack, to->range.function, CALL_BY_JUMP);
 }
 
-static bool starts_program(const struct spot *spot)
+bool addr_starts_program(const struct code_addr *addr)
 {
-	const struct mapping *mapping = spot->mapping;
-	return mapping && image_is_entry_point(mapping->image, mapping_offset(mapping, spot->ip));
+	const struct mapping *mapping = addr->mapping;
+	return mapping && image_is_entry_point(mapping->image, mapping_offset(mapping, addr->ip));
 }
 
 /* The kernel goes back to user code at @to, and the thread had stopped at one of two addresses. */
-static void come_back(struct stitcher *stitcher, struct stack *stack, const struct spot *to,
+static void come_back(struct stitcher *stitcher, struct stack *stack, const struct code_addr *to,
 		      uint64_t stopped_at, uint64_t resumes_at, bool by_system_call)
 {
 	const struct frame *top = stack_top(stack);
@@ -113,11 +116,11 @@ static void come_back(struct stitcher *stitcher, struct stack *stack, const stru
 	if (top && (to->ip == stopped_at || to->ip == resumes_at))
 		return;
 
-	if (starts_program(to)) {
+	if (addr_starts_program(to)) {
 		stack_start_afresh(stitcher, stack, to);
-	} else if (top && (spot_starts_function(to) || !to->place.start)) {
+	} else if (top && (addr_starts_function(to) || !to->range.start)) {
 		struct frame *frame =
-			stack_push(stitcher, stack, to->place.function, 0, FRAME_SIGNAL);
+			stack_push(stitcher, stack, to->range.function, 0, FRAME_SIGNAL);
 		if (frame)
 			frame->saved_ip = resumes_at;
 	} else {
@@ -126,14 +129,14 @@ static void come_back(struct stitcher *stitcher, struct stack *stack, const stru
 }
 
 /* Code inside an address filter is entered by a return to it, or by a call. */
-static void enter_filter(struct stitcher *stitcher, struct stack *stack, const struct spot *to)
+static void enter_filter(struct stitcher *stitcher, struct stack *stack, const struct code_addr *to)
 {
 	const struct frame *top = stack_top(stack);
 
 	if (top && top->return_ip == to->ip)
 		stack_pop_to(stitcher, stack, stack->frames.count - 1, 0);
-	else if (spot_starts_function(to))
-		stack_push(stitcher, stack, to->place.function, 0, 0);
+	else if (addr_starts_function(to))
+		stack_push(stitcher, stack, to->range.function, 0, 0);
 	else
 		stack_find_again(stitcher, stack, to);
 }
@@ -159,18 +162,19 @@ static void inherit_frames(struct stitcher *stitcher, struct stack *stack)
 	}
 }
 
-static void on_trace_begin(struct stitcher *stitcher, struct stack *stack, const struct turn *turn)
+static void on_trace_begin(struct stitcher *stitcher, struct stack *stack,
+			   const struct span_end *ending)
 {
-	if (stack->state == STACK_UNSEEN && turn->to.place.function->forks)
+	if (stack->state == STACK_UNSEEN && ending->to.range.function->forks)
 		inherit_frames(stitcher, stack);
 
-	if (stack->state == STACK_IN_KERNEL && !turn->at_psb)
-		come_back(stitcher, stack, &turn->to, stack->stopped_at, stack->resumes_at,
+	if (stack->state == STACK_IN_KERNEL && !ending->at_psb)
+		come_back(stitcher, stack, &ending->to, stack->stopped_at, stack->resumes_at,
 			  stack->stopped_at != stack->resumes_at);
-	else if (stack->state == STACK_OUTSIDE && !turn->at_psb)
-		enter_filter(stitcher, stack, &turn->to);
+	else if (stack->state == STACK_OUTSIDE && !ending->at_psb)
+		enter_filter(stitcher, stack, &ending->to);
 	else
-		stack_find_again(stitcher, stack, &turn->to);
+		stack_find_again(stitcher, stack, &ending->to);
 	stack->state = STACK_RUNNING;
 }
 
@@ -185,77 +189,79 @@ static bool crosses_from_kernel(uint16_t flags)
 	return (flags & BRANCH_RETURN) && (flags & (BRANCH_SYSCALL | BRANCH_INTERRUPT));
 }
 
-static void on_trace_end(struct stitcher *stitcher, struct stack *stack, const struct turn *turn)
+static void on_trace_end(struct stitcher *stitcher, struct stack *stack,
+			 const struct span_end *ending)
 {
-	stack->state = crosses_into_kernel(turn->flags) ? STACK_IN_KERNEL : STACK_OUTSIDE;
-	stack->stopped_at = turn->from;
-	stack->resumes_at = turn->next_ip;
-	stack->pause = turn->pause;
+	stack->state = crosses_into_kernel(ending->flags) ? STACK_IN_KERNEL : STACK_OUTSIDE;
+	stack->stopped_at = ending->from;
+	stack->resumes_at = ending->next_ip;
+	stack->pause = ending->pause;
 	if (stack->state == STACK_IN_KERNEL)
 		return;
 
-	if (crosses_from_kernel(turn->flags))
+	if (crosses_from_kernel(ending->flags))
 		stack_pop_to(stitcher, stack, 0, 0);
-	else if (turn->flags & BRANCH_CALL)
-		stack_push(stitcher, stack, turn->to.place.function, turn->next_ip, 0);
-	else if ((turn->flags & BRANCH_RETURN) && stack->frames.count)
+	else if (ending->flags & BRANCH_CALL)
+		stack_push(stitcher, stack, ending->to.range.function, ending->next_ip, 0);
+	else if ((ending->flags & BRANCH_RETURN) && stack->frames.count)
 		stack_pop_to(stitcher, stack, stack->frames.count - 1, 0);
 }
 
-static void leave_kernel(struct stitcher *stitcher, struct stack *stack, const struct turn *turn)
+static void leave_kernel(struct stitcher *stitcher, struct stack *stack,
+			 const struct span_end *ending)
 {
 	size_t depth = stack->frames.count;
 	while (depth && !(stack->frames.items[depth - 1].flags & FRAME_KERNEL) &&
-	       stack->frames.items[depth - 1].return_ip != turn->to.ip)
+	       stack->frames.items[depth - 1].return_ip != ending->to.ip)
 		depth--;
 	if (!depth) {
 		/* The way in was not traced. */
 		stack_pop_to(stitcher, stack, min_u64(stack->frames.count, 1), 0);
-		on_outer_return(stitcher, stack, &turn->to);
+		on_outer_return(stitcher, stack, &ending->to);
 		return;
 	}
 
 	struct frame entry = stack->frames.items[depth - 1];
 	stack_pop_to(stitcher, stack, depth, CALL_NO_RETURN);
 	stack_pop_to(stitcher, stack, depth - 1, 0);
-	come_back(stitcher, stack, &turn->to, entry.saved_ip, entry.return_ip,
+	come_back(stitcher, stack, &ending->to, entry.saved_ip, entry.return_ip,
 		  entry.saved_ip != entry.return_ip);
 }
 
-static void on_event(struct stitcher *stitcher, struct stack *stack, const struct turn *turn)
+static void on_event(struct stitcher *stitcher, struct stack *stack, const struct span_end *ending)
 {
-	if (turn->flags & BRANCH_SYSCALL)
+	if (ending->flags & BRANCH_SYSCALL)
 		note_system_call(stitcher, stack);
 
-	if (turn->flags & BRANCH_TRACE_BEGIN) {
-		on_trace_begin(stitcher, stack, turn);
-	} else if ((turn->flags & BRANCH_TRACE_END) || !turn->to.ip) {
-		on_trace_end(stitcher, stack, turn);
-	} else if (crosses_from_kernel(turn->flags)) {
-		leave_kernel(stitcher, stack, turn);
-	} else if (turn->flags & BRANCH_CALL) {
+	if (ending->flags & BRANCH_TRACE_BEGIN) {
+		on_trace_begin(stitcher, stack, ending);
+	} else if ((ending->flags & BRANCH_TRACE_END) || !ending->to.ip) {
+		on_trace_end(stitcher, stack, ending);
+	} else if (crosses_from_kernel(ending->flags)) {
+		leave_kernel(stitcher, stack, ending);
+	} else if (ending->flags & BRANCH_CALL) {
 		struct frame *frame =
-			stack_push(stitcher, stack, turn->to.place.function, turn->next_ip,
-				   crosses_into_kernel(turn->flags) ? FRAME_KERNEL : 0);
+			stack_push(stitcher, stack, ending->to.range.function, ending->next_ip,
+				   crosses_into_kernel(ending->flags) ? FRAME_KERNEL : 0);
 		if (frame)
-			frame->saved_ip = turn->from;
-	} else if (turn->flags & BRANCH_RETURN) {
-		on_return(stitcher, stack, &turn->to);
+			frame->saved_ip = ending->from;
+	} else if (ending->flags & BRANCH_RETURN) {
+		on_return(stitcher, stack, &ending->to);
 	} else {
-		on_jump(stitcher, stack, &turn->to, true);
+		on_jump(stitcher, stack, &ending->to, true);
 	}
 }
 
-void stack_take_turn(struct stitcher *stitcher, struct stack *stack, const struct turn *turn)
+void stack_end_span(struct stitcher *stitcher, struct stack *stack, const struct span_end *ending)
 {
-	if (turn->kind == TURN_RETURN) {
-		on_return(stitcher, stack, &turn->to);
-	} else if (turn->kind == TURN_JUMP || turn->kind == TURN_INDIRECT_JUMP) {
-		on_jump(stitcher, stack, &turn->to, turn->kind == TURN_INDIRECT_JUMP);
-	} else if (turn->kind == TURN_EVENT) {
-		on_event(stitcher, stack, turn);
-	} else if (turn->kind == TURN_GAP && stack->state != STACK_UNSEEN) {
+	if (ending->kind == END_BY_RETURN) {
+		on_return(stitcher, stack, &ending->to);
+	} else if (ending->kind == END_BY_JUMP || ending->kind == END_BY_INDIRECT_JUMP) {
+		on_jump(stitcher, stack, &ending->to, ending->kind == END_BY_INDIRECT_JUMP);
+	} else if (ending->kind == END_BY_EVENT) {
+		on_event(stitcher, stack, ending);
+	} else if (ending->kind == END_BY_GAP && stack->state != STACK_UNSEEN) {
 		stack->state = STACK_LOST;
-		stack->gap_cause = turn->cause;
+		stack->gap_cause = ending->cause;
 	}
 }

@@ -113,14 +113,14 @@ void stack_replace(struct stitcher *stitcher, struct stack *stack, const struct 
 	stack->fresh = fresh;
 }
 
-void stack_settle(struct stitcher *stitcher, struct stack *stack, const struct spot *spot)
+void stack_settle(struct stitcher *stitcher, struct stack *stack, const struct code_addr *addr)
 {
 	const struct frame *top = stack_top(stack);
 	bool borrows_frame =
-		spot->place.is_part || spot->place.is_thunk || (top && (top->flags & FRAME_THUNK));
+		addr->range.is_part || addr->range.is_thunk || (top && (top->flags & FRAME_THUNK));
 
-	if (!top || (!borrows_frame && frame_function(stitcher, top) != spot->place.function))
-		stack_replace(stitcher, stack, spot->place.function, CALL_NO_CALL | CALL_INFERRED);
+	if (!top || (!borrows_frame && frame_function(stitcher, top) != addr->range.function))
+		stack_replace(stitcher, stack, addr->range.function, CALL_NO_CALL | CALL_INFERRED);
 }
 
 void stack_suspend(struct stitcher *stitcher, struct stack *stack, size_t depth)

@@ -1,14 +1,15 @@
 /* The stitcher's stacks, shared by the files that make it up:
- *   stack.c    opening and closing frames
- *   stitch.c   adding episodes to them
- *   turns.c    what ends an episode: returns, jumps, signals, the kernel
- *   leaps.c    where a longjmp, an exception, a switch or a gap leads
- *   parked.c   the stacks of suspended coroutines */
+ *   stack.c           opening and closing frames
+ *   stitch.c          adding spans to them
+ *   span_ends.c       what ends a span: returns, jumps, signals, the kernel
+ *   nonlocal_jumps.c  where a longjmp, an exception, a switch or a gap leads
+ *   suspended.c       the stacks of suspended coroutines
+ *   user_exits.c      telling a sink when a thread leaves user mode */
 #ifndef STACKS_STACK_H
 #define STACKS_STACK_H
 
-#include "stacks/summary.h"
 #include "stacks/hints.h"
+#include "stacks/summary.h"
 
 typedef VEC(struct frame) frame_list;
 
@@ -31,27 +32,34 @@ struct stack {
 	uint64_t stopped_at, resumes_at; /* a restarted system call resumes at the first */
 	struct pause_times pause;	 /* the notes of the one that it is in */
 	struct counters now;
-	uint64_t order; /* of its last episode */
+	uint64_t order; /* of its last span */
 
 	frame_list frames;
-	uint64_t search_credit; /* see leaps.c */
-	frame_list at_fork;	/* the frames at its last fork */
-	frame_list adrift;	/* frames that a gap cut it off from, which it may come back to */
-	uint64_t adrift_age;	/* the instructions that their root had seen */
-	size_t fresh;		/* how many frames were entered since the last doubt */
+	uint64_t search_credit;	 /* see nonlocal_jumps.c */
+	frame_list at_fork;	 /* the frames at its last fork */
+	frame_list before_gap;	 /* frames that a gap cut it off from, which it may come back to */
+	uint64_t before_gap_age; /* the instructions that their root had seen */
+	size_t fresh;		 /* how many frames were entered since the last doubt */
+	bool was_found_again;	 /* since its last exit from user mode */
+
+	struct {
+		bool is_open;
+		uint64_t resume_ip;
+		uint64_t breaks; /* the stitcher's, at the time */
+	} exit;
 };
 
-struct parked_stack {
+struct suspended_stack {
 	int32_t pid;
 	frame_list frames;
-	struct parked_stack *older, *newer;
-	VEC(struct parked_key) keys;
+	struct suspended_stack *older, *newer;
+	VEC(struct suspended_key) keys;
 };
 
 /* All zero is an empty one. */
-struct parking {
-	struct parked_stack *oldest, *newest;
-	struct table by_key; /* a ring of struct parked_key, at its oldest */
+struct suspended_stacks {
+	struct suspended_stack *oldest, *newest;
+	struct table by_key; /* a ring of struct suspended_key, at its oldest */
 	size_t frame_count;
 };
 
@@ -64,9 +72,10 @@ struct stitcher {
 
 	VEC(struct stack *) stacks; /* in order of appearance */
 	struct table stacks_by_thread;
-	struct parking parking;
-	VEC(uint32_t) paths; /* of the current episode's nodes */
+	struct suspended_stacks all_suspended;
+	VEC(uint32_t) paths; /* of the current span's nodes */
 	uint64_t ids;
+	uint64_t breaks; /* in the traces of CPUs: at each, any thread may have run unseen */
 
 	int status; /* the first failure, after which nothing is given out */
 	struct hind_error *err;
@@ -100,8 +109,8 @@ void stack_pop_to(struct stitcher *stitcher, struct stack *stack, size_t depth, 
 /* Closes the top frame, and opens one for @function that returns to the same place. */
 void stack_replace(struct stitcher *stitcher, struct stack *stack, const struct function *function,
 		   uint16_t flags);
-/* Makes sure that the top frame is for the function at @spot. */
-void stack_settle(struct stitcher *stitcher, struct stack *stack, const struct spot *spot);
+/* Makes sure that the top frame is for the function at @addr. */
+void stack_settle(struct stitcher *stitcher, struct stack *stack, const struct code_addr *addr);
 
 /* Ends the calls from @depth up for now, and starts them again. The frames stay. */
 void stack_suspend(struct stitcher *stitcher, struct stack *stack, size_t depth);
@@ -112,39 +121,51 @@ void frames_copy(struct stitcher *stitcher, frame_list *to, const frame_list *fr
 void frames_abandon(struct stitcher *stitcher, const struct frame *frames, size_t count);
 void stitcher_give_call(struct stitcher *stitcher, const struct call *call);
 
-/* turns.c */
+/* span_ends.c */
 
-void stack_take_turn(struct stitcher *stitcher, struct stack *stack, const struct turn *turn);
+void stack_end_span(struct stitcher *stitcher, struct stack *stack, const struct span_end *ending);
 /* The code at @to runs, after something that was not seen. The second keeps no frame. */
-void stack_find_again(struct stitcher *stitcher, struct stack *stack, const struct spot *to);
-void stack_start_afresh(struct stitcher *stitcher, struct stack *stack, const struct spot *to);
+void stack_find_again(struct stitcher *stitcher, struct stack *stack, const struct code_addr *to);
+void stack_start_afresh(struct stitcher *stitcher, struct stack *stack, const struct code_addr *to);
 
-/* leaps.c. Each of these leaves the stack as it is when the code at @to runs. */
+/* Whether a new program starts there. */
+bool addr_starts_program(const struct code_addr *addr);
+
+/* user_exits.c, for a sink that wants them. */
+
+/* One on each side of stack_end_span(). */
+void exits_before(struct stitcher *stitcher, struct stack *stack, const struct span_end *ending);
+void exits_after(struct stitcher *stitcher, struct stack *stack, const struct span_end *ending);
+/* Nothing more is seen of the thread. */
+void exits_finish(struct stitcher *stitcher, struct stack *stack);
+
+/* nonlocal_jumps.c. Each of these leaves the stack as it is when the code at @to runs. */
 
 /* After a jump or a return that is not an ordinary one. */
-void stack_leap(struct stitcher *stitcher, struct stack *stack, const struct spot *to,
-		struct callers callers);
+void stack_jump_nonlocally(struct stitcher *stitcher, struct stack *stack,
+			   const struct code_addr *to, struct callers callers);
 /* After a gap, or for an empty stack. */
-void stack_recover(struct stitcher *stitcher, struct stack *stack, const struct spot *to,
+void stack_recover(struct stitcher *stitcher, struct stack *stack, const struct code_addr *to,
 		   struct callers callers);
 
-/* parked.c */
+/* suspended.c */
 
-/* One way to find a parked stack: an address or a function that it can go on at. */
-struct parked_key {
+/* One way to find a suspended stack: an address or a function that it can go on at. */
+struct suspended_key {
 	uint64_t value;
-	struct parked_stack *stack;
+	struct suspended_stack *stack;
 	size_t depth; /* how many frames are left then */
-	struct parked_key *older, *newer;
+	struct suspended_key *older, *newer;
 };
 
-/* Moves the frames from @depth up into the parking. */
-void park(struct stitcher *stitcher, struct stack *stack, size_t depth);
+/* Moves the frames from @depth up into a suspended stack. */
+void suspend_frames(struct stitcher *stitcher, struct stack *stack, size_t depth);
 /* The oldest key with this value, or NULL. Its `newer` leads round to it again. */
-const struct parked_key *parked_find(const struct stitcher *stitcher, const struct stack *stack,
-				     uint64_t value);
-/* Parks all of @stack, and makes it the one that @key leads to. */
-void unpark(struct stitcher *stitcher, struct stack *stack, const struct parked_key *key);
-void parking_clear(struct stitcher *stitcher);
+const struct suspended_key *suspended_find(const struct stitcher *stitcher,
+					   const struct stack *stack, uint64_t value);
+/* Suspends all of @stack, and makes it the one that @key leads to. */
+void resume_suspended(struct stitcher *stitcher, struct stack *stack,
+		      const struct suspended_key *key);
+void suspended_clear(struct stitcher *stitcher);
 
 #endif

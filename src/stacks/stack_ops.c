@@ -1,121 +1,125 @@
 #include "stacks/stack_ops.h"
 
-#include "arch/x86/idioms.h"
+#include "flow/idioms.h"
 
-/* A block's moves, as if it were a run and its branch were taken. */
+/* A block's ops, as if it were a run and its branch were taken. */
 struct block_facts {
-	const struct spot *entry, *after; /* the second is where it falls through to, or NULL */
-	const struct spot *last;
-	bool has_branch_move; /* the last of `moves` is for the branch */
+	const struct code_addr *entry,
+		*after; /* the second is where it falls through to, or NULL */
+	const struct code_addr *last;
+	bool has_branch_op; /* the last of `ops` is for the branch */
 	uint32_t count;
-	struct move moves[];
+	struct stack_op ops[];
 };
 
 static const struct function no_function = { .name = "", .dso = "" };
-static const struct spot no_spot = { .place = { .function = &no_function } };
-static const struct moves no_moves = { .entry = &no_spot };
+static const struct code_addr no_addr = { .range = { .function = &no_function } };
+static const struct run_ops no_ops = { .entry = &no_addr };
 static const struct inline_chain no_chain;
 
-void move_cache_forget(struct move_cache *cache)
+void op_cache_forget(struct op_cache *cache)
 {
-	pt_graph_release(cache->graph);
-	cache->graph = NULL;
+	code_store_release(cache->code);
+	cache->code = NULL;
 	cache->by_run.count = cache->by_block.count = 0;
-	table_free(&cache->spots);
+	table_free(&cache->addrs);
 	arena_free(&cache->arena);
 }
 
-void move_cache_free(struct move_cache *cache)
+void op_cache_free(struct op_cache *cache)
 {
-	move_cache_forget(cache);
+	op_cache_forget(cache);
 	vec_free(&cache->by_run);
 	vec_free(&cache->by_block);
 	vec_free(&cache->scratch);
 }
 
-size_t move_cache_size(const struct move_cache *cache)
+size_t op_cache_size(const struct op_cache *cache)
 {
-	return cache->arena.reserved + cache->spots.room * sizeof(struct table_entry);
+	return cache->arena.reserved + cache->addrs.room * sizeof(struct table_entry);
 }
 
-void move_cache_use(struct move_cache *cache, struct pt_graph *graph)
+void op_cache_use(struct op_cache *cache, struct code_store *code)
 {
-	if (graph == cache->graph)
+	if (code == cache->code)
 		return;
-	move_cache_forget(cache);
-	cache->graph = pt_graph_hold(graph);
+	op_cache_forget(cache);
+	cache->code = code_store_hold(code);
 }
 
-static void *allocate(struct move_cache *cache, size_t size)
+static void *allocate(struct op_cache *cache, size_t size)
 {
 	void *bytes = arena_alloc(&cache->arena, size);
 	cache->failed |= !bytes;
 	return bytes;
 }
 
-static const struct spot *new_spot(struct move_cache *cache, const struct mapping *mapping,
-				   uint64_t ip)
+static const struct code_addr *new_addr(struct op_cache *cache, const struct mapping *mapping,
+					uint64_t ip)
 {
-	struct spot *spot = allocate(cache, sizeof(*spot));
-	if (!spot)
-		return &no_spot;
-	*spot = (struct spot){ .ip = ip,
-			       .mapping = mapping,
-			       .place = function_place(cache->functions, mapping, ip) };
-	return spot;
+	struct code_addr *addr = allocate(cache, sizeof(*addr));
+	if (!addr)
+		return &no_addr;
+	*addr = (struct code_addr){ .ip = ip,
+				    .mapping = mapping,
+				    .range = function_range_at(cache->functions, mapping, ip) };
+	return addr;
 }
 
-const struct spot *move_cache_spot(struct move_cache *cache, const struct mapping *mapping,
-				   uint64_t ip)
+const struct code_addr *op_cache_addr(struct op_cache *cache, const struct mapping *mapping,
+				      uint64_t ip)
 {
-	struct table_entry *entry = table_insert(&cache->spots, ip, (uintptr_t)mapping);
+	struct table_entry *entry = table_insert(&cache->addrs, ip, (uintptr_t)mapping);
 	cache->failed |= !entry;
 	if (!entry)
-		return &no_spot;
+		return &no_addr;
 	if (!entry->pointer)
-		entry->pointer = (void *)new_spot(cache, mapping, ip);
+		entry->pointer = (void *)new_addr(cache, mapping, ip);
 	return entry->pointer;
 }
 
-static bool in_same_place(const struct spot *a, const struct spot *b)
+static bool in_same_range(const struct code_addr *a, const struct code_addr *b)
 {
-	return a->place.start == b->place.start && a->place.function == b->place.function;
+	return a->range.start == b->range.start && a->range.function == b->range.function;
 }
 
-/* The spot at @ip, which is often in the same place as @near. NULL if it is in another mapping. */
-static const struct spot *spot_near(struct move_cache *cache, const struct spot *near, uint64_t ip)
+/* @ip, which is often in the same range as @near. NULL if it is in another mapping.
+ */
+static const struct code_addr *addr_near(struct op_cache *cache, const struct code_addr *near,
+					 uint64_t ip)
 {
-	if (near == &no_spot || ip < near->mapping->start || ip >= near->mapping->end)
+	if (near == &no_addr || ip < near->mapping->start || ip >= near->mapping->end)
 		return NULL;
-	if (ip < near->place.start || ip >= near->place.end || near->place.has_others)
-		return move_cache_spot(cache, near->mapping, ip);
+	if (ip < near->range.start || ip >= near->range.end || near->range.has_others)
+		return op_cache_addr(cache, near->mapping, ip);
 
-	struct spot *spot = allocate(cache, sizeof(*spot));
-	if (!spot)
-		return &no_spot;
-	*spot = (struct spot){ .ip = ip, .mapping = near->mapping, .place = near->place };
-	return spot;
+	struct code_addr *addr = allocate(cache, sizeof(*addr));
+	if (!addr)
+		return &no_addr;
+	*addr = (struct code_addr){ .ip = ip, .mapping = near->mapping, .range = near->range };
+	return addr;
 }
 
 /* Stripped and inline thunks have no name to tell them by. */
-static const struct spot *mark_if_thunk(struct move_cache *cache, const struct spot *spot)
+static const struct code_addr *mark_if_thunk(struct op_cache *cache, const struct code_addr *addr)
 {
-	struct spot *marked = spot && spot != &no_spot && thunk_starts_at(spot->mapping, spot->ip)
-				      ? allocate(cache, sizeof(*marked))
-				      : NULL;
+	struct code_addr *marked =
+		addr && addr != &no_addr && thunk_starts_at(addr->mapping, addr->ip)
+			? allocate(cache, sizeof(*marked))
+			: NULL;
 	if (!marked)
-		return spot;
-	*marked = *spot;
-	marked->place.is_thunk = true;
+		return addr;
+	*marked = *addr;
+	marked->range.is_thunk = true;
 	return marked;
 }
 
-static void add(struct move_cache *cache, struct move move)
+static void add(struct op_cache *cache, struct stack_op op)
 {
-	cache->failed |= !vec_push(&cache->scratch, move);
+	cache->failed |= !vec_push(&cache->scratch, op);
 }
 
-static const struct inline_chain *chain_at(struct move_cache *cache, const struct mapping *mapping,
+static const struct inline_chain *chain_at(struct op_cache *cache, const struct mapping *mapping,
 					   uint64_t ip, const struct inline_chain *before)
 {
 	const struct function *functions[MOST_INLINED];
@@ -132,12 +136,12 @@ static const struct inline_chain *chain_at(struct move_cache *cache, const struc
 	return chain;
 }
 
-/* Adds the moves between the block's instructions, and gives the place of its last. */
-static const struct spot *add_inner_moves(struct move_cache *cache, const struct block *block,
-					  const struct spot *spot)
+/* Adds the ops between the block's instructions, and gives an address in the range of its last. */
+static const struct code_addr *add_inner_ops(struct op_cache *cache, const struct block *block,
+					     const struct code_addr *addr)
 {
-	if (!cache->inlined && block_last_ip(block) < spot->place.end)
-		return spot;
+	if (!cache->inlined && block_last_ip(block) < addr->range.end)
+		return addr;
 
 	const struct inline_chain *chain = NULL;
 	uint8_t lengths[UINT8_MAX];
@@ -145,115 +149,117 @@ static const struct spot *add_inner_moves(struct move_cache *cache, const struct
 
 	block_lengths(block, lengths);
 	for (unsigned i = 0; i < block->instructions; ip += lengths[i++]) {
-		const struct spot *next =
-			i && ip >= spot->place.end ? spot_near(cache, spot, ip) : spot;
-		if (next && !in_same_place(spot, next)) {
-			add(cache, (struct move){ .kind = MOVE_JUMP,
-						  .instructions = i,
-						  .from = spot,
-						  .to = next });
-			spot = next;
+		const struct code_addr *next =
+			i && ip >= addr->range.end ? addr_near(cache, addr, ip) : addr;
+		if (next && !in_same_range(addr, next)) {
+			add(cache, (struct stack_op){ .kind = STACK_OP_JUMP,
+						      .instructions = i,
+						      .from = addr,
+						      .to = next });
+			addr = next;
 			chain = NULL;
 		}
 		const struct inline_chain *here =
 			cache->inlined ? chain_at(cache, block->mapping, ip, chain) : NULL;
 		if (here != chain)
-			add(cache, (struct move){ .kind = MOVE_INLINE,
-						  .instructions = i,
-						  .chain = chain = here });
+			add(cache, (struct stack_op){ .kind = STACK_OP_INLINE,
+						      .instructions = i,
+						      .chain = chain = here });
 	}
-	return spot;
+	return addr;
 }
 
 /* A call into its own function only plays with the processor's return stack. */
-static bool is_real_call(const struct block *block, const struct spot *from, const struct spot *to)
+static bool is_real_call(const struct block *block, const struct code_addr *from,
+			 const struct code_addr *to)
 {
 	if (!block->displacement || thunk_starts_at(block->mapping, block_last_ip(block)))
 		return false;
-	return !to || to->place.is_thunk || !to->place.start || to->ip == to->place.start ||
-	       !in_same_place(from, to);
+	return !to || to->range.is_thunk || !to->range.start || to->ip == to->range.start ||
+	       !in_same_range(from, to);
 }
 
 /* False if taking the branch does nothing to a stack. */
-static bool branch_move(struct move_cache *cache, const struct block *block, struct move *move)
+static bool branch_op(struct op_cache *cache, const struct block *block, struct stack_op *op)
 {
-	const struct spot *from = move->from;
+	const struct code_addr *from = op->from;
 	uint64_t target = block_target(block);
 
 	switch (block->class) {
-	case X86_CONDITIONAL:
-	case X86_JUMP:
-		if (target >= from->place.start && target < from->place.end)
+	case INSN_CONDITIONAL:
+	case INSN_JUMP:
+		if (target >= from->range.start && target < from->range.end)
 			return false;
-		move->kind = MOVE_JUMP;
-		move->to = mark_if_thunk(cache, spot_near(cache, from, target));
-		return !move->to || !in_same_place(from, move->to);
-	case X86_CALL:
-		move->kind = MOVE_CALL;
-		move->to = mark_if_thunk(cache, spot_near(cache, from, target));
-		return is_real_call(block, from, move->to);
-	case X86_INDIRECT_CALL:
-		move->kind = MOVE_CALL;
+		op->kind = STACK_OP_JUMP;
+		op->to = mark_if_thunk(cache, addr_near(cache, from, target));
+		return !op->to || !in_same_range(from, op->to);
+	case INSN_CALL:
+		op->kind = STACK_OP_CALL;
+		op->to = mark_if_thunk(cache, addr_near(cache, from, target));
+		return is_real_call(block, from, op->to);
+	case INSN_INDIRECT_CALL:
+		op->kind = STACK_OP_CALL;
 		return true;
-	case X86_INDIRECT_JUMP:
-		move->kind = MOVE_INDIRECT_JUMP;
+	case INSN_INDIRECT_JUMP:
+		op->kind = STACK_OP_INDIRECT_JUMP;
 		return true;
-	case X86_RETURN:
-		move->kind = thunk_exit_at(block->mapping, block->ip) == THUNK_JUMPS
-				     ? MOVE_INDIRECT_JUMP
-				     : MOVE_RETURN;
+	case INSN_RETURN:
+		op->kind = thunk_exit_at(block->mapping, block->ip) == THUNK_JUMPS
+				   ? STACK_OP_INDIRECT_JUMP
+				   : STACK_OP_RETURN;
 		return true;
 	default:
 		return false;
 	}
 }
 
-static const struct block_facts *learn_block(struct move_cache *cache, const struct block *block,
-					     const struct spot *near)
+static const struct block_facts *learn_block(struct op_cache *cache, const struct block *block,
+					     const struct code_addr *near)
 {
-	const struct spot *entry = near && near->mapping == block->mapping
-					   ? spot_near(cache, near, block->ip)
-					   : move_cache_spot(cache, block->mapping, block->ip);
+	const struct code_addr *entry = near && near->mapping == block->mapping
+						? addr_near(cache, near, block->ip)
+						: op_cache_addr(cache, block->mapping, block->ip);
 	size_t first = cache->scratch.count;
-	const struct spot *last = cache->failed ? NULL : add_inner_moves(cache, block, entry);
+	const struct code_addr *last = cache->failed ? NULL : add_inner_ops(cache, block, entry);
 	if (cache->failed)
 		return NULL;
 
 	/* The kernel's switches are changes of thread, which the trace tells of. */
 	if (block->ip < cache->kernel_start && block_switches_stack(block))
-		add(cache,
-		    (struct move){ .kind = MOVE_STACK, .instructions = block->instructions - 1 });
-	struct move branch = { .instructions = block->instructions,
-			       .branches = 1,
-			       .from = last,
-			       .next_ip = block_end(block) };
-	bool has_branch_move = branch_move(cache, block, &branch);
-	if (has_branch_move)
+		add(cache, (struct stack_op){ .kind = STACK_OP_SWITCH,
+					      .instructions = block->instructions - 1 });
+	struct stack_op branch = { .instructions = block->instructions,
+				   .branches = 1,
+				   .from = last,
+				   .next_ip = block_end(block) };
+	bool has_branch_op = branch_op(cache, block, &branch);
+	if (has_branch_op)
 		add(cache, branch);
 
 	size_t count = cache->scratch.count - first;
 	cache->scratch.count = first;
-	struct block_facts *facts = allocate(cache, sizeof(*facts) + count * sizeof(struct move));
+	struct block_facts *facts =
+		allocate(cache, sizeof(*facts) + count * sizeof(struct stack_op));
 	if (cache->failed)
 		return NULL;
-	if (block->instructions == 1 && block->class == X86_CALL)
+	if (block->instructions == 1 && block->class == INSN_CALL)
 		entry = mark_if_thunk(cache, entry);
-	bool falls_out = block->class <= X86_CONDITIONAL && block_end(block) >= last->place.end;
-	const struct spot *after = falls_out ? spot_near(cache, last, block_end(block)) : NULL;
+	bool falls_out = insn_may_fall_through(block->class) && block_end(block) >= last->range.end;
+	const struct code_addr *after = falls_out ? addr_near(cache, last, block_end(block)) : NULL;
 	*facts = (struct block_facts){ .entry = entry,
-				       .after = after && !in_same_place(last, after) ? after : NULL,
+				       .after = after && !in_same_range(last, after) ? after : NULL,
 				       .last = last,
-				       .has_branch_move = has_branch_move,
+				       .has_branch_op = has_branch_op,
 				       .count = count };
 	if (count)
-		memcpy(facts->moves, cache->scratch.items + first, count * sizeof(struct move));
+		memcpy(facts->ops, cache->scratch.items + first, count * sizeof(struct stack_op));
 	return facts;
 }
 
-static const struct block_facts *facts_of(struct move_cache *cache, const struct block *block,
-					  const struct spot *near)
+static const struct block_facts *facts_of(struct op_cache *cache, const struct block *block,
+					  const struct code_addr *near)
 {
-	if (!vec_extend_to(&cache->by_block, cache->graph->blocks.count))
+	if (!vec_extend_to(&cache->by_block, cache->code->blocks.count))
 		return NULL;
 	const struct block_facts **facts = &cache->by_block.items[block->index];
 	if (!*facts)
@@ -261,56 +267,56 @@ static const struct block_facts *facts_of(struct move_cache *cache, const struct
 	return *facts;
 }
 
-/* Adds the moves of the run's blocks to the scratch list, and gives its entry. */
-static const struct spot *gather(struct move_cache *cache, const struct run *run)
+/* Adds the ops of the run's blocks to the scratch list, and gives its entry. */
+static const struct code_addr *gather(struct op_cache *cache, const struct run *run)
 {
-	const struct spot *entry = NULL, *near = NULL;
+	const struct code_addr *entry = NULL, *near = NULL;
 	unsigned instructions = 0, branches = 0;
-	size_t open = SIZE_MAX; /* a move that waits to learn where it led */
+	size_t open = SIZE_MAX; /* an op that waits to learn where it led */
 
 	for (unsigned i = 0; i < run->count; i++) {
 		const struct block_facts *facts = facts_of(cache, run->blocks[i], near);
-		bool taken = run->taken >> i & 1;
+		bool taken = run_branch_at(run, i);
 		if (!facts || !vec_reserve(&cache->scratch, facts->count + 1))
 			return NULL;
 		if (open != SIZE_MAX)
 			cache->scratch.items[open].to = facts->entry;
 
-		for (size_t m = 0; m < facts->count - (facts->has_branch_move && !taken); m++) {
-			struct move move = facts->moves[m];
-			move.instructions += instructions;
-			move.branches += branches;
-			add(cache, move);
+		for (size_t m = 0; m < facts->count - (facts->has_branch_op && !taken); m++) {
+			struct stack_op op = facts->ops[m];
+			op.instructions += instructions;
+			op.branches += branches;
+			add(cache, op);
 		}
 		instructions += run->blocks[i]->instructions;
 		branches += taken;
 		if (!taken && facts->after)
-			add(cache, (struct move){ .kind = MOVE_JUMP,
-						  .instructions = instructions,
-						  .branches = branches,
-						  .from = facts->last,
-						  .to = facts->after });
-		open = taken && facts->has_branch_move ? cache->scratch.count - 1 : SIZE_MAX;
+			add(cache, (struct stack_op){ .kind = STACK_OP_JUMP,
+						      .instructions = instructions,
+						      .branches = branches,
+						      .from = facts->last,
+						      .to = facts->after });
+		open = taken && facts->has_branch_op ? cache->scratch.count - 1 : SIZE_MAX;
 		entry = i ? entry : facts->entry;
 		near = facts->last;
 	}
 	return entry;
 }
 
-const struct moves *move_cache_make(struct move_cache *cache, const struct run *run)
+const struct run_ops *op_cache_make(struct op_cache *cache, const struct run *run)
 {
 	cache->scratch.count = 0;
-	const struct spot *entry = gather(cache, run);
-	size_t size = cache->scratch.count * sizeof(struct move);
-	struct moves *moves = entry ? allocate(cache, sizeof(*moves) + size) : NULL;
+	const struct code_addr *entry = gather(cache, run);
+	size_t size = cache->scratch.count * sizeof(struct stack_op);
+	struct run_ops *ops = entry ? allocate(cache, sizeof(*ops) + size) : NULL;
 
-	if (!moves || !vec_extend_to(&cache->by_run, cache->graph->run_count)) {
+	if (!ops || !vec_extend_to(&cache->by_run, cache->code->run_count)) {
 		cache->failed = true;
-		return &no_moves;
+		return &no_ops;
 	}
-	moves->entry = entry;
-	moves->count = cache->scratch.count;
+	ops->entry = entry;
+	ops->count = cache->scratch.count;
 	if (size)
-		memcpy(moves->items, cache->scratch.items, size);
-	return cache->by_run.items[run->index] = moves;
+		memcpy(ops->items, cache->scratch.items, size);
+	return cache->by_run.items[run->index] = ops;
 }

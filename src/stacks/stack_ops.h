@@ -2,28 +2,30 @@
 #ifndef STACKS_STACK_OPS_H
 #define STACKS_STACK_OPS_H
 
-#include "pt/graph.h"
+#include "base/table.h"
+#include "flow/code_store.h"
 #include "stacks/functions.h"
 
-enum move_kind {
-	MOVE_CALL,
-	MOVE_RETURN,
-	MOVE_JUMP, /* into another function; falling into it too */
-	MOVE_INDIRECT_JUMP,
-	MOVE_STACK,  /* the stack pointer is loaded from elsewhere, so another stack may follow */
-	MOVE_INLINE, /* what follows belongs to other inlined functions */
+enum stack_op_kind {
+	STACK_OP_CALL,
+	STACK_OP_RETURN,
+	STACK_OP_JUMP, /* into another function; falling into it too */
+	STACK_OP_INDIRECT_JUMP,
+	STACK_OP_SWITCH, /* the stack pointer is loaded from elsewhere, so another stack may follow
+			  */
+	STACK_OP_INLINE, /* what follows belongs to other inlined functions */
 };
 
-/* An address, and the place that it is in. */
-struct spot {
+/* An address, and the function's range that it is in. */
+struct code_addr {
 	uint64_t ip;
 	const struct mapping *mapping;
-	struct place place;
+	struct function_range range;
 };
 
-static inline bool spot_starts_function(const struct spot *spot)
+static inline bool addr_starts_function(const struct code_addr *addr)
 {
-	return spot->ip == spot->place.start && !spot->place.is_part;
+	return addr->ip == addr->range.start && !addr->range.is_part;
 }
 
 struct inline_chain {
@@ -31,57 +33,57 @@ struct inline_chain {
 	const struct function *functions[]; /* outermost first */
 };
 
-struct move {
-	uint8_t kind;		 /* enum move_kind */
-	uint8_t instructions;	 /* of the run, up to and with its own */
-	uint8_t branches;	 /* the same */
-	const struct spot *from; /* somewhere in the place that it leaves */
-	uint64_t next_ip;	 /* after its instruction */
+struct stack_op {
+	uint8_t kind;		      /* enum stack_op_kind */
+	uint8_t instructions;	      /* of the run, up to and with its own */
+	uint8_t branches;	      /* the same */
+	const struct code_addr *from; /* somewhere in the range that it leaves */
+	uint64_t next_ip;	      /* after its instruction */
 	union {
-		const struct spot *to; /* NULL for wherever the visit leads */
+		const struct code_addr *to; /* NULL for wherever the visit leads */
 		const struct inline_chain *chain;
 	};
 };
 
-struct moves {
-	const struct spot *entry;
+struct run_ops {
+	const struct code_addr *entry;
 	size_t count;
-	struct move items[];
+	struct stack_op items[];
 };
 
 /* The caller sets the first three, and leaves the rest zero. */
-struct move_cache {
+struct op_cache {
 	struct function_set *functions;
 	uint64_t kernel_start;
 	bool inlined;
 
-	struct pt_graph *graph;
-	VEC(const struct moves *) by_run;
+	struct code_store *code;
+	VEC(const struct run_ops *) by_run;
 	VEC(const struct block_facts *) by_block;
-	VEC(struct move) scratch;
-	struct table spots;
+	VEC(struct stack_op) scratch;
+	struct table addrs;
 	struct arena arena;
 	bool failed;
 };
 
-void move_cache_free(struct move_cache *cache);
-void move_cache_forget(struct move_cache *cache);
+void op_cache_free(struct op_cache *cache);
+void op_cache_forget(struct op_cache *cache);
 /* The bytes that forgetting would free. */
-size_t move_cache_size(const struct move_cache *cache);
-/* Forgets everything if @graph is another one than before. */
-void move_cache_use(struct move_cache *cache, struct pt_graph *graph);
+size_t op_cache_size(const struct op_cache *cache);
+/* Forgets everything if @code is another one than before. */
+void op_cache_use(struct op_cache *cache, struct code_store *code);
 
 /* These never give NULL, but set `failed` when out of memory. What they give lives until the
  * cache forgets. */
-const struct spot *move_cache_spot(struct move_cache *cache, const struct mapping *mapping,
-				   uint64_t ip);
-const struct moves *move_cache_make(struct move_cache *cache, const struct run *run);
+const struct code_addr *op_cache_addr(struct op_cache *cache, const struct mapping *mapping,
+				      uint64_t ip);
+const struct run_ops *op_cache_make(struct op_cache *cache, const struct run *run);
 
-static inline const struct moves *move_cache_find(struct move_cache *cache, const struct run *run)
+static inline const struct run_ops *op_cache_find(struct op_cache *cache, const struct run *run)
 {
 	if (LIKELY(run->index < cache->by_run.count && cache->by_run.items[run->index]))
 		return cache->by_run.items[run->index];
-	return move_cache_make(cache, run);
+	return op_cache_make(cache, run);
 }
 
 #endif

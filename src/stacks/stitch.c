@@ -63,42 +63,42 @@ static void count_wait(struct stitcher *stitcher, struct stack *stack, uint64_t 
 	count_pause(stitcher, stack, path, times, time);
 }
 
-/* Brings the stack to the start of @episode, over the time for which its thread was not traced. */
-static void catch_up(struct stitcher *stitcher, struct stack *stack, const struct episode *episode,
-		     const struct episode_source *source)
+/* Brings the stack to the start of @span, over the time for which its thread was not traced. */
+static void catch_up(struct stitcher *stitcher, struct stack *stack,
+		     const struct balanced_span *span, const struct span_source *source)
 {
-	uint64_t time = max_u64(stack->now.time, episode->start.time);
+	uint64_t time = max_u64(stack->now.time, span->start.time);
 	bool missed = source->broken && stack->order <= source->break_order &&
 		      stack->state != STACK_UNSEEN;
 
 	if (missed) {
 		stack->state = STACK_LOST;
-		stack->gap_cause = stitcher->recording->pt.is_snapshot ? 0 : GAP_LOST_DATA;
+		stack->gap_cause = stitcher->recording->trace.is_snapshot ? 0 : GAP_LOST_DATA;
 		if (!stack->gap_cause)
 			stack_pop_to(stitcher, stack, 0, CALL_NO_RETURN);
 	}
 	if (stack->state == STACK_LOST)
 		give_gap(stitcher, stack, time);
 
-	if (stack->counted && !episode->counted)
+	if (stack->counted && !span->counted)
 		stack_suspend(stitcher, stack, 0);
-	if (stack->counted && episode->counted && stack->frames.count)
+	if (stack->counted && span->counted && stack->frames.count)
 		count_wait(stitcher, stack, time);
 	stack->pause = (struct pause_times){ 0 };
 	stack->now.time = time;
-	if (!stack->counted && episode->counted)
+	if (!stack->counted && span->counted)
 		stack_resume(stitcher, stack);
 
-	stack->counted = episode->counted;
+	stack->counted = span->counted;
 	stack->cpu = source->cpu;
-	stack->order = max_u64(episode->order, source->broken ? source->break_order + 1 : 0);
+	stack->order = max_u64(span->order, source->broken ? source->break_order + 1 : 0);
 }
 
-/* From an episode's counters to its thread's. */
-static struct counters in_thread(const struct stack *stack, const struct episode *episode,
+/* From a span's counters to its thread's. */
+static struct counters in_thread(const struct stack *stack, const struct balanced_span *span,
 				 struct counters counters)
 {
-	struct counters since = counters_since(episode->start, counters);
+	struct counters since = counters_since(span->start, counters);
 	pause_times_add(&since.paused, stack->now.paused);
 	return (struct counters){ .time = max_u64(stack->now.time, counters.time),
 				  .instructions = stack->now.instructions + since.instructions,
@@ -107,9 +107,9 @@ static struct counters in_thread(const struct stack *stack, const struct episode
 				  .paused = since.paused };
 }
 
-/* Hangs the episode's tree under @path. */
-static void graft(struct stitcher *stitcher, const struct call_node *nodes, size_t first,
-		  size_t end, uint32_t path, bool counted)
+/* Hangs the span's tree under @path. */
+static void attach_tree(struct stitcher *stitcher, const struct call_node *nodes, size_t first,
+			size_t end, uint32_t path, bool counted)
 {
 	uint32_t *paths = stitcher->paths.items;
 
@@ -125,95 +125,112 @@ static void graft(struct stitcher *stitcher, const struct call_node *nodes, size
 	}
 }
 
-static void add_episode(struct stitcher *stitcher, struct stack *stack, const struct digest *digest,
-			const struct episode *episode)
+static void add_span(struct stitcher *stitcher, struct stack *stack,
+		     const struct trail_summary *summary, const struct balanced_span *span)
 {
-	static const struct episode none;
-	const struct episode *before = episode > digest->episodes.items ? episode - 1 : &none;
-	stitcher_need(
-		stitcher,
-		vec_reserve(&stitcher->paths, episode->nodes_end - before->nodes_end) &&
-			vec_reserve(&stack->frames, episode->frames_end - before->frames_end));
+	static const struct balanced_span none;
+	const struct balanced_span *before = span > summary->spans.items ? span - 1 : &none;
+	stitcher_need(stitcher,
+		      vec_reserve(&stitcher->paths, span->nodes_end - before->nodes_end) &&
+			      vec_reserve(&stack->frames, span->frames_end - before->frames_end));
 	if (stitcher->status)
 		return;
 
 	struct frame *top = stack_top(stack);
-	top->flags |= episode->outer.flags;
-	if (episode->outer.saved_ip && !(top->flags & (FRAME_SIGNAL | FRAME_KERNEL)))
-		top->saved_ip = episode->outer.saved_ip;
-	graft(stitcher, digest->tree.nodes.items, before->nodes_end, episode->nodes_end, top->path,
-	      episode->counted);
+	top->flags |= span->outer.flags;
+	if (span->outer.saved_ip && !(top->flags & (FRAME_SIGNAL | FRAME_KERNEL)))
+		top->saved_ip = span->outer.saved_ip;
+	attach_tree(stitcher, summary->tree.nodes.items, before->nodes_end, span->nodes_end,
+		    top->path, span->counted);
 	stitcher_need(stitcher, !stitcher->tree->failed);
 
-	for (size_t i = before->pauses_end; episode->counted && i < episode->pauses_end; i++) {
-		const struct inner_pause *pause = &digest->pauses.items[i];
+	for (size_t i = before->pauses_end; span->counted && i < span->pauses_end; i++) {
+		const struct inner_pause *pause = &summary->pauses.items[i];
 		count_pause(stitcher, stack, stitcher->paths.items[pause->path - before->nodes_end],
 			    pause->times, pause->end_time);
 	}
-	for (size_t i = before->calls_end; i < episode->calls_end; i++) {
-		struct call call = digest->calls.items[i];
+	for (size_t i = before->calls_end; i < span->calls_end; i++) {
+		struct call call = summary->calls.items[i];
 		uint64_t end_time = max_u64(stack->now.time, call.start.time + call.spent.time);
 		call.id += stitcher->ids;
 		call.parent_id = call.parent_id ? call.parent_id + stitcher->ids : top->id;
 		call.thread = stack->thread;
 		call.cpu = stack->cpu;
 		call.path = stitcher->paths.items[call.path - before->nodes_end];
-		call.start = in_thread(stack, episode, call.start);
+		call.start = in_thread(stack, span, call.start);
 		call.spent.time = end_time - call.start.time;
 		stitcher_give_call(stitcher, &call);
 	}
-	for (size_t i = before->frames_end; i < episode->frames_end; i++, stack->fresh++) {
-		struct frame frame = digest->frames.items[i];
+	for (size_t i = before->frames_end; i < span->frames_end; i++, stack->fresh++) {
+		struct frame frame = summary->frames.items[i];
 		frame.id += stitcher->ids;
 		frame.path = stitcher->paths.items[frame.path - before->nodes_end];
-		frame.start = in_thread(stack, episode, frame.start);
+		frame.start = in_thread(stack, span, frame.start);
 		stack->frames.items[stack->frames.count++] = frame;
 	}
-	stack->search_credit += SEARCHES_PER_FRAME * (episode->frames_end - before->frames_end);
-	stitcher->ids += episode->ids;
-	stack->now = in_thread(stack, episode, episode->end);
+	stack->search_credit += SEARCHES_PER_FRAME * (span->frames_end - before->frames_end);
+	stitcher->ids += span->ids;
+	stack->now = in_thread(stack, span, span->end);
 }
 
-void stitch_episode(struct stitcher *stitcher, const struct digest *digest,
-		    const struct episode *episode, struct episode_source *source)
+static void take_break(struct stitcher *stitcher, const struct balanced_span *span,
+		       struct span_source *source, bool tells_exits)
 {
-	if (episode->turn.kind == TURN_BREAK) {
-		source->broken = source->started || stitcher->recording->pt.is_snapshot;
-		source->started = true;
-		source->break_order = episode->order;
-	}
-	if (!episode->ran && (episode->turn.kind == TURN_NONE || episode->turn.kind == TURN_BREAK))
+	struct stack *own =
+		tells_exits && source->cpu == -1
+			? table_pointer(&stitcher->stacks_by_thread, span->thread->index, 0)
+			: NULL;
+	if (own)
+		exits_before(stitcher, own, &span->ending);
+	stitcher->breaks += source->started && source->cpu != -1;
+	source->broken = source->started || stitcher->recording->trace.is_snapshot;
+	source->started = true;
+	source->break_order = span->order;
+}
+
+void stitch_span(struct stitcher *stitcher, const struct trail_summary *summary,
+		 const struct balanced_span *span, struct span_source *source)
+{
+	bool tells_exits = stitcher->sink && stitcher->sink->exit;
+	if (span->ending.kind == END_BY_BREAK)
+		take_break(stitcher, span, source, tells_exits);
+	if (!span->ran && (span->ending.kind == END_PLAIN || span->ending.kind == END_BY_BREAK))
 		return;
-	struct stack *stack = stack_of(stitcher, episode->thread, source->cpu);
+	struct stack *stack = stack_of(stitcher, span->thread, source->cpu);
 	if (!stack)
 		return;
 
-	if (episode->ran || episode->turn.kind != TURN_GAP)
-		catch_up(stitcher, stack, episode, source);
-	if (episode->ran) {
+	if (span->ran || span->ending.kind != END_BY_GAP)
+		catch_up(stitcher, stack, span, source);
+	if (span->ran) {
 		/* With the kernel traced, a thread comes in with no event of its own. */
 		if (stack->frames.count > DEEPEST_STACK)
-			stack_start_afresh(stitcher, stack, &episode->entry);
+			stack_start_afresh(stitcher, stack, &span->entry);
 		else if (!stack->frames.count || stack->state != STACK_RUNNING)
-			stack_find_again(stitcher, stack, &episode->entry);
+			stack_find_again(stitcher, stack, &span->entry);
 		stack->state = STACK_RUNNING;
-		add_episode(stitcher, stack, digest, episode);
+		add_span(stitcher, stack, summary, span);
 	} else {
-		stack->now.branches += episode->end.branches - episode->start.branches;
+		stack->now.branches += span->end.branches - span->start.branches;
 	}
-	stack_take_turn(stitcher, stack, &episode->turn);
+	if (tells_exits)
+		exits_before(stitcher, stack, &span->ending);
+	stack_end_span(stitcher, stack, &span->ending);
+	if (tells_exits)
+		exits_after(stitcher, stack, &span->ending);
 }
 
 void stitch_finish(struct stitcher *stitcher)
 {
 	vec_for_each(stack, &stitcher->stacks) {
+		exits_finish(stitcher, *stack);
 		stack_pop_to(stitcher, *stack, 0, CALL_NO_RETURN);
 		vec_free(&(*stack)->frames);
 		vec_free(&(*stack)->at_fork);
-		vec_free(&(*stack)->adrift);
+		vec_free(&(*stack)->before_gap);
 		free(*stack);
 	}
-	parking_clear(stitcher);
+	suspended_clear(stitcher);
 	vec_free(&stitcher->stacks);
 	vec_free(&stitcher->paths);
 	table_free(&stitcher->stacks_by_thread);

@@ -1,11 +1,11 @@
-/* Joins episodes, in order of time, into each thread's true stack. */
+/* Joins spans, in order of time, into each thread's true stack. */
 #ifndef STACKS_STITCH_H
 #define STACKS_STITCH_H
 
 #include "stacks/stack.h"
 
-/* What the stitcher needs to know of the CPU or thread buffer that an episode came from. */
-struct episode_source {
+/* What the stitcher needs to know of the CPU or thread buffer that a span came from. */
+struct span_source {
 	int32_t cpu;
 	bool started;
 	bool broken;	      /* some of its trace is missing */
@@ -14,8 +14,8 @@ struct episode_source {
 
 /* The caller sets the first five members of @stitcher and `err`, and leaves the rest zero. Failures
  * are kept in its `status`. */
-void stitch_episode(struct stitcher *stitcher, const struct digest *digest,
-		    const struct episode *episode, struct episode_source *source);
+void stitch_span(struct stitcher *stitcher, const struct trail_summary *summary,
+		 const struct balanced_span *span, struct span_source *source);
 /* Closes all frames that are still open, and frees the stitcher. */
 void stitch_finish(struct stitcher *stitcher);
 

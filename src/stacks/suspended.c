@@ -1,133 +1,141 @@
 #include "stacks/stack.h"
 
 /* A coroutine that has ended looks like one that is suspended, so the oldest are given up. */
-enum { MOST_PARKED_FRAMES = 512 << 10, KEYED_FRAMES = 16 };
+enum { MOST_SUSPENDED_FRAMES = 512 << 10, KEYED_FRAMES = 16 };
 
-static bool add_key(struct parked_stack *parked, uint64_t value, size_t depth)
+static bool add_key(struct suspended_stack *suspended, uint64_t value, size_t depth)
 {
-	return !value ||
-	       vec_push(&parked->keys,
-			(struct parked_key){ .value = value, .stack = parked, .depth = depth });
+	return !value || vec_push(&suspended->keys, (struct suspended_key){ .value = value,
+									    .stack = suspended,
+									    .depth = depth });
 }
 
 /* It can go on at the return from the function that switched, inside that function, or at a
  * setjmp. Go's scheduler runs on top of the function that switched. */
-static bool make_keys(const struct stitcher *stitcher, struct parked_stack *parked)
+static bool make_keys(const struct stitcher *stitcher, struct suspended_stack *suspended)
 {
-	size_t count = parked->frames.count;
-	bool fits = add_key(parked, (uintptr_t)frame_function(stitcher, vec_last(&parked->frames)),
-			    count);
+	size_t count = suspended->frames.count;
+	bool fits =
+		add_key(suspended,
+			(uintptr_t)frame_function(stitcher, vec_last(&suspended->frames)), count);
 
 	for (size_t i = count; fits && i-- > count - min_u64(count, KEYED_FRAMES);) {
-		const struct frame *frame = &parked->frames.items[i];
+		const struct frame *frame = &suspended->frames.items[i];
 		if (i + 1 == count || (frame->flags & FRAME_SWITCHED))
-			fits = add_key(parked, frame->return_ip, i);
+			fits = add_key(suspended, frame->return_ip, i);
 		if (!(frame->flags & (FRAME_SIGNAL | FRAME_KERNEL)))
-			fits = fits && add_key(parked, frame->saved_ip, i + 1);
+			fits = fits && add_key(suspended, frame->saved_ip, i + 1);
 	}
 	return fits;
 }
 
 /* Stands in the table for a ring that has become empty. */
-static bool is_ring(const struct parking *parking, const void *pointer)
+static bool is_ring(const struct suspended_stacks *all_suspended, const void *pointer)
 {
-	return pointer && pointer != parking;
+	return pointer && pointer != all_suspended;
 }
 
-static bool link_key(struct parking *parking, struct parked_key *key)
+static bool link_key(struct suspended_stacks *all_suspended, struct suspended_key *key)
 {
-	struct table_entry *entry = table_insert(&parking->by_key, key->value, key->stack->pid);
+	struct table_entry *entry =
+		table_insert(&all_suspended->by_key, key->value, key->stack->pid);
 	if (!entry)
 		return false;
 
-	if (!is_ring(parking, entry->pointer))
+	if (!is_ring(all_suspended, entry->pointer))
 		entry->pointer = key->older = key->newer = key;
-	struct parked_key *oldest = entry->pointer;
+	struct suspended_key *oldest = entry->pointer;
 	key->newer = oldest;
 	key->older = oldest->older;
 	key->older->newer = oldest->older = key;
 	return true;
 }
 
-static void unlink_key(struct parking *parking, const struct parked_key *key)
+static void unlink_key(struct suspended_stacks *all_suspended, const struct suspended_key *key)
 {
 	if (!key->newer)
 		return;
-	struct table_entry *entry = table_probe(&parking->by_key, key->value, key->stack->pid);
+	struct table_entry *entry =
+		table_probe(&all_suspended->by_key, key->value, key->stack->pid);
 	if (entry->pointer == key)
-		entry->pointer = key->newer == key ? (void *)parking : key->newer;
+		entry->pointer = key->newer == key ? (void *)all_suspended : key->newer;
 	key->older->newer = key->newer;
 	key->newer->older = key->older;
 }
 
 /* Gives its frames, which the caller frees. */
-static frame_list remove_parked(struct parking *parking, struct parked_stack *parked)
+static frame_list remove_suspended(struct suspended_stacks *all_suspended,
+				   struct suspended_stack *suspended)
 {
-	frame_list frames = parked->frames;
+	frame_list frames = suspended->frames;
 
-	vec_for_each(key, &parked->keys)
-		unlink_key(parking, key);
-	*(parked->older ? &parked->older->newer : &parking->oldest) = parked->newer;
-	*(parked->newer ? &parked->newer->older : &parking->newest) = parked->older;
-	parking->frame_count -= frames.count;
-	vec_free(&parked->keys);
-	free(parked);
+	vec_for_each(key, &suspended->keys)
+		unlink_key(all_suspended, key);
+	*(suspended->older ? &suspended->older->newer : &all_suspended->oldest) = suspended->newer;
+	*(suspended->newer ? &suspended->newer->older : &all_suspended->newest) = suspended->older;
+	all_suspended->frame_count -= frames.count;
+	vec_free(&suspended->keys);
+	free(suspended);
 	return frames;
 }
 
 static void give_up_oldest(struct stitcher *stitcher)
 {
-	frame_list frames = remove_parked(&stitcher->parking, stitcher->parking.oldest);
+	frame_list frames =
+		remove_suspended(&stitcher->all_suspended, stitcher->all_suspended.oldest);
 	frames_abandon(stitcher, frames.items, frames.count);
 	vec_free(&frames);
 }
 
-void park(struct stitcher *stitcher, struct stack *stack, size_t depth)
+void suspend_frames(struct stitcher *stitcher, struct stack *stack, size_t depth)
 {
-	struct parking *parking = &stitcher->parking;
+	struct suspended_stacks *all_suspended = &stitcher->all_suspended;
 	size_t count = stack->frames.count - depth;
 	if (!count)
 		return;
 
-	while (parking->oldest && parking->frame_count + count > MOST_PARKED_FRAMES)
+	while (all_suspended->oldest && all_suspended->frame_count + count > MOST_SUSPENDED_FRAMES)
 		give_up_oldest(stitcher);
 	stack_suspend(stitcher, stack, depth);
 	stack->frames.count = depth;
 
-	struct parked_stack *parked = calloc(1, sizeof(*parked));
-	stitcher_need(stitcher, parked);
-	if (!parked)
+	struct suspended_stack *suspended = calloc(1, sizeof(*suspended));
+	stitcher_need(stitcher, suspended);
+	if (!suspended)
 		return;
-	parked->pid = stack->thread->pid;
-	parked->older = parking->newest;
-	*(parking->newest ? &parking->newest->newer : &parking->oldest) = parked;
-	parking->newest = parked;
+	suspended->pid = stack->thread->pid;
+	suspended->older = all_suspended->newest;
+	*(all_suspended->newest ? &all_suspended->newest->newer : &all_suspended->oldest) =
+		suspended;
+	all_suspended->newest = suspended;
 
-	bool fits = vec_reserve(&parked->frames, count);
+	bool fits = vec_reserve(&suspended->frames, count);
 	if (fits) {
-		memcpy(parked->frames.items, stack->frames.items + depth,
+		memcpy(suspended->frames.items, stack->frames.items + depth,
 		       count * sizeof(struct frame));
-		parking->frame_count += parked->frames.count = count;
-		fits = make_keys(stitcher, parked);
+		all_suspended->frame_count += suspended->frames.count = count;
+		fits = make_keys(stitcher, suspended);
 	}
-	vec_for_each(key, &parked->keys)
-		fits = fits && link_key(parking, key);
+	vec_for_each(key, &suspended->keys)
+		fits = fits && link_key(all_suspended, key);
 	stitcher_need(stitcher, fits);
 }
 
-const struct parked_key *parked_find(const struct stitcher *stitcher, const struct stack *stack,
-				     uint64_t value)
+const struct suspended_key *suspended_find(const struct stitcher *stitcher,
+					   const struct stack *stack, uint64_t value)
 {
-	const void *oldest = table_pointer(&stitcher->parking.by_key, value, stack->thread->pid);
-	return is_ring(&stitcher->parking, oldest) ? oldest : NULL;
+	const void *oldest =
+		table_pointer(&stitcher->all_suspended.by_key, value, stack->thread->pid);
+	return is_ring(&stitcher->all_suspended, oldest) ? oldest : NULL;
 }
 
-void unpark(struct stitcher *stitcher, struct stack *stack, const struct parked_key *key)
+void resume_suspended(struct stitcher *stitcher, struct stack *stack,
+		      const struct suspended_key *key)
 {
 	size_t depth = key->depth;
-	frame_list frames = remove_parked(&stitcher->parking, key->stack);
+	frame_list frames = remove_suspended(&stitcher->all_suspended, key->stack);
 
-	park(stitcher, stack, 0);
+	suspend_frames(stitcher, stack, 0);
 	frames_abandon(stitcher, frames.items + depth, frames.count - depth);
 	frames.count = depth;
 	vec_free(&stack->frames);
@@ -137,9 +145,9 @@ void unpark(struct stitcher *stitcher, struct stack *stack, const struct parked_
 		frame->flags |= CALL_INFERRED;
 }
 
-void parking_clear(struct stitcher *stitcher)
+void suspended_clear(struct stitcher *stitcher)
 {
-	while (stitcher->parking.oldest)
+	while (stitcher->all_suspended.oldest)
 		give_up_oldest(stitcher);
-	table_free(&stitcher->parking.by_key);
+	table_free(&stitcher->all_suspended.by_key);
 }

@@ -3,7 +3,7 @@
 #define STACKS_TREE_H
 
 #include "base/vec.h"
-#include "pt/pause.h"
+#include "flow/pause_times.h"
 #include "stacks/functions.h"
 
 /* What is added up. A trace gives instructions and nanoseconds; samples give their number and

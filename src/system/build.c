@@ -7,7 +7,7 @@
 #include "system/kernel.h"
 #include "system/tracepoints.h"
 
-struct builder {
+struct system_builder {
 	struct system *system;
 	struct origins origins;
 	struct jit_dumps dumps;
@@ -16,10 +16,10 @@ struct builder {
 	struct tracepoints *tracepoints;
 };
 
-static void on_user_mmap(struct builder *builder, const struct perf_mmap *mmap)
+static void on_user_mmap(struct system_builder *builder, const struct perf_mmap *mmap)
 {
 	struct system *system = builder->system;
-	const struct task *task = model_task(system, mmap->pid, mmap->tid);
+	const struct system_task *task = model_task(system, mmap->pid, mmap->tid);
 	struct memory *memory = task->memory;
 	struct mapping mapping = origins_user_mapping(&builder->origins, mmap);
 
@@ -37,7 +37,7 @@ static void on_user_mmap(struct builder *builder, const struct perf_mmap *mmap)
 	}
 }
 
-static void on_mmap(struct builder *builder, const struct perf_record *record)
+static void on_mmap(struct system_builder *builder, const struct perf_record *record)
 {
 	struct perf_mmap mmap = perf_record_mmap(record);
 	unsigned mode = record->misc & MISC_CPUMODE_MASK;
@@ -47,7 +47,7 @@ static void on_mmap(struct builder *builder, const struct perf_record *record)
 		on_user_mmap(builder, &mmap);
 }
 
-static void on_kernel_code(struct builder *builder, const struct perf_record *record)
+static void on_kernel_code(struct system_builder *builder, const struct perf_record *record)
 {
 	if (record->type == RECORD_KSYMBOL) {
 		struct perf_ksymbol symbol = perf_record_ksymbol(record);
@@ -61,22 +61,22 @@ static void on_kernel_code(struct builder *builder, const struct perf_record *re
 static void on_comm(struct system *system, const struct perf_record *record)
 {
 	struct perf_comm comm = perf_record_comm(record);
-	struct task *task = model_task(system, comm.pid, comm.tid);
+	struct system_task *task = model_task(system, comm.pid, comm.tid);
 	model_name(system, task, comm.name);
 	if (comm.exec)
 		model_exec(system, task->memory);
 }
 
-static void on_fork(struct builder *builder, const struct perf_record *record)
+static void on_fork(struct system_builder *builder, const struct perf_record *record)
 {
 	struct system *system = builder->system;
 	struct perf_task fork = perf_record_task(record);
-	struct task *parent = model_task(system, fork.parent_pid, fork.parent_tid);
+	struct system_task *parent = model_task(system, fork.parent_pid, fork.parent_tid);
 	/* The id has passed to another process, in a fork that was not recorded. */
 	if (parent->thread.pid != fork.parent_pid)
 		parent = model_fork(system, &system->unknown, fork.parent_pid, fork.parent_tid);
 
-	struct task *child = model_fork(system, parent, fork.pid, fork.tid);
+	struct system_task *child = model_fork(system, parent, fork.pid, fork.tid);
 	/* perf marks the forks that it makes up for running processes: their mappings follow. */
 	bool made_up = record->misc & MISC_FORK_EXEC;
 	if (fork.pid == fork.tid && fork.pid != fork.parent_pid && !made_up) {
@@ -111,7 +111,7 @@ static void on_itrace_start(struct system *system, const struct perf_record *rec
 	model_run(system, record->id.cpu, model_task(system, start.pid, start.tid));
 }
 
-static void on_sched_switch(struct builder *builder, const struct perf_record *record)
+static void on_sched_switch(struct system_builder *builder, const struct perf_record *record)
 {
 	struct perf_sample sample;
 	perf_record_sample(record, &sample);
@@ -122,7 +122,7 @@ static void on_sched_switch(struct builder *builder, const struct perf_record *r
 	model_schedule(builder->system, sample.cpu, model_task(builder->system, -1, (int32_t)next));
 }
 
-static void apply(struct builder *builder, const struct perf_record *record)
+static void apply(struct system_builder *builder, const struct perf_record *record)
 {
 	struct system *system = builder->system;
 	system->now = (struct moment){ .time = record->id.time, .sequence = record->sequence };
@@ -130,7 +130,7 @@ static void apply(struct builder *builder, const struct perf_record *record)
 	if (system->now.time == END_OF_TIME)
 		system->now.time = 0;
 
-	struct task *author =
+	struct system_task *author =
 		builder->dumps.by_memory.count ? model_current(system, record->id.pid) : NULL;
 	if (author && !builder->saved.supply_all_code)
 		jit_catch_up(&builder->dumps, author->memory);
@@ -178,7 +178,8 @@ static const struct perf_event *find_sched_switch(const struct perf_file *file)
 	return NULL;
 }
 
-static int replay(struct builder *builder, const struct perf_file *file, struct hind_error *err)
+static int replay(struct system_builder *builder, const struct perf_file *file,
+		  struct hind_error *err)
 {
 	struct system *system = builder->system;
 	builder->sched_switch = find_sched_switch(file);
@@ -218,7 +219,7 @@ static int finish(struct system *system, int status, struct system **out)
 int system_build(struct perf_file *file, struct image_set *images, struct hind_error *err,
 		 struct system **out)
 {
-	struct builder builder = { .system = model_create() };
+	struct system_builder builder = { .system = model_create() };
 	if (!builder.system)
 		return fail_memory(err);
 
@@ -246,7 +247,7 @@ int system_build_fixed(const char *comm, const struct mapping *mappings, size_t 
 	if (!system)
 		return fail_memory(err);
 
-	struct task *task = model_task(system, 0, 0);
+	struct system_task *task = model_task(system, 0, 0);
 	model_name(system, task, comm);
 	for (size_t at = 0; at < count; at++)
 		model_map(system, task->memory, &mappings[at]);

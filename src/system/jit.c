@@ -10,7 +10,7 @@
 /* How many mappings with no function are passed in search of one. */
 enum { MOST_EMPTY_PIECES = 64 };
 
-struct dump {
+struct open_jitdump {
 	const struct image_description *file;
 	struct memory *memory;
 	struct jitdump reader;
@@ -47,8 +47,8 @@ bool jit_is_under(const struct memory *memory, const struct mapping *anonymous)
 
 void jit_notice(struct jit_dumps *dumps, struct memory *memory, struct image *file)
 {
-	struct dump dump = { .file = image_describe(file), .memory = memory };
-	const struct dump *current = table_pointer(&dumps->by_memory, (uintptr_t)memory, 0);
+	struct open_jitdump dump = { .file = image_describe(file), .memory = memory };
+	const struct open_jitdump *current = table_pointer(&dumps->by_memory, (uintptr_t)memory, 0);
 	if (!names_jitdump(dump.file->path) || (current && current->file == dump.file) ||
 	    !jitdump_open(file, &dump.reader))
 		return;
@@ -62,8 +62,8 @@ void jit_notice(struct jit_dumps *dumps, struct memory *memory, struct image *fi
 		dumps->system->failed = true;
 }
 
-static void map_function(struct jit_dumps *dumps, const struct dump *dump, struct image *image,
-			 uint64_t start)
+static void map_function(struct jit_dumps *dumps, const struct open_jitdump *dump,
+			 struct image *image, uint64_t start)
 {
 	size_t size;
 	image_code(image, 0, &size);
@@ -74,7 +74,7 @@ static void map_function(struct jit_dumps *dumps, const struct dump *dump, struc
 	model_fill(dumps->system, dump->memory, &mapping);
 }
 
-static void on_load(struct jit_dumps *dumps, const struct dump *dump,
+static void on_load(struct jit_dumps *dumps, const struct open_jitdump *dump,
 		    const struct jitdump_entry *load)
 {
 	const struct image_description *file = dump->file;
@@ -94,7 +94,7 @@ static void on_load(struct jit_dumps *dumps, const struct dump *dump,
 	map_function(dumps, dump, image, load->start);
 }
 
-static void on_move(struct jit_dumps *dumps, const struct dump *dump,
+static void on_move(struct jit_dumps *dumps, const struct open_jitdump *dump,
 		    const struct jitdump_entry *move)
 {
 	struct image *image = table_pointer(&dumps->loads, dump->file->index, move->index);
@@ -103,7 +103,7 @@ static void on_move(struct jit_dumps *dumps, const struct dump *dump,
 }
 
 /* A dump that is cut short or damaged counts up to there. */
-static void replay_until(struct jit_dumps *dumps, struct dump *dump, uint64_t limit)
+static void replay_until(struct jit_dumps *dumps, struct open_jitdump *dump, uint64_t limit)
 {
 	struct moment *now = &dumps->system->now, saved = *now;
 	struct jitdump_entry entry;
@@ -124,7 +124,7 @@ static void replay_until(struct jit_dumps *dumps, struct dump *dump, uint64_t li
 
 void jit_catch_up(struct jit_dumps *dumps, struct memory *memory)
 {
-	struct dump *dump = table_pointer(&dumps->by_memory, (uintptr_t)memory, 0);
+	struct open_jitdump *dump = table_pointer(&dumps->by_memory, (uintptr_t)memory, 0);
 	if (dump)
 		replay_until(dumps, dump, dumps->system->now.time);
 }
@@ -134,7 +134,7 @@ void jit_finish(struct jit_dumps *dumps)
 	dumps->system->now.sequence++;
 	vec_for_each(task, &dumps->system->tasks) {
 		struct memory *memory = &(*task)->own_memory;
-		struct dump *dump = table_pointer(&dumps->by_memory, (uintptr_t)memory, 0);
+		struct open_jitdump *dump = table_pointer(&dumps->by_memory, (uintptr_t)memory, 0);
 		if (dump)
 			replay_until(dumps, dump, END_OF_TIME - 1);
 	}

@@ -23,11 +23,11 @@ enum {
 };
 
 /* Offsets in the page. */
-struct extent {
+struct code_extent {
 	uint32_t start, end;
 };
 
-static const struct extent whole_page = { .start = 0, .end = SAVED_PAGE_SPAN };
+static const struct code_extent whole_page = { .start = 0, .end = SAVED_PAGE_SPAN };
 
 struct likeness {
 	uint32_t same, different;
@@ -65,30 +65,31 @@ static const uint8_t *bytes_of_copy(const struct jit_matcher *matcher, size_t co
 }
 
 /* The part of @extent that a function covers. It may be empty. */
-static struct extent part_within(const struct jit_matcher *matcher, uint32_t owner,
-				 struct extent extent)
+static struct code_extent part_within(const struct jit_matcher *matcher, uint32_t owner,
+				      struct code_extent extent)
 {
 	const struct jit_function *function = function_of(matcher, owner);
 	uint64_t start = max_u64(function->start, matcher->address + extent.start);
 	uint64_t end = min_u64(function->start + function->size, matcher->address + extent.end);
 
 	if (start >= end)
-		return (struct extent){ 0 };
-	return (struct extent){ .start = start - matcher->address, .end = end - matcher->address };
+		return (struct code_extent){ 0 };
+	return (struct code_extent){ .start = start - matcher->address,
+				     .end = end - matcher->address };
 }
 
 /* The bytes from @start on that have one owner and are all named or all nameless. */
-static struct extent row_at(const struct jit_matcher *matcher, uint32_t start, uint32_t limit)
+static struct code_extent row_at(const struct jit_matcher *matcher, uint32_t start, uint32_t limit)
 {
 	uint32_t end = start;
 
 	while (end < limit && matcher->owners[end] == matcher->owners[start] &&
 	       matcher->is_nameless[end] == matcher->is_nameless[start])
 		end++;
-	return (struct extent){ .start = start, .end = end };
+	return (struct code_extent){ .start = start, .end = end };
 }
 
-static void set_owner(struct jit_matcher *matcher, struct extent extent, uint32_t owner,
+static void set_owner(struct jit_matcher *matcher, struct code_extent extent, uint32_t owner,
 		      bool is_nameless)
 {
 	for (uint32_t at = extent.start; at < extent.end; at++) {
@@ -99,7 +100,7 @@ static void set_owner(struct jit_matcher *matcher, struct extent extent, uint32_
 	matcher->owners_changed = true;
 }
 
-static bool spend(struct jit_matcher *matcher, struct extent extent)
+static bool spend(struct jit_matcher *matcher, struct code_extent extent)
 {
 	if (matcher->credit <= 0)
 		return false;
@@ -107,7 +108,7 @@ static bool spend(struct jit_matcher *matcher, struct extent extent)
 	return true;
 }
 
-static void load_bytes(struct jit_matcher *matcher, struct extent extent)
+static void load_bytes(struct jit_matcher *matcher, struct code_extent extent)
 {
 	const uint8_t *bytes = bytes_of_copy(matcher, matcher->copy);
 	uint32_t at = extent.start - min_u64(extent.start, LONGEST_OPERAND);
@@ -126,7 +127,7 @@ static void load_bytes(struct jit_matcher *matcher, struct extent extent)
 
 /* Of @bytes and what the jitdump has for @owner, which covers @extent. */
 static struct likeness likeness_to_log(const struct jit_matcher *matcher, const uint16_t *bytes,
-				       uint32_t owner, struct extent extent)
+				       uint32_t owner, struct code_extent extent)
 {
 	const struct jit_function *function = function_of(matcher, owner);
 	uint64_t shift = matcher->address - function->start;
@@ -139,7 +140,8 @@ static struct likeness likeness_to_log(const struct jit_matcher *matcher, const 
 	return likeness;
 }
 
-static struct likeness likeness_to_later(const struct jit_matcher *matcher, struct extent extent)
+static struct likeness likeness_to_later(const struct jit_matcher *matcher,
+					 struct code_extent extent)
 {
 	struct likeness likeness = { 0 };
 
@@ -160,8 +162,8 @@ static bool agrees(struct likeness likeness)
  * has the parts in which it agrees as well as their owner, even if that is older. */
 static void win_ties(struct jit_matcher *matcher, uint32_t winner)
 {
-	struct extent whole = part_within(matcher, winner, whole_page);
-	struct extent part;
+	struct code_extent whole = part_within(matcher, winner, whole_page);
+	struct code_extent part;
 
 	if (!spend(matcher, whole))
 		return;
@@ -177,7 +179,7 @@ static void win_ties(struct jit_matcher *matcher, uint32_t winner)
 }
 
 /* Gives each part of @row to the function that agrees best, and of equals to the latest. */
-static void choose_by_bytes(struct jit_matcher *matcher, struct extent row)
+static void choose_by_bytes(struct jit_matcher *matcher, struct code_extent row)
 {
 	uint32_t owner = matcher->owners[row.start];
 	struct likeness own = likeness_to_log(matcher, matcher->bytes, owner, row);
@@ -189,7 +191,7 @@ static void choose_by_bytes(struct jit_matcher *matcher, struct extent row)
 		set_owner(matcher, row, owner, true);
 
 	for (uint32_t older = owner - 1; older && unexplained; older--) {
-		struct extent shared = part_within(matcher, older, row), part;
+		struct code_extent shared = part_within(matcher, older, row), part;
 		if (!spend(matcher, shared))
 			return;
 		for (uint32_t at = shared.start; at < shared.end; at = part.end) {
@@ -209,20 +211,20 @@ static void choose_by_bytes(struct jit_matcher *matcher, struct extent row)
 }
 
 /* Gives each byte of @row to the function that had it before its owner, if there was one. */
-static void pass_to_older(struct jit_matcher *matcher, struct extent row)
+static void pass_to_older(struct jit_matcher *matcher, struct code_extent row)
 {
 	uint32_t owner = matcher->owners[row.start], left = row.end - row.start;
 
 	set_owner(matcher, row, owner, true);
 	for (uint32_t older = owner - 1; older && left; older--) {
-		struct extent shared = part_within(matcher, older, row);
+		struct code_extent shared = part_within(matcher, older, row);
 		if (!spend(matcher, shared))
 			return;
 		for (uint32_t at = shared.start; at < shared.end; at++) {
 			if (matcher->owners[at] != owner)
 				continue;
-			set_owner(matcher, (struct extent){ .start = at, .end = at + 1 }, older,
-				  function_of(matcher, older)->must_agree);
+			set_owner(matcher, (struct code_extent){ .start = at, .end = at + 1 },
+				  older, function_of(matcher, older)->must_agree);
 			left--;
 		}
 	}
@@ -231,7 +233,7 @@ static void pass_to_older(struct jit_matcher *matcher, struct extent row)
 /* The latest function before @owner that covers the byte at @offset, or 0. */
 static uint32_t predecessor(struct jit_matcher *matcher, uint32_t owner, uint32_t offset)
 {
-	struct extent byte = { .start = offset, .end = offset + 1 };
+	struct code_extent byte = { .start = offset, .end = offset + 1 };
 
 	while (--owner && spend(matcher, byte))
 		if (part_within(matcher, owner, byte).end)
@@ -240,7 +242,7 @@ static uint32_t predecessor(struct jit_matcher *matcher, uint32_t owner, uint32_
 }
 
 /* Whether earlier copies have a larger change of @row for every older function to account for. */
-static bool has_larger_changes(struct jit_matcher *matcher, struct extent row, uint32_t offset,
+static bool has_larger_changes(struct jit_matcher *matcher, struct code_extent row, uint32_t offset,
 			       uint32_t size)
 {
 	size_t reach = min_u64(matcher->copy, MOST_LOOK_AHEAD), older_count = 0, larger_count = 0;
@@ -260,7 +262,7 @@ static bool has_larger_changes(struct jit_matcher *matcher, struct extent row, u
 }
 
 /* A small change is a patch, unless it is the best sign there is that a like function was here. */
-static bool replaces_like_function(struct jit_matcher *matcher, struct extent row,
+static bool replaces_like_function(struct jit_matcher *matcher, struct code_extent row,
 				   struct likeness change)
 {
 	uint32_t owner = matcher->owners[row.start], at = row.start;
@@ -276,7 +278,8 @@ static bool replaces_like_function(struct jit_matcher *matcher, struct extent ro
 	const struct jit_function *old = function_of(matcher, older);
 	bool has_same_place = old->start == new->start && old->size == new->size;
 	/* The bytes that tell the two apart may lie outside the row. */
-	struct extent shared = part_within(matcher, older, part_within(matcher, owner, whole_page));
+	struct code_extent shared =
+		part_within(matcher, older, part_within(matcher, owner, whole_page));
 	if (!(has_same_place || 4 * change.different >= change.same) || !spend(matcher, shared))
 		return false;
 	load_bytes(matcher, shared);
@@ -287,7 +290,7 @@ static bool replaces_like_function(struct jit_matcher *matcher, struct extent ro
 	       !has_larger_changes(matcher, row, at, change.different);
 }
 
-static void choose_by_order(struct jit_matcher *matcher, struct extent row)
+static void choose_by_order(struct jit_matcher *matcher, struct code_extent row)
 {
 	uint32_t owner = matcher->owners[row.start];
 	struct likeness change = likeness_to_later(matcher, row);
@@ -303,9 +306,9 @@ static void choose_by_order(struct jit_matcher *matcher, struct extent row)
 	}
 }
 
-static void visit_row(struct jit_matcher *matcher, struct extent row)
+static void visit_row(struct jit_matcher *matcher, struct code_extent row)
 {
-	struct extent part;
+	struct code_extent part;
 
 	load_bytes(matcher, row);
 	choose_by_bytes(matcher, row);
@@ -338,7 +341,7 @@ static void visit_copy(struct jit_matcher *matcher)
 		} else {
 			while (at > done && row_at(matcher, at - 1, at + 1).end > at)
 				at--;
-			struct extent row = row_at(matcher, at, SAVED_PAGE_SPAN);
+			struct code_extent row = row_at(matcher, at, SAVED_PAGE_SPAN);
 			visit_row(matcher, row);
 			at = done = row.end;
 		}
@@ -348,7 +351,7 @@ static void visit_copy(struct jit_matcher *matcher)
 static void lay_functions(struct jit_matcher *matcher, size_t first, size_t end)
 {
 	for (uint32_t owner = first + 1; owner <= end; owner++) {
-		struct extent extent = part_within(matcher, owner, whole_page);
+		struct code_extent extent = part_within(matcher, owner, whole_page);
 		set_owner(matcher, extent, owner, false);
 		matcher->credit += (int64_t)SEARCHES_OF_EACH_FUNCTION *
 				   (COST_OF_A_STEP + extent.end - extent.start);
@@ -372,17 +375,17 @@ static void lay_inherited_code(struct jit_matcher *matcher)
 		}
 		uint32_t owner = agrees(likeness) ? history->inherited_count : 0;
 		while (owner && function_of(matcher, owner) != range->function)
-			owner = spend(matcher, (struct extent){ 0 }) ? owner - 1 : 0;
+			owner = spend(matcher, (struct code_extent){ 0 }) ? owner - 1 : 0;
 		if (owner)
 			set_owner(matcher,
-				  (struct extent){ .start = range->start, .end = range->end },
+				  (struct code_extent){ .start = range->start, .end = range->end },
 				  owner, false);
 	}
 }
 
 static bool keep_ranges(struct jit_matcher *matcher, struct saved_page *page, struct arena *arena)
 {
-	struct extent row;
+	struct code_extent row;
 	size_t count = 0;
 
 	for (uint32_t at = 0; at < SAVED_PAGE_SPAN; at = row.end) {
@@ -407,7 +410,7 @@ bool jit_is_guesswork(struct jit_matcher *matcher, const struct jit_history *his
 		return false;
 	set_owner(matcher, whole_page, 0, false);
 	for (uint32_t owner = 1; owner <= history->functions.count; owner++) {
-		struct extent extent = part_within(matcher, owner, whole_page), row;
+		struct code_extent extent = part_within(matcher, owner, whole_page), row;
 		for (uint32_t at = extent.start; at < extent.end; at = row.end) {
 			uint32_t rival = matcher->owners[at];
 			row = row_at(matcher, at, extent.end);

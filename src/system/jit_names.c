@@ -20,7 +20,7 @@ enum {
 typedef VEC(struct keyed) keyed_list;
 
 /* The functions of one jitdump or perf map. */
-struct listing {
+struct jit_listing {
 	struct image *file;
 	VEC(struct jit_function *) functions; /* in the order of the file */
 	keyed_list by_page;		      /* each of them, under each page that it touches */
@@ -30,7 +30,7 @@ enum source { FROM_JITDUMP, FROM_PERF_MAP, SOURCE_COUNT };
 
 struct process_names {
 	const char *code_path; /* NULL unless it or a descendant has generated code */
-	struct listing listings[SOURCE_COUNT];
+	struct jit_listing listings[SOURCE_COUNT];
 	struct process_names *ancestor; /* the nearest that lists any function, or NULL */
 	struct process_names *founder;	/* the farthest, which may be this one; or NULL */
 
@@ -47,7 +47,7 @@ struct namer {
 	struct jit_matcher *matcher;
 };
 
-static struct jit_function *add_function(struct namer *namer, struct listing *listing,
+static struct jit_function *add_function(struct namer *namer, struct jit_listing *listing,
 					 struct jit_function function)
 {
 	if (function.start >= FIRST_SPARE_OFFSET || function.size > UINT32_MAX)
@@ -58,7 +58,7 @@ static struct jit_function *add_function(struct namer *namer, struct listing *li
 	return kept;
 }
 
-static void read_jitdump(struct namer *namer, struct listing *listing, struct image *file,
+static void read_jitdump(struct namer *namer, struct jit_listing *listing, struct image *file,
 			 bool is_a_guess)
 {
 	struct jitdump dump;
@@ -98,7 +98,7 @@ static struct image *optional_file(struct namer *namer, enum image_kind kind, st
 /* Older recordings, and those of a compiler that does not map its dump, announce none. */
 static void guess_jitdump(struct namer *namer, struct process_names *names, int32_t pid)
 {
-	struct listing *listing = &names->listings[FROM_JITDUMP];
+	struct jit_listing *listing = &names->listings[FROM_JITDUMP];
 	const struct path places[] = {
 		path_of("%.*sjit-%d.dump", folder_length(names->code_path), names->code_path, pid),
 		path_of("/tmp/jit-%d.dump", pid),
@@ -108,7 +108,7 @@ static void guess_jitdump(struct namer *namer, struct process_names *names, int3
 		read_jitdump(namer, listing, optional_file(namer, IMAGE_FILE, places[i]), true);
 }
 
-static void read_perf_map(struct namer *namer, struct listing *listing, int32_t pid)
+static void read_perf_map(struct namer *namer, struct jit_listing *listing, int32_t pid)
 {
 	size_t count = 0;
 	listing->file = optional_file(namer, IMAGE_ANONYMOUS, path_of("/tmp/perf-%d.map", pid));
@@ -122,7 +122,7 @@ static void read_perf_map(struct namer *namer, struct listing *listing, int32_t 
 						    .name = lines[i].name });
 }
 
-static bool index_by_page(struct listing *listing)
+static bool index_by_page(struct jit_listing *listing)
 {
 	uint64_t room = SPARE_PAGES;
 
@@ -143,7 +143,7 @@ static bool index_by_page(struct listing *listing)
 }
 
 /* The one that gives its path to the image, or NULL if the process lists no function. */
-static const struct listing *first_listing(const struct process_names *names)
+static const struct jit_listing *first_listing(const struct process_names *names)
 {
 	for (size_t source = 0; source < SOURCE_COUNT; source++)
 		if (names->listings[source].functions.count)
@@ -176,7 +176,7 @@ static void read_listings(struct namer *namer, const struct saving_process *proc
 	}
 }
 
-static void add_candidates(struct namer *namer, const struct listing *listing, uint64_t page)
+static void add_candidates(struct namer *namer, const struct jit_listing *listing, uint64_t page)
 {
 	const keyed_list *index = &listing->by_page;
 	size_t low = 0;

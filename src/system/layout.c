@@ -1,6 +1,6 @@
 #include "system/layout.h"
 
-enum side { BELOW, ABOVE };
+enum layout_side { BELOW, ABOVE };
 
 /* A node of an AVL tree. */
 struct layout {
@@ -14,9 +14,9 @@ struct layout {
 enum { TALLEST = 96 };
 
 /* The nodes passed on the way down from the root. */
-struct path {
+struct layout_path {
 	const struct layout *nodes[TALLEST];
-	enum side sides[TALLEST];
+	enum layout_side sides[TALLEST];
 	size_t depth;
 };
 
@@ -109,7 +109,7 @@ static uint32_t height_of(const struct layout *layout)
 
 /* A node with the mapping of @model, and @near as its child on @side. */
 static const struct layout *new_node(struct layout_store *store, const struct layout *model,
-				     enum side side, const struct layout *near,
+				     enum layout_side side, const struct layout *near,
 				     const struct layout *far)
 {
 	struct layout *node = arena_alloc(&store->arena, sizeof(*node));
@@ -127,7 +127,7 @@ static const struct layout *new_node(struct layout_store *store, const struct la
 
 /* As new_node(), for children whose heights may differ by two. */
 static const struct layout *balanced_node(struct layout_store *store, const struct layout *model,
-					  enum side side, const struct layout *near,
+					  enum layout_side side, const struct layout *near,
 					  const struct layout *far)
 {
 	if (height_of(far) > height_of(near)) {
@@ -146,7 +146,8 @@ static const struct layout *balanced_node(struct layout_store *store, const stru
 			new_node(store, model, side, inner->child[!side], far));
 }
 
-static const struct layout *descend(struct path *path, const struct layout *node, enum side side)
+static const struct layout *descend(struct layout_path *path, const struct layout *node,
+				    enum layout_side side)
 {
 	path->nodes[path->depth] = node;
 	path->sides[path->depth++] = side;
@@ -154,7 +155,8 @@ static const struct layout *descend(struct path *path, const struct layout *node
 }
 
 /* The node whose mapping begins at @start, or NULL, and the way to its place. */
-static const struct layout *search(const struct layout *node, uint64_t start, struct path *path)
+static const struct layout *search(const struct layout *node, uint64_t start,
+				   struct layout_path *path)
 {
 	path->depth = 0;
 	while (node && node->mapping->start != start)
@@ -163,12 +165,12 @@ static const struct layout *search(const struct layout *node, uint64_t start, st
 }
 
 /* The root of a tree that has @subtree at the end of @path. */
-static const struct layout *copy_path(struct layout_store *store, const struct path *path,
+static const struct layout *copy_path(struct layout_store *store, const struct layout_path *path,
 				      const struct layout *subtree)
 {
 	for (size_t at = path->depth; at--;) {
 		const struct layout *node = path->nodes[at];
-		enum side side = path->sides[at];
+		enum layout_side side = path->sides[at];
 		subtree = balanced_node(store, node, side, subtree, node->child[!side]);
 	}
 	return store->failed ? NULL : subtree;
@@ -182,7 +184,7 @@ static const struct layout *put(struct layout_store *store, const struct layout 
 	if (!model.mapping)
 		return NULL;
 
-	struct path path;
+	struct layout_path path;
 	const struct layout *old = search(layout, wanted->start, &path);
 	return copy_path(store, &path,
 			 new_node(store, &model, BELOW, old ? old->child[BELOW] : NULL,
@@ -192,7 +194,7 @@ static const struct layout *put(struct layout_store *store, const struct layout 
 const struct layout *layout_unmap(struct layout_store *store, const struct layout *layout,
 				  const struct mapping *mapping)
 {
-	struct path path;
+	struct layout_path path;
 	const struct layout *node = search(layout, mapping->start, &path);
 	if (!node)
 		return layout;

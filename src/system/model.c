@@ -11,7 +11,7 @@ static void record_change(struct system *system, struct timeline *timeline, cons
 		system->failed = true;
 }
 
-static void record_comm(struct system *system, struct task *task, const char *comm)
+static void record_comm(struct system *system, struct system_task *task, const char *comm)
 {
 	const char *copy = arena_string(&system->arena, comm);
 	if (copy)
@@ -26,7 +26,7 @@ static void start_memory(struct system *system, struct memory *memory)
 	record_change(system, &memory->code, NULL);
 }
 
-static void start_task(struct system *system, struct task *task, struct thread thread)
+static void start_task(struct system *system, struct system_task *task, struct thread thread)
 {
 	char comm[16];
 	snprintf(comm, sizeof(comm), ":%d", thread.tid);
@@ -85,18 +85,18 @@ int model_check(const struct system *system, struct hind_error *err)
 										  : 0;
 }
 
-struct task *model_current(struct system *system, int32_t tid)
+struct system_task *model_current(struct system *system, int32_t tid)
 {
-	struct task *first = table_pointer(&system->first_by_tid, tid, 0);
+	struct system_task *first = table_pointer(&system->first_by_tid, tid, 0);
 	return first ? first->latest_life : NULL;
 }
 
 /* A task with memory of its own. */
-static struct task *new_task(struct system *system, int32_t pid, int32_t tid)
+static struct system_task *new_task(struct system *system, int32_t pid, int32_t tid)
 {
 	if (tid == -1)
 		return &system->unknown;
-	struct task *task = arena_alloc(&system->arena, sizeof(*task));
+	struct system_task *task = arena_alloc(&system->arena, sizeof(*task));
 	struct table_entry *entry = NULL;
 	if (task && vec_push(&system->tasks, task))
 		entry = table_insert(&system->first_by_tid, tid, 0);
@@ -107,7 +107,7 @@ static struct task *new_task(struct system *system, int32_t pid, int32_t tid)
 	if (!entry->pointer)
 		entry->pointer = task;
 
-	struct task *first = entry->pointer;
+	struct system_task *first = entry->pointer;
 	first->latest_life = task;
 	record_change(system, &first->lives, task);
 	start_task(system, task,
@@ -115,7 +115,7 @@ static struct task *new_task(struct system *system, int32_t pid, int32_t tid)
 	return task;
 }
 
-static void join_process(struct system *system, struct task *task, int32_t pid)
+static void join_process(struct system *system, struct system_task *task, int32_t pid)
 {
 	if (task == &system->unknown)
 		return;
@@ -123,7 +123,7 @@ static void join_process(struct system *system, struct task *task, int32_t pid)
 	if (pid == -1 || pid == task->thread.tid)
 		return;
 
-	struct task *leader = model_current(system, pid);
+	struct system_task *leader = model_current(system, pid);
 	if (!leader)
 		leader = new_task(system, pid, pid);
 	else if (leader->thread.pid == -1)
@@ -131,11 +131,11 @@ static void join_process(struct system *system, struct task *task, int32_t pid)
 	task->memory = leader->memory;
 }
 
-struct task *model_task(struct system *system, int32_t pid, int32_t tid)
+struct system_task *model_task(struct system *system, int32_t pid, int32_t tid)
 {
 	if (tid == -1)
 		return &system->unknown;
-	struct task *task = model_current(system, tid);
+	struct system_task *task = model_current(system, tid);
 	if (!task)
 		task = new_task(system, -1, tid);
 	if (task->thread.pid == -1)
@@ -143,9 +143,10 @@ struct task *model_task(struct system *system, int32_t pid, int32_t tid)
 	return task;
 }
 
-struct task *model_fork(struct system *system, const struct task *parent, int32_t pid, int32_t tid)
+struct system_task *model_fork(struct system *system, const struct system_task *parent, int32_t pid,
+			       int32_t tid)
 {
-	struct task *task = new_task(system, -1, tid);
+	struct system_task *task = new_task(system, -1, tid);
 	join_process(system, task, pid);
 	if (!system->failed && parent != &system->unknown)
 		task->thread.parent = &parent->thread;
@@ -156,7 +157,7 @@ struct task *model_fork(struct system *system, const struct task *parent, int32_
 	return task;
 }
 
-void model_name(struct system *system, struct task *task, const char *comm)
+void model_name(struct system *system, struct system_task *task, const char *comm)
 {
 	record_comm(system, task, comm);
 	task->named = true;
@@ -232,7 +233,7 @@ static struct processor *processor_of(struct system *system, int32_t cpu)
 	return &system->processors.items[cpu];
 }
 
-void model_schedule(struct system *system, int32_t cpu, const struct task *task)
+void model_schedule(struct system *system, int32_t cpu, const struct system_task *task)
 {
 	struct processor *processor = processor_of(system, cpu);
 	if (!processor)
@@ -245,7 +246,7 @@ void model_schedule(struct system *system, int32_t cpu, const struct task *task)
 		system->failed = true;
 }
 
-void model_run(struct system *system, int32_t cpu, const struct task *task)
+void model_run(struct system *system, int32_t cpu, const struct system_task *task)
 {
 	model_schedule(system, cpu, task);
 	struct processor *processor = processor_of(system, cpu);

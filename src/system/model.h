@@ -45,19 +45,19 @@ struct memory {
 	const struct layout *before_vdso;
 };
 
-struct task {
+struct system_task {
 	struct thread thread; /* first, so that the two convert */
 	struct timeline comms;
 	bool named;
 	struct memory *memory; /* its own, or its process leader's */
 	struct memory own_memory;
-	struct task *latest_life; /* in the first task of each thread id, the latest one */
-	struct timeline lives;	  /* there too: all the tasks with that id */
+	struct system_task *latest_life; /* in the first task of each thread id, the latest one */
+	struct timeline lives;		 /* there too: all the tasks with that id */
 };
 
 struct processor {
 	struct timeline tasks;
-	VEC(uint64_t) confirmations; /* for each change of that: see struct cpu_turn */
+	VEC(uint64_t) confirmations; /* for each change of that: see struct cpu_slice */
 	bool vacant;		     /* a thread went out, and the next is not known yet */
 	struct moment vacant_since;
 };
@@ -65,10 +65,10 @@ struct processor {
 struct system {
 	struct arena arena;
 	struct layout_store layouts, patches;
-	VEC(struct task *) tasks;
+	VEC(struct system_task *) tasks;
 	struct table first_by_tid;
 	VEC(struct processor) processors;
-	struct task unknown;
+	struct system_task unknown;
 	struct memory kernel;
 	struct mapping kernel_text; /* as recorded; with no image if it was not */
 	bool has_kcore;
@@ -82,12 +82,13 @@ struct system *model_create(void);
 int model_check(const struct system *system, struct hind_error *err);
 
 /* The task that has @tid now, or NULL. */
-struct task *model_current(struct system *system, int32_t tid);
+struct system_task *model_current(struct system *system, int32_t tid);
 /* The task that has @tid now, made if there is none. It is the unknown one for -1 or a failure. */
-struct task *model_task(struct system *system, int32_t pid, int32_t tid);
+struct system_task *model_task(struct system *system, int32_t pid, int32_t tid);
 /* A new task, which takes @tid from any that had it. */
-struct task *model_fork(struct system *system, const struct task *parent, int32_t pid, int32_t tid);
-void model_name(struct system *system, struct task *task, const char *comm);
+struct system_task *model_fork(struct system *system, const struct system_task *parent, int32_t pid,
+			       int32_t tid);
+void model_name(struct system *system, struct system_task *task, const char *comm);
 
 void model_inherit(struct system *system, struct memory *memory, const struct memory *parent);
 void model_exec(struct system *system, struct memory *memory);
@@ -97,8 +98,8 @@ void model_fill(struct system *system, struct memory *memory, const struct mappi
 void model_unmap(struct system *system, struct memory *memory, const struct mapping *mapping);
 
 /* @task is about to run on @cpu. */
-void model_schedule(struct system *system, int32_t cpu, const struct task *task);
-void model_run(struct system *system, int32_t cpu, const struct task *task);
+void model_schedule(struct system *system, int32_t cpu, const struct system_task *task);
+void model_run(struct system *system, int32_t cpu, const struct system_task *task);
 /* The next task to run on @cpu will count as running from now. */
 void model_vacate(struct system *system, int32_t cpu);
 

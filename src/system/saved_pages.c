@@ -14,7 +14,7 @@ void saved_pages_free(struct saved_pages *pages)
 }
 
 /* NULL when out of memory. */
-static struct saving_process *process_of(struct saved_pages *pages, const struct task *task)
+static struct saving_process *process_of(struct saved_pages *pages, const struct system_task *task)
 {
 	const struct memory *memory = task->memory;
 	struct saving_process *process =
@@ -35,8 +35,8 @@ static struct saving_process *process_of(struct saved_pages *pages, const struct
 	return entry->pointer = process;
 }
 
-void saved_pages_inherit(struct saved_pages *pages, const struct task *child,
-			 const struct task *parent)
+void saved_pages_inherit(struct saved_pages *pages, const struct system_task *child,
+			 const struct system_task *parent)
 {
 	const struct saving_process *older = process_of(pages, parent);
 	struct saving_process *younger = process_of(pages, child);
@@ -91,7 +91,7 @@ static struct span bytes_of_copy(const struct mapping *mapping)
 	return span_of(bytes, size < SAVED_PAGE_SPAN ? 0 : size, false);
 }
 
-static bool map_copy(struct saved_pages *pages, const struct task *task,
+static bool map_copy(struct saved_pages *pages, const struct system_task *task,
 		     const struct mapping *mapping)
 {
 	struct system *system = pages->system;
@@ -130,7 +130,7 @@ static bool map_copy(struct saved_pages *pages, const struct task *task,
 	return true;
 }
 
-bool saved_pages_take(struct saved_pages *pages, const struct task *task,
+bool saved_pages_take(struct saved_pages *pages, const struct system_task *task,
 		      const struct mapping *mapping)
 {
 	const char *path = image_describe(mapping->image)->path;

@@ -27,9 +27,9 @@ void saved_pages_free(struct saved_pages *pages);
 
 /* Deals with @mapping, which @task has made, if it is of a saved page or announces a jitdump that
  * is only to give names. False if it is left to the caller. */
-bool saved_pages_take(struct saved_pages *pages, const struct task *task,
+bool saved_pages_take(struct saved_pages *pages, const struct system_task *task,
 		      const struct mapping *mapping);
-void saved_pages_inherit(struct saved_pages *pages, const struct task *child,
-			 const struct task *parent);
+void saved_pages_inherit(struct saved_pages *pages, const struct system_task *child,
+			 const struct system_task *parent);
 
 #endif

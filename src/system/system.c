@@ -91,7 +91,7 @@ uint64_t mapping_code_end(const struct mapping *mapping, uint64_t ip)
 	return min_u64(mapping->end, patch->start > ip ? patch->start : patch->end);
 }
 
-static const struct task *task_of(const struct system *system, const struct thread *thread)
+static const struct system_task *task_of(const struct system *system, const struct thread *thread)
 {
 	return system->tasks.items[thread->index];
 }
@@ -99,7 +99,7 @@ static const struct task *task_of(const struct system *system, const struct thre
 const struct thread *system_thread(const struct system *system, int32_t tid, uint64_t time)
 {
 	uint64_t until = END_OF_TIME;
-	const struct task *first = table_pointer(&system->first_by_tid, tid, 0);
+	const struct system_task *first = table_pointer(&system->first_by_tid, tid, 0);
 	return first ? timeline_at_time(&first->lives, time, &until) : &system->unknown.thread;
 }
 
@@ -113,19 +113,19 @@ const struct thread *system_thread_on_cpu(const struct system *system, int32_t c
 	return thread ? thread : &system->unknown.thread;
 }
 
-struct cpu_turn system_turn(const struct system *system, int32_t cpu, uint64_t time)
+struct cpu_slice system_cpu_slice(const struct system *system, int32_t cpu, uint64_t time)
 {
-	struct cpu_turn turn = { .until = END_OF_TIME };
+	struct cpu_slice slice = { .until = END_OF_TIME };
 	if (cpu < 0 || (size_t)cpu >= system->processors.count)
-		return turn;
+		return slice;
 
 	const struct processor *processor = &system->processors.items[cpu];
-	if (!timeline_at_time(&processor->tasks, time, &turn.until))
-		return turn;
+	if (!timeline_at_time(&processor->tasks, time, &slice.until))
+		return slice;
 	size_t at = timeline_index(&processor->tasks, time);
-	turn.since = at ? processor->tasks.changes.items[at].moment.time : 0;
-	turn.confirmed = at ? min_u64(processor->confirmations.items[at], turn.until) : 0;
-	return turn;
+	slice.since = at ? processor->tasks.changes.items[at].moment.time : 0;
+	slice.confirmed = at ? min_u64(processor->confirmations.items[at], slice.until) : 0;
+	return slice;
 }
 
 const char *system_comm(const struct system *system, const struct thread *thread, uint64_t time,
@@ -162,8 +162,8 @@ const struct layout *system_layout_before_vdso(const struct system *system,
 
 struct context system_context(const struct system *system, int32_t tid, uint64_t sequence)
 {
-	const struct task *first = table_pointer(&system->first_by_tid, tid, 0);
-	const struct task *task =
+	const struct system_task *first = table_pointer(&system->first_by_tid, tid, 0);
+	const struct system_task *task =
 		first ? timeline_at_record(&first->lives, sequence) : &system->unknown;
 	return (struct context){
 		.thread = &task->thread,

@@ -92,11 +92,11 @@ const struct thread *system_thread_on_cpu(const struct system *system, int32_t c
 					  uint64_t *until);
 /* The time for which a CPU had one thread. The switch to it is made after the record that
  * announces it, at `since`, and before the first that shows it running, at `confirmed`. */
-struct cpu_turn {
+struct cpu_slice {
 	uint64_t since, confirmed, until; /* the last two may be END_OF_TIME */
 };
 
-struct cpu_turn system_turn(const struct system *system, int32_t cpu, uint64_t time);
+struct cpu_slice system_cpu_slice(const struct system *system, int32_t cpu, uint64_t time);
 /* ":TID" if the recording does not say. */
 const char *system_comm(const struct system *system, const struct thread *thread, uint64_t time,
 			uint64_t *until);

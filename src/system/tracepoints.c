@@ -63,8 +63,8 @@ static struct tep_event *parse_format(struct tep_handle *parser, char *text, con
 	struct tep_event *format = NULL;
 	/* libtraceevent keeps its place in the text in globals, whichever parser is at work.
 	 * Locking the process's own folder makes its threads take turns, with no global of ours. */
-	AUTO_CLOSE int turn = open("/proc/self", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	while (turn >= 0 && flock(turn, LOCK_EX) < 0 && errno == EINTR)
+	AUTO_CLOSE int lock = open("/proc/self", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	while (lock >= 0 && flock(lock, LOCK_EX) < 0 && errno == EINTR)
 		continue;
 	int failure = tep_parse_format(parser, &format, text, strlen(text), subsystem);
 	if (failure || !format || !fields_in_range(format->format.common_fields) ||

@@ -87,7 +87,7 @@ struct tasks {
 	const struct translate_options *options;
 	struct translate_result *result;
 	struct trace_file trace;
-	struct code_store code;
+	struct recorded_code code;
 	pthread_mutex_t trace_lock; /* for `trace`, while logs are read on several threads */
 	int poll_fd, bell_fd; /* an epoll, in which a pidfd points to its process; an eventfd */
 

@@ -31,7 +31,7 @@ enum {
 /* For the child of a fork to be heard from, after which it has to leave. */
 static const uint64_t patience_ns = 10ULL * NS_PER_SECOND;
 
-struct session {
+struct translation_session {
 	struct tasks tasks;
 	struct workload workload;
 	sigset_t signals, callers_mask;
@@ -44,14 +44,14 @@ struct session {
 	bool may_sleep; /* the programs know to ring */
 };
 
-static bool attaches(const struct session *session)
+static bool attaches(const struct translation_session *session)
 {
 	return session->tasks.options->processes.count;
 }
 
 /* Waiting */
 
-static void serve_signal(struct session *session, const struct signalfd_siginfo *signal,
+static void serve_signal(struct translation_session *session, const struct signalfd_siginfo *signal,
 			 bool *wants_snapshot)
 {
 	if (signal->ssi_signo == SNAPSHOT_SIGNAL) {
@@ -73,7 +73,8 @@ static void serve_signal(struct session *session, const struct signalfd_siginfo 
 	}
 }
 
-static void wait_for_events(struct session *session, int timeout_ms, bool *wants_snapshot)
+static void wait_for_events(struct translation_session *session, int timeout_ms,
+			    bool *wants_snapshot)
 {
 	struct epoll_event events[16];
 	struct signalfd_siginfo signal;
@@ -91,7 +92,7 @@ static void wait_for_events(struct session *session, int timeout_ms, bool *wants
 	}
 }
 
-static void announce_sleep(struct session *session, bool sleeps)
+static void announce_sleep(struct translation_session *session, bool sleeps)
 {
 	if (sleeps || session->may_sleep)
 		vec_for_each(space, &session->tasks.spaces)
@@ -125,7 +126,8 @@ static bool is_last_target(const struct tasks *tasks, const struct translated_pr
 	return process->is_target;
 }
 
-static int bury(struct session *session, struct translated_process *process, struct hind_error *err)
+static int bury(struct translation_session *session, struct translated_process *process,
+		struct hind_error *err)
 {
 	struct tasks *tasks = &session->tasks;
 	TRY(read_last_logs(tasks, process, LOGS_KILLED, err));
@@ -140,7 +142,7 @@ static int bury(struct session *session, struct translated_process *process, str
 	return 0;
 }
 
-static int tidy_up(struct session *session, struct hind_error *err)
+static int tidy_up(struct translation_session *session, struct hind_error *err)
 {
 	struct tasks *tasks = &session->tasks;
 	for (size_t i = 0; i < tasks->processes.count;) {
@@ -163,7 +165,8 @@ static int tidy_up(struct session *session, struct hind_error *err)
 
 /* One turn of the loop */
 
-static int serve_once(struct session *session, struct hind_error *err, bool *is_detaching)
+static int serve_once(struct translation_session *session, struct hind_error *err,
+		      bool *is_detaching)
 {
 	struct tasks *tasks = &session->tasks;
 	struct round_outcome outcome;
@@ -204,7 +207,7 @@ static int serve_once(struct session *session, struct hind_error *err, bool *is_
 	return 0;
 }
 
-static int serve(struct session *session, struct hind_error *err)
+static int serve(struct translation_session *session, struct hind_error *err)
 {
 	bool is_detaching;
 	/* An earlier recording is not disturbed until there is something to replace it. */
@@ -216,7 +219,7 @@ static int serve(struct session *session, struct hind_error *err)
 }
 
 /* Whatever still runs goes on natively. */
-static int detach_all(struct session *session, struct hind_error *err)
+static int detach_all(struct translation_session *session, struct hind_error *err)
 {
 	enum { UNHEARD_CHILD_NS = 200000000 };
 	struct tasks *tasks = &session->tasks;
@@ -240,7 +243,7 @@ static int detach_all(struct session *session, struct hind_error *err)
 
 /* The session */
 
-static int listen_to(const struct session *session, int *fd, struct hind_error *err)
+static int listen_to(const struct translation_session *session, int *fd, struct hind_error *err)
 {
 	struct epoll_event event = { .events = EPOLLIN, .data.ptr = fd };
 	if (*fd < 0 || epoll_ctl(session->tasks.poll_fd, EPOLL_CTL_ADD, *fd, &event))
@@ -248,7 +251,7 @@ static int listen_to(const struct session *session, int *fd, struct hind_error *
 	return 0;
 }
 
-static int open_descriptors(struct session *session, struct hind_error *err)
+static int open_descriptors(struct translation_session *session, struct hind_error *err)
 {
 	/* Each process takes two. The program has been forked, and keeps the limit that it had. */
 	struct rlimit raised = { .rlim_cur = session->callers_files.rlim_max,
@@ -268,12 +271,12 @@ static int open_recording(struct tasks *tasks, struct tsc_reading first, struct 
 	processor.has_switches = !tasks->options->no_switch_events;
 	TRY(trace_file_open(&tasks->trace, tasks->options->software, &processor,
 			    &tasks->result->software, err));
-	TRY(code_store_open(&tasks->code, &tasks->trace, err));
+	TRY(recorded_code_open(&tasks->code, &tasks->trace, err));
 	return pool_create(affordable_workers(min_u64(usable_processors(), MOST_ENCODERS)), err,
 			   &tasks->pool);
 }
 
-static int start(struct session *session, struct hind_error *err)
+static int start(struct translation_session *session, struct hind_error *err)
 {
 	struct tasks *tasks = &session->tasks;
 	const struct software_options *options = tasks->options->software;
@@ -297,7 +300,7 @@ static int start(struct session *session, struct hind_error *err)
 }
 
 /* @status is that of the run; its error is the one to keep. */
-static int finish(struct session *session, int status, struct hind_error *err)
+static int finish(struct translation_session *session, int status, struct hind_error *err)
 {
 	struct tasks *tasks = &session->tasks;
 	int detached = detach_all(session, status ? NULL : err);
@@ -309,14 +312,14 @@ static int finish(struct session *session, int status, struct hind_error *err)
 	return status ? status : finished;
 }
 
-static void close_session(struct session *session)
+static void close_session(struct translation_session *session)
 {
 	struct tasks *tasks = &session->tasks;
 	struct signalfd_siginfo signal;
 	pool_destroy(tasks->pool);
 	forget_triggers(tasks);
 	switch_rings_close(&tasks->switches);
-	code_store_close(&tasks->code);
+	recorded_code_close(&tasks->code);
 	trace_file_close(&tasks->trace);
 	while (session->signal_fd >= 0 && read(session->signal_fd, &signal, sizeof(signal)) > 0)
 		continue;
@@ -335,7 +338,7 @@ static void close_session(struct session *session)
 int translate_record(const struct translate_options *options, struct hind_error *err,
 		     struct translate_result *result)
 {
-	struct session session = {
+	struct translation_session session = {
 		.tasks = { .options = options,
 			   .result = result,
 			   .trace_lock = PTHREAD_MUTEX_INITIALIZER,

@@ -1,5 +1,5 @@
 /* Our decoder against an independent one. */
-#include "arch/x86/instruction.h"
+#include "arch/x86/decode.h"
 #include "support/test.h"
 
 #ifdef HAVE_ZYDIS
@@ -7,49 +7,49 @@
 #include <fcntl.h>
 #include <gelf.h>
 
-static enum x86_class class_of(const ZydisDecodedInstruction *theirs)
+static enum insn_class class_of(const ZydisDecodedInstruction *theirs)
 {
 	bool far = theirs->meta.branch_type == ZYDIS_BRANCH_TYPE_FAR;
 	bool direct = theirs->raw.imm[0].is_relative;
 	switch (theirs->mnemonic) {
 	case ZYDIS_MNEMONIC_JMP:
-		return far ? X86_FAR_JUMP : direct ? X86_JUMP : X86_INDIRECT_JUMP;
+		return far ? INSN_FAR_JUMP : direct ? INSN_JUMP : INSN_INDIRECT_JUMP;
 	case ZYDIS_MNEMONIC_CALL:
-		return far ? X86_FAR_CALL : direct ? X86_CALL : X86_INDIRECT_CALL;
+		return far ? INSN_FAR_CALL : direct ? INSN_CALL : INSN_INDIRECT_CALL;
 	case ZYDIS_MNEMONIC_RET:
-		return far ? X86_FAR_RETURN : X86_RETURN;
+		return far ? INSN_FAR_RETURN : INSN_RETURN;
 	case ZYDIS_MNEMONIC_INT:
 	case ZYDIS_MNEMONIC_INT1:
 	case ZYDIS_MNEMONIC_INT3:
 	case ZYDIS_MNEMONIC_INTO:
-		return X86_INTERRUPT;
+		return INSN_INTERRUPT;
 	case ZYDIS_MNEMONIC_IRET:
 	case ZYDIS_MNEMONIC_IRETD:
 	case ZYDIS_MNEMONIC_IRETQ:
 	case ZYDIS_MNEMONIC_UIRET:
-		return X86_INTERRUPT_RETURN;
+		return INSN_INTERRUPT_RETURN;
 	case ZYDIS_MNEMONIC_SYSCALL:
 	case ZYDIS_MNEMONIC_SYSENTER:
-		return X86_SYSCALL;
+		return INSN_SYSCALL;
 	case ZYDIS_MNEMONIC_SYSRET:
 	case ZYDIS_MNEMONIC_SYSEXIT:
-		return X86_SYSRET;
+		return INSN_SYSRET;
 	case ZYDIS_MNEMONIC_VMLAUNCH:
 	case ZYDIS_MNEMONIC_VMRESUME:
-		return X86_VM_ENTRY;
+		return INSN_VM_ENTRY;
 	case ZYDIS_MNEMONIC_XBEGIN:
-		return X86_PLAIN;
+		return INSN_PLAIN;
 	default:
-		return direct ? X86_CONDITIONAL : X86_PLAIN;
+		return direct ? INSN_CONDITIONAL : INSN_PLAIN;
 	}
 }
 
-static ZydisDecoder decoder_for(enum x86_mode mode)
+static ZydisDecoder decoder_for(enum code_mode mode)
 {
 	ZydisDecoder decoder;
-	if (mode == X86_MODE_64)
+	if (mode == CODE_MODE_64)
 		ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-	else if (mode == X86_MODE_32)
+	else if (mode == CODE_MODE_32)
 		ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LEGACY_32, ZYDIS_STACK_WIDTH_32);
 	else
 		ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LEGACY_16, ZYDIS_STACK_WIDTH_16);
@@ -65,17 +65,17 @@ static bool is_knights_corner(const ZydisDecodedInstruction *theirs)
 }
 
 /* The length on which both agree, or 0 if Zydis finds no instruction. */
-static size_t compare(const ZydisDecoder *decoder, enum x86_mode mode, const uint8_t *code,
+static size_t compare(const ZydisDecoder *decoder, enum code_mode mode, const uint8_t *code,
 		      size_t size)
 {
 	ZydisDecodedInstruction theirs;
 	if (!ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(decoder, NULL, code, size, &theirs)) ||
 	    is_knights_corner(&theirs))
 		return 0;
-	enum x86_class class = class_of(&theirs);
-	bool direct = class != X86_PLAIN && class < X86_INDIRECT_JUMP;
+	enum insn_class class = class_of(&theirs);
+	bool direct = class != INSN_PLAIN && class < INSN_INDIRECT_JUMP;
 
-	struct x86_instruction ours;
+	struct insn ours;
 	if (x86_decode(code, size, mode, &ours) && ours.length == theirs.length &&
 	    ours.class == class && ours.displacement == (direct ? theirs.raw.imm[0].value.s : 0))
 		return ours.length;
@@ -89,11 +89,11 @@ static size_t compare(const ZydisDecoder *decoder, enum x86_mode mode, const uin
 
 static size_t compare_section(const Elf_Data *data)
 {
-	ZydisDecoder decoder = decoder_for(X86_MODE_64);
+	ZydisDecoder decoder = decoder_for(CODE_MODE_64);
 	size_t count = 0;
 	for (size_t at = 0; at < data->d_size;) {
 		const uint8_t *code = (const uint8_t *)data->d_buf + at;
-		size_t length = compare(&decoder, X86_MODE_64, code, data->d_size - at);
+		size_t length = compare(&decoder, CODE_MODE_64, code, data->d_size - at);
 		count += length > 0;
 		at += max_u64(length, 1);
 	}
@@ -152,7 +152,7 @@ static void agrees_on_random_bytes(void **state)
 {
 	enum { TRIES = 1500000 };
 	uint64_t seed = 1;
-	for (enum x86_mode mode = X86_MODE_64; mode <= X86_MODE_16; mode++) {
+	for (enum code_mode mode = CODE_MODE_64; mode <= CODE_MODE_16; mode++) {
 		ZydisDecoder decoder = decoder_for(mode);
 		size_t count = 0;
 		for (size_t i = 0; i < TRIES; i++) {

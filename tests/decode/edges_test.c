@@ -1,5 +1,5 @@
 /* Edge and range counts from PT, against ptgen's truth. */
-#include "arch/x86/instruction.h"
+#include "arch/x86/decode.h"
 #include "samples/branch_counts.h"
 #include "support/ptgen.h"
 #include "support/test.h"
@@ -32,12 +32,12 @@ static struct counted count_sample(const char *options, unsigned jobs)
 	return counted;
 }
 
-static struct site site_of(const struct system *system, uint64_t address)
+static struct image_offset site_of(const struct system *system, uint64_t address)
 {
 	for (size_t at = 0; at < system_mapping_count(system); at++) {
 		const struct mapping *mapping = system_mapping_at(system, at);
 		if (address >= mapping->start && address < mapping->end)
-			return site_in(mapping, address);
+			return image_offset_of(mapping, address);
 	}
 	fail_test("nothing is mapped at %#llx", (unsigned long long)address);
 }
@@ -64,13 +64,13 @@ static void edges_are_the_true_branches(void **state)
 
 static uint64_t instructions_in(const struct link *range)
 {
-	struct x86_instruction instruction = { 0 };
+	struct insn instruction = { 0 };
 	uint64_t count = 0, offset = range->from.offset;
 
 	for (; offset <= range->to.offset; offset += instruction.length, count++) {
 		size_t size;
 		const uint8_t *code = image_code(range->from.image, offset, &size);
-		assert_true(x86_decode(code, size, X86_MODE_64, &instruction));
+		assert_true(x86_decode(code, size, CODE_MODE_64, &instruction));
 	}
 	assert_int_equal(offset - instruction.length, range->to.offset);
 	return count;

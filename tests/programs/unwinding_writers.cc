@@ -2,8 +2,8 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-static ucontext_t outside, inside;
-static char stack[1 << 16];
+static ucontext_t outside, inside[2];
+static char stacks[2][1 << 16];
 
 void say()
 {
@@ -35,19 +35,37 @@ void catcher()
 	}
 }
 
-void coroutine()
+// Both coroutines wait at one address.
+void yield(int self)
+{
+	swapcontext(&inside[self], &outside);
+	say();
+}
+
+void first()
 {
 	say();
-	swapcontext(&inside, &outside);
+	yield(0);
+}
+
+void second()
+{
+	yield(1);
 }
 
 void switcher()
 {
-	getcontext(&inside);
-	inside.uc_stack.ss_sp = stack;
-	inside.uc_stack.ss_size = sizeof(stack);
-	makecontext(&inside, coroutine, 0);
-	swapcontext(&outside, &inside);
+	for (int i = 0; i < 2; i++) {
+		getcontext(&inside[i]);
+		inside[i].uc_stack.ss_sp = stacks[i];
+		inside[i].uc_stack.ss_size = sizeof(stacks[i]);
+		inside[i].uc_link = &outside;
+		makecontext(&inside[i], i ? second : first, 0);
+		swapcontext(&outside, &inside[i]);
+	}
+	say();
+	swapcontext(&outside, &inside[1]);
+	swapcontext(&outside, &inside[0]);
 	say();
 }
 

@@ -6,7 +6,7 @@
 static struct fixture *timed_loop(void **state, uint8_t mtc_shift)
 {
 	struct fixture *f = *state;
-	f->setup.has_cyc = true;
+	f->setup.traits.counts_cycles = true;
 	f->setup.rates = (struct pt_clock_rates){
 		.tsc_ticks = 0x20, .crystal_ticks = 2, .mtc_shift = mtc_shift, .nominal_ratio = 0x10
 	};

@@ -43,7 +43,7 @@ struct world {
 	struct software_options options;
 	struct software_result result;
 	struct trace_file file;
-	struct code_store code;
+	struct recorded_code code;
 	struct hind_error err;
 	struct thread threads[MOST_THREADS];
 	VEC(struct step) steps; /* by time */
@@ -205,7 +205,7 @@ static struct world *begin(uint64_t seed, uint64_t snapshot_size, uint32_t keep)
 	assert_ok(trace_file_open(&world->file, &world->options, &processor, &world->result, err),
 		  err);
 	assert_ok(destination_publish(&world->file.destination, err), err);
-	assert_ok(code_store_open(&world->code, &world->file, err), err);
+	assert_ok(recorded_code_open(&world->code, &world->file, err), err);
 	spawn(world, NULL, &world->threads[0], true);
 	return world;
 }
@@ -265,7 +265,7 @@ static size_t finish(struct world *world)
 		if (world->threads[i].process)
 			end_thread(world, &world->threads[i]);
 	assert_ok(trace_file_finish(&world->file, &world->err), &world->err);
-	code_store_close(&world->code);
+	recorded_code_close(&world->code);
 	trace_file_close(&world->file);
 	size_t runs = check_decoder(world, "perf");
 	assert_int_equal(check_decoder(world, "hindtrace"), runs);

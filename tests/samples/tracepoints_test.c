@@ -76,7 +76,7 @@ static void perf_decodes_the_same_fields(void **state)
 		"1 2 3 4 5 6 7 8\n");
 }
 
-static void exceptions_and_coroutines_leave_no_stale_frames(void **state)
+static void exceptions_and_coroutines_keep_the_right_frames(void **state)
 {
 	need_emulation();
 	need_program("c++");
@@ -87,8 +87,11 @@ static void exceptions_and_coroutines_leave_no_stale_frames(void **state)
 			  "say guard::~guard thrower thrower catcher main\n"
 			  "say guard::~guard thrower catcher main\n"
 			  "say catcher main\n"
-			  "say coroutine\n"
-			  "say switcher\n");
+			  "say first\n"
+			  "say switcher main\n"
+			  "say yield second\n"
+			  "say yield first\n"
+			  "say switcher main\n");
 }
 
 static void samples_before_a_snapshot_get_no_callers(void **state)
@@ -183,7 +186,7 @@ int main(void)
 		cmocka_unit_test(report_and_exports_count_callers),
 		cmocka_unit_test(perf_reads_the_injected_stacks),
 		cmocka_unit_test(perf_decodes_the_same_fields),
-		cmocka_unit_test(exceptions_and_coroutines_leave_no_stale_frames),
+		cmocka_unit_test(exceptions_and_coroutines_keep_the_right_frames),
 		cmocka_unit_test(samples_before_a_snapshot_get_no_callers),
 		cmocka_unit_test(other_tracepoints_are_refused),
 		cmocka_unit_test(stacks_follow_threads_across_cpus_and_join_the_kernels),

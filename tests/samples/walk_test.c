@@ -60,7 +60,7 @@ static struct digest decode(bool plain, size_t fewest_chunks)
 	struct recording_options options = { .path = scratch("perf.data"),
 					     .search.build_id_cache = scratch("cache"),
 					     .jobs = 1 };
-	struct pt_wants wants = { .visits = true, .precise_time = true, .plain = plain };
+	struct trail_wants wants = { .visits = true, .precise_time = true, .plain = plain };
 	struct digest digest = { 0 };
 	struct hind_error err;
 

@@ -1,5 +1,5 @@
 /* The views of a trace that script has besides plain lines. */
-#include "arch/x86/disassemble.h"
+#include "arch/disassemble.h"
 #include "lbr/chain.h"
 #include "support/beside_perf.h"
 #include "support/images.h"
@@ -88,10 +88,10 @@ static void a_filter_built_for_perf_keeps_the_same_samples(void **state)
 	write_text(
 		"filter.c",
 		"#include <string.h>\n"
-		"struct place { unsigned size, offset; const char *name; };\n"
-		"struct { struct place *(*ip)(void *), *(*addr)(void *); void *more[126]; } perf_dlfilter_fns;\n"
+		"struct function_range { unsigned size, offset; const char *name; };\n"
+		"struct { struct function_range *(*ip)(void *), *(*addr)(void *); void *more[126]; } perf_dlfilter_fns;\n"
 		"int filter_event_early(void *data, void *sample, void *context) {\n"
-		"  struct place *from = perf_dlfilter_fns.ip(context), *to = perf_dlfilter_fns.addr(context);\n"
+		"  struct function_range *from = perf_dlfilter_fns.ip(context), *to = perf_dlfilter_fns.addr(context);\n"
 		"  return from && to && from->name && to->name && !strcmp(from->name, to->name); }\n");
 	run_ok("cc -shared -fPIC -o filter.so filter.c");
 

@@ -1,5 +1,5 @@
 /* What must hold of any profile, on random walks and on ptgen's awkward sample program. */
-#include "stacks/profile.h"
+#include "profile/profile.h"
 #include "support/emulation.h"
 #include "support/machine.h"
 #include "support/ptgen.h"

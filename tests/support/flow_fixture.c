@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "pt/flow.h"
+#include "pt/note.h"
 #include "pt/packet_text.h"
 #include "support/packets.h"
 
@@ -107,9 +108,10 @@ static void tell_note(struct telling *telling, const struct trail_event *event)
 {
 	AUTO_TEXT struct text packet = { 0 };
 
-	if (telling->view != VIEW_EVENTS || event->note.packet.type == PT_PSB)
+	if (telling->view != VIEW_EVENTS || pt_note(event).type == PT_PSB)
 		return;
-	pt_packet_describe(&packet, &event->note.packet);
+	struct pt_packet note = pt_note(event);
+	pt_packet_describe(&packet, &note);
 	const char *name = text_terminated(&packet);
 	start_item(telling, event->time);
 	text_printf(&telling->text, "%.*s %" PRIx64, (int)strcspn(name, " "), name, event->ip);
@@ -164,10 +166,10 @@ struct trial {
 	struct text stream;
 };
 
-static void decode_chunk(const struct trial *trial, const struct pt_chunk *chunk,
+static void decode_chunk(const struct trial *trial, const struct stream_part *chunk,
 			 struct telling *telling)
 {
-	struct pt_wants wants = { .visits = true, .precise_time = true, .plain = trial->plain };
+	struct trail_wants wants = { .visits = true, .precise_time = true, .plain = trial->plain };
 	struct pt_flow *flow = pt_flow_create(&trial->fixture->setup, trial->system, wants, chunk);
 	struct pt_graph *graph = pt_graph_create(trial->plain, true);
 	struct trail trail = { 0 };
@@ -189,7 +191,7 @@ static void decode_chunk(const struct trial *trial, const struct pt_chunk *chunk
 		trail_reset(&trail);
 	}
 	trail_free(&trail);
-	pt_graph_release(graph);
+	pt_graph_destroy(graph);
 	pt_flow_destroy(flow);
 }
 
@@ -210,7 +212,7 @@ static const char *tell(struct trial *trial, enum view view)
 	text_repeat(stream, '\0', PT_LONGEST_PACKET + PT_WINDOW_SLACK);
 	stream->size -= PT_WINDOW_SLACK;
 
-	struct pt_chunk chunk = { .cpu = -1, .start = next_psb(stream, 0) };
+	struct stream_part chunk = { .cpu = -1, .start = next_psb(stream, 0) };
 	for (chunk.warm_up = chunk.start; chunk.start < stream->size; chunk.follows_on = true) {
 		chunk.end = trial->cut ? next_psb(stream, chunk.start + PT_PSB_SIZE) : stream->size;
 		decode_chunk(trial, &chunk, &telling);

@@ -25,7 +25,8 @@ struct retracer {
 
 static void enter_function_at(struct retracer *retracer, const struct mapping *mapping, uint64_t ip)
 {
-	const struct function *function = function_place(retracer->functions, mapping, ip).function;
+	const struct function *function =
+		function_range_at(retracer->functions, mapping, ip).function;
 	uint64_t row = table_intern(&retracer->rows, (uintptr_t)function, 0);
 
 	if (row > retracer->result.functions.count)
@@ -139,11 +140,11 @@ static void before_block(struct retracer *retracer, const struct block *block)
 static void stamp_branch(struct retracer *retracer, const struct block *block)
 {
 	struct pt_encoder *encoder = &retracer->encoder;
-	bool has_packet = block->class == X86_CONDITIONAL || block->class >= X86_INDIRECT_JUMP;
+	bool has_packet = block->class == INSN_CONDITIONAL || block->class >= INSN_INDIRECT_JUMP;
 
 	retracer->unstamped += block->instructions;
 	if (retracer->options.stamps_at_calls &&
-	    (block_pushes_return(block) || block->class == X86_RETURN)) {
+	    (block_pushes_return(block) || block->class == INSN_RETURN)) {
 		pt_encode_stamp(encoder, max_u64(retracer->clock, encoder->next_mtc));
 	} else if (has_packet && retracer->unstamped >= STAMP_PERIOD) {
 		pt_encode_stamp(encoder, retracer->clock);
@@ -165,11 +166,11 @@ static void run_block(struct retracer *retracer, const struct block *block, uint
 
 	if (block_pushes_return(block))
 		pt_encode_call(encoder, block_end(block));
-	if (block->class == X86_CONDITIONAL)
+	if (block->class == INSN_CONDITIONAL)
 		pt_encode_conditional(encoder, target);
-	else if (block->class == X86_RETURN)
+	else if (block->class == INSN_RETURN)
 		pt_encode_return(encoder, target);
-	else if (block->class >= X86_INDIRECT_JUMP && target)
+	else if (block->class >= INSN_INDIRECT_JUMP && target)
 		pt_encode_indirect(encoder, target);
 }
 
@@ -244,7 +245,7 @@ static void write_streams(struct retracer *retracer, const struct recording *rec
 	struct pt_encoder *encoder = &retracer->encoder;
 	struct hind_error err;
 
-	assert_ok(decoder_init(&decoder, recording, (struct pt_wants){ .visits = true }, &err),
+	assert_ok(decoder_init(&decoder, recording, (struct trail_wants){ .visits = true }, &err),
 		  &err);
 	vec_for_each(stream, &recording->streams.list) {
 		const struct aux_buffer *old = stream_first_buffer(&recording->streams, stream);

@@ -4,6 +4,7 @@
 #define TESTS_SUPPORT_RETRACE_H
 
 #include "base/vec.h"
+#include "flow/pause_times.h"
 #include "pt/pause.h"
 #include "support/test.h"
 

@@ -1,4 +1,4 @@
-#include "arch/x86/disassemble.h"
+#include "arch/disassemble.h"
 
 #ifdef HAVE_ZYDIS
 
@@ -24,16 +24,16 @@ static void start_formatter(ZydisFormatter *formatter)
 		ZydisFormatterSetProperty(formatter, paddings[i], ZYDIS_PADDING_DISABLED);
 }
 
-void disassemble(const uint8_t *code, size_t size, enum x86_mode mode, uint64_t address,
+void disassemble(const uint8_t *code, size_t size, enum code_mode mode, uint64_t address,
 		 struct text *text)
 {
 	static const struct {
 		ZydisMachineMode machine;
 		ZydisStackWidth stack;
 	} modes[] = {
-		[X86_MODE_64] = { ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64 },
-		[X86_MODE_32] = { ZYDIS_MACHINE_MODE_LEGACY_32, ZYDIS_STACK_WIDTH_32 },
-		[X86_MODE_16] = { ZYDIS_MACHINE_MODE_LEGACY_16, ZYDIS_STACK_WIDTH_16 },
+		[CODE_MODE_64] = { ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64 },
+		[CODE_MODE_32] = { ZYDIS_MACHINE_MODE_LEGACY_32, ZYDIS_STACK_WIDTH_32 },
+		[CODE_MODE_16] = { ZYDIS_MACHINE_MODE_LEGACY_16, ZYDIS_STACK_WIDTH_16 },
 	};
 	ZydisDecoder decoder;
 	ZydisFormatter formatter;
@@ -58,7 +58,7 @@ bool can_disassemble(void)
 	return false;
 }
 
-void disassemble(const uint8_t *code, size_t size, enum x86_mode mode, uint64_t address,
+void disassemble(const uint8_t *code, size_t size, enum code_mode mode, uint64_t address,
 		 struct text *text)
 {
 	(void)code;

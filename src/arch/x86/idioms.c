@@ -1,6 +1,6 @@
 #include "arch/x86/idioms.h"
 
-#include "pt/graph.h"
+#include "arch/x86/decode.h"
 
 enum { OP_STORE = 0x89, OP_LOAD = 0x8b, OP_EXCHANGE = 0x87, OP_CALL = 0xe8, OP_RETURN = 0xc3 };
 enum { OP_ADDRESS = 0x8d, OP_POP = 0x58, OP_EXCHANGE_RAX = 0x90, OP_LEAVE = 0xc9, OP_JUMP = 0xe9 };
@@ -17,10 +17,8 @@ static bool starts_with(const uint8_t *code, size_t size, const char *bytes)
 	return size >= strlen(bytes) && memcmp(code, bytes, strlen(bytes)) == 0;
 }
 
-enum thunk_exit thunk_exit_at(const struct mapping *mapping, uint64_t ip)
+enum thunk_exit x86_thunk_exit(const uint8_t *code, size_t size)
 {
-	size_t size = 0;
-	const uint8_t *code = mapping ? mapping_code(mapping, ip, &size) : NULL;
 	if (size < 5)
 		return NO_THUNK;
 
@@ -34,15 +32,11 @@ enum thunk_exit thunk_exit_at(const struct mapping *mapping, uint64_t ip)
 	return overwrites ? THUNK_JUMPS : NO_THUNK;
 }
 
-bool thunk_starts_at(const struct mapping *mapping, uint64_t ip)
+unsigned x86_short_call_distance(const uint8_t *code, size_t size)
 {
-	enum { CALL_SIZE = 5, FARTHEST_SECOND_HALF = 64 };
-	size_t size = 0;
-	const uint8_t *code = mapping ? mapping_code(mapping, ip, &size) : NULL;
-
-	return size >= CALL_SIZE && code[0] == OP_CALL &&
-	       load_u32(code + 1) <= FARTHEST_SECOND_HALF &&
-	       thunk_exit_at(mapping, ip + CALL_SIZE + load_u32(code + 1));
+	enum { CALL_SIZE = 5, FARTHEST = 64 };
+	bool is_short = size >= CALL_SIZE && code[0] == OP_CALL && load_u32(code + 1) <= FARTHEST;
+	return is_short ? CALL_SIZE + load_u32(code + 1) : 0;
 }
 
 /* A 64-bit mov, xchg or lea. */
@@ -91,56 +85,56 @@ static enum stack_use use_of_register(unsigned source)
 
 static enum stack_use stack_use_of(const uint8_t *code, size_t size)
 {
-	struct transfer move;
+	struct transfer transfer;
 
 	if (size == 1 && code[0] == OP_LEAVE)
 		return USE_LEAVES;
 	if ((size == 1 && code[0] == OP_POP + RSP) ||
 	    (size == 2 && code[0] == REX_W && code[1] == OP_EXCHANGE_RAX + RSP))
 		return USE_SWITCHES;
-	if (!read_transfer(code, size, &move))
+	if (!read_transfer(code, size, &transfer))
 		return USE_NONE;
-	if (move.op == OP_EXCHANGE && !move.in_memory)
-		return (move.reg == RSP) != (move.other == RSP) ? USE_SWITCHES : USE_NONE;
-	if (move.reg != RSP)
+	if (transfer.op == OP_EXCHANGE && !transfer.in_memory)
+		return (transfer.reg == RSP) != (transfer.other == RSP) ? USE_SWITCHES : USE_NONE;
+	if (transfer.reg != RSP)
 		return USE_NONE;
-	if (move.op == OP_STORE)
-		return move.in_own_frame ? USE_NONE : USE_SAVES;
-	if (move.op == OP_ADDRESS && move.other == RSP)
+	if (transfer.op == OP_STORE)
+		return transfer.in_own_frame ? USE_NONE : USE_SAVES;
+	if (transfer.op == OP_ADDRESS && transfer.other == RSP)
 		return USE_NONE;
 	/* A function that realigns its stack ends with a lea from a scratch register. */
-	if (move.op == OP_ADDRESS)
-		return move.other == RBP ? USE_LEAVES : USE_RESTORES;
-	if (move.in_memory)
-		return move.in_own_frame ? USE_RESTORES : USE_SWITCHES;
-	return use_of_register(move.other);
+	if (transfer.op == OP_ADDRESS)
+		return transfer.other == RBP ? USE_LEAVES : USE_RESTORES;
+	if (transfer.in_memory)
+		return transfer.in_own_frame ? USE_RESTORES : USE_SWITCHES;
+	return use_of_register(transfer.other);
 }
 
 /* The bit of the register that an instruction copies the stack pointer to, or 0. */
 static unsigned copy_of_stack_pointer(const uint8_t *code, size_t size)
 {
-	struct transfer move;
-	bool copies = read_transfer(code, size, &move) && move.op == OP_LOAD && !move.in_memory &&
-		      move.other == RSP;
-	return copies ? 1U << move.reg : 0;
+	struct transfer transfer;
+	bool copies = read_transfer(code, size, &transfer) && transfer.op == OP_LOAD &&
+		      !transfer.in_memory && transfer.other == RSP;
+	return copies ? 1U << transfer.reg : 0;
 }
 
 /* As alloca does, it moves the stack pointer to a value that was worked out from it. */
 static bool grows_frame(const uint8_t *code, size_t size, unsigned copies)
 {
-	struct transfer move;
-	return read_transfer(code, size, &move) && (copies >> move.other & 1);
+	struct transfer transfer;
+	return read_transfer(code, size, &transfer) && (copies >> transfer.other & 1);
 }
 
 /* Finding where instructions start costs more than trying every byte. */
 static bool may_load_stack_pointer(const uint8_t *code, size_t size)
 {
 	for (size_t at = 0; at < size; at++) {
-		struct transfer move;
+		struct transfer transfer;
 		if (code[at] == OP_POP + RSP ||
 		    (at && code[at - 1] == REX_W && code[at] == OP_EXCHANGE_RAX + RSP) ||
-		    (read_transfer(code + at, size - at, &move) &&
-		     (move.reg == RSP || move.op == OP_EXCHANGE)))
+		    (read_transfer(code + at, size - at, &transfer) &&
+		     (transfer.reg == RSP || transfer.op == OP_EXCHANGE)))
 			return true;
 	}
 	return false;
@@ -148,63 +142,51 @@ static bool may_load_stack_pointer(const uint8_t *code, size_t size)
 
 /* Any load is a switch once the old stack pointer has been put away. Without that, a scratch
  * register only counts just before an indirect branch, and if no epilogue undoes it. */
-bool block_switches_stack(const struct block *block)
+bool x86_switches_stack(const uint8_t *code, size_t size, enum insn_class last)
 {
-	const uint8_t *code = block_code(block);
-	if (block->mode != X86_MODE_64 || !may_load_stack_pointer(code, block->size))
+	if (!may_load_stack_pointer(code, size))
 		return false;
 
-	uint8_t lengths[UINT8_MAX];
 	bool saved = false, from_scratch = false;
 	unsigned copies = 0;
 
-	block_lengths(block, lengths);
-	for (size_t i = 0; i < block->instructions; code += lengths[i++]) {
-		enum stack_use use = stack_use_of(code, lengths[i]);
+	for (struct insn insn; x86_decode(code, size, CODE_MODE_64, &insn);
+	     code += insn.length, size -= insn.length) {
+		enum stack_use use = stack_use_of(code, insn.length);
 		if (use == USE_SWITCHES || (saved && (use == USE_SCRATCH || use == USE_RESTORES)))
 			return true;
 		saved |= use == USE_SAVES;
-		if (block->class == X86_INDIRECT_CALL)
-			copies |= copy_of_stack_pointer(code, lengths[i]);
+		if (last == INSN_INDIRECT_CALL)
+			copies |= copy_of_stack_pointer(code, insn.length);
 		if (use == USE_SCRATCH || use == USE_LEAVES)
-			from_scratch = use == USE_SCRATCH && !grows_frame(code, lengths[i], copies);
+			from_scratch =
+				use == USE_SCRATCH && !grows_frame(code, insn.length, copies);
 	}
-	return from_scratch && (block->class == X86_RETURN || block->class == X86_INDIRECT_JUMP ||
-				block->class == X86_INDIRECT_CALL);
+	return from_scratch &&
+	       (last == INSN_RETURN || last == INSN_INDIRECT_JUMP || last == INSN_INDIRECT_CALL);
 }
 
-/* Whether it works out its caller's stack pointer and reads its own return address. */
-static bool reads_context(const uint8_t *code, size_t size)
+bool x86_reads_context(const uint8_t *code, size_t size)
 {
 	bool has_stack = false, has_address = false;
 
 	for (size_t at = 0; at + 5 <= size; at++) {
-		struct transfer move;
-		if (!read_transfer(code + at, size - at, &move) || !move.in_memory ||
-		    code[at + 3] != INDEX_BYTE_RSP || move.other != RSP)
+		struct transfer transfer;
+		if (!read_transfer(code + at, size - at, &transfer) || !transfer.in_memory ||
+		    code[at + 3] != INDEX_BYTE_RSP || transfer.other != RSP)
 			continue;
 		unsigned mod = code[at + 2] >> 6;
-		has_stack |= move.op == OP_ADDRESS && mod == 1 && code[at + 4] == 8;
-		has_address |= move.op == OP_LOAD && mod == 0 && has_stack;
+		has_stack |= transfer.op == OP_ADDRESS && mod == 1 && code[at + 4] == 8;
+		has_address |= transfer.op == OP_LOAD && mod == 0 && has_stack;
 	}
 	return has_address;
 }
 
-bool code_saves_context(const struct mapping *mapping, uint64_t start, uint64_t end)
+bool x86_ends_in_jump(const uint8_t *code, size_t size, int32_t *displacement)
 {
-	enum { LONGEST_WRAPPER = 16, LONGEST_SAVER = 192, JUMP_SIZE = 5, SAVER_HEAD = 96 };
-	size_t size = 0, length = end - start;
-	const uint8_t *code = mapping_code(mapping, start, &size);
-	if (!code || length > min_u64(size, LONGEST_SAVER))
+	enum { JUMP_SIZE = 5 };
+	if (size < JUMP_SIZE || code[size - JUMP_SIZE] != OP_JUMP)
 		return false;
-
-	/* setjmp sets an argument, and jumps to sigsetjmp. */
-	if (length >= JUMP_SIZE && length <= LONGEST_WRAPPER &&
-	    code[length - JUMP_SIZE] == OP_JUMP) {
-		uint64_t target = end + (int32_t)load_u32(code + length - 4);
-		if (target < mapping->start || target >= mapping->end ||
-		    !(code = mapping_code(mapping, target, &length)))
-			return false;
-	}
-	return reads_context(code, min_u64(length, SAVER_HEAD));
+	*displacement = (int32_t)load_u32(code + size - sizeof(*displacement));
+	return true;
 }

@@ -1,26 +1,18 @@
-/* Instruction sequences that bend the rules of call and return, told by their bytes. */
+/* The x86-64 forms of what flow/idioms.h looks for. Each reads only the @size bytes at @code. */
 #ifndef ARCH_X86_IDIOMS_H
 #define ARCH_X86_IDIOMS_H
 
-#include "flow/trail.h"
+#include "arch/instruction.h"
 
-/* A retpoline or a return thunk calls a few bytes ahead, changes the stack there, and returns. */
-enum thunk_exit {
-	NO_THUNK,
-	THUNK_JUMPS,   /* it overwrites the return address, so the return is an indirect jump */
-	THUNK_RETURNS, /* it drops the return address, so the return is its caller's */
-};
+enum thunk_exit x86_thunk_exit(const uint8_t *code, size_t size);
+/* If it starts with a call to a few bytes ahead, how far from @code that is. Else 0. */
+unsigned x86_short_call_distance(const uint8_t *code, size_t size);
 
-/* What the code at @ip is the second half of. */
-enum thunk_exit thunk_exit_at(const struct mapping *mapping, uint64_t ip);
-/* Whether the code at @ip is a call to such a second half. */
-bool thunk_starts_at(const struct mapping *mapping, uint64_t ip);
+/* For a block, whose @last instruction is of that class. */
+bool x86_switches_stack(const uint8_t *code, size_t size, enum insn_class last);
 
-/* Whether @block loads the stack pointer as longjmp, an unwinder or a coroutine switch does, and
- * not as an epilogue does. */
-bool block_switches_stack(const struct block *block);
-
-/* Whether the function from @start to @end notes where it was called from, as setjmp does. */
-bool code_saves_context(const struct mapping *mapping, uint64_t start, uint64_t end);
+/* Whether it works out its caller's stack pointer and reads its own return address. */
+bool x86_reads_context(const uint8_t *code, size_t size);
+bool x86_ends_in_jump(const uint8_t *code, size_t size, int32_t *displacement);
 
 #endif

@@ -2,9 +2,9 @@
 #ifndef ARCH_X86_OPCODES_H
 #define ARCH_X86_OPCODES_H
 
-#include "arch/x86/instruction.h"
+#include "arch/x86/decode.h"
 
-/* The FORM_ bits, and above them an enum x86_class. */
+/* The FORM_ bits, and above them an enum insn_class. */
 typedef uint16_t opcode_form;
 
 enum {

@@ -1,7 +1,7 @@
 #include "emulate/plugin/blame.h"
 
+#include "arch/x86/decode.h"
 #include "base/text.h"
-#include "arch/x86/instruction.h"
 #include "emulate/plugin/guest.h"
 #include "emulate/plugin/report.h"
 
@@ -44,8 +44,8 @@ void blame_illegal_instruction(uint64_t ip, bool is_fatal)
 	while (size < X86_LONGEST_INSTRUCTION && guest_read(ip + size, code + size, 1))
 		size++;
 	const uint8_t *opcode = code + strspn((const char *)code, "\x26\x2e\x36\x3e\x64\x65\x67");
-	struct x86_instruction decoded;
-	if (!x86_decode(code, size, X86_MODE_64, &decoded) || is_meant_to_fault(opcode) ||
+	struct insn decoded;
+	if (!x86_decode(code, size, CODE_MODE_64, &decoded) || is_meant_to_fault(opcode) ||
 	    (follows_syscall(ip) && !is_avx512(opcode)))
 		return;
 

@@ -13,7 +13,7 @@
 #include "record/software/mappings.h"
 
 /* What the recorder has of a page. */
-struct saved_page {
+struct reported_page {
 	bool current; /* false once a file has taken its place */
 	uint8_t bytes[SAVED_PAGE_SIZE];
 };
@@ -138,7 +138,7 @@ static void announce_file(const struct guest_mapping *region)
 	report_wait_for_recorder();
 	for (uint64_t at = region->start; saved_pages.count && at < region->end;
 	     at += GUEST_PAGE_SIZE) {
-		struct saved_page *page = table_pointer(&saved_pages, at, 0);
+		struct reported_page *page = table_pointer(&saved_pages, at, 0);
 		if (page)
 			page->current = false;
 	}
@@ -189,7 +189,7 @@ static const struct guest_mapping *region_at(uint64_t address)
 	return put_region(region) ? mappings_find(&regions, address, address + 1) : NULL;
 }
 
-static bool save_page(struct saved_page *page, uint64_t start, size_t size)
+static bool save_page(struct reported_page *page, uint64_t start, size_t size)
 {
 	if (!page) {
 		page = arena_alloc(&memory, sizeof(*page));
@@ -214,7 +214,7 @@ static bool report_part(uint64_t start, uint64_t end)
 	if (!region)
 		return false;
 	uint64_t page_start = page_of(start);
-	struct saved_page *page = table_pointer(&saved_pages, page_start, 0);
+	struct reported_page *page = table_pointer(&saved_pages, page_start, 0);
 	const uint8_t *known = NULL;
 	if (page && page->current)
 		known = page->bytes + (start - page_start);

@@ -2,7 +2,7 @@
  * translates it, so that running the block costs only a store of its number. */
 #include <stdio.h>
 
-#include "arch/x86/instruction.h"
+#include "arch/x86/decode.h"
 #include "emulate/plugin/code.h"
 #include "emulate/plugin/environment.h"
 #include "emulate/plugin/exec.h"
@@ -32,24 +32,24 @@ static bool repeats(const uint8_t *code, size_t size)
 	       ((opcode >= 0xa4 && opcode <= 0xaf) || (opcode >= 0x6c && opcode <= 0x6f));
 }
 
-static enum block_kind kind_of(const struct x86_instruction *last, const uint8_t *code)
+static enum block_kind kind_of(const struct insn *last, const uint8_t *code)
 {
 	switch (last->class) {
-	case X86_PLAIN:
+	case INSN_PLAIN:
 		return repeats(code, last->length) ? BLOCK_REPEAT : BLOCK_PLAIN;
-	case X86_CONDITIONAL:
+	case INSN_CONDITIONAL:
 		return BLOCK_CONDITIONAL;
-	case X86_JUMP:
+	case INSN_JUMP:
 		return BLOCK_JUMP;
-	case X86_CALL:
+	case INSN_CALL:
 		/* A call to the next instruction only fetches the IP: PT keeps no return for it. */
 		return last->displacement ? BLOCK_CALL : BLOCK_JUMP;
-	case X86_INDIRECT_CALL:
+	case INSN_INDIRECT_CALL:
 		return BLOCK_INDIRECT_CALL;
-	case X86_RETURN:
+	case INSN_RETURN:
 		return BLOCK_RETURN;
-	case X86_INTERRUPT:
-	case X86_SYSCALL:
+	case INSN_INTERRUPT:
+	case INSN_SYSCALL:
 		return BLOCK_KERNEL_ENTRY;
 	default:
 		return BLOCK_INDIRECT_JUMP;
@@ -69,11 +69,11 @@ static bool describe(const struct qemu_block *translation, size_t count, struct 
 	block->last_size = size;
 	block->kind = BLOCK_PLAIN;
 
-	struct x86_instruction decoded;
-	if (!x86_decode(guest_bytes(address), size, X86_MODE_64, &decoded))
+	struct insn decoded;
+	if (!x86_decode(guest_bytes(address), size, CODE_MODE_64, &decoded))
 		return false;
 	block->kind = kind_of(&decoded, guest_bytes(address));
-	if (decoded.class != X86_PLAIN && decoded.class <= X86_CALL)
+	if (insn_is_direct(decoded.class))
 		block->target += decoded.displacement;
 	return true;
 }

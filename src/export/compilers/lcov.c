@@ -71,7 +71,7 @@ static void print_lines(struct section_items *items, struct text *text)
 
 static int write_lcov(struct export_job *job, struct hind_error *err)
 {
-	if (!job->recording->has_pt || !job->recording->pt.has_branches)
+	if (!job->recording->has_flow || !job->recording->trace.has_branches)
 		return fail(
 			err, HIND_ERR_UNSUPPORTED,
 			"%s has no Intel PT trace of branches, and samples cannot show that a line never ran; "

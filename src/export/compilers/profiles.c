@@ -12,7 +12,7 @@ static bool translate(const struct links *links, const struct target_binary *tar
 {
 	vec_for_each(link, &links->list) {
 		struct link copy = *link;
-		copy.from = copy.to = (struct site){ .image = NULL, .offset = outside };
+		copy.from = copy.to = (struct image_offset){ .image = NULL, .offset = outside };
 		bool leaves = !target_binary_address(target, link->to, &copy.to.offset);
 		if ((target_binary_address(target, link->from, &copy.from.offset) || !leaves) &&
 		    !links_add(out, &copy))

@@ -108,7 +108,8 @@ void target_binary_close(struct target_binary *target)
 	binary_close(&target->file);
 }
 
-bool target_binary_address(const struct target_binary *target, struct site site, uint64_t *out)
+bool target_binary_address(const struct target_binary *target, struct image_offset site,
+			   uint64_t *out)
 {
 	return site.image == target->image && binary_address_of(&target->file, site.offset, out);
 }

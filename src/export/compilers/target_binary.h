@@ -19,6 +19,7 @@ int target_binary_choose(struct export_job *job, struct hind_error *err, struct 
 void target_binary_close(struct target_binary *target);
 
 /* The linked address of @site. False if it is not in the target binary. */
-bool target_binary_address(const struct target_binary *target, struct site site, uint64_t *out);
+bool target_binary_address(const struct target_binary *target, struct image_offset site,
+			   uint64_t *out);
 
 #endif

@@ -122,7 +122,7 @@ int html_add_timeline(struct export_job *job, const struct table *listed, struct
 {
 	AUTO(timeline_free)
 	struct html_timeline timeline = { .longest = { .most = MOST_CALLS,
-						       .timeless = job->recording->pt.timeless },
+						       .timeless = job->recording->trace.timeless },
 					  .system = job->recording->system,
 					  .track_writer = { .text = &timeline.tracks } };
 	struct call_sink sink = {

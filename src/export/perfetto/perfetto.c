@@ -343,7 +343,7 @@ static int check_job(const struct export_job *job, struct hind_error *err)
 {
 	if (job->options.max_size < LEAST_MAX_SIZE)
 		return fail(err, HIND_ERR_ARGUMENT, "--max-size must be at least 1K");
-	if (!job->recording->has_pt)
+	if (!job->recording->has_flow)
 		return fail(err, HIND_ERR_UNSUPPORTED,
 			    "%s has no Intel PT trace, which a timeline of calls needs; "
 			    "for samples, use --format html, pprof or folded",
@@ -356,7 +356,7 @@ static int write_perfetto(struct export_job *job, struct hind_error *err)
 	const struct profile_options *options = &job->options.profile;
 	AUTO(perfetto_export_free)
 	struct perfetto_export timeline = { .job = job,
-					    .timeless = job->recording->pt.timeless,
+					    .timeless = job->recording->trace.timeless,
 					    .min_length = job->options.min_duration };
 	struct call_sink sink = { .wants = is_long_enough,
 				  .call = take_call,

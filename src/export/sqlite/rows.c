@@ -1,7 +1,7 @@
 #include "export/sqlite/rows.h"
 
+#include "samples/branch_words.h"
 #include "samples/payload_parts.h"
-#include "script/values.h"
 
 enum { SWITCH_OUT = 1, SWITCH_PREEMPTED = 2 };
 
@@ -64,7 +64,7 @@ uint64_t rows_add_sample(struct catalog *catalog, const struct item *item,
 	if (!with_calls)
 		next = PUT(next, sample->period, sample->weight, sample->transaction,
 			   sample->data_src);
-	PUT(next, flags & ~SCRIPT_STATE_FLAGS, (flags & BRANCH_IN_TX) != 0, place->call_path,
+	PUT(next, flags & ~BRANCH_STATE_FLAGS, (flags & BRANCH_IN_TX) != 0, place->call_path,
 	    item->detail.instructions, item->detail.cycles, flags);
 	database_add_numbers(catalog->database, SQL_SAMPLES, row);
 

@@ -6,8 +6,8 @@
 #include "samples/source.h"
 
 struct sample_place {
-	struct location from, to; /* the second has no region unless it is code */
-	uint64_t call_path;	  /* an id, or 0 */
+	struct symbol_offset from, to; /* the second has no region unless it is code */
+	uint64_t call_path;	       /* an id, or 0 */
 };
 
 /* Gives its id. @with_calls is as for schema_create(). */

@@ -52,8 +52,8 @@ static int write_page(struct sample_log *log, struct thread_log *thread, struct 
 	return output_write(&log->file, samples, PAGE_SAMPLES * sizeof(*samples), err);
 }
 
-int sample_log_add(struct sample_log *log, const struct item *item, struct location from,
-		   struct location to, struct logged_sample sample, struct hind_error *err)
+int sample_log_add(struct sample_log *log, const struct item *item, struct symbol_offset from,
+		   struct symbol_offset to, struct logged_sample sample, struct hind_error *err)
 {
 	const struct thread *owner = item->context.thread;
 	struct table_entry *entry =

@@ -6,8 +6,8 @@
 
 #include "base/output.h"
 #include "profile/perf/symbol_cache.h"
-#include "stacks/profile.h"
 #include "profile/perf/thread_names.h"
+#include "profile/profile.h"
 
 struct log_position {
 	uint64_t branches, instructions; /* as in struct counters */
@@ -35,8 +35,8 @@ void sample_log_close(struct sample_log *log);
 
 /* Give it every branch sample, in order. It fills in the position and `is_counted` of @sample, and
  * keeps it if a call may start or end there. */
-int sample_log_add(struct sample_log *log, const struct item *item, struct location from,
-		   struct location to, struct logged_sample sample, struct hind_error *err);
+int sample_log_add(struct sample_log *log, const struct item *item, struct symbol_offset from,
+		   struct symbol_offset to, struct logged_sample sample, struct hind_error *err);
 
 /* The samples that entered and left @call, which is one of @function. They are all zero if its
  * thread has none. */

@@ -18,7 +18,7 @@ struct sqlite_export {
 
 	struct database database;
 	struct name_book names;
-	struct atlas atlas;
+	struct symbol_cache symbol_cache;
 	struct catalog catalog;
 	struct call_tree tree; /* of perf's stacks, or of call chains */
 	chain_entries chain;
@@ -33,7 +33,7 @@ static void sqlite_export_free(struct sqlite_export *export)
 	vec_free(&export->chain);
 	call_tree_free(&export->tree);
 	catalog_free(&export->catalog);
-	atlas_free(&export->atlas);
+	symbol_cache_free(&export->symbol_cache);
 	name_book_free(&export->names);
 	database_close(&export->database);
 }
@@ -123,9 +123,9 @@ static int add_chain(struct sqlite_export *export, const struct item *item, stru
 		    !vec_push(&export->chain, reader.frame.address))
 			return fail_memory(err);
 	while (export->chain.count) {
-		struct location frame;
-		TRY(atlas_locate(&export->atlas, &item->context.space,
-				 export->chain.items[--export->chain.count], err, &frame));
+		struct symbol_offset frame;
+		TRY(symbol_cache_locate(&export->symbol_cache, &item->context.space,
+					export->chain.items[--export->chain.count], err, &frame));
 		catalog_symbol_range(&export->catalog, frame.region);
 		path = call_tree_child(&export->tree, path, frame.region->function);
 	}
@@ -140,10 +140,11 @@ static int locate_sample(struct sqlite_export *export, const struct item *item,
 	const struct perf_sample *sample = &item->sample;
 
 	*out = (struct sample_place){ 0 };
-	TRY(atlas_locate(&export->atlas, &item->context.space, sample->ip, err, &out->from));
+	TRY(symbol_cache_locate(&export->symbol_cache, &item->context.space, sample->ip, err,
+				&out->from));
 	if (perf_rules_apply_to(&sample->event->attr))
-		TRY(atlas_locate(&export->atlas, &item->context.space, sample->addr, err,
-				 &out->to));
+		TRY(symbol_cache_locate(&export->symbol_cache, &item->context.space, sample->addr,
+					err, &out->to));
 	return 0;
 }
 
@@ -215,17 +216,17 @@ static int add_items(struct sqlite_export *export, struct itrace itrace, struct 
 	AUTO_SAMPLE_SOURCE struct sample_source *source = NULL;
 	TRY(sample_source_open(recording, &wanted, err, &source));
 
-	AUTO(sample_sieve_free)
-	struct sample_sieve sieve = { .file = recording->file,
-				      .events = &source->events,
-				      .filter = &everything,
-				      .visit = add_sample,
-				      .context = export };
+	AUTO(sample_filter_free)
+	struct sample_filter sample_filter = { .file = recording->file,
+					       .events = &source->events,
+					       .filter = &everything,
+					       .visit = add_sample,
+					       .context = export };
 	const struct item *item;
 	int status;
 	while ((status = source->next(source, err, &item)) > 0)
 		if (item->kind == ITEM_SAMPLE)
-			TRY(sample_sieve_add(&sieve, item, err));
+			TRY(sample_filter_add(&sample_filter, item, err));
 		else if (item->kind == ITEM_RECORD)
 			TRY(add_record(export, item->record, err));
 	TRY(status);
@@ -246,7 +247,7 @@ static int add_with_exact_calls(struct sqlite_export *export, struct itrace itra
 	/* An inlined function has no calls, so the viewer could not get past it. */
 	job->options.profile.inlined = false;
 	TRY(profile_build(job->recording, &job->options.profile, err, &job->profile));
-	export->atlas.functions = job->profile.functions;
+	export->symbol_cache.functions = job->profile.functions;
 	TRY(sample_log_open(&export->log, job->output->name, err));
 	TRY(add_items(export, itrace, err, &repeated));
 
@@ -267,11 +268,11 @@ static int add_everything(struct sqlite_export *export, struct hind_error *err)
 	if (export->with_calls)
 		return add_with_exact_calls(export, itrace, err);
 
-	export->atlas.functions = job->profile.functions = function_set_create();
-	if (!export->atlas.functions)
+	export->symbol_cache.functions = job->profile.functions = function_set_create();
+	if (!export->symbol_cache.functions)
 		return fail_memory(err);
 	TRY(add_items(export, itrace, err, &job->profile.tally));
-	return function_set_check(export->atlas.functions, err);
+	return function_set_check(export->symbol_cache.functions, err);
 }
 
 static int write_sqlite(struct export_job *job, struct hind_error *err)
@@ -280,14 +281,14 @@ static int write_sqlite(struct export_job *job, struct hind_error *err)
 	AUTO(sqlite_export_free)
 	struct sqlite_export export = { .job = job,
 					.filter = job->options.profile.filter,
-					.with_calls = recording->has_pt,
+					.with_calls = recording->has_flow,
 					.as_in_perf = job->options.profile.rules == STACKS_PERF };
 
 	export.catalog = (struct catalog){ .database = &export.database, .names = &export.names };
 	export.rules = (struct perf_rules){
 		.system = recording->system,
 		.names = &export.names,
-		.atlas = &export.atlas,
+		.symbol_cache = &export.symbol_cache,
 		.tree = &export.tree,
 		.give = add_perf_call,
 		.context = &export,

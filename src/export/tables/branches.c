@@ -1,8 +1,8 @@
 /* A row for each branch: of a PT trace, in a branch stack, or sampled by SPE. */
 #include "export/tables/columns.h"
 #include "export/tables/tables.h"
+#include "samples/branch_words.h"
 #include "samples/samples.h"
-#include "script/values.h"
 #include "spe/payload.h"
 
 enum {
@@ -74,10 +74,10 @@ static int add_traced(struct branch_rows *rows, const struct item *item, struct 
 	uint32_t flags = item->detail.flags;
 	struct datum row[COLUMNS];
 
-	if ((flags & ~SCRIPT_STATE_FLAGS) != rows->kind_flags) {
-		rows->kind_flags = flags & ~SCRIPT_STATE_FLAGS;
+	if ((flags & ~BRANCH_STATE_FLAGS) != rows->kind_flags) {
+		rows->kind_flags = flags & ~BRANCH_STATE_FLAGS;
 		rows->kind.size = 0;
-		script_flags_name(rows->kind_flags, &rows->kind);
+		branch_flags_name(rows->kind_flags, &rows->kind);
 	}
 	begin_row(item, item->sample.ip, item->sample.addr, row);
 	row[KIND] = datum_text(text_terminated(&rows->kind));
@@ -94,7 +94,7 @@ static int add_stack(struct branch_rows *rows, const struct item *item, struct h
 			continue;
 
 		begin_row(item, branch->from, branch->to, row);
-		row[KIND] = datum_text(script_branch_type(branch));
+		row[KIND] = datum_text(branch_type_name(branch));
 		row[MISPREDICTED] =
 			datum_if(branch->predicted || branch->mispredicted, !branch->predicted);
 		row[CYCLES] = datum_if(branch->cycles, branch->cycles);

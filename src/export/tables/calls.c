@@ -86,7 +86,7 @@ static int add_row(void *context, const struct call *call, const struct call_tre
 static int fill(struct export_job *job, struct table_writer *writer, struct hind_error *err)
 {
 	const struct recording *recording = job->recording;
-	if (!recording->has_pt)
+	if (!recording->has_flow)
 		return fail(err, HIND_ERR_UNSUPPORTED,
 			    "%s has no Intel PT trace, and so no calls; try --table samples",
 			    recording->name);

@@ -77,7 +77,7 @@ static int add_row(void *context, const struct item *item, struct hind_error *er
 static int fill(struct export_job *job, struct table_writer *writer, struct hind_error *err)
 {
 	/* Every branch of a PT trace is the other table's job, and SPE is as in script. */
-	const char *usual = job->recording->has_pt ? "i" : ITRACE_FOR_SCRIPT;
+	const char *usual = job->recording->has_flow ? "i" : ITRACE_FOR_SCRIPT;
 	struct source_options options = { .filter = job->options.profile.filter,
 					  .progress = job->options.profile.progress,
 					  .chains = job->options.profile.chains };

@@ -41,7 +41,7 @@ static int find_kind(const char *name, const struct recording *recording, struct
 	AUTO_TEXT struct text names = { 0 };
 
 	if (!name)
-		name = recording->has_spe ? "spe" : recording->has_pt ? "branches" : "samples";
+		name = recording->has_spe ? "spe" : recording->has_flow ? "branches" : "samples";
 	for (size_t i = 0; i < COUNT_OF(kinds); i++) {
 		if (strcmp(kinds[i]->name, name) == 0) {
 			*out = kinds[i];

@@ -9,7 +9,7 @@ struct perf_pass {
 	const struct call_sink *sink;
 	struct profile *profile;
 	struct name_book names;
-	struct atlas atlas;
+	struct symbol_cache symbol_cache;
 	struct perf_rules rules;
 	struct call_gap *gaps; /* by thread: one that has not ended, if it has a thread */
 	bool skipped;	       /* the filter has left something out */
@@ -18,7 +18,7 @@ struct perf_pass {
 static void perf_pass_free(struct perf_pass *pass)
 {
 	perf_rules_free(&pass->rules);
-	atlas_free(&pass->atlas);
+	symbol_cache_free(&pass->symbol_cache);
 	name_book_free(&pass->names);
 	free(pass->gaps);
 }
@@ -96,10 +96,10 @@ int perf_profile_fill(const struct recording *recording, const struct profile_op
 	struct perf_pass pass = { .filter = options->filter ? options->filter : &everything,
 				  .sink = sink,
 				  .profile = profile,
-				  .atlas = { .functions = profile->functions } };
+				  .symbol_cache = { .functions = profile->functions } };
 	pass.rules = (struct perf_rules){ .system = recording->system,
 					  .names = &pass.names,
-					  .atlas = &pass.atlas,
+					  .symbol_cache = &pass.symbol_cache,
 					  .tree = &profile->tree,
 					  .steady_time = true,
 					  .give = count_call,
@@ -110,7 +110,7 @@ int perf_profile_fill(const struct recording *recording, const struct profile_op
 	TRY(name_book_init(&pass.names, recording, err));
 
 	struct source_options wanted = perf_rules_wants(
-		(struct itrace){ .decodes = recording->has_pt, .branches = true, .errors = true },
+		(struct itrace){ .decodes = recording->has_flow, .branches = true, .errors = true },
 		options->progress);
 	wanted.filter = pass.filter;
 	pass.skipped = pass.filter->times.ranges.count || pass.filter->cpus.ranges.count;

@@ -2,7 +2,7 @@
 #ifndef PROFILE_PERF_PROFILE_H
 #define PROFILE_PERF_PROFILE_H
 
-#include "stacks/profile.h"
+#include "profile/profile.h"
 
 /* Fills the tree, the latencies and the tally of @profile, which are empty. @sink may be NULL. */
 int perf_profile_fill(const struct recording *recording, const struct profile_options *options,

@@ -32,13 +32,13 @@ struct perf_stack {
 };
 
 /* One sample being applied. Without a sample, all but the first three are zero. */
-struct step {
+struct perf_step {
 	struct perf_rules *rules;
 	struct perf_stack *stack;
 	struct hind_error *err;
 	uint64_t sample;
 	uint32_t flags;
-	struct location from, to;
+	struct symbol_offset from, to;
 	uint64_t next_ip;
 };
 
@@ -66,35 +66,35 @@ bool perf_rules_apply_to(const struct perf_attr *attr)
 	       (perf_attr_traces_branches(attr) || perf_attr_counts_page_faults(attr));
 }
 
-static size_t depth_of(const struct step *step)
+static size_t depth_of(const struct perf_step *step)
 {
 	return step->stack->frames.count;
 }
 
-static struct perf_frame *top_of(const struct step *step)
+static struct perf_frame *top_of(const struct perf_step *step)
 {
 	return vec_last(&step->stack->frames);
 }
 
-static const struct region *symbol_at(struct location location)
+static const struct region *symbol_at(struct symbol_offset location)
 {
 	return location.region->is_symbol ? location.region : NULL;
 }
 
-static bool is_kernel(const struct step *step, uint64_t ip)
+static bool is_kernel(const struct perf_step *step, uint64_t ip)
 {
 	return ip >= system_kernel_start(step->rules->system);
 }
 
 /* Its depth, or 0. These stacks get very deep, so a search would take quadratic time. */
-static size_t innermost_returning_to(const struct step *step, uint64_t ip)
+static size_t innermost_returning_to(const struct perf_step *step, uint64_t ip)
 {
 	uint64_t number = table_number(&step->rules->returns, (uintptr_t)step->stack, ip);
 	return number ? number - 1 : 0;
 }
 
 /* Makes the top frame one for the code at @location. */
-static int assign_top(const struct step *step, struct location location)
+static int assign_top(const struct perf_step *step, struct symbol_offset location)
 {
 	struct perf_frame *top = top_of(step);
 
@@ -106,7 +106,7 @@ static int assign_top(const struct step *step, struct location location)
 	return step->rules->tree->failed ? fail_memory(step->err) : 0;
 }
 
-static int enter(const struct step *step, struct location location, uint64_t return_ip,
+static int enter(const struct perf_step *step, struct symbol_offset location, uint64_t return_ip,
 		 uint16_t flags)
 {
 	struct table_entry *entry =
@@ -126,7 +126,7 @@ static int enter(const struct step *step, struct location location, uint64_t ret
 						     : fail_memory(step->err);
 }
 
-static void drop_top(const struct step *step)
+static void drop_top(const struct perf_step *step)
 {
 	const struct perf_frame *top = top_of(step);
 
@@ -142,7 +142,7 @@ static uint64_t row_of(struct perf_rules *rules, struct perf_frame *frame)
 	return frame->row;
 }
 
-static int leave(const struct step *step, uint16_t flags)
+static int leave(const struct perf_step *step, uint16_t flags)
 {
 	const struct perf_stack *stack = step->stack;
 	struct perf_frame *top = top_of(step);
@@ -169,7 +169,7 @@ static int leave(const struct step *step, uint16_t flags)
 	return step->rules->give(step->rules->context, &ended, step->err);
 }
 
-static int unwind_to(const struct step *step, size_t depth)
+static int unwind_to(const struct perf_step *step, size_t depth)
 {
 	while (depth_of(step) > depth)
 		TRY(leave(step, CALL_NO_RETURN));
@@ -178,17 +178,17 @@ static int unwind_to(const struct step *step, size_t depth)
 
 static int abandon(struct perf_rules *rules, struct perf_stack *stack, struct hind_error *err)
 {
-	return unwind_to(&(struct step){ .rules = rules, .stack = stack, .err = err }, 0);
+	return unwind_to(&(struct perf_step){ .rules = rules, .stack = stack, .err = err }, 0);
 }
 
-static int unwind_kernel(const struct step *step)
+static int unwind_kernel(const struct perf_step *step)
 {
 	while (depth_of(step) && top_of(step)->in_kernel)
 		TRY(leave(step, CALL_NO_RETURN));
 	return 0;
 }
 
-static int on_call(const struct step *step)
+static int on_call(const struct perf_step *step)
 {
 	const struct region *callee = symbol_at(step->to);
 	if (!step->from.ip || !step->to.ip || step->to.ip == step->next_ip)
@@ -207,7 +207,7 @@ static bool is_indirect_thunk(const struct region *symbol)
 }
 
 /* The top frame is that of the call with which the retpoline began. */
-static int on_retpoline(const struct step *step)
+static int on_retpoline(const struct perf_step *step)
 {
 	const struct region *host = top_of(step)->symbol, *target = symbol_at(step->to);
 	bool was_local_jump = host == target;
@@ -222,7 +222,7 @@ static int on_retpoline(const struct step *step)
 	return 0;
 }
 
-static int on_unmatched_return(const struct step *step)
+static int on_unmatched_return(const struct perf_step *step)
 {
 	bool from_kernel = is_kernel(step, step->from.ip);
 
@@ -243,7 +243,7 @@ static int on_unmatched_return(const struct step *step)
 	return enter(step, step->to, step->to.ip, CALL_NO_CALL);
 }
 
-static int on_return(const struct step *step, bool after_inward_call)
+static int on_return(const struct perf_step *step, bool after_inward_call)
 {
 	if (!step->to.ip)
 		return step->flags & (BRANCH_SYSCALL | BRANCH_INTERRUPT) ? unwind_kernel(step) : 0;
@@ -261,19 +261,20 @@ static int on_return(const struct step *step, bool after_inward_call)
 	return leave(step, 0);
 }
 
-static int on_trace_end(const struct step *step)
+static int on_trace_end(const struct perf_step *step)
 {
-	struct location nowhere;
+	struct symbol_offset nowhere;
 	if (!depth_of(step) || (depth_of(step) == 1 && top_of(step)->entry_sample == step->sample))
 		return 0;
 
-	TRY(atlas_locate(step->rules->atlas, &(struct space){ 0 }, 0, step->err, &nowhere));
+	TRY(symbol_cache_locate(step->rules->symbol_cache, &(struct space){ 0 }, 0, step->err,
+				&nowhere));
 	TRY(enter(step, nowhere, step->next_ip, 0));
 	top_of(step)->untraced = true;
 	return 0;
 }
 
-static int apply(const struct step *step)
+static int apply(const struct perf_step *step)
 {
 	bool after_inward_call = step->stack->called_inward;
 	const struct region *target = symbol_at(step->to);
@@ -339,12 +340,12 @@ static struct weight *weight_of_top(const struct perf_rules *rules, const struct
 }
 
 /* Brings the stack up to the sample, with a frame for the code that it is in. */
-static int arrive(const struct step *step, const struct item *item)
+static int arrive(const struct perf_step *step, const struct item *item)
 {
 	struct perf_stack *stack = step->stack;
 	uint64_t time = max_u64(item->sample.time, step->rules->steady_time ? stack->now.time : 0);
 	uint64_t waited = depth_of(step) && stack->weighed_time ? time - stack->weighed_time : 0;
-	struct location here = step->from.ip ? step->from : step->to;
+	struct symbol_offset here = step->from.ip ? step->from : step->to;
 
 	stack->cpu = item->sample.cpu;
 	stack->now.time = stack->weighed_time = time;
@@ -379,14 +380,16 @@ int perf_rules_take(struct perf_rules *rules, const struct item *item, uint64_t 
 		stack->program = program;
 	}
 
-	struct step step = { .rules = rules,
-			     .stack = stack,
-			     .err = err,
-			     .sample = number,
-			     .flags = item->detail.flags,
-			     .next_ip = sample->ip + item->detail.code_size };
-	TRY(atlas_locate(rules->atlas, &item->context.space, sample->ip, err, &step.from));
-	TRY(atlas_locate(rules->atlas, &item->context.space, sample->addr, err, &step.to));
+	struct perf_step step = { .rules = rules,
+				  .stack = stack,
+				  .err = err,
+				  .sample = number,
+				  .flags = item->detail.flags,
+				  .next_ip = sample->ip + item->detail.code_size };
+	TRY(symbol_cache_locate(rules->symbol_cache, &item->context.space, sample->ip, err,
+				&step.from));
+	TRY(symbol_cache_locate(rules->symbol_cache, &item->context.space, sample->addr, err,
+				&step.to));
 	TRY(arrive(&step, item));
 	return apply(&step);
 }

@@ -5,8 +5,8 @@
 #define PROFILE_PERF_RULES_H
 
 #include "profile/perf/symbol_cache.h"
-#include "stacks/profile.h"
 #include "profile/perf/thread_names.h"
+#include "profile/profile.h"
 #include "samples/source.h"
 
 /* Its counts are sums over the samples, of which few have instructions and cycles. */
@@ -21,7 +21,7 @@ struct perf_call {
 struct perf_rules {
 	const struct system *system;
 	struct name_book *names;
-	struct atlas *atlas;
+	struct symbol_cache *symbol_cache;
 	struct call_tree *tree; /* with its root; it gets the paths and their weights */
 	bool steady_time;	/* a thread's time never goes back, as perf's can */
 	int (*give)(void *context, const struct perf_call *call, struct hind_error *err);

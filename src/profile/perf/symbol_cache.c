@@ -4,14 +4,14 @@ enum { RECENT_LOCATIONS = 1 << 15 };
 
 struct recent_location {
 	struct space space;
-	struct location location;
+	struct symbol_offset location;
 };
 
-void atlas_free(struct atlas *atlas)
+void symbol_cache_free(struct symbol_cache *symbol_cache)
 {
-	arena_free(&atlas->arena);
-	table_free(&atlas->regions);
-	free(atlas->recent);
+	arena_free(&symbol_cache->arena);
+	table_free(&symbol_cache->regions);
+	free(symbol_cache->recent);
 }
 
 static struct region region_of_symbol(struct image *image, const struct symbol *symbol,
@@ -41,7 +41,7 @@ static struct region describe_as_in_perf(const struct mapping *mapping, uint64_t
 static struct region describe(struct function_set *functions, const struct mapping *mapping,
 			      uint64_t ip, uint64_t offset)
 {
-	struct place place = function_place(functions, mapping, ip);
+	struct function_range place = function_range_at(functions, mapping, ip);
 	const struct symbol *symbol = mapping ? image_symbol_at(mapping->image, offset) : NULL;
 	struct region region = { .own = *place.function, .function = place.function };
 
@@ -57,41 +57,43 @@ static struct region describe(struct function_set *functions, const struct mappi
 	return region;
 }
 
-static int look_up(struct atlas *atlas, const struct mapping *mapping, uint64_t ip,
-		   struct hind_error *err, struct location *out)
+static int look_up(struct symbol_cache *symbol_cache, const struct mapping *mapping, uint64_t ip,
+		   struct hind_error *err, struct symbol_offset *out)
 {
 	uint64_t offset = mapping ? mapping_offset(mapping, ip) : ip;
-	struct region found = atlas->functions ? describe(atlas->functions, mapping, ip, offset)
-					       : describe_as_in_perf(mapping, offset);
+	struct region found = symbol_cache->functions
+				      ? describe(symbol_cache->functions, mapping, ip, offset)
+				      : describe_as_in_perf(mapping, offset);
 
 	/* What stands in for a symbol has no size, and may start where a real one does. */
 	uintptr_t kind = (uintptr_t)found.own.image + (found.end == found.start);
-	struct table_entry *entry = table_insert(&atlas->regions, kind, found.start);
+	struct table_entry *entry = table_insert(&symbol_cache->regions, kind, found.start);
 	if (entry && !entry->pointer)
-		entry->pointer = arena_copy(&atlas->arena, &found, sizeof(found));
+		entry->pointer = arena_copy(&symbol_cache->arena, &found, sizeof(found));
 	if (!entry || !entry->pointer)
 		return fail_memory(err);
 
 	struct region *region = entry->pointer;
 	if (!region->function)
 		region->function = &region->own;
-	*out = (struct location){ .ip = ip,
-				  .region = region,
-				  .offset = mapping ? offset - region->start : 0 };
+	*out = (struct symbol_offset){ .ip = ip,
+				       .region = region,
+				       .offset = mapping ? offset - region->start : 0 };
 	return 0;
 }
 
-int atlas_locate(struct atlas *atlas, const struct space *space, uint64_t ip,
-		 struct hind_error *err, struct location *out)
+int symbol_cache_locate(struct symbol_cache *symbol_cache, const struct space *space, uint64_t ip,
+			struct hind_error *err, struct symbol_offset *out)
 {
-	if (!atlas->recent && !(atlas->recent = calloc(RECENT_LOCATIONS, sizeof(*atlas->recent))))
+	if (!symbol_cache->recent &&
+	    !(symbol_cache->recent = calloc(RECENT_LOCATIONS, sizeof(*symbol_cache->recent))))
 		return fail_memory(err);
 
 	struct recent_location *recent =
-		&atlas->recent[hash_pair(ip, (uintptr_t)space->user) % RECENT_LOCATIONS];
+		&symbol_cache->recent[hash_pair(ip, (uintptr_t)space->user) % RECENT_LOCATIONS];
 	if (!recent->location.region || recent->location.ip != ip ||
 	    recent->space.user != space->user || recent->space.kernel != space->kernel) {
-		TRY(look_up(atlas, space_find(space, ip), ip, err, &recent->location));
+		TRY(look_up(symbol_cache, space_find(space, ip), ip, err, &recent->location));
 		recent->space = *space;
 	}
 	*out = recent->location;

@@ -11,21 +11,21 @@ struct region {
 	struct function own; /* first, so that the two convert */
 	/* What a call path has for it: `own` as in perf, and else the set's of that name. */
 	const struct function *function;
-	const struct function *owner; /* as function_place() says; NULL as in perf */
+	const struct function *owner; /* as function_range_at() says; NULL as in perf */
 	uint64_t start, end;	      /* offsets within the image; without one, an address */
 	uint8_t binding;
 	bool is_symbol;
 	uint64_t row; /* the caller's own; starts as 0 */
 };
 
-struct location {
+struct symbol_offset {
 	uint64_t ip;
 	struct region *region;
 	uint64_t offset; /* from its start */
 };
 
 /* The caller sets the first, and leaves the rest zero. */
-struct atlas {
+struct symbol_cache {
 	/* NULL for the symbols of perf's exporter. It has other PLT stubs, and makes up a symbol
 	 * called "unknown" for each mapped address that has none. */
 	struct function_set *functions;
@@ -35,9 +35,9 @@ struct atlas {
 	struct recent_location *recent;
 };
 
-void atlas_free(struct atlas *atlas);
-int atlas_locate(struct atlas *atlas, const struct space *space, uint64_t ip,
-		 struct hind_error *err, struct location *out);
+void symbol_cache_free(struct symbol_cache *symbol_cache);
+int symbol_cache_locate(struct symbol_cache *symbol_cache, const struct space *space, uint64_t ip,
+			struct hind_error *err, struct symbol_offset *out);
 
 /* For a function of a call path that was made with perf's symbols. */
 static inline const struct region *region_of(const struct function *own)

@@ -2,7 +2,7 @@
 
 #include <sys/stat.h>
 
-#include "arch/x86/instruction.h"
+#include "arch/x86/decode.h"
 #include "record/existing.h"
 
 enum {
@@ -14,7 +14,7 @@ enum {
 int call_timer_open(const struct kernel *kernel, const struct plan *plan, int32_t program,
 		    struct hind_error *err, struct call_timer *out)
 {
-	*out = (struct call_timer){ .open = open_calls_create() };
+	*out = (struct call_timer){ .open = running_calls_create() };
 	return out->open ? uprobes_open(kernel, plan, program, err, &out->uprobes)
 			 : fail_memory(err);
 }
@@ -103,13 +103,13 @@ int call_timer_watch(struct call_timer *timer, const char *path, const trigger_l
 
 static bool end_call(struct call_timer *timer, const struct uprobe_hit *hit, struct call_key key)
 {
-	struct open_call *call = open_calls_find(timer->open, key);
+	struct running_call *call = running_calls_find(timer->open, key);
 	if (!call)
 		return true;
 	struct slow_call returned = {
 		.pid = hit->pid, .tid = hit->tid, .start_ns = call->start_ns, .end_ns = hit->time
 	};
-	open_calls_remove(timer->open, call);
+	running_calls_remove(timer->open, call);
 	/* An earlier call may have returned unseen, and this be the end of something else. */
 	return hit->data.number >= timer->uprobes.sets.count ||
 	       returned.start_ns <= timer->uprobes.sets.items[hit->data.number].complete_since ||
@@ -128,23 +128,23 @@ static bool note_site(struct call_timer *timer, struct call_key key)
 /* Another with the same stack pointer has been abandoned, but in Go it is an outer one. */
 static bool begin_call(struct call_timer *timer, const struct uprobe_hit *hit, struct call_key key)
 {
-	struct open_call *earlier = open_calls_find(timer->open, key);
+	struct running_call *earlier = running_calls_find(timer->open, key);
 	if (earlier && earlier->loops) {
 		earlier->loops = false;
 		return true;
 	}
 	if (earlier && !(hit->data.roles & PROBE_IN_GO))
-		open_calls_remove(timer->open, earlier);
+		running_calls_remove(timer->open, earlier);
 	timer->begun++;
 	if (hit->time > timer->lost_until)
-		open_calls_add(timer->open, key, hit->time);
+		running_calls_add(timer->open, key, hit->time);
 	return !(hit->data.roles & PROBE_NEEDS_SITE) ||
 	       timer->learned_sites == MOST_LEARNED_SITES || note_site(timer, key);
 }
 
 static void set_looping(struct call_timer *timer, struct call_key key, bool loops)
 {
-	struct open_call *call = open_calls_find(timer->open, key);
+	struct running_call *call = running_calls_find(timer->open, key);
 	if (call)
 		call->loops = loops;
 }
@@ -159,7 +159,7 @@ static bool follow_hit(struct call_timer *timer, const struct uprobe_hit *hit)
 	bool complete = true;
 	if (!data->roles) {
 		/* One call's entry must not be taken with the next one's return. */
-		open_calls_clear(timer->open);
+		running_calls_clear(timer->open);
 		timer->lost_until = data->frame;
 		timer->losses++;
 	}
@@ -197,9 +197,9 @@ static bool follows_call(const struct lone_file *file, uint64_t offset)
 	for (uint64_t length = 2; length <= min_u64(offset, X86_LONGEST_INSTRUCTION); length++) {
 		size_t size;
 		const uint8_t *code = image_code(file->image, offset - length, &size);
-		struct x86_instruction last;
-		if (code && x86_decode(code, size, X86_MODE_64, &last) && last.length == length &&
-		    (last.class == X86_CALL || last.class == X86_INDIRECT_CALL))
+		struct insn last;
+		if (code && x86_decode(code, size, CODE_MODE_64, &last) && last.length == length &&
+		    (last.class == INSN_CALL || last.class == INSN_INDIRECT_CALL))
 			return true;
 	}
 	return false;

@@ -5,13 +5,13 @@
 
 #include "base/table.h"
 #include "record/live/running_calls.h"
-#include "record/slow_calls.h"
 #include "record/live/uprobes.h"
+#include "record/slow_calls.h"
 
 /* All zero is closed. */
 struct call_timer {
 	struct uprobes uprobes;
-	struct open_calls *open;
+	struct running_calls *open;
 	struct table watched; /* by file and function */
 	struct table probed;  /* roles, by file and offset */
 	uint64_t lost_until;

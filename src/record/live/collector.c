@@ -23,7 +23,7 @@ static int write_maps(struct collector *collector, struct map_list *maps, uint16
 
 static int collect_kernel(struct collector *collector, struct hind_error *err)
 {
-	const struct plan *plan = collector->tap->plan;
+	const struct plan *plan = collector->evlist->plan;
 	AUTO_MAP_LIST struct map_list maps = { 0 };
 	TRY(map_list_read_kernel(&maps, plan->host, err));
 	if (!maps.all.count)
@@ -35,7 +35,7 @@ static int collect_kernel(struct collector *collector, struct hind_error *err)
 
 int collect_existing(struct collector *collector, struct hind_error *err)
 {
-	const struct plan *plan = collector->tap->plan;
+	const struct plan *plan = collector->evlist->plan;
 	if (plan_sees_kernel(plan))
 		TRY(collect_kernel(collector, err));
 
@@ -123,7 +123,7 @@ static void write_piece(struct collector *collector, const struct outlet *outlet
 		.size = piece.size,
 		.offset = piece.end - piece.size,
 		.reference = reference,
-		.idx = outlet - collector->tap->outlets.items,
+		.idx = outlet - collector->evlist->outlets.items,
 		.tid = outlet->tid,
 		.cpu = outlet->cpu,
 	};
@@ -151,21 +151,21 @@ static int write_trace(struct collector *collector, const struct outlet *outlet,
 static int collect_trace(struct collector *collector, struct outlet *outlet, bool running,
 			 struct hind_error *err)
 {
-	const struct tap *tap = collector->tap;
+	const struct evlist *evlist = collector->evlist;
 	ring_take_trace(&outlet->ring, &collector->buffer);
 	size_t size = collector->buffer.size;
 	if (running && (size || outlet->stalled))
-		tap_set_tracing(tap, outlet, true);
+		evlist_set_tracing(evlist, outlet, true);
 	if (size)
 		outlet->stalled = size > outlet->ring.trace_size / 2;
-	return write_trace(collector, outlet, tap->kernel->read_counter(), err);
+	return write_trace(collector, outlet, evlist->kernel->read_counter(), err);
 }
 
 /* Records come second, so that one that tells of a full ring is not forgotten with its trace. */
 int collect_round(struct collector *collector, bool running, struct hind_error *err)
 {
-	bool streams = collector->tap->plan->aux_mode == AUX_MODE_FULL, any = false;
-	vec_for_each(outlet, &collector->tap->outlets) {
+	bool streams = collector->evlist->plan->aux_mode == AUX_MODE_FULL, any = false;
+	vec_for_each(outlet, &collector->evlist->outlets) {
 		int trace = streams && outlet->ring.trace
 				    ? collect_trace(collector, outlet, running, err)
 				    : 0;
@@ -182,18 +182,18 @@ int collect_round(struct collector *collector, bool running, struct hind_error *
 
 int collect_snapshot(struct collector *collector, bool running, struct hind_error *err)
 {
-	struct tap *tap = collector->tap;
-	vec_for_each(outlet, &tap->outlets)
-		tap_set_tracing(tap, outlet, false);
-	bool overlap = plan_aux_event(tap->plan)->unit->snapshots_overlap;
-	uint64_t reference = tap->kernel->read_counter();
-	vec_for_each(outlet, &tap->outlets) {
+	struct evlist *evlist = collector->evlist;
+	vec_for_each(outlet, &evlist->outlets)
+		evlist_set_tracing(evlist, outlet, false);
+	bool overlap = plan_aux_event(evlist->plan)->unit->snapshots_overlap;
+	uint64_t reference = evlist->kernel->read_counter();
+	vec_for_each(outlet, &evlist->outlets) {
 		if (!outlet->ring.trace)
 			continue;
-		ring_take_snapshot(&outlet->ring, tap->plan->snapshot_size, overlap,
+		ring_take_snapshot(&outlet->ring, evlist->plan->snapshot_size, overlap,
 				   &collector->buffer);
 		if (running)
-			tap_set_tracing(tap, outlet, true);
+			evlist_set_tracing(evlist, outlet, true);
 		TRY(write_trace(collector, outlet, reference, err));
 	}
 	collector->totals->snapshots++;
@@ -202,21 +202,22 @@ int collect_snapshot(struct collector *collector, bool running, struct hind_erro
 
 int collect_held_snapshot(struct collector *collector, bool running, struct hind_error *err)
 {
-	struct tap *tap = collector->tap;
-	struct held_snapshot *snapshot = held_snapshots_add(&collector->held, tap->outlets.count);
+	struct evlist *evlist = collector->evlist;
+	struct held_snapshot *snapshot =
+		held_snapshots_add(&collector->held, evlist->outlets.count);
 	if (!snapshot)
 		return fail_memory(err);
-	vec_for_each(outlet, &tap->outlets)
-		tap_set_tracing(tap, outlet, false);
-	snapshot->reference = tap->kernel->read_counter();
-	vec_for_each(outlet, &tap->outlets) {
+	vec_for_each(outlet, &evlist->outlets)
+		evlist_set_tracing(evlist, outlet, false);
+	snapshot->reference = evlist->kernel->read_counter();
+	vec_for_each(outlet, &evlist->outlets) {
 		if (!outlet->ring.trace)
 			continue;
-		ring_take_whole_snapshot(&outlet->ring, tap->plan->snapshot_size,
+		ring_take_whole_snapshot(&outlet->ring, evlist->plan->snapshot_size,
 					 &collector->buffer);
 		if (running)
-			tap_set_tracing(tap, outlet, true);
-		if (!held_trace_fill(&snapshot->traces.items[outlet - tap->outlets.items],
+			evlist_set_tracing(evlist, outlet, true);
+		if (!held_trace_fill(&snapshot->traces.items[outlet - evlist->outlets.items],
 				     &collector->buffer, outlet->ring.position))
 			return fail_memory(err);
 	}
@@ -226,10 +227,10 @@ int collect_held_snapshot(struct collector *collector, bool running, struct hind
 /* They come out as if only these had been taken. */
 int write_held_snapshots(struct collector *collector, struct hind_error *err)
 {
-	const struct tap *tap = collector->tap;
+	const struct evlist *evlist = collector->evlist;
 	const struct held_snapshot *previous = NULL;
 	vec_for_each(snapshot, &collector->held.all) {
-		bool overlap = plan_aux_event(tap->plan)->unit->snapshots_overlap;
+		bool overlap = plan_aux_event(evlist->plan)->unit->snapshots_overlap;
 		for (size_t i = 0; i < snapshot->traces.count; i++) {
 			struct held_trace piece = snapshot->traces.items[i];
 			uint64_t fresh = piece.end - (previous ? previous->traces.items[i].end : 0);
@@ -239,7 +240,7 @@ int write_held_snapshots(struct collector *collector, struct hind_error *err)
 							     .size = fresh,
 							     .end = piece.end };
 			if (fresh)
-				write_piece(collector, &tap->outlets.items[i], piece,
+				write_piece(collector, &evlist->outlets.items[i], piece,
 					    snapshot->reference);
 		}
 		previous = snapshot;

@@ -3,8 +3,8 @@
 #define RECORD_LIVE_COLLECTOR_H
 
 #include "record/build_ids.h"
-#include "record/live/held_snapshots.h"
 #include "record/live/evlist.h"
+#include "record/live/held_snapshots.h"
 #include "record/live/trigger.h"
 
 struct record_totals {
@@ -15,7 +15,7 @@ struct record_totals {
 
 /* Set all but the last two. */
 struct collector {
-	struct tap *tap;
+	struct evlist *evlist;
 	struct perf_writer *writer;
 	const struct perf_origin *origin; /* of what the recorder makes up */
 	struct build_ids *build_ids;	  /* NULL to leave them out */

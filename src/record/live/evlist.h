@@ -22,7 +22,7 @@ struct outlet {
 	bool stalled; /* the kernel may have disabled its AUX events for lack of room */
 };
 
-struct tap {
+struct evlist {
 	const struct kernel *kernel;
 	struct plan *plan;
 	VEC(struct descriptor) descriptors;
@@ -35,16 +35,16 @@ int open_with_room(const struct kernel *kernel, const struct perf_attr *attr, in
 		   int32_t cpu, int leader);
 
 /* @threads holds -1 for a target of CPUs. The events start disabled. What an older kernel cannot
- * do and the recording can do without is taken out of the plan. Call tap_close() after a failure
+ * do and the recording can do without is taken out of the plan. Call evlist_close() after a failure
  * too. */
-int tap_open(const struct kernel *kernel, struct plan *plan, const id_list *threads,
-	     struct hind_error *err, struct tap *out);
-void tap_close(struct tap *tap);
+int evlist_open(const struct kernel *kernel, struct plan *plan, const id_list *threads,
+		struct hind_error *err, struct evlist *out);
+void evlist_close(struct evlist *evlist);
 
 /* Enables the events that only report sideband, or the others. Those that wait for an exec are left
  * to it. */
-int tap_enable(const struct tap *tap, bool sideband, struct hind_error *err);
-void tap_disable(const struct tap *tap);
-void tap_set_tracing(const struct tap *tap, const struct outlet *outlet, bool enabled);
+int evlist_enable(const struct evlist *evlist, bool sideband, struct hind_error *err);
+void evlist_disable(const struct evlist *evlist);
+void evlist_set_tracing(const struct evlist *evlist, const struct outlet *outlet, bool enabled);
 
 #endif

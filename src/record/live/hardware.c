@@ -16,7 +16,7 @@ enum { ROUND_INTERVAL_MS = 250, COPY_INTERVAL_MS = 20, TRIGGER_INTERVAL_MS = 5 }
 /* Waking for each call of a busy function would fill the file with our own context switches. */
 enum { PAUSE_AFTER_HITS_US = 250 };
 
-struct session {
+struct live_session {
 	struct plan *plan;
 	const struct hardware_options *options;
 	struct hardware_result *result;
@@ -28,7 +28,7 @@ struct session {
 	bool done;
 
 	struct workload workload;
-	struct tap tap;
+	struct evlist evlist;
 	struct destination destination;
 	struct preamble preamble;
 	struct build_ids build_ids;
@@ -37,7 +37,7 @@ struct session {
 	struct collector collector;
 };
 
-static int take_signals(struct session *session, struct hind_error *err)
+static int take_signals(struct live_session *session, struct hind_error *err)
 {
 	sigset_t signals = steering_signals();
 	sigaddset(&signals, SIGCHLD);
@@ -49,12 +49,12 @@ static int take_signals(struct session *session, struct hind_error *err)
 	return session->waits.items[0].fd < 0 ? fail_errno(err, "cannot wait for signals") : 0;
 }
 
-static bool next_signal(const struct session *session, struct signalfd_siginfo *signal)
+static bool next_signal(const struct live_session *session, struct signalfd_siginfo *signal)
 {
 	return read(session->waits.items[0].fd, signal, sizeof(*signal)) == sizeof(*signal);
 }
 
-static void give_back_signals(struct session *session)
+static void give_back_signals(struct live_session *session)
 {
 	if (session->waits.count && session->waits.items[0].fd >= 0) {
 		for (struct signalfd_siginfo signal; next_signal(session, &signal);)
@@ -65,19 +65,19 @@ static void give_back_signals(struct session *session)
 	pthread_sigmask(SIG_SETMASK, &session->callers_mask, NULL);
 }
 
-static bool times_calls(const struct session *session)
+static bool times_calls(const struct live_session *session)
 {
 	return session->plan->request->slower_than_ns;
 }
 
-static int open_events(struct session *session, struct hind_error *err)
+static int open_events(struct live_session *session, struct hind_error *err)
 {
 	struct plan *plan = session->plan;
 	int32_t only = plan->target == TARGET_COMMAND ? session->workload.pid : -1;
 	id_list threads = plan->target == TARGET_TASKS ? plan->threads
 						       : (id_list){ .items = &only, .count = 1 };
-	int status = tap_open(session->options->kernel, plan, &threads, err, &session->tap);
-	session->result->refused = session->tap.refused;
+	int status = evlist_open(session->options->kernel, plan, &threads, err, &session->evlist);
+	session->result->refused = session->evlist.refused;
 	if (status || !times_calls(session))
 		return status;
 	status = call_timer_open(session->options->kernel, plan, only, err, &session->timer);
@@ -86,14 +86,14 @@ static int open_events(struct session *session, struct hind_error *err)
 }
 
 /* A descriptor hangs up when its thread and that thread's children have ended. */
-static int list_waits(struct session *session, struct hind_error *err)
+static int list_waits(struct live_session *session, struct hind_error *err)
 {
-	const struct tap *tap = &session->tap;
+	const struct evlist *evlist = &session->evlist;
 	for (int others = 0; others < 2; others++) {
-		vec_for_each(descriptor, &tap->descriptors) {
+		vec_for_each(descriptor, &evlist->descriptors) {
 			bool is_task = descriptor->event->tracks && descriptor->place.tid >= 0;
 			bool owns_ring =
-				tap->outlets.items[descriptor->place.idx].fd == descriptor->fd;
+				evlist->outlets.items[descriptor->place.idx].fd == descriptor->fd;
 			if ((others ? owns_ring && !is_task : is_task) &&
 			    !vec_push(&session->waits,
 				      (struct pollfd){ .fd = descriptor->fd, .events = POLLIN }))
@@ -108,7 +108,7 @@ static int list_waits(struct session *session, struct hind_error *err)
 	return 0;
 }
 
-static int start_file(struct session *session, struct hind_error *err)
+static int start_file(struct live_session *session, struct hind_error *err)
 {
 	const struct hardware_options *options = session->options;
 	const struct plan *plan = session->plan;
@@ -117,7 +117,7 @@ static int start_file(struct session *session, struct hind_error *err)
 	if (plan->request->kcore)
 		TRY(kcore_save(plan->host,
 			       path_of("%s/" KCORE_FOLDER, destination->folder.text).text, err));
-	TRY(preamble_write(&session->tap, destination, options->command_line, err,
+	TRY(preamble_write(&session->evlist, destination, options->command_line, err,
 			   &session->preamble));
 
 	struct perf_writer *writer = session->preamble.writer;
@@ -129,7 +129,7 @@ static int start_file(struct session *session, struct hind_error *err)
 						 .cache_folder = options->build_id_cache,
 						 .copies_files = copies_files };
 	session->collector = (struct collector){
-		.tap = &session->tap,
+		.evlist = &session->evlist,
 		.writer = writer,
 		.origin = &session->preamble.origin,
 		.build_ids = options->no_build_ids ? NULL : &session->build_ids,
@@ -141,7 +141,7 @@ static int start_file(struct session *session, struct hind_error *err)
 
 /* Sideband is on while /proc is read, so that no mapping falls between the two. An earlier
  * recording is not disturbed until there is something to replace it. */
-static int start_target(struct session *session, struct hind_error *err)
+static int start_target(struct live_session *session, struct hind_error *err)
 {
 	const struct plan *plan = session->plan;
 	struct trigger trigger = { .kernel = session->options->kernel,
@@ -150,7 +150,7 @@ static int start_target(struct session *session, struct hind_error *err)
 				   .timer = times_calls(session) ? &session->timer : NULL };
 	if (plan->target == TARGET_TASKS)
 		session->trigger = trigger;
-	TRY(tap_enable(&session->tap, true, err));
+	TRY(evlist_enable(&session->evlist, true, err));
 	TRY(collect_existing(&session->collector, err));
 	/* Events start a moment before the exec renames it. perf has this name for it. */
 	pid_t program = session->workload.pid;
@@ -159,7 +159,7 @@ static int start_target(struct session *session, struct hind_error *err)
 			session->preamble.writer, &session->preamble.origin,
 			&(struct perf_comm){ .pid = program, .tid = program, .name = "perf-exec" });
 	TRY(perf_writer_flush(session->preamble.writer, err));
-	TRY(tap_enable(&session->tap, false, err));
+	TRY(evlist_enable(&session->evlist, false, err));
 
 	if (plan->target != TARGET_TASKS) {
 		session->trigger = trigger;
@@ -171,7 +171,7 @@ static int start_target(struct session *session, struct hind_error *err)
 	return destination_publish(&session->destination, err);
 }
 
-static int serve_trigger(struct session *session, bool running, struct hind_error *err)
+static int serve_trigger(struct live_session *session, bool running, struct hind_error *err)
 {
 	if (!session->trigger.found || times_calls(session) || session->result->trigger_reached)
 		return 0;
@@ -183,7 +183,7 @@ static int serve_trigger(struct session *session, bool running, struct hind_erro
 }
 
 /* The calls that are heard of together share a snapshot. */
-static int serve_timer(struct session *session, bool running, struct hind_error *err)
+static int serve_timer(struct live_session *session, bool running, struct hind_error *err)
 {
 	struct slow_calls *calls = &session->result->slow_calls;
 	struct held_snapshots *held = &session->collector.held;
@@ -210,13 +210,13 @@ static int serve_timer(struct session *session, bool running, struct hind_error 
 }
 
 /* A ring's snapshots must be in order in the file, so while some are held, all are. */
-static int take_snapshot(struct session *session, bool running, struct hind_error *err)
+static int take_snapshot(struct live_session *session, bool running, struct hind_error *err)
 {
 	return (times_calls(session) ? collect_held_snapshot
 				     : collect_snapshot)(&session->collector, running, err);
 }
 
-static void ask_to_end(struct session *session, const struct signalfd_siginfo *signal)
+static void ask_to_end(struct live_session *session, const struct signalfd_siginfo *signal)
 {
 	session->done |= !session->workload.pid || session->deadline;
 	/* A terminal sends it to the program too. */
@@ -225,7 +225,7 @@ static void ask_to_end(struct session *session, const struct signalfd_siginfo *s
 	session->deadline = monotonic_ns() + GRACE_NS;
 }
 
-static int serve_signals(struct session *session, bool running, struct hind_error *err)
+static int serve_signals(struct live_session *session, bool running, struct hind_error *err)
 {
 	for (struct signalfd_siginfo signal; next_signal(session, &signal);) {
 		int number = (int)signal.ssi_signo;
@@ -239,7 +239,7 @@ static int serve_signals(struct session *session, bool running, struct hind_erro
 	return 0;
 }
 
-static int wait_for_news(struct session *session, struct hind_error *err)
+static int wait_for_news(struct live_session *session, struct hind_error *err)
 {
 	struct pollfd *waits = session->waits.items;
 	int interval = session->trigger.function	 ? TRIGGER_INTERVAL_MS
@@ -260,7 +260,7 @@ static int wait_for_news(struct session *session, struct hind_error *err)
 	return 0;
 }
 
-static bool has_ended(struct session *session)
+static bool has_ended(struct live_session *session)
 {
 	workload_wait(&session->workload, WNOHANG);
 	return session->done || (session->deadline && monotonic_ns() > session->deadline) ||
@@ -268,7 +268,7 @@ static bool has_ended(struct session *session)
 	       (session->plan->target == TARGET_TASKS && !session->live_tasks);
 }
 
-static int serve(struct session *session, struct hind_error *err)
+static int serve(struct live_session *session, struct hind_error *err)
 {
 	while (!has_ended(session)) {
 		TRY(wait_for_news(session, err));
@@ -277,7 +277,7 @@ static int serve(struct session *session, struct hind_error *err)
 		TRY(collect_round(&session->collector, true, err));
 		TRY(trigger_follow_ifuncs(&session->trigger, err));
 	}
-	tap_disable(&session->tap);
+	evlist_disable(&session->evlist);
 	TRY(serve_timer(session, false, err));
 	TRY(serve_signals(session, false, err));
 	if (session->plan->aux_mode == AUX_MODE_SNAPSHOT && !session->result->trigger_reached)
@@ -286,14 +286,14 @@ static int serve(struct session *session, struct hind_error *err)
 	return write_held_snapshots(&session->collector, err);
 }
 
-static void wait_for_copies(struct session *session)
+static void wait_for_copies(struct live_session *session)
 {
 	struct hind_error err;
 	if (build_ids_finish(&session->build_ids, &err))
 		advise(session->plan->adviser, ADVICE_WARNING, "%s", err.message);
 }
 
-static void warn_of_unseen_calls(const struct session *session)
+static void warn_of_unseen_calls(const struct live_session *session)
 {
 	const struct plan *plan = session->plan;
 	if ((session->trigger.watches_part || session->timer.watches_part) &&
@@ -309,7 +309,7 @@ static void warn_of_unseen_calls(const struct session *session)
 		       plan->request->trigger);
 }
 
-static int run(struct session *session, struct hind_error *err)
+static int run(struct live_session *session, struct hind_error *err)
 {
 	char *const *command = session->plan->request->command;
 	TRY(take_signals(session, err));
@@ -335,10 +335,10 @@ int hardware_record(struct plan *plan, const struct hardware_options *options,
 		.slow_calls = { .slower_than_ns = plan->request->slower_than_ns,
 				.keep = plan->request->keep },
 	};
-	AUTO_FREE struct session *session = calloc(1, sizeof(*session));
+	AUTO_FREE struct live_session *session = calloc(1, sizeof(*session));
 	if (!session)
 		return fail_memory(err);
-	*session = (struct session){ .plan = plan, .options = options, .result = result };
+	*session = (struct live_session){ .plan = plan, .options = options, .result = result };
 	int status = run(session, err);
 
 	warn_of_unseen_calls(session);
@@ -349,7 +349,7 @@ int hardware_record(struct plan *plan, const struct hardware_options *options,
 	build_ids_free(&session->build_ids);
 	preamble_free(&session->preamble);
 	destination_close(&session->destination);
-	tap_close(&session->tap);
+	evlist_close(&session->evlist);
 	/* The file is complete by now, so the user can safely interrupt the wait. */
 	give_back_signals(session);
 	bool outlived_tasks = session->workload.pid && !session->deadline;

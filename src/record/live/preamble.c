@@ -7,15 +7,15 @@
 #include "record/plan/tracing_data.h"
 
 /* NULL when out of memory. */
-static struct perf_event *list_events(const struct tap *tap, struct arena *memory)
+static struct perf_event *list_events(const struct evlist *evlist, struct arena *memory)
 {
-	const struct event *planned = tap->plan->events.all.items;
-	size_t count = tap->plan->events.all.count;
+	const struct event *planned = evlist->plan->events.all.items;
+	size_t count = evlist->plan->events.all.count;
 	struct perf_event *events = arena_alloc(memory, count * sizeof(*events));
-	uint64_t *ids = arena_alloc(memory, tap->descriptors.count * sizeof(*ids));
+	uint64_t *ids = arena_alloc(memory, evlist->descriptors.count * sizeof(*ids));
 	if (!events || !ids)
 		return NULL;
-	vec_for_each(descriptor, &tap->descriptors)
+	vec_for_each(descriptor, &evlist->descriptors)
 		events[descriptor->event - planned].id_count++;
 	for (size_t i = 0, used = 0; i < count; i++) {
 		used += events[i].id_count;
@@ -23,7 +23,7 @@ static struct perf_event *list_events(const struct tap *tap, struct arena *memor
 						 .name = planned[i].name,
 						 .ids = ids + used - events[i].id_count };
 	}
-	vec_for_each(descriptor, &tap->descriptors) {
+	vec_for_each(descriptor, &evlist->descriptors) {
 		struct perf_event *event = &events[descriptor->event - planned];
 		ids[event->ids - ids + event->id_count++] = descriptor->place.id;
 	}
@@ -133,30 +133,31 @@ static void describe_chosen_clock(struct perf_writer *writer, int32_t clock)
 	perf_write_feature(writer, FEATURE_CLOCK_DATA, data, sizeof(data));
 }
 
-static int describe_rings(struct perf_writer *writer, const struct tap *tap, struct hind_error *err)
+static int describe_rings(struct perf_writer *writer, const struct evlist *evlist,
+			  struct hind_error *err)
 {
-	const struct outlet *first = &tap->outlets.items[tap->descriptors.items[0].place.idx];
+	const struct outlet *first = &evlist->outlets.items[evlist->descriptors.items[0].place.idx];
 	struct perf_time_conv clock = ring_clock(&first->ring);
 	if (clock.present)
 		perf_write_time_conv(writer, &clock);
 
-	AUTO_FREE struct perf_id_place *places = calloc(tap->descriptors.count, sizeof(*places));
+	AUTO_FREE struct perf_id_place *places = calloc(evlist->descriptors.count, sizeof(*places));
 	if (!places)
 		return fail_memory(err);
-	for (size_t i = 0; i < tap->descriptors.count; i++)
-		places[i] = tap->descriptors.items[i].place;
-	perf_write_id_index(writer, places, tap->descriptors.count);
+	for (size_t i = 0; i < evlist->descriptors.count; i++)
+		places[i] = evlist->descriptors.items[i].place;
+	perf_write_id_index(writer, places, evlist->descriptors.count);
 
-	const struct event *aux = plan_aux_event(tap->plan);
-	return aux ? aux->unit->describe(tap->plan, &clock, writer, err) : 0;
+	const struct event *aux = plan_aux_event(evlist->plan);
+	return aux ? aux->unit->describe(evlist->plan, &clock, writer, err) : 0;
 }
 
-int preamble_write(const struct tap *tap, struct destination *destination,
+int preamble_write(const struct evlist *evlist, struct destination *destination,
 		   const char *const *command_line, struct hind_error *err, struct preamble *out)
 {
-	const struct plan *plan = tap->plan;
+	const struct plan *plan = evlist->plan;
 	*out = (struct preamble){ 0 };
-	struct perf_event *events = list_events(tap, &out->memory);
+	struct perf_event *events = list_events(evlist, &out->memory);
 	if (!events)
 		return fail_memory(err);
 	for (size_t i = 0; i < plan->events.all.count; i++)
@@ -171,7 +172,7 @@ int preamble_write(const struct tap *tap, struct destination *destination,
 		describe_chosen_clock(out->writer, plan->request->clock);
 	TRY(describe_pmus(out->writer, plan->host, err));
 	TRY(describe_events(out->writer, &plan->events, err));
-	return describe_rings(out->writer, tap, err);
+	return describe_rings(out->writer, evlist, err);
 }
 
 void preamble_free(struct preamble *preamble)

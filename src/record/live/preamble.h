@@ -13,7 +13,7 @@ struct preamble {
 };
 
 /* @command_line ends with NULL. Call preamble_free() after a failure too. */
-int preamble_write(const struct tap *tap, struct destination *destination,
+int preamble_write(const struct evlist *evlist, struct destination *destination,
 		   const char *const *command_line, struct hind_error *err, struct preamble *out);
 void preamble_free(struct preamble *preamble);
 

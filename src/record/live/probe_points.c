@@ -2,7 +2,7 @@
  * the program computes, so code in any doubt gets none. */
 #include "record/live/probe_points.h"
 
-#include "arch/x86/instruction.h"
+#include "arch/x86/decode.h"
 #include "image/unwind.h"
 #include "record/functions/bounds.h"
 
@@ -29,17 +29,17 @@ static void body_free(struct body *body)
 	free(body->states);
 }
 
-static bool decode_at(const struct body *body, uint64_t at, struct x86_instruction *out)
+static bool decode_at(const struct body *body, uint64_t at, struct insn *out)
 {
-	return x86_decode(body->code + at, body->size - at, X86_MODE_64, out);
+	return x86_decode(body->code + at, body->size - at, CODE_MODE_64, out);
 }
 
-static bool is_direct_jump(const struct x86_instruction *instruction)
+static bool is_direct_jump(const struct insn *instruction)
 {
-	return instruction->class == X86_JUMP || instruction->class == X86_CONDITIONAL;
+	return instruction->class == INSN_JUMP || instruction->class == INSN_CONDITIONAL;
 }
 
-static uint64_t target_of(const struct x86_instruction *instruction, uint64_t at)
+static uint64_t target_of(const struct insn *instruction, uint64_t at)
 {
 	return at + instruction->length + instruction->displacement;
 }
@@ -47,12 +47,12 @@ static uint64_t target_of(const struct x86_instruction *instruction, uint64_t at
 /* Only a compiler writes jump tables and landing pads, and it keeps data out of its code. */
 static bool mark_instructions(struct body *body)
 {
-	struct x86_instruction instruction;
+	struct insn instruction;
 	for (uint64_t at = 0; at < body->size; at += instruction.length) {
 		if (!decode_at(body, at, &instruction))
 			return false;
 		body->states[at] = STARTS_INSTRUCTION;
-		body->is_all_code |= instruction.class == X86_INDIRECT_JUMP;
+		body->is_all_code |= instruction.class == INSN_INDIRECT_JUMP;
 	}
 	for (uint64_t at = 0; at < body->size && decode_at(body, at, &instruction);
 	     at += instruction.length) {
@@ -69,7 +69,7 @@ static bool mark_reached(struct body *body, uint64_t from)
 	VEC(uint64_t) waiting = { 0 };
 	bool complete = vec_push(&waiting, from);
 	while (complete && waiting.count) {
-		struct x86_instruction instruction;
+		struct insn instruction;
 		for (uint64_t at = waiting.items[--waiting.count];
 		     at < body->size && body->states[at] == STARTS_INSTRUCTION &&
 		     decode_at(body, at, &instruction);
@@ -77,7 +77,7 @@ static bool mark_reached(struct body *body, uint64_t from)
 			body->states[at] = STARTS_REACHED_INSTRUCTION;
 			if (is_direct_jump(&instruction))
 				complete &= vec_push(&waiting, target_of(&instruction, at));
-			if (instruction.class == X86_JUMP || instruction.class == X86_RETURN)
+			if (instruction.class == INSN_JUMP || instruction.class == INSN_RETURN)
 				break;
 		}
 	}
@@ -129,9 +129,9 @@ bool can_probe(const struct lone_file *file, uint64_t offset)
 {
 	size_t size;
 	const uint8_t *code = image_code(file->image, offset, &size);
-	struct x86_instruction instruction;
+	struct insn instruction;
 	if (!code || file->code->machine != EM_X86_64 ||
-	    !x86_decode(code, size, X86_MODE_64, &instruction) || instruction.class > X86_RETURN)
+	    !x86_decode(code, size, CODE_MODE_64, &instruction) || insn_is_far(instruction.class))
 		return false;
 	while (is_among(*code, "\x64\x65\x66\x67\xf2\xf3"))
 		code++;
@@ -144,17 +144,17 @@ bool can_probe(const struct lone_file *file, uint64_t offset)
  * passed over because a push usually follows, which the kernel emulates instead of stepping it. */
 static bool find_entry(const struct lone_file *file, uint64_t start, uint64_t *out)
 {
-	struct x86_instruction instruction;
+	struct insn instruction;
 	for (*out = start;; *out += instruction.length) {
 		size_t size;
 		const uint8_t *code = image_code(file->image, *out, &size);
 		if (!code || file->code->machine != EM_X86_64 ||
-		    !x86_decode(code, size, X86_MODE_64, &instruction))
+		    !x86_decode(code, size, CODE_MODE_64, &instruction))
 			return false;
 		bool is_endbr = instruction.length == 4 && !memcmp(code, "\xf3\x0f\x1e\xfa", 4);
 		if (!is_endbr && can_probe(file, *out))
 			return true;
-		if (instruction.class != X86_PLAIN ||
+		if (instruction.class != INSN_PLAIN ||
 		    (!is_endbr && *out + instruction.length >= function_end(file->image, start)))
 			return false;
 	}
@@ -176,7 +176,7 @@ static bool is_go(const struct lone_file *file, uint64_t start)
 	return false;
 }
 
-struct search {
+struct probe_search {
 	const struct lone_file *file;
 	const trigger_list *functions;
 	probe_point_list *points;
@@ -189,14 +189,14 @@ struct search {
 	bool needs_site;
 };
 
-static void add_point(struct search *search, uint64_t offset, uint32_t roles)
+static void add_point(struct probe_search *search, uint64_t offset, uint32_t roles)
 {
 	search->failed |= !vec_push(
 		search->points,
 		(struct probe_point){ .offset = offset, .roles = roles | search->language });
 }
 
-static bool enters_trigger(const struct search *search, uint64_t target)
+static bool enters_trigger(const struct probe_search *search, uint64_t target)
 {
 	uint64_t entry;
 	vec_for_each(function, search->functions)
@@ -206,7 +206,7 @@ static bool enters_trigger(const struct search *search, uint64_t target)
 	return false;
 }
 
-static void follow_jump(struct search *search, uint64_t target)
+static void follow_jump(struct probe_search *search, uint64_t target)
 {
 	struct image *image = search->file->image;
 	for (size_t i = 0; i < search->body_count; i++)
@@ -218,7 +218,7 @@ static void follow_jump(struct search *search, uint64_t target)
 		search->needs_site = true;
 }
 
-static void add_exits(struct search *search, uint64_t offset)
+static void add_exits(struct probe_search *search, uint64_t offset)
 {
 	AUTO(body_free) struct body body = { 0 };
 	search->failed |= !read_body(search->file->image, offset, &body);
@@ -228,15 +228,15 @@ static void add_exits(struct search *search, uint64_t offset)
 	}
 	search->failed |= !mark_reached(&body, offset - body.start);
 
-	struct x86_instruction instruction = { 0 };
+	struct insn instruction = { 0 };
 	for (uint64_t at = body.start;
 	     at - body.start < body.size && decode_at(&body, at - body.start, &instruction);
 	     at += instruction.length) {
 		uint64_t target = target_of(&instruction, at);
-		bool returns = instruction.class == X86_RETURN;
+		bool returns = instruction.class == INSN_RETURN;
 		bool loops = is_direct_jump(&instruction) && enters_trigger(search, target);
 		bool leaves = is_direct_jump(&instruction) && target - body.start >= body.size;
-		search->needs_site |= instruction.class == X86_INDIRECT_JUMP;
+		search->needs_site |= instruction.class == INSN_INDIRECT_JUMP;
 		if (!returns && !loops && !leaves)
 			continue;
 		if (!is_surely_code(&body, at) || !can_probe(search->file, at)) {
@@ -246,18 +246,18 @@ static void add_exits(struct search *search, uint64_t offset)
 		if (returns || loops)
 			add_point(search, at, returns ? PROBE_RETURN : PROBE_LOOP);
 		uint64_t next = at + instruction.length;
-		if (loops && instruction.class == X86_CONDITIONAL && is_surely_code(&body, next) &&
+		if (loops && instruction.class == INSN_CONDITIONAL && is_surely_code(&body, next) &&
 		    can_probe(search->file, next))
 			add_point(search, next, PROBE_LOOP_END);
 		if (leaves)
 			follow_jump(search, target);
 	}
 	/* It runs on into the next function. */
-	search->needs_site |= instruction.class <= X86_CONDITIONAL;
+	search->needs_site |= insn_may_fall_through(instruction.class);
 }
 
 /* Of the direct calls within the file. The recorder learns the others as they come. */
-static void add_return_sites(struct search *search, uint64_t start)
+static void add_return_sites(struct probe_search *search, uint64_t start)
 {
 	const struct binary *file = search->file->code;
 	size_t count = 0;
@@ -282,7 +282,7 @@ static void add_return_sites(struct search *search, uint64_t start)
 	}
 }
 
-static void add_function(struct search *search, uint64_t start)
+static void add_function(struct probe_search *search, uint64_t start)
 {
 	uint64_t entry;
 	if (!find_entry(search->file, start, &entry))
@@ -309,7 +309,7 @@ static int compare_points(const void *a, const void *b)
 int find_probe_points(const struct lone_file *file, const trigger_list *functions,
 		      struct hind_error *err, probe_point_list *out)
 {
-	struct search search = { .file = file, .functions = functions, .points = out };
+	struct probe_search search = { .file = file, .functions = functions, .points = out };
 	vec_for_each(function, functions)
 		add_function(&search, function->start);
 	vec_sort(out, compare_points);

@@ -18,24 +18,24 @@ struct call_key {
 	uint64_t return_address;
 };
 
-struct open_call {
+struct running_call {
 	struct call_key key;
 	uint64_t start_ns;
 	bool loops; /* it may be about to jump to its entry */
-	LIST_ENTRY(open_call) in_bucket;
-	TAILQ_ENTRY(open_call) by_age;
+	LIST_ENTRY(running_call) in_bucket;
+	TAILQ_ENTRY(running_call) by_age;
 };
 
-struct open_calls;
+struct running_calls;
 
 /* NULL when out of memory. Release it with free(). */
-struct open_calls *open_calls_create(void);
+struct running_calls *running_calls_create(void);
 
 /* The newest with @key, or NULL. */
-struct open_call *open_calls_find(struct open_calls *calls, struct call_key key);
+struct running_call *running_calls_find(struct running_calls *calls, struct call_key key);
 /* Past MOST_OPEN_CALLS, the oldest is forgotten. */
-void open_calls_add(struct open_calls *calls, struct call_key key, uint64_t start_ns);
-void open_calls_remove(struct open_calls *calls, struct open_call *call);
-void open_calls_clear(struct open_calls *calls);
+void running_calls_add(struct running_calls *calls, struct call_key key, uint64_t start_ns);
+void running_calls_remove(struct running_calls *calls, struct running_call *call);
+void running_calls_clear(struct running_calls *calls);
 
 #endif

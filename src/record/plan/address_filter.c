@@ -11,14 +11,14 @@
 #define SEPARATORS " \t,"
 
 /* A number or a symbol. It is "" if it was left out. */
-struct place {
+struct filter_bound {
 	char name[1024];
 	char choice[16]; /* what follows # */
 };
 
-struct filter {
+struct parsed_filter {
 	char action[16];
-	struct place from, to;
+	struct filter_bound from, to;
 	struct path file; /* "" for the kernel */
 };
 
@@ -47,21 +47,21 @@ static bool take_mark(const char **text, char mark)
 	return **text == mark && ++*text;
 }
 
-static bool take_place(const char **text, struct place *place)
+static bool take_place(const char **text, struct filter_bound *place)
 {
 	return take_word(text, SEPARATORS "/@#", place->name, sizeof(place->name)) &&
 	       (!take_mark(text, '#') ||
 		take_word(text, SEPARATORS "/@", place->choice, sizeof(place->choice)));
 }
 
-static bool takes_range(const struct filter *filter)
+static bool takes_range(const struct parsed_filter *filter)
 {
 	return !strcmp(filter->action, "filter") || !strcmp(filter->action, "tracestop");
 }
 
-static bool take_filter(const char **text, struct filter *out)
+static bool take_filter(const char **text, struct parsed_filter *out)
 {
-	*out = (struct filter){ 0 };
+	*out = (struct parsed_filter){ 0 };
 	return take_word(text, SEPARATORS, out->action, sizeof(out->action)) &&
 	       (takes_range(out) || !strcmp(out->action, "start") ||
 		!strcmp(out->action, "stop")) &&
@@ -94,8 +94,8 @@ static const struct symbol *choose(const symbol_list *symbols, const char *choic
 	return NULL;
 }
 
-static int resolve(const struct resolver *resolver, const char *file, const struct place *place,
-		   struct symbol *out)
+static int resolve(const struct resolver *resolver, const char *file,
+		   const struct filter_bound *place, struct symbol *out)
 {
 	struct stat status;
 	if (!strcmp(place->name, "*") && !stat(file, &status)) {
@@ -120,13 +120,13 @@ static int resolve(const struct resolver *resolver, const char *file, const stru
 	return 0;
 }
 
-static bool is_number(const struct place *place, uint64_t *value)
+static bool is_number(const struct filter_bound *place, uint64_t *value)
 {
 	return !parse_number(place->name, NULL, value);
 }
 
 /* The program's symbols come before the kernel's, and alone if the kernel is not traced. */
-static int imply_file(const struct resolver *resolver, struct filter *filter)
+static int imply_file(const struct resolver *resolver, struct parsed_filter *filter)
 {
 	const char *program = resolver->plan->request->command[0];
 	uint64_t number;
@@ -141,7 +141,7 @@ static int imply_file(const struct resolver *resolver, struct filter *filter)
 	return 0;
 }
 
-static int settle_file(const struct resolver *resolver, struct filter *filter)
+static int settle_file(const struct resolver *resolver, struct parsed_filter *filter)
 {
 	TRY(imply_file(resolver, filter));
 	struct path given = filter->file;
@@ -160,7 +160,8 @@ static int settle_file(const struct resolver *resolver, struct filter *filter)
 	return 0;
 }
 
-static int append_filter(const struct resolver *resolver, struct filter *filter, struct text *out)
+static int append_filter(const struct resolver *resolver, struct parsed_filter *filter,
+			 struct text *out)
 {
 	TRY(settle_file(resolver, filter));
 	const char *file = filter->file.text;
@@ -209,7 +210,7 @@ static int append_all(const struct resolver *resolver, const char *filters, stru
 {
 	const char *at = filters;
 	do {
-		struct filter filter;
+		struct parsed_filter filter;
 		if (!take_filter(&at, &filter))
 			return fail(resolver->err, HIND_ERR_ARGUMENT,
 				    "--filter: cannot read '%s'; an address filter is "

@@ -12,7 +12,7 @@
 
 #define BREAKPOINT_PREFIX "mem:"
 
-struct parser {
+struct event_parser {
 	struct event_list *list;
 	const char *whole, *at;
 	bool in_group;
@@ -20,26 +20,26 @@ struct parser {
 };
 
 /* One event, in parts. Those that it lacks are NULL. */
-struct spelling {
+struct event_spelling {
 	const char *whole;
 	char *name, *terms, *modifiers;
 };
 
-static int refuse_syntax(const struct parser *parser, const char *expected)
+static int refuse_syntax(const struct event_parser *parser, const char *expected)
 {
 	return fail(parser->err, HIND_ERR_ARGUMENT,
 		    "cannot read the event '%s': expected %s %s%s; an example is intel_pt/cyc/u",
 		    parser->whole, expected, *parser->at ? "before " : "at its end", parser->at);
 }
 
-static int take(struct parser *parser, size_t length, char **out)
+static int take(struct event_parser *parser, size_t length, char **out)
 {
 	*out = arena_copy(&parser->list->strings, parser->at, length);
 	parser->at += length;
 	return *out ? 0 : fail_memory(parser->err);
 }
 
-static bool accept(struct parser *parser, char character)
+static bool accept(struct event_parser *parser, char character)
 {
 	parser->at += strspn(parser->at, " ");
 	if (*parser->at != character)
@@ -53,13 +53,13 @@ static bool is_breakpoint(const char *text)
 	return has_prefix(text, BREAKPOINT_PREFIX);
 }
 
-static int take_modifiers(struct parser *parser, char **out)
+static int take_modifiers(struct event_parser *parser, char **out)
 {
 	accept(parser, ':');
 	return take(parser, strcspn(parser->at, ",{} "), out);
 }
 
-static int take_spelling(struct parser *parser, struct spelling *out)
+static int take_spelling(struct event_parser *parser, struct event_spelling *out)
 {
 	const char *start = parser->at += strspn(parser->at, " ");
 	TRY(take(parser, strcspn(start, is_breakpoint(start) ? ",{} " : ",{} /"), &out->name));
@@ -77,7 +77,7 @@ static int take_spelling(struct parser *parser, struct spelling *out)
 }
 
 /* Leaves in *@rest the modifiers that follow the name after a colon, or NULL. */
-static int add_events(struct parser *parser, char **rest)
+static int add_events(struct event_parser *parser, char **rest)
 {
 	struct event_list *list = parser->list;
 	bool breakpoint = is_breakpoint(*rest);
@@ -92,10 +92,10 @@ static int add_events(struct parser *parser, char **rest)
 	return add_tracepoints(list, name, strsep(rest, ":"), parser->err);
 }
 
-static int parse_event(struct parser *parser, size_t leader)
+static int parse_event(struct event_parser *parser, size_t leader)
 {
 	struct event_list *list = parser->list;
-	struct spelling spelling = { 0 };
+	struct event_spelling spelling = { 0 };
 	size_t first = list->all.count;
 	TRY(take_spelling(parser, &spelling));
 	char *modifiers = spelling.name;
@@ -116,7 +116,7 @@ static int parse_event(struct parser *parser, size_t leader)
 	return 0;
 }
 
-static int parse_item(struct parser *parser)
+static int parse_item(struct event_parser *parser)
 {
 	size_t leader = parser->list->all.count;
 	parser->in_group = accept(parser, '{');
@@ -137,7 +137,7 @@ static int parse_item(struct parser *parser)
 
 int event_list_parse(struct event_list *list, const char *text, struct hind_error *err)
 {
-	struct parser parser = { .list = list, .whole = text, .at = text, .err = err };
+	struct event_parser parser = { .list = list, .whole = text, .at = text, .err = err };
 	do
 		TRY(parse_item(&parser));
 	while (accept(&parser, ','));

@@ -8,15 +8,16 @@ struct generated_page {
 	bool has_run[SAVED_PAGE_SIZE];
 };
 
-int code_store_open(struct code_store *store, struct trace_file *trace, struct hind_error *err)
+int recorded_code_open(struct recorded_code *store, struct trace_file *trace,
+		       struct hind_error *err)
 {
-	*store = (struct code_store){ .trace = trace };
+	*store = (struct recorded_code){ .trace = trace };
 	return image_set_create(
 		&(struct image_search){ .build_id_cache = trace->options->build_id_cache }, err,
 		&store->images);
 }
 
-void code_store_close(struct code_store *store)
+void recorded_code_close(struct recorded_code *store)
 {
 	image_set_destroy(store->images);
 	vec_free(&store->markers);
@@ -31,7 +32,7 @@ static bool is_same_file(const char *path, const char *other_path)
 
 /* A trigger is looked for in the image, which is therefore opened while the file is within reach.
  * NULL when out of memory. */
-static struct image *image_of(struct code_store *store, const struct mapped_file *file,
+static struct image *image_of(struct recorded_code *store, const struct mapped_file *file,
 			      const struct identified_code *code)
 {
 	bool is_read = store->trace->options->trigger;
@@ -92,7 +93,7 @@ bool code_space_had_code(const struct code_space *space, uint64_t start, uint64_
 }
 
 /* Code that is dated back could also come to lie below a marker. */
-static bool replaces_any(const struct code_store *store, const struct code_space *space,
+static bool replaces_any(const struct recorded_code *store, const struct code_space *space,
 			 uint64_t start, uint64_t size)
 {
 	return code_space_had_code(space, start, size) ||
@@ -106,7 +107,7 @@ static bool is_mapped(const struct code_space *space, const struct guest_mapping
 	       old->origin == range->origin && old->path == range->path;
 }
 
-int code_add_file(struct code_store *store, struct code_space *space,
+int code_add_file(struct recorded_code *store, struct code_space *space,
 		  const struct mapped_file *file, struct hind_error *err, struct code_change *out)
 {
 	*out = (struct code_change){
@@ -174,7 +175,7 @@ static bool renew_copy(struct generated_page *page)
 
 /* A compiler mostly adds code to a page. That needs no new copy: no decoder will look for the
  * earlier contents of bytes that never ran. NULL when out of memory. */
-static struct generated_page *merge_bytes(struct code_store *store, struct code_space *space,
+static struct generated_page *merge_bytes(struct recorded_code *store, struct code_space *space,
 					  uint64_t address, const uint8_t *bytes, size_t size,
 					  bool afresh, struct code_change *out)
 {
@@ -202,7 +203,7 @@ static struct generated_page *merge_bytes(struct code_store *store, struct code_
 	return page;
 }
 
-int code_add_page(struct code_store *store, struct code_space *space, uint64_t start,
+int code_add_page(struct recorded_code *store, struct code_space *space, uint64_t start,
 		  const uint8_t *bytes, struct hind_error *err, struct code_change *out)
 {
 	if (start % GUEST_PAGE_SIZE)
@@ -212,7 +213,7 @@ int code_add_page(struct code_store *store, struct code_space *space, uint64_t s
 		       : fail_memory(err);
 }
 
-int code_add_bytes(struct code_store *store, struct code_space *space, uint64_t address,
+int code_add_bytes(struct recorded_code *store, struct code_space *space, uint64_t address,
 		   const uint8_t *bytes, size_t size, bool starts_page_afresh,
 		   struct hind_error *err, struct code_change *out)
 {
@@ -240,14 +241,14 @@ void code_note_run(struct code_space *space, uint64_t address, uint64_t size)
 	}
 }
 
-void code_record_change(struct code_store *store, int32_t pid, const struct code_change *change,
+void code_record_change(struct recorded_code *store, int32_t pid, const struct code_change *change,
 			uint64_t tsc)
 {
 	if (change->is_needed)
 		trace_file_mmap(store->trace, pid, &change->map, change->copy, tsc);
 }
 
-void code_record_marker(struct code_store *store, int32_t pid, const struct mapped_file *file,
+void code_record_marker(struct recorded_code *store, int32_t pid, const struct mapped_file *file,
 			uint64_t tsc)
 {
 	struct perf_mmap map = executable_map(file->start, file->size, file->offset, file->path);
@@ -257,7 +258,7 @@ void code_record_marker(struct code_store *store, int32_t pid, const struct mapp
 		(struct guest_mapping){ .start = map.start, .end = map.start + map.length });
 }
 
-int code_unmap(struct code_store *store, struct code_space *space, int32_t pid, uint64_t start,
+int code_unmap(struct recorded_code *store, struct code_space *space, int32_t pid, uint64_t start,
 	       uint64_t size, uint64_t tsc, struct hind_error *err)
 {
 	if (!code_space_had_code(space, start, size))

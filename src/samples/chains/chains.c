@@ -4,16 +4,16 @@
 
 struct chains {
 	const struct recording *recording;
-	bool joins_lbr, lends, only_joins;
+	bool joins_lbr, derives, only_joins;
 	struct lbr_stacks lbr;
-	struct lent_stacks lent;
+	struct derived_stacks derived;
 	chain_entries entries;
 };
 
 /* Where the kernel has no switch records, perf adds sched_switch to a trace of its own accord. */
 static bool is_sideband(const struct recording *recording, const struct perf_event *event)
 {
-	return recording->pt.has_switches && strcmp(event->name, "sched:sched_switch") == 0 &&
+	return recording->trace.has_switches && strcmp(event->name, "sched:sched_switch") == 0 &&
 	       !perf_file_record_count(recording->file, RECORD_SWITCH) &&
 	       !perf_file_record_count(recording->file, RECORD_SWITCH_CPU_WIDE);
 }
@@ -21,8 +21,9 @@ static bool is_sideband(const struct recording *recording, const struct perf_eve
 static bool wants_stack(const struct recording *recording, const struct perf_event *event,
 			bool only_joins)
 {
-	return borrows_stack(&event->attr) && ((event->attr.sample_type & SAMPLE_CALLCHAIN) ||
-					       (!only_joins && !is_sideband(recording, event)));
+	return needs_derived_stack(&event->attr) &&
+	       ((event->attr.sample_type & SAMPLE_CALLCHAIN) ||
+		(!only_joins && !is_sideband(recording, event)));
 }
 
 static bool any_wants_stack(const struct recording *recording, bool only_joins)
@@ -45,7 +46,7 @@ static bool has_lbr_call_stacks(const struct recording *recording)
 
 static bool trace_has_stacks(const struct recording *recording)
 {
-	return recording->has_pt && recording->pt.has_branches && !recording->pt.timeless;
+	return recording->has_flow && recording->trace.has_branches && !recording->trace.timeless;
 }
 
 bool chains_are_wanted(const struct recording *recording)
@@ -69,28 +70,28 @@ const char *chains_advice(const struct recording *recording, const struct chain_
 	if (has_lbr_call_stacks(recording))
 		return "the kernel refuses LBR on tracepoints and software events; "
 		       "--estimate-stacks estimates their stacks from the LBR samples around them";
-	return recording->has_pt && recording->pt.timeless
+	return recording->has_flow && recording->trace.timeless
 		       ? "the trace has no times, so it cannot give samples their call stacks"
 		       : NULL;
 }
 
-static int lend_stacks(const struct recording *recording, const struct chain_options *options,
-		       struct progress progress, struct hind_error *err, struct chains *chains)
+static int derive_stacks(const struct recording *recording, const struct chain_options *options,
+			 struct progress progress, struct hind_error *err, struct chains *chains)
 {
-	chains->lends = trace_has_stacks(recording) && !options->ignores_trace;
-	if (chains->lends)
-		TRY(lend_traced_stacks(recording, progress, err, &chains->lent));
+	chains->derives = trace_has_stacks(recording) && !options->ignores_trace;
+	if (chains->derives)
+		TRY(derive_traced_stacks(recording, progress, err, &chains->derived));
 	if (!options->estimate_age)
 		return 0;
 
 	if (!has_lbr_call_stacks(recording))
-		return chains->lends ? 0
-				     : fail(err, HIND_ERR_UNSUPPORTED,
-					    "%s has no LBR call stacks to estimate from; "
-					    "record with -e TRACEPOINT --call-graph lbr",
-					    recording->name);
-	chains->lends = true;
-	return lend_estimated_stacks(recording, options->estimate_age, err, &chains->lent);
+		return chains->derives ? 0
+				       : fail(err, HIND_ERR_UNSUPPORTED,
+					      "%s has no LBR call stacks to estimate from; "
+					      "record with -e TRACEPOINT --call-graph lbr",
+					      recording->name);
+	chains->derives = true;
+	return derive_estimated_stacks(recording, options->estimate_age, err, &chains->derived);
 }
 
 int chains_open(const struct recording *recording, const struct chain_options *options,
@@ -107,8 +108,8 @@ int chains_open(const struct recording *recording, const struct chain_options *o
 
 	int status = 0;
 	if (any_wants_stack(recording, options->only_joins))
-		status = lend_stacks(recording, options, progress, err, chains);
-	if (status < 0 || (!chains->joins_lbr && !chains->lends)) {
+		status = derive_stacks(recording, options, progress, err, chains);
+	if (status < 0 || (!chains->joins_lbr && !chains->derives)) {
 		chains_close(chains);
 		chains = NULL;
 	}
@@ -121,7 +122,7 @@ void chains_close(struct chains *chains)
 	if (!chains)
 		return;
 	lbr_stacks_free(&chains->lbr);
-	lent_stacks_free(&chains->lent);
+	derived_stacks_free(&chains->derived);
 	vec_free(&chains->entries);
 	free(chains);
 }
@@ -129,7 +130,7 @@ void chains_close(struct chains *chains)
 bool chains_cover(const struct chains *chains, const struct perf_event *event)
 {
 	/* @event may be a copy, to which --itrace=G has added a chain. */
-	return chains && chains->lends &&
+	return chains && chains->derives &&
 	       wants_stack(chains->recording,
 			   recording_header(chains->recording)->events.items[event->index],
 			   chains->only_joins);
@@ -146,15 +147,15 @@ static bool join_lbr(struct chains *chains, const struct thread *thread,
 	       chain_add_calls(&chains->entries, stack->calls.items, stack->calls.count);
 }
 
-static bool join_lent(struct chains *chains, uint64_t sequence, const struct perf_sample *sample)
+static bool join_derived(struct chains *chains, uint64_t sequence, const struct perf_sample *sample)
 {
-	uint32_t stack = lent_stack_of(&chains->lent, sequence);
+	uint32_t stack = derived_stack_of(&chains->derived, sequence);
 	if (stack == EMPTY_STACK && sample->callchain_count)
 		return true;
 	if (!chain_add_kernel(&chains->entries, sample))
 		return false;
 	if (stack != EMPTY_STACK)
-		return lent_stacks_read(&chains->lent, stack, &chains->entries);
+		return derived_read(&chains->derived, stack, &chains->entries);
 	return !sample_user_ip(sample) || vec_push(&chains->entries, sample->ip);
 }
 
@@ -168,7 +169,7 @@ int chains_complete(struct chains *chains, uint64_t sequence, const struct threa
 	if (chains->joins_lbr && has_lbr_call_stack(&sample->event->attr))
 		fits = join_lbr(chains, thread, sample);
 	else if (chains_cover(chains, sample->event))
-		fits = join_lent(chains, sequence, sample);
+		fits = join_derived(chains, sequence, sample);
 
 	if (chains->entries.count) {
 		sample->callchain = chains->entries.items;

@@ -1,9 +1,9 @@
 #include "samples/chains/derived.h"
 
 /* It bounds the size of a sample's record. */
-enum { MOST_LENT_FRAMES = 1024 };
+enum { MOST_DERIVED_FRAMES = 1024 };
 
-bool borrows_stack(const struct perf_attr *attr)
+bool needs_derived_stack(const struct perf_attr *attr)
 {
 	bool in_software = attr->type == EVENT_TRACEPOINT || attr->type == EVENT_BREAKPOINT ||
 			   (attr->type == EVENT_SOFTWARE && attr->config != SOFTWARE_DUMMY);
@@ -11,7 +11,7 @@ bool borrows_stack(const struct perf_attr *attr)
 	       (attr->sample_type & SAMPLE_TIME);
 }
 
-uint32_t lent_stacks_push(struct lent_stacks *stacks, uint32_t caller, uint64_t address)
+uint32_t derived_push(struct derived_stacks *stacks, uint32_t caller, uint64_t address)
 {
 	bool has_room = stacks->frames.count < UINT32_MAX && vec_reserve(&stacks->frames, 1);
 	uint64_t number = has_room ? table_intern(&stacks->numbers, address, caller) : 0;
@@ -22,7 +22,7 @@ uint32_t lent_stacks_push(struct lent_stacks *stacks, uint32_t caller, uint64_t 
 	return number;
 }
 
-void lent_stacks_lend(struct lent_stacks *stacks, uint64_t sequence, uint32_t stack)
+void derived_assign(struct derived_stacks *stacks, uint64_t sequence, uint32_t stack)
 {
 	if (stack == EMPTY_STACK)
 		return;
@@ -33,9 +33,9 @@ void lent_stacks_lend(struct lent_stacks *stacks, uint64_t sequence, uint32_t st
 		stacks->failed = true;
 }
 
-bool lent_stacks_read(const struct lent_stacks *stacks, uint32_t stack, chain_entries *chain)
+bool derived_read(const struct derived_stacks *stacks, uint32_t stack, chain_entries *chain)
 {
-	for (size_t left = MOST_LENT_FRAMES; left && stack != EMPTY_STACK; left--) {
+	for (size_t left = MOST_DERIVED_FRAMES; left && stack != EMPTY_STACK; left--) {
 		const struct stack_frame *frame = &stacks->frames.items[stack - 1];
 		if (!vec_push(chain, frame->address))
 			return false;
@@ -44,7 +44,7 @@ bool lent_stacks_read(const struct lent_stacks *stacks, uint32_t stack, chain_en
 	return true;
 }
 
-void lent_stacks_free(struct lent_stacks *stacks)
+void derived_stacks_free(struct derived_stacks *stacks)
 {
 	vec_free(&stacks->frames);
 	table_free(&stacks->numbers);

@@ -17,37 +17,37 @@ struct stack_frame {
 };
 
 /* All zero has none. */
-struct lent_stacks {
+struct derived_stacks {
 	VEC(struct stack_frame) frames; /* by number, less one */
 	struct table numbers;		/* by caller and address */
 	struct table by_sample;		/* by the sequence number of its record */
 	bool failed;			/* for good, once an allocation has failed */
 };
 
-/* Whether the samples of this event are lent a stack. */
-bool borrows_stack(const struct perf_attr *attr);
+/* Whether the samples of this event get a derived stack. */
+bool needs_derived_stack(const struct perf_attr *attr);
 
 /* The stack with @address inside @caller. */
-uint32_t lent_stacks_push(struct lent_stacks *stacks, uint32_t caller, uint64_t address);
-/* Accepts EMPTY_STACK, which lends nothing. */
-void lent_stacks_lend(struct lent_stacks *stacks, uint64_t sequence, uint32_t stack);
+uint32_t derived_push(struct derived_stacks *stacks, uint32_t caller, uint64_t address);
+/* Accepts EMPTY_STACK, which assigns nothing. */
+void derived_assign(struct derived_stacks *stacks, uint64_t sequence, uint32_t stack);
 /* Appends the frames of @stack. False when out of memory. */
-MUST_USE bool lent_stacks_read(const struct lent_stacks *stacks, uint32_t stack,
-			       chain_entries *chain);
-void lent_stacks_free(struct lent_stacks *stacks);
+MUST_USE bool derived_read(const struct derived_stacks *stacks, uint32_t stack,
+			   chain_entries *chain);
+void derived_stacks_free(struct derived_stacks *stacks);
 
-static inline uint32_t lent_stack_of(const struct lent_stacks *stacks, uint64_t sequence)
+static inline uint32_t derived_stack_of(const struct derived_stacks *stacks, uint64_t sequence)
 {
 	return table_number(&stacks->by_sample, sequence, 0);
 }
 
-/* Lends each sample the stack that its thread has in the PT trace, which has times. */
-int lend_traced_stacks(const struct recording *recording, struct progress progress,
-		       struct hind_error *err, struct lent_stacks *stacks);
+/* Gives each sample the stack that its thread has in the PT trace, which has times. */
+int derive_traced_stacks(const struct recording *recording, struct progress progress,
+			 struct hind_error *err, struct derived_stacks *stacks);
 
-/* Lends each sample that has no stack yet the calls that its thread's LBR stacks just before and
+/* Gives each sample that has no stack yet the calls that its thread's LBR stacks just before and
  * just after it share, if both are within @age_limit nanoseconds. */
-int lend_estimated_stacks(const struct recording *recording, uint64_t age_limit,
-			  struct hind_error *err, struct lent_stacks *stacks);
+int derive_estimated_stacks(const struct recording *recording, uint64_t age_limit,
+			    struct hind_error *err, struct derived_stacks *stacks);
 
 #endif

@@ -2,35 +2,35 @@
 #include "perfdata/cursor.h"
 #include "samples/chains/derived.h"
 
-struct borrower {
+struct waiting_sample {
 	uint64_t sequence, time, ip;
 };
 
 /* A thread's latest LBR stack, and the samples since. */
-struct lender {
+struct lbr_thread {
 	VEC(struct lbr_call) calls;
 	uint64_t time;
-	VEC(struct borrower) waiting;
+	VEC(struct waiting_sample) waiting;
 };
 
 struct estimator {
 	uint64_t age_limit;
-	struct lent_stacks *stacks;
+	struct derived_stacks *stacks;
 	struct lbr_stacks lbr;
-	VEC(struct lender) lenders; /* by thread */
+	VEC(struct lbr_thread) threads; /* by thread */
 };
 
 static void estimator_free(struct estimator *estimator)
 {
-	vec_for_each(lender, &estimator->lenders) {
-		vec_free(&lender->calls);
-		vec_free(&lender->waiting);
+	vec_for_each(latest, &estimator->threads) {
+		vec_free(&latest->calls);
+		vec_free(&latest->waiting);
 	}
-	vec_free(&estimator->lenders);
+	vec_free(&estimator->threads);
 	lbr_stacks_free(&estimator->lbr);
 }
 
-static uint32_t shared_stack(struct lent_stacks *stacks, const struct lender *before,
+static uint32_t shared_stack(struct derived_stacks *stacks, const struct lbr_thread *before,
 			     const struct lbr_stack *after)
 {
 	uint32_t stack = EMPTY_STACK;
@@ -41,43 +41,42 @@ static uint32_t shared_stack(struct lent_stacks *stacks, const struct lender *be
 		struct lbr_call late = after->calls.items[after->calls.count - depth];
 		if (early.from != late.from || early.to != late.to)
 			break;
-		stack = lent_stacks_push(stacks, stack, early.from);
+		stack = derived_push(stacks, stack, early.from);
 		callee = early.to;
 	}
-	return stack == EMPTY_STACK ? stack : lent_stacks_push(stacks, stack, callee);
+	return stack == EMPTY_STACK ? stack : derived_push(stacks, stack, callee);
 }
 
-static void settle(struct estimator *estimator, const struct lender *lender,
+static void settle(struct estimator *estimator, const struct lbr_thread *latest,
 		   const struct lbr_stack *after, uint64_t time)
 {
-	struct lent_stacks *stacks = estimator->stacks;
-	uint32_t shared = lender->waiting.count ? shared_stack(stacks, lender, after) : EMPTY_STACK;
+	struct derived_stacks *stacks = estimator->stacks;
+	uint32_t shared = latest->waiting.count ? shared_stack(stacks, latest, after) : EMPTY_STACK;
 
-	vec_for_each(borrower, &lender->waiting) {
-		uint64_t age = max_u64(borrower->time - lender->time, time - borrower->time);
+	vec_for_each(sample, &latest->waiting) {
+		uint64_t age = max_u64(sample->time - latest->time, time - sample->time);
 		if (shared == EMPTY_STACK || age > estimator->age_limit ||
-		    lent_stack_of(stacks, borrower->sequence) != EMPTY_STACK)
+		    derived_stack_of(stacks, sample->sequence) != EMPTY_STACK)
 			continue;
 		uint64_t mark = ESTIMATE_MARK | min_u64((age + 999) / 1000, UINT32_MAX);
-		uint32_t stack = lent_stacks_push(stacks, shared, mark);
-		lent_stacks_lend(stacks, borrower->sequence,
-				 borrower->ip ? lent_stacks_push(stacks, stack, borrower->ip)
-					      : stack);
+		uint32_t stack = derived_push(stacks, shared, mark);
+		derived_assign(stacks, sample->sequence,
+			       sample->ip ? derived_push(stacks, stack, sample->ip) : stack);
 	}
 }
 
-static bool add_lbr_sample(struct estimator *estimator, struct lender *lender,
+static bool add_lbr_sample(struct estimator *estimator, struct lbr_thread *latest,
 			   const struct thread *thread, const struct perf_sample *sample)
 {
 	const struct lbr_stack *stack = lbr_stacks_add(&estimator->lbr, thread, sample);
 	if (!stack)
 		return false;
-	settle(estimator, lender, stack, sample->time);
+	settle(estimator, latest, stack, sample->time);
 
-	lender->time = sample->time;
-	lender->waiting.count = lender->calls.count = 0;
+	latest->time = sample->time;
+	latest->waiting.count = latest->calls.count = 0;
 	vec_for_each(call, &stack->calls)
-		if (!vec_push(&lender->calls, *call))
+		if (!vec_push(&latest->calls, *call))
 			return false;
 	return true;
 }
@@ -90,28 +89,28 @@ static bool add_record(struct estimator *estimator, const struct system *system,
 		return true;
 	int32_t tid = is_exec ? perf_record_comm(record).tid : record->id.tid;
 	const struct thread *thread = system_context(system, tid, record->sequence).thread;
-	if (!vec_extend_to(&estimator->lenders, thread->index + 1) || !estimator->lenders.items)
+	if (!vec_extend_to(&estimator->threads, thread->index + 1) || !estimator->threads.items)
 		return false;
 
-	struct lender *lender = &estimator->lenders.items[thread->index];
+	struct lbr_thread *latest = &estimator->threads.items[thread->index];
 	if (is_exec) {
-		lender->waiting.count = lender->calls.count = 0;
+		latest->waiting.count = latest->calls.count = 0;
 		return true;
 	}
 	struct perf_sample sample;
 	perf_record_sample(record, &sample);
 	if (has_lbr_call_stack(&sample.event->attr))
-		return add_lbr_sample(estimator, lender, thread, &sample);
-	if (!borrows_stack(&sample.event->attr) || !lender->calls.count ||
-	    sample.time - lender->time > estimator->age_limit)
+		return add_lbr_sample(estimator, latest, thread, &sample);
+	if (!needs_derived_stack(&sample.event->attr) || !latest->calls.count ||
+	    sample.time - latest->time > estimator->age_limit)
 		return true;
-	return vec_push(&lender->waiting, (struct borrower){ .sequence = record->sequence,
-							     .time = sample.time,
-							     .ip = sample_user_ip(&sample) });
+	return vec_push(&latest->waiting, (struct waiting_sample){ .sequence = record->sequence,
+								   .time = sample.time,
+								   .ip = sample_user_ip(&sample) });
 }
 
-int lend_estimated_stacks(const struct recording *recording, uint64_t age_limit,
-			  struct hind_error *err, struct lent_stacks *stacks)
+int derive_estimated_stacks(const struct recording *recording, uint64_t age_limit,
+			    struct hind_error *err, struct derived_stacks *stacks)
 {
 	AUTO_PERF_CURSOR struct perf_cursor *cursor = NULL;
 	TRY(perf_cursor_open(recording->file, PERF_TIME_ORDER, err, &cursor));

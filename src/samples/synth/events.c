@@ -4,9 +4,9 @@
 enum { HARDWARE_CYCLES = 0, HARDWARE_INSTRUCTIONS = 1, HARDWARE_BRANCHES = 4 };
 enum { BUS_HZ = 100000000 };
 
-static uint64_t ticks_in(const struct pt_setup *setup, uint64_t nanoseconds)
+static uint64_t ticks_in(const struct trace_traits *traits, uint64_t nanoseconds)
 {
-	const struct perf_time_conv *conversion = &setup->conversion;
+	const struct perf_time_conv *conversion = &traits->conversion;
 	if (!conversion->mult || conversion->shift > 32)
 		return nanoseconds;
 	__uint128_t ticks = ((__uint128_t)nanoseconds << conversion->shift) / conversion->mult;
@@ -17,17 +17,17 @@ uint64_t synth_period(const struct synth *synth)
 {
 	const struct itrace *itrace = &synth->options.itrace;
 	return itrace->period_unit == PERIOD_NANOSECONDS
-		       ? ticks_in(&synth->recording->pt, itrace->period)
+		       ? ticks_in(&synth->recording->trace, itrace->period)
 		       : itrace->period;
 }
 
 static void find_frequencies(struct synth *synth)
 {
-	const struct pt_setup *setup = &synth->recording->pt;
-	uint64_t hertz = setup->conversion.mult ? ticks_in(setup, NS_PER_SECOND) : 0;
+	const struct trace_traits *traits = &synth->recording->trace;
+	uint64_t hertz = traits->conversion.mult ? ticks_in(traits, NS_PER_SECOND) : 0;
 
-	synth->nominal_ratio = setup->rates.nominal_ratio ? setup->rates.nominal_ratio
-							  : (hertz + BUS_HZ / 2) / BUS_HZ;
+	synth->nominal_ratio =
+		traits->nominal_ratio ? traits->nominal_ratio : (hertz + BUS_HZ / 2) / BUS_HZ;
 	synth->khz_per_ratio =
 		hertz && synth->nominal_ratio ? hertz / synth->nominal_ratio / 1000 : BUS_HZ / 1000;
 }
@@ -42,9 +42,9 @@ struct event_plan {
 static struct perf_attr attr_for(const struct synth *synth, const struct event_plan *plan)
 {
 	const struct itrace *itrace = &synth->options.itrace;
-	const struct pt_setup *setup = &synth->recording->pt;
+	const struct trace_traits *traits = &synth->recording->trace;
 	struct perf_attr attr = synthesized_attr(
-		setup->event, SAMPLE_ADDR | (setup->per_cpu ? SAMPLE_CPU : 0), setup->timeless);
+		traits->event, SAMPLE_ADDR | (traits->per_cpu ? SAMPLE_CPU : 0), traits->timeless);
 
 	attr.sample_period = 1;
 	attr.config = plan->config;
@@ -88,9 +88,9 @@ static void amend_recorded_events(struct synth *synth)
 int synth_add_events(struct synth *synth, struct hind_error *err)
 {
 	const struct itrace *itrace = &synth->options.itrace;
-	const struct pt_setup *setup = &synth->recording->pt;
-	bool sleeps = itrace->power && setup->has_power_events;
-	bool interrupts = itrace->event_trace && setup->has_event_trace;
+	const struct trace_traits *traits = &synth->recording->trace;
+	bool sleeps = itrace->power && traits->has_power_events;
+	bool interrupts = itrace->event_trace && traits->has_event_trace;
 	const struct event_plan plans[] = {
 		{ .kind = SYNTH_BRANCH, .wanted = itrace->branches, .config = HARDWARE_BRANCHES },
 		{ .kind = SYNTH_INSTRUCTION,
@@ -106,7 +106,7 @@ int synth_add_events(struct synth *synth, struct hind_error *err)
 		{ SYNTH_EXSTOP, sleeps, PAYLOAD_EXSTOP, "exstop" },
 		{ SYNTH_PWRX, sleeps, PAYLOAD_PWRX, "pwrx" },
 		{ SYNTH_EVENT_TRACE, interrupts, PAYLOAD_EVENT_TRACE, "evt" },
-		{ SYNTH_IFLAG, interrupts && setup->reports_interrupt_flag, PAYLOAD_IFLAG,
+		{ SYNTH_IFLAG, interrupts && traits->reports_interrupt_flag, PAYLOAD_IFLAG,
 		  "iflag" },
 	};
 
@@ -117,7 +117,7 @@ int synth_add_events(struct synth *synth, struct hind_error *err)
 			continue;
 		struct perf_attr attr = attr_for(synth, plan);
 		synth->by_kind[plan->kind] =
-			sample_events_add(synth->events, setup->event, &attr, plan->name);
+			sample_events_add(synth->events, traits->event, &attr, plan->name);
 		if (!synth->by_kind[plan->kind])
 			return fail_memory(err);
 	}

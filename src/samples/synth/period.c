@@ -3,59 +3,62 @@
 /* A block this long could hold a whole slot, and so a sample, however far behind the clock is. */
 enum { LONGEST_BLOCK = 256, LONGEST_PERIOD_BITS = 62 };
 
-struct pace pace_by_instructions(uint64_t period)
+struct sample_period period_by_instructions(uint64_t period)
 {
-	return (struct pace){ .period = min_u64(period, 1ULL << LONGEST_PERIOD_BITS) };
+	return (struct sample_period){ .period = min_u64(period, 1ULL << LONGEST_PERIOD_BITS) };
 }
 
-struct pace pace_by_time(uint64_t ticks)
+struct sample_period period_by_time(uint64_t ticks)
 {
 	unsigned bits = min_u64(63 - __builtin_clzll(ticks), LONGEST_PERIOD_BITS);
-	return (struct pace){ .period = 1ULL << bits, .by_time = true };
+	return (struct sample_period){ .period = 1ULL << bits, .by_time = true };
 }
 
-static uint64_t clock_at(const struct pace *pace, uint64_t count)
+static uint64_t clock_at(const struct sample_period *sampling, uint64_t count)
 {
-	return pace->time + (count - pace->timed_count);
+	return sampling->time + (count - sampling->timed_count);
 }
 
-static uint64_t slot_of(const struct pace *pace, uint64_t clock)
+static uint64_t slot_of(const struct sample_period *sampling, uint64_t clock)
 {
-	return clock & -pace->period;
+	return clock & -sampling->period;
 }
 
-uint64_t pace_due(struct pace *pace, uint64_t count)
+uint64_t period_due(struct sample_period *sampling, uint64_t count)
 {
-	if (!pace->by_time)
-		return pace->period ? max_u64(pace->sampled + pace->period, count + 1) : NEVER_DUE;
+	if (!sampling->by_time)
+		return sampling->period ? max_u64(sampling->sampled + sampling->period, count + 1)
+					: NEVER_DUE;
 
-	uint64_t clock = clock_at(pace, count + !pace->running), slot = slot_of(pace, clock);
-	if (slot < pace->sampled)
-		return count + pace->period;
-	if (slot > pace->sampled) {
-		if (pace->running)
+	uint64_t clock = clock_at(sampling, count + !sampling->running),
+		 slot = slot_of(sampling, clock);
+	if (slot < sampling->sampled)
+		return count + sampling->period;
+	if (slot > sampling->sampled) {
+		if (sampling->running)
 			return count + 1;
 		/* The slots that passed while tracing was off get no sample. */
-		pace->sampled = slot;
-		pace->running = true;
+		sampling->sampled = slot;
+		sampling->running = true;
 	}
-	return count + (slot + pace->period - clock);
+	return count + (slot + sampling->period - clock);
 }
 
-void pace_sampled(struct pace *pace, uint64_t count)
+void period_sampled(struct sample_period *sampling, uint64_t count)
 {
-	pace->sampled = pace->by_time ? max_u64(slot_of(pace, clock_at(pace, count)),
-						pace->sampled + pace->period)
-				      : count;
+	sampling->sampled = sampling->by_time
+				    ? max_u64(slot_of(sampling, clock_at(sampling, count)),
+					      sampling->sampled + sampling->period)
+				    : count;
 }
 
-uint64_t pace_quiet_until(const struct pace *pace)
+uint64_t period_quiet_until(const struct sample_period *sampling)
 {
-	if (!pace->by_time)
-		return pace->period ? pace->sampled + pace->period - 1 : NEVER_DUE;
+	if (!sampling->by_time)
+		return sampling->period ? sampling->sampled + sampling->period - 1 : NEVER_DUE;
 
-	uint64_t last_quiet_tick = pace->sampled + pace->period - 2;
-	if (pace->period <= LONGEST_BLOCK || last_quiet_tick < pace->time)
+	uint64_t last_quiet_tick = sampling->sampled + sampling->period - 2;
+	if (sampling->period <= LONGEST_BLOCK || last_quiet_tick < sampling->time)
 		return 0;
-	return pace->timed_count + (last_quiet_tick - pace->time);
+	return sampling->timed_count + (last_quiet_tick - sampling->time);
 }

@@ -11,7 +11,7 @@
 
 #define NEVER_DUE UINT64_MAX
 
-struct pace {
+struct sample_period {
 	uint64_t period; /* 0 for no samples */
 	bool by_time;
 	uint64_t sampled;	    /* the last sample's count; or by time, the start of its slot */
@@ -19,25 +19,25 @@ struct pace {
 	bool running;		    /* a new slot has begun since tracing was last off */
 };
 
-struct pace pace_by_instructions(uint64_t period);
+struct sample_period period_by_instructions(uint64_t period);
 /* @ticks is not 0. */
-struct pace pace_by_time(uint64_t ticks);
+struct sample_period period_by_time(uint64_t ticks);
 
-static inline void pace_set_clock(struct pace *pace, uint64_t count, uint64_t time)
+static inline void period_set_clock(struct sample_period *sampling, uint64_t count, uint64_t time)
 {
-	pace->timed_count = count;
-	pace->time = time;
+	sampling->timed_count = count;
+	sampling->time = time;
 }
 
-static inline void pace_pause(struct pace *pace)
+static inline void period_pause(struct sample_period *sampling)
 {
-	pace->running = false;
+	sampling->running = false;
 }
 
 /* The next sample, if it lies in the block that starts after @count. Ask again after a sample. */
-uint64_t pace_due(struct pace *pace, uint64_t count);
-void pace_sampled(struct pace *pace, uint64_t count);
-/* Unless the clock is set, the blocks up to this count need no pace_due(). */
-uint64_t pace_quiet_until(const struct pace *pace);
+uint64_t period_due(struct sample_period *sampling, uint64_t count);
+void period_sampled(struct sample_period *sampling, uint64_t count);
+/* Unless the clock is set, the blocks up to this count need no period_due(). */
+uint64_t period_quiet_until(const struct sample_period *sampling);
 
 #endif

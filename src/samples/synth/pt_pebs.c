@@ -1,4 +1,5 @@
 /* A PEBS record in a trace is a few blocks of numbered items, as in the processor manual. */
+#include "pt/packet.h"
 #include "samples/synth/state.h"
 
 enum block_type {
@@ -26,11 +27,12 @@ struct pebs_record {
 	bool has_short_registers;
 };
 
-int pebs_take_packet(struct track *track, const struct pt_packet *packet, struct hind_error *err)
+int pebs_take_packet(struct queue_state *queue, const struct pt_packet *packet,
+		     struct hind_error *err)
 {
-	if (!track->held.pebs)
-		track->held.pebs = calloc(1, sizeof(*track->held.pebs));
-	struct pebs_record *record = track->held.pebs;
+	if (!queue->held.pebs)
+		queue->held.pebs = calloc(1, sizeof(*queue->held.pebs));
+	struct pebs_record *record = queue->held.pebs;
 	if (!record)
 		return fail_memory(err);
 
@@ -45,16 +47,16 @@ int pebs_take_packet(struct track *track, const struct pt_packet *packet, struct
 	return 0;
 }
 
-void pebs_forget(struct track *track)
+void pebs_forget(struct queue_state *queue)
 {
-	if (track->held.pebs)
-		memset(track->held.pebs->present, 0, sizeof(track->held.pebs->present));
+	if (queue->held.pebs)
+		memset(queue->held.pebs->present, 0, sizeof(queue->held.pebs->present));
 }
 
 /* The CPU that a record is about, or its thread if the rings are threads'. */
 static uint64_t ring_of(const struct synth *synth, int32_t cpu, int32_t tid)
 {
-	return (uint32_t)(synth->recording->pt.per_cpu ? cpu : tid);
+	return (uint32_t)(synth->recording->trace.per_cpu ? cpu : tid);
 }
 
 int pebs_take_record(struct synth *synth, const struct perf_record *record, struct hind_error *err)
@@ -86,7 +88,7 @@ static uint64_t item_or(const struct pebs_record *record, enum block_type block,
 /* Gives the sample to the event of the record's next counter. True if there are more. */
 static bool take_counter(struct synth *synth, struct pebs_record *record)
 {
-	const struct pt_chunk *chunk = &synth->merged.decoded->chunk->part;
+	const struct stream_part *chunk = &synth->merged.decoded->chunk->part;
 	struct perf_sample *sample = &synth->item.sample;
 	uint64_t counters = item_or(record, BLOCK_BASIC, ITEM_COUNTERS, 0);
 	if (!counters)
@@ -177,7 +179,7 @@ static void fill_memory(struct perf_sample *sample, const struct pebs_record *re
 
 bool pebs_fill_sample(struct synth *synth)
 {
-	struct pebs_record *record = synth->track->held.pebs;
+	struct pebs_record *record = synth->queue->held.pebs;
 	struct perf_sample *sample = &synth->item.sample;
 	if (!record)
 		return false;
@@ -189,13 +191,13 @@ bool pebs_fill_sample(struct synth *synth)
 			     item_or(record, BLOCK_REGISTERS, ITEM_RIP, sample->ip));
 	if (has_item(record, BLOCK_BASIC, ITEM_TSC))
 		sample->time =
-			pt_setup_time(&synth->recording->pt, record->items[BLOCK_BASIC][ITEM_TSC]);
+			trace_time(&synth->recording->trace, record->items[BLOCK_BASIC][ITEM_TSC]);
 	fill_memory(sample, record);
 	if (attr->sample_type & SAMPLE_REGS_INTR)
 		fill_registers(synth, record);
 	if (attr->sample_type & SAMPLE_BRANCH_STACK)
 		fill_branches(synth, record);
 	if (!has_more)
-		pebs_forget(synth->track);
+		pebs_forget(synth->queue);
 	return has_more;
 }

@@ -8,33 +8,34 @@ static int32_t current_cpu(const struct synth *synth)
 	return synth->merged.decoded->chunk->part.cpu;
 }
 
-static struct history *find_history(struct synth *synth, const struct thread *thread, int32_t cpu)
+static struct thread_stack *find_stack(struct synth *synth, const struct thread *thread,
+				       int32_t cpu)
 {
-	struct history *history = history_of(&synth->histories, thread, cpu);
-	synth->histories.out_of_memory |= !history;
-	return history;
+	struct thread_stack *stack = thread_stack_of(&synth->thread_stacks, thread, cpu);
+	synth->thread_stacks.out_of_memory |= !stack;
+	return stack;
 }
 
-static struct history *current_history(struct synth *synth)
+static struct thread_stack *current_stack(struct synth *synth)
 {
-	if (!synth->history)
-		synth->history = find_history(synth, synth->context->thread, current_cpu(synth));
-	return synth->history;
+	if (!synth->stack)
+		synth->stack = find_stack(synth, synth->context->thread, current_cpu(synth));
+	return synth->stack;
 }
 
-struct history *synth_history_to_extend(struct synth *synth)
+struct thread_stack *synth_stack_to_extend(struct synth *synth)
 {
-	if (current_history(synth))
-		history_follow(synth->history, synth->merged.decoded->chunk->stream);
-	return synth->history;
+	if (current_stack(synth))
+		thread_stack_follow(synth->stack, synth->merged.decoded->chunk->stream);
+	return synth->stack;
 }
 
 uint64_t *synth_credit(struct synth *synth, const struct thread *thread)
 {
-	struct track *track = synth->track;
+	struct queue_state *queue = synth->queue;
 
-	synth->unsampled[thread->index] += track->now.instructions - track->credited;
-	track->credited = track->now.instructions;
+	synth->unsampled[thread->index] += queue->now.instructions - queue->credited;
+	queue->credited = queue->now.instructions;
 	return &synth->unsampled[thread->index];
 }
 
@@ -55,8 +56,8 @@ static void make_error(struct synth *synth)
 						       thread->pid,
 						       thread->tid,
 						       merged->event->ip,
-						       pt_setup_sample_time(&synth->recording->pt,
-									    merged->time) };
+						       trace_sample_time(&synth->recording->trace,
+									 merged->time) };
 	}
 	error->type = 1;
 	bool in_guest = merged->kind != MERGED_RECORD && merged->event->gap.in_guest;
@@ -69,41 +70,41 @@ static void add_to_recorded_sample(struct synth *synth)
 {
 	const struct itrace *itrace = &synth->options.itrace;
 	struct perf_sample *sample = &synth->item.sample;
-	const struct history *history =
-		find_history(synth, synth->item.context.thread, sample->cpu);
+	const struct thread_stack *stack =
+		find_stack(synth, synth->item.context.thread, sample->cpu);
 	uint64_t recorded = synth->merged.record->event->attr.sample_type;
-	if (!history)
+	if (!stack)
 		return;
 
-	synth->item.detail.depth = history_depth(history);
+	synth->item.detail.depth = thread_stack_depth(stack);
 	if (itrace->adds_call_chains && !(recorded & SAMPLE_CALLCHAIN)) {
 		sample->callchain = synth->chain;
-		sample->callchain_count = history_chain_before(history, sample->ip, synth->chain,
-							       itrace->call_chain_size + 1);
+		sample->callchain_count = thread_stack_chain_before(stack, sample->ip, synth->chain,
+								    itrace->call_chain_size + 1);
 	}
 	if (itrace->adds_branch_stacks && !(recorded & SAMPLE_BRANCH_STACK)) {
 		sample->branches = synth->branches;
-		sample->branch_count = history_branches_before(history, sample->ip, synth->branches,
-							       itrace->branch_stack_size);
+		sample->branch_count = thread_stack_branches_before(
+			stack, sample->ip, synth->branches, itrace->branch_stack_size);
 	}
 }
 
-static void add_history(struct synth *synth, const struct history *history)
+static void add_history(struct synth *synth, const struct thread_stack *stack)
 {
 	const struct itrace *itrace = &synth->options.itrace;
 	struct perf_sample *sample = &synth->item.sample;
 	uint64_t type = sample->event->attr.sample_type;
 
-	synth->item.detail.depth = history_depth(history);
+	synth->item.detail.depth = thread_stack_depth(stack);
 	if (itrace->call_chains && (type & SAMPLE_CALLCHAIN)) {
 		sample->callchain = synth->chain;
-		sample->callchain_count = history_chain(history, sample->ip, synth->chain,
-							itrace->call_chain_size + 1);
+		sample->callchain_count = thread_stack_chain(stack, sample->ip, synth->chain,
+							     itrace->call_chain_size + 1);
 	}
 	if (itrace->branch_stacks && (type & SAMPLE_BRANCH_STACK) && !sample->branch_count) {
 		sample->branches = synth->branches;
 		sample->branch_count =
-			history_branches(history, synth->branches, itrace->branch_stack_size);
+			thread_stack_branches(stack, synth->branches, itrace->branch_stack_size);
 	}
 }
 
@@ -111,7 +112,7 @@ static const char *current_comm(struct synth *synth, uint64_t time)
 {
 	const struct thread *thread = synth->context->thread;
 
-	time = synth->recording->pt.timeless ? END_OF_TIME - 1 : time;
+	time = synth->recording->trace.timeless ? END_OF_TIME - 1 : time;
 	if (thread != synth->comm.thread || time < synth->comm.from || time >= synth->comm.until) {
 		synth->comm.thread = thread;
 		synth->comm.from = time;
@@ -123,7 +124,7 @@ static const char *current_comm(struct synth *synth, uint64_t time)
 
 static void start_sample(struct synth *synth, enum synth_kind kind)
 {
-	const struct moment *moment = &synth->moment;
+	const struct sample_point *point = &synth->point;
 	const struct perf_event *event = synth->by_kind[kind];
 	const struct thread *thread = synth->context->thread;
 	struct item *item = &synth->item;
@@ -135,41 +136,40 @@ static void start_sample(struct synth *synth, enum synth_kind kind)
 					     .pid = thread->pid,
 					     .tid = thread->tid,
 					     .cpu = current_cpu(synth),
-					     .ip = moment->from,
-					     .time = pt_setup_sample_time(&synth->recording->pt,
-									  moment->tsc),
-					     .addr = moment->to,
+					     .ip = point->from,
+					     .time = trace_sample_time(&synth->recording->trace,
+								       point->tsc),
+					     .addr = point->to,
 					     .id = id,
 					     .stream_id = id,
 					     .period = 1 };
 	item->context = (struct context){ .thread = thread,
 					  .comm = current_comm(synth, item->sample.time),
 					  .space = synth->context->space };
-	item->detail = (struct sample_detail){ .flags = moment->flags };
-	if (moment->block && synth->options.wants_code) {
-		item->detail.code =
-			block_code(moment->block) + (moment->code_ip - moment->block->ip);
-		item->detail.code_size = moment->code_size;
-		item->detail.code_mode = moment->block->mode;
+	item->detail = (struct sample_detail){ .flags = point->flags };
+	if (point->block && synth->options.wants_code) {
+		item->detail.code = block_code(point->block) + (point->code_ip - point->block->ip);
+		item->detail.code_size = point->code_size;
+		item->detail.code_mode = point->block->mode;
 	}
 }
 
 static uint64_t new_cycles(const struct synth *synth, enum synth_kind kind)
 {
-	const struct track *track = synth->track;
-	return synth->moment.cycles_exact ? track->now.cycles - track->ipc_start[kind].cycles : 0;
+	const struct queue_state *queue = synth->queue;
+	return synth->point.cycles_exact ? queue->now.cycles - queue->ipc_start[kind].cycles : 0;
 }
 
 static void add_counts(struct synth *synth, enum synth_kind kind)
 {
-	struct track *track = synth->track;
+	struct queue_state *queue = synth->queue;
 	struct item *item = &synth->item;
 
 	item->detail.cycles = new_cycles(synth, kind);
 	if (item->detail.cycles) {
 		item->detail.instructions =
-			track->now.instructions - track->ipc_start[kind].instructions;
-		track->ipc_start[kind] = track->now;
+			queue->now.instructions - queue->ipc_start[kind].instructions;
+		queue->ipc_start[kind] = queue->now;
 	}
 	if (kind == SYNTH_BRANCH) {
 		uint64_t *unsampled = synth_credit(synth, synth->context->thread);
@@ -182,8 +182,8 @@ static void add_counts(struct synth *synth, enum synth_kind kind)
 	if (kind == SYNTH_CYCLES) {
 		item->sample.period = item->detail.cycles;
 	} else {
-		item->sample.period = track->now.instructions - track->period_start;
-		track->period_start = track->now.instructions;
+		item->sample.period = queue->now.instructions - queue->period_start;
+		queue->period_start = queue->now.instructions;
 	}
 }
 
@@ -193,7 +193,7 @@ static void make_sample(struct synth *synth, enum synth_kind kind)
 
 	start_sample(synth, kind);
 	if (kind == SYNTH_PEBS) {
-		synth->moment.kinds |= pebs_fill_sample(synth) ? KIND_BIT(SYNTH_PEBS) : 0;
+		synth->point.kinds |= pebs_fill_sample(synth) ? KIND_BIT(SYNTH_PEBS) : 0;
 		sample->misc = MISC_EXACT_IP;
 		synth->item.detail.flags = 0;
 	} else if (sample->event->attr.type == EVENT_SYNTHESIZED) {
@@ -204,27 +204,27 @@ static void make_sample(struct synth *synth, enum synth_kind kind)
 		add_counts(synth, kind);
 	}
 
-	uint64_t address = sample->ip ? sample->ip : synth->moment.to;
+	uint64_t address = sample->ip ? sample->ip : synth->point.to;
 	sample->misc |= address < synth->kernel_start ? MISC_USER : MISC_KERNEL;
-	if (synth->keeps_history && current_history(synth))
-		add_history(synth, synth->history);
+	if (synth->keeps_stacks && current_stack(synth))
+		add_history(synth, synth->stack);
 }
 
-/* Whether the sample of this @kind at the current moment is to be given. */
+/* Whether the sample of this @kind at the current point is to be given. */
 static bool gives(struct synth *synth, enum synth_kind kind)
 {
 	const struct itrace *itrace = &synth->options.itrace;
-	struct track *track = synth->track;
+	struct queue_state *queue = synth->queue;
 
 	if (!(synth->made & KIND_BIT(kind)))
 		return false;
 	if (kind == SYNTH_CBR) {
-		bool is_new = (uint8_t)track->ratio != track->ratio_shown &&
+		bool is_new = (uint8_t)queue->ratio != queue->ratio_shown &&
 			      synth->skipped + CBR_SKIP_MARGIN >= itrace->skip;
-		track->ratio_shown = is_new ? (uint8_t)track->ratio : track->ratio_shown;
+		queue->ratio_shown = is_new ? (uint8_t)queue->ratio : queue->ratio_shown;
 		return is_new;
 	}
-	if (kind == SYNTH_BRANCH && !itrace_wants_branch(itrace, synth->moment.flags))
+	if (kind == SYNTH_BRANCH && !itrace_wants_branch(itrace, synth->point.flags))
 		return false;
 	if (kind == SYNTH_CYCLES && !itrace->quick && !new_cycles(synth, kind))
 		return false;
@@ -232,23 +232,23 @@ static bool gives(struct synth *synth, enum synth_kind kind)
 		return true;
 	synth->skipped++;
 	if (kind == SYNTH_PEBS)
-		pebs_forget(track);
+		pebs_forget(queue);
 	return false;
 }
 
-static bool next_in_moment(struct synth *synth)
+static bool next_in_point(struct synth *synth)
 {
-	struct moment *moment = &synth->moment;
+	struct sample_point *point = &synth->point;
 
-	/* A frequency that was put off comes at any moment. */
-	if (moment->kinds && (uint8_t)synth->track->ratio != synth->track->ratio_shown)
-		moment->kinds |= KIND_BIT(SYNTH_CBR);
-	while (moment->kinds) {
-		enum synth_kind kind = __builtin_ctz(moment->kinds);
-		moment->kinds &= moment->kinds - 1;
-		if (kind == SYNTH_BRANCH && synth->keeps_history && synth_history_to_extend(synth))
-			history_add(synth->history, moment->from, moment->to, moment->flags,
-				    moment->code_size);
+	/* A frequency that was put off comes at any point. */
+	if (point->kinds && (uint8_t)synth->queue->ratio != synth->queue->ratio_shown)
+		point->kinds |= KIND_BIT(SYNTH_CBR);
+	while (point->kinds) {
+		enum synth_kind kind = __builtin_ctz(point->kinds);
+		point->kinds &= point->kinds - 1;
+		if (kind == SYNTH_BRANCH && synth->keeps_stacks && synth_stack_to_extend(synth))
+			thread_stack_add(synth->stack, point->from, point->to, point->flags,
+					 point->code_size);
 		if (gives(synth, kind)) {
 			make_sample(synth, kind);
 			return true;
@@ -268,12 +268,12 @@ static bool make_item(struct synth *synth)
 		synth->record_due = false;
 		item_from_record(synth->recording, synth->events, synth->merged.record,
 				 &synth->item);
-		if (synth->item.kind == ITEM_SAMPLE && synth->keeps_history)
+		if (synth->item.kind == ITEM_SAMPLE && synth->keeps_stacks)
 			add_to_recorded_sample(synth);
 		return true;
 	}
 
-	while (!next_in_moment(synth)) {
+	while (!next_in_point(synth)) {
 		if (synth->merged.kind != MERGED_SLICE || !synth->walks || !walk_on(synth))
 			return false;
 	}
@@ -285,5 +285,5 @@ int synth_next(struct synth *synth, struct hind_error *err, const struct item **
 	bool made = make_item(synth);
 
 	*out = &synth->item;
-	return synth->histories.out_of_memory ? fail_memory(err) : made;
+	return synth->thread_stacks.out_of_memory ? fail_memory(err) : made;
 }

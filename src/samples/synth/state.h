@@ -1,10 +1,10 @@
 /* The inside of a synthesizer, shared by the files that make it up:
- *   synth.c         planning the work, and taking each merged item
- *   synth_events.c  the events, as perf describes them
- *   synth_walk.c    the moments in a slice, and the counts that run on
- *   synth_notes.c   the moments that a trail's events are, and their payloads
- *   synth_pebs.c    PEBS records
- *   synth_samples.c the samples of a moment */
+ *   synth.c     planning the work, and taking each merged item
+ *   events.c    the events, as perf describes them
+ *   walk.c      the sample points in a slice, and the counts that run on
+ *   pt_notes.c  the sample points that a trail's events are, and their payloads
+ *   pt_pebs.c   PEBS records
+ *   samples.c   the samples of a point */
 #ifndef SAMPLES_SYNTH_STATE_H
 #define SAMPLES_SYNTH_STATE_H
 
@@ -17,7 +17,7 @@
 #define PERIODIC_KINDS (KIND_BIT(SYNTH_INSTRUCTION) | KIND_BIT(SYNTH_CYCLES))
 
 /* A place in the trace at which samples are due. */
-struct moment {
+struct sample_point {
 	uint32_t kinds; /* those still to be made */
 	uint32_t flags;
 	uint64_t from, to, tsc;
@@ -33,18 +33,19 @@ struct counts {
 };
 
 struct pebs_record;
+struct pt_packet;
 
-/* What notes said that is given at a later moment. */
+/* What notes said that is given at a later point. */
 struct held_notes {
 	uint32_t kinds;
 	uint64_t mwait, pwre;
-	struct pt_packet cfe;
+	uint8_t event_type, event_vector;
 	VEC(uint64_t) event_values; /* pairs of a type and a value */
 	struct pebs_record *pebs;
 };
 
 /* One queue's counts and state. */
-struct track {
+struct queue_state {
 	struct counts chunk_start;
 	struct counts now;    /* its cycles are the last that a sample can be tied to */
 	uint64_t cycles_read; /* by the last timing packet */
@@ -52,12 +53,12 @@ struct track {
 	size_t next_timing;
 	uint64_t credited; /* the instructions that have gone to a thread's `unsampled` */
 
-	struct pace pace;
-	uint64_t due; /* from pace_due(); 0 where a block starts */
+	struct sample_period sampling;
+	uint64_t due; /* from period_due(); 0 where a block starts */
 	uint64_t period_start;
 	struct counts ipc_start[SYNTH_KINDS];
 
-	/* perf shows the last instruction again at a moment that has none. */
+	/* perf shows the last instruction again at a point that has none. */
 	struct block last_block;
 	uint64_t
 		toggling_count; /* of the instruction that a note said changes the interrupt flag */
@@ -71,7 +72,7 @@ struct track {
 };
 
 /* A place in a slice. */
-struct walk {
+struct slice_walk {
 	const struct run_visit *visit;
 	unsigned index;
 	uint64_t block_start, end; /* counts of instructions */
@@ -90,25 +91,25 @@ struct synth {
 	const struct perf_event *by_kind[SYNTH_KINDS];
 	uint32_t made; /* a bit for each kind */
 	bool walks;    /* else slices hold nothing for it */
-	bool counts_cycles, keeps_history;
+	bool counts_cycles, keeps_stacks;
 	uint64_t kernel_start;
 	uint8_t nominal_ratio;
 	uint32_t khz_per_ratio;
 
 	struct feed *feed;
 	struct merge *merge;
-	struct track *tracks; /* by queue */
-	uint64_t *unsampled;  /* by thread: its instructions since its last branch sample */
-	struct histories histories;
+	struct queue_state *queues; /* by queue */
+	uint64_t *unsampled;	    /* by thread: its instructions since its last branch sample */
+	struct thread_stacks thread_stacks;
 	struct table pebs_events; /* by CPU and counter: the id of its event */
 
 	/* Of the current merged item. */
 	struct merged merged;
-	struct track *track;
+	struct queue_state *queue;
 	const struct trail_context *context;
-	struct history *history; /* looked up when it is first needed */
-	struct walk walk;
-	struct moment moment;
+	struct thread_stack *stack; /* looked up when it is first needed */
+	struct slice_walk walk;
+	struct sample_point point;
 	bool error_due, record_due;
 
 	uint64_t skipped;
@@ -133,28 +134,29 @@ uint64_t synth_period(const struct synth *synth);
  * those that no branch sample has had. */
 uint64_t *synth_credit(struct synth *synth, const struct thread *thread);
 /* That of the current thread, ready for its next branch. NULL when out of memory. */
-struct history *synth_history_to_extend(struct synth *synth);
+struct thread_stack *synth_stack_to_extend(struct synth *synth);
 
 /* For the feed: counts the instructions before each visit. */
-struct digester walk_digester(void);
+struct summarizer walk_summarizer(void);
 void walk_begin(struct synth *synth);
-/* Sets `moment` to the next in the slice. False at its end. */
+/* Sets `point` to the next in the slice. False at its end. */
 bool walk_on(struct synth *synth);
 /* Brings the counts up to the current event. Gives PERIODIC_KINDS if its instruction is due. */
 uint32_t walk_to_event(struct synth *synth);
-/* For a moment at which perf's decoder would stop with all its packets used. */
+/* For a point at which perf's decoder would stop with all its packets used. */
 void walk_settle_cycles(struct synth *synth);
 
-/* Sets `moment` for the current event. It may have no kinds. */
+/* Sets `point` for the current event. It may have no kinds. */
 int notes_take_event(struct synth *synth, struct hind_error *err);
 /* Sets the raw data of the current sample. */
 void notes_fill_payload(struct synth *synth, enum synth_kind kind);
 
 /* For a BBP or a BIP. */
-int pebs_take_packet(struct track *track, const struct pt_packet *packet, struct hind_error *err);
+int pebs_take_packet(struct queue_state *queue, const struct pt_packet *packet,
+		     struct hind_error *err);
 int pebs_take_record(struct synth *synth, const struct perf_record *record, struct hind_error *err);
 /* Amends the current sample. True if the PEBS record stands for another one too. */
 bool pebs_fill_sample(struct synth *synth);
-void pebs_forget(struct track *track);
+void pebs_forget(struct queue_state *queue);
 
 #endif

@@ -3,16 +3,16 @@
 /* The branches that the kernel may take between a recorded sample's address and its time. */
 enum { BRANCHES_IN_INTERRUPT = 1024 };
 
-static struct pace first_pace(const struct synth *synth)
+static struct sample_period first_period(const struct synth *synth)
 {
 	const struct itrace *itrace = &synth->options.itrace;
 	uint64_t period = synth_period(synth);
 
 	if (!itrace->instructions && !itrace->cycles)
-		return pace_by_instructions(0);
+		return period_by_instructions(0);
 	if (!period || itrace->period_unit == PERIOD_INSTRUCTIONS)
-		return pace_by_instructions(max_u64(period, 1));
-	return pace_by_time(period);
+		return period_by_instructions(max_u64(period, 1));
+	return period_by_time(period);
 }
 
 static bool wants_history(const struct source_options *options)
@@ -31,21 +31,21 @@ static void plan_work(struct synth *synth)
 {
 	const struct source_options *options = &synth->options;
 	const struct itrace *itrace = &options->itrace;
-	struct histories *histories = &synth->histories;
+	struct thread_stacks *thread_stacks = &synth->thread_stacks;
 
-	histories->kernel_start = synth->kernel_start;
-	histories->keeps_calls =
+	thread_stacks->kernel_start = synth->kernel_start;
+	thread_stacks->keeps_calls =
 		itrace->call_chains || itrace->adds_call_chains || options->wants_depth;
 	if (itrace->branch_stacks || itrace->adds_branch_stacks)
-		histories->branches_kept = itrace->branch_stack_size;
+		thread_stacks->branches_kept = itrace->branch_stack_size;
 	if (itrace->adds_branch_stacks)
-		histories->branches_kept +=
-			synth->recording->pt.traces_kernel ? BRANCHES_IN_INTERRUPT : 1;
+		thread_stacks->branches_kept +=
+			synth->recording->trace.traces_kernel ? BRANCHES_IN_INTERRUPT : 1;
 
-	synth->keeps_history = wants_history(options);
+	synth->keeps_stacks = wants_history(options);
 	synth->counts_cycles = wants_cycles(options);
 	synth->walks =
-		synth->keeps_history || (synth->made & (PERIODIC_KINDS | KIND_BIT(SYNTH_BRANCH)));
+		synth->keeps_stacks || (synth->made & (PERIODIC_KINDS | KIND_BIT(SYNTH_BRANCH)));
 }
 
 static int prepare(struct synth *synth, struct hind_error *err)
@@ -55,17 +55,17 @@ static int prepare(struct synth *synth, struct hind_error *err)
 	if (!synth->options.filter)
 		synth->options.filter = &synth->no_filter;
 	synth->options.itrace.quick =
-		max_u64(min_u64(synth->options.itrace.quick, 2), recording->pt.omits_outcomes);
+		max_u64(min_u64(synth->options.itrace.quick, 2), recording->trace.omits_outcomes);
 	synth->kernel_start = system_kernel_start(recording->system);
 	TRY(synth_add_events(synth, err));
 	plan_work(synth);
 
-	synth->tracks = calloc(recording->streams.queue_count + 1, sizeof(*synth->tracks));
+	synth->queues = calloc(recording->streams.queue_count + 1, sizeof(*synth->queues));
 	synth->unsampled = calloc(system_thread_count(recording->system), sizeof(uint64_t));
-	if (!synth->tracks || !synth->unsampled)
+	if (!synth->queues || !synth->unsampled)
 		return fail_memory(err);
 	for (size_t i = 0; i < recording->streams.queue_count; i++)
-		synth->tracks[i].pace = first_pace(synth);
+		synth->queues[i].sampling = first_period(synth);
 	return 0;
 }
 
@@ -93,13 +93,13 @@ void synth_destroy(struct synth *synth)
 		return;
 	merge_close(synth->merge);
 	feed_close(synth->feed);
-	for (size_t i = 0; synth->tracks && i < synth->recording->streams.queue_count; i++) {
-		vec_free(&synth->tracks[i].held.event_values);
-		free(synth->tracks[i].held.pebs);
+	for (size_t i = 0; synth->queues && i < synth->recording->streams.queue_count; i++) {
+		vec_free(&synth->queues[i].held.event_values);
+		free(synth->queues[i].held.pebs);
 	}
-	free(synth->tracks);
+	free(synth->queues);
 	free(synth->unsampled);
-	histories_free(&synth->histories);
+	thread_stacks_free(&synth->thread_stacks);
 	table_free(&synth->pebs_events);
 	free(synth);
 }
@@ -117,9 +117,9 @@ bool synth_can_delegate(const struct recording *recording, const struct source_o
 		is_periodic || wants_history(options) || wants_cycles(options) || itrace->skip;
 	/* The start of tracing shows the instruction before it, and CLI the note before it. */
 	bool looks_back = (itrace->branches && options->wants_code) ||
-			  (itrace->instructions && recording->pt.reports_interrupt_flag);
+			  (itrace->instructions && recording->trace.reports_interrupt_flag);
 
-	return !runs_on && !looks_back && !itrace->quick && !recording->pt.omits_outcomes;
+	return !runs_on && !looks_back && !itrace->quick && !recording->trace.omits_outcomes;
 }
 
 void synth_delegate_flow(struct synth *synth)
@@ -135,9 +135,9 @@ int synth_start(struct synth *synth, uint64_t slice_samples, struct hind_error *
 		.wants = { .visits = true,
 			   .precise_time = true,
 			   .timings = synth->walks &&
-				      (synth->counts_cycles || first_pace(synth).by_time),
+				      (synth->counts_cycles || first_period(synth).by_time),
 			   .quick = itrace->quick },
-		.digester = synth->walks ? walk_digester() : (struct digester){ 0 },
+		.summarizer = synth->walks ? walk_summarizer() : (struct summarizer){ 0 },
 		.filter = synth->options.filter,
 		.progress = synth->options.progress,
 	};
@@ -176,8 +176,8 @@ static int begin_item(struct synth *synth, struct hind_error *err)
 	if (merged->kind == MERGED_RECORD)
 		return begin_record(synth, merged->record, err);
 
-	synth->track = &synth->tracks[merged->decoded->chunk->stream->queue];
-	synth->history = NULL;
+	synth->queue = &synth->queues[merged->decoded->chunk->stream->queue];
+	synth->stack = NULL;
 	if (merged->kind == MERGED_EVENT) {
 		if (merged->event > merged->decoded->trail.events.items)
 			synth_credit(synth, merged->event[-1].context.thread);

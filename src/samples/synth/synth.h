@@ -6,7 +6,7 @@
 #include "decode/merge.h"
 #include "samples/source.h"
 
-/* In the order in which perf gives the samples of one moment. */
+/* In the order in which perf gives the samples of one point. */
 enum synth_kind {
 	SYNTH_PEBS,
 	SYNTH_EVENT_TRACE,

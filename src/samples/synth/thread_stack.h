@@ -7,10 +7,10 @@
 #include "flow/slice.h"
 #include "perfdata/format.h"
 
-struct history;
+struct thread_stack;
 
 /* The caller sets the first three, and leaves the rest zero. */
-struct histories {
+struct thread_stacks {
 	bool keeps_calls;
 	uint32_t branches_kept; /* may be 0 */
 	uint64_t kernel_start;
@@ -19,33 +19,36 @@ struct histories {
 	bool out_of_memory;
 };
 
-void histories_free(struct histories *histories);
+void thread_stacks_free(struct thread_stacks *thread_stacks);
 
 /* Each CPU's idle task has its own. NULL when out of memory. */
-struct history *history_of(struct histories *histories, const struct thread *thread, int32_t cpu);
+struct thread_stack *thread_stack_of(struct thread_stacks *thread_stacks,
+				     const struct thread *thread, int32_t cpu);
 
 /* Says which stretch of trace the next branches come from. A change forgets everything. */
-void history_follow(struct history *history, const void *stream);
+void thread_stack_follow(struct thread_stack *stack, const void *stream);
 /* @size is that of the branch instruction, or 0 if there is none. */
-void history_add(struct history *history, uint64_t from, uint64_t to, uint32_t flags,
-		 unsigned size);
+void thread_stack_add(struct thread_stack *stack, uint64_t from, uint64_t to, uint32_t flags,
+		      unsigned size);
 /* Adds the branches of the whole visits from @first up to @end. */
-void history_add_visits(struct history *history, const struct trail_slice *slice,
-			const struct run_visit *first, const struct run_visit *end);
+void thread_stack_add_visits(struct thread_stack *stack, const struct trail_slice *slice,
+			     const struct run_visit *first, const struct run_visit *end);
 
-uint32_t history_depth(const struct history *history);
+uint32_t thread_stack_depth(const struct thread_stack *stack);
 
 /* These fill in at most @room entries, and say how many. A chain needs room for 2. */
 
-size_t history_chain(const struct history *history, uint64_t ip, uint64_t *chain, size_t room);
-size_t history_branches(const struct history *history, struct perf_branch *branches, size_t room);
+size_t thread_stack_chain(const struct thread_stack *stack, uint64_t ip, uint64_t *chain,
+			  size_t room);
+size_t thread_stack_branches(const struct thread_stack *stack, struct perf_branch *branches,
+			     size_t room);
 
 /* A recorded sample gets its time after the interrupt has run for a while. These leave out what
  * the kernel did since @ip. */
 
-size_t history_chain_before(const struct history *history, uint64_t ip, uint64_t *chain,
-			    size_t room);
-size_t history_branches_before(const struct history *history, uint64_t ip,
-			       struct perf_branch *branches, size_t room);
+size_t thread_stack_chain_before(const struct thread_stack *stack, uint64_t ip, uint64_t *chain,
+				 size_t room);
+size_t thread_stack_branches_before(const struct thread_stack *stack, uint64_t ip,
+				    struct perf_branch *branches, size_t room);
 
 #endif

@@ -9,9 +9,9 @@ static int count_visits(void *context, unsigned worker, struct decoded_trail *de
 {
 	(void)context;
 	(void)worker;
-	if (!decoded->digest)
-		decoded->digest = calloc(1, sizeof(visit_counts));
-	visit_counts *counts = decoded->digest;
+	if (!decoded->summary)
+		decoded->summary = calloc(1, sizeof(visit_counts));
+	visit_counts *counts = decoded->summary;
 	if (!counts || !vec_reserve(counts, decoded->trail.visits.count + 1) || !counts->items)
 		return fail_memory(err);
 
@@ -21,26 +21,26 @@ static int count_visits(void *context, unsigned worker, struct decoded_trail *de
 	return 0;
 }
 
-static void free_counts(void *digest)
+static void free_counts(void *summary)
 {
-	vec_free((visit_counts *)digest);
-	free(digest);
+	vec_free((visit_counts *)summary);
+	free(summary);
 }
 
-struct digester walk_digester(void)
+struct summarizer walk_summarizer(void)
 {
-	return (struct digester){ .digest = count_visits, .free_digest = free_counts };
+	return (struct summarizer){ .summarize = count_visits, .free_summary = free_counts };
 }
 
 static uint64_t count_at_event(const struct synth *synth, const struct trail_event *event)
 {
-	return synth->track->chunk_start.instructions + event->instructions;
+	return synth->queue->chunk_start.instructions + event->instructions;
 }
 
 static uint64_t count_at_visit(const struct synth *synth, const struct run_visit *visit)
 {
 	const struct decoded_trail *decoded = synth->merged.decoded;
-	const visit_counts *counts = decoded->digest;
+	const visit_counts *counts = decoded->summary;
 	return count_at_event(synth, decoded->trail.events.items) +
 	       counts->items[visit - decoded->trail.visits.items];
 }
@@ -48,23 +48,23 @@ static uint64_t count_at_visit(const struct synth *synth, const struct run_visit
 static const struct timing *next_timing(const struct synth *synth)
 {
 	const struct trail *trail = &synth->merged.decoded->trail;
-	size_t next = synth->track->next_timing;
+	size_t next = synth->queue->next_timing;
 	return next < trail->timings.count ? &trail->timings.items[next] : NULL;
 }
 
 static uint64_t count_at_timing(const struct synth *synth, const struct timing *timing)
 {
-	return timing ? synth->track->chunk_start.instructions + timing->instructions : NEVER_DUE;
+	return timing ? synth->queue->chunk_start.instructions + timing->instructions : NEVER_DUE;
 }
 
 static void pass_timing(struct synth *synth, const struct timing *timing)
 {
-	struct track *track = synth->track;
+	struct queue_state *queue = synth->queue;
 
-	pace_set_clock(&track->pace, count_at_timing(synth, timing), timing->time);
-	track->cycles_read = track->chunk_start.cycles + timing->cycles;
-	track->cycles_fresh |= timing->counts_cycles;
-	track->next_timing++;
+	period_set_clock(&queue->sampling, count_at_timing(synth, timing), timing->time);
+	queue->cycles_read = queue->chunk_start.cycles + timing->cycles;
+	queue->cycles_fresh |= timing->counts_cycles;
+	queue->next_timing++;
 }
 
 static void pass_timings_until(struct synth *synth, uint64_t count)
@@ -76,53 +76,53 @@ static void pass_timings_until(struct synth *synth, uint64_t count)
 
 static uint64_t next_due(struct synth *synth)
 {
-	struct track *track = synth->track;
+	struct queue_state *queue = synth->queue;
 
-	if (!track->due) {
-		pass_timings_until(synth, track->now.instructions);
-		track->due = pace_due(&track->pace, track->now.instructions);
+	if (!queue->due) {
+		pass_timings_until(synth, queue->now.instructions);
+		queue->due = period_due(&queue->sampling, queue->now.instructions);
 	}
-	return track->due;
+	return queue->due;
 }
 
 /* Goes on to instruction @count. */
-static uint32_t reach(struct track *track, uint64_t count)
+static uint32_t reach(struct queue_state *queue, uint64_t count)
 {
-	bool is_due = count == track->due;
+	bool is_due = count == queue->due;
 
-	track->now.instructions = count;
-	track->due = 0;
+	queue->now.instructions = count;
+	queue->due = 0;
 	if (is_due)
-		pace_sampled(&track->pace, count);
+		period_sampled(&queue->sampling, count);
 	return is_due ? PERIODIC_KINDS : 0;
 }
 
 static bool cycles_always_exact(const struct synth *synth)
 {
-	return synth->options.itrace.approximate_ipc || !synth->recording->pt.has_cyc;
+	return synth->options.itrace.approximate_ipc || !synth->recording->trace.counts_cycles;
 }
 
 void walk_settle_cycles(struct synth *synth)
 {
-	struct track *track = synth->track;
+	struct queue_state *queue = synth->queue;
 
-	if (track->cycles_fresh || synth->options.itrace.approximate_ipc)
-		track->now.cycles = track->cycles_read;
-	synth->moment.cycles_exact = track->cycles_fresh || cycles_always_exact(synth);
-	track->cycles_fresh = false;
+	if (queue->cycles_fresh || synth->options.itrace.approximate_ipc)
+		queue->now.cycles = queue->cycles_read;
+	synth->point.cycles_exact = queue->cycles_fresh || cycles_always_exact(synth);
+	queue->cycles_fresh = false;
 }
 
 /* A count of cycles belongs to the first branch that the next packet decides. Unless that is a
- * moment, no sample can be tied to it. */
+ * point, no sample can be tied to it. */
 static void decide_first_branch(struct synth *synth)
 {
-	struct track *track = synth->track;
+	struct queue_state *queue = synth->queue;
 	const struct run_visit *visit = synth->walk.visit;
 
 	synth->walk.tsc = max_u64(synth->walk.tsc, visit->time);
-	bool was_deferred = track->chunk_start.cycles + visit->cycles != track->cycles_read;
+	bool was_deferred = queue->chunk_start.cycles + visit->cycles != queue->cycles_read;
 	if (synth->counts_cycles && !was_deferred) {
-		track->cycles_fresh &= synth->moment.kinds != 0;
+		queue->cycles_fresh &= synth->point.kinds != 0;
 		walk_settle_cycles(synth);
 	}
 }
@@ -130,11 +130,11 @@ static void decide_first_branch(struct synth *synth)
 /* The count up to which nothing is due. */
 static uint64_t quiet_until(struct synth *synth)
 {
-	for (uint64_t from = synth->track->now.instructions; from < synth->walk.end;) {
+	for (uint64_t from = synth->queue->now.instructions; from < synth->walk.end;) {
 		pass_timings_until(synth, from);
 		uint64_t until =
 			min_u64(count_at_timing(synth, next_timing(synth)), synth->walk.end);
-		uint64_t quiet = pace_quiet_until(&synth->track->pace);
+		uint64_t quiet = period_quiet_until(&synth->queue->sampling);
 		if (quiet < until)
 			return max_u64(quiet, from);
 		from = until;
@@ -145,7 +145,7 @@ static uint64_t quiet_until(struct synth *synth)
 static void skip_quiet_visits(struct synth *synth)
 {
 	const struct trail_slice *slice = &synth->merged.slice;
-	struct walk *walk = &synth->walk;
+	struct slice_walk *walk = &synth->walk;
 	if (synth->counts_cycles || (synth->made & KIND_BIT(SYNTH_BRANCH)))
 		return;
 
@@ -157,13 +157,13 @@ static void skip_quiet_visits(struct synth *synth)
 		if (count_at_visit(synth, last + count / 2) <= quiet)
 			last += count / 2;
 
-	struct history *history = synth->keeps_history ? synth_history_to_extend(synth) : NULL;
-	if (history)
-		history_add_visits(history, slice, walk->visit, last);
+	struct thread_stack *stack = synth->keeps_stacks ? synth_stack_to_extend(synth) : NULL;
+	if (stack)
+		thread_stack_add_visits(stack, slice, walk->visit, last);
 	walk->visit = last;
 	walk->tsc = max_u64(walk->tsc, last[-1].time);
-	synth->track->now.instructions = walk->block_start = count_at_visit(synth, last);
-	synth->track->due = 0;
+	synth->queue->now.instructions = walk->block_start = count_at_visit(synth, last);
+	synth->queue->due = 0;
 }
 
 static uint64_t instructions_in_blocks(const struct run *run, unsigned count)
@@ -192,7 +192,7 @@ static uint64_t slice_end_count(const struct synth *synth, const struct trail_sl
 void walk_begin(struct synth *synth)
 {
 	const struct trail_slice *slice = &synth->merged.slice;
-	struct walk *walk = &synth->walk;
+	struct slice_walk *walk = &synth->walk;
 
 	walk->visit = slice->first;
 	walk->index = slice->starts_at_timing ? walk->visit->run->timed_block : 0;
@@ -207,7 +207,7 @@ void walk_begin(struct synth *synth)
 
 static void stop_inside(struct synth *synth, const struct block *block, unsigned number)
 {
-	struct walk *walk = &synth->walk;
+	struct slice_walk *walk = &synth->walk;
 
 	if (walk->measured != block) {
 		uint8_t lengths[UINT8_MAX];
@@ -216,22 +216,22 @@ static void stop_inside(struct synth *synth, const struct block *block, unsigned
 			walk->offsets[i + 1] = walk->offsets[i] + lengths[i];
 		walk->measured = block;
 	}
-	synth->moment.from = block->ip + walk->offsets[number];
-	synth->moment.code_size = walk->offsets[number + 1] - walk->offsets[number];
+	synth->point.from = block->ip + walk->offsets[number];
+	synth->point.code_size = walk->offsets[number + 1] - walk->offsets[number];
 }
 
 static void finish_block(struct synth *synth, const struct block *block)
 {
-	struct walk *walk = &synth->walk;
-	struct moment *moment = &synth->moment;
+	struct slice_walk *walk = &synth->walk;
+	struct sample_point *point = &synth->point;
 	const struct run *run = walk->visit->run;
 
-	moment->from = block_last_ip(block);
-	moment->code_size = block->last_length;
-	moment->flags |= branch_flags_of(block->class);
-	if (run->taken >> walk->index & 1) {
-		moment->kinds |= KIND_BIT(SYNTH_BRANCH);
-		moment->to = slice_target(&synth->merged.slice, walk->visit, walk->index);
+	point->from = block_last_ip(block);
+	point->code_size = block->last_length;
+	point->flags |= branch_flags_of(block->class);
+	if (run_branch_at(run, walk->index)) {
+		point->kinds |= KIND_BIT(SYNTH_BRANCH);
+		point->to = slice_target(&synth->merged.slice, walk->visit, walk->index);
 	}
 	if (walk->index++ == run->timed_block)
 		decide_first_branch(synth);
@@ -240,11 +240,11 @@ static void finish_block(struct synth *synth, const struct block *block)
 
 bool walk_on(struct synth *synth)
 {
-	struct walk *walk = &synth->walk;
-	struct track *track = synth->track;
-	struct moment *moment = &synth->moment;
+	struct slice_walk *walk = &synth->walk;
+	struct queue_state *queue = synth->queue;
+	struct sample_point *point = &synth->point;
 
-	while (track->now.instructions < walk->end) {
+	while (queue->now.instructions < walk->end) {
 		if (walk->index == walk->visit->run->count) {
 			walk->visit++;
 			walk->index = 0;
@@ -258,22 +258,22 @@ bool walk_on(struct synth *synth)
 		if (stop > walk->end)
 			break;
 
-		*moment = (struct moment){ .kinds = reach(track, stop),
-					   .flags = synth->context->flags,
-					   .block = block,
-					   .cycles_exact = cycles_always_exact(synth) };
+		*point = (struct sample_point){ .kinds = reach(queue, stop),
+						.flags = synth->context->flags,
+						.block = block,
+						.cycles_exact = cycles_always_exact(synth) };
 		if (stop < last)
 			stop_inside(synth, block, stop - walk->block_start - 1);
 		else
 			finish_block(synth, block);
-		if (stop == track->toggling_count && !moment->to)
-			moment->flags ^= BRANCH_INTERRUPTS_OFF | BRANCH_INTERRUPTS_TOGGLED;
-		moment->code_ip = moment->from;
-		moment->tsc = walk->tsc;
-		if (moment->kinds)
+		if (stop == queue->toggling_count && !point->to)
+			point->flags ^= BRANCH_INTERRUPTS_OFF | BRANCH_INTERRUPTS_TOGGLED;
+		point->code_ip = point->from;
+		point->tsc = walk->tsc;
+		if (point->kinds)
 			return true;
 	}
-	track->now.instructions = walk->end;
+	queue->now.instructions = walk->end;
 	return false;
 }
 
@@ -281,25 +281,25 @@ uint32_t walk_to_event(struct synth *synth)
 {
 	const struct trail_event *event = synth->merged.event;
 	const struct decoded_trail *decoded = synth->merged.decoded;
-	struct track *track = synth->track;
+	struct queue_state *queue = synth->queue;
 	uint32_t kinds = 0;
 
 	if (event->kind == TRAIL_BRANCH && event->branch.by_instruction) {
 		next_due(synth);
-		kinds = reach(track, count_at_event(synth, event));
+		kinds = reach(queue, count_at_event(synth, event));
 	}
 	for (const struct timing *timing; (timing = next_timing(synth)) &&
 					  decoded->trail.events.items + timing->events <= event;)
 		pass_timing(synth, timing);
 
 	if (event->kind == TRAIL_GAP)
-		track->now.cycles = track->cycles_read;
+		queue->now.cycles = queue->cycles_read;
 	if (event == vec_last(&decoded->trail.events)) {
-		track->next_timing = 0;
+		queue->next_timing = 0;
 		if (decoded->ends_chunk)
-			track->chunk_start =
+			queue->chunk_start =
 				(struct counts){ .instructions = count_at_event(synth, event),
-						 .cycles = track->cycles_read };
+						 .cycles = queue->cycles_read };
 	}
 	return kinds;
 }

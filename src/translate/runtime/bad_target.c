@@ -1,6 +1,6 @@
 #include "translate/runtime/bad_target.h"
 
-#include "arch/x86/instruction.h"
+#include "arch/x86/decode.h"
 #include "translate/runtime/instruction.h"
 #include "translate/runtime/lock.h"
 #include "translate/runtime/log.h"

@@ -1,6 +1,6 @@
 #include "translate/runtime/fragment.h"
 
-#include "arch/x86/instruction.h"
+#include "arch/x86/decode.h"
 #include "translate/runtime/generated.h"
 #include "translate/runtime/regions.h"
 #include "translate/runtime/sequences.h"

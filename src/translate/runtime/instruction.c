@@ -167,7 +167,7 @@ static bool touches_gs(const struct opcode *opcode, uint8_t modrm)
 }
 
 static enum leave_reason obstacle(const struct instruction *in, const struct opcode *opcode,
-				  enum x86_class class, uint8_t modrm)
+				  enum insn_class class, uint8_t modrm)
 {
 	enum { XBEGIN = 0xc7, XBEGIN_MODRM = 0xf8, INT = 0xcd, SYSENTER = 0x34 };
 	bool is_plain = opcode->map == MAP_PLAIN;
@@ -178,14 +178,14 @@ static enum leave_reason obstacle(const struct instruction *in, const struct opc
 	if (is_plain && opcode->byte == XBEGIN && modrm == XBEGIN_MODRM)
 		return LEAVE_TRANSACTION;
 	switch (class) {
-	case X86_PLAIN:
+	case INSN_PLAIN:
 		return LEAVE_NEVER;
-	case X86_INTERRUPT:
+	case INSN_INTERRUPT:
 		return opcode->byte == INT && in->bytes[opcode->end] == 0x80 ? LEAVE_32_BIT_SYSCALL
 									     : LEAVE_NEVER;
-	case X86_SYSCALL:
+	case INSN_SYSCALL:
 		return opcode->byte == SYSENTER ? LEAVE_32_BIT_SYSCALL : LEAVE_NEVER;
-	case X86_CONDITIONAL ... X86_RETURN:
+	case INSN_CONDITIONAL ... INSN_RETURN:
 		/* Intel and AMD disagree on what a 16-bit branch does. */
 		return opcode->has_size_prefix && !(in->extension & REX_W)
 			       ? LEAVE_UNKNOWN_INSTRUCTION
@@ -195,18 +195,18 @@ static enum leave_reason obstacle(const struct instruction *in, const struct opc
 	}
 }
 
-static enum instruction_kind kind_of(const struct opcode *opcode, enum x86_class class)
+static enum instruction_kind kind_of(const struct opcode *opcode, enum insn_class class)
 {
 	enum { POPF = 0x9d, HLT = 0xf4, UD2 = 0x0b };
 	static const uint8_t kinds[] = {
-		[X86_CONDITIONAL] = KIND_CONDITIONAL,
-		[X86_JUMP] = KIND_JUMP,
-		[X86_CALL] = KIND_CALL,
-		[X86_INDIRECT_JUMP] = KIND_INDIRECT_JUMP,
-		[X86_INDIRECT_CALL] = KIND_INDIRECT_CALL,
-		[X86_RETURN] = KIND_RETURN,
-		[X86_INTERRUPT] = KIND_TRAP,
-		[X86_SYSCALL] = KIND_SYSCALL,
+		[INSN_CONDITIONAL] = KIND_CONDITIONAL,
+		[INSN_JUMP] = KIND_JUMP,
+		[INSN_CALL] = KIND_CALL,
+		[INSN_INDIRECT_JUMP] = KIND_INDIRECT_JUMP,
+		[INSN_INDIRECT_CALL] = KIND_INDIRECT_CALL,
+		[INSN_RETURN] = KIND_RETURN,
+		[INSN_INTERRUPT] = KIND_TRAP,
+		[INSN_SYSCALL] = KIND_SYSCALL,
 	};
 	if (opcode->map == MAP_PLAIN) {
 		if (opcode->byte == POPF || opcode->byte == HLT)
@@ -234,8 +234,8 @@ static bool describe_undecodable(struct instruction *in, size_t size)
 
 bool decode_any_instruction(const uint8_t *bytes, size_t size, uint64_t ip, struct instruction *out)
 {
-	struct x86_instruction found;
-	bool is_known = x86_decode(bytes, size, X86_MODE_64, &found);
+	struct insn found;
+	bool is_known = x86_decode(bytes, size, CODE_MODE_64, &found);
 	*out = (struct instruction){
 		.bytes = bytes, .ip = ip, .displacement = found.displacement, .length = found.length
 	};

@@ -1,4 +1,4 @@
-#include "arch/x86/instruction.h"
+#include "arch/x86/decode.h"
 
 #include "arch/x86/opcodes.h"
 
@@ -17,9 +17,9 @@ enum {
 };
 
 /* An instruction whose prefixes have been read. */
-struct reader {
+struct x86_reader {
 	const uint8_t *at;
-	enum x86_mode mode;
+	enum code_mode mode;
 	bool other_operand_size, other_address_size, wide;
 	uint8_t repeat; /* the last of REP and REPNE, or 0 */
 };
@@ -45,35 +45,35 @@ static unsigned modrm_reg(uint8_t modrm)
 	return modrm >> 3 & 7;
 }
 
-static unsigned address_size(const struct reader *in)
+static unsigned address_size(const struct x86_reader *in)
 {
-	if (in->mode == X86_MODE_64)
+	if (in->mode == CODE_MODE_64)
 		return in->other_address_size ? 4 : 8;
-	return (in->mode == X86_MODE_16) != in->other_address_size ? 2 : 4;
+	return (in->mode == CODE_MODE_16) != in->other_address_size ? 2 : 4;
 }
 
 /* Of an immediate that follows the operand size but stops at 32 bits. */
-static unsigned word_size(const struct reader *in)
+static unsigned word_size(const struct x86_reader *in)
 {
-	return !in->wide && (in->mode == X86_MODE_16) != in->other_operand_size ? 2 : 4;
+	return !in->wide && (in->mode == CODE_MODE_16) != in->other_operand_size ? 2 : 4;
 }
 
-static unsigned immediate_size(const struct reader *in, opcode_form form)
+static unsigned immediate_size(const struct x86_reader *in, opcode_form form)
 {
 	unsigned size = form & FORM_IMMEDIATE;
 	if (form & FORM_WORD)
 		return size - 4 + word_size(in);
 	/* Intel's processors ignore an operand-size prefix on a 64-bit branch. */
-	if (size == 4 && form >> FORM_CLASS_SHIFT && in->mode != X86_MODE_64)
+	if (size == 4 && form >> FORM_CLASS_SHIFT && in->mode != CODE_MODE_64)
 		return word_size(in);
 	return size;
 }
 
-static void read_prefixes(struct reader *in)
+static void read_prefixes(struct x86_reader *in)
 {
 	for (const uint8_t *end = in->at + X86_LONGEST_INSTRUCTION; in->at < end; in->at++) {
 		uint8_t byte = *in->at;
-		if (in->mode == X86_MODE_64 && (byte & 0xf0) == 0x40) {
+		if (in->mode == CODE_MODE_64 && (byte & 0xf0) == 0x40) {
 			in->wide = byte & REX_W;
 			continue;
 		}
@@ -89,18 +89,18 @@ static void read_prefixes(struct reader *in)
 
 /* The read_ functions below consume an opcode and give the form of what follows it. */
 
-static opcode_form group_7_form(const struct reader *in)
+static opcode_form group_7_form(const struct x86_reader *in)
 {
 	enum { VMLAUNCH = 0xc2, VMRESUME = 0xc3, ERET = 0xca, UIRET = 0xec };
 	uint8_t modrm = *in->at;
 	if (modrm == VMLAUNCH || modrm == VMRESUME)
-		return FORM_MODRM | FORM_CLASS(X86_VM_ENTRY);
+		return FORM_MODRM | FORM_CLASS(INSN_VM_ENTRY);
 	if ((modrm == ERET && in->repeat) || (modrm == UIRET && in->repeat == REP_PREFIX))
-		return FORM_MODRM | FORM_CLASS(X86_INTERRUPT_RETURN);
+		return FORM_MODRM | FORM_CLASS(INSN_INTERRUPT_RETURN);
 	return FORM_MODRM;
 }
 
-static opcode_form read_escaped_opcode(struct reader *in)
+static opcode_form read_escaped_opcode(struct x86_reader *in)
 {
 	uint8_t opcode = *in->at++;
 	switch (opcode) {
@@ -126,7 +126,7 @@ static bool implies_operand_size_prefix(uint8_t payload)
 }
 
 /* APX gives legacy instructions an EVEX form in map 4, where they keep their immediates. */
-static opcode_form promoted_form(struct reader *in, uint8_t opcode)
+static opcode_form promoted_form(struct x86_reader *in, uint8_t opcode)
 {
 	in->wide = in->at[-3] & 0x80;
 	in->other_operand_size = implies_operand_size_prefix(in->at[-3]);
@@ -151,7 +151,7 @@ static opcode_form promoted_form(struct reader *in, uint8_t opcode)
 	}
 }
 
-static opcode_form read_vector_opcode(struct reader *in, unsigned payload_size, unsigned map)
+static opcode_form read_vector_opcode(struct x86_reader *in, unsigned payload_size, unsigned map)
 {
 	enum { VZEROUPPER = 0x77 };
 	bool evex = payload_size == 3;
@@ -177,7 +177,7 @@ static opcode_form read_vector_opcode(struct reader *in, unsigned payload_size, 
 	}
 }
 
-static opcode_form read_xop_opcode(struct reader *in)
+static opcode_form read_xop_opcode(struct x86_reader *in)
 {
 	unsigned map = *in->at & 0x1f;
 	in->at += 3;
@@ -187,13 +187,13 @@ static opcode_form read_xop_opcode(struct reader *in)
 }
 
 /* The one-byte opcodes whose form depends on the mode, a prefix or the ModRM byte. */
-static opcode_form irregular_form(struct reader *in, uint8_t opcode)
+static opcode_form irregular_form(struct x86_reader *in, uint8_t opcode)
 {
 	static const uint8_t group_5_classes[8] = {
-		[2] = X86_INDIRECT_CALL,
-		[3] = X86_FAR_CALL,
-		[4] = X86_INDIRECT_JUMP,
-		[5] = X86_FAR_JUMP,
+		[2] = INSN_INDIRECT_CALL,
+		[3] = INSN_FAR_CALL,
+		[4] = INSN_INDIRECT_JUMP,
+		[5] = INSN_FAR_JUMP,
 	};
 	unsigned reg = modrm_reg(*in->at);
 	switch (opcode) {
@@ -214,15 +214,15 @@ static opcode_form irregular_form(struct reader *in, uint8_t opcode)
 	}
 }
 
-static opcode_form plain_map_form(struct reader *in, uint8_t opcode)
+static opcode_form plain_map_form(struct x86_reader *in, uint8_t opcode)
 {
 	opcode_form form = x86_forms[opcode];
 	if (form & FORM_IRREGULAR)
 		return irregular_form(in, opcode);
-	return form & FORM_NOT_64 && in->mode == X86_MODE_64 ? FORM_INVALID : form;
+	return form & FORM_NOT_64 && in->mode == CODE_MODE_64 ? FORM_INVALID : form;
 }
 
-static opcode_form read_rex2_opcode(struct reader *in)
+static opcode_form read_rex2_opcode(struct x86_reader *in)
 {
 	enum { JMPABS = 0xa1 };
 	uint8_t payload = *in->at++;
@@ -233,14 +233,14 @@ static opcode_form read_rex2_opcode(struct reader *in)
 	if (opcode != JMPABS)
 		return plain_map_form(in, opcode);
 	in->at += 8;
-	return in->wide ? FORM_INVALID : FORM_CLASS(X86_INDIRECT_JUMP);
+	return in->wide ? FORM_INVALID : FORM_CLASS(INSN_INDIRECT_JUMP);
 }
 
-static opcode_form read_opcode(struct reader *in)
+static opcode_form read_opcode(struct x86_reader *in)
 {
 	uint8_t opcode = *in->at++, next = *in->at;
 	/* Outside 64-bit mode, the vector prefixes are the register forms of bound, les and lds. */
-	bool vector = in->mode == X86_MODE_64 || next >= MODRM_REGISTER;
+	bool vector = in->mode == CODE_MODE_64 || next >= MODRM_REGISTER;
 	switch (opcode) {
 	case ESCAPE:
 		return read_escaped_opcode(in);
@@ -253,15 +253,15 @@ static opcode_form read_opcode(struct reader *in)
 	case 0x8f:
 		return (next & 0x1f) >= 8 ? read_xop_opcode(in) : FORM_MODRM;
 	case 0xd5: /* aad */
-		return in->mode == X86_MODE_64 ? read_rex2_opcode(in) : 1;
+		return in->mode == CODE_MODE_64 ? read_rex2_opcode(in) : 1;
 	default:
 		return plain_map_form(in, opcode);
 	}
 }
 
-static bool is_direct(enum x86_class class)
+static bool is_direct(enum insn_class class)
 {
-	return class != X86_PLAIN && class < X86_INDIRECT_JUMP;
+	return insn_is_direct(class);
 }
 
 /* A signed number of 1 to 4 bytes. Reads 4. */
@@ -272,13 +272,13 @@ static ALWAYS_INLINE int32_t load_signed(const uint8_t *bytes, unsigned size)
 }
 
 /* Any instruction. READ_AHEAD bytes are readable. The length is 0 if there is none. */
-static NEVER_INLINE struct x86_instruction decode_any(const uint8_t *code, enum x86_mode mode)
+static NEVER_INLINE struct insn decode_any(const uint8_t *code, enum code_mode mode)
 {
-	struct reader in = { .at = code, .mode = mode };
+	struct x86_reader in = { .at = code, .mode = mode };
 	read_prefixes(&in);
 	opcode_form form = read_opcode(&in);
 	if (form & FORM_IRREGULAR)
-		return (struct x86_instruction){ 0 };
+		return (struct insn){ 0 };
 
 	if (form & FORM_MODRM)
 		in.at += address_size(&in) == 2 ? modrm_length_16(*in.at)
@@ -286,18 +286,17 @@ static NEVER_INLINE struct x86_instruction decode_any(const uint8_t *code, enum 
 	unsigned immediate = immediate_size(&in, form);
 	size_t length = in.at - code + immediate;
 	if (length > X86_LONGEST_INSTRUCTION)
-		return (struct x86_instruction){ 0 };
+		return (struct insn){ 0 };
 	uint8_t class = form >> FORM_CLASS_SHIFT;
-	return (struct x86_instruction){ .length = length,
-					 .class = class,
-					 .displacement = is_direct(class)
-								 ? load_signed(in.at, immediate)
-								 : 0 };
+	return (struct insn){ .length = length,
+			      .class = class,
+			      .displacement =
+				      is_direct(class) ? load_signed(in.at, immediate) : 0 };
 }
 
 /* The same for 64-bit code, but quick for an optional REX, an optional escape and a regular
  * opcode. The mix of instructions is unpredictable, so this computes where it could branch. */
-static ALWAYS_INLINE struct x86_instruction decode_64(const uint8_t *code)
+static ALWAYS_INLINE struct insn decode_64(const uint8_t *code)
 {
 	uint64_t bytes = load_u64(code);
 	unsigned rex = (bytes & 0xf0) == 0x40;
@@ -309,60 +308,58 @@ static ALWAYS_INLINE struct x86_instruction decode_64(const uint8_t *code)
 	if (UNLIKELY(form & (FORM_IRREGULAR | FORM_NOT_64))) {
 		bool move_immediate = !escape && (bytes & 0xf8) == 0xb8;
 		if (move_immediate)
-			return (struct x86_instruction){ .length =
-								 rex + 5 + 4 * (rex & *code >> 3) };
-		return decode_any(code, X86_MODE_64);
+			return (struct insn){ .length = rex + 5 + 4 * (rex & *code >> 3) };
+		return decode_any(code, CODE_MODE_64);
 	}
 
 	unsigned opcode_end = rex + escape + 1, immediate = form & FORM_IMMEDIATE;
 	unsigned operands = modrm_length(bytes >> 8) & -(unsigned)!!(form & FORM_MODRM);
-	struct x86_instruction found = { .length = opcode_end + operands + immediate,
-					 .class = form >> FORM_CLASS_SHIFT };
+	struct insn found = { .length = opcode_end + operands + immediate,
+			      .class = form >> FORM_CLASS_SHIFT };
 	if (is_direct(found.class))
 		found.displacement = load_signed(code + opcode_end, immediate);
 	return found;
 }
 
-static NEVER_INLINE struct x86_instruction decode_near_end(const uint8_t *code, size_t size,
-							   enum x86_mode mode)
+static NEVER_INLINE struct insn decode_near_end(const uint8_t *code, size_t size,
+						enum code_mode mode)
 {
 	uint8_t padded[READ_AHEAD] = { 0 };
 	if (size)
 		memcpy(padded, code, size);
-	struct x86_instruction found = decode_any(padded, mode);
-	return found.length <= size ? found : (struct x86_instruction){ 0 };
+	struct insn found = decode_any(padded, mode);
+	return found.length <= size ? found : (struct insn){ 0 };
 }
 
-static ALWAYS_INLINE struct x86_instruction decode(const uint8_t *code, size_t size,
-						   enum x86_mode mode)
+static ALWAYS_INLINE struct insn decode(const uint8_t *code, size_t size, enum code_mode mode)
 {
 	if (UNLIKELY(size < READ_AHEAD))
 		return decode_near_end(code, size, mode);
-	return LIKELY(mode == X86_MODE_64) ? decode_64(code) : decode_any(code, mode);
+	return LIKELY(mode == CODE_MODE_64) ? decode_64(code) : decode_any(code, mode);
 }
 
-bool x86_decode(const uint8_t *code, size_t size, enum x86_mode mode, struct x86_instruction *out)
+bool x86_decode(const uint8_t *code, size_t size, enum code_mode mode, struct insn *out)
 {
 	*out = decode(code, size, mode);
 	return out->length;
 }
 
-void x86_scan(const uint8_t *code, size_t size, size_t stop, uint32_t most, enum x86_mode mode,
+void x86_scan(const uint8_t *code, size_t size, size_t stop, uint32_t most, enum code_mode mode,
 	      struct x86_stretch *out)
 {
 	/* The size of a stretch must fit in 32 bits. */
 	stop = min_u64(stop, UINT32_MAX - X86_LONGEST_INSTRUCTION);
-	struct x86_instruction last = { 0 };
+	struct insn last = { 0 };
 	uint32_t count = 0;
 	size_t at = 0;
 	while (count < most && at < stop) {
-		struct x86_instruction next = decode(code + at, size - at, mode);
+		struct insn next = decode(code + at, size - at, mode);
 		if (UNLIKELY(!next.length))
 			break;
 		last = next;
 		count++;
 		at += next.length;
-		if (next.class != X86_PLAIN)
+		if (next.class != INSN_PLAIN)
 			break;
 	}
 	*out = (struct x86_stretch){ .instructions = count, .size = at, .last = last };

@@ -1,15 +1,13 @@
-/* Pairs a trace's calls with their returns, and adds up what each call path cost.
+/* The calls of a trace, each paired with its return.
  *
  * Times are perf times in nanoseconds, spread evenly over the instructions between two timing
  * packets. They are wall-clock times: what a thread waits goes to the function that it waits in.
  * In a trace without times they are all 0. A translated recording says which part of a wait was the
  * recorder's: that is in a call's `time`, but in no weight and no latency. */
-#ifndef STACKS_PROFILE_H
-#define STACKS_PROFILE_H
+#ifndef STACKS_CALLS_H
+#define STACKS_CALLS_H
 
-#include "stacks/latency.h"
 #include "stacks/tree.h"
-#include "samples/source.h"
 
 /* The first three are as in perf's calls table. */
 enum call_flag {
@@ -61,6 +59,17 @@ struct call_pause {
 	uint64_t end_time;
 };
 
+/* A thread leaves the traced user-mode code, for the kernel or for code outside an address filter.
+ * The times of these are those of the trace's events, and are not interpolated. */
+struct user_exit {
+	const struct thread *thread;
+	uint64_t time;
+	uint64_t resume_ip;
+	struct space space;
+	const struct frame *frames; /* outermost first; see stacks/frame.h */
+	size_t frame_count;
+};
+
 /* For those who want each call. Any of the functions may be NULL. */
 struct call_sink {
 	/* Called on any thread, to save handing over calls that are not wanted.
@@ -74,63 +83,10 @@ struct call_sink {
 	void *context;
 	/* On the caller's thread too, for each thread in order of time. */
 	int (*pause)(void *context, const struct call_pause *pause, struct hind_error *err);
+	/* So are these two, which go together. Each exit is followed by its end. Unless that is
+	 * @certain, trace is missing, and the thread may have run again before @time. */
+	int (*exit)(void *context, const struct user_exit *exit, struct hind_error *err);
+	void (*exit_end)(void *context, const struct thread *thread, uint64_t time, bool certain);
 };
-
-enum stack_rules {
-	STACKS_EXACT,
-	/* Times and the counts of calls are then those of perf's branch samples, and what the
-	 * filter rejects is not seen at all. See perf_rules.h. */
-	STACKS_PERF,
-};
-
-struct profile_options {
-	/* What it rejects still shapes the stacks, but is not counted. NULL accepts all. */
-	const struct filter *filter;
-	bool inlined; /* the tree gets nodes for inlined functions, which have no calls */
-	struct progress progress;
-	enum stack_rules rules;
-	uint64_t start; /* for STACKS_EXACT: decode from about this time, as if the trace began
-			   there */
-
-	/* For profile/sampled.h. */
-	const char *event;    /* only its samples; NULL for all */
-	struct itrace itrace; /* samples to make from a trace */
-	struct chain_options chains;
-};
-
-struct hints;
-
-/* All zero is an empty one. */
-struct profile {
-	struct function_set *functions;
-	struct call_tree tree; /* a weight is instructions and nanoseconds, unless... */
-	char *event;	   /* ...this is set: then it is that event's samples and their periods */
-	bool times_pauses; /* the tree's `paused` is known */
-	struct latencies latencies;
-	struct tally tally;
-	struct hints *hints;
-};
-
-int profile_build(const struct recording *recording, const struct profile_options *options,
-		  struct hind_error *err, struct profile *out);
-/* Decodes again, and gives the calls to @sink. @profile is built anew, with the same functions;
- * with the same @options, it also comes out with the same paths and numbers. */
-int profile_replay(const struct recording *recording, const struct profile_options *options,
-		   const struct call_sink *sink, struct hind_error *err, struct profile *profile);
-void profile_free(struct profile *profile);
-
-/* profile_replay() a step at a time, by STACKS_EXACT. */
-struct profile_pass;
-
-int profile_pass_open(const struct recording *recording, const struct profile_options *options,
-		      const struct call_sink *sink, struct profile *profile, struct hind_error *err,
-		      struct profile_pass **out);
-/* Gives the calls of a stretch of one thread to the sink. 1 while there is more; after 0 or a
- * failure, the pass can only be closed. */
-int profile_pass_step(struct profile_pass *pass, struct hind_error *err);
-/* A time that no stretch still to come starts before. It may be 0. */
-uint64_t profile_pass_time(const struct profile_pass *pass);
-/* Accepts NULL. */
-void profile_pass_close(struct profile_pass *pass);
 
 #endif
