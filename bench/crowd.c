@@ -250,13 +250,14 @@ static int run_round(struct crowd *crowd, uint64_t round, struct hind_error *err
 	for (uint64_t i = 0; i < settings->processes; i++)
 		crowd->processes[i].callable = crowd->processes[i].mapped;
 	for (uint64_t cpu = 0; cpu < settings->cpus; cpu++) {
-		for (uint64_t turn = 0; turn < per_cpu; turn++) {
-			uint64_t place = turn * settings->cpus + cpu;
+		for (uint64_t slice = 0; slice < per_cpu; slice++) {
+			uint64_t place = slice * settings->cpus + cpu;
 			if (place < settings->threads && crowd->slices < settings->switches)
 				run_slice(crowd,
 					  &crowd->threads[(first + place) % settings->threads], cpu,
 					  BOOT_TIME + cpu +
-						  (round * per_cpu + turn) * slice_ticks(settings));
+						  (round * per_cpu + slice) *
+							  slice_ticks(settings));
 		}
 		TRY(write_trace(crowd, cpu, err));
 	}

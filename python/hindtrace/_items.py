@@ -79,11 +79,11 @@ class FieldType(enum.IntEnum):
 
 
 @dataclass
-class Loan:
+class Lifetime:
     """Says whether the memory that a batch's items point to is still there."""
 
     until: str
-    within: Optional["Loan"] = None
+    within: Optional["Lifetime"] = None
     ended: bool = False
 
     def check(self) -> None:
@@ -108,11 +108,11 @@ class Item(ctypes.Structure):
         shown = (f"{name}={getattr(self, name)!r}" for name, *_ in self._fields_ if name[0] != "_")
         return f"{type(self).__name__}({', '.join(shown)})"
 
-    def _check_loan(self) -> None:
-        loan: Optional[Loan] = getattr(self._b_base_, "loan", None)
-        if loan is None:
+    def _check_lifetime(self) -> None:
+        lifetime: Optional[Lifetime] = getattr(self._b_base_, "lifetime", None)
+        if lifetime is None:
             raise ValueError("this item is not part of a batch, so it has only its numbers")
-        loan.check()
+        lifetime.check()
 
 
 class Branch(Item):
@@ -195,12 +195,12 @@ class Call(Item):
 
     @property
     def function(self) -> str:
-        self._check_loan()
+        self._check_lifetime()
         return text_at(self.function_key)
 
     @property
     def dso(self) -> str:
-        self._check_loan()
+        self._check_lifetime()
         return text_at(self.dso_key)
 
 
@@ -296,17 +296,17 @@ class Sample(Item):
         *members(Address, "_fields _field_count"), ("spe", Spe)]
 
     def _array(self, ctype: Any, address: int, count: int) -> list[Any]:
-        self._check_loan()
+        self._check_lifetime()
         return list((ctype * count).from_address(address)) if count else []
 
     @property
     def event(self) -> str:
-        self._check_loan()
+        self._check_lifetime()
         return text_at(self._event)
 
     @property
     def comm(self) -> str:
-        self._check_loan()
+        self._check_lifetime()
         return text_at(self._comm)
 
     @property
@@ -320,7 +320,7 @@ class Sample(Item):
 
     @property
     def raw(self) -> bytes:
-        self._check_loan()
+        self._check_lifetime()
         return ctypes.string_at(self._raw, self._raw_size)
 
     @property
@@ -330,7 +330,7 @@ class Sample(Item):
         return {os.fsdecode(field.name): field.value() for field in fields}
 
     def copy(self) -> SampleCopy:
-        self._check_loan()
+        self._check_lifetime()
         spe = Spe.from_buffer_copy(self.spe)
         return SampleCopy(
             self.time, self.ip, self.pid, self.tid, self.cpu, BranchFlag(self.flags), self.event,

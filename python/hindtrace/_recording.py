@@ -12,7 +12,7 @@ import weakref
 from ctypes import byref, c_char_p, c_void_p, sizeof
 from typing import Any, Callable, Generic, Iterator, Optional, Sequence, TypeVar, Union
 
-from ._items import (Branch, Call, Gap, Instruction, Item, Loan, Location, NativeLocation, Pause,
+from ._items import (Branch, Call, Gap, Instruction, Item, Lifetime, Location, NativeLocation, Pause,
                      Sample)
 from ._library import (CursorOptions, Error, NativeError, Options, ProgressFunction, WarnFunction,
                        error_from, library)
@@ -59,7 +59,7 @@ class Handle:
         self.pointer = c_void_p()
         self.cursors: set[int] = set()
         self.dropped_cursors: list[int] = []
-        self.loan = Loan("the recording was closed")
+        self.lifetime = Lifetime("the recording was closed")
         self.lock = threading.RLock()
         self.busy = False
         self.progress = progress
@@ -76,7 +76,7 @@ class Handle:
             return True
 
     @contextlib.contextmanager
-    def turn(self) -> Iterator[None]:
+    def locked(self) -> Iterator[None]:
         """The library runs without the interpreter's lock, and is for one thread at a time."""
         with self.lock:
             if self.busy:
@@ -90,14 +90,14 @@ class Handle:
                 self.busy = False
 
     @contextlib.contextmanager
-    def long_turn(self) -> Iterator[None]:
+    def locked_interruptibly(self) -> Iterator[None]:
         """Lets Ctrl-C cancel the work. Raised as on_progress() starts, it would be lost."""
         def interrupt(*_: object) -> None:
             self.raised = KeyboardInterrupt()
 
         takes_over = (threading.current_thread() is threading.main_thread()
                       and signal.getsignal(signal.SIGINT) is signal.default_int_handler)
-        with self.turn():
+        with self.locked():
             if takes_over:
                 signal.signal(signal.SIGINT, interrupt)
             try:
@@ -110,7 +110,7 @@ class Handle:
                     raise raised from None
 
     def recording(self) -> c_void_p:
-        if self.loan.ended:
+        if self.lifetime.ended:
             raise ValueError("the recording is closed")
         return self.pointer
 
@@ -119,18 +119,18 @@ class Handle:
             self.cursors.remove(cursor)
             library().hind_cursor_close(cursor)
 
-    def drop_cursor(self, cursor: int, loans: list[Loan]) -> None:
-        """The garbage collector may call this during another's turn. The next one then does it."""
-        for loan in loans:
-            loan.ended = True
+    def drop_cursor(self, cursor: int, lifetimes: list[Lifetime]) -> None:
+        """The garbage collector may call this under another's lock. The next holder does it."""
+        for lifetime in lifetimes:
+            lifetime.ended = True
         self.dropped_cursors.append(cursor)
         if not self.busy:
-            with self.turn():
+            with self.locked():
                 pass
 
     def close(self) -> None:
-        with self.turn():
-            self.loan.ended = True
+        with self.locked():
+            self.lifetime.ended = True
             for cursor in list(self.cursors):
                 self.close_cursor(cursor)
             library().hind_close(self.pointer)
@@ -171,19 +171,19 @@ class Recording:
     @property
     def damage(self) -> Error | None:
         """Where the file is cut short or damaged, if it is. Cursors give all that can be read."""
-        with self._handle.turn():
+        with self._handle.locked():
             damage = library().hind_damage(self._handle.recording())
             return error_from(damage.contents) if damage else None
 
     def thread_name(self, tid: int, time: int = 0) -> str | None:
-        with self._handle.turn():
+        with self._handle.locked():
             name = library().hind_thread_name(self._handle.recording(), tid, unsigned("time", time))
         return None if name is None else os.fsdecode(name)
 
     def resolve(self, tid: int, time: int, address: int) -> list[Location]:
         """The innermost inlined function first. Empty if nothing is mapped there."""
         frames, error = (NativeLocation * MOST_FRAMES)(), NativeError()
-        with self._handle.turn():
+        with self._handle.locked():
             count = check(library().hind_resolve(
                 self._handle.recording(), int(tid), unsigned("time", int(time)),
                 unsigned("address", int(address)), frames, len(frames), sizeof(NativeLocation),
@@ -198,7 +198,7 @@ class Recording:
         words = [name.replace("_", "-") + ("" if value is True else f"={value}")
                  for name, value in options.items() if value is not False]
         handle, error = self._handle, NativeError()
-        with handle.long_turn():
+        with handle.locked_interruptibly():
             check(library().hind_export(handle.recording(), encode(format), encode(path),
                                         string_list(words), error), error)
             lines, handle.warnings = handle.warnings, []
@@ -237,48 +237,48 @@ class Cursor(Generic[ItemT]):
                  function: str | None = None) -> None:
         self._recording, self._item = recording, item
         self._handle = handle = recording._handle
-        self._lends = KINDS[item] == KINDS[Sample]
-        self._loans: list[Loan] = []  # that of the last batch of samples
+        self._has_pointers = KINDS[item] == KINDS[Sample]
+        self._lifetimes: list[Lifetime] = []  # that of the last batch of samples
         options = CursorOptions(sizeof(CursorOptions), encode(itrace), encode(function))
         self._pointer, error = c_void_p(), NativeError()
-        with handle.turn():
+        with handle.locked():
             check(library().hind_cursor_open(handle.recording(), KINDS[item], byref(options),
                                              error, byref(self._pointer)), error)
             handle.cursors.add(self._pointer.value or 0)
         self._drop = weakref.finalize(self, handle.drop_cursor, self._pointer.value or 0,
-                                      self._loans)
+                                      self._lifetimes)
         self._drop.atexit = False
 
     def _move(self) -> c_void_p:
         self._handle.recording()
         if not self._drop.alive:
             raise ValueError("the cursor is closed")
-        while self._loans:
-            self._loans.pop().ended = True
+        while self._lifetimes:
+            self._lifetimes.pop().ended = True
         return self._pointer
 
     def read(self, count: int = BATCH_SIZE) -> ctypes.Array[ItemT]:
         """The next batch, of up to `count` items. It is empty only at the end."""
-        if self._lends:
+        if self._has_pointers:
             count = min(count, MOST_SAMPLES)
         room, error = (self._item * count)(), NativeError()
-        with self._handle.long_turn():
+        with self._handle.locked_interruptibly():
             filled = check(library().hind_cursor_read(
                 self._move(), room, count, sizeof(self._item), error), error)
-            loan = self._handle.loan
-            if self._lends:
-                loan = Loan("the cursor moved; keep a copy() instead", within=loan)
-                self._loans.append(loan)
+            lifetime = self._handle.lifetime
+            if self._has_pointers:
+                lifetime = Lifetime("the cursor moved; keep a copy() instead", within=lifetime)
+                self._lifetimes.append(lifetime)
 
         batch = (self._item * filled).from_buffer(room)
         # A batch keeps its cursor, and so its recording, from being collected.
-        vars(batch).update(loan=loan, cursor=self)
+        vars(batch).update(lifetime=lifetime, cursor=self)
         return batch
 
     def seek(self, time: int) -> None:
         """Goes to the items from `time` on, without decoding what lies before."""
         error = NativeError()
-        with self._handle.turn():
+        with self._handle.locked():
             check(library().hind_cursor_seek(self._move(), unsigned("time", int(time)), error),
                   error)
 

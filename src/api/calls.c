@@ -1,6 +1,6 @@
 /* Stitching gives each thread's calls in order of return, a stretch of one thread at a time. They
  * wait in a heap until no stretch can start before them. A few are found to have ended only much
- * later, such as those of a thread that is never seen again. A rehearsal collects these, so that
+ * later, such as those of a thread that is never seen again. A first pass collects these, so that
  * they can be waiting from the start. */
 #include "api/reader.h"
 #include "base/heap.h"
@@ -23,7 +23,7 @@ struct calls {
 	struct call_sink sink;
 	struct profile profile;
 	struct stack_pass *pass; /* NULL after its end */
-	bool rehearses;
+	bool collects_late;
 	uint64_t horizon; /* calls that end before it are late */
 	uint64_t sequence;
 
@@ -89,7 +89,7 @@ static int take_call(void *context, const struct call *call, const struct call_t
 	bool is_late = end < calls->horizon;
 
 	calls->sequence++;
-	if (is_late != calls->rehearses || end < calls->request->start)
+	if (is_late != calls->collects_late || end < calls->request->start)
 		return 0;
 	const struct call_names *names = names_of(calls, tree->nodes.items[call->path].function);
 	if (!names)
@@ -113,9 +113,9 @@ static int take_call(void *context, const struct call *call, const struct call_t
 	return hold(calls, &item) ? 0 : fail_memory(err);
 }
 
-static int start_pass(struct calls *calls, bool rehearses, struct hind_error *err)
+static int start_pass(struct calls *calls, bool collects_late, struct hind_error *err)
 {
-	calls->rehearses = rehearses;
+	calls->collects_late = collects_late;
 	calls->horizon = calls->sequence = 0;
 	struct pass_options options = pass_options_of(&calls->options);
 	return stack_pass_open(calls->request->recording, &options, &calls->sink, &calls->profile,

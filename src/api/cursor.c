@@ -106,8 +106,9 @@ ptrdiff_t hind_cursor_read(struct hind_cursor *cursor, void *items, size_t count
 	size_t filled = 0;
 	TRY(sized_room_check(items, count, size, kind->type, kind->item_size, err));
 
-	/* The last few places are slow to fill, and a second read would end the first's loan. */
-	size_t enough = kind->lends ? 1 : count - count / 16;
+	/* The last few places are slow to fill, and a second read would undo the first's pointers.
+	 */
+	size_t enough = kind->has_pointers ? 1 : count - count / 16;
 	while (!cursor->ended && filled < enough) {
 		ptrdiff_t given = read_some(cursor, (char *)items + filled * kind->item_size,
 					    count - filled, &cursor->failure);

@@ -21,7 +21,7 @@ struct reader_kind {
 	const char *type; /* of its items, for messages */
 	size_t item_size, reader_size;
 	bool needs_flow;
-	bool lends; /* items point into the reader, until the next read */
+	bool has_pointers; /* items point into the reader, until the next read */
 
 	/* @reader is `reader_size` zeroed bytes. It is closed even if this fails. */
 	int (*open)(void *reader, const struct request *request, struct hind_error *err);

@@ -9,7 +9,7 @@ struct chunk_state {
 
 struct feed_worker {
 	struct tally tally;
-	struct trail trail; /* lent to a trail whose summary replaces it */
+	struct trail trail; /* decoded into when only the summary is kept */
 };
 
 struct feed {
@@ -153,15 +153,15 @@ static int decode_trail(struct decoded_trail *decoded, unsigned worker)
 static void run_decoding(struct task *task, unsigned worker)
 {
 	struct decoded_trail *decoded = (struct decoded_trail *)task;
-	struct trail *lent = &decoded->feed->workers[worker].trail;
-	bool borrows = decoded->feed->options.summarizer.replaces_trail;
+	struct trail *own = &decoded->feed->workers[worker].trail;
+	bool keeps_only_summary = decoded->feed->options.summarizer.replaces_trail;
 
-	if (borrows)
-		decoded->trail = *lent;
+	if (keeps_only_summary)
+		decoded->trail = *own;
 	decoded->status = decode_trail(decoded, worker);
-	if (borrows) {
+	if (keeps_only_summary) {
 		trail_reset(&decoded->trail);
-		*lent = decoded->trail;
+		*own = decoded->trail;
 		decoded->trail = (struct trail){ 0 };
 	}
 }

@@ -7,7 +7,7 @@
 
 struct feed;
 
-/* A trail, on loan from a feed. */
+/* A trail that a feed has decoded. It goes back to the feed with its last holder. */
 struct decoded_trail {
 	struct task task;
 	struct trail trail;

@@ -10,7 +10,7 @@
 #include "perfdata/waiting.h"
 
 /* How much perf reads of one file of a directory before it turns to the next. */
-enum { TURN_SIZE = 2 << 20 };
+enum { FILE_QUANTUM = 2 << 20 };
 
 struct perf_cursor {
 	bool by_time;
@@ -19,7 +19,7 @@ struct perf_cursor {
 
 	VEC(struct perf_reader) readers; /* one that has finished is all zero */
 	size_t current, unfinished;
-	uint64_t turn_start;
+	uint64_t quantum_start;
 
 	struct waiting_room room;
 	VEC(struct keyed) queue; /* of its tickets */
@@ -74,8 +74,8 @@ static int next_in_file_order(struct perf_cursor *cursor, struct hind_error *err
 {
 	while (cursor->unfinished) {
 		struct perf_reader *reader = current_reader(cursor);
-		if (reader->file &&
-		    (reader->progress - cursor->turn_start < TURN_SIZE || reader->inflating)) {
+		if (reader->file && (reader->progress - cursor->quantum_start < FILE_QUANTUM ||
+				     reader->inflating)) {
 			*out = &reader->record;
 			int status = perf_reader_next(reader, err);
 			if (status)
@@ -84,7 +84,7 @@ static int next_in_file_order(struct perf_cursor *cursor, struct hind_error *err
 			cursor->unfinished--;
 		}
 		cursor->current = (cursor->current + 1) % cursor->readers.count;
-		cursor->turn_start = current_reader(cursor)->progress;
+		cursor->quantum_start = current_reader(cursor)->progress;
 	}
 	return 0;
 }

@@ -134,8 +134,8 @@ void flow_take_context_at(struct pt_flow *flow, uint64_t tsc)
 
 void flow_switch_thread(struct pt_flow *flow)
 {
-	flow->met_switch = flow->scouting;
-	if (flow->scouting || !flow_take_next_slice(flow))
+	flow->met_switch = flow->looks_ahead;
+	if (flow->looks_ahead || !flow_take_next_slice(flow))
 		return;
 	look_up_context(flow, flow->context_time, true);
 

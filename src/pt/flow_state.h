@@ -43,7 +43,7 @@ struct pt_flow {
 	struct stream_part chunk;
 	size_t long_trail; /* in visits */
 	bool started, finished;
-	bool scouting, met_switch; /* this is a copy that looks for __switch_to */
+	bool looks_ahead, met_switch; /* this is a copy that looks for __switch_to */
 
 	/* Valid during pt_flow_decode(). */
 	struct pt_graph *graph;

@@ -41,48 +41,48 @@ bool flow_take_next_slice(struct pt_flow *flow)
 	return true;
 }
 
-static bool may_scout_on(const struct pt_flow *scout, uint64_t end)
+static bool may_look_further(const struct pt_flow *ahead, uint64_t end)
 {
-	return !scout->met_switch && scout->offset < end && scout->sync == SYNC_FOLLOWING &&
-	       scout->enabled && scout->ip >= system_kernel_start(scout->system) &&
-	       !scout->out_of_memory;
+	return !ahead->met_switch && ahead->offset < end && ahead->sync == SYNC_FOLLOWING &&
+	       ahead->enabled && ahead->ip >= system_kernel_start(ahead->system) &&
+	       !ahead->out_of_memory;
 }
 
 /* Decodes on from @ip with a copy of the flow. True if that meets __switch_to before tick @limit.
  */
 static bool meets_switch_before(struct pt_flow *flow, uint64_t ip, uint64_t limit)
 {
-	struct pt_flow scout = *flow;
+	struct pt_flow ahead = *flow;
 	uint64_t end = flow->offset + min_u64(flow_ahead_size(flow), FLOW_LOOKAHEAD);
 	uint64_t skipped_bytes = flow->trail->skipped_bytes;
 	uint64_t start = pt_clock_rough(&flow->clock), reached = start;
 
-	scout.muted = scout.scouting = true;
-	scout.wants.visits = scout.psb.open = false;
-	scout.ip = ip;
-	while (reached < limit && may_scout_on(&scout, end)) {
-		uint64_t instructions = scout.instructions;
-		flow_read_packet(&scout);
-		if (scout.met_switch || scout.instructions == instructions)
+	ahead.muted = ahead.looks_ahead = true;
+	ahead.wants.visits = ahead.psb.open = false;
+	ahead.ip = ip;
+	while (reached < limit && may_look_further(&ahead, end)) {
+		uint64_t instructions = ahead.instructions;
+		flow_read_packet(&ahead);
+		if (ahead.met_switch || ahead.instructions == instructions)
 			continue;
 		/* With TSC packets alone, the clock stands still until the next PSB. */
-		bool clock_runs = scout.clock.known_mtc_bits || scout.clock.has_cyc;
+		bool clock_runs = ahead.clock.known_mtc_bits || ahead.clock.has_cyc;
 		reached = clock_runs
-				  ? pt_clock_rough(&scout.clock)
-				  : start + pt_clock_guess(&scout.clock,
-							   scout.instructions - flow->instructions);
+				  ? pt_clock_rough(&ahead.clock)
+				  : start + pt_clock_guess(&ahead.clock,
+							   ahead.instructions - flow->instructions);
 	}
 
-	flow->out_of_memory |= scout.out_of_memory;
+	flow->out_of_memory |= ahead.out_of_memory;
 	flow->trail->skipped_bytes = skipped_bytes;
 	pt_graph_set_view(flow->graph, flow->context.space, flow->mode);
-	return scout.met_switch;
+	return ahead.met_switch;
 }
 
 void flow_find_slice(struct pt_flow *flow, uint64_t ip, uint64_t time)
 {
 	struct cpu_slice slice = slice_at(flow, time);
-	if (flow->scouting || flow->slice_time >= slice.since)
+	if (flow->looks_ahead || flow->slice_time >= slice.since)
 		return;
 
 	/* Between the two records of a switch, only the code ahead tells whether it has been made.

@@ -181,7 +181,7 @@ static int open_suitable(const struct recording *recording, const struct source_
 
 /* Another source, with the call chains of its recorded samples completed. */
 struct chain_source {
-	struct sample_source source; /* its events are on loan from `inner` */
+	struct sample_source source; /* its events are those of `inner` */
 	struct sample_source *inner;
 	struct chains *chains;
 	struct item item;

@@ -109,7 +109,7 @@ static bool names_a_thunk(const char *name)
 	       strstr(name, "_return_thunk");
 }
 
-static struct function_range place_of_symbol(struct function_set *set, struct image *image,
+static struct function_range range_of_symbol(struct function_set *set, struct image *image,
 					     const struct symbol *symbol)
 {
 	const char *name = image_symbol_name(image, symbol), *suffix = cold_suffix(name);
@@ -156,31 +156,31 @@ struct function_range function_range_at(struct function_set *set, const struct m
 	uint64_t offset = mapping_offset(mapping, ip);
 	const struct symbol *symbol = image_symbol_at(image, offset);
 	struct unwind_entry entry;
-	struct function_range place;
+	struct function_range range;
 
 	if (symbol && !is_past_init(image, symbol, offset)) {
-		place = place_of_symbol(set, image, symbol);
-		place.start = ip - (offset - symbol->start);
-		place.end = place.start + (symbol->end - symbol->start);
+		range = range_of_symbol(set, image, symbol);
+		range.start = ip - (offset - symbol->start);
+		range.end = range.start + (symbol->end - symbol->start);
 		/* JIT functions that overlap in memory lie apart in their image. */
-		place.has_others =
+		range.has_others =
 			mapping->saved || has_symbol_within(image, symbol->start, symbol->end);
 	} else if (unwind_entry_at(image, offset, &entry)) {
 		char name[256];
 		snprintf(name, sizeof(name), "%.200s+0x%" PRIx64, image_describe(image)->short_name,
 			 entry.address);
-		place = (struct function_range){ .function = function_named(set, image, name),
+		range = (struct function_range){ .function = function_named(set, image, name),
 						 .start = ip - (offset - entry.start),
 						 .end = ip + (entry.end - offset),
 						 .is_part = entry.continues_a_frame };
-		place.has_others = image_symbol_at(image, entry.start) ||
+		range.has_others = image_symbol_at(image, entry.start) ||
 				   has_symbol_within(image, entry.start, entry.end);
-		place.saves_context =
-			ip == place.start && code_saves_context(mapping, ip, place.end);
+		range.saves_context =
+			ip == range.start && code_saves_context(mapping, ip, range.end);
 	} else {
-		place = (struct function_range){ .function = function_named(set, image, UNKNOWN) };
+		range = (struct function_range){ .function = function_named(set, image, UNKNOWN) };
 	}
-	return place;
+	return range;
 }
 
 size_t functions_inlined_at(struct function_set *set, const struct mapping *mapping, uint64_t ip,

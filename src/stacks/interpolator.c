@@ -159,7 +159,7 @@ static uint64_t usual_rate(const struct time_point *first, const struct time_poi
 }
 
 /* Times the points between @first and @last, two that packets have timed. The instructions run at
- * the usual pace if there is time for that, and the pauses share the rest. */
+ * the usual speed if there is time for that, and the pauses share the rest. */
 static void fill_in(struct time_point *first, const struct time_point *last, uint64_t rate)
 {
 	uint64_t length = last->time - first->time, instructions = last->position - first->position;

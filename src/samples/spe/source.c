@@ -72,7 +72,7 @@ static void close_source(struct sample_source *source)
 
 /* perf script refuses a field that any event lacks, even one with no samples, as the traced event
  * is once its trace has been replaced. */
-static void lend_fields(const struct spe_setup *setup, struct sample_events *events)
+static void add_spe_fields(const struct spe_setup *setup, struct sample_events *events)
 {
 	if (setup->event)
 		events->list[setup->event->index].attr.sample_type |=
@@ -93,7 +93,7 @@ int spe_source_open(const struct recording *recording, const struct source_optio
 
 	*out = &spe->source;
 	TRY(sample_events_init(&spe->source.events, recording, err));
-	lend_fields(&recording->spe, &spe->source.events);
+	add_spe_fields(&recording->spe, &spe->source.events);
 	TRY(spe_sampler_init(&spe->sampler, recording, &options->itrace, &spe->source.events, err));
 	struct spe_reader_options reading = { .progress = options->progress,
 					      .tally = &spe->tally,
