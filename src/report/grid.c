@@ -138,6 +138,20 @@ int grid_check_keys(const struct column *columns, const char *keys, struct hind_
 	return keys ? grid_sort(&grid, keys, err) : 0;
 }
 
+/* For reading in order. Sorting has scattered the rows in memory, so this fetches ahead. */
+static const struct datum *values_at(const struct grid *grid, size_t row, size_t width)
+{
+	enum { ROWS_AHEAD = 4, VALUES_IN_CACHE_LINE = 64 / sizeof(struct datum) };
+
+	if (row + ROWS_AHEAD < grid->rows.count) {
+		const struct datum *later = grid->rows.items[row + ROWS_AHEAD].values;
+		for (size_t i = 0; i < width; i += VALUES_IN_CACHE_LINE)
+			__builtin_prefetch(&later[i]);
+		__builtin_prefetch(&later[width - 1]);
+	}
+	return grid->rows.items[row].values;
+}
+
 static void add_value(const struct grid *grid, const struct column *column, struct datum value,
 		      struct text *text)
 {
@@ -165,12 +179,36 @@ struct alignment {
 	bool failed;		  /* out of memory */
 };
 
+static void measure(const struct grid *grid, size_t rows, struct alignment *alignment)
+{
+	AUTO_TEXT struct text trial = { 0 };
+	size_t count = grid_column_count(grid);
+	uint64_t fits_below[MOST_COLUMNS] = { 0 }; /* a smaller count is no wider */
+
+	for (size_t i = 0; i < count; i++)
+		if (grid->columns[i].title)
+			alignment->widths[i] = (int)strlen(grid->columns[i].title);
+	for (size_t row = 0; row < rows; row++) {
+		const struct datum *values = values_at(grid, row, count);
+		for (size_t i = 0; i < count; i++, trial.size = 0) {
+			const struct column *column = &grid->columns[i];
+			if (!column->title || values[i].number < fits_below[i])
+				continue;
+			if (column->type == DATUM_UNSIGNED && !column->shows_share)
+				fits_below[i] = values[i].number + 1;
+			add_value(grid, column, values[i], &trial);
+			size_t width = min_u64(trial.size, WIDEST_PADDED_TEXT);
+			alignment->widths[i] = (int)max_u64(alignment->widths[i], width);
+		}
+	}
+	alignment->failed = trial.failed;
+}
+
 /* The first text column usually has the longest names, so the text columns go in reverse. */
 static struct alignment align(const struct grid *grid, size_t rows)
 {
 	struct alignment alignment = { 0 };
 	size_t count = grid_column_count(grid);
-	AUTO_TEXT struct text trial = { 0 };
 
 	for (size_t i = 0; i < count; i++)
 		if (grid->columns[i].title && grid->columns[i].type != DATUM_TEXT)
@@ -179,25 +217,13 @@ static struct alignment align(const struct grid *grid, size_t rows)
 		if (grid->columns[i].title && grid->columns[i].type == DATUM_TEXT)
 			alignment.order[alignment.count++] = i;
 
-	for (size_t i = 0; i < alignment.count; i++)
-		alignment.widths[alignment.order[i]] =
-			(int)strlen(grid->columns[alignment.order[i]].title);
-	/* Row by row, since sorting has scattered them in memory. */
-	for (size_t row = 0; row < rows; row++)
-		for (size_t i = 0; i < alignment.count; i++, trial.size = 0) {
-			size_t index = alignment.order[i];
-			add_value(grid, &grid->columns[index], grid->rows.items[row].values[index],
-				  &trial);
-			alignment.widths[index] = (int)max_u64(
-				alignment.widths[index], min_u64(trial.size, WIDEST_PADDED_TEXT));
-		}
+	measure(grid, rows, &alignment);
 	for (size_t i = 0; i < alignment.count; i++) {
 		size_t index = alignment.order[i];
 		if (grid->columns[index].type == DATUM_TEXT)
 			alignment.widths[index] =
 				i + 1 < alignment.count ? -alignment.widths[index] : 0;
 	}
-	alignment.failed = trial.failed;
 	return alignment;
 }
 
@@ -223,10 +249,11 @@ static int write_aligned(const struct grid *grid, size_t rows, struct output *ou
 {
 	struct alignment alignment = align(grid, rows);
 	AUTO_TEXT struct text text = { .failed = alignment.failed };
+	size_t width = grid_column_count(grid);
 
 	add_table_row(grid, &alignment, NULL, &text);
 	for (size_t i = 0; i < rows; i++) {
-		add_table_row(grid, &alignment, grid->rows.items[i].values, &text);
+		add_table_row(grid, &alignment, values_at(grid, i, width), &text);
 		TRY(output_drain(output, &text, err));
 	}
 	return output_flush(output, &text, err);
@@ -239,7 +266,7 @@ static int write_csv(const struct grid *grid, size_t rows, struct output *output
 
 	TRY(csv_open(&csv, grid->columns, grid_column_count(grid), output, err));
 	for (size_t i = 0; i < rows; i++)
-		TRY(csv_add_row(&csv, grid->rows.items[i].values, err));
+		TRY(csv_add_row(&csv, values_at(grid, i, csv.count), err));
 	return csv_finish(&csv, err);
 }
 
@@ -252,9 +279,10 @@ static int write_json(const struct grid *grid, size_t rows, struct output *outpu
 
 	json_open_block(&json, NULL, '[');
 	for (size_t row = 0; row < rows; row++) {
+		const struct datum *values = values_at(grid, row, width);
 		json_open(&json, NULL, '{');
 		for (size_t i = 0; i < width; i++)
-			json_datum(&json, &grid->columns[i], grid->rows.items[row].values[i]);
+			json_datum(&json, &grid->columns[i], values[i]);
 		json_close(&json, '}');
 		TRY(output_drain(output, &text, err));
 	}
