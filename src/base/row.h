@@ -14,13 +14,11 @@ enum datum_type {
 };
 
 struct column {
-	const char *name; /* for programs, and for --sort */
+	const char *name;  /* for programs, and for --sort */
+	const char *title; /* for people; NULL for a column that reports do not show them */
 	enum datum_type type;
-
-	/* The rest is for reports. */
-	const char *title; /* for people; NULL for a column that they are not shown */
-	bool shows_share;  /* they also see its percentage of the whole */
-	bool is_optional;  /* such columns come last, and not every recording has them */
+	bool shows_share; /* a report shows people its percentage of the whole too */
+	bool is_optional; /* such columns come last, and not every recording has them */
 };
 
 /* All zero is an absent value. */

@@ -16,24 +16,24 @@ enum { LONGEST_BAR = 40 };
 /* clang-format off */
 #define LENGTH_COLUMNS(unit, length) { \
 	.bins = { \
-		{ .name = "from_" unit, .title = "from", .type = length }, \
-		{ .name = "to_" unit, .title = "to", .type = length }, \
+		{ .name = "from_" unit, .title = "from", .type = (length) }, \
+		{ .name = "to_" unit, .title = "to", .type = (length) }, \
 		{ .name = "calls", .title = "calls", .type = DATUM_UNSIGNED, \
 		  .shows_share = true }, \
 	}, \
 	.comparisons = { \
 		{ .name = "function", .title = "function", .type = DATUM_TEXT }, \
 		{ .name = "dso", .title = "dso", .type = DATUM_TEXT }, \
-		{ .name = "extra_" unit, .title = "extra", .type = length }, \
-		{ .name = "slowest_total_" unit, .title = "slowest", .type = length }, \
-		{ .name = "typical_total_" unit, .title = "typical", .type = length }, \
-		{ .name = "slowest_self_" unit, .title = "slowest self", .type = length }, \
-		{ .name = "typical_self_" unit, .title = "typical self", .type = length }, \
+		{ .name = "extra_" unit, .title = "extra", .type = (length) }, \
+		{ .name = "slowest_total_" unit, .title = "slowest", .type = (length) }, \
+		{ .name = "typical_total_" unit, .title = "typical", .type = (length) }, \
+		{ .name = "slowest_self_" unit, .title = "slowest self", .type = (length) }, \
+		{ .name = "typical_self_" unit, .title = "typical self", .type = (length) }, \
 		{ .name = "slowest_calls", .title = "slowest calls", .type = DATUM_UNSIGNED }, \
 		{ .name = "typical_calls", .title = "typical calls", .type = DATUM_UNSIGNED }, \
-		{ .name = "slowest_off_cpu_ns", .title = "slowest off CPU", .type = length, \
+		{ .name = "slowest_off_cpu_ns", .title = "slowest off CPU", .type = (length), \
 		  .is_optional = true }, \
-		{ .name = "typical_off_cpu_ns", .title = "typical off CPU", .type = length, \
+		{ .name = "typical_off_cpu_ns", .title = "typical off CPU", .type = (length), \
 		  .is_optional = true }, \
 	}, \
 }
