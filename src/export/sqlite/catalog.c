@@ -123,35 +123,35 @@ static uint64_t catalog_image(struct catalog *catalog, struct image *image)
 }
 
 /* The first symbol with a function's own name stands for it in call paths. */
-static uint64_t add_symbol(struct catalog *catalog, const struct region *region, uint64_t dso)
+static uint64_t add_symbol(struct catalog *catalog, const struct symbol_range *range, uint64_t dso)
 {
 	uint64_t id = add_row(catalog, SQL_SYMBOLS,
 			      (struct datum[]){ { 0 },
 						datum_number(dso),
-						datum_number(region->start),
-						datum_number(region->end),
-						datum_number(region->binding),
-						datum_string(region->own.name) });
-	if (region->function != region->owner)
+						datum_number(range->start),
+						datum_number(range->end),
+						datum_number(range->binding),
+						datum_string(range->own.name) });
+	if (range->function != range->owner)
 		return id;
 
 	struct table_entry *entry =
-		table_insert(&catalog->symbols_by_function, (uintptr_t)region->function, 0);
+		table_insert(&catalog->symbols_by_function, (uintptr_t)range->function, 0);
 	database_need(catalog->database, entry);
 	if (entry && !entry->number)
 		entry->number = id;
 	return id;
 }
 
-struct location_ids catalog_symbol_range(struct catalog *catalog, struct region *region)
+struct location_ids catalog_symbol_range(struct catalog *catalog, struct symbol_range *range)
 {
-	if (!region->own.image)
+	if (!range->own.image)
 		return (struct location_ids){ 0 };
 
-	uint64_t dso = catalog_image(catalog, region->own.image);
-	if (!region->row)
-		region->row = add_symbol(catalog, region, dso);
-	return (struct location_ids){ .dso = dso, .symbol = region->row };
+	uint64_t dso = catalog_image(catalog, range->own.image);
+	if (!range->row)
+		range->row = add_symbol(catalog, range, dso);
+	return (struct location_ids){ .dso = dso, .symbol = range->row };
 }
 
 static uint64_t catalog_function(struct catalog *catalog, const struct function *function)
@@ -160,9 +160,9 @@ static uint64_t catalog_function(struct catalog *catalog, const struct function 
 	if (id)
 		return id;
 	/* No sample that passed the filter was in it. */
-	return catalog_symbol_range(catalog, &(struct region){ .own = *function,
-							       .function = function,
-							       .owner = function })
+	return catalog_symbol_range(catalog, &(struct symbol_range){ .own = *function,
+								     .function = function,
+								     .owner = function })
 		.symbol;
 }
 
@@ -173,9 +173,9 @@ static void add_path(struct catalog *catalog, const struct call_tree *tree, uint
 	uint64_t *ids = catalog->paths.items, symbol = 0, ip = 0;
 
 	if (node->function && as_in_perf) {
-		const struct region *region = region_of(node->function);
-		symbol = region->row;
-		ip = region->is_symbol ? 0 : region->start;
+		const struct symbol_range *range = symbol_range_of(node->function);
+		symbol = range->row;
+		ip = range->is_symbol ? 0 : range->start;
 	} else if (node->function) {
 		symbol = catalog_function(catalog, node->function);
 	}

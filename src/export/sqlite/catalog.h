@@ -46,8 +46,8 @@ struct location_ids {
 	uint64_t dso, symbol;
 };
 
-struct location_ids catalog_symbol_range(struct catalog *catalog, struct region *region);
-/* With @as_in_perf, the functions of @tree are those of regions that have ids. */
+struct location_ids catalog_symbol_range(struct catalog *catalog, struct symbol_range *range);
+/* With @as_in_perf, the functions of @tree are those of ranges that have ids. */
 uint64_t catalog_path(struct catalog *catalog, const struct call_tree *tree, uint32_t path,
 		      bool as_in_perf);
 

@@ -53,9 +53,9 @@ uint64_t rows_add_sample(struct catalog *catalog, const struct item *item,
 	uint64_t event = catalog_event(catalog, sample->event);
 	uint32_t flags = item->detail.flags;
 	struct thread_ids who = catalog_thread(catalog, item->context.thread);
-	struct location_ids from = catalog_symbol_range(catalog, place->from.region), to = { 0 };
-	if (place->to.region)
-		to = catalog_symbol_range(catalog, place->to.region);
+	struct location_ids from = catalog_symbol_range(catalog, place->from.range), to = { 0 };
+	if (place->to.range)
+		to = catalog_symbol_range(catalog, place->to.range);
 
 	next = PUT(next, id, event, HOST_MACHINE, who.thread, who.comm);
 	next = PUT(next, from.dso, from.symbol, place->from.offset, sample->ip);

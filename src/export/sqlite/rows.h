@@ -6,7 +6,7 @@
 #include "samples/source.h"
 
 struct sample_place {
-	struct symbol_offset from, to; /* the second has no region unless it is code */
+	struct symbol_offset from, to; /* the second has no range unless it is code */
 	uint64_t call_path;	       /* an id, or 0 */
 };
 

@@ -67,7 +67,7 @@ int sample_log_add(struct sample_log *log, const struct item *item, struct symbo
 	thread->now.branches += sample.is_counted;
 	thread->now.instructions += item->detail.executed;
 	sample.position = thread->now;
-	if ((flags & BRANCH_CONDITIONAL) && from.region == to.region && to.offset)
+	if ((flags & BRANCH_CONDITIONAL) && from.range == to.range && to.offset)
 		return 0;
 
 	if (!vec_push(&thread->latest, sample))

@@ -126,8 +126,8 @@ static int add_chain(struct sqlite_export *export, const struct item *item, stru
 		struct symbol_offset frame;
 		TRY(symbol_cache_locate(&export->symbol_cache, &item->context.space,
 					export->chain.items[--export->chain.count], err, &frame));
-		catalog_symbol_range(&export->catalog, frame.region);
-		path = call_tree_child(&export->tree, path, frame.region->function);
+		catalog_symbol_range(&export->catalog, frame.range);
+		path = call_tree_child(&export->tree, path, frame.range->function);
 	}
 	if (path != CALL_TREE_ROOT)
 		*id = catalog_path(&export->catalog, &export->tree, path, export->as_in_perf);
@@ -152,7 +152,7 @@ static int locate_sample(struct sqlite_export *export, const struct item *item,
 static int follow_sample(struct sqlite_export *export, const struct item *item,
 			 const struct sample_place *place, uint64_t id, struct hind_error *err)
 {
-	if (!export->with_calls || !place->to.region)
+	if (!export->with_calls || !place->to.range)
 		return 0;
 	if (export->as_in_perf)
 		return id ? perf_rules_take(&export->rules, item, id, err)
@@ -163,7 +163,7 @@ static int follow_sample(struct sqlite_export *export, const struct item *item,
 	struct logged_sample sample = {
 		.id = id,
 		.time = item->sample.time,
-		.target = place->to.region->owner,
+		.target = place->to.range->owner,
 		.program = name_book_program(&export->names, item->context.thread),
 	};
 	return sample_log_add(&export->log, item, place->from, place->to, sample, err);
@@ -178,7 +178,7 @@ static int add_sample(void *context, const struct item *item, struct hind_error 
 	TRY(locate_sample(export, item, err, &place));
 	if (sample_passes(export->filter, item)) {
 		if (!export->with_calls && item->sample.callchain_count) {
-			catalog_symbol_range(&export->catalog, place.from.region);
+			catalog_symbol_range(&export->catalog, place.from.range);
 			TRY(add_chain(export, item, err, &place.call_path));
 		}
 		id = rows_add_sample(&export->catalog, item, &place, export->with_calls);

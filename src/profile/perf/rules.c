@@ -7,7 +7,7 @@
 enum { PERF_THREAD_LISTS = 256 };
 
 struct perf_frame {
-	const struct region *symbol; /* NULL for none */
+	const struct symbol_range *symbol; /* NULL for none */
 	uint32_t path;
 	uint16_t flags; /* enum call_flag */
 	bool in_kernel;
@@ -76,9 +76,9 @@ static struct perf_frame *top_of(const struct perf_step *step)
 	return vec_last(&step->stack->frames);
 }
 
-static const struct region *symbol_at(struct symbol_offset location)
+static const struct symbol_range *symbol_at(struct symbol_offset location)
 {
-	return location.region->is_symbol ? location.region : NULL;
+	return location.range->is_symbol ? location.range : NULL;
 }
 
 static bool is_kernel(const struct perf_step *step, uint64_t ip)
@@ -102,7 +102,7 @@ static int assign_top(const struct perf_step *step, struct symbol_offset locatio
 	top->in_kernel = is_kernel(step, location.ip);
 	top->path = call_tree_child(step->rules->tree,
 				    depth_of(step) > 1 ? top[-1].path : CALL_TREE_ROOT,
-				    location.region->function);
+				    location.range->function);
 	return step->rules->tree->failed ? fail_memory(step->err) : 0;
 }
 
@@ -190,7 +190,7 @@ static int unwind_kernel(const struct perf_step *step)
 
 static int on_call(const struct perf_step *step)
 {
-	const struct region *callee = symbol_at(step->to);
+	const struct symbol_range *callee = symbol_at(step->to);
 	if (!step->from.ip || !step->to.ip || step->to.ip == step->next_ip)
 		return 0;
 
@@ -200,7 +200,7 @@ static int on_call(const struct perf_step *step)
 	return 0;
 }
 
-static bool is_indirect_thunk(const struct region *symbol)
+static bool is_indirect_thunk(const struct symbol_range *symbol)
 {
 	return has_prefix(symbol->own.name, "__x86_indirect_thunk_") ||
 	       strcmp(symbol->own.name, "__indirect_thunk_start") == 0;
@@ -209,7 +209,7 @@ static bool is_indirect_thunk(const struct region *symbol)
 /* The top frame is that of the call with which the retpoline began. */
 static int on_retpoline(const struct perf_step *step)
 {
-	const struct region *host = top_of(step)->symbol, *target = symbol_at(step->to);
+	const struct symbol_range *host = top_of(step)->symbol, *target = symbol_at(step->to);
 	bool was_local_jump = host == target;
 
 	if (is_indirect_thunk(host)) {
@@ -277,7 +277,7 @@ static int on_trace_end(const struct perf_step *step)
 static int apply(const struct perf_step *step)
 {
 	bool after_inward_call = step->stack->called_inward;
-	const struct region *target = symbol_at(step->to);
+	const struct symbol_range *target = symbol_at(step->to);
 
 	step->stack->called_inward = false;
 	if (step->flags & BRANCH_CALL)

@@ -7,7 +7,7 @@
 #include "stacks/functions.h"
 
 /* A symbol, or what stands in for one. There is one of each, so they compare by address. */
-struct region {
+struct symbol_range {
 	struct function own; /* first, so that the two convert */
 	/* What a call path has for it: `own` as in perf, and else the set's of that name. */
 	const struct function *function;
@@ -20,7 +20,7 @@ struct region {
 
 struct symbol_offset {
 	uint64_t ip;
-	struct region *region;
+	struct symbol_range *range;
 	uint64_t offset; /* from its start */
 };
 
@@ -31,8 +31,8 @@ struct symbol_cache {
 	struct function_set *functions;
 
 	struct arena arena;
-	struct table regions;
-	struct recent_location *recent;
+	struct table ranges;
+	struct recent_answer *recent;
 };
 
 void symbol_cache_free(struct symbol_cache *symbol_cache);
@@ -40,9 +40,9 @@ int symbol_cache_locate(struct symbol_cache *symbol_cache, const struct space *s
 			struct hind_error *err, struct symbol_offset *out);
 
 /* For a function of a call path that was made with perf's symbols. */
-static inline const struct region *region_of(const struct function *own)
+static inline const struct symbol_range *symbol_range_of(const struct function *own)
 {
-	return (const struct region *)own;
+	return (const struct symbol_range *)own;
 }
 
 #endif
