@@ -141,32 +141,11 @@ static void enter_filter(struct stitcher *stitcher, struct stack *stack, const s
 		stack_find_again(stitcher, stack, to);
 }
 
-static void note_system_call(struct stitcher *stitcher, struct stack *stack)
-{
-	if (stack->frames.count && frame_function(stitcher, stack_top(stack))->forks)
-		frames_copy(stitcher, &stack->at_fork, &stack->frames);
-}
-
-/* What does not fit the child is then dropped, as after a gap. */
-static void inherit_frames(struct stitcher *stitcher, struct stack *stack)
-{
-	const struct thread *parent = stack->thread->parent;
-	const struct stack *parents =
-		parent && parent->pid != stack->thread->pid
-			? table_pointer(&stitcher->stacks_by_thread, parent->index, 0)
-			: NULL;
-
-	if (parents) {
-		frames_copy(stitcher, &stack->frames, &parents->at_fork);
-		stack_resume(stitcher, stack);
-	}
-}
-
 static void on_trace_begin(struct stitcher *stitcher, struct stack *stack,
 			   const struct span_end *ending)
 {
 	if (stack->state == STACK_UNSEEN && ending->to.range.function->forks)
-		inherit_frames(stitcher, stack);
+		forks_inherit_frames(stitcher, stack);
 
 	if (stack->state == STACK_IN_KERNEL && !ending->at_psb)
 		come_back(stitcher, stack, &ending->to, stack->stopped_at, stack->resumes_at,
@@ -231,7 +210,7 @@ static void leave_kernel(struct stitcher *stitcher, struct stack *stack,
 static void on_event(struct stitcher *stitcher, struct stack *stack, const struct span_end *ending)
 {
 	if (ending->flags & BRANCH_SYSCALL)
-		note_system_call(stitcher, stack);
+		forks_note_system_call(stitcher, stack, ending);
 
 	if (ending->flags & BRANCH_TRACE_BEGIN) {
 		on_trace_begin(stitcher, stack, ending);

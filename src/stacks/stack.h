@@ -4,6 +4,7 @@
  *   span_ends.c       what ends a span: returns, jumps, signals, the kernel
  *   nonlocal_jumps.c  where a longjmp, an exception, a switch or a gap leads
  *   suspended.c       the stacks of suspended coroutines
+ *   forks.c           the frames that a new process starts with
  *   user_exits.c      telling a sink when a thread leaves user mode */
 #ifndef STACKS_STACK_H
 #define STACKS_STACK_H
@@ -21,6 +22,11 @@ enum stack_state {
 	STACK_LOST,
 };
 
+struct fork_frames {
+	uint64_t time;
+	frame_list frames;
+};
+
 /* One thread's, or one CPU's for an idle task. */
 struct stack {
 	const struct thread *thread;
@@ -35,8 +41,8 @@ struct stack {
 	uint64_t order; /* of its last span */
 
 	frame_list frames;
-	uint64_t search_credit;	 /* see nonlocal_jumps.c */
-	frame_list at_fork;	 /* the frames at its last fork */
+	uint64_t search_credit;	       /* see nonlocal_jumps.c */
+	VEC(struct fork_frames) forks; /* its latest, oldest first */
 	frame_list before_gap;	 /* frames that a gap cut it off from, which it may come back to */
 	uint64_t before_gap_age; /* the instructions that their root had seen */
 	size_t fresh;		 /* how many frames were entered since the last doubt */
@@ -130,6 +136,14 @@ void stack_start_afresh(struct stitcher *stitcher, struct stack *stack, const st
 
 /* Whether a new program starts there. */
 bool addr_starts_program(const struct code_addr *addr);
+
+/* forks.c */
+
+void forks_note_system_call(struct stitcher *stitcher, struct stack *stack,
+			    const struct span_end *ending);
+/* For a new process. What does not fit it is then dropped, as after a gap. */
+void forks_inherit_frames(struct stitcher *stitcher, struct stack *stack);
+void forks_free(struct stack *stack);
 
 /* user_exits.c, for a sink that wants them. */
 

@@ -226,7 +226,7 @@ void stitch_finish(struct stitcher *stitcher)
 		exits_finish(stitcher, *stack);
 		stack_pop_to(stitcher, *stack, 0, CALL_NO_RETURN);
 		vec_free(&(*stack)->frames);
-		vec_free(&(*stack)->at_fork);
+		forks_free(*stack);
 		vec_free(&(*stack)->before_gap);
 		free(*stack);
 	}

@@ -148,8 +148,10 @@ struct system_task *model_fork(struct system *system, const struct system_task *
 {
 	struct system_task *task = new_task(system, -1, tid);
 	join_process(system, task, pid);
-	if (!system->failed && parent != &system->unknown)
+	if (!system->failed && parent != &system->unknown) {
 		task->thread.parent = &parent->thread;
+		task->thread.fork_time = system->now.time;
+	}
 	if (parent->named && !system->failed) {
 		record_change(system, &task->comms, timeline_latest(&parent->comms));
 		task->named = true;

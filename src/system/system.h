@@ -15,6 +15,7 @@ struct thread {
 	int32_t pid, tid;
 	uint32_t index;		     /* from 0 */
 	const struct thread *parent; /* that forked it, or NULL */
+	uint64_t fork_time;	     /* if it has a parent */
 };
 
 /* An immutable set of mappings. NULL is the empty one. */

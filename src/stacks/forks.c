@@ -1,0 +1,60 @@
+#include "stacks/stack.h"
+
+/* A parent can fork many times before its first child runs. */
+enum { MOST_FORKS = 256, MOST_FORK_FRAMES = 64 << 10 };
+/* A trace's times are late by up to the distance between its timing packets. */
+enum { CLOCK_SLACK_NS = 20 * 1000 };
+
+static void make_room(struct stack *stack)
+{
+	size_t kept = 0, frames = stack->frames.count, count = stack->forks.count;
+	struct fork_frames *forks = stack->forks.items;
+
+	while (kept < min_u64(count, MOST_FORKS - 1) &&
+	       (frames += forks[count - kept - 1].frames.count) <= MOST_FORK_FRAMES)
+		kept++;
+	for (size_t i = 0; i < count - kept; i++)
+		vec_free(&forks[i].frames);
+	if (kept)
+		memmove(forks, forks + count - kept, kept * sizeof(*forks));
+	stack->forks.count = kept;
+}
+
+void forks_note_system_call(struct stitcher *stitcher, struct stack *stack,
+			    const struct span_end *ending)
+{
+	if (!stack->frames.count || !frame_function(stitcher, stack_top(stack))->forks)
+		return;
+
+	struct fork_frames fork = { .time = trace_sample_time(&stitcher->recording->trace,
+							      ending->ticks) };
+	make_room(stack);
+	stitcher_need(stitcher, vec_push(&stack->forks, fork));
+	if (!stitcher->status)
+		frames_copy(stitcher, &vec_last(&stack->forks)->frames, &stack->frames);
+}
+
+void forks_inherit_frames(struct stitcher *stitcher, struct stack *stack)
+{
+	const struct thread *child = stack->thread, *parent = child->parent;
+	const struct stack *parents =
+		parent && parent->pid != child->pid
+			? table_pointer(&stitcher->stacks_by_thread, parent->index, 0)
+			: NULL;
+
+	for (size_t i = parents ? parents->forks.count : 0; i--;) {
+		const struct fork_frames *fork = &parents->forks.items[i];
+		if (!child->fork_time || fork->time <= child->fork_time + CLOCK_SLACK_NS) {
+			frames_copy(stitcher, &stack->frames, &fork->frames);
+			stack_resume(stitcher, stack);
+			return;
+		}
+	}
+}
+
+void forks_free(struct stack *stack)
+{
+	vec_for_each(fork, &stack->forks)
+		vec_free(&fork->frames);
+	vec_free(&stack->forks);
+}
