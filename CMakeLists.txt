@@ -57,6 +57,8 @@ if(top_level)
 endif()
 if(top_level OR HINDTRACE_TESTS)
   add_subdirectory(examples)
+  # The benchmark needs it too.
+  add_subdirectory(tests/tools/ptgen EXCLUDE_FROM_ALL)
 endif()
 if(HINDTRACE_TESTS)
   enable_testing()

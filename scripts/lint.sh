@@ -29,6 +29,7 @@ check_python() {
 # A Node.js that is not Debian's own does not know where Debian keeps eslint's modules.
 check_javascript() {
 	tsc --project src/export/html/page &&
+		tsc --project tests/tools/perfetto &&
 		tsc --allowJs --checkJs --noEmit --strict --target es2019 --types "" bench/workloads/*.js &&
 		NODE_PATH=${NODE_PATH:+$NODE_PATH:}/usr/share/nodejs for_files '*.js' eslint --format unix
 }
