@@ -2,13 +2,16 @@
 
 find_library(CMOCKA_LIBRARY cmocka REQUIRED)
 set(HINDTRACE_SHARED "${PROJECT_SOURCE_DIR}/../shared" CACHE PATH
-    "Real recordings and trace generators; tests that need them are skipped without")
+    "Has the folder recordings/, from real hardware; tests that need it are skipped without")
+
+add_subdirectory(tools)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${support_sources})
 target_include_directories(test_support PUBLIC .)
 target_compile_definitions(test_support PUBLIC
   SOURCE_DIR="${PROJECT_SOURCE_DIR}" BUILD_DIR="${PROJECT_BINARY_DIR}"
+  TOOLS_DIR="${CMAKE_CURRENT_SOURCE_DIR}/tools" TOOLS_BUILD_DIR="${CMAKE_CURRENT_BINARY_DIR}/tools"
   SHARED_DIR="${HINDTRACE_SHARED}")
 set_source_files_properties(support/test.c PROPERTIES
   COMPILE_DEFINITIONS SANITIZERS="${HINDTRACE_SANITIZE}")
@@ -21,14 +24,20 @@ foreach(source IN LISTS test_sources)
   string(REGEX REPLACE "(.*)/(.*)_test.c" "\\1.\\2" name ${source})
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE test_support)
+  add_dependencies(${name} test_tools)
   add_test(NAME ${name} COMMAND ${name})
   # A program counts as skipped only if no case passed and no failure follows the skipped ones.
   set_tests_properties(${name} PROPERTIES TIMEOUT 1800
     SKIP_REGULAR_EXPRESSION "PASSED  \\] 0 test.*SKIPPED TEST\\(S\\)\n*$")
-  # A sanitizer's usual status is 1, which a test could take for the failure that it expects.
+  # A sanitizer's usual status is 1, which a test could take for a child's failure that it expects.
   set_tests_properties(${name} PROPERTIES ENVIRONMENT
     "ASAN_OPTIONS=exitcode=99;UBSAN_OPTIONS=exitcode=99:print_stacktrace=1")
 endforeach()
+
+# A bare `./dev test` leaves these out.
+set_tests_properties(damage.allocation damage.containment record.trigger
+  stacks.pauses stacks.programs translate.behaviour translate.catching translate.runtimes
+  translate.stress PROPERTIES LABELS slow)
 
 # The kernel's limit on locked buffers is for all of a user's recordings together.
 set_tests_properties(archive.travel script.perf perfdata.recordings record.kcore
@@ -57,7 +66,6 @@ add_executable(static_edge_counts ../examples/edge_counts.c)
 target_link_libraries(static_edge_counts PRIVATE hindtrace::static)
 foreach(test api.abi api.python)
   add_dependencies(${test} hindtrace hindtrace_static)
-  target_compile_definitions(${test} PRIVATE SANITIZERS="${HINDTRACE_SANITIZE}")
 endforeach()
 
 # Each install/NAME_test.sh is the test install.NAME. They are slow, and sanitizers add nothing.
@@ -66,7 +74,7 @@ if(HINDTRACE_INSTALL AND NOT HINDTRACE_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
   foreach(script IN LISTS install_tests)
     string(REGEX REPLACE ".*/(.*)_test.sh" "install.\\1" name ${script})
     add_test(NAME ${name} COMMAND ${script} ${PROJECT_BINARY_DIR})
-    set_tests_properties(${name} PROPERTIES TIMEOUT 1800 SKIP_RETURN_CODE 77)
+    set_tests_properties(${name} PROPERTIES TIMEOUT 1800 SKIP_RETURN_CODE 77 LABELS slow)
   endforeach()
 endif()
 

@@ -10,16 +10,16 @@ static const char functions[] = "hind_close hind_cursor_close hind_cursor_open h
 				"hind_sample_copy hind_sample_field hind_sample_free "
 				"hind_thread_name hind_version\n";
 
-static void need_plain_build(void)
+static void need_plain_symbols(void)
 {
 	need_program("nm");
-	if (*SANITIZERS)
-		skip_test("sanitizers add symbols and data of their own");
+	/* Sanitizers add symbols and data of their own. */
+	need_plain_build();
 }
 
 static void both_libraries_export_what_the_header_declares(void **state)
 {
-	need_plain_build();
+	need_plain_symbols();
 	assert_string_equal(
 		run_ok("grep -v '^[ \t/]' '%s/include/hindtrace.h' | grep -o 'hind_[a-z_]*(' | tr -d '(' | sort | xargs",
 		       SOURCE_DIR),
@@ -35,7 +35,7 @@ static void both_libraries_export_what_the_header_declares(void **state)
 
 static void the_library_has_no_writable_global(void **state)
 {
-	need_plain_build();
+	need_plain_symbols();
 	assert_contains(run_ok("nm -f sysv " STATIC), "OBJECT");
 	/* .data.rel.ro is constant once the loader has filled in its addresses. */
 	assert_string_equal(run_ok("nm -f sysv " STATIC
@@ -46,11 +46,13 @@ static void the_library_has_no_writable_global(void **state)
 
 static void the_library_never_prints_or_exits(void **state)
 {
-	need_plain_build();
+	need_plain_symbols();
 	assert_contains(run_ok("nm -D -u " SHARED " | tee needed"), " calloc");
 	assert_string_equal(
-		run("grep -E ' _*(v?[fd]?printf|f?puts|f?putc|putchar|fwrite|perror|v?(err|warn)x?|error|"
-		    "std(out|err)|(quick_)?[eE]xit|abort|assert_fail)(_chk|_unlocked)?(@|$)' needed")
+		run_expecting(
+			1,
+			"grep -E ' _*(v?[fd]?printf|f?puts|f?putc|putchar|fwrite|perror|v?(err|warn)x?|error|"
+			"std(out|err)|(quick_)?[eE]xit|abort|assert_fail)(_chk|_unlocked)?(@|$)' needed")
 			.out,
 		"");
 }
@@ -140,7 +142,7 @@ static void the_header_is_strict_c_and_cpp(void **state)
 {
 	static const char source[] = "#include <hindtrace.h>\n#include <stdio.h>\n"
 				     "int main(void) { return puts(hind_version()) < 0; }\n";
-	need_plain_build();
+	need_plain_symbols();
 	need_program("g++");
 	write_text("user.c", source);
 

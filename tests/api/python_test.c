@@ -1,18 +1,21 @@
-/* Makes recordings for python/test_hindtrace.py, and runs its groups of tests. */
+/* Makes recordings for python/test_hindtrace.py, and runs its groups of tests. An argument names
+ * another folder to take the module and the tests from. */
 #include "support/cursors.h"
 #include "support/spe.h"
 
 /* The system's packages are for the system's Python, which may not be the first on the PATH. */
 #define PYTHON "PATH=/usr/bin:$PATH python3"
 
+static const char *module_folder = SOURCE_DIR "/python";
+
 static void run_group(const char *name)
 {
 	need_program("python3");
-	if (*SANITIZERS)
-		skip_test("Python cannot load a library that has sanitizers");
-	run_ok("PYTHONPATH='%s/python' HINDTRACE_LIBRARY='%s/libhindtrace.so' " PYTHON
+	/* Python cannot load a library that has sanitizers. */
+	need_plain_build();
+	run_ok("PYTHONPATH='%s' HINDTRACE_LIBRARY='%s/libhindtrace.so' " PYTHON
 	       " -B -X dev -m unittest test_hindtrace.%s",
-	       SOURCE_DIR, BUILD_DIR, name);
+	       module_folder, BUILD_DIR, name);
 }
 
 static void traces(void **state)
@@ -53,17 +56,20 @@ static void samples(void **state)
 
 static void numpy(void **state)
 {
+	need_full_run();
 	if (run(PYTHON " -c 'import numpy'").status)
 		skip_test("NumPy is not installed");
 	write_busy_recording(1, true, 200);
 	run_group("NumPy");
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(traces),  cmocka_unit_test(layouts), cmocka_unit_test(symbols),
 		cmocka_unit_test(samples), cmocka_unit_test(numpy),
 	};
+	if (argc > 1)
+		module_folder = argv[1];
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

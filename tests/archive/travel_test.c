@@ -20,9 +20,10 @@ static const char *results(const char *arguments)
 	const char *all = "";
 
 	for (size_t i = 0; i < COUNT_OF(commands); i++)
-		all = format("%s%s: %s", all, commands[i],
-			     run_ok("hindtrace %s %s 2>&1 >output; echo $?; cksum <output",
-				    commands[i], arguments));
+		all = format(
+			"%s%s: %s", all, commands[i],
+			run_ok("hindtrace %s %s 2>&1 >output && echo 0 || echo $?; cksum <output",
+			       commands[i], arguments));
 	return all;
 }
 
@@ -68,7 +69,7 @@ static void programs_may_be_rebuilt_with_or_without_build_ids(void **state)
 
 static void debug_and_dwz_files_travel(void **state)
 {
-	need_program("dwz");
+	need_heavy_program("dwz");
 	need_program("zstd");
 	record_subject("",
 		       "cp subject subject2 && dwz -m subject.dwz subject subject2 && "
@@ -204,16 +205,16 @@ static const char *with_debuginfod(const char *command)
 		"has executable && has debuginfo && break; sleep 0.1; done; rm -rf cache; %s",
 		unused_port(), takes_address ? "--listen-address=127.0.0.1" : "", command);
 	write_text("serve.sh", script);
-	return run_ok(takes_address ? "sh serve.sh"
-				    : "unshare -rn sh -c 'ip link set lo up && sh serve.sh'");
+	return run_ok(takes_address ? "sh -e serve.sh"
+				    : "unshare -rn sh -c 'ip link set lo up && sh -e serve.sh'");
 }
 
 static void debuginfod_gives_missing_programs_and_debug_files(void **state)
 {
-	need_program("debuginfod");
+	need_heavy_program("debuginfod");
 	record_subject("", "objcopy --only-keep-debug subject subject.debug && strip subject");
 	run_ok("rm -rf .debug && mkdir served && mv subject subject.debug served");
-	assert_contains(run("hindtrace info").err, "no file has build id");
+	assert_contains(run_expecting(0, "hindtrace info").err, "no file has build id");
 
 	assert_contains(with_debuginfod("hindtrace archive -o packed && rm -r cache && "
 					"hindtrace script --itrace=b -F ip,srcline"),

@@ -49,8 +49,8 @@ static void a_missing_input_is_status_1_and_its_name_stays_text(void **state)
 
 static void a_closed_pipe_ends_the_run_quietly(void **state)
 {
-	struct outcome outcome =
-		run("{ hindtrace dump --raw /dev/zero; echo $? >&2; } | head -n 1");
+	struct outcome outcome = run_expecting(
+		0, "{ hindtrace dump --raw /dev/zero; echo $? >&2; } | command head -n 1");
 	assert_contains(outcome.out, "PAD");
 	assert_string_equal(outcome.err, "0\n");
 }

@@ -22,7 +22,8 @@ static void perfs_options_choose_our_views(void **state)
 	record_a_program();
 	assert_same_output("script -D --no-itrace", "dump");
 	assert_same_output("report -D", "dump");
-	assert_same_output("inject -v --itrace | cksum", "inject --itrace | cksum");
+	assert_same_output("inject -v --itrace <perf.data | cksum",
+			   "inject --itrace <perf.data | cksum");
 	assert_same_output("report --stdio --no-children -n -g none --sort comm,dso,sym", "report");
 	assert_same_output("report -g", "report --tree");
 	assert_same_output("report -g --percent-limit 5", "report --tree --min-percent 5");
@@ -69,8 +70,9 @@ static void build_ids_are_listed_as_by_perf(void **state)
 
 static void a_bare_trace_gets_a_hint(void **state)
 {
-	assert_contains(run("echo not a recording > a.spe; hindtrace script -i a.spe").err,
-			"use --raw");
+	assert_contains(
+		run_expecting(1, "echo not a recording > a.spe; hindtrace script -i a.spe").err,
+		"use --raw");
 }
 
 int main(void)

@@ -64,7 +64,7 @@ static void a_failed_allocation_is_an_error(void **state)
 	struct trials trials = { 0 };
 	const char *command;
 
-	need_plain_allocator();
+	need_plain_build();
 	run_ok("cc -D_GNU_SOURCE -shared -fPIC -o failing_malloc.so "
 	       "'" SOURCE_DIR "/tests/programs/failing_malloc.c' -ldl");
 	for (unsigned specimen = 0; specimen < SPECIMEN_COUNT; specimen++) {

@@ -61,7 +61,7 @@ static void a_wild_time_costs_only_its_chunk(void **state)
 			if (!places[i / 2])
 				continue;
 			assert_string_equal(run_ok(DURATION), duration);
-			assert_null(strstr(run("hindtrace report").err, "went back"));
+			assert_null(strstr(run_expecting(0, "hindtrace report").err, "went back"));
 		}
 	}
 }
@@ -192,7 +192,7 @@ static void too_much_to_sort_is_told_with_its_place(void **state)
 {
 	AUTO_FORGE struct forge plain = { 0 }, packed = { 0 };
 
-	need_plain_allocator();
+	need_plain_build();
 	for (uint64_t time = 1000; time; time--) {
 		forge_begin(&plain, RECORD_SAMPLE, 0);
 		forge_put(&plain, "88448", U64(FORGE_CYCLES_ID), U64(0x1000), 100, 101, time);
@@ -242,7 +242,7 @@ static void every_command_survives_cuts_and_huge_numbers(void **state)
 	static const uint64_t huge[] = { UINT64_MAX, INT64_MAX, INT32_MAX, 1ULL << 40, 1 << 28 };
 	uint64_t seed = 1, rounds = rounds_or(100);
 
-	need_plain_allocator();
+	need_plain_build();
 	for (unsigned specimen = 0; specimen < SPECIMEN_COUNT; specimen++) {
 		size_t size;
 		specimen_write(specimen, 1);

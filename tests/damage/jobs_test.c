@@ -30,7 +30,7 @@ static void eight_threads_give_the_result_of_one(void **state)
 
 static void the_most_threads_fit_in_two_gibibytes(void **state)
 {
-	need_plain_allocator();
+	need_plain_build();
 	expect_the_same_on(1024, "ulimit -v 2097152;");
 }
 

@@ -27,8 +27,9 @@ static void a_full_disk_leaves_the_old_file(void **state)
 		if (!writing_command(i))
 			continue;
 		/* The limit would also stop the message from reaching a file. */
-		const char *said = run_ok("(ulimit -f 0; hindtrace %s; echo status $?) 2>&1 | cat",
-					  writing_command(i));
+		const char *said =
+			run_ok("(ulimit -f 0; hindtrace %s || echo status $?) 2>&1 | cat",
+			       writing_command(i));
 		assert_contains(said, "folder/out: File too large\nstatus 1\n");
 		expect_untouched();
 	}
@@ -47,7 +48,7 @@ static void a_signal_leaves_the_old_file(void **state)
 	for (size_t i = 0; i < specimen_command_count(SPECIMEN_PT); i++) {
 		for (size_t j = 0; writing_command(i) && j < COUNT_OF(signals); j++) {
 			struct outcome outcome =
-				run("ASAN_OPTIONS=verify_asan_link_order=0 SIGNAL=%d "
+				run("ASAN_OPTIONS=$ASAN_OPTIONS:verify_asan_link_order=0 SIGNAL=%d "
 				    "LD_PRELOAD=./signal_at_write.so hindtrace %s",
 				    signals[j], writing_command(i));
 			assert_int_equal(outcome.status, 128 + signals[j]);

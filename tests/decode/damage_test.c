@@ -32,7 +32,7 @@ static void a_file_cut_short_gives_what_it_has(void **state)
 		assert_contains(info.err, "perf.data");
 		assert_int_equal(run("hindtrace script --itrace=e").status, 3);
 
-		const char *path = script_path("");
+		const char *path = script_path_expecting(3, "");
 		assert_true(strlen(path) > given);
 		given = strlen(path);
 		assert_memory_equal(path, walker->path.bytes, given);
@@ -55,7 +55,7 @@ static void a_killed_writers_file_is_read_as_far_as_it_goes(void **state)
 		if (!has_bits)
 			memset(bytes + FEATURES_FIELD, 0, HEADER_SIZE - FEATURES_FIELD);
 		write_file(scratch("perf.data"), bytes, data_end);
-		assert_same_lines(script_path(""), text_terminated(&walker->path));
+		assert_same_lines(script_path_expecting(3, ""), text_terminated(&walker->path));
 		assert_int_equal(run("hindtrace info").status, 3);
 	}
 }
@@ -126,7 +126,7 @@ static void a_closed_pipe_ends_the_run_quietly(void **state)
 	machine_save_and_end(&machine);
 
 	struct outcome outcome = run(
-		"(hindtrace script --itrace=b -j 4; echo $? >status) | head -1 >first; cat status");
+		"(hindtrace script --itrace=b -j 4; echo $? >status) | command head -1 >first; cat status");
 	assert_string_equal(outcome.out, "0\n");
 	assert_string_equal(outcome.err, "");
 	assert_contains(read_file(scratch("first"), NULL), "walker");

@@ -110,7 +110,8 @@ static void without_a_dump_each_visit_is_one_error_and_a_perf_map_names_it(void 
 	run_ok("rm jit-100.dump && mkdir -p root/tmp && install -D first root%s", scratch("first"));
 	write_text("root/tmp/perf-100.map", "7f0000000000 10 hot\n");
 
-	struct outcome script = run("hindtrace script -i story.data --symfs root " ALL_FIELDS);
+	struct outcome script =
+		run_expecting(0, "hindtrace script -i story.data --symfs root " ALL_FIELDS);
 	assert_contains(script.out, "7f0000000000 hot+0x0 (/tmp/perf-100.map)");
 	assert_contains(script.err, "missing code: 3");
 	assert_contains(script.err, "/tmp/perf-100.map");

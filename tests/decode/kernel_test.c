@@ -87,7 +87,7 @@ static void vmlinux_is_found_where_perf_looks(void **state)
 	};
 	record_ioctl((struct kernel_options){ 0 });
 	run_ok("mv vmlinux hidden && install -D first root%s", scratch("first"));
-	struct outcome missing = run("hindtrace script -i story.data --itrace=e");
+	struct outcome missing = run_expecting(0, "hindtrace script -i story.data --itrace=e");
 	assert_contains(missing.out, "code 5");
 	assert_contains(missing.err, "--vmlinux");
 
@@ -104,8 +104,9 @@ static void wrong_vmlinux_is_refused_with_the_reason(void **state)
 {
 	record_ioctl((struct kernel_options){ 0 });
 	run_ok("gzip <vmlinux >vmlinuz");
-	assert_contains(run("hindtrace script -i story.data -k vmlinuz").err, "uncompressed ELF");
-	assert_contains(run("hindtrace script -i story.data -k first").err,
+	assert_contains(run_expecting(0, "hindtrace script -i story.data -k vmlinuz").err,
+			"uncompressed ELF");
+	assert_contains(run_expecting(0, "hindtrace script -i story.data -k first").err,
 			"needs " KERNEL_BUILD_ID);
 
 	struct outcome absent = run("hindtrace script -i story.data -k nothing");

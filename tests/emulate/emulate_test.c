@@ -94,7 +94,8 @@ static void a_snapshot_has_only_the_code_that_it_needs(void **state)
 static void a_signal_takes_a_snapshot(void **state)
 {
 	need_scenes();
-	assert_contains(run(RECORD " -S32K ./scenes asks-for-snapshot").err, "2 snapshots");
+	assert_contains(run_expecting(0, RECORD " -S32K ./scenes asks-for-snapshot").err,
+			"2 snapshots");
 	assert_marks(0, 1, 1);
 }
 
@@ -113,7 +114,8 @@ static void a_trigger_takes_the_snapshot(void **state)
 /* The function in which the snapshot ends, or "" if the trigger was never reached. */
 static const char *triggered_in(const char *function, const char *scene)
 {
-	const char *messages = run(RECORD " -S16K --trigger %s ./ifunc %s", function, scene).err;
+	const char *messages =
+		run_expecting(0, RECORD " -S16K --trigger %s ./ifunc %s", function, scene).err;
 	assert_contains(messages, "1 snapshot");
 	assert_null(strstr(messages, "not found"));
 	if (strstr(messages, "never reached"))
@@ -144,9 +146,11 @@ static void a_trigger_is_what_the_programs_calls_reach(void **state)
 static void a_missed_trigger_is_reported(void **state)
 {
 	need_scenes();
-	assert_contains(run(RECORD " --trigger mark_signal ./scenes sleeps").err, "never reached");
+	assert_contains(run_expecting(0, RECORD " --trigger mark_signal ./scenes sleeps").err,
+			"never reached");
 	assert_marks(1, 0, 1);
-	assert_contains(run(RECORD " --trigger no_such ./scenes short").err, "not found");
+	assert_contains(run_expecting(0, RECORD " --trigger no_such ./scenes short").err,
+			"not found");
 }
 
 static void an_interrupt_gives_a_complete_file(void **state)
@@ -171,10 +175,11 @@ static void a_killed_recorder_leaves_a_readable_file(void **state)
 {
 	need_scenes();
 	/* The program fills its ring after the recorder has gone, and still gets to its end. */
-	assert_string_equal(run_ok(RECORD " sh -c './scenes short; ./scenes long; kill -9 $PPID; "
-					  "i=0; while [ $i -lt 3000 ]; do i=$((i + 1)); done; "
-					  "./scenes long; echo finished' | timeout 300 cat"),
-			    "finished\n");
+	struct outcome outcome = run_expecting(
+		128 + SIGKILL, RECORD " sh -c './scenes short; ./scenes long; kill -9 $PPID; "
+				      "i=0; while [ $i -lt 3000 ]; do i=$((i + 1)); done; "
+				      "./scenes long; echo finished' | timeout 300 cat");
+	assert_string_equal(outcome.out, "finished\n");
 	assert_string_equal(run_ok("perf script -i perf.data --itrace=r -F ip,sym | "
 				   "grep -c -m 7 mark_step"),
 			    "7\n");
@@ -204,7 +209,7 @@ static void unusable_programs_are_refused(void **state)
 	assert_refused(run(RECORD " -o absent/x true"), 1, "absent/x");
 	assert_refused(run(RECORD), 2, "name a program");
 	assert_refused(run(RECORD " -S10 true"), 2, "from 1K to 1G");
-	assert_string_equal(run_ok("cat perf.data*tmp perf.data 2>/dev/null; true"), "kept\n");
+	assert_string_equal(run_ok("! ls perf.data*tmp && cat perf.data"), "kept\n");
 }
 
 static void an_unusable_qemu_is_explained(void **state)
@@ -215,7 +220,7 @@ static void an_unusable_qemu_is_explained(void **state)
 			   "hindtrace record --emulate /bin/true"),
 		       1, "install the package qemu-user");
 	assert_refused(run("HINDTRACE_QEMU=false " RECORD " true"), 1, "did not load our plugin");
-	assert_string_equal(run_ok("cat perf.data*tmp perf.data 2>/dev/null; true"), "kept\n");
+	assert_string_equal(run_ok("! ls perf.data*tmp && cat perf.data"), "kept\n");
 }
 
 int main(void)

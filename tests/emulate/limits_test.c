@@ -104,14 +104,15 @@ static void sanitizer_builds_run_untraced(void **state)
 	size_t tried = 0;
 	for (size_t i = 0; i < COUNT_OF(builds); i++) {
 		/* Some runtimes are not installed, and some fail under a kernel's random layout. */
-		if (run("%s -o hello hello.c && QEMU_X= setarch -R ./hello a", builds[i]).status !=
-		    5)
+		if (run("%s -o hello hello.c && QEMU_X= setarch -R " OWN_SANITIZER "./hello a",
+			builds[i])
+			    .status != 5)
 			continue;
 		tried++;
 		/* A short timeout keeps a failure of this test from taking all the memory. */
 		struct outcome outcome =
 			run("QEMU_X=x setarch -R timeout -s KILL 60 hindtrace record "
-			    "--emulate sh -c 'echo first; ./hello word'");
+			    "--emulate sh -c 'echo first; " OWN_SANITIZER "./hello word'");
 		assert_contains(outcome.err, "./hello ran untraced: it maps terabytes of shadow");
 		assert_string_equal(outcome.out, "first\n./hello\nword\nx\n");
 		assert_int_equal(outcome.status, 5);

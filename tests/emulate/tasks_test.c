@@ -12,7 +12,8 @@ static const char *threads_by_name(void)
 static void every_thread_is_traced(void **state)
 {
 	need_scenes();
-	assert_contains(run(RECORD " ./scenes threads").err, "21 threads in 1 process\n");
+	assert_contains(run_expecting(0, RECORD " ./scenes threads").err,
+			"21 threads in 1 process\n");
 	assert_decodes();
 	assert_int_equal(perf_call_count("mark_step"), 20 * 1000);
 	assert_contains(threads_by_name(), "worker:20 ");
@@ -97,7 +98,8 @@ static void several_threads_come_with_a_note_on_their_order(void **state)
 	need_scenes();
 	run_ok(RECORD " -o one.data ./scenes short && " RECORD " ./scenes leader-leaves");
 	for (size_t i = 0; i < COUNT_OF(views); i++) {
-		assert_null(strstr(run("hindtrace %s -i one.data", views[i]).err, note));
+		assert_null(
+			strstr(run_expecting(0, "hindtrace %s -i one.data", views[i]).err, note));
 		struct outcome outcome = run("hindtrace %s", views[i]);
 		assert_int_equal(outcome.status, 0);
 		assert_contains(outcome.err, note);
@@ -106,10 +108,11 @@ static void several_threads_come_with_a_note_on_their_order(void **state)
 	run_ok("grep -q '%s' trace.pftrace", note);
 	assert_contains(run_ok("hindtrace info"), note);
 	assert_null(strstr(run_ok("hindtrace info -i one.data"), note));
-	assert_string_equal(run("hindtrace script --tid $(perf script -i perf.data --itrace=i100i "
-				"-F tid | tail -n 1)")
-				    .err,
-			    "");
+	assert_string_equal(
+		run_expecting(0, "hindtrace script --tid $(perf script -i perf.data --itrace=i100i "
+				 "-F tid | tail -n 1)")
+			.err,
+		"");
 }
 
 static void a_child_is_killed_while_it_runs(void **state)
@@ -126,8 +129,9 @@ static void a_process_left_behind_runs_on(void **state)
 {
 	need_scenes();
 	run_ok("mkfifo ready go done");
-	struct outcome outcome = run(RECORD " sh -c '(echo >ready; read x <go; ./scenes long; "
-					    "echo $? >done) >/dev/null 2>&1 & read x <ready'");
+	struct outcome outcome =
+		run_expecting(0, RECORD " sh -c '(echo >ready; read x <go; ./scenes long; "
+					"echo $? >done) >/dev/null 2>&1 & read x <ready'");
 	assert_contains(outcome.err, "left behind");
 	assert_decodes();
 	assert_string_equal(run_ok("echo >go; timeout 300 cat done"), "0\n");

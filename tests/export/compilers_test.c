@@ -30,7 +30,7 @@ static void bolt_accepts_the_profile(void)
 
 static void bolt_optimises_by_exact_counts(void **state)
 {
-	need_program(LLVM "llvm-bolt");
+	need_heavy_program(LLVM "llvm-bolt");
 	for (int fixed = 0; fixed < 2; fixed++) {
 		record_program(
 			format("cc -O2 -fno-reorder-blocks-and-partition -Wl,--emit-relocs %s",
@@ -45,7 +45,7 @@ static void bolt_optimises_by_exact_counts(void **state)
 
 static void bolt_optimises_by_branch_stacks(void **state)
 {
-	need_program(LLVM "llvm-bolt");
+	need_heavy_program(LLVM "llvm-bolt");
 	record_program("cc -O2 -fno-reorder-blocks-and-partition -Wl,--emit-relocs");
 	sample_branches();
 	bolt_accepts_the_profile();
@@ -64,8 +64,8 @@ static const char *clang_gets_weights(void)
 
 static void clang_gets_exact_counts(void **state)
 {
-	need_program(LLVM "llvm-profgen");
-	need_program(LLVM "clang");
+	need_heavy_program(LLVM "llvm-profgen");
+	need_heavy_program(LLVM "clang");
 	for (int fixed = 0; fixed < 2; fixed++) {
 		record_program(format(LLVM "clang -O2 %s", fixed ? "-no-pie" : "-fPIE -pie"));
 		assert_contains(clang_gets_weights(), " rare:200\n");
@@ -77,8 +77,8 @@ static void clang_gets_exact_counts(void **state)
 
 static void clang_gets_sampled_counts(void **state)
 {
-	need_program(LLVM "llvm-profgen");
-	need_program(LLVM "clang");
+	need_heavy_program(LLVM "llvm-profgen");
+	need_heavy_program(LLVM "clang");
 	record_program(LLVM "clang -O2");
 	sample_branches();
 	assert_contains(clang_gets_weights(), "classify:");
@@ -110,7 +110,7 @@ static void coverage_agrees_with_gcov(void **state)
 
 static void genhtml_reads_the_coverage_of_optimised_code(void **state)
 {
-	need_program("genhtml");
+	need_heavy_program("genhtml");
 	record_program("cc -O2");
 	run_ok("hindtrace export --format lcov -o app.info");
 	const char *summary = run_ok("genhtml --branch-coverage -o html app.info");
@@ -133,7 +133,7 @@ static void the_binary_can_be_chosen(void **state)
 				   "hindtrace export --format bolt --binary new/app");
 	assert_int_equal(other.status, 1);
 	assert_contains(other.err, "new/app is another build");
-	assert_contains(run("hindtrace export --format llvm --binary absent").err,
+	assert_contains(run_expecting(1, "hindtrace export --format llvm --binary absent").err,
 			"no branches in absent");
 }
 
@@ -143,7 +143,8 @@ static void a_moved_binary_serves_for_branch_stacks(void **state)
 	sample_branches();
 	const char *profile =
 		run_ok("hindtrace export --format llvm && mv app moved && rm -r .debug");
-	assert_contains(run("hindtrace export --format llvm").err, "name a copy with --binary");
+	assert_contains(run_expecting(1, "hindtrace export --format llvm").err,
+			"name a copy with --binary");
 	assert_string_equal(run_ok("hindtrace export --format llvm --binary moved"), profile);
 }
 
@@ -156,7 +157,8 @@ static void coverage_needs_a_trace_and_lines(void **state)
 	assert_contains(outcome.err, "bare has no source lines; build it with -g");
 
 	sample_branches();
-	assert_contains(run("hindtrace export -o refused.info").err, "has no Intel PT trace");
+	assert_contains(run_expecting(1, "hindtrace export -o refused.info").err,
+			"has no Intel PT trace");
 	run_ok("test ! -e refused.info");
 }
 

@@ -56,7 +56,7 @@ static void the_page_stays_under_ten_megabytes(void **state)
 /* What page_driver.js saw. Chromium's sandbox does not start as root, as in a container. */
 static const char *browse(const char *subject)
 {
-	need_program("chromium");
+	need_heavy_program("chromium");
 	return run_ok("hindtrace export %s -o page.html && "
 		      "{ echo '<script>'; cat '%s'; echo '</script>'; } >>page.html && "
 		      "timeout 300 chromium --headless --no-sandbox --disable-gpu "

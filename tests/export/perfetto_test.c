@@ -108,16 +108,16 @@ static void what_cannot_be_written_is_refused(void **state)
 /* What Perfetto's trace processor answers about an export, without the line of titles. */
 static const char *query(const char *subject, const char *options, const char *sql)
 {
+	need_heavy_program("node");
 	const char *folder = getenv("HINDTRACE_PERFETTO");
 	if (!folder || !*folder)
 		skip_test("HINDTRACE_PERFETTO is not set");
-	need_program("node");
 
 	write_text("query.sql", sql);
 	const char *table =
 		run_ok("hindtrace export %s %s -o t.pftrace && node '%s' '%s/engine_bundle.js' "
 		       "'%s/trace_processor.wasm' t.pftrace \"$(cat query.sql)\"",
-		       subject, options, shared_file("tools/perfetto-query.cjs"), folder, folder);
+		       subject, options, TOOLS_DIR "/perfetto/query.js", folder, folder);
 	return strchr(table, '\n') + 1;
 }
 

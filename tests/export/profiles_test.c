@@ -10,7 +10,7 @@
 /* Each function's flat and cumulative value, and its name. */
 static const char *pprof_top(const char *subject, const char *options)
 {
-	need_program("go");
+	need_heavy_program("go");
 	return run_ok("hindtrace export %s -o t.pb.gz && GOCACHE='%s/go-cache' CGO_ENABLED=0 "
 		      "go tool pprof -top -nodefraction=0 %s t.pb.gz >top && "
 		      "awk '$2 ~ /%%$/ && $1 != \"flat\" { print $1, $4, $6 }' top",
@@ -76,6 +76,7 @@ static void flamegraph_draws_folded_paths(void **state)
 {
 	const char *subject = subject_with_gap();
 
+	need_full_run();
 	if (access(FLAMEGRAPH, R_OK))
 		skip_test("flamegraph.pl is not installed");
 	assert_same_lines(run_ok("hindtrace export --format folded %s | perl " FLAMEGRAPH

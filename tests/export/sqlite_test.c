@@ -26,6 +26,7 @@ static void export(const char *arguments)
 
 static void need_qt(const char *module)
 {
+	need_full_run();
 	need_perf();
 	if (run("/usr/bin/python3 -c 'import PySide2.%s'", module).status)
 		skip_test("PySide2 is not installed");
@@ -162,13 +163,13 @@ static void the_calls_table_and_report_follow_the_chosen_rules(void **state)
 
 static void the_viewer_shows_the_calls(void **state)
 {
-	const char *viewer = shared_file("tools/sql-viewer-smoke.py");
+	const char *viewer = TOOLS_DIR "/sql_viewer.py";
 
 	need_qt("QtWidgets");
 	record_scenes("gcc -fno-exceptions", "");
 	export("");
 	assert_string_equal(
-		run_ok("QT_QPA_PLATFORM=offscreen /usr/bin/python3 '%s' ours.db view.png", viewer),
+		run_ok("QT_QPA_PLATFORM=offscreen /usr/bin/python3 '%s' ours.db", viewer),
 		"Context-Sensitive Call Graph 1\nCall Tree 1\n");
 }
 
@@ -283,8 +284,10 @@ static void a_failure_leaves_the_old_file(void **state)
 	assert_contains(full.err, "cannot write out/ours.db");
 	assert_string_equal(run_ok("ls out && cat out/ours.db"), "ours.db\nold\n");
 
-	assert_contains(run("hindtrace export --format sqlite").err, "name a regular file");
-	assert_contains(run("hindtrace export -o x.db --itrace=cr").err, "--stacks perf");
+	assert_contains(run_expecting(2, "hindtrace export --format sqlite").err,
+			"name a regular file");
+	assert_contains(run_expecting(2, "hindtrace export -o x.db --itrace=cr").err,
+			"--stacks perf");
 	assert_int_equal(run("hindtrace report --stacks best").status, 2);
 }
 

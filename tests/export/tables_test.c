@@ -5,7 +5,7 @@
 /* The rows as CSV, without a header. */
 static const char *query(const char *sql)
 {
-	need_program("duckdb");
+	need_heavy_program("duckdb");
 	return run_ok("duckdb -c \"copy (%s) to 'answer.csv' (header false)\" && cat answer.csv",
 		      sql);
 }

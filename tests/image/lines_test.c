@@ -78,7 +78,7 @@ static void reads_a_separate_debug_file(void **state)
 
 static void reads_what_dwz_has_shared(void **state)
 {
-	need_program("dwz");
+	need_heavy_program("dwz");
 	given_library("gcc", "-gdwarf-4");
 	run_ok("cp library twin && dwz -m shared.debug -M shared.debug library twin");
 	assert_string_equal(frames_at_mark(8), "inner:3 middle:7 outer:14 ");

@@ -102,6 +102,7 @@ static uint64_t user_record(uint64_t type, uint64_t size)
 static void write_samples(const char *path, uint64_t start, uint64_t end, uint64_t step)
 {
 	enum { MMAP = 1, SAMPLE = 9, IP_AND_TID = 3, HEADER = 104, ATTR = 80, BASE = 1 << 28 };
+	enum { CPU_COUNTS = 7 };
 	const uint64_t thread = 1 | (uint64_t)1 << 32, path_size = align_up(strlen(path) + 1, 8);
 	AUTO_TEXT struct text data = { 0 }, file = { 0 };
 	APPEND(&data, user_record(MMAP, 40 + path_size), thread, BASE, end, 0);
@@ -111,9 +112,12 @@ static void write_samples(const char *path, uint64_t start, uint64_t end, uint64
 		APPEND(&data, user_record(SAMPLE, 24), BASE + at, thread);
 
 	text_string(&file, "PERFILE2");
-	APPEND(&file, HEADER, ATTR, HEADER, ATTR, HEADER + ATTR, data.size, 0, 0, 0, 0, 0, 0);
+	APPEND(&file, HEADER, ATTR, HEADER, ATTR, HEADER + ATTR, data.size, 0, 0, 1 << CPU_COUNTS,
+	       0, 0, 0);
 	APPEND(&file, 1 | (uint64_t)64 << 32, 0, 1, IP_AND_TID, 0, 0, 0, 0, 0, 0);
 	text_bytes(&file, data.bytes, data.size);
+	/* A file with no feature counts as unfinished. */
+	APPEND(&file, HEADER + ATTR + data.size + 16, 8, 1 | (uint64_t)1 << 32);
 	write_file(scratch("perf.data"), file.bytes, file.size);
 }
 
@@ -155,6 +159,7 @@ static void agrees_with_perf_on_the_system_libraries(void **state)
 
 static void agrees_with_perf_on_a_rust_program(void **state)
 {
+	need_full_run();
 	write_text("main.rs", "fn main() { println!(\"{:?}\", std::env::args()); }\n");
 	if (run("RUSTUP_HOME=${RUSTUP_HOME:-%s/.rustup} rustc main.rs", getenv("HOME")).status)
 		skip_test("needs rustc");
@@ -195,7 +200,7 @@ static void names_x86_stubs(void **state)
 
 static void names_the_stubs_of_lld(void **state)
 {
-	need_program("ld.lld");
+	need_heavy_program("ld.lld");
 	expect_stubs("x86_64-linux-gnu-", "-fuse-ld=lld");
 	expect_stubs("x86_64-linux-gnu-", "-fuse-ld=lld -fcf-protection");
 }

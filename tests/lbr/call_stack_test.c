@@ -97,7 +97,7 @@ static void stitching_follows_a_random_walk(void **state)
 static void a_recording_that_cannot_be_stitched_says_so(void **state)
 {
 	const char *path = shared_file("recordings/lbr/callstack-coffeelake-vector.data");
-	struct outcome outcome = run("hindtrace script --stitch-lbr -i '%s'", path);
+	struct outcome outcome = run_expecting(0, "hindtrace script --stitch-lbr -i '%s'", path);
 	assert_contains(outcome.err, "--stitch-lbr does nothing here");
 	assert_string_equal(outcome.out, run_ok("hindtrace script -i '%s'", path));
 }
@@ -134,7 +134,7 @@ static void tell_of_faults_between_samples(void)
 static void estimates_are_shared_frames_within_an_age(void **state)
 {
 	tell_of_faults_between_samples();
-	assert_contains(run(FAULTS).err, "--estimate-stacks");
+	assert_contains(run_expecting(0, FAULTS).err, "--estimate-stacks");
 	assert_string_equal(chains_of(FAULTS), "[unknown] f20\n[unknown] f21\n[unknown] f22\n"
 					       "[unknown] f23\n[unknown] f24\n");
 	assert_string_equal(chains_of(FAULTS " --estimate-stacks"),

@@ -1,9 +1,8 @@
 /* A recording outlives the files that its program mapped. */
-#include "support/emulation.h"
 #include "support/live_kernel.h"
+#include "support/translation.h"
 
 #define SAMPLE "timeout -s KILL 300 hindtrace record -e cpu-clock:u"
-#define TRANSLATE "timeout -s KILL 300 hindtrace record --translate"
 #define NO_ID "-Wl,--build-id=none"
 /* In a recorded shell. */
 #define STOP_RECORDER \
@@ -29,7 +28,7 @@ static const char *calls(const char *options)
 
 static const char *sampled_functions(void)
 {
-	return run_ok("hindtrace script -F ip,sym | grep -o 'alpha\\|beta' | uniq");
+	return run_ok("hindtrace script -F ip,sym | sed -nE 's/.*(alpha|beta).*/\\1/p' | uniq");
 }
 
 static void expect_each_build(const char *recorder)
@@ -56,9 +55,7 @@ static void emulation_keeps_each_build_of_a_path(void **state)
 
 static void translation_keeps_each_build_of_a_path(void **state)
 {
-	need_program("cc");
-	if (run(TRANSLATE " true").status)
-		skip_test("this machine cannot record by translation");
+	need_translation();
 	expect_each_build(TRANSLATE);
 }
 
@@ -93,7 +90,7 @@ static void a_writer_waits_for_a_large_copy(void **state)
 	need_emulation();
 	build("");
 	run_ok("head -c 200M /dev/zero >>app");
-	struct outcome outcome = run(RECORD " -q sh -c './app; : >app'");
+	struct outcome outcome = run_expecting(0, RECORD " -q sh -c './app; : >app'");
 	assert_string_equal(outcome.err, "");
 	assert_string_equal(calls(""), "alpha,100\n");
 	run_ok("rm -r .debug");
@@ -172,10 +169,10 @@ static void closed_descriptors_stay_closed(void **state)
 					   recorders[i], probe),
 				    "0\n");
 		run_ok("hindtrace info -i piped");
-		assert_contains(run("%s -o - true >&-", recorders[i]).err,
+		assert_contains(run_expecting(1, "%s -o - true >&-", recorders[i]).err,
 				"cannot write standard output");
 	}
-	assert_contains(run("hindtrace info >&-").err, "cannot write standard output");
+	assert_contains(run_expecting(1, "hindtrace info >&-").err, "cannot write standard output");
 	assert_int_not_equal(run("hindtrace info -i - <&-").status, 0);
 	run_ok("hindtrace archive -o quiet.tar.zst <&- >&- 2>&- && hindtrace info -i quiet.tar.zst");
 }

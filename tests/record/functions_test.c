@@ -15,7 +15,7 @@ static void given_library(const char *symbols, const char *flags)
 	write_text("symbols", symbols);
 	run_ok("awk '{ print \".balign 16\"; for (i = 1; i <= NF; i++) printf \".globl %%s\\n"
 	       ".type %%s,@function\\n.size %%s,16\\n%%s:\\n\", $i, $i, $i, $i; print \".skip 16\" }' "
-	       "symbols >lib.s && cat extra.s >>lib.s 2>/dev/null; rm -f extra.s; "
+	       "symbols >lib.s  && touch extra.s && cat extra.s >>lib.s; rm extra.s; "
 	       "cc -shared -nostdlib -Wl,--section-start=.text=0x10000 -o lib.so lib.s %s",
 	       flags);
 }

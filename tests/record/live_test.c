@@ -16,7 +16,7 @@
 static void samples_have_names_and_call_chains(void **state)
 {
 	need_live_kernel(CLOCK);
-	assert_contains(run(RECORD CLOCK "-g sh -c ./subject").err, " samples");
+	assert_contains(run_expecting(0, RECORD CLOCK "-g sh -c ./subject").err, " samples");
 	assert_contains(run_ok("perf script -F comm,ip,sym | tr -d '\\n0-9a-f \\t'"),
 			"sujtspinmin");
 	assert_same_lines(run_ok("hindtrace script -F comm,tid,time,period"),
@@ -30,7 +30,8 @@ static void an_ordinary_user_gets_user_mode(void **state)
 	need_program("setpriv");
 	if (run("test $(cat /proc/sys/kernel/perf_event_paranoid) = 2 && %s true", drop).status)
 		skip_test("this needs root, and a perf_event_paranoid of 2");
-	assert_contains(run("%s " RECORD "-e cpu-clock -g ./subject", drop).err, "user mode only");
+	assert_contains(run_expecting(0, "%s " RECORD "-e cpu-clock -g ./subject", drop).err,
+			"user mode only");
 	assert_contains(run_ok("perf script -F event,ip,sym"), " spin");
 	assert_string_equal(run_ok("perf evlist"), "cpu-clock:u\n");
 }
@@ -71,7 +72,7 @@ static void tracepoints_keep_their_formats(void **state)
 			      "sh -c '/bin/true; echo noise; /bin/true'";
 	const char *count =
 		"-F event,trace | grep -c 'sched:sched_process_exec: filename=/bin/true'";
-	assert_contains(run(RECORD "%s", options).err, ": 2 samples");
+	assert_contains(run_expecting(0, RECORD "%s", options).err, ": 2 samples");
 	assert_string_equal(run_ok("perf script %s", count), "2\n");
 	assert_string_equal(run_ok("hindtrace script %s", count), "2\n");
 	assert_string_equal(run_ok(RECORD "-o - %s | perf script -i - %s", options, count), "2\n");
@@ -88,7 +89,7 @@ static void running_tasks_come_with_their_maps(void **state)
 		run_ok(WITH_THREADS RECORD CLOCK "--per-thread -t $pid " A_ROUND "; %s", count),
 		"1\n");
 	run_ok("rm perf.data; " AWAIT("perf.data") " & " RECORD CLOCK "-p $!");
-	assert_contains(run(RECORD CLOCK "-p 2147483647").err, "no such process");
+	assert_contains(run_expecting(1, RECORD CLOCK "-p 2147483647").err, "no such process");
 }
 
 static void whole_cpus_are_recorded(void **state)
@@ -109,10 +110,10 @@ static void the_status_is_the_programs_and_the_old_file_stays(void **state)
 	assert_int_equal(run(RECORD CLOCK "sh -c 'kill -9 $$'").status, 128 + SIGKILL);
 	assert_string_equal(run_ok(RECORD CLOCK "ls /proc/self/fd"), run_ok("ls /proc/self/fd"));
 
-	assert_contains(run("echo two >perf.data; " RECORD CLOCK "absent").err,
+	assert_contains(run_expecting(1, "echo two >perf.data; " RECORD CLOCK "absent").err,
 			"not found in PATH");
-	assert_contains(run(RECORD CLOCK "./perf.data").err, "Permission denied");
-	assert_string_equal(run_ok("cat perf.data*tmp perf.data 2>/dev/null; true"), "two\n");
+	assert_contains(run_expecting(1, RECORD CLOCK "./perf.data").err, "Permission denied");
+	assert_string_equal(run_ok("! ls perf.data*tmp && cat perf.data"), "two\n");
 }
 
 static void an_interrupt_gives_a_complete_file(void **state)

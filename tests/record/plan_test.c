@@ -38,14 +38,16 @@ static void config_is_perfs(void **state)
 		"caps/mtc=0 caps/psb_cyc=0",
 	};
 	need_program("perf");
-	run_ok("rm -r sys; '%s' sys", shared_file("tools/fake-sysfs"));
+	run_ok("rm -r sys; '%s' sys", TOOLS_DIR "/fake_sysfs.sh");
 	for (size_t i = 0; i < COUNT_OF(events) + COUNT_OF(processors); i++) {
 		const char *event = events[i < COUNT_OF(events) ? i : 0];
 		if (i >= COUNT_OF(events))
 			fake_pmu("intel_pt", processors[i - COUNT_OF(events)]);
+		/* perf fails once it has printed, since the kernel has no such PMU. */
 		assert_string_equal(
 			run_ok(DRY_RUN "-e %s true | grep -m1 '^  config '", event),
-			run_ok("SYSFS_PATH=sys perf record -vv -e %s true 2>&1 | grep -m1 '^  config '",
+			run_ok("{ SYSFS_PATH=sys perf record -vv -e %s true 2>&1 || true; } | "
+			       "grep -m1 '^  config '",
 			       event));
 	}
 }
@@ -87,7 +89,7 @@ static void options_reach_the_attrs(void **state)
 		assert_contains(planned(cases[i][0]), cases[i][1]);
 	assert_string_equal(
 		run_ok(DRY_RUN "-e cs:u,{intel_pt//u\\,faults:u} touch ran | "
-			       "grep -m3 ^event; ls ran perf.data* 2>/dev/null; true"),
+			       "grep -m3 ^event; find . -name ran -o -name 'perf.data*'"),
 		"event: intel_pt//u\nevent: faults:u (in the group above)\nevent: cs:u\n");
 }
 
@@ -177,7 +179,8 @@ static void warnings_do_not_stop_it(void **state)
 		assert_contains(outcome.err, cases[i][1]);
 		assert_int_equal(outcome.status, 0);
 	}
-	assert_string_equal(run(DRY_RUN "-S32K -e intel_pt/tsc=0/u --per-thread true").err, "");
+	assert_string_equal(
+		run_expecting(0, DRY_RUN "-S32K -e intel_pt/tsc=0/u --per-thread true").err, "");
 }
 
 static void privilege_decides_sizes_and_switches(void **state)
@@ -239,9 +242,11 @@ static void filters_name_symbols(void **state)
 		{ "trace main", "cannot read" },
 		{ "filter main, filter first, filter *", "takes 2, not 3" },
 	};
-	for (size_t i = 0; i < COUNT_OF(refused); i++)
-		assert_contains(run(DRY_RUN "--filter '%s' ./app", refused[i][0]).err,
-				refused[i][1]);
+	for (size_t i = 0; i < COUNT_OF(refused); i++) {
+		struct outcome outcome = run(DRY_RUN "--filter '%s' ./app", refused[i][0]);
+		assert_in_range(outcome.status, 1, 2);
+		assert_contains(outcome.err, refused[i][1]);
+	}
 }
 
 static void a_tracepoint_gets_its_stacks_from_beside_it(void **state)

@@ -6,7 +6,7 @@
 #include "support/simulated_kernel.h"
 #include "support/simulated_uprobes.h"
 
-#define PTSUM "'" BUILD_DIR "/ptgen/ptsum'"
+#define PTSUM "'" TOOLS_BUILD_DIR "/ptgen/ptsum'"
 
 static const char *const decoders[] = { "perf", "hindtrace" };
 static struct record_totals totals;
@@ -276,7 +276,7 @@ static void spe_records_arrive_whole(void **state)
 {
 	need_program("perf");
 	need_program("python3");
-	run_ok("python3 '%s' spe.data --records 400 --cpus 2", shared_file("tools/spegen.py"));
+	run_ok("python3 '%s' spe.data --records 400 --cpus 2", TOOLS_DIR "/spegen.py");
 	fake_machine(2);
 	fake_spe();
 	record("arm_spe//u", (struct record_request){ .aux_ring_size = 1 << 20 },

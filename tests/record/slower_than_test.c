@@ -200,7 +200,7 @@ static void exceptions_pass_through(void **state)
 static void goroutines_may_move_their_stacks_and_threads(void **state)
 {
 	given_program();
-	need_program("go");
+	need_heavy_program("go");
 	write_text("grows.go", "package main\nimport \"time\"\n//go:noinline\n"
 			       "func work(n int) int { var pad [512]int; pad[n] = n\n"
 			       "if n == 0 { time.Sleep(time.Millisecond); return 0 }\n"
@@ -293,7 +293,7 @@ static const char *summary_of(const char *options, const char *scene)
 static void the_summary_lists_the_kept_calls(void **state)
 {
 	given_program();
-	need_plain_allocator();
+	need_plain_build();
 	const char *line = summary_of("--trigger timed --slower-than 500us --keep 2", "longjmp");
 	assert_contains(line, "3 calls of timed could not be timed");
 	assert_contains(line, "3 of 3 calls of timed took more than 500 ");

@@ -225,7 +225,8 @@ static bool take_snapshot(struct world *world, uint64_t rank)
 static size_t check_decoder(struct world *world, const char *command)
 {
 	assert_string_equal(
-		run_ok("%s script -i perf.data --itrace=e -F tid 2>&1 | grep -i error; :", command),
+		run_ok("%s script -i perf.data --itrace=e -F tid 2>&1 | awk 'tolower($0) ~ /error/'",
+		       command),
 		"");
 	const char *line = run_ok(
 		"%s script -i perf.data --itrace=b --ns -F comm,tid,time,ip | "

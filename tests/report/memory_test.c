@@ -75,7 +75,7 @@ static void code_is_grouped_by_function_and_line(void **state)
 {
 	AUTO_TEXT struct text trace = { 0 };
 
-	need_program("aarch64-linux-gnu-gcc");
+	need_heavy_program("aarch64-linux-gnu-gcc");
 	run_ok("printf 'int one(int *p) { return *p; }\\nint two(int *p) { return p[1]; }\\n' >loads.c && "
 	       "aarch64-linux-gnu-gcc -g -O1 loads.c -nostdlib -static -Wl,-e,one,-Ttext=0x500000 -o loads");
 	put_load(&trace, 0x500000, 8, 5, 10);
@@ -116,7 +116,8 @@ static void other_samples_are_refused(void **state)
 	for (int i = 0; i < 8; i++)
 		append_hex(&psb, "02 82");
 	write_file(scratch("trace.pt"), psb.bytes, psb.size);
-	assert_contains(run("hindtrace report --mem --raw trace.pt").err, "has no memory samples");
+	assert_contains(run_expecting(1, "hindtrace report --mem --raw trace.pt").err,
+			"has no memory samples");
 }
 
 int main(void)

@@ -200,8 +200,9 @@ static void exports_agree(void **state)
 		       truth.all.self + paused.off_cpu, paused.recorder, paused.off_cpu));
 
 	run_ok("hindtrace export -o calls.pftrace " PAUSED " && grep -q 'off CPU' calls.pftrace");
-	assert_contains(run("hindtrace export -o calls.pftrace --max-size 8K " PAUSED).err,
-			"pauses unmarked");
+	assert_contains(
+		run_expecting(0, "hindtrace export -o calls.pftrace --max-size 8K " PAUSED).err,
+		"pauses unmarked");
 	assert_in_range(strtoull(run_ok("wc -c <calls.pftrace"), NULL, 10), 4 << 10, 8 << 10);
 }
 

@@ -78,7 +78,8 @@ static void events_and_filters_choose_samples(void **state)
 	struct outcome outcome = run("%s -e faults", report);
 	assert_int_equal(outcome.status, 2);
 	assert_contains(outcome.err, "the events with samples are: cycles, page-faults");
-	assert_contains(run("%s --branches", report).err, "has LBR call stacks, which do not say");
+	assert_contains(run_expecting(1, "%s --branches", report).err,
+			"has LBR call stacks, which do not say");
 }
 
 static void tell_of_branches(uint64_t filter)

@@ -108,7 +108,7 @@ static void other_tracepoints_are_refused(void **state)
 	struct outcome outcome = run(RECORD " -o none.data -e syscalls:sys_enter_wrte true");
 	assert_int_equal(outcome.status, 2);
 	assert_contains(outcome.err, "as in syscalls:sys_enter_write");
-	assert_contains(run(RECORD " -o none.data -e sched:sched_switch true").err,
+	assert_contains(run_expecting(2, RECORD " -o none.data -e sched:sched_switch true").err,
 			"except for syscalls:*");
 	run_ok("test ! -e none.data");
 }

@@ -10,7 +10,8 @@ static void expect_perf_text(const char *path, const char *options)
 	if (perf.status != 0)
 		fail_test("perf script -i %s %s: %s", path, options, perf.err);
 	assert_true(strlen(perf.out) > 0);
-	assert_same_lines(run("hindtrace script -i '%s' %s", path, options).out, perf.out);
+	assert_same_lines(run_expecting(0, "hindtrace script -i '%s' %s", path, options).out,
+			  perf.out);
 }
 
 static const char *recording(const char *name)

@@ -98,7 +98,7 @@ static void a_filter_built_for_perf_keeps_the_same_samples(void **state)
 	assert_contains(run_ok("hindtrace script --itrace=b -F flags,ip"), "jmp");
 	assert_null(strstr(run_ok("hindtrace script --itrace=b -F flags,ip --dlfilter filter.so"),
 			   "jmp"));
-	assert_contains(run("hindtrace script --dlfilter absent.so").err, "absent.so");
+	assert_contains(run_expecting(1, "hindtrace script --dlfilter absent.so").err, "absent.so");
 	expect_script_as_perf("--itrace=bp --dlfilter ./filter.so");
 }
 
@@ -189,7 +189,8 @@ static void rare_records_print_as_in_perf_and_losses_give_a_warning(void **state
 {
 	(void)state;
 	const char *path = record_rare_records();
-	assert_contains(run("hindtrace script -i %s", path).err, "dropped records in 1 place");
+	assert_contains(run_expecting(0, "hindtrace script -i %s", path).err,
+			"dropped records in 1 place");
 	expect_script_as_perf(
 		format("-i %s --symfs . --show-lost-events --show-cgroup-events "
 		       "--show-bpf-events --show-text-poke-events --show-round-events",

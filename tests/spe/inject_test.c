@@ -97,7 +97,8 @@ static void perf_reads_the_samples(void **state)
 	assert_same_lines(
 		run_ok("hindtrace report --mem=page --csv -i by-perf.data | cut -d, -f1-5 | sort"),
 		run_ok("hindtrace report --mem=page --csv -i %s | cut -d, -f1-5 | sort", path));
-	assert_contains(run(SPE_TABLE " -i by-perf.data").err, "has no Arm SPE records");
+	assert_contains(run_expecting(1, SPE_TABLE " -i by-perf.data").err,
+			"has no Arm SPE records");
 }
 
 static void a_perf_script_gets_the_bytes(void **state)

@@ -165,8 +165,8 @@ static void decoding_resumes_after_a_bad_packet(void **state)
 	put_load(&trace, 0x4000, 8, 1, 40);
 	append_hex(&trace, "b0 00 50 00 00 00 00 00 80  49 00");
 
-	struct outcome outcome =
-		run("hindtrace script -i %s --itrace=Me -F ip", spe_recording_of(&trace));
+	struct outcome outcome = run_expecting(0, "hindtrace script -i %s --itrace=Me -F ip",
+					       spe_recording_of(&trace));
 	assert_same_lines(
 		outcome.out,
 		"             1000\n"
@@ -207,10 +207,11 @@ static void raw_buffers_are_recognized(void **state)
 	write_file(scratch("buffer.bin"), trace.bytes, trace.size);
 	assert_contains(run_ok("hindtrace info --raw buffer.bin"), "Arm SPE");
 	assert_contains(run_ok("cat buffer.bin | hindtrace dump --raw -"), "PC 0x1000 el0");
-	assert_contains(run("hindtrace info --raw buffer.bin --raw-format pt").err, "no PSB");
+	assert_contains(run_expecting(1, "hindtrace info --raw buffer.bin --raw-format pt").err,
+			"no PSB");
 
 	write_file(scratch("end.bin"), "\x98\5\0\1", 4);
-	assert_contains(run("hindtrace info --raw end.bin").err, "--raw-format spe");
+	assert_contains(run_expecting(1, "hindtrace info --raw end.bin").err, "--raw-format spe");
 	assert_contains(run_ok("hindtrace dump --raw end.bin --raw-format spe"), "LAT 5 TOT");
 	assert_contains(run_ok("cp end.bin end.spe; hindtrace dump --raw end.spe"), "LAT 5 TOT");
 	assert_int_equal(run("hindtrace info --raw end.bin --raw-format etm").status, 2);
@@ -247,7 +248,7 @@ static void aarch64_code_has_symbols(void **state)
 {
 	AUTO_TEXT struct text trace = { 0 };
 
-	need_program("aarch64-linux-gnu-gcc");
+	need_heavy_program("aarch64-linux-gnu-gcc");
 	run_ok("echo 'int chase(int *p) { return *p; }' | aarch64-linux-gnu-gcc -x c - -nostdlib -static "
 	       "-Wl,-e,chase,-Ttext=0x500000 -o program");
 	put_load(&trace, 0x500004, 8, 1, 10);

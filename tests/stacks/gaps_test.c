@@ -103,7 +103,9 @@ static void a_time_that_goes_back_is_counted_and_not_followed(void **state)
 	assert_contains(run_ok("hindtrace info --raw trace --image program"),
 			"The clock went back 2 times");
 	assert_contains(
-		run("hindtrace export --format perfetto -o out --raw trace --image program").err,
+		run_expecting(
+			0, "hindtrace export --format perfetto -o out --raw trace --image program")
+			.err,
 		"the clock went back 2 times");
 	assert_same_lines(run_ok("hindtrace report --csv --raw trace --image program | "
 				 "awk -F, 'NR > 1 && $7 >= 0 && $7 <= 8192 { print $1 }' | sort"),

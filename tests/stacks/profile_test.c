@@ -221,7 +221,8 @@ static void a_very_deep_stack_is_counted_whole(void **state)
 	run_ok("gcc -o deep deep.c && " RECORD " ./deep");
 	assert_contains(run_ok("hindtrace report --csv"), "\ndeep,deep,100000,");
 
-	struct outcome folded = run(
+	struct outcome folded = run_expecting(
+		0,
 		"hindtrace export --format folded | cut -d' ' -f2 | awk '{ n += $1 } END { print n }'");
 	assert_contains(folded.err, "deep are counted with their caller");
 	assert_string_equal(

@@ -192,7 +192,7 @@ static void goroutines_keep_their_own_frames(void **state)
 {
 	(void)state;
 	need_emulation();
-	need_program("go");
+	need_heavy_program("go");
 	run_ok("CGO_ENABLED=0 go build -o program " PROGRAMS "goroutines.go");
 	/* Go would otherwise interrupt a goroutine, even in a mark, when the machine is slow. */
 	assert_int_equal(setenv("GODEBUG", "asyncpreemptoff=1", true), 0);

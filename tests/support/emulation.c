@@ -32,9 +32,8 @@ uint64_t perf_instruction_count(void)
 
 uint64_t perf_call_count(const char *function)
 {
-	const char *count = run("perf script -i perf.data --itrace=c -F flags,addr,sym | "
-				"grep -c '^ *call .* %s *$'",
-				function)
-				    .out;
+	const char *count = run_ok("perf script -i perf.data --itrace=c -F flags,addr,sym | "
+				   "awk '/^ *call .* %s *$/ { n++ } END { print n + 0 }'",
+				   function);
 	return strtoull(count, NULL, 10);
 }

@@ -360,11 +360,18 @@ void machine_save_and_end(struct machine *machine)
 	machine_end(machine);
 }
 
+const char *script_path_expecting(int status, const char *arguments)
+{
+	return run_expecting(status,
+			     "hindtrace script --itrace=b -F hw:ip,addr %s | "
+			     "awk '$2 == \"=>\" && $1 != \"0\" && $3 != \"0\" { print $1, $3 }'",
+			     arguments)
+		.out;
+}
+
 const char *script_path(const char *arguments)
 {
-	return run_ok("hindtrace script --itrace=b -F hw:ip,addr %s | "
-		      "awk '$2 == \"=>\" && $1 != \"0\" && $3 != \"0\" { print $1, $3 }'",
-		      arguments);
+	return script_path_expecting(0, arguments);
 }
 
 void machine_expect_decoded(struct machine *machine)

@@ -83,6 +83,7 @@ struct perf_origin machine_origin(const struct machine *machine, unsigned cpu,
 uint64_t branch_number(uint64_t from, uint64_t to);
 /* The branches that `hindtrace script ARGUMENTS` prints, in the form of a walker's `path`. */
 const char *script_path(const char *arguments);
+const char *script_path_expecting(int status, const char *arguments);
 /* Fails unless script and info give exactly what each thread did, with no gap. */
 void machine_expect_decoded(struct machine *machine);
 

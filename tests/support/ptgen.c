@@ -2,10 +2,10 @@
 
 #include "base/text.h"
 #include "support/test.h"
+#include "tools/ptgen/flow.h"
 
-#define PTGEN_DIR BUILD_DIR "/ptgen"
-/* Tests run side by side, and only one of them may build. */
-#define LOCKED "flock '" BUILD_DIR "/ptgen.lock' "
+#define PTGEN_DIR TOOLS_BUILD_DIR "/ptgen"
+#define SAMPLE_SOURCE "'" SOURCE_DIR "/tests/programs/ptgen_sample.cc'"
 
 /* The dynamic linker's work depends on the environment, and on the size of its cache. */
 static const char launcher[] =
@@ -16,26 +16,15 @@ static const char launcher[] =
 
 const char *need_ptgen(void)
 {
-	const char *source = shared_file("tools/ptgen"), *path = scratch("ptgen");
-	need_program("make");
+	const char *path = scratch("ptgen");
 	need_program("qemu-x86_64");
-	if (run("echo '#include <Zydis/Zydis.h>' | cc -E - >/dev/null").status)
+	if (access(PTGEN_DIR "/ptgen", X_OK))
 		skip_test("Zydis is not installed");
 
-	run_ok(LOCKED "make -s -C '%s' BUILD='" PTGEN_DIR "'", source);
 	write_file(path, launcher, strlen(launcher));
 	run_ok("chmod +x ptgen && ln -sf '" PTGEN_DIR "/ptsum' .");
 	return path;
 }
-
-/* The header of a record in ptgen's log. */
-struct flow_header {
-	uint32_t type, size, thread;
-	int32_t system_call;
-};
-
-enum { FLOW_BLOCK, FLOW_RUN };
-enum { GUEST_GETPID = 39, GUEST_CLONE = 56, GUEST_FUTEX = 202 };
 
 /* A new thread races with its creator until that waits for it. This lets the creator win each time,
  * and hides the wait, so that in ptgen's made-up time the threads still overlap. */
@@ -47,12 +36,13 @@ static void settle_races(const char *path)
 	bool racing = false;
 
 	for (size_t at = 0; at < size;) {
-		struct flow_header header;
+		struct logged_header header;
 		memcpy(&header, log + at, sizeof(header));
-		int32_t call = header.type == FLOW_RUN && !header.thread ? header.system_call : -1;
+		int32_t call =
+			header.type == LOGGED_RUN && !header.thread ? header.system_call : -1;
 		bool waits = racing && call == GUEST_FUTEX;
 		struct text *out =
-			racing && header.thread && header.type != FLOW_BLOCK ? &held : &settled;
+			racing && header.thread && header.type != LOGGED_BLOCK ? &held : &settled;
 
 		header.system_call = waits ? GUEST_GETPID : header.system_call;
 		text_bytes(out, &header, sizeof(header));
@@ -77,9 +67,11 @@ void ptgen_log(const char *flow, const char *command)
 static void log_sample(void)
 {
 	need_program("g++");
-	run_ok(LOCKED "sh -c 'test \"$0\" -nt \"$2\" || g++ -O2 -no-pie -pthread -o \"$0\" \"$1\" "
-		      "-x c \"$2\"' '" PTGEN_DIR "/steady_sample' '%s' " STEADY_THREADS,
-	       shared_file("tools/ptgen/sample.cc"));
+	/* Tests run side by side, and only one of them may build. */
+	run_ok("cd '" PTGEN_DIR "' && exec 3>sample.lock && flock 3 && "
+	       "if ! test steady_sample -nt " SAMPLE_SOURCE " -a steady_sample -nt " STEADY_THREADS
+	       "; then g++ -O2 -no-pie -pthread -o steady_sample " SAMPLE_SOURCE
+	       " -x c " STEADY_THREADS "; fi");
 	run_ok("cp '" PTGEN_DIR "/steady_sample' sample");
 	ptgen_log("sample.flow", "./sample 1");
 }

@@ -2,9 +2,8 @@
 #ifndef TESTS_SUPPORT_PTGEN_H
 #define TESTS_SUPPORT_PTGEN_H
 
-/* The path of ptgen, which runs programs in a fixed environment. It is built on first use, and is
- * also ./ptgen, beside ./ptsum. Skips the test if its source, or something that it needs, is
- * absent. */
+/* The path of ptgen, which runs programs in a fixed environment. It is also ./ptgen, beside
+ * ./ptsum. Skips the test without QEMU or Zydis. */
 const char *need_ptgen(void);
 
 #define STEADY_THREADS "'" SOURCE_DIR "/tests/programs/steady_threads.c'"

@@ -132,7 +132,7 @@ const char *spe_random_recording(uint64_t seed, const char *cpuid, unsigned reco
 
 void run_spegen(const char *name, const char *options)
 {
-	const char *generator = shared_file("tools/spegen.py");
+	const char *generator = TOOLS_DIR "/spegen.py";
 	need_program("python3");
 	run_ok("python3 '%s' %s.data %s >%s.csv", generator, name, options, name);
 }

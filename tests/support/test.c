@@ -1,7 +1,11 @@
 #include "support/test.h"
 
+#include <dirent.h>
+#include <errno.h>
 #include <ftw.h>
+#include <spawn.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "base/text.h"
@@ -57,7 +61,7 @@ void fail_test(const char *format, ...)
 void skip_test(const char *reason)
 {
 	print_message("skipped: %s\n", reason);
-	skip();
+	_skip(__FILE__, __LINE__);
 	abort();
 }
 
@@ -140,16 +144,27 @@ const char *read_file(const char *path, size_t *size)
 
 const char *shared_file(const char *relative_path)
 {
-	const char *path = format("%s/%s", SHARED_DIR, relative_path);
-	if (access(path, R_OK))
-		skip_test(format("%s is absent", path));
-	return path;
+	if (access(SHARED_DIR "/recordings", F_OK))
+		skip_test("the real recordings are absent");
+	return format("%s/%s", SHARED_DIR, relative_path);
 }
 
 void need_program(const char *name)
 {
 	if (run("command -v %s", name).status)
 		skip_test(format("%s is not installed", name));
+}
+
+void need_full_run(void)
+{
+	if (getenv("HINDTRACE_QUICK"))
+		skip_test("left to ./dev test --all");
+}
+
+void need_heavy_program(const char *name)
+{
+	need_full_run();
+	need_program(name);
 }
 
 void need_perf(void)
@@ -159,24 +174,56 @@ void need_perf(void)
 		skip_test("the text is that of perf 6.1");
 }
 
-void need_plain_allocator(void)
+void need_plain_build(void)
 {
 	if (*SANITIZERS)
 		skip_test("this build has sanitizers");
 }
 
+/* Empties the folder that shell.sh describes. Gives what the files in it say, but for @status. */
+static const char *take_failures(int status)
+{
+	const char *folder = scratch(".failures"), *failures = "";
+	DIR *files = opendir(folder);
+
+	for (struct dirent *file; files && (file = readdir(files));) {
+		const char *name = file->d_name, *path = format("%s/%s", folder, name);
+		if (*name == '.')
+			continue;
+		if (strncmp(name, "status.", strlen("status.")) != 0)
+			failures = format("%sa crash or a sanitizer's report:\n%.6000s\n", failures,
+					  read_file(path, NULL));
+		else if (strcmp(name, format("status.%d", status)) != 0)
+			failures =
+				format("%sstatus %s was hidden\n", failures, strchr(name, '.') + 1);
+		remove(path);
+	}
+	if (files)
+		closedir(files);
+	return failures;
+}
+
 static struct outcome run_command(const char *command)
 {
-	int status =
-		system(format("cd '%s' && export HOME=\"$PWD\" PATH='%s':\"$PATH\" LC_ALL=C && "
-			      "unset DEBUGINFOD_URLS PERF_BUILDID_DIR && "
-			      "(\n%s\n) </dev/null >.stdout 2>.stderr",
-			      scratch(""), BUILD_DIR, command));
-	return (struct outcome){
+	const char *shell = SOURCE_DIR "/tests/support/shell.sh",
+		   *programs = TOOLS_BUILD_DIR "/bin";
+	const char *words[] = { "bash", "--posix", shell, scratch(""), programs, command, NULL };
+	pid_t child;
+	int status;
+
+	mkdir(scratch(".failures"), 0777);
+	if (posix_spawnp(&child, "bash", NULL, NULL, (char **)words, environ) ||
+	    TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) != child)
+		fail_test("cannot run bash");
+	struct outcome outcome = {
 		.status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),
 		.out = read_file(scratch(".stdout"), NULL),
 		.err = read_file(scratch(".stderr"), NULL),
 	};
+	const char *failures = take_failures(outcome.status);
+	if (*failures)
+		fail_test("%sin: %s\n%.4000s", failures, command, outcome.err);
+	return outcome;
 }
 
 struct outcome run(const char *pattern, ...)
@@ -185,14 +232,25 @@ struct outcome run(const char *pattern, ...)
 	return run_command(command);
 }
 
+static struct outcome run_to_status(int status, const char *command)
+{
+	struct outcome outcome = run_command(command);
+	if (outcome.status != status)
+		fail_test("status %d from: %s\n%.2000s\n%.4000s", outcome.status, command,
+			  outcome.out, outcome.err);
+	return outcome;
+}
+
+struct outcome run_expecting(int status, const char *pattern, ...)
+{
+	FORMAT_ARGUMENTS(command, pattern);
+	return run_to_status(status, command);
+}
+
 const char *run_ok(const char *pattern, ...)
 {
 	FORMAT_ARGUMENTS(command, pattern);
-	struct outcome outcome = run_command(command);
-	if (outcome.status)
-		fail_test("status %d from: %s\n%.2000s\n%.4000s", outcome.status, command,
-			  outcome.out, outcome.err);
-	return outcome.out;
+	return run_to_status(0, command).out;
 }
 
 uint64_t rounds_or(uint64_t usual)

@@ -200,7 +200,8 @@ static void perf_map_tells_patches_from_new_functions(void **state)
 			}
 		}
 		check(scene, ONLY_PERF_MAP);
-		assert_contains(run("hindtrace report -i story.data").err, "names may be wrong");
+		assert_contains(run_expecting(0, "hindtrace report -i story.data").err,
+				"names may be wrong");
 	}
 }
 
@@ -219,7 +220,7 @@ static void functions_from_one_template_stay_whole(void **state)
 	}
 	compile(scene, "unused", PAGE + 100, 300, 2);
 	check(scene, JITDUMP_ANNOUNCED);
-	assert_string_equal(run("hindtrace report -i story.data").err, "");
+	assert_string_equal(run_expecting(0, "hindtrace report -i story.data").err, "");
 }
 
 /* The JVM lists only what is alive at its exit. */
@@ -267,7 +268,7 @@ static void unannounced_dump_travels_in_an_archive(void **state)
 	compile(scene, "old", 0, 100, 1);
 	execute(scene, "old", 0, 100);
 	end(scene, JITDUMP_UNANNOUNCED);
-	struct outcome packing = run("hindtrace archive -i story.data -o packed");
+	struct outcome packing = run_expecting(0, "hindtrace archive -i story.data -o packed");
 	assert_null(strstr(packing.err, "not packed"));
 	run_ok("mv packed story.data && rm " JITDUMP " " CODE_FILE);
 	assert_string_equal(names(), "old+0x0\n");
@@ -322,7 +323,8 @@ static void damaged_files_cost_only_names(void **state)
 	assert_string_equal(names(), "[unknown]\n");
 
 	write_text(CODE_FILE, "hindtrace generated code 2\n");
-	assert_contains(run("hindtrace archive -i story.data -o newer").err, "a newer hindtrace");
+	assert_contains(run_expecting(0, "hindtrace archive -i story.data -o newer").err,
+			"a newer hindtrace");
 }
 
 static void dump_with_any_byte_changed_is_survived(void **state)

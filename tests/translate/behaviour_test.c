@@ -110,7 +110,7 @@ static void sanitizer_builds(void **state)
 	static const char *const kinds[][2] = { { "address", "byte(s) leaked" },
 						{ "thread", "data race" } };
 	for (size_t i = 0; i < COUNT_OF(kinds); i++) {
-		const char *command = "setarch -R env -u ASAN_OPTIONS ./leak";
+		const char *command = "setarch -R " OWN_SANITIZER "./leak";
 		if (run("cc -pthread -fsanitize=%s -o leak leak.c", kinds[i][0]).status ||
 		    !strstr(run("%s", command).err, kinds[i][1]))
 			skip_test("the sanitizers do not work here");

@@ -18,7 +18,8 @@ static void need_attaching(void)
 static void attaches_a_hundred_times_without_harm(void **state)
 {
 	need_attaching();
-	struct outcome outcome = run(
+	struct outcome outcome = run_expecting(
+		0,
 		WITH_SERVER(
 			"for i in $(seq %d); do rm -f perf.data*; "
 			"env --default-signal=INT hindtrace record --translate -q -p $server & "
@@ -34,9 +35,12 @@ static void attaches_a_hundred_times_without_harm(void **state)
 static void a_trigger_works_in_an_attached_process(void **state)
 {
 	need_attaching();
-	struct outcome outcome = run(WITH_SERVER(
-		"rm -f perf.data; hindtrace record --translate -q -S64K --trigger serve_request -p $server & "
-		"until hindtrace report 2>&1 | grep -q serve_request; do sleep 0.01; done; kill $!; wait $!"));
+	struct outcome outcome = run_expecting(
+		0,
+		WITH_SERVER(
+			"rm -f perf.data; hindtrace record --translate -q -S64K --trigger serve_request -p $server & "
+			"until { hindtrace report 2>&1 || true; } | grep -q serve_request; do sleep 0.01; done; "
+			"kill $!; wait $!"));
 	assert_string_equal(outcome.out, "ready\n0 faults\n");
 	assert_decodes();
 	assert_contains(run_ok("hindtrace info"), "no gaps");
@@ -46,23 +50,26 @@ static void attaching_is_refused_with_the_reason(void **state)
 {
 	need_attaching();
 	need_subject("timing");
-	assert_contains(run(TRANSLATE " -p 4194303").err, "there is no process 4194303");
-	assert_contains(run(TRANSLATE " -t 1").err, "--translate does not go with -t");
-	struct outcome outcome =
-		run(WITH_SERVER("rm -f perf.data; hindtrace record --translate -q -S -p $server & "
-				"until [ -e perf.data ]; do sleep 0.01; done; " TRANSLATE
-				" -o second.data -p $server; "
-				"kill $!; wait $!"));
+	assert_contains(run_expecting(2, TRANSLATE " -p 4194303").err,
+			"there is no process 4194303");
+	assert_contains(run_expecting(2, TRANSLATE " -t 1").err, "--translate does not go with -t");
+	struct outcome outcome = run_expecting(
+		0, WITH_SERVER("rm -f perf.data; hindtrace record --translate -q -S -p $server & "
+			       "until [ -e perf.data ]; do sleep 0.01; done; " TRANSLATE
+			       " -o second.data -p $server || echo $?; "
+			       "kill $!; wait $!"));
 	assert_contains(outcome.err, "is being recorded already");
-	assert_string_equal(outcome.out, "ready\n0 faults\n");
+	assert_string_equal(outcome.out, "1\nready\n0 faults\n");
 
 	write_text(
 		"rseq.c",
 		"#include <unistd.h>\n__attribute__((used, section(\"__rseq_cs\"))) static long section[4];\n"
 		"int main(void) { write(1, \"ready\\n\", 6); pause(); }");
-	outcome = run(
+	outcome = run_expecting(
+		0,
 		"cc -o rseq rseq.c; : >said; ./rseq >said & until [ -s said ]; do sleep 0.01; done; " TRANSLATE
-		" -p $!; kill $!");
+		" -p $! || echo $?; kill $!");
+	assert_string_equal(outcome.out, "1\n");
 	assert_contains(outcome.err, "restartable sequences");
 }
 
@@ -75,18 +82,21 @@ static void a_seccomp_filter_is_read_before_attaching(void **state)
 	const char *steps =
 		": >said; CALL=%d COMMAND='exec ./server' ./timing forbids_ptrace >said & "
 		"until [ -s said ]; do sleep 0.01; done; " TRANSLATE
-		" -p $! true; kill $!; wait $!; cat said";
+		" -p $! true || echo $?; kill $!; wait $!; cat said";
 	enum { MOUNT = 165, MREMAP = 25 };
-	struct outcome outcome = run(steps, MOUNT);
+	struct outcome outcome = run_expecting(0, steps, MOUNT);
 	assert_string_equal(outcome.err, "");
 	assert_string_equal(outcome.out, "ready\n0 faults\n");
-	assert_contains(run(steps, MREMAP).err, "its seccomp filter may forbid");
+	outcome = run_expecting(0, steps, MREMAP);
+	assert_contains(outcome.err, "its seccomp filter may forbid");
+	assert_string_equal(outcome.out, "1\nready\n0 faults\n");
 }
 
 static void sigusr2_takes_a_snapshot(void **state)
 {
 	need_subject("timing");
-	struct outcome outcome = run(
+	struct outcome outcome = run_expecting(
+		0,
 		"head -c 4096 /dev/zero >counts; rm -f perf.data; hindtrace record --translate -S8K ./timing counts_for_ever & "
 		"until [ $(od -An -td8 -N8 counts) -gt 3000000 ]; do sleep 0.01; done; size=$(wc -c <perf.data); kill -USR2 $!; "
 		"until [ $(wc -c <perf.data) -gt $size ]; do sleep 0.01; done; "
@@ -114,16 +124,18 @@ static void a_trigger_is_the_function_that_calls_reach(void **state)
 						   { "memcpy", "mem[cm]" } };
 	for (size_t i = 0; i < COUNT_OF(triggers); i++) {
 		assert_string_equal(
-			run(TRANSLATE " --trigger %s ./copier copies", triggers[i][0]).err, "");
+			run_expecting(0, TRANSLATE " --trigger %s ./copier copies", triggers[i][0])
+				.err,
+			"");
 		assert_decodes();
 		const char *last = run_ok("hindtrace script --itrace=i1i -F ip,sym | tail -1");
 		/* Without the C library's debug file, the routine that memcpy chose has no name. */
 		if (run("echo '%s' | grep -q '%s\\|unknown'", last, triggers[i][1]).status)
 			fail_test("the trace for %s ends in %s", triggers[i][0], last);
 	}
-	assert_contains(run(TRANSLATE " --trigger serve ./copier copies").err,
+	assert_contains(run_expecting(0, TRANSLATE " --trigger serve ./copier copies").err,
 			"serve was never reached");
-	assert_contains(run(TRANSLATE " --trigger absent ./copier copies").err,
+	assert_contains(run_expecting(0, TRANSLATE " --trigger absent ./copier copies").err,
 			"absent was not found");
 }
 
@@ -131,7 +143,9 @@ static void the_slowest_calls_are_kept(void **state)
 {
 	need_subject("timing");
 	const char *said =
-		run("hindtrace record --translate -S16K --trigger serve --slower-than 250ms --keep 2 ./timing serves 2>&1 | tee said")
+		run_expecting(
+			0,
+			"hindtrace record --translate -S16K --trigger serve --slower-than 250ms --keep 2 ./timing serves 2>&1 | tee said")
 			.out;
 	assert_contains(said, " of 400 calls of serve took more than 250 ms");
 	assert_contains(said, "as 2 snapshots");
@@ -145,7 +159,7 @@ static void the_slowest_calls_are_kept(void **state)
 static void a_go_call_is_timed_though_its_stack_moves(void **state)
 {
 	need_translation();
-	need_program("go");
+	need_heavy_program("go");
 	write_text(
 		"main.go",
 		"package main\nimport \"time\"\n"
@@ -156,7 +170,9 @@ static void a_go_call_is_timed_though_its_stack_moves(void **state)
 		"	for n := 0; n < 20; n++ { <-done } }\n");
 	run_ok("GOCACHE=$PWD/cache go build -o grows main.go");
 	assert_contains(
-		run("hindtrace record --translate -S16K --trigger main.serve --slower-than 500us ./grows")
+		run_expecting(
+			0,
+			"hindtrace record --translate -S16K --trigger main.serve --slower-than 500us ./grows")
 			.err,
 		"20 of 20 calls");
 }

@@ -104,8 +104,8 @@ static void a_killed_program_is_traced_to_its_last_call(void **state)
 {
 	need_subject("timing");
 	for (int i = 0; i < 3; i++) {
-		struct outcome outcome =
-			run(COUNTING("") "kill -KILL $program; wait $recorder; echo $? $(word 0)");
+		struct outcome outcome = run_expecting(
+			0, COUNTING("") "kill -KILL $program; wait $recorder || echo $? $(word 0)");
 		assert_int_equal(strtol(outcome.out, NULL, 10), 128 + SIGKILL);
 		uint64_t counted = strtoull(outcome.out + strlen("137"), NULL, 10);
 		assert_contains(run_ok("hindtrace info"), "no gaps");
@@ -117,9 +117,11 @@ static void a_killed_program_is_traced_to_its_last_call(void **state)
 static void a_program_outlives_its_recorder(void **state)
 {
 	need_subject("timing");
-	run(COUNTING(
-		"") "kill -KILL $recorder; until [ $(word 0) -gt 3000000 ]; do sleep 0.01; done; " END_COUNTING
-		    "while grep -q . /proc/$program/maps; do sleep 0.01; done");
+	run_expecting(
+		0,
+		COUNTING(
+			"") "kill -KILL $recorder; until [ $(word 0) -gt 3000000 ]; do sleep 0.01; done; " END_COUNTING
+			    "while grep -q . /proc/$program/maps; do sleep 0.01; done");
 	assert_string_equal(read_file(scratch("out"), NULL), "ended with status 2\n");
 }
 
@@ -149,7 +151,8 @@ static void a_signal_to_the_recorder_ends_the_program(void **state)
 static void a_pipe_takes_the_recording(void **state)
 {
 	need_subject("tasks");
-	struct outcome outcome = run(TRANSLATE " -o - ./tasks many_threads | cat >piped.data");
+	struct outcome outcome =
+		run_expecting(0, TRANSLATE " -o - ./tasks many_threads | cat >piped.data");
 	assert_string_equal(outcome.err, "joined\n");
 	assert_int_equal(reported_sum("-i piped.data", "marker", "calls"), 500);
 	assert_string_equal(run_ok("cat piped.data | perf script -i - --itrace=e"), "");

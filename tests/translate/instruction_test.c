@@ -1,6 +1,6 @@
 /* What the translator believes of an instruction, against Zydis, on random bytes. */
-#include "translate/runtime/instruction.h"
 #include "support/test.h"
+#include "translate/runtime/instruction.h"
 
 #ifdef HAVE_ZYDIS
 #include <Zydis/Zydis.h>

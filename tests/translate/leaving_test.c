@@ -57,7 +57,8 @@ static void a_set_user_id_program_gets_its_user(void **state)
 static void what_is_left_behind_runs_on(void **state)
 {
 	need_translation();
-	struct outcome outcome = run(
+	struct outcome outcome = run_expecting(
+		0,
 		"mkfifo go done && " TRANSLATE
 		" sh -c '(read word <go; grep -c memfd:hindtrace /proc/self/maps >done) >/dev/null 2>&1 &' "
 		"&& echo >go && cat done");
@@ -76,13 +77,13 @@ static void without_ptrace_it_says_so_and_emulates(void **state)
 
 	need_emulation();
 	run_ok("mkdir -p no-pt/devices/system/cpu && echo 0 >no-pt/devices/system/cpu/online");
-	outcome =
-		run("SYSFS_PATH=no-pt COMMAND='hindtrace record echo ran' ./timing forbids_ptrace");
+	outcome = run_expecting(
+		0, "SYSFS_PATH=no-pt COMMAND='hindtrace record echo ran' ./timing forbids_ptrace");
 	assert_string_equal(outcome.out, "ran\n");
 	assert_contains(outcome.err,
 			"recording by emulation: cannot translate: ptrace is forbidden");
 	assert_contains(run_ok("hindtrace info"), "hindtrace emulator");
-	outcome = run("SYSFS_PATH=no-pt hindtrace record echo ran");
+	outcome = run_expecting(0, "SYSFS_PATH=no-pt hindtrace record echo ran");
 	assert_contains(outcome.err, "recording by translation: ");
 	assert_contains(run_ok("hindtrace info"), "hindtrace translator");
 }
@@ -91,9 +92,10 @@ static void a_missing_program_disturbs_nothing(void **state)
 {
 	need_translation();
 	run_ok("echo kept >perf.data; rm -f perf.data.old; printf '#!/no/such/shell\\n' >broken; chmod +x broken");
-	assert_contains(run(TRANSLATE " ./broken").err, "cannot run ./broken: No such file");
-	assert_contains(run(TRANSLATE " ./absent").err, "absent");
-	assert_contains(run(TRANSLATE " -o no/folder touch started").err, "no/folder");
+	assert_contains(run_expecting(1, TRANSLATE " ./broken").err,
+			"cannot run ./broken: No such file");
+	assert_contains(run_expecting(1, TRANSLATE " ./absent").err, "absent");
+	assert_contains(run_expecting(1, TRANSLATE " -o no/folder touch started").err, "no/folder");
 	assert_string_equal(run_ok("cat perf.data*; test ! -e started"), "kept\n");
 }
 

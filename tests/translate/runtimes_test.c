@@ -16,7 +16,7 @@ static void check_runtime(const char *command, const char *output)
 static void go_preempts_a_tight_loop(void **state)
 {
 	need_translation();
-	need_program("go");
+	need_heavy_program("go");
 	write_text("main.go", "package main\nimport (\"fmt\"; \"runtime\"; \"time\")\n"
 			      "func main() {\n"
 			      "	runtime.GOMAXPROCS(1)\n"
@@ -32,7 +32,7 @@ static void go_preempts_a_tight_loop(void **state)
 static void the_jvm_compiles_and_catches(void **state)
 {
 	need_translation();
-	need_program("javac");
+	need_heavy_program("javac");
 	write_text(
 		"Main.java",
 		"public class Main {\n"
@@ -53,7 +53,7 @@ static void the_jvm_compiles_and_catches(void **state)
 static void node_optimises_and_gives_up(void **state)
 {
 	need_translation();
-	need_program("node");
+	need_heavy_program("node");
 	write_text("main.js", "function add(a, b) { return a + b; }\nlet sum = 0;\n"
 			      "for (let i = 0; i < 2e6; i++) sum = add(sum, i & 3);\n"
 			      "console.log(add(String(sum), /b+/.exec('abbc')[0]));\n");
@@ -76,7 +76,7 @@ static void python_has_threads_signals_and_children(void **state)
 static void redis_serves_and_forks(void **state)
 {
 	need_translation();
-	need_program("redis-server");
+	need_heavy_program("redis-server");
 	write_text("session",
 		   "redis-server --port 0 --unixsocket socket >log &\n"
 		   "until redis-cli -s socket ping >/dev/null 2>&1; do sleep 0.05; done\n"

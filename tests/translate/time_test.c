@@ -56,7 +56,8 @@ static void a_wait_shows_who_held_the_lock(void **state)
 static void sleeping_and_translating_are_shown_apart(void **state)
 {
 	need_subject("timing");
-	struct outcome outcome = run("hindtrace record --translate ./timing waits_for_lock");
+	struct outcome outcome =
+		run_expecting(0, "hindtrace record --translate ./timing waits_for_lock");
 	assert_true(reported_sum("", "main", "recorder_ns") > 0);
 	if (strstr(outcome.err, "does not report context switches"))
 		skip_test("the kernel does not report context switches");
