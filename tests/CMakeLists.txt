@@ -35,7 +35,7 @@ foreach(source IN LISTS test_sources)
 endforeach()
 
 # A bare `./dev test` leaves these out.
-set_tests_properties(damage.allocation damage.containment record.trigger
+set_tests_properties(damage.allocation damage.containment record.trigger release.promises
   stacks.pauses stacks.programs translate.behaviour translate.catching translate.runtimes
   translate.stress PROPERTIES LABELS slow)
 
@@ -64,9 +64,10 @@ target_sources(cli.progress PRIVATE ../src/cli/progress.c)
 # These use the public libraries, as other programs do.
 add_executable(static_edge_counts ../examples/edge_counts.c)
 target_link_libraries(static_edge_counts PRIVATE hindtrace::static)
-foreach(test api.abi api.python)
+foreach(test api.abi api.python release.promises)
   add_dependencies(${test} hindtrace hindtrace_static)
 endforeach()
+add_dependencies(release.promises api.python)
 
 # Each install/NAME_test.sh is the test install.NAME. They are slow, and sanitizers add nothing.
 if(HINDTRACE_INSTALL AND NOT HINDTRACE_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
