@@ -99,8 +99,6 @@ def prepare(row: Row, folder: Path) -> list[Path] | str:
         missing = [name for name in row.traces if not is_installed(traces.program(folder, name)[0])]
         return (f"{missing[0]} is not installed" if missing
                 else [traces.path_of(folder, name) for name in row.traces])
-    if not all(traces.can_record(name) for name in row.traces):
-        return f"its traces need {traces.MAKE_TRACES}"
     traces.need(folder, "xz")
     paths = [traces.need(folder, name) for name in row.traces]
     for path in paths:

@@ -1,15 +1,15 @@
 """Records the benchmark set."""
 
 import subprocess
+import sys
 import sysconfig
 from pathlib import Path
-
-import spe_trace
 
 ROOT = Path(__file__).resolve().parent.parent
 HINDTRACE = ROOT / "build" / "hindtrace"
 WORKLOADS = ROOT / "bench" / "workloads"
-MAKE_TRACES = ROOT.parent / "shared" / "tools" / "make-traces"
+PTGEN = ROOT / "build" / "tests" / "tools" / "ptgen" / "ptgen"
+SPEGEN = ROOT / "tests" / "tools" / "spegen.py"
 
 NAMES = ("gzip", "python", "sqlite", "cc1", "xz")
 CYC = "+cyc"  # after a name, the same program with CYC packets
@@ -85,17 +85,19 @@ def sample_branches(trace: Path, samples: Path) -> None:
                    check=True)
 
 
-def can_record(name: str) -> bool:
-    """Our emulator writes few CYC packets, so those traces need the other generator."""
-    return MAKE_TRACES.exists() or not name.endswith(CYC)
+def generate(path: Path, command: list[str], *options: str) -> None:
+    """With ptgen, which shares no code with the decoder."""
+    subprocess.run([PTGEN, "-o", path, *options, "--", *command],
+                   cwd=WORKLOADS, stdout=subprocess.DEVNULL, check=True)
 
 
 def record(folder: Path, name: str) -> None:
-    """Prefers a generator that shares no code with the decoder."""
     path = path_of(folder, name)
     print(f"Recording {name}", flush=True)
     if name == "spe":
-        spe_trace.record(path)
+        # In a process of its own: a child's peak memory counts that of its parent.
+        subprocess.run([sys.executable, SPEGEN, path, "--records", "2000000", "--cpus", "4"],
+                       stdout=subprocess.DEVNULL, check=True)
     elif name in CROWDS:
         if f"{name}-tenth" in CROWDS:
             need(folder, f"{name}-tenth")
@@ -110,14 +112,11 @@ def record(folder: Path, name: str) -> None:
         # Over ten billion instructions.
         emulate(path, program(folder, "xz") + [str(folder / "xz.txt")] * 9)
     elif name.endswith(CYC):
-        need(folder, "small")
-        subprocess.run([folder / "bin" / "ptgen", "-o", path, "--cyc", "--",
-                        *program(folder, name.removesuffix(CYC))],
-                       cwd=WORKLOADS, stdout=subprocess.DEVNULL, check=True)
-    elif MAKE_TRACES.exists():
-        subprocess.run(["bash", MAKE_TRACES, folder], check=True)
+        generate(path, program(folder, name.removesuffix(CYC)), "--cyc")
+    elif name == "small":
+        generate(path, ["ls", "-l", "/usr/lib/gcc"])
     else:
-        emulate(path, ["ls", "-l", "/usr/lib"] if name == "small" else program(folder, name))
+        generate(path, program(folder, name))
 
 
 def need(folder: Path, name: str) -> Path:

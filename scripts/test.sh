@@ -1,26 +1,50 @@
 # shellcheck shell=bash
 # The steps of ./dev test.
 
+# Set by --strict.
+skips_must_be_listed=0
+# What ctest is started by, if anything.
+launcher=()
+
+# report_skips LOG
 # ctest counts only whole programs, so a case skipped inside one would go unnoticed.
-list_skipped_cases() {
-	awk '
-		/^[0-9]+\/[0-9]+ Test: / { program = $3 }
-		/^\[ RUN +\] / { name = $NF }
-		sub(/^skipped: /, "") { print "  " program ": " name " (" $0 ")"; count++ }
-		END { print count + 0, "skipped cases" }
-	' "$1/Testing/Temporary/LastTest.log"
+report_skips() {
+	awk -v strict="$skips_must_be_listed" -f scripts/skips.awk .ci/allowed-skips "$1"
 }
 
-# run_tests FOLDER PATTERN [CMAKE OPTION]...
-run_tests() {
-	local folder=$1 pattern=$2 status=0
-	echo "== Tests in $folder"
-	configure "$folder" -DHINDTRACE_TESTS=ON "${@:3}"
-	build "$folder"
-	(cd "$folder" && ctest --output-on-failure --no-tests=error --parallel "$(nproc)" \
-		--tests-regex "${pattern:-.}") || status=$?
-	list_skipped_cases "$folder"
+# run_ctest FOLDER [CTEST OPTION]...
+run_ctest() {
+	local status=0
+	(cd "$1" && "${launcher[@]}" ctest --output-on-failure --no-tests=error \
+		--parallel "$(nproc)" "${@:2}") || status=$?
+	report_skips "$1/Testing/Temporary/LastTest.log" || status=$?
 	return "$status"
+}
+
+# build_tests FOLDER [CMAKE OPTION]...
+build_tests() {
+	echo "== Tests in $1"
+	configure "$1" -DHINDTRACE_TESTS=ON "${@:2}"
+	build "$1"
+}
+
+test_quickly() {
+	build_tests build
+	HINDTRACE_QUICK=1 run_ctest build --label-exclude slow
+	echo "./dev test --all adds the slow tests, the heavy consumers, the sanitizers and aarch64."
+}
+
+# test_plainly PATTERN
+test_plainly() {
+	build_tests build
+	run_ctest build --tests-regex "$1"
+}
+
+# test_with_sanitizers PATTERN
+test_with_sanitizers() {
+	build_tests build-asan -DHINDTRACE_SANITIZE=address,undefined
+	# A pattern may match only tests that this build leaves out.
+	run_ctest build-asan --tests-regex "$1" --no-tests=ignore
 }
 
 look_for_races() {
@@ -30,18 +54,18 @@ look_for_races() {
 	"${launcher[@]}" true 2>/dev/null || launcher=()
 	configure build-tsan -DHINDTRACE_TESTS=ON -DHINDTRACE_SANITIZE=thread
 	build build-tsan api.threads
-	build build-tsan hindtrace_command
 	build build-tsan damage.jobs
-	"${launcher[@]}" build-tsan/tests/api.threads
-	"${launcher[@]}" build-tsan/tests/damage.jobs
+	run_ctest build-tsan --tests-regex '^(api\.threads|damage\.jobs)$'
 }
 
 # test_aarch64 PACKAGE...
 test_aarch64() {
+	local log=build/aarch64.log
 	echo "== The command, built for aarch64"
 	if build_for_aarch64 "$@"; then
-		tests/install/aarch64.sh build "$PWD/build-aarch64" || (($? == 77))
+		tests/install/aarch64.sh build "$PWD/build-aarch64" | tee "$log" || (($? == 77))
 	else
-		echo "skipped: it cannot be built here"
+		echo "skipped: it cannot be built for aarch64 here" >"$log"
 	fi
+	report_skips "$log"
 }
