@@ -30,7 +30,7 @@ check_python() {
 check_javascript() {
 	tsc --project src/export/html/page &&
 		tsc --project tests/tools/perfetto &&
-		tsc --allowJs --checkJs --noEmit --strict --target es2019 --types "" bench/workloads/*.js &&
+		tsc --project bench/workloads &&
 		NODE_PATH=${NODE_PATH:+$NODE_PATH:}/usr/share/nodejs for_files '*.js' eslint --format unix
 }
 

@@ -12,8 +12,8 @@ import weakref
 from ctypes import byref, c_char_p, c_void_p, sizeof
 from typing import Any, Callable, Generic, Iterator, Optional, Sequence, TypeVar, Union
 
-from ._items import (Branch, Call, Gap, Instruction, Item, Lifetime, Location, NativeLocation, Pause,
-                     Sample)
+from ._items import (Branch, Call, Gap, Instruction, Item, Lifetime, Location, NativeLocation,
+                     Pause, Sample)
 from ._library import (CursorOptions, Error, NativeError, Options, ProgressFunction, WarnFunction,
                        error_from, library)
 
