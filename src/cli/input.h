@@ -3,11 +3,11 @@
 #define CLI_INPUT_H
 
 #include "base/output.h"
-#include "export/option_tables.h"
-#include "samples/chains/chains.h"
-#include "recording/filter.h"
-#include "samples/itrace.h"
 #include "decode/tally.h"
+#include "export/option_tables.h"
+#include "recording/filter.h"
+#include "samples/chains/chains.h"
+#include "samples/itrace.h"
 
 /* All zero is the default. */
 struct input_settings {

@@ -3,10 +3,10 @@
 #ifndef DECODE_SPE_READER_H
 #define DECODE_SPE_READER_H
 
-#include "perfdata/record.h"
-#include "spe/payload.h"
-#include "recording/filter.h"
 #include "decode/tally.h"
+#include "perfdata/record.h"
+#include "recording/filter.h"
+#include "spe/payload.h"
 
 /* Who ran an operation, and where. */
 struct spe_origin {

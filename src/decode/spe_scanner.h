@@ -2,8 +2,8 @@
 #ifndef DECODE_SPE_SCANNER_H
 #define DECODE_SPE_SCANNER_H
 
-#include "spe/record.h"
 #include "recording/streams.h"
+#include "spe/record.h"
 
 enum { SPE_SMALLEST_WINDOW = 2 * SPE_LONGEST_RECORD };
 

@@ -2,9 +2,9 @@
 #ifndef DECODE_TRACE_EDGES_H
 #define DECODE_TRACE_EDGES_H
 
+#include "decode/tally.h"
 #include "lbr/edges.h"
 #include "recording/filter.h"
-#include "decode/tally.h"
 
 /* Adds to @counts, and adds what was decoded to @tally. An interrupt is no edge, and a range goes
  * on after one if the same thread resumes there on the same CPU. */

@@ -6,8 +6,8 @@
 #define EMULATE_FLOW_H
 
 #include "base/vec.h"
-#include "pt/encoder.h"
 #include "emulate/channel.h"
+#include "pt/encoder.h"
 
 /* The virtual processor runs one instruction a tick. */
 enum { TICKS_PER_NS = 4 };

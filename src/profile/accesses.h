@@ -3,8 +3,8 @@
 #ifndef PROFILE_ACCESSES_H
 #define PROFILE_ACCESSES_H
 
-#include "recording/filter.h"
 #include "decode/tally.h"
+#include "recording/filter.h"
 
 enum access_trait {
 	ACCESS_LOAD,

@@ -3,8 +3,8 @@
 #define REPORT_BRANCH_REPORT_H
 
 #include "lbr/edges.h"
-#include "report/style.h"
 #include "recording/recording.h"
+#include "report/style.h"
 
 /* The edges and then the blocks, hottest first. The limit applies to each. */
 int report_branches(const struct recording *recording, const struct edge_counts *counts,

@@ -2,8 +2,8 @@
 #ifndef REPORT_SAMPLE_REPORT_H
 #define REPORT_SAMPLE_REPORT_H
 
-#include "report/style.h"
 #include "profile/sampled.h"
+#include "report/style.h"
 
 /* Refuses a sort order that report_samples() would refuse. */
 int report_samples_check(const struct report_style *style, struct hind_error *err);

@@ -5,10 +5,10 @@
 #define SCRIPT_FORMAT_H
 
 #include "base/text.h"
+#include "samples/source.h"
 #include "script/branches.h"
 #include "script/fields.h"
 #include "script/inlines.h"
-#include "samples/source.h"
 
 enum { SCRIPT_DEFAULT_MAX_STACK = 127 };
 

@@ -2,8 +2,8 @@
 #ifndef TRANSLATE_LAUNCH_H
 #define TRANSLATE_LAUNCH_H
 
-#include "translate/tasks.h"
 #include "record/workload.h"
+#include "translate/tasks.h"
 
 /* Has the held @workload make its exec, and holds it at the end of that. A program that must not be
  * held is left before its exec, and *@privilege says why. */

@@ -4,10 +4,10 @@
 #define RECORD_LIVE_TRIGGER_H
 
 #include "base/table.h"
-#include "record/live/call_timer.h"
 #include "record/existing.h"
 #include "record/functions/functions.h"
 #include "record/kernel.h"
+#include "record/live/call_timer.h"
 #include "record/workload.h"
 
 enum { TRIGGER_SIGNAL = SIGIO };

@@ -1,6 +1,6 @@
 /* Which tasks and CPUs are recorded, and whether this user may. */
-#include "record/plan/steps.h"
 #include "record/plan/refusal.h"
+#include "record/plan/steps.h"
 
 static int list_cpus(struct plan *plan, struct hind_error *err)
 {

@@ -35,17 +35,18 @@ struct thread_stays {
 struct stay_log {
 	struct derived_stacks *stacks;
 	struct profile profile;
-	VEC(struct thread_stays) threads;
+	struct thread_stays *threads;
+	size_t thread_count;
 	struct table function_starts; /* by address and mapping: one more than the start */
 };
 
 static void stay_log_free(struct stay_log *log)
 {
-	vec_for_each(thread, &log->threads) {
-		vec_free(&thread->stays);
-		vec_free(&thread->frames);
+	for (size_t i = 0; log->threads && i < log->thread_count; i++) {
+		vec_free(&log->threads[i].stays);
+		vec_free(&log->threads[i].frames);
 	}
-	vec_free(&log->threads);
+	free(log->threads);
 	table_free(&log->function_starts);
 	profile_free(&log->profile);
 }
@@ -99,7 +100,7 @@ static uint32_t stack_at(struct stay_log *log, struct thread_stays *thread,
 static int begin_stay(void *context, const struct user_exit *exit, struct hind_error *err)
 {
 	struct stay_log *log = context;
-	struct thread_stays *thread = &log->threads.items[exit->thread->index];
+	struct thread_stays *thread = &log->threads[exit->thread->index];
 	if (!vec_extend_to(&thread->frames, exit->frame_count))
 		return fail_memory(err);
 
@@ -114,7 +115,7 @@ static int begin_stay(void *context, const struct user_exit *exit, struct hind_e
 static void end_stay(void *context, const struct thread *thread, uint64_t time, bool certain)
 {
 	const struct stay_log *log = context;
-	struct kernel_stay *stay = vec_last(&log->threads.items[thread->index].stays);
+	struct kernel_stay *stay = vec_last(&log->threads[thread->index].stays);
 	stay->end = certain ? time : min_u64(time, stay->start + UNSEEN_STAY_NS);
 }
 
@@ -124,14 +125,15 @@ static int log_stays(struct stay_log *log, const struct recording *recording,
 	struct pass_options options = { .progress = progress };
 	struct call_sink sink = { .exit = begin_stay, .exit_end = end_stay, .context = log };
 
-	if (!vec_extend_to(&log->threads, system_thread_count(recording->system)))
+	log->thread_count = system_thread_count(recording->system);
+	if (!(log->threads = calloc(log->thread_count + 1, sizeof(*log->threads))))
 		return fail_memory(err);
 	TRY(profile_init(&log->profile, err));
 	TRY(stack_pass_run(recording, &options, &sink, err, &log->profile));
 	if (!profile_needs_second_pass(&log->profile))
 		return 0;
-	vec_for_each(thread, &log->threads)
-		thread->stays.count = thread->frames.count = 0;
+	for (size_t i = 0; i < log->thread_count; i++)
+		log->threads[i].stays.count = log->threads[i].frames.count = 0;
 	return stack_pass_run(recording, &options, &sink, err, &log->profile);
 }
 
@@ -196,7 +198,7 @@ int derive_traced_stacks(const struct recording *recording, struct progress prog
 		const struct thread *thread =
 			system_context(recording->system, sample.tid, record->sequence).thread;
 		derived_assign(stacks, record->sequence,
-			       choose_stack(&log, &log.threads.items[thread->index], &sample));
+			       choose_stack(&log, &log.threads[thread->index], &sample));
 	}
 	TRY(status);
 	return stacks->failed ? fail_memory(err) : function_set_check(log.profile.functions, err);

@@ -3,8 +3,8 @@
 #ifndef SAMPLES_SPE_SAMPLES_H
 #define SAMPLES_SPE_SAMPLES_H
 
-#include "samples/source.h"
 #include "decode/spe_reader.h"
+#include "samples/source.h"
 
 enum { SPE_MOST_EVENTS = 10, SPE_TRIGGER_SETS = 2 * SPE_REMOTE_ACCESS };
 
