@@ -67,7 +67,7 @@ static void a_crash_of_the_command_is_never_expected(void **state)
 
 	for (size_t i = 0; i < COUNT_OF(signals); i++) {
 		const char *crash = format(
-			"ulimit -c 0; mkfifo out; hindtrace dump --raw /dev/zero >out 2>&1 & "
+			"ulimit -c 0; mkfifo out; hindtrace dump --raw /dev/zero >out 2>/dev/null & "
 			"exec 3<out; read -r line <&3; kill -%s $!; wait $!",
 			signals[i]);
 		expect_failure("run", crash, "a crash or a sanitizer's report");

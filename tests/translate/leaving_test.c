@@ -66,11 +66,14 @@ static void what_is_left_behind_runs_on(void **state)
 	assert_string_equal(outcome.out, "0\n");
 }
 
+/* LeakSanitizer needs ptrace too. */
+#define WITHOUT_PTRACE " ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0 ./timing forbids_ptrace"
+
 static void without_ptrace_it_says_so_and_emulates(void **state)
 {
 	need_subject("timing");
 	struct outcome outcome =
-		run("COMMAND='hindtrace record --translate touch ran' ./timing forbids_ptrace");
+		run("COMMAND='hindtrace record --translate touch ran'" WITHOUT_PTRACE);
 	assert_int_equal(outcome.status, 1);
 	assert_contains(outcome.err, "cannot translate: ptrace is forbidden");
 	assert_int_not_equal(run("test -e ran").status, 0);
@@ -78,7 +81,7 @@ static void without_ptrace_it_says_so_and_emulates(void **state)
 	need_emulation();
 	run_ok("mkdir -p no-pt/devices/system/cpu && echo 0 >no-pt/devices/system/cpu/online");
 	outcome = run_expecting(
-		0, "SYSFS_PATH=no-pt COMMAND='hindtrace record echo ran' ./timing forbids_ptrace");
+		0, "SYSFS_PATH=no-pt COMMAND='hindtrace record echo ran'" WITHOUT_PTRACE);
 	assert_string_equal(outcome.out, "ran\n");
 	assert_contains(outcome.err,
 			"recording by emulation: cannot translate: ptrace is forbidden");
