@@ -23,6 +23,17 @@ static void print_call(const struct slow_call *call)
 	print_message("%s", text_terminated(&line));
 }
 
+static void warn_of_missing_starts(const struct slow_calls *calls)
+{
+	size_t count = 0;
+	vec_for_each(call, &calls->kept)
+		count += call->lacks_start;
+	if (count)
+		print_warning("kept calls that began before their snapshot does: %zu of %zu; raise "
+			      "-S to see them whole",
+			      count, calls->kept.count);
+}
+
 void print_slow_calls(const struct record_settings *settings, const struct slow_calls *calls,
 		      bool found)
 {
@@ -38,6 +49,7 @@ void print_slow_calls(const struct record_settings *settings, const struct slow_
 			      text_terminated(&line), function);
 		line.size = 0;
 	}
+	warn_of_missing_starts(calls);
 	text_grouped(&line, calls->slow, 0);
 	text_string(&line, " of ");
 	put_count(&line, calls->returned, "call", "calls");

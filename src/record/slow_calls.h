@@ -9,6 +9,7 @@ struct slow_call {
 	uint64_t start_ns, end_ns; /* on the recording's clock, as `script` prints it */
 	uint64_t snapshot;	   /* the recorder's own name for the one that holds it */
 	uint64_t recorder_ns;	   /* of its time, the translator's, which does not count */
+	bool lacks_start;	   /* its snapshot is known to begin after it did */
 };
 
 /* Set the first two, which are not 0. */

@@ -10,7 +10,8 @@ enum { SMALLEST_GO_STACK = 2048 };
 
 struct open_call {
 	int32_t tid;
-	uint64_t start, recorder_ticks;
+	uint32_t return_top; /* of that thread's encoder */
+	uint64_t start, shown_start, recorder_ticks;
 };
 
 void take_snapshot(struct tasks *tasks, uint64_t rank)
@@ -52,6 +53,23 @@ static struct table_entry key_of(const struct address_space *space, const struct
 				     .subkey = event->data[2] };
 }
 
+/* The trace dates code as if it had not been pre-empted since the last stamp, which would move that
+ * wait into a call or out of it. */
+static uint64_t true_time(const struct translated_thread *thread)
+{
+	return max_u64(thread->trace.encoder.now, thread->flow.recorder_since);
+}
+
+/* A call can reach the entry again, as after a signal there or when Go has grown its stack. A new
+ * one in the place of one that never returned comes by a call instruction of its own. */
+static bool is_another_call(const struct open_call *open, const struct translated_thread *thread)
+{
+	const struct pt_encoder *encoder = &thread->trace.encoder;
+	return encoder->returns[encoder->return_top % PT_ENCODER_RETURN_DEPTH] ==
+		       thread->trigger_event.data[0] &&
+	       (open->tid != thread->trace.tid || open->return_top != encoder->return_top);
+}
+
 static void open_call(struct tasks *tasks, struct translated_thread *thread)
 {
 	struct address_space *space = thread->process->space;
@@ -59,7 +77,9 @@ static void open_call(struct tasks *tasks, struct translated_thread *thread)
 	if (space->open_calls.count == MOST_OPEN_CALLS)
 		forget_open_calls(tasks, space);
 	struct open_call *call = table_pointer(&space->open_calls, key.key, key.subkey);
-	if (!call) {
+	if (call) {
+		tasks->result->slow_calls.untimed += is_another_call(call, thread);
+	} else {
 		call = malloc(sizeof(*call));
 		struct table_entry *entry =
 			call ? table_insert(&space->open_calls, key.key, key.subkey) : NULL;
@@ -71,50 +91,138 @@ static void open_call(struct tasks *tasks, struct translated_thread *thread)
 		entry->pointer = call;
 	}
 	*call = (struct open_call){ .tid = thread->trace.tid,
-				    .start = thread->trace.encoder.now,
+				    .return_top = thread->trace.encoder.return_top,
+				    .start = true_time(thread),
+				    .shown_start = thread->trace.encoder.now,
 				    .recorder_ticks = thread->flow.recorder_ticks };
 }
 
+/* What the other threads did meanwhile may be why the trigger was slow. */
+static void take_snapshot_for(struct tasks *tasks, const struct translated_thread *cause,
+			      uint64_t rank)
+{
+	for (struct table_entry *entry = NULL; (entry = table_next(&tasks->threads, entry));)
+		if (entry->pointer != cause)
+			read_log_while_it_moves(tasks, entry->pointer);
+	take_snapshot(tasks, rank);
+}
+
 /* The recorder's own time does not make a call slow, or the first one would always be. */
-static uint64_t close_call(struct tasks *tasks, struct translated_thread *thread)
+static void close_call(struct tasks *tasks, struct translated_thread *thread)
 {
 	const struct software_processor *processor = &tasks->trace.processor;
 	struct address_space *space = thread->process->space;
 	struct table_entry key = key_of(space, &thread->trigger_event);
 	AUTO_FREE struct open_call *open = table_pointer(&space->open_calls, key.key, key.subkey);
 	if (!open)
-		return 0;
+		return;
 	table_remove(&space->open_calls, key.key, key.subkey);
 
-	uint64_t end = max_u64(open->start, thread->trace.encoder.now);
-	uint64_t own = open->tid == thread->trace.tid
-			       ? thread->flow.recorder_ticks - open->recorder_ticks
-			       : 0;
+	uint64_t end = max_u64(open->start, true_time(thread));
+	uint64_t not_its_own = open->start - open->shown_start;
+	if (open->tid == thread->trace.tid)
+		not_its_own += thread->flow.recorder_ticks - open->recorder_ticks;
 	struct slow_call dropped, call = {
 		.pid = thread->trace.pid,
 		.tid = thread->trace.tid,
-		.start_ns = processor->time_zero + ns_of_ticks(processor, open->start),
+		.start_ns = processor->time_zero + ns_of_ticks(processor, open->shown_start),
 		.end_ns = processor->time_zero + ns_of_ticks(processor, end),
 	};
-	call.recorder_ns = min_u64(ns_of_ticks(processor, own), call.end_ns - call.start_ns);
+	call.recorder_ns =
+		min_u64(ns_of_ticks(processor, not_its_own), call.end_ns - call.start_ns);
 	struct slow_calls *calls = &tasks->result->slow_calls;
 	if (!slow_calls_count(calls, slow_call_length(&call)))
-		return 0;
+		return;
+
+	take_snapshot_for(tasks, thread, slow_call_length(&call));
+	const struct translated_thread *caller = table_pointer(&tasks->threads, open->tid, 0);
+	call.lacks_start = caller && !thread_trace_reaches(&caller->trace, open->shown_start);
 	tasks->trace.out_of_memory |= !slow_calls_keep(calls, &call, &dropped);
 	tasks->result->software.trigger = TRIGGER_REACHED;
-	return slow_call_length(&call);
 }
 
-uint64_t follow_trigger_event(struct tasks *tasks, struct translated_thread *thread)
+static void follow_trigger_event(struct tasks *tasks, struct translated_thread *thread)
 {
 	thread->has_trigger_event = false;
 	if (tasks->is_ending)
-		return 0;
+		return;
 	if (thread->trigger_event.type == EVENT_TRIGGER_RETURN)
-		return close_call(tasks, thread);
-	if (tasks->options->software->slower_than)
+		close_call(tasks, thread);
+	else if (tasks->options->software->slower_than)
 		open_call(tasks, thread);
 	else
 		thread->has_entered_trigger = true;
-	return 0;
+}
+
+static void take_triggered_snapshot(struct tasks *tasks, struct translated_thread *thread)
+{
+	struct software_result *result = &tasks->result->software;
+	thread->wants_snapshot = thread->has_entered_trigger = false;
+	if (result->trigger != TRIGGER_REACHED && !tasks->is_ending) {
+		take_snapshot_for(tasks, thread, SNAPSHOT_NOW);
+		result->trigger = TRIGGER_REACHED;
+	}
+}
+
+/* A thread whose log stands at an event of the trigger, or just after the trigger's entry. */
+struct waiting_thread {
+	uint64_t time;
+	struct translated_thread *thread;
+};
+
+static bool waits(const struct translated_thread *thread)
+{
+	return thread->has_trigger_event || thread->wants_snapshot;
+}
+
+static bool is_of(const struct translated_thread *thread, const struct translated_process *process)
+{
+	return !process || thread->process == process;
+}
+
+static bool any_waits(const struct tasks *tasks, const struct translated_process *process)
+{
+	for (struct table_entry *entry = NULL; (entry = table_next(&tasks->threads, entry));)
+		if (waits(entry->pointer) && is_of(entry->pointer, process))
+			return true;
+	return false;
+}
+
+bool follow_trigger_events(struct tasks *tasks, const struct translated_process *process,
+			   uint64_t horizon)
+{
+	if (!tasks->options->software->trigger || !any_waits(tasks, process))
+		return false;
+
+	/* A call may return on another thread, so any log may hold the next event. */
+	VEC(struct waiting_thread) waiting = { 0 };
+	for (struct table_entry *entry = NULL; (entry = table_next(&tasks->threads, entry));) {
+		struct translated_thread *thread = entry->pointer;
+		if (!is_of(thread, process))
+			continue;
+		read_log_while_it_moves(tasks, thread);
+		struct waiting_thread added = { .time = thread->trigger_event.time,
+						.thread = thread };
+		tasks->trace.out_of_memory |= waits(thread) && !vec_push(&waiting, added);
+	}
+	while (waiting.count) {
+		struct waiting_thread *first = waiting.items;
+		vec_for_each(each, &waiting)
+			first = each->time < first->time ? each : first;
+		if (first->time > horizon)
+			break;
+
+		struct translated_thread *thread = first->thread;
+		if (thread->has_trigger_event)
+			follow_trigger_event(tasks, thread);
+		else
+			take_triggered_snapshot(tasks, thread);
+		read_log_while_it_moves(tasks, thread);
+		first->time = thread->trigger_event.time;
+		if (!waits(thread))
+			*first = waiting.items[--waiting.count];
+	}
+	bool any_left = waiting.count;
+	vec_free(&waiting);
+	return any_left;
 }

@@ -8,8 +8,11 @@
  */
 void take_snapshot(struct tasks *tasks, uint64_t rank);
 
-/* Follows the thread's `trigger_event`. Gives the rank of the snapshot that is due, or 0. */
-uint64_t follow_trigger_event(struct tasks *tasks, struct translated_thread *thread);
+/* Follows the trigger's events that are dated up to @horizon, in order of time, and takes the
+ * snapshots that are due. It reads on the logs of @process, or all if that is NULL, as far as that
+ * takes it. Returns whether later events wait. */
+bool follow_trigger_events(struct tasks *tasks, const struct translated_process *process,
+			   uint64_t horizon);
 void forget_open_calls(struct tasks *tasks, struct address_space *space);
 
 #endif

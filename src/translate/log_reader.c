@@ -189,6 +189,13 @@ void read_log(struct tasks *tasks, struct translated_thread *thread)
 	pthread_mutex_unlock(&tasks->trace_lock);
 }
 
+void read_log_while_it_moves(struct tasks *tasks, struct translated_thread *thread)
+{
+	for (uint64_t before = 0; unread_size(thread) && unread_size(thread) != before;
+	     read_log(tasks, thread))
+		before = unread_size(thread);
+}
+
 void find_end_of_log(struct translated_thread *thread)
 {
 	struct thread_slot *slot = thread->slot;

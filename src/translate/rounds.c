@@ -27,18 +27,13 @@ static void run_log_task(struct task *task, unsigned worker)
 	read_log(log->tasks, log->thread);
 }
 
-static uint64_t unread(const struct translated_thread *thread)
-{
-	return thread->head - min_u64(thread->head, thread->position);
-}
-
 /* Returns whether any log was long. */
 static bool read_shares(struct tasks *tasks)
 {
 	VEC(struct log_task) long_ones = { 0 };
 	for_each_log(thread,
-		     tasks) if (unread(thread) &&
-				(unread(thread) < BUSY_BYTES ||
+		     tasks) if (unread_size(thread) &&
+				(unread_size(thread) < BUSY_BYTES ||
 				 !vec_push(&long_ones,
 					   (struct log_task){ .task = { .run = run_log_task },
 							      .tasks = tasks,
@@ -57,48 +52,8 @@ static bool read_shares(struct tasks *tasks)
 	return any;
 }
 
-static void read_while_it_moves(struct tasks *tasks, struct translated_thread *thread)
+static int check_log(const struct translated_thread *thread, struct hind_error *err)
 {
-	for (uint64_t before = 0; unread(thread) && unread(thread) != before;
-	     read_log(tasks, thread))
-		before = unread(thread);
-}
-
-/* What the other threads did meanwhile may be why the trigger was slow. */
-static void take_snapshot_for(struct tasks *tasks, const struct translated_thread *cause,
-			      uint64_t rank)
-{
-	for_each_log(thread, tasks) if (thread != cause) read_while_it_moves(tasks, thread);
-	take_snapshot(tasks, rank);
-}
-
-/* Returns whether the log can be read further now. */
-static bool attend_to(struct tasks *tasks, struct translated_thread *thread)
-{
-	struct software_result *result = &tasks->result->software;
-	if (thread->has_trigger_event) {
-		uint64_t rank = follow_trigger_event(tasks, thread);
-		if (rank)
-			take_snapshot_for(tasks, thread, rank);
-		return true;
-	}
-	if (!thread->wants_snapshot)
-		return false;
-	thread->wants_snapshot = thread->has_entered_trigger = false;
-	if (result->trigger != TRIGGER_REACHED && !tasks->is_ending) {
-		take_snapshot_for(tasks, thread, SNAPSHOT_NOW);
-		result->trigger = TRIGGER_REACHED;
-	}
-	return true;
-}
-
-static int finish_reading(struct tasks *tasks, struct translated_thread *thread, bool catches_up,
-			  struct hind_error *err)
-{
-	if (catches_up)
-		read_while_it_moves(tasks, thread);
-	while (attend_to(tasks, thread))
-		read_while_it_moves(tasks, thread);
 	return thread->is_damaged
 		       ? fail(err, HIND_ERR_FORMAT,
 			      "process %d has overwritten the recorder's memory", thread->trace.pid)
@@ -110,10 +65,30 @@ static void end_finished_logs(struct tasks *tasks)
 	vec_for_each(process, &tasks->processes) {
 		for (size_t i = (*process)->threads.count; i--;) {
 			struct translated_thread *thread = (*process)->threads.items[i];
-			if (thread->slot && thread->has_ended && !unread(thread))
+			if (thread->slot && thread->has_ended && !unread_size(thread) &&
+			    !thread->has_trigger_event)
 				end_log(tasks, thread, true);
 		}
 	}
+}
+
+static int read_all_messages(struct tasks *tasks, struct hind_error *err, bool *any)
+{
+	for (size_t i = 0; i < tasks->spaces.count; i++)
+		TRY(read_messages(tasks, tasks->spaces.items[i], err, any));
+	return 0;
+}
+
+/* All events of the trigger that led to one of this time or earlier have been published by now. One
+ * that has been read counts whatever its time says, so that no log can wait for ever. */
+static uint64_t find_horizon(const struct tasks *tasks)
+{
+	uint64_t horizon = read_tsc();
+	for (struct table_entry *entry = NULL; (entry = table_next(&tasks->threads, entry));) {
+		const struct translated_thread *thread = entry->pointer;
+		horizon = max_u64(horizon, thread->trigger_event.time);
+	}
+	return horizon;
 }
 
 /* The heads come first. Then the messages and switches cover all that the logs say up to them. */
@@ -121,16 +96,24 @@ int read_round(struct tasks *tasks, bool catches_up, struct hind_error *err,
 	       struct round_outcome *out)
 {
 	*out = (struct round_outcome){ 0 };
+	uint64_t horizon = UINT64_MAX;
+	if (tasks->options->software->slower_than) {
+		horizon = find_horizon(tasks);
+		/* A new thread may have logged some of those events. */
+		TRY(read_all_messages(tasks, err, &out->had_messages));
+	}
 	for_each_log(thread, tasks)
 	{
 		thread->has_ended = thread->slot->has_ended;
 		thread->head = thread->slot->head;
 	}
-	for (size_t i = 0; i < tasks->spaces.count; i++)
-		TRY(read_messages(tasks, tasks->spaces.items[i], err, &out->had_messages));
+	TRY(read_all_messages(tasks, err, &out->had_messages));
 	read_switches(tasks);
 	out->is_busy = read_shares(tasks);
-	for_each_log(thread, tasks) TRY(finish_reading(tasks, thread, catches_up, err));
+	if (catches_up)
+		for_each_log(thread, tasks) read_log_while_it_moves(tasks, thread);
+	out->is_busy |= follow_trigger_events(tasks, NULL, horizon);
+	for_each_log(thread, tasks) TRY(check_log(thread, err));
 	end_finished_logs(tasks);
 	return trace_file_check(&tasks->trace, err);
 }
@@ -150,12 +133,16 @@ int read_last_logs(struct tasks *tasks, struct translated_process *process, enum
 		else if (thread->slot)
 			thread->head = thread->slot->head;
 	}
+	vec_for_each(thread, &process->threads)
+		if ((*thread)->slot)
+			read_log_while_it_moves(tasks, *thread);
+	follow_trigger_events(tasks, process, UINT64_MAX);
 	vec_for_each(each, &process->threads) {
 		struct translated_thread *thread = *each;
 		struct pt_encoder *encoder = &thread->trace.encoder;
 		if (!thread->slot)
 			continue;
-		TRY(finish_reading(tasks, thread, true, err));
+		TRY(check_log(thread, err));
 		encode_pending_syscall(tasks, thread);
 		if (ending == LOGS_REPLACED && process->threads.count > 1)
 			thread->slot->prepared = 0; /* what was not published is still in it */
@@ -164,8 +151,8 @@ int read_last_logs(struct tasks *tasks, struct translated_process *process, enum
 		/* The trace of a killed thread simply stops, after its last branch. */
 		encoder->enabled = false;
 		thread->wants_snapshot = thread->has_entered_trigger;
-		attend_to(tasks, thread);
 	}
+	follow_trigger_events(tasks, process, UINT64_MAX);
 	return 0;
 }
 

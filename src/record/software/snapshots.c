@@ -321,6 +321,15 @@ void trace_file_add_to_snapshot(struct trace_file *file, struct thread_trace *tr
 		trace->encoder.until_psb = 0;
 }
 
+bool thread_trace_reaches(const struct thread_trace *trace, uint64_t tsc)
+{
+	const struct held_thread *thread = trace->held;
+	/* Then it is all there is, or goes on from a snapshot that has been written. */
+	if (trace->offset <= thread->written_size)
+		return true;
+	return thread->active.count && thread->active.items[0].from <= tsc;
+}
+
 static void share_windows(struct trace_file *file, const window_list *windows, window_list *with)
 {
 	vec_for_each(window, windows) {

@@ -129,6 +129,8 @@ void trace_file_write_packets(struct trace_file *file, int32_t *index, struct pe
 bool trace_file_begin_snapshot(struct trace_file *file, uint64_t rank);
 /* For each living thread. Tracing must be disabled in its encoder. */
 void trace_file_add_to_snapshot(struct trace_file *file, struct thread_trace *trace);
+/* After that, for a snapshot that is held back: whether the thread's trace reaches back to @tsc. */
+bool thread_trace_reaches(const struct thread_trace *trace, uint64_t tsc);
 /* Adds the threads that have ended. */
 void trace_file_end_snapshot(struct trace_file *file);
 

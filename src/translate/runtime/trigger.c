@@ -56,6 +56,8 @@ static void log_call(struct runtime_thread *thread, enum log_event_type type,
 {
 	uint64_t data[] = { return_address, stack, thread->registers[R14] };
 	log_event(thread, type, 0, data, COUNT_OF(data));
+	/* Another thread may go on with this call, and its return must not be seen first. */
+	publish_log(thread);
 }
 
 static void enter_trigger(struct runtime_thread *thread, const struct trigger_range *trigger)
