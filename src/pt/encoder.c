@@ -160,6 +160,13 @@ void pt_encode_psb(struct pt_encoder *encoder, uint64_t ip)
 	put(encoder, OPCODE_PSBEND, 2);
 }
 
+void pt_encode_psb_at(struct pt_encoder *encoder, uint64_t ip, uint64_t tsc)
+{
+	catch_up(encoder);
+	set_clock(encoder, max_u64(tsc, encoder->now));
+	pt_encode_psb(encoder, ip);
+}
+
 void pt_encode_enable(struct pt_encoder *encoder, uint64_t ip)
 {
 	if (pt_encoder_psb_due(encoder))

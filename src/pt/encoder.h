@@ -57,6 +57,9 @@ void pt_encode_flush(struct pt_encoder *encoder);
 /* A PSB+. @ip is the next instruction, and is ignored while tracing is disabled. */
 void pt_encode_psb(struct pt_encoder *encoder, uint64_t ip);
 
+/* The same, after the clock has been set to @tsc, if that is later, with no packet of its own. */
+void pt_encode_psb_at(struct pt_encoder *encoder, uint64_t ip, uint64_t tsc);
+
 static inline bool pt_encoder_psb_due(const struct pt_encoder *encoder)
 {
 	return encoder->until_psb <= 0;

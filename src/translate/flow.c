@@ -3,6 +3,8 @@
 #include <sys/syscall.h>
 
 #include "pt/pause.h"
+#include "translate/packets.h"
+#include "translate/tsc.h"
 
 /* Every system call costs the runtime about this much, which is not worth a note. */
 enum { USUAL_SYSCALL_TICKS = 256 };
@@ -81,8 +83,33 @@ static void enable(struct translated_flow *flow, uint64_t tsc)
 {
 	set_time(flow, tsc);
 	pt_encode_enable(flow->encoder, flow->ip);
+	flow->shown_time = flow->encoder->now;
 	flow->off_cpu = 0;
 	flow->is_exact = false;
+}
+
+const uint8_t *flow_encode_branches(struct translated_flow *flow, const uint8_t *log,
+				    const uint8_t *end)
+{
+	size_t size = flow->encoder->out.size;
+	log = encode_branches(flow->encoder, log, end);
+	if (flow->encoder->out.size != size)
+		flow->shown_time = flow->encoder->now;
+	return log;
+}
+
+/* The thread was at @ip at @tsc. Makes a pause there if it has been off the processor. */
+static bool pause_if_preempted(struct translated_flow *flow, uint64_t ip, uint64_t tsc)
+{
+	if (!flow->off_cpu || tsc > flow->not_after)
+		return false;
+	flow->ip = ip;
+	set_time(flow, running_time(flow, tsc));
+	uint64_t length = pause_length(flow, tsc);
+	pt_encode_interrupt(flow->encoder, ip);
+	note_ticks(flow, PAUSE_OFF_CPU, flow->off_cpu, &length);
+	enable(flow, tsc);
+	return true;
 }
 
 void flow_stamp(struct translated_flow *flow, uint64_t ip, uint64_t tsc)
@@ -90,38 +117,54 @@ void flow_stamp(struct translated_flow *flow, uint64_t ip, uint64_t tsc)
 	struct pt_encoder *encoder = flow->encoder;
 	flow->ip = ip;
 	flow->off_cpu += advance(flow, tsc);
-	bool pauses = flow->off_cpu && tsc <= flow->not_after;
-	if (flow->stamps_calls && !pauses && !pt_encoder_psb_due(encoder)) {
+	if (pause_if_preempted(flow, ip, tsc))
+		return;
+	if (flow->stamps_calls && !pt_encoder_psb_due(encoder)) {
 		flow->held_stamp = running_time(flow, tsc);
 		return;
 	}
 	set_time(flow, running_time(flow, tsc));
-	if (pauses) {
-		uint64_t length = pause_length(flow, tsc);
-		pt_encode_interrupt(encoder, ip);
-		note_ticks(flow, PAUSE_OFF_CPU, flow->off_cpu, &length);
-		enable(flow, tsc);
-	} else if (pt_encoder_psb_due(encoder)) {
+	if (pt_encoder_psb_due(encoder)) {
 		pt_encode_psb(encoder, ip);
+		flow->shown_time = encoder->now;
 	}
 }
 
 void flow_release_stamp(struct translated_flow *flow, uint8_t next)
 {
-	if (next <= 1 || (next & LOG_TAG_MASK) == LOG_INDIRECT)
+	if ((next & LOG_TAG_MASK) < LOG_TIME)
 		set_time(flow, flow->held_stamp);
 	flow->held_stamp = 0;
 }
 
-void flow_stamp_call(struct translated_flow *flow, uint32_t low_bits)
+/* From the low 48 bits of a time that is close to the last. It can be a little earlier, since rdtsc
+ * does not wait for earlier instructions. */
+static uint64_t whole_time(const struct translated_flow *flow, uint64_t low_bits)
 {
-	enum { MOST_DISORDER = 1 << 20 }; /* rdtsc does not wait for earlier instructions */
-	uint32_t distance = low_bits - (uint32_t)flow->last_time;
-	uint64_t tsc = flow->last_time + (distance < -(uint32_t)MOST_DISORDER ? distance : 0);
+	int64_t distance = (int64_t)((low_bits - flow->last_time) << 16) >> 16;
+	return flow->last_time + (distance > 0 ? distance : 0);
+}
+
+void flow_stamp_call(struct translated_flow *flow, const uint8_t *log)
+{
+	struct pt_encoder *encoder = flow->encoder;
+	uint64_t tsc = whole_time(flow, load_u64(log) >> 8);
+	uint64_t call = load_u64(log + LOG_ENTRY_SIZE);
+	if ((call & LOG_TAG_MASK) != LOG_CALL)
+		return; /* the thread was killed here */
+	uint64_t ip = log_entry_value(call) - (*log >> LOG_TAG_BITS);
+	uint64_t microsecond = (uint64_t)encoder->config.bus_ratio * BUS_MHZ;
+
 	flow->off_cpu += advance(flow, tsc);
+	/* To perf, a stamp holds only from the next branch that has a packet, and a direct call has
+	 * none. A PSB+ holds from its own place, but is too large for every call. */
+	if (!pause_if_preempted(flow, ip, tsc) &&
+	    running_time(flow, tsc) > flow->shown_time + microsecond) {
+		pt_encode_psb_at(encoder, ip, running_time(flow, tsc));
+		flow->shown_time = encoder->now;
+	}
 	/* Each call gets a packet, even if the clock has hardly moved. */
-	set_time(flow,
-		 min_u64(max_u64(tsc - flow->off_cpu, flow->encoder->next_mtc), flow->not_after));
+	set_time(flow, min_u64(max_u64(tsc - flow->off_cpu, encoder->next_mtc), flow->not_after));
 }
 
 void flow_pause(struct translated_flow *flow, const struct log_event *event)

@@ -23,6 +23,7 @@ struct translated_flow {
 	struct pt_encoder *encoder;
 	uint64_t ip;	    /* where the packets so far take a decoder, after a stamp or a resume */
 	uint64_t last_time; /* in the log, whatever the packets say */
+	uint64_t shown_time; /* that perf would give to a direct call now */
 	uint64_t not_before;
 	uint64_t not_after; /* UINT64_MAX while the thread has the latest version */
 
@@ -45,12 +46,15 @@ struct translated_flow {
 
 MUST_USE bool flow_add_switch(struct translated_flow *flow, struct cpu_change change);
 
+/* As encode_branches(). */
+const uint8_t *flow_encode_branches(struct translated_flow *flow, const uint8_t *log,
+				    const uint8_t *end);
 void flow_stamp(struct translated_flow *flow, uint64_t ip, uint64_t tsc);
 /* A decoder gives the stamps before a packet to the direct calls before it, one each. So with
- * stamps at calls, a periodic one is held until the @next entry shows that no call's follows it. */
+ * stamps at calls, any other is held until the @next entry shows that no such call's follows it. */
 void flow_release_stamp(struct translated_flow *flow, uint8_t next);
-/* For a LOG_TIME. */
-void flow_stamp_call(struct translated_flow *flow, uint32_t low_bits);
+/* For the LOG_TIME at @log. */
+void flow_stamp_call(struct translated_flow *flow, const uint8_t *log);
 /* For an event that ends tracing, other than a system call. */
 void flow_pause(struct translated_flow *flow, const struct log_event *event);
 /* The version that it names lasts from @version_start to before @version_end. */

@@ -12,7 +12,7 @@
 #define LOG_CALL 2     /* the return address; a LOG_INDIRECT follows for an indirect call */
 #define LOG_RETURN 3   /* the target */
 #define LOG_INDIRECT 4 /* the target */
-#define LOG_TIME 5     /* the low 32 bits of the TSC, before a call or a return */
+#define LOG_TIME 5     /* before a direct call: its length, and then six bytes of TSC */
 #define LOG_STAMP 6    /* the next instruction, and then eight bytes of TSC */
 #define LOG_EVENT 7    /* a struct log_event */
 #define LOG_EMPTY 0xff

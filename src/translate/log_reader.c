@@ -126,7 +126,7 @@ static size_t follow_entry(struct tasks *tasks, struct translated_thread *thread
 		flow_stamp(&thread->flow, value, load_u64(log + sizeof(uint64_t)));
 		thread->wants_snapshot = thread->has_entered_trigger;
 	} else {
-		flow_stamp_call(&thread->flow, value);
+		flow_stamp_call(&thread->flow, log);
 	}
 	return size;
 }
@@ -150,7 +150,7 @@ static bool read_lap(struct tasks *tasks, struct translated_thread *thread)
 		if (thread->flow.held_stamp)
 			flow_release_stamp(&thread->flow, *log);
 		if (thread->trace.encoder.enabled)
-			log = encode_branches(&thread->trace.encoder, log, end);
+			log = flow_encode_branches(&thread->flow, log, end);
 		if (log >= end)
 			break;
 		last = log;

@@ -11,7 +11,7 @@
 
 /* A reading is good to about 10 ns, so this gives the rate to a few parts in a million. */
 enum { MEASURING_NS = 1500000 };
-enum { TIME_SHIFT = 30, BUS_MHZ = 100 };
+enum { TIME_SHIFT = 30 };
 /* An MTC is this many ticks, and can skip 254 of them. */
 enum { TICKS_PER_MTC = 32, TICKS_PER_MTC_AT_CALLS = 4 };
 

@@ -42,7 +42,8 @@ static size_t logged_by(const struct runtime_process *process,
 	bool has_target = instruction->kind >= KIND_INDIRECT_JUMP;
 	if (instruction->kind == KIND_CONDITIONAL || instruction->kind == KIND_COUNTING)
 		return 1;
-	return (is_call + has_time + has_target) * LOG_ENTRY_SIZE;
+	size_t time_size = has_target ? LOG_STAMP_SIZE : LOG_ENTRY_SIZE;
+	return has_time * time_size + (is_call + has_target) * LOG_ENTRY_SIZE;
 }
 
 /* Translated code does not keep the address of a branch, which would slow every return. So this

@@ -71,9 +71,9 @@ static void log_rax(struct emitter *emitter, uint8_t tag)
 	advance_log(emitter, LOG_ENTRY_SIZE);
 }
 
-static void log_call(struct emitter *emitter, uint64_t return_address)
+static void store_address(struct emitter *emitter, uint64_t address, uint8_t tag)
 {
-	uint64_t entry = return_address << LOG_TAG_BITS | LOG_CALL;
+	uint64_t entry = address << LOG_TAG_BITS | tag;
 	if (fits_32_bits(entry)) {
 		EMIT(emitter, 0x49, 0xc7, 0x03); /* movq $entry, (%r11) */
 	} else {
@@ -82,27 +82,42 @@ static void log_call(struct emitter *emitter, uint64_t return_address)
 		EMIT(emitter, 0x41, 0xc7, 0x03); /* movl $low, (%r11) */
 	}
 	emit_u32(emitter, entry);
+}
+
+static void log_call(struct emitter *emitter, uint64_t return_address)
+{
+	store_address(emitter, return_address, LOG_CALL);
 	advance_log(emitter, LOG_ENTRY_SIZE);
 }
 
-/* For --timing calls. */
-static void log_time(struct emitter *emitter)
+/* For --timing calls. A direct call's place follows from its length and its return address, and
+ * there can be too many of them between two checks for each to have a whole stamp. */
+static void log_time(struct emitter *emitter, const struct instruction *instruction)
 {
 	if (!emitter->process->channel->stamps_calls)
 		return;
+	bool is_direct = instruction->kind == KIND_CALL;
 	emit_save(emitter, RAX);
 	emit_save(emitter, RDX);
 	emitter->state.rax_is_saved = true;
 	emitter->state.scratch = RDX;
 	mark(emitter);
-	EMIT(emitter, 0x0f, 0x31);				  /* rdtsc */
-	EMIT(emitter, 0x48, 0x8d, 0x04, 0xc5, LOG_TIME, 0, 0, 0); /* lea tag(, %rax, 8), %rax */
-	EMIT(emitter, 0x49, 0x89, 0x03);			  /* mov %rax, (%r11) */
+	EMIT(emitter, 0x0f, 0x31); /* rdtsc */
+	if (is_direct) {
+		EMIT(emitter, 0x41, 0x89, 0x43, 1);	  /* mov %eax, 1(%r11) */
+		EMIT(emitter, 0x66, 0x41, 0x89, 0x53, 5); /* mov %dx, 5(%r11) */
+		/* movb $length_and_tag, (%r11) */
+		EMIT(emitter, 0x41, 0xc6, 0x03, instruction->length << LOG_TAG_BITS | LOG_TIME);
+	} else {
+		EMIT(emitter, 0x41, 0x89, 0x43, 8);  /* mov %eax, 8(%r11) */
+		EMIT(emitter, 0x41, 0x89, 0x53, 12); /* mov %edx, 12(%r11) */
+		store_address(emitter, instruction->ip, LOG_STAMP);
+	}
 	emit_restore(emitter, RAX);
 	emit_restore(emitter, RDX);
 	emitter->state.rax_is_saved = false;
 	emitter->state.scratch = 0;
-	advance_log(emitter, LOG_ENTRY_SIZE);
+	advance_log(emitter, is_direct ? LOG_ENTRY_SIZE : LOG_STAMP_SIZE);
 }
 
 /* Ways out of a fragment */
@@ -442,7 +457,7 @@ static void direct(struct emitter *emitter, const struct instruction *instructio
 	uint64_t target = target_of(instruction);
 	begin(emitter, instruction->ip);
 	if (is_logged_call(instruction)) {
-		log_time(emitter);
+		log_time(emitter, instruction);
 		log_call(emitter, next_ip(instruction));
 	}
 	if (instruction->kind == KIND_CALL) {
@@ -481,7 +496,7 @@ static void indirect(struct emitter *emitter, const struct instruction *instruct
 	bool is_call = instruction->kind == KIND_INDIRECT_CALL;
 	begin(emitter, instruction->ip);
 	if (is_call)
-		log_time(emitter);
+		log_time(emitter, instruction);
 	save_rax_and_rcx(emitter);
 	load_target(emitter, instruction);
 	if (is_call)
@@ -495,7 +510,7 @@ static void indirect(struct emitter *emitter, const struct instruction *instruct
 static void return_to_caller(struct emitter *emitter, const struct instruction *instruction)
 {
 	begin(emitter, instruction->ip);
-	log_time(emitter);
+	log_time(emitter, instruction);
 	save_rax_and_rcx(emitter);
 	EMIT(emitter, 0x58); /* pop %rax */
 	emitter->state.kind = POINT_POPPED;
