@@ -15,7 +15,7 @@
 #include "record/software/sizes.h"
 
 enum {
-	CHANNEL_VERSION = 5,
+	CHANNEL_VERSION = 6,
 	CHANNEL_NOTICES = 256,
 	CHANNEL_RINGS = 16384,
 	RING_WORDS = 1 << 17,
@@ -125,8 +125,9 @@ enum message_type {
 	MESSAGE_FORK,
 	MESSAGE_BLOCK,
 	MESSAGE_FORGET_BLOCKS,
-	MESSAGE_FILE, /* code is about to run from this part of a file */
-	MESSAGE_PAGE, /* or from this page, which no file holds */
+	MESSAGE_UNMAP, /* the page that was reported at `page.start` is about to go */
+	MESSAGE_FILE,  /* code is about to run from this part of a file */
+	MESSAGE_PAGE,  /* or from this page, which no file holds */
 };
 
 /* Only as much of it as its type needs is sent. */

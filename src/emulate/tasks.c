@@ -128,6 +128,7 @@ static void follow_event(struct emulated_tasks *tasks, struct guest_process *pro
 static void note_trigger(struct emulated_tasks *tasks, struct guest_thread *thread)
 {
 	thread->flow.reached_trigger = false;
+	thread_trace_bound(tasks->trace, &thread->trace);
 	if (tasks->result->trigger != TRIGGER_REACHED)
 		tasks_write(tasks);
 	tasks->result->trigger = TRIGGER_REACHED;
@@ -403,6 +404,20 @@ static int change_code(struct emulated_tasks *tasks, struct guest_process *proce
 	return 0;
 }
 
+/* A full trace keeps the page, so that the same code there needs no new copy. */
+static int unmap_page(struct emulated_tasks *tasks, struct guest_process *process, uint64_t start,
+		      struct hind_error *err)
+{
+	if (!tasks->trace->snapshot_size)
+		return 0;
+	read_threads(tasks, process);
+	uint64_t tsc = process->latest_time;
+	vec_for_each(thread, &process->threads)
+		tsc = max_u64(tsc, flow_time(&(*thread)->flow));
+	return code_unmap(tasks->code, &process->code, process->pid, start, GUEST_PAGE_SIZE,
+			  tsc + MARGIN_TICKS, err);
+}
+
 static int add_block(struct guest_process *process, struct guest_block *block,
 		     struct hind_error *err)
 {
@@ -428,6 +443,8 @@ static int follow_message(struct emulated_tasks *tasks, struct guest_process *pr
 		process->blocks.defined.count = 0;
 		process->blocks.generation ^= BLOCK_GENERATION;
 		return 0;
+	case MESSAGE_UNMAP:
+		return unmap_page(tasks, process, message->page.start, err);
 	default:
 		return change_code(tasks, process, message, err);
 	}

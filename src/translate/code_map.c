@@ -27,17 +27,18 @@ static uint64_t end_of(const struct perf_mmap *map)
 /* A change that replaces code belongs to the latest version. Any other can be dated to the start of
  * the program, which suits every thread. A process that shares the memory has its own mappings in
  * the recording, and inherits those from before it began, unless the one that owned the memory
- * has ended. */
+ * has ended. A snapshot may hold it without the owner, so there it inherits none. */
 static void record_change(struct tasks *tasks, const struct address_space *space,
 			  const struct code_change *change)
 {
 	uint64_t tsc = change->replaces_code ? *vec_last(&space->versions) : space->program_time;
-	bool has_lost_owner = space->processes.items[0]->start_time > space->program_time;
+	bool each_has_own = tasks->trace.snapshot_size ||
+			    space->processes.items[0]->start_time > space->program_time;
 	vec_for_each(process, &space->processes) {
 		uint64_t start = (*process)->start_time;
-		if (tsc > start || has_lost_owner || process == space->processes.items)
+		if (tsc > start || each_has_own || process == space->processes.items)
 			code_record_change(&tasks->code, (*process)->pid, change,
-					   has_lost_owner ? max_u64(tsc, start + MARGIN / 2) : tsc);
+					   each_has_own ? max_u64(tsc, start + MARGIN / 2) : tsc);
 	}
 }
 

@@ -22,7 +22,7 @@ struct reported_page {
  * from then on `bytes`, our own view of it. With neither, code there is in no file of use. */
 static mapping_list regions;
 static struct table saved_pages;
-static struct arena memory; /* of pages and paths */
+static struct arena memory; /* of paths */
 static struct message message;
 
 static uint64_t page_of(uint64_t address)
@@ -192,10 +192,12 @@ static const struct guest_mapping *region_at(uint64_t address)
 static bool save_page(struct reported_page *page, uint64_t start, size_t size)
 {
 	if (!page) {
-		page = arena_alloc(&memory, sizeof(*page));
+		page = calloc(1, sizeof(*page));
 		struct table_entry *entry = page ? table_insert(&saved_pages, start, 0) : NULL;
-		if (!entry)
+		if (!entry) {
+			free(page);
 			return false;
+		}
 		entry->pointer = page;
 	}
 	page->current = true;
@@ -205,6 +207,35 @@ static bool save_page(struct reported_page *page, uint64_t start, size_t size)
 	memcpy(message.page.bytes, page->bytes, sizeof(page->bytes));
 	report_message(&message, &message.page + 1);
 	return true;
+}
+
+static void drop_page(uint64_t start)
+{
+	AUTO_FREE struct reported_page *page = table_pointer(&saved_pages, start, 0);
+	if (!page)
+		return;
+	table_remove(&saved_pages, start, 0);
+	message.type = MESSAGE_UNMAP;
+	message.page.start = start;
+	report_message(&message, &message.page.start + 1);
+}
+
+bool code_report_unmapping(uint64_t start, uint64_t end)
+{
+	if ((end - start) / GUEST_PAGE_SIZE <= saved_pages.count) {
+		for (; start < end; start += GUEST_PAGE_SIZE)
+			drop_page(start);
+		return true;
+	}
+	VEC(uint64_t) starts = { 0 };
+	bool is_whole = true;
+	for (struct table_entry *entry = NULL; (entry = table_next(&saved_pages, entry));)
+		if (entry->key - start < end - start)
+			is_whole &= vec_push(&starts, entry->key);
+	vec_for_each(page, &starts)
+		drop_page(*page);
+	vec_free(&starts);
+	return is_whole;
 }
 
 /* @start to @end is within what is saved of one page. */

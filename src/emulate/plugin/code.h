@@ -12,6 +12,10 @@ MUST_USE bool code_report(uint64_t start, uint64_t end);
 /* Reports the file that is mapped at @address, if there is one. */
 MUST_USE bool code_report_file(uint64_t address);
 
+/* The pages from @start to @end are about to be unmapped. Afterwards would be too late, since
+ * another thread may have new code there by then. */
+MUST_USE bool code_report_unmapping(uint64_t start, uint64_t end);
+
 /* The pages from @start to @end now hold anonymous memory, a file, or it is not known what. */
 MUST_USE bool code_note_memory(uint64_t start, uint64_t end);
 MUST_USE bool code_note_file(uint64_t start, uint64_t end, int fd, uint64_t offset);

@@ -13,7 +13,7 @@
 #include "emulate/plugin/shadow.h"
 #include "emulate/plugin/signals.h"
 
-enum { HIGHEST_ERRNO = 4095, SMALLEST_STACK_FOR_QEMU = 256 << 10 };
+enum { HIGHEST_ERRNO = 4095, GUEST_ADDRESS_BITS = 47, SMALLEST_STACK_FOR_QEMU = 256 << 10 };
 
 static _Thread_local struct {
 	uint64_t arguments[6];
@@ -54,6 +54,22 @@ static bool read_stack_limit(int64_t number, const uint64_t *arguments, struct r
 	return true;
 }
 
+static uint64_t end_of_pages(uint64_t start, uint64_t size)
+{
+	return start + align_up(size, GUEST_PAGE_SIZE);
+}
+
+/* A call that is going to fail leaves the code where it is. */
+static void report_unmapping(uint64_t start, uint64_t size)
+{
+	if (start % GUEST_PAGE_SIZE || (start | size | (start + size)) >> GUEST_ADDRESS_BITS)
+		return;
+	report_lock();
+	if (!code_report_unmapping(start, end_of_pages(start, size)))
+		report_give_up();
+	report_unlock();
+}
+
 void syscalls_on_entry(int64_t number, const uint64_t arguments[6])
 {
 	memcpy(call.arguments, arguments, sizeof(call.arguments));
@@ -65,6 +81,8 @@ void syscalls_on_entry(int64_t number, const uint64_t arguments[6])
 
 	if (role_of(number) == SYSCALL_CREATES_THREAD)
 		report_thread_coming();
+	else if (number == GUEST_MUNMAP)
+		report_unmapping(arguments[0], arguments[1]);
 	else if (number == GUEST_RT_SIGACTION)
 		signals_note_action(arguments[1]);
 	else if (number == GUEST_EXECVE)
@@ -74,11 +92,6 @@ void syscalls_on_entry(int64_t number, const uint64_t arguments[6])
 	else if (number == GUEST_EXIT || number == GUEST_EXIT_GROUP)
 		report_name(); /* another thread may have set it, through /proc */
 	call.start_ns = monotonic_ns();
-}
-
-static uint64_t end_of_pages(uint64_t start, uint64_t size)
-{
-	return start + align_up(size, GUEST_PAGE_SIZE);
 }
 
 /* Files of data are not worth remembering: code seldom runs from one. */

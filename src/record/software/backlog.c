@@ -190,7 +190,9 @@ static void add_name(struct backlog *backlog, struct held_thread *thread,
 void backlog_expect_fork(struct backlog *backlog, int32_t parent_pid, uint64_t tsc)
 {
 	backlog->forks[backlog->next_fork++ % MOST_EXPECTED_FORKS] =
-		(struct expected_fork){ .parent = find_process(backlog, parent_pid), .tsc = tsc };
+		(struct expected_fork){ .parent = find_process(backlog, parent_pid),
+					.tsc = tsc,
+					.last_serial = backlog->serials };
 }
 
 static void inherit_mappings(struct backlog *backlog, const struct held_process *parent,
@@ -256,6 +258,7 @@ void backlog_note_activity(struct backlog *backlog, struct held_thread *thread,
 			   struct period period)
 {
 	note_time(backlog, thread->process, period.until);
+	period.last_serial = thread->batch_serial;
 	backlog->file->out_of_memory |= !periods_extend(&thread->active, period);
 }
 

@@ -52,6 +52,7 @@ struct held_thread {
 	uint64_t valid_from; /* packets before a PSB this late lack their sideband; or 0 */
 	uint64_t noted_size; /* of all its packets, when `active` was last extended */
 	uint64_t noted_drops;
+	uint64_t batch_serial; /* of the latest record, at its last batch of packets */
 
 	int32_t index;	       /* of its trace in the file, or -1 */
 	uint64_t written_size; /* the offset, in all its packets, of the end of those in the file */
@@ -67,7 +68,7 @@ struct backlog {
 	struct table process_by_pid, thread_by_tid; /* the latest with each id */
 	struct expected_fork {
 		struct held_process *parent;
-		uint64_t tsc;
+		uint64_t tsc, last_serial;
 	} forks[MOST_EXPECTED_FORKS];
 	size_t next_fork;
 	uint64_t serials, newest, drops;

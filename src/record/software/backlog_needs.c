@@ -15,7 +15,8 @@ void backlog_need(struct backlog *backlog, struct held_thread *thread, const per
 		if (period->until >= from)
 			add_need(backlog, &thread->process->needed,
 				 (struct period){ .from = max_u64(period->from, from),
-						  .until = period->until });
+						  .until = period->until,
+						  .last_serial = period->last_serial });
 	add_need(backlog, &thread->needed,
 		 (struct period){ .from = max_u64(periods->items[0].from, from),
 				  .until = vec_last(periods)->until });
@@ -35,7 +36,8 @@ static void need_the_present(struct backlog *backlog)
 		if (!is_alive(thread))
 			continue;
 		struct period present = { .from = thread->process->newest_before,
-					  .until = FOR_EVER };
+					  .until = FOR_EVER,
+					  .last_serial = UINT64_MAX };
 		add_need(backlog, &thread->needed, present);
 		add_need(backlog, &thread->process->needed, present);
 	}
@@ -43,7 +45,9 @@ static void need_the_present(struct backlog *backlog)
 		const struct expected_fork *fork = &backlog->forks[i];
 		if (fork->parent)
 			add_need(backlog, &fork->parent->needed,
-				 (struct period){ .from = fork->tsc, .until = fork->tsc });
+				 (struct period){ .from = fork->tsc,
+						  .until = fork->tsc,
+						  .last_serial = fork->last_serial });
 	}
 }
 
@@ -75,6 +79,11 @@ static bool is_needed(const struct held_record *record, const period_list *neede
 	if (sideband->type == RECORD_FORK || sideband->type == RECORD_EXIT ||
 	    sideband->type == RECORD_ITRACE_START)
 		return needed->count;
+	/* Code at a new address is dated to the start of the program, but no trace that was
+	 * complete before it came can have run it. */
+	if (sideband->type == RECORD_MMAP2 && !sideband->mmap.is_marker &&
+	    record->serial > periods_last_serial(needed, record->until))
+		return false;
 	return periods_meet(needed,
 			    (struct period){ .from = sideband->tsc, .until = record->until });
 }

@@ -5,6 +5,7 @@ bool periods_extend(period_list *list, struct period period)
 	for (; list->count && vec_last(list)->until >= period.from; list->count--) {
 		period.from = min_u64(period.from, vec_last(list)->from);
 		period.until = max_u64(period.until, vec_last(list)->until);
+		period.last_serial = max_u64(period.last_serial, vec_last(list)->last_serial);
 	}
 	return vec_push(list, period);
 }
@@ -21,10 +22,12 @@ void periods_join(period_list *list)
 	size_t count = 0;
 	vec_for_each(period, list) {
 		struct period *last = count ? &list->items[count - 1] : NULL;
+		uint64_t serial = max_u64(period->last_serial, last ? last->last_serial : 0);
 		if (last && period->from <= last->until)
 			last->until = max_u64(last->until, period->until);
 		else
 			list->items[count++] = *period;
+		list->items[count - 1].last_serial = serial;
 	}
 	list->count = count;
 }
@@ -56,4 +59,11 @@ bool periods_meet(const period_list *list, struct period period)
 {
 	size_t index = count_ending_before(list, period.from);
 	return index < list->count && list->items[index].from <= period.until;
+}
+
+uint64_t periods_last_serial(const period_list *list, uint64_t time)
+{
+	size_t count = count_ending_before(list, time);
+	count += count < list->count && list->items[count].from <= time;
+	return count ? list->items[count - 1].last_serial : 0;
 }

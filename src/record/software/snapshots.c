@@ -112,7 +112,9 @@ static void need_all(struct snapshots *snapshots, uint64_t length)
 		if (thread->active.count)
 			backlog_need(backlog, thread, &thread->active,
 				     before(vec_last(&thread->active)->until, length));
-		struct period future = { .from = thread->next_from, .until = FOR_EVER };
+		struct period future = { .from = thread->next_from,
+					 .until = FOR_EVER,
+					 .last_serial = UINT64_MAX };
 		backlog_need(backlog, thread, &(period_list){ .items = &future, .count = 1 },
 			     before(thread->process->newest, length));
 	}
@@ -245,6 +247,7 @@ static void update_window(struct trace_file *file, struct thread_trace *trace, u
 
 void snapshots_bound(struct trace_file *file, struct thread_trace *trace)
 {
+	trace->held->batch_serial = file->backlog->serials;
 	update_window(file, trace, 2 * file->snapshot_size);
 	/* A window can only be cut at a PSB, and a quiet thread's are far apart in time. */
 	if (trace->held->noted_drops != file->backlog->drops &&

@@ -104,7 +104,8 @@ void trace_file_switch(struct trace_file *file, int32_t pid, int32_t tid, int32_
 void thread_trace_begin(struct trace_file *file, struct thread_trace *trace, int32_t pid,
 			int32_t tid, uint64_t tsc);
 /* Call it after each batch of packets. Keeps the trace's memory bounded: writes it out or, in
- * snapshot mode, drops the oldest. */
+ * snapshot mode, drops the oldest. Packets that come after the last call must need no code that was
+ * recorded after it. */
 void thread_trace_bound(struct trace_file *file, struct thread_trace *trace);
 /* Promises that the thread runs no code from its last packet until @tsc. Call it now and then for a
  * thread that sleeps, or snapshot mode has to keep all the code that it might have run. */
