@@ -1,6 +1,7 @@
 /* Chooses between the hardware, translation and emulation. */
 #include "cli/record.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <signal.h>
 
@@ -273,6 +274,10 @@ static int run_record(void *parsed, char **command, struct hind_error *err)
 	settings->command_line = line.items;
 	int status = complete ? record(settings, err) : fail_memory(err);
 	vec_free(&line);
+	/* Other commands take a closed pipe to mean that the reader has had enough. Here it has cut
+	 * the program short, as a full disk would. */
+	if (status < 0 && err->system_errno == EPIPE && !settings->dry_run)
+		err->system_errno = 0;
 	return status;
 }
 

@@ -16,6 +16,19 @@ static void warn_of_untraced(const struct untraced_program *program)
 		      program->reason, text_terminated(&times));
 }
 
+static void warn_of_left_behind(const struct software_result *result)
+{
+	AUTO_TEXT struct text names = { 0 };
+	size_t listed = min_u64(result->left_behind_count, COUNT_OF(result->left_behind));
+	for (size_t i = 0; i < listed; i++)
+		text_printf(&names, "%s%s (%d)", i ? ", " : "", result->left_behind[i].name,
+			    result->left_behind[i].pid);
+	if (result->left_behind_count > listed)
+		text_printf(&names, " and %" PRIu64 " more", result->left_behind_count - listed);
+	print_warning("processes that the program left behind run on untraced: %s",
+		      text_terminated(&names));
+}
+
 static void warn_of_gaps(const struct record_settings *settings,
 			 const struct software_result *result)
 {
@@ -29,8 +42,13 @@ static void warn_of_gaps(const struct record_settings *settings,
 	if (result->untraced_threads)
 		print_warning("threads that ran untraced, for lack of room: %u",
 			      result->untraced_threads);
-	if (result->others_still_run)
-		print_warning("processes that the program left behind run on untraced");
+	if (result->left_behind_count)
+		warn_of_left_behind(result);
+	if (settings->request.no_inherit || settings->request.per_thread)
+		print_warning("%s needs tracing hardware, so new threads and processes were "
+			      "followed all the same; choose among them with --tid or --pid when "
+			      "you read the recording",
+			      settings->request.no_inherit ? "-i" : "--per-thread");
 	if (result->cache_error.message[0])
 		print_warning("%s", result->cache_error.message);
 }

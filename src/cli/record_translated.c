@@ -1,3 +1,5 @@
+#include <inttypes.h>
+
 #include "cli/messages.h"
 #include "cli/record.h"
 #include "translate/translate.h"
@@ -12,6 +14,14 @@ static void warn_of_times(const struct record_settings *settings,
 		print_message("the kernel does not report context switches (%s), so time off the "
 			      "processor counts as the functions' own",
 			      strerror(result->switches_error));
+}
+
+static void print_warnings(const struct translate_warnings *warnings)
+{
+	for (size_t i = 0; i < warnings->count; i++)
+		print_warning("%s", warnings->texts[i]);
+	if (warnings->unlisted)
+		print_warning("other warnings of this sort: %" PRIu64, warnings->unlisted);
 }
 
 int record_by_translation(const struct record_settings *settings, struct hind_error *err,
@@ -36,7 +46,12 @@ int record_by_translation(const struct record_settings *settings, struct hind_er
 	struct translate_result result;
 	int status = translate_record(&options, err, &result);
 	*refused = result.refused;
+	print_warnings(&result.warnings);
 	if (!status) {
+		if (result.targets_have_ended && !settings->quiet)
+			print_message("the recording ended because %s %s ended",
+				      processes.count > 1 ? "processes" : "process",
+				      settings->request.pids);
 		warn_of_times(settings, &result);
 		if (settings->request.slower_than_ns)
 			print_slow_calls(settings, &result.slow_calls,

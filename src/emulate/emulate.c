@@ -249,7 +249,7 @@ static int finish_recording(struct emulation *session, int status, struct hind_e
 	session->channel->closed = true;
 	result->untraced_threads = session->channel->untraced_threads;
 	take_notices(session);
-	result->others_still_run = tasks_stop(&session->tasks) > (session->child ? 1 : 0);
+	tasks_stop(&session->tasks, session->child);
 	if (result->trigger != TRIGGER_REACHED) {
 		result->trigger =
 			session->tasks.trigger.found ? TRIGGER_NOT_REACHED : TRIGGER_NOT_FOUND;

@@ -548,15 +548,15 @@ void tasks_write(struct emulated_tasks *tasks)
 	trace_file_flush(file);
 }
 
-size_t tasks_stop(struct emulated_tasks *tasks)
+void tasks_stop(struct emulated_tasks *tasks, int32_t program)
 {
-	size_t running = 0;
 	vec_for_each(process, &tasks->processes) {
-		running += has_live_thread(*process);
+		if (has_live_thread(*process) && (*process)->pid != program)
+			software_result_add_left_behind(
+				tasks->result, (*process)->threads.items[0]->name, (*process)->pid);
 		vec_for_each(thread, &(*process)->threads)
 			stop_thread(tasks, *thread);
 	}
-	return running;
 }
 
 void tasks_end(struct emulated_tasks *tasks)

@@ -26,8 +26,8 @@ int tasks_expect_program(struct emulated_tasks *tasks, struct hind_error *err, s
 int tasks_read(struct emulated_tasks *tasks, struct hind_error *err);
 /* Writes the packets held for every thread, which in snapshot mode is a snapshot. */
 void tasks_write(struct emulated_tasks *tasks);
-/* Ends every thread's flow where it is, and returns how many processes were still running. */
-size_t tasks_stop(struct emulated_tasks *tasks);
+/* Ends every thread's flow where it is, and lists the processes but @program that still run. */
+void tasks_stop(struct emulated_tasks *tasks, int32_t program);
 /* Says that every thread has exited, and frees everything. */
 void tasks_end(struct emulated_tasks *tasks);
 

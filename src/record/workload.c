@@ -75,8 +75,10 @@ void workload_end(struct workload *workload)
 {
 	if (workload->is_held)
 		close(workload->socket);
-	if (workload->pid)
+	if (workload->pid) {
 		kill(workload->pid, workload->is_held ? SIGKILL : SIGTERM);
+		kill(workload->pid, SIGCONT); /* one that is stopped would never end */
+	}
 	workload->is_held = false;
 	workload_wait(workload, 0);
 }

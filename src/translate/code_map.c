@@ -8,6 +8,7 @@
 #include "image/files.h"
 #include "record/existing.h"
 #include "record/functions/functions.h"
+#include "translate/tracee.h"
 
 #define VDSO_NAME "[vdso]"
 
@@ -16,6 +17,7 @@ struct code_mapping {
 	struct perf_mmap map;
 	bool is_followed_by_code;
 	bool is_elf, is_go;
+	const char *obstacle; /* why readers cannot be sent to its file, or NULL */
 	struct path path, source;
 };
 
@@ -80,11 +82,21 @@ static void identify_file(const struct tasks *tasks, struct code_mapping *code, 
 	if (code->map.path[0] != '/' || !code->map.inode)
 		return;
 	code->source = find_source(&code->map, fd);
-	if (binary_open(code->source.text, &binary) || !binary.elf || !binary.segments.count)
+	bool is_gone = strcmp(code->path.text, code->map.path) != 0;
+	if (binary_open(code->source.text, &binary) || !binary.elf || !binary.segments.count) {
+		if (access(code->source.text, R_OK))
+			code->obstacle = is_gone ? "it has been deleted or replaced, and only root "
+						   "can open the file that is still mapped"
+						 : "the recorder may not read it";
 		return;
+	}
 	const struct software_options *options = tasks->options->software;
-	code->is_elf = !strcmp(code->path.text, code->map.path) ||
+	code->is_elf = !is_gone ||
 		       (binary.build_id.size && options->build_id_cache && !options->no_build_ids);
+	if (!code->is_elf)
+		code->obstacle = binary.build_id.size
+					 ? "it has been deleted or replaced, and no copies are kept"
+					 : "it has been deleted or replaced, and has no build id";
 	code->is_go = options->slower_than && binary_section_named(&binary, ".gopclntab").handle;
 }
 
@@ -272,6 +284,17 @@ static int describe_code(struct tasks *tasks, struct address_space *space,
 				    : record_code(tasks, space, code, message->time, answer, err);
 }
 
+/* By its header in memory. Any other file is a compiler's, which has no names to lose. */
+static bool is_mapped_elf(const struct map_list *maps, const struct perf_mmap *code)
+{
+	char magic[SELFMAG];
+	vec_for_each(map, &maps->all)
+		if (!map->offset && map->inode == code->inode && !strcmp(map->path, code->path))
+			return tracee_read(map->pid, map->start, magic, sizeof(magic)) &&
+			       !memcmp(magic, ELFMAG, SELFMAG);
+	return false;
+}
+
 int answer_mapping(struct tasks *tasks, struct address_space *space, int32_t tid,
 		   const struct process_message *message, struct hind_error *err)
 {
@@ -293,6 +316,9 @@ int answer_mapping(struct tasks *tasks, struct address_space *space, int32_t tid
 			answer.kind = MAPPING_RESTARTABLE;
 		else if (map->executable && map->prot & (PROT_READ | PROT_WRITE))
 			TRY(describe_code(tasks, space, &code, message, &answer, err));
+		if (code.obstacle && is_mapped_elf(&maps, map))
+			add_warning(tasks, "the code of %s is recorded without its names: %s",
+				    code.path.text, code.obstacle);
 	}
 	space->slot->mapping = answer;
 	return 0;

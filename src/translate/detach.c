@@ -128,6 +128,8 @@ static int try_detach(struct tasks *tasks, struct translated_process *process,
 {
 	const struct address_space *space = process->space;
 	tracee_list stopped = { 0 }, native = { 0 };
+	/* Just after an attempt it seems to run, on its way back to that stop. */
+	process->space->was_stopped |= is_stopped_by_signal(process->pid);
 	if (!tracees_stop(process->pid, &stopped)) {
 		process->space->detach_deadline = 1;
 		return 0;
@@ -177,6 +179,32 @@ static bool is_another_program(const struct translated_process *process, uint64_
 	return process->exec_since && now > process->exec_since + longest_failing_exec_ns;
 }
 
+/* Its leader may have ended before the other threads. */
+static bool has_memory(const struct translated_process *process)
+{
+	vec_for_each(thread, &process->threads)
+		if (status_number((*thread)->trace.tid, "VmSize", NULL))
+			return true;
+	return false;
+}
+
+static void warn_of_giving_up(struct tasks *tasks, const struct translated_process *process)
+{
+	char name[NAME_SIZE];
+	if (process->has_died || !has_memory(process))
+		return;
+	name_program(process->pid, name);
+	bool is_stopped = process->space->was_stopped || is_stopped_by_signal(process->pid);
+	add_warning(tasks,
+		    "could not detach from process %d (%s): %s. Each of its threads goes native by "
+		    "itself when it next runs, but the translator's memory stays mapped",
+		    process->pid, name,
+		    is_stopped ? "it is stopped"
+		    : status_number(process->pid, "TracerPid", NULL)
+			    ? "a debugger holds it"
+			    : "its threads did not all stop in time");
+}
+
 static int go_on_detaching(struct tasks *tasks, struct address_space *space, struct hind_error *err)
 {
 	uint64_t now = monotonic_ns();
@@ -188,9 +216,12 @@ static int go_on_detaching(struct tasks *tasks, struct address_space *space, str
 		}
 	}
 	struct translated_process *process = space->processes.items[0];
-	if (space->has_left || now > space->detach_deadline ||
-	    (space->processes.count == 1 && is_another_program(process, now)))
+	if (space->has_left || (space->processes.count == 1 && is_another_program(process, now)))
 		return give_up(tasks, space, err);
+	if (now > space->detach_deadline) {
+		warn_of_giving_up(tasks, process);
+		return give_up(tasks, space, err);
+	}
 	if (seems_ready(process) && space->processes.count == 1 &&
 	    !is_making_exec(tasks, process) && !process->has_died)
 		return try_detach(tasks, process, err);

@@ -1,6 +1,7 @@
 #include "translate/inject.h"
 
 #include <errno.h>
+#include <linux/futex.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
@@ -249,14 +250,41 @@ static void undo_bootstrap(const struct injection *injection)
 	(void)!tracee_interrupt_again(first->tid);
 }
 
+/* Whether the recorder whose runtime has this @state in thread @tid still holds its mutex. */
+static bool has_recorder(int32_t tid, const struct runtime_thread *state)
+{
+	uint64_t channel;
+	uint32_t owner;
+	return tracee_read(tid,
+			   (uintptr_t)state->process + offsetof(struct runtime_process, channel),
+			   &channel, sizeof(channel)) &&
+	       tracee_read(tid, channel + offsetof(struct channel_header, recorder_life), &owner,
+			   sizeof(owner)) &&
+	       owner & FUTEX_TID_MASK;
+}
+
+static int refuse_for_gs(const struct tracee *thread, struct hind_error *err)
+{
+	uint64_t address = thread->registers.gs_base;
+	struct runtime_thread state;
+	if (!tracee_read(thread->tid, address, &state, sizeof(state)) ||
+	    (uintptr_t)state.self != address)
+		return fail(err, HIND_ERR_FORMAT, "it uses the %%gs register");
+	if (has_recorder(thread->tid, &state))
+		return fail(err, HIND_ERR_FORMAT, "it is being recorded already");
+	return fail(err, HIND_ERR_FORMAT,
+		    "an earlier recorder ended without detaching, and thread %d has not run since; "
+		    "it goes native when its system call returns, so wake it and try again",
+		    thread->tid);
+}
+
 static int check_threads(const tracee_list *threads, uint64_t vdso, struct hind_error *err)
 {
 	vec_for_each(thread, threads) {
 		if (thread->registers.cs != CODE_SEGMENT_64 || (vdso && vdso <= UINT32_MAX))
 			return fail(err, HIND_ERR_FORMAT, "it is 32-bit code");
 		if (thread->registers.gs_base || thread->registers.gs)
-			return fail(err, HIND_ERR_FORMAT,
-				    "it uses the %%gs register, or is being recorded already");
+			return refuse_for_gs(thread, err);
 		if (thread->registers.eflags & (TRAP_FLAG | ALIGNMENT_CHECK))
 			return fail(err, HIND_ERR_FORMAT,
 				    "it single-steps itself, or has alignment checks on");

@@ -44,7 +44,8 @@ static struct path follow_scripts(int32_t tid, struct path path)
 
 const char *privilege_gained_by(int32_t tid, int folder, const char *path)
 {
-	struct path program = follow_scripts(tid, as_seen_by(tid, folder, path));
+	struct path named = as_seen_by(tid, folder, path), program = follow_scripts(tid, named);
+	bool is_script = strcmp(named.text, program.text) != 0;
 	struct stat file;
 	struct statvfs mount;
 	if (stat(program.text, &file))
@@ -57,9 +58,12 @@ const char *privilege_gained_by(int32_t tid, int folder, const char *path)
 
 	int64_t user = status_number(tid, "Uid", NULL);
 	if (file.st_mode & S_ISUID && file.st_uid != user)
-		return "it is set-user-ID";
+		return is_script ? "its interpreter is set-user-ID" : "it is set-user-ID";
 	if (file.st_mode & S_ISGID && file.st_mode & S_IXGRP &&
 	    file.st_gid != status_number(tid, "Gid", NULL))
-		return "it is set-group-ID";
-	return has_capabilities && user ? "its file gives it capabilities" : NULL;
+		return is_script ? "its interpreter is set-group-ID" : "it is set-group-ID";
+	if (!has_capabilities || !user)
+		return NULL;
+	return is_script ? "its interpreter has file capabilities"
+			 : "its file gives it capabilities";
 }

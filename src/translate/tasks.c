@@ -1,6 +1,7 @@
 #include "translate/tasks.h"
 
 #include <errno.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <sys/epoll.h>
 #include <sys/syscall.h>
@@ -243,6 +244,24 @@ void name_program(int32_t pid, char name[NAME_SIZE])
 		snprintf(name, NAME_SIZE, "%.*s", (int)comm.size - 1, comm.bytes);
 	else
 		snprintf(name, NAME_SIZE, "process %d", pid);
+}
+
+void add_warning(struct tasks *tasks, const char *format, ...)
+{
+	struct translate_warnings *warnings = &tasks->result->warnings;
+	char text[sizeof(warnings->texts[0])];
+	va_list arguments;
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+
+	for (size_t i = 0; i < warnings->count; i++)
+		if (!strcmp(warnings->texts[i], text))
+			return;
+	if (warnings->count < COUNT_OF(warnings->texts))
+		memcpy(warnings->texts[warnings->count++], text, strlen(text) + 1);
+	else
+		warnings->unlisted++;
 }
 
 void tasks_free(struct tasks *tasks)

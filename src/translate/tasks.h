@@ -41,6 +41,7 @@ struct address_space {
 	bool was_attached, has_left;
 	bool is_unwanted;	  /* it was for a fork that failed */
 	uint64_t detach_deadline; /* in nanoseconds, or 0 */
+	bool was_stopped;	  /* by a signal, at an attempt to detach */
 
 	struct code_space code;
 	/* When each version of the code starts, from `first_version` on. An earlier one counts as
@@ -122,6 +123,8 @@ void leave_space(struct tasks *tasks, struct translated_process *process, bool i
 void remove_process(struct tasks *tasks, struct translated_process *process);
 /* Of its program, for a warning. */
 void name_program(int32_t pid, char name[NAME_SIZE]);
+/* Adds to the result's, unless it is there. */
+void add_warning(struct tasks *tasks, const char *format, ...) PRINTF_LIKE(2);
 
 /* Gives the thread a log, and makes it first unless it is the leader. NULL when out of memory. */
 struct translated_thread *start_log(struct tasks *tasks, struct translated_process *process,

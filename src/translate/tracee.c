@@ -303,3 +303,10 @@ int64_t status_number(int32_t tid, const char *key, int *count)
 		*count = found;
 	return number;
 }
+
+bool is_stopped_by_signal(int32_t pid)
+{
+	AUTO_TEXT struct text status = { 0 };
+	return !read_regular(path_of("/proc/%d/status", pid).text, &status) &&
+	       strstr(text_terminated(&status), "\nState:\tT");
+}

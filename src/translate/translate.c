@@ -49,6 +49,17 @@ static bool attaches(const struct translation_session *session)
 	return session->tasks.options->processes.count;
 }
 
+/* A process that is attached would stall with the recorder, and is not the terminal's to stop. */
+static const int stop_signals[] = { SIGTSTP, SIGTTIN, SIGTTOU };
+
+static bool is_stop_signal(int signal)
+{
+	for (size_t i = 0; i < COUNT_OF(stop_signals); i++)
+		if (stop_signals[i] == signal)
+			return true;
+	return false;
+}
+
 /* Waiting */
 
 static void serve_signal(struct translation_session *session, const struct signalfd_siginfo *signal,
@@ -63,7 +74,7 @@ static void serve_signal(struct translation_session *session, const struct signa
 			session->is_done |= !session->workload.pid;
 		}
 	} else if (attaches(session)) {
-		session->is_done = true;
+		session->is_done |= !is_stop_signal((int)signal->ssi_signo);
 	} else {
 		/* A terminal sends it to the program too. */
 		if (signal->ssi_code != SI_KERNEL && session->workload.pid)
@@ -132,6 +143,8 @@ static int bury(struct translation_session *session, struct translated_process *
 	struct tasks *tasks = &session->tasks;
 	TRY(read_last_logs(tasks, process, LOGS_KILLED, err));
 	if (is_last_target(tasks, process)) {
+		tasks->result->targets_have_ended =
+			attaches(session) && !session->is_done && !tasks->is_ending;
 		session->is_done = true;
 		/* While its threads still have whole windows of their own. */
 		TRY(take_last_snapshot(tasks, err));
@@ -207,13 +220,21 @@ static int serve_once(struct translation_session *session, struct hind_error *er
 	return 0;
 }
 
+/* With no program to wait for, nothing more would be kept. */
+static bool has_served_its_trigger(const struct tasks *tasks)
+{
+	const struct software_options *options = tasks->options->software;
+	return !options->command[0] && !options->slower_than &&
+	       tasks->result->software.trigger == TRIGGER_REACHED;
+}
+
 static int serve(struct translation_session *session, struct hind_error *err)
 {
 	bool is_detaching;
 	/* An earlier recording is not disturbed until there is something to replace it. */
 	TRY(destination_publish(&session->tasks.trace.destination, err));
 	session->alert_until = monotonic_ns() + ALERT_NS;
-	while (!session->is_done)
+	while (!session->is_done && !has_served_its_trigger(&session->tasks))
 		TRY(serve_once(session, err, &is_detaching));
 	return take_last_snapshot(&session->tasks, err);
 }
@@ -235,9 +256,13 @@ static int detach_all(struct translation_session *session, struct hind_error *er
 		}
 		TRY(serve_once(session, err, &is_detaching));
 	}
-	vec_for_each(process, &tasks->processes)
-		tasks->result->software.others_still_run |=
-			!(*process)->is_target && !attaches(session);
+	vec_for_each(process, &tasks->processes) {
+		char name[NAME_SIZE];
+		if ((*process)->is_target || attaches(session))
+			continue;
+		name_program((*process)->pid, name);
+		software_result_add_left_behind(&tasks->result->software, name, (*process)->pid);
+	}
 	return 0;
 }
 
@@ -283,9 +308,13 @@ static int start(struct translation_session *session, struct hind_error *err)
 	struct tsc_reading first = read_both_clocks();
 	const char *privilege = NULL;
 
+	/* A command that sets the duration must not stop without the recorder. */
+	sigset_t mask = session->callers_mask;
+	if (attaches(session))
+		sigaddset(&mask, SIGTSTP);
 	if (options->command[0])
-		TRY(workload_prepare(options->command, &session->callers_mask,
-				     !strcmp(options->output, "-"), err, &session->workload));
+		TRY(workload_prepare(options->command, &mask, !strcmp(options->output, "-"), err,
+				     &session->workload));
 	TRY(open_descriptors(session, err));
 	vec_for_each(pid, &tasks->options->processes)
 		TRY(check_attachable(tasks, *pid, err));
@@ -354,6 +383,8 @@ int translate_record(const struct translate_options *options, struct hind_error 
 	};
 	getrlimit(RLIMIT_NOFILE, &session.callers_files);
 	sigaddset(&session.signals, SIGCHLD);
+	for (size_t i = 0; attaches(&session) && i < COUNT_OF(stop_signals); i++)
+		sigaddset(&session.signals, stop_signals[i]);
 	pthread_sigmask(SIG_BLOCK, &session.signals, &session.callers_mask);
 
 	int status = start(&session, err);

@@ -21,3 +21,13 @@ void software_result_add_untraced(struct software_result *result, const char *na
 	else
 		result->untraced_unlisted++;
 }
+
+void software_result_add_left_behind(struct software_result *result, const char *name, int32_t pid)
+{
+	if (result->left_behind_count < COUNT_OF(result->left_behind)) {
+		struct left_process *process = &result->left_behind[result->left_behind_count];
+		snprintf(process->name, sizeof(process->name), "%s", name);
+		process->pid = pid;
+	}
+	result->left_behind_count++;
+}

@@ -33,12 +33,18 @@ struct untraced_program {
 	uint64_t count;
 };
 
+struct left_process {
+	char name[256];
+	int32_t pid;
+};
+
 struct software_result {
 	int wait_status; /* the program's */
 	uint64_t processes, threads, snapshots, samples;
 	uint64_t trace_size;
 	enum trigger_outcome trigger;
-	bool others_still_run; /* processes outlived the program */
+	struct left_process left_behind[8]; /* the first of those that outlived the program */
+	uint64_t left_behind_count;
 	uint32_t untraced_threads;
 	struct untraced_program untraced[16];
 	size_t untraced_count;
@@ -51,5 +57,6 @@ struct software_result {
 /* @reason completes "NAME ran untraced: ". Both strings are copied, and equal entries merge. */
 void software_result_add_untraced(struct software_result *result, const char *name,
 				  const char *reason, enum untraced_part part);
+void software_result_add_left_behind(struct software_result *result, const char *name, int32_t pid);
 
 #endif
