@@ -18,6 +18,15 @@ void need_subject(const char *name)
 	       name, name);
 }
 
+void need_attaching(void)
+{
+	need_subject("server");
+	if (geteuid() &&
+	    run("grep -qx 0 /proc/sys/kernel/yama/ptrace_scope || ! test -e /proc/sys/kernel/yama")
+		    .status)
+		skip_test("only root may attach here");
+}
+
 struct outcome assert_runs_as_natively(const char *command)
 {
 	struct outcome native = run("ulimit -c 0; timeout -s KILL 300 %s 2>native.err", command);

@@ -12,6 +12,8 @@
 void need_translation(void);
 /* Builds NAME.c of that folder as ./NAME, once. */
 void need_subject(const char *name);
+/* Builds ./server, and skips the test unless this user may attach to a process. */
+void need_attaching(void);
 
 /* Runs @command natively and recorded. Fails unless the output and the status are the same, the
  * recorder has warned of nothing, and the recording decodes. Gives the outcome. */

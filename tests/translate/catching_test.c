@@ -1,15 +1,6 @@
 /* Attaching, snapshots and triggers. */
 #include "support/translation.h"
 
-static void need_attaching(void)
-{
-	need_subject("server");
-	if (geteuid() &&
-	    run("grep -qx 0 /proc/sys/kernel/yama/ptrace_scope || ! test -e /proc/sys/kernel/yama")
-		    .status)
-		skip_test("only root may attach here");
-}
-
 #define WITH_SERVER(steps)                                                                           \
 	": >said; ./server >said & server=$!; until grep -q ready said; do sleep 0.01; done; " steps \
 	"; kill $server; wait $server; cat said"
@@ -36,13 +27,10 @@ static void a_trigger_works_in_an_attached_process(void **state)
 {
 	need_attaching();
 	struct outcome outcome = run_expecting(
-		0,
-		WITH_SERVER(
-			"rm -f perf.data; hindtrace record --translate -q -S64K --trigger serve_request -p $server & "
-			"until { hindtrace report 2>&1 || true; } | grep -q serve_request; do sleep 0.01; done; "
-			"kill $!; wait $!"));
+		0, WITH_SERVER(TRANSLATE " -S64K --trigger serve_request -p $server"));
 	assert_string_equal(outcome.out, "ready\n0 faults\n");
 	assert_decodes();
+	assert_contains(run_ok("hindtrace report"), "serve_request");
 	assert_contains(run_ok("hindtrace info"), "no gaps");
 }
 

@@ -51,7 +51,7 @@ static void a_set_user_id_program_gets_its_user(void **state)
 	check_warning("env ./other -u", "./other ran untraced: it is set-user-ID");
 	check_warning("./other -u", "./other ran untraced: it is set-user-ID");
 	run_ok("printf '#!%%s -u\\n' $PWD/other >script && chmod +x script");
-	check_warning("env ./script", "./script ran untraced: it is set-user-ID");
+	check_warning("env ./script", "./script ran untraced: its interpreter is set-user-ID");
 }
 
 static void what_is_left_behind_runs_on(void **state)

@@ -1,0 +1,41 @@
+/* A snapshot holds the generated code of its own time, though all of it is dated to the start. */
+#include "support/translation.h"
+
+static void check_bound(const char *recorder)
+{
+	run_ok("rm -f perf.data*; hindtrace record %s -q -S4K ./fresh_code beside_sleepers",
+	       recorder);
+	assert_decodes();
+	/* All 4,000 pages would be 16 MB. */
+	assert_in_range(strtol(run_ok("cat perf.data.*.code | wc -c"), NULL, 10), 4096, 8 << 20);
+}
+
+static void translation_keeps_none_for_a_sleeper(void **state)
+{
+	need_subject("fresh_code");
+	check_bound("--translate");
+}
+
+static void emulation_keeps_none_that_is_unmapped(void **state)
+{
+	need_emulation();
+	need_subject("fresh_code");
+	check_bound("--emulate");
+}
+
+static void a_child_that_shares_memory_has_its_code(void **state)
+{
+	need_subject("fresh_code");
+	assert_int_equal(run(TRANSLATE " -S ./fresh_code in_a_vfork").status, 128 + 9);
+	assert_decodes();
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(translation_keeps_none_for_a_sleeper),
+		cmocka_unit_test(emulation_keeps_none_that_is_unmapped),
+		cmocka_unit_test(a_child_that_shares_memory_has_its_code),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
