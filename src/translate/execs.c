@@ -77,6 +77,8 @@ void cancel_exec(struct tasks *tasks, struct translated_process *process, int32_
 		forget_exec(tasks, i);
 		if (tracee_interrupt(tid) && tracee_load(tid, &thread))
 			tracee_release(&thread);
+		else
+			tracee_reap(tid);
 	}
 }
 
@@ -125,8 +127,10 @@ static int follow_exec(struct tasks *tasks, struct translated_process *process,
 {
 	struct tracee thread;
 	struct hind_error obstacle = { 0 };
-	if (!tracee_load(process->pid, &thread))
+	if (!tracee_load(process->pid, &thread)) {
+		tracee_reap(process->pid);
 		return 0;
+	}
 	int status = enter_program(tasks, process, &thread, &obstacle, err);
 	/* One that has just been killed did not run at all. */
 	if (obstacle.status && tracee_load(process->pid, &(struct tracee){ 0 }))

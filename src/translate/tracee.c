@@ -122,12 +122,16 @@ bool tracee_store(const struct tracee *tracee)
 		       (uintptr_t)&tracee->signal_mask);
 }
 
-void tracee_release(const struct tracee *tracee)
+void tracee_reap(int32_t tid)
 {
 	int status;
+	wait_for_stop(tid, &status);
+}
+
+void tracee_release(const struct tracee *tracee)
+{
 	if (!tracee_store(tracee) || !request(PTRACE_DETACH, tracee->tid, 0, 0))
-		wait_for_stop(tracee->tid,
-			      &status); /* it has been killed, and waits to be reaped */
+		tracee_reap(tracee->tid);
 }
 
 /* epoll_wait() and a few others fail when they are only stopped, and a program that has no signal

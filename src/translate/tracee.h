@@ -31,6 +31,8 @@ MUST_USE bool tracee_load(int32_t tid, struct tracee *out);
 MUST_USE bool tracee_store(const struct tracee *tracee);
 /* Stores its state, and lets it go. */
 void tracee_release(const struct tracee *tracee);
+/* For one that has been killed while it was held. Its parent does not hear of that before. */
+void tracee_reap(int32_t tid);
 
 /* Seizes and stops all threads of @pid. A system call that this interrupts is set to restart. After
  * a failure, none is held. */
