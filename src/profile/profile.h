@@ -8,7 +8,7 @@
 enum stack_rules {
 	STACKS_EXACT,
 	/* Times and the counts of calls are then those of perf's branch samples, and what the
-	 * filter rejects is not seen at all. See perf_rules.h. */
+	 * filter rejects is not seen at all. See perf/rules.h. */
 	STACKS_PERF,
 };
 

@@ -1,4 +1,4 @@
-/* The tables behind x86.c: what follows each opcode. */
+/* The tables behind decode.c: what follows each opcode. */
 #ifndef ARCH_X86_OPCODES_H
 #define ARCH_X86_OPCODES_H
 

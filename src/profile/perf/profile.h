@@ -1,4 +1,4 @@
-/* A profile by perf's rules. profile.h has the way in. */
+/* A profile by perf's rules. profile/profile.h has the way in. */
 #ifndef PROFILE_PERF_PROFILE_H
 #define PROFILE_PERF_PROFILE_H
 
