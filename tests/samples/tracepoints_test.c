@@ -31,15 +31,23 @@ static const char *callers_by(const char *script)
 		"%s -F ip,sym,dso | grep -E '^[^\t]|^$|writers)' | grep -v ' _start '", script));
 }
 
+/* In any order, since that between emulated threads is not real. */
+static void assert_expected_callers(const char *callers)
+{
+	write_text("found", callers);
+	write_text("expected", expected_callers);
+	assert_same_lines(run_ok("sort found"), run_ok("sort expected"));
+}
+
 static void script_gives_exact_stacks(void **state)
 {
 	record_writers("-e syscalls:sys_enter_write");
-	assert_same_lines(callers_by("hindtrace script --itrace=e"), expected_callers);
+	assert_expected_callers(callers_by("hindtrace script --itrace=e"));
 	assert_contains(run_ok("hindtrace script --itrace=e"), "write+0x");
 	assert_null(strstr(run_ok("hindtrace script --itrace=e --no-trace-stacks"), "say"));
 
 	record_writers("-e syscalls:sys_exit_write --call-graph lbr");
-	assert_same_lines(callers_by("hindtrace script --itrace=e"), expected_callers);
+	assert_expected_callers(callers_by("hindtrace script --itrace=e"));
 }
 
 static void report_and_exports_count_callers(void **state)
@@ -57,7 +65,7 @@ static void perf_reads_the_injected_stacks(void **state)
 {
 	record_writers("-e syscalls:sys_enter_write");
 	run_ok("hindtrace inject -i perf.data -o stacks.data");
-	assert_same_lines(callers_by("perf script --no-inline -i stacks.data"), expected_callers);
+	assert_expected_callers(callers_by("perf script --no-inline -i stacks.data"));
 	assert_contains(run_ok("perf script -i stacks.data"), "count: 0x00000008");
 }
 

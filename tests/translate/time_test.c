@@ -35,6 +35,15 @@ static void the_clock_is_clock_monotonic(void **state)
 	assert_in_range(sample, before - TOLERANCE_NS, strtoull(rest, NULL, 10) + TOLERANCE_NS);
 }
 
+static void a_busy_thread_is_not_taken_for_asleep(void **state)
+{
+	need_subject("timing");
+	uint64_t after = strtoull(run_ok(TRANSLATE " ./timing works_without_branching"), NULL, 10);
+	const char *returned = run_ok("hindtrace script --ns --itrace=r -F time,ip,sym | "
+				      "awk '/getppid$/ { print $1 }' | tr -d .:");
+	assert_in_range(strtoull(returned, NULL, 10), 1, after + 50ULL * MS);
+}
+
 static void a_wait_shows_who_held_the_lock(void **state)
 {
 	need_subject("timing");
@@ -86,6 +95,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_cause_comes_before_its_effect),
 		cmocka_unit_test(the_clock_is_clock_monotonic),
+		cmocka_unit_test(a_busy_thread_is_not_taken_for_asleep),
 		cmocka_unit_test(a_wait_shows_who_held_the_lock),
 		cmocka_unit_test(sleeping_and_translating_are_shown_apart),
 		cmocka_unit_test(tracepoints_get_exact_stacks),

@@ -42,6 +42,14 @@ void publish_log(struct runtime_thread *thread)
 	atomic_store_explicit(&thread->slot->head, log_position(thread), memory_order_release);
 }
 
+void log_syscall_end(struct runtime_thread *thread, const uint64_t *result)
+{
+	log_event(thread, result ? EVENT_SYSCALL_RETURN : EVENT_SYSCALL_NOT_MADE, 0, result,
+		  result != NULL);
+	/* Else the recorder would take the thread for asleep, and move its clock on. */
+	publish_log(thread);
+}
+
 void log_stamp(struct runtime_thread *thread)
 {
 	uint64_t time = read_tsc(), entry = thread->ip << LOG_TAG_BITS | LOG_STAMP;

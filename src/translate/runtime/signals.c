@@ -352,6 +352,6 @@ void return_from_handler(struct runtime_thread *thread)
 		return;
 	load_context(thread, &context);
 	change_signal_stack(thread, &context.stack, NULL);
-	log_event(thread, EVENT_SYSCALL_RETURN, 0, &thread->registers[RAX], 1);
+	log_syscall_end(thread, &thread->registers[RAX]);
 	resume_through(thread, &context);
 }

@@ -176,12 +176,12 @@ static void complete(struct runtime_thread *thread, const struct program_syscall
 	struct syscall_result result = perform(thread, call);
 	if (result.outcome == SYSCALL_NOT_MADE) {
 		thread->ip -= length;
-		log_event(thread, EVENT_SYSCALL_NOT_MADE, 0, NULL, 0);
+		log_syscall_end(thread, NULL);
 		return;
 	}
 
 	uint64_t shown = result.outcome == SYSCALL_DONE ? result.value : RESTART_BY_FLAG;
-	log_event(thread, EVENT_SYSCALL_RETURN, 0, &shown, 1);
+	log_syscall_end(thread, &shown);
 	thread->restart_result = 0;
 	registers[RAX] = result.value;
 	registers[RCX] = thread->ip;

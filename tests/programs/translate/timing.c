@@ -53,6 +53,22 @@ static void takes_turns(void)
 		status_of(child);
 }
 
+/* After its system call it works for long, with too few branches for a periodic stamp. */
+static void works_without_branching(void)
+{
+	enum { SIZE = 256 << 20 };
+	void *zeros = map_pages(SIZE / 4096, PROT_READ);
+	now_ns();
+	work += getppid();
+	uint64_t after = now_ns();
+	while (now_ns() < after + 1200000000) {
+		void *at = zeros;
+		size_t count = SIZE;
+		__asm__ volatile("rep lodsb" : "+S"(at), "+c"(count) : : "rax");
+	}
+	printf("%llu\n", (unsigned long long)after);
+}
+
 static void tells_the_time(void)
 {
 	uint64_t before = now_ns();
@@ -155,5 +171,6 @@ static void forbids_ptrace(void)
 	execl("/bin/sh", "sh", "-c", getenv("COMMAND"), NULL);
 }
 
-SCENES(SCENE(takes_turns), SCENE(tells_the_time), SCENE(waits_for_lock), SCENE(serves),
-       SCENE(copies), SCENE(counts_for_ever), SCENE(forbids_ptrace))
+SCENES(SCENE(takes_turns), SCENE(tells_the_time), SCENE(works_without_branching),
+       SCENE(waits_for_lock), SCENE(serves), SCENE(copies), SCENE(counts_for_ever),
+       SCENE(forbids_ptrace))
