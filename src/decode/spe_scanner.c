@@ -39,23 +39,52 @@ static enum spe_verdict parse_at(const struct spe_scanner *scanner, size_t at,
 	return spe_record_parse(scanner->window + at, scanner->filled - at, out);
 }
 
-/* SPE has no packet to synchronize on, but processors start each record with its PC. */
-static NEVER_INLINE int skip_damage(struct spe_scanner *scanner, struct hind_error *err)
+/* SPE has no packet to synchronize on, but processors start each record with its PC. Adds what it
+ * passes over to `skipped`, and gives how much of that was not zero, up to a record's length. */
+static int find_record(struct spe_scanner *scanner, struct hind_error *err)
 {
-	for (scanner->skipped = 1, scanner->at++;; scanner->skipped++, scanner->at++) {
+	for (int used = 0;; scanner->skipped++, scanner->at++) {
 		int more = look_ahead(scanner, err);
 		TRY(more);
 		struct spe_record record;
 		if (!more || (scanner->window[scanner->at] == SPE_PC_HEADER &&
 			      parse_at(scanner, scanner->at, &record) == SPE_WHOLE &&
 			      spe_record_is_credible(&record)))
-			return SPE_SCAN_DAMAGE;
+			return used;
+		used += scanner->window[scanner->at] && used < SPE_LONGEST_RECORD;
 	}
+}
+
+static NEVER_INLINE int skip_damage(struct spe_scanner *scanner, struct hind_error *err)
+{
+	scanner->skipped = 1;
+	scanner->at++;
+	TRY(find_record(scanner, err));
+	return SPE_SCAN_DAMAGE;
+}
+
+/* A stream that lacks the start of its ring, as a snapshot does, may start inside a record, whose
+ * rest would pass for a whole one. Gives 1 if more than such a rest had to be passed over. */
+static NEVER_INLINE int enter_stream(struct spe_scanner *scanner, struct hind_error *err)
+{
+	if (!scanner->stream->size ||
+	    !stream_first_buffer(scanner->streams, scanner->stream)->offset)
+		return 0;
+	scanner->skipped = 0;
+	int used = find_record(scanner, err);
+	TRY(used);
+	return used == SPE_LONGEST_RECORD;
 }
 
 int spe_scanner_next(struct spe_scanner *scanner, struct hind_error *err, struct spe_record *out)
 {
 	while (scanner->stream < scanner->end) {
+		int damaged = UNLIKELY(!scanner->offset) ? enter_stream(scanner, err) : 0;
+		TRY(damaged);
+		if (damaged) {
+			*out = (struct spe_record){ 0 };
+			return SPE_SCAN_DAMAGE;
+		}
 		int more = look_ahead(scanner, err);
 		TRY(more);
 		if (!more) {

@@ -1,9 +1,7 @@
 #include "recording/streams.h"
 
 #include "base/input.h"
-#include "base/table.h"
 #include "pt/overlap.h"
-#include "pt/packet.h"
 
 /* perf pads each buffer to a multiple of this. */
 enum { BUFFER_ALIGNMENT = 8 };
@@ -11,7 +9,6 @@ enum { BUFFER_ALIGNMENT = 8 };
 struct stream_builder {
 	struct streams *streams;
 	bool snapshots;
-	struct table truncations; /* by ring offset, and by cpu or else thread */
 	struct hind_error *err;
 };
 
@@ -67,29 +64,6 @@ static void drop_padding(struct streams *streams, uint64_t padding)
 	}
 }
 
-static uint64_t ring_key(int32_t cpu, int32_t tid)
-{
-	return cpu >= 0 ? (uint64_t)cpu << 32 : (uint64_t)(uint32_t)tid | 1ULL << 63;
-}
-
-/* 1 if @buffer starts with a TSC: tracing was switched on again, and needs no PSB to be followed.
- */
-static int starts_with_restart(const struct stream_builder *builder,
-			       const struct aux_buffer *buffer)
-{
-	uint8_t bytes[4 * PT_LONGEST_PACKET], item_size = 0;
-	size_t size = min_u64(sizeof(bytes), buffer->size);
-	struct pt_packet packet;
-
-	TRY(perf_aux_read(builder->streams->file, buffer, 0, bytes, size, builder->err));
-	for (size_t at = 0;
-	     pt_packet_parse(bytes + at, size - at, &item_size, &packet) == PT_PARSED;
-	     at += packet.size)
-		if (packet.type != PT_PAD && packet.type != PT_CYC)
-			return packet.type == PT_TSC;
-	return 0;
-}
-
 struct joint {
 	bool continues;
 	uint64_t lost;
@@ -114,13 +88,10 @@ static int find_joint(const struct stream_builder *builder, const struct aux_buf
 	out->lost = buffer->offset > end ? buffer->offset - end : 0;
 	if (buffer->offset < end && end - buffer->offset < BUFFER_ALIGNMENT)
 		out->overlap.padding = end - buffer->offset;
-	out->continues = !out->lost;
-	if (out->continues && table_number(&builder->truncations, buffer->offset,
-					   ring_key(buffer->cpu, buffer->tid))) {
-		int restarts = starts_with_restart(builder, buffer);
-		TRY(restarts);
-		out->continues = restarts;
-	}
+	/* SPE's metadata does not say that buffers are snapshots, but perf's then go back. */
+	bool goes_back = buffer->offset < end && !out->overlap.padding &&
+			 perf_file_aux(builder->streams->file)->type == AUXTRACE_ARM_SPE;
+	out->continues = !out->lost && !goes_back;
 	return 0;
 }
 
@@ -169,17 +140,8 @@ static int by_ring_then_position(const void *left, const void *right)
 	return a->idx != b->idx ? (a->idx > b->idx ? 1 : -1) : (a > b) - (a < b);
 }
 
-static int add_buffers(struct stream_builder *builder, const struct aux_index *aux)
+static int add_buffers(const struct stream_builder *builder, const struct aux_index *aux)
 {
-	vec_for_each(loss, &aux->losses) {
-		struct table_entry *entry =
-			table_insert(&builder->truncations, loss->offset + loss->size,
-				     ring_key(loss->cpu, loss->tid));
-		if (!entry)
-			return fail_memory(builder->err);
-		entry->number = 1;
-	}
-
 	size_t count = aux->buffers.count;
 	AUTO_FREE const struct aux_buffer **sorted = calloc(count + 1, sizeof(*sorted));
 	if (!sorted)
@@ -193,15 +155,123 @@ static int add_buffers(struct stream_builder *builder, const struct aux_index *a
 	return 0;
 }
 
+/* Where the kernel stopped writing to a ring. What it wrote next has the very next offset. */
+struct cut {
+	uint64_t ring, offset;
+};
+
+typedef VEC(struct cut) cut_list;
+
+static uint64_t ring_key(int32_t cpu, int32_t tid)
+{
+	return cpu >= 0 ? (uint64_t)cpu << 32 : (uint64_t)(uint32_t)tid | 1ULL << 63;
+}
+
+static int by_ring_then_offset(const void *left, const void *right)
+{
+	const struct cut *a = left, *b = right;
+	return a->ring != b->ring ? compare_u64(a->ring, b->ring)
+				  : compare_u64(a->offset, b->offset);
+}
+
+static bool list_cuts(const struct aux_index *aux, cut_list *out)
+{
+	vec_for_each(loss, &aux->losses) {
+		/* The offsets of a ring that is overwritten start again on each lap. */
+		if (loss->flags & AUX_FLAG_OVERWRITE)
+			continue;
+		/* A record can name a CPU although the ring is a thread's. */
+		struct cut cut = { .ring = ring_key(-1, loss->tid),
+				   .offset = loss->offset + loss->size };
+		if (!vec_push(out, cut))
+			return false;
+		cut.ring = ring_key(loss->cpu, loss->tid);
+		if (!vec_push(out, cut))
+			return false;
+	}
+	vec_sort(out, by_ring_then_offset);
+	return true;
+}
+
+/* Where in @buffer the first cut after @from is, or UINT64_MAX. That may be past its end. */
+static uint64_t next_cut(const cut_list *cuts, const struct aux_buffer *buffer, uint64_t from)
+{
+	struct cut here = { .ring = ring_key(buffer->cpu, buffer->tid),
+			    .offset = buffer->offset + from };
+	size_t low = 0, high = cuts->count;
+
+	if (buffer->is_sample || here.offset < from)
+		return UINT64_MAX;
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		if (by_ring_then_offset(&cuts->items[middle], &here) <= 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low < cuts->count && cuts->items[low].ring == here.ring
+		       ? cuts->items[low].offset - buffer->offset
+		       : UINT64_MAX;
+}
+
+/* Adds @stream of @whole to @parts, as one stream for each stretch between cuts. */
+static bool split_stream(const struct streams *whole, const struct stream *stream,
+			 const cut_list *cuts, struct streams *parts)
+{
+	const struct stream_extent *extent = whole->extents.items + stream->first_extent;
+	struct stream first = *stream;
+	bool at_cut = false;
+
+	first.size = first.extent_count = 0;
+	first.first_extent = parts->extents.count;
+	parts->queue_count = stream->queue + 1;
+	if (!vec_push(&parts->list, first))
+		return false;
+	for (size_t i = 0; i < stream->extent_count; i++, extent++) {
+		uint64_t end = extent->skip + extent->size;
+		parts->queue_size = extent->queue_offset;
+		for (uint64_t from = extent->skip, to; from < end; from = to) {
+			uint64_t left = stream->size - extent->offset - (from - extent->skip);
+			/* Padding would complete a packet that was cut. */
+			if (at_cut && left < BUFFER_ALIGNMENT)
+				return true;
+			if (at_cut && !start_stream(parts, extent->buffer, false, 0))
+				return false;
+			uint64_t cut = next_cut(cuts, extent->buffer, from);
+			at_cut = cut <= end;
+			to = min_u64(cut, end);
+			if (!extend_stream(parts, extent->buffer, from, to))
+				return false;
+		}
+	}
+	return true;
+}
+
+/* A full ring stops in the middle of a packet, and tracing resumes with no PSB. So nothing in the
+ * trace shows the hole, which may be anywhere in a buffer. */
+static int split_at_losses(struct streams *streams, struct hind_error *err)
+{
+	struct streams parts = { .file = streams->file, .name = streams->name };
+	cut_list cuts = { 0 };
+	bool fits = list_cuts(perf_file_aux(streams->file), &cuts);
+
+	vec_for_each(stream, &streams->list)
+		fits = fits && split_stream(streams, stream, &cuts, &parts);
+	vec_free(&cuts);
+	streams_free(streams);
+	*streams = parts;
+	return fits ? 0 : fail_memory(err);
+}
+
 int streams_from_file(const struct perf_file *file, bool snapshots, struct hind_error *err,
 		      struct streams *out)
 {
 	*out = (struct streams){ .file = file, .name = perf_file_name(file) };
 	struct stream_builder builder = { .streams = out, .snapshots = snapshots, .err = err };
+	const struct aux_index *aux = perf_file_aux(file);
 
-	int status = add_buffers(&builder, perf_file_aux(file));
-	table_free(&builder.truncations);
-	return status;
+	TRY(add_buffers(&builder, aux));
+	return aux->losses.count && !snapshots ? split_at_losses(out, err) : 0;
 }
 
 int streams_from_buffer(const struct aux_buffer *buffer, const char *name, struct hind_error *err,

@@ -163,6 +163,46 @@ static void a_full_ring_is_lost_data(void **state)
 	assert_string_equal(run_ok("hindtrace script --itrace=e-l"), "");
 }
 
+/* The ring is full at @kept, and goes on with a TSC and what the trace has from @resumed. */
+static void save_with_hole(struct machine *machine, const struct walker *walker, size_t kept,
+			   size_t resumed, size_t first_size)
+{
+	const struct text *trace = trace_of(machine);
+	struct perf_origin origin = machine_origin(machine, 0, walker);
+	uint64_t tsc = walker->now << 8 | 0x19;
+	AUTO_TEXT struct text ring = { 0 };
+
+	text_bytes(&ring, trace->bytes, kept);
+	text_bytes(&ring, &tsc, sizeof(tsc));
+	text_bytes(&ring, trace->bytes + resumed, trace->size - resumed);
+	perf_write_aux(machine->writer, &origin,
+		       &(struct perf_aux){ .size = kept, .flags = AUX_FLAG_TRUNCATED });
+	struct perf_auxtrace part = { .size = first_size, .reference = walker->now, .tid = -1 };
+	perf_write_auxtrace(machine->writer, &part, ring.bytes);
+	part.offset = first_size;
+	part.size = ring.size - first_size;
+	perf_write_auxtrace(machine->writer, &part, ring.bytes + first_size);
+	machine_end(machine);
+}
+
+static void nothing_is_invented_wherever_a_full_ring_stops(void **state)
+{
+	/* The first buffer ends at the hole, with it in its padding, before it or after it. */
+	static const int ends[] = { 0, -2, -500, 500 };
+
+	for (size_t kept = 4000; kept < 4024; kept++) {
+		for (size_t i = 0; i < COUNT_OF(ends); i++) {
+			AUTO_MACHINE struct machine machine;
+			struct walker *walker = machine_begin_walk(
+				&machine, (struct machine_options){ .psb_period = 1024 }, 20000);
+			save_with_hole(&machine, walker, kept, 5000, kept + ends[i]);
+			expect_one_hole(walker);
+			if (kept == 4000)
+				expect_loss(sizeof(uint64_t) + psb_after(&machine, 5000) - 5000);
+		}
+	}
+}
+
 static void a_pipe_stream_is_read_saved_or_live(void **state)
 {
 	AUTO_MACHINE struct machine machine;
@@ -234,6 +274,7 @@ int main(void)
 		cmocka_unit_test(decoding_resumes_at_a_psb_after_a_missing_record),
 		cmocka_unit_test(trace_before_the_first_psb_is_lost),
 		cmocka_unit_test(a_full_ring_is_lost_data),
+		cmocka_unit_test(nothing_is_invented_wherever_a_full_ring_stops),
 		cmocka_unit_test(a_pipe_stream_is_read_saved_or_live),
 		cmocka_unit_test(a_raw_stream_is_decoded_with_the_images_given),
 		cmocka_unit_test(bad_raw_input_is_refused),

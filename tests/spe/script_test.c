@@ -152,6 +152,26 @@ static void a_record_may_span_buffers(void **state)
 	assert_contains(info, "\"gaps\": 0");
 }
 
+/* perf gives each snapshot of a ring that has wrapped an offset within the first lap. */
+static void a_snapshot_may_start_inside_a_record(void **state)
+{
+	enum { LOADS = 3, SNAPSHOTS = 30 };
+	struct story story;
+
+	spe_story_begin(&story, NEOVERSE_N1, NULL, 0);
+	for (unsigned missing = 1; missing <= SNAPSHOTS; missing++) {
+		struct text trace = { 0 };
+		for (unsigned i = 0; i < LOADS; i++)
+			put_load(&trace, SPE_STORY_TEXT, 8, 1, 10 * missing + i);
+		trace.size -= missing;
+		memmove(trace.bytes, trace.bytes + missing, trace.size);
+		spe_story_trace(&story, 0, 100, missing, &trace);
+	}
+	const char *info = run_ok("hindtrace info --json -i %s", story_end(&story));
+	assert_contains(info, format("\"spe_records\": %d,", SNAPSHOTS * (LOADS - 1)));
+	assert_contains(info, "\"gaps\": 0");
+}
+
 static void decoding_resumes_after_a_bad_packet(void **state)
 {
 	struct text trace = { 0 };
@@ -267,6 +287,7 @@ int main(void)
 		cmocka_unit_test(a_short_counter_is_extended),
 		cmocka_unit_test(records_without_timestamps_are_named),
 		cmocka_unit_test(a_record_may_span_buffers),
+		cmocka_unit_test(a_snapshot_may_start_inside_a_record),
 		cmocka_unit_test(decoding_resumes_after_a_bad_packet),
 		cmocka_unit_test(one_damaged_byte_costs_at_most_two_records),
 		cmocka_unit_test(raw_buffers_are_recognized),
