@@ -10,6 +10,7 @@
 #include "base/prefix.h"
 #include "base/table.h"
 #include "perfdata/tracing_data.h"
+#include "system/print_bytes.h"
 #include "system/print_format.h"
 #include "system/print_sizes.h"
 
@@ -96,12 +97,16 @@ static int read_formats(struct tracepoints *tracepoints, const struct table *wan
 	for (struct tracing_format stored; tracing_next_format(reader, &stored);) {
 		if (!table_number(wanted, stored.id, 0))
 			continue;
-		AUTO_FREE char *text = as_string(stored.text);
-		if (!text || !has_room_to_parse())
+		AUTO_FREE char *original = as_string(stored.text);
+		AUTO_TEXT struct text text = { 0 };
+		if (original && !print_bytes_rewrite(original, &text))
+			continue;
+		text_terminated(&text);
+		if (!original || text.failed || !has_room_to_parse())
 			return fail_memory(err);
 		errno = 0;
 		struct tep_event *format =
-			parse_format(tracepoints->parser, text, stored.subsystem);
+			parse_format(tracepoints->parser, text.bytes, stored.subsystem);
 		if (!format && errno == ENOMEM)
 			return fail_memory(err);
 		if (!format)
@@ -168,7 +173,8 @@ static char *name_function(void *data, unsigned long long *address, char **modul
 static int read_header(struct tracepoints *tracepoints, const struct perf_header *header,
 		       struct hind_error *err)
 {
-	if (tep_set_function_resolver(tracepoints->parser, name_function, tracepoints) != 0)
+	if (tep_set_function_resolver(tracepoints->parser, name_function, tracepoints) != 0 ||
+	    !print_bytes_register(tracepoints->parser))
 		return fail_memory(err);
 
 	AUTO(table_free) struct table wanted = { 0 };

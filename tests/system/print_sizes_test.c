@@ -49,6 +49,14 @@ static void a_huge_number_that_is_no_size_is_printed(void **state)
 			"<1073741824 61 62>");
 }
 
+static void the_buffer_of_a_system_call_is_printed(void **state)
+{
+	assert_contains(printed("\"(%s) %d\", __print_dynamic_array(rest, 1), REC->n", 5),
+			"({0x61,0x62}) 5");
+	assert_contains(printed("\"%s\", __print_dynamic_array(absent, 1)", 5), "n=5 bytes=abc");
+	assert_null(strchr(printed("\"%s\", hindtrace_print_bytes(1, 1)", 5), '{'));
+}
+
 static void a_huge_width_in_the_format_is_not_obeyed(void **state)
 {
 	assert_contains(printed("\"%999999999d\", REC->n", 5), "n=5 bytes=abc");
@@ -80,6 +88,7 @@ int main(void)
 		cmocka_unit_test(a_huge_size_costs_only_the_form_of_its_sample),
 		cmocka_unit_test(a_huge_number_that_is_no_size_is_printed),
 		cmocka_unit_test(a_dynamic_field_with_no_room_for_its_length_costs_its_format),
+		cmocka_unit_test(the_buffer_of_a_system_call_is_printed),
 		cmocka_unit_test(a_huge_width_in_the_format_is_not_obeyed),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
