@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
@@ -101,18 +102,65 @@ int destination_open(const char *name, bool as_folder, struct hind_error *err,
 	return 0;
 }
 
+static void hold_open(struct destination *destination, struct path path)
+{
+	int fd = open(path.text, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+	if (fd >= 0)
+		destination->removed[destination->removed_count++] = fd;
+}
+
+static void *close_removed(void *argument)
+{
+	struct destination *destination = argument;
+	while (destination->removed_count)
+		close(destination->removed[--destination->removed_count]);
+	return NULL;
+}
+
+static void start_closer(struct destination *destination)
+{
+	sigset_t all, usual;
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &usual);
+	destination->has_closer =
+		!pthread_create(&destination->closer, NULL, close_removed, destination);
+	pthread_sigmask(SIG_SETMASK, &usual, NULL);
+}
+
+/* The program is running by now, and freeing a large file takes longer than a ring lasts. That
+ * work falls to whoever closes the file last, so it is left to another thread. */
+static int back_up(struct destination *destination, struct hind_error *err)
+{
+	const char *name = destination->name;
+	struct path backup = path_of("%s.old", name);
+	if (is_recording_folder(backup.text)) {
+		hold_open(destination, path_of("%s/data", backup.text));
+		hold_open(destination, path_of("%s/" KCORE_FOLDER "/kcore", backup.text));
+	} else {
+		hold_open(destination, backup);
+	}
+	remove_recording(backup.text);
+	if (rename(name, backup.text)) {
+		/* NFS keeps a name for an open file, and so its folder too. */
+		close_removed(destination);
+		rmdir(path_of("%s/" KCORE_FOLDER, backup.text).text);
+		rmdir(backup.text);
+		if (rename(name, backup.text))
+			return fail_errno(err, "cannot rename %s to %s", name, backup.text);
+	}
+	if (destination->removed_count)
+		start_closer(destination);
+	return 0;
+}
+
 int destination_publish(struct destination *destination, struct hind_error *err)
 {
 	struct output *output = &destination->output;
 	const char *name = destination->name;
 	if (!output->awaits_name)
 		return 0;
-	struct path backup = path_of("%s.old", name);
-	if (!access(name, F_OK)) {
-		remove_recording(backup.text);
-		if (rename(name, backup.text))
-			return fail_errno(err, "cannot rename %s to %s", name, backup.text);
-	}
+	if (!access(name, F_OK))
+		TRY(back_up(destination, err));
 	if (!destination->folder.text[0])
 		output->name = name;
 	TRY(output_publish(output, ".old", err));
@@ -125,6 +173,10 @@ int destination_publish(struct destination *destination, struct hind_error *err)
 
 void destination_close(struct destination *destination)
 {
+	if (destination->has_closer)
+		pthread_join(destination->closer, NULL);
+	destination->has_closer = false;
+	close_removed(destination);
 	output_close(&destination->output);
 	if (destination->folder.text[0])
 		remove_recording(destination->folder.text);

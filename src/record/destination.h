@@ -2,6 +2,8 @@
 #ifndef RECORD_DESTINATION_H
 #define RECORD_DESTINATION_H
 
+#include <pthread.h>
+
 #include "image/files.h"
 #include "perfdata/writer.h"
 
@@ -17,6 +19,13 @@ struct destination {
 	const char *name;
 	struct path folder; /* its temporary name; "" once it is published, or if it is no folder */
 	struct path file;   /* that `output` is to become */
+
+	/* The files of the recording that was removed, held open, and the thread that closes them.
+	 */
+	int removed[2];
+	size_t removed_count;
+	pthread_t closer;
+	bool has_closer;
 };
 
 /* @name is "-" for standard output. Nothing that has the name is disturbed yet. Call
