@@ -107,6 +107,22 @@ static bool parse_module(char *line, struct perf_mmap *map)
 	return true;
 }
 
+static int by_start(const void *left, const void *right)
+{
+	const struct perf_mmap *a = left, *b = right;
+	return compare_u64(a->start, b->start);
+}
+
+/* From Linux 6.4 a module's size includes its data, which lies elsewhere than its code. So its
+ * range can cover the code of the modules after it. */
+static void clip_modules(struct perf_mmap *modules, size_t count)
+{
+	qsort(modules, count, sizeof(*modules), by_start);
+	for (size_t i = 0; i + 1 < count; i++)
+		modules[i].length =
+			min_u64(modules[i].length, modules[i + 1].start - modules[i].start);
+}
+
 int map_list_read_kernel(struct map_list *list, const struct host *host, struct hind_error *err)
 {
 	struct perf_mmap map = find_kernel_text(host);
@@ -120,6 +136,7 @@ int map_list_read_kernel(struct map_list *list, const struct host *host, struct 
 	for (char *line; (line = next_line(&list->lines, &position));)
 		if (parse_module(line, &map) && !vec_push(&list->all, map))
 			return fail_memory(err);
+	clip_modules(list->all.items + 1, list->all.count - 1);
 	return 0;
 }
 

@@ -20,7 +20,7 @@ static uint64_t lockable_bytes(const struct host *host, uint64_t capabilities)
 		return UINT64_MAX;
 	struct path path = path_of("%s/sys/kernel/perf_event_mlock_kb", host->proc);
 	uint64_t each_cpu = setting_number(setting_read(path), 10, DEFAULT_MLOCK_KB) << 10;
-	return each_cpu * host->cpus.count + limit.rlim_cur;
+	return (each_cpu - each_cpu % host->page_size) * host->cpus.count + limit.rlim_cur;
 }
 
 static int read_cpus(struct host *host, struct hind_error *err)
@@ -32,11 +32,21 @@ static int read_cpus(struct host *host, struct hind_error *err)
 	return id_list_parse(&host->cpus, online.text, err);
 }
 
+/* The kernel gives its first user namespace a fixed number. Without namespaces there is no link. */
+static bool is_in_user_namespace(const char *proc)
+{
+	char name[32] = "";
+	return readlink(path_of("%s/self/ns/user", proc).text, name, sizeof(name) - 1) > 0 &&
+	       strcmp(name, "user:[4026531837]") != 0;
+}
+
 int host_read(const char *proc, const char *sysfs, struct hind_error *err, struct host *out)
 {
 	struct setting paranoid = setting_read(path_of("%s/sys/kernel/perf_event_paranoid", proc));
-	uint64_t capabilities =
-		setting_number(setting_find(path_of("%s/self/status", proc), "CapEff"), 16, 0);
+	struct setting effective = setting_find(path_of("%s/self/status", proc), "CapEff");
+	/* For perf events, only the capabilities in the first namespace count. */
+	bool in_user_namespace = is_in_user_namespace(proc);
+	uint64_t capabilities = in_user_namespace ? 0 : setting_number(effective, 16, 0);
 	struct host host = {
 		.proc = proc,
 		.sysfs = sysfs,
@@ -45,6 +55,7 @@ int host_read(const char *proc, const char *sysfs, struct hind_error *err, struc
 		.monitors = (capabilities >> CAPABILITY_PERFMON |
 			     capabilities >> CAPABILITY_SYS_ADMIN) &
 			    1,
+		.in_user_namespace = in_user_namespace,
 	};
 	int status = read_cpus(&host, err);
 	if (status < 0) {
@@ -59,6 +70,12 @@ int host_read(const char *proc, const char *sysfs, struct hind_error *err, struc
 void host_free(struct host *host)
 {
 	vec_free(&host->cpus);
+}
+
+struct setting host_midr(const struct host *host, int32_t cpu)
+{
+	return setting_read(path_of("%s/devices/system/cpu/cpu%d/regs/identification/midr_el1",
+				    host->sysfs, cpu));
 }
 
 /* A made-up sysfs usually describes PMUs alone, so the real one is tried too. */

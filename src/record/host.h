@@ -9,8 +9,9 @@ struct host {
 	const char *proc, *sysfs; /* the roots; borrowed */
 	id_list cpus;		  /* online */
 	uint64_t page_size;
-	int paranoid;		 /* kernel.perf_event_paranoid */
-	bool monitors;		 /* has CAP_PERFMON or CAP_SYS_ADMIN */
+	int paranoid;  /* kernel.perf_event_paranoid */
+	bool monitors; /* has CAP_PERFMON or CAP_SYS_ADMIN */
+	bool in_user_namespace;
 	uint64_t lockable_bytes; /* for all rings together; UINT64_MAX if there is no limit */
 };
 
@@ -25,6 +26,8 @@ static inline bool host_allows(const struct host *host, int level)
 
 enum { PARANOID_ALL = -1, PARANOID_CPUS = 0, PARANOID_KERNEL = 1, PARANOID_OWN = 2 };
 
+/* The main id register of an Arm CPU, in hexadecimal. */
+struct setting host_midr(const struct host *host, int32_t cpu);
 /* Where tracefs is mounted, or else where it should be. */
 struct path host_tracefs(const struct host *host);
 /* Why there is no intel_pt PMU, as the end of a sentence. */

@@ -28,7 +28,7 @@ static _Noreturn void run_child(int socket, const char *path, char *const *comma
 }
 
 int workload_prepare(char *const *command, const sigset_t *mask, bool spare_stdout,
-		     struct hind_error *err, struct workload *out)
+		     const char *flag, struct hind_error *err, struct workload *out)
 {
 	struct path path;
 	TRY(require_program(command[0], err, &path));
@@ -38,6 +38,8 @@ int workload_prepare(char *const *command, const sigset_t *mask, bool spare_stdo
 	pid_t pid = fork();
 	if (!pid) {
 		close(sockets[0]);
+		if (flag)
+			setenv(flag, "1", 1);
 		run_child(sockets[1], path.text, command, mask, spare_stdout);
 	}
 	int status = pid < 0 ? fail_errno(err, "cannot run %s", command[0]) : 0;

@@ -15,9 +15,10 @@ struct workload {
 	int socket; /* while it is held */
 };
 
-/* It will run with the signal @mask. With @spare_stdout, its output goes to standard error. */
+/* It will run with the signal @mask. With @spare_stdout, its output goes to standard error.
+ * The environment variable @flag, unless that is NULL, is 1 for it. */
 int workload_prepare(char *const *command, const sigset_t *mask, bool spare_stdout,
-		     struct hind_error *err, struct workload *out);
+		     const char *flag, struct hind_error *err, struct workload *out);
 /* Returns once the exec has happened or failed. */
 int workload_release(struct workload *workload, struct hind_error *err);
 /* @flags are waitpid()'s. Does nothing if there is no program. */

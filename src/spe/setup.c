@@ -2,28 +2,23 @@
 
 #include "perfdata/aux.h"
 
-/* The first version has no number: it is told by its size. */
-enum { V1_PMU_TYPE };
-enum { V2_VERSION, V2_HEADER_WORDS, V2_PMU_TYPE, V2_CPU_COUNT, V2_WORDS };
-/* What follows for each CPU. The count is that of the words after it. */
-enum { CPU_MAGIC, CPU_NUMBER, CPU_COUNT, CPU_MIDR };
-
 /* Stops where the list is cut short: the header's processor serves for the rest. */
 static bool read_cpus(const uint64_t *words, size_t count, struct spe_setup *setup)
 {
-	uint64_t at = words[V2_HEADER_WORDS];
+	uint64_t at = words[SPE_V2_HEADER_WORDS];
 
-	for (uint64_t left = words[V2_CPU_COUNT]; left && at < count - CPU_MIDR; left--) {
+	for (uint64_t left = words[SPE_V2_CPU_COUNT]; left && at < count - SPE_CPU_MIDR; left--) {
 		const uint64_t *cpu = words + at;
-		uint32_t midr = cpu[CPU_COUNT] ? cpu[CPU_MIDR] : 0;
+		uint32_t midr = cpu[SPE_CPU_COUNT] ? cpu[SPE_CPU_MIDR] : 0;
 		if (midr) {
-			struct table_entry *entry = table_insert(&setup->midrs, cpu[CPU_NUMBER], 0);
+			struct table_entry *entry =
+				table_insert(&setup->midrs, cpu[SPE_CPU_NUMBER], 0);
 			if (!entry)
 				return false;
 			entry->number = midr;
 			setup->midr = setup->midr ? setup->midr : midr;
 		}
-		at += CPU_MIDR + min_u64(cpu[CPU_COUNT], count);
+		at += SPE_CPU_MIDR + min_u64(cpu[SPE_CPU_COUNT], count);
 	}
 	return true;
 }
@@ -33,7 +28,7 @@ int spe_setup_read(const struct perf_file *file, struct hind_error *err, struct 
 	const struct perf_header *header = perf_file_header(file);
 	const uint64_t *words = perf_file_aux(file)->words.items;
 	size_t count = perf_file_aux(file)->words.count;
-	bool has_cpus = count >= V2_WORDS;
+	bool has_cpus = count >= SPE_V2_WORDS;
 
 	*out = (struct spe_setup){ .timeless = true };
 	if (header->time_conv.mult && header->time_conv.shift < 64)
@@ -47,7 +42,7 @@ int spe_setup_read(const struct perf_file *file, struct hind_error *err, struct 
 		const struct perf_attr *attr = &(*event)->attr;
 		out->timeless &= !(attr->sample_type & SAMPLE_TIME);
 		if (!out->event && count &&
-		    attr->type == words[has_cpus ? V2_PMU_TYPE : V1_PMU_TYPE])
+		    attr->type == words[has_cpus ? SPE_V2_PMU_TYPE : SPE_V1_PMU_TYPE])
 			out->event = *event;
 	}
 	return 0;

@@ -5,6 +5,21 @@
 #include "base/table.h"
 #include "perfdata/file.h"
 
+/* The words of AUXTRACE_INFO. The first version has no number: it is told by its size. */
+enum { SPE_V1_PMU_TYPE };
+enum { SPE_V2_VERSION, SPE_V2_HEADER_WORDS, SPE_V2_PMU_TYPE, SPE_V2_CPU_COUNT, SPE_V2_WORDS };
+/* What follows for each CPU. The count is that of the words after it. */
+enum {
+	SPE_CPU_MAGIC,
+	SPE_CPU_NUMBER,
+	SPE_CPU_COUNT,
+	SPE_CPU_MIDR,
+	SPE_CPU_PMU_TYPE,
+	SPE_CPU_INTERVAL,
+	SPE_CPU_EVENT_FILTER,
+	SPE_CPU_WORDS,
+};
+
 /* All zero is what can be assumed of a buffer that came with no recording. */
 struct spe_setup {
 	const struct perf_event *event; /* may be NULL */

@@ -313,8 +313,8 @@ static int start(struct translation_session *session, struct hind_error *err)
 	if (attaches(session))
 		sigaddset(&mask, SIGTSTP);
 	if (options->command[0])
-		TRY(workload_prepare(options->command, &mask, !strcmp(options->output, "-"), err,
-				     &session->workload));
+		TRY(workload_prepare(options->command, &mask, !strcmp(options->output, "-"), NULL,
+				     err, &session->workload));
 	TRY(open_descriptors(session, err));
 	vec_for_each(pid, &tasks->options->processes)
 		TRY(check_attachable(tasks, *pid, err));

@@ -1,6 +1,7 @@
 /* What `record --dry-run` plans, refuses and warns of, on made-up machines. */
 #include <sys/resource.h>
 
+#include "record/existing.h"
 #include "support/fake_machine.h"
 
 #define DRY_RUN "SYSFS_PATH=sys hindtrace record --dry-run "
@@ -73,6 +74,10 @@ static void options_reach_the_attrs(void **state)
 		{ "-e arm_spe/min_latency=50/u", "{ bp_len, config2 } 0x32\n" },
 		{ "-e arm_spe/inv_event_filter=8/u", "size 136\n" },
 		{ "-e arm_spe//u", "context_switch 1\n" },
+		{ "-e arm_spe//u --per-thread", "sample_type IP|TID|DATA_SRC|IDENTIFIER\n" },
+		{ "-e arm_spe/ts_enable/u --per-thread", "sample_type IP|TID|TIME|DATA_SRC" },
+		{ "-e arm_spe//u,cs:u --per-thread", "config 0x1\n" },
+		{ "-e arm_spe//u -S1K", "AUX area mmap length 8192\n" },
 		{ "-b", "branch_sample_type ANY\n" },
 		{ "-j any_call,u", "branch_sample_type USER|ANY_CALL\n" },
 		{ "--call-graph lbr", "USER|CALL_STACK|NO_FLAGS|NO_CYCLES|HW_INDEX\n" },
@@ -107,6 +112,84 @@ static void a_pmu_gives_terms_and_aliases(void **state)
 	assert_contains(planned("-e instructions:u"), "config 0xa00000001\n");
 }
 
+static const char *planned_types(const char *options)
+{
+	return run_ok(DRY_RUN "%s true | awk '$1 == \"type\" && $2 != 1 { printf \"%%s \", $2 }'",
+		      options);
+}
+
+static void a_name_stands_for_each_type_of_core_that_is_recorded(void **state)
+{
+	fake_machine(3);
+	fake_pmu("cpu_core", "type=4 cpus=0 events/mem-loads=config=1");
+	fake_pmu("cpu_atom", "type=10 cpus=1 events/mem-loads=config=2");
+	fake_pmu("cpu_lowpower", "type=11 cpus=2");
+	assert_string_equal(planned_types("-e r1:u"), "4 10 11 ");
+	assert_string_equal(planned_types("-e mem-loads:u"), "10 4 ");
+
+	struct hind_error err;
+	struct plan *plan;
+	assert_ok(fake_plan((struct record_request){ .cpus = "2" }, "r1:u", false, &err, &plan),
+		  &err);
+	assert_int_equal(plan->events.all.items[0].attr.type, 11);
+
+	fake_pmu("cpu_atom", "cpus=");
+	assert_string_equal(planned_types("-e r1:u"), "4 11 ");
+	assert_contains(run_expecting(1, DRY_RUN "-e cpu_atom/config=1/u true").err,
+			"no CPU of cpu_atom is online");
+}
+
+static void cpus_that_a_trace_leaves_out_are_named(void **state)
+{
+	fake_pmu("arm_spe_0", "cpumask=0");
+	fake_pmu("arm_spe_1", "type=9000 cpumask=1");
+	assert_string_equal(planned_types("-e r1:u,arm_spe//u"), "8001 9000 4 ");
+	assert_contains(run_expecting(0, DRY_RUN "-e arm_spe_0//u true").err, "they are 1\n");
+	assert_contains(run_expecting(0, DRY_RUN "-e arm_spe//u --per-thread true").err,
+			"they are 1\n");
+}
+
+static void pt_and_lbr_go_together_from_ice_lake_on(void **state)
+{
+	const char *both = DRY_RUN "-e intel_pt//u,cycles:u -b true";
+	fake_pmu("cpu", "type=4 caps/branches=32 caps/pmu_name=icelake");
+	run_ok("%s", both);
+	fake_pmu("cpu", "caps/pmu_name=skylake");
+	assert_contains(run_expecting(1, "%s", both).err,
+			"Intel PT and LBR cannot be used together");
+	assert_null(strstr(planned("-e cycles:u,cs:u --call-graph lbr"), "intel_pt"));
+	assert_contains(planned("-e cs:u --call-graph lbr"), "intel_pt");
+}
+
+static void root_of_a_user_namespace_is_an_ordinary_user(void **state)
+{
+	struct record_request none = { 0 };
+	struct hind_error err;
+	struct plan *plan;
+	run_ok("mkdir proc/self/ns; ln -s 'user:[4026531837]' proc/self/ns/user");
+	assert_ok(fake_plan(none, "intel_pt//k", false, &err, &plan), &err);
+
+	run_ok("ln -sfn 'user:[4026532999]' proc/self/ns/user");
+	assert_true(fake_plan(none, "intel_pt//k", false, &err, &plan) < 0);
+	assert_contains(err.message, "outside this user namespace");
+	assert_ok(fake_plan(none, "intel_pt//u", false, &err, &plan), &err);
+	assert_int_equal(plan->switches, SWITCHES_OF_TASKS);
+}
+
+static void a_module_ends_where_the_next_starts(void **state)
+{
+	run_ok("printf '1000 T _text\\n2000 T _etext\\n' >proc/kallsyms; "
+	       "printf 'late 4096 0 - Live 0x12000\\nearly 65536 0 - Live 0x10000\\n' >proc/modules");
+	struct host host = { .proc = scratch("proc") };
+	AUTO_MAP_LIST struct map_list maps = { 0 };
+	struct hind_error err;
+	assert_ok(map_list_read_kernel(&maps, &host, &err), &err);
+	assert_int_equal(maps.all.count, 3);
+	assert_string_equal(maps.all.items[1].path, "[early]");
+	assert_int_equal(maps.all.items[1].length, 0x2000);
+	assert_int_equal(maps.all.items[2].length, 0x1000);
+}
+
 static void refusals_say_what_to_change(void **state)
 {
 	static const char *const cases[][2] = {
@@ -128,6 +211,7 @@ static void refusals_say_what_to_change(void **state)
 		{ "-m ,12K", "not a power of 2" },
 		{ "-m 3", "such as 4 pages" },
 		{ "-m ,4K", "too small" },
+		{ "-e arm_spe//u -S -m ,1", "too small" },
 		{ "-m ,0", "too small" },
 		{ "-S99999999G", "larger than the AUX buffer" },
 		{ "-k mono", "remove -k" },
@@ -230,8 +314,9 @@ static void filters_name_symbols(void **state)
 		run_ok("printf 0x%%x 0x$(nm -n app | awk '/twin/ { a = $1 } END { print a }')");
 	assert_contains(planned("--filter 'filter main @ app'"),
 			format("filter %s@%s\n", main_range, path));
-	assert_contains(run_ok(DRY_RUN "--filter 'tracestop main' --filter 'start twin #2' ./app"),
-			format("stop %s@%s,start %s@%s\n", main_range, path, second_twin, path));
+	assert_contains(
+		run_ok(DRY_RUN "--filter 'tracestop main' --filter 'stop twin #2 / 1' ./app"),
+		format("stop %s@%s,stop %s/0x1@%s\n", main_range, path, second_twin, path));
 	assert_contains(planned("--filter 'filter 0x10/32@app'"), "filter 0x10/0x20@");
 
 	static const char *const refused[][2] = {
@@ -239,6 +324,8 @@ static void filters_name_symbols(void **state)
 		{ "filter absent", "'absent' is not found" },
 		{ "filter main / first", "is empty" },
 		{ "filter main @ absent", "cannot find absent" },
+		{ "start main", "use 'filter main'" },
+		{ "stop main", "or 'tracestop main'" },
 		{ "trace main", "cannot read" },
 		{ "filter main, filter first, filter *", "takes 2, not 3" },
 	};
@@ -280,6 +367,13 @@ int main(void)
 		cmocka_unit_test_setup(filters_name_symbols, given_pt_and_spe),
 		cmocka_unit_test_setup(a_tracepoint_gets_its_stacks_from_beside_it,
 				       given_pt_and_spe),
+		cmocka_unit_test_setup(a_name_stands_for_each_type_of_core_that_is_recorded,
+				       given_pt_and_spe),
+		cmocka_unit_test_setup(cpus_that_a_trace_leaves_out_are_named, given_pt_and_spe),
+		cmocka_unit_test_setup(pt_and_lbr_go_together_from_ice_lake_on, given_pt_and_spe),
+		cmocka_unit_test_setup(root_of_a_user_namespace_is_an_ordinary_user,
+				       given_pt_and_spe),
+		cmocka_unit_test_setup(a_module_ends_where_the_next_starts, given_pt_and_spe),
 		/* Last, since it lowers a limit for good. */
 		cmocka_unit_test_setup(privilege_decides_sizes_and_switches, given_pt_and_spe),
 	};

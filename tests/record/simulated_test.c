@@ -1,10 +1,13 @@
 /* The whole recorder on a simulated kernel that feeds it ptgen's and spegen's traces. */
+#include <sys/resource.h>
+
 #include "record/live/hardware.h"
 #include "support/fake_machine.h"
 #include "support/packets.h"
 #include "support/ptgen.h"
 #include "support/simulated_kernel.h"
 #include "support/simulated_uprobes.h"
+#include "support/spe.h"
 
 #define PTSUM "'" TOOLS_BUILD_DIR "/ptgen/ptsum'"
 
@@ -13,12 +16,28 @@ static struct record_totals totals;
 static struct slow_calls slow_calls;
 static void (*each_round)(unsigned round);
 
+static int try_to_record(const char *events, struct record_request request,
+			 const struct kernel *kernel, struct hind_error *err)
+{
+	struct hardware_options options = { .kernel = kernel,
+					    .output = scratch("perf.data"),
+					    .command_line = (const char *[]){ "test", NULL } };
+	struct plan *plan;
+	struct hardware_result result;
+	request.pids = format("%d", FAKE_TASK);
+	assert_ok(fake_plan(request, events, false, err, &plan), err);
+	int status = hardware_record(plan, &options, err, &result);
+	totals = result.totals;
+	slow_calls_free(&slow_calls);
+	slow_calls = result.slow_calls;
+	return status;
+}
+
 /* With rings of a page or two, so that both go round many times. */
 static struct simulation_outcome record(const char *events, struct record_request request,
 					struct simulation simulation)
 {
 	uint64_t page_size = sysconf(_SC_PAGESIZE);
-	request.pids = format("%d", FAKE_TASK);
 	request.data_ring_size = page_size;
 	if (!request.aux_ring_size)
 		request.aux_ring_size = 2 * page_size;
@@ -27,17 +46,8 @@ static struct simulation_outcome record(const char *events, struct record_reques
 	if (each_round)
 		kernel = simulate_uprobes(kernel, each_round);
 	each_round = NULL;
-	struct hardware_options options = { .kernel = kernel,
-					    .output = scratch("perf.data"),
-					    .command_line = (const char *[]){ "test", NULL } };
 	struct hind_error err;
-	struct plan *plan;
-	struct hardware_result result;
-	assert_ok(fake_plan(request, events, false, &err, &plan), &err);
-	assert_ok(hardware_record(plan, &options, &err, &result), &err);
-	totals = result.totals;
-	slow_calls_free(&slow_calls);
-	slow_calls = result.slow_calls;
+	assert_ok(try_to_record(events, request, kernel, &err), &err);
 	return simulation_end();
 }
 
@@ -118,12 +128,15 @@ static void tracing_resumes_after_truncation(void **state)
 {
 	given_one_thread();
 	struct simulation simulation = { .source = "one.data", .burst = 16000, .truncates = true };
-	unsigned losses =
-		record("intel_pt//u", (struct record_request){ 0 }, simulation).truncations;
+	struct simulation_outcome outcome =
+		record("intel_pt//u", (struct record_request){ 0 }, simulation);
+	unsigned losses = outcome.truncations;
+	assert_true(outcome.cut_packets > 0);
 	assert_in_range(losses, 4, 1000);
 	assert_int_equal(totals.trace_losses, losses);
 	assert_string_equal(run_ok("perf script --itrace=e | grep -c 'Lost trace data'"),
 			    format("%u\n", losses));
+	assert_contains(run_ok("hindtrace info --json"), format("\"gaps\": %u,", losses));
 	assert_in_range(expect_part_of_the_truth("hindtrace"), true_branches() / 2,
 			true_branches() - 1);
 }
@@ -287,6 +300,129 @@ static void spe_records_arrive_whole(void **state)
 	assert_same_lines(run_ok("%s | tr -s ' ' | sort", command), expected);
 }
 
+static void each_spe_pmu_records_its_own_cpus(void **state)
+{
+	run_spegen("spe", "--records 400 --cpus 2");
+	fake_machine(2);
+	fake_spe();
+	run_ok("cd sys/bus/event_source/devices && cp -r arm_spe_0 arm_spe_1 && cd - && "
+	       "cd sys/devices/system/cpu && mkdir -p cpu{0,1}/regs/identification && "
+	       "echo 0x410fd490 >cpu0/regs/identification/midr_el1 && "
+	       "echo 0x410fd4f0 >cpu1/regs/identification/midr_el1");
+	fake_pmu("arm_spe_0", "cpumask=0");
+	fake_pmu("arm_spe_1", format("cpumask=1 type=%d", FAKE_SPE_TYPE + 1));
+	record("arm_spe//u", (struct record_request){ 0 },
+	       (struct simulation){ .source = "spe.data", .burst = 3000, .spe_cpus = { 1, 2 } });
+	assert_string_equal(fake_advice(), "");
+	const char *command = "hindtrace script --itrace=i1i -F cpu,ip";
+	assert_same_lines(run_ok("%s | sort", command), run_ok("%s -i spe.data | sort", command));
+	assert_string_equal(run_ok("hindtrace script --itrace=i1i -F cpu,spe | "
+				   "sed 's/^ *\\[00\\(.\\).*midr=/\\1 /; s/ *$//' | sort -u"),
+			    "0 0x410fd490\n1 0x410fd4f0\n");
+}
+
+static void given_spe(void)
+{
+	run_spegen("spe", "--records 2000 --cpus 1");
+	fake_machine(1);
+	fake_spe();
+	run_ok("hindtrace script -i spe.data --itrace=i1i -F ip,addr,weight >truth");
+}
+
+static void an_spe_snapshot_has_only_whole_records(void **state)
+{
+	given_spe();
+	for (uint64_t size = 1000; size < 1040; size += 5) {
+		struct record_request request = { .snapshot = true, .snapshot_size = size };
+		record("arm_spe//u", request,
+		       (struct simulation){ .source = "spe.data", .burst = 9000 });
+		run_ok("hindtrace script --itrace=i1ie -F ip,addr,weight >part && test -s part && "
+		       "tail -n $(wc -l <part) truth | cmp - part");
+	}
+}
+
+static void an_spe_record_that_was_cut_is_dropped(void **state)
+{
+	given_spe();
+	struct simulation simulation = { .source = "spe.data", .burst = 16000, .truncates = true };
+	assert_true(record("arm_spe//u", (struct record_request){ 0 }, simulation).cut_packets > 0);
+	run_ok("hindtrace script --itrace=i1i -F ip,addr,weight >part && "
+	       "test $(wc -l <part) -gt 1000 && ! grep -vxFf truth part");
+}
+
+static void spe_of_one_thread_is_named_without_times(void **state)
+{
+	need_program("perf");
+	given_spe();
+	run_ok("echo '1000-ffffffffffff r-xp 0 0:0 1 /opt/app' >proc/%d/maps", FAKE_TASK);
+	record("arm_spe//u", (struct record_request){ .per_thread = true },
+	       (struct simulation){ .source = "spe.data", .burst = 3000 });
+	const char *options = "script --itrace=i1i -F ip,dso | grep -F /opt/app";
+	const char *expected = run_ok("perf %s", options);
+	assert_same_lines(run_ok("hindtrace %s", options), expected);
+}
+
+static int poll_signals(struct pollfd *fds, nfds_t count, int timeout_ms)
+{
+	return poll(fds, 1, timeout_ms);
+}
+
+static void the_program_is_told_to_use_the_tsc_beside_pt(void **state)
+{
+	given_one_thread();
+	char *command[] = { "sh", "-c", "echo $JITDUMP_USE_ARCH_TIMESTAMP >$0",
+			    (char *)scratch("seen"), NULL };
+	struct hardware_options options = {
+		.kernel = simulation_begin((struct simulation){ .source = "one.data" }),
+		.output = scratch("perf.data"),
+		.command_line = (const char *[]){ "test", NULL },
+	};
+	struct hind_error err;
+	struct plan *plan;
+	struct hardware_result result;
+	struct kernel kernel = *options.kernel;
+	kernel.wait = poll_signals;
+	options.kernel = &kernel;
+	assert_ok(fake_plan((struct record_request){ .command = command }, "intel_pt//u", false,
+			    &err, &plan),
+		  &err);
+	assert_ok(hardware_record(plan, &options, &err, &result), &err);
+	simulation_end();
+	assert_string_equal(read_file(scratch("seen"), NULL), "1\n");
+}
+
+static void a_busy_lbr_is_put_down_to_pt(void **state)
+{
+	given_one_thread();
+	struct simulation simulation = { .source = "one.data", .pt_excludes_lbr = true };
+	struct record_request request = { .branch_filter = BRANCH_SAMPLE_ANY };
+	struct hind_error err;
+	assert_true(try_to_record("intel_pt//u,cycles:u", request, simulation_begin(simulation),
+				  &err) < 0);
+	simulation_end();
+	assert_contains(err.message, "Intel PT and LBR cannot be used together");
+}
+
+static void the_default_rings_fit_what_can_be_locked(void **state)
+{
+	given_one_thread();
+	run_ok("echo 0-3 >sys/devices/system/cpu/online; echo 'CapEff: 4000000000' >proc/self/status; "
+	       "echo 2048 >proc/sys/kernel/perf_event_mlock_kb");
+	struct rlimit limit;
+	assert_int_equal(getrlimit(RLIMIT_MEMLOCK, &limit), 0);
+	limit.rlim_cur = 0;
+	assert_int_equal(setrlimit(RLIMIT_MEMLOCK, &limit), 0);
+	struct simulation simulation = { .source = "one.data",
+					 .burst = 9000,
+					 .lock_limit = 8 << 20 };
+	struct hind_error err;
+	assert_ok(try_to_record("intel_pt//u", (struct record_request){ 0 },
+				simulation_begin(simulation), &err),
+		  &err);
+	simulation_end();
+	assert_int_equal(expect_part_of_the_truth("hindtrace"), true_branches());
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -301,6 +437,14 @@ int main(void)
 		cmocka_unit_test(decoding_goes_on_after_a_probe),
 		cmocka_unit_test(aux_samples_leave_the_ring_to_the_kernel),
 		cmocka_unit_test(spe_records_arrive_whole),
+		cmocka_unit_test(each_spe_pmu_records_its_own_cpus),
+		cmocka_unit_test(an_spe_snapshot_has_only_whole_records),
+		cmocka_unit_test(an_spe_record_that_was_cut_is_dropped),
+		cmocka_unit_test(spe_of_one_thread_is_named_without_times),
+		cmocka_unit_test(the_program_is_told_to_use_the_tsc_beside_pt),
+		cmocka_unit_test(a_busy_lbr_is_put_down_to_pt),
+		/* Last, since it lowers a limit for good. */
+		cmocka_unit_test(the_default_rings_fit_what_can_be_locked),
 	};
 	int failures = cmocka_run_group_tests(tests, NULL, NULL);
 	slow_calls_free(&slow_calls);

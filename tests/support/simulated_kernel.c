@@ -1,5 +1,6 @@
 #include "support/simulated_kernel.h"
 
+#include <errno.h>
 #include <linux/perf_event.h>
 #include <pthread.h>
 #include <sched.h>
@@ -8,12 +9,15 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 
+#include "base/prefix.h"
 #include "perfdata/aux.h"
 #include "pt/packet.h"
+#include "spe/record.h"
 #include "support/fake_machine.h"
 #include "support/forge.h"
 
-enum { FIRST_FD = 1 << 20, MOST_EVENTS = 64, MOST_LANES = 8 };
+enum { FIRST_FD = 1 << 20, MOST_EVENTS = 64, MOST_LANES = 8, MOST_FILTERS = 2 };
+enum { TSC_HEADER = 0x19, TSC_SIZE = 8, MOST_LOST = 300 };
 
 /* Words of PT's AUXTRACE_INFO. */
 enum { TSC_TICKS = 12, CRYSTAL_TICKS, NOMINAL_RATIO = 15 };
@@ -25,7 +29,8 @@ struct lane {
 	uint64_t records_size, trace_size, records_head, trace_head;
 	struct text source;
 	size_t source_used;
-	uint64_t id; /* of the AUX event */
+	uint64_t tsc; /* the latest in what has been used */
+	uint64_t id;  /* of the AUX event */
 	atomic_bool enabled;
 	bool disable_pending;
 };
@@ -40,10 +45,11 @@ static struct {
 	struct {
 		struct perf_attr attr;
 		struct lane *lane;
+		int32_t cpu, tid;
 	} events[MOST_EVENTS];
 	size_t event_count, open_count;
 	struct lane lanes[MOST_LANES];
-	uint64_t rounds;
+	uint64_t rounds, locked;
 	pthread_t thread;
 	atomic_bool finished;
 } sim;
@@ -93,11 +99,21 @@ static void next_sideband(void)
 	sim.record = NULL;
 }
 
+/* The source has the new task's trace, which the kernel gives only to events that follow it. */
+static void inherit_events(void)
+{
+	for (size_t i = 0; i < sim.event_count; i++)
+		if (sim.events[i].tid >= 0 && !sim.events[i].attr.inherit)
+			fail_test("an event would not follow the new task");
+}
+
 static void replay_sideband(void)
 {
 	for (; sim.record; next_sideband()) {
 		const struct perf_record *record = sim.record;
 		struct span body = perf_record_body(record);
+		if (record->type == RECORD_FORK)
+			inherit_events();
 		if (!post(lane_of_cpu(record->id.cpu),
 			  (struct perf_event_header){ .type = record->type, .misc = record->misc },
 			  body.at, body.left - perf_sample_id_size(&record->event->attr),
@@ -107,30 +123,61 @@ static void replay_sideband(void)
 	}
 }
 
-/* Hardware stops between PT's packets. SPE's records are left in one piece. */
-static size_t whole_packets(const struct lane *lane, size_t most)
+/* The length of the next packet of PT or record of SPE, from @at on. */
+static size_t next_item(struct lane *lane, size_t at)
 {
-	const uint8_t *bytes = (const uint8_t *)lane->source.bytes + lane->source_used;
-	size_t left = lane->source.size - lane->source_used, size = 0;
-	if (most >= left)
-		return left;
+	const uint8_t *bytes = (const uint8_t *)lane->source.bytes + at;
+	size_t left = lane->source.size - at;
 	struct pt_packet packet;
+	struct spe_record record;
 	uint8_t item_size = 0;
-	while (is_pt() &&
-	       pt_packet_parse(bytes + size, most - size, &item_size, &packet) == PT_PARSED)
-		size += packet.size;
+	if (!is_pt())
+		return spe_record_parse(bytes, left, &record) == SPE_WHOLE ? record.size : left;
+	if (pt_packet_parse(bytes, left, &item_size, &packet) != PT_PARSED)
+		return left;
+	if (packet.type == PT_TSC)
+		lane->tsc = packet.payload;
+	return packet.size;
+}
+
+/* While there is room, hardware stops only between those. */
+static size_t whole_packets(struct lane *lane, size_t most)
+{
+	size_t size = 0;
+	while (lane->source_used + size < lane->source.size) {
+		uint64_t tsc = lane->tsc;
+		size_t item = next_item(lane, lane->source_used + size);
+		if (size + item > most) {
+			lane->tsc = tsc;
+			break;
+		}
+		size += item;
+	}
 	return size;
 }
 
-/* What is traced while the event is off is lost. The last PSB is kept, to show that it came back.
- */
-static void lose_trace(struct lane *lane)
+/* The end of the trace is never lost, to show that tracing came back. */
+static bool can_lose(const struct lane *lane, size_t kept)
 {
-	const uint8_t *bytes = (const uint8_t *)lane->source.bytes;
-	size_t from = lane->source_used + 1;
-	const uint8_t *psb = pt_find_psb(bytes + from, lane->source.size - from);
-	if (psb)
-		lane->source_used = psb - bytes;
+	size_t from = lane->source_used + kept + MOST_LOST + 2 * PT_LONGEST_PACKET;
+	return from < lane->source.size &&
+	       (!is_pt() ||
+		pt_find_psb((const uint8_t *)lane->source.bytes + from, lane->source.size - from));
+}
+
+/* What is traced while the event is off is lost. The driver leaves the count of bytes to the next
+ * PSB as it was. */
+static void lose_trace(struct lane *lane, size_t kept)
+{
+	size_t end =
+		lane->source_used + kept + TSC_SIZE + random_below(&sim.options.seed, MOST_LOST);
+	while (lane->source_used < end)
+		lane->source_used += next_item(lane, lane->source_used);
+	if (!is_pt())
+		return;
+	uint64_t packet = lane->tsc << 8 | TSC_HEADER;
+	lane->source_used -= TSC_SIZE;
+	memcpy(lane->source.bytes + lane->source_used, &packet, TSC_SIZE);
 }
 
 static void truncate_trace(struct lane *lane, uint64_t size)
@@ -141,7 +188,8 @@ static void truncate_trace(struct lane *lane, uint64_t size)
 	assert_true(post(lane, (struct perf_event_header){ .type = RECORD_AUX }, body, sizeof(body),
 			 id));
 	sim.outcome.truncations++;
-	lose_trace(lane);
+	sim.outcome.cut_packets += whole_packets(lane, size) < size;
+	lose_trace(lane, size);
 	/* The kernel does this from an interrupt, which may come after the reader's next round. */
 	if (random_below(&sim.options.seed, 2))
 		lane->disable_pending = true;
@@ -160,17 +208,24 @@ static void replay_trace(struct lane *lane)
 	uint64_t room = sim.outcome.overwrote ? UINT64_MAX
 					      : lane->trace_size - 1 - (lane->trace_head - tail);
 	size_t wanted = whole_packets(lane, 1 + random_below(&sim.options.seed, sim.options.burst));
-	size_t size = wanted > room ? whole_packets(lane, room) : wanted;
+	bool truncates = wanted > room && sim.options.truncates && can_lose(lane, room);
+	size_t size = truncates ? room : whole_packets(lane, min_u64(wanted, room));
+	/* A reader that took the head just before the ring filled finds the hole inside its next
+	 * buffer. */
+	size_t seen = truncates && random_below(&sim.options.seed, 2)
+			      ? whole_packets(lane, size / 2)
+			      : size;
 
 	put_in_ring(lane->trace, lane->trace_size, lane->trace_head,
 		    lane->source.bytes + lane->source_used, size);
 	sim.outcome.wraps += (lane->trace_head % lane->trace_size + size) / lane->trace_size;
-	lane->source_used += size;
-	lane->trace_head += size;
 	if (!sim.outcome.overwrote)
-		__atomic_store_n(&lane->page->aux_head, lane->trace_head, __ATOMIC_RELEASE);
-	if (size < wanted && sim.options.truncates)
+		__atomic_store_n(&lane->page->aux_head, lane->trace_head + seen, __ATOMIC_RELEASE);
+	lane->trace_head += size;
+	if (truncates)
 		truncate_trace(lane, size);
+	else
+		lane->source_used += size;
 }
 
 static void step(void)
@@ -194,11 +249,32 @@ static void *race(void *unused)
 	return unused;
 }
 
+static int refuse(int error)
+{
+	errno = error;
+	return -1;
+}
+
+static bool has_open_pt(void)
+{
+	for (size_t i = 0; i < sim.event_count; i++)
+		if (sim.events[i].attr.type == FAKE_PT_TYPE)
+			return true;
+	return false;
+}
+
 static int open_event(const struct perf_attr *attr, int32_t tid, int32_t cpu, int leader)
 {
-	(void)tid, (void)leader;
+	(void)leader;
 	assert_in_range(sim.event_count, 0, MOST_EVENTS - 1);
-	assert_true(cpu >= 0 || !attr->inherit);
+	uint64_t cpus =
+		attr->type >= FAKE_SPE_TYPE ? sim.options.spe_cpus[attr->type - FAKE_SPE_TYPE] : 0;
+	if (cpus && cpu >= 0 && !(cpus >> cpu & 1))
+		return refuse(ENOENT);
+	if (attr->branch_sample_type && sim.options.pt_excludes_lbr && has_open_pt())
+		return refuse(EBUSY);
+	sim.events[sim.event_count].cpu = cpu;
+	sim.events[sim.event_count].tid = tid;
 	sim.events[sim.event_count].attr = *attr;
 	sim.events[sim.event_count].lane = lane_of_cpu(cpu);
 	sim.open_count++;
@@ -212,10 +288,27 @@ static int close_event(int fd)
 	return 0;
 }
 
+/* PT takes only ranges, and none that starts the trace. */
+static int check_filters(const char *filters)
+{
+	for (unsigned count = 1; filters; count++) {
+		const char *slash = filters + strcspn(filters, "/,@");
+		bool has_size = *slash == '/' && strtoull(slash + 1, NULL, 0);
+		if (count > MOST_FILTERS || !has_size || has_prefix(filters, "start"))
+			return refuse(EOPNOTSUPP);
+		filters = strchr(filters, ',');
+		filters = filters ? filters + 1 : NULL;
+	}
+	return 0;
+}
+
 static int control(int fd, unsigned long request, uintptr_t argument)
 {
 	struct lane *lane = sim.events[fd - FIRST_FD].lane;
 	bool is_aux = sim.events[fd - FIRST_FD].attr.type >= FAKE_PT_TYPE;
+	if (request == PERF_EVENT_IOC_SET_FILTER && is_aux)
+		return check_filters(
+			(const char *)argument); /* NOLINT(performance-no-int-to-ptr) */
 	if (request == PERF_EVENT_IOC_ID)
 		*(uint64_t *)argument = fd; /* NOLINT(performance-no-int-to-ptr) */
 	else if (request == PERF_EVENT_IOC_SET_OUTPUT)
@@ -229,10 +322,25 @@ static int control(int fd, unsigned long request, uintptr_t argument)
 	return 0;
 }
 
+static int check_map(int fd, uint64_t offset, size_t size)
+{
+	const struct perf_attr *attr = &sim.events[fd - FIRST_FD].attr;
+	if (attr->inherit && sim.events[fd - FIRST_FD].cpu < 0)
+		return refuse(EINVAL);
+	if (sim.options.lock_limit && sim.locked + size > sim.options.lock_limit)
+		return refuse(EPERM);
+	if (offset && attr->type >= FAKE_SPE_TYPE && size < 2 * (size_t)sysconf(_SC_PAGESIZE))
+		return refuse(ENOMEM);
+	sim.locked += size;
+	return 0;
+}
+
 static void *map(int fd, uint64_t offset, size_t size, bool writable)
 {
 	struct lane *lane = sim.events[fd - FIRST_FD].lane;
 	uint64_t page_size = sysconf(_SC_PAGESIZE);
+	if (check_map(fd, offset, size))
+		return NULL;
 	uint8_t *memory =
 		mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	assert_true(memory != MAP_FAILED && sim.events[fd - FIRST_FD].attr.type >= FAKE_PT_TYPE);

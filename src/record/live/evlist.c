@@ -129,8 +129,7 @@ static int open_place(struct evlist *evlist, struct perf_id_place place, bool ev
 	vec_for_each(event, &evlist->plan->events.all) {
 		if (!event->is_member)
 			leader = -1;
-		bool covered = place.cpu < 0 || !event->cpus.count ||
-			       id_list_find(&event->cpus, place.cpu) >= 0;
+		bool covered = place.cpu < 0 || id_list_find(&event->cpus, place.cpu) >= 0;
 		if (event->everywhere != everywhere || !covered || (event->is_member && leader < 0))
 			continue;
 		if (!vec_reserve(&evlist->descriptors, 1))
@@ -185,8 +184,6 @@ int evlist_open(const struct kernel *kernel, struct plan *plan, const id_list *t
 		struct hind_error *err, struct evlist *out)
 {
 	*out = (struct evlist){ .kernel = kernel, .plan = plan };
-	vec_for_each(event, &plan->events.all)
-		TRY(pmu_cpus(&event->pmu, err, &event->cpus));
 	TRY(plan->per_cpu ? open_per_cpu(out, threads, err) : open_per_thread(out, threads, err));
 	const struct event *first = plan->events.all.items;
 	if (first->is_open)

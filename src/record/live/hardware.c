@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "record/live/kcore.h"
 #include "record/live/preamble.h"
+#include "record/plan/trace_unit.h"
 #include "record/signals.h"
 
 /* The kernel wakes us for a ring that is filling. The slow ones are still written this often, and
@@ -312,11 +313,12 @@ static void warn_of_unseen_calls(const struct live_session *session)
 static int run(struct live_session *session, struct hind_error *err)
 {
 	char *const *command = session->plan->request->command;
+	const struct event *aux = plan_aux_event(session->plan);
 	TRY(take_signals(session, err));
 	if (command[0])
-		TRY(workload_prepare(command, &session->callers_mask,
-				     !strcmp(session->options->output, "-"), err,
-				     &session->workload));
+		TRY(workload_prepare(
+			command, &session->callers_mask, !strcmp(session->options->output, "-"),
+			aux ? aux->unit->workload_flag : NULL, err, &session->workload));
 	TRY(open_events(session, err));
 	TRY(list_waits(session, err));
 	TRY(start_file(session, err));

@@ -39,9 +39,7 @@ static struct path processor_id(const struct host *host)
 		return path_of("%s,%s,%s,%s", vendor.text, setting_find(cpuinfo, "cpu family").text,
 			       setting_find(cpuinfo, "model").text,
 			       setting_find(cpuinfo, "stepping").text);
-	struct path midr = path_of("%s/devices/system/cpu/cpu%d/regs/identification/midr_el1",
-				   host->sysfs, host->cpus.items[0]);
-	return path_of("%s", setting_read(midr).text);
+	return path_of("%s", host_midr(host, host->cpus.items[0]).text);
 }
 
 static void describe_machine(struct perf_writer *writer, const struct host *host)

@@ -54,17 +54,17 @@ static bool take_place(const char **text, struct filter_bound *place)
 		take_word(text, SEPARATORS "/@", place->choice, sizeof(place->choice)));
 }
 
-static bool takes_range(const struct parsed_filter *filter)
+/* The kernel knows no tracestop: a stop with a size is one. */
+static bool stops(const struct parsed_filter *filter)
 {
-	return !strcmp(filter->action, "filter") || !strcmp(filter->action, "tracestop");
+	return !strcmp(filter->action, "tracestop") || !strcmp(filter->action, "stop");
 }
 
 static bool take_filter(const char **text, struct parsed_filter *out)
 {
 	*out = (struct parsed_filter){ 0 };
 	return take_word(text, SEPARATORS, out->action, sizeof(out->action)) &&
-	       (takes_range(out) || !strcmp(out->action, "start") ||
-		!strcmp(out->action, "stop")) &&
+	       (stops(out) || !strcmp(out->action, "filter") || !strcmp(out->action, "start")) &&
 	       take_place(text, &out->from) &&
 	       (!take_mark(text, '/') || take_place(text, &out->to)) &&
 	       (!take_mark(text, '@') ||
@@ -163,6 +163,12 @@ static int settle_file(const struct resolver *resolver, struct parsed_filter *fi
 static int append_filter(const struct resolver *resolver, struct parsed_filter *filter,
 			 struct text *out)
 {
+	if (!strcmp(filter->action, "start") ||
+	    (!strcmp(filter->action, "stop") && !filter->to.name[0]))
+		return fail(resolver->err, HIND_ERR_ARGUMENT,
+			    "--filter: Intel PT cannot %s at one address; use 'filter %s' to trace "
+			    "only that range, or 'tracestop %s' to end the trace there",
+			    filter->action, filter->from.name, filter->from.name);
 	TRY(settle_file(resolver, filter));
 	const char *file = filter->file.text;
 	struct symbol range = { 0 }, last;
@@ -175,19 +181,15 @@ static int append_filter(const struct resolver *resolver, struct parsed_filter *
 		TRY(resolve(resolver, file, &filter->to, &last));
 		range.end = last.end;
 	}
-	if (takes_range(filter) && range.end <= range.start)
+	if (range.end <= range.start)
 		return fail(resolver->err, HIND_ERR_ARGUMENT,
 			    "--filter: the range from %s is empty; give a size, or a later symbol, "
 			    "after a /",
 			    filter->from.name);
 
-	/* The kernel knows no tracestop: a stop with a size is one. */
-	bool stops = !strcmp(filter->action, "tracestop");
-	text_printf(out, "%s%s 0x%" PRIx64, out->size ? "," : "", stops ? "stop" : filter->action,
-		    range.start);
-	if (takes_range(filter))
-		text_printf(out, "/0x%" PRIx64, range.end - range.start);
-	text_printf(out, "%s%s", *file ? "@" : "", file);
+	text_printf(out, "%s%s 0x%" PRIx64 "/0x%" PRIx64 "%s%s", out->size ? "," : "",
+		    stops(filter) ? "stop" : "filter", range.start, range.end - range.start,
+		    *file ? "@" : "", file);
 	return 0;
 }
 
@@ -214,7 +216,7 @@ static int append_all(const struct resolver *resolver, const char *filters, stru
 		if (!take_filter(&at, &filter))
 			return fail(resolver->err, HIND_ERR_ARGUMENT,
 				    "--filter: cannot read '%s'; an address filter is "
-				    "filter|start|stop|tracestop SYMBOL [/ SIZE] [@ FILE], as in "
+				    "filter|tracestop SYMBOL [/ SIZE] [@ FILE], as in "
 				    "'filter main @ ./program'",
 				    filters);
 		TRY(append_filter(resolver, &filter, out));

@@ -1,6 +1,6 @@
 /* perf's address filters, which may name symbols, in the kernel's form, which may not:
  *
- *   filter|start|stop|tracestop FROM [/ SIZE | / LAST] [@ FILE]
+ *   filter|tracestop FROM [/ SIZE | / LAST] [@ FILE]
  *
  * FROM is a number, a symbol, or * for the whole file. A symbol may be followed by #N to choose
  * among several. Without a file, a symbol is the program's or else the kernel's. */

@@ -53,14 +53,33 @@ static void move_group_to_front(struct plan *plan, struct event *event)
 	reverse(first, end);
 }
 
-static int check_one_aux_event(const struct plan *plan, struct hind_error *err)
+/* They keep their order. */
+static void move_aux_groups_to_front(struct plan *plan)
 {
-	const struct event *first = plan_aux_event(plan);
+	size_t count = 0;
 	vec_for_each(event, &plan->events.all)
-		if (event->unit && event != first)
-			return fail(err, HIND_ERR_ARGUMENT,
-				    "there may be only one %s event; remove %s or %s",
-				    first->pmu.name, first->name, event->name);
+		count += event->unit != NULL;
+	while (count--) {
+		struct event *last = vec_last(&plan->events.all);
+		while (!last->unit)
+			last--;
+		move_group_to_front(plan, last);
+	}
+}
+
+/* A ring takes one trace. Two PMUs of a kind are on different CPUs, and so have their own rings. */
+static int check_aux_events(const struct plan *plan, struct hind_error *err)
+{
+	vec_for_each(event, &plan->events.all) {
+		for (const struct event *other = plan->events.all.items; other < event; other++) {
+			if (event->unit && other->unit &&
+			    (event->unit != other->unit || event->pmu.type == other->pmu.type ||
+			     !plan->per_cpu || event->is_member))
+				return fail(err, HIND_ERR_ARGUMENT,
+					    "there may be only one %s event; remove %s or %s",
+					    other->pmu.name, other->name, event->name);
+		}
+	}
 	return 0;
 }
 
@@ -171,20 +190,33 @@ static uint64_t largest_piece(const struct plan *plan)
 	return size;
 }
 
+/* Only CAP_IPC_LOCK lifts the limit on locked memory, so a user who may trace all can be over it.
+ */
+static void shrink_defaults(struct plan *plan, bool aux_is_default)
+{
+	uint64_t limit = plan->host->lockable_bytes;
+	if (!plan->request->data_ring_size && plan_locked_bytes(plan) > limit)
+		plan->data_ring_size = MODEST_DATA_RING;
+	while (aux_is_default && plan->aux_ring_size > MODEST_AUX_RING &&
+	       plan_locked_bytes(plan) > limit)
+		plan->aux_ring_size /= 2;
+}
+
 static int size_aux_ring(struct plan *plan, struct hind_error *err)
 {
 	const struct record_request *request = plan->request;
 	uint64_t piece = largest_piece(plan), page = plan->host->page_size;
+	uint64_t smallest = max_u64(plan_aux_event(plan)->unit->fewest_pages * page,
+				    plan->aux_mode == AUX_MODE_FULL ? SMALLEST_FULL_RING : 0);
 	bool privileged = host_allows(plan->host, PARANOID_ALL);
 	if (!request->aux_ring_size && !request->data_ring_size && !privileged)
 		plan->data_ring_size = MODEST_DATA_RING;
 	plan->aux_ring_size = request->aux_ring_size ? request->aux_ring_size
-			      : piece		     ? ring_to_hold(plan, piece)
+			      : piece		     ? ring_to_hold(plan, max_u64(piece, smallest))
 			      : privileged	     ? AUX_RING
 						     : MODEST_AUX_RING;
-	TRY(check_ring(plan, "AUX", plan->aux_ring_size,
-		       max_u64(page, plan->aux_mode == AUX_MODE_FULL ? SMALLEST_FULL_RING : 0),
-		       err));
+	shrink_defaults(plan, !request->aux_ring_size && !piece);
+	TRY(check_ring(plan, "AUX", plan->aux_ring_size, smallest, err));
 	if (piece > plan->aux_ring_size)
 		return fail(err, HIND_ERR_ARGUMENT,
 			    "the %s size, %" PRIu64 ", is larger than the AUX buffer of %" PRIu64
@@ -201,17 +233,19 @@ int plan_aux(struct plan *plan, struct hind_error *err)
 	const struct record_request *request = plan->request;
 	plan->data_ring_size = request->data_ring_size ? request->data_ring_size : DATA_RING;
 	TRY(check_ring(plan, "data", plan->data_ring_size, plan->host->page_size, err));
-	TRY(check_one_aux_event(plan, err));
-	struct event *event = plan_aux_event(plan);
-	if (event)
-		move_group_to_front(plan, event);
+	TRY(check_aux_events(plan, err));
+	move_aux_groups_to_front(plan);
 	TRY(choose_mode(plan, err));
-
-	event = plan_aux_event(plan);
-	if (!event)
+	if (!plan_aux_event(plan))
 		return 0;
+
 	TRY(size_aux_ring(plan, err));
-	if (plan->aux_mode == AUX_MODE_FULL)
-		event->attr.aux_watermark = min_u64(plan->aux_ring_size / 4, UINT32_MAX);
-	return event->unit->configure(plan, event, err);
+	vec_for_each(event, &plan->events.all) {
+		if (!event->unit)
+			continue;
+		if (plan->aux_mode == AUX_MODE_FULL)
+			event->attr.aux_watermark = min_u64(plan->aux_ring_size / 4, UINT32_MAX);
+		TRY(event->unit->configure(plan, event, err));
+	}
+	return 0;
 }

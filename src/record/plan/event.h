@@ -27,12 +27,13 @@ struct event {
 	bool tracks;	 /* it reports threads and mappings */
 	bool everywhere; /* it watches every task on every CPU, whatever the target */
 
-	id_list cpus; /* that its PMU covers; empty for all */
+	id_list cpus; /* that its PMU covers */
 	bool is_open; /* on any CPU or thread */
 };
 
 struct event_list {
 	const struct host *host;
+	const id_list *cpus; /* that are recorded; NULL if the rings are those of threads */
 	VEC(struct event) all;
 	struct arena strings;
 };

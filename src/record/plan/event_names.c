@@ -72,15 +72,35 @@ static bool find_raw(const char *name, struct event *out)
 	return count && count <= 16 && !digits[count];
 }
 
+/* One name can stand for an event on each type of core. Of those from @first on, this drops the
+ * ones that no recorded CPU has, but leaves one to be refused. */
+static int drop_absent(struct event_list *list, size_t first, struct hind_error *err)
+{
+	size_t kept = first;
+	for (size_t i = first; i < list->all.count; i++) {
+		AUTO_ID_LIST id_list cpus = { 0 };
+		TRY(pmu_cpus(list->host, &list->all.items[i].pmu, err, &cpus));
+		bool present = false;
+		vec_for_each(cpu, &cpus)
+			present |= !list->cpus || id_list_find(list->cpus, *cpu) >= 0;
+		if (present)
+			list->all.items[kept++] = list->all.items[i];
+	}
+	list->all.count = max_u64(kept, first + 1);
+	return 0;
+}
+
 static int add_built_in(struct event_list *list, struct event event, bool each_core_type,
 			struct hind_error *err)
 {
-	struct pmu types[2];
-	if (event_is_software(&event) || !each_core_type ||
-	    !pmu_find(list->host, "cpu_core", &types[0]) ||
-	    !pmu_find(list->host, "cpu_atom", &types[1]))
+	static const char *const names[] = { "cpu_core", "cpu_atom", "cpu_lowpower" };
+	struct pmu types[COUNT_OF(names)];
+	size_t count = 0;
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		count += pmu_find(list->host, names[i], &types[count]);
+	if (event_is_software(&event) || !each_core_type || count < 2)
 		return add(list, event, err);
-	for (size_t i = 0; i < COUNT_OF(types); i++) {
+	for (size_t i = 0; i < count; i++) {
 		struct event copy = event;
 		copy.pmu = types[i];
 		if (event.attr.type == EVENT_RAW)
@@ -102,6 +122,18 @@ static struct event pmu_event(const struct pmu *pmu)
 	return event;
 }
 
+/* A trace unit that is named without its number stands for all of them. */
+static int add_pmu(struct event_list *list, const char *name, struct pmu pmu,
+		   struct hind_error *err)
+{
+	bool all = trace_unit_of(&pmu) && strcmp(name, pmu.name) != 0;
+	unsigned number = 0;
+	do
+		TRY(add(list, pmu_event(&pmu), err));
+	while (all && pmu_find(list->host, path_of("%s_%u", name, ++number).text, &pmu));
+	return 0;
+}
+
 static int add_pmu_alias(struct event_list *list, const char *name, struct hind_error *err)
 {
 	AUTO_LISTING struct listing pmus = { 0 };
@@ -113,7 +145,9 @@ static int add_pmu_alias(struct event_list *list, const char *name, struct hind_
 			continue;
 		TRY(add(list, pmu_event(&pmu), err));
 		TRY(event_apply_terms(list, vec_last(&list->all), name, err));
-		return 1;
+		/* Only the PMUs of cores have this file. */
+		if (access(pmu_path(&pmu, ".", "cpus").text, F_OK))
+			break;
 	}
 	return 0;
 }
@@ -123,12 +157,19 @@ int add_named_event(struct event_list *list, const char *name, bool each_core_ty
 {
 	struct event event;
 	struct pmu pmu;
+	size_t first = list->all.count;
 	if (find_built_in(name, &event) || find_raw(name, &event))
 		TRY(add_built_in(list, event, each_core_type, err));
 	else if (pmu_find(list->host, name, &pmu))
-		TRY(add(list, pmu_event(&pmu), err));
+		TRY(add_pmu(list, name, pmu, err));
 	else
-		return add_pmu_alias(list, name, err);
+		TRY(add_pmu_alias(list, name, err));
+	if (list->all.count == first)
+		return 0;
+	TRY(drop_absent(list, first, err));
+	/* A thread has one ring, which two PMUs cannot share for their traces. */
+	if (!each_core_type || (list->all.items[first].unit && !list->cpus))
+		list->all.count = first + 1;
 	return 1;
 }
 

@@ -5,8 +5,8 @@
 #include "record/plan/event.h"
 
 /* Appends the events that @name means: a built-in event, a raw one, a PMU or one of a PMU's
- * events/. Gives 1, or 0 if it is none of these. With @each_core_type, a hardware event of a hybrid
- * processor becomes one for each type of core. */
+ * events/. Gives 1, or 0 if it is none of these. With @each_core_type, an event of a processor
+ * with several types of core becomes one for each type that is recorded. */
 int add_named_event(struct event_list *list, const char *name, bool each_core_type,
 		    struct hind_error *err);
 /* Both parts may have wildcards. */

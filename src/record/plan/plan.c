@@ -93,7 +93,7 @@ static void set_scope(const struct plan *plan, struct event *event)
 {
 	const struct record_request *request = plan->request;
 	struct perf_attr *attr = &event->attr;
-	attr->sample_type |= SAMPLE_IP | SAMPLE_TID | SAMPLE_TIME;
+	attr->sample_type |= SAMPLE_IP | SAMPLE_TID | (plan->timeless ? 0 : SAMPLE_TIME);
 	if (plan->events.all.count > 1)
 		attr->sample_type |= SAMPLE_IDENTIFIER;
 	if (request->sample_cpu || plan->target == TARGET_CPUS ||
@@ -164,11 +164,13 @@ int plan_make(const struct record_request *request, const struct host *host, adv
 	};
 	TRY(check_options(request, err));
 	TRY(plan_target(out, err));
+	out->events.cpus = out->per_cpu ? &out->cpus : NULL;
 	TRY(read_events(out, err));
 	TRY(plan_stacks(out, err));
 	TRY(plan_permissions(out, err));
 	TRY(plan_aux(out, err));
 	TRY(plan_sideband(out, err));
+	TRY(plan_event_cpus(out, err));
 
 	uint64_t frequency = choose_frequency(out);
 	vec_for_each(event, &out->events.all) {
@@ -185,6 +187,15 @@ void plan_free(struct plan *plan)
 	vec_free(&plan->processes);
 	vec_free(&plan->threads);
 	event_list_free(&plan->events);
+}
+
+bool plan_uses_lbr(const struct plan *plan)
+{
+	vec_for_each(event, &plan->events.all)
+		if (event->attr.branch_sample_type ||
+		    (event->call_graph == CALL_GRAPH_LBR && !event_is_software(event)))
+			return true;
+	return false;
 }
 
 bool plan_sees_kernel(const struct plan *plan)

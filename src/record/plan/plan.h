@@ -59,9 +59,10 @@ struct plan {
 	id_list processes; /* these two are for TARGET_TASKS */
 	id_list threads;
 
-	struct event_list events; /* the group of the AUX event comes first */
+	struct event_list events; /* the groups of AUX events come first */
 	enum aux_mode aux_mode;
 	enum switch_records switches;
+	bool timeless; /* records have no times, because the trace has none */
 	uint64_t data_ring_size, aux_ring_size, snapshot_size;
 };
 
@@ -70,9 +71,10 @@ int plan_make(const struct record_request *request, const struct host *host, adv
 	      struct hind_error *err, struct plan *out);
 void plan_free(struct plan *plan);
 
-/* NULL if there is none. */
+/* NULL if there is none. Where each type of core has its own, the first. */
 struct event *plan_aux_event(const struct plan *plan);
 bool plan_sees_kernel(const struct plan *plan);
+bool plan_uses_lbr(const struct plan *plan);
 /* What its rings lock in memory. */
 uint64_t plan_locked_bytes(const struct plan *plan);
 

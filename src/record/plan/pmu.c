@@ -51,12 +51,30 @@ uint64_t pmu_capability(const struct pmu *pmu, const char *name, uint64_t otherw
 	return setting_number(setting_read(pmu_path(pmu, "caps", name)), 16, otherwise);
 }
 
-int pmu_cpus(const struct pmu *pmu, struct hind_error *err, id_list *out)
+int pmu_cpus(const struct host *host, const struct pmu *pmu, struct hind_error *err, id_list *out)
 {
-	struct setting cpus = setting_read(pmu_path(pmu, ".", "cpus"));
-	if (!cpus.text[0])
-		cpus = setting_read(pmu_path(pmu, ".", "cpumask"));
-	return cpus.text[0] ? id_list_parse(out, cpus.text, err) : 0;
+	static const char *const files[] = { "cpus", "cpumask" };
+	for (size_t i = 0; i < COUNT_OF(files); i++) {
+		struct path path = pmu_path(pmu, ".", files[i]);
+		if (access(path.text, R_OK))
+			continue;
+		struct setting cpus = setting_read(path);
+		return cpus.text[0] ? id_list_parse(out, cpus.text, err) : 0;
+	}
+	vec_for_each(cpu, &host->cpus)
+		if (!vec_push(out, *cpu))
+			return fail_memory(err);
+	return 0;
+}
+
+/* The kernel's "skylake" is every core from that to Comet Lake and Cooper Lake. */
+bool pmu_pt_excludes_lbr(const struct host *host)
+{
+	struct pmu cpu;
+	if (!pmu_find(host, "cpu", &cpu))
+		return false;
+	struct setting name = setting_read(pmu_path(&cpu, "caps", "pmu_name"));
+	return !strcmp(name.text, "broadwell") || !strcmp(name.text, "skylake");
 }
 
 static struct pmu_field whole_word(const char *name)

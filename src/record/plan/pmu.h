@@ -19,8 +19,10 @@ bool pmu_find(const struct host *host, const char *name, struct pmu *out);
 struct path pmu_path(const struct pmu *pmu, const char *folder, const char *name);
 /* A file of caps/, which are all in hexadecimal. */
 uint64_t pmu_capability(const struct pmu *pmu, const char *name, uint64_t otherwise);
-/* Those that it covers. The list stays empty if that is all of them. */
-int pmu_cpus(const struct pmu *pmu, struct hind_error *err, id_list *out);
+/* Those of @host that it covers, which are none if all of its own are offline. */
+int pmu_cpus(const struct host *host, const struct pmu *pmu, struct hind_error *err, id_list *out);
+/* Whether the processor is known to be one on which the kernel refuses PT beside LBR. */
+bool pmu_pt_excludes_lbr(const struct host *host);
 
 /* Where a term of format/ lives: in which of config, config1..., and in which bits. */
 struct pmu_field {

@@ -8,8 +8,10 @@ int refuse_paranoid(const struct host *host, const char *action, int level, cons
 {
 	return fail(err, HIND_ERR_SYSTEM,
 		    "no permission to %s, because kernel.perf_event_paranoid is %d; run as root or "
-		    "with CAP_PERFMON, run 'sysctl kernel.perf_event_paranoid=%d', or %s",
-		    action, host->paranoid, level, alternative);
+		    "with CAP_PERFMON%s, run 'sysctl kernel.perf_event_paranoid=%d', or %s",
+		    action, host->paranoid,
+		    host->in_user_namespace ? " outside this user namespace" : "", level,
+		    alternative);
 }
 
 int refuse_locking(const struct plan *plan, struct hind_error *err)
@@ -61,7 +63,7 @@ static const char *explain_lack(const struct event *event)
 	return "it is not supported here (most VMs have no hardware counters); use -e cpu-clock";
 }
 
-static const char *explain(const struct event *event, int error)
+static const char *explain(const struct plan *plan, const struct event *event, int error)
 {
 	switch (error) {
 	case ENOENT:
@@ -70,6 +72,8 @@ static const char *explain(const struct event *event, int error)
 	case EOPNOTSUPP:
 		return explain_lack(event);
 	case EBUSY:
+		if (!event->unit && event->attr.branch_sample_type && plan_aux_event(plan))
+			return PT_EXCLUDES_LBR;
 		return "another program is using the tracing hardware; stop it first";
 	case ENOSPC:
 		return "the processor has no more breakpoints or counters; ask for fewer";
@@ -93,5 +97,5 @@ int refuse_event(const struct plan *plan, const struct event *event, int error,
 	if (error == EACCES || error == EPERM)
 		return refuse_access(plan, event, err);
 	return fail(err, HIND_ERR_SYSTEM, "cannot record %s: %s", event->name,
-		    explain(event, error));
+		    explain(plan, event, error));
 }

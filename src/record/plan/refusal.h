@@ -4,6 +4,10 @@
 
 #include "record/plan/plan.h"
 
+#define PT_EXCLUDES_LBR                                                                \
+	"before Ice Lake, Intel PT and LBR cannot be used together; remove -b, -j or " \
+	"--call-graph lbr, and make branch stacks from the trace with --itrace=L"
+
 /* "cannot @action", which needs a perf_event_paranoid of @level; "or @alternative". */
 int refuse_paranoid(const struct host *host, const char *action, int level, const char *alternative,
 		    struct hind_error *err);

@@ -49,7 +49,9 @@ static int add_lbr_sampler(struct plan *plan, struct hind_error *err)
 static int add_stack_source(struct plan *plan, const char *name, struct hind_error *err)
 {
 	struct pmu pt;
-	if (pmu_find(plan->host, "intel_pt", &pt)) {
+	bool has_pt = pmu_find(plan->host, "intel_pt", &pt);
+	if (has_pt &&
+	    (plan_aux_event(plan) || !plan_uses_lbr(plan) || !pmu_pt_excludes_lbr(plan->host))) {
 		advise(plan->adviser, ADVICE_NOTE,
 		       LBR_LIMIT
 		       ", so Intel PT is recorded beside it, which gives exact call stacks",
@@ -64,9 +66,11 @@ static int add_stack_source(struct plan *plan, const char *name, struct hind_err
 				      "pointers, or --translate for exact stacks",
 			    name);
 	advise(plan->adviser, ADVICE_NOTE,
-	       LBR_LIMIT ", and there is no Intel PT here, so cycles are sampled with LBR call "
+	       LBR_LIMIT ", and %s, so cycles are sampled with LBR call "
 			 "stacks beside it, from which --estimate-stacks estimates its stacks",
-	       name);
+	       name,
+	       has_pt ? "this processor cannot use Intel PT while LBR is on"
+		      : "there is no Intel PT here");
 	return samples_lbr_call_stacks(plan) ? 0 : add_lbr_sampler(plan, err);
 }
 

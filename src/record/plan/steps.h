@@ -15,6 +15,8 @@ int plan_permissions(struct plan *plan, struct hind_error *err);
 int plan_aux(struct plan *plan, struct hind_error *err);
 /* Chooses who reports threads, mappings and context switches. */
 int plan_sideband(struct plan *plan, struct hind_error *err);
+/* Gives each event the CPUs of its PMU, and warns of those that a trace will leave out. */
+int plan_event_cpus(struct plan *plan, struct hind_error *err);
 int plan_check_locked_memory(const struct plan *plan, struct hind_error *err);
 
 #endif

@@ -95,6 +95,45 @@ int plan_permissions(struct plan *plan, struct hind_error *err)
 	return 0;
 }
 
+static bool is_traced(const struct plan *plan, int32_t cpu)
+{
+	vec_for_each(event, &plan->events.all)
+		if (event->unit && id_list_find(&event->cpus, cpu) >= 0)
+			return true;
+	return false;
+}
+
+static void warn_of_untraced_cpus(const struct plan *plan, const struct event *aux)
+{
+	AUTO_TEXT struct text list = { 0 };
+	vec_for_each(cpu, plan->per_cpu ? &plan->cpus : &plan->host->cpus)
+		if (!is_traced(plan, *cpu))
+			text_printf(&list, "%s%d", list.size ? "," : "", *cpu);
+	if (list.size)
+		advise(plan->adviser, ADVICE_WARNING,
+		       "%s will miss what runs on some CPUs; keep the program off them with taskset, "
+		       "or if they have another PMU, use -e arm_spe// outside a group and without "
+		       "--per-thread; they are %s",
+		       aux->name, text_terminated(&list));
+}
+
+int plan_event_cpus(struct plan *plan, struct hind_error *err)
+{
+	vec_for_each(event, &plan->events.all) {
+		TRY(pmu_cpus(plan->host, &event->pmu, err, &event->cpus));
+		if (!event->cpus.count)
+			return fail(
+				err, HIND_ERR_UNSUPPORTED,
+				"cannot record %s: no CPU of %s is online; bring one online, or "
+				"remove the event",
+				event->name, event->pmu.name);
+	}
+	const struct event *aux = plan_aux_event(plan);
+	if (aux)
+		warn_of_untraced_cpus(plan, aux);
+	return 0;
+}
+
 uint64_t plan_locked_bytes(const struct plan *plan)
 {
 	uint64_t rings = plan->per_cpu ? plan->cpus.count : max_u64(plan->threads.count, 1);

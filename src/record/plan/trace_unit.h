@@ -11,6 +11,8 @@ struct trace_unit {
 	/* PT decodes only from a PSB, so its readers join snapshots where they overlap. SPE's would
 	 * count the same records twice. */
 	bool snapshots_overlap;
+	unsigned fewest_pages;	   /* that its driver takes for a ring */
+	const char *workload_flag; /* an environment variable to set for the program, or NULL */
 
 	/* Before the event's terms are applied. */
 	void (*set_defaults)(struct event *event);

@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "record/plan/refusal.h"
 #include "record/plan/trace_unit.h"
 
 enum {
@@ -132,6 +133,9 @@ static int configure(struct plan *plan, struct event *event, struct hind_error *
 		return fail(err, HIND_ERR_ARGUMENT,
 			    "cannot use -k (clockid) with intel_pt, whose timestamps convert to "
 			    "perf's own clock only; remove -k");
+	if (plan_uses_lbr(plan) && pmu_pt_excludes_lbr(plan->host))
+		return fail(err, HIND_ERR_UNSUPPORTED, "cannot record %s: " PT_EXCLUDES_LBR,
+			    event->name);
 	if (pmu_field(&event->pmu, "pt").mask && !event_term(event, "pt")) {
 		advise(plan->adviser, ADVICE_WARNING, "pt=0 makes no sense, so pt=1 is used");
 		event_set_term(event, "pt", 1);
@@ -205,6 +209,9 @@ static int describe(const struct plan *plan, const struct perf_time_conv *clock,
 const struct trace_unit pt_unit = { .pmu_prefix = "intel_pt",
 				    .time_term = "tsc",
 				    .snapshots_overlap = true,
+				    .fewest_pages = 1,
+				    /* JIT compilers then put the TSC in their dumps. */
+				    .workload_flag = "JITDUMP_USE_ARCH_TIMESTAMP",
 				    .set_defaults = set_defaults,
 				    .configure = configure,
 				    .describe = describe };
