@@ -1,5 +1,8 @@
 #include "flow/idioms.h"
 
+#include <elf.h>
+
+#include "arch/x86/decode.h"
 #include "arch/x86/idioms.h"
 
 enum thunk_exit thunk_exit_at(const struct mapping *mapping, uint64_t ip)
@@ -21,6 +24,42 @@ bool block_switches_stack(const struct block *block)
 {
 	return block->mode == CODE_MODE_64 &&
 	       x86_switches_stack(block_code(block), block->size, block->class);
+}
+
+uint64_t block_after_cr3_write(const struct block *block)
+{
+	const uint8_t *code = block_code(block);
+	uint8_t lengths[UINT8_MAX];
+
+	block_lengths(block, lengths);
+	for (size_t i = 0, at = 0; i < block->instructions; at += lengths[i++])
+		if (x86_writes_cr3(code + at, lengths[i]))
+			return block->ip + at + lengths[i];
+	return 0;
+}
+
+bool call_may_end_at(const struct mapping *mapping, uint64_t ip)
+{
+	enum { SHORTEST_CALL = 2, LONGEST_CALL = 7 }; /* without prefixes */
+	size_t size = 0;
+	const uint8_t *header = image_describe(mapping->image)->kind == IMAGE_FILE
+					? image_code(mapping->image, 0, &size)
+					: NULL;
+	if (!header || size < sizeof(Elf32_Ehdr) || ip - mapping->start < LONGEST_CALL)
+		return true;
+	uint16_t machine = load_u16(header + offsetof(Elf32_Ehdr, e_machine));
+	const uint8_t *code = mapping_code(mapping, ip - LONGEST_CALL, &size);
+	if ((machine != EM_X86_64 && machine != EM_386) || !code || size < LONGEST_CALL)
+		return true;
+
+	enum code_mode mode = machine == EM_386 ? CODE_MODE_32 : CODE_MODE_64;
+	for (size_t length = SHORTEST_CALL; length <= LONGEST_CALL; length++) {
+		struct insn insn;
+		if (x86_decode(code + LONGEST_CALL - length, length, mode, &insn) &&
+		    insn.length == length && (branch_flags_of(insn.class) & BRANCH_CALL))
+			return true;
+	}
+	return false;
 }
 
 bool code_saves_context(const struct mapping *mapping, uint64_t start, uint64_t end)

@@ -13,6 +13,12 @@ bool thunk_starts_at(const struct mapping *mapping, uint64_t ip);
  * not as an epilogue does. */
 bool block_switches_stack(const struct block *block);
 
+/* The address after the first `mov` to CR3 in @block, or 0. */
+uint64_t block_after_cr3_write(const struct block *block);
+
+/* False if @mapping has x86 code before @ip, and no call ends there. */
+bool call_may_end_at(const struct mapping *mapping, uint64_t ip);
+
 /* Whether the function from @start to @end notes where it was called from, as setjmp does. */
 bool code_saves_context(const struct mapping *mapping, uint64_t start, uint64_t end);
 

@@ -306,6 +306,21 @@ static void on_mode_exec(struct pt_flow *flow, const struct pt_packet *packet)
 		on_note(flow, packet, true);
 }
 
+/* A write to CR3 that sends a PIP leaves tracing on, so it is not the one at which a TIP.PGD ends
+ * the trace. The walk for any other packet passes it anyway. */
+static void on_pip(struct pt_flow *flow, const struct pt_packet *packet)
+{
+	bool was_in_guest = flow->in_guest;
+
+	flow->in_guest = packet->payload & PT_PIP_NON_ROOT;
+	if (was_in_guest || flow->in_guest || flow->psb.open || flow->interruption ||
+	    !flow->enabled || flow->sync != SYNC_FOLLOWING || !flow_follows_code(flow))
+		return;
+	struct pt_packet next = peek_past_status(flow);
+	if (next.type == PT_PAD || (next.type == PT_TIP_PGD && next.extra == PT_IP_SUPPRESSED))
+		flow_walk_past_cr3_write(flow);
+}
+
 static void on_packet(struct pt_flow *flow, const struct pt_packet *packet)
 {
 	bool new_ratio = run_clock(flow, packet);
@@ -336,7 +351,7 @@ static void on_packet(struct pt_flow *flow, const struct pt_packet *packet)
 		flow_set_enabled(flow, false);
 		break;
 	case PT_PIP:
-		flow->in_guest = packet->payload & PT_PIP_NON_ROOT;
+		on_pip(flow, packet);
 		break;
 	case PT_MODE_EXEC:
 		on_mode_exec(flow, packet);

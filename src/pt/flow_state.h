@@ -188,6 +188,8 @@ bool flow_take_next_slice(struct pt_flow *flow);
 void flow_walk_outcomes(struct pt_flow *flow);
 /* To the branch that a TIP or TIP.PGD stands for. @target is 0 if the packet has no address. */
 void flow_walk_to_branch(struct pt_flow *flow, uint64_t target, bool ends_trace);
+/* To just after the next `mov` to CR3, but not past a branch that needs a packet. */
+void flow_walk_past_cr3_write(struct pt_flow *flow);
 /* To just before the instruction at @ip. False after a gap. */
 bool flow_walk_to_ip(struct pt_flow *flow, uint64_t ip);
 /* The same, but only to the start of the block that has it. */

@@ -1,3 +1,4 @@
+#include "flow/idioms.h"
 #include "pt/flow_state.h"
 
 void return_stack_make_room(struct return_stack *returns)
@@ -103,6 +104,7 @@ struct walk_goal {
 	uint64_t jump_target; /* just before a direct branch to it */
 	bool filtered;	      /* just before a direct branch out of the address filter */
 	bool keeps_block;     /* before the whole block that has `instruction` */
+	bool writes_cr3;      /* just after a `mov` to CR3 */
 };
 
 static bool is_filtered(const struct pt_flow *flow, uint64_t ip)
@@ -139,6 +141,11 @@ static struct block *walk_directly(struct pt_flow *flow, struct walk_goal goal)
 		if (starts_instruction(flow, block, goal.instruction)) {
 			if (!goal.keeps_block)
 				execute_before(flow, block, goal.instruction);
+			break;
+		}
+		uint64_t after_write = goal.writes_cr3 ? block_after_cr3_write(block) : 0;
+		if (after_write) {
+			execute_before(flow, block, after_write);
 			break;
 		}
 		if (ends_walk(flow, block, goal))
@@ -226,14 +233,28 @@ static uint64_t way_out_of_filter(const struct pt_flow *flow, const struct block
 	return is_filtered(flow, block_end(block)) ? block_end(block) : 0;
 }
 
+/* Only the kernel can write CR3. A raw stream has no event to say what it traces. */
+static bool may_write_cr3(const struct pt_flow *flow)
+{
+	return flow->setup->traits.traces_kernel || !flow->setup->traits.event;
+}
+
+void flow_walk_past_cr3_write(struct pt_flow *flow)
+{
+	if (may_write_cr3(flow))
+		walk_directly(flow, (struct walk_goal){ .filtered = true, .writes_cr3 = true });
+}
+
 void flow_walk_to_branch(struct pt_flow *flow, uint64_t target, bool ends_trace)
 {
 	/* With an address filter, tracing also ends at a direct branch, or with no branch at all.
-	 * With erratum SKL014, the packet does not say where that branch went. */
+	 * With erratum SKL014, the packet does not say where that branch went. With a filter on
+	 * CR3, it ends at a write to that register. */
 	uint64_t outside = ends_trace ? target : 0;
 	struct walk_goal goal = { .instruction = outside,
 				  .jump_target = outside,
-				  .filtered = ends_trace && !target };
+				  .filtered = ends_trace && !target,
+				  .writes_cr3 = ends_trace && !target && may_write_cr3(flow) };
 	struct block *block = walk(flow, goal);
 
 	if (block && goal.filtered)

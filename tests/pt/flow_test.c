@@ -294,6 +294,28 @@ static void status_packets_change_nothing(void **state)
 	expect_events(f, "jcc 1003>1005");
 }
 
+static void trace_ends_at_a_write_to_cr3(void **state)
+{
+	struct fixture *f = *state;
+	/* mov $0xd8220f, %eax; jmp 0x1007; mov %r8, %cr3; mov %rax, %cr3; sysretq */
+	given_code(f, 0x1000, "b8 0f 22 d8 00  eb 00  41 0f 22 d8  0f 22 d8  48 0f 07");
+	given_packets(f, START "pgd");
+	expect_instructions(f, 3);
+	given_packets(f, START "pip:6000 pgd");
+	expect_instructions(f, 4);
+	given_packets(f, START "pip:6000 pip:7000 pgd");
+	expect_branches(f, "jmp 1005>1007, sysret+end 100e>0");
+}
+
+static void a_write_to_cr3_explains_only_one_pip(void **state)
+{
+	struct fixture *f = *state;
+	given_code(f, 0x1000, "0f 22 d8  f4"); /* mov %rax, %cr3; hlt */
+	given_packets(f, START "pip:a000 pip:b000");
+	expect_branches(f, "no-code 1004");
+	expect_instructions(f, 2);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -327,6 +349,8 @@ int main(void)
 		flow_test(transaction_aborts),
 		flow_test(fup_of_a_note_is_no_interrupt),
 		flow_test(status_packets_change_nothing),
+		flow_test(trace_ends_at_a_write_to_cr3),
+		flow_test(a_write_to_cr3_explains_only_one_pip),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

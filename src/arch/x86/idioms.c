@@ -190,3 +190,11 @@ bool x86_ends_in_jump(const uint8_t *code, size_t size, int32_t *displacement)
 	*displacement = (int32_t)load_u32(code + size - sizeof(*displacement));
 	return true;
 }
+
+bool x86_writes_cr3(const uint8_t *code, size_t length)
+{
+	/* REX.R would make it CR11. */
+	size_t rex = length == 4 && (code[0] & 0xf4) == 0x40;
+	return length == rex + 3 && code[rex] == 0x0f && code[rex + 1] == 0x22 &&
+	       (code[rex + 2] >> 3 & 7) == 3;
+}

@@ -15,4 +15,7 @@ bool x86_switches_stack(const uint8_t *code, size_t size, enum insn_class last);
 bool x86_reads_context(const uint8_t *code, size_t size);
 bool x86_ends_in_jump(const uint8_t *code, size_t size, int32_t *displacement);
 
+/* Whether the instruction of @length bytes at @code is a `mov` to CR3. */
+bool x86_writes_cr3(const uint8_t *code, size_t length);
+
 #endif
