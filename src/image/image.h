@@ -170,6 +170,19 @@ bool image_line_at(struct image *image, uint64_t offset, struct source_frame *ou
  * unknown. */
 bool image_definition_at(struct image *image, uint64_t offset, struct source_frame *out);
 
+/* Where a statement of the source begins. */
+struct statement {
+	uint64_t offset;
+	const char *file;
+	uint32_t line, column;
+};
+
+/* Those of the function from @start to @end, in order; release them with free(). An optimising GCC
+ * marks them apart from the lines of instructions, which it moves. NULL if no such marks are there.
+ */
+struct statement *image_statements(struct image *image, uint64_t start, uint64_t end,
+				   size_t *count);
+
 /* A loadable ELF segment. */
 struct image_segment {
 	uint64_t address, offset, file_size;

@@ -322,6 +322,25 @@ static bool linked_address(const struct image *image, uint64_t offset, uint64_t 
 typedef size_t frame_finder(struct lines *lines, uint64_t address, struct source_frame *frames,
 			    size_t most);
 
+/* libdw fills in its caches as it goes, with no locks of its own. NULL without DWARF. */
+static struct lines *lock_lines(struct image *image)
+{
+	pthread_mutex_lock(&image->lock);
+	errno = 0;
+	if (!image->sought_lines)
+		image->lines = open_lines(image);
+	image->sought_lines = true;
+	return image->lines;
+}
+
+static void unlock_lines(struct image *image)
+{
+	/* Otherwise a failed allocation in libdw would pass for a lack of debug information. */
+	if (errno == ENOMEM)
+		image->set->out_of_memory = true;
+	pthread_mutex_unlock(&image->lock);
+}
+
 static size_t look_up(struct image *image, uint64_t offset, frame_finder *find,
 		      struct source_frame *frames, size_t most)
 {
@@ -330,17 +349,9 @@ static size_t look_up(struct image *image, uint64_t offset, frame_finder *find,
 	if (!most || !image_code(image, offset, &size) || !linked_address(image, offset, &address))
 		return 0;
 
-	/* libdw fills in its caches as it goes, with no locks of its own. */
-	pthread_mutex_lock(&image->lock);
-	errno = 0;
-	if (!image->sought_lines)
-		image->lines = open_lines(image);
-	image->sought_lines = true;
-	size_t count = image->lines ? find(image->lines, address, frames, most) : 0;
-	/* Otherwise a failed allocation in libdw would pass for a lack of debug information. */
-	if (errno == ENOMEM)
-		image->set->out_of_memory = true;
-	pthread_mutex_unlock(&image->lock);
+	struct lines *lines = lock_lines(image);
+	size_t count = lines ? find(lines, address, frames, most) : 0;
+	unlock_lines(image);
 	return count;
 }
 
@@ -358,4 +369,83 @@ bool image_line_at(struct image *image, uint64_t offset, struct source_frame *ou
 bool image_definition_at(struct image *image, uint64_t offset, struct source_frame *out)
 {
 	return look_up(image, offset, find_definition, out, 1);
+}
+
+static uint64_t row_address(Dwarf_Lines *rows, size_t index)
+{
+	Dwarf_Addr address;
+	return dwarf_lineaddr(dwarf_onesrcline(rows, index), &address) ? UINT64_MAX : address;
+}
+
+static size_t first_row_from(Dwarf_Lines *rows, size_t count, uint64_t address)
+{
+	size_t low = 0;
+	for (size_t high = count; low < high;) {
+		size_t middle = low + (high - low) / 2;
+		if (row_address(rows, middle) < address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+/* Fills in all but the offset. */
+static bool read_statement(struct lines *lines, Dwarf_Die *unit, Dwarf_Line *row,
+			   struct statement *out)
+{
+	bool begins, ends;
+	int line, column;
+	if (dwarf_linebeginstatement(row, &begins) || dwarf_lineendsequence(row, &ends) ||
+	    dwarf_lineno(row, &line) || dwarf_linecol(row, &column) || !begins || ends || !line ||
+	    !column)
+		return false;
+	*out = (struct statement){ .file = full_path(lines, unit, dwarf_linesrc(row, NULL, NULL)),
+				   .line = line,
+				   .column = column };
+	return out->file;
+}
+
+/* Clang, and GCC at -O0, call nearly every row a statement. A true mark is a row of its own, before
+ * that of the instruction at its address. */
+static struct statement *find_statements(struct lines *lines, uint64_t address, uint64_t start,
+					 uint64_t end, size_t *count)
+{
+	Dwarf_Die *unit = owner_of(&lines->units, address);
+	const char *producer = unit ? string_attribute(unit, DW_AT_producer) : NULL;
+	Dwarf_Lines *rows;
+	size_t row_count;
+	if (!producer || !has_prefix(producer, "GNU ") ||
+	    dwarf_getsrclines(unit, &rows, &row_count))
+		return NULL;
+
+	size_t first = first_row_from(rows, row_count, address);
+	size_t last = first_row_from(rows, row_count, address + (end - start));
+	struct statement *found = last > first ? calloc(last - first, sizeof(*found)) : NULL;
+	bool has_marks = false;
+	for (size_t at = first; found && at < last; at++) {
+		if (!read_statement(lines, unit, dwarf_onesrcline(rows, at), &found[*count]))
+			continue;
+		found[(*count)++].offset = start + (row_address(rows, at) - address);
+		has_marks |= row_address(rows, at) == row_address(rows, at + 1);
+	}
+	if (has_marks)
+		return found;
+	free(found);
+	*count = 0;
+	return NULL;
+}
+
+struct statement *image_statements(struct image *image, uint64_t start, uint64_t end, size_t *count)
+{
+	size_t size;
+	uint64_t address;
+	*count = 0;
+	if (!image_code(image, start, &size) || !linked_address(image, start, &address))
+		return NULL;
+
+	struct lines *lines = lock_lines(image);
+	struct statement *found = lines ? find_statements(lines, address, start, end, count) : NULL;
+	unlock_lines(image);
+	return found;
 }

@@ -4,6 +4,7 @@
 #include <elf.h>
 
 #include "arch/x86/decode.h"
+#include "profile/statements.h"
 
 /* From `offset` on, instructions ran `change` more times, modulo 2^64. */
 struct count_change {
@@ -17,6 +18,7 @@ struct sweep {
 	VEC(struct count_change) branches; /* with how often each was taken */
 	size_t next_step, next_branch;
 	uint64_t level;
+	counted_code code; /* of the current function */
 	coverage *items;
 };
 
@@ -54,6 +56,7 @@ static void sweep_free(struct sweep *sweep)
 {
 	vec_free(&sweep->steps);
 	vec_free(&sweep->branches);
+	vec_free(&sweep->code);
 }
 
 /* In these two, @offset never goes down. */
@@ -123,24 +126,38 @@ static bool sweep_function(struct sweep *sweep, const struct symbol *symbol)
 
 	uint64_t calls = times_run(sweep, symbol->start);
 	struct insn instruction;
+	sweep->code.count = 0;
 	for (size_t at = 0; at < size; at += instruction.length) {
 		uint64_t offset = symbol->start + at;
 		if (!x86_decode(code + at, size - at, sweep->mode, &instruction))
 			instruction = (struct insn){ .length = 1 };
 		uint64_t count = times_run(sweep, offset), taken = times_taken(sweep, offset);
 		bool decides = instruction.class == INSN_CONDITIONAL;
+		bool has_line = image_line_at(sweep->image, offset, &source);
+		struct counted_instruction counted = {
+			.offset = offset,
+			.count = count,
+			.taken = min_u64(taken, count),
+			.target = decides || instruction.class == INSN_JUMP
+					  ? offset + instruction.length + instruction.displacement
+					  : 0,
+			.class = instruction.class,
+			.file = has_line ? source.file : NULL,
+			.line = has_line ? source.line : 0,
+		};
+		if (!vec_push(&sweep->code, counted))
+			return false;
 
 		/* A loop may start at the function's first instruction. */
-		if ((decides || instruction.class == INSN_JUMP) &&
-		    at + instruction.length + instruction.displacement == 0)
+		if (counted.target == symbol->start)
 			calls -= min_u64(calls, taken);
-		if (!image_line_at(sweep->image, offset, &source))
+		if (!has_line)
 			continue;
 		struct covered branch = { .kind = COVERED_BRANCH,
 					  .source = source,
 					  .offset = offset,
 					  .count = count,
-					  .taken = min_u64(taken, count) };
+					  .taken = counted.taken };
 		if (!add_line(sweep, (struct covered){ .kind = COVERED_LINE,
 						       .source = source,
 						       .offset = symbol->start,
@@ -148,7 +165,8 @@ static bool sweep_function(struct sweep *sweep, const struct symbol *symbol)
 		    (decides && !vec_push(sweep->items, branch)))
 			return false;
 	}
-	return add_function(sweep, symbol, entry.file, calls);
+	return add_function(sweep, symbol, entry.file, calls) &&
+	       statements_count(sweep->image, symbol, &sweep->code, sweep->items);
 }
 
 /* 0 if they are to be one item. */
@@ -171,22 +189,29 @@ static int compare_items(const void *a, const void *b)
 	int order = compare_subjects(first, second);
 	if (!order)
 		order = compare_u64(first->offset, second->offset);
+	if (!order)
+		order = compare_u64(second->by_statements, first->by_statements);
 	return order ? order : compare_u64(second->count, first->count);
 }
 
-/* Within one function, a line ran as often as its busiest instruction. Copies add up. */
+/* Within one function, a line's count is that of its statements, or else of its busiest
+ * instruction. Functions add up. A line that left no instruction is dropped: its marks lie wherever
+ * the next code does. */
 static void merge_items(coverage *items)
 {
 	size_t kept = 0;
 	vec_sort(items, compare_items);
-	vec_for_each(item, items) {
-		struct covered *last = kept ? &items->items[kept - 1] : NULL;
-		if (!last || compare_subjects(last, item)) {
-			items->items[kept++] = *item;
-		} else if (last->offset != item->offset) {
-			last->count += item->count;
-			last->offset = item->offset;
+	for (size_t at = 0; at < items->count;) {
+		struct covered sum = items->items[at];
+		bool has_code = false;
+		for (; at < items->count && !compare_subjects(&sum, &items->items[at]); at++) {
+			const struct covered *item = &items->items[at];
+			has_code |= !item->by_statements;
+			sum.count += item->offset == sum.offset ? 0 : item->count;
+			sum.offset = item->offset;
 		}
+		if (has_code)
+			items->items[kept++] = sum;
 	}
 	items->count = kept;
 }

@@ -11,7 +11,8 @@ struct covered {
 	struct source_frame source; /* only a function has a name */
 	uint64_t offset;	    /* of a branch, or else of the function that has the code */
 	uint64_t count;
-	uint64_t taken; /* of a conditional branch */
+	uint64_t taken;	    /* of a conditional branch */
+	bool by_statements; /* a line's count is not from its instructions; see statements.h */
 };
 
 /* By file, kind and line. There is one item for each line and each function's name, and one for

@@ -108,6 +108,26 @@ static void coverage_agrees_with_gcov(void **state)
 			"FNDA:1,ascending\nFNDA:1,main\nFNF:5\nFNH:4\nBRDA:7,0,0,-\n");
 }
 
+static void optimised_lines_have_gcovs_counts(void **state)
+{
+	need_program("gcov");
+	need_emulation();
+	run_ok("cp '" SOURCE_DIR
+	       "/tests/programs/moved_code.c' . && gcc -O0 --coverage -c moved_code.c && "
+	       "gcc --coverage moved_code.o -o counted && ./counted && gcov moved_code.o");
+	run_ok("awk -F: '$2 > 1 && /[*][/]$/ { print $2 + 0, $1 + 0 }' moved_code.c.gcov >expected");
+
+	for (int level = 0; level < 4; level++) {
+		run_ok("gcc -O%d -g -o app moved_code.c && " RECORD " -q -- ./app", level);
+		/* A line that left no code is not listed. */
+		const char *counts = run_ok(
+			"hindtrace export --format lcov | awk -F'[ :,]' 'NR == FNR { gcov[$1] = $2; next } "
+			"$1 == \"DA\" && $2 in gcov { print $2, $3 == gcov[$2] ? \"same\" : \"differs\" }' expected -");
+		assert_contains(counts, "13 same\n22 same\n24 same\n");
+		assert_null(strstr(counts, "differs"));
+	}
+}
+
 static void genhtml_reads_the_coverage_of_optimised_code(void **state)
 {
 	need_heavy_program("genhtml");
@@ -170,6 +190,7 @@ int main(void)
 		cmocka_unit_test(clang_gets_exact_counts),
 		cmocka_unit_test(clang_gets_sampled_counts),
 		cmocka_unit_test(coverage_agrees_with_gcov),
+		cmocka_unit_test(optimised_lines_have_gcovs_counts),
 		cmocka_unit_test(genhtml_reads_the_coverage_of_optimised_code),
 		cmocka_unit_test(the_binary_can_be_chosen),
 		cmocka_unit_test(a_moved_binary_serves_for_branch_stacks),

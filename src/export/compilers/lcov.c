@@ -82,6 +82,7 @@ static int write_lcov(struct export_job *job, struct hind_error *err)
 
 	AUTO(coverage_free) coverage all = { 0 };
 	TRY(coverage_build(&target.counts, target.image, err, &all));
+	TRY(image_set_check(job->recording->images, err));
 	if (!all.count)
 		return fail(err, HIND_ERR_UNSUPPORTED,
 			    "%s has no source lines; build it with -g, install its debug file, "
