@@ -27,6 +27,7 @@ struct link {
 	uint64_t count;
 	uint64_t predicted, mispredicted; /* both 0 if the hardware does not say */
 	uint64_t cycles, timed; /* since the previous taken branch, summed over `timed` passes */
+	bool loops;		/* a branch stack had it twice in a row, below the newest entry */
 };
 
 struct links {
@@ -37,6 +38,8 @@ struct links {
 /* All zero is empty. */
 struct edge_counts {
 	struct links edges, ranges;
+	/* Of newest entries that equal the one before. They count if that branch `loops`. */
+	struct links repeated_edges, repeated_ranges;
 	uint64_t stacks; /* how many branch stacks were added */
 };
 
@@ -45,9 +48,13 @@ MUST_USE bool links_add(struct links *links, const struct link *link);
 
 /* Whether the branch stacks of this event are the latest branches, and not a call stack. */
 bool has_branch_history(const struct perf_attr *attr);
-/* @sample is of such an event. */
+/* Whether the processor that recorded is known to store its newest entry twice at times. */
+bool repeats_newest_branch(const struct perf_header *header);
+/* @sample is of such an event, and @may_repeat says whether it is from such a processor. */
 int edge_counts_add_stack(struct edge_counts *counts, const struct perf_sample *sample,
-			  const struct space *space, struct hind_error *err);
+			  const struct space *space, bool may_repeat, struct hind_error *err);
+/* Call it after the last stack. */
+int edge_counts_finish_stacks(struct edge_counts *counts, struct hind_error *err);
 
 /* Orders both lists by image and offset. Nothing can be added after it. */
 void edge_counts_sort(struct edge_counts *counts);

@@ -17,11 +17,18 @@ static int check_for_history(const struct recording *recording, struct hind_erro
 				    : "no branch stacks and no trace of branches");
 }
 
-static int count_sample(void *counts, const struct item *item, struct hind_error *err)
+struct stack_counter {
+	struct edge_counts *counts;
+	bool may_repeat;
+};
+
+static int count_sample(void *context, const struct item *item, struct hind_error *err)
 {
+	const struct stack_counter *counter = context;
 	if (!has_branch_history(&item->sample.event->attr))
 		return 0;
-	return edge_counts_add_stack(counts, &item->sample, &item->context.space, err);
+	return edge_counts_add_stack(counter->counts, &item->sample, &item->context.space,
+				     counter->may_repeat, err);
 }
 
 int branch_counts_take(const struct recording *recording, const struct filter *filter,
@@ -33,7 +40,11 @@ int branch_counts_take(const struct recording *recording, const struct filter *f
 	} else {
 		TRY(check_for_history(recording, err));
 		struct source_options options = { .filter = filter, .progress = progress };
-		TRY(samples_visit_all(recording, &options, count_sample, counts, err, tally));
+		struct stack_counter counter = { .counts = counts,
+						 .may_repeat = repeats_newest_branch(
+							 recording_header(recording)) };
+		TRY(samples_visit_all(recording, &options, count_sample, &counter, err, tally));
+		TRY(edge_counts_finish_stacks(counts, err));
 	}
 	edge_counts_sort(counts);
 	return 0;
