@@ -72,6 +72,7 @@ int hind_export(struct hind_recording *recording, const char *format, const char
 				  .output = &output };
 	TRY(export_create_output(recording->path, path, err, &output));
 	TRY(exporter->write(&job, err));
+	health_file_warnings(job.recording->file, &job.notes);
 	health_warnings(job.recording, &job.profile.tally, &job.notes);
 	if (job.notes.failed)
 		return fail_memory(err);

@@ -6,6 +6,7 @@
 
 static int dump_file(const struct perf_file *file, struct output *output, struct hind_error *err)
 {
+	input_warn_of_file(file);
 	TRY(dump_recording(file, output, progress_begin("Dumping", OUTPUT_MEANWHILE), err));
 	return print_damage(perf_file_damage(file));
 }

@@ -66,8 +66,9 @@ static int run_inject(void *data, char **words, struct hind_error *err)
 			    "say which samples to make, as in --itrace=i100usle");
 	input_advise_on_stacks(recording, &settings->chains);
 	if (!recording->has_flow && !recording->has_spe && !settings->chains.estimate_age)
-		print_warning("%s has no hardware trace, so there are no samples to make",
-			      recording->name);
+		print_warning(
+			"%s has no hardware trace of PT or SPE, so there are no samples to make",
+			recording->name);
 
 	AUTO(output_close) struct output output = { .fd = -1 };
 	TRY(input_create_output(&settings->input, settings->output, NULL, err, &output));

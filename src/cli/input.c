@@ -98,6 +98,20 @@ const char *input_path(const struct input_settings *input)
 	return input->path ? input->path : "perf.data";
 }
 
+static void print_warnings(struct text *lines)
+{
+	for (const char *line = text_terminated(lines); *line; line += strcspn(line, "\n") + 1)
+		print_warning("%.*s", (int)strcspn(line, "\n"), line);
+}
+
+void input_warn_of_file(const struct perf_file *file)
+{
+	AUTO_TEXT struct text warnings = { 0 };
+
+	health_file_warnings(file, &warnings);
+	print_warnings(&warnings);
+}
+
 int input_open_trace(const struct input_settings *input, const struct itrace *itrace,
 		     struct hind_error *err, struct recording **out)
 {
@@ -122,6 +136,7 @@ int input_open_trace(const struct input_settings *input, const struct itrace *it
 	};
 	TRY(recording_open(&options, err, out));
 	remember_damage(recording_damage(*out));
+	input_warn_of_file((*out)->file);
 	return 0;
 }
 
@@ -167,7 +182,6 @@ int input_finish(const struct recording *recording, const struct tally *tally)
 	AUTO_TEXT struct text warnings = { 0 };
 
 	health_warnings(recording, tally, &warnings);
-	for (const char *line = text_terminated(&warnings); *line; line += strcspn(line, "\n") + 1)
-		print_warning("%.*s", (int)strcspn(line, "\n"), line);
+	print_warnings(&warnings);
 	return print_damage(recording_damage(recording));
 }

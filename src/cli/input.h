@@ -39,7 +39,9 @@ int input_check(const struct input_settings *input, struct hind_error *err);
 /* The file to read: that of --raw or -i, or else perf.data. */
 const char *input_path(const struct input_settings *input);
 
-/* Checks the options, and opens what they name. */
+/* Prints health_file_warnings(). */
+void input_warn_of_file(const struct perf_file *file);
+/* Checks the options, opens what they name, and gives those warnings. */
 int input_open_recording(const struct input_settings *input, struct hind_error *err,
 			 struct recording **out);
 /* The same, for a command that makes samples of the trace. */

@@ -1,7 +1,5 @@
 #include "script/script.h"
 
-#include <inttypes.h>
-
 #include "cli/dump.h"
 #include "cli/input.h"
 #include "cli/messages.h"
@@ -168,17 +166,6 @@ static int complete_options(struct script_settings *settings, struct hind_error 
 	return settings->no_itrace ? 0 : read_itrace(&settings->itraces, err, &options->itrace);
 }
 
-static void warn_of_lost_records(const struct recording *recording)
-{
-	uint64_t count = recording->file ? perf_file_record_count(recording->file, RECORD_LOST) : 0;
-	if (count)
-		print_warning(
-			"the kernel dropped records in %" PRIu64 " place%s of %s, so samples or "
-			"names may be missing; --show-lost-events shows where, and a larger -m for "
-			"record prevents it",
-			count, count == 1 ? "" : "s", recording->name);
-}
-
 static int run_script(void *data, char **words, struct hind_error *err)
 {
 	(void)words;
@@ -197,7 +184,6 @@ static int run_script(void *data, char **words, struct hind_error *err)
 	struct output output = standard_output();
 	options->progress = progress_begin("Decoding", OUTPUT_MEANWHILE);
 	TRY(script_write(recording, options, &output, err, &tally));
-	warn_of_lost_records(recording);
 	input_note_unreal_order(recording, &options->filter);
 	return input_finish(recording, &tally);
 }

@@ -31,6 +31,7 @@ struct aux_loss {
 struct aux_index {
 	uint32_t type;			/* enum auxtrace_type, from the first AUXTRACE_INFO */
 	uint64_t info_offset;		/* of that record */
+	uint64_t collisions;		/* AUX records with AUX_FLAG_COLLISION */
 	VEC(uint64_t) words;		/* its private part */
 	VEC(struct aux_buffer) buffers; /* these two are in file order */
 	VEC(struct aux_loss) losses;

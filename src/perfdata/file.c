@@ -116,6 +116,11 @@ const struct perf_header *perf_file_header(const struct perf_file *file)
 	return &file->header;
 }
 
+uint64_t perf_file_lost_samples(const struct perf_file *file)
+{
+	return file->lost_samples;
+}
+
 uint64_t perf_file_record_count(const struct perf_file *file, enum record_type type)
 {
 	return file->record_counts[type];

@@ -30,6 +30,8 @@ struct input perf_file_part(const struct perf_file *file, size_t index);
 const struct perf_header *perf_file_header(const struct perf_file *file);
 /* The event that has this id, or NULL. */
 const struct perf_event *perf_file_event_by_id(const struct perf_file *file, uint64_t id);
+/* By its LOST_SAMPLES records, without those that a BPF filter was asked to drop. */
+uint64_t perf_file_lost_samples(const struct perf_file *file);
 /* How many records of a type below RECORD_TYPE_COUNT a cursor will give. */
 uint64_t perf_file_record_count(const struct perf_file *file, enum record_type type);
 /* The sum of those. */

@@ -37,6 +37,7 @@ struct perf_file {
 	struct aux_index aux;
 	int inflated_aux_fd; /* the AUX payloads of compressed samples, or -1 */
 	uint64_t record_counts[RECORD_TYPE_COUNT];
+	uint64_t lost_samples;
 	bool needs_sorting; /* else its records are stored in PERF_TIME_ORDER */
 	VEC(struct plain_samples) plain_samples; /* of use only without `needs_sorting` */
 	struct hind_error damage;

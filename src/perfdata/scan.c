@@ -186,7 +186,12 @@ static int scan_record(struct scan *scan, const struct perf_reader *reader, stru
 		return reader->sample.aux_size ? add_sample_buffer(scan, reader, err) : 0;
 	case RECORD_AUXTRACE:
 		return add_trace_buffer(file, reader, err);
+	case RECORD_LOST_SAMPLES:
+		if (!(record->misc & MISC_LOST_SAMPLES_BPF))
+			file->lost_samples += perf_record_lost(record).count;
+		return 0;
 	case RECORD_AUX:
+		file->aux.collisions += !!(perf_record_aux(record).flags & AUX_FLAG_COLLISION);
 		return add_loss(&file->aux, record, err);
 	case RECORD_AUXTRACE_INFO:
 		return set_trace_info(&file->aux, record, err);

@@ -4,6 +4,7 @@
 
 #include "base/escape.h"
 #include "image/build_id.h"
+#include "perfdata/aux.h"
 #include "profile/missing_files.h"
 
 enum { MOST_FILE_WARNINGS = 5 };
@@ -126,6 +127,21 @@ void health_text(const struct recording *recording, const struct tally *tally, s
 				    : "name each program and library with --image ELF[:BASE]");
 }
 
+static bool has_undecoded_trace(const struct perf_file *file)
+{
+	const struct aux_index *aux = perf_file_aux(file);
+	return aux->buffers.count && aux->type != AUXTRACE_INTEL_PT &&
+	       aux->type != AUXTRACE_ARM_SPE;
+}
+
+static void add_file_losses(struct json *json, const struct perf_file *file)
+{
+	json_number(json, "record_losses", file ? perf_file_record_count(file, RECORD_LOST) : 0);
+	json_number(json, "lost_samples", file ? perf_file_lost_samples(file) : 0);
+	json_number(json, "collisions", file ? perf_file_aux(file)->collisions : 0);
+	json_flag(json, "undecoded_trace", file && has_undecoded_trace(file));
+}
+
 void health_json(struct json *json, const char *key, const struct recording *recording,
 		 const struct tally *tally)
 {
@@ -140,6 +156,7 @@ void health_json(struct json *json, const char *key, const struct recording *rec
 	json_number(json, "unmapped_gaps", tally->unmapped_gaps);
 	json_number(json, "guest_gaps", tally->guest_gaps);
 	json_number(json, "time_reversals", tally->time_reversals);
+	add_file_losses(json, recording->file);
 
 	struct missing_file file;
 	json_open_block(json, "missing_files", '[');
@@ -153,6 +170,57 @@ void health_json(struct json *json, const char *key, const struct recording *rec
 	}
 	json_close(json, ']');
 	json_close(json, '}');
+}
+
+static const char *undecoded_trace_name(uint32_t type)
+{
+	static const char *const names[] = {
+		[AUXTRACE_INTEL_BTS] = "an Intel BTS trace",
+		[AUXTRACE_CS_ETM] = "a CoreSight trace",
+		[AUXTRACE_S390_CPUMSF] = "an s390 CPUMSF trace",
+		[AUXTRACE_HISI_PTT] = "a HiSilicon PTT trace",
+	};
+	return type < COUNT_OF(names) && names[type] ? names[type] : "a trace of an unknown kind";
+}
+
+void health_file_warnings(const struct perf_file *file, struct text *text)
+{
+	if (!file)
+		return;
+	const struct aux_index *aux = perf_file_aux(file);
+	uint64_t places = perf_file_record_count(file, RECORD_LOST);
+	uint64_t samples = perf_file_lost_samples(file);
+
+	if (has_undecoded_trace(file)) {
+		text_name(text, perf_file_name(file), 0);
+		text_printf(text,
+			    " has %s, which hindtrace does not decode, so no result includes it; "
+			    "perf inject --itrace can turn a trace into samples\n",
+			    undecoded_trace_name(aux->type));
+	}
+	if (places) {
+		text_printf(text, "the kernel dropped records in %" PRIu64 " place%s of ", places,
+			    plural(places));
+		text_name(text, perf_file_name(file), 0);
+		text_string(text, ", so samples or names may be missing; script --show-lost-events "
+				  "shows where, and a larger -m for record prevents it\n");
+	}
+	if (samples) {
+		text_name(text, perf_file_name(file), 0);
+		text_printf(text,
+			    " has %" PRIu64 " lost sample%s, so counts are too low; "
+			    "record with a longer period or a larger -m\n",
+			    samples, plural(samples));
+	}
+	if (aux->collisions) {
+		text_name(text, perf_file_name(file), 0);
+		text_printf(
+			text,
+			" has sample collisions in %" PRIu64
+			" place%s: the processor took no sample "
+			"while it followed a slow operation, so counts are too low; record with a longer period\n",
+			aux->collisions, plural(aux->collisions));
+	}
 }
 
 static void warn_of_gaps(const struct recording *recording, const struct tally *tally,

@@ -13,7 +13,11 @@ void health_text(const struct recording *recording, const struct tally *tally, s
 /* A JSON object. */
 void health_json(struct json *json, const char *key, const struct recording *recording,
 		 const struct tally *tally);
-/* A few lines, or none if nothing is missing. @tally is NULL if no trace was decoded. */
+/* A line for each lack that shows without decoding: lost samples, and a trace that we cannot
+ * decode. @file may be NULL. */
+void health_file_warnings(const struct perf_file *file, struct text *text);
+/* A few lines about what was decoded, or none if nothing is missing. @tally is NULL if no trace was
+ * decoded. */
 void health_warnings(const struct recording *recording, const struct tally *tally,
 		     struct text *text);
 

@@ -164,6 +164,7 @@ static void add_health(const struct recording *recording, struct html_page *page
 	} else {
 		health_text(recording, &page->profile->tally, &health);
 	}
+	health_file_warnings(recording->file, &health);
 	const char *text = text_terminated(&health);
 	/* The page has its own title for the section. */
 	if (!page->profile->event)
