@@ -308,7 +308,8 @@ struct hind_sample {
 	uint64_t period, addr, phys_addr, weight, data_src;
 
 	/* Innermost first. Values from (uint64_t)-4095 up are no addresses, but PERF_CONTEXT_ marks
-	 * for those that follow. */
+	 * for those that follow. A caller's address is a return address unless it is from LBR, so
+	 * look up the byte before it. */
 	const uint64_t *callchain;
 	size_t callchain_count;
 	const struct hind_branch_entry *branches; /* newest first */

@@ -5,6 +5,7 @@
 #include "base/suggest.h"
 #include "image/files.h"
 #include "profile/sampled.h"
+#include "samples/hybrid.h"
 
 /* X(NAME) registers NAME_exporter. */
 /* clang-format off */
@@ -95,10 +96,17 @@ int export_build_profile(struct export_job *job, struct hind_error *err)
 	call_tree_make_pause_nodes(&job->profile.tree);
 
 	const struct perf_header *header = recording_header(job->recording);
-	if (job->profile.event && !job->options.profile.event && header && header->events.count > 1)
+	if (job->profile.event && !job->options.profile.event && header &&
+	    has_several_events(header))
 		text_printf(&job->notes, "these are the samples of %s; -e chooses another event\n",
 			    job->profile.event);
 	return 0;
+}
+
+bool export_weighs_amounts(const struct export_job *job)
+{
+	return job->options.weight == WEIGHT_USUAL ? job->profile.tree.periods_vary
+						   : job->options.weight == WEIGHT_AMOUNT;
 }
 
 void export_job_free(struct export_job *job)

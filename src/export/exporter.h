@@ -5,10 +5,13 @@
 #include "base/output.h"
 #include "profile/profile.h"
 
+/* Which part of a struct weight a profile shows. */
+enum export_weight { WEIGHT_USUAL, WEIGHT_COUNT, WEIGHT_AMOUNT };
+
 /* Start from EXPORT_DEFAULTS. A format ignores what is not for it. */
 struct export_options {
-	struct profile_options profile;	 /* its filter is not NULL, and is for every format */
-	bool by_time;			 /* weigh by nanoseconds, and not by instructions */
+	struct profile_options profile; /* its filter is not NULL, and is for every format */
+	enum export_weight weight;
 	uint64_t min_duration, max_size; /* of a timeline: nanoseconds, and bytes */
 	const char *binary;		 /* see target_binary_choose() */
 	const char *table, *itrace;	 /* as typed; NULL for what suits the recording */
@@ -57,6 +60,8 @@ static inline const char *export_letters(const struct export_job *job, const cha
 
 /* Builds `job->profile`, of the trace or of one event's samples: see profile_build_any(). */
 int export_build_profile(struct export_job *job, struct hind_error *err);
+/* Whether that profile is weighed by nanoseconds or periods, and not by instructions or samples. */
+bool export_weighs_amounts(const struct export_job *job);
 void export_job_free(struct export_job *job);
 
 #endif

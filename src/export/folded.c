@@ -54,7 +54,7 @@ static int write_paths(struct export_job *job, const struct call_outline *outlin
 
 		bool is_cut = depth + 1 == deepest && outline->nodes[index].first_child;
 		struct weight spent = is_cut ? outline->nodes[index].total : node->self;
-		uint64_t weight = job->options.by_time ? spent.amount : spent.count;
+		uint64_t weight = export_weighs_amounts(job) ? spent.amount : spent.count;
 		shortened |= is_cut;
 		if (!weight)
 			continue;

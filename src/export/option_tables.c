@@ -45,10 +45,12 @@ int option_stack_rules(void *field, const char *value, struct hind_error *err)
 
 static int option_weight(void *field, const char *value, struct hind_error *err)
 {
-	*(bool *)field = strcmp(value, "time") == 0;
-	if (*(bool *)field || strcmp(value, "instructions") == 0)
-		return 0;
-	return fail(err, HIND_ERR_ARGUMENT, "'%s' is neither instructions nor time", value);
+	bool is_count = !strcmp(value, "instructions") || !strcmp(value, "samples");
+	if (!is_count && strcmp(value, "time") != 0 && strcmp(value, "period") != 0)
+		return fail(err, HIND_ERR_ARGUMENT,
+			    "'%s' is neither instructions nor time, nor samples or period", value);
+	*(enum export_weight *)field = is_count ? WEIGHT_COUNT : WEIGHT_AMOUNT;
+	return 0;
 }
 
 #define FIELD(name) offsetof(struct export_options, name)
@@ -58,8 +60,8 @@ const struct option_spec format_options[] = {
 	  "for csv and parquet: spe, samples, branches or calls (default: what suits the recording)" },
 	{ 0, "itrace", "[LETTERS]", option_string, FIELD(itrace),
 	  "for sqlite, profiles and the tables samples and branches: what to make of a trace, in perf's letters" },
-	{ 0, "weight", "WHAT", option_weight, FIELD(by_time),
-	  "for folded and pprof: instructions (the default), or time in nanoseconds" },
+	{ 0, "weight", "WHAT", option_weight, FIELD(weight),
+	  "for folded and pprof: instructions (the default) or time; of samples, period (the default if it varies) or samples" },
 	{ 0, "stacks", "RULES", option_stack_rules, FIELD(profile.rules),
 	  "how calls are paired with returns: exact (the default), or perf" },
 	{ 0, "min-duration", "TIME", option_duration, FIELD(min_duration),

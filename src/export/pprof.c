@@ -198,10 +198,10 @@ static int write_pprof(struct export_job *job, struct hind_error *err)
 		return fail_memory(err);
 
 	const char *event = job->profile.event;
+	bool by_amount = export_weighs_amounts(job);
 	add_string(&pprof, "");
-	add_sample_type(&pprof, event ? "samples" : "instructions", "count", !job->options.by_time);
-	add_sample_type(&pprof, event ? event : "time", event ? "count" : "nanoseconds",
-			job->options.by_time);
+	add_sample_type(&pprof, event ? "samples" : "instructions", "count", !by_amount);
+	add_sample_type(&pprof, event ? event : "time", event ? "count" : "nanoseconds", by_amount);
 	pprof.frame_limit = choose_frame_limit(&outline);
 	TRY(add_samples(&pprof, &outline, err));
 	if (pprof.shortened)

@@ -1,5 +1,8 @@
 #include "lbr/chain.h"
 
+#include "base/prefix.h"
+#include "flow/idioms.h"
+
 static unsigned mode_after(uint64_t marker)
 {
 	if (marker == CONTEXT_KERNEL)
@@ -9,16 +12,64 @@ static unsigned mode_after(uint64_t marker)
 	return marker == CONTEXT_HYPERVISOR ? MISC_HYPERVISOR : 0;
 }
 
+static bool is_in_user_mode(const struct perf_sample *sample)
+{
+	return (sample->misc & MISC_CPUMODE_MASK) == MISC_USER;
+}
+
+/* Each mode's frames start where it was interrupted. But --itrace=G leaves out the sample's own
+ * address, and starts with its caller. */
+static uint64_t callee_of(const struct chain_reader *reader, uint64_t previous)
+{
+	const struct perf_sample *sample = reader->sample;
+	bool is_user = reader->frame.mode == MISC_USER;
+
+	if (reader->lists_calls || (is_user && has_lbr_call_stack(&sample->event->attr)))
+		return 0;
+	if (!previous && is_user && is_in_user_mode(sample) && reader->frame.address != sample->ip)
+		return sample->ip;
+	return previous;
+}
+
 bool chain_next(struct chain_reader *reader)
 {
-	while (reader->left) {
+	struct chain_frame *frame = &reader->frame;
+
+	for (uint64_t previous = frame->address; reader->left; previous = 0) {
 		reader->left--;
-		reader->frame.address = *reader->next++;
-		if (reader->frame.address < CONTEXT_FIRST)
+		frame->address = *reader->next++;
+		if (frame->address < CONTEXT_FIRST) {
+			reader->lists_calls |= is_estimate_mark(frame->address);
+			frame->callee = frame->address ? callee_of(reader, previous) : 0;
 			return true;
-		reader->frame.mode = mode_after(reader->frame.address);
+		}
+		frame->mode = mode_after(frame->address);
 	}
 	return false;
+}
+
+/* Linux on x86 has this prefix for the code that interrupts and exceptions enter. */
+static bool is_interrupt_entry(const struct mapping *mapping, uint64_t address)
+{
+	if (address < mapping->start || address >= mapping->end)
+		return false;
+	const struct symbol *symbol =
+		image_symbol_at(mapping->image, mapping_offset(mapping, address));
+	return symbol && has_prefix(image_symbol_linkage_name(mapping->image, symbol), "asm_");
+}
+
+/* No call comes before the place of an interrupt or a signal, or before the code that a signal
+ * handler returns to. On Arm, that code is in the vdso. */
+uint64_t chain_frame_site(struct chain_frame frame, const struct mapping *mapping)
+{
+	if (!frame.callee)
+		return frame.address;
+	if (!mapping)
+		return frame.address - 1;
+	if (frame.mode == MISC_KERNEL)
+		return frame.address - !is_interrupt_entry(mapping, frame.callee);
+	return frame.address - (image_describe(mapping->image)->kind != IMAGE_VDSO &&
+				call_may_end_at(mapping, frame.address));
 }
 
 size_t chain_kernel_length(const struct perf_sample *sample)
@@ -27,11 +78,6 @@ size_t chain_kernel_length(const struct perf_sample *sample)
 	while (length < sample->callchain_count && sample->callchain[length] != CONTEXT_USER)
 		length++;
 	return length;
-}
-
-static bool is_in_user_mode(const struct perf_sample *sample)
-{
-	return (sample->misc & MISC_CPUMODE_MASK) == MISC_USER;
 }
 
 uint64_t sample_user_ip(const struct perf_sample *sample)

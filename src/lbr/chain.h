@@ -18,23 +18,33 @@ static inline bool is_estimate_mark(uint64_t address)
 struct chain_frame {
 	uint64_t address;
 	unsigned mode; /* MISC_KERNEL, MISC_USER..., or 0 after a marker that we do not know */
+	/* The address of the frame before it, if its own may be a return address; or else 0. */
+	uint64_t callee;
 };
 
 struct chain_reader {
+	const struct perf_sample *sample;
 	const uint64_t *next;
 	size_t left;
 	struct chain_frame frame;
+	bool lists_calls; /* as LBR gives them: the call instructions, and not what follows them */
 };
 
 static inline struct chain_reader chain_reader_of(const struct perf_sample *sample)
 {
-	return (struct chain_reader){ .next = sample->callchain,
+	return (struct chain_reader){ .sample = sample,
+				      .next = sample->callchain,
 				      .left = sample->callchain_count,
 				      .frame = { .address = 0, .mode = MISC_USER } };
 }
 
 /* Moves `frame` on. False at the end. */
 bool chain_next(struct chain_reader *reader);
+
+/* The address that gives @frame its function, line and inlined calls. For a return address it is
+ * the last byte of the call: what follows may be another line, or another function. @mapping holds
+ * the frame's own address, or is NULL. */
+uint64_t chain_frame_site(struct chain_frame frame, const struct mapping *mapping);
 
 /* How many entries come before the user-mode marker: all of them if there is none. */
 size_t chain_kernel_length(const struct perf_sample *sample);

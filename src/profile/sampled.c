@@ -1,16 +1,19 @@
 #include "profile/sampled.h"
 
 #include "lbr/chain.h"
+#include "samples/hybrid.h"
 #include "samples/samples.h"
 
 typedef VEC(const struct function *) function_list;
 
 struct builder {
 	struct sampled_profile *profile;
+	const struct perf_header *header; /* NULL to keep the parts of an event apart */
+	VEC(size_t) places;		  /* by event: one more than its place in the profile */
 	bool inlined;
 	/* By mapping and address: one more than where its functions start in `known`. They are
-	 * innermost first, and end with NULL. */
-	struct table starts;
+	 * innermost first, and end with NULL. The second table is for return addresses. */
+	struct table starts, return_starts;
 	function_list known;
 	function_list path; /* of the current sample, innermost first */
 };
@@ -18,6 +21,8 @@ struct builder {
 static void builder_free(struct builder *builder)
 {
 	table_free(&builder->starts);
+	table_free(&builder->return_starts);
+	vec_free(&builder->places);
 	vec_free(&builder->known);
 	vec_free(&builder->path);
 }
@@ -42,19 +47,26 @@ static bool learn_address(struct builder *builder, const struct mapping *mapping
 static const struct function **functions_at(struct builder *builder, const struct space *space,
 					    struct chain_frame frame)
 {
-	const struct mapping *mapping = NULL;
-	if (frame.mode == MISC_KERNEL || frame.mode == MISC_USER)
-		mapping = layout_find(frame.mode == MISC_USER ? space->user : space->kernel,
-				      frame.address);
+	const struct layout *layout = frame.mode == MISC_USER	  ? space->user
+				      : frame.mode == MISC_KERNEL ? space->kernel
+								  : NULL;
+	const struct mapping *mapping = layout_find(layout, frame.address);
+	/* The call may be the last instruction of its mapping. */
+	if (frame.callee && (!mapping || mapping->start == frame.address)) {
+		frame = (struct chain_frame){ .address = chain_frame_site(frame, mapping),
+					      .mode = frame.mode };
+		mapping = layout_find(layout, frame.address);
+	}
 
 	/* Without frame pointers, a chain holds any number of different stray values. */
 	uint64_t key = mapping ? frame.address : is_estimate_mark(frame.address);
-	struct table_entry *start = table_insert(&builder->starts, key, (uintptr_t)mapping);
+	struct table_entry *start = table_insert(
+		frame.callee ? &builder->return_starts : &builder->starts, key, (uintptr_t)mapping);
 	if (!start)
 		return NULL;
 	if (!start->number) {
 		start->number = builder->known.count + 1;
-		if (!learn_address(builder, mapping, frame.address))
+		if (!learn_address(builder, mapping, chain_frame_site(frame, mapping)))
 			return NULL;
 	}
 	return &builder->known.items[start->number - 1];
@@ -86,18 +98,59 @@ static bool find_path(struct builder *builder, const struct item *item)
 	return true;
 }
 
+/* 2 for the whole name, and 1 for the name without its modifiers. */
+static int name_fit(const char *event, const char *name)
+{
+	size_t length = strlen(name);
+	if (strncmp(event, name, length) != 0)
+		return 0;
+	return event[length] ? event[length] == ':' || event[length] == '/' : 2;
+}
+
+/* The first part of the event that @source counts towards, or NULL if it stands alone. */
+static const struct perf_event *joined_to(const struct builder *builder,
+					  const struct perf_event *source)
+{
+	if (!builder->header || source->index >= builder->header->events.count)
+		return NULL;
+	return hybrid_first_part(builder->header, source);
+}
+
+/* For the first sample of @source. False when out of memory. */
+static bool place_event(struct builder *builder, const struct perf_event *source)
+{
+	const struct perf_event *first = joined_to(builder, source);
+	size_t place = first ? first->index : source->index;
+	if (!vec_extend_to(&builder->profile->events, place + 1))
+		return false;
+	builder->places.items[source->index] = place + 1;
+
+	struct event_profile *event = &builder->profile->events.items[place];
+	if (event->name)
+		return true;
+	AUTO_TEXT struct text name = { 0 };
+	if (first)
+		hybrid_whole_name(first, &name);
+	else
+		text_string(&name, source->name);
+	event->name = strdup(text_terminated(&name));
+	return event->name && !name.failed && call_tree_add_root(&event->tree);
+}
+
 static int add_sample(void *context, const struct item *item, struct hind_error *err)
 {
 	struct builder *builder = context;
 	const struct perf_event *source = item->sample.event;
-	if (!vec_extend_to(&builder->profile->events, source->index + 1) ||
+	if (!vec_extend_to(&builder->places, source->index + 1) ||
+	    (!builder->places.items[source->index] && !place_event(builder, source)) ||
 	    !find_path(builder, item))
 		return fail_memory(err);
 
-	struct event_profile *event = &builder->profile->events.items[source->index];
-	if (!event->name &&
-	    !((event->name = strdup(source->name)) && call_tree_add_root(&event->tree)))
-		return fail_memory(err);
+	struct event_profile *event =
+		&builder->profile->events.items[builder->places.items[source->index] - 1];
+	if (!event->all.count)
+		event->first_period = item->sample.period;
+	event->tree.periods_vary |= item->sample.period != event->first_period;
 
 	uint32_t node = CALL_TREE_ROOT;
 	for (size_t left = builder->path.count; left; left--)
@@ -125,15 +178,6 @@ static void close_gaps(struct sampled_profile *profile)
 	profile->events.count = kept;
 }
 
-/* 2 for the whole name, and 1 for the name without its modifiers. */
-static int name_fit(const char *event, const char *name)
-{
-	size_t length = strlen(name);
-	if (strncmp(event, name, length) != 0)
-		return 0;
-	return event[length] ? event[length] == ':' || event[length] == '/' : 2;
-}
-
 static int choose_event(struct sampled_profile *profile, const char *name, struct hind_error *err)
 {
 	AUTO_TEXT struct text names = { 0 };
@@ -153,6 +197,16 @@ static int choose_event(struct sampled_profile *profile, const char *name, struc
 			drop_event(event);
 	close_gaps(profile);
 	return 0;
+}
+
+/* Whether @name, which may be NULL, is that of a stored event with its PMU. */
+static bool names_a_pmu(const struct perf_header *header, const char *name)
+{
+	if (header && name)
+		vec_for_each(event, &header->events)
+			if (strchr((*event)->name, '/') && name_fit((*event)->name, name))
+				return true;
+	return false;
 }
 
 bool profile_takes_samples(const struct recording *recording, const struct profile_options *options)
@@ -178,7 +232,11 @@ int sampled_profile_build(const struct recording *recording, const struct profil
 	if (!out->functions)
 		return fail_memory(err);
 
-	AUTO(builder_free) struct builder builder = { .profile = out, .inlined = options->inlined };
+	const struct perf_header *header = recording_header(recording);
+	AUTO(builder_free)
+	struct builder builder = { .profile = out,
+				   .header = names_a_pmu(header, options->event) ? NULL : header,
+				   .inlined = options->inlined };
 	TRY(samples_visit_all(recording, &source, add_sample, &builder, err, &out->tally));
 	close_gaps(out);
 	if (options->event)

@@ -1,4 +1,5 @@
-/* The call paths of samples, wherever they came from: a tree for each event. */
+/* The call paths of samples, wherever they came from: a tree for each event. The parts of a
+ * hybrid processor's event are one, unless the options name a part. */
 #ifndef PROFILE_SAMPLED_H
 #define PROFILE_SAMPLED_H
 
@@ -7,6 +8,7 @@
 struct event_profile {
 	char *name;
 	bool has_chains;
+	uint64_t first_period;
 	struct weight all;
 	struct call_tree tree; /* a weight is samples and their periods */
 };

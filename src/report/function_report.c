@@ -72,11 +72,8 @@ static const struct column trace_neighbour_columns[] = {
 static const struct column sample_neighbour_columns[] = {
 	{ .name = "function", .title = "function", .type = DATUM_TEXT },
 	{ .name = "dso", .title = "dso", .type = DATUM_TEXT },
-	{ .name = "total_samples",
-	  .title = "samples",
-	  .type = DATUM_UNSIGNED,
-	  .shows_share = true },
-	{ .name = "total_period", .title = "period", .type = DATUM_UNSIGNED },
+	{ .name = "total_samples", .title = "samples", .type = DATUM_UNSIGNED },
+	{ .name = "total_period", .title = "period", .type = DATUM_UNSIGNED, .shows_share = true },
 	{ 0 },
 };
 
@@ -131,6 +128,12 @@ static void add_with_unit(struct json *json, const char *name, const char *unit,
 	json_number(json, key, value);
 }
 
+/* The part of @weight that shares go by. */
+static uint64_t measure_of(const struct function_report *report, struct weight weight)
+{
+	return report->profile->traced ? weight.count : weight.amount;
+}
+
 static void add_weight(struct function_report *report, const char *label, struct weight weight)
 {
 	struct text *text = &report->text;
@@ -144,8 +147,13 @@ static void add_weight(struct function_report *report, const char *label, struct
 	}
 	text_printf(text, "  %-7s", label);
 	text_grouped(text, weight.count, 0);
-	text_string(text, traced ? " instructions (" : " samples (");
-	text_percent(text, weight.count, report->profile->whole.count, 0);
+	text_string(text, traced ? " instructions (" : " samples, period ");
+	if (!traced) {
+		text_grouped(text, weight.amount, 0);
+		text_string(text, " (");
+	}
+	text_percent(text, measure_of(report, weight), measure_of(report, report->profile->whole),
+		     0);
 	text_char(text, ')');
 	if (traced && !report->profile->slowest.timeless) {
 		text_string(text, ", ");
@@ -267,7 +275,7 @@ static int print_neighbours(struct function_report *report, const char *key, con
 	AUTO(grid_free)
 	struct grid grid = { .columns = report->profile->traced ? trace_neighbour_columns
 								: sample_neighbour_columns,
-			     .whole = report->profile->total.total.count };
+			     .whole = measure_of(report, report->profile->total.total) };
 
 	vec_for_each(neighbour, list) {
 		const struct datum row[] = {
@@ -279,6 +287,8 @@ static int print_neighbours(struct function_report *report, const char *key, con
 		};
 		TRY(grid_add_row(&grid, row, report->err));
 	}
+	if (!report->profile->traced)
+		TRY(grid_sort(&grid, "total_period", report->err));
 	return print_list(report, key, title, &grid, report->limit);
 }
 

@@ -30,12 +30,12 @@ static const struct column sample_columns[] = {
 	{ .name = "depth", .type = DATUM_UNSIGNED },
 	{ .name = "function", .title = "function", .type = DATUM_TEXT },
 	{ .name = "dso", .title = "dso", .type = DATUM_TEXT },
-	{ .name = "total_samples",
-	  .title = "total samples",
+	{ .name = "total_samples", .title = "total samples", .type = DATUM_UNSIGNED },
+	{ .name = "self_samples", .title = "self", .type = DATUM_UNSIGNED },
+	{ .name = "total_period",
+	  .title = "total period",
 	  .type = DATUM_UNSIGNED,
 	  .shows_share = true },
-	{ .name = "self_samples", .title = "self", .type = DATUM_UNSIGNED },
-	{ .name = "total_period", .title = "total period", .type = DATUM_UNSIGNED },
 	{ .name = "self_period", .type = DATUM_UNSIGNED },
 	{ 0 },
 };
@@ -107,7 +107,8 @@ int report_tree(const struct profile *profile, const struct report_style *style,
 	TRY(call_outline_make(&profile->tree, err, &outline));
 	if (!(rows.ids = calloc(profile->tree.nodes.count, sizeof(*rows.ids))))
 		return fail_memory(err);
-	rows.grid.whole = outline.nodes[CALL_TREE_ROOT].total.count;
+	struct weight whole = outline.nodes[CALL_TREE_ROOT].total;
+	rows.grid.whole = profile->event ? whole.amount : whole.count;
 
 	bool too_small = false, any_too_small = false;
 	for (uint32_t node = CALL_TREE_ROOT;

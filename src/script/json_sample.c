@@ -16,28 +16,51 @@ struct name_keys {
 	(&(const struct name_keys){ prefix "sym", prefix "symoff", prefix "dso", prefix "dsoff", \
 				    prefix "file", prefix "line" })
 
-/* Unknown ones are left out. */
-static void add_names(struct json *json, const struct script_line *line,
-		      const struct name_keys *keys, const struct resolved_addr *location)
+static const char *shown_symbol(const struct script_line *line,
+				const struct resolved_addr *location, uint64_t *distance)
 {
-	uint64_t distance;
-	const char *symbol = line_shows(line, FIELD_SYM | FIELD_BRSTACKSYM)
-				     ? location_symbol(line, location, &distance)
-				     : NULL;
+	*distance = 0;
+	return line_shows(line, FIELD_SYM | FIELD_BRSTACKSYM)
+		       ? location_symbol(line, location, distance)
+		       : NULL;
+}
+
+/* Unknown ones are left out. With a @frame, the names are those of its call. */
+static void add_frame_names(struct json *json, const struct script_line *line,
+			    const struct name_keys *keys, const struct resolved_addr *location,
+			    const struct chain_frame *frame)
+{
+	uint64_t distance, past = 0;
+	const char *symbol = shown_symbol(line, location, &distance);
+	struct resolved_addr site;
 	struct source_frame source;
 
+	/* Inside a symbol, only the line can differ. */
+	if (frame && frame->callee && (line_shows(line, FIELD_SRCLINE) || !symbol || !distance)) {
+		site = locate_in_mode(line, chain_frame_site(*frame, location->mapping),
+				      frame->mode);
+		past = location->address - site.address;
+		location = &site;
+		symbol = shown_symbol(line, location, &distance);
+	}
 	if (symbol)
 		json_string(json, keys->sym, symbol);
 	if (symbol && line_shows(line, FIELD_SYMOFF | FIELD_BRSTACKSYM))
-		json_number(json, keys->symoff, distance);
+		json_number(json, keys->symoff, distance + past);
 	if (location->mapping && line_shows(line, FIELD_DSO | FIELD_DSOFF))
 		json_string(json, keys->dso, location_image(location));
 	if (location->mapping && line_shows(line, FIELD_DSOFF | FIELD_BRSTACKOFF))
-		json_hex(json, keys->dsoff, location->offset);
+		json_hex(json, keys->dsoff, location->offset + past);
 	if (line_shows(line, FIELD_SRCLINE) && location_source(location, &source)) {
 		json_string(json, keys->file, source.file);
 		json_number(json, keys->line, source.line);
 	}
+}
+
+static void add_names(struct json *json, const struct script_line *line,
+		      const struct name_keys *keys, const struct resolved_addr *location)
+{
+	add_frame_names(json, line, keys, location, NULL);
 }
 
 struct chain_line {
@@ -46,14 +69,13 @@ struct chain_line {
 };
 
 static void add_frame(const struct script_line *line, const struct resolved_addr *location,
-		      unsigned mode)
+		      struct chain_frame frame)
 {
-	(void)mode;
 	struct json *json = ((const struct chain_line *)line)->json;
 
 	json_open(json, NULL, '{');
 	json_hex(json, "ip", location->address);
-	add_names(json, line, NAME_KEYS(""), location);
+	add_frame_names(json, line, NAME_KEYS(""), location, &frame);
 	json_close(json, '}');
 }
 

@@ -1,7 +1,6 @@
 #include "script/place.h"
 
 #include "base/escape.h"
-#include "lbr/chain.h"
 
 struct resolved_addr locate_in_mode(const struct script_line *line, uint64_t address, unsigned mode)
 {
@@ -189,7 +188,7 @@ void visit_frames(const struct script_line *line, frame_visitor *visit)
 	     left--) {
 		struct resolved_addr location =
 			locate_in_mode(line, reader.frame.address, reader.frame.mode);
-		visit(line, &location, reader.frame.mode);
+		visit(line, &location, reader.frame);
 	}
 }
 

@@ -2,6 +2,7 @@
 #ifndef SCRIPT_PLACE_H
 #define SCRIPT_PLACE_H
 
+#include "lbr/chain.h"
 #include "script/format.h"
 
 /* A sample that is being printed. */
@@ -58,7 +59,7 @@ void print_source_frame(const struct script_line *line, const struct source_fram
 
 /* Called for each frame of a call chain, innermost first. */
 typedef void frame_visitor(const struct script_line *line, const struct resolved_addr *location,
-			   unsigned mode);
+			   struct chain_frame frame);
 void visit_frames(const struct script_line *line, frame_visitor *visit);
 
 /* The function that a call goes to or a return leaves, or NULL. *@address is then what to show in

@@ -55,11 +55,11 @@ static const struct source_frame *print_inlined_frames(const struct script_line 
 }
 
 static void print_frame(const struct script_line *line, const struct resolved_addr *location,
-			unsigned mode)
+			struct chain_frame frame)
 {
-	const struct source_frame *outermost = print_inlined_frames(line, location, mode);
+	const struct source_frame *outermost = print_inlined_frames(line, location, frame.mode);
 
-	start_frame(line, location, mode);
+	start_frame(line, location, frame.mode);
 	print_names(line, location);
 	if (outermost)
 		print_source_frame(line, outermost, "\n  ");

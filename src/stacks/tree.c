@@ -138,7 +138,8 @@ int call_outline_make(const struct call_tree *tree, struct hind_error *err,
 		/* For now, `depth` says that a child is shown. */
 		if (node->total.count || node->total.amount || paths[i].calls || node->depth ||
 		    call_tree_paused(tree, i).recorder) {
-			ranks[shown++] = (struct keyed){ .key = node->total.count, .number = i };
+			uint64_t key = tree->periods_vary ? node->total.amount : node->total.count;
+			ranks[shown++] = (struct keyed){ .key = key, .number = i };
 			parent->depth = 1;
 		}
 	}
@@ -177,7 +178,7 @@ double call_outline_share(const struct call_outline *outline, struct weight weig
 	double count = (double)weight.count / (double)max_u64(whole.count, 1);
 	double amount = (double)weight.amount / (double)max_u64(whole.amount, 1);
 
-	return count > amount ? count : amount;
+	return count > amount && !outline->tree->periods_vary ? count : amount;
 }
 
 /* What call_outline_functions() keeps while it walks. */

@@ -39,7 +39,8 @@ struct call_tree {
 	 * includes its time off the processor, and not the recorder's. */
 	VEC(struct pause_times) paused;
 	struct child_index children;
-	bool failed; /* for good, once an allocation has failed */
+	bool periods_vary; /* it has samples whose number says nothing of their share */
+	bool failed;	   /* for good, once an allocation has failed */
 };
 
 void call_tree_free(struct call_tree *tree);
@@ -75,7 +76,7 @@ struct call_outline {
 	const struct call_tree *tree;
 	struct outline_node {
 		struct weight total;
-		uint32_t first_child, next_sibling; /* 0 for none; by falling total count */
+		uint32_t first_child, next_sibling; /* 0 for none; by falling count, or period */
 		uint32_t depth;			    /* 1 for a child of the root */
 	} * nodes;
 };
@@ -86,7 +87,7 @@ void call_outline_free(struct call_outline *outline);
 /* The node after @node, parents before children; 0 at the end. Start from CALL_TREE_ROOT. */
 uint32_t call_outline_next(const struct call_outline *outline, uint32_t node, bool skip_children);
 
-/* The larger of @weight's two shares of the whole, from 0 to 1. */
+/* The larger of @weight's two shares of the whole, or that of its periods; from 0 to 1. */
 double call_outline_share(const struct call_outline *outline, struct weight weight);
 
 struct function_total {

@@ -42,9 +42,9 @@ static void pprof_sees_what_report_does(void **state)
 
 static void pprof_sees_samples_and_periods(void **state)
 {
-	assert_same_lines(pprof_top(subject_sampled(), ""), "3 3 serve\n1 4 main\n");
-	assert_same_lines(pprof_top(subject_sampled(), "-sample_index=cycles"),
-			  "70 100 main\n30 30 serve\n");
+	assert_same_lines(pprof_top(subject_sampled(), "-sample_index=samples"),
+			  "3 3 serve\n1 4 main\n");
+	assert_same_lines(pprof_top(subject_sampled(), ""), "70 100 main\n30 30 serve\n");
 }
 
 /* Its call paths are from 1 to @depth deep. */

@@ -37,6 +37,21 @@ static void samples_made_from_a_trace_give_the_same(void **state)
 			  run_ok("hindtrace report --csv -i samples.data"));
 }
 
+static void callers_are_those_of_the_trace(void **state)
+{
+	const char *paths =
+		"hindtrace export --format folded --inline %s | grep -o ';main;.*tick ' | sort -u";
+	need_emulation();
+	run_ok("cc -O1 -g -o app '%s' && " RECORD " -q -- ./app",
+	       SOURCE_DIR "/tests/programs/last_calls.c");
+	assert_string_equal(run_ok("%s", format(paths, "")),
+			    ";main;launch;serve;tick \n;main;tick \n");
+	assert_string_equal(run_ok("%s", format(paths, "--itrace=i1000ig")),
+			    run_ok("%s", format(paths, "")));
+	assert_contains(run_ok("hindtrace script --json --itrace=i1000ig -F ip,sym,srcline"),
+			"last_calls.c\",\"line\":30}");
+}
+
 static void real_recordings_have_perfs_counts(void **state)
 {
 	const char *path = shared_file("recordings/lbr/sandybridge16-callchain-perf3.8.data");
@@ -128,6 +143,52 @@ static void filtered_branches_give_no_blocks(void **state)
 	assert_same_lines(run_ok("hindtrace report --branches --csv -i story.data"), EDGES);
 }
 
+/* Each letter is an entry, newest first, and a space ends a sample. */
+static const char *counts_of_stacks(const char *cpuid, const char *letters)
+{
+	const struct perf_branch known[] = {
+		{ .from = 0x1040, .to = 0x1010 },
+		{ .from = 0x1020, .to = 0x1030 },
+	};
+	struct story story;
+	struct perf_event event = story_event();
+	event.attr.sample_type |= SAMPLE_BRANCH_STACK;
+	event.attr.branch_sample_type = BRANCH_SAMPLE_ANY;
+	story_begin(&story, &event);
+	perf_write_string_feature(story.writer, FEATURE_CPUID, cpuid);
+	story_at(&story, 1, 0, 100, 100);
+	story_mmap(&story, 0x1000, 0x1000, "/absent/app");
+	while (*letters) {
+		struct perf_branch branches[8];
+		size_t count = strcspn(letters, " ");
+		for (size_t i = 0; i < count; i++)
+			branches[i] = known[letters[i] - 'a'];
+		story_sample(&story, (struct perf_sample){ .ip = 0x1010,
+							   .branches = branches,
+							   .branch_count = count });
+		letters += count + (letters[count] == ' ');
+	}
+	return run_ok(
+		"hindtrace report -b --csv -i '%s' | awk -F, 'NR > 1 { print $1, $2, $5, $8 }' | sort",
+		story_end(&story));
+}
+
+static void a_repeated_newest_entry_is_no_branch(void **state)
+{
+	const char *skylake = "GenuineIntel,6,85,4", *haswell = "GenuineIntel,6,63,2";
+
+	assert_string_equal(counts_of_stacks(haswell, "bba"),
+			    "block 0x10 0x20 1\nedge 0x20 0x30 1\nedge 0x40 0x10 1\n");
+	assert_string_equal(counts_of_stacks(skylake, "aab"),
+			    "block 0x30 0x40 1\nedge 0x20 0x30 1\nedge 0x40 0x10 1\n");
+	assert_string_equal(counts_of_stacks(haswell, "aa"),
+			    "block 0x10 0x40 1\nedge 0x40 0x10 2\n");
+	/* A later sample shows that it is a loop. */
+	assert_string_equal(counts_of_stacks(skylake, "aa aaa"),
+			    "block 0x10 0x40 3\nedge 0x40 0x10 5\n");
+}
+
+/* No branch of this program can follow itself, so each entry that does is a repeat. */
 static void real_edges_are_perfs(void **state)
 {
 	const char *path = shared_file("recordings/lbr/skylake32-propeller-sample.data");
@@ -136,7 +197,10 @@ static void real_edges_are_perfs(void **state)
 		run_ok("hindtrace report -b --csv -i '%s' | awk -F, '$1 == \"edge\" && "
 		       "$3 $6 ~ /bin.*bin/ { print $4, $7, $8, $9, $11 + 0 }' | sort",
 		       path),
-		run_ok("perf script -f -F brstackoff,dso -i '%s' | tr ' ' '\\n' | grep 'bin).*bin)' | "
+		run_ok("perf script -f -F brstackoff,dso -i '%s' | awk '{ "
+		       "for (i = 1; i < NF && $i !~ /^0x/; i++); split($i, a, \"/[PM-]/\"); "
+		       "split($(i + 1), b, \"/[PM-]/\"); if (a[1] == b[1]) $i = \"\"; print }' | "
+		       "tr ' ' '\\n' | grep 'bin).*bin)' | "
 		       "sed 's/([^)]*)//g' | awk -F/ '{ edge = $1 \" \" $2; count[edge]++; "
 		       "missed[edge] += $3 == \"M\"; cycles[edge] += $6 } END { for (edge in count) "
 		       "print edge, count[edge], missed[edge], cycles[edge] }' | sort",
@@ -148,10 +212,12 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(functions_have_perfs_counts),
 		cmocka_unit_test(samples_made_from_a_trace_give_the_same),
+		cmocka_unit_test(callers_are_those_of_the_trace),
 		cmocka_unit_test(real_recordings_have_perfs_counts),
 		cmocka_unit_test(events_and_filters_choose_samples),
 		cmocka_unit_test(branches_have_rates_and_cycles),
 		cmocka_unit_test(filtered_branches_give_no_blocks),
+		cmocka_unit_test(a_repeated_newest_entry_is_no_branch),
 		cmocka_unit_test(real_edges_are_perfs),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -117,7 +117,7 @@ static void samples_have_a_tree_and_neighbours(void **state)
 			  "depth,function,total_samples,self_samples,total_period,self_period\n"
 			  "1,main,4,1,100,70\n2,serve,3,3,30,30\n");
 	const char *text = run_ok("hindtrace report --function serve %s", subject);
-	assert_contains(text, "self   3 samples (75.00%)");
+	assert_contains(text, "self   3 samples, period 30 (30.00%)");
 	assert_contains(text, "Callers");
 	assert_null(strstr(text, "Slowest"));
 }

@@ -21,7 +21,7 @@ struct sqlite_export {
 	struct symbol_cache symbol_cache;
 	struct catalog catalog;
 	struct call_tree tree; /* of perf's stacks, or of call chains */
-	chain_entries chain;
+	VEC(struct chain_frame) chain;
 	struct perf_rules rules;
 	struct sample_log log;
 };
@@ -113,6 +113,18 @@ static int add_exact_call(void *context, const struct call *call, const struct c
 	return add_call(export, call, tree, &links);
 }
 
+static int locate_frame(struct sqlite_export *export, const struct space *space,
+			struct chain_frame frame, struct hind_error *err, struct symbol_offset *out)
+{
+	TRY(symbol_cache_locate(&export->symbol_cache, space, frame.address, err, out));
+	/* Inside a symbol, the call before the address has the same name. */
+	if (export->as_in_perf || !frame.callee || (out->range->is_symbol && out->offset))
+		return 0;
+	return symbol_cache_locate(&export->symbol_cache, space,
+				   chain_frame_site(frame, space_find(space, frame.address)), err,
+				   out);
+}
+
 static int add_chain(struct sqlite_export *export, const struct item *item, struct hind_error *err,
 		     uint64_t *id)
 {
@@ -120,12 +132,12 @@ static int add_chain(struct sqlite_export *export, const struct item *item, stru
 
 	for (struct chain_reader reader = chain_reader_of(&item->sample); chain_next(&reader);)
 		if (!is_estimate_mark(reader.frame.address) &&
-		    !vec_push(&export->chain, reader.frame.address))
+		    !vec_push(&export->chain, reader.frame))
 			return fail_memory(err);
 	while (export->chain.count) {
 		struct symbol_offset frame;
-		TRY(symbol_cache_locate(&export->symbol_cache, &item->context.space,
-					export->chain.items[--export->chain.count], err, &frame));
+		TRY(locate_frame(export, &item->context.space,
+				 export->chain.items[--export->chain.count], err, &frame));
 		catalog_symbol_range(&export->catalog, frame.range);
 		path = call_tree_child(&export->tree, path, frame.range->function);
 	}

@@ -28,12 +28,21 @@ struct sample_rows {
 	struct text chain;
 };
 
+static void name_frame(const struct space *space, struct chain_frame frame, struct datum names[3])
+{
+	table_name_address(space, frame.address, names);
+	/* Inside a symbol, the call before the address has the same name. */
+	if (frame.callee && (!names[1].present || !names[1].number))
+		table_name_address(space, chain_frame_site(frame, space_find(space, frame.address)),
+				   names);
+}
+
 static const char *name_chain(const struct item *item, struct text *chain)
 {
 	chain->size = 0;
 	for (struct chain_reader reader = chain_reader_of(&item->sample); chain_next(&reader);) {
 		struct datum names[3];
-		table_name_address(&item->context.space, reader.frame.address, names);
+		name_frame(&item->context.space, reader.frame, names);
 		text_string(chain, chain->size ? ";" : "");
 		if (names[0].present)
 			text_string(chain, names[0].text);

@@ -104,3 +104,6 @@ function percent(part, whole) {
 const measures = [{ name: traced ? "instructions" : "samples", show: grouped }];
 if (timed || !traced)
 	measures.push(traced ? { name: "time", show: duration } : { name: "period", show: grouped });
+
+/** The one that shares go by at first. */
+const usualMeasure = !traced && recording.total[1] ? 1 : 0;

@@ -2,11 +2,12 @@
 
 class FlameGraph {
 	constructor() {
-		this.measure = 0;
+		this.measure = usualMeasure;
 		this.chart = new Chart(find("#flame"), box => this.describe(box), null);
 
 		const choice = /** @type {HTMLSelectElement} */ (find("#weight"));
 		measures.forEach(({ name }) => append(choice, "option", `By ${name}`));
+		choice.selectedIndex = this.measure;
 		choice.hidden = measures.length < 2;
 		choice.addEventListener("change", () => {
 			this.measure = choice.selectedIndex;

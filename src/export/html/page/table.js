@@ -69,7 +69,7 @@ class FunctionTable {
 			this.limit *= 4;
 			this.fill();
 		});
-		this.sortBy(this.columns.findIndex(column => column.whole !== undefined));
+		this.sortBy(this.columns.findIndex(column => column.title === `self ${measures[usualMeasure].name}`));
 	}
 
 	/**
