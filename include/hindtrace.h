@@ -18,8 +18,8 @@
  * NULL, and leaves *@out as it was. The library never prints or exits.
  *
  * Threads. A recording and its cursors are for one thread at a time. Recordings share nothing, so
- * each may have a thread of its own. An open cursor has worker threads, and is of no use after
- * fork().
+ * each may have a thread of its own. An open cursor has worker threads, so after fork() the child
+ * may only close it and its recording. Their memory then stays until the child exits or execs.
  *
  * Sizes. Later versions only append members to structures, so you say how large yours are. In
  * options, set `size` to their sizeof; zero is the default of every other member, and a NULL
@@ -90,7 +90,8 @@ struct hind_options {
 	 * HIND_ERR_CANCELLED. It must not use this recording or its cursors. */
 	int (*progress)(void *context, uint64_t done, uint64_t total);
 	/* Called at the end of hind_export(), on its thread, for each line that the command would
-	 * print as a warning, such as what was left out. @line is valid until it returns. */
+	 * print as a warning, such as what was left out; and by hind_open() if `kallsyms` is of no
+	 * use. @line is valid until it returns. */
 	void (*warn)(void *context, const char *line);
 	void *context; /* for those two */
 };

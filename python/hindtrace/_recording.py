@@ -157,6 +157,9 @@ class Recording:
               error)
         # At exit, a daemon thread may still be inside the library.
         weakref.finalize(self, handle.close).atexit = False
+        lines, handle.warnings = handle.warnings, []
+        for line in lines:
+            warnings.warn(line, stacklevel=2)
 
     def close(self) -> None:
         """Closes its cursors too."""

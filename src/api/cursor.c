@@ -4,8 +4,9 @@
 struct hind_cursor {
 	const struct reader_kind *kind;
 	struct request request;
-	struct range wanted; /* of times; what the request's filter holds */
-	void *reader;	     /* NULL until the first read */
+	struct range wanted;   /* of times; what the request's filter holds */
+	void *reader;	       /* NULL until the first read */
+	pid_t reading_process; /* that made the reader, and has its workers */
 	bool ended;
 	struct hind_error failure; /* its status is 0 if there was none */
 };
@@ -71,9 +72,15 @@ int hind_cursor_open(struct hind_recording *recording, enum hind_kind kind,
 
 static void stop_reader(struct hind_cursor *cursor)
 {
-	if (cursor->reader)
+	if (!cursor->reader)
+		return;
+	/* A forked child has none of the workers, which may have been amid any change. */
+	if (cursor->reading_process != getpid()) {
+		cursor->request.handle->has_lost_workers = true;
+	} else {
 		cursor->kind->close(cursor->reader);
-	free(cursor->reader);
+		free(cursor->reader);
+	}
 	cursor->reader = NULL;
 }
 
@@ -91,6 +98,7 @@ static ptrdiff_t read_some(struct hind_cursor *cursor, void *items, size_t count
 		cursor->reader = calloc(1, cursor->kind->reader_size);
 		if (!cursor->reader)
 			return fail_memory(err);
+		cursor->reading_process = getpid();
 		TRY(cursor->kind->open(cursor->reader, &cursor->request, err));
 	}
 

@@ -94,7 +94,12 @@ static int open_handle(struct hind_recording *handle, const struct hind_options 
 			    .mangled = options->flags & HIND_OPEN_MANGLED },
 		.jobs = options->jobs,
 	};
-	return recording_open(&opening, err, &handle->recording);
+	TRY(recording_open(&opening, err, &handle->recording));
+
+	const char *problem = image_set_kallsyms_problem(handle->recording->images);
+	if (problem && options->warn)
+		options->warn(options->context, problem);
+	return 0;
 }
 
 int hind_open(const char *path, const struct hind_options *options, struct hind_error *err,
@@ -120,7 +125,8 @@ void hind_close(struct hind_recording *recording)
 {
 	if (!recording)
 		return;
-	recording_close(recording->recording);
+	if (!recording->has_lost_workers)
+		recording_close(recording->recording);
 	table_free(&recording->names);
 	arena_free(&recording->strings);
 	free(recording);

@@ -11,7 +11,8 @@ struct hind_recording {
 	struct hind_options options; /* its strings are in `strings` */
 	const char *path;
 	struct arena strings;
-	struct table names; /* by hash and by place among equal hashes */
+	struct table names;    /* by hash and by place among equal hashes */
+	bool has_lost_workers; /* in a fork, so that what they shared is not safe to free */
 };
 
 /* The caller's progress function, as the rest of the library takes it. */

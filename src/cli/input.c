@@ -137,6 +137,9 @@ int input_open_trace(const struct input_settings *input, const struct itrace *it
 	TRY(recording_open(&options, err, out));
 	remember_damage(recording_damage(*out));
 	input_warn_of_file((*out)->file);
+	const char *problem = image_set_kallsyms_problem((*out)->images);
+	if (problem)
+		print_warning("%s", problem);
 	return 0;
 }
 

@@ -48,7 +48,7 @@ static int write_paths(struct export_job *job, const struct call_outline *outlin
 			path.size = last ? last - path.bytes : 0;
 		}
 		text_string(&path, depth ? ";" : "");
-		add_frame(&path, node->function->name);
+		add_frame(&path, function_label(node->function));
 		if (path.failed)
 			return fail_memory(err);
 

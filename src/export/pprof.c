@@ -116,7 +116,8 @@ static uint64_t function_id(struct pprof *pprof, const struct function *function
 	if (id <= known)
 		return id;
 
-	uint64_t mapping = mapping_id(pprof, function), name = add_string(pprof, function->name);
+	uint64_t mapping = mapping_id(pprof, function);
+	uint64_t name = add_string(pprof, function_label(function));
 	size_t entry = protobuf_begin(out, PROFILE_FUNCTION);
 	protobuf_number(out, FUNCTION_ID, id);
 	protobuf_number(out, FUNCTION_NAME, name);

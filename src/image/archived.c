@@ -118,6 +118,11 @@ bool unpack_lack_of_symbols(struct image *image)
 			       &image->symbol_finding);
 }
 
+bool symbol_list_exists(const struct image_set *set, const char *path)
+{
+	return entry_of(set, ROLE_LIST, path, NULL) || (!set->is_sealed && access(path, F_OK) == 0);
+}
+
 int read_symbol_list(const struct image_set *set, const char *path, struct text *contents)
 {
 	const struct archive_member *member =
@@ -281,7 +286,8 @@ static void plan_image(struct planner *planner, struct image *image)
 			plan_finding(planner, image, ROLE_SYMBOLS, &image->symbol_finding);
 		problem = problem ? problem : lack;
 		if (count && wanted->kind == IMAGE_ANONYMOUS)
-			plan_list(planner, wanted->path, perf_map_source(image).text);
+			plan_list(planner, wanted->path,
+				  perf_map_source(planner->set, wanted->path).text);
 	}
 	if (problem && !image->is_optional)
 		note_lack(planner, image, problem);

@@ -13,6 +13,9 @@ bool names_jitdump(const char *path);
 /* Whether @image is a code file, and has been found. */
 bool image_is_code_file(struct image *image);
 
+/* Whether /tmp/perf-PID.map, which is @path, or a copy of it is at hand. */
+bool perf_map_exists(const struct image_set *set, const char *path);
+
 struct perf_map_line {
 	uint64_t start, size;
 	const char *name;

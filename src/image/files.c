@@ -71,6 +71,8 @@ const char *file_error_text(int error)
 		return "its ELF headers are damaged";
 	case ENODATA:
 		return "it holds no symbols with addresses";
+	case EILSEQ:
+		return "it is compressed, and must be unpacked";
 	default:
 		return strerror(error);
 	}

@@ -140,6 +140,11 @@ void image_anchor(struct image *image, const char *symbol, uint64_t address)
 	image->anchor = address;
 }
 
+void image_mark_end(struct image *kernel, uint64_t address)
+{
+	kernel->mapped_end = address;
+}
+
 void image_mark_guessed(struct image *image)
 {
 	image->description.has_guessed_names = true;
@@ -214,6 +219,21 @@ const struct symbol *image_symbols(struct image *image, size_t *count)
 	const struct symbol_table *table = symbols_of(image);
 	*count = table->entries.count;
 	return table->symbols;
+}
+
+bool image_has_symbol_within(struct image *image, uint64_t start, uint64_t end)
+{
+	size_t count, low = 0;
+	const struct symbol *symbols = image_symbols(image, &count);
+
+	for (size_t high = count; low < high;) {
+		size_t middle = low + (high - low) / 2;
+		if (symbols[middle].start <= start)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low < count && symbols[low].start < end;
 }
 
 const struct perf_map_line *image_perf_map_lines(struct image *image, size_t *count)

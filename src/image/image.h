@@ -110,6 +110,8 @@ struct image *image_set_add_function(struct image_set *set, const char *path, co
  * record's pgoff. For a module, @symbol is NULL and @address is the start of its mapping;
  * the same for a vdso that is mapped where only a 32-bit process has it. */
 void image_anchor(struct image *image, const char *symbol, uint64_t address);
+/* Says where the mapping of the kernel ended. */
+void image_mark_end(struct image *kernel, uint64_t address);
 /* Says that it was mapped as code, and not only as data. */
 void image_mark_executable(struct image *image);
 /* Looks for a copy of the anchored @kernel's memory. With one, its segments are at their recorded
@@ -117,6 +119,8 @@ void image_mark_executable(struct image *image);
 bool image_find_kcore(struct image *kernel);
 size_t image_set_count(const struct image_set *set);
 struct image *image_set_at(const struct image_set *set, size_t index);
+/* Why the kallsyms that the user gave is of no use, in a line; or NULL. Anchor the kernel first. */
+const char *image_set_kallsyms_problem(struct image_set *set);
 /* Fails if a lazy load ran out of memory, so that its result cannot be trusted. */
 int image_set_check(const struct image_set *set, struct hind_error *err);
 
@@ -138,6 +142,8 @@ const uint8_t *image_code(struct image *image, uint64_t offset, size_t *size);
 
 /* The symbol that covers @offset, or NULL. */
 const struct symbol *image_symbol_at(struct image *image, uint64_t offset);
+/* Whether a symbol starts after @start and before @end. */
+bool image_has_symbol_within(struct image *image, uint64_t start, uint64_t end);
 /* Demangled on first use. */
 const char *image_symbol_name(struct image *image, const struct symbol *symbol);
 /* The name that perf 6.1 prints for @offset and how far into it that is, or NULL. For a PLT stub it

@@ -34,7 +34,7 @@ struct image {
 	struct image_description description;
 	struct image_set *set;
 	char anchor_symbol[LONGEST_ANCHOR + 1];
-	uint64_t anchor;
+	uint64_t anchor, mapped_end;
 	bool is_executable, is_optional;
 
 	/* Each group below is filled in once, under the lock, and then its flag is raised. */
@@ -139,8 +139,8 @@ struct build_id live_build_id(const char *notes_path);
 
 /* The file that the kernel's symbol list was read from, or NULL. */
 const char *kallsyms_source(struct image_set *set);
-/* The file that has the symbols of an anonymous image, if any has. */
-struct path perf_map_source(const struct image *image);
+/* Where the perf map that was at @path is now, if it is anywhere. */
+struct path perf_map_source(const struct image_set *set, const char *path);
 
 /* Each of these is true if the set's archive has that, which is then in place. */
 bool unpack_code(struct image *image);
@@ -150,6 +150,7 @@ bool unpack_shared_debug_file(struct image_set *set, const struct build_id *id, 
 bool unpack_lack_of_symbols(struct image *image);
 /* As read_regular(), but from the set's archive if it has one. */
 int read_symbol_list(const struct image_set *set, const char *path, struct text *contents);
+bool symbol_list_exists(const struct image_set *set, const char *path);
 #define ARCHIVED_KALLSYMS "kallsyms"
 
 enum served_file { SERVED_CODE, SERVED_DEBUG_FILE };

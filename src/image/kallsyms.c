@@ -1,7 +1,12 @@
 /* The symbols of the kernel and its modules, from lines of "ADDRESS TYPE NAME [MODULE]". */
 #include <ctype.h>
 #include <errno.h>
+#include <sys/stat.h>
+#include <sys/sysinfo.h>
+#include <sys/utsname.h>
+#include <time.h>
 
+#include "base/prefix.h"
 #include "image/internal.h"
 
 enum { KERNEL_PAGE = 4096 };
@@ -64,11 +69,20 @@ static bool add_line(struct kallsyms *all, char *line)
 	return true;
 }
 
+/* By gzip, xz or zstd. */
+static bool is_compressed(const char *contents)
+{
+	return has_prefix(contents, "\x1f\x8b") || has_prefix(contents, "\3757zXZ") ||
+	       has_prefix(contents, "\x28\xb5\x2f\xfd");
+}
+
 static int parse_file(struct kallsyms *all, const char *path)
 {
 	all->symbols.count = all->runs.count = 0;
 	all->source = path_of("%s", path);
 	int error = read_symbol_list(all->set, path, &all->contents);
+	if (!error && is_compressed(text_terminated(&all->contents)))
+		return EILSEQ;
 	size_t position = 0;
 	for (char *line; !error && (line = next_line(&all->contents, &position));)
 		error = add_line(all, line) ? 0 : ENOMEM;
@@ -120,6 +134,43 @@ struct build_id live_build_id(const char *notes_path)
 	return build_id_in_notes(span_of(notes.bytes, notes.size, false), 4);
 }
 
+static bool may_be_of_this_boot(const struct image_set *set)
+{
+	struct utsname host;
+	struct sysinfo system;
+	struct stat file;
+
+	if (!set->kernel || !set->kernel->anchor || !*set->kernel->anchor_symbol)
+		return false;
+	if (set->release && (uname(&host) || strcmp(set->release, host.release) != 0))
+		return false;
+	return !set->recording_path || stat(set->recording_path, &file) || sysinfo(&system) ||
+	       file.st_mtime >= time(NULL) - system.uptime;
+}
+
+/* perf ends the kernel's mapping at one or the other, by its version. */
+static bool has_recorded_end(const struct kallsyms *all)
+{
+	vec_for_each(symbol, &all->symbols)
+		if (symbol->address == all->set->kernel->mapped_end &&
+		    (!strcmp(symbol->name, "_etext") || !strcmp(symbol->name, "_edata")))
+			return true;
+	return false;
+}
+
+/* With no build id to go by, the kernel must be where it was. Without KASLR all kernels are, so
+ * the host or the kernel's size must agree too. */
+static bool try_this_boot(struct kallsyms *all)
+{
+	if (!may_be_of_this_boot(all->set))
+		return false;
+	int error = parse_file(all, "/proc/kallsyms");
+	if (error == ENOMEM)
+		all->set->out_of_memory = true;
+	return all->is_live = !error && find_slide(all) && !all->slide &&
+			      (all->set->is_running_kernel || has_recorded_end(all));
+}
+
 static bool find_kallsyms(struct kallsyms *all, const struct build_id *id)
 {
 	if (all->set->kallsyms_path)
@@ -132,7 +183,7 @@ static bool find_kallsyms(struct kallsyms *all, const struct build_id *id)
 	if (folder && try_kallsyms(all, path_of("%s/kallsyms", folder).text))
 		return true;
 	if (!id->size)
-		return false;
+		return try_this_boot(all);
 	if (try_caches(all->set, id, "kallsyms", try_kallsyms, all))
 		return true;
 	struct build_id running = live_build_id("/sys/kernel/notes");
@@ -187,6 +238,12 @@ const char *kallsyms_source(struct image_set *set)
 {
 	const struct kallsyms *all = kallsyms_of(set);
 	return all && all->finding.state == IMAGE_FOUND ? all->source.text : NULL;
+}
+
+const char *image_set_kallsyms_problem(struct image_set *set)
+{
+	const struct kallsyms *all = set->kallsyms_path ? kallsyms_of(set) : NULL;
+	return all && all->finding.state != IMAGE_FOUND ? all->finding.problem : NULL;
 }
 
 bool visit_kallsyms(struct image_set *set, symbol_visitor *visit, void *context)

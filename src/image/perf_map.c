@@ -13,17 +13,6 @@ const char *perf_map_process(const char *path)
 	return digits && strcmp(process + digits, ".map") == 0 ? process : NULL;
 }
 
-/* A compiler appends a line when it uses an address again. */
-static void keep_latest(struct symbol_table *table)
-{
-	size_t count = 0;
-	vec_for_each(entry, &table->entries)
-		if (entry == vec_last(&table->entries) ||
-		    entry[1].symbol.start != entry->symbol.start)
-			table->entries.items[count++] = *entry;
-	table->entries.count = count;
-}
-
 static int read_perf_map(struct image *image, const char *path)
 {
 	int error = read_symbol_list(image->set, path, &image->perf_map);
@@ -40,8 +29,8 @@ static int read_perf_map(struct image *image, const char *path)
 			      (struct perf_map_line){ .start = start, .size = size, .name = line }))
 			image->set->out_of_memory = true;
 	}
-	symbol_table_sort(&image->symbols);
-	keep_latest(&image->symbols);
+	/* A compiler appends a line when it uses an address again. */
+	symbol_table_overlay(&image->symbols);
 	return image->symbols.entries.count ? 0 : ENODATA;
 }
 
@@ -53,16 +42,19 @@ static bool keep_if_present(void *found, const char *path)
 	return true;
 }
 
-struct path perf_map_source(const struct image *image)
+struct path perf_map_source(const struct image_set *set, const char *path)
 {
-	const char *path = image->description.path;
 	struct path found = path_of("%s", path);
 
 	/* A copy that was kept with the recording is safer than /tmp, where ids are used again. */
-	if (!*image->set->symfs ||
-	    !keep_if_present(&found, path_under(image->set->symfs, path).text))
-		try_moved_companion(image->set, path, keep_if_present, &found);
+	if (!*set->symfs || !keep_if_present(&found, path_under(set->symfs, path).text))
+		try_moved_companion(set, path, keep_if_present, &found);
 	return found;
+}
+
+bool perf_map_exists(const struct image_set *set, const char *path)
+{
+	return symbol_list_exists(set, perf_map_source(set, path).text);
 }
 
 void add_perf_map_symbols(struct image *image)
@@ -71,7 +63,7 @@ void add_perf_map_symbols(struct image *image)
 	const char *path = image->description.path;
 	if (!perf_map_process(path))
 		return;
-	int error = read_perf_map(image, perf_map_source(image).text);
+	int error = read_perf_map(image, perf_map_source(set, path).text);
 
 	if (error == ENOMEM)
 		set->out_of_memory = true;

@@ -3,6 +3,7 @@
 #include <elf.h>
 #include <stdatomic.h>
 
+#include "base/heap.h"
 #include "base/sort.h"
 #include "image/demangle.h"
 
@@ -140,6 +141,66 @@ void symbol_table_settle(struct symbol_table *table)
 	drop_aliases(table);
 }
 
+static void keep_last_at_each_start(struct symbol_table *table)
+{
+	size_t count = 0;
+	vec_for_each(entry, &table->entries)
+		if (entry == vec_last(&table->entries) ||
+		    entry[1].symbol.start != entry->symbol.start)
+			table->entries.items[count++] = *entry;
+	table->entries.count = count;
+}
+
+static bool has_overlaps(const struct symbol_table *table)
+{
+	for (size_t i = 1; i < table->entries.count; i++)
+		if (table->entries.items[i - 1].symbol.end > table->entries.items[i].symbol.start)
+			return true;
+	return false;
+}
+
+/* Goes up through the addresses. @begun has the entries that have started, with the latest on top.
+ */
+static bool cut_pieces(struct symbol_table *table, min_heap *begun)
+{
+	const struct symbol_entry *entries = table->entries.items;
+	size_t count = table->entries.count;
+
+	for (uint64_t at = 0, next = 0; next < count || begun->count;) {
+		if (!begun->count || (next < count && entries[next].symbol.start == at)) {
+			if (!vec_reserve(begun, 1))
+				return false;
+			at = entries[next].symbol.start;
+			heap_add(begun, (struct heap_entry){ .key = UINT32_MAX - entries[next].rank,
+							     .number = next });
+			next++;
+		}
+		size_t latest = begun->items[0].number;
+		uint64_t end = min_u64(entries[latest].symbol.end,
+				       next < count ? entries[next].symbol.start : UINT64_MAX);
+		if (end <= at)
+			heap_take(begun);
+		else if (!vec_push(&table->pieces,
+				   (struct symbol){ .start = at, .end = end, .index = latest }))
+			return false;
+		at = max_u64(at, end);
+	}
+	return true;
+}
+
+void symbol_table_overlay(struct symbol_table *table)
+{
+	min_heap begun = { 0 };
+
+	vec_for_each(entry, &table->entries)
+		entry->rank = entry - table->entries.items;
+	symbol_table_sort(table);
+	keep_last_at_each_start(table);
+	if (!table->failed && has_overlaps(table) && !cut_pieces(table, &begun))
+		table->failed = true;
+	vec_free(&begun);
+}
+
 void symbol_table_seal(struct symbol_table *table)
 {
 	struct symbol_entry *entries = table->entries.items;
@@ -149,7 +210,7 @@ void symbol_table_seal(struct symbol_table *table)
 	table->names = calloc(count + 1, sizeof(*table->names));
 	if (!table->symbols || !table->names || table->failed) {
 		table->failed = true;
-		table->entries.count = 0;
+		table->entries.count = table->pieces.count = 0;
 		return;
 	}
 	for (size_t i = 0; i < count; i++) {
@@ -169,16 +230,20 @@ void symbol_table_free(struct symbol_table *table)
 	free((void *)table->names);
 	free(table->symbols);
 	vec_free(&table->entries);
+	vec_free(&table->pieces);
 }
 
 const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t offset)
 {
-	size_t count = table->entries.count;
-	const struct symbol *symbol = table->symbols;
+	bool has_pieces = table->pieces.count;
+	size_t count = has_pieces ? table->pieces.count : table->entries.count;
+	const struct symbol *symbol = has_pieces ? table->pieces.items : table->symbols;
 	if (!count || offset < symbol->start)
 		return NULL;
 	for (; count > 1; count -= count / 2)
 		symbol += symbol[count / 2].start <= offset ? count / 2 : 0;
+	if (has_pieces)
+		return offset < symbol->end ? &table->symbols[symbol->index] : NULL;
 
 	for (unsigned depth = 0; offset >= symbol->end; depth++) {
 		uint32_t outer = table->entries.items[symbol->index].outer;

@@ -12,6 +12,7 @@ struct symbol_entry {
 	const char *name; /* as in the file, and borrowed from it */
 	union {
 		uint32_t node; /* until sealed, in the table's shape, or 0 */
+		uint32_t rank; /* while overlaying, its place in the order of addition */
 		uint32_t
 			outer; /* once sealed, 1 + the index of a symbol that encloses this, or 0 */
 	};
@@ -20,6 +21,8 @@ struct symbol_entry {
 
 struct symbol_table {
 	VEC(struct symbol_entry) entries;
+	/* If not empty, the ranges that each symbol keeps where they overlap, in order. */
+	VEC(struct symbol) pieces;
 	bool demangles;
 	bool keeps_shape; /* then settling brings `shape` up to date, until it is sealed */
 	struct tree_shape shape;
@@ -42,11 +45,13 @@ static inline void symbol_table_add(struct symbol_table *table, uint64_t start, 
 void symbol_table_sort(struct symbol_table *table);
 /* Sorts, stretches each symbol that has no size up to the next, and keeps one name an address. */
 void symbol_table_settle(struct symbol_table *table);
+/* For entries in order of age. Sorts them, and gives each address to the latest one that has it. */
+void symbol_table_overlay(struct symbol_table *table);
 /* The entries must be sorted and start at distinct addresses. A failed table becomes empty. */
 void symbol_table_seal(struct symbol_table *table);
 void symbol_table_free(struct symbol_table *table);
 
-/* Where symbols nest, the innermost one. */
+/* Where symbols nest, the innermost one, unless the table was overlaid. */
 const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t offset);
 const char *symbol_table_name(struct symbol_table *table, const struct symbol *symbol);
 

@@ -13,7 +13,7 @@
 enum { FILE_QUANTUM = 2 << 20 };
 
 struct perf_cursor {
-	bool by_time;
+	bool by_time, skips_samples;
 	uint64_t sequence;
 	size_t next_plain; /* in the file's `plain_samples` */
 
@@ -48,6 +48,7 @@ int perf_cursor_open(const struct perf_file *file, enum perf_order order, struct
 			  (file->header.pipe || file->header.events.items[0]->attr.sample_id_all);
 	cursor->room =
 		(struct waiting_room){ .file = file, .cuts_samples = order == PERF_SIDEBAND_ORDER };
+	cursor->skips_samples = order == PERF_SIDEBAND_ORDER;
 	*out = cursor;
 	return 0;
 }
@@ -181,10 +182,15 @@ static void skip_plain_samples(struct perf_cursor *cursor)
 	}
 }
 
+void perf_cursor_skip_no_more(struct perf_cursor *cursor)
+{
+	cursor->skips_samples = false;
+}
+
 int perf_cursor_next(struct perf_cursor *cursor, struct hind_error *err,
 		     const struct perf_record **out)
 {
-	if (cursor->room.cuts_samples)
+	if (cursor->skips_samples)
 		skip_plain_samples(cursor);
 
 	struct perf_record *record = NULL;

@@ -25,6 +25,9 @@ int perf_cursor_open(const struct perf_file *file, enum perf_order order, struct
 		     struct perf_cursor **out);
 void perf_cursor_close(struct perf_cursor *cursor);
 
+/* From here on, PERF_SIDEBAND_ORDER leaves out no sample. */
+void perf_cursor_skip_no_more(struct perf_cursor *cursor);
+
 /* 1 and a record that is valid until the next call, 0 at the end, or a failure to read or to
  * allocate. Damage is no failure: see perf_file_damage(). */
 int perf_cursor_next(struct perf_cursor *cursor, struct hind_error *err,

@@ -90,7 +90,7 @@ static uint64_t group_of_code(struct grouper *grouper, const struct access *acce
 	const struct function *function =
 		function_range_at(grouper->functions, mapping, ip).function;
 	group = grouper->profile->key == BY_LINE
-			? group_of_line(grouper, mapping, ip, function->name)
+			? group_of_line(grouper, mapping, ip, function_label(function))
 			: group_of_names(grouper, intern(grouper, function->name),
 					 intern(grouper, function->dso));
 	struct table_entry *entry =

@@ -8,6 +8,7 @@
 #include "base/arena.h"
 #include "base/prefix.h"
 #include "base/table.h"
+#include "base/text.h"
 #include "flow/idioms.h"
 #include "image/unwind.h"
 #include "lbr/chain.h"
@@ -47,6 +48,16 @@ int function_set_check(const struct function_set *set, struct hind_error *err)
 	return set->failed ? fail_memory(err) : 0;
 }
 
+/* NULL when out of memory. */
+static const char *label_of_file(struct function_set *set, const char *dso)
+{
+	if (*dso == '[')
+		return dso;
+	AUTO_TEXT struct text label = { 0 };
+	text_printf(&label, "[%s]", dso);
+	return arena_text(&set->arena, &label);
+}
+
 static struct function *intern(struct function_set *set, struct image *image, const char *name,
 			       size_t length)
 {
@@ -70,6 +81,8 @@ static struct function *intern(struct function_set *set, struct image *image, co
 				       .dso = image_describe(image)->short_name,
 				       .image = image,
 				       .forks = strcasestr(copy, "fork") };
+	if (!strcmp(copy, UNKNOWN) && !(function->label = label_of_file(set, function->dso)))
+		return NULL;
 	return entry->pointer = function;
 }
 
@@ -122,22 +135,6 @@ static struct function_range range_of_symbol(struct function_set *set, struct im
 	};
 }
 
-/* Whether a symbol starts after @start and before @end. */
-static bool has_symbol_within(struct image *image, uint64_t start, uint64_t end)
-{
-	size_t count, low = 0;
-	const struct symbol *symbols = image_symbols(image, &count);
-
-	for (size_t high = count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-		if (symbols[middle].start <= start)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low < count && symbols[low].start < end;
-}
-
 /* _init has no size, so its symbol reaches over the code that lazy PLT stubs share. */
 static bool is_past_init(struct image *image, const struct symbol *symbol, uint64_t offset)
 {
@@ -163,8 +160,8 @@ struct function_range function_range_at(struct function_set *set, const struct m
 		range.start = ip - (offset - symbol->start);
 		range.end = range.start + (symbol->end - symbol->start);
 		/* JIT functions that overlap in memory lie apart in their image. */
-		range.has_others =
-			mapping->saved || has_symbol_within(image, symbol->start, symbol->end);
+		range.has_others = mapping->saved ||
+				   image_has_symbol_within(image, symbol->start, symbol->end);
 	} else if (unwind_entry_at(image, offset, &entry)) {
 		char name[256];
 		snprintf(name, sizeof(name), "%.200s+0x%" PRIx64, image_describe(image)->short_name,
@@ -174,7 +171,7 @@ struct function_range function_range_at(struct function_set *set, const struct m
 						 .end = ip + (entry.end - offset),
 						 .is_part = entry.continues_a_frame };
 		range.has_others = image_symbol_at(image, entry.start) ||
-				   has_symbol_within(image, entry.start, entry.end);
+				   image_has_symbol_within(image, entry.start, entry.end);
 		range.saves_context =
 			ip == range.start && code_saves_context(mapping, ip, range.end);
 	} else {

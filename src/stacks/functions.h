@@ -10,8 +10,15 @@ struct function {
 	const char *name;
 	const char *dso;     /* the image's short name, or "[unknown]" */
 	struct image *image; /* NULL if nothing was mapped */
+	const char *label;   /* see function_label(); or NULL */
 	bool forks;	     /* a new process may start in it, with a copy of the stack */
 };
+
+/* For an output that has no place for the dso. Code with no name is called as in "[libz.so.1]". */
+static inline const char *function_label(const struct function *function)
+{
+	return function->label ? function->label : function->name;
+}
 
 /* The function that an address is in, and the range of code around it. */
 struct function_range {

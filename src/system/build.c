@@ -2,6 +2,7 @@
 #include "base/prefix.h"
 #include "perfdata/aux.h"
 #include "perfdata/cursor.h"
+#include "system/fileless.h"
 #include "system/jit.h"
 #include "system/jit_names.h"
 #include "system/kernel.h"
@@ -25,14 +26,20 @@ static void on_user_mmap(struct system_builder *builder, const struct perf_mmap 
 
 	if (!mapping.image) {
 		system->failed = true;
-	} else if (jit_is_function(mapping.image)) {
+		return;
+	}
+	bool is_function = jit_is_function(mapping.image);
+	if (!is_function && !builder->saved.supply_all_code)
+		fileless_use_perf_map(system, builder->origins.images, mmap->pid, &mapping);
+
+	if (is_function) {
 		memory->has_jit_code = true;
 		model_fill(system, memory, &mapping);
 	} else if (!saved_pages_take(&builder->saved, task, &mapping) &&
 		   !jit_is_under(memory, &mapping)) {
 		if (image_describe(mapping.image)->kind == IMAGE_VDSO)
 			memory->before_vdso = timeline_latest(&memory->exact);
-		model_map(system, memory, &mapping);
+		fileless_map(system, memory, &mapping);
 		jit_notice(&builder->dumps, memory, mapping.image);
 	}
 }
@@ -194,6 +201,9 @@ static int replay(struct system_builder *builder, const struct perf_file *file,
 	while ((status = perf_cursor_next(cursor, err, &record)) > 0) {
 		apply(builder, record);
 		TRY(model_check(system, err));
+		/* A jitdump's next function may be loaded between any two samples. */
+		if (builder->dumps.by_memory.count && !builder->saved.supply_all_code)
+			perf_cursor_skip_no_more(cursor);
 	}
 	TRY(status);
 	if (builder->saved.supply_all_code)

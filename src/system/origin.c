@@ -154,8 +154,10 @@ struct mapping origins_kernel_mapping(const struct origins *origins, const struc
 				  origins->kernel ? origins->kernel->path : kernel_name, mmap);
 	if (is_kernel) {
 		const char *bracket = strchr(mmap->path, ']');
-		if (mapping.image && bracket && bracket[1])
+		if (mapping.image && bracket && bracket[1]) {
 			image_anchor(mapping.image, bracket + 1, mmap->offset);
+			image_mark_end(mapping.image, mapping.end);
+		}
 		mapping.offset = mapping.start;
 		/* This is what perf writes when it may not read the kernel's addresses. */
 		if (!mapping.end)

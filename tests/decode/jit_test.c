@@ -72,6 +72,30 @@ static void jitdump_gives_the_code_of_each_time(void **state)
 	assert_string_equal(jit_returns("-i story.data"), returns);
 }
 
+static void a_load_amid_many_samples_counts_from_its_time(void **state)
+{
+	struct perf_event event = story_event();
+	struct story story;
+	AUTO_FORGE struct forge dump = { 0 };
+
+	forge_put(&dump, "44444488", 0x4a695444, 1, 40, X86_64, 0, FIRST_PID, U64(1), U64(0));
+	load(&dump, 1000, 1, "old", "90 c3");
+	load(&dump, 2000, 2, "new", "90 c3");
+	write_file(scratch("jit-100.dump"), dump.text.bytes, dump.text.size);
+	story_begin(&story, &event);
+	story_at(&story, 1, 0, FIRST_PID, FIRST_PID);
+	story_mmap(&story, region, 0x1000, "//anon");
+	story_mmap(&story, 0x7f1000000000, 0x1000, scratch("jit-100.dump"));
+	for (uint64_t time = 500; time < 3500; time++) {
+		story_at(&story, time, 0, FIRST_PID, FIRST_PID);
+		story_sample(&story, (struct perf_sample){ .ip = region, .period = 1 });
+	}
+	assert_string_equal(run_ok("hindtrace script -i '%s' -F ip,sym | awk '{ print $2 }' | "
+				   "uniq -c | xargs",
+				   story_end(&story)),
+			    "500 [unknown] 1000 old 1500 new\n");
+}
+
 static void jitdump_travels_in_an_archive(void **state)
 {
 	record_jit();
@@ -144,6 +168,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(jitdump_gives_the_code_of_each_time),
+		cmocka_unit_test(a_load_amid_many_samples_counts_from_its_time),
 		cmocka_unit_test(jitdump_travels_in_an_archive),
 		cmocka_unit_test(output_of_perf_inject_gives_the_same),
 		cmocka_unit_test(dump_that_is_cut_anywhere_counts_up_to_there),

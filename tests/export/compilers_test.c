@@ -182,6 +182,28 @@ static void coverage_needs_a_trace_and_lines(void **state)
 	run_ok("test ! -e refused.info");
 }
 
+static void generated_code_is_not_the_program(void **state)
+{
+	static const char *const formats[] = { "lcov", "bolt", "llvm" };
+
+	need_emulation();
+	write_text("jit.c", "#include <string.h>\n#include <sys/mman.h>\nint main(void) {\n"
+			    "void *code = mmap(0, 4096, 7, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);\n"
+			    "memcpy(code, \"\\xb9\\0\\x09\\0\\0\\xff\\xc9\\x75\\xfc\\xc3\", 10);\n"
+			    "((void (*)(void))code)(); }\n");
+	run_ok("cc -g -o jit jit.c && " RECORD " -q -o jit.data -- ./jit");
+	for (size_t i = 0; i < COUNT_OF(formats); i++)
+		assert_contains(
+			run_expecting(0, "hindtrace export -i jit.data --format %s", formats[i])
+				.err,
+			"/jit; --binary");
+	assert_contains(
+		run_expecting(1,
+			      "hindtrace export -i jit.data --format bolt --binary jit.data.*.code")
+			.err,
+		"is not an ELF file");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -192,6 +214,7 @@ int main(void)
 		cmocka_unit_test(coverage_agrees_with_gcov),
 		cmocka_unit_test(optimised_lines_have_gcovs_counts),
 		cmocka_unit_test(genhtml_reads_the_coverage_of_optimised_code),
+		cmocka_unit_test(generated_code_is_not_the_program),
 		cmocka_unit_test(the_binary_can_be_chosen),
 		cmocka_unit_test(a_moved_binary_serves_for_branch_stacks),
 		cmocka_unit_test(coverage_needs_a_trace_and_lines),

@@ -1,9 +1,11 @@
 /* Symbols that come as text: the kernel's kallsyms and a JIT compiler's perf map. */
+#include <sys/utsname.h>
+
 #include "base/text.h"
 #include "image/build_id.h"
 #include "image/files.h"
 #include "support/images.h"
-#include "support/test.h"
+#include "support/subjects.h"
 
 #define ID "0123456789abcdef0123456789abcdef01234567"
 #define CACHE_ENTRY ".debug/.build-id/01/23456789abcdef0123456789abcdef01234567"
@@ -106,6 +108,59 @@ static void explains_a_useless_list(void **state)
 	assert_contains(kernel_problem("fifo", NULL), "not a regular file");
 }
 
+static void every_command_names_a_given_list_that_is_useless(void **state)
+{
+	static const char *const commands[] = { "report", "script", "info",
+						"export --format folded" };
+	static const char *const lists[][2] = { { "absent", "No such file" },
+						{ "zeros", "no symbols with addresses" },
+						{ "packed", "compressed" } };
+	const char *subject = subject_sampled();
+
+	run_ok("sed 's/^[0-9a-f]*/0000000000000000/' kallsyms >zeros && gzip <kallsyms >packed");
+	for (size_t i = 0; i < COUNT_OF(commands); i++) {
+		const char *command = format("hindtrace %s %s", commands[i], subject);
+		assert_string_equal(run_expecting(0, "%s", command).err, "");
+		for (size_t k = 0; k < COUNT_OF(lists); k++) {
+			const char *err =
+				run_expecting(0, "%s --kallsyms %s", command, lists[k][0]).err;
+			assert_contains(err, format("cannot use %s (", lists[k][0]));
+			assert_contains(err, lists[k][1]);
+		}
+	}
+}
+
+static uint64_t live_address(const char *name)
+{
+	return strtoull(run("grep -m1 ' %s$' /proc/kallsyms", name).out, NULL, 16);
+}
+
+static bool is_named_without_build_id(const char *host, const char *release, uint64_t text,
+				      uint64_t end)
+{
+	struct image_set *set = fresh_images((struct image_search){ 0 });
+	assert_true(image_set_describe_machine(
+		set, &(struct recorded_machine){ .hostname = host, .release = release }));
+	struct image *kernel = add_image(IMAGE_KERNEL, "[kernel.kallsyms]", NULL);
+	image_anchor(kernel, "_text", text);
+	image_mark_end(kernel, end);
+	return image_symbol_at(kernel, text + 0x1000);
+}
+
+static void names_the_kernel_of_this_boot_without_a_build_id(void **state)
+{
+	uint64_t text = live_address("_text"), end = live_address("_etext");
+	struct utsname host;
+	if (!text || !end || uname(&host))
+		skip_test("needs the running kernel's addresses and build id");
+
+	assert_true(is_named_without_build_id(host.nodename, host.release, text, 0));
+	assert_true(is_named_without_build_id("a container", host.release, text, end));
+	assert_false(is_named_without_build_id("another host", host.release, text, end + 1));
+	assert_false(is_named_without_build_id(host.nodename, "another release", text, end));
+	assert_false(is_named_without_build_id(host.nodename, host.release, text + 0x200000, end));
+}
+
 static struct image *given_perf_map(const char *contents)
 {
 	run_ok("mkdir -p root/tmp");
@@ -131,6 +186,29 @@ static void names_compiled_code_from_a_perf_map(void **state)
 	size_t size;
 	assert_null(image_code(image, 0x7f0000001004, &size));
 	assert_contains(image_problem(image), "no file behind it");
+}
+
+static void an_address_belongs_to_the_last_line_that_has_it(void **state)
+{
+	enum { LINES = 12, SPACE = 128 };
+	uint64_t seed = 3;
+
+	for (size_t round = 0; round < 30; round++) {
+		AUTO_TEXT struct text text = { 0 };
+		const char *expected[2 * SPACE] = { 0 };
+		for (size_t line = 0; line < LINES; line++) {
+			/* Each line has its own start. */
+			size_t start = random_below(&seed, SPACE / LINES) * LINES + line;
+			size_t size = 1 + random_below(&seed, SPACE / 2);
+			text_printf(&text, "%zx %zx f%zu\n", start, size, line);
+			for (size_t at = 0; at < size; at++)
+				expected[start + at] = format("f%zu+0x%zx", line, at);
+		}
+		struct image *image = given_perf_map(text_terminated(&text));
+		for (size_t at = 0; at < COUNT_OF(expected); at++)
+			assert_string_equal(symbol_text(image, at),
+					    expected[at] ? expected[at] : "[unknown]");
+	}
 }
 
 static void any_text_gives_ordered_symbols(void **state)
@@ -177,6 +255,9 @@ int main(void)
 		cmocka_unit_test(names_the_running_kernel),
 		cmocka_unit_test(explains_a_useless_list),
 		cmocka_unit_test(names_compiled_code_from_a_perf_map),
+		cmocka_unit_test(an_address_belongs_to_the_last_line_that_has_it),
+		cmocka_unit_test(every_command_names_a_given_list_that_is_useless),
+		cmocka_unit_test(names_the_kernel_of_this_boot_without_a_build_id),
 		cmocka_unit_test(any_text_gives_ordered_symbols),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -2,7 +2,10 @@
 
 #include <errno.h>
 
+#include "base/prefix.h"
+#include "image/companions.h"
 #include "samples/branch_counts.h"
+#include "system/jit.h"
 
 static bool is_library(const char *name)
 {
@@ -10,15 +13,46 @@ static bool is_library(const char *name)
 	return suffix && (!suffix[3] || suffix[3] == '.');
 }
 
-/* How well @image fits what was asked for; 0 if it does not. */
-static unsigned fitness(const struct image_description *image, const char *name,
-			const struct build_id *id)
+/* A JIT compiler's code may lie in a file: one of raw bytes, a memfd, or one from perf inject. */
+static bool is_generated(struct image *image)
 {
+	const struct image_description *file = image_describe(image);
+	size_t segments;
+
+	if (names_code_file(file->path) || jit_is_function(image))
+		return true;
+	if (file->build_id.size || is_library(basename(file->path)))
+		return false;
+	image_segments(image, &segments);
+	if (segments)
+		return false;
+	return image_state(image) == IMAGE_FOUND || has_prefix(file->path, "/memfd:") ||
+	       has_prefix(file->path, "anon_inode:") || has_prefix(file->path, "/dev/");
+}
+
+/* A deleted file with no build id may be the program, or may have held generated code. */
+static unsigned default_fitness(struct image *image)
+{
+	const struct image_description *file = image_describe(image);
+
+	if (is_generated(image))
+		return 0;
+	if (is_library(basename(file->path)))
+		return 1;
+	return !file->build_id.size && strstr(file->path, " (deleted)") && !image_file_path(image)
+		       ? 2
+		       : 3;
+}
+
+/* How well @candidate fits what was asked for; 0 if it does not. */
+static unsigned fitness(struct image *candidate, const char *name, const struct build_id *id)
+{
+	const struct image_description *image = image_describe(candidate);
 	const char *own_name = basename(image->path);
 	if (image->kind != IMAGE_FILE)
 		return 0;
 	if (!name)
-		return is_library(own_name) ? 1 : 2;
+		return default_fitness(candidate);
 	if (id->size && build_id_equal(id, &image->build_id))
 		return 3;
 	if (strcmp(name, image->path) == 0)
@@ -41,9 +75,8 @@ static int choose_image(const struct recording *recording, const char *name, str
 	uint64_t most = 0;
 	for (size_t at = 0; at < image_count; at++) {
 		struct image *image = image_set_at(recording->images, at);
-		unsigned fit = fitness(image_describe(image), name, &target->file.build_id);
-		if (fit && branches[at] &&
-		    (fit > best_fit || (fit == best_fit && branches[at] > most))) {
+		unsigned fit = branches[at] ? fitness(image, name, &target->file.build_id) : 0;
+		if (fit && (fit > best_fit || (fit == best_fit && branches[at] > most))) {
 			target->image = image;
 			best_fit = fit;
 			most = branches[at];
@@ -81,8 +114,12 @@ static int find_file(const struct recording *recording, const char *name, struct
 	if (out->file.segments.count)
 		return 0;
 	const char *problem = image_problem(out->image);
-	return fail(err, HIND_ERR_UNSUPPORTED, "%s, or name a copy with --binary",
-		    problem ? problem : image->path);
+	if (problem)
+		return fail(err, HIND_ERR_UNSUPPORTED, "%s, or name a copy with --binary", problem);
+	return fail(err, HIND_ERR_UNSUPPORTED,
+		    "%s is not an ELF file, so no compiler made its code; "
+		    "choose a program or a library with --binary",
+		    image->path);
 }
 
 int target_binary_choose(struct export_job *job, struct hind_error *err, struct target_binary *out)

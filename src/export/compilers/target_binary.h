@@ -14,7 +14,8 @@ struct target_binary {
 };
 
 /* Counts the branches, and picks the job's `binary`: a recorded file's path or last component, or
- * the path of a copy of it. By default it is the program that took the most branches. */
+ * the path of a copy of it. By default it is the program that took the most branches, and
+ * never generated code. */
 int target_binary_choose(struct export_job *job, struct hind_error *err, struct target_binary *out);
 void target_binary_close(struct target_binary *target);
 

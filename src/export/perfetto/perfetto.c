@@ -194,7 +194,7 @@ static int take_call(void *context, const struct call *call, const struct call_t
 
 	struct track_call entry = {
 		.call = call,
-		.name = function->name,
+		.name = function_label(function),
 		.track = track,
 		.name_description = &timeline->names.items[name - 1],
 		.slice = { .id = call->id,
