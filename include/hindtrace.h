@@ -359,7 +359,9 @@ struct hind_cursor_options {
 	 * of `hindtrace script --itrace` other than Z; as in "i100usg". NULL makes one sample of
 	 * each Arm SPE record, and none from Intel PT. */
 	const char *itrace;
-	/* For HIND_CALLS: only calls of functions with this name, which is faster. */
+	/* For HIND_CALLS: only calls of functions with this name, which is faster. It may be any
+	 * alias, mangled or not, or DSO:NAME. If it means no function in the recording's code, the
+	 * first read fails with HIND_ERR_ARGUMENT. */
 	const char *function;
 };
 

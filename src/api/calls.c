@@ -5,6 +5,7 @@
 #include "api/reader.h"
 #include "base/heap.h"
 #include "profile/profile.h"
+#include "stacks/function_choice.h"
 
 #define SAME_FLAG(name) \
 	_Static_assert((int)HIND_CALL_##name == (int)CALL_##name, "flags are passed on as they are")
@@ -31,6 +32,7 @@ struct calls {
 	VEC(struct hind_call) slots;
 	VEC(size_t) free_slots;
 
+	struct table wanted;  /* the functions that the request names */
 	struct table numbers; /* by function, from 1 */
 	VEC(struct call_names) names;
 };
@@ -78,7 +80,48 @@ static bool wants_call(void *context, const struct function *function, uint64_t 
 {
 	(void)nanoseconds;
 	const struct calls *calls = context;
-	return strcmp(function->name, calls->request->function) == 0;
+	return table_number(&calls->wanted, (uintptr_t)function, 0);
+}
+
+/* Code with no symbol has a name only once it has run. */
+static bool is_defined(struct function_choice *choice, const struct request *request)
+{
+	const struct system *system = request->recording->system;
+	if (strstr(request->function, "+0x") || strstr(request->function, "[unknown]"))
+		return true;
+
+	for (size_t i = 0; i < system_mapping_count(system); i++) {
+		const struct mapping *mapping = system_mapping_at(system, i);
+		if (mapping->executable && function_choice_is_in(choice, mapping->image))
+			return true;
+	}
+	return false;
+}
+
+/* A function that was never called has no calls, but a name that means no function is a mistake. */
+static int choose_functions(struct calls *calls, struct hind_error *err)
+{
+	const struct request *request = calls->request;
+	AUTO_FUNCTION_CHOICE struct function_choice *choice = NULL;
+	AUTO(table_free) struct table seen = { 0 };
+
+	TRY(function_choice_create(request->function, 0, err, &choice));
+	vec_for_each(node, &calls->profile.tree.nodes) {
+		uintptr_t key = (uintptr_t)node->function;
+		if (!key || table_number(&seen, key, 0))
+			continue;
+		if (!table_intern(&seen, key, 0) || (function_choice_has(choice, node->function) &&
+						     !table_intern(&calls->wanted, key, 0)))
+			return fail_memory(err);
+	}
+	bool is_known = calls->wanted.count || is_defined(choice, request);
+	TRY(function_choice_check(choice, err));
+	if (is_known)
+		return 0;
+	return fail(
+		err, HIND_ERR_ARGUMENT,
+		"%s: no function '%s' is known in its code; hindtrace report lists those that ran",
+		request->recording->name, request->function);
 }
 
 static int take_call(void *context, const struct call *call, const struct call_tree *tree,
@@ -147,6 +190,8 @@ static int open_call_reader(void *reader, const struct request *request, struct 
 					  .call = take_call,
 					  .context = calls };
 	TRY(profile_build(request->recording, &calls->options, err, &calls->profile));
+	if (request->function)
+		TRY(choose_functions(calls, err));
 	TRY(start_pass(calls, true, err));
 	while (calls->pass)
 		TRY(step(calls, err));
@@ -184,6 +229,7 @@ static void close_calls(void *reader)
 	vec_free(&calls->heap);
 	vec_free(&calls->slots);
 	vec_free(&calls->free_slots);
+	table_free(&calls->wanted);
 	table_free(&calls->numbers);
 	vec_free(&calls->names);
 }

@@ -180,6 +180,20 @@ int input_write_log(const struct recording *recording, const struct itrace *itra
 	return itrace->log.to_output ? 0 : output_commit(&output, err);
 }
 
+int input_warn_of_unmet_names(const struct function_choice *choice, const char *option,
+			      struct hind_error *err)
+{
+	AUTO_TEXT struct text lines = { 0 };
+
+	TRY(function_choice_check(choice, err));
+	function_choice_list_unmet(choice, &lines);
+	if (lines.failed)
+		return fail_memory(err);
+	for (const char *line = text_terminated(&lines); *line; line += strcspn(line, "\n") + 1)
+		print_warning("%s: %.*s", option, (int)strcspn(line, "\n"), line);
+	return 0;
+}
+
 int input_finish(const struct recording *recording, const struct tally *tally)
 {
 	AUTO_TEXT struct text warnings = { 0 };

@@ -8,6 +8,7 @@
 #include "recording/filter.h"
 #include "samples/chains/chains.h"
 #include "samples/itrace.h"
+#include "stacks/function_choice.h"
 
 /* All zero is the default. */
 struct input_settings {
@@ -54,6 +55,9 @@ int input_create_output(const struct input_settings *input, const char *path, co
 /* Writes the decoder's log, if @itrace asks for one. @spec may be NULL. */
 int input_write_log(const struct recording *recording, const struct itrace *itrace,
 		    const struct filter_spec *spec, struct hind_error *err);
+/* After the output. Warns of each name in @option that has matched nothing. */
+int input_warn_of_unmet_names(const struct function_choice *choice, const char *option,
+			      struct hind_error *err);
 /* For the end of a command: sums up the gaps in @tally, which may be NULL, and any damage on
  * standard error. Gives the exit status. */
 int input_finish(const struct recording *recording, const struct tally *tally);

@@ -24,7 +24,7 @@ struct report_settings {
 	struct profile_options profile;
 	bool csv, json, branches, tree, dumps;
 	double min_percent; /* negative if it was not given */
-	const char *function;
+	const char *function, *symbols;
 	const char *memory; /* how --mem groups, or NULL without it */
 };
 
@@ -84,8 +84,7 @@ static const struct option_spec report_options[] = {
 	{ 0, "tree", NULL, option_flag, SETTING(tree), "show the call tree" },
 	{ 0, "min-percent", "PERCENT", option_percent, SETTING(min_percent),
 	  "leave out smaller functions or paths (default: 0, but 0.5 for a table of --tree)" },
-	{ 'S', "symbols", "LIST", option_string, SETTING(style.functions),
-	  "list only these functions" },
+	{ 'S', "symbols", "LIST", option_string, SETTING(symbols), "list only these functions" },
 	{ 'd', "dsos", "LIST", option_string, SETTING(style.dsos),
 	  "list only the functions in these files" },
 	{ 0, "function", "NAME", option_string, SETTING(function),
@@ -202,6 +201,21 @@ static int report_sampled(const struct recording *recording, struct report_setti
 	return input_finish(recording, &profile.tally);
 }
 
+static int report_list(const struct recording *recording, struct report_settings *settings,
+		       struct hind_error *err)
+{
+	AUTO_FUNCTION_CHOICE struct function_choice *symbols = NULL;
+
+	TRY(function_choice_create(settings->symbols, CHOICE_IS_LIST, err, &symbols));
+	settings->style.functions = symbols;
+	int status = profile_takes_samples(recording, &settings->profile)
+			     ? report_sampled(recording, settings, err)
+			     : report_trace(recording, settings, err);
+	TRY(status);
+	TRY(input_warn_of_unmet_names(symbols, "--symbols", err));
+	return status;
+}
+
 static int report_edges(const struct recording *recording, const struct report_settings *settings,
 			struct hind_error *err)
 {
@@ -239,7 +253,7 @@ static int check_choice_of_rows(const struct report_settings *settings, struct h
 	if (settings->min_percent > 0 && !lists_functions && !settings->tree)
 		return fail(err, HIND_ERR_ARGUMENT,
 			    "--min-percent does not apply to --function, --mem or --branches");
-	if ((settings->style.functions || settings->style.dsos) && !lists_functions)
+	if ((settings->symbols || settings->style.dsos) && !lists_functions)
 		return fail(err, HIND_ERR_ARGUMENT,
 			    "--symbols and --dsos do not apply to --tree, --function, --mem or "
 			    "--branches");
@@ -312,9 +326,7 @@ static int run_report(void *data, char **words, struct hind_error *err)
 		return report_accesses(recording, settings, err);
 	if (settings->branches)
 		return report_edges(recording, settings, err);
-	if (profile_takes_samples(recording, &settings->profile))
-		return report_sampled(recording, settings, err);
-	return report_trace(recording, settings, err);
+	return report_list(recording, settings, err);
 }
 
 const struct command report_command = {

@@ -11,6 +11,7 @@ struct script_settings {
 	/* In the order given, with those that the shortcuts stand for. */
 	string_list fields, itraces;
 	string_list filter_arguments;
+	const char *symbols, *graph_functions;
 	bool dumps, no_itrace, since_first, since_last;
 };
 
@@ -64,7 +65,7 @@ static const struct option_spec trace_options[] = {
 	{ 0, "xed", NULL, option_xed, 0, NULL },
 	{ 0, "call-trace", NULL, option_call_trace, 0, "every call, indented by its depth" },
 	{ 0, "call-ret-trace", NULL, option_call_ret_trace, 0, "every call and every return" },
-	{ 0, "graph-function", "LIST", option_string, SETTING(options.graph_functions),
+	{ 0, "graph-function", "LIST", option_string, SETTING(graph_functions),
 	  "only the calls of these functions, and all within them" },
 	{ 0 },
 };
@@ -119,7 +120,7 @@ static const struct option_spec record_options[] = {
 };
 
 static const struct option_spec more_filter_options[] = {
-	{ 'S', "symbols", "LIST", option_string, SETTING(options.symbols),
+	{ 'S', "symbols", "LIST", option_string, SETTING(symbols),
 	  "only samples in these functions" },
 	{ 0, "dsos", "LIST", option_string, SETTING(options.images),
 	  "only samples in these files" },
@@ -180,10 +181,21 @@ static int run_script(void *data, char **words, struct hind_error *err)
 	TRY(input_write_log(recording, &options->itrace, &options->filter, err));
 	input_advise_on_stacks(recording, &settings->options.chains);
 
+	AUTO_FUNCTION_CHOICE struct function_choice *symbols = NULL, *graphed = NULL;
+	TRY(function_choice_create(settings->symbols, CHOICE_IS_LIST, err, &symbols));
+	TRY(function_choice_create(settings->graph_functions, CHOICE_IS_LIST | CHOICE_WITH_STUBS,
+				   err, &graphed));
+	options->symbols = symbols;
+	options->graph_functions = graphed;
+
 	AUTO(tally_free) struct tally tally = { 0 };
 	struct output output = standard_output();
 	options->progress = progress_begin("Decoding", OUTPUT_MEANWHILE);
 	TRY(script_write(recording, options, &output, err, &tally));
+	if (!options->only_header) {
+		TRY(input_warn_of_unmet_names(symbols, "--symbols", err));
+		TRY(input_warn_of_unmet_names(graphed, "--graph-function", err));
+	}
 	input_note_unreal_order(recording, &options->filter);
 	return input_finish(recording, &tally);
 }

@@ -32,8 +32,3 @@ void lone_file_close(struct lone_file *file)
 	image_set_destroy(file->set);
 	*file = (struct lone_file){ 0 };
 }
-
-const struct binary *lone_file_debug(const struct lone_file *file)
-{
-	return file->code->elf ? find_debug_file(file->image) : file->code;
-}

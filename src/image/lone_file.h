@@ -17,7 +17,4 @@ int lone_file_open(const char *path, struct hind_error *err, struct lone_file *o
 void lone_file_close(struct lone_file *file);
 #define AUTO_LONE_FILE AUTO(lone_file_close)
 
-/* It is closed if there is none. */
-const struct binary *lone_file_debug(const struct lone_file *file);
-
 #endif

@@ -1,25 +1,8 @@
 #include "profile/function_profile.h"
 
+#include "base/prefix.h"
 #include "base/suggest.h"
-
-/* The version in "fopen@@GLIBC_2.2.5" need not be typed. */
-static bool is_spelling_of(const char *full_name, const char *name)
-{
-	size_t length = strlen(name);
-
-	return strncmp(full_name, name, length) == 0 &&
-	       (!full_name[length] ||
-		(full_name[length] == '@' && strcmp(full_name + length, "@plt") != 0));
-}
-
-static bool answers_to(const struct function *function, const char *name)
-{
-	size_t length = strlen(function->dso);
-
-	return is_spelling_of(function->name, name) ||
-	       (strncmp(function->dso, name, length) == 0 && name[length] == ':' &&
-		is_spelling_of(function->name, name + length + 1));
-}
+#include "stacks/function_choice.h"
 
 /* Suggests a near spelling, or else the busiest function with @name as part of its own. */
 static int refuse_name(const struct recording *recording, const function_totals *totals,
@@ -48,22 +31,50 @@ static int by_falling_total(const void *left, const void *right)
 	return order ? order : function_compare(a->function, b->function);
 }
 
+/* The dynamic linker has its own strcmp and more, which no program calls. */
+static bool is_in_linker(const struct function *function)
+{
+	return has_prefix(function->dso, "ld-linux") || has_prefix(function->dso, "ld-2.");
+}
+
+/* Whether @other is what @name means rather than @busier. */
+static bool fits_better(const struct function *other, const struct function *busier,
+			const char *name)
+{
+	if (other->image == busier->image)
+		return strcmp(other->name, name) == 0;
+	return is_in_linker(busier);
+}
+
 static int find_function(const struct recording *recording, const struct call_outline *outline,
 			 const char *name, struct function_profile *out, struct hind_error *err)
 {
+	AUTO_FUNCTION_CHOICE struct function_choice *choice = NULL;
 	function_totals *totals = &out->namesakes;
 	size_t others = 0;
 
+	TRY(function_choice_create(name, 0, err, &choice));
 	TRY(call_outline_functions(outline, err, totals));
 	vec_sort(totals, by_falling_total);
 	vec_for_each(total, totals) {
-		if (!answers_to(total->function, name))
+		if (!function_choice_has(choice, total->function))
 			continue;
-		if (out->total.function)
-			totals->items[others++] = *total;
-		else
+		struct function_total other = *total;
+		if (!out->total.function ||
+		    fits_better(other.function, out->total.function, name)) {
+			other = out->total;
 			out->total = *total;
+		}
+		if (other.function)
+			totals->items[others++] = other;
 	}
+	TRY(function_choice_check(choice, err));
+	if (function_choice_met_only_resolver(choice))
+		return fail(
+			err, HIND_ERR_ARGUMENT,
+			"%s: '%s' is an IFUNC, of which only the resolver is known to have run; "
+			"hindtrace report lists the routines that did",
+			recording->name, name);
 	if (!out->total.function)
 		return refuse_name(recording, totals, name, err);
 	totals->count = others;

@@ -26,7 +26,7 @@ struct cost_comparison {
 struct function_profile {
 	struct function_total total;
 	struct weight whole;	   /* of the profile */
-	function_totals namesakes; /* in other images, where less was spent */
+	function_totals namesakes; /* the others that the name means */
 	neighbours callers, callees;
 	bool times_pauses; /* as in struct profile */
 

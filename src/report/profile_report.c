@@ -71,12 +71,15 @@ int report_heading(const struct recording *recording, const struct profile *prof
 }
 
 static int fill_grid(const struct profile *profile, const struct call_outline *outline,
-		     function_totals *totals, struct grid *grid, struct hind_error *err)
+		     struct function_choice *choice, function_totals *totals, struct grid *grid,
+		     struct hind_error *err)
 {
 	TRY(call_outline_functions(outline, err, totals));
 	grid->whole = outline->nodes[CALL_TREE_ROOT].total.count;
 
 	vec_for_each(total, totals) {
+		if (!function_choice_has(choice, total->function))
+			continue;
 		struct histogram latency = latencies_of(&profile->latencies, total->function);
 		const struct datum row[] = {
 			datum_string(total->function->name),
@@ -116,7 +119,7 @@ int report_functions(const struct profile *profile, const struct report_style *s
 	function_totals totals = { 0 };
 
 	TRY(call_outline_make(&profile->tree, err, &outline));
-	int status = fill_grid(profile, &outline, &totals, &grid, err);
+	int status = fill_grid(profile, &outline, style->functions, &totals, &grid, err);
 	vec_free(&totals);
 	TRY(status);
 

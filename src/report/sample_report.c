@@ -21,14 +21,16 @@ static const struct column columns[] = {
 
 #define SELF_COLUMNS "function,dso,self_samples,self_period"
 
-static int fill_grid(const struct event_profile *event, function_totals *totals, struct grid *grid,
-		     struct hind_error *err)
+static int fill_grid(const struct event_profile *event, struct function_choice *choice,
+		     function_totals *totals, struct grid *grid, struct hind_error *err)
 {
 	AUTO(call_outline_free) struct call_outline outline = { 0 };
 	TRY(call_outline_make(&event->tree, err, &outline));
 	TRY(call_outline_functions(&outline, err, totals));
 
 	vec_for_each(total, totals) {
+		if (!function_choice_has(choice, total->function))
+			continue;
 		const struct datum row[] = {
 			datum_string(event->name),	    datum_string(total->function->name),
 			datum_string(total->function->dso), datum_number(total->self.count),
@@ -44,7 +46,7 @@ static int make_grid(const struct event_profile *event, const struct report_styl
 		     struct hind_error *err, struct grid *grid)
 {
 	function_totals totals = { 0 };
-	int status = fill_grid(event, &totals, grid, err);
+	int status = fill_grid(event, style->functions, &totals, grid, err);
 	vec_free(&totals);
 	TRY(status);
 

@@ -9,10 +9,8 @@ static bool is_chosen(const struct grid *grid, const struct datum *row, const vo
 	const struct column *end = grid->columns + grid_column_count(grid);
 
 	for (const struct column *column = grid->columns; column < end; column++, row++) {
-		const char *list = !strcmp(column->name, "function") ? style->functions
-				   : !strcmp(column->name, "dso")    ? style->dsos
-								     : NULL;
-		if (list && !is_listed(list, row->text))
+		if (style->dsos && !strcmp(column->name, "dso") &&
+		    !is_listed(style->dsos, row->text))
 			return false;
 		is_large |= column->shows_share &&
 			    100.0 * (double)row->number >= style->min_percent * (double)grid->whole;

@@ -3,18 +3,20 @@
 #define REPORT_STYLE_H
 
 #include "report/grid.h"
+#include "stacks/function_choice.h"
 
 struct report_style {
 	enum grid_style grid;
 	const char *sort;     /* NULL for the usual order */
 	uint64_t limit;	      /* of rows; 0 for none */
 	bool limit_is_screen; /* the user did not ask for it, so a table says what is missing */
-	const char *functions, *dsos; /* lists with commas between; NULL for all */
+	struct function_choice *functions; /* NULL for all */
+	const char *dsos;		   /* a list with commas between; NULL for all */
 	double min_percent;
 };
 
-/* Drops the rows that @style does not ask for, from a grid with a row for each function. A row is
- * large enough if any of its shares is. */
+/* Drops the rows of other dsos and the small ones, from a grid with a row for each function. A row
+ * is large enough if any of its shares is. */
 void report_choose_functions(struct grid *grid, const struct report_style *style);
 
 /* By the @usual keys, and then by those of @style. */

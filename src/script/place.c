@@ -192,16 +192,22 @@ void visit_frames(const struct script_line *line, frame_visitor *visit)
 	}
 }
 
-const char *called_function(const struct script_line *line, uint64_t *address)
+struct resolved_addr locate_called(const struct script_line *line)
 {
 	uint32_t flags = line->detail->flags;
-	struct resolved_addr location = { 0 };
-	uint64_t distance;
 
 	if (flags & (BRANCH_CALL | BRANCH_TRACE_BEGIN))
-		location = locate(line, line->sample->addr);
-	else if (flags & (BRANCH_RETURN | BRANCH_TRACE_END))
-		location = locate_ip(line);
+		return locate(line, line->sample->addr);
+	if (flags & (BRANCH_RETURN | BRANCH_TRACE_END))
+		return locate_ip(line);
+	return (struct resolved_addr){ 0 };
+}
+
+const char *called_function(const struct script_line *line, uint64_t *address)
+{
+	struct resolved_addr location = locate_called(line);
+	uint64_t distance;
+
 	*address = location.address;
 	return location_symbol(line, &location, &distance);
 }

@@ -6,16 +6,23 @@
 #include "script/json.h"
 #include "system/tracepoints.h"
 
+static bool is_in_function(struct function_choice *choice, const struct script_line *line,
+			   const struct resolved_addr *location)
+{
+	uint64_t distance;
+	return function_choice_has_code(choice, location->mapping ? location->mapping->image : NULL,
+					location->offset,
+					location_symbol(line, location, &distance));
+}
+
 static bool is_in_chosen_code(const struct script_options *options, const struct script_line *line)
 {
 	if (!options->symbols && !options->images)
 		return true;
 
 	struct resolved_addr location = locate_ip(line);
-	uint64_t distance;
 	if (!location.mapping ||
-	    (options->symbols &&
-	     !is_listed(options->symbols, location_symbol(line, &location, &distance))))
+	    (options->symbols && !is_in_function(options->symbols, line, &location)))
 		return false;
 	const struct image_description *image = image_describe(location.mapping->image);
 	return !options->images || is_listed(options->images, image->path) ||
@@ -29,7 +36,7 @@ static int is_in_graph(struct script_printer *printer, const struct script_line 
 	enum { OUTSIDE = 1 };
 	const struct sample_detail *detail = line->detail;
 	bool opens_call = (detail->flags & BRANCH_CALL) && line->sample->addr && detail->depth;
-	uint64_t caller_depth = script_call_level(detail) - opens_call, address;
+	uint64_t caller_depth = script_call_level(detail) - opens_call;
 
 	struct table_entry *entry =
 		table_insert(&printer->graphed, thread->index, thread->tid ? 0 : line->sample->cpu);
@@ -38,7 +45,8 @@ static int is_in_graph(struct script_printer *printer, const struct script_line 
 	if (entry->number > OUTSIDE && caller_depth >= entry->number - OUTSIDE)
 		return 1;
 
-	bool named = is_listed(printer->options->graph_functions, called_function(line, &address));
+	struct resolved_addr called = locate_called(line);
+	bool named = is_in_function(printer->options->graph_functions, line, &called);
 	entry->number = OUTSIDE + (named && opens_call ? detail->depth : 0);
 	return named;
 }

@@ -6,6 +6,7 @@
 #include "script/dlfilter.h"
 #include "script/format.h"
 #include "script/sideband.h"
+#include "stacks/function_choice.h"
 
 enum script_clock { CLOCK_AS_RECORDED, CLOCK_SINCE_FIRST, CLOCK_SINCE_LAST };
 
@@ -16,9 +17,9 @@ struct script_options {
 	enum script_clock clock;
 
 	struct filter_spec filter;
-	/* Lists of names with commas between, or NULL. The last keeps those calls and all in them.
-	 */
-	const char *symbols, *images, *graph_functions;
+	const char *images; /* a list with commas between, or NULL */
+	/* NULL for all. The second keeps those calls and all in them. */
+	struct function_choice *symbols, *graph_functions;
 	struct dlfilter_spec dlfilter;
 
 	struct itrace itrace;

@@ -17,7 +17,8 @@ static inline void symbol_list_free(symbol_list *list)
 
 #define AUTO_SYMBOL_LIST AUTO(symbol_list_free)
 
-/* Fills the empty list @out with the functions of @image that are called @name, mangled or not. */
+/* Fills the empty list @out with the functions of @image that are called @name. It refuses an
+ * IFUNC. */
 int find_functions(struct image *image, const char *name, struct hind_error *err, symbol_list *out);
 /* The same for code in the running kernel. Finds none if it hides its addresses. */
 int find_kernel_functions(const struct host *host, const char *name, struct hind_error *err,
@@ -42,12 +43,17 @@ static inline void trigger_list_free(trigger_list *list)
 #define AUTO_TRIGGER_LIST AUTO(trigger_list_free)
 
 /* Fills the empty list @out with what the trigger @name means in the file that opens as @path,
- * which may be /proc/PID/fd/N. function_names.h says how a name may be spelt, and the file's debug
- * file is searched too. Left out are PLT stubs, unless @name ends in "@plt", and the dynamic
+ * which may be /proc/PID/fd/N. image/function_name.h says how a name may be spelt, and the file's
+ * debug file is searched too. Left out are PLT stubs, unless @name ends in "@plt", and the dynamic
  * linker's own copies of libc's functions. A file that cannot be read, or is not ELF, has none. It
  * reads every symbol, so call it once for each file. */
 int find_trigger_functions(const char *path, const char *name, struct hind_error *err,
 			   trigger_list *out);
+
+/* Appends the routines that @resolver can choose from, by the addresses in its x86-64 code. It is
+ * for a recorder that can neither see the resolver return nor read a slot in time. */
+int find_candidate_routines(const char *path, const struct trigger_function *resolver,
+			    struct hind_error *err, trigger_list *out);
 
 /* The rest is in ifunc.c. */
 
@@ -64,10 +70,5 @@ struct chosen_routine {
 int read_chosen_routine(int32_t pid, const struct perf_mmap *map, const char *path,
 			const struct trigger_function *resolver, struct hind_error *err,
 			struct chosen_routine *out);
-
-/* Appends the routines that @resolver can choose from, by the addresses in its x86-64 code. It is
- * for a recorder that can neither see the resolver return nor read a slot in time. */
-int find_candidate_routines(const char *path, const struct trigger_function *resolver,
-			    struct hind_error *err, trigger_list *out);
 
 #endif

@@ -2,50 +2,17 @@
  * to fill the slots through which the calls go. */
 #include <fcntl.h>
 
+#include "image/bounds.h"
 #include "image/lone_file.h"
+#include "image/relocations.h"
 #include "record/existing.h"
-#include "record/functions/bounds.h"
 #include "record/functions/functions.h"
-
-enum { LONGEST_RESOLVER = 4096, LONGEST_TABLE = 64 };
-
-/* Goes through all the relocations of a file. Set only `file`. */
-struct relocation_cursor {
-	const struct binary *file;
-	size_t section, next;
-	Elf_Data *entries;
-};
-
-static bool next_relocation(struct relocation_cursor *in, GElf_Rela *out)
-{
-	while (!gelf_getrela(in->entries, in->next++, out)) {
-		if (++in->section >= binary_section_count(in->file))
-			return false;
-		struct section section = binary_section_at(in->file, in->section);
-		bool is_loaded =
-			section.header.sh_type == SHT_RELA && section.header.sh_flags & SHF_ALLOC;
-		in->entries = is_loaded ? elf_getdata(section.handle, NULL) : NULL;
-		in->next = 0;
-	}
-	return true;
-}
 
 static bool is_type(const struct binary *file, const GElf_Rela *relocation, uint32_t on_x86_64,
 		    uint32_t on_aarch64)
 {
 	return GELF_R_TYPE(relocation->r_info) ==
 	       (file->machine == EM_AARCH64 ? on_aarch64 : on_x86_64);
-}
-
-/* What the file holds at @address, before any relocation. */
-static uint64_t word_in_file(const struct binary *file, uint64_t address)
-{
-	uint64_t offset;
-	if (!binary_offset_of(file, address, &offset))
-		return 0;
-	struct span bytes = span_of(file->bytes, file->size, file->swapped);
-	span_bytes(&bytes, offset);
-	return span_u64(&bytes);
 }
 
 /* What the process adds to the file's linked addresses. */
@@ -216,86 +183,4 @@ int read_chosen_routine(int32_t pid, const struct perf_mmap *map, const char *pa
 	else
 		*out = (struct chosen_routine){ .start = start, .end = start + 1 };
 	return 0;
-}
-
-struct candidate_search {
-	const struct lone_file *file;
-	trigger_list *found;
-	bool failed;
-};
-
-static bool add_if_function(struct candidate_search *search, uint64_t address)
-{
-	struct image *image = search->file->image;
-	uint64_t start;
-	if (!code_offset_of(search->file->code, address, &start) ||
-	    !function_starts_at(image, start))
-		return false;
-	vec_for_each(known, search->found)
-		if (known->start == start)
-			return true;
-	search->failed |= !vec_push(
-		search->found,
-		(struct trigger_function){ .start = start, .end = function_end(image, start) });
-	return true;
-}
-
-/* The linked address that the pointer at @address will hold. */
-static uint64_t pointer_at(const struct binary *file, uint64_t address)
-{
-	struct relocation_cursor in = { .file = file };
-	for (GElf_Rela relocation; next_relocation(&in, &relocation);) {
-		if (relocation.r_offset != address)
-			continue;
-		struct elf_symbols symbols = binary_symbols(file, SHT_DYNSYM);
-		GElf_Sym symbol = { 0 };
-		elf_symbol_at(&symbols, GELF_R_SYM(relocation.r_info), &symbol);
-		return symbol.st_value + relocation.r_addend;
-	}
-	return word_in_file(file, address);
-}
-
-/* It may be a routine's, or that of up to @most pointers to routines. */
-static void consider_address(struct candidate_search *search, uint64_t address, size_t most)
-{
-	const struct binary *code = search->file->code;
-	uint64_t offset;
-	if (add_if_function(search, address) || address % 8 ||
-	    !binary_offset_of(code, address, &offset))
-		return;
-	for (size_t i = 0; i < most && add_if_function(search, pointer_at(code, address + 8 * i));)
-		i++;
-}
-
-/* Any four bytes after a fitting opcode are tried. One that is not an operand will hardly be the
- * exact address of a function. */
-int find_candidate_routines(const char *path, const struct trigger_function *resolver,
-			    struct hind_error *err, trigger_list *out)
-{
-	enum { LEA = 0x8d, LOAD = 0x8b, MOVE_IMMEDIATE = 0xb8, STORE_IMMEDIATE = 0xc7 };
-	AUTO_LONE_FILE struct lone_file file = { 0 };
-	TRY(lone_file_open(path, err, &file));
-	struct candidate_search search = { .file = &file, .found = out };
-	size_t size;
-	uint64_t address;
-	const uint8_t *code = image_code(file.image, resolver->start, &size);
-	if (file.code->machine != EM_X86_64 ||
-	    !binary_address_of(file.code, resolver->start, &address))
-		return 0;
-	size = min_u64(size, min_u64(resolver->end - resolver->start, LONGEST_RESOLVER));
-	bool is_fixed = file.code->segments.items[0].address;
-
-	for (size_t at = 1; at + 4 <= size; at++) {
-		uint8_t last = code[at - 1], second = at > 1 ? code[at - 2] : 0,
-			third = at > 2 ? code[at - 3] : 0;
-		uint32_t operand = load_u32(code + at);
-		bool is_relative = (last & 0xc7) == 0x05, is_indexed = (last & 0xc7) == 0xc5;
-		if (is_relative && (second == LEA || second == LOAD))
-			consider_address(&search, address + at + 4 + (int32_t)operand,
-					 second == LEA ? LONGEST_TABLE : 1);
-		else if (is_fixed && ((last & 0xf8) == MOVE_IMMEDIATE ||
-				      second == STORE_IMMEDIATE || (third == LOAD && is_indexed)))
-			consider_address(&search, operand, LONGEST_TABLE);
-	}
-	return search.failed ? fail_memory(err) : 0;
 }

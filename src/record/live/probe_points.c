@@ -3,8 +3,8 @@
 #include "record/live/probe_points.h"
 
 #include "arch/x86/decode.h"
+#include "image/bounds.h"
 #include "image/unwind.h"
-#include "record/functions/bounds.h"
 
 enum {
 	MOST_BODIES = 64,

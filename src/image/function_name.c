@@ -1,5 +1,6 @@
-#include "record/functions/names.h"
+#include "image/function_name.h"
 
+#include <ctype.h>
 #include <limits.h>
 
 #include "base/prefix.h"
@@ -13,11 +14,30 @@ static const char *version_in(const char *symbol)
 	return at ? at + strspn(at, "@") : NULL;
 }
 
+/* Demangling every symbol is slow. Mangling keeps an identifier as it is, unless it is not ASCII,
+ * or is an operator or one of a few that have abbreviations. */
+static void choose_word(struct function_name *name)
+{
+	static const char abbreviated[] =
+		"std allocator basic_string basic_istream basic_ostream basic_iostream decltype";
+	const char *end = name->text + strcspn(name->text, "@(<[{"), *word = end;
+
+	while (word > name->text && (isalnum((uint8_t)word[-1]) || word[-1] == '_'))
+		word--;
+	bool is_kept = !strstr(name->text, "operator") && !strstr(name->text, "(*") &&
+		       (word == name->text || word[-1] == ':' || word[-1] == '.') &&
+		       !memmem(abbreviated, strlen(abbreviated), word, end - word);
+	name->word = word;
+	name->word_length = is_kept ? end - word : 0;
+}
+
 struct function_name function_name_of(const char *text)
 {
-	return (struct function_name){ .text = text,
-				       .length = strcspn(text, "@"),
-				       .version = version_in(text) };
+	struct function_name name = { .text = text,
+				      .length = strcspn(text, "@"),
+				      .version = version_in(text) };
+	choose_word(&name);
+	return name;
 }
 
 void function_name_free(struct function_name *name)
@@ -45,14 +65,15 @@ static bool is_suffix_of_copy(const char *rest)
 	return true;
 }
 
-/* Cuts off such a suffix. */
-static void drop_suffix_of_copy(char *symbol)
+/* Cuts off such a suffix, if it has one. */
+static bool drop_suffix_of_copy(char *symbol)
 {
 	char *dot = strchr(symbol, '.');
 	while (dot && !is_suffix_of_copy(dot))
 		dot = strchr(dot + 1, '.');
 	if (dot)
 		*dot = '\0';
+	return dot;
 }
 
 static bool is_exactly(const struct function_name *name, const char *symbol)
@@ -96,20 +117,25 @@ static bool matches_demangled(struct function_name *name, const char *symbol)
 	return false;
 }
 
-bool function_name_matches(struct function_name *name, const char *symbol, const char *version)
+enum name_match function_name_match(struct function_name *name, const char *symbol,
+				    const char *version)
 {
+	if (!name->length || !memmem(symbol, strlen(symbol), name->word, name->word_length))
+		return NAME_DIFFERS;
 	version = version ? version : version_in(symbol);
-	if (!name->length || (name->version && (!version || strcmp(version, name->version) != 0)))
-		return false;
+	if (name->version && (!version || strcmp(version, name->version) != 0))
+		return NAME_DIFFERS;
 	name->bare.size = 0;
 	text_bytes(&name->bare, symbol, strcspn(symbol, "@"));
 	if (is_exactly(name, text_terminated(&name->bare)))
-		return true;
+		return NAME_OF_FUNCTION;
 	name->scratch.failed |= name->bare.failed;
 	if (name->scratch.failed)
-		return false;
-	drop_suffix_of_copy(name->bare.bytes);
-	return is_exactly(name, name->bare.bytes) || matches_demangled(name, name->bare.bytes);
+		return NAME_DIFFERS;
+	bool is_copy = drop_suffix_of_copy(name->bare.bytes);
+	if (!is_exactly(name, name->bare.bytes) && !matches_demangled(name, name->bare.bytes))
+		return NAME_DIFFERS;
+	return is_copy ? NAME_OF_COPY : NAME_OF_FUNCTION;
 }
 
 struct symbol_versions symbol_versions_of(const struct binary *binary)

@@ -1,0 +1,96 @@
+/* The routines that an IFUNC's resolver can choose from. */
+#include "image/bounds.h"
+#include "image/internal.h"
+#include "image/named_functions.h"
+#include "image/relocations.h"
+
+enum { LONGEST_RESOLVER = 4096, LONGEST_TABLE = 64 };
+
+struct candidate_search {
+	struct image *image;
+	named_functions *found;
+	bool failed;
+};
+
+static bool add_if_function(struct candidate_search *search, uint64_t address)
+{
+	struct image *image = search->image;
+	uint64_t start;
+	if (!code_offset_of(&search->image->code, address, &start) ||
+	    !function_starts_at(image, start))
+		return false;
+	vec_for_each(known, search->found)
+		if (known->start == start)
+			return true;
+	search->failed |= !vec_push(
+		search->found,
+		(struct named_function){ .start = start, .end = function_end(image, start) });
+	return true;
+}
+
+/* The linked address that the pointer at @address will hold. */
+static uint64_t relocated_word(const struct binary *file, uint64_t address)
+{
+	struct relocation_cursor in = { .file = file };
+	for (GElf_Rela relocation; next_relocation(&in, &relocation);) {
+		if (relocation.r_offset != address)
+			continue;
+		struct elf_symbols symbols = binary_symbols(file, SHT_DYNSYM);
+		GElf_Sym symbol = { 0 };
+		elf_symbol_at(&symbols, GELF_R_SYM(relocation.r_info), &symbol);
+		return symbol.st_value + relocation.r_addend;
+	}
+	return word_in_file(file, address);
+}
+
+static uint64_t pointer_at(struct image *image, uint64_t address)
+{
+	pthread_mutex_lock(&image->lock);
+	uint64_t pointer = relocated_word(&image->code, address);
+	pthread_mutex_unlock(&image->lock);
+	return pointer;
+}
+
+/* It may be a routine's, or that of up to @most pointers to routines. */
+static void consider_address(struct candidate_search *search, uint64_t address, size_t most)
+{
+	const struct binary *code = &search->image->code;
+	uint64_t offset;
+	if (add_if_function(search, address) || address % 8 ||
+	    !binary_offset_of(code, address, &offset))
+		return;
+	for (size_t i = 0;
+	     i < most && add_if_function(search, pointer_at(search->image, address + 8 * i));)
+		i++;
+}
+
+/* Any four bytes after a fitting opcode are tried. One that is not an operand will hardly be the
+ * exact address of a function. */
+bool image_find_routines(struct image *image, const struct named_function *resolver,
+			 named_functions *out)
+{
+	enum { LEA = 0x8d, LOAD = 0x8b, MOVE_IMMEDIATE = 0xb8, STORE_IMMEDIATE = 0xc7 };
+	const struct binary *file = image_binary(image);
+	struct candidate_search search = { .image = image, .found = out };
+	size_t size;
+	uint64_t address;
+	const uint8_t *code = image_code(image, resolver->start, &size);
+	if (file->machine != EM_X86_64 || !binary_address_of(file, resolver->start, &address))
+		return true;
+	size = min_u64(size, min_u64(resolver->end - resolver->start, LONGEST_RESOLVER));
+	bool is_fixed = file->segments.items[0].address;
+
+	for (size_t at = 1; at + 4 <= size; at++) {
+		uint8_t last = code[at - 1], second = at > 1 ? code[at - 2] : 0,
+			third = at > 2 ? code[at - 3] : 0;
+		uint32_t operand = load_u32(code + at);
+		bool is_relative = (last & 0xc7) == 0x05, is_indexed = (last & 0xc7) == 0xc5;
+		if (is_relative && (second == LEA || second == LOAD))
+			consider_address(&search, address + at + 4 + (int32_t)operand,
+					 second == LEA ? LONGEST_TABLE : 1);
+		else if (is_fixed && ((last & 0xf8) == MOVE_IMMEDIATE ||
+				      second == STORE_IMMEDIATE || (third == LOAD && is_indexed)))
+			consider_address(&search, operand, LONGEST_TABLE);
+	}
+	return !search.failed;
+}

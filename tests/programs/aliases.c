@@ -1,0 +1,58 @@
+/* Functions that go by several names. It calls `plain` 3 times, db::get(int) 5 times, and the IFUNC
+ * `pick` 7 times. */
+static volatile int sink;
+
+__attribute__((noinline)) void a_longer_name(void)
+{
+	sink++;
+}
+void plain(void) __attribute__((alias("a_longer_name")));
+
+void get(int number) __asm__("_ZN2db3getEi");
+__attribute__((noinline)) void get(int number)
+{
+	sink += number;
+}
+
+void never_called(void)
+{
+	sink--;
+}
+
+static void chosen(void)
+{
+	sink += 2;
+}
+
+static void passed_over(void)
+{
+	sink += 3;
+}
+
+static void (*resolve(void))(void)
+{
+	return sink ? passed_over : chosen;
+}
+void pick(void) __attribute__((ifunc("resolve")));
+
+static void (*resolve_idle(void))(void)
+{
+	return passed_over;
+}
+void idle(void) __attribute__((ifunc("resolve_idle")));
+
+int getppid(void);
+
+int main(int argc, char **argv)
+{
+	(void)argv;
+	for (int i = 0; i < 3; i++)
+		plain();
+	for (int i = 0; i < 5; i++)
+		get(i);
+	for (int i = 0; i < 7; i++)
+		pick();
+	if (argc > 1)
+		idle();
+	return getppid() < 0;
+}
