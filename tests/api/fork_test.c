@@ -5,6 +5,8 @@
 
 static void a_child_closes_a_recording_that_is_being_read(void **state)
 {
+	/* A sanitizer's allocator may be locked in the child. */
+	need_plain_build();
 	write_busy_recording(1, true, 300);
 	struct hind_options options = { .size = sizeof(options), .jobs = 3 };
 
