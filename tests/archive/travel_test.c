@@ -31,7 +31,7 @@ static const char *results(const char *arguments)
 static const char *expect_same_after(const char *arguments, const char *change)
 {
 	const char *expected = results(arguments);
-	assert_contains(expected, "dump: 0\n");
+	run_ok("hindtrace dump %s >/dev/null", arguments);
 	const char *messages = run_ok("hindtrace archive %s -o packed 2>&1", arguments);
 	run_ok("%s", change);
 	assert_same_lines(results("-i packed"), expected);
