@@ -42,10 +42,10 @@ check_warnings() {
 	configure_for_lint && build build-lint
 }
 
-# Every file that CMake compiles, with the headers that it includes.
+# Every C file that CMake compiles, with the headers that it includes.
 check_tidy() {
 	configure_for_lint &&
-		sed -n 's/^ *"file": "\(.*\)",\{0,1\}$/\1/p' build-lint/compile_commands.json | sort -u |
+		sed -n 's/^ *"file": "\(.*\.c\)",\{0,1\}$/\1/p' build-lint/compile_commands.json | sort -u |
 		xargs -d '\n' -n 1 -P "$(nproc)" clang-tidy --quiet -p build-lint 2>&1 |
 		sed '/^[0-9]* warnings\{0,1\} generated\.$/d'
 }
