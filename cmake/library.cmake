@@ -1,7 +1,8 @@
 # libhindtrace. The command and the tests link hindtrace_internal, which hides nothing.
 
 file(GLOB library_sources CONFIGURE_DEPENDS src/*/*.c src/*/*/*.c)
-list(FILTER library_sources EXCLUDE REGEX "/src/cli/[^/]*$")
+# The last two run inside the recorded program.
+list(FILTER library_sources EXCLUDE REGEX "/src/(cli|translate/runtime|emulate/plugin)/[^/]*$")
 include(${CMAKE_CURRENT_LIST_DIR}/translator.cmake)
 
 add_library(hindtrace_objects OBJECT ${library_sources})
