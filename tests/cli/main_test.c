@@ -62,6 +62,14 @@ static void a_failed_write_is_status_1(void **state)
 	assert_fails("ulimit -f 8; hindtrace dump --raw /dev/zero >limited", 1, "File too large");
 }
 
+/* The translator's runtime has a slow one of its own, which sanitizers do not watch. */
+static void memcpy_is_that_of_the_c_library(void **state)
+{
+	need_plain_build();
+	need_program("nm");
+	assert_contains(run_ok("nm --undefined-only '%s/hindtrace'", BUILD_DIR), " memcpy");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -71,6 +79,7 @@ int main(void)
 		cmocka_unit_test(a_missing_input_is_status_1_and_its_name_stays_text),
 		cmocka_unit_test(a_closed_pipe_ends_the_run_quietly),
 		cmocka_unit_test(a_failed_write_is_status_1),
+		cmocka_unit_test(memcpy_is_that_of_the_c_library),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
