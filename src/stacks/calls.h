@@ -17,6 +17,14 @@ enum call_flag {
 	CALL_INFERRED = 1 << 3,	 /* its place in the stack was worked out, and not seen */
 };
 
+/* These go on from enum call_flag, and say more than the exports have columns for. */
+enum call_detail {
+	CALL_UNWOUND = 1 << 4,	 /* by an exception or a longjmp; with CALL_NO_RETURN */
+	CALL_SUSPENDED = 1 << 5, /* by a switch of stacks; with CALL_NO_RETURN */
+	CALL_RESUMED = 1 << 6,	 /* after that; with CALL_NO_CALL */
+	CALL_REPLACED = 1 << 7,	 /* it ended in a tail call */
+};
+
 /* A moment in a thread's life, or the distance between two. */
 struct counters {
 	uint64_t time;
@@ -38,6 +46,7 @@ struct call {
 	int32_t cpu;	       /* on which it ended, or -1 */
 	uint32_t path;	       /* in the profile's tree */
 	uint16_t flags;	       /* enum call_flag */
+	uint16_t details;      /* enum call_detail */
 	struct counters start; /* just after the branch that entered it */
 	struct counters spent; /* up to and with the branch that left it */
 };

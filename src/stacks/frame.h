@@ -4,9 +4,10 @@
 
 #include "stacks/calls.h"
 
-/* These go on from enum call_flag. */
+/* These go on from enum call_flag and enum call_detail. */
 enum frame_flag {
-	CALL_FLAGS = 0xff,
+	CALL_FLAGS = 0x0f,
+	CALL_DETAILS = 0xf0,
 	FRAME_THUNK = 1 << 8,	   /* a call on its way through a thunk, with no function yet */
 	FRAME_SWITCHED = 1 << 9,   /* it has loaded the stack pointer */
 	FRAME_SIGNAL = 1 << 10,	   /* the kernel entered it, and will go on at `saved_ip` */

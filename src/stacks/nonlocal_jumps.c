@@ -171,7 +171,7 @@ static void go_to(struct stitcher *stitcher, struct stack *stack, const struct c
 
 	bool returns =
 		chosen->clue == CLUE_RETURN_ADDRESS && chosen->depth + 1 == stack->frames.count;
-	stack_pop_to(stitcher, stack, chosen->depth, returns ? 0 : CALL_NO_RETURN);
+	stack_pop_to(stitcher, stack, chosen->depth, returns ? 0 : CALL_NO_RETURN | CALL_UNWOUND);
 }
 
 static void jump_nonlocally(struct stitcher *stitcher, struct stack *stack,
@@ -212,7 +212,7 @@ void stack_jump_nonlocally(struct stitcher *stitcher, struct stack *stack,
 	size_t landing = depth_of_landing(stack, to);
 
 	if (landing)
-		stack_pop_to(stitcher, stack, landing, CALL_NO_RETURN);
+		stack_pop_to(stitcher, stack, landing, CALL_NO_RETURN | CALL_UNWOUND);
 	else
 		jump_nonlocally(stitcher, stack, to, callers, switched);
 

@@ -222,6 +222,17 @@ uint64_t stack_pass_time(const struct stack_pass *pass)
 		       : 0;
 }
 
+int32_t stack_pass_cpu(const struct stack_pass *pass)
+{
+	const struct queue_cursor *next = pass->waiting.count ? pass->waiting.items->pointer : NULL;
+	return next ? next->source.cpu : -1;
+}
+
+uint64_t stack_pass_last_id(const struct stack_pass *pass)
+{
+	return pass->stitcher.ids;
+}
+
 void stack_pass_close(struct stack_pass *pass)
 {
 	if (!pass)

@@ -50,6 +50,10 @@ int stack_pass_open(const struct recording *recording, const struct pass_options
 int stack_pass_step(struct stack_pass *pass, struct hind_error *err);
 /* A time that no stretch still to come starts before. It may be 0. */
 uint64_t stack_pass_time(const struct stack_pass *pass);
+/* The CPU of the next stretch, or -1. */
+int32_t stack_pass_cpu(const struct stack_pass *pass);
+/* The highest id that a call has been given so far, whether or not it has ended. */
+uint64_t stack_pass_last_id(const struct stack_pass *pass);
 /* Accepts NULL. */
 void stack_pass_close(struct stack_pass *pass);
 

@@ -49,6 +49,7 @@ static void end_call(struct stitcher *stitcher, const struct stack *stack, struc
 		.cpu = stack->cpu,
 		.path = frame->path,
 		.flags = (frame->flags | flags) & CALL_FLAGS,
+		.details = (frame->flags | flags) & CALL_DETAILS,
 		.start = frame->start,
 		.spent = counters_since(frame->start, stack->now),
 	};
@@ -105,8 +106,9 @@ void stack_replace(struct stitcher *stitcher, struct stack *stack, const struct 
 		.return_ip = old.return_ip,
 		.saved_ip = old.flags & INHERITED_FLAGS ? old.saved_ip : 0,
 	};
+	uint16_t ending = flags == CALL_BY_JUMP ? CALL_REPLACED : 0;
 	stack_pop_to(stitcher, stack, stack->frames.count - 1,
-		     flags & CALL_NO_CALL ? CALL_NO_RETURN : 0);
+		     flags & CALL_NO_CALL ? CALL_NO_RETURN : ending);
 	open_frame(stitcher, stack,
 		   was_thunk ? old.path : stitcher->tree->nodes.items[old.path].parent, function,
 		   frame);
@@ -123,10 +125,10 @@ void stack_settle(struct stitcher *stitcher, struct stack *stack, const struct c
 		stack_replace(stitcher, stack, addr->range.function, CALL_NO_CALL | CALL_INFERRED);
 }
 
-void stack_suspend(struct stitcher *stitcher, struct stack *stack, size_t depth)
+void stack_suspend(struct stitcher *stitcher, struct stack *stack, size_t depth, uint16_t flags)
 {
 	for (size_t i = stack->frames.count; i-- > depth;)
-		end_call(stitcher, stack, &stack->frames.items[i], CALL_NO_RETURN);
+		end_call(stitcher, stack, &stack->frames.items[i], CALL_NO_RETURN | flags);
 }
 
 void stack_resume(struct stitcher *stitcher, struct stack *stack)
@@ -134,6 +136,6 @@ void stack_resume(struct stitcher *stitcher, struct stack *stack)
 	vec_for_each(frame, &stack->frames) {
 		frame->id = ++stitcher->ids;
 		frame->start = stack->now;
-		frame->flags |= CALL_NO_CALL;
+		frame->flags = (frame->flags & ~CALL_RESUMED) | CALL_NO_CALL;
 	}
 }

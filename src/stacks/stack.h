@@ -119,7 +119,7 @@ void stack_replace(struct stitcher *stitcher, struct stack *stack, const struct 
 void stack_settle(struct stitcher *stitcher, struct stack *stack, const struct code_addr *addr);
 
 /* Ends the calls from @depth up for now, and starts them again. The frames stay. */
-void stack_suspend(struct stitcher *stitcher, struct stack *stack, size_t depth);
+void stack_suspend(struct stitcher *stitcher, struct stack *stack, size_t depth, uint16_t flags);
 void stack_resume(struct stitcher *stitcher, struct stack *stack);
 /* Copies of frames, with no time of their own yet. */
 void frames_copy(struct stitcher *stitcher, frame_list *to, const frame_list *from);

@@ -81,7 +81,7 @@ static void catch_up(struct stitcher *stitcher, struct stack *stack,
 		give_gap(stitcher, stack, time);
 
 	if (stack->counted && !span->counted)
-		stack_suspend(stitcher, stack, 0);
+		stack_suspend(stitcher, stack, 0, 0);
 	if (stack->counted && span->counted && stack->frames.count)
 		count_wait(stitcher, stack, time);
 	stack->pause = (struct pause_times){ 0 };

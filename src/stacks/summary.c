@@ -138,6 +138,7 @@ static NEVER_INLINE void keep_call(struct summary_state *state, const struct fra
 		.parent_id = frame > first ? parent->id : 0,
 		.path = frame->path,
 		.flags = frame->flags & CALL_FLAGS,
+		.details = frame->flags & CALL_DETAILS,
 		.start = frame->start,
 		.spent = counters_since(frame->start, state->now),
 	};
@@ -218,6 +219,7 @@ static void on_jump(struct summary_state *state, const struct stack_op *op,
 		cut_span(state, ending, to);
 	} else if (addr_starts_function(to) ||
 		   to->range.function != node_at(state, top->path)->function) {
+		top->flags |= CALL_REPLACED;
 		leave(state, top);
 		enter(state, top, to->range.function, CALL_BY_JUMP);
 	}

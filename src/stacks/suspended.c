@@ -96,7 +96,7 @@ void suspend_frames(struct stitcher *stitcher, struct stack *stack, size_t depth
 
 	while (all_suspended->oldest && all_suspended->frame_count + count > MOST_SUSPENDED_FRAMES)
 		give_up_oldest(stitcher);
-	stack_suspend(stitcher, stack, depth);
+	stack_suspend(stitcher, stack, depth, CALL_SUSPENDED);
 	stack->frames.count = depth;
 
 	struct suspended_stack *suspended = calloc(1, sizeof(*suspended));
@@ -142,7 +142,7 @@ void resume_suspended(struct stitcher *stitcher, struct stack *stack,
 	stack->frames = frames;
 	stack_resume(stitcher, stack);
 	vec_for_each(frame, &stack->frames)
-		frame->flags |= CALL_INFERRED;
+		frame->flags |= CALL_INFERRED | CALL_RESUMED;
 }
 
 void suspended_clear(struct stitcher *stitcher)
