@@ -119,6 +119,7 @@ static int start_pass(struct stack_pass *pass, const struct pass_options *option
 			.recording = recording,
 			.filter = filter,
 			.sink = pass->stitcher.sink,
+			.skips_latencies = options->skips_latencies,
 			.ops = { .functions = profile->functions,
 				 .kernel_start = system_kernel_start(recording->system),
 				 .inlined = options->inlined }

@@ -28,8 +28,9 @@ void profile_free(struct profile *profile);
 struct pass_options {
 	/* What it rejects still shapes the stacks, but is not counted. NULL accepts all. */
 	const struct filter *filter;
-	bool inlined;	/* the tree gets nodes for inlined functions, which have no calls */
-	uint64_t start; /* decode from about this time, as if the trace began there */
+	bool inlined;	      /* the tree gets nodes for inlined functions, which have no calls */
+	bool skips_latencies; /* the profile's are then of no use */
+	uint64_t start;	      /* decode from about this time, as if the trace began there */
 	struct progress progress;
 };
 

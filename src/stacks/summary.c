@@ -156,7 +156,8 @@ static ALWAYS_INLINE void leave(struct summary_state *state, const struct frame 
 	state->leaf = node->parent;
 	if (!state->span.counted || UNLIKELY(!node->function))
 		return;
-	latencies_add(&state->worker->latencies, node->function, latency_of(&spent));
+	if (LIKELY(!state->worker->skips_latencies))
+		latencies_add(&state->worker->latencies, node->function, latency_of(&spent));
 	if (UNLIKELY(sink_wants(state->worker->sink, node->function, spent.time)))
 		keep_call(state, frame);
 }

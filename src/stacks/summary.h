@@ -66,11 +66,12 @@ struct trail_summary {
 
 void summary_destroy(void *summary);
 
-/* What one worker keeps between trails. The caller sets the first four, and `ops` as it says. */
+/* What one worker keeps between trails. The caller sets the first five, and `ops` as it says. */
 struct summary_worker {
 	const struct recording *recording;
 	const struct filter *filter;
 	const struct call_sink *sink; /* or NULL */
+	bool skips_latencies;
 	struct op_cache ops;
 
 	struct interpolator times;
