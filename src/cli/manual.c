@@ -93,7 +93,7 @@ static const char overview_end[] =
 	".TP\n.B DEBUGINFOD_URLS\nServers to ask for missing programs and debug files.\n"
 	".TP\n.B HINDTRACE_QEMU\nThe emulator that record \\-\\-emulate runs.\n"
 	".TP\n.B PERF_BUILDID_DIR\nThe build id cache, in place of \\(ti/.debug.\n"
-	".TP\n.B TMPDIR\nWhere pipes and archives are unpacked, into unnamed files.\n"
+	".TP\n.B TMPDIR\nWhere pipes and archives are unpacked, and long calls wait, in unnamed files.\n"
 	".SH EXIT STATUS\n"
 	".TP\n.B 0\nDone.\n"
 	".TP\n.B 1\nFailed.\n"

@@ -4,6 +4,8 @@
 #include "cli/input.h"
 #include "cli/messages.h"
 #include "cli/progress.h"
+#include "profile/profile.h"
+#include "script/calls/call_trace.h"
 
 struct script_settings {
 	struct input_settings input;
@@ -12,6 +14,9 @@ struct script_settings {
 	string_list fields, itraces;
 	string_list filter_arguments;
 	const char *symbols, *graph_functions;
+	enum stack_rules rules;
+	size_t call_shortcuts; /* how many of `itraces` are theirs */
+	bool shows_returns;
 	bool dumps, no_itrace, since_first, since_last;
 };
 
@@ -36,16 +41,21 @@ static int option_insn_trace(void *settings, const char *value, struct hind_erro
 	return add_shortcut(settings, "+insn,-event,-period", "i0nse", err);
 }
 
-static int option_call_trace(void *settings, const char *value, struct hind_error *err)
+static int option_call_trace(void *data, const char *value, struct hind_error *err)
 {
 	(void)value;
-	((struct script_settings *)settings)->options.style.pads_images = true;
+	struct script_settings *settings = data;
+	settings->options.style.pads_images = true;
+	settings->call_shortcuts++;
 	return add_shortcut(settings, "-ip,-addr,-event,-period,+callindent", "cewp", err);
 }
 
-static int option_call_ret_trace(void *settings, const char *value, struct hind_error *err)
+static int option_call_ret_trace(void *data, const char *value, struct hind_error *err)
 {
 	(void)value;
+	struct script_settings *settings = data;
+	settings->shows_returns = true;
+	settings->call_shortcuts++;
 	return add_shortcut(settings, "-ip,-addr,-event,-period,+callindent,+flags", "crewp", err);
 }
 
@@ -65,6 +75,9 @@ static const struct option_spec trace_options[] = {
 	{ 0, "xed", NULL, option_xed, 0, NULL },
 	{ 0, "call-trace", NULL, option_call_trace, 0, "every call, indented by its depth" },
 	{ 0, "call-ret-trace", NULL, option_call_ret_trace, 0, "every call and every return" },
+	{ 0, "stacks", "perf|exact", option_stack_rules, SETTING(rules),
+	  "for those two: perf's depths and text (the default), or depths that stay right through "
+	  "exceptions and coroutines, with tail calls and each call's duration" },
 	{ 0, "graph-function", "LIST", option_string, SETTING(graph_functions),
 	  "only the calls of these functions, and all within them" },
 	{ 0 },
@@ -143,6 +156,58 @@ static int read_itrace(const string_list *itraces, struct hind_error *err, struc
 			      : itrace_parse(text_terminated(&letters), err, out);
 }
 
+/* The first that was given of the options that are about samples and records, or NULL. */
+static const char *option_for_samples(const struct script_settings *settings)
+{
+	static const struct script_shown no_records;
+	const struct script_options *options = &settings->options;
+	const struct {
+		bool is_given;
+		const char *name;
+	} all[] = {
+		{ .is_given = settings->itraces.count > settings->call_shortcuts,
+		  .name = "--itrace or --insn-trace" },
+		{ .is_given = settings->no_itrace, .name = "--no-itrace" },
+		{ .is_given = settings->dumps, .name = "--dump-raw-trace" },
+		{ .is_given = memcmp(&options->shown, &no_records, sizeof(no_records)) != 0,
+		  .name = "--show-KIND-events" },
+		{ .is_given = options->dlfilter.path || settings->filter_arguments.count,
+		  .name = "--dlfilter or --dlarg" },
+		{ .is_given = options->style.show_inlined, .name = "--inline" },
+		{ .is_given = options->style.max_stack != SCRIPT_DEFAULT_MAX_STACK,
+		  .name = "--max-stack" },
+		{ .is_given = options->style.max_blocks, .name = "--max-blocks" },
+		{ .is_given = options->style.full_source_paths, .name = "--full-source-path" },
+		{ .is_given = options->chains.stitches_lbr, .name = "--stitch-lbr" },
+		{ .is_given = options->chains.estimate_age, .name = "--estimate-stacks" },
+		{ .is_given = options->chains.ignores_trace, .name = "--no-trace-stacks" },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(all); i++)
+		if (all[i].is_given)
+			return all[i].name;
+	return NULL;
+}
+
+static int complete_exact_options(struct script_settings *settings, struct hind_error *err)
+{
+	struct script_options *options = &settings->options;
+	const char *unfit = option_for_samples(settings);
+
+	if (!settings->call_shortcuts)
+		return fail(err, HIND_ERR_ARGUMENT,
+			    "--stacks exact works only with --call-trace or --call-ret-trace");
+	if (unfit)
+		return fail(err, HIND_ERR_ARGUMENT,
+			    "--stacks exact prints only calls, and takes no %s; leave one out",
+			    unfit);
+	options->call_trace = settings->shows_returns ? EXACT_CALLS_AND_RETURNS : EXACT_CALLS;
+	options->style.fields = call_trace_default_fields(options->style.json);
+	vec_for_each(argument, &settings->fields)
+		TRY(call_trace_parse_fields(&options->style.fields, *argument, err));
+	return 0;
+}
+
 static int complete_options(struct script_settings *settings, struct hind_error *err)
 {
 	struct script_options *options = &settings->options;
@@ -158,6 +223,8 @@ static int complete_options(struct script_settings *settings, struct hind_error 
 		options->clock = settings->since_first ? CLOCK_SINCE_FIRST : CLOCK_SINCE_LAST;
 	options->dlfilter.arguments = settings->filter_arguments.items;
 	options->dlfilter.argument_count = settings->filter_arguments.count;
+	if (settings->rules == STACKS_EXACT)
+		return complete_exact_options(settings, err);
 
 	options->style.fields =
 		options->style.json ? script_plentiful_fields() : script_default_fields();
@@ -179,7 +246,8 @@ static int run_script(void *data, char **words, struct hind_error *err)
 	AUTO_RECORDING struct recording *recording = NULL;
 	TRY(input_open_trace(&settings->input, &options->itrace, err, &recording));
 	TRY(input_write_log(recording, &options->itrace, &options->filter, err));
-	input_advise_on_stacks(recording, &settings->options.chains);
+	if (!options->call_trace)
+		input_advise_on_stacks(recording, &options->chains);
 
 	AUTO_FUNCTION_CHOICE struct function_choice *symbols = NULL, *graphed = NULL;
 	TRY(function_choice_create(settings->symbols, CHOICE_IS_LIST, err, &symbols));
@@ -210,6 +278,8 @@ const struct command script_command = {
 			{ "--itrace=cr -F +flags", "The calls and returns of a hardware trace." },
 			{ "--call-trace --graph-function main",
 			  "The calls within main, as a tree." },
+			{ "--call-trace --stacks exact",
+			  "Each call at its true depth, with its duration." },
 			{ "--time 10%/2 --comms gzip",
 			  "The samples of gzip in the second tenth of the recording." },
 			{ 0 },
@@ -226,7 +296,8 @@ const struct command script_command = {
 			{ 0 },
 		},
 	.settings_size = sizeof(struct script_settings),
-	.defaults = &(const struct script_settings){ .options.style.max_stack =
-							     SCRIPT_DEFAULT_MAX_STACK },
+	.defaults =
+		&(const struct script_settings){
+			.options.style.max_stack = SCRIPT_DEFAULT_MAX_STACK, .rules = STACKS_PERF },
 	.run = run_script,
 };

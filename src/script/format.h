@@ -97,6 +97,20 @@ void script_tail(const struct script_event *event, const struct space *space,
 void script_trace_tail(const struct script_event *event, const struct space *space, uint64_t from,
 		       uint64_t to, const struct sample_detail *detail, struct text *text);
 
+/* Parts of a tail. */
+
+/* As perf names an image. */
+const char *script_image_path(struct image *image);
+/* @path is NULL where nothing is mapped. */
+void script_image_name(const struct script_style *style, const char *path, struct text *text);
+/* What goes before the function in `callindent`. */
+void script_indent(uint32_t level, struct text *text);
+/* Ends that column, which began at @start. It has the *@width of the last line, unless that is too
+ * little or far too much. */
+void script_pad_call(size_t start, size_t *width, struct text *text);
+/* Nothing if either is 0. */
+void script_ipc(uint64_t instructions, uint64_t cycles, struct text *text);
+
 /* " instruction trace error type 1 time ...", with its newline. */
 void script_error_line(const struct perf_auxtrace_error *error, struct text *text);
 

@@ -53,14 +53,17 @@ const char *location_symbol(const struct script_line *line, const struct resolve
 	return made_by_kernel ? image->path : NULL;
 }
 
+const char *script_image_path(struct image *image)
+{
+	const struct image_description *described = image_describe(image);
+	/* perf has a module's path as its name only if it came with a build id. */
+	bool by_short_name = described->kind == IMAGE_MODULE && !described->build_id.size;
+	return by_short_name ? described->short_name : described->path;
+}
+
 const char *location_image(const struct resolved_addr *location)
 {
-	if (!location->mapping)
-		return NULL;
-	const struct image_description *image = image_describe(location->mapping->image);
-	/* perf has a module's path as its name only if it came with a build id. */
-	bool by_short_name = image->kind == IMAGE_MODULE && !image->build_id.size;
-	return by_short_name ? image->short_name : image->path;
+	return location->mapping ? script_image_path(location->mapping->image) : NULL;
 }
 
 const uint8_t *location_code(const struct resolved_addr *location, size_t *size)
@@ -93,24 +96,24 @@ void print_symbol(const struct script_line *line, const struct resolved_addr *lo
 	}
 }
 
-static void print_image_name(const struct script_line *line, const struct resolved_addr *location)
+void script_image_name(const struct script_style *style, const char *path, struct text *text)
 {
 	enum { PADDED_WIDTH = 50 };
-	const char *name = location->mapping ? location_image(location) : "[unknown]";
+	const char *name = path ? path : "[unknown]";
 
-	if (line->event->format->style.pads_images) {
+	if (style->pads_images) {
 		char cut[PADDED_WIDTH] = "";
 		memcpy(cut, name, strnlen(name, sizeof(cut) - 1));
-		text_name(line->text, cut, -PADDED_WIDTH);
+		text_name(text, cut, -PADDED_WIDTH);
 	} else {
-		text_name(line->text, name, 0);
+		text_name(text, name, 0);
 	}
 }
 
 void print_image(const struct script_line *line, const struct resolved_addr *location)
 {
 	text_char(line->text, '(');
-	print_image_name(line, location);
+	script_image_name(&line->event->format->style, location_image(location), line->text);
 	if (line_shows(line, FIELD_DSOFF) && location->mapping &&
 	    image_describe(location->mapping->image)->kind != IMAGE_KERNEL) {
 		text_string(line->text, "+0x");

@@ -53,13 +53,7 @@ static int is_in_graph(struct script_printer *printer, const struct script_line 
 
 static uint64_t shown_time(struct script_printer *printer, uint64_t time)
 {
-	enum script_clock clock = printer->options->clock;
-	if (clock == CLOCK_AS_RECORDED)
-		return time;
-
-	uint64_t origin = printer->time_origin ? printer->time_origin : time;
-	printer->time_origin = clock == CLOCK_SINCE_LAST ? time : origin;
-	return time - min_u64(origin, time);
+	return script_shown_time(printer->options->clock, &printer->time_origin, time);
 }
 
 static struct script_line line_of(struct script_printer *printer, const struct item *item)

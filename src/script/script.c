@@ -2,6 +2,7 @@
 
 #include "samples/synth/synth.h"
 #include "script/batches.h"
+#include "script/calls/call_trace.h"
 #include "script/header.h"
 #include "script/printer.h"
 #include "script/spe.h"
@@ -73,11 +74,15 @@ int script_write(const struct recording *recording, const struct script_options 
 		 struct output *output, struct hind_error *err, struct tally *tally)
 {
 	AUTO(filter_free) struct filter filter = { 0 };
+	if (options->call_trace)
+		TRY(call_trace_check(recording, options, err));
 	TRY(recording_filter(recording, &options->filter, err, &filter));
 	if (options->header || options->only_header)
 		TRY(write_header(recording, output, err));
 	if (options->only_header)
 		return 0;
+	if (options->call_trace)
+		return call_trace_write(recording, options, &filter, output, err, tally);
 
 	struct source_options sampling = sampling_for(recording, options, &filter);
 	bool is_tuned = suits_tuned_paths(recording, options);

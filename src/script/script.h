@@ -10,11 +10,15 @@
 
 enum script_clock { CLOCK_AS_RECORDED, CLOCK_SINCE_FIRST, CLOCK_SINCE_LAST };
 
+/* --call-trace and --call-ret-trace with exact stacks. By perf's rules, they are only shortcuts. */
+enum exact_call_trace { EXACT_NONE, EXACT_CALLS, EXACT_CALLS_AND_RETURNS };
+
 struct script_options {
 	struct script_style style;
 	struct script_shown shown;
 	bool header, only_header;
 	enum script_clock clock;
+	enum exact_call_trace call_trace;
 
 	struct filter_spec filter;
 	const char *images; /* a list with commas between, or NULL */
@@ -26,6 +30,17 @@ struct script_options {
 	struct chain_options chains;
 	struct progress progress;
 };
+
+/* The next line's @time on that clock. *@origin starts as 0. */
+static inline uint64_t script_shown_time(enum script_clock clock, uint64_t *origin, uint64_t time)
+{
+	if (clock == CLOCK_AS_RECORDED)
+		return time;
+
+	uint64_t since = *origin ? *origin : time;
+	*origin = clock == CLOCK_SINCE_LAST ? time : since;
+	return time - min_u64(since, time);
+}
 
 /* perf sorts nothing when it shows rounds. A trace cannot be merged with records in that order. */
 static inline bool script_in_file_order(const struct recording *recording,

@@ -157,30 +157,43 @@ static void print_branch_stack(const struct script_line *line, struct branch_tex
 			    line->sample, line->text);
 }
 
-static void print_ipc(const struct script_line *line)
+void script_ipc(uint64_t instructions, uint64_t cycles, struct text *text)
 {
-	const struct sample_detail *detail = line->detail;
-	if (!line_shows(line, FIELD_IPC) || !detail->cycles || !detail->instructions)
+	if (!cycles || !instructions)
 		return;
 
-	uint64_t hundredths = detail->instructions * 100 / detail->cycles;
-	text_printf(line->text, " \t IPC: %" PRIu64 ".%02" PRIu64 " (%" PRIu64 "/%" PRIu64 ") ",
-		    hundredths / 100, hundredths % 100, detail->instructions, detail->cycles);
+	uint64_t hundredths = instructions * 100 / cycles;
+	text_printf(text, " \t IPC: %" PRIu64 ".%02" PRIu64 " (%" PRIu64 "/%" PRIu64 ") ",
+		    hundredths / 100, hundredths % 100, instructions, cycles);
+}
+
+static void print_ipc(const struct script_line *line)
+{
+	if (line_shows(line, FIELD_IPC))
+		script_ipc(line->detail->instructions, line->detail->cycles, line->text);
 }
 
 /* Past some depth a number takes the place of spaces, or recursion would make the text quadratic.
  */
-static void print_indent(uint32_t level, struct text *text)
+void script_indent(uint32_t level, struct text *text)
 {
 	text_repeat(text, ' ', INDENT * min_u64(level, DEEPEST_INDENT));
 	if (level > DEEPEST_INDENT)
 		text_printf(text, "[%u] ", level);
 }
 
-/* The column has the *@width of the last line, unless that is too little or far too much. */
-static void print_indented_call(const struct script_line *line, size_t *width)
+void script_pad_call(size_t start, size_t *width, struct text *text)
 {
 	enum { WIDTH_STEP = 32, MOST_SLACK = 52 };
+	size_t length = text->size - start;
+
+	if (length > *width || (length && length + MOST_SLACK < *width))
+		*width = align_up(length + INDENT, WIDTH_STEP);
+	text_repeat(text, ' ', *width - length);
+}
+
+static void print_indented_call(const struct script_line *line, size_t *width)
+{
 	struct text *text = line->text;
 
 	if (line_shows(line, FIELD_DSO) && !line_shows(line, FIELD_IP | FIELD_ADDR)) {
@@ -193,16 +206,12 @@ static void print_indented_call(const struct script_line *line, size_t *width)
 	uint64_t address;
 	const char *name = called_function(line, &address);
 	if (name || address)
-		print_indent(script_call_level(line->detail), text);
+		script_indent(script_call_level(line->detail), text);
 	if (name)
 		text_name(text, name, 0);
 	else if (address)
 		text_hex(text, address, 16);
-
-	size_t length = text->size - start;
-	if (length > *width || (length && length + MOST_SLACK < *width))
-		*width = align_up(length + INDENT, WIDTH_STEP);
-	text_repeat(text, ' ', *width - length);
+	script_pad_call(start, width, text);
 }
 
 static void print_branch(const struct script_line *line)

@@ -169,6 +169,7 @@ static const struct {
 	{ "script --itrace=i200iglxwpoIe -F +ipc,+brstack,+insn", PT },
 	{ "script --itrace=i1usGLe", PT },
 	{ "script --call-ret-trace", PT },
+	{ "script --call-ret-trace --stacks exact", PT },
 	{ "script --itrace=qi", PT },
 	{ "script -F +brstacksym,+brstackinsn,+srcline,+data_src --stitch-lbr", RICH },
 	{ "report", ALL },
