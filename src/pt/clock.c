@@ -12,7 +12,7 @@ static uint64_t crystal_to_tsc(const struct pt_clock_rates *rates, uint64_t tick
 
 static double nominal_ticks_per_cycle(const struct pt_clock *clock)
 {
-	return clock->ratio ? (double)clock->rates.nominal_ratio / clock->ratio : 0;
+	return clock->ratio ? (double)clock->nominal_ratio / clock->ratio : 0;
 }
 
 static void set_coarse(struct pt_clock *clock, uint64_t time)
@@ -38,9 +38,9 @@ static void restart_count(struct pt_clock *clock)
 
 static void count_by_time(struct pt_clock *clock)
 {
-	if (!clock->precise || clock->has_cyc || !clock->counting || !clock->rates.nominal_ratio)
+	if (!clock->precise || clock->has_cyc || !clock->counting || !clock->nominal_ratio)
 		return;
-	double cycles_per_tick = clock->ratio / (double)clock->rates.nominal_ratio;
+	double cycles_per_tick = clock->ratio / (double)clock->nominal_ratio;
 	double cycles = (double)(clock->now - clock->count_base_time) * cycles_per_tick +
 			(double)clock->count_base_cycles;
 	if (cycles < 0x1p64)
@@ -215,8 +215,8 @@ void pt_clock_set_counting(struct pt_clock *clock, bool counting)
 
 static uint64_t cycles_to_ticks(const struct pt_clock *clock, uint64_t cycles)
 {
-	bool known = clock->ratio && clock->rates.nominal_ratio;
-	return known ? cycles * clock->rates.nominal_ratio / clock->ratio : cycles;
+	bool known = clock->ratio && clock->nominal_ratio;
+	return known ? cycles * clock->nominal_ratio / clock->ratio : cycles;
 }
 
 uint64_t pt_clock_mtc_period(const struct pt_clock *clock)

@@ -8,12 +8,12 @@
 struct pt_clock_rates {
 	uint32_t tsc_ticks, crystal_ticks; /* in equal time; 0 if unknown */
 	uint8_t mtc_shift;		   /* an MTC every 2^mtc_shift crystal ticks */
-	uint8_t nominal_ratio;		   /* the core-to-bus ratio at which a cycle is a tick */
 };
 
 struct pt_clock {
 	struct pt_clock_rates rates;
 	struct time_bounds bounds;
+	uint8_t nominal_ratio; /* the trace's; at this core-to-bus ratio a cycle is a tick */
 	/* Whether CYC packets move `now`. That takes a look ahead at every MTC. */
 	bool precise;
 

@@ -31,6 +31,7 @@ struct pt_flow *pt_flow_create(const struct pt_setup *setup, const struct system
 	flow->outcomes = NO_OUTCOMES;
 	flow->after_cyc = UINT64_MAX;
 	flow->clock.rates = setup->rates;
+	flow->clock.nominal_ratio = setup->traits.nominal_ratio;
 	flow->clock.bounds = chunk->bounds;
 	flow->clock.precise = wants.precise_time;
 	flow->clock.last_tsc = chunk->reference_tsc;

@@ -69,7 +69,6 @@ static struct pt_clock_rates read_rates(const struct aux_index *aux, uint64_t co
 		.tsc_ticks = info_word(aux, INFO_TSC_TICKS),
 		.crystal_ticks = info_word(aux, INFO_CRYSTAL_TICKS),
 		.mtc_shift = shift & 15,
-		.nominal_ratio = info_word(aux, INFO_NOMINAL_RATIO),
 	};
 }
 

@@ -7,9 +7,10 @@ static struct fixture *timed_loop(void **state, uint8_t mtc_shift)
 {
 	struct fixture *f = *state;
 	f->setup.traits.counts_cycles = true;
-	f->setup.rates = (struct pt_clock_rates){
-		.tsc_ticks = 0x20, .crystal_ticks = 2, .mtc_shift = mtc_shift, .nominal_ratio = 0x10
-	};
+	f->setup.traits.nominal_ratio = 0x10;
+	f->setup.rates = (struct pt_clock_rates){ .tsc_ticks = 0x20,
+						  .crystal_ticks = 2,
+						  .mtc_shift = mtc_shift };
 	given_code(f, 0x1000, "75 fe"); /* jnz 0x1000 */
 	return f;
 }
