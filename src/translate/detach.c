@@ -183,7 +183,7 @@ static bool is_another_program(const struct translated_process *process, uint64_
 static bool has_memory(const struct translated_process *process)
 {
 	vec_for_each(thread, &process->threads)
-		if (status_number((*thread)->trace.tid, "VmSize", NULL))
+		if (!is_ending((*thread)->trace.tid))
 			return true;
 	return false;
 }

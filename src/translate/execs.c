@@ -42,8 +42,8 @@ int begin_exec(struct tasks *tasks, struct translated_process *process, int32_t 
 			(struct held_exec){ .process = process, .tid = tid };
 		return 0;
 	}
-	/* One that has been killed since it asked has no memory, and will run nothing. */
-	if (!status_number(tid, "VmSize", NULL))
+	/* One that has been killed since it asked will run nothing. */
+	if (is_ending(tid))
 		return 0;
 	if (!reason)
 		reason = status_number(tid, "TracerPid", NULL)
@@ -63,6 +63,15 @@ int begin_exec(struct tasks *tasks, struct translated_process *process, int32_t 
 static void forget_exec(struct tasks *tasks, size_t index)
 {
 	tasks->execs.items[index] = tasks->execs.items[--tasks->execs.count];
+}
+
+bool forget_execs_of(struct tasks *tasks, const struct translated_process *process)
+{
+	size_t count = tasks->execs.count;
+	for (size_t i = count; i--;)
+		if (tasks->execs.items[i].process == process)
+			forget_exec(tasks, i);
+	return tasks->execs.count != count;
 }
 
 void cancel_exec(struct tasks *tasks, struct translated_process *process, int32_t tid)
@@ -163,9 +172,7 @@ int serve_execs(struct tasks *tasks, struct hind_error *err)
 			tracee_pass_stop(tid, status);
 			continue;
 		}
-		for (size_t other = tasks->execs.count; other--;)
-			if (tasks->execs.items[other].process == process)
-				forget_exec(tasks, other);
+		forget_execs_of(tasks, process);
 		TRY(follow_exec(tasks, process, err));
 		i = SIZE_MAX; /* the list has changed */
 	}

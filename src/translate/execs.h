@@ -11,6 +11,8 @@
 int begin_exec(struct tasks *tasks, struct translated_process *process, int32_t tid, int folder,
 	       const char *path, struct hind_error *err);
 void cancel_exec(struct tasks *tasks, struct translated_process *process, int32_t tid);
+/* Gives whether any of its threads was held. */
+bool forget_execs_of(struct tasks *tasks, const struct translated_process *process);
 /* Sees to each held thread that has stopped. */
 int serve_execs(struct tasks *tasks, struct hind_error *err);
 

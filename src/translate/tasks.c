@@ -8,6 +8,7 @@
 
 #include "image/files.h"
 #include "translate/calls.h"
+#include "translate/execs.h"
 #include "translate/log_reader.h"
 #include "translate/tracee.h"
 
@@ -222,14 +223,9 @@ void remove_process(struct tasks *tasks, struct translated_process *process)
 	if (untraced)
 		software_result_add_untraced(&tasks->result->software, untraced->name,
 					     untraced->reason, UNTRACED_WHOLLY);
-	for (size_t i = tasks->execs.count; i--;) {
-		if (tasks->execs.items[i].process != process)
-			continue;
-		tasks->execs.items[i] = tasks->execs.items[--tasks->execs.count];
-		/* Its other threads have been reaped by now. */
-		if (process->has_died)
-			tracee_reap(process->pid);
-	}
+	/* Its other threads have been reaped by now. */
+	if (forget_execs_of(tasks, process) && process->has_died)
+		tracee_reap(process->pid);
 	leave_space(tasks, process, process->has_died);
 	while (process->threads.count)
 		remove_thread(tasks, *vec_last(&process->threads), process->has_died);

@@ -161,12 +161,6 @@ static int compare_tracees(const void *a, const void *b)
 	return compare_u64(((const struct tracee *)a)->tid, ((const struct tracee *)b)->tid);
 }
 
-/* A thread that has ended, or is just ending, has no memory. */
-static bool is_ending(int32_t tid)
-{
-	return !status_number(tid, "VmSize", NULL);
-}
-
 /* Stops the threads that are not in @list yet. Gives 0 or an errno value. */
 static int stop_new_threads(int32_t pid, tracee_list *list, bool *found)
 {
@@ -306,6 +300,11 @@ int64_t status_number(int32_t tid, const char *key, int *count)
 	if (count)
 		*count = found;
 	return number;
+}
+
+bool is_ending(int32_t tid)
+{
+	return !status_number(tid, "VmSize", NULL);
 }
 
 bool is_stopped_by_signal(int32_t pid)

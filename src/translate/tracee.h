@@ -55,6 +55,8 @@ MUST_USE bool tracee_patch(int32_t tid, uint64_t address, const uint64_t *words,
 /* The last number on the line @key of /proc/@tid/status, and how many it has. 0 if there is none.
  */
 int64_t status_number(int32_t tid, const char *key, int *count);
+/* A thread that has ended, or is just ending, has no memory. */
+bool is_ending(int32_t tid);
 /* By SIGSTOP or the like, and not by a tracer. */
 bool is_stopped_by_signal(int32_t pid);
 
