@@ -87,6 +87,7 @@ enum process_message_type {
 	TELL_UNMAP,
 	TELL_LEAVING,
 	ASK_MAPPING,
+	ASK_OBSERVER,
 	ASK_EXEC,
 	ASK_EXEC_FAILED,
 };
@@ -103,6 +104,15 @@ struct mapping_question {
 	int32_t fd;	      /* that has just been mapped there, or -1 */
 	bool distrusts_files; /* all code counts as generated */
 	bool only_looks;      /* the recording is not to be told */
+};
+
+enum { EVERY_THREAD = -1 };
+
+/* A thread wants to observe thread `tid` of its own PID namespace, by ptrace or by a perf event. */
+struct observer_question {
+	int32_t tid;
+	bool is_debugger;
+	uint8_t attr[64]; /* as much of the event's as every version has */
 };
 
 /* Only as much of it as its type needs is sent. */
@@ -127,6 +137,7 @@ struct process_message {
 			bool wants_detach;
 		} leaving;
 		struct mapping_question mapping;
+		struct observer_question observer;
 		struct {
 			int32_t folder; /* as for execveat() */
 			char path[PATH_MAX];
@@ -178,6 +189,7 @@ struct process_slot {
 	/* A futex. A question is answered when it has passed that message. */
 	_Alignas(SHARED_LINE) _Atomic uint32_t tail;
 	_Atomic uint32_t process_waits;
+	bool observer_must_wait; /* and ask again */
 	struct mapping_answer mapping;
 	_Alignas(SHARED_LINE) uint8_t messages[MESSAGE_RING_SIZE];
 };

@@ -5,6 +5,7 @@
 #include "translate/code_map.h"
 #include "translate/detach.h"
 #include "translate/execs.h"
+#include "translate/observers.h"
 #include "translate/runtime/state.h"
 #include "translate/tracee.h"
 
@@ -221,6 +222,10 @@ static int follow_message(struct tasks *tasks, struct address_space *space,
 		return 0;
 	case ASK_MAPPING:
 		return answer_mapping(tasks, space, sender ? sender->trace.tid : 0, message, err);
+	case ASK_OBSERVER:
+		space->slot->observer_must_wait =
+			sender && make_way_for_observer(tasks, sender, message);
+		return 0;
 	case ASK_EXEC:
 		message->exec.path[sizeof(message->exec.path) - 1] = '\0';
 		return sender ? begin_exec(tasks, sender->process, sender->trace.tid,

@@ -2,15 +2,13 @@
 
 #include <fcntl.h>
 #include <linux/prctl.h>
-#include <linux/ptrace.h>
 #include <linux/sched.h>
-#include <linux/wait.h>
 
 #include "translate/runtime/actions.h"
 #include "translate/runtime/lock.h"
 #include "translate/runtime/log.h"
-#include "translate/runtime/memory.h"
 #include "translate/runtime/messages.h"
+#include "translate/runtime/observers.h"
 #include "translate/runtime/signals.h"
 #include "translate/runtime/threads.h"
 
@@ -105,31 +103,6 @@ static struct syscall_result execute(struct runtime_thread *thread, int folder, 
 	return result;
 }
 
-static bool shares_memory_with(const struct runtime_process *process, int32_t tid)
-{
-	const struct runtime_thread *other;
-	for (uint32_t i = 0; (other = next_thread(process, &i));)
-		if (other->tid == tid)
-			return true;
-	return false;
-}
-
-/* LeakSanitizer stops all threads from a process that shares their memory. One that it stopped with
- * the lock would keep it from translating any more of its own code. */
-static struct syscall_result attach_debugger(struct runtime_thread *thread, int32_t tid)
-{
-	siginfo_t stop;
-	lock_process(thread);
-	bool is_ours = shares_memory_with(thread->process, tid);
-	struct syscall_result result = make_program_syscall();
-	while (is_ours && result.outcome == SYSCALL_DONE && !result.value &&
-	       SYSCALL(waitid, P_PID, tid, address_of(&stop), WSTOPPED | WNOWAIT | __WALL) ==
-		       -EINTR)
-		continue;
-	unlock_process(thread);
-	return result;
-}
-
 static struct syscall_result perform(struct runtime_thread *thread,
 				     const struct program_syscall *call)
 {
@@ -156,8 +129,9 @@ static struct syscall_result perform(struct runtime_thread *thread,
 	case SYS_execveat:
 		return execute(thread, arguments[0], arguments[1]);
 	case SYS_ptrace:
-		return arguments[0] == PTRACE_ATTACH ? attach_debugger(thread, arguments[1])
-						     : make_program_syscall();
+		return call_ptrace(thread, arguments);
+	case SYS_perf_event_open:
+		return open_perf_event(thread, arguments);
 	case SYS_rseq:
 		/* The kernel restarts a critical section by its addresses, which translated code
 		 * does not have. Every user of rseq can do without it, but glibc only if it
