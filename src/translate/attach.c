@@ -34,9 +34,6 @@ int check_attachable(struct tasks *tasks, int32_t pid, struct hind_error *err)
 			    (int)group);
 	if (has_shadow_stack(pid))
 		return refuse(pid, "it has a shadow stack", err);
-	/* Its threads have to run to start the runtime, and to get ready for the detach. */
-	if (is_stopped_by_signal(pid))
-		return refuse(pid, "it is stopped; let it go on first, with kill -CONT", err);
 
 	AUTO_MAP_LIST struct map_list maps = { 0 };
 	TRY(map_list_read(&maps, &(struct host){ .proc = "/proc" }, pid, err));

@@ -44,6 +44,11 @@ static bool seems_ready(const struct translated_process *process)
 	return is_ready;
 }
 
+static bool has_started(const struct address_space *space, const struct tracee *tracee)
+{
+	return tracee->registers.rip != space->base + runtime_header().start;
+}
+
 /* Gives @tracee the state that it will have natively. False if it is not at a place for that. */
 static bool make_native(const struct address_space *space, struct tracee *tracee)
 {
@@ -67,6 +72,11 @@ static bool make_native(const struct address_space *space, struct tracee *tracee
 		registers->rip += state.ip - (instruction + SYSCALL_LENGTH);
 		registers->rcx = state.ip;
 		registers->r11 = state.flags;
+	} else if (tracee->is_in_group_stop && !has_started(space, tracee)) {
+		/* Its other registers are still those that the injection found. */
+		registers->rip = state.ip + (state.restart_result ? SYSCALL_LENGTH : 0);
+		registers->orig_rax = state.restart_result ? state.registers[RAX] : UINT64_MAX;
+		tracee->signal_mask = state.signal_mask;
 	} else {
 		return false;
 	}
@@ -92,6 +102,23 @@ static bool restore_handlers(const struct address_space *space, const struct tra
 	return is_done;
 }
 
+static bool has_any_started(const struct address_space *space, const tracee_list *threads)
+{
+	vec_for_each(thread, threads)
+		if (has_started(space, thread))
+			return true;
+	return false;
+}
+
+/* The first thread to start does that. */
+static bool close_channel(const struct address_space *space, const struct tracee *tracee)
+{
+	struct runtime_start start;
+	return tracee_read(tracee->tid, space->base + PROCESS_OFFSET, &start, sizeof(start)) &&
+	       tracee_syscall(tracee, space->base + runtime_header().syscall,
+			      (uint64_t[5]){ SYS_close, start.channel_fd });
+}
+
 /* Only a thread that has been killed can make a step fail, and then the rest die too. */
 static void remove_runtime(const struct address_space *space, const tracee_list *stopped,
 			   const tracee_list *native)
@@ -99,13 +126,15 @@ static void remove_runtime(const struct address_space *space, const tracee_list 
 	uint64_t instruction = space->base + runtime_header().syscall;
 	uint64_t unmap[5] = { SYS_munmap, space->base - SIZE_BELOW_BASE,
 			      SIZE_BELOW_BASE + SIZE_ABOVE_BASE };
-	bool is_alive = restore_handlers(space, &stopped->items[0]);
+	bool is_alive = has_any_started(space, stopped) ? restore_handlers(space, stopped->items)
+							: close_channel(space, stopped->items);
 	for (size_t i = stopped->count; is_alive && i--;) {
 		const struct tracee *thread = &stopped->items[i];
 		uint64_t stack =
 			thread->registers.gs_base + offsetof(struct runtime_thread, signal_stack);
 		uint64_t set_stack[5] = { SYS_sigaltstack, stack };
-		is_alive = tracee_syscall(thread, instruction, set_stack) &&
+		is_alive = (!has_started(space, thread) ||
+			    tracee_syscall(thread, instruction, set_stack)) &&
 			   (i || tracee_syscall(thread, instruction, unmap)) &&
 			   tracee_store(&native->items[i]) && tracee_interrupt_again(thread->tid);
 	}
@@ -123,17 +152,27 @@ static bool have_own_states(const tracee_list *threads)
 	return are_distinct;
 }
 
+static void warn_of_idleness(struct tasks *tasks, int32_t pid)
+{
+	char name[NAME_SIZE];
+	name_program(pid, name);
+	add_warning(tasks,
+		    "nothing was recorded of process %d (%s): it stayed stopped; let it go on "
+		    "during the recording, with kill -CONT",
+		    pid, name);
+}
+
 static int try_detach(struct tasks *tasks, struct translated_process *process,
 		      struct hind_error *err)
 {
 	const struct address_space *space = process->space;
 	tracee_list stopped = { 0 }, native = { 0 };
-	/* Just after an attempt it seems to run, on its way back to that stop. */
-	process->space->was_stopped |= is_stopped_by_signal(process->pid);
 	if (!tracees_stop(process->pid, &stopped)) {
 		process->space->detach_deadline = 1;
 		return 0;
 	}
+	/* In /proc it seems to run just after an attempt, on its way back to that stop. */
+	process->space->was_stopped |= stopped.items[0].is_in_group_stop;
 	bool is_ready = have_own_states(&stopped);
 	vec_for_each(thread, &stopped)
 		is_ready = is_ready && vec_push(&native, *thread) &&
@@ -143,6 +182,8 @@ static int try_detach(struct tasks *tasks, struct translated_process *process,
 		tracees_release(&stopped);
 		return 0;
 	}
+	if (space->was_attached && !has_any_started(space, &stopped))
+		warn_of_idleness(tasks, process->pid);
 	remove_runtime(space, &stopped, &native);
 	vec_free(&stopped);
 	tracees_release(&native);

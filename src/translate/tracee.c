@@ -76,20 +76,24 @@ static int signal_of(int status)
 	return event_of(status) || WSTOPSIG(status) == SYSCALL_STOP ? 0 : WSTOPSIG(status);
 }
 
+static bool is_group_stop(int status)
+{
+	return event_of(status) == PTRACE_EVENT_STOP && WSTOPSIG(status) != SIGTRAP;
+}
+
 void tracee_pass_stop(int32_t tid, int status)
 {
-	bool is_group_stop = event_of(status) == PTRACE_EVENT_STOP && WSTOPSIG(status) != SIGTRAP;
-	request(is_group_stop ? PTRACE_LISTEN : PTRACE_CONT, tid, 0, signal_of(status));
+	request(is_group_stop(status) ? PTRACE_LISTEN : PTRACE_CONT, tid, 0, signal_of(status));
 }
 
 /* Any other stop takes the place of the one that was asked for, so that is asked for again. */
-static bool await_interruption(int32_t tid)
+static bool await_interruption(int32_t tid, int *status)
 {
-	for (int status; wait_for_stop(tid, &status);) {
-		if (event_of(status) == PTRACE_EVENT_STOP)
+	while (wait_for_stop(tid, status)) {
+		if (event_of(*status) == PTRACE_EVENT_STOP)
 			return true;
 		if (!request(PTRACE_INTERRUPT, tid, 0, 0) ||
-		    !request(PTRACE_CONT, tid, 0, signal_of(status)))
+		    !request(PTRACE_CONT, tid, 0, signal_of(*status)))
 			return false;
 	}
 	return false;
@@ -98,13 +102,13 @@ static bool await_interruption(int32_t tid)
 bool tracee_interrupt(int32_t tid)
 {
 	request(PTRACE_INTERRUPT, tid, 0, 0);
-	return await_interruption(tid);
+	return await_interruption(tid, &(int){ 0 });
 }
 
 bool tracee_interrupt_again(int32_t tid)
 {
 	return request(PTRACE_INTERRUPT, tid, 0, 0) && request(PTRACE_CONT, tid, 0, 0) &&
-	       await_interruption(tid);
+	       await_interruption(tid, &(int){ 0 });
 }
 
 bool tracee_load(int32_t tid, struct tracee *out)
@@ -187,7 +191,10 @@ static int stop_new_threads(int32_t pid, tracee_list *list, bool *found)
 	 */
 	for (size_t i = asked; i--;) {
 		struct tracee *tracee = &list->items[list->count];
-		if (await_interruption(tids.items[i]) && tracee_load(tids.items[i], tracee)) {
+		int status;
+		if (await_interruption(tids.items[i], &status) &&
+		    tracee_load(tids.items[i], tracee)) {
+			tracee->is_in_group_stop = is_group_stop(status);
 			restart_interrupted_call(&tracee->registers);
 			list->count++;
 		} else if (errno == ETIMEDOUT && !is_ending(tids.items[i])) {

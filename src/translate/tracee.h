@@ -13,6 +13,7 @@ struct tracee {
 	int32_t tid;
 	struct user_regs_struct registers;
 	uint64_t signal_mask;
+	bool is_in_group_stop; /* by SIGSTOP or the like; only tracees_stop() finds that out */
 };
 
 typedef VEC(struct tracee) tracee_list;

@@ -5,7 +5,10 @@
 #define UNTIL(condition) "until " condition "; do sleep 0.01; done; "
 /* The recording gets its name once the recorder has attached. */
 #define ATTACH "rm -f perf.data; " RECORDER " -p $target & recorder=$!; " UNTIL("[ -e perf.data ]")
-#define STOP_TARGET "kill -STOP $target; " UNTIL("grep -q '^State:.T' /proc/$target/status")
+#define IS_STOPPED UNTIL("grep -q '^State:.T' /proc/$target/status")
+#define STOP_TARGET "kill -STOP $target; " IS_STOPPED
+/* If this test is itself recorded, that recorder can give the target up only while it runs. */
+#define STOP_NATIVE_TARGET TRANSLATE " -p $target true; " STOP_TARGET
 
 /* Runs @steps beside a process that calls tick() in a library of its own until SIGTERM. */
 static struct outcome beside_target(const char *wrapper, const char *steps)
@@ -54,15 +57,38 @@ static void a_terminal_cannot_stop_it_while_it_is_attached(void **state)
 	assert_contains(outcome.err, "the recording ended because process ");
 }
 
-static void a_stopped_process_is_refused_and_untouched(void **state)
+static void a_process_that_stays_stopped_is_left_as_it_was(void **state)
 {
+	/* The file "syscall" ends with the stack pointer and the instruction pointer. */
+	write_text("look", "cd /proc/$1; cat maps; ls fd; grep '^Sig[BIC]' status; "
+			   "awk '{ print $(NF - 1), $NF }' syscall\n");
 	struct outcome outcome =
-		beside_target("", STOP_TARGET RECORDER
-			      " -p $target true || echo refused; cat /proc/$target/maps; "
-			      "kill $target; kill -CONT $target");
-	assert_contains(outcome.out, "refused");
-	assert_null(strstr(outcome.out, "memfd:hindtrace"));
-	assert_contains(outcome.err, "it is stopped; let it go on first");
+		beside_target("", STOP_NATIVE_TARGET
+			      "sh look $target >before; " RECORDER " -p $target true; " IS_STOPPED
+			      "sh look $target >after; kill $target; kill -CONT $target");
+	assert_contains(outcome.err, "/ticks): it stayed stopped");
+	assert_null(strstr(outcome.err, "could not detach"));
+	assert_contains(run_ok("cat before"), "libtick.so");
+	assert_same_lines(run_ok("cat after"), run_ok("cat before"));
+}
+
+/* Its threads wait in system calls of every kind. */
+static void a_stopped_server_is_recorded_once_it_goes_on(void **state)
+{
+	const char *start = ": >said; ./server >said & target=$!; " UNTIL("[ -s said ]"),
+		   *attach =
+			   "rm perf.data; " TRANSLATE " -S64K --trigger serve_request -p $target & "
+			   "recorder=$!; " UNTIL("[ -e perf.data ]");
+	need_attaching();
+	struct outcome outcome = run_expecting(
+		0,
+		"%s" STOP_NATIVE_TARGET TRANSLATE " -p $target true 2>/dev/null; %s" IS_STOPPED
+		"kill -CONT $target; wait $recorder; kill $target; wait $target; cat said",
+		start, attach);
+	assert_string_equal(outcome.err, "");
+	assert_string_equal(outcome.out, "ready\n0 faults\n");
+	assert_decodes();
+	assert_contains(run_ok("hindtrace report"), "serve_request");
 }
 
 /* A thread that is stopped in the middle of its code cannot get ready. */
@@ -73,7 +99,7 @@ static void a_detach_that_is_given_up_is_warned_of(void **state)
 			      "int main(void) { write(1, \"ready\", 5); for (;;); }\n");
 	struct outcome outcome =
 		run("cc -o spins spins.c; : >said; ./spins >said & target=$!; " UNTIL("[ -s said ]")
-			    ATTACH STOP_TARGET
+			    ATTACH UNTIL("grep -q memfd:hindtrace /proc/$target/maps") STOP_TARGET
 		    "kill $recorder; wait $recorder; cat /proc/$target/maps; kill -KILL $target");
 	assert_contains(outcome.err, "could not detach from process ");
 	assert_contains(outcome.err, "/spins): it is stopped");
@@ -149,7 +175,8 @@ int main(void)
 		cmocka_unit_test(a_trigger_ends_it_if_there_is_no_program),
 		cmocka_unit_test(it_says_that_the_target_has_ended),
 		cmocka_unit_test(a_terminal_cannot_stop_it_while_it_is_attached),
-		cmocka_unit_test(a_stopped_process_is_refused_and_untouched),
+		cmocka_unit_test(a_process_that_stays_stopped_is_left_as_it_was),
+		cmocka_unit_test(a_stopped_server_is_recorded_once_it_goes_on),
 		cmocka_unit_test(a_detach_that_is_given_up_is_warned_of),
 		cmocka_unit_test(a_killed_recorder_is_the_reason_until_the_process_wakes),
 		cmocka_unit_test(a_library_that_is_gone_is_named),
