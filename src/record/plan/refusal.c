@@ -19,7 +19,7 @@ int refuse_locking(const struct plan *plan, struct hind_error *err)
 	return fail(err, HIND_ERR_LIMIT,
 		    "the buffers need %" PRIu64 " KiB of locked memory, which is over the mlock "
 		    "limit; make them smaller with -m%s, or raise 'ulimit -l' or "
-		    "kernel.perf_event_mlock_kb",
+		    "kernel.perf_event_mlock_kb, which all of a user's recordings share",
 		    plan_locked_bytes(plan) >> 10, plan->snapshot_size ? " or -S" : "");
 }
 

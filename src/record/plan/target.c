@@ -137,7 +137,10 @@ int plan_event_cpus(struct plan *plan, struct hind_error *err)
 uint64_t plan_locked_bytes(const struct plan *plan)
 {
 	uint64_t rings = plan->per_cpu ? plan->cpus.count : max_u64(plan->threads.count, 1);
-	return rings * (plan->host->page_size + plan->data_ring_size + plan->aux_ring_size);
+	/* With -C, the other CPUs report their mappings too. */
+	uint64_t data_rings = plan->target == TARGET_CPUS ? plan->host->cpus.count : rings;
+	return data_rings * (plan->host->page_size + plan->data_ring_size) +
+	       rings * plan->aux_ring_size;
 }
 
 int plan_check_locked_memory(const struct plan *plan, struct hind_error *err)
