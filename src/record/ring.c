@@ -71,7 +71,7 @@ void ring_take_snapshot(struct ring_pair *ring, uint64_t most, bool overlap, str
 {
 	uint64_t head = load_head(&ring->page->aux_head), size = ring->trace_size;
 	uint64_t advance = (head - ring->last_head) & (size - 1);
-	if (head >= ring->last_head + size) /* SPE does count its laps */
+	if (head >= ring->last_head + size) /* SPE's can be at the ring's very end */
 		advance = head - ring->last_head;
 	else if (has_lapped(ring, advance))
 		advance += size;

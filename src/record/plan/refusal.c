@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "record/plan/trace_unit.h"
+
 int refuse_paranoid(const struct host *host, const char *action, int level, const char *alternative,
 		    struct hind_error *err)
 {
@@ -32,6 +34,10 @@ static int refuse_access(const struct plan *plan, const struct event *event, str
 	if (event->tracepoint && !host_allows(host, PARANOID_ALL))
 		return refuse_paranoid(host, action.text, PARANOID_ALL, "choose another event",
 				       err);
+	if (event->unit && !host_allows(host, PARANOID_KERNEL) &&
+	    (event_term(event, "pa_enable") || event_term(event, "pct_enable")))
+		return refuse_paranoid(host, action.text, PARANOID_KERNEL,
+				       "remove pa_enable and pct_enable", err);
 	return fail(err, HIND_ERR_SYSTEM, "no permission to %s; %s", action.text,
 		    plan->target == TARGET_TASKS && !host->monitors
 			    ? "only root and the task's own user may record it"
