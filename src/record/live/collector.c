@@ -78,6 +78,7 @@ static int see_record(struct collector *collector, struct outlet *outlet,
 		   perf_record_aux(record).flags & AUX_FLAG_TRUNCATED) {
 		totals->trace_losses++;
 		outlet->stalled = true;
+		outlet->last_loss = perf_record_aux(record).offset + perf_record_aux(record).size;
 	} else if (record->type == RECORD_MMAP2) {
 		return see_map_record(collector, record, err);
 	} else if (record->type == RECORD_FORK && collector->trigger->timer) {
@@ -161,18 +162,56 @@ static int collect_trace(struct collector *collector, struct outlet *outlet, boo
 	return write_trace(collector, outlet, evlist->kernel->read_counter(), err);
 }
 
+/* The kernel has no record of a loss if the trace filled its ring to the last byte and no further,
+ * or if the ring of records was full too. A reader would then decode across the hole. @trace and
+ * @records are how many bytes each ring just had. */
+static void tell_of_silent_loss(struct collector *collector, struct outlet *outlet, uint64_t trace,
+				uint64_t records)
+{
+	enum { ROOM_FOR_LOSS = 256 }; /* its record, after one of lost records */
+	const struct ring_pair *ring = &outlet->ring;
+	bool lacked_room = ring->records_size - records < ROOM_FOR_LOSS;
+	/* PT stops at the end of a run of pages, so a full ring can have a part to spare. */
+	bool may_have_lost = trace >= (lacked_room ? ring->trace_size / 2 : ring->trace_size - 1);
+	if (!may_have_lost || outlet->last_loss == ring->position)
+		return;
+
+	struct perf_origin origin = { .event = collector->origin->event,
+				      .id = { .pid = -1, .tid = outlet->tid, .cpu = outlet->cpu } };
+	perf_write_aux(collector->writer, &origin,
+		       &(struct perf_aux){ .offset = ring->position, .flags = AUX_FLAG_TRUNCATED });
+	collector->totals->trace_losses++;
+}
+
 /* Records come second, so that one that tells of a full ring is not forgotten with its trace. */
+static int collect_outlet(struct collector *collector, struct outlet *outlet, bool running,
+			  struct hind_error *err)
+{
+	bool streams = collector->evlist->plan->aux_mode == AUX_MODE_FULL && outlet->ring.trace;
+	uint64_t before = outlet->ring.position;
+
+	int trace = streams ? collect_trace(collector, outlet, running, err) : 0;
+	TRY(trace);
+	/* A fault of SPE disables the event even if its ring is overwritten. Nothing shows there
+	 * when trace comes again. */
+	if (!streams && running && outlet->stalled)
+		evlist_set_tracing(collector->evlist, outlet, true);
+	int records = collect_records(collector, outlet, err);
+	TRY(records);
+	if (trace)
+		tell_of_silent_loss(collector, outlet, outlet->ring.position - before,
+				    collector->buffer.size);
+	return trace || records;
+}
+
 int collect_round(struct collector *collector, bool running, struct hind_error *err)
 {
-	bool streams = collector->evlist->plan->aux_mode == AUX_MODE_FULL, any = false;
+	bool any = false;
 	vec_for_each(outlet, &collector->evlist->outlets) {
-		int trace = streams && outlet->ring.trace
-				    ? collect_trace(collector, outlet, running, err)
-				    : 0;
-		TRY(trace);
-		int records = outlet->ring.page ? collect_records(collector, outlet, err) : 0;
-		TRY(records);
-		any |= trace || records;
+		int status =
+			outlet->ring.page ? collect_outlet(collector, outlet, running, err) : 0;
+		TRY(status);
+		any |= status;
 	}
 	if (!any)
 		return perf_writer_check(collector->writer, err);

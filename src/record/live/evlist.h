@@ -19,7 +19,8 @@ struct outlet {
 	int fd; /* of the event that owns the rings */
 	int32_t cpu, tid;
 	VEC(int) aux_fds;
-	bool stalled; /* the kernel may have disabled its AUX events for lack of room */
+	bool stalled;	    /* the kernel may have disabled its AUX events for lack of room */
+	uint64_t last_loss; /* where in the trace the last record of a loss put it */
 };
 
 struct evlist {
