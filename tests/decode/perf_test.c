@@ -4,6 +4,7 @@
 #include "support/beside_perf.h"
 #include "support/machine.h"
 #include "support/ptgen.h"
+#include "support/rare_trace.h"
 
 #define NO_NAMES "--ns -F comm,pid,tid,cpu,time,event,flags,ip,addr "
 
@@ -109,6 +110,23 @@ static void times_select_as_in_perf(void **state)
 	expect_ours_is_theirs("two ranges");
 }
 
+static void only_perf_goes_on_past_a_write_to_cr3(void **state)
+{
+	const char *options = "script --itrace=i1ie -F ip | xargs";
+	struct rare_trace trace = { .code = "mov %rax, %cr3; nop; sysretq",
+				    .packets = "psb tsc:1000 mode.64 psbend pge:401000 pgd",
+				    .traces_kernel = true };
+
+	need_perf();
+	rare_trace_write(&trace);
+	assert_string_equal(run_ok("hindtrace %s", options), "401000\n");
+	assert_string_equal(run_ok("perf %s", options), "401000 401003 401004\n");
+
+	trace.packets = "psb tsc:1000 mode.64 psbend pge:401000 pip:6000 pgd";
+	rare_trace_write(&trace);
+	expect_script_as_perf("--itrace=i1ibe -F ip,addr,flags");
+}
+
 static void a_real_recording_without_its_code_prints_as_in_perf(void **state)
 {
 	const char *path = shared_file("recordings/pt/skylake-percpu-perf4.14.data");
@@ -161,6 +179,7 @@ int main(void)
 		cmocka_unit_test(instructions_print_as_in_perf),
 		cmocka_unit_test(filters_select_as_in_perf),
 		cmocka_unit_test(times_select_as_in_perf),
+		cmocka_unit_test(only_perf_goes_on_past_a_write_to_cr3),
 		cmocka_unit_test(a_real_recording_without_its_code_prints_as_in_perf),
 		cmocka_unit_test(a_real_64_bit_stream_is_decoded_as_in_perf),
 		cmocka_unit_test(a_real_32_bit_stream_is_decoded_as_in_perf),

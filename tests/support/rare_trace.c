@@ -103,8 +103,8 @@ void rare_trace_write(const struct rare_trace *trace)
 	};
 	for (size_t i = 0; i < COUNT_OF(events); i++) {
 		events[i].attr.sample_type |= who;
-		events[i].attr.sample_id_all = events[i].attr.exclude_kernel =
-			events[i].attr.exclude_hv = true;
+		events[i].attr.sample_id_all = events[i].attr.exclude_hv = true;
+		events[i].attr.exclude_kernel = !trace->traces_kernel;
 	}
 	assemble(trace->code);
 

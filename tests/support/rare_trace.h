@@ -13,7 +13,7 @@ struct rare_trace {
 	const char *code;    /* assembly for _start, which is at 0x401000 */
 	const char *packets; /* see support/packets.h */
 	uint64_t config;     /* more bits for the PT event */
-	bool pipe;
+	bool pipe, traces_kernel;
 	bool anonymous; /* its records have no SAMPLE_IDENTIFIER */
 
 	/* A second event, if its sample_type is not 0. Who, when and where are added to that. */
