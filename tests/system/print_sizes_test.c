@@ -57,6 +57,19 @@ static void the_buffer_of_a_system_call_is_printed(void **state)
 	assert_null(strchr(printed("\"%s\", hindtrace_print_bytes(1, 1)", 5), '{'));
 }
 
+/* The operators of sys_enter_openat in Linux 7.2. */
+static void the_flags_of_a_system_call_are_printed(void **state)
+{
+	const char *flags =
+		"\"<%s%s 0%03o>\", (REC->n & ~3) && !(REC->n & 3) ? \"READ|\" : \"\",  REC->n ? "
+		"__print_flags(REC->n, \"|\", { 0x1, \"WRITE\" }, { 0x2, \"BOTH\" }, "
+		"{ 0x40, \"NEW\" }) : \"READ\",  ((unsigned long)(REC->n))";
+
+	assert_contains(printed(flags, 0), "<READ 0000>");
+	assert_contains(printed(flags, 0x40), "<READ|NEW 0100>");
+	assert_contains(printed(flags, 0x41), "<WRITE|NEW 0101>");
+}
+
 static void a_huge_width_in_the_format_is_not_obeyed(void **state)
 {
 	assert_contains(printed("\"%999999999d\", REC->n", 5), "n=5 bytes=abc");
@@ -89,6 +102,7 @@ int main(void)
 		cmocka_unit_test(a_huge_number_that_is_no_size_is_printed),
 		cmocka_unit_test(a_dynamic_field_with_no_room_for_its_length_costs_its_format),
 		cmocka_unit_test(the_buffer_of_a_system_call_is_printed),
+		cmocka_unit_test(the_flags_of_a_system_call_are_printed),
 		cmocka_unit_test(a_huge_width_in_the_format_is_not_obeyed),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
