@@ -1,7 +1,9 @@
 /* The whole recorder on a simulated kernel that feeds it ptgen's and spegen's traces. */
 #include <sys/resource.h>
 
+#include "record/live/evlist.h"
 #include "record/live/hardware.h"
+#include "record/plan/address_filter.h"
 #include "support/fake_machine.h"
 #include "support/packets.h"
 #include "support/ptgen.h"
@@ -139,6 +141,45 @@ static void tracing_resumes_after_truncation(void **state)
 	assert_contains(run_ok("hindtrace info --json"), format("\"gaps\": %u,", losses));
 	assert_in_range(expect_part_of_the_truth("hindtrace"), true_branches() / 2,
 			true_branches() - 1);
+}
+
+static void a_loss_with_no_record_is_marked_all_the_same(void **state)
+{
+	given_one_thread();
+	for (int silently = 0; silently < 2; silently++) {
+		struct simulation simulation = { .source = "one.data",
+						 .burst = 16000,
+						 .truncates = true,
+						 .drops_records = !silently,
+						 .stops_silently = silently };
+		unsigned losses =
+			record("intel_pt//u", (struct record_request){ 0 }, simulation).truncations;
+		assert_in_range(losses, 4, 1000);
+		assert_int_equal(totals.trace_losses, losses);
+		assert_string_equal(run_ok("perf script --itrace=e | grep -c 'Lost trace data'"),
+				    format("%u\n", losses));
+		assert_contains(run_ok("hindtrace info --json"), format("\"gaps\": %u,", losses));
+		assert_in_range(expect_part_of_the_truth("hindtrace"), true_branches() / 2,
+				true_branches() - 1);
+	}
+}
+
+static void the_events_of_new_threads_resume_too(void **state)
+{
+	given_pt(1);
+	run_ok("cp -r proc/%d/task/{%d,%d}", FAKE_TASK, FAKE_TASK, FAKE_TASK + 1);
+	ptgen_sample("--cpus 1 --slice 20 --psb 2048");
+	struct simulation simulation = { .source = "sample.data",
+					 .burst = 30000,
+					 .truncates = true };
+	struct simulation_outcome outcome =
+		record("intel_pt//u", (struct record_request){ 0 }, simulation);
+
+	assert_true(outcome.stopped_children > 0);
+	assert_int_equal(totals.trace_losses, outcome.truncations);
+	const char *last = "--itrace=b -F tid,ip,addr | tail -n 100";
+	assert_string_equal(run_ok("hindtrace script %s", last),
+			    run_ok("hindtrace script -i sample.data %s", last));
 }
 
 static void the_snapshot_at_exit_is_the_end_of_the_truth(void **state)
@@ -341,6 +382,15 @@ static void an_spe_snapshot_has_only_whole_records(void **state)
 	}
 }
 
+static void an_spe_snapshot_goes_on_after_a_fault(void **state)
+{
+	given_spe();
+	record("arm_spe//u", (struct record_request){ .snapshot = true },
+	       (struct simulation){ .source = "spe.data", .burst = 3000, .faults = true });
+	assert_string_equal(run_ok("hindtrace script --itrace=i1i -F ip,addr,weight | tail -n 20"),
+			    run_ok("tail -n 20 truth"));
+}
+
 static void an_spe_record_that_was_cut_is_dropped(void **state)
 {
 	given_spe();
@@ -403,6 +453,98 @@ static void a_busy_lbr_is_put_down_to_pt(void **state)
 	assert_contains(err.message, "Intel PT and LBR cannot be used together");
 }
 
+/* Opens the events of @plan and maps their rings. Gives the message of a failure, or "". */
+static const char *refusal_of(struct plan *plan, struct simulation simulation,
+			      struct simulation_outcome *outcome)
+{
+	int32_t only = plan->target == TARGET_CPUS ? -1 : FAKE_TASK;
+	struct evlist evlist;
+	struct hind_error err;
+	int status = evlist_open(simulation_begin(simulation), plan,
+				 &(id_list){ .items = &only, .count = 1 }, &err, &evlist);
+	evlist_close(&evlist);
+	*outcome = simulation_end();
+	return status ? format("%s", err.message) : "";
+}
+
+static struct plan *plan_of(const char *events, struct record_request request)
+{
+	struct hind_error err;
+	struct plan *plan;
+	request.pids = request.cpus ? NULL : format("%d", FAKE_TASK);
+	assert_ok(fake_plan(request, events, false, &err, &plan), &err);
+	return plan;
+}
+
+static const char *refusal_of_filter(const char *filters, unsigned *accepted)
+{
+	struct plan *plan = plan_of("intel_pt//", (struct record_request){ 0 });
+	struct event *event = plan_aux_event(plan);
+	struct simulation_outcome outcome;
+	struct hind_error err;
+	AUTO_TEXT struct text text = { 0 };
+
+	/* What the plan refuses goes to the kernel as it is. */
+	bool is_planned = !address_filter_append(plan, event, filters, &text, &err);
+	event->filter = is_planned ? text_terminated(&text) : filters;
+	const char *message =
+		refusal_of(plan, (struct simulation){ .source = "one.data" }, &outcome);
+	*accepted = outcome.filters;
+	return format("%s, %s", is_planned ? "planned" : "refused", *message ? message : "taken");
+}
+
+static void the_plan_and_the_kernel_refuse_the_same_filters(void **state)
+{
+	static const char *const refused[] = {
+		"start 0x1000/0x10",
+		"start 0x1000",
+		"stop 0x1000",
+		"filter 0x1000/0x10,filter 0x2000/0x10,filter 0x3000/0x10",
+	};
+	unsigned accepted;
+
+	given_one_thread();
+	assert_string_equal(refusal_of_filter("filter 0x1000/16, tracestop 0x2000/1", &accepted),
+			    "planned, taken");
+	assert_int_equal(accepted, 2);
+	assert_string_equal(refusal_of_filter("stop 0x2000/8", &accepted), "planned, taken");
+	for (size_t i = 0; i < COUNT_OF(refused); i++)
+		assert_contains(refusal_of_filter(refused[i], &accepted),
+				"refused, --filter: change '");
+}
+
+static void what_the_spe_driver_refuses_is_explained(void **state)
+{
+	struct record_request none = { 0 };
+	struct simulation simulation = { .source = "spe.data", .is_paranoid = true };
+	struct simulation_outcome outcome;
+
+	given_spe();
+	fake_user(2);
+	assert_string_equal(refusal_of(plan_of("arm_spe//u", none), simulation, &outcome), "");
+	assert_contains(refusal_of(plan_of("arm_spe/pa_enable=1/u", none), simulation, &outcome),
+			"perf_event_paranoid=1', or remove pa_enable");
+
+	struct plan *plan = plan_of(
+		"arm_spe//u", (struct record_request){ .snapshot = true, .snapshot_size = 100 });
+	assert_string_equal(refusal_of(plan, simulation, &outcome), "");
+	plan->aux_ring_size /= 2;
+	assert_contains(refusal_of(plan, simulation, &outcome), "cannot map the kernel's buffers");
+
+	plan = plan_of("arm_spe//u", (struct record_request){ .per_thread = true });
+	assert_string_equal(refusal_of(plan, simulation, &outcome), "");
+	plan->events.all.items[0].attr.inherit = 1;
+	assert_contains(refusal_of(plan, simulation, &outcome), "cannot map the kernel's buffers");
+
+	run_ok("echo 0-1 >sys/devices/system/cpu/online");
+	simulation.spe_cpus[0] = 1;
+	assert_contains(refusal_of(plan_of("arm_spe//u", none), simulation, &outcome),
+			"cannot record arm_spe//u: it is not supported by the kernel");
+	fake_pmu("arm_spe_0", "cpumask=0");
+	assert_string_equal(refusal_of(plan_of("arm_spe//u", none), simulation, &outcome), "");
+	assert_contains(fake_advice(), "they are 1");
+}
+
 static void the_default_rings_fit_what_can_be_locked(void **state)
 {
 	given_one_thread();
@@ -421,6 +563,15 @@ static void the_default_rings_fit_what_can_be_locked(void **state)
 		  &err);
 	simulation_end();
 	assert_int_equal(expect_part_of_the_truth("hindtrace"), true_branches());
+
+	/* Eight CPUs have rings of records, and leave too little for the usual one of trace. */
+	run_ok("echo 0-7 >sys/devices/system/cpu/online; echo 640 >proc/sys/kernel/perf_event_mlock_kb");
+	struct simulation_outcome outcome;
+	struct plan *plan = plan_of("intel_pt//u", (struct record_request){ .cpus = "0" });
+	simulation.lock_limit = 8 * 640 << 10;
+	assert_string_equal(refusal_of(plan, simulation, &outcome), "");
+	simulation.lock_limit /= 2;
+	assert_contains(refusal_of(plan, simulation, &outcome), "all of a user's recordings share");
 }
 
 int main(void)
@@ -429,6 +580,8 @@ int main(void)
 		cmocka_unit_test(a_full_trace_decodes_to_the_truth_despite_a_race),
 		cmocka_unit_test(an_ordinary_user_gets_the_switches_of_tasks),
 		cmocka_unit_test(tracing_resumes_after_truncation),
+		cmocka_unit_test(a_loss_with_no_record_is_marked_all_the_same),
+		cmocka_unit_test(the_events_of_new_threads_resume_too),
 		cmocka_unit_test(the_snapshot_at_exit_is_the_end_of_the_truth),
 		cmocka_unit_test(snapshots_come_on_a_signal),
 		cmocka_unit_test(snapshots_that_overlap_lose_nothing),
@@ -439,10 +592,13 @@ int main(void)
 		cmocka_unit_test(spe_records_arrive_whole),
 		cmocka_unit_test(each_spe_pmu_records_its_own_cpus),
 		cmocka_unit_test(an_spe_snapshot_has_only_whole_records),
+		cmocka_unit_test(an_spe_snapshot_goes_on_after_a_fault),
 		cmocka_unit_test(an_spe_record_that_was_cut_is_dropped),
 		cmocka_unit_test(spe_of_one_thread_is_named_without_times),
 		cmocka_unit_test(the_program_is_told_to_use_the_tsc_beside_pt),
 		cmocka_unit_test(a_busy_lbr_is_put_down_to_pt),
+		cmocka_unit_test(the_plan_and_the_kernel_refuse_the_same_filters),
+		cmocka_unit_test(what_the_spe_driver_refuses_is_explained),
 		/* Last, since it lowers a limit for good. */
 		cmocka_unit_test(the_default_rings_fit_what_can_be_locked),
 	};

@@ -17,10 +17,18 @@
 #include "support/forge.h"
 
 enum { FIRST_FD = 1 << 20, MOST_EVENTS = 64, MOST_LANES = 8, MOST_FILTERS = 2 };
+enum { MOST_WRITERS = 64, SPE_PHYSICAL_ADDRESSES = 1 << 1 };
 enum { TSC_HEADER = 0x19, TSC_SIZE = 8, MOST_LOST = 300 };
 
 /* Words of PT's AUXTRACE_INFO. */
 enum { TSC_TICKS = 12, CRYSTAL_TICKS, NOMINAL_RATIO = 15 };
+
+/* An AUX event that was opened, or one task's copy of it. */
+struct writer {
+	int fd;
+	bool is_copy;
+	atomic_bool enabled;
+};
 
 /* The rings of one CPU or thread. */
 struct lane {
@@ -29,10 +37,13 @@ struct lane {
 	uint64_t records_size, trace_size, records_head, trace_head;
 	struct text source;
 	size_t source_used;
-	uint64_t tsc; /* the latest in what has been used */
-	uint64_t id;  /* of the AUX event */
-	atomic_bool enabled;
-	bool disable_pending;
+	uint64_t tsc;			     /* the latest in what has been used */
+	uint64_t id;			     /* of the AUX event */
+	struct writer writers[MOST_WRITERS]; /* those that were opened come first */
+	atomic_size_t writer_count;
+	size_t opened_count;
+	struct writer *disable_pending;
+	uint64_t dropped_records;
 };
 
 static struct {
@@ -49,7 +60,7 @@ static struct {
 	} events[MOST_EVENTS];
 	size_t event_count, open_count;
 	struct lane lanes[MOST_LANES];
-	uint64_t rounds, locked;
+	uint64_t rounds, locked, forks;
 	pthread_t thread;
 	atomic_bool finished;
 } sim;
@@ -99,12 +110,38 @@ static void next_sideband(void)
 	sim.record = NULL;
 }
 
+static void add_writer(struct lane *lane, int fd, bool is_copy, bool enabled)
+{
+	assert_in_range(lane->writer_count, 0, MOST_WRITERS - 1);
+	struct writer *writer = &lane->writers[lane->writer_count];
+	writer->fd = fd;
+	writer->is_copy = is_copy;
+	writer->enabled = enabled;
+	lane->writer_count++;
+}
+
 /* The source has the new task's trace, which the kernel gives only to events that follow it. */
 static void inherit_events(void)
 {
 	for (size_t i = 0; i < sim.event_count; i++)
 		if (sim.events[i].tid >= 0 && !sim.events[i].attr.inherit)
 			fail_test("an event would not follow the new task");
+	sim.forks++;
+	for (struct lane *lane = sim.lanes; lane < sim.lanes + MOST_LANES; lane++) {
+		if (!lane->opened_count)
+			continue;
+		const struct writer *parent = &lane->writers[sim.forks % lane->opened_count];
+		if (sim.events[parent->fd - FIRST_FD].tid >= 0)
+			add_writer(lane, parent->fd, true, parent->enabled);
+	}
+}
+
+static size_t enabled_writers(const struct lane *lane)
+{
+	size_t count = 0;
+	for (size_t i = 0; i < lane->writer_count; i++)
+		count += lane->writers[i].enabled;
+	return count;
 }
 
 static void replay_sideband(void)
@@ -112,13 +149,13 @@ static void replay_sideband(void)
 	for (; sim.record; next_sideband()) {
 		const struct perf_record *record = sim.record;
 		struct span body = perf_record_body(record);
-		if (record->type == RECORD_FORK)
-			inherit_events();
 		if (!post(lane_of_cpu(record->id.cpu),
 			  (struct perf_event_header){ .type = record->type, .misc = record->misc },
 			  body.at, body.left - perf_sample_id_size(&record->event->attr),
 			  record->id))
 			return;
+		if (record->type == RECORD_FORK)
+			inherit_events();
 		sim.latest = record->id;
 	}
 }
@@ -180,39 +217,86 @@ static void lose_trace(struct lane *lane, size_t kept)
 	memcpy(lane->source.bytes + lane->source_used, &packet, TSC_SIZE);
 }
 
-static void truncate_trace(struct lane *lane, uint64_t size)
+static bool post_words(struct lane *lane, uint32_t type, const uint64_t *words, size_t count)
 {
-	uint64_t body[] = { lane->trace_head - size, size, PERF_AUX_FLAG_TRUNCATED };
 	struct perf_sample_id id = sim.latest;
 	id.cpu = lane - sim.lanes;
-	assert_true(post(lane, (struct perf_event_header){ .type = RECORD_AUX }, body, sizeof(body),
-			 id));
+	return post(lane, (struct perf_event_header){ .type = type }, words, count * sizeof(*words),
+		    id);
+}
+
+static bool post_aux(struct lane *lane, uint64_t size, uint64_t flags)
+{
+	return post_words(lane, RECORD_AUX, (uint64_t[]){ lane->trace_head - size, size, flags },
+			  3);
+}
+
+/* The kernel does this from an interrupt, which may come after the reader's next round. */
+static void disable_running_writer(struct lane *lane)
+{
+	struct writer *running =
+		&lane->writers[random_below(&sim.options.seed, lane->writer_count)];
+
+	sim.outcome.stopped_children += running->is_copy;
+	if (random_below(&sim.options.seed, 2))
+		lane->disable_pending = running;
+	else
+		running->enabled = false;
+}
+
+static void truncate_trace(struct lane *lane, uint64_t size)
+{
+	while (sim.options.drops_records && post_aux(lane, 0, 0))
+		continue;
+	if (sim.options.drops_records)
+		lane->dropped_records++;
+	else if (!sim.options.stops_silently)
+		assert_true(post_aux(lane, size, PERF_AUX_FLAG_TRUNCATED));
 	sim.outcome.truncations++;
 	sim.outcome.cut_packets += whole_packets(lane, size) < size;
 	lose_trace(lane, size);
-	/* The kernel does this from an interrupt, which may come after the reader's next round. */
-	if (random_below(&sim.options.seed, 2))
-		lane->disable_pending = true;
-	else
-		lane->enabled = false;
+	disable_running_writer(lane);
+}
+
+/* The source fixes the order of the tasks, so its trace waits while any of their events is off. */
+static bool may_write(struct lane *lane)
+{
+	/* The sideband comes all at once, and a full ring of it beside trace would mean a loss. */
+	if (!lane->trace_head &&
+	    __atomic_load_n(&lane->page->data_tail, __ATOMIC_ACQUIRE) != lane->records_head)
+		return false;
+	if (lane->dropped_records &&
+	    post_words(lane, RECORD_LOST, (uint64_t[]){ lane->id, lane->dropped_records }, 2))
+		lane->dropped_records = 0;
+	if (lane->disable_pending)
+		lane->disable_pending->enabled = false;
+	lane->disable_pending = NULL;
+
+	if (sim.options.faults && lane->trace_head) {
+		sim.options.faults = false;
+		assert_true(post_aux(lane, 0,
+				     PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_PARTIAL |
+					     PERF_AUX_FLAG_OVERWRITE));
+		lane->writers[0].enabled = false;
+	}
+	return lane->writer_count && enabled_writers(lane) == lane->writer_count;
 }
 
 static void replay_trace(struct lane *lane)
 {
-	if (lane->disable_pending)
-		lane->enabled = false;
-	lane->disable_pending = false;
-	if (!lane->enabled)
+	if (!may_write(lane))
 		return;
 	uint64_t tail = __atomic_load_n(&lane->page->aux_tail, __ATOMIC_ACQUIRE);
 	uint64_t room = sim.outcome.overwrote ? UINT64_MAX
 					      : lane->trace_size - 1 - (lane->trace_head - tail);
 	size_t wanted = whole_packets(lane, 1 + random_below(&sim.options.seed, sim.options.burst));
 	bool truncates = wanted > room && sim.options.truncates && can_lose(lane, room);
-	size_t size = truncates ? room : whole_packets(lane, min_u64(wanted, room));
+	/* A ring with no byte to spare is one that has stopped. */
+	size_t size = truncates ? room : whole_packets(lane, min_u64(wanted, room - !!room));
+	bool is_told = !sim.options.drops_records && !sim.options.stops_silently;
 	/* A reader that took the head just before the ring filled finds the hole inside its next
 	 * buffer. */
-	size_t seen = truncates && random_below(&sim.options.seed, 2)
+	size_t seen = truncates && is_told && random_below(&sim.options.seed, 2)
 			      ? whole_packets(lane, size / 2)
 			      : size;
 
@@ -273,6 +357,13 @@ static int open_event(const struct perf_attr *attr, int32_t tid, int32_t cpu, in
 		return refuse(ENOENT);
 	if (attr->branch_sample_type && sim.options.pt_excludes_lbr && has_open_pt())
 		return refuse(EBUSY);
+	if (attr->type >= FAKE_SPE_TYPE && attr->config & SPE_PHYSICAL_ADDRESSES &&
+	    sim.options.is_paranoid)
+		return refuse(EACCES);
+	if (attr->type >= FAKE_PT_TYPE) {
+		add_writer(lane_of_cpu(cpu), FIRST_FD + sim.event_count, false, false);
+		lane_of_cpu(cpu)->opened_count++;
+	}
 	sim.events[sim.event_count].cpu = cpu;
 	sim.events[sim.event_count].tid = tid;
 	sim.events[sim.event_count].attr = *attr;
@@ -296,10 +387,18 @@ static int check_filters(const char *filters)
 		bool has_size = *slash == '/' && strtoull(slash + 1, NULL, 0);
 		if (count > MOST_FILTERS || !has_size || has_prefix(filters, "start"))
 			return refuse(EOPNOTSUPP);
+		sim.outcome.filters++;
 		filters = strchr(filters, ',');
 		filters = filters ? filters + 1 : NULL;
 	}
 	return 0;
+}
+
+static void set_enabled(struct lane *lane, int fd, bool enabled)
+{
+	for (size_t i = 0; i < lane->writer_count; i++)
+		if (lane->writers[i].fd == fd)
+			lane->writers[i].enabled = enabled;
 }
 
 static int control(int fd, unsigned long request, uintptr_t argument)
@@ -314,10 +413,11 @@ static int control(int fd, unsigned long request, uintptr_t argument)
 	else if (request == PERF_EVENT_IOC_SET_OUTPUT)
 		assert_ptr_equal(sim.events[argument - FIRST_FD].lane, lane);
 	else if (is_aux)
-		lane->enabled = request == PERF_EVENT_IOC_ENABLE;
+		set_enabled(lane, fd, request == PERF_EVENT_IOC_ENABLE);
 	/* The head of a ring that is overwritten is known only once tracing stops, and as PT gives
 	 * it, it does not count laps. */
-	if (is_aux && request == PERF_EVENT_IOC_DISABLE && sim.outcome.overwrote)
+	if (is_aux && request == PERF_EVENT_IOC_DISABLE && sim.outcome.overwrote &&
+	    !enabled_writers(lane))
 		lane->page->aux_head = lane->trace_head % lane->trace_size;
 	return 0;
 }
@@ -343,8 +443,9 @@ static void *map(int fd, uint64_t offset, size_t size, bool writable)
 		return NULL;
 	uint8_t *memory =
 		mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	assert_true(memory != MAP_FAILED && sim.events[fd - FIRST_FD].attr.type >= FAKE_PT_TYPE);
+	assert_true(memory != MAP_FAILED);
 	if (offset) {
+		assert_true(sim.events[fd - FIRST_FD].attr.type >= FAKE_PT_TYPE);
 		assert_true(offset == lane->page->aux_offset && size == lane->page->aux_size);
 		assert_true(offset >= page_size + lane->records_size && !(size & (size - 1)));
 		sim.outcome.overwrote = !writable;
