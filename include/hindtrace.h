@@ -197,7 +197,7 @@ struct hind_call {
 	uint64_t id;				 /* from 1; unique until the cursor seeks */
 	uint64_t parent_id;			 /* its caller's, or 0 */
 	/* These live as long as the recording, and equal names have equal pointers. */
-	const char *function; /* without a symbol, as in "gzip+0x4a30", or "[unknown]" */
+	const char *function; /* as in `hindtrace report`: "main", "work(int)", "gzip+0x4a30" */
 	const char *dso;      /* without its folder */
 	int32_t pid, tid;
 	int32_t cpu;	/* on which it ended */

@@ -73,5 +73,34 @@ bool demangle(struct text *out, const char *name)
 bool demangle_signature(struct text *out, const char *name, bool with_result)
 {
 	int options = DMGL_PARAMS | DMGL_ANSI | (with_result ? 0 : DMGL_RET_DROP);
-	return try_demangler(cplus_demangle_v3_callback, options, out, name);
+	return (has_prefix(name, "_ZN") &&
+		try_demangler(rust_demangle_callback, DMGL_VERBOSE, out, name)) ||
+	       try_demangler(cplus_demangle_v3_callback, options, out, name);
+}
+
+/* Rust's older names have dots of their own, and end with a hash. */
+size_t mangled_length(const char *name)
+{
+	enum { HASH_DIGITS = 16 };
+
+	for (const char *hash = name; has_prefix(name, "_ZN") && (hash = strstr(hash, "17h"));) {
+		hash += strlen("17h");
+		if (strspn(hash, "0123456789abcdef") == HASH_DIGITS && hash[HASH_DIGITS] == 'E')
+			return hash + HASH_DIGITS + 1 - name;
+	}
+	return strcspn(name, ".@");
+}
+
+const char *constructor_variant(const char *name)
+{
+	static const char *const constructors[] = { NULL, "complete", "base", "allocating",
+						    "unified" };
+	static const char *const destructors[] = { NULL, "deleting", "complete", "base",
+						   "unified" };
+	size_t constructor = is_gnu_v3_mangled_ctor(name),
+	       destructor = is_gnu_v3_mangled_dtor(name);
+
+	if (constructor && constructor < COUNT_OF(constructors))
+		return constructors[constructor];
+	return destructor < COUNT_OF(destructors) ? destructors[destructor] : NULL;
 }

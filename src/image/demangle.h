@@ -6,7 +6,13 @@
 /* Appends a C++, Rust or OCaml name as its source spells it, without parameters or hash. Returns
  * false, and appends nothing, for any other name. */
 bool demangle(struct text *out, const char *name);
-/* The same for C++ alone, with parameters. Only a template's name has the type of its result. */
+/* The same with C++'s parameters or Rust's hash, and false for a name that has neither. Only a
+ * template's name has the type of its result. */
 bool demangle_signature(struct text *out, const char *name, bool with_result);
+
+/* Of a C++ or Rust name, without a suffix such as .isra.0 or a version. */
+size_t mangled_length(const char *name);
+/* Which of a class's constructors or destructors it is, such as "base" or "deleting"; or NULL. */
+const char *constructor_variant(const char *name);
 
 #endif

@@ -76,8 +76,10 @@ static void add_table(struct symbol_table *table, const struct binary *code,
 	}
 
 	for (size_t i = 1; i < symbols.count; i++) {
-		GElf_Sym symbol;
+		GElf_Sym symbol = { 0 };
 		const char *name = elf_symbol_at(&symbols, i, &symbol);
+		if (GELF_ST_TYPE(symbol.st_info) == STT_FILE && !vec_push(&table->sources, name))
+			table->failed = true;
 		if (!*name || symbol.st_shndx >= home_count ||
 		    !is_wanted(&symbol, &homes[symbol.st_shndx]) ||
 		    is_mapping_symbol(source->machine, name))
@@ -87,6 +89,10 @@ static void add_table(struct symbol_table *table, const struct binary *code,
 			symbol.st_value &= ~(uint64_t)1;
 		symbol_table_add(table, symbol.st_value - homes[symbol.st_shndx].bias,
 				 symbol.st_size, GELF_ST_BIND(symbol.st_info), name);
+		/* A file's statics follow its name. A linker also makes hidden globals local. */
+		if (type == SHT_SYMTAB && GELF_ST_BIND(symbol.st_info) == STB_LOCAL &&
+		    GELF_ST_VISIBILITY(symbol.st_other) == STV_DEFAULT)
+			vec_last(&table->entries)->source = table->sources.count;
 	}
 	symbol_table_settle(table);
 }

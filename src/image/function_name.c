@@ -108,7 +108,8 @@ static bool matches_demangled(struct function_name *name, const char *symbol)
 		return false;
 	if (is_spelt_as(name, text_terminated(spelling)))
 		return true;
-	for (int with_result = 0; with_result < 2 && strchr(name->text, '('); with_result++) {
+	bool says_more = strchr(name->text, '(') || strstr(name->text, "::h");
+	for (int with_result = 0; with_result < 2 && says_more; with_result++) {
 		spelling->size = 0;
 		if (demangle_signature(spelling, symbol, with_result) &&
 		    is_spelt_as(name, text_terminated(spelling)))

@@ -4,8 +4,8 @@
 #include "image/elf_symbols.h"
 #include "image/internal.h"
 
-static NEVER_INLINE void load_once(struct image *image, _Atomic bool *done,
-				   void (*load)(struct image *))
+NEVER_INLINE void image_load_once(struct image *image, _Atomic bool *done,
+				  void (*load)(struct image *))
 {
 	pthread_mutex_lock(&image->lock);
 	if (!*done) {
@@ -18,7 +18,7 @@ static NEVER_INLINE void load_once(struct image *image, _Atomic bool *done,
 const struct binary *image_binary(struct image *image)
 {
 	if (UNLIKELY(!image->sought_code))
-		load_once(image, &image->sought_code, find_code);
+		image_load_once(image, &image->sought_code, find_code);
 	return &image->code;
 }
 
@@ -82,7 +82,7 @@ static struct symbol_table *symbols_of(struct image *image)
 	if (UNLIKELY(!image->sought_symbols)) {
 		if (has_elf_symbols(image))
 			image_binary(image);
-		load_once(image, &image->sought_symbols, load_symbols);
+		image_load_once(image, &image->sought_symbols, load_symbols);
 	}
 	return &image->symbols;
 }
@@ -241,6 +241,16 @@ const struct perf_map_line *image_perf_map_lines(struct image *image, size_t *co
 	symbols_of(image);
 	*count = image->perf_map_lines.count;
 	return image->perf_map_lines.items;
+}
+
+bool image_is_generated(const struct image *image)
+{
+	return image->description.kind == IMAGE_ANONYMOUS || image->description.kind == IMAGE_JIT;
+}
+
+bool image_symbol_is_stub(struct image *image, const struct symbol *symbol)
+{
+	return image->symbols.entries.items[symbol->index].is_stub;
 }
 
 bool image_is_program(struct image *image)

@@ -134,6 +134,9 @@ const char *image_problem(const struct image *image);
 /* Whether it is an ELF file that can be run, and not only loaded as a library. */
 bool image_is_program(struct image *image);
 
+/* Whether its names are a JIT compiler's. */
+bool image_is_generated(const struct image *image);
+
 /* Where its file was found, or NULL. */
 const char *image_file_path(struct image *image);
 
@@ -151,6 +154,8 @@ const char *image_symbol_name(struct image *image, const struct symbol *symbol);
 const char *image_name_as_in_perf(struct image *image, uint64_t offset, uint64_t *distance);
 /* As in the file. */
 const char *image_symbol_linkage_name(struct image *image, const struct symbol *symbol);
+/* Whether it is a PLT stub. */
+bool image_symbol_is_stub(struct image *image, const struct symbol *symbol);
 /* The same as a symbol, and NULL for a stub that perf has no name for. Sets *@name if it finds one.
  */
 const struct symbol *image_symbol_as_in_perf(struct image *image, uint64_t offset,
@@ -175,6 +180,19 @@ bool image_line_at(struct image *image, uint64_t offset, struct source_frame *ou
 /* Where the last of those functions is defined, with its name not demangled. The file may be
  * unknown. */
 bool image_definition_at(struct image *image, uint64_t offset, struct source_frame *out);
+
+/* A function as DWARF has it, whether it was inlined or not. Any string may be NULL. */
+struct source_function {
+	const char *name, *linkage_name;
+	const char *file;
+	uint32_t line;
+	bool is_static;
+};
+
+/* The function that holds @offset, and then each that was inlined there, the innermost last. Gives
+ * how many of them there are, up to @most. */
+size_t image_functions_at(struct image *image, uint64_t offset, struct source_function *out,
+			  size_t most);
 
 /* Where a statement of the source begins. */
 struct statement {

@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 
 #include "base/arena.h"
+#include "base/sort.h"
 #include "base/table.h"
 #include "base/text.h"
 #include "image/binary.h"
@@ -60,7 +61,8 @@ struct image {
 	struct symbol_table counted_stubs; /* see add_plt_stubs() */
 	bool is_bare; /* it has no symbols but stubs, and so none at all in perf */
 
-	_Atomic bool sought_unwind_rows;
+	_Atomic bool sought_name_index, sought_unwind_rows; /* a group each */
+	VEC(struct keyed) by_name; /* the symbols' entries and aliases, by the hash of a name */
 	VEC(struct unwind_row) unwind_rows; /* in place of .eh_frame_hdr */
 
 	/* These are read under the lock too. */
@@ -105,6 +107,15 @@ bool is_newer_code_file(const struct binary *binary);
 
 void finding_set(struct image_set *set, struct finding *finding, enum image_state state,
 		 const char *format, ...) PRINTF_LIKE(4);
+
+/* Calls @load under the image's lock and raises @done, unless that is raised already. */
+void image_load_once(struct image *image, _Atomic bool *done, void (*load)(struct image *));
+
+/* Does not look for it: a kernel that only samples were taken of is not to be called missing. */
+static inline bool image_has_file(const struct image *image)
+{
+	return image->sought_code && image->code.elf;
+}
 
 /* Looks for the file on first use. It is closed if there is none. */
 const struct binary *image_binary(struct image *image);

@@ -184,11 +184,14 @@ static uint64_t number_attribute(Dwarf_Die *entry, unsigned name, uint64_t absen
 	return dwarf_formudata(dwarf_attr(entry, name, &attribute), &value) ? absent : value;
 }
 
-static const char *function_name(struct lines *lines, Dwarf_Die *function)
+static const char *linkage_name(Dwarf_Die *function)
 {
 	const char *linked = string_attribute(function, DW_AT_linkage_name);
-	if (!linked)
-		linked = string_attribute(function, DW_AT_MIPS_linkage_name);
+	return linked ? linked : string_attribute(function, DW_AT_MIPS_linkage_name);
+}
+
+static const char *function_name(struct lines *lines, Dwarf_Die *function, const char *linked)
+{
 	if (!linked)
 		return string_attribute(function, DW_AT_name);
 	const char *known = table_pointer(&lines->strings, (uintptr_t)linked, 0);
@@ -278,7 +281,8 @@ static size_t find_frames(struct lines *lines, uint64_t address, struct source_f
 	for (size_t i = 0; i < count; i++) {
 		if (i)
 			frames[i] = place_of_call(lines, unit, &calls[depth - i]);
-		frames[i].function = function_name(lines, &calls[depth - 1 - i]);
+		Dwarf_Die *function = &calls[depth - 1 - i];
+		frames[i].function = function_name(lines, function, linkage_name(function));
 	}
 	return count;
 }
@@ -291,6 +295,36 @@ static size_t find_line(struct lines *lines, uint64_t address, struct source_fra
 	if (unit)
 		*frames = place_of_address(lines, unit, address);
 	return unit && frames->file && frames->line;
+}
+
+/* dwarf_decl_file() takes DWARF 5's file 0, which Clang uses, for none. */
+static const char *file_of_definition(struct lines *lines, Dwarf_Die *function)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word index;
+	Dwarf_Die unit;
+	Dwarf_Files *files;
+	size_t count;
+
+	if (dwarf_formudata(dwarf_attr_integrate(function, DW_AT_decl_file, &attribute), &index) ||
+	    !dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) ||
+	    dwarf_getsrcfiles(&unit, &files, &count) || index >= count)
+		return NULL;
+	return full_path(lines, &unit, dwarf_filesrc(files, index, NULL, NULL));
+}
+
+static struct source_function describe_function(struct lines *lines, Dwarf_Die *function)
+{
+	const char *linked = linkage_name(function);
+	int line;
+
+	return (struct source_function){
+		.name = function_name(lines, function, linked),
+		.linkage_name = linked,
+		.file = file_of_definition(lines, function),
+		.line = dwarf_decl_line(function, &line) ? 0 : line,
+		.is_static = !dwarf_hasattr_integrate(function, DW_AT_external),
+	};
 }
 
 static size_t find_definition(struct lines *lines, uint64_t address, struct source_frame *frames,
@@ -369,6 +403,23 @@ bool image_line_at(struct image *image, uint64_t offset, struct source_frame *ou
 bool image_definition_at(struct image *image, uint64_t offset, struct source_frame *out)
 {
 	return look_up(image, offset, find_definition, out, 1);
+}
+
+size_t image_functions_at(struct image *image, uint64_t offset, struct source_function *out,
+			  size_t most)
+{
+	size_t size;
+	uint64_t address;
+	if (!image_code(image, offset, &size) || !linked_address(image, offset, &address))
+		return 0;
+
+	struct lines *lines = lock_lines(image);
+	Dwarf_Die *unit = lines ? owner_of(&lines->units, address) : NULL, calls[DEEPEST_SCOPE];
+	size_t count = unit ? min_u64(find_calls(lines, unit, address, calls), most) : 0;
+	for (size_t i = 0; i < count; i++)
+		out[i] = describe_function(lines, &calls[i]);
+	unlock_lines(image);
+	return count;
 }
 
 static uint64_t row_address(Dwarf_Lines *rows, size_t index)

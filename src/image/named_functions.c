@@ -3,6 +3,7 @@
 #include "image/bounds.h"
 #include "image/function_name.h"
 #include "image/internal.h"
+#include "image/qualifiers.h"
 
 struct name_search {
 	struct image *image;
@@ -138,7 +139,7 @@ bool image_find_stubs(struct image *image, const char *name, named_functions *ou
 	return finish(&search);
 }
 
-bool image_find_functions(struct image *image, const char *name, named_functions *out)
+static bool find_unqualified(struct image *image, const char *name, named_functions *out)
 {
 	struct name_search search = { .image = image,
 				      .name = function_name_of(name),
@@ -156,4 +157,53 @@ bool image_find_functions(struct image *image, const char *name, named_functions
 		visit_kernel_symbols(image->set, visit_kernel_alias, &search);
 	settle(image, out);
 	return finish(&search);
+}
+
+static bool keep_qualified(struct image *image, const char *qualifier, size_t length,
+			   named_functions *list)
+{
+	AUTO_TEXT struct text own = { 0 };
+	size_t kept = 0;
+
+	vec_for_each(function, list) {
+		const struct symbol *symbol = image_symbol_at(image, function->start);
+		if (!symbol)
+			continue;
+		struct function_origin origin = origin_of_symbol(image, symbol);
+		for (enum qualifier kind = QUALIFIER_VARIANT; kind <= QUALIFIER_DSO; kind++) {
+			own.size = 0;
+			qualifier_append(&own, kind, &origin);
+			if (own.size == length &&
+			    !memcmp(text_terminated(&own), qualifier, length)) {
+				list->items[kept++] = *function;
+				break;
+			}
+		}
+	}
+	list->count = kept;
+	return !own.failed;
+}
+
+/* Brackets may also be part of a name, so the whole of it is tried first. */
+bool image_find_functions(struct image *image, const char *name, named_functions *out)
+{
+	size_t whole = strlen(name), length = whole;
+	AUTO_FREE char *rest = strdup(name);
+	if (!rest)
+		return false;
+
+	for (;; rest[length] = '\0') {
+		if (!find_unqualified(image, rest, out))
+			return false;
+		if (out->count)
+			break;
+		if (!(length = last_qualifier(name, length)))
+			return true;
+	}
+	for (size_t start; whole > length; whole = start) {
+		start = last_qualifier(name, whole);
+		if (!keep_qualified(image, name + start, whole - start, out))
+			return false;
+	}
+	return true;
 }

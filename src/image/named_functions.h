@@ -1,5 +1,6 @@
 /* The functions of an image that a name means. Every option, trigger and library call that takes a
- * function's name comes here. function_name.h says how one may be spelt. */
+ * function's name comes here. function_name.h says how one may be spelt, and qualifiers.h what
+ * may follow it. */
 #ifndef IMAGE_NAMED_FUNCTIONS_H
 #define IMAGE_NAMED_FUNCTIONS_H
 

@@ -71,6 +71,7 @@ static void release_image(struct image *image)
 	binary_close(&image->code);
 	text_free(&image->linked_code);
 	free(image->places);
+	vec_free(&image->by_name);
 	vec_free(&image->unwind_rows);
 	free(image->code_path);
 	free(image->code_finding.problem);

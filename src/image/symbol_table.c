@@ -119,9 +119,12 @@ static void drop_aliases(struct symbol_table *table)
 			continue;
 		}
 		bool wins = is_better_alias(table, entry, &kept[count - 1], &scratch);
-		uint32_t dropped = wins ? kept[count - 1].node : entry->node;
-		if (dropped)
-			tree_shape_remove(&table->shape, dropped);
+		const struct symbol_entry *dropped = wins ? &kept[count - 1] : entry;
+		if (dropped->node)
+			tree_shape_remove(&table->shape, dropped->node);
+		if (strcmp(entry->name, kept[count - 1].name) != 0 &&
+		    !vec_push(&table->aliases, *dropped))
+			table->failed = true;
 		if (wins)
 			kept[count - 1] = *entry;
 	}
@@ -230,6 +233,8 @@ void symbol_table_free(struct symbol_table *table)
 	free((void *)table->names);
 	free(table->symbols);
 	vec_free(&table->entries);
+	vec_free(&table->aliases);
+	vec_free(&table->sources);
 	vec_free(&table->pieces);
 }
 

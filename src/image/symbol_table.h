@@ -16,11 +16,14 @@ struct symbol_entry {
 		uint32_t
 			outer; /* once sealed, 1 + the index of a symbol that encloses this, or 0 */
 	};
-	bool is_stub; /* a PLT stub that leads to `name` */
+	uint32_t source : 31; /* for a static, 1 + its index in `sources`; or 0 */
+	bool is_stub : 1;     /* a PLT stub that leads to `name` */
 };
 
 struct symbol_table {
 	VEC(struct symbol_entry) entries;
+	VEC(struct symbol_entry) aliases; /* those that settling has dropped */
+	VEC(const char *) sources;	  /* the names of source files, borrowed */
 	/* If not empty, the ranges that each symbol keeps where they overlap, in order. */
 	VEC(struct symbol) pieces;
 	bool demangles;
@@ -39,6 +42,13 @@ static inline void symbol_table_add(struct symbol_table *table, uint64_t start, 
 				      .name = name };
 	if (!vec_push(&table->entries, entry))
 		table->failed = true;
+}
+
+/* The source file of a static, or else "". */
+static inline const char *symbol_table_source(const struct symbol_table *table,
+					      const struct symbol_entry *entry)
+{
+	return entry->source ? table->sources.items[entry->source - 1] : "";
 }
 
 /* Orders by address, keeping the order of addition among equals. */

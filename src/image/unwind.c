@@ -239,8 +239,33 @@ bool unwind_entry_at(struct image *image, uint64_t offset, struct unwind_entry *
 		.handlers = extra_size && fde.cie.handlers_encoding != OMITTED
 				    ? read_pointer(&extra, fde.cie.handlers_encoding)
 				    : 0,
+		.place = found,
 	};
 	return true;
+}
+
+/* Entries link only forwards. So look for a length that reaches here, and let the index confirm it.
+ */
+bool unwind_entry_before(struct image *image, uint64_t place, struct unwind_entry *out)
+{
+	enum { LONGEST_ENTRY = 16 << 10 };
+	const struct binary *binary = image_binary(image);
+	uint64_t end, offset;
+	if (!binary_offset_of(binary, place, &end) || end > binary->size)
+		return false;
+
+	for (size_t size = 8; size <= min_u64(end, LONGEST_ENTRY); size += 4) {
+		struct span in = span_of(binary->bytes + end - size, size, binary->swapped);
+		if (span_u32(&in) != size - sizeof(uint32_t))
+			continue;
+		struct fde fde = read_fde(binary, place - size);
+		if (!fde.size)
+			return false;
+		if (binary_offset_of(binary, fde.start, &offset) &&
+		    unwind_entry_at(image, offset, out) && out->place == place - size)
+			return true;
+	}
+	return false;
 }
 
 uint64_t unwind_landing_pad(struct image *image, uint64_t offset)

@@ -11,9 +11,12 @@ struct unwind_entry {
 	/* It starts with a frame already set up, so it is jumped to and not called. */
 	bool continues_a_frame;
 	uint64_t handlers; /* the linked address of its table of landing pads, or 0 */
+	uint64_t place;	   /* its own linked address */
 };
 
 bool unwind_entry_at(struct image *image, uint64_t offset, struct unwind_entry *out);
+/* The one that ends at @place in .eh_frame. */
+bool unwind_entry_before(struct image *image, uint64_t place, struct unwind_entry *out);
 
 /* Where an exception lands that passes through the call that returns to @offset; or 0. */
 uint64_t unwind_landing_pad(struct image *image, uint64_t offset);

@@ -4,6 +4,7 @@
 #include <elf.h>
 
 #include "arch/x86/decode.h"
+#include "image/pieces.h"
 #include "profile/statements.h"
 
 /* From `offset` on, instructions ran `change` more times, modulo 2^64. */
@@ -97,9 +98,9 @@ static bool add_function(struct sweep *sweep, const struct symbol *symbol, const
 			 uint64_t calls)
 {
 	/* The compiler splits these off a function, which has been counted by then. */
-	const char *name = image_symbol_name(sweep->image, symbol);
+	const char *name = image_symbol_linkage_name(sweep->image, symbol);
 	struct source_frame source;
-	if (strstr(name, ".cold") || strstr(name, ".part.") ||
+	if (piece_of_symbol(sweep->image, symbol).kind || strstr(name, ".part.") ||
 	    !image_definition_at(sweep->image, symbol->start, &source))
 		return true;
 

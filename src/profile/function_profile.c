@@ -31,10 +31,11 @@ static int by_falling_total(const void *left, const void *right)
 	return order ? order : function_compare(a->function, b->function);
 }
 
-/* The dynamic linker has its own strcmp and more, which no program calls. */
-static bool is_in_linker(const struct function *function)
+static bool is_shown_as(const struct function *function, const char *name)
 {
-	return has_prefix(function->dso, "ld-linux") || has_prefix(function->dso, "ld-2.");
+	const char *rest = name;
+	return !strcmp(function->name, name) || (take_prefix(&rest, function->dso) &&
+						 *rest == ':' && !strcmp(function->name, rest + 1));
 }
 
 /* Whether @other is what @name means rather than @busier. */
@@ -42,8 +43,8 @@ static bool fits_better(const struct function *other, const struct function *bus
 			const char *name)
 {
 	if (other->image == busier->image)
-		return strcmp(other->name, name) == 0;
-	return is_in_linker(busier);
+		return is_shown_as(other, name);
+	return function_is_in_linker(busier);
 }
 
 static int find_function(const struct recording *recording, const struct call_outline *outline,

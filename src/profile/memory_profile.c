@@ -91,8 +91,9 @@ static uint64_t group_of_code(struct grouper *grouper, const struct access *acce
 		function_range_at(grouper->functions, mapping, ip).function;
 	group = grouper->profile->key == BY_LINE
 			? group_of_line(grouper, mapping, ip, function_label(function))
-			: group_of_names(grouper, intern(grouper, function->name),
-					 intern(grouper, function->dso));
+			: group_of_key(grouper, (struct access_group){
+							.function = function,
+							.owner = intern(grouper, function->dso) });
 	struct table_entry *entry =
 		group ? table_insert(&grouper->by_code, ip, (uintptr_t)mapping) : NULL;
 	if (entry)
@@ -175,7 +176,11 @@ int memory_profile_build(const struct recording *recording, const struct filter 
 	TRY(accesses_visit_all(recording, filter, progress,
 			       (struct access_visitor){ .visit = add_access, .context = &grouper },
 			       err, &profile->tally));
-	TRY(function_set_check(grouper.functions, err));
+	TRY(function_set_finish(grouper.functions, err));
+	if (profile->key == BY_FUNCTION)
+		vec_for_each(group, &profile->groups)
+			if (!(group->name = intern(&grouper, group->function->name)))
+				return fail_memory(err);
 	TRY(image_set_check(recording->images, err));
 
 	/* Sorting the latencies needs the room. */

@@ -16,6 +16,7 @@ struct access_group {
 	union {
 		const char *name;
 		uint64_t address;
+		const struct function *function; /* until the profile is built */
 	};
 	/* A function's file, a line's function or an address's process. A source is its own. */
 	const char *owner;

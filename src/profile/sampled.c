@@ -6,13 +6,17 @@
 
 typedef VEC(const struct function *) function_list;
 
+/* Says that the code is a part which its function calls, so that the two are one frame. */
+static const struct function outlined;
+
 struct builder {
 	struct sampled_profile *profile;
 	const struct perf_header *header; /* NULL to keep the parts of an event apart */
 	VEC(size_t) places;		  /* by event: one more than its place in the profile */
 	bool inlined;
 	/* By mapping and address: one more than where its functions start in `known`. They are
-	 * innermost first, and end with NULL. The second table is for return addresses. */
+	 * innermost first, and end with NULL or `outlined`. The second table is for return
+	 * addresses. */
 	struct table starts, return_starts;
 	function_list known;
 	function_list path; /* of the current sample, innermost first */
@@ -37,10 +41,11 @@ static bool learn_address(struct builder *builder, const struct mapping *mapping
 	     left; left--)
 		if (!vec_push(&builder->known, inlined[left - 1]))
 			return false;
-	const struct function *function =
-		is_estimate_mark(address) ? function_estimate_mark()
-					  : function_range_at(set, mapping, address).function;
-	return vec_push(&builder->known, function) && vec_push(&builder->known, NULL);
+	struct function_range range = { .function = function_estimate_mark() };
+	if (!is_estimate_mark(address))
+		range = function_range_at(set, mapping, address);
+	return vec_push(&builder->known, range.function) &&
+	       vec_push(&builder->known, range.is_outlined ? &outlined : NULL);
 }
 
 /* NULL when out of memory. Valid until the next call. */
@@ -79,6 +84,7 @@ static bool find_path(struct builder *builder, const struct item *item)
 	struct chain_reader reader = chain_reader_of(&item->sample);
 	struct chain_frame frame = { .address = item->sample.ip,
 				     .mode = item->sample.misc & MISC_CPUMODE_MASK };
+	bool was_outlined = false;
 
 	builder->path.count = 0;
 	for (size_t depth = 0; !depth || chain_next(&reader); depth++) {
@@ -87,10 +93,13 @@ static bool find_path(struct builder *builder, const struct item *item)
 		if (!functions)
 			return false;
 		size_t count = 0;
-		while (functions[count])
+		while (functions[count] && functions[count] != &outlined)
 			count++;
-		if (depth == 1 && functions[count - 1] == *vec_last(&builder->path))
+		bool repeats = depth && functions[count - 1] == *vec_last(&builder->path);
+		if (repeats && depth == 1)
 			continue;
+		builder->path.count -= repeats && was_outlined;
+		was_outlined = functions[count];
 		for (size_t at = 0; at < count; at++)
 			if (!vec_push(&builder->path, functions[at]))
 				return false;
@@ -231,6 +240,8 @@ int sampled_profile_build(const struct recording *recording, const struct profil
 	out->functions = function_set_create();
 	if (!out->functions)
 		return fail_memory(err);
+	if (options->inlined)
+		function_set_use_inlined(out->functions);
 
 	const struct perf_header *header = recording_header(recording);
 	AUTO(builder_free)
@@ -241,7 +252,7 @@ int sampled_profile_build(const struct recording *recording, const struct profil
 	close_gaps(out);
 	if (options->event)
 		TRY(choose_event(out, options->event, err));
-	return function_set_check(out->functions, err);
+	return function_set_finish(out->functions, err);
 }
 
 void sampled_profile_free(struct sampled_profile *profile)

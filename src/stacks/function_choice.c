@@ -15,7 +15,7 @@ struct typed_name {
 struct chosen_code {
 	struct typed_name *typed;
 	uint64_t start, end;
-	const char *function; /* as reports call it */
+	const struct function *function; /* in the choice's own set, which is never finished */
 	bool is_resolver, is_stub;
 };
 
@@ -119,8 +119,7 @@ static bool add_code(struct function_choice *choice, struct image *image, struct
 		model.start = function->start;
 		model.end = function->end;
 		model.is_resolver = function->is_resolver;
-		model.function =
-			function_range_at(choice->functions, &whole, model.start).function->name;
+		model.function = function_range_at(choice->functions, &whole, model.start).function;
 		if (!vec_push(&searched->code, model))
 			return false;
 	}
@@ -182,43 +181,68 @@ static bool is_typed_as_shown(struct function_choice *choice, const struct image
 	return is_typed;
 }
 
-/* A NULL @offset stands for the whole function. perf's names for stubs can be false. */
-static bool is_code_of(const struct chosen_code *code, const uint64_t *offset, const char *shown)
+/* A whole function, or else the code at an offset. */
+struct asked_code {
+	struct image *image;
+	const struct function *function;
+	uint64_t offset;
+	const char *shown; /* may be NULL for the second */
+};
+
+/* For functions of different sets. One that was only inlined has no symbol. */
+static bool are_the_same(const struct function *a, const struct function *b)
 {
-	if (offset && (*offset < code->start || *offset >= code->end))
-		return false;
-	return !shown || (offset && code->is_stub) || strcmp(shown, code->function) == 0;
+	if (!a->origin || !b->origin)
+		return !a->origin && !b->origin && !strcmp(a->name, b->name);
+	if (a->origin->symbol && b->origin->symbol && !image_is_generated(a->image))
+		return a->origin->symbol == b->origin->symbol;
+	return !strcmp(a->origin->linkage_name, b->origin->linkage_name);
 }
 
-static bool has(struct function_choice *choice, struct image *image, const uint64_t *offset,
-		const char *shown)
+/* perf's names for stubs can be false. */
+static bool is_code_of(const struct chosen_code *code, const struct asked_code *asked)
 {
-	const struct searched_image *known = searched(choice, image);
+	if (asked->function)
+		return are_the_same(asked->function, code->function);
+	return asked->offset >= code->start && asked->offset < code->end &&
+	       (!asked->shown || code->is_stub || !strcmp(asked->shown, code->function->name));
+}
+
+static bool has(struct function_choice *choice, struct asked_code asked)
+{
+	const struct searched_image *known = searched(choice, asked.image);
+	const struct function_origin *origin = asked.function ? asked.function->origin : NULL;
 	bool is_resolver = false, is_chosen = false;
 
 	for (size_t i = 0; known && i < known->code.count; i++) {
 		const struct chosen_code *code = &known->code.items[i];
-		if (code->is_resolver && is_code_of(code, offset, shown))
+		if (code->is_resolver && is_code_of(code, &asked))
 			is_resolver = code->typed->met_resolver = true;
 	}
 	if (is_resolver)
 		return false;
 	for (size_t i = 0; known && i < known->code.count; i++)
-		if (is_code_of(&known->code.items[i], offset, shown))
+		if (is_code_of(&known->code.items[i], &asked))
 			is_chosen = known->code.items[i].typed->is_met = true;
-	return (shown && is_typed_as_shown(choice, image, shown)) || is_chosen;
+	if (origin)
+		is_chosen |= is_typed_as_shown(choice, asked.image, origin->name);
+	return (asked.shown && is_typed_as_shown(choice, asked.image, asked.shown)) || is_chosen;
 }
 
 bool function_choice_has(struct function_choice *choice, const struct function *function)
 {
-	return !choice || has(choice, function->image, NULL, function->name) ||
+	struct asked_code asked = { .image = function->image,
+				    .function = function,
+				    .shown = function->name };
+	return !choice || has(choice, asked) ||
 	       (function->label && is_typed_as_shown(choice, function->image, function->label));
 }
 
 bool function_choice_has_code(struct function_choice *choice, struct image *image, uint64_t offset,
 			      const char *shown)
 {
-	return !choice || has(choice, image, &offset, shown);
+	return !choice ||
+	       has(choice, (struct asked_code){ .image = image, .offset = offset, .shown = shown });
 }
 
 bool function_choice_is_in(struct function_choice *choice, struct image *image)

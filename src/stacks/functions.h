@@ -1,17 +1,20 @@
-/* The functions of a recording, one for each name in each image. So overloads are one function,
- * and `foo.cold` is part of `foo`. Code with no symbol is named by its unwind entry, as in
- * "gzip+0x4a30", and is "[unknown]" without one. Any thread may use a set. */
+/* The functions of a recording: one for each symbol, with the pieces that were split off it. In
+ * generated code there is one for each name. Code with no symbol is named by its unwind entry, as
+ * in "gzip+0x4a30", and is "[unknown]" without one. Any thread may use a set. */
 #ifndef STACKS_FUNCTIONS_H
 #define STACKS_FUNCTIONS_H
 
+#include "image/qualifiers.h"
 #include "system/system.h"
 
 struct function {
-	const char *name;
+	const char *name;    /* others in its image may have it too, until the set is finished */
 	const char *dso;     /* the image's short name, or "[unknown]" */
 	struct image *image; /* NULL if nothing was mapped */
 	const char *label;   /* see function_label(); or NULL */
-	bool forks;	     /* a new process may start in it, with a copy of the stack */
+	/* What it is known by; NULL for code with no symbol. */
+	const struct function_origin *origin;
+	bool forks; /* a new process may start in it, with a copy of the stack */
 };
 
 /* For an output that has no place for the dso. Code with no name is called as in "[libz.so.1]". */
@@ -20,12 +23,16 @@ static inline const char *function_label(const struct function *function)
 	return function->label ? function->label : function->name;
 }
 
+/* The dynamic linker has its own strcmp and more, which no program calls. */
+bool function_is_in_linker(const struct function *function);
+
 /* The function that an address is in, and the range of code around it. */
 struct function_range {
 	const struct function *function;
 	uint64_t start, end; /* the addresses of the symbol or unwind entry, or 0 */
 	bool is_part;	     /* the compiler split it off, and it runs in its owner's frame */
-	bool is_thunk;	     /* it only passes a branch on */
+	bool is_thunk;	     /* it opens no frame: mostly it only passes a branch on */
+	bool is_outlined;    /* it is a part that its owner calls, and so a thunk too */
 	bool saves_context;  /* like setjmp, it can return again later */
 	bool has_others;     /* some addresses in its range belong to others */
 };
@@ -35,15 +42,21 @@ struct function_set;
 /* NULL when out of memory. */
 struct function_set *function_set_create(void);
 void function_set_destroy(struct function_set *set);
+/* Makes a function one with its inlined instances. Call it before any is asked for. */
+void function_set_use_inlined(struct function_set *set);
 /* Fails if an answer below was wrong for want of memory. They are never NULL. */
 int function_set_check(const struct function_set *set, struct hind_error *err);
+/* The same, and gives each function so far a name of its own, as in "work(int)" or "init[net.c]".
+ * No other thread may be using the set. Earlier names stay valid. */
+int function_set_finish(struct function_set *set, struct hind_error *err);
 
 /* @mapping holds @ip, or is NULL. These take a lock, so keep the answers that will be needed
  * again. */
 struct function_range function_range_at(struct function_set *set, const struct mapping *mapping,
 					uint64_t ip);
-const struct function *function_named(struct function_set *set, struct image *image,
-				      const char *name);
+/* Takes a piece for a function of its own. */
+const struct function *function_of_symbol(struct function_set *set, struct image *image,
+					  const struct symbol *symbol);
 /* Stands in a call path before the part that is an estimate. */
 const struct function *function_estimate_mark(void);
 

@@ -168,6 +168,8 @@ int stack_pass_open(const struct recording *recording, const struct pass_options
 					    .latencies = &profile->latencies,
 					    .hints = profile->hints };
 	profile_clear(profile);
+	if (options->inlined)
+		function_set_use_inlined(profile->functions);
 	profile->times_pauses = trace_times_pauses(&recording->trace);
 
 	int status = start_pass(pass, options, err);
@@ -196,7 +198,7 @@ static int finish_pass(struct stack_pass *pass, struct hind_error *err)
 	if (profile->latencies.failed || profile->hints->failed)
 		return fail_memory(err);
 	hints_rewind(profile->hints);
-	return function_set_check(profile->functions, err);
+	return function_set_finish(profile->functions, err);
 }
 
 int stack_pass_step(struct stack_pass *pass, struct hind_error *err)

@@ -123,5 +123,5 @@ int perf_profile_fill(const struct recording *recording, const struct profile_op
 	latencies_finish(&profile->latencies);
 	if (profile->latencies.failed)
 		return fail_memory(err);
-	return function_set_check(profile->functions, err);
+	return function_set_finish(profile->functions, err);
 }

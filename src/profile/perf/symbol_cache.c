@@ -47,9 +47,9 @@ static struct symbol_range describe(struct function_set *functions, const struct
 	struct symbol_range range = { .own = *place.function, .function = place.function };
 
 	if (symbol) {
-		const char *name = image_symbol_name(mapping->image, symbol);
-		range = range_of_symbol(mapping->image, symbol, name);
-		range.function = function_named(functions, mapping->image, name);
+		const struct function *own = function_of_symbol(functions, mapping->image, symbol);
+		range = range_of_symbol(mapping->image, symbol, own->name);
+		range.function = own;
 	} else if (place.start) {
 		range.start = offset - (ip - place.start);
 		range.end = offset + (place.end - ip);

@@ -9,7 +9,7 @@
 /* A symbol, or what stands in for one. There is one of each, so they compare by address. */
 struct symbol_range {
 	struct function own; /* first, so that the two convert */
-	/* What a call path has for it: `own` as in perf, and else the set's of that name. */
+	/* What a call path has for it: `own` as in perf, and else the set's for that symbol. */
 	const struct function *function;
 	const struct function *owner; /* as function_range_at() says; NULL as in perf */
 	uint64_t start, end;	      /* offsets within the image; without one, an address */
