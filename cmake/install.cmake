@@ -21,6 +21,10 @@ set_property(TARGET hindtrace_static PROPERTY INTERFACE_LINK_LIBRARIES
 
 install(TARGETS hindtrace_command)
 install(TARGETS hindtrace_plugin LIBRARY DESTINATION ${plugin_folder})
+if(TARGET hindtrace_init)
+  install(TARGETS hindtrace_machine_plugin hindtrace_init
+    LIBRARY DESTINATION ${plugin_folder} RUNTIME DESTINATION ${plugin_folder})
+endif()
 install(TARGETS hindtrace hindtrace_static EXPORT hindtrace
   INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(FILES include/hindtrace.h TYPE INCLUDE)

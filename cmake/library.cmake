@@ -1,8 +1,9 @@
 # libhindtrace. The command and the tests link hindtrace_internal, which hides nothing.
 
 file(GLOB library_sources CONFIGURE_DEPENDS src/*/*.c src/*/*/*.c)
-# The last two run inside the recorded program.
-list(FILTER library_sources EXCLUDE REGEX "/src/(cli|translate/runtime|emulate/plugin)/[^/]*$")
+# All but the first run inside the recorded program, or inside QEMU.
+list(FILTER library_sources EXCLUDE REGEX
+  "/src/(cli|translate/runtime|emulate/(plugin|machine_plugin|init))/[^/]*$")
 include(${CMAKE_CURRENT_LIST_DIR}/translator.cmake)
 
 add_library(hindtrace_objects OBJECT ${library_sources})

@@ -11,7 +11,7 @@
 
 #define DEFAULT_TRACE "intel_pt//u"
 
-static void print_advice(enum advice_kind kind, const char *message)
+void print_advice(enum advice_kind kind, const char *message)
 {
 	(kind == ADVICE_WARNING ? print_warning : print_message)("%s", message);
 }
@@ -194,6 +194,13 @@ static int record(struct record_settings *settings, struct hind_error *err)
 	struct event_options *events = &settings->events;
 	request->events = events->items;
 	request->event_count = events->count;
+	const struct machine_choice *machine = &settings->machine;
+	if (machine->kernel)
+		return record_with_kernel(settings, err);
+	if (machine->modules || machine->append || machine->processor || machine->memory_size)
+		return fail(err, HIND_ERR_ARGUMENT,
+			    "--modules, --append, --processor and --memory are for a guest; add "
+			    "--emulate --kernel IMAGE");
 	if (settings->emulate || settings->translate || settings->timing)
 		return record_in_software(settings, err);
 
@@ -294,6 +301,7 @@ const struct command record_command = {
 		(const struct example[]){
 			{ "-- ls -l", "Record all that ls does." },
 			{ "--timing calls -- ./app", "Translate, and time each call." },
+			{ "--emulate --kernel bzImage -- ls", "Boot a kernel, and trace it too." },
 			{ "-S1M -- ./server", "Keep only the last moments." },
 			{ "--trigger abort -- ./test", "Keep what led to abort()." },
 			{ "--trigger serve --slower-than 5ms -p 1234", "Keep the slowest calls." },

@@ -4,6 +4,7 @@
 
 #include "base/options.h"
 #include "base/text.h"
+#include "emulate/machine/machine.h"
 #include "image/path.h"
 #include "record/plan/plan.h"
 #include "record/slow_calls.h"
@@ -27,6 +28,7 @@ struct record_settings {
 	bool no_build_ids, no_build_id_cache;
 	bool translate, emulate, dry_run, quiet;
 	enum timing_choice timing;
+	struct machine_choice machine;
 	const char *const *command_line; /* ends with NULL */
 };
 
@@ -50,6 +52,11 @@ int conclude_software_recording(const struct record_settings *settings,
 int record_by_translation(const struct record_settings *settings, struct hind_error *err,
 			  bool *refused);
 int record_by_emulation(const struct record_settings *settings, struct hind_error *err);
+int record_with_kernel(struct record_settings *settings, struct hind_error *err);
+
+/* It is beside the command in a build folder, and under the library folder once installed. */
+int find_own_file(const char *name, struct hind_error *err, struct path *out);
+void print_advice(enum advice_kind kind, const char *message);
 
 /* For the end of a recording. */
 void put_count(struct text *text, uint64_t count, const char *one, const char *many);

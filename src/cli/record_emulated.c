@@ -4,19 +4,19 @@
 #include "cli/record.h"
 #include "emulate/emulate.h"
 
-/* It is beside the command in a build folder, and under the library folder once installed. */
-static int find_plugin(struct text *path, struct hind_error *err)
+int find_own_file(const char *name, struct hind_error *err, struct path *out)
 {
 	AUTO_FREE char *folder = realpath("/proc/self/exe", NULL);
 	if (!folder)
-		return fail_errno(err, "cannot find the QEMU plugin through /proc/self/exe");
+		return fail_errno(err, "cannot find %s through /proc/self/exe", name);
 	*strrchr(folder, '/') = '\0';
-	text_printf(path, "%s/" PLUGIN_NAME, folder);
-	if (access(text_terminated(path), F_OK)) {
-		path->size = 0;
-		text_printf(path, "%s/" INSTALLED_PLUGIN_FOLDER "/" PLUGIN_NAME, folder);
-	}
-	return path->failed ? fail_memory(err) : 0;
+	*out = path_of("%s/%s", folder, name);
+	if (access(out->text, F_OK))
+		*out = path_of("%s/" INSTALLED_PLUGIN_FOLDER "/%s", folder, name);
+	AUTO_FREE char *plain = realpath(out->text, NULL);
+	if (plain)
+		*out = path_of("%s", plain);
+	return 0;
 }
 
 static void warn_of_faults(const struct emulator_faults *faults)
@@ -30,8 +30,8 @@ static void warn_of_faults(const struct emulator_faults *faults)
 
 int record_by_emulation(const struct record_settings *settings, struct hind_error *err)
 {
-	AUTO_TEXT struct text plugin = { 0 };
-	TRY(find_plugin(&plugin, err));
+	struct path plugin;
+	TRY(find_own_file(PLUGIN_NAME, err, &plugin));
 	const char *qemu = getenv("HINDTRACE_QEMU");
 	if (settings->request.call_graph == CALL_GRAPH_LBR && !settings->quiet)
 		print_message(
@@ -39,7 +39,7 @@ int record_by_emulation(const struct record_settings *settings, struct hind_erro
 			"the trace gives exact call stacks instead");
 
 	struct emulator_paths paths = { .qemu = qemu && qemu[0] ? qemu : NULL,
-					.plugin = text_terminated(&plugin) };
+					.plugin = plugin.text };
 	struct software_request request;
 	TRY(prepare_software_request(settings, err, &request));
 	if (settings->dry_run) {

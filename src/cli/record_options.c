@@ -93,6 +93,15 @@ static int option_aux_sample(void *field, const char *value, struct hind_error *
 	return 0;
 }
 
+static int option_memory(void *field, const char *value, struct hind_error *err)
+{
+	TRY(parse_size(value, err, field));
+	uint64_t size = *(uint64_t *)field;
+	return size >= SMALLEST_MACHINE && size <= LARGEST_MACHINE
+		       ? 0
+		       : fail(err, HIND_ERR_ARGUMENT, "the guest takes from 128M to 3G");
+}
+
 /* A number alone counts pages. */
 static int parse_ring_size(const char *text, struct hind_error *err, uint64_t *out)
 {
@@ -216,6 +225,18 @@ static const struct option_spec target_options[] = {
 	{ 0 },
 };
 
+static const struct option_spec machine_options[] = {
+	{ 0, "kernel", "FILE", option_string, FIELD(machine.kernel),
+	  "boot this vmlinuz, vmlinux or build tree, and trace it with the program" },
+	{ 0, "modules", "FOLDER", option_string, FIELD(machine.modules),
+	  "where its modules are (the lib/modules beside its boot folder)" },
+	{ 0, "append", "OPTIONS", option_string, FIELD(machine.append), "add these boot options" },
+	{ 0, "processor", "MODEL", option_string, FIELD(machine.processor),
+	  "as for QEMU's -cpu, such as Skylake-Client (max)" },
+	{ 0, "memory", "SIZE", option_memory, FIELD(machine.memory_size), "the guest's RAM (1G)" },
+	{ 0 },
+};
+
 static const struct option_spec storage_options[] = {
 	{ 'm', "mmap-pages", "PAGES[,AUX]", option_ring_sizes, FIELD(request),
 	  "the buffers for records and for trace, in pages or with a unit" },
@@ -233,6 +254,7 @@ const struct option_group record_option_groups[] = {
 	{ .title = "Options", .options = general_options },
 	{ .title = "Events", .options = event_options },
 	{ .title = "Target", .options = target_options },
+	{ .title = "A kernel under --emulate", .options = machine_options },
 	{ .title = "Buffers and code", .options = storage_options },
 	{ 0 },
 };

@@ -1,24 +1,11 @@
 #include "emulate/flow.h"
 
+#include "emulate/flow_step.h"
+
 /* What entering a signal handler is taken to cost. */
 enum { SIGNAL_TICKS = 1000 * TICKS_PER_NS };
 /* It leaves room for the times of two tracepoints. */
 enum { SHORTEST_SYSCALL_NS = 4 };
-
-static uint64_t end_of(const struct guest_block *block)
-{
-	return block->start + block->size;
-}
-
-static uint64_t last_of(const struct guest_block *block)
-{
-	return end_of(block) - block->last_size;
-}
-
-static bool is_inside(const struct guest_block *block, uint64_t ip)
-{
-	return ip - block->start < block->size;
-}
 
 /* Stops the trace at a call and again at its target, which takes a decoder once over the call. */
 static void mark_call(struct pt_encoder *encoder, const struct guest_block *block)
@@ -32,8 +19,7 @@ static void mark_call(struct pt_encoder *encoder, const struct guest_block *bloc
 /* A recursion of nothing but direct calls and jumps needs no packets, so a decoder would go round
  * it once. It shows as a call that comes again with no packet between, and each round is then
  * marked. */
-static NEVER_INLINE void check_for_recursion(struct guest_flow *flow,
-					     const struct guest_block *block)
+NEVER_INLINE void flow_check_for_recursion(struct guest_flow *flow, const struct guest_block *block)
 {
 	uint64_t call = end_of(block);
 	for (uint32_t i = 0; i < flow->silent_count; i++) {
@@ -48,45 +34,6 @@ static NEVER_INLINE void check_for_recursion(struct guest_flow *flow,
 	}
 	if (flow->silent_count < MOST_SILENT_CALLS)
 		flow->silent_calls[flow->silent_count++] = call;
-}
-
-static ALWAYS_INLINE void note_direct_call(struct guest_flow *flow, const struct guest_block *block)
-{
-	if (flow->silent_count) {
-		check_for_recursion(flow, block);
-		return;
-	}
-	flow->silent_calls[flow->silent_count++] = end_of(block);
-	flow->recursive_call = 0;
-}
-
-/* Encodes the whole of @block, if it is a near branch or none that can lead to @next. */
-static ALWAYS_INLINE bool encode_block(struct guest_flow *flow, struct pt_encoder *encoder,
-				       const struct guest_block *block, uint64_t next)
-{
-	bool reaches_target = next == block->target;
-	if (LIKELY(block->kind == BLOCK_CONDITIONAL)) {
-		if (UNLIKELY(!(reaches_target | (next == end_of(block)))))
-			return false;
-		pt_encode_elapse(encoder, block->instructions);
-		pt_encode_conditional(encoder, next != end_of(block));
-		flow->silent_count = 0;
-		return true;
-	}
-	if (block->kind <= BLOCK_CALL ? !reaches_target : block->kind == BLOCK_KERNEL_ENTRY)
-		return false;
-	pt_encode_elapse(encoder, block->instructions);
-	if (block->kind == BLOCK_CALL || block->kind == BLOCK_INDIRECT_CALL)
-		pt_encode_call(encoder, end_of(block));
-	if (block->kind == BLOCK_CALL)
-		note_direct_call(flow, block);
-	else if (block->kind > BLOCK_CALL)
-		flow->silent_count = 0;
-	if (block->kind == BLOCK_RETURN)
-		pt_encode_return(encoder, next);
-	else if (block->kind > BLOCK_CALL)
-		pt_encode_indirect(encoder, next);
-	return true;
 }
 
 /* Only whole blocks are counted, so the time of a part is a share by bytes. */

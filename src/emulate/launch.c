@@ -135,7 +135,7 @@ int launch_resolve(struct launch *launch, struct hind_error *err)
 	return fail(err, HIND_ERR_LIMIT, "cannot run %s: too many levels of #!", first_path);
 }
 
-static void put_path_option(struct text *option, const char *prefix, const char *path)
+void put_path_option(struct text *option, const char *prefix, const char *path)
 {
 	text_string(option, prefix);
 	for (; *path; path++)

@@ -30,6 +30,9 @@ int launch_resolve(struct launch *launch, struct hind_error *err);
 int launch_wrap(struct launch *launch, struct channel *channel, int channel_id, struct ring *ring,
 		struct hind_error *err);
 
+/* Appends @prefix and @path to an option of QEMU's, in which a comma has to be doubled. */
+void put_path_option(struct text *option, const char *prefix, const char *path);
+
 /* QEMU and its libraries would obey some of the program's variables. So QEMU gets those with the
  * case of their first letter changed, and the plugin changes it back. Returns whether @entry is
  * one. */

@@ -145,7 +145,9 @@ static bool find_local_vdso(struct image *image)
 {
 	const struct image_description *wanted = &image->description;
 	const char *symfs = image->set->symfs;
-	if (try_caches(image->set, &wanted->build_id, "vdso", try_code, image) ||
+	const char *folder = image->set->kcore_folder;
+	if ((folder && try_code(image, path_of("%s/vdso", folder).text)) ||
+	    try_caches(image->set, &wanted->build_id, "vdso", try_code, image) ||
 	    (*symfs && try_code(image, path_under(symfs, wanted->path).text)))
 		return true;
 	if (!wanted->build_id.size && (!image->set->is_running_kernel || image->anchor))

@@ -63,6 +63,9 @@ void perf_write_task(struct perf_writer *writer, const struct perf_origin *origi
 /* @type is RECORD_SWITCH or RECORD_SWITCH_CPU_WIDE. */
 void perf_write_switch(struct perf_writer *writer, const struct perf_origin *origin,
 		       enum record_type type, const struct perf_switch *change);
+/* Says that the kernel has @size bytes of @code at @address from now on. */
+void perf_write_kernel_code(struct perf_writer *writer, const struct perf_origin *origin,
+			    uint64_t address, const uint8_t *code, size_t size);
 /* For the thread in @origin. */
 void perf_write_itrace_start(struct perf_writer *writer, const struct perf_origin *origin);
 void perf_write_aux(struct perf_writer *writer, const struct perf_origin *origin,

@@ -1,7 +1,7 @@
 /* The layout of each kind of record. */
 #include "perfdata/writer_state.h"
 
-enum { IDS_PER_RECORD = (RECORD_MAX_SIZE - 16) / ID_INDEX_ENTRY_SIZE };
+enum { IDS_PER_RECORD = (RECORD_MAX_SIZE - 16) / ID_INDEX_ENTRY_SIZE, LONGEST_POKE = 32 << 10 };
 
 static void put_string(struct text *body, const char *string)
 {
@@ -96,6 +96,21 @@ void perf_write_switch(struct perf_writer *writer, const struct perf_origin *ori
 	int32_t other[] = { change->other_pid, change->other_tid };
 	perf_write_sideband(writer, origin, type, misc, other,
 			    type == RECORD_SWITCH_CPU_WIDE ? sizeof(other) : 0);
+}
+
+/* As TEXT_POKE records with no old bytes. */
+void perf_write_kernel_code(struct perf_writer *writer, const struct perf_origin *origin,
+			    uint64_t address, const uint8_t *code, size_t size)
+{
+	for (size_t done = 0; done < size; done += LONGEST_POKE) {
+		uint16_t lengths[] = { 0, min_u64(size - done, LONGEST_POKE) };
+		struct text *body = writer_begin_record(writer, RECORD_TEXT_POKE, MISC_KERNEL);
+		put_u64(body, address + done);
+		text_bytes(body, lengths, sizeof(lengths));
+		text_bytes(body, code + done, lengths[1]);
+		text_repeat(body, 0, -(sizeof(lengths) + lengths[1]) % 8);
+		end_with_trailer(writer, origin);
+	}
 }
 
 void perf_write_itrace_start(struct perf_writer *writer, const struct perf_origin *origin)

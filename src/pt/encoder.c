@@ -199,6 +199,13 @@ void pt_encode_interrupt(struct pt_encoder *encoder, uint64_t ip)
 	pt_encode_disable(encoder);
 }
 
+void pt_encode_handler(struct pt_encoder *encoder, uint64_t ip, uint64_t handler)
+{
+	catch_up(encoder);
+	put_ip(encoder, OPCODE_FUP, ip);
+	put_ip(encoder, OPCODE_TIP, handler);
+}
+
 void pt_encode_overflow(struct pt_encoder *encoder, uint64_t ip)
 {
 	catch_up(encoder);

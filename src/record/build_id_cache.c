@@ -62,18 +62,6 @@ static bool is_there(const struct build_id_cache *cache, const struct identified
 	return !stat(path.text, &found) && found.st_size >= status->st_size;
 }
 
-/* Those that lead to @path. */
-static int make_folders(struct path path, struct hind_error *err)
-{
-	for (char *slash = path.text; *slash && (slash = strchr(slash + 1, '/'));) {
-		*slash = '\0';
-		if (mkdir(path.text, 0755) && errno != EEXIST)
-			return fail_errno(err, "cannot create %s", path.text);
-		*slash = '/';
-	}
-	return 0;
-}
-
 /* Deleting or renaming it changes only its ctime. */
 static bool is_unchanged(int fd, const struct stat *then)
 {
@@ -115,7 +103,7 @@ static int save_code(const struct build_id_cache *cache, struct copy *copy, stru
 		     struct hind_error *err)
 {
 	TRY(make_folders(path, err));
-	if (copy->code->kind == IMAGE_FILE)
+	if (copy->code->kind == IMAGE_FILE || copy->fd >= 0)
 		return save_file(copy, path, err);
 	if (copy->code->kind == IMAGE_KERNEL)
 		return save_copy(cache->kallsyms, path, err);

@@ -118,7 +118,8 @@ static bool is_elf(int fd)
 static int see_open_file(struct build_ids *ids, const char *path, const struct open_file *file,
 			 struct hind_error *err, const struct identified_code **out)
 {
-	struct identified_code code = { .kind = IMAGE_FILE, .path = path };
+	struct identified_code code = { .kind = strcmp(path, VDSO_NAME) ? IMAGE_FILE : IMAGE_VDSO,
+					.path = path };
 	uint64_t version = file_version_of(&file->status);
 	*out = table_pointer(&ids->by_file_version, hash_path(path), version);
 	if (*out)
@@ -142,6 +143,13 @@ int build_ids_see_file(struct build_ids *ids, const char *path, const char *sour
 		return see_vdso(ids, err, out);
 	AUTO(close_file) struct open_file file = open_file(source);
 	return see_open_file(ids, path, &file, err, out);
+}
+
+int build_ids_see_other_vdso(struct build_ids *ids, const char *source, struct hind_error *err)
+{
+	const struct identified_code *code;
+	AUTO(close_file) struct open_file file = open_file(source);
+	return see_open_file(ids, VDSO_NAME, &file, err, &code);
 }
 
 void build_ids_mark_map(const struct identified_code *code, struct perf_mmap *map)

@@ -28,6 +28,8 @@ struct build_ids {
  * and is the same for each mapping of the same build. */
 int build_ids_see_file(struct build_ids *ids, const char *path, const char *source,
 		       struct hind_error *err, const struct identified_code **out);
+/* The same for the vdso of another kernel, of which @source is a copy. */
+int build_ids_see_other_vdso(struct build_ids *ids, const char *source, struct hind_error *err);
 /* Makes @map say which build it is of. */
 void build_ids_mark_map(const struct identified_code *code, struct perf_mmap *map);
 

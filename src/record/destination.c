@@ -15,6 +15,17 @@ int create_private(const char *path, struct hind_error *err, struct output *out)
 	return 0;
 }
 
+int make_folders(struct path path, struct hind_error *err)
+{
+	for (char *slash = path.text; *slash && (slash = strchr(slash + 1, '/'));) {
+		*slash = '\0';
+		if (mkdir(path.text, 0755) && errno != EEXIST)
+			return fail_errno(err, "cannot create %s", path.text);
+		*slash = '/';
+	}
+	return 0;
+}
+
 int save_bytes(const void *bytes, size_t size, struct path path, struct hind_error *err)
 {
 	AUTO(output_close) struct output output = { .fd = -1 };
@@ -49,11 +60,16 @@ static bool is_recording_folder(const char *path)
 	return is_folder(path_of("%s/" KCORE_FOLDER, path).text);
 }
 
-/* Only what --kcore puts in a folder is removed, so one that holds anything else stays. */
+/* Only what a recorder puts in a folder is removed, so one that holds anything else stays. */
 static void remove_recording(const char *path)
 {
-	static const char *const members[] = { KCORE_FOLDER "/kcore", KCORE_FOLDER "/kallsyms",
-					       KCORE_FOLDER "/modules", KCORE_FOLDER, "data" };
+	static const char *const members[] = { KCORE_FOLDER "/kcore",
+					       KCORE_FOLDER "/kallsyms",
+					       KCORE_FOLDER "/modules",
+					       KCORE_FOLDER "/vdso",
+					       KCORE_FOLDER,
+					       CONSOLE_FILE,
+					       "data" };
 	if (!unlink(path) || !is_recording_folder(path))
 		return;
 	for (size_t i = 0; i < COUNT_OF(members); i++)
@@ -85,9 +101,10 @@ int destination_open(const char *name, bool as_folder, struct hind_error *err,
 	struct stat status;
 	bool is_special = !stat(name, &status) && !S_ISREG(status.st_mode) && !replaces_folder;
 	if (as_folder && (to_stdout || is_special))
-		return fail(err, HIND_ERR_ARGUMENT,
-			    "--kcore writes a folder, which cannot go to %s; give -o a new name",
-			    to_stdout ? "a pipe" : name);
+		return fail(
+			err, HIND_ERR_ARGUMENT,
+			"--kcore and --kernel write a folder, which cannot go to %s; give -o a new name",
+			to_stdout ? "a pipe" : name);
 	if (to_stdout && isatty(STDOUT_FILENO))
 		return fail(err, HIND_ERR_ARGUMENT,
 			    "will not write a recording to a terminal; name a file with -o");

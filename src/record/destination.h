@@ -8,6 +8,8 @@
 #include "perfdata/writer.h"
 
 #define KCORE_FOLDER "kcore_dir"
+/* What an emulated kernel printed. */
+#define CONSOLE_FILE "console"
 
 /* A recording holds addresses and memory of the kernel and of other users, so as in perf. */
 enum { PRIVATE_FILE = 0600, PRIVATE_FOLDER = 0700 };
@@ -43,6 +45,8 @@ bool standard_error_is_closed(void);
 
 /* As output_create(), for a file that only its owner can read. */
 int create_private(const char *path, struct hind_error *err, struct output *out);
+/* Those that lead to @path. */
+int make_folders(struct path path, struct hind_error *err);
 /* These write a whole file, which only its owner can read, or none. */
 int save_bytes(const void *bytes, size_t size, struct path path, struct hind_error *err);
 int save_copy(struct path source, struct path path, struct hind_error *err);

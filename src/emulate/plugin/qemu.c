@@ -1,6 +1,8 @@
 /* Hides the differences between the versions of QEMU's plugin interface. */
 #include "emulate/plugin/qemu.h"
 
+#include <stdio.h>
+
 #include "base/prefix.h"
 #include "emulate/channel.h"
 
@@ -50,6 +52,23 @@ __attribute__((constructor)) static void choose_interface(int count, char **word
 		qemu_plugin_version = 1;
 	else
 		qemu_plugin_version = qemu_release() < QEMU_RELEASE(11, 1) ? 2 : 7;
+}
+
+bool qemu_is_usable(const struct qemu_description *qemu)
+{
+	if (!strcmp(qemu->target, "x86_64") && qemu->interface <= QEMU_NEWEST_INTERFACE)
+		return true;
+	fprintf(stderr, "hindtrace: cannot use plugin interface %d of QEMU for %s\n",
+		qemu->interface, qemu->target);
+	return false;
+}
+
+const char *qemu_argument(char **arguments, int count, const char *prefix)
+{
+	for (int i = 0; i < count; i++)
+		if (!strncmp(arguments[i], prefix, strlen(prefix)))
+			return arguments[i] + strlen(prefix);
+	return NULL;
 }
 
 static void on_translation(struct qemu_block *block)

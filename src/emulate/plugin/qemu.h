@@ -8,7 +8,8 @@
 
 #define EXPORTED __attribute__((visibility("default")))
 
-enum { QEMU_NEWEST_INTERFACE = 7, QEMU_CALLBACK_USES_NO_REGISTERS = 0 };
+enum { QEMU_NEWEST_INTERFACE = 7 };
+enum { QEMU_CALLBACK_USES_NO_REGISTERS, QEMU_CALLBACK_READS_REGISTERS };
 
 struct qemu_block;
 struct qemu_instruction;
@@ -46,6 +47,10 @@ struct qemu_hooks {
 
 void qemu_register_hooks(uint64_t plugin, const struct qemu_hooks *given);
 
+/* If it is not, says why on standard error. */
+bool qemu_is_usable(const struct qemu_description *qemu);
+/* What follows @prefix in one of the plugin's @arguments, or NULL. */
+const char *qemu_argument(char **arguments, int count, const char *prefix);
 /* What follows @word on QEMU's command line, up to a NULL. NULL if @word is not there. */
 char **qemu_words_after(const char *word);
 /* As `qemu_release` in struct channel. */

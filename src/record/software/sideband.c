@@ -49,7 +49,7 @@ void sideband_write(struct trace_file *file, const struct sideband *record)
 		.event = &events[TRACKING_EVENT],
 		.id = { .pid = record->pid,
 			.tid = record->tid,
-			.cpu = -1,
+			.cpu = trace_file_cpu(file),
 			.time = perf_time_of_ticks(&clock, record->tsc) },
 	};
 	switch (record->type) {

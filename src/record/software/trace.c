@@ -2,7 +2,7 @@
 
 #include <sys/utsname.h>
 
-#include "record/plan/event.h"
+#include "record/plan/plan.h"
 #include "record/software/backlog.h"
 #include "record/software/snapshots.h"
 
@@ -51,10 +51,18 @@ static int describe_events(struct trace_file *file, struct hind_error *err)
 		    file->processor.mtc_period << CONFIG_MTC_PERIOD_SHIFT |
 		    psb_code << CONFIG_PSB_PERIOD_SHIFT;
 
-	if (!vec_push(&file->events.list, (struct perf_event){ .attr = pt,
-							       .name = "intel_pt//u",
-							       .ids = &ids[PT_EVENT],
-							       .id_count = 1 }) ||
+	const char *name = "intel_pt//u";
+	if (file->is_of_machine) {
+		name = "intel_pt//";
+		pt.exclude_kernel = 0;
+		pt.sample_type = tracking.sample_type = switches.sample_type;
+		tracking.context_switch = tracking.ksymbol = tracking.text_poke = 1;
+		tracking.build_id = 0;
+	}
+
+	if (!vec_push(&file->events.list,
+		      (struct perf_event){
+			      .attr = pt, .name = name, .ids = &ids[PT_EVENT], .id_count = 1 }) ||
 	    !vec_push(&file->events.list, (struct perf_event){ .attr = tracking,
 							       .name = "dummy:u",
 							       .ids = &ids[TRACKING_EVENT],
@@ -66,12 +74,12 @@ static int describe_events(struct trace_file *file, struct hind_error *err)
 							       .ids = &ids[SWITCH_EVENT],
 							       .id_count = 1 }))
 		return fail_memory(err);
-	for (size_t i = 0; i < options->event_count; i++)
+	for (size_t i = 0; !file->is_of_machine && i < options->event_count; i++)
 		TRY(syscalls_add_events(&file->events, options->events[i], err));
 	return 0;
 }
 
-static void describe_machine(const struct trace_file *file)
+static void describe_machine(const struct trace_file *file, const char *release)
 {
 	struct perf_writer *writer = file->writer;
 	static const struct perf_pmu pmus[] = { { "software", EVENT_SOFTWARE },
@@ -79,11 +87,16 @@ static void describe_machine(const struct trace_file *file)
 	struct utsname host;
 	if (!uname(&host)) {
 		perf_write_string_feature(writer, FEATURE_HOSTNAME, host.nodename);
-		perf_write_string_feature(writer, FEATURE_OSRELEASE, host.release);
+		perf_write_string_feature(writer, FEATURE_OSRELEASE,
+					  release ? release : host.release);
 	}
 	perf_write_string_feature(writer, FEATURE_VERSION, "hindtrace " HIND_VERSION);
 	perf_write_string_feature(writer, FEATURE_ARCH, "x86_64");
-	perf_write_cpu_counts(writer, sysconf(_SC_NPROCESSORS_CONF), sysconf(_SC_NPROCESSORS_ONLN));
+	if (file->is_of_machine)
+		perf_write_cpu_counts(writer, 1, 1);
+	else
+		perf_write_cpu_counts(writer, sysconf(_SC_NPROCESSORS_CONF),
+				      sysconf(_SC_NPROCESSORS_ONLN));
 	perf_write_string_feature(writer, FEATURE_CPUDESC, file->processor.description);
 	perf_write_string_feature(writer, FEATURE_CPUID, PROCESSOR_ID);
 	perf_write_command_line(writer, file->options->command_line);
@@ -101,9 +114,9 @@ static void describe_trace(struct trace_file *file)
 		clock.cap_user_time_zero,
 		CONFIG_TSC,
 		CONFIG_NO_RETURN_COMPRESSION,
-		0, /* no decoder needs context switches to tell the threads apart */
+		file->is_of_machine ? SWITCHES_OF_CPUS : SWITCHES_NONE,
 		file->snapshot_size != 0,
-		0, /* a buffer for each thread, not for each CPU */
+		file->is_of_machine, /* a buffer for each CPU, not for each thread */
 		CONFIG_MTC,
 		0xf << CONFIG_MTC_PERIOD_SHIFT,
 		file->processor.tsc_per_ctc,
@@ -117,31 +130,54 @@ static void describe_trace(struct trace_file *file)
 	perf_write_auxtrace_info(file->writer, AUXTRACE_INTEL_PT, info, COUNT_OF(info));
 }
 
+static struct trace_file new_file(struct trace_file *place, const struct software_options *options,
+				  const struct software_processor *processor,
+				  struct software_result *result)
+{
+	return (struct trace_file){ .code = { .recording = &place->destination,
+					      .path = result->code_path },
+				    .processor = *processor,
+				    .options = options,
+				    .result = result,
+				    .snapshot_size = options->snapshot_size };
+}
+
+int trace_file_start(struct trace_file *file, const char *release, struct hind_error *err)
+{
+	struct destination *destination = &file->destination;
+	TRY(perf_writer_open(&destination->output, destination->form, file->events.list.items,
+			     file->events.list.count, err, &file->writer));
+	if (!file->options->no_build_ids)
+		file->build_ids = (struct build_ids){ .writer = file->writer,
+						      .cache_folder = file->options->build_id_cache,
+						      .copies_files = true };
+	describe_machine(file, release);
+	if (!file->is_of_machine)
+		TRY(syscalls_describe(&file->events, file->writer, err));
+	describe_trace(file);
+	return perf_writer_flush(file->writer, err);
+}
+
 int trace_file_open(struct trace_file *file, const struct software_options *options,
 		    const struct software_processor *processor, struct software_result *result,
 		    struct hind_error *err)
 {
-	struct destination *destination = &file->destination;
-	*file = (struct trace_file){ .code = { .recording = destination,
-					       .path = result->code_path },
-				     .processor = *processor,
-				     .options = options,
-				     .result = result,
-				     .snapshot_size = options->snapshot_size };
+	*file = new_file(file, options, processor, result);
 	TRY(describe_events(file, err));
 	if (file->snapshot_size)
 		TRY(snapshots_open(file, err));
-	TRY(destination_open(options->output, false, err, destination));
-	TRY(perf_writer_open(&destination->output, destination->form, file->events.list.items,
-			     file->events.list.count, err, &file->writer));
-	if (!options->no_build_ids)
-		file->build_ids = (struct build_ids){ .writer = file->writer,
-						      .cache_folder = options->build_id_cache,
-						      .copies_files = true };
-	describe_machine(file);
-	TRY(syscalls_describe(&file->events, file->writer, err));
-	describe_trace(file);
-	return perf_writer_flush(file->writer, err);
+	TRY(destination_open(options->output, false, err, &file->destination));
+	return trace_file_start(file, NULL, err);
+}
+
+int trace_file_open_for_machine(struct trace_file *file, const struct software_options *options,
+				const struct software_processor *processor,
+				struct software_result *result, struct hind_error *err)
+{
+	*file = new_file(file, options, processor, result);
+	file->is_of_machine = true;
+	TRY(describe_events(file, err));
+	return destination_open(options->output, true, err, &file->destination);
 }
 
 int trace_file_check(const struct trace_file *file, struct hind_error *err)
@@ -207,22 +243,28 @@ void trace_file_write_packets(struct trace_file *file, int32_t *index, struct pe
 	file->result->trace_size += record->size;
 }
 
-void thread_trace_write(struct trace_file *file, struct thread_trace *trace)
+void thread_trace_write_now(struct trace_file *file, struct thread_trace *trace)
 {
 	struct text *packets = &trace->encoder.out;
-	file->out_of_memory |= packets->failed;
-	if (file->snapshot_size || !packets->size)
+	if (!packets->size)
 		return;
 	struct perf_auxtrace record = {
 		.size = packets->size,
 		.offset = trace->offset,
 		.reference = trace->encoder.now,
-		.tid = trace->tid,
-		.cpu = -1,
+		.tid = file->is_of_machine ? -1 : trace->tid,
+		.cpu = trace_file_cpu(file),
 	};
 	trace_file_write_packets(file, &trace->index, &record, packets->bytes);
 	trace->offset += align_up(packets->size, 8);
 	packets->size = 0;
+}
+
+void thread_trace_write(struct trace_file *file, struct thread_trace *trace)
+{
+	file->out_of_memory |= trace->encoder.out.failed;
+	if (!file->snapshot_size)
+		thread_trace_write_now(file, trace);
 }
 
 void thread_trace_bound(struct trace_file *file, struct thread_trace *trace)

@@ -53,8 +53,15 @@ struct trace_file {
 	int32_t trace_count;
 	struct snapshots *snapshots; /* these two only in snapshot mode */
 	struct backlog *backlog;
+	bool is_of_machine; /* see trace_file_open_for_machine() */
 	bool out_of_memory;
 };
+
+/* What its records say of their CPU. */
+static inline int32_t trace_file_cpu(const struct trace_file *file)
+{
+	return file->is_of_machine ? 0 : -1;
+}
 
 /* Starts the file under a temporary name: see destination_publish(). Needs trace_file_close() after
  * a failure too. @options and @result are borrowed. The file keeps the result's `snapshots`,
@@ -62,6 +69,13 @@ struct trace_file {
 int trace_file_open(struct trace_file *file, const struct software_options *options,
 		    const struct software_processor *processor, struct software_result *result,
 		    struct hind_error *err);
+/* The same for a folder with the one trace of a processor that runs a kernel. All its sideband is
+ * written at once, in snapshot mode too. The caller gives the events their ids, adds its own, sets
+ * the processor's clock, and then starts the file with that kernel's @release. */
+int trace_file_open_for_machine(struct trace_file *file, const struct software_options *options,
+				const struct software_processor *processor,
+				struct software_result *result, struct hind_error *err);
+int trace_file_start(struct trace_file *file, const char *release, struct hind_error *err);
 int trace_file_check(const struct trace_file *file, struct hind_error *err);
 /* Makes what has been written so far readable. */
 void trace_file_flush(struct trace_file *file);
@@ -112,6 +126,8 @@ void thread_trace_bound(struct trace_file *file, struct thread_trace *trace);
 void thread_trace_idle(struct trace_file *file, struct thread_trace *trace, uint64_t tsc);
 /* Writes what it holds. Does nothing in snapshot mode. */
 void thread_trace_write(struct trace_file *file, struct thread_trace *trace);
+/* The same in either mode, for the trace of a machine. */
+void thread_trace_write_now(struct trace_file *file, struct thread_trace *trace);
 /* Takes over the trace of a thread that has ended, and writes it now or with the next snapshot. */
 void thread_trace_end(struct trace_file *file, struct thread_trace *trace);
 

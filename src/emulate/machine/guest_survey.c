@@ -1,0 +1,166 @@
+#include "emulate/machine/guest_survey.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "emulate/machine/guest_files.h"
+#include "image/binary.h"
+#include "record/existing.h"
+#include "record/software/sideband.h"
+
+static int save_symbols(struct vm *vm, const char *folder, const struct text *modules,
+			struct hind_error *err)
+{
+	AUTO_TEXT struct text symbols = { 0 };
+	int result = guest_read_file(vm, "/proc/kallsyms", &symbols);
+	if (result)
+		return fail(err, HIND_ERR_UNSUPPORTED,
+			    "cannot read the guest's /proc/kallsyms (%s); build the kernel with "
+			    "CONFIG_KALLSYMS",
+			    strerror(-result));
+	TRY(save_bytes(symbols.bytes, symbols.size, path_of("%s/kallsyms", folder), err));
+	return save_bytes(modules->bytes, modules->size, path_of("%s/modules", folder), err);
+}
+
+static void write_kernel_id(struct vm *vm, struct trace_file *file)
+{
+	AUTO_TEXT struct text notes = { 0 };
+	guest_read_file(vm, "/sys/kernel/notes", &notes);
+	struct build_id id = build_id_in_notes(span_of(notes.bytes, notes.size, false), 4);
+	struct perf_file_build_id entry = {
+		.path = KERNEL_MAP_NAME, .id.size = id.size, .pid = -1, .cpumode = MISC_KERNEL
+	};
+	memcpy(entry.id.bytes, id.bytes, sizeof(entry.id.bytes));
+	if (id.size && !file->options->no_build_ids)
+		perf_write_build_id(file->writer, &entry);
+}
+
+/* Modules get no mapping of their own, since the kcore has their code. */
+static int map_kernel(struct cpu_trace *trace, const struct host *copies, struct hind_error *err)
+{
+	AUTO_MAP_LIST struct map_list maps = { 0 };
+	TRY(map_list_read_kernel(&maps, copies, err));
+	if (!maps.all.count)
+		return fail(err, HIND_ERR_UNSUPPORTED,
+			    "the kernel hides where its code is; remove any kptr_restrict from "
+			    "--append");
+	const struct perf_mmap *text = maps.all.items;
+	struct perf_origin origin = { .event = &trace->file->events.list.items[TRACKING_EVENT] };
+	perf_write_mmap(trace->file->writer, &origin, MISC_KERNEL, text);
+	trace->kernel.text_start = text->start - text->start % GUEST_PAGE_SIZE;
+	trace->kernel.text_end = align_up(text->start + text->length, GUEST_PAGE_SIZE);
+	return 0;
+}
+
+static int find_triggers(struct cpu_trace *trace, const struct host *copies, struct hind_error *err)
+{
+	const char *name = trace->file->options->trigger;
+	AUTO_SYMBOL_LIST symbol_list functions = { 0 };
+	if (name)
+		TRY(find_kernel_functions(copies, name, err, &functions));
+	vec_for_each(function, &functions)
+		if (!vec_push(&trace->kernel_triggers,
+			      (struct trigger_address){ .address = function->start,
+							.kind = TRIGGERS_ALWAYS }))
+			return fail_memory(err);
+	return 0;
+}
+
+static int save_vdso(struct vm *vm, struct trace_file *file, const char *folder,
+		     struct hind_error *err)
+{
+	AUTO_TEXT struct text bytes = { 0 };
+	guest_read_file(vm, "/proc/self/maps", &bytes);
+	text_terminated(&bytes);
+	size_t position = 0;
+	char *line;
+	while ((line = next_line(&bytes, &position)) && !strstr(line, "[vdso]"))
+		continue;
+	if (!line)
+		return 0;
+	uint64_t start = strtoull(line, &line, 16), end = strtoull(line + 1, NULL, 16);
+	int result = guest_read_memory(vm, start, end - start, &bytes);
+	if (result)
+		return vm_fail(result, "read the vdso", err);
+	struct path path = path_of("%s/vdso", folder);
+	TRY(save_bytes(bytes.bytes, bytes.size, path, err));
+	return build_ids_see_other_vdso(&file->build_ids, path.text, err);
+}
+
+static void name_threads(struct vm *vm, struct trace_file *file, uint64_t tsc)
+{
+	AUTO_TEXT struct text entries = { 0 }, name = { 0 };
+	guest_list_folder(vm, "/proc", &entries);
+	for_each_name(entry, &entries)
+	{
+		if (!isdigit((uint8_t)entry[0]) ||
+		    guest_read_file(vm, path_of("/proc/%s/comm", entry).text, &name) || !name.size)
+			continue;
+		name.size--;
+		int32_t pid = (int32_t)strtol(entry, NULL, 10);
+		trace_file_comm(file, pid, pid, text_terminated(&name), false, tsc);
+	}
+}
+
+static int map_init(struct cpu_trace *trace, const char *path, uint64_t tsc, struct hind_error *err)
+{
+	AUTO(binary_close) struct binary init = { 0 };
+	binary_open(path, &init);
+	vec_for_each(segment, &init.segments) {
+		uint64_t lead = segment->address % GUEST_PAGE_SIZE;
+		struct mapped_file file = {
+			.start = segment->address - lead,
+			.size = align_up(lead + segment->file_size, GUEST_PAGE_SIZE),
+			.offset = segment->offset - lead,
+			.path = path,
+		};
+		if (segment->executable)
+			TRY(user_code_add_existing(&trace->user, INIT_PID, &file, tsc, err));
+	}
+	return 0;
+}
+
+int guest_survey(struct vm *vm, struct cpu_trace *trace, const char *init, struct text *modules,
+		 struct hind_error *err)
+{
+	struct trace_file *file = trace->file;
+	struct path folder = path_of("%s/" KCORE_FOLDER, file->destination.folder.text);
+	guest_read_file(vm, "/proc/modules", modules);
+	TRY(save_symbols(vm, folder.text, modules, err));
+	struct host copies = { .proc = folder.text };
+	TRY(map_kernel(trace, &copies, err));
+	TRY(find_triggers(trace, &copies, err));
+	write_kernel_id(vm, file);
+	TRY(save_vdso(vm, file, folder.text, err));
+
+	struct perf_time_conv clock = processor_clock(&file->processor);
+	uint64_t boot = perf_ticks_of_time(&clock, NS_PER_SECOND / 1000);
+	name_threads(vm, file, boot);
+	return map_init(trace, init, boot, err);
+}
+
+static bool has_new_module(const struct text *before, struct text *now)
+{
+	AUTO_TEXT struct text lines = { 0 };
+	text_bytes(&lines, now->bytes, now->size);
+	text_terminated(&lines);
+	size_t position = 0;
+	for (const char *line; (line = next_line(&lines, &position));) {
+		const char *address = strstr(line, " 0x");
+		if (address && (!before->size || !memmem(before->bytes, before->size, address,
+							 1 + strcspn(address + 1, " "))))
+			return true;
+	}
+	return false;
+}
+
+int guest_survey_again(struct vm *vm, const struct trace_file *file, const struct text *modules,
+		       struct hind_error *err)
+{
+	AUTO_TEXT struct text now = { 0 };
+	if (guest_read_file(vm, "/proc/modules", &now) || !has_new_module(modules, &now))
+		return 0;
+	return save_symbols(vm, path_of("%s/" KCORE_FOLDER, file->destination.name).text, &now,
+			    err);
+}

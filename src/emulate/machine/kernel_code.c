@@ -1,0 +1,216 @@
+#include "emulate/machine/kernel_code.h"
+
+#include <elf.h>
+
+#include "record/destination.h"
+
+/* Our reader takes no more. */
+enum { MOST_KCORE_SEGMENTS = 1024 };
+
+struct kernel_page {
+	bool is_in_kcore;
+	uint8_t *original; /* NULL until `bytes` changes */
+	uint8_t bytes[GUEST_PAGE_SIZE];
+};
+
+/* A BPF program or a trampoline. It stays out of the kcore, since perf would drop the whole segment
+ * when it goes. */
+struct named_code {
+	uint64_t start, size;
+	uint8_t *bytes;
+};
+
+void kernel_code_free(struct kernel_code *code)
+{
+	for (struct table_entry *entry = NULL; (entry = table_next(&code->pages, entry));) {
+		free(((struct kernel_page *)entry->pointer)->original);
+		free(entry->pointer);
+	}
+	table_free(&code->pages);
+	vec_for_each(named, &code->named)
+		free(named->bytes);
+	vec_free(&code->named);
+}
+
+static bool is_text(const struct kernel_code *code, uint64_t address)
+{
+	return address >= code->text_start && address < code->text_end;
+}
+
+static struct kernel_page *page_at(const struct kernel_code *code, uint64_t address)
+{
+	return table_pointer(&code->pages, address - address % GUEST_PAGE_SIZE, 0);
+}
+
+static struct named_code *named_at(const struct kernel_code *code, uint64_t address)
+{
+	if (is_text(code, address))
+		return NULL;
+	vec_for_each(named, &code->named)
+		if (address - named->start < named->size)
+			return named;
+	return NULL;
+}
+
+bool kernel_code_add_page(struct kernel_code *code, uint64_t address, const uint8_t *bytes)
+{
+	if (page_at(code, address))
+		return true;
+	struct kernel_page *page = malloc(sizeof(*page));
+	struct table_entry *entry = page ? table_insert(&code->pages, address, 0) : NULL;
+	if (!entry) {
+		free(page);
+		return false;
+	}
+	page->is_in_kcore = is_text(code, address);
+	page->original = NULL;
+	memcpy(page->bytes, bytes, sizeof(page->bytes));
+	entry->pointer = page;
+	return true;
+}
+
+bool kernel_code_see_symbol(struct kernel_code *code, const struct perf_ksymbol *symbol)
+{
+	struct named_code *old = named_at(code, symbol->address);
+	if (old) {
+		free(old->bytes);
+		*old = code->named.items[--code->named.count];
+	}
+	if (symbol->flags || !symbol->length || is_text(code, symbol->address))
+		return true;
+	struct named_code named = { .start = symbol->address,
+				    .size = symbol->length,
+				    .bytes = calloc(symbol->length, 1) };
+	if (named.bytes && vec_push(&code->named, named))
+		return true;
+	free(named.bytes);
+	return false;
+}
+
+bool kernel_code_covers(const struct kernel_code *code, uint64_t address)
+{
+	return named_at(code, address) || page_at(code, address);
+}
+
+static bool keep_original(struct kernel_page *page)
+{
+	if (!page->original && (page->original = malloc(sizeof(page->bytes))))
+		memcpy(page->original, page->bytes, sizeof(page->bytes));
+	return page->original;
+}
+
+static int put_bytes(struct kernel_code *code, uint64_t address, const uint8_t *bytes, size_t size,
+		     bool runs)
+{
+	int differs = 0;
+	for (size_t count; size; address += count, bytes += count, size -= count) {
+		struct named_code *named = named_at(code, address);
+		struct kernel_page *page = named ? NULL : page_at(code, address);
+		size_t offset = named ? address - named->start : address % GUEST_PAGE_SIZE;
+		count = min_u64(size, (named ? named->size : GUEST_PAGE_SIZE) - offset);
+		uint8_t *known = named ? named->bytes : page ? page->bytes : NULL;
+		if (page)
+			page->is_in_kcore |= runs;
+		if (!known || !memcmp(known + offset, bytes, count))
+			continue;
+		if (page && !keep_original(page))
+			return -1;
+		memcpy(known + offset, bytes, count);
+		differs = 1;
+	}
+	return differs;
+}
+
+int kernel_code_change(struct kernel_code *code, uint64_t address, const uint8_t *bytes,
+		       size_t size)
+{
+	return put_bytes(code, address, bytes, size, false);
+}
+
+int kernel_code_run(struct kernel_code *code, uint64_t address, const uint8_t *bytes, size_t size)
+{
+	return put_bytes(code, address, bytes, size, true);
+}
+
+typedef VEC(uint64_t) page_addresses;
+typedef VEC(Elf64_Phdr) kcore_segments;
+
+static int by_address(const void *left, const void *right)
+{
+	return compare_u64(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+/* Joins the pages that are no more than @gap apart. */
+static bool join_pages(const page_addresses *pages, uint64_t gap, kcore_segments *out)
+{
+	out->count = 0;
+	vec_for_each(address, pages) {
+		Elf64_Phdr segment = { .p_type = PT_LOAD,
+				       .p_flags = PF_R | PF_W | PF_X,
+				       .p_vaddr = *address };
+		bool joins = out->count &&
+			     *address - vec_last(out)->p_vaddr - vec_last(out)->p_filesz <= gap;
+		if (!joins && !vec_push(out, segment))
+			return false;
+		Elf64_Phdr *last = vec_last(out);
+		last->p_filesz = last->p_memsz = *address + GUEST_PAGE_SIZE - last->p_vaddr;
+	}
+	return true;
+}
+
+static bool list_segments(const struct kernel_code *code, kcore_segments *out)
+{
+	page_addresses pages = { 0 };
+	bool is_whole = true;
+	for (struct table_entry *entry = NULL; (entry = table_next(&code->pages, entry));)
+		if (((const struct kernel_page *)entry->pointer)->is_in_kcore)
+			is_whole &= vec_push(&pages, entry->key);
+	vec_sort(&pages, by_address);
+	is_whole = is_whole && join_pages(&pages, 0, out);
+	for (uint64_t gap = GUEST_PAGE_SIZE; is_whole && out->count > MOST_KCORE_SEGMENTS; gap *= 2)
+		is_whole = join_pages(&pages, gap, out);
+	vec_free(&pages);
+	return is_whole;
+}
+
+static void put_headers(kcore_segments *segments, struct text *file)
+{
+	Elf64_Ehdr header = {
+		.e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB,
+			     EV_CURRENT },
+		.e_type = ET_CORE,
+		.e_machine = EM_X86_64,
+		.e_version = EV_CURRENT,
+		.e_phoff = sizeof(header),
+		.e_ehsize = sizeof(header),
+		.e_phentsize = sizeof(Elf64_Phdr),
+		.e_phnum = segments->count,
+	};
+	text_bytes(file, &header, sizeof(header));
+	uint64_t offset = sizeof(header) + segments->count * sizeof(Elf64_Phdr);
+	vec_for_each(segment, segments) {
+		segment->p_offset = offset;
+		offset += segment->p_filesz;
+		text_bytes(file, segment, sizeof(*segment));
+	}
+}
+
+int kernel_code_save(const struct kernel_code *code, struct path path, struct hind_error *err)
+{
+	AUTO_TEXT struct text file = { 0 };
+	kcore_segments segments = { 0 };
+	file.failed = !list_segments(code, &segments);
+	put_headers(&segments, &file);
+	vec_for_each(segment, &segments) {
+		for (uint64_t done = 0; done < segment->p_filesz; done += GUEST_PAGE_SIZE) {
+			const struct kernel_page *page = page_at(code, segment->p_vaddr + done);
+			if (page)
+				text_bytes(&file, page->original ? page->original : page->bytes,
+					   GUEST_PAGE_SIZE);
+			else
+				text_repeat(&file, 0, GUEST_PAGE_SIZE);
+		}
+	}
+	vec_free(&segments);
+	return file.failed ? fail_memory(err) : save_bytes(file.bytes, file.size, path, err);
+}
