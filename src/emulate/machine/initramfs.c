@@ -9,7 +9,7 @@
 #include "base/prefix.h"
 #include "base/table.h"
 #include "emulate/machine/qemu_command.h"
-#include "image/binary.h"
+#include "emulate/machine/unpack.h"
 
 static const struct needed_module {
 	const char *name, *option;
@@ -109,7 +109,7 @@ static const char *module_info(const struct binary *module, const char *key)
 static int open_module(const struct kernel_files *kernel, const char *path, struct hind_error *err,
 		       struct binary *out)
 {
-	int error = binary_open_compressed(path, out);
+	int error = binary_open_packed(path, 0, out);
 	if (error)
 		return fail(err, HIND_ERR_SYSTEM, "cannot read the module %s: %s", path,
 			    file_error_text(error));

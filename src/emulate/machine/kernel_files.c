@@ -7,12 +7,20 @@
 #include <sys/stat.h>
 
 #include "base/output.h"
-#include "image/binary.h"
+#include "emulate/machine/unpack.h"
 
 #define BZIMAGE_IN_TREE "arch/x86/boot/bzImage"
 
-/* Of the x86 boot protocol, and of the note that gives a kernel's PVH entry point. */
-enum { SETUP_SIZE = 64 << 10, SETUP_MAGIC_AT = 0x202, SETUP_VERSION_AT = 0x20e, SECTOR = 0x200 };
+/* Of the x86 boot protocol. */
+enum {
+	SECTOR = 0x200,
+	SETUP_SIZE = 64 << 10,
+	SETUP_SECTORS_AT = 0x1f1,
+	SETUP_MAGIC_AT = 0x202,
+	SETUP_VERSION_AT = 0x20e,
+	SETUP_PAYLOAD_AT = 0x248,
+};
+/* The type of the note that gives a kernel's PVH entry point. */
 enum { PVH_NOTE = 18 };
 
 static const char *const needed_options[] = {
@@ -71,17 +79,18 @@ static bool read_banner(struct kernel_files *files, const struct binary *kernel)
 	return false;
 }
 
-/* False if it is no bzImage. */
-static bool read_setup(struct kernel_files *files, int fd)
+/* Gives the offset of the compressed kernel, or 0 if it is no bzImage. */
+static uint64_t read_setup(struct kernel_files *files, int fd)
 {
 	char setup[SETUP_SIZE];
 	ssize_t size = pread(fd, setup, sizeof(setup), 0);
 	if (size < 2 * SECTOR || memcmp(setup + SETUP_MAGIC_AT, "HdrS", 4) != 0)
-		return false;
+		return 0;
 	ssize_t at = load_u16(setup + SETUP_VERSION_AT) + SECTOR;
 	if (at < size)
 		take_release(files, setup + at, size - at);
-	return true;
+	return ((uint8_t)setup[SETUP_SECTORS_AT] + 1) * SECTOR +
+	       (uint64_t)load_u32(setup + SETUP_PAYLOAD_AT);
 }
 
 static bool has_pvh_entry(const struct binary *kernel)
@@ -100,11 +109,11 @@ static bool has_pvh_entry(const struct binary *kernel)
 }
 
 /* The host does that many times faster than the guest. */
-static int unpack(struct kernel_files *files, struct hind_error *err)
+static int unpack(struct kernel_files *files, uint64_t packed_at, struct hind_error *err)
 {
 	AUTO(binary_close) struct binary kernel = { 0 };
-	if (binary_open_compressed(files->image.text, &kernel) || kernel.machine != EM_X86_64 ||
-	    !has_pvh_entry(&kernel))
+	if (binary_open_packed(files->image.text, packed_at, &kernel) ||
+	    kernel.machine != EM_X86_64 || !has_pvh_entry(&kernel))
 		return 0;
 	files->unpacked_fd = memfd_create("kernel", MFD_CLOEXEC);
 	struct output copy = output_to_descriptor(files->unpacked_fd, "the unpacked kernel");
@@ -147,8 +156,9 @@ static int read_image(struct kernel_files *files, const char *tree, bool unpacks
 {
 	AUTO_CLOSE int fd = -1;
 	TRY(open_image(files, err, &fd));
-	if (read_setup(files, fd))
-		return unpacks_itself ? 0 : unpack(files, err);
+	uint64_t packed_at = read_setup(files, fd);
+	if (packed_at)
+		return unpacks_itself ? 0 : unpack(files, packed_at, err);
 	int needs_bzimage = read_vmlinux(files, err);
 	TRY(needs_bzimage);
 	struct path bzimage = path_of("%s/" BZIMAGE_IN_TREE, tree);
