@@ -7,6 +7,7 @@
 #define IMAGE_IMAGE_H
 
 #include "base/error.h"
+#include "base/vec.h"
 
 enum { BUILD_ID_LONGEST = 20 };
 
@@ -193,6 +194,18 @@ struct source_function {
  * how many of them there are, up to @most. */
 size_t image_functions_at(struct image *image, uint64_t offset, struct source_function *out,
 			  size_t most);
+
+/* A stretch of the code of one inlined call. */
+struct inlined_range {
+	uint64_t start, end;
+	uint64_t call; /* not 0, and the same for all of its stretches */
+};
+
+typedef VEC(struct inlined_range) inlined_ranges;
+
+/* Appends those of the function that holds @offset, each after those that it lies in. They may be
+ * in any piece of that function. False when out of memory. */
+MUST_USE bool image_inlined_ranges(struct image *image, uint64_t offset, inlined_ranges *out);
 
 /* Where a statement of the source begins. */
 struct statement {

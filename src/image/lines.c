@@ -422,6 +422,40 @@ size_t image_functions_at(struct image *image, uint64_t offset, struct source_fu
 	return count;
 }
 
+/* An address less @bias is an offset. */
+static bool add_inlined_ranges(Dwarf_Die *scope, uint64_t bias, unsigned depth, inlined_ranges *out)
+{
+	Dwarf_Addr base, start, end;
+	Dwarf_Die child;
+
+	for (ptrdiff_t at = 0; dwarf_tag(scope) == DW_TAG_inlined_subroutine &&
+			       (at = dwarf_ranges(scope, at, &base, &start, &end)) > 0;)
+		if (!vec_push(out, (struct inlined_range){ .start = start - bias,
+							   .end = end - bias,
+							   .call = dwarf_dieoffset(scope) }))
+			return false;
+	for (int none = depth == DEEPEST_SCOPE || dwarf_child(scope, &child); !none;
+	     none = dwarf_siblingof(&child, &child))
+		if (!add_inlined_ranges(&child, bias, depth + 1, out))
+			return false;
+	return true;
+}
+
+bool image_inlined_ranges(struct image *image, uint64_t offset, inlined_ranges *out)
+{
+	size_t size;
+	uint64_t address;
+	if (!image_code(image, offset, &size) || !linked_address(image, offset, &address))
+		return true;
+
+	struct lines *lines = lock_lines(image);
+	Dwarf_Die *unit = lines ? owner_of(&lines->units, address) : NULL;
+	Dwarf_Die *function = unit ? owner_of(functions_of(lines, unit), address) : NULL;
+	bool fits = !function || add_inlined_ranges(function, address - offset, 0, out);
+	unlock_lines(image);
+	return fits;
+}
+
 static uint64_t row_address(Dwarf_Lines *rows, size_t index)
 {
 	Dwarf_Addr address;

@@ -19,7 +19,8 @@ struct sweep {
 	VEC(struct count_change) branches; /* with how often each was taken */
 	size_t next_step, next_branch;
 	uint64_t level;
-	counted_code code; /* of the current function */
+	counted_code code; /* of the current symbol */
+	inlined_ranges inlined;
 	coverage *items;
 };
 
@@ -58,6 +59,7 @@ static void sweep_free(struct sweep *sweep)
 	vec_free(&sweep->steps);
 	vec_free(&sweep->branches);
 	vec_free(&sweep->code);
+	vec_free(&sweep->inlined);
 }
 
 /* In these two, @offset never goes down. */
@@ -86,10 +88,50 @@ static bool add_line(struct sweep *sweep, struct covered line)
 	if (!sweep->items->count)
 		return vec_push(sweep->items, line);
 	struct covered *last = vec_last(sweep->items);
-	if (last->kind != COVERED_LINE || last->offset != line.offset ||
-	    last->source.line != line.source.line || last->source.file != line.source.file)
+	if (last->kind != COVERED_LINE || last->offset != line.offset || last->by_statements ||
+	    last->inlined_call != line.inlined_call || last->source.line != line.source.line ||
+	    last->source.file != line.source.file)
 		return vec_push(sweep->items, line);
 	last->count = max_u64(last->count, line.count);
+	return true;
+}
+
+static void mark_inlined_call(counted_code *code, const struct inlined_range *range)
+{
+	size_t low = 0;
+	for (size_t high = code->count; low < high;) {
+		size_t middle = low + (high - low) / 2;
+		if (code->items[middle].offset < range->start)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	for (; low < code->count && code->items[low].offset < range->end; low++)
+		code->items[low].inlined_call = range->call;
+}
+
+/* Where no statements are marked, only DWARF's inlined calls tell the copies of a line apart. */
+static bool add_lines(struct sweep *sweep, const struct symbol *symbol, uint64_t function)
+{
+	size_t before = sweep->items->count;
+
+	sweep->inlined.count = 0;
+	if (!statements_count(sweep->image, symbol, function, &sweep->code, sweep->items) ||
+	    (sweep->items->count == before &&
+	     !image_inlined_ranges(sweep->image, symbol->start, &sweep->inlined)))
+		return false;
+	vec_for_each(range, &sweep->inlined)
+		mark_inlined_call(&sweep->code, range);
+	vec_for_each(instruction, &sweep->code) {
+		struct covered line = { .kind = COVERED_LINE,
+					.source = { .file = instruction->file,
+						    .line = instruction->line },
+					.offset = function,
+					.inlined_call = instruction->inlined_call,
+					.count = instruction->count };
+		if (instruction->file && !add_line(sweep, line))
+			return false;
+	}
 	return true;
 }
 
@@ -97,11 +139,10 @@ static bool add_line(struct sweep *sweep, struct covered line)
 static bool add_function(struct sweep *sweep, const struct symbol *symbol, const char *file,
 			 uint64_t calls)
 {
-	/* The compiler splits these off a function, which has been counted by then. */
+	/* The compiler splits this off a function, which has been counted by then. */
 	const char *name = image_symbol_linkage_name(sweep->image, symbol);
 	struct source_frame source;
-	if (piece_of_symbol(sweep->image, symbol).kind || strstr(name, ".part.") ||
-	    !image_definition_at(sweep->image, symbol->start, &source))
+	if (strstr(name, ".part.") || !image_definition_at(sweep->image, symbol->start, &source))
 		return true;
 
 	source.file = source.file ? source.file : file;
@@ -159,15 +200,13 @@ static bool sweep_function(struct sweep *sweep, const struct symbol *symbol)
 					  .offset = offset,
 					  .count = count,
 					  .taken = counted.taken };
-		if (!add_line(sweep, (struct covered){ .kind = COVERED_LINE,
-						       .source = source,
-						       .offset = symbol->start,
-						       .count = count }) ||
-		    (decides && !vec_push(sweep->items, branch)))
+		if (decides && !vec_push(sweep->items, branch))
 			return false;
 	}
-	return add_function(sweep, symbol, entry.file, calls) &&
-	       statements_count(sweep->image, symbol, &sweep->code, sweep->items);
+
+	struct piece piece = piece_of_symbol(sweep->image, symbol);
+	return add_lines(sweep, symbol, (piece.owner ? piece.owner : symbol)->start) &&
+	       (piece.kind || add_function(sweep, symbol, entry.file, calls));
 }
 
 /* 0 if they are to be one item. */
@@ -192,24 +231,35 @@ static int compare_items(const void *a, const void *b)
 		order = compare_u64(first->offset, second->offset);
 	if (!order)
 		order = compare_u64(second->by_statements, first->by_statements);
+	if (!order)
+		order = compare_u64(first->inlined_call, second->inlined_call);
 	return order ? order : compare_u64(second->count, first->count);
 }
 
-/* Within one function, a line's count is that of its statements, or else of its busiest
- * instruction. Functions add up. A line that left no instruction is dropped: its marks lie wherever
- * the next code does. */
+/* Whether @item, which is next in order, counts other executions of the line than @before. */
+static bool is_another_copy(const struct covered *item, const struct covered *before)
+{
+	return item->offset != before->offset || item->by_statements ||
+	       (!before->by_statements && item->inlined_call != before->inlined_call);
+}
+
+/* Within one function, a line's count is that of its statements in each piece, or else of the
+ * busiest instruction of each inlined call. Functions add up. A line that left no instruction is
+ * dropped: its marks lie wherever the next code does. */
 static void merge_items(coverage *items)
 {
 	size_t kept = 0;
 	vec_sort(items, compare_items);
 	for (size_t at = 0; at < items->count;) {
-		struct covered sum = items->items[at];
-		bool has_code = false;
+		struct covered sum = items->items[at++], counted = sum;
+		bool has_code = !sum.by_statements;
 		for (; at < items->count && !compare_subjects(&sum, &items->items[at]); at++) {
 			const struct covered *item = &items->items[at];
 			has_code |= !item->by_statements;
-			sum.count += item->offset == sum.offset ? 0 : item->count;
-			sum.offset = item->offset;
+			if (is_another_copy(item, &counted)) {
+				sum.count += item->count;
+				counted = *item;
+			}
 		}
 		if (has_code)
 			items->items[kept++] = sum;

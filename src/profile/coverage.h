@@ -10,6 +10,7 @@ struct covered {
 	enum covered_kind kind;
 	struct source_frame source; /* only a function has a name */
 	uint64_t offset;	    /* of a branch, or else of the function that has the code */
+	uint64_t inlined_call;	    /* of a line: which of its copies in that function, or 0 */
 	uint64_t count;
 	uint64_t taken;	    /* of a conditional branch */
 	bool by_statements; /* a line's count is not from its instructions; see statements.h */

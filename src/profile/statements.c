@@ -215,12 +215,12 @@ static bool add_lines(struct statement_counter *counter, uint64_t function, cove
 	return true;
 }
 
-bool statements_count(struct image *image, const struct symbol *function, const counted_code *code,
-		      coverage *items)
+bool statements_count(struct image *image, const struct symbol *symbol, uint64_t function,
+		      const counted_code *code, coverage *items)
 {
 	size_t count;
 	AUTO_FREE struct statement *statements =
-		image_statements(image, function->start, function->end, &count);
+		image_statements(image, symbol->start, symbol->end, &count);
 	if (!count || !code->count)
 		return true;
 
@@ -242,5 +242,5 @@ bool statements_count(struct image *image, const struct symbol *function, const 
 		else if (mark->count)
 			find_continuations(&counter, mark);
 	}
-	return add_lines(&counter, function->start, items);
+	return add_lines(&counter, function, items);
 }

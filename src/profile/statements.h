@@ -12,14 +12,15 @@ struct counted_instruction {
 	uint8_t class;	  /* enum insn_class */
 	const char *file; /* NULL if it has no line */
 	uint32_t line;
+	uint64_t inlined_call; /* see struct inlined_range; 0 for none, or if it was not needed */
 };
 
 /* A whole function, in order. */
 typedef VEC(struct counted_instruction) counted_code;
 
-/* Appends the lines of @function whose statements the compiler has marked. False when out of
- * memory. */
-MUST_USE bool statements_count(struct image *image, const struct symbol *function,
+/* Appends the lines of @symbol whose statements the compiler has marked, with the offset @function.
+ * False when out of memory. */
+MUST_USE bool statements_count(struct image *image, const struct symbol *symbol, uint64_t function,
 			       const counted_code *code, coverage *items);
 
 #endif

@@ -128,6 +128,30 @@ static void optimised_lines_have_gcovs_counts(void **state)
 	}
 }
 
+static const char *lines_built_with(const char *flags)
+{
+	run_ok("clang %s -w -g -o app '" SOURCE_DIR "/tests/programs/moved_code.c' && " RECORD
+	       " -q -- ./app",
+	       flags);
+	return run_ok("hindtrace export --format lcov | grep -E '^(FN)?DA:'");
+}
+
+static void a_line_in_several_pieces_counts_once(void **state)
+{
+	need_program("clang");
+	need_emulation();
+	const char *whole = lines_built_with("-O0");
+	assert_contains(whole, "DA:19,5050\n");
+	assert_same_lines(lines_built_with("-O0 -fbasic-block-sections=all"), whole);
+}
+
+static void clangs_inlined_copies_of_a_line_add_up(void **state)
+{
+	need_program("clang");
+	need_emulation();
+	assert_contains(lines_built_with("-O2"), "DA:13,100\n");
+}
+
 static void genhtml_reads_the_coverage_of_optimised_code(void **state)
 {
 	need_heavy_program("genhtml");
@@ -213,6 +237,8 @@ int main(void)
 		cmocka_unit_test(clang_gets_sampled_counts),
 		cmocka_unit_test(coverage_agrees_with_gcov),
 		cmocka_unit_test(optimised_lines_have_gcovs_counts),
+		cmocka_unit_test(a_line_in_several_pieces_counts_once),
+		cmocka_unit_test(clangs_inlined_copies_of_a_line_add_up),
 		cmocka_unit_test(genhtml_reads_the_coverage_of_optimised_code),
 		cmocka_unit_test(generated_code_is_not_the_program),
 		cmocka_unit_test(the_binary_can_be_chosen),
