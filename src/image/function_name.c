@@ -81,6 +81,19 @@ static bool is_exactly(const struct function_name *name, const char *symbol)
 	return !strncmp(symbol, name->text, name->length) && !symbol[name->length];
 }
 
+/* Past "<int>", or Rust's "::<u8>". @name itself if it starts with neither. */
+static const char *past_template_arguments(const char *name)
+{
+	const char *at = has_prefix(name, "::<") ? name + 2 : name;
+
+	for (int depth = 0; depth ? *at : *at == '<'; at++) {
+		depth += (*at == '<') - (*at == '>' && at[-1] != '-');
+		if (!depth)
+			return at + 1;
+	}
+	return name;
+}
+
 static bool is_spelt_as(const struct function_name *name, const char *demangled)
 {
 	const char *given = name->text, *end = given + name->length;
@@ -90,6 +103,8 @@ static bool is_spelt_as(const struct function_name *name, const char *demangled)
 		demangled += strspn(demangled, " ");
 		while (*given != '[' && !strncmp(demangled, "[abi:", 5) && strchr(demangled, ']'))
 			demangled = strchr(demangled, ']') + 1;
+		if (last && *given != '<' && !has_prefix(given, "::<"))
+			demangled = past_template_arguments(demangled);
 		if (given == end)
 			return !*demangled || (last == ')' && !strpbrk(demangled, "(:"));
 		if (*given != *demangled)

@@ -103,10 +103,10 @@ int function_choice_check(const struct function_choice *choice, struct hind_erro
 static const char *without_dso(const char *text, const struct image *image)
 {
 	const char *rest = text;
-	return image && take_prefix(&rest, image_describe(image)->short_name) && rest[0] == ':' &&
-			       rest[1] != ':'
-		       ? rest + 1
-		       : text;
+	if (!image || !(take_prefix(&rest, image_describe(image)->path) ||
+			take_prefix(&rest, image_describe(image)->short_name)))
+		return text;
+	return rest[0] == ':' && rest[1] != ':' ? rest + 1 : text;
 }
 
 static bool add_code(struct function_choice *choice, struct image *image, struct chosen_code model,

@@ -72,6 +72,9 @@ static void demangled_names_count(void **state)
 	EXPECT("db::name", "4");
 	EXPECT("db::name()", "4");
 	EXPECT("db::name[abi:cxx11]() const", "4");
+	EXPECT("max", "5");
+	EXPECT("max(int, int)", "5");
+	EXPECT("max<long>", "");
 	EXPECT("max<int>", "5");
 	EXPECT("max<int>(int, int)", "5");
 	EXPECT("int max<int>(int, int)", "5");

@@ -305,7 +305,9 @@ static void filters_name_symbols(void **state)
 	need_program("nm");
 	run_ok("echo 'static void twin(void) {} void first(void) { twin(); }' >a.c; "
 	       "echo 'static void twin(void) {} int main(void) { twin(); }' >b.c; "
-	       "cc -O0 -fPIE -pie a.c b.c -o app");
+	       "echo 'void *choose(void) { return 0; } "
+	       "void chosen(void) __attribute__((ifunc(\"choose\")));' >c.c; "
+	       "cc -O0 -fPIE -pie a.c b.c c.c -o app");
 	const char *path = run_ok("printf %%s \"$(realpath app)\"");
 	/* In such a small PIE, addresses are file offsets. */
 	const char *main_range =
@@ -317,10 +319,13 @@ static void filters_name_symbols(void **state)
 	assert_contains(
 		run_ok(DRY_RUN "--filter 'tracestop main' --filter 'stop twin #2 / 1' ./app"),
 		format("stop %s@%s,stop %s/0x1@%s\n", main_range, path, second_twin, path));
+	assert_contains(planned("--filter 'filter twin[b.c] @ app'"),
+			format("filter %s/", second_twin));
 	assert_contains(planned("--filter 'filter 0x10/32@app'"), "filter 0x10/0x20@");
 
 	static const char *const refused[][2] = {
 		{ "filter twin", "choose one by address" },
+		{ "filter chosen", "'chosen' is an IFUNC" },
 		{ "filter absent", "'absent' is not found" },
 		{ "filter main / first", "is empty" },
 		{ "filter main @ absent", "cannot find absent" },

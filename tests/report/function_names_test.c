@@ -36,6 +36,8 @@ static void reports_take_any_name(void **state)
 			format("%s,%u\n", names[i].shown, names[i].calls));
 	}
 	assert_contains(run_ok("hindtrace report --function getppid@GLIBC_2.2.5"), "calls  1\n");
+	assert_contains(run_ok("hindtrace report --function \"$(realpath aliases):plain\""),
+			"calls  3\n");
 }
 
 static void script_takes_any_name(void **state)
@@ -81,6 +83,25 @@ static void the_library_takes_any_name(void **state)
 	assert_contains(err.message, "'plian'");
 }
 
+static void keep_warning(void *context, const char *line)
+{
+	*(const char **)context = format("%s", line);
+}
+
+static void the_library_tells_of_a_useless_kallsyms(void **state)
+{
+	const char *warning = "";
+
+	record_aliases();
+	write_text("zeros", "0000000000000000 T _text\n");
+	AUTO_OPENED *recording = open_recording(
+		scratch("perf.data"), &(struct hind_options){ .size = sizeof(struct hind_options),
+							      .kallsyms = scratch("zeros"),
+							      .warn = keep_warning,
+							      .context = &warning });
+	assert_contains(warning, format("cannot use %s", scratch("zeros")));
+}
+
 static void each_name_that_matches_nothing_is_told(void **state)
 {
 	static const char *const commands[] = { "report -S", "script --itrace=r -S",
@@ -118,6 +139,7 @@ int main(void)
 		cmocka_unit_test(reports_take_any_name),
 		cmocka_unit_test(script_takes_any_name),
 		cmocka_unit_test(the_library_takes_any_name),
+		cmocka_unit_test(the_library_tells_of_a_useless_kallsyms),
 		cmocka_unit_test(each_name_that_matches_nothing_is_told),
 		cmocka_unit_test(the_kernel_has_aliases_and_odd_names_too),
 	};
