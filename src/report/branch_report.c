@@ -2,6 +2,8 @@
 
 #include "base/arena.h"
 #include "base/escape.h"
+#include "base/table.h"
+#include "stacks/functions.h"
 
 static const struct column columns[] = {
 	{ .name = "kind", .title = "kind", .type = DATUM_TEXT },
@@ -26,16 +28,66 @@ struct link_table {
 	const struct links *links;
 };
 
-/* As in "main+0x1c", or the bare offset. NULL when out of memory. */
-static const char *site_name(struct arena *names, struct image_offset site)
+struct site_names {
+	struct function_set *functions;
+	struct table by_symbol; /* its function, for speed */
+	struct text scratch;
+	struct arena arena;
+};
+
+static void site_names_free(struct site_names *names)
 {
-	AUTO_TEXT struct text name = { 0 };
-	const struct symbol *symbol = site.image ? image_symbol_at(site.image, site.offset) : NULL;
-	if (symbol)
-		text_printf(&name, "%s+", image_symbol_name(site.image, symbol));
-	text_string(&name, "0x");
-	text_hex(&name, site.offset - (symbol ? symbol->start : 0), 0);
-	return name.failed ? NULL : arena_copy(names, name.bytes, name.size);
+	function_set_destroy(names->functions);
+	table_free(&names->by_symbol);
+	text_free(&names->scratch);
+	arena_free(&names->arena);
+}
+
+static const struct symbol *symbol_of(struct image_offset site)
+{
+	return site.image ? image_symbol_at(site.image, site.offset) : NULL;
+}
+
+/* NULL when out of memory. */
+static const struct function *function_of(struct site_names *names, struct image *image,
+					  const struct symbol *symbol)
+{
+	struct table_entry *entry = table_insert(&names->by_symbol, (uintptr_t)symbol, 0);
+	if (entry && !entry->pointer)
+		entry->pointer = (void *)function_of_symbol(names->functions, image, symbol);
+	return entry ? entry->pointer : NULL;
+}
+
+static bool meet_site(struct site_names *names, struct image_offset site)
+{
+	const struct symbol *symbol = symbol_of(site);
+	return !symbol || function_of(names, site.image, symbol);
+}
+
+/* A symbol's name depends on which others are in the report. Blocks lie between the edges. */
+static int site_names_init(struct site_names *names, const struct links *edges,
+			   struct hind_error *err)
+{
+	if (!(names->functions = function_set_create()))
+		return fail_memory(err);
+	vec_for_each(edge, &edges->list)
+		if (!meet_site(names, edge->from) || !meet_site(names, edge->to))
+			return fail_memory(err);
+	return function_set_finish(names->functions, err);
+}
+
+/* As in "main+0x1c", or the bare offset. NULL when out of memory. */
+static const char *site_name(struct site_names *names, struct image_offset site)
+{
+	struct text *name = &names->scratch;
+	const struct symbol *symbol = symbol_of(site);
+	const struct function *function = symbol ? function_of(names, site.image, symbol) : NULL;
+
+	name->size = 0;
+	text_string(name, function ? function->name : "");
+	text_string(name, function ? "+0x" : "0x");
+	text_hex(name, site.offset - (symbol ? symbol->start : 0), 0);
+	return symbol && !function ? NULL : arena_text(&names->arena, name);
 }
 
 static const char *dso_name(struct image_offset site)
@@ -48,7 +100,7 @@ static struct datum hundredths(uint64_t part, uint64_t whole)
 	return datum_if(whole, whole ? (part * 100 + whole / 2) / whole : 0);
 }
 
-static int add_row(const struct link_table *part, const struct link *link, struct arena *names,
+static int add_row(const struct link_table *part, const struct link *link, struct site_names *names,
 		   struct grid *grid, struct hind_error *err)
 {
 	const char *from = site_name(names, link->from), *to = site_name(names, link->to);
@@ -121,9 +173,10 @@ int report_branches(const struct recording *recording, const struct edge_counts 
 		{ "block", "Blocks: from a target straight to the next taken branch",
 		  "from_dso,to,from", &counts->ranges },
 	};
-	AUTO(arena_free) struct arena names = { 0 };
+	AUTO(site_names_free) struct site_names names = { 0 };
 	AUTO(grid_free) struct grid all = { .columns = columns };
 	AUTO_TEXT struct text heading = { 0 };
+	TRY(site_names_init(&names, &counts->edges, err));
 	add_heading(recording, counts, &heading);
 
 	for (const struct link_table *part = parts; part < parts + COUNT_OF(parts); part++) {
@@ -136,5 +189,6 @@ int report_branches(const struct recording *recording, const struct edge_counts 
 			    : grid_append(&all, &grid, style->limit, err));
 		TRY(report_rest(&grid, style, output, err));
 	}
+	TRY(function_set_check(names.functions, err));
 	return style->grid == GRID_TABLE ? 0 : grid_write(&all, style->grid, 0, output, err);
 }

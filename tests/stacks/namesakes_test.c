@@ -109,6 +109,7 @@ static void every_view_has_the_same_names(void **state)
 		"report --tree --min-percent 0",
 		"report --json",
 		"report --stacks perf",
+		"report --branches",
 		"export --format folded",
 		"export --format html",
 		"export --format perfetto",
