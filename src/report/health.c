@@ -183,6 +183,17 @@ static const char *undecoded_trace_name(uint32_t type)
 	return type < COUNT_OF(names) && names[type] ? names[type] : "a trace of an unknown kind";
 }
 
+/* As perf record --call-graph dwarf makes them. */
+static bool has_copied_stacks(const struct perf_file *file)
+{
+	vec_for_each(event, &perf_file_header(file)->events)
+		if ((*event)->attr.sample_type & SAMPLE_STACK_USER &&
+		    (*event)->attr.sample_type & SAMPLE_CALLCHAIN &&
+		    (*event)->attr.exclude_callchain_user)
+			return true;
+	return false;
+}
+
 void health_file_warnings(const struct perf_file *file, struct text *text)
 {
 	if (!file)
@@ -197,6 +208,11 @@ void health_file_warnings(const struct perf_file *file, struct text *text)
 			    " has %s, which hindtrace does not decode, so no result includes it; "
 			    "perf inject --itrace can turn a trace into samples\n",
 			    undecoded_trace_name(aux->type));
+	}
+	if (has_copied_stacks(file)) {
+		text_name(text, perf_file_name(file), 0);
+		text_string(text, " has copies of stacks, which hindtrace does not unwind, so user "
+				  "code has no callers; record with --call-graph fp or lbr\n");
 	}
 	if (places) {
 		text_printf(text, "the kernel dropped records in %" PRIu64 " place%s of ", places,

@@ -71,7 +71,8 @@ static void a_trace_can_be_explored(void **state)
 	assert_contains(seen, "|No gaps\nhealth: no gaps");
 	assert_contains(strstr(seen, "threads: All threads|requests "), "|requests ");
 	assert_contains(seen, " · --time ");
-	assert_contains(seen, "timeline zoom: redrawn\nsearch: redrawn\n");
+	assert_contains(seen, "timeline zoom: redrawn\nweight: By instructions\n");
+	assert_contains(seen, "search: redrawn\n");
 	assert_contains(seen, "found: descend|serve|rebuild\nby name: descend|rebuild|serve\n"
 			      "histograms: 3\n");
 	assert_contains(seen, "&lt;/script&gt;&lt;img src=x&gt;;\"&amp;");
@@ -97,6 +98,7 @@ static void samples_have_no_timeline(void **state)
 	assert_contains(seen, "totals: 4|2\n");
 	assert_contains(seen, "threads: \nflame: serve · [kernel.kallsyms] · samples 3 (75.00%) · "
 			      "period 30 (30.00%)\n");
+	assert_contains(seen, "weight: By period\nfirst: main|serve\n");
 }
 
 int main(void)

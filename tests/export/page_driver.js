@@ -45,6 +45,8 @@
 		watch("timeline zoom", "#timeline", () => press("#timeline", "+"));
 	}
 
+	note("weight", "#weight option:checked");
+	note("first", names);
 	watch("search", "#flame", () => type("/^(serve|descend|rebuild|middle)$/"));
 	note("matches", "#matches");
 	note("found", names);

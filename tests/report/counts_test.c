@@ -146,6 +146,36 @@ static void an_interrupted_function_made_no_call(void **state)
 			    "f1;fail;copy;asm_exc_page_fault 1\n");
 }
 
+/* Each function starts right after the one before, of which only the last ends with a call. */
+static void nor_did_one_that_a_signal_came_to(void **state)
+{
+	need_program("cc");
+	if (strcmp(run_ok("uname -m"), "x86_64\n") != 0)
+		skip_test("the assembler is not for x86-64");
+	write_text("signal.s", ".macro function name; .type \\name, @function; \\name:; .endm\n"
+			       "function handler; .fill 16, 1, 0x90\n"
+			       "function restorer; .fill 16, 1, 0x90\n"
+			       "function faults; .fill 16, 1, 0x90\n"
+			       "function calls; .fill 11, 1, 0x90; call faults\n"
+			       "function after; ret\n");
+	uint64_t start =
+		strtoull(
+			run_ok("mkdir -p root && cc -nostdlib -shared signal.s -o root/signal.so && "
+			       "nm root/signal.so | grep handler"),
+			NULL, 16) +
+		0x10000;
+	struct perf_event event = event_with_chains();
+	struct story story;
+	story_begin(&story, &event);
+	story_at(&story, 1, 0, 100, 100);
+	story_mmap(&story, 0x10000, 0x10000, "/signal.so");
+	add_chain(&story, 1,
+		  (uint64_t[]){ CONTEXT_USER, start, start + 16, start + 32, start + 64 }, 5);
+	story_end(&story);
+
+	assert_string_equal(run_ok(FOLDED INPUT), "calls;faults;restorer;handler 1\n");
+}
+
 static void every_command_warns(const char *warning)
 {
 	static const char *const commands[] = { "info",
@@ -161,17 +191,35 @@ static void every_command_warns(const char *warning)
 		assert_contains(run("hindtrace %s -i story.data", commands[i]).err, warning);
 }
 
-static void a_trace_that_is_not_decoded_gets_a_warning(void **state)
+static void given_trace_of(uint32_t type)
 {
 	struct perf_event event = story_event();
 	struct story story;
 	story_begin(&story, &event);
-	perf_write_auxtrace_info(story.writer, AUXTRACE_CS_ETM, (uint64_t[]){ 0 }, 1);
+	perf_write_auxtrace_info(story.writer, type, (uint64_t[]){ 0 }, 1);
 	perf_write_auxtrace(story.writer, &(struct perf_auxtrace){ .size = 8 }, "12345678");
 	story_end(&story);
+}
 
+static void a_trace_that_is_not_decoded_gets_a_warning(void **state)
+{
+	given_trace_of(AUXTRACE_CS_ETM);
 	every_command_warns("story.data has a CoreSight trace, which hindtrace does not decode");
 	assert_contains(run_ok("hindtrace info --json -i story.data"), "\"undecoded_trace\": true");
+	given_trace_of(AUXTRACE_INTEL_BTS);
+	every_command_warns("story.data has an Intel BTS trace, which hindtrace does not decode");
+}
+
+static void so_do_stacks_that_are_not_unwound(void **state)
+{
+	struct perf_event event = story_event();
+	struct story story;
+	event.attr.sample_type |= SAMPLE_CALLCHAIN | SAMPLE_STACK_USER;
+	event.attr.exclude_callchain_user = 1;
+	story_begin(&story, &event);
+	story_end(&story);
+
+	every_command_warns("story.data has copies of stacks, which hindtrace does not unwind");
 }
 
 static void lost_samples_and_collisions_get_a_warning(void **state)
@@ -199,7 +247,9 @@ int main(void)
 		cmocka_unit_test(the_parts_of_a_hybrid_event_are_one),
 		cmocka_unit_test(a_return_address_stands_for_its_call),
 		cmocka_unit_test(an_interrupted_function_made_no_call),
+		cmocka_unit_test(nor_did_one_that_a_signal_came_to),
 		cmocka_unit_test(a_trace_that_is_not_decoded_gets_a_warning),
+		cmocka_unit_test(so_do_stacks_that_are_not_unwound),
 		cmocka_unit_test(lost_samples_and_collisions_get_a_warning),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
