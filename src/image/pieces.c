@@ -3,7 +3,7 @@
 #include "base/prefix.h"
 #include "image/internal.h"
 
-enum { MOST_PIECES = 64 };
+enum { MOST_PIECES = 64, MOST_PAIRED = 256 };
 
 struct extent {
 	uint64_t start, end;
@@ -191,9 +191,10 @@ owner_by_order(struct image *image, const struct symbol_entry *piece, struct nam
 {
 	struct name_cursor pieces = symbols_named(image, piece->name, strcspn(piece->name, "@"));
 	size_t place = count_below(pieces, piece->symbol.start);
+	size_t count = count_below(owners, UINT64_MAX);
 	const struct symbol_entry *owner = NULL;
 
-	if (count_below(pieces, UINT64_MAX) == count_below(owners, UINT64_MAX))
+	if (count <= MOST_PAIRED && count == count_below(pieces, UINT64_MAX))
 		for (struct name_cursor all = owners; (owner = next_symbol(&all));)
 			if (count_below(owners, owner->symbol.start) == place)
 				break;
