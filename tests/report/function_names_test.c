@@ -94,11 +94,11 @@ static void the_library_tells_of_a_useless_kallsyms(void **state)
 
 	record_aliases();
 	write_text("zeros", "0000000000000000 T _text\n");
-	AUTO_OPENED *recording = open_recording(
-		scratch("perf.data"), &(struct hind_options){ .size = sizeof(struct hind_options),
-							      .kallsyms = scratch("zeros"),
-							      .warn = keep_warning,
-							      .context = &warning });
+	hind_close(open_recording(scratch("perf.data"),
+				  &(struct hind_options){ .size = sizeof(struct hind_options),
+							  .kallsyms = scratch("zeros"),
+							  .warn = keep_warning,
+							  .context = &warning }));
 	assert_contains(warning, format("cannot use %s", scratch("zeros")));
 }
 
