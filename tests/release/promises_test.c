@@ -54,13 +54,22 @@ static void expect_kept(const char *kind, const char *arguments)
 	       kind);
 }
 
+/* The released version gave one row to statics of one name, such as the dynamic linker has. */
+static void expect_same_functions(const char *input)
+{
+	run_ok(OLD "report --csv -i %s >old && hindtrace report --csv -i %s >new", input, input);
+	run_ok("for f in old new; do awk -F'[[,]' 'NR == FNR { if (/^[^[,]+[[]/) apart[$1]; next } "
+	       "!($1 in apart)' new $f >$f.rows; done; grep -q ^main, new.rows; " KEPT
+	       "csv old.rows new.rows");
+}
+
 static void expect_same_trace(const char *input, const char *function)
 {
 	expect_same_text(
 		format("script -i %s --itrace=be --ns -F comm,tid,time,flags,ip,addr,sym", input),
 		function);
 	assert_string_equal(run_ok("hindtrace script -i %s --itrace=e", input), "");
-	expect_kept("csv", format("report --csv -i %s", input));
+	expect_same_functions(input);
 }
 
 static void an_emulated_recording_decodes_as_it_did(void **state)
