@@ -78,17 +78,28 @@ bool demangle_signature(struct text *out, const char *name, bool with_result)
 	       try_demangler(cplus_demangle_v3_callback, options, out, name);
 }
 
-/* Rust's older names have dots of their own, and end with a hash. */
-size_t mangled_length(const char *name)
+/* Rust's older names have dots of their own, and end with a hash. NULL for other names. */
+static const char *past_rust_hash(const char *name)
 {
 	enum { HASH_DIGITS = 16 };
 
 	for (const char *hash = name; has_prefix(name, "_ZN") && (hash = strstr(hash, "17h"));) {
 		hash += strlen("17h");
 		if (strspn(hash, "0123456789abcdef") == HASH_DIGITS && hash[HASH_DIGITS] == 'E')
-			return hash + HASH_DIGITS + 1 - name;
+			return hash + HASH_DIGITS + 1;
 	}
-	return strcspn(name, ".@");
+	return NULL;
+}
+
+bool has_rust_hash(const char *name)
+{
+	return past_rust_hash(name);
+}
+
+size_t mangled_length(const char *name)
+{
+	const char *end = past_rust_hash(name);
+	return end ? (size_t)(end - name) : strcspn(name, ".@");
 }
 
 const char *constructor_variant(const char *name)

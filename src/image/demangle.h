@@ -10,6 +10,7 @@ bool demangle(struct text *out, const char *name);
  * template's name has the type of its result. */
 bool demangle_signature(struct text *out, const char *name, bool with_result);
 
+bool has_rust_hash(const char *name);
 /* Of a C++ or Rust name, without a suffix such as .isra.0 or a version. */
 size_t mangled_length(const char *name);
 /* Which of a class's constructors or destructors it is, such as "base" or "deleting"; or NULL. */

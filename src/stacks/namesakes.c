@@ -1,6 +1,7 @@
 #include "stacks/namesakes.h"
 
 #include "base/prefix.h"
+#include "image/demangle.h"
 
 /* Of the qualifiers of one step, the first that separates the most is taken. */
 static const struct step {
@@ -96,6 +97,24 @@ static void qualify(struct renaming *renaming, struct namesake *group, size_t co
 	}
 }
 
+/* Statics of different files are no overloads, and their files are shorter than their parameters.
+ * Rust's symbol tables name no source files. */
+static const struct step *first_step(struct renaming *renaming, struct namesake *group,
+				     size_t count)
+{
+	const struct step *step = steps;
+
+	for (size_t i = 0; i < count; i++) {
+		const struct function_origin *origin = group[i].function->origin;
+		if (count < 2 || !origin->symbol || has_rust_hash(origin->linkage_name))
+			return step;
+	}
+	if (sort_by(renaming, group, count, QUALIFIER_UNIT) == count && *group->qualifier)
+		while (step->first != QUALIFIER_UNIT)
+			step++;
+	return step;
+}
+
 /* Stubs, generated code and the dynamic linker's copies are the same function wherever they are.
  * perf inject --jit makes a file of each compilation. */
 static bool differs_by_dso(const struct function *function)
@@ -145,7 +164,7 @@ bool namesakes_tell_apart(struct namesake *group, size_t count, struct arena *ar
 	qsort(group, count, sizeof(*group), by_image);
 	for (size_t i = 0, alike; i < count; i += alike) {
 		alike = count_alike(group + i, count - i, by_image);
-		qualify(&renaming, group + i, alike, steps);
+		qualify(&renaming, group + i, alike, first_step(&renaming, group + i, alike));
 	}
 	label_by_dso(&renaming, group, count);
 	text_free(&renaming.text);

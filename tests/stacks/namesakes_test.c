@@ -188,6 +188,17 @@ static void files_of_one_name_are_told_by_folder_or_else_by_address(void **state
 			    run_ok("nm plain | sed -nE 's/^0*(.*) t helper$/helper[0x\\1],1/p'"));
 }
 
+static void statics_of_different_files_need_no_parameters(void **state)
+{
+	need_emulation();
+	write_text(
+		"one.cc",
+		"static void helper(int, int) {} void other(); int main() { helper(1, 2); other(); }");
+	write_text("two.cc", "static void helper(char) {} void other() { helper(1); }");
+	run_ok("g++ one.cc two.cc -o statics && " RECORD " -q ./statics");
+	assert_string_equal(reported_calls(""), "helper[one.cc],1\nhelper[two.cc],1\n");
+}
+
 static void a_library_is_named_where_there_is_no_dso(void **state)
 {
 	need_emulation();
@@ -248,6 +259,7 @@ int main(void)
 		cmocka_unit_test(a_name_chooses_one_or_all),
 		cmocka_unit_test(inlined_functions_are_told_apart_too),
 		cmocka_unit_test(files_of_one_name_are_told_by_folder_or_else_by_address),
+		cmocka_unit_test(statics_of_different_files_need_no_parameters),
 		cmocka_unit_test(a_library_is_named_where_there_is_no_dso),
 		cmocka_unit_test(instances_of_a_rust_generic_have_their_hashes),
 		cmocka_unit_test(the_kernels_statics_are_told_by_address),
