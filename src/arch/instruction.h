@@ -65,4 +65,59 @@ enum thunk_exit {
 	THUNK_RETURNS, /* it drops the return address, so the return is its caller's */
 };
 
+/* What a block does with the stack pointer, besides pushing and popping. */
+enum stack_load {
+	STACK_RESTORED = 1 << 0, /* it is loaded from a register that calls keep */
+	STACK_SWITCHED = 1 << 1, /* it is then loaded from elsewhere, so another stack may follow */
+};
+
+/* Instructions by which a language's runtime handles frames in its own way. */
+enum runtime_idiom {
+	NO_IDIOM,
+	IDIOM_ENTERS_TRY, /* OCaml links an exception handler into the frame */
+	IDIOM_LEAVES_TRY,
+	IDIOM_RAISES,	     /* the next indirect branch goes to the last of those */
+	IDIOM_PUSHES_RETURN, /* an interpreter's next indirect jump is a call */
+	IDIOM_DEOPTIMIZES,   /* HotSpot drops a compiled frame */
+	IDIOM_UNPACKS_FRAME, /* and builds an interpreted one in its place */
+};
+
+/* The height of a frame is the number of bytes that lie on top of its return address. Generated
+ * code can take that address off the stack, and the height is then this. */
+enum { HEIGHT_WITHOUT_RETURN = -8, GREATEST_HEIGHT = 1 << 24 };
+
+/* Code changes a height by `added`, but leaves it at `least` or more. */
+struct height_change {
+	int32_t added, least;
+};
+
+static inline struct height_change height_change_by(int32_t bytes)
+{
+	return (struct height_change){ .added = bytes, .least = HEIGHT_WITHOUT_RETURN };
+}
+
+static inline int32_t height_sum(int32_t a, int32_t b)
+{
+	int32_t sum = a + b;
+	return sum > GREATEST_HEIGHT	? GREATEST_HEIGHT
+	       : sum < -GREATEST_HEIGHT ? -GREATEST_HEIGHT
+					: sum;
+}
+
+static inline int32_t height_after(int32_t height, struct height_change change)
+{
+	int32_t sum =
+		change.added == -GREATEST_HEIGHT ? change.least : height_sum(height, change.added);
+	return sum > change.least ? sum : change.least;
+}
+
+static inline struct height_change height_change_then(struct height_change first,
+						      struct height_change second)
+{
+	bool forgets = first.added == -GREATEST_HEIGHT || second.added == -GREATEST_HEIGHT;
+	return (struct height_change){ .added = forgets ? -GREATEST_HEIGHT
+							: height_sum(first.added, second.added),
+				       .least = height_after(first.least, second) };
+}
+
 #endif

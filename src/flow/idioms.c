@@ -4,6 +4,7 @@
 
 #include "arch/x86/decode.h"
 #include "arch/x86/idioms.h"
+#include "arch/x86/runtime_idioms.h"
 
 enum thunk_exit thunk_exit_at(const struct mapping *mapping, uint64_t ip)
 {
@@ -20,10 +21,67 @@ bool thunk_starts_at(const struct mapping *mapping, uint64_t ip)
 	return distance && thunk_exit_at(mapping, ip + distance);
 }
 
-bool block_switches_stack(const struct block *block)
+unsigned block_stack_loads(const struct block *block, bool is_generated)
 {
-	return block->mode == CODE_MODE_64 &&
-	       x86_switches_stack(block_code(block), block->size, block->class);
+	return block->mode == CODE_MODE_64
+		       ? x86_stack_loads(block_code(block), block->size, block->class, is_generated)
+		       : 0;
+}
+
+/* The bytes from @ip of @block on, with those that follow the block if they are known. */
+static const uint8_t *code_from(const struct block *block, uint64_t ip, size_t *size)
+{
+	const uint8_t *code = mapping_code(block->mapping, block->ip, size);
+	*size = max_u64(*size, block->size) - (ip - block->ip);
+	return code + (ip - block->ip);
+}
+
+void block_frame_effects(const struct block *block, bool is_generated, struct frame_effects *out)
+{
+	const struct height_change none = height_change_by(0);
+	size_t size;
+	const uint8_t *code = code_from(block, block->ip, &size);
+
+	out->height = none;
+	out->count = 0;
+	if (block->mode != CODE_MODE_64 ||
+	    (!is_generated && !x86_may_have_runtime_idiom(code, block->size)))
+		return;
+
+	uint8_t lengths[UINT8_MAX];
+	block_lengths(block, lengths);
+	for (size_t i = 0, at = 0; i < block->instructions; at += lengths[i++]) {
+		enum runtime_idiom idiom = x86_runtime_idiom(code + at, size - at, is_generated);
+		if (idiom && out->count < COUNT_OF(out->idioms)) {
+			out->idioms[out->count].idiom = idiom;
+			out->idioms[out->count++].height = out->height;
+			out->height = none;
+		}
+		if (is_generated)
+			out->height = height_change_then(out->height,
+							 x86_height_change(code + at, size - at));
+	}
+}
+
+bool block_jumps_through_table(const struct block *block)
+{
+	size_t size;
+	const uint8_t *code = code_from(block, block_last_ip(block), &size);
+	return x86_jumps_through_table(code, block->last_length);
+}
+
+bool block_calls_over_jump(const struct block *block)
+{
+	size_t size;
+	const uint8_t *code = code_from(block, block_last_ip(block), &size);
+	return x86_calls_over_jump(code, size);
+}
+
+bool code_ends_signal(const struct mapping *mapping, uint64_t ip)
+{
+	size_t size = 0;
+	const uint8_t *code = mapping ? mapping_code(mapping, ip, &size) : NULL;
+	return code && x86_ends_signal(code, size);
 }
 
 uint64_t block_after_cr3_write(const struct block *block)

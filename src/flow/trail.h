@@ -42,6 +42,15 @@ enum trail_event_kind {
 	/* The processor reported something besides the flow: a PSB, a new frequency, a PTWRITE.
 	 * Where code is not followed, a note says that `ip` was reached. */
 	TRAIL_NOTE,
+	/* The stack pointer is loaded before the next branch that has a packet. Only for those who
+	 * want `stacks`, and only the translator tells of it. */
+	TRAIL_STACK_SWITCH,
+};
+
+/* All zero if nothing is known. */
+struct stack_switch {
+	uint64_t before, after; /* the stack pointer */
+	uint32_t source;	/* the low bits of the address that it was loaded from, or 0 */
 };
 
 struct trail_context {
@@ -78,6 +87,7 @@ struct trail_event {
 			uint64_t offset;     /* in the stream */
 			bool exact_ip;
 		} note;
+		struct stack_switch stack_switch;
 	};
 };
 

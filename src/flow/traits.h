@@ -4,6 +4,9 @@
 
 #include "perfdata/file.h"
 
+/* A trace's times are late by up to the distance between its timing packets. */
+enum { CLOCK_SLACK_NS = 20 * 1000 };
+
 struct trace_traits {
 	const struct perf_event *event; /* NULL for a raw stream */
 	struct perf_time_conv conversion;

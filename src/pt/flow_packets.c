@@ -356,6 +356,10 @@ static void on_packet(struct pt_flow *flow, const struct pt_packet *packet)
 	case PT_MODE_EXEC:
 		on_mode_exec(flow, packet);
 		break;
+	case PT_MNT:
+		if (flow->wants.stacks && flow->enabled && flow->sync == SYNC_FOLLOWING)
+			flow_note_stack_switch(flow, packet->payload);
+		break;
 	case PT_MODE_TSX:
 		if (flow->psb.open || !flow->enabled)
 			set_context_flag(flow, BRANCH_IN_TX, packet->payload & PT_TSX_IN);

@@ -110,3 +110,18 @@ uint32_t flow_keep_pause(struct pt_flow *flow, uint16_t flags)
 	flow->out_of_memory |= !vec_push(&flow->trail->pauses, pause);
 	return flow->trail->pauses.count;
 }
+
+void flow_note_stack_switch(struct pt_flow *flow, uint64_t payload)
+{
+	enum pause_note note = pause_note_of(payload);
+
+	if (note == SWITCH_SOURCE) {
+		flow->stack_switch.source = pause_value(payload);
+	} else if (note == SWITCH_BEFORE) {
+		flow->stack_switch.before = pause_value(payload);
+	} else if (note == SWITCH_AFTER) {
+		flow->stack_switch.after = pause_value(payload);
+		flow_emit(flow, TRAIL_STACK_SWITCH)->stack_switch = flow->stack_switch;
+		flow->stack_switch = (struct stack_switch){ 0 };
+	}
+}

@@ -79,6 +79,8 @@ struct pt_flow {
 	uint16_t interruption; /* the flags of the branch that a FUP has started, or 0 */
 	uint64_t resume_ip;    /* in a pause that has moved to the start of its block: that; or 0 */
 
+	struct stack_switch stack_switch; /* as much of it as has been read */
+
 	struct pt_clock clock;
 	uint64_t time, cycles; /* of the last visit or event */
 	uint64_t instructions, branches;
@@ -176,6 +178,9 @@ bool flow_pause_can_move(const struct pt_flow *flow, uint64_t ip);
 bool flow_pause_comes_round(const struct pt_flow *flow, uint64_t ip);
 /* For the TIP.PGD just read, which has these branch flags. Gives the `pause` of its event. */
 uint32_t flow_keep_pause(struct pt_flow *flow, uint16_t flags);
+
+/* For an MNT packet outside a pause. */
+void flow_note_stack_switch(struct pt_flow *flow, uint64_t payload);
 
 /* These need flow_follows_switches(), and take perf times. */
 const struct thread *flow_thread_by_switches(struct pt_flow *flow, uint64_t time, uint64_t *until);

@@ -173,15 +173,18 @@ static void explain_note(struct text *text, uint64_t payload)
 	static const char *const causes[] = { [PAUSE_TRANSLATING] = "translating",
 					      [PAUSE_RING_FULL] = "ring full",
 					      [PAUSE_OFF_CPU] = "off CPU" };
+	static const char *const values[] = { [PAUSE_FUTEX_ADDRESS] = "futex address",
+					      [PAUSE_FUTEX_OPERATION] = "futex operation",
+					      [SWITCH_SOURCE] = "stack pointer loaded from",
+					      [SWITCH_BEFORE] = "stack pointer was",
+					      [SWITCH_AFTER] = "stack pointer is" };
 	enum pause_note note = pause_note_of(payload);
 	uint64_t value = pause_value(payload);
 
 	if (note < COUNT_OF(causes) && causes[note])
 		text_printf(text, " (%s for %" PRIu64 " ticks)", causes[note], value);
-	else if (note == PAUSE_FUTEX_ADDRESS)
-		text_printf(text, " (futex address 0x%" PRIx64 ")", value);
-	else if (note == PAUSE_FUTEX_OPERATION)
-		text_printf(text, " (futex operation 0x%" PRIx64 ")", value);
+	else if (note < COUNT_OF(values) && values[note])
+		text_printf(text, " (%s 0x%" PRIx64 ")", values[note], value);
 	else
 		text_string(text, " (unknown note)");
 }

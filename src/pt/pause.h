@@ -14,6 +14,11 @@ enum pause_note {
 	/* The pause is a futex system call, and the value is that argument of it. */
 	PAUSE_FUTEX_ADDRESS,
 	PAUSE_FUTEX_OPERATION,
+	/* These stand outside a pause, in this order, and are the fields of a struct stack_switch.
+	 */
+	SWITCH_SOURCE,
+	SWITCH_BEFORE,
+	SWITCH_AFTER,
 };
 
 enum { PAUSE_VALUE_BITS = 56 };

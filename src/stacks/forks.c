@@ -2,8 +2,6 @@
 
 /* A parent can fork many times before its first child runs. */
 enum { MOST_FORKS = 256, MOST_FORK_FRAMES = 64 << 10 };
-/* A trace's times are late by up to the distance between its timing packets. */
-enum { CLOCK_SLACK_NS = 20 * 1000 };
 
 static void make_room(struct stack *stack)
 {
@@ -46,7 +44,7 @@ void forks_inherit_frames(struct stitcher *stitcher, struct stack *stack)
 		const struct fork_frames *fork = &parents->forks.items[i];
 		if (!child->fork_time || fork->time <= child->fork_time + CLOCK_SLACK_NS) {
 			frames_copy(stitcher, &stack->frames, &fork->frames);
-			stack_resume(stitcher, stack);
+			stack_resume(stitcher, stack, 0);
 			return;
 		}
 	}

@@ -284,6 +284,7 @@ static struct function_range range_of_symbol(struct function_set *set, struct im
 		.is_thunk = names_a_thunk(name) || piece.kind == PIECE_OUTLINED ||
 			    piece.kind == PIECE_OLD_ENTRY,
 		.is_outlined = piece.kind == PIECE_OUTLINED,
+		.role = role_of_name(image_symbol_linkage_name(image, symbol)),
 		.saves_context = strstr(name, "setjmp") || strstr(name, "getcontext"),
 	};
 	remember(set, &set->of_symbols, symbol, 0, range);
@@ -363,6 +364,7 @@ struct function_range function_range_at(struct function_set *set, const struct m
 	} else {
 		range = (struct function_range){ .function = function_named(set, image, UNKNOWN) };
 	}
+	range.is_generated = mapping_is_generated(mapping);
 	return range;
 }
 

@@ -5,6 +5,7 @@
 #define STACKS_FUNCTIONS_H
 
 #include "image/qualifiers.h"
+#include "stacks/roles.h"
 #include "system/system.h"
 
 struct function {
@@ -34,6 +35,8 @@ struct function_range {
 	bool is_thunk;	     /* it opens no frame: mostly it only passes a branch on */
 	bool is_outlined;    /* it is a part that its owner calls, and so a thunk too */
 	bool saves_context;  /* like setjmp, it can return again later */
+	bool is_generated;   /* see mapping_is_generated() */
+	uint8_t role;	     /* enum function_role */
 	bool has_others;     /* some addresses in its range belong to others */
 };
 

@@ -29,19 +29,51 @@ void hints_rewind(struct hints *hints)
 		list->next = 0;
 }
 
-static void note_doubt(struct hints *hints, struct hint_list *list, uint64_t instructions)
+static void note_doubt(struct hints *hints, size_t stack, uint64_t instructions)
 {
+	struct hint_list *list = &hints->by_stack.items[stack];
+	const struct hint *last = list->hints.count ? vec_last(&list->hints) : NULL;
+
 	/* One that no return followed is of no use. */
-	if (list->hints.count && !vec_last(&list->hints)->last_caller) {
+	if (last && !last->last_caller && !last->is_set_aside) {
 		list->hints.count--;
 		hints->total--;
 	}
-	list->listening = hints->total < MOST_HINTS;
-	if (list->listening) {
+	list->told = (struct hint_place){ 0 };
+	if (hints->total < MOST_HINTS) {
 		hints->failed |=
 			!vec_push(&list->hints, (struct hint){ .instructions = instructions });
 		hints->total++;
+		list->told = (struct hint_place){ .stack = stack, .number = list->hints.count };
 	}
+}
+
+/* The one that the returns of @stack tell of, or NULL. */
+static struct hint *told_hint(const struct hints *hints, size_t stack)
+{
+	if (hints->complete || hints->failed || stack >= hints->by_stack.count)
+		return NULL;
+	struct hint_place place = hints->by_stack.items[stack].told;
+	return place.number ? &hints->by_stack.items[place.stack].hints.items[place.number - 1]
+			    : NULL;
+}
+
+struct hint_place hints_set_aside(struct hints *hints, size_t stack)
+{
+	struct hint *hint = told_hint(hints, stack);
+	if (!hint)
+		return (struct hint_place){ 0 };
+
+	struct hint_place place = hints->by_stack.items[stack].told;
+	hint->is_set_aside = true;
+	hints->by_stack.items[stack].told = (struct hint_place){ 0 };
+	return place;
+}
+
+void hints_take_up(struct hints *hints, size_t stack, struct hint_place place)
+{
+	if (!hints->complete && stack < hints->by_stack.count)
+		hints->by_stack.items[stack].told = place;
 }
 
 struct callers hints_ask(struct hints *hints, size_t stack, uint64_t instructions)
@@ -53,7 +85,7 @@ struct callers hints_ask(struct hints *hints, size_t stack, uint64_t instruction
 
 	struct hint_list *list = &hints->by_stack.items[stack];
 	if (!hints->complete) {
-		note_doubt(hints, list, instructions);
+		note_doubt(hints, stack, instructions);
 		return (struct callers){ 0 };
 	}
 
@@ -79,16 +111,11 @@ struct callers hints_ask(struct hints *hints, size_t stack, uint64_t instruction
 
 void hints_tell(struct hints *hints, size_t stack, struct caller caller)
 {
-	struct hint_list *list =
-		stack < hints->by_stack.count ? &hints->by_stack.items[stack] : NULL;
-	if (hints->complete || hints->failed || !list || !list->listening)
+	struct hint *hint = told_hint(hints, stack);
+	if (!hint || hints->nodes.count >= MOST_NODES)
 		return;
-	if (hints->nodes.count >= MOST_NODES) {
-		list->listening = false;
-		return;
-	}
 
-	uint32_t *last = &vec_last(&list->hints)->last_caller;
+	uint32_t *last = &hint->last_caller;
 	struct table_entry *entry =
 		table_insert(&hints->nodes_by_ip, caller.ip,
 			     hash_pair((uintptr_t)caller.function, 0) << 32 | *last);

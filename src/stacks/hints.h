@@ -22,6 +22,12 @@ struct callers {
 struct hint {
 	uint64_t instructions; /* of its thread, when it arose */
 	uint32_t last_caller;
+	bool is_set_aside;
+};
+
+/* All zero is no hint. */
+struct hint_place {
+	uint32_t stack, number; /* the second counts from 1 */
 };
 
 struct hint_node {
@@ -31,8 +37,8 @@ struct hint_node {
 
 struct hint_list {
 	VEC(struct hint) hints;
-	bool listening; /* in the first pass: returns still tell of the last one */
-	size_t next;	/* in later passes: the one to be used */
+	struct hint_place told; /* in the first pass: the one that returns tell of */
+	size_t next;		/* in later passes: the one to be used */
 };
 
 /* All zero is an empty set, ready for the first pass. */
@@ -57,5 +63,9 @@ void hints_rewind(struct hints *hints);
 struct callers hints_ask(struct hints *hints, size_t stack, uint64_t instructions);
 /* Says that @stack has returned to a frame from before its last doubt. */
 void hints_tell(struct hints *hints, size_t stack, struct caller caller);
+
+/* For a coroutine that is suspended, and that will be known again when it goes on. */
+struct hint_place hints_set_aside(struct hints *hints, size_t stack);
+void hints_take_up(struct hints *hints, size_t stack, struct hint_place place);
 
 #endif

@@ -119,6 +119,8 @@ static void plot_translated_event(struct plotter *plotter, const struct trail_ev
 	const struct trail *trail = plotter->trail;
 	const struct trail_pause *pause = trail_pause_at(trail, event);
 	uint64_t position = event->instructions;
+	if (event->kind == TRAIL_STACK_SWITCH)
+		return;
 
 	while (event->kind != TRAIL_MARK && plotter->stamp < trail->timings.count &&
 	       trail->events.items + trail->timings.items[plotter->stamp].events <= event)

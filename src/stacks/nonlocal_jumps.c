@@ -2,7 +2,7 @@
 #include "stacks/stack.h"
 
 /* How far a search goes, so that a jump takes bounded time. */
-enum { MOST_COMPARED = 64, MOST_CANDIDATES = 256, MOST_SEARCHED = 4096 };
+enum { MOST_COMPARED = 64, MOST_CANDIDATES = 256 };
 
 /* Why a frame may be the one that goes on; the later, the surer. */
 enum clue { CLUE_NONE, CLUE_FUNCTION, CLUE_RETURN_ADDRESS, CLUE_SETJMP };
@@ -10,8 +10,8 @@ enum clue { CLUE_NONE, CLUE_FUNCTION, CLUE_RETURN_ADDRESS, CLUE_SETJMP };
 struct candidate {
 	enum clue clue;
 	int agreement;
-	size_t depth;			       /* how many frames are left */
-	const struct suspended_key *suspended; /* NULL for the running stack */
+	size_t depth;			   /* how many frames are left */
+	struct suspended_stack *suspended; /* NULL for the running stack */
 };
 
 /* How many of @callers the first @depth frames would return to, or -1 if they contradict. */
@@ -20,10 +20,12 @@ static int agreement(const struct frame *frames, size_t depth, struct callers ca
 	int agreed = 0;
 
 	for (size_t i = 0; i < min_u64(callers.count, MOST_COMPARED) && depth; i++) {
-		uint64_t return_ip = frames[--depth].return_ip;
+		const struct frame *frame = &frames[--depth];
+		uint64_t return_ip =
+			frame->flags & FRAME_INJECTED ? frame->saved_ip : frame->return_ip;
 		if (!return_ip)
 			break;
-		if (return_ip != callers.items[i].ip)
+		if (return_ip != callers.items[i].ip && !(frame->flags & FRAME_CALLED_BY_JUMP))
 			return -1;
 		agreed++;
 	}
@@ -36,16 +38,6 @@ static bool is_certain(const struct candidate *candidate, struct callers callers
 	return candidate->clue > CLUE_FUNCTION &&
 	       (size_t)candidate->agreement ==
 		       min_u64(min_u64(callers.count, MOST_COMPARED), candidate->depth);
-}
-
-/* Whether a search may go on down to @depth. A long one spends the credit that the stack earned as
- * it grew, so one jump can unwind any depth, and many jumps on a deep stack stay cheap.
- */
-static bool may_search(struct stack *stack, size_t depth)
-{
-	if (stack->frames.count - depth <= MOST_SEARCHED)
-		return true;
-	return stack->search_credit && stack->search_credit--;
 }
 
 /* Of equal ones, the first stays. */
@@ -68,34 +60,117 @@ static void consider(struct candidate *best, struct candidate candidate)
 		*best = candidate;
 }
 
-/* The oldest comes first, since most schedulers take turns. */
-static void consider_suspended(const struct stitcher *stitcher, const struct stack *stack,
-			       uint64_t value, enum clue clue, struct callers callers,
-			       struct candidate *best)
+/* Whether the switch just made can lead to @suspended, as far as the recorder has told of it. */
+static bool may_be_switched_to(const struct stack *stack, const struct suspended_stack *suspended)
 {
-	const struct suspended_key *oldest = suspended_find(stitcher, stack, value), *key = oldest;
+	const struct stack_switch *made = &stack->last_switch;
+	return !suspended->goroutine || !made->source;
+}
+
+static void consider_key(const struct suspended_key *key, struct callers callers,
+			 struct candidate *best)
+{
+	int agreed = agreement(key->stack->frames.items, key->depth, callers);
+	consider(best, (struct candidate){ .clue = key->kind == KEY_FUNCTION ? CLUE_FUNCTION
+									     : CLUE_RETURN_ADDRESS,
+					   .agreement = agreed,
+					   .depth = key->depth,
+					   .suspended = key->stack });
+}
+
+static bool agrees_wholly(const struct candidate *candidate, struct callers callers)
+{
+	return candidate->suspended &&
+	       (size_t)candidate->agreement == min_u64(callers.count, MOST_COMPARED);
+}
+
+/* The oldest comes first, since most schedulers take turns. */
+static void consider_ring(const struct stack *stack, const struct suspended_key *oldest,
+			  struct callers callers, struct candidate *best)
+{
+	const struct suspended_key *key = oldest;
 
 	for (int i = 0; key && i < MOST_CANDIDATES; i++) {
-		int agreed = agreement(key->stack->frames.items, key->depth, callers);
-		consider(best, (struct candidate){ .clue = clue,
-						   .agreement = agreed,
-						   .depth = key->depth,
-						   .suspended = key });
-		if ((key = key->newer) == oldest ||
-		    (size_t)agreed == min_u64(callers.count, MOST_COMPARED))
+		if (may_be_switched_to(stack, key->stack))
+			consider_key(key, callers, best);
+		if ((key = key->newer) == oldest || agrees_wholly(best, callers))
 			break;
 	}
 }
 
-static void consider_running(const struct stitcher *stitcher, struct stack *stack,
-			     const struct code_addr *to, struct callers callers,
-			     struct candidate *best)
+static void consider_suspended_at(const struct stitcher *stitcher, const struct stack *stack,
+				  uint64_t ip, struct callers callers, struct candidate *best)
 {
-	const struct frame *frames = stack->frames.items;
-	size_t count = stack->frames.count;
+	size_t count = min_u64(callers.count, MOST_KEYED_CALLERS);
+	uint64_t key = ip;
+
+	for (size_t i = 0; i < count; i++)
+		key = suspended_callers_key(key, callers.items[i].ip);
+	if (count >= FEWEST_KEYED_CALLERS)
+		consider_ring(stack, suspended_find(stitcher, stack, KEY_CALLERS, key), callers,
+			      best);
+	if (!agrees_wholly(best, callers))
+		consider_ring(stack, suspended_find(stitcher, stack, KEY_ADDRESS, ip), callers,
+			      best);
+}
+
+/* Those that were left with the stack pointer that has just been loaded. There are several if they
+ * share a stack, or have ended. @to is NULL for a continuation, which can go on anywhere. */
+static void consider_same_stack_pointer(const struct stitcher *stitcher, const struct stack *stack,
+					const struct code_addr *to, struct callers callers,
+					struct candidate *best)
+{
+	uint64_t pointer = stack->last_switch.after;
+
+	for (uint64_t back = 0; pointer && back < 2; back++) {
+		const struct suspended_key *oldest = suspended_find(
+			stitcher, stack, KEY_STACK_POINTER, pointer / NEAR_STACK_POINTER - back);
+		const struct suspended_key *near = oldest;
+		/* One that was never continued has left its memory to the next. */
+		for (int i = 0; near && i < MOST_CANDIDATES && (!i || near != oldest); i++) {
+			near = near->older;
+			if (pointer - near->stack->stack_pointer >= NEAR_STACK_POINTER)
+				continue;
+			vec_for_each(key, &near->stack->keys)
+				if (to ? (key->kind == KEY_ADDRESS && key->value == to->ip) ||
+						    (key->kind == KEY_FUNCTION &&
+						     key->value == (uintptr_t)to->range.function &&
+						     !addr_starts_function(to))
+				       : key == near && near->stack->is_continuation &&
+						    pointer == near->stack->stack_pointer)
+					consider_key(key, callers, best);
+		}
+	}
+}
+
+struct suspended_stack *stack_choose_continuation(const struct stitcher *stitcher,
+						  const struct stack *stack, struct callers callers)
+{
+	struct candidate best = { 0 };
+
+	consider_same_stack_pointer(stitcher, stack, NULL, (struct callers){ 0 }, &best);
+	if (best.suspended || stack->last_switch.after)
+		return best.suspended;
+	if (callers.count) {
+		struct callers outer = { .items = callers.items + 1, .count = callers.count - 1 };
+		consider_suspended_at(stitcher, stack, callers.items->ip, outer, &best);
+	}
+	/* With no return to go by, it was most likely given an exception at once. */
+	struct suspended_stack *chosen = best.suspended ? best.suspended : stack->last_suspended;
+	return chosen && chosen->is_continuation ? chosen : NULL;
+}
+
+/* The frames of @suspended, or else the running ones. */
+static void consider_frames(const struct stitcher *stitcher, struct stack *stack,
+			    struct suspended_stack *suspended, const struct code_addr *to,
+			    struct callers callers, struct candidate *best)
+{
+	const struct frame *frames = suspended ? suspended->frames.items : stack->frames.items;
+	size_t count = suspended ? suspended->frames.count : stack->frames.count;
 
 	for (size_t depth = count, found = 0;
-	     found < MOST_CANDIDATES && !is_certain(best, callers) && may_search(stack, depth);
+	     found < MOST_CANDIDATES && !is_certain(best, callers) &&
+	     (suspended || stack_may_search(stack, depth));
 	     depth--) {
 		enum clue clue = CLUE_NONE;
 		if (depth && frames[depth - 1].saved_ip == to->ip)
@@ -111,7 +186,8 @@ static void consider_running(const struct stitcher *stitcher, struct stack *stac
 			consider(best,
 				 (struct candidate){ .clue = clue,
 						     .agreement = agreement(frames, depth, callers),
-						     .depth = depth });
+						     .depth = depth,
+						     .suspended = suspended });
 		found += clue > CLUE_FUNCTION;
 		if (!depth)
 			break;
@@ -129,7 +205,7 @@ static size_t depth_of_landing(struct stack *stack, const struct code_addr *to)
 	uint64_t bias = mapping->start - mapping->offset;
 	if (!unwind_entry_at(mapping->image, to->ip - bias, &entry) || !entry.handlers)
 		return 0;
-	for (size_t depth = stack->frames.count; depth-- > 1 && may_search(stack, depth);) {
+	for (size_t depth = stack->frames.count; depth-- > 1 && stack_may_search(stack, depth);) {
 		const struct frame *callee = &stack->frames.items[depth];
 		/* With -fnon-call-exceptions, a signal handler can throw. */
 		uint64_t offset =
@@ -157,7 +233,7 @@ static void push_callers(struct stitcher *stitcher, struct stack *stack, const s
 static void go_to(struct stitcher *stitcher, struct stack *stack, const struct candidate *chosen)
 {
 	if (chosen->suspended) {
-		resume_suspended(stitcher, stack, chosen->suspended);
+		resume_suspended(stitcher, stack, chosen->suspended, chosen->depth);
 		return;
 	}
 
@@ -174,25 +250,55 @@ static void go_to(struct stitcher *stitcher, struct stack *stack, const struct c
 	stack_pop_to(stitcher, stack, chosen->depth, returns ? 0 : CALL_NO_RETURN | CALL_UNWOUND);
 }
 
+/* Where the recorder or a runtime's own code says that a switch leads, if either does. */
+static struct candidate known_destination(struct stitcher *stitcher, struct stack *stack,
+					  const struct code_addr *to, struct callers callers)
+{
+	struct suspended_stack *goroutine = goroutines_find(stitcher, stack, to);
+	struct candidate best = { 0 };
+
+	if (goroutine)
+		consider_frames(stitcher, stack, goroutine, to, callers, &best);
+	else
+		consider_same_stack_pointer(stitcher, stack, to, callers, &best);
+	return best;
+}
+
+static struct candidate likely_destination(const struct stitcher *stitcher, struct stack *stack,
+					   const struct code_addr *to, struct callers callers,
+					   bool switched)
+{
+	struct candidate best = { 0 };
+	/* Two coroutines that switch in one function return to the same address. */
+	bool suspended_first = switched && stack_top(stack)->return_ip == to->ip;
+
+	if (suspended_first)
+		consider_suspended_at(stitcher, stack, to->ip, callers, &best);
+	consider_frames(stitcher, stack, NULL, to, callers, &best);
+	if (!suspended_first && !is_certain(&best, callers))
+		consider_suspended_at(stitcher, stack, to->ip, callers, &best);
+	if (!addr_starts_function(to) && best.clue <= CLUE_FUNCTION) {
+		struct candidate running = best;
+		best = (struct candidate){ 0 };
+		consider_ring(stack,
+			      suspended_find(stitcher, stack, KEY_FUNCTION,
+					     (uintptr_t)to->range.function),
+			      callers, &best);
+		if (running.clue)
+			consider(&best, running);
+	}
+	return best;
+}
+
 static void jump_nonlocally(struct stitcher *stitcher, struct stack *stack,
 			    const struct code_addr *to, struct callers callers, bool switched)
 {
 	struct candidate best = { 0 };
 
-	/* Two coroutines that switch in one function return to the same address. */
 	if (switched)
-		consider_suspended(stitcher, stack, to->ip, CLUE_RETURN_ADDRESS, callers, &best);
-	consider_running(stitcher, stack, to, callers, &best);
-	if (!switched)
-		consider_suspended(stitcher, stack, to->ip, CLUE_RETURN_ADDRESS, callers, &best);
-	if (!addr_starts_function(to) && best.clue <= CLUE_FUNCTION) {
-		struct candidate running = best;
-		best = (struct candidate){ 0 };
-		consider_suspended(stitcher, stack, (uintptr_t)to->range.function, CLUE_FUNCTION,
-				   callers, &best);
-		if (running.clue)
-			consider(&best, running);
-	}
+		best = known_destination(stitcher, stack, to, callers);
+	if (!best.clue || best.agreement < 0)
+		best = likely_destination(stitcher, stack, to, callers, switched);
 
 	/* A stack that is not known is better than one that is known to be wrong. */
 	if (best.clue && (best.agreement >= 0 || !switched)) {
@@ -208,7 +314,7 @@ static void jump_nonlocally(struct stitcher *stitcher, struct stack *stack,
 void stack_jump_nonlocally(struct stitcher *stitcher, struct stack *stack,
 			   const struct code_addr *to, struct callers callers)
 {
-	bool switched = stack->frames.count && (stack_top(stack)->flags & FRAME_SWITCHED);
+	bool switched = stack->frames.count && frame_may_switch(stack_top(stack));
 	size_t landing = depth_of_landing(stack, to);
 
 	if (landing)
@@ -219,6 +325,9 @@ void stack_jump_nonlocally(struct stitcher *stitcher, struct stack *stack,
 	stack_settle(stitcher, stack, to);
 	if (stack->frames.count)
 		stack_top(stack)->flags &= ~FRAME_SWITCHED;
+	if (switched)
+		stack->goroutine = stack->last_switch.source;
+	stack->last_switch = (struct stack_switch){ 0 };
 }
 
 /* The depth of the nearest frame that can be @function's, with @callers under it; or 0. */
@@ -261,7 +370,7 @@ static bool rejoin(struct stitcher *stitcher, struct stack *stack, const struct 
 	stack->before_gap.count = depth;
 	frames_copy(stitcher, &stack->frames, &stack->before_gap);
 	stack->before_gap.count = 0;
-	stack_resume(stitcher, stack);
+	stack_resume(stitcher, stack, 0);
 	vec_for_each(frame, &stack->frames)
 		frame->flags |= CALL_INFERRED;
 	push_callers(stitcher, stack, to, callers, callers.count - 1);

@@ -1,15 +1,26 @@
+#include "flow/idioms.h"
 #include "image/unwind.h"
 #include "stacks/stack.h"
 
-/* Says that the stack is in doubt, and gives the callers that hindsight knows. */
-static struct callers doubt(struct stitcher *stitcher, const struct stack *stack)
+struct callers stack_doubt(struct stitcher *stitcher, struct stack *stack)
 {
+	stack->fresh = 0;
 	return hints_ask(stitcher->hints, stack->index, stack->now.instructions);
+}
+
+void stack_note_return(struct stitcher *stitcher, struct stack *stack, size_t depth,
+		       const struct code_addr *to)
+{
+	if (stack->fresh >= stack->frames.count - depth)
+		return;
+	hints_tell(stitcher->hints, stack->index,
+		   (struct caller){ .ip = to->ip, .function = to->range.function });
+	stitcher->hints->needed |= !depth;
 }
 
 void stack_find_again(struct stitcher *stitcher, struct stack *stack, const struct code_addr *to)
 {
-	stack_recover(stitcher, stack, to, doubt(stitcher, stack));
+	stack_recover(stitcher, stack, to, stack_doubt(stitcher, stack));
 	stack->fresh = 0;
 	stack->was_found_again = true;
 }
@@ -24,7 +35,7 @@ void stack_start_afresh(struct stitcher *stitcher, struct stack *stack, const st
 static void jump_nonlocally(struct stitcher *stitcher, struct stack *stack,
 			    const struct code_addr *to)
 {
-	stack_jump_nonlocally(stitcher, stack, to, doubt(stitcher, stack));
+	stack_jump_nonlocally(stitcher, stack, to, stack_doubt(stitcher, stack));
 	stack->fresh = 0;
 }
 
@@ -40,7 +51,7 @@ static void on_outer_return(struct stitcher *stitcher, struct stack *stack,
 			    const struct code_addr *to)
 {
 	const struct frame *top = stack_top(stack);
-	bool matches = top && top->return_ip == to->ip;
+	bool matches = top && frame_resume_ip(top) == to->ip;
 
 	if (is_made_up_return(to) && !matches) {
 		stack_replace(stitcher, stack, to->range.function, CALL_BY_JUMP | CALL_INFERRED);
@@ -49,7 +60,7 @@ static void on_outer_return(struct stitcher *stitcher, struct stack *stack,
 	hints_tell(stitcher->hints, stack->index,
 		   (struct caller){ .ip = to->ip, .function = to->range.function });
 	stitcher->hints->needed |= !matches || stack->frames.count == 1;
-	if (top && (matches || !top->return_ip))
+	if (top && (matches || !frame_resume_ip(top)))
 		stack_pop_to(stitcher, stack, stack->frames.count - 1, 0);
 	else
 		stack_jump_nonlocally(stitcher, stack, to, (struct callers){ 0 });
@@ -57,16 +68,24 @@ static void on_outer_return(struct stitcher *stitcher, struct stack *stack,
 	stack->fresh = 0;
 }
 
-static void on_return(struct stitcher *stitcher, struct stack *stack, const struct code_addr *to)
+/* A handler can make the thread call a function, as Go does to preempt. That looks like a second
+ * signal, until it returns to anything but the code that ends one. */
+static bool ends_handler(const struct frame *top, const struct code_addr *to)
+{
+	return (top->flags & FRAME_SIGNAL) && top->saved_ip != to->ip &&
+	       (!(top->flags & FRAME_INJECTED) || code_ends_signal(to->mapping, to->ip));
+}
+
+static void on_return(struct stitcher *stitcher, struct stack *stack, const struct span_end *ending)
 {
 	const struct frame *top = stack_top(stack);
-	bool switched = top && (top->flags & FRAME_SWITCHED);
+	const struct code_addr *to = &ending->to;
+	bool switched = top && frame_may_switch(top);
 
-	/* A handler can make the thread call a function, as Go does to preempt. That looks like a
-	 * second signal, until it returns straight to the code that was interrupted. */
-	if (top && (top->flags & FRAME_SIGNAL) && top->saved_ip == to->ip) {
-		stack_pop_to(stitcher, stack, stack->frames.count - 1, 0);
-	} else if (top && (top->flags & FRAME_SIGNAL) && !switched) {
+	if (top && (generated_take_return(stitcher, stack, ending) ||
+		    (switched && ocaml_take_switch(stitcher, stack, to))))
+		return;
+	if (top && !switched && ends_handler(top, to)) {
 		stack_replace(stitcher, stack, to->range.function, CALL_BY_JUMP | FRAME_SIGRETURN);
 	} else if (!stack->fresh && !switched) {
 		on_outer_return(stitcher, stack, to);
@@ -78,20 +97,54 @@ static void on_return(struct stitcher *stitcher, struct stack *stack, const stru
 	}
 }
 
-static void on_jump(struct stitcher *stitcher, struct stack *stack, const struct code_addr *to,
-		    bool indirect)
+static void on_jump(struct stitcher *stitcher, struct stack *stack, const struct span_end *ending)
 {
 	const struct frame *top = stack_top(stack);
-	bool in_thunk = top && (top->flags & FRAME_THUNK);
-	bool stays = top && !in_thunk && frame_function(stitcher, top) == to->range.function &&
-		     !addr_starts_function(to);
+	const struct code_addr *to = &ending->to;
+	if (!top) {
+		stack_replace(stitcher, stack, to->range.function, CALL_BY_JUMP);
+		return;
+	}
+	if (((top->flags & FRAME_SWITCHED) && ocaml_take_switch(stitcher, stack, to)) ||
+	    generated_take_jump(stitcher, stack, ending))
+		return;
+
+	bool indirect = ending->kind != END_BY_JUMP, in_thunk = top->flags & FRAME_THUNK;
+	bool stays = frame_function(stitcher, top) == to->range.function;
 	bool lands_inside = to->range.start && to->ip != to->range.start;
 
-	if (indirect && top &&
-	    ((top->flags & FRAME_SWITCHED) || (lands_inside && !stays && !in_thunk)))
+	if (top->role == GO_GOES_ON && frame_may_switch(top) &&
+	    goroutines_take_switch(stitcher, stack, to))
+		return;
+	if (indirect && frame_may_switch(top))
 		jump_nonlocally(stitcher, stack, to);
-	else if (!stays)
+	else if (in_thunk)
 		stack_replace(stitcher, stack, to->range.function, CALL_BY_JUMP);
+	else if (ending->kind == END_BY_GENERATED_JUMP && top->height < 0)
+		on_return(stitcher, stack, ending);
+	else if (indirect && lands_inside && !stays && !ending->from_generated)
+		jump_nonlocally(stitcher, stack, to);
+	else
+		stack_go_on(stitcher, stack, to);
+}
+
+static void on_runtime(struct stitcher *stitcher, struct stack *stack,
+		       const struct span_end *ending)
+{
+	if (!stack->frames.count)
+		return;
+	if (ending->idiom) {
+		generated_take_step(stitcher, stack, ending);
+		return;
+	}
+
+	enum function_role role = stack_top(stack)->role = ending->to.range.role;
+	if (role <= GO_RECOVERS)
+		goroutines_take_step(stitcher, stack);
+	else if (role <= OCAML_RESUME)
+		ocaml_take_step(stitcher, stack);
+	else
+		generated_take_step(stitcher, stack, ending);
 }
 
 bool addr_starts_program(const struct code_addr *addr)
@@ -109,7 +162,7 @@ static void come_back(struct stitcher *stitcher, struct stack *stack, const stru
 
 	if (signal_ended) {
 		resumes_at = top->saved_ip;
-		stopped_at = resumes_at - 2; /* a system call that is started again */
+		stopped_at = resumes_at - SYSCALL_SIZE;
 		stack_pop_to(stitcher, stack, stack->frames.count - 1, 0);
 		top = stack_top(stack);
 	}
@@ -118,9 +171,13 @@ static void come_back(struct stitcher *stitcher, struct stack *stack, const stru
 
 	if (addr_starts_program(to)) {
 		stack_start_afresh(stitcher, stack, to);
+	} else if (top && signal_ended && to->range.is_generated) {
+		/* A runtime has turned a fault into a branch. */
+		stack_go_on(stitcher, stack, to);
 	} else if (top && (addr_starts_function(to) || !to->range.start)) {
 		struct frame *frame =
-			stack_push(stitcher, stack, to->range.function, 0, FRAME_SIGNAL);
+			stack_push(stitcher, stack, to->range.function, 0,
+				   FRAME_SIGNAL | (signal_ended ? FRAME_INJECTED : 0));
 		if (frame)
 			frame->saved_ip = resumes_at;
 	} else {
@@ -225,18 +282,21 @@ static void on_event(struct stitcher *stitcher, struct stack *stack, const struc
 		if (frame)
 			frame->saved_ip = ending->from;
 	} else if (ending->flags & BRANCH_RETURN) {
-		on_return(stitcher, stack, &ending->to);
+		on_return(stitcher, stack, ending);
 	} else {
-		on_jump(stitcher, stack, &ending->to, true);
+		on_jump(stitcher, stack, ending);
 	}
 }
 
 void stack_end_span(struct stitcher *stitcher, struct stack *stack, const struct span_end *ending)
 {
 	if (ending->kind == END_BY_RETURN) {
-		on_return(stitcher, stack, &ending->to);
-	} else if (ending->kind == END_BY_JUMP || ending->kind == END_BY_INDIRECT_JUMP) {
-		on_jump(stitcher, stack, &ending->to, ending->kind == END_BY_INDIRECT_JUMP);
+		on_return(stitcher, stack, ending);
+	} else if (ending->kind == END_BY_JUMP || ending->kind == END_BY_INDIRECT_JUMP ||
+		   ending->kind == END_BY_GENERATED_JUMP) {
+		on_jump(stitcher, stack, ending);
+	} else if (ending->kind == END_BY_RUNTIME) {
+		on_runtime(stitcher, stack, ending);
 	} else if (ending->kind == END_BY_EVENT) {
 		on_event(stitcher, stack, ending);
 	} else if (ending->kind == END_BY_GAP && stack->state != STACK_UNSEEN) {

@@ -1,7 +1,10 @@
 #include "stacks/stack.h"
 
 /* What a function inherits from the one that jumped to it. */
-enum { INHERITED_FLAGS = FRAME_SIGNAL | FRAME_SIGRETURN | FRAME_KERNEL };
+enum {
+	SAVED_IP_FLAGS = FRAME_SIGNAL | FRAME_SIGRETURN | FRAME_KERNEL,
+	INHERITED_FLAGS = SAVED_IP_FLAGS | FRAME_INJECTED | FRAME_CALLED_BY_JUMP | FRAME_SCHEDULER,
+};
 
 static struct frame *open_frame(struct stitcher *stitcher, struct stack *stack, uint32_t parent,
 				const struct function *function, struct frame frame)
@@ -19,7 +22,7 @@ static struct frame *open_frame(struct stitcher *stitcher, struct stack *stack, 
 }
 
 struct frame *stack_push(struct stitcher *stitcher, struct stack *stack,
-			 const struct function *function, uint64_t return_ip, uint16_t flags)
+			 const struct function *function, uint64_t return_ip, uint32_t flags)
 {
 	const struct frame *top = stack_top(stack);
 
@@ -37,7 +40,7 @@ void stitcher_give_call(struct stitcher *stitcher, const struct call *call)
 
 /* Gives out the call, and adds its time to the frame's. */
 static void end_call(struct stitcher *stitcher, const struct stack *stack, struct frame *frame,
-		     uint16_t flags)
+		     uint32_t flags)
 {
 	if (!stack->counted || (frame->flags & FRAME_THUNK))
 		return;
@@ -67,6 +70,9 @@ void frames_copy(struct stitcher *stitcher, frame_list *to, const frame_list *fr
 		const struct frame *frame = &from->items[i];
 		to->items[to->count++] = (struct frame){ .path = frame->path,
 							 .flags = frame->flags & ~FRAME_COUNTED,
+							 .height = frame->height,
+							 .tries = frame->tries,
+							 .role = frame->role,
 							 .return_ip = frame->return_ip,
 							 .saved_ip = frame->saved_ip };
 	}
@@ -80,7 +86,7 @@ void frames_abandon(struct stitcher *stitcher, const struct frame *frames, size_
 				      frames[i].earlier_time);
 }
 
-void stack_pop_to(struct stitcher *stitcher, struct stack *stack, size_t depth, uint16_t flags)
+void stack_pop_to(struct stitcher *stitcher, struct stack *stack, size_t depth, uint32_t flags)
 {
 	for (; stack->frames.count > depth; stack->frames.count--) {
 		end_call(stitcher, stack, stack_top(stack), flags);
@@ -90,7 +96,7 @@ void stack_pop_to(struct stitcher *stitcher, struct stack *stack, size_t depth, 
 }
 
 void stack_replace(struct stitcher *stitcher, struct stack *stack, const struct function *function,
-		   uint16_t flags)
+		   uint32_t flags)
 {
 	if (!stack->frames.count) {
 		open_frame(stitcher, stack, CALL_TREE_ROOT, function,
@@ -104,15 +110,26 @@ void stack_replace(struct stitcher *stitcher, struct stack *stack, const struct 
 	struct frame frame = {
 		.flags = (was_thunk ? 0 : flags) | (old.flags & INHERITED_FLAGS),
 		.return_ip = old.return_ip,
-		.saved_ip = old.flags & INHERITED_FLAGS ? old.saved_ip : 0,
+		.saved_ip = old.flags & SAVED_IP_FLAGS ? old.saved_ip : 0,
 	};
-	uint16_t ending = flags == CALL_BY_JUMP ? CALL_REPLACED : 0;
+	uint32_t ending = flags == CALL_BY_JUMP ? CALL_REPLACED : 0;
 	stack_pop_to(stitcher, stack, stack->frames.count - 1,
 		     flags & CALL_NO_CALL ? CALL_NO_RETURN : ending);
 	open_frame(stitcher, stack,
 		   was_thunk ? old.path : stitcher->tree->nodes.items[old.path].parent, function,
 		   frame);
 	stack->fresh = fresh;
+}
+
+void stack_go_on(struct stitcher *stitcher, struct stack *stack, const struct code_addr *to)
+{
+	const struct frame *top = stack_top(stack);
+	int32_t height = to->range.is_generated ? top->height : 0;
+
+	if (frame_function(stitcher, top) != to->range.function || addr_starts_function(to))
+		stack_replace(stitcher, stack, to->range.function, CALL_BY_JUMP);
+	if (stack->frames.count)
+		stack_top(stack)->height = height;
 }
 
 void stack_settle(struct stitcher *stitcher, struct stack *stack, const struct code_addr *addr)
@@ -125,15 +142,16 @@ void stack_settle(struct stitcher *stitcher, struct stack *stack, const struct c
 		stack_replace(stitcher, stack, addr->range.function, CALL_NO_CALL | CALL_INFERRED);
 }
 
-void stack_suspend(struct stitcher *stitcher, struct stack *stack, size_t depth, uint16_t flags)
+void stack_suspend(struct stitcher *stitcher, struct stack *stack, size_t depth, uint32_t flags)
 {
 	for (size_t i = stack->frames.count; i-- > depth;)
 		end_call(stitcher, stack, &stack->frames.items[i], CALL_NO_RETURN | flags);
 }
 
-void stack_resume(struct stitcher *stitcher, struct stack *stack)
+void stack_resume(struct stitcher *stitcher, struct stack *stack, size_t depth)
 {
-	vec_for_each(frame, &stack->frames) {
+	for (; depth < stack->frames.count; depth++) {
+		struct frame *frame = &stack->frames.items[depth];
 		frame->id = ++stitcher->ids;
 		frame->start = stack->now;
 		frame->flags = (frame->flags & ~CALL_RESUMED) | CALL_NO_CALL;

@@ -4,6 +4,9 @@
  *   span_ends.c       what ends a span: returns, jumps, signals, the kernel
  *   nonlocal_jumps.c  where a longjmp, an exception, a switch or a gap leads
  *   suspended.c       the stacks of suspended coroutines
+ *   generated_code.c  the calls and returns of HotSpot's and V8's code
+ *   goroutines.c      Go's scheduler
+ *   ocaml.c           OCaml's exceptions and effects
  *   forks.c           the frames that a new process starts with
  *   user_exits.c      telling a sink when a thread leaves user mode */
 #ifndef STACKS_STACK_H
@@ -13,6 +16,10 @@
 #include "stacks/summary.h"
 
 typedef VEC(struct frame) frame_list;
+
+enum { SYSCALL_SIZE = 2 }; /* the kernel steps back over one to restart it */
+
+enum { MOST_SEARCHED = 4096 };
 
 enum stack_state {
 	STACK_UNSEEN,
@@ -41,12 +48,22 @@ struct stack {
 	uint64_t order; /* of its last span */
 
 	frame_list frames;
-	uint64_t search_credit;	       /* see nonlocal_jumps.c */
+	uint64_t search_credit;	       /* see stack_may_search() */
 	VEC(struct fork_frames) forks; /* its latest, oldest first */
 	frame_list before_gap;	 /* frames that a gap cut it off from, which it may come back to */
 	uint64_t before_gap_age; /* the instructions that their root had seen */
 	size_t fresh;		 /* how many frames were entered since the last doubt */
 	bool was_found_again;	 /* since its last exit from user mode */
+
+	struct stack_switch last_switch;
+	struct suspended_stack *last_suspended; /* by this thread, if it still is; else NULL */
+	uint32_t goroutine; /* the `source` of the switch that led to the running stack */
+	bool recovers;	    /* the next switch is to `last_suspended` */
+	/* What a runtime is about to do: how many of OCaml's fibers an effect has passed, how many
+	 * frames V8's exception has, and how many frames a deoptimisation has unpacked. */
+	size_t fibers_passed, frames_passed;
+	int64_t frames_unpacked;
+	uint64_t performed_at; /* the stack pointer of that effect */
 
 	struct {
 		bool is_open;
@@ -58,15 +75,28 @@ struct stack {
 struct suspended_stack {
 	int32_t pid;
 	frame_list frames;
+	uint64_t stack_pointer; /* or 0 */
+	uint32_t goroutine;	/* as in struct stack; only for one that Go's scheduler has */
+	struct hint_place hint; /* a goroutine keeps these two of its thread's */
+	size_t fresh;
+	bool is_continuation; /* it goes on on top of the stack that resumes it */
+	struct stack *suspender;
+	struct suspended_list *list;
 	struct suspended_stack *older, *newer;
 	VEC(struct suspended_key) keys;
 };
 
+struct suspended_list {
+	struct suspended_stack *oldest, *newest;
+	size_t frame_count;
+};
+
 /* All zero is an empty one. */
 struct suspended_stacks {
-	struct suspended_stack *oldest, *newest;
+	/* The second has old ones that stopped where others have gone on again. */
+	struct suspended_list all, waiting;
 	struct table by_key; /* a ring of struct suspended_key, at its oldest */
-	size_t frame_count;
+	struct table resumed_at;
 };
 
 struct stitcher {
@@ -104,23 +134,34 @@ static inline const struct function *frame_function(const struct stitcher *stitc
 	return stitcher->tree->nodes.items[frame->path].function;
 }
 
+/* Whether a search may go on down to @depth. A long one spends the credit that the stack earned as
+ * it grew, so one jump can unwind any depth, and many jumps on a deep stack stay cheap. */
+static inline bool stack_may_search(struct stack *stack, size_t depth)
+{
+	if (stack->frames.count - depth <= MOST_SEARCHED)
+		return true;
+	return stack->search_credit && stack->search_credit--;
+}
+
 /* stack.c */
 
 /* Gives the new frame, or NULL when out of memory. It counts as a call unless @flags say that none
  * was seen. */
 struct frame *stack_push(struct stitcher *stitcher, struct stack *stack,
-			 const struct function *function, uint64_t return_ip, uint16_t flags);
+			 const struct function *function, uint64_t return_ip, uint32_t flags);
 /* Closes frames, with @flags added, until @depth are left. */
-void stack_pop_to(struct stitcher *stitcher, struct stack *stack, size_t depth, uint16_t flags);
+void stack_pop_to(struct stitcher *stitcher, struct stack *stack, size_t depth, uint32_t flags);
 /* Closes the top frame, and opens one for @function that returns to the same place. */
 void stack_replace(struct stitcher *stitcher, struct stack *stack, const struct function *function,
-		   uint16_t flags);
+		   uint32_t flags);
+/* The top frame jumps to @to, which is a tail call unless that is within its function. */
+void stack_go_on(struct stitcher *stitcher, struct stack *stack, const struct code_addr *to);
 /* Makes sure that the top frame is for the function at @addr. */
 void stack_settle(struct stitcher *stitcher, struct stack *stack, const struct code_addr *addr);
 
 /* Ends the calls from @depth up for now, and starts them again. The frames stay. */
-void stack_suspend(struct stitcher *stitcher, struct stack *stack, size_t depth, uint16_t flags);
-void stack_resume(struct stitcher *stitcher, struct stack *stack);
+void stack_suspend(struct stitcher *stitcher, struct stack *stack, size_t depth, uint32_t flags);
+void stack_resume(struct stitcher *stitcher, struct stack *stack, size_t depth);
 /* Copies of frames, with no time of their own yet. */
 void frames_copy(struct stitcher *stitcher, frame_list *to, const frame_list *from);
 /* For suspended frames that will not go on. */
@@ -130,12 +171,44 @@ void stitcher_give_call(struct stitcher *stitcher, const struct call *call);
 /* span_ends.c */
 
 void stack_end_span(struct stitcher *stitcher, struct stack *stack, const struct span_end *ending);
+/* Says that the stack is in doubt, and gives the callers that hindsight knows. */
+struct callers stack_doubt(struct stitcher *stitcher, struct stack *stack);
+/* Says that the frames from @depth up are about to end, by a return to @to. */
+void stack_note_return(struct stitcher *stitcher, struct stack *stack, size_t depth,
+		       const struct code_addr *to);
 /* The code at @to runs, after something that was not seen. The second keeps no frame. */
 void stack_find_again(struct stitcher *stitcher, struct stack *stack, const struct code_addr *to);
 void stack_start_afresh(struct stitcher *stitcher, struct stack *stack, const struct code_addr *to);
 
 /* Whether a new program starts there. */
 bool addr_starts_program(const struct code_addr *addr);
+
+/* The three runtimes. A function that gives a bool has dealt with the branch if that is true. */
+
+/* generated_code.c */
+
+void generated_take_step(struct stitcher *stitcher, struct stack *stack,
+			 const struct span_end *ending);
+bool generated_take_return(struct stitcher *stitcher, struct stack *stack,
+			   const struct span_end *ending);
+bool generated_take_jump(struct stitcher *stitcher, struct stack *stack,
+			 const struct span_end *ending);
+
+/* goroutines.c */
+
+void goroutines_take_step(struct stitcher *stitcher, struct stack *stack);
+/* For a switch after which a goroutine goes on where it stopped, if it is known which. */
+bool goroutines_take_switch(struct stitcher *stitcher, struct stack *stack,
+			    const struct code_addr *to);
+/* The suspended goroutine that the switch to @to is known to lead to, or NULL. */
+struct suspended_stack *goroutines_find(struct stitcher *stitcher, struct stack *stack,
+					const struct code_addr *to);
+
+/* ocaml.c */
+
+void ocaml_take_step(struct stitcher *stitcher, struct stack *stack);
+/* For a jump or a return out of a frame that has switched stacks. */
+bool ocaml_take_switch(struct stitcher *stitcher, struct stack *stack, const struct code_addr *to);
 
 /* forks.c */
 
@@ -158,28 +231,60 @@ void exits_finish(struct stitcher *stitcher, struct stack *stack);
 /* After a jump or a return that is not an ordinary one. */
 void stack_jump_nonlocally(struct stitcher *stitcher, struct stack *stack,
 			   const struct code_addr *to, struct callers callers);
+/* The continuation that the switch just made most likely leads to, or NULL. */
+struct suspended_stack *stack_choose_continuation(const struct stitcher *stitcher,
+						  const struct stack *stack,
+						  struct callers callers);
 /* After a gap, or for an empty stack. */
 void stack_recover(struct stitcher *stitcher, struct stack *stack, const struct code_addr *to,
 		   struct callers callers);
 
 /* suspended.c */
 
-/* One way to find a suspended stack: an address or a function that it can go on at. */
+enum key_kind {
+	KEY_ADDRESS,	   /* that it can go on at */
+	KEY_FUNCTION,	   /* the same */
+	KEY_CALLERS,	   /* see suspended_callers_key() */
+	KEY_STACK_POINTER, /* divided by NEAR_STACK_POINTER */
+	KEY_GOROUTINE,
+};
+
+/* A stack goes on with a pointer that is less than this above the one that it was left with. */
+enum { NEAR_STACK_POINTER = 512 };
+
+/* One way to find a suspended stack. */
 struct suspended_key {
+	enum key_kind kind;
 	uint64_t value;
 	struct suspended_stack *stack;
 	size_t depth; /* how many frames are left then */
 	struct suspended_key *older, *newer;
 };
 
-/* Moves the frames from @depth up into a suspended stack. */
+/* Most coroutines stop at one of a few addresses, so the first two and three of their callers make
+ * keys too. */
+enum { FEWEST_KEYED_CALLERS = 2, MOST_KEYED_CALLERS = 3 };
+
+static inline uint64_t suspended_callers_key(uint64_t key, uint64_t caller_ip)
+{
+	return hash_pair(key, caller_ip) | 1;
+}
+
+/* Moves the frames from @depth up into a suspended stack, which `last_suspended` then is. */
 void suspend_frames(struct stitcher *stitcher, struct stack *stack, size_t depth);
+void suspend_goroutine(struct stitcher *stitcher, struct stack *stack);
 /* The oldest key with this value, or NULL. Its `newer` leads round to it again. */
 const struct suspended_key *suspended_find(const struct stitcher *stitcher,
-					   const struct stack *stack, uint64_t value);
-/* Suspends all of @stack, and makes it the one that @key leads to. */
+					   const struct stack *stack, enum key_kind kind,
+					   uint64_t value);
+/* Suspends all of @stack, and makes it the first @depth frames of @suspended. */
 void resume_suspended(struct stitcher *stitcher, struct stack *stack,
-		      const struct suspended_key *key);
+		      struct suspended_stack *suspended, size_t depth);
+/* Puts the frames of @suspended in the place of the top one. */
+void resume_on_top(struct stitcher *stitcher, struct stack *stack,
+		   struct suspended_stack *suspended);
+/* For one that will not go on. */
+void suspended_give_up(struct stitcher *stitcher, struct suspended_stack *suspended);
 void suspended_clear(struct stitcher *stitcher);
 
 #endif

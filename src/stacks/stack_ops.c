@@ -173,7 +173,8 @@ static const struct code_addr *add_inner_ops(struct op_cache *cache, const struc
 static bool is_real_call(const struct block *block, const struct code_addr *from,
 			 const struct code_addr *to)
 {
-	if (!block->displacement || thunk_starts_at(block->mapping, block_last_ip(block)))
+	if (!block->displacement || thunk_starts_at(block->mapping, block_last_ip(block)) ||
+	    (from->range.is_generated && block_calls_over_jump(block)))
 		return false;
 	return !to || to->range.is_thunk || !to->range.start || to->ip == to->range.start ||
 	       !in_same_range(from, to);
@@ -201,7 +202,9 @@ static bool branch_op(struct op_cache *cache, const struct block *block, struct 
 		op->kind = STACK_OP_CALL;
 		return true;
 	case INSN_INDIRECT_JUMP:
-		op->kind = STACK_OP_INDIRECT_JUMP;
+		op->kind = from->range.is_generated && !block_jumps_through_table(block)
+				   ? STACK_OP_GENERATED_JUMP
+				   : STACK_OP_INDIRECT_JUMP;
 		return true;
 	case INSN_RETURN:
 		op->kind = thunk_exit_at(block->mapping, block->ip) == THUNK_JUMPS
@@ -213,6 +216,37 @@ static bool branch_op(struct op_cache *cache, const struct block *block, struct 
 	}
 }
 
+/* They all count as made just before the block's last instruction, which is at @last. */
+static void add_frame_ops(struct op_cache *cache, const struct block *block,
+			  const struct code_addr *last, bool has_branch_op)
+{
+	struct stack_op op = { .instructions = block->instructions - 1, .to = last };
+	struct frame_effects effects;
+
+	/* The kernel's switches are changes of thread, which the trace tells of. */
+	if (block->ip >= cache->kernel_start)
+		return;
+	uint8_t loads = block_stack_loads(block, last->range.is_generated);
+	block_frame_effects(block, last->range.is_generated, &effects);
+	for (size_t i = 0; i < effects.count; i++, loads = 0) {
+		uint8_t idiom = effects.idioms[i].idiom;
+		bool moves_frames = idiom == IDIOM_DEOPTIMIZES || idiom == IDIOM_UNPACKS_FRAME;
+		op.kind = moves_frames ? STACK_OP_RUNTIME : STACK_OP_FRAME;
+		op.change = (struct frame_change){ .height = effects.idioms[i].height,
+						   .loads = loads,
+						   .idiom = idiom };
+		add(cache, op);
+	}
+
+	if (last->range.is_generated && block->class == INSN_CALL && !has_branch_op)
+		effects.height =
+			height_change_then(effects.height, height_change_by(sizeof(uint64_t)));
+	op.kind = STACK_OP_FRAME;
+	op.change = (struct frame_change){ .height = effects.height, .loads = loads };
+	if (loads || effects.height.added || effects.height.least != HEIGHT_WITHOUT_RETURN)
+		add(cache, op);
+}
+
 static const struct block_facts *learn_block(struct op_cache *cache, const struct block *block,
 					     const struct code_addr *near)
 {
@@ -220,19 +254,20 @@ static const struct block_facts *learn_block(struct op_cache *cache, const struc
 						? addr_near(cache, near, block->ip)
 						: op_cache_addr(cache, block->mapping, block->ip);
 	size_t first = cache->scratch.count;
+	if (entry->range.role && addr_starts_function(entry))
+		add(cache, (struct stack_op){ .kind = STACK_OP_RUNTIME,
+					      .change = { .height = height_change_by(0) },
+					      .to = entry });
 	const struct code_addr *last = cache->failed ? NULL : add_inner_ops(cache, block, entry);
 	if (cache->failed)
 		return NULL;
 
-	/* The kernel's switches are changes of thread, which the trace tells of. */
-	if (block->ip < cache->kernel_start && block_switches_stack(block))
-		add(cache, (struct stack_op){ .kind = STACK_OP_SWITCH,
-					      .instructions = block->instructions - 1 });
 	struct stack_op branch = { .instructions = block->instructions,
 				   .branches = 1,
 				   .from = last,
 				   .next_ip = block_end(block) };
 	bool has_branch_op = branch_op(cache, block, &branch);
+	add_frame_ops(cache, block, last, has_branch_op);
 	if (has_branch_op)
 		add(cache, branch);
 

@@ -11,9 +11,11 @@ enum stack_op_kind {
 	STACK_OP_RETURN,
 	STACK_OP_JUMP, /* into another function; falling into it too */
 	STACK_OP_INDIRECT_JUMP,
-	STACK_OP_SWITCH, /* the stack pointer is loaded from elsewhere, so another stack may follow
-			  */
-	STACK_OP_INLINE, /* what follows belongs to other inlined functions */
+	STACK_OP_GENERATED_JUMP, /* an indirect one that may be a call or a return */
+	STACK_OP_FRAME,		 /* the running frame changes: see `change` */
+	STACK_OP_RUNTIME, /* a function with a role starts, or `change.idiom` adds or drops frames
+			   */
+	STACK_OP_INLINE,  /* what follows belongs to other inlined functions */
 };
 
 /* An address, and the function's range that it is in. */
@@ -33,12 +35,24 @@ struct inline_chain {
 	const struct function *functions[]; /* outermost first */
 };
 
+/* In this order. */
+struct frame_change {
+	struct height_change height;
+	uint8_t loads; /* enum stack_load */
+	uint8_t idiom; /* enum runtime_idiom */
+};
+
 struct stack_op {
-	uint8_t kind;		      /* enum stack_op_kind */
-	uint8_t instructions;	      /* of the run, up to and with its own */
-	uint8_t branches;	      /* the same */
-	const struct code_addr *from; /* somewhere in the range that it leaves */
-	uint64_t next_ip;	      /* after its instruction */
+	uint8_t kind;	      /* enum stack_op_kind */
+	uint8_t instructions; /* of the run, up to and with its own */
+	uint8_t branches;     /* the same */
+	union {
+		struct {
+			const struct code_addr *from; /* somewhere in the range that it leaves */
+			uint64_t next_ip;	      /* after its instruction */
+		};
+		struct frame_change change;
+	};
 	union {
 		const struct code_addr *to; /* NULL for wherever the visit leads */
 		const struct inline_chain *chain;

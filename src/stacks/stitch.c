@@ -87,7 +87,7 @@ static void catch_up(struct stitcher *stitcher, struct stack *stack,
 	stack->pause = (struct pause_times){ 0 };
 	stack->now.time = time;
 	if (!stack->counted && span->counted)
-		stack_resume(stitcher, stack);
+		stack_resume(stitcher, stack, 0);
 
 	stack->counted = span->counted;
 	stack->cpu = source->cpu;
@@ -125,6 +125,21 @@ static void attach_tree(struct stitcher *stitcher, const struct call_node *nodes
 	}
 }
 
+static void take_news(struct frame *frame, const struct balanced_span *span)
+{
+	const struct frame *news = &span->outer;
+
+	if (news->flags & FRAME_RESTORED)
+		frame->flags &= ~FRAME_SWITCHED;
+	frame->flags ^= news->flags & FRAME_SWITCHED;
+	frame->flags |= news->flags & ~FRAME_SWITCHED;
+	frame->height = height_after(frame->height, span->outer_height);
+	/* The start of a try may not have been seen. */
+	frame->tries = frame->tries + news->tries > 0 ? frame->tries + news->tries : 0;
+	if (news->saved_ip && !(frame->flags & (FRAME_SIGNAL | FRAME_KERNEL)))
+		frame->saved_ip = news->saved_ip;
+}
+
 static void add_span(struct stitcher *stitcher, struct stack *stack,
 		     const struct trail_summary *summary, const struct balanced_span *span)
 {
@@ -137,9 +152,7 @@ static void add_span(struct stitcher *stitcher, struct stack *stack,
 		return;
 
 	struct frame *top = stack_top(stack);
-	top->flags |= span->outer.flags;
-	if (span->outer.saved_ip && !(top->flags & (FRAME_SIGNAL | FRAME_KERNEL)))
-		top->saved_ip = span->outer.saved_ip;
+	take_news(top, span);
 	attach_tree(stitcher, summary->tree.nodes.items, before->nodes_end, span->nodes_end,
 		    top->path, span->counted);
 	stitcher_need(stitcher, !stitcher->tree->failed);
@@ -194,10 +207,14 @@ void stitch_span(struct stitcher *stitcher, const struct trail_summary *summary,
 	bool tells_exits = stitcher->sink && stitcher->sink->exit;
 	if (span->ending.kind == END_BY_BREAK)
 		take_break(stitcher, span, source, tells_exits);
-	if (!span->ran && (span->ending.kind == END_PLAIN || span->ending.kind == END_BY_BREAK))
+	bool is_empty =
+		!span->ran && (span->ending.kind == END_PLAIN || span->ending.kind == END_BY_BREAK);
+	if (is_empty && !span->stack_switch.after)
 		return;
 	struct stack *stack = stack_of(stitcher, span->thread, source->cpu);
-	if (!stack)
+	if (stack && span->stack_switch.after)
+		stack->last_switch = span->stack_switch;
+	if (!stack || is_empty)
 		return;
 
 	if (span->ran || span->ending.kind != END_BY_GAP)
@@ -211,6 +228,8 @@ void stitch_span(struct stitcher *stitcher, const struct trail_summary *summary,
 		stack->state = STACK_RUNNING;
 		add_span(stitcher, stack, summary, span);
 	} else {
+		if (stack->frames.count)
+			take_news(stack_top(stack), span);
 		stack->now.branches += span->end.branches - span->start.branches;
 	}
 	if (tells_exits)
@@ -222,6 +241,7 @@ void stitch_span(struct stitcher *stitcher, const struct trail_summary *summary,
 
 void stitch_finish(struct stitcher *stitcher)
 {
+	suspended_clear(stitcher);
 	vec_for_each(stack, &stitcher->stacks) {
 		exits_finish(stitcher, *stack);
 		stack_pop_to(stitcher, *stack, 0, CALL_NO_RETURN);
@@ -230,7 +250,6 @@ void stitch_finish(struct stitcher *stitcher)
 		vec_free(&(*stack)->before_gap);
 		free(*stack);
 	}
-	suspended_clear(stitcher);
 	vec_free(&stitcher->stacks);
 	vec_free(&stitcher->paths);
 	table_free(&stitcher->stacks_by_thread);

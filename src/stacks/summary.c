@@ -87,6 +87,7 @@ static void begin_span(struct summary_state *state, const struct thread *thread,
 		.counted = is_counted(state, thread, state->now.time),
 		.entry = *entry,
 		.start = state->now,
+		.outer_height = height_change_by(0),
 	};
 	state->first_frame = state->summary->frames.count;
 	if (call_tree_add_root(&state->summary->tree))
@@ -110,21 +111,56 @@ static void end_span(struct summary_state *state, const struct span_end *ending)
 	state->failed |= !vec_push(&summary->spans, *span);
 }
 
-static NEVER_INLINE void cut_span(struct summary_state *state, enum span_end_kind kind,
-				  const struct code_addr *to)
+static void cut_span(struct summary_state *state, const struct span_end *ending)
 {
-	end_span(state, &(struct span_end){ .kind = kind, .to = *to });
-	begin_span(state, state->span.thread, to);
+	end_span(state, ending);
+	begin_span(state, state->span.thread, &ending->to);
+}
+
+/* The frame that is running: the top one, or the one under the span. */
+static struct frame *running_frame(struct summary_state *state)
+{
+	struct frame *top = top_frame(state);
+	return top ? top : &state->span.outer;
+}
+
+/* Another thread may have left the stack that a switch leads to. So the switch gets a span of its
+ * own, which is stitched as late as its time allows. */
+static void date_switch(struct summary_state *state, const struct code_addr *from)
+{
+	const struct trace_traits *trace = &state->worker->recording->trace;
+	uint64_t time = state->worker->times.at->time;
+
+	if (time)
+		state->order = max_u64(state->order, trace_ticks(trace, time));
+	cut_span(state, &(struct span_end){ .kind = END_PLAIN, .to = *from });
+}
+
+static NEVER_INLINE void cut_at_branch(struct summary_state *state, const struct stack_op *op,
+				       const struct code_addr *to)
+{
+	static const uint8_t kinds[] = { [STACK_OP_RETURN] = END_BY_RETURN,
+					 [STACK_OP_JUMP] = END_BY_JUMP,
+					 [STACK_OP_INDIRECT_JUMP] = END_BY_INDIRECT_JUMP,
+					 [STACK_OP_GENERATED_JUMP] = END_BY_GENERATED_JUMP };
+
+	if (running_frame(state)->flags & FRAME_SWITCHED)
+		date_switch(state, op->from);
+	cut_span(state, &(struct span_end){ .kind = kinds[op->kind],
+					    .from_generated = op->from->range.is_generated,
+					    .next_ip = op->next_ip,
+					    .to = *to });
 }
 
 static ALWAYS_INLINE void enter(struct summary_state *state, struct frame *frame,
-				const struct function *function, uint16_t flags)
+				const struct function *function, uint32_t flags)
 {
 	state->leaf = call_tree_child(&state->summary->tree, state->leaf, function);
 	node_at(state, state->leaf)->calls++;
 	frame->path = state->leaf;
 	frame->flags = flags;
 	frame->id = ++state->span.ids;
+	frame->tries = frame->role = 0;
 	frame->saved_ip = frame->earlier_time = 0;
 	frame->start = state->now;
 }
@@ -162,13 +198,6 @@ static ALWAYS_INLINE void leave(struct summary_state *state, const struct frame 
 		keep_call(state, frame);
 }
 
-/* The frame that is running: the top one, or the one under the span. */
-static struct frame *running_frame(struct summary_state *state)
-{
-	struct frame *top = top_frame(state);
-	return top ? top : &state->span.outer;
-}
-
 static ALWAYS_INLINE void on_call(struct summary_state *state, const struct stack_op *op,
 				  const struct code_addr *to)
 {
@@ -184,46 +213,116 @@ static ALWAYS_INLINE void on_call(struct summary_state *state, const struct stac
 		enter(state, frame, to->range.function, 0);
 	else
 		*frame = (struct frame){ .path = state->leaf, .flags = FRAME_THUNK };
+	frame->height = 0;
 	frame->return_ip = op->next_ip;
 }
 
-static ALWAYS_INLINE void on_return(struct summary_state *state, const struct code_addr *to)
+static ALWAYS_INLINE void pop_frame(struct summary_state *state, const struct frame *top)
+{
+	leave(state, top);
+	state->summary->frames.count--;
+}
+
+/* The usual case of what generated_code.c does. */
+static NEVER_INLINE void on_odd_return(struct summary_state *state, const struct stack_op *op,
+				       const struct code_addr *to)
+{
+	struct frame *top = top_frame(state);
+	bool is_plain = top && !(top->flags & (FRAME_SWITCHED | FRAME_THUNK));
+	const struct call_node *node = is_plain ? node_at(state, top->path) : NULL;
+
+	if (is_plain && top->height > 0 && node->function == to->range.function)
+		top->height -= sizeof(uint64_t);
+	else if (is_plain && top->height <= 0 && (top->flags & FRAME_CALLED_BY_JUMP) &&
+		 node_at(state, node->parent)->function == to->range.function)
+		pop_frame(state, top);
+	else
+		cut_at_branch(state, op, to);
+}
+
+static ALWAYS_INLINE void on_return(struct summary_state *state, const struct stack_op *op,
+				    const struct code_addr *to)
 {
 	const struct frame *top = top_frame(state);
 
-	if (LIKELY(top && top->return_ip == to->ip && !(top->flags & FRAME_SWITCHED))) {
-		leave(state, top);
-		state->summary->frames.count--;
-	} else {
-		cut_span(state, END_BY_RETURN, to);
-	}
+	if (LIKELY(top && top->return_ip == to->ip && !(top->flags & FRAME_SWITCHED)))
+		pop_frame(state, top);
+	else
+		on_odd_return(state, op, to);
+}
+
+static void tail_call(struct summary_state *state, struct frame *top, const struct code_addr *to)
+{
+	top->flags |= CALL_REPLACED;
+	leave(state, top);
+	enter(state, top, to->range.function, CALL_BY_JUMP | (top->flags & FRAME_CALLED_BY_JUMP));
+	top->height = to->range.is_generated ? top->height : 0;
 }
 
 static void on_jump(struct summary_state *state, const struct stack_op *op,
 		    const struct code_addr *to)
 {
 	struct frame *frame = running_frame(state), *top = top_frame(state);
-	bool indirect = op->kind == STACK_OP_INDIRECT_JUMP;
-	enum span_end_kind ending = indirect ? END_BY_INDIRECT_JUMP : END_BY_JUMP;
+	bool indirect = op->kind != STACK_OP_JUMP;
+	bool generated = op->kind == STACK_OP_GENERATED_JUMP;
 
 	if (indirect && (frame->flags & FRAME_SWITCHED)) {
-		cut_span(state, ending, to);
-		return;
-	}
-	if (top && (top->flags & FRAME_THUNK)) {
+		cut_at_branch(state, op, to);
+	} else if (indirect && (frame->flags & FRAME_PUSHED_RETURN)) {
+		frame->flags &= ~FRAME_PUSHED_RETURN;
+		on_call(state, op, to);
+		running_frame(state)->flags |= FRAME_CALLED_BY_JUMP;
+	} else if (top && (top->flags & FRAME_THUNK)) {
 		if (!to->range.is_thunk)
 			enter(state, top, to->range.function, 0);
+	} else if (generated && top && top->height < 0) {
+		on_return(state, op, to);
 	} else if (to->range.is_part || to->range.is_thunk) {
 		return;
-	} else if (!top || (indirect && to->range.start && to->ip != to->range.start &&
-			    to->range.function != node_at(state, top->path)->function)) {
-		cut_span(state, ending, to);
+	} else if (!top ||
+		   (indirect && !generated && to->range.start && to->ip != to->range.start &&
+		    to->range.function != node_at(state, top->path)->function)) {
+		cut_at_branch(state, op, to);
 	} else if (addr_starts_function(to) ||
 		   to->range.function != node_at(state, top->path)->function) {
-		top->flags |= CALL_REPLACED;
-		leave(state, top);
-		enter(state, top, to->range.function, CALL_BY_JUMP);
+		tail_call(state, top, to);
 	}
+}
+
+static NEVER_INLINE void change_flags(struct frame *frame, struct frame_change change)
+{
+	if (change.loads & STACK_RESTORED)
+		frame->flags = (frame->flags & ~FRAME_SWITCHED) | FRAME_RESTORED;
+	if (change.loads & STACK_SWITCHED)
+		frame->flags ^= FRAME_SWITCHED;
+
+	if (change.idiom == IDIOM_RAISES)
+		frame->flags |= FRAME_RESTORED | FRAME_SWITCHED | FRAME_RAISES;
+	else if (change.idiom == IDIOM_PUSHES_RETURN)
+		frame->flags |= FRAME_PUSHED_RETURN;
+	/* A raise goes on to unlink a handler, which need not be this frame's. */
+	frame->tries += (change.idiom == IDIOM_ENTERS_TRY || change.idiom == IDIOM_RAISES) -
+			(change.idiom == IDIOM_LEAVES_TRY);
+}
+
+static ALWAYS_INLINE void change_frame(struct summary_state *state, struct frame_change change)
+{
+	struct frame *top = top_frame(state);
+	struct balanced_span *span = &state->span;
+
+	if (top)
+		top->height = height_after(top->height, change.height);
+	else
+		span->outer_height = height_change_then(span->outer_height, change.height);
+	if (change.loads | change.idiom)
+		change_flags(running_frame(state), change);
+}
+
+static NEVER_INLINE void on_runtime(struct summary_state *state, const struct stack_op *op)
+{
+	change_frame(state, op->change);
+	cut_span(state, &(struct span_end){
+				.kind = END_BY_RUNTIME, .idiom = op->change.idiom, .to = *op->to });
 }
 
 static void on_inline(struct summary_state *state, const struct inline_chain *chain)
@@ -259,16 +358,20 @@ static ALWAYS_INLINE void apply_op(struct summary_state *state, const struct sta
 {
 	if (op->kind == STACK_OP_INDIRECT_JUMP && stays_in_range(state, op, to))
 		return;
+	if (op->kind == STACK_OP_FRAME) {
+		change_frame(state, op->change);
+		return;
+	}
 	advance(state, instructions + op->instructions, branches + op->branches);
 
 	if (op->kind == STACK_OP_CALL)
 		on_call(state, op, to);
 	else if (op->kind == STACK_OP_RETURN)
-		on_return(state, to);
+		on_return(state, op, to);
 	else if (op->kind == STACK_OP_INLINE)
 		on_inline(state, op->chain);
-	else if (op->kind == STACK_OP_SWITCH)
-		running_frame(state)->flags |= FRAME_SWITCHED;
+	else if (op->kind == STACK_OP_RUNTIME)
+		on_runtime(state, op);
 	else
 		on_jump(state, op, to);
 }
@@ -278,12 +381,13 @@ static NEVER_INLINE void check_filter(struct summary_state *state, const struct 
 {
 	advance(state, instructions, branches);
 	if (is_counted(state, state->span.thread, state->now.time) != state->span.counted)
-		cut_span(state, END_PLAIN, addr);
+		cut_span(state, &(struct span_end){ .kind = END_PLAIN, .to = *addr });
 }
 
 static bool leaves_flow_alone(const struct trail_event *event)
 {
-	return event->kind == TRAIL_MARK || event->kind == TRAIL_NOTE;
+	return event->kind == TRAIL_MARK || event->kind == TRAIL_NOTE ||
+	       event->kind == TRAIL_STACK_SWITCH;
 }
 
 /* If @event starts a pause in place, the event that ends it, if this trail has that. Else NULL. */
@@ -417,6 +521,10 @@ static struct span_end ending_of(const struct summary_state *state, const struct
 
 static void summarize_event(struct summary_state *state, const struct trail_event *event)
 {
+	if (event->kind == TRAIL_STACK_SWITCH) {
+		state->span.stack_switch = event->stack_switch;
+		return;
+	}
 	struct span_end ending = ending_of(state, event);
 	const struct thread *thread = event->context.thread;
 	bool is_last = event == vec_last(&state->trail->events);

@@ -17,7 +17,9 @@ enum span_end_kind {
 	END_BY_RETURN,
 	END_BY_JUMP,
 	END_BY_INDIRECT_JUMP,
-	END_BY_EVENT, /* `flags` say which */
+	END_BY_GENERATED_JUMP,
+	END_BY_RUNTIME, /* `idiom` says why, or else the role of `to` */
+	END_BY_EVENT,	/* `flags` say which */
 	END_BY_GAP,
 	END_BY_BREAK,
 };
@@ -27,7 +29,10 @@ struct span_end {
 	uint8_t cause;	/* enum gap_cause */
 	uint16_t flags; /* enum branch_flag */
 	bool at_psb;
-	uint64_t from, next_ip; /* of an event: its instruction, and what follows that */
+	bool from_generated; /* the branch is in generated code */
+	uint8_t idiom;	     /* enum runtime_idiom */
+	uint64_t from,
+		next_ip; /* of an event: its instruction; and of a branch too: what follows it */
 	struct code_addr to;
 	uint64_t ticks;		  /* of an event, a gap or a break */
 	struct space space;	  /* before an event */
@@ -52,7 +57,11 @@ struct balanced_span {
 	struct counters start, end; /* all but the time count from the start of the chunk */
 	uint32_t nodes_end, frames_end, calls_end, pauses_end;
 	uint64_t ids;
-	struct frame outer; /* its `flags` and `saved_ip` are news for the frame under it */
+	/* Its `flags`, `tries` and `saved_ip`, and the next two, are news for the frame under it.
+	 */
+	struct frame outer;
+	struct height_change outer_height;
+	struct stack_switch stack_switch; /* the last in it */
 	struct span_end ending;
 };
 

@@ -1,7 +1,5 @@
 #include "stacks/stack.h"
 
-enum { SYSCALL_SIZE = 2 }; /* the kernel steps back over one to restart it */
-
 static bool is_user(const struct stitcher *stitcher, uint64_t ip)
 {
 	return ip && ip < system_kernel_start(stitcher->recording->system);

@@ -46,6 +46,10 @@ static inline uint64_t mapping_offset(const struct mapping *mapping, uint64_t ad
 	return address - mapping->start + mapping->offset;
 }
 
+/* Whether a program wrote the code as it ran, so that it need not keep to the rules of C. What the
+ * kernel generates keeps to them, and does not count. */
+bool mapping_is_generated(const struct mapping *mapping);
+
 /* The code at @ip in @mapping, and how many bytes follow; or NULL. They are right for every
  * instruction that starts before mapping_code_end(). */
 const uint8_t *mapping_code(const struct mapping *mapping, uint64_t ip, size_t *size);

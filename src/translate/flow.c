@@ -208,6 +208,17 @@ void flow_resume(struct translated_flow *flow, const struct log_event *event,
 	enable(flow, end);
 }
 
+void flow_switch_stack(struct translated_flow *flow, const struct log_event *event)
+{
+	struct pt_encoder *encoder = flow->encoder;
+	if (!encoder->enabled)
+		return;
+	if (event->value)
+		pt_encode_maintenance(encoder, pause_payload(SWITCH_SOURCE, event->value));
+	pt_encode_maintenance(encoder, pause_payload(SWITCH_BEFORE, event->time));
+	pt_encode_maintenance(encoder, pause_payload(SWITCH_AFTER, event->ip));
+}
+
 void flow_note_syscall(struct translated_flow *flow, const struct log_event *event)
 {
 	flow->is_in_syscall = true;

@@ -57,6 +57,7 @@ void flow_release_stamp(struct translated_flow *flow, uint8_t next);
 void flow_stamp_call(struct translated_flow *flow, const uint8_t *log);
 /* For an event that ends tracing, other than a system call. */
 void flow_pause(struct translated_flow *flow, const struct log_event *event);
+void flow_switch_stack(struct translated_flow *flow, const struct log_event *event);
 /* The version that it names lasts from @version_start to before @version_end. */
 void flow_resume(struct translated_flow *flow, const struct log_event *event,
 		 uint64_t version_start, uint64_t version_end);

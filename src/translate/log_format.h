@@ -42,6 +42,9 @@ enum log_event_type {
 	 * return address, the stack pointer after the return, and r14. */
 	EVENT_TRIGGER_CALL,
 	EVENT_TRIGGER_RETURN,
+	/* The next instruction loads the stack pointer. `time` is its old value and `ip` its new
+	 * one, and `value` is the address that it comes from, or 0. */
+	EVENT_STACK_SWITCH,
 	EVENT_WRAP, /* the log goes on at its start */
 };
 

@@ -78,6 +78,9 @@ static bool follow_event(struct tasks *tasks, struct translated_thread *thread,
 		thread->trigger_event = *event;
 		thread->has_trigger_event = true;
 		break;
+	case EVENT_STACK_SWITCH:
+		flow_switch_stack(flow, event);
+		return true;
 	case EVENT_WRAP:
 		return true;
 	default:

@@ -119,11 +119,20 @@ static unsigned copy_of_stack_pointer(const uint8_t *code, size_t size)
 	return copies ? 1U << transfer.reg : 0;
 }
 
-/* As alloca does, it moves the stack pointer to a value that was worked out from it. */
-static bool grows_frame(const uint8_t *code, size_t size, unsigned copies)
+/* Whether the source of a load is one of @registers, which are bits. */
+static bool comes_from(const uint8_t *code, size_t size, unsigned registers)
 {
 	struct transfer transfer;
-	return read_transfer(code, size, &transfer) && (copies >> transfer.other & 1);
+	return read_transfer(code, size, &transfer) && (registers >> transfer.other & 1);
+}
+
+/* The bit of the register that an instruction loads from outside the frame, or 0. */
+static unsigned load_from_elsewhere(const uint8_t *code, size_t size)
+{
+	struct transfer transfer;
+	bool loads = read_transfer(code, size, &transfer) && transfer.op == OP_LOAD &&
+		     transfer.in_memory && !transfer.in_own_frame;
+	return loads ? 1U << transfer.reg : 0;
 }
 
 /* Finding where instructions start costs more than trying every byte. */
@@ -141,29 +150,48 @@ static bool may_load_stack_pointer(const uint8_t *code, size_t size)
 }
 
 /* Any load is a switch once the old stack pointer has been put away. Without that, a scratch
- * register only counts just before an indirect branch, and if no epilogue undoes it. */
-bool x86_switches_stack(const uint8_t *code, size_t size, enum insn_class last)
+ * register only counts just before an indirect branch, and if no epilogue undoes it. Interpreters
+ * do both without leaving their stack, so neither counts in generated code. */
+unsigned x86_stack_loads(const uint8_t *code, size_t size, enum insn_class last, bool is_generated)
 {
 	if (!may_load_stack_pointer(code, size))
-		return false;
+		return 0;
 
 	bool saved = false, from_scratch = false;
-	unsigned copies = 0;
+	unsigned copies = 0, loaded = 0, loads = 0;
 
 	for (struct insn insn; x86_decode(code, size, CODE_MODE_64, &insn);
 	     code += insn.length, size -= insn.length) {
 		enum stack_use use = stack_use_of(code, insn.length);
+		if (use == USE_RESTORES && comes_from(code, insn.length, loaded))
+			use = USE_SCRATCH;
 		if (use == USE_SWITCHES || (saved && (use == USE_SCRATCH || use == USE_RESTORES)))
-			return true;
-		saved |= use == USE_SAVES;
-		if (last == INSN_INDIRECT_CALL)
+			return loads | STACK_SWITCHED;
+		saved |= use == USE_SAVES && !is_generated;
+		if (use == USE_RESTORES && !is_generated)
+			loads = STACK_RESTORED;
+		if (last == INSN_INDIRECT_CALL) {
 			copies |= copy_of_stack_pointer(code, insn.length);
+			loaded |= load_from_elsewhere(code, insn.length);
+		}
+		/* As alloca does, it may take a value that was worked out from its own. */
 		if (use == USE_SCRATCH || use == USE_LEAVES)
-			from_scratch =
-				use == USE_SCRATCH && !grows_frame(code, insn.length, copies);
+			from_scratch = use == USE_SCRATCH && !is_generated &&
+				       !comes_from(code, insn.length, copies);
 	}
-	return from_scratch &&
-	       (last == INSN_RETURN || last == INSN_INDIRECT_JUMP || last == INSN_INDIRECT_CALL);
+	bool is_indirect =
+		last == INSN_RETURN || last == INSN_INDIRECT_JUMP || last == INSN_INDIRECT_CALL;
+	return loads | (from_scratch && is_indirect ? STACK_SWITCHED : 0);
+}
+
+/* mov $SYS_rt_sigreturn, %eax or %rax; syscall */
+bool x86_ends_signal(const uint8_t *code, size_t size)
+{
+	static const uint8_t number_and_call[] = { 15, 0, 0, 0, 0x0f, 0x05 };
+	size_t at = starts_with(code, size, "\x48\xc7\xc0") ? 3 : starts_with(code, size, "\xb8");
+
+	return at && size >= at + sizeof(number_and_call) &&
+	       !memcmp(code + at, number_and_call, sizeof(number_and_call));
 }
 
 bool x86_reads_context(const uint8_t *code, size_t size)

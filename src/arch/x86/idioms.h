@@ -8,8 +8,10 @@ enum thunk_exit x86_thunk_exit(const uint8_t *code, size_t size);
 /* If it starts with a call to a few bytes ahead, how far from @code that is. Else 0. */
 unsigned x86_short_call_distance(const uint8_t *code, size_t size);
 
-/* For a block, whose @last instruction is of that class. */
-bool x86_switches_stack(const uint8_t *code, size_t size, enum insn_class last);
+/* Gives enum stack_load, for a block whose @last instruction is of that class. */
+unsigned x86_stack_loads(const uint8_t *code, size_t size, enum insn_class last, bool is_generated);
+/* Whether it asks the kernel to end a signal handler. */
+bool x86_ends_signal(const uint8_t *code, size_t size);
 
 /* Whether it works out its caller's stack pointer and reads its own return address. */
 bool x86_reads_context(const uint8_t *code, size_t size);

@@ -6,8 +6,6 @@
 #include "stacks/pass.h"
 
 enum {
-	/* A trace's times are late by up to the distance between its timing packets. */
-	CLOCK_SLACK_NS = 20 * 1000,
 	NEARBY_STAYS = 8,
 	/* How long a thread is taken to stay in the kernel when the trace is cut there. */
 	UNSEEN_STAY_NS = 1000 * 1000,

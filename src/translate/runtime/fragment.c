@@ -25,7 +25,8 @@ struct fragment_plan {
 	uint64_t ip, end;
 	bool is_generated, is_straight;
 	size_t count;
-	size_t checked; /* the instruction that the check stands before, if any */
+	size_t checked;	      /* the instruction that the check stands before, if any */
+	size_t logged_switch; /* the instruction that switches stacks, if any */
 	enum check_kind check;
 	bool checks_first;
 	bool leaves_check[MOST_INSTRUCTIONS]; /* to the target of that branch */
@@ -97,6 +98,30 @@ static bool read_fragment(struct runtime_thread *thread, struct fragment_plan *p
 		return false;
 	decode_fragment(thread->process, plan, X86_LONGEST_INSTRUCTION, 1);
 	return true;
+}
+
+/* A trace cannot show which of several coroutines goes on, so a switch logs the stack pointer. One
+ * that only runs a call on another stack needs none, and generated code makes too many such loads.
+ * A fragment logs at most one, and has a check, so that they cannot overflow the log. */
+static void find_switch(struct fragment_plan *plan)
+{
+	plan->logged_switch = SIZE_MAX;
+	for (size_t i = 0; i < plan->count && !plan->is_generated; i++) {
+		const struct instruction *at = &plan->instructions[i];
+		if (!may_switch_stack(at))
+			continue;
+		if (plan->logged_switch != SIZE_MAX) {
+			plan->count = i;
+			plan->end = at->ip;
+			return;
+		}
+		const struct instruction *branch = at;
+		while (branch < &plan->instructions[plan->count - 1] &&
+		       branch->kind < KIND_CONDITIONAL)
+			branch++;
+		if (branch->kind != KIND_CALL && branch->kind != KIND_INDIRECT_CALL)
+			plan->logged_switch = i;
+	}
 }
 
 static bool leaves_window(uint64_t from, uint64_t to)
@@ -204,6 +229,7 @@ static void emit_fragment(struct emitter *emitter, const struct fragment_plan *p
 			compared = compare_piece(emitter, plan, i);
 		size_t limit = min_u64(min_u64(compared, plan->count - counts_laps),
 				       i <= plan->checked ? plan->checked : SIZE_MAX);
+		limit = min_u64(limit, i <= plan->logged_switch ? plan->logged_switch : SIZE_MAX);
 		size_t end = end_of_plain_run(plan, i, limit);
 		if (end > i) {
 			emit_unchanged(emitter, instruction,
@@ -217,6 +243,7 @@ static void emit_fragment(struct emitter *emitter, const struct fragment_plan *p
 			emitter, instruction,
 			(struct treatment){ .check = i == plan->checked ? plan->check : CHECK_NONE,
 					    .target_must_check = plan->leaves_check[i],
+					    .logs_switch = i == plan->logged_switch,
 					    .counts_laps = counts_laps });
 		i++;
 	}
@@ -243,6 +270,7 @@ struct fragment *translate_fragment(struct runtime_thread *thread, bool is_targe
 	plan.ip = thread->ip;
 	if (!read_fragment(thread, &plan))
 		return NULL;
+	find_switch(&plan);
 	if (plan.is_generated) {
 		page = report_generated_code(thread, plan.ip, plan.instructions[0].bytes,
 					     plan.end - plan.ip);
@@ -253,7 +281,7 @@ struct fragment *translate_fragment(struct runtime_thread *thread, bool is_targe
 	if (page)
 		add_fragment_to_page(process, page, fragment);
 	note_successor(fragment, &plan);
-	place_check(process, &plan, checks_first);
+	place_check(process, &plan, checks_first || plan.logged_switch != SIZE_MAX);
 	fragment->checks_first = plan.checks_first;
 
 	struct emitter emitter;

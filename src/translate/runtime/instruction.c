@@ -356,6 +356,26 @@ bool decode_instruction(const uint8_t *bytes, size_t size, uint64_t ip, struct i
 	return true;
 }
 
+/* A function's own frame, and the registers that calls keep, hold what an epilogue loads. */
+bool may_switch_stack(const struct instruction *instruction)
+{
+	enum { STORE = 0x89, LOAD = 0x8b };
+	const uint8_t *bytes = instruction->bytes;
+	if (instruction->modrm_at != 2 || (bytes[0] & 0xf8) != (REX | REX_W) ||
+	    (bytes[1] != LOAD && bytes[1] != STORE))
+		return false;
+
+	unsigned mod = bytes[2] >> 6;
+	bool has_sib = mod != MOD_REGISTER && (bytes[2] & 7) == HAS_SIB;
+	unsigned named = (bytes[2] >> 3 & 7) | (bytes[0] & REX_R ? R8 : 0);
+	unsigned other = (bytes[2 + has_sib] & 7) | (bytes[0] & REX_B ? R8 : 0);
+	unsigned source = bytes[1] == LOAD ? other : named;
+	if (mod != MOD_REGISTER)
+		return bytes[1] == LOAD && named == RSP && other != RSP && (other != RBP || !mod);
+	return (bytes[1] == LOAD ? named : other) == RSP && source < R12 &&
+	       (source < RBX || source > RBP);
+}
+
 uint16_t released_by_return(const struct instruction *instruction)
 {
 	enum { RETURN_AND_RELEASE = 0xc2 };

@@ -53,6 +53,9 @@ bool decode_any_instruction(const uint8_t *bytes, size_t size, uint64_t ip,
 /* Whether it may change the code that follows it, or is where a change by others has to show. */
 bool may_change_code(const struct instruction *instruction);
 
+/* Whether it loads the stack pointer as a switch of coroutines does. */
+bool may_switch_stack(const struct instruction *instruction);
+
 static inline uint64_t next_ip(const struct instruction *instruction)
 {
 	return instruction->ip + instruction->length;

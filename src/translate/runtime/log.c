@@ -10,7 +10,7 @@ enum {
 	STEP = 64 << 10,
 	/* Past its room, the log is prepared as far as translated code usually gets. */
 	USUAL_OVERRUN = 4 << 10,
-	LONGEST_UNFINISHED_ENTRY = 16,
+	LONGEST_UNFINISHED_ENTRY = offsetof(struct log_event, data),
 	RESUME_SIZE = offsetof(struct log_event, data[1]),
 };
 

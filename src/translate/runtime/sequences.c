@@ -11,7 +11,8 @@
 #include "translate/runtime/gates.h"
 #include "translate/runtime/trigger.h"
 
-enum { JRCXZ = 0xe3, SHORT_JUMP = 0xeb, MODRM_REG = 0x38 };
+enum { JRCXZ = 0xe3, SHORT_JUMP = 0xeb, MODRM_REG = 0x38, MODRM_IS_REGISTER = 0xc0 };
+enum { STORE = 0x89, LOAD = 0x8b, LEA = 0x8d };
 
 static bool fits_32_bits(int64_t value)
 {
@@ -90,12 +91,10 @@ static void log_call(struct emitter *emitter, uint64_t return_address)
 	advance_log(emitter, LOG_ENTRY_SIZE);
 }
 
-/* For --timing calls. A direct call's place follows from its length and its return address, and
- * there can be too many of them between two checks for each to have a whole stamp. */
+/* A direct call's place follows from its length and its return address, and there can be too many
+ * of them between two checks for each to have a whole stamp. */
 static void log_time(struct emitter *emitter, const struct instruction *instruction)
 {
-	if (!emitter->process->channel->stamps_calls)
-		return;
 	bool is_direct = instruction->kind == KIND_CALL;
 	emit_save(emitter, RAX);
 	emit_save(emitter, RDX);
@@ -118,6 +117,13 @@ static void log_time(struct emitter *emitter, const struct instruction *instruct
 	emitter->state.rax_is_saved = false;
 	emitter->state.scratch = 0;
 	advance_log(emitter, is_direct ? LOG_ENTRY_SIZE : LOG_STAMP_SIZE);
+}
+
+/* For --timing calls, which stamps returns too. */
+static void log_time_of_call(struct emitter *emitter, const struct instruction *instruction)
+{
+	if (emitter->process->channel->stamps_calls)
+		log_time(emitter, instruction);
 }
 
 /* Ways out of a fragment */
@@ -457,7 +463,7 @@ static void direct(struct emitter *emitter, const struct instruction *instructio
 	uint64_t target = target_of(instruction);
 	begin(emitter, instruction->ip);
 	if (is_logged_call(instruction)) {
-		log_time(emitter, instruction);
+		log_time_of_call(emitter, instruction);
 		log_call(emitter, next_ip(instruction));
 	}
 	if (instruction->kind == KIND_CALL) {
@@ -470,8 +476,9 @@ static void direct(struct emitter *emitter, const struct instruction *instructio
 		  treatment.target_must_check);
 }
 
-/* The branch's own operand, in a mov to rax. */
-static void load_target(struct emitter *emitter, const struct instruction *instruction)
+/* Makes the instruction's own operand that of a mov or a lea to rax. */
+static void load_operand(struct emitter *emitter, const struct instruction *instruction,
+			 uint8_t opcode)
 {
 	const uint8_t *modrm = instruction->bytes + instruction->modrm_at;
 	if (instruction->is_rip_relative)
@@ -482,9 +489,9 @@ static void load_target(struct emitter *emitter, const struct instruction *instr
 	if (instruction->has_address_prefix)
 		EMIT(emitter, 0x67);
 	if (instruction->is_rip_relative) {
-		EMIT(emitter, 0x48, 0x8b, 0x00); /* mov (%rax), %rax */
+		EMIT(emitter, 0x48, opcode, 0x00); /* from (%rax) */
 	} else {
-		EMIT(emitter, REX | REX_W | (instruction->extension & (REX_X | REX_B)), 0x8b,
+		EMIT(emitter, REX | REX_W | (instruction->extension & (REX_X | REX_B)), opcode,
 		     *modrm & ~MODRM_REG);
 		emit_copy(emitter, modrm + 1, instruction->length - instruction->modrm_at - 1);
 	}
@@ -496,9 +503,9 @@ static void indirect(struct emitter *emitter, const struct instruction *instruct
 	bool is_call = instruction->kind == KIND_INDIRECT_CALL;
 	begin(emitter, instruction->ip);
 	if (is_call)
-		log_time(emitter, instruction);
+		log_time_of_call(emitter, instruction);
 	save_rax_and_rcx(emitter);
-	load_target(emitter, instruction);
+	load_operand(emitter, instruction, LOAD);
 	if (is_call)
 		log_call(emitter, next_ip(instruction));
 	log_rax(emitter, LOG_INDIRECT);
@@ -510,7 +517,7 @@ static void indirect(struct emitter *emitter, const struct instruction *instruct
 static void return_to_caller(struct emitter *emitter, const struct instruction *instruction)
 {
 	begin(emitter, instruction->ip);
-	log_time(emitter, instruction);
+	log_time_of_call(emitter, instruction);
 	save_rax_and_rcx(emitter);
 	EMIT(emitter, 0x58); /* pop %rax */
 	emitter->state.kind = POINT_POPPED;
@@ -521,6 +528,42 @@ static void return_to_caller(struct emitter *emitter, const struct instruction *
 		emit_u32(emitter, released_by_return(instruction));
 	}
 	look_up_rax(emitter);
+}
+
+/* Goes before an instruction that may_switch_stack(). If a signal comes between the two, the
+ * entries are made again, which does no harm. */
+static void log_switch(struct emitter *emitter, const struct instruction *instruction)
+{
+	enum { SIZE = offsetof(struct log_event, data) };
+	uint8_t modrm = instruction->bytes[instruction->modrm_at];
+
+	begin(emitter, instruction->ip);
+	emit_save(emitter, RAX);
+	emitter->state.rax_is_saved = true;
+	mark(emitter);
+	if (modrm < MODRM_IS_REGISTER) {
+		load_operand(emitter, instruction, LEA);
+		/* mov %eax, value(%r11); mov (%rax), %rax */
+		EMIT(emitter, 0x41, STORE, 0x43, offsetof(struct log_event, value), 0x48, LOAD, 0);
+	} else {
+		swap_r11(emitter, instruction->uses_r11);
+		/* The same instruction, with rax in the place of rsp. */
+		EMIT(emitter, instruction->bytes[0], instruction->opcode,
+		     modrm & ~(instruction->opcode == LOAD ? MODRM_REG : 7));
+		swap_r11(emitter, false);
+		/* movl $0, value(%r11) */
+		EMIT(emitter, 0x41, 0xc7, 0x43, offsetof(struct log_event, value), 0, 0, 0, 0);
+	}
+	EMIT(emitter, 0x49, STORE, 0x43, offsetof(struct log_event, ip));   /* of rax */
+	EMIT(emitter, 0x49, STORE, 0x63, offsetof(struct log_event, time)); /* of rsp */
+	/* movl $tag_type_and_size, (%r11) */
+	EMIT(emitter, 0x41, 0xc7, 0x03, LOG_EVENT, EVENT_STACK_SWITCH, SIZE, 0);
+	emit_restore(emitter, RAX);
+	emitter->state.rax_is_saved = false;
+	advance_log(emitter, SIZE);
+	/* Another thread may have left this stack a moment ago. */
+	begin(emitter, instruction->ip);
+	log_time(emitter, instruction);
 }
 
 static void to_runtime(struct emitter *emitter, uint64_t ip, enum exit_kind kind, uint8_t detail)
@@ -540,6 +583,8 @@ void emit_instruction(struct emitter *emitter, const struct instruction *instruc
 	}
 	if (treatment.check == CHECK_KEEPING_FLAGS)
 		check_keeping_flags(emitter, instruction->ip);
+	if (treatment.logs_switch)
+		log_switch(emitter, instruction);
 
 	switch (instruction->kind) {
 	case KIND_PLAIN:

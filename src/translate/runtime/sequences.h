@@ -14,6 +14,7 @@ enum check_kind {
 struct treatment {
 	uint8_t check;		/* enum check_kind */
 	bool target_must_check; /* before its first direct branch */
+	bool logs_switch;	/* it loads the stack pointer */
 	bool counts_laps;	/* a direct jump or call pauses the trace at its target */
 };
 

@@ -148,7 +148,19 @@ sequences:
 1:	jmp 3f
 2:	jmp 1b
 
-3:	pushq $0x8d7
+	/* Loads of the stack pointer, which are logged. */
+3:	mov %rsp, scratch(%rip)
+	mov scratch(%rip), %rsp
+	mov %rsp, %r11
+	mov %r11, %rsp
+	lea scratch(%rip), %r11
+	mov (%r11), %rsp
+	mov %r11, %rax
+	mov (%rax), %rsp
+	mov %rsp, %rax
+	{load} mov %rax, %rsp
+
+	pushq $0x8d7
 	popfq
 	std
 	lea scratch(%rip), %rdi

@@ -1,0 +1,166 @@
+/* Code that a runtime generates need not pair `call` with `ret`. An interpreter pushes a return
+ * address and jumps, a stub pops one and jumps, and the runtime rewrites those of code that it has
+ * given up. So what counts is whether a frame's return address is still on the stack: see struct
+ * height_change. */
+#include "stacks/stack.h"
+
+/* A compiled frame stands for as many interpreted ones as it has inlined. */
+static void unpack_frames(struct stitcher *stitcher, struct stack *stack,
+			  const struct code_addr *to)
+{
+	stack_replace(stitcher, stack, to->range.function, CALL_BY_JUMP);
+	for (; stack->frames_unpacked > 1; stack->frames_unpacked--)
+		stack_push(stitcher, stack, to->range.function, to->ip,
+			   CALL_NO_CALL | FRAME_CALLED_BY_JUMP);
+}
+
+/* HotSpot's stub gets here by a call or by a jump. It ends by returning from a frame that it builds
+ * like the interpreted ones. */
+static void drop_compiled_frame(struct stitcher *stitcher, struct stack *stack,
+				const struct code_addr *stub)
+{
+	if (stack_top(stack)->height <= 0 && stack->frames.count > 1)
+		stack_pop_to(stitcher, stack, stack->frames.count - 1, CALL_NO_RETURN);
+	stack_top(stack)->flags |= FRAME_DEOPTIMIZED;
+	stack->frames_unpacked = -1; /* so that its own is not counted */
+	stack_push(stitcher, stack, stub->range.function, stub->ip,
+		   CALL_NO_CALL | FRAME_CALLED_BY_JUMP);
+}
+
+/* V8's builtin has been called from the optimised code. It returns to another builtin, and that
+ * returns into the last of the new frames. */
+static void mark_optimized_frame(struct stack *stack)
+{
+	struct frame *top = stack_top(stack);
+
+	stack->frames_unpacked = 0;
+	if (stack->frames.count < 3)
+		return;
+	top[-1].height = sizeof(uint64_t);
+	top[-2].flags |= FRAME_DEOPTIMIZED;
+}
+
+void generated_take_step(struct stitcher *stitcher, struct stack *stack,
+			 const struct span_end *ending)
+{
+	const struct frame *top = stack_top(stack);
+	enum function_role role = ending->idiom ? NO_ROLE : top->role;
+
+	if (ending->idiom == IDIOM_DEOPTIMIZES)
+		drop_compiled_frame(stitcher, stack, &ending->to);
+	else if (role == V8_DEOPTIMIZES)
+		mark_optimized_frame(stack);
+	else if (ending->idiom == IDIOM_UNPACKS_FRAME || role == V8_UNPACKS_FRAME)
+		stack->frames_unpacked++;
+	else if (role == V8_FINDS_HANDLER)
+		stack->frames_passed = 0;
+	else if (role == V8_PASSES_FRAME && stack->frames.count > 1)
+		stack->frames_passed += top[-1].role == V8_FINDS_HANDLER;
+}
+
+/* Ends the frames from @depth up, the first of them with @flags. */
+static void return_to(struct stitcher *stitcher, struct stack *stack, size_t depth, uint32_t flags,
+		      const struct code_addr *to)
+{
+	stack_note_return(stitcher, stack, depth, to);
+	stack_pop_to(stitcher, stack, depth + 1, CALL_NO_RETURN | CALL_UNWOUND);
+	stack_pop_to(stitcher, stack, depth, flags);
+	if (depth && (stack_top(stack)->flags & FRAME_DEOPTIMIZED))
+		unpack_frames(stitcher, stack, to);
+	else
+		stack_settle(stitcher, stack, to);
+}
+
+/* The depth of a frame near the top that returns to @ip, or else that of the top one. */
+static size_t depth_of_return(const struct stack *stack, uint64_t ip)
+{
+	enum { MOST_SKIPPED = 16 };
+	size_t top = stack->frames.count - 1;
+
+	for (size_t depth = top; depth-- > top - min_u64(top, MOST_SKIPPED);)
+		if (stack->frames.items[depth].return_ip == ip)
+			return depth;
+	return top;
+}
+
+static bool replace_on_stack(struct stitcher *stitcher, struct stack *stack,
+			     const struct code_addr *to)
+{
+	const struct frame *top = stack_top(stack);
+	size_t ended = top->role == V8_REPLACES_INTERPRETED ? 2 : top->role == V8_REPLACES_ON_STACK;
+
+	if (!ended || ended >= stack->frames.count || !to->range.is_generated ||
+	    top->return_ip == to->ip)
+		return false;
+	stack_pop_to(stitcher, stack, stack->frames.count - ended, CALL_REPLACED);
+	stack_go_on(stitcher, stack, to);
+	return true;
+}
+
+bool generated_take_return(struct stitcher *stitcher, struct stack *stack,
+			   const struct span_end *ending)
+{
+	struct frame *top = stack_top(stack);
+	const struct code_addr *to = &ending->to;
+	size_t depth = stack->frames.count - 1;
+	/* V8 builds the new frames on the same stack, though it loads the pointer from elsewhere.
+	 */
+	bool deoptimizes = depth && (top[-1].flags & FRAME_DEOPTIMIZED);
+	if ((frame_may_switch(top) && !deoptimizes) ||
+	    (top->flags & (FRAME_SIGNAL | FRAME_KERNEL | FRAME_THUNK)) ||
+	    (top->return_ip == to->ip && !(top->flags & FRAME_CALLED_BY_JUMP)))
+		return false;
+
+	if (top->height > 0) {
+		top->height -= sizeof(uint64_t);
+		stack_go_on(stitcher, stack, to);
+	} else if (replace_on_stack(stitcher, stack, to)) {
+		return true;
+	} else if (top->flags & FRAME_CALLED_BY_JUMP) {
+		return_to(stitcher, stack, depth, 0, to);
+	} else if (top->return_ip &&
+		   (ending->from_generated || to->range.is_generated || deoptimizes)) {
+		return_to(stitcher, stack, depth_of_return(stack, to->ip),
+			  ending->kind == END_BY_RETURN ? 0 : CALL_NO_RETURN | CALL_UNWOUND, to);
+	} else {
+		return false;
+	}
+	return true;
+}
+
+/* V8's search for a handler has stepped over each frame that the exception ends. */
+static bool unwind(struct stitcher *stitcher, struct stack *stack, const struct code_addr *to)
+{
+	size_t passed = stack->frames_passed, count = stack->frames.count;
+	if (!passed)
+		return false;
+
+	stack->frames_passed = 0;
+	if (passed > stack->fresh)
+		stack_doubt(stitcher, stack);
+	stack_pop_to(stitcher, stack, count - min_u64(count, passed),
+		     CALL_NO_RETURN | CALL_UNWOUND);
+	/* An interpreted function goes on by way of a builtin that has no frame. */
+	if (!stack->frames.count || !addr_starts_function(to))
+		stack_settle(stitcher, stack, to);
+	return true;
+}
+
+bool generated_take_jump(struct stitcher *stitcher, struct stack *stack,
+			 const struct span_end *ending)
+{
+	struct frame *top = stack_top(stack);
+	const struct code_addr *to = &ending->to;
+
+	if (ending->kind == END_BY_JUMP || (top->flags & FRAME_THUNK))
+		return false;
+	if (frame_may_switch(top))
+		return unwind(stitcher, stack, to);
+	if (top->flags & FRAME_PUSHED_RETURN) {
+		top->flags &= ~FRAME_PUSHED_RETURN;
+		stack_push(stitcher, stack, to->range.function, ending->next_ip,
+			   FRAME_CALLED_BY_JUMP);
+		return true;
+	}
+	return replace_on_stack(stitcher, stack, to);
+}
