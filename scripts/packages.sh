@@ -87,3 +87,37 @@ need_perfetto() {
 		export HINDTRACE_PERFETTO
 	fi
 }
+
+# unpack_kernel FOLDER
+# Leaves out most drivers, which are three quarters of it.
+unpack_kernel() (
+	set -o pipefail
+	local package
+	package=$(LC_ALL=C apt-cache depends linux-image-amd64 2>/dev/null |
+		awk '$1 == "Depends:" && $2 ~ /^linux-image-/ { print $2; exit }')
+	[[ -n $package ]] && rm -rf "$1.new" && mkdir -p "$1.new" && cd "$1.new" &&
+		apt-get -qq -o Acquire::Retries=3 download "$package" 2>/dev/null &&
+		dpkg-deb --fsys-tarfile ./*.deb |
+		tar -x --exclude='*/kernel/drivers/[a-uw-z]*' --exclude='*/kernel/sound' &&
+		rm ./*.deb && ls boot/vmlinuz-* >/dev/null && mv "$1.new" "$1"
+)
+
+# Debian's kernel, for record --emulate --kernel. It is unpacked, and not installed.
+need_guest_kernel() {
+	local folder=$PWD/build/kernel
+	if [[ -n ${HINDTRACE_TEST_KERNEL:-} || $(uname -m) != x86_64 ]] ||
+		! command -v apt-get >/dev/null; then
+		return 0
+	fi
+	if [[ ! -d $folder ]]; then
+		echo "dev: unpacking Debian's kernel into $folder" >&2
+		# An archive keeps only the latest kernels, which old lists do not name.
+		unpack_kernel "$folder" || { apt_get update || true; unpack_kernel "$folder"; } || {
+			rm -rf "$folder.new"
+			echo "dev: going on without it" >&2
+			return 0
+		}
+	fi
+	HINDTRACE_TEST_KERNEL=$(find "$folder/boot" -name 'vmlinuz-*' -print -quit)
+	export HINDTRACE_TEST_KERNEL
+}

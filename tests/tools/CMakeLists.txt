@@ -3,10 +3,14 @@ add_executable(watched_command crash_note.c ${PROJECT_SOURCE_DIR}/src/cli/main.c
   $<TARGET_OBJECTS:hindtrace_cli>)
 target_link_libraries(watched_command PRIVATE hindtrace_internal)
 set_target_properties(watched_command PROPERTIES OUTPUT_NAME hindtrace RUNTIME_OUTPUT_DIRECTORY bin)
-# It looks for QEMU's plugin beside itself.
-add_dependencies(watched_command hindtrace_plugin)
-add_custom_command(TARGET watched_command POST_BUILD VERBATIM COMMAND ${CMAKE_COMMAND} -E
-  create_symlink $<TARGET_FILE:hindtrace_plugin> bin/$<TARGET_FILE_NAME:hindtrace_plugin>)
+# It looks for these beside itself.
+foreach(helper hindtrace_plugin hindtrace_machine_plugin hindtrace_init)
+  if(TARGET ${helper})
+    add_dependencies(watched_command ${helper})
+    add_custom_command(TARGET watched_command POST_BUILD VERBATIM COMMAND ${CMAKE_COMMAND} -E
+      create_symlink $<TARGET_FILE:${helper}> bin/$<TARGET_FILE_NAME:${helper}>)
+  endif()
+endforeach()
 
 add_custom_target(test_tools)
 add_dependencies(test_tools watched_command)

@@ -38,11 +38,17 @@ enum cpu_report_type {
 	CPU_MOVED,     /* the next runs at this address, and not where it was defined */
 	CPU_STOP,      /* there is no next */
 
-	CPU_BLOCK,	   /* defines the next number: a struct guest_block, and its code */
-	CPU_FORGET_BLOCKS, /* numbers start from 0 again */
-	CPU_PAGE,	   /* the page of kernel code at this address */
-	CPU_RECORD,	   /* one that the kernel has just put into its ring */
-	CPU_BPF_CODE,	   /* at this address, of the program that the last record named */
+	CPU_BLOCK,	     /* defines the next number: a struct guest_block, and its code */
+	CPU_FORGET_BLOCKS,   /* numbers start from 0 again */
+	CPU_PAGE,	     /* the page of kernel code at this address */
+	CPU_RECORD,	     /* one that the kernel has just put into its ring */
+	CPU_MODULE_FUNCTION, /* a struct module_function, at this address */
+	CPU_CODE, /* at this address, of that function or of the BPF program just named */
+};
+
+struct module_function {
+	uint32_t size;
+	char name[512];
 };
 
 /* How far a block got: the count of the instructions that it started, and above that their size. */

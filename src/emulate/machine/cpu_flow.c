@@ -115,20 +115,25 @@ static void step_to(struct cpu_flow *flow, uint64_t start)
 		flow->steps.silent_count = 0;
 }
 
-void cpu_flow_enter(struct cpu_flow *flow, const struct guest_block *next)
+struct guest_block cpu_flow_place(const struct cpu_flow *flow, const struct guest_block *defined)
 {
-	struct guest_flow *steps = &flow->steps;
-	struct guest_block block = *next;
+	struct guest_block block = *defined;
 	if (flow->step.moved_to) {
 		block.target += flow->step.moved_to - block.start;
 		block.start = flow->step.moved_to;
 	}
+	return block;
+}
+
+void cpu_flow_enter(struct cpu_flow *flow, const struct guest_block *next)
+{
+	struct guest_flow *steps = &flow->steps;
 	if (steps->running)
-		step_to(flow, block.start);
+		step_to(flow, next->start);
 	else
-		pt_encode_enable(steps->encoder, block.start);
+		pt_encode_enable(steps->encoder, next->start);
 	steps->running = true;
-	steps->pending = block;
+	steps->pending = *next;
 	flow->step = (struct cpu_step){ 0 };
 }
 

@@ -23,7 +23,9 @@ void cpu_flow_note(struct cpu_flow *flow, enum cpu_report_type type, uint64_t va
 /* Follows those of @count words that are usual steps to usual blocks, and gives their number. */
 size_t cpu_flow_follow(struct cpu_flow *flow, const struct block_list *blocks,
 		       const uint32_t *words, size_t count);
-/* Any step at all. Afterwards `steps.pending` is @next, at the address where it runs. */
+/* The next block, as it was @defined, at the address where it runs this time. */
+struct guest_block cpu_flow_place(const struct cpu_flow *flow, const struct guest_block *defined);
+/* Any step at all. */
 void cpu_flow_enter(struct cpu_flow *flow, const struct guest_block *next);
 
 /* A PSB, at which decoders take up the sideband up to the present time. */

@@ -1,6 +1,5 @@
 #include "emulate/machine/cpu_trace.h"
 
-#include "record/bpf_code.h"
 #include "record/software/sideband.h"
 #include "record/software/window.h"
 
@@ -17,15 +16,16 @@ struct block_code {
 int cpu_trace_open(struct cpu_trace *trace, struct trace_file *file, struct hind_error *err)
 {
 	trace->file = file;
+	trace->kernel.writer = file->writer;
+	trace->kernel.trigger = file->options->trigger;
 	trace->flow.steps.encoder = &trace->packets.encoder;
 	return user_code_open(&trace->user, file, err);
 }
 
 void cpu_trace_close(struct cpu_trace *trace)
 {
-	kernel_code_free(&trace->kernel);
+	kernel_changes_free(&trace->kernel);
 	user_code_close(&trace->user);
-	vec_free(&trace->kernel_triggers);
 	pt_encoder_free(&trace->packets.encoder);
 	vec_free(&trace->blocks.defined);
 	vec_free(&trace->codes);
@@ -99,20 +99,6 @@ static size_t size_to_check(const struct guest_block *block, const uint8_t *byte
 	return block->size - (block->last_size == 1 && bytes[block->size - 1] == INT3);
 }
 
-/* These two give 1 if they have recorded new code. */
-
-static int check_kernel_block(struct cpu_trace *trace, const struct guest_block *block,
-			      const uint8_t *bytes, struct hind_error *err)
-{
-	size_t size = size_to_check(block, bytes);
-	int differs = kernel_code_run(&trace->kernel, block->start, bytes, size);
-	if (differs <= 0)
-		return differs ? fail_memory(err) : 0;
-	struct perf_origin origin = origin_now(trace);
-	perf_write_kernel_code(trace->file->writer, &origin, block->start, bytes, size);
-	return 1;
-}
-
 static int check_user_block(struct cpu_trace *trace, const struct guest_block *block,
 			    struct block_code *code, const uint8_t *bytes, struct hind_error *err)
 {
@@ -129,29 +115,40 @@ static int check_user_block(struct cpu_trace *trace, const struct guest_block *b
 			      err);
 }
 
-static int check_block(struct cpu_trace *trace, uint32_t number, struct hind_error *err)
+/* @block is @number where it is about to run. Gives 1 if that took a record of new code. */
+static int check_block(struct cpu_trace *trace, uint32_t number, struct guest_block *block,
+		       struct hind_error *err)
 {
 	struct guest_block *defined = &trace->blocks.defined.items[number];
-	struct guest_block *block = &trace->flow.steps.pending;
 	struct block_code *code = &trace->codes.items[number];
 	const uint8_t *bytes = (const uint8_t *)trace->code_bytes.bytes + code->offset;
 	bool in_kernel = is_kernel_address(block->start);
-	int changed = !in_kernel	 ? check_user_block(trace, block, code, bytes, err)
-		      : code->is_checked ? 0
-					 : check_kernel_block(trace, block, bytes, err);
-	TRY(changed);
-	if (changed)
-		cpu_flow_synchronise(&trace->flow);
+	int changed = 0;
+	if (!in_kernel) {
+		changed = check_user_block(trace, block, code, bytes, err);
+	} else if (!code->is_checked) {
+		struct perf_origin now = origin_now(trace);
+		changed = kernel_changes_check(&trace->kernel, &now, block->start,
+					       span_of(bytes, size_to_check(block, bytes), false),
+					       err);
+	}
 	if (trace->reached_trigger)
 		defined->trigger = TRIGGERS_NEVER;
 	else if (!code->is_checked)
-		defined->trigger = in_kernel ? triggers_within(&trace->kernel_triggers,
+		defined->trigger = in_kernel ? triggers_within(&trace->kernel.triggers,
 							       block->start, block->size)
 					     : user_code_trigger(&trace->user, block);
 	code->is_checked = true;
 	block->trigger = defined->trigger;
 	defined->is_unusual = defined->trigger || code->is_generated;
-	return 0;
+	return changed;
+}
+
+/* A decoder takes up a record at the first branch with a packet after a timing packet. */
+static void date_change(struct cpu_trace *trace)
+{
+	if (trace->flow.steps.running)
+		pt_encode_timestamp(&trace->packets.encoder, 0);
 }
 
 static int enter_block(struct cpu_trace *trace, uint32_t number, struct hind_error *err)
@@ -159,25 +156,29 @@ static int enter_block(struct cpu_trace *trace, uint32_t number, struct hind_err
 	if (number >= trace->blocks.defined.count)
 		return fail(err, HIND_ERR_FORMAT,
 			    "QEMU's plugin reports a block that it never defined");
-	const struct guest_block *next = &trace->blocks.defined.items[number];
-	struct guest_block *pending = &trace->flow.steps.pending;
 	if (!trace->has_begun)
 		thread_trace_begin(trace->file, &trace->packets, trace->user.pid, trace->user.pid,
 				   trace->flow.step.clock);
 	trace->has_begun = true;
-	bool has_triggered = pending->trigger, came_directly = pending->kind <= BLOCK_CALL;
-	cpu_flow_enter(&trace->flow, next);
-	if (has_triggered) {
-		trace->reached_trigger = true;
-		cpu_trace_snapshot(trace);
-	}
-	if (!next->is_unusual)
-		return 0;
-	TRY(check_block(trace, number, err));
+	const struct guest_block *last = &trace->flow.steps.pending;
+	struct guest_block next =
+		cpu_flow_place(&trace->flow, &trace->blocks.defined.items[number]);
+	bool has_triggered = last->trigger;
+	trace->reached_trigger |= has_triggered;
+	int changed = next.is_unusual ? check_block(trace, number, &next, err) : 0;
+	TRY(changed);
 	/* What our own first process does is of no interest. */
 	if (trace->user.pid == INIT_PID ||
-	    (came_directly && pending->trigger == TRIGGERS_THROUGH_POINTER))
-		pending->trigger = TRIGGERS_NEVER;
+	    (last->kind <= BLOCK_CALL && next.trigger == TRIGGERS_THROUGH_POINTER))
+		next.trigger = TRIGGERS_NEVER;
+
+	if (changed)
+		date_change(trace);
+	cpu_flow_enter(&trace->flow, &next);
+	if (changed) /* the step may have had no packet */
+		cpu_flow_synchronise(&trace->flow);
+	if (has_triggered)
+		cpu_trace_snapshot(trace);
 	return 0;
 }
 
@@ -197,45 +198,13 @@ static int define_block(struct cpu_trace *trace, struct span report, struct hind
 		       : fail_memory(err);
 }
 
-/* A decoder takes up a record at the first timing packet after it. */
-static void date_change(struct cpu_trace *trace)
+static int add_module_function(struct cpu_trace *trace, uint64_t address, struct span report,
+			       struct hind_error *err)
 {
-	if (trace->has_begun)
-		pt_encode_timestamp(&trace->packets.encoder, 0);
-}
-
-/* Gives 1 if the record is not to be written as it is. */
-static int see_kernel_change(struct cpu_trace *trace, const struct perf_record *record,
-			     struct hind_error *err)
-{
-	struct kernel_code *code = &trace->kernel;
-	date_change(trace);
-	if (record->type == RECORD_TEXT_POKE) {
-		struct perf_text_poke poke = perf_record_text_poke(record);
-		if (!kernel_code_covers(code, poke.address))
-			return 1; /* the page will be seen as it is afterwards */
-		return kernel_code_change(code, poke.address, poke.new_bytes, poke.new_length) < 0
-			       ? fail_memory(err)
-			       : 0;
-	}
-	struct perf_ksymbol symbol = perf_record_ksymbol(record);
-	if (!kernel_code_see_symbol(code, &symbol))
-		return fail_memory(err);
-	if (!announces_bpf_code(record))
-		return 0;
-	trace->bpf_origin = write_bpf_symbol(trace->file->writer, record);
-	return 1;
-}
-
-static int add_bpf_code(struct cpu_trace *trace, uint64_t address, struct span code,
-			struct hind_error *err)
-{
-	if (trace->bpf_origin.event)
-		perf_write_kernel_code(trace->file->writer, &trace->bpf_origin, address, code.at,
-				       code.left);
-	return kernel_code_change(&trace->kernel, address, code.at, code.left) < 0
-		       ? fail_memory(err)
-		       : 0;
+	struct perf_ksymbol function = { .address = address, .length = span_u32(&report) };
+	function.name = span_string(&report);
+	struct perf_origin now = origin_now(trace);
+	return kernel_changes_add_function(&trace->kernel, &now, &function, err);
 }
 
 static int add_record(struct cpu_trace *trace, struct span bytes, struct hind_error *err)
@@ -254,9 +223,11 @@ static int add_record(struct cpu_trace *trace, struct span bytes, struct hind_er
 		file->result->threads++;
 		file->result->processes += task.pid == task.tid;
 	}
-	int replaced = record.type == RECORD_TEXT_POKE || record.type == RECORD_KSYMBOL
-			       ? see_kernel_change(trace, &record, err)
-			       : user_code_see_record(&trace->user, &record, err);
+	if (record.type == RECORD_TEXT_POKE || record.type == RECORD_KSYMBOL) {
+		date_change(trace);
+		return kernel_changes_see_record(&trace->kernel, &record, err);
+	}
+	int replaced = user_code_see_record(&trace->user, &record, err);
 	if (!replaced)
 		perf_write_records(file->writer, record.bytes, record.size);
 	return replaced;
@@ -275,11 +246,15 @@ static int take_report(struct cpu_trace *trace, enum cpu_report_type type, uint6
 		trace->blocks.defined.count = trace->codes.count = trace->code_bytes.size = 0;
 		return 0;
 	case CPU_PAGE:
-		return kernel_code_add_page(&trace->kernel, value, bytes.at) ? 0 : fail_memory(err);
+		return kernel_code_add_page(&trace->kernel.code, value, bytes.at)
+			       ? 0
+			       : fail_memory(err);
 	case CPU_RECORD:
 		return add_record(trace, bytes, err);
-	case CPU_BPF_CODE:
-		return add_bpf_code(trace, value, bytes, err);
+	case CPU_MODULE_FUNCTION:
+		return add_module_function(trace, value, bytes, err);
+	case CPU_CODE:
+		return kernel_changes_add_code(&trace->kernel, value, bytes, err);
 	default:
 		cpu_flow_note(&trace->flow, type, value);
 		return 0;

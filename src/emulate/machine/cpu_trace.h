@@ -4,7 +4,7 @@
 #define EMULATE_MACHINE_CPU_TRACE_H
 
 #include "emulate/machine/cpu_flow.h"
-#include "emulate/machine/kernel_code.h"
+#include "emulate/machine/kernel_changes.h"
 #include "emulate/machine/user_code.h"
 
 enum { INIT_PID = 1 };
@@ -12,9 +12,8 @@ enum { INIT_PID = 1 };
 /* It must not move while it is open. */
 struct cpu_trace {
 	struct trace_file *file;
-	struct kernel_code kernel;
+	struct kernel_changes kernel;
 	struct user_code user;
-	trigger_addresses kernel_triggers;
 	bool reached_trigger;
 
 	bool has_begun, has_ended;
@@ -23,7 +22,6 @@ struct cpu_trace {
 	struct block_list blocks;
 	VEC(struct block_code) codes; /* by the same numbers */
 	struct text code_bytes;
-	struct perf_origin bpf_origin;
 	uint64_t report[LONGEST_REPORT / sizeof(uint64_t)];
 };
 

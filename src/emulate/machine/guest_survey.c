@@ -1,18 +1,16 @@
 #include "emulate/machine/guest_survey.h"
 
 #include <ctype.h>
-#include <inttypes.h>
-#include <stdio.h>
 
 #include "emulate/machine/guest_files.h"
 #include "image/binary.h"
 #include "record/existing.h"
 #include "record/software/sideband.h"
 
-static int save_symbols(struct vm *vm, const char *folder, const struct text *modules,
-			struct hind_error *err)
+static int save_symbols(struct vm *vm, const char *folder, struct hind_error *err,
+			uint64_t *module_starter)
 {
-	AUTO_TEXT struct text symbols = { 0 };
+	AUTO_TEXT struct text symbols = { 0 }, modules = { 0 };
 	int result = guest_read_file(vm, "/proc/kallsyms", &symbols);
 	if (result)
 		return fail(err, HIND_ERR_UNSUPPORTED,
@@ -20,7 +18,12 @@ static int save_symbols(struct vm *vm, const char *folder, const struct text *mo
 			    "CONFIG_KALLSYMS",
 			    strerror(-result));
 	TRY(save_bytes(symbols.bytes, symbols.size, path_of("%s/kallsyms", folder), err));
-	return save_bytes(modules->bytes, modules->size, path_of("%s/modules", folder), err);
+	const char *all = text_terminated(&symbols), *line = strstr(all, " do_init_module\n");
+	while (line && line > all && line[-1] != '\n')
+		line--;
+	*module_starter = line ? strtoull(line, NULL, 16) : 0;
+	guest_read_file(vm, "/proc/modules", &modules);
+	return save_bytes(modules.bytes, modules.size, path_of("%s/modules", folder), err);
 }
 
 static void write_kernel_id(struct vm *vm, struct trace_file *file)
@@ -48,8 +51,8 @@ static int map_kernel(struct cpu_trace *trace, const struct host *copies, struct
 	const struct perf_mmap *text = maps.all.items;
 	struct perf_origin origin = { .event = &trace->file->events.list.items[TRACKING_EVENT] };
 	perf_write_mmap(trace->file->writer, &origin, MISC_KERNEL, text);
-	trace->kernel.text_start = text->start - text->start % GUEST_PAGE_SIZE;
-	trace->kernel.text_end = align_up(text->start + text->length, GUEST_PAGE_SIZE);
+	trace->kernel.code.text_start = text->start - text->start % GUEST_PAGE_SIZE;
+	trace->kernel.code.text_end = align_up(text->start + text->length, GUEST_PAGE_SIZE);
 	return 0;
 }
 
@@ -60,9 +63,7 @@ static int find_triggers(struct cpu_trace *trace, const struct host *copies, str
 	if (name)
 		TRY(find_kernel_functions(copies, name, err, &functions));
 	vec_for_each(function, &functions)
-		if (!vec_push(&trace->kernel_triggers,
-			      (struct trigger_address){ .address = function->start,
-							.kind = TRIGGERS_ALWAYS }))
+		if (!kernel_changes_add_trigger(&trace->kernel, function->start))
 			return fail_memory(err);
 	return 0;
 }
@@ -121,15 +122,16 @@ static int map_init(struct cpu_trace *trace, const char *path, uint64_t tsc, str
 	return 0;
 }
 
-int guest_survey(struct vm *vm, struct cpu_trace *trace, const char *init, struct text *modules,
-		 struct hind_error *err)
+int guest_survey(struct vm *vm, struct cpu_trace *trace, const char *init, struct hind_error *err,
+		 uint64_t start_order[6])
 {
 	struct trace_file *file = trace->file;
 	struct path folder = path_of("%s/" KCORE_FOLDER, file->destination.folder.text);
-	guest_read_file(vm, "/proc/modules", modules);
-	TRY(save_symbols(vm, folder.text, modules, err));
+	TRY(save_symbols(vm, folder.text, err, &start_order[2]));
 	struct host copies = { .proc = folder.text };
 	TRY(map_kernel(trace, &copies, err));
+	start_order[0] = trace->kernel.code.text_start;
+	start_order[1] = trace->kernel.code.text_end;
 	TRY(find_triggers(trace, &copies, err));
 	write_kernel_id(vm, file);
 	TRY(save_vdso(vm, file, folder.text, err));
@@ -138,29 +140,4 @@ int guest_survey(struct vm *vm, struct cpu_trace *trace, const char *init, struc
 	uint64_t boot = perf_ticks_of_time(&clock, NS_PER_SECOND / 1000);
 	name_threads(vm, file, boot);
 	return map_init(trace, init, boot, err);
-}
-
-static bool has_new_module(const struct text *before, struct text *now)
-{
-	AUTO_TEXT struct text lines = { 0 };
-	text_bytes(&lines, now->bytes, now->size);
-	text_terminated(&lines);
-	size_t position = 0;
-	for (const char *line; (line = next_line(&lines, &position));) {
-		const char *address = strstr(line, " 0x");
-		if (address && (!before->size || !memmem(before->bytes, before->size, address,
-							 1 + strcspn(address + 1, " "))))
-			return true;
-	}
-	return false;
-}
-
-int guest_survey_again(struct vm *vm, const struct trace_file *file, const struct text *modules,
-		       struct hind_error *err)
-{
-	AUTO_TEXT struct text now = { 0 };
-	if (guest_read_file(vm, "/proc/modules", &now) || !has_new_module(modules, &now))
-		return 0;
-	return save_symbols(vm, path_of("%s/" KCORE_FOLDER, file->destination.name).text, &now,
-			    err);
 }

@@ -5,11 +5,8 @@
 #include "emulate/machine/vm.h"
 
 /* The kernel with its symbols, the vdso, and the threads. @init is the host's file of the first
- * process. Gives @trace the kernel's bounds and triggers, and @modules the list of those loaded. */
-int guest_survey(struct vm *vm, struct cpu_trace *trace, const char *init, struct text *modules,
-		 struct hind_error *err);
-/* Saves the symbols again, in the recording's final place, if a module has been loaded since. */
-int guest_survey_again(struct vm *vm, const struct trace_file *file, const struct text *modules,
-		       struct hind_error *err);
+ * process. Gives @trace the kernel's triggers, and fills in the arguments of ORDER_START_TRACE. */
+int guest_survey(struct vm *vm, struct cpu_trace *trace, const char *init, struct hind_error *err,
+		 uint64_t start_order[6]);
 
 #endif

@@ -13,8 +13,8 @@ struct kernel_page {
 	uint8_t bytes[GUEST_PAGE_SIZE];
 };
 
-/* A BPF program or a trampoline. It stays out of the kcore, since perf would drop the whole segment
- * when it goes. */
+/* A BPF program, a trampoline, or a function of a new module. It stays out of the kcore, since perf
+ * would drop the whole segment when it goes. */
 struct named_code {
 	uint64_t start, size;
 	uint8_t *bytes;
@@ -69,18 +69,26 @@ bool kernel_code_add_page(struct kernel_code *code, uint64_t address, const uint
 	return true;
 }
 
-bool kernel_code_see_symbol(struct kernel_code *code, const struct perf_ksymbol *symbol)
+bool kernel_code_drop_named(struct kernel_code *code, uint64_t address, uint32_t size,
+			    struct perf_ksymbol *dropped)
 {
-	struct named_code *old = named_at(code, symbol->address);
-	if (old) {
-		free(old->bytes);
-		*old = code->named.items[--code->named.count];
-	}
-	if (symbol->flags || !symbol->length || is_text(code, symbol->address))
+	vec_for_each(named, &code->named) {
+		if (named->start >= address + size || address >= named->start + named->size)
+			continue;
+		dropped->address = named->start;
+		dropped->length = named->size;
+		free(named->bytes);
+		*named = code->named.items[--code->named.count];
 		return true;
-	struct named_code named = { .start = symbol->address,
-				    .size = symbol->length,
-				    .bytes = calloc(symbol->length, 1) };
+	}
+	return false;
+}
+
+bool kernel_code_add_named(struct kernel_code *code, uint64_t address, uint32_t size)
+{
+	if (!size || is_text(code, address))
+		return true;
+	struct named_code named = { .start = address, .size = size, .bytes = calloc(size, 1) };
 	if (named.bytes && vec_push(&code->named, named))
 		return true;
 	free(named.bytes);

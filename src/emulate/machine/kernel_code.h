@@ -21,7 +21,11 @@ void kernel_code_free(struct kernel_code *code);
 /* These two give false when out of memory. */
 MUST_USE bool kernel_code_add_page(struct kernel_code *code, uint64_t address,
 				   const uint8_t *bytes);
-MUST_USE bool kernel_code_see_symbol(struct kernel_code *code, const struct perf_ksymbol *symbol);
+/* Code that a KSYMBOL names. It has no bytes until they are changed. */
+MUST_USE bool kernel_code_add_named(struct kernel_code *code, uint64_t address, uint32_t size);
+/* Drops some such code in this range, and gives its address and length. False if there is none. */
+bool kernel_code_drop_named(struct kernel_code *code, uint64_t address, uint32_t size,
+			    struct perf_ksymbol *dropped);
 
 /* Whether a decoder will have any code at @address, and so can be told of a change there. */
 bool kernel_code_covers(const struct kernel_code *code, uint64_t address);

@@ -34,7 +34,6 @@ struct machine_session {
 	struct guest_events events;
 	struct cpu_trace trace;
 	struct guest_program program;
-	struct text modules;
 	bool has_vm, is_published;
 	size_t boot_messages; /* the size of the console when the program started */
 };
@@ -91,7 +90,8 @@ static int start_program(struct machine_session *session, struct hind_error *err
 	TRY(guest_events_open(&session->events, vm, machine->sampling, machine->adviser,
 			      &session->file, err));
 	TRY(cpu_trace_open(trace, &session->file, err));
-	TRY(guest_survey(vm, trace, machine->init, &session->modules, err));
+	uint64_t start_order[6] = { 0 };
+	TRY(guest_survey(vm, trace, machine->init, err, start_order));
 	session->program.vm = vm;
 	TRY(guest_program_fork(&session->program, err));
 	guest_events_enable(&session->events, vm);
@@ -99,9 +99,7 @@ static int start_program(struct machine_session *session, struct hind_error *err
 	trace->user.pid = session->program.pid;
 	vm->trace = trace;
 	session->boot_messages = vm->console.size;
-	int64_t result =
-		vm_order(vm, ORDER_START_TRACE, 0,
-			 (uint64_t[6]){ trace->kernel.text_start, trace->kernel.text_end });
+	int64_t result = vm_order(vm, ORDER_START_TRACE, 0, start_order);
 	if (result < 0)
 		return vm_fail(result, "start the trace", err);
 	return guest_program_exec(&session->program, session->program_path.text,
@@ -110,7 +108,7 @@ static int start_program(struct machine_session *session, struct hind_error *err
 
 static int save_kcore(const struct machine_session *session, struct hind_error *err)
 {
-	return kernel_code_save(&session->trace.kernel,
+	return kernel_code_save(&session->trace.kernel.code,
 				path_of("%s/" KCORE_FOLDER "/kcore", session->options->output),
 				err);
 }
@@ -125,8 +123,7 @@ static int run_program(struct machine_session *session, struct hind_error *err)
 	guest_program_serve(&session->program);
 	vm_order(vm, ORDER_STOP_TRACE, 0, (uint64_t[6]){ 0 });
 	guest_program_finish(&session->program);
-	int status = guest_survey_again(vm, &session->file, &session->modules, err);
-	return vm->end ? 0 : status;
+	return 0;
 }
 
 static bool console_has(struct vm *vm, size_t from, const char *words)
@@ -202,7 +199,7 @@ static void describe_outcome(struct machine_session *session)
 	struct software_result *result = session->file.result;
 	result->wait_status = session->program.wait_status;
 	result->trigger = trace->reached_trigger ? TRIGGER_REACHED
-			  : trace->user.trigger.found || trace->kernel_triggers.count
+			  : trace->user.trigger.found || trace->kernel.has_found_trigger
 				  ? TRIGGER_NOT_REACHED
 				  : TRIGGER_NOT_FOUND;
 	outcome->end = end_of_guest(session);
@@ -271,7 +268,6 @@ int machine_record(const struct software_options *options, const struct machine_
 		vm_close(&session->vm);
 	initramfs_close(&session->initramfs);
 	kernel_files_close(&session->kernel);
-	text_free(&session->modules);
 	return status;
 }
 

@@ -2,6 +2,7 @@
  * marked instructions of the guest's first process. */
 #include <stdio.h>
 
+#include "emulate/machine_plugin/modules.h"
 #include "emulate/machine_plugin/processor.h"
 #include "emulate/machine_plugin/records.h"
 #include "emulate/machine_plugin/reports.h"
@@ -16,8 +17,9 @@ static void register_hooks(void);
 static void on_reset(void)
 {
 	register_hooks();
-	const uint64_t *text = channel->mailbox.arguments;
-	tracing_start(text[0], text[1]);
+	const uint64_t *arguments = channel->mailbox.arguments;
+	tracing_start(arguments[0], arguments[1]);
+	modules_start(arguments[1], arguments[2]);
 }
 
 static void on_order(unsigned cpu, uint32_t access, uint64_t address, void *data)
@@ -37,8 +39,10 @@ static void on_order(unsigned cpu, uint32_t access, uint64_t address, void *data
 	/* QEMU 7.2 can crash in a second reset, so the callbacks stay after the trace. */
 	if (mailbox->kind == ORDER_START_TRACE)
 		processor_reset(plugin_id, on_reset);
-	if (mailbox->kind == ORDER_STOP_TRACE)
+	if (mailbox->kind == ORDER_STOP_TRACE) {
 		tracing_stop();
+		modules_start(UINT64_MAX, 0);
+	}
 }
 
 static void on_itself(unsigned cpu, uint32_t access, uint64_t address, void *instruction)

@@ -1,6 +1,5 @@
 #include "emulate/machine_plugin/records.h"
 
-#include "emulate/machine_plugin/processor.h"
 #include "emulate/machine_plugin/reports.h"
 
 struct ksymbol_record {
@@ -32,16 +31,6 @@ static void copy_out(uint64_t position, uint8_t *bytes, size_t size)
 	}
 }
 
-static void report_bpf_code(const struct ksymbol_record *symbol)
-{
-	uint8_t code[GUEST_PAGE_SIZE];
-	for (uint64_t done = 0; done < symbol->length; done += sizeof(code)) {
-		size_t size = min_u64(symbol->length - done, sizeof(code));
-		if (processor_read(symbol->address + done, code, size))
-			reports_add(CPU_BPF_CODE, symbol->address + done, code, size);
-	}
-}
-
 void records_report(void)
 {
 	static union {
@@ -60,6 +49,6 @@ void records_report(void)
 		reports_add(CPU_RECORD, 0, record.bytes, record.header.size);
 		if (record.header.type == PERF_RECORD_KSYMBOL &&
 		    record.symbol.type == PERF_RECORD_KSYMBOL_TYPE_BPF && !record.symbol.flags)
-			report_bpf_code(&record.symbol);
+			reports_add_code(record.symbol.address, record.symbol.length);
 	}
 }

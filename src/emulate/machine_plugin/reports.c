@@ -6,6 +6,8 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 
+#include "emulate/machine_plugin/processor.h"
+
 enum { WORDS_PER_WAKE = RING_WORDS / 4, LONGEST_SLEEP_NS = 100000000 };
 
 static struct machine_channel *channel;
@@ -114,6 +116,16 @@ void reports_add(enum cpu_report_type type, uint64_t value, const void *bytes, s
 {
 	append(type, value, bytes, size);
 	publish();
+}
+
+void reports_add_code(uint64_t address, uint64_t size)
+{
+	uint8_t code[GUEST_PAGE_SIZE];
+	for (uint64_t done = 0; done < size; done += sizeof(code)) {
+		size_t count = min_u64(size - done, sizeof(code));
+		if (processor_read(address + done, code, count))
+			reports_add(CPU_CODE, address + done, code, count);
+	}
 }
 
 void reports_add_handler(enum cpu_report_type type)

@@ -14,6 +14,8 @@ void reports_await_order(void);
 
 void reports_add_block(uint32_t number);
 void reports_add(enum cpu_report_type type, uint64_t value, const void *bytes, size_t size);
+/* The guest's memory, as CPU_CODE. */
+void reports_add_code(uint64_t address, uint64_t size);
 /* For a handler. The recorder sees nothing more until reports_give_return(), which does nothing if
  * no handler awaits it. */
 void reports_add_handler(enum cpu_report_type type);

@@ -2,6 +2,7 @@
 
 #include "base/table.h"
 #include "base/vec.h"
+#include "emulate/machine_plugin/modules.h"
 #include "emulate/machine_plugin/processor.h"
 #include "emulate/machine_plugin/records.h"
 #include "emulate/machine_plugin/reports.h"
@@ -29,7 +30,6 @@ static bool has_sent_text;
 static struct table sent_pages;
 static uint64_t handlers[VECTORS], lowest_handler, highest_handler;
 
-static uint32_t next_number;
 static VEC(uint64_t) starts; /* of the blocks, by number */
 /* What the instructions of the last block have added up, and what all of them would. */
 static uint64_t *progress, whole_progress;
@@ -195,7 +195,7 @@ static void send_pages(const struct guest_block *block, const uint8_t *in_ram)
 static void watch_block(struct qemu_block *translation, uint64_t start, uint64_t whole)
 {
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-	void *data = (void *)(uintptr_t)(whole << 32 | next_number++);
+	void *data = (void *)(uintptr_t)(whole << 32 | (starts.count - 1));
 	int vector = vector_near(start, 0);
 	bool may_move = !is_kernel_address(start) && processor_moves_blocks();
 	qemu_block_callback *callback = may_move     ? on_movable_block
@@ -234,11 +234,12 @@ void tracing_on_translation(struct qemu_block *translation)
 	reports_add(CPU_BLOCK, 0, &report, sizeof(report.block) + report.block.size);
 	watch_block(translation, start,
 		    watch_instructions(translation, &report.block, report.code));
+	modules_on_translation(translation, &report.block, report.code);
 }
 
 void tracing_on_translations_dropped(void)
 {
-	starts.count = next_number = 0;
+	starts.count = 0;
 	if (is_tracing)
 		reports_add(CPU_FORGET_BLOCKS, 0, NULL, 0);
 }

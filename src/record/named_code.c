@@ -1,0 +1,43 @@
+#include "record/named_code.h"
+
+#include "base/prefix.h"
+
+enum { KSYMBOL_OF_BPF = 1, KSYMBOL_OUT_OF_LINE = 2, LONGEST_NAME = 512 };
+
+bool announces_bpf_code(const struct perf_record *record)
+{
+	if (record->type != RECORD_KSYMBOL)
+		return false;
+	struct perf_ksymbol symbol = perf_record_ksymbol(record);
+	return symbol.type == KSYMBOL_OF_BPF && !(symbol.flags & KSYMBOL_GOES);
+}
+
+struct perf_origin origin_of_record(const struct perf_record *record)
+{
+	const struct perf_attr *attr = &record->event->attr;
+	size_t size = min_u64(perf_sample_id_size(attr), record->size);
+	struct span trailer = span_of(record->bytes + record->size - size, size, false);
+	return (struct perf_origin){ .event = record->event,
+				     .id = perf_sample_id_parse(attr, trailer) };
+}
+
+void write_code_name(struct perf_writer *writer, const struct perf_origin *origin,
+		     const struct perf_ksymbol *symbol)
+{
+	struct {
+		uint64_t address;
+		uint32_t length;
+		uint16_t type, flags;
+		char name[LONGEST_NAME];
+	} body = { .address = symbol->address,
+		   .length = symbol->length,
+		   .type = KSYMBOL_OUT_OF_LINE,
+		   .flags = symbol->flags };
+	size_t length = strnlen(symbol->name, sizeof(body.name) - 1);
+	memcpy(body.name, symbol->name, length);
+	/* perf takes no code for a symbol that starts so. */
+	if (has_prefix(body.name, "bpf_trampoline_") || has_prefix(body.name, "bpf_dispatcher_"))
+		body.name[strlen("bpf")] = ':';
+	perf_write_sideband(writer, origin, RECORD_KSYMBOL, 0, &body,
+			    sizeof(body) - sizeof(body.name) + length + 1);
+}
