@@ -41,6 +41,12 @@ void ring_take_records(struct ring_pair *ring, struct text *out)
 		store_tail(&ring->page->data_tail, head);
 }
 
+void ring_peek_records(const struct ring_pair *ring, struct text *out)
+{
+	uint64_t head = load_head(&ring->page->data_head), count = head - ring->page->data_tail;
+	copy_out(ring->records, ring->records_size, head, min_u64(count, ring->records_size), out);
+}
+
 void ring_take_trace(struct ring_pair *ring, struct text *out)
 {
 	uint64_t head = load_head(&ring->page->aux_head), count = head - ring->position;

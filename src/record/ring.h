@@ -25,6 +25,8 @@ struct ring_pair {
 
 /* Takes the whole records that are new, and gives their room back. */
 void ring_take_records(struct ring_pair *ring, struct text *out);
+/* Copies them, and leaves them there. */
+void ring_peek_records(const struct ring_pair *ring, struct text *out);
 /* Takes the trace that is new, and gives its room back. */
 void ring_take_trace(struct ring_pair *ring, struct text *out);
 /* For a ring that is overwritten, while its events are disabled: copies up to @most of its last

@@ -79,6 +79,32 @@ static void the_code_of_kernel_and_modules_is_copied(void **state)
 	}
 }
 
+static void bpf_programs_and_trampolines_are_copied_up_to_the_next_symbol(void **state)
+{
+	given_kernel();
+	run_ok("printf '%%s\\t[%%s]\\n' 'ffffffff81080000 t ext4_open' ext4 "
+	       "'ffffffff81040800 t bpf_prog_2' bpf 'ffffffff81040040 t bpf_prog_1' bpf "
+	       "'ffffffff810f0000 t ftrace_trampoline' __builtin__ftrace >>proc/kallsyms");
+	struct hind_error err;
+	assert_ok(record(true, &err), &err);
+
+	const char *copy = read_file(scratch("out/kcore_dir/kcore"), NULL);
+	Elf64_Ehdr header;
+	memcpy(&header, copy, sizeof(header));
+	assert_int_equal(header.e_phnum, 4);
+	const size_t starts[] = { 0x40040, 0xf0000 }, ends[] = { 0x80000, MEMORY_SIZE };
+	for (size_t i = 0; i < COUNT_OF(starts); i++) {
+		Elf64_Phdr segment;
+		memcpy(&segment, copy + header.e_phoff + (2 + i) * sizeof(segment),
+		       sizeof(segment));
+		assert_int_equal(segment.p_vaddr, MEMORY_START + starts[i]);
+		assert_int_equal(segment.p_filesz, ends[i] - starts[i]);
+		assert_memory_equal(copy + segment.p_offset, core.memory + starts[i],
+				    segment.p_filesz);
+	}
+	run_ok("rm -r out*");
+}
+
 static void folders_and_files_replace_each_other(void **state)
 {
 	given_kernel();
@@ -101,6 +127,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_code_of_kernel_and_modules_is_copied),
+		cmocka_unit_test(bpf_programs_and_trampolines_are_copied_up_to_the_next_symbol),
 		cmocka_unit_test(folders_and_files_replace_each_other),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -81,6 +81,12 @@ static int see_record(struct collector *collector, struct outlet *outlet,
 		outlet->last_loss = perf_record_aux(record).offset + perf_record_aux(record).size;
 	} else if (record->type == RECORD_MMAP2) {
 		return see_map_record(collector, record, err);
+	} else if (collector->evlist->plan->request->kcore && announces_bpf_code(record)) {
+		const struct text *buffer = &collector->buffer;
+		const char *next = (const char *)record->bytes + record->size;
+		return bpf_programs_keep(&collector->bpf_programs, collector->evlist, record,
+					 span_of(next, buffer->bytes + buffer->size - next, false),
+					 collector->writer, err);
 	} else if (record->type == RECORD_FORK && collector->trigger->timer) {
 		struct perf_task task = perf_record_task(record);
 		return uprobes_see_task(&collector->trigger->timer->uprobes, task.pid, task.tid,

@@ -3,7 +3,7 @@
 #define RECORD_LIVE_COLLECTOR_H
 
 #include "record/build_ids.h"
-#include "record/live/evlist.h"
+#include "record/live/bpf_programs.h"
 #include "record/live/held_snapshots.h"
 #include "record/live/trigger.h"
 
@@ -13,7 +13,7 @@ struct record_totals {
 	uint64_t trace_losses; /* times that the AUX ring was full */
 };
 
-/* Set all but the last two. */
+/* Set all but the last three. */
 struct collector {
 	struct evlist *evlist;
 	struct perf_writer *writer;
@@ -21,6 +21,7 @@ struct collector {
 	struct build_ids *build_ids;	  /* NULL to leave them out */
 	struct trigger *trigger;
 	struct record_totals *totals;
+	struct bpf_programs bpf_programs;
 	struct text buffer;
 	struct held_snapshots held;
 };

@@ -243,9 +243,10 @@ static int serve_signals(struct live_session *session, bool running, struct hind
 static int wait_for_news(struct live_session *session, struct hind_error *err)
 {
 	struct pollfd *waits = session->waits.items;
-	int interval = session->trigger.function	 ? TRIGGER_INTERVAL_MS
-		       : session->build_ids.copies_files ? COPY_INTERVAL_MS
-							 : ROUND_INTERVAL_MS;
+	int interval = session->trigger.function ? TRIGGER_INTERVAL_MS
+		       : session->build_ids.copies_files || session->plan->request->kcore
+			       ? COPY_INTERVAL_MS
+			       : ROUND_INTERVAL_MS;
 	if (session->timer.uprobes.ready)
 		usleep(PAUSE_AFTER_HITS_US);
 	if (session->timer.uprobes.hits.count > session->timer.uprobes.ready)
