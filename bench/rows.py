@@ -8,7 +8,8 @@ from traces import CYC, NAMES, RUNTIMES, TENFOLD_NAMES
 @dataclass(frozen=True)
 class Row:
     """A command gets `-i TRACE` at its end, unless it has {trace}, or {program} for the command
-    line that was traced. {scratch} is an empty folder. Half as fast is twice the time."""
+    line that was traced. {scratch} is an empty folder, and {kernel} is Debian's kernel. Half as
+    fast is twice the time."""
 
     name: str
     ours: str
@@ -49,6 +50,10 @@ ROWS = (
     *(Row(name, TRANSLATE, "{program}", least_speedup=0, traces=(name,), most_mb=1024)
       for name in RUNTIMES),
     Row("emulate", EMULATE, "{program}", least_speedup=1 / 15),
+    # The guest's memory counts too.
+    Row("kernel", "hindtrace record --emulate --kernel {kernel} -o {scratch}/perf.data "
+        "-- {program}", "plain_boot {kernel}", least_speedup=1 / 4, traces=("pipeline",),
+        most_mb=1024),
     Row("library", "pull_branches", "hindtrace info", least_speedup=0.5),
     Row("insn-trace", "hindtrace script --insn-trace", "perf script --insn-trace",
         least_speedup=25, traces=("short",)),

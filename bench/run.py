@@ -16,6 +16,7 @@ from rows import ROWS, TRANSLATE, Row
 
 BUILD = traces.ROOT / "build"
 SEARCH_PATH = os.pathsep.join([str(BUILD), str(BUILD / "bench"), os.environ["PATH"]])
+KERNEL = os.environ.get("HINDTRACE_TEST_KERNEL")
 
 # One run of a short command is at the mercy of the machine's other work.
 SHORT_SECONDS = 2
@@ -34,10 +35,10 @@ def run_once(command: str, trace: Path) -> Cost:
     words = command.split()
     if words[-1] == "{program}":
         words[-1:] = traces.program(trace.parent, trace.stem)
-    elif "{trace" not in command:
+    elif "{trace" not in command and "{kernel}" not in command:
         words += ["-i", "{trace}"]
     with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile() as errors:
-        arguments = [word.format(scratch=scratch, trace=trace) for word in words]
+        arguments = [word.format(scratch=scratch, trace=trace, kernel=KERNEL) for word in words]
         environment = {"PATH": SEARCH_PATH, "HOME": scratch}
 
         start = time.perf_counter()
@@ -66,7 +67,7 @@ def run_in_turns(commands: list[str], trace: Path) -> list[Cost]:
 
 
 def runs_program(command: str) -> bool:
-    return command in ("{program}", TRANSLATE)
+    return command in ("{program}", TRANSLATE) or "{kernel}" in command
 
 
 def is_installed(command: str) -> bool:
@@ -94,7 +95,9 @@ def judge(met: bool, claim: str) -> bool:
 
 def prepare(row: Row, folder: Path) -> list[Path] | str:
     """The row's traces, or why it cannot run. A row that records needs only their names."""
-    if row.reference == "{program}":
+    if "{kernel}" in row.ours and not (KERNEL and is_installed("qemu-system-x86_64")):
+        return "Debian's kernel or qemu-system-x86_64 is missing"
+    if row.reference == "{program}" or "{kernel}" in row.ours:
         folder.mkdir(parents=True, exist_ok=True)
         missing = [name for name in row.traces if not is_installed(traces.program(folder, name)[0])]
         return (f"{missing[0]} is not installed" if missing

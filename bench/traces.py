@@ -53,7 +53,8 @@ def write_larger(folder: Path, name: str) -> Path:
 
 
 def program(folder: Path, name: str) -> list[str]:
-    """The command line of one of NAMES, TENFOLD_NAMES or RUNTIMES, to be run in WORKLOADS."""
+    """The command line of one of NAMES, TENFOLD_NAMES or RUNTIMES, or of "pipeline", to be run in
+    WORKLOADS."""
     tenfold = name.endswith(TENFOLD)
     scale = 10 if tenfold else 1
     kind = name.removesuffix(TENFOLD)
@@ -69,6 +70,7 @@ def program(folder: Path, name: str) -> list[str]:
         queries = write_larger(folder, "query.sql") if tenfold else "query.sql"
         return ["sqlite3", ":memory:", f".read {queries}"]
     return {"python": ["/usr/bin/python3", "-S", "interpret.py", str(scale)],
+            "pipeline": ["sh", "-c", "ls | wc"],
             "node": ["node", "objects.js"],
             # A Java program that comes with the JDK, and runs long enough to be compiled.
             "java": ["jdeps", "-verbose", "--module", "java.xml"]}[kind]
