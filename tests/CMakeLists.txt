@@ -35,7 +35,8 @@ foreach(source IN LISTS test_sources)
 endforeach()
 
 # A bare `./dev test` leaves these out.
-set_tests_properties(damage.allocation damage.containment record.trigger release.promises
+set_tests_properties(damage.allocation damage.containment emulate.kernel emulate.kernel_ends
+  record.trigger release.promises
   stacks.pauses stacks.programs translate.behaviour translate.catching translate.runtimes
   translate.stress PROPERTIES LABELS slow)
 

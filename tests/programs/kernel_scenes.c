@@ -117,8 +117,8 @@ SCENE jit(void)
 	generate(code, 3);
 }
 
-/* A socket filter that asks for @count random numbers, and sees one packet. */
-static void filter_packet(const char *name, int count)
+/* A socket filter that asks for @count random numbers, and sees one packet. Gives the program. */
+static int filter_packet(const char *name, int count)
 {
 	struct bpf_insn code[16] = { 0 };
 	for (int i = 0; i < count; i++)
@@ -138,16 +138,23 @@ static void filter_packet(const char *name, int count)
 		exit(1);
 	close(ends[0]);
 	close(ends[1]);
-	close(program);
+	return program;
 }
 
 /* The kernel frees the first in the meantime, and may give its place to the second. */
 SCENE bpf(void)
 {
-	filter_packet("first", 2);
+	close(filter_packet("first", 2));
 	nap();
 	nap();
-	filter_packet("second", 3);
+	close(filter_packet("second", 3));
+}
+
+/* For longer than a recorder in the guest takes to look. */
+SCENE held_bpf(void)
+{
+	filter_packet("held", 1);
+	nap();
 }
 
 SCENE marks(void)
@@ -177,6 +184,8 @@ int main(int count, char **words)
 			jit();
 		else if (!strcmp(words[i], "bpf"))
 			bpf();
+		else if (!strcmp(words[i], "held-bpf"))
+			held_bpf();
 		else if (!strcmp(words[i], "marks"))
 			marks();
 		else if (!strcmp(words[i], "load"))

@@ -13,3 +13,26 @@ const char *need_guest_kernel(void)
 		skip_test("HINDTRACE_TEST_KERNEL names no image of Debian's kernel");
 	return image;
 }
+
+void need_kernel_scenes(void)
+{
+	need_guest_kernel();
+	run_ok("test -e scenes || cc -O1 -pthread -o scenes '%s'",
+	       SOURCE_DIR "/tests/programs/kernel_scenes.c");
+}
+
+void assert_guest_decodes(void)
+{
+	assert_string_equal(run_ok("perf script -i perf.data --itrace=e -F ip | "
+				   "{ grep 'trace error' || true; }"),
+			    "");
+	assert_contains(run_ok("hindtrace info"), "no gaps, 0% of the trace lost");
+}
+
+uint64_t entries_of(const char *function)
+{
+	const char *count = run_ok("hindtrace script --itrace=b -F addr,sym,symoff | "
+				   "{ grep -cF ' %s+0x0' || true; }",
+				   function);
+	return strtoull(count, NULL, 10);
+}

@@ -10,5 +10,14 @@
 
 /* Skips the test without that kernel, QEMU, a compiler and perf. Gives the image. */
 const char *need_guest_kernel(void);
+/* The same, and builds kernel_scenes.c as ./scenes. */
+void need_kernel_scenes(void);
+
+/* These are about perf.data in the scratch folder. */
+
+/* Fails unless perf and hindtrace both decode it with no error. */
+void assert_guest_decodes(void);
+/* How many branches lead to the first instruction of @function. */
+uint64_t entries_of(const char *function);
 
 #endif

@@ -204,6 +204,7 @@ static int add_module_function(struct cpu_trace *trace, uint64_t address, struct
 	struct perf_ksymbol function = { .address = address, .length = span_u32(&report) };
 	function.name = span_string(&report);
 	struct perf_origin now = origin_now(trace);
+	date_change(trace);
 	return kernel_changes_add_function(&trace->kernel, &now, &function, err);
 }
 
@@ -223,10 +224,11 @@ static int add_record(struct cpu_trace *trace, struct span bytes, struct hind_er
 		file->result->threads++;
 		file->result->processes += task.pid == task.tid;
 	}
-	if (record.type == RECORD_TEXT_POKE || record.type == RECORD_KSYMBOL) {
+	bool changes_kernel = record.type == RECORD_TEXT_POKE || record.type == RECORD_KSYMBOL;
+	if (changes_kernel || record.type == RECORD_MMAP2)
 		date_change(trace);
+	if (changes_kernel)
 		return kernel_changes_see_record(&trace->kernel, &record, err);
-	}
 	int replaced = user_code_see_record(&trace->user, &record, err);
 	if (!replaced)
 		perf_write_records(file->writer, record.bytes, record.size);
