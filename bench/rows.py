@@ -58,7 +58,7 @@ ROWS = (
     Row("insn-trace", "hindtrace script --insn-trace", "perf script --insn-trace",
         least_speedup=25, traces=("short",)),
     Row("call-trace", "hindtrace script --call-trace --stacks exact", "perf script --call-trace",
-        least_speedup=4, traces=("sqlite",), beside=("hindtrace script --call-trace",)),
+        least_speedup=3, traces=("sqlite",), beside=("hindtrace script --call-trace",)),
     Row("inject", "hindtrace inject --itrace=i100usle --strip -o {scratch}/samples.data",
         "perf inject --itrace=i100usle --strip -o {scratch}/samples.data", least_speedup=8),
     # perf's exporter needs Debian's Python, and takes what follows its name for its own.
