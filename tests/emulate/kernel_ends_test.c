@@ -69,6 +69,22 @@ static void a_kernel_function_is_a_trigger(void **state)
 	assert_int_equal(entries_of("mark_late"), 0);
 }
 
+/* The module is loaded long before the snapshot starts. */
+static void a_new_module_s_function_is_a_trigger_in_a_guest_that_shuts_down(void **state)
+{
+	need_boot();
+	copy_guest_module("msr");
+	struct outcome outcome = run_expecting(
+		1, RECORD_GUEST
+		" -S16K --trigger msr_open sh -c './scenes load msr.ko marks; "
+		": </dev/cpu/0/msr; echo o >/proc/sysrq-trigger; sleep 1000' </dev/null");
+	assert_contains(outcome.err, "the guest was shut down");
+	assert_null(strstr(outcome.err, "generated code"));
+	assert_guest_decodes();
+	assert_int_equal(entries_of("msr_init"), 0);
+	assert_int_equal(entries_of("msr_open"), 1);
+}
+
 /* A tree with a vmlinux, which has its modules anywhere inside it. */
 static void a_program_s_function_is_a_trigger_on_a_kernel_from_a_build_tree(void **state)
 {
@@ -109,7 +125,7 @@ static void what_qemu_refuses_is_shown(void **state)
 	need_guest_kernel();
 	struct outcome outcome = run_expecting(1, RECORD_GUEST " --processor no-such true");
 	assert_contains(outcome.err, "no-such");
-	assert_contains(outcome.err, "qemu-system-x86_64 failed");
+	assert_contains(outcome.err, "failed; give --processor a model");
 }
 
 int main(void)
@@ -119,6 +135,7 @@ int main(void)
 		cmocka_unit_test(a_hang_is_ended_by_a_signal),
 		cmocka_unit_test(signals_take_a_snapshot_and_end_the_program),
 		cmocka_unit_test(a_kernel_function_is_a_trigger),
+		cmocka_unit_test(a_new_module_s_function_is_a_trigger_in_a_guest_that_shuts_down),
 		cmocka_unit_test(a_program_s_function_is_a_trigger_on_a_kernel_from_a_build_tree),
 		cmocka_unit_test(a_kernel_without_its_modules_is_told_what_it_lacks),
 		cmocka_unit_test(what_qemu_refuses_is_shown),

@@ -23,12 +23,13 @@ static void given_vmlinux(const char *path, bool has_pvh)
 
 static void given_bzimage(const char *path)
 {
-	char image[2048] = { 0 };
-	strcpy(image + 0x202, "HdrS");
-	image[0x20f] = 2;
-	strcpy(image + 0x400, "9.1-test (made up)");
+	static const struct {
+		char start[0x202], magic[12];
+		uint16_t version_at;
+		char rest[0x1f0], version[0x400];
+	} image = { .magic = "HdrS", .version_at = 0x200, .version = "9.1-test (made up)" };
 	run_ok("mkdir -p \"$(dirname '%s')\"", path);
-	write_file(scratch(path), image, sizeof(image));
+	write_file(scratch(path), &image, sizeof(image));
 }
 
 static void given_module(const char *path, const char *release, const char *depends)
@@ -55,7 +56,7 @@ static void given_qemu(void)
 		"#!/bin/sh\n"
 		"while [ $# -gt 1 ]; do case $1 in\n"
 		"-initrd) echo modules $(grep -aoE '070701[0-9a-f]{104}[0-9a-z_-]{1,12}[.]ko' $2 | cut -c111-);;\n"
-"-kernel|-append|-cpu|-m|-nic) echo \"$1 $2\";;\n"
+		"-kernel|-append|-cpu|-m|-nic) echo \"$1 $2\";;\n"
 		"esac; shift; done; exit 1\n");
 	run_ok("chmod +x qemu; rm -rf root tree");
 }

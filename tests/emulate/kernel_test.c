@@ -117,9 +117,8 @@ static void code_that_the_kernel_makes_loads_or_patches_decodes(void **state)
 		   "echo 1 >$T/events/kprobes/enable; ./scenes marks bpf\n"
 		   "echo 0 >$T/events/kprobes/enable\n"
 		   "./scenes load cpuid.ko unload cpuid load msr.ko unload msr\n");
-	run_ok("for name in cpuid msr; do "
-	       "xz -dcf $(find \"${HINDTRACE_TEST_KERNEL%%/boot/*}\" -path \"*/kernel/$name.ko*\") "
-	       ">$name.ko; done");
+	copy_guest_module("cpuid");
+	copy_guest_module("msr");
 	struct outcome outcome = run_expecting(
 		0, RECORD_GUEST " -q --processor Skylake-Client --append 'pti=on kaslr' "
 				"sh patches.sh </dev/null");

@@ -21,6 +21,13 @@ void need_kernel_scenes(void)
 	       SOURCE_DIR "/tests/programs/kernel_scenes.c");
 }
 
+void copy_guest_module(const char *name)
+{
+	run_ok("xz -dcf \"$(find \"${HINDTRACE_TEST_KERNEL%%/boot/*}\" -path '*/x86/kernel/%s.ko*')\" "
+	       ">%s.ko",
+	       name, name);
+}
+
 void assert_guest_decodes(void)
 {
 	assert_string_equal(run_ok("perf script -i perf.data --itrace=e -F ip | "

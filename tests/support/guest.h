@@ -12,6 +12,8 @@
 const char *need_guest_kernel(void);
 /* The same, and builds kernel_scenes.c as ./scenes. */
 void need_kernel_scenes(void);
+/* Unpacks one of its modules for x86 as ./NAME.ko. */
+void copy_guest_module(const char *name);
 
 /* These are about perf.data in the scratch folder. */
 

@@ -73,7 +73,7 @@ static void bound_packets(struct cpu_trace *trace)
 {
 	struct trace_file *file = trace->file;
 	const struct pt_encoder *encoder = &trace->packets.encoder;
-	if (!trace->has_begun || !pt_encoder_psb_due(encoder))
+	if (!trace->flow.steps.running || !pt_encoder_psb_due(encoder))
 		return;
 	cpu_flow_synchronise(&trace->flow);
 	thread_trace_bound(file, &trace->packets);
@@ -179,6 +179,8 @@ static int enter_block(struct cpu_trace *trace, uint32_t number, struct hind_err
 		cpu_flow_synchronise(&trace->flow);
 	if (has_triggered)
 		cpu_trace_snapshot(trace);
+	if (next.start == trace->last_address)
+		cpu_trace_end(trace);
 	return 0;
 }
 
@@ -196,6 +198,18 @@ static int define_block(struct cpu_trace *trace, struct span report, struct hind
 			       vec_push(&trace->blocks.defined, block)
 		       ? 0
 		       : fail_memory(err);
+}
+
+/* perf opens the kcore when it first needs it, and then forgets the code that records have named. A
+ * change of nothing makes it do that before there is any, even if the trace starts much later. */
+static int add_page(struct cpu_trace *trace, uint64_t address, const uint8_t *bytes,
+		    struct hind_error *err)
+{
+	if (trace->file->snapshot_size && address == trace->kernel.code.text_start) {
+		struct perf_origin now = origin_now(trace);
+		perf_write_kernel_code(trace->file->writer, &now, address, bytes, 1);
+	}
+	return kernel_code_add_page(&trace->kernel.code, address, bytes) ? 0 : fail_memory(err);
 }
 
 static int add_module_function(struct cpu_trace *trace, uint64_t address, struct span report,
@@ -248,9 +262,7 @@ static int take_report(struct cpu_trace *trace, enum cpu_report_type type, uint6
 		trace->blocks.defined.count = trace->codes.count = trace->code_bytes.size = 0;
 		return 0;
 	case CPU_PAGE:
-		return kernel_code_add_page(&trace->kernel.code, value, bytes.at)
-			       ? 0
-			       : fail_memory(err);
+		return add_page(trace, value, bytes.at, err);
 	case CPU_RECORD:
 		return add_record(trace, bytes, err);
 	case CPU_MODULE_FUNCTION:
@@ -298,12 +310,12 @@ int cpu_trace_read(struct cpu_trace *trace, struct machine_channel *channel, str
 	struct ring *ring = &channel->ring;
 	uint32_t head = ring->head, tail = ring->tail;
 	uint64_t written = perf_writer_size(trace->file->writer);
-	while ((int32_t)(head - tail) > 0) {
+	while (!trace->has_ended && (int32_t)(head - tail) > 0) {
 		int count = read_some(trace, ring, tail, head - tail, err);
 		TRY(count);
 		tail += count;
 	}
-	ring->tail = tail;
+	ring->tail = head;
 	channel_wake(&channel->plugin_sleeps);
 	if (perf_writer_size(trace->file->writer) != written)
 		perf_write_finished_round(trace->file->writer);

@@ -15,6 +15,9 @@ struct cpu_trace {
 	struct kernel_changes kernel;
 	struct user_code user;
 	bool reached_trigger;
+	/* Where a kernel that shuts down ends its events. Threads cannot be told apart after that.
+	 */
+	uint64_t last_address;
 
 	bool has_begun, has_ended;
 	struct thread_trace packets;

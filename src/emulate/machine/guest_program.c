@@ -117,9 +117,6 @@ static void pass_input(struct guest_program *program)
 int guest_program_fork(struct guest_program *program, struct hind_error *err)
 {
 	struct vm *vm = program->vm;
-	/* Without a console the kernel leaves these free, and a pipe would get one. */
-	for (int fd = 0; fd >= 0 && fd < STREAM_COUNT;)
-		fd = guest_open(vm, "/dev/null", O_RDWR);
 	TRY(open_pipes(program, err));
 	TRY(open_wakers(program, err));
 	pass_input(program);

@@ -154,6 +154,9 @@ int guest_set_up(struct vm *vm, const struct initramfs *initramfs, const char *w
 		 struct hind_error *err)
 {
 	bool works_in_root = !strcmp(working_folder, "/");
+	/* Without a /dev/console the standard descriptors are free, and ours would get them. */
+	for (int fd = 0; fd >= 0 && fd <= STDERR_FILENO;)
+		fd = guest_open(vm, "/", O_RDONLY);
 	TRY(load_modules(vm, initramfs, err));
 	TRY(enter_host_root(vm, works_in_root, err));
 	TRY(mount_own(vm, err));

@@ -7,23 +7,29 @@
 #include "record/existing.h"
 #include "record/software/sideband.h"
 
-static int save_symbols(struct vm *vm, const char *folder, struct hind_error *err,
-			uint64_t *module_starter)
+static int save_symbols(struct vm *vm, const char *folder, struct text *symbols,
+			struct hind_error *err)
 {
-	AUTO_TEXT struct text symbols = { 0 }, modules = { 0 };
-	int result = guest_read_file(vm, "/proc/kallsyms", &symbols);
+	AUTO_TEXT struct text modules = { 0 };
+	int result = guest_read_file(vm, "/proc/kallsyms", symbols);
 	if (result)
 		return fail(err, HIND_ERR_UNSUPPORTED,
 			    "cannot read the guest's /proc/kallsyms (%s); build the kernel with "
 			    "CONFIG_KALLSYMS",
 			    strerror(-result));
-	TRY(save_bytes(symbols.bytes, symbols.size, path_of("%s/kallsyms", folder), err));
-	const char *all = text_terminated(&symbols), *line = strstr(all, " do_init_module\n");
-	while (line && line > all && line[-1] != '\n')
-		line--;
-	*module_starter = line ? strtoull(line, NULL, 16) : 0;
+	TRY(save_bytes(symbols->bytes, symbols->size, path_of("%s/kallsyms", folder), err));
 	guest_read_file(vm, "/proc/modules", &modules);
 	return save_bytes(modules.bytes, modules.size, path_of("%s/modules", folder), err);
+}
+
+/* 0 if the kernel has no such function. */
+static uint64_t address_of(struct text *symbols, const char *name)
+{
+	const char *all = text_terminated(symbols),
+		   *line = strstr(all, path_of(" %s\n", name).text);
+	while (line && line > all && line[-1] != '\n')
+		line--;
+	return line ? strtoull(line, NULL, 16) : 0;
 }
 
 static void write_kernel_id(struct vm *vm, struct trace_file *file)
@@ -127,11 +133,14 @@ int guest_survey(struct vm *vm, struct cpu_trace *trace, const char *init, struc
 {
 	struct trace_file *file = trace->file;
 	struct path folder = path_of("%s/" KCORE_FOLDER, file->destination.folder.text);
-	TRY(save_symbols(vm, folder.text, err, &start_order[2]));
+	AUTO_TEXT struct text symbols = { 0 };
+	TRY(save_symbols(vm, folder.text, &symbols, err));
 	struct host copies = { .proc = folder.text };
 	TRY(map_kernel(trace, &copies, err));
 	start_order[0] = trace->kernel.code.text_start;
 	start_order[1] = trace->kernel.code.text_end;
+	start_order[2] = address_of(&symbols, "do_init_module");
+	trace->last_address = address_of(&symbols, "perf_reboot");
 	TRY(find_triggers(trace, &copies, err));
 	write_kernel_id(vm, file);
 	TRY(save_vdso(vm, file, folder.text, err));

@@ -155,6 +155,12 @@ static int explain_early_end(struct machine_session *session, struct hind_error 
 	const char *image = session->kernel.image.text;
 	if (qemu_has_failed(vm)) {
 		vm_read_log(vm, &session->outcome->last_lines);
+		if (session->machine->choice.processor &&
+		    strcasestr(text_terminated(&session->outcome->last_lines),
+			       "unable to find CPU"))
+			return fail(err, HIND_ERR_SYSTEM,
+				    "%s failed; give --processor a model that its -cpu help lists",
+				    session->qemu.text);
 		return fail(err, HIND_ERR_SYSTEM,
 			    "%s failed; it has to be QEMU 7.2 or later, with plugins and 9p, as in "
 			    "the package qemu-system-x86",
