@@ -14,7 +14,7 @@ static int boot(const char *image, struct hind_error *err)
 	TRY(kernel_files_find(image, NULL, false, err, &kernel));
 	TRY(initramfs_make(&kernel, PLAIN_INIT, err, &initramfs));
 	struct text append = { 0 };
-	text_string(&append, "--");
+	text_string(&append, "tsc_early_khz=0 --"); /* its rate is the host's now */
 	vec_for_each(name, &initramfs.modules)
 		text_printf(&append, " /%s.ko", *name);
 	struct qemu_request request = { .qemu = "qemu-system-x86_64",

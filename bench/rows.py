@@ -53,7 +53,7 @@ ROWS = (
     # The guest's memory counts too.
     Row("kernel", "hindtrace record --emulate --kernel {kernel} -o {scratch}/perf.data "
         "-- {program}", "plain_boot {kernel}", least_speedup=1 / 4, traces=("pipeline",),
-        most_mb=1024),
+        most_mb=512),
     Row("library", "pull_branches", "hindtrace info", least_speedup=0.5),
     Row("insn-trace", "hindtrace script --insn-trace", "perf script --insn-trace",
         least_speedup=25, traces=("short",)),

@@ -99,8 +99,7 @@ static int conclude(const struct record_settings *settings, const struct softwar
 		[MACHINE_PANICKED] = "the kernel panicked",
 		[MACHINE_SHUT_DOWN] = "the guest was shut down or restarted",
 		[MACHINE_HUNG] = "the kernel hung, and was stopped",
-		[MACHINE_PROGRAM_WENT_ON] =
-			"the program did not end at the signal, and was stopped",
+		[MACHINE_INTERRUPTED] = "nothing read the program's output, and it was stopped",
 		[MACHINE_QEMU_FAILED] = "QEMU failed",
 	};
 	warn_of_gaps(settings, outcome);

@@ -43,7 +43,8 @@ static void a_hang_is_ended_by_a_signal(void **state)
 		"TERM");
 	assert_int_equal(outcome.status, 1);
 	assert_contains(outcome.err, "last words\n");
-	assert_contains(outcome.err, "and was stopped; the trace goes up to that point");
+	assert_contains(outcome.err,
+			"the kernel hung, and was stopped; the trace goes up to that point");
 	assert_guest_decodes();
 	assert_int_equal(entries_of("mark_late"), 1);
 }

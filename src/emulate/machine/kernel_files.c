@@ -238,6 +238,8 @@ static int check_config(struct kernel_files *files, const char *tree, struct hin
 	const struct path places[] = {
 		*tree ? path_of("%s/.config", tree) : (struct path){ .text = "" },
 		path_of("%s/config-%s", folder.text, files->release),
+		has_suffix(folder.text, files->release) ? path_of("%s/config", folder.text)
+							: (struct path){ .text = "" },
 	};
 	struct path path = first_that_exists(places, COUNT_OF(places));
 	AUTO_TEXT struct text lines = { 0 };

@@ -192,10 +192,10 @@ static enum machine_end end_of_guest(struct machine_session *session)
 		return MACHINE_PANICKED;
 	if (session->program.has_ended)
 		return MACHINE_PROGRAM_ENDED;
-	return qemu_has_failed(vm)     ? MACHINE_QEMU_FAILED
-	       : vm->end == VM_HUNG    ? MACHINE_HUNG
-	       : vm->end == VM_IGNORED ? MACHINE_PROGRAM_WENT_ON
-				       : MACHINE_SHUT_DOWN;
+	return qemu_has_failed(vm)	   ? MACHINE_QEMU_FAILED
+	       : vm->end == VM_HUNG	   ? MACHINE_HUNG
+	       : vm->end == VM_INTERRUPTED ? MACHINE_INTERRUPTED
+					   : MACHINE_SHUT_DOWN;
 }
 
 static void describe_outcome(struct machine_session *session)

@@ -32,7 +32,7 @@ enum machine_end {
 	MACHINE_PANICKED,
 	MACHINE_SHUT_DOWN,
 	MACHINE_HUNG,
-	MACHINE_PROGRAM_WENT_ON, /* after a signal that asked for the end */
+	MACHINE_INTERRUPTED, /* while nothing read the program's output */
 	MACHINE_QEMU_FAILED,
 };
 

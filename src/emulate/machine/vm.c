@@ -16,9 +16,10 @@ enum {
 	LONGEST_CONSOLE = 4 << 20,
 	CONSOLE_READ_SIZE = 4096,
 	LONGEST_WAIT_MS = 250,
-	/* The guest is much slower than a program on the host. */
-	GRACE_FACTOR = 3,
 };
+
+/* In place of GRACE_NS, since the guest is much slower than the host. */
+#define GUEST_GRACE_NS (5 * (uint64_t)NS_PER_SECOND)
 
 static int take_signals(struct vm *vm, struct hind_error *err)
 {
@@ -162,9 +163,22 @@ static void serve_signals(struct vm *vm)
 		vm->signal = (int)signal.ssi_signo;
 		vm->signal_is_from_terminal = signal.ssi_code == SI_KERNEL;
 		if (!vm->deadline)
-			vm->deadline = monotonic_ns() + (uint64_t)GRACE_FACTOR * GRACE_NS;
+			vm->deadline = monotonic_ns() + GUEST_GRACE_NS;
 		wake_guest(vm);
 	}
+}
+
+/* A guest that has taken the signal is alive, and can kill a program that ignores it. */
+static void pass_deadline(struct vm *vm, bool awaits_output)
+{
+	if (awaits_output || vm->signal || vm->has_killed) {
+		end_for(vm, awaits_output ? VM_INTERRUPTED : VM_HUNG);
+		return;
+	}
+	vm->has_killed = true;
+	vm->signal = SIGKILL;
+	vm->deadline = monotonic_ns() + GRACE_NS;
+	wake_guest(vm);
 }
 
 /* Waits for anything to happen. Gives whether @output, which may be -1, can be written to. */
@@ -192,7 +206,7 @@ static bool serve(struct vm *vm, int output)
 		wake_guest(vm);
 	}
 	if (vm->deadline && monotonic_ns() > vm->deadline)
-		end_for(vm, vm->signal && output < 0 ? VM_HUNG : VM_IGNORED);
+		pass_deadline(vm, output >= 0);
 	return waits[OUTPUT].revents;
 }
 

@@ -15,9 +15,8 @@ enum vm_end {
 	VM_RUNS,
 	VM_EXITED,	/* QEMU did, as it does when the kernel panics or restarts */
 	VM_HALTED,	/* the console says that the kernel has stopped for good */
-	VM_INTERRUPTED, /* by a signal, before there was a program to pass it to */
-	VM_HUNG,	/* the guest did not take up a signal */
-	VM_IGNORED,	/* it did, but the program went on */
+	VM_INTERRUPTED, /* by a signal, before the program or while its output was not taken */
+	VM_HUNG,	/* not even SIGKILL ended the program */
 	VM_FAILED,	/* the recorder did: see `error` */
 };
 
@@ -38,7 +37,7 @@ struct vm {
 	/* Input, or a signal for the program, wakes the guest with a byte on its console. Whoever
 	 * passes the signal on sets it to 0. */
 	int signal;
-	bool signal_is_from_terminal;
+	bool signal_is_from_terminal, has_killed;
 	uint64_t deadline;
 
 	enum vm_end end;
