@@ -266,7 +266,14 @@ const struct function *function_estimate_mark(void)
 static bool names_a_thunk(const char *name)
 {
 	return has_prefix(name, "__x86_indirect_") || has_prefix(name, "__llvm_retpoline") ||
-	       strstr(name, "_return_thunk");
+	       strstr(name, "_return_thunk") || has_prefix(name, "__pfx_") ||
+	       has_prefix(name, "__cfi_");
+}
+
+/* Linux runs a copy of a probed instruction there, in the frame of the probed function. */
+static bool names_probe_slots(const char *name)
+{
+	return !strcmp(name, "kprobe_insn_page") || !strcmp(name, "kprobe_optinsn_page");
 }
 
 static struct function_range range_of_symbol(struct function_set *set, struct image *image,
@@ -280,7 +287,8 @@ static struct function_range range_of_symbol(struct function_set *set, struct im
 	struct piece piece = piece_of_symbol(image, symbol);
 	struct function_range range = {
 		.function = function_of_symbol(set, image, piece.owner ? piece.owner : symbol),
-		.is_part = piece.kind == PIECE_JUMPED_TO || piece.kind == PIECE_OUTLINED,
+		.is_part = piece.kind == PIECE_JUMPED_TO || piece.kind == PIECE_OUTLINED ||
+			   names_probe_slots(name),
 		.is_thunk = names_a_thunk(name) || piece.kind == PIECE_OUTLINED ||
 			    piece.kind == PIECE_OLD_ENTRY,
 		.is_outlined = piece.kind == PIECE_OUTLINED,
@@ -361,6 +369,14 @@ struct function_range function_range_at(struct function_set *set, const struct m
 		range.end = ip + (entry.end - offset);
 		range.saves_context =
 			ip == range.start && code_saves_context(mapping, ip, range.end);
+	} else if (image_describe(image)->kind == IMAGE_ANONYMOUS &&
+		   !mapping_is_generated(mapping)) {
+		/* Code that the kernel made is an image named after its one symbol. */
+		const char *name = image_describe(image)->path;
+		range = (struct function_range){ .function = function_named(set, image, name),
+						 .start = mapping->start,
+						 .end = mapping->end,
+						 .is_part = names_probe_slots(name) };
 	} else {
 		range = (struct function_range){ .function = function_named(set, image, UNKNOWN) };
 	}
