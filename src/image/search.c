@@ -1,6 +1,7 @@
 /* Where an image's code is looked for. */
 #include <errno.h>
 
+#include "base/prefix.h"
 #include "image/internal.h"
 
 /* Since perf 4.8 an entry is a folder; before that it was the file itself. */
@@ -162,6 +163,19 @@ static bool find_local_vdso(struct image *image)
 	return false;
 }
 
+static const char *advice_on_anonymous(const struct image *image)
+{
+	const struct image *kernel = image->set->kernel;
+
+	if (perf_map_process(image->description.path))
+		return "have the JIT compiler write a jitdump, and keep that file";
+	if (has_prefix(image->description.path, "bpf_prog_"))
+		return "use 'hindtrace record --kcore', which also keeps BPF programs that come later";
+	return kernel && kernel->is_kcore
+		       ? "the kcore lacks it too; have the kernel make it before the recording starts"
+		       : "for the kernel's, record with perf record --kcore";
+}
+
 static void report_missing(struct image *image)
 {
 	const struct image_description *wanted = &image->description;
@@ -173,9 +187,7 @@ static void report_missing(struct image *image)
 			set, finding, IMAGE_MISSING,
 			"the code ran from memory with no file behind it, and was not recorded: "
 			"%s",
-			perf_map_process(wanted->path)
-				? "have the JIT compiler write a jitdump, and keep that file"
-				: "for the kernel's, record with perf record --kcore");
+			advice_on_anonymous(image));
 	else if (wanted->kind == IMAGE_KERNEL)
 		finding_set(set, finding, IMAGE_MISSING,
 			    "the kernel's code was not found: record with perf record --kcore, or "
