@@ -76,10 +76,11 @@ enum runtime_idiom {
 	NO_IDIOM,
 	IDIOM_ENTERS_TRY, /* OCaml links an exception handler into the frame */
 	IDIOM_LEAVES_TRY,
-	IDIOM_RAISES,	     /* the next indirect branch goes to the last of those */
-	IDIOM_PUSHES_RETURN, /* an interpreter's next indirect jump is a call */
-	IDIOM_DEOPTIMIZES,   /* HotSpot drops a compiled frame */
-	IDIOM_UNPACKS_FRAME, /* and builds an interpreted one in its place */
+	IDIOM_RAISES,		/* the next indirect branch goes to the last of those */
+	IDIOM_PUSHES_RETURN,	/* an interpreter's next indirect jump is a call */
+	IDIOM_DEOPTIMIZES,	/* HotSpot drops a compiled frame */
+	IDIOM_UNPACKS_FRAME,	/* and builds an interpreted one in its place */
+	IDIOM_REDIRECTS_RETURN, /* a retpoline's next return, in a later block, is a jump */
 };
 
 /* The height of a frame is the number of bytes that lie on top of its return address. Generated

@@ -4,13 +4,53 @@
 
 #include "arch/x86/decode.h"
 #include "arch/x86/idioms.h"
+#include "arch/x86/kernel_idioms.h"
 #include "arch/x86/runtime_idioms.h"
+
+/* NULL, and a size of 0, if @ip is not in @mapping. */
+static const uint8_t *code_at(const struct mapping *mapping, uint64_t ip, size_t *size)
+{
+	*size = 0;
+	return mapping && ip >= mapping->start && ip < mapping->end
+		       ? mapping_code(mapping, ip, size)
+		       : NULL;
+}
+
+/* Whether the code at @ip is a return, or leads to one through at most @hops return thunks. */
+static bool only_returns(const struct mapping *mapping, uint64_t ip, int hops)
+{
+	for (; hops >= 0; hops--) {
+		size_t size, length;
+		const uint8_t *code = code_at(mapping, ip, &size);
+		size_t preamble = code ? x86_thunk_preamble(code, size) : 0;
+		struct insn insn;
+		if (!code || !x86_decode(code + preamble, size - preamble, CODE_MODE_64, &insn))
+			return false;
+
+		ip += preamble + insn.length;
+		/* The count of calls decides whether the return stack is filled first. */
+		if (insn.class == INSN_CONDITIONAL && preamble)
+			continue;
+		if (insn.class != INSN_JUMP && insn.class != INSN_CALL)
+			return insn.class == INSN_RETURN;
+		ip += (int64_t)insn.displacement;
+		if (insn.class == INSN_JUMP)
+			continue;
+		code = code_at(mapping, ip, &size);
+		if (!code || x86_thunk_exit(code, size, &length) != THUNK_RETURNS)
+			return false;
+		ip += length;
+	}
+	return false;
+}
 
 enum thunk_exit thunk_exit_at(const struct mapping *mapping, uint64_t ip)
 {
-	size_t size = 0;
-	const uint8_t *code = mapping ? mapping_code(mapping, ip, &size) : NULL;
-	return code ? x86_thunk_exit(code, size) : NO_THUNK;
+	enum { MOST_HOPS = 3 };
+	size_t size, length;
+	const uint8_t *code = code_at(mapping, ip, &size);
+	enum thunk_exit exit = code ? x86_thunk_exit(code, size, &length) : NO_THUNK;
+	return exit && only_returns(mapping, ip + length, MOST_HOPS) ? exit : NO_THUNK;
 }
 
 bool thunk_starts_at(const struct mapping *mapping, uint64_t ip)
@@ -19,6 +59,80 @@ bool thunk_starts_at(const struct mapping *mapping, uint64_t ip)
 	const uint8_t *code = mapping ? mapping_code(mapping, ip, &size) : NULL;
 	unsigned distance = code ? x86_short_call_distance(code, size) : 0;
 	return distance && thunk_exit_at(mapping, ip + distance);
+}
+
+bool code_ends_return_thunk(const struct mapping *mapping, uint64_t ip)
+{
+	/* An `add` in its place may be the end of any function. */
+	enum { LEA_SIZE = 5 };
+
+	for (uint64_t back = 0; back <= LEA_SIZE; back += LEA_SIZE) {
+		uint64_t start = ip - back;
+		size_t size, length;
+		const uint8_t *code = code_at(mapping, start, &size);
+		if (code && x86_thunk_exit(code, size, &length) == THUNK_RETURNS &&
+		    length == LEA_SIZE && only_returns(mapping, start + length, 0))
+			return true;
+	}
+	return false;
+}
+
+bool code_only_jumps(const struct mapping *mapping, uint64_t ip)
+{
+	size_t size;
+	const uint8_t *code = code_at(mapping, ip, &size);
+	return code && x86_only_jumps(code, size);
+}
+
+bool code_is_padding(const struct mapping *mapping, uint64_t ip, uint64_t end)
+{
+	size_t size;
+	const uint8_t *code = code_at(mapping, ip, &size);
+	return code && ip + x86_thunk_preamble(code, size) == end;
+}
+
+bool code_is_trap(const struct mapping *mapping, uint64_t ip)
+{
+	size_t size;
+	const uint8_t *code = code_at(mapping, ip, &size);
+	return code && x86_is_trap(code, size);
+}
+
+uint64_t end_of_patched_call(const struct mapping *mapping, uint64_t ip)
+{
+	enum { DIRECT_CALL_SIZE = 5 };
+	size_t size;
+	const uint8_t *code = code_at(mapping, ip, &size);
+	struct insn insn;
+
+	/* A probe's breakpoint hides the instruction, which the image may still have. */
+	if (code && mapping->patches && x86_decode(code, size, CODE_MODE_64, &insn) &&
+	    insn.class == INSN_INTERRUPT)
+		code = image_code(mapping->image, mapping_offset(mapping, ip), &size);
+	if (!code || !x86_decode(code, size, CODE_MODE_64, &insn) || insn.class == INSN_INTERRUPT)
+		return ip + DIRECT_CALL_SIZE;
+	bool calls = insn.class == INSN_CALL || insn.class == INSN_INDIRECT_CALL ||
+		     x86_stands_for_call(code, size);
+	return calls ? ip + insn.length : 0;
+}
+
+int block_wait_index(const struct block *block)
+{
+	const uint8_t *code = block_code(block);
+	size_t at = 0;
+
+	/* Finding where instructions start costs more than trying every byte. */
+	while (at < block->size && !x86_waits(code + at, block->size - at))
+		at++;
+	if (at == block->size)
+		return -1;
+
+	uint8_t lengths[UINT8_MAX];
+	block_lengths(block, lengths);
+	for (int i = 0; i < block->instructions; code += lengths[i++])
+		if (x86_waits(code, lengths[i]))
+			return i;
+	return -1;
 }
 
 unsigned block_stack_loads(const struct block *block, bool is_generated)

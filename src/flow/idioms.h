@@ -4,10 +4,26 @@
 
 #include "flow/block.h"
 
-/* What the code at @ip is the second half of. */
+/* What the code at @ip is the second half of. Its return may be in a return thunk. */
 enum thunk_exit thunk_exit_at(const struct mapping *mapping, uint64_t ip);
 /* Whether the code at @ip is a call to such a second half. */
 bool thunk_starts_at(const struct mapping *mapping, uint64_t ip);
+
+/* These six are for a kernel's code. */
+
+/* Whether @ip is at the `lea` by which a return thunk drops its own call, or at the return after
+ * it. */
+bool code_ends_return_thunk(const struct mapping *mapping, uint64_t ip);
+/* Whether the code at @ip is a thunk that consists of one indirect jump. */
+bool code_only_jumps(const struct mapping *mapping, uint64_t ip);
+/* Whether the code from @ip on only counts a call, before it falls into the function at @end. */
+bool code_is_padding(const struct mapping *mapping, uint64_t ip, uint64_t end);
+/* Whether no call that ends at @ip is meant to return. */
+bool code_is_trap(const struct mapping *mapping, uint64_t ip);
+/* Where a call at @ip would return to, or 0 if the code there is not patched to or from one. */
+uint64_t end_of_patched_call(const struct mapping *mapping, uint64_t ip);
+/* Which instruction of @block stops the processor until it is woken, or -1. */
+int block_wait_index(const struct block *block);
 
 /* Gives enum stack_load. A switch is what longjmp, an unwinder or a coroutine does, and no
  * epilogue.

@@ -50,6 +50,14 @@ void forks_inherit_frames(struct stitcher *stitcher, struct stack *stack)
 	}
 }
 
+bool forks_lead_to(const struct stitcher *stitcher, struct callers callers)
+{
+	for (size_t i = 0; i < callers.count; i++)
+		if (callers.items[i].ip < stitcher->kernel_start)
+			return callers.items[i].function->forks;
+	return false;
+}
+
 void forks_free(struct stack *stack)
 {
 	vec_for_each(fork, &stack->forks)

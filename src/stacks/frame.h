@@ -23,16 +23,18 @@ enum frame_flag {
 	FRAME_PUSHED_RETURN = 1 << 19, /* see IDIOM_PUSHES_RETURN */
 	FRAME_CALLED_BY_JUMP =
 		1 << 20, /* after that; so `return_ip` is only somewhere in the caller */
-	FRAME_DEOPTIMIZED = 1 << 21, /* interpreted frames take its place when it goes on */
+	FRAME_DEOPTIMIZED = 1 << 21,  /* interpreted frames take its place when it goes on */
+	FRAME_RETURN_JUMPS = 1 << 22, /* see IDIOM_REDIRECTS_RETURN */
+	FRAME_RETURN_HOOK = 1 << 23,  /* a kernel function returned to its start */
 };
 
 struct frame {
 	uint32_t path;
 	uint32_t flags;
-	int32_t height; /* in generated code: see struct height_change */
-	int16_t tries;	/* the handlers that OCaml code has linked into it */
-	uint8_t role;	/* enum function_role */
-	uint64_t id;
+	int32_t height;	    /* in generated code: see struct height_change */
+	int16_t tries;	    /* the handlers that OCaml code has linked into it */
+	uint8_t role;	    /* enum function_role */
+	uint64_t id;	    /* a FRAME_THUNK has that of the frame under it */
 	uint64_t return_ip; /* 0 if unknown */
 	uint64_t saved_ip;  /* if no flag says otherwise: where its last setjmp returned to */
 	struct counters start;

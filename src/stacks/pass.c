@@ -162,11 +162,13 @@ int stack_pass_open(const struct recording *recording, const struct pass_options
 	pthread_mutex_init(&pass->pool_lock, NULL);
 	pass->recording = recording;
 	pass->profile = profile;
-	pass->stitcher = (struct stitcher){ .recording = recording,
-					    .sink = sink,
-					    .tree = &profile->tree,
-					    .latencies = &profile->latencies,
-					    .hints = profile->hints };
+	pass->stitcher =
+		(struct stitcher){ .recording = recording,
+				   .sink = sink,
+				   .tree = &profile->tree,
+				   .latencies = &profile->latencies,
+				   .hints = profile->hints,
+				   .kernel_start = system_kernel_start(recording->system) };
 	profile_clear(profile);
 	if (options->inlined)
 		function_set_use_inlined(profile->functions);

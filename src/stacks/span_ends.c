@@ -20,7 +20,12 @@ void stack_note_return(struct stitcher *stitcher, struct stack *stack, size_t de
 
 void stack_find_again(struct stitcher *stitcher, struct stack *stack, const struct code_addr *to)
 {
-	stack_recover(stitcher, stack, to, stack_doubt(stitcher, stack));
+	struct callers callers = stack_doubt(stitcher, stack);
+
+	if (stack->state == STACK_UNSEEN && to->ip >= stitcher->kernel_start &&
+	    forks_lead_to(stitcher, callers))
+		forks_inherit_frames(stitcher, stack);
+	stack_recover(stitcher, stack, to, callers);
 	stack->fresh = 0;
 	stack->was_found_again = true;
 }
@@ -46,9 +51,8 @@ static bool is_made_up_return(const struct code_addr *to)
 	return to->range.start && to->ip - to->range.start <= 1;
 }
 
-/* To a frame from before the last doubt. */
-static void on_outer_return(struct stitcher *stitcher, struct stack *stack,
-			    const struct code_addr *to)
+void stack_return_outward(struct stitcher *stitcher, struct stack *stack,
+			  const struct code_addr *to)
 {
 	const struct frame *top = stack_top(stack);
 	bool matches = top && frame_resume_ip(top) == to->ip;
@@ -82,13 +86,15 @@ static void on_return(struct stitcher *stitcher, struct stack *stack, const stru
 	const struct code_addr *to = &ending->to;
 	bool switched = top && frame_may_switch(top);
 
+	if (top && to->ip >= stitcher->kernel_start && kernel_take_return(stitcher, stack, to))
+		return;
 	if (top && (generated_take_return(stitcher, stack, ending) ||
 		    (switched && ocaml_take_switch(stitcher, stack, to))))
 		return;
 	if (top && !switched && ends_handler(top, to)) {
 		stack_replace(stitcher, stack, to->range.function, CALL_BY_JUMP | FRAME_SIGRETURN);
 	} else if (!stack->fresh && !switched) {
-		on_outer_return(stitcher, stack, to);
+		stack_return_outward(stitcher, stack, to);
 	} else if (top && !switched && (top->return_ip == to->ip || !top->return_ip)) {
 		stack_pop_to(stitcher, stack, stack->frames.count - 1, 0);
 		stack_settle(stitcher, stack, to);
@@ -112,12 +118,17 @@ static void on_jump(struct stitcher *stitcher, struct stack *stack, const struct
 	bool indirect = ending->kind != END_BY_JUMP, in_thunk = top->flags & FRAME_THUNK;
 	bool stays = frame_function(stitcher, top) == to->range.function;
 	bool lands_inside = to->range.start && to->ip != to->range.start;
+	bool in_kernel = to->ip >= stitcher->kernel_start;
 
 	if (top->role == GO_GOES_ON && frame_may_switch(top) &&
 	    goroutines_take_switch(stitcher, stack, to))
 		return;
 	if (indirect && frame_may_switch(top))
 		jump_nonlocally(stitcher, stack, to);
+	else if (indirect && in_kernel && kernel_jump_returns(top, to))
+		on_return(stitcher, stack, ending);
+	else if (in_kernel && (to->range.is_thunk || (to->range.is_part && !in_thunk)))
+		return;
 	else if (in_thunk)
 		stack_replace(stitcher, stack, to->range.function, CALL_BY_JUMP);
 	else if (ending->kind == END_BY_GENERATED_JUMP && top->height < 0)
@@ -153,11 +164,11 @@ bool addr_starts_program(const struct code_addr *addr)
 	return mapping && image_is_entry_point(mapping->image, mapping_offset(mapping, addr->ip));
 }
 
-/* The kernel goes back to user code at @to, and the thread had stopped at one of two addresses. */
-static void come_back(struct stitcher *stitcher, struct stack *stack, const struct code_addr *to,
-		      uint64_t stopped_at, uint64_t resumes_at, bool by_system_call)
+void stack_come_back(struct stitcher *stitcher, struct stack *stack, const struct code_addr *to,
+		     uint64_t stopped_at, uint64_t resumes_at)
 {
 	const struct frame *top = stack_top(stack);
+	bool by_system_call = stopped_at != resumes_at;
 	bool signal_ended = top && (top->flags & FRAME_SIGRETURN) && by_system_call;
 
 	if (signal_ended) {
@@ -201,12 +212,12 @@ static void enter_filter(struct stitcher *stitcher, struct stack *stack, const s
 static void on_trace_begin(struct stitcher *stitcher, struct stack *stack,
 			   const struct span_end *ending)
 {
-	if (stack->state == STACK_UNSEEN && ending->to.range.function->forks)
+	if (stack->state == STACK_UNSEEN && ending->to.ip < stitcher->kernel_start &&
+	    ending->to.range.function->forks)
 		forks_inherit_frames(stitcher, stack);
 
 	if (stack->state == STACK_IN_KERNEL && !ending->at_psb)
-		come_back(stitcher, stack, &ending->to, stack->stopped_at, stack->resumes_at,
-			  stack->stopped_at != stack->resumes_at);
+		stack_come_back(stitcher, stack, &ending->to, stack->stopped_at, stack->resumes_at);
 	else if (stack->state == STACK_OUTSIDE && !ending->at_psb)
 		enter_filter(stitcher, stack, &ending->to);
 	else
@@ -243,30 +254,9 @@ static void on_trace_end(struct stitcher *stitcher, struct stack *stack,
 		stack_pop_to(stitcher, stack, stack->frames.count - 1, 0);
 }
 
-static void leave_kernel(struct stitcher *stitcher, struct stack *stack,
-			 const struct span_end *ending)
-{
-	size_t depth = stack->frames.count;
-	while (depth && !(stack->frames.items[depth - 1].flags & FRAME_KERNEL) &&
-	       stack->frames.items[depth - 1].return_ip != ending->to.ip)
-		depth--;
-	if (!depth) {
-		/* The way in was not traced. */
-		stack_pop_to(stitcher, stack, min_u64(stack->frames.count, 1), 0);
-		on_outer_return(stitcher, stack, &ending->to);
-		return;
-	}
-
-	struct frame entry = stack->frames.items[depth - 1];
-	stack_pop_to(stitcher, stack, depth, CALL_NO_RETURN);
-	stack_pop_to(stitcher, stack, depth - 1, 0);
-	come_back(stitcher, stack, &ending->to, entry.saved_ip, entry.return_ip,
-		  entry.saved_ip != entry.return_ip);
-}
-
 static void on_event(struct stitcher *stitcher, struct stack *stack, const struct span_end *ending)
 {
-	if (ending->flags & BRANCH_SYSCALL)
+	if ((ending->flags & BRANCH_SYSCALL) && !(ending->flags & BRANCH_RETURN))
 		forks_note_system_call(stitcher, stack, ending);
 
 	if (ending->flags & BRANCH_TRACE_BEGIN) {
@@ -274,13 +264,11 @@ static void on_event(struct stitcher *stitcher, struct stack *stack, const struc
 	} else if ((ending->flags & BRANCH_TRACE_END) || !ending->to.ip) {
 		on_trace_end(stitcher, stack, ending);
 	} else if (crosses_from_kernel(ending->flags)) {
-		leave_kernel(stitcher, stack, ending);
+		kernel_take_exit(stitcher, stack, ending);
+	} else if ((ending->flags & BRANCH_CALL) && crosses_into_kernel(ending->flags)) {
+		kernel_take_entry(stitcher, stack, ending);
 	} else if (ending->flags & BRANCH_CALL) {
-		struct frame *frame =
-			stack_push(stitcher, stack, ending->to.range.function, ending->next_ip,
-				   crosses_into_kernel(ending->flags) ? FRAME_KERNEL : 0);
-		if (frame)
-			frame->saved_ip = ending->from;
+		stack_push(stitcher, stack, ending->to.range.function, ending->next_ip, 0);
 	} else if (ending->flags & BRANCH_RETURN) {
 		on_return(stitcher, stack, ending);
 	} else {
@@ -290,7 +278,14 @@ static void on_event(struct stitcher *stitcher, struct stack *stack, const struc
 
 void stack_end_span(struct stitcher *stitcher, struct stack *stack, const struct span_end *ending)
 {
-	if (ending->kind == END_BY_RETURN) {
+	struct frame *top = stack_top(stack);
+
+	if (ending->kind == END_BY_RETURN && top && (top->flags & FRAME_RETURN_JUMPS)) {
+		struct span_end jump = *ending;
+		jump.kind = END_BY_INDIRECT_JUMP;
+		top->flags &= ~FRAME_RETURN_JUMPS;
+		on_jump(stitcher, stack, &jump);
+	} else if (ending->kind == END_BY_RETURN) {
 		on_return(stitcher, stack, ending);
 	} else if (ending->kind == END_BY_JUMP || ending->kind == END_BY_INDIRECT_JUMP ||
 		   ending->kind == END_BY_GENERATED_JUMP) {

@@ -31,6 +31,17 @@ struct frame *stack_push(struct stitcher *stitcher, struct stack *stack,
 			  (struct frame){ .flags = flags, .return_ip = return_ip });
 }
 
+void stack_push_thunk(struct stitcher *stitcher, struct stack *stack, uint64_t return_ip)
+{
+	const struct frame *top = stack_top(stack);
+	struct frame thunk = {
+		.path = top->path, .flags = FRAME_THUNK, .id = top->id, .return_ip = return_ip
+	};
+
+	stack->fresh++;
+	stitcher_need(stitcher, vec_push(&stack->frames, thunk));
+}
+
 void stitcher_give_call(struct stitcher *stitcher, const struct call *call)
 {
 	const struct call_sink *sink = stitcher->sink;
@@ -152,7 +163,7 @@ void stack_resume(struct stitcher *stitcher, struct stack *stack, size_t depth)
 {
 	for (; depth < stack->frames.count; depth++) {
 		struct frame *frame = &stack->frames.items[depth];
-		frame->id = ++stitcher->ids;
+		frame->id = depth && (frame->flags & FRAME_THUNK) ? frame[-1].id : ++stitcher->ids;
 		frame->start = stack->now;
 		frame->flags = (frame->flags & ~CALL_RESUMED) | CALL_NO_CALL;
 	}

@@ -1,7 +1,8 @@
 /* The stitcher's stacks, shared by the files that make it up:
  *   stack.c           opening and closing frames
  *   stitch.c          adding spans to them
- *   span_ends.c       what ends a span: returns, jumps, signals, the kernel
+ *   span_ends.c       what ends a span: returns, jumps, signals
+ *   kernel.c          the kernel's returns from interrupts, and its tracers' hooks
  *   nonlocal_jumps.c  where a longjmp, an exception, a switch or a gap leads
  *   suspended.c       the stacks of suspended coroutines
  *   generated_code.c  the calls and returns of HotSpot's and V8's code
@@ -105,6 +106,7 @@ struct stitcher {
 	struct call_tree *tree;
 	struct latencies *latencies;
 	struct hints *hints;
+	uint64_t kernel_start;
 
 	VEC(struct stack *) stacks; /* in order of appearance */
 	struct table stacks_by_thread;
@@ -149,6 +151,8 @@ static inline bool stack_may_search(struct stack *stack, size_t depth)
  * was seen. */
 struct frame *stack_push(struct stitcher *stitcher, struct stack *stack,
 			 const struct function *function, uint64_t return_ip, uint32_t flags);
+/* For a call to a thunk, from the top frame. */
+void stack_push_thunk(struct stitcher *stitcher, struct stack *stack, uint64_t return_ip);
 /* Closes frames, with @flags added, until @depth are left. */
 void stack_pop_to(struct stitcher *stitcher, struct stack *stack, size_t depth, uint32_t flags);
 /* Closes the top frame, and opens one for @function that returns to the same place. */
@@ -180,10 +184,29 @@ void stack_note_return(struct stitcher *stitcher, struct stack *stack, size_t de
 void stack_find_again(struct stitcher *stitcher, struct stack *stack, const struct code_addr *to);
 void stack_start_afresh(struct stitcher *stitcher, struct stack *stack, const struct code_addr *to);
 
+/* The top frame returns to @to, and is from before the last doubt. */
+void stack_return_outward(struct stitcher *stitcher, struct stack *stack,
+			  const struct code_addr *to);
+/* The kernel goes back to user code at @to, and the thread had stopped at one of two addresses. */
+void stack_come_back(struct stitcher *stitcher, struct stack *stack, const struct code_addr *to,
+		     uint64_t stopped_at, uint64_t resumes_at);
+
 /* Whether a new program starts there. */
 bool addr_starts_program(const struct code_addr *addr);
 
-/* The three runtimes. A function that gives a bool has dealt with the branch if that is true. */
+/* The kernel and the three runtimes. A function that gives a bool has dealt with the branch if that
+ * is true. */
+
+/* kernel.c */
+
+/* For a system call or an interrupt, and for the return from one. */
+void kernel_take_entry(struct stitcher *stitcher, struct stack *stack,
+		       const struct span_end *ending);
+void kernel_take_exit(struct stitcher *stitcher, struct stack *stack,
+		      const struct span_end *ending);
+bool kernel_take_return(struct stitcher *stitcher, struct stack *stack, const struct code_addr *to);
+/* Whether an indirect jump out of @top to @to stands for a return. */
+bool kernel_jump_returns(const struct frame *top, const struct code_addr *to);
 
 /* generated_code.c */
 
@@ -216,6 +239,9 @@ void forks_note_system_call(struct stitcher *stitcher, struct stack *stack,
 			    const struct span_end *ending);
 /* For a new process. What does not fit it is then dropped, as after a gap. */
 void forks_inherit_frames(struct stitcher *stitcher, struct stack *stack);
+/* Whether a thread that is in the kernel will come out of it, to @callers, as a new process does.
+ */
+bool forks_lead_to(const struct stitcher *stitcher, struct callers callers);
 void forks_free(struct stack *stack);
 
 /* user_exits.c, for a sink that wants them. */

@@ -100,18 +100,26 @@ static const struct code_addr *addr_near(struct op_cache *cache, const struct co
 	return addr;
 }
 
-/* Stripped and inline thunks have no name to tell them by. */
-static const struct code_addr *mark_if_thunk(struct op_cache *cache, const struct code_addr *addr)
+static const struct code_addr *as_thunk(struct op_cache *cache, const struct code_addr *addr)
 {
-	struct code_addr *marked =
-		addr && addr != &no_addr && thunk_starts_at(addr->mapping, addr->ip)
-			? allocate(cache, sizeof(*marked))
-			: NULL;
+	struct code_addr *marked = allocate(cache, sizeof(*marked));
 	if (!marked)
 		return addr;
 	*marked = *addr;
 	marked->range.is_thunk = true;
 	return marked;
+}
+
+/* Stripped and inline thunks have no name to tell them by, nor have those that a kernel makes. */
+static const struct code_addr *mark_if_thunk(struct op_cache *cache, const struct code_addr *addr)
+{
+	if (!addr || addr == &no_addr || addr->range.is_thunk)
+		return addr;
+	bool is_thunk = thunk_starts_at(addr->mapping, addr->ip) ||
+			(addr->ip >= cache->kernel_start &&
+			 (code_only_jumps(addr->mapping, addr->ip) ||
+			  code_is_padding(addr->mapping, addr->ip, addr->range.end)));
+	return is_thunk ? as_thunk(cache, addr) : addr;
 }
 
 static void add(struct op_cache *cache, struct stack_op op)
@@ -180,6 +188,23 @@ static bool is_real_call(const struct block *block, const struct code_addr *from
 	       !in_same_range(from, to);
 }
 
+/* The kernel's assembly code also calls over a trap to fill the processor's return stack, and calls
+ * labels of its own function that do return. */
+static bool kernel_call_op(struct op_cache *cache, const struct block *block, struct stack_op *op)
+{
+	const struct code_addr *to = op->to;
+	bool never_returns = code_is_trap(block->mapping, block_end(block));
+	bool is_inner =
+		to && to->range.start && to->ip != to->range.start && in_same_range(op->from, to);
+
+	if (never_returns &&
+	    (is_inner || thunk_exit_at(block->mapping, block_target(block)) == THUNK_RETURNS))
+		return false;
+	if (is_inner)
+		op->to = as_thunk(cache, to);
+	return is_real_call(block, op->from, op->to);
+}
+
 /* False if taking the branch does nothing to a stack. */
 static bool branch_op(struct op_cache *cache, const struct block *block, struct stack_op *op)
 {
@@ -197,7 +222,8 @@ static bool branch_op(struct op_cache *cache, const struct block *block, struct 
 	case INSN_CALL:
 		op->kind = STACK_OP_CALL;
 		op->to = mark_if_thunk(cache, addr_near(cache, from, target));
-		return is_real_call(block, from, op->to);
+		return block->ip >= cache->kernel_start ? kernel_call_op(cache, block, op)
+							: is_real_call(block, from, op->to);
 	case INSN_INDIRECT_CALL:
 		op->kind = STACK_OP_CALL;
 		return true;
@@ -223,6 +249,14 @@ static void add_frame_ops(struct op_cache *cache, const struct block *block,
 	struct stack_op op = { .instructions = block->instructions - 1, .to = last };
 	struct frame_effects effects;
 
+	/* A return thunk or an interrupt can part a retpoline from its return. */
+	if (block->instructions <= 2 && block->class != INSN_RETURN &&
+	    thunk_exit_at(block->mapping, block->ip) == THUNK_JUMPS) {
+		op.kind = STACK_OP_FRAME;
+		op.change = (struct frame_change){ .height = height_change_by(0),
+						   .idiom = IDIOM_REDIRECTS_RETURN };
+		add(cache, op);
+	}
 	/* The kernel's switches are changes of thread, which the trace tells of. */
 	if (block->ip >= cache->kernel_start)
 		return;
@@ -277,7 +311,8 @@ static const struct block_facts *learn_block(struct op_cache *cache, const struc
 		allocate(cache, sizeof(*facts) + count * sizeof(struct stack_op));
 	if (cache->failed)
 		return NULL;
-	if (block->instructions == 1 && block->class == INSN_CALL)
+	if ((block->instructions == 1 && block->class == INSN_CALL) ||
+	    block->ip >= cache->kernel_start)
 		entry = mark_if_thunk(cache, entry);
 	bool falls_out = insn_may_fall_through(block->class) && block_end(block) >= last->range.end;
 	const struct code_addr *after = falls_out ? addr_near(cache, last, block_end(block)) : NULL;
@@ -314,7 +349,7 @@ static const struct code_addr *gather(struct op_cache *cache, const struct run *
 		bool taken = run_branch_at(run, i);
 		if (!facts || !vec_reserve(&cache->scratch, facts->count + 1))
 			return NULL;
-		if (open != SIZE_MAX)
+		if (open != SIZE_MAX && !cache->scratch.items[open].to)
 			cache->scratch.items[open].to = facts->entry;
 
 		for (size_t m = 0; m < facts->count - (facts->has_branch_op && !taken); m++) {

@@ -176,7 +176,7 @@ static void add_span(struct stitcher *stitcher, struct stack *stack,
 	}
 	for (size_t i = before->frames_end; i < span->frames_end; i++, stack->fresh++) {
 		struct frame frame = summary->frames.items[i];
-		frame.id += stitcher->ids;
+		frame.id = frame.id ? frame.id + stitcher->ids : top->id;
 		frame.path = stitcher->paths.items[frame.path - before->nodes_end];
 		frame.start = in_thread(stack, span, frame.start);
 		stack->frames.items[stack->frames.count++] = frame;

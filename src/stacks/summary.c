@@ -1,5 +1,7 @@
 #include "stacks/summary.h"
 
+#include "flow/idioms.h"
+
 struct summary_state {
 	struct summary_worker *worker;
 	struct trail_summary *summary;
@@ -165,13 +167,17 @@ static ALWAYS_INLINE void enter(struct summary_state *state, struct frame *frame
 	frame->start = state->now;
 }
 
+/* 0 for the frame under the span. */
+static uint64_t parent_id(const struct summary_state *state, const struct frame *frame)
+{
+	return frame > &state->summary->frames.items[state->first_frame] ? frame[-1].id : 0;
+}
+
 static NEVER_INLINE void keep_call(struct summary_state *state, const struct frame *frame)
 {
-	const struct frame *parent = frame - 1,
-			   *first = &state->summary->frames.items[state->first_frame];
 	struct call call = {
 		.id = frame->id,
-		.parent_id = frame > first ? parent->id : 0,
+		.parent_id = parent_id(state, frame),
 		.path = frame->path,
 		.flags = frame->flags & CALL_FLAGS,
 		.details = frame->flags & CALL_DETAILS,
@@ -212,7 +218,9 @@ static ALWAYS_INLINE void on_call(struct summary_state *state, const struct stac
 	if (LIKELY(!to->range.is_thunk))
 		enter(state, frame, to->range.function, 0);
 	else
-		*frame = (struct frame){ .path = state->leaf, .flags = FRAME_THUNK };
+		*frame = (struct frame){ .path = state->leaf,
+					 .flags = FRAME_THUNK,
+					 .id = parent_id(state, frame) };
 	frame->height = 0;
 	frame->return_ip = op->next_ip;
 }
@@ -223,11 +231,22 @@ static ALWAYS_INLINE void pop_frame(struct summary_state *state, const struct fr
 	state->summary->frames.count--;
 }
 
-/* The usual case of what generated_code.c does. */
+static void on_jump(struct summary_state *state, const struct stack_op *op,
+		    const struct code_addr *to);
+
+/* The end of a retpoline, or the usual case of what generated_code.c does. */
 static NEVER_INLINE void on_odd_return(struct summary_state *state, const struct stack_op *op,
 				       const struct code_addr *to)
 {
 	struct frame *top = top_frame(state);
+	if (running_frame(state)->flags & FRAME_RETURN_JUMPS) {
+		struct stack_op jump = *op;
+		jump.kind = STACK_OP_INDIRECT_JUMP;
+		running_frame(state)->flags &= ~FRAME_RETURN_JUMPS;
+		on_jump(state, &jump, to);
+		return;
+	}
+
 	bool is_plain = top && !(top->flags & (FRAME_SWITCHED | FRAME_THUNK));
 	const struct call_node *node = is_plain ? node_at(state, top->path) : NULL;
 
@@ -245,7 +264,8 @@ static ALWAYS_INLINE void on_return(struct summary_state *state, const struct st
 {
 	const struct frame *top = top_frame(state);
 
-	if (LIKELY(top && top->return_ip == to->ip && !(top->flags & FRAME_SWITCHED)))
+	if (LIKELY(top && top->return_ip == to->ip &&
+		   !(top->flags & (FRAME_SWITCHED | FRAME_RETURN_JUMPS))))
 		pop_frame(state, top);
 	else
 		on_odd_return(state, op, to);
@@ -278,7 +298,9 @@ static void on_jump(struct summary_state *state, const struct stack_op *op,
 	} else if (generated && top && top->height < 0) {
 		on_return(state, op, to);
 	} else if (to->range.is_part || to->range.is_thunk) {
-		return;
+		/* A return hook goes back to its caller by a jump. */
+		if (indirect && !top && to->ip >= state->worker->ops.kernel_start)
+			cut_at_branch(state, op, to);
 	} else if (!top ||
 		   (indirect && !generated && to->range.start && to->ip != to->range.start &&
 		    to->range.function != node_at(state, top->path)->function)) {
@@ -300,6 +322,8 @@ static NEVER_INLINE void change_flags(struct frame *frame, struct frame_change c
 		frame->flags |= FRAME_RESTORED | FRAME_SWITCHED | FRAME_RAISES;
 	else if (change.idiom == IDIOM_PUSHES_RETURN)
 		frame->flags |= FRAME_PUSHED_RETURN;
+	else if (change.idiom == IDIOM_REDIRECTS_RETURN)
+		frame->flags |= FRAME_RETURN_JUMPS;
 	/* A raise goes on to unlink a handler, which need not be this frame's. */
 	frame->tries += (change.idiom == IDIOM_ENTERS_TRY || change.idiom == IDIOM_RAISES) -
 			(change.idiom == IDIOM_LEAVES_TRY);
@@ -519,6 +543,44 @@ static struct span_end ending_of(const struct summary_state *state, const struct
 	return ending;
 }
 
+/* The event at which the interrupt of @event returns, if that is soon. Else NULL. */
+static const struct trail_event *end_of_interrupt(const struct trail *trail,
+						  const struct trail_event *event)
+{
+	enum { MOST_EVENTS = 64 };
+	const struct trail_event *next = event + 1;
+
+	for (int depth = 1; next < vec_last(&trail->events) && next < event + MOST_EVENTS; next++) {
+		if (next->context.thread != event->context.thread)
+			break;
+		if (leaves_flow_alone(next))
+			continue;
+		if (next->kind != TRAIL_BRANCH || !(next->branch.flags & BRANCH_INTERRUPT) ||
+		    !next->branch.to)
+			break;
+		if (!(depth += next->branch.flags & BRANCH_RETURN ? -1 : 1))
+			return next;
+	}
+	return NULL;
+}
+
+/* A kernel that is interrupted at the end of a return thunk may finish the return before anything
+ * else. Only the end of the interrupt shows where it led. */
+static void finish_return_first(struct summary_state *state, const struct trail_event *event,
+				struct span_end *ending)
+{
+	const struct trail_event *end =
+		code_ends_return_thunk(space_find(&ending->space, ending->from), ending->from)
+			? end_of_interrupt(state->trail, event)
+			: NULL;
+	if (!end || end->branch.to == ending->from)
+		return;
+
+	ending->from = ending->next_ip = end->branch.to;
+	cut_span(state, &(struct span_end){ .kind = END_BY_RETURN,
+					    .to = *addr_of(state, end, end->branch.to) });
+}
+
 static void summarize_event(struct summary_state *state, const struct trail_event *event)
 {
 	if (event->kind == TRAIL_STACK_SWITCH) {
@@ -539,6 +601,8 @@ static void summarize_event(struct summary_state *state, const struct trail_even
 
 	advance(state, event->instructions, event->branches + counts);
 	state->order = max_u64(state->order, event->time);
+	if ((ending.flags & BRANCH_ASYNC) && ending.from >= state->worker->ops.kernel_start)
+		finish_return_first(state, event, &ending);
 	/* The start of tracing belongs to the thread and the time that follow it. */
 	if (resumes) {
 		end_span(state, &(struct span_end){ .kind = END_PLAIN });

@@ -17,18 +17,19 @@ static bool starts_with(const uint8_t *code, size_t size, const char *bytes)
 	return size >= strlen(bytes) && memcmp(code, bytes, strlen(bytes)) == 0;
 }
 
-enum thunk_exit x86_thunk_exit(const uint8_t *code, size_t size)
+enum thunk_exit x86_thunk_exit(const uint8_t *code, size_t size, size_t *length)
 {
-	if (size < 5)
+	if (size < 5 || !is_rex_w(code[0]))
 		return NO_THUNK;
 
-	/* lea 8(%rsp),%rsp or add $8,%rsp; ret */
-	if (starts_with(code, size, "\x48\x8d\x64\x24\x08\xc3") ||
-	    starts_with(code, size, "\x48\x83\xc4\x08\xc3"))
+	/* lea 8(%rsp),%rsp or add $8,%rsp */
+	*length = code[1] == OP_ADDRESS ? 5 : 4;
+	if (starts_with(code, size, "\x48\x8d\x64\x24\x08") ||
+	    starts_with(code, size, "\x48\x83\xc4\x08"))
 		return THUNK_RETURNS;
-	/* mov %reg,(%rsp); ret */
-	bool overwrites = is_rex_w(code[0]) && code[1] == OP_STORE && (code[2] & 0xc7) == 0x04 &&
-			  code[3] == INDEX_BYTE_RSP && code[4] == OP_RETURN;
+	/* mov %reg,(%rsp) */
+	bool overwrites =
+		code[1] == OP_STORE && (code[2] & 0xc7) == 0x04 && code[3] == INDEX_BYTE_RSP;
 	return overwrites ? THUNK_JUMPS : NO_THUNK;
 }
 

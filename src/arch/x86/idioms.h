@@ -4,7 +4,8 @@
 
 #include "arch/instruction.h"
 
-enum thunk_exit x86_thunk_exit(const uint8_t *code, size_t size);
+/* What the first instruction, of *@length bytes, would make of a return that follows it. */
+enum thunk_exit x86_thunk_exit(const uint8_t *code, size_t size, size_t *length);
 /* If it starts with a call to a few bytes ahead, how far from @code that is. Else 0. */
 unsigned x86_short_call_distance(const uint8_t *code, size_t size);
 
