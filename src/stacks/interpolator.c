@@ -1,5 +1,7 @@
 #include "stacks/interpolator.h"
 
+#include "flow/idioms.h"
+
 /* Nanoseconds an instruction, if the trail has nothing to measure it by. */
 #define USUAL_RATE ((1ULL << RATE_FRACTION_BITS) / 4)
 #define LONGEST_INTERVAL (UINT64_MAX >> RATE_FRACTION_BITS)
@@ -7,6 +9,8 @@
 void interpolator_free(struct interpolator *times)
 {
 	vec_free(&times->points);
+	vec_free(&times->earlier_points);
+	vec_free(&times->waits);
 }
 
 static uint64_t rate_of(uint64_t length, uint64_t instructions)
@@ -197,6 +201,131 @@ static void time_the_rest(struct time_point *first, struct time_point *end)
 	}
 }
 
+/* Code takes less than this many nanoseconds between two points, unless it waits. */
+enum { LONG_INTERVAL = 1000, SLOW_INSTRUCTION = 4 };
+/* Timing packets can overtake the outcomes of the branches in so many instructions. */
+enum { OVERTAKEN_INSTRUCTIONS = 256 };
+
+static bool is_long(const struct time_point *point)
+{
+	return !point[1].pauses &&
+	       point[1].time - point->time >
+		       LONG_INTERVAL + SLOW_INSTRUCTION * (point[1].position - point->position);
+}
+
+/* The usual rate of the intervals in which nothing can have waited. */
+static uint64_t busy_rate(const struct time_point *first, const struct time_point *end)
+{
+	uint64_t time = 0, instructions = 0;
+
+	for (const struct time_point *point = first; point + 1 < end; point++) {
+		if (!is_long(point) && is_steady(point, end)) {
+			time += point[1].time - point->time;
+			instructions += point[1].position - point->position;
+		}
+	}
+	return instructions ? rate_of(time, instructions) : USUAL_RATE;
+}
+
+struct visit_cursor {
+	const struct run_visit *visit, *end;
+	uint64_t position;
+};
+
+/* Lists the positions in [@first, @end) of instructions that wait. False when out of memory. */
+static bool find_waits(struct interpolator *times, struct visit_cursor *cursor, uint64_t first,
+		       uint64_t end)
+{
+	for (; cursor->visit < cursor->end &&
+	       cursor->position + cursor->visit->run->instructions <= first;
+	     cursor->visit++)
+		cursor->position += cursor->visit->run->instructions;
+
+	uint64_t position = cursor->position;
+	times->waits.count = 0;
+	for (const struct run_visit *visit = cursor->visit; visit < cursor->end && position < end;
+	     visit++) {
+		for (unsigned i = 0; i < visit->run->count; i++) {
+			const struct block *block = visit->run->blocks[i];
+			int index = block_wait_index(block);
+			uint64_t wait = position + index;
+			if (index >= 0 && wait >= first && wait < end &&
+			    !vec_push(&times->waits, wait))
+				return false;
+			position += block->instructions;
+		}
+	}
+	return true;
+}
+
+/* Adds a point on each side of each wait between the last point and @next. The other instructions
+ * run at @rate if there is time for that, and the waits share the rest. */
+static void plot_waits(struct interpolator *times, struct time_point *next, uint64_t rate)
+{
+	struct time_point *last = vec_last(&times->points);
+	last->position = min_u64(last->position, *times->waits.items);
+	next->position = max_u64(next->position, *vec_last(&times->waits) + 1);
+
+	uint64_t length = next->time - last->time, instructions = next->position - last->position;
+	uint64_t cycle_rate = rate_of(next->cycles - last->cycles, instructions);
+	rate = min_u64(rate, rate_of(length, instructions));
+	uint64_t each = (length - (instructions * rate >> RATE_FRACTION_BITS)) / times->waits.count;
+
+	for (size_t i = 0; i < 2 * times->waits.count; i++) {
+		uint64_t position = times->waits.items[i / 2] + i % 2;
+		uint64_t distance = position - last->position;
+		times->points.items[times->points.count++] = (struct time_point){
+			.position = position,
+			.time = last->time + (i + 1) / 2 * each +
+				(distance * rate >> RATE_FRACTION_BITS),
+			.cycles = last->cycles + (distance * cycle_rate >> RATE_FRACTION_BITS),
+		};
+	}
+}
+
+/* Gives the time for which the processor slept to the `hlt` or `mwait`. False when out of memory.
+ */
+static bool time_waits(struct interpolator *times, const struct trail *trail)
+{
+	struct visit_cursor cursor = { .visit = trail->visits.items,
+				       .end = trail->visits.items + trail->visits.count,
+				       .position = trail->events.items->instructions };
+	struct time_point *first = times->points.items, *end = first + times->points.count;
+	uint64_t rate = busy_rate(first, end), done = first->position;
+	__typeof__(times->points) spare = times->earlier_points;
+
+	times->earlier_points = times->points;
+	times->points = spare;
+	times->points.count = 0;
+	for (struct time_point *point = first; point < end; point++) {
+		times->waits.count = 0;
+		if (point > first && is_long(point - 1)) {
+			/* The point before may be where the wait ended, but with its start's time.
+			 */
+			bool steps_back = point - 1 > first && !point[-1].pauses &&
+					  point[-2].position < point[-1].position;
+			uint64_t from = max_u64(done, point[-1].position - steps_back);
+			uint64_t beyond =
+				point + 1 < end && !is_long(point)
+					? min_u64(point[1].position,
+						  point->position + OVERTAKEN_INSTRUCTIONS)
+					: point->position;
+			if (!find_waits(times, &cursor, from, point->position) ||
+			    (!times->waits.count && !find_waits(times, &cursor, from, beyond)))
+				return false;
+		}
+		/* The caller adds one more. */
+		if (!vec_reserve(&times->points, 2 * times->waits.count + 2))
+			return false;
+		if (times->waits.count) {
+			plot_waits(times, point, rate);
+			done = *vec_last(&times->waits) + 1;
+		}
+		times->points.items[times->points.count++] = *point;
+	}
+	return true;
+}
+
 static void move_to(struct interpolator *times, const struct time_point *at)
 {
 	uint64_t instructions = at[1].position - at->position;
@@ -236,6 +365,8 @@ bool interpolator_start(struct interpolator *times, const struct trail *trail,
 	vec_last(&times->points)->known = true;
 	if (!traits->is_translated)
 		time_the_rest(times->points.items, vec_last(&times->points) + 1);
+	if (traits->traces_kernel && trail->visits.count && !time_waits(times, trail))
+		return false;
 
 	plot(&plotter, UINT64_MAX, plotter.tsc, last->cycles, true);
 	move_to(times, times->points.items);

@@ -16,7 +16,8 @@ struct time_point {
 
 /* All zero is an empty one. Between two points that are not at one position, time is linear. */
 struct interpolator {
-	VEC(struct time_point) points;
+	VEC(struct time_point) points, earlier_points; /* the second is only room to work in */
+	VEC(uint64_t) waits;			       /* the same, for positions */
 	const struct time_point *at;	/* the last one that is not past the reader */
 	uint64_t time_rate, cycle_rate; /* from `at` on, in fixed point */
 };
