@@ -1,7 +1,6 @@
 /* Where the kernel's code comes from, and how it changes. */
 #include "support/beside_perf.h"
 #include "support/kernel.h"
-#include "support/packets.h"
 
 #define START "psb tsc:1000 mode.64 fup:@first psbend "
 #define SYSCALL "tip:@entry_SYSCALL_64 "
@@ -146,28 +145,15 @@ static void system_calls_and_interrupts_are_frames(void **state)
 	assert_contains(stacks, "demo_cold;asm_timer_interrupt;printk ");
 }
 
-static void poke(struct story *story, uint64_t time, uint64_t address, const char *hex)
-{
-	AUTO_TEXT struct text code = { 0 }, body = { 0 };
-	append_hex(&code, hex);
-	uint16_t lengths[] = { 0, code.size };
-	text_bytes(&body, &address, sizeof(address));
-	text_bytes(&body, lengths, sizeof(lengths));
-	text_bytes(&body, code.bytes, code.size);
-	story_at(story, time, 0, FIRST_PID, FIRST_PID);
-	perf_write_sideband(story->writer, &story->origin, RECORD_TEXT_POKE, MISC_KERNEL,
-			    body.bytes, body.size);
-}
-
 static void text_pokes_hold_from_their_time(void **state)
 {
 #define PLAIN_CALL SYSCALL "tip:@printk tnt:T " RETURN "tnt:T "
 	struct story story;
 	kernel_begin(&story, (struct kernel_options){ 0 });
-	poke(&story, 0x1800, label("at.key"), "e9 03 00 00 00");
+	kernel_poke(&story, 0x1800, label("at.key"), "e9 03 00 00 00");
 	/* Only the end of the instruction changes, and then all of it is put back. */
-	poke(&story, 0x2800, label("at.key") + 1, "02");
-	poke(&story, 0x3800, label("at.key"), "0f 1f 44 00 00");
+	kernel_poke(&story, 0x2800, label("at.key") + 1, "02");
+	kernel_poke(&story, 0x3800, label("at.key"), "0f 1f 44 00 00");
 	kernel_trace(&story,
 		     START PLAIN_CALL "tsc:2000 " SYSCALL RETURN "tnt:T "
 				      "cut psb tsc:3000 mode.64 fup:@first psbend " SYSCALL RETURN
@@ -183,32 +169,17 @@ static void text_pokes_hold_from_their_time(void **state)
 	expect_script_as_perf(ALL_FIELDS "-i with-kcore");
 }
 
-static void announce(struct story *story, uint64_t time, uint64_t address, const char *name)
-{
-	enum { OUT_OF_LINE = 2 };
-	struct {
-		uint64_t address;
-		uint32_t length;
-		uint16_t type, goes_away;
-		char name[24];
-	} body = { .address = address, .length = 16, .type = OUT_OF_LINE, .goes_away = !*name };
-	strncpy(body.name, name, sizeof(body.name) - 1);
-	story_at(story, time, 0, FIRST_PID, FIRST_PID);
-	perf_write_sideband(story->writer, &story->origin, RECORD_KSYMBOL, MISC_KERNEL, &body,
-			    sizeof(body));
-}
-
 static void code_that_the_kernel_makes_comes_and_goes(void **state)
 {
 #define PAGE_CALL SYSCALL "tip:ffffffffc0200000 "
 	const uint64_t page = 0xffffffffc0200000;
 	struct story story;
 	kernel_begin(&story, (struct kernel_options){ 0 });
-	announce(&story, 0x1100, page, "ftrace_trampoline");
-	poke(&story, 0x1200, page, "90 c3");
-	announce(&story, 0x2100, page, "");
-	announce(&story, 0x2200, page, "kprobe_insn_page");
-	poke(&story, 0x2300, page, "74 00 c3");
+	kernel_announce(&story, 0x1100, page, "ftrace_trampoline");
+	kernel_poke(&story, 0x1200, page, "90 c3");
+	kernel_announce(&story, 0x2100, page, "");
+	kernel_announce(&story, 0x2200, page, "kprobe_insn_page");
+	kernel_poke(&story, 0x2300, page, "74 00 c3");
 	kernel_trace(&story, START "tsc:2000 " PAGE_CALL "tnt:T " RETURN "tnt:T "
 				   "tsc:3000 " PAGE_CALL "tnt:TT " RETURN);
 	kernel_end(&story);

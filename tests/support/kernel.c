@@ -38,8 +38,7 @@ static const char kernel_source[] =
 	"  at.iret: iretq\n"
 	"function printk; nop; ret\n"
 	"function vmx_run; vmresume\n"
-	"function vmx_exit; nop; ret\n"
-	"function _etext; nop\n";
+	"function vmx_exit; nop; ret\n";
 
 static const char module_source[] = "function demo_ioctl; call printk\n"
 				    "  at.printed: jmp demo_cold\n"
@@ -61,11 +60,13 @@ static void assemble(const char *name, const char *source)
 	run_ok("as -o %s.all.o %s.s && objcopy -w -N 'at.*' %s.all.o %s.o", name, name, name, name);
 }
 
-static void build_files(void)
+static void build_files(struct kernel_options options)
 {
-	assemble("kernel", kernel_source);
+	assemble("kernel", format("%s%sfunction _etext; nop\n", kernel_source,
+				  options.more_kernel_code ? options.more_kernel_code : ""));
 	assemble("demo", module_source);
-	assemble("first", first_source);
+	assemble("first", format("%s%s", first_source,
+				 options.more_user_code ? options.more_user_code : ""));
 	assemble("second", second_source);
 	write_text("memory.ld", "SECTIONS { .text " RAN_AT " : { kernel*(.text) }\n"
 				".module " MODULE_AT " : { *(.text) *(.text.unlikely) }\n"
@@ -143,7 +144,7 @@ void kernel_begin(struct story *story, struct kernel_options options)
 	skip_test("the kernel is assembled for x86-64");
 #endif
 	if (access(scratch("labels"), F_OK) != 0)
-		build_files();
+		build_files(options);
 
 	struct perf_event event = story_event();
 	event.name = "intel_pt//";
@@ -199,6 +200,34 @@ void kernel_switch_in(struct story *story, uint64_t time, int32_t from, int32_t 
 	story_at(story, time, 0, to, to);
 	perf_write_switch(story->writer, &story->origin, RECORD_SWITCH_CPU_WIDE,
 			  &(struct perf_switch){ .other_pid = from, .other_tid = from });
+}
+
+void kernel_poke(struct story *story, uint64_t time, uint64_t address, const char *hex)
+{
+	AUTO_TEXT struct text code = { 0 }, body = { 0 };
+	append_hex(&code, hex);
+	uint16_t lengths[] = { 0, code.size };
+	text_bytes(&body, &address, sizeof(address));
+	text_bytes(&body, lengths, sizeof(lengths));
+	text_bytes(&body, code.bytes, code.size);
+	story_at(story, time, 0, FIRST_PID, FIRST_PID);
+	perf_write_sideband(story->writer, &story->origin, RECORD_TEXT_POKE, MISC_KERNEL,
+			    body.bytes, body.size);
+}
+
+void kernel_announce(struct story *story, uint64_t time, uint64_t address, const char *name)
+{
+	enum { OUT_OF_LINE = 2 };
+	struct {
+		uint64_t address;
+		uint32_t length;
+		uint16_t type, goes_away;
+		char name[24];
+	} body = { .address = address, .length = 16, .type = OUT_OF_LINE, .goes_away = !*name };
+	strncpy(body.name, name, sizeof(body.name) - 1);
+	story_at(story, time, 0, FIRST_PID, FIRST_PID);
+	perf_write_sideband(story->writer, &story->origin, RECORD_KSYMBOL, MISC_KERNEL, &body,
+			    sizeof(body));
 }
 
 void kernel_end(struct story *story)

@@ -21,6 +21,9 @@ struct kernel_options {
 	const char *filter; /* as perf record writes it */
 	const char *cpuid;
 	bool from_this_host;
+	/* Assembly for the kernel and for `first`. Only that of a test program's first case counts.
+	 */
+	const char *more_kernel_code, *more_user_code;
 };
 
 /* Maps the kernel, the module and both programs, and has `first` running on CPU 0 at time 1000. */
@@ -31,6 +34,10 @@ void kernel_trace(struct story *story, const char *words);
 /* One of the two records of a switch. */
 void kernel_switch_out(struct story *story, uint64_t time, int32_t from, int32_t to);
 void kernel_switch_in(struct story *story, uint64_t time, int32_t from, int32_t to);
+/* Changes the code at @address to these bytes. */
+void kernel_poke(struct story *story, uint64_t time, uint64_t address, const char *hex);
+/* Names 16 bytes of code that the kernel has made, or with an empty @name takes them away. */
+void kernel_announce(struct story *story, uint64_t time, uint64_t address, const char *name);
 /* Also makes `with-kcore`: the same recording as perf record --kcore leaves it. */
 void kernel_end(struct story *story);
 
