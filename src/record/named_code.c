@@ -12,6 +12,11 @@ bool announces_bpf_code(const struct perf_record *record)
 	return symbol.type == KSYMBOL_OF_BPF && !(symbol.flags & KSYMBOL_GOES);
 }
 
+bool names_bpf_trampoline(const char *name)
+{
+	return has_prefix(name, "bpf_trampoline_") || has_prefix(name, "bpf_dispatcher_");
+}
+
 struct perf_origin origin_of_record(const struct perf_record *record)
 {
 	const struct perf_attr *attr = &record->event->attr;
@@ -36,7 +41,7 @@ void write_code_name(struct perf_writer *writer, const struct perf_origin *origi
 	size_t length = strnlen(symbol->name, sizeof(body.name) - 1);
 	memcpy(body.name, symbol->name, length);
 	/* perf takes no code for a symbol that starts so. */
-	if (has_prefix(body.name, "bpf_trampoline_") || has_prefix(body.name, "bpf_dispatcher_"))
+	if (names_bpf_trampoline(body.name))
 		body.name[strlen("bpf")] = ':';
 	perf_write_sideband(writer, origin, RECORD_KSYMBOL, 0, &body,
 			    sizeof(body) - sizeof(body.name) + length + 1);

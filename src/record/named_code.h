@@ -10,6 +10,7 @@ enum { KSYMBOL_GOES = 1 };
 
 /* Whether @record is a KSYMBOL that says where a BPF program now is, which comes with no bytes. */
 bool announces_bpf_code(const struct perf_record *record);
+bool names_bpf_trampoline(const char *name);
 /* For records that are to take its place. Its event has the layout of its trailer. */
 struct perf_origin origin_of_record(const struct perf_record *record);
 

@@ -36,13 +36,22 @@ static bool is_trigger(const struct kernel_changes *changes, const char *name)
 static int add_name(struct kernel_changes *changes, const struct perf_origin *now,
 		    const struct perf_ksymbol *symbol, struct hind_error *err)
 {
-	struct perf_ksymbol old = { .flags = KSYMBOL_GOES, .name = "" };
+	struct perf_ksymbol old = { .flags = KSYMBOL_GOES, .name = "" }, rest;
+	const uint8_t *bytes;
+
+	if (kernel_code_cut_trampoline(&changes->code, symbol->address, &rest, &bytes)) {
+		old.address = rest.address;
+		old.length = rest.length;
+		write_code_name(changes->writer, now, &old);
+		write_code_name(changes->writer, now, &rest);
+		perf_write_kernel_code(changes->writer, now, rest.address, bytes, rest.length);
+	}
 	while (kernel_code_drop_named(&changes->code, symbol->address, symbol->length, &old)) {
 		write_code_name(changes->writer, now, &old);
 		drop_trigger(changes, old.address);
 	}
 	changes->named_at = *now;
-	return kernel_code_add_named(&changes->code, symbol->address, symbol->length) &&
+	return kernel_code_add_named(&changes->code, symbol) &&
 			       (!is_trigger(changes, symbol->name) ||
 				kernel_changes_add_trigger(changes, symbol->address))
 		       ? 0
@@ -62,8 +71,10 @@ static int see_symbol(struct kernel_changes *changes, const struct perf_record *
 {
 	struct perf_ksymbol symbol = perf_record_ksymbol(record), old;
 	struct perf_origin origin = origin_of_record(record);
-	if (announces_bpf_code(record))
+	if (announces_bpf_code(record)) {
+		symbol.length = kernel_code_own_length(&changes->code, &symbol);
 		return kernel_changes_add_function(changes, &origin, &symbol, err);
+	}
 	if (!(symbol.flags & KSYMBOL_GOES))
 		TRY(add_name(changes, &origin, &symbol, err));
 	else if (kernel_code_drop_named(&changes->code, symbol.address, 1, &old))

@@ -2,7 +2,9 @@
 
 #include <elf.h>
 
+#include "base/prefix.h"
 #include "record/destination.h"
+#include "record/named_code.h"
 
 /* Our reader takes no more. */
 enum { MOST_KCORE_SEGMENTS = 1024 };
@@ -18,6 +20,7 @@ struct kernel_page {
 struct named_code {
 	uint64_t start, size;
 	uint8_t *bytes;
+	char *name;
 };
 
 void kernel_code_free(struct kernel_code *code)
@@ -27,8 +30,10 @@ void kernel_code_free(struct kernel_code *code)
 		free(entry->pointer);
 	}
 	table_free(&code->pages);
-	vec_for_each(named, &code->named)
+	vec_for_each(named, &code->named) {
 		free(named->bytes);
+		free(named->name);
+	}
 	vec_free(&code->named);
 }
 
@@ -78,21 +83,51 @@ bool kernel_code_drop_named(struct kernel_code *code, uint64_t address, uint32_t
 		dropped->address = named->start;
 		dropped->length = named->size;
 		free(named->bytes);
+		free(named->name);
 		*named = code->named.items[--code->named.count];
 		return true;
 	}
 	return false;
 }
 
-bool kernel_code_add_named(struct kernel_code *code, uint64_t address, uint32_t size)
+bool kernel_code_add_named(struct kernel_code *code, const struct perf_ksymbol *symbol)
 {
-	if (!size || is_text(code, address))
+	if (!symbol->length || is_text(code, symbol->address))
 		return true;
-	struct named_code named = { .start = address, .size = size, .bytes = calloc(size, 1) };
-	if (named.bytes && vec_push(&code->named, named))
+	struct named_code named = { .start = symbol->address,
+				    .size = symbol->length,
+				    .bytes = calloc(symbol->length, 1),
+				    .name = strdup(symbol->name) };
+	if (named.bytes && named.name && vec_push(&code->named, named))
 		return true;
 	free(named.bytes);
+	free(named.name);
 	return false;
+}
+
+uint32_t kernel_code_own_length(const struct kernel_code *code, const struct perf_ksymbol *symbol)
+{
+	uint32_t length = symbol->length;
+	if (!names_bpf_trampoline(symbol->name))
+		return length;
+	vec_for_each(named, &code->named)
+		if (named->start > symbol->address && has_prefix(named->name, "bpf_"))
+			length = min_u64(length, named->start - symbol->address);
+	return length;
+}
+
+bool kernel_code_cut_trampoline(struct kernel_code *code, uint64_t address,
+				struct perf_ksymbol *rest, const uint8_t **bytes)
+{
+	struct named_code *named = named_at(code, address);
+	if (!named || named->start == address || !names_bpf_trampoline(named->name))
+		return false;
+	named->size = address - named->start;
+	*rest = (struct perf_ksymbol){ .address = named->start,
+				       .length = named->size,
+				       .name = named->name };
+	*bytes = named->bytes;
+	return true;
 }
 
 bool kernel_code_covers(const struct kernel_code *code, uint64_t address)

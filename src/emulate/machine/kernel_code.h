@@ -22,10 +22,16 @@ void kernel_code_free(struct kernel_code *code);
 MUST_USE bool kernel_code_add_page(struct kernel_code *code, uint64_t address,
 				   const uint8_t *bytes);
 /* Code that a KSYMBOL names. It has no bytes until they are changed. */
-MUST_USE bool kernel_code_add_named(struct kernel_code *code, uint64_t address, uint32_t size);
+MUST_USE bool kernel_code_add_named(struct kernel_code *code, const struct perf_ksymbol *symbol);
 /* Drops some such code in this range, and gives its address and length. False if there is none. */
 bool kernel_code_drop_named(struct kernel_code *code, uint64_t address, uint32_t size,
 			    struct perf_ksymbol *dropped);
+/* The kernel gives a BPF trampoline the size of a page, even if it shares that with other BPF code.
+ * The first gives the length of @symbol up to such code. The second ends a trampoline that reaches
+ * over @address there, and gives what is left of it, or else false. */
+uint32_t kernel_code_own_length(const struct kernel_code *code, const struct perf_ksymbol *symbol);
+bool kernel_code_cut_trampoline(struct kernel_code *code, uint64_t address,
+				struct perf_ksymbol *rest, const uint8_t **bytes);
 
 /* Whether a decoder will have any code at @address, and so can be told of a change there. */
 bool kernel_code_covers(const struct kernel_code *code, uint64_t address);
