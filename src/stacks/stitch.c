@@ -201,6 +201,14 @@ static void take_break(struct stitcher *stitcher, const struct balanced_span *sp
 	source->break_order = span->order;
 }
 
+/* Each thread that finishes its exit after it has lost its id counts as the unknown one. */
+static bool is_another_unknown(const struct stitcher *stitcher, const struct balanced_span *span,
+			       const struct span_source *source)
+{
+	return span->thread->tid == -1 && source->thread && source->thread != span->thread &&
+	       span->entry.ip >= stitcher->kernel_start;
+}
+
 void stitch_span(struct stitcher *stitcher, const struct trail_summary *summary,
 		 const struct balanced_span *span, struct span_source *source)
 {
@@ -221,11 +229,13 @@ void stitch_span(struct stitcher *stitcher, const struct trail_summary *summary,
 		catch_up(stitcher, stack, span, source);
 	if (span->ran) {
 		/* With the kernel traced, a thread comes in with no event of its own. */
-		if (stack->frames.count > DEEPEST_STACK)
+		if (stack->frames.count > DEEPEST_STACK ||
+		    is_another_unknown(stitcher, span, source))
 			stack_start_afresh(stitcher, stack, &span->entry);
 		else if (!stack->frames.count || stack->state != STACK_RUNNING)
 			stack_find_again(stitcher, stack, &span->entry);
 		stack->state = STACK_RUNNING;
+		source->thread = span->thread;
 		add_span(stitcher, stack, summary, span);
 	} else {
 		if (stack->frames.count)

@@ -7,12 +7,13 @@
 /* What the stitcher needs to know of the CPU or thread buffer that a span came from. */
 struct span_source {
 	int32_t cpu;
+	const struct thread *thread; /* of the last span in which code ran */
 	bool started;
 	bool broken;	      /* some of its trace is missing */
 	uint64_t break_order; /* where it last went on after that */
 };
 
-/* The caller sets the first five members of @stitcher and `err`, and leaves the rest zero. Failures
+/* The caller sets the first six members of @stitcher and `err`, and leaves the rest zero. Failures
  * are kept in its `status`. */
 void stitch_span(struct stitcher *stitcher, const struct trail_summary *summary,
 		 const struct balanced_span *span, struct span_source *source);

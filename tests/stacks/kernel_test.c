@@ -265,6 +265,29 @@ static void a_child_starts_with_its_parents_user_frames(void **state)
 						"fork>ret_from_fork/4 first>fork/11 >first/11");
 }
 
+static void threads_without_an_id_share_no_frames(void **state)
+{
+#define SWITCH(time) "tsc:" #time " tip:@__switch_to_asm tnt:T "
+	struct story story;
+	begin(&story);
+	for (uint64_t time = 0x1200; time < 0x3000; time += 0x1000) {
+		kernel_switch_out(&story, time, FIRST_PID, -1);
+		kernel_switch_in(&story, time + 0x100, FIRST_PID, -1);
+		kernel_switch_out(&story, time + 0x400, -1, FIRST_PID);
+		kernel_switch_in(&story, time + 0x500, -1, FIRST_PID);
+	}
+	kernel_trace(
+		&story,
+		START "tip:@caller " SWITCH(1200) "tip:@idles tip:@at.rested " SWITCH(
+			1600) "tip:@at.back tip:@at.last tip:@at.served tip:@at.sysret tip:@at.first tnt:T tip:@entry_SYSCALL_64 "
+			      "tip:@caller " SWITCH(2200) "tip:@traced " SWITCH(2600)
+				      AFTER_CALLEE END);
+	kernel_end(&story);
+
+	assert_null(strstr(calls("--tid 100"), "idles"));
+	assert_contains(calls(""), " >traced/");
+}
+
 static void expect_sleep(const char *function, const char *packets)
 {
 	enum { SLEEP = 0x100000, INSTRUCTIONS = 200 };
@@ -319,6 +342,7 @@ int main(void)
 		cmocka_unit_test(a_trampoline_has_its_name_and_may_return_for_its_caller),
 		cmocka_unit_test(a_signal_handler_runs_on_the_user_frames),
 		cmocka_unit_test(a_child_starts_with_its_parents_user_frames),
+		cmocka_unit_test(threads_without_an_id_share_no_frames),
 		cmocka_unit_test(sleep_is_the_time_of_the_function_that_halts),
 		cmocka_unit_test(a_missing_bpf_program_gets_advice_that_can_help),
 	};
