@@ -37,7 +37,7 @@ endforeach()
 # A bare `./dev test` leaves these out.
 set_tests_properties(damage.allocation damage.containment emulate.kernel emulate.kernel_ends
   record.trigger release.promises
-  stacks.pauses stacks.programs translate.behaviour translate.catching translate.runtimes
+  stacks.orc stacks.pauses stacks.programs translate.behaviour translate.catching translate.runtimes
   translate.stress PROPERTIES LABELS slow)
 
 # The kernel's limit on locked buffers is for all of a user's recordings together.
@@ -57,6 +57,8 @@ endif()
 if(TARGET libipt)
   target_link_libraries(pt.packet_libipt PRIVATE libipt)
 endif()
+
+add_dependencies(stacks.orc call_paths)
 
 # These parts of the command are tested on their own.
 target_sources(cli.options PRIVATE ../src/cli/help.c)

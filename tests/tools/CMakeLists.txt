@@ -12,6 +12,10 @@ foreach(helper hindtrace_plugin hindtrace_machine_plugin hindtrace_init)
   endif()
 endforeach()
 
+add_executable(call_paths call_paths.c)
+target_link_libraries(call_paths PRIVATE hindtrace_internal)
+set_target_properties(call_paths PROPERTIES RUNTIME_OUTPUT_DIRECTORY bin)
+
 add_custom_target(test_tools)
 add_dependencies(test_tools watched_command)
 if(TARGET ptgen)
