@@ -1,5 +1,7 @@
 #include "system/kernel.h"
 
+#include "base/prefix.h"
+
 enum { KSYMBOL_GOES_AWAY = 1 };
 /* How far before a changed byte an instruction that has it can start. */
 enum { INSTRUCTION_REACH = 14 };
@@ -70,6 +72,14 @@ static void add_patch(struct system *system, struct mapping *mapping, uint64_t s
 		system->failed = true;
 }
 
+/* A BPF trampoline is said to fill a page, even if other code is then packed into that. */
+static bool is_spare_room(const struct mapping *old, const struct perf_ksymbol *symbol)
+{
+	const struct image_description *image = image_describe(old->image);
+	return image->kind == IMAGE_ANONYMOUS && has_prefix(image->path, "bpf") &&
+	       !has_prefix(image->path, "bpf_prog_") && strcmp(image->path, symbol->name) != 0;
+}
+
 /* Code that the kernel made, such as a BPF program, is an image named after its one symbol. */
 void kernel_on_ksymbol(struct system *system, struct image_set *images,
 		       const struct perf_ksymbol *symbol)
@@ -83,7 +93,8 @@ void kernel_on_ksymbol(struct system *system, struct image_set *images,
 		return;
 	}
 	bool in_text = start >= system->kernel_text.start && start < system->kernel_text.end;
-	if ((old && (in_text || !is_from_kcore(system, old))) || start + symbol->length <= start)
+	bool is_taken = old && !is_from_kcore(system, old) && !is_spare_room(old, symbol);
+	if ((old && in_text) || is_taken || start + symbol->length <= start)
 		return;
 
 	struct mapping mapping = { .start = start,

@@ -234,6 +234,18 @@ static void a_trampoline_has_its_name_and_may_return_for_its_caller(void **state
 	       "bpf_trampoline_1>traced traced>bpf_trampoline_1 caller>traced" CALLERS_END);
 }
 
+static void a_program_may_lie_within_a_trampolines_page(void **state)
+{
+	struct story story;
+	begin(&story);
+	kernel_announce(&story, 0x800, MADE_AT, "bpf_trampoline_1");
+	kernel_poke(&story, 0x800, MADE_AT, "ff d0 c3");
+	kernel_announce(&story, 0x900, MADE_AT + 8, "bpf_prog_0123_mine");
+	kernel_poke(&story, 0x900, MADE_AT + 8, "90 c3");
+	finish(&story, "tip:" MADE(0) " tip:" MADE(8) " tip:" MADE(2),
+	       "bpf_trampoline_1>bpf_prog_0123_mine do_syscall_64>bpf_trampoline_1");
+}
+
 static void a_signal_handler_runs_on_the_user_frames(void **state)
 {
 	struct story story;
@@ -340,6 +352,7 @@ int main(void)
 		cmocka_unit_test(a_probed_instruction_runs_in_its_functions_frame),
 		cmocka_unit_test(a_hook_takes_the_place_of_the_function_that_returns_to_it),
 		cmocka_unit_test(a_trampoline_has_its_name_and_may_return_for_its_caller),
+		cmocka_unit_test(a_program_may_lie_within_a_trampolines_page),
 		cmocka_unit_test(a_signal_handler_runs_on_the_user_frames),
 		cmocka_unit_test(a_child_starts_with_its_parents_user_frames),
 		cmocka_unit_test(threads_without_an_id_share_no_frames),
