@@ -373,10 +373,11 @@ struct function_range function_range_at(struct function_set *set, const struct m
 		   !mapping_is_generated(mapping)) {
 		/* Code that the kernel made is an image named after its one symbol. */
 		const char *name = image_describe(image)->path;
+		bool is_part = names_probe_slots(name);
 		range = (struct function_range){ .function = function_named(set, image, name),
 						 .start = mapping->start,
 						 .end = mapping->end,
-						 .is_part = names_probe_slots(name) };
+						 .is_part = is_part };
 	} else {
 		range = (struct function_range){ .function = function_named(set, image, UNKNOWN) };
 	}

@@ -44,6 +44,11 @@ static bool is_entry(const struct stitcher *stitcher, const struct frame *frame,
 	return (frame->flags & FRAME_KERNEL) || frame->return_ip == ip;
 }
 
+static void return_to(struct stitcher *stitcher, struct stack *stack, const struct code_addr *to)
+{
+	stack_end_span(stitcher, stack, &(struct span_end){ .kind = END_BY_RETURN, .to = *to });
+}
+
 /* A handler has made the kernel's code, which had stopped at @stopped_at, go on elsewhere. It has
  * done the work of the instruction there, or has chosen the fixup for its fault. */
 static void go_on_elsewhere(struct stitcher *stitcher, struct stack *stack,
@@ -58,8 +63,7 @@ static void go_on_elsewhere(struct stitcher *stitcher, struct stack *stack,
 			: 0;
 
 	if (top->return_ip == to->ip || stopped_in_return(ending, stopped_at))
-		stack_end_span(stitcher, stack,
-			       &(struct span_end){ .kind = END_BY_RETURN, .to = *to });
+		return_to(stitcher, stack, to);
 	else if (return_ip && return_ip != to->ip && is_thunk)
 		stack_push_thunk(stitcher, stack, return_ip);
 	else if (return_ip && return_ip != to->ip)
@@ -131,9 +135,21 @@ bool kernel_take_return(struct stitcher *stitcher, struct stack *stack, const st
 	return false;
 }
 
-bool kernel_jump_returns(const struct frame *top, const struct code_addr *to)
+static bool jump_returns(const struct frame *top, const struct code_addr *to)
 {
 	/* The caller of a hook may not have been seen. */
 	return top->return_ip == to->ip || ((top->flags & FRAME_RETURN_HOOK) && !top->return_ip &&
 					    !to->range.is_thunk && !addr_starts_function(to));
+}
+
+bool kernel_take_jump(struct stitcher *stitcher, struct stack *stack, const struct span_end *ending)
+{
+	const struct frame *top = stack_top(stack);
+	const struct code_addr *to = &ending->to;
+
+	if (ending->kind != END_BY_JUMP && jump_returns(top, to)) {
+		return_to(stitcher, stack, to);
+		return true;
+	}
+	return to->range.is_thunk || (to->range.is_part && !(top->flags & FRAME_THUNK));
 }

@@ -112,23 +112,19 @@ static void on_jump(struct stitcher *stitcher, struct stack *stack, const struct
 		return;
 	}
 	if (((top->flags & FRAME_SWITCHED) && ocaml_take_switch(stitcher, stack, to)) ||
+	    (to->ip >= stitcher->kernel_start && kernel_take_jump(stitcher, stack, ending)) ||
 	    generated_take_jump(stitcher, stack, ending))
 		return;
 
 	bool indirect = ending->kind != END_BY_JUMP, in_thunk = top->flags & FRAME_THUNK;
 	bool stays = frame_function(stitcher, top) == to->range.function;
 	bool lands_inside = to->range.start && to->ip != to->range.start;
-	bool in_kernel = to->ip >= stitcher->kernel_start;
 
 	if (top->role == GO_GOES_ON && frame_may_switch(top) &&
 	    goroutines_take_switch(stitcher, stack, to))
 		return;
 	if (indirect && frame_may_switch(top))
 		jump_nonlocally(stitcher, stack, to);
-	else if (indirect && in_kernel && kernel_jump_returns(top, to))
-		on_return(stitcher, stack, ending);
-	else if (in_kernel && (to->range.is_thunk || (to->range.is_part && !in_thunk)))
-		return;
 	else if (in_thunk)
 		stack_replace(stitcher, stack, to->range.function, CALL_BY_JUMP);
 	else if (ending->kind == END_BY_GENERATED_JUMP && top->height < 0)

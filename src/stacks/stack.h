@@ -205,8 +205,8 @@ void kernel_take_entry(struct stitcher *stitcher, struct stack *stack,
 void kernel_take_exit(struct stitcher *stitcher, struct stack *stack,
 		      const struct span_end *ending);
 bool kernel_take_return(struct stitcher *stitcher, struct stack *stack, const struct code_addr *to);
-/* Whether an indirect jump out of @top to @to stands for a return. */
-bool kernel_jump_returns(const struct frame *top, const struct code_addr *to);
+bool kernel_take_jump(struct stitcher *stitcher, struct stack *stack,
+		      const struct span_end *ending);
 
 /* generated_code.c */
 

@@ -285,8 +285,10 @@ static void on_jump(struct summary_state *state, const struct stack_op *op,
 	struct frame *frame = running_frame(state), *top = top_frame(state);
 	bool indirect = op->kind != STACK_OP_JUMP;
 	bool generated = op->kind == STACK_OP_GENERATED_JUMP;
+	/* A kernel's return hook goes back to its caller by a jump. */
+	bool may_return = !top && to->ip >= state->worker->ops.kernel_start;
 
-	if (indirect && (frame->flags & FRAME_SWITCHED)) {
+	if (indirect && ((frame->flags & FRAME_SWITCHED) || may_return)) {
 		cut_at_branch(state, op, to);
 	} else if (indirect && (frame->flags & FRAME_PUSHED_RETURN)) {
 		frame->flags &= ~FRAME_PUSHED_RETURN;
@@ -298,9 +300,7 @@ static void on_jump(struct summary_state *state, const struct stack_op *op,
 	} else if (generated && top && top->height < 0) {
 		on_return(state, op, to);
 	} else if (to->range.is_part || to->range.is_thunk) {
-		/* A return hook goes back to its caller by a jump. */
-		if (indirect && !top && to->ip >= state->worker->ops.kernel_start)
-			cut_at_branch(state, op, to);
+		return;
 	} else if (!top ||
 		   (indirect && !generated && to->range.start && to->ip != to->range.start &&
 		    to->range.function != node_at(state, top->path)->function)) {
