@@ -123,9 +123,11 @@ static void on_jump(struct stitcher *stitcher, struct stack *stack, const struct
 	if (top->role == GO_GOES_ON && frame_may_switch(top) &&
 	    goroutines_take_switch(stitcher, stack, to))
 		return;
-	if (indirect && frame_may_switch(top))
+	if (indirect && frame_may_switch(top)) {
 		jump_nonlocally(stitcher, stack, to);
-	else if (in_thunk)
+		return;
+	}
+	if (in_thunk)
 		stack_replace(stitcher, stack, to->range.function, CALL_BY_JUMP);
 	else if (ending->kind == END_BY_GENERATED_JUMP && top->height < 0)
 		on_return(stitcher, stack, ending);

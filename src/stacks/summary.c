@@ -290,7 +290,9 @@ static void on_jump(struct summary_state *state, const struct stack_op *op,
 
 	if (indirect && ((frame->flags & FRAME_SWITCHED) || may_return)) {
 		cut_at_branch(state, op, to);
-	} else if (indirect && (frame->flags & FRAME_PUSHED_RETURN)) {
+		return;
+	}
+	if (indirect && (frame->flags & FRAME_PUSHED_RETURN)) {
 		frame->flags &= ~FRAME_PUSHED_RETURN;
 		on_call(state, op, to);
 		running_frame(state)->flags |= FRAME_CALLED_BY_JUMP;
