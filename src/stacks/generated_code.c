@@ -162,5 +162,8 @@ bool generated_take_jump(struct stitcher *stitcher, struct stack *stack,
 			   FRAME_CALLED_BY_JUMP);
 		return true;
 	}
-	return replace_on_stack(stitcher, stack, to);
+	if (top->role != V8_ENTERS_BYTECODE)
+		return replace_on_stack(stitcher, stack, to);
+	stack_go_on(stitcher, stack, to);
+	return true;
 }

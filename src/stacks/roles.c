@@ -16,6 +16,8 @@ static const struct {
 	{ .name = "caml_perform", .role = OCAML_PERFORM },
 	{ .name = "caml_reperform", .role = OCAML_REPERFORM },
 	{ .name = "caml_resume", .role = OCAML_RESUME },
+	{ .name = "Builtins_InterpreterEnterAtBytecode", .role = V8_ENTERS_BYTECODE },
+	{ .name = "Builtins_InterpreterEnterAtNextBytecode", .role = V8_ENTERS_BYTECODE },
 	{ .name = "Builtins_BaselineOnStackReplacement", .role = V8_REPLACES_ON_STACK },
 	{ .name = "Builtins_InterpreterOnStackReplacement", .role = V8_REPLACES_INTERPRETED },
 	{ .name = "Builtins_InterpreterOnStackReplacement_ToBaseline",

@@ -16,6 +16,7 @@ enum function_role {
 	V8_PASSES_FRAME,
 	V8_DEOPTIMIZES,
 	V8_UNPACKS_FRAME,
+	V8_ENTERS_BYTECODE,	 /* it jumps into the function that has the interpreted frames */
 	V8_REPLACES_ON_STACK,	 /* optimised code takes over the frame that called it */
 	V8_REPLACES_INTERPRETED, /* or the one under that, which is a bytecode's handler */
 };

@@ -7,7 +7,7 @@
 
 #define CALLS_WITHOUT_TIMES                                                        \
 	"calls() { hindtrace export --format csv --table calls -j 2 -i $1 -o - | " \
-	"cut -d, -f4,5,7-10,15,16,18 | sort | uniq -c; }; calls"
+	"sed 's/\"[^\"]*\"/name/g' | cut -d, -f4,5,7-10,15,16,18 | sort | uniq -c; }; calls"
 
 /* @view is a command that gets the recording as its last word, and prints nothing about time. */
 static void expect_same(const char *view, const char *what)

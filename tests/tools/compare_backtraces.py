@@ -1,19 +1,20 @@
 """Compares the exact stacks of perf.data with those that the program noted in backtraces.txt.
 
-Usage: compare_backtraces.py native|go|ocaml|jit
+Usage: hindtrace script --itrace=e --json --no-demangle --max-stack 4096 |
+       compare_backtraces.py native|go|ocaml|jit
 
 It prints how many points there were and how many of them agree, and then a few that do not. The
 recording has syscalls:sys_enter_pwrite64: see tests/programs/stacks/backtraces/probe.c.
 """
 import json
 import re
-import subprocess
 import sys
 from typing import Callable, Iterator, NamedTuple
 
 DESCRIPTOR = 700
 GENERATED = r'\.code$|^/tmp/perf-|/jit(ted)?-'
 SHOWN = 3
+SYSCALL_SIZE = 2
 
 
 class Frame(NamedTuple):
@@ -33,11 +34,9 @@ def read_frame(entry: dict[str, str]) -> Frame:
 
 
 def read_points() -> Iterator[Point]:
-    command = 'hindtrace script --itrace=e --json --no-demangle --max-stack 4096'
-    text = subprocess.run(command.split(), check=True, stdout=subprocess.PIPE, text=True).stdout
     with open('backtraces.txt', encoding='ascii') as file:
         noted = file.read()
-    for sample in map(json.loads, text.splitlines()):
+    for sample in map(json.loads, sys.stdin):
         call = {name: int(value, 16) for name, value in re.findall(r'(\w+): (\w+)', sample['trace'])}
         if call['fd'] == DESCRIPTOR:
             line = noted[call['pos']:call['pos'] + call['count']]
@@ -51,8 +50,12 @@ def is_same(frame: Frame, address: int) -> bool:
 
 
 def past_probe(point: Point) -> list[Frame]:
-    frames = point.frames
-    return next((frames[i:] for i, frame in enumerate(frames) if is_same(frame, point.truth[0])), [])
+    """A signal sets a thread back to the start of a system call that is to be made again."""
+    first = point.truth[0]
+    for i, frame in enumerate(point.frames):
+        if is_same(frame, first) or (i and frame.address == first + SYSCALL_SIZE):
+            return point.frames[i:]
+    return []
 
 
 def agrees(point: Point, is_hidden: Callable[[Frame], bool]) -> bool:
@@ -82,8 +85,8 @@ def compare_compiled(points: list[Point], language: str) -> list[tuple[Point, bo
 def compare_generated(points: list[Point]) -> list[tuple[Point, bool]]:
     """Only the frames of the runtime's own code count, since others may have no frame pointer."""
     frames = {frame for point in points for frame in point.frames}
-    ours = {frame.address for frame in frames}
-    noted = {address for point in points for address in point.truth}
+    ours = {frame.address for point in points for frame in past_probe(point)[1:]}
+    noted = {address for point in points for address in point.truth[1:]}
     # V8 has a second copy of its builtins near the code that it generates.
     regions: dict[tuple[int, bool], list[int]] = {}
     for frame in frames:
@@ -103,13 +106,16 @@ def compare_generated(points: list[Point]) -> list[tuple[Point, bool]]:
     results = []
     for point in points:
         truth = list(filter(is_runtimes, point.truth[1:]))
-        found = [frame for frame in past_probe(point)[1:] if is_runtimes(frame.address)]
-        # The innermost function may not have set up its frame pointer yet. V8's baseline code has
-        # a builtin do that.
-        unready = next((i + 1 for i, frame in enumerate(found) if 'OutOfLinePro' in frame.name), 0)
+        inner = past_probe(point)
+        found = [frame for frame in inner[1:] if is_runtimes(frame.address)]
+        # A function that has not set up its frame pointer yet hides its caller. V8's baseline code
+        # has a builtin set it up, which then hides one more.
+        prologue = next((i for i, frame in enumerate(inner[:1] + found)
+                         if 'OutOfLinePrologue' in frame.name), None)
+        hidden = [(0, 0), (0, 1)] if prologue is None else [(0, 0), (prologue, prologue + 1), (0, 2)]
         has_root = point.frames and re.match('_start|_*clone3?$', point.frames[-1].name)
         if truth:
-            fit = fits(found, truth) or fits(found[:unready] + found[unready + 1:], truth)
+            fit = any(fits(found[:start] + found[end:], truth) for start, end in hidden)
             results.append((point, bool(has_root) and fit))
     return results
 
@@ -122,7 +128,7 @@ def main() -> None:
     print(len(results), len(results) - len(wrong))
     for point in wrong[::max(len(wrong) // SHOWN, 1)][:SHOWN]:
         print('noted:', ' '.join(f'{address:x}' for address in point.truth))
-        print('found:', ' '.join(f'{frame.address:x}:{frame.name[:30]}' for frame in point.frames))
+        print('found:', ' '.join(f'{frame.address:x}:{frame.name[:24]}' for frame in point.frames))
 
 
 main()

@@ -5,8 +5,9 @@
  * As a preloaded library it takes them itself, about once in $PROBE_EVERY times of $PROBE_AT:
  *   malloc  with the C library's backtrace(), which follows the unwind tables
  *   clock   where the program reads the time, along the frame pointers
- *   timer   each microsecond of a thread's time, along the frame pointers */
+ *   timer   each microsecond in which a thread runs, along the frame pointers */
 #define _GNU_SOURCE
+#include <errno.h>
 #include <execinfo.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -16,7 +17,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
-#include <sys/time.h>
 #include <sys/uio.h>
 #include <time.h>
 #include <ucontext.h>
@@ -28,8 +28,13 @@ enum place { NOWHERE, AT_MALLOC, AT_CLOCK, AT_TIMER };
 static enum place place;
 static uint64_t period;
 static atomic_size_t written;
-static __thread __attribute__((tls_model("initial-exec"))) uint64_t seed = 1;
-static __thread __attribute__((tls_model("initial-exec"))) bool is_inside;
+
+static __thread __attribute__((tls_model("initial-exec"))) struct {
+	uint64_t seed;
+	bool is_inside, has_timer;
+	int timer;
+	greg_t last_ip;
+} thread;
 
 static void note_backtrace(void *const *addresses, size_t count)
 {
@@ -59,13 +64,13 @@ intptr_t note_ocaml_backtrace(const uintptr_t *entries)
 
 static uint64_t next_random(void)
 {
-	seed = seed * 6364136223846793005U + 1442695040888963407U;
-	return seed >> 33;
+	thread.seed = thread.seed * 6364136223846793005U + 1442695040888963407U;
+	return thread.seed >> 33;
 }
 
 static bool is_point(enum place here)
 {
-	return place == here && !is_inside && next_random() % period == 0;
+	return place == here && !thread.is_inside && next_random() % period == 0;
 }
 
 static void follow_frame_pointers(void *ip, void **frame)
@@ -84,16 +89,43 @@ static void follow_frame_pointers(void *ip, void **frame)
 	note_backtrace(addresses, count);
 }
 
+static void wind_timer(uint64_t microseconds)
+{
+	struct itimerspec wait = { .it_value.tv_nsec = 1 + next_random() % (2000 * microseconds) };
+	syscall(SYS_timer_settime, thread.timer, 0, &wait, NULL);
+}
+
+static void on_timer(int number, siginfo_t *info, void *context)
+{
+	const greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
+	bool waits = registers[REG_RIP] == thread.last_ip;
+	int error = errno;
+
+	thread.last_ip = registers[REG_RIP];
+	if (!waits)
+		follow_frame_pointers((void *)registers[REG_RIP], (void **)registers[REG_RBP]);
+	wind_timer(waits ? 100 * period : period);
+	errno = error;
+}
+
 #ifndef WITHOUT_HOOKS
 void *__libc_malloc(size_t size);
 
 void *malloc(size_t size)
 {
+	if (place == AT_TIMER && !thread.has_timer) {
+		struct sigevent event = { .sigev_notify = SIGEV_THREAD_ID,
+					  .sigev_signo = SIGPROF,
+					  ._sigev_un._tid = gettid() };
+		thread.has_timer = true;
+		syscall(SYS_timer_create, CLOCK_MONOTONIC, &event, &thread.timer);
+		wind_timer(period);
+	}
 	if (is_point(AT_MALLOC)) {
 		void *addresses[DEEPEST];
-		is_inside = true;
+		thread.is_inside = true;
 		note_backtrace(addresses + 1, backtrace(addresses, DEEPEST) - 1);
-		is_inside = false;
+		thread.is_inside = false;
 	}
 	return __libc_malloc(size);
 }
@@ -106,20 +138,6 @@ int clock_gettime(clockid_t clock, struct timespec *time)
 	return syscall(SYS_clock_gettime, clock, time);
 }
 #endif
-
-static void wind_timer(void)
-{
-	uint64_t wait = 1 + next_random() % (2 * period);
-	setitimer(ITIMER_PROF, &(struct itimerval){ .it_value = { .tv_usec = wait } }, NULL);
-}
-
-static void on_timer(int number, siginfo_t *info, void *context)
-{
-	const greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
-
-	follow_frame_pointers((void *)registers[REG_RIP], (void **)registers[REG_RBP]);
-	wind_timer();
-}
 
 __attribute__((constructor)) static void start(void)
 {
@@ -136,6 +154,5 @@ __attribute__((constructor)) static void start(void)
 		struct sigaction action = { .sa_sigaction = on_timer,
 					    .sa_flags = SA_SIGINFO | SA_RESTART };
 		sigaction(SIGPROF, &action, NULL);
-		wind_timer();
 	}
 }
