@@ -10,6 +10,7 @@
 #include <errno.h>
 #include <execinfo.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -139,6 +140,11 @@ int clock_gettime(clockid_t clock, struct timespec *time)
 }
 #endif
 
+static void stop(void)
+{
+	place = NOWHERE;
+}
+
 __attribute__((constructor)) static void start(void)
 {
 	const char *at = getenv("PROBE_AT"), *every = getenv("PROBE_EVERY");
@@ -147,6 +153,9 @@ __attribute__((constructor)) static void start(void)
 	dup2(open("backtraces.txt", O_WRONLY | O_CREAT | O_TRUNC, 0600), DESCRIPTOR);
 	if (!at || !every)
 		return;
+	/* Children would write over the lines. */
+	unsetenv("LD_PRELOAD");
+	pthread_atfork(NULL, NULL, stop);
 	backtrace(&unused, 1); /* the first loads a library */
 	period = strtoul(every, NULL, 10);
 	place = !strcmp(at, "malloc") ? AT_MALLOC : !strcmp(at, "clock") ? AT_CLOCK : AT_TIMER;
