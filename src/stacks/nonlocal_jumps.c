@@ -32,6 +32,19 @@ static int agreement(const struct frame *frames, size_t depth, struct callers ca
 	return agreed;
 }
 
+/* The depth of the nearest frame that can be @function's, with @callers under it; or 0. */
+static size_t find_frame(const struct stitcher *stitcher, const frame_list *frames,
+			 const struct function *function, struct callers callers)
+{
+	size_t count = frames->count;
+
+	for (size_t depth = count; depth > count - min_u64(count, MOST_SEARCHED); depth--)
+		if (frame_function(stitcher, &frames->items[depth - 1]) == function &&
+		    agreement(frames->items, depth, callers) >= 0)
+			return depth;
+	return 0;
+}
+
 /* Nothing that is found later can be better. */
 static bool is_certain(const struct candidate *candidate, struct callers callers)
 {
@@ -60,22 +73,42 @@ static void consider(struct candidate *best, struct candidate candidate)
 		*best = candidate;
 }
 
-/* Whether the switch just made can lead to @suspended, as far as the recorder has told of it. */
-static bool may_be_switched_to(const struct stack *stack, const struct suspended_stack *suspended)
+/* Without stack pointers, an earlier switch may have been given the frames that this one needs,
+ * since they agreed as far as that returned. The stack that is left then has the other's. It can
+ * still supply the outer frames, if it has the function that the known returns end in. */
+enum { SUPPLIES_OUTER_FRAMES = -1, UNRELATED = -2 };
+
+static size_t depth_of_last_caller(const struct stitcher *stitcher, const frame_list *frames,
+				   struct callers callers)
 {
-	const struct stack_switch *made = &stack->last_switch;
-	return !suspended->goroutine || !made->source;
+	return callers.count
+		       ? find_frame(stitcher, frames, callers.items[callers.count - 1].function,
+				    (struct callers){ 0 })
+		       : 0;
 }
 
-static void consider_key(const struct suspended_key *key, struct callers callers,
-			 struct candidate *best)
+static void consider_key(const struct stitcher *stitcher, const struct suspended_key *key,
+			 struct callers callers, struct candidate *best)
 {
 	int agreed = agreement(key->stack->frames.items, key->depth, callers);
+	bool is_needed = !best->clue || best->agreement == UNRELATED;
+
+	if (agreed < 0 &&
+	    !(is_needed && depth_of_last_caller(stitcher, &key->stack->frames, callers)))
+		agreed = UNRELATED;
 	consider(best, (struct candidate){ .clue = key->kind == KEY_FUNCTION ? CLUE_FUNCTION
 									     : CLUE_RETURN_ADDRESS,
 					   .agreement = agreed,
 					   .depth = key->depth,
 					   .suspended = key->stack });
+}
+
+/* Whether the switch just made can lead to @suspended, as far as is known of both. */
+static bool may_be_switched_to(const struct stack *stack, const struct suspended_stack *suspended)
+{
+	return (!suspended->goroutine || !stack->last_switch.source) &&
+	       suspended->is_continuation ==
+		       (stack->frames.count && stack_top(stack)->role == OCAML_RESUME);
 }
 
 static bool agrees_wholly(const struct candidate *candidate, struct callers callers)
@@ -85,14 +118,15 @@ static bool agrees_wholly(const struct candidate *candidate, struct callers call
 }
 
 /* The oldest comes first, since most schedulers take turns. */
-static void consider_ring(const struct stack *stack, const struct suspended_key *oldest,
-			  struct callers callers, struct candidate *best)
+static void consider_ring(const struct stitcher *stitcher, const struct stack *stack,
+			  const struct suspended_key *oldest, struct callers callers,
+			  struct candidate *best)
 {
 	const struct suspended_key *key = oldest;
 
 	for (int i = 0; key && i < MOST_CANDIDATES; i++) {
 		if (may_be_switched_to(stack, key->stack))
-			consider_key(key, callers, best);
+			consider_key(stitcher, key, callers, best);
 		if ((key = key->newer) == oldest || agrees_wholly(best, callers))
 			break;
 	}
@@ -107,11 +141,11 @@ static void consider_suspended_at(const struct stitcher *stitcher, const struct 
 	for (size_t i = 0; i < count; i++)
 		key = suspended_callers_key(key, callers.items[i].ip);
 	if (count >= FEWEST_KEYED_CALLERS)
-		consider_ring(stack, suspended_find(stitcher, stack, KEY_CALLERS, key), callers,
-			      best);
+		consider_ring(stitcher, stack, suspended_find(stitcher, stack, KEY_CALLERS, key),
+			      callers, best);
 	if (!agrees_wholly(best, callers))
-		consider_ring(stack, suspended_find(stitcher, stack, KEY_ADDRESS, ip), callers,
-			      best);
+		consider_ring(stitcher, stack, suspended_find(stitcher, stack, KEY_ADDRESS, ip),
+			      callers, best);
 }
 
 /* Those that were left with the stack pointer that has just been loaded. There are several if they
@@ -138,7 +172,7 @@ static void consider_same_stack_pointer(const struct stitcher *stitcher, const s
 						     !addr_starts_function(to))
 				       : key == near && near->stack->is_continuation &&
 						    pointer == near->stack->stack_pointer)
-					consider_key(key, callers, best);
+					consider_key(stitcher, key, callers, best);
 		}
 	}
 }
@@ -224,10 +258,34 @@ static void push_callers(struct stitcher *stitcher, struct stack *stack, const s
 {
 	for (size_t i = count + 1; i--;) {
 		bool was_called = !i && addr_starts_function(to);
-		stack_push(stitcher, stack, i ? callers.items[i - 1].function : to->range.function,
-			   i < callers.count ? callers.items[i].ip : 0,
-			   (was_called ? 0 : CALL_NO_CALL) | (i ? CALL_INFERRED : 0));
+		const struct function *function =
+			i ? callers.items[i - 1].function : to->range.function;
+		struct frame *frame = stack_push(
+			stitcher, stack, function, i < callers.count ? callers.items[i].ip : 0,
+			(was_called ? 0 : CALL_NO_CALL) | (i ? CALL_INFERRED : 0));
+		if (frame && i)
+			frame->role = role_of_name(function->name);
 	}
+}
+
+void stack_correct(struct stitcher *stitcher, struct stack *stack, const struct code_addr *to,
+		   struct callers callers)
+{
+	if (agreement(stack->frames.items, stack->frames.count, callers) >= 0)
+		return;
+
+	/* Any other coroutine that is in that function is the next best source of outer frames. */
+	const struct suspended_stack *other = stitcher->all_suspended.all.newest;
+	bool lacks_caller = !depth_of_last_caller(stitcher, &stack->frames, callers);
+	for (int i = 0; lacks_caller && other && i < MOST_CANDIDATES; i++, other = other->older) {
+		if (other->pid == stack->thread->pid && !other->is_continuation &&
+		    depth_of_last_caller(stitcher, &other->frames, callers)) {
+			frames_copy(stitcher, &stack->before_gap, &other->frames);
+			break;
+		}
+	}
+	stack_recover(stitcher, stack, to, callers);
+	stack->before_gap.count = 0;
 }
 
 static void go_to(struct stitcher *stitcher, struct stack *stack, const struct candidate *chosen)
@@ -280,7 +338,7 @@ static struct candidate likely_destination(const struct stitcher *stitcher, stru
 	if (!addr_starts_function(to) && best.clue <= CLUE_FUNCTION) {
 		struct candidate running = best;
 		best = (struct candidate){ 0 };
-		consider_ring(stack,
+		consider_ring(stitcher, stack,
 			      suspended_find(stitcher, stack, KEY_FUNCTION,
 					     (uintptr_t)to->range.function),
 			      callers, &best);
@@ -297,12 +355,15 @@ static void jump_nonlocally(struct stitcher *stitcher, struct stack *stack,
 
 	if (switched)
 		best = known_destination(stitcher, stack, to, callers);
-	if (!best.clue || best.agreement < 0)
+	if (!best.clue)
 		best = likely_destination(stitcher, stack, to, callers, switched);
 
 	/* A stack that is not known is better than one that is known to be wrong. */
 	if (best.clue && (best.agreement >= 0 || !switched)) {
 		go_to(stitcher, stack, &best);
+	} else if (best.suspended) {
+		resume_suspended(stitcher, stack, best.suspended, best.depth);
+		stack_correct(stitcher, stack, to, callers);
 	} else if (switched) {
 		suspend_frames(stitcher, stack, 0);
 		push_callers(stitcher, stack, to, callers, callers.count);
@@ -330,19 +391,6 @@ void stack_jump_nonlocally(struct stitcher *stitcher, struct stack *stack,
 	stack->last_switch = (struct stack_switch){ 0 };
 }
 
-/* The depth of the nearest frame that can be @function's, with @callers under it; or 0. */
-static size_t find_frame(const struct stitcher *stitcher, const frame_list *frames,
-			 const struct function *function, struct callers callers)
-{
-	size_t count = frames->count;
-
-	for (size_t depth = count; depth > count - min_u64(count, MOST_SEARCHED); depth--)
-		if (frame_function(stitcher, &frames->items[depth - 1]) == function &&
-		    agreement(frames->items, depth, callers) >= 0)
-			return depth;
-	return 0;
-}
-
 /* Nothing after a gap ties the code to these frames. Of several such stacks, the one that lived
  * longest most likely holds the thread's root. */
 static void keep_before_gap(struct stitcher *stitcher, struct stack *stack)
@@ -359,10 +407,7 @@ static void keep_before_gap(struct stitcher *stitcher, struct stack *stack)
 static bool rejoin(struct stitcher *stitcher, struct stack *stack, const struct code_addr *to,
 		   struct callers callers)
 {
-	size_t depth = callers.count ? find_frame(stitcher, &stack->before_gap,
-						  callers.items[callers.count - 1].function,
-						  (struct callers){ 0 })
-				     : 0;
+	size_t depth = depth_of_last_caller(stitcher, &stack->before_gap, callers);
 	if (!depth)
 		return false;
 

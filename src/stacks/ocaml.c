@@ -42,6 +42,20 @@ static size_t count_fibers(const frame_list *frames)
 	return count;
 }
 
+/* That of the first frame of the fiber whose handler gets the effect, or 0 if none is known. */
+static size_t depth_of_fiber(const struct stack *stack)
+{
+	size_t found = 0, left = stack->fibers_passed + 1;
+
+	for (size_t depth = stack->frames.count; left && depth--;) {
+		if (stack->frames.items[depth].role == OCAML_RUNSTACK) {
+			found = depth;
+			left--;
+		}
+	}
+	return found;
+}
+
 /* The handler at @to takes the place of the fiber's first frame. */
 static bool perform(struct stitcher *stitcher, struct stack *stack, const struct code_addr *to)
 {
@@ -49,11 +63,7 @@ static bool perform(struct stitcher *stitcher, struct stack *stack, const struct
 	if (strcmp(to->range.function->name, "caml_apply3") != 0)
 		return false;
 
-	size_t depth = stack->frames.count - 1;
-	for (size_t passed = 0; depth; depth--)
-		if (stack->frames.items[depth].role == OCAML_RUNSTACK &&
-		    passed++ == stack->fibers_passed)
-			break;
+	size_t depth = depth_of_fiber(stack);
 	uint64_t return_ip = depth ? stack->frames.items[depth].return_ip : 0;
 	if (stack->fibers_passed)
 		stack->last_switch.before = stack->performed_at;
@@ -69,12 +79,13 @@ static bool perform(struct stitcher *stitcher, struct stack *stack, const struct
 /* The function at @to runs in the place of the call that performed the effect. */
 static bool resume(struct stitcher *stitcher, struct stack *stack, const struct code_addr *to)
 {
-	struct suspended_stack *continuation =
-		stack_choose_continuation(stitcher, stack, stack_doubt(stitcher, stack));
+	struct callers callers = stack_doubt(stitcher, stack);
+	struct suspended_stack *continuation = stack_choose_continuation(stitcher, stack, callers);
 
 	if (continuation)
 		resume_on_top(stitcher, stack, continuation);
 	stack_replace(stitcher, stack, to->range.function, CALL_BY_JUMP);
+	stack_correct(stitcher, stack, to, callers);
 	stack->fresh = 0;
 	return true;
 }

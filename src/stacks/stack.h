@@ -261,6 +261,9 @@ void stack_jump_nonlocally(struct stitcher *stitcher, struct stack *stack,
 struct suspended_stack *stack_choose_continuation(const struct stitcher *stitcher,
 						  const struct stack *stack,
 						  struct callers callers);
+/* For a stack that was resumed by a guess, which @callers may contradict. */
+void stack_correct(struct stitcher *stitcher, struct stack *stack, const struct code_addr *to,
+		   struct callers callers);
 /* After a gap, or for an empty stack. */
 void stack_recover(struct stitcher *stitcher, struct stack *stack, const struct code_addr *to,
 		   struct callers callers);
