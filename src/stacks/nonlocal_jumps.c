@@ -277,6 +277,8 @@ void stack_correct(struct stitcher *stitcher, struct stack *stack, const struct 
 	/* Any other coroutine that is in that function is the next best source of outer frames. */
 	const struct suspended_stack *other = stitcher->all_suspended.all.newest;
 	bool lacks_caller = !depth_of_last_caller(stitcher, &stack->frames, callers);
+	if (!lacks_caller && callers.count > MOST_COMPARED)
+		frames_copy(stitcher, &stack->before_gap, &stack->frames);
 	for (int i = 0; lacks_caller && other && i < MOST_CANDIDATES; i++, other = other->older) {
 		if (other->pid == stack->thread->pid && !other->is_continuation &&
 		    depth_of_last_caller(stitcher, &other->frames, callers)) {
