@@ -78,9 +78,13 @@ enum runtime_idiom {
 	IDIOM_LEAVES_TRY,
 	IDIOM_RAISES,		/* the next indirect branch goes to the last of those */
 	IDIOM_PUSHES_RETURN,	/* an interpreter's next indirect jump is a call */
-	IDIOM_DEOPTIMIZES,	/* HotSpot drops a compiled frame */
-	IDIOM_UNPACKS_FRAME,	/* and builds an interpreted one in its place */
 	IDIOM_REDIRECTS_RETURN, /* a retpoline's next return, in a later block, is a jump */
+	/* Those from here on add or drop frames. */
+	IDIOM_LEAVES_CALLER, /* V8 drops the frame under this one, and returns into other code */
+	IDIOM_RUNS_VIRTUAL_THREAD, /* HotSpot marks the frame that one runs on top of */
+	IDIOM_THAWS_FRAMES,	   /* and brings back more of its frames */
+	IDIOM_DEOPTIMIZES,	   /* HotSpot drops a compiled frame */
+	IDIOM_UNPACKS_FRAME,	   /* and builds an interpreted one in its place */
 };
 
 /* The height of a frame is the number of bytes that lie on top of its return address. Generated

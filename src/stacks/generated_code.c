@@ -14,6 +14,12 @@ static void unpack_frames(struct stitcher *stitcher, struct stack *stack,
 			   CALL_NO_CALL | FRAME_CALLED_BY_JUMP);
 }
 
+static void push_stub(struct stitcher *stitcher, struct stack *stack, const struct code_addr *stub)
+{
+	stack_push(stitcher, stack, stub->range.function, stub->ip,
+		   CALL_NO_CALL | FRAME_CALLED_BY_JUMP);
+}
+
 /* HotSpot's stub gets here by a call or by a jump. It ends by returning from a frame that it builds
  * like the interpreted ones. */
 static void drop_compiled_frame(struct stitcher *stitcher, struct stack *stack,
@@ -23,8 +29,7 @@ static void drop_compiled_frame(struct stitcher *stitcher, struct stack *stack,
 		stack_pop_to(stitcher, stack, stack->frames.count - 1, CALL_NO_RETURN);
 	stack_top(stack)->flags |= FRAME_DEOPTIMIZED;
 	stack->frames_unpacked = -1; /* so that its own is not counted */
-	stack_push(stitcher, stack, stub->range.function, stub->ip,
-		   CALL_NO_CALL | FRAME_CALLED_BY_JUMP);
+	push_stub(stitcher, stack, stub);
 }
 
 /* V8's builtin has been called from the optimised code. It returns to another builtin, and that
@@ -40,21 +45,36 @@ static void mark_optimized_frame(struct stack *stack)
 	top[-2].flags |= FRAME_DEOPTIMIZED;
 }
 
-void generated_take_step(struct stitcher *stitcher, struct stack *stack,
-			 const struct span_end *ending)
+void generated_take_idiom(struct stitcher *stitcher, struct stack *stack,
+			  const struct span_end *ending)
+{
+	struct frame *top = stack_top(stack);
+
+	if (ending->idiom == IDIOM_LEAVES_CALLER) {
+		top->role = V8_REPLACES_INTERPRETED;
+	} else if (ending->idiom == IDIOM_RUNS_VIRTUAL_THREAD) {
+		top->role = JVM_RUNS_VIRTUAL_THREAD;
+	} else if (ending->idiom == IDIOM_THAWS_FRAMES) {
+		top->flags &= ~FRAME_SWITCHED;
+		push_stub(stitcher, stack, &ending->to);
+	} else if (ending->idiom == IDIOM_DEOPTIMIZES) {
+		drop_compiled_frame(stitcher, stack, &ending->to);
+	} else {
+		stack->frames_unpacked++;
+	}
+}
+
+void generated_take_step(struct stack *stack)
 {
 	const struct frame *top = stack_top(stack);
-	enum function_role role = ending->idiom ? NO_ROLE : top->role;
 
-	if (ending->idiom == IDIOM_DEOPTIMIZES)
-		drop_compiled_frame(stitcher, stack, &ending->to);
-	else if (role == V8_DEOPTIMIZES)
+	if (top->role == V8_DEOPTIMIZES)
 		mark_optimized_frame(stack);
-	else if (ending->idiom == IDIOM_UNPACKS_FRAME || role == V8_UNPACKS_FRAME)
+	else if (top->role == V8_UNPACKS_FRAME)
 		stack->frames_unpacked++;
-	else if (role == V8_FINDS_HANDLER)
+	else if (top->role == V8_FINDS_HANDLER)
 		stack->frames_passed = 0;
-	else if (role == V8_PASSES_FRAME && stack->frames.count > 1)
+	else if (top->role == V8_PASSES_FRAME && stack->frames.count > 1)
 		stack->frames_passed += top[-1].role == V8_FINDS_HANDLER;
 }
 
@@ -62,6 +82,14 @@ void generated_take_step(struct stitcher *stitcher, struct stack *stack,
 static void return_to(struct stitcher *stitcher, struct stack *stack, size_t depth, uint32_t flags,
 		      const struct code_addr *to)
 {
+	const struct frame *frame = &stack->frames.items[depth];
+	/* Nothing shows which virtual thread goes on, so its callers are unknown. */
+	if (depth && frame[-1].role == JVM_RUNS_VIRTUAL_THREAD && frame->return_ip != to->ip) {
+		stack_pop_to(stitcher, stack, depth + 1, CALL_NO_RETURN | CALL_UNWOUND);
+		stack_replace(stitcher, stack, to->range.function, CALL_NO_CALL | CALL_INFERRED);
+		return;
+	}
+
 	stack_note_return(stitcher, stack, depth, to);
 	stack_pop_to(stitcher, stack, depth + 1, CALL_NO_RETURN | CALL_UNWOUND);
 	stack_pop_to(stitcher, stack, depth, flags);
@@ -97,6 +125,19 @@ static bool replace_on_stack(struct stitcher *stitcher, struct stack *stack,
 	return true;
 }
 
+/* A virtual thread yields by returning from the frame that it runs on top of. */
+static bool yield(struct stitcher *stitcher, struct stack *stack, const struct code_addr *to)
+{
+	for (size_t depth = stack->frames.count; depth-- && stack_may_search(stack, depth);) {
+		if (stack->frames.items[depth].role == JVM_RUNS_VIRTUAL_THREAD) {
+			stack_pop_to(stitcher, stack, depth + 1, CALL_NO_RETURN | CALL_SUSPENDED);
+			return_to(stitcher, stack, depth, 0, to);
+			return true;
+		}
+	}
+	return false;
+}
+
 bool generated_take_return(struct stitcher *stitcher, struct stack *stack,
 			   const struct span_end *ending)
 {
@@ -106,8 +147,9 @@ bool generated_take_return(struct stitcher *stitcher, struct stack *stack,
 	/* V8 builds the new frames on the same stack, though it loads the pointer from elsewhere.
 	 */
 	bool deoptimizes = depth && (top[-1].flags & FRAME_DEOPTIMIZED);
-	if ((frame_may_switch(top) && !deoptimizes) ||
-	    (top->flags & (FRAME_SIGNAL | FRAME_KERNEL | FRAME_THUNK)) ||
+	if (frame_may_switch(top) && !deoptimizes)
+		return ending->from_generated && yield(stitcher, stack, to);
+	if ((top->flags & (FRAME_SIGNAL | FRAME_KERNEL | FRAME_THUNK)) ||
 	    (top->return_ip == to->ip && !(top->flags & FRAME_CALLED_BY_JUMP)))
 		return false;
 

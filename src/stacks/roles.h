@@ -12,6 +12,7 @@ enum function_role {
 	OCAML_PERFORM,
 	OCAML_REPERFORM,
 	OCAML_RESUME,
+	JVM_RUNS_VIRTUAL_THREAD, /* it has no name, and is known by an idiom */
 	V8_FINDS_HANDLER,
 	V8_PASSES_FRAME,
 	V8_DEOPTIMIZES,

@@ -143,7 +143,7 @@ static void on_runtime(struct stitcher *stitcher, struct stack *stack,
 	if (!stack->frames.count)
 		return;
 	if (ending->idiom) {
-		generated_take_step(stitcher, stack, ending);
+		generated_take_idiom(stitcher, stack, ending);
 		return;
 	}
 
@@ -153,7 +153,7 @@ static void on_runtime(struct stitcher *stitcher, struct stack *stack,
 	else if (role <= OCAML_RESUME)
 		ocaml_take_step(stitcher, stack);
 	else
-		generated_take_step(stitcher, stack, ending);
+		generated_take_step(stack);
 }
 
 bool addr_starts_program(const struct code_addr *addr)

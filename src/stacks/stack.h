@@ -210,8 +210,9 @@ bool kernel_take_jump(struct stitcher *stitcher, struct stack *stack,
 
 /* generated_code.c */
 
-void generated_take_step(struct stitcher *stitcher, struct stack *stack,
-			 const struct span_end *ending);
+void generated_take_step(struct stack *stack);
+void generated_take_idiom(struct stitcher *stitcher, struct stack *stack,
+			  const struct span_end *ending);
 bool generated_take_return(struct stitcher *stitcher, struct stack *stack,
 			   const struct span_end *ending);
 bool generated_take_jump(struct stitcher *stitcher, struct stack *stack,

@@ -264,7 +264,7 @@ static void add_frame_ops(struct op_cache *cache, const struct block *block,
 	block_frame_effects(block, last->range.is_generated, &effects);
 	for (size_t i = 0; i < effects.count; i++, loads = 0) {
 		uint8_t idiom = effects.idioms[i].idiom;
-		bool moves_frames = idiom == IDIOM_DEOPTIMIZES || idiom == IDIOM_UNPACKS_FRAME;
+		bool moves_frames = idiom >= IDIOM_LEAVES_CALLER;
 		op.kind = moves_frames ? STACK_OP_RUNTIME : STACK_OP_FRAME;
 		op.change = (struct frame_change){ .height = effects.idioms[i].height,
 						   .loads = loads,

@@ -375,7 +375,8 @@ static ALWAYS_INLINE bool stays_in_range(struct summary_state *state, const stru
 {
 	const struct function_range *from = &op->from->range;
 	return to->range.start == from->start && to->range.function == from->function &&
-	       !(running_frame(state)->flags & (FRAME_SWITCHED | FRAME_THUNK));
+	       !(running_frame(state)->flags &
+		 (FRAME_SWITCHED | FRAME_THUNK | FRAME_PUSHED_RETURN));
 }
 
 static ALWAYS_INLINE void apply_op(struct summary_state *state, const struct stack_op *op,

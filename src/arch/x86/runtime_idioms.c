@@ -21,11 +21,14 @@ static bool matches(const uint8_t *code, size_t size, const char *pattern)
 #define ADD_TO_RBX "\x48\x81\xc3????"
 #define ADD_BYTE_TO_RBX "\x48\x83\xc3?"
 
+#define RETURN_TO_RAX "\x48\x89\x04\x24\xc3"
+
 bool x86_may_have_runtime_idiom(const uint8_t *code, size_t size)
 {
 	for (size_t at = 0; at + 3 <= size; at++) {
 		/* The first three bytes of each pattern above, the first lowest. */
 		switch (code[at] | code[at + 1] << 8 | code[at + 2] << 16) {
+		case 0xc32404: /* the last three of RETURN_TO_RAX */
 		case 0x76ff41:
 		case 0x668b49:
 		case 0x468f41:
@@ -38,6 +41,14 @@ bool x86_may_have_runtime_idiom(const uint8_t *code, size_t size)
 		}
 	}
 	return false;
+}
+
+/* A `leave`, and a few instructions that work out where to return to. */
+static bool leaves_for_other_code(const uint8_t *code, size_t size)
+{
+	enum { LONGEST = 32 };
+	return matches(code, size, "\xc9\x48\x8b") &&
+	       memmem(code, min_u64(size, LONGEST), RETURN_TO_RAX, strlen(RETURN_TO_RAX));
 }
 
 static enum runtime_idiom idiom_in_any_code(const uint8_t *code, size_t size)
@@ -54,7 +65,7 @@ static enum runtime_idiom idiom_in_any_code(const uint8_t *code, size_t size)
 	if (matches(code, size, ADD_TO_RBX "\x53\x4d\x8b\xbd") ||
 	    matches(code, size, ADD_BYTE_TO_RBX "\x53\x4d\x8b\xbd"))
 		return IDIOM_PUSHES_RETURN;
-	return NO_IDIOM;
+	return leaves_for_other_code(code, size) ? IDIOM_LEAVES_CALLER : NO_IDIOM;
 }
 
 /* HotSpot's interpreter has pushed a return address, and keeps the stack pointer above that in its
@@ -80,6 +91,12 @@ enum runtime_idiom x86_runtime_idiom(const uint8_t *code, size_t size, bool is_g
 		return IDIOM_DEOPTIMIZES;
 	if (is_generated && matches(code, size, "\x48\xff\x31\x55")) /* push (%rcx); push %rbp */
 		return IDIOM_UNPACKS_FRAME;
+	/* It links a record on the stack into a field of the thread, which r15 points to. */
+	if (is_generated && matches(code, size, "\x49\x8b\x87????\x48\x89\x44\x24?\x49\x89\xa7"))
+		return IDIOM_RUNS_VIRTUAL_THREAD;
+	/* It goes back to that record, and pushes a result that it keeps. */
+	if (is_generated && matches(code, size, "\x49\x8b\xa7????\x50"))
+		return IDIOM_THAWS_FRAMES;
 	return idiom_in_any_code(code, size);
 }
 
