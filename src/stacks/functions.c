@@ -292,7 +292,9 @@ static struct function_range range_of_symbol(struct function_set *set, struct im
 		.is_thunk = names_a_thunk(name) || piece.kind == PIECE_OUTLINED ||
 			    piece.kind == PIECE_OLD_ENTRY,
 		.is_outlined = piece.kind == PIECE_OUTLINED,
-		.role = role_of_name(image_symbol_linkage_name(image, symbol)),
+		.role = strstr(name, "@plt")
+				? NO_ROLE
+				: role_of_name(image_symbol_linkage_name(image, symbol)),
 		.saves_context = strstr(name, "setjmp") || strstr(name, "getcontext"),
 	};
 	remember(set, &set->of_symbols, symbol, 0, range);
