@@ -121,3 +121,14 @@ need_guest_kernel() {
 	HINDTRACE_TEST_KERNEL=$(find "$folder/boot" -name 'vmlinuz-*' -print -quit)
 	export HINDTRACE_TEST_KERNEL
 }
+
+# The tests of stacks need OCaml's effects, which are newer than Debian 12's OCaml.
+need_ocaml_5() {
+	local prefix=$PWD/build/ocaml
+	if [[ ! -d $prefix && -z ${HINDTRACE_OCAML:-} ]] && command -v micromamba >/dev/null; then
+		from_conda_forge "$prefix" --no-deps ocaml=5.3.0
+	fi
+	if [[ -d $prefix && -z ${HINDTRACE_OCAML:-} ]]; then
+		export HINDTRACE_OCAML=$prefix
+	fi
+}

@@ -37,7 +37,7 @@ endforeach()
 # A bare `./dev test` leaves these out.
 set_tests_properties(damage.allocation damage.containment emulate.kernel emulate.kernel_ends
   record.trigger release.promises
-  stacks.orc stacks.pauses stacks.programs translate.behaviour translate.catching translate.runtimes
+  stacks.orc stacks.backtraces stacks.pauses stacks.programs translate.behaviour translate.catching translate.runtimes
   translate.stress PROPERTIES LABELS slow)
 
 # The kernel's limit on locked buffers is for all of a user's recordings together.

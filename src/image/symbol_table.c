@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 
 #include "base/heap.h"
+#include "base/prefix.h"
 #include "base/sort.h"
 #include "image/demangle.h"
 
@@ -94,9 +95,18 @@ static bool differ_only_in_variant(const char *a, const char *b)
 	       strchr("012", a[at]) && strchr("012", b[at]) && strcmp(a + at + 1, b + at + 1) == 0;
 }
 
+/* OCaml marks the bounds of each module's code, and so its first function. */
+static bool marks_ocaml_module(const char *name)
+{
+	const char *suffix = has_prefix(name, "caml") ? strstr(name, "code_") : NULL;
+	return suffix && (!strcmp(suffix, "code_begin") || !strcmp(suffix, "code_end"));
+}
+
 static bool is_better_alias(struct symbol_table *table, const struct symbol_entry *challenger,
 			    const struct symbol_entry *holder, struct text *scratch)
 {
+	if (marks_ocaml_module(challenger->name) != marks_ocaml_module(holder->name))
+		return marks_ocaml_module(holder->name);
 	if (standing(challenger) != standing(holder))
 		return standing(challenger) > standing(holder);
 	if (differ_only_in_variant(challenger->name, holder->name))

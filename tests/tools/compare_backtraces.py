@@ -37,7 +37,8 @@ def read_points() -> Iterator[Point]:
     with open('backtraces.txt', encoding='ascii') as file:
         noted = file.read()
     for sample in map(json.loads, sys.stdin):
-        call = {name: int(value, 16) for name, value in re.findall(r'(\w+): (\w+)', sample['trace'])}
+        fields = re.findall(r'(\w+): (\w+)', sample['trace'])
+        call = {name: int(value, 16) for name, value in fields}
         if call['fd'] == DESCRIPTOR:
             line = noted[call['pos']:call['pos'] + call['count']]
             yield Point([int(word, 16) for word in line.split()],
@@ -76,7 +77,8 @@ def compare_compiled(points: list[Point], language: str) -> list[tuple[Point, bo
         if language == 'ocaml':  # C code
             return not re.match('caml[A-Z]', frame.name)
         if language == 'go':  # wrappers, which the compiler makes up
-            return frame.address not in noted and not re.match(r'runtime\.(?!call\d|reflectcall)', frame.name)
+            is_runtime = re.match(r'runtime\.(?!call\d|reflectcall)', frame.name)
+            return frame.address not in noted and not is_runtime
         return False
 
     return [(point, agrees(point, is_hidden)) for point in points]
@@ -112,7 +114,7 @@ def compare_generated(points: list[Point]) -> list[tuple[Point, bool]]:
         # has a builtin set it up, which then hides one more.
         prologue = next((i for i, frame in enumerate(inner[:1] + found)
                          if 'OutOfLinePrologue' in frame.name), None)
-        hidden = [(0, 0), (0, 1)] if prologue is None else [(0, 0), (prologue, prologue + 1), (0, 2)]
+        hidden = [(0, 0)] + ([(0, 1)] if prologue is None else [(prologue, prologue + 1), (0, 2)])
         has_root = point.frames and re.match('_start|_*clone3?$', point.frames[-1].name)
         if truth:
             fit = any(fits(found[:start] + found[end:], truth) for start, end in hidden)
