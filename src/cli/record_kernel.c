@@ -84,8 +84,8 @@ static void warn_of_gaps(const struct record_settings *settings,
 		print_warning("the kernel reported a problem; %s/" CONSOLE_FILE
 			      " has all that it printed",
 			      settings->output);
-	if (outcome->ran_32_bit_code)
-		print_warning("a 32-bit program ran, whose own code does not decode correctly");
+	if (outcome->ran_16_bit_code)
+		print_warning("16-bit code ran, which does not decode correctly");
 	if (outcome->losses)
 		print_warning(
 			"places at which the flow was lost, which show as overflows: %" PRIu64,

@@ -72,7 +72,8 @@ static int check_elf(struct launch *launch, const char *start, struct hind_error
 	const char *path = launch->path;
 	Elf64_Ehdr header;
 	memcpy(&header, start, sizeof(header));
-	if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != EM_X86_64) {
+	bool is_x86_64 = header.e_ident[EI_CLASS] == ELFCLASS64 && header.e_machine == EM_X86_64;
+	if (!is_x86_64 && !(launch->may_be_i386 && header.e_machine == EM_386)) {
 		launch->obstacle = header.e_machine == EM_386 || header.e_machine == EM_X86_64
 					   ? "it is a 32-bit program"
 					   : "it is built for another processor";

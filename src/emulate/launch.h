@@ -16,6 +16,7 @@ struct launch {
 	word_list arguments, environment;
 	char name[TASK_NAME_SIZE]; /* as the kernel would name the process */
 	const char *obstacle;	   /* why QEMU cannot run it as the kernel would, or NULL */
+	bool may_be_i386;
 	struct arena strings;
 };
 

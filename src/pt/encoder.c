@@ -203,6 +203,7 @@ void pt_encode_handler(struct pt_encoder *encoder, uint64_t ip, uint64_t handler
 {
 	catch_up(encoder);
 	put_ip(encoder, OPCODE_FUP, ip);
+	pt_encode_mode(encoder, false);
 	put_ip(encoder, OPCODE_TIP, handler);
 }
 
@@ -213,6 +214,15 @@ void pt_encode_overflow(struct pt_encoder *encoder, uint64_t ip)
 	forget_history(encoder);
 	put_ip(encoder, OPCODE_FUP, ip);
 	encoder->enabled = true;
+}
+
+void pt_encode_mode(struct pt_encoder *encoder, bool code_32)
+{
+	if (encoder->config.code_32 == code_32)
+		return;
+	pt_encode_flush(encoder);
+	encoder->config.code_32 = code_32;
+	put_mode(encoder);
 }
 
 void pt_encode_indirect(struct pt_encoder *encoder, uint64_t target)

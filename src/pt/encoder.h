@@ -73,10 +73,13 @@ void pt_encode_disable(struct pt_encoder *encoder);
 void pt_encode_leave(struct pt_encoder *encoder, uint64_t target);
 /* An interrupt or a fault ends tracing before the instruction at @ip has run. */
 void pt_encode_interrupt(struct pt_encoder *encoder, uint64_t ip);
-/* The same, but its @handler is traced too. */
+/* The same, but its @handler is traced too, and is 64-bit code. */
 void pt_encode_handler(struct pt_encoder *encoder, uint64_t ip, uint64_t handler);
 /* Packets were lost, and tracing resumes at @ip. */
 void pt_encode_overflow(struct pt_encoder *encoder, uint64_t ip);
+
+/* The far branch that comes next leads to code of this width. */
+void pt_encode_mode(struct pt_encoder *encoder, bool code_32);
 
 /* An indirect jump or call, or a far branch that stays in traced code. */
 void pt_encode_indirect(struct pt_encoder *encoder, uint64_t target);

@@ -177,6 +177,10 @@ void stack_come_back(struct stitcher *stitcher, struct stack *stack, const struc
 	}
 	if (top && (to->ip == stopped_at || to->ip == resumes_at))
 		return;
+	/* A 32-bit vdso's system call returns past an `int $0x80`, which is there for restarts. */
+	if (top && by_system_call && to->ip == resumes_at + SYSCALL_SIZE && to->ip <= UINT32_MAX &&
+	    !addr_starts_function(to))
+		return;
 
 	if (addr_starts_program(to)) {
 		stack_start_afresh(stitcher, stack, to);

@@ -136,6 +136,46 @@ static void code_that_the_kernel_makes_loads_or_patches_decodes(void **state)
 			  " 3000 ftrace_trampoline+0x0\n 1 msr_exit+0x0\n 1 msr_init+0x0\n");
 }
 
+static void build_narrow(int bits)
+{
+	need_plain_build();
+	need_guest_kernel();
+	run_ok("cc -m%d -O1 -nostdlib -static -fno-pie -mno-red-zone -fno-stack-protector "
+	       "-o narrow '%s'",
+	       bits, SOURCE_DIR "/tests/programs/kernel_narrow.c");
+}
+
+/* Each stack that ends in a function whose name matches, with its instructions. */
+static const char *stacks_of(const char *pattern)
+{
+	return run_ok("hindtrace export --format folded -o - | grep ';%s [0-9]*$'", pattern);
+}
+
+/* The vdso enters the kernel by `syscall` on the first, and by `sysenter` on the second. */
+static void a_32_bit_program_decodes(void **state)
+{
+	static const char *const processors[] = { "qemu64", "Nehalem" };
+	build_narrow(32);
+	for (size_t i = 0; i < COUNT_OF(processors); i++) {
+		struct outcome outcome = run_expecting(
+			7, RECORD_GUEST " --processor %s ./narrow </dev/null", processors[i]);
+		assert_null(strstr(outcome.err, "warning"));
+		assert_guest_decodes();
+		expect_script_as_perf("--itrace=b --ns -F tid,time,ip,addr");
+		assert_int_equal(entries_of("__ia32_sys_getpriority"), 100);
+		assert_string_equal(stacks_of("count"), "_start;start;count 400\n");
+	}
+}
+
+/* With SMAP, QEMU 7.2 faults in a far call. */
+static void a_far_call_to_32_bit_code_decodes(void **state)
+{
+	build_narrow(64);
+	run_expecting(7, RECORD_GUEST " --processor qemu64 ./narrow </dev/null");
+	assert_contains(run_ok("hindtrace info"), "no gaps");
+	assert_string_equal(stacks_of("count"), "_start;start;far_count;count 400\n");
+}
+
 /* The recorder for hardware, in the guest, keeps the code that the plugin saw. */
 static void kcore_keeps_bpf_programs_on_a_real_kernel(void **state)
 {
@@ -174,6 +214,8 @@ int main(void)
 		cmocka_unit_test(stacks_go_from_main_into_the_kernel),
 		cmocka_unit_test(a_sleep_takes_its_time_and_no_instructions),
 		cmocka_unit_test(code_that_the_kernel_makes_loads_or_patches_decodes),
+		cmocka_unit_test(a_32_bit_program_decodes),
+		cmocka_unit_test(a_far_call_to_32_bit_code_decodes),
 		cmocka_unit_test(kcore_keeps_bpf_programs_on_a_real_kernel),
 		cmocka_unit_test(the_manual_leads_to_the_slow_write),
 	};

@@ -7,7 +7,7 @@
 #include "emulate/machine/mailbox.h"
 
 enum {
-	MACHINE_CHANNEL_VERSION = 1,
+	MACHINE_CHANNEL_VERSION = 2,
 	LONGEST_REPORT = 1 << 16,
 	/* Of the kernel's ring of records, which is emptied after each block. */
 	RECORD_RING_PAGES = 64,
@@ -38,7 +38,7 @@ enum cpu_report_type {
 	CPU_MOVED,     /* the next runs at this address, and not where it was defined */
 	CPU_STOP,      /* there is no next */
 
-	CPU_BLOCK,	     /* defines the next number: a struct guest_block, and its code */
+	CPU_BLOCK,	     /* defines the next number: its code_mode, a guest_block, its code */
 	CPU_FORGET_BLOCKS,   /* numbers start from 0 again */
 	CPU_PAGE,	     /* the page of kernel code at this address */
 	CPU_RECORD,	     /* one that the kernel has just put into its ring */

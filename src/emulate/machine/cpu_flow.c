@@ -27,7 +27,8 @@ size_t cpu_flow_follow(struct cpu_flow *flow, const struct block_list *blocks,
 		       const uint32_t *words, size_t count)
 {
 	struct guest_flow *steps = &flow->steps;
-	if (flow->step.is_reported || !steps->running || steps->pending.trigger)
+	if (flow->step.is_reported || !steps->running || steps->pending.trigger ||
+	    steps->encoder->config.code_32)
 		return 0;
 	const struct guest_block *defined = blocks->defined.items, *block = &steps->pending;
 	struct pt_encoder *encoder = steps->encoder;
@@ -98,15 +99,18 @@ static void follow_clock(struct pt_encoder *encoder, uint64_t clock)
 	}
 }
 
-static void step_to(struct cpu_flow *flow, uint64_t start)
+static void step_to(struct cpu_flow *flow, uint64_t start, bool is_32_bit)
 {
 	const struct cpu_step *step = &flow->step;
 	struct pt_encoder *encoder = flow->steps.encoder;
 	uint64_t ip = step->enters_handler ? step->return_address : start;
+	if (!step->enters_handler)
+		pt_encode_mode(encoder, is_32_bit);
 	bool is_explained = ip != UNKNOWN_RETURN && finish_block(flow, &ip);
 	follow_clock(encoder, step->clock);
 	if (!is_explained) {
 		flow->losses++;
+		pt_encode_mode(encoder, is_32_bit);
 		pt_encode_overflow(encoder, start);
 	} else if (step->enters_handler) {
 		pt_encode_handler(encoder, ip, start);
@@ -125,11 +129,11 @@ struct guest_block cpu_flow_place(const struct cpu_flow *flow, const struct gues
 	return block;
 }
 
-void cpu_flow_enter(struct cpu_flow *flow, const struct guest_block *next)
+void cpu_flow_enter(struct cpu_flow *flow, const struct guest_block *next, bool is_32_bit)
 {
 	struct guest_flow *steps = &flow->steps;
 	if (steps->running)
-		step_to(flow, next->start);
+		step_to(flow, next->start, is_32_bit);
 	else
 		pt_encode_enable(steps->encoder, next->start);
 	steps->running = true;

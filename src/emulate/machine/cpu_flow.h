@@ -25,8 +25,8 @@ size_t cpu_flow_follow(struct cpu_flow *flow, const struct block_list *blocks,
 		       const uint32_t *words, size_t count);
 /* The next block, as it was @defined, at the address where it runs this time. */
 struct guest_block cpu_flow_place(const struct cpu_flow *flow, const struct guest_block *defined);
-/* Any step at all. */
-void cpu_flow_enter(struct cpu_flow *flow, const struct guest_block *next);
+/* Any step at all. A block that @is_32_bit must be marked as unusual. */
+void cpu_flow_enter(struct cpu_flow *flow, const struct guest_block *next, bool is_32_bit);
 
 /* A PSB, at which decoders take up the sideband up to the present time. */
 void cpu_flow_synchronise(struct cpu_flow *flow);

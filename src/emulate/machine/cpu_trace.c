@@ -1,5 +1,6 @@
 #include "emulate/machine/cpu_trace.h"
 
+#include "arch/instruction.h"
 #include "record/software/sideband.h"
 #include "record/software/window.h"
 
@@ -9,7 +10,7 @@ enum { WORDS_PER_STEP = 256, INT3 = 0xcc };
  * process that runs it, since QEMU shares translations. */
 struct block_code {
 	size_t offset; /* in `code_bytes` */
-	bool is_checked, is_generated;
+	bool is_checked, is_generated, is_32_bit;
 	uint64_t saved_at, saved_for; /* an address, and a user_code_serial() */
 };
 
@@ -140,7 +141,7 @@ static int check_block(struct cpu_trace *trace, uint32_t number, struct guest_bl
 					     : user_code_trigger(&trace->user, block);
 	code->is_checked = true;
 	block->trigger = defined->trigger;
-	defined->is_unusual = defined->trigger || code->is_generated;
+	defined->is_unusual = defined->trigger || code->is_generated || code->is_32_bit;
 	return changed;
 }
 
@@ -174,7 +175,7 @@ static int enter_block(struct cpu_trace *trace, uint32_t number, struct hind_err
 
 	if (changed)
 		date_change(trace);
-	cpu_flow_enter(&trace->flow, &next);
+	cpu_flow_enter(&trace->flow, &next, trace->codes.items[number].is_32_bit);
 	if (changed) /* the step may have had no packet */
 		cpu_flow_synchronise(&trace->flow);
 	if (has_triggered)
@@ -184,7 +185,8 @@ static int enter_block(struct cpu_trace *trace, uint32_t number, struct hind_err
 	return 0;
 }
 
-static int define_block(struct cpu_trace *trace, struct span report, struct hind_error *err)
+static int define_block(struct cpu_trace *trace, enum code_mode mode, struct span report,
+			struct hind_error *err)
 {
 	const struct guest_block *defined = (const void *)span_bytes(&report, sizeof(*defined));
 	if (!defined || !defined->size || defined->size != report.left)
@@ -192,7 +194,9 @@ static int define_block(struct cpu_trace *trace, struct span report, struct hind
 	struct guest_block block = *defined;
 	block.trigger = TRIGGERS_NEVER;
 	block.is_unusual = true;
-	struct block_code code = { .offset = trace->code_bytes.size };
+	struct block_code code = { .offset = trace->code_bytes.size,
+				   .is_32_bit = mode == CODE_MODE_32 };
+	trace->has_16_bit_code |= mode == CODE_MODE_16;
 	text_bytes(&trace->code_bytes, report.at, report.left);
 	return !trace->code_bytes.failed && vec_push(&trace->codes, code) &&
 			       vec_push(&trace->blocks.defined, block)
@@ -257,7 +261,7 @@ static int take_report(struct cpu_trace *trace, enum cpu_report_type type, uint6
 		cpu_trace_end(trace);
 		return 0;
 	case CPU_BLOCK:
-		return define_block(trace, bytes, err);
+		return define_block(trace, value, bytes, err);
 	case CPU_FORGET_BLOCKS:
 		trace->blocks.defined.count = trace->codes.count = trace->code_bytes.size = 0;
 		return 0;

@@ -14,7 +14,7 @@ struct cpu_trace {
 	struct trace_file *file;
 	struct kernel_changes kernel;
 	struct user_code user;
-	bool reached_trigger;
+	bool reached_trigger, has_16_bit_code;
 	/* Where a kernel that shuts down ends its events. Threads cannot be told apart after that.
 	 */
 	uint64_t last_address;

@@ -43,7 +43,8 @@ static int find_files(struct machine_session *session, struct hind_error *err)
 	const struct machine_options *machine = session->machine;
 	const struct machine_choice *choice = &machine->choice;
 	TRY(require_program(session->options->command[0], err, &session->program_path));
-	AUTO(launch_free) struct launch trial = { .path = session->program_path.text };
+	AUTO(launch_free)
+	struct launch trial = { .path = session->program_path.text, .may_be_i386 = true };
 	TRY(launch_resolve(&trial, err));
 	if (!getcwd(session->working_folder.text, sizeof(session->working_folder.text)))
 		return fail_errno(err, "cannot find the working folder");
@@ -211,7 +212,7 @@ static void describe_outcome(struct machine_session *session)
 	outcome->end = end_of_guest(session);
 	outcome->kernel_complained =
 		console_has(&session->vm, session->boot_messages, "Call Trace:");
-	outcome->ran_32_bit_code = trace->user.has_32_bit_process;
+	outcome->ran_16_bit_code = trace->has_16_bit_code;
 	outcome->losses = trace->flow.losses;
 	if (outcome->end == MACHINE_QEMU_FAILED)
 		vm_read_log(&session->vm, &outcome->last_lines);

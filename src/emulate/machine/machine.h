@@ -40,7 +40,7 @@ enum machine_end {
 struct machine_outcome {
 	enum machine_end end;
 	bool kernel_complained; /* it printed a stack while the program ran */
-	bool ran_32_bit_code;
+	bool ran_16_bit_code;
 	uint64_t losses; /* places at which the flow could not be followed */
 	/* Lines that explain what went wrong: the console's last, or QEMU's own. */
 	struct text last_lines;

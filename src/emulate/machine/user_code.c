@@ -104,10 +104,10 @@ static int see_memory(struct user_code *code, const struct perf_mmap *map, struc
 	struct vm_process *process = change_process(code, map->pid);
 	if (!process)
 		return fail_memory(err);
-	if (!strcmp(map->path, "[vdso]")) {
+	/* A 32-bit program has another vdso than the one that is saved. */
+	if (!strcmp(map->path, "[vdso]") && map->start > UINT32_MAX) {
 		process->vdso_start = map->start;
 		process->vdso_size = map->length;
-		code->has_32_bit_process |= map->start <= UINT32_MAX;
 	}
 	return code_unmap(&code->store, &process->space, map->pid, map->start, map->length, 0, err);
 }

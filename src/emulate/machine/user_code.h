@@ -13,7 +13,6 @@ struct user_code {
 	/* Changes whenever a process's mappings do. Generated code that was saved under another may
 	 * be missing from the running process. */
 	uint64_t serials;
-	bool has_32_bit_process;
 	const char *open_path; /* the file that was read last */
 	int open_fd;
 };

@@ -1,6 +1,9 @@
 #include "emulate/machine_plugin/processor.h"
 
 #include <dlfcn.h>
+#include <stdio.h>
+
+#include "base/prefix.h"
 
 #define OPTIONAL __attribute__((weak))
 
@@ -47,17 +50,22 @@ OPTIONAL unsigned g_array_get_element_size(struct glib_array *array);
 /* These are no part of the interface. */
 OPTIONAL int64_t icount_get(void);
 OPTIONAL void *qemu_get_cpu(int index);
+OPTIONAL void cpu_dump_state(void *cpu, FILE *file, int flags);
 OPTIONAL int cpu_memory_rw_debug(void *cpu, uint64_t address, void *bytes, size_t size,
 				 bool writes);
 
 static void *scoreboard;
+static char state_text[4096];
+static FILE *state_file;
 
 const char *processor_connect(void)
 {
 	if (qemu_plugin_scoreboard_new)
 		scoreboard = qemu_plugin_scoreboard_new(sizeof(uint64_t));
+	state_file = fmemopen(state_text, sizeof(state_text), "w");
 	return !icount_get			     ? "icount_get"
 	       : !qemu_get_cpu			     ? "qemu_get_cpu"
+	       : !cpu_dump_state		     ? "cpu_dump_state"
 	       : !cpu_memory_rw_debug		     ? "cpu_memory_rw_debug"
 	       : !dlsym(RTLD_DEFAULT, "current_cpu") ? "current_cpu"
 						     : NULL;
@@ -76,6 +84,20 @@ bool processor_write(uint64_t address, const void *bytes, size_t size)
 uint64_t processor_physical_address(uint32_t access, uint64_t address)
 {
 	return qemu_plugin_hwaddr_phys_addr(qemu_plugin_get_hwaddr(access, address));
+}
+
+/* Only the monitor's text shows the width of a code segment in every release. */
+enum code_mode processor_code_mode(uint64_t address)
+{
+	if (address > UINT32_MAX || !state_file)
+		return CODE_MODE_64;
+	rewind(state_file);
+	cpu_dump_state(qemu_get_cpu(0), state_file, 0);
+	fflush(state_file);
+	const char *kind = strstr(state_text, " CS");
+	return kind && has_prefix(kind, " CS32")   ? CODE_MODE_32
+	       : kind && has_prefix(kind, " CS16") ? CODE_MODE_16
+						   : CODE_MODE_64;
 }
 
 uint64_t processor_clock_now(void)

@@ -4,6 +4,7 @@
 #ifndef EMULATE_MACHINE_PLUGIN_PROCESSOR_H
 #define EMULATE_MACHINE_PLUGIN_PROCESSOR_H
 
+#include "arch/instruction.h"
 #include "emulate/plugin/qemu.h"
 
 typedef void qemu_memory_callback(unsigned cpu, uint32_t access, uint64_t address, void *data);
@@ -18,6 +19,9 @@ bool processor_read(uint64_t address, void *bytes, size_t size);
 bool processor_write(uint64_t address, const void *bytes, size_t size);
 /* In a memory callback. */
 uint64_t processor_physical_address(uint32_t access, uint64_t address);
+
+/* Of the code at @address. Only while QEMU translates it. */
+enum code_mode processor_code_mode(uint64_t address);
 
 /* The TSC. Only while QEMU translates. */
 uint64_t processor_clock_now(void);

@@ -226,12 +226,13 @@ void tracing_on_translation(struct qemu_block *translation)
 	uint64_t size = qemu_plugin_insn_vaddr(last) + qemu_plugin_insn_size(last) - start;
 	if (size > sizeof(report.code) || !processor_read(start, report.code, size))
 		return;
-	report.block = describe_block(translation, report.code);
+	enum code_mode mode = processor_code_mode(start);
+	report.block = describe_block(translation, report.code, mode);
 	if (is_kernel_address(start))
 		send_pages(&report.block, qemu_plugin_insn_haddr(first));
 	if (!vec_push(&starts, start))
 		reports_fail("ran out of memory");
-	reports_add(CPU_BLOCK, 0, &report, sizeof(report.block) + report.block.size);
+	reports_add(CPU_BLOCK, mode, &report, sizeof(report.block) + report.block.size);
 	watch_block(translation, start,
 		    watch_instructions(translation, &report.block, report.code));
 	modules_on_translation(translation, &report.block, report.code);

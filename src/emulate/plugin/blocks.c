@@ -46,7 +46,7 @@ static enum block_kind kind_of(const struct insn *last, const uint8_t *code)
 /* Describes the first @count instructions. False if the last is not whole: QEMU lists the start of
  * one that is invalid, and 7.2 also of one that crosses a page and so is left to the next block. */
 static bool describe_first(const struct qemu_block *translation, size_t count, const uint8_t *code,
-			   struct guest_block *block)
+			   enum code_mode mode, struct guest_block *block)
 {
 	const struct qemu_instruction *last = qemu_plugin_tb_get_insn(translation, count - 1);
 	uint64_t address = qemu_plugin_insn_vaddr(last);
@@ -59,21 +59,24 @@ static bool describe_first(const struct qemu_block *translation, size_t count, c
 
 	struct insn decoded;
 	code += address - block->start;
-	if (!x86_decode(code, size, CODE_MODE_64, &decoded))
+	if (!x86_decode(code, size, mode, &decoded))
 		return false;
 	block->kind = kind_of(&decoded, code);
 	if (insn_is_direct(decoded.class))
 		block->target += decoded.displacement;
+	if (mode != CODE_MODE_64)
+		block->target = (uint32_t)block->target;
 	return true;
 }
 
-struct guest_block describe_block(const struct qemu_block *translation, const uint8_t *code)
+struct guest_block describe_block(const struct qemu_block *translation, const uint8_t *code,
+				  enum code_mode mode)
 {
 	size_t count = qemu_plugin_tb_n_insns(translation);
 	struct guest_block block = {
 		.start = qemu_plugin_insn_vaddr(qemu_plugin_tb_get_insn(translation, 0)),
 	};
-	if (!describe_first(translation, count, code, &block) && count > 1)
-		describe_first(translation, count - 1, code, &block);
+	if (!describe_first(translation, count, code, mode, &block) && count > 1)
+		describe_first(translation, count - 1, code, mode, &block);
 	return block;
 }

@@ -69,7 +69,7 @@ static void on_translation(struct qemu_block *translation)
 		start(translation, address, qemu_plugin_insn_haddr(first));
 	if (!report_is_wanted())
 		return;
-	struct guest_block block = describe_block(translation, guest_bytes(address));
+	struct guest_block block = describe_block(translation, guest_bytes(address), CODE_MODE_64);
 	define_block(translation, &block);
 }
 
