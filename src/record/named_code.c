@@ -4,12 +4,14 @@
 
 enum { KSYMBOL_OF_BPF = 1, KSYMBOL_OUT_OF_LINE = 2, LONGEST_NAME = 512 };
 
+bool is_about_bpf_code(const struct perf_record *record)
+{
+	return record->type == RECORD_KSYMBOL && perf_record_ksymbol(record).type == KSYMBOL_OF_BPF;
+}
+
 bool announces_bpf_code(const struct perf_record *record)
 {
-	if (record->type != RECORD_KSYMBOL)
-		return false;
-	struct perf_ksymbol symbol = perf_record_ksymbol(record);
-	return symbol.type == KSYMBOL_OF_BPF && !(symbol.flags & KSYMBOL_GOES);
+	return is_about_bpf_code(record) && !(perf_record_ksymbol(record).flags & KSYMBOL_GOES);
 }
 
 bool names_bpf_trampoline(const char *name)

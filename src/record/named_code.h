@@ -8,7 +8,9 @@
 
 enum { KSYMBOL_GOES = 1 };
 
-/* Whether @record is a KSYMBOL that says where a BPF program now is, which comes with no bytes. */
+/* Whether @record is a KSYMBOL for a BPF program that comes or goes. */
+bool is_about_bpf_code(const struct perf_record *record);
+/* Whether it says where one now is, which comes with no bytes. */
 bool announces_bpf_code(const struct perf_record *record);
 bool names_bpf_trampoline(const char *name);
 /* For records that are to take its place. Its event has the layout of its trailer. */
