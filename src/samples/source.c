@@ -232,9 +232,13 @@ static int complete_chains(const struct recording *recording, const struct sourc
 	}
 
 	struct sample_events *events = &(*source)->events;
-	for (size_t i = 0; i < events->recorded_count; i++)
+	events->only_derived_chains = true;
+	for (size_t i = 0; i < events->recorded_count; i++) {
+		events->only_derived_chains &=
+			!(events->list[i].attr.sample_type & SAMPLE_CALLCHAIN);
 		if (chains_cover(chains, &events->list[i]))
 			events->list[i].attr.sample_type |= SAMPLE_CALLCHAIN;
+	}
 	*outer = (struct chain_source){ .source = { .events = *events,
 						    .next = next_with_chain,
 						    .tally = tally_inner,

@@ -44,6 +44,7 @@ enum { MOST_SYNTHESIZED_EVENTS = 16 };
 struct sample_events {
 	struct perf_event *list; /* by index; they never move */
 	size_t count, recorded_count;
+	bool only_derived_chains; /* no recorded event has any but those that the trace gives */
 	struct synthesized_names *names;
 };
 

@@ -11,6 +11,12 @@ static bool is_dummy(const struct perf_attr *attr)
 	return attr->type == EVENT_SOFTWARE && attr->config == SOFTWARE_DUMMY;
 }
 
+static uint64_t types_in_perf(const struct sample_events *events, size_t at)
+{
+	bool lacks_chain = events->only_derived_chains && at < events->recorded_count;
+	return events->list[at].attr.sample_type & ~(uint64_t)(lacks_chain ? SAMPLE_CALLCHAIN : 0);
+}
+
 /* When there are call chains, perf gives them `ip` and `sym` in a class that starts with a
  * synthesized event, unless -F took those away by name. */
 static void show_synthesized_chains(struct script_style *style, const struct sample_events *events)
@@ -19,11 +25,11 @@ static void show_synthesized_chains(struct script_style *style, const struct sam
 	uint64_t all_types = 0, types_so_far = 0;
 
 	for (size_t at = 0; at < events->count; at++)
-		all_types |= events->list[at].attr.sample_type;
+		all_types |= types_in_perf(events, at);
 	for (size_t at = 0; at < events->count && (all_types & SAMPLE_CALLCHAIN); at++) {
 		unsigned kind = script_class_of(&events->list[at].attr);
 		struct field_choice *choice = &style->fields.classes[kind];
-		types_so_far |= events->list[at].attr.sample_type;
+		types_so_far |= types_in_perf(events, at);
 		if (!seen[kind] && at >= events->recorded_count && choice->shown &&
 		    (types_so_far & (SAMPLE_CALLCHAIN | SAMPLE_BRANCH_STACK)))
 			choice->shown |= (FIELD_IP | FIELD_SYM) & ~choice->removed;

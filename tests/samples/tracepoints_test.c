@@ -50,6 +50,15 @@ static void script_gives_exact_stacks(void **state)
 	assert_expected_callers(callers_by("hindtrace script --itrace=e"));
 }
 
+static void the_stacks_add_no_field_to_the_branches(void **state)
+{
+	record_writers("-e syscalls:sys_enter_write");
+	const char *line = "%s script --itrace=b -F event,ip,addr | grep branches: | sort -u";
+	const char *ours = run_ok(line, "hindtrace");
+	assert_contains(ours, " => ");
+	assert_same_lines(ours, run_ok(line, "perf"));
+}
+
 static void report_and_exports_count_callers(void **state)
 {
 	record_writers("-e syscalls:sys_enter_write");
@@ -191,6 +200,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(script_gives_exact_stacks),
+		cmocka_unit_test(the_stacks_add_no_field_to_the_branches),
 		cmocka_unit_test(report_and_exports_count_callers),
 		cmocka_unit_test(perf_reads_the_injected_stacks),
 		cmocka_unit_test(perf_decodes_the_same_fields),
