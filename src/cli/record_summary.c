@@ -13,9 +13,12 @@ void put_count(struct text *text, uint64_t count, const char *one, const char *m
 void warn_of_missed_trigger(const struct record_settings *settings, bool found)
 {
 	if (settings->request.trigger)
-		print_warning(
-			"%s was %s, so the snapshot was taken at exit", settings->request.trigger,
-			found ? "never reached" : "not found in the program or its libraries");
+		print_warning("%s was %s, so the snapshot was taken at exit",
+			      settings->request.trigger,
+			      found ? "never reached"
+			      : settings->machine.kernel
+				      ? "not found in the kernel, the program or its libraries"
+				      : "not found in the program or its libraries");
 }
 
 int conclude_recording(const struct record_settings *settings, int wait_status,

@@ -32,6 +32,16 @@ static void a_panic_keeps_the_trace_and_the_console(void **state)
 	assert_int_equal(entries_of("panic"), 1);
 }
 
+static void a_panic_is_known_without_the_console(void **state)
+{
+	need_boot();
+	struct outcome outcome =
+		run_expecting(1, RECORD_GUEST " --append loglevel=0 --trigger no_such "
+					      "sh -c 'echo c >/proc/sysrq-trigger' </dev/null");
+	assert_contains(outcome.err, "the kernel panicked");
+	assert_contains(outcome.err, "no_such was not found in the kernel, the program");
+}
+
 /* With no device that could wake it, the kernel sleeps for ever. */
 static void a_hang_is_ended_by_a_signal(void **state)
 {
@@ -45,6 +55,17 @@ static void a_hang_is_ended_by_a_signal(void **state)
 	assert_contains(outcome.err, "last words\n");
 	assert_contains(outcome.err,
 			"the kernel hung, and was stopped; the trace goes up to that point");
+	assert_guest_decodes();
+	assert_int_equal(entries_of("mark_late"), 1);
+}
+
+static void a_hang_ends_by_itself_and_a_longer_sleep_does_not(void **state)
+{
+	need_boot();
+	struct outcome outcome =
+		run_expecting(1, RECORD_GUEST " -S sh -c 'sleep 33; ./scenes marks; "
+					      "echo freeze >/sys/power/state' </dev/null");
+	assert_contains(outcome.err, "the kernel hung, and was stopped");
 	assert_guest_decodes();
 	assert_int_equal(entries_of("mark_late"), 1);
 }
@@ -121,6 +142,14 @@ static void a_kernel_without_its_modules_is_told_what_it_lacks(void **state)
 	assert_string_equal(run_ok("find . -name 'none*'"), "");
 }
 
+static void a_program_that_the_guest_s_own_folders_hide_is_explained(void **state)
+{
+	need_boot();
+	struct outcome outcome =
+		run_expecting(1, RECORD_GUEST " /proc/$$/root/bin/true </dev/null");
+	assert_contains(outcome.err, "keep both outside /dev, /proc and /sys");
+}
+
 static void what_qemu_refuses_is_shown(void **state)
 {
 	need_guest_kernel();
@@ -133,12 +162,15 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_panic_keeps_the_trace_and_the_console),
+		cmocka_unit_test(a_panic_is_known_without_the_console),
 		cmocka_unit_test(a_hang_is_ended_by_a_signal),
+		cmocka_unit_test(a_hang_ends_by_itself_and_a_longer_sleep_does_not),
 		cmocka_unit_test(signals_take_a_snapshot_and_end_the_program),
 		cmocka_unit_test(a_kernel_function_is_a_trigger),
 		cmocka_unit_test(a_new_module_s_function_is_a_trigger_in_a_guest_that_shuts_down),
 		cmocka_unit_test(a_program_s_function_is_a_trigger_on_a_kernel_from_a_build_tree),
 		cmocka_unit_test(a_kernel_without_its_modules_is_told_what_it_lacks),
+		cmocka_unit_test(a_program_that_the_guest_s_own_folders_hide_is_explained),
 		cmocka_unit_test(what_qemu_refuses_is_shown),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

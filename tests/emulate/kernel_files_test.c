@@ -26,8 +26,11 @@ static void given_bzimage(const char *path)
 	static const struct {
 		char start[0x202], magic[12];
 		uint16_t version_at;
-		char rest[0x1f0], version[0x400];
-	} image = { .magic = "HdrS", .version_at = 0x200, .version = "9.1-test (made up)" };
+		char between[0x26], is_64_bit, rest[0x1c9], version[0x400];
+	} image = { .magic = "HdrS",
+		    .version_at = 0x200,
+		    .is_64_bit = 1,
+		    .version = "9.1-test (made up)" };
 	run_ok("mkdir -p \"$(dirname '%s')\"", path);
 	write_file(scratch(path), &image, sizeof(image));
 }
@@ -85,6 +88,8 @@ static void modules_are_found_beside_boot_and_loaded_in_order(void **state)
 		    order);
 	assert_says(1, "--kernel root/boot/vmlinuz-9.1-test --modules nowhere",
 		    "--modules: cannot read nowhere");
+	assert_says(1, "--kernel root/boot/vmlinuz-9.1-test --modules qemu",
+		    "qemu: Not a directory");
 
 	given_module("root/other/9p.ko", "9.1-test2", "");
 	assert_says(2, "--kernel root/boot/vmlinuz-9.1-test --modules root/other",
@@ -137,6 +142,22 @@ static void the_user_s_choices_reach_qemu(void **state)
 	assert_string_equal(run_ok("find . -name 'perf.data*'"), "");
 }
 
+static void set_byte(const char *path, size_t offset, uint8_t value)
+{
+	run_ok("printf '\\%o' | dd of='%s' bs=1 seek=%zu conv=notrunc", value, path, offset);
+}
+
+static void what_would_not_boot_is_refused(void **state)
+{
+	given_qemu();
+	given_bzimage("root/vmlinuz");
+	assert_says(2, "--kernel root/vmlinuz --append a=$(printf %02000d 1)", "these have 2002;");
+	set_byte("root/vmlinuz", 0x24e, 1); /* in the size of the compressed kernel */
+	assert_says(1, "--kernel root/vmlinuz", "root/vmlinuz is cut short");
+	set_byte("root/vmlinuz", 0x236, 0);
+	assert_says(1, "--kernel root/vmlinuz", "build it with CONFIG_X86_64");
+}
+
 static void what_cannot_work_is_refused(void **state)
 {
 	given_qemu();
@@ -164,6 +185,7 @@ int main(void)
 		cmocka_unit_test(a_tree_boots_its_vmlinux_or_else_its_bzimage),
 		cmocka_unit_test(a_missing_option_is_named),
 		cmocka_unit_test(the_user_s_choices_reach_qemu),
+		cmocka_unit_test(what_would_not_boot_is_refused),
 		cmocka_unit_test(what_cannot_work_is_refused),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -33,6 +33,11 @@ void cpu_trace_close(struct cpu_trace *trace)
 	text_free(&trace->code_bytes);
 }
 
+bool cpu_trace_is_in_user_mode(const struct cpu_trace *trace)
+{
+	return trace->flow.steps.running && !is_kernel_address(trace->flow.steps.pending.start);
+}
+
 static void cut_to_snapshot(struct cpu_trace *trace)
 {
 	struct thread_trace *packets = &trace->packets;
@@ -180,6 +185,7 @@ static int enter_block(struct cpu_trace *trace, uint32_t number, struct hind_err
 		cpu_flow_synchronise(&trace->flow);
 	if (has_triggered)
 		cpu_trace_snapshot(trace);
+	trace->has_panicked |= next.start && next.start == trace->panic_address;
 	if (next.start == trace->last_address)
 		cpu_trace_end(trace);
 	return 0;

@@ -18,6 +18,8 @@ struct cpu_trace {
 	/* Where a kernel that shuts down ends its events. Threads cannot be told apart after that.
 	 */
 	uint64_t last_address;
+	uint64_t panic_address;
+	bool has_panicked;
 
 	bool has_begun, has_ended;
 	struct thread_trace packets;
@@ -36,6 +38,7 @@ void cpu_trace_close(struct cpu_trace *trace);
 /* Takes all that is in the ring. */
 int cpu_trace_read(struct cpu_trace *trace, struct machine_channel *channel,
 		   struct hind_error *err);
+bool cpu_trace_is_in_user_mode(const struct cpu_trace *trace);
 /* Does nothing unless the file is in snapshot mode. */
 void cpu_trace_snapshot(struct cpu_trace *trace);
 /* Writes the rest, with the last snapshot if no trigger took it. */

@@ -171,6 +171,11 @@ int guest_program_exec(struct guest_program *program, const char *path, char *co
 	int64_t result =
 		vm_call(vm, SYS_execve, vm_put_string(vm, path), put_words(vm, &words.arguments),
 			put_words(vm, &words.environment));
+	if (result == -ENOENT)
+		return fail(err, HIND_ERR_SYSTEM,
+			    "cannot run %s in the guest: it or its loader is missing there; keep "
+			    "both outside /dev, /proc and /sys",
+			    path);
 	if (result < 0 && !vm->end)
 		return vm_fail(result, path_of("run %s", path).text, err);
 	for (int stream = 0; stream < STREAM_COUNT; stream++)

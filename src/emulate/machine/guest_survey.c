@@ -141,6 +141,7 @@ int guest_survey(struct vm *vm, struct cpu_trace *trace, const char *init, struc
 	start_order[1] = trace->kernel.code.text_end;
 	start_order[2] = address_of(&symbols, "do_init_module");
 	trace->last_address = address_of(&symbols, "perf_reboot");
+	trace->panic_address = address_of(&symbols, "panic");
 	TRY(find_triggers(trace, &copies, err));
 	write_kernel_id(vm, file);
 	TRY(save_vdso(vm, file, folder.text, err));

@@ -18,7 +18,10 @@ enum {
 	SETUP_SECTORS_AT = 0x1f1,
 	SETUP_MAGIC_AT = 0x202,
 	SETUP_VERSION_AT = 0x20e,
+	SETUP_FLAGS_AT = 0x236,
 	SETUP_PAYLOAD_AT = 0x248,
+	SETUP_PAYLOAD_SIZE_AT = 0x24c,
+	FLAG_64_BIT_KERNEL = 1,
 };
 /* The type of the note that gives a kernel's PVH entry point. */
 enum { PVH_NOTE = 18 };
@@ -79,9 +82,18 @@ static bool read_banner(struct kernel_files *files, const struct binary *kernel)
 	return false;
 }
 
-/* Gives the offset of the compressed kernel, or 0 if it is no bzImage. */
-static uint64_t read_setup(struct kernel_files *files, int fd)
+static int refuse_processor(const struct kernel_files *files, struct hind_error *err)
 {
+	return fail(err, HIND_ERR_UNSUPPORTED,
+		    "--kernel: %s is not for x86-64; build it with CONFIG_X86_64",
+		    files->image.text);
+}
+
+/* *@packed_at is the offset of the compressed kernel, or 0 if it is no bzImage. */
+static int read_setup(struct kernel_files *files, int fd, struct hind_error *err,
+		      uint64_t *packed_at)
+{
+	*packed_at = 0;
 	char setup[SETUP_SIZE];
 	ssize_t size = pread(fd, setup, sizeof(setup), 0);
 	if (size < 2 * SECTOR || memcmp(setup + SETUP_MAGIC_AT, "HdrS", 4) != 0)
@@ -89,8 +101,16 @@ static uint64_t read_setup(struct kernel_files *files, int fd)
 	ssize_t at = load_u16(setup + SETUP_VERSION_AT) + SECTOR;
 	if (at < size)
 		take_release(files, setup + at, size - at);
-	return ((uint8_t)setup[SETUP_SECTORS_AT] + 1) * SECTOR +
-	       (uint64_t)load_u32(setup + SETUP_PAYLOAD_AT);
+	*packed_at = ((uint8_t)setup[SETUP_SECTORS_AT] + 1) * SECTOR +
+		     (uint64_t)load_u32(setup + SETUP_PAYLOAD_AT);
+	if (!(load_u16(setup + SETUP_FLAGS_AT) & FLAG_64_BIT_KERNEL))
+		return refuse_processor(files, err);
+	uint64_t end = *packed_at + load_u32(setup + SETUP_PAYLOAD_SIZE_AT);
+	return (uint64_t)lseek(fd, 0, SEEK_END) < end
+		       ? fail(err, HIND_ERR_FORMAT,
+			      "--kernel: %s is cut short; copy or build it again",
+			      files->image.text)
+		       : 0;
 }
 
 static bool has_pvh_entry(const struct binary *kernel)
@@ -138,8 +158,7 @@ static int read_vmlinux(struct kernel_files *files, struct hind_error *err)
 			    "build tree",
 			    path);
 	if (kernel.machine != EM_X86_64)
-		return fail(err, HIND_ERR_UNSUPPORTED,
-			    "--kernel: %s is not for x86-64; build it with CONFIG_X86_64", path);
+		return refuse_processor(files, err);
 	return !has_pvh_entry(&kernel);
 }
 
@@ -156,7 +175,8 @@ static int read_image(struct kernel_files *files, const char *tree, bool unpacks
 {
 	AUTO_CLOSE int fd = -1;
 	TRY(open_image(files, err, &fd));
-	uint64_t packed_at = read_setup(files, fd);
+	uint64_t packed_at;
+	TRY(read_setup(files, fd, err, &packed_at));
 	if (packed_at)
 		return unpacks_itself ? 0 : unpack(files, packed_at, err);
 	int needs_bzimage = read_vmlinux(files, err);
@@ -207,7 +227,7 @@ static int find_modules(struct kernel_files *files, const char *tree, const char
 	struct path folder = folder_of(files->image.text);
 	struct path above = folder_of(folder.text);
 	const char *root = given ? given : above.text, *release = files->release;
-	if (given && access(given, R_OK | X_OK))
+	if (given && access(path_of("%s/.", given).text, R_OK))
 		return fail_errno(err, "--modules: cannot read %s", given);
 	/* Some distributions keep the image among the modules. */
 	const struct path places[] = {

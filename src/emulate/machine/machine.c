@@ -42,6 +42,7 @@ static int find_files(struct machine_session *session, struct hind_error *err)
 {
 	const struct machine_options *machine = session->machine;
 	const struct machine_choice *choice = &machine->choice;
+	TRY(check_boot_options(choice->append, err));
 	TRY(require_program(session->options->command[0], err, &session->program_path));
 	AUTO(launch_free)
 	struct launch trial = { .path = session->program_path.text, .may_be_i386 = true };
@@ -121,7 +122,9 @@ static int run_program(struct machine_session *session, struct hind_error *err)
 	TRY(destination_publish(&session->file.destination, err));
 	session->is_published = true;
 	TRY(save_kcore(session, err));
+	vm->has_watchdog = !has_boot_option(session->machine->choice.append, "nowatchdog");
 	guest_program_serve(&session->program);
+	vm->has_watchdog = false;
 	vm_order(vm, ORDER_STOP_TRACE, 0, (uint64_t[6]){ 0 });
 	guest_program_finish(&session->program);
 	return 0;
@@ -189,7 +192,9 @@ static int explain_early_end(struct machine_session *session, struct hind_error 
 static enum machine_end end_of_guest(struct machine_session *session)
 {
 	struct vm *vm = &session->vm;
-	if (console_has(vm, session->boot_messages, "Kernel panic"))
+	/* The console may be silenced, and the trace ends before the guest does. */
+	if (session->trace.has_panicked ||
+	    (vm->end && console_has(vm, session->boot_messages, "Kernel panic")))
 		return MACHINE_PANICKED;
 	if (session->program.has_ended)
 		return MACHINE_PROGRAM_ENDED;

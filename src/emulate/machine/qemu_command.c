@@ -9,6 +9,15 @@
  * bytes are slow. Four levels of page tables are what most machines have. */
 #define USUAL_PROCESSOR "max,-erms,-fsrm,-la57"
 
+#define OWN_BOOT_OPTIONS                                                               \
+	"console=ttyS0 loglevel=5 rdinit=/" INIT_NAME " oops=panic panic=-1 reboot=t " \
+	"tsc=reliable tsc_early_khz=1000000 no_timer_check cryptomgr.notests"
+/* The kernel would spin for 200 million instructions to calibrate that timer. */
+#define NO_APIC_TIMER " noapictimer"
+
+/* With a longer one, the kernel hangs before it has a console. */
+enum { COMMAND_LINE_SIZE = 2048 };
+
 static const char *const fixed_words[] = {
 	"-nodefaults",
 	"-no-user-config",
@@ -65,15 +74,23 @@ static bool share_folder(struct launch *launch, const char *tag, const char *fol
 			  path_of("virtio-9p-pci,fsdev=%s,mount_tag=%s", tag, tag).text);
 }
 
+int check_boot_options(const char *append, struct hind_error *err)
+{
+	size_t room = COMMAND_LINE_SIZE - sizeof(OWN_BOOT_OPTIONS NO_APIC_TIMER " ");
+	return append && strlen(append) > room
+		       ? fail(err, HIND_ERR_ARGUMENT,
+			      "--append: the kernel has room for %zu bytes of options, and these "
+			      "have %zu; shorten them",
+			      room, strlen(append))
+		       : 0;
+}
+
 static bool add_kernel(struct launch *launch, const struct qemu_request *request)
 {
 	AUTO_TEXT struct text options = { 0 };
-	text_string(&options, "console=ttyS0 loglevel=5 rdinit=/" INIT_NAME " oops=panic panic=-1 "
-			      "reboot=t tsc=reliable tsc_early_khz=1000000 no_timer_check "
-			      "cryptomgr.notests");
-	/* The kernel would spin for 200 million instructions to calibrate that timer. */
+	text_string(&options, OWN_BOOT_OPTIONS);
 	if (!has_boot_option(request->append, "lapic"))
-		text_string(&options, " noapictimer");
+		text_string(&options, NO_APIC_TIMER);
 	if (request->append)
 		text_printf(&options, " %s", request->append);
 	return add_string(launch, "-kernel",

@@ -25,6 +25,7 @@ struct qemu_links {
 
 /* Whether the boot options in @append, which may be NULL, have this word. */
 bool has_boot_option(const char *append, const char *word);
+int check_boot_options(const char *append, struct hind_error *err);
 
 /* Fills in the arguments of the empty @launch, with a NULL at their end. */
 int qemu_command(const struct qemu_request *request, const struct qemu_links *links,

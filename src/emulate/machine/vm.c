@@ -21,6 +21,10 @@ enum {
 /* In place of GRACE_NS, since the guest is much slower than the host. */
 #define GUEST_GRACE_NS (5 * (uint64_t)NS_PER_SECOND)
 
+/* After the first, the guest is woken to see whether it is alive. */
+#define USUAL_SILENCE_NS (5 * (uint64_t)NS_PER_SECOND)
+#define LONGEST_SILENCE_NS (30 * (uint64_t)NS_PER_SECOND)
+
 static int take_signals(struct vm *vm, struct hind_error *err)
 {
 	sigset_t signals = steering_signals(), blocked = signals;
@@ -181,6 +185,19 @@ static void pass_deadline(struct vm *vm, bool awaits_output)
 	wake_guest(vm);
 }
 
+/* The time for which the recorder was itself stopped does not count. */
+static void watch_for_hang(struct vm *vm, uint64_t waited_ns)
+{
+	uint64_t before = vm->silence_ns;
+	vm->silence_ns = cpu_trace_is_in_user_mode(vm->trace)
+				 ? 0
+				 : before + min_u64(waited_ns, NS_PER_SECOND);
+	if (before < USUAL_SILENCE_NS && vm->silence_ns >= USUAL_SILENCE_NS)
+		wake_guest(vm);
+	if (vm->silence_ns > LONGEST_SILENCE_NS)
+		end_for(vm, VM_HUNG);
+}
+
 /* Waits for anything to happen. Gives whether @output, which may be -1, can be written to. */
 static bool serve(struct vm *vm, int output)
 {
@@ -219,8 +236,13 @@ bool vm_await_output(struct vm *vm, int fd)
 
 static bool await_request(struct vm *vm)
 {
-	while (!vm->end && vm->channel->requests == vm->channel->orders)
+	vm->silence_ns = 0;
+	while (!vm->end && vm->channel->requests == vm->channel->orders) {
+		uint64_t start = monotonic_ns();
 		serve(vm, -1);
+		if (vm->has_watchdog)
+			watch_for_hang(vm, monotonic_ns() - start);
+	}
 	return !vm->end;
 }
 

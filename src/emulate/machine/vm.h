@@ -16,7 +16,7 @@ enum vm_end {
 	VM_EXITED,	/* QEMU did, as it does when the kernel panics or restarts */
 	VM_HALTED,	/* the console says that the kernel has stopped for good */
 	VM_INTERRUPTED, /* by a signal, before the program or while its output was not taken */
-	VM_HUNG,	/* not even SIGKILL ended the program */
+	VM_HUNG,	/* the kernel does not answer, or not even SIGKILL ended the program */
 	VM_FAILED,	/* the recorder did: see `error` */
 };
 
@@ -31,7 +31,7 @@ struct vm {
 
 	/* The caller sets these when it has them. */
 	struct cpu_trace *trace;
-	bool has_program;
+	bool has_program, has_watchdog;
 	int awaited_input; /* a descriptor or -1 */
 
 	/* Input, or a signal for the program, wakes the guest with a byte on its console. Whoever
@@ -39,6 +39,7 @@ struct vm {
 	int signal;
 	bool signal_is_from_terminal, has_killed;
 	uint64_t deadline;
+	uint64_t silence_ns; /* since the guest was last seen in user mode */
 
 	enum vm_end end;
 	int status;
