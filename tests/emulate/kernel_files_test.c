@@ -152,6 +152,10 @@ static void what_would_not_boot_is_refused(void **state)
 	given_qemu();
 	given_bzimage("root/vmlinuz");
 	assert_says(2, "--kernel root/vmlinuz --append a=$(printf %02000d 1)", "these have 2002;");
+	assert_contains(run_expecting(1, "cd /sys && " RECORD " --kernel '%s' true",
+				      scratch("root/vmlinuz"))
+				.err,
+			"/sys, would hide the guest's own");
 	set_byte("root/vmlinuz", 0x24e, 1); /* in the size of the compressed kernel */
 	assert_says(1, "--kernel root/vmlinuz", "root/vmlinuz is cut short");
 	set_byte("root/vmlinuz", 0x236, 0);

@@ -108,6 +108,18 @@ static int mount_own(struct vm *vm, struct hind_error *err)
 	return 0;
 }
 
+int check_working_folder(const char *folder, struct hind_error *err)
+{
+	struct path inside = path_of("%s/", folder);
+	if (has_prefix(inside.text, "/proc/") || has_prefix(inside.text, "/sys/") ||
+	    !strcmp(folder, "/dev"))
+		return fail(
+			err, HIND_ERR_UNSUPPORTED,
+			"the working folder, %s, would hide the guest's own; record from another",
+			folder);
+	return 0;
+}
+
 /* It may lie in one of the guest's own file systems. */
 static int mount_working_folder(struct vm *vm, const char *folder, struct hind_error *err)
 {

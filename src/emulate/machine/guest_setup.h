@@ -11,4 +11,7 @@
 int guest_set_up(struct vm *vm, const struct initramfs *initramfs, const char *working_folder,
 		 struct hind_error *err);
 
+/* Refuses one that would hide the guest's own /proc, /sys or /dev. */
+int check_working_folder(const char *folder, struct hind_error *err);
+
 #endif

@@ -49,6 +49,7 @@ static int find_files(struct machine_session *session, struct hind_error *err)
 	TRY(launch_resolve(&trial, err));
 	if (!getcwd(session->working_folder.text, sizeof(session->working_folder.text)))
 		return fail_errno(err, "cannot find the working folder");
+	TRY(check_working_folder(session->working_folder.text, err));
 	TRY(kernel_files_find(choice->kernel, choice->modules,
 			      has_boot_option(choice->append, "kaslr"), err, &session->kernel));
 
