@@ -102,7 +102,8 @@ void ocaml_take_step(struct stitcher *stitcher, struct stack *stack)
 		stack->fibers_passed = count_fibers(&last->frames);
 		stack->performed_at = last->stack_pointer;
 		resume_on_top(stitcher, stack, last);
-		stack_top(stack)->flags &= ~FRAME_SWITCHED;
+		if (!stitcher->status) /* or else the stack may be empty */
+			stack_top(stack)->flags &= ~FRAME_SWITCHED;
 	}
 }
 
