@@ -17,8 +17,8 @@
  * Errors. A function that fails returns a negative enum hind_status, fills in *@err unless that is
  * NULL, and leaves *@out as it was. The library never prints or exits.
  *
- * Threads. A recording and its cursors are for one thread at a time. Recordings share nothing, so
- * each may have a thread of its own. An open cursor has worker threads, so after fork() the child
+ * Threads. Any threads may use one recording at once, until it is closed. A cursor is for one thread
+ * at a time. An open cursor has worker threads, so after fork() the child
  * may only close it and its recording. Their memory then stays until the child exits or execs.
  *
  * Sizes. Later versions only append members to structures, so you say how large yours are. In
@@ -84,7 +84,7 @@ struct hind_options {
 	/* For HIND_OPEN_RAW: the code that ran, each as "ELF" or "ELF:BASE", and then NULL. */
 	const char *const *images;
 
-	/* Called often during hind_cursor_read() and hind_export(), on their thread. @done rises
+	/* Called often during hind_cursor_read(), hind_totals() and hind_export(), on their thread. @done rises
 	 * towards @total, which is 0 if unknown, and starts again if the work takes another pass
 	 * over the recording. Return 0 to go on; anything else fails the work with
 	 * HIND_ERR_CANCELLED. It must not use this recording or its cursors. */
@@ -194,7 +194,7 @@ struct hind_call {
 	uint64_t time;	   /* of its entry */
 	uint64_t duration; /* on the wall clock, so with the time that its thread waited */
 	uint64_t instructions, branches, cycles; /* of its own thread */
-	uint64_t id;				 /* from 1; unique until the cursor seeks */
+	uint64_t id;				 /* from 1; the same in all cursors of a recording */
 	uint64_t parent_id;			 /* its caller's, or 0 */
 	/* These live as long as the recording, and equal names have equal pointers. */
 	const char *function; /* as in `hindtrace report`: "main", "work(int)", "gzip+0x4a30" */
@@ -334,25 +334,80 @@ int hind_sample_copy(const struct hind_sample *sample, size_t size, struct hind_
 /* Only for a copy. Accepts NULL. */
 void hind_sample_free(struct hind_sample *sample);
 
+/* A thread that ran or was sampled. Its id may have been another's earlier or later. */
+struct hind_thread {
+	const char *name; /* its last; lives as long as the recording */
+	int32_t pid, tid;
+	uint64_t instructions, branches, samples; /* in the whole recording */
+};
+
+/* What was spent. A recording with Intel PT gives the first two, and any other the last two, of
+ * its first event. It never grows. */
+struct hind_cost {
+	uint64_t instructions;
+	uint64_t time; /* with waits, and without the recorder's */
+	uint64_t samples, period;
+};
+
+/* A row of `hindtrace report`. */
+struct hind_function {
+	const char *function, *dso; /* as in struct hind_call */
+	/* The first is the same in every recording of one build of its file. The second is the same
+	 * across builds, for as long as the names of the function and its file are, and copies that
+	 * a compiler has made of it share it. Do not store them: a later version may differ. */
+	uint64_t key, source_key;
+	uint64_t calls;
+	struct hind_cost self;		      /* without `off_cpu_time` */
+	struct hind_cost total;		      /* with its callees; recursion is counted once */
+	uint64_t recorder_time, off_cpu_time; /* in its own code: see struct hind_pause */
+	uint64_t p50_time, p99_time, max_time; /* of a call; the first two are within 2% */
+};
+
+enum hind_path_flag {
+	/* On all paths, if there were more than `max_paths`. `self` then includes the lighter
+	 * callees that are left out. `total` is exact either way. */
+	HIND_PATH_FOLDED = 1 << 0,
+};
+
+/* A row of `hindtrace report --tree`. */
+struct hind_path {
+	const char *function, *dso; /* as in struct hind_call */
+	uint64_t id;		    /* from 1, in the order in which they are given */
+	uint64_t parent_id;	    /* or 0 */
+	uint32_t depth;		    /* from 1 */
+	uint32_t flags;		    /* enum hind_path_flag */
+	uint64_t calls;
+	struct hind_cost self, total; /* these four are as in struct hind_function */
+	uint64_t recorder_time, off_cpu_time;
+};
+
 /* ---- Cursors ---- */
 
 /* Gives one kind of item, from all CPUs and threads, in order of time and the same for any number
  * of jobs. Without times, each thread's items are still in the order in which they happened. A
- * recording may have many cursors, each with a place of its own. */
+ * recording may have many cursors, each with a place of its own.
+ *
+ * Calls, threads, functions, paths and totals need one pass over the whole trace, which settles its
+ * stacks and names. The first to need that makes it, and the recording keeps the result. After it,
+ * a window of time costs about its share of the trace. */
 struct hind_cursor;
 
 enum hind_kind {
 	HIND_BRANCHES = 1, /* struct hind_branch; needs Intel PT */
 	HIND_INSTRUCTIONS, /* struct hind_instruction; needs Intel PT */
 	/* struct hind_call; needs Intel PT. In order of `time + duration`, so a call comes after
-	 * its callees. The first read goes over the trace beforehand, to settle the stacks. */
+	 * its callees. */
 	HIND_CALLS,
 	HIND_SAMPLES, /* struct hind_sample */
 	HIND_GAPS,    /* struct hind_gap, of Intel PT or Arm SPE; none without either */
 	HIND_PAUSES,  /* struct hind_pause; none unless `record --translate` made the recording */
+	/* These three are tables, and have no times. */
+	HIND_THREADS,	/* struct hind_thread, by pid and tid; only `tids` filters them */
+	HIND_FUNCTIONS, /* struct hind_function, by name */
+	HIND_PATHS,	/* struct hind_path; each comes before its callees, the heaviest first */
 };
 
-/* A member that is not for the cursor's kind must be NULL. */
+/* A member that is not for the cursor's kind must be NULL or 0. */
 struct hind_cursor_options {
 	size_t size;
 	/* For HIND_SAMPLES: what to make from a trace, beside the recorded samples, in the letters
@@ -363,9 +418,22 @@ struct hind_cursor_options {
 	 * alias, mangled or not, or DSO:NAME. If it means no function in the recording's code, the
 	 * first read fails with HIND_ERR_ARGUMENT. */
 	const char *function;
+
+	/* Only what happened in these threads, on these CPUs and in this time, with both its ends.
+	 * A count or a time of 0 is no limit. A call passes if any part of it lies in the time,
+	 * and is given whole. The tables count only what passes. */
+	const int32_t *tids;
+	size_t tid_count;
+	const int32_t *cpus;
+	size_t cpu_count;
+	uint64_t start_time, end_time;
+
+	/* For HIND_PATHS: past this many, the lightest are folded into their callers. 0 is a
+	 * million, and UINT64_MAX is no limit. */
+	uint64_t max_paths;
 };
 
-/* The cursor is at the start, and has decoded nothing. The strings are copied. Fails with
+/* The cursor is at `start_time`, and has decoded nothing. The options are copied. Fails with
  * HIND_ERR_UNSUPPORTED if @recording lacks what @kind needs. */
 int hind_cursor_open(struct hind_recording *recording, enum hind_kind kind,
 		     const struct hind_cursor_options *options, struct hind_error *err,
@@ -381,13 +449,30 @@ void hind_cursor_close(struct hind_cursor *cursor);
 ptrdiff_t hind_cursor_read(struct hind_cursor *cursor, void *items, size_t count, size_t size,
 			   struct hind_error *err);
 
-/* Moves forwards or back, so that the cursor gives the items from @time on. 0 is the start; any
- * other time fails with HIND_ERR_UNSUPPORTED if the trace has no times.
+/* Moves forwards or back, so that the cursor gives the items from @time on, in place of its
+ * `start_time`. 0 is the start; any other time fails with HIND_ERR_UNSUPPORTED if the trace has no
+ * times.
  *
- * Decoding starts shortly before @time, so what lies earlier costs little and is not known. Thus
- * a call that was under way has HIND_CALL_NO_CALL, or is left out if the trace never returns to it;
- * and the periods, call chains and branch stacks that `itrace` asks for start anew. */
+ * Decoding starts shortly before @time, so what lies earlier costs little. Calls are the same as
+ * from the start, with all their callers. But the periods, call chains and branch stacks that
+ * `itrace` asks for start anew. */
 int hind_cursor_seek(struct hind_cursor *cursor, uint64_t time, struct hind_error *err);
+
+/* ---- Totals ---- */
+
+struct hind_totals {
+	/* Of the whole recording. */
+	uint64_t first_time, last_time;
+	uint64_t gaps;
+	/* Of what passes the filters. */
+	uint64_t calls;
+	struct hind_cost cost;
+	uint64_t recorder_time, off_cpu_time; /* the second is part of the cost's time */
+};
+
+/* @options has the filters, as for HIND_FUNCTIONS. @size is the sizeof of *@out. */
+int hind_totals(struct hind_recording *recording, const struct hind_cursor_options *options,
+		struct hind_totals *out, size_t size, struct hind_error *err);
 
 #ifdef __cplusplus
 }

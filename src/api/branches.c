@@ -193,11 +193,18 @@ static int open_branches(void *reader, const struct request *request, struct hin
 	return flow_reader_open(reader, &kind, request, err);
 }
 
+static bool passes(const struct request *request, const void *item)
+{
+	const struct hind_branch *branch = item;
+	return request_accepts(request, branch->time, branch->tid, branch->cpu);
+}
+
 const struct reader_kind branch_reader = {
 	.type = "hind_branch",
 	.item_size = sizeof(struct hind_branch),
 	.reader_size = sizeof(struct flow_reader),
 	.needs_flow = true,
+	.passes = passes,
 	.open = open_branches,
 	.read = flow_reader_read,
 	.close = flow_reader_close,

@@ -1,10 +1,9 @@
 /* Stitching gives each thread's calls in order of return, a stretch of one thread at a time. They
- * wait in a heap until no stretch can start before them. A few are found to have ended only much
- * later, such as those of a thread that is never seen again. A first pass collects these, so that
- * they can be waiting from the start. */
+ * wait in a heap until no stretch can start before them. The few that this would get wrong come from
+ * the recording's survey. */
 #include "api/reader.h"
+#include "api/survey.h"
 #include "base/heap.h"
-#include "profile/profile.h"
 #include "stacks/function_choice.h"
 
 #define SAME_FLAG(name) \
@@ -20,24 +19,23 @@ struct call_names {
 
 struct calls {
 	const struct request *request;
-	struct profile_options options;
+	const struct survey *survey;
 	struct call_sink sink;
 	struct profile profile;
 	struct stack_pass *pass; /* NULL after its end */
-	bool collects_late;
-	uint64_t horizon; /* calls that end before it are late */
+	uint64_t horizon;	 /* no call still to come ends before it */
 	uint64_t sequence;
+	size_t next_early_step, next_checkpoint; /* in the survey's lists */
 
 	min_heap heap; /* of slots, by the time of return and the sequence in its pass */
 	VEC(struct hind_call) slots;
 	VEC(size_t) free_slots;
 
-	struct table wanted;  /* the functions that the request names */
-	struct table numbers; /* by function, from 1 */
-	VEC(struct call_names) names;
+	struct table wanted;	      /* the functions that the request names */
+	VEC(struct call_names) names; /* by function */
 };
 
-static MUST_USE bool hold(struct calls *calls, const struct hind_call *call)
+static MUST_USE bool hold(struct calls *calls, const struct hind_call *call, uint64_t sequence)
 {
 	if (!calls->free_slots.count && !(vec_push(&calls->slots, *call) &&
 					  vec_reserve(&calls->free_slots, calls->slots.count) &&
@@ -49,7 +47,7 @@ static MUST_USE bool hold(struct calls *calls, const struct hind_call *call)
 	size_t slot = calls->free_slots.items[--calls->free_slots.count];
 	calls->slots.items[slot] = *call;
 	heap_add(&calls->heap, (struct heap_entry){ .key = call->time + call->duration,
-						    .subkey = calls->sequence,
+						    .subkey = sequence,
 						    .number = slot });
 	return true;
 }
@@ -61,26 +59,24 @@ static struct hind_call take_earliest(struct calls *calls)
 	return calls->slots.items[slot];
 }
 
-/* The profile's own names go when the cursor seeks. NULL when out of memory. */
+/* NULL when out of memory. */
 static const struct call_names *names_of(struct calls *calls, const struct function *function)
 {
-	uint64_t number = table_intern(&calls->numbers, (uintptr_t)function, 0);
-
-	if (number > calls->names.count) {
-		struct hind_recording *handle = calls->request->handle;
-		struct call_names names = { .function = handle_name(handle, function->name),
-					    .dso = handle_name(handle, function->dso) };
-		if (!names.function || !names.dso || !vec_push(&calls->names, names))
-			return NULL;
-	}
-	return number ? &calls->names.items[number - 1] : NULL;
+	if (!vec_extend_to(&calls->names, function->index + 1ULL))
+		return NULL;
+	struct call_names *names = &calls->names.items[function->index];
+	if (!names->function || !names->dso)
+		*names = (struct call_names){
+			.function = handle_name(calls->request->handle, function->name),
+			.dso = handle_name(calls->request->handle, function->dso)
+		};
+	return names->function && names->dso ? names : NULL;
 }
 
-static bool wants_call(void *context, const struct function *function, uint64_t nanoseconds)
+static bool wants_call(void *context, const struct function *function)
 {
-	(void)nanoseconds;
 	const struct calls *calls = context;
-	return table_number(&calls->wanted, (uintptr_t)function, 0);
+	return !calls->request->function || table_number(&calls->wanted, (uintptr_t)function, 0);
 }
 
 /* Code with no symbol has a name only once it has run. */
@@ -103,17 +99,12 @@ static int choose_functions(struct calls *calls, struct hind_error *err)
 {
 	const struct request *request = calls->request;
 	AUTO_FUNCTION_CHOICE struct function_choice *choice = NULL;
-	AUTO(table_free) struct table seen = { 0 };
 
 	TRY(function_choice_create(request->function, 0, err, &choice));
-	vec_for_each(node, &calls->profile.tree.nodes) {
-		uintptr_t key = (uintptr_t)node->function;
-		if (!key || table_number(&seen, key, 0))
-			continue;
-		if (!table_intern(&seen, key, 0) || (function_choice_has(choice, node->function) &&
-						     !table_intern(&calls->wanted, key, 0)))
+	vec_for_each(total, &calls->survey->functions)
+		if (function_choice_has(choice, total->function) &&
+		    !table_intern(&calls->wanted, (uintptr_t)total->function, 0))
 			return fail_memory(err);
-	}
 	bool is_known = calls->wanted.count || is_defined(choice, request);
 	TRY(function_choice_check(choice, err));
 	if (is_known)
@@ -124,17 +115,14 @@ static int choose_functions(struct calls *calls, struct hind_error *err)
 		request->recording->name, request->function);
 }
 
-static int take_call(void *context, const struct call *call, const struct call_tree *tree,
-		     struct hind_error *err)
+static int offer(struct calls *calls, const struct call *call, uint64_t sequence,
+		 struct hind_error *err)
 {
-	struct calls *calls = context;
-	uint64_t end = call->start.time + call->spent.time;
-	bool is_late = end < calls->horizon;
-
-	calls->sequence++;
-	if (is_late != calls->collects_late || end < calls->request->start)
+	const struct request *request = calls->request;
+	if (call->start.time + call->spent.time < request->start ||
+	    !request_accepts(request, call->start.time, call->thread->tid, call->cpu))
 		return 0;
-	const struct call_names *names = names_of(calls, tree->nodes.items[call->path].function);
+	const struct call_names *names = names_of(calls, call->function);
 	if (!names)
 		return fail_memory(err);
 
@@ -153,30 +141,64 @@ static int take_call(void *context, const struct call *call, const struct call_t
 		.cpu = call->cpu,
 		.flags = call->flags,
 	};
-	return hold(calls, &item) ? 0 : fail_memory(err);
+	return hold(calls, &item, sequence) ? 0 : fail_memory(err);
 }
 
-static int start_pass(struct calls *calls, bool collects_late, struct hind_error *err)
+static int take_call(void *context, const struct call *call, const struct call_tree *tree,
+		     struct hind_error *err)
 {
-	calls->collects_late = collects_late;
-	calls->horizon = calls->sequence = 0;
-	struct pass_options options = pass_options_of(&calls->options);
-	return stack_pass_open(calls->request->recording, &options, &calls->sink, &calls->profile,
-			       err, &calls->pass);
+	(void)tree;
+	struct calls *calls = context;
+
+	calls->sequence++;
+	if (!call->is_inner && table_number(&calls->survey->late_ids, call->id, 0))
+		return 0;
+	return offer(calls, call, calls->sequence, err);
+}
+
+/* The late ones, or else those that the pass has not come to. */
+static int offer_distant_calls(struct calls *calls, bool late, struct hind_error *err)
+{
+	vec_for_each(distant, &calls->survey->distant_calls)
+		if (distant->is_late == late && (late || distant->sequence > calls->sequence) &&
+		    wants_call(calls, distant->call.function))
+			TRY(offer(calls, &distant->call, distant->sequence, err));
+	return 0;
+}
+
+/* Call it between steps. True if the pass is at one of the survey's checkpoints. */
+static bool note_place(struct calls *calls)
+{
+	const struct survey *survey = calls->survey;
+	uint64_t steps = stack_pass_steps(calls->pass);
+
+	calls->sequence = max_u64(calls->sequence, steps << SEQUENCE_STEP_SHIFT);
+	calls->horizon = stack_pass_time(calls->pass);
+	while (calls->next_early_step < survey->early_steps.count &&
+	       survey->early_steps.items[calls->next_early_step].step <= steps)
+		calls->next_early_step++;
+	if (calls->next_early_step < survey->early_steps.count)
+		calls->horizon = min_u64(calls->horizon,
+					 survey->early_steps.items[calls->next_early_step].time);
+
+	while (calls->next_checkpoint < survey->checkpoint_steps.count &&
+	       survey->checkpoint_steps.items[calls->next_checkpoint] < steps)
+		calls->next_checkpoint++;
+	return calls->next_checkpoint < survey->checkpoint_steps.count &&
+	       survey->checkpoint_steps.items[calls->next_checkpoint] == steps;
 }
 
 static int step(struct calls *calls, struct hind_error *err)
 {
 	int more = stack_pass_step(calls->pass, err);
 
-	if (more > 0) {
-		calls->horizon = max_u64(calls->horizon, stack_pass_time(calls->pass));
+	/* Past the end, the survey has all that is still under way at a checkpoint. */
+	if (more > 0 && !(note_place(calls) && calls->horizon > calls->request->end))
 		return 0;
-	}
 	stack_pass_close(calls->pass);
 	calls->pass = NULL;
 	calls->horizon = END_OF_TIME;
-	return more;
+	return more > 0 ? offer_distant_calls(calls, false, err) : more;
 }
 
 static int open_call_reader(void *reader, const struct request *request, struct hind_error *err)
@@ -184,18 +206,22 @@ static int open_call_reader(void *reader, const struct request *request, struct 
 	struct calls *calls = reader;
 
 	calls->request = request;
-	calls->options = (struct profile_options){ .progress = handle_progress(request->handle),
-						   .start = request->start };
-	calls->sink = (struct call_sink){ .wants = request->function ? wants_call : NULL,
-					  .call = take_call,
-					  .context = calls };
-	TRY(profile_build(request->recording, &calls->options, err, &calls->profile));
+	TRY(survey_of(request->handle, err, &calls->survey));
 	if (request->function)
 		TRY(choose_functions(calls, err));
-	TRY(start_pass(calls, true, err));
-	while (calls->pass)
-		TRY(step(calls, err));
-	return start_pass(calls, false, err);
+	TRY(offer_distant_calls(calls, true, err));
+
+	profile_init_from(&calls->profile, &calls->survey->profile);
+	struct pass_options options = {
+		.skips = SKIPS_ALL,
+		.start = profile_checkpoint_before(&calls->profile, request->start, UINT64_MAX),
+		.progress = handle_progress(request->handle),
+	};
+	calls->sink = (struct call_sink){ .wants = wants_call, .call = take_call, .context = calls };
+	TRY(stack_pass_open(request->recording, &options, &calls->sink, &calls->profile, err,
+			    &calls->pass));
+	note_place(calls);
+	return 0;
 }
 
 static bool has_call_due(const struct calls *calls)
@@ -230,7 +256,6 @@ static void close_calls(void *reader)
 	vec_free(&calls->slots);
 	vec_free(&calls->free_slots);
 	table_free(&calls->wanted);
-	table_free(&calls->numbers);
 	vec_free(&calls->names);
 }
 

@@ -4,7 +4,6 @@
 struct hind_cursor {
 	const struct reader_kind *kind;
 	struct request request;
-	struct range wanted;   /* of times; what the request's filter holds */
 	void *reader;	       /* NULL until the first read */
 	pid_t reading_process; /* that made the reader, and has its workers */
 	bool ended;
@@ -15,28 +14,9 @@ static const struct reader_kind *const kinds[] = {
 	[HIND_BRANCHES] = &branch_reader, [HIND_INSTRUCTIONS] = &instruction_reader,
 	[HIND_CALLS] = &call_reader,	  [HIND_SAMPLES] = &sample_reader,
 	[HIND_GAPS] = &gap_reader,	  [HIND_PAUSES] = &pause_reader,
+	[HIND_THREADS] = &thread_reader,  [HIND_FUNCTIONS] = &function_reader,
+	[HIND_PATHS] = &path_reader,
 };
-
-static int read_options(enum hind_kind kind, const struct hind_cursor_options *given,
-			struct hind_error *err, struct request *request)
-{
-	struct hind_cursor_options options = { 0 };
-	TRY(sized_options_read(given, "hind_cursor_options", err, &options, sizeof(options)));
-	if (options.itrace && kind != HIND_SAMPLES)
-		return fail(err, HIND_ERR_ARGUMENT, "the option itrace is only for samples");
-	if (options.function && kind != HIND_CALLS)
-		return fail(err, HIND_ERR_ARGUMENT, "the option function is only for calls");
-
-	if (options.function &&
-	    !(request->function = handle_name(request->handle, options.function)))
-		return fail_memory(err);
-	if (options.itrace || request->recording->has_spe)
-		TRY(itrace_parse(options.itrace ? options.itrace : "i1i", err, &request->itrace));
-	if (request->itrace.timeless)
-		return fail(err, HIND_ERR_ARGUMENT,
-			    "itrace %s: a cursor cannot ignore times; leave out Z", options.itrace);
-	return 0;
-}
 
 int hind_cursor_open(struct hind_recording *recording, enum hind_kind kind,
 		     const struct hind_cursor_options *options, struct hind_error *err,
@@ -48,26 +28,28 @@ int hind_cursor_open(struct hind_recording *recording, enum hind_kind kind,
 	if ((size_t)kind >= COUNT_OF(kinds) || !kinds[kind])
 		return fail(err, HIND_ERR_ARGUMENT, "%d is no enum hind_kind of libhindtrace %s",
 			    (int)kind, hind_version());
-	struct request request = { .handle = recording, .recording = recording->recording };
-	if (kinds[kind]->needs_flow && !request.recording->has_flow)
+	const struct recording *opened = recording->recording;
+	if (kinds[kind]->needs_flow && !opened->has_flow)
 		return fail(
 			err, HIND_ERR_UNSUPPORTED,
 			"%s has no Intel PT trace; read its samples, or record with -e intel_pt//",
-			request.recording->name);
-	if (kinds[kind]->needs_flow && request.recording->trace.omits_outcomes)
+			opened->name);
+	if (kinds[kind]->needs_flow && opened->trace.omits_outcomes)
 		return fail(
 			err, HIND_ERR_UNSUPPORTED,
 			"%s lacks the outcomes of branches; read its samples, or record without notnt",
-			request.recording->name);
-	TRY(read_options(kind, options, err, &request));
+			opened->name);
 
 	struct hind_cursor *cursor = calloc(1, sizeof(*cursor));
 	if (!cursor)
 		return fail_memory(err);
 	cursor->kind = kinds[kind];
-	cursor->request = request;
-	*out = cursor;
-	return 0;
+	int status = request_init(&cursor->request, recording, kind, options, err);
+	if (status < 0)
+		hind_cursor_close(cursor);
+	else
+		*out = cursor;
+	return status;
 }
 
 static void stop_reader(struct hind_cursor *cursor)
@@ -86,9 +68,28 @@ static void stop_reader(struct hind_cursor *cursor)
 
 void hind_cursor_close(struct hind_cursor *cursor)
 {
-	if (cursor)
-		stop_reader(cursor);
+	if (!cursor)
+		return;
+	stop_reader(cursor);
+	filter_free(&cursor->request.filter);
 	free(cursor);
+}
+
+/* Gives how many are left. */
+static size_t drop_filtered(const struct hind_cursor *cursor, char *items, size_t count)
+{
+	const struct reader_kind *kind = cursor->kind;
+	const struct request *request = &cursor->request;
+	size_t kept = 0;
+
+	if (!kind->passes || (request->end == END_OF_TIME && !request->filter.cpus.ranges.count &&
+			      !request->filter.tids.ranges.count))
+		return count;
+	for (size_t i = 0; i < count; i++)
+		if (kind->passes(request, items + i * kind->item_size))
+			memmove(items + kept++ * kind->item_size, items + i * kind->item_size,
+				kind->item_size);
+	return kept;
 }
 
 static ptrdiff_t read_some(struct hind_cursor *cursor, void *items, size_t count,
@@ -118,11 +119,11 @@ ptrdiff_t hind_cursor_read(struct hind_cursor *cursor, void *items, size_t count
 	 */
 	size_t enough = kind->has_pointers ? 1 : count - count / 16;
 	while (!cursor->ended && filled < enough) {
-		ptrdiff_t given = read_some(cursor, (char *)items + filled * kind->item_size,
-					    count - filled, &cursor->failure);
+		char *room = (char *)items + filled * kind->item_size;
+		ptrdiff_t given = read_some(cursor, room, count - filled, &cursor->failure);
 		cursor->failure.status = given < 0 ? (int)given : 0;
 		cursor->ended = given <= 0;
-		filled += given > 0 ? given : 0;
+		filled += given > 0 ? drop_filtered(cursor, room, given) : 0;
 	}
 	if (cursor->ended)
 		stop_reader(cursor);
@@ -138,21 +139,9 @@ ptrdiff_t hind_cursor_read(struct hind_cursor *cursor, void *items, size_t count
 
 int hind_cursor_seek(struct hind_cursor *cursor, uint64_t time, struct hind_error *err)
 {
-	const struct recording *recording = cursor->request.recording;
-	bool timeless = (recording->has_flow && recording->trace.timeless) ||
-			(recording->has_spe && recording->spe.timeless);
-	if (time && timeless)
-		return fail(err, HIND_ERR_UNSUPPORTED,
-			    "%s has no times to seek by; read it from the start, or record with "
-			    "timestamps",
-			    recording->name);
-
+	TRY(request_start_at(&cursor->request, time, err));
 	stop_reader(cursor);
 	cursor->ended = false;
 	cursor->failure.status = 0;
-	cursor->wanted = (struct range){ .first = time, .last = END_OF_TIME };
-	cursor->request.start = time;
-	cursor->request.filter = (struct filter){ .times = { .ranges = { .items = &cursor->wanted,
-									 .count = time > 0 } } };
 	return 0;
 }

@@ -1,15 +1,18 @@
 #include "api/flow.h"
 
+#include "flow/packed_branches.h"
+
 int merge_open_for(const struct request *request, struct merge_options options,
 		   bool packed_branches, struct hind_error *err, struct feed **feed,
 		   struct merge **merge)
 {
 	struct feed_options feeding = {
 		.wants = { .visits = true,
-			   .packed_branches = packed_branches,
+			   .annotator = packed_branches ? branch_packer : (struct run_annotator){ 0 },
 			   .precise_time = true,
 			   .quick = request->recording->trace.omits_outcomes },
 		.filter = &request->filter,
+		.session = &request->handle->flow_code,
 		.progress = handle_progress(request->handle),
 	};
 

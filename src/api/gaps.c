@@ -125,10 +125,17 @@ static ptrdiff_t read_gap(void *reader, void *items, size_t count, struct hind_e
 	return status;
 }
 
+static bool passes(const struct request *request, const void *item)
+{
+	const struct hind_gap *gap = item;
+	return request_accepts(request, gap->time, gap->tid, gap->cpu);
+}
+
 const struct reader_kind gap_reader = {
 	.type = "hind_gap",
 	.item_size = sizeof(struct hind_gap),
 	.reader_size = sizeof(struct gaps),
+	.passes = passes,
 	.open = open_gaps,
 	.read = read_gap,
 	.close = close_gaps,

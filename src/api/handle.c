@@ -1,6 +1,7 @@
 #include "api/handle.h"
 
 #include "api/sized.h"
+#include "api/survey.h"
 #include "base/thread_pool.h"
 
 static bool update_progress(void *context, uint64_t done, uint64_t total)
@@ -15,7 +16,7 @@ struct progress handle_progress(struct hind_recording *handle)
 				  .context = &handle->options };
 }
 
-const char *handle_name(struct hind_recording *handle, const char *name)
+static const char *find_or_add_name(struct hind_recording *handle, const char *name)
 {
 	uint64_t hash = hash_bytes(name, strlen(name)), place = 0;
 
@@ -26,6 +27,14 @@ const char *handle_name(struct hind_recording *handle, const char *name)
 	char *copy = arena_string(&handle->strings, name);
 	struct table_entry *entry = copy ? table_insert(&handle->names, hash, place) : NULL;
 	return entry ? (entry->pointer = copy) : NULL;
+}
+
+const char *handle_name(struct hind_recording *handle, const char *name)
+{
+	pthread_mutex_lock(&handle->name_lock);
+	const char *copy = find_or_add_name(handle, name);
+	pthread_mutex_unlock(&handle->name_lock);
+	return copy;
 }
 
 static int check_options(const struct hind_options *options, struct hind_error *err)
@@ -112,6 +121,9 @@ int hind_open(const char *path, const struct hind_options *options, struct hind_
 	if (!handle)
 		return fail_memory(err);
 	handle->path = path;
+	pthread_mutex_init(&handle->name_lock, NULL);
+	pthread_mutex_init(&handle->survey_lock, NULL);
+	decode_session_init(&handle->flow_code);
 
 	int status = open_handle(handle, options, err);
 	if (status < 0)
@@ -125,8 +137,13 @@ void hind_close(struct hind_recording *recording)
 {
 	if (!recording)
 		return;
-	if (!recording->has_lost_workers)
+	if (!recording->has_lost_workers) {
+		survey_destroy(recording->survey);
+		decode_session_deinit(&recording->flow_code);
 		recording_close(recording->recording);
+	}
+	pthread_mutex_destroy(&recording->name_lock);
+	pthread_mutex_destroy(&recording->survey_lock);
 	table_free(&recording->names);
 	arena_free(&recording->strings);
 	free(recording);

@@ -4,14 +4,21 @@
 
 #include "base/arena.h"
 #include "base/table.h"
-#include "recording/recording.h"
+#include "decode/decoder.h"
+
+struct survey;
 
 struct hind_recording {
 	struct recording *recording;
 	struct hind_options options; /* its strings are in `strings` */
 	const char *path;
+	pthread_mutex_t name_lock;
 	struct arena strings;
-	struct table names;    /* by hash and by place among equal hashes */
+	struct table names; /* by hash and by place among equal hashes */
+
+	pthread_mutex_t survey_lock;
+	struct survey *survey;	      /* see api/survey.h */
+	struct decode_session flow_code; /* for the cursors that need no stacks */
 	bool has_lost_workers; /* in a fork, so that what they shared is not safe to free */
 };
 

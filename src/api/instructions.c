@@ -83,11 +83,18 @@ static int open_instructions(void *reader, const struct request *request, struct
 	return flow_reader_open(reader, &kind, request, err);
 }
 
+static bool passes(const struct request *request, const void *item)
+{
+	const struct hind_instruction *instruction = item;
+	return request_accepts(request, instruction->time, instruction->tid, instruction->cpu);
+}
+
 const struct reader_kind instruction_reader = {
 	.type = "hind_instruction",
 	.item_size = sizeof(struct hind_instruction),
 	.reader_size = sizeof(struct flow_reader),
 	.needs_flow = true,
+	.passes = passes,
 	.open = open_instructions,
 	.read = flow_reader_read,
 	.close = flow_reader_close,

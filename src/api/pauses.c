@@ -43,6 +43,9 @@ static ptrdiff_t read_pause(void *reader, void *items, size_t count, struct hind
 			continue;
 
 		const struct thread *thread = merged.event->context.thread;
+		if (!request_accepts(pauses->request, time, thread->tid,
+				     merged.decoded->chunk->part.cpu))
+			continue;
 		*(struct hind_pause *)items = (struct hind_pause){
 			.time = time,
 			.end_time = trace_time(traits, pause->latest_start) +

@@ -13,14 +13,17 @@ struct request {
 	const struct recording *recording;
 	struct itrace itrace;
 	const char *function; /* or NULL */
-	uint64_t start;	      /* earlier items are not wanted */
-	struct filter filter; /* says the same */
+	uint64_t max_paths;
+	uint64_t start, end;  /* of the times that are wanted */
+	struct filter filter; /* says the same, and more */
 };
 
 struct reader_kind {
 	const char *type; /* of its items, for messages */
 	size_t item_size, reader_size;
 	bool needs_flow;
+	/* Whether an item passes the request's filter. NULL if the reader sees to that. */
+	bool (*passes)(const struct request *request, const void *item);
 	bool has_pointers; /* items point into the reader, until the next read */
 
 	/* @reader is `reader_size` zeroed bytes. It is closed even if this fails. */
@@ -31,6 +34,25 @@ struct reader_kind {
 };
 
 extern const struct reader_kind branch_reader, instruction_reader, call_reader, sample_reader,
-	gap_reader, pause_reader;
+	gap_reader, pause_reader, thread_reader, function_reader, path_reader;
+
+/* Fills in an empty @request, whose filter the caller then frees. */
+int request_init(struct request *request, struct hind_recording *handle, enum hind_kind kind,
+		 const struct hind_cursor_options *options, struct hind_error *err);
+int request_start_at(struct request *request, uint64_t time, struct hind_error *err);
+
+static inline bool request_has_filter(const struct request *request)
+{
+	const struct filter *filter = &request->filter;
+	return filter->times.ranges.count || filter->cpus.ranges.count || filter->tids.ranges.count;
+}
+
+/* What lies before the start, each reader leaves out itself. */
+static inline bool request_accepts(const struct request *request, uint64_t time, int32_t tid,
+				   int32_t cpu)
+{
+	return time <= request->end && filter_accepts_cpu(&request->filter, cpu) &&
+	       filter_accepts_thread(&request->filter, -1, tid, "");
+}
 
 #endif

@@ -37,6 +37,18 @@ void arena_free(struct arena *arena)
 	*arena = (struct arena){ 0 };
 }
 
+void arena_absorb(struct arena *arena, struct arena *other)
+{
+	struct arena_page **oldest = &other->pages;
+
+	while (*oldest)
+		oldest = &(*oldest)->older;
+	*oldest = arena->pages;
+	arena->pages = other->pages;
+	arena->reserved += other->reserved;
+	*other = (struct arena){ 0 };
+}
+
 void *arena_copy(struct arena *arena, const void *bytes, size_t size)
 {
 	void *copy = size < SIZE_MAX ? arena_alloc(arena, size + 1) : NULL;

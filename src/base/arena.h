@@ -13,6 +13,8 @@ struct arena {
 
 MUST_USE bool arena_grow(struct arena *arena, size_t size);
 void arena_free(struct arena *arena);
+/* Makes all that is in @other part of @arena, and leaves @other empty. */
+void arena_absorb(struct arena *arena, struct arena *other);
 
 /* Zeroed and aligned to 8 bytes, or NULL when out of memory. */
 static inline void *arena_alloc(struct arena *arena, size_t size)

@@ -3,6 +3,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/varint.h"
+
 #include "base/vec.h"
 
 enum { LONGEST_NUMBER = 32 };
@@ -148,7 +150,7 @@ void text_grouped(struct text *text, uint64_t value, int width)
 
 void text_varint(struct text *text, uint64_t value)
 {
-	for (; value >= 0x80; value >>= 7)
-		text_char(text, (char)(value | 0x80));
-	text_char(text, (char)value);
+	char *end = text_reserve(text, LONGEST_VARINT);
+	if (end)
+		text->size += put_varint(end, value) - end;
 }

@@ -60,7 +60,7 @@ void text_decimal(struct text *text, uint64_t scaled, int decimals);
 /* As 1,234,567. */
 void text_grouped(struct text *text, uint64_t value, int width);
 
-/* Seven bits a byte, lowest first, as in protobuf and Thrift. */
+/* See base/varint.h. */
 void text_varint(struct text *text, uint64_t value);
 
 /* Pads what was appended since @start to @width, as above. */

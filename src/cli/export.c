@@ -46,8 +46,7 @@ static int run_export(void *data, char **words, struct hind_error *err)
 	TRY(exporter->write(&job, err));
 	TRY(output_commit(&output, err));
 
-	for (const char *line = text_terminated(&job.notes); *line; line += strcspn(line, "\n") + 1)
-		print_message("%.*s", (int)strcspn(line, "\n"), line);
+	print_messages(&job.notes);
 	if (exporter->has_times || settings->filter.time)
 		input_note_unreal_order(recording, &settings->filter);
 	return input_finish(recording, &job.profile.tally);

@@ -73,3 +73,9 @@ int print_text(struct text *text, struct hind_error *err)
 	progress_erase();
 	return output_flush(&output, text, err);
 }
+
+void print_messages(struct text *lines)
+{
+	for (const char *line = text_terminated(lines); *line; line += strcspn(line, "\n") + 1)
+		print_message("%.*s", (int)strcspn(line, "\n"), line);
+}

@@ -9,6 +9,8 @@
 /* One line; the newline is added. */
 void print_message(const char *format, ...) PRINTF_LIKE(1);
 void print_warning(const char *format, ...) PRINTF_LIKE(1);
+/* Each line of @lines as a message. */
+void print_messages(struct text *lines);
 
 /* Has print_error() print @damage first, since that may be why the command fails. May be NULL. */
 void remember_damage(const struct hind_error *damage);

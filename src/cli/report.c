@@ -82,6 +82,8 @@ static const struct option_spec report_options[] = {
 	{ 0, "limit", "N", option_number, SETTING(style.limit),
 	  "print only the first N rows, or all for 0 (default: on a terminal, a screenful)" },
 	{ 0, "tree", NULL, option_flag, SETTING(tree), "show the call tree" },
+	{ 0, "max-paths", "N", option_number, SETTING(profile.max_paths),
+	  "for --tree: fold lighter call paths into their callers past N, or never for 0 (default: 1000000)" },
 	{ 0, "min-percent", "PERCENT", option_percent, SETTING(min_percent),
 	  "leave out smaller functions or paths (default: 0, but 0.5 for a table of --tree)" },
 	{ 'S', "symbols", "LIST", option_string, SETTING(symbols), "list only these functions" },
@@ -131,24 +133,25 @@ static const struct option_spec perf_options[] = {
 };
 
 static int report_one_function(const struct recording *recording,
-			       const struct report_settings *settings, struct profile *profile,
-			       struct hind_error *err)
+			       struct report_settings *settings, struct hind_error *err)
 {
+	AUTO(profile_free) struct profile profile = { 0 };
 	AUTO(function_profile_free) struct function_profile function = { 0 };
 	struct output output = standard_output();
 	/* There is no end to the calls, so --limit 0 does not list them all. */
 	size_t slowest = settings->style.limit ? settings->style.limit : USUAL_LIST_ROWS;
 
+	settings->profile.progress = progress_begin("Decoding", OUTPUT_AFTERWARDS);
 	TRY(function_profile_build(recording, &settings->profile, settings->function, slowest,
-				   profile, err, &function));
+				   &profile, err, &function));
 	progress_end();
 	vec_for_each(other, &function.namesakes)
 		print_message("there is also --function '%s:%s'", other->function->dso,
 			      other->function->name);
 	if (settings->style.grid == GRID_TABLE)
-		TRY(report_heading(recording, profile, &output, err));
+		TRY(report_heading(recording, &profile, &output, err));
 	TRY(report_function_profile(&function, &settings->style, &output, err));
-	return input_finish(recording, &profile->tally);
+	return input_finish(recording, &profile.tally);
 }
 
 static int report_trace(const struct recording *recording, struct report_settings *settings,
@@ -159,9 +162,10 @@ static int report_trace(const struct recording *recording, struct report_setting
 
 	TRY(report_functions_check(recording, &settings->style, err));
 	settings->profile.progress = progress_begin("Decoding", OUTPUT_AFTERWARDS);
-	TRY(profile_build_any(recording, &settings->profile, err, &profile));
-	if (settings->function)
-		return report_one_function(recording, settings, &profile, err);
+	settings->profile.skips =
+		settings->tree ? SKIPS_LATENCIES | SKIPS_FUNCTION_TOTALS : SKIPS_PATHS;
+	settings->profile.folds_only_to_fit = settings->min_percent > 0;
+	TRY(profile_build_any(recording, &settings->profile, NULL, err, &profile));
 	progress_end();
 
 	if (settings->style.grid == GRID_TABLE)
@@ -170,6 +174,11 @@ static int report_trace(const struct recording *recording, struct report_setting
 		TRY(report_tree(&profile, &settings->style, &output, err));
 	else
 		TRY(report_functions(&profile, &settings->style, &output, err));
+
+	AUTO_TEXT struct text notes = { 0 };
+	if (settings->tree)
+		profile_note_folding(&profile, &notes);
+	print_messages(&notes);
 	return input_finish(recording, &profile.tally);
 }
 
@@ -320,7 +329,9 @@ static int run_report(void *data, char **words, struct hind_error *err)
 	settings->profile.filter = &filter;
 	if (!settings->branches || settings->filter.time)
 		input_note_unreal_order(recording, &settings->filter);
-	if (settings->tree || settings->function)
+	if (settings->function)
+		return report_one_function(recording, settings, err);
+	if (settings->tree)
 		return report_trace(recording, settings, err);
 	if (settings->memory)
 		return report_accesses(recording, settings, err);
@@ -358,6 +369,6 @@ const struct command report_command = {
 		},
 	.settings_size = sizeof(struct report_settings),
 	.defaults =
-		&(const struct report_settings){ .style.limit = NO_LIMIT_GIVEN, .min_percent = -1 },
+		&(const struct report_settings){ .style.limit = NO_LIMIT_GIVEN, .min_percent = -1, .profile.max_paths = USUAL_MAX_PATHS },
 	.run = run_report,
 };

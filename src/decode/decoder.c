@@ -3,22 +3,61 @@
 #include "pt/flow.h"
 
 enum {
-	/* A worker whose graph outgrows its share starts a new one. */
-	GRAPH_BUDGET = 160 << 20,
-	SMALLEST_GRAPH_SHARE = 5 << 20,
+	/* Past this, the workers start a new graph. */
+	GRAPH_BUDGET = 256 << 20,
 	/* Neighbouring chunks run the same code, so a worker takes several at a time. */
 	MOST_CHUNKS_AT_ONCE = 256,
 };
+_Static_assert((int)MOST_INTERLEAVED == (int)PT_MOST_INTERLEAVED, "they are passed on together");
+
+typedef VEC(uint8_t) window_buffer;
 
 struct decoder_worker {
 	struct pt_graph *graph;
-	VEC(uint8_t) window;
+	window_buffer windows[MOST_INTERLEAVED];
 };
 
-int decoder_init(struct decoder *decoder, const struct recording *recording,
-		 struct trail_wants wants, struct hind_error *err)
+void decode_session_init(struct decode_session *session)
 {
-	*decoder = (struct decoder){ .recording = recording, .wants = wants };
+	pthread_mutex_init(&session->lock, NULL);
+	session->graph = NULL;
+}
+
+/* @graph may be NULL. */
+static void keep_graph(struct decode_session *session, struct pt_shared_graph *graph)
+{
+	pthread_mutex_lock(&session->lock);
+	struct pt_shared_graph *old = session->graph;
+	session->graph = graph ? pt_shared_graph_hold(graph) : NULL;
+	pthread_mutex_unlock(&session->lock);
+	pt_shared_graph_release(old);
+}
+
+void decode_session_forget(struct decode_session *session)
+{
+	keep_graph(session, NULL);
+}
+
+void decode_session_deinit(struct decode_session *session)
+{
+	decode_session_forget(session);
+	pthread_mutex_destroy(&session->lock);
+}
+
+int decoder_init(struct decoder *decoder, const struct recording *recording,
+		 struct decode_session *session, struct trail_wants wants, struct hind_error *err)
+{
+	*decoder = (struct decoder){ .recording = recording, .wants = wants, .session = session };
+	if (!(decoder->own_session = malloc(sizeof(*decoder->own_session))))
+		return fail_memory(err);
+	decode_session_init(decoder->own_session);
+	if (session) {
+		pthread_mutex_lock(&session->lock);
+		if (session->graph && pt_shared_graph_suits(session->graph, &wants))
+			decoder->own_session->graph = pt_shared_graph_hold(session->graph);
+		pthread_mutex_unlock(&session->lock);
+	}
+
 	decoder->workers = calloc(recording->jobs, sizeof(*decoder->workers));
 	if (!decoder->workers)
 		return fail_memory(err);
@@ -31,63 +70,99 @@ void decoder_deinit(struct decoder *decoder)
 	pool_destroy(decoder->pool);
 	for (unsigned i = 0; i < decoder->worker_count; i++) {
 		pt_graph_destroy(decoder->workers[i].graph);
-		vec_free(&decoder->workers[i].window);
+		for (size_t w = 0; w < MOST_INTERLEAVED; w++)
+			vec_free(&decoder->workers[i].windows[w]);
 	}
+	if (decoder->own_session)
+		decode_session_deinit(decoder->own_session);
+	free(decoder->own_session);
 	free(decoder->workers);
 	*decoder = (struct decoder){ 0 };
 }
 
-static bool prepare_graph(const struct decoder *decoder, struct decoder_worker *worker)
+static bool is_usable(const struct pt_shared_graph *graph)
 {
-	size_t share = max_u64(GRAPH_BUDGET / decoder->worker_count, SMALLEST_GRAPH_SHARE);
+	return graph && pt_shared_graph_size(graph) <= GRAPH_BUDGET;
+}
 
-	if (!worker->graph || pt_graph_size(worker->graph) > share) {
-		pt_graph_destroy(worker->graph);
-		worker->graph = pt_graph_create(decoder->wants.plain, decoder->wants.visits);
-		if (worker->graph)
-			worker->graph->code->packs_branches = decoder->wants.packed_branches;
+/* NULL when out of memory. */
+static struct pt_graph *prepare_graph(const struct decoder *decoder, unsigned worker)
+{
+	struct pt_graph **graph = &decoder->workers[worker].graph;
+	struct decode_session *own = decoder->own_session;
+	if (*graph && is_usable((*graph)->shared))
+		return *graph;
+
+	pt_graph_destroy(*graph);
+	pthread_mutex_lock(&own->lock);
+	if (!is_usable(own->graph)) {
+		pt_shared_graph_release(own->graph);
+		own->graph =
+			pt_shared_graph_create(&decoder->wants, decoder->recording->pt->switch_ip);
+		if (decoder->session)
+			keep_graph(decoder->session, own->graph);
 	}
-	return worker->graph;
+	*graph = own->graph ? pt_graph_create(own->graph, worker, decoder->wants.annotator) : NULL;
+	pthread_mutex_unlock(&own->lock);
+	return *graph;
 }
 
-static int decode_window(const struct decoder *decoder, struct decoder_worker *worker,
-			 const struct stream *stream, struct pt_flow *flow, struct hind_error *err,
-			 struct trail *trail)
-{
-	uint64_t from, to;
-	pt_flow_next_window(flow, &from, &to);
-	size_t size = min_u64(to, stream->size) - from;
-	if (!prepare_graph(decoder, worker) ||
-	    !vec_reserve(&worker->window, size + PT_WINDOW_SLACK))
-		return fail_memory(err);
-
-	uint8_t *bytes = worker->window.items;
-	TRY(stream_read(&decoder->recording->streams, stream, from, bytes, size, err));
-	memset(bytes + size, 0, PT_WINDOW_SLACK);
-	struct pt_window window = {
-		.bytes = bytes, .offset = from, .size = size, .is_last = to >= stream->size
-	};
-	return pt_flow_decode(flow, worker->graph, &window, err, trail);
-}
-
-int decoder_step(const struct decoder *decoder, unsigned worker, const struct chunk *chunk,
-		 struct pt_flow **flow, struct hind_error *err, struct trail *trail)
+static int start_trail(const struct decoder *decoder, struct pt_graph *graph, window_buffer *buffer,
+		       struct chunk_decoding *decoding, struct hind_error *err)
 {
 	const struct recording *recording = decoder->recording;
+	const struct stream *stream = decoding->chunk->stream;
 
-	trail_reset(trail);
-	if (!*flow)
-		*flow = pt_flow_create(recording->pt, recording->system, decoder->wants,
-				       &chunk->part);
+	if (!decoding->flow)
+		decoding->flow = pt_flow_create(recording->pt, recording->system, decoder->wants,
+						&decoding->chunk->part);
 	/* Readers add to the pointer even if there are no visits, so it cannot be NULL. */
-	if (!*flow || !vec_reserve(&trail->visits, 1))
+	if (!decoding->flow || !vec_reserve(&decoding->trail->visits, 1))
 		return fail_memory(err);
 
-	int status =
-		decode_window(decoder, &decoder->workers[worker], chunk->stream, *flow, err, trail);
-	if (status < 0 || pt_flow_finished(*flow)) {
-		pt_flow_destroy(*flow);
-		*flow = NULL;
+	uint64_t from, to;
+	pt_flow_next_window(decoding->flow, &from, &to);
+	size_t size = min_u64(to, stream->size) - from;
+	if (!vec_reserve(buffer, size + PT_WINDOW_SLACK))
+		return fail_memory(err);
+	TRY(stream_read(&recording->streams, stream, from, buffer->items, size, err));
+	memset(buffer->items + size, 0, PT_WINDOW_SLACK);
+
+	struct pt_window window = {
+		.bytes = buffer->items, .offset = from, .size = size, .is_last = to >= stream->size
+	};
+	return pt_flow_start_trail(decoding->flow, graph, &window, err, decoding->trail);
+}
+
+static int decode_together(const struct decoder *decoder, unsigned worker,
+			   struct chunk_decoding *decodings, size_t count,
+			   struct hind_error *err)
+{
+	struct pt_flow *flows[MOST_INTERLEAVED];
+
+	for (size_t i = 0; i < count; i++)
+		trail_reset(decodings[i].trail);
+	struct pt_graph *graph = prepare_graph(decoder, worker);
+	if (!graph)
+		return fail_memory(err);
+	for (size_t i = 0; i < count; i++) {
+		TRY(start_trail(decoder, graph, &decoder->workers[worker].windows[i], &decodings[i],
+				err));
+		flows[i] = decodings[i].flow;
+	}
+	return pt_flows_decode(flows, count, err);
+}
+
+int decoder_step(const struct decoder *decoder, unsigned worker,
+		 struct chunk_decoding *decodings, size_t count, struct hind_error *err)
+{
+	int status = decode_together(decoder, worker, decodings, count, err);
+
+	for (size_t i = 0; i < count; i++) {
+		if (status < 0 || pt_flow_finished(decodings[i].flow)) {
+			pt_flow_destroy(decodings[i].flow);
+			decodings[i].flow = NULL;
+		}
 	}
 	return status;
 }
@@ -122,50 +197,62 @@ static size_t claim_chunks(struct visit_job *job, size_t *first)
 
 	*first = atomic_load(&job->next_chunk);
 	do {
-		size_t left = total - *first, fair = left / (2 * job->decoder->worker_count);
-		count = min_u64(left, min_u64(fair + 1, MOST_CHUNKS_AT_ONCE));
+		size_t left = total - *first, fair = left / (2 * job->decoder->worker_count) + 1;
+		fair = fair > MOST_INTERLEAVED / 2 ? align_up(fair, MOST_INTERLEAVED) : fair;
+		count = min_u64(left, min_u64(fair, MOST_CHUNKS_AT_ONCE));
 	} while (!atomic_compare_exchange_weak(&job->next_chunk, first, *first + count));
 	return count;
 }
 
-static int visit_chunk(struct visit_job *job, unsigned worker, const struct chunk *chunk,
-		       struct trail *trail, struct hind_error *err)
+/* Decodes the @count chunks of @decodings to their ends. */
+static int visit_chunks(struct visit_job *job, unsigned worker, struct chunk_decoding *decodings,
+			size_t count, struct hind_error *err)
 {
 	const struct decoder *decoder = job->decoder;
-	struct pt_flow *flow = NULL;
-	int status;
 
-	do {
-		status = decoder_step(decoder, worker, chunk, &flow, err, trail);
-		if (!status)
-			status = job->visitor(job->context, worker, chunk, trail, err);
-	} while (!status && flow && !atomic_load(&job->failed));
-	pt_flow_destroy(flow);
-	TRY(status);
-
-	uint64_t done = atomic_fetch_add(&job->bytes_done, chunk_size(chunk));
+	for (size_t i = 0; i < count; i++)
+		job->bytes_done += chunk_size(decodings[i].chunk);
+	while (count && !atomic_load(&job->failed)) {
+		TRY(decoder_step(decoder, worker, decodings, count, err));
+		for (size_t i = count; i--;) {
+			struct chunk_decoding done = decodings[i];
+			TRY(job->visitor(job->context, worker, done.chunk, done.trail, err));
+			if (!done.flow) {
+				decodings[i] = decodings[--count];
+				decodings[count] = done;
+			}
+		}
+	}
 	return worker ? 0
-		      : progress_report(job->progress, done, decoder->recording->streams.size, err);
+		      : progress_report(job->progress, job->bytes_done,
+					decoder->recording->streams.size, err);
 }
 
 static void run_visit_task(struct task *task, unsigned worker)
 {
 	struct visit_job *job = ((struct visit_task *)task)->job;
 	const struct chunk *chunks = job->decoder->recording->chunks.items;
-	struct trail trail = { 0 };
+	struct chunk_decoding decodings[MOST_INTERLEAVED] = { 0 };
+	struct trail trails[MOST_INTERLEAVED] = { 0 };
 	struct hind_error err;
 
-	for (size_t next = 0, left = 0; !atomic_load(&job->failed); next++, left--) {
+	for (size_t next = 0, left = 0; !atomic_load(&job->failed);) {
 		if (!left && !(left = claim_chunks(job, &next)))
 			break;
-		int status = visit_chunk(job, worker, &chunks[next], &trail, &err);
+		size_t count = min_u64(left, MOST_INTERLEAVED);
+		for (size_t i = 0; i < count; i++, left--)
+			decodings[i] = (struct chunk_decoding){ .chunk = &chunks[next++], .trail = &trails[i] };
+		int status = visit_chunks(job, worker, decodings, count, &err);
 		if (status < 0 && !atomic_exchange(&job->failed, true)) {
 			job->status = status;
 			if (job->err)
 				*job->err = err;
 		}
 	}
-	trail_free(&trail);
+	for (size_t i = 0; i < MOST_INTERLEAVED; i++) {
+		decoder_abandon(decodings[i].flow);
+		trail_free(&trails[i]);
+	}
 }
 
 int decoder_visit_all(const struct decoder *decoder, trail_visitor *visitor, void *context,

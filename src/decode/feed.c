@@ -1,6 +1,26 @@
 #include "decode/feed.h"
 
-enum { AHEAD_PER_WORKER = 2, MOST_AHEAD = 48 };
+enum {
+	BATCHES_PER_WORKER = 2,
+	/* How many may wait for the reader. A trail takes a few times the memory of a summary. */
+	MOST_TRAILS_AHEAD = 48,
+	MOST_SUMMARIES_AHEAD = 192,
+	/* A summary takes in further trails until it has this many visits, an event counting for
+	 * several. */
+	LONG_SUMMARY = 128 << 10,
+	VISITS_PER_EVENT = 4,
+};
+
+/* Trails that one worker decodes together. */
+struct decoding_batch {
+	struct task task;
+	struct feed *feed;
+	struct decoded_trail *trails[MOST_INTERLEAVED];
+	size_t count, taken;
+	struct decoding_batch *next_spare;
+	int status;
+	struct hind_error err;
+};
 
 struct chunk_state {
 	struct decoded_trail *coming; /* being decoded, or waiting to be taken */
@@ -9,7 +29,7 @@ struct chunk_state {
 
 struct feed_worker {
 	struct tally tally;
-	struct trail trail; /* decoded into when only the summary is kept */
+	struct trail trails[MOST_INTERLEAVED]; /* decoded into when only the summary is kept */
 };
 
 struct feed {
@@ -21,10 +41,14 @@ struct feed {
 	VEC(const struct chunk *) schedule; /* the included chunks, by time */
 	size_t next_scheduled;
 	unsigned ahead, most_ahead;
+	/* It starts at 1, since the reader may want only the first few trails. */
+	unsigned batch_size, largest_batch;
 	uint64_t bytes_taken, bytes_included;
 
 	VEC(struct decoded_trail *) trails;
 	struct decoded_trail *spare;
+	VEC(struct decoding_batch *) batches;
+	struct decoding_batch *open_batch, *spare_batch;
 };
 
 static struct chunk_state *state_of(const struct feed *feed, const struct chunk *chunk)
@@ -37,6 +61,8 @@ static bool is_wanted(const struct feed *feed, const struct chunk *chunk)
 	const struct recording *recording = feed->decoder.recording;
 	const struct chunk *end = recording->chunks.items + recording->chunks.count;
 	const struct range_set *times = &feed->options.filter->times;
+	if (feed->options.first_chunks && chunk < feed->options.first_chunks[chunk->stream->queue])
+		return false;
 	if (recording->trace.timeless)
 		return true;
 	/* As in perf, other CPUs take no turns, which would change the order of lines. */
@@ -66,12 +92,17 @@ static int by_time(const void *left, const void *right)
 
 static int plan(struct feed *feed, const struct recording *recording, struct hind_error *err)
 {
-	TRY(decoder_init(&feed->decoder, recording, feed->options.wants, err));
+	TRY(decoder_init(&feed->decoder, recording, feed->options.session, feed->options.wants, err));
 	feed->workers = calloc(feed->decoder.worker_count, sizeof(*feed->workers));
 	feed->states = calloc(recording->chunks.count + 1, sizeof(*feed->states));
 	if (!feed->workers || !feed->states)
 		return fail_memory(err);
-	feed->most_ahead = min_u64(AHEAD_PER_WORKER * feed->decoder.worker_count, MOST_AHEAD);
+	unsigned workers = feed->decoder.worker_count;
+	feed->most_ahead =
+		feed->options.summarizer.replaces_trail ? MOST_SUMMARIES_AHEAD : MOST_TRAILS_AHEAD;
+	feed->largest_batch = min_u64(max_u64(feed->most_ahead / (BATCHES_PER_WORKER * workers), 1),
+				      MOST_INTERLEAVED);
+	feed->batch_size = 1;
 
 	vec_for_each(chunk, &recording->chunks) {
 		if (!is_wanted(feed, chunk))
@@ -117,8 +148,12 @@ void feed_close(struct feed *feed)
 	}
 	for (unsigned i = 0; i < workers; i++) {
 		tally_free(&feed->workers[i].tally);
-		trail_free(&feed->workers[i].trail);
+		for (size_t t = 0; t < MOST_INTERLEAVED; t++)
+			trail_free(&feed->workers[i].trails[t]);
 	}
+	vec_for_each(batch, &feed->batches)
+		free(*batch);
+	vec_free(&feed->batches);
 	vec_free(&feed->trails);
 	vec_free(&feed->schedule);
 	free(feed->workers);
@@ -136,34 +171,99 @@ bool feed_includes(const struct feed *feed, const struct chunk *chunk)
 	return state_of(feed, chunk)->included;
 }
 
-static int decode_trail(struct decoded_trail *decoded, unsigned worker)
+/* Decodes the next trail of each of @count. */
+static int decode_trails(struct feed *feed, unsigned worker, struct decoded_trail *const *trails,
+			 size_t count, struct hind_error *err)
 {
-	struct feed *feed = decoded->feed;
 	const struct summarizer *summarizer = &feed->options.summarizer;
+	struct chunk_decoding decodings[MOST_INTERLEAVED];
 
-	TRY(decoder_step(&feed->decoder, worker, decoded->chunk, &decoded->flow, &decoded->err,
-			 &decoded->trail));
-	decoded->ends_chunk = !decoded->flow;
-	TRY(tally_add_trail(&feed->workers[worker].tally, &decoded->trail, &decoded->err));
-	return summarizer->summarize
-		       ? summarizer->summarize(summarizer->context, worker, decoded, &decoded->err)
-		       : 0;
+	for (size_t i = 0; i < count; i++)
+		decodings[i] = (struct chunk_decoding){ .chunk = trails[i]->chunk,
+							.flow = trails[i]->flow,
+							.trail = &trails[i]->trail };
+	int status = decoder_step(&feed->decoder, worker, decodings, count, err);
+	for (size_t i = 0; i < count; i++) {
+		trails[i]->flow = decodings[i].flow;
+		trails[i]->ends_chunk = !decodings[i].flow;
+	}
+	TRY(status);
+
+	for (size_t i = 0; i < count; i++) {
+		TRY(tally_add_trail(&feed->workers[worker].tally, &trails[i]->trail, err));
+		if (summarizer->summarize)
+			TRY(summarizer->summarize(summarizer->context, worker, trails[i], err));
+	}
+	return 0;
 }
 
-static void run_decoding(struct task *task, unsigned worker)
+/* With many queues, trails are short. Waiting for the reader between them would leave the other
+ * workers idle. */
+static int decode_summaries(struct decoding_batch *batch, unsigned worker)
 {
-	struct decoded_trail *decoded = (struct decoded_trail *)task;
-	struct trail *own = &decoded->feed->workers[worker].trail;
-	bool keeps_only_summary = decoded->feed->options.summarizer.replaces_trail;
+	struct decoded_trail *unfinished[MOST_INTERLEAVED];
+	size_t sizes[MOST_INTERLEAVED] = { 0 };
 
-	if (keeps_only_summary)
-		decoded->trail = *own;
-	decoded->status = decode_trail(decoded, worker);
-	if (keeps_only_summary) {
-		trail_reset(&decoded->trail);
-		*own = decoded->trail;
-		decoded->trail = (struct trail){ 0 };
+	memcpy(unfinished, batch->trails, sizeof(unfinished));
+	for (size_t count = batch->count, left = 0; count; count = left, left = 0) {
+		TRY(decode_trails(batch->feed, worker, unfinished, count, &batch->err));
+		for (size_t i = 0; i < count; i++) {
+			const struct trail *trail = &unfinished[i]->trail;
+			size_t size = sizes[i] + trail_visit_count(trail) +
+				      VISITS_PER_EVENT * trail->events.count;
+			unfinished[i]->extends_summary = true;
+			if (unfinished[i]->flow && size < LONG_SUMMARY) {
+				unfinished[left] = unfinished[i];
+				sizes[left++] = size;
+			}
+		}
 	}
+	return 0;
+}
+
+static void run_batch(struct task *task, unsigned worker)
+{
+	struct decoding_batch *batch = (struct decoding_batch *)task;
+	struct trail *own = batch->feed->workers[worker].trails;
+
+	if (!batch->feed->options.summarizer.replaces_trail) {
+		batch->status = decode_trails(batch->feed, worker, batch->trails, batch->count,
+					      &batch->err);
+		return;
+	}
+	for (size_t i = 0; i < batch->count; i++)
+		batch->trails[i]->trail = own[i];
+	batch->status = decode_summaries(batch, worker);
+	for (size_t i = 0; i < batch->count; i++) {
+		own[i] = batch->trails[i]->trail;
+		trail_reset(&own[i]);
+		batch->trails[i]->trail = (struct trail){ 0 };
+	}
+}
+
+static struct decoding_batch *new_batch(struct feed *feed)
+{
+	struct decoding_batch *batch = feed->spare_batch;
+	if (batch) {
+		feed->spare_batch = batch->next_spare;
+		batch->count = batch->taken = 0;
+		return batch;
+	}
+
+	batch = vec_reserve(&feed->batches, 1) ? calloc(1, sizeof(*batch)) : NULL;
+	if (batch) {
+		batch->task.run = run_batch;
+		batch->feed = feed;
+		feed->batches.items[feed->batches.count++] = batch;
+	}
+	return batch;
+}
+
+static void submit_batch(struct feed *feed)
+{
+	if (feed->open_batch)
+		pool_submit(feed->decoder.pool, &feed->open_batch->task);
+	feed->open_batch = NULL;
 }
 
 static struct decoded_trail *new_decoded(struct feed *feed)
@@ -176,22 +276,24 @@ static struct decoded_trail *new_decoded(struct feed *feed)
 
 	decoded = vec_reserve(&feed->trails, 1) ? calloc(1, sizeof(*decoded)) : NULL;
 	if (decoded) {
-		decoded->task.run = run_decoding;
 		decoded->feed = feed;
 		feed->trails.items[feed->trails.count++] = decoded;
 	}
 	return decoded;
 }
 
-/* Starts to decode @chunk, or to go on from where @previous stopped. */
+/* Adds @chunk to the open batch: from its start, or from where @previous stopped. */
 static int request(struct feed *feed, const struct chunk *chunk, struct decoded_trail *previous,
 		   struct hind_error *err)
 {
 	struct decoded_trail *decoded = new_decoded(feed);
-	if (!decoded)
+	if (!decoded || (!feed->open_batch && !(feed->open_batch = new_batch(feed))))
 		return fail_memory(err);
 
+	decoded->batch = feed->open_batch;
+	decoded->batch->trails[decoded->batch->count++] = decoded;
 	decoded->chunk = chunk;
+	decoded->extends_summary = false;
 	decoded->holders = 1;
 	if (previous) {
 		decoded->flow = previous->flow;
@@ -200,8 +302,18 @@ static int request(struct feed *feed, const struct chunk *chunk, struct decoded_
 	state_of(feed, chunk)->coming = decoded;
 	state_of(feed, chunk)->requested = true;
 	feed->ahead++;
-	pool_submit(feed->decoder.pool, &decoded->task);
+	if (decoded->batch->count == feed->batch_size) {
+		submit_batch(feed);
+		feed->batch_size += feed->batch_size < feed->largest_batch &&
+				    feed->bytes_taken && !previous;
+	}
 	return 0;
+}
+
+static bool may_request_more(const struct feed *feed)
+{
+	unsigned busy = BATCHES_PER_WORKER * feed->decoder.worker_count * feed->batch_size;
+	return feed->open_batch || feed->ahead + feed->batch_size <= min_u64(busy, feed->most_ahead);
 }
 
 static int request_ahead(struct feed *feed, const struct chunk *taken, struct hind_error *err)
@@ -211,7 +323,7 @@ static int request_ahead(struct feed *feed, const struct chunk *taken, struct hi
 	if (by_queue)
 		feed->next_scheduled = taken - feed->decoder.recording->chunks.items;
 
-	for (; feed->next_scheduled < feed->schedule.count && feed->ahead < feed->most_ahead;
+	for (; feed->next_scheduled < feed->schedule.count && may_request_more(feed);
 	     feed->next_scheduled++) {
 		const struct chunk *chunk = feed->schedule.items[feed->next_scheduled];
 		if (by_queue && chunk->stream->queue != taken->stream->queue)
@@ -219,6 +331,7 @@ static int request_ahead(struct feed *feed, const struct chunk *taken, struct hi
 		if (!state_of(feed, chunk)->requested)
 			TRY(request(feed, chunk, NULL, err));
 	}
+	submit_batch(feed);
 	return 0;
 }
 
@@ -233,16 +346,23 @@ int feed_take(struct feed *feed, const struct chunk *chunk, struct hind_error *e
 	TRY(request_ahead(feed, chunk, err));
 
 	struct decoded_trail *decoded = state->coming;
-	pool_wait(feed->decoder.pool, &decoded->task);
-	if (decoded->status < 0) {
+	struct decoding_batch *batch = decoded->batch;
+	pool_wait(feed->decoder.pool, &batch->task);
+	if (batch->status < 0) {
 		if (err)
-			*err = decoded->err;
-		return decoded->status;
+			*err = batch->err;
+		return batch->status;
 	}
-	if (decoded->ends_chunk)
+	if (++batch->taken == batch->count) {
+		batch->next_spare = feed->spare_batch;
+		feed->spare_batch = batch;
+	}
+	if (decoded->ends_chunk) {
 		feed->bytes_taken += chunk_size(chunk);
-	else
+	} else {
 		TRY(request(feed, chunk, decoded, err));
+		TRY(request_ahead(feed, chunk, err));
+	}
 
 	*out = decoded;
 	return progress_report(feed->options.progress, feed->bytes_taken, feed->bytes_included,
@@ -265,8 +385,8 @@ void decoded_release(struct decoded_trail *decoded)
 
 int feed_tally(struct feed *feed, struct hind_error *err, struct tally *tally)
 {
-	vec_for_each(decoded, &feed->trails)
-		pool_withdraw(feed->decoder.pool, &(*decoded)->task);
+	vec_for_each(batch, &feed->batches)
+		pool_withdraw(feed->decoder.pool, &(*batch)->task);
 	for (unsigned i = 0; i < feed->decoder.worker_count; i++)
 		TRY(tally_absorb(tally, &feed->workers[i].tally, err));
 	tally_add_recording(tally, feed->decoder.recording);

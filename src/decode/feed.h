@@ -9,19 +9,18 @@ struct feed;
 
 /* A trail that a feed has decoded. It goes back to the feed with its last holder. */
 struct decoded_trail {
-	struct task task;
 	struct trail trail;
 	const struct chunk *chunk;
 	bool ends_chunk;
-	void *summary; /* see struct summarizer */
+	void *summary;	     /* see struct summarizer */
+	bool extends_summary; /* which has the trail before this one */
 
 	/* The rest is the feed's own. */
 	struct feed *feed;
 	struct pt_flow *flow;
 	unsigned holders;
 	struct decoded_trail *next_spare;
-	int status;
-	struct hind_error err;
+	struct decoding_batch *batch;
 };
 
 /* Work on each trail that needs no order, and so is done by the worker that decoded it. */
@@ -31,13 +30,17 @@ struct summarizer {
 			 struct hind_error *err);
 	void (*free_summary)(void *summary);
 	void *context;
-	bool replaces_trail; /* the reader needs only the summary, and gets an empty trail */
+	/* The reader needs only the summary, and gets an empty trail. One summary may then be of
+	 * several short trails of a chunk. */
+	bool replaces_trail;
 };
 
 struct feed_options {
 	struct trail_wants wants;
 	struct summarizer summarizer; /* may be all zero */
 	const struct filter *filter;  /* chunks outside its times and CPUs are left out */
+	const struct chunk *const *first_chunks; /* by queue; earlier ones are left out. Or NULL */
+	struct decode_session *session;		 /* or NULL */
 	struct progress progress;
 };
 

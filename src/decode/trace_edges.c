@@ -59,8 +59,7 @@ static void expand_passes(struct edge_counter *counter, const struct table_entry
 {
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr): keys are integers */
 	const struct run *run = (const struct run *)(uintptr_t)entry->key;
-	struct block *const *blocks = counter->code->blocks.items;
-	const struct block *start = blocks[entry->subkey >> 32];
+	const struct block *start = code_store_block(counter->code, entry->subkey >> 32);
 
 	for_each_branch(branch, run, run_branches(run)) {
 		struct image_offset from = last_offset(branch.block);
@@ -68,7 +67,7 @@ static void expand_passes(struct edge_counter *counter, const struct table_entry
 						   .to = from,
 						   .count = entry->number });
 		const struct block *next = run_block_after(run, branch.index);
-		start = next ? next : blocks[(uint32_t)entry->subkey];
+		start = next ? next : code_store_block(counter->code, (uint32_t)entry->subkey);
 		add_edge(counter, from, first_offset(start), entry->number);
 	}
 }
@@ -302,7 +301,7 @@ int trace_edges_count(const struct recording *recording, const struct filter *fi
 	bool by_time = filter->times.ranges.count;
 	AUTO(decoder_deinit) struct decoder decoder = { 0 };
 	TRY(decoder_init(
-		&decoder, recording,
+		&decoder, recording, NULL,
 		(struct trail_wants){ .visits = true, .precise_time = by_time, .stacks = true },
 		err));
 	AUTO_FREE struct edge_counter *counters = calloc(decoder.worker_count, sizeof(*counters));

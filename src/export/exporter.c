@@ -87,13 +87,14 @@ int export_create_output(const char *input_path, const char *path, struct hind_e
 	return output_create(path, err, out);
 }
 
-int export_build_profile(struct export_job *job, struct hind_error *err)
+int export_build_profile(struct export_job *job, unsigned skips, const struct call_sink *sink,
+ struct hind_error *err)
 {
+	job->options.profile.skips = skips;
 	if (job->options.itrace)
 		TRY(itrace_parse(export_letters(job, ITRACE_FOR_SAMPLING), err,
 				 &job->options.profile.itrace));
-	TRY(profile_build_any(job->recording, &job->options.profile, err, &job->profile));
-	call_tree_make_pause_nodes(&job->profile.tree);
+	TRY(profile_build_any(job->recording, &job->options.profile, sink, err, &job->profile));
 
 	const struct perf_header *header = recording_header(job->recording);
 	if (job->profile.event && !job->options.profile.event && header &&
@@ -101,6 +102,13 @@ int export_build_profile(struct export_job *job, struct hind_error *err)
 		text_printf(&job->notes, "these are the samples of %s; -e chooses another event\n",
 			    job->profile.event);
 	return 0;
+}
+
+int export_outline_paths(struct export_job *job, struct hind_error *err, struct call_outline *out)
+{
+	profile_note_folding(&job->profile, &job->notes);
+	call_tree_make_pause_nodes(&job->profile.tree);
+	return call_outline_make(&job->profile.tree, err, out);
 }
 
 bool export_weighs_amounts(const struct export_job *job)

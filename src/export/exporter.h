@@ -12,19 +12,18 @@ enum export_weight { WEIGHT_USUAL, WEIGHT_COUNT, WEIGHT_AMOUNT };
 struct export_options {
 	struct profile_options profile; /* its filter is not NULL, and is for every format */
 	enum export_weight weight;
-	uint64_t min_duration, max_size; /* of a timeline: nanoseconds, and bytes */
+	uint64_t min_duration, max_size; /* nanoseconds, and bytes */
 	const char *binary;		 /* see target_binary_choose() */
 	const char *table, *itrace;	 /* as typed; NULL for what suits the recording */
 };
 
-#define EXPORT_DEFAULTS               \
-	{                             \
-		.max_size = 200 << 20 \
-	}
+#define NO_SIZE_GIVEN UINT64_MAX
+enum { USUAL_MAX_SIZE = 200 << 20 };
 
-/* Where a format spells out each call path, deep recursion would make the file quadratic. It
- * shortens the deepest paths once they have about this many frames in all. */
-enum { EXPORT_FRAME_BUDGET = 64 << 20 };
+#define EXPORT_DEFAULTS                                                  \
+	{                                                                \
+		.profile.max_paths = USUAL_MAX_PATHS, .max_size = NO_SIZE_GIVEN \
+	}
 
 struct export_job {
 	const struct recording *recording;
@@ -59,7 +58,10 @@ static inline const char *export_letters(const struct export_job *job, const cha
 }
 
 /* Builds `job->profile`, of the trace or of one event's samples: see profile_build_any(). */
-int export_build_profile(struct export_job *job, struct hind_error *err);
+int export_build_profile(struct export_job *job, unsigned skips, const struct call_sink *sink,
+ struct hind_error *err);
+/* For a format that has only paths and weights: see call_tree_make_pause_nodes(). */
+int export_outline_paths(struct export_job *job, struct hind_error *err, struct call_outline *out);
 /* Whether that profile is weighed by nanoseconds or periods, and not by instructions or samples. */
 bool export_weighs_amounts(const struct export_job *job);
 void export_job_free(struct export_job *job);

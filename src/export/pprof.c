@@ -22,7 +22,9 @@ enum { MAPPING_ID = 1, MAPPING_FILE = 5, MAPPING_BUILD_ID = 6, MAPPING_HAS_FUNCT
 enum { LOCATION_ID = 1, LOCATION_MAPPING = 2, LOCATION_LINE = 4, LINE_FUNCTION = 1 };
 enum { FUNCTION_ID = 1, FUNCTION_NAME = 2 };
 
-enum { HIGHEST_FRAME_LIMIT = 2048, LOWEST_FRAME_LIMIT = 256 };
+/* Deep recursion would make the file quadratic, so past this many frames in all, the deepest paths
+ * are shortened. */
+enum { FRAME_BUDGET = 64 << 20, HIGHEST_FRAME_LIMIT = 2048, LOWEST_FRAME_LIMIT = 256 };
 enum { BUFFER_SIZE = 32 << 10, GZIP_WINDOW = 16 + MAX_WBITS, MEMORY_LEVEL = 8 };
 
 struct pprof {
@@ -144,7 +146,7 @@ static uint64_t count_frames(const struct call_outline *outline, size_t limit)
 static size_t choose_frame_limit(const struct call_outline *outline)
 {
 	size_t limit = HIGHEST_FRAME_LIMIT;
-	while (limit > LOWEST_FRAME_LIMIT && count_frames(outline, limit) > EXPORT_FRAME_BUDGET)
+	while (limit > LOWEST_FRAME_LIMIT && count_frames(outline, limit) > FRAME_BUDGET)
 		limit /= 2;
 	return limit;
 }
@@ -192,9 +194,9 @@ static int write_pprof(struct export_job *job, struct hind_error *err)
 	AUTO(call_outline_free) struct call_outline outline = { 0 };
 	AUTO(pprof_free) struct pprof pprof = { .output = job->output };
 
-	TRY(export_build_profile(job, err));
-	TRY(call_outline_make(&job->profile.tree, err, &outline));
-	if (deflateInit2(&pprof.gzip, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW, MEMORY_LEVEL,
+	TRY(export_build_profile(job, SKIPS_LATENCIES | SKIPS_FUNCTION_TOTALS, NULL, err));
+	TRY(export_outline_paths(job, err, &outline));
+	if (deflateInit2(&pprof.gzip, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW, MEMORY_LEVEL,
 			 Z_DEFAULT_STRATEGY) != Z_OK)
 		return fail_memory(err);
 

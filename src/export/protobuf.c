@@ -1,12 +1,11 @@
 #include "export/protobuf.h"
 
 #include "base/escape.h"
-
-enum { WIRE_VARINT = 0, WIRE_SIZED = 2, LONGEST_VARINT = 10 };
+#include "base/varint.h"
 
 void protobuf_number(struct text *out, unsigned field, uint64_t value)
 {
-	text_varint(out, field << 3 | WIRE_VARINT);
+	text_varint(out, PROTOBUF_NUMBER_TAG(field));
 	text_varint(out, value);
 }
 
@@ -19,7 +18,7 @@ void protobuf_name(struct text *out, unsigned field, const char *name)
 
 size_t protobuf_begin(struct text *out, unsigned field)
 {
-	text_varint(out, field << 3 | WIRE_SIZED);
+	text_varint(out, PROTOBUF_SIZED_TAG(field));
 	text_char(out, 0); /* enough for the size of most */
 	return out->size;
 }

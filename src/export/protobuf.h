@@ -4,6 +4,9 @@
 
 #include "base/text.h"
 
+#define PROTOBUF_NUMBER_TAG(field) ((field) << 3)
+#define PROTOBUF_SIZED_TAG(field) ((field) << 3 | 2)
+
 /* For any integer type but the fixed and zigzag ones. */
 void protobuf_number(struct text *out, unsigned field, uint64_t value);
 /* Escaped as by text_name(), since a string must be UTF-8. */

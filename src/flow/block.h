@@ -3,6 +3,8 @@
 #ifndef FLOW_BLOCK_H
 #define FLOW_BLOCK_H
 
+#include <stdatomic.h>
+
 #include "arch/instruction.h"
 #include "system/system.h"
 
@@ -32,15 +34,16 @@ uint16_t branch_flags_of(uint8_t class);
 struct block {
 	uint64_t ip;
 	const struct mapping *mapping;
-	struct block *successors[2]; /* the decoder's own: after the block, and its target */
-	uint32_t index;		     /* small, and unique in its store */
+	_Atomic(struct block *) successors[2]; /* the decoder's own: after it, and its target */
+	_Atomic(const void *) annotation;      /* the annotator's own: see flow/code_store.h */
+	uint32_t index;			       /* small, and unique in its store */
 	int32_t displacement;
 	uint16_t size;
 	uint8_t instructions;
 	uint8_t last_length;
 	uint8_t class; /* enum insn_class of the last instruction */
 	uint8_t mode;  /* enum code_mode */
-	bool decoded;
+	atomic_bool decoded;
 	bool emulates_ptwrite; /* the 64 conditional branches after its jump spell a value */
 };
 
@@ -76,10 +79,10 @@ static inline bool block_pushes_return(const struct block *block)
 enum { RUN_MOST_BLOCKS = 16 };
 
 struct run {
-	uint32_t index; /* small, and unique in its store */
 	uint16_t taken; /* bit N: blocks[N] ends in a branch that was taken */
 	uint8_t count;
-	uint8_t timed_block; /* see struct run_visit */
+	uint8_t timed_block;	    /* see struct run_visit */
+	uint8_t timed_instructions; /* up to the end of that block */
 	uint8_t instructions;
 	uint8_t branches; /* bits in `taken` */
 	const struct block *blocks[];

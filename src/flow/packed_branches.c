@@ -1,8 +1,14 @@
 #include "flow/packed_branches.h"
 
-void pack_branches(struct run *run)
+enum { MOST_GROUPS = (RUN_MOST_BLOCKS + BRANCHES_IN_GROUP - 1) / BRANCHES_IN_GROUP };
+
+static void pack_branches(void *context, unsigned worker, struct code_store *store,
+			  const struct run *run, struct text *out)
 {
-	struct branch_group *first = (struct branch_group *)run - 1;
+	(void)context;
+	(void)worker;
+	(void)store;
+	struct branch_group groups[MOST_GROUPS] = { 0 }, *first = &groups[MOST_GROUPS - 1];
 	uint64_t entry = first->entry = run_first_block(run)->ip;
 
 	first->count = run->branches;
@@ -21,4 +27,8 @@ void pack_branches(struct run *run)
 		group->flags[place] = (uint8_t)flags;
 		first->open += next != NULL;
 	}
+	size_t further = number ? (number - 1) / BRANCHES_IN_GROUP : 0;
+	text_bytes(out, first - further, (further + 1) * sizeof(*first));
 }
+
+const struct run_annotator branch_packer = { .annotate = pack_branches };

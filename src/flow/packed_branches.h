@@ -1,9 +1,9 @@
 /* A run's taken branches, ready to be copied, for a reader that wants every one and has no time to
- * visit blocks. If a store keeps them, they lie in front of each run, the first group nearest. */
+ * visit blocks. They lie in front of each run, the first group nearest. */
 #ifndef FLOW_PACKED_BRANCHES_H
 #define FLOW_PACKED_BRANCHES_H
 
-#include "flow/block.h"
+#include "flow/code_store.h"
 
 enum { BRANCHES_IN_GROUP = 6, BRANCHES_DO_NOT_FIT = UINT8_MAX };
 
@@ -27,14 +27,6 @@ static inline const struct branch_group *packed_branches_of(const struct run *ru
 	return (const struct branch_group *)run - 1;
 }
 
-/* The bytes needed in front of a run with these `taken` bits. */
-static inline size_t packed_branches_size(unsigned taken)
-{
-	size_t count = max_u64(__builtin_popcount(taken), 1);
-	return (count + BRANCHES_IN_GROUP - 1) / BRANCHES_IN_GROUP * sizeof(struct branch_group);
-}
-
-/* Fills them in, where they are zeroed. */
-void pack_branches(struct run *run);
+extern const struct run_annotator branch_packer;
 
 #endif

@@ -18,6 +18,7 @@ void trail_reset(struct trail *trail)
 	code_store_release(trail->code);
 	trail->code = NULL;
 	trail->visits.count = trail->events.count = trail->timings.count = trail->pauses.count = 0;
+	trail->runs.count = trail->time_changes.count = 0;
 	trail->skipped_bytes = trail->time_reversals = 0;
 }
 
@@ -25,6 +26,8 @@ void trail_free(struct trail *trail)
 {
 	trail_reset(trail);
 	vec_free(&trail->visits);
+	vec_free(&trail->runs);
+	vec_free(&trail->time_changes);
 	vec_free(&trail->events);
 	vec_free(&trail->timings);
 	vec_free(&trail->pauses);

@@ -16,6 +16,14 @@ struct run_visit {
 	uint64_t cycles; /* core cycles spent in traced code, since the start of the chunk */
 };
 
+/* In a trail of bare runs: the time of this visit and of those that follow, up to the next change
+ * or event. After an event, they have that event's. */
+struct time_change {
+	uint64_t visit;
+	uint64_t instructions; /* before it, since the start of the chunk */
+	uint64_t time, cycles;
+};
+
 /* Numbered as in perf's error lines. */
 enum gap_cause {
 	GAP_BAD_PACKET = 3,
@@ -109,6 +117,8 @@ struct trail_pause {
 /* All zero is an empty trail. */
 struct trail {
 	VEC(struct run_visit) visits;
+	VEC(const struct run *) runs; /* these two take its place if bare runs are wanted */
+	VEC(struct time_change) time_changes;
 	VEC(struct trail_event) events;
 	VEC(struct timing) timings; /* only if they are wanted */
 	VEC(struct trail_pause) pauses;
@@ -119,8 +129,9 @@ struct trail {
 
 /* What the user of the trails needs. The less, the faster. */
 struct trail_wants {
-	bool visits;	      /* else only events, which have the totals */
-	bool packed_branches; /* with visits: see flow/packed_branches.h */
+	bool visits;	/* else only events, which have the totals */
+	bool bare_runs; /* with visits: a third of the bytes, for a reader that goes in order */
+	struct run_annotator annotator; /* with visits; may be all zero */
 	bool precise_time;
 	bool timings;
 	/* For stacks and edges, which are of whole blocks. In a translated recording, a pause
@@ -135,6 +146,11 @@ struct trail_wants {
 /* Empties the trail, but keeps its memory for the next use. */
 void trail_reset(struct trail *trail);
 void trail_free(struct trail *trail);
+
+static inline size_t trail_visit_count(const struct trail *trail)
+{
+	return trail->visits.count + trail->runs.count;
+}
 
 /* The pause that @event starts, or NULL. */
 static inline const struct trail_pause *trail_pause_at(const struct trail *trail,
@@ -156,7 +172,10 @@ static inline uint64_t visit_destination(const struct trail *trail, const struct
 static inline const struct block *trail_block_before(const struct trail *trail,
 						     const struct trail_event *event)
 {
-	return event->visits ? run_last_block(trail->visits.items[event->visits - 1].run) : NULL;
+	if (!event->visits)
+		return NULL;
+	return run_last_block(trail->runs.count ? trail->runs.items[event->visits - 1]
+						: trail->visits.items[event->visits - 1].run);
 }
 
 #endif

@@ -2,7 +2,8 @@
 
 #include "base/prefix.h"
 #include "base/suggest.h"
-#include "stacks/function_choice.h"
+#include "profile/function_search.h"
+#include "profile/sampled.h"
 
 /* Suggests a near spelling, or else the busiest function with @name as part of its own. */
 static int refuse_name(const struct recording *recording, const function_totals *totals,
@@ -47,7 +48,7 @@ static bool fits_better(const struct function *other, const struct function *bus
 	return function_is_in_linker(busier);
 }
 
-static int find_function(const struct recording *recording, const struct call_outline *outline,
+static int find_function(const struct recording *recording, const struct profile *profile,
 			 const char *name, struct function_profile *out, struct hind_error *err)
 {
 	AUTO_FUNCTION_CHOICE struct function_choice *choice = NULL;
@@ -55,7 +56,7 @@ static int find_function(const struct recording *recording, const struct call_ou
 	size_t others = 0;
 
 	TRY(function_choice_create(name, 0, err, &choice));
-	TRY(call_outline_functions(outline, err, totals));
+	TRY(profile_list_functions(profile, err, totals));
 	vec_sort(totals, by_falling_total);
 	vec_for_each(total, totals) {
 		if (!function_choice_has(choice, total->function))
@@ -82,90 +83,39 @@ static int find_function(const struct recording *recording, const struct call_ou
 	return 0;
 }
 
-/* Adds up the callers or the callees during a walk from the top. */
-struct neighbour_sums {
-	neighbours *list;
-	struct table rows;	 /* by function: one more than its place in the list */
-	VEC(uint32_t) outermost; /* by place: the latest node that was added to its total */
-};
-
-static void neighbour_sums_free(struct neighbour_sums *sums)
-{
-	table_free(&sums->rows);
-	vec_free(&sums->outermost);
-}
-
-/* @path has @node and those above it, by depth. */
-static bool add_neighbour(struct neighbour_sums *sums, const struct function *function,
-			  const struct call_outline *outline, const uint32_t *path, uint32_t node)
-{
-	uint64_t row = table_intern(&sums->rows, (uintptr_t)function, 0);
-	if (!row || !vec_extend_to(sums->list, row) || !vec_extend_to(&sums->outermost, row))
-		return false;
-
-	struct neighbour *neighbour = &sums->list->items[row - 1];
-	uint32_t *outer = &sums->outermost.items[row - 1];
-	uint32_t outer_depth = outline->nodes[*outer].depth;
-	neighbour->function = function;
-	neighbour->calls += outline->tree->nodes.items[node].calls;
-	if (!*outer || outer_depth >= outline->nodes[node].depth || path[outer_depth] != *outer) {
-		weight_add(&neighbour->total, outline->nodes[node].total);
-		*outer = node;
-	}
-	return true;
-}
-
-static int by_falling_weight(const void *left, const void *right)
-{
-	const struct neighbour *a = left, *b = right;
-	int order = compare_u64(b->total.count, a->total.count);
-	return order ? order : function_compare(a->function, b->function);
-}
-
-static int find_neighbours(const struct call_outline *outline, struct function_profile *out,
-			   struct hind_error *err)
-{
-	const struct call_node *nodes = outline->tree->nodes.items;
-	AUTO(neighbour_sums_free)
-	struct neighbour_sums callers = { .list = &out->callers },
-			      callees = { .list = &out->callees };
-	AUTO_FREE uint32_t *path = calloc(outline->tree->nodes.count, sizeof(*path));
-	bool fits = path;
-
-	for (uint32_t node = CALL_TREE_ROOT;
-	     fits && (node = call_outline_next(outline, node, false));) {
-		const struct function *callee = nodes[node].function;
-		const struct function *caller = nodes[nodes[node].parent].function;
-		path[outline->nodes[node].depth] = node;
-		if (caller && callee == out->total.function)
-			fits = add_neighbour(&callers, caller, outline, path, node);
-		if (fits && caller == out->total.function)
-			fits = add_neighbour(&callees, callee, outline, path, node);
-	}
-	if (!fits)
-		return fail_memory(err);
-	vec_sort(&out->callers, by_falling_weight);
-	vec_sort(&out->callees, by_falling_weight);
-	return 0;
-}
-
 int function_profile_build(const struct recording *recording, const struct profile_options *options,
 			   const char *name, size_t slowest_count, struct profile *profile,
 			   struct hind_error *err, struct function_profile *out)
 {
-	AUTO(call_outline_free) struct call_outline outline = { 0 };
+	AUTO_FUNCTION_CHOICE struct function_choice *choice = NULL;
+	TRY(function_choice_create(name, 0, err, &choice));
+	AUTO(function_search_free)
+	struct function_search search = { .name = name,
+					  .choice = choice,
+					  .profile = profile,
+					  .slowest_count = slowest_count,
+					  .timeless = recording->trace.timeless };
+	struct call_sink sink = function_search_sink(&search);
+	struct profile_options one_pass = *options;
 
-	TRY(call_outline_make(&profile->tree, err, &outline));
-	out->whole = outline.nodes[CALL_TREE_ROOT].total;
-	TRY(find_function(recording, &outline, name, out, err));
-	TRY(find_neighbours(&outline, out, err));
-	call_outline_free(&outline);
-
+	one_pass.skips = SKIPS_PATHS;
+	one_pass.replays = true;
+	TRY(profile_build_any(recording, &one_pass, &sink, err, profile));
+	TRY(find_function(recording, profile, name, out, err));
 	out->times_pauses = profile->times_pauses;
 	out->traced = !profile->event;
-	out->slowest.most = slowest_count;
-	out->slowest.timeless = recording->trace.timeless;
-	return out->traced ? function_profile_add_calls(recording, options, profile, out, err) : 0;
+
+	/* Its qualified name does not start as its plain one does. */
+	bool was_missed = out->traced && !function_search_gathers(&search, out->total.function);
+	search.also = out->total.function;
+	if (was_missed) {
+		function_search_restart(&search);
+		TRY(profile_replay(recording, &one_pass, &sink, err, profile));
+	}
+	TRY(function_search_finish(&search, err, out));
+	if (!out->typical.id || out->typical.id == out->slowest.calls.items[0].id)
+		return 0;
+	return function_profile_compare_calls(recording, options, profile, out, err);
 }
 
 void function_profile_free(struct function_profile *profile)
@@ -173,7 +123,6 @@ void function_profile_free(struct function_profile *profile)
 	vec_free(&profile->namesakes);
 	vec_free(&profile->callers);
 	vec_free(&profile->callees);
-	latencies_free(&profile->counted_lengths);
 	longest_free(&profile->slowest);
 	vec_free(&profile->comparisons);
 }

@@ -30,23 +30,23 @@ struct function_profile {
 	neighbours callers, callees;
 	bool times_pauses; /* as in struct profile */
 
-	bool traced;			  /* the rest is empty for samples */
-	struct latencies counted_lengths; /* holds `lengths` in a trace without times */
+	bool traced; /* the rest is empty for samples */
 	struct histogram lengths;
 	struct longest_calls slowest;
 	struct call typical; /* the one nearest to the median; its id is 0 if none */
 	VEC(struct cost_comparison) comparisons; /* where the slowest took longer, most first */
 };
 
-/* @name is NAME or DSO:NAME. It replays the trace, so @options are those that built @profile. */
+/* @name is NAME or DSO:NAME. It builds the empty @profile on the way, with no paths. */
 int function_profile_build(const struct recording *recording, const struct profile_options *options,
 			   const char *name, size_t slowest_count, struct profile *profile,
 			   struct hind_error *err, struct function_profile *out);
 void function_profile_free(struct function_profile *profile);
 
-/* The part of that which needs single calls. */
-int function_profile_add_calls(const struct recording *recording,
-			       const struct profile_options *options, struct profile *profile,
-			       struct function_profile *out, struct hind_error *err);
+/* The part of that which looks inside the slowest and the typical call, by decoding them again. */
+int function_profile_compare_calls(const struct recording *recording,
+				   const struct profile_options *options,
+				   const struct profile *profile, struct function_profile *out,
+				   struct hind_error *err);
 
 #endif

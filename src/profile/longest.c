@@ -5,11 +5,6 @@ static uint64_t too_short(const struct longest_calls *longest)
 	return atomic_load_explicit(&longest->too_short, memory_order_relaxed);
 }
 
-bool longest_may_take(const struct longest_calls *longest, uint64_t nanoseconds)
-{
-	return longest->timeless || nanoseconds >= too_short(longest);
-}
-
 static int by_falling_length(const void *left, const void *right, void *context)
 {
 	const struct call *a = left, *b = right;
@@ -43,4 +38,5 @@ int longest_offer(struct longest_calls *longest, const struct call *call, struct
 void longest_free(struct longest_calls *longest)
 {
 	vec_free(&longest->calls);
+	longest->too_short = 0;
 }

@@ -1,4 +1,4 @@
-/* Picks the longest calls out of a replay, in memory that follows only how many are wanted. */
+/* Picks the longest calls out of a pass, in memory that follows only how many are wanted. */
 #ifndef PROFILE_LONGEST_H
 #define PROFILE_LONGEST_H
 
@@ -14,11 +14,16 @@ struct longest_calls {
 	_Atomic uint64_t too_short; /* what is shorter has no chance any more */
 };
 
-/* For call_sink.wants, on any thread. */
-bool longest_may_take(const struct longest_calls *longest, uint64_t nanoseconds);
+/* For call_sink.shortest. */
+static inline const _Atomic uint64_t *longest_threshold(const struct longest_calls *longest)
+{
+	return longest->timeless ? NULL : &longest->too_short;
+}
+
 int longest_offer(struct longest_calls *longest, const struct call *call, struct hind_error *err);
 /* Leaves at most `most` calls, longest first. A call comes after its parent. */
 void longest_finish(struct longest_calls *longest);
+/* Leaves it as it was at first. */
 void longest_free(struct longest_calls *longest);
 
 #endif

@@ -5,6 +5,8 @@
 #include "samples/source.h"
 #include "stacks/pass.h"
 
+enum { USUAL_MAX_PATHS = 1000000 };
+
 enum stack_rules {
 	STACKS_EXACT,
 	/* Times and the counts of calls are then those of perf's branch samples, and what the
@@ -18,8 +20,11 @@ struct profile_options {
 	bool inlined; /* the tree gets nodes for inlined functions, which have no calls */
 	struct progress progress;
 	enum stack_rules rules;
-	uint64_t start; /* for STACKS_EXACT: decode from about this time, as if the trace began
-			   there */
+	unsigned skips; /* enum pass_skips */
+	/* Past this many, the lightest paths are folded into their parents. 0 is no limit. */
+	uint64_t max_paths;
+	bool folds_only_to_fit; /* more may stay if there was the room to count them */
+	bool replays;		/* keep the decoded code and checkpoints for that */
 
 	/* For profile/sampled.h. */
 	const char *event;    /* only its samples; NULL for all */
@@ -27,18 +32,29 @@ struct profile_options {
 	struct chain_options chains;
 };
 
+/* Gives the calls to @sink, which may be NULL. Their functions get their final names only at the
+ * end. @out is empty, or as from profile_init() or profile_init_from(). */
 int profile_build(const struct recording *recording, const struct profile_options *options,
-		  struct hind_error *err, struct profile *out);
-/* Decodes again, and gives the calls to @sink. @profile is built anew, with the same functions;
- * with the same @options, it also comes out with the same paths and numbers. */
+		  const struct call_sink *sink, struct hind_error *err, struct profile *out);
+/* The same, only to get the stacks and the names right for a replay. */
+int profile_settle(const struct recording *recording, const struct profile_options *options,
+ struct hind_error *err, struct profile *out);
+/* Decodes again, and gives the calls to @sink. @profile is built anew, with the same functions and
+ * the same numbers for calls. */
 int profile_replay(const struct recording *recording, const struct profile_options *options,
 		   const struct call_sink *sink, struct hind_error *err, struct profile *profile);
+/* Keeps it within `max_paths`. */
+int profile_fold_lightest(struct profile *profile, const struct profile_options *options,
+			  struct hind_error *err);
+/* Appends a line if paths have been folded. */
+void profile_note_folding(const struct profile *profile, struct text *lines);
 
 static inline struct pass_options pass_options_of(const struct profile_options *options)
 {
 	return (struct pass_options){ .filter = options->filter,
 				      .inlined = options->inlined,
-				      .start = options->start,
+				      .skips = options->skips,
+				      .max_paths = options->max_paths,
 				      .progress = options->progress };
 }
 

@@ -264,11 +264,26 @@ void sampled_profile_free(struct sampled_profile *profile)
 	tally_free(&profile->tally);
 }
 
+int sampled_profile_take_first(struct sampled_profile *sampled,
+			       const struct profile_options *options, struct hind_error *err,
+			       struct profile *out)
+{
+	struct event_profile *first = sampled->events.items;
+	*out = (struct profile){ .functions = sampled->functions,
+				 .tree = first->tree,
+				 .event = first->name,
+				 .tally = sampled->tally };
+	*first = (struct event_profile){ 0 };
+	sampled->functions = NULL;
+	sampled->tally = (struct tally){ 0 };
+	return profile_fold_lightest(out, options, err);
+}
+
 int profile_build_any(const struct recording *recording, const struct profile_options *options,
-		      struct hind_error *err, struct profile *out)
+		      const struct call_sink *sink, struct hind_error *err, struct profile *out)
 {
 	if (!profile_takes_samples(recording, options))
-		return profile_build(recording, options, err, out);
+		return profile_build(recording, options, sink, err, out);
 
 	AUTO(sampled_profile_free) struct sampled_profile sampled = { 0 };
 	TRY(sampled_profile_build(recording, options, err, &sampled));
@@ -277,14 +292,5 @@ int profile_build_any(const struct recording *recording, const struct profile_op
 			err, HIND_ERR_UNSUPPORTED,
 			"%s has no samples, or none that pass the filters; hindtrace info shows what it has",
 			recording->name);
-
-	struct event_profile *first = sampled.events.items;
-	*out = (struct profile){ .functions = sampled.functions,
-				 .tree = first->tree,
-				 .event = first->name,
-				 .tally = sampled.tally };
-	*first = (struct event_profile){ 0 };
-	sampled.functions = NULL;
-	sampled.tally = (struct tally){ 0 };
-	return 0;
+	return sampled_profile_take_first(&sampled, options, err, out);
 }

@@ -29,9 +29,12 @@ bool profile_takes_samples(const struct recording *recording,
 int sampled_profile_build(const struct recording *recording, const struct profile_options *options,
 			  struct hind_error *err, struct sampled_profile *out);
 void sampled_profile_free(struct sampled_profile *profile);
+/* Moves its first event, which it must have, to the empty @out. */
+int sampled_profile_take_first(struct sampled_profile *sampled,
+ const struct profile_options *options, struct hind_error *err, struct profile *out);
 
 /* profile_build(), or the first event's tree if the profile takes samples. */
 int profile_build_any(const struct recording *recording, const struct profile_options *options,
-		      struct hind_error *err, struct profile *out);
+		      const struct call_sink *sink, struct hind_error *err, struct profile *out);
 
 #endif

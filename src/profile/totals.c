@@ -24,6 +24,9 @@ int sample_counts_read(const struct recording *recording, struct hind_error *err
 			.items[system_thread(recording->system, record->id.tid, time)->index]++;
 		out->by_event.items[record->event->index]++;
 		out->total++;
+		if (record->id.time && (!out->first_time || time < out->first_time))
+			out->first_time = time;
+		out->last_time = max_u64(out->last_time, record->id.time);
 	}
 	return status;
 }
@@ -101,7 +104,7 @@ bool thread_totals_list(const struct recording *recording, const struct tally *t
 
 struct tree_totals tree_totals_of(const struct call_tree *tree)
 {
-	struct tree_totals totals = { 0 };
+	struct tree_totals totals = { .calls = tree->folded_calls };
 
 	vec_for_each(node, &tree->nodes) {
 		weight_add(&totals.weight, node->self);

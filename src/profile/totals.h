@@ -14,6 +14,7 @@ struct spe_counts {
 struct sample_counts {
 	VEC(uint64_t) by_event, by_thread; /* by index; these may be short */
 	uint64_t total;
+	uint64_t first_time, last_time; /* of the recorded ones; 0 without times */
 	struct spe_counts spe;
 };
 

@@ -87,7 +87,7 @@ static bool is_ordinary(const struct pt_flow *flow)
 
 static bool has_long_trail(const struct pt_flow *flow)
 {
-	return flow->trail->visits.count >= flow->long_trail ||
+	return trail_visit_count(flow->trail) >= flow->long_trail ||
 	       flow->trail->events.count >= flow->long_trail / VISITS_PER_EVENT;
 }
 
@@ -117,32 +117,41 @@ static void skip_to_psb(struct pt_flow *flow, uint64_t limit)
 		flow->sync = SYNC_NEEDS_IP;
 }
 
-static void decode_until(struct pt_flow *flow, uint64_t limit)
+/* In code, the walk does this where the new time starts to hold. */
+static void refresh_context(struct pt_flow *flow)
+{
+	if (flow_context_is_stale(flow) && !flow->psb.open && !is_in_code(flow))
+		flow_update_context(flow, flow->setup->traits.traces_kernel);
+}
+
+bool flow_reach_fast_path(struct pt_flow *flow, uint64_t *fast_limit)
 {
 	uint64_t window_end = flow->window.offset + flow->window.size;
 	/* The tuned path reads whole words, and must not take the slack for packets. */
-	uint64_t fast_limit = min_u64(limit, window_end - min_u64(window_end, PT_LONGEST_PACKET));
+	*fast_limit = min_u64(flow->limit, window_end - min_u64(window_end, PT_LONGEST_PACKET));
 
 	while (flow->offset < window_end && !has_failed(flow)) {
-		if (!flow->psb.open && (flow->offset >= limit || has_long_trail(flow)) &&
+		if (!flow->psb.open && (flow->offset >= flow->limit || has_long_trail(flow)) &&
 		    !has_waiting_stamp(flow))
-			return;
+			break;
 		if (flow->sync == SYNC_NEEDS_PSB) {
-			skip_to_psb(flow, min_u64(limit, window_end));
+			skip_to_psb(flow, min_u64(flow->limit, window_end));
 			continue;
 		}
-
-		uint64_t before = flow->offset;
-		if (!flow->wants.plain && before < fast_limit && is_ordinary(flow)) {
-			flow_run_fast(flow, fast_limit);
-			flow_walk_outcomes(flow);
-		}
-		if (flow->offset == before)
-			flow_read_packet(flow);
-		/* In code, the walk does this where the new time starts to hold. */
-		if (flow_context_is_stale(flow) && !flow->psb.open && !is_in_code(flow))
-			flow_update_context(flow, flow->setup->traits.traces_kernel);
+		if (!flow->wants.plain && flow->offset < *fast_limit && is_ordinary(flow))
+			return true;
+		flow_read_packet(flow);
+		refresh_context(flow);
 	}
+	return false;
+}
+
+void flow_finish_fast_path(struct pt_flow *flow, uint64_t start)
+{
+	flow_walk_outcomes(flow);
+	if (flow->offset == start)
+		flow_read_packet(flow);
+	refresh_context(flow);
 }
 
 static void start(struct pt_flow *flow)
@@ -151,8 +160,10 @@ static void start(struct pt_flow *flow)
 	flow->muted = flow->chunk.follows_on;
 	flow_warm_clock(flow, flow->chunk.start);
 	/* The first PSB+ gives the time and the context that the trail starts with. */
+	uint64_t unused;
+	flow->limit = flow->offset + 1;
 	if (flow->muted)
-		decode_until(flow, flow->offset + 1);
+		flow_reach_fast_path(flow, &unused);
 	flow->muted = false;
 	flow->clock.cycles = flow->clock.count_base_cycles = flow->cycles = 0;
 	flow->trail->skipped_bytes = 0;
@@ -161,16 +172,15 @@ static void start(struct pt_flow *flow)
 		flow_emit(flow, TRAIL_BREAK);
 }
 
-int pt_flow_decode(struct pt_flow *flow, struct pt_graph *graph, const struct pt_window *window,
-		   struct hind_error *err, struct trail *trail)
+int pt_flow_start_trail(struct pt_flow *flow, struct pt_graph *graph,
+			const struct pt_window *window, struct hind_error *err, struct trail *trail)
 {
 	uint64_t limit = window_limit(flow);
 
 	flow->graph = graph;
-	graph->switch_ip = flow->setup->switch_ip;
 	flow->trail = trail;
 	flow->window = *window;
-	trail->code = code_store_hold(graph->code);
+	trail->code = code_store_hold(graph->writer.store);
 	if (!vec_reserve(&trail->events, 1))
 		return fail_memory(err);
 	flow_restore_returns(flow);
@@ -179,13 +189,23 @@ int pt_flow_decode(struct pt_flow *flow, struct pt_graph *graph, const struct pt
 		flow_emit(flow, TRAIL_MARK);
 	else
 		start(flow);
-	decode_until(flow, limit);
-	flow_emit(flow, TRAIL_MARK);
+	flow->limit = limit;
+	return 0;
+}
 
-	if (has_failed(flow))
-		return fail_memory(err);
-	flow_save_returns(flow);
-	flow->finished = flow->offset > flow->chunk.end ||
-			 (window->is_last && flow->offset >= window->offset + window->size);
+int pt_flows_decode(struct pt_flow *const *flows, size_t count, struct hind_error *err)
+{
+	flows_run_fast(flows, count);
+	for (size_t i = 0; i < count; i++) {
+		struct pt_flow *flow = flows[i];
+		const struct pt_window *window = &flow->window;
+
+		flow_emit(flow, TRAIL_MARK);
+		if (has_failed(flow))
+			return fail_memory(err);
+		flow_save_returns(flow);
+		flow->finished = flow->offset > flow->chunk.end ||
+				 (window->is_last && flow->offset >= window->offset + window->size);
+	}
 	return 0;
 }

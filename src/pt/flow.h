@@ -28,10 +28,16 @@ void pt_flow_destroy(struct pt_flow *flow);
 /* The next window must start at @from, and need not go beyond @to. */
 void pt_flow_next_window(const struct pt_flow *flow, uint64_t *from, uint64_t *to);
 
-/* Decodes on into the empty @trail, until the chunk or the window ends or the trail is long. Each
- * call may come from another thread, with another graph. */
-int pt_flow_decode(struct pt_flow *flow, struct pt_graph *graph, const struct pt_window *window,
-		   struct hind_error *err, struct trail *trail);
+/* Makes ready to decode on into the empty @trail. Each trail may be made by another thread, with
+ * another graph. */
+int pt_flow_start_trail(struct pt_flow *flow, struct pt_graph *graph,
+			const struct pt_window *window, struct hind_error *err, struct trail *trail);
+
+enum { PT_MOST_INTERLEAVED = 8 };
+
+/* Decodes each until its chunk or its window ends, or its trail is long. They have one graph and
+ * want the same, and take turns, so that one's cache misses pass while the others run. */
+int pt_flows_decode(struct pt_flow *const *flows, size_t count, struct hind_error *err);
 bool pt_flow_finished(const struct pt_flow *flow);
 
 #endif

@@ -48,7 +48,7 @@ bool flow_fup_is_stray(const struct pt_flow *flow)
 
 static const struct block *decoded_block(struct pt_flow *flow, uint64_t ip)
 {
-	struct block *block = pt_graph_block(flow->graph, ip);
+	struct block *block = pt_graph_block(flow->graph, &flow->view, ip);
 	if (block)
 		pt_graph_decode(flow->graph, block);
 	return block && block->instructions ? block : NULL;

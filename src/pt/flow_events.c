@@ -9,9 +9,10 @@ struct trail_event *flow_emit(struct pt_flow *flow, enum trail_event_kind kind)
 	struct trail_event *event = &trail->events.items[trail->events.count];
 	trail->events.count += !flow->muted && !flow->out_of_memory;
 
+	flow->listed_time = flow->time;
 	*event = (struct trail_event){
 		.kind = kind,
-		.visits = trail->visits.count,
+		.visits = trail_visit_count(trail),
 		.ip = flow->ip,
 		.time = flow->time,
 		.cycles = flow->cycles,
@@ -50,11 +51,11 @@ void flow_restore_returns(struct pt_flow *flow)
 	struct return_stack *returns = &flow->returns;
 
 	for (uint32_t i = 1; i <= returns->depth; i++) {
-		if (i == 1 || returns->modes[i] != flow->graph->mode)
-			pt_graph_set_view(flow->graph, flow->context.space, returns->modes[i]);
-		returns->blocks[i] = pt_graph_handle(flow->graph, returns->ips[i]);
+		if (i == 1 || returns->modes[i] != flow->view.mode)
+			flow->view = pt_graph_view(flow->graph, flow->context.space, returns->modes[i]);
+		returns->blocks[i] = pt_graph_handle(flow->graph, &flow->view, returns->ips[i]);
 	}
-	pt_graph_set_view(flow->graph, flow->context.space, flow->mode);
+	flow->view = pt_graph_view(flow->graph, flow->context.space, flow->mode);
 }
 
 void flow_apply_mode(struct pt_flow *flow)
@@ -62,7 +63,7 @@ void flow_apply_mode(struct pt_flow *flow)
 	if (flow->mode == flow->next_mode)
 		return;
 	flow->mode = flow->next_mode;
-	pt_graph_set_view(flow->graph, flow->context.space, flow->mode);
+	flow->view = pt_graph_view(flow->graph, flow->context.space, flow->mode);
 }
 
 void flow_apply_interrupt_flag(struct pt_flow *flow)

@@ -1,6 +1,8 @@
 /* The tuned path: one table look-up for a TNT or a TIP, however many instructions it stands for.
  * It never reports anything. Whatever it does not expect, it leaves untouched for the plain path.
- */
+ *
+ * Each look-up needs the answer to the one before, and in large code most miss the cache. So
+ * several flows take turns, a step each, and a step ends by prefetching its flow's next memo. */
 #include "pt/flow_state.h"
 #include "pt/memo.h"
 
@@ -15,63 +17,102 @@ enum {
 	MOST_VISITS_AT_ONCE = 4096,
 };
 
-/* The parts of the flow that change all the time, so that they can live in registers. */
+/* What the first byte of a packet gives to look up: a short TNT's outcomes, none for a TIP, and 0
+ * for any other. */
+#define OUTCOMES_1(b) ((b) & 1 ? ((b) & TIP_MASK) == TIP_BITS : (b) > BYTE_EXTENDED ? (b) >> 1 : 0)
+#define OUTCOMES_4(b) OUTCOMES_1(b), OUTCOMES_1((b) + 1), OUTCOMES_1((b) + 2), OUTCOMES_1((b) + 3)
+#define OUTCOMES_16(b) OUTCOMES_4(b), OUTCOMES_4((b) + 4), OUTCOMES_4((b) + 8), OUTCOMES_4((b) + 12)
+#define OUTCOMES_64(b) \
+	OUTCOMES_16(b), OUTCOMES_16((b) + 16), OUTCOMES_16((b) + 32), OUTCOMES_16((b) + 48)
+static const uint8_t outcomes_of_byte[256] = { OUTCOMES_64(0), OUTCOMES_64(64), OUTCOMES_64(128),
+					       OUTCOMES_64(192) };
+
+/* Each has its own copy of the loop, so that none tests for what it keeps. */
+enum kept { KEEPS_COUNTS, KEEPS_VISITS, KEEPS_RUNS };
+
+/* The parts of a flow that change all the time. */
 struct fast_state {
-	struct pt_flow *flow;
-	const uint8_t *at;
-	const struct memo *memos;
-	unsigned memo_shift;
+	uint32_t key; /* of `block` and `outcomes` */
 	uint32_t block;
-	uint32_t *top; /* of the return stack */
-	struct run_visit *visit, *visit_limit;
+	const uint8_t *at, *limit; /* the second is passed while `more_outcomes` has any */
+	uint32_t *top, *top_limit; /* of the return stack */
+	union {
+		struct run_visit *visit;
+		const struct run **run;
+	};
+	const void *visit_limit;
 	uint64_t instructions, branches;
-	bool keeps_visits;
+	struct pt_flow *flow;
+	unsigned outcomes;	/* NO_OUTCOMES if a TIP is next */
+	uint64_t more_outcomes; /* the rest of a long TNT */
+	const uint8_t *true_limit;
+	uint64_t start;	     /* the offset at which the tuned path took over */
+	size_t first_change; /* of the trail's time changes, since then */
 };
 
-static ALWAYS_INLINE const struct memo *look_up(struct fast_state *fast, unsigned outcomes)
+static ALWAYS_INLINE uint64_t offset_of(const struct fast_state *fast)
 {
-	uint32_t key = memo_key(fast->block, outcomes);
-	const struct memo *memo = &fast->memos[memo_home(key, fast->memo_shift)];
-
-	if (UNLIKELY(memo->key != key))
-		memo = &fast->memos[memo_home(key, fast->memo_shift) ^ 1];
-	if (UNLIKELY(memo->key != key)) {
-		struct pt_graph *graph = fast->flow->graph;
-		memo = memo_find(graph, key);
-		fast->memos = graph->memos;
-		fast->memo_shift = graph->memo_shift;
-	}
-	return memo;
+	return fast->flow->window.offset + (fast->at - fast->flow->window.bytes);
 }
 
-static ALWAYS_INLINE bool has_room(const struct fast_state *fast)
+/* The time change that waits for the next visit with a packet's time, or NULL. */
+static ALWAYS_INLINE struct time_change *waiting_change(const struct fast_state *fast)
 {
-	return fast->top < &fast->flow->returns.blocks[RETURN_STACK_SIZE] &&
-	       (!fast->keeps_visits || fast->visit < fast->visit_limit);
+	struct trail *trail = fast->flow->trail;
+	bool waits = trail->time_changes.count > fast->first_change &&
+		     trail->runs.items + vec_last(&trail->time_changes)->visit == fast->run;
+
+	return waits ? vec_last(&trail->time_changes) : NULL;
+}
+
+static ALWAYS_INLINE void list_time(const struct fast_state *fast)
+{
+	struct trail *trail = fast->flow->trail;
+
+	trail->time_changes.count += !waiting_change(fast);
+	*vec_last(&trail->time_changes) = (struct time_change){ .visit = fast->run - trail->runs.items,
+								.instructions = fast->instructions,
+								.time = fast->flow->clock.now,
+								.cycles = fast->flow->clock.cycles };
+}
+
+static ALWAYS_INLINE bool has_room(const struct fast_state *fast, enum kept kept)
+{
+	return fast->top < fast->top_limit &&
+	       (kept == KEEPS_COUNTS || (const void *)fast->visit < fast->visit_limit);
 }
 
 /* Passes over the memo's run. With @timed, it has the time of the current packet. */
 static ALWAYS_INLINE void take_run(struct fast_state *fast, const struct memo *memo, uint32_t next,
-				   bool timed)
+				   bool timed, enum kept kept)
 {
-	/* Copying all the sites, whatever their number, saves a branch that is hard to predict. */
-	memcpy(fast->top + 1, memo->return_sites, 4 * sizeof(uint32_t));
-	fast->top += memo->depth_change;
-	fast->instructions += memo->instructions;
-	fast->branches += memo->branches;
-	fast->block = next;
-	if (fast->keeps_visits) {
+	if (kept == KEEPS_VISITS) {
 		struct pt_flow *flow = fast->flow;
 		if (timed)
 			flow_take_time(flow);
 		*fast->visit++ = (struct run_visit){ .run = memo->run,
 						     .time = flow->time,
 						     .cycles = flow->cycles };
+	} else if (kept == KEEPS_RUNS) {
+		struct time_change *change = timed ? NULL : waiting_change(fast);
+		if (change) {
+			change->visit++;
+			change->instructions += memo->instructions;
+		}
+		*fast->run++ = memo->run;
 	}
+	uint32_t *top = fast->top;
+	fast->top = top + memo->depth_change;
+	fast->instructions += memo->instructions;
+	fast->branches += memo->branches;
+	/* Copying all the sites, whatever their number, saves a branch that is hard to predict. */
+	memcpy(top + 1, memo->return_sites, 4 * sizeof(uint32_t));
+	fast->block = next;
 }
 
-/* Follows the code to the branch that the TIP at @tip is for, and takes it. */
-static ALWAYS_INLINE bool take_tip(struct fast_state *fast, const uint8_t *tip, bool deferred)
+/* Takes the memo's run, whose last branch the TIP at @tip is for. */
+static ALWAYS_INLINE bool take_tip(struct fast_state *fast, const struct memo *memo,
+				   const uint8_t *tip, bool deferred, enum kept kept)
 {
 	/* By enum pt_ip_form. A size of 0 is for the plain path. */
 	static const uint8_t sizes[8] = { 0, 3, 5, 7, 7, 0, 9, 0 };
@@ -81,78 +122,55 @@ static ALWAYS_INLINE bool take_tip(struct fast_state *fast, const uint8_t *tip, 
 
 	unsigned form = *tip >> 5;
 	uint64_t ip = flow->last_ip ^ ((flow->last_ip ^ load_u64(tip + 1)) & masks[form]);
-	ip = form == PT_IP_SIGNED_48 ? (uint64_t)((int64_t)(ip << 16) >> 16) : ip;
+	uint64_t sign = form == PT_IP_SIGNED_48 ? 16 : 0;
+	ip = (uint64_t)((int64_t)(ip << sign) >> sign);
 	if (UNLIKELY(!sizes[form] || !ip))
 		return false;
-	uint32_t target = pt_graph_handle(flow->graph, ip);
-
-	const struct memo *memo;
-	while (UNLIKELY((memo = look_up(fast, NO_OUTCOMES))->exit == MEMO_PRELUDE) &&
-	       has_room(fast))
-		take_run(fast, memo, memo->next, false);
-	if (UNLIKELY(memo->exit == MEMO_UNUSUAL || !target || !has_room(fast)))
+	uint32_t target = pt_graph_handle(flow->graph, &flow->view, ip);
+	if (UNLIKELY(!target))
 		return false;
 
-	take_run(fast, memo, target, !deferred);
+	take_run(fast, memo, target, !deferred, kept);
 	fast->top -= (memo->exit == MEMO_RETURN) & (fast->top != flow->returns.blocks);
 	flow->last_ip = ip;
 	fast->at = tip + sizes[form];
 	return true;
 }
 
-static ALWAYS_INLINE bool take_deferred_tip(struct fast_state *fast)
+static ALWAYS_INLINE bool take_deferred_tip(struct fast_state *fast, const struct memo *memo,
+					    enum kept kept)
 {
 	const struct pt_window *window = &fast->flow->window;
 	const uint8_t *tip = fast->at, *last = window->bytes + window->size - PT_LONGEST_PACKET;
 
 	while (tip < last && *tip == BYTE_PAD)
 		tip++;
-	return tip < last && (*tip & TIP_MASK) == TIP_BITS && take_tip(fast, tip, true);
+	return tip < last && (*tip & TIP_MASK) == TIP_BITS && take_tip(fast, memo, tip, true, kept);
 }
 
-/* Returns the outcomes that it could not use. */
-static ALWAYS_INLINE unsigned take_outcomes(struct fast_state *fast, unsigned outcomes)
+/* For a memo that uses no outcomes. False if it is for the plain path. */
+static ALWAYS_INLINE bool take_undecided(struct fast_state *fast, const struct memo *memo,
+					 enum kept kept)
 {
-	do {
-		const struct memo *memo = look_up(fast, outcomes);
-		uint32_t next = memo->next;
-		if (UNLIKELY(!next))
-			next = *fast->top; /* 0 if the return stack is empty */
-
-		if (UNLIKELY(!has_room(fast)))
-			break;
-		if (LIKELY(memo->exit == MEMO_DECIDED && next)) {
-			take_run(fast, memo, next, true);
-			outcomes = memo->outcomes_left;
-		} else if (memo->exit == MEMO_PRELUDE) {
-			take_run(fast, memo, next, false);
-		} else if (memo->exit != MEMO_INDIRECT || !take_deferred_tip(fast)) {
-			break;
-		}
-	} while (outcomes != NO_OUTCOMES);
-	return outcomes;
-}
-
-/* Feeds a long TNT in as short ones, so that both kinds share their runs. */
-static ALWAYS_INLINE uint64_t take_many_outcomes(struct fast_state *fast, uint64_t outcomes)
-{
-	for (int left = 63 - __builtin_clzll(outcomes); left;) {
-		int count = left < MOST_OUTCOMES ? left : MOST_OUTCOMES;
-		left -= count;
-		uint64_t unused =
-			take_outcomes(fast, (outcomes >> left & ((1U << count) - 1)) | 1U << count);
-		if (unused != NO_OUTCOMES)
-			return unused << left | (outcomes & ((1ULL << left) - 1));
+	if (UNLIKELY(!has_room(fast, kept) || memo->exit == MEMO_DECIDED ||
+		     memo->exit == MEMO_UNUSUAL))
+		return false;
+	if (UNLIKELY(memo->exit == MEMO_PRELUDE)) {
+		take_run(fast, memo, memo->next, false, kept);
+		return true;
 	}
-	return NO_OUTCOMES;
+	return fast->outcomes == NO_OUTCOMES ? take_tip(fast, memo, fast->at, false, kept)
+					     : take_deferred_tip(fast, memo, kept);
 }
 
-static ALWAYS_INLINE uint64_t offset_of(const struct fast_state *fast)
+static ALWAYS_INLINE void take_timing(const struct fast_state *fast, enum kept kept)
 {
-	return fast->flow->window.offset + (fast->at - fast->flow->window.bytes);
+	flow_timed_at(fast->flow, fast->instructions);
+	if (kept == KEEPS_RUNS)
+		list_time(fast);
 }
 
-static ALWAYS_INLINE bool take_cyc(struct fast_state *fast)
+static ALWAYS_INLINE bool take_cyc(struct fast_state *fast, enum kept kept)
 {
 	struct pt_flow *flow = fast->flow;
 	const uint8_t *at = fast->at;
@@ -164,12 +182,12 @@ static ALWAYS_INLINE bool take_cyc(struct fast_state *fast)
 	pt_clock_cyc(&flow->clock, at[0] >> 3 | ((at[1] >> 1 << 5) & -has_second));
 	fast->at += 1 + has_second;
 	flow->after_cyc = offset_of(fast);
-	flow_timed_at(flow, fast->instructions);
+	take_timing(fast, kept);
 	return true;
 }
 
 /* False once the context may have changed. */
-static ALWAYS_INLINE bool take_mtc(struct fast_state *fast)
+static ALWAYS_INLINE bool take_mtc(struct fast_state *fast, enum kept kept)
 {
 	struct pt_flow *flow = fast->flow;
 	bool after_cyc = flow->after_cyc == offset_of(fast);
@@ -177,104 +195,223 @@ static ALWAYS_INLINE bool take_mtc(struct fast_state *fast)
 	fast->at += 2;
 	if (pt_clock_mtc(&flow->clock, fast->at[-1], after_cyc, fast->at,
 			 flow->window.bytes + flow->window.size - fast->at))
-		flow_timed_at(flow, fast->instructions);
+		take_timing(fast, kept);
 	return flow->clock.coarse < flow->context_until;
 }
 
-static ALWAYS_INLINE void take_padding(struct fast_state *fast)
+/* Feeds a long TNT in as short ones, so that both kinds share their runs. */
+static ALWAYS_INLINE unsigned take_more_outcomes(struct fast_state *fast)
 {
-	fast->flow->after_cyc += fast->flow->after_cyc == offset_of(fast);
-	fast->at++;
+	uint64_t outcomes = fast->more_outcomes;
+	int count = 63 - __builtin_clzll(outcomes);
+	int left = count > MOST_OUTCOMES ? count - MOST_OUTCOMES : 0;
+
+	fast->more_outcomes = (outcomes & ((1ULL << left) - 1)) | 1ULL << left;
+	fast->limit = left ? fast->at : fast->true_limit;
+	return outcomes >> left;
 }
 
-/* Returns the outcomes that are left for the plain path. */
-static ALWAYS_INLINE uint64_t take_packets(struct fast_state *fast, const uint8_t *limit)
+/* Reads on to the next outcomes or TIP. 0 if the plain path must go on. */
+static ALWAYS_INLINE unsigned take_other_packets(struct fast_state *fast, enum kept kept)
 {
-	while (fast->at < limit) {
-		unsigned byte = *fast->at;
-		if (LIKELY(!(byte & 1) && byte > BYTE_EXTENDED)) {
-			fast->at++;
-			unsigned unused = take_outcomes(fast, byte >> 1);
-			if (UNLIKELY(unused != NO_OUTCOMES))
-				return unused;
-		} else if ((byte & TIP_MASK) == TIP_BITS) {
-			if (!take_tip(fast, fast->at, false))
-				break;
-		} else if ((byte & 3) == 3) {
-			if (!take_cyc(fast))
-				break;
+	while (fast->more_outcomes == NO_OUTCOMES) {
+		if (fast->at >= fast->limit)
+			return 0;
+		unsigned byte = *fast->at, outcomes = outcomes_of_byte[byte];
+		if (outcomes) {
+			fast->at += outcomes > NO_OUTCOMES;
+			return outcomes;
+		}
+		if ((byte & 3) == 3) {
+			if (!take_cyc(fast, kept))
+				return 0;
 		} else if (byte == BYTE_PAD) {
-			take_padding(fast);
+			fast->flow->after_cyc += fast->flow->after_cyc == offset_of(fast);
+			fast->at++;
 		} else if (byte == BYTE_MTC) {
-			if (!take_mtc(fast))
-				break;
+			if (!take_mtc(fast, kept))
+				return 0;
 		} else if (byte == BYTE_EXTENDED && fast->at[1] == BYTE_LONG_TNT &&
 			   load_u64(fast->at) >> 16) {
+			fast->more_outcomes = load_u64(fast->at) >> 16;
 			fast->at += LONG_TNT_SIZE;
-			uint64_t unused =
-				take_many_outcomes(fast, load_u64(fast->at - LONG_TNT_SIZE) >> 16);
-			if (unused != NO_OUTCOMES)
-				return unused;
 		} else {
-			break;
+			return 0;
 		}
 	}
-	return NO_OUTCOMES;
+	return take_more_outcomes(fast);
 }
 
-static ALWAYS_INLINE void run_fast_path(struct pt_flow *flow, uint64_t limit, bool keeps_visits)
+/* Works out the next key, for @outcomes or else the next packet. False if there is none. Whether
+ * a packet is needed is hard to predict, so no branch depends on that. */
+static ALWAYS_INLINE bool aim(struct fast_state *fast, unsigned outcomes, enum kept kept)
 {
-	struct pt_graph *graph = flow->graph;
-	struct trail *trail = flow->trail;
+	const uint8_t *at = fast->at;
+	unsigned needs_packet = -(outcomes == NO_OUTCOMES);
+	unsigned fresh = outcomes_of_byte[*at] & -(at < fast->limit) & needs_packet;
 
-	return_stack_make_room(&flow->returns);
-	struct fast_state fast = {
-		.flow = flow,
-		.at = flow_ahead(flow),
-		.memos = graph->memos,
-		.memo_shift = graph->memo_shift,
-		.block = pt_graph_handle(graph, flow->ip),
-		.top = &flow->returns.blocks[flow->returns.depth],
-		.instructions = flow->instructions,
-		.branches = flow->branches,
-		.keeps_visits = keeps_visits,
-	};
-	if (!fast.block)
-		return;
-	if (keeps_visits) {
-		flow->out_of_memory |= !vec_reserve(&trail->visits, MOST_VISITS_AT_ONCE);
-		if (flow->out_of_memory)
-			return;
-		fast.visit = trail->visits.items + trail->visits.count;
-		fast.visit_limit = fast.visit + MOST_VISITS_AT_ONCE;
+	outcomes = outcomes + needs_packet + fresh;
+	fast->at = at + (fresh > NO_OUTCOMES);
+	if (UNLIKELY(!outcomes) && !(outcomes = take_other_packets(fast, kept))) {
+		fast->outcomes = NO_OUTCOMES;
+		return false;
+	}
+	fast->outcomes = outcomes;
+	fast->key = memo_key(fast->block, outcomes);
+	return true;
+}
+
+/* False when out of memory. */
+static ALWAYS_INLINE bool reserve_visits(struct fast_state *fast, enum kept kept)
+{
+	struct trail *trail = fast->flow->trail;
+
+	if (kept == KEEPS_VISITS) {
+		if (!vec_reserve(&trail->visits, MOST_VISITS_AT_ONCE))
+			return false;
+		fast->visit = trail->visits.items + trail->visits.count;
+		fast->visit_limit = fast->visit + MOST_VISITS_AT_ONCE;
+	} else if (kept == KEEPS_RUNS) {
+		if (!vec_reserve(&trail->runs, MOST_VISITS_AT_ONCE) ||
+		    !vec_reserve(&trail->time_changes, MOST_VISITS_AT_ONCE + 1))
+			return false;
+		fast->run = trail->runs.items + trail->runs.count;
+		fast->visit_limit = fast->run + MOST_VISITS_AT_ONCE;
+		fast->first_change = trail->time_changes.count;
+		list_time(fast);
+	}
+	return true;
+}
+
+/* Hands the flow back to the plain path. */
+static ALWAYS_INLINE void leave(const struct fast_state *fast, enum kept kept)
+{
+	struct pt_flow *flow = fast->flow;
+	struct trail *trail = flow->trail;
+	int more = 63 - __builtin_clzll(fast->more_outcomes);
+
+	flow->outcomes = (uint64_t)fast->outcomes << more | (fast->more_outcomes ^ 1ULL << more);
+	flow->offset = offset_of(fast);
+	flow->ip = pt_graph_block_of(flow->graph, fast->block)->ip;
+	flow->returns.depth = fast->top - flow->returns.blocks;
+	flow->instructions = fast->instructions;
+	flow->branches = fast->branches;
+	if (kept == KEEPS_VISITS) {
+		trail->visits.count = fast->visit - trail->visits.items;
+	} else if (kept == KEEPS_RUNS) {
+		trail->runs.count = fast->run - trail->runs.items;
+		trail->time_changes.count -= !!waiting_change(fast);
+		if (trail->time_changes.count > fast->first_change) {
+			flow->listed_time = flow->time = vec_last(&trail->time_changes)->time;
+			flow->cycles = vec_last(&trail->time_changes)->cycles;
+		}
+	}
+	flow_finish_fast_path(flow, fast->start);
+}
+
+/* Takes the flow over as soon as it has a look-up to make. False at the end of its trail. */
+static ALWAYS_INLINE bool enter(struct fast_state *fast, enum kept kept)
+{
+	struct pt_flow *flow = fast->flow;
+	uint64_t limit;
+
+	while (flow_reach_fast_path(flow, &limit)) {
+		return_stack_make_room(&flow->returns);
+		fast->at = flow_ahead(flow);
+		fast->limit = fast->true_limit = fast->at + (limit - flow->offset);
+		fast->block = pt_graph_handle(flow->graph, &flow->view, flow->ip);
+		fast->top = &flow->returns.blocks[flow->returns.depth];
+		fast->top_limit = &flow->returns.blocks[RETURN_STACK_SIZE];
+		fast->instructions = flow->instructions;
+		fast->branches = flow->branches;
+		fast->more_outcomes = NO_OUTCOMES;
+		fast->start = flow->offset;
+		if (!fast->block || !reserve_visits(fast, kept)) {
+			flow->out_of_memory = true;
+			break;
+		}
+		if (aim(fast, NO_OUTCOMES, kept))
+			return true;
+		leave(fast, kept);
+	}
+	return false;
+}
+
+/* The rare part, which would crowd the loop. False at the end of the flow's trail. */
+static NEVER_INLINE bool take_plain_path(struct fast_state *fast, bool has_entered, enum kept kept)
+{
+	if (has_entered)
+		leave(fast, kept);
+	return enter(fast, kept);
+}
+
+static ALWAYS_INLINE bool take_memo(struct fast_state *fast, const struct memo *memo,
+				    enum kept kept)
+{
+	/* A return goes to the top of the stack, which is 0 if that is empty. */
+	uint32_t next = memo->next | (*fast->top & -!memo->next);
+	unsigned outcomes;
+
+	if (LIKELY(memo->exit == MEMO_DECIDED && next && has_room(fast, kept))) {
+		outcomes = memo->outcomes_left;
+		take_run(fast, memo, next, true, kept);
+	} else if (take_undecided(fast, memo, kept)) {
+		outcomes = fast->outcomes;
+	} else {
+		return false;
+	}
+	return aim(fast, outcomes, kept);
+}
+
+static ALWAYS_INLINE void run_in_turns(struct pt_flow *const *flows, size_t count, enum kept kept)
+{
+	struct fast_state states[PT_MOST_INTERLEAVED], *end = states;
+	struct pt_graph *graph = flows[0]->graph;
+
+	for (size_t i = 0; i < count; i++) {
+		*end = (struct fast_state){ .flow = flows[i] };
+		end += take_plain_path(end, false, kept);
 	}
 
-	flow->outcomes = take_packets(&fast, fast.at + (limit - flow->offset));
-
-	flow->offset = offset_of(&fast);
-	flow->ip = pt_graph_block_of(graph, fast.block)->ip;
-	flow->returns.depth = fast.top - flow->returns.blocks;
-	flow->instructions = fast.instructions;
-	flow->branches = fast.branches;
-	if (keeps_visits)
-		trail->visits.count = fast.visit - trail->visits.items;
+	const struct memo *memos = graph->memos->memos;
+	unsigned bits = graph->memos->bits;
+	for (struct fast_state *fast = states; end > states;) {
+		uint32_t key = fast->key;
+		const struct memo *memo = &memos[memo_home(key, bits)];
+		memo += memo[1].key == key;
+		if (UNLIKELY(memo->key != key)) {
+			memo = memo_find(graph, key);
+			memos = graph->memos->memos;
+			bits = graph->memos->bits;
+		}
+		if (UNLIKELY(!take_memo(fast, memo, kept)) && !take_plain_path(fast, true, kept))
+			*fast = *--end;
+		__builtin_prefetch(&memos[memo_home(fast->key, bits)]);
+		fast = fast + 1 < end ? fast + 1 : states;
+	}
 }
 
-/* Two copies, so that neither tests in its loop for what it keeps. */
-static NEVER_INLINE void run_keeping_visits(struct pt_flow *flow, uint64_t limit)
+static NEVER_INLINE void run_counting(struct pt_flow *const *flows, size_t count)
 {
-	run_fast_path(flow, limit, true);
+	run_in_turns(flows, count, KEEPS_COUNTS);
 }
 
-static NEVER_INLINE void run_counting(struct pt_flow *flow, uint64_t limit)
+static NEVER_INLINE void run_keeping_visits(struct pt_flow *const *flows, size_t count)
 {
-	run_fast_path(flow, limit, false);
+	run_in_turns(flows, count, KEEPS_VISITS);
 }
 
-void flow_run_fast(struct pt_flow *flow, uint64_t limit)
+static NEVER_INLINE void run_keeping_runs(struct pt_flow *const *flows, size_t count)
 {
-	if (flow->wants.visits)
-		run_keeping_visits(flow, limit);
+	run_in_turns(flows, count, KEEPS_RUNS);
+}
+
+void flows_run_fast(struct pt_flow *const *flows, size_t count)
+{
+	if (!flows[0]->wants.visits)
+		run_counting(flows, count);
+	else if (flows[0]->wants.bare_runs)
+		run_keeping_runs(flows, count);
 	else
-		run_counting(flow, limit);
+		run_keeping_visits(flows, count);
 }

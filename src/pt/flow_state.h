@@ -45,10 +45,12 @@ struct pt_flow {
 	bool started, finished;
 	bool looks_ahead, met_switch; /* this is a copy that looks for __switch_to */
 
-	/* Valid during pt_flow_decode(). */
+	/* Valid while a trail is made. */
 	struct pt_graph *graph;
+	struct pt_view view;
 	struct trail *trail;
 	struct pt_window window;
+	uint64_t limit; /* the packets that start before it are for this trail */
 	bool out_of_memory;
 
 	uint64_t offset;    /* of the next packet */
@@ -83,6 +85,7 @@ struct pt_flow {
 
 	struct pt_clock clock;
 	uint64_t time, cycles; /* of the last visit or event */
+	uint64_t listed_time;  /* the same, as a trail of bare runs has it */
 	uint64_t instructions, branches;
 	uint64_t instructions_when_timed; /* at the last timing packet */
 
@@ -139,9 +142,14 @@ static inline void flow_timed_at(struct pt_flow *flow, uint64_t instructions)
 		flow_keep_timing(flow, true);
 }
 
-/* Decodes from `offset` until a packet that starts at or after @limit, something unusual, or the
- * end of the trail's room. It may stop with `outcomes` left. */
-void flow_run_fast(struct pt_flow *flow, uint64_t limit);
+/* Decodes each of @count flows up to its limit. They have one graph, and want the same. */
+void flows_run_fast(struct pt_flow *const *flows, size_t count);
+
+/* Goes on by the plain path until the tuned one can take over, which is then for the packets that
+ * start before *@fast_limit. False at the end of the trail. */
+bool flow_reach_fast_path(struct pt_flow *flow, uint64_t *fast_limit);
+/* Does what the tuned path could not, which started at offset @start. */
+void flow_finish_fast_path(struct pt_flow *flow, uint64_t start);
 
 /* Reads one packet and does what it says. */
 void flow_read_packet(struct pt_flow *flow);

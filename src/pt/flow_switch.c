@@ -75,7 +75,6 @@ static bool meets_switch_before(struct pt_flow *flow, uint64_t ip, uint64_t limi
 
 	flow->out_of_memory |= ahead.out_of_memory;
 	flow->trail->skipped_bytes = skipped_bytes;
-	pt_graph_set_view(flow->graph, flow->context.space, flow->mode);
 	return ahead.met_switch;
 }
 

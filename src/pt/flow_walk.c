@@ -20,6 +20,25 @@ static const struct block *pop_return(struct pt_flow *flow)
 			      : NULL;
 }
 
+/* False when out of memory. */
+static bool add_visit(struct pt_flow *flow, const struct run *run)
+{
+	struct trail *trail = flow->trail;
+	if (!flow->wants.bare_runs)
+		return vec_push(&trail->visits, (struct run_visit){ .run = run,
+								    .time = flow->time,
+								    .cycles = flow->cycles });
+
+	if (flow->time != flow->listed_time &&
+	    !vec_push(&trail->time_changes, (struct time_change){ .visit = trail->runs.count,
+								  .instructions = flow->instructions,
+								  .time = flow->time,
+								  .cycles = flow->cycles }))
+		return false;
+	flow->listed_time = flow->time;
+	return vec_push(&trail->runs, run);
+}
+
 /* Adds @block to the trail, and goes on at @next. */
 static void execute(struct pt_flow *flow, struct block *block, bool taken, uint64_t next)
 {
@@ -28,12 +47,9 @@ static void execute(struct pt_flow *flow, struct block *block, bool taken, uint6
 		return_stack_make_room(&flow->returns);
 		flow->returns.blocks[++flow->returns.depth] = block_handle(site);
 	}
-	if (flow->wants.visits) {
-		struct run_visit visit = { .run = pt_graph_single_run(flow->graph, block, taken),
-					   .time = flow->time,
-					   .cycles = flow->cycles };
-		flow->out_of_memory |= !vec_push(&flow->trail->visits, visit);
-	}
+	if (flow->wants.visits)
+		flow->out_of_memory |=
+			!add_visit(flow, pt_graph_single_run(flow->graph, block, taken));
 	flow->instructions += block->instructions;
 	flow->branches += taken;
 	flow->ip = next;
@@ -128,7 +144,7 @@ static struct block *walk_directly(struct pt_flow *flow, struct walk_goal goal)
 	struct loop_guard guard = { 0 };
 
 	while (!goal.instruction || flow->ip != goal.instruction) {
-		struct block *block = pt_graph_block(flow->graph, flow->ip);
+		struct block *block = pt_graph_block(flow->graph, &flow->view, flow->ip);
 		if (block)
 			pt_graph_decode(flow->graph, block);
 		if (!block || !block->instructions || flow->out_of_memory) {

@@ -1,7 +1,8 @@
-/* The code that a worker has met, decoded once: blocks linked to their successors, and runs of
+/* The code that the workers have met, decoded once: blocks linked to their successors, and runs of
  * them remembered by the branch outcomes that select them.
  *
- * One thread uses a graph. Others may read its blocks and runs through a trail. */
+ * All workers add to one shared graph, each through a struct pt_graph of its own. Finding what is
+ * there already takes no lock, but for a block that is looked up by its address. */
 #ifndef PT_GRAPH_H
 #define PT_GRAPH_H
 
@@ -15,6 +16,7 @@ enum { NO_OUTCOMES = 1, OUTCOME_BITS = 7, MOST_OUTCOMES = 6 };
  * is then one addition away, which takes a multiplication out of the chain from memo to memo. */
 #define HANDLE_FACTOR 0x9e3779b1U
 #define HANDLE_FACTOR_INVERSE 0x0e8b2f51U
+_Static_assert(BLOCK_INDEX_BITS + OUTCOME_BITS == 32, "a key holds both");
 _Static_assert((uint32_t)(HANDLE_FACTOR *HANDLE_FACTOR_INVERSE) == 1, "handles convert back");
 
 /* 0 for NULL. */
@@ -40,7 +42,7 @@ enum { MEMO_MOST_CALLS = 3 };
 /* What follows from a block and some outcomes. It repeats what decoding needs of its run, so that
  * a step touches one cache line. */
 struct memo {
-	uint32_t key;				/* 0 in an unused entry */
+	atomic_uint key;			/* 0 in an unused entry; written last */
 	uint32_t next;				/* a handle, as are the return sites */
 	const struct run *run;			/* NULL if the graph keeps none */
 	uint32_t return_sites[MEMO_MOST_CALLS]; /* of the calls that it leaves open */
@@ -59,41 +61,68 @@ struct target {
 
 enum { TARGET_BITS = 13 };
 
-struct pt_graph {
-	struct memo *memos;
-	uint32_t memo_count, memo_mask, memo_shift;
+enum { BLOCK_SHARDS = 64 };
 
-	/* A view numbers a space and a mode: what gives an address its meaning. */
-	uint32_t view;
+struct pt_shared_graph {
+	atomic_uint references;
+	struct code_store *code;
+	struct trail_wants wants; /* that it was made for */
+	uint64_t switch_ip;	  /* no run goes into the block there */
+
+	pthread_mutex_t memo_lock;
+	struct memo_table *memos;
+	/* Blocks by address, and runs of one block. They are split up so that few workers wait. */
+	struct block_shard {
+		pthread_mutex_t lock;
+		struct table entries;
+	} shards[BLOCK_SHARDS];
+};
+
+/* NULL when out of memory. */
+struct pt_shared_graph *pt_shared_graph_create(const struct trail_wants *wants, uint64_t switch_ip);
+struct pt_shared_graph *pt_shared_graph_hold(struct pt_shared_graph *shared);
+/* Trails keep its blocks and runs alive. Accepts NULL. */
+void pt_shared_graph_release(struct pt_shared_graph *shared);
+/* Whether its runs are those that @wants needs. */
+bool pt_shared_graph_suits(const struct pt_shared_graph *shared, const struct trail_wants *wants);
+/* The bytes that it has allocated. */
+size_t pt_shared_graph_size(const struct pt_shared_graph *shared);
+
+/* What gives an address its meaning. */
+struct pt_view {
+	uint32_t number; /* in its graph */
 	struct space space;
 	enum code_mode mode;
 	const struct mapping *recent_mapping;
-	struct table views;
+};
 
-	struct code_store *code;
-	struct block **blocks; /* those of `code`, one load nearer */
-	struct table blocks_by_address, single_runs;
-	uint8_t longest_block; /* in instructions */
-	uint64_t switch_ip;    /* no run goes into the block there; the same for all its flows */
-	bool keeps_runs;
+struct pt_graph {
+	struct pt_shared_graph *shared;
+	struct memo_table *memos; /* the shared one, or one that it has replaced */
+	uint32_t new_memos;	  /* that it has not counted in that table yet */
+	struct memo spare_memo;	  /* for one that finds no place there */
+
+	unsigned worker;
+	struct run_annotator annotator;
+	struct text annotation;
+	struct code_writer writer;
+	struct table views;
 	bool out_of_memory;
 	struct target targets[1 << TARGET_BITS];
 };
 
-/* With @single_step, every block is one instruction. Without @keeps_runs, it is only good for
- * counting. NULL when out of memory. */
-struct pt_graph *pt_graph_create(bool single_step, bool keeps_runs);
-/* Trails keep its blocks and runs alive. Accepts NULL. */
+/* NULL when out of memory. */
+struct pt_graph *pt_graph_create(struct pt_shared_graph *shared, unsigned worker,
+				 struct run_annotator annotator);
+/* Accepts NULL. */
 void pt_graph_destroy(struct pt_graph *graph);
-/* The bytes that it has allocated. */
-size_t pt_graph_size(const struct pt_graph *graph);
 
 /* What follows sets `out_of_memory` and gives NULL, 0 or an unusual memo if an allocation fails. */
 
-void pt_graph_set_view(struct pt_graph *graph, struct space space, enum code_mode mode);
+struct pt_view pt_graph_view(struct pt_graph *graph, struct space space, enum code_mode mode);
 
-/* The block at @ip in the current view, not yet decoded. */
-struct block *pt_graph_block(struct pt_graph *graph, uint64_t ip);
+/* The block at @ip, which may not be decoded yet. */
+struct block *pt_graph_block(struct pt_graph *graph, struct pt_view *view, uint64_t ip);
 /* Afterwards, a block with no instructions means that there is no code at its address. */
 void pt_graph_decode(struct pt_graph *graph, struct block *block);
 /* The instructions of @block that start before @stop, which is inside it. */
@@ -103,8 +132,7 @@ struct block *pt_graph_prefix(struct pt_graph *graph, const struct block *block,
 struct block *pt_graph_successor(struct pt_graph *graph, struct block *block, bool taken);
 
 /* The run that is only @block. */
-const struct run *pt_graph_single_run(struct pt_graph *graph, const struct block *block,
-				      bool taken);
+const struct run *pt_graph_single_run(struct pt_graph *graph, struct block *block, bool taken);
 /* A run of @count blocks. */
 const struct run *pt_graph_add_run(struct pt_graph *graph, struct block *const *blocks,
 				   unsigned count, unsigned taken);
@@ -114,18 +142,20 @@ static inline struct target *pt_graph_target_slot(struct pt_graph *graph, uint64
 	return &graph->targets[(uint32_t)ip * 0x9e3779b1U >> (32 - TARGET_BITS)];
 }
 
+/* NULL for 0. */
 static inline struct block *pt_graph_block_of(const struct pt_graph *graph, uint32_t handle)
 {
-	return graph->blocks[handle * HANDLE_FACTOR_INVERSE >> OUTCOME_BITS];
+	uint32_t index = handle * HANDLE_FACTOR_INVERSE >> OUTCOME_BITS;
+	return index ? code_store_block(graph->writer.store, index) : NULL;
 }
 
 /* The handle of pt_graph_block(). */
-static inline uint32_t pt_graph_handle(struct pt_graph *graph, uint64_t ip)
+static inline uint32_t pt_graph_handle(struct pt_graph *graph, struct pt_view *view, uint64_t ip)
 {
 	const struct target *target = pt_graph_target_slot(graph, ip);
-	if (LIKELY(target->ip == ip && target->view == graph->view))
+	if (LIKELY(target->ip == ip && target->view == view->number))
 		return target->handle;
-	return block_handle(pt_graph_block(graph, ip));
+	return block_handle(pt_graph_block(graph, view, ip));
 }
 
 #endif

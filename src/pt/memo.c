@@ -2,7 +2,10 @@
 
 #include "base/pages.h"
 
-enum { FIRST_TABLE_BITS = 16, LONGEST_PRELUDE = 256 };
+enum { FIRST_TABLE_BITS = 16, LONGEST_PRELUDE = 256, MOST_TRIES = 64, COUNTED_AT_ONCE = 64 };
+
+/* In a place whose memo is being written. It is a key of block 0, which there never is. */
+#define KEY_TO_COME HANDLE_FACTOR
 
 static const struct memo unusual_memo = { .exit = MEMO_UNUSUAL };
 
@@ -17,41 +20,109 @@ struct memo_walk {
 	} now, decided; /* the second as of the last outcome used */
 };
 
-size_t memo_table_size(const struct pt_graph *graph)
+static size_t size_of_memos(unsigned bits)
 {
-	return (graph->memo_mask + 1ULL) * sizeof(struct memo);
+	return sizeof(struct memo) << bits;
 }
 
-static struct memo *probe(const struct pt_graph *graph, uint32_t key)
+static struct memo_table *new_table(unsigned bits)
 {
-	/* The second place to try is in the same cache line as the first. */
-	for (uint32_t home = memo_home(key, graph->memo_shift), tries = 0;; tries++) {
-		struct memo *memo = &graph->memos[home ^ tries];
-		if (memo->key == key || !memo->key)
+	struct memo_table *table = calloc(1, sizeof(*table));
+	if (!table || !(table->memos = pages_alloc(size_of_memos(bits)))) {
+		free(table);
+		return NULL;
+	}
+	table->bits = bits;
+	atomic_init(&table->references, 1);
+	return table;
+}
+
+bool memo_table_create(struct pt_shared_graph *shared)
+{
+	return (shared->memos = new_table(FIRST_TABLE_BITS));
+}
+
+void memo_table_release(struct memo_table *table)
+{
+	if (!table || atomic_fetch_sub(&table->references, 1) > 1)
+		return;
+	pages_free(table->memos, size_of_memos(table->bits));
+	free(table);
+}
+
+void memo_table_leave(struct pt_graph *graph)
+{
+	if (graph->memos)
+		graph->memos->count += graph->new_memos;
+	memo_table_release(graph->memos);
+	graph->memos = NULL;
+	graph->new_memos = 0;
+}
+
+void memo_table_take_newest(struct pt_graph *graph)
+{
+	memo_table_leave(graph);
+	pthread_mutex_lock(&graph->shared->memo_lock);
+	graph->memos = graph->shared->memos;
+	graph->memos->references++;
+	pthread_mutex_unlock(&graph->shared->memo_lock);
+}
+
+/* The place that has @key, or else the first unused one, or NULL. Sets *@found to its key. */
+static struct memo *probe(const struct memo_table *table, uint32_t key, uint32_t *found)
+{
+	for (uint32_t home = memo_home(key, table->bits), tries = 0; tries < MOST_TRIES; tries++) {
+		struct memo *memo = &table->memos[home ^ tries];
+		*found = memo->key;
+		if (*found == key || !*found)
 			return memo;
 	}
+	return NULL;
 }
 
-static bool resize(struct pt_graph *graph, unsigned bits)
+static void fill(struct memo *place, const struct memo *memo, uint32_t key)
 {
-	struct memo *old = graph->memos, *larger = pages_alloc(sizeof(struct memo) << bits);
-	size_t old_size = memo_table_size(graph);
+	enum { REST = offsetof(struct memo, next) };
+
+	memcpy((uint8_t *)place + REST, (const uint8_t *)memo + REST, sizeof(*memo) - REST);
+	atomic_store_explicit(&place->key, key, memory_order_release);
+}
+
+static bool replace_table(struct pt_shared_graph *shared)
+{
+	struct memo_table *old = shared->memos, *larger = new_table(old->bits + 1);
 	if (!larger)
 		return false;
 
-	graph->memos = larger;
-	graph->memo_mask = (1U << bits) - 1;
-	graph->memo_shift = 32 - bits;
-	for (size_t i = 0; old && i < old_size / sizeof(*old); i++)
-		if (old[i].key)
-			*probe(graph, old[i].key) = old[i];
-	pages_free(old, old_size);
+	uint32_t count = 0, found;
+	old->is_replaced = true;
+	for (const struct memo *memo = old->memos; memo < old->memos + (1U << old->bits); memo++) {
+		uint32_t key = memo->key;
+		struct memo *place = key && key != KEY_TO_COME ? probe(larger, key, &found) : NULL;
+		if (place)
+			fill(place, memo, key);
+		count += !!place;
+	}
+	larger->count = count;
+	shared->code->size += size_of_memos(old->bits);
+	shared->memos = larger;
+	memo_table_release(old);
 	return true;
 }
 
-bool memo_table_create(struct pt_graph *graph)
+static void count_new_memo(struct pt_graph *graph)
 {
-	return resize(graph, FIRST_TABLE_BITS);
+	struct memo_table *table = graph->memos;
+	if (++graph->new_memos < COUNTED_AT_ONCE)
+		return;
+
+	graph->new_memos = 0;
+	if ((table->count += COUNTED_AT_ONCE) <= 1U << (table->bits - 1))
+		return;
+	pthread_mutex_lock(&graph->shared->memo_lock);
+	if (table == graph->shared->memos && !replace_table(graph->shared))
+		graph->out_of_memory = true;
+	pthread_mutex_unlock(&graph->shared->memo_lock);
 }
 
 static bool oldest_outcome(unsigned outcomes, unsigned *rest)
@@ -119,7 +190,7 @@ static enum memo_exit walk_run(struct pt_graph *graph, struct memo_walk *walk)
 	for (struct block *block; (block = state->next);) {
 		pt_graph_decode(graph, block);
 		if (!block->instructions || insn_is_far(block->class) || block->emulates_ptwrite ||
-		    block->ip == graph->switch_ip)
+		    block->ip == graph->shared->switch_ip)
 			break;
 		if (!has_room_for(state, block))
 			return walk->decided.count || reaches_a_packet(graph, block) ? MEMO_PRELUDE
@@ -143,7 +214,7 @@ static enum memo_exit walk_run(struct pt_graph *graph, struct memo_walk *walk)
 	return MEMO_UNUSUAL;
 }
 
-static struct memo make_memo(struct pt_graph *graph, uint32_t key)
+static void make_memo(struct pt_graph *graph, uint32_t key, struct memo *memo)
 {
 	struct memo_walk walk;
 	walk.decided.count = 0;
@@ -155,36 +226,37 @@ static struct memo make_memo(struct pt_graph *graph, uint32_t key)
 	/* A run that used an outcome ends at the last one: an interrupt may come right after. */
 	enum memo_exit exit = walk_run(graph, &walk);
 	const struct walk_state *end = walk.decided.count ? &walk.decided : &walk.now;
-	struct memo memo = { .key = key, .exit = walk.decided.count ? MEMO_DECIDED : exit };
-	if (memo.exit == MEMO_UNUSUAL || graph->out_of_memory)
-		return memo;
+	*memo = (struct memo){ .exit = walk.decided.count ? MEMO_DECIDED : exit };
+	if (memo->exit == MEMO_UNUSUAL || graph->out_of_memory)
+		return;
 
-	if (graph->keeps_runs)
-		memo.run = pt_graph_add_run(graph, walk.blocks, end->count, end->taken);
-	memo.next = block_handle(end->next);
-	memo.instructions = end->instructions;
-	memo.branches = end->branches;
-	memo.outcomes_left = end->outcomes;
-	memo.depth_change = end->depth;
+	if (graph->shared->wants.visits)
+		memo->run = pt_graph_add_run(graph, walk.blocks, end->count, end->taken);
+	memo->next = block_handle(end->next);
+	memo->instructions = end->instructions;
+	memo->branches = end->branches;
+	memo->outcomes_left = end->outcomes;
+	memo->depth_change = end->depth;
 	for (int i = 0; i < end->depth; i++)
-		memo.return_sites[i] = block_handle(end->return_sites[i]);
-	return memo;
+		memo->return_sites[i] = block_handle(end->return_sites[i]);
 }
 
 const struct memo *memo_find(struct pt_graph *graph, uint32_t key)
 {
-	struct memo *memo = probe(graph, key);
-	if (memo->key)
-		return memo;
+	if (graph->memos->is_replaced)
+		memo_table_take_newest(graph);
 
-	struct memo made = make_memo(graph, key);
-	if (graph->memo_count > graph->memo_mask / 2) {
-		graph->out_of_memory |= !resize(graph, 32 - graph->memo_shift + 1);
-		memo = probe(graph, key);
-	}
+	uint32_t found;
+	struct memo *place = probe(graph->memos, key, &found);
+	if (found == key)
+		return place;
+
+	make_memo(graph, key, &graph->spare_memo);
 	if (graph->out_of_memory)
 		return &unusual_memo;
-	graph->memo_count++;
-	*memo = made;
-	return memo;
+	if (place && atomic_compare_exchange_strong(&place->key, &found, KEY_TO_COME)) {
+		fill(place, &graph->spare_memo, key);
+		count_new_memo(graph);
+	}
+	return &graph->spare_memo;
 }

@@ -1,23 +1,39 @@
-/* Remembered runs: the table in a graph that maps a block and some outcomes to a struct memo. */
+/* Remembered runs: the table in a graph that maps a block and some outcomes to a struct memo.
+ *
+ * A memo never changes once its key is there. A table that is half full is replaced by a larger
+ * copy, and each worker moves on to that when it next misses. What it adds to the old one
+ * meanwhile is lost, and only has to be worked out again. */
 #ifndef PT_MEMO_H
 #define PT_MEMO_H
 
 #include "pt/graph.h"
 
-bool memo_table_create(struct pt_graph *graph);
-size_t memo_table_size(const struct pt_graph *graph);
+struct memo_table {
+	struct memo *memos;
+	unsigned bits;
+	atomic_uint references, count;
+	atomic_bool is_replaced;
+};
+
+bool memo_table_create(struct pt_shared_graph *shared);
+/* Accepts NULL. */
+void memo_table_release(struct memo_table *table);
+void memo_table_take_newest(struct pt_graph *graph);
+void memo_table_leave(struct pt_graph *graph);
 
 static inline uint32_t memo_key(uint32_t handle, unsigned outcomes)
 {
 	return handle + outcomes * HANDLE_FACTOR;
 }
 
-static inline uint32_t memo_home(uint32_t key, unsigned shift)
+/* The first of the two places in one cache line where the key most likely is. */
+static inline uint32_t memo_home(uint32_t key, unsigned bits)
 {
-	return key >> shift;
+	return key >> (32 - bits) & ~1U;
 }
 
-/* Walks the graph if the key is new. The table may move. */
+/* Walks the graph if the key is new. The graph may have another table afterwards, and the memo
+ * holds until the next call. */
 const struct memo *memo_find(struct pt_graph *graph, uint32_t key);
 
 #endif

@@ -70,17 +70,19 @@ int report_heading(const struct recording *recording, const struct profile *prof
 	return output_flush(output, &text, err);
 }
 
-static int fill_grid(const struct profile *profile, const struct call_outline *outline,
+static int fill_grid(const struct profile *profile,
 		     struct function_choice *choice, function_totals *totals, struct grid *grid,
 		     struct hind_error *err)
 {
-	TRY(call_outline_functions(outline, err, totals));
-	grid->whole = outline->nodes[CALL_TREE_ROOT].total.count;
+	struct histogram latency;
+
+	TRY(profile_list_functions(profile, err, totals));
+	grid->whole = tree_totals_of(&profile->tree).weight.count;
 
 	vec_for_each(total, totals) {
 		if (!function_choice_has(choice, total->function))
 			continue;
-		struct histogram latency = latencies_of(&profile->latencies, total->function);
+		latencies_of(&profile->latencies, total->function, &latency);
 		const struct datum row[] = {
 			datum_string(total->function->name),
 			datum_string(total->function->dso),
@@ -112,14 +114,12 @@ int report_functions_check(const struct recording *recording, const struct repor
 int report_functions(const struct profile *profile, const struct report_style *style,
 		     struct output *output, struct hind_error *err)
 {
-	AUTO(call_outline_free) struct call_outline outline = { 0 };
 	AUTO(grid_free)
 	struct grid grid = { .columns = function_columns,
 			     .has_optional_columns = profile->times_pauses };
 	function_totals totals = { 0 };
 
-	TRY(call_outline_make(&profile->tree, err, &outline));
-	int status = fill_grid(profile, &outline, style->functions, &totals, &grid, err);
+	int status = fill_grid(profile, style->functions, &totals, &grid, err);
 	vec_free(&totals);
 	TRY(status);
 

@@ -24,9 +24,7 @@ static const struct column columns[] = {
 static int fill_grid(const struct event_profile *event, struct function_choice *choice,
 		     function_totals *totals, struct grid *grid, struct hind_error *err)
 {
-	AUTO(call_outline_free) struct call_outline outline = { 0 };
-	TRY(call_outline_make(&event->tree, err, &outline));
-	TRY(call_outline_functions(&outline, err, totals));
+	TRY(function_totals_list(&event->tree, NULL, err, totals));
 
 	vec_for_each(total, totals) {
 		if (!function_choice_has(choice, total->function))

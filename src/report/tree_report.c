@@ -104,25 +104,18 @@ int report_tree(const struct profile *profile, const struct report_style *style,
 					    .has_optional_columns = profile->times_pauses },
 				  .indented = style->grid == GRID_TABLE };
 
-	TRY(call_outline_make(&profile->tree, err, &outline));
+	TRY(call_outline_make_above(&profile->tree, style->min_percent / 100, err, &outline));
 	if (!(rows.ids = calloc(profile->tree.nodes.count, sizeof(*rows.ids))))
 		return fail_memory(err);
 	struct weight whole = outline.nodes[CALL_TREE_ROOT].total;
 	rows.grid.whole = profile->event ? whole.amount : whole.count;
 
-	bool too_small = false, any_too_small = false;
-	for (uint32_t node = CALL_TREE_ROOT;
-	     (node = call_outline_next(&outline, node, too_small));) {
-		too_small = 100 * call_outline_share(&outline, outline.nodes[node].total) <
-			    style->min_percent;
-		any_too_small |= too_small;
-		if (!too_small)
-			TRY(add_row(&rows, &outline, node, err));
-	}
+	for (uint32_t node = CALL_TREE_ROOT; (node = call_outline_next(&outline, node, false));)
+		TRY(add_row(&rows, &outline, node, err));
 	TRY(report_grid(&rows.grid, style, output, err));
 
 	AUTO_TEXT struct text note = { 0 };
-	if (any_too_small && style->grid == GRID_TABLE)
+	if (outline.leaves_out && style->grid == GRID_TABLE)
 		text_printf(&note, "\nPaths under %g%% are left out; --min-percent 0 shows all.\n",
 			    style->min_percent);
 	return output_flush(output, &note, err);

@@ -7,6 +7,8 @@
 #ifndef STACKS_CALLS_H
 #define STACKS_CALLS_H
 
+#include <stdatomic.h>
+
 #include "stacks/tree.h"
 
 /* The first three are as in perf's calls table. */
@@ -43,10 +45,12 @@ struct call {
 	uint64_t id,
 		parent_id; /* from 1, rising in each thread's order of entry; 0 for no parent */
 	const struct thread *thread;
+	const struct function *function;
 	int32_t cpu;	       /* on which it ended, or -1 */
-	uint32_t path;	       /* in the profile's tree */
+	uint32_t path;	       /* in the profile's tree, if that keeps all paths */
 	uint16_t flags;	       /* enum call_flag */
 	uint16_t details;      /* enum call_detail */
+	bool is_inner;	       /* it began and ended within one span */
 	struct counters start; /* just after the branch that entered it */
 	struct counters spent; /* up to and with the branch that left it */
 };
@@ -81,9 +85,13 @@ struct user_exit {
 
 /* For those who want each call. Any of the functions may be NULL. */
 struct call_sink {
-	/* Called on any thread, to save handing over calls that are not wanted.
-	 * @nanoseconds is on the wall clock. */
-	bool (*wants)(void *context, const struct function *function, uint64_t nanoseconds);
+	/* These three save handing over calls that are not wanted. The first is called on any thread,
+	 * and what it rejects gets no latencies either. The second is in nanoseconds on the wall
+	 * clock; it may rise during a pass, and a few shorter calls then still come. */
+	bool (*wants)(void *context, const struct function *function);
+	const _Atomic uint64_t *shortest;
+	bool skips_inner_calls;
+	uint64_t counts_from; /* the profile's `long_calls` is how many lasted at least so long */
 	/* These two are called on the caller's thread: for each thread in order of return, so
 	 * children before their parent. @tree holds the call's path, and is still growing. */
 	int (*call)(void *context, const struct call *call, const struct call_tree *tree,
@@ -96,6 +104,24 @@ struct call_sink {
 	 * @certain, trace is missing, and the thread may have run again before @time. */
 	int (*exit)(void *context, const struct user_exit *exit, struct hind_error *err);
 	void (*exit_end)(void *context, const struct thread *thread, uint64_t time, bool certain);
+	/* The paths of @outline that are not @kept, by node, are about to be folded away. */
+	int (*fold)(void *context, const struct call_outline *outline, const uint32_t *kept,
+		    struct hind_error *err);
+	/* The pass has guessed wrong, and a better one gives everything again. */
+	void (*restart)(void *context);
 };
+
+static inline bool sink_wants_function(const struct call_sink *sink,
+				       const struct function *function)
+{
+	return !sink || !sink->wants || sink->wants(sink->context, function);
+}
+
+static inline bool sink_wants_length(const struct call_sink *sink, uint64_t nanoseconds)
+{
+	return sink && sink->call &&
+	       (!sink->shortest ||
+		nanoseconds >= atomic_load_explicit(sink->shortest, memory_order_relaxed));
+}
 
 #endif

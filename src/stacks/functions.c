@@ -38,6 +38,7 @@ struct function_set {
 	/* Earlier answers: by symbol, by image and unwind entry, and by DWARF's name and place. */
 	struct table of_symbols, of_unwind_entries, of_inlined;
 	struct function nowhere;
+	uint32_t last_index;
 	bool uses_inlined, has_new_namesakes;
 	atomic_bool failed;
 };
@@ -47,7 +48,7 @@ struct function_set *function_set_create(void)
 	struct function_set *set = calloc(1, sizeof(*set));
 	if (set) {
 		pthread_mutex_init(&set->lock, NULL);
-		set->nowhere = (struct function){ .name = UNKNOWN, .dso = UNKNOWN };
+		set->nowhere = (struct function){ .name = UNKNOWN, .dso = UNKNOWN, .index = set->last_index = FIRST_FUNCTION };
 	}
 	return set;
 }
@@ -69,6 +70,16 @@ void function_set_destroy(struct function_set *set)
 void function_set_use_inlined(struct function_set *set)
 {
 	set->uses_inlined = true;
+}
+
+void function_set_lock(struct function_set *set)
+{
+	pthread_mutex_lock(&set->lock);
+}
+
+void function_set_unlock(struct function_set *set)
+{
+	pthread_mutex_unlock(&set->lock);
 }
 
 int function_set_check(const struct function_set *set, struct hind_error *err)
@@ -137,6 +148,7 @@ static struct known_function *add_function(struct function_set *set, struct func
 				       .dso = image_describe(origin->image)->short_name,
 				       .image = origin->image,
 				       .origin = origin->linkage_name ? &known->origin : NULL,
+				       .index = ++set->last_index,
 				       .forks = strcasestr(origin->name, "fork") };
 	if (!strcmp(origin->name, UNKNOWN) &&
 	    !(function->label = label_of_file(set, function->dso)))
@@ -259,7 +271,7 @@ static void remember(struct function_set *set, struct table *answers, const void
 
 const struct function *function_estimate_mark(void)
 {
-	static const struct function mark = { .name = ESTIMATE_NAME, .dso = UNKNOWN };
+	static const struct function mark = { .name = ESTIMATE_NAME, .dso = UNKNOWN, .index = FUNCTION_ESTIMATE };
 	return &mark;
 }
 

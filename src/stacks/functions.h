@@ -15,8 +15,12 @@ struct function {
 	const char *label;   /* see function_label(); or NULL */
 	/* What it is known by; NULL for code with no symbol. */
 	const struct function_origin *origin;
+	uint32_t index; /* small, and unique in its set. It differs from run to run */
 	bool forks; /* a new process may start in it, with a copy of the stack */
 };
+
+/* The indexes of those that are in no set. */
+enum { NO_FUNCTION, FUNCTION_ESTIMATE, FUNCTION_OFF_CPU, FUNCTION_RECORDER, FIRST_FUNCTION };
 
 /* For an output that has no place for the dso. Code with no name is called as in "[libz.so.1]". */
 static inline const char *function_label(const struct function *function)
@@ -52,6 +56,10 @@ int function_set_check(const struct function_set *set, struct hind_error *err);
 /* The same, and gives each function so far a name of its own, as in "work(int)" or "init[net.c]".
  * No other thread may be using the set. Earlier names stay valid. */
 int function_set_finish(struct function_set *set, struct hind_error *err);
+
+/* While other threads add to a set, a function's `origin` may only be read between these. */
+void function_set_lock(struct function_set *set);
+void function_set_unlock(struct function_set *set);
 
 /* @mapping holds @ip, or is NULL. These take a lock, so keep the answers that will be needed
  * again. */

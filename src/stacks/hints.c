@@ -16,17 +16,14 @@ void hints_destroy(struct hints *hints)
 	if (!hints)
 		return;
 	hints_forget(hints);
-	vec_free(&hints->answer);
 	table_free(&hints->nodes_by_ip);
 	free(hints);
 }
 
-void hints_rewind(struct hints *hints)
+void hints_complete(struct hints *hints)
 {
 	hints->complete = true;
 	table_free(&hints->nodes_by_ip);
-	vec_for_each(list, &hints->by_stack)
-		list->next = 0;
 }
 
 static void note_doubt(struct hints *hints, size_t stack, uint64_t instructions)
@@ -76,37 +73,45 @@ void hints_take_up(struct hints *hints, size_t stack, struct hint_place place)
 		hints->by_stack.items[stack].told = place;
 }
 
-struct callers hints_ask(struct hints *hints, size_t stack, uint64_t instructions)
+/* The first at @instructions, or NULL. */
+static const struct hint *find_hint(const struct hint_list *list, uint64_t instructions)
 {
-	hints->answer.count = 0;
-	hints->failed |= !vec_extend_to(&hints->by_stack, stack + 1);
-	if (hints->failed)
-		return (struct callers){ 0 };
+	size_t first = 0;
 
-	struct hint_list *list = &hints->by_stack.items[stack];
+	for (size_t end = list->hints.count; first < end;) {
+		size_t middle = first + (end - first) / 2;
+		if (list->hints.items[middle].instructions < instructions)
+			first = middle + 1;
+		else
+			end = middle;
+	}
+	bool is_found =
+		first < list->hints.count && list->hints.items[first].instructions == instructions;
+	return is_found ? &list->hints.items[first] : NULL;
+}
+
+bool hints_ask(struct hints *hints, size_t stack, uint64_t instructions, caller_list *answer)
+{
+	answer->count = 0;
 	if (!hints->complete) {
-		note_doubt(hints, stack, instructions);
-		return (struct callers){ 0 };
+		hints->failed |= !vec_extend_to(&hints->by_stack, stack + 1);
+		if (!hints->failed)
+			note_doubt(hints, stack, instructions);
+		return !hints->failed;
 	}
 
-	while (list->next < list->hints.count &&
-	       list->hints.items[list->next].instructions < instructions)
-		list->next++;
-	if (list->next == list->hints.count ||
-	    list->hints.items[list->next].instructions != instructions)
-		return (struct callers){ 0 };
-
-	uint32_t last = list->hints.items[list->next].last_caller;
+	const struct hint *hint = stack < hints->by_stack.count
+					  ? find_hint(&hints->by_stack.items[stack], instructions)
+					  : NULL;
+	uint32_t last = hint ? hint->last_caller : 0;
 	size_t count = 0;
 	for (uint32_t node = last; node; node = hints->nodes.items[node].before)
 		count++;
-	if (!vec_reserve(&hints->answer, count)) {
-		hints->failed = true;
-		return (struct callers){ 0 };
-	}
-	for (size_t i = count; i--; last = hints->nodes.items[last].before)
-		hints->answer.items[i] = hints->nodes.items[last].caller;
-	return (struct callers){ .items = hints->answer.items, .count = count };
+	if (!vec_reserve(answer, count))
+		return false;
+	for (size_t i = answer->count = count; i--; last = hints->nodes.items[last].before)
+		answer->items[i] = hints->nodes.items[last].caller;
+	return true;
 }
 
 void hints_tell(struct hints *hints, size_t stack, struct caller caller)

@@ -38,29 +38,28 @@ struct hint_node {
 struct hint_list {
 	VEC(struct hint) hints;
 	struct hint_place told; /* in the first pass: the one that returns tell of */
-	size_t next;		/* in later passes: the one to be used */
 };
 
 /* All zero is an empty set, ready for the first pass. */
 struct hints {
-	bool complete;
-	bool needed; /* the first pass guessed wrong */
+	bool complete; /* then it never changes, and passes on any threads may share it */
 	VEC(struct hint_list) by_stack;
 	VEC(struct hint_node) nodes;
 	struct table nodes_by_ip;
 	size_t total;
-	VEC(struct caller) answer;
 	bool failed;
 };
 
 void hints_destroy(struct hints *hints);
 /* Later passes then get no answers. */
 void hints_forget(struct hints *hints);
-/* Ends the first pass, or starts another from the beginning. */
-void hints_rewind(struct hints *hints);
+/* Ends the first pass. */
+void hints_complete(struct hints *hints);
 
-/* Says that @stack is in doubt, and gives what is known. That holds until the next call. */
-struct callers hints_ask(struct hints *hints, size_t stack, uint64_t instructions);
+typedef VEC(struct caller) caller_list;
+
+/* Says that @stack is in doubt, and leaves what is known in @answer. False when out of memory. */
+bool hints_ask(struct hints *hints, size_t stack, uint64_t instructions, caller_list *answer);
 /* Says that @stack has returned to a frame from before its last doubt. */
 void hints_tell(struct hints *hints, size_t stack, struct caller caller);
 

@@ -26,6 +26,7 @@ struct plotter {
 	const struct trail *trail;
 	uint64_t tsc, time; /* of the last timing packet */
 	size_t stamp;	    /* with stamps at calls: the next of the trail's timings */
+	size_t change;	    /* the next of its time changes */
 };
 
 /* There is room for the point. */
@@ -44,17 +45,28 @@ static void plot(struct plotter *plotter, uint64_t position, uint64_t tsc, uint6
 				     .known = known };
 }
 
-static void plot_visits(struct plotter *plotter, const struct run_visit *visit,
-			const struct run_visit *end, uint64_t position)
+static void plot_change(struct plotter *plotter, const struct time_change *change)
 {
-	for (; visit < end; position += visit->run->instructions, visit++) {
-		if (LIKELY(visit->time == plotter->tsc))
-			continue;
-		uint64_t untimed = 0;
-		for (unsigned i = 0; i <= visit->run->timed_block && i < visit->run->count; i++)
-			untimed += visit->run->blocks[i]->instructions;
-		plot(plotter, position + untimed, visit->time, visit->cycles, false);
-	}
+	const struct run *run = plotter->trail->runs.items[change->visit];
+
+	if (change->time != plotter->tsc)
+		plot(plotter, change->instructions + run->timed_instructions, change->time,
+		     change->cycles, false);
+}
+
+/* The next time change, if it is at a visit before @end. Else NULL. */
+static const struct time_change *take_change(struct plotter *plotter, size_t end)
+{
+	enum { PREFETCHED = 16 };
+	const struct trail *trail = plotter->trail;
+	const struct time_change *changes = trail->time_changes.items;
+	size_t next = plotter->change;
+
+	if (next == trail->time_changes.count || changes[next].visit >= end)
+		return NULL;
+	if (next + PREFETCHED < trail->time_changes.count)
+		__builtin_prefetch(trail->runs.items[changes[next + PREFETCHED].visit]);
+	return &changes[plotter->change++];
 }
 
 /* The next stamp, if it came before the code at @position was walked. Else NULL. */
@@ -68,10 +80,9 @@ static const struct timing *take_stamp(struct plotter *plotter, uint64_t positio
 }
 
 /* The direct calls on the way to a packet's branch take the stamps before that packet, in order. */
-static void plot_stamped_visit(struct plotter *plotter, const struct run_visit *visit,
-			       uint64_t start)
+static void plot_stamped_visit(struct plotter *plotter, const struct run *run, uint64_t start,
+			       const struct time_change *visit)
 {
-	const struct run *run = visit->run;
 	const struct timing *stamp;
 	uint64_t position = start;
 
@@ -85,22 +96,32 @@ static void plot_stamped_visit(struct plotter *plotter, const struct run_visit *
 	while (take_stamp(plotter, start))
 		continue;
 	if (visit->time > plotter->tsc)
-		plot(plotter, position + run->blocks[run->timed_block]->instructions, visit->time,
+		plot(plotter, start + run->timed_instructions, visit->time,
 		     visit->cycles, false);
 }
 
 static void plot_row(struct plotter *plotter, const struct trail_event *before)
 {
-	const struct run_visit *visit = plotter->trail->visits.items + before->visits;
-	const struct run_visit *end = plotter->trail->visits.items + before[1].visits;
-	uint64_t position = before->instructions;
+	struct time_change first = { .visit = before->visits,
+				     .instructions = before->instructions,
+				     .time = before->time,
+				     .cycles = before->cycles };
+	const struct time_change *change = &first, *next;
+	size_t end = before[1].visits;
 
 	if (!plotter->traits->stamps_at_calls) {
-		plot_visits(plotter, visit, end, position);
+		next = take_change(plotter, first.visit + 1);
+		for (change = next ? next : change; change; change = take_change(plotter, end))
+			plot_change(plotter, change);
 		return;
 	}
-	for (; visit < end; position += visit->run->instructions, visit++)
-		plot_stamped_visit(plotter, visit, position);
+	for (uint64_t visit = first.visit, position = first.instructions; visit < end; visit++) {
+		const struct run *run = plotter->trail->runs.items[visit];
+		if ((next = take_change(plotter, visit + 1)))
+			change = next;
+		plot_stamped_visit(plotter, run, position, change);
+		position += run->instructions;
+	}
 }
 
 /* Where tracing resumes, a pair of points: the last moment before, and the first after. */
@@ -228,7 +249,7 @@ static uint64_t busy_rate(const struct time_point *first, const struct time_poin
 }
 
 struct visit_cursor {
-	const struct run_visit *visit, *end;
+	const struct run *const *run, *const *end;
 	uint64_t position;
 };
 
@@ -236,17 +257,15 @@ struct visit_cursor {
 static bool find_waits(struct interpolator *times, struct visit_cursor *cursor, uint64_t first,
 		       uint64_t end)
 {
-	for (; cursor->visit < cursor->end &&
-	       cursor->position + cursor->visit->run->instructions <= first;
-	     cursor->visit++)
-		cursor->position += cursor->visit->run->instructions;
+	for (; cursor->run < cursor->end && cursor->position + (*cursor->run)->instructions <= first;
+	     cursor->run++)
+		cursor->position += (*cursor->run)->instructions;
 
 	uint64_t position = cursor->position;
 	times->waits.count = 0;
-	for (const struct run_visit *visit = cursor->visit; visit < cursor->end && position < end;
-	     visit++) {
-		for (unsigned i = 0; i < visit->run->count; i++) {
-			const struct block *block = visit->run->blocks[i];
+	for (const struct run *const *run = cursor->run; run < cursor->end && position < end; run++) {
+		for (unsigned i = 0; i < (*run)->count; i++) {
+			const struct block *block = (*run)->blocks[i];
 			int index = block_wait_index(block);
 			uint64_t wait = position + index;
 			if (index >= 0 && wait >= first && wait < end &&
@@ -287,8 +306,8 @@ static void plot_waits(struct interpolator *times, struct time_point *next, uint
  */
 static bool time_waits(struct interpolator *times, const struct trail *trail)
 {
-	struct visit_cursor cursor = { .visit = trail->visits.items,
-				       .end = trail->visits.items + trail->visits.count,
+	struct visit_cursor cursor = { .run = trail->runs.items,
+				       .end = trail->runs.items + trail->runs.count,
 				       .position = trail->events.items->instructions };
 	struct time_point *first = times->points.items, *end = first + times->points.count;
 	uint64_t rate = busy_rate(first, end), done = first->position;
@@ -345,7 +364,8 @@ bool interpolator_start(struct interpolator *times, const struct trail *trail,
 
 	times->points.count = 0;
 	if (!vec_reserve(&times->points,
-			 trail->visits.count + trail->timings.count + 3 * trail->events.count + 2))
+			 (traits->stamps_at_calls ? trail->runs.count : trail->time_changes.count) +
+ trail->timings.count + 4 * trail->events.count + 2))
 		return false;
 
 	/* At the start of a stream, the time is only known from the PSB on. */
@@ -365,7 +385,7 @@ bool interpolator_start(struct interpolator *times, const struct trail *trail,
 	vec_last(&times->points)->known = true;
 	if (!traits->is_translated)
 		time_the_rest(times->points.items, vec_last(&times->points) + 1);
-	if (traits->traces_kernel && trail->visits.count && !time_waits(times, trail))
+	if (traits->traces_kernel && trail->runs.count && !time_waits(times, trail))
 		return false;
 
 	plot(&plotter, UINT64_MAX, plotter.tsc, last->cycles, true);

@@ -23,7 +23,13 @@ struct interpolator {
 };
 
 void interpolator_free(struct interpolator *times);
-/* Works out the points of @trail, and starts reading at its beginning. False when out of memory. */
+/* Whether it reads the blocks of runs. */
+static inline bool interpolator_needs_blocks(const struct trace_traits *traits)
+{
+	return traits->stamps_at_calls || traits->traces_kernel;
+}
+
+/* Works out the points of @trail, which has bare runs, and starts reading at its beginning. False when out of memory. */
 bool interpolator_start(struct interpolator *times, const struct trail *trail,
 			const struct trace_traits *traits);
 

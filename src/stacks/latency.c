@@ -1,142 +1,195 @@
 #include "stacks/latency.h"
 
-#include "base/pages.h"
-#include "base/sort.h"
-
-enum { PRECISION_BITS = 5, BUCKET_BITS = PRECISION_BITS + 6 };
+enum { FIRST_SORTING = 4096 };
 
 void latencies_free(struct latencies *latencies)
 {
-	pages_free(latencies->buckets, latencies->room * sizeof(*latencies->buckets));
+	vec_free(&latencies->by_function);
+	vec_free(&latencies->rows);
+	vec_free(&latencies->owners);
+	vec_free(&latencies->listed);
 	*latencies = (struct latencies){ 0 };
 }
 
-/* As a floating-point number with PRECISION_BITS after its first. */
-static uint64_t bucket_number(uint64_t nanoseconds)
+static uint64_t key_of(uint32_t function, unsigned number)
 {
-	unsigned shift = 63 - PRECISION_BITS - __builtin_clzll(nanoseconds | 1 << PRECISION_BITS);
-	return ((uint64_t)shift << PRECISION_BITS) + (nanoseconds >> shift);
+	return (uint64_t)function * MOST_BUCKETS + number;
 }
 
-/* The buckets are their own keys, so that adding a call touches one cache line. */
-static ALWAYS_INLINE struct latency_bucket *probe(const struct latencies *latencies,
-						  const struct latency_bucket *wanted)
+static void merge_bucket(struct latency_bucket *sum, struct latency_bucket part)
 {
-	uint64_t number = bucket_number(wanted->shortest);
-
-	for (size_t at = hash_pair((uintptr_t)wanted->function, number);; at++) {
-		struct latency_bucket *bucket = &latencies->buckets[at & (latencies->room - 1)];
-		if (!bucket->calls || (bucket->function == wanted->function &&
-				       bucket_number(bucket->shortest) == number))
-			return bucket;
-	}
+	sum->shortest = min_u64(sum->shortest, part.shortest);
+	sum->longest = max_u64(sum->longest, part.longest);
+	sum->calls += part.calls;
 }
 
-static NEVER_INLINE bool grow(struct latencies *latencies)
+static int by_key(const void *left, const void *right)
 {
-	struct latencies larger = { .count = latencies->count,
-				    .room = max_u64(2 * latencies->room, 1024) };
-
-	larger.buckets = pages_alloc(larger.room * sizeof(*larger.buckets));
-	latencies->failed |= !larger.buckets;
-	if (!larger.buckets)
-		return false;
-	for (size_t i = 0; i < latencies->room; i++)
-		if (latencies->buckets[i].calls)
-			*probe(&larger, &latencies->buckets[i]) = latencies->buckets[i];
-	larger.failed = latencies->failed;
-	latencies_free(latencies);
-	*latencies = larger;
-	return true;
-}
-
-static ALWAYS_INLINE void add_bucket(struct latencies *latencies, struct latency_bucket part)
-{
-	if (UNLIKELY(2 * latencies->count >= latencies->room) && !grow(latencies))
-		return;
-
-	struct latency_bucket *bucket = probe(latencies, &part);
-	if (UNLIKELY(!bucket->calls)) {
-		*bucket = part;
-		latencies->count++;
-		return;
-	}
-	bucket->shortest = min_u64(bucket->shortest, part.shortest);
-	bucket->longest = max_u64(bucket->longest, part.longest);
-	bucket->calls += part.calls;
-}
-
-void latencies_add(struct latencies *latencies, const struct function *function,
-		   uint64_t nanoseconds)
-{
-	add_bucket(latencies, (struct latency_bucket){ .function = function,
-						       .shortest = nanoseconds,
-						       .longest = nanoseconds,
-						       .calls = 1 });
-}
-
-void latencies_absorb(struct latencies *latencies, struct latencies *part)
-{
-	if (part->count > latencies->count) {
-		struct latencies smaller = *latencies;
-		*latencies = *part;
-		*part = smaller;
-	}
-	for (size_t i = 0; i < part->room; i++)
-		if (part->buckets[i].calls)
-			add_bucket(latencies, part->buckets[i]);
-	latencies->failed |= part->failed;
-	latencies_free(part);
-}
-
-/* Leaves room for a bucket's number. */
-static uint64_t key_of(const struct function *function)
-{
-	return (uintptr_t)function / _Alignof(struct function) << BUCKET_BITS;
+	return compare_u64(((const struct listed_bucket *)left)->key,
+			   ((const struct listed_bucket *)right)->key);
 }
 
 void latencies_finish(struct latencies *latencies)
 {
-	struct latencies sorted = { .room = latencies->count + 1, .failed = latencies->failed };
-	AUTO_FREE struct keyed *order = malloc(sorted.room * sizeof(*order));
+	struct listed_bucket *listed = latencies->listed.items;
+	size_t kept = 0;
 
-	sorted.buckets = pages_alloc(sorted.room * sizeof(*sorted.buckets));
-	for (size_t i = 0; order && i < latencies->room; i++) {
-		struct latency_bucket *bucket = &latencies->buckets[i];
-		if (bucket->calls)
-			order[sorted.count++] =
-				(struct keyed){ .key = key_of(bucket->function) |
-						       bucket_number(bucket->shortest),
-						.pointer = bucket };
+	vec_sort(&latencies->listed, by_key);
+	for (size_t i = 0; i < latencies->listed.count; i++) {
+		if (kept && listed[kept - 1].key == listed[i].key)
+			merge_bucket(&listed[kept - 1].bucket, listed[i].bucket);
+		else
+			listed[kept++] = listed[i];
 	}
-	if (!order || !sorted.buckets || !sort_keyed(order, sorted.count)) {
-		sorted.failed = true;
-		sorted.count = 0;
-	}
-	for (size_t i = 0; i < sorted.count; i++)
-		sorted.buckets[i] = *(struct latency_bucket *)order[i].pointer;
-	latencies_free(latencies);
-	*latencies = sorted;
+	latencies->sorted = latencies->listed.count = kept;
 }
 
-struct histogram latencies_of(const struct latencies *latencies, const struct function *function)
+static void list_bucket(struct latencies *latencies, uint64_t key, struct latency_bucket bucket)
 {
-	size_t first = 0, total = latencies->count;
+	if (latencies->listed.count && vec_last(&latencies->listed)->key == key) {
+		merge_bucket(&vec_last(&latencies->listed)->bucket, bucket);
+		return;
+	}
+	if (latencies->listed.count >= 2 * latencies->sorted + FIRST_SORTING)
+		latencies_finish(latencies);
+	latencies->failed |=
+		!vec_push(&latencies->listed, (struct listed_bucket){ .key = key, .bucket = bucket });
+}
 
-	for (size_t end = total; first < end;) {
+static struct latency_bucket bucket_of_cell(struct latency_cell cell, unsigned number)
+{
+	unsigned shift = number < BUCKETS_IN_ROW ? 0 : number / BUCKETS_IN_ROW - 1;
+	uint64_t start = (uint64_t)(number - shift * BUCKETS_IN_ROW) << shift;
+
+	return (struct latency_bucket){ .shortest = start + (uint16_t)~cell.inverted_shortest,
+					.longest = start + cell.longest,
+					.calls = cell.calls };
+}
+
+/* NULL when out of memory. */
+static struct latency_cell *cells_of(struct latencies *latencies, struct row_owner owner)
+{
+	if (!vec_extend_to(&latencies->by_function, owner.function + 1ULL))
+		return NULL;
+	uint32_t *number = &latencies->by_function.items[owner.function].numbers[owner.row];
+	if (!*number) {
+		if (!vec_reserve(&latencies->rows, 1) || !vec_push(&latencies->owners, owner))
+			return NULL;
+		latencies->rows.items[latencies->rows.count++] = (struct latency_row){ 0 };
+		*number = latencies->rows.count;
+	}
+	return latencies->rows.items[*number - 1].cells;
+}
+
+void latencies_add_slowly(struct latencies *latencies, uint32_t function, uint64_t nanoseconds)
+{
+	unsigned number = latency_bucket_number(nanoseconds);
+	struct row_owner owner = { .function = function, .row = number / BUCKETS_IN_ROW };
+	struct latency_cell *cells = owner.row < LATENCY_ROWS ? cells_of(latencies, owner) : NULL;
+
+	if (cells && cells[number % BUCKETS_IN_ROW].calls < UINT32_MAX)
+		latency_cell_add(&cells[number % BUCKETS_IN_ROW], nanoseconds);
+	else
+		list_bucket(latencies, key_of(function, number),
+			    (struct latency_bucket){
+				    .shortest = nanoseconds, .longest = nanoseconds, .calls = 1 });
+}
+
+static void absorb_row(struct latencies *latencies, struct row_owner owner,
+		       const struct latency_cell *part)
+{
+	struct latency_cell *cells = cells_of(latencies, owner);
+
+	latencies->failed |= !cells;
+	for (unsigned i = 0; cells && i < BUCKETS_IN_ROW; i++) {
+		unsigned number = owner.row * BUCKETS_IN_ROW + i;
+		if (UNLIKELY(part[i].calls > UINT32_MAX - cells[i].calls)) {
+			list_bucket(latencies, key_of(owner.function, number),
+				    bucket_of_cell(part[i], number));
+			continue;
+		}
+		cells[i].calls += part[i].calls;
+		cells[i].inverted_shortest =
+			max_u64(cells[i].inverted_shortest, part[i].inverted_shortest);
+		cells[i].longest = max_u64(cells[i].longest, part[i].longest);
+	}
+}
+
+void latencies_absorb(struct latencies *latencies, struct latencies *part)
+{
+	for (size_t i = 0; i < part->rows.count; i++) {
+		struct row_owner owner = part->owners.items[i];
+		absorb_row(latencies, owner, part->rows.items[i].cells);
+		part->by_function.items[owner.function].numbers[owner.row] = 0;
+	}
+	vec_for_each(listed, &part->listed)
+		list_bucket(latencies, listed->key, listed->bucket);
+	part->rows.count = part->owners.count = part->listed.count = part->sorted = 0;
+	latencies->failed |= part->failed;
+}
+
+uint64_t latencies_count(const struct latencies *latencies)
+{
+	uint64_t calls = 0;
+
+	vec_for_each(row, &latencies->rows)
+		for (unsigned i = 0; i < BUCKETS_IN_ROW; i++)
+			calls += row->cells[i].calls;
+	vec_for_each(listed, &latencies->listed)
+		calls += listed->bucket.calls;
+	return calls;
+}
+
+/* The first listed bucket whose key is @key or more. */
+static size_t listed_from(const struct latencies *latencies, uint64_t key)
+{
+	size_t first = 0;
+
+	for (size_t end = latencies->sorted; first < end;) {
 		size_t middle = first + (end - first) / 2;
-		if (key_of(latencies->buckets[middle].function) < key_of(function))
+		if (latencies->listed.items[middle].key < key)
 			first = middle + 1;
 		else
 			end = middle;
 	}
+	return first;
+}
 
-	struct histogram histogram = { .buckets =
-					       first < total ? &latencies->buckets[first] : NULL };
-	while (first + histogram.count < total &&
-	       histogram.buckets[histogram.count].function == function)
-		histogram.calls += histogram.buckets[histogram.count++].calls;
-	return histogram;
+static void add_to_histogram(struct histogram *histogram, struct latency_bucket bucket)
+{
+	size_t at = histogram->count;
+	unsigned number = latency_bucket_number(bucket.shortest);
+
+	while (at && latency_bucket_number(histogram->buckets[at - 1].shortest) > number)
+		at--;
+	histogram->calls += bucket.calls;
+	if (at && latency_bucket_number(histogram->buckets[at - 1].shortest) == number) {
+		merge_bucket(&histogram->buckets[at - 1], bucket);
+		return;
+	}
+	memmove(&histogram->buckets[at + 1], &histogram->buckets[at],
+		(histogram->count++ - at) * sizeof(bucket));
+	histogram->buckets[at] = bucket;
+}
+
+void latencies_of(const struct latencies *latencies, const struct function *function,
+		  struct histogram *out)
+{
+	uint32_t index = function->index;
+
+	out->count = out->calls = 0;
+	for (unsigned row = 0; index < latencies->by_function.count && row < LATENCY_ROWS; row++) {
+		uint32_t number = latencies->by_function.items[index].numbers[row];
+		for (unsigned i = 0; number && i < BUCKETS_IN_ROW; i++) {
+			struct latency_cell cell = latencies->rows.items[number - 1].cells[i];
+			out->buckets[out->count] = bucket_of_cell(cell, row * BUCKETS_IN_ROW + i);
+			out->count += cell.calls > 0;
+			out->calls += cell.calls;
+		}
+	}
+	size_t end = listed_from(latencies, key_of(index, MOST_BUCKETS));
+	for (size_t i = listed_from(latencies, key_of(index, 0)); i < end; i++)
+		add_to_histogram(out, latencies->listed.items[i].bucket);
 }
 
 uint64_t histogram_percentile(const struct histogram *histogram, unsigned percent)

@@ -3,38 +3,115 @@
 #ifndef STACKS_LATENCY_H
 #define STACKS_LATENCY_H
 
-#include "base/table.h"
+#include "base/vec.h"
 #include "stacks/functions.h"
 
+enum {
+	LATENCY_PRECISION = 5,
+	BUCKETS_IN_ROW = 1 << LATENCY_PRECISION,
+	/* A row is for one power of two. So many reach to 4 ms, past which calls are few. */
+	LATENCY_ROWS = 18,
+	MOST_BUCKETS = (65 - LATENCY_PRECISION) * BUCKETS_IN_ROW,
+};
+
 struct latency_bucket {
-	const struct function *function;
 	uint64_t shortest, longest; /* of the calls in it, in nanoseconds */
 	uint64_t calls;
 };
 
+/* A bucket in a third of the room. All zero is an empty one. */
+struct latency_cell {
+	uint32_t calls;
+	uint16_t inverted_shortest, longest; /* from the start of the bucket */
+};
+
+struct latency_row {
+	struct latency_cell cells[BUCKETS_IN_ROW];
+};
+
+struct row_numbers {
+	uint32_t numbers[LATENCY_ROWS]; /* from 1 */
+};
+
+struct row_owner {
+	uint32_t function, row;
+};
+
+struct listed_bucket {
+	uint64_t key;
+	struct latency_bucket bucket;
+};
+
 /* All zero is an empty one. */
 struct latencies {
-	struct latency_bucket *buckets; /* a hash table, and once finished a sorted list */
-	size_t count, room;
+	VEC(struct row_numbers) by_function;
+	VEC(struct latency_row) rows;
+	VEC(struct row_owner) owners; /* by row */
+	/* What no cell can hold. The first `sorted` are in order, and distinct. */
+	VEC(struct listed_bucket) listed;
+	size_t sorted;
 	bool failed; /* for good, once an allocation has failed */
 };
 
 void latencies_free(struct latencies *latencies);
-void latencies_add(struct latencies *latencies, const struct function *function,
-		   uint64_t nanoseconds);
-/* Adds @part to @latencies, and frees it. */
+
+/* A length as a floating-point number, with LATENCY_PRECISION bits after its first. */
+static inline unsigned latency_shift(uint64_t length)
+{
+	return 63 - LATENCY_PRECISION - __builtin_clzll(length | BUCKETS_IN_ROW);
+}
+
+static inline unsigned latency_bucket_number(uint64_t length)
+{
+	return latency_shift(length) * BUCKETS_IN_ROW + (length >> latency_shift(length));
+}
+
+void latencies_add_slowly(struct latencies *latencies, uint32_t function, uint64_t nanoseconds);
+
+static ALWAYS_INLINE void latency_cell_add(struct latency_cell *cell, uint64_t nanoseconds)
+{
+	uint16_t offset = nanoseconds & ((1U << latency_shift(nanoseconds)) - 1), inverted = ~offset;
+
+	cell->calls++;
+	cell->inverted_shortest = max_u64(cell->inverted_shortest, inverted);
+	cell->longest = max_u64(cell->longest, offset);
+}
+
+/* @function is an index. */
+static ALWAYS_INLINE void latencies_add(struct latencies *latencies, uint32_t function,
+					uint64_t nanoseconds)
+{
+	unsigned number = latency_bucket_number(nanoseconds);
+	uint32_t row = LIKELY(function < latencies->by_function.count &&
+			      number < LATENCY_ROWS * BUCKETS_IN_ROW)
+			       ? latencies->by_function.items[function].numbers[number / BUCKETS_IN_ROW]
+			       : 0;
+	struct latency_cell *cell =
+		row ? &latencies->rows.items[row - 1].cells[number % BUCKETS_IN_ROW] : NULL;
+
+	if (LIKELY(row && cell->calls < UINT32_MAX))
+		latency_cell_add(cell, nanoseconds);
+	else
+		latencies_add_slowly(latencies, function, nanoseconds);
+}
+
+/* Moves all that is in @part to @latencies. */
 void latencies_absorb(struct latencies *latencies, struct latencies *part);
-/* After this they can be read, and not added to. It may set `failed`. */
+/* Call it after the last addition, and before reading. */
 void latencies_finish(struct latencies *latencies);
+
+/* Of all functions' calls. */
+uint64_t latencies_count(const struct latencies *latencies);
 
 /* One function's buckets, shortest first. */
 struct histogram {
-	const struct latency_bucket *buckets;
 	size_t count;
 	uint64_t calls;
+	struct latency_bucket buckets[MOST_BUCKETS];
 };
 
-struct histogram latencies_of(const struct latencies *latencies, const struct function *function);
+void latencies_of(const struct latencies *latencies, const struct function *function,
+		  struct histogram *out);
 /* The nearest-rank percentile: within 2%, and exact for 100. It is 0 if there are no calls. */
 uint64_t histogram_percentile(const struct histogram *histogram, unsigned percent);
 

@@ -21,7 +21,7 @@ static bool raise_exception(struct stitcher *stitcher, struct stack *stack,
 	if (stack->frames.count - found > stack->fresh || !found) {
 		struct callers callers = stack_doubt(stitcher, stack);
 		if (!found) {
-			stitcher->hints->needed = true;
+			stitcher->guessed_wrong = true;
 			stack_recover(stitcher, stack, to, callers);
 			stack->fresh = 0;
 			return true;

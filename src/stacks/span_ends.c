@@ -5,7 +5,9 @@
 struct callers stack_doubt(struct stitcher *stitcher, struct stack *stack)
 {
 	stack->fresh = 0;
-	return hints_ask(stitcher->hints, stack->index, stack->now.instructions);
+	stitcher_need(stitcher, hints_ask(stitcher->hints, stack->index, stack->now.instructions,
+					  &stitcher->callers));
+	return (struct callers){ .items = stitcher->callers.items, .count = stitcher->callers.count };
 }
 
 void stack_note_return(struct stitcher *stitcher, struct stack *stack, size_t depth,
@@ -15,7 +17,7 @@ void stack_note_return(struct stitcher *stitcher, struct stack *stack, size_t de
 		return;
 	hints_tell(stitcher->hints, stack->index,
 		   (struct caller){ .ip = to->ip, .function = to->range.function });
-	stitcher->hints->needed |= !depth;
+	stitcher->guessed_wrong |= !depth;
 }
 
 void stack_find_again(struct stitcher *stitcher, struct stack *stack, const struct code_addr *to)
@@ -63,7 +65,7 @@ void stack_return_outward(struct stitcher *stitcher, struct stack *stack,
 	}
 	hints_tell(stitcher->hints, stack->index,
 		   (struct caller){ .ip = to->ip, .function = to->range.function });
-	stitcher->hints->needed |= !matches || stack->frames.count == 1;
+	stitcher->guessed_wrong |= !matches || stack->frames.count == 1;
 	if (top && (matches || !frame_resume_ip(top)))
 		stack_pop_to(stitcher, stack, stack->frames.count - 1, 0);
 	else

@@ -53,13 +53,14 @@ void stitcher_give_call(struct stitcher *stitcher, const struct call *call)
 static void end_call(struct stitcher *stitcher, const struct stack *stack, struct frame *frame,
 		     uint32_t flags)
 {
-	if (!stack->counted || (frame->flags & FRAME_THUNK))
+	if (!stack->counted || (frame->flags & FRAME_THUNK) || stitcher->status)
 		return;
 
 	struct call call = {
 		.id = frame->id,
 		.parent_id = frame > stack->frames.items ? frame[-1].id : 0,
 		.thread = stack->thread,
+		.function = frame_function(stitcher, frame),
 		.cpu = stack->cpu,
 		.path = frame->path,
 		.flags = (frame->flags | flags) & CALL_FLAGS,
@@ -69,7 +70,12 @@ static void end_call(struct stitcher *stitcher, const struct stack *stack, struc
 	};
 	frame->earlier_time += latency_of(&call.spent);
 	frame->flags |= FRAME_COUNTED;
-	if (sink_wants(stitcher->sink, frame_function(stitcher, frame), call.spent.time))
+
+	const struct call_sink *sink = stitcher->sink;
+	if (!sink || !sink->call || !sink_wants_function(sink, call.function))
+		return;
+	stitcher->long_calls += call.spent.time >= sink->counts_from;
+	if (sink_wants_length(sink, call.spent.time))
 		stitcher_give_call(stitcher, &call);
 }
 
@@ -89,12 +95,22 @@ void frames_copy(struct stitcher *stitcher, frame_list *to, const frame_list *fr
 	}
 }
 
+void frames_clone(struct stitcher *stitcher, frame_list *to, const frame_list *from)
+{
+	*to = (frame_list){ 0 };
+	stitcher_need(stitcher, vec_reserve(to, from->count));
+	if (to->items)
+		memcpy(to->items, from->items, (to->count = from->count) * sizeof(*to->items));
+}
+
 void frames_abandon(struct stitcher *stitcher, const struct frame *frames, size_t count)
 {
-	for (size_t i = 0; i < count; i++)
-		if (frames[i].flags & FRAME_COUNTED)
-			latencies_add(stitcher->latencies, frame_function(stitcher, &frames[i]),
-				      frames[i].earlier_time);
+	for (size_t i = 0; i < count && stitcher->latencies && !stitcher->status; i++) {
+		const struct function *function = frame_function(stitcher, &frames[i]);
+		if ((frames[i].flags & FRAME_COUNTED) &&
+		    sink_wants_function(stitcher->sink, function))
+			latencies_add(stitcher->latencies, function->index, frames[i].earlier_time);
+	}
 }
 
 void stack_pop_to(struct stitcher *stitcher, struct stack *stack, size_t depth, uint32_t flags)

@@ -9,6 +9,7 @@
  *   goroutines.c      Go's scheduler
  *   ocaml.c           OCaml's exceptions and effects
  *   forks.c           the frames that a new process starts with
+ *   stack_copies.c    all the frames, for folding paths and for checkpoints
  *   user_exits.c      telling a sink when a thread leaves user mode */
 #ifndef STACKS_STACK_H
 #define STACKS_STACK_H
@@ -104,15 +105,19 @@ struct stitcher {
 	const struct recording *recording;
 	const struct call_sink *sink; /* or NULL */
 	struct call_tree *tree;
-	struct latencies *latencies;
+	struct latencies *latencies; /* or NULL */
 	struct hints *hints;
 	uint64_t kernel_start;
+	bool lists_functions; /* the spans do */
 
 	VEC(struct stack *) stacks; /* in order of appearance */
 	struct table stacks_by_thread;
 	struct suspended_stacks all_suspended;
-	VEC(uint32_t) paths; /* of the current span's nodes */
+	VEC(uint32_t) paths; /* of the current span's nodes; their hashes at first */
+	caller_list callers; /* of the last doubt */
+	bool guessed_wrong;
 	uint64_t ids;
+	uint64_t long_calls; /* see `counts_from` in struct call_sink */
 	uint64_t breaks; /* in the traces of CPUs: at each, any thread may have run unseen */
 
 	int status; /* the first failure, after which nothing is given out */
@@ -168,6 +173,8 @@ void stack_suspend(struct stitcher *stitcher, struct stack *stack, size_t depth,
 void stack_resume(struct stitcher *stitcher, struct stack *stack, size_t depth);
 /* Copies of frames, with no time of their own yet. */
 void frames_copy(struct stitcher *stitcher, frame_list *to, const frame_list *from);
+/* The same, as they are. */
+void frames_clone(struct stitcher *stitcher, frame_list *to, const frame_list *from);
 /* For suspended frames that will not go on. */
 void frames_abandon(struct stitcher *stitcher, const struct frame *frames, size_t count);
 void stitcher_give_call(struct stitcher *stitcher, const struct call *call);
@@ -245,6 +252,17 @@ void forks_inherit_frames(struct stitcher *stitcher, struct stack *stack);
 bool forks_lead_to(const struct stitcher *stitcher, struct callers callers);
 void forks_free(struct stack *stack);
 
+/* stack_copies.c */
+
+typedef void frames_visitor(void *context, frame_list *frames);
+
+/* Every list of frames that has paths in the tree. */
+void stitcher_visit_frames(struct stitcher *stitcher, frames_visitor *visit, void *context);
+/* Gives @to, which has seen no span, all the stacks of @from, with their paths in its own tree. */
+void stitcher_copy(struct stitcher *to, const struct stitcher *from);
+/* Makes it as if a filter had accepted nothing so far. */
+void stitcher_uncount(struct stitcher *stitcher);
+
 /* user_exits.c, for a sink that wants them. */
 
 /* One on each side of stack_end_span(). */
@@ -316,5 +334,7 @@ void resume_on_top(struct stitcher *stitcher, struct stack *stack,
 /* For one that will not go on. */
 void suspended_give_up(struct stitcher *stitcher, struct suspended_stack *suspended);
 void suspended_clear(struct stitcher *stitcher);
+/* For stitcher_copy(), once @to has the stacks. */
+void suspended_copy(struct stitcher *to, const struct stitcher *from);
 
 #endif

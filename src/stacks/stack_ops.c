@@ -14,42 +14,25 @@ struct block_facts {
 
 static const struct function no_function = { .name = "", .dso = "" };
 static const struct code_addr no_addr = { .range = { .function = &no_function } };
-static const struct run_ops no_ops = { .entry = &no_addr };
 static const struct inline_chain no_chain;
 
-void op_cache_forget(struct op_cache *cache)
+void op_cache_use(struct op_cache *cache, struct code_store *code)
 {
-	code_store_release(cache->code);
-	cache->code = NULL;
-	cache->by_run.count = cache->by_block.count = 0;
+	if (code == cache->writer.store)
+		return;
 	table_free(&cache->addrs);
-	arena_free(&cache->arena);
+	code_writer_switch(&cache->writer, code);
 }
 
 void op_cache_free(struct op_cache *cache)
 {
-	op_cache_forget(cache);
-	vec_free(&cache->by_run);
-	vec_free(&cache->by_block);
+	op_cache_use(cache, NULL);
 	vec_free(&cache->scratch);
-}
-
-size_t op_cache_size(const struct op_cache *cache)
-{
-	return cache->arena.reserved + cache->addrs.room * sizeof(struct table_entry);
-}
-
-void op_cache_use(struct op_cache *cache, struct code_store *code)
-{
-	if (code == cache->code)
-		return;
-	op_cache_forget(cache);
-	cache->code = code_store_hold(code);
 }
 
 static void *allocate(struct op_cache *cache, size_t size)
 {
-	void *bytes = arena_alloc(&cache->arena, size);
+	void *bytes = code_writer_alloc(&cache->writer, size);
 	cache->failed |= !bytes;
 	return bytes;
 }
@@ -329,12 +312,13 @@ static const struct block_facts *learn_block(struct op_cache *cache, const struc
 static const struct block_facts *facts_of(struct op_cache *cache, const struct block *block,
 					  const struct code_addr *near)
 {
-	if (!vec_extend_to(&cache->by_block, cache->code->blocks.count))
-		return NULL;
-	const struct block_facts **facts = &cache->by_block.items[block->index];
-	if (!*facts)
-		*facts = learn_block(cache, block, near);
-	return *facts;
+	const struct block_facts *facts = block->annotation;
+
+	/* Two workers that learn it at once learn the same. */
+	if (!facts && (facts = learn_block(cache, block, near)))
+		atomic_store_explicit(&((struct block *)block)->annotation, facts,
+				      memory_order_release);
+	return facts;
 }
 
 /* Adds the ops of the run's blocks to the scratch list, and gives its entry. */
@@ -373,20 +357,29 @@ static const struct code_addr *gather(struct op_cache *cache, const struct run *
 	return entry;
 }
 
-const struct run_ops *op_cache_make(struct op_cache *cache, const struct run *run)
+static void add_shortcut(struct stack_op *op)
+{
+	const struct code_addr *to = op->to;
+
+	if (op->kind == STACK_OP_CALL && to && !to->range.is_thunk && !to->range.saves_context)
+		op->callee = to->range.function->index;
+	else if (op->kind == STACK_OP_RETURN && to &&
+		 op->next_ip + (int32_t)(to->ip - op->next_ip) == to->ip)
+		op->return_offset = (int32_t)(to->ip - op->next_ip);
+}
+
+void op_cache_annotate(struct op_cache *cache, const struct run *run, struct text *out)
 {
 	cache->scratch.count = 0;
 	const struct code_addr *entry = gather(cache, run);
-	size_t size = cache->scratch.count * sizeof(struct stack_op);
-	struct run_ops *ops = entry ? allocate(cache, sizeof(*ops) + size) : NULL;
-
-	if (!ops || !vec_extend_to(&cache->by_run, cache->code->run_count)) {
-		cache->failed = true;
-		return &no_ops;
+	if (!entry || cache->failed) {
+		out->failed = true;
+		return;
 	}
-	ops->entry = entry;
-	ops->count = cache->scratch.count;
-	if (size)
-		memcpy(ops->items, cache->scratch.items, size);
-	return cache->by_run.items[run->index] = ops;
+
+	struct run_ops ops = { .count = cache->scratch.count, .entry = entry, .entry_ip = entry->ip };
+	vec_for_each(op, &cache->scratch)
+		add_shortcut(op);
+	text_bytes(out, cache->scratch.items, ops.count * sizeof(struct stack_op));
+	text_bytes(out, &ops, sizeof(ops));
 }

@@ -1,4 +1,4 @@
-/* What a run means for a stack, worked out once for each run. For one worker. */
+/* What a run means for a stack, worked out once for each run, and kept in front of it. */
 #ifndef STACKS_STACK_OPS_H
 #define STACKS_STACK_OPS_H
 
@@ -46,6 +46,11 @@ struct stack_op {
 	uint8_t kind;	      /* enum stack_op_kind */
 	uint8_t instructions; /* of the run, up to and with its own */
 	uint8_t branches;     /* the same */
+	/* What the usual calls and returns need of `to`, which saves a cache miss; or 0. */
+	union {
+		uint32_t callee;       /* the index of its function, if that is an ordinary one */
+		int32_t return_offset; /* its address, less `next_ip` */
+	};
 	union {
 		struct {
 			const struct code_addr *from; /* somewhere in the range that it leaves */
@@ -59,45 +64,43 @@ struct stack_op {
 	};
 };
 
+/* The ops lie just before it. */
 struct run_ops {
-	const struct code_addr *entry;
 	size_t count;
-	struct stack_op items[];
+	const struct code_addr *entry;
+	uint64_t entry_ip;
 };
 
-/* The caller sets the first three, and leaves the rest zero. */
+static inline const struct run_ops *run_ops_of(const struct run *run)
+{
+	return (const struct run_ops *)run - 1;
+}
+
+static inline const struct stack_op *run_ops_end(const struct run_ops *ops)
+{
+	return (const struct stack_op *)ops;
+}
+
+/* For one worker. The caller sets the first three, and leaves the rest zero. */
 struct op_cache {
 	struct function_set *functions;
 	uint64_t kernel_start;
 	bool inlined;
 
-	struct code_store *code;
-	VEC(const struct run_ops *) by_run;
-	VEC(const struct block_facts *) by_block;
+	struct code_writer writer;
 	VEC(struct stack_op) scratch;
 	struct table addrs;
-	struct arena arena;
 	bool failed;
 };
 
 void op_cache_free(struct op_cache *cache);
-void op_cache_forget(struct op_cache *cache);
-/* The bytes that forgetting would free. */
-size_t op_cache_size(const struct op_cache *cache);
-/* Forgets everything if @code is another one than before. */
+/* What it gives from now on lives as long as @code. */
 void op_cache_use(struct op_cache *cache, struct code_store *code);
 
-/* These never give NULL, but set `failed` when out of memory. What they give lives until the
- * cache forgets. */
+/* It never gives NULL, but sets `failed` when out of memory. */
 const struct code_addr *op_cache_addr(struct op_cache *cache, const struct mapping *mapping,
 				      uint64_t ip);
-const struct run_ops *op_cache_make(struct op_cache *cache, const struct run *run);
-
-static inline const struct run_ops *op_cache_find(struct op_cache *cache, const struct run *run)
-{
-	if (LIKELY(run->index < cache->by_run.count && cache->by_run.items[run->index]))
-		return cache->by_run.items[run->index];
-	return op_cache_make(cache, run);
-}
+/* As in struct run_annotator. All who use one store must have the same functions. */
+void op_cache_annotate(struct op_cache *cache, const struct run *run, struct text *out);
 
 #endif

@@ -107,22 +107,58 @@ static struct counters in_thread(const struct stack *stack, const struct balance
 				  .paused = since.paused };
 }
 
-/* Hangs the span's tree under @path. */
-static void attach_tree(struct stitcher *stitcher, const struct call_node *nodes, size_t first,
-			size_t end, uint32_t path, bool counted)
+/* Hangs the span's tree, which is its @count @nodes from number @first, under @path. */
+static void attach_tree(struct stitcher *stitcher, const struct span_node *nodes, size_t first,
+			size_t count, uint32_t path, bool counted)
 {
+	enum { SLOTS_AHEAD = 16, NODES_AHEAD = 8 };
+	struct call_tree *tree = stitcher->tree;
 	uint32_t *paths = stitcher->paths.items;
 
-	for (size_t i = first; i < end; i++) {
-		if (i > first)
-			path = call_tree_child(stitcher->tree, paths[nodes[i].parent - first],
+	paths[0] = tree->nodes.items[path].hash;
+	for (size_t i = 1; i < count; i++)
+		paths[i] = call_path_hash(paths[nodes[i].parent - first], nodes[i].function);
+	for (size_t i = 0; i < count; i++) {
+		call_tree_prefetch(tree, paths[min_u64(i + SLOTS_AHEAD, count - 1)],
+				   paths[min_u64(i + NODES_AHEAD, count - 1)]);
+		if (i)
+			path = call_tree_child(tree, paths[nodes[i].parent - first],
 					       nodes[i].function);
-		paths[i - first] = path;
+		paths[i] = path;
 		if (counted) {
-			stitcher->tree->nodes.items[path].calls += nodes[i].calls;
-			weight_add(&stitcher->tree->nodes.items[path].self, nodes[i].self);
+			tree->nodes.items[path].calls += nodes[i].calls;
+			weight_add(&tree->nodes.items[path].self, nodes[i].self);
 		}
 	}
+}
+
+/* The same for its list of functions. */
+static void attach_list(struct stitcher *stitcher, const struct span_node *nodes, size_t count,
+			uint32_t path)
+{
+	stitcher->paths.items[0] = path;
+	weight_add(&stitcher->tree->nodes.items[path].self, nodes->self);
+	for (size_t i = 1; i < count; i++)
+		stitcher->paths.items[i] =
+			call_tree_add_function(stitcher->tree,
+					       (struct call_node){ .function = nodes[i].function,
+								   .parent = path,
+								   .calls = nodes[i].calls,
+								   .self = nodes[i].self },
+					       nodes[i].total);
+}
+
+/* The path of @frame, which a span has left open on top of @stack. */
+static uint32_t path_of_open_frame(struct stitcher *stitcher, const struct stack *stack,
+				   const struct frame *frame, const struct trail_summary *summary,
+				   size_t first_node)
+{
+	if (!stitcher->lists_functions)
+		return stitcher->paths.items[frame->path - first_node];
+	if (frame->flags & FRAME_THUNK)
+		return stack_top(stack)->path;
+	return call_tree_child(stitcher->tree, stack_top(stack)->path,
+			       summary->nodes.items[frame->path].function);
 }
 
 static void take_news(struct frame *frame, const struct balanced_span *span)
@@ -153,8 +189,12 @@ static void add_span(struct stitcher *stitcher, struct stack *stack,
 
 	struct frame *top = stack_top(stack);
 	take_news(top, span);
-	attach_tree(stitcher, summary->tree.nodes.items, before->nodes_end, span->nodes_end,
-		    top->path, span->counted);
+	const struct span_node *nodes = summary->nodes.items + before->nodes_end;
+	size_t node_count = span->nodes_end - before->nodes_end;
+	if (!stitcher->lists_functions)
+		attach_tree(stitcher, nodes, before->nodes_end, node_count, top->path, span->counted);
+	else if (span->counted)
+		attach_list(stitcher, nodes, node_count, top->path);
 	stitcher_need(stitcher, !stitcher->tree->failed);
 
 	for (size_t i = before->pauses_end; span->counted && i < span->pauses_end; i++) {
@@ -177,12 +217,14 @@ static void add_span(struct stitcher *stitcher, struct stack *stack,
 	for (size_t i = before->frames_end; i < span->frames_end; i++, stack->fresh++) {
 		struct frame frame = summary->frames.items[i];
 		frame.id = frame.id ? frame.id + stitcher->ids : top->id;
-		frame.path = stitcher->paths.items[frame.path - before->nodes_end];
+		frame.path = path_of_open_frame(stitcher, stack, &frame, summary, before->nodes_end);
 		frame.start = in_thread(stack, span, frame.start);
 		stack->frames.items[stack->frames.count++] = frame;
 	}
 	stack->search_credit += SEARCHES_PER_FRAME * (span->frames_end - before->frames_end);
+	stitcher_need(stitcher, !stitcher->tree->failed);
 	stitcher->ids += span->ids;
+	stitcher->long_calls += span->long_calls;
 	stack->now = in_thread(stack, span, span->end);
 }
 
@@ -262,5 +304,12 @@ void stitch_finish(struct stitcher *stitcher)
 	}
 	vec_free(&stitcher->stacks);
 	vec_free(&stitcher->paths);
+	vec_free(&stitcher->callers);
 	table_free(&stitcher->stacks_by_thread);
+}
+
+void stitch_abandon(struct stitcher *stitcher)
+{
+	stitcher->status = HIND_ERR_CANCELLED;
+	stitch_finish(stitcher);
 }

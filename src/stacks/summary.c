@@ -1,28 +1,20 @@
-#include "stacks/summary.h"
-
 #include "flow/idioms.h"
+#include "stacks/summary_state.h"
 
-struct summary_state {
-	struct summary_worker *worker;
-	struct trail_summary *summary;
-	const struct trail *trail;
-	const struct chunk *chunk;
-	bool watches_time; /* the filter's answer may change within the trail */
-	bool failed;
+enum { FIRST_FRAMES = 256, FIRST_NODE_SLOTS = 1024 };
 
-	struct balanced_span span;
-	size_t first_frame;
-	uint32_t root, leaf; /* the second is the node that instructions go to */
-	struct counters now;
-	uint64_t order;
-};
+void summary_clear(struct trail_summary *summary)
+{
+	summary->spans.count = summary->nodes.count = summary->frames.count = summary->calls.count =
+		summary->pauses.count = 0;
+}
 
 void summary_destroy(void *summary)
 {
 	struct trail_summary *parts = summary;
 
 	vec_free(&parts->spans);
-	call_tree_free(&parts->tree);
+	vec_free(&parts->nodes);
 	vec_free(&parts->frames);
 	vec_free(&parts->calls);
 	vec_free(&parts->pauses);
@@ -34,38 +26,12 @@ void summary_worker_free(struct summary_worker *worker)
 	op_cache_free(&worker->ops);
 	interpolator_free(&worker->times);
 	latencies_free(&worker->latencies);
-	child_index_free(&worker->children);
+	vec_free(&worker->frames);
+	vec_free(&worker->functions);
+	vec_free(&worker->node_slots);
 }
 
-static ALWAYS_INLINE struct frame *top_frame(const struct summary_state *state)
-{
-	return state->summary->frames.count > state->first_frame ? vec_last(&state->summary->frames)
-								 : NULL;
-}
-
-static ALWAYS_INLINE struct call_node *node_at(const struct summary_state *state, uint32_t path)
-{
-	return &state->summary->tree.nodes.items[path];
-}
-
-/* Gives all up to here to the current node. */
-static ALWAYS_INLINE void advance(struct summary_state *state, uint64_t instructions,
-				  uint64_t branches)
-{
-	struct counters *now = &state->now;
-	uint64_t time, cycles;
-
-	interpolator_read(&state->worker->times, instructions, &time, &cycles);
-	weight_add(&node_at(state, state->leaf)->self,
-		   (struct weight){ .count = instructions - now->instructions,
-				    .amount = time - now->time });
-	now->time = time;
-	now->instructions = instructions;
-	now->branches = branches;
-	now->cycles = cycles;
-}
-
-static bool is_counted(const struct summary_state *state, const struct thread *thread,
+bool summary_counts(const struct summary_state *state, const struct thread *thread,
 		       uint64_t time)
 {
 	const struct recording *recording = state->worker->recording;
@@ -86,16 +52,29 @@ static void begin_span(struct summary_state *state, const struct thread *thread,
 	state->span = (struct balanced_span){
 		.thread = thread,
 		.order = state->order,
-		.counted = is_counted(state, thread, state->now.time),
+		.counted = summary_counts(state, thread, state->now.time),
 		.entry = *entry,
 		.start = state->now,
 		.outer_height = height_change_by(0),
 	};
-	state->first_frame = state->summary->frames.count;
-	if (call_tree_add_root(&state->summary->tree))
-		state->root = state->leaf = state->summary->tree.nodes.count - 1;
+	if (vec_push(&state->summary->nodes, (struct span_node){ 0 }))
+		state->root = state->leaf = state->summary->nodes.count - 1;
 	else
 		state->failed = true;
+	state->top = state->worker->frames.items;
+	*state->top = (struct frame){ .path = state->root };
+}
+
+static void keep_open_frames(struct summary_state *state)
+{
+	const struct frame *outer = state->worker->frames.items;
+
+	state->span.outer = *outer;
+	for (const struct frame *frame = outer + 1; frame <= state->top; frame++)
+		state->failed |= !vec_push(&state->summary->frames, *frame);
+	for (; state->top > outer; state->top--)
+		if (state->worker->lists_functions && !(state->top->flags & FRAME_THUNK))
+			summary_close_call(state, state->top, node_at(state, state->top->path));
 }
 
 static void end_span(struct summary_state *state, const struct span_end *ending)
@@ -103,9 +82,10 @@ static void end_span(struct summary_state *state, const struct span_end *ending)
 	struct trail_summary *summary = state->summary;
 	struct balanced_span *span = &state->span;
 
+	keep_open_frames(state);
 	span->ran = state->now.instructions > span->start.instructions;
 	span->end = state->now;
-	span->nodes_end = summary->tree.nodes.count;
+	span->nodes_end = summary->nodes.count;
 	span->frames_end = summary->frames.count;
 	span->calls_end = summary->calls.count;
 	span->pauses_end = summary->pauses.count;
@@ -113,302 +93,16 @@ static void end_span(struct summary_state *state, const struct span_end *ending)
 	state->failed |= !vec_push(&summary->spans, *span);
 }
 
-static void cut_span(struct summary_state *state, const struct span_end *ending)
+void summary_cut_span(struct summary_state *state, const struct span_end *ending)
 {
 	end_span(state, ending);
 	begin_span(state, state->span.thread, &ending->to);
-}
-
-/* The frame that is running: the top one, or the one under the span. */
-static struct frame *running_frame(struct summary_state *state)
-{
-	struct frame *top = top_frame(state);
-	return top ? top : &state->span.outer;
-}
-
-/* Another thread may have left the stack that a switch leads to. So the switch gets a span of its
- * own, which is stitched as late as its time allows. */
-static void date_switch(struct summary_state *state, const struct code_addr *from)
-{
-	const struct trace_traits *trace = &state->worker->recording->trace;
-	uint64_t time = state->worker->times.at->time;
-
-	if (time)
-		state->order = max_u64(state->order, trace_ticks(trace, time));
-	cut_span(state, &(struct span_end){ .kind = END_PLAIN, .to = *from });
-}
-
-static NEVER_INLINE void cut_at_branch(struct summary_state *state, const struct stack_op *op,
-				       const struct code_addr *to)
-{
-	static const uint8_t kinds[] = { [STACK_OP_RETURN] = END_BY_RETURN,
-					 [STACK_OP_JUMP] = END_BY_JUMP,
-					 [STACK_OP_INDIRECT_JUMP] = END_BY_INDIRECT_JUMP,
-					 [STACK_OP_GENERATED_JUMP] = END_BY_GENERATED_JUMP };
-
-	if (running_frame(state)->flags & FRAME_SWITCHED)
-		date_switch(state, op->from);
-	cut_span(state, &(struct span_end){ .kind = kinds[op->kind],
-					    .from_generated = op->from->range.is_generated,
-					    .next_ip = op->next_ip,
-					    .to = *to });
-}
-
-static ALWAYS_INLINE void enter(struct summary_state *state, struct frame *frame,
-				const struct function *function, uint32_t flags)
-{
-	state->leaf = call_tree_child(&state->summary->tree, state->leaf, function);
-	node_at(state, state->leaf)->calls++;
-	frame->path = state->leaf;
-	frame->flags = flags;
-	frame->id = ++state->span.ids;
-	frame->tries = frame->role = 0;
-	frame->saved_ip = frame->earlier_time = 0;
-	frame->start = state->now;
-}
-
-/* 0 for the frame under the span. */
-static uint64_t parent_id(const struct summary_state *state, const struct frame *frame)
-{
-	return frame > &state->summary->frames.items[state->first_frame] ? frame[-1].id : 0;
-}
-
-static NEVER_INLINE void keep_call(struct summary_state *state, const struct frame *frame)
-{
-	struct call call = {
-		.id = frame->id,
-		.parent_id = parent_id(state, frame),
-		.path = frame->path,
-		.flags = frame->flags & CALL_FLAGS,
-		.details = frame->flags & CALL_DETAILS,
-		.start = frame->start,
-		.spent = counters_since(frame->start, state->now),
-	};
-	state->failed |= !vec_push(&state->summary->calls, call);
-}
-
-/* Goes back to the node that @frame was entered from. */
-static ALWAYS_INLINE void leave(struct summary_state *state, const struct frame *frame)
-{
-	if (UNLIKELY(frame->flags & FRAME_THUNK))
-		return;
-	const struct call_node *node = node_at(state, frame->path);
-	struct counters spent = counters_since(frame->start, state->now);
-
-	state->leaf = node->parent;
-	if (!state->span.counted || UNLIKELY(!node->function))
-		return;
-	if (LIKELY(!state->worker->skips_latencies))
-		latencies_add(&state->worker->latencies, node->function, latency_of(&spent));
-	if (UNLIKELY(sink_wants(state->worker->sink, node->function, spent.time)))
-		keep_call(state, frame);
-}
-
-static ALWAYS_INLINE void on_call(struct summary_state *state, const struct stack_op *op,
-				  const struct code_addr *to)
-{
-	if (UNLIKELY(to->range.saves_context))
-		running_frame(state)->saved_ip = op->next_ip;
-	if (UNLIKELY(!vec_reserve(&state->summary->frames, 1))) {
-		state->failed = true;
-		return;
-	}
-
-	struct frame *frame = &state->summary->frames.items[state->summary->frames.count++];
-	if (LIKELY(!to->range.is_thunk))
-		enter(state, frame, to->range.function, 0);
-	else
-		*frame = (struct frame){ .path = state->leaf,
-					 .flags = FRAME_THUNK,
-					 .id = parent_id(state, frame) };
-	frame->height = 0;
-	frame->return_ip = op->next_ip;
-}
-
-static ALWAYS_INLINE void pop_frame(struct summary_state *state, const struct frame *top)
-{
-	leave(state, top);
-	state->summary->frames.count--;
-}
-
-static void on_jump(struct summary_state *state, const struct stack_op *op,
-		    const struct code_addr *to);
-
-/* The end of a retpoline, or the usual case of what generated_code.c does. */
-static NEVER_INLINE void on_odd_return(struct summary_state *state, const struct stack_op *op,
-				       const struct code_addr *to)
-{
-	struct frame *top = top_frame(state);
-	if (running_frame(state)->flags & FRAME_RETURN_JUMPS) {
-		struct stack_op jump = *op;
-		jump.kind = STACK_OP_INDIRECT_JUMP;
-		running_frame(state)->flags &= ~FRAME_RETURN_JUMPS;
-		on_jump(state, &jump, to);
-		return;
-	}
-
-	bool is_plain = top && !(top->flags & (FRAME_SWITCHED | FRAME_THUNK));
-	const struct call_node *node = is_plain ? node_at(state, top->path) : NULL;
-
-	if (is_plain && top->height > 0 && node->function == to->range.function)
-		top->height -= sizeof(uint64_t);
-	else if (is_plain && top->height <= 0 && (top->flags & FRAME_CALLED_BY_JUMP) &&
-		 node_at(state, node->parent)->function == to->range.function)
-		pop_frame(state, top);
-	else
-		cut_at_branch(state, op, to);
-}
-
-static ALWAYS_INLINE void on_return(struct summary_state *state, const struct stack_op *op,
-				    const struct code_addr *to)
-{
-	const struct frame *top = top_frame(state);
-
-	if (LIKELY(top && top->return_ip == to->ip &&
-		   !(top->flags & (FRAME_SWITCHED | FRAME_RETURN_JUMPS))))
-		pop_frame(state, top);
-	else
-		on_odd_return(state, op, to);
-}
-
-static void tail_call(struct summary_state *state, struct frame *top, const struct code_addr *to)
-{
-	top->flags |= CALL_REPLACED;
-	leave(state, top);
-	enter(state, top, to->range.function, CALL_BY_JUMP | (top->flags & FRAME_CALLED_BY_JUMP));
-	top->height = to->range.is_generated ? top->height : 0;
-}
-
-static void on_jump(struct summary_state *state, const struct stack_op *op,
-		    const struct code_addr *to)
-{
-	struct frame *frame = running_frame(state), *top = top_frame(state);
-	bool indirect = op->kind != STACK_OP_JUMP;
-	bool generated = op->kind == STACK_OP_GENERATED_JUMP;
-	/* A kernel's return hook goes back to its caller by a jump. */
-	bool may_return = !top && to->ip >= state->worker->ops.kernel_start;
-
-	if (indirect && ((frame->flags & FRAME_SWITCHED) || may_return)) {
-		cut_at_branch(state, op, to);
-		return;
-	}
-	if (indirect && (frame->flags & FRAME_PUSHED_RETURN)) {
-		frame->flags &= ~FRAME_PUSHED_RETURN;
-		on_call(state, op, to);
-		running_frame(state)->flags |= FRAME_CALLED_BY_JUMP;
-	} else if (top && (top->flags & FRAME_THUNK)) {
-		if (!to->range.is_thunk)
-			enter(state, top, to->range.function, 0);
-	} else if (generated && top && top->height < 0) {
-		on_return(state, op, to);
-	} else if (to->range.is_part || to->range.is_thunk) {
-		return;
-	} else if (!top ||
-		   (indirect && !generated && to->range.start && to->ip != to->range.start &&
-		    to->range.function != node_at(state, top->path)->function)) {
-		cut_at_branch(state, op, to);
-	} else if (addr_starts_function(to) ||
-		   to->range.function != node_at(state, top->path)->function) {
-		tail_call(state, top, to);
-	}
-}
-
-static NEVER_INLINE void change_flags(struct frame *frame, struct frame_change change)
-{
-	if (change.loads & STACK_RESTORED)
-		frame->flags = (frame->flags & ~FRAME_SWITCHED) | FRAME_RESTORED;
-	if (change.loads & STACK_SWITCHED)
-		frame->flags ^= FRAME_SWITCHED;
-
-	if (change.idiom == IDIOM_RAISES)
-		frame->flags |= FRAME_RESTORED | FRAME_SWITCHED | FRAME_RAISES;
-	else if (change.idiom == IDIOM_PUSHES_RETURN)
-		frame->flags |= FRAME_PUSHED_RETURN;
-	else if (change.idiom == IDIOM_REDIRECTS_RETURN)
-		frame->flags |= FRAME_RETURN_JUMPS;
-	/* A raise goes on to unlink a handler, which need not be this frame's. */
-	frame->tries += (change.idiom == IDIOM_ENTERS_TRY || change.idiom == IDIOM_RAISES) -
-			(change.idiom == IDIOM_LEAVES_TRY);
-}
-
-static ALWAYS_INLINE void change_frame(struct summary_state *state, struct frame_change change)
-{
-	struct frame *top = top_frame(state);
-	struct balanced_span *span = &state->span;
-
-	if (top)
-		top->height = height_after(top->height, change.height);
-	else
-		span->outer_height = height_change_then(span->outer_height, change.height);
-	if (change.loads | change.idiom)
-		change_flags(running_frame(state), change);
-}
-
-static NEVER_INLINE void on_runtime(struct summary_state *state, const struct stack_op *op)
-{
-	change_frame(state, op->change);
-	cut_span(state, &(struct span_end){
-				.kind = END_BY_RUNTIME, .idiom = op->change.idiom, .to = *op->to });
-}
-
-static void on_inline(struct summary_state *state, const struct inline_chain *chain)
-{
-	const struct frame *top = top_frame(state);
-	if (top && (top->flags & FRAME_THUNK))
-		return;
-
-	state->leaf = top ? top->path : state->root;
-	for (size_t i = 0; i < chain->count; i++)
-		state->leaf =
-			call_tree_child(&state->summary->tree, state->leaf, chain->functions[i]);
 }
 
 static const struct code_addr *addr_of(const struct summary_state *state,
 				       const struct trail_event *event, uint64_t ip)
 {
 	return op_cache_addr(&state->worker->ops, space_find(&event->context.space, ip), ip);
-}
-
-/* An indirect jump within a function is a switch statement, and most are. */
-static ALWAYS_INLINE bool stays_in_range(struct summary_state *state, const struct stack_op *op,
-					 const struct code_addr *to)
-{
-	const struct function_range *from = &op->from->range;
-	return to->range.start == from->start && to->range.function == from->function &&
-	       !(running_frame(state)->flags &
-		 (FRAME_SWITCHED | FRAME_THUNK | FRAME_PUSHED_RETURN));
-}
-
-static ALWAYS_INLINE void apply_op(struct summary_state *state, const struct stack_op *op,
-				   const struct code_addr *to, uint64_t instructions,
-				   uint64_t branches)
-{
-	if (op->kind == STACK_OP_INDIRECT_JUMP && stays_in_range(state, op, to))
-		return;
-	if (op->kind == STACK_OP_FRAME) {
-		change_frame(state, op->change);
-		return;
-	}
-	advance(state, instructions + op->instructions, branches + op->branches);
-
-	if (op->kind == STACK_OP_CALL)
-		on_call(state, op, to);
-	else if (op->kind == STACK_OP_RETURN)
-		on_return(state, op, to);
-	else if (op->kind == STACK_OP_INLINE)
-		on_inline(state, op->chain);
-	else if (op->kind == STACK_OP_RUNTIME)
-		on_runtime(state, op);
-	else
-		on_jump(state, op, to);
-}
-
-static NEVER_INLINE void check_filter(struct summary_state *state, const struct code_addr *addr,
-				      uint64_t instructions, uint64_t branches)
-{
-	advance(state, instructions, branches);
-	if (is_counted(state, state->span.thread, state->now.time) != state->span.counted)
-		cut_span(state, &(struct span_end){ .kind = END_PLAIN, .to = *addr });
 }
 
 static bool leaves_flow_alone(const struct trail_event *event)
@@ -462,10 +156,8 @@ static const struct code_addr *addr_after_row(struct summary_state *state,
 
 	for (; event < vec_last(&trail->events); event++) {
 		const struct trail_pause *pause = trail_pause_at(trail, event);
-		if (event[1].visits > event->visits) {
-			const struct run *next = trail->visits.items[event->visits].run;
-			return op_cache_find(&state->worker->ops, next)->entry;
-		}
+		if (event[1].visits > event->visits)
+			return run_ops_of(trail->runs.items[event->visits])->entry;
 		if (!leaves_flow_alone(event) && !event_resumes_trace(event) &&
 		    !(pause && pause->in_place))
 			break;
@@ -473,11 +165,9 @@ static const struct code_addr *addr_after_row(struct summary_state *state,
 	return addr_of(state, event, before[1].ip);
 }
 
-/* Where @op, which is in the last visit between @before and the next event, led. */
-static NEVER_INLINE const struct code_addr *target_in_last_visit(struct summary_state *state,
-								 const struct trail_event *before,
-								 const struct stack_op *op,
-								 bool is_last)
+const struct code_addr *summary_last_target(struct summary_state *state,
+					    const struct trail_event *before,
+					    const struct stack_op *op, bool is_last)
 {
 	uint64_t ip = before[1].ip;
 	const struct trail_event *end = is_last && (!op->to || op->to->ip == ip)
@@ -488,35 +178,6 @@ static NEVER_INLINE const struct code_addr *target_in_last_visit(struct summary_
 	if (replaced && replaced->range.function != addr_of(state, before, ip)->range.function)
 		return replaced;
 	return op->to ? op->to : addr_after_row(state, before);
-}
-
-/* The visits between @before and the next event. */
-static void summarize_row(struct summary_state *state, const struct trail_event *before)
-{
-	struct op_cache *cache = &state->worker->ops;
-	const struct run_visit *visit = state->trail->visits.items + before->visits;
-	const struct run_visit *end = state->trail->visits.items + before[1].visits;
-	uint64_t instructions = before->instructions, branches = before->branches;
-
-	for (const struct run_ops *ops, *next = op_cache_find(cache, visit->run); visit < end;
-	     visit++) {
-		ops = next;
-		next = visit + 1 < end ? op_cache_find(cache, visit[1].run) : NULL;
-		if (UNLIKELY(state->watches_time))
-			check_filter(state, ops->entry, instructions, branches);
-
-		for (const struct stack_op *op = ops->items; op < ops->items + ops->count; op++) {
-			const struct code_addr *to = op->to;
-			if (UNLIKELY(!next))
-				to = target_in_last_visit(state, before, op,
-							  op + 1 == ops->items + ops->count);
-			else if (!to)
-				to = next->entry;
-			apply_op(state, op, to, instructions, branches);
-		}
-		instructions += visit->run->instructions;
-		branches += visit->run->branches;
-	}
 }
 
 static struct span_end ending_of(const struct summary_state *state, const struct trail_event *event)
@@ -580,7 +241,7 @@ static void finish_return_first(struct summary_state *state, const struct trail_
 		return;
 
 	ending->from = ending->next_ip = end->branch.to;
-	cut_span(state, &(struct span_end){ .kind = END_BY_RETURN,
+	summary_cut_span(state, &(struct span_end){ .kind = END_BY_RETURN,
 					    .to = *addr_of(state, end, end->branch.to) });
 }
 
@@ -602,7 +263,7 @@ static void summarize_event(struct summary_state *state, const struct trail_even
 	bool counts = ending.kind == END_BY_EVENT && ending.from && ending.to.ip &&
 		      !(ending.flags & (BRANCH_TRACE_BEGIN | BRANCH_TRACE_END));
 
-	advance(state, event->instructions, event->branches + counts);
+	summary_advance(state, event->instructions, event->branches + counts);
 	state->order = max_u64(state->order, event->time);
 	if ((ending.flags & BRANCH_ASYNC) && ending.from >= state->worker->ops.kernel_start)
 		finish_return_first(state, event, &ending);
@@ -628,12 +289,12 @@ static bool pass_pause(struct summary_state *state, const struct trail_event *st
 
 	/* The stitcher takes no time from a span in which nothing ran. */
 	if (start->instructions == span->start.instructions ||
-	    is_counted(state, span->thread, end_time) != span->counted)
+	    summary_counts(state, span->thread, end_time) != span->counted)
 		return false;
-	advance(state, start->instructions, start->branches);
+	summary_advance(state, start->instructions, start->branches);
 	uint64_t start_time = state->now.time;
 	interpolator_resume(&state->worker->times);
-	advance(state, end->instructions, end->branches);
+	summary_advance(state, end->instructions, end->branches);
 	state->order = max_u64(state->order, end->time);
 
 	struct pause_times times = pause_times_within(trail_pause_at(state->trail, start)->times,
@@ -679,29 +340,39 @@ static void summarize_events(struct summary_state *state)
 	}
 }
 
+/* False when out of memory. */
+static bool prepare_worker(struct summary_worker *worker)
+{
+	/* No trail has this many nodes, so the running numbers never come round. */
+	if (worker->numbered_nodes > UINT32_MAX / 2) {
+		worker->functions.count = worker->node_slots.count = 0;
+		worker->numbered_nodes = 0;
+	}
+	return vec_extend_to(&worker->frames, FIRST_FRAMES) &&
+	       vec_extend_to(&worker->node_slots, FIRST_NODE_SLOTS);
+}
+
 int summarize_trail(struct summary_worker *worker, const struct trail *trail,
 		    const struct chunk *chunk, struct hind_error *err,
 		    struct trail_summary *summary)
 {
-	struct summary_state state = { .worker = worker,
-				       .summary = summary,
-				       .trail = trail,
-				       .chunk = chunk,
-				       .order = max_u64(trail->events.items->time, chunk->time) };
-
-	if (!interpolator_start(&worker->times, trail, &worker->recording->trace))
+	if (!prepare_worker(worker) || !vec_reserve(&summary->nodes, 1) ||
+	    !interpolator_start(&worker->times, trail, &worker->recording->trace))
 		return fail_memory(err);
+
+	const struct call_sink *sink = worker->sink;
+	struct summary_state state = {
+		.worker = worker,
+		.summary = summary,
+		.trail = trail,
+		.chunk = chunk,
+		.gives_calls = sink && sink->call && !sink->skips_inner_calls,
+		.numbering = worker->numbered_nodes + 1 - (uint32_t)summary->nodes.count,
+		.order = max_u64(trail->events.items->time, chunk->time),
+	};
 	op_cache_use(&worker->ops, trail->code);
-	summary->spans.count = summary->frames.count = summary->calls.count =
-		summary->pauses.count = 0;
-	summary->tree.children = worker->children;
-	call_tree_clear(&summary->tree);
-
 	summarize_events(&state);
+	worker->numbered_nodes = state.numbering + (uint32_t)summary->nodes.count;
 
-	worker->children = summary->tree.children;
-	summary->tree.children = (struct child_index){ 0 };
-	bool failed = state.failed || summary->tree.failed || worker->ops.failed ||
-		      worker->latencies.failed;
-	return failed ? fail_memory(err) : 0;
+	return state.failed || worker->ops.failed || worker->latencies.failed ? fail_memory(err) : 0;
 }

@@ -2,7 +2,8 @@
  *
  * A trail is cut into balanced spans. Within one, every return matches a call made in it, so it can
  * be added up without knowing the stack under it. What is left for the stitcher is a small tree,
- * the calls still open, and what ended the span. */
+ * the calls still open, and what ended the span. Where no paths are wanted, a list of functions
+ * takes the place of the tree. */
 #ifndef STACKS_SUMMARY_H
 #define STACKS_SUMMARY_H
 
@@ -39,6 +40,17 @@ struct span_end {
 	struct pause_times pause; /* the notes of one that the event starts */
 };
 
+/* A call path within a span; or in a list, a function. */
+struct span_node {
+	const struct function *function; /* NULL for the span's first */
+	uint32_t function_index;
+	uint32_t parent;
+	uint32_t calls;
+	uint32_t open_calls; /* only while the list is made */
+	struct weight self;
+	struct weight total; /* only in a list: with its callees, and recursion counted once */
+};
+
 /* A pause that a span goes on through. */
 struct inner_pause {
 	uint32_t path;
@@ -57,6 +69,7 @@ struct balanced_span {
 	struct counters start, end; /* all but the time count from the start of the chunk */
 	uint32_t nodes_end, frames_end, calls_end, pauses_end;
 	uint64_t ids;
+	uint32_t long_calls; /* see `counts_from` in struct call_sink */
 	/* Its `flags`, `tries` and `saved_ip`, and the next two, are news for the frame under it.
 	 */
 	struct frame outer;
@@ -67,7 +80,7 @@ struct balanced_span {
 
 struct trail_summary {
 	VEC(struct balanced_span) spans;
-	struct call_tree tree; /* with a root for each span */
+	VEC(struct span_node) nodes;
 	VEC(struct frame) frames;
 	VEC(struct call) calls;
 	VEC(struct inner_pause) pauses;
@@ -75,22 +88,40 @@ struct trail_summary {
 
 void summary_destroy(void *summary);
 
+/* What a worker knows of a function. */
+struct function_slot {
+	uint32_t node; /* in a list: its latest, by running number */
+	enum { NOT_ASKED, WANTED, UNWANTED } verdict; /* of the sink */
+};
+
+/* Finds a span's node by its parent and function. Nodes have running numbers, so that what earlier
+ * trails have left in it counts as unused. */
+struct node_slot {
+	uint32_t parent, function, node;
+};
+
 /* What one worker keeps between trails. The caller sets the first five, and `ops` as it says. */
 struct summary_worker {
 	const struct recording *recording;
 	const struct filter *filter;
 	const struct call_sink *sink; /* or NULL */
 	bool skips_latencies;
+	bool lists_functions;
 	struct op_cache ops;
 
 	struct interpolator times;
 	struct latencies latencies;
-	struct child_index children; /* each summary's tree has it while it grows */
+	VEC(struct frame) frames; /* of the current span, after one for the frame under it */
+	VEC(struct function_slot) functions;
+	VEC(struct node_slot) node_slots; /* a hash table */
+	uint32_t numbered_nodes;
 };
 
 void summary_worker_free(struct summary_worker *worker);
 
-/* Fills @summary, which is all zero or has been used before. */
+/* Leaves no span, and keeps the memory. */
+void summary_clear(struct trail_summary *summary);
+/* Adds the spans of @trail, which has bare runs with their ops, to @summary. */
 int summarize_trail(struct summary_worker *worker, const struct trail *trail,
 		    const struct chunk *chunk, struct hind_error *err,
 		    struct trail_summary *summary);
@@ -113,13 +144,6 @@ static inline struct pause_times pause_times_within(struct pause_times times, ui
 	uint64_t recorder = min_u64(times.recorder, length);
 	return (struct pause_times){ .recorder = recorder,
 				     .off_cpu = min_u64(times.off_cpu, length - recorder) };
-}
-
-static inline bool sink_wants(const struct call_sink *sink, const struct function *function,
-			      uint64_t nanoseconds)
-{
-	return sink && sink->call &&
-	       (!sink->wants || sink->wants(sink->context, function, nanoseconds));
 }
 
 #endif

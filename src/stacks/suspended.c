@@ -292,3 +292,38 @@ void suspended_clear(struct stitcher *stitcher)
 	table_free(&all_suspended->by_key);
 	table_free(&all_suspended->resumed_at);
 }
+
+static void copy_list(struct stitcher *to, struct suspended_list *list,
+		      const struct suspended_list *from)
+{
+	for (const struct suspended_stack *old = from->oldest; old && !to->status;
+	     old = old->newer) {
+		struct suspended_stack *copy = malloc(sizeof(*copy));
+		stitcher_need(to, copy);
+		if (!copy)
+			return;
+		*copy = *old;
+		memset(&copy->keys, 0, sizeof(copy->keys));
+		frames_clone(to, &copy->frames, &old->frames);
+		copy->suspender = to->stacks.items[old->suspender->index];
+		if (old->suspender->last_suspended == old)
+			copy->suspender->last_suspended = copy;
+		enlist(list, copy);
+
+		vec_for_each(key, &old->keys)
+			stitcher_need(to, add_key(copy, key->kind, key->value, key->depth));
+		vec_for_each(key, &copy->keys)
+			stitcher_need(to, link_key(&to->all_suspended, key));
+	}
+}
+
+/* Those that wait are the older, so the keys get their order again. */
+void suspended_copy(struct stitcher *to, const struct stitcher *from)
+{
+	const struct suspended_stacks *old = &from->all_suspended;
+
+	copy_list(to, &to->all_suspended.waiting, &old->waiting);
+	copy_list(to, &to->all_suspended.all, &old->all);
+	for (struct table_entry *entry = NULL; (entry = table_next(&old->resumed_at, entry));)
+		stitcher_need(to, table_intern(&to->all_suspended.resumed_at, entry->key, 0));
+}

@@ -2,32 +2,41 @@
 
 #include "base/pages.h"
 #include "base/sort.h"
-#include "base/table.h"
 
-void child_index_free(struct child_index *index)
+void call_tree_drop_index(struct call_tree *tree)
 {
-	pages_free(index->slots, index->room * sizeof(*index->slots));
-	*index = (struct child_index){ 0 };
+	pages_free(tree->children.slots, tree->children.room * sizeof(struct child_slot));
+	tree->children = (struct child_index){ 0 };
 }
 
-static bool child_index_grow(struct child_index *index, size_t nodes)
+static void put_in_index(struct child_index *index, struct child_slot slot)
 {
-	struct child_index larger = { .room = max_u64(index->room, 64) };
+	size_t at = slot.hash;
 
-	while (larger.room <= 2 * nodes)
+	while (index->slots[at & (index->room - 1)].node)
+		at++;
+	index->slots[at & (index->room - 1)] = slot;
+	index->count++;
+}
+
+/* A dropped one is made from the nodes. */
+static bool grow_index(struct call_tree *tree)
+{
+	const struct child_index *index = &tree->children;
+	struct child_index larger = { .room = 64 };
+
+	while (larger.room <= 2 * (index->room ? index->count : tree->nodes.count))
 		larger.room *= 2;
 	if (!(larger.slots = pages_alloc(larger.room * sizeof(*larger.slots))))
 		return false;
-	for (size_t i = 0; i < index->room; i++) {
-		size_t at = index->slots[i].hash;
-		if (!index->slots[i].node)
-			continue;
-		while (larger.slots[at & (larger.room - 1)].node)
-			at++;
-		larger.slots[at & (larger.room - 1)] = index->slots[i];
-	}
-	child_index_free(index);
-	*index = larger;
+	for (size_t i = 0; i < index->room; i++)
+		if (index->slots[i].node)
+			put_in_index(&larger, index->slots[i]);
+	for (size_t i = 1; !index->room && i < tree->nodes.count; i++)
+		put_in_index(&larger,
+			     (struct child_slot){ .hash = tree->nodes.items[i].hash, .node = i });
+	call_tree_drop_index(tree);
+	tree->children = larger;
 	return true;
 }
 
@@ -35,15 +44,10 @@ void call_tree_free(struct call_tree *tree)
 {
 	vec_free(&tree->nodes);
 	vec_free(&tree->paused);
-	child_index_free(&tree->children);
+	vec_free(&tree->callees);
+	call_tree_drop_index(tree);
+	tree->folded_paths = tree->folded_calls = 0;
 	tree->failed = false;
-}
-
-void call_tree_clear(struct call_tree *tree)
-{
-	tree->nodes.count = tree->paused.count = 0;
-	if (tree->children.room)
-		memset(tree->children.slots, 0, tree->children.room * sizeof(struct child_slot));
 }
 
 bool call_tree_add_root(struct call_tree *tree)
@@ -65,27 +69,42 @@ static ALWAYS_INLINE struct child_slot *probe(const struct call_tree *tree, uint
 	}
 }
 
-static NEVER_INLINE uint32_t add_child(struct call_tree *tree, uint32_t parent,
-				       const struct function *function, uint32_t hash)
+static bool has_room_for_node(struct call_tree *tree)
 {
-	size_t count = tree->nodes.count;
-	if (count == UINT32_MAX || !vec_reserve(&tree->nodes, 1) ||
-	    (2 * count >= tree->children.room && !child_index_grow(&tree->children, count))) {
-		tree->failed = true;
-		return parent;
-	}
-	*probe(tree, parent, function, hash) = (struct child_slot){ .hash = hash, .node = count };
-	tree->nodes.items[tree->nodes.count++] =
-		(struct call_node){ .function = function, .parent = parent };
-	return count;
+	tree->failed |= tree->nodes.count == UINT32_MAX || !vec_reserve(&tree->nodes, 1) ||
+			(2 * tree->children.count >= tree->children.room && !grow_index(tree));
+	return !tree->failed;
 }
 
 uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, const struct function *function)
 {
-	uint32_t hash = hash_pair((uintptr_t)function, parent);
-	uint32_t node = tree->children.room ? probe(tree, parent, function, hash)->node : 0;
+	if (UNLIKELY(!has_room_for_node(tree)))
+		return parent;
 
-	return node ? node : add_child(tree, parent, function, hash);
+	uint32_t hash = call_path_hash(tree->nodes.items[parent].hash, function);
+	struct child_slot *slot = probe(tree, parent, function, hash);
+	if (!slot->node) {
+		*slot = (struct child_slot){ .hash = hash, .node = tree->nodes.count };
+		tree->children.count++;
+		tree->nodes.items[tree->nodes.count++] =
+			(struct call_node){ .function = function, .parent = parent, .hash = hash };
+	}
+	return slot->node;
+}
+
+uint32_t call_tree_add_function(struct call_tree *tree, struct call_node node, struct weight total)
+{
+	struct weight callees = { .count = total.count - node.self.count,
+				  .amount = total.amount - node.self.amount };
+
+	/* The index is there before the first such node, and so never has it. */
+	tree->failed |= !has_room_for_node(tree) ||
+			!vec_extend_to(&tree->callees, tree->nodes.count) ||
+			!vec_push(&tree->callees, callees);
+	if (tree->failed)
+		return node.parent;
+	tree->nodes.items[tree->nodes.count] = node;
+	return tree->nodes.count++;
 }
 
 void call_tree_add_pause(struct call_tree *tree, uint32_t node, struct pause_times times)
@@ -96,70 +115,118 @@ void call_tree_add_pause(struct call_tree *tree, uint32_t node, struct pause_tim
 		tree->failed = true;
 }
 
+/* No such node is there yet, so the index is not needed. */
 static void add_time_under(struct call_tree *tree, uint32_t parent, const struct function *function,
 			   uint64_t time)
 {
-	if (!time)
-		return;
-	uint32_t child = call_tree_child(tree, parent, function);
-	tree->nodes.items[child].self.amount += time;
+	struct call_node node = { .function = function,
+				  .parent = parent,
+				  .hash = call_path_hash(tree->nodes.items[parent].hash, function),
+				  .self = { .amount = time } };
+
+	tree->failed |= time && !vec_push(&tree->nodes, node);
 }
 
 void call_tree_make_pause_nodes(struct call_tree *tree)
 {
-	static const struct function off_cpu = { .name = "[off CPU]", .dso = "[hindtrace]" };
-	static const struct function recorder = { .name = "[recorder]", .dso = "[hindtrace]" };
+	static const struct function off_cpu = { .name = "[off CPU]", .dso = "[hindtrace]", .index = FUNCTION_OFF_CPU };
+	static const struct function recorder = { .name = "[recorder]", .dso = "[hindtrace]", .index = FUNCTION_RECORDER };
 
+	uint64_t recorder_time = 0;
+
+	call_tree_drop_index(tree);
 	for (size_t node = 0; node < tree->paused.count; node++) {
 		struct pause_times times = tree->paused.items[node];
 		tree->nodes.items[node].self.amount -= times.off_cpu;
 		add_time_under(tree, node, &off_cpu, times.off_cpu);
-		add_time_under(tree, CALL_TREE_ROOT, &recorder, times.recorder);
+		recorder_time += times.recorder;
 	}
+	add_time_under(tree, CALL_TREE_ROOT, &recorder, recorder_time);
 	vec_free(&tree->paused);
+}
+
+static void link_to_parent(struct call_outline *outline, uint32_t node)
+{
+	struct outline_node *parent = &outline->nodes[outline->tree->nodes.items[node].parent];
+
+	outline->nodes[node].next_sibling = parent->first_child;
+	parent->first_child = node;
+}
+
+int call_outline_make_unsorted(const struct call_tree *tree, struct hind_error *err,
+			       struct call_outline *out)
+{
+	const struct call_node *paths = tree->nodes.items;
+	size_t count = tree->nodes.count;
+	struct outline_node *nodes = pages_alloc((count + 1) * sizeof(*nodes));
+
+	*out = (struct call_outline){ .tree = tree, .nodes = nodes, .count = count };
+	if (!nodes || tree->failed)
+		return fail_memory(err);
+
+	for (size_t i = count; i-- > 1;) {
+		struct outline_node *node = &nodes[i];
+		weight_add(&node->total, paths[i].self);
+		weight_add(&nodes[paths[i].parent].total, node->total);
+		if (node->total.count || node->total.amount || paths[i].calls ||
+		    node->first_child || call_tree_paused(tree, i).recorder) {
+			link_to_parent(out, i);
+			out->shown++;
+		}
+	}
+	for (size_t i = 1; i < count; i++)
+		nodes[i].depth = nodes[paths[i].parent].depth + 1;
+	return 0;
+}
+
+/* Of equal ones, the earlier comes first. */
+static bool sort_children(struct call_outline *outline, uint32_t parent, double least_share,
+			  struct keyed *ranks)
+{
+	struct outline_node *nodes = outline->nodes;
+	size_t count = 0;
+
+	for (uint32_t child = nodes[parent].first_child; child; child = nodes[child].next_sibling) {
+		struct weight total = nodes[child].total;
+		if (least_share > 0 && call_outline_share(outline, total) < least_share)
+			outline->leaves_out = true;
+		else
+			ranks[count++] = (struct keyed){
+				.key = ~(outline->tree->periods_vary ? total.amount : total.count),
+				.number = child
+			};
+	}
+	if (!sort_keyed(ranks, count))
+		return false;
+	nodes[parent].first_child = 0;
+	while (count--)
+		link_to_parent(outline, ranks[count].number);
+	return true;
+}
+
+int call_outline_make_above(const struct call_tree *tree, double least_share,
+			    struct hind_error *err, struct call_outline *out)
+{
+	TRY(call_outline_make_unsorted(tree, err, out));
+	AUTO_FREE struct keyed *ranks = malloc((tree->nodes.count + 1) * sizeof(*ranks));
+	uint32_t node = CALL_TREE_ROOT;
+
+	do {
+		if (!ranks || !sort_children(out, node, least_share, ranks))
+			return fail_memory(err);
+	} while ((node = call_outline_next(out, node, false)));
+	return 0;
 }
 
 int call_outline_make(const struct call_tree *tree, struct hind_error *err,
 		      struct call_outline *out)
 {
-	const struct call_node *paths = tree->nodes.items;
-	size_t count = tree->nodes.count, shown = 0;
-	AUTO_FREE struct keyed *ranks = calloc(count + 1, sizeof(*ranks));
-	struct outline_node *nodes = calloc(count + 1, sizeof(*nodes));
-
-	*out = (struct call_outline){ .tree = tree, .nodes = nodes };
-	if (!nodes || !ranks || tree->failed)
-		return fail_memory(err);
-
-	for (size_t i = count; i-- > 1;) {
-		struct outline_node *node = &nodes[i], *parent = &nodes[paths[i].parent];
-		weight_add(&node->total, paths[i].self);
-		weight_add(&parent->total, node->total);
-		/* For now, `depth` says that a child is shown. */
-		if (node->total.count || node->total.amount || paths[i].calls || node->depth ||
-		    call_tree_paused(tree, i).recorder) {
-			uint64_t key = tree->periods_vary ? node->total.amount : node->total.count;
-			ranks[shown++] = (struct keyed){ .key = key, .number = i };
-			parent->depth = 1;
-		}
-	}
-	nodes[CALL_TREE_ROOT].depth = 0;
-	for (size_t i = 1; i < count; i++)
-		nodes[i].depth = nodes[paths[i].parent].depth + 1;
-
-	if (!sort_keyed(ranks, shown))
-		return fail_memory(err);
-	for (size_t i = 0; i < shown; i++) {
-		struct outline_node *parent = &nodes[paths[ranks[i].number].parent];
-		nodes[ranks[i].number].next_sibling = parent->first_child;
-		parent->first_child = ranks[i].number;
-	}
-	return 0;
+	return call_outline_make_above(tree, 0, err, out);
 }
 
 void call_outline_free(struct call_outline *outline)
 {
-	free(outline->nodes);
+	pages_free(outline->nodes, (outline->count + 1) * sizeof(*outline->nodes));
 	outline->nodes = NULL;
 }
 
@@ -170,64 +237,4 @@ uint32_t call_outline_next(const struct call_outline *outline, uint32_t node, bo
 	while (node && !outline->nodes[node].next_sibling)
 		node = outline->tree->nodes.items[node].parent;
 	return outline->nodes[node].next_sibling;
-}
-
-double call_outline_share(const struct call_outline *outline, struct weight weight)
-{
-	struct weight whole = outline->nodes[CALL_TREE_ROOT].total;
-	double count = (double)weight.count / (double)max_u64(whole.count, 1);
-	double amount = (double)weight.amount / (double)max_u64(whole.amount, 1);
-
-	return count > amount && !outline->tree->periods_vary ? count : amount;
-}
-
-/* What call_outline_functions() keeps while it walks. */
-struct summing {
-	struct table rows;	 /* by function: one more than its row */
-	VEC(uint32_t) outermost; /* by row: the latest node that had no such function above it */
-	VEC(uint32_t) path;	 /* by depth */
-};
-
-static bool add_node(const struct call_outline *outline, uint32_t index, struct summing *summing,
-		     function_totals *totals)
-{
-	const struct call_node *node = &outline->tree->nodes.items[index];
-	uint32_t depth = outline->nodes[index].depth;
-	struct table_entry *entry = table_insert(&summing->rows, (uintptr_t)node->function, 0);
-	if (!entry || !vec_extend_to(&summing->path, depth + 1))
-		return false;
-	if (!entry->number) {
-		if (!vec_push(totals, (struct function_total){ .function = node->function }) ||
-		    !vec_push(&summing->outermost, 0))
-			return false;
-		entry->number = totals->count;
-	}
-
-	struct function_total *total = &totals->items[entry->number - 1];
-	uint32_t *outermost = &summing->outermost.items[entry->number - 1];
-	uint32_t outer_depth = outline->nodes[*outermost].depth;
-	summing->path.items[depth] = index;
-	total->calls += node->calls;
-	weight_add(&total->self, node->self);
-	pause_times_add(&total->paused, call_tree_paused(outline->tree, index));
-	if (!*outermost || outer_depth >= depth || summing->path.items[outer_depth] != *outermost) {
-		weight_add(&total->total, outline->nodes[index].total);
-		*outermost = index;
-	}
-	return true;
-}
-
-int call_outline_functions(const struct call_outline *outline, struct hind_error *err,
-			   function_totals *out)
-{
-	struct summing summing = { 0 };
-	bool fits = true;
-
-	for (uint32_t node = CALL_TREE_ROOT;
-	     fits && (node = call_outline_next(outline, node, false));)
-		fits = add_node(outline, node, &summing, out);
-	table_free(&summing.rows);
-	vec_free(&summing.outermost);
-	vec_free(&summing.path);
-	return fits ? 0 : fail_memory(err);
 }

@@ -297,7 +297,7 @@ static const char *dump_notes(const char *processor)
 
 	machine_begin_walk(&machine, (struct machine_options){ 0 }, 0);
 	perf_write_string_feature(machine.writer, FEATURE_CPUDESC, processor);
-	for (unsigned note = PAUSE_TRANSLATING; note <= PAUSE_FUTEX_OPERATION + 1; note++)
+	for (unsigned note = PAUSE_TRANSLATING; note <= SWITCH_AFTER + 1; note++)
 		pt_encode_maintenance(&machine.cpus[0].encoder, pause_payload(note, 0x80));
 	machine_save_and_end(&machine);
 	return run_ok("hindtrace dump | grep -o 'MNT.*'");
@@ -311,7 +311,10 @@ static void dump_explains_only_the_translators_notes(void **state)
 			  "MNT 0x300000000000080 (off CPU for 128 ticks)\n"
 			  "MNT 0x400000000000080 (futex address 0x80)\n"
 			  "MNT 0x500000000000080 (futex operation 0x80)\n"
-			  "MNT 0x600000000000080 (unknown note)\n");
+			  "MNT 0x600000000000080 (stack pointer loaded from 0x80)\n"
+			  "MNT 0x700000000000080 (stack pointer was 0x80)\n"
+			  "MNT 0x800000000000080 (stack pointer is 0x80)\n"
+			  "MNT 0x900000000000080 (unknown note)\n");
 	assert_contains(dump_notes("Intel(R) Xeon(R)"), "MNT 0x100000000000080\n");
 }
 

@@ -22,10 +22,11 @@ static void bins_cover_every_length_once(void **state)
 		struct bins bins;
 		for (size_t i = 0; i < COUNT_OF(lengths); i++) {
 			lengths[i] = random_next(&seed) >> (64 - bits) >> random_below(&seed, bits);
-			latencies_add(&latencies, &function, lengths[i]);
+			latencies_add(&latencies, function.index, lengths[i]);
 		}
 		latencies_finish(&latencies);
-		struct histogram histogram = latencies_of(&latencies, &function);
+		struct histogram histogram;
+ latencies_of(&latencies, &function, &histogram);
 		bins_make(&histogram, &bins);
 
 		for (const struct bin *bin = bins.items; bin < bins.items + bins.count; bin++) {

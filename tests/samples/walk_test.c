@@ -68,7 +68,7 @@ static struct digest decode(bool plain, size_t fewest_chunks)
 	assert_ok(recording_open(&options, &err, &recording), &err);
 	assert_true(recording->chunks.count >= fewest_chunks);
 	AUTO(decoder_deinit) struct decoder decoder = { 0 };
-	assert_ok(decoder_init(&decoder, recording, wants, &err), &err);
+	assert_ok(decoder_init(&decoder, recording, NULL, wants, &err), &err);
 	assert_ok(decoder_visit_all(&decoder, digest_trail, &digest, (struct progress){ 0 }, &err),
 		  &err);
 	return digest;

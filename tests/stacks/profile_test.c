@@ -72,7 +72,7 @@ static struct audit audit_recording(const char *name)
 	assert_ok(recording_open(&(struct recording_options){ .path = scratch(name), .jobs = 3 },
 				 &err, &recording),
 		  &err);
-	assert_ok(profile_build(recording, &(struct profile_options){ 0 }, &err, &profile), &err);
+	assert_ok(profile_build(recording, &(struct profile_options){ 0 }, NULL, &err, &profile), &err);
 	size_t paths = profile.tree.nodes.count;
 	assert_ok(profile_replay(recording, &(struct profile_options){ 0 }, &sink, &err, &profile),
 		  &err);
@@ -173,22 +173,24 @@ static void filters_split_the_total(void **state)
 
 static void percentiles_are_close_and_the_maximum_exact(void **state)
 {
-	static const struct function function = { .name = "f", .dso = "" },
+	static const struct function function = { .name = "f", .dso = "", .index = 7 },
 				     absent = { .name = "g", .dso = "" };
 	AUTO(latencies_free) struct latencies latencies = { 0 };
 	(void)state;
 
 	for (uint64_t i = 1; i <= 10000; i++)
-		latencies_add(&latencies, &function, i * 1001);
+		latencies_add(&latencies, function.index, i * 1001);
 	latencies_finish(&latencies);
 
-	struct histogram histogram = latencies_of(&latencies, &function);
+	struct histogram histogram;
+	latencies_of(&latencies, &function, &histogram);
 	assert_int_equal(histogram.calls, 10000);
 	for (unsigned percent = 1; percent < 100; percent++)
 		assert_in_range(histogram_percentile(&histogram, percent), percent * 98098,
 				percent * 102102);
 	assert_int_equal(histogram_percentile(&histogram, 100), 10010000);
-	assert_int_equal(latencies_of(&latencies, &absent).calls, 0);
+	latencies_of(&latencies, &absent, &histogram);
+	assert_int_equal(histogram.calls, 0);
 }
 
 static void inlined_functions_join_the_path(void **state)

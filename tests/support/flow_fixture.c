@@ -171,7 +171,9 @@ static void decode_chunk(const struct trial *trial, const struct stream_part *ch
 {
 	struct trail_wants wants = { .visits = true, .precise_time = true, .plain = trial->plain };
 	struct pt_flow *flow = pt_flow_create(&trial->fixture->setup, trial->system, wants, chunk);
-	struct pt_graph *graph = pt_graph_create(trial->plain, true);
+	struct pt_shared_graph *shared =
+		pt_shared_graph_create(&wants, trial->fixture->setup.switch_ip);
+	struct pt_graph *graph = pt_graph_create(shared, 0, wants.annotator);
 	struct trail trail = { 0 };
 	struct hind_error err;
 
@@ -183,7 +185,8 @@ static void decode_chunk(const struct trial *trial, const struct stream_part *ch
 					    .offset = from,
 					    .size = min_u64(to, size) - from,
 					    .is_last = to >= size };
-		assert_ok(pt_flow_decode(flow, graph, &window, &err, &trail), &err);
+		assert_ok(pt_flow_start_trail(flow, graph, &window, &err, &trail), &err);
+		assert_ok(pt_flows_decode(&flow, 1, &err), &err);
 		for (size_t i = 1; i < trail.events.count; i++) {
 			tell_row(telling, &trail, &trail.events.items[i]);
 			tell_event(telling, &trail.events.items[i]);
@@ -192,6 +195,7 @@ static void decode_chunk(const struct trial *trial, const struct stream_part *ch
 	}
 	trail_free(&trail);
 	pt_graph_destroy(graph);
+	pt_shared_graph_release(shared);
 	pt_flow_destroy(flow);
 }
 

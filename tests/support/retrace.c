@@ -225,17 +225,17 @@ static void run_chunk(struct retracer *retracer, const struct decoder *decoder,
 		      const struct chunk *chunk)
 {
 	AUTO(trail_free) struct trail trail = { 0 };
-	struct pt_flow *flow = NULL;
+	struct chunk_decoding decoding = { .chunk = chunk, .trail = &trail };
 	struct hind_error err;
 
 	do {
-		assert_ok(decoder_step(decoder, 0, chunk, &flow, &err, &trail), &err);
+		assert_ok(decoder_step(decoder, 0, &decoding, 1, &err), &err);
 		for (size_t i = 1; i < trail.events.count; i++) {
 			retracer->limit = max_u64(retracer->clock, trail.events.items[i].time);
 			run_row(retracer, &trail, &trail.events.items[i]);
 			run_event(retracer, &trail.events.items[i]);
 		}
-	} while (flow);
+	} while (decoding.flow);
 }
 
 static void write_streams(struct retracer *retracer, const struct recording *recording,
@@ -245,7 +245,7 @@ static void write_streams(struct retracer *retracer, const struct recording *rec
 	struct pt_encoder *encoder = &retracer->encoder;
 	struct hind_error err;
 
-	assert_ok(decoder_init(&decoder, recording, (struct trail_wants){ .visits = true }, &err),
+	assert_ok(decoder_init(&decoder, recording, NULL, (struct trail_wants){ .visits = true }, &err),
 		  &err);
 	vec_for_each(stream, &recording->streams.list) {
 		const struct aux_buffer *old = stream_first_buffer(&recording->streams, stream);

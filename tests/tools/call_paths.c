@@ -8,9 +8,8 @@
 #include "recording/recording.h"
 #include "stacks/pass.h"
 
-static bool is_wanted(void *name, const struct function *function, uint64_t nanoseconds)
+static bool is_wanted(void *name, const struct function *function)
 {
-	(void)nanoseconds;
 	return function->origin && strcmp(function->origin->name, name) == 0;
 }
 
@@ -41,7 +40,7 @@ static int print_calls(const struct recording *recording, char *name, struct pro
 		       struct hind_error *err)
 {
 	struct call_sink sink = { .wants = is_wanted, .call = print_call, .context = name };
-	struct pass_options options = { .skips_latencies = true };
+	struct pass_options options = { .skips = SKIPS_LATENCIES };
 
 	TRY(profile_init(profile, err));
 	TRY(stack_pass_run(recording, &options, NULL, err, profile));

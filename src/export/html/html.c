@@ -4,6 +4,7 @@
 #include "profile/bins.h"
 #include "report/health.h"
 #include "report/info.h"
+#include "stacks/fold.h"
 
 static const uint8_t page_head[] = {
 #include "page_head.inc"
@@ -13,6 +14,7 @@ static const uint8_t page_tail[] = {
 };
 
 enum { LONGEST_NAME = 1000, LONGEST_ESCAPE = sizeof("\\u0000") - 1 };
+enum { SHORTEST_PATH = sizeof("[0,0,0,0,0],") - 1 };
 
 struct ranked {
 	double share;
@@ -25,6 +27,7 @@ struct html_page {
 	function_totals totals;
 	VEC(struct ranked) ranks;
 	struct table listed; /* by function: one more than its place in the page */
+	struct html_timeline timeline;
 	struct text text;
 	struct json json; /* it writes to `text` */
 };
@@ -35,6 +38,7 @@ static void page_free(struct html_page *page)
 	vec_free(&page->totals);
 	vec_free(&page->ranks);
 	table_free(&page->listed);
+	html_timeline_free(&page->timeline);
 	text_free(&page->text);
 }
 
@@ -70,14 +74,18 @@ static void add_weight(struct json *json, const char *key, struct weight weight)
 
 static void add_function(struct html_page *page, const struct function_total *total)
 {
-	struct histogram latency = latencies_of(&page->profile->latencies, total->function);
 	struct json *json = &page->json;
+	struct histogram latency;
 	struct bins bins;
 
+	latencies_of(&page->profile->latencies, total->function, &latency);
 	json_open(json, NULL, '{');
 	add_string(json, "name", total->function->name, LONGEST_NAME);
 	add_string(json, "dso", total->function->dso, LONGEST_NAME);
-	add_weight(json, "self", total->self);
+	/* Only what has been folded still has its time off the processor. */
+	add_weight(json, "self",
+		   (struct weight){ .count = total->self.count,
+				    .amount = total->self.amount - total->paused.off_cpu });
 	add_weight(json, "total", total->total);
 	json_number(json, "calls", total->calls);
 	json_open(json, "latency", '[');
@@ -98,7 +106,7 @@ static int add_functions(struct html_page *page, struct hind_error *err)
 {
 	size_t end = page->text.size + HTML_FUNCTION_BYTES;
 
-	TRY(call_outline_functions(&page->outline, err, &page->totals));
+	TRY(function_totals_of_outline(&page->outline, &page->profile->folded, err, &page->totals));
 	for (size_t i = 0; i < page->totals.count; i++)
 		if (!rank(page, page->totals.items[i].total, i))
 			return fail_memory(err);
@@ -125,17 +133,17 @@ static int add_paths(struct html_page *page, struct hind_error *err)
 	struct json *json = &page->json;
 	size_t end = page->text.size + HTML_PATH_BYTES;
 	AUTO_FREE uint32_t *places = calloc(tree->nodes.count, sizeof(*places));
-	if (!places)
+	if (!places || !call_tree_keep_heaviest(tree, NULL, HTML_PATH_BYTES / SHORTEST_PATH, places))
 		return fail_memory(err);
 
 	page->ranks.count = 0;
 	for (uint32_t node = CALL_TREE_ROOT;
-	     (node = call_outline_next(&page->outline, node, false));)
-		if (!rank(page, page->outline.nodes[node].total, node))
+	     (node = call_outline_next(&page->outline, node, !places[node] && node));)
+		if (places[node] && !rank(page, page->outline.nodes[node].total, node))
 			return fail_memory(err);
 	vec_sort(&page->ranks, by_falling_share);
 
-	json_number(json, "pathCount", page->ranks.count);
+	json_number(json, "pathCount", page->outline.shown);
 	json_open(json, "paths", '[');
 	for (size_t i = 0; i < page->ranks.count && page->text.size < end; i++) {
 		uint32_t index = page->ranks.items[i].index;
@@ -196,8 +204,14 @@ static int write_html(struct export_job *job, struct hind_error *err)
 	AUTO(page_free)
 	struct html_page page = { .profile = &job->profile, .json = { .text = &page.text } };
 
-	TRY(export_build_profile(job, err));
-	TRY(call_outline_make(&job->profile.tree, err, &page.outline));
+	struct call_sink sink = html_timeline_start(&page.timeline, job->recording);
+
+	/* The page has room for far fewer paths anyway. */
+	job->options.profile.folds_only_to_fit = job->options.profile.max_paths >= USUAL_MAX_PATHS;
+	TRY(export_build_profile(job, 0, &sink, err));
+	profile_note_folding(&job->profile, &job->notes);
+	call_tree_make_pause_nodes(&job->profile.tree);
+	TRY(call_outline_make_unsorted(&job->profile.tree, err, &page.outline));
 
 	text_bytes(&page.text, page_head, sizeof(page_head));
 	json_open(&page.json, NULL, '{');
@@ -206,7 +220,7 @@ static int write_html(struct export_job *job, struct hind_error *err)
 	TRY(add_paths(&page, err));
 	call_outline_free(&page.outline);
 	if (!job->profile.event)
-		TRY(html_add_timeline(job, &page.listed, &page.json, err));
+		TRY(html_add_timeline(&page.timeline, latencies_count(&job->profile.latencies), &page.listed, &page.json, err));
 	json_close(&page.json, '}');
 	text_bytes(&page.text, page_tail, sizeof(page_tail));
 	return output_flush(job->output, &page.text, err);

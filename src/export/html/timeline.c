@@ -1,35 +1,24 @@
 #include "base/quantity.h"
 #include "export/html/html.h"
-#include "profile/longest.h"
 #include "report/health.h"
 
 /* More would not fit in their bytes, or would be slow to draw. */
 enum { MOST_CALLS = 100000, MOST_GAPS = 5000, LONGEST_COMM = 64 };
 
-struct html_timeline {
-	struct longest_calls longest;
-	VEC(struct call_gap) gaps;
-	uint64_t gap_count;
-	uint64_t origin;
-
-	const struct system *system;
-	struct table track_ids;
-	struct text tracks; /* their names, as the items of an array */
-	struct json track_writer;
-};
-
-static void timeline_free(struct html_timeline *timeline)
+static void restart(void *context)
 {
+	struct html_timeline *timeline = context;
+
 	longest_free(&timeline->longest);
 	vec_free(&timeline->gaps);
-	table_free(&timeline->track_ids);
-	text_free(&timeline->tracks);
+	timeline->gap_count = 0;
 }
 
-static bool may_be_kept(void *context, const struct function *function, uint64_t nanoseconds)
+void html_timeline_free(struct html_timeline *timeline)
 {
-	(void)function;
-	return longest_may_take(&((const struct html_timeline *)context)->longest, nanoseconds);
+	restart(timeline);
+	table_free(&timeline->track_ids);
+	text_free(&timeline->tracks);
 }
 
 static int take_call(void *context, const struct call *call, const struct call_tree *tree,
@@ -46,6 +35,20 @@ static int take_gap(void *context, const struct call_gap *gap, struct hind_error
 	if (timeline->gap_count++ >= MOST_GAPS)
 		return 0;
 	return vec_push(&timeline->gaps, *gap) ? 0 : fail_memory(err);
+}
+
+struct call_sink html_timeline_start(struct html_timeline *timeline,
+				     const struct recording *recording)
+{
+	timeline->longest.most = MOST_CALLS;
+	timeline->longest.timeless = recording->trace.timeless;
+	timeline->system = recording->system;
+	timeline->track_writer.text = &timeline->tracks;
+	return (struct call_sink){ .shortest = longest_threshold(&timeline->longest),
+				   .call = take_call,
+				   .gap = take_gap,
+				   .restart = restart,
+				   .context = timeline };
 }
 
 static void find_origin(struct html_timeline *timeline)
@@ -79,20 +82,18 @@ static int track_of(struct html_timeline *timeline, const struct thread *thread,
 	return (int)id - 1;
 }
 
-static void add_calls(struct html_timeline *timeline, const struct call_tree *tree,
-		      const struct table *listed, struct json *json)
+static void add_calls(struct html_timeline *timeline, const struct table *listed, struct json *json)
 {
 	bool timeless = timeline->longest.timeless;
 	size_t start = json->text->size;
 
 	vec_for_each(call, &timeline->longest.calls) {
-		const struct function *function = tree->nodes.items[call->path].function;
 		int track = track_of(timeline, call->thread, call->cpu);
 		if (track < 0 || json->text->size - start >= HTML_CALL_BYTES)
 			continue;
 		json_open(json, NULL, '[');
 		json_signed(json, NULL, track);
-		json_signed(json, NULL, html_function_index(listed, function));
+		json_signed(json, NULL, html_function_index(listed, call->function));
 		json_number(json, NULL, clock_of(&call->start, timeless) - timeline->origin);
 		json_number(json, NULL, clock_of(&call->spent, timeless));
 		json_close(json, ']');
@@ -117,46 +118,33 @@ static void add_gaps(struct html_timeline *timeline, struct json *json)
 	}
 }
 
-int html_add_timeline(struct export_job *job, const struct table *listed, struct json *json,
-		      struct hind_error *err)
+int html_add_timeline(struct html_timeline *timeline, uint64_t call_count,
+		      const struct table *listed, struct json *json, struct hind_error *err)
 {
-	AUTO(timeline_free)
-	struct html_timeline timeline = { .longest = { .most = MOST_CALLS,
-						       .timeless = job->recording->trace.timeless },
-					  .system = job->recording->system,
-					  .track_writer = { .text = &timeline.tracks } };
-	struct call_sink sink = {
-		.wants = may_be_kept, .call = take_call, .gap = take_gap, .context = &timeline
-	};
-	uint64_t call_count = 0;
-
-	TRY(profile_replay(job->recording, &job->options.profile, &sink, err, &job->profile));
-	longest_finish(&timeline.longest);
-	find_origin(&timeline);
-	for (size_t i = 0; i < job->profile.latencies.count; i++)
-		call_count += job->profile.latencies.buckets[i].calls;
+	longest_finish(&timeline->longest);
+	find_origin(timeline);
 
 	json_new_line(json);
 	json_open(json, "timeline", '{');
 	json_open(json, "origin", '[');
-	json_number(json, NULL, timeline.origin / NS_PER_SECOND);
-	json_number(json, NULL, timeline.origin % NS_PER_SECOND);
+	json_number(json, NULL, timeline->origin / NS_PER_SECOND);
+	json_number(json, NULL, timeline->origin % NS_PER_SECOND);
 	json_close(json, ']');
 	json_number(json, "callCount", call_count);
-	json_number(json, "gapCount", timeline.gap_count);
+	json_number(json, "gapCount", timeline->gap_count);
 	json_open(json, "calls", '[');
-	add_calls(&timeline, &job->profile.tree, listed, json);
+	add_calls(timeline, listed, json);
 	json_close(json, ']');
 
 	json_new_line(json);
 	json_open(json, "gaps", '[');
-	add_gaps(&timeline, json);
+	add_gaps(timeline, json);
 	json_close(json, ']');
 
 	json_new_line(json);
 	json_open(json, "lanes", '[');
-	text_bytes(json->text, timeline.tracks.bytes, timeline.tracks.size);
+	text_bytes(json->text, timeline->tracks.bytes, timeline->tracks.size);
 	json_close(json, ']');
 	json_close(json, '}');
-	return timeline.tracks.failed ? fail_memory(err) : 0;
+	return timeline->tracks.failed ? fail_memory(err) : 0;
 }

@@ -1,5 +1,6 @@
 #include "export/perfetto/packets.h"
 
+#include "base/varint.h"
 #include "export/protobuf.h"
 
 enum { TRACE_PACKET = 1 };
@@ -126,16 +127,45 @@ void perfetto_add_child_track(struct text *out, uint64_t track, uint64_t parent,
 	end_track(out, open);
 }
 
+/* There are millions of edges, so they are written in one piece. Every tag and size is one byte. */
+
+static size_t event_size(uint64_t track, uint64_t name_id)
+{
+	return 3 + varint_size(track) + (name_id ? 1 + varint_size(name_id) : 0);
+}
+
+size_t perfetto_edge_size(uint64_t track, uint64_t time, uint64_t name_id)
+{
+	return 7 + varint_size(time) + event_size(track, name_id);
+}
+
+static char *put_number(char *at, unsigned field, uint64_t value)
+{
+	*at = (char)PROTOBUF_NUMBER_TAG(field);
+	return put_varint(at + 1, value);
+}
+
+static char *put_start(char *at, unsigned field, size_t size)
+{
+	at[0] = (char)PROTOBUF_SIZED_TAG(field);
+	at[1] = (char)size;
+	return at + 2;
+}
+
 void perfetto_add_edge(struct text *out, uint64_t track, uint64_t time, uint64_t name_id)
 {
-	size_t packet = begin_packet(out);
-	protobuf_number(out, PACKET_TIMESTAMP, time);
+	size_t size = perfetto_edge_size(track, time, name_id);
+	char *at = text_reserve(out, size);
+	if (!at)
+		return;
 
-	size_t event = protobuf_begin(out, PACKET_TRACK_EVENT);
-	protobuf_number(out, EVENT_TYPE, name_id ? SLICE_BEGIN : SLICE_END);
-	protobuf_number(out, EVENT_TRACK, track);
+	out->size += size;
+	at = put_start(at, TRACE_PACKET, size - 2);
+	at = put_number(at, PACKET_SEQUENCE, ONLY_SEQUENCE);
+	at = put_number(at, PACKET_TIMESTAMP, time);
+	at = put_start(at, PACKET_TRACK_EVENT, event_size(track, name_id));
+	at = put_number(at, EVENT_TYPE, name_id ? SLICE_BEGIN : SLICE_END);
+	at = put_number(at, EVENT_TRACK, track);
 	if (name_id)
-		protobuf_number(out, EVENT_NAME_ID, name_id);
-	protobuf_end(out, event);
-	protobuf_end(out, packet);
+		put_number(at, EVENT_NAME_ID, name_id);
 }

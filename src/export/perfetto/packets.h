@@ -19,5 +19,6 @@ void perfetto_add_child_track(struct text *out, uint64_t track, uint64_t parent,
 /* Begins a slice, or with a @name_id of 0 ends the innermost one. Perfetto sorts these by time,
  * and keeps the order of those with equal times. */
 void perfetto_add_edge(struct text *out, uint64_t track, uint64_t time, uint64_t name_id);
+size_t perfetto_edge_size(uint64_t track, uint64_t time, uint64_t name_id);
 
 #endif

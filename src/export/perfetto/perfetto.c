@@ -1,28 +1,21 @@
-/* A timeline for Perfetto. One replay adds up what the calls of each length would take in the file,
- * which gives the shortest that fit; a second writes them. */
+/* A timeline for Perfetto. Nothing is written before the end of the pass, which shows how short the
+ * calls can be that still fit. */
 #include <inttypes.h>
 
 #include "export/exporter.h"
-#include "export/perfetto/order.h"
+#include "export/perfetto/longest_slices.h"
 #include "export/perfetto/packets.h"
 #include "profile/bins.h"
 #include "profile/tracks.h"
 #include "report/health.h"
 #include "report/units.h"
 
-/* A bin is under 0.1% wide, and has a single length up to 2 microseconds. */
-enum { PRECISION = 10, BIN_COUNT = (65 - PRECISION) << PRECISION };
 enum { LEAST_MAX_SIZE = 1024, FIRST_FUNCTION_NAME = GAP_CAUSE_COUNT + 1 };
 
 /* Beyond the numbers of all other tracks and names. */
 #define PAUSE_NUMBERS (1ULL << 32)
 #define RECORDER_NAME PAUSE_NUMBERS
 #define OFF_CPU_NAME (PAUSE_NUMBERS + 1)
-
-struct bin_cost {
-	uint64_t bytes, calls;
-	uint64_t shortest, longest;
-};
 
 /* A name or a track, which is described once if any of its calls is kept. */
 struct descriptor_cost {
@@ -31,7 +24,14 @@ struct descriptor_cost {
 	bool written;
 };
 
+struct slice_name {
+	const struct function *function;
+	struct descriptor_cost description;
+};
+
 struct thread_track {
+	const struct thread *thread;
+	int32_t cpu; /* as from track_cpu() */
 	struct descriptor_cost description;
 	struct slice_order order;
 	bool has_gaps, has_pauses;
@@ -40,18 +40,18 @@ struct thread_track {
 struct perfetto_export {
 	struct export_job *job;
 	bool timeless;
-	bool writing; /* or else measuring */
-	struct text out;
+	uint64_t max_size;
+	struct text out; /* during the pass: the gaps and the pauses, and what they need */
 
-	struct table track_ids, name_ids;
+	struct table track_ids;
+	VEC(uint32_t) name_ids; /* by function, from 1 */
 	VEC(struct thread_track) tracks;
-	VEC(struct descriptor_cost) names;
+	VEC(struct slice_name) names;
 	bool gap_named[GAP_CAUSE_COUNT];
 	bool pauses_named;
 
-	struct bin_cost *costs; /* by bin */
-	uint64_t gap_bytes;	/* of those that are kept, and of pauses */
-	uint64_t min_length;	/* of the calls that are kept */
+	struct longest_slices slices;
+	uint64_t min_length; /* of the calls that are kept */
 	uint64_t spare; /* the bytes for calls of exactly `min_length`; UINT64_MAX if all fit */
 	uint64_t calls, kept_calls, dropped_gaps, dropped_pauses;
 };
@@ -62,10 +62,33 @@ static void perfetto_export_free(struct perfetto_export *timeline)
 		slice_order_free(&track->order);
 	text_free(&timeline->out);
 	table_free(&timeline->track_ids);
-	table_free(&timeline->name_ids);
+	vec_free(&timeline->name_ids);
 	vec_free(&timeline->tracks);
 	vec_free(&timeline->names);
-	free(timeline->costs);
+	longest_slices_free(&timeline->slices);
+}
+
+static void start_timeline(struct perfetto_export *timeline, struct export_job *job)
+{
+	const struct export_options *options = &job->options;
+	uint64_t max_size = options->max_size == NO_SIZE_GIVEN ? USUAL_MAX_SIZE : options->max_size;
+
+	*timeline = (struct perfetto_export){
+		.job = job,
+		.timeless = job->recording->trace.timeless,
+		.max_size = max_size,
+		.slices = { .room = max_size, .shortest = options->min_duration },
+		.min_length = options->min_duration,
+	};
+	perfetto_add_start(&timeline->out);
+}
+
+static void restart(void *context)
+{
+	struct perfetto_export *timeline = context;
+
+	perfetto_export_free(timeline);
+	start_timeline(timeline, timeline->job);
 }
 
 /* NULL when out of memory. A thread's gaps have the number after that of its calls. */
@@ -75,17 +98,41 @@ static struct thread_track *track_of(struct perfetto_export *timeline, const str
 	uint64_t id = table_intern(&timeline->track_ids, thread->index, track_cpu(thread, cpu));
 	if (!id || !vec_extend_to(&timeline->tracks, id))
 		return NULL;
-	timeline->tracks.items[id - 1].order.track_id = 2 * id - 1;
-	return &timeline->tracks.items[id - 1];
+
+	struct thread_track *track = &timeline->tracks.items[id - 1];
+	track->thread = thread;
+	track->cpu = track_cpu(thread, cpu);
+	track->order.track_id = 2 * id - 1;
+	return track;
 }
 
-static void add_track(struct perfetto_export *timeline, const struct thread_track *track,
-		      const struct thread *thread, int32_t cpu)
+/* NULL when out of memory. */
+static struct slice_name *name_of(struct perfetto_export *timeline, const struct function *function)
+{
+	if (!vec_extend_to(&timeline->name_ids, function->index + 1ULL))
+		return NULL;
+	uint32_t *id = &timeline->name_ids.items[function->index];
+	if (!*id && vec_push(&timeline->names, (struct slice_name){ .function = function }))
+		*id = timeline->names.count;
+	return *id ? &timeline->names.items[*id - 1] : NULL;
+}
+
+static void add_track(struct perfetto_export *timeline, const struct thread_track *track)
 {
 	const struct recording *recording = timeline->job->recording;
-	perfetto_add_thread(&timeline->out, track->order.track_id, recording->system, thread,
-			    track_cpu(thread, cpu),
+	perfetto_add_thread(&timeline->out, track->order.track_id, recording->system, track->thread,
+			    track->cpu,
 			    recording_has_unreal_order(recording) ? UNREAL_ORDER_NOTE : NULL);
+}
+
+static uint64_t name_id_of(const struct perfetto_export *timeline, const struct slice_name *name)
+{
+	return FIRST_FUNCTION_NAME + (name - timeline->names.items);
+}
+
+static void add_name(struct perfetto_export *timeline, const struct slice_name *name)
+{
+	perfetto_add_name(&timeline->out, name_id_of(timeline, name), function_label(name->function));
 }
 
 /* Takes back what was added since @start, and gives its size. */
@@ -96,115 +143,80 @@ static uint64_t take_back(struct perfetto_export *timeline, size_t start)
 	return bytes;
 }
 
-static uint64_t slice_bytes(struct perfetto_export *timeline, uint64_t track_id,
-			    const struct slice *slice)
+static uint64_t slice_bytes(const struct thread_track *track, const struct slice *slice)
 {
-	size_t start = timeline->out.size;
-
-	perfetto_add_edge(&timeline->out, track_id, slice->start, slice->name_id);
-	perfetto_add_edge(&timeline->out, track_id, slice->end, 0);
-	return take_back(timeline, start);
+	return perfetto_edge_size(track->order.track_id, slice->start, slice->name_id) +
+	       perfetto_edge_size(track->order.track_id, slice->end, 0);
 }
 
-/* A call, with what it needs in the file. */
-struct track_call {
-	const struct call *call;
-	const char *name;
-	struct thread_track *track;
-	struct descriptor_cost *name_description;
-	struct slice slice;
-};
-
-static void measure_call(struct perfetto_export *timeline, const struct track_call *entry)
+static int take_call(void *context, const struct call *call, const struct call_tree *tree,
+		     struct hind_error *err)
 {
-	uint64_t length = entry->slice.end - entry->slice.start, bin = bin_of(length, PRECISION);
-	struct descriptor_cost *thread = &entry->track->description,
-			       *name = entry->name_description;
-	struct bin_cost *cost = &timeline->costs[bin];
+	(void)tree;
+	struct perfetto_export *timeline = context;
+	uint64_t start = clock_of(&call->start, timeline->timeless);
+	uint64_t length = clock_of(&call->spent, timeline->timeless);
 
-	if (!thread->bytes) {
-		add_track(timeline, entry->track, entry->call->thread, entry->call->cpu);
-		thread->bytes = take_back(timeline, 0);
-	}
-	if (!name->bytes) {
-		perfetto_add_name(&timeline->out, entry->slice.name_id, entry->name);
-		name->bytes = take_back(timeline, 0);
-	}
-	thread->bin = max_u64(thread->bin, bin);
-	name->bin = max_u64(name->bin, bin);
+	timeline->calls += length >= timeline->min_length;
+	if (length < timeline->slices.shortest)
+		return 0;
+	struct slice_name *name = name_of(timeline, call->function);
+	struct thread_track *track = track_of(timeline, call->thread, call->cpu);
+	if (!track || !name)
+		return fail_memory(err);
 
-	cost->bytes += slice_bytes(timeline, entry->track->order.track_id, &entry->slice);
-	cost->shortest = cost->calls++ ? min_u64(cost->shortest, length) : length;
-	cost->longest = max_u64(cost->longest, length);
-	timeline->calls++;
+	uint64_t bin = bin_of(length, SLICE_PRECISION);
+	struct slice slice = { .id = call->id,
+			       .parent_id = call->parent_id,
+			       .start = start,
+			       .end = start + length,
+			       .name_id = name_id_of(timeline, name) };
+	track->description.bin = max_u64(track->description.bin, bin);
+	name->description.bin = max_u64(name->description.bin, bin);
+	return longest_slices_offer(&timeline->slices, track - timeline->tracks.items, &slice,
+				    slice_bytes(track, &slice))
+		       ? 0
+		       : fail_memory(err);
 }
 
 /* Calls of the shortest length are kept for as long as there is room. */
-static bool has_room_for(struct perfetto_export *timeline, const struct track_call *entry)
+static bool has_room_for(struct perfetto_export *timeline, const struct thread_track *track,
+			 const struct slice_name *name, const struct slice *slice)
 {
-	const struct descriptor_cost *needs[] = { &entry->track->description,
-						  entry->name_description };
-	uint64_t length = entry->slice.end - entry->slice.start;
-	if (length > timeline->min_length || timeline->spare == UINT64_MAX)
-		return true;
+	const struct descriptor_cost *needs[] = { &track->description, &name->description };
+	uint64_t length = slice->end - slice->start;
+	if (length != timeline->min_length || timeline->spare == UINT64_MAX)
+		return length >= timeline->min_length;
 
-	uint64_t bytes = slice_bytes(timeline, entry->track->order.track_id, &entry->slice);
+	uint64_t bytes = slice_bytes(track, slice);
 	for (size_t i = 0; i < COUNT_OF(needs); i++)
-		if (!needs[i]->written && needs[i]->bin == bin_of(length, PRECISION))
+		if (!needs[i]->written && needs[i]->bin == bin_of(length, SLICE_PRECISION))
 			bytes += needs[i]->bytes;
 	bool fits = bytes <= timeline->spare;
 	timeline->spare = fits ? timeline->spare - bytes : 0;
 	return fits;
 }
 
-static void write_call(struct perfetto_export *timeline, const struct track_call *entry)
+static int write_calls(struct perfetto_export *timeline, struct hind_error *err)
 {
-	if (!has_room_for(timeline, entry))
-		return;
-	if (!entry->track->description.written)
-		add_track(timeline, entry->track, entry->call->thread, entry->call->cpu);
-	if (!entry->name_description->written)
-		perfetto_add_name(&timeline->out, entry->slice.name_id, entry->name);
-	entry->track->description.written = entry->name_description->written = true;
-	slice_order_add(&entry->track->order, &entry->slice, &timeline->out);
-	timeline->kept_calls++;
-}
-
-static bool is_long_enough(void *context, const struct function *function, uint64_t nanoseconds)
-{
-	(void)function;
-	const struct perfetto_export *timeline = context;
-	return timeline->timeless || nanoseconds >= timeline->min_length;
-}
-
-static int take_call(void *context, const struct call *call, const struct call_tree *tree,
-		     struct hind_error *err)
-{
-	struct perfetto_export *timeline = context;
-	const struct function *function = tree->nodes.items[call->path].function;
-	uint64_t start = clock_of(&call->start, timeline->timeless);
-	uint64_t length = clock_of(&call->spent, timeline->timeless);
-	if (length < timeline->min_length)
-		return 0;
-
-	uint64_t name = table_intern(&timeline->name_ids, (uintptr_t)function, 0);
-	struct thread_track *track = track_of(timeline, call->thread, call->cpu);
-	if (!track || !name || !vec_extend_to(&timeline->names, name))
-		return fail_memory(err);
-
-	struct track_call entry = {
-		.call = call,
-		.name = function_label(function),
-		.track = track,
-		.name_description = &timeline->names.items[name - 1],
-		.slice = { .id = call->id,
-			   .parent_id = call->parent_id,
-			   .start = start,
-			   .end = start + length,
-			   .name_id = FIRST_FUNCTION_NAME + name - 1 },
-	};
-	(timeline->writing ? write_call : measure_call)(timeline, &entry);
-	return output_drain(timeline->job->output, &timeline->out, err);
+	for (struct slice_reader reader = { 0 }; longest_slices_next(&timeline->slices, &reader);) {
+		struct thread_track *track = &timeline->tracks.items[reader.track];
+		struct slice_name *name =
+			&timeline->names.items[reader.slice.name_id - FIRST_FUNCTION_NAME];
+		if (!has_room_for(timeline, track, name, &reader.slice))
+			continue;
+		if (!track->description.written)
+			add_track(timeline, track);
+		if (!name->description.written)
+			add_name(timeline, name);
+		track->description.written = name->description.written = true;
+		slice_order_add(&track->order, &reader.slice, &timeline->out);
+		timeline->kept_calls++;
+		TRY(output_drain(timeline->job->output, &timeline->out, err));
+	}
+	vec_for_each(track, &timeline->tracks)
+		slice_order_finish(&track->order, &timeline->out);
+	return output_flush(timeline->job->output, &timeline->out, err);
 }
 
 static void add_gap(struct perfetto_export *timeline, const struct thread_track *track,
@@ -215,7 +227,7 @@ static void add_gap(struct perfetto_export *timeline, const struct thread_track 
 	uint64_t start = clock_of(&gap->start, timeline->timeless);
 
 	if (!track->description.written)
-		add_track(timeline, track, gap->thread, gap->cpu);
+		add_track(timeline, track);
 	if (!track->has_gaps)
 		perfetto_add_child_track(out, track_id, track->order.track_id, "gaps");
 	if (!timeline->gap_named[gap->cause]) {
@@ -228,7 +240,7 @@ static void add_gap(struct perfetto_export *timeline, const struct thread_track 
 	perfetto_add_edge(out, track_id, timeline->timeless ? start : gap->end_time, 0);
 }
 
-/* Gaps are written as the calls are measured. They may take half of the file. */
+/* Gaps may take half of the file. */
 static int take_gap(void *context, const struct call_gap *gap, struct hind_error *err)
 {
 	struct perfetto_export *timeline = context;
@@ -236,15 +248,15 @@ static int take_gap(void *context, const struct call_gap *gap, struct hind_error
 	if (!track)
 		return fail_memory(err);
 
+	size_t start = timeline->out.size;
 	add_gap(timeline, track, gap);
-	if (timeline->gap_bytes + timeline->out.size > timeline->job->options.max_size / 2) {
-		take_back(timeline, 0);
+	if (timeline->out.size > timeline->max_size / 2) {
+		take_back(timeline, start);
 		timeline->dropped_gaps++;
 		return 0;
 	}
-	timeline->gap_bytes += timeline->out.size;
 	track->description.written = track->has_gaps = timeline->gap_named[gap->cause] = true;
-	return output_flush(timeline->job->output, &timeline->out, err);
+	return 0;
 }
 
 static void add_pause_part(struct perfetto_export *timeline, uint64_t track_id, uint64_t name_id,
@@ -264,7 +276,7 @@ static void add_pause(struct perfetto_export *timeline, const struct thread_trac
 	struct pause_times times = pause->times;
 
 	if (!track->description.written)
-		add_track(timeline, track, pause->thread, pause->cpu);
+		add_track(timeline, track);
 	if (!track->has_pauses)
 		perfetto_add_child_track(out, track_id, track->order.track_id, "pauses");
 	if (!timeline->pauses_named) {
@@ -286,28 +298,40 @@ static int take_pause(void *context, const struct call_pause *pause, struct hind
 	if (!track)
 		return fail_memory(err);
 
+	size_t start = timeline->out.size;
 	add_pause(timeline, track, pause);
-	if (timeline->gap_bytes + timeline->out.size > timeline->job->options.max_size / 4) {
-		take_back(timeline, 0);
+	if (timeline->out.size > timeline->max_size / 4) {
+		take_back(timeline, start);
 		timeline->dropped_pauses++;
 		return 0;
 	}
-	timeline->gap_bytes += timeline->out.size;
 	track->description.written = track->has_pauses = timeline->pauses_named = true;
-	return output_flush(timeline->job->output, &timeline->out, err);
+	return 0;
 }
 
-static void choose_min_length(struct perfetto_export *timeline, uint64_t room)
+static void choose_min_length(struct perfetto_export *timeline)
 {
-	vec_for_each(track, &timeline->tracks)
-		if (!track->description.written)
-			timeline->costs[track->description.bin].bytes += track->description.bytes;
-	vec_for_each(name, &timeline->names)
-		timeline->costs[name->bin].bytes += name->bytes;
+	struct bin_cost *costs = timeline->slices.costs;
+	size_t start = timeline->out.size;
+	uint64_t room = timeline->max_size - start;
 
 	timeline->spare = UINT64_MAX;
-	for (size_t bin = BIN_COUNT; bin--; room -= timeline->costs[bin].bytes) {
-		const struct bin_cost *cost = &timeline->costs[bin];
+	if (!costs)
+		return;
+	vec_for_each(track, &timeline->tracks) {
+		if (!track->description.written)
+			add_track(timeline, track);
+		costs[track->description.bin].bytes += track->description.bytes =
+			take_back(timeline, start);
+	}
+	vec_for_each(name, &timeline->names) {
+		add_name(timeline, name);
+		costs[name->description.bin].bytes += name->description.bytes =
+			take_back(timeline, start);
+	}
+
+	for (size_t bin = SLICE_BINS; bin--; room -= costs[bin].bytes) {
+		const struct bin_cost *cost = &costs[bin];
 		if (cost->bytes <= room)
 			continue;
 		/* Part of a bin with several lengths could keep a call and drop a longer one. */
@@ -353,36 +377,25 @@ static int check_job(const struct export_job *job, struct hind_error *err)
 
 static int write_perfetto(struct export_job *job, struct hind_error *err)
 {
-	const struct profile_options *options = &job->options.profile;
-	AUTO(perfetto_export_free)
-	struct perfetto_export timeline = { .job = job,
-					    .timeless = job->recording->trace.timeless,
-					    .min_length = job->options.min_duration };
-	struct call_sink sink = { .wants = is_long_enough,
+	AUTO(perfetto_export_free) struct perfetto_export timeline;
+	start_timeline(&timeline, job);
+	struct call_sink sink = { .shortest = timeline.timeless ? NULL : &timeline.slices.shortest,
+				  .counts_from = timeline.min_length,
 				  .call = take_call,
 				  .gap = take_gap,
-				  .context = &timeline,
-				  .pause = take_pause };
+				  .pause = take_pause,
+				  .restart = restart,
+				  .context = &timeline };
 
 	TRY(check_job(job, err));
-	if (!(timeline.costs = calloc(BIN_COUNT, sizeof(*timeline.costs))))
-		return fail_memory(err);
-	TRY(profile_build(job->recording, options, err, &job->profile));
-
-	perfetto_add_start(&timeline.out);
-	uint64_t room = job->options.max_size - timeline.out.size;
-	TRY(output_flush(job->output, &timeline.out, err));
-	TRY(profile_replay(job->recording, options, &sink, err, &job->profile));
-	choose_min_length(&timeline, room - timeline.gap_bytes);
-
-	timeline.writing = true;
-	sink.gap = NULL;
-	sink.pause = NULL;
-	TRY(profile_replay(job->recording, options, &sink, err, &job->profile));
-	vec_for_each(track, &timeline.tracks)
-		slice_order_finish(&track->order, &timeline.out);
+	job->options.profile.skips = SKIPS_ALL;
+	TRY(profile_build(job->recording, &job->options.profile, &sink, err, &job->profile));
+	if (!timeline.timeless)
+		timeline.calls = job->profile.long_calls;
+	choose_min_length(&timeline);
+	TRY(write_calls(&timeline, err));
 	add_notes(&timeline, &job->notes);
-	return output_flush(job->output, &timeline.out, err);
+	return 0;
 }
 
 const struct exporter perfetto_exporter = { .name = "perfetto",

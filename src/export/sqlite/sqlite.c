@@ -258,7 +258,9 @@ static int add_with_exact_calls(struct sqlite_export *export, struct itrace itra
 			    "give b without c, r, q or s, or use --stacks perf");
 	/* An inlined function has no calls, so the viewer could not get past it. */
 	job->options.profile.inlined = false;
-	TRY(profile_build(job->recording, &job->options.profile, err, &job->profile));
+	job->options.profile.max_paths = 0;
+	job->options.profile.skips = SKIPS_LATENCIES;
+	TRY(profile_settle(job->recording, &job->options.profile, err, &job->profile));
 	export->symbol_cache.functions = job->profile.functions;
 	TRY(sample_log_open(&export->log, job->output->name, err));
 	TRY(add_items(export, itrace, err, &repeated));

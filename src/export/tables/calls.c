@@ -93,8 +93,9 @@ static int fill(struct export_job *job, struct table_writer *writer, struct hind
 
 	struct profile_options options = { .filter = job->options.profile.filter,
 					   .progress = job->options.profile.progress,
-					   .rules = job->options.profile.rules };
-	TRY(profile_build(recording, &options, err, &job->profile));
+					   .rules = job->options.profile.rules,
+ .skips = SKIPS_LATENCIES };
+	TRY(profile_settle(recording, &options, err, &job->profile));
 	size_t count = COUNT_OF(columns) - (job->profile.times_pauses ? 0 : PAUSE_COLUMNS);
 	TRY(table_begin(writer, columns, count, err));
 

@@ -30,8 +30,11 @@ static int count_call(void *context, const struct perf_call *ended, struct hind_
 	struct call_node *node = &pass->profile->tree.nodes.items[call->path];
 
 	node->calls += !(call->flags & CALL_NO_CALL);
-	latencies_add(&pass->profile->latencies, node->function, call->spent.time);
-	if (!sink_wants(pass->sink, node->function, call->spent.time))
+	if (!sink_wants_function(pass->sink, call->function))
+		return 0;
+	latencies_add(&pass->profile->latencies, call->function->index, call->spent.time);
+	pass->profile->long_calls += pass->sink && call->spent.time >= pass->sink->counts_from;
+	if (!sink_wants_length(pass->sink, call->spent.time))
 		return 0;
 	return pass->sink->call(pass->sink->context, call, &pass->profile->tree, err);
 }

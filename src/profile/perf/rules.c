@@ -150,6 +150,7 @@ static int leave(const struct perf_step *step, uint16_t flags)
 		.call = { .id = top->id,
 			  .parent_id = 0,
 			  .thread = stack->thread,
+			  .function = step->rules->tree->nodes.items[top->path].function,
 			  .cpu = stack->cpu,
 			  .path = top->path,
 			  .flags = top->flags | flags,

@@ -120,7 +120,7 @@ static void end_stay(void *context, const struct thread *thread, uint64_t time, 
 static int log_stays(struct stay_log *log, const struct recording *recording,
 		     struct progress progress, struct hind_error *err)
 {
-	struct pass_options options = { .progress = progress };
+	struct pass_options options = { .skips = SKIPS_ALL, .progress = progress };
 	struct call_sink sink = { .exit = begin_stay, .exit_end = end_stay, .context = log };
 
 	log->thread_count = system_thread_count(recording->system);

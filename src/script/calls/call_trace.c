@@ -235,7 +235,7 @@ int call_trace_write(const struct recording *recording, const struct script_opti
 						   options->call_trace == EXACT_CALLS_AND_RETURNS };
 	trace.entries = (struct call_entries){ .recording = recording,
 					       .options = { .filter = filter,
-							    .skips_latencies = true,
+							    .skips = SKIPS_LATENCIES,
 							    .progress = options->progress },
 					       .take = call_order_take,
 					       .end_batch = call_order_end_batch,

@@ -1,0 +1,120 @@
+#include "api/survey.h"
+
+struct surveyor {
+	struct survey *survey;
+	uint64_t time;		/* of the pass, before this step */
+	uint64_t checkpoint_id; /* the last id before the last checkpoint */
+	uint64_t sequence;
+};
+
+static void forget_pass(struct survey *survey)
+{
+	vec_free(&survey->distant_calls);
+	table_free(&survey->late_ids);
+	vec_free(&survey->early_steps);
+	vec_free(&survey->checkpoint_steps);
+}
+
+void survey_destroy(struct survey *survey)
+{
+	if (!survey)
+		return;
+	forget_pass(survey);
+	sample_counts_free(&survey->samples);
+	vec_free(&survey->functions);
+	profile_free(&survey->profile);
+	free(survey);
+}
+
+static int note_call(void *context, const struct call *call, const struct call_tree *tree,
+		     struct hind_error *err)
+{
+	(void)tree;
+	struct surveyor *surveyor = context;
+	struct survey *survey = surveyor->survey;
+	struct distant_call distant = { .call = *call,
+					.sequence = ++surveyor->sequence,
+					.is_late = call->start.time + call->spent.time <
+						   surveyor->time };
+
+	if (!distant.is_late && call->id > surveyor->checkpoint_id)
+		return 0;
+	bool fits = vec_push(&survey->distant_calls, distant) &&
+		    (!distant.is_late || table_intern(&survey->late_ids, call->id, 0));
+	return fits ? 0 : fail_memory(err);
+}
+
+/* False when out of memory. */
+static bool note_step(struct surveyor *surveyor, const struct stack_pass *pass)
+{
+	struct survey *survey = surveyor->survey;
+	struct early_step step = { .step = stack_pass_steps(pass),
+				   .time = stack_pass_last_start(pass) };
+	bool is_early = step.time < surveyor->time;
+
+	surveyor->time = stack_pass_time(pass);
+	surveyor->sequence = max_u64(surveyor->sequence, step.step << SEQUENCE_STEP_SHIFT);
+	while (is_early && survey->early_steps.count &&
+	       vec_last(&survey->early_steps)->time >= step.time)
+		survey->early_steps.count--;
+	if (is_early && !vec_push(&survey->early_steps, step))
+		return false;
+	if (!stack_pass_is_at_checkpoint(pass))
+		return true;
+	surveyor->checkpoint_id = stack_pass_last_id(pass);
+	return vec_push(&survey->checkpoint_steps, step.step);
+}
+
+static int run_pass(struct hind_recording *handle, struct survey *survey, struct hind_error *err)
+{
+	struct surveyor surveyor = { .survey = survey };
+	struct call_sink sink = { .skips_inner_calls = true, .call = note_call, .context = &surveyor };
+	struct pass_options options = { .skips = SKIPS_PATHS,
+					.keeps_checkpoints = true,
+					.progress = handle_progress(handle) };
+	struct stack_pass *pass;
+	int status;
+
+	forget_pass(survey);
+	TRY(stack_pass_open(handle->recording, &options, &sink, &survey->profile, err, &pass));
+	while ((status = stack_pass_step(pass, err)) > 0 && note_step(&surveyor, pass))
+		continue;
+	stack_pass_close(pass);
+	return status > 0 ? fail_memory(err) : status;
+}
+
+static int fill(struct hind_recording *handle, struct survey *survey, struct hind_error *err)
+{
+	const struct recording *recording = handle->recording;
+
+	TRY(sample_counts_read(recording, err, &survey->samples));
+	if (recording->has_spe)
+		return sample_counts_add_spe(recording, handle_progress(handle), err,
+					     &survey->profile.tally, &survey->samples);
+	if (!recording->has_flow)
+		return 0;
+
+	TRY(profile_init(&survey->profile, err));
+	TRY(run_pass(handle, survey, err));
+	if (profile_needs_second_pass(&survey->profile))
+		TRY(run_pass(handle, survey, err));
+	return profile_list_functions(&survey->profile, err, &survey->functions);
+}
+
+int survey_of(struct hind_recording *handle, struct hind_error *err, const struct survey **out)
+{
+	int status = 0;
+
+	pthread_mutex_lock(&handle->survey_lock);
+	if (!handle->survey) {
+		struct survey *survey = calloc(1, sizeof(*survey));
+		status = survey ? fill(handle, survey, err) : fail_memory(err);
+		if (status < 0)
+			survey_destroy(survey);
+		else
+			handle->survey = survey;
+	}
+	*out = handle->survey;
+	pthread_mutex_unlock(&handle->survey_lock);
+	return status;
+}

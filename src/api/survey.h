@@ -1,0 +1,44 @@
+/* What one pass over a whole recording shows. It never changes afterwards, and all cursors share it.
+ */
+#ifndef API_SURVEY_H
+#define API_SURVEY_H
+
+#include "api/handle.h"
+#include "profile/totals.h"
+#include "stacks/pass.h"
+
+/* Calls of one time are given in the order of their sequence, which starts with the step of the
+ * pass that ended them. */
+enum { SEQUENCE_STEP_SHIFT = 24 };
+
+/* A call that a pass over a window would not give in time, or not at all. */
+struct distant_call {
+	struct call call;
+	uint64_t sequence;
+	/* It was found to have ended only much later, as in a thread that is never seen again. If
+	 * not, it was under way at a checkpoint. */
+	bool is_late;
+};
+
+/* A step whose stretch started before the pass's time, because the trace's clock went back. */
+struct early_step {
+	uint64_t step, time;
+};
+
+struct survey {
+	struct sample_counts samples;
+	struct profile profile; /* without paths. But for its tally, it is only of Intel PT */
+	function_totals functions;
+
+	VEC(struct distant_call) distant_calls; /* by sequence */
+	struct table late_ids;
+	VEC(struct early_step) early_steps; /* their times rise too */
+	VEC(uint64_t) checkpoint_steps;
+};
+
+/* Makes it on the first call. */
+int survey_of(struct hind_recording *handle, struct hind_error *err, const struct survey **out);
+/* Accepts NULL. */
+void survey_destroy(struct survey *survey);
+
+#endif

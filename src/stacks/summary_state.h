@@ -1,0 +1,75 @@
+/* The making of a summary, shared by the files that do it:
+ *   summary.c      spans, and the events that end them
+ *   summary_ops.c  the calls, returns and jumps between two events */
+#ifndef STACKS_SUMMARY_STATE_H
+#define STACKS_SUMMARY_STATE_H
+
+#include "stacks/summary.h"
+
+struct summary_state {
+	struct summary_worker *worker;
+	struct trail_summary *summary;
+	const struct trail *trail;
+	const struct chunk *chunk;
+	bool watches_time; /* the filter's answer may change within the trail */
+	bool gives_calls;
+	bool failed;
+
+	struct balanced_span span;
+	struct frame *top;   /* of the worker's frames: the one that is running */
+	uint32_t root, leaf; /* the second is the node that instructions go to */
+	uint32_t numbering;  /* added to a node, its running number */
+	struct counters now;
+	uint64_t order;
+};
+
+static ALWAYS_INLINE struct span_node *node_at(const struct summary_state *state, uint32_t path)
+{
+	return &state->summary->nodes.items[path];
+}
+
+/* Gives all up to here to the current node. */
+static ALWAYS_INLINE void summary_advance(struct summary_state *state, uint64_t instructions,
+					  uint64_t branches)
+{
+	struct counters *now = &state->now;
+	uint64_t time, cycles;
+
+	interpolator_read(&state->worker->times, instructions, &time, &cycles);
+	weight_add(&node_at(state, state->leaf)->self,
+		   (struct weight){ .count = instructions - now->instructions,
+				    .amount = time - now->time });
+	now->time = time;
+	now->instructions = instructions;
+	now->branches = branches;
+	now->cycles = cycles;
+}
+
+/* In a list, a function's total is that of its outermost calls. */
+static ALWAYS_INLINE void summary_close_call(const struct summary_state *state,
+					     const struct frame *frame, struct span_node *node)
+{
+	struct counters spent = counters_since(frame->start, state->now);
+	uint64_t is_outermost = -(uint64_t)!--node->open_calls;
+
+	weight_add(&node->total, (struct weight){ .count = spent.instructions & is_outermost,
+						  .amount = latency_of(&spent) & is_outermost });
+}
+
+/* summary.c */
+
+/* Whether the filter accepts @thread at @time. */
+bool summary_counts(const struct summary_state *state, const struct thread *thread, uint64_t time);
+/* Ends the span, and begins the next at the ending's `to`. */
+void summary_cut_span(struct summary_state *state, const struct span_end *ending);
+/* Where @op, which is in the last visit between @before and the next event, led. */
+const struct code_addr *summary_last_target(struct summary_state *state,
+					    const struct trail_event *before,
+					    const struct stack_op *op, bool is_last);
+
+/* summary_ops.c */
+
+/* The visits between @before and the next event. */
+void summarize_row(struct summary_state *state, const struct trail_event *before);
+
+#endif
