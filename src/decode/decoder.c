@@ -10,6 +10,11 @@ enum {
 };
 _Static_assert((int)MOST_INTERLEAVED == (int)PT_MOST_INTERLEAVED, "they are passed on together");
 
+struct decoder_code {
+	struct decode_session latest;
+	atomic_bool is_large;
+};
+
 typedef VEC(uint8_t) window_buffer;
 
 struct decoder_worker {
@@ -48,13 +53,13 @@ int decoder_init(struct decoder *decoder, const struct recording *recording,
 		 struct decode_session *session, struct trail_wants wants, struct hind_error *err)
 {
 	*decoder = (struct decoder){ .recording = recording, .wants = wants, .session = session };
-	if (!(decoder->own_session = malloc(sizeof(*decoder->own_session))))
+	if (!(decoder->code = calloc(1, sizeof(*decoder->code))))
 		return fail_memory(err);
-	decode_session_init(decoder->own_session);
+	decode_session_init(&decoder->code->latest);
 	if (session) {
 		pthread_mutex_lock(&session->lock);
 		if (session->graph && pt_shared_graph_suits(session->graph, &wants))
-			decoder->own_session->graph = pt_shared_graph_hold(session->graph);
+			decoder->code->latest.graph = pt_shared_graph_hold(session->graph);
 		pthread_mutex_unlock(&session->lock);
 	}
 
@@ -73,9 +78,9 @@ void decoder_deinit(struct decoder *decoder)
 		for (size_t w = 0; w < MOST_INTERLEAVED; w++)
 			vec_free(&decoder->workers[i].windows[w]);
 	}
-	if (decoder->own_session)
-		decode_session_deinit(decoder->own_session);
-	free(decoder->own_session);
+	if (decoder->code)
+		decode_session_deinit(&decoder->code->latest);
+	free(decoder->code);
 	free(decoder->workers);
 	*decoder = (struct decoder){ 0 };
 }
@@ -89,7 +94,7 @@ static bool is_usable(const struct pt_shared_graph *graph)
 static struct pt_graph *prepare_graph(const struct decoder *decoder, unsigned worker)
 {
 	struct pt_graph **graph = &decoder->workers[worker].graph;
-	struct decode_session *own = decoder->own_session;
+	struct decode_session *own = &decoder->code->latest;
 	if (*graph && is_usable((*graph)->shared))
 		return *graph;
 
@@ -145,6 +150,8 @@ static int decode_together(const struct decoder *decoder, unsigned worker,
 	struct pt_graph *graph = prepare_graph(decoder, worker);
 	if (!graph)
 		return fail_memory(err);
+	if (decoder->code->is_large != pt_graph_is_large(graph))
+		decoder->code->is_large = pt_graph_is_large(graph);
 	for (size_t i = 0; i < count; i++) {
 		TRY(start_trail(decoder, graph, &decoder->workers[worker].windows[i], &decodings[i],
 				err));
@@ -165,6 +172,11 @@ int decoder_step(const struct decoder *decoder, unsigned worker,
 		}
 	}
 	return status;
+}
+
+bool decoder_interleaves(const struct decoder *decoder)
+{
+	return decoder->code->is_large;
 }
 
 void decoder_abandon(struct pt_flow *flow)
@@ -239,7 +251,7 @@ static void run_visit_task(struct task *task, unsigned worker)
 	for (size_t next = 0, left = 0; !atomic_load(&job->failed);) {
 		if (!left && !(left = claim_chunks(job, &next)))
 			break;
-		size_t count = min_u64(left, MOST_INTERLEAVED);
+		size_t count = min_u64(left, decoder_interleaves(job->decoder) ? MOST_INTERLEAVED : 1);
 		for (size_t i = 0; i < count; i++, left--)
 			decodings[i] = (struct chunk_decoding){ .chunk = &chunks[next++], .trail = &trails[i] };
 		int status = visit_chunks(job, worker, decodings, count, &err);

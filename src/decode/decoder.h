@@ -6,9 +6,9 @@
 #include "flow/trail.h"
 #include "recording/recording.h"
 
+struct decoder_code;
 struct decoder_worker;
 struct pt_flow;
-
 struct pt_shared_graph;
 
 /* The decoded code of one recording, which outlives a pass over it. Passes on any threads may
@@ -30,7 +30,7 @@ struct decoder {
 	unsigned worker_count;
 	struct decoder_worker *workers;
 	struct decode_session *session; /* the caller's, or NULL */
-	struct decode_session *own_session; /* what its workers share */
+	struct decoder_code *code; /* what its workers share */
 };
 
 /* Without a @session, the decoded code goes with the decoder. */
@@ -46,8 +46,11 @@ struct chunk_decoding {
 	struct trail *trail;
 };
 
-/* A worker gets through this many chunks together much sooner than one after the other. */
-enum { MOST_INTERLEAVED = 8 };
+enum { MOST_INTERLEAVED = 16 };
+
+/* Whether the code has turned out so large that a worker gets through that many chunks together
+ * much sooner than one after the other. */
+bool decoder_interleaves(const struct decoder *decoder);
 
 /* Decodes the next trail of each of @count chunks, on the calling @worker. */
 int decoder_step(const struct decoder *decoder, unsigned worker,

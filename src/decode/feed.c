@@ -304,8 +304,8 @@ static int request(struct feed *feed, const struct chunk *chunk, struct decoded_
 	feed->ahead++;
 	if (decoded->batch->count == feed->batch_size) {
 		submit_batch(feed);
-		feed->batch_size += feed->batch_size < feed->largest_batch &&
-				    feed->bytes_taken && !previous;
+		if (feed->bytes_taken && decoder_interleaves(&feed->decoder))
+			feed->batch_size = min_u64(feed->batch_size + 1, feed->largest_batch);
 	}
 	return 0;
 }

@@ -33,10 +33,11 @@ void pt_flow_next_window(const struct pt_flow *flow, uint64_t *from, uint64_t *t
 int pt_flow_start_trail(struct pt_flow *flow, struct pt_graph *graph,
 			const struct pt_window *window, struct hind_error *err, struct trail *trail);
 
-enum { PT_MOST_INTERLEAVED = 8 };
+enum { PT_MOST_INTERLEAVED = 16 };
 
 /* Decodes each until its chunk or its window ends, or its trail is long. They have one graph and
- * want the same, and take turns, so that one's cache misses pass while the others run. */
+ * want the same. If that is large they take turns, so that one's cache misses pass while the others
+ * run. */
 int pt_flows_decode(struct pt_flow *const *flows, size_t count, struct hind_error *err);
 bool pt_flow_finished(const struct pt_flow *flow);
 

@@ -1,7 +1,7 @@
 /* The tuned path: one table look-up for a TNT or a TIP, however many instructions it stands for.
  * It never reports anything. Whatever it does not expect, it leaves untouched for the plain path.
  *
- * Each look-up needs the answer to the one before, and in large code most miss the cache. So
+ * Each look-up needs the answer to the one before, and in large code many miss the cache. There,
  * several flows take turns, a step each, and a step ends by prefetching its flow's next memo. */
 #include "pt/flow_state.h"
 #include "pt/memo.h"
@@ -32,7 +32,8 @@ enum kept { KEEPS_COUNTS, KEEPS_VISITS, KEEPS_RUNS };
 
 /* The parts of a flow that change all the time. */
 struct fast_state {
-	uint32_t key; /* of `block` and `outcomes` */
+	uint32_t key;  /* of `block` and `outcomes`; these two only while flows take turns */
+	uint32_t slot; /* in the table of memos: the first of two that are being prefetched */
 	uint32_t block;
 	const uint8_t *at, *limit; /* the second is passed while `more_outcomes` has any */
 	uint32_t *top, *top_limit; /* of the return stack */
@@ -242,23 +243,27 @@ static ALWAYS_INLINE unsigned take_other_packets(struct fast_state *fast, enum k
 	return take_more_outcomes(fast);
 }
 
-/* Works out the next key, for @outcomes or else the next packet. False if there is none. Whether
- * a packet is needed is hard to predict, so no branch depends on that. */
-static ALWAYS_INLINE bool aim(struct fast_state *fast, unsigned outcomes, enum kept kept)
+/* Sets the outcomes to look up next: @left, or else the next packet's. False if there are none. */
+static ALWAYS_INLINE bool go_on_with(struct fast_state *fast, unsigned left, enum kept kept)
+{
+	fast->outcomes = left > NO_OUTCOMES ? left : take_other_packets(fast, kept);
+	if (LIKELY(fast->outcomes))
+		return true;
+	fast->outcomes = NO_OUTCOMES;
+	return false;
+}
+
+/* The same. Turns hide from the processor whether a packet is needed, so no branch depends on it.
+ */
+static ALWAYS_INLINE bool go_on_in_turn(struct fast_state *fast, unsigned left, enum kept kept)
 {
 	const uint8_t *at = fast->at;
-	unsigned needs_packet = -(outcomes == NO_OUTCOMES);
+	unsigned needs_packet = -(left == NO_OUTCOMES);
 	unsigned fresh = outcomes_of_byte[*at] & -(at < fast->limit) & needs_packet;
 
-	outcomes = outcomes + needs_packet + fresh;
+	fast->outcomes = left + needs_packet + fresh;
 	fast->at = at + (fresh > NO_OUTCOMES);
-	if (UNLIKELY(!outcomes) && !(outcomes = take_other_packets(fast, kept))) {
-		fast->outcomes = NO_OUTCOMES;
-		return false;
-	}
-	fast->outcomes = outcomes;
-	fast->key = memo_key(fast->block, outcomes);
-	return true;
+	return LIKELY(fast->outcomes) || go_on_with(fast, NO_OUTCOMES, kept);
 }
 
 /* False when out of memory. */
@@ -330,7 +335,7 @@ static ALWAYS_INLINE bool enter(struct fast_state *fast, enum kept kept)
 			flow->out_of_memory = true;
 			break;
 		}
-		if (aim(fast, NO_OUTCOMES, kept))
+		if (go_on_with(fast, NO_OUTCOMES, kept))
 			return true;
 		leave(fast, kept);
 	}
@@ -345,65 +350,118 @@ static NEVER_INLINE bool take_plain_path(struct fast_state *fast, bool has_enter
 	return enter(fast, kept);
 }
 
-static ALWAYS_INLINE bool take_memo(struct fast_state *fast, const struct memo *memo,
-				    enum kept kept)
+/* Gives the outcomes that are left, or 0 if the plain path must go on. */
+static ALWAYS_INLINE unsigned take_memo(struct fast_state *fast, const struct memo *memo,
+					uint32_t next, enum kept kept)
 {
-	/* A return goes to the top of the stack, which is 0 if that is empty. */
-	uint32_t next = memo->next | (*fast->top & -!memo->next);
-	unsigned outcomes;
+	if (UNLIKELY(memo->exit != MEMO_DECIDED || !next || !has_room(fast, kept)))
+		return take_undecided(fast, memo, kept) ? fast->outcomes : 0;
 
-	if (LIKELY(memo->exit == MEMO_DECIDED && next && has_room(fast, kept))) {
-		outcomes = memo->outcomes_left;
-		take_run(fast, memo, next, true, kept);
-	} else if (take_undecided(fast, memo, kept)) {
-		outcomes = fast->outcomes;
-	} else {
-		return false;
-	}
-	return aim(fast, outcomes, kept);
+	unsigned left = memo->outcomes_left;
+	take_run(fast, memo, next, true, kept);
+	return left;
 }
 
-static ALWAYS_INLINE void run_in_turns(struct pt_flow *const *flows, size_t count, enum kept kept)
+/* Until the plain path is needed. The copy can live in registers. */
+static ALWAYS_INLINE void run_alone(struct fast_state *state, enum kept kept)
 {
-	struct fast_state states[PT_MOST_INTERLEAVED], *end = states;
-	struct pt_graph *graph = flows[0]->graph;
-
-	for (size_t i = 0; i < count; i++) {
-		*end = (struct fast_state){ .flow = flows[i] };
-		end += take_plain_path(end, false, kept);
-	}
-
+	struct fast_state fast = *state;
+	struct pt_graph *graph = fast.flow->graph;
 	const struct memo *memos = graph->memos->memos;
-	unsigned bits = graph->memos->bits;
-	for (struct fast_state *fast = states; end > states;) {
-		uint32_t key = fast->key;
-		const struct memo *memo = &memos[memo_home(key, bits)];
-		memo += memo[1].key == key;
+	unsigned shift = graph->memos->shift, left;
+
+	do {
+		uint32_t key = memo_key(fast.block, fast.outcomes);
+		const struct memo *memo = &memos[key >> shift];
+		if (UNLIKELY(memo->key != key))
+			memo = &memos[key >> shift ^ 1];
 		if (UNLIKELY(memo->key != key)) {
 			memo = memo_find(graph, key);
 			memos = graph->memos->memos;
-			bits = graph->memos->bits;
+			shift = graph->memos->shift;
 		}
-		if (UNLIKELY(!take_memo(fast, memo, kept)) && !take_plain_path(fast, true, kept))
-			*fast = *--end;
-		__builtin_prefetch(&memos[memo_home(fast->key, bits)]);
-		fast = fast + 1 < end ? fast + 1 : states;
+		/* A return goes to the top of the stack, which is 0 if that is empty. */
+		uint32_t next = memo->next;
+		if (UNLIKELY(!next))
+			next = *fast.top;
+		left = take_memo(&fast, memo, next, kept);
+	} while (LIKELY(left) && LIKELY(go_on_with(&fast, left, kept)));
+	*state = fast;
+}
+
+static ALWAYS_INLINE void prefetch_memo(struct fast_state *fast, const struct memo *memos,
+					unsigned shift)
+{
+	fast->key = memo_key(fast->block, fast->outcomes);
+	fast->slot = fast->key >> shift & ~1U;
+	__builtin_prefetch(&memos[fast->slot]);
+}
+
+static ALWAYS_INLINE void run_in_turns(struct fast_state *states, struct fast_state *end,
+				       enum kept kept)
+{
+	struct pt_graph *graph = states->flow->graph;
+	const struct memo *memos = graph->memos->memos;
+	unsigned shift = graph->memos->shift;
+
+	for (struct fast_state *fast = states; fast < end; fast++)
+		prefetch_memo(fast, memos, shift);
+	for (struct fast_state *fast = states;; fast = fast + 1 < end ? fast + 1 : states) {
+		uint32_t key = fast->key;
+		const struct memo *pair = &memos[fast->slot], *memo = pair + (pair[1].key == key);
+		if (UNLIKELY(memo->key != key)) {
+			/* The next cache line to try is worth a turn too. */
+			if (pair[0].key && pair[1].key && fast->slot == (key >> shift & ~1U)) {
+				__builtin_prefetch(&memos[fast->slot ^= 2]);
+				continue;
+			}
+			/* The table only grows, so the other flows' slots stay within it. */
+			memo = memo_find(graph, key);
+			memos = graph->memos->memos;
+			shift = graph->memos->shift;
+		}
+
+		uint32_t next = memo->next | (*fast->top & -!memo->next);
+		unsigned left = take_memo(fast, memo, next, kept);
+		if (LIKELY(left && go_on_in_turn(fast, left, kept)) ||
+		    take_plain_path(fast, true, kept))
+			prefetch_memo(fast, memos, shift);
+		else if (--end > states)
+			*fast = *end;
+		else
+			return;
 	}
+}
+
+static ALWAYS_INLINE void run_flows(struct pt_flow *const *flows, size_t count, enum kept kept)
+{
+	struct fast_state states[PT_MOST_INTERLEAVED], *end = states;
+
+	for (size_t i = 0; i < count; i++) {
+		bool is_alone = end == states && (i + 1 == count || !pt_graph_is_large(flows[i]->graph));
+		*end = (struct fast_state){ .flow = flows[i] };
+		bool goes_on = take_plain_path(end, false, kept);
+		for (; goes_on && is_alone; goes_on = take_plain_path(end, true, kept))
+			run_alone(end, kept);
+		end += goes_on;
+	}
+	if (end > states)
+		run_in_turns(states, end, kept);
 }
 
 static NEVER_INLINE void run_counting(struct pt_flow *const *flows, size_t count)
 {
-	run_in_turns(flows, count, KEEPS_COUNTS);
+	run_flows(flows, count, KEEPS_COUNTS);
 }
 
 static NEVER_INLINE void run_keeping_visits(struct pt_flow *const *flows, size_t count)
 {
-	run_in_turns(flows, count, KEEPS_VISITS);
+	run_flows(flows, count, KEEPS_VISITS);
 }
 
 static NEVER_INLINE void run_keeping_runs(struct pt_flow *const *flows, size_t count)
 {
-	run_in_turns(flows, count, KEEPS_RUNS);
+	run_flows(flows, count, KEEPS_RUNS);
 }
 
 void flows_run_fast(struct pt_flow *const *flows, size_t count)

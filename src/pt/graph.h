@@ -117,6 +117,9 @@ struct pt_graph *pt_graph_create(struct pt_shared_graph *shared, unsigned worker
 /* Accepts NULL. */
 void pt_graph_destroy(struct pt_graph *graph);
 
+/* Whether its memos are too many for the cache. */
+bool pt_graph_is_large(const struct pt_graph *graph);
+
 /* What follows sets `out_of_memory` and gives NULL, 0 or an unusual memo if an allocation fails. */
 
 struct pt_view pt_graph_view(struct pt_graph *graph, struct space space, enum code_mode mode);

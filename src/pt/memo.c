@@ -2,7 +2,7 @@
 
 #include "base/pages.h"
 
-enum { FIRST_TABLE_BITS = 16, LONGEST_PRELUDE = 256, MOST_TRIES = 64, COUNTED_AT_ONCE = 64 };
+enum { FIRST_TABLE_BITS = 16, LARGE_TABLE_BITS = 20, LONGEST_PRELUDE = 256, MOST_TRIES = 64, COUNTED_AT_ONCE = 64 };
 
 /* In a place whose memo is being written. It is a key of block 0, which there never is. */
 #define KEY_TO_COME HANDLE_FACTOR
@@ -20,9 +20,19 @@ struct memo_walk {
 	} now, decided; /* the second as of the last outcome used */
 };
 
+static unsigned bits_of(const struct memo_table *table)
+{
+	return 32 - table->shift;
+}
+
 static size_t size_of_memos(unsigned bits)
 {
 	return sizeof(struct memo) << bits;
+}
+
+bool pt_graph_is_large(const struct pt_graph *graph)
+{
+	return bits_of(graph->memos) >= LARGE_TABLE_BITS;
 }
 
 static struct memo_table *new_table(unsigned bits)
@@ -32,7 +42,7 @@ static struct memo_table *new_table(unsigned bits)
 		free(table);
 		return NULL;
 	}
-	table->bits = bits;
+	table->shift = 32 - bits;
 	atomic_init(&table->references, 1);
 	return table;
 }
@@ -46,7 +56,7 @@ void memo_table_release(struct memo_table *table)
 {
 	if (!table || atomic_fetch_sub(&table->references, 1) > 1)
 		return;
-	pages_free(table->memos, size_of_memos(table->bits));
+	pages_free(table->memos, size_of_memos(bits_of(table)));
 	free(table);
 }
 
@@ -71,7 +81,7 @@ void memo_table_take_newest(struct pt_graph *graph)
 /* The place that has @key, or else the first unused one, or NULL. Sets *@found to its key. */
 static struct memo *probe(const struct memo_table *table, uint32_t key, uint32_t *found)
 {
-	for (uint32_t home = memo_home(key, table->bits), tries = 0; tries < MOST_TRIES; tries++) {
+	for (uint32_t home = key >> table->shift, tries = 0; tries < MOST_TRIES; tries++) {
 		struct memo *memo = &table->memos[home ^ tries];
 		*found = memo->key;
 		if (*found == key || !*found)
@@ -90,13 +100,15 @@ static void fill(struct memo *place, const struct memo *memo, uint32_t key)
 
 static bool replace_table(struct pt_shared_graph *shared)
 {
-	struct memo_table *old = shared->memos, *larger = new_table(old->bits + 1);
+	struct memo_table *old = shared->memos;
+	struct memo_table *larger =
+ new_table(bits_of(old) + (bits_of(old) < LARGE_TABLE_BITS ? 2 : 1));
 	if (!larger)
 		return false;
 
 	uint32_t count = 0, found;
 	old->is_replaced = true;
-	for (const struct memo *memo = old->memos; memo < old->memos + (1U << old->bits); memo++) {
+	for (const struct memo *memo = old->memos; memo < old->memos + (1U << bits_of(old)); memo++) {
 		uint32_t key = memo->key;
 		struct memo *place = key && key != KEY_TO_COME ? probe(larger, key, &found) : NULL;
 		if (place)
@@ -104,7 +116,7 @@ static bool replace_table(struct pt_shared_graph *shared)
 		count += !!place;
 	}
 	larger->count = count;
-	shared->code->size += size_of_memos(old->bits);
+	shared->code->size += size_of_memos(bits_of(larger)) - size_of_memos(bits_of(old));
 	shared->memos = larger;
 	memo_table_release(old);
 	return true;
@@ -117,7 +129,7 @@ static void count_new_memo(struct pt_graph *graph)
 		return;
 
 	graph->new_memos = 0;
-	if ((table->count += COUNTED_AT_ONCE) <= 1U << (table->bits - 1))
+	if ((table->count += COUNTED_AT_ONCE) <= 1U << (bits_of(table) - 1))
 		return;
 	pthread_mutex_lock(&graph->shared->memo_lock);
 	if (table == graph->shared->memos && !replace_table(graph->shared))

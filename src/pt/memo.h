@@ -10,7 +10,7 @@
 
 struct memo_table {
 	struct memo *memos;
-	unsigned bits;
+	unsigned shift; /* of a key, to give its first place. The next is in the same cache line */
 	atomic_uint references, count;
 	atomic_bool is_replaced;
 };
@@ -24,12 +24,6 @@ void memo_table_leave(struct pt_graph *graph);
 static inline uint32_t memo_key(uint32_t handle, unsigned outcomes)
 {
 	return handle + outcomes * HANDLE_FACTOR;
-}
-
-/* The first of the two places in one cache line where the key most likely is. */
-static inline uint32_t memo_home(uint32_t key, unsigned bits)
-{
-	return key >> (32 - bits) & ~1U;
 }
 
 /* Walks the graph if the key is new. The graph may have another table afterwards, and the memo
