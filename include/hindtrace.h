@@ -17,9 +17,9 @@
  * Errors. A function that fails returns a negative enum hind_status, fills in *@err unless that is
  * NULL, and leaves *@out as it was. The library never prints or exits.
  *
- * Threads. Any threads may use one recording at once, until it is closed. A cursor is for one thread
- * at a time. An open cursor has worker threads, so after fork() the child
- * may only close it and its recording. Their memory then stays until the child exits or execs.
+ * Threads. Any threads may use one recording at once, until it is closed. A cursor is for one
+ *thread at a time. An open cursor has worker threads, so after fork() the child may only close it
+ *and its recording. Their memory then stays until the child exits or execs.
  *
  * Sizes. Later versions only append members to structures, so you say how large yours are. In
  * options, set `size` to their sizeof; zero is the default of every other member, and a NULL
@@ -84,10 +84,10 @@ struct hind_options {
 	/* For HIND_OPEN_RAW: the code that ran, each as "ELF" or "ELF:BASE", and then NULL. */
 	const char *const *images;
 
-	/* Called often during hind_cursor_read(), hind_totals() and hind_export(), on their thread. @done rises
-	 * towards @total, which is 0 if unknown, and starts again if the work takes another pass
-	 * over the recording. Return 0 to go on; anything else fails the work with
-	 * HIND_ERR_CANCELLED. It must not use this recording or its cursors. */
+	/* Called often during hind_cursor_read(), hind_get_totals() and hind_export(), on their
+	 * thread. @done rises towards @total, which is 0 if unknown, and starts again if the work
+	 * takes another pass over the recording. Return 0 to go on; anything else fails the work
+	 * with HIND_ERR_CANCELLED. It must not use this recording or its cursors. */
 	int (*progress)(void *context, uint64_t done, uint64_t total);
 	/* Called at the end of hind_export(), on its thread, for each line that the command would
 	 * print as a warning, such as what was left out; and by hind_open() if `kallsyms` is of no
@@ -194,8 +194,8 @@ struct hind_call {
 	uint64_t time;	   /* of its entry */
 	uint64_t duration; /* on the wall clock, so with the time that its thread waited */
 	uint64_t instructions, branches, cycles; /* of its own thread */
-	uint64_t id;				 /* from 1; the same in all cursors of a recording */
-	uint64_t parent_id;			 /* its caller's, or 0 */
+	uint64_t id;	    /* from 1; the same in all cursors of a recording */
+	uint64_t parent_id; /* its caller's, or 0 */
 	/* These live as long as the recording, and equal names have equal pointers. */
 	const char *function; /* as in `hindtrace report`: "main", "work(int)", "gzip+0x4a30" */
 	const char *dso;      /* without its folder */
@@ -357,9 +357,9 @@ struct hind_function {
 	 * a compiler has made of it share it. Do not store them: a later version may differ. */
 	uint64_t key, source_key;
 	uint64_t calls;
-	struct hind_cost self;		      /* without `off_cpu_time` */
-	struct hind_cost total;		      /* with its callees; recursion is counted once */
-	uint64_t recorder_time, off_cpu_time; /* in its own code: see struct hind_pause */
+	struct hind_cost self;		       /* without `off_cpu_time` */
+	struct hind_cost total;		       /* with its callees; recursion is counted once */
+	uint64_t recorder_time, off_cpu_time;  /* in its own code: see struct hind_pause */
 	uint64_t p50_time, p99_time, max_time; /* of a call; the first two are within 2% */
 };
 
@@ -471,8 +471,8 @@ struct hind_totals {
 };
 
 /* @options has the filters, as for HIND_FUNCTIONS. @size is the sizeof of *@out. */
-int hind_totals(struct hind_recording *recording, const struct hind_cursor_options *options,
-		struct hind_totals *out, size_t size, struct hind_error *err);
+int hind_get_totals(struct hind_recording *recording, const struct hind_cursor_options *options,
+		    struct hind_totals *out, size_t size, struct hind_error *err);
 
 #ifdef __cplusplus
 }

@@ -1,6 +1,6 @@
 /* Stitching gives each thread's calls in order of return, a stretch of one thread at a time. They
- * wait in a heap until no stretch can start before them. The few that this would get wrong come from
- * the recording's survey. */
+ * wait in a heap until no stretch can start before them. The few that this would get wrong come
+ * from the recording's survey. */
 #include "api/reader.h"
 #include "api/survey.h"
 #include "base/heap.h"
@@ -217,7 +217,8 @@ static int open_call_reader(void *reader, const struct request *request, struct 
 		.start = profile_checkpoint_before(&calls->profile, request->start, UINT64_MAX),
 		.progress = handle_progress(request->handle),
 	};
-	calls->sink = (struct call_sink){ .wants = wants_call, .call = take_call, .context = calls };
+	calls->sink =
+		(struct call_sink){ .wants = wants_call, .call = take_call, .context = calls };
 	TRY(stack_pass_open(request->recording, &options, &calls->sink, &calls->profile, err,
 			    &calls->pass));
 	note_place(calls);

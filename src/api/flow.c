@@ -8,7 +8,8 @@ int merge_open_for(const struct request *request, struct merge_options options,
 {
 	struct feed_options feeding = {
 		.wants = { .visits = true,
-			   .annotator = packed_branches ? branch_packer : (struct run_annotator){ 0 },
+			   .annotator =
+				   packed_branches ? branch_packer : (struct run_annotator){ 0 },
 			   .precise_time = true,
 			   .quick = request->recording->trace.omits_outcomes },
 		.filter = &request->filter,

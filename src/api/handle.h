@@ -17,7 +17,7 @@ struct hind_recording {
 	struct table names; /* by hash and by place among equal hashes */
 
 	pthread_mutex_t survey_lock;
-	struct survey *survey;	      /* see api/survey.h */
+	struct survey *survey;		 /* see api/survey.h */
 	struct decode_session flow_code; /* for the cursors that need no stacks */
 	bool has_lost_workers; /* in a fork, so that what they shared is not safe to free */
 };

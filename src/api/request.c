@@ -75,7 +75,8 @@ int request_start_at(struct request *request, uint64_t time, struct hind_error *
 			    recording->name);
 	if (!vec_extend_to(&times->ranges, 1))
 		return fail_memory(err);
-	times->ranges.items[0] = (struct range){ .first = request->start = time, .last = request->end };
+	times->ranges.items[0] =
+		(struct range){ .first = request->start = time, .last = request->end };
 	times->ranges.count = is_limited;
 	return 0;
 }

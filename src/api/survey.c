@@ -68,7 +68,9 @@ static bool note_step(struct surveyor *surveyor, const struct stack_pass *pass)
 static int run_pass(struct hind_recording *handle, struct survey *survey, struct hind_error *err)
 {
 	struct surveyor surveyor = { .survey = survey };
-	struct call_sink sink = { .skips_inner_calls = true, .call = note_call, .context = &surveyor };
+	struct call_sink sink = { .skips_inner_calls = true,
+				  .call = note_call,
+				  .context = &surveyor };
 	struct pass_options options = { .skips = SKIPS_PATHS,
 					.keeps_checkpoints = true,
 					.progress = handle_progress(handle) };

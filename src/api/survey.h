@@ -1,4 +1,5 @@
-/* What one pass over a whole recording shows. It never changes afterwards, and all cursors share it.
+/* What one pass over a whole recording shows. It never changes afterwards, and all cursors share
+ * it.
  */
 #ifndef API_SURVEY_H
 #define API_SURVEY_H

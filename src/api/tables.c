@@ -255,11 +255,11 @@ static int add_up(const struct request *request, struct counted *counted, struct
 	return 0;
 }
 
-int hind_totals(struct hind_recording *recording, const struct hind_cursor_options *options,
-		struct hind_totals *out, size_t size, struct hind_error *err)
+int hind_get_totals(struct hind_recording *recording, const struct hind_cursor_options *options,
+		    struct hind_totals *out, size_t size, struct hind_error *err)
 {
 	if (!recording)
-		return fail(err, HIND_ERR_ARGUMENT, "hind_totals() needs a recording");
+		return fail(err, HIND_ERR_ARGUMENT, "hind_get_totals() needs a recording");
 	TRY(sized_room_check(out, 1, size, "hind_totals", sizeof(*out), err));
 
 	struct request request = { 0 };

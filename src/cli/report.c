@@ -132,8 +132,8 @@ static const struct option_spec perf_options[] = {
 	{ 0 },
 };
 
-static int report_one_function(const struct recording *recording,
-			       struct report_settings *settings, struct hind_error *err)
+static int report_one_function(const struct recording *recording, struct report_settings *settings,
+			       struct hind_error *err)
 {
 	AUTO(profile_free) struct profile profile = { 0 };
 	AUTO(function_profile_free) struct function_profile function = { 0 };
@@ -368,7 +368,8 @@ const struct command report_command = {
 			{ 0 },
 		},
 	.settings_size = sizeof(struct report_settings),
-	.defaults =
-		&(const struct report_settings){ .style.limit = NO_LIMIT_GIVEN, .min_percent = -1, .profile.max_paths = USUAL_MAX_PATHS },
+	.defaults = &(const struct report_settings){ .style.limit = NO_LIMIT_GIVEN,
+						     .min_percent = -1,
+						     .profile.max_paths = USUAL_MAX_PATHS },
 	.run = run_report,
 };

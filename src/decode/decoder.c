@@ -140,8 +140,7 @@ static int start_trail(const struct decoder *decoder, struct pt_graph *graph, wi
 }
 
 static int decode_together(const struct decoder *decoder, unsigned worker,
-			   struct chunk_decoding *decodings, size_t count,
-			   struct hind_error *err)
+			   struct chunk_decoding *decodings, size_t count, struct hind_error *err)
 {
 	struct pt_flow *flows[MOST_INTERLEAVED];
 
@@ -160,8 +159,8 @@ static int decode_together(const struct decoder *decoder, unsigned worker,
 	return pt_flows_decode(flows, count, err);
 }
 
-int decoder_step(const struct decoder *decoder, unsigned worker,
-		 struct chunk_decoding *decodings, size_t count, struct hind_error *err)
+int decoder_step(const struct decoder *decoder, unsigned worker, struct chunk_decoding *decodings,
+		 size_t count, struct hind_error *err)
 {
 	int status = decode_together(decoder, worker, decodings, count, err);
 
@@ -251,9 +250,11 @@ static void run_visit_task(struct task *task, unsigned worker)
 	for (size_t next = 0, left = 0; !atomic_load(&job->failed);) {
 		if (!left && !(left = claim_chunks(job, &next)))
 			break;
-		size_t count = min_u64(left, decoder_interleaves(job->decoder) ? MOST_INTERLEAVED : 1);
+		size_t count =
+			min_u64(left, decoder_interleaves(job->decoder) ? MOST_INTERLEAVED : 1);
 		for (size_t i = 0; i < count; i++, left--)
-			decodings[i] = (struct chunk_decoding){ .chunk = &chunks[next++], .trail = &trails[i] };
+			decodings[i] = (struct chunk_decoding){ .chunk = &chunks[next++],
+								.trail = &trails[i] };
 		int status = visit_chunks(job, worker, decodings, count, &err);
 		if (status < 0 && !atomic_exchange(&job->failed, true)) {
 			job->status = status;

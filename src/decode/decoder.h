@@ -30,7 +30,7 @@ struct decoder {
 	unsigned worker_count;
 	struct decoder_worker *workers;
 	struct decode_session *session; /* the caller's, or NULL */
-	struct decoder_code *code; /* what its workers share */
+	struct decoder_code *code;	/* what its workers share */
 };
 
 /* Without a @session, the decoded code goes with the decoder. */
@@ -53,8 +53,8 @@ enum { MOST_INTERLEAVED = 16 };
 bool decoder_interleaves(const struct decoder *decoder);
 
 /* Decodes the next trail of each of @count chunks, on the calling @worker. */
-int decoder_step(const struct decoder *decoder, unsigned worker,
-		 struct chunk_decoding *decodings, size_t count, struct hind_error *err);
+int decoder_step(const struct decoder *decoder, unsigned worker, struct chunk_decoding *decodings,
+		 size_t count, struct hind_error *err);
 /* For a chunk that is not decoded to its end. Accepts NULL. */
 void decoder_abandon(struct pt_flow *flow);
 

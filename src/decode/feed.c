@@ -92,7 +92,8 @@ static int by_time(const void *left, const void *right)
 
 static int plan(struct feed *feed, const struct recording *recording, struct hind_error *err)
 {
-	TRY(decoder_init(&feed->decoder, recording, feed->options.session, feed->options.wants, err));
+	TRY(decoder_init(&feed->decoder, recording, feed->options.session, feed->options.wants,
+			 err));
 	feed->workers = calloc(feed->decoder.worker_count, sizeof(*feed->workers));
 	feed->states = calloc(recording->chunks.count + 1, sizeof(*feed->states));
 	if (!feed->workers || !feed->states)
@@ -313,7 +314,8 @@ static int request(struct feed *feed, const struct chunk *chunk, struct decoded_
 static bool may_request_more(const struct feed *feed)
 {
 	unsigned busy = BATCHES_PER_WORKER * feed->decoder.worker_count * feed->batch_size;
-	return feed->open_batch || feed->ahead + feed->batch_size <= min_u64(busy, feed->most_ahead);
+	return feed->open_batch ||
+	       feed->ahead + feed->batch_size <= min_u64(busy, feed->most_ahead);
 }
 
 static int request_ahead(struct feed *feed, const struct chunk *taken, struct hind_error *err)

@@ -12,7 +12,7 @@ struct decoded_trail {
 	struct trail trail;
 	const struct chunk *chunk;
 	bool ends_chunk;
-	void *summary;	     /* see struct summarizer */
+	void *summary;	      /* see struct summarizer */
 	bool extends_summary; /* which has the trail before this one */
 
 	/* The rest is the feed's own. */

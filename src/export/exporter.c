@@ -88,7 +88,7 @@ int export_create_output(const char *input_path, const char *path, struct hind_e
 }
 
 int export_build_profile(struct export_job *job, unsigned skips, const struct call_sink *sink,
- struct hind_error *err)
+			 struct hind_error *err)
 {
 	job->options.profile.skips = skips;
 	if (job->options.itrace)

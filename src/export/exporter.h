@@ -20,8 +20,8 @@ struct export_options {
 #define NO_SIZE_GIVEN UINT64_MAX
 enum { USUAL_MAX_SIZE = 200 << 20 };
 
-#define EXPORT_DEFAULTS                                                  \
-	{                                                                \
+#define EXPORT_DEFAULTS                                                         \
+	{                                                                       \
 		.profile.max_paths = USUAL_MAX_PATHS, .max_size = NO_SIZE_GIVEN \
 	}
 
@@ -59,7 +59,7 @@ static inline const char *export_letters(const struct export_job *job, const cha
 
 /* Builds `job->profile`, of the trace or of one event's samples: see profile_build_any(). */
 int export_build_profile(struct export_job *job, unsigned skips, const struct call_sink *sink,
- struct hind_error *err);
+			 struct hind_error *err);
 /* For a format that has only paths and weights: see call_tree_make_pause_nodes(). */
 int export_outline_paths(struct export_job *job, struct hind_error *err, struct call_outline *out);
 /* Whether that profile is weighed by nanoseconds or periods, and not by instructions or samples. */

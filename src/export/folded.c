@@ -24,7 +24,8 @@ static int measure_lines(const struct call_tree *tree, uint64_t *sizes, struct h
 
 	for (size_t i = 1; i < tree->nodes.count; i++) {
 		const struct call_node *node = &tree->nodes.items[i];
-		struct table_entry *known = table_insert(&frame_sizes, (uintptr_t)node->function, 0);
+		struct table_entry *known =
+			table_insert(&frame_sizes, (uintptr_t)node->function, 0);
 		if (!known)
 			return fail_memory(err);
 		if (!known->number) {
@@ -35,9 +36,9 @@ static int measure_lines(const struct call_tree *tree, uint64_t *sizes, struct h
 		sizes[i] = sizes[node->parent] + known->number;
 	}
 	for (size_t i = 1; i < tree->nodes.count; i++)
-		sizes[i] += LINE_END_BYTES +
-			    (call_tree_paused(tree, i).off_cpu ? sizes[i] + OFF_CPU_BYTES + LINE_END_BYTES
-							       : 0);
+		sizes[i] += LINE_END_BYTES + (call_tree_paused(tree, i).off_cpu
+						      ? sizes[i] + OFF_CPU_BYTES + LINE_END_BYTES
+						      : 0);
 	return frame.failed ? fail_memory(err) : 0;
 }
 

@@ -12,7 +12,8 @@ struct neighbour_sums {
 struct candidate_function {
 	struct neighbour_sums callers, callees;
 	struct longest_calls slowest;
-	/* The median is not known yet, so each bucket of lengths keeps the call nearest its middle. */
+	/* The median is not known yet, so each bucket of lengths keeps the call nearest its middle.
+	 */
 	VEC(struct call) typical;
 };
 
@@ -119,7 +120,8 @@ static bool is_nearer(const struct call *call, const struct call *other, uint64_
 	for (size_t i = 0; i < 2; i++) {
 		uint64_t own = length_of(&calls[i]->spent, timeless);
 		distances[i] = (max_u64(own, length) - min_u64(own, length)) |
-			       (uint64_t) !!(calls[i]->flags & (CALL_NO_CALL | CALL_NO_RETURN)) << 63;
+			       (uint64_t) !!(calls[i]->flags & (CALL_NO_CALL | CALL_NO_RETURN))
+				       << 63;
 	}
 	return !other->id || distances[0] < distances[1] ||
 	       (distances[0] == distances[1] && call->id < other->id);
@@ -202,7 +204,8 @@ static int add_neighbours(void *context, const struct call_outline *outline, con
 
 	vec_for_each(candidate, &search->candidates)
 		if (*candidate && *candidate != &no_candidate)
-			(*candidate)->callers.outermost.count = (*candidate)->callees.outermost.count = 0;
+			(*candidate)->callers.outermost.count =
+				(*candidate)->callees.outermost.count = 0;
 	while (fits && (walk.node = call_outline_next(outline, walk.node, false)))
 		fits = visit_node(search, &walk);
 	vec_free(&walk.path);

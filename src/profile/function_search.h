@@ -1,5 +1,5 @@
-/* Which function a name means is known only after a pass. So one pass gathers the calls, the callers
- * and the callees of all that it may mean. */
+/* Which function a name means is known only after a pass. So one pass gathers the calls, the
+ * callers and the callees of all that it may mean. */
 #ifndef PROFILE_FUNCTION_SEARCH_H
 #define PROFILE_FUNCTION_SEARCH_H
 
@@ -16,8 +16,8 @@ struct function_search {
 	size_t slowest_count;
 	bool timeless;
 
-	const struct function *also; /* one more to gather, or NULL */
-	VEC(uint8_t) verdicts;	     /* by function, under the lock of their set */
+	const struct function *also;		     /* one more to gather, or NULL */
+	VEC(uint8_t) verdicts;			     /* by function, under the lock of their set */
 	VEC(struct candidate_function *) candidates; /* by function */
 	struct latencies counted_lengths;	     /* in a trace without times */
 };

@@ -38,7 +38,7 @@ int profile_build(const struct recording *recording, const struct profile_option
 		  const struct call_sink *sink, struct hind_error *err, struct profile *out);
 /* The same, only to get the stacks and the names right for a replay. */
 int profile_settle(const struct recording *recording, const struct profile_options *options,
- struct hind_error *err, struct profile *out);
+		   struct hind_error *err, struct profile *out);
 /* Decodes again, and gives the calls to @sink. @profile is built anew, with the same functions and
  * the same numbers for calls. */
 int profile_replay(const struct recording *recording, const struct profile_options *options,

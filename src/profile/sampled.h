@@ -31,7 +31,8 @@ int sampled_profile_build(const struct recording *recording, const struct profil
 void sampled_profile_free(struct sampled_profile *profile);
 /* Moves its first event, which it must have, to the empty @out. */
 int sampled_profile_take_first(struct sampled_profile *sampled,
- const struct profile_options *options, struct hind_error *err, struct profile *out);
+			       const struct profile_options *options, struct hind_error *err,
+			       struct profile *out);
 
 /* profile_build(), or the first event's tree if the profile takes samples. */
 int profile_build_any(const struct recording *recording, const struct profile_options *options,

@@ -31,7 +31,8 @@ void pt_flow_next_window(const struct pt_flow *flow, uint64_t *from, uint64_t *t
 /* Makes ready to decode on into the empty @trail. Each trail may be made by another thread, with
  * another graph. */
 int pt_flow_start_trail(struct pt_flow *flow, struct pt_graph *graph,
-			const struct pt_window *window, struct hind_error *err, struct trail *trail);
+			const struct pt_window *window, struct hind_error *err,
+			struct trail *trail);
 
 enum { PT_MOST_INTERLEAVED = 16 };
 

@@ -52,7 +52,8 @@ void flow_restore_returns(struct pt_flow *flow)
 
 	for (uint32_t i = 1; i <= returns->depth; i++) {
 		if (i == 1 || returns->modes[i] != flow->view.mode)
-			flow->view = pt_graph_view(flow->graph, flow->context.space, returns->modes[i]);
+			flow->view =
+				pt_graph_view(flow->graph, flow->context.space, returns->modes[i]);
 		returns->blocks[i] = pt_graph_handle(flow->graph, &flow->view, returns->ips[i]);
 	}
 	flow->view = pt_graph_view(flow->graph, flow->context.space, flow->mode);

@@ -19,7 +19,7 @@ enum {
 
 /* What the first byte of a packet gives to look up: a short TNT's outcomes, none for a TIP, and 0
  * for any other. */
-#define OUTCOMES_1(b) ((b) & 1 ? ((b) & TIP_MASK) == TIP_BITS : (b) > BYTE_EXTENDED ? (b) >> 1 : 0)
+#define OUTCOMES_1(b) ((b)&1 ? ((b)&TIP_MASK) == TIP_BITS : (b) > BYTE_EXTENDED ? (b) >> 1 : 0)
 #define OUTCOMES_4(b) OUTCOMES_1(b), OUTCOMES_1((b) + 1), OUTCOMES_1((b) + 2), OUTCOMES_1((b) + 3)
 #define OUTCOMES_16(b) OUTCOMES_4(b), OUTCOMES_4((b) + 4), OUTCOMES_4((b) + 8), OUTCOMES_4((b) + 12)
 #define OUTCOMES_64(b) \
@@ -71,10 +71,11 @@ static ALWAYS_INLINE void list_time(const struct fast_state *fast)
 	struct trail *trail = fast->flow->trail;
 
 	trail->time_changes.count += !waiting_change(fast);
-	*vec_last(&trail->time_changes) = (struct time_change){ .visit = fast->run - trail->runs.items,
-								.instructions = fast->instructions,
-								.time = fast->flow->clock.now,
-								.cycles = fast->flow->clock.cycles };
+	*vec_last(&trail->time_changes) =
+		(struct time_change){ .visit = fast->run - trail->runs.items,
+				      .instructions = fast->instructions,
+				      .time = fast->flow->clock.now,
+				      .cycles = fast->flow->clock.cycles };
 }
 
 static ALWAYS_INLINE bool has_room(const struct fast_state *fast, enum kept kept)
@@ -438,7 +439,8 @@ static ALWAYS_INLINE void run_flows(struct pt_flow *const *flows, size_t count, 
 	struct fast_state states[PT_MOST_INTERLEAVED], *end = states;
 
 	for (size_t i = 0; i < count; i++) {
-		bool is_alone = end == states && (i + 1 == count || !pt_graph_is_large(flows[i]->graph));
+		bool is_alone =
+			end == states && (i + 1 == count || !pt_graph_is_large(flows[i]->graph));
 		*end = (struct fast_state){ .flow = flows[i] };
 		bool goes_on = take_plain_path(end, false, kept);
 		for (; goes_on && is_alone; goes_on = take_plain_path(end, true, kept))

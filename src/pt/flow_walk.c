@@ -30,10 +30,11 @@ static bool add_visit(struct pt_flow *flow, const struct run *run)
 								    .cycles = flow->cycles });
 
 	if (flow->time != flow->listed_time &&
-	    !vec_push(&trail->time_changes, (struct time_change){ .visit = trail->runs.count,
-								  .instructions = flow->instructions,
-								  .time = flow->time,
-								  .cycles = flow->cycles }))
+	    !vec_push(&trail->time_changes,
+		      (struct time_change){ .visit = trail->runs.count,
+					    .instructions = flow->instructions,
+					    .time = flow->time,
+					    .cycles = flow->cycles }))
 		return false;
 	flow->listed_time = flow->time;
 	return vec_push(&trail->runs, run);

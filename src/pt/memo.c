@@ -2,7 +2,13 @@
 
 #include "base/pages.h"
 
-enum { FIRST_TABLE_BITS = 16, LARGE_TABLE_BITS = 20, LONGEST_PRELUDE = 256, MOST_TRIES = 64, COUNTED_AT_ONCE = 64 };
+enum {
+	FIRST_TABLE_BITS = 16,
+	LARGE_TABLE_BITS = 20,
+	LONGEST_PRELUDE = 256,
+	MOST_TRIES = 64,
+	COUNTED_AT_ONCE = 64
+};
 
 /* In a place whose memo is being written. It is a key of block 0, which there never is. */
 #define KEY_TO_COME HANDLE_FACTOR
@@ -102,13 +108,14 @@ static bool replace_table(struct pt_shared_graph *shared)
 {
 	struct memo_table *old = shared->memos;
 	struct memo_table *larger =
- new_table(bits_of(old) + (bits_of(old) < LARGE_TABLE_BITS ? 2 : 1));
+		new_table(bits_of(old) + (bits_of(old) < LARGE_TABLE_BITS ? 2 : 1));
 	if (!larger)
 		return false;
 
 	uint32_t count = 0, found;
 	old->is_replaced = true;
-	for (const struct memo *memo = old->memos; memo < old->memos + (1U << bits_of(old)); memo++) {
+	for (const struct memo *memo = old->memos; memo < old->memos + (1U << bits_of(old));
+	     memo++) {
 		uint32_t key = memo->key;
 		struct memo *place = key && key != KEY_TO_COME ? probe(larger, key, &found) : NULL;
 		if (place)

@@ -70,9 +70,8 @@ int report_heading(const struct recording *recording, const struct profile *prof
 	return output_flush(output, &text, err);
 }
 
-static int fill_grid(const struct profile *profile,
-		     struct function_choice *choice, function_totals *totals, struct grid *grid,
-		     struct hind_error *err)
+static int fill_grid(const struct profile *profile, struct function_choice *choice,
+		     function_totals *totals, struct grid *grid, struct hind_error *err)
 {
 	struct histogram latency;
 

@@ -85,9 +85,9 @@ struct user_exit {
 
 /* For those who want each call. Any of the functions may be NULL. */
 struct call_sink {
-	/* These three save handing over calls that are not wanted. The first is called on any thread,
-	 * and what it rejects gets no latencies either. The second is in nanoseconds on the wall
-	 * clock; it may rise during a pass, and a few shorter calls then still come. */
+	/* These three save handing over calls that are not wanted. The first is called on any
+	 * thread, and what it rejects gets no latencies either. The second is in nanoseconds on the
+	 * wall clock; it may rise during a pass, and a few shorter calls then still come. */
 	bool (*wants)(void *context, const struct function *function);
 	const _Atomic uint64_t *shortest;
 	bool skips_inner_calls;

@@ -70,8 +70,8 @@ static void add_size(void *size, frame_list *frames)
 {
 	/* A list has room for 8 at least, which also pays for its stack. */
 	if (frames->count)
-		*(size_t *)size +=
-			max_u64(frames->count, 8) * (sizeof(struct frame) + sizeof(struct call_node));
+		*(size_t *)size += max_u64(frames->count, 8) *
+				   (sizeof(struct frame) + sizeof(struct call_node));
 }
 
 /* A filter accepts what has no time, and so would cut such a summary into other spans. */

@@ -15,7 +15,8 @@ static void add_build(struct text *key, const struct function *function)
 {
 	const struct image_description *image =
 		function->image && !is_generated(function) ? image_describe(function->image) : NULL;
-	struct build_id_text id = image ? build_id_text(&image->build_id) : (struct build_id_text){ 0 };
+	struct build_id_text id =
+		image ? build_id_text(&image->build_id) : (struct build_id_text){ 0 };
 	size_t length = strlen(id.digits);
 
 	/* Older recordings pad every id with zeros. */

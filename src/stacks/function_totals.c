@@ -3,9 +3,10 @@
 /* What a walk keeps. */
 struct summing {
 	function_totals *by_index;
-	VEC(uint32_t) outermost; /* by function: the latest node that had no such function above it */
-	VEC(uint32_t) path;	 /* by depth */
-	uint32_t last_kept;	 /* the function that the nodes being folded go to */
+	VEC(uint32_t)
+	outermost;	    /* by function: the latest node that had no such function above it */
+	VEC(uint32_t) path; /* by depth */
+	uint32_t last_kept; /* the function that the nodes being folded go to */
 };
 
 static void add_own(struct function_total *total, struct weight self, struct pause_times paused)
@@ -28,8 +29,8 @@ static bool add_node(const struct call_outline *outline, uint32_t index, const u
 	struct function_total *total = &summing->by_index->items[function];
 	uint32_t *outermost = &summing->outermost.items[function];
 	uint32_t outer_depth = outline->nodes[*outermost].depth;
-	bool is_outermost =
-		!*outermost || outer_depth >= depth || summing->path.items[outer_depth] != *outermost;
+	bool is_outermost = !*outermost || outer_depth >= depth ||
+			    summing->path.items[outer_depth] != *outermost;
 	summing->path.items[depth] = index;
 	total->function = node->function;
 	*outermost = is_outermost ? index : *outermost;

@@ -48,7 +48,9 @@ struct function_set *function_set_create(void)
 	struct function_set *set = calloc(1, sizeof(*set));
 	if (set) {
 		pthread_mutex_init(&set->lock, NULL);
-		set->nowhere = (struct function){ .name = UNKNOWN, .dso = UNKNOWN, .index = set->last_index = FIRST_FUNCTION };
+		set->nowhere = (struct function){ .name = UNKNOWN,
+						  .dso = UNKNOWN,
+						  .index = set->last_index = FIRST_FUNCTION };
 	}
 	return set;
 }
@@ -271,7 +273,9 @@ static void remember(struct function_set *set, struct table *answers, const void
 
 const struct function *function_estimate_mark(void)
 {
-	static const struct function mark = { .name = ESTIMATE_NAME, .dso = UNKNOWN, .index = FUNCTION_ESTIMATE };
+	static const struct function mark = { .name = ESTIMATE_NAME,
+					      .dso = UNKNOWN,
+					      .index = FUNCTION_ESTIMATE };
 	return &mark;
 }
 

@@ -16,7 +16,7 @@ struct function {
 	/* What it is known by; NULL for code with no symbol. */
 	const struct function_origin *origin;
 	uint32_t index; /* small, and unique in its set. It differs from run to run */
-	bool forks; /* a new process may start in it, with a copy of the stack */
+	bool forks;	/* a new process may start in it, with a copy of the stack */
 };
 
 /* The indexes of those that are in no set. */

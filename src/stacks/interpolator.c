@@ -96,8 +96,7 @@ static void plot_stamped_visit(struct plotter *plotter, const struct run *run, u
 	while (take_stamp(plotter, start))
 		continue;
 	if (visit->time > plotter->tsc)
-		plot(plotter, start + run->timed_instructions, visit->time,
-		     visit->cycles, false);
+		plot(plotter, start + run->timed_instructions, visit->time, visit->cycles, false);
 }
 
 static void plot_row(struct plotter *plotter, const struct trail_event *before)
@@ -257,13 +256,15 @@ struct visit_cursor {
 static bool find_waits(struct interpolator *times, struct visit_cursor *cursor, uint64_t first,
 		       uint64_t end)
 {
-	for (; cursor->run < cursor->end && cursor->position + (*cursor->run)->instructions <= first;
+	for (;
+	     cursor->run < cursor->end && cursor->position + (*cursor->run)->instructions <= first;
 	     cursor->run++)
 		cursor->position += (*cursor->run)->instructions;
 
 	uint64_t position = cursor->position;
 	times->waits.count = 0;
-	for (const struct run *const *run = cursor->run; run < cursor->end && position < end; run++) {
+	for (const struct run *const *run = cursor->run; run < cursor->end && position < end;
+	     run++) {
 		for (unsigned i = 0; i < (*run)->count; i++) {
 			const struct block *block = (*run)->blocks[i];
 			int index = block_wait_index(block);
@@ -365,7 +366,7 @@ bool interpolator_start(struct interpolator *times, const struct trail *trail,
 	times->points.count = 0;
 	if (!vec_reserve(&times->points,
 			 (traits->stamps_at_calls ? trail->runs.count : trail->time_changes.count) +
- trail->timings.count + 4 * trail->events.count + 2))
+				 trail->timings.count + 4 * trail->events.count + 2))
 		return false;
 
 	/* At the start of a stream, the time is only known from the PSB on. */

@@ -29,7 +29,8 @@ static inline bool interpolator_needs_blocks(const struct trace_traits *traits)
 	return traits->stamps_at_calls || traits->traces_kernel;
 }
 
-/* Works out the points of @trail, which has bare runs, and starts reading at its beginning. False when out of memory. */
+/* Works out the points of @trail, which has bare runs, and starts reading at its beginning. False
+ * when out of memory. */
 bool interpolator_start(struct interpolator *times, const struct trail *trail,
 			const struct trace_traits *traits);
 

@@ -52,8 +52,8 @@ static void list_bucket(struct latencies *latencies, uint64_t key, struct latenc
 	}
 	if (latencies->listed.count >= 2 * latencies->sorted + FIRST_SORTING)
 		latencies_finish(latencies);
-	latencies->failed |=
-		!vec_push(&latencies->listed, (struct listed_bucket){ .key = key, .bucket = bucket });
+	latencies->failed |= !vec_push(&latencies->listed,
+				       (struct listed_bucket){ .key = key, .bucket = bucket });
 }
 
 static struct latency_bucket bucket_of_cell(struct latency_cell cell, unsigned number)

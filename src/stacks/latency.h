@@ -70,7 +70,8 @@ void latencies_add_slowly(struct latencies *latencies, uint32_t function, uint64
 
 static ALWAYS_INLINE void latency_cell_add(struct latency_cell *cell, uint64_t nanoseconds)
 {
-	uint16_t offset = nanoseconds & ((1U << latency_shift(nanoseconds)) - 1), inverted = ~offset;
+	uint16_t offset = nanoseconds & ((1U << latency_shift(nanoseconds)) - 1),
+		 inverted = ~offset;
 
 	cell->calls++;
 	cell->inverted_shortest = max_u64(cell->inverted_shortest, inverted);
@@ -82,10 +83,11 @@ static ALWAYS_INLINE void latencies_add(struct latencies *latencies, uint32_t fu
 					uint64_t nanoseconds)
 {
 	unsigned number = latency_bucket_number(nanoseconds);
-	uint32_t row = LIKELY(function < latencies->by_function.count &&
-			      number < LATENCY_ROWS * BUCKETS_IN_ROW)
-			       ? latencies->by_function.items[function].numbers[number / BUCKETS_IN_ROW]
-			       : 0;
+	uint32_t row =
+		LIKELY(function < latencies->by_function.count &&
+		       number < LATENCY_ROWS * BUCKETS_IN_ROW)
+			? latencies->by_function.items[function].numbers[number / BUCKETS_IN_ROW]
+			: 0;
 	struct latency_cell *cell =
 		row ? &latencies->rows.items[row - 1].cells[number % BUCKETS_IN_ROW] : NULL;
 

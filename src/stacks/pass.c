@@ -34,7 +34,8 @@ static int summarize_decoded(void *context, unsigned worker, struct decoded_trai
 }
 
 /* After a checkpoint, the chunk may have summaries that are past. */
-static int take_summary(struct stack_pass *pass, struct queue_cursor *cursor, struct hind_error *err)
+static int take_summary(struct stack_pass *pass, struct queue_cursor *cursor,
+			struct hind_error *err)
 {
 	do {
 		decoded_release(cursor->decoded);
@@ -101,7 +102,8 @@ static int start_feed(struct stack_pass *pass, struct hind_error *err)
 	const struct recording *recording = pass->recording;
 	const struct range_set *times = &pass->options.filter->times;
 	size_t queue_count = recording->streams.queue_count;
-	AUTO_FREE const struct chunk **first_chunks = calloc(queue_count + 1, sizeof(*first_chunks));
+	AUTO_FREE const struct chunk **first_chunks =
+		calloc(queue_count + 1, sizeof(*first_chunks));
 	if (!first_chunks || !vec_reserve(&pass->waiting, queue_count))
 		return fail_memory(err);
 	for (size_t i = 0; i < queue_count; i++)
@@ -123,7 +125,8 @@ static int start_feed(struct stack_pass *pass, struct hind_error *err)
 				.free_summary = summary_destroy,
 				.context = pass,
 				.replaces_trail = true },
-		.filter = &(struct filter){ .times = { .ranges = { .items = &to_end, .count = 1 } } },
+		.filter =
+			&(struct filter){ .times = { .ranges = { .items = &to_end, .count = 1 } } },
 		.first_chunks = first_chunks,
 		.session = &pass->profile->session->code,
 		.progress = pass->options.progress,
@@ -191,8 +194,8 @@ static int start_pass(struct stack_pass *pass, const struct call_sink *sink, str
 		.latencies = skips_latencies ? NULL : &pass->profile->latencies,
 		.hints = profile->session->hints,
 		.kernel_start = system_kernel_start(recording->system),
-		.lists_functions =
-			(options->skips & SKIPS_PATHS) && !options->inlined && !(sink && sink->fold),
+		.lists_functions = (options->skips & SKIPS_PATHS) && !options->inlined &&
+				   !(sink && sink->fold),
 		.err = err,
 	};
 	TRY(start_profile(pass, err));
@@ -201,16 +204,16 @@ static int start_pass(struct stack_pass *pass, const struct call_sink *sink, str
 	if (!pass->workers || !pass->cursors)
 		return fail_memory(err);
 	for (unsigned i = 0; i < recording->jobs; i++)
-		pass->workers[i] = (struct summary_worker){
-			.recording = recording,
-			.filter = options->filter,
-			.sink = sink,
-			.skips_latencies = skips_latencies,
-			.lists_functions = pass->stitcher.lists_functions,
-			.ops = { .functions = profile->functions,
-				 .kernel_start = pass->stitcher.kernel_start,
-				 .inlined = options->inlined }
-		};
+		pass->workers[i] =
+			(struct summary_worker){ .recording = recording,
+						 .filter = options->filter,
+						 .sink = sink,
+						 .skips_latencies = skips_latencies,
+						 .lists_functions = pass->stitcher.lists_functions,
+						 .ops = { .functions = profile->functions,
+							  .kernel_start =
+								  pass->stitcher.kernel_start,
+							  .inlined = options->inlined } };
 
 	if (options->start)
 		pass_restore(pass, options->start);

@@ -24,7 +24,7 @@ struct profile {
 	struct stack_session *session; /* NULL for samples */
 	bool borrows_session;	       /* and the functions */
 	struct function_set *functions;
-	struct call_tree tree;		/* a weight is instructions and nanoseconds, unless... */
+	struct call_tree tree; /* a weight is instructions and nanoseconds, unless... */
 	char *event;	   /* ...this is set: then it is that event's samples and their periods */
 	bool times_pauses; /* the tree's `paused` is known */
 	function_totals folded; /* see function_totals_add_folded() */

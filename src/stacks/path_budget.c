@@ -31,7 +31,8 @@ void pass_set_path_limit(struct stack_pass *pass, size_t frames)
 	if (options->skips & SKIPS_PATHS)
 		pass->path_limit = PASSING_PATHS + least;
 	else if (options->max_paths && options->max_paths < UINT32_MAX)
-		pass->path_limit = max_u64(PATHS_IN_MEMORY * options->max_paths, PASSING_PATHS + least);
+		pass->path_limit =
+			max_u64(PATHS_IN_MEMORY * options->max_paths, PASSING_PATHS + least);
 	else
 		pass->path_limit = SIZE_MAX;
 }

@@ -7,7 +7,8 @@ struct callers stack_doubt(struct stitcher *stitcher, struct stack *stack)
 	stack->fresh = 0;
 	stitcher_need(stitcher, hints_ask(stitcher->hints, stack->index, stack->now.instructions,
 					  &stitcher->callers));
-	return (struct callers){ .items = stitcher->callers.items, .count = stitcher->callers.count };
+	return (struct callers){ .items = stitcher->callers.items,
+				 .count = stitcher->callers.count };
 }
 
 void stack_note_return(struct stitcher *stitcher, struct stack *stack, size_t depth,

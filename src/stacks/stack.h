@@ -118,7 +118,7 @@ struct stitcher {
 	bool guessed_wrong;
 	uint64_t ids;
 	uint64_t long_calls; /* see `counts_from` in struct call_sink */
-	uint64_t breaks; /* in the traces of CPUs: at each, any thread may have run unseen */
+	uint64_t breaks;     /* in the traces of CPUs: at each, any thread may have run unseen */
 
 	int status; /* the first failure, after which nothing is given out */
 	struct hind_error *err;

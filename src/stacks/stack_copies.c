@@ -30,7 +30,8 @@ static void copy_stack(struct stitcher *to, const struct stack *from)
 	frames_clone(to, &stack->before_gap, &from->before_gap);
 	memset(&stack->forks, 0, sizeof(stack->forks));
 	vec_for_each(fork, &from->forks) {
-		stitcher_need(to, vec_push(&stack->forks, (struct fork_frames){ .time = fork->time }));
+		stitcher_need(to,
+			      vec_push(&stack->forks, (struct fork_frames){ .time = fork->time }));
 		if (!to->status)
 			frames_clone(to, &vec_last(&stack->forks)->frames, &fork->frames);
 	}

@@ -377,7 +377,9 @@ void op_cache_annotate(struct op_cache *cache, const struct run *run, struct tex
 		return;
 	}
 
-	struct run_ops ops = { .count = cache->scratch.count, .entry = entry, .entry_ip = entry->ip };
+	struct run_ops ops = { .count = cache->scratch.count,
+			       .entry = entry,
+			       .entry_ip = entry->ip };
 	vec_for_each(op, &cache->scratch)
 		add_shortcut(op);
 	text_bytes(out, cache->scratch.items, ops.count * sizeof(struct stack_op));

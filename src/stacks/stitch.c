@@ -192,7 +192,8 @@ static void add_span(struct stitcher *stitcher, struct stack *stack,
 	const struct span_node *nodes = summary->nodes.items + before->nodes_end;
 	size_t node_count = span->nodes_end - before->nodes_end;
 	if (!stitcher->lists_functions)
-		attach_tree(stitcher, nodes, before->nodes_end, node_count, top->path, span->counted);
+		attach_tree(stitcher, nodes, before->nodes_end, node_count, top->path,
+			    span->counted);
 	else if (span->counted)
 		attach_list(stitcher, nodes, node_count, top->path);
 	stitcher_need(stitcher, !stitcher->tree->failed);
@@ -217,7 +218,8 @@ static void add_span(struct stitcher *stitcher, struct stack *stack,
 	for (size_t i = before->frames_end; i < span->frames_end; i++, stack->fresh++) {
 		struct frame frame = summary->frames.items[i];
 		frame.id = frame.id ? frame.id + stitcher->ids : top->id;
-		frame.path = path_of_open_frame(stitcher, stack, &frame, summary, before->nodes_end);
+		frame.path =
+			path_of_open_frame(stitcher, stack, &frame, summary, before->nodes_end);
 		frame.start = in_thread(stack, span, frame.start);
 		stack->frames.items[stack->frames.count++] = frame;
 	}

@@ -13,8 +13,8 @@ struct span_source {
 	uint64_t break_order; /* where it last went on after that */
 };
 
-/* The caller sets the first seven members of @stitcher and `err`, and leaves the rest zero. Failures
- * are kept in its `status`. */
+/* The caller sets the first seven members of @stitcher and `err`, and leaves the rest zero.
+ * Failures are kept in its `status`. */
 void stitch_span(struct stitcher *stitcher, const struct trail_summary *summary,
 		 const struct balanced_span *span, struct span_source *source);
 /* Closes all frames that are still open, and frees the stitcher. */

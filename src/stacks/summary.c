@@ -31,8 +31,7 @@ void summary_worker_free(struct summary_worker *worker)
 	vec_free(&worker->node_slots);
 }
 
-bool summary_counts(const struct summary_state *state, const struct thread *thread,
-		       uint64_t time)
+bool summary_counts(const struct summary_state *state, const struct thread *thread, uint64_t time)
 {
 	const struct recording *recording = state->worker->recording;
 	const struct filter *filter = state->worker->filter;
@@ -242,7 +241,7 @@ static void finish_return_first(struct summary_state *state, const struct trail_
 
 	ending->from = ending->next_ip = end->branch.to;
 	summary_cut_span(state, &(struct span_end){ .kind = END_BY_RETURN,
-					    .to = *addr_of(state, end, end->branch.to) });
+						    .to = *addr_of(state, end, end->branch.to) });
 }
 
 static void summarize_event(struct summary_state *state, const struct trail_event *event)
@@ -374,5 +373,6 @@ int summarize_trail(struct summary_worker *worker, const struct trail *trail,
 	summarize_events(&state);
 	worker->numbered_nodes = state.numbering + (uint32_t)summary->nodes.count;
 
-	return state.failed || worker->ops.failed || worker->latencies.failed ? fail_memory(err) : 0;
+	return state.failed || worker->ops.failed || worker->latencies.failed ? fail_memory(err)
+									      : 0;
 }

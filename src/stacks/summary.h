@@ -90,7 +90,7 @@ void summary_destroy(void *summary);
 
 /* What a worker knows of a function. */
 struct function_slot {
-	uint32_t node; /* in a list: its latest, by running number */
+	uint32_t node;				      /* in a list: its latest, by running number */
 	enum { NOT_ASKED, WANTED, UNWANTED } verdict; /* of the sink */
 };
 

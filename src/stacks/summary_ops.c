@@ -30,9 +30,9 @@ static NEVER_INLINE void cut_at_branch(struct summary_state *state, const struct
 	if (state->top->flags & FRAME_SWITCHED)
 		date_switch(state, op->from);
 	summary_cut_span(state, &(struct span_end){ .kind = kinds[op->kind],
-					    .from_generated = op->from->range.is_generated,
-					    .next_ip = op->next_ip,
-					    .to = *to });
+						    .from_generated = op->from->range.is_generated,
+						    .next_ip = op->next_ip,
+						    .to = *to });
 }
 
 /* 0 when out of memory. */
@@ -70,7 +70,8 @@ static ALWAYS_INLINE struct node_slot *probe(const struct summary_state *state, 
 {
 	const struct summary_worker *worker = state->worker;
 
-	for (size_t at = (parent * 0x9e3779b97f4a7c15 + function * 0xd6e8feb86659fd93) >> 32;; at++) {
+	for (size_t at = (parent * 0x9e3779b97f4a7c15 + function * 0xd6e8feb86659fd93) >> 32;;
+	     at++) {
 		struct node_slot *slot =
 			&worker->node_slots.items[at & (worker->node_slots.count - 1)];
 		if (LIKELY(slot->parent == parent && slot->function == function) ||
@@ -259,7 +260,8 @@ static void on_odd_return(struct summary_state *state, const struct stack_op *op
 	}
 
 	bool is_plain = top && !(top->flags & (FRAME_SWITCHED | FRAME_THUNK));
-	if (is_plain && top->height > 0 && node_at(state, top->path)->function == to->range.function)
+	if (is_plain && top->height > 0 &&
+	    node_at(state, top->path)->function == to->range.function)
 		top->height -= sizeof(uint64_t);
 	else if (is_plain && top->height <= 0 && (top->flags & FRAME_CALLED_BY_JUMP) &&
 		 node_at(state, caller_node(state))->function == to->range.function)
@@ -273,7 +275,8 @@ static void on_return(struct summary_state *state, const struct stack_op *op,
 {
 	const struct frame *top = top_frame(state);
 
-	if (top && top->return_ip == to->ip && !(top->flags & (FRAME_SWITCHED | FRAME_RETURN_JUMPS)))
+	if (top && top->return_ip == to->ip &&
+	    !(top->flags & (FRAME_SWITCHED | FRAME_RETURN_JUMPS)))
 		pop_frame(state);
 	else
 		on_odd_return(state, op, to);
@@ -355,8 +358,9 @@ static ALWAYS_INLINE void change_frame(struct summary_state *state, struct frame
 static NEVER_INLINE void on_runtime(struct summary_state *state, const struct stack_op *op)
 {
 	change_frame(state, op->change);
-	summary_cut_span(state, &(struct span_end){
-				.kind = END_BY_RUNTIME, .idiom = op->change.idiom, .to = *op->to });
+	summary_cut_span(state, &(struct span_end){ .kind = END_BY_RUNTIME,
+						    .idiom = op->change.idiom,
+						    .to = *op->to });
 }
 
 static void on_inline(struct summary_state *state, const struct inline_chain *chain)
@@ -376,13 +380,12 @@ static ALWAYS_INLINE bool stays_in_range(struct summary_state *state, const stru
 {
 	const struct function_range *from = &op->from->range;
 	return to->range.start == from->start && to->range.function == from->function &&
-	       !(state->top->flags &
-		 (FRAME_SWITCHED | FRAME_THUNK | FRAME_PUSHED_RETURN));
+	       !(state->top->flags & (FRAME_SWITCHED | FRAME_THUNK | FRAME_PUSHED_RETURN));
 }
 
 static NEVER_INLINE void apply_op(struct summary_state *state, const struct stack_op *op,
-				   const struct code_addr *to, uint64_t instructions,
-				   uint64_t branches)
+				  const struct code_addr *to, uint64_t instructions,
+				  uint64_t branches)
 {
 	if (op->kind == STACK_OP_INDIRECT_JUMP && stays_in_range(state, op, to))
 		return;
@@ -412,7 +415,8 @@ static NEVER_INLINE void check_filter(struct summary_state *state, const struct 
 		summary_cut_span(state, &(struct span_end){ .kind = END_PLAIN, .to = *addr });
 }
 
-/* An ordinary call or return, with nothing read but the op and the next run. False for any other. */
+/* An ordinary call or return, with nothing read but the op and the next run. False for any other.
+ */
 static ALWAYS_INLINE bool apply_usual_op(struct summary_state *state, const struct stack_op *op,
 					 const struct run_ops *next, uint64_t instructions,
 					 uint64_t branches)

@@ -50,7 +50,7 @@ static ALWAYS_INLINE void summary_close_call(const struct summary_state *state,
 					     const struct frame *frame, struct span_node *node)
 {
 	struct counters spent = counters_since(frame->start, state->now);
-	uint64_t is_outermost = -(uint64_t)!--node->open_calls;
+	uint64_t is_outermost = -(uint64_t) !--node->open_calls;
 
 	weight_add(&node->total, (struct weight){ .count = spent.instructions & is_outermost,
 						  .amount = latency_of(&spent) & is_outermost });

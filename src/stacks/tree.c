@@ -129,8 +129,12 @@ static void add_time_under(struct call_tree *tree, uint32_t parent, const struct
 
 void call_tree_make_pause_nodes(struct call_tree *tree)
 {
-	static const struct function off_cpu = { .name = "[off CPU]", .dso = "[hindtrace]", .index = FUNCTION_OFF_CPU };
-	static const struct function recorder = { .name = "[recorder]", .dso = "[hindtrace]", .index = FUNCTION_RECORDER };
+	static const struct function off_cpu = { .name = "[off CPU]",
+						 .dso = "[hindtrace]",
+						 .index = FUNCTION_OFF_CPU };
+	static const struct function recorder = { .name = "[recorder]",
+						  .dso = "[hindtrace]",
+						  .index = FUNCTION_RECORDER };
 
 	uint64_t recorder_time = 0;
 

@@ -59,8 +59,9 @@ uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, const struct f
  * the slot, and a little later the node. */
 static inline uint32_t call_path_hash(uint32_t parent_hash, const struct function *function)
 {
-	uint32_t mixed = (parent_hash + (uint32_t)((uintptr_t)function * 0x9e3779b97f4a7c15 >> 32)) *
-			 0x9e3779b1U;
+	uint32_t mixed =
+		(parent_hash + (uint32_t)((uintptr_t)function * 0x9e3779b97f4a7c15 >> 32)) *
+		0x9e3779b1U;
 	return mixed ^ mixed >> 15;
 }
 

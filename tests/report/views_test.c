@@ -26,7 +26,7 @@ static void bins_cover_every_length_once(void **state)
 		}
 		latencies_finish(&latencies);
 		struct histogram histogram;
- latencies_of(&latencies, &function, &histogram);
+		latencies_of(&latencies, &function, &histogram);
 		bins_make(&histogram, &bins);
 
 		for (const struct bin *bin = bins.items; bin < bins.items + bins.count; bin++) {

@@ -72,7 +72,8 @@ static struct audit audit_recording(const char *name)
 	assert_ok(recording_open(&(struct recording_options){ .path = scratch(name), .jobs = 3 },
 				 &err, &recording),
 		  &err);
-	assert_ok(profile_build(recording, &(struct profile_options){ 0 }, NULL, &err, &profile), &err);
+	assert_ok(profile_build(recording, &(struct profile_options){ 0 }, NULL, &err, &profile),
+		  &err);
 	size_t paths = profile.tree.nodes.count;
 	assert_ok(profile_replay(recording, &(struct profile_options){ 0 }, &sink, &err, &profile),
 		  &err);

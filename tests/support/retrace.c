@@ -245,7 +245,8 @@ static void write_streams(struct retracer *retracer, const struct recording *rec
 	struct pt_encoder *encoder = &retracer->encoder;
 	struct hind_error err;
 
-	assert_ok(decoder_init(&decoder, recording, NULL, (struct trail_wants){ .visits = true }, &err),
+	assert_ok(decoder_init(&decoder, recording, NULL, (struct trail_wants){ .visits = true },
+			       &err),
 		  &err);
 	vec_for_each(stream, &recording->streams.list) {
 		const struct aux_buffer *old = stream_first_buffer(&recording->streams, stream);

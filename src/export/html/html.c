@@ -133,7 +133,8 @@ static int add_paths(struct html_page *page, struct hind_error *err)
 	struct json *json = &page->json;
 	size_t end = page->text.size + HTML_PATH_BYTES;
 	AUTO_FREE uint32_t *places = calloc(tree->nodes.count, sizeof(*places));
-	if (!places || !call_tree_keep_heaviest(tree, NULL, HTML_PATH_BYTES / SHORTEST_PATH, places))
+	if (!places ||
+	    !call_tree_keep_heaviest(tree, NULL, HTML_PATH_BYTES / SHORTEST_PATH, places))
 		return fail_memory(err);
 
 	page->ranks.count = 0;
@@ -220,7 +221,8 @@ static int write_html(struct export_job *job, struct hind_error *err)
 	TRY(add_paths(&page, err));
 	call_outline_free(&page.outline);
 	if (!job->profile.event)
-		TRY(html_add_timeline(&page.timeline, latencies_count(&job->profile.latencies), &page.listed, &page.json, err));
+		TRY(html_add_timeline(&page.timeline, latencies_count(&job->profile.latencies),
+				      &page.listed, &page.json, err));
 	json_close(&page.json, '}');
 	text_bytes(&page.text, page_tail, sizeof(page_tail));
 	return output_flush(job->output, &page.text, err);

@@ -132,7 +132,8 @@ static uint64_t name_id_of(const struct perfetto_export *timeline, const struct 
 
 static void add_name(struct perfetto_export *timeline, const struct slice_name *name)
 {
-	perfetto_add_name(&timeline->out, name_id_of(timeline, name), function_label(name->function));
+	perfetto_add_name(&timeline->out, name_id_of(timeline, name),
+			  function_label(name->function));
 }
 
 /* Takes back what was added since @start, and gives its size. */

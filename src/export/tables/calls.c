@@ -94,7 +94,7 @@ static int fill(struct export_job *job, struct table_writer *writer, struct hind
 	struct profile_options options = { .filter = job->options.profile.filter,
 					   .progress = job->options.profile.progress,
 					   .rules = job->options.profile.rules,
- .skips = SKIPS_LATENCIES };
+					   .skips = SKIPS_LATENCIES };
 	TRY(profile_settle(recording, &options, err, &job->profile));
 	size_t count = COUNT_OF(columns) - (job->profile.times_pauses ? 0 : PAUSE_COLUMNS);
 	TRY(table_begin(writer, columns, count, err));
