@@ -15,6 +15,7 @@ enum {
 	TIP_BITS = 0x0d,
 	LONG_TNT_SIZE = 8,
 	MOST_VISITS_AT_ONCE = 4096,
+	PREFETCHED_BYTES = 128,
 };
 
 /* What the first byte of a packet gives to look up: a short TNT's outcomes, none for a TIP, and 0
@@ -264,6 +265,10 @@ static ALWAYS_INLINE bool go_on_in_turn(struct fast_state *fast, unsigned left, 
 
 	fast->outcomes = left + needs_packet + fresh;
 	fast->at = at + (fresh > NO_OUTCOMES);
+	/* The processor's own prefetcher cannot follow so many streams. */
+	__builtin_prefetch(at + PREFETCHED_BYTES);
+	if (kept != KEEPS_COUNTS)
+		__builtin_prefetch((const uint8_t *)fast->run + 2 * PREFETCHED_BYTES, true);
 	return LIKELY(fast->outcomes) || go_on_with(fast, NO_OUTCOMES, kept);
 }
 

@@ -81,18 +81,61 @@ static struct latency_cell *cells_of(struct latencies *latencies, struct row_own
 	return latencies->rows.items[*number - 1].cells;
 }
 
-void latencies_add_slowly(struct latencies *latencies, uint32_t function, uint64_t nanoseconds)
+static ALWAYS_INLINE void add_to_cell(struct latency_cell *cell, uint64_t nanoseconds)
+{
+	uint16_t offset = nanoseconds & ((1U << latency_shift(nanoseconds)) - 1), inverted = ~offset;
+
+	cell->calls++;
+	cell->inverted_shortest = max_u64(cell->inverted_shortest, inverted);
+	cell->longest = max_u64(cell->longest, offset);
+}
+
+void latencies_add(struct latencies *latencies, uint32_t function, uint64_t nanoseconds)
 {
 	unsigned number = latency_bucket_number(nanoseconds);
 	struct row_owner owner = { .function = function, .row = number / BUCKETS_IN_ROW };
 	struct latency_cell *cells = owner.row < LATENCY_ROWS ? cells_of(latencies, owner) : NULL;
 
 	if (cells && cells[number % BUCKETS_IN_ROW].calls < UINT32_MAX)
-		latency_cell_add(&cells[number % BUCKETS_IN_ROW], nanoseconds);
+		add_to_cell(&cells[number % BUCKETS_IN_ROW], nanoseconds);
 	else
 		list_bucket(latencies, key_of(function, number),
 			    (struct latency_bucket){
 				    .shortest = nanoseconds, .longest = nanoseconds, .calls = 1 });
+}
+
+/* Counting from that of row 1. Under BUCKETS_IN_ROW if there is none yet. */
+static ALWAYS_INLINE size_t cell_number(const struct latencies *latencies, struct call_length length)
+{
+	unsigned number = latency_bucket_number(length.nanoseconds);
+	if (UNLIKELY(length.function >= latencies->by_function.count ||
+		     number >= LATENCY_ROWS * BUCKETS_IN_ROW))
+		return 0;
+	size_t row = latencies->by_function.items[length.function].numbers[number / BUCKETS_IN_ROW];
+	return row * BUCKETS_IN_ROW + number % BUCKETS_IN_ROW;
+}
+
+void latencies_add_all(struct latencies *latencies, const struct call_length *lengths, size_t count)
+{
+	size_t numbers[LENGTHS_AT_ONCE];
+
+	if (!vec_reserve(&latencies->rows, 1)) {
+		latencies->failed = true;
+		return;
+	}
+	for (size_t i = 0; i < count; i++) {
+		numbers[i] = cell_number(latencies, lengths[i]);
+		__builtin_prefetch((struct latency_cell *)latencies->rows.items +
+				   (max_u64(numbers[i], BUCKETS_IN_ROW) - BUCKETS_IN_ROW));
+	}
+	for (size_t i = 0; i < count; i++) {
+		struct latency_cell *cells = (struct latency_cell *)latencies->rows.items;
+		if (LIKELY(numbers[i] >= BUCKETS_IN_ROW &&
+			   cells[numbers[i] - BUCKETS_IN_ROW].calls < UINT32_MAX))
+			add_to_cell(&cells[numbers[i] - BUCKETS_IN_ROW], lengths[i].nanoseconds);
+		else
+			latencies_add(latencies, lengths[i].function, lengths[i].nanoseconds);
+	}
 }
 
 static void absorb_row(struct latencies *latencies, struct row_owner owner,

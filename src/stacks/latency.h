@@ -66,36 +66,19 @@ static inline unsigned latency_bucket_number(uint64_t length)
 	return latency_shift(length) * BUCKETS_IN_ROW + (length >> latency_shift(length));
 }
 
-void latencies_add_slowly(struct latencies *latencies, uint32_t function, uint64_t nanoseconds);
-
-static ALWAYS_INLINE void latency_cell_add(struct latency_cell *cell, uint64_t nanoseconds)
-{
-	uint16_t offset = nanoseconds & ((1U << latency_shift(nanoseconds)) - 1),
-		 inverted = ~offset;
-
-	cell->calls++;
-	cell->inverted_shortest = max_u64(cell->inverted_shortest, inverted);
-	cell->longest = max_u64(cell->longest, offset);
-}
-
 /* @function is an index. */
-static ALWAYS_INLINE void latencies_add(struct latencies *latencies, uint32_t function,
-					uint64_t nanoseconds)
-{
-	unsigned number = latency_bucket_number(nanoseconds);
-	uint32_t row =
-		LIKELY(function < latencies->by_function.count &&
-		       number < LATENCY_ROWS * BUCKETS_IN_ROW)
-			? latencies->by_function.items[function].numbers[number / BUCKETS_IN_ROW]
-			: 0;
-	struct latency_cell *cell =
-		row ? &latencies->rows.items[row - 1].cells[number % BUCKETS_IN_ROW] : NULL;
+void latencies_add(struct latencies *latencies, uint32_t function, uint64_t nanoseconds);
 
-	if (LIKELY(row && cell->calls < UINT32_MAX))
-		latency_cell_add(cell, nanoseconds);
-	else
-		latencies_add_slowly(latencies, function, nanoseconds);
-}
+struct call_length {
+	uint64_t nanoseconds;
+	uint32_t function;
+};
+
+enum { LENGTHS_AT_ONCE = 256 };
+
+/* Adds up to that many. Most miss the cache, so together they are several times as fast. */
+void latencies_add_all(struct latencies *latencies, const struct call_length *lengths,
+		       size_t count);
 
 /* Moves all that is in @part to @latencies. */
 void latencies_absorb(struct latencies *latencies, struct latencies *part);

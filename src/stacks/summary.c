@@ -371,6 +371,7 @@ int summarize_trail(struct summary_worker *worker, const struct trail *trail,
 	};
 	op_cache_use(&worker->ops, trail->code);
 	summarize_events(&state);
+	summary_add_lengths(&state);
 	worker->numbered_nodes = state.numbering + (uint32_t)summary->nodes.count;
 
 	return state.failed || worker->ops.failed || worker->latencies.failed ? fail_memory(err)

@@ -145,7 +145,12 @@ static ALWAYS_INLINE void enter_known(struct summary_state *state, const struct 
 	frame->id = ++state->span.ids;
 	frame->tries = frame->role = 0;
 	frame->saved_ip = frame->earlier_time = 0;
-	frame->start = state->now;
+	/* A copy of the whole would wait for the stores that have just set these. */
+	frame->start.time = state->now.time;
+	frame->start.instructions = state->now.instructions;
+	frame->start.branches = state->now.branches;
+	frame->start.cycles = state->now.cycles;
+	frame->start.paused = state->now.paused;
 }
 
 static void enter(struct summary_state *state, const struct code_addr *to, uint32_t flags)
@@ -190,8 +195,13 @@ static ALWAYS_INLINE void leave(struct summary_state *state)
 	if (!state->span.counted || UNLIKELY(state->failed) ||
 	    worker->functions.items[node->function_index].verdict != WANTED)
 		return;
-	if (!worker->skips_latencies)
-		latencies_add(&worker->latencies, node->function_index, latency_of(&spent));
+	if (!worker->skips_latencies) {
+		state->lengths[state->length_count++] =
+			(struct call_length){ .nanoseconds = latency_of(&spent),
+					      .function = node->function_index };
+		if (UNLIKELY(state->length_count == LENGTHS_AT_ONCE))
+			summary_add_lengths(state);
+	}
 	if (!state->gives_calls)
 		return;
 	state->span.long_calls += spent.time >= worker->sink->counts_from;

@@ -21,6 +21,8 @@ struct summary_state {
 	uint32_t numbering;  /* added to a node, its running number */
 	struct counters now;
 	uint64_t order;
+	size_t length_count; /* of those that wait to be added to the latencies */
+	struct call_length lengths[LENGTHS_AT_ONCE];
 };
 
 static ALWAYS_INLINE struct span_node *node_at(const struct summary_state *state, uint32_t path)
@@ -54,6 +56,13 @@ static ALWAYS_INLINE void summary_close_call(const struct summary_state *state,
 
 	weight_add(&node->total, (struct weight){ .count = spent.instructions & is_outermost,
 						  .amount = latency_of(&spent) & is_outermost });
+}
+
+static inline void summary_add_lengths(struct summary_state *state)
+{
+	if (state->length_count)
+		latencies_add_all(&state->worker->latencies, state->lengths, state->length_count);
+	state->length_count = 0;
 }
 
 /* summary.c */
