@@ -53,9 +53,11 @@ look_for_races() {
 	local launcher=(setarch "$(uname -m)" --addr-no-randomize)
 	"${launcher[@]}" true 2>/dev/null || launcher=()
 	configure build-tsan -DHINDTRACE_TESTS=ON -DHINDTRACE_SANITIZE=thread
-	build build-tsan api.threads
-	build build-tsan damage.jobs
-	run_ctest build-tsan --tests-regex '^(api\.threads|damage\.jobs)$'
+	local name names=(api.threads damage.jobs perfdata.survey script.jobs)
+	for name in "${names[@]}"; do
+		build build-tsan "$name"
+	done
+	run_ctest build-tsan --tests-regex "^($(IFS='|' && echo "${names[*]}"))\$"
 }
 
 # test_aarch64 PACKAGE...

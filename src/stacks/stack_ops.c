@@ -171,14 +171,19 @@ static bool is_real_call(const struct block *block, const struct code_addr *from
 	       !in_same_range(from, to);
 }
 
+static bool calls_own_function(const struct stack_op *op)
+{
+	const struct code_addr *to = op->to;
+	return to && to->range.start && to->ip != to->range.start && in_same_range(op->from, to);
+}
+
 /* The kernel's assembly code also calls over a trap to fill the processor's return stack, and calls
  * labels of its own function that do return. */
 static bool kernel_call_op(struct op_cache *cache, const struct block *block, struct stack_op *op)
 {
 	const struct code_addr *to = op->to;
 	bool never_returns = code_is_trap(block->mapping, block_end(block));
-	bool is_inner =
-		to && to->range.start && to->ip != to->range.start && in_same_range(op->from, to);
+	bool is_inner = calls_own_function(op);
 
 	if (never_returns &&
 	    (is_inner || thunk_exit_at(block->mapping, block_target(block)) == THUNK_RETURNS))
@@ -205,6 +210,9 @@ static bool branch_op(struct op_cache *cache, const struct block *block, struct 
 	case INSN_CALL:
 		op->kind = STACK_OP_CALL;
 		op->to = mark_if_thunk(cache, addr_near(cache, from, target));
+		/* HotSpot's methods call the interpreter through stubs at their own ends. */
+		if (from->range.is_generated && calls_own_function(op))
+			op->to = as_thunk(cache, op->to);
 		return block->ip >= cache->kernel_start ? kernel_call_op(cache, block, op)
 							: is_real_call(block, from, op->to);
 	case INSN_INDIRECT_CALL:
