@@ -34,7 +34,11 @@ void text_name(struct text *text, const char *name, int width)
 	size_t start = text->size;
 	const uint8_t *at = (const uint8_t *)name, *clean = at;
 
-	while (*at) {
+	for (;;) {
+		while (*at >= ' ' && *at < 0x7f)
+			at++;
+		if (!*at)
+			break;
 		uint32_t character;
 		size_t length = utf8_decode(at, &character);
 		if (length && !is_control(character)) {

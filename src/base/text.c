@@ -84,42 +84,72 @@ static ALWAYS_INLINE char *digits_before(char *end, uint64_t value, unsigned bas
 	return end;
 }
 
-static void append_padded(struct text *text, const char *first, const char *end, int width,
-			  char filler)
+static void append_padded(struct text *text, const char *first, const char *end, int width)
 {
 	int length = end - first;
 	if (width > length)
-		text_repeat(text, filler, width - length);
+		text_repeat(text, ' ', width - length);
 	text_bytes(text, first, length);
 	if (-width > length)
-		text_repeat(text, filler, -width - length);
+		text_repeat(text, ' ', -width - length);
+}
+
+static ALWAYS_INLINE size_t count_digits(uint64_t value, unsigned base)
+{
+	/* clang-format off */
+	static const uint64_t powers_of_ten[] = {
+		1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,
+		1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19,
+	};
+	/* clang-format on */
+	size_t bits = 64 - __builtin_clzll(value | 1);
+	if (base == 16)
+		return (bits + 3) / 4;
+
+	size_t at_least = bits * 1233 >> 12; /* just under log10(2) */
+	return at_least + ((value | 1) >= powers_of_ten[at_least]);
+}
+
+static ALWAYS_INLINE void append_number(struct text *text, uint64_t value, unsigned base, int width,
+					char filler)
+{
+	size_t digits = count_digits(value, base), size = max_u64(digits, abs(width));
+	char *start = text_reserve(text, size + LONGEST_NUMBER);
+	if (!start)
+		return;
+
+	text->size += size;
+	memset(start, filler, LONGEST_NUMBER);
+	if (UNLIKELY(size > LONGEST_NUMBER))
+		memset(start, filler, size);
+	digits_before(start + (width < 0 ? digits : size), value, base);
 }
 
 void text_unsigned(struct text *text, uint64_t value, int width)
 {
-	char digits[LONGEST_NUMBER], *end = digits + sizeof(digits);
-	append_padded(text, digits_before(end, value, 10), end, width, ' ');
+	append_number(text, value, 10, width, ' ');
 }
 
 void text_signed(struct text *text, int64_t value, int width)
 {
+	if (value >= 0) {
+		text_unsigned(text, value, width);
+		return;
+	}
 	char digits[LONGEST_NUMBER], *end = digits + sizeof(digits);
-	char *first = digits_before(end, value < 0 ? -(uint64_t)value : (uint64_t)value, 10);
-	if (value < 0)
-		*--first = '-';
-	append_padded(text, first, end, width, ' ');
+	char *first = digits_before(end, -(uint64_t)value, 10);
+	*--first = '-';
+	append_padded(text, first, end, width);
 }
 
 void text_hex(struct text *text, uint64_t value, int width)
 {
-	char digits[LONGEST_NUMBER], *end = digits + sizeof(digits);
-	append_padded(text, digits_before(end, value, 16), end, width, ' ');
+	append_number(text, value, 16, width, ' ');
 }
 
 void text_zero_padded(struct text *text, uint64_t value, int digits)
 {
-	char buffer[LONGEST_NUMBER], *end = buffer + sizeof(buffer);
-	append_padded(text, digits_before(end, value, 10), end, digits, '0');
+	append_number(text, value, 10, digits, '0');
 }
 
 void text_decimal(struct text *text, uint64_t scaled, int decimals)
@@ -143,7 +173,7 @@ void text_grouped(struct text *text, uint64_t value, int width)
 			*--first = ',';
 		*--first = '0' + value % 10;
 	}
-	append_padded(text, first, end, width, ' ');
+	append_padded(text, first, end, width);
 }
 
 void text_varint(struct text *text, uint64_t value)

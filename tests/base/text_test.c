@@ -28,6 +28,18 @@ static void numbers_print_as_with_printf(void **state)
 	}
 }
 
+static void a_power_of_ten_has_one_more_digit(void **state)
+{
+	AUTO_TEXT struct text text = { 0 };
+	uint64_t power = 1;
+
+	for (int zeros = 0; zeros < 20; zeros++, power *= 10) {
+		text_unsigned(&text, power - 1, 0);
+		text_unsigned(&text, power, 40);
+		expect_and_empty(&text, format("%" PRIu64 "%40" PRIu64, power - 1, power));
+	}
+}
+
 static void digits_are_grouped_in_threes(void **state)
 {
 	AUTO_TEXT struct text text = { 0 };
@@ -106,6 +118,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(numbers_print_as_with_printf),
+		cmocka_unit_test(a_power_of_ten_has_one_more_digit),
 		cmocka_unit_test(digits_are_grouped_in_threes),
 		cmocka_unit_test(printf_of_any_length_is_appended_whole),
 		cmocka_unit_test(padding_applies_to_the_last_part),
