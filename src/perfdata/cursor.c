@@ -166,20 +166,29 @@ static int next_in_time_order(struct perf_cursor *cursor, struct hind_error *err
 	return 1;
 }
 
-static void skip_plain_samples(struct perf_cursor *cursor)
+bool perf_cursor_take_stretch(struct perf_cursor *cursor, uint64_t most_bytes,
+			      struct perf_stretch *out)
 {
 	struct perf_reader *reader = cursor->readers.items;
 	const struct perf_file *file = reader->file;
-	if (!file || file->needs_sorting || reader->inflating ||
-	    cursor->next_plain == file->plain_samples.count)
-		return;
+	if (!file || file->needs_sorting || reader->inflating)
+		return false;
 
-	const struct plain_samples *plain = &file->plain_samples.items[cursor->next_plain];
-	if (plain->offset == file->parts.items[0].begin + reader->progress) {
+	for (; cursor->next_plain < file->plain_samples.count; cursor->next_plain++) {
+		const struct plain_samples *plain = &file->plain_samples.items[cursor->next_plain];
+		if (plain->offset < perf_reader_position(reader))
+			continue;
+		if (plain->offset > perf_reader_position(reader) || plain->size > most_bytes)
+			return false;
+		*out = (struct perf_stretch){ .offset = plain->offset,
+					      .size = plain->size,
+					      .sequence = cursor->sequence,
+					      .records = plain->records };
 		perf_reader_skip(reader, plain->size);
 		cursor->sequence += plain->records;
-		cursor->next_plain++;
+		return true;
 	}
+	return false;
 }
 
 void perf_cursor_skip_no_more(struct perf_cursor *cursor)
@@ -190,8 +199,9 @@ void perf_cursor_skip_no_more(struct perf_cursor *cursor)
 int perf_cursor_next(struct perf_cursor *cursor, struct hind_error *err,
 		     const struct perf_record **out)
 {
-	if (cursor->skips_samples)
-		skip_plain_samples(cursor);
+	struct perf_stretch skipped;
+	while (cursor->skips_samples && perf_cursor_take_stretch(cursor, UINT64_MAX, &skipped))
+		continue;
 
 	struct perf_record *record = NULL;
 	int status = cursor->by_time ? next_in_time_order(cursor, err, &record)

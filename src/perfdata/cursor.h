@@ -3,8 +3,7 @@
 #ifndef PERFDATA_CURSOR_H
 #define PERFDATA_CURSOR_H
 
-#include "perfdata/file.h"
-#include "perfdata/record.h"
+#include "perfdata/stretch.h"
 
 enum perf_order {
 	/* As stored. The files of a directory take turns. */
@@ -32,6 +31,10 @@ void perf_cursor_skip_no_more(struct perf_cursor *cursor);
  * allocate. Damage is no failure: see perf_file_damage(). */
 int perf_cursor_next(struct perf_cursor *cursor, struct hind_error *err,
 		     const struct perf_record **out);
+
+/* If a stretch of at most @most_bytes comes next, steps over it, for another thread to read. */
+bool perf_cursor_take_stretch(struct perf_cursor *cursor, uint64_t most_bytes,
+			      struct perf_stretch *out);
 
 static inline void perf_cursor_close_at_scope_end(struct perf_cursor **cursor)
 {

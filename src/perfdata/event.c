@@ -90,9 +90,10 @@ static uint64_t id_position(const struct perf_attr *attr, const struct perf_reco
 	if (fields & SAMPLE_IDENTIFIER)
 		return is_sample ? 0 : body_size - sizeof(uint64_t);
 
-	uint64_t before = fields & (SAMPLE_IP | SAMPLE_TID | SAMPLE_TIME | SAMPLE_ADDR);
+	uint64_t before = !!(fields & SAMPLE_IP) + !!(fields & SAMPLE_TID) +
+			  !!(fields & SAMPLE_TIME) + !!(fields & SAMPLE_ADDR);
 	uint64_t from_id = fields & (SAMPLE_ID | SAMPLE_STREAM_ID | SAMPLE_CPU);
-	return is_sample ? sizeof(uint64_t) * __builtin_popcountll(before)
+	return is_sample ? sizeof(uint64_t) * before
 			 : body_size - sizeof(uint64_t) * __builtin_popcountll(from_id);
 }
 

@@ -27,7 +27,7 @@ static int read_header(struct perf_file *file, struct hind_error *err)
 	return status;
 }
 
-static int load(struct perf_file *file, const char *path, struct hind_error *err)
+static int load(struct perf_file *file, const char *path, unsigned workers, struct hind_error *err)
 {
 	TRY(perf_source_open(file, path, err));
 	TRY(read_header(file, err));
@@ -35,18 +35,24 @@ static int load(struct perf_file *file, const char *path, struct hind_error *err
 	if (file->header.directory || file->has_thread_files)
 		TRY(perf_source_open_thread_files(file, err));
 	TRY(perf_features_parse(file, err));
-	TRY(perf_scan(file, err));
+	TRY(perf_scan(file, workers, err));
 	return perf_event_derive_names(file, err);
 }
 
 int perf_file_open(const char *path, struct hind_error *err, struct perf_file **out)
+{
+	return perf_file_open_with_workers(path, 1, err, out);
+}
+
+int perf_file_open_with_workers(const char *path, unsigned workers, struct hind_error *err,
+				struct perf_file **out)
 {
 	struct perf_file *file = calloc(1, sizeof(*file));
 	if (!file)
 		return fail_memory(err);
 	file->inflated_aux_fd = -1;
 
-	int status = load(file, path, err);
+	int status = load(file, path, workers, err);
 	if (status < 0) {
 		perf_file_close(file);
 		return status;

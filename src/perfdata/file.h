@@ -13,6 +13,9 @@ struct perf_file;
  * input. What cannot seek is first copied to an unnamed file in $TMPDIR. A damaged recording opens
  * if its events can be read: see perf_file_damage(). */
 int perf_file_open(const char *path, struct hind_error *err, struct perf_file **out);
+/* The same, but many samples are checked on so many threads, which have ended when it returns. */
+int perf_file_open_with_workers(const char *path, unsigned workers, struct hind_error *err,
+				struct perf_file **out);
 void perf_file_close(struct perf_file *file);
 
 /* For messages: the path, or "standard input". For an archive, what was packed into it. */

@@ -83,6 +83,6 @@ int perf_features_add_build_id(struct perf_file *file, uint16_t misc, struct spa
 			       struct hind_error *err);
 
 /* scan.c: reads every record, for the rest of the header, the AUX index and damage. */
-int perf_scan(struct perf_file *file, struct hind_error *err);
+int perf_scan(struct perf_file *file, unsigned workers, struct hind_error *err);
 
 #endif

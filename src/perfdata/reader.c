@@ -72,8 +72,8 @@ static size_t next_record_size(const struct perf_reader *reader, const struct pe
 }
 
 /* Makes the next @size bytes of @window the current record. */
-static int take_record(struct perf_reader *reader, struct perf_window *window, size_t size,
-		       uint64_t offset, struct hind_error *err)
+static ALWAYS_INLINE int take_record(struct perf_reader *reader, struct perf_window *window,
+				     size_t size, uint64_t offset, struct hind_error *err)
 {
 	const uint8_t *bytes = window->bytes + window->at;
 	if (UNLIKELY(window->at % sizeof(uint64_t))) {
@@ -84,39 +84,47 @@ static int take_record(struct perf_reader *reader, struct perf_window *window, s
 	window->at += size;
 
 	struct span in = span_of(bytes, RECORD_HEADER_SIZE, reader->file->header.swapped);
-	uint32_t type = span_u32(&in);
-	reader->record = (struct perf_record){
-		.type = type,
-		.misc = span_u16(&in),
-		.size = size,
-		.bytes = bytes,
-		.swapped = in.swapped,
-		.compressed = window == &reader->inflated,
-		.part = reader->part,
-		.offset = offset,
-		.id = { .pid = -1, .tid = -1, .cpu = -1 },
-	};
+	/* Member by member, or it would be cleared by a string instruction, which is slow to start.
+	 */
+	struct perf_record *record = &reader->record;
+	record->type = span_u32(&in);
+	record->misc = span_u16(&in);
+	record->size = size;
+	record->bytes = bytes;
+	record->swapped = in.swapped;
+	record->compressed = window == &reader->inflated;
+	record->part = reader->part;
+	record->offset = offset;
+	record->sequence = 0;
+	record->event = NULL;
+	record->id = (struct perf_sample_id){ .pid = -1, .tid = -1, .cpu = -1 };
 	reader->payload_size = 0;
 	return 0;
 }
 
 /* Reads until the window holds @size bytes, which the part has. Reads start small and grow, so
  * that little of a trace payload is read with the records before it. */
-static int fill(struct perf_reader *reader, size_t size, struct hind_error *err)
+static NEVER_INLINE int read_more(struct perf_reader *reader, size_t size, struct hind_error *err)
 {
 	struct perf_window *window = &reader->stored;
-	if (LIKELY(window_left(window) >= size))
-		return 0;
 	if (!window_make_room(window))
 		return fail_memory(err);
 
 	const struct perf_part *part = part_of(reader);
 	reader->read_size = min_u64(max_u64(2 * reader->read_size, FIRST_READ_SIZE), WINDOW_SIZE);
-	size_t end = min_u64(max_u64(size, reader->read_size), part_left(reader));
-	TRY(read_exactly(part->fd, part->name, part->begin + reader->progress + window->end,
-			 window->bytes + window->end, end - window->end, err));
+	uint64_t position = perf_reader_position(reader), ahead = reader->read_size;
+	if (reader->wanted_end > position)
+		ahead = min_u64(reader->wanted_end - position, WINDOW_SIZE);
+	size_t end = min_u64(max_u64(size, ahead), part_left(reader));
+	TRY(read_exactly(part->fd, part->name, position + window->end, window->bytes + window->end,
+			 end - window->end, err));
 	window->end = end;
 	return 0;
+}
+
+static ALWAYS_INLINE int fill(struct perf_reader *reader, size_t size, struct hind_error *err)
+{
+	return LIKELY(window_left(&reader->stored) >= size) ? 0 : read_more(reader, size, err);
 }
 
 static uint64_t declared_payload_size(const struct perf_record *record)
@@ -133,6 +141,15 @@ void perf_reader_skip(struct perf_reader *reader, uint64_t size)
 	if (size > window_left(&reader->stored))
 		reader->read_size = 0;
 	reader->stored.at += min_u64(size, window_left(&reader->stored));
+}
+
+void perf_reader_move(struct perf_reader *reader, uint32_t part, uint64_t offset)
+{
+	if (part != reader->part)
+		reader->stored.at = reader->stored.end;
+	reader->part = part;
+	/* Going back is a step so long that it wraps around, and so empties the window. */
+	perf_reader_skip(reader, offset - perf_reader_position(reader));
 }
 
 static void skip_payload(struct perf_reader *reader, uint64_t size)
@@ -181,7 +198,7 @@ static bool is_long_enough(const struct perf_reader *reader)
 int perf_reader_next_stored(struct perf_reader *reader, struct hind_error *err)
 {
 	while (part_left(reader)) {
-		uint64_t offset = part_of(reader)->begin + reader->progress;
+		uint64_t offset = perf_reader_position(reader);
 		int status = buffer_record(reader, offset, err);
 		if (status <= 0)
 			return status;
@@ -322,7 +339,7 @@ static bool parse_sample(struct perf_reader *reader)
 	    !perf_sample_swap(record->event, (void *)record->bytes, record->size))
 		return false;
 	record->swapped = false;
-	record->id = perf_sample_peek(record->event, record->bytes, record->size);
+	perf_sample_peek(record->event, record->bytes, record->size, &record->id);
 
 	/* If opening the file found no damage, each sample has been checked. */
 	return (!reader->damage && !reader->file->damage.status) ||
@@ -366,12 +383,18 @@ int perf_reader_next(struct perf_reader *reader, struct hind_error *err)
 	return status;
 }
 
+int perf_reader_next_uncompressed(struct perf_reader *reader, struct hind_error *err)
+{
+	int status;
+	do
+		status = perf_reader_next_stored(reader, err);
+	while (status > 0 && !identify(reader));
+	return status > 0 && is_compressed(reader->record.type) ? 0 : status;
+}
+
 int perf_reader_again(struct perf_reader *reader, uint64_t offset, struct hind_error *err)
 {
-	uint64_t progress = offset - part_of(reader)->begin;
-
-	/* Going back is a step so long that it wraps around, and so empties the window. */
-	perf_reader_skip(reader, progress - reader->progress);
+	perf_reader_move(reader, reader->part, offset);
 	int status = perf_reader_next_stored(reader, err);
 	TRY(status);
 	if (!status || reader->record.offset != offset || !identify(reader))

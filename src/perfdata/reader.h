@@ -25,7 +25,8 @@ struct perf_reader {
 	uint64_t payload_size; /* what is there of the data that follows AUXTRACE or TRACING_DATA */
 	struct perf_sample sample; /* if `record` is one, and `damage` is set */
 
-	uint64_t progress; /* bytes of the part that have been used */
+	uint64_t progress;   /* bytes of the part that have been used */
+	uint64_t wanted_end; /* the offset up to which records will be asked for, or 0 */
 	size_t read_size;
 	struct perf_window stored;
 	uint8_t *aligned; /* for a record that is not */
@@ -45,9 +46,19 @@ void perf_reader_deinit(struct perf_reader *reader);
 int perf_reader_next(struct perf_reader *reader, struct hind_error *err);
 /* Does not look inside compressed records, and leaves out `event`, `id` and `sample`. */
 int perf_reader_next_stored(struct perf_reader *reader, struct hind_error *err);
+/* As perf_reader_next(), but a compressed record is the end. */
+int perf_reader_next_uncompressed(struct perf_reader *reader, struct hind_error *err);
 /* Reads the stored record at @offset, which another reader has given. Gives 0 or a failure. */
 int perf_reader_again(struct perf_reader *reader, uint64_t offset, struct hind_error *err);
 /* Steps over @size stored bytes, which the part has. */
 void perf_reader_skip(struct perf_reader *reader, uint64_t size);
+/* Goes to @offset in @part. Not for a reader that has looked inside compressed records. */
+void perf_reader_move(struct perf_reader *reader, uint32_t part, uint64_t offset);
+
+/* The offset of the next stored record. */
+static inline uint64_t perf_reader_position(const struct perf_reader *reader)
+{
+	return reader->file->parts.items[reader->part].begin + reader->progress;
+}
 
 #endif

@@ -195,9 +195,15 @@ static void take_late_fields(struct sample_parser *parser, uint64_t fields,
 static bool parse(const struct perf_event *event, struct sample_parser *parser,
 		  struct perf_sample *out)
 {
-	*out = (struct perf_sample){
-		.event = event, .pid = -1, .tid = -1, .cpu = -1, .period = event->attr.sample_period
-	};
+	/* In pieces, or it would be done by a string instruction, which is slow to start. */
+	enum { PIECE = 64 };
+#pragma GCC unroll 8
+	for (size_t at = 0; at < sizeof(*out); at += PIECE)
+		memset((char *)out + at, 0, min_u64(PIECE, sizeof(*out) - at));
+	out->event = event;
+	out->pid = out->tid = out->cpu = -1;
+	out->period = event->attr.sample_period;
+
 	take_u32(parser);
 	const void *misc_and_size = take(parser, 2, sizeof(uint16_t));
 	out->misc = misc_and_size ? load_u16(misc_and_size) : 0;
@@ -207,16 +213,17 @@ static bool parse(const struct perf_event *event, struct sample_parser *parser,
 	return !parser->in.overrun;
 }
 
-bool perf_sample_parse(const struct perf_event *event, const void *record, size_t size,
-		       struct perf_sample *out)
+/* With all inlined, the parser stays in registers and nothing is left of swapping. */
+__attribute__((flatten)) bool perf_sample_parse(const struct perf_event *event, const void *record,
+						size_t size, struct perf_sample *out)
 {
 	return parse(event,
 		     &(struct sample_parser){ .in = span_of(record, size, false), .swap = false },
 		     out);
 }
 
-struct perf_sample_id perf_sample_peek(const struct perf_event *event, const void *record,
-				       size_t size)
+void perf_sample_peek(const struct perf_event *event, const void *record, size_t size,
+		      struct perf_sample_id *out)
 {
 	struct sample_parser parser = { .in = span_of(record, size, false), .swap = false };
 	struct perf_sample start;
@@ -225,7 +232,7 @@ struct perf_sample_id perf_sample_peek(const struct perf_event *event, const voi
 	start.time = start.id = start.stream_id = 0;
 	span_bytes(&parser.in, RECORD_HEADER_SIZE);
 	take_fixed_fields(&parser, event->attr.sample_type, &start);
-	return (struct perf_sample_id){ .pid = start.pid,
+	*out = (struct perf_sample_id){ .pid = start.pid,
 					.tid = start.tid,
 					.cpu = start.cpu,
 					.time = start.time,

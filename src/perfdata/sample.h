@@ -66,8 +66,8 @@ struct perf_sample {
 MUST_USE bool perf_sample_parse(const struct perf_event *event, const void *record, size_t size,
 				struct perf_sample *out);
 /* Only who, when and where, which is much faster. */
-struct perf_sample_id perf_sample_peek(const struct perf_event *event, const void *record,
-				       size_t size);
+void perf_sample_peek(const struct perf_event *event, const void *record, size_t size,
+		      struct perf_sample_id *out);
 /* Turns a big-endian machine's SAMPLE record into ours, in place. False as above. */
 MUST_USE bool perf_sample_swap(const struct perf_event *event, void *record, size_t size);
 

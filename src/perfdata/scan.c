@@ -1,5 +1,5 @@
 /* The pass that opening a recording makes over its records. */
-#include "perfdata/reader.h"
+#include "perfdata/survey.h"
 
 enum { EVENT_UPDATE_NAME = 2, WORTH_SKIPPING = 16 << 10 };
 
@@ -9,7 +9,8 @@ struct scan {
 	uint64_t inflated_aux_size;
 	uint64_t latest_time;
 	struct plain_samples plain;
-	struct table threads; /* of the samples since the last other record */
+	struct table threads;  /* of the samples since the last other record */
+	struct survey *survey; /* NULL on one thread */
 };
 
 static int add_trace_buffer(struct perf_file *file, const struct perf_reader *reader,
@@ -140,16 +141,36 @@ static void check_order(struct scan *scan, const struct perf_record *record)
 	if (record->type == RECORD_FINISHED_ROUND || record->type == RECORD_COMPRESSED ||
 	    record->type == RECORD_COMPRESSED2)
 		return;
-	uint64_t time = record->id.time == UINT64_MAX ? 0 : record->id.time;
+	uint64_t time = time_for_order(record);
 	scan->file->needs_sorting |= record->part || time < scan->latest_time;
 	scan->latest_time = time;
+}
+
+/* The next ones can start at @offset. */
+static int end_plain_samples(struct scan *scan, uint64_t offset, struct hind_error *err)
+{
+	if (scan->plain.size >= WORTH_SKIPPING &&
+	    !vec_push(&scan->file->plain_samples, scan->plain))
+		return fail_memory(err);
+	scan->plain = (struct plain_samples){ .offset = offset };
+	return 0;
+}
+
+static int add_plain_samples(struct scan *scan, struct plain_samples more, struct hind_error *err)
+{
+	struct plain_samples *plain = &scan->plain;
+
+	if (more.offset != plain->offset + plain->size || plain->size >= USUAL_STRETCH_SIZE)
+		TRY(end_plain_samples(scan, more.offset, err));
+	plain->size += more.size;
+	plain->records += more.records;
+	return 0;
 }
 
 static int find_plain_samples(struct scan *scan, const struct perf_record *record,
 			      struct hind_error *err)
 {
-	struct plain_samples *plain = &scan->plain;
-	bool is_plain = !record->compressed && record->offset == plain->offset + plain->size;
+	bool is_plain = !record->compressed;
 
 	if (record->type == RECORD_SAMPLE && record->event->attr.type != EVENT_TRACEPOINT) {
 		size_t known = scan->threads.count;
@@ -160,15 +181,13 @@ static int find_plain_samples(struct scan *scan, const struct perf_record *recor
 		table_free(&scan->threads);
 		is_plain = false;
 	}
-	if (is_plain) {
-		plain->size += record->size;
-		plain->records++;
-		return 0;
-	}
-	if (plain->size >= WORTH_SKIPPING && !vec_push(&scan->file->plain_samples, *plain))
-		return fail_memory(err);
-	*plain = (struct plain_samples){ .offset = record->offset + record->size };
-	return 0;
+	if (!is_plain)
+		return end_plain_samples(scan, 0, err);
+	return add_plain_samples(scan,
+				 (struct plain_samples){ .offset = record->offset,
+							 .size = record->size,
+							 .records = 1 },
+				 err);
 }
 
 static int scan_record(struct scan *scan, const struct perf_reader *reader, struct hind_error *err)
@@ -212,6 +231,29 @@ static int scan_record(struct scan *scan, const struct perf_reader *reader, stru
 	}
 }
 
+/* Does what scan_record() would for each of them. */
+static int skip_surveyed(struct scan *scan, struct perf_reader *reader, struct hind_error *err)
+{
+	struct perf_file *file = scan->file;
+
+	for (const struct surveyed *next; (next = survey_next(scan->survey, reader));) {
+		perf_reader_skip(reader, next->size);
+		file->record_counts[RECORD_SAMPLE] += next->samples;
+		file->record_counts[RECORD_FINISHED_ROUND] += next->rounds;
+		if (next->samples) {
+			file->needs_sorting |= reader->part || next->goes_back ||
+					       next->first_time < scan->latest_time;
+			scan->latest_time = next->last_time;
+		}
+		struct plain_samples plain = { .offset = next->offset,
+					       .size = next->size,
+					       .records = next->samples + next->rounds };
+		if (!file->needs_sorting)
+			TRY(add_plain_samples(scan, plain, err));
+	}
+	return 0;
+}
+
 static int scan_part(struct scan *scan, uint32_t part, struct hind_error *err)
 {
 	AUTO(perf_reader_deinit)
@@ -219,19 +261,23 @@ static int scan_part(struct scan *scan, uint32_t part, struct hind_error *err)
 				      .part = part,
 				      .damage = &scan->file->damage };
 	int status;
-	while ((status = perf_reader_next(&reader, err)) > 0)
+	while ((status = perf_reader_next(&reader, err)) > 0) {
 		TRY(scan_record(scan, &reader, err));
+		if (scan->survey)
+			TRY(skip_surveyed(scan, &reader, err));
+	}
 	return status;
 }
 
-int perf_scan(struct perf_file *file, struct hind_error *err)
+int perf_scan(struct perf_file *file, unsigned workers, struct hind_error *err)
 {
 	struct scan scan = { .file = file };
-	int status = 0;
+	int status = workers > 1 ? survey_create(file, workers, err, &scan.survey) : 0;
 	for (uint32_t part = 0; status == 0 && part < file->parts.count; part++)
 		status = scan_part(&scan, part, err);
 	if (status == 0)
-		status = find_plain_samples(&scan, &(struct perf_record){ 0 }, err);
+		status = end_plain_samples(&scan, 0, err);
+	survey_destroy(scan.survey);
 	table_free(&scan.threads);
 	table_free(&scan.places);
 	return status;

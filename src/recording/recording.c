@@ -8,7 +8,7 @@
 
 static int open_perf_data(struct recording *recording, const char *path, struct hind_error *err)
 {
-	TRY(perf_file_open(path, err, &recording->file));
+	TRY(perf_file_open_with_workers(path, recording->jobs, err, &recording->file));
 	recording->name = perf_file_name(recording->file);
 	image_set_use_archive(recording->images, perf_file_archive(recording->file));
 	TRY(system_build(recording->file, recording->images, err, &recording->system));

@@ -60,7 +60,8 @@ static void run_sample(struct span input)
 	promise(record);
 	if (input.at && input.left)
 		memcpy(record + HEADER_SIZE, input.at, size - HEADER_SIZE);
-	struct perf_sample_id id = perf_sample_peek(&event, record, size);
+	struct perf_sample_id id;
+	perf_sample_peek(&event, record, size, &id);
 	if (perf_sample_parse(&event, record, size, &sample)) {
 		promise(id.time == sample.time && id.tid == sample.tid && id.cpu == sample.cpu);
 		check_round_trip(&sample);
