@@ -3,20 +3,20 @@
 #include <stdio.h>
 
 #include "decode/queue_heap.h"
-#include "decode/spe_scanner.h"
+#include "decode/spe_ahead.h"
 #include "perfdata/cursor.h"
 
 enum { WINDOW_BUDGET = 16 << 20, LARGEST_WINDOW = 128 << 10, PROGRESS_STEP = 1 << 14 };
 
-/* A trace without timestamps comes after all the records that say what was mapped. */
-#define AFTER_ALL_RECORDS (END_OF_TIME - 1)
+/* In records. Smaller blocks than these are not worth a task. */
+enum { AHEAD_BUDGET = 64 << 10, LARGEST_BLOCK = 2048, SMALLEST_BLOCK = 64 };
 
 struct spe_queue {
 	struct spe_scanner scanner;
-	enum spe_scan found; /* what `operation` is */
+	struct spe_ahead ahead; /* if it has a scanner, that is not ours to touch */
+	struct spe_place place; /* of `operation` */
 	struct spe_operation operation;
-	uint64_t ticks; /* its place in the order; never goes back */
-	bool is_timed;
+	uint64_t bytes_read;
 
 	bool has_context;
 	int32_t context_id; /* from the last CONTEXT packet */
@@ -44,26 +44,35 @@ struct spe_reader {
 	struct spe_operation unpacked;
 };
 
-static int advance(struct spe_reader *reader, struct spe_queue *queue, struct hind_error *err)
+static ALWAYS_INLINE int advance(struct spe_reader *reader, struct spe_queue *queue,
+				 struct hind_error *err)
 {
 	struct spe_record *record = &queue->operation.payload.record;
-	uint64_t read_before = queue->scanner.bytes_read;
-	int found = spe_scanner_next(&queue->scanner, err, record);
+	uint64_t read_before = queue->bytes_read;
 
-	TRY(found);
-	queue->found = found;
-	reader->bytes_read += queue->scanner.bytes_read - read_before;
-	if (found == SPE_SCAN_END) {
-		spe_scanner_free(&queue->scanner);
-	} else if (found == SPE_SCAN_RECORD && (record->has & SPE_HAS_TIMESTAMP)) {
-		uint64_t ticks = min_u64(record->timestamp, AFTER_ALL_RECORDS);
-		queue->ticks = queue->is_timed ? max_u64(queue->ticks, ticks) : ticks;
-		queue->is_timed = true;
-	} else if (found == SPE_SCAN_RECORD && !queue->is_timed && !queue->ticks) {
-		queue->is_timed = spe_scanner_sees_timestamp(&queue->scanner);
-		queue->ticks = queue->is_timed ? 0 : AFTER_ALL_RECORDS;
+	if (queue->ahead.scanner) {
+		const struct spe_scanned *scanned;
+		TRY(spe_ahead_next(&queue->ahead, err, &scanned));
+		*record = scanned->record;
+		queue->place = scanned->place;
+		queue->bytes_read = queue->ahead.bytes_read;
+	} else {
+		TRY(spe_scanner_next(&queue->scanner, err, &queue->place, record));
+		queue->bytes_read = queue->scanner.bytes_read;
 	}
+	reader->bytes_read += queue->bytes_read - read_before;
 	return 0;
+}
+
+static void scan_ahead(const struct spe_reader *reader, struct spe_queue *queue)
+{
+	size_t block_records = min_u64(AHEAD_BUDGET / 2 / reader->queue_count, LARGEST_BLOCK);
+
+	if (reader->options.pool && block_records >= SMALLEST_BLOCK)
+		queue->ahead = (struct spe_ahead){ .scanner = &queue->scanner,
+						   .pool = reader->options.pool,
+						   .block_records = block_records,
+						   .keeps_bytes = !reader->options.drops_bytes };
 }
 
 static int start_queues(struct spe_reader *reader, struct hind_error *err)
@@ -91,9 +100,10 @@ static int start_queues(struct spe_reader *reader, struct hind_error *err)
 		if (!first || (filter && !filter_accepts_cpu(filter, first->cpu)))
 			continue;
 		queue->operation.origin.queue = queue - reader->queues;
+		scan_ahead(reader, queue);
 		TRY(advance(reader, queue, err));
-		if (queue->found != SPE_SCAN_END)
-			queue_heap_add(&reader->waiting, queue->ticks, queue);
+		if (queue->place.found != SPE_SCAN_END)
+			queue_heap_add(&reader->waiting, queue->place.ticks, queue);
 	}
 	return 0;
 }
@@ -126,8 +136,10 @@ void spe_reader_close(struct spe_reader *reader)
 {
 	if (!reader)
 		return;
-	for (size_t i = 0; i < reader->queue_count; i++)
+	for (size_t i = 0; i < reader->queue_count; i++) {
+		spe_ahead_free(&reader->queues[i].ahead);
 		spe_scanner_free(&reader->queues[i].scanner);
+	}
 	perf_cursor_close(reader->cursor);
 	free(reader->queues);
 	vec_free(&reader->waiting);
@@ -141,7 +153,7 @@ static int32_t running_tid(const struct spe_reader *reader, const struct spe_que
 		return queue->context_id;
 	if (!reader->recording->file)
 		return -1;
-	if (!queue->is_timed || reader->recording->spe.timeless)
+	if (!queue->place.is_timed || reader->recording->spe.timeless)
 		return stream->tid;
 
 	uint64_t until;
@@ -192,15 +204,15 @@ static void give_operation(struct spe_reader *reader, struct spe_queue *queue, s
 	struct spe_operation *operation = &queue->operation;
 	const struct spe_record *record = &operation->payload.record;
 
-	if (queue->found == SPE_SCAN_RECORD)
+	if (queue->place.found == SPE_SCAN_RECORD)
 		note_context(queue, record);
 	if (queue->identified_at != reader->records_given ||
-	    queue->identified_stream != queue->scanner.stream)
-		identify(reader, queue, queue->scanner.stream);
+	    queue->identified_stream != queue->place.stream)
+		identify(reader, queue, queue->place.stream);
 
-	if (UNLIKELY(queue->found == SPE_SCAN_DAMAGE)) {
+	if (UNLIKELY(queue->place.found == SPE_SCAN_DAMAGE)) {
 		reader->options.tally->gaps[GAP_BAD_PACKET]++;
-		reader->options.tally->lost_bytes += queue->scanner.skipped;
+		reader->options.tally->lost_bytes += queue->place.skipped;
 		*out = (struct spe_item){ .kind = SPE_ITEM_DAMAGE, .operation = operation };
 		return;
 	}
@@ -235,7 +247,7 @@ static int read_record(struct spe_reader *reader, struct hind_error *err)
 		reader->record_limit =
 			min_u64(perf_ticks_of_time(&reader->recording->spe.conversion,
 						   reader->record->id.time),
-				AFTER_ALL_RECORDS);
+				SPE_AFTER_ALL_RECORDS);
 	return 0;
 }
 
@@ -302,10 +314,10 @@ static int advance_running(struct spe_reader *reader, struct hind_error *err)
 	struct spe_queue *queue = reader->running;
 
 	TRY(advance(reader, queue, err));
-	if (queue->found != SPE_SCAN_END && queue->ticks < reader->running_limit)
+	if (queue->place.found != SPE_SCAN_END && queue->place.ticks < reader->running_limit)
 		return 0;
-	if (queue->found != SPE_SCAN_END)
-		queue_heap_add(&reader->waiting, queue->ticks, queue);
+	if (queue->place.found != SPE_SCAN_END)
+		queue_heap_add(&reader->waiting, queue->place.ticks, queue);
 	reader->running = NULL;
 	return 0;
 }

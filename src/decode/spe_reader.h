@@ -3,6 +3,7 @@
 #ifndef DECODE_SPE_READER_H
 #define DECODE_SPE_READER_H
 
+#include "base/thread_pool.h"
 #include "decode/tally.h"
 #include "perfdata/record.h"
 #include "recording/filter.h"
@@ -49,6 +50,8 @@ struct spe_reader_options {
 	struct progress progress;
 	struct tally *tally;	     /* gets the losses */
 	const struct filter *filter; /* other CPUs than its own are left unread; may be NULL */
+	struct thread_pool *pool;    /* to scan ahead on, or NULL. It must outlive the reader */
+	bool drops_bytes;	     /* lets a record's `bytes` be NULL */
 };
 
 struct spe_reader;

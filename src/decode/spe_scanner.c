@@ -76,7 +76,8 @@ static NEVER_INLINE int enter_stream(struct spe_scanner *scanner, struct hind_er
 	return used == SPE_LONGEST_RECORD;
 }
 
-int spe_scanner_next(struct spe_scanner *scanner, struct hind_error *err, struct spe_record *out)
+/* An enum spe_scan, or a failure. */
+static int scan(struct spe_scanner *scanner, struct hind_error *err, struct spe_record *out)
 {
 	while (scanner->stream < scanner->end) {
 		int damaged = UNLIKELY(!scanner->offset) ? enter_stream(scanner, err) : 0;
@@ -93,8 +94,10 @@ int spe_scanner_next(struct spe_scanner *scanner, struct hind_error *err, struct
 			continue;
 		}
 
-		struct spe_packet first = spe_packet_parse(scanner->window + scanner->at,
-							   scanner->filled - scanner->at);
+		const uint8_t *bytes = scanner->window + scanner->at;
+		struct spe_packet first = { .type = SPE_ADDRESS };
+		if (UNLIKELY(*bytes != SPE_PC_HEADER))
+			first = spe_packet_parse(bytes, scanner->filled - scanner->at);
 		/* An END that ends no record is padding too. */
 		if (first.type == SPE_PAD || first.type == SPE_END) {
 			scanner->at += first.size;
@@ -110,7 +113,8 @@ int spe_scanner_next(struct spe_scanner *scanner, struct hind_error *err, struct
 	return SPE_SCAN_END;
 }
 
-bool spe_scanner_sees_timestamp(const struct spe_scanner *scanner)
+/* Whether a record in the window, after the last one given, has one. */
+static NEVER_INLINE bool sees_timestamp(const struct spe_scanner *scanner)
 {
 	struct spe_record record;
 
@@ -119,4 +123,28 @@ bool spe_scanner_sees_timestamp(const struct spe_scanner *scanner)
 		if (record.has & SPE_HAS_TIMESTAMP)
 			return true;
 	return false;
+}
+
+int spe_scanner_next(struct spe_scanner *scanner, struct hind_error *err, struct spe_place *place,
+		     struct spe_record *out)
+{
+	int found = scan(scanner, err, out);
+
+	TRY(found);
+	if (found == SPE_SCAN_END) {
+		spe_scanner_free(scanner);
+	} else if (found == SPE_SCAN_RECORD && (out->has & SPE_HAS_TIMESTAMP)) {
+		uint64_t ticks = min_u64(out->timestamp, SPE_AFTER_ALL_RECORDS);
+		scanner->ticks = scanner->is_timed ? max_u64(scanner->ticks, ticks) : ticks;
+		scanner->is_timed = true;
+	} else if (found == SPE_SCAN_RECORD && !scanner->is_timed && !scanner->ticks) {
+		scanner->is_timed = sees_timestamp(scanner);
+		scanner->ticks = scanner->is_timed ? 0 : SPE_AFTER_ALL_RECORDS;
+	}
+	*place = (struct spe_place){ .found = found,
+				     .is_timed = scanner->is_timed,
+				     .ticks = scanner->ticks,
+				     .stream = scanner->stream,
+				     .skipped = scanner->skipped };
+	return 0;
 }

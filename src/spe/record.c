@@ -24,17 +24,112 @@ bool spe_packet_is_unknown(const struct spe_packet *packet)
 	return slots[packet->type][packet->index] == SPE_SLOT_UNKNOWN;
 }
 
+/* By first byte, the slots of the packets that only give a value: all but a PC, padding, the ends
+ * of a record, and those that are unknown or have a longer header. */
+#define PLAIN_PACKETS(X)                                                       \
+	X(0xb0 + SPE_TARGET, SPE_SLOT_ADDRESSES + SPE_TARGET)                  \
+	X(0xb0 + SPE_VIRTUAL, SPE_SLOT_ADDRESSES + SPE_VIRTUAL)                \
+	X(0xb0 + SPE_PHYSICAL, SPE_SLOT_ADDRESSES + SPE_PHYSICAL)              \
+	X(0xb0 + SPE_PREVIOUS, SPE_SLOT_ADDRESSES + SPE_PREVIOUS)              \
+	X(0x98 + SPE_TOTAL, SPE_SLOT_COUNTERS + SPE_TOTAL)                     \
+	X(0x98 + SPE_ISSUE, SPE_SLOT_COUNTERS + SPE_ISSUE)                     \
+	X(0x98 + SPE_TRANSLATION, SPE_SLOT_COUNTERS + SPE_TRANSLATION)         \
+	X(0x98 + SPE_ALTERNATE_ISSUE, SPE_SLOT_COUNTERS + SPE_ALTERNATE_ISSUE) \
+	X(0x64, SPE_SLOT_CONTEXTS)                                             \
+	X(0x65, SPE_SLOT_CONTEXTS + 1)                                         \
+	FOUR(X, 0x48, 1, SPE_SLOT_SUBCLASS)                                    \
+	FOUR(X, 0x42, 0x10, SPE_SLOT_EVENTS)                                   \
+	FOUR(X, 0x43, 0x10, SPE_SLOT_SOURCE)
+#define FOUR(X, byte, step, slot) \
+	X(byte, slot)             \
+	X((byte) + (step), slot) X((byte) + 2 * (step), slot) X((byte) + 3 * (step), slot)
+
+/* Bits 5:4 of a header are the logarithm of its payload's size. */
+#define PAYLOAD_SIZE(byte) (1 << ((byte) >> 4 & 3))
+#define DESCRIBE(byte, slot)                                                                     \
+	.sizes[byte] = 1 + PAYLOAD_SIZE(byte), .slots[byte] = (slot), .has[byte] = 1U << (slot), \
+	.masks[byte] = UINT64_MAX >> (64 - 8 * PAYLOAD_SIZE(byte)),
+
+/* Arrays of their own, so that the next packet is two loads and an addition away. */
+static const struct {
+	uint8_t sizes[256]; /* 0 for any other packet */
+	uint8_t slots[256];
+	uint32_t has[256];
+	uint64_t masks[256]; /* of the payload */
+} plain = { PLAIN_PACKETS(DESCRIBE) };
+
+static ALWAYS_INLINE void clear_record(struct spe_record *record)
+{
+	/* Assigning would clear it with a string instruction, which is slow to start. */
+	enum { THIRD = sizeof(*record) / 3 };
+	memset(record, 0, THIRD);
+	memset((char *)record + THIRD, 0, THIRD);
+	memset((char *)record + 2 * (size_t)THIRD, 0, sizeof(*record) - 2 * (size_t)THIRD);
+}
+
+/* Reads a record as processors write it: a PC, plain packets and padding, and an end. False for
+ * any other, and if the bytes end soon after it. */
+static ALWAYS_INLINE bool parse_usual(const uint8_t *bytes, size_t room, struct spe_record *out)
+{
+	enum { END_HEADER = 0x01, TIMESTAMP_HEADER = 0x71, WORD_PACKET = 1 + sizeof(uint64_t) };
+	if (room < 2 * (size_t)WORD_PACKET || bytes[0] != SPE_PC_HEADER)
+		return false;
+
+	const uint8_t *at = bytes + WORD_PACKET, *last = bytes + room - WORD_PACKET;
+	uint32_t has = SPE_HAS_ADDRESS << SPE_PC;
+	uint8_t headers[SPE_SLOTS];
+	size_t header;
+
+	clear_record(out);
+	out->addresses[SPE_PC] = load_u64(bytes + 1);
+	headers[SPE_SLOT_SUBCLASS] = 0;
+	do {
+		for (size_t size; (size = plain.sizes[header = *at]);) {
+			size_t slot = plain.slots[header];
+			out->slots[slot] = load_u64(at + 1) & plain.masks[header];
+			headers[slot] = header;
+			has |= plain.has[header];
+			at += size;
+			if (UNLIKELY(at > last))
+				return false;
+		}
+		/* Steps over up to seven bytes of padding, without a branch. */
+		has |= (uint32_t)!header << SPE_SLOT_NOTHING;
+		at += __builtin_ctzll(load_u64(at) | UINT64_C(1) << 63) / 8;
+		if (UNLIKELY(at > last))
+			return false;
+		header = *at;
+	} while (!header || plain.sizes[header]);
+
+	if (header == TIMESTAMP_HEADER) {
+		out->timestamp = load_u64(at + 1);
+		out->has = has | SPE_HAS_TIMESTAMP;
+		out->size = at + WORD_PACKET - bytes;
+	} else {
+		out->has = has | 1U << SPE_SLOT_NOTHING;
+		out->size = at + 1 - bytes;
+	}
+	out->bytes = bytes;
+	out->class = headers[SPE_SLOT_SUBCLASS] & 3;
+	return header == TIMESTAMP_HEADER || header == END_HEADER;
+}
+
 enum spe_verdict spe_record_parse(const uint8_t *bytes, size_t size, struct spe_record *out)
 {
-	static const struct spe_record empty;
+	if (LIKELY(parse_usual(bytes, min_u64(size, SPE_LONGEST_RECORD), out)))
+		return SPE_WHOLE;
+	return spe_record_parse_slowly(bytes, size, out);
+}
+
+NEVER_INLINE enum spe_verdict spe_record_parse_slowly(const uint8_t *bytes, size_t size,
+						      struct spe_record *out)
+{
 	size_t room = min_u64(size, SPE_LONGEST_RECORD), at = 0;
 	enum spe_verdict verdict = room == SPE_LONGEST_RECORD ? SPE_DAMAGED : SPE_INCOMPLETE;
 	uint8_t indexes[SPE_SLOTS] = { 0 };
 	uint32_t has = 0;
 
-	/* Assigning would clear it with a string instruction, which is slow to start. */
-	memcpy(out, &empty, sizeof(*out) / 2);
-	memcpy((char *)out + sizeof(*out) / 2, &empty, sizeof(*out) / 2);
+	clear_record(out);
 	while (at < room) {
 		struct spe_packet packet = spe_packet_parse(bytes + at, room - at);
 		unsigned slot = slots[packet.type][packet.index];

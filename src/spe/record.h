@@ -62,6 +62,8 @@ enum spe_verdict {
 /* Reads the record that starts at @bytes. For a damaged one, `size` is where the damage is: at a
  * bad packet, or at a second PC, which shows that the end of the record was lost. */
 enum spe_verdict spe_record_parse(const uint8_t *bytes, size_t size, struct spe_record *out);
+/* The same, a packet at a time. */
+enum spe_verdict spe_record_parse_slowly(const uint8_t *bytes, size_t size, struct spe_record *out);
 /* Whether a record is more than payload bytes that happen to parse. For finding the way back. */
 bool spe_record_is_credible(const struct spe_record *record);
 /* Whether @bytes, the start of a file, are SPE records. */

@@ -137,10 +137,49 @@ static void a_payload_is_padded_and_reads_back(void **state)
 	}
 }
 
+static void expect_both_ways_to_agree(const uint8_t *bytes, size_t size)
+{
+	struct spe_record fast, slow;
+
+	assert_int_equal(spe_record_parse(bytes, size, &fast),
+			 spe_record_parse_slowly(bytes, size, &slow));
+	assert_ptr_equal(fast.bytes, slow.bytes);
+	assert_int_equal(fast.size, slow.size);
+	assert_int_equal(fast.has, slow.has);
+	assert_int_equal(fast.class, slow.class);
+	assert_memory_equal(fast.slots, slow.slots, sizeof(fast.slots));
+}
+
+/* Each byte in turn takes the place of one of a record, which is also cut short and padded. */
+static void the_short_way_reads_records_as_the_long_one_does(void **state)
+{
+	uint64_t seed = 1;
+
+	for (uint64_t round = 0; round < rounds_or(100000); round++) {
+		AUTO_TEXT struct text trace = { 0 };
+		put_random_record(&trace, &seed, round);
+		if (!random_below(&seed, 4)) {
+			trace.size -= min_u64(trace.size, 1 + sizeof(uint64_t));
+			text_repeat(&trace, 0, random_below(&seed, 30));
+			put_packet(&trace, random_below(&seed, 2) ? 0x71 : 0x01, round);
+		}
+		size_t first_size = trace.size;
+		put_random_record(&trace, &seed, round);
+		expect_both_ways_to_agree((uint8_t *)trace.bytes, trace.size);
+
+		trace.bytes[random_below(&seed, first_size)] = (char)round;
+		size_t size = 1 + random_below(&seed, trace.size);
+		AUTO_FREE uint8_t *exact = malloc(size);
+		assert_non_null(exact);
+		expect_both_ways_to_agree(memcpy(exact, trace.bytes, size), size);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(both_parsers_agree_on_every_header),
+		cmocka_unit_test(the_short_way_reads_records_as_the_long_one_does),
 		cmocka_unit_test(extended_headers_keep_the_parser_in_step),
 		cmocka_unit_test(a_tagged_kernel_address_gets_its_top_byte),
 		cmocka_unit_test(every_field_has_its_name),
