@@ -66,7 +66,7 @@ ROWS = (
         "env PATH=/usr/bin:/bin perf script -i {trace} --itrace=bep -s export-to-sqlite.py "
         "{scratch}/calls.db branches calls", least_speedup=15, traces=("short",),
         beside=("hindtrace export -o {scratch}/calls.db --stacks perf",)),
-    Row("spe", "hindtrace script", "perf script", least_speedup=10, traces=("spe",)),
+    Row("spe", "hindtrace script", "perf script", least_speedup=30, traces=("spe",)),
     Row("brstacksym", "hindtrace script -F ip,brstacksym", "perf script -F ip,brstacksym",
-        least_speedup=10, traces=("lbr",)),
+        least_speedup=20, traces=("lbr",)),
 )

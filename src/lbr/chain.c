@@ -3,15 +3,6 @@
 #include "base/prefix.h"
 #include "flow/idioms.h"
 
-static unsigned mode_after(uint64_t marker)
-{
-	if (marker == CONTEXT_KERNEL)
-		return MISC_KERNEL;
-	if (marker == CONTEXT_USER)
-		return MISC_USER;
-	return marker == CONTEXT_HYPERVISOR ? MISC_HYPERVISOR : 0;
-}
-
 static bool is_in_user_mode(const struct perf_sample *sample)
 {
 	return (sample->misc & MISC_CPUMODE_MASK) == MISC_USER;
@@ -43,7 +34,7 @@ bool chain_next(struct chain_reader *reader)
 			frame->callee = frame->address ? callee_of(reader, previous) : 0;
 			return true;
 		}
-		frame->mode = mode_after(frame->address);
+		frame->mode = chain_mode_after(frame->address);
 	}
 	return false;
 }

@@ -38,6 +38,16 @@ static inline struct chain_reader chain_reader_of(const struct perf_sample *samp
 				      .frame = { .address = 0, .mode = MISC_USER } };
 }
 
+/* @marker is at least CONTEXT_FIRST. */
+static inline unsigned chain_mode_after(uint64_t marker)
+{
+	if (marker == CONTEXT_KERNEL)
+		return MISC_KERNEL;
+	if (marker == CONTEXT_USER)
+		return MISC_USER;
+	return marker == CONTEXT_HYPERVISOR ? MISC_HYPERVISOR : 0;
+}
+
 /* Moves `frame` on. False at the end. */
 bool chain_next(struct chain_reader *reader);
 

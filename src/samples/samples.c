@@ -44,8 +44,7 @@ static int offer_counters(struct sample_filter *sample_filter, const struct item
 int sample_filter_add(struct sample_filter *sample_filter, const struct item *item,
 		      struct hind_error *err)
 {
-	const struct perf_attr *attr = &item->sample.event->attr;
-	if (item->record && (attr->sample_type & SAMPLE_READ) && (attr->read_format & READ_ID))
+	if (item->record && reads_counters(&item->sample.event->attr))
 		return offer_counters(sample_filter, item, err);
 	return offer(sample_filter, item, err);
 }

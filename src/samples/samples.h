@@ -7,6 +7,12 @@
 
 bool sample_passes(const struct filter *filter, const struct item *item);
 
+/* Whether its samples stand for those of the counters that they read. */
+static inline bool reads_counters(const struct perf_attr *attr)
+{
+	return (attr->sample_type & SAMPLE_READ) && (attr->read_format & READ_ID);
+}
+
 /* @item is a sample. */
 typedef int sample_visitor(void *context, const struct item *item, struct hind_error *err);
 

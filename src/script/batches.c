@@ -1,16 +1,14 @@
 #include "script/batches.h"
 
 #include "samples/synth/synth.h"
+#include "script/batch_ring.h"
 #include "script/lines.h"
 #include "script/printer.h"
 
 enum {
-	LARGEST_BATCH = 1 << 20,
-	BYTES_IN_ALL_BATCHES = 16 << 20,
 	FIRST_BATCH_SAMPLES = 1024,
 	MOST_BATCH_SAMPLES = 16 << 10, /* a batch keeps its trails in memory */
 	SLICE_SAMPLES = 2048,
-	MOST_BATCHES = 64,
 };
 
 /* An item of the trace, and the text of all else that comes before it. */
@@ -19,64 +17,63 @@ struct batch_entry {
 	size_t records_end;
 };
 
-struct batch {
-	struct task task;
-	struct line_writer *writers;
+/* Its weight is in samples. */
+struct trace_batch {
+	struct batch batch;
 	VEC(struct batch_entry) entries;
-	struct text records, lines;
-	uint64_t samples;
+	struct text records;
 };
 
 struct batcher {
 	struct trace_script script;
 	struct script_printer *printer;
-	struct output *output;
 	struct synth *synth;
 	struct feed *feed;	     /* the synthesizer's */
 	struct line_writer *writers; /* by worker */
-
-	struct batch *batches; /* a ring */
-	size_t batch_count, batch_bytes;
-	uint64_t batch_samples; /* adapted so that a batch gives that many bytes */
 };
 
-static void append_records(struct batch *batch, size_t *from, size_t to)
+static void append_records(struct trace_batch *batch, size_t *from, size_t to)
 {
 	if (to > *from)
-		text_bytes(&batch->lines, batch->records.bytes + *from, to - *from);
+		text_bytes(&batch->batch.lines, batch->records.bytes + *from, to - *from);
 	*from = to;
 }
 
-static void format_batch(struct task *task, unsigned worker)
+static int format_batch(void *context, struct batch *base, unsigned worker, struct hind_error *err)
 {
-	struct batch *batch = (struct batch *)task;
+	struct batcher *batcher = context;
+	struct trace_batch *batch = (struct trace_batch *)base;
 	size_t records_done = 0;
 
+	if (batch->records.failed)
+		return fail_memory(err);
 	vec_for_each(entry, &batch->entries) {
 		append_records(batch, &records_done, entry->records_end);
-		line_writer_add(&batch->writers[worker], &entry->item, &batch->lines);
+		line_writer_add(&batcher->writers[worker], &entry->item, &base->lines);
 	}
 	append_records(batch, &records_done, batch->records.size);
-	batch->lines.failed |= batch->records.failed;
+	return 0;
 }
 
-static int write_batch(struct batcher *batcher, struct batch *batch, struct hind_error *err)
+static void empty_batch(struct batch *base)
 {
-	pool_wait(feed_pool(batcher->feed), &batch->task);
-	if (batch->samples) {
-		uint64_t fitting =
-			batch->samples * batcher->batch_bytes / (batch->lines.size + 1) + 1;
-		batcher->batch_samples = min_u64(fitting, MOST_BATCH_SAMPLES);
-	}
+	struct trace_batch *batch = (struct trace_batch *)base;
 
 	vec_for_each(entry, &batch->entries)
 		decoded_release(entry->item.decoded);
-	batch->entries.count = batch->records.size = batch->samples = 0;
-	return output_flush(batcher->output, &batch->lines, err);
+	batch->entries.count = batch->records.size = 0;
+}
+
+static void free_batch(struct batch *base)
+{
+	struct trace_batch *batch = (struct trace_batch *)base;
+
+	vec_free(&batch->entries);
+	text_free(&batch->records);
 }
 
 /* All but branches and instructions is printed here and now. */
-static int add_item(struct batcher *batcher, struct batch *batch, const struct merged *merged,
+static int add_item(struct batcher *batcher, struct trace_batch *batch, const struct merged *merged,
 		    struct hind_error *err)
 {
 	const struct item *item;
@@ -88,7 +85,7 @@ static int add_item(struct batcher *batcher, struct batch *batch, const struct m
 		return status;
 
 	bool every_instruction = batcher->script.instructions;
-	batch->samples +=
+	batch->batch.weight +=
 		merged->kind == MERGED_EVENT ? 1 : slice_samples(&merged->slice, every_instruction);
 	if (!vec_push(&batch->entries,
 		      (struct batch_entry){ .item = *merged, .records_end = batch->records.size }))
@@ -97,11 +94,12 @@ static int add_item(struct batcher *batcher, struct batch *batch, const struct m
 	return 0;
 }
 
-/* 1 if there is more. */
-static int fill_batch(struct batcher *batcher, struct batch *batch, struct hind_error *err)
+static int fill_batch(void *context, struct batch *base, struct hind_error *err)
 {
-	while (batch->samples < batcher->batch_samples &&
-	       batch->records.size < batcher->batch_bytes) {
+	struct batcher *batcher = context;
+	struct trace_batch *batch = (struct trace_batch *)base;
+
+	while (base->weight < base->wanted_weight && batch->records.size < base->wanted_size) {
 		const struct merged *merged;
 		int status = synth_advance(batcher->synth, err, &merged);
 		if (status <= 0)
@@ -111,38 +109,26 @@ static int fill_batch(struct batcher *batcher, struct batch *batch, struct hind_
 	return 1;
 }
 
-static int write_all(struct batcher *batcher, struct hind_error *err)
-{
-	size_t next = 0;
-
-	for (int more = 1; more;) {
-		struct batch *batch = &batcher->batches[next++ % batcher->batch_count];
-		TRY(write_batch(batcher, batch, err));
-		TRY(more = fill_batch(batcher, batch, err));
-		pool_submit(feed_pool(batcher->feed), &batch->task);
-	}
-	for (size_t i = 0; i < batcher->batch_count; i++)
-		TRY(write_batch(batcher, &batcher->batches[next++ % batcher->batch_count], err));
-	return 0;
-}
+static const struct batch_kind trace_batches = {
+	.size = sizeof(struct trace_batch),
+	.first_weight = FIRST_BATCH_SAMPLES,
+	.most_weight = MOST_BATCH_SAMPLES,
+	.fill = fill_batch,
+	.format = format_batch,
+	.empty = empty_batch,
+	.free = free_batch,
+};
 
 static int start(struct batcher *batcher, struct hind_error *err)
 {
 	const struct trace_script *script = &batcher->script;
 	const struct recording *recording = script->recording;
-	size_t batch_count = min_u64(3 * recording->jobs - 2, MOST_BATCHES);
 
 	batcher->writers = calloc(recording->jobs, sizeof(*batcher->writers));
-	batcher->batches = calloc(batch_count, sizeof(*batcher->batches));
-	if (!batcher->writers || !batcher->batches)
+	if (!batcher->writers)
 		return fail_memory(err);
-	batcher->batch_count = batch_count;
-	batcher->batch_bytes = min_u64(BYTES_IN_ALL_BATCHES / batch_count, LARGEST_BATCH);
 	for (unsigned i = 0; i < recording->jobs; i++)
 		batcher->writers[i].script = script;
-	for (size_t i = 0; i < batch_count; i++)
-		batcher->batches[i] = (struct batch){ .task = { .run = format_batch },
-						      .writers = batcher->writers };
 
 	TRY(synth_start(batcher->synth, SLICE_SAMPLES, err));
 	batcher->feed = synth_feed(batcher->synth);
@@ -151,19 +137,10 @@ static int start(struct batcher *batcher, struct hind_error *err)
 
 static void finish(struct batcher *batcher)
 {
-	for (size_t i = 0; i < batcher->batch_count; i++) {
-		struct batch *batch = &batcher->batches[i];
-		if (batcher->feed)
-			pool_withdraw(feed_pool(batcher->feed), &batch->task);
-		vec_free(&batch->entries);
-		text_free(&batch->records);
-		text_free(&batch->lines);
-	}
 	synth_destroy(batcher->synth);
 	for (unsigned i = 0; batcher->writers && i < batcher->script.recording->jobs; i++)
 		line_writer_free(&batcher->writers[i]);
 	free(batcher->writers);
-	free(batcher->batches);
 }
 
 static const struct script_event *format_of(const struct batcher *batcher, enum synth_kind kind)
@@ -178,10 +155,7 @@ int script_write_trace(const struct recording *recording, const struct script_op
 {
 	AUTO(sample_events_free) struct sample_events events = { 0 };
 	AUTO(script_printer_free) struct script_printer printer = { 0 };
-	AUTO(finish)
-	struct batcher batcher = { .printer = &printer,
-				   output,
-				   .batch_samples = FIRST_BATCH_SAMPLES };
+	AUTO(finish) struct batcher batcher = { .printer = &printer };
 
 	TRY(sample_events_init(&events, recording, err));
 	TRY(synth_create(recording, sampling, &events, err, &batcher.synth));
@@ -195,6 +169,11 @@ int script_write_trace(const struct recording *recording, const struct script_op
 				       .instructions = format_of(&batcher, SYNTH_INSTRUCTION) };
 
 	TRY(start(&batcher, err));
-	TRY(write_all(&batcher, err));
+	struct batch_ring ring = { .kind = &trace_batches,
+				   .context = &batcher,
+				   .pool = feed_pool(batcher.feed),
+				   .workers = recording->jobs,
+				   .output = output };
+	TRY(batch_ring_write(&ring, err));
 	return feed_tally(batcher.feed, err, tally);
 }

@@ -1,5 +1,4 @@
-/* Prints a trace on all cores: one thread merges it into batches, any worker turns a batch into
- * text, and the texts are written in order. */
+/* Prints a PT trace on all cores: it is merged into batches, which workers turn into text. */
 #ifndef SCRIPT_BATCHES_H
 #define SCRIPT_BATCHES_H
 

@@ -1,67 +1,19 @@
 #include "script/branches.h"
 
-#include "base/pages.h"
 #include "samples/branch_words.h"
 
-enum {
-	SLOT_BITS = 16,
-	LARGEST_POOL = 16 << 20,
-	COPY_STEP = 96, /* copies of one size are much faster than exact ones */
-	/* What an entry may write past its remembered text. */
-	SLACK = COPY_STEP + sizeof("/P/X/A/65535/FAULT_ALGN "),
-};
-
-struct branch_slot {
-	uint64_t from, to;
-	uint64_t view; /* numbers a space and a variant; 0 in an unused slot */
-	uint32_t start, size;
-};
-
-void branch_texts_free(struct branch_texts *texts)
-{
-	pages_free(texts->slots, sizeof(*texts->slots) << SLOT_BITS);
-	text_free(&texts->pool);
-	table_free(&texts->spaces);
-	table_free(&texts->views);
-	*texts = (struct branch_texts){ 0 };
-}
-
-/* 0 when out of memory. */
-static uint64_t find_view(struct branch_texts *texts, const struct branch_style *style)
-{
-	if (texts->pool.size > LARGEST_POOL)
-		branch_texts_free(texts);
-	if (!texts->slots)
-		texts->slots = pages_alloc(sizeof(*texts->slots) << SLOT_BITS);
-	uint64_t space = table_intern(&texts->spaces, (uintptr_t)style->space->user,
-				      (uintptr_t)style->space->kernel);
-	return texts->slots && space ? table_intern(&texts->views, space, style->variant) : 0;
-}
-
-static NEVER_INLINE bool fill_slot(struct branch_texts *texts, const struct branch_style *style,
-				   const struct perf_branch *branch, uint64_t view,
-				   struct branch_slot *slot)
-{
-	size_t start = texts->pool.size;
-	style->print_ends(style->context, branch, &texts->pool);
-	if (!text_reserve(&texts->pool, COPY_STEP) || texts->pool.failed ||
-	    texts->pool.size > UINT32_MAX)
-		return false;
-	*slot = (struct branch_slot){ .from = branch->from,
-				      .to = branch->to,
-				      .view = view,
-				      .start = start,
-				      .size = texts->pool.size - start };
-	return true;
-}
+enum { LONGEST_DETAILS = sizeof("/P/X/A/65535/FAULT_ALGN ") };
 
 static ALWAYS_INLINE char *write_cycles(char *end, unsigned cycles)
 {
-	if (cycles < 100) {
-		unsigned wide = cycles > 9;
-		end[0] = (char)('0' + cycles / 10);
-		end[wide] = (char)('0' + cycles % 10);
-		return end + 1 + wide;
+	static const char pairs[] = "0 1 2 3 4 5 6 7 8 9 10111213141516171819"
+				    "2021222324252627282930313233343536373839"
+				    "4041424344454647484950515253545556575859"
+				    "6061626364656667686970717273747576777879"
+				    "8081828384858687888990919293949596979899";
+	if (LIKELY(cycles < 100)) {
+		memcpy(end, pairs + 2 * (size_t)cycles, 2);
+		return end + 1 + (cycles > 9);
 	}
 	char *after = end + 3 + (cycles > 999) + (cycles > 9999);
 	for (char *digit = after; digit > end; cycles /= 10)
@@ -71,57 +23,67 @@ static ALWAYS_INLINE char *write_cycles(char *end, unsigned cycles)
 
 static ALWAYS_INLINE char *write_details(char *end, const struct perf_branch *branch)
 {
+	/* By the first four bits after the addresses: mispredicted, predicted, in a transaction and
+	 * aborted. */
 	static const char marks[16][8] = {
 		"/-/-/-/", "/M/-/-/", "/P/-/-/", "/P/-/-/", "/-/X/-/", "/M/X/-/",
 		"/P/X/-/", "/P/X/-/", "/-/-/A/", "/M/-/A/", "/P/-/A/", "/P/-/A/",
 		"/-/X/A/", "/M/X/A/", "/P/X/A/", "/P/X/A/",
 	};
-	unsigned flags = branch->mispredicted | branch->predicted << 1 |
-			 branch->in_transaction << 2 | branch->aborted << 3;
-	memcpy(end, marks[flags], sizeof(*marks));
-	end = write_cycles(end + sizeof(*marks) - 1, branch->cycles);
+	unsigned flags = ((const uint8_t *)branch)[2 * sizeof(uint64_t)] % COUNT_OF(marks);
+	unsigned cycles = branch->cycles, type = branch->type;
 
+	memcpy(end, marks[flags], sizeof(*marks));
+	end = write_cycles(end + sizeof(*marks) - 1, cycles);
 	*end++ = '/';
-	if (branch->type)
+	if (type)
 		end = stpcpy(end, branch_type_name(branch));
 	*end++ = ' ';
 	return end;
 }
 
-static struct branch_slot *slot_of(struct branch_slot *slots, uint64_t view,
-				   const struct perf_branch *branch)
+static NEVER_INLINE void add_new_branch(const struct branch_style *style,
+					const struct perf_branch *branch, struct text *text)
 {
-	return &slots[hash_pair(branch->from, branch->to + view) >> (64 - SLOT_BITS)];
+	size_t start = text->size;
+
+	style->print_ends(style->context, branch, text);
+	text_cache_offer(style->texts, style->view, branch->from, branch->to, text, start);
+	char *end = text_reserve(text, LONGEST_DETAILS);
+	if (end)
+		text->size = write_details(end, branch) - text->bytes;
 }
 
-void script_branch_stack(struct branch_texts *texts, const struct branch_style *style,
-			 const struct perf_sample *sample, struct text *text)
+/* Stops at a branch that is not in the cache, or that @text has no room for. */
+static const struct perf_branch *add_known_branches(const struct branch_style *style,
+						    const struct perf_branch *branch,
+						    const struct perf_branch *last,
+						    struct text *text)
 {
-	uint64_t view = find_view(texts, style);
-	struct branch_slot *slots = texts->slots;
-	const struct perf_branch *branch = sample->branches;
-	size_t left = sample->branch_count, size = text->size;
+	/* All is kept in locals, since every byte written could otherwise have changed it. */
+	const struct text_cache *texts = style->texts;
+	uint64_t view = style->view;
+	char *end = text_reserve(text, 0);
+	if (!end)
+		return branch;
 
-	/* The size is kept out of @text, which every byte written could otherwise have changed. */
-	for (; view && left; left--, branch++) {
-		struct branch_slot *slot = slot_of(slots, view, branch);
-		if (UNLIKELY(slot->from != branch->from || slot->to != branch->to ||
-			     slot->view != view) &&
-		    !fill_slot(texts, style, branch, view, slot))
+	for (const char *limit = text->bytes + text->room; branch < last; branch++) {
+		const struct cached_text *ends =
+			text_cache_find(texts, view, branch->from, branch->to);
+		if (UNLIKELY(!ends || ends->size + USUAL_CACHED_TEXT + LONGEST_DETAILS >=
+					      (size_t)(limit - end)))
 			break;
-		size_t kept_size = slot->size;
-		text->size = size;
-		if (UNLIKELY(kept_size + SLACK >= text->room - size) &&
-		    !text_grow(text, kept_size + SLACK))
-			break;
-
-		char *bytes = text->bytes;
-		const char *kept = texts->pool.bytes + slot->start;
-		memcpy(bytes + size, kept, COPY_STEP);
-		if (UNLIKELY(kept_size > COPY_STEP))
-			memcpy(bytes + size, kept, kept_size);
-		size = write_details(bytes + size + kept_size, branch) - bytes;
+		end = write_details(cached_text_copy(end, ends), branch);
 	}
-	text->size = size;
-	text->failed |= left > 0;
+	text->size = end - text->bytes;
+	return branch;
+}
+
+void script_branch_stack(const struct branch_style *style, const struct perf_sample *sample,
+			 struct text *text)
+{
+	const struct perf_branch *branch = sample->branches, *last = branch + sample->branch_count;
+
+	while ((branch = add_known_branches(style, branch, last, text)) < last)
+		add_new_branch(style, branch++, text);
 }

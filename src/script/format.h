@@ -6,9 +6,9 @@
 
 #include "base/text.h"
 #include "samples/source.h"
-#include "script/branches.h"
 #include "script/fields.h"
 #include "script/inlines.h"
+#include "script/text_cache.h"
 
 enum { SCRIPT_DEFAULT_MAX_STACK = 127 };
 
@@ -82,7 +82,7 @@ struct script_memory {
 	struct tracepoints *tracepoints; /* for the field `trace` */
 	size_t data_source_width;	 /* the column only ever widens */
 	size_t call_width;		 /* of `callindent` */
-	struct branch_texts branches;
+	struct text_cache *texts;	 /* borrowed; needed for call chains and branch stacks */
 	struct inline_cache inlines;
 	struct text words;
 };

@@ -123,9 +123,8 @@ static void print_sideband(struct script_printer *printer, const struct perf_rec
 		/* perf shows its mark for "no time" as if it were one. */
 		if (event->attr.sample_id_all && !(event->attr.sample_type & SAMPLE_TIME))
 			id.time = END_OF_TIME;
-		context =
-			record_context(printer->recording, record, subject.tid,
-				       script_in_file_order(printer->recording, printer->options));
+		context = record_context(printer->recording, record, subject.tid,
+					 printer->in_file_order);
 		if (context.thread->tid != subject.tid) {
 			snprintf(number, sizeof(number), ":%d", subject.tid);
 			context.comm = number;
@@ -174,7 +173,7 @@ static int offer_sample(struct script_printer *printer, const struct item *item,
 	return sample_filter_add(&printer->sample_filter, item, err);
 }
 
-int script_print_item(struct script_printer *printer, const struct item *item, struct text *text,
+static int print_item(struct script_printer *printer, const struct item *item, struct text *text,
 		      struct hind_error *err)
 {
 	printer->text = text;
@@ -190,13 +189,32 @@ int script_print_item(struct script_printer *printer, const struct item *item, s
 	return 0;
 }
 
+bool script_may_print(const struct script_printer *printer, const struct perf_record *record)
+{
+	return record->type == RECORD_SAMPLE || record->type == RECORD_AUXTRACE_ERROR ||
+	       sideband_is_shown(&printer->options->shown, record->type);
+}
+
+int script_print_item(struct script_printer *printer, const struct item *item, struct text *text,
+		      struct hind_error *err)
+{
+	if (text_cache_is_full(printer->memory.texts))
+		text_cache_clear(printer->memory.texts);
+	return print_item(printer, item, text, err);
+}
+
 int script_print_record(struct script_printer *printer, const struct perf_record *record,
 			struct text *text, struct hind_error *err)
 {
 	struct item item;
 
 	item_from_record(printer->recording, printer->sample_filter.events, record, &item);
-	return script_print_item(printer, &item, text, err);
+	if (item.kind == ITEM_SAMPLE && printer->in_file_order)
+		item.context = record_context(printer->recording, record, item.sample.tid, true);
+	if (item.kind == ITEM_SAMPLE)
+		TRY(chains_complete(printer->chains, record->sequence, item.context.thread,
+				    &item.sample, err));
+	return print_item(printer, &item, text, err);
 }
 
 int script_printer_init(struct script_printer *printer, const struct recording *recording,
@@ -211,10 +229,21 @@ int script_printer_init(struct script_printer *printer, const struct recording *
 				   .filter = filter,
 				   .visit = print_sample,
 				   .context = printer },
+		.in_file_order = script_in_file_order(recording, options),
+		.memory = { .texts = text_cache_create() },
 	};
+	if (!printer->memory.texts)
+		return fail_memory(err);
 	TRY(script_format_create(&options->style, recording, events, err, &printer->format));
 	return options->dlfilter.path ? dlfilter_open(&options->dlfilter, err, &printer->dlfilter)
 				      : 0;
+}
+
+void script_printer_share(struct script_printer *copy, const struct script_printer *original)
+{
+	*copy = *original;
+	copy->sample_filter.context = copy;
+	copy->is_copy = true;
 }
 
 void script_printer_free(struct script_printer *printer)
@@ -223,5 +252,9 @@ void script_printer_free(struct script_printer *printer)
 	script_memory_free(&printer->memory);
 	sample_filter_free(&printer->sample_filter);
 	table_free(&printer->graphed);
+	chains_close(printer->chains);
+	if (printer->is_copy)
+		return;
+	text_cache_destroy(printer->memory.texts);
 	free(printer->format);
 }

@@ -5,6 +5,7 @@
 #include "script/calls/call_trace.h"
 #include "script/header.h"
 #include "script/printer.h"
+#include "script/records.h"
 #include "script/spe.h"
 
 static struct source_options sampling_for(const struct recording *recording,
@@ -36,6 +37,17 @@ static bool suits_tuned_paths(const struct recording *recording,
 
 	return options->itrace.decodes && !options->style.json && !picks_samples &&
 	       options->clock == CLOCK_AS_RECORDED && !chains_may_change(recording);
+}
+
+static bool suits_record_batches(const struct recording *recording,
+				 const struct script_options *options)
+{
+	bool decodes = options->itrace.decodes && (recording->has_flow || recording->has_spe);
+	bool remembers = options->symbols || options->graph_functions || options->dlfilter.path ||
+			 options->clock != CLOCK_AS_RECORDED;
+
+	return recording->file && !decodes && !remembers &&
+	       !chains_need_order(recording, &options->chains);
 }
 
 static int write_items(const struct recording *recording, const struct script_options *options,
@@ -90,5 +102,7 @@ int script_write(const struct recording *recording, const struct script_options 
 		return script_write_spe(recording, options, &filter, output, err, tally);
 	if (is_tuned && recording->has_flow && synth_can_delegate(recording, &sampling))
 		return script_write_trace(recording, options, &sampling, output, err, tally);
+	if (suits_record_batches(recording, options))
+		return script_write_records(recording, options, &filter, output, err);
 	return write_items(recording, options, &sampling, output, err, tally);
 }

@@ -1,252 +1,263 @@
-/* The samples of one record differ in little but their event, so a line is put together from four
- * pieces that are each formatted as seldom as can be: who, when, which event, and the rest. */
+/* Workers scan each queue's records, this thread merges them into batches, and workers turn those
+ * into text. */
 #include "script/spe.h"
 
-#include "base/arena.h"
-#include "samples/spe/samples.h"
-#include "script/printer.h"
+#include "script/crew.h"
+#include "script/record_list.h"
+#include "script/spe_lines.h"
 
-enum {
-	/* Copying this much whatever the size is faster than a loop that ends unpredictably. */
-	USUAL_PIECE = 64,
-	CACHE_BUDGET = 32 << 20,
-};
+/* A batch's weight is in bytes. */
+enum { FIRST_BATCH_BYTES = 16 << 10, MOST_BATCH_BYTES = 256 << 10 };
 
-#define EVENT_FIELDS (FIELD_PERIOD | FIELD_EVENT | FIELD_FLAGS)
-/* With any of these, the rest of a line depends on more than the PC. */
-#define RECORD_FIELDS (FIELD_ADDR | FIELD_DATA_SRC | FIELD_WEIGHT | FIELD_PHYS_ADDR | FIELD_SPE)
-
-/* At least USUAL_PIECE bytes can be read, whatever the size. */
-struct snippet {
-	const char *bytes;
-	size_t size;
-};
-
-static const char nothing[USUAL_PIECE];
-static const struct snippet no_snippet = { .bytes = nothing };
-
-struct cached_rest {
-	const struct layout *kernel;
-	struct snippet snippet;
-};
-
-/* The start of the lines of one queue. */
+/* The start of some lines of a batch. */
 struct who {
-	uint64_t generation;
+	size_t start, size; /* in its `who_texts` */
+	struct space space;
+};
+
+/* An operation that has lines, and the other records that come before it. */
+struct spe_entry {
+	uint64_t pc, time;
+	uint32_t records_end;
+	uint16_t who, events; /* damage has no events */
+};
+
+_Static_assert(MOST_BATCH_BYTES / sizeof(struct who) < UINT16_MAX, "each who has a number");
+
+struct spe_batch {
+	struct batch batch;
+	VEC(struct spe_entry) entries;
+	size_t entries_done;
+	VEC(struct who) whos;
+	struct text who_texts;
+	struct record_list records;
+
+	/* One for each entry if the layout `needs_records`, with their bytes if those are shown. */
+	VEC(struct spe_operation) operations;
+	struct text operation_bytes;
+	size_t operation_bytes_done;
+};
+
+/* Who last ran on a queue. */
+struct queue_who {
+	uint64_t generation, batch_number;
 	bool passes; /* the filter */
-	struct text text;
+	uint16_t who;
 };
 
 struct spe_script {
 	const struct filter *filter;
-	struct script_printer *printer;
-	const struct spe_sampler *sampler;
 	bool shows_errors;
-	struct script_event rest; /* prints all that follows the event's name */
-	struct text lines;
+	struct spe_layout layout;
+	struct crew crew;
+	struct spe_writer writers[MOST_BATCHES]; /* by worker */
 
-	struct text labels[SPE_MOST_EVENTS];
-	struct who *whos; /* by queue */
-	size_t queue_count;
-	struct text time;
-	uint64_t time_from, time_span; /* what it holds for */
+	struct spe_reader *reader;
+	struct queue_who *queues;
+	uint64_t batch_number; /* from 1 */
+};
 
-	struct table rests; /* by PC and user mappings */
-	struct arena rest_bytes;
-	struct text scratch;
+/* Takes the end of `who_texts`, from @start on. False when out of memory. */
+static bool add_who(struct spe_batch *batch, size_t start, struct space space)
+{
+	struct who who = { .start = start, .size = batch->who_texts.size - start, .space = space };
+
+	batch->batch.weight += sizeof(who) + who.size;
+	return text_reserve(&batch->who_texts, USUAL_PIECE) && !batch->who_texts.failed &&
+	       vec_push(&batch->whos, who);
+}
+
+static NEVER_INLINE bool change_who(struct spe_script *script, struct spe_batch *batch,
+				    const struct spe_origin *origin)
+{
+	struct script_who who = { .comm = origin->context.comm,
+				  .pid = origin->pid,
+				  .tid = origin->tid,
+				  .cpu = origin->cpu };
+	struct queue_who *queue = &script->queues[origin->queue];
+	size_t start = batch->who_texts.size;
+
+	*queue = (struct queue_who){
+		.generation = origin->generation,
+		.batch_number = script->batch_number,
+		.passes = filter_accepts_cpu(script->filter, who.cpu) &&
+			  filter_accepts_thread(script->filter, who.pid, who.tid, who.comm),
+		.who = batch->whos.count,
+	};
+	if (!queue->passes)
+		return true;
+	script_head_who(&script->layout.rest, &who, &batch->who_texts);
+	return add_who(batch, start, origin->context.space);
+}
+
+static ALWAYS_INLINE bool add_entry(const struct spe_script *script, struct spe_batch *batch,
+				    const struct spe_operation *operation, unsigned who,
+				    unsigned events)
+{
+	const struct spe_record *record = &operation->payload.record;
+
+	if (script->layout.needs_records) {
+		size_t size = events && record->bytes ? record->size : 0;
+		text_bytes(&batch->operation_bytes, record->bytes, size);
+		batch->batch.weight += sizeof(*operation) + size;
+		if (batch->operation_bytes.failed || !vec_push(&batch->operations, *operation))
+			return false;
+	}
+	batch->batch.weight += sizeof(struct spe_entry);
+	return vec_push(&batch->entries,
+			(struct spe_entry){ .pc = record->addresses[SPE_PC],
+					    .time = operation->time,
+					    .records_end = record_list_end(&batch->records),
+					    .who = who,
+					    .events = events });
+}
+
+/* These two give false when out of memory. */
+
+static bool add_operation(struct spe_script *script, struct spe_batch *batch,
+			  const struct spe_operation *operation)
+{
+	const struct queue_who *queue = &script->queues[operation->origin.queue];
+	unsigned events = spe_sampler_events_of(script->layout.sampler, operation);
+	if (!events || (script->filter->times.ranges.count &&
+			!filter_accepts_time(script->filter, operation->time)))
+		return true;
+
+	if (UNLIKELY(queue->generation != operation->origin.generation ||
+		     queue->batch_number != script->batch_number) &&
+	    !change_who(script, batch, &operation->origin))
+		return false;
+	return !queue->passes || add_entry(script, batch, operation, queue->who, events);
+}
+
+/* The whole line takes the place of a who. */
+static bool add_damage(const struct spe_script *script, struct spe_batch *batch,
+		       const struct spe_operation *operation)
+{
+	struct perf_auxtrace_error error = spe_damage_error(operation);
+	size_t start = batch->who_texts.size;
+
+	script_error_line(&error, &batch->who_texts);
+	return add_who(batch, start, (struct space){ 0 }) &&
+	       add_entry(script, batch, operation, batch->whos.count - 1, 0);
+}
+
+static int fill_batch(void *context, struct batch *base, struct hind_error *err)
+{
+	struct spe_script *script = context;
+	struct spe_batch *batch = (struct spe_batch *)base;
+
+	script->batch_number++;
+	while (base->weight < base->wanted_weight) {
+		struct spe_item item;
+		int status = spe_reader_next(script->reader, err, &item);
+		if (status <= 0)
+			return status;
+
+		bool fits = true;
+		if (item.kind == SPE_ITEM_OPERATION)
+			fits = !script->layout.has_lines ||
+			       add_operation(script, batch, item.operation);
+		else if (item.kind == SPE_ITEM_DAMAGE)
+			fits = !script->shows_errors || add_damage(script, batch, item.operation);
+		else
+			TRY(record_list_add(&batch->records, script->crew.printers, item.record,
+					    &base->weight, err));
+		if (!fits)
+			return fail_memory(err);
+	}
+	return 1;
+}
+
+static void print_entry(struct spe_writer *writer, struct spe_batch *batch, size_t index)
+{
+	const struct spe_entry *entry = &batch->entries.items[index];
+	const struct who *who = &batch->whos.items[entry->who];
+	struct spe_lines lines = { .who = { batch->who_texts.bytes + who->start, who->size },
+				   .space = &who->space,
+				   .pc = entry->pc,
+				   .time = entry->time,
+				   .events = entry->events };
+
+	if (UNLIKELY(!entry->events)) {
+		text_bytes(&batch->batch.lines, lines.who.bytes, lines.who.size);
+		return;
+	}
+	if (batch->operations.count) {
+		struct spe_record *record = &batch->operations.items[index].payload.record;
+		if (record->bytes) {
+			record->bytes = (uint8_t *)batch->operation_bytes.bytes +
+					batch->operation_bytes_done;
+			batch->operation_bytes_done += record->size;
+		}
+		lines.operation = &batch->operations.items[index];
+	}
+	spe_writer_add(writer, &lines, &batch->batch.lines);
+}
+
+static int format_batch(void *context, struct batch *base, unsigned worker, struct hind_error *err)
+{
+	struct spe_script *script = context;
+	struct spe_batch *batch = (struct spe_batch *)base;
+	struct script_printer *printer = &script->crew.printers[worker];
+	struct spe_writer *writer = &script->writers[worker];
+	struct record_list *records = &batch->records;
+
+	writer->layout = &script->layout;
+	writer->memory = &printer->memory;
+	writer->view = 0;
+	for (; batch->entries_done < batch->entries.count; batch->entries_done++) {
+		size_t records_end = batch->entries.items[batch->entries_done].records_end;
+		int status = batch_overflows(base);
+		if (UNLIKELY(records->printed < records_end))
+			status = record_list_print(records, records_end, printer, base, err);
+		if (status)
+			return status;
+		print_entry(writer, batch, batch->entries_done);
+	}
+	return record_list_print(records, record_list_end(records), printer, base, err);
+}
+
+static void empty_batch(struct batch *base)
+{
+	struct spe_batch *batch = (struct spe_batch *)base;
+
+	batch->entries.count = batch->entries_done = 0;
+	batch->whos.count = batch->who_texts.size = 0;
+	batch->operations.count = batch->operation_bytes.size = batch->operation_bytes_done = 0;
+	record_list_clear(&batch->records);
+}
+
+static void free_batch(struct batch *base)
+{
+	struct spe_batch *batch = (struct spe_batch *)base;
+
+	vec_free(&batch->entries);
+	vec_free(&batch->whos);
+	text_free(&batch->who_texts);
+	vec_free(&batch->operations);
+	text_free(&batch->operation_bytes);
+	record_list_free(&batch->records);
+}
+
+static const struct batch_kind spe_batches = {
+	.size = sizeof(struct spe_batch),
+	.first_weight = FIRST_BATCH_BYTES,
+	.most_weight = MOST_BATCH_BYTES,
+	.fill = fill_batch,
+	.format = format_batch,
+	.empty = empty_batch,
+	.free = free_batch,
 };
 
 static void spe_script_free(struct spe_script *script)
 {
-	for (size_t i = 0; i < SPE_MOST_EVENTS; i++)
-		text_free(&script->labels[i]);
-	for (size_t i = 0; i < script->queue_count; i++)
-		text_free(&script->whos[i].text);
-	free(script->whos);
-	text_free(&script->lines);
-	text_free(&script->time);
-	text_free(&script->scratch);
-	table_free(&script->rests);
-	arena_free(&script->rest_bytes);
-}
-
-static ALWAYS_INLINE struct snippet snippet_of(struct spe_script *script, struct text *text)
-{
-	if (LIKELY(text_reserve(text, USUAL_PIECE) && !text->failed))
-		return (struct snippet){ .bytes = text->bytes, .size = text->size };
-	script->lines.failed = true;
-	return no_snippet;
-}
-
-static ALWAYS_INLINE char *put(char *end, struct snippet snippet)
-{
-	if (LIKELY(snippet.size <= USUAL_PIECE))
-		memcpy(end, snippet.bytes, USUAL_PIECE);
-	else
-		memcpy(end, snippet.bytes, snippet.size);
-	return end + snippet.size;
-}
-
-static void make_labels(struct spe_script *script)
-{
-	const struct spe_operation none = { 0 };
-
-	for (size_t i = 0; i < script->sampler->event_count; i++) {
-		struct script_event event = script->printer->format->synthesized[i];
-		struct text *label = &script->labels[i];
-		struct perf_sample sample;
-
-		event.fields &= EVENT_FIELDS;
-		spe_sampler_make(script->sampler, &none, i, &sample);
-		script_tail(&event, &none.origin.context.space, &sample, NULL,
-			    &script->printer->memory, label);
-		label->size -= label->size > 0; /* the newline */
-	}
-}
-
-static struct who *find_who(struct spe_script *script, const struct spe_origin *origin)
-{
-	struct who *who = &script->whos[origin->queue];
-	if (LIKELY(who->generation == origin->generation))
-		return who;
-
-	const char *comm = origin->context.comm;
-	who->generation = origin->generation;
-	who->passes = filter_accepts_cpu(script->filter, origin->cpu) &&
-		      filter_accepts_thread(script->filter, origin->pid, origin->tid, comm);
-	who->text.size = 0;
-	script_head_who(
-		&script->rest,
-		&(struct script_who){
-			.comm = comm, .pid = origin->pid, .tid = origin->tid, .cpu = origin->cpu },
-		&who->text);
-	return who;
-}
-
-static struct snippet time_snippet(struct spe_script *script, uint64_t time)
-{
-	if (time - script->time_from >= script->time_span) {
-		script->time_span = script_time_unit(script->rest.format);
-		script->time_from = time - time % script->time_span;
-		script->time.size = 0;
-		script_head_time(&script->rest, time, &script->time);
-	}
-	return snippet_of(script, &script->time);
-}
-
-static struct snippet format_rest(struct spe_script *script, const struct spe_operation *operation,
-				  size_t event)
-{
-	uint8_t raw[SPE_LONGEST_PAYLOAD];
-	struct perf_sample sample;
-
-	spe_sampler_make(script->sampler, operation, event, &sample);
-	if (script->rest.fields & FIELD_SPE) {
-		sample.raw = raw;
-		sample.raw_size = spe_payload_encode(&operation->payload, raw);
-	}
-	script->scratch.size = 0;
-	script_tail(&script->rest, &operation->origin.context.space, &sample, NULL,
-		    &script->printer->memory, &script->scratch);
-	if (!script->rest.fields)
-		text_char(&script->scratch, '\n');
-	return snippet_of(script, &script->scratch);
-}
-
-static struct snippet cached_rest(struct spe_script *script, const struct spe_operation *operation)
-{
-	const struct space *space = &operation->origin.context.space;
-	uint64_t pc = spe_address(&operation->payload.record, SPE_PC);
-	struct cached_rest *rest = table_pointer(&script->rests, pc, (uintptr_t)space->user);
-	if (LIKELY(rest && rest->kernel == space->kernel))
-		return rest->snippet;
-
-	if (script->rest_bytes.reserved > CACHE_BUDGET) {
-		table_clear(&script->rests);
-		arena_free(&script->rest_bytes);
-	}
-	struct snippet made = format_rest(script, operation, 0);
-	rest = arena_alloc(&script->rest_bytes, sizeof(*rest) + max_u64(made.size, USUAL_PIECE));
-	struct table_entry *entry =
-		rest ? table_insert(&script->rests, pc, (uintptr_t)space->user) : NULL;
-	if (entry) {
-		*rest = (struct cached_rest){ .kernel = space->kernel,
-					      .snippet = { .bytes = memcpy(rest + 1, made.bytes,
-									   made.size),
-							   .size = made.size } };
-		entry->pointer = rest;
-	}
-	script->lines.failed |= !entry;
-	return made;
-}
-
-static void add_lines(struct spe_script *script, const struct spe_operation *operation)
-{
-	unsigned events = spe_sampler_events_of(script->sampler, operation);
-	if (!events)
-		return;
-	struct who *who = find_who(script, &operation->origin);
-	if (!who->passes || !filter_accepts_time(script->filter, operation->time))
-		return;
-
-	struct snippet start = snippet_of(script, &who->text);
-	struct snippet time = time_snippet(script, operation->time), rest = no_snippet;
-	unsigned outdating = 0; /* the events for which `rest` has to be formatted again */
-	if (script->rest.fields & RECORD_FIELDS)
-		outdating = spe_sampler_changes(script->sampler, events);
-	else
-		rest = cached_rest(script, operation);
-
-	for (; events; events &= events - 1) {
-		unsigned event = __builtin_ctz(events);
-		if (outdating >> event & 1)
-			rest = format_rest(script, operation, event);
-
-		struct snippet label = snippet_of(script, &script->labels[event]);
-		size_t size = start.size + time.size + label.size + rest.size;
-		char *line = text_reserve(&script->lines, size + USUAL_PIECE);
-		if (UNLIKELY(!line))
-			return;
-		put(put(put(put(line, start), time), label), rest);
-		script->lines.size += size;
-	}
-}
-
-static int add_item(struct spe_script *script, const struct spe_item *item, bool shows_samples,
-		    struct hind_error *err)
-{
-	if (item->kind == SPE_ITEM_RECORD)
-		return script_print_record(script->printer, item->record, &script->lines, err);
-
-	if (item->kind == SPE_ITEM_OPERATION && shows_samples) {
-		add_lines(script, item->operation);
-	} else if (item->kind == SPE_ITEM_DAMAGE && script->shows_errors) {
-		struct perf_auxtrace_error error = spe_damage_error(item->operation);
-		script_error_line(&error, &script->lines);
-	}
-	return 0;
-}
-
-static int write_lines(struct spe_script *script, struct spe_reader *reader, struct output *output,
-		       struct hind_error *err)
-{
-	/* All of the events are of one class, so they have the same fields. */
-	const struct script_event *first = script->printer->format->synthesized;
-	bool shows_samples = script->sampler->event_count && first->fields;
-	if (shows_samples) {
-		script->rest = *first;
-		script->rest.fields &= ~EVENT_FIELDS;
-		make_labels(script);
-	}
-
-	struct spe_item item;
-	int status;
-	while ((status = spe_reader_next(reader, err, &item)) > 0) {
-		TRY(add_item(script, &item, shows_samples, err));
-		TRY(output_drain(output, &script->lines, err));
-	}
-	TRY(status);
-	return output_flush(output, &script->lines, err);
+	spe_reader_close(script->reader);
+	crew_free(&script->crew);
+	for (size_t i = 0; i < COUNT_OF(script->writers); i++)
+		spe_writer_free(&script->writers[i]);
+	spe_layout_free(&script->layout);
+	free(script->queues);
 }
 
 int script_write_spe(const struct recording *recording, const struct script_options *options,
@@ -258,24 +269,22 @@ int script_write_spe(const struct recording *recording, const struct script_opti
 	TRY(sample_events_init(&all_events, recording, err));
 	TRY(spe_sampler_init(&sampler, recording, &options->itrace, &all_events, err));
 
-	AUTO(script_printer_free) struct script_printer printer = { 0 };
-	TRY(script_printer_init(&printer, recording, options, &all_events, filter, err));
 	AUTO(spe_script_free)
-	struct spe_script script = { .filter = filter,
-				     .printer = &printer,
-				     .sampler = &sampler,
-				     .shows_errors = options->itrace.errors };
-	script.whos = calloc(recording->streams.queue_count + 1, sizeof(*script.whos));
-	if (!script.whos)
+	struct spe_script script = { .filter = filter, .shows_errors = options->itrace.errors };
+	TRY(crew_init(&script.crew, recording, options, &all_events, filter, err));
+	TRY(spe_layout_init(&script.layout, &sampler, script.crew.printers->format, err));
+	script.queues = calloc(recording->streams.queue_count + 1, sizeof(*script.queues));
+	if (!script.queues)
 		return fail_memory(err);
-	script.queue_count = recording->streams.queue_count;
 
-	AUTO_SPE_READER struct spe_reader *reader = NULL;
-	TRY(spe_reader_open(recording,
-			    (struct spe_reader_options){ .progress = options->progress,
-							 .tally = tally,
-							 .filter = filter },
-			    err, &reader));
-	TRY(write_lines(&script, reader, output, err));
+	struct spe_reader_options reading = {
+		.progress = options->progress,
+		.tally = tally,
+		.filter = filter,
+		.pool = script.crew.count > 1 ? script.crew.pool : NULL,
+		.drops_bytes = !(script.layout.rest.fields & FIELD_SPE),
+	};
+	TRY(spe_reader_open(recording, reading, err, &script.reader));
+	TRY(crew_write(&script.crew, &spe_batches, &script, output, err));
 	return image_set_check(recording->images, err);
 }

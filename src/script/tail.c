@@ -3,6 +3,7 @@
 
 #include "base/escape.h"
 #include "samples/branch_words.h"
+#include "script/branches.h"
 #include "script/code.h"
 #include "script/payloads.h"
 #include "script/values.h"
@@ -55,11 +56,11 @@ static const struct source_frame *print_inlined_frames(const struct script_line 
 }
 
 static void print_frame(const struct script_line *line, const struct resolved_addr *location,
-			struct chain_frame frame)
+			unsigned mode)
 {
-	const struct source_frame *outermost = print_inlined_frames(line, location, frame.mode);
+	const struct source_frame *outermost = print_inlined_frames(line, location, mode);
 
-	start_frame(line, location, frame.mode);
+	start_frame(line, location, mode);
 	print_names(line, location);
 	if (outermost)
 		print_source_frame(line, outermost, "\n  ");
@@ -68,13 +69,58 @@ static void print_frame(const struct script_line *line, const struct resolved_ad
 	text_char(line->text, '\n');
 }
 
+/* For text about addresses that are looked for only in @mode. All processes share the kernel's. */
+static uint64_t view_in_mode(const struct script_line *line, enum text_kind kind, unsigned mode)
+{
+	struct space space = { .user = mode == MISC_USER ? line->space->user : NULL,
+			       .kernel = line->space->kernel };
+	return text_cache_view(line->memory->texts, kind, line->event->fields, space, mode);
+}
+
+static NEVER_INLINE void print_new_frame(const struct script_line *line, uint64_t address,
+					 unsigned mode, uint64_t view)
+{
+	size_t start = line->text->size;
+	struct resolved_addr location = locate_in_mode(line, address, mode);
+
+	print_frame(line, &location, mode);
+	text_cache_offer(line->memory->texts, view, address, 0, line->text, start);
+}
+
+/* Frames repeat, so the text of each is made once and then copied. */
+static void print_chain(const struct script_line *line)
+{
+	const struct text_cache *texts = line->memory->texts;
+	const uint64_t *chain = line->sample->callchain;
+	uint64_t left = line->event->format->style.max_stack, view = 0;
+	struct text *text = line->text;
+	unsigned mode = MISC_USER;
+
+	for (size_t at = 0, count = line->sample->callchain_count; at < count && left; at++) {
+		uint64_t address = chain[at];
+		if (address >= CONTEXT_FIRST) {
+			mode = chain_mode_after(address);
+			view = 0;
+			continue;
+		}
+		if (!view)
+			view = view_in_mode(line, TEXT_OF_FRAME, mode);
+		const struct cached_text *cached = text_cache_find(texts, view, address, 0);
+		if (LIKELY(cached))
+			cached_text_append(text, cached);
+		else
+			print_new_frame(line, address, mode, view);
+		left--;
+	}
+}
+
 static void print_ip(const struct script_line *line)
 {
 	if (!line_shows(line, FIELD_IP))
 		return;
 	if (line->event->shows_chain) {
 		text_char(line->text, '\n');
-		visit_frames(line, print_frame);
+		print_chain(line);
 		return;
 	}
 	struct resolved_addr location = locate_ip(line);
@@ -144,17 +190,19 @@ static void print_branch_ends(const void *context, const struct perf_branch *bra
 	print_branch_end(&line, branch->to, form);
 }
 
-static void print_branch_stack(const struct script_line *line, struct branch_texts *texts)
+static void print_branch_stack(const struct script_line *line)
 {
 	if (!line_shows(line, FIELDS_OF_BRANCH_STACK) || !line->sample->branch_count)
 		return;
-	uint64_t variant = line->event->fields << 3 | (line->sample->misc & MISC_CPUMODE_MASK);
-	script_branch_stack(texts,
-			    &(struct branch_style){ .print_ends = print_branch_ends,
-						    .context = line,
-						    .space = line->space,
-						    .variant = variant },
-			    line->sample, line->text);
+	struct text_cache *texts = line->memory->texts;
+	struct branch_style style = {
+		.print_ends = print_branch_ends,
+		.context = line,
+		.texts = texts,
+		.view = text_cache_view(texts, TEXT_OF_BRANCH, line->event->fields, *line->space,
+					line->sample->misc & MISC_CPUMODE_MASK),
+	};
+	script_branch_stack(&style, line->sample, line->text);
 }
 
 void script_ipc(uint64_t instructions, uint64_t cycles, struct text *text)
@@ -256,7 +304,7 @@ static void print_after_ip(const struct script_line *line)
 		script_registers(&sample->interrupt_registers, line->event->format->arch, text);
 	if (line_shows(line, FIELD_UREGS))
 		script_registers(&sample->user_registers, line->event->format->arch, text);
-	print_branch_stack(line, &line->memory->branches);
+	print_branch_stack(line);
 	print_code_fields(line);
 	if (line_shows(line, FIELD_PHYS_ADDR))
 		text_hex(text, sample->phys_addr, 16);
@@ -321,7 +369,6 @@ void script_trace_tail(const struct script_event *event, const struct space *spa
 void script_memory_free(struct script_memory *memory)
 {
 	tracepoints_destroy(memory->tracepoints);
-	branch_texts_free(&memory->branches);
 	inline_cache_free(&memory->inlines);
 	text_free(&memory->words);
 }

@@ -59,6 +59,13 @@ bool chains_may_change(const struct recording *recording)
 	return has_lbr_call_stacks(recording) || chains_are_wanted(recording);
 }
 
+bool chains_need_order(const struct recording *recording, const struct chain_options *options)
+{
+	bool derives =
+		options->estimate_age || (trace_has_stacks(recording) && !options->ignores_trace);
+	return options->stitches_lbr || (derives && chains_are_wanted(recording));
+}
+
 const char *chains_advice(const struct recording *recording, const struct chain_options *options)
 {
 	if (options->stitches_lbr &&

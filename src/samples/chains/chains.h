@@ -25,6 +25,9 @@ const char *chains_advice(const struct recording *recording, const struct chain_
 
 /* False if no options would make a difference to any sample. */
 bool chains_may_change(const struct recording *recording);
+/* Whether a sample's chain depends on more than that sample. If not, any number of `chains` can
+ * each be given any samples. */
+bool chains_need_order(const struct recording *recording, const struct chain_options *options);
 
 /* *@out is NULL if there is nothing to complete, which the functions below accept. */
 int chains_open(const struct recording *recording, const struct chain_options *options,
