@@ -272,12 +272,12 @@ static int scan_part(struct scan *scan, uint32_t part, struct hind_error *err)
 int perf_scan(struct perf_file *file, unsigned workers, struct hind_error *err)
 {
 	struct scan scan = { .file = file };
-	int status = workers > 1 ? survey_create(file, workers, err, &scan.survey) : 0;
+	int status = workers > 1 ? record_survey_create(file, workers, err, &scan.survey) : 0;
 	for (uint32_t part = 0; status == 0 && part < file->parts.count; part++)
 		status = scan_part(&scan, part, err);
 	if (status == 0)
 		status = end_plain_samples(&scan, 0, err);
-	survey_destroy(scan.survey);
+	record_survey_destroy(scan.survey);
 	table_free(&scan.threads);
 	table_free(&scan.places);
 	return status;

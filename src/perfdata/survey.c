@@ -133,7 +133,7 @@ static void run_section(struct task *task, unsigned worker)
 	reader->damage = NULL;
 }
 
-int survey_create(const struct perf_file *file, unsigned workers, struct hind_error *err,
+int record_survey_create(const struct perf_file *file, unsigned workers, struct hind_error *err,
 		  struct survey **out)
 {
 	struct survey *survey = *out = calloc(1, sizeof(*survey));
@@ -147,7 +147,7 @@ int survey_create(const struct perf_file *file, unsigned workers, struct hind_er
 	return pool_create(workers, err, &survey->pool);
 }
 
-void survey_destroy(struct survey *survey)
+void record_survey_destroy(struct survey *survey)
 {
 	if (!survey)
 		return;

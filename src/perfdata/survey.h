@@ -20,10 +20,10 @@ struct surveyed {
 
 struct survey;
 
-int survey_create(const struct perf_file *file, unsigned workers, struct hind_error *err,
+int record_survey_create(const struct perf_file *file, unsigned workers, struct hind_error *err,
 		  struct survey **out);
 /* Accepts NULL. */
-void survey_destroy(struct survey *survey);
+void record_survey_destroy(struct survey *survey);
 
 /* What follows the record that @reader has just given, or NULL. Call it after each record, and
  * again after stepping over a result. */
