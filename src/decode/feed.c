@@ -1,10 +1,9 @@
 #include "decode/feed.h"
 
 enum {
-	BATCHES_PER_WORKER = 2,
 	/* How many may wait for the reader. A trail takes a few times the memory of a summary. */
 	MOST_TRAILS_AHEAD = 48,
-	MOST_SUMMARIES_AHEAD = 192,
+	MOST_SUMMARIES_AHEAD = 384,
 	/* A summary takes in further trails until it has this many visits, an event counting for
 	 * several. */
 	LONG_SUMMARY = 128 << 10,
@@ -101,7 +100,7 @@ static int plan(struct feed *feed, const struct recording *recording, struct hin
 	unsigned workers = feed->decoder.worker_count;
 	feed->most_ahead =
 		feed->options.summarizer.replaces_trail ? MOST_SUMMARIES_AHEAD : MOST_TRAILS_AHEAD;
-	feed->largest_batch = min_u64(max_u64(feed->most_ahead / (BATCHES_PER_WORKER * workers), 1),
+	feed->largest_batch = min_u64(max_u64(feed->most_ahead / (workers + 1), 1),
 				      MOST_INTERLEAVED);
 	feed->batch_size = 1;
 
@@ -313,7 +312,9 @@ static int request(struct feed *feed, const struct chunk *chunk, struct decoded_
 
 static bool may_request_more(const struct feed *feed)
 {
-	unsigned busy = BATCHES_PER_WORKER * feed->decoder.worker_count * feed->batch_size;
+	unsigned workers = feed->decoder.worker_count;
+	unsigned busy = (workers + 1) * feed->batch_size + workers - 1;
+
 	return feed->open_batch ||
 	       feed->ahead + feed->batch_size <= min_u64(busy, feed->most_ahead);
 }

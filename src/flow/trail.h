@@ -124,6 +124,7 @@ struct trail {
 	VEC(struct trail_pause) pauses;
 	uint64_t skipped_bytes;	 /* of trace that could not be followed */
 	uint64_t time_reversals; /* TSC packets that were behind the one before */
+	bool has_common_mappings; /* they were wanted, and could be used */
 	struct code_store *code; /* keeps the runs alive */
 };
 
@@ -138,6 +139,9 @@ struct trail_wants {
 	 * within a block then moves to its start, and has the mappings of its end. With stamps at
 	 * calls, `timings` has the stamps, each in the same trail as the code that follows it. */
 	bool stacks;
+	/* Blocks are in common mappings where there are any: see system_common_mapping(). An
+	 * event's address may then be of either kind. */
+	bool common_mappings;
 	uint8_t quick; /* 1: follow no code, and give the packets' addresses; 2: only those of PSBs
 			*/
 	bool plain;    /* step one instruction at a time: the reference for the tuned path */

@@ -4,7 +4,7 @@
 /* What happened within one call, as a copy of a pass's tree. */
 struct single_call {
 	const struct call *call;
-	/* `self` and `paused` have whole calls, until single_call_totals(). */
+	/* `self` and the pauses have whole calls, until single_call_totals(). */
 	struct call_tree tree;
 	bool ended;
 	function_totals totals;
@@ -80,14 +80,16 @@ static int replay_call(const struct recording *recording, const struct profile_o
 /* From each path's time off the processor with its callees, to that without. */
 static int subtract_callees_pauses(struct call_tree *tree, struct hind_error *err)
 {
-	AUTO_FREE uint64_t *callees = calloc(tree->paused.count + 1, sizeof(*callees));
+	AUTO_FREE uint64_t *callees = calloc(tree->nodes.count + 1, sizeof(*callees));
 	if (!callees)
 		return fail_memory(err);
 
-	for (size_t i = tree->paused.count; i-- > 1;) {
-		uint64_t total = max_u64(tree->paused.items[i].off_cpu, callees[i]);
-		tree->paused.items[i].off_cpu = total - callees[i];
-		callees[tree->nodes.items[i].parent] += total;
+	for (size_t i = tree->nodes.count; i-- > 1;) {
+		uint64_t total = call_tree_paused(tree, i).off_cpu;
+		if (total)
+			call_tree_add_pause(tree, i,
+					    (struct pause_times){ .off_cpu = -min_u64(total, callees[i]) });
+		callees[tree->nodes.items[i].parent] += max_u64(total, callees[i]);
 	}
 	return 0;
 }

@@ -110,7 +110,7 @@ struct tree_totals tree_totals_of(const struct call_tree *tree)
 		weight_add(&totals.weight, node->self);
 		totals.calls += node->calls;
 	}
-	vec_for_each(times, &tree->paused)
+	vec_for_each(times, &tree->pauses)
 		pause_times_add(&totals.paused, *times);
 	return totals;
 }

@@ -25,6 +25,10 @@ struct pt_flow *pt_flow_create(const struct pt_setup *setup, const struct system
 		setup->traits.has_branches ? max_u64(wants.quick, setup->traits.omits_outcomes) : 0;
 	flow->wants.stacks &= setup->traits.is_translated;
 	flow->wants.timings |= flow_keeps_stamps(flow);
+	/* A filter's addresses are true ones. */
+	if (wants.common_mappings && system_has_common_mappings(system) && !setup->filter.count &&
+	    flow_follows_code(flow))
+		flow->view.common = system;
 	flow->chunk = *chunk;
 	uint64_t share = VISITS_IN_ALL_QUEUES / max_u64(chunk->queue_count, 1);
 	flow->long_trail = min_u64(max_u64(share, SHORT_TRAIL_VISITS), LONG_TRAIL_VISITS);
@@ -181,7 +185,10 @@ int pt_flow_start_trail(struct pt_flow *flow, struct pt_graph *graph,
 	flow->trail = trail;
 	flow->window = *window;
 	trail->code = code_store_hold(graph->writer.store);
-	if (!vec_reserve(&trail->events, 1))
+	trail->has_common_mappings = flow->view.common;
+	/* Growing it bit by bit would leave holes in the heap. */
+	size_t runs = flow->wants.bare_runs ? flow->long_trail : 0;
+	if (!vec_reserve(&trail->events, 1) || !vec_reserve(&trail->runs, runs))
 		return fail_memory(err);
 	flow_restore_returns(flow);
 

@@ -64,7 +64,7 @@ bool flow_fup_is_of_vm_entry(struct pt_flow *flow)
 
 static bool reaches_without_packet(struct pt_flow *flow, uint64_t goal)
 {
-	uint64_t ip = flow->ip;
+	uint64_t ip = flow_block_address(flow, flow->ip);
 
 	for (int i = 0; i < LONGEST_SILENT_PATH && ip != goal; i++) {
 		const struct block *block = decoded_block(flow, ip);
@@ -83,5 +83,5 @@ bool flow_branch_was_wrong(struct pt_flow *flow, uint64_t fup)
 {
 	const struct pt_packet *note = &flow->pending_notes[0];
 	return has(flow, ERRATUM_BDM64) && flow->pending_count && note->type == PT_MODE_TSX &&
-	       (note->payload & PT_TSX_ABORT) && !reaches_without_packet(flow, fup);
+	       (note->payload & PT_TSX_ABORT) && !reaches_without_packet(flow, flow_block_address(flow, fup));
 }

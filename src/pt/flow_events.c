@@ -46,17 +46,23 @@ void flow_save_returns(struct pt_flow *flow)
 	}
 }
 
+static void set_view(struct pt_flow *flow, enum code_mode mode)
+{
+	flow->view.space = flow->context.space;
+	flow->view.mode = mode;
+	pt_graph_number_view(flow->graph, &flow->view);
+}
+
 void flow_restore_returns(struct pt_flow *flow)
 {
 	struct return_stack *returns = &flow->returns;
 
 	for (uint32_t i = 1; i <= returns->depth; i++) {
 		if (i == 1 || returns->modes[i] != flow->view.mode)
-			flow->view =
-				pt_graph_view(flow->graph, flow->context.space, returns->modes[i]);
+			set_view(flow, returns->modes[i]);
 		returns->blocks[i] = pt_graph_handle(flow->graph, &flow->view, returns->ips[i]);
 	}
-	flow->view = pt_graph_view(flow->graph, flow->context.space, flow->mode);
+	set_view(flow, flow->mode);
 }
 
 void flow_apply_mode(struct pt_flow *flow)
@@ -64,7 +70,7 @@ void flow_apply_mode(struct pt_flow *flow)
 	if (flow->mode == flow->next_mode)
 		return;
 	flow->mode = flow->next_mode;
-	flow->view = pt_graph_view(flow->graph, flow->context.space, flow->mode);
+	set_view(flow, flow->mode);
 }
 
 void flow_apply_interrupt_flag(struct pt_flow *flow)
@@ -238,7 +244,7 @@ void flow_emit_gap(struct pt_flow *flow, enum gap_cause cause)
 	struct trail_event *event = flow_emit(flow, TRAIL_GAP);
 	event->gap.cause = cause;
 	event->gap.in_guest = flow->in_guest && cause == GAP_NO_CODE;
-	event->gap.mapping = flow->in_guest ? NULL : space_find(&flow->context.space, flow->ip);
+	event->gap.mapping = flow->in_guest ? NULL : pt_graph_mapping(flow->graph, &flow->view, &event->ip);
 	event->estimate = flow->time + guess_since_timed(flow);
 	if (cause == GAP_OVERFLOW) {
 		bool restarted;

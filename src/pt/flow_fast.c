@@ -16,6 +16,8 @@ enum {
 	LONG_TNT_SIZE = 8,
 	MOST_VISITS_AT_ONCE = 4096,
 	PREFETCHED_BYTES = 128,
+	MOST_TURNS_TO_SEARCH = 8,
+	MOST_SILENT_CROSSINGS = 16,
 };
 
 /* What the first byte of a packet gives to look up: a short TNT's outcomes, none for a TIP, and 0
@@ -46,6 +48,9 @@ struct fast_state {
 	uint64_t instructions, branches;
 	struct pt_flow *flow;
 	unsigned outcomes;	/* NO_OUTCOMES if a TIP is next */
+	/* How often it has gone into another mapping, with only these packets and outcomes read. */
+	unsigned crossings, outcomes_at_crossing;
+	const uint8_t *crossed_at;
 	uint64_t more_outcomes; /* the rest of a long TNT */
 	const uint8_t *true_limit;
 	uint64_t start;	     /* the offset at which the tuned path took over */
@@ -151,19 +156,35 @@ static ALWAYS_INLINE bool take_deferred_tip(struct fast_state *fast, const struc
 	return tip < last && (*tip & TIP_MASK) == TIP_BITS && take_tip(fast, memo, tip, true, kept);
 }
 
+/* A loop of direct jumps sends no packet, and so must be left to the plain path. */
+static ALWAYS_INLINE bool cross_mappings(struct fast_state *fast, uint64_t ip)
+{
+	struct pt_flow *flow = fast->flow;
+	uint32_t block = pt_graph_handle(flow->graph, &flow->view, ip);
+	bool is_silent = fast->at == fast->crossed_at && fast->outcomes == fast->outcomes_at_crossing;
+
+	fast->crossings = is_silent ? fast->crossings + 1 : 0;
+	fast->crossed_at = fast->at;
+	fast->outcomes_at_crossing = fast->outcomes;
+	if (!block || block == fast->block || fast->crossings > MOST_SILENT_CROSSINGS)
+		return false;
+	fast->block = block;
+	return true;
+}
+
 /* For a memo that uses no outcomes. False if it is for the plain path. */
 static ALWAYS_INLINE bool take_undecided(struct fast_state *fast, const struct memo *memo,
 					 enum kept kept)
 {
-	if (UNLIKELY(!has_room(fast, kept) || memo->exit == MEMO_DECIDED ||
-		     memo->exit == MEMO_UNUSUAL))
+	if (UNLIKELY(!has_room(fast, kept)))
 		return false;
-	if (UNLIKELY(memo->exit == MEMO_PRELUDE)) {
+	if (LIKELY(memo->exit == MEMO_INDIRECT || memo->exit == MEMO_RETURN))
+		return fast->outcomes == NO_OUTCOMES ? take_tip(fast, memo, fast->at, false, kept)
+						     : take_deferred_tip(fast, memo, kept);
+	if (memo->exit == MEMO_PRELUDE)
 		take_run(fast, memo, memo->next, false, kept);
-		return true;
-	}
-	return fast->outcomes == NO_OUTCOMES ? take_tip(fast, memo, fast->at, false, kept)
-					     : take_deferred_tip(fast, memo, kept);
+	return memo->exit == MEMO_PRELUDE ||
+	       (memo->exit == MEMO_ELSEWHERE && cross_mappings(fast, memo->ip));
 }
 
 static ALWAYS_INLINE void take_timing(const struct fast_state *fast, enum kept kept)
@@ -417,8 +438,9 @@ static ALWAYS_INLINE void run_in_turns(struct fast_state *states, struct fast_st
 		const struct memo *pair = &memos[fast->slot], *memo = pair + (pair[1].key == key);
 		if (UNLIKELY(memo->key != key)) {
 			/* The next cache line to try is worth a turn too. */
-			if (pair[0].key && pair[1].key && fast->slot == (key >> shift & ~1U)) {
-				__builtin_prefetch(&memos[fast->slot ^= 2]);
+			uint32_t home = key >> shift & ~1U, tries = (fast->slot ^ home) + 2;
+			if (pair[0].key && pair[1].key && tries < 2 * MOST_TURNS_TO_SEARCH) {
+				__builtin_prefetch(&memos[fast->slot = home ^ tries]);
 				continue;
 			}
 			/* The table only grows, so the other flows' slots stay within it. */

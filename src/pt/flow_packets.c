@@ -194,14 +194,14 @@ static void on_fup(struct pt_flow *flow, uint64_t ip)
 	if (walks && flow->wants.stacks && flow_pause_can_move(flow, ip)) {
 		if (!flow_walk_to_block(flow, ip))
 			return;
-		if (flow->ip == ip || !flow_pause_comes_round(flow, ip))
+		if (flow->ip == flow_block_address(flow, ip) || !flow_pause_comes_round(flow, ip))
 			ip = flow->resume_ip = flow->ip;
 		else if (!flow_walk_to_ip(flow, ip))
 			return;
 	} else if (walks && !flow_branch_was_wrong(flow, ip) && !flow_walk_to_ip(flow, ip)) {
 		return;
 	}
-	flow->ip = ip;
+	flow->ip = walks ? flow_block_address(flow, ip) : ip;
 
 	uint16_t interruption = flow_emit_pending_notes(flow);
 	if (walks)

@@ -105,6 +105,14 @@ static inline size_t flow_ahead_size(const struct pt_flow *flow)
 	return flow->window.size - (flow->offset - flow->window.offset);
 }
 
+/* The address that blocks have for @ip. The flow's own may be of either kind between walks. */
+static inline uint64_t flow_block_address(const struct pt_flow *flow, uint64_t ip)
+{
+	if (flow->view.common && ip)
+		pt_graph_mapping(flow->graph, &flow->view, &ip);
+	return ip;
+}
+
 /* What follows has the time of the packet just read. */
 static inline void flow_take_time(struct pt_flow *flow)
 {

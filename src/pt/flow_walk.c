@@ -144,7 +144,9 @@ static struct block *walk_directly(struct pt_flow *flow, struct walk_goal goal)
 {
 	struct loop_guard guard = { 0 };
 
-	while (!goal.instruction || flow->ip != goal.instruction) {
+	goal.instruction = flow_block_address(flow, goal.instruction);
+	goal.jump_target = flow_block_address(flow, goal.jump_target);
+	while ((flow->ip = flow_block_address(flow, flow->ip)) != goal.instruction || !flow->ip) {
 		struct block *block = pt_graph_block(flow->graph, &flow->view, flow->ip);
 		if (block)
 			pt_graph_decode(flow->graph, block);
@@ -274,6 +276,7 @@ void flow_walk_to_branch(struct pt_flow *flow, uint64_t target, bool ends_trace)
 				  .writes_cr3 = ends_trace && !target && may_write_cr3(flow) };
 	struct block *block = walk(flow, goal);
 
+	outside = flow_block_address(flow, outside);
 	if (block && goal.filtered)
 		outside = way_out_of_filter(flow, block);
 	if (!block) {

@@ -3,7 +3,7 @@
 #include "arch/x86/decode.h"
 #include "pt/memo.h"
 
-/* In a shard's key, in place of a mapping's number. */
+/* In a shard's key, in place of the size of a part. */
 #define SINGLE_RUN (1ULL << 63)
 
 struct pt_shared_graph *pt_shared_graph_create(const struct trail_wants *wants, uint64_t switch_ip)
@@ -37,7 +37,8 @@ void pt_shared_graph_release(struct pt_shared_graph *shared)
 		return;
 	for (size_t i = 0; i < BLOCK_SHARDS; i++) {
 		pthread_mutex_destroy(&shared->shards[i].lock);
-		table_free(&shared->shards[i].entries);
+		free(shared->shards[i].slots);
+		table_free(&shared->shards[i].others);
 	}
 	memo_table_release(shared->memos);
 	pthread_mutex_destroy(&shared->memo_lock);
@@ -49,6 +50,7 @@ bool pt_shared_graph_suits(const struct pt_shared_graph *shared, const struct tr
 {
 	const struct trail_wants *own = &shared->wants;
 	return own->plain == wants->plain && own->visits == wants->visits &&
+ own->common_mappings == wants->common_mappings &&
 	       own->annotator.annotate == wants->annotator.annotate &&
 	       own->annotator.replaces_blocks == wants->annotator.replaces_blocks;
 }
@@ -56,7 +58,7 @@ bool pt_shared_graph_suits(const struct pt_shared_graph *shared, const struct tr
 size_t pt_shared_graph_size(const struct pt_shared_graph *shared)
 {
 	const struct code_store *code = shared->code;
-	return code->size + 2 * sizeof(struct table_entry) * code->block_count;
+	return code->size + 3 * sizeof(struct block_slot) * code->block_count;
 }
 
 struct pt_graph *pt_graph_create(struct pt_shared_graph *shared, unsigned worker,
@@ -91,15 +93,13 @@ static void *run_out_of_memory(struct pt_graph *graph)
 	return NULL;
 }
 
-struct pt_view pt_graph_view(struct pt_graph *graph, struct space space, enum code_mode mode)
+void pt_graph_number_view(struct pt_graph *graph, struct pt_view *view)
 {
 	/* Layouts are aligned, which leaves room for the mode. */
-	uint64_t number =
-		table_intern(&graph->views, (uintptr_t)space.user | mode, (uintptr_t)space.kernel);
+	uint64_t number = table_intern(&graph->views, (uintptr_t)view->space.user | view->mode,
+				       (uintptr_t)view->space.kernel);
 	graph->out_of_memory |= !number;
-	return (struct pt_view){ .number = number ? number : UINT32_MAX,
-				 .space = space,
-				 .mode = mode };
+	view->number = number ? number : UINT32_MAX;
 }
 
 static bool mapping_holds(const struct mapping *mapping, uint64_t ip)
@@ -115,39 +115,122 @@ static struct block_shard *lock_shard(const struct pt_graph *graph, uint64_t ip)
 	return shard;
 }
 
-/* @prefix_size is 0 for a whole block. */
-static struct block *find_or_add(struct pt_graph *graph, uint64_t ip, const struct mapping *mapping,
-				 uint8_t mode, uint16_t prefix_size)
+/* What besides its address makes a block the one that it is. */
+static uint32_t variant_of(const struct mapping *mapping, uint8_t mode)
 {
-	uint64_t variant = (mapping ? mapping->index + 1ULL : 0) << 24 | prefix_size << 8 | mode;
-	struct block_shard *shard = lock_shard(graph, ip);
-	struct table_entry *entry = table_insert(&shard->entries, ip, variant);
-	struct block *block = entry ? entry->pointer : NULL;
+	return (mapping ? mapping->index + 1 : 0) << 2 | mode;
+}
 
-	if (entry && !block && (block = code_store_add_block(graph->writer.store))) {
+static struct block *new_block(struct pt_graph *graph, uint64_t ip, const struct mapping *mapping,
+			       uint8_t mode)
+{
+	struct block *block = code_store_add_block(graph->writer.store);
+	if (block) {
 		block->ip = ip;
 		block->mapping = mapping;
 		block->mode = mode;
-		entry->pointer = block;
 	}
+	return block;
+}
+
+static bool grow_shard(struct block_shard *shard)
+{
+	uint32_t room = shard->room ? 2 * shard->room : 64;
+	struct block_slot *slots = calloc(room, sizeof(*slots));
+	if (!slots)
+		return false;
+
+	for (const struct block_slot *old = shard->slots; old && old < shard->slots + shard->room;
+	     old++) {
+		uint32_t at = old->hash;
+		while (old->index && slots[at & (room - 1)].index)
+			at++;
+		if (old->index)
+			slots[at & (room - 1)] = *old;
+	}
+	free(shard->slots);
+	shard->slots = slots;
+	shard->room = room;
+	return true;
+}
+
+/* Neighbours get near slots, and so share a cache miss. */
+static struct block *find_in_shard(struct pt_graph *graph, struct block_shard *shard, uint64_t ip,
+				   const struct mapping *mapping, uint8_t mode)
+{
+	uint32_t hash = (uint32_t)(hash_pair(ip >> 7, variant_of(mapping, mode)) >> 32) + ip % 128 / 8;
+	if (2 * shard->count >= shard->room && !grow_shard(shard))
+		return NULL;
+
+	for (uint32_t at = hash;; at++) {
+		struct block_slot *slot = &shard->slots[at & (shard->room - 1)];
+		struct block *block = NULL;
+		if (!slot->index) {
+			if ((block = new_block(graph, ip, mapping, mode)))
+				*slot = (struct block_slot){ .hash = hash, .index = block->index };
+			shard->count++;
+			return block;
+		}
+		if (slot->hash == hash)
+			block = code_store_block(graph->writer.store, slot->index);
+		if (block && block->ip == ip && block->mapping == mapping && block->mode == mode)
+			return block;
+	}
+}
+
+static struct block *find_or_add(struct pt_graph *graph, uint64_t ip, const struct mapping *mapping,
+				 uint8_t mode)
+{
+	struct block_shard *shard = lock_shard(graph, ip);
+	struct block *block = find_in_shard(graph, shard, ip, mapping, mode);
+
 	pthread_mutex_unlock(&shard->lock);
 	return block ? block : run_out_of_memory(graph);
 }
 
-struct block *pt_graph_block(struct pt_graph *graph, struct pt_view *view, uint64_t ip)
+static const struct mapping *mapping_at(struct pt_graph *graph, const struct pt_view *view,
+					uint64_t ip)
+{
+	struct page_mapping *page =
+		&graph->pages[hash_pair(ip >> 12, view->number) >> (64 - PAGE_MAPPING_BITS)];
+
+	if (page->view != view->number || !mapping_holds(page->mapping, ip)) {
+		const struct mapping *common =
+			view->common ? system_common_mapping(view->common, ip) : NULL;
+		page->mapping = common ? common : space_find(&view->space, ip);
+		page->view = view->number;
+	}
+	return page->mapping;
+}
+
+const struct mapping *pt_graph_mapping(struct pt_graph *graph, const struct pt_view *view,
+				       uint64_t *ip)
+{
+	const struct mapping *mapping = mapping_at(graph, view, *ip);
+	return view->common ? mapping_to_common(mapping, ip) : mapping;
+}
+
+uint32_t pt_graph_find_handle(struct pt_graph *graph, const struct pt_view *view, uint64_t ip)
 {
 	struct target *target = pt_graph_target_slot(graph, ip);
-	if (target->ip == ip && target->view == view->number)
-		return pt_graph_block_of(graph, target->handle);
+	uint32_t *known_variant = &graph->target_variants[target - graph->targets];
+	const struct mapping *mapping = mapping_at(graph, view, ip);
+	uint32_t variant = variant_of(mapping, view->mode);
 
-	if (!mapping_holds(view->recent_mapping, ip))
-		view->recent_mapping = space_find(&view->space, ip);
-	struct block *block = find_or_add(graph, ip, view->recent_mapping, view->mode, 0);
-	if (block)
-		*target = (struct target){ .ip = ip,
-					   .view = view->number,
-					   .handle = block_handle(block) };
-	return block;
+	if (target->ip != ip || !target->handle || *known_variant != variant) {
+		uint64_t place = ip;
+		mapping = pt_graph_mapping(graph, view, &place);
+		target->handle = block_handle(find_or_add(graph, place, mapping, view->mode));
+	}
+	target->ip = ip;
+	target->view = view->number;
+	*known_variant = variant;
+	return target->handle;
+}
+
+struct block *pt_graph_block(struct pt_graph *graph, const struct pt_view *view, uint64_t ip)
+{
+	return pt_graph_block_of(graph, pt_graph_handle(graph, view, ip));
 }
 
 /* perf's convention for processors that have no PTWRITE. */
@@ -199,11 +282,16 @@ void pt_graph_decode(struct pt_graph *graph, struct block *block)
 
 struct block *pt_graph_prefix(struct pt_graph *graph, const struct block *block, uint64_t stop)
 {
-	struct block *prefix =
-		find_or_add(graph, block->ip, block->mapping, block->mode, stop - block->ip);
+	struct block_shard *shard = lock_shard(graph, block->ip);
+	struct table_entry *entry = table_insert(&shard->others, block->index, stop - block->ip);
+
+	if (entry && !entry->pointer)
+		entry->pointer = new_block(graph, block->ip, block->mapping, block->mode);
+	struct block *prefix = entry ? entry->pointer : NULL;
+	pthread_mutex_unlock(&shard->lock);
 	if (prefix && !prefix->decoded)
 		decode_before(graph, prefix, stop);
-	return prefix;
+	return prefix ? prefix : run_out_of_memory(graph);
 }
 
 struct block *pt_graph_successor(struct pt_graph *graph, struct block *block, bool taken)
@@ -214,7 +302,7 @@ struct block *pt_graph_successor(struct pt_graph *graph, struct block *block, bo
 
 	uint64_t ip = taken ? block_target(block) : block_end(block);
 	const struct mapping *mapping = mapping_holds(block->mapping, ip) ? block->mapping : NULL;
-	successor = find_or_add(graph, ip, mapping, block->mode, 0);
+	successor = find_or_add(graph, ip, mapping, block->mode);
 	atomic_store_explicit(&block->successors[taken], successor, memory_order_release);
 	return successor;
 }
@@ -239,7 +327,7 @@ const struct run *pt_graph_add_run(struct pt_graph *graph, struct block *const *
 const struct run *pt_graph_single_run(struct pt_graph *graph, struct block *block, bool taken)
 {
 	struct block_shard *shard = lock_shard(graph, block->ip);
-	struct table_entry *entry = table_insert(&shard->entries, block->index, SINGLE_RUN | taken);
+	struct table_entry *entry = table_insert(&shard->others, block->index, SINGLE_RUN | taken);
 
 	if (entry && !entry->pointer)
 		entry->pointer = (void *)pt_graph_add_run(graph, &block, 1, taken);

@@ -33,6 +33,8 @@ enum memo_exit {
 	/* The run used none, and ends in a branch that needs a TIP. */
 	MEMO_INDIRECT,
 	MEMO_RETURN,
+	/* There is no run: the code is in another mapping, and must be looked up at `ip`. */
+	MEMO_ELSEWHERE,
 	/* There is no run: the plain decoder must go on from here. */
 	MEMO_UNUSUAL,
 };
@@ -44,7 +46,10 @@ enum { MEMO_MOST_CALLS = 3 };
 struct memo {
 	atomic_uint key;			/* 0 in an unused entry; written last */
 	uint32_t next;				/* a handle, as are the return sites */
-	const struct run *run;			/* NULL if the graph keeps none */
+	union {
+		const struct run *run; /* NULL if the graph keeps none */
+		uint64_t ip;
+	};
 	uint32_t return_sites[MEMO_MOST_CALLS]; /* of the calls that it leaves open */
 	uint8_t instructions, branches;
 	uint8_t outcomes_left;
@@ -59,7 +64,13 @@ struct target {
 	uint32_t view, handle;
 };
 
-enum { TARGET_BITS = 13 };
+/* A recent answer of space_find(), for the page that was asked about. */
+struct page_mapping {
+	const struct mapping *mapping;
+	uint32_t view;
+};
+
+enum { TARGET_BITS = 14, PAGE_MAPPING_BITS = 12 };
 
 enum { BLOCK_SHARDS = 64 };
 
@@ -71,10 +82,14 @@ struct pt_shared_graph {
 
 	pthread_mutex_t memo_lock;
 	struct memo_table *memos;
-	/* Blocks by address, and runs of one block. They are split up so that few workers wait. */
+	/* Blocks by address. They are split up so that few workers wait. */
 	struct block_shard {
 		pthread_mutex_t lock;
-		struct table entries;
+		struct block_slot {
+			uint32_t hash, index; /* 0 for no block */
+		} * slots;
+		uint32_t count, room;
+		struct table others; /* parts of blocks, and runs of one block */
 	} shards[BLOCK_SHARDS];
 };
 
@@ -93,7 +108,7 @@ struct pt_view {
 	uint32_t number; /* in its graph */
 	struct space space;
 	enum code_mode mode;
-	const struct mapping *recent_mapping;
+	const struct system *common; /* whose common mappings are used; or NULL */
 };
 
 struct pt_graph {
@@ -109,6 +124,9 @@ struct pt_graph {
 	struct table views;
 	bool out_of_memory;
 	struct target targets[1 << TARGET_BITS];
+	/* Generated code changes the view all the time, and most targets stay as they were. */
+	uint32_t target_variants[1 << TARGET_BITS];
+	struct page_mapping pages[1 << PAGE_MAPPING_BITS];
 };
 
 /* NULL when out of memory. */
@@ -122,10 +140,14 @@ bool pt_graph_is_large(const struct pt_graph *graph);
 
 /* What follows sets `out_of_memory` and gives NULL, 0 or an unusual memo if an allocation fails. */
 
-struct pt_view pt_graph_view(struct pt_graph *graph, struct space space, enum code_mode mode);
+/* Numbers @view, after a change. All of a graph's views have the same `common`. */
+void pt_graph_number_view(struct pt_graph *graph, struct pt_view *view);
+/* What holds *@ip, which it moves to a common mapping if it can; or NULL. */
+const struct mapping *pt_graph_mapping(struct pt_graph *graph, const struct pt_view *view,
+				       uint64_t *ip);
 
-/* The block at @ip, which may not be decoded yet. */
-struct block *pt_graph_block(struct pt_graph *graph, struct pt_view *view, uint64_t ip);
+/* The block at @ip, or at its place in a common mapping. It may not be decoded yet. */
+struct block *pt_graph_block(struct pt_graph *graph, const struct pt_view *view, uint64_t ip);
 /* Afterwards, a block with no instructions means that there is no code at its address. */
 void pt_graph_decode(struct pt_graph *graph, struct block *block);
 /* The instructions of @block that start before @stop, which is inside it. */
@@ -152,13 +174,15 @@ static inline struct block *pt_graph_block_of(const struct pt_graph *graph, uint
 	return index ? code_store_block(graph->writer.store, index) : NULL;
 }
 
+uint32_t pt_graph_find_handle(struct pt_graph *graph, const struct pt_view *view, uint64_t ip);
+
 /* The handle of pt_graph_block(). */
-static inline uint32_t pt_graph_handle(struct pt_graph *graph, struct pt_view *view, uint64_t ip)
+static inline uint32_t pt_graph_handle(struct pt_graph *graph, const struct pt_view *view, uint64_t ip)
 {
 	const struct target *target = pt_graph_target_slot(graph, ip);
 	if (LIKELY(target->ip == ip && target->view == view->number))
 		return target->handle;
-	return block_handle(pt_graph_block(graph, view, ip));
+	return pt_graph_find_handle(graph, view, ip);
 }
 
 #endif

@@ -6,7 +6,7 @@ enum {
 	FIRST_TABLE_BITS = 16,
 	LARGE_TABLE_BITS = 20,
 	LONGEST_PRELUDE = 256,
-	MOST_TRIES = 64,
+	MOST_TRIES = 256,
 	COUNTED_AT_ONCE = 64
 };
 
@@ -136,7 +136,9 @@ static void count_new_memo(struct pt_graph *graph)
 		return;
 
 	graph->new_memos = 0;
-	if ((table->count += COUNTED_AT_ONCE) <= 1U << (bits_of(table) - 1))
+	/* With runs, memory is short, and flows that take turns hardly mind a longer search. */
+	unsigned eighths = pt_graph_is_large(graph) && graph->shared->wants.visits ? 7 : 4;
+	if ((table->count += COUNTED_AT_ONCE) <= eighths << (bits_of(table) - 3))
 		return;
 	pthread_mutex_lock(&graph->shared->memo_lock);
 	if (table == graph->shared->memos && !replace_table(graph->shared))
@@ -207,6 +209,8 @@ static enum memo_exit walk_run(struct pt_graph *graph, struct memo_walk *walk)
 	struct walk_state *state = &walk->now;
 
 	for (struct block *block; (block = state->next);) {
+		if (!block->mapping)
+			return state->count ? MEMO_PRELUDE : MEMO_ELSEWHERE;
 		pt_graph_decode(graph, block);
 		if (!block->instructions || insn_is_far(block->class) || block->emulates_ptwrite ||
 		    block->ip == graph->shared->switch_ip)
@@ -233,6 +237,15 @@ static enum memo_exit walk_run(struct pt_graph *graph, struct memo_walk *walk)
 	return MEMO_UNUSUAL;
 }
 
+/* A run that returns to its caller is the same, whatever outcomes are @left for there. */
+static const struct run *run_of_return(struct pt_graph *graph, uint32_t key, unsigned left)
+{
+	unsigned outcomes = key * HANDLE_FACTOR_INVERSE % (1 << OUTCOME_BITS);
+	unsigned used = outcomes >> (31 - __builtin_clz(left));
+
+	return memo_find(graph, key + (used - outcomes) * HANDLE_FACTOR)->run;
+}
+
 static void make_memo(struct pt_graph *graph, uint32_t key, struct memo *memo)
 {
 	struct memo_walk walk;
@@ -246,10 +259,15 @@ static void make_memo(struct pt_graph *graph, uint32_t key, struct memo *memo)
 	enum memo_exit exit = walk_run(graph, &walk);
 	const struct walk_state *end = walk.decided.count ? &walk.decided : &walk.now;
 	*memo = (struct memo){ .exit = walk.decided.count ? MEMO_DECIDED : exit };
-	if (memo->exit == MEMO_UNUSUAL || graph->out_of_memory)
+	if (memo->exit == MEMO_ELSEWHERE)
+		memo->ip = end->next->ip;
+	if (memo->exit >= MEMO_ELSEWHERE || graph->out_of_memory)
 		return;
 
-	if (graph->shared->wants.visits)
+	if (graph->shared->wants.visits && end->outcomes != NO_OUTCOMES && walk.decided.count &&
+	    !end->next)
+		memo->run = run_of_return(graph, key, end->outcomes);
+	else if (graph->shared->wants.visits)
 		memo->run = pt_graph_add_run(graph, walk.blocks, end->count, end->taken);
 	memo->next = block_handle(end->next);
 	memo->instructions = end->instructions;
@@ -262,20 +280,23 @@ static void make_memo(struct pt_graph *graph, uint32_t key, struct memo *memo)
 
 const struct memo *memo_find(struct pt_graph *graph, uint32_t key)
 {
-	if (graph->memos->is_replaced)
-		memo_table_take_newest(graph);
-
 	uint32_t found;
-	struct memo *place = probe(graph->memos, key, &found);
+	struct memo made, *place = probe(graph->memos, key, &found);
+	if (found != key && graph->memos->is_replaced) {
+		memo_table_take_newest(graph);
+		place = probe(graph->memos, key, &found);
+	}
 	if (found == key)
 		return place;
 
-	make_memo(graph, key, &graph->spare_memo);
+	make_memo(graph, key, &made);
 	if (graph->out_of_memory)
 		return &unusual_memo;
-	if (place && atomic_compare_exchange_strong(&place->key, &found, KEY_TO_COME)) {
-		fill(place, &graph->spare_memo, key);
+	place = probe(graph->memos, key, &found);
+	if (!found && atomic_compare_exchange_strong(&place->key, &found, KEY_TO_COME)) {
+		fill(place, &made, key);
 		count_new_memo(graph);
 	}
+	fill(&graph->spare_memo, &made, key);
 	return &graph->spare_memo;
 }

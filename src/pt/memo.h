@@ -1,6 +1,6 @@
 /* Remembered runs: the table in a graph that maps a block and some outcomes to a struct memo.
  *
- * A memo never changes once its key is there. A table that is half full is replaced by a larger
+ * A memo never changes once its key is there. A table that is too full is replaced by a larger
  * copy, and each worker moves on to that when it next misses. What it adds to the old one
  * meanwhile is lost, and only has to be worked out again. */
 #ifndef PT_MEMO_H

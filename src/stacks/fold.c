@@ -53,15 +53,16 @@ void call_tree_keep_parents(const struct call_tree *tree, uint32_t *kept)
 void call_tree_fold(struct call_tree *tree, uint32_t *kept)
 {
 	struct call_node *nodes = tree->nodes.items;
+	struct call_tree old = { .pause_numbers = tree->pause_numbers, .pauses = tree->pauses };
 	size_t count = 1;
 
+	memset(&tree->pause_numbers, 0, sizeof(tree->pause_numbers));
+	memset(&tree->pauses, 0, sizeof(tree->pauses));
 	kept[CALL_TREE_ROOT] = CALL_TREE_ROOT;
 	for (size_t i = 1; i < tree->nodes.count; i++) {
 		struct call_node node = nodes[i];
-		struct pause_times paused = call_tree_paused(tree, i);
+		struct pause_times paused = call_tree_paused(&old, i);
 		node.parent = kept[node.parent];
-		if (i < tree->paused.count)
-			tree->paused.items[i] = (struct pause_times){ 0 };
 
 		if (kept[i]) {
 			kept[i] = count;
@@ -74,10 +75,10 @@ void call_tree_fold(struct call_tree *tree, uint32_t *kept)
 					      pause_times_sum(paused);
 		}
 		if (pause_times_sum(paused))
-			pause_times_add(&tree->paused.items[kept[i]], paused);
+			call_tree_add_pause(tree, kept[i], paused);
 	}
 	tree->nodes.count = count;
-	tree->paused.count = min_u64(tree->paused.count, count);
+	call_tree_free(&old);
 	tree->callees.count = 0;
 	call_tree_drop_index(tree);
 }

@@ -100,6 +100,7 @@ static void start_cursors(struct stack_pass *pass)
 static int start_feed(struct stack_pass *pass, struct hind_error *err)
 {
 	const struct recording *recording = pass->recording;
+	const struct call_sink *sink = pass->stitcher.sink;
 	const struct range_set *times = &pass->options.filter->times;
 	size_t queue_count = recording->streams.queue_count;
 	AUTO_FREE const struct chunk **first_chunks =
@@ -120,7 +121,8 @@ static int start_feed(struct stack_pass *pass, struct hind_error *err)
 					  .replaces_blocks =
 						  !interpolator_needs_blocks(&recording->trace) },
 			   .precise_time = true,
-			   .stacks = true },
+			   .stacks = true,
+			   .common_mappings = !sink || !sink->exit },
 		.summarizer = { .summarize = summarize_decoded,
 				.free_summary = summary_destroy,
 				.context = pass,

@@ -26,7 +26,7 @@ struct profile {
 	struct function_set *functions;
 	struct call_tree tree; /* a weight is instructions and nanoseconds, unless... */
 	char *event;	   /* ...this is set: then it is that event's samples and their periods */
-	bool times_pauses; /* the tree's `paused` is known */
+	bool times_pauses; /* the tree's pauses are known */
 	function_totals folded; /* see function_totals_add_folded() */
 	struct latencies latencies;
 	struct tally tally;

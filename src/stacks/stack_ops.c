@@ -277,7 +277,7 @@ static const struct block_facts *learn_block(struct op_cache *cache, const struc
 {
 	const struct code_addr *entry = near && near->mapping == block->mapping
 						? addr_near(cache, near, block->ip)
-						: op_cache_addr(cache, block->mapping, block->ip);
+						: new_addr(cache, block->mapping, block->ip);
 	size_t first = cache->scratch.count;
 	if (entry->range.role && addr_starts_function(entry))
 		add(cache, (struct stack_op){ .kind = STACK_OP_RUNTIME,
@@ -365,12 +365,17 @@ static const struct code_addr *gather(struct op_cache *cache, const struct run *
 	return entry;
 }
 
+static uint32_t ordinary_callee(const struct code_addr *to)
+{
+	return to->range.is_thunk || to->range.saves_context ? 0 : to->range.function->index;
+}
+
 static void add_shortcut(struct stack_op *op)
 {
 	const struct code_addr *to = op->to;
 
-	if (op->kind == STACK_OP_CALL && to && !to->range.is_thunk && !to->range.saves_context)
-		op->callee = to->range.function->index;
+	if (op->kind == STACK_OP_CALL && to)
+		op->callee = ordinary_callee(to);
 	else if (op->kind == STACK_OP_RETURN && to &&
 		 op->next_ip + (int32_t)(to->ip - op->next_ip) == to->ip)
 		op->return_offset = (int32_t)(to->ip - op->next_ip);
@@ -386,7 +391,8 @@ void op_cache_annotate(struct op_cache *cache, const struct run *run, struct tex
 	}
 
 	struct run_ops ops = { .count = cache->scratch.count,
-			       .entry = entry,
+			       .callee = ordinary_callee(entry),
+.entry = entry,
 			       .entry_ip = entry->ip };
 	vec_for_each(op, &cache->scratch)
 		add_shortcut(op);

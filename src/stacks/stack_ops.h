@@ -66,7 +66,8 @@ struct stack_op {
 
 /* The ops lie just before it. */
 struct run_ops {
-	size_t count;
+	uint32_t count;
+	uint32_t callee; /* as in an op, for a call that leads to the run */
 	const struct code_addr *entry;
 	uint64_t entry_ip;
 };

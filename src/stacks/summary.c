@@ -1,10 +1,15 @@
 #include "flow/idioms.h"
 #include "stacks/summary_state.h"
 
-enum { FIRST_FRAMES = 256, FIRST_NODE_SLOTS = 1024 };
+enum { FIRST_FRAMES = 256, FIRST_NODE_SLOTS = 256, USUAL_SPANS = 64 };
 
 void summary_clear(struct trail_summary *summary)
 {
+	/* Many summaries wait at once, and few need so much. */
+	if (summary->spans.room > 4 * summary->spans.count + USUAL_SPANS)
+		vec_free(&summary->spans);
+	if (summary->calls.room > 4 * summary->calls.count + USUAL_SPANS)
+		vec_free(&summary->calls);
 	summary->spans.count = summary->nodes.count = summary->frames.count = summary->calls.count =
 		summary->pauses.count = 0;
 }
@@ -60,6 +65,7 @@ static void begin_span(struct summary_state *state, const struct thread *thread,
 		state->root = state->leaf = state->summary->nodes.count - 1;
 	else
 		state->failed = true;
+	state->slot_count = FIRST_NODE_SLOTS;
 	state->top = state->worker->frames.items;
 	*state->top = (struct frame){ .path = state->root };
 }
@@ -101,7 +107,12 @@ void summary_cut_span(struct summary_state *state, const struct span_end *ending
 static const struct code_addr *addr_of(const struct summary_state *state,
 				       const struct trail_event *event, uint64_t ip)
 {
-	return op_cache_addr(&state->worker->ops, space_find(&event->context.space, ip), ip);
+	const struct mapping *mapping = space_find(&event->context.space, ip);
+
+	if (state->trail->has_common_mappings)
+		mapping = mapping ? mapping_to_common(mapping, &ip)
+				  : system_common_mapping(state->worker->recording->system, ip);
+	return op_cache_addr(&state->worker->ops, mapping, ip);
 }
 
 static bool leaves_flow_alone(const struct trail_event *event)

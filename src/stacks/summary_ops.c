@@ -73,7 +73,7 @@ static ALWAYS_INLINE struct node_slot *probe(const struct summary_state *state, 
 	for (size_t at = (parent * 0x9e3779b97f4a7c15 + function * 0xd6e8feb86659fd93) >> 32;;
 	     at++) {
 		struct node_slot *slot =
-			&worker->node_slots.items[at & (worker->node_slots.count - 1)];
+			&worker->node_slots.items[at & (state->slot_count - 1)];
 		if (LIKELY(slot->parent == parent && slot->function == function) ||
 		    slot->node <= state->root + state->numbering)
 			return slot;
@@ -91,16 +91,17 @@ static void put_in_slot(const struct summary_state *state, uint32_t node)
 static NEVER_INLINE uint32_t add_to_tree(struct summary_state *state,
 					 const struct function *function, uint32_t index)
 {
-	enum { SLOTS_PER_NODE = 4 };
+	enum { SLOTS_PER_NODE = 3 };
 	__typeof__(state->worker->node_slots) *slots = &state->worker->node_slots;
 	size_t count = state->summary->nodes.count;
 
-	if (SLOTS_PER_NODE * (count - state->root) > slots->count) {
-		size_t room = 2 * slots->count;
+	if (SLOTS_PER_NODE * (count - state->root) > state->slot_count) {
+		size_t room = 2 * state->slot_count;
 		if (!vec_extend_to(slots, room)) {
 			state->failed = true;
 			return state->leaf;
 		}
+		state->slot_count = room;
 		memset(slots->items, 0, room * sizeof(*slots->items));
 		for (uint32_t node = state->root + 1; node < count; node++)
 			put_in_slot(state, node);
@@ -153,7 +154,7 @@ static ALWAYS_INLINE void enter_known(struct summary_state *state, const struct 
 	frame->start.paused = state->now.paused;
 }
 
-static void enter(struct summary_state *state, const struct code_addr *to, uint32_t flags)
+static ALWAYS_INLINE void enter(struct summary_state *state, const struct code_addr *to, uint32_t flags)
 {
 	enter_known(state, to, to->range.function->index, flags);
 }
@@ -431,10 +432,13 @@ static ALWAYS_INLINE bool apply_usual_op(struct summary_state *state, const stru
 					 const struct run_ops *next, uint64_t instructions,
 					 uint64_t branches)
 {
-	if (op->kind == STACK_OP_CALL && LIKELY(op->callee)) {
+	if (op->kind == STACK_OP_CALL) {
+		uint32_t callee = op->to ? op->callee : next->callee;
+		if (UNLIKELY(!callee))
+			return false;
 		summary_advance(state, instructions + op->instructions, branches + op->branches);
 		if (push_frame(state, op->next_ip))
-			enter_known(state, op->to, op->callee, 0);
+			enter_known(state, op->to ? op->to : next->entry, callee, 0);
 		return true;
 	}
 

@@ -19,6 +19,7 @@ struct summary_state {
 	struct frame *top;   /* of the worker's frames: the one that is running */
 	uint32_t root, leaf; /* the second is the node that instructions go to */
 	uint32_t numbering;  /* added to a node, its running number */
+	size_t slot_count;   /* of the worker's: as few as the span needs, to stay in the cache */
 	struct counters now;
 	uint64_t order;
 	size_t length_count; /* of those that wait to be added to the latencies */

@@ -19,13 +19,19 @@ static void put_in_index(struct child_index *index, struct child_slot slot)
 	index->count++;
 }
 
+/* A cache line has eight slots, so a long search costs little. */
+static bool is_crowded(size_t count, size_t room)
+{
+	return 8 * count >= 7 * room;
+}
+
 /* A dropped one is made from the nodes. */
 static bool grow_index(struct call_tree *tree)
 {
 	const struct child_index *index = &tree->children;
 	struct child_index larger = { .room = 64 };
 
-	while (larger.room <= 2 * (index->room ? index->count : tree->nodes.count))
+	while (is_crowded(index->room ? index->count : tree->nodes.count, larger.room))
 		larger.room *= 2;
 	if (!(larger.slots = pages_alloc(larger.room * sizeof(*larger.slots))))
 		return false;
@@ -43,7 +49,8 @@ static bool grow_index(struct call_tree *tree)
 void call_tree_free(struct call_tree *tree)
 {
 	vec_free(&tree->nodes);
-	vec_free(&tree->paused);
+	vec_free(&tree->pause_numbers);
+	vec_free(&tree->pauses);
 	vec_free(&tree->callees);
 	call_tree_drop_index(tree);
 	tree->folded_paths = tree->folded_calls = 0;
@@ -72,7 +79,7 @@ static ALWAYS_INLINE struct child_slot *probe(const struct call_tree *tree, uint
 static bool has_room_for_node(struct call_tree *tree)
 {
 	tree->failed |= tree->nodes.count == UINT32_MAX || !vec_reserve(&tree->nodes, 1) ||
-			(2 * tree->children.count >= tree->children.room && !grow_index(tree));
+			(is_crowded(tree->children.count, tree->children.room) && !grow_index(tree));
 	return !tree->failed;
 }
 
@@ -109,8 +116,14 @@ uint32_t call_tree_add_function(struct call_tree *tree, struct call_node node, s
 
 void call_tree_add_pause(struct call_tree *tree, uint32_t node, struct pause_times times)
 {
-	if (vec_extend_to(&tree->paused, node + 1ULL))
-		pause_times_add(&tree->paused.items[node], times);
+	uint32_t *number = vec_extend_to(&tree->pause_numbers, node + 1ULL)
+				   ? &tree->pause_numbers.items[node]
+				   : NULL;
+
+	if (number && *number)
+		pause_times_add(&tree->pauses.items[*number - 1], times);
+	else if (number && vec_push(&tree->pauses, times))
+		*number = tree->pauses.count;
 	else
 		tree->failed = true;
 }
@@ -139,14 +152,15 @@ void call_tree_make_pause_nodes(struct call_tree *tree)
 	uint64_t recorder_time = 0;
 
 	call_tree_drop_index(tree);
-	for (size_t node = 0; node < tree->paused.count; node++) {
-		struct pause_times times = tree->paused.items[node];
+	for (size_t node = 0; node < tree->pause_numbers.count; node++) {
+		struct pause_times times = call_tree_paused(tree, node);
 		tree->nodes.items[node].self.amount -= times.off_cpu;
 		add_time_under(tree, node, &off_cpu, times.off_cpu);
 		recorder_time += times.recorder;
 	}
 	add_time_under(tree, CALL_TREE_ROOT, &recorder, recorder_time);
-	vec_free(&tree->paused);
+	vec_free(&tree->pause_numbers);
+	vec_free(&tree->pauses);
 }
 
 static void link_to_parent(struct call_outline *outline, uint32_t node)

@@ -34,10 +34,12 @@ struct child_index {
 /* All zero is an empty tree, which lacks even its root. */
 struct call_tree {
 	VEC(struct call_node) nodes;
-	/* By node, and may be short: beside the nodes, since most trees have none. A node's weight
-	 * includes its time off the processor, and not the recorder's. */
-	VEC(struct pause_times) paused;
-	/* The same, and only for the nodes of call_tree_add_function(). */
+	/* Few nodes have pauses, so these lie beside them. The first is by node, may be short, and
+	 * counts from 1. A node's weight includes its time off the processor, and not the
+	 * recorder's. */
+	VEC(uint32_t) pause_numbers;
+	VEC(struct pause_times) pauses;
+	/* By node, may be short, and only for the nodes of call_tree_add_function(). */
 	VEC(struct weight) callees;
 	struct child_index children;
 	/* Once lighter paths are folded into their parents: how many, and their calls. */
@@ -85,7 +87,8 @@ void call_tree_add_pause(struct call_tree *tree, uint32_t node, struct pause_tim
 
 static inline struct pause_times call_tree_paused(const struct call_tree *tree, size_t node)
 {
-	return node < tree->paused.count ? tree->paused.items[node] : (struct pause_times){ 0 };
+	uint32_t number = node < tree->pause_numbers.count ? tree->pause_numbers.items[node] : 0;
+	return number ? tree->pauses.items[number - 1] : (struct pause_times){ 0 };
 }
 
 /* For formats that have only paths and weights. Moves each node's time off the processor to a new

@@ -245,6 +245,10 @@ int system_build(struct perf_file *file, struct image_set *images, struct hind_e
 	int status = origins_init(&builder.origins, file, images, err);
 	if (status == 0)
 		status = replay(&builder, file, err);
+	if (status == 0) {
+		model_find_common_mappings(builder.system);
+		status = model_check(builder.system, err);
+	}
 	jit_dumps_free(&builder.dumps);
 	saved_pages_free(&builder.saved);
 	origins_free(&builder.origins);

@@ -59,6 +59,7 @@ void system_destroy(struct system *system)
 	free_memory(&system->kernel);
 	vec_free(&system->tasks);
 	vec_free(&system->processors);
+	vec_free(&system->common_mappings);
 	table_free(&system->first_by_tid);
 	layout_store_free(&system->layouts);
 	layout_store_free(&system->patches);

@@ -66,6 +66,7 @@ struct system {
 	struct arena arena;
 	struct layout_store layouts, patches;
 	VEC(struct system_task *) tasks;
+	VEC(struct mapping) common_mappings;
 	struct table first_by_tid;
 	VEC(struct processor) processors;
 	struct system_task unknown;
@@ -79,6 +80,8 @@ struct system {
 
 /* NULL when out of memory. */
 struct system *model_create(void);
+/* Call it after the last edit. */
+void model_find_common_mappings(struct system *system);
 int model_check(const struct system *system, struct hind_error *err);
 
 /* The task that has @tid now, or NULL. */

@@ -33,6 +33,7 @@ struct mapping {
 	const struct span *bytes;
 	/* The recorder's copy of the page, or NULL. With one, the image only gives names. */
 	const struct saved_page *saved;
+	const struct mapping *common; /* see system_common_mapping(); or NULL */
 };
 
 uint64_t saved_page_offset(const struct mapping *mapping, uint64_t address);
@@ -80,6 +81,22 @@ const struct thread *system_thread_at(const struct system *system, size_t index)
 /* Every mapping of every layout. */
 size_t system_mapping_count(const struct system *system);
 const struct mapping *system_mapping_at(const struct system *system, size_t index);
+/* Code that processes have at different addresses also has a common mapping, at made-up addresses
+ * that are the same for all of them. Whoever needs no true addresses can decode it once there. */
+bool system_has_common_mappings(const struct system *system);
+/* The one that holds the made-up @address, or NULL. */
+const struct mapping *system_common_mapping(const struct system *system, uint64_t address);
+
+/* @mapping holds *@address, or is NULL. Moves both to its common mapping, if it has one. */
+static inline const struct mapping *mapping_to_common(const struct mapping *mapping,
+						      uint64_t *address)
+{
+	if (!mapping || !mapping->common)
+		return mapping;
+	*address += mapping->common->start - mapping->start;
+	return mapping->common;
+}
+
 /* The lowest kernel address. */
 uint64_t system_kernel_start(const struct system *system);
 
