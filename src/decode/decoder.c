@@ -5,8 +5,11 @@
 enum {
 	/* Past this, the workers start a new graph. */
 	GRAPH_BUDGET = 256 << 20,
+	/* For a single pass, the first is smaller. Most programs never come back to the code that
+	 * filled it, or else need far more. */
+	FIRST_GRAPH_BUDGET = 128 << 20,
 	/* Neighbouring chunks run the same code, so a worker takes several at a time. */
-	MOST_CHUNKS_AT_ONCE = 256,
+	MOST_CHUNKS_AT_ONCE = 16 * MOST_INTERLEAVED,
 };
 _Static_assert((int)MOST_INTERLEAVED == (int)PT_MOST_INTERLEAVED, "they are passed on together");
 
@@ -87,7 +90,7 @@ void decoder_deinit(struct decoder *decoder)
 
 static bool is_usable(const struct pt_shared_graph *graph)
 {
-	return graph && pt_shared_graph_size(graph) <= GRAPH_BUDGET;
+	return graph && pt_shared_graph_size(graph) <= graph->budget;
 }
 
 /* NULL when out of memory. */
@@ -101,9 +104,12 @@ static struct pt_graph *prepare_graph(const struct decoder *decoder, unsigned wo
 	pt_graph_destroy(*graph);
 	pthread_mutex_lock(&own->lock);
 	if (!is_usable(own->graph)) {
+		bool is_small = !own->graph && decoder->wants.single_pass;
 		pt_shared_graph_release(own->graph);
 		own->graph =
 			pt_shared_graph_create(&decoder->wants, decoder->recording->pt->switch_ip);
+		if (own->graph)
+			own->graph->budget = is_small ? FIRST_GRAPH_BUDGET : GRAPH_BUDGET;
 		if (decoder->session)
 			keep_graph(decoder->session, own->graph);
 	}
@@ -209,7 +215,8 @@ static size_t claim_chunks(struct visit_job *job, size_t *first)
 	*first = atomic_load(&job->next_chunk);
 	do {
 		size_t left = total - *first, fair = left / (2 * job->decoder->worker_count) + 1;
-		fair = fair > MOST_INTERLEAVED / 2 ? align_up(fair, MOST_INTERLEAVED) : fair;
+		if (fair > MOST_INTERLEAVED / 2)
+ fair += MOST_INTERLEAVED - 1 - (fair - 1) % MOST_INTERLEAVED;
 		count = min_u64(left, min_u64(fair, MOST_CHUNKS_AT_ONCE));
 	} while (!atomic_compare_exchange_weak(&job->next_chunk, first, *first + count));
 	return count;

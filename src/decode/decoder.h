@@ -46,7 +46,7 @@ struct chunk_decoding {
 	struct trail *trail;
 };
 
-enum { MOST_INTERLEAVED = 16 };
+enum { MOST_INTERLEAVED = 12 };
 
 /* Whether the code has turned out so large that a worker gets through that many chunks together
  * much sooner than one after the other. */

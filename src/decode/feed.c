@@ -3,7 +3,7 @@
 enum {
 	/* How many may wait for the reader. A trail takes a few times the memory of a summary. */
 	MOST_TRAILS_AHEAD = 48,
-	MOST_SUMMARIES_AHEAD = 384,
+	MOST_SUMMARIES_AHEAD = 264,
 	/* A summary takes in further trails until it has this many visits, an event counting for
 	 * several. */
 	LONG_SUMMARY = 128 << 10,

@@ -142,6 +142,7 @@ struct trail_wants {
 	/* Blocks are in common mappings where there are any: see system_common_mapping(). An
 	 * event's address may then be of either kind. */
 	bool common_mappings;
+	bool single_pass; /* no later pass will want the same code */
 	uint8_t quick; /* 1: follow no code, and give the packets' addresses; 2: only those of PSBs
 			*/
 	bool plain;    /* step one instruction at a time: the reference for the tuned path */

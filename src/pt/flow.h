@@ -34,7 +34,7 @@ int pt_flow_start_trail(struct pt_flow *flow, struct pt_graph *graph,
 			const struct pt_window *window, struct hind_error *err,
 			struct trail *trail);
 
-enum { PT_MOST_INTERLEAVED = 16 };
+enum { PT_MOST_INTERLEAVED = 12 };
 
 /* Decodes each until its chunk or its window ends, or its trail is long. They have one graph and
  * want the same. If that is large they take turns, so that one's cache misses pass while the others

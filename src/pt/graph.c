@@ -58,7 +58,7 @@ bool pt_shared_graph_suits(const struct pt_shared_graph *shared, const struct tr
 size_t pt_shared_graph_size(const struct pt_shared_graph *shared)
 {
 	const struct code_store *code = shared->code;
-	return code->size + 3 * sizeof(struct block_slot) * code->block_count;
+	return code->size + shared->memo_size + 3 * sizeof(struct block_slot) * code->block_count;
 }
 
 struct pt_graph *pt_graph_create(struct pt_shared_graph *shared, unsigned worker,

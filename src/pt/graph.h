@@ -80,8 +80,11 @@ struct pt_shared_graph {
 	struct trail_wants wants; /* that it was made for */
 	uint64_t switch_ip;	  /* no run goes into the block there */
 
+	size_t budget;		  /* its owner's, in bytes */
+
 	pthread_mutex_t memo_lock;
 	struct memo_table *memos;
+	atomic_size_t memo_size; /* of that table, or of the next if that is near */
 	/* Blocks by address. They are split up so that few workers wait. */
 	struct block_shard {
 		pthread_mutex_t lock;
@@ -100,7 +103,7 @@ struct pt_shared_graph *pt_shared_graph_hold(struct pt_shared_graph *shared);
 void pt_shared_graph_release(struct pt_shared_graph *shared);
 /* Whether its runs are those that @wants needs. */
 bool pt_shared_graph_suits(const struct pt_shared_graph *shared, const struct trail_wants *wants);
-/* The bytes that it has allocated. */
+/* The bytes that it has allocated, or soon will. */
 size_t pt_shared_graph_size(const struct pt_shared_graph *shared);
 
 /* What gives an address its meaning. */

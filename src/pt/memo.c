@@ -123,8 +123,8 @@ static bool replace_table(struct pt_shared_graph *shared)
 		count += !!place;
 	}
 	larger->count = count;
-	shared->code->size += size_of_memos(bits_of(larger)) - size_of_memos(bits_of(old));
 	shared->memos = larger;
+	shared->memo_size = size_of_memos(bits_of(larger));
 	memo_table_release(old);
 	return true;
 }
@@ -137,8 +137,12 @@ static void count_new_memo(struct pt_graph *graph)
 
 	graph->new_memos = 0;
 	/* With runs, memory is short, and flows that take turns hardly mind a longer search. */
-	unsigned eighths = pt_graph_is_large(graph) && graph->shared->wants.visits ? 7 : 4;
-	if ((table->count += COUNTED_AT_ONCE) <= eighths << (bits_of(table) - 3))
+	uint32_t most = (pt_graph_is_large(graph) && graph->shared->wants.visits ? 7 : 4)
+			<< (bits_of(table) - 3);
+	uint32_t count = table->count += COUNTED_AT_ONCE;
+	if (count > most - most / 32 && !table->is_replaced)
+		graph->shared->memo_size = 2 * size_of_memos(bits_of(table));
+	if (count <= most)
 		return;
 	pthread_mutex_lock(&graph->shared->memo_lock);
 	if (table == graph->shared->memos && !replace_table(graph->shared))

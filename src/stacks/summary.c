@@ -8,6 +8,8 @@ void summary_clear(struct trail_summary *summary)
 	/* Many summaries wait at once, and few need so much. */
 	if (summary->spans.room > 4 * summary->spans.count + USUAL_SPANS)
 		vec_free(&summary->spans);
+	if (summary->nodes.room > 4 * summary->nodes.count + USUAL_SPANS)
+		vec_free(&summary->nodes);
 	if (summary->calls.room > 4 * summary->calls.count + USUAL_SPANS)
 		vec_free(&summary->calls);
 	summary->spans.count = summary->nodes.count = summary->frames.count = summary->calls.count =
