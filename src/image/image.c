@@ -140,6 +140,11 @@ void image_anchor(struct image *image, const char *symbol, uint64_t address)
 	image->anchor = address;
 }
 
+uint64_t image_anchored_at(const struct image *image)
+{
+	return image->anchor;
+}
+
 void image_mark_end(struct image *kernel, uint64_t address)
 {
 	kernel->mapped_end = address;

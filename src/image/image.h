@@ -111,6 +111,8 @@ struct image *image_set_add_function(struct image_set *set, const char *path, co
  * record's pgoff. For a module, @symbol is NULL and @address is the start of its mapping;
  * the same for a vdso that is mapped where only a 32-bit process has it. */
 void image_anchor(struct image *image, const char *symbol, uint64_t address);
+/* That address, or 0. */
+uint64_t image_anchored_at(const struct image *image);
 /* Says where the mapping of the kernel ended. */
 void image_mark_end(struct image *kernel, uint64_t address);
 /* Says that it was mapped as code, and not only as data. */

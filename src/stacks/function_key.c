@@ -1,5 +1,8 @@
 #include "stacks/function_key.h"
 
+#include <ctype.h>
+#include <inttypes.h>
+
 #include "base/prefix.h"
 #include "base/table.h"
 #include "image/build_id.h"
@@ -13,17 +16,38 @@ static bool is_generated(const struct function *function)
 
 static void add_build(struct text *key, const struct function *function)
 {
-	const struct image_description *image =
-		function->image && !is_generated(function) ? image_describe(function->image) : NULL;
+	struct image *image = is_generated(function) ? NULL : function->image;
 	struct build_id_text id =
-		image ? build_id_text(&image->build_id) : (struct build_id_text){ 0 };
+		image ? build_id_text(image_build_id(image)) : (struct build_id_text){ 0 };
 	size_t length = strlen(id.digits);
 
 	/* Older recordings pad every id with zeros. */
 	while (length && id.digits[length - 1] == '0')
 		length--;
 	text_bytes(key, id.digits, length);
-	text_printf(key, "%s\n", image && !length ? image->path : "");
+	text_printf(key, "%s\n", image && !length ? image_describe(image)->path : "");
+}
+
+static void add_place(struct text *key, const struct function_origin *origin)
+{
+	/* A stub may have two halves, of which either can have run. */
+	if (origin->symbol && image_symbol_is_stub(origin->image, origin->symbol))
+		return;
+	/* A kernel moves at each boot. */
+	if (origin->symbol && image_describe(origin->image)->kind == IMAGE_KERNEL)
+		text_printf(key, "[%" PRIx64 "]",
+			    origin->symbol->start - image_anchored_at(origin->image));
+	else
+		qualifier_append(key, QUALIFIER_PLACE, origin);
+}
+
+/* Code with no symbol is named after its file, whose name is no part of a build. */
+static const char *own_name(const struct function *function)
+{
+	if (function->origin)
+		return function->origin->linkage_name;
+	const char *offset = strrchr(function->name, '+');
+	return offset && has_prefix(offset, "+0x") ? offset : function->name;
 }
 
 static void add_file_name(struct text *key, const struct function *function)
@@ -35,40 +59,49 @@ static void add_file_name(struct text *key, const struct function *function)
 	text_char(key, '\n');
 }
 
-/* Without what differs from build to build: Rust's hash, and suffixes such as .isra.0. */
+/* Without a version, or a suffix such as .isra.0. Go's names have dots of their own. */
+static size_t source_length(const char *name)
+{
+	static const char *const marks[] = { ".isra.", ".constprop.", ".part.",
+					     ".llvm.", ".lto_priv.",  ".__uniq." };
+	size_t length = mangled_length(name);
+	if (name[length] == '@' || has_prefix(name, "_Z"))
+		return length;
+
+	for (const char *dot = name; (dot = strchr(dot, '.')); dot++)
+		for (size_t i = 0; i < COUNT_OF(marks); i++)
+			if (has_prefix(dot, marks[i]) &&
+			    isdigit((unsigned char)dot[strlen(marks[i])]))
+				return dot - name;
+	return strlen(name);
+}
+
+/* Rust's hashes and the names of its units differ from build to build. */
 static void add_source_name(struct text *key, const struct function_origin *origin)
 {
-	const char *linkage_name = origin->linkage_name;
-	size_t length = mangled_length(linkage_name);
+	const char *name = origin->linkage_name;
+	bool is_rust = (has_rust_hash(name) || has_prefix(name, "_R")) && demangle(key, name);
 
-	if (has_rust_hash(linkage_name) || has_prefix(linkage_name, "_R")) {
-		if (!demangle(key, linkage_name))
-			text_string(key, linkage_name);
-	} else {
-		/* Go's names have dots of their own. */
-		const char *suffix = linkage_name + length;
-		bool is_copy = *suffix == '@' || has_prefix(linkage_name, "_Z") ||
-			       strstr(suffix, ".isra.") || strstr(suffix, ".constprop.") ||
-			       strstr(suffix, ".part.") || strstr(suffix, ".llvm.") ||
-			       strstr(suffix, ".lto_priv.") || strstr(suffix, ".__uniq.");
-		text_bytes(key, linkage_name, is_copy ? length : strlen(linkage_name));
+	if (!is_rust) {
+		text_bytes(key, name, source_length(name));
+		qualifier_append(key, QUALIFIER_UNIT, origin);
 	}
 	if (origin->symbol && image_symbol_is_stub(origin->image, origin->symbol))
 		text_string(key, "@plt");
-	qualifier_append(key, QUALIFIER_UNIT, origin);
 }
 
 bool function_keys_of(const struct function *function, struct function_keys *out)
 {
 	const struct function_origin *origin = is_generated(function) ? NULL : function->origin;
-	const char *name = function->origin ? function->origin->linkage_name : function->name;
+	const char *name = own_name(function);
 	AUTO_TEXT struct text key = { 0 };
 
 	add_build(&key, function);
 	text_string(&key, name);
-	/* A stub may have two halves, of which either can have run. */
-	if (origin && !(origin->symbol && image_symbol_is_stub(origin->image, origin->symbol)))
-		qualifier_append(&key, QUALIFIER_PLACE, origin);
+	if (origin)
+		add_place(&key, origin);
+	if (key.failed)
+		return false;
 	out->in_build = hash_bytes(key.bytes, key.size);
 
 	key.size = 0;
