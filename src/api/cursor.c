@@ -57,9 +57,7 @@ static void stop_reader(struct hind_cursor *cursor)
 	if (!cursor->reader)
 		return;
 	/* A forked child has none of the workers, which may have been amid any change. */
-	if (cursor->reading_process != getpid()) {
-		cursor->request.handle->has_lost_workers = true;
-	} else {
+	if (cursor->reading_process == getpid()) {
 		cursor->kind->close(cursor->reader);
 		free(cursor->reader);
 	}
@@ -139,9 +137,11 @@ ptrdiff_t hind_cursor_read(struct hind_cursor *cursor, void *items, size_t count
 
 int hind_cursor_seek(struct hind_cursor *cursor, uint64_t time, struct hind_error *err)
 {
+	if (time && cursor->kind == &thread_reader)
+		return fail(err, HIND_ERR_ARGUMENT, "a cursor of threads can only seek to 0");
 	TRY(request_start_at(&cursor->request, time, err));
 	stop_reader(cursor);
-	cursor->ended = false;
+	cursor->ended = time > cursor->request.end;
 	cursor->failure.status = 0;
 	return 0;
 }

@@ -121,6 +121,7 @@ int hind_open(const char *path, const struct hind_options *options, struct hind_
 	if (!handle)
 		return fail_memory(err);
 	handle->path = path;
+	handle->process = getpid();
 	pthread_mutex_init(&handle->name_lock, NULL);
 	pthread_mutex_init(&handle->survey_lock, NULL);
 	decode_session_init(&handle->flow_code);
@@ -135,13 +136,12 @@ int hind_open(const char *path, const struct hind_options *options, struct hind_
 
 void hind_close(struct hind_recording *recording)
 {
-	if (!recording)
+	/* At a fork, the parent's other threads may have been amid any change. */
+	if (!recording || recording->process != getpid())
 		return;
-	if (!recording->has_lost_workers) {
-		survey_destroy(recording->survey);
-		decode_session_deinit(&recording->flow_code);
-		recording_close(recording->recording);
-	}
+	survey_destroy(recording->survey);
+	decode_session_deinit(&recording->flow_code);
+	recording_close(recording->recording);
 	pthread_mutex_destroy(&recording->name_lock);
 	pthread_mutex_destroy(&recording->survey_lock);
 	table_free(&recording->names);

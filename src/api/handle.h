@@ -19,7 +19,7 @@ struct hind_recording {
 	pthread_mutex_t survey_lock;
 	struct survey *survey;		 /* see api/survey.h */
 	struct decode_session flow_code; /* for the cursors that need no stacks */
-	bool has_lost_workers; /* in a fork, so that what they shared is not safe to free */
+	pid_t process;			 /* that opened it */
 };
 
 /* The caller's progress function, as the rest of the library takes it. */

@@ -17,12 +17,45 @@ static int spell_ids(const int32_t *ids, size_t count, const char *name, struct 
 	return text->failed ? fail_memory(err) : 0;
 }
 
+/* A filter passes all that lacks what it asks about, so it would silently do nothing. */
+static bool records(const struct recording *recording, uint64_t sample_field)
+{
+	const struct perf_header *header = recording_header(recording);
+
+	if (header)
+		vec_for_each(event, &header->events)
+			if ((*event)->attr.sample_type & sample_field)
+				return true;
+	return false;
+}
+
+static bool knows_cpus(const struct recording *recording)
+{
+	if (!recording->has_flow)
+		return records(recording, SAMPLE_CPU);
+	vec_for_each(chunk, &recording->chunks)
+		if (chunk->part.cpu != -1)
+			return true;
+	return !recording->chunks.count;
+}
+
+static bool knows_times(const struct recording *recording)
+{
+	if (recording->has_flow)
+		return !recording->trace.timeless;
+	return recording->has_spe ? !recording->spe.timeless : records(recording, SAMPLE_TIME);
+}
+
 static int read_filter(struct request *request, const struct hind_cursor_options *options,
 		       struct hind_error *err)
 {
 	AUTO_TEXT struct text tids = { 0 }, cpus = { 0 };
 	struct filter_spec spec = { 0 };
 
+	if (options->cpu_count && !knows_cpus(request->recording))
+		return fail(err, HIND_ERR_UNSUPPORTED,
+			    "%s does not say what ran on which CPU; leave out the option cpus",
+			    request->recording->name);
 	if (options->end_time && options->end_time < options->start_time)
 		return fail(err, HIND_ERR_ARGUMENT, "the option end_time is before start_time");
 	TRY(spell_ids(options->tids, options->tid_count, "tids", &tids, err, &spec.tids));
@@ -65,10 +98,8 @@ int request_start_at(struct request *request, uint64_t time, struct hind_error *
 	const struct recording *recording = request->recording;
 	struct range_set *times = &request->filter.times;
 	bool is_limited = time || request->end != END_OF_TIME;
-	bool timeless = (recording->has_flow && recording->trace.timeless) ||
-			(recording->has_spe && recording->spe.timeless);
 
-	if (is_limited && timeless)
+	if (is_limited && !knows_times(recording))
 		return fail(err, HIND_ERR_UNSUPPORTED,
 			    "%s has no times to seek by; read it from the start, or record with "
 			    "timestamps",

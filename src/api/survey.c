@@ -5,6 +5,7 @@ struct surveyor {
 	uint64_t time;		/* of the pass, before this step */
 	uint64_t checkpoint_id; /* the last id before the last checkpoint */
 	uint64_t sequence;
+	size_t settled_calls; /* of the distant ones: those of earlier steps */
 };
 
 static void forget_pass(struct survey *survey)
@@ -39,9 +40,25 @@ static int note_call(void *context, const struct call *call, const struct call_t
 
 	if (!distant.is_late && call->id > surveyor->checkpoint_id)
 		return 0;
-	bool fits = vec_push(&survey->distant_calls, distant) &&
-		    (!distant.is_late || table_intern(&survey->late_ids, call->id, 0));
-	return fits ? 0 : fail_memory(err);
+	return vec_push(&survey->distant_calls, distant) ? 0 : fail_memory(err);
+}
+
+/* Readers wait for an early step, so what ended after its @start is not late. It must come from
+ * their own pass, which knows its place among the inner calls. False when out of memory. */
+static bool settle_calls(struct surveyor *surveyor, uint64_t start)
+{
+	struct survey *survey = surveyor->survey;
+
+	for (size_t i = surveyor->settled_calls; i < survey->distant_calls.count; i++) {
+		struct distant_call distant = survey->distant_calls.items[i];
+		distant.is_late &= distant.call.start.time + distant.call.spent.time < start;
+		if (distant.is_late && !table_intern(&survey->late_ids, distant.call.id, 0))
+			return false;
+		if (distant.is_late || distant.call.id <= surveyor->checkpoint_id)
+			survey->distant_calls.items[surveyor->settled_calls++] = distant;
+	}
+	survey->distant_calls.count = surveyor->settled_calls;
+	return true;
 }
 
 /* False when out of memory. */
@@ -52,6 +69,8 @@ static bool note_step(struct surveyor *surveyor, const struct stack_pass *pass)
 				   .time = stack_pass_last_start(pass) };
 	bool is_early = step.time < surveyor->time;
 
+	if (!settle_calls(surveyor, step.time))
+		return false;
 	surveyor->time = stack_pass_time(pass);
 	surveyor->sequence = max_u64(surveyor->sequence, step.step << SEQUENCE_STEP_SHIFT);
 	while (is_early && survey->early_steps.count &&
@@ -82,7 +101,8 @@ static int run_pass(struct hind_recording *handle, struct survey *survey, struct
 	while ((status = stack_pass_step(pass, err)) > 0 && note_step(&surveyor, pass))
 		continue;
 	stack_pass_close(pass);
-	return status > 0 ? fail_memory(err) : status;
+	TRY(status);
+	return !status && settle_calls(&surveyor, END_OF_TIME) ? 0 : fail_memory(err);
 }
 
 static int fill(struct hind_recording *handle, struct survey *survey, struct hind_error *err)
@@ -98,7 +118,8 @@ static int fill(struct hind_recording *handle, struct survey *survey, struct hin
 
 	TRY(profile_init(&survey->profile, err));
 	TRY(run_pass(handle, survey, err));
-	if (profile_needs_second_pass(&survey->profile))
+	survey->needed_hints = profile_needs_second_pass(&survey->profile);
+	if (survey->needed_hints)
 		TRY(run_pass(handle, survey, err));
 	return profile_list_functions(&survey->profile, err, &survey->functions);
 }

@@ -1,6 +1,5 @@
 /* What one pass over a whole recording shows. It never changes afterwards, and all cursors share
- * it.
- */
+ * it. */
 #ifndef API_SURVEY_H
 #define API_SURVEY_H
 
@@ -30,6 +29,7 @@ struct survey {
 	struct sample_counts samples;
 	struct profile profile; /* without paths. But for its tally, it is only of Intel PT */
 	function_totals functions;
+	bool needed_hints; /* and so two passes */
 
 	VEC(struct distant_call) distant_calls; /* by sequence */
 	struct table late_ids;

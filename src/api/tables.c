@@ -3,6 +3,7 @@
 #include "api/sized.h"
 #include "api/survey.h"
 #include "profile/sampled.h"
+#include "samples/hybrid.h"
 #include "stacks/function_key.h"
 
 /* What a request counts: the survey's own profile if that will do. */
@@ -13,16 +14,40 @@ struct counted {
 	struct profile own;
 };
 
-/* A filter that no sample passes leaves an empty profile. */
-static int count_samples(const struct recording *recording, const struct profile_options *options,
-			 struct hind_error *err, struct profile *out)
+/* The index of the event that tables count, which no filter may change. */
+static size_t counted_event(const struct recording *recording, const struct survey *survey)
 {
+	const struct perf_header *header = recording_header(recording);
+	size_t count = header ? header->events.count : 0, first = count;
+
+	/* The event that is made from SPE records comes after the stored ones. */
+	for (size_t i = 0;
+	     !recording->has_spe && i < min_u64(count, survey->samples.by_event.count); i++) {
+		const struct perf_event *part = hybrid_first_part(header, header->events.items[i]);
+		if (survey->samples.by_event.items[i])
+			first = min_u64(first, part ? part->index : i);
+	}
+	return first;
+}
+
+/* A filter that none of its samples passes leaves an empty profile. */
+static int count_samples(struct counted *counted, const struct profile_options *options,
+			 struct hind_error *err)
+{
+	const struct recording *recording = counted->request->recording;
 	AUTO(sampled_profile_free) struct sampled_profile sampled = { 0 };
+	size_t wanted = counted_event(recording, counted->survey);
 
 	TRY(sampled_profile_build(recording, options, err, &sampled));
-	if (sampled.events.count)
-		return sampled_profile_take_first(&sampled, options, err, out);
-	return call_tree_add_root(&out->tree) ? 0 : fail_memory(err);
+	vec_for_each(event, &sampled.events) {
+		struct event_profile chosen = *event;
+		if (chosen.index != wanted)
+			continue;
+		*event = sampled.events.items[0];
+		sampled.events.items[0] = chosen;
+		return sampled_profile_take_first(&sampled, options, err, &counted->own);
+	}
+	return call_tree_add_root(&counted->own.tree) ? 0 : fail_memory(err);
 }
 
 static int count(struct counted *counted, const struct request *request, unsigned skips,
@@ -36,10 +61,11 @@ static int count(struct counted *counted, const struct request *request, unsigne
 
 	counted->request = request;
 	counted->profile = &counted->own;
-	if (!recording->has_flow)
-		return count_samples(recording, &options, err, &counted->own);
-
 	TRY(survey_of(request->handle, err, &counted->survey));
+	if (!recording->has_flow) {
+		options.itrace = request->itrace;
+		return count_samples(counted, &options, err);
+	}
 	if ((skips & SKIPS_PATHS) && !request_has_filter(request)) {
 		counted->profile = &counted->survey->profile;
 		return 0;
@@ -236,10 +262,9 @@ static int add_up(const struct request *request, struct counted *counted, struct
 		  struct hind_error *err)
 {
 	const struct recording *recording = request->recording;
-	const struct survey *survey;
 
-	TRY(survey_of(request->handle, err, &survey));
 	TRY(count(counted, request, SKIPS_ALL, err));
+	const struct survey *survey = counted->survey;
 	const struct tally *tally = &survey->profile.tally;
 	struct tree_totals totals = tree_totals_of(&counted->profile->tree);
 	*out = (struct hind_totals){ .gaps = tally_gap_count(tally),

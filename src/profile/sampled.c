@@ -137,6 +137,7 @@ static bool place_event(struct builder *builder, const struct perf_event *source
 	struct event_profile *event = &builder->profile->events.items[place];
 	if (event->name)
 		return true;
+	event->index = place;
 	AUTO_TEXT struct text name = { 0 };
 	if (first)
 		hybrid_whole_name(first, &name);

@@ -7,6 +7,7 @@
 
 struct event_profile {
 	char *name;
+	size_t index; /* of the event, or of its first part */
 	bool has_chains;
 	uint64_t first_period;
 	struct weight all;

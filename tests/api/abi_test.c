@@ -5,10 +5,11 @@
 #define SHARED "'" BUILD_DIR "/libhindtrace.so'"
 #define STATIC "'" BUILD_DIR "/libhindtrace.a'"
 
-static const char functions[] = "hind_close hind_cursor_close hind_cursor_open hind_cursor_read "
-				"hind_cursor_seek hind_damage hind_export hind_open hind_resolve "
-				"hind_sample_copy hind_sample_field hind_sample_free "
-				"hind_thread_name hind_version\n";
+static const char functions[] =
+	"hind_close hind_cursor_close hind_cursor_open hind_cursor_read "
+	"hind_cursor_seek hind_damage hind_export hind_get_totals "
+	"hind_open hind_resolve hind_sample_copy hind_sample_field hind_sample_free "
+	"hind_thread_name hind_version\n";
 
 static void need_plain_symbols(void)
 {
@@ -29,8 +30,11 @@ static void both_libraries_export_what_the_header_declares(void **state)
 		functions);
 	assert_string_equal(
 		run_ok("nm -D --defined-only " SHARED " | awk '$2 != \"A\" { print $3 }' | "
-		       "sed 's/@@HINDTRACE_0$//; t; s/$/(unversioned)/' | sort | xargs"),
+		       "sed 's/@@HINDTRACE_[0-9]*$//; t; s/$/(unversioned)/' | sort | xargs"),
 		functions);
+	assert_string_equal(run_ok("nm -D --defined-only " SHARED
+				   " | awk '$2 != \"A\" && !/@@HINDTRACE_0$/ { print $3 }'"),
+			    "hind_get_totals@@HINDTRACE_1\n");
 }
 
 static void the_library_has_no_writable_global(void **state)
@@ -98,7 +102,20 @@ static void structures_keep_their_layout(void **state)
 	       AT(phys_addr, 64), AT(weight, 72), AT(data_src, 80), AT(callchain, 88),
 	       AT(callchain_count, 96), AT(branches, 104), AT(branch_count, 112), AT(raw, 120),
 	       AT(raw_size, 128), AT(fields, 136), AT(field_count, 144), AT(spe, 152));
-	LAYOUT(cursor_options, 24, AT(size, 0), AT(itrace, 8), AT(function, 16));
+	LAYOUT(cursor_options, 80, AT(size, 0), AT(itrace, 8), AT(function, 16), AT(tids, 24),
+	       AT(tid_count, 32), AT(cpus, 40), AT(cpu_count, 48), AT(start_time, 56),
+	       AT(end_time, 64), AT(max_paths, 72));
+	LAYOUT(thread, 40, AT(name, 0), AT(pid, 8), AT(tid, 12), AT(instructions, 16),
+	       AT(branches, 24), AT(samples, 32));
+	LAYOUT(cost, 32, AT(instructions, 0), AT(time, 8), AT(samples, 16), AT(period, 24));
+	LAYOUT(function, 144, AT(function, 0), AT(dso, 8), AT(key, 16), AT(source_key, 24),
+	       AT(calls, 32), AT(self, 40), AT(total, 72), AT(recorder_time, 104),
+	       AT(off_cpu_time, 112), AT(p50_time, 120), AT(p99_time, 128), AT(max_time, 136));
+	LAYOUT(path, 128, AT(function, 0), AT(dso, 8), AT(id, 16), AT(parent_id, 24), AT(depth, 32),
+	       AT(flags, 36), AT(calls, 40), AT(self, 48), AT(total, 80), AT(recorder_time, 112),
+	       AT(off_cpu_time, 120));
+	LAYOUT(totals, 80, AT(first_time, 0), AT(last_time, 8), AT(gaps, 16), AT(calls, 24),
+	       AT(cost, 32), AT(recorder_time, 64), AT(off_cpu_time, 72));
 }
 
 static const char *spell(const int *values, size_t count)
@@ -134,8 +151,9 @@ static void constants_keep_their_values(void **state)
 	       HIND_SPE_REMOTE_ACCESS);
 	VALUES("0 1 2 3", HIND_FIELD_UNSIGNED, HIND_FIELD_SIGNED, HIND_FIELD_STRING,
 	       HIND_FIELD_BYTES);
-	VALUES("1 2 3 4 5 6", HIND_BRANCHES, HIND_INSTRUCTIONS, HIND_CALLS, HIND_SAMPLES, HIND_GAPS,
-	       HIND_PAUSES);
+	VALUES("1 2 3 4 5 6 7 8 9", HIND_BRANCHES, HIND_INSTRUCTIONS, HIND_CALLS, HIND_SAMPLES,
+	       HIND_GAPS, HIND_PAUSES, HIND_THREADS, HIND_FUNCTIONS, HIND_PATHS);
+	VALUES("1", HIND_PATH_FOLDED);
 }
 
 static void the_header_is_strict_c_and_cpp(void **state)

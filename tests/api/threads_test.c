@@ -1,8 +1,10 @@
-/* Recordings on threads of their own. ./dev test also runs this under ThreadSanitizer. */
+/* Recordings on threads of their own, and one that threads share. ./dev test also runs this under
+ * ThreadSanitizer. */
 #include <pthread.h>
 
 #include "base/table.h"
 #include "support/cursors.h"
+#include "support/long_traces.h"
 #include "support/spe.h"
 
 /* cmocka is not for several threads, so each only keeps its results. */
@@ -103,12 +105,178 @@ static void two_recordings_of_tracepoints_on_two_threads(void **state)
 		expect_same_results_side_by_side(path);
 }
 
+/* What one of the threads that share a recording does, starting at another step than the others. */
+enum { EXPORT_STEP, TOTALS_STEP = HIND_PATHS + 1, STEPS };
+
+struct sharer {
+	struct hind_recording *recording;
+	const char *output;
+	unsigned first_step;
+	uint64_t start_time;
+	uint64_t digests[STEPS];
+	int status;
+	struct hind_error err;
+};
+
+/* Every kind of item fits in the first. */
+union any_item {
+	struct hind_sample sample;
+	struct hind_branch branch;
+	struct hind_call call;
+	struct hind_thread thread;
+	struct hind_function function;
+	struct hind_path path;
+};
+
+static uint64_t hash_name(const char *name)
+{
+	return name ? hash_bytes(name, strlen(name)) : 0;
+}
+
+static uint64_t digest_of(const union any_item *item, enum hind_kind kind)
+{
+	switch (kind) {
+	case HIND_CALLS:
+		return hash_name(item->call.function) + item->call.id + item->call.duration;
+	case HIND_THREADS:
+		return hash_name(item->thread.name) + item->thread.instructions;
+	case HIND_FUNCTIONS:
+		return hash_name(item->function.function) + item->function.key +
+		       item->function.source_key + item->function.total.time +
+		       item->function.p99_time + item->function.self.samples;
+	case HIND_PATHS:
+		return hash_name(item->path.function) + item->path.parent_id +
+		       item->path.total.instructions + item->path.total.samples;
+	default:
+		return item->sample.time;
+	}
+}
+
+static int resolve_into(struct sharer *sharer, int32_t tid, uint64_t time, uint64_t ip,
+			uint64_t *digest)
+{
+	struct hind_location place = { 0 };
+
+	TRY(hind_resolve(sharer->recording, tid, time, ip, &place, 1, sizeof(place), &sharer->err));
+	*digest += hash_name(place.function) + place.line +
+		   hash_name(hind_thread_name(sharer->recording, tid, time));
+	return 0;
+}
+
+static int read_shared(struct sharer *sharer, enum hind_kind kind, uint64_t *digest)
+{
+	enum { BATCH = 64, MOST_BATCHES = 300 };
+	struct hind_cursor_options options = {
+		.size = sizeof(options),
+		.itrace = kind == HIND_SAMPLES ? "i1000ig" : NULL,
+		.start_time = kind == HIND_THREADS ? 0 : sharer->start_time,
+	};
+	AUTO_CURSOR *cursor = NULL;
+	int status = hind_cursor_open(sharer->recording, kind, &options, &sharer->err, &cursor);
+	if (status < 0)
+		return status == HIND_ERR_UNSUPPORTED ? 0 : status;
+
+	union any_item batch[BATCH];
+	for (int left = MOST_BATCHES; left; left--) {
+		ptrdiff_t count =
+			hind_cursor_read(cursor, batch, BATCH, sizeof(*batch), &sharer->err);
+		if (count <= 0)
+			return (int)count;
+		for (ptrdiff_t i = 0; i < count; i++)
+			*digest = hash_pair(*digest, digest_of(&batch[i], kind));
+		if (kind == HIND_BRANCHES)
+			TRY(resolve_into(sharer, batch->branch.tid, batch->branch.time,
+					 batch->branch.to_ip, digest));
+		if (kind == HIND_SAMPLES)
+			TRY(resolve_into(sharer, batch->sample.tid, batch->sample.time,
+					 batch->sample.ip, digest));
+	}
+	return 0;
+}
+
+static int take_step(struct sharer *sharer, unsigned step)
+{
+	struct hind_totals totals;
+
+	if (step == EXPORT_STEP)
+		return hind_export(sharer->recording, "folded", sharer->output,
+				   (const char *[]){ "inline", NULL }, &sharer->err);
+	if (step != TOTALS_STEP)
+		return read_shared(sharer, step, &sharer->digests[step]);
+	TRY(hind_get_totals(sharer->recording, NULL, &totals, sizeof(totals), &sharer->err));
+	sharer->digests[step] = hash_bytes(&totals, sizeof(totals));
+	return 0;
+}
+
+static void *share(void *context)
+{
+	struct sharer *sharer = context;
+
+	for (unsigned i = 0; i < STEPS && !sharer->status; i++)
+		sharer->status = take_step(sharer, (sharer->first_step + i) % STEPS);
+	return NULL;
+}
+
+static void expect_same_results_when_shared(const char *path)
+{
+	static const unsigned first_steps[] = { EXPORT_STEP, HIND_BRANCHES, HIND_CALLS,
+						HIND_FUNCTIONS };
+	struct hind_options options = { .size = sizeof(options), .jobs = 2 };
+	AUTO_OPENED *own = open_recording(path, &options), *shared = open_recording(path, &options);
+	struct sharer sharers[COUNT_OF(first_steps)];
+	pthread_t threads[COUNT_OF(first_steps)];
+	struct hind_totals whole;
+
+	assert_int_equal(hind_get_totals(own, NULL, &whole, sizeof(whole), NULL), 0);
+	struct sharer alone = { .recording = own,
+				.output = scratch("alone"),
+				.start_time = (whole.first_time + whole.last_time) / 2 };
+	for (size_t i = 0; i < COUNT_OF(sharers); i++) {
+		sharers[i] = (struct sharer){ .recording = shared,
+					      .output = scratch(format("shared%zu", i)),
+					      .first_step = first_steps[i],
+					      .start_time = alone.start_time };
+		assert_int_equal(pthread_create(&threads[i], NULL, share, &sharers[i]), 0);
+	}
+	for (size_t i = 0; i < COUNT_OF(sharers); i++)
+		assert_int_equal(pthread_join(threads[i], NULL), 0);
+
+	share(&alone);
+	assert_ok(alone.status, &alone.err);
+	assert_int_not_equal(alone.digests[HIND_PATHS], 0);
+	for (size_t i = 0; i < COUNT_OF(sharers); i++) {
+		assert_ok(sharers[i].status, &sharers[i].err);
+		assert_memory_equal(sharers[i].digests, alone.digests, sizeof(alone.digests));
+		run_ok("cmp '%s' '%s'", sharers[i].output, alone.output);
+	}
+}
+
+static void threads_share_a_trace_with_checkpoints_and_hints(void **state)
+{
+	write_long_ptgen("--cpus 2 --slice 200 --ovf 60000");
+	expect_same_results_when_shared(scratch("perf.data"));
+}
+
+static void threads_share_a_translated_recording(void **state)
+{
+	write_long_translated();
+	expect_same_results_when_shared(scratch("perf.data"));
+}
+
+static void threads_share_an_spe_recording(void **state)
+{
+	expect_same_results_when_shared(spe_random_recording(1, NEOVERSE_N1, 5000));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(two_pt_recordings_on_two_threads),
 		cmocka_unit_test(two_spe_recordings_on_two_threads),
 		cmocka_unit_test(two_recordings_of_tracepoints_on_two_threads),
+		cmocka_unit_test(threads_share_a_trace_with_checkpoints_and_hints),
+		cmocka_unit_test(threads_share_a_translated_recording),
+		cmocka_unit_test(threads_share_an_spe_recording),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
