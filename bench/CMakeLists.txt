@@ -9,6 +9,9 @@ target_link_libraries(estimate_accuracy PRIVATE hindtrace_internal)
 add_executable(pull_branches pull_branches.c)
 target_link_libraries(pull_branches PRIVATE hindtrace::hindtrace)
 
+add_executable(window window.c)
+target_link_libraries(window PRIVATE hindtrace::hindtrace)
+
 add_executable(crowd crowd.c crowd_program.c)
 target_link_libraries(crowd PRIVATE hindtrace_internal)
 
