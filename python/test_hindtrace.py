@@ -1,9 +1,11 @@
 """Run by tests/api/python_test.c, in a folder that holds the recordings."""
 
+import csv
 import ctypes
 import errno
 import gc
 import importlib
+import json
 import os
 import re
 import signal
@@ -14,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 import hindtrace
-from hindtrace import Recording, _items, _library
+from hindtrace import Filter, Recording, _items, _library
 
 
 def output_of(command: str) -> str:
@@ -118,6 +120,63 @@ class Traces(unittest.TestCase):
             self.assertTrue(results == {all_branches(shared)})
 
 
+class Tables(unittest.TestCase):
+    def setUp(self) -> None:
+        self.recording = Recording()
+        self.addCleanup(self.recording.close)
+        whole = self.recording.totals()
+        start, end = (2 * whole.first_time + whole.last_time) // 3, whole.last_time
+        self.only = Filter(tids=[100, 103], cpus=[0, 2], start_time=start, end_time=end)
+        self.options = f"--tid 100,103 --cpu 0,2 --time {start / 1e9:.9f},{end / 1e9:.9f}"
+
+    def report(self, view: str, columns: str) -> list[list[str]]:
+        lines = output_of(f"hindtrace report --csv {view} {self.options}").splitlines()
+        self.assertGreater(len(lines), 1)
+        return [[row[name] for name in columns.split()] for row in csv.DictReader(lines)]
+
+    def test_functions_and_totals(self) -> None:
+        rows = self.report("", "function dso calls self_instructions total_ns max_ns")
+        self.assertCountEqual(rows, [
+            [row.function, row.dso, *map(str, (row.calls, row.self.instructions, row.total.time,
+                                               row.max_time))]
+            for row in self.recording.functions(only=self.only).items()])
+        totals = self.recording.totals(only=self.only)
+        self.assertEqual([totals.calls, totals.cost.instructions],
+                         [sum(int(row[column]) for row in rows) for column in (2, 3)])
+
+    def test_paths(self) -> None:
+        rows = self.report("--tree", "function id parent_id depth total_instructions self_ns")
+        self.assertEqual(rows, [
+            [row.function, *map(str, (row.id, row.parent_id, row.depth, row.total.instructions,
+                                      row.self.time))]
+            for row in self.recording.paths(only=self.only).items()])
+        folded = self.recording.paths(3).read()
+        self.assertEqual([row.flags for row in folded], [hindtrace.PathFlag.FOLDED] * 3)
+
+    def test_threads(self) -> None:
+        self.assertCountEqual(
+            [(row["tid"], row["comm"], row["instructions"])
+             for row in json.loads(output_of("hindtrace info --json"))["threads"]],
+            [(row.tid, row.name, row.instructions) for row in self.recording.threads().items()])
+        [thread] = self.recording.threads(only=Filter(tids=[102])).read()
+        self.assertEqual(thread.tid, 102)
+
+    def test_every_cursor_takes_a_filter(self) -> None:
+        only, gappy = Filter(tids=[103]), without_code()
+        cursors: list[hindtrace.Cursor[Any]] = [
+            self.recording.branches(only=only), self.recording.instructions(only=only),
+            self.recording.calls(only=only), self.recording.samples("i100i", only=only),
+            gappy.gaps(only=only)]
+        for cursor in cursors:
+            self.assertEqual({item.tid for item in cursor.items()}, {103})
+
+    def test_filters_that_make_no_sense(self) -> None:
+        for only in Filter(tids=[]), Filter(cpus=[-1]), Filter(tids=[2**32]), Filter(end_time=-1):
+            self.assertRaises(ValueError, self.recording.totals, only=only)
+        with self.assertRaisesRegex(hindtrace.Error, "before start_time"):
+            self.recording.pauses(only=Filter(start_time=2, end_time=1))
+
+
 class Symbols(unittest.TestCase):
     def test_calls_and_inlined_frames(self) -> None:
         with Recording("subject.data") as recording:
@@ -158,6 +217,13 @@ class NumPy(unittest.TestCase):
             for name in ("time", "tid", "cpu"):
                 self.assertEqual(list(array[name]), [getattr(item, name) for item in batch])
 
+    def test_a_cost_is_a_nested_record(self) -> None:
+        numpy = importlib.import_module("numpy")
+        recording = Recording()
+        for batch in recording.functions().read(), recording.paths().read(1 << 20):
+            self.assertEqual(numpy.asarray(batch)["self"]["instructions"].sum(),
+                             recording.totals().cost.instructions)
+
 
 class Layouts(unittest.TestCase):
     """The compiler checks the module's idea of the header."""
@@ -172,19 +238,22 @@ class Layouts(unittest.TestCase):
         structures: dict[str, Any] = {
             "branch": _items.Branch, "instruction": _items.Instruction, "call": _items.Call,
             "gap": _items.Gap, "spe": _items.Spe, "field": _items.Field, "sample": _items.Sample,
+            "pause": _items.Pause, "thread": _items.Thread, "cost": _items.Cost,
+            "function": _items.Function, "path": _items.CallPath, "totals": _items.Totals,
             "location": _items.NativeLocation, "error": _library.NativeError,
             "options": _library.Options, "cursor_options": _library.CursorOptions}
         claims = []
         for name, structure in structures.items():
             claims.append(f"sizeof(struct hind_{name}) == {ctypes.sizeof(structure)}")
-            claims += [f"offsetof(struct hind_{name}, {re.sub('^_|_key$', '', member)}) == "
-                       f"{getattr(structure, member).offset}" for member, _ in structure._fields_]
+            claims += [f"offsetof(struct hind_{name}, {re.sub('^_|(?<!source)_key$', '', member)})"
+                       f" == {getattr(structure, member).offset}"
+                       for member, _ in structure._fields_]
         self.compile(claims)
 
     def test_constants(self) -> None:
         enums: dict[str, Any] = {
             "ERR": hindtrace.Status, "BRANCH": hindtrace.BranchFlag, "CALL": hindtrace.CallFlag,
             "GAP": hindtrace.GapCause, "SPE": [*hindtrace.SpeEvent, *hindtrace.SpeOperation],
-            "FIELD": _items.FieldType}
+            "FIELD": _items.FieldType, "PATH": hindtrace.PathFlag}
         self.compile([f"HIND_{prefix}_{member.name} == {member.value}"
                       for prefix, members in enums.items() for member in members])

@@ -7,13 +7,15 @@
 The comments in hindtrace.h say what each member and option means.
 """
 
-from ._items import (Branch, BranchEntry, BranchFlag, Call, CallFlag, Gap, GapCause, Instruction,
-                     Location, Pause, Sample, SampleCopy, Spe, SpeEvent, SpeOperation)
+from ._items import (Branch, BranchEntry, BranchFlag, Call, CallFlag, CallPath, Cost, Function, Gap,
+                     GapCause, Instruction, Location, PathFlag, Pause, Sample, SampleCopy, Spe,
+                     SpeEvent, SpeOperation, Thread, Totals)
 from ._library import Error, Status, version
-from ._recording import Cursor, Recording
+from ._recording import Cursor, Filter, Recording
 
 __all__ = [
-    "Branch", "BranchEntry", "BranchFlag", "Call", "CallFlag", "Cursor", "Error", "Gap", "GapCause",
-    "Instruction", "Location", "Pause", "Recording", "Sample", "SampleCopy", "Spe", "SpeEvent",
-    "SpeOperation", "Status", "version",
+    "Branch", "BranchEntry", "BranchFlag", "Call", "CallFlag", "CallPath", "Cost", "Cursor",
+    "Error", "Filter", "Function", "Gap", "GapCause", "Instruction", "Location", "PathFlag",
+    "Pause", "Recording", "Sample", "SampleCopy", "Spe", "SpeEvent", "SpeOperation", "Status",
+    "Thread", "Totals", "version",
 ]

@@ -40,6 +40,10 @@ class CallFlag(enum.IntFlag):
     INFERRED = 1 << 3
 
 
+class PathFlag(enum.IntFlag):
+    FOLDED = 1 << 0
+
+
 class GapCause(enum.IntEnum):
     BAD_PACKET = 3
     NO_CODE = 5
@@ -172,26 +176,11 @@ class Pause(Item):
                 *members(c_int32, "pid tid")]
 
 
-class Call(Item):
-    """struct hind_call. Its names can be read while its recording is open."""
+class Named(Item):
+    """An item of a function. Its names can be read while its recording is open."""
 
-    time: int
-    duration: int
-    instructions: int
-    branches: int
-    cycles: int
-    id: int
-    parent_id: int
-    function_key: int  # equal for equal names, to group by
+    function_key: int  # equal for equal names in one recording, to group by
     dso_key: int
-    pid: int
-    tid: int
-    cpu: int
-    flags: int  # CallFlag
-
-    _fields_ = [*members(c_uint64, "time duration instructions branches cycles id parent_id"),
-                *members(Address, "function_key dso_key"), *members(c_int32, "pid tid cpu"),
-                ("flags", c_uint32)]
 
     @property
     def function(self) -> str:
@@ -202,6 +191,107 @@ class Call(Item):
     def dso(self) -> str:
         self._check_lifetime()
         return text_at(self.dso_key)
+
+
+class Call(Named):
+    """struct hind_call"""
+
+    time: int
+    duration: int
+    instructions: int
+    branches: int
+    cycles: int
+    id: int
+    parent_id: int
+    pid: int
+    tid: int
+    cpu: int
+    flags: int  # CallFlag
+
+    _fields_ = [*members(c_uint64, "time duration instructions branches cycles id parent_id"),
+                *members(Address, "function_key dso_key"), *members(c_int32, "pid tid cpu"),
+                ("flags", c_uint32)]
+
+
+class Thread(Item):
+    """struct hind_thread. Its name can be read while its recording is open."""
+
+    pid: int
+    tid: int
+    instructions: int
+    branches: int
+    samples: int
+
+    _fields_ = [("_name", Address), *members(c_int32, "pid tid"),
+                *members(c_uint64, "instructions branches samples")]
+
+    @property
+    def name(self) -> str:
+        self._check_lifetime()
+        return text_at(self._name)
+
+
+class Cost(Item):
+    """struct hind_cost"""
+
+    instructions: int
+    time: int
+    samples: int
+    period: int
+
+    _fields_ = members(c_uint64, "instructions time samples period")
+
+
+class Function(Named):
+    """struct hind_function"""
+
+    key: int
+    source_key: int
+    calls: int
+    self: Cost
+    total: Cost
+    recorder_time: int
+    off_cpu_time: int
+    p50_time: int
+    p99_time: int
+    max_time: int
+
+    _fields_ = [*members(Address, "function_key dso_key"),
+                *members(c_uint64, "key source_key calls"), *members(Cost, "self total"),
+                *members(c_uint64, "recorder_time off_cpu_time p50_time p99_time max_time")]
+
+
+class CallPath(Named):
+    """struct hind_path"""
+
+    id: int
+    parent_id: int
+    depth: int
+    flags: int  # PathFlag
+    calls: int
+    self: Cost
+    total: Cost
+    recorder_time: int
+    off_cpu_time: int
+
+    _fields_ = [*members(Address, "function_key dso_key"), *members(c_uint64, "id parent_id"),
+                *members(c_uint32, "depth flags"), ("calls", c_uint64),
+                *members(Cost, "self total"), *members(c_uint64, "recorder_time off_cpu_time")]
+
+
+class Totals(Item):
+    """struct hind_totals"""
+
+    first_time: int
+    last_time: int
+    gaps: int
+    calls: int
+    cost: Cost
+    recorder_time: int
+    off_cpu_time: int
+
+    _fields_ = [*members(c_uint64, "first_time last_time gaps calls"), ("cost", Cost),
+                *members(c_uint64, "recorder_time off_cpu_time")]
 
 
 class Spe(Item):

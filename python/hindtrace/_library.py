@@ -56,7 +56,10 @@ class Options(ctypes.Structure):
 
 
 class CursorOptions(ctypes.Structure):
-    _fields_ = [("size", c_size_t), ("itrace", c_char_p), ("function", c_char_p)]
+    _fields_ = [("size", c_size_t), ("itrace", c_char_p), ("function", c_char_p),
+                ("tids", ctypes.POINTER(c_int32)), ("tid_count", c_size_t),
+                ("cpus", ctypes.POINTER(c_int32)), ("cpu_count", c_size_t),
+                ("start_time", c_uint64), ("end_time", c_uint64), ("max_paths", c_uint64)]
 
 
 def find_library() -> str:
@@ -87,6 +90,7 @@ def library() -> ctypes.CDLL:
         ("hind_cursor_close", None, pointer),
         ("hind_cursor_read", c_ssize_t, pointer, pointer, c_size_t, c_size_t, err),
         ("hind_cursor_seek", c_int, pointer, c_uint64, err),
+        ("hind_get_totals", c_int, pointer, pointer, pointer, c_size_t, err),
     ):
         function = getattr(loaded, str(name))
         function.restype, function.argtypes = result, arguments

@@ -9,11 +9,12 @@ import signal
 import threading
 import warnings
 import weakref
-from ctypes import byref, c_char_p, c_void_p, sizeof
+from ctypes import byref, c_char_p, c_int32, c_void_p, sizeof
+from dataclasses import dataclass
 from typing import Any, Callable, Generic, Iterator, Optional, Sequence, TypeVar, Union
 
-from ._items import (Branch, Call, Gap, Instruction, Item, Lifetime, Location, NativeLocation,
-                     Pause, Sample)
+from ._items import (Branch, Call, CallPath, Function, Gap, Instruction, Item, Lifetime, Location,
+                     NativeLocation, Pause, Sample, Thread, Totals)
 from ._library import (CursorOptions, Error, NativeError, Options, ProgressFunction, WarnFunction,
                        error_from, library)
 
@@ -21,7 +22,8 @@ ItemT = TypeVar("ItemT", bound=Item)
 AnyPath = Union[str, bytes, "os.PathLike[str]"]
 Progress = Callable[[int, int], Optional[bool]]
 
-KINDS = {Branch: 1, Instruction: 2, Call: 3, Sample: 4, Gap: 5, Pause: 6}
+KINDS = {Branch: 1, Instruction: 2, Call: 3, Sample: 4, Gap: 5, Pause: 6, Thread: 7, Function: 8,
+         CallPath: 9}
 OPEN_MANGLED, OPEN_RAW = 1, 2
 BATCH_SIZE = 16384
 MOST_SAMPLES = 1024  # the library gives no more at a time
@@ -52,6 +54,33 @@ def check(result: int, error: NativeError) -> int:
     return result
 
 
+@dataclass(frozen=True)
+class Filter:
+    """Only these threads and CPUs, and this time with both its ends. None or 0 is no limit."""
+
+    tids: Sequence[int] | None = None
+    cpus: Sequence[int] | None = None
+    start_time: int = 0
+    end_time: int = 0
+
+
+def id_list(name: str, ids: Sequence[int] | None) -> tuple[ctypes.Array[c_int32] | None, int]:
+    if ids is None:
+        return None, 0
+    # The library would take it for no limit.
+    if len(ids) == 0:
+        raise ValueError(f"{name} is empty; give None for all")
+    return (c_int32 * len(ids))(*(unsigned(name, int(one), 31) for one in ids)), len(ids)
+
+
+def cursor_options(only: Filter, itrace: str | None = None, function: str | None = None,
+                   max_paths: int = 0) -> CursorOptions:
+    return CursorOptions(
+        sizeof(CursorOptions), encode(itrace), encode(function), *id_list("tids", only.tids),
+        *id_list("cpus", only.cpus), unsigned("start_time", int(only.start_time)),
+        unsigned("end_time", int(only.end_time)), unsigned("max_paths", max_paths))
+
+
 class Handle:
     """A native recording with its cursors, which it frees in the right order."""
 
@@ -77,7 +106,7 @@ class Handle:
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
-        """The library runs without the interpreter's lock, and is for one thread at a time."""
+        """The library runs without the interpreter's lock, so close() must wait for it."""
         with self.lock:
             if self.busy:
                 raise RuntimeError("a progress function must not use its recording")
@@ -208,41 +237,60 @@ class Recording:
         for line in lines:
             warnings.warn(line, stacklevel=2)
 
-    def branches(self) -> Cursor[Branch]:
-        return Cursor(self, Branch)
+    def branches(self, *, only: Filter = Filter()) -> Cursor[Branch]:
+        return Cursor(self, Branch, only=only)
 
-    def instructions(self) -> Cursor[Instruction]:
-        return Cursor(self, Instruction)
+    def instructions(self, *, only: Filter = Filter()) -> Cursor[Instruction]:
+        return Cursor(self, Instruction, only=only)
 
-    def calls(self, function: str | None = None) -> Cursor[Call]:
+    def calls(self, function: str | None = None, *, only: Filter = Filter()) -> Cursor[Call]:
         """In order of return."""
-        return Cursor(self, Call, function=function)
+        return Cursor(self, Call, function=function, only=only)
 
-    def samples(self, itrace: str | None = None) -> Cursor[Sample]:
+    def samples(self, itrace: str | None = None, *, only: Filter = Filter()) -> Cursor[Sample]:
         """The recorded ones, and those that `itrace` makes: by default, one for each SPE record."""
-        return Cursor(self, Sample, itrace=itrace)
+        return Cursor(self, Sample, itrace=itrace, only=only)
 
-    def gaps(self) -> Cursor[Gap]:
-        return Cursor(self, Gap)
+    def gaps(self, *, only: Filter = Filter()) -> Cursor[Gap]:
+        return Cursor(self, Gap, only=only)
 
-    def pauses(self) -> Cursor[Pause]:
-        return Cursor(self, Pause)
+    def pauses(self, *, only: Filter = Filter()) -> Cursor[Pause]:
+        return Cursor(self, Pause, only=only)
+
+    def threads(self, *, only: Filter = Filter()) -> Cursor[Thread]:
+        """By pid and tid. Of the filters, only `tids` is for them."""
+        return Cursor(self, Thread, only=only)
+
+    def functions(self, *, only: Filter = Filter()) -> Cursor[Function]:
+        """By name."""
+        return Cursor(self, Function, only=only)
+
+    def paths(self, max_paths: int = 0, *, only: Filter = Filter()) -> Cursor[CallPath]:
+        """Each before its callees. Past `max_paths`, by default a million, the lightest fold."""
+        return Cursor(self, CallPath, max_paths=max_paths, only=only)
+
+    def totals(self, *, only: Filter = Filter()) -> Totals:
+        options, totals, error = cursor_options(only), Totals(), NativeError()
+        with self._handle.locked_interruptibly():
+            check(library().hind_get_totals(self._handle.recording(), byref(options),
+                                            byref(totals), sizeof(totals), error), error)
+        return totals
 
 
 class Cursor(Generic[ItemT]):
-    """An iterator over batches, in order of time.
+    """An iterator over batches.
 
     A batch is a ctypes array, which has the buffer protocol. Each has memory of its own, into which
     the library wrote directly.
     """
 
     def __init__(self, recording: Recording, item: type[ItemT], *, itrace: str | None = None,
-                 function: str | None = None) -> None:
+                 function: str | None = None, max_paths: int = 0, only: Filter = Filter()) -> None:
         self._recording, self._item = recording, item
         self._handle = handle = recording._handle
         self._has_pointers = KINDS[item] == KINDS[Sample]
         self._lifetimes: list[Lifetime] = []  # that of the last batch of samples
-        options = CursorOptions(sizeof(CursorOptions), encode(itrace), encode(function))
+        options = cursor_options(only, itrace, function, max_paths)
         self._pointer, error = c_void_p(), NativeError()
         with handle.locked():
             check(library().hind_cursor_open(handle.recording(), KINDS[item], byref(options),

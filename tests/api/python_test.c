@@ -22,6 +22,7 @@ static void traces(void **state)
 {
 	write_busy_recording(1, true, 200);
 	run_group("Traces");
+	run_group("Tables");
 }
 
 static void layouts(void **state)
