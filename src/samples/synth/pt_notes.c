@@ -6,7 +6,16 @@ static void remember_last_block(struct queue_state *queue, const struct trail *t
 {
 	if (event == trail->events.items || event->visits == event[-1].visits)
 		return;
-	queue->last_block = *trail_block_before(trail, event);
+	/* Workers may be writing its other members. */
+	const struct block *block = trail_block_before(trail, event);
+	queue->last_block = (struct block){ .ip = block->ip,
+					    .mapping = block->mapping,
+					    .displacement = block->displacement,
+					    .size = block->size,
+					    .instructions = block->instructions,
+					    .last_length = block->last_length,
+					    .class = block->class,
+					    .mode = block->mode };
 }
 
 static void show_last_instruction(struct synth *synth)
