@@ -18,8 +18,9 @@
  * NULL, and leaves *@out as it was. The library never prints or exits.
  *
  * Threads. Any threads may use one recording at once, until it is closed. A cursor is for one
- *thread at a time. An open cursor has worker threads, so after fork() the child may only close it
- *and its recording. Their memory then stays until the child exits or execs.
+ * thread at a time. If a recording is in use at a fork(), which it is while a cursor has not
+ * reached its end, the child may only close it and its cursors. The memory of a recording that it
+ * inherits stays until the child exits or execs.
  *
  * Sizes. Later versions only append members to structures, so you say how large yours are. In
  * options, set `size` to their sizeof; zero is the default of every other member, and a NULL
@@ -87,7 +88,8 @@ struct hind_options {
 	/* Called often during hind_cursor_read(), hind_get_totals() and hind_export(), on their
 	 * thread. @done rises towards @total, which is 0 if unknown, and starts again if the work
 	 * takes another pass over the recording. Return 0 to go on; anything else fails the work
-	 * with HIND_ERR_CANCELLED. It must not use this recording or its cursors. */
+	 * with HIND_ERR_CANCELLED. It must not use this recording or its cursors. Threads that
+	 * share the recording may be in it at once. */
 	int (*progress)(void *context, uint64_t done, uint64_t total);
 	/* Called at the end of hind_export(), on its thread, for each line that the command would
 	 * print as a warning, such as what was left out; and by hind_open() if `kallsyms` is of no
@@ -341,8 +343,8 @@ struct hind_thread {
 	uint64_t instructions, branches, samples; /* in the whole recording */
 };
 
-/* What was spent. A recording with Intel PT gives the first two, and any other the last two, of
- * its first event. It never grows. */
+/* What was spent. A recording with Intel PT gives the first two. Any other gives the last two, of
+ * its Arm SPE records or else of its first event that has samples. It never grows. */
 struct hind_cost {
 	uint64_t instructions;
 	uint64_t time; /* with waits, and without the recorder's */
@@ -352,9 +354,10 @@ struct hind_cost {
 /* A row of `hindtrace report`. */
 struct hind_function {
 	const char *function, *dso; /* as in struct hind_call */
-	/* The first is the same in every recording of one build of its file. The second is the same
-	 * across builds, for as long as the names of the function and its file are, and copies that
-	 * a compiler has made of it share it. Do not store them: a later version may differ. */
+	/* The first is the same in every recording of one build of its file, which is known by its
+	 * build id or else its path. The second is the same across builds, for as long as the names
+	 * of the function and its file are, and copies that a compiler has made of it share it. Do
+	 * not store them: a later version may differ. */
 	uint64_t key, source_key;
 	uint64_t calls;
 	struct hind_cost self;		       /* without `off_cpu_time` */
@@ -401,7 +404,7 @@ enum hind_kind {
 	HIND_SAMPLES, /* struct hind_sample */
 	HIND_GAPS,    /* struct hind_gap, of Intel PT or Arm SPE; none without either */
 	HIND_PAUSES,  /* struct hind_pause; none unless `record --translate` made the recording */
-	/* These three are tables, and have no times. */
+	/* These three are tables, and are not in order of time. */
 	HIND_THREADS,	/* struct hind_thread, by pid and tid; only `tids` filters them */
 	HIND_FUNCTIONS, /* struct hind_function, by name */
 	HIND_PATHS,	/* struct hind_path; each comes before its callees, the heaviest first */
@@ -421,15 +424,16 @@ struct hind_cursor_options {
 
 	/* Only what happened in these threads, on these CPUs and in this time, with both its ends.
 	 * A count or a time of 0 is no limit. A call passes if any part of it lies in the time,
-	 * and is given whole. The tables count only what passes. */
+	 * and is given whole. The tables count only what passes. Asking for CPUs or times that were
+	 * not recorded is HIND_ERR_UNSUPPORTED. */
 	const int32_t *tids;
 	size_t tid_count;
 	const int32_t *cpus;
 	size_t cpu_count;
 	uint64_t start_time, end_time;
 
-	/* For HIND_PATHS: past this many, the lightest are folded into their callers. 0 is a
-	 * million, and UINT64_MAX is no limit. */
+	/* For HIND_PATHS: past this many, the lightest are folded into their callers, if they have
+	 * any. 0 is a million, and UINT64_MAX is no limit. */
 	uint64_t max_paths;
 };
 
@@ -451,7 +455,7 @@ ptrdiff_t hind_cursor_read(struct hind_cursor *cursor, void *items, size_t count
 
 /* Moves forwards or back, so that the cursor gives the items from @time on, in place of its
  * `start_time`. 0 is the start; any other time fails with HIND_ERR_UNSUPPORTED if the trace has no
- * times.
+ * times, and with HIND_ERR_ARGUMENT for HIND_THREADS.
  *
  * Decoding starts shortly before @time, so what lies earlier costs little. Calls are the same as
  * from the start, with all their callers. But the periods, call chains and branch stacks that

@@ -96,16 +96,15 @@ static size_t give(struct flow_reader *reader, uint8_t *out, size_t room)
 _Static_assert(offsetof(struct hind_branch, time) == 0, "an item starts with its time");
 _Static_assert(offsetof(struct hind_instruction, time) == 0, "an item starts with its time");
 
-/* Gives the size of what is left. */
-static size_t drop_early_items(struct flow_reader *reader, uint8_t *items, size_t size)
+/* Gives the size of what is left. Times rise within a slice, but may fall after perf's guesses. */
+static size_t drop_early_items(const struct flow_reader *reader, uint8_t *items, size_t size)
 {
 	size_t early = 0;
 
 	while (early < size && load_u64(items + early) < reader->start)
 		early += reader->kind->item_size;
-	if (early < size)
-		reader->start = 0;
-	memmove(items, items + early, size - early);
+	if (early)
+		memmove(items, items + early, size - early);
 	return size - early;
 }
 

@@ -24,7 +24,7 @@ struct flow_reader {
 	const struct trace_traits *traits;
 	struct feed *feed;
 	struct merge *merge;
-	uint64_t start; /* 0 once it has been reached */
+	uint64_t start;
 
 	struct merged merged;
 	const struct run_visit *visit, *stop; /* what is left of its slice */

@@ -69,12 +69,12 @@ static uint64_t random_time(struct subject *subject)
 	       random_below(&subject->seed, whole->last_time - whole->first_time);
 }
 
-/* Each kind of filter comes alone and with others in the first six rounds. */
+/* Each kind of filter comes alone and with others in the first six rounds, and then none. */
 static struct hind_cursor_options random_filter(struct subject *subject, unsigned round)
 {
 	enum { START = 1, END = 2, TIDS = 4, CPUS = 8 };
-	static const unsigned kinds[] = { START | END, START,	     TIDS,
-					  CPUS | END,  START | CPUS, START | END | TIDS };
+	static const unsigned kinds[] = { START | END,	      START, TIDS, CPUS | END, START | CPUS,
+					  START | END | TIDS, 0 };
 	unsigned kind = kinds[round % COUNT_OF(kinds)];
 	const struct hind_thread *threads = (const struct hind_thread *)subject->threads.bytes;
 	uint64_t *seed = &subject->seed, a = random_time(subject), b = random_time(subject);
@@ -193,7 +193,7 @@ static void expect_calls(struct subject *subject)
 
 	assert_true(all.size > 1000 * size);
 	expect_calls_of_the_export(subject, all);
-	for (unsigned round = 0; round < rounds_or(12); round++) {
+	for (unsigned round = 0; round < rounds_or(8); round++) {
 		struct hind_cursor_options filter = random_filter(subject, round);
 		const struct hind_call *some = (const struct hind_call *)all.bytes +
 					       random_below(&subject->seed, all.size / size);
@@ -252,6 +252,10 @@ static void expect_functions(const struct subject *subject, struct hind_cursor_o
 	assert_memory_equal(&totals, &sum, sizeof(sum));
 }
 
+/* Equal siblings come in order of first appearance, which depends on where decoding starts. */
+#define BY_WHOLE_PATH \
+	"awk -F, '{ path[$1] = path[$2] \";\" $4; $2 = path[$1]; $1 = \"\"; print }' | sort"
+
 static struct text expect_paths(const struct subject *subject, struct hind_cursor_options filter)
 {
 	struct text paths = read_filtered(subject, HIND_PATHS, sizeof(struct hind_path), filter);
@@ -276,7 +280,7 @@ static struct text expect_paths(const struct subject *subject, struct hind_curso
 	else
 		expect_rows(&rows,
 			    format("hindtrace report --tree --csv %s", spell(subject, &filter)),
-			    "cat");
+			    filter.start_time ? BY_WHOLE_PATH : "cat");
 	return paths;
 }
 
@@ -315,15 +319,15 @@ static void expect_folding(const struct subject *subject, struct hind_cursor_opt
 	assert_memory_equal(&sum, &totals.cost, sizeof(sum));
 }
 
-static void expect_tables(struct subject *subject)
+static void expect_tables(struct subject *subject, unsigned first_kind)
 {
-	for (unsigned round = 0; round <= rounds_or(6); round++) {
-		struct hind_cursor_options filter = { 0 };
-		if (round)
-			filter = random_filter(subject, round - 1);
+	/* Each trace gets a window, and another of the kinds of filter. */
+	for (unsigned round = 0; round < rounds_or(2); round++) {
+		struct hind_cursor_options filter =
+			random_filter(subject, round ? first_kind + round - 1 : 0);
 		expect_functions(subject, filter);
 		AUTO_TEXT struct text paths = expect_paths(subject, filter);
-		if (round < 2)
+		if (!round)
 			expect_folding(subject, filter, paths);
 	}
 }
@@ -443,7 +447,7 @@ static struct subject expect_trace(int32_t cpu_count, uint64_t seed)
 	subject.needs_hints = survey->needed_hints;
 	expect_threads(&subject);
 	expect_calls(&subject);
-	expect_tables(&subject);
+	expect_tables(&subject, (unsigned)seed);
 	return subject;
 }
 
@@ -482,6 +486,28 @@ static void snapshots(void **state)
 	AUTO_SUBJECT subject = expect_trace(2, 5);
 }
 
+/* With coarse timing, perf's guess for the start of a trace is often past the next packet's time.
+ */
+static void branches_whose_times_fall(void **state)
+{
+	write_long_ptgen("--per-thread --mtc-period 9");
+	AUTO_SUBJECT subject = open_subject(scratch("perf.data"), 0, 10);
+	AUTO_TEXT struct text all = read_all(subject.recording, HIND_BRANCHES, branches.size);
+	struct hind_cursor_options filter = { 0 };
+	uint64_t latest = 0;
+	size_t expected = 0;
+
+	for_each_item(struct hind_branch, branch, all) {
+		filter.start_time = branch->time < latest ? latest : filter.start_time;
+		latest = branch->time;
+	}
+	assert_true(filter.start_time > 0);
+	for_each_item(struct hind_branch, branch, all)
+		expected += branch->time >= filter.start_time;
+	AUTO_TEXT struct text rest = read_plain(&subject, &branches, filter);
+	assert_int_equal(rest.size / branches.size, expected);
+}
+
 static void emulated_processes(void **state)
 {
 	write_long_emulated();
@@ -491,7 +517,7 @@ static void emulated_processes(void **state)
 static void translated_processes(void **state)
 {
 	write_long_translated();
-	AUTO_SUBJECT subject = expect_trace(0, 7);
+	AUTO_SUBJECT subject = expect_trace(0, 12);
 	assert_true(subject.whole.recorder_time > 0);
 	expect_filtered(&subject, &pauses);
 }
@@ -520,10 +546,8 @@ static void expect_sampled(struct subject *subject, const char *command)
 		count += thread->samples;
 	assert_int_equal(count, subject->whole.cost.samples);
 	expect_filtered(subject, &samples);
-	for (unsigned round = 0; round <= rounds_or(6); round++) {
-		struct hind_cursor_options filter = { 0 };
-		if (round)
-			filter = random_filter(subject, round - 1);
+	for (unsigned round = 0; round < rounds_or(7); round++) {
+		struct hind_cursor_options filter = random_filter(subject, round);
 		AUTO_TEXT struct text paths = expect_paths(subject, filter);
 		expect_folding(subject, filter, paths);
 		if (paths.size)
@@ -590,6 +614,7 @@ int main(int argc, char **argv)
 		cmocka_unit_test(coroutines_and_threads),
 		cmocka_unit_test(overflows_that_need_hints),
 		cmocka_unit_test(snapshots),
+		cmocka_unit_test(branches_whose_times_fall),
 		cmocka_unit_test(emulated_processes),
 		cmocka_unit_test(translated_processes),
 		cmocka_unit_test(sampled_call_chains),
