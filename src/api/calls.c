@@ -19,7 +19,7 @@ struct call_names {
 
 struct calls {
 	const struct request *request;
-	const struct survey *survey;
+	const struct trace_survey *survey;
 	struct call_sink sink;
 	struct profile profile;
 	struct stack_pass *pass; /* NULL after its end */
@@ -169,7 +169,7 @@ static int offer_distant_calls(struct calls *calls, bool late, struct hind_error
 /* Call it between steps. True if the pass is at one of the survey's checkpoints. */
 static bool note_place(struct calls *calls)
 {
-	const struct survey *survey = calls->survey;
+	const struct trace_survey *survey = calls->survey;
 	uint64_t steps = stack_pass_steps(calls->pass);
 
 	calls->sequence = max_u64(calls->sequence, steps << SEQUENCE_STEP_SHIFT);

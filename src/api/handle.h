@@ -6,7 +6,7 @@
 #include "base/table.h"
 #include "decode/decoder.h"
 
-struct survey;
+struct trace_survey;
 
 struct hind_recording {
 	struct recording *recording;
@@ -17,7 +17,7 @@ struct hind_recording {
 	struct table names; /* by hash and by place among equal hashes */
 
 	pthread_mutex_t survey_lock;
-	struct survey *survey;		 /* see api/survey.h */
+	struct trace_survey *survey;	 /* see api/survey.h */
 	struct decode_session flow_code; /* for the cursors that need no stacks */
 	pid_t process;			 /* that opened it */
 };

@@ -38,7 +38,7 @@ extern const struct reader_kind branch_reader, instruction_reader, call_reader, 
 
 /* Fills in an empty @request, whose filter the caller then frees. */
 int request_init(struct request *request, struct hind_recording *handle, enum hind_kind kind,
-		 const struct hind_cursor_options *options, struct hind_error *err);
+		 const struct hind_cursor_options *given, struct hind_error *err);
 int request_start_at(struct request *request, uint64_t time, struct hind_error *err);
 
 static inline bool request_has_filter(const struct request *request)

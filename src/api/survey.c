@@ -1,14 +1,14 @@
 #include "api/survey.h"
 
 struct surveyor {
-	struct survey *survey;
+	struct trace_survey *survey;
 	uint64_t time;		/* of the pass, before this step */
 	uint64_t checkpoint_id; /* the last id before the last checkpoint */
 	uint64_t sequence;
 	size_t settled_calls; /* of the distant ones: those of earlier steps */
 };
 
-static void forget_pass(struct survey *survey)
+static void forget_pass(struct trace_survey *survey)
 {
 	vec_free(&survey->distant_calls);
 	table_free(&survey->late_ids);
@@ -16,7 +16,7 @@ static void forget_pass(struct survey *survey)
 	vec_free(&survey->checkpoint_steps);
 }
 
-void survey_destroy(struct survey *survey)
+void survey_destroy(struct trace_survey *survey)
 {
 	if (!survey)
 		return;
@@ -32,7 +32,7 @@ static int note_call(void *context, const struct call *call, const struct call_t
 {
 	(void)tree;
 	struct surveyor *surveyor = context;
-	struct survey *survey = surveyor->survey;
+	struct trace_survey *survey = surveyor->survey;
 	struct distant_call distant = { .call = *call,
 					.sequence = ++surveyor->sequence,
 					.is_late = call->start.time + call->spent.time <
@@ -47,7 +47,7 @@ static int note_call(void *context, const struct call *call, const struct call_t
  * their own pass, which knows its place among the inner calls. False when out of memory. */
 static bool settle_calls(struct surveyor *surveyor, uint64_t start)
 {
-	struct survey *survey = surveyor->survey;
+	struct trace_survey *survey = surveyor->survey;
 
 	for (size_t i = surveyor->settled_calls; i < survey->distant_calls.count; i++) {
 		struct distant_call distant = survey->distant_calls.items[i];
@@ -64,7 +64,7 @@ static bool settle_calls(struct surveyor *surveyor, uint64_t start)
 /* False when out of memory. */
 static bool note_step(struct surveyor *surveyor, const struct stack_pass *pass)
 {
-	struct survey *survey = surveyor->survey;
+	struct trace_survey *survey = surveyor->survey;
 	struct early_step step = { .step = stack_pass_steps(pass),
 				   .time = stack_pass_last_start(pass) };
 	bool is_early = step.time < surveyor->time;
@@ -84,7 +84,8 @@ static bool note_step(struct surveyor *surveyor, const struct stack_pass *pass)
 	return vec_push(&survey->checkpoint_steps, step.step);
 }
 
-static int run_pass(struct hind_recording *handle, struct survey *survey, struct hind_error *err)
+static int run_pass(struct hind_recording *handle, struct trace_survey *survey,
+		    struct hind_error *err)
 {
 	struct surveyor surveyor = { .survey = survey };
 	struct call_sink sink = { .skips_inner_calls = true,
@@ -105,7 +106,7 @@ static int run_pass(struct hind_recording *handle, struct survey *survey, struct
 	return !status && settle_calls(&surveyor, END_OF_TIME) ? 0 : fail_memory(err);
 }
 
-static int fill(struct hind_recording *handle, struct survey *survey, struct hind_error *err)
+static int fill(struct hind_recording *handle, struct trace_survey *survey, struct hind_error *err)
 {
 	const struct recording *recording = handle->recording;
 
@@ -124,13 +125,14 @@ static int fill(struct hind_recording *handle, struct survey *survey, struct hin
 	return profile_list_functions(&survey->profile, err, &survey->functions);
 }
 
-int survey_of(struct hind_recording *handle, struct hind_error *err, const struct survey **out)
+int survey_of(struct hind_recording *handle, struct hind_error *err,
+	      const struct trace_survey **out)
 {
 	int status = 0;
 
 	pthread_mutex_lock(&handle->survey_lock);
 	if (!handle->survey) {
-		struct survey *survey = calloc(1, sizeof(*survey));
+		struct trace_survey *survey = calloc(1, sizeof(*survey));
 		status = survey ? fill(handle, survey, err) : fail_memory(err);
 		if (status < 0)
 			survey_destroy(survey);

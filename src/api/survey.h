@@ -25,7 +25,7 @@ struct early_step {
 	uint64_t step, time;
 };
 
-struct survey {
+struct trace_survey {
 	struct sample_counts samples;
 	struct profile profile; /* without paths. But for its tally, it is only of Intel PT */
 	function_totals functions;
@@ -38,8 +38,9 @@ struct survey {
 };
 
 /* Makes it on the first call. */
-int survey_of(struct hind_recording *handle, struct hind_error *err, const struct survey **out);
+int survey_of(struct hind_recording *handle, struct hind_error *err,
+	      const struct trace_survey **out);
 /* Accepts NULL. */
-void survey_destroy(struct survey *survey);
+void survey_destroy(struct trace_survey *survey);
 
 #endif

@@ -9,20 +9,21 @@
 /* What a request counts: the survey's own profile if that will do. */
 struct counted {
 	const struct request *request;
-	const struct survey *survey;
+	const struct trace_survey *survey;
 	const struct profile *profile;
 	struct profile own;
 };
 
 /* The index of the event that tables count, which no filter may change. */
-static size_t counted_event(const struct recording *recording, const struct survey *survey)
+static size_t counted_event(const struct recording *recording, const struct trace_survey *survey)
 {
 	const struct perf_header *header = recording_header(recording);
-	size_t count = header ? header->events.count : 0, first = count;
+	size_t first = header ? header->events.count : 0;
 
 	/* The event that is made from SPE records comes after the stored ones. */
-	for (size_t i = 0;
-	     !recording->has_spe && i < min_u64(count, survey->samples.by_event.count); i++) {
+	if (!header || recording->has_spe)
+		return first;
+	for (size_t i = 0; i < survey->samples.by_event.count; i++) {
 		const struct perf_event *part = hybrid_first_part(header, header->events.items[i]);
 		if (survey->samples.by_event.items[i])
 			first = min_u64(first, part ? part->index : i);
@@ -112,7 +113,7 @@ static void close_table(void *reader)
 static int open_threads(void *reader, const struct request *request, struct hind_error *err)
 {
 	struct table_reader *table = reader;
-	const struct survey *survey;
+	const struct trace_survey *survey;
 
 	TRY(survey_of(request->handle, err, &survey));
 	return thread_totals_list(request->recording, &survey->profile.tally, &survey->samples,
@@ -264,7 +265,7 @@ static int add_up(const struct request *request, struct counted *counted, struct
 	const struct recording *recording = request->recording;
 
 	TRY(count(counted, request, SKIPS_ALL, err));
-	const struct survey *survey = counted->survey;
+	const struct trace_survey *survey = counted->survey;
 	const struct tally *tally = &survey->profile.tally;
 	struct tree_totals totals = tree_totals_of(&counted->profile->tree);
 	*out = (struct hind_totals){ .gaps = tally_gap_count(tally),

@@ -111,9 +111,9 @@ enum { EXPORT_STEP, TOTALS_STEP = HIND_PATHS + 1, STEPS };
 struct sharer {
 	struct hind_recording *recording;
 	const char *output;
-	unsigned first_step;
 	uint64_t start_time;
 	uint64_t digests[STEPS];
+	unsigned first_step;
 	int status;
 	struct hind_error err;
 };

@@ -441,7 +441,7 @@ static void expect_filtered(struct subject *subject, const struct plain_kind *ki
 static struct subject expect_trace(int32_t cpu_count, uint64_t seed)
 {
 	struct subject subject = open_subject(scratch("perf.data"), cpu_count, seed);
-	const struct survey *survey = subject.recording->survey;
+	const struct trace_survey *survey = subject.recording->survey;
 
 	assert_in_range(survey->checkpoint_steps.count, 5, 1000);
 	subject.needs_hints = survey->needed_hints;
@@ -470,6 +470,7 @@ static void coroutines_and_threads(void **state)
 {
 	write_long_ptgen("--cpus 3 --slice 100 --irq 20000");
 	AUTO_SUBJECT subject = expect_trace(3, 3);
+	assert_int_equal(subject.whole.gaps, 0);
 }
 
 static void overflows_that_need_hints(void **state)
@@ -484,6 +485,7 @@ static void snapshots(void **state)
 {
 	write_long_ptgen("--cpus 2 --slice 200 --cyc --psb 2048 --snapshot 131072 --aux 180000");
 	AUTO_SUBJECT subject = expect_trace(2, 5);
+	assert_true(subject.recording->recording->trace.is_snapshot);
 }
 
 /* With coarse timing, perf's guess for the start of a trace is often past the next packet's time.
@@ -512,6 +514,8 @@ static void emulated_processes(void **state)
 {
 	write_long_emulated();
 	AUTO_SUBJECT subject = expect_trace(0, 6);
+	/* Three threads and four children. */
+	assert_int_equal(subject.threads.size, 7 * sizeof(struct hind_thread));
 }
 
 static void translated_processes(void **state)
