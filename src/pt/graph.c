@@ -184,9 +184,11 @@ static void decode_before(const struct pt_graph *graph, struct block *block, uin
 {
 	struct block_shard *shard = lock_shard(graph, block->ip);
 
-	if (!block->decoded && block->mapping)
-		scan(graph, block, stop);
-	atomic_store_explicit(&block->decoded, true, memory_order_release);
+	if (!block->decoded) {
+		if (block->mapping)
+			scan(graph, block, stop);
+		atomic_store_explicit(&block->decoded, true, memory_order_release);
+	}
 	pthread_mutex_unlock(&shard->lock);
 }
 
