@@ -76,7 +76,7 @@ APART static void go_on(void)
 
 APART static void *work(void *rounds)
 {
-	for (volatile long round = 0; round < (long)rounds; round++)
+	for (volatile long round = 0; round < *(const long *)rounds; round++)
 		if (!setjmp(way_out))
 			descend((int)round % 7, round % 3 ? go_on : give_up);
 	return NULL;
@@ -85,7 +85,7 @@ APART static void *work(void *rounds)
 APART static void start_child(void)
 {
 	if (!fork()) {
-		work((void *)30);
+		work(&(long){ 30 });
 		_exit(0);
 	}
 	wait(NULL);
@@ -93,11 +93,12 @@ APART static void start_child(void)
 
 int main(int argc, char **argv)
 {
+	static long rounds[] = { 20, ROUNDS };
 	pthread_t threads[2];
 
 	(void)argv;
 	for (int i = 0; i < 2; i++)
-		pthread_create(&threads[i], NULL, work, i ? (void *)ROUNDS : (void *)20);
+		pthread_create(&threads[i], NULL, work, &rounds[i]);
 	for (int i = 0; i < COROUTINES; i++) {
 		getcontext(&contexts[i]);
 		contexts[i].uc_stack = (stack_t){ .ss_sp = stacks[i], .ss_size = STACK_SIZE };
