@@ -1,13 +1,14 @@
 #include "api/survey.h"
 
 struct surveyor {
-	struct survey *survey;
+	struct trace_survey *survey;
 	uint64_t time;		/* of the pass, before this step */
 	uint64_t checkpoint_id; /* the last id before the last checkpoint */
 	uint64_t sequence;
+	size_t settled_calls; /* of the distant ones: those of earlier steps */
 };
 
-static void forget_pass(struct survey *survey)
+static void forget_pass(struct trace_survey *survey)
 {
 	vec_free(&survey->distant_calls);
 	table_free(&survey->late_ids);
@@ -15,7 +16,7 @@ static void forget_pass(struct survey *survey)
 	vec_free(&survey->checkpoint_steps);
 }
 
-void survey_destroy(struct survey *survey)
+void survey_destroy(struct trace_survey *survey)
 {
 	if (!survey)
 		return;
@@ -31,7 +32,7 @@ static int note_call(void *context, const struct call *call, const struct call_t
 {
 	(void)tree;
 	struct surveyor *surveyor = context;
-	struct survey *survey = surveyor->survey;
+	struct trace_survey *survey = surveyor->survey;
 	struct distant_call distant = { .call = *call,
 					.sequence = ++surveyor->sequence,
 					.is_late = call->start.time + call->spent.time <
@@ -39,19 +40,37 @@ static int note_call(void *context, const struct call *call, const struct call_t
 
 	if (!distant.is_late && call->id > surveyor->checkpoint_id)
 		return 0;
-	bool fits = vec_push(&survey->distant_calls, distant) &&
-		    (!distant.is_late || table_intern(&survey->late_ids, call->id, 0));
-	return fits ? 0 : fail_memory(err);
+	return vec_push(&survey->distant_calls, distant) ? 0 : fail_memory(err);
+}
+
+/* Readers wait for an early step, so what ended after its @start is not late. It must come from
+ * their own pass, which knows its place among the inner calls. False when out of memory. */
+static bool settle_calls(struct surveyor *surveyor, uint64_t start)
+{
+	struct trace_survey *survey = surveyor->survey;
+
+	for (size_t i = surveyor->settled_calls; i < survey->distant_calls.count; i++) {
+		struct distant_call distant = survey->distant_calls.items[i];
+		distant.is_late &= distant.call.start.time + distant.call.spent.time < start;
+		if (distant.is_late && !table_intern(&survey->late_ids, distant.call.id, 0))
+			return false;
+		if (distant.is_late || distant.call.id <= surveyor->checkpoint_id)
+			survey->distant_calls.items[surveyor->settled_calls++] = distant;
+	}
+	survey->distant_calls.count = surveyor->settled_calls;
+	return true;
 }
 
 /* False when out of memory. */
 static bool note_step(struct surveyor *surveyor, const struct stack_pass *pass)
 {
-	struct survey *survey = surveyor->survey;
+	struct trace_survey *survey = surveyor->survey;
 	struct early_step step = { .step = stack_pass_steps(pass),
 				   .time = stack_pass_last_start(pass) };
 	bool is_early = step.time < surveyor->time;
 
+	if (!settle_calls(surveyor, step.time))
+		return false;
 	surveyor->time = stack_pass_time(pass);
 	surveyor->sequence = max_u64(surveyor->sequence, step.step << SEQUENCE_STEP_SHIFT);
 	while (is_early && survey->early_steps.count &&
@@ -65,7 +84,8 @@ static bool note_step(struct surveyor *surveyor, const struct stack_pass *pass)
 	return vec_push(&survey->checkpoint_steps, step.step);
 }
 
-static int run_pass(struct hind_recording *handle, struct survey *survey, struct hind_error *err)
+static int run_pass(struct hind_recording *handle, struct trace_survey *survey,
+		    struct hind_error *err)
 {
 	struct surveyor surveyor = { .survey = survey };
 	struct call_sink sink = { .skips_inner_calls = true,
@@ -82,10 +102,11 @@ static int run_pass(struct hind_recording *handle, struct survey *survey, struct
 	while ((status = stack_pass_step(pass, err)) > 0 && note_step(&surveyor, pass))
 		continue;
 	stack_pass_close(pass);
-	return status > 0 ? fail_memory(err) : status;
+	TRY(status);
+	return !status && settle_calls(&surveyor, END_OF_TIME) ? 0 : fail_memory(err);
 }
 
-static int fill(struct hind_recording *handle, struct survey *survey, struct hind_error *err)
+static int fill(struct hind_recording *handle, struct trace_survey *survey, struct hind_error *err)
 {
 	const struct recording *recording = handle->recording;
 
@@ -98,18 +119,20 @@ static int fill(struct hind_recording *handle, struct survey *survey, struct hin
 
 	TRY(profile_init(&survey->profile, err));
 	TRY(run_pass(handle, survey, err));
-	if (profile_needs_second_pass(&survey->profile))
+	survey->needed_hints = profile_needs_second_pass(&survey->profile);
+	if (survey->needed_hints)
 		TRY(run_pass(handle, survey, err));
 	return profile_list_functions(&survey->profile, err, &survey->functions);
 }
 
-int survey_of(struct hind_recording *handle, struct hind_error *err, const struct survey **out)
+int survey_of(struct hind_recording *handle, struct hind_error *err,
+	      const struct trace_survey **out)
 {
 	int status = 0;
 
 	pthread_mutex_lock(&handle->survey_lock);
 	if (!handle->survey) {
-		struct survey *survey = calloc(1, sizeof(*survey));
+		struct trace_survey *survey = calloc(1, sizeof(*survey));
 		status = survey ? fill(handle, survey, err) : fail_memory(err);
 		if (status < 0)
 			survey_destroy(survey);

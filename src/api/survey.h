@@ -1,6 +1,5 @@
 /* What one pass over a whole recording shows. It never changes afterwards, and all cursors share
- * it.
- */
+ * it. */
 #ifndef API_SURVEY_H
 #define API_SURVEY_H
 
@@ -26,10 +25,11 @@ struct early_step {
 	uint64_t step, time;
 };
 
-struct survey {
+struct trace_survey {
 	struct sample_counts samples;
 	struct profile profile; /* without paths. But for its tally, it is only of Intel PT */
 	function_totals functions;
+	bool needed_hints; /* and so two passes */
 
 	VEC(struct distant_call) distant_calls; /* by sequence */
 	struct table late_ids;
@@ -38,8 +38,9 @@ struct survey {
 };
 
 /* Makes it on the first call. */
-int survey_of(struct hind_recording *handle, struct hind_error *err, const struct survey **out);
+int survey_of(struct hind_recording *handle, struct hind_error *err,
+	      const struct trace_survey **out);
 /* Accepts NULL. */
-void survey_destroy(struct survey *survey);
+void survey_destroy(struct trace_survey *survey);
 
 #endif
