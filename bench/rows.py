@@ -9,7 +9,7 @@ from traces import CYC, NAMES, RUNTIMES, TENFOLD_NAMES
 class Row:
     """A command gets `-i TRACE` at its end, unless it has {trace}, or {program} for the command
     line that was traced. {scratch} is an empty folder, and {kernel} is Debian's kernel. Half as
-    fast is twice the time."""
+    fast is twice the time. With no reference, the command prints that time and then its own."""
 
     name: str
     ours: str
@@ -18,22 +18,41 @@ class Row:
     traces: tuple[str, ...] = NAMES
     beside: tuple[str, ...] = ()  # shown for scale, with no target
     most_mb: int = 256
+    by_processor_time: bool = False
 
 
+DECODE = "perf script --itrace=e"
+TREE = "hindtrace report --tree"
+COMPILE = ("compile",)
 TRANSLATE = "hindtrace record --translate -o {scratch}/perf.data -- {program}"
 EMULATE = "hindtrace record --emulate -o {scratch}/perf.data -- {program}"
 CALLGRIND = "valgrind --tool=callgrind --callgrind-out-file={scratch}/out {program}"
 
 ROWS = (
-    Row("info", "hindtrace info", "perf script --itrace=e", least_speedup=20,
+    Row("info", "hindtrace info", DECODE, least_speedup=60,
         beside=("hindtrace info --jobs 1", "libipt_blocks")),
-    Row("report", "hindtrace report", "perf report --itrace=i100usg --stdio", least_speedup=10),
+    Row("report", "hindtrace report", "perf report --itrace=i100usg --stdio", least_speedup=25),
+    Row("compile-info", "hindtrace info", DECODE, least_speedup=30, traces=COMPILE),
+    Row("compile-report", "hindtrace report", DECODE, least_speedup=12, traces=COMPILE),
+    Row("jvm-info", "hindtrace info", DECODE, least_speedup=0, traces=("jvm",)),
+    Row("jvm-report", "hindtrace report", DECODE, least_speedup=0, traces=("jvm",), most_mb=1024),
+    Row("tree", TREE, "hindtrace report", least_speedup=1 / 2, traces=COMPILE, most_mb=512),
+    Row("function", "hindtrace report --function bitmap_set_bit", TREE, least_speedup=1 / 1.5,
+        traces=COMPILE, most_mb=512),
+    *(Row(name, f"hindtrace export --format {name} -o {{scratch}}/out", TREE,
+          least_speedup=1 / times, traces=COMPILE, most_mb=most_mb)
+      for name, times, most_mb in (("html", 1.5, 512), ("pprof", 1.5, 512), ("folded", 1.5, 512),
+                                   ("perfetto", 3, 1024))),
+    *(Row(f"{name}-j32", f"hindtrace {name} --jobs 32", f"hindtrace {name} --jobs 2",
+          least_speedup=1 / 1.2, traces=COMPILE, most_mb=1024, by_processor_time=True)
+      for name in ("info", "report")),
+    Row("window", "window", "", least_speedup=100 / 3, traces=COMPILE, most_mb=512),
     # perf takes so long over this one that one trace has to do.
     Row("script", "hindtrace script --itrace=b", "perf script --itrace=b", least_speedup=50,
         traces=("sqlite",)),
-    Row("cyc", "hindtrace info", "perf script --itrace=e", least_speedup=12,
+    Row("cyc", "hindtrace info", DECODE, least_speedup=12,
         traces=tuple(name + CYC for name in NAMES)),
-    Row("ls", "hindtrace info", "perf script --itrace=e", least_speedup=1, traces=("small",)),
+    Row("ls", "hindtrace info", DECODE, least_speedup=1, traces=("small",)),
     Row("jobs", "hindtrace info --jobs 2", "hindtrace info --jobs 1", least_speedup=1.8,
         traces=("long",)),
     Row("time", "hindtrace script --itrace=b --time 1%/50", "hindtrace script --itrace=b",
@@ -54,7 +73,7 @@ ROWS = (
     Row("kernel", "hindtrace record --emulate --kernel {kernel} -o {scratch}/perf.data "
         "-- {program}", "plain_boot {kernel}", least_speedup=1 / 4, traces=("pipeline",),
         most_mb=512),
-    Row("library", "pull_branches", "hindtrace info", least_speedup=0.5),
+    Row("library", "pull_branches", DECODE, least_speedup=30),
     Row("insn-trace", "hindtrace script --insn-trace", "perf script --insn-trace",
         least_speedup=25, traces=("short",)),
     Row("call-trace", "hindtrace script --call-trace --stacks exact", "perf script --call-trace",

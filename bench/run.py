@@ -1,6 +1,7 @@
 """Times hindtrace against perf, and checks its speed and memory targets."""
 
 import argparse
+import functools
 import os
 import shutil
 import statistics
@@ -12,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import traces
-from rows import ROWS, TRANSLATE, Row
+from rows import COMPILE, DECODE, ROWS, TRANSLATE, Row
 
 BUILD = traces.ROOT / "build"
 SEARCH_PATH = os.pathsep.join([str(BUILD), str(BUILD / "bench"), os.environ["PATH"]])
@@ -28,9 +29,11 @@ LONG_RUNS = 3  # for the ratios that have the least to spare
 class Cost:
     seconds: float
     peak_mb: float
+    printed: str = ""
 
 
-def run_once(command: str, trace: Path) -> Cost:
+def run_once(command: str, trace: Path, by_processor_time: bool = False,
+             keeps_output: bool = False) -> Cost:
     """One whole process, in an empty home folder so that it finds no cache."""
     words = command.split()
     if words[-1] == "{program}":
@@ -43,7 +46,9 @@ def run_once(command: str, trace: Path) -> Cost:
 
         start = time.perf_counter()
         process = subprocess.Popen(arguments, env=environment, stdin=subprocess.DEVNULL,
-                                   stdout=subprocess.DEVNULL, stderr=errors, cwd=traces.WORKLOADS)
+                                   stdout=subprocess.PIPE if keeps_output else subprocess.DEVNULL,
+                                   stderr=errors, cwd=traces.WORKLOADS)
+        printed = process.stdout.read().decode() if process.stdout else ""
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - start
 
@@ -52,18 +57,35 @@ def run_once(command: str, trace: Path) -> Cost:
             errors.seek(0)
             sys.stderr.buffer.write(errors.read())
             raise subprocess.CalledProcessError(process.returncode, arguments)
-    return Cost(seconds, usage.ru_maxrss * 1024 / 1e6)
+    return Cost(usage.ru_utime + usage.ru_stime if by_processor_time else seconds,
+                usage.ru_maxrss * 1024 / 1e6, printed)
 
 
-def run_in_turns(commands: list[str], trace: Path) -> list[Cost]:
+@functools.lru_cache(maxsize=None)
+def first_run_of_perf(command: str, trace: Path) -> Cost:
+    """Several rows compare with one that takes most of a minute."""
+    return run_once(command, trace)
+
+
+def run_in_turns(commands: list[str], trace: Path, by_processor_time: bool = False) -> list[Cost]:
     """Each one's median time and highest peak. Taking turns, they share the machine's moods."""
-    runs = [[run_once(command, trace)] for command in commands]
+    runs = [[first_run_of_perf(command, trace) if command == DECODE
+             else run_once(command, trace, by_processor_time)] for command in commands]
     for _ in range(SHORT_RUNS - 1):
         for command, costs in zip(commands, runs):
-            if costs[0].seconds < SHORT_SECONDS or len(costs) < LONG_RUNS and runs_program(command):
-                costs.append(run_once(command, trace))
+            is_close = runs_program(command) or trace.stem in COMPILE and command != DECODE
+            if costs[0].seconds < SHORT_SECONDS or len(costs) < LONG_RUNS and is_close:
+                costs.append(run_once(command, trace, by_processor_time))
     return [Cost(statistics.median(cost.seconds for cost in costs),
                  max(cost.peak_mb for cost in costs)) for costs in runs]
+
+
+def run_pair(row: Row, trace: Path) -> list[Cost]:
+    """The reference's cost, and ours."""
+    if row.reference:
+        return run_in_turns([row.reference, row.ours], trace, row.by_processor_time)
+    cost = run_once(row.ours, trace, keeps_output=True)
+    return [Cost(float(seconds), cost.peak_mb) for seconds in cost.printed.split()]
 
 
 def runs_program(command: str) -> bool:
@@ -102,6 +124,10 @@ def prepare(row: Row, folder: Path) -> list[Path] | str:
         missing = [name for name in row.traces if not is_installed(traces.program(folder, name)[0])]
         return (f"{missing[0]} is not installed" if missing
                 else [traces.path_of(folder, name) for name in row.traces])
+    missing = [name for name in row.traces
+               if name in traces.LARGE and not is_installed(traces.LARGE[name][0])]
+    if missing:
+        return f"{traces.LARGE[missing[0]][0]} is not installed"
     traces.need(folder, "xz")
     paths = [traces.need(folder, name) for name in row.traces]
     for path in paths:
@@ -117,8 +143,8 @@ def run_row(row: Row, folder: Path) -> bool:
         return True
 
     print_line("seconds", [*row.traces, "total", "peak MB", "speedup"])
-    pairs = [run_in_turns([row.reference, row.ours], path) for path in paths]
-    reference = print_costs(row.reference, [pair[0] for pair in pairs])
+    pairs = [run_pair(row, path) for path in paths]
+    reference = print_costs(row.reference or "the whole trace", [pair[0] for pair in pairs])
     for command in row.beside:
         if is_installed(command):
             print_costs(command, [run_in_turns([command], path)[0] for path in paths], reference)

@@ -16,6 +16,8 @@ CYC = "+cyc"  # after a name, the same program with CYC packets
 TENFOLD = "x10"  # after a name, the same program on ten times the input
 TENFOLD_NAMES = tuple(name + TENFOLD for name in NAMES)
 RUNTIMES = ("node", "java")
+LARGE = {"compile": ["g++", "-O2", "-S", "big.cc", "-o", "/dev/null"],
+         "jvm": ["jdeps", "-verbose", "--module", "java.logging"]}
 
 # Options of crowd.c. Each "tenth" has a tenth of everything.
 CROWDS = {
@@ -105,6 +107,9 @@ def record(folder: Path, name: str) -> None:
             need(folder, f"{name}-tenth")
         subprocess.run([ROOT / "build" / "bench" / "crowd", "-o", path, *CROWDS[name].split()],
                        stdout=subprocess.DEVNULL, check=True)
+    elif name in LARGE:
+        subprocess.run([HINDTRACE, "record", "--translate", "-q", "-o", path, "--", *LARGE[name]],
+                       cwd=WORKLOADS, stdout=subprocess.DEVNULL, check=True)
     elif name == "lbr":
         sample_branches(need(folder, "sqlite"), path)
     elif name == "short":

@@ -10,6 +10,10 @@ add_library(hindtrace_objects OBJECT ${library_sources})
 target_link_libraries(hindtrace_objects PUBLIC
   hindtrace_settings hindtrace_sanitizers hindtrace_dependencies)
 
+# In these loops, a vector load would wait for the narrower stores just before it.
+set_source_files_properties(src/pt/flow_fast.c src/stacks/summary_ops.c PROPERTIES
+  COMPILE_OPTIONS "-fno-tree-vectorize;-fno-tree-slp-vectorize")
+
 add_library(hindtrace_internal STATIC)
 target_link_libraries(hindtrace_internal PUBLIC hindtrace_objects)
 

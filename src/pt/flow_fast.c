@@ -47,7 +47,7 @@ struct fast_state {
 	const void *visit_limit;
 	uint64_t instructions, branches;
 	struct pt_flow *flow;
-	unsigned outcomes;	/* NO_OUTCOMES if a TIP is next */
+	unsigned outcomes; /* NO_OUTCOMES if a TIP is next */
 	/* How often it has gone into another mapping, with only these packets and outcomes read. */
 	unsigned crossings, outcomes_at_crossing;
 	const uint8_t *crossed_at;
@@ -161,7 +161,8 @@ static ALWAYS_INLINE bool cross_mappings(struct fast_state *fast, uint64_t ip)
 {
 	struct pt_flow *flow = fast->flow;
 	uint32_t block = pt_graph_handle(flow->graph, &flow->view, ip);
-	bool is_silent = fast->at == fast->crossed_at && fast->outcomes == fast->outcomes_at_crossing;
+	bool is_silent =
+		fast->at == fast->crossed_at && fast->outcomes == fast->outcomes_at_crossing;
 
 	fast->crossings = is_silent ? fast->crossings + 1 : 0;
 	fast->crossed_at = fast->at;
@@ -238,14 +239,14 @@ static ALWAYS_INLINE unsigned take_more_outcomes(struct fast_state *fast)
 /* Reads on to the next outcomes or TIP. 0 if the plain path must go on. */
 static ALWAYS_INLINE unsigned take_other_packets(struct fast_state *fast, enum kept kept)
 {
-	while (fast->more_outcomes == NO_OUTCOMES) {
-		if (fast->at >= fast->limit)
-			return 0;
-		unsigned byte = *fast->at, outcomes = outcomes_of_byte[byte];
-		if (outcomes) {
-			fast->at += outcomes > NO_OUTCOMES;
-			return outcomes;
+	while (LIKELY(fast->at < fast->limit)) {
+		unsigned byte = *fast->at;
+		if (LIKELY(!(byte & 1) && byte > BYTE_EXTENDED)) {
+			fast->at++;
+			return byte >> 1;
 		}
+		if ((byte & TIP_MASK) == TIP_BITS)
+			return NO_OUTCOMES;
 		if ((byte & 3) == 3) {
 			if (!take_cyc(fast, kept))
 				return 0;
@@ -259,17 +260,19 @@ static ALWAYS_INLINE unsigned take_other_packets(struct fast_state *fast, enum k
 			   load_u64(fast->at) >> 16) {
 			fast->more_outcomes = load_u64(fast->at) >> 16;
 			fast->at += LONG_TNT_SIZE;
+			if (fast->more_outcomes > NO_OUTCOMES)
+				break;
 		} else {
 			return 0;
 		}
 	}
-	return take_more_outcomes(fast);
+	return fast->more_outcomes > NO_OUTCOMES ? take_more_outcomes(fast) : 0;
 }
 
 /* Sets the outcomes to look up next: @left, or else the next packet's. False if there are none. */
 static ALWAYS_INLINE bool go_on_with(struct fast_state *fast, unsigned left, enum kept kept)
 {
-	fast->outcomes = left > NO_OUTCOMES ? left : take_other_packets(fast, kept);
+	fast->outcomes = UNLIKELY(left > NO_OUTCOMES) ? left : take_other_packets(fast, kept);
 	if (LIKELY(fast->outcomes))
 		return true;
 	fast->outcomes = NO_OUTCOMES;
@@ -461,8 +464,32 @@ static ALWAYS_INLINE void run_in_turns(struct fast_state *states, struct fast_st
 	}
 }
 
-static ALWAYS_INLINE void run_flows(struct pt_flow *const *flows, size_t count, enum kept kept)
+/* Each loop is a function of its own, so that it has all the registers. */
+#define DEFINE_LOOPS(name, kept)                                            \
+	static NEVER_INLINE void name##_alone(struct fast_state *state)     \
+	{                                                                   \
+		run_alone(state, kept);                                     \
+	}                                                                   \
+	static NEVER_INLINE void name##_in_turns(struct fast_state *states, \
+						 struct fast_state *end)    \
+	{                                                                   \
+		run_in_turns(states, end, kept);                            \
+	}
+DEFINE_LOOPS(count, KEEPS_COUNTS)
+DEFINE_LOOPS(keep_visits, KEEPS_VISITS)
+DEFINE_LOOPS(keep_runs, KEEPS_RUNS)
+
+void flows_run_fast(struct pt_flow *const *flows, size_t count)
 {
+	const struct trail_wants *wants = &flows[0]->wants;
+	enum kept kept = !wants->visits	    ? KEEPS_COUNTS
+			 : wants->bare_runs ? KEEPS_RUNS
+					    : KEEPS_VISITS;
+	void (*const alone[])(struct fast_state *) = { count_alone, keep_visits_alone,
+						       keep_runs_alone };
+	void (*const in_turns[])(struct fast_state *, struct fast_state *) = { count_in_turns,
+									       keep_visits_in_turns,
+									       keep_runs_in_turns };
 	struct fast_state states[PT_MOST_INTERLEAVED], *end = states;
 
 	for (size_t i = 0; i < count; i++) {
@@ -471,34 +498,9 @@ static ALWAYS_INLINE void run_flows(struct pt_flow *const *flows, size_t count, 
 		*end = (struct fast_state){ .flow = flows[i] };
 		bool goes_on = take_plain_path(end, false, kept);
 		for (; goes_on && is_alone; goes_on = take_plain_path(end, true, kept))
-			run_alone(end, kept);
+			alone[kept](end);
 		end += goes_on;
 	}
 	if (end > states)
-		run_in_turns(states, end, kept);
-}
-
-static NEVER_INLINE void run_counting(struct pt_flow *const *flows, size_t count)
-{
-	run_flows(flows, count, KEEPS_COUNTS);
-}
-
-static NEVER_INLINE void run_keeping_visits(struct pt_flow *const *flows, size_t count)
-{
-	run_flows(flows, count, KEEPS_VISITS);
-}
-
-static NEVER_INLINE void run_keeping_runs(struct pt_flow *const *flows, size_t count)
-{
-	run_flows(flows, count, KEEPS_RUNS);
-}
-
-void flows_run_fast(struct pt_flow *const *flows, size_t count)
-{
-	if (!flows[0]->wants.visits)
-		run_counting(flows, count);
-	else if (flows[0]->wants.bare_runs)
-		run_keeping_runs(flows, count);
-	else
-		run_keeping_visits(flows, count);
+		in_turns[kept](states, end);
 }

@@ -181,6 +181,15 @@ static void endless_loop_is_a_gap(void **state)
 	expect_branches(f, "jmp 1000>1000, jmp 1000>1000, loop 1000, begin 1002, jcc 1002>1004");
 }
 
+static void endless_loop_across_mappings_is_a_gap(void **state)
+{
+	struct fixture *f = *state;
+	given_code(f, 0x1000, "e9 fb 0f 00 00  74 00  f4"); /* jmp 0x2000; jz 0x1007; hlt */
+	given_code(f, 0x2000, "e9 fb ef ff ff");	    /* jmp 0x1000 */
+	given_packets(f, START "tnt:T tip:1005 tnt:T");
+	expect_branches(f, "jmp 1000>2000, jmp 2000>1000, jmp 1000>2000, loop 2000, begin 1005, jcc 1005>1007");
+}
+
 static void interrupt_leaves_an_endless_loop(void **state)
 {
 	struct fixture *f = *state;
@@ -213,6 +222,7 @@ int main(void)
 		flow_test(missing_code_is_one_gap),
 		flow_test(instruction_cut_by_the_end_of_its_file_is_missing),
 		flow_test(endless_loop_is_a_gap),
+		flow_test(endless_loop_across_mappings_is_a_gap),
 		flow_test(interrupt_leaves_an_endless_loop),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -194,6 +194,38 @@ static void percentiles_are_close_and_the_maximum_exact(void **state)
 	assert_int_equal(histogram.calls, 0);
 }
 
+/* Short lengths and long ones are kept in different ways, and so are counts past 32 bits. */
+static void latencies_of_any_length_add_up(void **state)
+{
+	static const struct function function = { .name = "f", .dso = "", .index = 3 };
+	AUTO(latencies_free) struct latencies latencies = { 0 }, part = { 0 };
+	struct histogram histogram;
+	uint64_t seed = 1;
+	(void)state;
+
+	for (int round = 0; round < 500; round++) {
+		uint64_t length = random_next(&seed) >> random_below(&seed, 64);
+		struct call_length lengths[] = { { length, 3 }, { length, 3 }, { 5, 4 } };
+		latencies_add_all(&part, lengths, COUNT_OF(lengths));
+		if (part.by_function.count > 3 && length < 1 << 22)
+			part.rows.items[0]
+				.cells[latency_bucket_number(length) % BUCKETS_IN_ROW]
+				.calls = UINT32_MAX;
+		latencies_absorb(&latencies, &part);
+		latencies_add(&part, 3, length);
+		latencies_absorb(&latencies, &part);
+		latencies_finish(&latencies);
+
+		latencies_of(&latencies, &function, &histogram);
+		assert_int_equal(histogram.count, 1);
+		assert_int_equal(histogram.calls, length < 1 << 22 ? UINT32_MAX + 1ULL : 3);
+		assert_int_equal(histogram_percentile(&histogram, 0), length);
+		assert_int_equal(histogram_percentile(&histogram, 100), length);
+		assert_int_equal(latencies_count(&latencies), histogram.calls + 1);
+		latencies_free(&latencies);
+	}
+}
+
 static void inlined_functions_join_the_path(void **state)
 {
 	static const char source[] =
@@ -227,7 +259,7 @@ static void a_very_deep_stack_is_counted_whole(void **state)
 	struct outcome folded = run_expecting(
 		0,
 		"hindtrace export --format folded | cut -d' ' -f2 | awk '{ n += $1 } END { print n }'");
-	assert_contains(folded.err, "deep are counted with their caller");
+	assert_contains(folded.err, "folded the others into their callers");
 	assert_string_equal(
 		folded.out,
 		run_ok("hindtrace info --json | sed -n 's/^  \"instructions\": \\(.*\\),/\\1/p'"));
@@ -272,6 +304,7 @@ int main(void)
 		cmocka_unit_test(self_instructions_are_those_of_each_symbol),
 		cmocka_unit_test(filters_split_the_total),
 		cmocka_unit_test(percentiles_are_close_and_the_maximum_exact),
+		cmocka_unit_test(latencies_of_any_length_add_up),
 		cmocka_unit_test(inlined_functions_join_the_path),
 		cmocka_unit_test(each_cpus_idle_task_has_its_own_stack),
 		cmocka_unit_test(a_very_deep_stack_is_counted_whole),
