@@ -17,7 +17,7 @@ enum {
 	MOST_VISITS_AT_ONCE = 4096,
 	PREFETCHED_BYTES = 128,
 	MOST_TURNS_TO_SEARCH = 8,
-	MOST_SILENT_CROSSINGS = 16,
+	MOST_SILENT_STEPS = 64,
 };
 
 /* What the first byte of a packet gives to look up: a short TNT's outcomes, none for a TIP, and 0
@@ -48,9 +48,15 @@ struct fast_state {
 	uint64_t instructions, branches;
 	struct pt_flow *flow;
 	unsigned outcomes; /* NO_OUTCOMES if a TIP is next */
-	/* How often it has gone into another mapping, with only these packets and outcomes read. */
-	unsigned crossings, outcomes_at_crossing;
-	const uint8_t *crossed_at;
+	/* Where it was when it last used a packet or an outcome, if it has gone on without since.
+	 */
+	struct {
+		const uint8_t *at;
+		unsigned outcomes, steps;
+		uint32_t block, *top;
+		void *visit;
+		uint64_t more_outcomes, instructions, branches;
+	} silent;
 	uint64_t more_outcomes; /* the rest of a long TNT */
 	const uint8_t *true_limit;
 	uint64_t start;	     /* the offset at which the tuned path took over */
@@ -156,20 +162,48 @@ static ALWAYS_INLINE bool take_deferred_tip(struct fast_state *fast, const struc
 	return tip < last && (*tip & TIP_MASK) == TIP_BITS && take_tip(fast, memo, tip, true, kept);
 }
 
-/* A loop of direct jumps sends no packet, and so must be left to the plain path. */
-static ALWAYS_INLINE bool cross_mappings(struct fast_state *fast, uint64_t ip)
+/* Undoes the steps since a packet or an outcome was last used. */
+static ALWAYS_INLINE void undo_silent_steps(struct fast_state *fast, enum kept kept)
 {
-	struct pt_flow *flow = fast->flow;
-	uint32_t block = pt_graph_handle(flow->graph, &flow->view, ip);
-	bool is_silent =
-		fast->at == fast->crossed_at && fast->outcomes == fast->outcomes_at_crossing;
+	struct time_change *change = kept == KEEPS_RUNS ? waiting_change(fast) : NULL;
 
-	fast->crossings = is_silent ? fast->crossings + 1 : 0;
-	fast->crossed_at = fast->at;
-	fast->outcomes_at_crossing = fast->outcomes;
-	if (!block || block == fast->block || fast->crossings > MOST_SILENT_CROSSINGS)
+	fast->block = fast->silent.block;
+	fast->top = fast->silent.top;
+	fast->visit = fast->silent.visit;
+	fast->instructions = fast->silent.instructions;
+	fast->branches = fast->silent.branches;
+	if (change) {
+		change->visit = fast->run - fast->flow->trail->runs.items;
+		change->instructions = fast->instructions;
+	}
+}
+
+/* For a prelude or a change of mapping. A loop of these would never end, so too many in a row are
+ * left to the plain path. */
+static ALWAYS_INLINE bool take_silent_step(struct fast_state *fast, const struct memo *memo,
+					   enum kept kept)
+{
+	if (fast->at != fast->silent.at || fast->outcomes != fast->silent.outcomes ||
+	    fast->more_outcomes != fast->silent.more_outcomes)
+		fast->silent = (__typeof__(fast->silent)){ .at = fast->at,
+							   .outcomes = fast->outcomes,
+							   .more_outcomes = fast->more_outcomes,
+							   .block = fast->block,
+							   .top = fast->top,
+							   .visit = fast->visit,
+							   .instructions = fast->instructions,
+							   .branches = fast->branches };
+
+	uint32_t next = memo->exit == MEMO_PRELUDE
+				? memo->next
+				: pt_graph_handle(fast->flow->graph, &fast->flow->view, memo->ip);
+	if (!next || ++fast->silent.steps > MOST_SILENT_STEPS || !has_room(fast, kept)) {
+		undo_silent_steps(fast, kept);
 		return false;
-	fast->block = block;
+	}
+	if (memo->exit == MEMO_PRELUDE)
+		take_run(fast, memo, next, false, kept);
+	fast->block = next;
 	return true;
 }
 
@@ -177,15 +211,13 @@ static ALWAYS_INLINE bool cross_mappings(struct fast_state *fast, uint64_t ip)
 static ALWAYS_INLINE bool take_undecided(struct fast_state *fast, const struct memo *memo,
 					 enum kept kept)
 {
+	if (UNLIKELY(memo->exit != MEMO_INDIRECT && memo->exit != MEMO_RETURN))
+		return (memo->exit == MEMO_PRELUDE || memo->exit == MEMO_ELSEWHERE) &&
+		       take_silent_step(fast, memo, kept);
 	if (UNLIKELY(!has_room(fast, kept)))
 		return false;
-	if (LIKELY(memo->exit == MEMO_INDIRECT || memo->exit == MEMO_RETURN))
-		return fast->outcomes == NO_OUTCOMES ? take_tip(fast, memo, fast->at, false, kept)
-						     : take_deferred_tip(fast, memo, kept);
-	if (memo->exit == MEMO_PRELUDE)
-		take_run(fast, memo, memo->next, false, kept);
-	return memo->exit == MEMO_PRELUDE ||
-	       (memo->exit == MEMO_ELSEWHERE && cross_mappings(fast, memo->ip));
+	return fast->outcomes == NO_OUTCOMES ? take_tip(fast, memo, fast->at, false, kept)
+					     : take_deferred_tip(fast, memo, kept);
 }
 
 static ALWAYS_INLINE void take_timing(const struct fast_state *fast, enum kept kept)
@@ -360,6 +392,7 @@ static ALWAYS_INLINE bool enter(struct fast_state *fast, enum kept kept)
 		fast->instructions = flow->instructions;
 		fast->branches = flow->branches;
 		fast->more_outcomes = NO_OUTCOMES;
+		fast->silent.at = NULL;
 		fast->start = flow->offset;
 		if (!fast->block || !reserve_visits(fast, kept)) {
 			flow->out_of_memory = true;

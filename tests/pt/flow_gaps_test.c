@@ -187,7 +187,9 @@ static void endless_loop_across_mappings_is_a_gap(void **state)
 	given_code(f, 0x1000, "e9 fb 0f 00 00  74 00  f4"); /* jmp 0x2000; jz 0x1007; hlt */
 	given_code(f, 0x2000, "e9 fb ef ff ff");	    /* jmp 0x1000 */
 	given_packets(f, START "tnt:T tip:1005 tnt:T");
-	expect_branches(f, "jmp 1000>2000, jmp 2000>1000, jmp 1000>2000, loop 2000, begin 1005, jcc 1005>1007");
+	expect_branches(
+		f,
+		"jmp 1000>2000, jmp 2000>1000, jmp 1000>2000, loop 2000, begin 1005, jcc 1005>1007");
 }
 
 static void interrupt_leaves_an_endless_loop(void **state)
