@@ -216,7 +216,7 @@ static size_t claim_chunks(struct visit_job *job, size_t *first)
 	do {
 		size_t left = total - *first, fair = left / (2 * job->decoder->worker_count) + 1;
 		if (fair > MOST_INTERLEAVED / 2)
- fair += MOST_INTERLEAVED - 1 - (fair - 1) % MOST_INTERLEAVED;
+			fair += MOST_INTERLEAVED - 1 - (fair - 1) % MOST_INTERLEAVED;
 		count = min_u64(left, min_u64(fair, MOST_CHUNKS_AT_ONCE));
 	} while (!atomic_compare_exchange_weak(&job->next_chunk, first, *first + count));
 	return count;

@@ -100,8 +100,8 @@ static int plan(struct feed *feed, const struct recording *recording, struct hin
 	unsigned workers = feed->decoder.worker_count;
 	feed->most_ahead =
 		feed->options.summarizer.replaces_trail ? MOST_SUMMARIES_AHEAD : MOST_TRAILS_AHEAD;
-	feed->largest_batch = min_u64(max_u64(feed->most_ahead / (workers + 1), 1),
-				      MOST_INTERLEAVED);
+	feed->largest_batch =
+		min_u64(max_u64(feed->most_ahead / (workers + 1), 1), MOST_INTERLEAVED);
 	feed->batch_size = 1;
 
 	vec_for_each(chunk, &recording->chunks) {

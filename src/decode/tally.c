@@ -147,7 +147,8 @@ int tally_recording(const struct recording *recording, struct progress progress,
 		    struct hind_error *err, struct tally *out)
 {
 	AUTO(decoder_deinit) struct decoder decoder = { 0 };
-	TRY(decoder_init(&decoder, recording, NULL, (struct trail_wants){ .common_mappings = true }, err));
+	TRY(decoder_init(&decoder, recording, NULL, (struct trail_wants){ .common_mappings = true },
+			 err));
 	AUTO_FREE struct tally *parts = calloc(decoder.worker_count, sizeof(*parts));
 	if (!parts)
 		return fail_memory(err);

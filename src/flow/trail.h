@@ -122,10 +122,10 @@ struct trail {
 	VEC(struct trail_event) events;
 	VEC(struct timing) timings; /* only if they are wanted */
 	VEC(struct trail_pause) pauses;
-	uint64_t skipped_bytes;	 /* of trace that could not be followed */
-	uint64_t time_reversals; /* TSC packets that were behind the one before */
+	uint64_t skipped_bytes;	  /* of trace that could not be followed */
+	uint64_t time_reversals;  /* TSC packets that were behind the one before */
 	bool has_common_mappings; /* they were wanted, and could be used */
-	struct code_store *code; /* keeps the runs alive */
+	struct code_store *code;  /* keeps the runs alive */
 };
 
 /* What the user of the trails needs. The less, the faster. */

@@ -134,7 +134,7 @@ static void run_section(struct task *task, unsigned worker)
 }
 
 int record_survey_create(const struct perf_file *file, unsigned workers, struct hind_error *err,
-		  struct survey **out)
+			 struct survey **out)
 {
 	struct survey *survey = *out = calloc(1, sizeof(*survey));
 	if (!survey)

@@ -21,7 +21,7 @@ struct surveyed {
 struct survey;
 
 int record_survey_create(const struct perf_file *file, unsigned workers, struct hind_error *err,
-		  struct survey **out);
+			 struct survey **out);
 /* Accepts NULL. */
 void record_survey_destroy(struct survey *survey);
 

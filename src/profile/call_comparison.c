@@ -87,8 +87,9 @@ static int subtract_callees_pauses(struct call_tree *tree, struct hind_error *er
 	for (size_t i = tree->nodes.count; i-- > 1;) {
 		uint64_t total = call_tree_paused(tree, i).off_cpu;
 		if (total)
-			call_tree_add_pause(tree, i,
-					    (struct pause_times){ .off_cpu = -min_u64(total, callees[i]) });
+			call_tree_add_pause(
+				tree, i,
+				(struct pause_times){ .off_cpu = -min_u64(total, callees[i]) });
 		callees[tree->nodes.items[i].parent] += max_u64(total, callees[i]);
 	}
 	return 0;

@@ -83,5 +83,6 @@ bool flow_branch_was_wrong(struct pt_flow *flow, uint64_t fup)
 {
 	const struct pt_packet *note = &flow->pending_notes[0];
 	return has(flow, ERRATUM_BDM64) && flow->pending_count && note->type == PT_MODE_TSX &&
-	       (note->payload & PT_TSX_ABORT) && !reaches_without_packet(flow, flow_block_address(flow, fup));
+	       (note->payload & PT_TSX_ABORT) &&
+	       !reaches_without_packet(flow, flow_block_address(flow, fup));
 }

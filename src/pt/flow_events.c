@@ -244,7 +244,8 @@ void flow_emit_gap(struct pt_flow *flow, enum gap_cause cause)
 	struct trail_event *event = flow_emit(flow, TRAIL_GAP);
 	event->gap.cause = cause;
 	event->gap.in_guest = flow->in_guest && cause == GAP_NO_CODE;
-	event->gap.mapping = flow->in_guest ? NULL : pt_graph_mapping(flow->graph, &flow->view, &event->ip);
+	event->gap.mapping =
+		flow->in_guest ? NULL : pt_graph_mapping(flow->graph, &flow->view, &event->ip);
 	event->estimate = flow->time + guess_since_timed(flow);
 	if (cause == GAP_OVERFLOW) {
 		bool restarted;

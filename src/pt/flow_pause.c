@@ -75,8 +75,9 @@ bool flow_pause_comes_round(const struct pt_flow *flow, uint64_t ip)
 	if (next.type == PT_PSB)
 		next = peek_on_past_status(&ahead.after);
 	return next.type == PT_PAD ||
-	       (next.type == PT_FUP && flow_block_address(flow, pt_packet_ip(&next, ip)) - flow->ip <
- flow_block_address(flow, ip) - flow->ip);
+	       (next.type == PT_FUP &&
+		flow_block_address(flow, pt_packet_ip(&next, ip)) - flow->ip <
+			flow_block_address(flow, ip) - flow->ip);
 }
 
 /* Counts back from the end, which alone always has a stamp. Notes that claim more than the time
@@ -104,7 +105,8 @@ uint32_t flow_keep_pause(struct pt_flow *flow, uint16_t flags)
 		return 0;
 
 	struct trail_pause pause = measure(flow, &ahead);
-	pause.in_place = (flags & BRANCH_ASYNC) && (flow->resume_ip || flow_block_address(flow, ahead.resume_ip) == flow->ip);
+	pause.in_place = (flags & BRANCH_ASYNC) &&
+			 (flow->resume_ip || flow_block_address(flow, ahead.resume_ip) == flow->ip);
 	/* Generated code is saved as it is translated, which is after the branch to it. */
 	if (pause.in_place && flow->wants.stacks && ahead.end >= flow->context_until)
 		flow_take_context_at(flow, ahead.end);

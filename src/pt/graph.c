@@ -50,7 +50,7 @@ bool pt_shared_graph_suits(const struct pt_shared_graph *shared, const struct tr
 {
 	const struct trail_wants *own = &shared->wants;
 	return own->plain == wants->plain && own->visits == wants->visits &&
- own->common_mappings == wants->common_mappings &&
+	       own->common_mappings == wants->common_mappings &&
 	       own->annotator.annotate == wants->annotator.annotate &&
 	       own->annotator.replaces_blocks == wants->annotator.replaces_blocks;
 }
@@ -158,7 +158,8 @@ static bool grow_shard(struct block_shard *shard)
 static struct block *find_in_shard(struct pt_graph *graph, struct block_shard *shard, uint64_t ip,
 				   const struct mapping *mapping, uint8_t mode)
 {
-	uint32_t hash = (uint32_t)(hash_pair(ip >> 7, variant_of(mapping, mode)) >> 32) + ip % 128 / 8;
+	uint32_t hash =
+		(uint32_t)(hash_pair(ip >> 7, variant_of(mapping, mode)) >> 32) + ip % 128 / 8;
 	if (2 * shard->count >= shard->room && !grow_shard(shard))
 		return NULL;
 

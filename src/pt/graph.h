@@ -44,8 +44,8 @@ enum { MEMO_MOST_CALLS = 3 };
 /* What follows from a block and some outcomes. It repeats what decoding needs of its run, so that
  * a step touches one cache line. */
 struct memo {
-	atomic_uint key;			/* 0 in an unused entry; written last */
-	uint32_t next;				/* a handle, as are the return sites */
+	atomic_uint key; /* 0 in an unused entry; written last */
+	uint32_t next;	 /* a handle, as are the return sites */
 	union {
 		const struct run *run; /* NULL if the graph keeps none */
 		uint64_t ip;
@@ -80,7 +80,7 @@ struct pt_shared_graph {
 	struct trail_wants wants; /* that it was made for */
 	uint64_t switch_ip;	  /* no run goes into the block there */
 
-	size_t budget;		  /* its owner's, in bytes */
+	size_t budget; /* its owner's, in bytes */
 
 	pthread_mutex_t memo_lock;
 	struct memo_table *memos;
@@ -180,7 +180,8 @@ static inline struct block *pt_graph_block_of(const struct pt_graph *graph, uint
 uint32_t pt_graph_find_handle(struct pt_graph *graph, const struct pt_view *view, uint64_t ip);
 
 /* The handle of pt_graph_block(). */
-static inline uint32_t pt_graph_handle(struct pt_graph *graph, const struct pt_view *view, uint64_t ip)
+static inline uint32_t pt_graph_handle(struct pt_graph *graph, const struct pt_view *view,
+				       uint64_t ip)
 {
 	const struct target *target = pt_graph_target_slot(graph, ip);
 	if (LIKELY(target->ip == ip && target->view == view->number))

@@ -100,7 +100,8 @@ struct call_sink {
 	void *context;
 	/* On the caller's thread too, for each thread in order of time. */
 	int (*pause)(void *context, const struct call_pause *pause, struct hind_error *err);
-	/* So are these two, which go together, in all of a profile's passes or in none. Each exit is followed by its end. Unless that is
+	/* So are these two, which go together, in all of a profile's passes or in none. Each exit
+	 * is followed by its end. Unless that is
 	 * @certain, trace is missing, and the thread may have run again before @time. */
 	int (*exit)(void *context, const struct user_exit *exit, struct hind_error *err);
 	void (*exit_end)(void *context, const struct thread *thread, uint64_t time, bool certain);

@@ -83,7 +83,8 @@ static struct latency_cell *cells_of(struct latencies *latencies, struct row_own
 
 static ALWAYS_INLINE void add_to_cell(struct latency_cell *cell, uint64_t nanoseconds)
 {
-	uint16_t offset = nanoseconds & ((1U << latency_shift(nanoseconds)) - 1), inverted = ~offset;
+	uint16_t offset = nanoseconds & ((1U << latency_shift(nanoseconds)) - 1),
+		 inverted = ~offset;
 
 	cell->calls++;
 	cell->inverted_shortest = max_u64(cell->inverted_shortest, inverted);
@@ -105,7 +106,8 @@ void latencies_add(struct latencies *latencies, uint32_t function, uint64_t nano
 }
 
 /* Counting from that of row 1. Under BUCKETS_IN_ROW if there is none yet. */
-static ALWAYS_INLINE size_t cell_number(const struct latencies *latencies, struct call_length length)
+static ALWAYS_INLINE size_t cell_number(const struct latencies *latencies,
+					struct call_length length)
 {
 	unsigned number = latency_bucket_number(length.nanoseconds);
 	if (UNLIKELY(length.function >= latencies->by_function.count ||

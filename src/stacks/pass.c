@@ -122,7 +122,8 @@ static int start_feed(struct stack_pass *pass, struct hind_error *err)
 						  !interpolator_needs_blocks(&recording->trace) },
 			   .precise_time = true,
 			   .stacks = true,
-			   .single_pass = !pass->options.keeps_checkpoints && !pass->profile->borrows_session,
+			   .single_pass = !pass->options.keeps_checkpoints &&
+					  !pass->profile->borrows_session,
 			   .common_mappings = !sink || !sink->exit },
 		.summarizer = { .summarize = summarize_decoded,
 				.free_summary = summary_destroy,

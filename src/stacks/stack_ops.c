@@ -392,7 +392,7 @@ void op_cache_annotate(struct op_cache *cache, const struct run *run, struct tex
 
 	struct run_ops ops = { .count = cache->scratch.count,
 			       .callee = ordinary_callee(entry),
-.entry = entry,
+			       .entry = entry,
 			       .entry_ip = entry->ip };
 	vec_for_each(op, &cache->scratch)
 		add_shortcut(op);

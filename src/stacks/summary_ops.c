@@ -72,8 +72,7 @@ static ALWAYS_INLINE struct node_slot *probe(const struct summary_state *state, 
 
 	for (size_t at = (parent * 0x9e3779b97f4a7c15 + function * 0xd6e8feb86659fd93) >> 32;;
 	     at++) {
-		struct node_slot *slot =
-			&worker->node_slots.items[at & (state->slot_count - 1)];
+		struct node_slot *slot = &worker->node_slots.items[at & (state->slot_count - 1)];
 		if (LIKELY(slot->parent == parent && slot->function == function) ||
 		    slot->node <= state->root + state->numbering)
 			return slot;
@@ -154,7 +153,8 @@ static ALWAYS_INLINE void enter_known(struct summary_state *state, const struct 
 	frame->start.paused = state->now.paused;
 }
 
-static ALWAYS_INLINE void enter(struct summary_state *state, const struct code_addr *to, uint32_t flags)
+static ALWAYS_INLINE void enter(struct summary_state *state, const struct code_addr *to,
+				uint32_t flags)
 {
 	enter_known(state, to, to->range.function->index, flags);
 }

@@ -78,8 +78,9 @@ static ALWAYS_INLINE struct child_slot *probe(const struct call_tree *tree, uint
 
 static bool has_room_for_node(struct call_tree *tree)
 {
-	tree->failed |= tree->nodes.count == UINT32_MAX || !vec_reserve(&tree->nodes, 1) ||
-			(is_crowded(tree->children.count, tree->children.room) && !grow_index(tree));
+	tree->failed |=
+		tree->nodes.count == UINT32_MAX || !vec_reserve(&tree->nodes, 1) ||
+		(is_crowded(tree->children.count, tree->children.room) && !grow_index(tree));
 	return !tree->failed;
 }
 

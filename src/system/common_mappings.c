@@ -67,7 +67,8 @@ void model_find_common_mappings(struct system *system)
 	for (size_t i = 0; by_image.items && i < system_mapping_count(system) && !system->failed;
 	     i++) {
 		struct mapping *mapping = (struct mapping *)system_mapping_at(system, i);
-		uint32_t number = by_image.items[image_describe(mapping->image)->index].common_number;
+		uint32_t number =
+			by_image.items[image_describe(mapping->image)->index].common_number;
 		if (number && mapping->executable)
 			mapping->common = &system->common_mappings.items[number - 1];
 	}
@@ -82,8 +83,9 @@ bool system_has_common_mappings(const struct system *system)
 const struct mapping *system_common_mapping(const struct system *system, uint64_t address)
 {
 	uint64_t number = (address - FIRST_COMMON_ADDRESS) >> COMMON_SHIFT;
-	const struct mapping *mapping =
-		number < system->common_mappings.count ? &system->common_mappings.items[number] : NULL;
+	const struct mapping *mapping = number < system->common_mappings.count
+						? &system->common_mappings.items[number]
+						: NULL;
 
 	return mapping && address < mapping->end ? mapping : NULL;
 }

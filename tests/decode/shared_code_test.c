@@ -70,9 +70,10 @@ static void processes_share_a_file_at_any_address(void **state)
 		assert_same_lines(run_ok("hindtrace report --csv | " COUNTS " | cut -d, -f1-4"),
 				  once);
 		assert_contains(run_ok("hindtrace info"), "no gaps");
-		assert_string_equal(run_ok("hindtrace export --format folded | grep ';handle[; ]' | "
-					   "grep -vc '^_start;.*;main;sort;.*;compare;' || true"),
-				    "0\n");
+		assert_string_equal(
+			run_ok("hindtrace export --format folded | grep ';handle[; ]' | "
+			       "grep -vc '^_start;.*;main;sort;.*;compare;' || true"),
+			"0\n");
 	}
 	assert_true(3 * count_blocks((struct trail_wants){ .common_mappings = true }, false) <
 		    count_blocks((struct trail_wants){ 0 }, false));

@@ -78,8 +78,9 @@ static void filters_choose_calls(void **state)
 					      "--cpu 1" };
 	for (size_t i = 0; i < COUNT_OF(others); i++)
 		assert_string_equal(names(others[i]), "\n");
-	assert_string_equal(run_ok(RETURNS "--graph-function h -F sym -F -flags | cut -d' ' -f1 | xargs"),
-			    "h g g h\n");
+	assert_string_equal(
+		run_ok(RETURNS "--graph-function h -F sym -F -flags | cut -d' ' -f1 | xargs"),
+		"h g g h\n");
 	assert_same_lines(run_ok(CALLS "--time 0.000006, -F callindent" SQUEEZED),
 			  "_start 4.000 us [no call, no return]\n"
 			  "    h 1.000 us [no call]\n"

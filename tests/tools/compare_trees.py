@@ -42,7 +42,8 @@ def check_neighbours(whole: Tree) -> int:
         for path, row in whole.items():
             pair = path[-2:]
             if len(pair) == 2 and pair[own][0] == report['function']:
-                for column in ('calls', *(() if pair in zip(path, path[1:-1]) else TOTALS)):
+                is_inner = any(path[i:i + 2] == pair for i in range(len(path) - 2))
+                for column in ('calls', *(() if is_inner else TOTALS)):
                     sums[pair[other][0], column] += int(row[column])
         assert sums and dict(sums) == {(row['function'], column): row[column]
                                        for row in report[key] for column in ('calls', *TOTALS)}
