@@ -25,7 +25,7 @@ struct function_search {
 void function_search_free(struct function_search *search);
 struct call_sink function_search_sink(struct function_search *search);
 /* Forgets what it has gathered. */
-void function_search_restart(void *search);
+void function_search_restart(void *context);
 bool function_search_gathers(struct function_search *search, const struct function *function);
 /* After the pass: moves what it has of the function in `total` to @out. */
 int function_search_finish(struct function_search *search, struct hind_error *err,

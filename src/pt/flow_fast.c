@@ -38,6 +38,7 @@ struct fast_state {
 	uint32_t key;  /* of `block` and `outcomes`; these two only while flows take turns */
 	uint32_t slot; /* in the table of memos: the first of two that are being prefetched */
 	uint32_t block;
+	unsigned outcomes;	   /* NO_OUTCOMES if a TIP is next */
 	const uint8_t *at, *limit; /* the second is passed while `more_outcomes` has any */
 	uint32_t *top, *top_limit; /* of the return stack */
 	union {
@@ -47,7 +48,6 @@ struct fast_state {
 	const void *visit_limit;
 	uint64_t instructions, branches;
 	struct pt_flow *flow;
-	unsigned outcomes; /* NO_OUTCOMES if a TIP is next */
 	/* Where it was when it last used a packet or an outcome, if it has gone on without since.
 	 */
 	struct {

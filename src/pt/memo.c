@@ -139,7 +139,7 @@ static void count_new_memo(struct pt_graph *graph)
 	/* With runs, memory is short, and flows that take turns hardly mind a longer search. */
 	uint32_t most = (pt_graph_is_large(graph) && graph->shared->wants.visits ? 7 : 4)
 			<< (bits_of(table) - 3);
-	uint32_t count = table->count += COUNTED_AT_ONCE;
+	uint32_t count = atomic_fetch_add(&table->count, COUNTED_AT_ONCE) + COUNTED_AT_ONCE;
 	if (count > most - most / 32 && !table->is_replaced)
 		graph->shared->memo_size = 2 * size_of_memos(bits_of(table));
 	if (count <= most)

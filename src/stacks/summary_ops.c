@@ -1,10 +1,10 @@
 #include "flow/idioms.h"
 #include "stacks/summary_state.h"
 
-/* NULL if the frame under the span is running. */
-static ALWAYS_INLINE struct frame *top_frame(const struct summary_state *state)
+/* If not, the frame under the span is running. */
+static ALWAYS_INLINE bool has_own_frame(const struct summary_state *state)
 {
-	return state->top > state->worker->frames.items ? state->top : NULL;
+	return state->top > state->worker->frames.items;
 }
 
 /* Another thread may have left the stack that a switch leads to. So the switch gets a span of its
@@ -261,16 +261,16 @@ static void on_jump(struct summary_state *state, const struct stack_op *op,
 static void on_odd_return(struct summary_state *state, const struct stack_op *op,
 			  const struct code_addr *to)
 {
-	struct frame *top = top_frame(state);
-	if (state->top->flags & FRAME_RETURN_JUMPS) {
+	struct frame *top = state->top;
+	if (top->flags & FRAME_RETURN_JUMPS) {
 		struct stack_op jump = *op;
 		jump.kind = STACK_OP_INDIRECT_JUMP;
-		state->top->flags &= ~FRAME_RETURN_JUMPS;
+		top->flags &= ~FRAME_RETURN_JUMPS;
 		on_jump(state, &jump, to);
 		return;
 	}
 
-	bool is_plain = top && !(top->flags & (FRAME_SWITCHED | FRAME_THUNK));
+	bool is_plain = has_own_frame(state) && !(top->flags & (FRAME_SWITCHED | FRAME_THUNK));
 	if (is_plain && top->height > 0 &&
 	    node_at(state, top->path)->function == to->range.function)
 		top->height -= sizeof(uint64_t);
@@ -284,9 +284,9 @@ static void on_odd_return(struct summary_state *state, const struct stack_op *op
 static void on_return(struct summary_state *state, const struct stack_op *op,
 		      const struct code_addr *to)
 {
-	const struct frame *top = top_frame(state);
+	const struct frame *top = state->top;
 
-	if (top && top->return_ip == to->ip &&
+	if (has_own_frame(state) && top->return_ip == to->ip &&
 	    !(top->flags & (FRAME_SWITCHED | FRAME_RETURN_JUMPS)))
 		pop_frame(state);
 	else
@@ -304,28 +304,29 @@ static void tail_call(struct summary_state *state, struct frame *top, const stru
 static void on_jump(struct summary_state *state, const struct stack_op *op,
 		    const struct code_addr *to)
 {
-	struct frame *frame = state->top, *top = top_frame(state);
+	struct frame *top = state->top;
+	bool is_own = has_own_frame(state);
 	bool indirect = op->kind != STACK_OP_JUMP;
 	bool generated = op->kind == STACK_OP_GENERATED_JUMP;
 	/* A kernel's return hook goes back to its caller by a jump. */
-	bool may_return = !top && to->ip >= state->worker->ops.kernel_start;
+	bool may_return = !is_own && to->ip >= state->worker->ops.kernel_start;
 
-	if (indirect && ((frame->flags & FRAME_SWITCHED) || may_return)) {
+	if (indirect && ((top->flags & FRAME_SWITCHED) || may_return)) {
 		cut_at_branch(state, op, to);
 		return;
 	}
-	if (indirect && (frame->flags & FRAME_PUSHED_RETURN)) {
-		frame->flags &= ~FRAME_PUSHED_RETURN;
+	if (indirect && (top->flags & FRAME_PUSHED_RETURN)) {
+		top->flags &= ~FRAME_PUSHED_RETURN;
 		on_call(state, op, to);
 		state->top->flags |= FRAME_CALLED_BY_JUMP;
-	} else if (top && (top->flags & FRAME_THUNK)) {
+	} else if (is_own && (top->flags & FRAME_THUNK)) {
 		if (!to->range.is_thunk)
 			enter(state, to, 0);
-	} else if (generated && top && top->height < 0) {
+	} else if (generated && is_own && top->height < 0) {
 		on_return(state, op, to);
 	} else if (to->range.is_part || to->range.is_thunk) {
 		return;
-	} else if (!top ||
+	} else if (!is_own ||
 		   (indirect && !generated && to->range.start && to->ip != to->range.start &&
 		    to->range.function != node_at(state, top->path)->function)) {
 		cut_at_branch(state, op, to);
@@ -355,10 +356,10 @@ static NEVER_INLINE void change_flags(struct frame *frame, struct frame_change c
 
 static ALWAYS_INLINE void change_frame(struct summary_state *state, struct frame_change change)
 {
-	struct frame *top = top_frame(state);
+	struct frame *top = state->top;
 	struct balanced_span *span = &state->span;
 
-	if (top)
+	if (has_own_frame(state))
 		top->height = height_after(top->height, change.height);
 	else
 		span->outer_height = height_change_then(span->outer_height, change.height);
@@ -376,8 +377,7 @@ static NEVER_INLINE void on_runtime(struct summary_state *state, const struct st
 
 static void on_inline(struct summary_state *state, const struct inline_chain *chain)
 {
-	const struct frame *top = top_frame(state);
-	if (top && (top->flags & FRAME_THUNK))
+	if (state->top->flags & FRAME_THUNK)
 		return;
 
 	state->leaf = state->top->path;
