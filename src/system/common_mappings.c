@@ -89,3 +89,21 @@ const struct mapping *system_common_mapping(const struct system *system, uint64_
 
 	return mapping && address < mapping->end ? mapping : NULL;
 }
+
+/* A linked file reaches others only by indirect branches. Any other may have direct ones, which
+ * need its true address. It is asked so late because images are loaded only when needed. */
+static bool is_linked(struct image *image)
+{
+	size_t count;
+
+	image_segments(image, &count);
+	return count;
+}
+
+const struct mapping *mapping_to_common(const struct mapping *mapping, uint64_t *address)
+{
+	if (!mapping || !mapping->common || !is_linked(mapping->image))
+		return mapping;
+	*address += mapping->common->start - mapping->start;
+	return mapping->common;
+}

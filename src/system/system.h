@@ -88,14 +88,7 @@ bool system_has_common_mappings(const struct system *system);
 const struct mapping *system_common_mapping(const struct system *system, uint64_t address);
 
 /* @mapping holds *@address, or is NULL. Moves both to its common mapping, if it has one. */
-static inline const struct mapping *mapping_to_common(const struct mapping *mapping,
-						      uint64_t *address)
-{
-	if (!mapping || !mapping->common)
-		return mapping;
-	*address += mapping->common->start - mapping->start;
-	return mapping->common;
-}
+const struct mapping *mapping_to_common(const struct mapping *mapping, uint64_t *address);
 
 /* The lowest kernel address. */
 uint64_t system_kernel_start(const struct system *system);

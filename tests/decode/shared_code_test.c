@@ -1,5 +1,6 @@
 /* Code that is decoded once for many workers and processes, and chunks that take turns. */
 #include "decode/decoder.h"
+#include "support/ptgen.h"
 #include "support/translation.h"
 
 #define COUNTS "cut -d, -f1-5 | grep ,program, | sort"
@@ -79,6 +80,31 @@ static void processes_share_a_file_at_any_address(void **state)
 		    count_blocks((struct trail_wants){ 0 }, false));
 }
 
+static void a_file_of_bare_code_calls_its_neighbour(void **state)
+{
+	const char *ptgen = need_ptgen();
+
+	write_text("program.c",
+		   "#include <fcntl.h>\n#include <sys/mman.h>\n"
+		   "static void map(char *at, const char *path)\n"
+		   "{ mmap(at, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_FIXED,\n"
+		   "       open(path, O_RDONLY), 0); }\n"
+		   "int main(void) {\n"
+		   "	for (int i = 0; i < 2; i++) {\n"
+		   "		char *at = mmap(0, 8192, 0, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);\n"
+		   "		map(at, \"caller.bin\"); map(at + 4096, \"callee.bin\");\n"
+		   "		for (int k = 0; k < 10; k++) ((void (*)(void))at)();\n"
+		   "	}\n"
+		   "	return 0;\n}\n");
+	/* A call to the next page and a return; a nop and a return. */
+	run_ok("printf '\\350\\373\\017\\0\\0\\303' > caller.bin && "
+	       "printf '\\220\\303' > callee.bin && truncate -s 4096 caller.bin callee.bin");
+	run_ok("gcc -o program program.c && %s -o perf.data -- ./program", ptgen);
+	assert_string_equal(
+		run_ok("hindtrace report --csv | grep '[.]bin,' | cut -d, -f2-5 | sort"),
+		"callee.bin,20,40,40\ncaller.bin,20,40,80\n");
+}
+
 static void chunks_that_take_turns_are_decoded_as_by_perf(void **state)
 {
 	static const char samples[] = "script --itrace=i20011ie --ns -F time,ip | tr -s ' '";
@@ -99,6 +125,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(processes_share_a_file_at_any_address),
+		cmocka_unit_test(a_file_of_bare_code_calls_its_neighbour),
 		cmocka_unit_test(chunks_that_take_turns_are_decoded_as_by_perf),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
