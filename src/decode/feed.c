@@ -5,8 +5,9 @@ enum {
 	MOST_TRAILS_AHEAD = 48,
 	MOST_SUMMARIES_AHEAD = 264,
 	/* A summary takes in further trails until it has this many visits, an event counting for
-	 * several. */
+	 * several. The reader holds one of each queue, so many queues get shorter ones. */
 	LONG_SUMMARY = 128 << 10,
+	VISITS_IN_ALL_SUMMARIES = 2 << 20,
 	VISITS_PER_EVENT = 4,
 };
 
@@ -203,6 +204,8 @@ static int decode_summaries(struct decoding_batch *batch, unsigned worker)
 {
 	struct decoded_trail *unfinished[MOST_INTERLEAVED];
 	size_t sizes[MOST_INTERLEAVED] = { 0 };
+	size_t queues = batch->feed->decoder.recording->streams.queue_count;
+	size_t longest = min_u64(LONG_SUMMARY, VISITS_IN_ALL_SUMMARIES / queues);
 
 	memcpy(unfinished, batch->trails, sizeof(unfinished));
 	for (size_t count = batch->count, left = 0; count; count = left, left = 0) {
@@ -212,7 +215,7 @@ static int decode_summaries(struct decoding_batch *batch, unsigned worker)
 			size_t size = sizes[i] + trail_visit_count(trail) +
 				      VISITS_PER_EVENT * trail->events.count;
 			unfinished[i]->extends_summary = true;
-			if (unfinished[i]->flow && size < LONG_SUMMARY) {
+			if (unfinished[i]->flow && size < longest) {
 				unfinished[left] = unfinished[i];
 				sizes[left++] = size;
 			}

@@ -22,7 +22,9 @@ static void traces(void **state)
 {
 	write_busy_recording(1, true, 200);
 	run_group("Traces");
-	run_group("Tables");
+	/* Another folder has an earlier version, with fewer groups. */
+	if (!strcmp(module_folder, SOURCE_DIR "/python"))
+		run_group("Tables");
 }
 
 static void layouts(void **state)
