@@ -47,6 +47,21 @@ static inline uint64_t frame_resume_ip(const struct frame *frame)
 	return frame->flags & FRAME_SIGNAL ? frame->saved_ip : frame->return_ip;
 }
 
+/* V8's baseline code starts by calling a builtin that builds its frame, or else drops its return
+ * address and goes on in optimised code. No C function is called from an unaligned stack. @frame is
+ * leaving code that is not generated for @target, which is. */
+static inline bool frame_is_prologue(const struct frame *frame, const struct function *caller,
+				     const struct function *target)
+{
+	enum { MOST_INSTRUCTIONS_BEFORE = 4 };
+
+	return !frame[-1].height && !(frame->flags & CALL_FLAGS) &&
+	       frame->start.instructions - frame[-1].start.instructions <=
+		       MOST_INSTRUCTIONS_BEFORE &&
+	       caller->image &&
+	       (caller->image == target->image || image_is_generated(caller->image));
+}
+
 /* Whether a branch out of @frame may lead to another stack. */
 static inline bool frame_may_switch(const struct frame *frame)
 {

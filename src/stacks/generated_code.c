@@ -112,10 +112,17 @@ static size_t depth_of_return(const struct stack *stack, uint64_t ip)
 }
 
 static bool replace_on_stack(struct stitcher *stitcher, struct stack *stack,
-			     const struct code_addr *to)
+			     const struct span_end *ending)
 {
+	const struct code_addr *to = &ending->to;
 	const struct frame *top = stack_top(stack);
-	size_t ended = top->role == V8_REPLACES_INTERPRETED ? 2 : top->role == V8_REPLACES_ON_STACK;
+	bool is_prologue =
+		ending->kind == END_BY_INDIRECT_JUMP && !ending->from_generated &&
+		stack->frames.count > 1 &&
+		frame_is_prologue(top, frame_function(stitcher, top - 1), to->range.function);
+	size_t ended = top->role == V8_REPLACES_INTERPRETED
+			       ? 2
+			       : top->role == V8_REPLACES_ON_STACK || is_prologue;
 
 	if (!ended || ended >= stack->frames.count || !to->range.is_generated ||
 	    top->return_ip == to->ip)
@@ -156,7 +163,7 @@ bool generated_take_return(struct stitcher *stitcher, struct stack *stack,
 	if (top->height > 0) {
 		top->height -= sizeof(uint64_t);
 		stack_go_on(stitcher, stack, to);
-	} else if (replace_on_stack(stitcher, stack, to)) {
+	} else if (replace_on_stack(stitcher, stack, ending)) {
 		return true;
 	} else if (top->flags & FRAME_CALLED_BY_JUMP) {
 		return_to(stitcher, stack, depth, 0, to);
@@ -205,7 +212,7 @@ bool generated_take_jump(struct stitcher *stitcher, struct stack *stack,
 		return true;
 	}
 	if (top->role != V8_ENTERS_BYTECODE)
-		return replace_on_stack(stitcher, stack, to);
+		return replace_on_stack(stitcher, stack, ending);
 	stack_go_on(stitcher, stack, to);
 	return true;
 }

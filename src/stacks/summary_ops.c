@@ -301,6 +301,17 @@ static void tail_call(struct summary_state *state, struct frame *top, const stru
 	top->height = to->range.is_generated ? top->height : 0;
 }
 
+/* For the span's own top frame. Only the stitcher knows the frame under the span. */
+static bool may_leave_prologue(const struct summary_state *state, const struct stack_op *op,
+			       const struct code_addr *to)
+{
+	if (!to->range.is_generated || op->kind != STACK_OP_INDIRECT_JUMP ||
+	    op->from->range.is_generated)
+		return false;
+	const struct function *caller = node_at(state, state->top[-1].path)->function;
+	return !caller || frame_is_prologue(state->top, caller, to->range.function);
+}
+
 static void on_jump(struct summary_state *state, const struct stack_op *op,
 		    const struct code_addr *to)
 {
@@ -326,7 +337,7 @@ static void on_jump(struct summary_state *state, const struct stack_op *op,
 		on_return(state, op, to);
 	} else if (to->range.is_part || to->range.is_thunk) {
 		return;
-	} else if (!is_own ||
+	} else if (!is_own || may_leave_prologue(state, op, to) ||
 		   (indirect && !generated && to->range.start && to->ip != to->range.start &&
 		    to->range.function != node_at(state, top->path)->function)) {
 		cut_at_branch(state, op, to);

@@ -179,16 +179,13 @@ static void v8_with_and_without_names(void **state)
 {
 	need_probe();
 	need_heavy_program("node");
-	/* Some of the rules need the names of V8's builtins. */
-	unsigned percent =
-		run("grep -qa Builtins_InterpreterOnStack $(command -v node)").status ? 90 : 99;
 	run_ok(AT_CLOCK "node --single-threaded " SCENES "scenes.js 2000");
-	assert_agrees("jit", 500, percent);
+	assert_agrees("jit", 500, 99);
 
 	need_plain_build();
 	run_ok(AT_CLOCK "node --single-threaded --perf-basic-prof --always-sparkplug " SCENES
 			"scenes.js 2000");
-	assert_agrees("jit", 500, percent);
+	assert_agrees("jit", 500, 99);
 	assert_contains(run_ok("hindtrace script --itrace=e -F ip,sym"), "throwAt");
 	remove_perf_map();
 }
