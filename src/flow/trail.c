@@ -1,5 +1,7 @@
 #include "flow/trail.h"
 
+enum { USUAL_EVENTS = 256 };
+
 const char *gap_message(enum gap_cause cause, bool in_guest)
 {
 	static const char *const messages[GAP_CAUSE_COUNT] = {
@@ -17,6 +19,9 @@ void trail_reset(struct trail *trail)
 {
 	code_store_release(trail->code);
 	trail->code = NULL;
+	/* A worker has many trails, and few need room for so many events. */
+	if (trail->events.room > 4 * trail->events.count + USUAL_EVENTS)
+		vec_free(&trail->events);
 	trail->visits.count = trail->events.count = trail->timings.count = trail->pauses.count = 0;
 	trail->runs.count = trail->time_changes.count = 0;
 	trail->skipped_bytes = trail->time_reversals = 0;
