@@ -31,3 +31,10 @@ if(zydis_FOUND)
     COMPILE_DEFINITIONS HAVE_ZYDIS)
   target_link_libraries(hindtrace_dependencies INTERFACE Zydis::Zydis)
 endif()
+
+# Optional: aarch64 code in annotate. The library is loaded on demand.
+find_path(HINDTRACE_capstone_INCLUDE capstone/capstone.h)
+if(HINDTRACE_capstone_INCLUDE)
+  set_source_files_properties(src/arch/arm64/disassemble.c PROPERTIES
+    COMPILE_DEFINITIONS HAVE_CAPSTONE INCLUDE_DIRECTORIES ${HINDTRACE_capstone_INCLUDE})
+endif()

@@ -5,8 +5,10 @@
 #include "cli/input.h"
 #include "cli/messages.h"
 #include "cli/progress.h"
+#include "cli/report_sort.h"
 #include "report/branch_report.h"
 #include "report/function_report.h"
+#include "report/line_report.h"
 #include "report/memory_report.h"
 #include "report/profile_report.h"
 #include "report/sample_report.h"
@@ -21,6 +23,7 @@ struct report_settings {
 	struct input_settings input;
 	struct filter_spec filter;
 	struct report_style style;
+	struct sort_order sort;
 	struct profile_options profile;
 	bool csv, json, branches, tree, dumps;
 	double min_percent; /* negative if it was not given */
@@ -38,30 +41,6 @@ static int option_percent(void *field, const char *value, struct hind_error *err
 	return fail(err, HIND_ERR_ARGUMENT, "'%s' is not a percentage such as 0.5", value);
 }
 
-static bool lists_only(const char *list, const char *allowed)
-{
-	for (char name[16]; *list; list += strspn(list, ",")) {
-		size_t length = strcspn(list, ",");
-		snprintf(name, sizeof(name), "%.*s", (int)length, list);
-		if (!is_listed(allowed, name))
-			return false;
-		list += length;
-	}
-	return true;
-}
-
-/* perf's keys say what a row is. With a symbol among them, that is what our rows are already. */
-static int option_sort(void *field, const char *value, struct hind_error *err)
-{
-	bool by_symbol = is_listed(value, "sym") || is_listed(value, "symbol");
-
-	if (by_symbol && !lists_only(value, "sym,symbol,dso,comm,overhead"))
-		return fail(err, HIND_ERR_ARGUMENT,
-			    "a row is a function, so only dso, comm and overhead can go with sym");
-	*(const char **)field = by_symbol ? NULL : value;
-	return 0;
-}
-
 /* Of perf's ways to draw call graphs we have one. */
 static int option_call_graph(void *field, const char *value, struct hind_error *err)
 {
@@ -75,8 +54,8 @@ static int option_call_graph(void *field, const char *value, struct hind_error *
 static const struct option_spec report_options[] = {
 	{ 0, "csv", NULL, option_flag, SETTING(csv), "print CSV, with times in nanoseconds" },
 	{ 0, "json", NULL, option_flag, SETTING(json), "print JSON, with times in nanoseconds" },
-	{ 's', "sort", "COLUMNS", option_sort, SETTING(style.sort),
-	  "sort by these columns, named as in --csv (default: self_instructions, or self_period)" },
+	{ 's', "sort", "COLUMNS", option_sort, SETTING(sort),
+	  "sort by these columns, named as in --csv (default: self_instructions, or self_period); srcline gives a row for each source line" },
 	{ 0, "stacks", "RULES", option_stack_rules, SETTING(profile.rules),
 	  "how calls are paired with returns: exact (the default), or perf" },
 	{ 0, "limit", "N", option_number, SETTING(style.limit),
@@ -210,6 +189,27 @@ static int report_sampled(const struct recording *recording, struct report_setti
 	return input_finish(recording, &profile.tally);
 }
 
+static bool lists_lines(const struct report_settings *settings)
+{
+	return settings->sort.keys & KEY_SOURCE_LINE;
+}
+
+static int report_source_lines(const struct recording *recording, struct report_settings *settings,
+			       struct hind_error *err)
+{
+	AUTO(line_profile_free) struct line_profile profile = { 0 };
+	struct output output = standard_output();
+
+	settings->profile.progress = progress_begin("Counting", OUTPUT_AFTERWARDS);
+	TRY(line_profile_build(recording, &settings->profile, err, &profile));
+	progress_end();
+	report_lines_choose(&profile, &settings->style);
+	if (!(settings->sort.keys & KEY_SYMBOL))
+		line_profile_join_functions(&profile);
+	TRY(report_lines(&profile, &settings->style, &output, err));
+	return input_finish(recording, &profile.code.tally);
+}
+
 static int report_list(const struct recording *recording, struct report_settings *settings,
 		       struct hind_error *err)
 {
@@ -217,7 +217,8 @@ static int report_list(const struct recording *recording, struct report_settings
 
 	TRY(function_choice_create(settings->symbols, CHOICE_IS_LIST, err, &symbols));
 	settings->style.functions = symbols;
-	int status = profile_takes_samples(recording, &settings->profile)
+	int status = lists_lines(settings) ? report_source_lines(recording, settings, err)
+		     : profile_takes_samples(recording, &settings->profile)
 			     ? report_sampled(recording, settings, err)
 			     : report_trace(recording, settings, err);
 	TRY(status);
@@ -248,6 +249,12 @@ static int check_view(const struct report_settings *settings, struct hind_error 
 	if (settings->style.sort && (settings->tree || settings->function))
 		return fail(err, HIND_ERR_ARGUMENT,
 			    "--sort does not apply to --tree or --function");
+	if (lists_lines(settings) &&
+	    (settings->tree || settings->function || settings->memory || settings->branches ||
+	     settings->profile.rules != STACKS_EXACT))
+		return fail(err, HIND_ERR_ARGUMENT,
+			    "--sort srcline is a view of its own, and does not go with --tree, "
+			    "--function, --mem, --branches or --stacks");
 	if (settings->function && settings->csv)
 		return fail(err, HIND_ERR_ARGUMENT,
 			    "--function prints several tables; give --json instead of --csv");
@@ -273,7 +280,8 @@ static int check_choice_of_rows(const struct report_settings *settings, struct h
 static int choose_view_of_spe(const struct recording *recording, struct report_settings *settings,
 			      struct hind_error *err)
 {
-	if (!recording->has_spe || settings->tree || settings->function || settings->memory)
+	if (!recording->has_spe || lists_lines(settings) || settings->tree || settings->function ||
+	    settings->memory)
 		return 0;
 	if (settings->branches)
 		return fail(
@@ -315,6 +323,7 @@ static int run_report(void *data, char **words, struct hind_error *err)
 	if (settings->csv && settings->json)
 		return fail(err, HIND_ERR_ARGUMENT, "give only one of --csv and --json");
 	settings->style.grid = settings->csv ? GRID_CSV : settings->json ? GRID_JSON : GRID_TABLE;
+	settings->style.sort = *settings->sort.columns ? settings->sort.columns : NULL;
 	TRY(check_view(settings, err));
 	choose_limits(settings);
 
@@ -349,6 +358,7 @@ const struct command report_command = {
 	.examples =
 		(const struct example[]){
 			{ "--limit 20", "The 20 functions that ran the most instructions." },
+			{ "--sort srcline --limit 20", "The same for source lines." },
 			{ "--sort max_ns", "Find the functions with the slowest calls." },
 			{ "--function malloc", "See why one function's slowest call was slow." },
 			{ "--tree --min-percent 2", "The main branches of the call tree." },

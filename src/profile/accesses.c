@@ -67,8 +67,9 @@ static const char *source_name(union data_source source)
 	return names[level].hit ? names[level].hit : UNKNOWN_SOURCE;
 }
 
-static unsigned traits_of_source(union data_source source)
+unsigned access_traits_of_sample(const struct perf_sample *sample)
 {
+	union data_source source = { .value = sample->data_src };
 	unsigned level = level_of(source);
 	bool missed = source.level & SOURCE_MISS;
 	bool past_caches = level == LEVEL_NUMBER_RAM || level == LEVEL_NUMBER_PERSISTENT ||
@@ -101,6 +102,9 @@ static struct access access_of_operation(const struct spe_operation *operation)
 		.address = spe_address(record, SPE_VIRTUAL),
 		.source = spe_source_name(record, midr),
 		.source_code = record->source,
+		.is_branch = record->class == SPE_CLASS_BRANCH,
+		.falls_through = record->events & SPE_NOT_TAKEN,
+		.target = spe_address(record, SPE_TARGET),
 	};
 	if (!(record->has & SPE_HAS_SOURCE))
 		access.source =
@@ -133,7 +137,7 @@ static int visit_sample(struct access_walk *walk, const struct perf_record *reco
 	struct access access = {
 		.space = context.space,
 		.pid = sample.pid,
-		.traits = traits_of_source(source),
+		.traits = access_traits_of_sample(&sample),
 		.ip = sample.ip,
 		.has_latency = sample.weight,
 		.latency = min_u64(sample.weight, UINT32_MAX),

@@ -4,6 +4,7 @@
 #define PROFILE_ACCESSES_H
 
 #include "decode/tally.h"
+#include "perfdata/sample.h"
 #include "recording/filter.h"
 
 enum access_trait {
@@ -29,12 +30,17 @@ struct access {
 	 * own code for the place. */
 	const char *source;
 	uint64_t source_code;
+	bool is_branch, falls_through; /* only SPE samples branches */
+	uint64_t target;	       /* or 0 */
 };
 
 static inline bool access_is_to_memory(const struct access *access)
 {
 	return access->traits & (1 << ACCESS_LOAD | 1 << ACCESS_STORE);
 }
+
+/* A bit for each enum access_trait. @sample has a data source. */
+unsigned access_traits_of_sample(const struct perf_sample *sample);
 
 struct access_visitor {
 	int (*visit)(void *context, const struct access *access, struct hind_error *err);

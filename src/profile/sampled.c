@@ -169,7 +169,12 @@ static int add_sample(void *context, const struct item *item, struct hind_error 
 	weight_add(&event->tree.nodes.items[node].self, weight);
 	weight_add(&event->all, weight);
 	event->has_chains |= item->sample.callchain_count > 0;
-	return event->tree.failed ? fail_memory(err) : 0;
+	if (event->tree.failed)
+		return fail_memory(err);
+
+	const struct sample_observer *observer = &builder->profile->observer;
+	return observer->observe ? observer->observe(observer->context, event->index, item, err)
+				 : 0;
 }
 
 static void drop_event(struct event_profile *event)

@@ -14,8 +14,16 @@ struct event_profile {
 	struct call_tree tree; /* a weight is samples and their periods */
 };
 
-/* All zero is an empty one. */
+/* Sees each sample too, with the `index` of its event. All zero is nobody. */
+struct sample_observer {
+	int (*observe)(void *context, size_t event, const struct item *item,
+		       struct hind_error *err);
+	void *context;
+};
+
+/* All zero is an empty one. The caller may set the first. */
 struct sampled_profile {
+	struct sample_observer observer;
 	struct function_set *functions;
 	VEC(struct event_profile) events; /* those that have samples, in the source's order */
 	struct tally tally;

@@ -248,3 +248,12 @@ bool filter_accepts_thread(const struct filter *filter, int32_t pid, int32_t tid
 	return set_has(&filter->pids, pid) && set_has(&filter->tids, tid) &&
 	       (!filter->comms || list_has(filter->comms, comm));
 }
+
+bool filter_changes_in(const struct filter *filter, uint64_t first, uint64_t last)
+{
+	vec_for_each(range, &filter->times.ranges)
+		if ((range->first > first && range->first <= last) ||
+		    (range->last >= first && range->last < last))
+			return true;
+	return false;
+}

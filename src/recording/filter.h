@@ -40,5 +40,7 @@ void filter_free(struct filter *filter);
 bool filter_accepts_time(const struct filter *filter, uint64_t time);
 bool filter_accepts_cpu(const struct filter *filter, int32_t cpu);
 bool filter_accepts_thread(const struct filter *filter, int32_t pid, int32_t tid, const char *comm);
+/* Whether a range of its times begins or ends between these two. */
+bool filter_changes_in(const struct filter *filter, uint64_t first, uint64_t last);
 
 #endif

@@ -320,15 +320,6 @@ static bool pass_pause(struct summary_state *state, const struct trail_event *st
 	return true;
 }
 
-static bool filter_changes_in(const struct filter *filter, uint64_t first, uint64_t last)
-{
-	vec_for_each(range, &filter->times.ranges)
-		if ((range->first > first && range->first <= last) ||
-		    (range->last >= first && range->last < last))
-			return true;
-	return false;
-}
-
 static void summarize_events(struct summary_state *state)
 {
 	const struct trail_event *event = state->trail->events.items;

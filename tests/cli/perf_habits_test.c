@@ -28,7 +28,7 @@ static void perfs_options_choose_our_views(void **state)
 	assert_same_output("report -g", "report --tree");
 	assert_same_output("report -g --percent-limit 5", "report --tree --min-percent 5");
 	assert_same_output("report --call-graph graph,caller --csv", "report --tree --csv");
-	assert_int_equal(run("hindtrace report --sort sym,srcline").status, 2);
+	assert_int_equal(run("hindtrace report --sort sym,parent").status, 2);
 }
 
 static void rows_are_chosen_by_name_and_share(void **state)
