@@ -36,7 +36,7 @@ enum kept { KEEPS_COUNTS, KEEPS_VISITS, KEEPS_RUNS };
 /* The parts of a flow that change all the time. */
 struct fast_state {
 	uint32_t key;  /* of `block` and `outcomes`; these two only while flows take turns */
-	uint32_t slot; /* in the table of memos: the first of two that are being prefetched */
+	uint32_t line; /* in the table of memos: the offset of two that are being prefetched */
 	uint32_t block;
 	unsigned outcomes;	   /* NO_OUTCOMES if a TIP is next */
 	const uint8_t *at, *limit; /* the second is passed while `more_outcomes` has any */
@@ -129,25 +129,28 @@ static ALWAYS_INLINE bool take_tip(struct fast_state *fast, const struct memo *m
 				   const uint8_t *tip, bool deferred, enum kept kept)
 {
 	/* By enum pt_ip_form. A size of 0 is for the plain path. */
-	static const uint8_t sizes[8] = { 0, 3, 5, 7, 7, 0, 9, 0 };
-	static const uint64_t masks[8] = { 0, 0xffff, 0xffffffff, 0xffffffffffff, 0xffffffffffff,
-					   0, ~0ULL };
+	static const struct {
+		uint64_t masks[8];
+		uint8_t sizes[8];
+	} forms = { { 0, 0xffff, 0xffffffff, 0xffffffffffff, 0xffffffffffff, 0, ~0ULL },
+		    { 0, 3, 5, 7, 7, 0, 9, 0 } };
 	struct pt_flow *flow = fast->flow;
 
-	unsigned form = *tip >> 5;
-	uint64_t ip = flow->last_ip ^ ((flow->last_ip ^ load_u64(tip + 1)) & masks[form]);
-	uint64_t sign = form == PT_IP_SIGNED_48 ? 16 : 0;
-	ip = (uint64_t)((int64_t)(ip << sign) >> sign);
-	if (UNLIKELY(!sizes[form] || !ip))
+	size_t form = *tip >> 5;
+	uint64_t ip = flow->last_ip ^ ((flow->last_ip ^ load_u64(tip + 1)) & forms.masks[form]);
+	uint64_t extended = (uint64_t)((int64_t)(ip << 16) >> 16);
+	ip = form == PT_IP_SIGNED_48 ? extended : ip;
+	if (UNLIKELY(!forms.sizes[form] || !ip))
 		return false;
 	uint32_t target = pt_graph_handle(flow->graph, &flow->view, ip);
 	if (UNLIKELY(!target))
 		return false;
 
 	take_run(fast, memo, target, !deferred, kept);
-	fast->top -= (memo->exit == MEMO_RETURN) & (fast->top != flow->returns.blocks);
+	if (UNLIKELY(memo->exit == MEMO_RETURN))
+		fast->top -= fast->top != flow->returns.blocks;
 	flow->last_ip = ip;
-	fast->at = tip + sizes[form];
+	fast->at = tip + forms.sizes[form];
 	return true;
 }
 
@@ -272,12 +275,12 @@ static ALWAYS_INLINE unsigned take_more_outcomes(struct fast_state *fast)
 static ALWAYS_INLINE unsigned take_other_packets(struct fast_state *fast, enum kept kept)
 {
 	while (LIKELY(fast->at < fast->limit)) {
-		unsigned byte = *fast->at;
-		if (LIKELY(!(byte & 1) && byte > BYTE_EXTENDED)) {
+		unsigned byte = *fast->at, outcomes = outcomes_of_byte[byte];
+		if (LIKELY(outcomes > NO_OUTCOMES)) {
 			fast->at++;
-			return byte >> 1;
+			return outcomes;
 		}
-		if ((byte & TIP_MASK) == TIP_BITS)
+		if (LIKELY(outcomes))
 			return NO_OUTCOMES;
 		if ((byte & 3) == 3) {
 			if (!take_cyc(fast, kept))
@@ -316,16 +319,18 @@ static ALWAYS_INLINE bool go_on_with(struct fast_state *fast, unsigned left, enu
 static ALWAYS_INLINE bool go_on_in_turn(struct fast_state *fast, unsigned left, enum kept kept)
 {
 	const uint8_t *at = fast->at;
-	unsigned needs_packet = -(left == NO_OUTCOMES);
-	unsigned fresh = outcomes_of_byte[*at] & -(at < fast->limit) & needs_packet;
+	unsigned outcomes = outcomes_of_byte[*at];
 
-	fast->outcomes = left + needs_packet + fresh;
-	fast->at = at + (fresh > NO_OUTCOMES);
+	outcomes ^= (outcomes ^ left) & -(left != NO_OUTCOMES);
+	if (UNLIKELY(!outcomes || at >= fast->limit))
+		return go_on_with(fast, left, kept);
+	fast->outcomes = outcomes;
+	fast->at = at + (outcomes != left);
 	/* The processor's own prefetcher cannot follow so many streams. */
 	__builtin_prefetch(at + PREFETCHED_BYTES);
 	if (kept != KEEPS_COUNTS)
 		__builtin_prefetch((const uint8_t *)fast->run + 2 * PREFETCHED_BYTES, true);
-	return LIKELY(fast->outcomes) || go_on_with(fast, NO_OUTCOMES, kept);
+	return true;
 }
 
 /* False when out of memory. */
@@ -417,10 +422,12 @@ static NEVER_INLINE bool take_plain_path(struct fast_state *fast, bool has_enter
 static ALWAYS_INLINE unsigned take_memo(struct fast_state *fast, const struct memo *memo,
 					uint32_t next, enum kept kept)
 {
-	if (UNLIKELY(memo->exit != MEMO_DECIDED || !next || !has_room(fast, kept)))
-		return take_undecided(fast, memo, kept) ? fast->outcomes : 0;
+	unsigned left = memo->exit;
 
-	unsigned left = memo->outcomes_left;
+	if (UNLIKELY(left >= MEMO_PRELUDE))
+		return take_undecided(fast, memo, kept) ? fast->outcomes : 0;
+	if (UNLIKELY(!next || !has_room(fast, kept)))
+		return 0;
 	take_run(fast, memo, next, true, kept);
 	return left;
 }
@@ -429,19 +436,18 @@ static ALWAYS_INLINE unsigned take_memo(struct fast_state *fast, const struct me
 static ALWAYS_INLINE void run_alone(struct fast_state *state, enum kept kept)
 {
 	struct fast_state fast = *state;
-	struct pt_graph *graph = fast.flow->graph;
-	const struct memo *memos = graph->memos->memos;
-	unsigned shift = graph->memos->shift, left;
+	const struct memo *memos = fast.flow->graph->memos->memos;
+	uint32_t mask = fast.flow->graph->memos->mask;
+	unsigned left;
 
 	do {
 		uint32_t key = memo_key(fast.block, fast.outcomes);
-		const struct memo *memo = &memos[key >> shift];
-		if (UNLIKELY(memo->key != key))
-			memo = &memos[key >> shift ^ 1];
-		if (UNLIKELY(memo->key != key)) {
-			memo = memo_find(graph, key);
-			memos = graph->memos->memos;
-			shift = graph->memos->shift;
+		const struct memo *memo = memo_at(memos, key & mask);
+		if (UNLIKELY(memo->key != key) &&
+		    UNLIKELY((memo = memo_at(memos, (key & mask) ^ sizeof(*memo)))->key != key)) {
+			memo = memo_find(fast.flow->graph, key);
+			memos = fast.flow->graph->memos->memos;
+			mask = fast.flow->graph->memos->mask;
 		}
 		/* A return goes to the top of the stack, which is 0 if that is empty. */
 		uint32_t next = memo->next;
@@ -452,12 +458,19 @@ static ALWAYS_INLINE void run_alone(struct fast_state *state, enum kept kept)
 	*state = fast;
 }
 
+enum { LINE_SIZE = 2 * sizeof(struct memo) };
+
+static ALWAYS_INLINE uint32_t line_mask(const struct pt_graph *graph)
+{
+	return graph->memos->mask & -LINE_SIZE;
+}
+
 static ALWAYS_INLINE void prefetch_memo(struct fast_state *fast, const struct memo *memos,
-					unsigned shift)
+					uint32_t mask)
 {
 	fast->key = memo_key(fast->block, fast->outcomes);
-	fast->slot = fast->key >> shift & ~1U;
-	__builtin_prefetch(&memos[fast->slot]);
+	fast->line = fast->key & mask;
+	__builtin_prefetch(memo_at(memos, fast->line));
 }
 
 static ALWAYS_INLINE void run_in_turns(struct fast_state *states, struct fast_state *end,
@@ -465,31 +478,32 @@ static ALWAYS_INLINE void run_in_turns(struct fast_state *states, struct fast_st
 {
 	struct pt_graph *graph = states->flow->graph;
 	const struct memo *memos = graph->memos->memos;
-	unsigned shift = graph->memos->shift;
+	uint32_t mask = line_mask(graph);
 
 	for (struct fast_state *fast = states; fast < end; fast++)
-		prefetch_memo(fast, memos, shift);
+		prefetch_memo(fast, memos, mask);
 	for (struct fast_state *fast = states;; fast = fast + 1 < end ? fast + 1 : states) {
 		uint32_t key = fast->key;
-		const struct memo *pair = &memos[fast->slot], *memo = pair + (pair[1].key == key);
+		const struct memo *pair = memo_at(memos, fast->line);
+		const struct memo *memo = pair + (pair[1].key == key);
 		if (UNLIKELY(memo->key != key)) {
 			/* The next cache line to try is worth a turn too. */
-			uint32_t home = key >> shift & ~1U, tries = (fast->slot ^ home) + 2;
-			if (pair[0].key && pair[1].key && tries < 2 * MOST_TURNS_TO_SEARCH) {
-				__builtin_prefetch(&memos[fast->slot = home ^ tries]);
+			uint32_t home = key & mask, tried = (fast->line ^ home) + LINE_SIZE;
+			if (pair[0].key && pair[1].key && tried < LINE_SIZE * MOST_TURNS_TO_SEARCH) {
+				__builtin_prefetch(memo_at(memos, fast->line = home ^ tried));
 				continue;
 			}
-			/* The table only grows, so the other flows' slots stay within it. */
+			/* The table only grows, so the other flows' lines stay within it. */
 			memo = memo_find(graph, key);
 			memos = graph->memos->memos;
-			shift = graph->memos->shift;
+			mask = line_mask(graph);
 		}
 
 		uint32_t next = memo->next | (*fast->top & -!memo->next);
 		unsigned left = take_memo(fast, memo, next, kept);
 		if (LIKELY(left && go_on_in_turn(fast, left, kept)) ||
 		    take_plain_path(fast, true, kept))
-			prefetch_memo(fast, memos, shift);
+			prefetch_memo(fast, memos, mask);
 		else if (--end > states)
 			*fast = *end;
 		else

@@ -15,6 +15,7 @@ struct pt_shared_graph *pt_shared_graph_create(const struct trail_wants *wants, 
 	shared->wants = *wants;
 	shared->switch_ip = switch_ip;
 	pthread_mutex_init(&shared->memo_lock, NULL);
+	pthread_cond_init(&shared->memos_replaced, NULL);
 	for (size_t i = 0; i < BLOCK_SHARDS; i++)
 		pthread_mutex_init(&shared->shards[i].lock, NULL);
 
@@ -42,6 +43,7 @@ void pt_shared_graph_release(struct pt_shared_graph *shared)
 	}
 	memo_table_release(shared->memos);
 	pthread_mutex_destroy(&shared->memo_lock);
+	pthread_cond_destroy(&shared->memos_replaced);
 	code_store_release(shared->code);
 	free(shared);
 }

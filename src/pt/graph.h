@@ -25,12 +25,11 @@ static inline uint32_t block_handle(const struct block *block)
 	return block ? (block->index << OUTCOME_BITS) * HANDLE_FACTOR : 0;
 }
 
+/* How a run ends that used no outcomes. */
 enum memo_exit {
-	/* The run used outcomes. It leads to `next`, or returns to a caller if that is 0. */
-	MEMO_DECIDED,
-	/* The run used none, and leads to `next`. */
-	MEMO_PRELUDE,
-	/* The run used none, and ends in a branch that needs a TIP. */
+	/* It leads to `next`. */
+	MEMO_PRELUDE = 1 << OUTCOME_BITS,
+	/* It ends in a branch that needs a TIP. */
 	MEMO_INDIRECT,
 	MEMO_RETURN,
 	/* There is no run: the code is in another mapping, and must be looked up at `ip`. */
@@ -52,9 +51,10 @@ struct memo {
 	};
 	uint32_t return_sites[MEMO_MOST_CALLS]; /* of the calls that it leaves open */
 	uint8_t instructions, branches;
-	uint8_t outcomes_left;
-	int8_t exit : 4;	 /* enum memo_exit */
-	int8_t depth_change : 4; /* of the return stack */
+	/* An enum memo_exit; or if the run used outcomes, those that are left. It then leads to
+	 * `next`, or returns to a caller if that is 0. */
+	uint8_t exit;
+	int8_t depth_change; /* of the return stack */
 };
 _Static_assert(sizeof(struct memo) == 32, "two memos a cache line");
 
@@ -83,7 +83,9 @@ struct pt_shared_graph {
 	size_t budget; /* its owner's, in bytes */
 
 	pthread_mutex_t memo_lock;
+	pthread_cond_t memos_replaced;
 	struct memo_table *memos;
+	struct memo_table *larger_memos; /* while they are copied to it */
 	atomic_size_t memo_size; /* of that table, or of the next if that is near */
 	/* Blocks by address. They are split up so that few workers wait. */
 	struct block_shard {

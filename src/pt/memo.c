@@ -3,8 +3,12 @@
 #include "base/pages.h"
 
 enum {
-	FIRST_TABLE_BITS = 16,
-	LARGE_TABLE_BITS = 20,
+	/* In bytes. */
+	FIRST_TABLE_SIZE = 2 << 20,
+	LARGE_TABLE_SIZE = 16 << 20,
+	LARGEST_TABLE_SIZE = 1 << 30,
+	COPIED_AT_ONCE = HUGE_PAGE_SIZE,
+
 	LONGEST_PRELUDE = 256,
 	MOST_TRIES = 256,
 	COUNTED_AT_ONCE = 64
@@ -26,43 +30,38 @@ struct memo_walk {
 	} now, decided; /* the second as of the last outcome used */
 };
 
-static unsigned bits_of(const struct memo_table *table)
+static uint32_t size_of(const struct memo_table *table)
 {
-	return 32 - table->shift;
-}
-
-static size_t size_of_memos(unsigned bits)
-{
-	return sizeof(struct memo) << bits;
+	return table->mask + sizeof(struct memo);
 }
 
 bool pt_graph_is_large(const struct pt_graph *graph)
 {
-	return bits_of(graph->memos) >= LARGE_TABLE_BITS;
+	return size_of(graph->memos) >= LARGE_TABLE_SIZE;
 }
 
-static struct memo_table *new_table(unsigned bits)
+static struct memo_table *new_table(uint32_t size)
 {
-	struct memo_table *table = calloc(1, sizeof(*table));
-	if (!table || !(table->memos = pages_alloc(size_of_memos(bits)))) {
+	struct memo_table *table = size <= LARGEST_TABLE_SIZE ? calloc(1, sizeof(*table)) : NULL;
+	if (!table || !(table->memos = pages_alloc(size))) {
 		free(table);
 		return NULL;
 	}
-	table->shift = 32 - bits;
+	table->mask = size - sizeof(struct memo);
 	atomic_init(&table->references, 1);
 	return table;
 }
 
 bool memo_table_create(struct pt_shared_graph *shared)
 {
-	return (shared->memos = new_table(FIRST_TABLE_BITS));
+	return (shared->memos = new_table(FIRST_TABLE_SIZE));
 }
 
 void memo_table_release(struct memo_table *table)
 {
 	if (!table || atomic_fetch_sub(&table->references, 1) > 1)
 		return;
-	pages_free(table->memos, size_of_memos(bits_of(table)));
+	pages_free(table->memos, size_of(table));
 	free(table);
 }
 
@@ -75,20 +74,11 @@ void memo_table_leave(struct pt_graph *graph)
 	graph->new_memos = 0;
 }
 
-void memo_table_take_newest(struct pt_graph *graph)
-{
-	memo_table_leave(graph);
-	pthread_mutex_lock(&graph->shared->memo_lock);
-	graph->memos = graph->shared->memos;
-	graph->memos->references++;
-	pthread_mutex_unlock(&graph->shared->memo_lock);
-}
-
 /* The place that has @key, or else the first unused one, or NULL. Sets *@found to its key. */
 static struct memo *probe(const struct memo_table *table, uint32_t key, uint32_t *found)
 {
-	for (uint32_t home = key >> table->shift, tries = 0; tries < MOST_TRIES; tries++) {
-		struct memo *memo = &table->memos[home ^ tries];
+	for (uint32_t home = key & table->mask, tries = 0; tries < MOST_TRIES; tries++) {
+		struct memo *memo = memo_at(table->memos, home ^ tries * sizeof(*memo));
 		*found = memo->key;
 		if (*found == key || !*found)
 			return memo;
@@ -104,50 +94,87 @@ static void fill(struct memo *place, const struct memo *memo, uint32_t key)
 	atomic_store_explicit(&place->key, key, memory_order_release);
 }
 
-static bool replace_table(struct pt_shared_graph *shared)
+/* A memo stays near its first place, so different parts go to different places. */
+static void copy_part(const struct memo_table *old, uint32_t part, struct memo_table *larger)
 {
-	struct memo_table *old = shared->memos;
-	struct memo_table *larger =
-		new_table(bits_of(old) + (bits_of(old) < LARGE_TABLE_BITS ? 2 : 1));
-	if (!larger)
-		return false;
-
+	const struct memo *memo = memo_at(old->memos, part * COPIED_AT_ONCE);
 	uint32_t count = 0, found;
-	old->is_replaced = true;
-	for (const struct memo *memo = old->memos; memo < old->memos + (1U << bits_of(old));
-	     memo++) {
+
+	for (const struct memo *end = memo_at(memo, COPIED_AT_ONCE); memo < end; memo++) {
 		uint32_t key = memo->key;
 		struct memo *place = key && key != KEY_TO_COME ? probe(larger, key, &found) : NULL;
 		if (place)
 			fill(place, memo, key);
 		count += !!place;
 	}
-	larger->count = count;
-	shared->memos = larger;
-	shared->memo_size = size_of_memos(bits_of(larger));
-	memo_table_release(old);
-	return true;
+	larger->count += count;
+}
+
+/* Under the lock, which it lets go meanwhile. */
+static void finish_replacing(struct pt_shared_graph *shared)
+{
+	for (struct memo_table *larger; (larger = shared->larger_memos);) {
+		struct memo_table *old = shared->memos;
+		uint32_t parts = size_of(old) / COPIED_AT_ONCE, part = old->parts_begun;
+		if (part == parts) {
+			pthread_cond_wait(&shared->memos_replaced, &shared->memo_lock);
+			continue;
+		}
+		old->parts_begun++;
+		pthread_mutex_unlock(&shared->memo_lock);
+		copy_part(old, part, larger);
+		pthread_mutex_lock(&shared->memo_lock);
+		if (++old->parts_copied < parts)
+			continue;
+
+		shared->memos = larger;
+		shared->larger_memos = NULL;
+		shared->memo_size = size_of(larger);
+		memo_table_release(old);
+		pthread_cond_broadcast(&shared->memos_replaced);
+	}
+}
+
+void memo_table_take_newest(struct pt_graph *graph)
+{
+	memo_table_leave(graph);
+	pthread_mutex_lock(&graph->shared->memo_lock);
+	finish_replacing(graph->shared);
+	graph->memos = graph->shared->memos;
+	graph->memos->references++;
+	pthread_mutex_unlock(&graph->shared->memo_lock);
+}
+
+static uint32_t next_size(uint32_t size)
+{
+	return size * (size == FIRST_TABLE_SIZE ? 4 : 2);
 }
 
 static void count_new_memo(struct pt_graph *graph)
 {
+	struct pt_shared_graph *shared = graph->shared;
 	struct memo_table *table = graph->memos;
 	if (++graph->new_memos < COUNTED_AT_ONCE)
 		return;
 
 	graph->new_memos = 0;
 	/* With runs, memory is short, and flows that take turns hardly mind a longer search. */
-	uint32_t most = (pt_graph_is_large(graph) && graph->shared->wants.visits ? 7 : 4)
-			<< (bits_of(table) - 3);
+	uint32_t eighths = size_of(table) > LARGE_TABLE_SIZE && shared->wants.visits ? 7 : 4;
+	uint32_t most = size_of(table) / sizeof(struct memo) / 8 * eighths;
 	uint32_t count = atomic_fetch_add(&table->count, COUNTED_AT_ONCE) + COUNTED_AT_ONCE;
 	if (count > most - most / 32 && !table->is_replaced)
-		graph->shared->memo_size = 2 * size_of_memos(bits_of(table));
+		shared->memo_size = next_size(size_of(table));
 	if (count <= most)
 		return;
-	pthread_mutex_lock(&graph->shared->memo_lock);
-	if (table == graph->shared->memos && !replace_table(graph->shared))
-		graph->out_of_memory = true;
-	pthread_mutex_unlock(&graph->shared->memo_lock);
+
+	pthread_mutex_lock(&shared->memo_lock);
+	if (!table->is_replaced) {
+		shared->larger_memos = new_table(next_size(size_of(table)));
+		table->is_replaced = shared->larger_memos;
+		graph->out_of_memory |= !shared->larger_memos;
+	}
+	finish_replacing(shared);
+	pthread_mutex_unlock(&shared->memo_lock);
 }
 
 static bool oldest_outcome(unsigned outcomes, unsigned *rest)
@@ -262,7 +289,7 @@ static void make_memo(struct pt_graph *graph, uint32_t key, struct memo *memo)
 	/* A run that used an outcome ends at the last one: an interrupt may come right after. */
 	enum memo_exit exit = walk_run(graph, &walk);
 	const struct walk_state *end = walk.decided.count ? &walk.decided : &walk.now;
-	*memo = (struct memo){ .exit = walk.decided.count ? MEMO_DECIDED : exit };
+	*memo = (struct memo){ .exit = walk.decided.count ? end->outcomes : exit };
 	if (memo->exit == MEMO_ELSEWHERE)
 		memo->ip = end->next->ip;
 	if (memo->exit >= MEMO_ELSEWHERE || graph->out_of_memory)
@@ -276,7 +303,6 @@ static void make_memo(struct pt_graph *graph, uint32_t key, struct memo *memo)
 	memo->next = block_handle(end->next);
 	memo->instructions = end->instructions;
 	memo->branches = end->branches;
-	memo->outcomes_left = end->outcomes;
 	memo->depth_change = end->depth;
 	for (int i = 0; i < end->depth; i++)
 		memo->return_sites[i] = block_handle(end->return_sites[i]);
