@@ -114,6 +114,9 @@ struct trail_pause {
 	bool in_place;		  /* the program did nothing, and goes on where it was stopped */
 };
 
+/* So many NULLs follow a trail's last bare run, so that a reader can prefetch with no test. */
+enum { RUNS_READ_AHEAD = 24 };
+
 /* All zero is an empty trail. */
 struct trail {
 	VEC(struct run_visit) visits;

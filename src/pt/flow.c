@@ -200,6 +200,15 @@ int pt_flow_start_trail(struct pt_flow *flow, struct pt_graph *graph,
 	return 0;
 }
 
+/* False when out of memory. */
+static bool end_runs(struct trail *trail)
+{
+	if (!vec_reserve(&trail->runs, RUNS_READ_AHEAD))
+		return false;
+	memset(trail->runs.items + trail->runs.count, 0, RUNS_READ_AHEAD * sizeof(void *));
+	return true;
+}
+
 int pt_flows_decode(struct pt_flow *const *flows, size_t count, struct hind_error *err)
 {
 	flows_run_fast(flows, count);
@@ -208,7 +217,7 @@ int pt_flows_decode(struct pt_flow *const *flows, size_t count, struct hind_erro
 		const struct pt_window *window = &flow->window;
 
 		flow_emit(flow, TRAIL_MARK);
-		if (has_failed(flow))
+		if (has_failed(flow) || (flow->wants.bare_runs && !end_runs(flow->trail)))
 			return fail_memory(err);
 		flow_save_returns(flow);
 		flow->finished = flow->offset > flow->chunk.end ||

@@ -349,10 +349,13 @@ static bool time_waits(struct interpolator *times, const struct trail *trail)
 static void move_to(struct interpolator *times, const struct time_point *at)
 {
 	uint64_t instructions = at[1].position - at->position;
+	uint64_t cycles = at[1].cycles - at->cycles;
 
 	times->at = at;
+	times->from = *at;
+	times->until = at[1].position;
 	times->time_rate = rate_of(at[1].time - at->time, instructions);
-	times->cycle_rate = rate_of(at[1].cycles - at->cycles, instructions);
+	times->cycle_rate = cycles ? rate_of(cycles, instructions) : 0;
 }
 
 bool interpolator_start(struct interpolator *times, const struct trail *trail,

@@ -20,6 +20,8 @@ struct interpolator {
 	VEC(uint64_t) waits;			       /* the same, for positions */
 	const struct time_point *at;	/* the last one that is not past the reader */
 	uint64_t time_rate, cycle_rate; /* from `at` on, in fixed point */
+	struct time_point from;		/* a copy of `at`, which saves each read a step */
+	uint64_t until;			/* the position of the next */
 };
 
 void interpolator_free(struct interpolator *times);
@@ -50,11 +52,11 @@ enum { RATE_FRACTION_BITS = 20 };
 static inline void interpolator_read(struct interpolator *times, uint64_t position, uint64_t *time,
 				     uint64_t *cycles)
 {
-	if (position >= times->at[1].position)
+	if (UNLIKELY(position >= times->until))
 		interpolator_advance(times, position);
-	uint64_t distance = position - times->at->position;
-	*time = times->at->time + (distance * times->time_rate >> RATE_FRACTION_BITS);
-	*cycles = times->at->cycles + (distance * times->cycle_rate >> RATE_FRACTION_BITS);
+	uint64_t distance = position - times->from.position;
+	*time = times->from.time + (distance * times->time_rate >> RATE_FRACTION_BITS);
+	*cycles = times->from.cycles + (distance * times->cycle_rate >> RATE_FRACTION_BITS);
 }
 
 #endif

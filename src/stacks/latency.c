@@ -81,10 +81,15 @@ static struct latency_cell *cells_of(struct latencies *latencies, struct row_own
 	return latencies->rows.items[*number - 1].cells;
 }
 
-static ALWAYS_INLINE void add_to_cell(struct latency_cell *cell, uint64_t nanoseconds)
+/* From the start of its bucket. */
+static ALWAYS_INLINE uint16_t offset_of(uint64_t nanoseconds)
 {
-	uint16_t offset = nanoseconds & ((1U << latency_shift(nanoseconds)) - 1),
-		 inverted = ~offset;
+	return nanoseconds & ((1ULL << latency_shift(nanoseconds)) - 1);
+}
+
+static ALWAYS_INLINE void add_to_cell(struct latency_cell *cell, uint16_t offset)
+{
+	uint16_t inverted = ~offset;
 
 	cell->calls++;
 	cell->inverted_shortest = max_u64(cell->inverted_shortest, inverted);
@@ -98,7 +103,7 @@ void latencies_add(struct latencies *latencies, uint32_t function, uint64_t nano
 	struct latency_cell *cells = owner.row < LATENCY_ROWS ? cells_of(latencies, owner) : NULL;
 
 	if (cells && cells[number % BUCKETS_IN_ROW].calls < UINT32_MAX)
-		add_to_cell(&cells[number % BUCKETS_IN_ROW], nanoseconds);
+		add_to_cell(&cells[number % BUCKETS_IN_ROW], offset_of(nanoseconds));
 	else
 		list_bucket(latencies, key_of(function, number),
 			    (struct latency_bucket){
@@ -120,6 +125,7 @@ static ALWAYS_INLINE size_t cell_number(const struct latencies *latencies,
 void latencies_add_all(struct latencies *latencies, const struct call_length *lengths, size_t count)
 {
 	size_t numbers[LENGTHS_AT_ONCE];
+	uint16_t offsets[LENGTHS_AT_ONCE];
 
 	if (!vec_reserve(&latencies->rows, 1)) {
 		latencies->failed = true;
@@ -127,6 +133,7 @@ void latencies_add_all(struct latencies *latencies, const struct call_length *le
 	}
 	for (size_t i = 0; i < count; i++) {
 		numbers[i] = cell_number(latencies, lengths[i]);
+		offsets[i] = offset_of(lengths[i].nanoseconds);
 		__builtin_prefetch((struct latency_cell *)latencies->rows.items +
 				   (max_u64(numbers[i], BUCKETS_IN_ROW) - BUCKETS_IN_ROW));
 	}
@@ -134,7 +141,7 @@ void latencies_add_all(struct latencies *latencies, const struct call_length *le
 		struct latency_cell *cells = (struct latency_cell *)latencies->rows.items;
 		if (LIKELY(numbers[i] >= BUCKETS_IN_ROW &&
 			   cells[numbers[i] - BUCKETS_IN_ROW].calls < UINT32_MAX))
-			add_to_cell(&cells[numbers[i] - BUCKETS_IN_ROW], lengths[i].nanoseconds);
+			add_to_cell(&cells[numbers[i] - BUCKETS_IN_ROW], offsets[i]);
 		else
 			latencies_add(latencies, lengths[i].function, lengths[i].nanoseconds);
 	}

@@ -376,9 +376,10 @@ static void add_shortcut(struct stack_op *op)
 
 	if (op->kind == STACK_OP_CALL && to)
 		op->callee = ordinary_callee(to);
-	else if (op->kind == STACK_OP_RETURN && to &&
-		 op->next_ip + (int32_t)(to->ip - op->next_ip) == to->ip)
-		op->return_offset = (int32_t)(to->ip - op->next_ip);
+	if (op->kind != STACK_OP_RETURN)
+		return;
+	op->return_offset = to ? (int32_t)(to->ip - op->next_ip) : 0;
+	op->is_usual_return = !to || op->next_ip + op->return_offset == to->ip;
 }
 
 void op_cache_annotate(struct op_cache *cache, const struct run *run, struct text *out)

@@ -46,6 +46,7 @@ struct stack_op {
 	uint8_t kind;	      /* enum stack_op_kind */
 	uint8_t instructions; /* of the run, up to and with its own */
 	uint8_t branches;     /* the same */
+	bool is_usual_return; /* it has no `to`, or else a `return_offset` */
 	/* What the usual calls and returns need of `to`, which saves a cache miss; or 0. */
 	union {
 		uint32_t callee;       /* the index of its function, if that is an ordinary one */

@@ -55,6 +55,8 @@ bool summary_counts(const struct summary_state *state, const struct thread *thre
 static void begin_span(struct summary_state *state, const struct thread *thread,
 		       const struct code_addr *entry)
 {
+	const struct call_sink *sink = state->worker->sink;
+
 	state->span = (struct balanced_span){
 		.thread = thread,
 		.order = state->order,
@@ -67,6 +69,9 @@ static void begin_span(struct summary_state *state, const struct thread *thread,
 		state->root = state->leaf = state->summary->nodes.count - 1;
 	else
 		state->failed = true;
+	state->nodes = state->summary->nodes.items;
+	state->gives_calls = state->span.counted && sink && sink->call && !sink->skips_inner_calls;
+	state->gives_lengths = state->span.counted && !state->worker->skips_latencies;
 	state->slot_count = FIRST_NODE_SLOTS;
 	state->top = state->worker->frames.items;
 	*state->top = (struct frame){ .path = state->root };
@@ -363,13 +368,12 @@ int summarize_trail(struct summary_worker *worker, const struct trail *trail,
 	    !interpolator_start(&worker->times, trail, &worker->recording->trace))
 		return fail_memory(err);
 
-	const struct call_sink *sink = worker->sink;
 	struct summary_state state = {
 		.worker = worker,
 		.summary = summary,
 		.trail = trail,
 		.chunk = chunk,
-		.gives_calls = sink && sink->call && !sink->skips_inner_calls,
+		.last_frame = vec_last(&worker->frames),
 		.numbering = worker->numbered_nodes + 1 - (uint32_t)summary->nodes.count,
 		.order = max_u64(trail->events.items->time, chunk->time),
 	};

@@ -48,9 +48,11 @@ static uint32_t add_node(struct summary_state *state, uint32_t parent,
 		state->failed = true;
 		return 0;
 	}
-	if (UNLIKELY(worker->functions.items[index].verdict == NOT_ASKED))
-		worker->functions.items[index].verdict =
-			sink_wants_function(worker->sink, function) ? WANTED : UNWANTED;
+	struct function_slot *slot = &worker->functions.items[index];
+	if (UNLIKELY(slot->verdict == NOT_ASKED))
+		slot->verdict = sink_wants_function(worker->sink, function) ? WANTED : UNWANTED;
+	vec_last(&state->summary->nodes)->is_wanted = slot->verdict == WANTED;
+	state->nodes = state->summary->nodes.items;
 	return state->summary->nodes.count - 1;
 }
 
@@ -138,9 +140,9 @@ static ALWAYS_INLINE void enter_known(struct summary_state *state, const struct 
 	struct frame *frame = state->top;
 
 	go_down(state, &to->range.function, index);
-	node_at(state, state->leaf)->calls++;
-	node_at(state, state->leaf)->open_calls++;
-	frame->path = state->leaf;
+	struct span_node *node = node_at(state, frame->path = state->leaf);
+	node->calls++;
+	node->open_calls++;
 	frame->flags = flags;
 	frame->id = ++state->span.ids;
 	frame->tries = frame->role = 0;
@@ -193,10 +195,9 @@ static ALWAYS_INLINE void leave(struct summary_state *state)
 	state->leaf = caller_node(state);
 	if (worker->lists_functions)
 		summary_close_call(state, frame, node);
-	if (!state->span.counted || UNLIKELY(state->failed) ||
-	    worker->functions.items[node->function_index].verdict != WANTED)
+	if (!node->is_wanted)
 		return;
-	if (!worker->skips_latencies) {
+	if (state->gives_lengths) {
 		state->lengths[state->length_count++] =
 			(struct call_length){ .nanoseconds = latency_of(&spent),
 					      .function = node->function_index };
@@ -217,13 +218,14 @@ static NEVER_INLINE bool make_room_for_frame(struct summary_state *state)
 
 	state->failed |= !vec_extend_to(frames, 2 * frames->count);
 	state->top = frames->items + depth;
-	return state->top < vec_last(frames);
+	state->last_frame = vec_last(frames);
+	return state->top < state->last_frame;
 }
 
 /* False when out of memory. */
 static ALWAYS_INLINE bool push_frame(struct summary_state *state, uint64_t return_ip)
 {
-	if (UNLIKELY(state->top == vec_last(&state->worker->frames)) && !make_room_for_frame(state))
+	if (UNLIKELY(state->top == state->last_frame) && !make_room_for_frame(state))
 		return false;
 	state->top++;
 	state->top->height = 0;
@@ -453,12 +455,15 @@ static ALWAYS_INLINE bool apply_usual_op(struct summary_state *state, const stru
 		return true;
 	}
 
+	if (!op->is_usual_return)
+		return op->kind == STACK_OP_INDIRECT_JUMP && !op->to &&
+		       stays_in_range(state, op, next->entry);
+
 	/* The frame under the span has no return address, and so never matches. */
-	uint64_t in_run = op->next_ip + op->return_offset, leaves_run = -(uint64_t)!op->to;
-	uint64_t target = (next->entry_ip & leaves_run) | (in_run & ~leaves_run);
-	if (op->kind != STACK_OP_RETURN || state->top->return_ip != target ||
-	    (state->top->flags & (FRAME_SWITCHED | FRAME_RETURN_JUMPS | FRAME_THUNK)) ||
-	    UNLIKELY(!target || (!op->return_offset & !leaves_run)))
+	uint64_t in_run = op->next_ip + op->return_offset, after_run = next->entry_ip;
+	uint64_t target = op->to ? in_run : after_run;
+	if (UNLIKELY(state->top->return_ip != target || !target ||
+	    (state->top->flags & (FRAME_SWITCHED | FRAME_RETURN_JUMPS | FRAME_THUNK))))
 		return false;
 	summary_advance(state, instructions + op->instructions, branches + op->branches);
 	leave(state);
@@ -466,38 +471,42 @@ static ALWAYS_INLINE bool apply_usual_op(struct summary_state *state, const stru
 	return true;
 }
 
+/* A run lies just after its ops. */
+static ALWAYS_INLINE void prefetch_run(const struct run *run)
+{
+	enum { BEFORE = sizeof(struct run_ops) + sizeof(struct stack_op) };
+
+	__builtin_prefetch(run);
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr): the run may be NULL */
+	__builtin_prefetch((const void *)((uintptr_t)run - BEFORE));
+}
+
 void summarize_row(struct summary_state *state, const struct trail_event *before)
 {
-	enum { PREFETCHED = 24 };
 	const struct run *const *run = state->trail->runs.items + before->visits;
 	const struct run *const *last = state->trail->runs.items + before[1].visits - 1;
-	const struct run *const *end = state->trail->runs.items + state->trail->runs.count;
 	uint64_t instructions = before->instructions, branches = before->branches;
+	const bool watches_time = state->watches_time;
 
-	for (;; run++) {
+	for (; run < last; instructions += (*run)->instructions, branches += (*run++)->branches) {
 		const struct run_ops *ops = run_ops_of(*run);
-		const struct stack_op *op = run_ops_end(ops) - ops->count;
-		if (LIKELY(end - run > PREFETCHED)) {
-			__builtin_prefetch(run[PREFETCHED]);
-			__builtin_prefetch(run_ops_end(run_ops_of(run[PREFETCHED])) - 1);
-		}
-		if (UNLIKELY(state->watches_time))
-			check_filter(state, ops->entry, instructions, branches);
-		if (UNLIKELY(run == last)) {
-			for (; op < run_ops_end(ops); op++)
-				apply_op(state, op,
-					 summary_last_target(state, before, op,
-							     op + 1 == run_ops_end(ops)),
-					 instructions, branches);
-			return;
-		}
+		prefetch_run(run[RUNS_READ_AHEAD]);
+		if (LIKELY(!(ops->count | watches_time)))
+			continue;
 
 		const struct run_ops *next = run_ops_of(run[1]);
-		for (; op < run_ops_end(ops); op++)
+		if (UNLIKELY(watches_time))
+			check_filter(state, ops->entry, instructions, branches);
+		for (const struct stack_op *op = run_ops_end(ops) - ops->count; op < run_ops_end(ops); op++)
 			if (!apply_usual_op(state, op, next, instructions, branches))
 				apply_op(state, op, op->to ? op->to : next->entry, instructions,
 					 branches);
-		instructions += (*run)->instructions;
-		branches += (*run)->branches;
 	}
+
+	const struct run_ops *ops = run_ops_of(*last);
+	if (watches_time)
+		check_filter(state, ops->entry, instructions, branches);
+	for (const struct stack_op *op = run_ops_end(ops) - ops->count; op < run_ops_end(ops); op++)
+		apply_op(state, op, summary_last_target(state, before, op, op + 1 == run_ops_end(ops)),
+			 instructions, branches);
 }

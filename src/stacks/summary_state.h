@@ -12,11 +12,12 @@ struct summary_state {
 	const struct trail *trail;
 	const struct chunk *chunk;
 	bool watches_time; /* the filter's answer may change within the trail */
-	bool gives_calls;
+	bool gives_calls, gives_lengths; /* of the calls in this span */
 	bool failed;
 
 	struct balanced_span span;
-	struct frame *top;   /* of the worker's frames: the one that is running */
+	struct span_node *nodes; /* the summary's */
+	struct frame *top, *last_frame;   /* of the worker's: the one that is running, and its last */
 	uint32_t root, leaf; /* the second is the node that instructions go to */
 	uint32_t numbering;  /* added to a node, its running number */
 	size_t slot_count;   /* of the worker's: as few as the span needs, to stay in the cache */
@@ -28,7 +29,7 @@ struct summary_state {
 
 static ALWAYS_INLINE struct span_node *node_at(const struct summary_state *state, uint32_t path)
 {
-	return &state->summary->nodes.items[path];
+	return &state->nodes[path];
 }
 
 /* Gives all up to here to the current node. */
