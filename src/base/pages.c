@@ -23,6 +23,14 @@ void *pages_alloc(size_t size)
 	return mapped + before;
 }
 
+void pages_touch(void *pages, size_t size)
+{
+	enum { SMALLEST_PAGE_SIZE = 4096 };
+
+	for (size_t at = 0; at < size; at += SMALLEST_PAGE_SIZE)
+		((volatile uint8_t *)pages)[at] = 0;
+}
+
 void pages_free(void *pages, size_t size)
 {
 	if (size < HUGE_PAGE_SIZE)

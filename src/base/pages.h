@@ -8,6 +8,9 @@
 enum { HUGE_PAGE_SIZE = 2 << 20 };
 
 void *pages_alloc(size_t size);
+/* For zeroed memory that will be read before it is written, as a hash table is. A read maps the
+ * shared page of zeros, and the write that replaces that interrupts every other core. */
+void pages_touch(void *pages, size_t size);
 /* @size is the one given to pages_alloc(). Accepts NULL. */
 void pages_free(void *pages, size_t size);
 

@@ -21,6 +21,7 @@ static bool grow(struct table *table)
 	if (!larger.entries)
 		return false;
 
+	pages_touch(larger.entries, larger.room * sizeof(*larger.entries));
 	for (struct table_entry *entry = NULL; (entry = table_next(table, entry)); larger.count++)
 		*table_probe(&larger, entry->key, entry->subkey) = *entry;
 	table_free(table);

@@ -1,6 +1,7 @@
 #include "pt/graph.h"
 
 #include "arch/x86/decode.h"
+#include "base/pages.h"
 #include "pt/memo.h"
 
 /* In a shard's key, in place of the size of a part. */
@@ -16,8 +17,9 @@ struct pt_shared_graph *pt_shared_graph_create(const struct trail_wants *wants, 
 	shared->switch_ip = switch_ip;
 	pthread_mutex_init(&shared->memo_lock, NULL);
 	pthread_cond_init(&shared->memos_replaced, NULL);
+	/* They are held so briefly that a wait is cheaper spent spinning. */
 	for (size_t i = 0; i < BLOCK_SHARDS; i++)
-		pthread_mutex_init(&shared->shards[i].lock, NULL);
+		shared->shards[i].lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
 
 	shared->code = code_store_create();
 	if (shared->code && memo_table_create(shared))
@@ -69,6 +71,7 @@ struct pt_graph *pt_graph_create(struct pt_shared_graph *shared, unsigned worker
 	struct pt_graph *graph = calloc(1, sizeof(*graph));
 	if (!graph)
 		return NULL;
+	pages_touch(graph, sizeof(*graph));
 	graph->shared = pt_shared_graph_hold(shared);
 	graph->worker = worker;
 	graph->annotator = annotator;

@@ -54,7 +54,9 @@ static struct memo_table *new_table(uint32_t size)
 
 bool memo_table_create(struct pt_shared_graph *shared)
 {
-	return (shared->memos = new_table(FIRST_TABLE_SIZE));
+	if ((shared->memos = new_table(FIRST_TABLE_SIZE)))
+		pages_touch(shared->memos->memos, FIRST_TABLE_SIZE);
+	return shared->memos;
 }
 
 void memo_table_release(struct memo_table *table)
@@ -100,6 +102,8 @@ static void copy_part(const struct memo_table *old, uint32_t part, struct memo_t
 	const struct memo *memo = memo_at(old->memos, part * COPIED_AT_ONCE);
 	uint32_t count = 0, found;
 
+	for (uint32_t at = part * COPIED_AT_ONCE; at < size_of(larger); at += size_of(old))
+		pages_touch(memo_at(larger->memos, at), COPIED_AT_ONCE);
 	for (const struct memo *end = memo_at(memo, COPIED_AT_ONCE); memo < end; memo++) {
 		uint32_t key = memo->key;
 		struct memo *place = key && key != KEY_TO_COME ? probe(larger, key, &found) : NULL;
@@ -145,11 +149,6 @@ void memo_table_take_newest(struct pt_graph *graph)
 	pthread_mutex_unlock(&graph->shared->memo_lock);
 }
 
-static uint32_t next_size(uint32_t size)
-{
-	return size * (size == FIRST_TABLE_SIZE ? 4 : 2);
-}
-
 static void count_new_memo(struct pt_graph *graph)
 {
 	struct pt_shared_graph *shared = graph->shared;
@@ -163,13 +162,13 @@ static void count_new_memo(struct pt_graph *graph)
 	uint32_t most = size_of(table) / sizeof(struct memo) / 8 * eighths;
 	uint32_t count = atomic_fetch_add(&table->count, COUNTED_AT_ONCE) + COUNTED_AT_ONCE;
 	if (count > most - most / 32 && !table->is_replaced)
-		shared->memo_size = next_size(size_of(table));
+		shared->memo_size = 2 * size_of(table);
 	if (count <= most)
 		return;
 
 	pthread_mutex_lock(&shared->memo_lock);
 	if (!table->is_replaced) {
-		shared->larger_memos = new_table(next_size(size_of(table)));
+		shared->larger_memos = new_table(2 * size_of(table));
 		table->is_replaced = shared->larger_memos;
 		graph->out_of_memory |= !shared->larger_memos;
 	}

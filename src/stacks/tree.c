@@ -35,6 +35,7 @@ static bool grow_index(struct call_tree *tree)
 		larger.room *= 2;
 	if (!(larger.slots = pages_alloc(larger.room * sizeof(*larger.slots))))
 		return false;
+	pages_touch(larger.slots, larger.room * sizeof(*larger.slots));
 	for (size_t i = 0; i < index->room; i++)
 		if (index->slots[i].node)
 			put_in_index(&larger, index->slots[i]);
@@ -183,6 +184,7 @@ int call_outline_make_unsorted(const struct call_tree *tree, struct hind_error *
 	if (!nodes || tree->failed)
 		return fail_memory(err);
 
+	pages_touch(nodes, count * sizeof(*nodes));
 	for (size_t i = count; i-- > 1;) {
 		struct outline_node *node = &nodes[i];
 		weight_add(&node->total, paths[i].self);
