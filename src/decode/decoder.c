@@ -210,11 +210,17 @@ struct visit_task {
 /* Takes fewer chunks as the end nears, so that the workers finish together. */
 static size_t claim_chunks(struct visit_job *job, size_t *first)
 {
-	size_t total = job->decoder->recording->chunks.count, count;
+	enum { LEAST_CLAIMS_PER_WORKER = 6 };
+	const struct decoder *decoder = job->decoder;
+	size_t total = decoder->recording->chunks.count, count;
+	/* Too few would not hide each other's cache misses. */
+	size_t least = min_u64(total / decoder->worker_count / LEAST_CLAIMS_PER_WORKER,
+			       decoder_interleaves(decoder) ? MOST_INTERLEAVED : 1);
 
 	*first = atomic_load(&job->next_chunk);
 	do {
-		size_t left = total - *first, fair = left / (2 * job->decoder->worker_count) + 1;
+		size_t left = total - *first;
+		size_t fair = max_u64(left / (2 * decoder->worker_count) + 1, least);
 		if (fair > MOST_INTERLEAVED / 2)
 			fair += MOST_INTERLEAVED - 1 - (fair - 1) % MOST_INTERLEAVED;
 		count = min_u64(left, min_u64(fair, MOST_CHUNKS_AT_ONCE));
