@@ -489,7 +489,8 @@ static ALWAYS_INLINE void run_in_turns(struct fast_state *states, struct fast_st
 		if (UNLIKELY(memo->key != key)) {
 			/* The next cache line to try is worth a turn too. */
 			uint32_t home = key & mask, tried = (fast->line ^ home) + LINE_SIZE;
-			if (pair[0].key && pair[1].key && tried < LINE_SIZE * MOST_TURNS_TO_SEARCH) {
+			if (pair[0].key && pair[1].key &&
+			    tried < LINE_SIZE * MOST_TURNS_TO_SEARCH) {
 				__builtin_prefetch(memo_at(memos, fast->line = home ^ tried));
 				continue;
 			}

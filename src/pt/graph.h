@@ -86,7 +86,7 @@ struct pt_shared_graph {
 	pthread_cond_t memos_replaced;
 	struct memo_table *memos;
 	struct memo_table *larger_memos; /* while they are copied to it */
-	atomic_size_t memo_size; /* of that table, or of the next if that is near */
+	atomic_size_t memo_size;	 /* of that table, or of the next if that is near */
 	/* Blocks by address. They are split up so that few workers wait. */
 	struct block_shard {
 		pthread_mutex_t lock;

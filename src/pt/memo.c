@@ -5,7 +5,8 @@
 enum {
 	/* In bytes. */
 	FIRST_TABLE_SIZE = 2 << 20,
-	LARGE_TABLE_SIZE = 16 << 20,
+	LARGE_TABLE_SIZE = 8 << 20,
+	COSTLY_TABLE_SIZE = 32 << 20,
 	LARGEST_TABLE_SIZE = 1 << 30,
 	COPIED_AT_ONCE = HUGE_PAGE_SIZE,
 
@@ -158,7 +159,7 @@ static void count_new_memo(struct pt_graph *graph)
 
 	graph->new_memos = 0;
 	/* With runs, memory is short, and flows that take turns hardly mind a longer search. */
-	uint32_t eighths = size_of(table) > LARGE_TABLE_SIZE && shared->wants.visits ? 7 : 4;
+	uint32_t eighths = size_of(table) >= COSTLY_TABLE_SIZE && shared->wants.visits ? 7 : 4;
 	uint32_t most = size_of(table) / sizeof(struct memo) / 8 * eighths;
 	uint32_t count = atomic_fetch_add(&table->count, COUNTED_AT_ONCE) + COUNTED_AT_ONCE;
 	if (count > most - most / 32 && !table->is_replaced)

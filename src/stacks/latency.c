@@ -235,7 +235,8 @@ void latencies_of(const struct latencies *latencies, const struct function *func
 		for (unsigned i = 0; number && i < BUCKETS_IN_ROW; i++) {
 			struct latency_cell cell = latencies->rows.items[number - 1].cells[i];
 			if (cell.calls)
-				out->buckets[out->count++] = bucket_of_cell(cell, row * BUCKETS_IN_ROW + i);
+				out->buckets[out->count++] =
+					bucket_of_cell(cell, row * BUCKETS_IN_ROW + i);
 			out->calls += cell.calls;
 		}
 	}

@@ -47,7 +47,7 @@ struct span_node {
 	uint32_t parent;
 	uint32_t calls;
 	uint32_t open_calls; /* only while the list is made */
-	bool is_wanted; /* by the sink */
+	bool is_wanted;	     /* by the sink */
 	struct weight self;
 	struct weight total; /* only in a list: with its callees, and recursion counted once */
 };

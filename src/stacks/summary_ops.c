@@ -463,7 +463,7 @@ static ALWAYS_INLINE bool apply_usual_op(struct summary_state *state, const stru
 	uint64_t in_run = op->next_ip + op->return_offset, after_run = next->entry_ip;
 	uint64_t target = op->to ? in_run : after_run;
 	if (UNLIKELY(state->top->return_ip != target || !target ||
-	    (state->top->flags & (FRAME_SWITCHED | FRAME_RETURN_JUMPS | FRAME_THUNK))))
+		     (state->top->flags & (FRAME_SWITCHED | FRAME_RETURN_JUMPS | FRAME_THUNK))))
 		return false;
 	summary_advance(state, instructions + op->instructions, branches + op->branches);
 	leave(state);
@@ -497,7 +497,8 @@ void summarize_row(struct summary_state *state, const struct trail_event *before
 		const struct run_ops *next = run_ops_of(run[1]);
 		if (UNLIKELY(watches_time))
 			check_filter(state, ops->entry, instructions, branches);
-		for (const struct stack_op *op = run_ops_end(ops) - ops->count; op < run_ops_end(ops); op++)
+		for (const struct stack_op *op = run_ops_end(ops) - ops->count;
+		     op < run_ops_end(ops); op++)
 			if (!apply_usual_op(state, op, next, instructions, branches))
 				apply_op(state, op, op->to ? op->to : next->entry, instructions,
 					 branches);
@@ -507,6 +508,7 @@ void summarize_row(struct summary_state *state, const struct trail_event *before
 	if (watches_time)
 		check_filter(state, ops->entry, instructions, branches);
 	for (const struct stack_op *op = run_ops_end(ops) - ops->count; op < run_ops_end(ops); op++)
-		apply_op(state, op, summary_last_target(state, before, op, op + 1 == run_ops_end(ops)),
+		apply_op(state, op,
+			 summary_last_target(state, before, op, op + 1 == run_ops_end(ops)),
 			 instructions, branches);
 }

@@ -11,16 +11,16 @@ struct summary_state {
 	struct trail_summary *summary;
 	const struct trail *trail;
 	const struct chunk *chunk;
-	bool watches_time; /* the filter's answer may change within the trail */
+	bool watches_time;		 /* the filter's answer may change within the trail */
 	bool gives_calls, gives_lengths; /* of the calls in this span */
 	bool failed;
 
 	struct balanced_span span;
-	struct span_node *nodes; /* the summary's */
-	struct frame *top, *last_frame;   /* of the worker's: the one that is running, and its last */
-	uint32_t root, leaf; /* the second is the node that instructions go to */
-	uint32_t numbering;  /* added to a node, its running number */
-	size_t slot_count;   /* of the worker's: as few as the span needs, to stay in the cache */
+	struct span_node *nodes;	/* the summary's */
+	struct frame *top, *last_frame; /* of the worker's: the one that is running, and its last */
+	uint32_t root, leaf;		/* the second is the node that instructions go to */
+	uint32_t numbering;		/* added to a node, its running number */
+	size_t slot_count; /* of the worker's: as few as the span needs, to stay in the cache */
 	struct counters now;
 	uint64_t order;
 	size_t length_count; /* of those that wait to be added to the latencies */
