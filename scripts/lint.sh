@@ -23,7 +23,7 @@ check_shell() {
 
 check_python() {
 	for_files '*.py' flake8 --max-line-length 100 &&
-		for_files '*.py' mypy --strict --no-error-summary --cache-dir build-lint/mypy
+		for_files '*.py' mypy --strict --no-error-summary --cache-dir build/mypy
 }
 
 # A Node.js that is not Debian's own does not know where Debian keeps eslint's modules.
@@ -34,19 +34,20 @@ check_javascript() {
 		NODE_PATH=${NODE_PATH:+$NODE_PATH:}/usr/share/nodejs for_files '*.js' eslint --format unix
 }
 
+# In the usual folder, so that little is left to build after ./dev test --strict.
 configure_for_lint() {
-	configure build-lint -DHINDTRACE_TESTS=ON -DHINDTRACE_WERROR=ON
+	configure build -DHINDTRACE_TESTS=ON -DHINDTRACE_WERROR=ON
 }
 
 check_warnings() {
-	configure_for_lint && build build-lint
+	configure_for_lint && build build
 }
 
 # Every C file that CMake compiles, with the headers that it includes.
 check_tidy() {
 	configure_for_lint &&
-		sed -n 's/^ *"file": "\(.*\.c\)",\{0,1\}$/\1/p' build-lint/compile_commands.json | sort -u |
-		xargs -d '\n' -n 1 -P "$(nproc)" clang-tidy --quiet -p build-lint 2>&1 |
+		sed -n 's/^ *"file": "\(.*\.c\)",\{0,1\}$/\1/p' build/compile_commands.json | sort -u |
+		xargs -d '\n' -n 1 -P "$(nproc)" clang-tidy --quiet -p build 2>&1 |
 		sed '/^[0-9]* warnings\{0,1\} generated\.$/d'
 }
 

@@ -2,14 +2,14 @@
 # The steps of ./dev test.
 
 # Set by --strict.
-skips_must_be_listed=0
+is_strict=0
 # What ctest is started by, if anything.
 launcher=()
 
 # report_skips LOG
 # ctest counts only whole programs, so a case skipped inside one would go unnoticed.
 report_skips() {
-	awk -v strict="$skips_must_be_listed" -f scripts/skips.awk .ci/allowed-skips "$1"
+	awk -v strict="$is_strict" -f scripts/skips.awk .ci/allowed-skips "$1"
 }
 
 # run_ctest FOLDER [CTEST OPTION]...
@@ -36,7 +36,9 @@ test_quickly() {
 
 # test_plainly PATTERN
 test_plainly() {
-	build_tests build
+	local options=()
+	((!is_strict)) || options=(-DHINDTRACE_WERROR=ON)
+	build_tests build "${options[@]}"
 	run_ctest build --tests-regex "$1"
 }
 
