@@ -336,6 +336,13 @@ int hind_sample_copy(const struct hind_sample *sample, size_t size, struct hind_
 /* Only for a copy. Accepts NULL. */
 void hind_sample_free(struct hind_sample *sample);
 
+/* Gives all that the Arm SPE record in a sample's @raw data says, as the fields that `hindtrace
+ * script -F +spe` prints. Their names last for ever, and their strings are put in @text. Returns
+ * how many there are, or 0 if @raw holds no record. Fails with HIND_ERR_LIMIT if they do not fit;
+ * 64 fields and 64 KiB of text are always enough. */
+int hind_spe_fields(const void *raw, size_t raw_size, struct hind_field *fields, size_t count,
+		    char *text, size_t text_size, struct hind_error *err);
+
 /* A thread that ran or was sampled. Its id may have been another's earlier or later. */
 struct hind_thread {
 	const char *name; /* its last; lives as long as the recording */
@@ -461,6 +468,54 @@ ptrdiff_t hind_cursor_read(struct hind_cursor *cursor, void *items, size_t count
  * from the start, with all their callers. But the periods, call chains and branch stacks that
  * `itrace` asks for start anew. */
 int hind_cursor_seek(struct hind_cursor *cursor, uint64_t time, struct hind_error *err);
+
+/* ---- Tables by column ---- */
+
+enum hind_column_type {
+	HIND_COLUMN_SIGNED,   /* int64_t */
+	HIND_COLUMN_UNSIGNED, /* uint64_t */
+	HIND_COLUMN_TEXT,     /* int32_t: which of the column's texts, from 0 */
+};
+
+/* Its arrays are laid out as in Apache Arrow, where text is a dictionary. It never grows. */
+struct hind_column {
+	const char *name;
+	const void *values; /* one for each row; an absent one is 0, or -1 for text */
+	/* Bit N % 8 of byte N / 8 says whether row N has a value. NULL if all have. */
+	const uint8_t *present;
+	/* Text N is the UTF-8 from texts[text_offsets[N]] up to where the next starts. No two are
+	 * equal. Control characters and invalid UTF-8 are written as \xNN. */
+	const char *texts;
+	const int32_t *text_offsets; /* text_count + 1 of them */
+	uint32_t text_count;
+	uint32_t type; /* enum hind_column_type */
+};
+
+/* Some rows of a table. It does not need its recording, and any thread may use and free it. */
+struct hind_batch {
+	size_t row_count, column_count;
+	const struct hind_column *columns;
+	const char *host, *recording; /* as in an export to Parquet, or "" */
+};
+
+/* Gives @table to @take, on this thread, in one batch or more. @take frees each batch when it
+ * likes. It returns 0 to go on; anything else fails the work with HIND_ERR_CANCELLED.
+ *
+ * @table is one of `hindtrace export --table`, or "functions" or "paths". @options is as for
+ * hind_export(), with that command's options for filters, call stacks and itrace, and with these:
+ *
+ *	columns=A,B	only these, in this order
+ *	rows=N		at most N in a batch; by default there is one batch
+ *	function=NAME	for calls: as in struct hind_cursor_options
+ *	slice=K/N	only the Kth of N parts, from 1. Each row is in exactly one of them
+ *
+ * With a NULL @recording, it gives one batch that has the columns and no rows. `progress` and
+ *`warn` are called as by hind_export(). */
+int hind_read_table(struct hind_recording *recording, const char *table, const char *const *options,
+		    int (*take)(void *context, struct hind_batch *batch), void *context,
+		    struct hind_error *err);
+/* Accepts NULL. */
+void hind_batch_free(struct hind_batch *batch);
 
 /* ---- Totals ---- */
 

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 import hindtrace
-from hindtrace import Filter, Recording, _items, _library
+from hindtrace import Filter, Recording, _items, _library, _tables
 
 
 def output_of(command: str) -> str:
@@ -241,7 +241,8 @@ class Layouts(unittest.TestCase):
             "pause": _items.Pause, "thread": _items.Thread, "cost": _items.Cost,
             "function": _items.Function, "path": _items.CallPath, "totals": _items.Totals,
             "location": _items.NativeLocation, "error": _library.NativeError,
-            "options": _library.Options, "cursor_options": _library.CursorOptions}
+            "options": _library.Options, "cursor_options": _library.CursorOptions,
+            "column": _tables.NativeColumn, "batch": _tables.NativeBatch}
         claims = []
         for name, structure in structures.items():
             claims.append(f"sizeof(struct hind_{name}) == {ctypes.sizeof(structure)}")
@@ -254,6 +255,6 @@ class Layouts(unittest.TestCase):
         enums: dict[str, Any] = {
             "ERR": hindtrace.Status, "BRANCH": hindtrace.BranchFlag, "CALL": hindtrace.CallFlag,
             "GAP": hindtrace.GapCause, "SPE": [*hindtrace.SpeEvent, *hindtrace.SpeOperation],
-            "FIELD": _items.FieldType, "PATH": hindtrace.PathFlag}
+            "FIELD": _items.FieldType, "PATH": hindtrace.PathFlag, "COLUMN": _tables.ColumnType}
         self.compile([f"HIND_{prefix}_{member.name} == {member.value}"
                       for prefix, members in enums.items() for member in members])

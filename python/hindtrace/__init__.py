@@ -3,6 +3,7 @@
     with hindtrace.Recording("perf.data") as recording:
         for batch in recording.branches():
             branches = numpy.asarray(batch)  # no copy
+        calls = recording.to_pandas("calls")
 
 The comments in hindtrace.h say what each member and option means.
 """
@@ -12,10 +13,12 @@ from ._items import (Branch, BranchEntry, BranchFlag, Call, CallFlag, CallPath, 
                      SpeEvent, SpeOperation, Thread, Totals)
 from ._library import Error, Status, version
 from ._recording import Cursor, Filter, Recording
+from ._spe import parse_spe
+from ._tables import Batch
 
 __all__ = [
-    "Branch", "BranchEntry", "BranchFlag", "Call", "CallFlag", "CallPath", "Cost", "Cursor",
-    "Error", "Filter", "Function", "Gap", "GapCause", "Instruction", "Location", "PathFlag",
-    "Pause", "Recording", "Sample", "SampleCopy", "Spe", "SpeEvent", "SpeOperation", "Status",
-    "Thread", "Totals", "version",
+    "Batch", "Branch", "BranchEntry", "BranchFlag", "Call", "CallFlag", "CallPath", "Cost",
+    "Cursor", "Error", "Filter", "Function", "Gap", "GapCause", "Instruction", "Location",
+    "PathFlag", "Pause", "Recording", "Sample", "SampleCopy", "Spe", "SpeEvent", "SpeOperation",
+    "Status", "Thread", "Totals", "parse_spe", "version",
 ]

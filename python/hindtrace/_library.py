@@ -46,6 +46,7 @@ def error_from(native: NativeError) -> Error:
 
 ProgressFunction = ctypes.CFUNCTYPE(c_int, c_void_p, c_uint64, c_uint64)
 WarnFunction = ctypes.CFUNCTYPE(None, c_void_p, c_char_p)
+TakeFunction = ctypes.CFUNCTYPE(c_int, c_void_p, c_void_p)
 
 
 class Options(ctypes.Structure):
@@ -91,6 +92,9 @@ def library() -> ctypes.CDLL:
         ("hind_cursor_read", c_ssize_t, pointer, pointer, c_size_t, c_size_t, err),
         ("hind_cursor_seek", c_int, pointer, c_uint64, err),
         ("hind_get_totals", c_int, pointer, pointer, pointer, c_size_t, err),
+        ("hind_read_table", c_int, pointer, c_char_p, pointer, TakeFunction, pointer, err),
+        ("hind_batch_free", None, pointer),
+        ("hind_spe_fields", c_int, c_char_p, c_size_t, pointer, c_size_t, pointer, c_size_t, err),
     ):
         function = getattr(loaded, str(name))
         function.restype, function.argtypes = result, arguments

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
+import importlib
 import os
 import signal
 import threading
@@ -15,12 +16,14 @@ from typing import Any, Callable, Generic, Iterator, Optional, Sequence, TypeVar
 
 from ._items import (Branch, Call, CallPath, Function, Gap, Instruction, Item, Lifetime, Location,
                      NativeLocation, Pause, Sample, Thread, Totals)
-from ._library import (CursorOptions, Error, NativeError, Options, ProgressFunction, WarnFunction,
-                       error_from, library)
+from ._library import (CursorOptions, Error, NativeError, Options, ProgressFunction, TakeFunction,
+                       WarnFunction, error_from, library)
+from ._tables import Batch
 
 ItemT = TypeVar("ItemT", bound=Item)
 AnyPath = Union[str, bytes, "os.PathLike[str]"]
 Progress = Callable[[int, int], Optional[bool]]
+OptionValue = Union[str, int, bool, None, Sequence[Union[str, int]]]
 
 KINDS = {Branch: 1, Instruction: 2, Call: 3, Sample: 4, Gap: 5, Pause: 6, Thread: 7, Function: 8,
          CallPath: 9}
@@ -79,6 +82,37 @@ def cursor_options(only: Filter, itrace: str | None = None, function: str | None
         sizeof(CursorOptions), encode(itrace), encode(function), *id_list("tids", only.tids),
         *id_list("cpus", only.cpus), unsigned("start_time", int(only.start_time)),
         unsigned("end_time", int(only.end_time)), unsigned("max_paths", max_paths))
+
+
+def option_words(options: dict[str, OptionValue]) -> ctypes.Array[c_char_p]:
+    """An underscore stands for a dash, and a list has commas between."""
+    def spell(value: OptionValue) -> str:
+        if value is True:
+            return ""
+        return "=" + (",".join(map(str, value)) if isinstance(value, (list, tuple)) else str(value))
+
+    return string_list([name.replace("_", "-") + spell(value) for name, value in options.items()
+                        if value is not False and value is not None])
+
+
+def filter_options(only: Filter) -> dict[str, OptionValue]:
+    """As the command takes them."""
+    checked = cursor_options(only)
+    times = [f"{time // 10**9}.{time % 10**9:09}" if time else ""
+             for time in (checked.start_time, checked.end_time)]
+    options: dict[str, OptionValue] = {"tid": checked.tids[:checked.tid_count],
+                                       "cpu": checked.cpus[:checked.cpu_count],
+                                       "time": times if any(times) else None}
+    return {name: value for name, value in options.items() if value}
+
+
+def empty_table(table: str, **options: OptionValue) -> Batch:
+    """It has the columns, and needs no recording."""
+    addresses: list[int] = []
+    take, error = TakeFunction(lambda _, address: addresses.append(address) or 0), NativeError()
+    check(library().hind_read_table(None, encode(table), option_words(options), take, None, error),
+          error)
+    return Batch(addresses[0])
 
 
 class Handle:
@@ -222,20 +256,62 @@ class Recording:
                 error), error)
             return [frame.copy() for frame in frames[:count]]
 
-    def export(self, path: AnyPath, format: str | None = None, **options: str | int | bool) -> None:
+    def export(self, path: AnyPath, format: str | None = None, **options: OptionValue) -> None:
         """As `hindtrace export`: export("a.folded", weight="time", inline=True).
 
         An underscore in an option stands for a dash. What the command would warn of is a warning.
         """
-        words = [name.replace("_", "-") + ("" if value is True else f"={value}")
-                 for name, value in options.items() if value is not False]
         handle, error = self._handle, NativeError()
         with handle.locked_interruptibly():
             check(library().hind_export(handle.recording(), encode(format), encode(path),
-                                        string_list(words), error), error)
+                                        option_words(options), error), error)
             lines, handle.warnings = handle.warnings, []
         for line in lines:
             warnings.warn(line, stacklevel=2)
+
+    def to_arrow(self, table: str, *, only: Filter = Filter(), **options: OptionValue) -> Any:
+        """A pyarrow.Table: to_arrow("calls"), or to_arrow("samples", columns=["tid", "symbol"]).
+
+        `table` and the options are those of hind_read_table(), spelt as for export().
+        """
+        pyarrow = importlib.import_module("pyarrow")
+        batches: list[Batch] = []
+        self._read_table(batches.append, table, only, options)
+        return pyarrow.Table.from_batches([batch.to_arrow() for batch in batches])
+
+    def to_pandas(self, table: str, *, only: Filter = Filter(), **options: OptionValue) -> Any:
+        """The same as a pandas.DataFrame. It does not need pyarrow."""
+        importlib.import_module("pandas")  # so that its absence shows before the work
+        batches: list[Batch] = []
+        self._read_table(batches.append, table, only, dict(**options, rows=None))
+        return batches[0].to_pandas()
+
+    def read_table(self, take: Callable[[Batch], object], table: str, *, rows: int = 1 << 16,
+                   only: Filter = Filter(), **options: OptionValue) -> None:
+        """Calls `take` with each batch of a table that may be too long for memory.
+
+        `take` must not use the recording. An exception that it raises ends the work.
+        """
+        self._read_table(take, table, only, dict(**options, rows=rows))
+
+    def _read_table(self, take: Callable[[Batch], object], table: str, only: Filter,
+                    options: dict[str, OptionValue]) -> None:
+        handle, error = self._handle, NativeError()
+
+        def on_batch(_context: int, address: int) -> bool:
+            try:
+                take(Batch(address))
+            except BaseException as raised:
+                handle.raised = raised
+            return handle.raised is not None
+
+        words = option_words(dict(**options, **filter_options(only)))
+        with handle.locked_interruptibly():
+            check(library().hind_read_table(handle.recording(), encode(table), words,
+                                            TakeFunction(on_batch), None, error), error)
+            lines, handle.warnings = handle.warnings, []
+        for line in lines + ([str(self.damage)] if self.damage else []):
+            warnings.warn(line, stacklevel=3)
 
     def branches(self, *, only: Filter = Filter()) -> Cursor[Branch]:
         return Cursor(self, Branch, only=only)

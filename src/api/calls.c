@@ -4,7 +4,6 @@
 #include "api/reader.h"
 #include "api/survey.h"
 #include "base/heap.h"
-#include "stacks/function_choice.h"
 
 #define SAME_FLAG(name) \
 	_Static_assert((int)HIND_CALL_##name == (int)CALL_##name, "flags are passed on as they are")
@@ -77,42 +76,6 @@ static bool wants_call(void *context, const struct function *function)
 {
 	const struct calls *calls = context;
 	return !calls->request->function || table_number(&calls->wanted, (uintptr_t)function, 0);
-}
-
-/* Code with no symbol has a name only once it has run. */
-static bool is_defined(struct function_choice *choice, const struct request *request)
-{
-	const struct system *system = request->recording->system;
-	if (strstr(request->function, "+0x") || strstr(request->function, "[unknown]"))
-		return true;
-
-	for (size_t i = 0; i < system_mapping_count(system); i++) {
-		const struct mapping *mapping = system_mapping_at(system, i);
-		if (mapping->executable && function_choice_is_in(choice, mapping->image))
-			return true;
-	}
-	return false;
-}
-
-/* A function that was never called has no calls, but a name that means no function is a mistake. */
-static int choose_functions(struct calls *calls, struct hind_error *err)
-{
-	const struct request *request = calls->request;
-	AUTO_FUNCTION_CHOICE struct function_choice *choice = NULL;
-
-	TRY(function_choice_create(request->function, 0, err, &choice));
-	vec_for_each(total, &calls->survey->functions)
-		if (function_choice_has(choice, total->function) &&
-		    !table_intern(&calls->wanted, (uintptr_t)total->function, 0))
-			return fail_memory(err);
-	bool is_known = calls->wanted.count || is_defined(choice, request);
-	TRY(function_choice_check(choice, err));
-	if (is_known)
-		return 0;
-	return fail(
-		err, HIND_ERR_ARGUMENT,
-		"%s: no function '%s' is known in its code; hindtrace report lists those that ran",
-		request->recording->name, request->function);
 }
 
 static int offer(struct calls *calls, const struct call *call, uint64_t sequence,
@@ -208,7 +171,8 @@ static int open_call_reader(void *reader, const struct request *request, struct 
 	calls->request = request;
 	TRY(survey_of(request->handle, err, &calls->survey));
 	if (request->function)
-		TRY(choose_functions(calls, err));
+		TRY(survey_choose_functions(calls->survey, request->recording, request->function,
+					    err, &calls->wanted));
 	TRY(offer_distant_calls(calls, true, err));
 
 	profile_init_from(&calls->profile, &calls->survey->profile);

@@ -1,4 +1,4 @@
-#include "api/handle.h"
+#include "api/job.h"
 #include "export/exporter.h"
 #include "export/option_tables.h"
 #include "report/health.h"
@@ -22,33 +22,6 @@ static void settings_free(struct settings *settings)
 	arena_free(&settings->words);
 }
 
-static int read_option(struct settings *settings, const char *option, struct hind_error *err)
-{
-	char *word = arena_alloc(&settings->words, strlen(option) + sizeof("--"));
-	if (!word)
-		return fail_memory(err);
-	stpcpy(stpcpy(word, "--"), option);
-
-	struct command_line line = { 0 };
-	bool has_name = !strchr("-=", option[0]);
-	if (has_name)
-		TRY(options_parse(groups, false, (char *[]){ word, NULL }, settings, err, &line));
-	if (!has_name || line.wants_help)
-		return fail(err, HIND_ERR_ARGUMENT,
-			    "'%s' is no option; give NAME or NAME=VALUE, as in weight=time",
-			    option);
-	return 0;
-}
-
-static void warn(const struct hind_options *options, struct text *lines)
-{
-	for (char *line = (char *)text_terminated(lines), *end; (end = strchr(line, '\n'));
-	     line = end + 1) {
-		*end = '\0';
-		options->warn(options->context, line);
-	}
-}
-
 int hind_export(struct hind_recording *recording, const char *format, const char *path,
 		const char *const *options, struct hind_error *err)
 {
@@ -58,8 +31,7 @@ int hind_export(struct hind_recording *recording, const char *format, const char
 	TRY(exporter_find(format, path, err, &exporter));
 
 	AUTO(settings_free) struct settings settings = { .options = EXPORT_DEFAULTS };
-	for (; options && *options; options++)
-		TRY(read_option(&settings, *options, err));
+	TRY(job_options_read(groups, options, &settings.words, &settings, err));
 	AUTO(filter_free) struct filter filter = { 0 };
 	TRY(recording_filter(recording->recording, &settings.filter, err, &filter));
 	settings.options.profile.filter = &filter;
@@ -78,7 +50,6 @@ int hind_export(struct hind_recording *recording, const char *format, const char
 		return fail_memory(err);
 	TRY(output_commit(&output, err));
 
-	if (recording->options.warn)
-		warn(&recording->options, &job.notes);
+	job_warn(recording, &job.notes);
 	return 0;
 }

@@ -43,8 +43,7 @@ int request_start_at(struct request *request, uint64_t time, struct hind_error *
 
 static inline bool request_has_filter(const struct request *request)
 {
-	const struct filter *filter = &request->filter;
-	return filter->times.ranges.count || filter->cpus.ranges.count || filter->tids.ranges.count;
+	return !filter_is_empty(&request->filter);
 }
 
 /* What lies before the start, each reader leaves out itself. */

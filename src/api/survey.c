@@ -1,5 +1,7 @@
 #include "api/survey.h"
 
+#include "stacks/function_choice.h"
+
 struct surveyor {
 	struct trace_survey *survey;
 	uint64_t time;		/* of the pass, before this step */
@@ -101,6 +103,7 @@ static int run_pass(struct hind_recording *handle, struct trace_survey *survey,
 	TRY(stack_pass_open(handle->recording, &options, &sink, &survey->profile, err, &pass));
 	while ((status = stack_pass_step(pass, err)) > 0 && note_step(&surveyor, pass))
 		continue;
+	survey->last_call_id = stack_pass_last_id(pass);
 	stack_pass_close(pass);
 	TRY(status);
 	return !status && settle_calls(&surveyor, END_OF_TIME) ? 0 : fail_memory(err);
@@ -142,4 +145,41 @@ int survey_of(struct hind_recording *handle, struct hind_error *err,
 	*out = handle->survey;
 	pthread_mutex_unlock(&handle->survey_lock);
 	return status;
+}
+
+/* Code with no symbol has a name only once it has run. */
+static bool is_defined(struct function_choice *choice, const struct recording *recording,
+		       const char *name)
+{
+	const struct system *system = recording->system;
+	if (strstr(name, "+0x") || strstr(name, "[unknown]"))
+		return true;
+
+	for (size_t i = 0; i < system_mapping_count(system); i++) {
+		const struct mapping *mapping = system_mapping_at(system, i);
+		if (mapping->executable && function_choice_is_in(choice, mapping->image))
+			return true;
+	}
+	return false;
+}
+
+/* A function that was never called has no calls, but a name that means no function is a mistake. */
+int survey_choose_functions(const struct trace_survey *survey, const struct recording *recording,
+			    const char *name, struct hind_error *err, struct table *out)
+{
+	AUTO_FUNCTION_CHOICE struct function_choice *choice = NULL;
+
+	TRY(function_choice_create(name, 0, err, &choice));
+	vec_for_each(total, &survey->functions)
+		if (function_choice_has(choice, total->function) &&
+		    !table_intern(out, (uintptr_t)total->function, 0))
+			return fail_memory(err);
+	bool is_known = out->count || is_defined(choice, recording, name);
+	TRY(function_choice_check(choice, err));
+	if (is_known)
+		return 0;
+	return fail(
+		err, HIND_ERR_ARGUMENT,
+		"%s: no function '%s' is known in its code; hindtrace report lists those that ran",
+		recording->name, name);
 }

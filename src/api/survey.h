@@ -30,6 +30,7 @@ struct trace_survey {
 	struct profile profile; /* without paths. But for its tally, it is only of Intel PT */
 	function_totals functions;
 	bool needed_hints; /* and so two passes */
+	uint64_t last_call_id;
 
 	VEC(struct distant_call) distant_calls; /* by sequence */
 	struct table late_ids;
@@ -40,6 +41,9 @@ struct trace_survey {
 /* Makes it on the first call. */
 int survey_of(struct hind_recording *handle, struct hind_error *err,
 	      const struct trace_survey **out);
+/* Adds the functions that ran and that @name means to @out, by their addresses. */
+int survey_choose_functions(const struct trace_survey *survey, const struct recording *recording,
+			    const char *name, struct hind_error *err, struct table *out);
 /* Accepts NULL. */
 void survey_destroy(struct trace_survey *survey);
 

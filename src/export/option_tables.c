@@ -57,7 +57,7 @@ static int option_weight(void *field, const char *value, struct hind_error *err)
 
 const struct option_spec format_options[] = {
 	{ 0, "table", "NAME", option_string, FIELD(table),
-	  "for csv and parquet: spe, samples, branches or calls (default: what suits the recording)" },
+	  "for csv and parquet: spe, samples, branches, calls or edges (default: what suits the recording)" },
 	{ 0, "itrace", "[LETTERS]", option_string, FIELD(itrace),
 	  "for sqlite, profiles and the tables samples and branches: what to make of a trace, in perf's letters" },
 	{ 0, "weight", "WHAT", option_weight, FIELD(weight),

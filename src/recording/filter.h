@@ -36,6 +36,12 @@ int filter_init(const struct filter_spec *spec, const struct perf_header *header
 		struct hind_error *err, struct filter *out);
 void filter_free(struct filter *filter);
 
+static inline bool filter_is_empty(const struct filter *filter)
+{
+	return !filter->times.ranges.count && !filter->cpus.ranges.count &&
+	       !filter->pids.ranges.count && !filter->tids.ranges.count && !filter->comms;
+}
+
 /* As in perf, a time of 0 or a CPU of -1 is one that was not recorded, and always passes. */
 bool filter_accepts_time(const struct filter *filter, uint64_t time);
 bool filter_accepts_cpu(const struct filter *filter, int32_t cpu);

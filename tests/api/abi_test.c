@@ -6,10 +6,10 @@
 #define STATIC "'" BUILD_DIR "/libhindtrace.a'"
 
 static const char functions[] =
-	"hind_close hind_cursor_close hind_cursor_open hind_cursor_read "
+	"hind_batch_free hind_close hind_cursor_close hind_cursor_open hind_cursor_read "
 	"hind_cursor_seek hind_damage hind_export hind_get_totals "
-	"hind_open hind_resolve hind_sample_copy hind_sample_field hind_sample_free "
-	"hind_thread_name hind_version\n";
+	"hind_open hind_read_table hind_resolve hind_sample_copy hind_sample_field "
+	"hind_sample_free hind_spe_fields hind_thread_name hind_version\n";
 
 static void need_plain_symbols(void)
 {
@@ -34,7 +34,10 @@ static void both_libraries_export_what_the_header_declares(void **state)
 		functions);
 	assert_string_equal(run_ok("nm -D --defined-only " SHARED
 				   " | awk '$2 != \"A\" && !/@@HINDTRACE_0$/ { print $3 }'"),
-			    "hind_get_totals@@HINDTRACE_1\n");
+			    "hind_batch_free@@HINDTRACE_1\n"
+			    "hind_get_totals@@HINDTRACE_1\n"
+			    "hind_read_table@@HINDTRACE_1\n"
+			    "hind_spe_fields@@HINDTRACE_1\n");
 }
 
 static void the_library_has_no_writable_global(void **state)
@@ -75,6 +78,10 @@ static void the_library_never_prints_or_exits(void **state)
 static void structures_keep_their_layout(void **state)
 {
 	LAYOUT(error, 1040, AT(status, 0), AT(system_errno, 4), AT(offset, 8), AT(message, 16));
+	LAYOUT(column, 48, AT(name, 0), AT(values, 8), AT(present, 16), AT(texts, 24),
+	       AT(text_offsets, 32), AT(text_count, 40), AT(type, 44));
+	LAYOUT(batch, 40, AT(row_count, 0), AT(column_count, 8), AT(columns, 16), AT(host, 24),
+	       AT(recording, 32));
 	LAYOUT(options, 80, AT(size, 0), AT(flags, 8), AT(jobs, 12), AT(symfs, 16),
 	       AT(buildid_dir, 24), AT(kallsyms, 32), AT(vmlinux, 40), AT(images, 48),
 	       AT(progress, 56), AT(warn, 64), AT(context, 72));

@@ -1,10 +1,11 @@
 /* Edge and range counts, for perf2bolt --pa and for llvm-profgen --unsymbolized-profile. */
 #include <inttypes.h>
 
+#include "export/compilers/code_layout.h"
 #include "export/compilers/target_binary.h"
 
 /* Each tool has an address that stands for all code outside the binary. */
-enum { BOLT_OUTSIDE = 0, LLVM_OUTSIDE = 1, LLVM_PAGE_SIZE = 4096 };
+enum { BOLT_OUTSIDE = 0, LLVM_OUTSIDE = 1 };
 
 /* Copies the links that touch the target binary, with addresses for offsets and no images. */
 static bool translate(const struct links *links, const struct target_binary *target,
@@ -35,16 +36,13 @@ static int count_in_target(struct export_job *job, uint64_t outside, struct hind
 /* BOLT does not take the PLT apart, and would count a range in it as a sign of the wrong binary. */
 static void drop_plt_ranges(const struct target_binary *target, struct links *ranges)
 {
-	static const char *const names[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
+	struct plt_sections plt = plt_sections_of(&target->file);
+	size_t kept = 0;
 
-	for (size_t at = 0; at < COUNT_OF(names); at++) {
-		GElf_Shdr plt = binary_section_named(&target->file, names[at]).header;
-		size_t kept = 0;
-		vec_for_each(range, &ranges->list)
-			if (range->from.offset - plt.sh_addr >= plt.sh_size)
-				ranges->list.items[kept++] = *range;
-		ranges->list.count = kept;
-	}
+	vec_for_each(range, &ranges->list)
+		if (!plt_sections_hold(&plt, range->from.offset))
+			ranges->list.items[kept++] = *range;
+	ranges->list.count = kept;
 }
 
 static int write_bolt(struct export_job *job, struct hind_error *err)
@@ -62,15 +60,6 @@ static int write_bolt(struct export_job *job, struct hind_error *err)
 		text_printf(&text, "F %" PRIx64 " %" PRIx64 " %" PRIu64 "\n", range->from.offset,
 			    range->to.offset, range->count);
 	return output_flush(job->output, &text, err);
-}
-
-/* By default, llvm-profgen counts from the page in which the code starts. */
-static uint64_t llvm_base(const struct target_binary *target)
-{
-	vec_for_each(segment, &target->file.segments)
-		if (segment->executable)
-			return segment->address & -(uint64_t)LLVM_PAGE_SIZE;
-	return 0;
 }
 
 /* A branch that leaves the binary tells it nothing, while one that enters counts a call. */
@@ -95,8 +84,8 @@ static int write_llvm(struct export_job *job, struct hind_error *err)
 	TRY(count_in_target(job, LLVM_OUTSIDE, err, &target, &own));
 
 	AUTO_TEXT struct text text = { 0 };
-	print_llvm_list(&own.ranges, llvm_base(&target), "-", &text);
-	print_llvm_list(&own.edges, llvm_base(&target), "->", &text);
+	print_llvm_list(&own.ranges, llvm_code_start(&target.file), "-", &text);
+	print_llvm_list(&own.edges, llvm_code_start(&target.file), "->", &text);
 	return output_flush(job->output, &text, err);
 }
 

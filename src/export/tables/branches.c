@@ -74,6 +74,8 @@ static int add_traced(struct branch_rows *rows, const struct item *item, struct 
 	uint32_t flags = item->detail.flags;
 	struct datum row[COLUMNS];
 
+	if (!table_wants_next_row(rows->writer))
+		return 0;
 	if ((flags & ~BRANCH_STATE_FLAGS) != rows->kind_flags) {
 		rows->kind_flags = flags & ~BRANCH_STATE_FLAGS;
 		rows->kind.size = 0;
@@ -90,7 +92,7 @@ static int add_stack(struct branch_rows *rows, const struct item *item, struct h
 	for (size_t index = item->sample.branch_count; index--;) {
 		const struct perf_branch *branch = &item->sample.branches[index];
 		struct datum row[COLUMNS];
-		if (!branch->from && !branch->to)
+		if ((!branch->from && !branch->to) || !table_wants_next_row(rows->writer))
 			continue;
 
 		begin_row(item, branch->from, branch->to, row);
@@ -115,6 +117,8 @@ static int add_spe(struct branch_rows *rows, const struct item *item,
 	if (record->class != SPE_CLASS_BRANCH || payload->number + 1 == rows->next_spe_record)
 		return 0;
 	rows->next_spe_record = payload->number + 1;
+	if (!table_wants_next_row(rows->writer))
+		return 0;
 
 	begin_row(item, spe_address(record, SPE_PC), spe_address(record, SPE_TARGET), row);
 	row[TO].present = spe_has_address(record, SPE_TARGET);
@@ -152,4 +156,12 @@ static int fill(struct export_job *job, struct table_writer *writer, struct hind
 	return status;
 }
 
-const struct table_kind branches_table = { .name = "branches", .fill = fill };
+static size_t list_columns(struct column *out)
+{
+	memcpy(out, columns, sizeof(columns));
+	return COUNT_OF(columns);
+}
+
+const struct table_kind branches_table = { .name = "branches",
+					   .list_columns = list_columns,
+					   .fill = fill };

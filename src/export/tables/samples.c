@@ -60,6 +60,8 @@ static int add_row(void *context, const struct item *item, struct hind_error *er
 	const struct perf_sample *sample = &item->sample;
 	uint64_t has = sample->event->attr.sample_type;
 	struct datum names[3];
+	if (!table_wants_next_row(rows->writer))
+		return 0;
 
 	table_name_address(&item->context.space, sample->ip, names);
 	const struct datum row[COUNT_OF(columns)] = {
@@ -100,4 +102,12 @@ static int fill(struct export_job *job, struct table_writer *writer, struct hind
 	return status;
 }
 
-const struct table_kind samples_table = { .name = "samples", .fill = fill };
+static size_t list_columns(struct column *out)
+{
+	memcpy(out, columns, sizeof(columns));
+	return COUNT_OF(columns);
+}
+
+const struct table_kind samples_table = { .name = "samples",
+					  .list_columns = list_columns,
+					  .fill = fill };

@@ -21,15 +21,21 @@ enum {
 	COLUMNS = DETAILS + DETAIL_COUNT,
 };
 
-static int begin(struct table_writer *writer, struct hind_error *err)
-{
-	struct column columns[COLUMNS];
+_Static_assert((int)COLUMNS <= (int)MOST_TABLE_COLUMNS, "list_columns() has room for them");
 
+static size_t list_columns(struct column *columns)
+{
 	memcpy(columns, when, sizeof(when));
 	memcpy(columns + MAIN, spe_columns, SPE_MAIN_FIELDS * sizeof(*columns));
 	memcpy(columns + WHO, who, sizeof(who));
 	memcpy(columns + DETAILS, spe_columns + SPE_MAIN_FIELDS, DETAIL_COUNT * sizeof(*columns));
-	return table_begin(writer, columns, COLUMNS, err);
+	return COLUMNS;
+}
+
+static int begin(struct table_writer *writer, struct hind_error *err)
+{
+	struct column columns[COLUMNS];
+	return table_begin(writer, columns, list_columns(columns), err);
 }
 
 static int add_row(struct table_writer *writer, const struct spe_operation *operation,
@@ -76,7 +82,8 @@ static int fill(struct export_job *job, struct table_writer *writer, struct hind
 		if (!begun)
 			TRY(begin(writer, err));
 		begun = true;
-		if (spe_operation_passes(item.operation, job->options.profile.filter))
+		if (spe_operation_passes(item.operation, job->options.profile.filter) &&
+		    table_wants_next_row(writer))
 			TRY(add_row(writer, item.operation, &words, err));
 	}
 	TRY(status);
@@ -88,4 +95,4 @@ static int fill(struct export_job *job, struct table_writer *writer, struct hind
 	return 0;
 }
 
-const struct table_kind spe_table = { .name = "spe", .fill = fill };
+const struct table_kind spe_table = { .name = "spe", .list_columns = list_columns, .fill = fill };

@@ -5,13 +5,15 @@
 #include "recording/identity.h"
 
 static const struct table_kind *const kinds[] = { &spe_table, &samples_table, &branches_table,
-						  &calls_table };
+						  &calls_table, &edges_table };
 
 /* Parquet has these after a table's own columns, so that many files can be read as one. */
 static const struct column origin_columns[] = { { .name = "host", .type = DATUM_TEXT },
 						{ .name = "recording", .type = DATUM_TEXT } };
 
-enum table_format { TABLE_CSV, TABLE_PARQUET };
+enum table_format { TABLE_CSV, TABLE_PARQUET, TABLE_SINK };
+
+enum { ROWS_IN_TURN = 4096 };
 
 struct table_writer {
 	const struct export_job *job;
@@ -20,6 +22,9 @@ struct table_writer {
 	size_t count; /* the table's own */
 
 	struct csv csv;
+
+	const struct table_sink *sink;
+	uint64_t rows_offered;
 
 	struct parquet *parquet;
 	struct datum *row;
@@ -35,6 +40,14 @@ static void table_writer_free(struct table_writer *writer)
 	free(writer->columns);
 }
 
+const struct table_kind *table_kind_named(const char *name)
+{
+	for (size_t i = 0; i < COUNT_OF(kinds); i++)
+		if (strcmp(kinds[i]->name, name) == 0)
+			return kinds[i];
+	return NULL;
+}
+
 static int find_kind(const char *name, const struct recording *recording, struct hind_error *err,
 		     const struct table_kind **out)
 {
@@ -42,11 +55,9 @@ static int find_kind(const char *name, const struct recording *recording, struct
 
 	if (!name)
 		name = recording->has_spe ? "spe" : recording->has_flow ? "branches" : "samples";
+	if ((*out = table_kind_named(name)))
+		return 0;
 	for (size_t i = 0; i < COUNT_OF(kinds); i++) {
-		if (strcmp(kinds[i]->name, name) == 0) {
-			*out = kinds[i];
-			return 0;
-		}
 		text_string(&names, !i ? "" : i + 1 < COUNT_OF(kinds) ? ", " : " or ");
 		text_string(&names, kinds[i]->name);
 	}
@@ -78,6 +89,8 @@ int table_begin(struct table_writer *writer, const struct column *columns, size_
 		return fail_memory(err);
 	memcpy(writer->columns, columns, count * sizeof(*columns));
 	writer->count = count;
+	if (writer->format == TABLE_SINK)
+		return 0;
 	return writer->format == TABLE_CSV
 		       ? csv_open(&writer->csv, writer->columns, count, writer->job->output, err)
 		       : begin_parquet(writer, err);
@@ -85,10 +98,32 @@ int table_begin(struct table_writer *writer, const struct column *columns, size_
 
 int table_add_row(struct table_writer *writer, const struct datum *values, struct hind_error *err)
 {
+	if (writer->format == TABLE_SINK)
+		return writer->sink->add_row(writer->sink->context, values, writer->count, err);
 	if (writer->format == TABLE_CSV)
 		return csv_add_row(&writer->csv, values, err);
 	memcpy(writer->row, values, writer->count * sizeof(*values));
 	return parquet_add_row(writer->parquet, writer->row, err);
+}
+
+const struct table_sink *table_sink_of(const struct table_writer *writer)
+{
+	return writer->sink;
+}
+
+bool table_wants_next_row(struct table_writer *writer)
+{
+	const struct table_sink *sink = writer->sink;
+	return !sink || sink->slices == 1 ||
+	       writer->rows_offered++ / ROWS_IN_TURN % sink->slices == sink->slice;
+}
+
+int table_fill_sink(const struct table_kind *kind, struct export_job *job,
+		    const struct table_sink *sink, struct hind_error *err)
+{
+	AUTO(table_writer_free)
+	struct table_writer writer = { .job = job, .format = TABLE_SINK, .sink = sink };
+	return kind->fill(job, &writer, err);
 }
 
 static int export_table(struct export_job *job, enum table_format format, struct hind_error *err)
