@@ -27,3 +27,14 @@ bool isa_decode(enum instruction_set isa, const uint8_t *code, size_t size, stru
 	return isa == ISA_ARM64 ? arm64_decode(code, size, out)
 				: x86_decode(code, size, (enum code_mode)isa, out);
 }
+
+bool isa_is_padding(enum instruction_set isa, const uint8_t *code, size_t size)
+{
+	enum { OPERAND_SIZE = 0x66, SEGMENT = 0x2e, NOP = 0x90, INT3 = 0xcc, LONG_NOP = 0x1f0f };
+
+	if (isa == ISA_ARM64)
+		return load_u32(code) == 0xd503201f;
+	for (; size > 1 && (*code == OPERAND_SIZE || *code == SEGMENT); size--)
+		code++;
+	return size == 1 ? *code == NOP || *code == INT3 : load_u16(code) == LONG_NOP;
+}

@@ -19,5 +19,7 @@ enum instruction_set isa_of_name(const char *name);
 
 /* False if the @size bytes at @code, which may be NULL, do not start with a whole instruction. */
 bool isa_decode(enum instruction_set isa, const uint8_t *code, size_t size, struct insn *out);
+/* Whether the instruction of @size bytes is a `nop` or a trap that aligns what follows it. */
+bool isa_is_padding(enum instruction_set isa, const uint8_t *code, size_t size);
 
 #endif

@@ -18,8 +18,9 @@ struct example {
 };
 
 enum command_words {
-	WORDS_NONE, /* any word is wrong usage */
-	WORDS_LAST, /* the first word ends the options: it starts another program's line */
+	WORDS_NONE,	/* any word is wrong usage */
+	WORDS_ANYWHERE, /* they are names, and options may follow them */
+	WORDS_LAST,	/* the first word ends the options: it starts another program's line */
 };
 
 struct command {

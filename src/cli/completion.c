@@ -136,9 +136,9 @@ static void add_zsh_option(struct text *text, const struct option_spec *option, 
 
 void completion_zsh(struct text *text, const struct command *const *commands)
 {
-	static const char *const words[] = {
-		[WORDS_NONE] = "", [WORDS_LAST] = " '*::program:_normal'"
-	};
+	static const char *const words[] = { [WORDS_NONE] = "",
+					     [WORDS_ANYWHERE] = " '*:name: '",
+					     [WORDS_LAST] = " '*::program:_normal'" };
 
 	text_string(text, "#compdef hindtrace\n\nlocal -a subcommands=(\n");
 	for (const struct command *const *command = commands; *command; command++) {

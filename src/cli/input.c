@@ -64,6 +64,16 @@ int option_sampling(void *field, const char *value, struct hind_error *err)
 	return itrace_parse(*value ? value : ITRACE_FOR_SAMPLING, err, field);
 }
 
+int option_percent(void *field, const char *value, struct hind_error *err)
+{
+	char *end;
+	double percent = *(double *)field = strtod(value, &end);
+
+	if (end > value && (!*end || strcmp(end, "%") == 0) && percent >= 0 && percent <= 100)
+		return 0;
+	return fail(err, HIND_ERR_ARGUMENT, "'%s' is not a percentage such as 0.5", value);
+}
+
 void input_advise_on_stacks(const struct recording *recording, const struct chain_options *options)
 {
 	const char *advice = chains_advice(recording, options);

@@ -34,6 +34,7 @@ void input_note_unreal_order(const struct recording *recording, const struct fil
 
 /* For the letters of --itrace, where none mean periodic samples. The field is a struct itrace. */
 option_setter option_sampling;
+option_setter option_percent; /* double */
 
 /* Refuses options that contradict each other. */
 int input_check(const struct input_settings *input, struct hind_error *err);

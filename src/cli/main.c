@@ -16,6 +16,7 @@
 	X(record) \
 	X(info) \
 	X(report) \
+	X(annotate) \
 	X(script) \
 	X(inject) \
 	X(export) \

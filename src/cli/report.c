@@ -31,16 +31,6 @@ struct report_settings {
 	const char *memory; /* how --mem groups, or NULL without it */
 };
 
-static int option_percent(void *field, const char *value, struct hind_error *err)
-{
-	char *end;
-	double percent = *(double *)field = strtod(value, &end);
-
-	if (end > value && (!*end || strcmp(end, "%") == 0) && percent >= 0 && percent <= 100)
-		return 0;
-	return fail(err, HIND_ERR_ARGUMENT, "'%s' is not a percentage such as 0.5", value);
-}
-
 /* Of perf's ways to draw call graphs we have one. */
 static int option_call_graph(void *field, const char *value, struct hind_error *err)
 {

@@ -20,7 +20,6 @@ struct sweep {
 	size_t next_step, next_branch;
 	uint64_t level;
 	counted_code code; /* of the current symbol */
-	inlined_ranges inlined;
 	coverage *items;
 };
 
@@ -59,7 +58,6 @@ static void sweep_free(struct sweep *sweep)
 	vec_free(&sweep->steps);
 	vec_free(&sweep->branches);
 	vec_free(&sweep->code);
-	vec_free(&sweep->inlined);
 }
 
 /* In these two, @offset never goes down. */
@@ -83,15 +81,15 @@ static uint64_t times_taken(struct sweep *sweep, uint64_t offset)
 	return taken;
 }
 
-static bool add_line(struct sweep *sweep, struct covered line)
+static bool add_line(coverage *items, struct covered line)
 {
-	if (!sweep->items->count)
-		return vec_push(sweep->items, line);
-	struct covered *last = vec_last(sweep->items);
+	if (!items->count)
+		return vec_push(items, line);
+	struct covered *last = vec_last(items);
 	if (last->kind != COVERED_LINE || last->offset != line.offset || last->by_statements ||
 	    last->inlined_call != line.inlined_call || last->source.line != line.source.line ||
 	    last->source.file != line.source.file)
-		return vec_push(sweep->items, line);
+		return vec_push(items, line);
 	last->count = max_u64(last->count, line.count);
 	return true;
 }
@@ -110,51 +108,72 @@ static void mark_inlined_call(counted_code *code, const struct inlined_range *ra
 		code->items[low].inlined_call = range->call;
 }
 
-/* Where no statements are marked, only DWARF's inlined calls tell the copies of a line apart. */
-static bool add_lines(struct sweep *sweep, const struct symbol *symbol, uint64_t function)
+static void free_ranges(inlined_ranges *ranges)
 {
-	size_t before = sweep->items->count;
+	vec_free(ranges);
+}
 
-	sweep->inlined.count = 0;
-	if (!statements_count(sweep->image, symbol, function, &sweep->code, sweep->items) ||
-	    (sweep->items->count == before &&
-	     !image_inlined_ranges(sweep->image, symbol->start, &sweep->inlined)))
+/* Where no statements are marked, only DWARF's inlined calls tell the copies of a line apart. */
+static bool add_lines(struct image *image, const struct symbol *symbol, uint64_t function,
+		      counted_code *code, coverage *items)
+{
+	size_t before = items->count;
+	AUTO(free_ranges) inlined_ranges inlined = { 0 };
+
+	if (!statements_count(image, symbol, function, code, items) ||
+	    (items->count == before && !image_inlined_ranges(image, symbol->start, &inlined)))
 		return false;
-	vec_for_each(range, &sweep->inlined)
-		mark_inlined_call(&sweep->code, range);
-	vec_for_each(instruction, &sweep->code) {
+	vec_for_each(range, &inlined)
+		mark_inlined_call(code, range);
+	vec_for_each(instruction, code) {
 		struct covered line = { .kind = COVERED_LINE,
 					.source = { .file = instruction->file,
 						    .line = instruction->line },
 					.offset = function,
 					.inlined_call = instruction->inlined_call,
 					.count = instruction->count };
-		if (instruction->file && !add_line(sweep, line))
+		if (instruction->file && !add_line(items, line))
 			return false;
 	}
 	return true;
 }
 
 /* As in gcov, the line with a function's name counts its calls. */
-static bool add_function(struct sweep *sweep, const struct symbol *symbol, const char *file,
-			 uint64_t calls)
+static bool add_function(struct image *image, const struct symbol *symbol, uint64_t calls,
+			 coverage *items)
 {
 	/* The compiler splits this off a function, which has been counted by then. */
-	const char *name = image_symbol_linkage_name(sweep->image, symbol);
-	struct source_frame source;
-	if (strstr(name, ".part.") || !image_definition_at(sweep->image, symbol->start, &source))
+	const char *name = image_symbol_linkage_name(image, symbol);
+	struct source_frame entry, source;
+	if (strstr(name, ".part.") || !image_line_at(image, symbol->start, &entry) ||
+	    !image_definition_at(image, symbol->start, &source))
 		return true;
 
-	source.file = source.file ? source.file : file;
+	source.file = source.file ? source.file : entry.file;
 	struct covered function = {
 		.kind = COVERED_FUNCTION, .source = source, .offset = symbol->start, .count = calls
 	};
 	source.function = NULL;
-	return vec_push(sweep->items, function) &&
-	       add_line(sweep, (struct covered){ .kind = COVERED_LINE,
+	return vec_push(items, function) &&
+	       add_line(items, (struct covered){ .kind = COVERED_LINE,
 						 .source = source,
 						 .offset = symbol->start,
 						 .count = calls });
+}
+
+bool coverage_add_symbol(struct image *image, const struct symbol *symbol, counted_code *code,
+			 coverage *items)
+{
+	uint64_t calls = code->count ? code->items->count : 0;
+
+	/* A loop may start at the function's first instruction. */
+	vec_for_each(instruction, code)
+		if (instruction->target == symbol->start)
+			calls -= min_u64(calls, instruction->taken);
+
+	struct piece piece = piece_of_symbol(image, symbol);
+	return add_lines(image, symbol, (piece.owner ? piece.owner : symbol)->start, code, items) &&
+	       (piece.kind || add_function(image, symbol, calls, items));
 }
 
 static bool sweep_function(struct sweep *sweep, const struct symbol *symbol)
@@ -166,7 +185,6 @@ static bool sweep_function(struct sweep *sweep, const struct symbol *symbol)
 		return true;
 	size = min_u64(size, symbol->end - symbol->start);
 
-	uint64_t calls = times_run(sweep, symbol->start);
 	struct insn instruction;
 	sweep->code.count = 0;
 	for (size_t at = 0; at < size; at += instruction.length) {
@@ -189,10 +207,6 @@ static bool sweep_function(struct sweep *sweep, const struct symbol *symbol)
 		};
 		if (!vec_push(&sweep->code, counted))
 			return false;
-
-		/* A loop may start at the function's first instruction. */
-		if (counted.target == symbol->start)
-			calls -= min_u64(calls, taken);
 		if (!has_line)
 			continue;
 		struct covered branch = { .kind = COVERED_BRANCH,
@@ -203,10 +217,7 @@ static bool sweep_function(struct sweep *sweep, const struct symbol *symbol)
 		if (decides && !vec_push(sweep->items, branch))
 			return false;
 	}
-
-	struct piece piece = piece_of_symbol(sweep->image, symbol);
-	return add_lines(sweep, symbol, (piece.owner ? piece.owner : symbol)->start) &&
-	       (piece.kind || add_function(sweep, symbol, entry.file, calls));
+	return coverage_add_symbol(sweep->image, symbol, &sweep->code, sweep->items);
 }
 
 /* 0 if they are to be one item. */
@@ -246,7 +257,7 @@ static bool is_another_copy(const struct covered *item, const struct covered *be
 /* Within one function, a line's count is that of its statements in each piece, or else of the
  * busiest instruction of each inlined call. Functions add up. A line that left no instruction is
  * dropped: its marks lie wherever the next code does. */
-static void merge_items(coverage *items)
+void coverage_merge(coverage *items)
 {
 	size_t kept = 0;
 	vec_sort(items, compare_items);
@@ -284,7 +295,7 @@ int coverage_build(const struct edge_counts *counts, struct image *image, struct
 			return fail_memory(err);
 		reached = symbols[at].end;
 	}
-	merge_items(out);
+	coverage_merge(out);
 	return 0;
 }
 

@@ -20,9 +20,28 @@ struct covered {
  * each conditional branch instruction. */
 typedef VEC(struct covered) coverage;
 
+struct counted_instruction {
+	uint64_t offset;
+	uint64_t count, taken;
+	uint64_t target;  /* of a direct jump, or 0 */
+	uint8_t class;	  /* enum insn_class */
+	const char *file; /* NULL if it has no line */
+	uint32_t line;
+	uint64_t inlined_call; /* see struct inlined_range; 0 for none, or if it was not needed */
+};
+
+/* A whole function, in order. */
+typedef VEC(struct counted_instruction) counted_code;
+
 /* @counts is exact and sorted. Gives nothing if @image has no line table. */
 int coverage_build(const struct edge_counts *counts, struct image *image, struct hind_error *err,
 		   coverage *out);
 void coverage_free(coverage *items);
+
+/* The same in two steps, for a caller that has counted the @code of each piece of a function. The
+ * first appends no branches, and is false when out of memory. */
+MUST_USE bool coverage_add_symbol(struct image *image, const struct symbol *symbol,
+				  counted_code *code, coverage *items);
+void coverage_merge(coverage *items);
 
 #endif

@@ -48,24 +48,22 @@ static bool fits_better(const struct function *other, const struct function *bus
 	return function_is_in_linker(busier);
 }
 
-static int find_function(const struct recording *recording, const struct profile *profile,
-			 const char *name, struct function_profile *out, struct hind_error *err)
+int function_totals_choose(const struct recording *recording, const char *name,
+			   function_totals *totals, struct hind_error *err,
+			   struct function_total *out)
 {
 	AUTO_FUNCTION_CHOICE struct function_choice *choice = NULL;
-	function_totals *totals = &out->namesakes;
 	size_t others = 0;
 
 	TRY(function_choice_create(name, 0, err, &choice));
-	TRY(profile_list_functions(profile, err, totals));
 	vec_sort(totals, by_falling_total);
 	vec_for_each(total, totals) {
 		if (!function_choice_has(choice, total->function))
 			continue;
 		struct function_total other = *total;
-		if (!out->total.function ||
-		    fits_better(other.function, out->total.function, name)) {
-			other = out->total;
-			out->total = *total;
+		if (!out->function || fits_better(other.function, out->function, name)) {
+			other = *out;
+			*out = *total;
 		}
 		if (other.function)
 			totals->items[others++] = other;
@@ -77,7 +75,7 @@ static int find_function(const struct recording *recording, const struct profile
 			"%s: '%s' is an IFUNC, of which only the resolver is known to have run; "
 			"hindtrace report lists the routines that did",
 			recording->name, name);
-	if (!out->total.function)
+	if (!out->function)
 		return refuse_name(recording, totals, name, err);
 	totals->count = others;
 	return 0;
@@ -101,7 +99,8 @@ int function_profile_build(const struct recording *recording, const struct profi
 	one_pass.skips = SKIPS_PATHS;
 	one_pass.replays = true;
 	TRY(profile_build_any(recording, &one_pass, &sink, err, profile));
-	TRY(find_function(recording, profile, name, out, err));
+	TRY(profile_list_functions(profile, err, &out->namesakes));
+	TRY(function_totals_choose(recording, name, &out->namesakes, err, &out->total));
 	out->times_pauses = profile->times_pauses;
 	out->traced = !profile->event;
 

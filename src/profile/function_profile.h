@@ -37,6 +37,12 @@ struct function_profile {
 	VEC(struct cost_comparison) comparisons; /* where the slowest took longer, most first */
 };
 
+/* Moves the one of @totals that @name means to the empty @out, and leaves the others that it means.
+ * The busier by `total` wins. Fails with HIND_ERR_ARGUMENT, and a suggestion, if there is none. */
+int function_totals_choose(const struct recording *recording, const char *name,
+			   function_totals *totals, struct hind_error *err,
+			   struct function_total *out);
+
 /* @name is NAME or DSO:NAME. It builds the empty @profile on the way, with no paths. */
 int function_profile_build(const struct recording *recording, const struct profile_options *options,
 			   const char *name, size_t slowest_count, struct profile *profile,

@@ -32,7 +32,7 @@ static void wrong_usage_is_status_2_and_says_what_to_do(void **state)
 {
 	assert_fails("hindtrace", 2, "Usage: hindtrace COMMAND");
 	assert_fails("hindtrace dupm", 2, "did you mean 'dump'?");
-	assert_fails("hindtrace help annotate", 2, "'hindtrace help' lists them");
+	assert_fails("hindtrace help kvm-stat", 2, "'hindtrace help' lists them");
 	assert_fails("hindtrace -i x dump", 2, "options go after the command");
 	assert_fails("hindtrace dump --inptu x", 2, "did you mean --input?");
 	assert_fails("touch a.data; hindtrace dump a.data", 2, "put -i before it");
