@@ -43,6 +43,10 @@ ROWS = (
           least_speedup=1 / times, traces=COMPILE, most_mb=most_mb)
       for name, times, most_mb in (("html", 1.5, 512), ("pprof", 1.5, 512), ("folded", 1.5, 512),
                                    ("perfetto", 3, 1024))),
+    # Each has two inputs, and may take 1.5 times as long as the reports of both.
+    *(Row(name, f"hindtrace diff {view} {{trace}} {{trace}}", f"hindtrace report {view}",
+          least_speedup=1 / (2 * 1.5), traces=COMPILE, most_mb=most_mb)
+      for name, view, most_mb in (("diff", "", 512), ("diff-tree", "--tree", 1024))),
     *(Row(f"{name}-j32", f"hindtrace {name} --jobs 32", f"hindtrace {name} --jobs 2",
           least_speedup=1 / 1.2, traces=COMPILE, most_mb=1024, by_processor_time=True)
       for name in ("info", "report")),

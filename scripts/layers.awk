@@ -15,6 +15,7 @@ BEGIN {
 	      "arch/instruction_set.c flow/block.c flow/idioms.c " \
 	      "recording/recording.c recording/streams.c recording/chunks.c decode/decoder.c " \
 	      "samples/synth/pt_notes.c samples/synth/pt_pebs.c profile/coverage.c script/code.c " \
+	      "profile/diff/code_pairs.c " \
 	      "dump/dump.c dump/trace_log.c record/live/probe_points.c record/live/call_timer.c",
 	      knows_pt_or_x86)
 }

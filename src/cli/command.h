@@ -8,7 +8,8 @@ enum exit_status {
 	STATUS_DONE = 0,
 	STATUS_FAILED = 1,
 	STATUS_USAGE = 2,
-	STATUS_DAMAGED = 3, /* all that was readable has been given */
+	STATUS_DAMAGED = 3,	/* all that was readable has been given */
+	STATUS_ABOVE_LIMIT = 4, /* of diff --fail-above */
 };
 
 /* A list of these ends with { 0 }. */
@@ -20,6 +21,7 @@ struct example {
 enum command_words {
 	WORDS_NONE,	/* any word is wrong usage */
 	WORDS_ANYWHERE, /* they are names, and options may follow them */
+	WORDS_FILES,	/* the same, of files */
 	WORDS_LAST,	/* the first word ends the options: it starts another program's line */
 };
 

@@ -138,6 +138,7 @@ void completion_zsh(struct text *text, const struct command *const *commands)
 {
 	static const char *const words[] = { [WORDS_NONE] = "",
 					     [WORDS_ANYWHERE] = " '*:name: '",
+					     [WORDS_FILES] = " '*:file:_files'",
 					     [WORDS_LAST] = " '*::program:_normal'" };
 
 	text_string(text, "#compdef hindtrace\n\nlocal -a subcommands=(\n");

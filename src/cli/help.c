@@ -102,5 +102,6 @@ void help_overview(struct text *text, const struct command *const *commands)
 		"  hindtrace record -- ls\n"
 		"  hindtrace report\n\n"
 		"'hindtrace help COMMAND' shows a command's options, and --version the version.\n"
-		"Exit status: 0 done, 1 failed, 2 wrong usage, 3 damaged input read in part.\n");
+		"Exit status: 0 done, 1 failed, 2 wrong usage, 3 damaged input read in part,\n"
+		"4 above the limit of diff --fail-above.\n");
 }

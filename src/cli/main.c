@@ -17,6 +17,7 @@
 	X(info) \
 	X(report) \
 	X(annotate) \
+	X(diff) \
 	X(script) \
 	X(inject) \
 	X(export) \

@@ -99,6 +99,7 @@ static const char overview_end[] =
 	".TP\n.B 1\nFailed.\n"
 	".TP\n.B 2\nWrong usage.\n"
 	".TP\n.B 3\nThe input is cut short or damaged, and all that was readable has been given.\n"
+	".TP\n.B 4\nThe change is above the limit of diff \\-\\-fail\\-above.\n"
 	".SH EXAMPLES\n"
 	".nf\nhindtrace record \\-\\- ls\nhindtrace report\n.fi\n"
 	".SH SEE ALSO\n.BR perf (1)\n";

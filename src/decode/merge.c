@@ -72,7 +72,7 @@ static int start_queues(struct merge *merge, struct feed *feed, struct hind_erro
 			entry->pointer = queue;
 		}
 	}
-	return recording->file
+	return recording->file && !merge->options.skips_records
 		       ? perf_cursor_open(recording->file, PERF_TIME_ORDER, err, &merge->cursor)
 		       : 0;
 }

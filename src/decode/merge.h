@@ -32,6 +32,7 @@ struct merge_options {
 	uint64_t most_samples;
 	/* Gaps wait for their turn too. perf prints one as soon as it gets there. */
 	bool orders_gaps;
+	bool skips_records; /* only the trace is wanted */
 };
 
 struct merge;

@@ -204,6 +204,11 @@ static void measure(const struct grid *grid, size_t rows, struct alignment *alig
 	alignment->failed = trial.failed;
 }
 
+static bool holds_names(const struct grid *grid, size_t column)
+{
+	return grid->columns[column].type == DATUM_TEXT && !(grid->texts_as_numbers >> column & 1);
+}
+
 /* The first text column usually has the longest names, so the text columns go in reverse. */
 static struct alignment align(const struct grid *grid, size_t rows)
 {
@@ -211,16 +216,16 @@ static struct alignment align(const struct grid *grid, size_t rows)
 	size_t count = grid_column_count(grid);
 
 	for (size_t i = 0; i < count; i++)
-		if (grid->columns[i].title && grid->columns[i].type != DATUM_TEXT)
+		if (grid->columns[i].title && !holds_names(grid, i))
 			alignment.order[alignment.count++] = i;
 	for (size_t i = count; i--;)
-		if (grid->columns[i].title && grid->columns[i].type == DATUM_TEXT)
+		if (grid->columns[i].title && holds_names(grid, i))
 			alignment.order[alignment.count++] = i;
 
 	measure(grid, rows, &alignment);
 	for (size_t i = 0; i < alignment.count; i++) {
 		size_t index = alignment.order[i];
-		if (grid->columns[index].type == DATUM_TEXT)
+		if (holds_names(grid, index))
 			alignment.widths[index] =
 				i + 1 < alignment.count ? -alignment.widths[index] : 0;
 	}

@@ -14,11 +14,12 @@ struct grid_row {
 	size_t position; /* before the latest sort */
 };
 
-/* The caller sets the first three, and leaves the rest zero. */
+/* The caller sets the first four, and leaves the rest zero. */
 struct grid {
 	const struct column *columns; /* the list ends with { 0 } */
 	uint64_t whole;		      /* what shares are of */
 	bool has_optional_columns;
+	uint32_t texts_as_numbers; /* a bit for each text column that a table sets like a number */
 	VEC(struct grid_row) rows;
 	struct arena values;
 };

@@ -54,13 +54,18 @@ static void tree_rows_free(struct tree_rows *rows)
 	free(rows->ids);
 }
 
+void text_tree_indent(struct text *text, uint32_t depth)
+{
+	text_repeat(text, ' ', 2 * (min_u64(depth, DEEPEST_INDENT) - 1));
+	if (depth > DEEPEST_INDENT)
+		text_printf(text, "[%u] ", depth);
+}
+
 static const char *indent(struct arena *arena, const char *name, uint32_t depth)
 {
 	AUTO_TEXT struct text text = { 0 };
 
-	text_repeat(&text, ' ', 2 * (min_u64(depth, DEEPEST_INDENT) - 1));
-	if (depth > DEEPEST_INDENT)
-		text_printf(&text, "[%u] ", depth);
+	text_tree_indent(&text, depth);
 	text_string(&text, name);
 	return text.failed ? NULL : arena_copy(arena, text.bytes, text.size);
 }

@@ -9,5 +9,7 @@
  */
 int report_tree(const struct profile *profile, const struct report_style *style,
 		struct output *output, struct hind_error *err);
+/* What goes before the name in a row of a tree. @depth counts from 1. */
+void text_tree_indent(struct text *text, uint32_t depth);
 
 #endif

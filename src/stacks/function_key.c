@@ -59,8 +59,8 @@ static void add_file_name(struct text *key, const struct function *function)
 	text_char(key, '\n');
 }
 
-/* Without a version, or a suffix such as .isra.0. Go's names have dots of their own. */
-static size_t source_length(const char *name)
+/* Go's names have dots of their own. */
+size_t source_length(const char *name)
 {
 	static const char *const marks[] = { ".isra.", ".constprop.", ".part.",
 					     ".llvm.", ".lto_priv.",  ".__uniq." };
@@ -88,6 +88,15 @@ static void add_source_name(struct text *key, const struct function_origin *orig
 	}
 	if (origin->symbol && image_symbol_is_stub(origin->image, origin->symbol))
 		text_string(key, "@plt");
+}
+
+bool function_key_in_file(const struct function_origin *origin, uint64_t *out)
+{
+	AUTO_TEXT struct text key = { 0 };
+
+	add_source_name(&key, origin);
+	*out = hash_bytes(key.bytes, key.size);
+	return !key.failed;
 }
 
 bool function_keys_of(const struct function *function, struct function_keys *out)

@@ -15,5 +15,10 @@ struct function_keys {
 
 /* False when out of memory. */
 MUST_USE bool function_keys_of(const struct function *function, struct function_keys *out);
+/* What `across_builds` has besides the file's name. False when out of memory. */
+MUST_USE bool function_key_in_file(const struct function_origin *origin, uint64_t *out);
+
+/* Of a linkage name without its version, or a suffix such as .isra.0. */
+size_t source_length(const char *name);
 
 #endif

@@ -1,0 +1,135 @@
+#include "base/json.h"
+#include "report/diff_report.h"
+#include "report/divergence_points.h"
+#include "report/divergence_report.h"
+
+static const char *const outcomes[] = {
+	[OUTCOME_SAME] = "same", [OUTCOME_UNKNOWN] = "unknown", [OUTCOME_PARTED] = "parted"
+};
+
+static void add_frame(struct json *json, const struct named_point *point, size_t index)
+{
+	const struct source_frame *frame = &point->frames[index];
+
+	json_string(json, "function", frame->function);
+	json_string(json, "dso", point->function->dso);
+	json_string(json, "file", frame->file);
+	json_datum(json, &(struct column){ .name = "line", .type = DATUM_UNSIGNED },
+		   datum_if(frame->line, frame->line));
+	json_datum(json, &(struct column){ .name = "offset", .type = DATUM_HEX },
+		   datum_if(point->has_offset, point->offset));
+}
+
+static void add_point(struct json *json, const struct divergence *divergence,
+		      struct code_place point)
+{
+	struct named_point named;
+
+	if (!point.ip)
+		return;
+	name_point(divergence, NULL, point, &named);
+	add_frame(json, &named, 0);
+}
+
+static void add_step(struct json *json, const struct divergence *divergence,
+		     const struct thread_divergence *thread, int side)
+{
+	static const char *const kinds[] = { [STEP_END] = "end",
+					     [STEP_BRANCH] = "branch",
+					     [STEP_ENTRY] = "entry",
+					     [STEP_SIGNAL] = "signal",
+					     [STEP_GAP] = "gap" };
+	const struct flow_step *step = &thread->steps[side];
+	const struct trace_traits *trace = &divergence_recording(divergence, side)->trace;
+	const char *key = side == SIDE_A ? "next_a" : "next_b";
+
+	if (!thread->pair.threads[side]) {
+		json_string(json, key, NULL);
+		return;
+	}
+	json_open(json, key, '{');
+	json_string(json, "kind", kinds[step->kind]);
+	if (step->kind == STEP_BRANCH)
+		json_flag(json, "taken", step->is_taken);
+	add_point(json, divergence, point_of_step(step));
+	json_id(json, "tid", thread->pair.threads[side]->tid);
+	if (!trace->timeless)
+		json_number(json, "time_ns", trace_time(trace, step->ticks));
+	json_close(json, '}');
+}
+
+static void add_thread(struct json *json, const struct divergence *divergence,
+		       const struct thread_divergence *thread)
+{
+	json_string(json, "outcome", outcomes[thread->outcome]);
+	json_number(json, "branches",
+		    thread->outcome == OUTCOME_SAME ? divergence->branches : thread->branches);
+	if (thread->outcome == OUTCOME_SAME)
+		return;
+	add_point(json, divergence, thread->last.from);
+	for (int side = 0; side < SIDES; side++)
+		add_step(json, divergence, thread, side);
+}
+
+static void add_side(struct json *json, const struct divergence *divergence, int side)
+{
+	const struct recording *recording = divergence_recording(divergence, side);
+	const struct call *call = &divergence->calls[side];
+
+	json_open(json, side == SIDE_A ? "a" : "b", '{');
+	json_string(json, "name", recording->name);
+	if (divergence->function) {
+		json_string(json, "function", divergence->function->name);
+		json_id(json, "tid", call->thread->tid);
+		json_number(json, "instructions", call->spent.instructions);
+	}
+	if (divergence->function && !recording->trace.timeless) {
+		json_number(json, "start_ns", call->start.time);
+		json_number(json, "ns", latency_of(&call->spent));
+	}
+	json_close(json, '}');
+}
+
+static void add_stack(struct json *json, const struct divergence *divergence)
+{
+	json_open_block(json, "stack", '[');
+	vec_for_each(entry, &divergence->stack.entries) {
+		struct named_point named;
+		name_point(divergence, entry->function, entry->at, &named);
+		for (size_t i = 0; i < named.count; i++) {
+			json_open(json, NULL, '{');
+			add_frame(json, &named, i);
+			json_flag(json, "inlined", i + 1 < named.count);
+			json_close(json, '}');
+		}
+	}
+	json_close(json, ']');
+}
+
+int report_divergence_as_json(const struct divergence *divergence, struct output *output,
+			      struct hind_error *err)
+{
+	AUTO_TEXT struct text text = { 0 };
+	struct json json = { .text = &text, .spaced = true };
+
+	json_open_block(&json, NULL, '{');
+	json_number(&json, "version", DIFF_SCHEMA_VERSION);
+	add_side(&json, divergence, SIDE_A);
+	add_side(&json, divergence, SIDE_B);
+	add_thread(&json, divergence, divergence->threads.items);
+	add_stack(&json, divergence);
+	json_open_block(&json, "other_threads", '[');
+	vec_for_each(thread, &divergence->threads) {
+		if (thread == divergence->threads.items || thread->outcome == OUTCOME_SAME)
+			continue;
+		json_open(&json, NULL, '{');
+		add_thread(&json, divergence, thread);
+		json_close(&json, '}');
+	}
+	json_close(&json, ']');
+	json_number(&json, "skipped_signals", divergence->skipped_signals);
+	json_flag(&json, "changed_code", divergence->first_changed.ip);
+	json_close(&json, '}');
+	text_char(&text, '\n');
+	return output_flush(output, &text, err);
+}
