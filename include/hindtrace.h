@@ -71,6 +71,8 @@ struct hind_recording;
 enum hind_open_flag {
 	HIND_OPEN_MANGLED = 1 << 0, /* leave C++ and Rust names mangled */
 	HIND_OPEN_RAW = 1 << 1,	    /* the file is a bare Intel PT stream or Arm SPE buffer */
+	/* The first pass over a trace also keeps what HIND_TIMELINE needs, and the call paths. */
+	HIND_OPEN_TIMELINE = 1 << 2,
 };
 
 struct hind_options {
@@ -391,6 +393,30 @@ struct hind_path {
 	uint64_t recorder_time, off_cpu_time;
 };
 
+enum hind_box_type {
+	HIND_BOX_CALL = 1,
+	HIND_BOX_SHORT_CALLS, /* `count` calls that are shorter than the resolution */
+	HIND_BOX_GAP,	      /* `count` gaps, the first of them with the cause in `flags` */
+	HIND_BOX_PAUSE, /* `recorder_time` of it is the recorder's, and the rest off the CPU */
+};
+
+/* Something to draw on a thread's timeline. In a trace without times, a thread's instructions take
+ * the place of its nanoseconds. What a type does not have is 0 or NULL. */
+struct hind_box {
+	uint64_t time, duration; /* on the wall clock */
+	uint64_t recorder_time;	 /* a part of `duration` */
+	uint64_t count;
+	uint64_t id;		    /* as in struct hind_call */
+	uint64_t first_instruction; /* how many its thread had run before it */
+	uint64_t instructions;
+	const char *function, *dso; /* they live as long as the recording */
+	int32_t pid, tid;
+	int32_t cpu;	/* -1, but for the idle and the unknown thread, of which each CPU has one */
+	uint32_t type;	/* enum hind_box_type */
+	uint32_t depth; /* how many callers it has; or the most that one of the short calls has */
+	uint32_t flags; /* enum hind_call_flag; or enum hind_gap_cause, and 0 between snapshots */
+};
+
 /* ---- Cursors ---- */
 
 /* Gives one kind of item, from all CPUs and threads, in order of time and the same for any number
@@ -415,6 +441,11 @@ enum hind_kind {
 	HIND_THREADS,	/* struct hind_thread, by pid and tid; only `tids` filters them */
 	HIND_FUNCTIONS, /* struct hind_function, by name */
 	HIND_PATHS,	/* struct hind_path; each comes before its callees, the heaviest first */
+	/* struct hind_box, in no order; needs Intel PT and HIND_OPEN_TIMELINE. It gives what
+	 * overlaps the time, and short calls may lie up to twice the resolution outside it. A
+	 * window of a few thousand times its resolution is quick, however long the trace is. It
+	 * takes no `cpus`. */
+	HIND_TIMELINE = 16,
 };
 
 /* A member that is not for the cursor's kind must be NULL or 0. */
@@ -442,6 +473,9 @@ struct hind_cursor_options {
 	/* For HIND_PATHS: past this many, the lightest are folded into their callers, if they have
 	 * any. 0 is a million, and UINT64_MAX is no limit. */
 	uint64_t max_paths;
+	/* For HIND_TIMELINE: shorter calls are only counted, and shorter pauses are left out. It is
+	 * rounded down to a power of two. */
+	uint64_t resolution;
 };
 
 /* The cursor is at `start_time`, and has decoded nothing. The options are copied. Fails with

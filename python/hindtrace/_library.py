@@ -60,7 +60,8 @@ class CursorOptions(ctypes.Structure):
     _fields_ = [("size", c_size_t), ("itrace", c_char_p), ("function", c_char_p),
                 ("tids", ctypes.POINTER(c_int32)), ("tid_count", c_size_t),
                 ("cpus", ctypes.POINTER(c_int32)), ("cpu_count", c_size_t),
-                ("start_time", c_uint64), ("end_time", c_uint64), ("max_paths", c_uint64)]
+                ("start_time", c_uint64), ("end_time", c_uint64), ("max_paths", c_uint64),
+                ("resolution", c_uint64)]
 
 
 def find_library() -> str:

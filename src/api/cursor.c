@@ -15,7 +15,7 @@ static const struct reader_kind *const kinds[] = {
 	[HIND_CALLS] = &call_reader,	  [HIND_SAMPLES] = &sample_reader,
 	[HIND_GAPS] = &gap_reader,	  [HIND_PAUSES] = &pause_reader,
 	[HIND_THREADS] = &thread_reader,  [HIND_FUNCTIONS] = &function_reader,
-	[HIND_PATHS] = &path_reader,
+	[HIND_PATHS] = &path_reader,	  [HIND_TIMELINE] = &timeline_reader,
 };
 
 int hind_cursor_open(struct hind_recording *recording, enum hind_kind kind,

@@ -39,7 +39,7 @@ const char *handle_name(struct hind_recording *handle, const char *name)
 
 static int check_options(const struct hind_options *options, struct hind_error *err)
 {
-	if (options->flags & ~(uint32_t)(HIND_OPEN_MANGLED | HIND_OPEN_RAW))
+	if (options->flags & ~(uint32_t)(HIND_OPEN_MANGLED | HIND_OPEN_RAW | HIND_OPEN_TIMELINE))
 		return fail(err, HIND_ERR_UNSUPPORTED,
 			    "libhindtrace %s does not know the flags %#x; use a later version",
 			    hind_version(), options->flags);
@@ -111,20 +111,28 @@ static int open_handle(struct hind_recording *handle, const struct hind_options 
 	return 0;
 }
 
+struct hind_recording *handle_create(const char *path)
+{
+	struct hind_recording *handle = calloc(1, sizeof(*handle));
+	if (!handle)
+		return NULL;
+	handle->path = path;
+	handle->process = getpid();
+	pthread_mutex_init(&handle->name_lock, NULL);
+	pthread_mutex_init(&handle->survey_lock, NULL);
+	decode_session_init(&handle->flow_code);
+	return handle;
+}
+
 int hind_open(const char *path, const struct hind_options *options, struct hind_error *err,
 	      struct hind_recording **out)
 {
 	if (!path || !out)
 		return fail(err, HIND_ERR_ARGUMENT,
 			    "hind_open() needs a path, and a place for the recording");
-	struct hind_recording *handle = calloc(1, sizeof(*handle));
+	struct hind_recording *handle = handle_create(path);
 	if (!handle)
 		return fail_memory(err);
-	handle->path = path;
-	handle->process = getpid();
-	pthread_mutex_init(&handle->name_lock, NULL);
-	pthread_mutex_init(&handle->survey_lock, NULL);
-	decode_session_init(&handle->flow_code);
 
 	int status = open_handle(handle, options, err);
 	if (status < 0)

@@ -17,11 +17,16 @@ struct hind_recording {
 	struct table names; /* by hash and by place among equal hashes */
 
 	pthread_mutex_t survey_lock;
-	struct trace_survey *survey;	 /* see api/survey.h */
+	struct trace_survey *survey; /* see api/survey.h */
+	/* The one being made. Only the progress function may read it, on the thread that makes it.
+	 */
+	const struct trace_survey *growing_survey;
 	struct decode_session flow_code; /* for the cursors that need no stacks */
 	pid_t process;			 /* that opened it */
 };
 
+/* One that still lacks its `recording` and its `options`. NULL when out of memory. */
+struct hind_recording *handle_create(const char *path);
 /* The caller's progress function, as the rest of the library takes it. */
 struct progress handle_progress(struct hind_recording *handle);
 /* The one copy of @name, which lives as long as @handle. NULL when out of memory. */

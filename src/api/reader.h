@@ -13,7 +13,8 @@ struct request {
 	const struct recording *recording;
 	struct itrace itrace;
 	const char *function; /* or NULL */
-	uint64_t max_paths;
+	uint64_t max_paths, resolution;
+	bool takes_any_clock; /* without times, instructions do */
 	uint64_t start, end;  /* of the times that are wanted */
 	struct filter filter; /* says the same, and more */
 };
@@ -35,6 +36,7 @@ struct reader_kind {
 
 extern const struct reader_kind branch_reader, instruction_reader, call_reader, sample_reader,
 	gap_reader, pause_reader, thread_reader, function_reader, path_reader;
+extern const struct reader_kind timeline_reader;
 
 /* Fills in an empty @request, whose filter the caller then frees. */
 int request_init(struct request *request, struct hind_recording *handle, enum hind_kind kind,

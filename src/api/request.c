@@ -81,7 +81,16 @@ int request_init(struct request *request, struct hind_recording *handle, enum hi
 		return fail(err, HIND_ERR_ARGUMENT, "the option max_paths is only for paths");
 	if (kind == HIND_THREADS && (options.cpu_count || options.start_time || options.end_time))
 		return fail(err, HIND_ERR_ARGUMENT, "of the filters, only tids is for threads");
+	if (options.resolution && kind != HIND_TIMELINE)
+		return fail(err, HIND_ERR_ARGUMENT, "the option resolution is only for a timeline");
+	if (kind == HIND_TIMELINE && options.cpu_count)
+		return fail(err, HIND_ERR_ARGUMENT, "the option cpus is not for a timeline");
+	if (kind == HIND_TIMELINE && !(handle->options.flags & HIND_OPEN_TIMELINE))
+		return fail(err, HIND_ERR_ARGUMENT,
+			    "for a timeline, open the recording with HIND_OPEN_TIMELINE");
 
+	request->resolution = options.resolution;
+	request->takes_any_clock = kind == HIND_TIMELINE;
 	request->max_paths = options.max_paths ? options.max_paths : USUAL_MAX_PATHS;
 	if (options.function && !(request->function = handle_name(handle, options.function)))
 		return fail_memory(err);
@@ -99,7 +108,7 @@ int request_start_at(struct request *request, uint64_t time, struct hind_error *
 	struct range_set *times = &request->filter.times;
 	bool is_limited = time || request->end != END_OF_TIME;
 
-	if (is_limited && !knows_times(recording))
+	if (is_limited && !request->takes_any_clock && !knows_times(recording))
 		return fail(err, HIND_ERR_UNSUPPORTED,
 			    "%s has no times to seek by; read it from the start, or record with "
 			    "timestamps",

@@ -25,6 +25,7 @@ void survey_destroy(struct trace_survey *survey)
 	forget_pass(survey);
 	sample_counts_free(&survey->samples);
 	vec_free(&survey->functions);
+	overview_destroy(survey->overview);
 	profile_free(&survey->profile);
 	free(survey);
 }
@@ -99,14 +100,46 @@ static int run_pass(struct hind_recording *handle, struct trace_survey *survey,
 	struct stack_pass *pass;
 	int status;
 
+	if (survey->overview) {
+		sink = overview_sink(survey->overview, &sink);
+		sink.restart(sink.context);
+		options.skips = 0;
+		options.max_paths = USUAL_MAX_PATHS;
+	}
 	forget_pass(survey);
 	TRY(stack_pass_open(handle->recording, &options, &sink, &survey->profile, err, &pass));
 	while ((status = stack_pass_step(pass, err)) > 0 && note_step(&surveyor, pass))
-		continue;
+		if (survey->overview && stack_pass_is_at_checkpoint(pass) &&
+		    (status = overview_note_checkpoint(survey->overview, pass, err)) < 0)
+			break;
 	survey->last_call_id = stack_pass_last_id(pass);
 	stack_pass_close(pass);
 	TRY(status);
 	return !status && settle_calls(&surveyor, END_OF_TIME) ? 0 : fail_memory(err);
+}
+
+/* Zooming in past an overview decodes a share of the trace that is about inverse to its size. */
+static size_t overview_size(const struct recording *recording)
+{
+	enum { BYTES_PER_BOX = 128, FEWEST = 256 << 10, MOST = 3 << 20 };
+	uint64_t bytes = 0;
+
+	vec_for_each(chunk, &recording->chunks)
+		bytes += chunk_size(chunk);
+	return min_u64(max_u64(bytes / BYTES_PER_BOX, FEWEST), MOST);
+}
+
+static int finish_overview(struct hind_recording *handle, struct trace_survey *survey,
+			   struct hind_error *err)
+{
+	struct profile_options options = { .max_paths = USUAL_MAX_PATHS,
+					   .folds_only_to_fit = true,
+					   .replays = true,
+					   .progress = handle_progress(handle) };
+
+	TRY(overview_finish(survey->overview, err));
+	return profile_finish_paths(handle->recording, &options, pass_options_of(&options),
+				    &survey->profile, err);
 }
 
 static int fill(struct hind_recording *handle, struct trace_survey *survey, struct hind_error *err)
@@ -121,10 +154,18 @@ static int fill(struct hind_recording *handle, struct trace_survey *survey, stru
 		return 0;
 
 	TRY(profile_init(&survey->profile, err));
+	struct overview_options keeping = { .most_boxes = overview_size(recording),
+					    .settled = &survey->profile };
+	if (handle->options.flags & HIND_OPEN_TIMELINE)
+		TRY(overview_create(recording, keeping, err, &survey->overview));
+	handle->growing_survey = survey;
 	TRY(run_pass(handle, survey, err));
 	survey->needed_hints = profile_needs_second_pass(&survey->profile);
 	if (survey->needed_hints)
 		TRY(run_pass(handle, survey, err));
+	handle->growing_survey = NULL;
+	if (survey->overview)
+		TRY(finish_overview(handle, survey, err));
 	return profile_list_functions(&survey->profile, err, &survey->functions);
 }
 
@@ -137,6 +178,7 @@ int survey_of(struct hind_recording *handle, struct hind_error *err,
 	if (!handle->survey) {
 		struct trace_survey *survey = calloc(1, sizeof(*survey));
 		status = survey ? fill(handle, survey, err) : fail_memory(err);
+		handle->growing_survey = NULL;
 		if (status < 0)
 			survey_destroy(survey);
 		else

@@ -4,6 +4,7 @@
 #define API_SURVEY_H
 
 #include "api/handle.h"
+#include "profile/overview/overview.h"
 #include "profile/totals.h"
 #include "stacks/pass.h"
 
@@ -27,7 +28,8 @@ struct early_step {
 
 struct trace_survey {
 	struct sample_counts samples;
-	struct profile profile; /* without paths. But for its tally, it is only of Intel PT */
+	struct profile profile;	   /* but for its tally, it is only of Intel PT */
+	struct overview *overview; /* with HIND_OPEN_TIMELINE, and the profile then has paths */
 	function_totals functions;
 	bool needed_hints; /* and so two passes */
 	uint64_t last_call_id;

@@ -67,7 +67,10 @@ static int count(struct counted *counted, const struct request *request, unsigne
 		options.itrace = request->itrace;
 		return count_samples(counted, &options, err);
 	}
-	if ((skips & SKIPS_PATHS) && !request_has_filter(request)) {
+	const struct call_tree *kept = &counted->survey->profile.tree;
+	bool has_all_paths = counted->survey->overview && !kept->folded_paths &&
+			     kept->nodes.count - 1 <= request->max_paths;
+	if (((skips & SKIPS_PATHS) || has_all_paths) && !request_has_filter(request)) {
 		counted->profile = &counted->survey->profile;
 		return 0;
 	}

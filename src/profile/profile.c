@@ -64,6 +64,21 @@ static void forget_code(const struct profile_options *options, struct profile *p
 		decode_session_forget(&profile->session->code);
 }
 
+int profile_finish_paths(const struct recording *recording, const struct profile_options *options,
+			 struct pass_options pass, struct profile *profile, struct hind_error *err)
+{
+	bool recounts = profile->tree.folded_paths && !(options->skips & SKIPS_PATHS);
+
+	call_tree_drop_index(&profile->tree);
+	if (!recounts)
+		forget_code(options, profile);
+	TRY(profile_fold_lightest(profile, options, err));
+	if (recounts)
+		TRY(recount_paths(recording, pass, profile, err));
+	forget_code(options, profile);
+	return 0;
+}
+
 int profile_build(const struct recording *recording, const struct profile_options *options,
 		  const struct call_sink *sink, struct hind_error *err, struct profile *out)
 {
@@ -83,16 +98,7 @@ int profile_build(const struct recording *recording, const struct profile_option
 		pass.counts_anew = true;
 	}
 	TRY(settle_stacks(recording, &pass, sink, out, err));
-
-	bool recounts = out->tree.folded_paths && !(options->skips & SKIPS_PATHS);
-	call_tree_drop_index(&out->tree);
-	if (!recounts)
-		forget_code(options, out);
-	TRY(profile_fold_lightest(out, options, err));
-	if (recounts)
-		TRY(recount_paths(recording, pass, out, err));
-	forget_code(options, out);
-	return 0;
+	return profile_finish_paths(recording, options, pass, out, err);
 }
 
 int profile_settle(const struct recording *recording, const struct profile_options *options,

@@ -43,6 +43,9 @@ int profile_settle(const struct recording *recording, const struct profile_optio
  * the same numbers for calls. */
 int profile_replay(const struct recording *recording, const struct profile_options *options,
 		   const struct call_sink *sink, struct hind_error *err, struct profile *profile);
+/* The end of profile_build(), for a caller that has made the @pass itself. */
+int profile_finish_paths(const struct recording *recording, const struct profile_options *options,
+			 struct pass_options pass, struct profile *profile, struct hind_error *err);
 /* Keeps it within `max_paths`. */
 int profile_fold_lightest(struct profile *profile, const struct profile_options *options,
 			  struct hind_error *err);

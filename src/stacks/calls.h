@@ -83,6 +83,9 @@ struct user_exit {
 	size_t frame_count;
 };
 
+struct call_sieve;
+struct stitched_span;
+
 /* For those who want each call. Any of the functions may be NULL. */
 struct call_sink {
 	/* These three save handing over calls that are not wanted. The first is called on any
@@ -108,6 +111,10 @@ struct call_sink {
 	/* The paths of @outline that are not @kept, by node, are about to be folded away. */
 	int (*fold)(void *context, const struct call_outline *outline, const uint32_t *kept,
 		    struct hind_error *err);
+	/* For a timeline: see stacks/sieve.h. They go together, and in place of `shortest`. Such a
+	 * sink is also told of the gaps that the filter rejects, and of those that never end. */
+	struct call_sieve *sieve;
+	int (*span)(void *context, const struct stitched_span *span, struct hind_error *err);
 	/* The pass has guessed wrong, and a better one gives everything again. */
 	void (*restart)(void *context);
 };

@@ -154,3 +154,13 @@ const struct checkpoint *profile_checkpoint_before(const struct profile *profile
 	}
 	return count ? checkpoints->list.items[count - 1] : NULL;
 }
+
+const struct checkpoint *profile_checkpoint_within(const struct profile *profile, uint64_t steps)
+{
+	const struct checkpoints *checkpoints = profile->session->checkpoints;
+	size_t count = checkpoints ? checkpoints->list.count : 0;
+
+	while (count && checkpoints->list.items[count - 1]->place.steps > steps)
+		count--;
+	return count ? checkpoints->list.items[count - 1] : NULL;
+}

@@ -61,6 +61,7 @@ static int advance(struct stack_pass *pass, struct queue_cursor *cursor, struct 
 
 	const struct trail_summary *summary = cursor->decoded->summary;
 	const struct balanced_span *span = &summary->spans.items[cursor->next_span++];
+	cursor->source.chunk = cursor->chunk;
 	stitch_span(&pass->stitcher, summary, span, &cursor->source);
 	TRY(pass->stitcher.status);
 	pass->last_start = span->ran ? span->start.time : END_OF_TIME;
@@ -113,6 +114,8 @@ static int start_feed(struct stack_pass *pass, struct hind_error *err)
 	/* A stack depends on all that came before it, so the filter leaves out only the end. */
 	struct range to_end = { .last = times->ranges.count ? vec_last(&times->ranges)->last
 							    : END_OF_TIME };
+	if (pass->options.last_chunk_time)
+		to_end.last = min_u64(to_end.last, pass->options.last_chunk_time);
 	struct feed_options feeding = {
 		.wants = { .visits = true,
 			   .bare_runs = true,

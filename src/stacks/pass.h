@@ -78,6 +78,8 @@ struct pass_options {
 	/* Go on from there, with the filter that the checkpoints were made with. Or NULL. */
 	const struct checkpoint *start;
 	bool counts_anew; /* or else with one that accepts only later times */
+	/* Unless it is 0, the caller stops before stack_pass_time() is past it. */
+	uint64_t last_chunk_time;
 	struct progress progress;
 };
 
@@ -91,6 +93,8 @@ bool profile_needs_second_pass(struct profile *profile);
  * @call_id or a higher one; or NULL. */
 const struct checkpoint *profile_checkpoint_before(const struct profile *profile, uint64_t time,
 						   uint64_t call_id);
+/* The last one that was taken within so many @steps, or NULL. */
+const struct checkpoint *profile_checkpoint_within(const struct profile *profile, uint64_t steps);
 
 /* The same pass, a step at a time. */
 struct stack_pass;

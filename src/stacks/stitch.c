@@ -31,7 +31,7 @@ static void give_gap(struct stitcher *stitcher, const struct stack *stack, uint6
 				.start = stack->now,
 				.end_time = end_time };
 
-	if (sink && sink->gap && stack->counted && !stitcher->status)
+	if (sink && sink->gap && (stack->counted || sink->span) && !stitcher->status)
 		stitcher->status = sink->gap(sink->context, &gap, stitcher->err);
 }
 
@@ -176,8 +176,29 @@ static void take_news(struct frame *frame, const struct balanced_span *span)
 		frame->saved_ip = news->saved_ip;
 }
 
+static void give_span(struct stitcher *stitcher, const struct stack *stack,
+		      const struct trail_summary *summary, const struct balanced_span *span,
+		      const struct balanced_span *before, const struct chunk *chunk)
+{
+	const struct call_sink *sink = stitcher->sink;
+	if (!sink || !sink->span || stitcher->status)
+		return;
+
+	struct stitched_span stitched = { .thread = stack->thread,
+					  .cpu = stack->cpu,
+					  .chunk = chunk,
+					  .start = stack->now,
+					  .summary = summary,
+					  .own = span,
+					  .before = before,
+					  .tree = stitcher->tree,
+					  .paths = stitcher->paths.items };
+	stitcher->status = sink->span(sink->context, &stitched, stitcher->err);
+}
+
 static void add_span(struct stitcher *stitcher, struct stack *stack,
-		     const struct trail_summary *summary, const struct balanced_span *span)
+		     const struct trail_summary *summary, const struct balanced_span *span,
+		     const struct chunk *chunk)
 {
 	static const struct balanced_span none;
 	const struct balanced_span *before = span > summary->spans.items ? span - 1 : &none;
@@ -225,6 +246,7 @@ static void add_span(struct stitcher *stitcher, struct stack *stack,
 	}
 	stack->search_credit += SEARCHES_PER_FRAME * (span->frames_end - before->frames_end);
 	stitcher_need(stitcher, !stitcher->tree->failed);
+	give_span(stitcher, stack, summary, span, before, chunk);
 	stitcher->ids += span->ids;
 	stitcher->long_calls += span->long_calls;
 	stack->now = in_thread(stack, span, span->end);
@@ -280,7 +302,7 @@ void stitch_span(struct stitcher *stitcher, const struct trail_summary *summary,
 			stack_find_again(stitcher, stack, &span->entry);
 		stack->state = STACK_RUNNING;
 		source->thread = span->thread;
-		add_span(stitcher, stack, summary, span);
+		add_span(stitcher, stack, summary, span, source->chunk);
 	} else {
 		if (stack->frames.count)
 			take_news(stack_top(stack), span);
@@ -298,6 +320,8 @@ void stitch_finish(struct stitcher *stitcher)
 	suspended_clear(stitcher);
 	vec_for_each(stack, &stitcher->stacks) {
 		exits_finish(stitcher, *stack);
+		if ((*stack)->state == STACK_LOST && stitcher->sink && stitcher->sink->span)
+			give_gap(stitcher, *stack, (*stack)->now.time);
 		stack_pop_to(stitcher, *stack, 0, CALL_NO_RETURN);
 		vec_free(&(*stack)->frames);
 		forks_free(*stack);

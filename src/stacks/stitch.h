@@ -6,6 +6,7 @@
 
 /* What the stitcher needs to know of the CPU or thread buffer that a span came from. */
 struct span_source {
+	const struct chunk *chunk; /* of the span that is being stitched */
 	int32_t cpu;
 	const struct thread *thread; /* of the last span in which code ran */
 	bool started;

@@ -14,6 +14,7 @@ void summary_clear(struct trail_summary *summary)
 		vec_free(&summary->calls);
 	summary->spans.count = summary->nodes.count = summary->frames.count = summary->calls.count =
 		summary->pauses.count = 0;
+	summary->short_calls.count = 0;
 }
 
 void summary_destroy(void *summary)
@@ -25,6 +26,7 @@ void summary_destroy(void *summary)
 	vec_free(&parts->frames);
 	vec_free(&parts->calls);
 	vec_free(&parts->pauses);
+	vec_free(&parts->short_calls);
 	free(parts);
 }
 
@@ -101,6 +103,9 @@ static void end_span(struct summary_state *state, const struct span_end *ending)
 	span->frames_end = summary->frames.count;
 	span->calls_end = summary->calls.count;
 	span->pauses_end = summary->pauses.count;
+	if (state->short_calls.count)
+		summary_keep_short_calls(state);
+	span->short_calls_end = summary->short_calls.count;
 	span->ending = *ending;
 	state->failed |= !vec_push(&summary->spans, *span);
 }

@@ -11,6 +11,7 @@
 #include "stacks/frame.h"
 #include "stacks/interpolator.h"
 #include "stacks/latency.h"
+#include "stacks/sieve.h"
 #include "stacks/stack_ops.h"
 
 enum span_end_kind {
@@ -68,7 +69,7 @@ struct balanced_span {
 	bool ran; /* else it is only its ending */
 	struct code_addr entry;
 	struct counters start, end; /* all but the time count from the start of the chunk */
-	uint32_t nodes_end, frames_end, calls_end, pauses_end;
+	uint32_t nodes_end, frames_end, calls_end, pauses_end, short_calls_end;
 	uint64_t ids;
 	uint32_t long_calls; /* see `counts_from` in struct call_sink */
 	/* Its `flags`, `tries` and `saved_ip`, and the next two, are news for the frame under it.
@@ -85,6 +86,7 @@ struct trail_summary {
 	VEC(struct frame) frames;
 	VEC(struct call) calls;
 	VEC(struct inner_pause) pauses;
+	VEC(struct short_calls) short_calls;
 };
 
 void summary_destroy(void *summary);

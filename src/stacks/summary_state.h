@@ -23,7 +23,8 @@ struct summary_state {
 	size_t slot_count; /* of the worker's: as few as the span needs, to stay in the cache */
 	struct counters now;
 	uint64_t order;
-	size_t length_count; /* of those that wait to be added to the latencies */
+	struct short_calls short_calls; /* the latest, which are not in the summary yet */
+	size_t length_count;		/* of those that wait to be added to the latencies */
 	struct call_length lengths[LENGTHS_AT_ONCE];
 };
 
@@ -77,6 +78,14 @@ void summary_cut_span(struct summary_state *state, const struct span_end *ending
 const struct code_addr *summary_last_target(struct summary_state *state,
 					    const struct trail_event *before,
 					    const struct stack_op *op, bool is_last);
+
+/* sieve.c */
+
+/* For a sink that has a sieve, as the call of the top frame ends. False if the sink does not get
+ * it.
+ */
+bool summary_sieve_passes(struct summary_state *state, uint32_t function);
+void summary_keep_short_calls(struct summary_state *state);
 
 /* summary_ops.c */
 

@@ -109,9 +109,13 @@ static void structures_keep_their_layout(void **state)
 	       AT(phys_addr, 64), AT(weight, 72), AT(data_src, 80), AT(callchain, 88),
 	       AT(callchain_count, 96), AT(branches, 104), AT(branch_count, 112), AT(raw, 120),
 	       AT(raw_size, 128), AT(fields, 136), AT(field_count, 144), AT(spe, 152));
-	LAYOUT(cursor_options, 80, AT(size, 0), AT(itrace, 8), AT(function, 16), AT(tids, 24),
+	LAYOUT(cursor_options, 88, AT(size, 0), AT(itrace, 8), AT(function, 16), AT(tids, 24),
 	       AT(tid_count, 32), AT(cpus, 40), AT(cpu_count, 48), AT(start_time, 56),
-	       AT(end_time, 64), AT(max_paths, 72));
+	       AT(end_time, 64), AT(max_paths, 72), AT(resolution, 80));
+	LAYOUT(box, 96, AT(time, 0), AT(duration, 8), AT(recorder_time, 16), AT(count, 24),
+	       AT(id, 32), AT(first_instruction, 40), AT(instructions, 48), AT(function, 56),
+	       AT(dso, 64), AT(pid, 72), AT(tid, 76), AT(cpu, 80), AT(type, 84), AT(depth, 88),
+	       AT(flags, 92));
 	LAYOUT(thread, 40, AT(name, 0), AT(pid, 8), AT(tid, 12), AT(instructions, 16),
 	       AT(branches, 24), AT(samples, 32));
 	LAYOUT(cost, 32, AT(instructions, 0), AT(time, 8), AT(samples, 16), AT(period, 24));
@@ -161,6 +165,8 @@ static void constants_keep_their_values(void **state)
 	VALUES("1 2 3 4 5 6 7 8 9", HIND_BRANCHES, HIND_INSTRUCTIONS, HIND_CALLS, HIND_SAMPLES,
 	       HIND_GAPS, HIND_PAUSES, HIND_THREADS, HIND_FUNCTIONS, HIND_PATHS);
 	VALUES("1", HIND_PATH_FOLDED);
+	VALUES("4 16", HIND_OPEN_TIMELINE, HIND_TIMELINE);
+	VALUES("1 2 3 4", HIND_BOX_CALL, HIND_BOX_SHORT_CALLS, HIND_BOX_GAP, HIND_BOX_PAUSE);
 }
 
 static void the_header_is_strict_c_and_cpp(void **state)

@@ -1,150 +1,152 @@
-#include "base/quantity.h"
 #include "export/html/html.h"
 #include "report/health.h"
 
-/* More would not fit in their bytes, or would be slow to draw. */
-enum { MOST_CALLS = 100000, MOST_GAPS = 5000, LONGEST_COMM = 64 };
+struct box_writer {
+	struct json *json;
+	uint64_t origin;
+	/* Each gives one more than a place in its list. */
+	struct table lanes, names;
+	struct text lane_text, name_text;
+	struct json lane_list, name_list;
+};
 
-static void restart(void *context)
+static void box_writer_free(struct box_writer *writer)
 {
-	struct html_timeline *timeline = context;
-
-	longest_free(&timeline->longest);
-	vec_free(&timeline->gaps);
-	timeline->gap_count = 0;
+	table_free(&writer->lanes);
+	table_free(&writer->names);
+	text_free(&writer->lane_text);
+	text_free(&writer->name_text);
 }
 
-void html_timeline_free(struct html_timeline *timeline)
+static uint64_t lane_of(struct box_writer *writer, const struct hind_box *box)
 {
-	restart(timeline);
-	table_free(&timeline->track_ids);
-	text_free(&timeline->tracks);
-}
+	size_t known = writer->lanes.count;
+	uint64_t number = table_intern(&writer->lanes, box->tid, box->cpu);
 
-static int take_call(void *context, const struct call *call, const struct call_tree *tree,
-		     struct hind_error *err)
-{
-	(void)tree;
-	return longest_offer(&((struct html_timeline *)context)->longest, call, err);
-}
-
-static int take_gap(void *context, const struct call_gap *gap, struct hind_error *err)
-{
-	struct html_timeline *timeline = context;
-
-	if (timeline->gap_count++ >= MOST_GAPS)
-		return 0;
-	return vec_push(&timeline->gaps, *gap) ? 0 : fail_memory(err);
-}
-
-struct call_sink html_timeline_start(struct html_timeline *timeline,
-				     const struct recording *recording)
-{
-	timeline->longest.most = MOST_CALLS;
-	timeline->longest.timeless = recording->trace.timeless;
-	timeline->system = recording->system;
-	timeline->track_writer.text = &timeline->tracks;
-	return (struct call_sink){ .shortest = longest_threshold(&timeline->longest),
-				   .call = take_call,
-				   .gap = take_gap,
-				   .restart = restart,
-				   .context = timeline };
-}
-
-static void find_origin(struct html_timeline *timeline)
-{
-	bool timeless = timeline->longest.timeless;
-
-	timeline->origin = timeline->longest.calls.count ? UINT64_MAX : 0;
-	vec_for_each(call, &timeline->longest.calls)
-		timeline->origin = min_u64(timeline->origin, clock_of(&call->start, timeless));
-	vec_for_each(gap, &timeline->gaps)
-		timeline->origin = min_u64(timeline->origin, clock_of(&gap->start, timeless));
-}
-
-/* The track's place in the page, or -1 if there is no room for it. */
-static int track_of(struct html_timeline *timeline, const struct thread *thread, int32_t cpu)
-{
-	cpu = track_cpu(thread, cpu);
-	uint64_t until, id = table_number(&timeline->track_ids, thread->index, cpu);
-	if (id || timeline->tracks.size >= HTML_TRACK_BYTES)
-		return (int)id - 1;
-
-	AUTO_TEXT struct text name = { 0 };
-	text_printf(&name, "%.*s %d", LONGEST_COMM,
-		    system_comm(timeline->system, thread, END_OF_TIME, &until), thread->tid);
-	if (cpu >= 0)
-		text_printf(&name, " on CPU %d", cpu);
-	json_take_text(&timeline->track_writer, NULL, &name);
-
-	id = table_intern(&timeline->track_ids, thread->index, cpu);
-	timeline->tracks.failed |= !id;
-	return (int)id - 1;
-}
-
-static void add_calls(struct html_timeline *timeline, const struct table *listed, struct json *json)
-{
-	bool timeless = timeline->longest.timeless;
-	size_t start = json->text->size;
-
-	vec_for_each(call, &timeline->longest.calls) {
-		int track = track_of(timeline, call->thread, call->cpu);
-		if (track < 0 || json->text->size - start >= HTML_CALL_BYTES)
-			continue;
-		json_open(json, NULL, '[');
-		json_signed(json, NULL, track);
-		json_signed(json, NULL, html_function_index(listed, call->function));
-		json_number(json, NULL, clock_of(&call->start, timeless) - timeline->origin);
-		json_number(json, NULL, clock_of(&call->spent, timeless));
-		json_close(json, ']');
+	writer->lane_text.failed |= !number;
+	if (number > known) {
+		json_open(&writer->lane_list, NULL, '[');
+		json_signed(&writer->lane_list, NULL, box->tid);
+		json_signed(&writer->lane_list, NULL, box->cpu);
+		json_close(&writer->lane_list, ']');
 	}
+	return number - 1;
 }
 
-static void add_gaps(struct html_timeline *timeline, struct json *json)
+static uint64_t name_of(struct box_writer *writer, const struct hind_box *box)
 {
-	bool timeless = timeline->longest.timeless;
-	size_t start = json->text->size;
+	size_t known = writer->names.count;
+	uint64_t number =
+		table_intern(&writer->names, (uintptr_t)box->function, (uintptr_t)box->dso);
 
-	vec_for_each(gap, &timeline->gaps) {
-		int track = track_of(timeline, gap->thread, gap->cpu);
-		if (track < 0 || json->text->size - start >= HTML_GAP_BYTES)
-			continue;
-		json_open(json, NULL, '[');
-		json_signed(json, NULL, track);
-		json_string(json, NULL, health_gap_name(gap->cause));
-		json_number(json, NULL, clock_of(&gap->start, timeless) - timeline->origin);
-		json_number(json, NULL, gap->end_time - gap->start.time);
-		json_close(json, ']');
+	writer->name_text.failed |= !number;
+	if (number > known) {
+		json_open(&writer->name_list, NULL, '[');
+		page_add_name(&writer->name_list, NULL, box->function);
+		page_add_name(&writer->name_list, NULL, box->dso);
+		json_close(&writer->name_list, ']');
 	}
+	return number - 1;
 }
 
-int html_add_timeline(struct html_timeline *timeline, uint64_t call_count,
-		      const struct table *listed, struct json *json, struct hind_error *err)
+static void add_box(struct box_writer *writer, const struct hind_box *box)
 {
-	longest_finish(&timeline->longest);
-	find_origin(timeline);
+	struct json *json = writer->json;
 
-	json_new_line(json);
-	json_open(json, "timeline", '{');
-	json_open(json, "origin", '[');
-	json_number(json, NULL, timeline->origin / NS_PER_SECOND);
-	json_number(json, NULL, timeline->origin % NS_PER_SECOND);
+	json_open(json, NULL, '[');
+	json_number(json, NULL, lane_of(writer, box));
+	json_signed(json, NULL, (int64_t)(box->time - writer->origin));
+	json_number(json, NULL, box->duration);
+	if (box->type == HIND_BOX_CALL) {
+		json_number(json, NULL, box->depth);
+		json_number(json, NULL, name_of(writer, box));
+		json_number(json, NULL, box->id);
+		json_number(json, NULL, box->instructions);
+		if (box->flags || box->recorder_time) {
+			json_number(json, NULL, box->flags);
+			json_number(json, NULL, box->recorder_time);
+		}
+	} else if (box->type == HIND_BOX_SHORT_CALLS) {
+		json_number(json, NULL, box->depth);
+		json_number(json, NULL, box->count);
+	} else if (box->type == HIND_BOX_GAP) {
+		json_string(json, NULL, health_gap_name(box->flags));
+		json_number(json, NULL, box->count);
+	} else {
+		json_number(json, NULL, box->recorder_time);
+	}
 	json_close(json, ']');
-	json_number(json, "callCount", call_count);
-	json_number(json, "gapCount", timeline->gap_count);
-	json_open(json, "calls", '[');
-	add_calls(timeline, listed, json);
-	json_close(json, ']');
+}
 
-	json_new_line(json);
-	json_open(json, "gaps", '[');
-	add_gaps(timeline, json);
+static void add_list(struct json *json, const char *key, const struct text *items)
+{
+	json_open(json, key, '[');
+	text_bytes(json->text, items->bytes, items->size);
+	json->text->failed |= items->failed;
 	json_close(json, ']');
+}
 
-	json_new_line(json);
-	json_open(json, "lanes", '[');
-	text_bytes(json->text, timeline->tracks.bytes, timeline->tracks.size);
-	json_close(json, ']');
-	json_close(json, '}');
-	return timeline->tracks.failed ? fail_memory(err) : 0;
+int page_add_boxes(const box_list *boxes, uint64_t origin, struct json *json,
+		   struct hind_error *err)
+{
+	static const char *const keys[] = { [HIND_BOX_CALL] = "calls",
+					    [HIND_BOX_SHORT_CALLS] = "short_calls",
+					    [HIND_BOX_GAP] = "gaps",
+					    [HIND_BOX_PAUSE] = "pauses" };
+	AUTO(box_writer_free)
+	struct box_writer writer = { .json = json,
+				     .origin = origin,
+				     .lane_list.text = &writer.lane_text,
+				     .name_list.text = &writer.name_text };
+
+	for (uint32_t type = HIND_BOX_CALL; type < COUNT_OF(keys); type++) {
+		json_open(json, keys[type], '[');
+		vec_for_each(box, boxes)
+			if (box->type == type)
+				add_box(&writer, box);
+		json_close(json, ']');
+		json_new_line(json);
+	}
+	add_list(json, "lanes", &writer.lane_text);
+	add_list(json, "names", &writer.name_text);
+	return json->text->failed ? fail_memory(err) : 0;
+}
+
+int page_add_overview(const struct overview *overview, struct json *json, struct hind_error *err)
+{
+	enum { SHORTEST_BOX = sizeof("[0,0,0,0,0],") - 1 };
+	struct window window = { .to = END_OF_TIME, .resolution = overview_shortest(overview) };
+	const struct json before = *json;
+	size_t start = json->text->size;
+	uint64_t origin = page_origin(overview), extent = 0;
+	box_list boxes = { 0 };
+	int status = 0;
+
+	for (size_t i = 0; i < overview_track_count(overview); i++) {
+		extent = max_u64(extent,
+				 max_u64(overview_track(overview, i)->last, origin) - origin);
+	}
+	/* No more columns than this can fit, and listing them all first would take long. */
+	while (overview_box_count(overview) > HTML_TIMELINE_BYTES / SHORTEST_BOX &&
+	       window.resolution < extent / (HTML_TIMELINE_BYTES / SHORTEST_BOX / 16))
+		window.resolution = max_u64(2 * window.resolution, 1);
+	for (size_t most = SIZE_MAX; !status;) {
+		*json = before;
+		json->text->size = start;
+		boxes.count = 0;
+		status = overview_list(overview, &window, err, &boxes);
+		boxes.count = min_u64(boxes.count, most);
+		json_number(json, "resolution", window.resolution);
+		json_flag(json, "truncated", most != SIZE_MAX);
+		status = status ? status : page_add_boxes(&boxes, origin, json, err);
+		if (json->text->size - start <= HTML_TIMELINE_BYTES)
+			break;
+		/* There may be too many threads for even one box each. */
+		if (window.resolution / 2 > extent)
+			most = boxes.count / 2;
+		else
+			window.resolution = max_u64(2 * window.resolution, 1);
+	}
+	vec_free(&boxes);
+	return status;
 }
