@@ -1,5 +1,5 @@
-# Joins the files of the HTML export into two lists of bytes, to go before and after its data. This
-# is done when configuring, so that tools which read compile_commands.json find them too.
+# Joins the files of an HTML page into two lists of bytes, to go before and after its data. This is
+# done when configuring, so that tools which read compile_commands.json find them too.
 
 set(page_folder ${PROJECT_SOURCE_DIR}/src/export/html/page)
 
@@ -19,15 +19,30 @@ function(hindtrace_write_bytes name text)
   file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/${name} CONTENT "${bytes}\n")
 endfunction()
 
-hindtrace_read_page(page page.html)
-hindtrace_read_page(page_style page.css)
-hindtrace_read_page(page_script data.js chart.js paint.js flame.js timeline.js table.js main.js)
-string(REPLACE "@page_style@" "${page_style}" page "${page}")
-string(REPLACE "@page_script@" "${page_script}" page "${page}")
+# Writes NAME_head.inc and NAME_tail.inc for SOURCE to include. The files are in page_folder, and the
+# HTML has the places @page_style@, @page_data@ and @page_script@.
+function(hindtrace_add_page name)
+  cmake_parse_arguments(PARSE_ARGV 1 page "" "SOURCE;HTML" "STYLES;SCRIPTS")
+  hindtrace_read_page(html ${page_HTML})
+  hindtrace_read_page(style ${page_STYLES})
+  hindtrace_read_page(script ${page_SCRIPTS})
+  string(REPLACE "@page_style@" "${style}" html "${html}")
+  string(REPLACE "@page_script@" "${script}" html "${html}")
 
-string(REGEX REPLACE "@page_data@.*" "" page_head "${page}")
-string(REGEX REPLACE ".*@page_data@" "" page_tail "${page}")
-hindtrace_write_bytes(page_head.inc "${page_head}")
-hindtrace_write_bytes(page_tail.inc "${page_tail}")
-set_source_files_properties(src/export/html/html.c PROPERTIES
-  INCLUDE_DIRECTORIES ${PROJECT_BINARY_DIR}/generated)
+  string(FIND "${html}" "@page_data@" at)
+  string(SUBSTRING "${html}" 0 ${at} head)
+  string(REPLACE "${head}@page_data@" "" tail "${html}")
+  hindtrace_write_bytes(${name}_head.inc "${head}")
+  hindtrace_write_bytes(${name}_tail.inc "${tail}")
+  set_source_files_properties(${page_SOURCE} PROPERTIES
+    INCLUDE_DIRECTORIES ${PROJECT_BINARY_DIR}/generated)
+endfunction()
+
+# All that a page needs for a flame graph, a search box and tables. They know nothing of its data.
+set(page_widgets dom.js format.js names.js search.js theme.js chart.js chart_pointer.js chart_keys.js
+  paint.js flame.js table.js)
+
+hindtrace_add_page(page SOURCE src/export/html/html.c HTML page.html STYLES base.css page.css
+  SCRIPTS ${page_widgets} data.js clock.js page_source.js server_source.js state.js tasks.js app.js
+    trees.js flame_view.js histogram.js table_views.js lanes.js timeline.js timeline_bar.js
+    minimap.js steps.js inspector.js compare.js call_view.js frame.js main.js)

@@ -170,6 +170,7 @@ int page_add_summary(const struct page_contents *contents, size_t thread_bytes, 
 	page_add_name(json, "name", contents->recording->name);
 	json_string(json, "clock", info_clock_kind(contents->recording));
 	json_flag(json, "traced", contents->overview);
+	json_flag(json, "pauses", contents->overview && trace_times_pauses(&contents->recording->trace));
 	if (contents->filter)
 		spell_filter(&filter, contents->filter);
 	page_add_name(json, "filter", text_terminated(&filter) + (filter.size > 0));

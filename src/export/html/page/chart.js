@@ -1,53 +1,56 @@
-// Rows of boxes on a canvas that can be zoomed: the flame graph, and the timeline.
+// Rows of boxes on a canvas that can be zoomed. Its owner says what the boxes are and look like.
+
+/** @typedef {{start: number, length: number}} Span */
+
+/** @typedef {Span & {key: string | number}} Box Its key tells it from all others. */
 
 /**
- * @typedef {object} Box
- * @property {number} start
- * @property {number} length
- * @property {string} name
- * @property {string} dso
- * @property {number} index For whoever describes it.
- * @property {boolean} [isGap]
- *
+ * @template B
  * @typedef {object} Row
- * @property {Box[]} boxes In order, and apart.
+ * @property {B[]} boxes In order, and apart.
+ * @property {B[]} [backdrop] The same, to be drawn behind them.
  * @property {string} [title]
- *
- * @typedef {{row: number, box: Box}} Place
- * @typedef {(name: string) => boolean} Matcher
  */
 
-const ROW_HEIGHT = 19;
-const LETTER_WIDTH = 6.7;
-const DRAG_PIXELS = 4;
-const HUES = [28, 210, 150, 265, 50, 182, 345, 90];
-
-/** @type {Map<string, number>} */
-const hueByDso = new Map();
-for (const { dso } of recording.functions)
-	hueByDso.set(dso, hueByDso.get(dso) || HUES[hueByDso.size % HUES.length]);
-
 /**
- * A hue for each program or library, and a shade for each function.
- * @param {Box} box
+ * @template B
+ * @typedef {{row: number, box: B}} Place
  */
-function tint(box) {
-	let hash = 0;
-	for (let i = 0; i < box.name.length; i++)
-		hash = (hash * 31 + box.name.charCodeAt(i)) % 9973;
-	return { hue: Number(hueByDso.get(box.dso)) + hash % 17 - 8, shade: hash % 9 - 4 };
-}
+
+/** @typedef {{facts: string[], name: string, dso?: string}} Description */
 
 /**
- * The index of the first box that ends after `position`.
- * @param {Box[]} boxes
+ * @template B
+ * @typedef {object} ChartOwner
+ * @property {(row: number) => Row<B>} rowAt
+ * @property {(box: B) => string} colour
+ * @property {(box: B) => string} label
+ * @property {(box: B) => Description} describe
+ * @property {(box: B) => boolean} [isSought] It is then drawn however narrow it is.
+ * @property {(box: B) => number} [opacity]
+ * @property {boolean} [zoomsOnClick] Else a double click does.
+ * @property {number} [leastLength] Of the view.
+ * @property {(position: number, digits: number) => string} [tickLabel] It then has an axis.
+ * @property {(box: B | null) => void} [onZoom] By the user. A box is given if the view is now that box.
+ * @property {(box: B | null) => void} [onSelect]
+ * @property {(row: number) => void} [onTitle]
+ * @property {(range: Span) => void} [onRange] It can then be dragged out.
+ * @property {(pen: CanvasRenderingContext2D) => void} [overlay]
+ * @property {() => void} [onScroll] Also when its size changes.
+ */
+
+const ROW_HEIGHT = 18;
+
+/**
+ * The index of the first box that ends at `position` or later.
+ * @param {Span[]} boxes
  * @param {number} position
  */
-function firstAfter(boxes, position) {
+function firstFrom(boxes, position) {
 	let low = 0;
 	for (let high = boxes.length; low < high;) {
 		const middle = (low + high) >> 1;
-		if (boxes[middle].start + boxes[middle].length > position)
+		if (boxes[middle].start + boxes[middle].length >= position)
 			high = middle;
 		else
 			low = middle + 1;
@@ -55,66 +58,73 @@ function firstAfter(boxes, position) {
 	return low;
 }
 
+/** @template {Box} B */
 class Chart {
 	/**
-	 * @param {HTMLElement} section
-	 * @param {(box: Box) => string} describe
-	 * @param {((position: number, digits: number) => string) | null} tickLabel For an axis.
+	 * @param {HTMLElement} frame An empty element of the class "chart".
+	 * @param {HTMLElement} detail Where the box under the pointer, or the selected one, is described.
+	 * @param {ChartOwner<B>} owner
 	 */
-	constructor(section, describe, tickLabel) {
-		this.frame = find(".chart", section);
-		this.canvas = /** @type {HTMLCanvasElement} */ (find("canvas", section));
-		this.pen = /** @type {CanvasRenderingContext2D} */ (this.canvas.getContext("2d"));
-		this.detail = find(".detail", section);
-		this.resetButton = find(".reset", section);
-		this.describe = describe;
-		this.tickLabel = tickLabel;
-		this.axisHeight = tickLabel ? ROW_HEIGHT : 0;
-		/** @type {Row[]} */
-		this.rows = [];
-		/** @type {Place | null} */
-		this.selected = null;
-		/** @type {Matcher | null} */
-		this.matcher = null;
-		this.onZoom = () => {};
-		this.extent = 1;
+	constructor(frame, detail, owner) {
+		this.frame = frame;
+		this.detail = detail;
+		this.owner = owner;
+		this.sheet = append(frame, "div");
+		this.canvas = /** @type {HTMLCanvasElement} */ (append(this.sheet, "canvas"));
+		this.axisHeight = owner.tickLabel ? ROW_HEIGHT + 4 : 0;
+		this.rowCount = 0;
+		this.extent = this.length = 1;
 		this.start = 0;
-		this.length = 1;
+		/** @type {Place<B> | null} */
+		this.selected = null;
+		/** @type {Span | null} */
+		this.range = null;
+		/**
+		 * What was last painted, by row. Pointing looks here, so it names what is seen.
+		 * @type {Map<number, {left: number, right: number, box: B}[]>}
+		 */
+		this.painted = new Map();
+		this.paintIsDue = false;
 
-		this.listenToPointer();
-		this.resetButton.addEventListener("click", () => this.reset());
-		this.frame.addEventListener("keydown", event => this.onKey(event));
-		this.frame.addEventListener("scroll", () => this.draw());
-		new ResizeObserver(() => this.draw()).observe(this.frame);
+		const moved = () => {
+			this.draw();
+			if (owner.onScroll)
+				owner.onScroll();
+		};
+		frame.addEventListener("scroll", moved);
+		new ResizeObserver(moved).observe(frame);
+		themeListeners.add(() => this.draw());
+		listenToPointer(this);
+		listenToKeys(this);
 	}
 
 	/**
-	 * @param {Row[]} rows
+	 * @param {number} rowCount
 	 * @param {number} extent
 	 */
-	show(rows, extent) {
-		this.rows = rows;
+	resize(rowCount, extent) {
+		this.rowCount = rowCount;
 		this.extent = Math.max(extent, 1);
-		find("div", this.frame).style.height = `${rows.length * ROW_HEIGHT + this.axisHeight}px`;
-		this.frame.scrollTop = 0;
-		this.reset();
+		this.sheet.style.height = `${rowCount * ROW_HEIGHT + this.axisHeight}px`;
+		this.setView(this);
 	}
 
-	reset() {
-		this.select(null);
-		this.zoom(0, this.extent);
+	/** @param {Span} view */
+	setView({ start, length }) {
+		this.length = clamp(length, this.owner.leastLength || 1, this.extent);
+		this.start = clamp(start - Math.max(this.length - length, 0) / 2, 0, this.extent - this.length);
+		this.draw();
 	}
 
 	/**
-	 * @param {number} start
-	 * @param {number} length
+	 * As the user does.
+	 * @param {Span} view
+	 * @param {B | null} box
 	 */
-	zoom(start, length) {
-		this.length = Math.min(Math.max(length, 1), this.extent);
-		this.start = Math.min(Math.max(start, 0), this.extent - this.length);
-		this.resetButton.toggleAttribute("disabled", this.length === this.extent);
-		this.onZoom();
-		this.draw();
+	zoom(view, box = null) {
+		this.setView(view);
+		if (this.owner.onZoom)
+			this.owner.onZoom(box);
 	}
 
 	/**
@@ -122,133 +132,90 @@ class Chart {
 	 * @param {number} fixed The position that stays where it is.
 	 */
 	scale(factor, fixed) {
-		this.zoom(fixed - (fixed - this.start) * factor, this.length * factor);
+		const length = clamp(this.length * factor, this.owner.leastLength || 1, this.extent);
+		this.zoom({ start: fixed - (fixed - this.start) * length / this.length, length });
 	}
 
-	/** @param {Place | null} place */
+	/**
+	 * As the user does.
+	 * @param {Place<B> | null} place
+	 */
 	select(place) {
+		this.setSelected(place);
+		if (this.owner.onSelect)
+			this.owner.onSelect(place && place.box);
+	}
+
+	/** @param {Place<B> | null} place */
+	setSelected(place) {
 		this.selected = place;
-		this.explain(place);
-	}
-
-	/** @param {Place | null} place */
-	explain(place) {
-		this.detail.textContent = place ? this.describe(place.box) : "";
-	}
-
-	/** @param {MouseEvent} event */
-	positionOf(event) {
-		return this.start + this.length * event.offsetX / this.frame.clientWidth;
-	}
-
-	/** @param {MouseEvent} event */
-	placeOf(event) {
-		const row = Math.floor((event.offsetY + this.frame.scrollTop - this.axisHeight) / ROW_HEIGHT);
-		const boxes = this.rows[row] && event.offsetY >= this.axisHeight ? this.rows[row].boxes : [];
-		const position = this.positionOf(event), pixel = this.length / this.frame.clientWidth;
-		const box = boxes[firstAfter(boxes, position - pixel)];
-		return box && box.start <= position + pixel ? { row, box } : null;
-	}
-
-	listenToPointer() {
-		let pressedAt = 0, pressedStart = 0, dragged = false;
-
-		this.canvas.addEventListener("pointerdown", event => {
-			[pressedAt, pressedStart, dragged] = [event.clientX, this.start, false];
-		});
-		this.canvas.addEventListener("pointermove", event => {
-			const moved = event.clientX - pressedAt;
-			if (event.buttons && (dragged || Math.abs(moved) > DRAG_PIXELS)) {
-				dragged = true;
-				this.zoom(pressedStart - moved * this.length / this.frame.clientWidth, this.length);
-			} else {
-				this.explain(this.placeOf(event) || this.selected);
-			}
-		});
-		this.canvas.addEventListener("pointerleave", () => this.explain(this.selected));
-		this.canvas.addEventListener("click", event => {
-			const place = dragged ? null : this.placeOf(event);
-			if (place) {
-				this.select(place);
-				this.zoom(place.box.start, place.box.length);
-			}
-		});
-		this.canvas.addEventListener("wheel", event => {
-			if (event.ctrlKey || event.metaKey) {
-				event.preventDefault();
-				this.scale(Math.exp(event.deltaY / 300), this.positionOf(event));
-			}
-		}, { passive: false });
+		this.explain(place && place.box);
+		this.draw();
 	}
 
 	/**
-	 * The widest box under or over the selected one, in the next row that has any.
-	 * @param {number} step
+	 * The numbers come first, so that no name can push them out of sight.
+	 * @param {B | null} box
+	 * @param {HTMLElement} element
 	 */
-	placeAcross(step) {
-		const { start, length } = this.selected ? this.selected.box : this;
-		let row = this.selected ? this.selected.row + step : 0;
-		for (; this.rows[row]; row += step) {
-			const { boxes } = this.rows[row];
-			let box = null;
-			for (let i = firstAfter(boxes, start); boxes[i] && boxes[i].start < start + length; i++)
-				box = box && box.length >= boxes[i].length ? box : boxes[i];
-			if (box)
-				return { row, box };
-		}
-		return null;
-	}
-
-	/** @param {number} step */
-	placeBeside(step) {
-		if (!this.selected)
-			return this.placeAcross(1);
-		const { row } = this.selected, { boxes } = this.rows[row];
-		const box = boxes[boxes.indexOf(this.selected.box) + step];
-		return box ? { row, box } : null;
-	}
-
-	/**
-	 * Selects a box, and brings it into view.
-	 * @param {Place | null} place
-	 */
-	moveTo(place) {
-		if (!place)
+	explain(box, element = this.detail) {
+		emptied(element);
+		if (!box)
 			return;
-		const { box } = place, top = place.row * ROW_HEIGHT;
-		const lowest = top + ROW_HEIGHT + this.axisHeight - this.frame.clientHeight;
-		const visible = box.start < this.start + this.length && box.start + box.length > this.start;
-		this.frame.scrollTop = Math.min(Math.max(this.frame.scrollTop, lowest), top);
-		this.select(place);
-		this.zoom(visible ? this.start : box.start + (box.length - this.length) / 2, this.length);
+		const { facts, name, dso } = this.owner.describe(box);
+		append(element, "span.facts", facts.filter(Boolean).join(" \u00b7 "));
+		append(element, "span.file", dso);
+		append(element, "span.full-name", name);
 	}
 
-	/** @param {KeyboardEvent} event */
-	onKey(event) {
-		const middle = this.start + this.length / 2;
-		const target = this.selected ? this.selected.box : this;
-		/** @type {Record<string, (() => void) | undefined>} */
-		const actions = {
-			ArrowDown: () => this.moveTo(this.placeAcross(1)),
-			ArrowUp: () => this.moveTo(this.placeAcross(-1)),
-			ArrowRight: () => this.moveTo(this.placeBeside(1)),
-			ArrowLeft: () => this.moveTo(this.placeBeside(-1)),
-			Enter: () => this.zoom(target.start, target.length),
-			Escape: () => this.reset(),
-			"+": () => this.scale(0.5, middle),
-			"=": () => this.scale(0.5, middle),
-			"-": () => this.scale(2, middle),
-			a: () => this.zoom(this.start - this.length / 4, this.length),
-			d: () => this.zoom(this.start + this.length / 4, this.length),
-		};
-		const action = actions[event.key];
-		if (action && !event.ctrlKey && !event.metaKey && !event.altKey) {
-			event.preventDefault();
-			action();
-		}
+	/** @param {number} position */
+	xOf(position) {
+		return (position - this.start) * this.frame.clientWidth / this.length;
 	}
 
+	/** @param {number} x */
+	positionAt(x) {
+		return this.start + this.length * x / this.frame.clientWidth;
+	}
+
+	/** @param {number} row */
+	yOf(row) {
+		return row * ROW_HEIGHT - Math.round(this.frame.scrollTop) + this.axisHeight;
+	}
+
+	/** @param {number} y */
+	rowAt(y) {
+		return Math.floor((y - this.yOf(0)) / ROW_HEIGHT);
+	}
+
+	/**
+	 * @param {number} x
+	 * @param {number} y
+	 * @returns {Place<B> | null}
+	 */
+	placeAt(x, y) {
+		const row = this.rowAt(y), painted = y >= this.axisHeight && this.painted.get(row) || [];
+		const hit = painted.filter(({ left, right }) => left <= x && x < right).pop();
+		return hit ? { row, box: hit.box } : null;
+	}
+
+	/**
+	 * @param {number} row
+	 * @param {number} margin How many rows on each side should show too.
+	 */
+	scrollToRow(row, margin = 0) {
+		const lowest = (row + 1 + margin) * ROW_HEIGHT + this.axisHeight - this.frame.clientHeight;
+		this.frame.scrollTop = clamp(this.frame.scrollTop, lowest, (row - Math.min(margin, 1)) * ROW_HEIGHT);
+	}
+
+	/** Paints once, however often it is asked to before then. */
 	draw() {
-		paint(this);
+		if (this.paintIsDue)
+			return;
+		this.paintIsDue = true;
+		queueMicrotask(() => {
+			this.paintIsDue = false;
+			paintChart(this);
+		});
 	}
 }

@@ -1,85 +1,95 @@
-// The flame graph: callers on top, and each one's callees by falling weight.
+// A flame graph of any tree: parents on top, and each one's children by falling weight. Its owner
+// says what a node weighs, what colour it has and what is said of it.
 
+/**
+ * @template N
+ * @typedef {Box & {node: N}} FlameBox Its key is a hash of its path.
+ */
+
+/**
+ * @template N
+ * @typedef {object} FlameOwner
+ * @property {(node: N) => string} colour
+ * @property {(node: N) => Description} describe
+ * @property {(node: N) => string} [label] The usual one is its short name.
+ * @property {(node: N) => boolean} [isSought]
+ * @property {(zoom: string, isStep: boolean) => void} [onZoom] The text is for zoomTo(). A step is to a box.
+ * @property {(node: N | null) => void} [onSelect]
+ */
+
+/** @template {Named & {children: N[]}} N */
 class FlameGraph {
-	constructor() {
-		this.measure = usualMeasure;
-		this.chart = new Chart(find("#flame"), box => this.describe(box), null);
-
-		const choice = /** @type {HTMLSelectElement} */ (find("#weight"));
-		measures.forEach(({ name }) => append(choice, "option", `By ${name}`));
-		choice.selectedIndex = this.measure;
-		choice.hidden = measures.length < 2;
-		choice.addEventListener("change", () => {
-			this.measure = choice.selectedIndex;
-			this.layOut();
-			this.search(this.chart.matcher);
+	/**
+	 * @param {HTMLElement} section It has an empty .chart and a .detail, and may have a button .reset.
+	 * @param {FlameOwner<N>} owner
+	 */
+	constructor(section, owner) {
+		/** @type {Row<FlameBox<N>>[]} */
+		this.rows = [];
+		this.zoom = "";
+		this.resetButton = find(".reset", section) || document.createElement("button");
+		/** @type {Chart<FlameBox<N>>} */
+		this.chart = new Chart(find(".chart", section), find(".detail", section), {
+			rowAt: row => this.rows[row],
+			colour: ({ node }) => owner.colour(node),
+			label: ({ node }) => (owner.label || shortName)(node),
+			describe: ({ node }) => owner.describe(node),
+			isSought: ({ node }) => Boolean(owner.isSought && owner.isSought(node)),
+			zoomsOnClick: true,
+			onSelect: box => owner.onSelect && owner.onSelect(box && box.node),
+			onZoom: box => {
+				const { start, length, extent } = this.chart;
+				const shares = [start, length].map(part => (part / extent).toPrecision(8)).join();
+				this.zoomTo(length === extent ? "" : box ? `@${box.key}` : shares);
+				if (owner.onZoom)
+					owner.onZoom(this.zoom, Boolean(box) || !this.zoom);
+			},
 		});
-		if (recording.paths.length < recording.pathCount)
-			find("#flame .note").textContent = `The page has the widest ${
-				grouped(recording.paths.length)} of ${counted(recording.pathCount, "call path")}.`;
-		this.layOut();
-	}
-
-	/** @param {number} path */
-	weightOf(path) {
-		return recording.paths[path][3 + this.measure];
-	}
-
-	layOut() {
-		/** @type {number[][]} */
-		const children = recording.paths.map(() => []);
-		/** @type {number[]} */
-		const outermost = [];
-		recording.paths.forEach(([parent], path) => {
-			if (this.weightOf(path))
-				(children[parent] || outermost).push(path);
-		});
-
-		const whole = recording.total[this.measure];
-		/** @type {Row[]} */
-		const rows = [];
-		for (let boxes = [{ start: 0, length: whole, name: "all", dso: "", index: -1 }]; boxes.length;) {
-			rows.push({ boxes });
-			boxes = boxes.flatMap(parent => this.boxesOf(children[parent.index] || outermost, parent.start));
-		}
-		this.chart.show(rows, whole);
+		this.resetButton.addEventListener("click", () => this.chart.zoom({ start: 0, length: Infinity }));
 	}
 
 	/**
-	 * @param {number[]} paths
-	 * @param {number} start
-	 * @returns {Box[]}
+	 * The zoom and the selection stay on their paths, if the new tree has those.
+	 * @param {N} root
+	 * @param {(node: N) => number} weightOf With its children.
 	 */
-	boxesOf(paths, start) {
-		let end = start;
-		return paths.sort((a, b) => this.weightOf(b) - this.weightOf(a)).map(index => {
-			const { name, dso } = functionAt(recording.paths[index][1]), length = this.weightOf(index);
-			end += length;
-			return { start: end - length, length, name, dso, index };
-		});
+	show(root, weightOf) {
+		const { selected } = this.chart;
+
+		this.rows = [];
+		for (let boxes = [{ start: 0, length: weightOf(root), key: 0, node: root }]; boxes.length;) {
+			this.rows.push({ boxes });
+			boxes = boxes.flatMap(parent => {
+				let end = parent.start;
+				return parent.node.children.filter(weightOf).sort((a, b) => weightOf(b) - weightOf(a)).map(node => {
+					const length = Math.min(weightOf(node), parent.start + parent.length - end);
+					end += length;
+					return { start: end - length, length, key: hashOf(functionKey(node), parent.key + 1), node };
+				});
+			});
+		}
+		this.chart.resize(this.rows.length, weightOf(root));
+		this.chart.setSelected(selected && this.placeOf(Number(selected.box.key)));
+		this.zoomTo(this.zoom);
 	}
 
-	/** @param {Box} box */
-	describe(box) {
-		const [, , calls, ...total] = recording.paths[box.index] || [0, 0, recording.calls, ...recording.total];
-		const parts = measures.map(({ name, show }, i) =>
-			`${name} ${show(total[i])} (${percent(total[i], recording.total[i])})`);
-		return [box.name, box.dso, ...parts, traced && counted(calls, "call")].filter(Boolean).join(" \u00b7 ");
+	/** @param {number} key */
+	placeOf(key) {
+		for (const [row, { boxes }] of this.rows.entries()) {
+			const box = boxes.find(candidate => candidate.key === key);
+			if (box)
+				return { row, box };
+		}
+		return null;
 	}
 
-	/** @param {Matcher | null} matcher */
-	search(matcher) {
-		/** @type {boolean[]} */
-		const covered = [];
-		let matched = 0;
-		recording.paths.forEach(([parent, index], path) => {
-			covered[path] = covered[parent] || Boolean(matcher && matcher(functionAt(index).name));
-			if (covered[path] && !covered[parent])
-				matched += this.weightOf(path);
-		});
-		find("#matches").textContent = matcher ? `Matches: ${
-			percent(matched, recording.total[this.measure])} of ${measures[this.measure].name}` : "";
-		this.chart.matcher = matcher;
-		this.chart.draw();
+	/** @param {string} zoom "" for everything, "@KEY" for a box, or a start and a length as shares. */
+	zoomTo(zoom) {
+		const { extent } = this.chart, place = zoom.startsWith("@") && this.placeOf(Number(zoom.slice(1)));
+		const [start, length] = zoom.split(",").map(share => Number(share) * extent);
+
+		this.zoom = zoom;
+		this.chart.setView(place ? place.box : { start: start || 0, length: length || extent });
+		this.resetButton.toggleAttribute("disabled", this.chart.length === extent);
 	}
 }

@@ -1,99 +1,72 @@
-// Puts the page together.
+// Puts the page together, from the data that is in it or else from a server.
 
-function showTotals() {
-	/** @type {(label: string, value: string) => HTMLElement} */
-	const tile = (label, value) => {
-		const box = append(find("#totals"), "div");
-		append(box, "dt", label);
-		return append(box, "dd", value);
-	};
-	tile(traced ? "Instructions" : `Samples of ${recording.event}`, grouped(recording.total[0]));
-	if (traced)
-		tile("Calls", grouped(recording.calls));
-	if (timed)
-		tile(recording.clock === "virtual" ? "Virtual time, all threads" : "Time, all threads",
-			duration(recording.total[1]));
-	tile("Functions", grouped(recording.functionCount));
-	if (traced)
-		tile("Health", recording.gapCount ? counted(recording.gapCount, "gap") : "No gaps").className =
-			recording.gapCount ? "bad" : "good";
+const POLL_MS = 150;
+
+/** @type {App | null} */
+let theApp = null;
+
+/** @param {Source} source */
+async function show(source) {
+	const whole = await source.profile(WHOLE);
+	if (!theApp) {
+		const app = theApp = new App(source, whole), inspector = new Inspector(app);
+		app.views = [
+			new Frame(app, inspector), inspector, new TimelineView(app), new FlameView(app), new FunctionsView(app),
+			new ReportView(app, "branches", "count"), new ReportView(app, "memory", "latency"),
+			new CallView(app), new CompareView(app), new HealthView(app),
+		];
+		themeListeners.add(() => inspector.update());
+	}
+	find("main").hidden = false;
+	theApp.load(source, whole);
 }
 
-function showHealth() {
-	find("#health pre").textContent = recording.health;
-	if (recording.clock === "virtual")
-		find("#health .note").textContent =
-			"The program was emulated, so time follows its instructions, not a real processor.";
+/** @param {{done: number, total: number} | null} progress */
+function showProgress(progress) {
+	const share = progress && progress.total ? Math.floor(100 * progress.done / progress.total) : 0;
+	find("#progress").hidden = !progress;
+	find("#progress").textContent = `Reading ${share}%`;
+	find("#progress").style.setProperty("--share", `${share}%`);
 }
 
-/**
- * Finds plain text in any case, a whole name in "quotes", or a /regular expression/.
- * @param {string} query
- * @returns {Matcher | null}
- */
-function matcherFor(query) {
-	const inner = query.slice(1, -1), lower = query.toLowerCase();
-	if (/^".+"$/s.test(query))
-		return name => name === inner;
-	if (/^\/.+\/$/.test(query)) {
-		try {
-			const pattern = new RegExp(inner);
-			return name => pattern.test(name);
-		} catch (unfinished) {
-			return () => false;
+/** @param {number} milliseconds */
+function pause(milliseconds) {
+	return new Promise(resolve => setTimeout(resolve, milliseconds));
+}
+
+/** While the server makes its first pass, the page shows what that has seen so far. */
+async function followServer() {
+	for (let shown = 0; ;) {
+		const status = await ask("status", { wait: POLL_MS });
+		showName(status.name);
+		showProgress(status);
+		if (status.ready)
+			break;
+		if (status.preview > shown) {
+			shown = status.preview;
+			await show(new PageSource(await ask("preview")));
 		}
 	}
-	return query ? name => name.toLowerCase().includes(lower) : null;
+	await show(new ServerSource(await ask("summary")));
+	showProgress(null);
+	followLongRequests();
 }
 
-/** @param {() => void} redraw */
-function followTheme(redraw) {
-	const system = matchMedia("(prefers-color-scheme: dark)"), { classList } = document.documentElement;
-	/** @param {boolean} dark */
-	const setTheme = dark => {
-		classList.toggle("dark", dark);
-		find("#theme").textContent = dark ? "Light" : "Dark";
-		redraw();
-	};
-	system.addEventListener("change", () => setTheme(system.matches));
-	find("#theme").addEventListener("click", () => setTheme(!classList.contains("dark")));
-	setTheme(system.matches);
+async function followLongRequests() {
+	for (let wasBusy = false; ; await pause(3 * POLL_MS)) {
+		const status = wasBusy && runningTasks ? await ask("status").catch(() => null) : null;
+		showProgress(status && status.total && runningTasks ? status : null);
+		wasBusy = runningTasks > 0;
+	}
 }
 
 function start() {
-	document.title = `${recording.name} \u00b7 hindtrace`;
-	find("#name").textContent = recording.name;
-	find("#timeline").hidden = find("#timeline-link").hidden = !recording.timeline;
-	showTotals();
-	showHealth();
+	/** @type {Contents | null} */
+	const contents = JSON.parse(find("#data").textContent || "");
 
-	const input = /** @type {HTMLInputElement} */ (find("#search"));
-	const flame = new FlameGraph(), timeline = recording.timeline && showTimeline(recording.timeline);
-	const table = new FunctionTable(name => {
-		input.value = `"${name}"`;
-		search();
-		find("#flame .chart").focus();
-	});
-
-	function search() {
-		const matcher = matcherFor(input.value);
-		flame.search(matcher);
-		table.search(matcher);
-		if (timeline) {
-			timeline.matcher = matcher;
-			timeline.draw();
-		}
-	}
-
-	input.addEventListener("input", search);
-	document.addEventListener("keydown", event => {
-		if (event.key === "/" && event.target !== input) {
-			event.preventDefault();
-			input.focus();
-			input.select();
-		}
-	});
-	followTheme(() => [flame.chart, timeline].forEach(chart => chart && chart.draw()));
+	followTheme();
+	find("#message button").addEventListener("click", () => tell(""));
+	runTask(() => contents ? show(new PageSource(contents)) : followServer());
 }
 
 start();
