@@ -66,6 +66,7 @@ static int replay_call(const struct recording *recording, const struct profile_o
 		.inlined = options->inlined,
 		.skips = SKIPS_LATENCIES,
 		.start = profile_checkpoint_before(settled, END_OF_TIME, single->call->id),
+		.progress = options->progress,
 	};
 	struct stack_pass *pass;
 	int status;

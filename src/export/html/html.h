@@ -43,6 +43,7 @@ int page_add_contents(const struct page_contents *contents, struct json *json,
 /* The same without the profile and the timeline. */
 int page_add_summary(const struct page_contents *contents, size_t thread_bytes, struct json *json,
 		     struct hind_error *err);
+void page_add_thread(const struct track_summary *track, const char *comm, struct json *json);
 /* From which the page's times count. */
 uint64_t page_origin(const struct overview *overview);
 

@@ -114,18 +114,15 @@ static int by_falling_calls(const void *left, const void *right)
 	return order ? order : (a->cpu > b->cpu) - (a->cpu < b->cpu);
 }
 
-static void add_thread(const struct system *system, const struct track_summary *track,
-		       struct json *json)
+void page_add_thread(const struct track_summary *track, const char *comm, struct json *json)
 {
 	AUTO_TEXT struct text name = { 0 };
-	uint64_t until;
 
 	json_open(json, NULL, '{');
 	json_signed(json, "pid", track->thread->pid);
 	json_signed(json, "tid", track->thread->tid);
 	json_signed(json, "cpu", track->cpu);
-	text_printf(&name, "%.*s", LONGEST_COMM,
-		    system_comm(system, track->thread, END_OF_TIME, &until));
+	text_printf(&name, "%.*s", LONGEST_COMM, comm);
 	json_take_text(json, "name", &name);
 	json_number(json, "depth", track->depth);
 	json_number(json, "calls", track->calls);
@@ -139,7 +136,7 @@ static int add_threads(const struct page_contents *contents, size_t bytes, struc
 {
 	const struct overview *overview = contents->overview;
 	size_t count = 0, end = json->text->size + bytes;
-	uint64_t origin = page_origin(overview), last = origin;
+	uint64_t origin = page_origin(overview), last = origin, until;
 	AUTO_FREE struct track_summary *tracks =
 		calloc(overview_track_count(overview) + 1, sizeof(*tracks));
 	if (!tracks)
@@ -157,7 +154,10 @@ static int add_threads(const struct page_contents *contents, size_t bytes, struc
 	json_number(json, "thread_count", count);
 	json_open(json, "threads", '[');
 	for (size_t i = 0; i < count && json->text->size < end; i++)
-		add_thread(contents->recording->system, &tracks[i], json);
+		page_add_thread(&tracks[i],
+				system_comm(contents->recording->system, tracks[i].thread,
+					    END_OF_TIME, &until),
+				json);
 	json_close(json, ']');
 	return 0;
 }
@@ -170,7 +170,8 @@ int page_add_summary(const struct page_contents *contents, size_t thread_bytes, 
 	page_add_name(json, "name", contents->recording->name);
 	json_string(json, "clock", info_clock_kind(contents->recording));
 	json_flag(json, "traced", contents->overview);
-	json_flag(json, "pauses", contents->overview && trace_times_pauses(&contents->recording->trace));
+	json_flag(json, "pauses",
+		  contents->overview && trace_times_pauses(&contents->recording->trace));
 	if (contents->filter)
 		spell_filter(&filter, contents->filter);
 	page_add_name(json, "filter", text_terminated(&filter) + (filter.size > 0));

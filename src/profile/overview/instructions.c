@@ -6,9 +6,7 @@
 struct lister {
 	struct part_replay replay;
 	const struct window *window;
-	int32_t cpu;
-	uint64_t first;
-	size_t most;
+	struct instruction_choice choice;
 	executed_list *out;
 
 	struct decoder decoder;
@@ -23,7 +21,7 @@ struct lister {
 
 static bool is_full(const struct lister *lister)
 {
-	return lister->out->count >= lister->most;
+	return lister->out->count >= lister->choice.most;
 }
 
 static uint64_t clock_at(struct lister *lister, const struct stitched_span *span, uint64_t position)
@@ -53,7 +51,8 @@ static bool list_block(struct lister *lister, const struct stitched_span *span,
 					     .length = lengths[i],
 					     .mode = block->mode };
 		executed.end_time = clock_at(lister, span, at + 1);
-		if (executed.number >= lister->first && executed.time <= lister->window->to &&
+		if (executed.number >= lister->choice.first &&
+		    executed.time <= lister->window->to &&
 		    executed.end_time >= lister->window->from && !vec_push(lister->out, executed))
 			return false;
 	}
@@ -134,18 +133,22 @@ static int take_span(void *context, const struct stitched_span *span, struct hin
 	const struct overview_track *track =
 		overview_track_of(lister->replay.overview, span->thread, span->cpu);
 
-	if (!track || track->summary.cpu != lister->cpu || !window_has_track(window, track) ||
-	    !part_replay_is_inside(&lister->replay) || is_full(lister) ||
-	    clock_of(&span->start, timeless) > window->to ||
+	if (!track || track->summary.cpu != lister->choice.cpu ||
+	    span->thread->tid != lister->choice.tid || !part_replay_is_inside(&lister->replay) ||
+	    is_full(lister) || clock_of(&span->start, timeless) > window->to ||
 	    stitched_clock(span, clock_of(&span->own->end, timeless), timeless) < window->from ||
-	    stitched_clock(span, span->own->end.instructions, true) <= lister->first)
+	    stitched_clock(span, span->own->end.instructions, true) <= lister->choice.first)
 		return 0;
 	return list_span(lister, span, err);
 }
 
-int overview_instructions(const struct overview *overview, const struct window *window, int32_t cpu,
-			  uint64_t first, size_t most, struct hind_error *err, executed_list *out)
+int overview_instructions(const struct overview *overview, const struct window *window,
+			  struct instruction_choice choice, struct hind_error *err,
+			  executed_list *out)
 {
+	struct range tid = { choice.tid, choice.tid };
+	struct filter own = { .tids.ranges = { .items = &tid, .count = choice.tid >= 0 } };
+	struct window parts = { .from = window->from, .to = window->to, .filter = &own };
 	struct trail_wants wants = {
 		.visits = true, .bare_runs = true, .precise_time = true, .stacks = true
 	};
@@ -153,14 +156,12 @@ int overview_instructions(const struct overview *overview, const struct window *
 					     .sink = { .span = take_span, .context = &lister },
 					     .progress = window->progress },
 				 .window = window,
-				 .cpu = cpu,
-				 .first = first,
-				 .most = most,
+				 .choice = choice,
 				 .out = out };
 	int status = decoder_init(&lister.decoder, overview->recording, NULL, wants, err);
 
 	if (!status)
-		status = part_replay_want_window(&lister.replay, window) ? 1 : fail_memory(err);
+		status = part_replay_want_window(&lister.replay, &parts) ? 1 : fail_memory(err);
 	while (status > 0 && !is_full(&lister))
 		status = part_replay_step(&lister.replay, err);
 	part_replay_free(&lister.replay);

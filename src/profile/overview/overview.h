@@ -106,9 +106,16 @@ struct executed {
 
 typedef VEC(struct executed) executed_list;
 
-/* The instructions of one track in @window that have a number from @first on, up to @most of them.
- * Their times are spread as those of calls are. */
-int overview_instructions(const struct overview *overview, const struct window *window, int32_t cpu,
-			  uint64_t first, size_t most, struct hind_error *err, executed_list *out);
+/* Up to `most` of one track's instructions, from the number `first` on. */
+struct instruction_choice {
+	int32_t tid, cpu;
+	uint64_t first;
+	size_t most;
+};
+
+/* Appends those in the times of @window. Their times are spread as those of calls are. */
+int overview_instructions(const struct overview *overview, const struct window *window,
+			  struct instruction_choice choice, struct hind_error *err,
+			  executed_list *out);
 
 #endif

@@ -15,6 +15,7 @@
  * @property {number} [thread_count]
  * @property {string[]} [events] The rest is only from a server.
  * @property {string[]} [tables]
+ * @property {boolean} [complete]
  * @property {boolean} [marks]
  * @property {boolean} [waits]
  *

@@ -36,18 +36,24 @@ function pause(milliseconds) {
 
 /** While the server makes its first pass, the page shows what that has seen so far. */
 async function followServer() {
-	for (let shown = 0; ;) {
-		const status = await ask("status", { wait: POLL_MS });
+	/** @type {Summary | null} */
+	let summary = null;
+
+	for (let shown = 0, wait = 0; !summary || !summary.complete; wait = POLL_MS) {
+		const status = await ask("status", { wait, preview: 1 });
 		showName(status.name);
 		showProgress(status);
-		if (status.ready)
-			break;
-		if (status.preview > shown) {
+		if (status.ready && (!summary || status.complete)) {
+			/** @type {Summary} */
+			const next = await ask("summary");
+			if (!summary || next.marks || next.waits)
+				await show(new ServerSource(next));
+			summary = next;
+		} else if (!summary && status.preview > shown) {
 			shown = status.preview;
 			await show(new PageSource(await ask("preview")));
 		}
 	}
-	await show(new ServerSource(await ask("summary")));
 	showProgress(null);
 	followLongRequests();
 }
