@@ -226,6 +226,11 @@ class Chromium(Browser):
             self.send("Input.dispatchKeyEvent", type=kind, key=key, text=text,
                       windowsVirtualKeyCode=KEYS.get(key, (0,))[0])
 
+    def type(self, text: str) -> None:
+        """All but the last two keys come at once, which saves redrawing the page for each."""
+        self.send("Input.insertText", text=text[:-2])
+        super().type(text[-2:])
+
     def picture(self) -> bytes:
         return base64.b64decode(self.send("Page.captureScreenshot")["data"])
 

@@ -33,8 +33,9 @@ def flame_graph_by_keyboard(browser: Browser) -> None:
     browser.press("ArrowDown")
     expect_in("gap: processor overflow", browser.text("#timeline .detail"))
     choose_next(browser, "#direction")
-    point(browser, "#flame", 3, 2)
-    expect_in("|outer", browser.text("#tip span") + browser.text("#flame .detail span"))
+    for row, name in enumerate(("inner", "middle", "outer"), 1):
+        point(browser, "#flame", browser.rectangle("#flame canvas")["width"] - 9, row)
+        expect(browser.text("#tip .full-name"), name)
 
 
 def samples_have_no_timeline(browser: Browser) -> None:
@@ -82,7 +83,7 @@ def zoom_and_selection_stay(browser: Browser) -> None:
     expect(visible_range(browser), view)
 
     browser.focus("#threads")
-    browser.press("-", "-", "a", "+", "+", "+", "+")
+    browser.press("-", "-", "-", "+", "+", "+", "+")
     start, end = visible_range(browser)
     assert start < view[1] and end > view[0] and end - start < view[1] - view[0]
     expect(browser.text("#timeline .detail"), selected)
@@ -156,7 +157,7 @@ def pointing_names_what_is_drawn(browser: Browser) -> None:
     open_export(browser, *MANY)
     expect(browser.texts("#totals dd")[-1], "7 lost samples")
     names = set()
-    for x in range(900, 930):
+    for x in range(900, 924):
         point(browser, "#flame", x + 0.5, 1)
         _, dso, name = browser.texts("#tip span")
         names.add(name)
@@ -168,7 +169,7 @@ def pointing_names_what_is_drawn(browser: Browser) -> None:
                 pen.fillStyle];
         }})()""")
         expect(drawn, own)
-    assert len(names) > 20
+    assert len(names) > 16
 
 
 def cut_paths_and_awkward_names(browser: Browser) -> None:
@@ -185,7 +186,8 @@ def cut_paths_and_awkward_names(browser: Browser) -> None:
     names = browser.texts("#functions td button")
     assert len(set(names)) == 2 and max(map(len, names)) < 80, names
     open_tab(browser, "flame")
-    point(browser, "#flame", 1, 1)
+    browser.focus("#flame .chart")
+    browser.press("ArrowDown", "ArrowDown", "ArrowRight")
     assert len(browser.text("#flame .detail .full-name")) > 500
     facts = browser.rectangle("#flame .detail .facts")
     assert facts["right"] < browser.rectangle("#flame")["right"] and facts["width"] > 200

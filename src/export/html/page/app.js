@@ -100,11 +100,12 @@ class App {
 		const { scope, named, source } = this, isWhole = JSON.stringify(scope) === JSON.stringify(WHOLE);
 
 		this.search = parseSearch(this.state.search);
-		this.profileTask.run([this.edition, scope], async signal => isWhole ? this.whole : source.profile(scope, signal),
-			profile => {
-				[this.profile, this.profileScope] = [profile, scope];
-				this.updateViews();
-			});
+		this.profileTask.run([this.edition, scope], async signal =>
+			isWhole ? this.whole : source.profile(scope, signal),
+		profile => {
+			[this.profile, this.profileScope] = [profile, scope];
+			this.updateViews();
+		});
 
 		const [, time, id] = /^(\d+),(\d+)$/.exec(this.state.call) || [];
 		if (!named || !time || (this.call && this.call.id === Number(id))) {

@@ -27,7 +27,8 @@ class CallView {
 			for (; next < callees.length && callees[next].first_instruction <= number; next++) {
 				const callee = server.callOf(callees[next]), cell = addRow("tr.callee", callee.start - call.start, "");
 				appendButton(cell, `\u21b3 ${shortName(callee)}`, () => app.goToCall(callee));
-				append(cell, "span", ` ${app.clock.show(callee.length)}, ${counted(callee.instructions, "instruction")}`);
+				append(cell, "span",
+					` ${app.clock.show(callee.length)}, ${counted(callee.instructions, "instruction")}`);
 			}
 		};
 
@@ -47,6 +48,7 @@ class CallView {
 	update() {
 		const { call, source: { server } } = this.app;
 		if (!find("#call").hidden && call && server)
-			this.task.run([call.id], signal => server.instructionsOf(call, signal), answer => this.show(call, server, answer));
+			this.task.run([call.id], signal => server.instructionsOf(call, signal), answer =>
+				this.show(call, server, answer));
 	}
 }

@@ -165,6 +165,9 @@ class Chart {
 		const { facts, name, dso } = this.owner.describe(box);
 		append(element, "span.facts", facts.filter(Boolean).join(" \u00b7 "));
 		append(element, "span.file", dso);
+		const short = dso ? shortName({ name, dso }) : name;
+		if (short !== name)
+			append(element, "span.short-name", short);
 		append(element, "span.full-name", name);
 	}
 

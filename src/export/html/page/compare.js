@@ -47,7 +47,8 @@ class SingleCallChart {
 		const start = call.start + Math.min(chart.start, call.length);
 		const query = {
 			start, length: Math.min(chart.length, call.start + call.length - start), lanes: [call.lane],
-			resolution: resolutionFor(chart.length, chart.frame.clientWidth), depths: [call.depth, call.depth + MOST_ROWS],
+			resolution: resolutionFor(chart.length, chart.frame.clientWidth),
+			depths: [call.depth, call.depth + MOST_ROWS],
 		};
 		this.task.run(null, signal => this.app.source.boxes(query, signal), boxes => this.take(call, boxes));
 	}
@@ -70,7 +71,8 @@ class SingleCallChart {
 			(row[1] < call.start + call.length || !row[2])).map(moved);
 		const short = boxes.short_calls.filter(isInside).map(moved);
 
-		this.boxes = sortIntoLanes({ ...boxes, calls, short_calls: short, gaps: [], pauses: [] }).get(call.lane) || emptyLane();
+		this.boxes = sortIntoLanes({ ...boxes, calls, short_calls: short, gaps: [], pauses: [] }).get(call.lane) ||
+			emptyLane();
 		this.boxes.calls.set(call.depth, [{ type: "call", key: call.id, start: 0, length: call.length, call }]);
 		const deepest = calls.concat(short).reduce((most, row) => Math.max(most, row[3]), call.depth);
 		this.chart.resize(deepest - call.depth + 1, this.chart.extent);
@@ -97,10 +99,12 @@ class CompareView {
 	 */
 	async load(named, signal) {
 		const { source, whole, call } = this.app, func = whole.functions.find(other => isSameFunction(other, named));
-		const slow = call || (await source.details(named, WHOLE, signal)).slowest[0], median = func ? func.latency[0] : 0;
+		const slow = call || (await source.details(named, WHOLE, signal)).slowest[0],
+			median = func ? func.latency[0] : 0;
 		const bin = [Math.floor(median * 0.97), Math.ceil(median * 1.03)];
 		const typical = slow && await source.findCall({ named, bin, start: -1, id: 0, backwards: false }, signal);
-		const differences = slow && typical && source.server ? await source.server.differences(slow, typical, signal) : [];
+		const differences = slow && typical &&
+			source.server ? await source.server.differences(slow, typical, signal) : [];
 		return { slow, typical, differences };
 	}
 
@@ -123,7 +127,8 @@ class CompareView {
 		const { named, state, edition, source } = this.app;
 		if (find("#compare").hidden || !named || (state.call && !this.app.call))
 			return;
-		this.task.run([edition, named, state.call], signal => this.load(named, signal), ({ slow, typical, differences }) => {
+		this.task.run([edition, named, state.call], signal =>
+			this.load(named, signal), ({ slow, typical, differences }) => {
 			find("#compare .pair").hidden = !slow || !typical;
 			find("#compare .note").textContent = slow && typical ? "" : source.server
 				? "No whole call of it is as long as its median."

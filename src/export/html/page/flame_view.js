@@ -14,7 +14,8 @@ class FlameView {
 			onZoom: (zoom, isStep) => app.change({ zoom }, isStep ? "pick" : "zoom"),
 			onSelect: node => app.pickFunction(node && node.dso ? node : null),
 		});
-		find("#direction").addEventListener("change", () => app.change({ up: findField("#direction").value, zoom: "" }));
+		find("#direction").addEventListener("change", () =>
+			app.change({ up: findField("#direction").value, zoom: "" }));
 		themeListeners.add(() => this.showLegend());
 	}
 
@@ -62,7 +63,8 @@ class FlameView {
 		const shares = matcher ? matchedWeight(profile, matcher, measure) : [];
 		const bounds = Array.from(new Set(shares.map(weight => percent(weight, profile.total[measure]))));
 
-		find("#matches").textContent = matcher ? `Matches: ${bounds.join(" to ")} of ${measures[measure].name}` : problem;
+		find("#matches").textContent =
+			matcher ? `Matches: ${bounds.join(" to ")} of ${measures[measure].name}` : problem;
 		find("#matches").className = problem && "bad";
 	}
 

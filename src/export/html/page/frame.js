@@ -87,7 +87,8 @@ class Frame {
 		if (event === null)
 			facts.push(["Calls", grouped(whole.calls)]);
 		if (event === null && !clock.counts)
-			facts.push([summary.clock === "virtual" ? "Virtual time, all threads" : "Time, all threads", duration(total[1])]);
+			facts.push([summary.clock === "virtual" ? "Virtual time, all threads" : "Time, all threads",
+				duration(total[1])]);
 		facts.push(["Functions", grouped(whole.function_count)], this.healthFact());
 		appendFacts(emptied(find("#totals")), facts);
 		showName(summary.name);
@@ -98,7 +99,8 @@ class Frame {
 	showScope() {
 		const { scope, profileScope, clock, profile, measures, measure } = this.app, { range, lane } = scope;
 		const isDue = JSON.stringify(scope) !== JSON.stringify(profileScope);
-		const parts = [range ? `${clock.show(range.length)} at ${clock.show(range.start, 4)}` : "", lane && `thread ${lane}`];
+		const parts =
+			[range ? `${clock.show(range.length)} at ${clock.show(range.start, 4)}` : "", lane && `thread ${lane}`];
 
 		find("#scope").hidden = !range && !lane;
 		find("#scope").textContent = `${parts.filter(Boolean).join(", ")}: ${

@@ -24,7 +24,8 @@ function appendSmallHistogram(cell, bins) {
 	histogram.setAttribute("role", "img");
 	histogram.setAttribute("aria-label", bins.filter(bin => bin[2]).map(binLabel).join("; "));
 	for (const bin of bins)
-		Object.assign(append(histogram, "span"), { title: binLabel(bin) }).style.setProperty("--share", heightOf(bin[2]));
+		Object.assign(append(histogram, "span"), { title: binLabel(bin) }).style.setProperty("--share",
+			heightOf(bin[2]));
 }
 
 /**
@@ -51,5 +52,5 @@ function fillHistogram(figure, bins, onPick) {
 		if (i % Math.ceil(bins.length / MOST_LABELS) === 0)
 			append(lengths, "span", duration(bin[0], 2)).style.left = percent(i, bins.length);
 	});
-	append(figure, "figcaption", "Calls by length, both on logarithmic scales. Click a bar to see one.");
+	append(figure, "figcaption", "Calls by length, on log scales. Click a bar to see one.");
 }

@@ -84,13 +84,15 @@ class Inspector {
 
 		find("#calls").hidden = !summary.traced || state.dso === "[hindtrace]";
 		find("#any-length").hidden = !state.bin;
-		find("#any-length").textContent = `${state.bin.split(",").map(end => duration(Number(end))).join(" to ")} \u00d7`;
+		find("#any-length").textContent =
+			`${state.bin.split(",").map(end => duration(Number(end))).join(" to ")} \u00d7`;
 		find("#chosen").textContent = call ? `${clock.show(length)} at ${clock.show(call.start, 6)}` : "";
 		for (const button of this.panel.querySelectorAll("button")) {
 			const [least, most] = (button.dataset.bin || "").split(",").map(Number);
 			if (button.dataset.bin || button.dataset.id)
 				button.setAttribute("aria-pressed",
-					String(Boolean(call) && (button.dataset.id === String(call && call.id) || (length >= least && length <= most))));
+					String(Boolean(call) &&
+						(button.dataset.id === String(call && call.id) || (length >= least && length <= most))));
 		}
 	}
 

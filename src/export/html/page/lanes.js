@@ -108,7 +108,8 @@ function sortIntoLanes(boxes) {
 			add(listed[lane].stops, "wait", [start + recorder, length - recorder], "off CPU");
 	}
 	for (const [tid, start, length, reason, waker, woken] of boxes.waits || [])
-		add(laneOf(String(tid)).waits, "wait", [start, length], reason, waker < 0 ? {} : { waker: String(waker), woken });
+		add(laneOf(String(tid)).waits, "wait", [start, length], reason,
+			waker < 0 ? {} : { waker: String(waker), woken });
 	for (const [tid, time, count, event, text] of boxes.marks || [])
 		add(laneOf(String(tid)).marks, "mark", [time, 0], event, { count, text });
 	for (const { stops, waits, marks } of lanes.values())
@@ -142,7 +143,8 @@ function timelineLook(app) {
 			return { facts: [`${counted(box.count, "call")} in ${length}`], name: "too short to draw at this zoom" };
 		if (box.type !== "call") {
 			const waker = box.waker ? `woken by thread ${box.waker}` : "";
-			const facts = [box.type === "mark" ? "" : length, box.count > 1 ? `${grouped(box.count)} of them` : "", waker];
+			const facts =
+				[box.type === "mark" ? "" : length, box.count > 1 ? `${grouped(box.count)} of them` : "", waker];
 			return { facts, name: `${box.label} ${box.text}`.trim() };
 		}
 		const { name, dso, instructions, recorder, flags } = box.call;

@@ -81,6 +81,7 @@ class PageSource {
 		/** @type {(a: {start: number, id: number}, b: {start: number, id: number}) => number} */
 		const order = (a, b) => sign * (a.start - b.start || a.id - b.id);
 		return this.callsOf(named).filter(call =>
-			latencyOf(call) >= least && latencyOf(call) <= most && order(call, { start, id }) > 0).sort(order)[0] || null;
+			latencyOf(call) >= least && latencyOf(call) <= most && order(call, { start, id }) > 0).sort(order)[0] ||
+				null;
 	}
 }

@@ -61,7 +61,8 @@ class StepsView {
 			colour: ({ place }) => colourOf({ name: lineName(place) || place.function, dso: place.function }),
 			label: ({ label }) => label.replace(/::/g, "\u2237"),
 			describe: ({ label, place, count }) =>
-				({ facts: [counted(count, "instruction"), place.address, lineName(place)], dso: place.function, name: label }),
+				({ facts: [counted(count, "instruction"), place.address, lineName(place)], dso: place.function,
+					name: label }),
 			onZoom: () => timeline.chart.zoom(this.chart),
 		});
 	}

@@ -79,9 +79,11 @@ class ReportView {
 			const title = key.replace(/_/g, " ");
 			if (this.rows.some(row => typeof row[key] === "string"))
 				return { title, text: row => String(row[key]) };
-			return { title, number: row => Number(row[key]), show: GROUPING.format, whole: key === this.weight ? whole : 0 };
+			return { title, number: row =>
+				Number(row[key]), show: GROUPING.format, whole: key === this.weight ? whole : 0 };
 		});
-		const rows = this.rows.filter(row => !matcher || keys.some(key => matcher({ name: String(row[key]), dso: "" })));
+		const rows = this.rows.filter(row =>
+			!matcher || keys.some(key => matcher({ name: String(row[key]), dso: "" })));
 
 		this.query = this.app.state.search;
 		this.table.show(columns, rows);
@@ -110,7 +112,8 @@ class HealthView {
 
 	reload() {
 		const { app } = this, { health, threads = [], clock, traced } = app.summary;
-		const lines = [health.damage, health.text.trim() || (traced && !health.gaps ? "No trace is missing here." : "")];
+		const lines =
+			[health.damage, health.text.trim() || (traced && !health.gaps ? "No trace is missing here." : "")];
 
 		if (clock === "virtual")
 			lines.push("The program was emulated, so time follows its instructions, not a real processor.");

@@ -122,7 +122,8 @@ class TimelineView {
 		const loss = thread.gaps ? counted(thread.gaps, "gap") : "";
 		const facts = [threadName(thread), thread.gap_time ? `${loss} of ${duration(thread.gap_time)}` : loss,
 			hidden ? `click for ${counted(hidden, "deeper level")}` : ""];
-		return { boxes: [], title: (opens ? hidden ? "\u25b8 " : "\u25be " : "") + facts.filter(Boolean).join(" \u00b7 ") };
+		return { boxes: [],
+			title: (opens ? hidden ? "\u25b8 " : "\u25be " : "") + facts.filter(Boolean).join(" \u00b7 ") };
 	}
 
 	/** @param {number} margin In rows. */
@@ -215,7 +216,8 @@ class TimelineView {
 		pen.lineWidth = 1.5;
 		pen.stroke(new Path2D(`M${fromX} ${fromY} L${x} ${y}`));
 		pen.fillRect(fromX - 2, fromY - 2, 4, 4);
-		const [one, other] = [-0.4, 0.4].map(turn => `L${x - 9 * Math.cos(angle + turn)} ${y - 9 * Math.sin(angle + turn)}`);
+		const [one, other] = [-0.4, 0.4].map(turn =>
+			`L${x - 9 * Math.cos(angle + turn)} ${y - 9 * Math.sin(angle + turn)}`);
 		pen.fill(new Path2D(`M${x} ${y} ${one} ${other}`));
 	}
 

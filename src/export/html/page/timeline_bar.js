@@ -21,7 +21,8 @@ class TimelineBar {
 		field.addEventListener("paste", () => setTimeout(() => this.readRange()));
 		find("#copy").addEventListener("click", () => {
 			field.select();
-			navigator.clipboard.writeText(field.value).catch(() => tell("The range is selected. Press Ctrl-C to copy it."));
+			navigator.clipboard.writeText(field.value).catch(() =>
+				tell("The range is selected. Press Ctrl-C to copy it."));
 		});
 	}
 

@@ -2,6 +2,8 @@
 
 /** @typedef {Named & {calls: number, total: number[], children: PathNode[]}} PathNode */
 
+const LIGHTER_PATHS = { name: "[lighter paths]", dso: "" };
+
 /**
  * @param {Named} named
  * @param {number[]} total
@@ -21,6 +23,14 @@ function topDown(profile) {
 	for (const [parent, index, calls, count, amount] of profile.paths) {
 		nodes.push(pathNode(functionAt(profile, index), [count, amount], calls));
 		(nodes[parent] || root).children.push(nodes[nodes.length - 1]);
+	}
+	// What was left out must not look like its caller's own cost.
+	for (const [path, node] of profile.paths_left_out ? [root, ...nodes].entries() : []) {
+		const self = path ? profile.paths[path - 1].slice(5) : [0, 0];
+		const missing = self.map((own, i) =>
+			node.children.reduce((rest, { total }) => rest - total[i], node.total[i] - own));
+		if (missing.some(part => part > 0))
+			node.children.push(pathNode(LIGHTER_PATHS, missing));
 	}
 	return root;
 }
@@ -50,7 +60,7 @@ function bottomUp(profile) {
 	const open = profile.functions.map((func, index) => {
 		const node = pathNode(func, func.self, func.calls), climbers = leaves.get(index) || [];
 		const missing = sumOf(climbers).map((kept, i) => Math.max(func.self[i] - kept, 0));
-		node.children.push(pathNode({ name: "[lighter paths]", dso: "" }, missing));
+		node.children.push(pathNode(LIGHTER_PATHS, missing));
 		root.children.push(node);
 		return { node, climbers };
 	});
