@@ -100,9 +100,9 @@ class App {
 		const { scope, named, source } = this, isWhole = JSON.stringify(scope) === JSON.stringify(WHOLE);
 
 		this.search = parseSearch(this.state.search);
-		this.profileTask.run([this.edition, scope], async signal =>
-			isWhole ? this.whole : source.profile(scope, signal),
-		profile => {
+		/** @param {AbortSignal} signal */
+		const load = async signal => isWhole ? this.whole : source.profile(scope, signal);
+		this.profileTask.run([this.edition, scope], load, profile => {
 			[this.profile, this.profileScope] = [profile, scope];
 			this.updateViews();
 		});

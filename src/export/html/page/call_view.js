@@ -48,7 +48,7 @@ class CallView {
 	update() {
 		const { call, source: { server } } = this.app;
 		if (!find("#call").hidden && call && server)
-			this.task.run([call.id], signal => server.instructionsOf(call, signal), answer =>
-				this.show(call, server, answer));
+			this.task.run([call.id], signal => server.instructionsOf(call, signal),
+				answer => this.show(call, server, answer));
 	}
 }

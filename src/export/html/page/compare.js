@@ -99,12 +99,12 @@ class CompareView {
 	 */
 	async load(named, signal) {
 		const { source, whole, call } = this.app, func = whole.functions.find(other => isSameFunction(other, named));
-		const slow = call || (await source.details(named, WHOLE, signal)).slowest[0],
-			median = func ? func.latency[0] : 0;
+		const slow = call || (await source.details(named, WHOLE, signal)).slowest[0];
+		const median = func ? func.latency[0] : 0;
 		const bin = [Math.floor(median * 0.97), Math.ceil(median * 1.03)];
 		const typical = slow && await source.findCall({ named, bin, start: -1, id: 0, backwards: false }, signal);
-		const differences = slow && typical &&
-			source.server ? await source.server.differences(slow, typical, signal) : [];
+		const { server } = source;
+		const differences = slow && typical && server ? await server.differences(slow, typical, signal) : [];
 		return { slow, typical, differences };
 	}
 
@@ -127,8 +127,8 @@ class CompareView {
 		const { named, state, edition, source } = this.app;
 		if (find("#compare").hidden || !named || (state.call && !this.app.call))
 			return;
-		this.task.run([edition, named, state.call], signal =>
-			this.load(named, signal), ({ slow, typical, differences }) => {
+		const inputs = [edition, named, state.call];
+		this.task.run(inputs, signal => this.load(named, signal), ({ slow, typical, differences }) => {
 			find("#compare .pair").hidden = !slow || !typical;
 			find("#compare .note").textContent = slow && typical ? "" : source.server
 				? "No whole call of it is as long as its median."

@@ -23,9 +23,11 @@ function appendSmallHistogram(cell, bins) {
 
 	histogram.setAttribute("role", "img");
 	histogram.setAttribute("aria-label", bins.filter(bin => bin[2]).map(binLabel).join("; "));
-	for (const bin of bins)
-		Object.assign(append(histogram, "span"), { title: binLabel(bin) }).style.setProperty("--share",
-			heightOf(bin[2]));
+	for (const bin of bins) {
+		const bar = append(histogram, "span");
+		bar.title = binLabel(bin);
+		bar.style.setProperty("--share", heightOf(bin[2]));
+	}
 }
 
 /**

@@ -80,8 +80,7 @@ class PageSource {
 		const sign = backwards ? -1 : 1;
 		/** @type {(a: {start: number, id: number}, b: {start: number, id: number}) => number} */
 		const order = (a, b) => sign * (a.start - b.start || a.id - b.id);
-		return this.callsOf(named).filter(call =>
-			latencyOf(call) >= least && latencyOf(call) <= most && order(call, { start, id }) > 0).sort(order)[0] ||
-				null;
+		const fitting = this.callsOf(named).filter(call => latencyOf(call) >= least && latencyOf(call) <= most);
+		return fitting.filter(call => order(call, { start, id }) > 0).sort(order)[0] || null;
 	}
 }

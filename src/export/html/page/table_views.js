@@ -79,8 +79,8 @@ class ReportView {
 			const title = key.replace(/_/g, " ");
 			if (this.rows.some(row => typeof row[key] === "string"))
 				return { title, text: row => String(row[key]) };
-			return { title, number: row =>
-				Number(row[key]), show: GROUPING.format, whole: key === this.weight ? whole : 0 };
+			const bars = key === this.weight ? { whole } : {};
+			return { title, number: row => Number(row[key]), show: GROUPING.format, ...bars };
 		});
 		const rows = this.rows.filter(row =>
 			!matcher || keys.some(key => matcher({ name: String(row[key]), dso: "" })));

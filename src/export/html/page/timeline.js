@@ -122,8 +122,8 @@ class TimelineView {
 		const loss = thread.gaps ? counted(thread.gaps, "gap") : "";
 		const facts = [threadName(thread), thread.gap_time ? `${loss} of ${duration(thread.gap_time)}` : loss,
 			hidden ? `click for ${counted(hidden, "deeper level")}` : ""];
-		return { boxes: [],
-			title: (opens ? hidden ? "\u25b8 " : "\u25be " : "") + facts.filter(Boolean).join(" \u00b7 ") };
+		const arrow = hidden ? "\u25b8 " : "\u25be ";
+		return { boxes: [], title: (opens ? arrow : "") + facts.filter(Boolean).join(" \u00b7 ") };
 	}
 
 	/** @param {number} margin In rows. */

@@ -60,7 +60,7 @@ class TimelineBar {
 		if (summary.clock === "virtual" && threads.length > 1)
 			notes.push("Each emulated thread has a clock of its own, so the order between threads is not real.");
 		if (!source.server && boxes.resolution > query.resolution)
-			notes.push(`Calls under ${clock.show(boxes.resolution)} are only density here; hindtrace view has every one.`);
+			notes.push(`Calls under ${clock.show(boxes.resolution)} show as density; hindtrace view has them all.`);
 		if (boxes.truncated)
 			notes.push("There was too much here to show it all; choose a thread, or a shorter time.");
 		if (threads.length < count)
