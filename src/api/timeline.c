@@ -1,7 +1,7 @@
 #include "api/reader.h"
 #include "api/survey.h"
 
-struct timeline {
+struct box_reader {
 	struct window_reader *window;
 	box_list boxes;
 	size_t given;
@@ -11,20 +11,20 @@ struct timeline {
 static int open_timeline(void *reader, const struct request *request, struct hind_error *err)
 {
 	const struct trace_survey *survey;
-	struct window window = { .from = request->start,
-				 .to = request->end,
-				 .resolution = request->resolution,
-				 .filter = &request->filter,
-				 .progress = handle_progress(request->handle) };
+	struct time_window window = { .from = request->start,
+				      .to = request->end,
+				      .resolution = request->resolution,
+				      .filter = &request->filter,
+				      .progress = handle_progress(request->handle) };
 
 	TRY(survey_of(request->handle, err, &survey));
 	return window_reader_open(survey->overview, &window, err,
-				  &((struct timeline *)reader)->window);
+				  &((struct box_reader *)reader)->window);
 }
 
 static ptrdiff_t read_boxes(void *reader, void *items, size_t count, struct hind_error *err)
 {
-	struct timeline *timeline = reader;
+	struct box_reader *timeline = reader;
 
 	while (timeline->given == timeline->boxes.count && !timeline->ended) {
 		timeline->given = timeline->boxes.count = 0;
@@ -42,7 +42,7 @@ static ptrdiff_t read_boxes(void *reader, void *items, size_t count, struct hind
 
 static void close_timeline(void *reader)
 {
-	struct timeline *timeline = reader;
+	struct box_reader *timeline = reader;
 
 	window_reader_close(timeline->window);
 	vec_free(&timeline->boxes);
@@ -51,7 +51,7 @@ static void close_timeline(void *reader)
 const struct reader_kind timeline_reader = {
 	.type = "hind_box",
 	.item_size = sizeof(struct hind_box),
-	.reader_size = sizeof(struct timeline),
+	.reader_size = sizeof(struct box_reader),
 	.needs_flow = true,
 	.open = open_timeline,
 	.read = read_boxes,

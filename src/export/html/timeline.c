@@ -115,7 +115,8 @@ int page_add_boxes(const box_list *boxes, uint64_t origin, struct json *json,
 int page_add_overview(const struct overview *overview, struct json *json, struct hind_error *err)
 {
 	enum { SHORTEST_BOX = sizeof("[0,0,0,0,0],") - 1 };
-	struct window window = { .to = END_OF_TIME, .resolution = overview_shortest(overview) };
+	struct time_window window = { .to = END_OF_TIME,
+				      .resolution = overview_shortest(overview) };
 	const struct json before = *json;
 	size_t start = json->text->size;
 	uint64_t origin = page_origin(overview), extent = 0;

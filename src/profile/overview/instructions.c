@@ -5,7 +5,7 @@
 
 struct lister {
 	struct part_replay replay;
-	const struct window *window;
+	const struct time_window *window;
 	struct instruction_choice choice;
 	executed_list *out;
 
@@ -128,7 +128,7 @@ static int list_span(struct lister *lister, const struct stitched_span *span,
 static int take_span(void *context, const struct stitched_span *span, struct hind_error *err)
 {
 	struct lister *lister = context;
-	const struct window *window = lister->window;
+	const struct time_window *window = lister->window;
 	bool timeless = lister->replay.sieve.timeless;
 	const struct overview_track *track =
 		overview_track_of(lister->replay.overview, span->thread, span->cpu);
@@ -142,13 +142,13 @@ static int take_span(void *context, const struct stitched_span *span, struct hin
 	return list_span(lister, span, err);
 }
 
-int overview_instructions(const struct overview *overview, const struct window *window,
+int overview_instructions(const struct overview *overview, const struct time_window *window,
 			  struct instruction_choice choice, struct hind_error *err,
 			  executed_list *out)
 {
 	struct range tid = { choice.tid, choice.tid };
 	struct filter own = { .tids.ranges = { .items = &tid, .count = choice.tid >= 0 } };
-	struct window parts = { .from = window->from, .to = window->to, .filter = &own };
+	struct time_window parts = { .from = window->from, .to = window->to, .filter = &own };
 	struct trail_wants wants = {
 		.visits = true, .bare_runs = true, .precise_time = true, .stacks = true
 	};

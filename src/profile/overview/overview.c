@@ -121,7 +121,7 @@ static bool note_slow_call(struct overview *overview, const struct overview_trac
 	size_t at = slowest->count - 1;
 	for (; at && is_slower(call, &slowest->items[at - 1].call); at--)
 		slowest->items[at] = slowest->items[at - 1];
-	slowest->items[at] = (struct slow_call){ .call = *call, .track = track };
+	slowest->items[at] = (struct call_on_track){ .call = *call, .track = track };
 	return true;
 }
 

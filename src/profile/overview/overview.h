@@ -47,7 +47,7 @@ size_t overview_box_count(const struct overview *overview);
 uint64_t overview_shortest(const struct overview *overview);
 
 /* Both ends are inside. */
-struct window {
+struct time_window {
 	uint64_t from, to;
 	uint64_t resolution;	     /* as in struct hind_cursor_options */
 	const struct filter *filter; /* only its tids count; or NULL */
@@ -57,7 +57,7 @@ struct window {
 typedef VEC(struct hind_box) box_list;
 
 /* Appends the boxes of @window, whose resolution is no finer than overview_shortest(). */
-int overview_list(const struct overview *overview, const struct window *window,
+int overview_list(const struct overview *overview, const struct time_window *window,
 		  struct hind_error *err, box_list *out);
 
 /* The rest needs `settled`. */
@@ -65,7 +65,7 @@ int overview_list(const struct overview *overview, const struct window *window,
 /* Gives the boxes of any window, a few at a time. */
 struct window_reader;
 
-int window_reader_open(const struct overview *overview, const struct window *window,
+int window_reader_open(const struct overview *overview, const struct time_window *window,
 		       struct hind_error *err, struct window_reader **out);
 /* Appends boxes, and gives 1 while there may be more. */
 int window_reader_next(struct window_reader *reader, struct hind_error *err, box_list *out);
@@ -114,7 +114,7 @@ struct instruction_choice {
 };
 
 /* Appends those in the times of @window. Their times are spread as those of calls are. */
-int overview_instructions(const struct overview *overview, const struct window *window,
+int overview_instructions(const struct overview *overview, const struct time_window *window,
 			  struct instruction_choice choice, struct hind_error *err,
 			  executed_list *out);
 

@@ -1,6 +1,6 @@
 #include "profile/overview/state.h"
 
-bool part_replay_want_window(struct part_replay *replay, const struct window *window)
+bool part_replay_want_window(struct part_replay *replay, const struct time_window *window)
 {
 	const struct overview *overview = replay->overview;
 	size_t tracks = 0;

@@ -81,12 +81,12 @@ static inline bool part_has_function(const struct trace_part *part, const struct
 	return bit / 8 < part->functions.count && (part->functions.items[bit / 8] >> bit % 8 & 1);
 }
 
-struct slow_call {
+struct call_on_track {
 	struct kept_call call;
 	const struct overview_track *track;
 };
 
-typedef VEC(struct slow_call) slow_calls;
+typedef VEC(struct call_on_track) slow_calls;
 
 /* How many callers each path of a growing tree has. All zero is an empty one. */
 struct path_depths {
@@ -171,7 +171,7 @@ struct part_replay {
 };
 
 /* Chooses the parts in which the tracks of @window did something in its time. */
-MUST_USE bool part_replay_want_window(struct part_replay *replay, const struct window *window);
+MUST_USE bool part_replay_want_window(struct part_replay *replay, const struct time_window *window);
 /* 1 while there is more. */
 int part_replay_step(struct part_replay *replay, struct hind_error *err);
 /* False for what a pass gives before it reaches the first part that it is for. */
@@ -182,7 +182,7 @@ void part_replay_free(struct part_replay *replay);
 
 /* windows.c */
 
-bool window_has_track(const struct window *window, const struct overview_track *track);
+bool window_has_track(const struct time_window *window, const struct overview_track *track);
 struct hind_box box_of_call(const struct overview_track *track, const struct kept_call *call);
 
 #endif

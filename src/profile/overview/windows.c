@@ -2,19 +2,19 @@
 
 struct window_reader {
 	struct part_replay replay;
-	struct window window;
+	struct time_window window;
 	bool started;
 	box_list *out;
 };
 
-bool window_has_track(const struct window *window, const struct overview_track *track)
+bool window_has_track(const struct time_window *window, const struct overview_track *track)
 {
 	const struct track_summary *summary = &track->summary;
 	return !window->filter ||
 	       filter_accepts_thread(window->filter, -1, summary->thread->tid, "");
 }
 
-static bool overlaps(const struct window *window, uint64_t start, uint64_t length)
+static bool overlaps(const struct time_window *window, uint64_t start, uint64_t length)
 {
 	return start <= window->to && start + length >= window->from;
 }
@@ -48,7 +48,7 @@ struct hind_box box_of_call(const struct overview_track *track, const struct kep
 
 /* These four leave out what does not overlap the window, and give false when out of memory. */
 
-static bool add_short_calls(const struct window *window, const struct overview_track *track,
+static bool add_short_calls(const struct time_window *window, const struct overview_track *track,
 			    struct short_calls calls, box_list *out)
 {
 	struct hind_box box = box_on(track, HIND_BOX_SHORT_CALLS, calls.start, calls.length);
@@ -58,7 +58,7 @@ static bool add_short_calls(const struct window *window, const struct overview_t
 	return !overlaps(window, calls.start, calls.length) || vec_push(out, box);
 }
 
-static bool add_call(const struct window *window, const struct overview_track *track,
+static bool add_call(const struct time_window *window, const struct overview_track *track,
 		     const struct kept_call *call, box_list *out)
 {
 	if (call->length < window->resolution)
@@ -67,7 +67,7 @@ static bool add_call(const struct window *window, const struct overview_track *t
 	       vec_push(out, box_of_call(track, call));
 }
 
-static bool add_pause(const struct window *window, const struct overview_track *track,
+static bool add_pause(const struct time_window *window, const struct overview_track *track,
 		      struct kept_stop pause, box_list *out)
 {
 	struct hind_box box = box_on(track, HIND_BOX_PAUSE, pause.start, pause.length);
@@ -77,7 +77,8 @@ static bool add_pause(const struct window *window, const struct overview_track *
 	       vec_push(out, box);
 }
 
-static bool add_gaps(const struct window *window, const struct overview_track *track, box_list *out)
+static bool add_gaps(const struct time_window *window, const struct overview_track *track,
+		     box_list *out)
 {
 	size_t first = out->count;
 
@@ -97,7 +98,7 @@ static bool add_gaps(const struct window *window, const struct overview_track *t
 	return true;
 }
 
-static bool add_scale(const struct window *window, const struct overview_track *track,
+static bool add_scale(const struct time_window *window, const struct overview_track *track,
 		      unsigned number, box_list *out)
 {
 	const kept_calls *calls = &track->scales.items[number].calls;
@@ -115,7 +116,7 @@ static bool add_scale(const struct window *window, const struct overview_track *
 	return true;
 }
 
-static bool list_track(const struct overview *overview, const struct window *window,
+static bool list_track(const struct overview *overview, const struct time_window *window,
 		       const struct overview_track *track, box_list *out)
 {
 	unsigned scale = scale_of(window->resolution);
@@ -132,10 +133,10 @@ static bool list_track(const struct overview *overview, const struct window *win
 	return fits;
 }
 
-int overview_list(const struct overview *overview, const struct window *window,
+int overview_list(const struct overview *overview, const struct time_window *window,
 		  struct hind_error *err, box_list *out)
 {
-	struct window rounded = *window;
+	struct time_window rounded = *window;
 
 	rounded.resolution = scale_length(scale_of(window->resolution));
 	vec_for_each(track, &overview->tracks)
@@ -196,7 +197,7 @@ static int take_pause(void *context, const struct call_pause *pause, struct hind
 		       : fail_memory(err);
 }
 
-int window_reader_open(const struct overview *overview, const struct window *window,
+int window_reader_open(const struct overview *overview, const struct time_window *window,
 		       struct hind_error *err, struct window_reader **out)
 {
 	struct window_reader *reader = calloc(1, sizeof(*reader));
@@ -219,7 +220,7 @@ int window_reader_open(const struct overview *overview, const struct window *win
 }
 
 /* What decoding does not give. */
-static bool list_known(const struct window *window, const struct overview_track *track,
+static bool list_known(const struct time_window *window, const struct overview_track *track,
 		       box_list *out)
 {
 	for (size_t i = FIRST_ENDING_FROM(&track->crossing, window->from);
@@ -232,7 +233,7 @@ static bool list_known(const struct window *window, const struct overview_track 
 int window_reader_next(struct window_reader *reader, struct hind_error *err, box_list *out)
 {
 	const struct overview *overview = reader->replay.overview;
-	const struct window *window = &reader->window;
+	const struct time_window *window = &reader->window;
 
 	reader->out = out;
 	if (reader->started)
