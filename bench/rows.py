@@ -39,6 +39,9 @@ ROWS = (
     Row("tree", TREE, "hindtrace report", least_speedup=1 / 2, traces=COMPILE, most_mb=512),
     Row("function", "hindtrace report --function bitmap_set_bit", TREE, least_speedup=1 / 1.5,
         traces=COMPILE, most_mb=512),
+    Row("annotate", "hindtrace annotate ggc_internal_alloc", "hindtrace report",
+        least_speedup=1 / 1.5, traces=COMPILE,
+        beside=("hindtrace annotate", "hindtrace report --sort srcline")),
     *(Row(name, f"hindtrace export --format {name} -o {{scratch}}/out", TREE,
           least_speedup=1 / times, traces=COMPILE, most_mb=most_mb)
       for name, times, most_mb in (("html", 1.5, 512), ("pprof", 1.5, 512), ("folded", 1.5, 512),

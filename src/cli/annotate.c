@@ -124,8 +124,12 @@ static int run_annotate(void *data, char **words, struct hind_error *err)
 	AUTO(annotation_free) struct annotation annotation = { 0 };
 	profile->filter = &filter;
 	profile->progress = progress_begin("Counting", OUTPUT_AFTERWARDS);
-	TRY(annotation_build(recording, &settings->options, err, &annotation));
+	int status = annotation_build(recording, &settings->options, err, &annotation);
 	progress_end();
+	/* A missing file may be why there is no such function. */
+	if (status < 0 && annotation.code.events.count && !recording_damage(recording))
+		input_finish(recording, &annotation.code.tally);
+	TRY(status);
 
 	AUTO_TEXT struct text text = { 0 };
 	if (settings->json)

@@ -169,6 +169,19 @@ static bool may_lead_to(struct statement_counter *counter, uint64_t from, uint64
 	return false;
 }
 
+/* Whether @instruction only runs on the way to another line's test, and so whatever comes of that.
+ */
+static bool precedes_other_test(const counted_code *code,
+				const struct counted_instruction *instruction)
+{
+	const struct counted_instruction *end = instruction;
+
+	while (end < vec_last(code) && end->class == INSN_PLAIN && end[1].count == end->count)
+		end++;
+	return end->class == INSN_CONDITIONAL &&
+	       (end->line != instruction->line || end->file != instruction->file);
+}
+
 /* The copies of a statement add up, and a line ran as often as its busiest statement. */
 static uint64_t count_line(struct statement_counter *counter, const struct counted_mark *first,
 			   const struct counted_mark *end)
@@ -185,7 +198,7 @@ static uint64_t count_line(struct statement_counter *counter, const struct count
 	 * belongs to a copy that has lost its mark, as that of a `return` can. */
 	const struct counted_instruction *busiest =
 		table_pointer(&counter->busiest, (uintptr_t)first->source.file, first->source.line);
-	if (!busiest || busiest->count <= most)
+	if (!busiest || busiest->count <= most || precedes_other_test(counter->code, busiest))
 		return most;
 	for (const struct counted_mark *mark = first; mark < end; mark++)
 		if (may_lead_to(counter, busiest->offset, mark->source.offset) ||

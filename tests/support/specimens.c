@@ -175,6 +175,8 @@ static const struct {
 	{ "report", ALL },
 	{ "report --tree --inline", PT | SAMPLED },
 	{ "report --stacks perf --csv", PT },
+	{ "report --sort srcline", PT | RICH },
+	{ "annotate", PT | SPE | RICH },
 	{ "report --branches", PT | RICH },
 	{ "report --mem=cacheline --json", SPE | RICH },
 	{ "inject --itrace=i50ile -o out", PT },

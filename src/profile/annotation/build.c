@@ -103,7 +103,7 @@ static int choose_hottest(struct annotation *annotation, struct hind_error *err)
 	if (!hottest)
 		return fail(
 			err, HIND_ERR_UNSUPPORTED,
-			"%s: no code ran that passes the filters; hindtrace info shows what it has",
+			"%s: no code was followed, or none that passes the filters; hindtrace info shows what it has",
 			annotation->code.recording->name);
 	annotation->function = hottest->function;
 	annotation->namesakes.count = 0;

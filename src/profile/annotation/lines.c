@@ -6,7 +6,6 @@ struct line_finder {
 	struct table numbers;	   /* of the lines, by file and line */
 	struct table call_numbers; /* by the call that it lies in, its line and its function */
 	struct table spellings;
-	VEC(struct source_frame) keys; /* of the lines as they were numbered first */
 };
 
 static void line_finder_free(struct line_finder *finder)
@@ -14,7 +13,6 @@ static void line_finder_free(struct line_finder *finder)
 	table_free(&finder->numbers);
 	table_free(&finder->call_numbers);
 	table_free(&finder->spellings);
-	vec_free(&finder->keys);
 }
 
 /* Sets *@out to NO_INDEX if @frame has no line. */
@@ -184,40 +182,35 @@ static int compare_lines(const void *left, const void *right, void *own_file)
 	return order ? order : compare_u64(a->line, b->line);
 }
 
-static void renumber(const struct line_finder *finder, uint32_t *line)
+/* @numbers has the new index of each line, by its old one. */
+static void renumber(const uint32_t *numbers, uint32_t *line)
 {
 	if (*line != NO_INDEX)
-		*line = table_number(&finder->numbers, (uintptr_t)finder->keys.items[*line].file,
-				     finder->keys.items[*line].line) -
-			1;
+		*line = numbers[*line];
 }
 
 static bool arrange_lines(struct line_finder *finder, const struct annotation_options *options)
 {
 	struct annotation *annotation = finder->annotation;
+	AUTO_FREE uint32_t *numbers = calloc(annotation->lines.count, sizeof(*numbers));
+	if (!numbers)
+		return false;
 
-	vec_for_each(line, &annotation->lines)
-		if (!vec_push(&finder->keys,
-			      (struct source_frame){ .file = line->file, .line = line->line }))
-			return false;
 	qsort_r(annotation->lines.items, annotation->lines.count, sizeof(*annotation->lines.items),
 		compare_lines, (void *)annotation->lines.items->file);
 	if (!options->skips_source_files &&
 	    !annotation_read_source(annotation, options, &finder->spellings))
 		return false;
 
-	/* One that was added to be read may also be another function's line, with counts. */
-	for (size_t at = 0; at < annotation->lines.count; at++) {
-		const struct annotated_line *line = &annotation->lines.items[at];
-		struct table_entry *entry =
-			table_probe(&finder->numbers, (uintptr_t)line->file, line->line);
-		if (entry->number && !line->is_context)
-			entry->number = at + 1;
+	vec_for_each(line, &annotation->lines) {
+		uint64_t number = table_number(&finder->numbers, (uintptr_t)line->file, line->line);
+		if (number && !line->is_context)
+			numbers[number - 1] = line - annotation->lines.items;
 	}
 	vec_for_each(instruction, &annotation->instructions)
-		renumber(finder, &instruction->line);
+		renumber(numbers, &instruction->line);
 	vec_for_each(call, &annotation->inlined_calls)
-		renumber(finder, &call->line);
+		renumber(numbers, &call->line);
 	return true;
 }
 

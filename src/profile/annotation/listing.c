@@ -239,20 +239,20 @@ static bool fill_gap(struct listing_maker *listing, uint32_t index, uint64_t add
 
 static bool add_known(struct annotation *annotation, const struct annotated_instruction *known)
 {
-	struct annotated_instruction *last =
-		annotation->instructions.count ? vec_last(&annotation->instructions) : NULL;
-	bool is_version = last && last->piece == known->piece && last->address == known->address;
-
-	/* A thread can wait at an address before the code that it runs there is in place. */
-	if (is_version && !instruction_has_run(known)) {
-		code_cost_add(&last->cost, &known->cost);
-		return true;
-	}
-	if (is_version)
-		last->has_versions = true;
 	if (!vec_push(&annotation->instructions, *known))
 		return false;
-	vec_last(&annotation->instructions)->has_versions = is_version;
+	struct annotated_instruction *new = vec_last(&annotation->instructions);
+	if (annotation->instructions.count == 1 || new[-1].piece != new->piece ||
+	    new[-1].address != new->address)
+		return true;
+
+	/* A thread can wait at an address before the code that it runs there is in place. */
+	if (instruction_has_run(new)) {
+		new[-1].has_versions = new->has_versions = true;
+	} else {
+		code_cost_add(&new[-1].cost, &new->cost);
+		annotation->instructions.count--;
+	}
 	return true;
 }
 
