@@ -26,6 +26,8 @@ static int option_any_percent(void *field, const char *value, struct hind_error 
 static const struct option_spec change_options[] = {
 	{ 0, "tree", NULL, option_flag, SETTING(tree), "compare call paths, and not functions" },
 	{ 0, "lines", NULL, option_flag, SETTING(lines), "compare source lines" },
+	{ 'o', "output", "FILE", option_string, SETTING(path),
+	  "write a differential flame graph to this .html file" },
 	{ 0, "csv", NULL, option_flag, SETTING(csv), "print CSV, with times in nanoseconds" },
 	{ 0, "json", NULL, option_flag, SETTING(json), "print JSON, with times in nanoseconds" },
 	{ 's', "sort", "MEASURE", option_string, SETTING(style.sort),
@@ -41,7 +43,7 @@ static const struct option_spec change_options[] = {
 	{ 0, "inline", NULL, option_flag, SETTING(profile.inlined),
 	  "show inlined functions too, from DWARF" },
 	{ 0, "max-paths", "N", option_number, SETTING(profile.max_paths),
-	  "for --tree: fold lighter call paths into their callers past N, or never for 0 (default: 1000000)" },
+	  "for --tree and -o: fold lighter call paths into their callers past N, or never for 0 (default: 1000000)" },
 	{ 'e', "event", "NAME", option_string, SETTING(profile.event),
 	  "the event whose samples are compared (default: A's first); intel_pt is the trace itself" },
 	{ 0, "itrace", "[LETTERS]", option_sampling, SETTING(profile.itrace),
@@ -80,6 +82,7 @@ static int check_first(const struct diff_settings *settings, struct hind_error *
 	const struct given_option of_tables[] = {
 		{ "--tree", settings->tree },
 		{ "--lines", settings->lines },
+		{ "--output", settings->path },
 		{ "--csv", settings->csv },
 		{ "--sort", settings->style.sort },
 		{ "--limit", settings->style.limit != NO_LIMIT_GIVEN },
@@ -106,6 +109,29 @@ static int check_first(const struct diff_settings *settings, struct hind_error *
 				    "--first of two runs, which begins at their starts", err);
 }
 
+static int check_page(const struct diff_settings *settings, struct hind_error *err)
+{
+	const char *extension = strrchr(settings->path, '.');
+	const struct given_option of_tables[] = {
+		{ "--tree", settings->tree },
+		{ "--lines", settings->lines },
+		{ "--csv", settings->csv },
+		{ "--json", settings->json },
+		{ "--sort", settings->style.sort },
+		{ "--limit", settings->style.limit != NO_LIMIT_GIVEN },
+		{ "--min-percent", settings->min_percent >= 0 },
+		{ "--symbols", settings->symbols },
+		{ "--dsos", settings->style.dsos },
+	};
+
+	if (!extension ||
+	    (strcasecmp(extension, ".html") != 0 && strcasecmp(extension, ".htm") != 0))
+		return fail(
+			err, HIND_ERR_ARGUMENT,
+			"-o writes a page, so its name must end in .html; tables go to standard output");
+	return refuse_any(of_tables, COUNT_OF(of_tables), "the page of -o", err);
+}
+
 static int check_changes(const struct diff_settings *settings, struct hind_error *err)
 {
 	const struct given_option of_lists[] = { { "--symbols", settings->symbols },
@@ -117,8 +143,10 @@ static int check_changes(const struct diff_settings *settings, struct hind_error
 		return fail(err, HIND_ERR_ARGUMENT, "--tree and --inline do not apply to --lines");
 	if (settings->libraries)
 		return fail(err, HIND_ERR_ARGUMENT, "--libraries works only with --first");
+	if (settings->path)
+		return check_page(settings, err);
 	if (!settings->tree && settings->profile.max_paths != USUAL_MAX_PATHS)
-		return fail(err, HIND_ERR_ARGUMENT, "--max-paths works only with --tree");
+		return fail(err, HIND_ERR_ARGUMENT, "--max-paths works only with --tree and -o");
 	return settings->tree ? refuse_any(of_lists, COUNT_OF(of_lists), "--tree", err) : 0;
 }
 
@@ -278,6 +306,8 @@ const struct command diff_command = {
 		(const struct example[]){
 			{ "old.data new.data", "The functions whose instructions changed most." },
 			{ "--tree old.data new.data", "The call paths that lead to the change." },
+			{ "-o diff.html old.data new.data",
+			  "The same as a differential flame graph." },
 			{ "--fail-above 0.1 old.data new.data",
 			  "Fail a build that runs over 0.1% more instructions." },
 			{ "--first good.data bad.data", "The branch at which two runs part." },

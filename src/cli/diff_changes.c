@@ -3,6 +3,8 @@
 #include "cli/diff.h"
 #include "cli/messages.h"
 #include "cli/progress.h"
+#include "export/exporter.h"
+#include "export/html/diff_page.h"
 #include "profile/sampled.h"
 #include "samples/hybrid.h"
 
@@ -53,7 +55,9 @@ static int build(const struct diff_settings *settings, const struct diff_inputs 
 {
 	struct profile_options options = settings->profile;
 
-	options.skips = wants_paths ? SKIPS_LATENCIES | SKIPS_FUNCTION_TOTALS : SKIPS_PATHS;
+	options.skips = settings->path ? 0
+			: wants_paths  ? SKIPS_LATENCIES | SKIPS_FUNCTION_TOTALS
+				       : SKIPS_PATHS;
 	options.max_paths = wants_paths ? options.max_paths : 0;
 	for (int side = 0; side < SIDES; side++) {
 		out->sides[side].recording = inputs->recordings[side];
@@ -96,6 +100,16 @@ static int print_changes(const struct diff_settings *settings, struct comparison
 	return is_unread && settings->fail_above >= 0 ? 0 : status;
 }
 
+/* It may replace neither input. */
+static int create_page(const struct diff_inputs *inputs, const char *path, struct hind_error *err,
+		       struct output *out)
+{
+	TRY(export_create_output(inputs->paths[SIDE_A], path, err, out));
+	output_close(out);
+	*out = (struct output){ .fd = -1 };
+	return export_create_output(inputs->paths[SIDE_B], path, err, out);
+}
+
 int diff_changes(struct diff_settings *settings, const struct diff_inputs *inputs,
 		 struct hind_error *err)
 {
@@ -118,8 +132,16 @@ int diff_changes(struct diff_settings *settings, const struct diff_inputs *input
 					  .dsos = settings->style.dsos };
 	TRY(diff_layout_find(&layout, settings->style.sort, err, &options.by));
 
-	TRY(build(settings, inputs, layout.view == DIFF_PATHS, err, &comparison));
-	TRY(print_changes(settings, &comparison, &layout, &options, err));
+	AUTO(output_close) struct output page = { .fd = -1 };
+	if (settings->path)
+		TRY(create_page(inputs, settings->path, err, &page));
+	TRY(build(settings, inputs, settings->tree || settings->path, err, &comparison));
+	if (settings->path) {
+		TRY(diff_page_write(&comparison, &layout, &page, err));
+		TRY(output_commit(&page, err));
+	} else {
+		TRY(print_changes(settings, &comparison, &layout, &options, err));
+	}
 	TRY(input_warn_of_unmet_names(symbols, "--symbols", err));
 	int status = diff_finish(inputs, &comparison.sides[SIDE_A].profile.tally,
 				 &comparison.sides[SIDE_B].profile.tally);

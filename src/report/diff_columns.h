@@ -7,11 +7,6 @@
 /* Its name and title lack what says which side it is. */
 const struct column *diff_column_of(const struct diff_layout *layout, enum measure measure);
 
-static inline bool diff_layout_has(const struct diff_layout *layout, enum measure measure)
-{
-	return layout->measures >> measure & 1;
-}
-
 int report_changes_as_table(const struct comparison *comparison, const struct changes *changes,
 			    const struct diff_layout *layout, enum measure by,
 			    const struct report_style *style, struct output *output,

@@ -17,6 +17,11 @@ struct diff_layout {
 	unsigned measures; /* a bit for each */
 };
 
+static inline bool diff_layout_has(const struct diff_layout *layout, enum measure measure)
+{
+	return layout->measures >> measure & 1;
+}
+
 struct diff_layout diff_layout_of(const struct recording *const recordings[SIDES],
 				  enum diff_view view, bool of_samples);
 /* The measure that --sort names, or the usual one for NULL. */

@@ -248,13 +248,47 @@ static void a_check_never_passes_on_what_is_missing(void **state)
 	assert_cannot_judge("sample.data sample.data", "only snapshots");
 }
 
+static void the_page_has_the_paths_of_the_tree(void **state)
+{
+	need_recordings();
+	run_expecting(4, "hindtrace diff -o page.html --fail-above 1 a.data b.data");
+	assert_string_equal(
+		ask("--tree a.data b.data",
+		    "(lambda page: sorted((page['names'][r[0]][0], r[3], r[4]) for r in page['paths']))"
+		    "(json.loads(open('page.html').read().split('application/json\">')[1].split('</script>')[0])) == "
+		    "sorted((r['function'], r['total_instructions_a'], r['total_instructions_b']) for r in j['paths'])"),
+		"True\n");
+	assert_contains(
+		run_expecting(2, "cp a.data a.html; hindtrace diff -o a.html a.html b.data").err,
+		"is the input");
+}
+
+static void a_person_can_use_the_page(void **state)
+{
+	need_plain_build();
+	need_heavy_program("chromium");
+	need_recordings();
+	run_ok("cp b.data '<b>.data' && hindtrace diff -o page.html a.data '<b>.data' && "
+	       "timeout 900 python3 -B '" TOOLS_DIR "/check_diff_page.py'");
+}
+
 static void no_option_is_ignored(void **state)
 {
 	static const char *const wrong[] = {
-		"--csv --json",	 "--tree --lines",   "--tree -S f",
-		"--libraries",	 "--first --csv",    "--first --time 1,2",
-		"--max-paths 5", "--function f a b", "a b c",
-		"- -",		 "--fail-above -1",  "--first --fail-above 1",
+		"--csv --json",
+		"-o diff.csv",
+		"-o diff.html --lines",
+		"--tree --lines",
+		"--tree -S f",
+		"--libraries",
+		"--first --csv",
+		"--first --time 1,2",
+		"--max-paths 5",
+		"--function f a b",
+		"a b c",
+		"- -",
+		"--fail-above -1",
+		"--first --fail-above 1",
 	};
 
 	for (size_t i = 0; i < COUNT_OF(wrong); i++)
@@ -298,6 +332,8 @@ int main(void)
 		cmocka_unit_test(samples_are_compared_with_samples_only),
 		cmocka_unit_test(a_tenth_of_a_percent_fails_the_build),
 		cmocka_unit_test(a_check_never_passes_on_what_is_missing),
+		cmocka_unit_test(the_page_has_the_paths_of_the_tree),
+		cmocka_unit_test(a_person_can_use_the_page),
 		cmocka_unit_test(no_option_is_ignored),
 		cmocka_unit_test(a_query_that_sqlite_compiles_each_time_is_found),
 	};

@@ -1,4 +1,5 @@
 #include "profile/diff/comparison.h"
+#include "stacks/fold.h"
 
 /* A path that one side lacks counts as a change only if it is this many times as heavy as any that
  * the side has folded away. */
@@ -134,6 +135,18 @@ static uint64_t own_change(const struct path_costs *costs, enum measure by)
 	return change_size(&change, by == MEASURE_TOTAL_COUNT ? MEASURE_SELF_COUNT : by);
 }
 
+/* Its own shares of the two sides, as a whole number. */
+static uint64_t own_width(const struct comparison *comparison, const struct path_costs *costs)
+{
+	double share = 0;
+
+	for (int side = 0; side < SIDES; side++)
+		share += call_tree_share(&comparison->sides[side].profile.tree,
+					 costs->sides[side].self,
+					 comparison->sides[side].whole.weight);
+	return (uint64_t)(share * (double)(1ULL << 48));
+}
+
 static int list_paths(const struct joint_tree *joint, const struct change_options *options,
 		      struct hind_error *err, struct changes *out)
 {
@@ -141,9 +154,17 @@ static int list_paths(const struct joint_tree *joint, const struct change_option
 	AUTO_FREE uint32_t *numbers = calloc(joint->tree.nodes.count, sizeof(*numbers));
 
 	TRY(call_outline_make_above(&joint->tree, options->least_share, err, &outline));
-	if (!numbers)
+	if (!numbers ||
+	    (options->most_paths &&
+	     !call_tree_keep_heaviest(&joint->tree, NULL, options->most_paths, numbers)))
 		return fail_memory(err);
-	for (uint32_t at = CALL_TREE_ROOT; (at = call_outline_next(&outline, at, false));) {
+	out->leaves_out = outline.leaves_out;
+	bool is_left_out = false;
+	for (uint32_t at = CALL_TREE_ROOT; (at = call_outline_next(&outline, at, is_left_out));) {
+		is_left_out = options->most_paths && !numbers[at];
+		out->leaves_out |= is_left_out;
+		if (is_left_out)
+			continue;
 		const struct call_node *node = &joint->tree.nodes.items[at];
 		struct cost_change change = change_of(&joint->costs.items[at]);
 		change.function = (const struct function_pair *)node->function;
@@ -153,7 +174,6 @@ static int list_paths(const struct joint_tree *joint, const struct change_option
 			return fail_memory(err);
 		numbers[at] = out->list.count;
 	}
-	out->leaves_out = outline.leaves_out;
 	return 0;
 }
 
@@ -174,6 +194,7 @@ int changes_by_path(const struct comparison *comparison, const struct change_opt
 		const struct path_costs *costs = &joint.costs.items[i];
 		struct call_node *node = &joint.tree.nodes.items[i];
 		node->self.count = own_change(costs, options->by);
+		node->self.amount = options->most_paths ? own_width(comparison, costs) : 0;
 		/* An outline has a node that weighs nothing only if that has calls. */
 		node->calls = !options->only_changed &&
 			      (costs->sides[SIDE_A].exists || costs->sides[SIDE_B].exists);
