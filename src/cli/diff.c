@@ -141,6 +141,9 @@ static int check_changes(const struct diff_settings *settings, struct hind_error
 		return fail(err, HIND_ERR_ARGUMENT, "give only one of --csv and --json");
 	if (settings->lines && (settings->tree || settings->profile.inlined))
 		return fail(err, HIND_ERR_ARGUMENT, "--tree and --inline do not apply to --lines");
+	if (settings->profile.itrace.log.enabled)
+		return fail(err, HIND_ERR_ARGUMENT,
+			    "--itrace=d does not apply to diff; give it to script");
 	if (settings->libraries)
 		return fail(err, HIND_ERR_ARGUMENT, "--libraries works only with --first");
 	if (settings->path)
@@ -206,6 +209,8 @@ static int open_side(const struct diff_settings *settings, int side, struct hind
 	input.path = input.raw_path ? input.path : inputs->paths[side];
 	TRY(input_open_trace(&input, &settings->profile.itrace, err, &recording));
 	inputs->recordings[side] = recording;
+	if (recording_is_partly_untraced(recording))
+		print_warning("some of what %s recorded ran untraced", recording->name);
 	input_advise_on_stacks(recording, &settings->profile.chains);
 	return recording_filter(recording, &settings->filter, err, &inputs->filters[side]);
 }

@@ -14,6 +14,12 @@ int diff_guard_check(const struct diff_inputs *inputs, struct hind_error *err)
 			return fail(err, HIND_ERR_UNSUPPORTED,
 				    CANNOT_JUDGE "%s has only snapshots of a run; record all of it",
 				    own->name);
+		if (recording_is_partly_untraced(own))
+			return fail(
+				err, HIND_ERR_UNSUPPORTED,
+				CANNOT_JUDGE
+				"some of what %s recorded ran untraced, as record said at the time",
+				own->name);
 		if (own->file && (perf_file_lost_samples(own->file) ||
 				  perf_file_record_count(own->file, RECORD_LOST)))
 			return fail(err, HIND_ERR_UNSUPPORTED,

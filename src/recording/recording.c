@@ -146,6 +146,14 @@ bool recording_is_emulated(const struct recording *recording)
 	return cpu && has_prefix(cpu, "hindtrace emulator");
 }
 
+bool recording_is_partly_untraced(const struct recording *recording)
+{
+	const struct perf_header *header = recording_header(recording);
+
+	return header && header->cpu_description &&
+	       strstr(header->cpu_description, PARTLY_UNTRACED);
+}
+
 bool recording_has_unreal_order(const struct recording *recording)
 {
 	return recording_is_emulated(recording) && recording->streams.queue_count > 1;

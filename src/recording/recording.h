@@ -58,6 +58,9 @@ int recording_filter(const struct recording *recording, const struct filter_spec
 const struct hind_error *recording_damage(const struct recording *recording);
 /* Whether `record --emulate` made it, so that its clock is virtual. */
 bool recording_is_emulated(const struct recording *recording);
+/* What a software recorder adds to its CPU description if some program or thread ran untraced. */
+#define PARTLY_UNTRACED ", partly untraced"
+bool recording_is_partly_untraced(const struct recording *recording);
 /* Whether it has several threads whose clocks are their own, so that their order is not real. */
 bool recording_has_unreal_order(const struct recording *recording);
 

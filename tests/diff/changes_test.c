@@ -236,7 +236,15 @@ static void a_check_never_passes_on_what_is_missing(void **state)
 {
 	need_recordings();
 	assert_cannot_judge("-S chekcsum a.data b.data", "nothing in a.data passes");
+	assert_contains(run_expecting(0, "hindtrace diff -d nwe a.data b.data").err,
+			"nothing ran in nwe");
 	assert_cannot_judge("--comms old a.data b.data", "nothing in b.data passes");
+	write_text("native.c", "int main(void) { __asm__(\"mov %gs, %eax; mov %eax, %gs\"); }\n");
+	run_ok("cc -o native native.c && " TRANSLATE " -o - ./native >piped.data");
+	record_as("native", "./native");
+	assert_cannot_judge("native.data native.data", "ran untraced");
+	assert_cannot_judge("piped.data piped.data", "ran untraced");
+	run_ok("perf script -i native.data --itrace=e && perf script -i - --itrace=e <piped.data");
 	record_as("true", "true");
 	assert_cannot_judge("a.data true.data", "different programs");
 	run_ok("head -c $(($(stat -c %%s b.data) / 2)) b.data >half.data");

@@ -45,7 +45,8 @@ static bool may_be_loss(struct divergence *divergence, int side, const struct fl
 		return divergence->calls[side].flags & CALL_NO_RETURN &&
 		       !(divergence->calls[side].details & (CALL_UNWOUND | CALL_SUSPENDED));
 	return (step->kind == STEP_END || step->kind == STEP_SIGNAL) &&
-	       (tally_gap_count(&trace->tally) || recording_damage(trace->recording));
+	       (tally_gap_count(&trace->tally) || recording_damage(trace->recording) ||
+		recording_is_partly_untraced(trace->recording));
 }
 
 static void conclude(struct divergence *divergence, struct thread_divergence *thread)

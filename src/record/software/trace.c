@@ -1,5 +1,7 @@
 #include "record/software/trace.h"
+#include "recording/recording.h"
 
+#include <stdio.h>
 #include <sys/utsname.h>
 
 #include "record/plan/plan.h"
@@ -193,10 +195,23 @@ void trace_file_flush(struct trace_file *file)
 	perf_writer_flush(file->writer, NULL);
 }
 
+/* The trace of such a program just ends, so nothing else would tell a reader. */
+static void note_untraced_programs(struct trace_file *file)
+{
+	char description[256];
+
+	if (!file->result->untraced_count && !file->result->untraced_threads)
+		return;
+	snprintf(description, sizeof(description), "%s" PARTLY_UNTRACED,
+		 file->processor.description);
+	perf_write_string_feature(file->writer, FEATURE_CPUDESC, description);
+}
+
 int trace_file_finish(struct trace_file *file, struct hind_error *err)
 {
 	if (file->snapshots)
 		snapshots_write_held(file);
+	note_untraced_programs(file);
 	int status = perf_writer_finish(file->writer, err);
 	build_ids_finish(&file->build_ids, &file->result->cache_error);
 	return status ? status : trace_file_check(file, err);
