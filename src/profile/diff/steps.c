@@ -143,10 +143,9 @@ static int take_surprise(struct step_reader *reader, const struct block *block, 
 /* A handler returns to code that makes one system call, or else it loads another stack pointer. */
 static void watch_handler(struct step_reader *reader, const struct block *block)
 {
-	reader->handler_is_ending |= code_ends_signal(block->mapping, block->ip);
-	if (reader->handler_is_ending && insn_is_far(block->class)) {
+	reader->next.ends_handler |= code_ends_signal(block->mapping, block->ip);
+	if (reader->next.ends_handler && insn_is_far(block->class)) {
 		reader->next = reader->handlers.items[--reader->handlers.count];
-		reader->handler_is_ending = false;
 	} else if (block_stack_loads(block, false) & STACK_SWITCHED) {
 		reader->handlers.count = 0;
 		reader->has_left_handler = true;

@@ -40,6 +40,7 @@ struct continuation {
 	uint64_t ip; /* 0 if it may be anywhere */
 	bool after_system_call;
 	bool is_in_compared_code;
+	bool ends_handler; /* with its next system call */
 	bool follows_stub; /* into the code that lazy stubs share */
 };
 
@@ -59,10 +60,9 @@ struct step_reader {
 	struct space space; /* at that branch */
 	struct continuation next;
 	VEC(struct continuation) handlers; /* what each that is running has put off */
-	bool handler_is_ending;
-	bool has_left_handler;		 /* the last one did not return, but jumped out */
-	uint64_t interrupted_kernel;	 /* where it goes on, or 0 */
-	struct code_place first_changed; /* that ran, in code that differs between the builds */
+	bool has_left_handler;		   /* the last one did not return, but jumped out */
+	uint64_t interrupted_kernel;	   /* where it goes on, or 0 */
+	struct code_place first_changed;   /* that ran, in code that differs between the builds */
 };
 
 void step_reader_close(struct step_reader *reader);
