@@ -298,6 +298,16 @@ struct hind_field {
 	uint32_t type; /* enum hind_field_type */
 };
 
+/* A register of a sample. It never grows. */
+struct hind_register {
+	uint64_t value;
+	uint32_t number; /* its bit in the masks of perf_event_open(2); a wide register has two */
+	char name[12];	 /* as `script -F uregs` prints it, such as "SP" or "x29" */
+};
+
+/* The last entry of a call chain whose outer frames are missing. No code is at this address. */
+#define HIND_CHAIN_TRUNCATED UINT64_C(0xc07c07ed00000000)
+
 /* A sample that was recorded or made from a trace. What its event does not record is 0 or NULL.
  * All that it points to is valid until its cursor next reads, seeks or closes: see
  * hind_sample_copy(). */
@@ -313,8 +323,9 @@ struct hind_sample {
 	uint64_t period, addr, phys_addr, weight, data_src;
 
 	/* Innermost first. Values from (uint64_t)-4095 up are no addresses, but PERF_CONTEXT_ marks
-	 * for those that follow. A caller's address is a return address unless it is from LBR, so
-	 * look up the byte before it. */
+	 * for those that follow. A caller's address is a return address unless it is from LBR or
+	 * from a copied stack, which give a byte of the call. So look up the byte before it, except
+	 * in the first frame after a mark. */
 	const uint64_t *callchain;
 	size_t callchain_count;
 	const struct hind_branch_entry *branches; /* newest first */
@@ -326,6 +337,12 @@ struct hind_sample {
 	size_t field_count;
 
 	struct hind_spe spe;
+
+	/* By number: those of user mode, and those at the interrupt, which may be the kernel's. */
+	const struct hind_register *user_registers;
+	size_t user_register_count;
+	const struct hind_register *interrupt_registers;
+	size_t interrupt_register_count;
 };
 
 /* The tracepoint field called @name, or NULL. Lives as long as what @sample points to. */

@@ -201,6 +201,12 @@ class Samples(unittest.TestCase):
         [sample] = Recording("tracepoint.data").samples().read()
         self.assertEqual((sample.fields, sample.copy().spe), ({"next_pid": -5}, None))
 
+    def test_registers(self) -> None:
+        [sample] = Recording("registers.data").samples().read()
+        self.assertEqual(sample.user_registers, {"SP": 5, "XMM0": 2 << 64 | 1})
+        self.assertEqual(sample.copy().user_registers, sample.user_registers)
+        self.assertEqual(sample.interrupt_registers, {})
+
 
 class NumPy(unittest.TestCase):
     def test_every_kind_is_read_without_a_copy(self) -> None:
@@ -238,6 +244,7 @@ class Layouts(unittest.TestCase):
         structures: dict[str, Any] = {
             "branch": _items.Branch, "instruction": _items.Instruction, "call": _items.Call,
             "gap": _items.Gap, "spe": _items.Spe, "field": _items.Field, "sample": _items.Sample,
+            "register": _items.Register,
             "pause": _items.Pause, "thread": _items.Thread, "cost": _items.Cost,
             "function": _items.Function, "path": _items.CallPath, "totals": _items.Totals,
             "location": _items.NativeLocation, "error": _library.NativeError,
@@ -256,5 +263,6 @@ class Layouts(unittest.TestCase):
             "ERR": hindtrace.Status, "BRANCH": hindtrace.BranchFlag, "CALL": hindtrace.CallFlag,
             "GAP": hindtrace.GapCause, "SPE": [*hindtrace.SpeEvent, *hindtrace.SpeOperation],
             "FIELD": _items.FieldType, "PATH": hindtrace.PathFlag, "COLUMN": _tables.ColumnType}
+        self.compile([f"HIND_CHAIN_TRUNCATED == {hindtrace.CHAIN_TRUNCATED}u"])
         self.compile([f"HIND_{prefix}_{member.name} == {member.value}"
                       for prefix, members in enums.items() for member in members])

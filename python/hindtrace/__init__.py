@@ -11,6 +11,7 @@ The comments in hindtrace.h say what each member and option means.
 from ._items import (Branch, BranchEntry, BranchFlag, Call, CallFlag, CallPath, Cost, Function, Gap,
                      GapCause, Instruction, Location, PathFlag, Pause, Sample, SampleCopy, Spe,
                      SpeEvent, SpeOperation, Thread, Totals)
+from ._items import CHAIN_TRUNCATED
 from ._library import Error, Status, version
 from ._recording import Cursor, Filter, Recording
 from ._spe import parse_spe
@@ -20,5 +21,5 @@ __all__ = [
     "Batch", "Branch", "BranchEntry", "BranchFlag", "Call", "CallFlag", "CallPath", "Cost",
     "Cursor", "Error", "Filter", "Function", "Gap", "GapCause", "Instruction", "Location",
     "PathFlag", "Pause", "Recording", "Sample", "SampleCopy", "Spe", "SpeEvent", "SpeOperation",
-    "Status", "Thread", "Totals", "parse_spe", "version",
+    "Status", "Thread", "Totals", "parse_spe", "version", "CHAIN_TRUNCATED",
 ]

@@ -8,7 +8,7 @@ import ctypes
 import enum
 import os
 from ctypes import c_char_p, c_int32, c_size_t, c_uint32, c_uint64
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Optional, Union
 
 Address = c_size_t
@@ -337,6 +337,13 @@ class Field(ctypes.Structure):
         return os.fsdecode(data) if self.type == FieldType.STRING else data
 
 
+class Register(ctypes.Structure):
+    _fields_ = [("value", c_uint64), ("number", c_uint32), ("name", ctypes.c_char * 12)]
+
+
+CHAIN_TRUNCATED = 0xc07c07ed00000000
+
+
 @dataclass(frozen=True)
 class SampleCopy:
     """All of a sample. It needs neither its cursor nor its recording."""
@@ -360,6 +367,8 @@ class SampleCopy:
     fields: dict[str, FieldValue]
     spe: Optional[Spe]
     spe_packets: bytes
+    user_registers: dict[str, int] = field(default_factory=dict)
+    interrupt_registers: dict[str, int] = field(default_factory=dict)
 
 
 class Sample(Item):
@@ -383,7 +392,9 @@ class Sample(Item):
         *members(Address, "_event _comm"),
         *members(c_uint64, "period addr phys_addr weight data_src"),
         *members(Address, "_callchain _callchain_count _branches _branch_count _raw _raw_size"),
-        *members(Address, "_fields _field_count"), ("spe", Spe)]
+        *members(Address, "_fields _field_count"), ("spe", Spe),
+        *members(Address, "_user_registers _user_register_count"),
+        *members(Address, "_interrupt_registers _interrupt_register_count")]
 
     def _array(self, ctype: Any, address: int, count: int) -> list[Any]:
         self._check_lifetime()
@@ -417,7 +428,26 @@ class Sample(Item):
     def fields(self) -> dict[str, FieldValue]:
         """Those of a tracepoint, by name."""
         fields = self._array(Field, self._fields, self._field_count)
-        return {os.fsdecode(field.name): field.value() for field in fields}
+        return {os.fsdecode(each.name): each.value() for each in fields}
+
+    def _registers(self, address: int, count: int) -> dict[str, int]:
+        values: dict[str, int] = {}
+        for register in self._array(Register, address, count):
+            name = register.name.decode()
+            if name == "unknown":
+                name = str(register.number)
+            # A wide register comes as two, with its low half first.
+            values[name] = values[name] | register.value << 64 if name in values else register.value
+        return values
+
+    @property
+    def user_registers(self) -> dict[str, int]:
+        """By the names that script prints, or else by number."""
+        return self._registers(self._user_registers, self._user_register_count)
+
+    @property
+    def interrupt_registers(self) -> dict[str, int]:
+        return self._registers(self._interrupt_registers, self._interrupt_register_count)
 
     def copy(self) -> SampleCopy:
         self._check_lifetime()
@@ -426,7 +456,8 @@ class Sample(Item):
             self.time, self.ip, self.pid, self.tid, self.cpu, BranchFlag(self.flags), self.event,
             self.comm, self.period, self.addr, self.phys_addr, self.weight, self.data_src,
             self.callchain, self.branches, self.raw, self.fields, spe if spe.operation else None,
-            ctypes.string_at(spe._packets, spe._packets_size))
+            ctypes.string_at(spe._packets, spe._packets_size), self.user_registers,
+            self.interrupt_registers)
 
 
 class Location(NamedTuple):

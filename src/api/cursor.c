@@ -7,6 +7,7 @@ struct hind_cursor {
 	void *reader;	       /* NULL until the first read */
 	pid_t reading_process; /* that made the reader, and has its workers */
 	bool ended;
+	struct text whole_items;   /* for a caller that was built with smaller ones */
 	struct hind_error failure; /* its status is 0 if there was none */
 };
 
@@ -70,6 +71,7 @@ void hind_cursor_close(struct hind_cursor *cursor)
 		return;
 	stop_reader(cursor);
 	filter_free(&cursor->request.filter);
+	text_free(&cursor->whole_items);
 	free(cursor);
 }
 
@@ -106,12 +108,11 @@ static ptrdiff_t read_some(struct hind_cursor *cursor, void *items, size_t count
 	return given ? given : image_set_check(cursor->request.recording->images, err);
 }
 
-ptrdiff_t hind_cursor_read(struct hind_cursor *cursor, void *items, size_t count, size_t size,
-			   struct hind_error *err)
+static ptrdiff_t read_items(struct hind_cursor *cursor, void *items, size_t count, size_t size,
+			    struct hind_error *err)
 {
 	const struct reader_kind *kind = cursor->kind;
 	size_t filled = 0;
-	TRY(sized_room_check(items, count, size, kind->type, kind->item_size, err));
 
 	/* The last few places are slow to fill, and a second read would undo the first's pointers.
 	 */
@@ -133,6 +134,34 @@ ptrdiff_t hind_cursor_read(struct hind_cursor *cursor, void *items, size_t count
 	if (err)
 		*err = cursor->failure;
 	return cursor->failure.status;
+}
+
+static ptrdiff_t read_first_members(struct hind_cursor *cursor, char *items, size_t count,
+				    size_t size, struct hind_error *err)
+{
+	enum { MOST_ITEMS = 1024 };
+	const struct reader_kind *kind = cursor->kind;
+	char *whole = text_reserve(&cursor->whole_items, MOST_ITEMS * kind->item_size);
+	if (!whole)
+		return fail_memory(err);
+
+	ptrdiff_t given =
+		read_items(cursor, whole, min_u64(count, MOST_ITEMS), kind->item_size, err);
+	for (ptrdiff_t i = 0; i < given; i++)
+		memcpy(memset(items + i * size, 0, size), whole + i * kind->item_size,
+		       kind->first_item_size);
+	return given;
+}
+
+ptrdiff_t hind_cursor_read(struct hind_cursor *cursor, void *items, size_t count, size_t size,
+			   struct hind_error *err)
+{
+	const struct reader_kind *kind = cursor->kind;
+	TRY(sized_room_check(items, count, size, kind->type,
+			     kind->first_item_size ? kind->first_item_size : kind->item_size, err));
+
+	return size < kind->item_size ? read_first_members(cursor, items, count, size, err)
+				      : read_items(cursor, items, count, size, err);
 }
 
 int hind_cursor_seek(struct hind_cursor *cursor, uint64_t time, struct hind_error *err)

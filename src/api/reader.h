@@ -22,6 +22,7 @@ struct request {
 struct reader_kind {
 	const char *type; /* of its items, for messages */
 	size_t item_size, reader_size;
+	size_t first_item_size; /* in the first release, if it has grown since */
 	bool needs_flow;
 	/* Whether an item passes the request's filter. NULL if the reader sees to that. */
 	bool (*passes)(const struct request *request, const void *item);

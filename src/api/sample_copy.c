@@ -53,6 +53,11 @@ static void place_parts(struct room *room, struct hind_sample *sample)
 	sample->raw = place(room, sample->raw, sample->raw_size);
 	sample->fields = place_fields(room, sample->fields, sample->field_count);
 	sample->spe.packets = place(room, sample->spe.packets, sample->spe.packets_size);
+	sample->user_registers = place(room, sample->user_registers,
+				       sample->user_register_count * sizeof(struct hind_register));
+	sample->interrupt_registers =
+		place(room, sample->interrupt_registers,
+		      sample->interrupt_register_count * sizeof(struct hind_register));
 }
 
 size_t sample_parts_size(const struct hind_sample *sample)
@@ -72,13 +77,15 @@ void sample_move_parts(struct hind_sample *sample, void *room)
 int hind_sample_copy(const struct hind_sample *sample, size_t size, struct hind_error *err,
 		     struct hind_sample **out)
 {
-	TRY(sized_room_check(sample, 1, size, "hind_sample", sizeof(*sample), err));
-	size = align_up(size, 8);
-	struct hind_sample *copy = calloc(1, size + sample_parts_size(sample));
+	TRY(sized_room_check(sample, 1, size, "hind_sample", FIRST_SAMPLE_SIZE, err));
+	struct hind_sample whole = { 0 };
+	memcpy(&whole, sample, size < sizeof(whole) ? FIRST_SAMPLE_SIZE : sizeof(whole));
+	size = align_up(max_u64(size, sizeof(whole)), 8);
+	struct hind_sample *copy = calloc(1, size + sample_parts_size(&whole));
 	if (!copy)
 		return fail_memory(err);
 
-	*copy = *sample;
+	*copy = whole;
 	sample_move_parts(copy, (uint8_t *)copy + size);
 	*out = copy;
 	return 0;

@@ -4,6 +4,9 @@
 
 #include "base/error.h"
 
+/* As it was first released. */
+#define FIRST_SAMPLE_SIZE offsetof(struct hind_sample, user_registers)
+
 /* The bytes needed for all that @sample points to. */
 size_t sample_parts_size(const struct hind_sample *sample);
 /* Copies all that to @room, which is aligned to 8 bytes, and points @sample to the copies. A

@@ -1,11 +1,13 @@
 #include "samples/samples.h"
 #include "api/reader.h"
 #include "api/sample_copy.h"
+#include "script/values.h"
 #include "spe/fields.h"
 #include "system/tracepoints.h"
 
 /* Samples are made ahead until there are this many, or their parts take this much. */
 enum { SAMPLES_AHEAD = 1024, PARTS_AHEAD = 4 << 20 };
+enum { MOST_REGISTERS = 64 };
 
 _Static_assert(sizeof(struct hind_branch_entry) == sizeof(struct perf_branch),
 	       "branch stacks are copied as they are");
@@ -13,8 +15,9 @@ _Static_assert(sizeof(struct hind_branch_entry) == sizeof(struct perf_branch),
 struct samples {
 	struct sample_source *source;
 	struct sample_filter sample_filter;
-	struct tracepoints *tracepoints; /* NULL for a raw trace */
-	field_list fields;		 /* of the sample being made */
+	struct tracepoints *tracepoints;		/* NULL for a raw trace */
+	field_list fields;				/* of the sample being made */
+	struct hind_register registers[MOST_REGISTERS]; /* by number, without values */
 	bool ended;
 
 	VEC(struct hind_sample) made;
@@ -122,6 +125,34 @@ static struct hind_sample sample_of(const struct item *item, const field_list *f
 	};
 }
 
+static int name_registers(struct samples *samples, const char *arch, struct hind_error *err)
+{
+	AUTO_TEXT struct text name = { 0 };
+
+	for (unsigned number = 0; number < MOST_REGISTERS; number++) {
+		struct hind_register *named = &samples->registers[number];
+		name.size = 0;
+		script_register_name(arch ? arch : "", number, &name);
+		if (name.failed)
+			return fail_memory(err);
+		named->number = number;
+		memcpy(named->name, name.bytes, min_u64(name.size, sizeof(named->name) - 1));
+	}
+	return 0;
+}
+
+/* Gives @room, or NULL if there are none. */
+static const struct hind_register *list_registers(const struct samples *samples,
+						  const struct perf_registers *recorded,
+						  struct hind_register *room, size_t *count)
+{
+	for (uint64_t mask = recorded->mask; mask; mask &= mask - 1, ++*count) {
+		room[*count] = samples->registers[__builtin_ctzll(mask)];
+		room[*count].value = recorded->values[*count];
+	}
+	return *count ? room : NULL;
+}
+
 static int add_sample(void *context, const struct item *item, struct hind_error *err)
 {
 	struct samples *samples = context;
@@ -132,6 +163,12 @@ static int add_sample(void *context, const struct item *item, struct hind_error 
 		return fail_memory(err);
 
 	struct hind_sample sample = sample_of(item, &samples->fields);
+	struct hind_register user[MOST_REGISTERS], interrupt[MOST_REGISTERS];
+	sample.user_registers = list_registers(samples, &item->sample.user_registers, user,
+					       &sample.user_register_count);
+	sample.interrupt_registers = list_registers(samples, &item->sample.interrupt_registers,
+						    interrupt, &sample.interrupt_register_count);
+
 	void *room = arena_alloc(&samples->parts, sample_parts_size(&sample));
 	if (!room)
 		return fail_memory(err);
@@ -155,6 +192,7 @@ static int open_samples(void *reader, const struct request *request, struct hind
 							 .context = samples };
 	if (!recording->file)
 		return 0;
+	TRY(name_registers(samples, recording_header(recording)->arch, err));
 	return tracepoints_load(recording_header(recording), err, &samples->tracepoints);
 }
 
@@ -204,6 +242,7 @@ static void close_samples(void *reader)
 const struct reader_kind sample_reader = {
 	.type = "hind_sample",
 	.item_size = sizeof(struct hind_sample),
+	.first_item_size = FIRST_SAMPLE_SIZE,
 	.reader_size = sizeof(struct samples),
 	.has_pointers = true,
 	.open = open_samples,

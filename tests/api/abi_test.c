@@ -104,11 +104,14 @@ static void structures_keep_their_layout(void **state)
 	       AT(source, 56), AT(packets, 64), AT(packets_size, 72));
 	LAYOUT(branch_entry, 24, AT(from_ip, 0), AT(to_ip, 8), AT(flags, 16));
 	LAYOUT(field, 32, AT(name, 0), AT(number, 8), AT(data, 16), AT(size, 24), AT(type, 28));
-	LAYOUT(sample, 232, AT(time, 0), AT(ip, 8), AT(pid, 16), AT(tid, 20), AT(cpu, 24),
+	LAYOUT(register, 24, AT(value, 0), AT(number, 8), AT(name, 12));
+	LAYOUT(sample, 264, AT(time, 0), AT(ip, 8), AT(pid, 16), AT(tid, 20), AT(cpu, 24),
 	       AT(flags, 28), AT(event, 32), AT(comm, 40), AT(period, 48), AT(addr, 56),
 	       AT(phys_addr, 64), AT(weight, 72), AT(data_src, 80), AT(callchain, 88),
 	       AT(callchain_count, 96), AT(branches, 104), AT(branch_count, 112), AT(raw, 120),
-	       AT(raw_size, 128), AT(fields, 136), AT(field_count, 144), AT(spe, 152));
+	       AT(raw_size, 128), AT(fields, 136), AT(field_count, 144), AT(spe, 152),
+	       AT(user_registers, 232), AT(user_register_count, 240), AT(interrupt_registers, 248),
+	       AT(interrupt_register_count, 256));
 	LAYOUT(cursor_options, 88, AT(size, 0), AT(itrace, 8), AT(function, 16), AT(tids, 24),
 	       AT(tid_count, 32), AT(cpus, 40), AT(cpu_count, 48), AT(start_time, 56),
 	       AT(end_time, 64), AT(max_paths, 72), AT(resolution, 80));

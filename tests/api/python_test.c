@@ -54,6 +54,16 @@ static void samples(void **state)
 		     (struct perf_sample){ .raw = (const uint8_t *)(int32_t[]){ 300, 0, -5 },
 					   .raw_size = 12 });
 	run_ok("mv '%s' tracepoint.data", story_end(&story));
+
+	event = story_event();
+	event.attr.sample_type |= SAMPLE_REGS_USER;
+	event.attr.sample_regs_user = 1 << 7 | UINT64_C(3) << 32;
+	story_begin(&story, &event);
+	story_at(&story, 1, 0, 1, 1);
+	story_sample(&story,
+		     (struct perf_sample){ .user_registers = { 2, event.attr.sample_regs_user,
+							       (uint64_t[]){ 5, 1, 2 } } });
+	run_ok("mv '%s' registers.data", story_end(&story));
 	run_group("Samples");
 }
 
