@@ -307,6 +307,7 @@ const struct command record_command = {
 			{ "--trigger serve --slower-than 5ms -p 1234", "Keep the slowest calls." },
 			{ "-e intel_pt/cyc/u -p 1234", "Trace a running process, with cycles." },
 			{ "-e arm_spe/load_filter/ -a sleep 1", "Sample loads on an Arm machine." },
+			{ "--call-graph dwarf -- ./app", "Sample stacks without frame pointers." },
 			{ "--call-graph lbr -- ./app", "Sample cycles with LBR call stacks." },
 			{ 0 },
 		},

@@ -14,20 +14,22 @@ static const char *option_beyond_guest(const struct record_settings *settings)
 	for (size_t i = 0; i < request->event_count; i++)
 		if (strstr(request->events[i].text, "intel_pt"))
 			return "-e intel_pt, except as " WHOLE_TRACE;
-	return settings->translate		       ? "--translate"
-	       : settings->timing		       ? "--timing"
-	       : request->pids || request->tids	       ? "-p or -t"
-	       : request->cpus			       ? "-C"
-	       : request->per_thread		       ? "--per-thread"
-	       : request->no_inherit		       ? "-i"
-	       : request->slower_than_ns	       ? "--slower-than"
-	       : request->branch_filter		       ? "-b or -j"
-	       : request->call_graph == CALL_GRAPH_LBR ? "--call-graph lbr"
-	       : request->weights		       ? "-W"
-	       : request->aux_sample_size	       ? "--aux-sample"
-	       : request->has_clock		       ? "-k"
-	       : request->no_switch_events	       ? "--no-switch-events"
-						       : NULL;
+	return settings->translate			    ? "--translate"
+	       : settings->timing			    ? "--timing"
+	       : request->pids || request->tids		    ? "-p or -t"
+	       : request->cpus				    ? "-C"
+	       : request->per_thread			    ? "--per-thread"
+	       : request->no_inherit			    ? "-i"
+	       : request->slower_than_ns		    ? "--slower-than"
+	       : request->branch_filter			    ? "-b or -j"
+	       : request->call_graph == CALL_GRAPH_LBR	    ? "--call-graph lbr"
+	       : request->call_graph == CALL_GRAPH_DWARF    ? "--call-graph dwarf"
+	       : request->call_graph == CALL_GRAPH_DEFERRED ? "--call-graph fp,defer"
+	       : request->weights			    ? "-W"
+	       : request->aux_sample_size		    ? "--aux-sample"
+	       : request->has_clock			    ? "-k"
+	       : request->no_switch_events		    ? "--no-switch-events"
+							    : NULL;
 }
 
 static int settle_events(struct record_settings *settings, struct hind_error *err)
@@ -39,7 +41,7 @@ static int settle_events(struct record_settings *settings, struct hind_error *er
 		if (events->items[i].is_filter || strcmp(events->items[i].text, WHOLE_TRACE) != 0)
 			events->items[kept++] = events->items[i];
 	if (!kept &&
-	    (request->call_graph == CALL_GRAPH_FP || request->period || request->frequency))
+	    (request->call_graph > CALL_GRAPH_NONE || request->period || request->frequency))
 		events->items[kept++] = (struct event_option){ .text = "cpu-clock" };
 	request->event_count = events->count = kept;
 	if (kept && events->items[0].is_filter)

@@ -72,7 +72,9 @@ static int option_branch_filter(void *field, const char *value, struct hind_erro
 
 static int option_call_graph(void *field, const char *value, struct hind_error *err)
 {
-	return parse_call_graph(value, err, field);
+	struct record_request *request = field;
+	request->call_graph_limits = (struct call_graph_limits){ 0 };
+	return parse_call_graph(value, err, &request->call_graph, &request->call_graph_limits);
 }
 
 /* As in perf, an "e" may come first, to ask for the snapshot at exit that we always take. */
@@ -194,8 +196,9 @@ static const struct option_spec event_options[] = {
 	  "sample so many times a second (4000), or max" },
 	{ 'g', "call-chains", NULL, option_flag, FIELD(call_chains),
 	  "the same as --call-graph fp" },
-	{ 0, "call-graph", "fp|lbr", option_call_graph, REQUEST(call_graph),
-	  "give samples call stacks, from frame pointers or LBR" },
+	{ 0, "call-graph", "fp|dwarf|lbr", option_call_graph, FIELD(request),
+	  "give samples call stacks: from frame pointers, from a copy of the stack, or from LBR; "
+	  "dwarf,SIZE copies so many bytes (8192), fp,N takes N frames, and fp,defer takes those of user mode on the way back there" },
 	{ 'b', "branch-any", NULL, option_flag, FIELD(any_branches), "the same as -j any" },
 	{ 'j', "branch-filter", "KINDS", option_branch_filter, REQUEST(branch_filter),
 	  "give samples the last branches of these kinds, such as any_call,u" },

@@ -73,7 +73,7 @@ static void parse_as_in_record(const char *value)
 
 	check(event_list_parse(&events, value, &error));
 	check(parse_branch_filter(value, &error, &branches));
-	check(parse_call_graph(value, &error, &graph));
+	check(parse_call_graph(value, &error, &graph, &(struct call_graph_limits){ 0 }));
 	/* After an @ comes a file to open, which could be any on this machine. */
 	if (!strchr(value, '@'))
 		check(address_filter_append(plan, plan->events.all.items, value, &filters, &error));

@@ -81,6 +81,13 @@ static void options_reach_the_attrs(void **state)
 		{ "-b", "branch_sample_type ANY\n" },
 		{ "-j any_call,u", "branch_sample_type USER|ANY_CALL\n" },
 		{ "--call-graph lbr", "USER|CALL_STACK|NO_FLAGS|NO_CYCLES|HW_INDEX\n" },
+		{ "-e cs:u --call-graph dwarf", "|CALLCHAIN|PERIOD|REGS_USER|STACK_USER\n" },
+		{ "-e cs:u --call-graph dwarf", "sample_stack_user 8192\n" },
+		{ "-e cs:u --call-graph dwarf", "mmap_data 1\n" },
+		{ "-e cs:u --call-graph dwarf,1001", "sample_stack_user 1008\n" },
+		{ "-e cs/call-graph=dwarf,stack-size=512/u", "sample_stack_user 512\n" },
+		{ "-e cs:u --call-graph fp,defer", "defer_callchain 1\n defer_output 1\n" },
+		{ "-e cs:u --call-graph fp,20,defer", "sample_max_stack 20\n" },
 		{ "-g -d -F 99",
 		  "} 99\n sample_type IP|TID|TIME|ADDR|CALLCHAIN|PERIOD|DATA_SRC\n" },
 		{ "-e cycles/period=7,name='mine'/upp -c 9", "} 7\n" },
@@ -233,6 +240,11 @@ static void refusals_say_what_to_change(void **state)
 		{ "-e arm_spe//u -F 100", "use -c" },
 		{ "-e cs:u -b", "add -e cycles" },
 		{ "-b --call-graph lbr", "either branches or a call stack" },
+		{ "--call-graph dwarf,65536", "from 8 to 65528 bytes" },
+		{ "--call-graph fp,late", "defer and by a number of frames" },
+		{ "--call-graph lbr,8", "use fp, dwarf or lbr" },
+		{ "-e cs/stack-size=512/u -g", "needs call-graph=dwarf" },
+		{ "-e cs:u --call-graph dwarf -m 2", "is too small" },
 		{ "-j sideways", "choose from: u k" },
 		{ "-c 1 -F 1", "only one of them" },
 		{ "-e cs:u --filter x", "must follow the -e of a tracepoint" },
@@ -357,7 +369,8 @@ static void a_tracepoint_gets_its_stacks_from_beside_it(void **state)
 	assert_true(strstr(outcome.out, "BRANCH_STACK") > strstr(outcome.out, "event: cycles:u"));
 
 	outcome = run("rm -r sys/bus/event_source/devices/cpu; %s", command);
-	assert_contains(outcome.err, "use -g if the program has frame pointers, or --translate");
+	assert_contains(outcome.err,
+			"use --call-graph dwarf, or -g if the program has frame pointers");
 	assert_int_equal(outcome.status, 1);
 }
 

@@ -228,6 +228,7 @@ int guest_events_open(struct guest_events *events, struct vm *vm,
 						   .period = request->period,
 						   .frequency = request->frequency,
 						   .call_graph = request->call_graph,
+						   .call_graph_limits = request->call_graph_limits,
 						   .data_addresses = request->data_addresses };
 	if (request->event_count)
 		TRY(make_plan(events, vm, listener, file->destination.folder.text, err));

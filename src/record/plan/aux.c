@@ -228,6 +228,24 @@ static int size_aux_ring(struct plan *plan, struct hind_error *err)
 	return 0;
 }
 
+/* The usual ring holds 60 samples with copied stacks, which a tracepoint makes in no time. */
+static int make_room_for_stacks(struct plan *plan, struct hind_error *err)
+{
+	enum { SAMPLES_IN_RING = 512, ALL_RINGS = 256 << 20 };
+	uint64_t copied = 0, limit = min_u64(plan->host->lockable_bytes, ALL_RINGS);
+	vec_for_each(event, &plan->events.all)
+		copied = max_u64(copied, event->attr.sample_stack_user);
+	if (plan->request->data_ring_size)
+		return copied ? check_ring(plan, "data", plan->data_ring_size,
+					   ring_to_hold(plan, 2 * copied), err)
+			      : 0;
+
+	while (plan->data_ring_size < copied * SAMPLES_IN_RING &&
+	       2 * plan_locked_bytes(plan) <= limit)
+		plan->data_ring_size *= 2;
+	return 0;
+}
+
 int plan_aux(struct plan *plan, struct hind_error *err)
 {
 	const struct record_request *request = plan->request;
@@ -236,10 +254,9 @@ int plan_aux(struct plan *plan, struct hind_error *err)
 	TRY(check_aux_events(plan, err));
 	move_aux_groups_to_front(plan);
 	TRY(choose_mode(plan, err));
-	if (!plan_aux_event(plan))
-		return 0;
-
-	TRY(size_aux_ring(plan, err));
+	if (plan_aux_event(plan))
+		TRY(size_aux_ring(plan, err));
+	TRY(make_room_for_stacks(plan, err));
 	vec_for_each(event, &plan->events.all) {
 		if (!event->unit)
 			continue;

@@ -5,7 +5,20 @@
 #include "base/arena.h"
 #include "record/plan/pmu.h"
 
-enum call_graph { CALL_GRAPH_UNSET, CALL_GRAPH_NONE, CALL_GRAPH_FP, CALL_GRAPH_LBR };
+enum call_graph {
+	CALL_GRAPH_UNSET,
+	CALL_GRAPH_NONE,
+	CALL_GRAPH_FP,
+	CALL_GRAPH_LBR,
+	CALL_GRAPH_DEFERRED,
+	CALL_GRAPH_DWARF
+};
+
+/* What may follow the kind in --call-graph. 0 asks for the default. */
+struct call_graph_limits {
+	uint32_t stack_size; /* that is copied for DWARF */
+	uint16_t depth;	     /* to which frame pointers are followed */
+};
 
 struct trace_unit;
 
@@ -21,6 +34,7 @@ struct event {
 	/* What its terms and modifiers chose, which options then leave alone. */
 	uint64_t chosen_config;
 	enum call_graph call_graph;
+	struct call_graph_limits call_graph_limits;
 	bool chose_period, chose_levels, chose_machines, chose_branches;
 	bool no_inherit, most_precise, reads_counts;
 
@@ -58,6 +72,7 @@ static inline bool event_is_dummy(const struct event *event)
 
 /* The values of -j and --call-graph, which terms take too. */
 int parse_branch_filter(const char *text, struct hind_error *err, uint64_t *out);
-int parse_call_graph(const char *text, struct hind_error *err, enum call_graph *out);
+int parse_call_graph(const char *text, struct hind_error *err, enum call_graph *out,
+		     struct call_graph_limits *limits);
 
 #endif

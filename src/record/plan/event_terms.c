@@ -43,17 +43,59 @@ int parse_branch_filter(const char *text, struct hind_error *err, uint64_t *out)
 	return 0;
 }
 
-int parse_call_graph(const char *text, struct hind_error *err, enum call_graph *out)
+/* A record's size has 16 bits. */
+static int parse_stack_size(const char *text, struct hind_error *err, uint32_t *out)
 {
-	if (!strcmp(text, "fp"))
-		*out = CALL_GRAPH_FP;
-	else if (!strcmp(text, "lbr"))
-		*out = CALL_GRAPH_LBR;
-	else if (!strcmp(text, "no"))
-		*out = CALL_GRAPH_NONE;
+	enum { LARGEST = 65528 };
+	uint64_t size;
+	if (parse_number(text, NULL, &size) || !size || size > LARGEST)
+		return fail(err, HIND_ERR_ARGUMENT,
+			    "the size of the stack to copy is from 8 to %d bytes, not '%s'",
+			    LARGEST, text);
+	*out = align_up(size, sizeof(uint64_t));
+	return 0;
+}
+
+static int parse_fp_word(const char *word, struct hind_error *err, enum call_graph *out,
+			 struct call_graph_limits *limits)
+{
+	uint64_t depth;
+	if (!strcmp(word, "defer"))
+		*out = CALL_GRAPH_DEFERRED;
+	else if (!parse_number(word, NULL, &depth) && depth && depth <= UINT16_MAX)
+		limits->depth = depth;
 	else
 		return fail(err, HIND_ERR_ARGUMENT,
-			    "cannot record call graphs by '%s'; use fp or lbr", text);
+			    "fp may be followed by defer and by a number of frames, not by '%s'",
+			    word);
+	return 0;
+}
+
+int parse_call_graph(const char *text, struct hind_error *err, enum call_graph *out,
+		     struct call_graph_limits *limits)
+{
+	AUTO_FREE char *words = strdup(text);
+	char *rest = words;
+	if (!words)
+		return fail_memory(err);
+
+	const char *kind = strsep(&rest, ",");
+	if (!strcmp(kind, "fp")) {
+		*out = CALL_GRAPH_FP;
+		while (rest)
+			TRY(parse_fp_word(strsep(&rest, ","), err, out, limits));
+	} else if (!strcmp(kind, "dwarf")) {
+		*out = CALL_GRAPH_DWARF;
+		if (rest)
+			TRY(parse_stack_size(rest, err, &limits->stack_size));
+	} else if (!strcmp(text, "lbr")) {
+		*out = CALL_GRAPH_LBR;
+	} else if (!strcmp(text, "no")) {
+		*out = CALL_GRAPH_NONE;
+	} else {
+		return fail(err, HIND_ERR_ARGUMENT,
+			    "cannot record call graphs by '%s'; use fp, dwarf or lbr", text);
+	}
 	return 0;
 }
 
@@ -84,7 +126,9 @@ static int apply_word_term(struct event *event, const char *term, const char *va
 	if (!strcmp(term, "name")) {
 		event->name = value;
 	} else if (!strcmp(term, "call-graph")) {
-		TRY(parse_call_graph(value, err, &event->call_graph));
+		TRY(parse_call_graph(value, err, &event->call_graph, &event->call_graph_limits));
+	} else if (!strcmp(term, "stack-size")) {
+		TRY(parse_stack_size(value, err, &event->call_graph_limits.stack_size));
 	} else if (!strcmp(term, "branch_type")) {
 		event->chose_branches = true;
 		if (strcmp(value, "no") != 0)
@@ -151,7 +195,7 @@ static int refuse_term(const struct event *event, const char *term, struct hind_
 		text_printf(&known, "%s, ", terms.entries[i]->d_name);
 	return fail(err, HIND_ERR_ARGUMENT,
 		    "unknown term '%s' for %s; valid terms: %sconfig, name, period, freq, "
-		    "call-graph, branch_type, aux-sample-size",
+		    "call-graph, stack-size, branch_type, aux-sample-size",
 		    term, event->pmu.host ? event->pmu.name : "this event",
 		    text_terminated(&known));
 }

@@ -26,6 +26,7 @@ struct record_request {
 	uint64_t period, frequency; /* UINT64_MAX is the highest frequency */
 	uint64_t branch_filter;
 	enum call_graph call_graph;
+	struct call_graph_limits call_graph_limits;
 	bool data_addresses, weights, sample_cpu;
 	bool switch_events, no_switch_events;
 	bool has_clock;

@@ -52,6 +52,7 @@ static void put_flags(struct text *text, const struct perf_attr *attr)
 	PUT(exclude_callchain_kernel), PUT(exclude_callchain_user);
 	PUT(mmap2), PUT(comm_exec), PUT(use_clockid);
 	PUT(context_switch), PUT(ksymbol), PUT(aux_output), PUT(text_poke);
+	PUT(defer_callchain), PUT(defer_output);
 }
 
 static void put_attr(struct text *text, const struct perf_attr *attr)
@@ -69,7 +70,9 @@ static void put_attr(struct text *text, const struct perf_attr *attr)
 	put_hex(text, "{ bp_addr, config1 }", attr->config1);
 	put_hex(text, "{ bp_len, config2 }", attr->config2);
 	put_bits(text, "branch_sample_type", attr->branch_sample_type, branch_bits);
-	PUT(clockid), PUT(aux_watermark), PUT(sample_max_stack), PUT(aux_sample_size);
+	put_hex(text, "sample_regs_user", attr->sample_regs_user);
+	PUT(sample_stack_user), PUT(clockid), PUT(aux_watermark), PUT(sample_max_stack),
+		PUT(aux_sample_size);
 	PUT(aux_action);
 	put_hex(text, "config3", attr->config3);
 	put_hex(text, "config4", attr->config4);

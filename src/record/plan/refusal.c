@@ -50,7 +50,7 @@ static const char *explain_lack(const struct event *event)
 	const struct perf_attr *attr = &event->attr;
 	if (attr->branch_sample_type & BRANCH_SAMPLE_CALL_STACK)
 		return "this machine has no LBR call stacks for it (AMD processors and most VMs "
-		       "have none); use -g, or --translate";
+		       "have none); use -g, --call-graph dwarf or --translate";
 	if (attr->branch_sample_type)
 		return "this machine has no LBR for it with that filter (most VMs have none); "
 		       "remove -b or -j, or use --translate";
@@ -72,11 +72,18 @@ static const char *explain_lack(const struct event *event)
 static const char *explain(const struct plan *plan, const struct event *event, int error)
 {
 	switch (error) {
+	case EINVAL:
+		if (event->attr.defer_callchain || event->attr.defer_output)
+			return "this kernel cannot defer call chains, which needs Linux 6.19, or refuses "
+			       "another option; use --call-graph fp";
+		return explain_lack(event);
 	case ENOENT:
 	case ENODEV:
-	case EINVAL:
 	case EOPNOTSUPP:
 		return explain_lack(event);
+	case EOVERFLOW:
+		return "its call chains would be deeper than kernel.perf_event_max_stack allows; "
+		       "raise that, or ask for fewer frames";
 	case EBUSY:
 		if (!event->unit && event->attr.branch_sample_type && plan_aux_event(plan))
 			return PT_EXCLUDES_LBR;

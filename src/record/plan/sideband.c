@@ -53,6 +53,11 @@ static void track(const struct plan *plan, struct event *event)
 	event->tracks = true;
 	attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = attr->ksymbol = 1;
 	attr->mmap_data = request->data_addresses;
+	vec_for_each(other, &plan->events.all) {
+		/* perf finds a file's unwind information through the mapping of its data. */
+		attr->mmap_data |= other->call_graph == CALL_GRAPH_DWARF;
+		attr->defer_output |= other->attr.defer_callchain;
+	}
 	attr->context_switch = plan->switches == SWITCHES_NONE
 				       ? request->switch_events && !request->no_switch_events
 				       : plan->switches == SWITCHES_OF_TASKS || event->everywhere;

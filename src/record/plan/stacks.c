@@ -9,6 +9,17 @@ enum {
 			 BRANCH_SAMPLE_NO_CYCLES | BRANCH_SAMPLE_HW_INDEX,
 };
 
+enum { DEFAULT_STACK_SIZE = 8192 };
+
+/* As perf asks for them: all general registers, but not those of x86's segments for data. */
+#if defined(__x86_64__)
+#define UNWOUND_REGISTER_MASK UINT64_C(0xff0fff)
+#elif defined(__aarch64__)
+#define UNWOUND_REGISTER_MASK UINT64_C(0x1ffffffff)
+#else
+#define UNWOUND_REGISTER_MASK 0
+#endif
+
 static bool takes_samples(const struct event *event)
 {
 	return !event->unit && !event_is_dummy(event);
@@ -60,25 +71,54 @@ static int add_stack_source(struct plan *plan, const char *name, struct hind_err
 					    : event_list_parse(&plan->events, "intel_pt//u", err);
 	}
 	if (!has_lbr_call_stacks(plan->host))
-		return fail(err, HIND_ERR_UNSUPPORTED,
-			    LBR_LIMIT ", and this machine has neither Intel PT nor LBR call stacks "
-				      "to record beside it; use -g if the program has frame "
-				      "pointers, or --translate for exact stacks",
-			    name);
+		return fail(
+			err, HIND_ERR_UNSUPPORTED,
+			LBR_LIMIT
+			", and this machine has neither Intel PT nor LBR call stacks "
+			"to record beside it; use --call-graph dwarf, or -g if the program has frame "
+			"pointers, or --translate for exact stacks",
+			name);
 	advise(plan->adviser, ADVICE_NOTE,
-	       LBR_LIMIT ", and %s, so cycles are sampled with LBR call "
-			 "stacks beside it, from which --estimate-stacks estimates its stacks",
+	       LBR_LIMIT
+	       ", and %s, so cycles are sampled with LBR call "
+	       "stacks beside it, from which --estimate-stacks estimates its stacks; --call-graph dwarf gives the true ones",
 	       name,
 	       has_pt ? "this processor cannot use Intel PT while LBR is on"
 		      : "there is no Intel PT here");
 	return samples_lbr_call_stacks(plan) ? 0 : add_lbr_sampler(plan, err);
 }
 
-static int set_call_graph(struct event *event, struct hind_error *err)
+static int copy_stacks(struct event *event, uint32_t size, struct hind_error *err)
 {
 	struct perf_attr *attr = &event->attr;
-	if (event->call_graph == CALL_GRAPH_FP || event->call_graph == CALL_GRAPH_LBR)
-		attr->sample_type |= SAMPLE_CALLCHAIN;
+	attr->sample_type |= SAMPLE_REGS_USER | SAMPLE_STACK_USER;
+	attr->sample_regs_user = UNWOUND_REGISTER_MASK;
+	attr->sample_stack_user = size ? size : DEFAULT_STACK_SIZE;
+	attr->exclude_callchain_user = 1;
+	return attr->sample_regs_user
+		       ? 0
+		       : fail(err, HIND_ERR_UNSUPPORTED,
+			      "--call-graph dwarf works on x86-64 and aarch64 only; use -g");
+}
+
+static int set_call_graph(struct event *event, struct call_graph_limits asked,
+			  struct hind_error *err)
+{
+	struct perf_attr *attr = &event->attr;
+	struct call_graph_limits own = event->call_graph_limits;
+	if (own.stack_size && event->call_graph != CALL_GRAPH_DWARF)
+		return fail(err, HIND_ERR_ARGUMENT,
+			    "the term stack-size of %s needs call-graph=dwarf beside it",
+			    event->name);
+	if (event->call_graph <= CALL_GRAPH_NONE)
+		return 0;
+
+	attr->sample_type |= SAMPLE_CALLCHAIN;
+	attr->defer_callchain = event->call_graph == CALL_GRAPH_DEFERRED;
+	if (!attr->sample_max_stack)
+		attr->sample_max_stack = own.depth ? own.depth : asked.depth;
+	if (event->call_graph == CALL_GRAPH_DWARF)
+		return copy_stacks(event, own.stack_size ? own.stack_size : asked.stack_size, err);
 	if (event->call_graph != CALL_GRAPH_LBR)
 		return 0;
 	if (event_is_software(event)) {
@@ -131,7 +171,7 @@ int plan_stacks(struct plan *plan, struct hind_error *err)
 		TRY(add_stack_source(plan, needs_source, err));
 
 	vec_for_each(event, &plan->events.all) {
-		TRY(set_call_graph(event, err));
+		TRY(set_call_graph(event, plan->request->call_graph_limits, err));
 		if (event->attr.branch_sample_type)
 			event->attr.sample_type |= SAMPLE_BRANCH_STACK;
 	}
