@@ -8,7 +8,7 @@ struct inject_settings {
 	struct input_settings input;
 	const char *output, *itrace;
 	struct chain_options chains;
-	bool strip, jit;
+	bool strip, jit, converts_chains;
 };
 
 #define SETTING(name) offsetof(struct inject_settings, name)
@@ -18,6 +18,8 @@ static const struct option_spec inject_options[] = {
 	  "the samples to make from the trace, in perf's letters (default: i100usbxwpoIe)" },
 	{ 0, "strip", NULL, option_flag, SETTING(strip),
 	  "leave out the recorded samples and the context switches" },
+	{ 0, "convert-callchain", NULL, option_flag, SETTING(converts_chains),
+	  "replace copied stacks by call chains (the default without --itrace)" },
 	{ 'o', "output", "FILE", option_string, SETTING(output),
 	  "the new recording (default: standard output, in pipe form)" },
 	{ 'j', "jit", NULL, option_flag, SETTING(jit), NULL },
@@ -53,6 +55,7 @@ static int run_inject(void *data, char **words, struct hind_error *err)
 	TRY(check_settings(settings, err));
 
 	struct inject_options options = { .strip = settings->strip, .chains = settings->chains };
+	options.chains.keeps_copied_stacks = settings->itrace && !settings->converts_chains;
 	if (settings->itrace)
 		TRY(itrace_parse(*settings->itrace ? settings->itrace : ITRACE_FOR_SAMPLING, err,
 				 &options.itrace));
@@ -61,11 +64,18 @@ static int run_inject(void *data, char **words, struct hind_error *err)
 	/* The log must not get into the recording. */
 	options.itrace.log.to_output &= !is_standard_stream(settings->output);
 	TRY(input_write_log(recording, &options.itrace, NULL, err));
-	if (!settings->itrace && !chains_are_wanted(recording))
+	bool stores_chains =
+		!options.chains.keeps_copied_stacks && chains_are_stored_apart(recording);
+	if (settings->converts_chains && !stores_chains)
+		return fail(err, HIND_ERR_ARGUMENT,
+			    "%s has no stacks to convert; record with --call-graph dwarf",
+			    recording->name);
+	if (!settings->itrace && !stores_chains && !chains_are_wanted(recording))
 		return fail(err, HIND_ERR_ARGUMENT,
 			    "say which samples to make, as in --itrace=i100usle");
 	input_advise_on_stacks(recording, &settings->chains);
-	if (!recording->has_flow && !recording->has_spe && !settings->chains.estimate_age)
+	if (!recording->has_flow && !recording->has_spe && !settings->chains.estimate_age &&
+	    (settings->itrace || !stores_chains))
 		print_warning(
 			"%s has no hardware trace of PT or SPE, so there are no samples to make",
 			recording->name);
@@ -86,13 +96,15 @@ static int run_inject(void *data, char **words, struct hind_error *err)
 const struct command inject_command = {
 	.name = "inject",
 	.summary = "Replace a hardware trace by samples, as perf inject does",
-	.usage = "--itrace[=LETTERS] [--strip] [OPTIONS]",
+	.usage = "[--itrace[=LETTERS]] [--strip] [OPTIONS]",
 	.examples =
 		(const struct example[]){
 			{ "--itrace=i100usle --strip -i perf.data -o autofdo.data",
 			  "A sample with a branch stack every 100 microseconds, for AutoFDO." },
 			{ "--itrace=Ge -i perf.data -o chains.data",
 			  "The recorded samples, with call chains from the trace." },
+			{ "--convert-callchain -i perf.data -o small.data",
+			  "A recording of --call-graph dwarf, with chains in place of its copied stacks." },
 			{ 0 },
 		},
 	.groups =

@@ -86,6 +86,7 @@ int tally_absorb(struct tally *tally, struct tally *part, struct hind_error *err
 	tally->overflow_ticks += part->overflow_ticks;
 	tally->traced_ticks += part->traced_ticks;
 	pause_times_add(&tally->paused, part->paused);
+	chain_counts_add(&tally->chains, part->chains);
 	add_time(tally, part->first_time);
 	add_time(tally, part->last_time);
 	tally_free(part);

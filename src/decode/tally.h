@@ -3,6 +3,7 @@
 #define DECODE_TALLY_H
 
 #include "decode/decoder.h"
+#include "flow/chain_counts.h"
 
 struct thread_tally {
 	uint64_t instructions;
@@ -21,11 +22,12 @@ struct tally {
 	uint64_t trace_starts;
 	uint64_t time_reversals; /* as in struct trail */
 	uint64_t first_time, last_time;
-	uint64_t lost_bytes;	   /* skipped after a gap, or missing from the file */
-	uint64_t all_bytes;	   /* the missing ones included */
-	uint64_t overflow_ticks;   /* an estimate */
-	uint64_t traced_ticks;	   /* while tracing was on, summed over the CPUs */
-	struct pause_times paused; /* in nanoseconds */
+	uint64_t lost_bytes;	    /* skipped after a gap, or missing from the file */
+	uint64_t all_bytes;	    /* the missing ones included */
+	uint64_t overflow_ticks;    /* an estimate */
+	uint64_t traced_ticks;	    /* while tracing was on, summed over the CPUs */
+	struct pause_times paused;  /* in nanoseconds */
+	struct chain_counts chains; /* of the recorded samples */
 };
 
 int tally_add_trail(struct tally *tally, const struct trail *trail, struct hind_error *err);

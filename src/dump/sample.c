@@ -74,9 +74,15 @@ static void dump_callchain(struct text *text, const struct perf_sample *sample)
 	for (size_t i = 0; i < sample->callchain_count; i++) {
 		uint64_t entry = sample->callchain[i];
 		line_item(text, i);
-		field_hex(text, entry >= CONTEXT_FIRST ? "context" : "ip", entry);
+		bool is_cookie = i && sample->callchain[i - 1] == CONTEXT_USER_DEFERRED;
+		field_hex(text,
+			  is_cookie		   ? "cookie"
+			  : entry >= CONTEXT_FIRST ? "context"
+						   : "ip",
+			  entry);
 		field_flag(text, "kernel", entry == CONTEXT_KERNEL);
 		field_flag(text, "user", entry == CONTEXT_USER);
+		field_flag(text, "deferred", entry == CONTEXT_USER_DEFERRED);
 		field_flag(text, "hypervisor", entry == CONTEXT_HYPERVISOR);
 	}
 }

@@ -28,6 +28,7 @@ struct unwind_row {
 };
 
 struct archive;
+struct frame_rules;
 struct kallsyms;
 struct lines;
 
@@ -69,6 +70,7 @@ struct image {
 	bool sought_debug, sought_lines;
 	struct binary debug;
 	struct lines *lines;
+	struct frame_rules *frame_rules;
 };
 
 struct image_set {
@@ -170,6 +172,7 @@ struct path ask_debuginfod(struct image_set *set, enum served_file kind, const s
 
 void kallsyms_destroy(struct kallsyms *kallsyms);
 void lines_destroy(struct lines *lines);
+void frame_rules_destroy(struct frame_rules *rules);
 
 /* The process whose /tmp/perf-PID.map this is, as digits followed by ".map"; or NULL. */
 const char *perf_map_process(const char *path);

@@ -63,6 +63,7 @@ bool image_set_describe_machine(struct image_set *set, const struct recorded_mac
 static void release_image(struct image *image)
 {
 	lines_destroy(image->lines);
+	frame_rules_destroy(image->frame_rules);
 	symbol_table_free(&image->symbols);
 	symbol_table_free(&image->counted_stubs);
 	text_free(&image->perf_map);

@@ -25,13 +25,16 @@ static uint64_t callee_of(const struct chain_reader *reader, uint64_t previous)
 bool chain_next(struct chain_reader *reader)
 {
 	struct chain_frame *frame = &reader->frame;
+	bool follows_user_frame = frame->address && frame->mode == MISC_USER;
 
 	for (uint64_t previous = frame->address; reader->left; previous = 0) {
 		reader->left--;
 		frame->address = *reader->next++;
 		if (frame->address < CONTEXT_FIRST) {
 			reader->lists_calls |= is_estimate_mark(frame->address);
-			frame->callee = frame->address ? callee_of(reader, previous) : 0;
+			bool is_no_call = !frame->address || frame->address == TRUNCATION_MARK ||
+					  (follows_user_frame && !previous);
+			frame->callee = is_no_call ? 0 : callee_of(reader, previous);
 			return true;
 		}
 		frame->mode = chain_mode_after(frame->address);
@@ -49,6 +52,30 @@ static bool is_interrupt_entry(const struct mapping *mapping, uint64_t address)
 	return symbol && has_prefix(image_symbol_linkage_name(mapping->image, symbol), "asm_");
 }
 
+const uint8_t *frame_code(const struct mapping *mapping, uint64_t address, size_t size)
+{
+	size_t left = 0;
+	/* Asking for code that has no file would have it reported as missing. */
+	if (address < mapping->start || address >= mapping->end ||
+	    (!mapping->saved && image_describe(mapping->image)->kind == IMAGE_ANONYMOUS))
+		return NULL;
+	const uint8_t *code = mapping_code(mapping, address, &left);
+	return left >= size ? code : NULL;
+}
+
+bool sigreturn_starts_at(const struct mapping *mapping, uint64_t address)
+{
+	/* Each loads the number of rt_sigreturn, and makes the system call. */
+	static const uint8_t x86_64[] = { 0x48, 0xc7, 0xc0, 15, 0, 0, 0, 0x0f, 0x05 };
+	static const uint32_t aarch64[] = { 0xd2801168, 0xd4000001 };
+	const uint8_t *code = frame_code(mapping, address, sizeof(x86_64));
+
+	if (code && !memcmp(code, x86_64, sizeof(x86_64)))
+		return true;
+	code = frame_code(mapping, address, sizeof(aarch64));
+	return code && !memcmp(code, aarch64, sizeof(aarch64));
+}
+
 /* No call comes before the place of an interrupt or a signal, or before the code that a signal
  * handler returns to. On Arm, that code is in the vdso. */
 uint64_t chain_frame_site(struct chain_frame frame, const struct mapping *mapping)
@@ -59,6 +86,10 @@ uint64_t chain_frame_site(struct chain_frame frame, const struct mapping *mappin
 		return frame.address - 1;
 	if (frame.mode == MISC_KERNEL)
 		return frame.address - !is_interrupt_entry(mapping, frame.callee);
+	/* An unwound chain may have the byte before that code. */
+	for (uint64_t start = frame.address; start - frame.address < 2; start++)
+		if (sigreturn_starts_at(mapping, start))
+			return start;
 	return frame.address - (image_describe(mapping->image)->kind != IMAGE_VDSO &&
 				call_may_end_at(mapping, frame.address));
 }
@@ -66,7 +97,8 @@ uint64_t chain_frame_site(struct chain_frame frame, const struct mapping *mappin
 size_t chain_kernel_length(const struct perf_sample *sample)
 {
 	size_t length = 0;
-	while (length < sample->callchain_count && sample->callchain[length] != CONTEXT_USER)
+	while (length < sample->callchain_count && sample->callchain[length] != CONTEXT_USER &&
+	       sample->callchain[length] != CONTEXT_USER_DEFERRED)
 		length++;
 	return length;
 }
@@ -76,7 +108,9 @@ uint64_t sample_user_ip(const struct perf_sample *sample)
 	if (is_in_user_mode(sample))
 		return sample->ip;
 	size_t first = chain_kernel_length(sample) + 1;
-	return first < sample->callchain_count ? sample->callchain[first] : 0;
+	bool has_frame =
+		first < sample->callchain_count && sample->callchain[first - 1] == CONTEXT_USER;
+	return has_frame ? sample->callchain[first] : 0;
 }
 
 bool chain_add_kernel(chain_entries *chain, const struct perf_sample *sample)

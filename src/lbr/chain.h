@@ -1,8 +1,11 @@
 /* Reading and making call chains, which are in the kernel's form: addresses from the innermost
- * out, with a marker before each mode's. */
+ * out, with a marker before each mode's. An unwound chain repeats the marker where a signal came.
+ */
 #ifndef LBR_CHAIN_H
 #define LBR_CHAIN_H
 
+#include "flow/chain_counts.h"
+#include "hindtrace.h"
 #include "lbr/call_stack.h"
 
 /* The frames outside one with this in its upper half are an estimate. No code can be at such an
@@ -13,6 +16,24 @@
 static inline bool is_estimate_mark(uint64_t address)
 {
 	return (address ^ ESTIMATE_MARK) <= UINT32_MAX;
+}
+
+/* The last frame of a chain whose outer frames are missing. */
+#define TRUNCATION_MARK HIND_CHAIN_TRUNCATED
+#define TRUNCATION_NAME "[truncated]"
+
+/* NULL for an ordinary address. */
+static inline const char *chain_mark_name(uint64_t address)
+{
+	if (address == TRUNCATION_MARK)
+		return TRUNCATION_NAME;
+	return is_estimate_mark(address) ? ESTIMATE_NAME : NULL;
+}
+
+/* As perf record --call-graph dwarf makes its samples. */
+static inline bool has_copied_stack(const struct perf_attr *attr)
+{
+	return (attr->sample_type & SAMPLE_STACK_USER) && (attr->sample_type & SAMPLE_CALLCHAIN);
 }
 
 struct chain_frame {
@@ -56,7 +77,12 @@ bool chain_next(struct chain_reader *reader);
  * the frame's own address, or is NULL. */
 uint64_t chain_frame_site(struct chain_frame frame, const struct mapping *mapping);
 
-/* How many entries come before the user-mode marker: all of them if there is none. */
+/* The @size bytes of code at @address, or NULL. @mapping need not hold them. */
+const uint8_t *frame_code(const struct mapping *mapping, uint64_t address, size_t size);
+/* Whether the code that a signal's handler returns to starts there, on x86-64 or aarch64. */
+bool sigreturn_starts_at(const struct mapping *mapping, uint64_t address);
+
+/* How many entries come before a user-mode marker: all of them if there is none. */
 size_t chain_kernel_length(const struct perf_sample *sample);
 /* Where the thread was in user mode, or 0 if @sample does not say. */
 uint64_t sample_user_ip(const struct perf_sample *sample);

@@ -30,6 +30,18 @@ struct perf_cursor {
 	bool ending_round;	/* the FINISHED_ROUND is given after the records that it releases */
 };
 
+static void cut_samples(struct perf_cursor *cursor, enum sample_cuts cuts)
+{
+	vec_for_each(reader, &cursor->readers)
+		if (reader->file->parts.items[reader->part].heads.count)
+			reader->cuts = cuts;
+}
+
+void perf_cursor_cut_large_samples(struct perf_cursor *cursor)
+{
+	cut_samples(cursor, CUTS_ALL);
+}
+
 int perf_cursor_open(const struct perf_file *file, enum perf_order order, struct hind_error *err,
 		     struct perf_cursor **out)
 {
@@ -49,6 +61,8 @@ int perf_cursor_open(const struct perf_file *file, enum perf_order order, struct
 	cursor->room =
 		(struct waiting_room){ .file = file, .cuts_samples = order == PERF_SIDEBAND_ORDER };
 	cursor->skips_samples = order == PERF_SIDEBAND_ORDER;
+	if (order == PERF_SIDEBAND_ORDER)
+		cut_samples(cursor, CUTS_BUT_TRACEPOINTS);
 	*out = cursor;
 	return 0;
 }

@@ -24,6 +24,9 @@ int perf_cursor_open(const struct perf_file *file, enum perf_order order, struct
 		     struct perf_cursor **out);
 void perf_cursor_close(struct perf_cursor *cursor);
 
+/* Before the first record: lets it cut samples that have copied stacks, and not read those. See
+ * stretch_of_cut_sample(). */
+void perf_cursor_cut_large_samples(struct perf_cursor *cursor);
 /* From here on, PERF_SIDEBAND_ORDER leaves out no sample. */
 void perf_cursor_skip_no_more(struct perf_cursor *cursor);
 

@@ -65,8 +65,10 @@ void perf_file_close(struct perf_file *file)
 {
 	if (!file)
 		return;
-	vec_for_each(part, &file->parts)
+	vec_for_each(part, &file->parts) {
 		close_at_scope_end(&part->fd);
+		vec_free(&part->heads);
+	}
 	close_at_scope_end(&file->inflated_aux_fd);
 	vec_free(&file->parts);
 	vec_free(&file->plain_samples);

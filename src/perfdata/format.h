@@ -191,6 +191,7 @@ enum {
 #define CONTEXT_HYPERVISOR ((uint64_t)-32)
 #define CONTEXT_KERNEL ((uint64_t)-128)
 #define CONTEXT_USER ((uint64_t)-512)
+#define CONTEXT_USER_DEFERRED ((uint64_t)-640) /* a cookie follows, and no address */
 #define CONTEXT_FIRST ((uint64_t)-4095)
 
 /* The flags of an AUX record. */

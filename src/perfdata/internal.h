@@ -9,12 +9,22 @@
 #include "perfdata/aux.h"
 #include "perfdata/record.h"
 
+/* The start of a sample that has a copy of a stack: its header, and who, when and where. That is
+ * all that putting it in order needs, and a hundredth of it. */
+struct sample_head {
+	uint64_t offset;
+	uint64_t words[10];
+};
+
+typedef VEC(struct sample_head) sample_heads;
+
 /* One file of the recording. Only a directory has several. */
 struct perf_part {
 	const char *name;
 	int fd;
 	uint64_t size;
 	uint64_t begin, end; /* of its records */
+	sample_heads heads;  /* in order, as far as a budget goes */
 };
 
 /* Samples in a row that tell of no thread but those of the samples just before them. */

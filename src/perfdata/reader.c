@@ -374,8 +374,40 @@ static bool identify(struct perf_reader *reader)
 	return false;
 }
 
+/* True if the next record is a sample to cut, which is then the current one. */
+static bool take_head(struct perf_reader *reader)
+{
+	const sample_heads *heads = &part_of(reader)->heads;
+	uint64_t position = perf_reader_position(reader);
+	while (reader->next_head < heads->count &&
+	       heads->items[reader->next_head].offset < position)
+		reader->next_head++;
+	if (reader->next_head == heads->count || reader->inflating ||
+	    heads->items[reader->next_head].offset != position)
+		return false;
+
+	const struct sample_head *head = &heads->items[reader->next_head];
+	struct perf_record *record = &reader->record;
+	*record = (struct perf_record){ .type = RECORD_SAMPLE,
+					.misc = head->words[0] >> 32,
+					.size = sizeof(head->words),
+					.bytes = (const uint8_t *)head->words,
+					.part = reader->part,
+					.offset = position };
+	record->event = perf_event_of_record(reader->file, record);
+	if (reader->cuts != CUTS_ALL && record->event->attr.type == EVENT_TRACEPOINT)
+		return false;
+	perf_sample_peek(record->event, record->bytes, record->size, &record->id);
+	reader->payload_size = 0;
+	perf_reader_skip(reader, head->words[0] >> 48);
+	return true;
+}
+
 int perf_reader_next(struct perf_reader *reader, struct hind_error *err)
 {
+	if (reader->cuts && take_head(reader))
+		return 1;
+
 	int status;
 	do
 		status = next_unidentified(reader, err);

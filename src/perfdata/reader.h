@@ -15,11 +15,15 @@ struct perf_inflation {
 	uint64_t bytes, sideband_bytes, records;
 };
 
-/* Set the first three members and leave the rest zero. */
+/* Which samples are cut to their heads, if the file has kept those, and so are not read. */
+enum sample_cuts { CUTS_NONE, CUTS_BUT_TRACEPOINTS, CUTS_ALL };
+
+/* Set the first four members and leave the rest zero. */
 struct perf_reader {
 	const struct perf_file *file;
 	uint32_t part;
 	struct hind_error *damage; /* where to note it, or NULL */
+	enum sample_cuts cuts;
 
 	struct perf_record record;
 	uint64_t payload_size; /* what is there of the data that follows AUXTRACE or TRACING_DATA */
@@ -28,6 +32,7 @@ struct perf_reader {
 	uint64_t progress;   /* bytes of the part that have been used */
 	uint64_t wanted_end; /* the offset up to which records will be asked for, or 0 */
 	size_t read_size;
+	size_t next_head; /* among the part's */
 	struct perf_window stored;
 	uint8_t *aligned; /* for a record that is not */
 

@@ -227,6 +227,15 @@ struct perf_cgroup perf_record_cgroup(const struct perf_record *record)
 	return cgroup;
 }
 
+struct perf_deferred_chain perf_record_deferred_chain(const struct perf_record *record)
+{
+	struct span in = perf_record_body(record);
+	in.left -= min_u64(in.left, perf_sample_id_size(&record->event->attr));
+	struct perf_deferred_chain chain = { .cookie = span_u64(&in) };
+	chain.frames = span_take(&in, min_u64(span_u64(&in), RECORD_MAX_SIZE) * sizeof(uint64_t));
+	return chain;
+}
+
 struct perf_auxtrace_info perf_record_auxtrace_info(const struct perf_record *record)
 {
 	struct span in = perf_record_body(record);

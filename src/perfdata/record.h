@@ -120,6 +120,13 @@ struct perf_cgroup {
 };
 struct perf_cgroup perf_record_cgroup(const struct perf_record *record);
 
+/* CALLCHAIN_DEFERRED. `frames` has overrun if there are fewer than it says. */
+struct perf_deferred_chain {
+	uint64_t cookie;
+	struct span frames;
+};
+struct perf_deferred_chain perf_record_deferred_chain(const struct perf_record *record);
+
 struct perf_auxtrace_info {
 	uint32_t type; /* enum auxtrace_type */
 	struct span words;

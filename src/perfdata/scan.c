@@ -1,13 +1,14 @@
 /* The pass that opening a recording makes over its records. */
 #include "perfdata/survey.h"
 
-enum { EVENT_UPDATE_NAME = 2, WORTH_SKIPPING = 16 << 10 };
+enum { EVENT_UPDATE_NAME = 2, WORTH_SKIPPING = 16 << 10, HEADS_BUDGET = 32 << 20 };
 
 struct scan {
 	struct perf_file *file;
 	struct table places; /* an id's position in header.id_index, plus 1 */
 	uint64_t inflated_aux_size;
 	uint64_t latest_time;
+	size_t head_count;
 	struct plain_samples plain;
 	struct table threads;  /* of the samples since the last other record */
 	struct survey *survey; /* NULL on one thread */
@@ -190,12 +191,24 @@ static int find_plain_samples(struct scan *scan, const struct perf_record *recor
 				 err);
 }
 
+static int keep_head(struct scan *scan, uint32_t part, const struct sample_head *head,
+		     struct hind_error *err)
+{
+	if (scan->head_count >= HEADS_BUDGET / sizeof(*head))
+		return 0;
+	scan->head_count++;
+	return vec_push(&scan->file->parts.items[part].heads, *head) ? 0 : fail_memory(err);
+}
+
 static int scan_record(struct scan *scan, const struct perf_reader *reader, struct hind_error *err)
 {
 	struct perf_file *file = scan->file;
 	const struct perf_record *record = &reader->record;
 	if (record->type < RECORD_TYPE_COUNT)
 		file->record_counts[record->type]++;
+	struct sample_head head;
+	if (has_head(record, &head))
+		TRY(keep_head(scan, record->part, &head, err));
 	check_order(scan, record);
 	if (!file->needs_sorting)
 		TRY(find_plain_samples(scan, record, err));
@@ -240,6 +253,8 @@ static int skip_surveyed(struct scan *scan, struct perf_reader *reader, struct h
 		perf_reader_skip(reader, next->size);
 		file->record_counts[RECORD_SAMPLE] += next->samples;
 		file->record_counts[RECORD_FINISHED_ROUND] += next->rounds;
+		for (size_t i = 0; i < next->head_count; i++)
+			TRY(keep_head(scan, reader->part, &next->heads[i], err));
 		if (next->samples) {
 			file->needs_sorting |= reader->part || next->goes_back ||
 					       next->first_time < scan->latest_time;

@@ -28,6 +28,7 @@ int stretch_take_record(struct stretch_reader *reader, struct perf_stretch *stre
 	struct perf_record *record = &reader->reader.record;
 
 	reader->reader.wanted_end = stretch->offset + stretch->size;
+	perf_reader_move(&reader->reader, stretch->part, stretch->offset);
 	TRY(perf_reader_again(&reader->reader, stretch->offset, err));
 	record->sequence = stretch->sequence++;
 	stretch->offset += record->size;

@@ -21,9 +21,10 @@ struct survey_section {
 
 	uint64_t guess; /* the offset of its first sample, or 0 */
 	VEC(struct surveyed) found;
+	sample_heads heads;
 
 	bool has_arrived, is_confirmed;
-	size_t given;
+	size_t given, given_heads;
 	uint64_t given_size;
 };
 
@@ -77,11 +78,17 @@ static bool has_room_for(const struct surveyed *surveyed, const struct perf_reco
 
 static bool add_record(struct survey_section *section, const struct perf_record *record)
 {
+	struct sample_head head;
+	bool is_large = has_head(record, &head);
+	if (is_large && !vec_push(&section->heads, head))
+		return false;
+
 	bool continues = section->found.count && has_room_for(vec_last(&section->found), record);
 	if (!continues && !vec_push(&section->found, (struct surveyed){ .offset = record->offset }))
 		return false;
 
 	struct surveyed *last = vec_last(&section->found);
+	last->head_count += is_large;
 	last->size += record->size;
 	if (record->type == RECORD_FINISHED_ROUND) {
 		last->rounds++;
@@ -154,8 +161,10 @@ void record_survey_destroy(struct survey *survey)
 	pool_destroy(survey->pool);
 	for (size_t i = 0; i < MOST_WORKERS; i++)
 		perf_reader_deinit(&survey->readers[i]);
-	for (size_t i = 0; i < MOST_SECTIONS; i++)
+	for (size_t i = 0; i < MOST_SECTIONS; i++) {
 		vec_free(&survey->sections[i].found);
+		vec_free(&survey->sections[i].heads);
+	}
 	free(survey);
 }
 
@@ -174,8 +183,9 @@ static void submit_section(struct survey *survey, uint32_t part)
 					    .begin = begin,
 					    .end = end,
 					    .needs_threads = !survey->file->needs_sorting,
-					    .found = section->found };
-	section->found.count = 0;
+					    .found = section->found,
+					    .heads = section->heads };
+	section->found.count = section->heads.count = 0;
 	survey->next_begin = end;
 	pool_submit(survey->pool, &section->task);
 }
@@ -227,6 +237,10 @@ const struct surveyed *survey_next(struct survey *survey, const struct perf_read
 	if (!section->is_confirmed || section->given == section->found.count ||
 	    section->found.items[section->given].offset != position)
 		return NULL;
-	section->given_size += section->found.items[section->given].size;
-	return &section->found.items[section->given++];
+
+	struct surveyed *next = &section->found.items[section->given++];
+	next->heads = next->head_count ? section->heads.items + section->given_heads : NULL;
+	section->given_heads += next->head_count;
+	section->given_size += next->size;
+	return next;
 }

@@ -14,8 +14,10 @@ enum { USUAL_STRETCH_SIZE = 32 << 10 };
 struct surveyed {
 	uint64_t offset, size;
 	uint64_t samples, rounds;
-	uint64_t first_time, last_time; /* of the samples, as time_for_order() has them */
-	bool goes_back;			/* in time */
+	uint64_t first_time, last_time;	 /* of the samples, as time_for_order() has them */
+	bool goes_back;			 /* in time */
+	const struct sample_head *heads; /* of those that have one */
+	size_t head_count;
 };
 
 struct survey;
@@ -28,6 +30,18 @@ void record_survey_destroy(struct survey *survey);
 /* What follows the record that @reader has just given, or NULL. Call it after each record, and
  * again after stepping over a result. */
 const struct surveyed *survey_next(struct survey *survey, const struct perf_reader *reader);
+
+/* Whether the head of this record is worth keeping. Then it is in *@out. */
+static inline bool has_head(const struct perf_record *record, struct sample_head *out)
+{
+	enum { LARGE = 1024 };
+	if (LIKELY(record->size < LARGE) || record->type != RECORD_SAMPLE || record->compressed ||
+	    !(record->event->attr.sample_type & SAMPLE_STACK_USER))
+		return false;
+	out->offset = record->offset;
+	memcpy(out->words, record->bytes, sizeof(out->words));
+	return true;
+}
 
 /* 0 for a record that has no time. */
 static inline uint64_t time_for_order(const struct perf_record *record)

@@ -42,7 +42,9 @@ static bool learn_address(struct builder *builder, const struct mapping *mapping
 		if (!vec_push(&builder->known, inlined[left - 1]))
 			return false;
 	struct function_range range = { .function = function_estimate_mark() };
-	if (!is_estimate_mark(address))
+	if (address == TRUNCATION_MARK)
+		range.function = function_truncation_mark();
+	else if (!is_estimate_mark(address))
 		range = function_range_at(set, mapping, address);
 	return vec_push(&builder->known, range.function) &&
 	       vec_push(&builder->known, range.is_outlined ? &outlined : NULL);
@@ -64,7 +66,9 @@ static const struct function **functions_at(struct builder *builder, const struc
 	}
 
 	/* Without frame pointers, a chain holds any number of different stray values. */
-	uint64_t key = mapping ? frame.address : is_estimate_mark(frame.address);
+	uint64_t key = mapping || frame.address == TRUNCATION_MARK
+			       ? frame.address
+			       : is_estimate_mark(frame.address);
 	struct table_entry *start = table_insert(
 		frame.callee ? &builder->return_starts : &builder->starts, key, (uintptr_t)mapping);
 	if (!start)

@@ -6,6 +6,7 @@
 #include "image/build_id.h"
 #include "perfdata/aux.h"
 #include "profile/missing_files.h"
+#include "unwind/unwinder.h"
 
 enum { MOST_FILE_WARNINGS = 5 };
 
@@ -183,17 +184,6 @@ static const char *undecoded_trace_name(uint32_t type)
 	return type < COUNT_OF(names) && names[type] ? names[type] : "a trace of an unknown kind";
 }
 
-/* As perf record --call-graph dwarf makes them. */
-static bool has_copied_stacks(const struct perf_file *file)
-{
-	vec_for_each(event, &perf_file_header(file)->events)
-		if ((*event)->attr.sample_type & SAMPLE_STACK_USER &&
-		    (*event)->attr.sample_type & SAMPLE_CALLCHAIN &&
-		    (*event)->attr.exclude_callchain_user)
-			return true;
-	return false;
-}
-
 void health_file_warnings(const struct perf_file *file, struct text *text)
 {
 	if (!file)
@@ -209,10 +199,12 @@ void health_file_warnings(const struct perf_file *file, struct text *text)
 			    "perf inject --itrace can turn a trace into samples\n",
 			    undecoded_trace_name(aux->type));
 	}
-	if (has_copied_stacks(file)) {
+	if (has_foreign_stacks(perf_file_header(file))) {
 		text_name(text, perf_file_name(file), 0);
-		text_string(text, " has copies of stacks, which hindtrace does not unwind, so user "
-				  "code has no callers; record with --call-graph fp or lbr\n");
+		text_string(
+			text,
+			" has copies of stacks, which hindtrace does not unwind without the "
+			"registers of x86-64 or aarch64, so user code has no callers; record with --call-graph fp\n");
 	}
 	if (places) {
 		text_printf(text, "the kernel dropped records in %" PRIu64 " place%s of ", places,
@@ -257,6 +249,53 @@ static void warn_of_gaps(const struct recording *recording, const struct tally *
 	text_string(text, ")\n");
 }
 
+static void start_chain_warning(uint64_t count, uint64_t all, const char *kind, struct text *text)
+{
+	text_grouped(text, count, 0);
+	text_string(text, " of ");
+	text_grouped(text, all, 0);
+	text_printf(text, " %s end%s in " TRUNCATION_NAME ", because ", kind,
+		    count == 1 ? "s" : "");
+}
+
+static const struct image *first_absent_file(const struct image_set *images)
+{
+	for (size_t i = 0; i < image_set_count(images); i++) {
+		const struct image *image = image_set_at(images, i);
+		if (image_describe(image)->kind == IMAGE_FILE && image_problem(image))
+			return image;
+	}
+	return NULL;
+}
+
+static void warn_of_chains(const struct recording *recording, const struct chain_counts *counts,
+			   struct text *text)
+{
+	if (counts->past_copy) {
+		start_chain_warning(counts->past_copy, counts->unwound, "unwound stacks", text);
+		text_string(
+			text,
+			"too little of the stack was copied; --call-graph dwarf,65528 copies the most\n");
+	}
+	if (counts->not_followed) {
+		const struct image *absent = first_absent_file(recording->images);
+		start_chain_warning(counts->not_followed, counts->unwound, "unwound stacks", text);
+		text_string(
+			text,
+			"a frame has neither unwind information nor a frame pointer, or is not in the copy");
+		text_string(text, absent ? "; " : "");
+		text_name(text, absent ? image_problem(absent) : "", 0);
+		text_char(text, '\n');
+	}
+	if (counts->never_came) {
+		start_chain_warning(counts->never_came, counts->deferred, "deferred call chains",
+				    text);
+		text_string(text,
+			    "the user-mode part never came: its record was lost, or its thread "
+			    "stayed in the kernel until the recording ended\n");
+	}
+}
+
 void health_warnings(const struct recording *recording, const struct tally *tally,
 		     struct text *text)
 {
@@ -268,6 +307,8 @@ void health_warnings(const struct recording *recording, const struct tally *tall
 	if (tally && tally->time_reversals)
 		text_printf(text, "the clock went back %" PRIu64 " time%s: %s\n",
 			    tally->time_reversals, plural(tally->time_reversals), reversal_advice);
+	if (tally)
+		warn_of_chains(recording, &tally->chains, text);
 	add_guessed_names(recording, "", ": ", text);
 
 	struct missing_file file;

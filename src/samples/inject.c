@@ -1,5 +1,7 @@
 #include "samples/inject.h"
 
+#include "unwind/unwinder.h"
+
 /* A reader sorts two rounds in memory. Like perf, a short file has only one. */
 enum { ROUND_BYTES = 32 << 20, ERROR_MESSAGE_SIZE = 64 };
 
@@ -8,7 +10,7 @@ struct injector {
 	struct perf_writer *writer;
 	struct perf_event *events; /* the source's, as they are written */
 	uint64_t *ids;		   /* by event: one for an event that had none */
-	bool adds_ids;
+	bool adds_ids, unwinds;
 	uint64_t round_size;
 	uint64_t latest_time; /* of the records written */
 };
@@ -18,6 +20,16 @@ static void injector_free(struct injector *injector)
 	perf_writer_close(injector->writer);
 	free(injector->events);
 	free(injector->ids);
+}
+
+/* The source has made ordinary chains of these. The registers stay. */
+static void describe_whole_chains(struct perf_attr *attr, bool unwinds)
+{
+	attr->defer_callchain = attr->defer_output = 0;
+	if (!unwinds || !has_copied_stack(attr))
+		return;
+	attr->sample_type &= ~(uint64_t)SAMPLE_STACK_USER;
+	attr->sample_stack_user = attr->exclude_callchain_user = 0;
 }
 
 /* The records of a recording with one event need not say whose they are. Now they have to. */
@@ -35,6 +47,7 @@ static int prepare_events(struct injector *injector, const struct sample_events 
 	for (size_t i = 0; i < events->count; i++) {
 		struct perf_event *event = &injector->events[i];
 		*event = events->list[i];
+		describe_whole_chains(&event->attr, injector->unwinds);
 		if (injector->adds_ids)
 			event->attr.sample_type |= SAMPLE_IDENTIFIER;
 		if (injector->adds_ids && !event->id_count) {
@@ -77,6 +90,8 @@ static bool keeps_record(const struct injector *injector, uint32_t type)
 	case RECORD_AUXTRACE_INFO:
 	case RECORD_AUXTRACE:
 	case RECORD_ID_INDEX:
+	/* What has become part of its samples. */
+	case RECORD_CALLCHAIN_DEFERRED:
 	/* The container, which is written anew. */
 	case RECORD_ATTR:
 	case RECORD_EVENT_TYPE:
@@ -174,7 +189,8 @@ static int write_item(struct injector *injector, const struct item *item, struct
 	return perf_writer_check(injector->writer, err);
 }
 
-static int check_input(const struct recording *recording, struct hind_error *err)
+static int check_input(const struct recording *recording, const struct inject_options *options,
+		       struct hind_error *err)
 {
 	if (!recording->file)
 		return fail(err, HIND_ERR_ARGUMENT,
@@ -186,13 +202,18 @@ static int check_input(const struct recording *recording, struct hind_error *err
 			    "%s is from a big-endian machine, whose records inject cannot write; "
 			    "use script or report on it directly",
 			    recording->name);
+	if (!options->chains.keeps_copied_stacks && has_foreign_stacks(recording_header(recording)))
+		return fail(err, HIND_ERR_UNSUPPORTED,
+			    "%s has copies of stacks that hindtrace cannot unwind; "
+			    "perf inject --convert-callchain may",
+			    recording->name);
 	return 0;
 }
 
 int inject_write(const struct recording *recording, const struct inject_options *options,
 		 struct output *output, struct hind_error *err, struct tally *tally)
 {
-	TRY(check_input(recording, err));
+	TRY(check_input(recording, options, err));
 
 	AUTO_SAMPLE_SOURCE struct sample_source *source = NULL;
 	struct source_options sampling = { .itrace = options->itrace,
@@ -201,7 +222,9 @@ int inject_write(const struct recording *recording, const struct inject_options 
 	sampling.chains.keeps_lbr = true;
 	TRY(sample_source_open(recording, &sampling, err, &source));
 
-	AUTO(injector_free) struct injector injector = { .options = options };
+	AUTO(injector_free)
+	struct injector injector = { .options = options,
+				     .unwinds = !options->chains.keeps_copied_stacks };
 	TRY(prepare_events(&injector, &source->events, err));
 	TRY(perf_writer_open(output, options->form, injector.events, source->events.count, err,
 			     &injector.writer));

@@ -1,8 +1,12 @@
 #include "samples/source.h"
 
 #include "perfdata/cursor.h"
+#include "samples/chains/deferred_chains.h"
+#include "samples/chains/deferred_source.h"
+#include "samples/chains/unwinding_cursor.h"
 #include "samples/spe/source.h"
 #include "samples/synth/synth.h"
+#include "unwind/unwinder.h"
 
 enum { SYNTHESIZED_ID_DISTANCE = 1000000000, PROGRESS_STEP = 1 << 14 };
 
@@ -116,7 +120,8 @@ void item_from_record(const struct recording *recording, const struct sample_eve
 struct record_source {
 	struct sample_source source;
 	const struct recording *recording;
-	struct perf_cursor *cursor;
+	struct perf_cursor *cursor; /* at most one of these two */
+	struct unwinding_cursor *unwinding;
 	bool in_file_order;
 	struct progress progress;
 	struct item item;
@@ -127,7 +132,9 @@ static int next_record(struct sample_source *source, struct hind_error *err,
 {
 	struct record_source *records = (struct record_source *)source;
 	const struct perf_record *record;
-	int status = records->cursor ? perf_cursor_next(records->cursor, err, &record) : 0;
+	int status = records->cursor	  ? perf_cursor_next(records->cursor, err, &record)
+		     : records->unwinding ? unwinding_cursor_next(records->unwinding, err, &record)
+					  : 0;
 
 	if (status <= 0)
 		return status;
@@ -143,9 +150,18 @@ static int next_record(struct sample_source *source, struct hind_error *err,
 	return 1;
 }
 
+static int tally_unwinding(struct sample_source *source, struct hind_error *err,
+			   struct tally *tally)
+{
+	(void)err;
+	unwinding_cursor_count(((struct record_source *)source)->unwinding, &tally->chains);
+	return 0;
+}
+
 static void close_records(struct sample_source *source)
 {
 	perf_cursor_close(((struct record_source *)source)->cursor);
+	unwinding_cursor_close(((struct record_source *)source)->unwinding);
 }
 
 static int open_records(const struct recording *recording, const struct source_options *options,
@@ -163,6 +179,11 @@ static int open_records(const struct recording *recording, const struct source_o
 	TRY(sample_events_init(&records->source.events, recording, err));
 	if (!recording->file)
 		return 0;
+	if (!options->chains.keeps_copied_stacks && !options->in_file_order &&
+	    has_stacks_to_unwind(recording_header(recording))) {
+		records->source.tally = tally_unwinding;
+		return unwinding_cursor_open(recording, err, &records->unwinding);
+	}
 	return perf_cursor_open(recording->file,
 				options->in_file_order ? PERF_FILE_ORDER : PERF_TIME_ORDER, err,
 				&records->cursor);
@@ -206,6 +227,7 @@ static int next_with_chain(struct sample_source *source, struct hind_error *err,
 static int tally_inner(struct sample_source *source, struct hind_error *err, struct tally *tally)
 {
 	struct sample_source *inner = ((struct chain_source *)source)->inner;
+	chains_count(((struct chain_source *)source)->chains, &tally->chains);
 	return inner->tally ? inner->tally(inner, err, tally) : 0;
 }
 
@@ -255,6 +277,8 @@ int sample_source_open(const struct recording *recording, const struct source_op
 	AUTO_SAMPLE_SOURCE struct sample_source *source = NULL;
 
 	TRY(open_suitable(recording, options, err, &source));
+	if (has_deferred_chains(recording->file))
+		TRY(deferred_source_wrap(recording, err, &source));
 	TRY(complete_chains(recording, options, err, &source));
 	*out = source;
 	source = NULL;

@@ -1,6 +1,8 @@
 /* Settles the fields of each event. */
 #include "script/format.h"
 
+#include "lbr/chain.h"
+
 enum {
 	HARDWARE_BRANCHES = 4,
 };
@@ -78,6 +80,7 @@ static struct script_event describe(const struct script_format *format,
 		.addr_is_named = branches || perf_attr_counts_page_faults(attr),
 		.shows_chain = (choice->shown & FIELD_IP) && !style->hide_call_chains &&
 			       (attr->sample_type & SAMPLE_CALLCHAIN),
+		.is_unwound = has_copied_stack(attr),
 	};
 }
 

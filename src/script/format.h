@@ -31,6 +31,7 @@ struct script_event {
 	bool shows_target;  /* " => " and where a branch went */
 	bool addr_is_named; /* `addr` gets a symbol, as `ip` does */
 	bool shows_chain;   /* a call chain takes the place of `ip` */
+	bool is_unwound;    /* then, as in perf, `max_stack` is for each mode's frames */
 };
 
 struct script_format {

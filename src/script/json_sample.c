@@ -46,7 +46,7 @@ static void add_frame_names(struct json *json, const struct script_line *line,
 	if (symbol)
 		json_string(json, keys->sym, symbol);
 	if (symbol && line_shows(line, FIELD_SYMOFF | FIELD_BRSTACKSYM))
-		json_number(json, keys->symoff, distance + past);
+		json_number(json, keys->symoff, distance + (past == UINT64_MAX ? 0 : past));
 	if (location->mapping && line_shows(line, FIELD_DSO | FIELD_DSOFF))
 		json_string(json, keys->dso, location_image(location));
 	if (location->mapping && line_shows(line, FIELD_DSOFF | FIELD_BRSTACKOFF))

@@ -38,9 +38,9 @@ const char *location_symbol(const struct script_line *line, const struct resolve
 			    uint64_t *distance)
 {
 	const struct mapping *mapping = location->mapping;
-	*distance = location->address - ESTIMATE_MARK;
+	*distance = (uint32_t)location->address;
 	if (!mapping)
-		return is_estimate_mark(location->address) ? ESTIMATE_NAME : NULL;
+		return chain_mark_name(location->address);
 	const char *name = image_name_as_in_perf(mapping->image, location->offset, distance);
 	if (name)
 		return name;
@@ -186,9 +186,14 @@ void print_source(const struct script_line *line, const struct resolved_addr *lo
 void visit_frames(const struct script_line *line, frame_visitor *visit)
 {
 	struct chain_reader reader = chain_reader_of(line->sample);
+	uint64_t most = line->event->format->style.max_stack, left = most;
 
-	for (uint64_t left = line->event->format->style.max_stack; left && chain_next(&reader);
-	     left--) {
+	for (unsigned mode = MISC_USER; chain_next(&reader); mode = reader.frame.mode) {
+		if (line->event->is_unwound && reader.frame.mode != mode)
+			left = most;
+		if (!left)
+			continue;
+		left--;
 		struct resolved_addr location =
 			locate_in_mode(line, reader.frame.address, reader.frame.mode);
 		visit(line, &location, reader.frame);

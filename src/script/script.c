@@ -14,7 +14,7 @@ static struct source_options sampling_for(const struct recording *recording,
 {
 	const struct script_fields *fields = &options->style.fields;
 
-	return (struct source_options){
+	struct source_options sampling = {
 		.itrace = options->itrace,
 		.wants_code = script_fields_include(fields, FIELDS_OF_INSTRUCTION) ||
 			      options->dlfilter.path,
@@ -26,6 +26,9 @@ static struct source_options sampling_for(const struct recording *recording,
 		.progress = options->progress,
 		.chains = options->chains,
 	};
+	sampling.chains.keeps_copied_stacks =
+		options->style.hide_call_chains && !options->dlfilter.path;
+	return sampling;
 }
 
 /* The tuned paths put a trace's lines together from ready-made text, and pass the printer by. */
@@ -47,7 +50,7 @@ static bool suits_record_batches(const struct recording *recording,
 			 options->clock != CLOCK_AS_RECORDED;
 
 	return recording->file && !decodes && !remembers &&
-	       !chains_need_order(recording, &options->chains);
+	       !chains_need_source(recording, &options->chains);
 }
 
 static int write_items(const struct recording *recording, const struct script_options *options,

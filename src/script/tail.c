@@ -15,8 +15,11 @@ enum { INDENT = 4, DEEPEST_INDENT = 256 }; /* of `callindent` */
 static void start_frame(const struct script_line *line, const struct resolved_addr *location,
 			unsigned mode)
 {
+	uint64_t shown = mode == MISC_USER ? location->offset : location->address;
+
 	text_char(line->text, '\t');
-	text_hex(line->text, mode == MISC_USER ? location->offset : location->address, 16);
+	/* perf ends with this address many a stack that it cannot follow. */
+	text_hex(line->text, location->address == TRUNCATION_MARK ? UINT64_MAX : shown, 16);
 }
 
 /* @distance is into the function that it is inlined in. */
@@ -69,47 +72,52 @@ static void print_frame(const struct script_line *line, const struct resolved_ad
 	text_char(line->text, '\n');
 }
 
-/* For text about addresses that are looked for only in @mode. All processes share the kernel's. */
-static uint64_t view_in_mode(const struct script_line *line, enum text_kind kind, unsigned mode)
-{
-	struct space space = { .user = mode == MISC_USER ? line->space->user : NULL,
-			       .kernel = line->space->kernel };
-	return text_cache_view(line->memory->texts, kind, line->event->fields, space, mode);
-}
-
 static NEVER_INLINE void print_new_frame(const struct script_line *line, uint64_t address,
-					 unsigned mode, uint64_t view)
+					 unsigned mode, uint64_t view, uint64_t subkey)
 {
 	size_t start = line->text->size;
 	struct resolved_addr location = locate_in_mode(line, address, mode);
 
 	print_frame(line, &location, mode);
-	text_cache_offer(line->memory->texts, view, address, 0, line->text, start);
+	text_cache_offer(line->memory->texts, view, address, subkey, line->text, start);
 }
 
-/* Frames repeat, so the text of each is made once and then copied. */
+/* Frames repeat, so the text of each is made once and then copied. In user mode it is kept by its
+ * mapping, since a recording that has the mappings of data gets a new layout with each of them. */
 static void print_chain(const struct script_line *line)
 {
-	const struct text_cache *texts = line->memory->texts;
+	struct text_cache *texts = line->memory->texts;
 	const uint64_t *chain = line->sample->callchain;
 	uint64_t left = line->event->format->style.max_stack, view = 0;
+	const struct space kernel = { .kernel = line->space->kernel };
+	const struct mapping *mapping = NULL;
 	struct text *text = line->text;
 	unsigned mode = MISC_USER;
 
-	for (size_t at = 0, count = line->sample->callchain_count; at < count && left; at++) {
+	for (size_t at = 0, count = line->sample->callchain_count; at < count; at++) {
 		uint64_t address = chain[at];
 		if (address >= CONTEXT_FIRST) {
+			if (line->event->is_unwound && chain_mode_after(address) != mode)
+				left = line->event->format->style.max_stack;
 			mode = chain_mode_after(address);
 			view = 0;
+			mapping = NULL;
 			continue;
 		}
+		if (!left)
+			continue;
 		if (!view)
-			view = view_in_mode(line, TEXT_OF_FRAME, mode);
-		const struct cached_text *cached = text_cache_find(texts, view, address, 0);
+			view = text_cache_view(texts, TEXT_OF_FRAME, line->event->fields, kernel,
+					       mode);
+		if (mode == MISC_USER &&
+		    (!mapping || address < mapping->start || address >= mapping->end))
+			mapping = layout_find(line->space->user, address);
+		const struct cached_text *cached =
+			text_cache_find(texts, view, address, (uintptr_t)mapping);
 		if (LIKELY(cached))
 			cached_text_append(text, cached);
 		else
-			print_new_frame(line, address, mode, view);
+			print_new_frame(line, address, mode, view, (uintptr_t)mapping);
 		left--;
 	}
 }

@@ -279,6 +279,14 @@ const struct function *function_estimate_mark(void)
 	return &mark;
 }
 
+const struct function *function_truncation_mark(void)
+{
+	static const struct function mark = { .name = TRUNCATION_NAME,
+					      .dso = UNKNOWN,
+					      .index = FUNCTION_TRUNCATION };
+	return &mark;
+}
+
 static bool names_a_thunk(const char *name)
 {
 	return has_prefix(name, "__x86_indirect_") || has_prefix(name, "__llvm_retpoline") ||

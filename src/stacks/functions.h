@@ -20,7 +20,14 @@ struct function {
 };
 
 /* The indexes of those that are in no set. */
-enum { NO_FUNCTION, FUNCTION_ESTIMATE, FUNCTION_OFF_CPU, FUNCTION_RECORDER, FIRST_FUNCTION };
+enum {
+	NO_FUNCTION,
+	FUNCTION_ESTIMATE,
+	FUNCTION_OFF_CPU,
+	FUNCTION_RECORDER,
+	FUNCTION_TRUNCATION,
+	FIRST_FUNCTION
+};
 
 /* For an output that has no place for the dso. Code with no name is called as in "[libz.so.1]". */
 static inline const char *function_label(const struct function *function)
@@ -70,6 +77,8 @@ const struct function *function_of_symbol(struct function_set *set, struct image
 					  const struct symbol *symbol);
 /* Stands in a call path before the part that is an estimate. */
 const struct function *function_estimate_mark(void);
+/* Starts a call path whose outer calls are missing. */
+const struct function *function_truncation_mark(void);
 
 enum { MOST_INLINED = 64 };
 

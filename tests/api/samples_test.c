@@ -60,6 +60,66 @@ static void a_copy_has_all_of_a_recorded_sample(void **state)
 	hind_sample_free(sample);
 }
 
+static const char *given_registers(void)
+{
+	static const uint64_t values[] = { 0x7000, 0x401000, 9 };
+	struct perf_event event = story_event();
+	struct story story;
+
+	event.attr.sample_type |=
+		SAMPLE_CALLCHAIN | SAMPLE_REGS_USER | SAMPLE_STACK_USER | SAMPLE_REGS_INTR;
+	event.attr.sample_regs_user = 1 << 7 | 1 << 8 | 1 << 17;
+	event.attr.sample_regs_intr = 1;
+	story_begin(&story, &event);
+	for (uint64_t time = 1; time <= 3; time++) {
+		story_at(&story, time, 0, 100, 100);
+		story_sample(&story,
+			     (struct perf_sample){
+				     .ip = 0x401000,
+				     .user_registers = { 2, event.attr.sample_regs_user, values },
+				     .interrupt_registers = { 2, 1, values + 2 },
+				     .stack = (const uint8_t *)values,
+				     .stack_size = 8,
+				     .stack_used = 8 });
+	}
+	return story_end(&story);
+}
+
+static void a_sample_has_its_registers_and_its_unwound_chain(void **state)
+{
+	static const struct hind_register user[] = { { 0x7000, 7, "SP" },
+						     { 0x401000, 8, "IP" },
+						     { 9, 17, "R9" } };
+	static const uint64_t chain[] = { CONTEXT_USER, 0x401000, HIND_CHAIN_TRUNCATED };
+	struct hind_sample *sample = first_sample(given_registers(), NULL);
+
+	assert_true(sample->user_register_count == 3 && sample->interrupt_register_count == 1);
+	assert_memory_equal(sample->user_registers, user, sizeof(user));
+	assert_string_equal(sample->interrupt_registers->name, "AX");
+	assert_int_equal(sample->interrupt_registers->value, 9);
+	assert_int_equal(sample->callchain_count, 3);
+	assert_memory_equal(sample->callchain, chain, sizeof(chain));
+	hind_sample_free(sample);
+}
+
+static void a_program_from_before_registers_gets_the_rest(void **state)
+{
+	enum { OLD_SIZE = 232 };
+	AUTO_OPENED *recording = open_recording(given_registers(), NULL);
+	AUTO_CURSOR *cursor =
+		open_cursor(recording, HIND_SAMPLES, (struct hind_cursor_options){ 0 });
+	AUTO_FREE char *room = malloc(3 * (size_t)OLD_SIZE);
+	struct hind_sample *copy = NULL;
+	struct hind_error err;
+
+	assert_int_equal(hind_cursor_read(cursor, room, 3, OLD_SIZE, &err), 3);
+	assert_ok(hind_sample_copy((void *)(room + 2 * (size_t)OLD_SIZE), OLD_SIZE, &err, &copy),
+		  &err);
+	assert_true(copy->time == 3 && copy->callchain[1] == 0x401000 && !copy->user_registers);
+	hind_sample_free(copy);
+	assert_int_equal(hind_cursor_read(cursor, room, 1, OLD_SIZE - 8, &err), HIND_ERR_ARGUMENT);
+}
+
 static struct hind_sample *tracepoint_sample(const void *raw, size_t size)
 {
 	struct perf_event event = story_tracepoint();
@@ -188,6 +248,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_copy_has_all_of_a_recorded_sample),
+		cmocka_unit_test(a_sample_has_its_registers_and_its_unwound_chain),
+		cmocka_unit_test(a_program_from_before_registers_gets_the_rest),
 		cmocka_unit_test(tracepoint_fields_are_found_by_name),
 		cmocka_unit_test(an_spe_sample_has_its_record),
 		cmocka_unit_test(each_spe_record_is_one_sample_from_a_seek_on),

@@ -28,6 +28,8 @@ struct fuzz_target {
 	X(perf_map) \
 	X(elf) \
 	X(tracepoint) \
+	X(unwind) \
+	X(deferred) \
 	X(archive) \
 	X(options) \
 	/* end */

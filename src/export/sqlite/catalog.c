@@ -160,10 +160,10 @@ static uint64_t catalog_function(struct catalog *catalog, const struct function 
 	if (id)
 		return id;
 	/* No sample that passed the filter was in it. */
-	return catalog_symbol_range(catalog, &(struct symbol_range){ .own = *function,
-								     .function = function,
-								     .owner = function })
-		.symbol;
+	struct symbol_range range = { .own = *function, .function = function, .owner = function };
+	return function == function_truncation_mark()
+		       ? add_symbol(catalog, &range, 0)
+		       : catalog_symbol_range(catalog, &range).symbol;
 }
 
 static void add_path(struct catalog *catalog, const struct call_tree *tree, uint32_t path,

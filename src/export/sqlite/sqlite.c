@@ -131,8 +131,11 @@ static int add_chain(struct sqlite_export *export, const struct item *item, stru
 	uint32_t path = CALL_TREE_ROOT;
 
 	for (struct chain_reader reader = chain_reader_of(&item->sample); chain_next(&reader);)
-		if (!is_estimate_mark(reader.frame.address) &&
-		    !vec_push(&export->chain, reader.frame))
+		if (reader.frame.address == TRUNCATION_MARK && !export->as_in_perf)
+			path = call_tree_child(&export->tree, CALL_TREE_ROOT,
+					       function_truncation_mark());
+		else if (!chain_mark_name(reader.frame.address) &&
+			 !vec_push(&export->chain, reader.frame))
 			return fail_memory(err);
 	while (export->chain.count) {
 		struct symbol_offset frame;

@@ -46,8 +46,8 @@ static const char *name_chain(const struct item *item, struct text *chain)
 		text_string(chain, chain->size ? ";" : "");
 		if (names[0].present)
 			text_string(chain, names[0].text);
-		else if (is_estimate_mark(reader.frame.address))
-			text_string(chain, ESTIMATE_NAME);
+		else if (chain_mark_name(reader.frame.address))
+			text_string(chain, chain_mark_name(reader.frame.address));
 		else
 			text_datum_number(chain, DATUM_HEX, reader.frame.address);
 	}

@@ -1,10 +1,13 @@
 #include "samples/chains/chains.h"
 
+#include "samples/chains/deferred_chains.h"
 #include "samples/chains/derived.h"
+#include "unwind/unwinder.h"
 
 struct chains {
 	const struct recording *recording;
 	bool joins_lbr, derives, only_joins;
+	struct unwinder *unwinder; /* or NULL */
 	struct lbr_stacks lbr;
 	struct derived_stacks derived;
 	chain_entries entries;
@@ -54,16 +57,24 @@ bool chains_are_wanted(const struct recording *recording)
 	return any_wants_stack(recording, false);
 }
 
-bool chains_may_change(const struct recording *recording)
+bool chains_are_stored_apart(const struct recording *recording)
 {
-	return has_lbr_call_stacks(recording) || chains_are_wanted(recording);
+	return has_stacks_to_unwind(recording_header(recording)) ||
+	       has_deferred_chains(recording->file);
 }
 
-bool chains_need_order(const struct recording *recording, const struct chain_options *options)
+bool chains_may_change(const struct recording *recording)
+{
+	return has_lbr_call_stacks(recording) || chains_are_wanted(recording) ||
+	       chains_are_stored_apart(recording);
+}
+
+bool chains_need_source(const struct recording *recording, const struct chain_options *options)
 {
 	bool derives =
 		options->estimate_age || (trace_has_stacks(recording) && !options->ignores_trace);
-	return options->stitches_lbr || (derives && chains_are_wanted(recording));
+	return options->stitches_lbr || (derives && chains_are_wanted(recording)) ||
+	       chains_are_stored_apart(recording);
 }
 
 const char *chains_advice(const struct recording *recording, const struct chain_options *options)
@@ -114,9 +125,11 @@ int chains_open(const struct recording *recording, const struct chain_options *o
 		chains->lbr.registers = lbr_register_count(perf_file_header(recording->file));
 
 	int status = 0;
-	if (any_wants_stack(recording, options->only_joins))
+	if (!options->keeps_copied_stacks && has_stacks_to_unwind(recording_header(recording)))
+		status = unwinder_create(recording_header(recording), err, &chains->unwinder);
+	if (!status && any_wants_stack(recording, options->only_joins))
 		status = derive_stacks(recording, options, progress, err, chains);
-	if (status < 0 || (!chains->joins_lbr && !chains->derives)) {
+	if (status < 0 || (!chains->joins_lbr && !chains->derives && !chains->unwinder)) {
 		chains_close(chains);
 		chains = NULL;
 	}
@@ -128,6 +141,7 @@ void chains_close(struct chains *chains)
 {
 	if (!chains)
 		return;
+	unwinder_destroy(chains->unwinder);
 	lbr_stacks_free(&chains->lbr);
 	derived_stacks_free(&chains->derived);
 	vec_free(&chains->entries);
@@ -166,11 +180,22 @@ static bool join_derived(struct chains *chains, uint64_t sequence, const struct 
 	return !sample_user_ip(sample) || vec_push(&chains->entries, sample->ip);
 }
 
+/* Only where a trace is decoded too. Otherwise the source's workers have done it. */
+static bool unwind(struct chains *chains, uint64_t sequence, struct perf_sample *sample)
+{
+	if (!chains->unwinder || !sample->stack_size)
+		return true;
+	struct context context = system_context(chains->recording->system, sample->tid, sequence);
+	return unwinder_complete(chains->unwinder, context.space.user, sample);
+}
+
 int chains_complete(struct chains *chains, uint64_t sequence, const struct thread *thread,
 		    struct perf_sample *sample, struct hind_error *err)
 {
 	if (!chains)
 		return 0;
+	if (!unwind(chains, sequence, sample))
+		return fail_memory(err);
 	bool fits = true;
 	chains->entries.count = 0;
 	if (chains->joins_lbr && has_lbr_call_stack(&sample->event->attr))
@@ -183,4 +208,10 @@ int chains_complete(struct chains *chains, uint64_t sequence, const struct threa
 		sample->callchain_count = chains->entries.count;
 	}
 	return fits ? 0 : fail_memory(err);
+}
+
+void chains_count(const struct chains *chains, struct chain_counts *out)
+{
+	if (chains->unwinder)
+		unwinder_count(chains->unwinder, out);
 }

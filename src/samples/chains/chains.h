@@ -1,14 +1,18 @@
 /* Completes the call chains of recorded samples, so that readers need not know where the user-mode
- * part came from: an LBR call stack, a PT trace beside a tracepoint, or an estimate. */
+ * part came from: a copied stack, an LBR call stack, a PT trace beside a tracepoint, or an
+ * estimate. */
 #ifndef SAMPLES_CHAINS_CHAINS_H
 #define SAMPLES_CHAINS_CHAINS_H
 
+#include "flow/chain_counts.h"
 #include "perfdata/sample.h"
 #include "recording/recording.h"
 
-/* All zero joins LBR call stacks to their chains, and takes stacks from a PT trace. */
+/* All zero unwinds copied stacks, joins LBR call stacks to their chains, and takes stacks from a PT
+ * trace. */
 struct chain_options {
-	bool keeps_lbr; /* leaves them apart, as a file has them */
+	bool keeps_lbr;		  /* leaves them apart, as a file has them */
+	bool keeps_copied_stacks; /* and does not unwind them */
 	bool stitches_lbr;
 	bool ignores_trace;
 	bool only_joins; /* events that were recorded without chains get none, as --itrace=G gives
@@ -25,9 +29,11 @@ const char *chains_advice(const struct recording *recording, const struct chain_
 
 /* False if no options would make a difference to any sample. */
 bool chains_may_change(const struct recording *recording);
-/* Whether a sample's chain depends on more than that sample. If not, any number of `chains` can
- * each be given any samples. */
-bool chains_need_order(const struct recording *recording, const struct chain_options *options);
+/* Whether it has copied stacks or deferred chains, of which a source makes ordinary chains. */
+bool chains_are_stored_apart(const struct recording *recording);
+/* Whether samples have to come from a source. If not, any number of `chains` can each be given any
+ * samples. */
+bool chains_need_source(const struct recording *recording, const struct chain_options *options);
 
 /* *@out is NULL if there is nothing to complete, which the functions below accept. */
 int chains_open(const struct recording *recording, const struct chain_options *options,
@@ -41,5 +47,7 @@ bool chains_cover(const struct chains *chains, const struct perf_event *event);
  * in PERF_TIME_ORDER. Give it every sample, in that order. */
 int chains_complete(struct chains *chains, uint64_t sequence, const struct thread *thread,
 		    struct perf_sample *sample, struct hind_error *err);
+/* Adds to @out. */
+void chains_count(const struct chains *chains, struct chain_counts *out);
 
 #endif

@@ -1,0 +1,23 @@
+/* How many call chains had to be completed, and how many of them stayed incomplete. */
+#ifndef FLOW_CHAIN_COUNTS_H
+#define FLOW_CHAIN_COUNTS_H
+
+#include "base/core.h"
+
+struct chain_counts {
+	uint64_t unwound; /* from a copied stack */
+	uint64_t past_copy, not_followed;
+	uint64_t deferred; /* by the kernel, to a later record */
+	uint64_t never_came;
+};
+
+static inline void chain_counts_add(struct chain_counts *sum, struct chain_counts more)
+{
+	sum->unwound += more.unwound;
+	sum->past_copy += more.past_copy;
+	sum->not_followed += more.not_followed;
+	sum->deferred += more.deferred;
+	sum->never_came += more.never_came;
+}
+
+#endif
