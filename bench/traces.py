@@ -110,6 +110,12 @@ def record(folder: Path, name: str) -> None:
     elif name in LARGE:
         subprocess.run([HINDTRACE, "record", "--translate", "-q", "-o", path, "--", *LARGE[name]],
                        cwd=WORKLOADS, stdout=subprocess.DEVNULL, check=True)
+    elif name == "dwarf":
+        # Some 100,000 samples, each with 8 KiB of its stack.
+        subprocess.run([HINDTRACE, "record", "-q", "-N", "-e", "cpu-clock", "-F", "20000", "-o",
+                        path, "--call-graph", "dwarf", "--", "sh", "-c",
+                        "; ".join([" ".join(LARGE["compile"])] * 4)],
+                       cwd=WORKLOADS, stdout=subprocess.DEVNULL, check=True)
     elif name == "lbr":
         sample_branches(need(folder, "sqlite"), path)
     elif name == "short":

@@ -135,12 +135,12 @@ static void the_kernel_defers_the_same_chains(void **state)
 	run_ok("cc -O0 -no-pie -pthread '%s/tests/programs/unwind/scenes.c' -o scenes", SOURCE_DIR);
 	/* The C library has no frame pointers, so what follows its frames is left out. */
 	const char *record =
-		"hindtrace record -q %s --call-graph %s ./scenes pd; "
-		"hindtrace script -F ip,sym | grep -E ' (kernel_clone|syscall|inner|outer|worker|deep)$'";
+		"hindtrace record -q %s --call-graph %s sh -c './scenes dd; :'; "
+		"hindtrace script -F ip,sym | grep -E ' (kernel_clone|syscall|deep|main)$'";
 
 	const char *at_once = run_ok(record, event, "fp");
 	assert_same_lines(run_ok(record, event, "fp,defer"), at_once);
-	assert_contains(at_once, " outer\n");
+	assert_contains(at_once, " deep\n");
 	assert_contains(run_ok("hindtrace dump"), "CALLCHAIN_DEFERRED");
 }
 
