@@ -3,6 +3,7 @@
 
 #include "cli/messages.h"
 #include "cli/record.h"
+#include "report/death_report.h"
 
 static void warn_of_untraced(const struct untraced_program *program)
 {
@@ -53,6 +54,22 @@ static void warn_of_gaps(const struct record_settings *settings,
 		print_warning("%s", result->cache_error.message);
 }
 
+static void print_crashes(const struct record_settings *settings,
+			  const struct software_result *result)
+{
+	size_t listed = min_u64(result->crash_count, COUNT_OF(result->crashes));
+	for (size_t i = 0; i < listed; i++) {
+		AUTO_TEXT struct text text = { 0 };
+		death_text(&result->crashes[i], &text);
+		print_message("%s", text_terminated(&text));
+	}
+	if (result->crash_count > listed)
+		print_message("other processes that crashed: %" PRIu64,
+			      result->crash_count - listed);
+	if (listed && strcmp(settings->output, "-") != 0)
+		print_message("to see what led there, run: hindtrace last -i %s", settings->output);
+}
+
 int conclude_software_recording(const struct record_settings *settings,
 				const struct software_result *result)
 {
@@ -72,6 +89,8 @@ int conclude_software_recording(const struct record_settings *settings,
 	int status = conclude_recording(settings, result->wait_status, &text);
 	if (result->code_path[0] && !settings->quiet)
 		print_message("decoding also needs the generated code in %s", result->code_path);
+	if (!settings->quiet)
+		print_crashes(settings, result);
 	return status;
 }
 

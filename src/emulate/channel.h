@@ -15,7 +15,7 @@
 #include "record/software/sizes.h"
 
 enum {
-	CHANNEL_VERSION = 6,
+	CHANNEL_VERSION = 7,
 	CHANNEL_NOTICES = 256,
 	CHANNEL_RINGS = 16384,
 	RING_WORDS = 1 << 17,
@@ -79,6 +79,10 @@ enum thread_event_type {
 	THREAD_SIGNAL,	  /* where the thread was, and the handler's frame, or 0 if it dies */
 	THREAD_FAULT,	  /* the same, for a signal that an instruction can raise */
 	THREAD_NAME,	  /* its bytes */
+	/* Of the signal that follows: its number with its code above, and its address or sender. */
+	THREAD_SIGNAL_INFO,
+	THREAD_HANDLER_END, /* its frame, and the top word of the stack that goes on */
+	THREAD_CHILD_ENDED, /* its process id and its wait status */
 };
 
 enum syscall_role {

@@ -184,7 +184,11 @@ static int serve(struct emulation *session, struct hind_error *err)
 	while (session->child) {
 		siginfo_t signal;
 		bool signalled = next_signal(session, &signal);
+		pid_t child = session->child;
 		wait_for_child(session, WNOHANG);
+		if (!session->child)
+			deaths_see_status(&session->trace.deaths, child,
+					  session->result->wait_status, false);
 		tasks->words_read = 0;
 		session->channel->recorder_sleeps = 1;
 		TRY(read_reports(session, err));

@@ -3,7 +3,8 @@
  * after all the clocks of its process, and its threads pause until then. */
 #include "emulate/tasks.h"
 
-#include "emulate/flow.h"
+#include "emulate/deaths.h"
+#include "emulate/plugin/numbers.h"
 #include "image/companions.h"
 
 #define FIRST_TSC (1000000000ULL * TICKS_PER_NS)
@@ -43,6 +44,7 @@ struct guest_thread {
 	struct guest_syscall syscall; /* its `ip` is 0 outside one */
 	struct creator as_creator;
 	bool awaits_thread;
+	struct thread_event signal_info; /* see deaths_follow_event() */
 };
 
 struct guest_process {
@@ -84,6 +86,8 @@ static void follow_syscall(struct emulated_tasks *tasks, struct guest_thread *th
 		call->arguments[SYSCALL_ARGUMENTS - 1] = event->frame;
 	} else if (event->word == (WORD_IS_EVENT | THREAD_SYSCALL)) {
 		call->number = (int64_t)event->frame;
+		if (call->number == GUEST_EXIT_GROUP)
+			deaths_see_exit(&tasks->trace->deaths, pid, call->arguments[0]);
 		call->ip = thread->flow.pending.start + thread->flow.pending.size;
 		trace_file_syscall(tasks->trace, pid, tid, call, SYSCALL_ENTRY, tsc + TICKS_PER_NS);
 	} else if (event->word == (WORD_IS_EVENT | THREAD_RETURN) && call->ip) {
@@ -108,6 +112,8 @@ static void follow_event(struct emulated_tasks *tasks, struct guest_process *pro
 			 struct guest_thread *thread, const struct thread_event *event)
 {
 	flow_follow_event(&thread->flow, event);
+	deaths_follow_event(&tasks->trace->deaths, &thread->trace, &thread->flow, event,
+			    &thread->signal_info);
 	follow_syscall(tasks, thread, event);
 	if (event->word == (WORD_IS_EVENT | THREAD_SYSCALL)) {
 		thread->awaits_thread = event->value == SYSCALL_CREATES_THREAD;

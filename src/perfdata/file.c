@@ -72,6 +72,7 @@ void perf_file_close(struct perf_file *file)
 	close_at_scope_end(&file->inflated_aux_fd);
 	vec_free(&file->parts);
 	vec_free(&file->plain_samples);
+	vec_free(&file->deaths);
 	vec_free(&file->header.events);
 	vec_free(&file->header.command_line);
 	vec_free(&file->header.pmus);

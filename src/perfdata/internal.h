@@ -7,6 +7,7 @@
 #include "base/input.h"
 #include "base/table.h"
 #include "perfdata/aux.h"
+#include "perfdata/deaths.h"
 #include "perfdata/record.h"
 
 /* The start of a sample that has a copy of a stack: its header, and who, when and where. That is
@@ -48,6 +49,7 @@ struct perf_file {
 	int inflated_aux_fd; /* the AUX payloads of compressed samples, or -1 */
 	uint64_t record_counts[RECORD_TYPE_COUNT];
 	uint64_t lost_samples;
+	VEC(struct death) deaths;
 	bool needs_sorting; /* else its records are stored in PERF_TIME_ORDER */
 	VEC(struct plain_samples) plain_samples; /* of use only without `needs_sorting` */
 	struct hind_error damage;

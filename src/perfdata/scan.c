@@ -117,6 +117,8 @@ static int update_event(struct perf_file *file, struct span in, struct hind_erro
 {
 	uint64_t kind = span_u64(&in);
 	struct perf_event *event = table_pointer(&file->events_by_id, span_u64(&in), 0);
+	if (kind == EVENT_UPDATE_DEATH)
+		return perf_file_add_death(file, in, err);
 	const char *name = span_string(&in);
 	if (kind != EVENT_UPDATE_NAME || !event || !*name)
 		return 0;

@@ -19,9 +19,14 @@ enum pause_note {
 	SWITCH_SOURCE,
 	SWITCH_BEFORE,
 	SWITCH_AFTER,
+	/* One of the first two follows a PSB+, or the TIP.PGE after it, and counts the calls that
+	 * are open there. Each then has a note with its return address, the innermost first. */
+	STACK_WHOLE = 16,
+	STACK_PART, /* the thread had more when it came into view */
+	STACK_RETURN,
 };
 
-enum { PAUSE_VALUE_BITS = 56 };
+enum { PAUSE_VALUE_BITS = 56, DEEPEST_STACK_NOTE = 2048 };
 
 /* How FEATURE_CPUDESC starts in such a recording. */
 #define TRANSLATOR_DESCRIPTION "hindtrace translator"

@@ -1,5 +1,6 @@
 #include "report/info.h"
 
+#include "report/death_report.h"
 #include "report/health.h"
 
 /* Later versions only add keys. */
@@ -54,6 +55,19 @@ static void add_threads(const struct recording *recording, const struct tally *t
 	vec_free(&rows);
 }
 
+static void add_deaths(const struct perf_file *file, struct json *json)
+{
+	size_t count;
+	const struct death *deaths = perf_file_deaths(file, &count);
+	if (!count)
+		return;
+
+	json_open_block(json, "deaths", '[');
+	for (size_t i = 0; i < count; i++)
+		death_json(json, NULL, &deaths[i]);
+	json_close(json, ']');
+}
+
 static void add_spe_counts(const struct spe_counts *counts, struct json *json)
 {
 	json_number(json, "spe_records", counts->records);
@@ -105,6 +119,7 @@ void info_json(const struct recording *recording, const struct tally *tally,
 	json_string(json, "clock", info_clock_kind(recording));
 	if (recording->trace.is_translated)
 		json_flag(json, "translated", true);
+	add_deaths(recording->file, json);
 	if (tally)
 		add_totals(recording, tally, samples, json);
 	json_close(json, '}');

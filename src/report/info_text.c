@@ -1,10 +1,11 @@
 #include "report/info.h"
 
 #include "base/escape.h"
+#include "report/death_report.h"
 #include "report/health.h"
 #include "report/units.h"
 
-enum { LABEL_WIDTH = 15, MOST_THREADS = 30 };
+enum { LABEL_WIDTH = 15, MOST_THREADS = 30, MOST_DEATHS = 10 };
 
 static void add_label(struct text *text, const char *label)
 {
@@ -84,6 +85,22 @@ static void add_trace_header(const struct recording *recording, struct text *tex
 		add_name(text, "order", UNREAL_ORDER_NOTE);
 }
 
+static void add_deaths(const struct perf_file *file, struct text *text)
+{
+	size_t count;
+	const struct death *deaths = perf_file_deaths(file, &count);
+
+	for (size_t i = 0; i < min_u64(count, MOST_DEATHS); i++) {
+		add_label(text, i ? "" : "signals");
+		death_text(&deaths[i], text);
+		text_char(text, '\n');
+	}
+	if (count > MOST_DEATHS) {
+		add_label(text, "");
+		text_printf(text, "and %zu more, which --json lists\n", count - MOST_DEATHS);
+	}
+}
+
 void info_header_text(const struct recording *recording, struct text *text)
 {
 	text_string(text, "Recording\n");
@@ -92,6 +109,7 @@ void info_header_text(const struct recording *recording, struct text *text)
 		add_file_header(perf_file_header(recording->file), text);
 	if (info_trace_kind(recording))
 		add_trace_header(recording, text);
+	add_deaths(recording->file, text);
 }
 
 static int by_work(const void *left, const void *right)

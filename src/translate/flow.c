@@ -79,10 +79,20 @@ static uint64_t pause_length(const struct translated_flow *flow, uint64_t end)
 	return end - min_u64(end, flow->encoder->now);
 }
 
+/* After a PSB+, before which the encoder had this @until_psb. */
+static void note_stack(struct translated_flow *flow, int64_t until_psb)
+{
+	shadow_stack_see_psb(&flow->stack, flow->encoder,
+			     flow->encoder->config.psb_period - until_psb);
+}
+
 static void enable(struct translated_flow *flow, uint64_t tsc)
 {
 	set_time(flow, tsc);
+	int64_t until_psb = flow->encoder->until_psb;
 	pt_encode_enable(flow->encoder, flow->ip);
+	if (until_psb <= 0)
+		note_stack(flow, until_psb);
 	flow->shown_time = flow->encoder->now;
 	flow->off_cpu = 0;
 	flow->is_exact = false;
@@ -92,7 +102,7 @@ const uint8_t *flow_encode_branches(struct translated_flow *flow, const uint8_t 
 				    const uint8_t *end)
 {
 	size_t size = flow->encoder->out.size;
-	log = encode_branches(flow->encoder, log, end);
+	log = encode_branches(flow->encoder, &flow->stack, log, end);
 	if (flow->encoder->out.size != size)
 		flow->shown_time = flow->encoder->now;
 	return log;
@@ -125,7 +135,9 @@ void flow_stamp(struct translated_flow *flow, uint64_t ip, uint64_t tsc)
 	}
 	set_time(flow, running_time(flow, tsc));
 	if (pt_encoder_psb_due(encoder)) {
+		int64_t until_psb = encoder->until_psb;
 		pt_encode_psb(encoder, ip);
+		note_stack(flow, until_psb);
 		flow->shown_time = encoder->now;
 	}
 }
@@ -160,7 +172,9 @@ void flow_stamp_call(struct translated_flow *flow, const uint8_t *log)
 	 * none. A PSB+ holds from its own place, but is too large for every call. */
 	if (!pause_if_preempted(flow, ip, tsc) &&
 	    running_time(flow, tsc) > flow->shown_time + microsecond) {
+		int64_t until_psb = encoder->until_psb;
 		pt_encode_psb_at(encoder, ip, running_time(flow, tsc));
+		note_stack(flow, until_psb);
 		flow->shown_time = encoder->now;
 	}
 	/* Each call gets a packet, even if the clock has hardly moved. */
@@ -211,6 +225,7 @@ void flow_resume(struct translated_flow *flow, const struct log_event *event,
 void flow_switch_stack(struct translated_flow *flow, const struct log_event *event)
 {
 	struct pt_encoder *encoder = flow->encoder;
+	shadow_stack_switch(&flow->stack, encoder, event->time, event->ip);
 	if (!encoder->enabled)
 		return;
 	if (event->value)

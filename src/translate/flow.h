@@ -10,6 +10,7 @@
 #include "pt/encoder.h"
 #include "record/software/syscalls.h"
 #include "translate/log_format.h"
+#include "translate/shadow_stack.h"
 
 /* Between a sideband record and the code on either side, so that their order is clear. */
 enum { MARGIN = 64 };
@@ -31,6 +32,7 @@ struct translated_flow {
 	VEC(struct cpu_change) switches;
 	uint64_t off_cpu; /* ticks that are to go into the next pause, or the present one */
 
+	struct shadow_stack stack;
 	bool stamps_calls;
 	uint64_t held_stamp; /* see flow_release_stamp(); or 0 */
 

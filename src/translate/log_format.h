@@ -45,7 +45,13 @@ enum log_event_type {
 	/* The next instruction loads the stack pointer. `time` is its old value and `ip` its new
 	 * one, and `value` is the address that it comes from, or 0. */
 	EVENT_STACK_SWITCH,
-	EVENT_WRAP, /* the log goes on at its start */
+	/* Signal `value` has stopped the thread at `ip`. `data` has its code, its address or its
+	 * sender, and the handler's frame. */
+	EVENT_HANDLER,
+	EVENT_FATAL_SIGNAL,
+	EVENT_HANDLER_END,  /* back to `ip`; `data` has the frame, and the top word of the stack */
+	EVENT_CHILD_KILLED, /* process `value` has the wait status data[0] */
+	EVENT_WRAP,	    /* the log goes on at its start */
 };
 
 enum { EVENT_MOST_DATA = 6 };

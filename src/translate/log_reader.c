@@ -44,6 +44,46 @@ static void rename_thread(struct tasks *tasks, const struct translated_thread *t
 	pthread_mutex_unlock(&tasks->trace_lock);
 }
 
+/* For an event that may tell how a process ended. */
+static void tell_death_log(struct tasks *tasks, const struct translated_thread *thread,
+			   const struct log_event *event)
+{
+	struct death_log *deaths = &tasks->trace.deaths;
+	int32_t pid = thread->trace.pid, tid = thread->trace.tid;
+	struct noted_signal signal =
+		signal_of_info(tid, (int32_t)event->value, (int32_t)event->data[0], event->data[1],
+			       thread->trace.encoder.now);
+
+	pthread_mutex_lock(&tasks->trace_lock);
+	if (event->type == EVENT_HANDLER && signal_dumps_core(signal.number))
+		deaths_see_handler(deaths, (struct open_handler){ .pid = pid,
+								  .signal = signal,
+								  .ip = event->ip,
+								  .frame = event->data[2] });
+	else if (event->type == EVENT_HANDLER_END)
+		deaths_see_handler_end(deaths, tid, event->data[0], event->data[1]);
+	else if (event->type == EVENT_FATAL_SIGNAL)
+		deaths_see_fatal(deaths, pid, signal);
+	else if (event->type == EVENT_RESUME)
+		deaths_see_survival(deaths, pid);
+	else if (event->type == EVENT_SYSCALL)
+		deaths_see_exit(deaths, pid, event->data[0]);
+	else if (event->type == EVENT_CHILD_KILLED && thread->own_tid == tid)
+		deaths_see_child(deaths, (int32_t)event->value, (int)event->data[0], event->time);
+	pthread_mutex_unlock(&tasks->trace_lock);
+}
+
+static void follow_signal(struct tasks *tasks, struct translated_thread *thread,
+			  const struct log_event *event)
+{
+	if (event->type == EVENT_HANDLER)
+		shadow_stack_enter_handler(&thread->flow.stack, event->ip);
+	else if (event->type == EVENT_HANDLER_END)
+		shadow_stack_leave_handler(&thread->flow.stack, event->ip);
+	thread->is_dying |= event->type == EVENT_FATAL_SIGNAL;
+	tell_death_log(tasks, thread, event);
+}
+
 /* False if it has to wait. */
 static bool follow_event(struct tasks *tasks, struct translated_thread *thread,
 			 const struct log_event *event)
@@ -55,11 +95,16 @@ static bool follow_event(struct tasks *tasks, struct translated_thread *thread,
 	case EVENT_RESUME:
 		if (event->value > latest_version(space))
 			return false;
+		if (thread->is_dying)
+			tell_death_log(tasks, thread, event);
+		thread->is_dying = false;
 		flow_resume(flow, event, version_start(space, event->value),
 			    version_start(space, max_u64(event->value, space->first_version) + 1));
 		return true;
 	case EVENT_SYSCALL:
 		flow_note_syscall(flow, event);
+		if (event->value == SYS_exit_group)
+			tell_death_log(tasks, thread, event);
 		break;
 	case EVENT_SYSCALL_RETURN:
 		encode_pending_syscall(tasks, thread);
@@ -80,6 +125,12 @@ static bool follow_event(struct tasks *tasks, struct translated_thread *thread,
 		break;
 	case EVENT_STACK_SWITCH:
 		flow_switch_stack(flow, event);
+		return true;
+	case EVENT_HANDLER:
+	case EVENT_HANDLER_END:
+	case EVENT_FATAL_SIGNAL:
+	case EVENT_CHILD_KILLED:
+		follow_signal(tasks, thread, event);
 		return true;
 	case EVENT_WRAP:
 		return true;

@@ -134,6 +134,10 @@ static int start_thread(struct tasks *tasks, struct address_space *space,
 			: NULL;
 	if (!thread)
 		return fail_memory(err);
+	/* A forked process has its parent's calls open, and one that was attached its own. */
+	shadow_stack_restart(&thread->flow.stack,
+			     new->creator ? tid != process->pid : !space->was_attached,
+			     tasks->trace.snapshot_size);
 	process->own_pid = new->pid;
 	thread->own_tid = new->tid;
 	thread->state = new->state;

@@ -92,12 +92,15 @@ static ALWAYS_INLINE void put_tip(struct packet_writer *writer, uint64_t target,
 }
 
 /* Until @end is passed, or there is an entry of another kind. */
-static ALWAYS_INLINE const uint8_t *encode_step(struct pt_encoder *encoder, const uint8_t *log,
+static ALWAYS_INLINE const uint8_t *encode_step(struct pt_encoder *encoder,
+						struct shadow_stack *stack, const uint8_t *log,
 						const uint8_t *end)
 {
 	/* No entry makes more than twice its size, but for outcomes that came before it. */
 	uint8_t *start = (uint8_t *)text_reserve(&encoder->out, 2 * (STEP + 2 * LOG_READ_AHEAD));
-	if (!start)
+	uint64_t *open = shadow_stack_top(stack, (STEP + 2 * LOG_READ_AHEAD) / LOG_ENTRY_SIZE);
+	encoder->out.failed |= !open;
+	if (!start || !open)
 		return end;
 	struct packet_writer writer = { .out = start };
 	uint64_t last_ip = encoder->whole_ip_next ? UINT64_MAX : encoder->last_ip;
@@ -119,15 +122,22 @@ static ALWAYS_INLINE const uint8_t *encode_step(struct pt_encoder *encoder, cons
 			if (tag == LOG_CALL) {
 				encoder->returns[++top % PT_ENCODER_RETURN_DEPTH] = address;
 				depth += depth < PT_ENCODER_RETURN_DEPTH;
+				*++open = address;
 			} else if (tag == LOG_RETURN && depth &&
 				   encoder->returns[top % PT_ENCODER_RETURN_DEPTH] == address) {
 				top--;
 				depth--;
+				open--;
 				writer.bits = writer.bits << 1 | 1;
 				writer.count++;
 			} else if (LIKELY((tag == LOG_INDIRECT || tag == LOG_RETURN) &&
 					  !(address >> 47))) {
-				depth = tag == LOG_RETURN ? 0 : depth;
+				if (UNLIKELY(tag == LOG_RETURN)) {
+					depth = 0;
+					open = *open == address && address > SHADOW_JUMP
+						       ? open - 1
+						       : shadow_stack_return(stack, open, address);
+				}
 				put_tip(&writer, address, last_ip);
 				last_ip = address;
 			} else {
@@ -147,22 +157,26 @@ stop:;
 	encoder->last_ip = last_ip;
 	encoder->return_top = top;
 	encoder->return_depth = depth;
+	stack->returns.count = open + 1 - stack->returns.items;
 	return log;
 }
 
 /* Nearly every step shifts by a variable, which these instructions do quicker. */
 __attribute__((target("bmi,bmi2"))) static const uint8_t *
-encode_step_with_bmi(struct pt_encoder *encoder, const uint8_t *log, const uint8_t *end)
+encode_step_with_bmi(struct pt_encoder *encoder, struct shadow_stack *stack, const uint8_t *log,
+		     const uint8_t *end)
 {
-	return encode_step(encoder, log, end);
+	return encode_step(encoder, stack, log, end);
 }
 
-const uint8_t *encode_branches(struct pt_encoder *encoder, const uint8_t *log, const uint8_t *end)
+const uint8_t *encode_branches(struct pt_encoder *encoder, struct shadow_stack *stack,
+			       const uint8_t *log, const uint8_t *end)
 {
 	while (log < end) {
 		const uint8_t *step_end = end - log > STEP ? log + STEP : end;
-		log = __builtin_cpu_supports("bmi2") ? encode_step_with_bmi(encoder, log, step_end)
-						     : encode_step(encoder, log, step_end);
+		log = __builtin_cpu_supports("bmi2")
+			      ? encode_step_with_bmi(encoder, stack, log, step_end)
+			      : encode_step(encoder, stack, log, step_end);
 		if (log >= step_end)
 			continue;
 		unsigned tag = *log & LOG_TAG_MASK;
@@ -170,6 +184,7 @@ const uint8_t *encode_branches(struct pt_encoder *encoder, const uint8_t *log, c
 			break;
 		/* A target that needs more than 48 bits. */
 		encoder->return_depth = tag == LOG_RETURN ? 0 : encoder->return_depth;
+		stack->is_lost |= tag == LOG_RETURN;
 		pt_encode_indirect(encoder, log_entry_value(load_u64(log)));
 		log += LOG_ENTRY_SIZE;
 	}

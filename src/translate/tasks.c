@@ -130,6 +130,7 @@ static void remove_thread(struct tasks *tasks, struct translated_thread *thread,
 				tsc);
 	thread_trace_end(&tasks->trace, &thread->trace);
 	vec_free(&thread->flow.switches);
+	vec_free(&thread->flow.stack.returns);
 	remove_item(&process->threads, thread);
 	free(thread);
 }

@@ -24,6 +24,7 @@ struct translated_thread {
 	uint64_t position, head; /* how far its log is read, and is to be read in this round */
 
 	bool has_ended; /* there is no more after that */
+	bool is_dying;	/* its last event was a fatal signal */
 
 	/* For the thread that runs the session to see to, before the log is read on. */
 	bool has_trigger_event, wants_snapshot, is_damaged;

@@ -18,6 +18,7 @@
 #include "translate/launch.h"
 #include "translate/rounds.h"
 #include "translate/tsc.h"
+#include "translate/wait_status.h"
 
 enum {
 	MOST_ENCODERS = 16,
@@ -149,8 +150,13 @@ static int bury(struct translation_session *session, struct translated_process *
 		/* While its threads still have whole windows of their own. */
 		TRY(take_last_snapshot(tasks, err));
 	}
-	if (process->pid == session->workload.pid)
+	bool is_own_child = process->pid == session->workload.pid;
+	if (is_own_child)
 		workload_wait(&session->workload, 0);
+	deaths_see_status(&tasks->trace.deaths, process->pid,
+			  is_own_child ? session->workload.wait_status
+				       : wait_status_of(process->pid, process->pidfd),
+			  !process->space || process->space->has_left);
 	remove_process(tasks, process);
 	return 0;
 }

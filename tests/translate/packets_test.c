@@ -76,7 +76,10 @@ static void gives_the_same_flow(void **state)
 		text_repeat(&log, (char)LOG_EMPTY, 3 * LOG_READ_AHEAD);
 
 		const uint8_t *start = (const uint8_t *)log.bytes;
-		assert_ptr_equal(encode_branches(&tuned, start, start + size), start + size);
+		struct shadow_stack stack = { 0 };
+		assert_ptr_equal(encode_branches(&tuned, &stack, start, start + size),
+				 start + size);
+		vec_free(&stack.returns);
 		spell(&tuned.out, &ours);
 		spell(&plain.out, &expected);
 		assert_same_lines(text_terminated(&ours), text_terminated(&expected));

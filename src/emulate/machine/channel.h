@@ -7,7 +7,7 @@
 #include "emulate/machine/mailbox.h"
 
 enum {
-	MACHINE_CHANNEL_VERSION = 2,
+	MACHINE_CHANNEL_VERSION = 3,
 	LONGEST_REPORT = 1 << 16,
 	/* Of the kernel's ring of records, which is emptied after each block. */
 	RECORD_RING_PAGES = 64,
@@ -43,7 +43,22 @@ enum cpu_report_type {
 	CPU_PAGE,	     /* the page of kernel code at this address */
 	CPU_RECORD,	     /* one that the kernel has just put into its ring */
 	CPU_MODULE_FUNCTION, /* a struct module_function, at this address */
-	CPU_CODE, /* at this address, of that function or of the BPF program just named */
+	CPU_CODE,   /* at this address, of that function or of the BPF program just named */
+	CPU_SIGNAL, /* the running thread takes this enum signal_step: a struct guest_siginfo */
+};
+
+enum signal_step {
+	SIGNAL_HANDLED,
+	SIGNAL_HANDLER_END,
+	SIGNAL_FATAL,	   /* only for one that dumps core */
+	SIGNAL_THREAD_END, /* `detail` is its wait status */
+	SIGNAL_STEP_COUNT,
+};
+
+/* How the kernel's own starts. */
+struct guest_siginfo {
+	int32_t number, error, code;
+	uint64_t detail;
 };
 
 struct module_function {

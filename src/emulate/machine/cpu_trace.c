@@ -247,6 +247,8 @@ static int add_record(struct cpu_trace *trace, struct span bytes, struct hind_er
 		struct perf_task task = perf_record_task(&record);
 		file->result->threads++;
 		file->result->processes += task.pid == task.tid;
+		if (task.pid == task.tid)
+			deaths_see_new_process(&file->deaths, task.pid, trace->packets.encoder.now);
 	}
 	bool changes_kernel = record.type == RECORD_TEXT_POKE || record.type == RECORD_KSYMBOL;
 	if (changes_kernel || record.type == RECORD_MMAP2)
@@ -257,6 +259,28 @@ static int add_record(struct cpu_trace *trace, struct span bytes, struct hind_er
 	if (!replaced)
 		perf_write_records(file->writer, record.bytes, record.size);
 	return replaced;
+}
+
+static void note_signal(struct cpu_trace *trace, enum signal_step step, struct span report)
+{
+	const struct guest_siginfo *info = (const void *)span_bytes(&report, sizeof(*info));
+	struct death_log *deaths = &trace->file->deaths;
+	int32_t pid = trace->user.pid, tid = trace->user.tid;
+	if (!info)
+		return;
+
+	struct noted_signal signal = signal_of_info(tid, info->number, info->code, info->detail,
+						    trace->packets.encoder.now);
+	if (step == SIGNAL_HANDLED) {
+		deaths_see_handler(deaths, (struct open_handler){ .pid = pid, .signal = signal });
+	} else if (step == SIGNAL_HANDLER_END) {
+		deaths_see_handler_end(deaths, tid, 0, 0);
+	} else if (step == SIGNAL_FATAL) {
+		deaths_see_fatal(deaths, pid, signal);
+	} else if (info->detail <= UINT16_MAX) { /* a kernel thread may end with an error number */
+		deaths_see_exit(deaths, pid, WEXITSTATUS((int)info->detail));
+		deaths_see_status(deaths, pid, (int)info->detail, false);
+	}
 }
 
 static int take_report(struct cpu_trace *trace, enum cpu_report_type type, uint64_t value,
@@ -279,6 +303,9 @@ static int take_report(struct cpu_trace *trace, enum cpu_report_type type, uint6
 		return add_module_function(trace, value, bytes, err);
 	case CPU_CODE:
 		return kernel_changes_add_code(&trace->kernel, value, bytes, err);
+	case CPU_SIGNAL:
+		note_signal(trace, (enum signal_step)value, bytes);
+		return 0;
 	default:
 		cpu_flow_note(&trace->flow, type, value);
 		return 0;

@@ -32,6 +32,28 @@ static uint64_t address_of(struct text *symbols, const char *name)
 	return line ? strtoull(line, NULL, 16) : 0;
 }
 
+static void find_signal_functions(struct text *symbols, uint64_t text_start, uint64_t *out)
+{
+	static const struct {
+		enum signal_step step;
+		const char *name;
+	} functions[] = {
+		{ SIGNAL_HANDLED, "signal_setup_done" },
+		{ SIGNAL_HANDLER_END, "__x64_sys_rt_sigreturn" },
+		{ SIGNAL_FATAL, "do_coredump" },
+		{ SIGNAL_FATAL, "vfs_coredump" }, /* its name since Linux 6.17 */
+		{ SIGNAL_THREAD_END, "do_exit" },
+	};
+	uint32_t offsets[SIGNAL_STEP_COUNT] = { 0 };
+
+	for (size_t i = 0; i < COUNT_OF(functions); i++) {
+		uint64_t address = address_of(symbols, functions[i].name);
+		if (address)
+			offsets[functions[i].step] = address - text_start;
+	}
+	memcpy(out, offsets, sizeof(offsets));
+}
+
 static void write_kernel_id(struct vm *vm, struct trace_file *file)
 {
 	AUTO_TEXT struct text notes = { 0 };
@@ -140,6 +162,7 @@ int guest_survey(struct vm *vm, struct cpu_trace *trace, const char *init, struc
 	start_order[0] = trace->kernel.code.text_start;
 	start_order[1] = trace->kernel.code.text_end;
 	start_order[2] = address_of(&symbols, "do_init_module");
+	find_signal_functions(&symbols, start_order[0], start_order + 3);
 	trace->last_address = address_of(&symbols, "perf_reboot");
 	trace->panic_address = address_of(&symbols, "panic");
 	TRY(find_triggers(trace, &copies, err));

@@ -99,7 +99,7 @@ static int start_program(struct machine_session *session, struct hind_error *err
 	TRY(guest_program_fork(&session->program, err));
 	guest_events_enable(&session->events, vm);
 
-	trace->user.pid = session->program.pid;
+	trace->user.pid = trace->user.tid = session->program.pid;
 	vm->trace = trace;
 	session->boot_messages = vm->console.size;
 	int64_t result = vm_order(vm, ORDER_START_TRACE, 0, start_order);

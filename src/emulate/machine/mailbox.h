@@ -28,8 +28,8 @@ enum order_kind {
 	ORDER_SYSCALL,
 	ORDER_READ_FULLY, /* as read(), but it stops only at the end or at an error */
 	ORDER_SHOW_RING,  /* its address and its size */
-	/* These two are for the plugin. The first has the bounds of the kernel's text, and the
-	 * address of its function that starts a module. */
+	/* These two are for the plugin. The first has the bounds of the kernel's text, the
+	 * address of its function that starts a module, and the offsets for signals_start(). */
 	ORDER_START_TRACE,
 	ORDER_STOP_TRACE,
 };

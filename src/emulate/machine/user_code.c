@@ -138,8 +138,10 @@ int user_code_see_record(struct user_code *code, const struct perf_record *recor
 {
 	if (record->type == RECORD_MMAP2)
 		return see_map(code, record, err);
-	if (record->type == RECORD_SWITCH_CPU_WIDE && perf_record_switch(record).out)
+	if (record->type == RECORD_SWITCH_CPU_WIDE && perf_record_switch(record).out) {
 		code->pid = perf_record_switch(record).other_pid;
+		code->tid = perf_record_switch(record).other_tid;
+	}
 	if (record->type == RECORD_COMM && perf_record_comm(record).exec)
 		return restart_process(code, perf_record_comm(record).pid, NULL, err);
 	if (record->type != RECORD_FORK)

@@ -9,7 +9,7 @@ struct user_code {
 	struct recorded_code store;
 	struct trigger_search trigger;
 	struct table processes;
-	int32_t pid; /* of the one that runs */
+	int32_t pid, tid; /* of the thread that runs */
 	/* Changes whenever a process's mappings do. Generated code that was saved under another may
 	 * be missing from the running process. */
 	uint64_t serials;

@@ -6,6 +6,7 @@
 #include "emulate/machine_plugin/processor.h"
 #include "emulate/machine_plugin/records.h"
 #include "emulate/machine_plugin/reports.h"
+#include "emulate/machine_plugin/signals.h"
 #include "emulate/machine_plugin/tracing.h"
 
 static uint64_t plugin_id;
@@ -20,6 +21,7 @@ static void on_reset(void)
 	const uint64_t *arguments = channel->mailbox.arguments;
 	tracing_start(arguments[0], arguments[1]);
 	modules_start(arguments[1], arguments[2]);
+	signals_start(arguments[0], arguments + 3);
 }
 
 static void on_order(unsigned cpu, uint32_t access, uint64_t address, void *data)
@@ -41,6 +43,7 @@ static void on_order(unsigned cpu, uint32_t access, uint64_t address, void *data
 		processor_reset(plugin_id, on_reset);
 	if (mailbox->kind == ORDER_STOP_TRACE) {
 		tracing_stop();
+		signals_stop();
 		modules_start(UINT64_MAX, 0);
 	}
 }

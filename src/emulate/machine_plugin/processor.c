@@ -86,15 +86,26 @@ uint64_t processor_physical_address(uint32_t access, uint64_t address)
 	return qemu_plugin_hwaddr_phys_addr(qemu_plugin_get_hwaddr(access, address));
 }
 
-/* Only the monitor's text shows the width of a code segment in every release. */
-enum code_mode processor_code_mode(uint64_t address)
+/* Only the monitor's text shows the registers in every release. Gives where @label is, or NULL. */
+static const char *find_in_state(const char *label)
 {
-	if (address > UINT32_MAX || !state_file)
-		return CODE_MODE_64;
+	if (!state_file)
+		return NULL;
 	rewind(state_file);
 	cpu_dump_state(qemu_get_cpu(0), state_file, 0);
 	fflush(state_file);
-	const char *kind = strstr(state_text, " CS");
+	return strstr(state_text, label);
+}
+
+uint64_t processor_register(const char *label)
+{
+	const char *field = find_in_state(label);
+	return field ? strtoull(field + strlen(label), NULL, 16) : 0;
+}
+
+enum code_mode processor_code_mode(uint64_t address)
+{
+	const char *kind = address > UINT32_MAX ? NULL : find_in_state(" CS");
 	return kind && has_prefix(kind, " CS32")   ? CODE_MODE_32
 	       : kind && has_prefix(kind, " CS16") ? CODE_MODE_16
 						   : CODE_MODE_64;

@@ -23,6 +23,9 @@ uint64_t processor_physical_address(uint32_t access, uint64_t address);
 /* Of the code at @address. Only while QEMU translates it. */
 enum code_mode processor_code_mode(uint64_t address);
 
+/* At the start of a block of 64-bit code. @label is as in "RDI=". It is slow. */
+uint64_t processor_register(const char *label);
+
 /* The TSC. Only while QEMU translates. */
 uint64_t processor_clock_now(void);
 /* The TSC as it was when QEMU last attended to its devices, which it does on waking. */

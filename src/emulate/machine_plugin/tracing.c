@@ -6,6 +6,7 @@
 #include "emulate/machine_plugin/processor.h"
 #include "emulate/machine_plugin/records.h"
 #include "emulate/machine_plugin/reports.h"
+#include "emulate/machine_plugin/signals.h"
 #include "emulate/plugin/blocks.h"
 
 /* Linux maps its table of interrupt handlers here, for user mode too. */
@@ -236,6 +237,7 @@ void tracing_on_translation(struct qemu_block *translation)
 	watch_block(translation, start,
 		    watch_instructions(translation, &report.block, report.code));
 	modules_on_translation(translation, &report.block, report.code);
+	signals_on_translation(translation, start);
 }
 
 void tracing_on_translations_dropped(void)

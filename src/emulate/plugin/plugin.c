@@ -7,6 +7,7 @@
 #include "emulate/plugin/guest.h"
 #include "emulate/plugin/qemu.h"
 #include "emulate/plugin/report.h"
+#include "emulate/plugin/siginfo.h"
 #include "emulate/plugin/signals.h"
 #include "emulate/plugin/syscalls.h"
 
@@ -49,6 +50,7 @@ static void start(struct qemu_block *translation, uint64_t entry_point, const vo
 {
 	started = true;
 	guest_locate(entry_point, bytes);
+	siginfo_watch_all();
 	qemu_plugin_register_vcpu_tb_exec_cb(translation, on_entry_point,
 					     QEMU_CALLBACK_USES_NO_REGISTERS, NULL);
 	/* Tools take a process's first mapping to be its program, not its dynamic linker. */

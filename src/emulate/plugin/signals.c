@@ -7,6 +7,7 @@
 #include "emulate/plugin/guest.h"
 #include "emulate/plugin/numbers.h"
 #include "emulate/plugin/report.h"
+#include "emulate/plugin/siginfo.h"
 
 /* x86-64 Linux's layouts, whatever the host's are. */
 struct guest_action {
@@ -116,11 +117,22 @@ static void report_delivery(struct guest_registers *registers)
 		number = earlier_number;
 	}
 	report_unlock();
-	if (delivered && number == GUEST_SIGILL)
+	if (!delivered)
+		return;
+	if (number == GUEST_SIGILL)
 		blame_illegal_instruction(frame.rip, false);
-	if (delivered)
-		report_event(is_fault(number) ? THREAD_FAULT : THREAD_SIGNAL, frame.rip,
-			     registers->rsp);
+	siginfo_report(number, frame.rip);
+	report_event(is_fault(number) ? THREAD_FAULT : THREAD_SIGNAL, frame.rip, registers->rsp);
+}
+
+void signals_report_handler_end(void)
+{
+	const struct guest_registers *registers = guest_registers();
+	uint64_t address = registers ? registers->rsp - sizeof(uint64_t) : 0, top_word;
+	struct guest_frame frame;
+	if (address && guest_read(address, &frame, sizeof(frame)))
+		report_event(THREAD_HANDLER_END, address,
+			     guest_read(frame.rsp, &top_word, sizeof(top_word)) ? top_word : 0);
 }
 
 void signals_report_handler(unsigned cpu, void *number)
@@ -136,6 +148,7 @@ static void report_death(uint64_t number)
 {
 	const struct guest_registers *registers = guest_registers();
 	if (registers) {
+		siginfo_report(number, registers->rip);
 		report_event(is_fault(number) ? THREAD_FAULT : THREAD_SIGNAL, registers->rip, 0);
 		if (number == GUEST_SIGILL)
 			blame_illegal_instruction(registers->rip, true);

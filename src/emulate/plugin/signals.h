@@ -12,6 +12,8 @@ void signals_note_action(uint64_t action);
 /* Under report_lock(). */
 bool signals_is_handler(uint64_t address);
 
+/* At the start of rt_sigreturn(). */
+void signals_report_handler_end(void);
 /* Takes the place of report_block() for the first block of a handler. */
 void signals_report_handler(unsigned cpu, void *number);
 

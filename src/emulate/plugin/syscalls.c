@@ -11,6 +11,7 @@
 #include "emulate/plugin/numbers.h"
 #include "emulate/plugin/report.h"
 #include "emulate/plugin/shadow.h"
+#include "emulate/plugin/siginfo.h"
 #include "emulate/plugin/signals.h"
 
 enum { HIGHEST_ERRNO = 4095, GUEST_ADDRESS_BITS = 47, SMALLEST_STACK_FOR_QEMU = 256 << 10 };
@@ -85,6 +86,8 @@ void syscalls_on_entry(int64_t number, const uint64_t arguments[6])
 		report_unmapping(arguments[0], arguments[1]);
 	else if (number == GUEST_RT_SIGACTION)
 		signals_note_action(arguments[1]);
+	else if (number == GUEST_RT_SIGRETURN)
+		signals_report_handler_end();
 	else if (number == GUEST_EXECVE)
 		exec_under_qemu(AT_FDCWD, arguments[0], arguments[1], arguments[2]);
 	else if (number == GUEST_EXECVEAT)
@@ -119,6 +122,13 @@ static void follow_mapping(int64_t number, uint64_t result)
 	report_unlock();
 }
 
+static void report_child(int64_t pid, uint64_t status_address)
+{
+	uint32_t status;
+	if (pid > 0 && status_address && guest_read(status_address, &status, sizeof(status)))
+		report_event(THREAD_CHILD_ENDED, pid, status);
+}
+
 void syscalls_on_return(int64_t number, int64_t result)
 {
 	report_event(THREAD_RETURN, monotonic_ns() - call.start_ns, result);
@@ -135,6 +145,10 @@ void syscalls_on_return(int64_t number, int64_t result)
 		report_name();
 	else if (number == GUEST_EXECVE || number == GUEST_EXECVEAT)
 		report_exec_failed();
+	else if (number == GUEST_RT_SIGACTION)
+		siginfo_watch(call.arguments[0]);
+	else if (number == GUEST_WAIT4)
+		report_child(result, call.arguments[1]);
 	else if (call.sets_stack_limit && !failed)
 		setrlimit(RLIMIT_STACK, &call.stack_limit);
 }

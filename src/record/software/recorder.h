@@ -5,7 +5,7 @@
 
 #include <limits.h>
 
-#include "base/error.h"
+#include "perfdata/deaths.h"
 
 enum { SMALLEST_SNAPSHOT = 1 << 10, DEFAULT_SNAPSHOT = 4 << 20, LARGEST_SNAPSHOT = 1 << 30 };
 
@@ -45,6 +45,8 @@ struct software_result {
 	enum trigger_outcome trigger;
 	struct left_process left_behind[8]; /* the first of those that outlived the program */
 	uint64_t left_behind_count;
+	struct death crashes[4]; /* the first of the deaths that were no plain kill */
+	uint64_t crash_count;
 	uint32_t untraced_threads;
 	struct untraced_program untraced[16];
 	size_t untraced_count;

@@ -98,6 +98,8 @@ static void submit(struct trace_file *file, const struct sideband *record)
 void trace_file_fork(struct trace_file *file, int32_t pid, int32_t tid, int32_t parent_pid,
 		     int32_t parent_tid, uint64_t tsc)
 {
+	if (tid == pid)
+		deaths_see_new_process(&file->deaths, pid, tsc);
 	submit(file, &(struct sideband){ .type = RECORD_FORK,
 					 .pid = pid,
 					 .tid = tid,

@@ -212,6 +212,7 @@ int trace_file_finish(struct trace_file *file, struct hind_error *err)
 	if (file->snapshots)
 		snapshots_write_held(file);
 	note_untraced_programs(file);
+	deaths_write(file);
 	int status = perf_writer_finish(file->writer, err);
 	build_ids_finish(&file->build_ids, &file->result->cache_error);
 	return status ? status : trace_file_check(file, err);
@@ -220,6 +221,7 @@ int trace_file_finish(struct trace_file *file, struct hind_error *err)
 void trace_file_close(struct trace_file *file)
 {
 	snapshots_close(file);
+	deaths_free(&file->deaths);
 	build_ids_free(&file->build_ids);
 	perf_writer_close(file->writer);
 	software_events_free(&file->events);

@@ -15,6 +15,7 @@
 #include "record/build_ids.h"
 #include "record/destination.h"
 #include "record/software/code_file.h"
+#include "record/software/deaths.h"
 #include "record/software/recorder.h"
 #include "record/software/syscalls.h"
 
@@ -47,6 +48,7 @@ struct trace_file {
 	struct build_ids build_ids;
 	struct software_processor processor;
 	struct software_events events;
+	struct death_log deaths;
 	const struct software_options *options;
 	struct software_result *result;
 	uint64_t snapshot_size;

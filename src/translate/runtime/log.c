@@ -42,6 +42,16 @@ void publish_log(struct runtime_thread *thread)
 	atomic_store_explicit(&thread->slot->head, log_position(thread), memory_order_release);
 }
 
+void log_aside(struct runtime_thread *thread, enum log_event_type type, uint32_t value,
+	       const uint64_t *data, size_t count)
+{
+	if (thread->process->has_left || !thread->slot || !thread->room_end ||
+	    address_of(thread->log) > thread->room_end + LOG_SLACK / 2)
+		return;
+	log_event(thread, type, value, data, count);
+	publish_log(thread);
+}
+
 void log_syscall_end(struct runtime_thread *thread, const uint64_t *result)
 {
 	log_event(thread, result ? EVENT_SYSCALL_RETURN : EVENT_SYSCALL_NOT_MADE, 0, result,

@@ -7,6 +7,10 @@
 /* Logs an event at the thread's `ip`, with the first @count words of @data. */
 void log_event(struct runtime_thread *thread, enum log_event_type type, uint32_t value,
 	       const uint64_t *data, size_t count);
+/* The same for an event that the trace can do without, and that may come any number of times
+ * between two checks of the room. It is left out if there is none, and else published. */
+void log_aside(struct runtime_thread *thread, enum log_event_type type, uint32_t value,
+	       const uint64_t *data, size_t count);
 /* @result is NULL if the call was not made. */
 void log_syscall_end(struct runtime_thread *thread, const uint64_t *result);
 /* As the stamp gate does. */

@@ -205,11 +205,20 @@ static void send_again(const struct runtime_thread *thread, const siginfo_t *inf
 	SYSCALL(rt_tgsigqueueinfo, thread->pid, thread->tid, info->si_signo, address_of(info));
 }
 
+static void log_signal(struct runtime_thread *thread, enum log_event_type type,
+		       const struct signal_frame *frame)
+{
+	uint64_t data[] = { frame->info.si_code, address_of(frame->info.si_addr),
+			    address_of(frame) };
+	log_aside(thread, type, frame->info.si_signo, data, COUNT_OF(data));
+}
+
 /* The kernel kills the thread as it returns to the program's own state, so a core dump has that. */
 static _Noreturn void die_of_signal(struct runtime_thread *thread, struct signal_frame *frame)
 {
 	int signal = frame->info.si_signo;
 	struct signal_action default_action = { .handler = DEFAULT_ACTION };
+	log_signal(thread, EVENT_FATAL_SIGNAL, frame);
 	publish_log(thread);
 	SYSCALL(rt_sigaction, signal, address_of(&default_action), 0, sizeof(uint64_t));
 	send_again(thread, &frame->info);
@@ -289,6 +298,7 @@ static void enter_handler(struct runtime_thread *thread, struct signal_frame *fr
 {
 	const struct signal_action *action = &thread->caught_action;
 	int signal = frame->info.si_signo;
+	log_signal(thread, EVENT_HANDLER, frame);
 	thread->registers[RDI] = signal;
 	thread->registers[RSI] = address_of(&frame->info);
 	thread->registers[RDX] = address_of(&frame->context);
@@ -337,6 +347,14 @@ void deliver_signal(struct runtime_thread *thread)
 
 /* Returning */
 
+static void log_handler_end(struct runtime_thread *thread, uint64_t frame)
+{
+	uint64_t data[] = { frame, 0 };
+	if (!read_program(&data[1], thread->registers[RSP], sizeof(data[1])))
+		data[1] = 0;
+	log_aside(thread, EVENT_HANDLER_END, 0, data, COUNT_OF(data));
+}
+
 void return_from_handler(struct runtime_thread *thread)
 {
 	struct signal_context context;
@@ -350,8 +368,10 @@ void return_from_handler(struct runtime_thread *thread)
 		thread->reason = LEAVE_SINGLE_STEP;
 	if (thread->reason)
 		return;
+	uint64_t frame = thread->registers[RSP] - offsetof(struct signal_frame, context);
 	load_context(thread, &context);
 	change_signal_stack(thread, &context.stack, NULL);
 	log_syscall_end(thread, &thread->registers[RAX]);
+	log_handler_end(thread, frame);
 	resume_through(thread, &context);
 }

@@ -8,6 +8,7 @@
 #include <linux/seccomp.h>
 #include <sys/mman.h>
 #include <sys/shm.h>
+#include <sys/wait.h>
 
 #include "translate/runtime/cache.h"
 #include "translate/runtime/lock.h"
@@ -177,6 +178,15 @@ static void log_name(struct runtime_thread *thread, int32_t tid, const char *nam
 	log_event(thread, EVENT_NAME, tid, copy.words, COUNT_OF(copy.words));
 }
 
+/* No handler of ours sees a signal such as SIGKILL. */
+static void note_child(struct runtime_thread *thread, int32_t pid, uint64_t status_address)
+{
+	int status;
+	if (pid && status_address && read_program(&status, status_address, sizeof(status)) &&
+	    WIFSIGNALED(status))
+		log_aside(thread, EVENT_CHILD_KILLED, pid, &(uint64_t){ status }, 1);
+}
+
 /* Some calls have a signal mask of their own while they wait. A handler that interrupts one starts
  * from that mask, which the frame does not show. Gives its address, or 0. */
 static uint64_t find_waiting_mask(const struct program_syscall *call)
@@ -248,6 +258,9 @@ void note_syscall_result(struct runtime_thread *thread, const struct program_sys
 	case SYS_prctl:
 		if (arguments[0] == PR_SET_NAME)
 			log_name(thread, thread->tid, pointer_to(arguments[1]), SIZE_MAX);
+		break;
+	case SYS_wait4:
+		note_child(thread, (int32_t)result, arguments[1]);
 		break;
 	case SYS_unshare:
 	case SYS_setns:
