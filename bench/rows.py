@@ -53,6 +53,12 @@ ROWS = (
     *(Row(f"{name}-j32", f"hindtrace {name} --jobs 32", f"hindtrace {name} --jobs 2",
           least_speedup=1 / 1.2, traces=COMPILE, most_mb=1024, by_processor_time=True)
       for name in ("info", "report")),
+    # The compiler's driver would be the thread that ran last, and its trace is short.
+    *(Row(name, f"hindtrace last --comms cc1plus {options}", "hindtrace report", least_speedup=5,
+          traces=COMPILE) for name, options in (("last", ""), ("last-at", "--at 50%"))),
+    # An emulated trace has no notes of the stack, so all of it is read.
+    Row("last-whole", "hindtrace last", "hindtrace report", least_speedup=1 / 1.3,
+        traces=("long",)),
     Row("window", "window", "", least_speedup=100 / 3, traces=COMPILE, most_mb=512),
     # perf takes so long over this one that one trace has to do.
     Row("script", "hindtrace script --itrace=b", "perf script --itrace=b", least_speedup=50,

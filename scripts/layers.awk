@@ -12,7 +12,7 @@ BEGIN {
 
 	# All else sees a trace only through flow/, and machine code only through arch/*.h.
 	split("arch/x86/ pt/ record/software/ translate/ emulate/ " \
-	      "arch/instruction_set.c flow/block.c flow/idioms.c " \
+	      "arch/instruction_set.c flow/block.c flow/idioms.c recording/stack_notes.c " \
 	      "recording/recording.c recording/streams.c recording/chunks.c decode/decoder.c " \
 	      "samples/synth/pt_notes.c samples/synth/pt_pebs.c profile/coverage.c script/code.c " \
 	      "profile/diff/code_pairs.c " \

@@ -36,7 +36,7 @@ endforeach()
 
 # A bare `./dev test` leaves these out.
 set_tests_properties(damage.allocation damage.containment emulate.kernel emulate.kernel_ends
-  record.trigger release.promises
+  last.crashes last.programs record.trigger release.promises
   stacks.orc stacks.backtraces stacks.pauses stacks.programs translate.behaviour translate.catching translate.runtimes
   translate.stress PROPERTIES LABELS slow)
 

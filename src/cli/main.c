@@ -18,6 +18,7 @@
 	X(report) \
 	X(annotate) \
 	X(diff) \
+	X(last) \
 	X(script) \
 	X(inject) \
 	X(export) \

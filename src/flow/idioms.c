@@ -198,6 +198,19 @@ bool code_ends_signal(const struct mapping *mapping, uint64_t ip)
 	return code && x86_ends_signal(code, size);
 }
 
+bool code_follows_clone(const struct mapping *mapping, uint64_t ip)
+{
+	/* `mov $NUMBER, %eax; syscall`, for clone and clone3. */
+	static const uint8_t calls[][7] = { { 0xb8, 0x38, 0, 0, 0, 0x0f, 0x05 },
+					    { 0xb8, 0xb3, 1, 0, 0, 0x0f, 0x05 } };
+	size_t size = 0, length = sizeof(calls[0]);
+	const uint8_t *code = mapping && ip - mapping->start >= length
+				      ? mapping_code(mapping, ip - length, &size)
+				      : NULL;
+	return code && size >= length &&
+	       (!memcmp(code, calls[0], length) || !memcmp(code, calls[1], length));
+}
+
 uint64_t block_after_cr3_write(const struct block *block)
 {
 	const uint8_t *code = block_code(block);

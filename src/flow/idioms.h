@@ -48,6 +48,9 @@ bool block_calls_over_jump(const struct block *block);
 /* Whether the code at @ip is what a signal handler returns to. */
 bool code_ends_signal(const struct mapping *mapping, uint64_t ip);
 
+/* Whether @ip follows a system call that makes a thread or a process. */
+bool code_follows_clone(const struct mapping *mapping, uint64_t ip);
+
 /* The address after the first `mov` to CR3 in @block, or 0. */
 uint64_t block_after_cr3_write(const struct block *block);
 

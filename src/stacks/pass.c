@@ -86,6 +86,16 @@ static int advance(struct stack_pass *pass, struct queue_cursor *cursor, struct 
 	return 1;
 }
 
+int pass_next_cursor(struct stack_pass *pass, struct hind_error *err, struct queue_cursor **out)
+{
+	if (!pass->waiting.count)
+		return 0;
+	*out = pass->waiting.items[0].pointer;
+	if (!(*out)->decoded)
+		TRY(take_summary(pass, *out, err));
+	return 1;
+}
+
 static void start_cursors(struct stack_pass *pass)
 {
 	vec_for_each(chunk, &pass->recording->chunks) {

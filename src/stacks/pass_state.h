@@ -1,7 +1,8 @@
 /* The inside of a pass, shared by the files that make it up:
  *   pass.c         its steps
  *   path_budget.c  folding its paths
- *   checkpoints.c  saving its place, and going on from there */
+ *   checkpoints.c  saving its place, and going on from there
+ *   stop.c         stopping it at a moment of one thread */
 #ifndef STACKS_PASS_STATE_H
 #define STACKS_PASS_STATE_H
 
@@ -49,6 +50,11 @@ struct stack_pass {
 	uint64_t bytes_to_checkpoint; /* of trace */
 	bool is_at_checkpoint;
 };
+
+/* pass.c */
+
+/* 1 and the cursor whose span the next step will stitch, with its summary; or 0 at the end. */
+int pass_next_cursor(struct stack_pass *pass, struct hind_error *err, struct queue_cursor **out);
 
 /* path_budget.c */
 
