@@ -23,7 +23,6 @@ static const char *option_beyond_guest(const struct record_settings *settings)
 	       : request->slower_than_ns		    ? "--slower-than"
 	       : request->branch_filter			    ? "-b or -j"
 	       : request->call_graph == CALL_GRAPH_LBR	    ? "--call-graph lbr"
-	       : request->call_graph == CALL_GRAPH_DWARF    ? "--call-graph dwarf"
 	       : request->call_graph == CALL_GRAPH_DEFERRED ? "--call-graph fp,defer"
 	       : request->weights			    ? "-W"
 	       : request->aux_sample_size		    ? "--aux-sample"

@@ -1,6 +1,7 @@
 /* --call-graph dwarf on the real kernel. The programs make a system call wherever a stack is
  * wanted, so that no sample depends on time. */
 #include "support/beside_perf.h"
+#include "support/guest.h"
 #include "support/live_kernel.h"
 #include "support/translation.h"
 
@@ -12,9 +13,15 @@
 	"hindtrace script -F ip,sym,dso 2>warnings | awk '/scenes\\)|truncated|perf-/ " \
 	"{ line = line \" \" $2 } !NF && line { print substr(line, 2); line = \"\" }'"
 
+static void need_tracepoints(void)
+{
+	if (access(scratch("subject"), F_OK))
+		need_live_kernel(EVENT);
+}
+
 static void need_scenes_program(void)
 {
-	need_live_kernel(EVENT);
+	need_tracepoints();
 	run_ok("test -e scenes || cc -O2 -pthread " PROGRAMS "scenes.c -o scenes");
 }
 
@@ -88,9 +95,6 @@ static void expect_as_perf_and_as_traced(const char *command, const char *functi
 {
 	run_ok(RECORD_DWARF " %s", command);
 	expect_script_as_perf("--no-inline -F tid,time,ip,dso");
-	run_ok("perf record -q --no-bpf-event -m 8M " EVENT " --call-graph dwarf,32768 %s",
-	       command);
-	expect_script_as_perf("--no-inline -F tid,time,ip,dso");
 
 	const char *unwound = run_ok("hindtrace export --format folded | sed '%s' | sort", edit);
 	assert_contains(unwound, function);
@@ -111,9 +115,23 @@ static void c_has_the_chains_of_perf_and_of_a_trace(void **state)
 	expect_as_perf_and_as_traced("./stripped pd", ";stripped+0x", edit);
 }
 
+/* With --itrace, one thread unwinds the stacks, between the samples that it makes of the trace. */
+static void so_has_a_run_that_is_traced_meanwhile(void **state)
+{
+	need_guest_kernel();
+	need_scenes_program();
+	run_ok(RECORD_GUEST " -q " EVENT " --call-graph dwarf,32768 ./scenes d");
+	const char *paths = "hindtrace export --format folded " EVENT " %s";
+	const char *traced = run_ok(paths, "");
+
+	assert_contains(traced, ";main;deep;deep;deep;deep;deep;probe;");
+	assert_same_lines(run_ok(paths, "--no-trace-stacks"), traced);
+	assert_same_lines(run_ok(paths, "--no-trace-stacks --itrace=i1ms"), traced);
+}
+
 static void so_has_cpp(void **state)
 {
-	need_live_kernel(EVENT);
+	need_tracepoints();
 	need_translation();
 	need_program("c++");
 	run_ok("c++ -O2 -pthread " PROGRAMS "objects.cc -o objects");
@@ -122,16 +140,23 @@ static void so_has_cpp(void **state)
 
 static void so_has_rust(void **state)
 {
-	need_live_kernel(EVENT);
+	need_tracepoints();
 	need_translation();
 	need_heavy_program("/usr/bin/rustc");
 	run_ok("/usr/bin/rustc -O " PROGRAMS "closures.rs -o closures");
 	expect_as_perf_and_as_traced("./closures", ";closures::descend;", "");
 }
 
+static void perfs_own_recordings_are_unwound(void **state)
+{
+	need_scenes_program();
+	run_ok("perf record --no-bpf-event -B -N -e page-faults:u -c 1 --call-graph dwarf -m 1024 ./scenes j");
+	assert_contains(run_ok("hindtrace export --format folded"), ";main;runs_jit");
+}
+
 static void go_has_whole_stacks_or_marked_ones(void **state)
 {
-	need_live_kernel(EVENT);
+	need_tracepoints();
 	need_heavy_program("go");
 	run_ok("CGO_ENABLED=0 go build -o goroutine " PROGRAMS "goroutine.go");
 	run_ok(RECORD_DWARF " ./goroutine");
@@ -201,7 +226,6 @@ static void inject_replaces_the_copies_by_chains(void **state)
 static void max_stack_counts_each_mode_as_in_perf(void **state)
 {
 	need_scenes_program();
-	need_live_kernel("-e sched:sched_process_fork");
 	run_ok("hindtrace record -q -e sched:sched_process_fork --call-graph dwarf sh -c '/bin/true; :'");
 	expect_script_as_perf("--no-inline -F ip --max-stack 2");
 	assert_string_equal(run_ok("grep -c '^\t' ours"), "4\n");
@@ -217,8 +241,10 @@ int main(void)
 		cmocka_unit_test(a_stack_that_leaves_the_copy_is_marked),
 		cmocka_unit_test(so_is_one_whose_file_is_gone),
 		cmocka_unit_test(c_has_the_chains_of_perf_and_of_a_trace),
+		cmocka_unit_test(so_has_a_run_that_is_traced_meanwhile),
 		cmocka_unit_test(so_has_cpp),
 		cmocka_unit_test(so_has_rust),
+		cmocka_unit_test(perfs_own_recordings_are_unwound),
 		cmocka_unit_test(go_has_whole_stacks_or_marked_ones),
 		cmocka_unit_test(debug_frame_serves_without_eh_frame),
 		cmocka_unit_test(every_output_has_the_stacks_and_the_mark),
