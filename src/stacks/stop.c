@@ -243,6 +243,15 @@ static bool is_past_stop(const struct follower *follower, const struct balanced_
 	       reached - min_u64(reached, CLOCK_SLACK_NS) > request->time;
 }
 
+static bool is_in_handler(const struct follower *follower, const struct stack *stack)
+{
+	size_t depth = follower->handler.depth;
+
+	return depth < stack->frames.count &&
+	       (stack->frames.items[depth].flags & (FRAME_SIGNAL | FRAME_KERNEL)) &&
+	       stack->frames.items[depth].saved_ip == follower->handler.resume_ip;
+}
+
 /* Up to the stop, or else to the end. */
 static int take_spans(struct follower *follower, bool stops, struct hind_error *err)
 {
@@ -254,9 +263,29 @@ static int take_spans(struct follower *follower, bool stops, struct hind_error *
 		struct balanced_span *span = &summary->spans.items[cursor->next_span];
 		if (stops && (follower->stopped_early = is_past_stop(follower, span)))
 			return 0;
+		bool was_in_handler = !stops && is_in_handler(follower, follower->stack);
 		TRY(take_span(follower, cursor, span, stops, err));
+		if (was_in_handler)
+			follower->handler.last_seen = follower->stack->now.instructions;
 	}
 	return more;
+}
+
+/* At the end of the pass. */
+static bool has_gone_on(const struct follower *follower)
+{
+	/* A thread that is killed is traced to about the end of its block. */
+	enum { MOST_LAST_INSTRUCTIONS = 64 };
+	const struct stack *own = follower->stack;
+
+	/* A goroutine can take the call that its handler made to another thread. */
+	vec_for_each(stack, &follower->pass->stitcher.stacks)
+		if ((*stack == own ||
+		     (follower->stop->has_switched && (*stack)->thread->pid == own->thread->pid)) &&
+		    is_in_handler(follower, *stack))
+			return false;
+	return own->frames.count != follower->handler.depth ||
+	       own->now.instructions - follower->handler.last_seen > MOST_LAST_INSTRUCTIONS;
 }
 
 static int keep_stop(struct follower *follower, struct hind_error *err)
@@ -268,21 +297,16 @@ static int keep_stop(struct follower *follower, struct hind_error *err)
 	const frame_list *frames = &follower->stack->frames;
 	size_t count =
 		follower->request->in_user_mode ? follower_leave_kernel(follower) : frames->count;
-	uint64_t resumes_at = count < frames->count ? frames->items[count].return_ip
-						    : follower->stack->resumes_at;
 	if (!follower_keep_frames(follower, count))
 		return fail_memory(err);
 	if (!follower->request->before_handler || !follower->stopped_early)
 		return 0;
 
+	follower->handler.depth = count;
+	follower->handler.resume_ip = count < frames->count ? frames->items[count].return_ip
+							    : follower->stack->resumes_at;
 	TRY(take_spans(follower, false, err));
-	if (count < frames->count)
-		stop->never_goes_on =
-			(frames->items[count].flags & (FRAME_SIGNAL | FRAME_KERNEL)) &&
-			frames->items[count].saved_ip == resumes_at;
-	else
-		stop->never_goes_on =
-			count == frames->count && follower->stack->resumes_at == resumes_at;
+	stop->never_goes_on = !has_gone_on(follower);
 	return 0;
 }
 

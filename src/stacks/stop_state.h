@@ -29,6 +29,11 @@ struct follower {
 		size_t part_count;
 		uint64_t to;
 	} user_exit; /* the latest */
+	struct {
+		size_t depth;
+		uint64_t resume_ip;
+		uint64_t last_seen; /* in the thread's instructions */
+	} handler;		    /* that follows the stop */
 };
 
 static inline struct space space_at(const struct follower *follower, uint64_t time)

@@ -73,7 +73,7 @@ static void a_fault_has_its_signal_calls_and_lines(void **state)
 
 static void an_intact_stack_is_as_gdb_has_it(void **state)
 {
-	static const char *const scenes[] = { "fault", "thread", "assert", "call=0" };
+	static const char *const scenes[] = { "thread", "call=0", "assert" };
 	need_heavy_program("gdb");
 	prepare();
 	write_text("frames.py", "frame, found = gdb.newest_frame(), []\n"

@@ -1,5 +1,7 @@
 package main
 
+import "runtime"
+
 var table *[4]int
 
 //go:noinline
@@ -15,6 +17,9 @@ func recovers() {
 func main() {
 	recovers()
 	done := make(chan int)
-	go func() { done <- lookup(2) }()
+	go func() {
+		runtime.LockOSThread()
+		done <- lookup(2)
+	}()
 	<-done
 }

@@ -269,8 +269,13 @@ static void note_signal(struct cpu_trace *trace, enum signal_step step, struct s
 	if (!info)
 		return;
 
-	struct noted_signal signal = signal_of_info(tid, info->number, info->code, info->detail,
-						    trace->packets.encoder.now);
+	/* The handler's start may have the same timing packet as this moment, and must seem later.
+	 */
+	const struct pt_encoder *encoder = &trace->packets.encoder;
+	uint64_t tsc = encoder->now -
+		       ((uint64_t)encoder->config.tsc_per_ctc << encoder->config.mtc_period);
+	struct noted_signal signal =
+		signal_of_info(tid, info->number, info->code, info->detail, tsc);
 	if (step == SIGNAL_HANDLED) {
 		deaths_see_handler(deaths, (struct open_handler){ .pid = pid, .signal = signal });
 	} else if (step == SIGNAL_HANDLER_END) {
