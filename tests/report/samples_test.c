@@ -11,18 +11,19 @@ static void sample_a_program(void)
 	       SOURCE_DIR "/tests/programs/profiled.c");
 }
 
+/* perf takes the head of the PLT for a part of _init. */
 static void functions_have_perfs_counts(void **state)
 {
 	sample_a_program();
-	const char *ours =
-		run_ok("hindtrace report --csv -i samples.data | "
-		       "awk -F, '$3 == \"app\" && $4 && $2 !~ /@plt/ { print $2, $4, $5 }' | sort");
+	const char *ours = run_ok(
+		"hindtrace report --csv -i samples.data | "
+		"awk -F, '$3 == \"app\" && $4 && $2 !~ /^_init|^app.0x|@plt/ { print $2, $4, $5 }' | sort");
 	assert_contains(ours, "classify ");
 	assert_same_lines(
 		ours,
 		run_ok("perf report --stdio -q --no-children -g none -i samples.data "
 		       "-F sample,period,dso,sym | "
-		       "awk '$3 == \"app\" && $5 !~ /^0x|@plt/ { print $5, $1, $2 }' | sort"));
+		       "awk '$3 == \"app\" && $5 !~ /^_init|^0x|@plt/ { print $5, $1, $2 }' | sort"));
 
 	const char *share = "awk '$NF == \"main\" { print $%d }'";
 	assert_string_equal(run_ok("hindtrace report -i samples.data | %s", format(share, 6)),
