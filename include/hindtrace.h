@@ -218,6 +218,54 @@ struct hind_pause {
 	int32_t pid, tid;
 };
 
+/* Later versions may add to it. */
+enum hind_wait_reason {
+	HIND_WAIT_PREEMPTED = 1, /* it could have run; with any other reason it was blocked */
+	HIND_WAIT_OTHER,	 /* or not known */
+	HIND_WAIT_FUTEX,	 /* a lock, a condition variable, a semaphore or a barrier */
+	HIND_WAIT_JOIN,		 /* for a thread to end */
+	HIND_WAIT_CHILD,	 /* for a process to end, or to exec after vfork */
+	HIND_WAIT_PIPE,		 /* or an eventfd */
+	HIND_WAIT_SOCKET,
+	HIND_WAIT_POLL, /* or select, or epoll */
+	HIND_WAIT_SLEEP,
+	HIND_WAIT_SIGNAL,
+	HIND_WAIT_FILE_LOCK,
+	HIND_WAIT_IO, /* on a file, or on a descriptor whose kind is not known */
+	HIND_WAIT_PAGE_FAULT,
+};
+
+enum hind_wait_flag {
+	HIND_WAIT_TIMED_OUT = 1 << 0,
+	HIND_WAIT_ENDED_BY_INTERRUPT = 1 << 1, /* such as a timer's or a device's */
+	HIND_WAIT_UNFINISHED = 1 << 2, /* when its thread was killed, or the recording ended */
+	HIND_WAIT_ESTIMATED = 1 << 3,  /* it lay somewhere between its two times, if anywhere */
+};
+
+/* How a waker is known. */
+enum hind_waker_evidence {
+	HIND_WAKER_NONE,
+	HIND_WAKER_RECORDED, /* by the kernel, in a sample of sched_waking */
+	HIND_WAKER_INFERRED, /* its system call acted on what the other was waiting for */
+	HIND_WAKER_GUESSED,  /* it fits, but so might another */
+};
+
+/* A time for which a thread was blocked or pre-empted. Under emulation each time is on the clock of
+ * its own thread, so `wake_time` may lie outside the other two. */
+struct hind_wait {
+	uint64_t time;
+	uint64_t end_time;	 /* when it ran again */
+	uint64_t wake_time;	 /* or 0 */
+	uint64_t address;	 /* of a futex, or 0 */
+	const char *system_call; /* its name, or NULL; it is never freed */
+	int32_t pid, tid;
+	int32_t cpu;	 /* that it left */
+	uint32_t reason; /* enum hind_wait_reason */
+	int32_t waker_pid, waker_tid;
+	uint32_t evidence; /* enum hind_waker_evidence */
+	uint32_t flags;	   /* enum hind_wait_flag */
+};
+
 /* The numbers are those of perf's "instruction trace error" lines. */
 enum hind_gap_cause {
 	HIND_GAP_BAD_PACKET = 3,
@@ -458,6 +506,9 @@ enum hind_kind {
 	HIND_THREADS,	/* struct hind_thread, by pid and tid; only `tids` filters them */
 	HIND_FUNCTIONS, /* struct hind_function, by name */
 	HIND_PATHS,	/* struct hind_path; each comes before its callees, the heaviest first */
+	/* struct hind_wait; none without context switches or a software recorder's system calls. In
+	 * the order in which they were seen to end. One passes a filter as a call does. */
+	HIND_WAITS,
 	/* struct hind_box, in no order; needs Intel PT and HIND_OPEN_TIMELINE. It gives what
 	 * overlaps the time, and short calls may lie up to twice the resolution outside it. A
 	 * window of a few thousand times its resolution is quick, however long the trace is. It

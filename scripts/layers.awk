@@ -14,6 +14,7 @@ BEGIN {
 	split("arch/x86/ pt/ record/software/ translate/ emulate/ " \
 	      "arch/instruction_set.c flow/block.c flow/idioms.c recording/stack_notes.c " \
 	      "recording/recording.c recording/streams.c recording/chunks.c decode/decoder.c " \
+	      "decode/system_calls.c " \
 	      "samples/synth/pt_notes.c samples/synth/pt_pebs.c profile/coverage.c script/code.c " \
 	      "profile/diff/code_pairs.c " \
 	      "dump/dump.c dump/trace_log.c record/live/probe_points.c record/live/call_timer.c",

@@ -42,7 +42,8 @@ set_tests_properties(damage.allocation damage.containment emulate.kernel emulate
 
 # The kernel's limit on locked buffers is for all of a user's recordings together.
 set_tests_properties(archive.travel script.perf perfdata.recordings record.kcore
-  record.binaries record.trigger unwind.programs samples.deferred PROPERTIES RESOURCE_LOCK perf_events)
+  record.binaries record.trigger unwind.programs samples.deferred report.waits
+  PROPERTIES RESOURCE_LOCK perf_events)
 # It records whole CPUs, and so would read the programs that other tests are rebuilding.
 set_tests_properties(record.live PROPERTIES RUN_SERIAL ON)
 

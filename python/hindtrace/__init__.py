@@ -10,7 +10,8 @@ The comments in hindtrace.h say what each member and option means.
 
 from ._items import (Branch, BranchEntry, BranchFlag, Call, CallFlag, CallPath, Cost, Function, Gap,
                      GapCause, Instruction, Location, PathFlag, Pause, Sample, SampleCopy, Spe,
-                     SpeEvent, SpeOperation, Thread, Totals)
+                     SpeEvent, SpeOperation, Thread, Totals, Wait, WaitFlag, WaitReason,
+                     WakerEvidence)
 from ._items import CHAIN_TRUNCATED
 from ._library import Error, Status, version
 from ._recording import Cursor, Filter, Recording
@@ -18,8 +19,9 @@ from ._spe import parse_spe
 from ._tables import Batch
 
 __all__ = [
-    "Batch", "Branch", "BranchEntry", "BranchFlag", "Call", "CallFlag", "CallPath", "Cost",
-    "Cursor", "Error", "Filter", "Function", "Gap", "GapCause", "Instruction", "Location",
-    "PathFlag", "Pause", "Recording", "Sample", "SampleCopy", "Spe", "SpeEvent", "SpeOperation",
-    "Status", "Thread", "Totals", "parse_spe", "version", "CHAIN_TRUNCATED",
+    "Batch", "Branch", "BranchEntry", "BranchFlag", "CHAIN_TRUNCATED", "Call", "CallFlag",
+    "CallPath", "Cost", "Cursor", "Error", "Filter", "Function", "Gap", "GapCause", "Instruction",
+    "Location", "PathFlag", "Pause", "Recording", "Sample", "SampleCopy", "Spe", "SpeEvent",
+    "SpeOperation", "Status", "Thread", "Totals", "Wait", "WaitFlag", "WaitReason", "WakerEvidence",
+    "parse_spe", "version",
 ]

@@ -44,6 +44,36 @@ class PathFlag(enum.IntFlag):
     FOLDED = 1 << 0
 
 
+class WaitReason(enum.IntEnum):
+    PREEMPTED = 1
+    OTHER = 2
+    FUTEX = 3
+    JOIN = 4
+    CHILD = 5
+    PIPE = 6
+    SOCKET = 7
+    POLL = 8
+    SLEEP = 9
+    SIGNAL = 10
+    FILE_LOCK = 11
+    IO = 12
+    PAGE_FAULT = 13
+
+
+class WaitFlag(enum.IntFlag):
+    TIMED_OUT = 1 << 0
+    ENDED_BY_INTERRUPT = 1 << 1
+    UNFINISHED = 1 << 2
+    ESTIMATED = 1 << 3
+
+
+class WakerEvidence(enum.IntEnum):
+    NONE = 0
+    RECORDED = 1
+    INFERRED = 2
+    GUESSED = 3
+
+
 class GapCause(enum.IntEnum):
     BAD_PACKET = 3
     NO_CODE = 5
@@ -174,6 +204,33 @@ class Pause(Item):
 
     _fields_ = [*members(c_uint64, "time end_time recorder_time off_cpu_time"),
                 *members(c_int32, "pid tid")]
+
+
+class Wait(Item):
+    """struct hind_wait"""
+
+    time: int
+    end_time: int
+    wake_time: int
+    address: int
+    system_call_key: int  # equal for equal names, to group by
+    pid: int
+    tid: int
+    cpu: int
+    reason: int
+    waker_pid: int
+    waker_tid: int
+    evidence: int
+    flags: int
+
+    _fields_ = [*members(c_uint64, "time end_time wake_time address"),
+                ("system_call_key", Address), *members(c_int32, "pid tid cpu"),
+                ("reason", c_uint32), *members(c_int32, "waker_pid waker_tid"),
+                *members(c_uint32, "evidence flags")]
+
+    @property
+    def system_call(self) -> Optional[str]:
+        return text_at(self.system_call_key) if self.system_call_key else None
 
 
 class Named(Item):

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from typing import Any, Callable, Generic, Iterator, Optional, Sequence, TypeVar, Union
 
 from ._items import (Branch, Call, CallPath, Function, Gap, Instruction, Item, Lifetime, Location,
-                     NativeLocation, Pause, Sample, Thread, Totals)
+                     NativeLocation, Pause, Sample, Thread, Totals, Wait)
 from ._library import (CursorOptions, Error, NativeError, Options, ProgressFunction, TakeFunction,
                        WarnFunction, error_from, library)
 from ._tables import Batch
@@ -26,7 +26,7 @@ Progress = Callable[[int, int], Optional[bool]]
 OptionValue = Union[str, int, bool, None, Sequence[Union[str, int]]]
 
 KINDS = {Branch: 1, Instruction: 2, Call: 3, Sample: 4, Gap: 5, Pause: 6, Thread: 7, Function: 8,
-         CallPath: 9}
+         CallPath: 9, Wait: 10}
 OPEN_MANGLED, OPEN_RAW = 1, 2
 BATCH_SIZE = 16384
 MOST_SAMPLES = 1024  # the library gives no more at a time
@@ -332,6 +332,10 @@ class Recording:
 
     def pauses(self, *, only: Filter = Filter()) -> Cursor[Pause]:
         return Cursor(self, Pause, only=only)
+
+    def waits(self, *, only: Filter = Filter()) -> Cursor[Wait]:
+        """In the order in which they were seen to end."""
+        return Cursor(self, Wait, only=only)
 
     def threads(self, *, only: Filter = Filter()) -> Cursor[Thread]:
         """By pid and tid. Of the filters, only `tids` is for them."""

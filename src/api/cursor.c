@@ -17,6 +17,7 @@ static const struct reader_kind *const kinds[] = {
 	[HIND_GAPS] = &gap_reader,	  [HIND_PAUSES] = &pause_reader,
 	[HIND_THREADS] = &thread_reader,  [HIND_FUNCTIONS] = &function_reader,
 	[HIND_PATHS] = &path_reader,	  [HIND_TIMELINE] = &timeline_reader,
+	[HIND_WAITS] = &wait_reader,
 };
 
 int hind_cursor_open(struct hind_recording *recording, enum hind_kind kind,

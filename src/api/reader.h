@@ -37,7 +37,7 @@ struct reader_kind {
 
 extern const struct reader_kind branch_reader, instruction_reader, call_reader, sample_reader,
 	gap_reader, pause_reader, thread_reader, function_reader, path_reader;
-extern const struct reader_kind timeline_reader;
+extern const struct reader_kind timeline_reader, wait_reader;
 
 /* Fills in an empty @request, whose filter the caller then frees. */
 int request_init(struct request *request, struct hind_recording *handle, enum hind_kind kind,

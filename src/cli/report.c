@@ -6,6 +6,7 @@
 #include "cli/messages.h"
 #include "cli/progress.h"
 #include "cli/report_sort.h"
+#include "cli/report_waits.h"
 #include "report/branch_report.h"
 #include "report/function_report.h"
 #include "report/line_report.h"
@@ -25,7 +26,7 @@ struct report_settings {
 	struct report_style style;
 	struct sort_order sort;
 	struct profile_options profile;
-	bool csv, json, branches, tree, dumps;
+	bool csv, json, branches, tree, waits, dumps;
 	double min_percent; /* negative if it was not given */
 	const char *function, *symbols;
 	const char *memory; /* how --mem groups, or NULL without it */
@@ -60,6 +61,8 @@ static const struct option_spec report_options[] = {
 	  "list only the functions in these files" },
 	{ 0, "function", "NAME", option_string, SETTING(function),
 	  "show one function: its latency, callers, callees and slowest calls" },
+	{ 0, "waits", NULL, option_flag, SETTING(waits),
+	  "show where threads were blocked, who woke them, and what that thread was doing" },
 	{ 0, "inline", NULL, option_flag, SETTING(profile.inlined),
 	  "show inlined functions too, from DWARF" },
 	{ 0, "mem", "[GROUP]", option_string, SETTING(memory),
@@ -101,11 +104,18 @@ static const struct option_spec perf_options[] = {
 	{ 0 },
 };
 
+static bool ranks_by_instructions(const struct report_settings *settings)
+{
+	return settings->style.sort && !strcmp(settings->style.sort, "instructions");
+}
+
 static int report_one_function(const struct recording *recording, struct report_settings *settings,
 			       struct hind_error *err)
 {
 	AUTO(profile_free) struct profile profile = { 0 };
-	AUTO(function_profile_free) struct function_profile function = { 0 };
+	AUTO(function_profile_free)
+	struct function_profile function = { .counts_instructions =
+						     ranks_by_instructions(settings) };
 	struct output output = standard_output();
 	/* There is no end to the calls, so --limit 0 does not list them all. */
 	size_t slowest = settings->style.limit ? settings->style.limit : USUAL_LIST_ROWS;
@@ -114,12 +124,15 @@ static int report_one_function(const struct recording *recording, struct report_
 	TRY(function_profile_build(recording, &settings->profile, settings->function, slowest,
 				   &profile, err, &function));
 	progress_end();
+	if (settings->style.sort && !function.traced)
+		return fail(err, HIND_ERR_ARGUMENT,
+			    "samples have no calls for --sort to rank; leave it out");
 	vec_for_each(other, &function.namesakes)
 		print_message("there is also --function '%s:%s'", other->function->dso,
 			      other->function->name);
 	if (settings->style.grid == GRID_TABLE)
 		TRY(report_heading(recording, &profile, &output, err));
-	TRY(report_function_profile(&function, &settings->style, &output, err));
+	TRY(report_function_profile(recording, &function, &settings->style, &output, err));
 	return input_finish(recording, &profile.tally);
 }
 
@@ -233,22 +246,28 @@ static int report_edges(const struct recording *recording, const struct report_s
 
 static int check_view(const struct report_settings *settings, struct hind_error *err)
 {
-	if (settings->tree + !!settings->function + !!settings->memory + settings->branches > 1)
+	if (settings->tree + !!settings->function + !!settings->memory + settings->branches +
+		    settings->waits >
+	    1)
 		return fail(err, HIND_ERR_ARGUMENT,
-			    "give only one of --tree, --function, --mem and --branches");
-	if (settings->style.sort && (settings->tree || settings->function))
-		return fail(err, HIND_ERR_ARGUMENT,
-			    "--sort does not apply to --tree or --function");
+			    "give only one of --tree, --function, --waits, --mem and --branches");
+	if (settings->style.sort && settings->tree)
+		return fail(err, HIND_ERR_ARGUMENT, "--sort does not apply to --tree");
+	if (settings->style.sort && settings->function && !ranks_by_instructions(settings) &&
+	    strcmp(settings->style.sort, "duration_ns") != 0)
+		return fail(
+			err, HIND_ERR_ARGUMENT,
+			"--sort ranks the calls of --function only by duration_ns or instructions");
 	if (lists_lines(settings) &&
 	    (settings->tree || settings->function || settings->memory || settings->branches ||
-	     settings->profile.rules != STACKS_EXACT))
+	     settings->waits || settings->profile.rules != STACKS_EXACT))
 		return fail(err, HIND_ERR_ARGUMENT,
 			    "--sort srcline is a view of its own, and does not go with --tree, "
-			    "--function, --mem, --branches or --stacks");
+			    "--function, --waits, --mem, --branches or --stacks");
 	if (settings->function && settings->csv)
 		return fail(err, HIND_ERR_ARGUMENT,
 			    "--function prints several tables; give --json instead of --csv");
-	return 0;
+	return settings->waits ? waits_check_options(&settings->profile, &settings->style, err) : 0;
 }
 
 static int check_choice_of_rows(const struct report_settings *settings, struct hind_error *err)
@@ -271,7 +290,7 @@ static int choose_view_of_spe(const struct recording *recording, struct report_s
 			      struct hind_error *err)
 {
 	if (!recording->has_spe || lists_lines(settings) || settings->tree || settings->function ||
-	    settings->memory)
+	    settings->memory || settings->waits)
 		return 0;
 	if (settings->branches)
 		return fail(
@@ -295,8 +314,8 @@ static void choose_limits(struct report_settings *settings)
 	style->min_percent = settings->min_percent;
 	if (style->limit != NO_LIMIT_GIVEN)
 		return;
-	style->limit = for_people && settings->function ? USUAL_LIST_ROWS : 0;
-	if (for_people && !settings->function && !settings->tree &&
+	style->limit = for_people && (settings->function || settings->waits) ? USUAL_LIST_ROWS : 0;
+	if (for_people && !style->limit && !settings->tree &&
 	    !ioctl(STDOUT_FILENO, TIOCGWINSZ, &screen)) {
 		style->limit = max_u64(screen.ws_row, LEAST_SCREEN_ROWS + ROWS_AROUND_TABLE) -
 			       ROWS_AROUND_TABLE;
@@ -326,10 +345,13 @@ static int run_report(void *data, char **words, struct hind_error *err)
 	AUTO(filter_free) struct filter filter = { 0 };
 	TRY(recording_filter(recording, &settings->filter, err, &filter));
 	settings->profile.filter = &filter;
-	if (!settings->branches || settings->filter.time)
+	if ((!settings->branches && !settings->waits) || settings->filter.time)
 		input_note_unreal_order(recording, &settings->filter);
 	if (settings->function)
 		return report_one_function(recording, settings, err);
+	if (settings->waits)
+		return waits_run_report(recording, settings->profile, settings->style,
+					settings->symbols, err);
 	if (settings->tree)
 		return report_trace(recording, settings, err);
 	if (settings->memory)
@@ -351,6 +373,7 @@ const struct command report_command = {
 			{ "--sort srcline --limit 20", "The same for source lines." },
 			{ "--sort max_ns", "Find the functions with the slowest calls." },
 			{ "--function malloc", "See why one function's slowest call was slow." },
+			{ "--waits -S serve", "See what serve waited for, and who held it up." },
 			{ "--tree --min-percent 2", "The main branches of the call tree." },
 			{ "--mem=cacheline --limit 20", "The 20 cache lines that cost the most." },
 			{ "--csv --tid 1234", "One thread, for a spreadsheet." },

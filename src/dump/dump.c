@@ -67,8 +67,7 @@ static int dump_buffer(struct dump *dump, const struct aux_buffer *buffer)
 	if (!begin_trace(&dump->text, dump->aux->type, buffer->size))
 		return advance(dump, buffer->size);
 
-	struct pt_listing listing = { .is_translated =
-					      pt_is_translated(perf_file_header(dump->file)) };
+	struct pt_listing listing = { .has_notes = pt_has_notes(perf_file_header(dump->file)) };
 	while (listing.offset < buffer->size) {
 		uint8_t piece[PIECE_SIZE];
 		uint64_t left = buffer->size - listing.offset;

@@ -52,7 +52,8 @@ static int add_packets(struct trace_log *log, uint64_t offset, struct hind_error
 {
 	const struct stream *stream = log->chunk->stream;
 	struct pt_listing listing = { .offset = offset,
-				      .is_translated = log->recording->trace.is_translated };
+				      .has_notes = log->recording->trace.is_translated ||
+						   recording_is_emulated(log->recording) };
 	uint8_t bytes[LISTING_SIZE];
 
 	for (size_t skip = PT_PSB_SIZE; listing.offset < stream->size; skip = 0) {

@@ -15,7 +15,7 @@
 #include "record/software/sizes.h"
 
 enum {
-	CHANNEL_VERSION = 7,
+	CHANNEL_VERSION = 8,
 	CHANNEL_NOTICES = 256,
 	CHANNEL_RINGS = 16384,
 	RING_WORDS = 1 << 17,
@@ -83,6 +83,8 @@ enum thread_event_type {
 	THREAD_SIGNAL_INFO,
 	THREAD_HANDLER_END, /* its frame, and the top word of the stack that goes on */
 	THREAD_CHILD_ENDED, /* its process id and its wait status */
+	THREAD_CLOCK,	    /* the real time, and whether a system call starts at it */
+	THREAD_OUTCOME,	    /* of the call that returns next: its detail, and whether it blocked */
 };
 
 enum syscall_role {

@@ -6,6 +6,8 @@
 #include "emulate/deaths.h"
 #include "emulate/plugin/numbers.h"
 #include "image/companions.h"
+#include "pt/pause.h"
+#include "record/software/syscall_notes.h"
 
 #define FIRST_TSC (1000000000ULL * TICKS_PER_NS)
 
@@ -90,13 +92,32 @@ static void follow_syscall(struct emulated_tasks *tasks, struct guest_thread *th
 			deaths_see_exit(&tasks->trace->deaths, pid, call->arguments[0]);
 		call->ip = thread->flow.pending.start + thread->flow.pending.size;
 		trace_file_syscall(tasks->trace, pid, tid, call, SYSCALL_ENTRY, tsc + TICKS_PER_NS);
+		syscall_note_entry(&thread->trace.encoder, call);
+	} else if (event->word == (WORD_IS_EVENT | THREAD_OUTCOME)) {
+		call->detail = event->value;
+		call->has_blocked = event->frame;
 	} else if (event->word == (WORD_IS_EVENT | THREAD_RETURN) && call->ip) {
 		call->result = (int64_t)event->frame;
+		syscall_note_return(&thread->trace.encoder, call);
 		if (call->result != QEMU_SIGRETURN)
 			trace_file_syscall(tasks->trace, pid, tid, call, SYSCALL_EXIT,
 					   tsc - TICKS_PER_NS);
 		call->ip = 0;
 	}
+}
+
+/* Only the real clock can order threads, so one thread alone needs it only at system calls. */
+static void note_real_time(const struct emulated_tasks *tasks, struct guest_thread *thread,
+			   const struct thread_event *event)
+{
+	struct pt_encoder *encoder = &thread->trace.encoder;
+	bool starts_call = event->frame;
+
+	if (starts_call ? !thread->syscall.ip : !encoder->enabled || tasks->thread_count == 1)
+		return;
+	if (!starts_call)
+		pt_encode_maintenance(encoder, pause_payload(NOTE_VIRTUAL_TIME, encoder->now));
+	pt_encode_maintenance(encoder, pause_payload(NOTE_REAL_TIME, event->value));
 }
 
 static void note_creator(struct guest_process *process, struct guest_thread *thread)
@@ -111,6 +132,10 @@ static void note_creator(struct guest_process *process, struct guest_thread *thr
 static void follow_event(struct emulated_tasks *tasks, struct guest_process *process,
 			 struct guest_thread *thread, const struct thread_event *event)
 {
+	if (event->word == (WORD_IS_EVENT | THREAD_CLOCK)) {
+		note_real_time(tasks, thread, event);
+		return;
+	}
 	flow_follow_event(&thread->flow, event);
 	deaths_follow_event(&tasks->trace->deaths, &thread->trace, &thread->flow, event,
 			    &thread->signal_info);

@@ -81,6 +81,18 @@ int function_totals_choose(const struct recording *recording, const char *name,
 	return 0;
 }
 
+static int find_waits(const struct recording *recording, const struct profile_options *options,
+		      struct profile *profile, struct function_profile *out, struct hind_error *err)
+{
+	size_t count = out->slowest.calls.count;
+	if (!count || !vec_reserve(&out->slowest.calls, 1))
+		return count ? fail_memory(err) : 0;
+
+	out->slowest.calls.items[count] = out->typical;
+	return call_waits_find(recording, options, profile, out->slowest.calls.items, count + 1,
+			       err, &out->waits);
+}
+
 int function_profile_build(const struct recording *recording, const struct profile_options *options,
 			   const char *name, size_t slowest_count, struct profile *profile,
 			   struct hind_error *err, struct function_profile *out)
@@ -92,7 +104,8 @@ int function_profile_build(const struct recording *recording, const struct profi
 					  .choice = choice,
 					  .profile = profile,
 					  .slowest_count = slowest_count,
-					  .timeless = recording->trace.timeless };
+					  .timeless = recording->trace.timeless ||
+						      out->counts_instructions };
 	struct call_sink sink = function_search_sink(&search);
 	struct profile_options one_pass = *options;
 
@@ -112,6 +125,7 @@ int function_profile_build(const struct recording *recording, const struct profi
 		TRY(profile_replay(recording, &one_pass, &sink, err, profile));
 	}
 	TRY(function_search_finish(&search, err, out));
+	TRY(find_waits(recording, options, profile, out, err));
 	if (!out->typical.id || out->typical.id == out->slowest.calls.items[0].id)
 		return 0;
 	return function_profile_compare_calls(recording, options, profile, out, err);
@@ -124,4 +138,5 @@ void function_profile_free(struct function_profile *profile)
 	vec_free(&profile->callees);
 	longest_free(&profile->slowest);
 	vec_free(&profile->comparisons);
+	call_waits_free(&profile->waits);
 }

@@ -3,6 +3,7 @@
 #define PROFILE_FUNCTION_PROFILE_H
 
 #include "profile/longest.h"
+#include "profile/waits/call_waits.h"
 
 /* The calls between the function and one of its callers or callees. */
 struct neighbour {
@@ -22,8 +23,10 @@ struct cost_comparison {
 	} slowest, typical;
 };
 
-/* All zero is an empty one. Lengths are nanoseconds, or instructions in a trace without times. */
+/* All zero is an empty one, in which the caller may set the first. Lengths are nanoseconds, or
+ * instructions if that is set or the trace has no times. */
 struct function_profile {
+	bool counts_instructions;
 	struct function_total total;
 	struct weight whole;	   /* of the profile */
 	function_totals namesakes; /* the others that the name means */
@@ -35,6 +38,7 @@ struct function_profile {
 	struct longest_calls slowest;
 	struct call typical; /* the one nearest to the median; its id is 0 if none */
 	VEC(struct cost_comparison) comparisons; /* where the slowest took longer, most first */
+	struct call_waits waits; /* of the slowest calls, and then of the typical one */
 };
 
 /* Moves the one of @totals that @name means to the empty @out, and leaves the others that it means.

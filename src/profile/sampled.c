@@ -111,6 +111,37 @@ static bool find_path(struct builder *builder, const struct item *item)
 	return true;
 }
 
+struct sample_paths {
+	struct sampled_profile profile; /* only for its functions, which are borrowed */
+	struct builder builder;
+};
+
+struct sample_paths *sample_paths_create(struct function_set *functions)
+{
+	struct sample_paths *paths = calloc(1, sizeof(*paths));
+	if (paths) {
+		paths->profile.functions = functions;
+		paths->builder.profile = &paths->profile;
+	}
+	return paths;
+}
+
+void sample_paths_destroy(struct sample_paths *paths)
+{
+	if (paths)
+		builder_free(&paths->builder);
+	free(paths);
+}
+
+const struct function *const *sample_paths_find(struct sample_paths *paths, const struct item *item,
+						size_t *count)
+{
+	if (!find_path(&paths->builder, item))
+		return NULL;
+	*count = paths->builder.path.count;
+	return paths->builder.path.items;
+}
+
 /* 2 for the whole name, and 1 for the name without its modifiers. */
 static int name_fit(const char *event, const char *name)
 {

@@ -43,6 +43,15 @@ int sampled_profile_take_first(struct sampled_profile *sampled,
 			       const struct profile_options *options, struct hind_error *err,
 			       struct profile *out);
 
+/* Names the frames of samples, as for those trees. NULL when out of memory. */
+struct sample_paths *sample_paths_create(struct function_set *functions);
+/* Accepts NULL. */
+void sample_paths_destroy(struct sample_paths *paths);
+/* The *@count functions of a sample, innermost first, until the next call. NULL when out of memory.
+ */
+const struct function *const *sample_paths_find(struct sample_paths *paths, const struct item *item,
+						size_t *count);
+
 /* profile_build(), or the first event's tree if the profile takes samples. */
 int profile_build_any(const struct recording *recording, const struct profile_options *options,
 		      const struct call_sink *sink, struct hind_error *err, struct profile *out);

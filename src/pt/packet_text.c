@@ -177,7 +177,16 @@ static void explain_note(struct text *text, uint64_t payload)
 					      [PAUSE_FUTEX_OPERATION] = "futex operation",
 					      [SWITCH_SOURCE] = "stack pointer loaded from",
 					      [SWITCH_BEFORE] = "stack pointer was",
-					      [SWITCH_AFTER] = "stack pointer is" };
+					      [SWITCH_AFTER] = "stack pointer is",
+					      [NOTE_SYSCALL] = "system call and first argument",
+					      [NOTE_ARGUMENTS] = "second and third argument",
+					      [NOTE_DELAY] = "ticks before the call",
+					      [NOTE_DETAIL] = "detail",
+					      [NOTE_RESULT] = "result",
+					      [NOTE_RECORDER_SINCE] = "recorder since",
+					      [NOTE_RECORDER_UNTIL] = "recorder until",
+					      [NOTE_VIRTUAL_TIME] = "virtual time",
+					      [NOTE_REAL_TIME] = "real time" };
 	enum pause_note note = pause_note_of(payload);
 	uint64_t value = pause_value(payload);
 
@@ -209,7 +218,7 @@ size_t pt_list_packets(struct text *text, struct pt_listing *listing, const uint
 			pt_packet_describe(text, &packet);
 		else
 			text_string(text, "Bad packet!");
-		if (valid && packet.type == PT_MNT && listing->is_translated)
+		if (valid && packet.type == PT_MNT && listing->has_notes)
 			explain_note(text, packet.payload);
 		text_char(text, '\n');
 		at += shown;

@@ -12,7 +12,7 @@ void pt_packet_describe(struct text *text, const struct pt_packet *packet);
 struct pt_listing {
 	uint64_t offset;
 	uint8_t item_size;
-	bool is_translated; /* the caller sets it to have MNT packets explained */
+	bool has_notes; /* the caller sets it to have MNT packets explained */
 };
 
 /* Appends a line for each packet in @bytes, or for each byte that starts none, and returns how

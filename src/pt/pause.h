@@ -24,12 +24,26 @@ enum pause_note {
 	STACK_WHOLE = 16,
 	STACK_PART, /* the thread had more when it came into view */
 	STACK_RETURN,
+
+	/* The pause is a system call: see struct system_call. The emulator writes these too. */
+	NOTE_SYSCALL = 32, /* its number above 32 bits of its first argument */
+	NOTE_ARGUMENTS,	   /* 24 bits of the second above 32 of the third */
+	NOTE_DELAY,	   /* ticks from the start of the pause to that of the call */
+	NOTE_DETAIL,
+	NOTE_RESULT, /* 32 bits, and above them whether the emulator saw it block */
+	/* The thread was off the processor at some point in this time of the recorder's. */
+	NOTE_RECORDER_SINCE,
+	NOTE_RECORDER_UNTIL,
+	/* The emulator's two clocks at one moment. A system call has only the second. */
+	NOTE_VIRTUAL_TIME,
+	NOTE_REAL_TIME,
 };
 
 enum { PAUSE_VALUE_BITS = 56, DEEPEST_STACK_NOTE = 2048 };
 
 /* How FEATURE_CPUDESC starts in such a recording. */
 #define TRANSLATOR_DESCRIPTION "hindtrace translator"
+#define EMULATOR_DESCRIPTION "hindtrace emulator"
 /* In it, this promises that after a branch that has a packet, the first MTC or TSC packets outside
  * a PSB+ are one for each direct call that follows, if that is not to the very next instruction. */
 #define STAMPS_AT_CALLS "stamps at calls"

@@ -88,6 +88,13 @@ bool pt_is_translated(const struct perf_header *header)
 	       has_prefix(header->cpu_description, TRANSLATOR_DESCRIPTION);
 }
 
+bool pt_has_notes(const struct perf_header *header)
+{
+	return pt_is_translated(header) ||
+	       (header->cpu_description &&
+		has_prefix(header->cpu_description, EMULATOR_DESCRIPTION));
+}
+
 int pt_setup_read(const struct perf_file *file, const struct system *system, struct hind_error *err,
 		  struct pt_setup *out)
 {

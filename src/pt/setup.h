@@ -21,6 +21,8 @@ int pt_setup_read(const struct perf_file *file, const struct system *system, str
 		  struct pt_setup *out);
 /* Whether `record --translate` made the recording. */
 bool pt_is_translated(const struct perf_header *header);
+/* Whether its MNT packets are those of pt/pause.h. */
+bool pt_has_notes(const struct perf_header *header);
 /* What can be assumed of a stream that came with no recording. */
 struct pt_setup pt_setup_raw(void);
 

@@ -9,8 +9,9 @@
 #include "base/quantity.h"
 #include "profile/bins.h"
 #include "report/units.h"
+#include "report/wait_chain.h"
 
-enum { LONGEST_BAR = 40 };
+enum { LONGEST_BAR = 40, WAIT_INDENT = 4 };
 
 /* The columns that hold lengths, which are in one of two units. */
 /* clang-format off */
@@ -52,10 +53,15 @@ static const struct column call_columns[] = {
 	{ .name = "seen", .title = "seen", .type = DATUM_TEXT },
 	{ .name = "time", .title = "--time", .type = DATUM_TEXT },
 	{ .name = "tid", .title = "--tid", .type = DATUM_SIGNED },
-	{ .name = "recorder_ns", .title = "recorder", .type = DATUM_DURATION, .is_optional = true },
-	{ .name = "off_cpu_ns", .title = "off CPU", .type = DATUM_DURATION, .is_optional = true },
-	{ 0 },
+	{ .name = "recorder_ns", .title = "recorder", .type = DATUM_DURATION },
+	{ .name = "off_cpu_ns", .title = "off CPU", .type = DATUM_DURATION },
+	{ .name = "running_ns", .title = "running", .type = DATUM_DURATION },
+	{ .name = "blocked_ns", .title = "blocked", .type = DATUM_DURATION },
+	{ .name = "preempted_ns", .title = "pre-empted", .type = DATUM_DURATION },
 };
+
+/* Where those start that only a translated recording has, and those that need its waits. */
+enum { PAUSE_COLUMNS = 7, OFF_CPU_COLUMN, WAIT_COLUMNS };
 
 static const struct column trace_neighbour_columns[] = {
 	{ .name = "function", .title = "function", .type = DATUM_TEXT },
@@ -78,6 +84,7 @@ static const struct column sample_neighbour_columns[] = {
 };
 
 struct function_report {
+	const struct recording *recording;
 	const struct function_profile *profile;
 	const struct length_columns *columns;
 	struct json *json; /* it writes to `text`; NULL for people */
@@ -155,7 +162,7 @@ static void add_weight(struct function_report *report, const char *label, struct
 	text_percent(text, measure_of(report, weight), measure_of(report, report->profile->whole),
 		     0);
 	text_char(text, ')');
-	if (traced && !report->profile->slowest.timeless) {
+	if (traced && !report->recording->trace.timeless) {
 		text_string(text, ", ");
 		text_duration(text, weight.amount, 0);
 	}
@@ -297,7 +304,7 @@ static const char *time_range(struct function_report *report, uint64_t start, ui
 {
 	AUTO_TEXT struct text text = { 0 };
 
-	if (report->profile->slowest.timeless)
+	if (report->recording->trace.timeless)
 		return "";
 	text_printf(&text, "%" PRIu64 ".%09" PRIu64 ",%" PRIu64 ".%09" PRIu64,
 		    start / NS_PER_SECOND, start % NS_PER_SECOND, end / NS_PER_SECOND,
@@ -305,8 +312,21 @@ static const char *time_range(struct function_report *report, uint64_t start, ui
 	return text.failed ? NULL : arena_copy(&report->cells, text.bytes, text.size);
 }
 
+static bool has_call_column(const struct function_report *report, size_t column)
+{
+	bool knows_waits = report->profile->waits.are_known;
+
+	if (column >= WAIT_COLUMNS)
+		return knows_waits;
+	/* People are spared the sum of two other columns. */
+	if (column == OFF_CPU_COLUMN && knows_waits && !report->json)
+		return false;
+	return column < PAUSE_COLUMNS || report->profile->times_pauses;
+}
+
+/* @first is the place of the first of @calls among those that have waits. */
 static int print_calls(struct function_report *report, const char *key, const char *title,
-		       const struct call *calls, size_t count)
+		       const struct call *calls, size_t count, size_t first)
 {
 	static const char *const seen[] = {
 		"whole",
@@ -314,17 +334,22 @@ static int print_calls(struct function_report *report, const char *key, const ch
 		[CALL_NO_RETURN] = "no return",
 		[CALL_NO_CALL | CALL_NO_RETURN] = "no call or return",
 	};
-	AUTO(grid_free)
-	struct grid grid = { .columns = call_columns,
-			     .has_optional_columns = report->profile->times_pauses };
+	const struct call_waits *waits = &report->profile->waits;
+	struct column columns[COUNT_OF(call_columns) + 1] = { 0 };
+	AUTO(grid_free) struct grid grid = { .columns = columns };
 
+	for (size_t column = 0, kept = 0; column < COUNT_OF(call_columns); column++)
+		if (has_call_column(report, column))
+			columns[kept++] = call_columns[column];
 	for (size_t i = 0; i < count; i++) {
 		const struct call *call = &calls[i];
 		uint64_t end = call->start.time + call->spent.time;
 		const char *range = time_range(report, call->start.time, end);
 		if (!range)
 			return fail_memory(report->err);
-		const struct datum row[] = {
+		struct call_split split = waits->are_known ? waits->splits.items[first + i]
+							   : (struct call_split){ 0 };
+		struct datum row[] = {
 			datum_number(latency_of(&call->spent)),
 			datum_number(call->spent.instructions),
 			datum_number(call->start.time),
@@ -334,17 +359,53 @@ static int print_calls(struct function_report *report, const char *key, const ch
 			datum_id(call->thread->tid),
 			datum_number(call->spent.paused.recorder),
 			datum_number(call->spent.paused.off_cpu),
+			datum_number(split.running),
+			datum_number(split.blocked),
+			datum_number(split.preempted),
 		};
+		for (size_t column = 0, kept = 0; column < COUNT_OF(row); column++)
+			if (has_call_column(report, column))
+				row[kept++] = row[column];
 		TRY(grid_add_row(&grid, row, report->err));
 	}
 	return print_list(report, key, title, &grid, 0);
+}
+
+static void add_waits(struct function_report *report)
+{
+	const struct call_waits *waits = &report->profile->waits;
+	const struct wait_names names = { .recording = report->recording,
+					  .stacks = &waits->stacks };
+	struct text *text = &report->text;
+
+	if (report->json)
+		json_open_block(report->json, "slowest_waits", '[');
+	for (size_t i = 0; i < MOST_EXPLAINED_IN_CALL && waits->chains[i].count; i++) {
+		const struct wait *wait = &waits->chains[i].items->wait;
+		if (report->json) {
+			json_wait_chain(report->json, NULL, &names, &waits->chains[i]);
+			continue;
+		}
+		text_string(text, i ? "" : "\nWhat the slowest call waited for\n");
+		text_wait_reason(text, wait);
+		if (!wait->waker.thread) {
+			text_string(text, ": ");
+			text_wait_ending(text, &names, &wait->waker, wait->flags, false);
+		}
+		text_char(text, '\n');
+		text_stack(text, &names, wait->stack, 2 * WAIT_INDENT);
+		text_wait_chain(text, &names, &waits->chains[i], WAIT_INDENT);
+	}
+	if (report->json)
+		json_close(report->json, ']');
 }
 
 static int print_comparisons(struct function_report *report)
 {
 	AUTO(grid_free)
 	struct grid grid = { .columns = report->columns->comparisons,
-			     .has_optional_columns = report->profile->times_pauses };
+			     .has_optional_columns = report->profile->times_pauses &&
+						     !report->profile->counts_instructions };
 
 	vec_for_each(comparison, &report->profile->comparisons) {
 		const struct datum row[] = {
@@ -367,12 +428,14 @@ static int print_comparisons(struct function_report *report)
 			  report->limit);
 }
 
-int report_function_profile(const struct function_profile *profile,
+int report_function_profile(const struct recording *recording,
+			    const struct function_profile *profile,
 			    const struct report_style *style, struct output *output,
 			    struct hind_error *err)
 {
 	AUTO(function_report_free)
-	struct function_report report = { .profile = profile,
+	struct function_report report = { .recording = recording,
+					  .profile = profile,
 					  .columns = profile->slowest.timeless ? &in_instructions
 									       : &in_time,
 					  .limit = style->limit,
@@ -388,12 +451,16 @@ int report_function_profile(const struct function_profile *profile,
 	TRY(print_neighbours(&report, "callers", "Callers", &profile->callers));
 	TRY(print_neighbours(&report, "callees", "Callees", &profile->callees));
 	if (profile->traced) {
-		TRY(print_calls(&report, "slowest", "Slowest calls", profile->slowest.calls.items,
-				profile->slowest.calls.count));
+		TRY(print_calls(&report, "slowest",
+				profile->counts_instructions ? "Calls with the most instructions"
+							     : "Slowest calls",
+				profile->slowest.calls.items, profile->slowest.calls.count, 0));
 		TRY(print_calls(&report, "typical", "A typical call", &profile->typical,
-				profile->typical.id != 0));
+				profile->typical.id != 0, profile->slowest.calls.count));
 		TRY(print_comparisons(&report));
 	}
+	if (profile->waits.are_known)
+		add_waits(&report);
 	if (report.json) {
 		json_close(&json, '}');
 		text_char(&report.text, '\n');

@@ -6,7 +6,8 @@
 #include "report/style.h"
 
 /* The style's limit is for each list. */
-int report_function_profile(const struct function_profile *profile,
+int report_function_profile(const struct recording *recording,
+			    const struct function_profile *profile,
 			    const struct report_style *style, struct output *output,
 			    struct hind_error *err);
 

@@ -78,6 +78,7 @@ struct user_exit {
 	const struct thread *thread;
 	uint64_t time;
 	uint64_t resume_ip;
+	bool is_system_call;
 	struct space space;
 	const struct frame *frames; /* outermost first; see stacks/frame.h */
 	size_t frame_count;
@@ -108,6 +109,7 @@ struct call_sink {
 	 * @certain, trace is missing, and the thread may have run again before @time. */
 	int (*exit)(void *context, const struct user_exit *exit, struct hind_error *err);
 	void (*exit_end)(void *context, const struct thread *thread, uint64_t time, bool certain);
+	bool ignores_addresses; /* of exits, which may then be those of common mappings */
 	/* The paths of @outline that are not @kept, by node, are about to be folded away. */
 	int (*fold)(void *context, const struct call_outline *outline, const uint32_t *kept,
 		    struct hind_error *err);

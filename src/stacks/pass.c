@@ -137,7 +137,7 @@ static int start_feed(struct stack_pass *pass, struct hind_error *err)
 			   .stacks = true,
 			   .single_pass = !pass->options.keeps_checkpoints &&
 					  !pass->profile->borrows_session,
-			   .common_mappings = !sink || !sink->exit },
+			   .common_mappings = !sink || !sink->exit || sink->ignores_addresses },
 		.summarizer = { .summarize = summarize_decoded,
 				.free_summary = summary_destroy,
 				.context = pass,

@@ -17,7 +17,8 @@ static uint64_t time_of(const struct stitcher *stitcher, const struct span_end *
 
 static void end_exit(struct stitcher *stitcher, struct stack *stack, uint64_t time, bool certain)
 {
-	if (stack->exit.is_open && !stitcher->status)
+	/* A checkpoint may have an exit open that was told to another sink. */
+	if (stack->exit.is_open && !stitcher->status && stitcher->sink && stitcher->sink->exit_end)
 		stitcher->sink->exit_end(stitcher->sink->context, stack->thread, time, certain);
 	stack->exit.is_open = false;
 }
@@ -43,6 +44,7 @@ void exits_before(struct stitcher *stitcher, struct stack *stack, const struct s
 	struct user_exit exit = { .thread = stack->thread,
 				  .time = time_of(stitcher, ending),
 				  .resume_ip = ending->next_ip,
+				  .is_system_call = ending->flags & BRANCH_SYSCALL,
 				  .space = ending->space,
 				  .frames = stack->frames.items,
 				  .frame_count = stack->frames.count };

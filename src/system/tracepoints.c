@@ -233,7 +233,7 @@ bool tracepoints_number(struct tracepoints *tracepoints, const struct perf_sampl
 			const char *name, uint64_t *out)
 {
 	struct tep_event *format = format_of(tracepoints, sample);
-	struct tep_format_field *field = format ? tep_find_field(format, name) : NULL;
+	struct tep_format_field *field = format ? tep_find_any_field(format, name) : NULL;
 	unsigned long long value;
 	if (!field || (size_t)field->offset + field->size > sample->raw_size ||
 	    tep_read_number_field(field, sample->raw, &value) != 0)

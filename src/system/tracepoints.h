@@ -14,7 +14,7 @@ int tracepoints_load(const struct perf_header *header, struct hind_error *err,
 		     struct tracepoints **out);
 void tracepoints_destroy(struct tracepoints *tracepoints);
 
-/* The integer field @name of a sample. False if it has none. */
+/* The integer field @name of a sample, which may be a common one. False if it has none. */
 bool tracepoints_number(struct tracepoints *tracepoints, const struct perf_sample *sample,
 			const char *name, uint64_t *out);
 

@@ -1,8 +1,7 @@
 #include "translate/flow.h"
 
-#include <sys/syscall.h>
-
 #include "pt/pause.h"
+#include "record/software/syscall_notes.h"
 #include "translate/packets.h"
 #include "translate/tsc.h"
 
@@ -204,7 +203,13 @@ void flow_resume(struct translated_flow *flow, const struct log_event *event,
 	/* perf takes a trace that starts there for missing code. The thread is about to fault. */
 	if ((int64_t)event->ip <= 0 || flow->encoder->enabled)
 		return;
-	advance(flow, event->time);
+	uint64_t since = flow->last_time;
+	/* The context switches of this time are not the program's. */
+	if (advance(flow, event->time) && flow->ip) {
+		pt_encode_maintenance(flow->encoder, pause_payload(NOTE_RECORDER_SINCE, since));
+		pt_encode_maintenance(flow->encoder,
+				      pause_payload(NOTE_RECORDER_UNTIL, event->time));
+	}
 	flow->not_after = version_end - (version_end == UINT64_MAX ? 0 : MARGIN);
 	uint64_t end = max_u64(max_u64(event->time, flow->not_before), version_start + MARGIN);
 	end = min_u64(end, flow->not_after);
@@ -237,7 +242,7 @@ void flow_switch_stack(struct translated_flow *flow, const struct log_event *eve
 void flow_note_syscall(struct translated_flow *flow, const struct log_event *event)
 {
 	flow->is_in_syscall = true;
-	flow->is_syscall_encoded = false;
+	flow->is_syscall_encoded = flow->is_syscall_noted = false;
 	flow->syscall_time = event->time;
 	flow->syscall.number = (int32_t)event->value;
 	flow->syscall.ip = event->ip + 2;
@@ -251,16 +256,15 @@ uint64_t flow_enter_syscall(struct translated_flow *flow)
 	flow->is_syscall_encoded = flow->is_exact = true;
 	flow->recorder_since = 0;
 	/* A call that attaching interrupted is made again before the trace starts. */
-	bool is_traced = encoder->enabled;
-	if (is_traced) {
+	flow->is_syscall_noted = encoder->enabled;
+	if (encoder->enabled) {
 		set_time(flow, running_time(flow, flow->syscall_time));
 		pt_encode_disable(encoder);
-	}
-	if (is_traced && flow->syscall.number == SYS_futex) {
-		const uint64_t *arguments = flow->syscall.arguments;
-		pt_encode_maintenance(encoder, pause_payload(PAUSE_FUTEX_ADDRESS, arguments[0]));
-		pt_encode_maintenance(encoder,
-				      pause_payload(PAUSE_FUTEX_OPERATION, (uint32_t)arguments[1]));
+		syscall_note_entry(encoder, &flow->syscall);
+		if (flow->syscall_time > encoder->now)
+			pt_encode_maintenance(
+				encoder,
+				pause_payload(NOTE_DELAY, flow->syscall_time - encoder->now));
 	}
 	flow->syscall_time = max_u64(flow->syscall_time, encoder->now) + TRACEPOINT_MARGIN;
 	return flow->syscall_time;
@@ -272,6 +276,10 @@ uint64_t flow_leave_syscall(struct translated_flow *flow, const struct log_event
 	flow->off_cpu += advance(flow, event->time);
 	flow->is_in_syscall = false;
 	flow->syscall.result = (int64_t)event->data[0];
+	flow->syscall.detail = event->data[1];
+	if (flow->is_syscall_noted)
+		syscall_note_return(flow->encoder, &flow->syscall);
+	flow->is_syscall_noted = false;
 	flow->recorder_since = event->time;
 	flow->not_before = max_u64(flow->not_before, tsc + TRACEPOINT_MARGIN);
 	return tsc;

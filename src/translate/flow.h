@@ -41,7 +41,7 @@ struct translated_flow {
 	uint64_t recorder_ticks; /* of all pauses that have ended */
 
 	/* A system call is logged before it is certain to be made, so it is encoded late. */
-	bool is_in_syscall, is_syscall_encoded;
+	bool is_in_syscall, is_syscall_encoded, is_syscall_noted;
 	uint64_t syscall_time;
 	struct guest_syscall syscall;
 };

@@ -35,7 +35,7 @@ enum log_event_type {
 	EVENT_BAD_TARGET, /* an indirect branch to `ip` has, which is 0 or the kernel's */
 	/* The instruction at `ip` makes system call `value`; `data` has its arguments. */
 	EVENT_SYSCALL,
-	EVENT_SYSCALL_RETURN,	/* data[0] is the result */
+	EVENT_SYSCALL_RETURN,	/* `data` has the result, and syscall_detail() */
 	EVENT_SYSCALL_NOT_MADE, /* something came first, so the instruction has not run */
 	EVENT_NAME,		/* `data` is the new name of thread `value` */
 	/* The trigger was called, or a call has returned to where one of it would. `data` has the

@@ -98,6 +98,9 @@ static void structures_keep_their_layout(void **state)
 	       AT(cause, 28));
 	LAYOUT(pause, 40, AT(time, 0), AT(end_time, 8), AT(recorder_time, 16), AT(off_cpu_time, 24),
 	       AT(pid, 32), AT(tid, 36));
+	LAYOUT(wait, 72, AT(time, 0), AT(end_time, 8), AT(wake_time, 16), AT(address, 24),
+	       AT(system_call, 32), AT(pid, 40), AT(tid, 44), AT(cpu, 48), AT(reason, 52),
+	       AT(waker_pid, 56), AT(waker_tid, 60), AT(evidence, 64), AT(flags, 68));
 	LAYOUT(spe, 80, AT(operation, 0), AT(subclass, 4), AT(events, 8), AT(total_latency, 16),
 	       AT(issue_latency, 20), AT(translation_latency, 24), AT(exception_level, 28),
 	       AT(virtual_address, 32), AT(physical_address, 40), AT(branch_target, 48),
@@ -165,8 +168,16 @@ static void constants_keep_their_values(void **state)
 	       HIND_SPE_REMOTE_ACCESS);
 	VALUES("0 1 2 3", HIND_FIELD_UNSIGNED, HIND_FIELD_SIGNED, HIND_FIELD_STRING,
 	       HIND_FIELD_BYTES);
-	VALUES("1 2 3 4 5 6 7 8 9", HIND_BRANCHES, HIND_INSTRUCTIONS, HIND_CALLS, HIND_SAMPLES,
-	       HIND_GAPS, HIND_PAUSES, HIND_THREADS, HIND_FUNCTIONS, HIND_PATHS);
+	VALUES("1 2 3 4 5 6 7 8 9 10", HIND_BRANCHES, HIND_INSTRUCTIONS, HIND_CALLS, HIND_SAMPLES,
+	       HIND_GAPS, HIND_PAUSES, HIND_THREADS, HIND_FUNCTIONS, HIND_PATHS, HIND_WAITS);
+	VALUES("1 2 3 4 5 6 7 8 9 10 11 12 13", HIND_WAIT_PREEMPTED, HIND_WAIT_OTHER,
+	       HIND_WAIT_FUTEX, HIND_WAIT_JOIN, HIND_WAIT_CHILD, HIND_WAIT_PIPE, HIND_WAIT_SOCKET,
+	       HIND_WAIT_POLL, HIND_WAIT_SLEEP, HIND_WAIT_SIGNAL, HIND_WAIT_FILE_LOCK, HIND_WAIT_IO,
+	       HIND_WAIT_PAGE_FAULT);
+	VALUES("1 2 4 8", HIND_WAIT_TIMED_OUT, HIND_WAIT_ENDED_BY_INTERRUPT, HIND_WAIT_UNFINISHED,
+	       HIND_WAIT_ESTIMATED);
+	VALUES("0 1 2 3", HIND_WAKER_NONE, HIND_WAKER_RECORDED, HIND_WAKER_INFERRED,
+	       HIND_WAKER_GUESSED);
 	VALUES("1", HIND_PATH_FOLDED);
 	VALUES("4 16", HIND_OPEN_TIMELINE, HIND_TIMELINE);
 	VALUES("1 2 3 4", HIND_BOX_CALL, HIND_BOX_SHORT_CALLS, HIND_BOX_GAP, HIND_BOX_PAUSE);

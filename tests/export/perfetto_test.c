@@ -4,6 +4,7 @@
 #include "export/perfetto/packets.h"
 #include "export/protobuf.h"
 #include "support/cursors.h"
+#include "support/perfetto.h"
 #include "support/subjects.h"
 
 static void a_long_field_gets_a_longer_size(void **state)
@@ -105,67 +106,57 @@ static void what_cannot_be_written_is_refused(void **state)
 	run_ok("test ! -e no.pftrace");
 }
 
-/* What Perfetto's trace processor answers about an export, without the line of titles. */
-static const char *query(const char *subject, const char *options, const char *sql)
-{
-	need_heavy_program("node");
-	const char *folder = getenv("HINDTRACE_PERFETTO");
-	if (!folder || !*folder)
-		skip_test("HINDTRACE_PERFETTO is not set");
-
-	write_text("query.sql", sql);
-	const char *table =
-		run_ok("hindtrace export %s %s -o t.pftrace && node '%s' '%s/engine_bundle.js' "
-		       "'%s/trace_processor.wasm' t.pftrace \"$(cat query.sql)\"",
-		       subject, options, TOOLS_DIR "/perfetto/query.js", folder, folder);
-	return strchr(table, '\n') + 1;
-}
-
 static void perfetto_sees_each_threads_calls(void **state)
 {
 	const char *subject = subject_requests();
 
 	assert_same_lines(
-		query(subject, "",
-		      "select t.name, p.name, s.name, count(*) from slice s "
-		      "join slice p on p.id = s.parent_id join thread_track k on k.id = s.track_id "
-		      "join thread t using (utid) where p.name in ('serve', 'descend') "
-		      "group by t.is_main_thread, p.name, s.name "
-		      "order by t.is_main_thread desc, 2, 3"),
+		ask_perfetto(
+			subject, "",
+			"select t.name, p.name, s.name, count(*) from slice s "
+			"join slice p on p.id = s.parent_id join thread_track k on k.id = s.track_id "
+			"join thread t using (utid) where p.name in ('serve', 'descend') "
+			"group by t.is_main_thread, p.name, s.name "
+			"order by t.is_main_thread desc, 2, 3"),
 		"requests\tdescend\tdescend\t150\nrequests\tserve\t" ODD_NAME "\t50\n"
 		"requests\tserve\tdescend\t50\nrequests\tserve\trebuild\t1\n"
 		"requests\tdescend\tdescend\t150\nrequests\tserve\t" ODD_NAME "\t50\n"
 		"requests\tserve\tdescend\t50\n");
-	assert_string_equal(query(subject, "",
-				  "select sum(dur), (select count(*) from slice where dur < 0), "
-				  "(select sum(value) from stats where severity != 'info') "
-				  "from slice where name = 'serve'"),
-			    format("%" PRIu64 "\t0\t0\n", reported(subject, "serve", 7)));
+	assert_string_equal(
+		ask_perfetto(subject, "",
+			     "select sum(dur), (select count(*) from slice where dur < 0), "
+			     "(select sum(value) from stats where severity != 'info') "
+			     "from slice where name = 'serve'"),
+		format("%" PRIu64 "\t0\t0\n", reported(subject, "serve", 7)));
 }
+
+#define CALLS "slice where track_id not in (select id from track where name = 'waits')"
 
 static void perfetto_sees_the_longest_calls(void **state)
 {
 	const char *subject = subject_requests();
-	const char *kept = query(subject, "--max-size 4K", "select min(dur), count(*) from slice");
+	const char *kept =
+		ask_perfetto(subject, "--max-size 4K", "select min(dur), count(*) from " CALLS);
 	char *rest;
 	uint64_t shortest = strtoull(kept, &rest, 10), count = strtoull(rest, NULL, 10);
 
-	assert_string_equal(query(subject, "",
-				  format("select min(dur) from (select dur from slice "
-					 "order by dur desc limit %" PRIu64 ")",
-					 count)),
+	assert_string_equal(ask_perfetto(subject, "",
+					 format("select min(dur) from (select dur from " CALLS " "
+						"order by dur desc limit %" PRIu64 ")",
+						count)),
 			    format("%" PRIu64 "\n", shortest));
 	assert_string_equal(
-		query(subject,
-		      format("--min-duration %" PRIu64 "ns", reported(subject, "rebuild", 10)),
-		      "select name from slice where name in ('rebuild', 'descend')"),
+		ask_perfetto(
+			subject,
+			format("--min-duration %" PRIu64 "ns", reported(subject, "rebuild", 10)),
+			"select name from slice where name in ('rebuild', 'descend')"),
 		"rebuild\n");
 }
 
 static void perfetto_sees_gaps_and_a_clock_of_instructions(void **state)
 {
-	assert_same_lines(query(subject_with_gap(), "",
-				"select ts, dur, depth, name from slice order by ts, depth"),
+	assert_same_lines(ask_perfetto(subject_with_gap(), "",
+				       "select ts, dur, depth, name from slice order by ts, depth"),
 			  "0\t6\t0\touter\n1\t4\t1\tmiddle\n2\t2\t2\tinner\n"
 			  "5\t0\t0\tgap: processor overflow\n");
 }

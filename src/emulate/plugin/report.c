@@ -160,8 +160,10 @@ static NEVER_INLINE void report_block_slowly(uint32_t word, const struct guest_r
 		guest_adopt_registers(guess);
 		announce_thread();
 	}
-	if (make_room())
-		append(self.ring, &word, 1);
+	if (!make_room())
+		return;
+	report_event(THREAD_CLOCK, monotonic_ns(), false);
+	append(self.ring, &word, 1);
 }
 
 void report_block(unsigned cpu, void *number)

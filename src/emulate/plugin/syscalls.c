@@ -13,12 +13,14 @@
 #include "emulate/plugin/shadow.h"
 #include "emulate/plugin/siginfo.h"
 #include "emulate/plugin/signals.h"
+#include "record/software/syscall_detail.h"
 
 enum { HIGHEST_ERRNO = 4095, GUEST_ADDRESS_BITS = 47, SMALLEST_STACK_FOR_QEMU = 256 << 10 };
 
 static _Thread_local struct {
 	uint64_t arguments[6];
 	uint64_t start_ns;
+	long earlier_blocks;
 	bool sets_stack_limit;
 	struct rlimit stack_limit;
 } call;
@@ -71,12 +73,27 @@ static void report_unmapping(uint64_t start, uint64_t size)
 	report_unlock();
 }
 
+/* How often the thread has given up its processor. */
+static long count_blocks(void)
+{
+	struct rusage usage = { 0 };
+	getrusage(RUSAGE_THREAD, &usage);
+	return usage.ru_nvcsw;
+}
+
+static bool read_guest(void *to, uint64_t from, size_t size)
+{
+	return guest_read(from, to, size);
+}
+
 void syscalls_on_entry(int64_t number, const uint64_t arguments[6])
 {
 	memcpy(call.arguments, arguments, sizeof(call.arguments));
 	for (size_t i = 0; i < COUNT_OF(call.arguments); i += 2)
 		report_event(THREAD_ARGUMENTS, arguments[i], arguments[i + 1]);
 	report_event(THREAD_SYSCALL, role_of(number), number);
+	if (number == GUEST_EXECVE || number == GUEST_EXECVEAT)
+		report_event(THREAD_CLOCK, monotonic_ns(), true);
 	shadow_watch(number, arguments);
 	call.sets_stack_limit = read_stack_limit(number, arguments, &call.stack_limit);
 
@@ -94,7 +111,9 @@ void syscalls_on_entry(int64_t number, const uint64_t arguments[6])
 		exec_under_qemu((int)arguments[0], arguments[1], arguments[2], arguments[3]);
 	else if (number == GUEST_EXIT || number == GUEST_EXIT_GROUP)
 		report_name(); /* another thread may have set it, through /proc */
+	call.earlier_blocks = count_blocks();
 	call.start_ns = monotonic_ns();
+	report_event(THREAD_CLOCK, call.start_ns, true);
 }
 
 /* Files of data are not worth remembering: code seldom runs from one. */
@@ -131,7 +150,11 @@ static void report_child(int64_t pid, uint64_t status_address)
 
 void syscalls_on_return(int64_t number, int64_t result)
 {
-	report_event(THREAD_RETURN, monotonic_ns() - call.start_ns, result);
+	uint64_t length = monotonic_ns() - call.start_ns;
+	bool has_blocked = count_blocks() > call.earlier_blocks;
+	report_event(THREAD_OUTCOME, syscall_detail(number, call.arguments, result, read_guest),
+		     has_blocked);
+	report_event(THREAD_RETURN, length, result);
 
 	bool failed = result < 0 && result >= -HIGHEST_ERRNO;
 	if (role_of(number) == SYSCALL_CREATES_THREAD)

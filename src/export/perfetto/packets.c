@@ -18,6 +18,7 @@ enum { TRACK_UUID = 1, TRACK_NAME = 2, TRACK_PROCESS = 3, TRACK_THREAD = 4, TRAC
 enum { PROCESS_PID = 1, PROCESS_NAME = 6, PROCESS_LABEL = 8 };
 enum { THREAD_PID = 1, THREAD_TID = 2, THREAD_NAME = 5 };
 enum { EVENT_TYPE = 9, EVENT_NAME_ID = 10, EVENT_TRACK = 11, SLICE_BEGIN = 1, SLICE_END = 2 };
+enum { EVENT_NAME = 23, EVENT_FLOW = 47, EVENT_ENDING_FLOW = 48, INSTANT = 3, FIXED_64 = 1 };
 
 /* Plus its pid, the number of a process's track. */
 #define PROCESS_TRACKS ((uint64_t)1 << 48)
@@ -125,6 +126,36 @@ void perfetto_add_child_track(struct text *out, uint64_t track, uint64_t parent,
 	protobuf_number(out, TRACK_PARENT, parent);
 	protobuf_name(out, TRACK_NAME, name);
 	end_track(out, open);
+}
+
+/* A @flow_field of 0 is none. */
+static void add_event(struct text *out, uint64_t track, uint64_t time, unsigned type,
+		      const char *name, unsigned flow_field, uint64_t flow)
+{
+	size_t packet = begin_packet(out);
+	protobuf_number(out, PACKET_TIMESTAMP, time);
+
+	size_t event = protobuf_begin(out, PACKET_TRACK_EVENT);
+	protobuf_number(out, EVENT_TYPE, type);
+	protobuf_number(out, EVENT_TRACK, track);
+	protobuf_name(out, EVENT_NAME, name);
+	if (flow_field) {
+		text_varint(out, PROTOBUF_NUMBER_TAG(flow_field) | FIXED_64);
+		text_bytes(out, &flow, sizeof(flow));
+	}
+	protobuf_end(out, event);
+	protobuf_end(out, packet);
+}
+
+void perfetto_add_named_start(struct text *out, uint64_t track, uint64_t time, const char *name)
+{
+	add_event(out, track, time, SLICE_BEGIN, name, 0, 0);
+}
+
+void perfetto_add_arrow_end(struct text *out, uint64_t track, uint64_t time, const char *name,
+			    uint64_t arrow, bool is_head)
+{
+	add_event(out, track, time, INSTANT, name, is_head ? EVENT_ENDING_FLOW : EVENT_FLOW, arrow);
 }
 
 /* There are millions of edges, so they are written in one piece. Every tag and size is one byte. */

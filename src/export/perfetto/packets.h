@@ -20,5 +20,10 @@ void perfetto_add_child_track(struct text *out, uint64_t track, uint64_t parent,
  * and keeps the order of those with equal times. */
 void perfetto_add_edge(struct text *out, uint64_t track, uint64_t time, uint64_t name_id);
 size_t perfetto_edge_size(uint64_t track, uint64_t time, uint64_t name_id);
+/* Begins a slice whose name is rare. */
+void perfetto_add_named_start(struct text *out, uint64_t track, uint64_t time, const char *name);
+/* An instant at the tail of the arrow with this number, or at its head. The tail comes first. */
+void perfetto_add_arrow_end(struct text *out, uint64_t track, uint64_t time, const char *name,
+			    uint64_t arrow, bool is_head);
 
 #endif

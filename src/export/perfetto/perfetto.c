@@ -5,6 +5,7 @@
 #include "export/exporter.h"
 #include "export/perfetto/longest_slices.h"
 #include "export/perfetto/packets.h"
+#include "export/perfetto/waits.h"
 #include "profile/bins.h"
 #include "profile/tracks.h"
 #include "report/health.h"
@@ -14,6 +15,7 @@ enum { LEAST_MAX_SIZE = 1024, FIRST_FUNCTION_NAME = GAP_CAUSE_COUNT + 1 };
 
 /* Beyond the numbers of all other tracks and names. */
 #define PAUSE_NUMBERS (1ULL << 32)
+#define WAIT_NUMBERS (2 * PAUSE_NUMBERS)
 #define RECORDER_NAME PAUSE_NUMBERS
 #define OFF_CPU_NAME (PAUSE_NUMBERS + 1)
 
@@ -34,7 +36,7 @@ struct thread_track {
 	int32_t cpu; /* as from track_cpu() */
 	struct descriptor_cost description;
 	struct slice_order order;
-	bool has_gaps, has_pauses;
+	bool has_gaps, has_pauses, has_waits;
 };
 
 struct perfetto_export {
@@ -53,7 +55,7 @@ struct perfetto_export {
 	struct longest_slices slices;
 	uint64_t min_length; /* of the calls that are kept */
 	uint64_t spare; /* the bytes for calls of exactly `min_length`; UINT64_MAX if all fit */
-	uint64_t calls, kept_calls, dropped_gaps, dropped_pauses;
+	uint64_t calls, kept_calls, dropped_gaps, dropped_pauses, dropped_waits;
 };
 
 static void perfetto_export_free(struct perfetto_export *timeline)
@@ -75,7 +77,7 @@ static void start_timeline(struct perfetto_export *timeline, struct export_job *
 
 	*timeline = (struct perfetto_export){
 		.job = job,
-		.timeless = job->recording->trace.timeless,
+		.timeless = job->recording->has_flow && job->recording->trace.timeless,
 		.max_size = max_size,
 		.slices = { .room = max_size, .shortest = options->min_duration },
 		.min_length = options->min_duration,
@@ -310,6 +312,57 @@ static int take_pause(void *context, const struct call_pause *pause, struct hind
 	return 0;
 }
 
+/* Describes the track of a thread's waits, unless that has been done, and gives its number. */
+static uint64_t add_wait_track(struct perfetto_export *timeline, const struct thread_track *track)
+{
+	uint64_t track_id = WAIT_NUMBERS + track->order.track_id;
+
+	if (!track->description.written)
+		add_track(timeline, track);
+	if (!track->has_waits)
+		perfetto_add_child_track(&timeline->out, track_id, track->order.track_id, "waits");
+	return track_id;
+}
+
+/* The longest take up to a quarter of the file. */
+static int add_waits(struct perfetto_export *timeline, const struct longest_waits *longest,
+		     struct hind_error *err)
+{
+	const struct export_job *job = timeline->job;
+	uint64_t limit = timeline->out.size + timeline->max_size / 4;
+
+	timeline->dropped_waits = longest->offered - longest->waits.count;
+	vec_for_each(wait, &longest->waits) {
+		struct wait of_waker = *wait;
+		of_waker.thread = wait->waker.thread;
+		bool has_arrow =
+			of_waker.thread &&
+			wait_passes(job->recording, job->options.profile.filter, &of_waker);
+		/* The first look-up may move the tracks. */
+		if (has_arrow && !track_of(timeline, of_waker.thread, -1))
+			return fail_memory(err);
+		struct thread_track *track = track_of(timeline, wait->thread, -1);
+		struct thread_track *waker =
+			has_arrow ? track_of(timeline, of_waker.thread, -1) : track;
+		if (!track || !waker)
+			return fail_memory(err);
+
+		size_t start = timeline->out.size;
+		uint64_t track_id = add_wait_track(timeline, track);
+		perfetto_add_wait(&timeline->out, wait, track_id,
+				  has_arrow ? add_wait_track(timeline, waker) : 0,
+				  wait - longest->waits.items + 1);
+		if (timeline->out.size > limit) {
+			take_back(timeline, start);
+			timeline->dropped_waits++;
+			continue;
+		}
+		track->description.written = track->has_waits = waker->description.written =
+			waker->has_waits = true;
+	}
+	return 0;
+}
+
 static void choose_min_length(struct perfetto_export *timeline)
 {
 	struct bin_cost *costs = timeline->slices.costs;
@@ -362,13 +415,17 @@ static void add_notes(const struct perfetto_export *timeline, struct text *notes
 	if (timeline->dropped_pauses)
 		text_printf(notes, "to fit --max-size, left %" PRIu64 " pauses unmarked\n",
 			    timeline->dropped_pauses);
+	if (timeline->dropped_waits)
+		text_printf(notes, "to fit --max-size, left %" PRIu64 " waits unmarked\n",
+			    timeline->dropped_waits);
 }
 
-static int check_job(const struct export_job *job, struct hind_error *err)
+static int check_job(const struct export_job *job, const struct wait_sources *waits,
+		     struct hind_error *err)
 {
 	if (job->options.max_size < LEAST_MAX_SIZE)
 		return fail(err, HIND_ERR_ARGUMENT, "--max-size must be at least 1K");
-	if (!job->recording->has_flow)
+	if (!job->recording->has_flow && !wait_sources_tell(waits))
 		return fail(err, HIND_ERR_UNSUPPORTED,
 			    "%s has no Intel PT trace, which a timeline of calls needs; "
 			    "for samples, use --format html, pprof or folded",
@@ -387,10 +444,19 @@ static int write_perfetto(struct export_job *job, struct hind_error *err)
 				  .pause = take_pause,
 				  .restart = restart,
 				  .context = &timeline };
+	AUTO(longest_waits_free)
+	struct longest_waits waits = { .most = timeline.max_size / 4 / MOST_WAIT_BYTES,
+				       .shortest = job->options.min_duration };
 
-	TRY(check_job(job, err));
+	if (!timeline.timeless)
+		TRY(longest_waits_find(job->recording, job->options.profile.filter,
+				       job->options.profile.progress, err, &waits));
+	TRY(check_job(job, &waits.sources, err));
 	job->options.profile.skips = SKIPS_ALL;
-	TRY(profile_build(job->recording, &job->options.profile, &sink, err, &job->profile));
+	if (job->recording->has_flow)
+		TRY(profile_build(job->recording, &job->options.profile, &sink, err,
+				  &job->profile));
+	TRY(add_waits(&timeline, &waits, err));
 	if (!timeline.timeless)
 		timeline.calls = job->profile.long_calls;
 	choose_min_length(&timeline);

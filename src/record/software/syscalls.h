@@ -4,7 +4,7 @@
 
 #include "base/arena.h"
 #include "perfdata/writer.h"
-#include "record/software/syscall_names.h"
+#include "system/syscall_names.h"
 
 enum { SYSCALL_ARGUMENTS = 6 };
 
@@ -13,7 +13,9 @@ enum syscall_side { SYSCALL_ENTRY, SYSCALL_EXIT, SYSCALL_SIDES };
 struct guest_syscall {
 	int64_t number, result;
 	uint64_t arguments[SYSCALL_ARGUMENTS];
-	uint64_t ip; /* after the instruction */
+	uint64_t ip;	  /* after the instruction */
+	uint64_t detail;  /* see syscall_detail() */
+	bool has_blocked; /* only the emulator says */
 };
 
 /* A recording's events, to which tracepoints are added. All zero is an empty list. */

@@ -52,10 +52,13 @@ void log_aside(struct runtime_thread *thread, enum log_event_type type, uint32_t
 	publish_log(thread);
 }
 
-void log_syscall_end(struct runtime_thread *thread, const uint64_t *result)
+void log_syscall_end(struct runtime_thread *thread, const uint64_t *result, uint64_t detail)
 {
-	log_event(thread, result ? EVENT_SYSCALL_RETURN : EVENT_SYSCALL_NOT_MADE, 0, result,
-		  result != NULL);
+	if (result)
+		log_event(thread, EVENT_SYSCALL_RETURN, 0, (const uint64_t[]){ *result, detail },
+			  2);
+	else
+		log_event(thread, EVENT_SYSCALL_NOT_MADE, 0, NULL, 0);
 	/* Else the recorder would take the thread for asleep, and move its clock on. */
 	publish_log(thread);
 }

@@ -12,7 +12,7 @@ void log_event(struct runtime_thread *thread, enum log_event_type type, uint32_t
 void log_aside(struct runtime_thread *thread, enum log_event_type type, uint32_t value,
 	       const uint64_t *data, size_t count);
 /* @result is NULL if the call was not made. */
-void log_syscall_end(struct runtime_thread *thread, const uint64_t *result);
+void log_syscall_end(struct runtime_thread *thread, const uint64_t *result, uint64_t detail);
 /* As the stamp gate does. */
 void log_stamp(struct runtime_thread *thread);
 /* Lets the recorder read all that is logged. */

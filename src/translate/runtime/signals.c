@@ -371,7 +371,7 @@ void return_from_handler(struct runtime_thread *thread)
 	uint64_t frame = thread->registers[RSP] - offsetof(struct signal_frame, context);
 	load_context(thread, &context);
 	change_signal_stack(thread, &context.stack, NULL);
-	log_syscall_end(thread, &thread->registers[RAX]);
+	log_syscall_end(thread, &thread->registers[RAX], 0);
 	log_handler_end(thread, frame);
 	resume_through(thread, &context);
 }

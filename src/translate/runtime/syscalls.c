@@ -4,6 +4,7 @@
 #include <linux/prctl.h>
 #include <linux/sched.h>
 
+#include "record/software/syscall_detail.h"
 #include "translate/runtime/actions.h"
 #include "translate/runtime/lock.h"
 #include "translate/runtime/log.h"
@@ -150,12 +151,14 @@ static void complete(struct runtime_thread *thread, const struct program_syscall
 	struct syscall_result result = perform(thread, call);
 	if (result.outcome == SYSCALL_NOT_MADE) {
 		thread->ip -= length;
-		log_syscall_end(thread, NULL);
+		log_syscall_end(thread, NULL, 0);
 		return;
 	}
 
 	uint64_t shown = result.outcome == SYSCALL_DONE ? result.value : RESTART_BY_FLAG;
-	log_syscall_end(thread, &shown);
+	log_syscall_end(
+		thread, &shown,
+		syscall_detail(call->number, call->arguments, (int64_t)shown, read_program));
 	thread->restart_result = 0;
 	registers[RAX] = result.value;
 	registers[RCX] = thread->ip;

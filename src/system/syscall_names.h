@@ -1,6 +1,6 @@
 /* The system calls of x86-64, as the kernel's tracepoints name them and their arguments. */
-#ifndef RECORD_SOFTWARE_SYSCALL_NAMES_H
-#define RECORD_SOFTWARE_SYSCALL_NAMES_H
+#ifndef SYSTEM_SYSCALL_NAMES_H
+#define SYSTEM_SYSCALL_NAMES_H
 
 enum { SYSCALL_LIMIT = 451 };
 

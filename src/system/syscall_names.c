@@ -1,4 +1,4 @@
-#include "record/software/syscall_names.h"
+#include "system/syscall_names.h"
 
 const struct syscall_name syscall_names[SYSCALL_LIMIT] = {
 	[0] = { "read", "fd buf count" },
