@@ -37,6 +37,8 @@ ROWS = (
     Row("jvm-info", "hindtrace info", DECODE, least_speedup=0, traces=("jvm",)),
     Row("jvm-report", "hindtrace report", DECODE, least_speedup=0, traces=("jvm",), most_mb=1024),
     Row("tree", TREE, "hindtrace report", least_speedup=1 / 2, traces=COMPILE, most_mb=512),
+    Row("waits", "hindtrace report --waits", "hindtrace report", least_speedup=1 / 1.5,
+        traces=COMPILE, most_mb=512),
     Row("function", "hindtrace report --function bitmap_set_bit", TREE, least_speedup=1 / 1.5,
         traces=COMPILE, most_mb=512),
     Row("annotate", "hindtrace annotate ggc_internal_alloc", "hindtrace report",

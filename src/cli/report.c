@@ -104,9 +104,10 @@ static const struct option_spec perf_options[] = {
 	{ 0 },
 };
 
-static bool ranks_by_instructions(const struct report_settings *settings)
+static bool sorts_only_by(const struct report_settings *settings, const char *column)
 {
-	return settings->style.sort && !strcmp(settings->style.sort, "instructions");
+	const char *sort = settings->style.sort;
+	return sort && is_listed(sort, column) && strlen(sort) <= strlen(column) + strlen(",");
 }
 
 static int report_one_function(const struct recording *recording, struct report_settings *settings,
@@ -115,7 +116,7 @@ static int report_one_function(const struct recording *recording, struct report_
 	AUTO(profile_free) struct profile profile = { 0 };
 	AUTO(function_profile_free)
 	struct function_profile function = { .counts_instructions =
-						     ranks_by_instructions(settings) };
+						     sorts_only_by(settings, "instructions") };
 	struct output output = standard_output();
 	/* There is no end to the calls, so --limit 0 does not list them all. */
 	size_t slowest = settings->style.limit ? settings->style.limit : USUAL_LIST_ROWS;
@@ -253,8 +254,8 @@ static int check_view(const struct report_settings *settings, struct hind_error 
 			    "give only one of --tree, --function, --waits, --mem and --branches");
 	if (settings->style.sort && settings->tree)
 		return fail(err, HIND_ERR_ARGUMENT, "--sort does not apply to --tree");
-	if (settings->style.sort && settings->function && !ranks_by_instructions(settings) &&
-	    strcmp(settings->style.sort, "duration_ns") != 0)
+	if (settings->style.sort && settings->function &&
+	    !sorts_only_by(settings, "instructions") && !sorts_only_by(settings, "duration_ns"))
 		return fail(
 			err, HIND_ERR_ARGUMENT,
 			"--sort ranks the calls of --function only by duration_ns or instructions");

@@ -10,13 +10,8 @@
 
 /* Within what anyone may lock for each CPU, and room for several thousand switches. */
 enum { RING_SIZE = 256 << 10 };
-
-struct switch_record {
-	struct perf_event_header header;
-	int32_t pid, tid;
-	uint64_t time;
-	int32_t cpu, reserved;
-};
+/* Any thread's messages are read again before the switches have been this often. */
+enum { TRIES_FOR_EARLY_SWITCH = 8 };
 
 static int read_cpus(id_list *cpus)
 {
@@ -96,10 +91,37 @@ static void follow_switch(struct tasks *tasks, const struct switch_record *recor
 			  tsc);
 }
 
+/* A thread can start and block between the reading of the messages and that of the switches. */
+static void retry_early_switches(struct tasks *tasks)
+{
+	size_t kept = 0;
+	vec_for_each(early, &tasks->switches.early) {
+		const struct translated_thread *thread =
+			table_pointer(&tasks->threads, early->record.tid, 0);
+		if (thread && early->tsc >= thread->flow.last_time)
+			follow_switch(tasks, &early->record, early->tsc);
+		else if (!thread && --early->tries_left)
+			tasks->switches.early.items[kept++] = *early;
+	}
+	tasks->switches.early.count = kept;
+}
+
+static void take_switch(struct tasks *tasks, const struct switch_record *record, uint64_t tsc)
+{
+	struct early_switch early = { .record = *record,
+				      .tsc = tsc,
+				      .tries_left = TRIES_FOR_EARLY_SWITCH };
+	if (table_pointer(&tasks->threads, record->tid, 0))
+		follow_switch(tasks, record, tsc);
+	else if (!vec_push(&tasks->switches.early, early))
+		tasks->trace.out_of_memory = true;
+}
+
 void read_switches(struct tasks *tasks)
 {
 	struct text *records = &tasks->switches.records;
 	struct tsc_reading anchor = { 0 };
+	retry_early_switches(tasks);
 	vec_for_each(each, &tasks->switches.rings) {
 		ring_take_records(&each->ring, records);
 		if (records->size && !anchor.tsc)
@@ -109,8 +131,8 @@ void read_switches(struct tasks *tasks)
 		     at += max_u64(record.header.size, sizeof(record.header))) {
 			memcpy(&record, records->bytes + at, sizeof(record));
 			if (record.header.type == PERF_RECORD_SWITCH)
-				follow_switch(tasks, &record,
-					      tsc_at(&tasks->trace.processor, anchor, record.time));
+				take_switch(tasks, &record,
+					    tsc_at(&tasks->trace.processor, anchor, record.time));
 		}
 	}
 }
@@ -127,4 +149,5 @@ void switch_rings_close(struct switch_rings *switches)
 	vec_free(&switches->rings);
 	id_list_free(&switches->cpus);
 	text_free(&switches->records);
+	vec_free(&switches->early);
 }

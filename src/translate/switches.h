@@ -2,6 +2,8 @@
 #ifndef TRANSLATE_SWITCHES_H
 #define TRANSLATE_SWITCHES_H
 
+#include <linux/perf_event.h>
+
 #include "base/vec.h"
 #include "record/id_list.h"
 #include "record/ring.h"
@@ -13,12 +15,27 @@ struct switch_ring {
 	struct ring_pair ring;
 };
 
+struct switch_record {
+	struct perf_event_header header;
+	int32_t pid, tid;
+	uint64_t time;
+	int32_t cpu, reserved;
+};
+
+/* A switch of a thread whose first message has not been read. */
+struct early_switch {
+	struct switch_record record;
+	uint64_t tsc;
+	unsigned tries_left;
+};
+
 /* All zero has none. */
 struct switch_rings {
 	id_list cpus;
 	VEC(struct switch_ring) rings; /* in their order */
 	VEC(int) other_events;	       /* that write to those */
 	struct text records;
+	VEC(struct early_switch) early;
 };
 
 /* Watches a thread and all that it starts. Gives 0 or an errno value. */

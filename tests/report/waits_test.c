@@ -10,7 +10,7 @@
 #include "support/translation.h"
 
 #define COMPILE "cc -O1 -g -pthread -fno-omit-frame-pointer '" SOURCE_DIR "/tests/programs/"
-#define PERF "timeout -s KILL 200 perf record -q --no-bpf-event -B -N "
+#define PERF "timeout -s KILL 200 perf record -q --no-bpf-event -B -N -m 4M "
 #define SCHEDULER "-e sched:sched_switch,sched:sched_waking"
 
 static const struct scene {
@@ -102,29 +102,33 @@ static void find_waits(const char *file, const char *comms, struct found *found)
 
 /* The longest of those of that reason, in a stack with that @frame or else a thread of that name.
  */
-static const wait_chain *chain_at(const struct found *found, const char *frame,
-				  enum hind_wait_reason reason)
-{
-	const struct wait_place *longest = NULL;
-
-	vec_for_each(place, &found->waits.places) {
-		const struct wait *wait = &place->longest;
-		if (wait->reason == reason &&
-		    (has_frame(found, wait->stack, frame) ||
-		     !strcmp(name_of(found, wait->thread), frame)) &&
-		    (!longest || place->longest_length > longest->longest_length))
-			longest = place;
-	}
-	if (!longest)
-		fail_test("%s has no wait of %s for %s", found->recording->name, frame,
-			  wait_reason_name(reason));
-	return &longest->chain;
-}
-
 static const struct wait *wait_at(const struct found *found, const char *frame,
 				  enum hind_wait_reason reason)
 {
-	return &chain_at(found, frame, reason)->items->wait;
+	const struct wait *longest = NULL;
+
+	vec_for_each(wait, &found->waits.longest.waits)
+		if (wait->reason == reason &&
+		    (!longest || wait_length(wait) > wait_length(longest)) &&
+		    (has_frame(found, wait->stack, frame) ||
+		     !strcmp(name_of(found, wait->thread), frame)))
+			longest = wait;
+	if (!longest)
+		fail_test("%s has no wait of %s for %s", found->recording->name, frame,
+			  wait_reason_name(reason));
+	return longest;
+}
+
+/* Of that wait. */
+static const wait_chain *chain_at(const struct found *found, const char *frame,
+				  enum hind_wait_reason reason)
+{
+	const struct wait *wait = wait_at(found, frame, reason);
+
+	vec_for_each(place, &found->waits.places)
+		if (place->longest.thread == wait->thread && place->longest.start == wait->start)
+			return &place->chain;
+	fail_test("the wait of %s is not the longest of its place", frame);
 }
 
 static bool ran_meanwhile(const wait_chain *chain, const char *name)
@@ -176,6 +180,13 @@ static void expect_causes(const char *file)
 	assert_string_equal(
 		name_of(&found, wait_at(&found, "awaits_turn", HIND_WAIT_FUTEX)->waker.thread),
 		"in-line");
+
+	/* The holder's sleep, and the work at the head of the queue, lie further along their
+	 * chains. */
+	assert_true(ran_meanwhile(chain_at(&found, "awaits_turn", HIND_WAIT_FUTEX), "keep_busy"));
+	chain = chain_at(&found, "awaits_sleeper", HIND_WAIT_FUTEX);
+	assert_int_equal(chain->count, 2);
+	assert_string_equal(name_of(&found, chain->items[1].wait.thread), "sleeper-waker");
 }
 
 static void translated_waits_have_their_wakers(void **state)
@@ -226,7 +237,7 @@ static void a_wait_that_never_ends_is_shown(void **state)
 static void the_kernel_agrees_with_the_inferred_wakers(void **state)
 {
 	AUTO_FOUND found = { 0 };
-	need_live_kernel(SCHEDULER);
+	need_live_kernel("-m 4M " SCHEDULER);
 	find_waits(recorded("watched.data",
 			    PERF "-o kernel.data -e sched:sched_waking -- " TRANSLATE, ""),
 		   NULL, &found);
@@ -247,12 +258,12 @@ static void the_kernel_agrees_with_the_inferred_wakers(void **state)
 
 static void samples_of_the_scheduler_give_waits_and_wakers(void **state)
 {
-	need_live_kernel(SCHEDULER);
+	need_live_kernel("-m 4M " SCHEDULER);
 	const char *files[] = {
 		recorded("perf.samples",
 			 PERF "-g --switch-events -e cpu-clock/period=1000000/ " SCHEDULER, ""),
 		recorded("own.samples",
-			 "timeout -s KILL 200 hindtrace record -q -B -N -g " SCHEDULER, ""),
+			 "timeout -s KILL 200 hindtrace record -q -B -N -m 4M -g " SCHEDULER, ""),
 	};
 
 	for (size_t i = 0; i < COUNT_OF(files); i++) {
@@ -415,9 +426,10 @@ static void perfetto_sees_each_wake_up_as_an_arrow(void **state)
 		assert_string_equal(
 			ask_perfetto(
 				format("-i %s", files[i]), "",
+				"with placed as (select s.id, tid from slice s join thread_track t on t.id = track_id join thread using (utid)) "
 				"select count(*), sum(3 * a.tid + b.tid), (select sum(dur) from slice where "
 				"name like 'blocked: %' or name = 'pre-empted'), (select sum(value) from stats where severity != 'info') "
-				"from flow join thread_slice a on a.id = slice_out join thread_slice b on b.id = slice_in"),
+				"from flow join placed a on a.id = slice_out join placed b on b.id = slice_in"),
 			format("%" PRIu64 "\t%" PRIu64 "\t%" PRIu64 "\t0\n", arrows, sum, time));
 	}
 }

@@ -97,8 +97,7 @@ void queues_await(struct wait_queues *queues, struct caller_state *waiter, struc
 		return;
 
 	/* It may yet overtake a call that is on its way to wake somebody. */
-	for_each_link(link, first_in(&queues->offers, awaited))
-	{
+	for_each_link(link, first_in(&queues->offers, awaited)) {
 		if (link->owner->wakes_left) {
 			link->owner->wakes_left--;
 			assign(waiter, link->owner, true, true);
@@ -139,8 +138,7 @@ void queues_offer(struct wait_queues *queues, struct caller_state *waker, struct
 {
 	if (flags & OFFER_LASTS)
 		queues->failed |= !join_ring(&queues->offers, &waker->offers, waker, awaited);
-	for_each_link(link, first_in(&queues->waiters, awaited))
-	{
+	for_each_link(link, first_in(&queues->waiters, awaited)) {
 		if (link->owner == waker || (tid && link->owner->thread->tid != tid))
 			continue;
 		offer_to(link->owner, waker,
@@ -172,27 +170,27 @@ static uint64_t queued_at(const struct caller_state *waiter, uint64_t now)
 	return min_u64(waiter->blocked_at, now);
 }
 
-/* NULL if all have their wakers. */
-static struct caller_state *next_in_line(struct queue_link *waiters, uint64_t now, bool *is_close)
+/* NULL if all have their wakers. A waiter joins the kernel's queue at some point between the start
+ * of its call and its switch. Where that leaves the order open, the first to return is taken. */
+static struct caller_state *next_in_line(struct queue_link *waiters, uint64_t now)
 {
-	struct caller_state *first = NULL, *second = NULL;
+	struct caller_state *first = NULL;
 
 	for_each_link(link, waiters)
-	{
-		struct caller_state *waiter = link->owner;
-		if (waiter->waker.thread)
+		if (!link->owner->waker.thread &&
+		    (!first || queued_at(link->owner, now) < queued_at(first, now)))
+			first = link->owner;
+	struct caller_state *chosen = first;
+	for_each_link(link, first ? waiters : NULL) {
+		struct caller_state *rival = link->owner;
+		if (rival == first || rival->waker.thread ||
+		    rival->call.real_start > queued_at(first, now) + TOO_CLOSE_NS)
 			continue;
-		if (!first || queued_at(waiter, now) < queued_at(first, now)) {
-			second = first;
-			first = waiter;
-		} else if (!second || queued_at(waiter, now) < queued_at(second, now)) {
-			second = waiter;
-		}
+		first->is_doubtful = rival->is_doubtful = true;
+		if (system_call_real_end(&rival->call) < system_call_real_end(&chosen->call))
+			chosen = rival;
 	}
-	*is_close = second && queued_at(second, now) - queued_at(first, now) < TOO_CLOSE_NS;
-	return *is_close && system_call_real_end(&second->call) < system_call_real_end(&first->call)
-		       ? second
-		       : first;
+	return chosen;
 }
 
 /* The call that was taken to have woken @waiter has woken somebody else, or is about to. */
@@ -210,8 +208,7 @@ void queues_wake_futex(struct wait_queues *queues, struct caller_state *waker, s
 	uint32_t asleep = 0;
 	bool races = false;
 
-	for_each_link(link, waiters)
-	{
+	for_each_link(link, waiters) {
 		struct caller_state *waiter = link->owner;
 		asleep += !waiter->waker.thread;
 		/* This call may overtake that one's waker. */
@@ -220,20 +217,18 @@ void queues_wake_futex(struct wait_queues *queues, struct caller_state *waker, s
 			races = true;
 		}
 	}
-	for (bool is_close; count && count < asleep; count--, asleep--) {
-		struct caller_state *waiter = next_in_line(waiters, now, &is_close);
+	for (; count && count < asleep; count--, asleep--) {
+		struct caller_state *waiter = next_in_line(waiters, now);
 		if (waiter)
-			assign(waiter, waker, races || is_close, false);
+			assign(waiter, waker, races, false);
 	}
-	for_each_link(link, waiters)
-	{
+	for_each_link(link, waiters) {
 		if (count && !link->owner->waker.thread) {
 			assign(link->owner, waker, races, false);
 			count--;
 		}
 	}
-	for_each_link(link, waiters)
-	{
+	for_each_link(link, waiters) {
 		struct caller_state *waiter = link->owner;
 		if (count && waiter->waker.thread != waker->thread &&
 		    (waiter->waker_is_weak || waiter->waker_end > now)) {
@@ -249,13 +244,14 @@ void queues_wake_futex(struct wait_queues *queues, struct caller_state *waker, s
 void queues_requeue(struct wait_queues *queues, struct awaited from, struct awaited to,
 		    uint32_t count)
 {
-	struct caller_state *waiter;
-
-	for (bool is_close;
-	     count && from.value != to.value &&
-	     (waiter = next_in_line(first_in(&queues->waiters, from), END_OF_TIME, &is_close));
-	     count--)
-		queues_await(queues, waiter, to);
+	for (; count && from.value != to.value; count--) {
+		struct caller_state *waiter =
+			next_in_line(first_in(&queues->waiters, from), END_OF_TIME - TOO_CLOSE_NS);
+		if (waiter)
+			queues_await(queues, waiter, to);
+		else
+			break;
+	}
 }
 
 /* @waiter was woken out of turn, so its waker has been given to one who is still asleep. */
@@ -263,8 +259,7 @@ static void take_waker_from_another(struct caller_state *waiter)
 {
 	struct caller_state *sleeper = NULL;
 
-	for_each_link(link, &waiter->awaits)
-	{
+	for_each_link(link, &waiter->awaits) {
 		struct caller_state *other = link->owner;
 		if (other->waker.thread && other->waker_end >= waiter->call.real_start &&
 		    (!sleeper ||
@@ -277,6 +272,7 @@ static void take_waker_from_another(struct caller_state *waiter)
 	waiter->waker.evidence = HIND_WAKER_GUESSED;
 	waiter->waker_end = sleeper->waker_end;
 	sleeper->waker = (struct wake_up){ 0 };
+	sleeper->is_doubtful = true;
 }
 
 struct wake_up queues_unblock(struct wait_queues *queues, struct caller_state *waiter,

@@ -46,7 +46,7 @@ struct caller_state {
 	uint32_t wakes_left; /* of the waiters that its futex call is known to have woken */
 
 	uint64_t blocked_at;
-	bool is_doubtful; /* of what it awaits */
+	bool is_doubtful; /* any waker of it is a guess */
 	struct wake_up waker;
 	uint64_t waker_end; /* of that one's call */
 	bool waker_is_weak; /* any other will take its place */
