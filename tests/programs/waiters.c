@@ -24,8 +24,7 @@ static pthread_t waiter, waker;
 static volatile unsigned sink;
 static struct sockaddr_in address;
 
-static void *run_waiter(void *scene);
-static void *run_waker(void *scene);
+static void *run_waiter(void *unused);
 
 struct scene {
 	const char *name;
@@ -59,20 +58,21 @@ static void start_waiter(const void *object, size_t size)
 
 static APART void warm_up(void)
 {
-	for (unsigned i = 0; i < 3000000; i++)
+	for (unsigned i = 0; i < 1000000; i++)
 		sink = i;
 }
 
-static APART void keep_busy(struct work work)
+/* Divisions make for a short trace. */
+static APART void keep_busy(double work)
 {
-	while (!is_enough(work))
-		for (unsigned i = 0; i < 100000; i++)
-			sink = i;
+	while (!is_done(work))
+		for (unsigned i = 1; i < 10000; i++)
+			sink = ~sink / i / i / i / i;
 }
 
 static APART void rebuild_index(void)
 {
-	struct work work = begin_work();
+	double work = begin_work();
 	start_waiter(&lock, sizeof(lock));
 	keep_busy(work);
 }

@@ -49,18 +49,13 @@ static inline double seconds_on(clockid_t clock)
 	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
-struct work {
-	double start, start_on_processor;
-};
-
-static inline struct work begin_work(void)
+/* Gives the time at which the thread will have run for long enough to stand out. */
+static inline double begin_work(void)
 {
-	return (struct work){ seconds_on(CLOCK_MONOTONIC), seconds_on(CLOCK_THREAD_CPUTIME_ID) };
+	return seconds_on(CLOCK_THREAD_CPUTIME_ID) + 0.03;
 }
 
-/* Once the thread has run for 30 ms, and for a good part of the time. */
-static inline int is_enough(struct work work)
+static inline int is_done(double work)
 {
-	double ran = seconds_on(CLOCK_THREAD_CPUTIME_ID) - work.start_on_processor;
-	return ran > 2 || (ran > 0.03 && 8 * ran > seconds_on(CLOCK_MONOTONIC) - work.start);
+	return seconds_on(CLOCK_THREAD_CPUTIME_ID) > work;
 }

@@ -8,7 +8,7 @@
 static sqlite3 *database;
 static pthread_t client;
 static _Atomic int client_tid;
-static struct work work;
+static double work;
 
 static void execute(const char *sql)
 {
@@ -40,7 +40,7 @@ static int on_progress(void *unused)
 		pthread_create(&client, NULL, run_client, NULL);
 		await_blocked(&client_tid, sqlite3_db_mutex(database), sizeof(pthread_mutex_t));
 	}
-	return gettid() != client_tid && is_enough(work);
+	return gettid() != client_tid && is_done(work);
 }
 
 static APART void find_duplicate_orders(void)
