@@ -183,11 +183,14 @@ static struct caller_state *next_in_line(struct queue_link *waiters, uint64_t no
 	struct caller_state *chosen = first;
 	for_each_link(link, first ? waiters : NULL) {
 		struct caller_state *rival = link->owner;
+		uint64_t queued = queued_at(first, now);
+		bool switch_is_seen = first->blocked_at != first->call.real_start;
 		if (rival == first || rival->waker.thread ||
-		    rival->call.real_start > queued_at(first, now) + TOO_CLOSE_NS)
+		    rival->call.real_start > queued + (switch_is_seen ? 0 : TOO_CLOSE_NS))
 			continue;
 		first->is_doubtful = rival->is_doubtful = true;
-		if (system_call_real_end(&rival->call) < system_call_real_end(&chosen->call))
+		if (switch_is_seen &&
+		    system_call_real_end(&rival->call) < system_call_real_end(&chosen->call))
 			chosen = rival;
 	}
 	return chosen;
