@@ -9,10 +9,10 @@ const descriptor_list *descriptors_of(const struct descriptors *descriptors, int
 	return table_pointer(&descriptors->by_process, pid, 0);
 }
 
-struct descriptor descriptor_at(const struct descriptors *descriptors, int32_t pid, uint32_t fd)
+struct known_fd descriptor_at(const struct descriptors *descriptors, int32_t pid, uint32_t fd)
 {
 	const descriptor_list *list = descriptors_of(descriptors, pid);
-	return list && fd < list->count ? list->items[fd] : (struct descriptor){ 0 };
+	return list && fd < list->count ? list->items[fd] : (struct known_fd){ 0 };
 }
 
 /* The epoll's descriptor, and the event's data. */
@@ -21,15 +21,15 @@ static uint64_t epoll_key_of(const struct system_call *call)
 	return detail_pair(detail_first(call->detail), call->arguments[0] + 1);
 }
 
-struct descriptor descriptor_in_epoll(const struct descriptors *descriptors, int32_t pid,
-				      const struct system_call *call)
+struct known_fd descriptor_in_epoll(const struct descriptors *descriptors, int32_t pid,
+				    const struct system_call *call)
 {
 	return descriptor_at(descriptors, pid,
 			     table_number(&descriptors->in_epolls, epoll_key_of(call), pid) - 1);
 }
 
 /* NULL past the limit, or when out of memory. */
-static struct descriptor *make_room(struct descriptors *descriptors, int32_t pid, uint32_t fd)
+static struct known_fd *make_room(struct descriptors *descriptors, int32_t pid, uint32_t fd)
 {
 	descriptor_list *list = table_pointer(&descriptors->by_process, pid, 0);
 	if (fd >= DESCRIPTOR_LIMIT)
@@ -59,9 +59,9 @@ static void leave_epoll(struct descriptors *descriptors, int32_t pid, uint32_t f
 		table_remove(&descriptors->in_epolls, key, pid);
 }
 
-static void set(struct descriptors *descriptors, int32_t pid, uint32_t fd, struct descriptor value)
+static void set(struct descriptors *descriptors, int32_t pid, uint32_t fd, struct known_fd value)
 {
-	struct descriptor *place = make_room(descriptors, pid, fd);
+	struct known_fd *place = make_room(descriptors, pid, fd);
 	if (!place)
 		return;
 	leave_epoll(descriptors, pid, fd);
@@ -73,7 +73,7 @@ static void close_from(struct descriptors *descriptors, int32_t pid, uint32_t fi
 {
 	const descriptor_list *list = descriptors_of(descriptors, pid);
 	for (uint32_t fd = first; list && fd < list->count && fd <= last; fd++)
-		set(descriptors, pid, fd, (struct descriptor){ 0 });
+		set(descriptors, pid, fd, (struct known_fd){ 0 });
 }
 
 static void forget_process(struct descriptors *descriptors, int32_t pid)
@@ -99,7 +99,7 @@ void descriptors_fork(struct descriptors *descriptors, int32_t parent, int32_t c
 static void join_epoll(struct descriptors *descriptors, int32_t pid, const struct system_call *call)
 {
 	uint32_t fd = call->arguments[2];
-	struct descriptor *place = make_room(descriptors, pid, fd);
+	struct known_fd *place = make_room(descriptors, pid, fd);
 	if (!place)
 		return;
 
@@ -139,17 +139,17 @@ static void connect_to(struct descriptors *descriptors, int32_t pid, const struc
 			other->is_doubtful = made.is_doubtful = true;
 	descriptors->failed |= !vec_push(&descriptors->connections, made);
 	set(descriptors, pid, call->arguments[0],
-	    (struct descriptor){ .reads = made.channel,
-				 .writes = made.channel + 1,
-				 .reason = HIND_WAIT_SOCKET,
-				 .is_doubtful = made.is_doubtful });
+	    (struct known_fd){ .reads = made.channel,
+			       .writes = made.channel + 1,
+			       .reason = HIND_WAIT_SOCKET,
+			       .is_doubtful = made.is_doubtful });
 }
 
 static void accept_from(struct descriptors *descriptors, int32_t pid,
 			const struct system_call *call)
 {
 	uint64_t address = descriptor_at(descriptors, pid, call->arguments[0]).reads;
-	struct descriptor accepted = { .reason = HIND_WAIT_SOCKET };
+	struct known_fd accepted = { .reason = HIND_WAIT_SOCKET };
 
 	vec_for_each(connection, &descriptors->connections) {
 		if (connection->address != address)
@@ -166,7 +166,7 @@ static void accept_from(struct descriptors *descriptors, int32_t pid,
 /* What came to the address before went to somebody else. */
 static void bind_to(struct descriptors *descriptors, int32_t pid, const struct system_call *call)
 {
-	struct descriptor *socket = make_room(descriptors, pid, call->arguments[0]);
+	struct known_fd *socket = make_room(descriptors, pid, call->arguments[0]);
 	if (!socket || socket->reason != HIND_WAIT_SOCKET || socket->reads)
 		return;
 	socket->reads = channel_of_address(call->detail);
@@ -181,9 +181,9 @@ static void open_pair(struct descriptors *descriptors, int32_t pid, uint8_t reas
 		 back = reason == HIND_WAIT_SOCKET ? channel + 1 : 0;
 
 	set(descriptors, pid, detail_first(detail),
-	    (struct descriptor){ .reads = channel, .writes = back, .reason = reason });
+	    (struct known_fd){ .reads = channel, .writes = back, .reason = reason });
 	set(descriptors, pid, detail_second(detail),
-	    (struct descriptor){ .reads = back, .writes = channel, .reason = reason });
+	    (struct known_fd){ .reads = back, .writes = channel, .reason = reason });
 }
 
 void descriptors_begin_call(struct descriptors *descriptors, int32_t pid,
@@ -211,11 +211,11 @@ void descriptors_end_call(struct descriptors *descriptors, int32_t pid,
 		return;
 
 	if (role->part == PART_OPENS) {
-		set(descriptors, pid, call->result, (struct descriptor){ .reason = role->reason });
+		set(descriptors, pid, call->result, (struct known_fd){ .reason = role->reason });
 	} else if (role->part == PART_OPENS_EVENTFD) {
 		uint64_t channel = new_channels(descriptors);
 		set(descriptors, pid, call->result,
-		    (struct descriptor){
+		    (struct known_fd){
 			    .reads = channel, .writes = channel, .reason = role->reason });
 	} else if (role->part == PART_OPENS_PAIR && call->detail) {
 		open_pair(descriptors, pid, role->reason, call->detail);

@@ -8,14 +8,14 @@
 
 /* A channel is one direction of a pipe or a connection, an eventfd, or the connections that come
  * to an address. All zero is a descriptor that was not seen to be made. */
-struct descriptor {
+struct known_fd {
 	uint64_t reads, writes; /* channels, or 0 */
 	uint64_t epoll_key;	/* under which it was last added to one, or 0 */
 	uint8_t reason;		/* of a wait on it */
 	bool is_doubtful;	/* its other end may have been mistaken */
 };
 
-typedef VEC(struct descriptor) descriptor_list;
+typedef VEC(struct known_fd) descriptor_list;
 
 struct unaccepted_connection {
 	uint64_t address, channel;
@@ -36,10 +36,10 @@ void descriptors_free(struct descriptors *descriptors);
 
 /* NULL if the process has none. */
 const descriptor_list *descriptors_of(const struct descriptors *descriptors, int32_t pid);
-struct descriptor descriptor_at(const struct descriptors *descriptors, int32_t pid, uint32_t fd);
+struct known_fd descriptor_at(const struct descriptors *descriptors, int32_t pid, uint32_t fd);
 /* That of the first event that an epoll_wait gave. */
-struct descriptor descriptor_in_epoll(const struct descriptors *descriptors, int32_t pid,
-				      const struct system_call *call);
+struct known_fd descriptor_in_epoll(const struct descriptors *descriptors, int32_t pid,
+				    const struct system_call *call);
 
 static inline uint64_t channel_of_address(uint64_t detail)
 {

@@ -3,9 +3,9 @@
 /* Where nothing says whether a call has blocked, a shorter one is taken not to have. */
 enum { SHORTEST_LIKELY_WAIT_NS = 20 * 1000 };
 
-struct waiting_thread *finder_thread(struct wait_finder *finder, const struct thread *thread)
+struct thread_in_view *finder_thread(struct wait_finder *finder, const struct thread *thread)
 {
-	struct waiting_thread **place = &finder->threads[thread->index];
+	struct thread_in_view **place = &finder->threads[thread->index];
 	if (*place || thread->tid <= 0)
 		return *place;
 
@@ -15,7 +15,7 @@ struct waiting_thread *finder_thread(struct wait_finder *finder, const struct th
 	return *place;
 }
 
-void finder_block_in_call(struct wait_finder *finder, struct waiting_thread *thread)
+void finder_block_in_call(struct wait_finder *finder, struct thread_in_view *thread)
 {
 	const struct system_call *call = &thread->caller.call;
 	struct wait *wait = &thread->wait;
@@ -28,7 +28,7 @@ void finder_block_in_call(struct wait_finder *finder, struct waiting_thread *thr
 	queues_block(&finder->wakers.queues, &thread->caller, wait->real_start);
 }
 
-void finder_end_wait(struct wait_finder *finder, struct waiting_thread *thread, uint64_t end,
+void finder_end_wait(struct wait_finder *finder, struct thread_in_view *thread, uint64_t end,
 		     unsigned flags)
 {
 	struct wait *wait = &thread->wait;
@@ -48,7 +48,7 @@ void finder_end_wait(struct wait_finder *finder, struct waiting_thread *thread, 
 }
 
 /* At `now`, unless the trace has its end. */
-static void end_call(struct wait_finder *finder, struct waiting_thread *thread)
+static void end_call(struct wait_finder *finder, struct thread_in_view *thread)
 {
 	const struct system_call *call = &thread->caller.call;
 
@@ -63,7 +63,7 @@ static void end_call(struct wait_finder *finder, struct waiting_thread *thread)
 }
 
 /* Without context switches, a wait is the whole of a call. */
-static void take_call_for_wait(struct wait_finder *finder, struct waiting_thread *thread)
+static void take_call_for_wait(struct wait_finder *finder, struct thread_in_view *thread)
 {
 	const struct system_call *call = &thread->caller.call;
 	bool is_known = call->has_result && !finder->recording->trace.is_translated;
@@ -99,7 +99,7 @@ static void end_process(struct wait_finder *finder, int32_t pid)
 	finder->never_return.count = kept;
 }
 
-static int begin_call(struct wait_finder *finder, struct waiting_thread *thread,
+static int begin_call(struct wait_finder *finder, struct thread_in_view *thread,
 		      const struct system_call *call, struct hind_error *err)
 {
 	struct kernel_visit visit = { 0 };
@@ -140,7 +140,7 @@ static int begin_call(struct wait_finder *finder, struct waiting_thread *thread,
 static void end_recording(struct wait_finder *finder)
 {
 	for (size_t i = 0; i < system_thread_count(finder->recording->system); i++) {
-		struct waiting_thread *thread = finder->threads[i];
+		struct thread_in_view *thread = finder->threads[i];
 		if (!thread || !thread->is_waiting)
 			continue;
 		if (thread->is_in_call && wait_is_blocked(&thread->wait))
@@ -163,12 +163,12 @@ static int step(struct wait_finder *finder, struct hind_error *err)
 	if (finder->call_ends.count &&
 	    finder->call_ends.items->key <= min_u64(call_time, item_time)) {
 		struct heap_entry end = heap_take(&finder->call_ends);
-		struct waiting_thread *thread = end.pointer;
+		struct thread_in_view *thread = end.pointer;
 		finder->now = max_u64(finder->now, end.key);
 		if (thread->is_in_call && thread->call_number == end.subkey)
 			end_call(finder, thread);
 	} else if (call && call_time <= item_time) {
-		struct waiting_thread *thread = finder_thread(finder, caller);
+		struct thread_in_view *thread = finder_thread(finder, caller);
 		finder->now = max_u64(finder->now, call_time);
 		if (thread)
 			TRY(begin_call(finder, thread, call, err));

@@ -10,7 +10,7 @@
 #include "profile/waits/wakers.h"
 #include "system/tracepoints.h"
 
-struct waiting_thread {
+struct thread_in_view {
 	const struct thread *thread;
 	bool is_waiting, has_exited;
 	struct wait wait;
@@ -36,7 +36,7 @@ struct wait_finder {
 	struct syscall_roles roles;
 	struct wait_stacks *stacks; /* or NULL */
 	bool gives_stacks;
-	struct waiting_thread **threads; /* by index; each is NULL until it is needed */
+	struct thread_in_view **threads; /* by index; each is NULL until it is needed */
 	VEC(struct wait) found;
 	size_t given;
 	uint64_t now; /* in real time */
@@ -46,7 +46,7 @@ struct wait_finder {
 	struct wakers wakers;
 	min_heap call_ends;
 	uint64_t call_count;
-	VEC(struct waiting_thread *) never_return; /* from calls that have their waits open */
+	VEC(struct thread_in_view *) never_return; /* from calls that have their waits open */
 
 	struct sample_source *records; /* or NULL */
 	const struct item *next_item;  /* or NULL */
@@ -63,10 +63,10 @@ struct wait_finder {
 /* finder.c */
 
 /* NULL for the idle task and the unknown one, and when out of memory. */
-struct waiting_thread *finder_thread(struct wait_finder *finder, const struct thread *thread);
+struct thread_in_view *finder_thread(struct wait_finder *finder, const struct thread *thread);
 /* Starts the wait that `wait` describes, in the thread's system call. */
-void finder_block_in_call(struct wait_finder *finder, struct waiting_thread *thread);
-void finder_end_wait(struct wait_finder *finder, struct waiting_thread *thread, uint64_t end,
+void finder_block_in_call(struct wait_finder *finder, struct thread_in_view *thread);
+void finder_end_wait(struct wait_finder *finder, struct thread_in_view *thread, uint64_t end,
 		     unsigned flags);
 
 /* switches.c */
@@ -76,6 +76,6 @@ int switches_open(struct wait_finder *finder, const struct wait_options *options
 /* Acts on `next_item`, and reads another. */
 int switches_take_item(struct wait_finder *finder, struct hind_error *err);
 /* The thread is running, or the recording ends, and no switch has ended its wait. */
-void switches_end_unseen(struct wait_finder *finder, struct waiting_thread *thread, unsigned flags);
+void switches_end_unseen(struct wait_finder *finder, struct thread_in_view *thread, unsigned flags);
 
 #endif

@@ -8,7 +8,7 @@ enum { IN_HARD_INTERRUPT = 0x08, IN_SOFT_INTERRUPT = 0x10, IN_NMI = 0x40 };
 enum { LONGEST_SWITCH_NS = 100 * 1000 };
 enum { CLUE_FRAMES = 4 };
 
-void switches_end_unseen(struct wait_finder *finder, struct waiting_thread *thread, unsigned flags)
+void switches_end_unseen(struct wait_finder *finder, struct thread_in_view *thread, unsigned flags)
 {
 	const struct wait *wait = &thread->wait;
 
@@ -92,7 +92,7 @@ static int guess_waker(struct wait_finder *finder, struct wait *wait, struct hin
 	return 0;
 }
 
-static int switch_in(struct wait_finder *finder, struct waiting_thread *thread,
+static int switch_in(struct wait_finder *finder, struct thread_in_view *thread,
 		     struct hind_error *err)
 {
 	if (!thread || !thread->is_waiting)
@@ -113,7 +113,7 @@ static int switch_in(struct wait_finder *finder, struct waiting_thread *thread,
 }
 
 /* The translator stops a thread for its own ends too. */
-static void switch_out_translated(struct wait_finder *finder, struct waiting_thread *thread)
+static void switch_out_translated(struct wait_finder *finder, struct thread_in_view *thread)
 {
 	const struct system_call *call = &thread->caller.call;
 	uint8_t part = thread->is_in_call ? syscall_role_of(&finder->roles, call->number)->part
@@ -139,7 +139,7 @@ static bool is_of_interest(const struct wait_finder *finder, const struct thread
 }
 
 /* @wait has the CPU, the reason, and what else a sample has shown. */
-static int switch_out(struct wait_finder *finder, struct waiting_thread *thread, struct wait wait,
+static int switch_out(struct wait_finder *finder, struct thread_in_view *thread, struct wait wait,
 		      struct hind_error *err)
 {
 	if (thread->is_waiting)
@@ -167,7 +167,7 @@ static int take_record(struct wait_finder *finder, const struct perf_record *rec
 	if (!is_switch && !is_exit && record->type != RECORD_COMM)
 		return 0;
 	int32_t tid = is_exit ? perf_record_task(record).tid : record->id.tid;
-	struct waiting_thread *thread =
+	struct thread_in_view *thread =
 		finder_thread(finder, system_thread(finder->recording->system, tid, finder->now));
 	if (!thread)
 		return 0;
@@ -191,13 +191,13 @@ static int take_record(struct wait_finder *finder, const struct perf_record *rec
 }
 
 /* The thread whose id is in the field @name; or NULL. */
-static struct waiting_thread *thread_in_field(struct wait_finder *finder,
+static struct thread_in_view *thread_in_field(struct wait_finder *finder,
 					      const struct perf_sample *sample, const char *name)
 {
 	uint64_t id;
 	if (!tracepoints_number(finder->tracepoints, sample, name, &id))
 		return NULL;
-	struct waiting_thread *known = table_pointer(&finder->by_kernel_id, id, 0);
+	struct thread_in_view *known = table_pointer(&finder->by_kernel_id, id, 0);
 	if (known || finder->has_other_ids)
 		return known;
 	return finder_thread(finder,
@@ -205,9 +205,9 @@ static struct waiting_thread *thread_in_field(struct wait_finder *finder,
 }
 
 /* The thread that was running, or NULL. One that is exiting may have lost its own id. */
-static struct waiting_thread *author_of(struct wait_finder *finder, const struct item *item)
+static struct thread_in_view *author_of(struct wait_finder *finder, const struct item *item)
 {
-	struct waiting_thread *author = finder_thread(finder, item->context.thread);
+	struct thread_in_view *author = finder_thread(finder, item->context.thread);
 	uint64_t id;
 	if (!author || !tracepoints_number(finder->tracepoints, &item->sample, "common_pid", &id))
 		return author ? author : thread_in_field(finder, &item->sample, "common_pid");
@@ -237,7 +237,7 @@ static int read_chain(struct wait_finder *finder, const struct item *item, struc
 }
 
 static int take_switch(struct wait_finder *finder, const struct item *item,
-		       struct waiting_thread *author, struct hind_error *err)
+		       struct thread_in_view *author, struct hind_error *err)
 {
 	struct wait wait = { .cpu = item->sample.cpu, .reason = HIND_WAIT_PREEMPTED };
 	uint64_t state;
@@ -266,9 +266,9 @@ static int take_switch(struct wait_finder *finder, const struct item *item,
 /* sched_wakeup may fire on the CPU of the thread that is woken, under whatever runs there. So may a
  * soft interrupt, though one for a local socket runs on behalf of the sender. */
 static int take_waking(struct wait_finder *finder, const struct item *item,
-		       const struct waiting_thread *author, bool is_late, struct hind_error *err)
+		       const struct thread_in_view *author, bool is_late, struct hind_error *err)
 {
-	struct waiting_thread *target = thread_in_field(finder, &item->sample, "pid");
+	struct thread_in_view *target = thread_in_field(finder, &item->sample, "pid");
 	struct wake_up waker = { .time = finder->now };
 	uint64_t flags = 0;
 	if (!target || (target->is_waiting && target->wait.waker.time))
@@ -311,7 +311,7 @@ static int take_sample(struct wait_finder *finder, const struct item *item, stru
 	if (finder->sources.has_system_calls)
 		return 0;
 
-	struct waiting_thread *author =
+	struct thread_in_view *author =
 		kind ? author_of(finder, item) : finder_thread(finder, item->context.thread);
 	/* A recording of some threads lacks the switches to them from all others. */
 	if (author && author->is_waiting && !finder->has_switch_records &&

@@ -92,7 +92,7 @@ static enum hind_wait_reason begin_futex(struct wakers *wakers, struct caller_st
 
 /* @ready has the READY_ bits with which the call has returned. */
 static void await_descriptor(struct wakers *wakers, struct caller_state *caller,
-			     struct descriptor descriptor, uint32_t ready)
+			     struct known_fd descriptor, uint32_t ready)
 {
 	struct awaited awaited = awaited_of(AWAITS_CLOSE, descriptor.reads);
 
@@ -110,7 +110,7 @@ static enum hind_wait_reason begin_transfer(struct wakers *wakers, struct caller
 					    const struct known_syscall *role)
 {
 	const struct system_call *call = &caller->call;
-	struct descriptor descriptor =
+	struct known_fd descriptor =
 		descriptor_at(&wakers->descriptors, caller->thread->pid, call->arguments[0]);
 	unsigned flags = OFFER_LASTS | (descriptor.is_doubtful ? OFFER_IS_GUESS : 0);
 	bool reads = role->part == PART_READS;
@@ -161,7 +161,7 @@ static void revisit_epolls(struct wakers *wakers, const struct caller_state *add
 
 /* Only the last close of a channel wakes its reader. To one that polls, that may look like data. */
 static void offer_close(struct wakers *wakers, struct caller_state *caller,
-			struct descriptor descriptor)
+			struct known_fd descriptor)
 {
 	if (!descriptor.writes)
 		return;
