@@ -72,9 +72,8 @@ static APART void keep_busy(double work)
 
 static APART void rebuild_index(void)
 {
-	double work = begin_work();
 	start_waiter(&lock, sizeof(lock));
-	keep_busy(work);
+	keep_busy(begin_work());
 }
 
 static APART void awaits_mutex(void)

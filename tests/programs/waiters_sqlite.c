@@ -36,9 +36,9 @@ static int on_progress(void *unused)
 {
 	(void)unused;
 	if (!client_tid) {
-		work = begin_work();
 		pthread_create(&client, NULL, run_client, NULL);
 		await_blocked(&client_tid, sqlite3_db_mutex(database), sizeof(pthread_mutex_t));
+		work = begin_work();
 	}
 	return gettid() != client_tid && is_done(work);
 }
