@@ -93,6 +93,15 @@ bool unpack_code(struct image *image)
 	return open_entry(image->set, entry, &image->code);
 }
 
+int binary_open_image(struct image *image, struct binary *out)
+{
+	const char *path = image_file_path(image);
+
+	if (path)
+		return binary_open(path, out);
+	return open_entry(image->set, entry_of_image(image, ROLE_CODE), out) ? 0 : ENOENT;
+}
+
 bool unpack_kcore(struct image *kernel)
 {
 	if (!open_entry(kernel->set, entry_of_image(kernel, ROLE_KCORE), &kernel->code))

@@ -228,6 +228,18 @@ static void generated_code_is_not_the_program(void **state)
 		"is not an ELF file");
 }
 
+static void an_archive_has_the_binary(void **state)
+{
+	static const char profiles[] = "for format in bolt llvm 'csv --table edges'; do "
+				       "hindtrace export -i %s --format $format; done";
+
+	record_program("cc -O1 -no-pie");
+	const char *expected = run_ok(profiles, "perf.data");
+	run_ok("hindtrace archive; rm -r .debug app");
+	assert_same_lines(run_ok(profiles, "perf.data.tar.zst"), expected);
+	assert_contains(expected, ",range,0x40");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -243,6 +255,7 @@ int main(void)
 		cmocka_unit_test(generated_code_is_not_the_program),
 		cmocka_unit_test(the_binary_can_be_chosen),
 		cmocka_unit_test(a_moved_binary_serves_for_branch_stacks),
+		cmocka_unit_test(an_archive_has_the_binary),
 		cmocka_unit_test(coverage_needs_a_trace_and_lines),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

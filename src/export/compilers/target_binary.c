@@ -105,10 +105,9 @@ static int find_file(const struct recording *recording, const char *name, struct
 			    "name that build, or record again",
 			    name, recording->name, build_id_text(&image->build_id).digits);
 
-	const char *path = out->file.segments.count ? NULL : image_file_path(out->image);
-	if (path) {
+	if (!out->file.segments.count) {
 		binary_close(&out->file);
-		if (binary_open(path, &out->file) == ENOMEM)
+		if (binary_open_image(out->image, &out->file) == ENOMEM)
 			return fail_memory(err);
 	}
 	if (out->file.segments.count)

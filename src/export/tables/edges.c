@@ -67,18 +67,16 @@ static int add_links(const struct edge_rows *rows, const struct links *links, co
 static int add_file(struct export_job *job, struct table_writer *writer, struct image *image,
 		    const struct edge_counts *counts, struct hind_error *err)
 {
-	const char *path = image_file_path(image);
-	if (!path) {
-		text_printf(&job->notes, "%s is left out, since its addresses need the file\n",
-			    image_describe(image)->path);
-		return 0;
-	}
-
 	struct edge_rows rows = { .writer = writer,
 				  .image = image,
 				  .build_id = build_id_text(image_build_id(image)) };
-	if (binary_open(path, &rows.file) == ENOMEM)
+	int failure = binary_open_image(image, &rows.file);
+	if (failure == ENOMEM)
 		return fail_memory(err);
+	if (failure)
+		text_printf(&job->notes, "%s is left out, since its addresses need the file\n",
+			    image_describe(image)->path);
+
 	int status = 0;
 	if (rows.file.segments.count) {
 		rows.plt = plt_sections_of(&rows.file);
