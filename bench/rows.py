@@ -1,6 +1,7 @@
 """What the benchmark measures. A new target is a new entry in ROWS."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from traces import CYC, NAMES, RUNTIMES, TENFOLD_NAMES
 
@@ -27,6 +28,8 @@ COMPILE = ("compile",)
 TRANSLATE = "hindtrace record --translate -o {scratch}/perf.data -- {program}"
 EMULATE = "hindtrace record --emulate -o {scratch}/perf.data -- {program}"
 CALLGRIND = "valgrind --tool=callgrind --callgrind-out-file={scratch}/out {program}"
+# Both run it under Debian's Python.
+COUNT_SAMPLES = f"script -s {Path(__file__).resolve().parent}/workloads/count_samples.py"
 
 ROWS = (
     Row("info", "hindtrace info", DECODE, least_speedup=60,
@@ -100,6 +103,9 @@ ROWS = (
         "env PATH=/usr/bin:/bin perf script -i {trace} --itrace=bep -s export-to-sqlite.py "
         "{scratch}/calls.db branches calls", least_speedup=15, traces=("short",),
         beside=("hindtrace export -o {scratch}/calls.db --stacks perf",)),
+    Row("python", f"env HINDTRACE_PYTHON=/usr/bin/python3 hindtrace {COUNT_SAMPLES} --itrace=b",
+        f"env PATH=/usr/bin:/bin perf {COUNT_SAMPLES} --itrace=b", least_speedup=1.5,
+        traces=("short",)),
     Row("spe", "hindtrace script", "perf script", least_speedup=30, traces=("spe",)),
     Row("brstacksym", "hindtrace script -F ip,brstacksym", "perf script -F ip,brstacksym",
         least_speedup=20, traces=("lbr",)),

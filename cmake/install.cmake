@@ -4,8 +4,6 @@ include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/hindtrace)
-set(HINDTRACE_PYTHON_DIR lib/python3/dist-packages CACHE STRING
-    "Where the Python module goes, under the prefix")
 
 # What a program that links the static library has to link too, by name.
 set(private_libraries "")
@@ -28,7 +26,7 @@ endif()
 install(TARGETS hindtrace hindtrace_static EXPORT hindtrace
   INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(FILES include/hindtrace.h TYPE INCLUDE)
-install(DIRECTORY python/hindtrace DESTINATION ${HINDTRACE_PYTHON_DIR} PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY ${python_packages} DESTINATION ${HINDTRACE_PYTHON_DIR} PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY docs/ examples TYPE DOC)
 install(FILES LICENSE TYPE DOC RENAME copyright)
 

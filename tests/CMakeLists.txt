@@ -35,13 +35,13 @@ foreach(source IN LISTS test_sources)
 endforeach()
 
 # A bare `./dev test` leaves these out.
-set_tests_properties(damage.allocation damage.containment emulate.kernel emulate.kernel_ends
+set_tests_properties(api.frames damage.allocation damage.containment emulate.kernel emulate.kernel_ends
   last.crashes last.programs record.trigger release.promises
   stacks.orc stacks.backtraces stacks.pauses stacks.programs translate.behaviour translate.catching translate.runtimes
   translate.stress PROPERTIES LABELS slow)
 
 # The kernel's limit on locked buffers is for all of a user's recordings together.
-set_tests_properties(archive.travel script.perf perfdata.recordings record.kcore
+set_tests_properties(archive.travel script.perf script.python perfdata.recordings record.kcore
   record.binaries record.trigger unwind.programs samples.deferred report.waits
   PROPERTIES RESOURCE_LOCK perf_events)
 # It records whole CPUs, and so would read the programs that other tests are rebuilding.
@@ -68,7 +68,7 @@ target_sources(cli.progress PRIVATE ../src/cli/progress.c)
 # These use the public libraries, as other programs do.
 add_executable(static_edge_counts ../examples/edge_counts.c)
 target_link_libraries(static_edge_counts PRIVATE hindtrace::static)
-foreach(test api.abi api.python release.promises)
+foreach(test api.abi api.frames api.python release.promises script.python)
   add_dependencies(${test} hindtrace hindtrace_static)
 endforeach()
 add_dependencies(release.promises api.python)

@@ -108,11 +108,15 @@ def filter_options(only: Filter) -> dict[str, OptionValue]:
 
 def empty_table(table: str, **options: OptionValue) -> Batch:
     """It has the columns, and needs no recording."""
-    addresses: list[int] = []
-    take, error = TakeFunction(lambda _, address: addresses.append(address) or 0), NativeError()
-    check(library().hind_read_table(None, encode(table), option_words(options), take, None, error),
-          error)
-    return Batch(addresses[0])
+    batches, error = [], NativeError()
+
+    def take(_context: int, address: int) -> int:
+        batches.append(Batch(address))
+        return 0
+
+    check(library().hind_read_table(None, encode(table), option_words(options), TakeFunction(take),
+                                    None, error), error)
+    return batches[0]
 
 
 class Handle:

@@ -29,27 +29,33 @@ static bool is_control(uint32_t character)
 	return character < 0x20 || (character >= 0x7f && character < 0xa0) || reorders_text;
 }
 
-void text_name(struct text *text, const char *name, int width)
+size_t printable_length(const char *name)
 {
-	size_t start = text->size;
-	const uint8_t *at = (const uint8_t *)name, *clean = at;
+	const uint8_t *at = (const uint8_t *)name;
 
 	for (;;) {
 		while (*at >= ' ' && *at < 0x7f)
 			at++;
-		if (!*at)
-			break;
 		uint32_t character;
-		size_t length = utf8_decode(at, &character);
-		if (length && !is_control(character)) {
-			at += length;
-			continue;
-		}
-		text_bytes(text, clean, at - clean);
-		text_printf(text, "\\x%02x", *at);
-		clean = ++at;
+		size_t length = *at ? utf8_decode(at, &character) : 0;
+		if (!length || is_control(character))
+			return (const char *)at - name;
+		at += length;
 	}
-	text_bytes(text, clean, at - clean);
+}
+
+void text_name(struct text *text, const char *name, int width)
+{
+	size_t start = text->size;
+
+	for (;;) {
+		size_t length = printable_length(name);
+		text_bytes(text, name, length);
+		if (!name[length])
+			break;
+		text_printf(text, "\\x%02x", (uint8_t)name[length]);
+		name += length + 1;
+	}
 	text_pad(text, start, width);
 }
 

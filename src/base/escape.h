@@ -8,6 +8,9 @@
  * pads as in text_pad(). */
 void text_name(struct text *text, const char *name, int width);
 
+/* How much of the start of @name that leaves as it is. */
+size_t printable_length(const char *name);
+
 /* A JSON string with its quotes, also safe inside an HTML script element. Invalid UTF-8 becomes
  * U+FFFD. */
 void text_json_string(struct text *text, const char *string);

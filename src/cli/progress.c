@@ -45,7 +45,8 @@ struct progress progress_begin(const char *label, enum progress_output output)
 {
 	progress_end();
 	line.label = label;
-	line.enabled = output == OUTPUT_AFTERWARDS || !output_may_reach_terminal();
+	bool may_block = output == OUTPUT_MEANWHILE && output_may_reach_terminal();
+	line.enabled = !may_block && output != OUTPUT_BY_SCRIPT;
 	line.next_draw_ns = monotonic_ns() + FIRST_DRAW_NS;
 
 	struct sigaction action = { .sa_handler = note_stop_signal, .sa_flags = SA_RESETHAND };
@@ -53,7 +54,7 @@ struct progress progress_begin(const char *label, enum progress_output output)
 		sigaction(stop_signals[i], NULL, &line.saved[i]);
 		/* A write to a pipe or a terminal can block, and the request would never be seen.
 		 */
-		if (line.enabled && line.saved[i].sa_handler != SIG_IGN)
+		if (!may_block && line.saved[i].sa_handler != SIG_IGN)
 			sigaction(stop_signals[i], &action, NULL);
 	}
 	return (struct progress){ .update = progress_update };

@@ -8,6 +8,7 @@
 enum progress_output {
 	OUTPUT_AFTERWARDS, /* standard output is written after progress_end(), or by print_text() */
 	OUTPUT_MEANWHILE,  /* the line then shows only if standard output goes to a file */
+	OUTPUT_BY_SCRIPT,  /* another process has the terminal, so there is no line */
 };
 
 /* Until progress_end(), SIGINT and SIGTERM ask the work to stop, so that it can remove its

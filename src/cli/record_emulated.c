@@ -1,22 +1,13 @@
 #include <inttypes.h>
 
 #include "cli/messages.h"
+#include "cli/own_files.h"
 #include "cli/record.h"
 #include "emulate/emulate.h"
 
 int find_own_file(const char *name, struct hind_error *err, struct path *out)
 {
-	AUTO_FREE char *folder = realpath("/proc/self/exe", NULL);
-	if (!folder)
-		return fail_errno(err, "cannot find %s through /proc/self/exe", name);
-	*strrchr(folder, '/') = '\0';
-	*out = path_of("%s/%s", folder, name);
-	if (access(out->text, F_OK))
-		*out = path_of("%s/" INSTALLED_PLUGIN_FOLDER "/%s", folder, name);
-	AUTO_FREE char *plain = realpath(out->text, NULL);
-	if (plain)
-		*out = path_of("%s", plain);
-	return 0;
+	return find_own_file_in(".", INSTALLED_PLUGIN_FOLDER, name, err, out);
 }
 
 static void warn_of_faults(const struct emulator_faults *faults)

@@ -4,6 +4,7 @@
 #include "cli/input.h"
 #include "cli/messages.h"
 #include "cli/progress.h"
+#include "cli/script_python.h"
 #include "profile/profile.h"
 #include "script/calls/call_trace.h"
 
@@ -14,6 +15,7 @@ struct script_settings {
 	string_list fields, itraces;
 	string_list filter_arguments;
 	const char *symbols, *graph_functions;
+	const char *python_path;
 	enum stack_rules rules;
 	size_t call_shortcuts; /* how many of `itraces` are theirs */
 	bool shows_returns;
@@ -112,6 +114,13 @@ static const struct option_spec text_options[] = {
 	{ 'D', "dump-raw-trace", NULL, option_flag, SETTING(dumps), "the same as hindtrace dump" },
 	{ .letter = 'v', .name = "verbose" },
 	{ 'a', "all-cpus", NULL, NULL, 0, NULL },
+	{ 0 },
+};
+
+static const struct option_spec python_options[] = {
+	{ 's', "script", "FILE.py", option_string, SETTING(python_path),
+	  "give the samples to a script that was written for perf, and print no lines; the words "
+	  "after the options are its arguments" },
 	{ 0 },
 };
 
@@ -234,17 +243,68 @@ static int complete_options(struct script_settings *settings, struct hind_error 
 	return settings->no_itrace ? 0 : read_itrace(&settings->itraces, err, &options->itrace);
 }
 
+static int check_python_options(const struct script_settings *settings, char **words,
+				struct hind_error *err)
+{
+	const char *unfit = settings->options.style.json      ? "--json"
+			    : settings->options.only_header   ? "--header-only"
+			    : settings->dumps		      ? "--dump-raw-trace"
+			    : settings->rules == STACKS_EXACT ? "--stacks exact"
+			    : settings->since_first	      ? "--reltime"
+			    : settings->since_last	      ? "--deltatime"
+							      : NULL;
+
+	if (settings->python_path && unfit)
+		return fail(err, HIND_ERR_ARGUMENT,
+			    "with -s, the script does the printing; leave out %s", unfit);
+	if (settings->python_path || !words[0])
+		return 0;
+	const char *dot = strrchr(words[0], '.');
+	return fail(err, HIND_ERR_ARGUMENT, "unexpected argument '%s'%s", words[0],
+		    dot && !strcmp(dot, ".py") ? "; to run that script, put -s before it"
+		    : access(words[0], F_OK)   ? "; a script goes after -s"
+					       : "; to read that file, put -i before it");
+}
+
+/* The script may choose what to make of the trace, if the command line has not. */
+static int begin_python(struct script_settings *settings, struct recording **recording,
+			struct hind_error *err)
+{
+	struct script_options *options = &settings->options;
+	bool is_chosen = settings->itraces.count || settings->no_itrace;
+
+	TRY(python_script_begin(options->python, *recording, options,
+				is_chosen ? NULL : &options->itrace, err));
+	if (is_chosen || !options->itrace.timeless)
+		return 0;
+	if (strcmp(input_path(&settings->input), "-") == 0)
+		return fail(err, HIND_ERR_ARGUMENT,
+			    "%s asks for Z after standard input was read; give it with --itrace",
+			    settings->python_path);
+	recording_close(*recording);
+	*recording = NULL;
+	return input_open_trace(&settings->input, &options->itrace, err, recording);
+}
+
 static int run_script(void *data, char **words, struct hind_error *err)
 {
-	(void)words;
 	struct script_settings *settings = data;
 	struct script_options *options = &settings->options;
+	TRY(check_python_options(settings, words, err));
 	TRY(complete_options(settings, err));
 	if (settings->dumps)
 		return dump_input(&settings->input, err);
 
+	/* Python starts while the recording is opened. */
+	AUTO_PYTHON_PROCESS struct python_process python = { 0 };
+	if (settings->python_path)
+		TRY(python_process_start(settings->python_path, words, err, &python));
+	options->python = python.script;
+
 	AUTO_RECORDING struct recording *recording = NULL;
 	TRY(input_open_trace(&settings->input, &options->itrace, err, &recording));
+	if (options->python)
+		TRY(begin_python(settings, &recording, err));
 	TRY(input_write_log(recording, &options->itrace, &options->filter, err));
 	if (!options->call_trace)
 		input_advise_on_stacks(recording, &options->chains);
@@ -258,8 +318,12 @@ static int run_script(void *data, char **words, struct hind_error *err)
 
 	AUTO(tally_free) struct tally tally = { 0 };
 	struct output output = standard_output();
-	options->progress = progress_begin("Decoding", OUTPUT_MEANWHILE);
+	options->progress =
+		progress_begin("Decoding", options->python ? OUTPUT_BY_SCRIPT : OUTPUT_MEANWHILE);
 	TRY(script_write(recording, options, &output, err, &tally));
+	int script_status = python_process_finish(&python, err);
+	if (script_status)
+		return script_status;
 	if (!options->only_header) {
 		TRY(input_warn_of_unmet_names(symbols, "--symbols", err));
 		TRY(input_warn_of_unmet_names(graphed, "--graph-function", err));
@@ -271,7 +335,7 @@ static int run_script(void *data, char **words, struct hind_error *err)
 const struct command script_command = {
 	.name = "script",
 	.summary = "Print each sample or branch as a line, as perf script does",
-	.usage = "[OPTIONS]",
+	.usage = "[OPTIONS] [-s FILE.py [ARGUMENT]...]",
 	.examples =
 		(const struct example[]){
 			{ "-F comm,tid,time,ip,sym --ns", "Chosen fields, with exact times." },
@@ -280,6 +344,8 @@ const struct command script_command = {
 			  "The calls within main, as a tree." },
 			{ "--call-trace --stacks exact",
 			  "Each call at its true depth, with its duration." },
+			{ "-s stackcollapse.py -- --kernel",
+			  "Run a script that was written for perf." },
 			{ "--time 10%/2 --comms gzip",
 			  "The samples of gzip in the second tenth of the recording." },
 			{ 0 },
@@ -289,12 +355,14 @@ const struct command script_command = {
 			{ "Input", input_options, SETTING(input) },
 			{ "Hardware traces", trace_options, 0 },
 			{ "Text", text_options, 0 },
+			{ "Python", python_options, 0 },
 			{ "Call chains", stack_options, SETTING(options.chains) },
 			{ "Records to print too", record_options, 0 },
 			{ "Filters", filter_options, SETTING(options.filter) },
 			{ NULL, more_filter_options, 0 },
 			{ 0 },
 		},
+	.words = WORDS_LAST,
 	.settings_size = sizeof(struct script_settings),
 	.defaults =
 		&(const struct script_settings){

@@ -58,6 +58,11 @@ static bool print_flags_name(uint32_t flags, struct text *text)
 	return false;
 }
 
+void branch_flags_letters(uint32_t flags, struct text *text)
+{
+	text_string(text, spell(flags).text);
+}
+
 void branch_flags_name(uint32_t flags, struct text *text)
 {
 	if (!print_flags_name(flags, text))

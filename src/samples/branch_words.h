@@ -11,6 +11,8 @@
 
 /* As in a line of perf script, with its spacing. */
 void branch_flags_column(uint32_t flags, struct text *text);
+/* One for each flag, as in "bc". */
+void branch_flags_letters(uint32_t flags, struct text *text);
 /* These two have no spacing: "call", or letters if there is no name; and "COND", or "". */
 void branch_flags_name(uint32_t flags, struct text *text);
 const char *branch_type_name(const struct perf_branch *branch);

@@ -33,6 +33,14 @@ static struct machine_code fetch(const struct script_line *line,
 	return decode(bytes, size, is_32_bit ? CODE_MODE_32 : line->detail->code_mode);
 }
 
+struct machine_code location_instruction(const struct script_format *format,
+					 const struct resolved_addr *location)
+{
+	const struct script_line line = { .event = &(struct script_event){ .format = format },
+					  .detail = &(struct sample_detail){ 0 } };
+	return fetch(&line, location);
+}
+
 struct machine_code line_instruction(const struct script_line *line)
 {
 	const struct sample_detail *detail = line->detail;

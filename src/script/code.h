@@ -12,6 +12,9 @@ struct machine_code {
 
 /* The sample's instruction: the one that the trace gave, or else the one at its address. */
 struct machine_code line_instruction(const struct script_line *line);
+/* The one at @location, where no trace says which mode it is in. */
+struct machine_code location_instruction(const struct script_format *format,
+					 const struct resolved_addr *location);
 
 /* With the target of a direct branch as a symbol. */
 void print_disassembly(const struct script_line *line, const struct machine_code *code,

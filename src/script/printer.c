@@ -77,7 +77,7 @@ static int is_wanted(struct script_printer *printer, const struct item *item,
 	if (wanted > 0 && printer->dlfilter)
 		wanted = dlfilter_keeps(printer->dlfilter, DLFILTER_LATE, line, item->context.comm,
 					err);
-	return wanted > 0 ? line->event->fields != 0 : wanted;
+	return wanted > 0 ? line->event->fields || printer->take_sample : wanted;
 }
 
 static int print_sample(void *context, const struct item *item, struct hind_error *err)
@@ -88,6 +88,8 @@ static int print_sample(void *context, const struct item *item, struct hind_erro
 	int wanted = is_wanted(printer, item, &line, err);
 	if (wanted <= 0)
 		return wanted;
+	if (printer->take_sample)
+		return printer->take_sample(printer->taker, &line, item, err);
 
 	if (line_shows(&line, FIELD_TRACE) && !printer->memory.tracepoints)
 		TRY(tracepoints_load(perf_file_header(printer->recording->file), err,

@@ -20,6 +20,11 @@ struct script_printer {
 	bool is_copy; /* the format and the cache of texts are another printer's */
 	uint64_t time_origin;
 	struct text *text;
+
+	/* If it is set after script_printer_init(), it gets each sample in place of a line. */
+	int (*take_sample)(void *taker, const struct script_line *line, const struct item *item,
+			   struct hind_error *err);
+	void *taker;
 };
 
 /* All that it is given must outlive it, and it must not move. Free it even if this fails. */

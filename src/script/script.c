@@ -5,6 +5,7 @@
 #include "script/calls/call_trace.h"
 #include "script/header.h"
 #include "script/printer.h"
+#include "script/python/python.h"
 #include "script/records.h"
 #include "script/spe.h"
 
@@ -92,7 +93,7 @@ int script_write(const struct recording *recording, const struct script_options 
 	if (options->call_trace)
 		TRY(call_trace_check(recording, options, err));
 	TRY(recording_filter(recording, &options->filter, err, &filter));
-	if (options->header || options->only_header)
+	if ((options->header || options->only_header) && !options->python)
 		TRY(write_header(recording, output, err));
 	if (options->only_header)
 		return 0;
@@ -100,6 +101,9 @@ int script_write(const struct recording *recording, const struct script_options 
 		return call_trace_write(recording, options, &filter, output, err, tally);
 
 	struct source_options sampling = sampling_for(recording, options, &filter);
+	if (options->python)
+		return python_script_run(options->python, recording, options, &sampling, err,
+					 tally);
 	bool is_tuned = suits_tuned_paths(recording, options);
 	if (is_tuned && recording->has_spe)
 		return script_write_spe(recording, options, &filter, output, err, tally);

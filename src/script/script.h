@@ -13,6 +13,8 @@ enum script_clock { CLOCK_AS_RECORDED, CLOCK_SINCE_FIRST, CLOCK_SINCE_LAST };
 /* --call-trace and --call-ret-trace with exact stacks. By perf's rules, they are only shortcuts. */
 enum exact_call_trace { EXACT_NONE, EXACT_CALLS, EXACT_CALLS_AND_RETURNS };
 
+struct python_script;
+
 struct script_options {
 	struct script_style style;
 	struct script_shown shown;
@@ -25,6 +27,7 @@ struct script_options {
 	/* NULL for all. The second keeps those calls and all in them. */
 	struct function_choice *symbols, *graph_functions;
 	struct dlfilter_spec dlfilter;
+	struct python_script *python; /* gets the samples, once it has begun; or NULL */
 
 	struct itrace itrace;
 	struct chain_options chains;

@@ -80,9 +80,14 @@ void script_registers(const struct perf_registers *registers, const char *arch, 
 	text_string(text, " ABI:");
 	text_unsigned(text, registers->abi, 0);
 	text_char(text, ' ');
+	script_register_values(registers, arch, text);
+}
 
+void script_register_values(const struct perf_registers *registers, const char *arch,
+			    struct text *text)
+{
 	const uint64_t *value = registers->values;
-	for (uint64_t mask = registers->mask; mask; mask &= mask - 1) {
+	for (uint64_t mask = value ? registers->mask : 0; mask; mask &= mask - 1) {
 		size_t start = text->size;
 		script_register_name(arch, __builtin_ctzll(mask), text);
 		text_pad(text, start, 5);
@@ -196,6 +201,11 @@ void script_data_source(uint64_t source, size_t *width, struct text *text)
 	text->size = min_u64(text->size, start + PERF_CUTS_AT);
 	*width = max_u64(*width, text->size - start);
 	text_pad(text, start, -(int)*width);
+}
+
+void script_data_source_words(uint64_t source, struct text *text)
+{
+	print_data_source_words((union data_source){ .value = source }, text);
 }
 
 void script_page_size(uint64_t size, struct text *text)

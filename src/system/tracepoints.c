@@ -220,8 +220,8 @@ void tracepoints_destroy(struct tracepoints *tracepoints)
 	free(tracepoints);
 }
 
-static struct tep_event *format_of(const struct tracepoints *tracepoints,
-				   const struct perf_sample *sample)
+struct tep_event *tracepoints_format(const struct tracepoints *tracepoints,
+				     const struct perf_sample *sample)
 {
 	const struct perf_attr *attr = &sample->event->attr;
 	if (attr->type != EVENT_TRACEPOINT || !sample->raw_size || sample->raw_size >= FIELD_LIMIT)
@@ -232,7 +232,7 @@ static struct tep_event *format_of(const struct tracepoints *tracepoints,
 bool tracepoints_number(struct tracepoints *tracepoints, const struct perf_sample *sample,
 			const char *name, uint64_t *out)
 {
-	struct tep_event *format = format_of(tracepoints, sample);
+	struct tep_event *format = tracepoints_format(tracepoints, sample);
 	struct tep_format_field *field = format ? tep_find_any_field(format, name) : NULL;
 	unsigned long long value;
 	if (!field || (size_t)field->offset + field->size > sample->raw_size ||
@@ -293,7 +293,7 @@ static bool read_field(const struct tep_format_field *format, struct span raw,
 bool tracepoints_fields(const struct tracepoints *tracepoints, const struct perf_sample *sample,
 			field_list *out)
 {
-	const struct tep_event *format = format_of(tracepoints, sample);
+	const struct tep_event *format = tracepoints_format(tracepoints, sample);
 	if (!format)
 		return true;
 
@@ -310,7 +310,7 @@ bool tracepoints_fields(const struct tracepoints *tracepoints, const struct perf
 void tracepoints_print(struct tracepoints *tracepoints, const struct perf_sample *sample,
 		       const struct layout *kernel, struct text *text)
 {
-	struct tep_event *format = format_of(tracepoints, sample);
+	struct tep_event *format = tracepoints_format(tracepoints, sample);
 	if (!format || sample->raw_size < sizeof(uint16_t))
 		return;
 

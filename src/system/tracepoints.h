@@ -7,12 +7,17 @@
 #include "perfdata/sample.h"
 #include "system/system.h"
 
+struct tep_event;
 struct tracepoints;
 
 /* Formats that are missing or damaged are no failure: their samples just have no fields. */
 int tracepoints_load(const struct perf_header *header, struct hind_error *err,
 		     struct tracepoints **out);
 void tracepoints_destroy(struct tracepoints *tracepoints);
+
+/* libtraceevent's format of a sample. NULL if it has none, or no data. */
+struct tep_event *tracepoints_format(const struct tracepoints *tracepoints,
+				     const struct perf_sample *sample);
 
 /* The integer field @name of a sample, which may be a common one. False if it has none. */
 bool tracepoints_number(struct tracepoints *tracepoints, const struct perf_sample *sample,

@@ -38,3 +38,10 @@ expect work found/static_edge_counts perf.data
 
 PYTHONPATH=$prefix/lib/python3/dist-packages expect "^$(pkg-config --modversion hindtrace)$" \
 	python3 -c 'import hindtrace; print(hindtrace.version())'
+
+cat >calls.py <<'END'
+import hindtrace, Core
+def process_event(event):
+    print(hindtrace.version(), event["sample"].get("addr_symbol"))
+END
+expect '^[0-9.]+ work$' "$prefix/bin/hindtrace" script -s calls.py

@@ -11,6 +11,9 @@ foreach(helper hindtrace_plugin hindtrace_machine_plugin hindtrace_init)
       create_symlink $<TARGET_FILE:${helper}> bin/$<TARGET_FILE_NAME:${helper}>)
   endif()
 endforeach()
+add_dependencies(watched_command hindtrace_python)
+add_custom_command(TARGET watched_command POST_BUILD VERBATIM COMMAND ${CMAKE_COMMAND} -E
+  create_symlink ${PROJECT_BINARY_DIR}/python bin/python)
 
 add_executable(call_paths call_paths.c)
 target_link_libraries(call_paths PRIVATE hindtrace_internal)
