@@ -122,6 +122,18 @@ need_guest_kernel() {
 	export HINDTRACE_TEST_KERNEL
 }
 
+# The Python module is tested with pyarrow, pandas and Spark, which pyspark brings. Debian has only
+# pandas. Python compiles what the tests import, which is far less than all of it.
+need_spark() {
+	local prefix=$PWD/build/spark
+	if [[ ! -d $prefix && -z ${HINDTRACE_SPARK:-} ]] && command -v micromamba >/dev/null; then
+		from_conda_forge "$prefix" --no-pyc python=3.11 pyspark=4.1.2
+	fi
+	if [[ -d $prefix && -z ${HINDTRACE_SPARK:-} ]]; then
+		export HINDTRACE_SPARK=$prefix
+	fi
+}
+
 # The tests of stacks need OCaml's effects, which are newer than Debian 12's OCaml.
 need_ocaml_5() {
 	local prefix=$PWD/build/ocaml
