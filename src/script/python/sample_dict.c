@@ -77,22 +77,22 @@ static void add_words(const struct python_sample *sample, struct pickle_series *
 	pickle_remember(dict->pickle, tag, value);
 }
 
-struct named_place {
+struct symbol_place {
 	struct resolved_addr location;
 	const char *symbol; /* or NULL */
 	uint64_t distance;
 };
 
-static struct named_place name_place(const struct script_line *line, struct resolved_addr location)
+static struct symbol_place name_place(const struct script_line *line, struct resolved_addr location)
 {
-	struct named_place place = { .location = location };
+	struct symbol_place place = { .location = location };
 
 	if (location.mapping)
 		place.symbol = location_symbol(line, &location, &place.distance);
 	return place;
 }
 
-static unsigned parts_of(const struct named_place *place)
+static unsigned parts_of(const struct symbol_place *place)
 {
 	return (place->location.mapping ? HAS_MAPPING : 0) | (place->symbol ? HAS_SYMBOL : 0);
 }
@@ -114,7 +114,7 @@ static const struct place_keys addr_keys = { .dso = "addr_dso",
 					     .symbol = "addr_symbol",
 					     .offset = "addr_symoff" };
 
-static void add_place(struct pickle_series *dict, const struct named_place *place,
+static void add_place(struct pickle_series *dict, const struct symbol_place *place,
 		      const struct place_keys *keys)
 {
 	const struct mapping *mapping = place->location.mapping;
@@ -183,8 +183,8 @@ static void pickle_inner_dict(const struct python_sample *sample)
 	uint64_t source =
 		sample->item->record && !(types & SAMPLE_DATA_SRC) ? NO_DATA_SOURCE : own->data_src;
 	bool names_addr = line->event->addr_is_named && (types & SAMPLE_ADDR);
-	struct named_place addr =
-		names_addr ? name_place(line, locate(line, own->addr)) : (struct named_place){ 0 };
+	struct symbol_place addr =
+		names_addr ? name_place(line, locate(line, own->addr)) : (struct symbol_place){ 0 };
 	unsigned parts = IS_INNER | parts_of(&addr) | (detail->flags ? HAS_FLAGS : 0) |
 			 (detail->instructions && detail->cycles ? HAS_IPC : 0);
 	struct pickle_series dict = pickle_start_series(sample->pickle, own->event, parts);
@@ -226,7 +226,7 @@ static void put_number(struct pickle *pickle, const char *key, uint64_t value)
 	pickle_unsigned(pickle, value);
 }
 
-static void pickle_symbol(struct pickle *pickle, const struct named_place *place)
+static void pickle_symbol(struct pickle *pickle, const struct symbol_place *place)
 {
 	const struct resolved_addr *location = &place->location;
 	uint64_t start = location->offset - place->distance;
@@ -246,7 +246,7 @@ static void pickle_symbol(struct pickle *pickle, const struct named_place *place
 	pickle_end_dict(pickle);
 }
 
-static void pickle_frame(struct pickle *pickle, const struct named_place *place)
+static void pickle_frame(struct pickle *pickle, const struct symbol_place *place)
 {
 	pickle_start_dict(pickle);
 	put_number(pickle, "ip", place->location.address);
@@ -263,7 +263,7 @@ static void pickle_frame(struct pickle *pickle, const struct named_place *place)
 }
 
 /* Frames repeat, but scripts change them, so each gets a copy with a copy of its symbol. */
-static void pickle_frequent_frame(struct pickle *pickle, const struct named_place *place)
+static void pickle_frequent_frame(struct pickle *pickle, const struct symbol_place *place)
 {
 	const struct mapping *mapping = place->location.mapping;
 	uint64_t address = place->location.address;
@@ -290,7 +290,7 @@ static void add_frame(const struct script_line *line, const struct resolved_addr
 {
 	(void)frame;
 	struct pickle *pickle = ((const struct python_sample *)line)->pickle;
-	struct named_place place = { .location = *location };
+	struct symbol_place place = { .location = *location };
 
 	place.symbol = location_symbol(line, location, &place.distance);
 	if (!place.symbol || !location->mapping) {
@@ -302,7 +302,7 @@ static void add_frame(const struct script_line *line, const struct resolved_addr
 			&line->memory->inlines, location->mapping->image, location->offset);
 		pickle->bytes.failed |= !all;
 		for (size_t i = 0; all && i + 1 < all->count; i++) {
-			struct named_place inlined = place;
+			struct symbol_place inlined = place;
 			inlined.symbol = all->frames[i].function ? all->frames[i].function : "??";
 			pickle_frame(pickle, &inlined);
 		}
@@ -347,7 +347,7 @@ static void pickle_branch(const struct python_sample *sample, const struct perf_
 
 static void add_symbol_at(const struct python_sample *sample, const char *key, uint64_t address)
 {
-	struct named_place place = name_place(&sample->line, locate(&sample->line, address));
+	struct symbol_place place = name_place(&sample->line, locate(&sample->line, address));
 
 	pickle_name(sample->pickle, key);
 	if (!place.symbol) {
@@ -404,7 +404,7 @@ void pickle_sample_dict(const struct python_sample *sample)
 {
 	const struct perf_sample *own = sample->line.sample;
 	struct pickle *pickle = sample->pickle;
-	struct named_place ip = name_place(&sample->line, locate_ip(&sample->line));
+	struct symbol_place ip = name_place(&sample->line, locate_ip(&sample->line));
 	struct pickle_series dict = pickle_start_series(pickle, own->event, parts_of(&ip));
 
 	add_name(&dict, "ev_name", own->event->name);
