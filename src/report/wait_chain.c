@@ -5,7 +5,7 @@
 #include "report/units.h"
 
 enum { LINE_WIDTH = 100, MOST_FRAMES_SHOWN = 24, MOST_KERNEL_FRAMES_SHOWN = 3, STEP_IN = 4 };
-/* The recorder's time is mentioned if it is over one part in so many of the thread's own. */
+/* A delay by the recorder or the scheduler is mentioned if it adds over one part in so many. */
 enum { NOTABLE_OVERHEAD = 10 };
 
 static const char *comm_of(const struct wait_names *names, const struct thread *thread,
@@ -147,6 +147,7 @@ static void text_link(struct text *text, const struct wait_names *names,
 		      const struct wait_link *link, int indent)
 {
 	const struct wait *wait = &link->wait;
+	uint64_t asleep = min_u64(wait->waker.real_time - wait->real_start, wait_length(wait));
 
 	if (!wait->waker.thread)
 		return;
@@ -154,8 +155,12 @@ static void text_link(struct text *text, const struct wait_names *names,
 	text_string(text, "It was ");
 	text_wait_ending(text, names, &wait->waker, wait->flags, false);
 	text_string(text, " after ");
-	text_duration(text,
-		      wait->waker.real_time - min_u64(wait->waker.real_time, wait->real_start), 0);
+	text_duration(text, asleep, 0);
+	if (wait_length(wait) - asleep > asleep / NOTABLE_OVERHEAD) {
+		text_string(text, ", and ran ");
+		text_duration(text, wait_length(wait) - asleep, 0);
+		text_string(text, " later");
+	}
 	text_char(text, '\n');
 	text_stack(text, names, wait->waker.stack, indent + STEP_IN);
 	text_meanwhile(text, link, indent);

@@ -390,7 +390,8 @@ static void the_text_the_json_and_the_library_tell_the_same(void **state)
 		    wait->end_time - wait->time > 90000000)
 			chosen = wait;
 	}
-	assert_non_null(chosen);
+	if (!chosen)
+		fail_test("the sleeper's long wait is missing");
 	assert_string_equal(chosen->system_call, "futex");
 
 	const char *totals =

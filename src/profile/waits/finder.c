@@ -120,7 +120,8 @@ static int begin_call(struct wait_finder *finder, struct thread_in_view *thread,
 	thread->caller = (struct caller_state){ .thread = thread->thread,
 						.call = *call,
 						.stack = visit.stack,
-						.blocked_at = NOT_BLOCKED };
+						.blocked_at = NOT_BLOCKED,
+						.is_doubtful = call->start < finder->whole_from };
 	thread->call_reason = wakers_begin_call(&finder->wakers, &thread->caller);
 	if (!finder->sources.has_switches)
 		take_call_for_wait(finder, thread);
@@ -193,6 +194,19 @@ int wait_finder_next(struct wait_finder *finder, struct hind_error *err, struct 
 	return 1;
 }
 
+/* The traces that a snapshot has cut are all of about its size, but reach back unequally far. */
+static uint64_t start_of_shortest_window(const struct recording *recording)
+{
+	uint64_t largest = 0, start = 0;
+
+	vec_for_each(stream, &recording->streams.list)
+		largest = max_u64(largest, stream->size);
+	vec_for_each(chunk, &recording->chunks)
+		if (!chunk->part.follows_on && chunk->stream->size >= largest / 2)
+			start = max_u64(start, trace_time(&recording->trace, chunk->time));
+	return start;
+}
+
 int wait_finder_open(const struct recording *recording, const struct wait_options *options,
 		     struct hind_error *err, struct wait_finder **out)
 {
@@ -214,6 +228,7 @@ int wait_finder_open(const struct recording *recording, const struct wait_option
 	finder->sources.has_system_calls = system_calls_peek(finder->calls, &caller);
 	finder->sources.has_own_clocks =
 		finder->sources.has_system_calls && recording_is_emulated(recording);
+	finder->whole_from = recording->trace.is_snapshot ? start_of_shortest_window(recording) : 0;
 	TRY(switches_open(finder, options, err));
 	*out = finder;
 	finder = NULL;

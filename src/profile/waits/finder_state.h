@@ -46,6 +46,7 @@ struct wait_finder {
 	struct wakers wakers;
 	min_heap call_ends;
 	uint64_t call_count;
+	uint64_t whole_from; /* before it, a snapshot lacks the calls of some threads */
 	VEC(struct thread_in_view *) never_return; /* from calls that have their waits open */
 
 	struct sample_source *records; /* or NULL */

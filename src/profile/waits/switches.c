@@ -274,7 +274,7 @@ static int take_waking(struct wait_finder *finder, const struct item *item,
 	if (!target || (target->is_waiting && target->wait.waker.time))
 		return 0;
 
-	struct stack_clues clues;
+	struct stack_clues clues = { 0 };
 	struct kernel_visit visit = { 0 };
 	tracepoints_number(finder->tracepoints, &item->sample, "common_flags", &flags);
 	bool is_soft = flags & IN_SOFT_INTERRUPT;
@@ -287,7 +287,7 @@ static int take_waking(struct wait_finder *finder, const struct item *item,
 	}
 	if (waker.thread && finder->gives_stacks)
 		TRY(wait_stacks_at(finder->stacks, waker.thread, finder->now, err, &visit));
-	bool is_guess = is_late || (is_soft && !clues.call->name);
+	bool is_guess = is_late || (is_soft && !(clues.call && clues.call->name));
 	waker.stack = !waker.thread ? NO_STACK : visit.stack ? visit.stack : waker.stack;
 	waker.evidence = !waker.thread ? HIND_WAKER_NONE
 			 : is_guess    ? HIND_WAKER_GUESSED

@@ -248,7 +248,7 @@ static void begin_other(struct wakers *wakers, struct caller_state *caller,
 	switch (role->part) {
 	case PART_POLLS:
 		/* The first in the list need not have been the first to be ready. */
-		caller->is_doubtful = call->result > 1;
+		caller->is_doubtful |= call->result > 1;
 		if (call->detail)
 			await_descriptor(
 				wakers, caller,
