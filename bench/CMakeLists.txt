@@ -15,8 +15,8 @@ target_link_libraries(window PRIVATE hindtrace::hindtrace)
 add_executable(crowd crowd.c crowd_program.c)
 target_link_libraries(crowd PRIVATE hindtrace_internal)
 
-add_executable(marked_tasks marked_tasks.c ../src/cli/main.c $<TARGET_OBJECTS:hindtrace_cli>)
-target_link_libraries(marked_tasks PRIVATE hindtrace_internal)
+add_executable(marked_tasks marked_tasks.c ../src/cli/main.c)
+target_link_libraries(marked_tasks PRIVATE hindtrace_cli)
 target_link_options(marked_tasks PRIVATE LINKER:--wrap=pool_wait,--wrap=decoder_visit_all)
 
 if(TARGET hindtrace_init)

@@ -1,9 +1,9 @@
 # libhindtrace. The command and the tests link hindtrace_internal, which hides nothing.
 
 file(GLOB library_sources CONFIGURE_DEPENDS src/*/*.c src/*/*/*.c)
-# All but the first run inside the recorded program, or inside QEMU.
+# All but the first two run inside the recorded program, or inside QEMU.
 list(FILTER library_sources EXCLUDE REGEX
-  "/src/(cli|translate/runtime|emulate/(plugin|machine_plugin|init))/[^/]*$")
+  "/src/(cli|view|translate/runtime|emulate/(plugin|machine_plugin|init))/[^/]*$")
 include(${CMAKE_CURRENT_LIST_DIR}/translator.cmake)
 
 add_library(hindtrace_objects OBJECT ${library_sources})

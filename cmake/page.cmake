@@ -45,7 +45,7 @@ set(page_widgets dom.js format.js names.js search.js theme.js chart.js chart_poi
 hindtrace_add_page(page SOURCE src/export/html/html.c HTML page.html STYLES base.css page.css
   SCRIPTS ${page_widgets} data.js clock.js page_source.js server_source.js state.js tasks.js app.js
     trees.js flame_view.js histogram.js table_views.js lanes.js timeline.js timeline_bar.js
-    minimap.js steps.js inspector.js compare.js call_view.js frame.js main.js)
+    minimap.js steps.js inspector.js compare.js source_view.js call_view.js frame.js main.js)
 
 hindtrace_add_page(diff_page SOURCE src/export/html/diff_page.c HTML diff.html
   STYLES base.css diff.css SCRIPTS ${page_widgets} diff.js)

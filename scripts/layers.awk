@@ -6,7 +6,7 @@ BEGIN {
 	count = split("base archive perfdata image arch system flow pt spe lbr unwind recording decode " \
 		      "stacks samples profile report script dump export " \
 		      "record record/functions record/plan record/live record/software " \
-		      "translate emulate api cli", layers)
+		      "translate emulate api view cli", layers)
 	for (i = 1; i <= count; i++)
 		rank[layers[i]] = i
 

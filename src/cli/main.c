@@ -16,6 +16,7 @@
 	X(record) \
 	X(info) \
 	X(report) \
+	X(view) \
 	X(annotate) \
 	X(diff) \
 	X(last) \

@@ -4,6 +4,7 @@
 #ifndef PROFILE_ANNOTATION_H
 #define PROFILE_ANNOTATION_H
 
+#include "image/path.h"
 #include "profile/code/profile.h"
 
 /* The parts of an annotation refer to each other by index. */
@@ -125,6 +126,9 @@ struct annotation_options {
 int annotation_build(const struct recording *recording, const struct annotation_options *options,
 		     struct hind_error *err, struct annotation *out);
 void annotation_free(struct annotation *annotation);
+
+/* Where the source file is read that DWARF calls @path. */
+struct path annotation_source_path(const struct annotation_options *options, const char *path);
 
 /* The trips that @percent of the loop's whole entries did not exceed. It must have some. */
 uint64_t loop_trips_percentile(const struct annotated_loop *loop, unsigned percent);

@@ -1,7 +1,6 @@
 # The command as tests run it: the same objects, and a note if it crashes.
-add_executable(watched_command crash_note.c ${PROJECT_SOURCE_DIR}/src/cli/main.c
-  $<TARGET_OBJECTS:hindtrace_cli>)
-target_link_libraries(watched_command PRIVATE hindtrace_internal)
+add_executable(watched_command crash_note.c ${PROJECT_SOURCE_DIR}/src/cli/main.c)
+target_link_libraries(watched_command PRIVATE hindtrace_cli)
 set_target_properties(watched_command PROPERTIES OUTPUT_NAME hindtrace RUNTIME_OUTPUT_DIRECTORY bin)
 # It looks for these beside itself.
 foreach(helper hindtrace_plugin hindtrace_machine_plugin hindtrace_init)

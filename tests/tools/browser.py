@@ -12,7 +12,7 @@ import tempfile
 import time
 from abc import ABC, abstractmethod
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 WIDTH, HEIGHT = 1440, 900
 PATIENCE_SECONDS = 240
@@ -31,6 +31,9 @@ SETTLE = """(async () => {
 })()"""
 
 
+Own = TypeVar("Own", bound="Browser")
+
+
 class Browser(ABC):
     process: "subprocess.Popen[bytes]"
 
@@ -39,7 +42,7 @@ class Browser(ABC):
         self.profile = Path(self.folder.name).resolve()
         self.sent = 0
 
-    def __enter__(self) -> "Browser":
+    def __enter__(self: Own) -> Own:
         return self
 
     def __exit__(self, *_: object) -> None:

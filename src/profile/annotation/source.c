@@ -26,12 +26,11 @@ static void source_reader_free(struct source_reader *reader)
 	text_free(&reader->contents);
 }
 
-static struct path path_to_read(const struct source_reader *reader)
+struct path annotation_source_path(const struct annotation_options *options, const char *path)
 {
-	const char *path = table_pointer(reader->spellings, (uintptr_t)reader->file, 0);
-	const char *prefix = reader->options->source_prefix;
+	const char *prefix = options->source_prefix;
 
-	for (uint64_t i = 0; i < reader->options->stripped_parts; i++) {
+	for (uint64_t i = 0; i < options->stripped_parts; i++) {
 		const char *slash = strchr(path + strspn(path, "/"), '/');
 		if (!slash)
 			break;
@@ -57,7 +56,8 @@ static bool open_file(struct source_reader *reader, const struct annotated_line 
 	reader->file = line->file;
 	reader->position = 0;
 	reader->line = 1;
-	struct path path = path_to_read(reader);
+	struct path path = annotation_source_path(
+		reader->options, table_pointer(reader->spellings, (uintptr_t)reader->file, 0));
 	int error = read_regular(path.text, &reader->contents);
 	if (error)
 		reader->contents.size = 0;

@@ -13,7 +13,7 @@ async function show(source) {
 		app.views = [
 			new Frame(app, inspector), inspector, new TimelineView(app), new FlameView(app), new FunctionsView(app),
 			new ReportView(app, "branches", "count"), new ReportView(app, "memory", "latency"),
-			new CallView(app), new CompareView(app), new HealthView(app),
+			new SourceView(app), new CallView(app), new CompareView(app), new HealthView(app),
 		];
 		themeListeners.add(() => inspector.update());
 	}

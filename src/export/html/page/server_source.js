@@ -136,6 +136,16 @@ class ServerSource {
 	}
 
 	/**
+	 * @param {Named} named
+	 * @param {Scope} scope
+	 * @param {AbortSignal} signal
+	 * @returns {Promise<Annotated>}
+	 */
+	annotation({ name, dso }, scope, signal) {
+		return ask("annotation", { function: name, dso, ...this.scoped(scope) }, signal);
+	}
+
+	/**
 	 * @param {string} table
 	 * @param {Scope} scope
 	 * @param {AbortSignal} signal

@@ -6,7 +6,7 @@
 const MOST_CALLS_FOR_STEPS = 80;
 const LONGEST_VIEW_FOR_STEPS = 4000;
 
-/** @param {Instructions["places"][0]} place */
+/** @param {{file: string | null, line: number | null}} place */
 function lineName({ file, line }) {
 	return file ? `${file.split("/").pop()}:${line}` : "";
 }
