@@ -65,6 +65,12 @@ ROWS = (
     Row("last-whole", "hindtrace last", "hindtrace report", least_speedup=1 / 1.3,
         traces=("long",)),
     Row("window", "window", "", least_speedup=100 / 3, traces=COMPILE, most_mb=512),
+    *(Row(f"view-{measure}", f"python3 -B ../view.py {measure}", "", least_speedup=1 / share,
+          traces=COMPILE, most_mb=1000)
+      for measure, share in (("first", 0.25), ("overview", 2), ("zoom", 0.03))),
+    Row("view-billion",
+        "python3 -B ../view.py zoom -i {trace} --report {trace.parent}/compile.data",
+        "", least_speedup=100 / 3, traces=("billion",), most_mb=1000),
     # perf takes so long over this one that one trace has to do.
     Row("script", "hindtrace script --itrace=b", "perf script --itrace=b", least_speedup=50,
         traces=("sqlite",)),

@@ -116,6 +116,11 @@ def record(folder: Path, name: str) -> None:
                         path, "--call-graph", "dwarf", "--", "sh", "-c",
                         "; ".join([" ".join(LARGE["compile"])] * 4)],
                        cwd=WORKLOADS, stdout=subprocess.DEVNULL, check=True)
+    elif name == "billion":
+        need(folder, "compile")
+        subprocess.run(["cc", "-O1", "-o", folder / "calls", WORKLOADS / "calls.c"], check=True)
+        subprocess.run([HINDTRACE, "record", "--translate", "-q", "-o", path, "--",
+                        folder / "calls", "1000"], stdout=subprocess.DEVNULL, check=True)
     elif name == "lbr":
         sample_branches(need(folder, "sqlite"), path)
     elif name == "short":

@@ -41,7 +41,7 @@ static void every_call_is_drawn_or_counted(void **state)
 	struct hind_error err;
 
 	write_long_walk(1, false);
-	AUTO_HANDLE *recording = open_recording("perf.data", &options);
+	AUTO_OPENED *recording = open_recording(scratch("perf.data"), &options);
 	AUTO_TEXT struct text calls = read_all(recording, HIND_CALLS, sizeof(struct hind_call));
 	for (uint64_t resolution = 1; resolution < 1 << 22; resolution *= 8) {
 		/* It is rounded down. */
@@ -79,7 +79,7 @@ static void a_timeline_must_be_asked_for_at_the_opening(void **state)
 	struct hind_error err;
 
 	write_long_walk(1, false);
-	AUTO_HANDLE *recording = open_recording("perf.data", NULL);
+	AUTO_OPENED *recording = open_recording(scratch("perf.data"), NULL);
 	assert_int_equal(hind_cursor_open(recording, HIND_TIMELINE, NULL, &err, &cursor),
 			 HIND_ERR_ARGUMENT);
 	assert_contains(err.message, "HIND_OPEN_TIMELINE");

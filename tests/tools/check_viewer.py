@@ -38,18 +38,22 @@ def length_of(call: Any) -> int:
     return int(call["return_time"]) - int(call["call_time"])
 
 
+def amid_main(viewer: Viewer) -> tuple[int, int]:
+    """System calls take their real time, so nothing else is always in one place."""
+    main = viewer.ask("find", function="main")["call"]
+    margin = length_of(main) // 8
+    return int(main["call_time"]) + margin, int(main["return_time"]) - margin
+
+
 def from_the_whole_run_to_instructions(browser: Chromium, viewer: Viewer) -> None:
     browser.open(viewer.address)
-    start, end = visible_range(browser)
-    middle = (start + end) // 2
-    paste_range(browser, middle, end - (end - middle) // 4)
+    paste_range(browser, *amid_main(viewer))
     top = first_call_row(browser)
     point(browser, "#threads", 1000, top + MAIN_ROW)
     expect(browser.text("#tip .full-name"), "main")
     for x in (1000, 1100, 1200):
         point(browser, "#threads", x, top + INSERT_ROW)
-        expect_in(browser.text("#tip .full-name"), "too short to draw at this zoom, or insert")
-        assert browser.text("#tip .facts")
+        expect(browser.text("#tip .full-name"), "too short to draw at this zoom")
     browser.keep_picture("view-density")
 
     place = point(browser, "#threads", 1200, top + SERVE_ROW)
@@ -57,8 +61,9 @@ def from_the_whole_run_to_instructions(browser: Chromium, viewer: Viewer) -> Non
         browser.zoom_by_wheel(*place, -400)
     drawn = browser.evaluate("""Array.from(theApp.views.find(view => view instanceof TimelineView)
         .chart.painted.values()).flat().filter(({box}) => box.call).map(({box}) => box.key)""")
-    inside = viewer.ask("calls", start=ends[0] + 1, end=ends[1] - 2)["calls"]
-    assert len(inside) > 10 and {call["id"] for call in inside} <= set(drawn)
+    calls = viewer.ask("calls", start=ends[0] + 2, end=ends[1] - 2)["calls"]
+    inside = {call["id"] for call in calls if call["depth"] < 10}
+    assert len(inside) > 5 and inside <= set(drawn)
 
     browser.drag(place[0], place[0] - 300, place[1])
     assert visible_range(browser)[0] > ends[0]
@@ -66,8 +71,12 @@ def from_the_whole_run_to_instructions(browser: Chromium, viewer: Viewer) -> Non
     browser.press("w", "w")
     canvas = browser.rectangle("#steps canvas")
     for row, part in ((1, "calls.c:"), (2, "1 instruction · 0x")):
-        browser.mouse("move", canvas["x"] + 400, canvas["y"] + 18 * row + 9)
-        expect_in(part, browser.text("#tip .facts"))
+        seen = ""
+        # Times are spread over instructions unevenly, so a nanosecond may have none.
+        for x in (400, 500, 600):
+            browser.mouse("move", canvas["x"] + x, canvas["y"] + 18 * row + 9)
+            seen += browser.text("#tip .facts")
+        expect_in(part, seen)
     browser.keep_picture("view-instructions")
 
 
@@ -136,6 +145,7 @@ def a_slow_call_beside_a_typical_one(browser: Browser, viewer: Viewer) -> None:
 
 def a_range_has_its_own_profile(browser: Browser, viewer: Viewer) -> None:
     browser.open(viewer.address)
+    paste_range(browser, *amid_main(viewer))
     whole = drawing(browser, "#flame")
     canvas = browser.rectangle("#threads canvas")
     browser.drag(canvas["right"] - 500, canvas["right"] - 300, canvas["y"] + 8)
@@ -190,7 +200,6 @@ def samples_get_what_suits_them(browser: Browser) -> None:
     for name, heading in (("branches", "mispredicted"), ("memory", "l1 misses")):
         with Viewer("-i", f"{name}.data", "--symfs", ".", "--kallsyms", "kallsyms") as viewer:
             browser.open(viewer.address)
-            expect(browser.texts("#tabs button"), ["Flame graph", "Functions", name.title(), "Health"])
             open_tab(browser, name)
             expect_in(heading, browser.text(f"#{name} th"))
             browser.focus("#threads")

@@ -1,11 +1,14 @@
 // The tab that sets a slow call beside a typical one of its function.
 
+/** Past this, the shorter call would be too small to read. */
+const MOST_RATIO_FOR_ONE_SCALE = 6;
+
 /** One of the two. Its times count from its entry, and its rows from its own depth. */
 class SingleCallChart {
 	/**
 	 * @param {App} app
 	 * @param {HTMLElement} figure
-	 * @param {(view: Span) => void} onZoom
+	 * @param {(chart: Chart<TimeBox>) => void} onZoom
 	 */
 	constructor(app, figure, onZoom) {
 		this.app = app;
@@ -86,8 +89,8 @@ class CompareView {
 		this.task = new Latest();
 		/** @type {SingleCallChart[]} */
 		this.sides = ["#slow", "#typical"].map(id =>
-			new SingleCallChart(app, find(id), ({ start, length }) =>
-				this.sides.forEach(side => side.setView({ start, length }))));
+			new SingleCallChart(app, find(id), ({ start, length, extent }) => this.sides
+				.filter(side => side.chart.extent === extent).forEach(side => side.setView({ start, length }))));
 		/** @type {Table<Difference>} */
 		this.table = new Table(find("#compare .scroller"));
 	}
@@ -135,9 +138,12 @@ class CompareView {
 				: "The page has no typical call of it, since those are too short; hindtrace view has every call.";
 			this.showDifferences(differences);
 			if (slow && typical) {
-				const extent = Math.max(slow.length, typical.length);
-				this.sides[0].show(state.call ? "This call" : "The slowest call", slow, extent);
-				this.sides[1].show("A typical call", typical, extent);
+				const longest = Math.max(slow.length, typical.length);
+				const isShared = longest <= MOST_RATIO_FOR_ONE_SCALE * Math.min(slow.length, typical.length);
+				find("#compare .detail").dataset.hint =
+					isShared ? "Both have one scale, and zoom together." : "Each has a scale of its own.";
+				this.sides[0].show(state.call ? "This call" : "The slowest call", slow, isShared ? longest : slow.length);
+				this.sides[1].show("A typical call", typical, isShared ? longest : typical.length);
 			}
 		});
 	}

@@ -51,7 +51,7 @@ function fillHistogram(figure, bins, onPick) {
 		bar.title = binLabel(bin);
 		bar.toggleAttribute("disabled", !bin[2]);
 		bar.style.setProperty("--share", heightOf(bin[2]));
-		if (i % Math.ceil(bins.length / MOST_LABELS) === 0)
+		if (i % Math.ceil(bins.length / MOST_LABELS) === 0 && i < 0.86 * bins.length)
 			append(lengths, "span", duration(bin[0], 2)).style.left = percent(i, bins.length);
 	});
 	append(figure, "figcaption", "Calls by length, on log scales. Click a bar to see one.");

@@ -65,8 +65,10 @@ function densityOf(rows, resolution) {
 	}
 	const boxes = Array.from(columns).sort((a, b) => a[0] - b[0]).map(([, box]) => box);
 	const fullest = boxes.reduce((most, { count }) => Math.max(most, count), 8);
-	for (const box of boxes)
-		box.crowding = Math.sqrt(box.count / fullest);
+	// The stripes keep an even crowd from looking like one long call.
+	boxes.forEach((box, i) => {
+		box.crowding = Math.sqrt(box.count / fullest) * (i % 2 ? 1 : 0.7);
+	});
 	return boxes;
 }
 
@@ -155,9 +157,9 @@ function timelineLook(app) {
 	};
 	return {
 		describe,
-		leastLength: 8,
+		leastLength: 2,
 		label: box => box.type === "call" ? shortName(box.call) : box.type === "short" ? "" : box.label,
-		opacity: box => box.type === "short" ? 0.25 + 0.6 * box.crowding : 1,
+		opacity: box => box.type === "short" ? 0.22 + 0.4 * box.crowding : 1,
 		isSought: box => box.type === "gap",
 		tickLabel: (position, digits) => app.clock.counts ? grouped(position) : duration(position, digits),
 		colour: box => box.type === "call" ? soughtColourOf(box.call, app.search.matcher) : {

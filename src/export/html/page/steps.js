@@ -31,8 +31,8 @@ function stepRows({ instructions, places }) {
 		});
 	}
 	for (const step of steps.filter(({ place }) => place.file)) {
-		const last = lines[lines.length - 1], label = `${lineName(step.place)} ${(step.place.source || "").trim()}`;
-		if (last && last.label === label && Number(last.key) - last.count === -Number(step.key)) {
+		const last = lines[lines.length - 1], label = (step.place.source || "").trim() || lineName(step.place);
+		if (last && lineName(last.place) === lineName(step.place) && Number(last.key) - last.count === -Number(step.key)) {
 			last.length = step.start + step.length - last.start;
 			last.count++;
 		} else {
