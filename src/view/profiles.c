@@ -70,9 +70,9 @@ static int count_samples(struct viewer *viewer, const struct filter *filter, con
 static int write_members(struct scoped_profile *scoped, struct hind_error *err)
 {
 	struct json json = { .text = &scoped->json };
-	int status = scoped->json.size
-			     ? 0
-			     : page_add_profile(scoped->profile, PROFILE_SCALE, &json, err);
+	int status = scoped->json.size ? 0
+				       : page_add_profile(scoped->profile, &scoped->functions,
+							  PROFILE_SCALE, &json, err);
 
 	if (status < 0)
 		text_free(&scoped->json);

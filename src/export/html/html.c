@@ -29,7 +29,7 @@ int page_add_contents(const struct page_contents *contents, struct json *json,
 	TRY(page_add_summary(contents, HTML_THREAD_BYTES, json, err));
 	json_new_line(json);
 	json_open(json, "profile", '{');
-	TRY(page_add_profile(contents->profile, 1, json, err));
+	TRY(page_add_profile(contents->profile, NULL, 1, json, err));
 	json_close(json, '}');
 	if (!contents->overview)
 		return 0;

@@ -57,9 +57,10 @@ void page_add_name(struct json *json, const char *key, const char *name);
 
 /* profile.c */
 
-/* Members of an open object. The lists get @scale times their usual bytes. */
-int page_add_profile(const struct profile *profile, unsigned scale, struct json *json,
-		     struct hind_error *err);
+/* Members of an open object. The lists get @scale times their usual bytes. @functions are those of
+ * profile_list_functions(), or NULL. */
+int page_add_profile(const struct profile *profile, const function_totals *functions,
+		     unsigned scale, struct json *json, struct hind_error *err);
 /* The members that a function has in that list. */
 void page_add_function(const struct profile *profile, const struct function_total *total,
 		       struct json *json);

@@ -142,7 +142,6 @@ static int add_functions(struct page_profile *page, struct hind_error *err)
 	struct json *json = page->json;
 	size_t end = json->text->size + (size_t)page->scale * HTML_FUNCTION_BYTES;
 
-	TRY(function_totals_of_outline(&page->outline, &page->profile->folded, err, &page->totals));
 	if (!add_time_as_function(page, &off_cpu, page->whole.paused.off_cpu) ||
 	    !add_time_as_function(page, &recorder, page->whole.paused.recorder))
 		return fail_memory(err);
@@ -230,8 +229,8 @@ static int add_paths(struct page_profile *page, struct hind_error *err)
 	return 0;
 }
 
-int page_add_profile(const struct profile *profile, unsigned scale, struct json *json,
-		     struct hind_error *err)
+int page_add_profile(const struct profile *profile, const function_totals *functions,
+		     unsigned scale, struct json *json, struct hind_error *err)
 {
 	AUTO(page_profile_free)
 	struct page_profile page = { .profile = profile,
@@ -241,6 +240,11 @@ int page_add_profile(const struct profile *profile, unsigned scale, struct json 
 	struct weight total = page.whole.weight;
 
 	TRY(call_outline_make_unsorted(&profile->tree, err, &page.outline));
+	if (!functions)
+		TRY(function_totals_of_outline(&page.outline, &profile->folded, err, &page.totals));
+	for (size_t i = 0; functions && i < functions->count; i++)
+		if (!vec_push(&page.totals, functions->items[i]))
+			return fail_memory(err);
 	if (profile->event)
 		page_add_name(json, "event", profile->event);
 	else
