@@ -237,10 +237,11 @@ void marks_add_threads(const struct viewer *viewer, struct json *json)
 {
 	const struct marks *marks = &viewer->marks;
 
-	page_add_time(json, "origin", viewer->origin);
-	json_number(json, "extent", marks->last_time - marks->first_time);
-	json_number(json, "thread_count", marks->threads.count);
-	json_open(json, "threads", '[');
+	if (!viewer->has_calls) {
+		page_add_time(json, "origin", viewer->origin);
+		json_number(json, "extent", marks->last_time - marks->first_time);
+	}
+	json_open(json, "marked_threads", '[');
 	vec_for_each(marked, &marks->threads) {
 		const struct thread thread = { .pid = marked->pid, .tid = marked->tid };
 		const char *name = hind_thread_name(viewer->handle, marked->tid, 0);

@@ -113,20 +113,20 @@ const char *viewer_address(const struct viewer *viewer)
 int viewer_read(struct viewer *viewer, struct progress progress, struct hind_error *err,
 		const struct tally **tally)
 {
-	bool is_trace = viewer->recording->has_flow;
-
 	viewer->progress = progress;
 	viewer->next_preview_ns = monotonic_ns() + FIRST_PREVIEW_NS;
 	TRY(survey_of(viewer->handle, err, &viewer->survey));
 	TRY(profiles_prepare(viewer, err));
 	*tally = &viewer->whole.profile->tally;
+	viewer->has_calls =
+		viewer->survey->overview && overview_track_count(viewer->survey->overview);
 	/* What takes another pass over a trace need not hold up its calls. */
-	if (is_trace) {
+	if (viewer->has_calls) {
 		viewer->origin = page_origin(viewer->survey->overview);
 		set_stage(viewer, STAGE_READY);
 	}
 	TRY(marks_read(viewer, err));
-	if (!is_trace)
+	if (!viewer->has_calls)
 		viewer->origin = viewer->marks.first_time;
 	set_stage(viewer, STAGE_COMPLETE);
 	return 0;
@@ -232,10 +232,11 @@ int answer_summary(const struct query *query, struct hind_error *err)
 	bool is_complete = viewer_is_complete(viewer);
 	struct page_contents contents = { .recording = viewer->recording,
 					  .profile = viewer->whole.profile,
-					  .overview = viewer->survey->overview };
+					  .overview = viewer->has_calls ? viewer->survey->overview
+									: NULL };
 
 	TRY(page_add_summary(&contents, THREAD_BYTES, json, err));
-	if (!contents.overview)
+	if (is_complete)
 		marks_add_threads(viewer, json);
 	json_open(json, "events", '[');
 	vec_for_each(event, &viewer->events)

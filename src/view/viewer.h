@@ -74,6 +74,7 @@ struct viewer {
 	uint64_t next_preview_ns;
 
 	const struct trace_survey *survey;
+	bool has_calls; /* else it is of samples, or its trace has only PTWRITE values */
 	uint64_t origin;
 	VEC(char *) events; /* that have a profile; the first is the usual one */
 	struct scoped_profile whole;
@@ -164,7 +165,7 @@ int marks_read(struct viewer *viewer, struct hind_error *err);
 void marks_free(struct marks *marks);
 /* The member "marks". */
 int marks_add(const struct query *query, const struct box_request *request, struct hind_error *err);
-/* For a recording of samples: the members of a summary that are about its threads. */
+/* The member "marked_threads", and the span of time if there are no calls to give it. */
 void marks_add_threads(const struct viewer *viewer, struct json *json);
 
 /* profiles.c */

@@ -49,7 +49,8 @@ static void every_call_is_drawn_or_counted(void **state)
 			recording, HIND_TIMELINE,
 			(struct hind_cursor_options){ .resolution = 2 * resolution - 1 });
 		AUTO_TEXT struct text boxes = read_to_end(cursor, sizeof(struct hind_box), 100);
-		expect_counts((const struct hind_box *)boxes.bytes, boxes.size / sizeof(struct hind_box),
+		expect_counts((const struct hind_box *)boxes.bytes,
+			      boxes.size / sizeof(struct hind_box),
 			      count_calls(&calls, resolution));
 	}
 
@@ -57,7 +58,8 @@ static void every_call_is_drawn_or_counted(void **state)
 	AUTO(profile_free) struct profile profile = { 0 };
 	box_list boxes = { 0 };
 	assert_ok(overview_create(recording->recording,
-				  (struct overview_options){ .most_boxes = MOST_BOXES }, &err, &small),
+				  (struct overview_options){ .most_boxes = MOST_BOXES }, &err,
+				  &small),
 		  &err);
 	struct call_sink sink = overview_sink(small, NULL);
 	assert_ok(profile_build(recording->recording, &(struct profile_options){ 0 }, &sink, &err,

@@ -50,5 +50,7 @@ class CallView {
 		if (!find("#call").hidden && call && server)
 			this.task.run([call.id], signal => server.instructionsOf(call, signal),
 				answer => this.show(call, server, answer));
+		else
+			this.task.stopWaiting();
 	}
 }

@@ -28,6 +28,7 @@
  * @property {(box: B) => Description} describe
  * @property {(box: B) => boolean} [isSought] It is then drawn however narrow it is.
  * @property {(box: B) => number} [opacity]
+ * @property {(box: B) => number} [leastPixels]
  * @property {boolean} [zoomsOnClick] Else a double click does.
  * @property {number} [leastLength] Of the view.
  * @property {(position: number, digits: number) => string} [tickLabel] It then has an axis.

@@ -128,8 +128,10 @@ class CompareView {
 
 	update() {
 		const { named, state, edition, source } = this.app;
-		if (find("#compare").hidden || !named || (state.call && !this.app.call))
+		if (find("#compare").hidden || !named || (state.call && !this.app.call)) {
+			this.task.stopWaiting();
 			return;
+		}
 		const inputs = [edition, named, state.call];
 		this.task.run(inputs, signal => this.load(named, signal), ({ slow, typical, differences }) => {
 			find("#compare .pair").hidden = !slow || !typical;

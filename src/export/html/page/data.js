@@ -16,6 +16,7 @@
  * @property {string[]} [events] The rest is only from a server.
  * @property {string[]} [tables]
  * @property {boolean} [complete]
+ * @property {Thread[]} [marked_threads] Those that have marks. Some may have no trace.
  * @property {boolean} [marks]
  * @property {boolean} [waits]
  *

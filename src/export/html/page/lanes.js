@@ -5,7 +5,7 @@
  *     {type: "call", call: Call} |
  *     {type: "short", count: number, depth: number, crowding: number} |
  *     {type: "gap" | "recorder" | "wait" | "mark", label: string, text: string, count: number,
- *         waker?: string, woken?: number}
+ *         waker?: string, woken?: number, shade?: number}
  * )} TimeBox
  *
  * @typedef {object} Lane
@@ -112,8 +112,9 @@ function sortIntoLanes(boxes) {
 	for (const [tid, start, length, reason, waker, woken] of boxes.waits || [])
 		add(laneOf(String(tid)).waits, "wait", [start, length], reason,
 			waker < 0 ? {} : { waker: String(waker), woken });
+	const fullest = (boxes.marks || []).reduce((most, [, , count]) => Math.max(most, count), 1);
 	for (const [tid, time, count, event, text] of boxes.marks || [])
-		add(laneOf(String(tid)).marks, "mark", [time, 0], event, { count, text });
+		add(laneOf(String(tid)).marks, "mark", [time, 0], event, { count, text, shade: 0.35 + 0.65 * count / fullest });
 	for (const { stops, waits, marks } of lanes.values())
 		[stops, waits, marks].forEach(list => list.sort((a, b) => a.start - b.start));
 	return lanes;
@@ -159,7 +160,8 @@ function timelineLook(app) {
 		describe,
 		leastLength: 2,
 		label: box => box.type === "call" ? shortName(box.call) : box.type === "short" ? "" : box.label,
-		opacity: box => box.type === "short" ? 0.22 + 0.4 * box.crowding : 1,
+		opacity: box => box.type === "short" ? 0.22 + 0.4 * box.crowding : box.type === "call" ? 1 : box.shade || 1,
+		leastPixels: ({ type }) => type === "mark" || type === "gap" ? 4 : 1,
 		isSought: box => box.type === "gap",
 		tickLabel: (position, digits) => app.clock.counts ? grouped(position) : duration(position, digits),
 		colour: box => box.type === "call" ? soughtColourOf(box.call, app.search.matcher) : {

@@ -32,9 +32,11 @@ class Minimap {
 	}
 
 	reload() {
-		const { source, extent, summary } = this.app, resolution = resolutionFor(extent, 10 * MINIMAP_COLUMNS);
-		if (!(summary.threads || []).length)
+		const { source, extent, summary: { threads = [] } } = this.app;
+		if (!threads.length)
 			return;
+		// Each thread has columns of its own, so many threads get fewer.
+		const resolution = resolutionFor(extent, 10 * MINIMAP_COLUMNS / Math.ceil(threads.length / 100));
 		const query = { start: 0, length: extent, resolution, lanes: [], depths: [0, 0] };
 		this.task.run(null, signal => source.boxes(query, signal), boxes => {
 			/** @type {(time: number, count: number) => void} */

@@ -11,7 +11,7 @@ const LETTER_WIDTH = 6.65;
  * @param {B[]} boxes
  */
 function pixelsOf(chart, boxes) {
-	const width = chart.frame.clientWidth, { isSought } = chart.owner, scale = width / chart.length;
+	const width = chart.frame.clientWidth, { isSought, leastPixels } = chart.owner, scale = width / chart.length;
 	// Boxes of no length cannot be zoomed apart, so at the finest zooms they stand side by side.
 	const least = scale >= 1 ? 3 : 0, spans = [];
 	let taken = 0;
@@ -21,7 +21,7 @@ function pixelsOf(chart, boxes) {
 		if (x >= width)
 			break;
 		const left = Math.max(x, taken), end = Math.floor((box.start + box.length - chart.start) * scale);
-		const right = Math.min(Math.max(end, x + 1, left + least), width);
+		const right = Math.min(Math.max(end, x + (leastPixels ? leastPixels(box) : 1), left + least), width);
 		if (right > left)
 			spans.push({ left, right: taken = right, box });
 		else if ((chart.selected && chart.selected.box.key === box.key) || (isSought && isSought(box)))

@@ -48,7 +48,8 @@ async function ask(route, query = {}, signal) {
 class ServerSource {
 	/** @param {Summary} summary */
 	constructor(summary) {
-		this.summary = summary;
+		/** @type {Summary} */
+		this.summary = { ...summary, threads: [...summary.threads || [], ...summary.marked_threads || []] };
 		this.clock = new Clock(summary);
 		/** @type {ServerSource | null} */
 		this.server = this;

@@ -111,8 +111,7 @@ class SourceView {
 	update() {
 		const { named, scope, source: { server } } = this.app;
 		if (find("#source").hidden || !named || !server) {
-			if (this.task.isRunning)
-				this.task.cancel();
+			this.task.stopWaiting();
 			return;
 		}
 		this.task.run([named, scope], signal => {

@@ -91,8 +91,10 @@ class ReportView {
 
 	update() {
 		const { scope, source: { server }, state } = this.app, { value } = this.choice;
-		if (this.section.hidden || !server)
+		if (this.section.hidden || !server) {
+			this.task.stopWaiting();
 			return;
+		}
 		if (this.query !== state.search)
 			this.show();
 		this.task.run([value, scope], signal => server.table(value, scope, signal), rows => {

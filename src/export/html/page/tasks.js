@@ -41,6 +41,12 @@ class Latest {
 		this.isRunning = false;
 	}
 
+	/** For a view that is hidden. What it has already loaded stays good. */
+	stopWaiting() {
+		if (this.isRunning)
+			this.cancel();
+	}
+
 	/**
 	 * @template T
 	 * @param {unknown[] | null} inputs Nothing is done if they are those of the latest. Null is never that.

@@ -91,6 +91,7 @@ class TimelineView {
 			return lane;
 		});
 		this.chart.resize(top, extent);
+		find("#timeline").style.setProperty("--rows", `${top * ROW_HEIGHT}px`);
 	}
 
 	/** @param {number} row */

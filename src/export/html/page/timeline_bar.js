@@ -63,7 +63,7 @@ class TimelineBar {
 			notes.push(`Calls under ${clock.show(boxes.resolution)} show as density; hindtrace view has them all.`);
 		if (boxes.truncated)
 			notes.push("There was too much here to show it all; choose a thread, or a shorter time.");
-		if (threads.length < count)
+		if (!source.server && threads.length < count)
 			notes.push(`It has the busiest ${grouped(threads.length)} of ${counted(count, "thread")}.`);
 		find("#timeline .note").textContent = notes.join(" ");
 	}
