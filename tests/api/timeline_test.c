@@ -40,7 +40,7 @@ static void every_call_is_drawn_or_counted(void **state)
 	struct hind_options options = { .size = sizeof(options), .flags = HIND_OPEN_TIMELINE };
 	struct hind_error err;
 
-	write_long_walk(1, false);
+	write_long_ptgen("--cpus 2 --slice 200");
 	AUTO_OPENED *recording = open_recording(scratch("perf.data"), &options);
 	AUTO_TEXT struct text calls = read_all(recording, HIND_CALLS, sizeof(struct hind_call));
 	for (uint64_t resolution = 1; resolution < 1 << 22; resolution *= 8) {

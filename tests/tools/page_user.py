@@ -34,10 +34,9 @@ def expect_in(part: str, text: str) -> None:
 
 
 def address(browser: Browser) -> dict[str, str]:
-    """A change amid a gesture reaches it a moment later."""
+    """A change amid a gesture reaches it by a shorter timer, which so fires before this one."""
     return dict(parse_qsl(browser.evaluate(
-        "(async () => { while (theApp.address.timer) await new Promise(requestAnimationFrame);"
-        " return location.hash.slice(1); })()")))
+        "new Promise(done => window.setTimeout(() => done(location.hash.slice(1)), 160))")))
 
 
 def visible_range(browser: Browser) -> list[int]:

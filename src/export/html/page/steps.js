@@ -53,6 +53,7 @@ class StepsView {
 		/** @type {Row<StepBox>[]} */
 		this.rows = [];
 		this.title = "";
+		this.asked = { start: 0, length: 0 };
 		this.task = new Latest();
 		/** @type {Chart<StepBox>} */
 		this.chart = new Chart(find("#steps"), find("#timeline .detail"), {
@@ -73,19 +74,29 @@ class StepsView {
 		return lanes.find(({ key }) => key === (call ? call.lane : state.open)) || lanes[0];
 	}
 
-	update() {
-		const { server } = this.app.source, { chart, boxes, loaded } = this.timeline, { lane } = this;
-		const own = lane && boxes.get(lane.key), { start, length } = chart;
-		const calls = own ? Array.from(own.calls.values()).flat().filter(box => box.start >= start) : [];
+	/** Whether few enough calls are in view. */
+	isCloseEnough() {
+		const { chart: { start, length }, boxes } = this.timeline, own = this.lane && boxes.get(this.lane.key);
+		if (!own || length > LONGEST_VIEW_FOR_STEPS)
+			return false;
+		const calls = Array.from(own.calls.values()).flat();
+		return calls.filter(box => box.start >= start && box.start <= start + length).length <= MOST_CALLS_FOR_STEPS;
+	}
 
-		if (!server || !own || !loaded || length > LONGEST_VIEW_FOR_STEPS || calls.length > MOST_CALLS_FOR_STEPS) {
+	update() {
+		const { server } = this.app.source, { chart } = this.timeline, { start, length } = chart;
+		const { lane, asked } = this;
+
+		if (!server || !this.isCloseEnough()) {
 			this.task.cancel();
 			this.chart.frame.hidden = true;
 			return;
 		}
 		this.chart.resize(this.rows.length && 3, chart.extent);
 		this.chart.setView(chart);
-		this.task.run([lane.key, loaded], signal => server.instructions(lane.key, loaded, signal), answer => {
+		if (start < asked.start || start + length > asked.start + asked.length || asked.length > 8 * length)
+			this.asked = { start: start - length / 2, length: 2 * length };
+		this.task.run([lane.key, this.asked], signal => server.instructions(lane.key, this.asked, signal), answer => {
 			this.rows = stepRows(answer);
 			this.title = `Lines and instructions of ${threadName(lane.thread)}`;
 			this.chart.frame.hidden = answer.truncated || !answer.instructions.length;
