@@ -121,5 +121,8 @@ int answer_timeline(const struct query *query, struct hind_error *err)
 	json_number(query->json, "resolution", request.window.resolution);
 	json_flag(query->json, "truncated", truncated);
 	TRY(page_add_boxes(&boxes, viewer->origin, query->json, err));
-	return viewer_is_complete(viewer) ? marks_add(query, &request, err) : 0;
+	if (!viewer_is_complete(viewer))
+		return 0;
+	TRY(marks_add(query, &request, err));
+	return waits_add(query, &request, err);
 }

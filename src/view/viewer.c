@@ -126,6 +126,7 @@ int viewer_read(struct viewer *viewer, struct progress progress, struct hind_err
 		set_stage(viewer, STAGE_READY);
 	}
 	TRY(marks_read(viewer, err));
+	TRY(waits_read(viewer, err));
 	if (!viewer->has_calls)
 		viewer->origin = viewer->marks.first_time;
 	set_stage(viewer, STAGE_COMPLETE);
@@ -141,6 +142,7 @@ void viewer_stop(struct viewer *viewer)
 	scoped_profile_free(&viewer->last_scope);
 	scoped_profile_free(&viewer->whole);
 	marks_free(&viewer->marks);
+	vec_free(&viewer->waits.list);
 	vec_for_each(event, &viewer->events)
 		free(*event);
 	vec_free(&viewer->events);
@@ -245,5 +247,6 @@ int answer_summary(const struct query *query, struct hind_error *err)
 	profiles_add_table_names(viewer->recording, json);
 	json_flag(json, "complete", is_complete);
 	json_flag(json, "marks", is_complete && viewer->marks.list.count);
+	json_flag(json, "waits", is_complete && viewer->waits.list.count);
 	return 0;
 }

@@ -4,6 +4,7 @@
  *   query.c         a request's parameters
  *   timeline.c      calls, and what else a timeline draws
  *   marks.c         samples, tracepoints and PTWRITE values
+ *   waits.c         waits, and who ended them
  *   profiles.c      the profile of a range, and the tables of `report`
  *   functions.c     one function, and its calls
  *   instructions.c  the instructions of a window or of a call
@@ -35,6 +36,11 @@ struct marks {
 	const char *itrace;
 	struct table thread_numbers;
 	VEC(struct marked_thread) threads;
+};
+
+struct kept_waits {
+	VEC(struct hind_wait) list;
+	uint64_t shortest; /* any that are shorter have been dropped */
 };
 
 /* The profile of some part of the recording. */
@@ -79,6 +85,7 @@ struct viewer {
 	VEC(char *) events; /* that have a profile; the first is the usual one */
 	struct scoped_profile whole;
 	struct marks marks;
+	struct kept_waits waits;
 
 	pthread_mutex_t scope_lock;
 	struct scoped_profile last_scope;
@@ -167,6 +174,12 @@ void marks_free(struct marks *marks);
 int marks_add(const struct query *query, const struct box_request *request, struct hind_error *err);
 /* The member "marked_threads", and the span of time if there are no calls to give it. */
 void marks_add_threads(const struct viewer *viewer, struct json *json);
+
+/* waits.c */
+
+int waits_read(struct viewer *viewer, struct hind_error *err);
+/* The members "waits" and "shortest_wait". */
+int waits_add(const struct query *query, const struct box_request *request, struct hind_error *err);
 
 /* profiles.c */
 

@@ -236,6 +236,7 @@ def main() -> None:
                           a_slow_call_beside_a_typical_one, a_range_has_its_own_profile,
                           what_was_moved_on_from_is_cancelled):
                 check(browser, viewer)
+            waits_and_their_wakers(browser)
             samples_get_what_suits_them(browser)
 
 

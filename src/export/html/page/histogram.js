@@ -38,6 +38,7 @@ function appendSmallHistogram(cell, bins) {
  */
 function fillHistogram(figure, bins, onPick) {
 	const MOST_LABELS = 5, heightOf = heightsOf(bins), fullest = Math.max(...bins.map(bin => bin[2]));
+	const FEWEST_COLUMNS = 8, columns = Math.max(bins.length, FEWEST_COLUMNS);
 	const counts = append(figure, "div.counts"), bars = append(figure, "div.bars");
 	const lengths = append(figure, "div.lengths"), decades = Math.ceil(Math.log10(fullest + 1) / 4);
 
@@ -45,14 +46,15 @@ function fillHistogram(figure, bins, onPick) {
 		const unit = Math.floor(Math.log10(calls) / 3 + 0.01);
 		append(counts, "span", calls / 1000 ** unit + ["", "k", "M", "G", "T"][unit]).style.bottom = heightOf(calls);
 	}
+	bars.style.setProperty("--columns", String(columns));
 	bins.forEach((bin, i) => {
 		const ends = bin.slice(0, 2).join(), bar = appendButton(bars, "", () => onPick(ends));
 		bar.dataset.bin = ends;
 		bar.title = binLabel(bin);
 		bar.toggleAttribute("disabled", !bin[2]);
 		bar.style.setProperty("--share", heightOf(bin[2]));
-		if (i % Math.ceil(bins.length / MOST_LABELS) === 0 && i < 0.86 * bins.length)
-			append(lengths, "span", duration(bin[0], 2)).style.left = percent(i, bins.length);
+		if (i % Math.ceil(columns / MOST_LABELS) === 0 && i < 0.86 * columns)
+			append(lengths, "span", duration(bin[0], 2)).style.left = percent(i, columns);
 	});
 	append(figure, "figcaption", "Calls by length, on log scales. Click a bar to see one.");
 }

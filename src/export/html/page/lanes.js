@@ -146,8 +146,8 @@ function timelineLook(app) {
 			return { facts: [`${counted(box.count, "call")} in ${length}`], name: "too short to draw at this zoom" };
 		if (box.type !== "call") {
 			const waker = box.waker ? `woken by thread ${box.waker}` : "";
-			const facts =
-				[box.type === "mark" ? "" : length, box.count > 1 ? `${grouped(box.count)} of them` : "", waker];
+			const several = box.count > 1 ? counted(box.count, box.type === "mark" ? "event" : "gap") : "";
+			const facts = [box.type === "mark" ? `at ${clock.show(box.start, 9)}` : length, several, waker];
 			return { facts, name: `${box.label} ${box.text}`.trim() };
 		}
 		const { name, dso, instructions, recorder, flags } = box.call;
