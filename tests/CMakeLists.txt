@@ -38,7 +38,7 @@ endforeach()
 set_tests_properties(api.frames damage.allocation damage.containment emulate.kernel emulate.kernel_ends
   last.crashes last.programs record.trigger release.promises
   stacks.orc stacks.backtraces stacks.pauses stacks.programs translate.behaviour translate.catching translate.runtimes
-  translate.stress PROPERTIES LABELS slow)
+  translate.stress view.page PROPERTIES LABELS slow)
 
 # The kernel's limit on locked buffers is for all of a user's recordings together.
 set_tests_properties(archive.travel script.perf script.python perfdata.recordings record.kcore

@@ -8,7 +8,7 @@
 #include "view/viewer.h"
 
 enum {
-	PROFILE_SCALE = 3, /* of an exported page's room */
+	PROFILE_SCALE = 2, /* of an exported page's room */
 	MOST_TABLE_ROWS = 2000,
 };
 

@@ -48,7 +48,8 @@ static void add_wait(const struct query *query, const struct hind_wait *wait)
 	uint64_t origin = query->viewer->origin;
 	AUTO_TEXT struct text reason = { 0 };
 
-	text_string(&reason, wait_reason_name(wait->reason));
+	text_string(&reason,
+		    wait->reason == HIND_WAIT_OTHER ? "blocked" : wait_reason_name(wait->reason));
 	if (wait->system_call && strcmp(wait->system_call, wait_reason_name(wait->reason)) != 0)
 		text_printf(&reason, " (%s)", wait->system_call);
 	if (wait->flags & HIND_WAIT_ESTIMATED)

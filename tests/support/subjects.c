@@ -58,6 +58,14 @@ const char *subject_sampled(void)
 	return format("-i '%s' --kallsyms kallsyms", story_end(&story));
 }
 
+const char *subject_waiters(void)
+{
+	need_emulation();
+	run_ok("cc -O1 -pthread -o waiters '%s' && " RECORD " -q -o waiters.data -- ./waiters",
+	       SOURCE_DIR "/tests/programs/waiters.c");
+	return "-i waiters.data";
+}
+
 uint64_t reported(const char *subject, const char *function, int column)
 {
 	const char *cell = run_ok("hindtrace report --csv %s | grep '^%s,' | cut -d, -f%d", subject,

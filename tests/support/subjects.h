@@ -15,6 +15,8 @@ const char *subject_with_gap(void);
 /* Three samples of cycles in serve with a period of 10, and one in main with 70. main calls serve.
  */
 const char *subject_sampled(void);
+/* programs/waiters.c, emulated. */
+const char *subject_waiters(void);
 
 /* The number in a column of `report --csv`, counted from 1, for @function. */
 uint64_t reported(const char *subject, const char *function, int column);

@@ -231,6 +231,14 @@ def values(options: list[str]) -> None:
                [["ptwrite", "0x2a (42)"], ["ptwrite", "0xfedcba9876543210 (18364758544493064720)"]])
 
 
+def waits(options: list[str]) -> None:
+    with Viewer(*options) as viewer:
+        names = {thread["tid"]: thread["name"] for thread in viewer.wait()["threads"]}
+        found = {(names[tid], reason.split()[0], names.get(waker))
+                 for tid, _, _, reason, waker, _ in viewer.ask("timeline")["waits"]}
+        assert {("mutex", "futex", "mutex-waker"), ("pipe", "pipe", "pipe-waker")} <= found, found
+
+
 def samples(options: list[str]) -> None:
     """The first option names the table that the recording has."""
     name, option = options[0], {"memory": "--mem", "branches": "--branches"}[options[0]]

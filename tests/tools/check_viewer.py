@@ -184,15 +184,17 @@ def what_was_moved_on_from_is_cancelled(browser: Browser, viewer: Viewer) -> Non
 
 
 def waits_and_their_wakers(browser: Browser) -> None:
-    with Viewer("-i", "requests.data") as viewer:
-        browser.open(viewer.address)
-        origin = int(viewer.wait()["origin"])
-        tid, start, length, reason, waker, _ = next(
-            wait for wait in viewer.ask("timeline")["waits"] if wait[4] > 0)
-        browser.open(f"{viewer.address}#thread={tid}&view={seconds(origin + start - 9)},"
-                     f"{seconds(origin + start + length + 9)}")
+    with Viewer("-i", "waiters.data") as viewer:
+        summary = viewer.wait()
+        tids = {thread["name"]: thread["tid"] for thread in summary["threads"]}
+        _, start, length, reason, _, _ = max(
+            (wait for wait in viewer.ask("timeline", tid=tids["mutex"])["waits"]
+             if wait[4] == tids["mutex-waker"]), key=lambda wait: wait[2])
+        start += int(summary["origin"])
+        browser.open(f"{viewer.address}#thread={tids['mutex']}&view={seconds(start)},"
+                     f"{seconds(start + length)}")
         point(browser, "#threads", 700, 1)
-        expect_in(f"woken by thread {waker}", browser.text("#tip .facts"))
+        expect_in(f"woken by thread {tids['mutex-waker']}", browser.text("#tip .facts"))
         expect(browser.text("#tip .full-name"), reason)
 
 

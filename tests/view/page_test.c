@@ -16,7 +16,7 @@ static void need_calls(const char *browser)
 static void a_person_can_explore_in_chromium(void **state)
 {
 	need_calls("chromium");
-	subject_requests();
+	subject_waiters();
 	specimen_write(SPECIMEN_SAMPLES, 4);
 	run_ok("mv perf.data branches.data");
 	specimen_write(SPECIMEN_SPE, 4);

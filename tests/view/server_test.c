@@ -2,6 +2,7 @@
 #include "support/long_traces.h"
 #include "support/specimens.h"
 #include "support/story.h"
+#include "support/subjects.h"
 #include "support/translation.h"
 
 static void check(const char *name, const char *options)
@@ -97,6 +98,11 @@ static void ptwrite_values_are_on_the_timeline(void **state)
 	check("values", "");
 }
 
+static void waits_are_on_the_timeline(void **state)
+{
+	check("waits", subject_waiters());
+}
+
 static void tracepoints_are_on_the_timeline(void **state)
 {
 	const uint32_t raw[] = { 300, 0, 9 };
@@ -132,6 +138,7 @@ int main(void)
 		cmocka_unit_test(only_those_who_know_the_address_are_answered),
 		cmocka_unit_test(a_request_has_a_limit_and_can_be_cancelled),
 		cmocka_unit_test(ptwrite_values_are_on_the_timeline),
+		cmocka_unit_test(waits_are_on_the_timeline),
 		cmocka_unit_test(tracepoints_are_on_the_timeline),
 		cmocka_unit_test(branch_stacks_and_spe_records_get_their_tables),
 	};

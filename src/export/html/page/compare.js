@@ -144,7 +144,8 @@ class CompareView {
 				const isShared = longest <= MOST_RATIO_FOR_ONE_SCALE * Math.min(slow.length, typical.length);
 				find("#compare .detail").dataset.hint =
 					isShared ? "Both have one scale, and zoom together." : "Each has a scale of its own.";
-				this.sides[0].show(state.call ? "This call" : "The slowest call", slow, isShared ? longest : slow.length);
+				this.sides[0].show(state.call ? "This call" : "The slowest call", slow,
+					isShared ? longest : slow.length);
 				this.sides[1].show("A typical call", typical, isShared ? longest : typical.length);
 			}
 		});

@@ -17,6 +17,15 @@
  * @property {(node: N | null) => void} [onSelect]
  */
 
+/**
+ * @param {number} parentKey
+ * @param {Named} named
+ */
+function pathKey(parentKey, { name, dso }) {
+	const mixed = Math.imul(parentKey + hashOf(name) + 3 * hashOf(dso), 0x9e3779b1);
+	return (mixed ^ mixed >>> 15) >>> 0;
+}
+
 /** @template {Named & {children: N[]}} N */
 class FlameGraph {
 	/**
@@ -26,11 +35,13 @@ class FlameGraph {
 	constructor(section, owner) {
 		/** @type {Row<FlameBox<N>>[]} */
 		this.rows = [];
+		/** @type {(node: N) => number} */
+		this.weightOf = () => 0;
 		this.zoom = "";
 		this.resetButton = find(".reset", section) || document.createElement("button");
 		/** @type {Chart<FlameBox<N>>} */
 		this.chart = new Chart(find(".chart", section), find(".detail", section), {
-			rowAt: row => this.rows[row],
+			rowAt: row => this.rowAt(row),
 			colour: ({ node }) => owner.colour(node),
 			label: ({ node }) => (owner.label || shortName)(node),
 			describe: ({ node }) => owner.describe(node),
@@ -56,27 +67,49 @@ class FlameGraph {
 	show(root, weightOf) {
 		const { selected } = this.chart;
 
-		this.rows = [];
-		for (let boxes = [{ start: 0, length: weightOf(root), key: 0, node: root }]; boxes.length;) {
-			this.rows.push({ boxes });
-			boxes = boxes.flatMap(parent => {
-				let end = parent.start;
-				return parent.node.children.filter(weightOf).sort((a, b) => weightOf(b) - weightOf(a)).map(node => {
-					const length = Math.min(weightOf(node), parent.start + parent.length - end);
-					end += length;
-					return { start: end - length, length, key: hashOf(functionKey(node), parent.key + 1), node };
-				});
-			});
+		let depth = 0;
+		for (let nodes = [root]; nodes.length; depth++) {
+			const callees = [];
+			for (const node of nodes)
+				for (const child of node.children)
+					if (weightOf(child))
+						callees.push(child);
+			nodes = callees;
 		}
-		this.chart.resize(this.rows.length, weightOf(root));
+		this.weightOf = weightOf;
+		this.rows = [{ boxes: [{ start: 0, length: weightOf(root), key: 0, node: root }] }];
+		this.chart.resize(depth, weightOf(root));
 		this.chart.setSelected(selected && this.placeOf(Number(selected.box.key)));
 		this.zoomTo(this.zoom);
 	}
 
+	/**
+	 * Rows are laid out only once they are needed, since a large tree takes long.
+	 * @param {number} row
+	 */
+	rowAt(row) {
+		const { rows, weightOf } = this;
+
+		while (rows.length <= row) {
+			const boxes = [];
+			for (const parent of rows[rows.length - 1].boxes) {
+				const { children } = parent.node, end = parent.start + parent.length;
+				let { start } = parent;
+				for (const node of children.filter(weightOf).sort((a, b) => weightOf(b) - weightOf(a))) {
+					const length = Math.min(weightOf(node), end - start);
+					boxes.push({ start, length, key: pathKey(Number(parent.key), node), node });
+					start += length;
+				}
+			}
+			rows.push({ boxes });
+		}
+		return rows[row];
+	}
+
 	/** @param {number} key */
 	placeOf(key) {
-		for (const [row, { boxes }] of this.rows.entries()) {
-			const box = boxes.find(candidate => candidate.key === key);
+		for (let row = 0; row < this.chart.rowCount; row++) {
+			const box = this.rowAt(row).boxes.find(candidate => candidate.key === key);
 			if (box)
 				return { row, box };
 		}

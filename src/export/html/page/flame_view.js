@@ -6,6 +6,7 @@ class FlameView {
 		this.app = app;
 		/** @type {unknown[]} */
 		this.shown = [];
+		this.root = pathNode(LIGHTER_PATHS, [0, 0]);
 		/** @type {FlameGraph<PathNode>} */
 		this.graph = new FlameGraph(find("#flame"), {
 			colour: node => soughtColourOf(node, app.search.matcher),
@@ -37,7 +38,8 @@ class FlameView {
 			files.set(label, file);
 			file.weight += func.self[measure];
 		}
-		const heaviest = Array.from(files).filter(([, { weight }]) => weight).sort((a, b) => b[1].weight - a[1].weight);
+		const heaviest = Array.from(files).filter(([, { weight }]) => weight > profile.total[measure] / 1e4)
+			.sort((a, b) => b[1].weight - a[1].weight);
 		for (const [label, { named, weight }] of heaviest.slice(0, MOST_FILES)) {
 			const item = append(legend, "span", `${label} ${percent(weight, profile.total[measure])}`);
 			item.style.setProperty("--swatch", colourOf(named));
@@ -75,8 +77,10 @@ class FlameView {
 		this.shown = now;
 		findField("#direction").value = state.up;
 		if (changed.slice(0, 3).includes(true)) {
+			if (changed[0] || changed[2])
+				this.root = (state.up ? bottomUp : topDown)(profile);
 			this.graph.zoom = state.zoom;
-			this.graph.show((state.up ? bottomUp : topDown)(profile), node => node.total[measure]);
+			this.graph.show(this.root, node => node.total[measure]);
 			this.showLegend();
 			this.showNote();
 		}

@@ -43,12 +43,17 @@ function clamp(value, least, most) {
 	return Math.min(Math.max(value, least), most);
 }
 
-/**
- * @param {string} text
- * @param {number} hash That of what comes before.
- */
-function hashOf(text, hash = 0x811c9dc5) {
-	for (let i = 0; i < text.length; i++)
-		hash = Math.imul(hash ^ text.charCodeAt(i), 0x01000193);
-	return hash >>> 0;
+/** @type {Map<string, number>} */
+const hashes = new Map();
+
+/** @param {string} text */
+function hashOf(text) {
+	let hash = hashes.get(text);
+	if (hash === undefined) {
+		hash = 0x811c9dc5;
+		for (let i = 0; i < text.length; i++)
+			hash = Math.imul(hash ^ text.charCodeAt(i), 0x01000193) >>> 0;
+		hashes.set(text, hash);
+	}
+	return hash;
 }

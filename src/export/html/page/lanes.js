@@ -40,7 +40,8 @@ function threadsInOrder(threads) {
 		const key = laneKey(thread.tid, thread.cpu), other = byKey.get(key);
 		byKey.set(key, !other ? thread : {
 			...other, depth: Math.max(other.depth, thread.depth),
-			gaps: other.gaps + thread.gaps, gap_time: other.gap_time + thread.gap_time,
+			calls: other.calls + thread.calls, gaps: other.gaps + thread.gaps,
+			gap_time: other.gap_time + thread.gap_time,
 		});
 	}
 	return Array.from(byKey.values()).sort((a, b) => a.pid - b.pid || a.tid - b.tid || a.cpu - b.cpu);

@@ -7,7 +7,7 @@ let theApp = null;
 
 /** @param {Source} source */
 async function show(source) {
-	const whole = await source.profile(WHOLE);
+	const whole = theApp && theApp.source.server ? theApp.whole : await source.profile(WHOLE);
 	if (!theApp) {
 		const app = theApp = new App(source, whole), inspector = new Inspector(app);
 		app.views = [

@@ -32,7 +32,8 @@ function stepRows({ instructions, places }) {
 	}
 	for (const step of steps.filter(({ place }) => place.file)) {
 		const last = lines[lines.length - 1], label = (step.place.source || "").trim() || lineName(step.place);
-		if (last && lineName(last.place) === lineName(step.place) && Number(last.key) - last.count === -Number(step.key)) {
+		if (last && lineName(last.place) === lineName(step.place) &&
+			Number(last.key) - last.count === -Number(step.key)) {
 			last.length = step.start + step.length - last.start;
 			last.count++;
 		} else {
@@ -70,8 +71,8 @@ class StepsView {
 
 	/** That of the selected call, or else the first that is open or in view. */
 	get lane() {
-		const { call, state } = this.app, { lanes } = this.timeline.lanesInView(0);
-		return lanes.find(({ key }) => key === (call ? call.lane : state.open)) || lanes[0];
+		const { call } = this.app, { lanes } = this.timeline.lanesInView(0);
+		return lanes.find(({ key }) => key === (call ? call.lane : this.timeline.open)) || lanes[0];
 	}
 
 	/** Whether few enough calls are in view. */

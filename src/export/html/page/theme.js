@@ -32,7 +32,7 @@ function colourOf(named) {
 		return palette.unnamed;
 	if (!named.dso || named.dso === "[hindtrace]")
 		return named.name === "[off CPU]" ? palette.wait : palette.muted;
-	const hash = hashOf(named.name.slice(0, 200));
+	const hash = hashOf(named.name);
 	return `hsl(${hueOf(named.dso) + hash % 19 - 9}, ${palette["box-saturation"]}, ${
 		Number(palette["box-lightness"]) + (hash >>> 8) % 9 - 4}%)`;
 }

@@ -1,7 +1,7 @@
 // The timeline. It asks its source only for the threads, depths and times that are in view.
 
-/** Rows of each thread, while several are shown. */
-const CLOSED_DEPTH = 8;
+/** Rows of each thread while several are shown, and beside one that is open. */
+const CLOSED_DEPTH = 7, DEPTH_BESIDE_OPEN = 2;
 /** What is loaded past the edges of the view. */
 const MARGIN_SHARE = 0.2, MARGIN_ROWS = 60;
 
@@ -19,6 +19,7 @@ class TimelineView {
 		this.asked = null;
 		this.task = new Latest();
 		this.layout = this.view = "?";
+		this.open = "";
 		/** @type {Call | null} */
 		this.call = null;
 		/** @type {Chart<TimeBox>} */
@@ -30,7 +31,7 @@ class TimelineView {
 			onZoom: box => this.noteZoom(Boolean(box)),
 			onSelect: box => this.noteSelection(box),
 			onRange: range => this.chooseRange(range),
-			onTitle: row => app.change({ open: app.state.open === this.laneAt(row).key ? "" : this.laneAt(row).key }),
+			onTitle: row => app.change({ open: this.open === this.laneAt(row).key ? "none" : this.laneAt(row).key }),
 		});
 		this.bar = new TimelineBar(app, this);
 		this.minimap = new Minimap(app, this.chart);
@@ -80,13 +81,18 @@ class TimelineView {
 		const threads = threadsInOrder(summary.threads || []);
 		const chosen = threads.filter(({ tid, cpu }) => laneKey(tid, cpu) === state.thread);
 		const shown = chosen.length ? chosen : threads;
+		const calls = threads.reduce((sum, thread) => sum + thread.calls, 0);
+		const main = threads.find(thread => thread.calls > 0.9 * calls);
 		let top = 0;
 
+		// Until the user says otherwise, a thread that made nearly all the calls is open.
+		this.open = state.open || (main ? laneKey(main.tid, main.cpu) : "none");
+		const closedDepth = this.open === "none" ? CLOSED_DEPTH : DEPTH_BESIDE_OPEN;
 		this.lanes = shown.map(thread => {
-			const key = laneKey(thread.tid, thread.cpu), isOpen = shown.length === 1 || key === state.open;
+			const key = laneKey(thread.tid, thread.cpu), isOpen = shown.length === 1 || key === this.open;
 			const hasStops = summary.pauses || summary.waits || thread.gaps > 0 || summary.health.gaps > 0;
 			const firstCall = top + 1 + Number(Boolean(hasStops)) + Number(Boolean(summary.marks));
-			const lane = { key, thread, top, firstCall, depth: Math.min(thread.depth, isOpen ? 1e6 : CLOSED_DEPTH) };
+			const lane = { key, thread, top, firstCall, depth: Math.min(thread.depth, isOpen ? 1e6 : closedDepth) };
 			top = firstCall + lane.depth;
 			return lane;
 		});
@@ -119,7 +125,7 @@ class TimelineView {
 		if (row > top && boxes)
 			return boxes.waits.length ? { boxes: boxes.waits, backdrop: boxes.stops } : { boxes: boxes.stops };
 
-		const hidden = thread.depth - depth, opens = this.lanes.length > 1 && thread.depth > CLOSED_DEPTH;
+		const hidden = thread.depth - depth, opens = this.lanes.length > 1 && (hidden > 0 || key === this.open);
 		const loss = thread.gaps ? counted(thread.gaps, "gap") : "";
 		const facts = [threadName(thread), thread.gap_time ? `${loss} of ${duration(thread.gap_time)}` : loss,
 			hidden ? `click for ${counted(hidden, "deeper level")}` : ""];
@@ -240,8 +246,12 @@ class TimelineView {
 		const { state, clock, extent, call } = this.app, layout = `${state.thread} ${state.open}`;
 		const isNewLayout = layout !== this.layout;
 
-		if (isNewLayout)
+		if (isNewLayout) {
 			this.layOut();
+			const open = this.lanes.find(({ key }) => key === this.open);
+			if (open)
+				this.chart.scrollToRow(open.top, Math.floor(this.chart.frame.clientHeight / ROW_HEIGHT / 2));
+		}
 		if (state.view !== this.view)
 			this.chart.setView(clock.parse(state.view, extent) || { start: 0, length: extent });
 		if (isNewLayout || call !== this.call)

@@ -20,19 +20,32 @@ function topDown(profile) {
 	/** @type {PathNode[]} */
 	const nodes = [];
 
-	for (const [parent, index, calls, count, amount] of profile.paths) {
-		nodes.push(pathNode(functionAt(profile, index), [count, amount], calls));
-		(nodes[parent] || root).children.push(nodes[nodes.length - 1]);
+	for (const row of profile.paths) {
+		const node = pathNode(functionAt(profile, row[1]), [row[3], row[4]], row[2]);
+		(nodes[row[0]] || root).children.push(node);
+		nodes.push(node);
 	}
 	// What was left out must not look like its caller's own cost.
-	for (const [path, node] of profile.paths_left_out ? [root, ...nodes].entries() : []) {
-		const self = path ? profile.paths[path - 1].slice(5) : [0, 0];
-		const missing = self.map((own, i) =>
-			node.children.reduce((rest, { total }) => rest - total[i], node.total[i] - own));
-		if (missing.some(part => part > 0))
-			node.children.push(pathNode(LIGHTER_PATHS, missing));
+	if (profile.paths_left_out) {
+		addLighterPaths(root, 0, 0);
+		nodes.forEach((node, path) => addLighterPaths(node, profile.paths[path][5], profile.paths[path][6]));
 	}
 	return root;
+}
+
+/**
+ * @param {PathNode} node
+ * @param {number} ownCount
+ * @param {number} ownAmount
+ */
+function addLighterPaths({ total, children }, ownCount, ownAmount) {
+	let count = total[0] - ownCount, amount = total[1] - ownAmount;
+	for (const child of children) {
+		count -= child.total[0];
+		amount -= child.total[1];
+	}
+	if (count > 0 || amount > 0)
+		children.push(pathNode(LIGHTER_PATHS, [count, amount]));
 }
 
 /**
@@ -40,16 +53,18 @@ function topDown(profile) {
  * @param {Profile} profile
  */
 function bottomUp(profile) {
-	const LEAST_SHARE = 1e-5, { paths } = profile, root = pathNode({ name: "all", dso: "" }, profile.total);
+	const LEAST_SHARE = 5e-5, { paths } = profile, root = pathNode({ name: "all", dso: "" }, profile.total);
 	/** @typedef {{path: number, self: number[]}} Climber */
 	/** @type {(climbers: Climber[]) => Map<number, Climber[]>} */
 	const byFunction = climbers => {
 		/** @type {Map<number, Climber[]>} */
 		const groups = new Map();
 		for (const climber of climbers) {
-			const index = paths[climber.path][1], group = groups.get(index) || [];
-			groups.set(index, group);
-			group.push(climber);
+			const index = paths[climber.path][1], group = groups.get(index);
+			if (group)
+				group.push(climber);
+			else
+				groups.set(index, [climber]);
 		}
 		return groups;
 	};
@@ -65,12 +80,14 @@ function bottomUp(profile) {
 		return { node, climbers };
 	});
 	for (let next; (next = open.pop());) {
-		const callers = next.climbers.map(({ path, self }) => ({ path: paths[path][0], self }));
-		for (const [index, climbers] of byFunction(callers.filter(({ path }) => path >= 0))) {
+		const callers = next.climbers.filter(climber => (climber.path = paths[climber.path][0]) >= 0);
+		for (const [index, climbers] of byFunction(callers)) {
 			const node = pathNode(functionAt(profile, index), sumOf(climbers));
 			next.node.children.push(node);
 			if (node.total.some((part, i) => part > LEAST_SHARE * profile.total[i]))
 				open.push({ node, climbers });
+			else
+				node.children.push(pathNode(LIGHTER_PATHS, sumOf(climbers.filter(({ path }) => paths[path][0] >= 0))));
 		}
 	}
 	return root;
@@ -88,13 +105,19 @@ function matchedWeight(profile, matcher, measure) {
 	const matches = profile.functions.map(matcher), found = profile.functions.filter((_, i) => matches[i]);
 	/** @type {boolean[]} */
 	const covered = [];
-	let inPaths = 0, missing = 0;
+	let inPaths = 0, missing = profile.total[measure];
 
-	profile.paths.forEach(([parent, index, , ...total], path) => {
-		covered[path] = covered[parent] || matches[index];
-		inPaths += covered[path] && !covered[parent] ? total[measure] : 0;
-		const own = covered[path] ? 0 : total[measure] - (profile.folded ? 0 : total[2 + measure]);
-		missing += own - (covered[parent] || parent < 0 ? 0 : total[measure]);
+	profile.paths.forEach((row, path) => {
+		const total = row[3 + measure], isUnderMatch = row[0] >= 0 && covered[row[0]];
+		covered[path] = isUnderMatch || Boolean(matches[row[1]]);
+		if (isUnderMatch)
+			return;
+		// A path takes its total from what is missing, and gives back what its callees may have.
+		missing -= total;
+		if (covered[path])
+			inPaths += total;
+		else
+			missing += total - (profile.folded ? 0 : row[5 + measure]);
 	});
 	const largest = found.reduce((most, { total }) => Math.max(most, total[measure]), 0);
 	const [selves, totals] = found.reduce(([a, b], { self, total }) => [a + self[measure], b + total[measure]], [0, 0]);
