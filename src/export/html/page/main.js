@@ -7,7 +7,14 @@ let theApp = null;
 
 /** @param {Source} source */
 async function show(source) {
-	const whole = theApp && theApp.source.server ? theApp.whole : await source.profile(WHOLE);
+	showWith(source, theApp && theApp.source.server ? theApp.whole : await source.profile(WHOLE));
+}
+
+/**
+ * @param {Source} source
+ * @param {Profile} whole
+ */
+function showWith(source, whole) {
 	if (!theApp) {
 		const app = theApp = new App(source, whole), inspector = new Inspector(app);
 		app.views = [
