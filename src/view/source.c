@@ -5,7 +5,7 @@
 
 enum { LONGEST_LINE = 500 };
 
-struct source_file {
+struct source_lines {
 	struct text contents; /* empty if it cannot be read */
 	VEC(size_t) line_ends;
 };
@@ -13,7 +13,7 @@ struct source_file {
 void source_files_free(struct table *files)
 {
 	for (struct table_entry *entry = NULL; (entry = table_next(files, entry));) {
-		struct source_file *file = entry->pointer;
+		struct source_lines *file = entry->pointer;
 		text_free(&file->contents);
 		vec_free(&file->line_ends);
 		free(file);
@@ -22,13 +22,13 @@ void source_files_free(struct table *files)
 }
 
 /* NULL when out of memory. */
-static const struct source_file *need_file(const struct viewer *viewer, struct table *files,
-					   const char *path)
+static const struct source_lines *need_file(const struct viewer *viewer, struct table *files,
+					    const char *path)
 {
 	struct table_entry *entry = table_insert(files, hash_bytes(path, strlen(path)), 0);
 	if (!entry || entry->pointer)
 		return entry ? entry->pointer : NULL;
-	struct source_file *file = entry->pointer = calloc(1, sizeof(*file));
+	struct source_lines *file = entry->pointer = calloc(1, sizeof(*file));
 	if (!file || read_regular(annotation_source_path(&viewer->options.source, path).text,
 				  &file->contents))
 		return file;
@@ -44,8 +44,8 @@ static const struct source_file *need_file(const struct viewer *viewer, struct t
 int source_add_line(const struct query *query, struct table *files,
 		    const struct hind_location *place, struct hind_error *err)
 {
-	static const struct source_file none;
-	const struct source_file *file =
+	static const struct source_lines none;
+	const struct source_lines *file =
 		place->source_file ? need_file(query->viewer, files, place->source_file) : &none;
 	AUTO_TEXT struct text line = { 0 };
 
