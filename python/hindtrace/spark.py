@@ -28,7 +28,7 @@ ORIGIN_COLUMNS = ["host", "recording", "path"]
 OPEN_OPTIONS = ["symfs", "buildid_dir", "kallsyms", "vmlinux"]
 # These are sums, which a task has to make whole.
 UNSLICED_TABLES = ["functions", "paths", "edges"]
-SLICE_SIZE, MAX_SLICES, BATCH_ROWS = 16 << 20, 16, 1 << 15
+SLICE_SIZE, MAX_SLICES, BATCH_ROWS = 16 << 20, 8, 1 << 15
 
 # Of perf.data in both byte orders and in its first version, and of zstd, gzip and xz.
 MAGIC_NUMBERS = (b"PERFILE2", b"2ELIFREP", b"PERFFILE", b"\x28\xb5\x2f\xfd", b"\x1f\x8b",

@@ -49,7 +49,7 @@ static void given_tracepoints(void)
 
 	need_perf_with_python();
 	need_live_kernel(events);
-	run_ok("test -e tp.data || perf record -q -o tp.data --switch-events -g %s -- "
+	run_ok("test -e tp.data || perf record -q -o tp.data --switch-events -g --kernel-callchains %s -- "
 	       "sh -c 'cat /none || sleep 0.001; trap : USR1; kill -USR1 $$' 2>/dev/null",
 	       events);
 }
@@ -58,7 +58,7 @@ static void tracepoints_have_perfs_arguments(void **state)
 {
 	given_tracepoints();
 	/* Which of its names a kernel's function has is the business of another test. */
-	expect_as_perf("-i tp.data " SHOW " sym symbol dso_map_end", "filename='/");
+	expect_as_perf("-i tp.data " SHOW " sym sym_off symbol symoff dso_map_end", "filename='/");
 	const char *ours = read_file(scratch("ours"), NULL);
 	assert_contains(ours, "\nsched__sched_switch [");
 	assert_contains(ours, "\nswitch (");
