@@ -113,6 +113,44 @@ static void free_ranges(inlined_ranges *ranges)
 	vec_free(ranges);
 }
 
+static bool are_of_one_line(const struct counted_instruction *a,
+			    const struct counted_instruction *b)
+{
+	return a->file == b->file && a->line == b->line && a->inlined_call == b->inlined_call;
+}
+
+/* How often @from led on to a later instruction up to @last. An indirect jump is taken to. */
+static uint64_t times_stayed(const struct counted_instruction *from,
+			     const struct counted_instruction *last)
+{
+	if (from == last || from->class == INSN_RETURN)
+		return 0;
+	if (from->class == INSN_INDIRECT_JUMP)
+		return from->count;
+
+	uint64_t taken = from->target ? min_u64(from->taken, from->count) : 0;
+	bool jumps_ahead = from->target > from->offset && from->target <= last->offset;
+	return min_u64(from->count - taken, from[1].count) + (jumps_ahead ? taken : 0);
+}
+
+/* As in gcov, a line runs when it is entered, and with each trip of a loop within it. So one with
+ * several loops or cases ran more often than any of its instructions. */
+static uint64_t count_neighbours(const struct counted_instruction *first,
+				 const struct counted_instruction *last)
+{
+	uint64_t busiest = first->count, all = 0, stayed = 0;
+
+	/* Clang gives the jump over an `else` to the line of the brace before it. */
+	if (first->class == INSN_JUMP && first->target > last->offset)
+		first++;
+	for (const struct counted_instruction *at = first; at <= last; at++) {
+		busiest = max_u64(busiest, at->count);
+		all += at->count;
+		stayed += times_stayed(at, last);
+	}
+	return max_u64(busiest, all - min_u64(all, stayed));
+}
+
 /* Where no statements are marked, only DWARF's inlined calls tell the copies of a line apart. */
 static bool add_lines(struct image *image, const struct symbol *symbol, uint64_t function,
 		      counted_code *code, coverage *items)
@@ -125,14 +163,16 @@ static bool add_lines(struct image *image, const struct symbol *symbol, uint64_t
 		return false;
 	vec_for_each(range, &inlined)
 		mark_inlined_call(code, range);
-	vec_for_each(instruction, code) {
+	for (size_t end = 0; end < code->count;) {
+		const struct counted_instruction *first = &code->items[end++];
+		while (end < code->count && are_of_one_line(first, &code->items[end]))
+			end++;
 		struct covered line = { .kind = COVERED_LINE,
-					.source = { .file = instruction->file,
-						    .line = instruction->line },
+					.source = { .file = first->file, .line = first->line },
 					.offset = function,
-					.inlined_call = instruction->inlined_call,
-					.count = instruction->count };
-		if (instruction->file && !add_line(items, line))
+					.inlined_call = first->inlined_call,
+					.count = count_neighbours(first, &code->items[end - 1]) };
+		if (first->file && !add_line(items, line))
 			return false;
 	}
 	return true;
@@ -255,8 +295,8 @@ static bool is_another_copy(const struct covered *item, const struct covered *be
 }
 
 /* Within one function, a line's count is that of its statements in each piece, or else of the
- * busiest instruction of each inlined call. Functions add up. A line that left no instruction is
- * dropped: its marks lie wherever the next code does. */
+ * busiest row of instructions of each inlined call. Functions add up. A line that left no
+ * instruction is dropped: its marks lie wherever the next code does. */
 void coverage_merge(coverage *items)
 {
 	size_t kept = 0;
