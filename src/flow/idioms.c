@@ -53,12 +53,12 @@ enum thunk_exit thunk_exit_at(const struct mapping *mapping, uint64_t ip)
 	return exit && only_returns(mapping, ip + length, MOST_HOPS) ? exit : NO_THUNK;
 }
 
-bool thunk_starts_at(const struct mapping *mapping, uint64_t ip)
+enum thunk_exit thunk_starts_at(const struct mapping *mapping, uint64_t ip)
 {
 	size_t size = 0;
 	const uint8_t *code = mapping ? mapping_code(mapping, ip, &size) : NULL;
 	unsigned distance = code ? x86_short_call_distance(code, size) : 0;
-	return distance && thunk_exit_at(mapping, ip + distance);
+	return distance ? thunk_exit_at(mapping, ip + distance) : NO_THUNK;
 }
 
 bool code_ends_return_thunk(const struct mapping *mapping, uint64_t ip)

@@ -6,8 +6,8 @@
 
 /* What the code at @ip is the second half of. Its return may be in a return thunk. */
 enum thunk_exit thunk_exit_at(const struct mapping *mapping, uint64_t ip);
-/* Whether the code at @ip is a call to such a second half. */
-bool thunk_starts_at(const struct mapping *mapping, uint64_t ip);
+/* The same for a call at @ip to such a second half. */
+enum thunk_exit thunk_starts_at(const struct mapping *mapping, uint64_t ip);
 
 /* These six are for a kernel's code. */
 

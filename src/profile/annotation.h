@@ -33,10 +33,10 @@ struct annotated_instruction {
 	struct code_place place;
 	uint64_t address;
 	const uint8_t *code; /* NULL, with a length of 0, if the bytes are missing */
-	struct insn decoded;
-	uint8_t isa;	   /* enum instruction_set */
-	bool has_versions; /* the code changed: a neighbour has other bytes at its address */
-	const char *text;  /* its disassembly, or else its bytes */
+	struct insn decoded; /* a branch that went through a retpoline has an indirect class */
+	uint8_t isa;	     /* enum instruction_set */
+	bool has_versions;   /* the code changed: a neighbour has other bytes at its address */
+	const char *text;    /* its disassembly, or else its bytes */
 	uint32_t piece;
 	uint32_t line, inlined_call, loop; /* the innermost of each, or NO_INDEX */
 	/* A direct branch has one. An indirect jump or call has those that were seen, the most

@@ -51,6 +51,14 @@ static void gccs_lines_have_gcovs_counts(void **state)
 	assert_string_equal(compare_with_gcov((const char *[]){ "hash", "main", NULL }), "14\n");
 }
 
+static void a_line_with_several_loops_or_cases_has_gcovs_count(void **state)
+{
+	count_with_gcov("crowded_lines");
+	record("gcc -O0 -g", "crowded_lines");
+	assert_string_equal(compare_with_gcov((const char *[]){ "main", NULL }),
+			    run_ok("wc -l <gcov"));
+}
+
 static void clangs_lines_have_gcovs_counts(void **state)
 {
 	need_heavy_program("clang");
@@ -92,6 +100,16 @@ static void an_indirect_call_lists_its_targets(void **state)
 					      "for t in i[\"branch\"][\"targets\"]"),
 			    "often calls 75\nabs libc.so.6 25\n");
 	assert_contains(run_ok("hindtrace annotate main"), "75 (75.00%) to 0x");
+
+	/* A pause of the recorder may fall inside the thunk, which is then the target. */
+	run_ok("cc -mindirect-branch=thunk -fcf-protection=none -o calls calls.c && " TRANSLATE
+	       " -- ./calls");
+	assert_string_equal(annotated("main",
+				      "(sum(t[\"count\"] for t in b[\"targets\"]), "
+				      "*(t[\"function\"] for t in b[\"targets\"][:2])) "
+				      "for i in a[\"instructions\"] if (b := i.get(\"branch\")) "
+				      "and b[\"kind\"] == \"indirect_call\""),
+			    "100 often abs\n");
 }
 
 static uint64_t total_of(const char *arguments, const char *column)
@@ -188,6 +206,9 @@ static void functions_are_named_as_in_perf_and_in_report(void **state)
 	assert_contains(run_expecting(2, "hindtrace annotate main perf.data").err,
 			"put -i before it");
 	assert_contains(run_ok("hindtrace annotate classify --comms other"), "It never ran");
+	/* Samples cannot tell that. */
+	assert_contains(run_expecting(2, "hindtrace annotate never_called --itrace=i100i").err,
+			"no sample fell in");
 }
 
 static void a_fault_in_sqlite_is_found(void **state)
@@ -224,6 +245,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(gccs_lines_have_gcovs_counts),
+		cmocka_unit_test(a_line_with_several_loops_or_cases_has_gcovs_count),
 		cmocka_unit_test(clangs_lines_have_gcovs_counts),
 		cmocka_unit_test(instructions_and_branches_have_perfs_counts),
 		cmocka_unit_test(an_indirect_call_lists_its_targets),

@@ -160,12 +160,16 @@ static int choose_function(const struct annotation_options *options, struct cand
 	int status = function_totals_choose(code->recording, options->function,
 					    &annotation->namesakes, err, &chosen);
 	annotation->function = chosen.function;
-	if (status != HIND_ERR_ARGUMENT || !code->events.items->traced)
+	if (status != HIND_ERR_ARGUMENT)
 		return status;
 
 	annotation->namesakes.count = 0;
 	annotation->function = find_unused(options, candidates);
 	TRY(function_choice_check(candidates->search.choice, err));
+	if (annotation->function && !code->events.items->traced)
+		return fail(err, HIND_ERR_ARGUMENT,
+			    "%s: no sample fell in '%s'; record for longer, or record a trace",
+			    code->recording->name, options->function);
 	return annotation->function ? 0 : status;
 }
 

@@ -75,6 +75,21 @@ static size_t merge_targets(struct branch_target *targets, size_t count)
 	return kept;
 }
 
+/* A trace gives targets for a direct branch only if that enters a retpoline. The passes that were
+ * not followed through it keep the thunk as their target. */
+static bool pass_retpoline(struct annotation *annotation, struct annotated_instruction *branch,
+			   const struct seen_target *first, const struct seen_target *end)
+{
+	struct branch_target thunk = direct_target(annotation, branch);
+
+	for (const struct seen_target *at = first;
+	     at < end && at->instruction == first->instruction; at++)
+		thunk.count -= min_u64(thunk.count, at->count);
+	branch->decoded.class =
+		branch->decoded.class == INSN_CALL ? INSN_INDIRECT_CALL : INSN_INDIRECT_JUMP;
+	return !thunk.count || vec_push(&annotation->targets, thunk);
+}
+
 bool annotation_add_targets(struct annotation *annotation, seen_targets *seen)
 {
 	size_t next = 0;
@@ -84,10 +99,17 @@ bool annotation_add_targets(struct annotation *annotation, seen_targets *seen)
 	vec_sort(seen, by_instruction);
 	for (uint32_t index = 0; index < annotation->instructions.count; index++) {
 		struct annotated_instruction *branch = &annotation->instructions.items[index];
+		size_t first = annotation->targets.count;
+		if ((annotation->measures & MEASURES_TRACE) &&
+		    insn_is_direct(branch->decoded.class) && next < seen->count &&
+		    seen->items[next].instruction == index &&
+		    !pass_retpoline(annotation, branch, seen->items + next,
+				    seen->items + seen->count))
+			return false;
+
 		enum insn_class class = branch->decoded.class;
 		bool varies =
 			class == INSN_INDIRECT_JUMP || class == INSN_INDIRECT_CALL || !branch->code;
-		size_t first = annotation->targets.count;
 		if (insn_is_direct(class) &&
 		    !vec_push(&annotation->targets, direct_target(annotation, branch)))
 			return false;

@@ -14,6 +14,7 @@ struct counted_block {
 	uint8_t instructions;
 	uint8_t mode; /* enum code_mode */
 	bool switches_stack;
+	bool enters_retpoline;
 	_Atomic uint64_t executions, taken;
 	_Atomic uint64_t time; /* of each instruction, with RATE_FRACTION_BITS */
 };

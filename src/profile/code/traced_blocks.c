@@ -39,6 +39,14 @@ static bool switches_stack(const struct traced_code *traced, const struct block 
 	       (block_stack_loads(block, mapping_is_generated(block->mapping)) & STACK_SWITCHED);
 }
 
+static bool enters_retpoline(const struct block *block)
+{
+	struct code_place target = { .mapping = block->mapping, .ip = block_target(block) };
+
+	return (block->class == INSN_CALL || block->class == INSN_JUMP) &&
+	       place_is_mapped(target) && thunk_starts_at(target.mapping, target.ip) == THUNK_JUMPS;
+}
+
 /* NULL when out of memory. */
 static const struct counted_block *learn_block(struct trace_counter *counter,
 					       const struct block *block)
@@ -48,6 +56,7 @@ static const struct counted_block *learn_block(struct trace_counter *counter,
 	if (!has_wanted_code(counter, block))
 		return switches ? &unwanted_switch : &unwanted;
 
+	bool is_thunked = traced->options.wants && enters_retpoline(block);
 	pthread_mutex_lock(&traced->lock);
 	struct table_entry *entry = table_insert(&traced->blocks, block->ip,
 						 (uint64_t)block->mapping->index << 32 |
@@ -60,6 +69,7 @@ static const struct counted_block *learn_block(struct trace_counter *counter,
 		counted->instructions = block->instructions;
 		counted->mode = block->mode;
 		counted->switches_stack = switches;
+		counted->enters_retpoline = is_thunked;
 		entry->pointer = counted;
 	}
 	pthread_mutex_unlock(&traced->lock);
@@ -115,6 +125,8 @@ void counter_annotate_run(struct trace_counter *counter, const struct run *run, 
 		if (counted->instructions)
 			steps[count++] = (struct path_step){ .block = counted,
 							     .taken = run_branch_at(run, i) };
+		if (counted->enters_retpoline)
+			note.retpoline = i + 1;
 		if (counted->switches_stack)
 			steps[count++] = (struct path_step){ 0 };
 	}

@@ -58,6 +58,7 @@ struct traced_code {
 struct run_note {
 	uint32_t steps; /* their number, or 0 if it has none or no path is wanted */
 	bool is_counted;
+	uint8_t retpoline; /* which block enters one, from 1; or 0 */
 };
 
 /* Lies just before that, if it is counted. */

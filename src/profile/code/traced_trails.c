@@ -140,15 +140,11 @@ static struct code_place place_in(const struct trail_counting *counting, const s
 	return (struct code_place){ .mapping = mapping, .ip = ip };
 }
 
-/* Of the visit at @run, which lies before event @next. */
-static void count_target(const struct trail_counting *counting, const struct run *const *run,
-			 const struct trail_event *next)
+/* @from leads to what comes after the visit at @run, which lies before event @next. */
+static void count_target(const struct trail_counting *counting, const struct counted_block *from,
+			 const struct run *const *run, const struct trail_event *next)
 {
 	struct trace_counter *counter = counting->counter;
-	const struct block *last = run_last_block(*run);
-	const struct counted_block *from = counted_block_of(last);
-	if (!from || (last->class != INSN_INDIRECT_JUMP && last->class != INSN_INDIRECT_CALL))
-		return;
 
 	if (run + 1 < counting->trail->runs.items + next->visits) {
 		struct table_entry *entry = table_insert(&counter->targets, (uintptr_t)from,
@@ -164,6 +160,26 @@ static void count_target(const struct trail_counting *counting, const struct run
 										: next->ip;
 	if (ip)
 		counter_add_target(counter, from, place_in(counting, &owner->context.space, ip), 1);
+}
+
+/* A retpoline has no condition, and its return is the branch. One that is interrupted is missed. */
+static void count_targets(const struct trail_counting *counting, const struct run *const *run,
+			  const struct trail_event *next)
+{
+	const struct block *last = run_last_block(*run);
+	unsigned retpoline = run_note_of(*run)->retpoline;
+
+	if (UNLIKELY(retpoline)) {
+		const struct counted_block *from = counted_block_of((*run)->blocks[retpoline - 1]);
+		const struct run *const *end = counting->trail->runs.items + next->visits;
+		while (run < end && run_last_block(*run)->class != INSN_RETURN)
+			run++;
+		if (run < end)
+			count_target(counting, from, run, next);
+	} else if ((last->class == INSN_INDIRECT_JUMP || last->class == INSN_INDIRECT_CALL) &&
+		   counted_block_of(last)) {
+		count_target(counting, counted_block_of(last), run, next);
+	}
 }
 
 static NEVER_INLINE void check_filter(struct trail_counting *counting, uint64_t position)
@@ -206,7 +222,7 @@ static void count_row(struct trail_counting *counting, const struct trail_event 
 			continue;
 		add_to_path(counting, note->steps);
 		if (note->is_counted)
-			count_target(counting, run, before + 1);
+			count_targets(counting, run, before + 1);
 	}
 }
 
