@@ -188,7 +188,7 @@ static int choose_paths(const struct diff_settings *settings, char **words, stru
 		return fail(
 			err, HIND_ERR_ARGUMENT,
 			settings->function
-				? "--function compares two calls in one recording; give only one"
+				? "--function compares two calls in one recording; to compare a function in two, use -S"
 				: "diff compares two recordings; give only A and B");
 	if (input->raw_path && !settings->function)
 		return fail(err, HIND_ERR_ARGUMENT,

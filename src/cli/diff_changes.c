@@ -62,6 +62,25 @@ static void note_folding(const struct comparison *comparison)
 			"--max-paths 0 keeps all");
 }
 
+static bool has_callers(const struct compared_profile *own)
+{
+	vec_for_each(node, &own->profile.tree.nodes)
+		if (node > own->profile.tree.nodes.items && node->parent != CALL_TREE_ROOT)
+			return true;
+	return false;
+}
+
+/* Then no path is on both sides. */
+static void warn_of_missing_stacks(const struct comparison *comparison)
+{
+	const struct compared_profile *a = &comparison->sides[SIDE_A],
+				      *b = &comparison->sides[SIDE_B];
+
+	if (a->profile.event && has_callers(a) != has_callers(b))
+		print_warning("only the samples of %s have call stacks; record both with -g",
+			      (has_callers(a) ? a : b)->recording->name);
+}
+
 static int build(const struct diff_settings *settings, const struct diff_inputs *inputs,
 		 bool wants_paths, struct hind_error *err, struct comparison *out)
 {
@@ -88,8 +107,10 @@ static int build(const struct diff_settings *settings, const struct diff_inputs 
 	TRY(comparison_pair(out, err));
 	warn_of_differences(out, options.event || options.itrace.decodes);
 	warn_of_unmet_files(out, settings->style.dsos);
-	if (wants_paths)
+	if (wants_paths) {
+		warn_of_missing_stacks(out);
 		note_folding(out);
+	}
 	return 0;
 }
 

@@ -203,6 +203,9 @@ static void samples_are_compared_with_samples_only(void **state)
 			"an estimate");
 	assert_contains(run_expecting(1, "hindtrace diff a.samples b.data").err,
 			"cannot be compared");
+	run_ok("hindtrace inject --itrace=i53ig --strip -i b.data -o stacks.samples");
+	assert_contains(run_expecting(0, "hindtrace diff --tree a.samples stacks.samples").err,
+			"only the samples of stacks.samples have call stacks");
 	run_ok("hindtrace inject --itrace=b --strip -i b.data -o branches.samples");
 	assert_contains(run_expecting(1, "hindtrace diff a.samples branches.samples").err,
 			"-e names an event");
