@@ -53,6 +53,39 @@ static void a_static_c_library_is_a_library_too(void **state)
 			    at_the_decision("main's call"));
 }
 
+/* Its arguments are copied, sorted and parsed by templates, in as many steps as they have bytes. */
+static void templates_are_libraries_unless_they_hold_the_programs_code(void **state)
+{
+	need_builds();
+	need_program("g++");
+	write_text("count.cc",
+		   "#include <algorithm>\n#include <cstring>\nvolatile long sink;\n"
+		   "int main(int, char **words) { char *end = words[1] + strlen(words[1]);\n"
+		   "  std::reverse(words[1], end);\n"
+		   "  std::for_each(end - 1, end, [](char c) __attribute__((always_inline)) {\n"
+		   "    if (c == '7')\n"
+		   "      sink = 1; }); }\n");
+	run_ok("g++ -g -o count.sorted count.cc");
+	assert_string_equal(compare("count.sorted", "", 1, 7000, "j['line']"), "7\n");
+	assert_contains(ask("--first --dsos count.sorted a.data b.data", "j['function']"),
+			"reverse");
+}
+
+/* It has no build id and no .eh_frame, and its runtime reads the environment. */
+static void the_runtime_of_go_is_a_library(void **state)
+{
+	need_builds();
+	need_heavy_program("go");
+	/* Nothing may preempt the goroutine, which keeps to the first thread in an `init`. */
+	write_text("main.go",
+		   "package main\nimport \"os\"\nvar sink int\n//go:nosplit\nfunc init() {\n"
+		   "if len(os.Args[1]) > 1 {\nsink++ }\nos.Exit(0) }\nfunc main() {}\n");
+	run_ok("GOCACHE=$PWD/cache go build -o gopher main.go && export GODEBUG=asyncpreemptoff=1 && " TRANSLATE
+	       " -o a.data ./gopher 1 && MORE=1 " TRANSLATE " -o b.data ./gopher 1000");
+	assert_string_equal(ask("--first a.data b.data", "j['line'], j['changed_code']"),
+			    "6 False\n");
+}
+
 static void threads_and_processes_are_paired_by_descent(void **state)
 {
 	const char *place = compare("old", "threads", 1, 7, PLACE);
@@ -61,6 +94,10 @@ static void threads_and_processes_are_paired_by_descent(void **state)
 	assert_string_equal(compare("old", "threads", 1, 3, "j['outcome']"), "same\n");
 	assert_string_equal(compare("old", "processes", 2, 7, "j['line'], j['other_threads']"),
 			    format("%d []\n", line_marked("decision")));
+	/* The parent made this call, before the fork. */
+	assert_string_equal(ask("--first a.data b.data",
+				"*(f['line'] for f in j['stack'] if f['function'] == 'main')"),
+			    format("%d\n", line_marked("before the fork")));
 }
 
 static void signals_at_other_points_change_nothing(void **state)
@@ -171,6 +208,8 @@ int main(void)
 		cmocka_unit_test(the_branch_comes_with_its_line_and_stack),
 		cmocka_unit_test(libraries_count_only_on_request),
 		cmocka_unit_test(a_static_c_library_is_a_library_too),
+		cmocka_unit_test(templates_are_libraries_unless_they_hold_the_programs_code),
+		cmocka_unit_test(the_runtime_of_go_is_a_library),
 		cmocka_unit_test(threads_and_processes_are_paired_by_descent),
 		cmocka_unit_test(signals_at_other_points_change_nothing),
 		cmocka_unit_test(a_handler_that_both_run_is_compared_and_may_jump_out),

@@ -91,7 +91,7 @@ static void threads(int input)
 		pthread_join(started[i], NULL);
 }
 
-static void processes(int input)
+APART static void processes(int input)
 {
 	for (int i = 0; i < 2; i++) {
 		if (!fork()) {
@@ -155,7 +155,7 @@ int main(int count, char **words)
 	if (!strcmp(words[1], "threads"))
 		threads(input);
 	if (!strcmp(words[1], "processes"))
-		processes(input);
+		processes(input); /* before the fork */
 	if (!strcmp(words[1], "signals"))
 		signals(input);
 	if (!strcmp(words[1], "faults"))

@@ -182,7 +182,7 @@ static int check_common_start(const struct divergence *divergence, struct hind_e
 		return fail(
 			err, HIND_ERR_UNSUPPORTED,
 			"%s and %s do not begin at the same place; --first needs two runs of one "
-			"program, each recorded from its start",
+			"program, each recorded from its start, and --comms leaves out a launcher",
 			a, b);
 	return fail(err, HIND_ERR_UNSUPPORTED,
 		    "none of the code to compare ran in %s or %s; --dsos takes the names of files "

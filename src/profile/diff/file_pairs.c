@@ -14,16 +14,35 @@ static bool is_generated(const struct image *image)
 	return image_is_generated(image) || has_prefix(name_of(image), "jitted-");
 }
 
+/* Some libraries can be run, as the C library can. */
+static bool has_name_of_library(const struct image *image)
+{
+	const char *extension = strrchr(name_of(image), '.');
+	return strstr(name_of(image), ".so.") || (extension && !strcmp(extension, ".so"));
+}
+
 bool is_main_program(struct image *image)
 {
-	return image_describe(image)->kind == IMAGE_FILE && !strstr(name_of(image), ".so") &&
+	return image_describe(image)->kind == IMAGE_FILE && !has_name_of_library(image) &&
 	       !is_generated(image) && image_is_program(image);
 }
 
+static bool has_same_bytes(struct image *a, struct image *b)
+{
+	if (image_describe(a)->kind != IMAGE_FILE || image_describe(b)->kind != IMAGE_FILE)
+		return false;
+
+	size_t size_a, size_b;
+	const uint8_t *bytes_a = image_code(a, 0, &size_a), *bytes_b = image_code(b, 0, &size_b);
+	return bytes_a && bytes_b && size_a == size_b && !memcmp(bytes_a, bytes_b, size_a);
+}
+
+/* Go's linker and lld may give a file no build id. */
 static bool has_same_build(struct image *a, struct image *b)
 {
 	return a == b ||
-	       (image_build_id(a)->size && build_id_equal(image_build_id(a), image_build_id(b)));
+	       (image_build_id(a)->size ? build_id_equal(image_build_id(a), image_build_id(b))
+					: has_same_bytes(a, b));
 }
 
 static size_t length_without_version(const char *name)

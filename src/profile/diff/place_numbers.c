@@ -3,7 +3,12 @@
 #include "base/options.h"
 #include "image/named_functions.h"
 
-enum file_verdict { FILE_SKIPPED = 1, FILE_COMPARED, FILE_COMPARED_WITH_LINES };
+enum file_verdict {
+	FILE_SKIPPED = 1,
+	FILE_COMPARED,
+	FILE_COMPARED_BUT_LIBRARIES, /* those of library_code.h */
+	FILE_COMPARED_WITH_LINES,    /* and without the functions that have no lines */
+};
 
 int place_numbers_init(struct place_numbers *places, const struct image_set *const images[SIDES],
 		       struct hind_error *err)
@@ -23,6 +28,7 @@ void place_numbers_free(struct place_numbers *places)
 	file_pairs_free(&places->files);
 	table_free(&places->of_blocks);
 	table_free(&places->verdicts);
+	library_code_free(&places->library_code);
 	arena_free(&places->arena);
 }
 
@@ -30,6 +36,17 @@ static bool has_line(struct image *image, uint64_t offset)
 {
 	struct source_frame source;
 	return image_line_at(image, offset, &source);
+}
+
+static bool has_any_lines(struct image *image)
+{
+	size_t count;
+	const struct symbol *symbols = image_symbols(image, &count);
+
+	for (size_t i = 0; i < count; i++)
+		if (has_line(image, symbols[i].start))
+			return true;
+	return false;
 }
 
 /* Whether @image defines the function, and with or without source lines as @with_lines says. */
@@ -73,9 +90,14 @@ static enum file_verdict judge_file(struct place_numbers *places, const struct f
 
 	const struct symbol *symbol =
 		has_function && function->origin ? function->origin->symbol : NULL;
-	if ((has_function && (!symbol || !has_line(any, symbol->start))) ||
-	    !has_libc_without_lines(places, any) || (a && b && !has_libc_without_lines(places, b)))
+	if (has_function && (!symbol || !has_line(any, symbol->start) ||
+			     is_library_code(&places->library_code, any, symbol)))
 		return FILE_COMPARED;
+	/* What is left out on one side must be left out on the other. */
+	if (a && b && file->is_rebuilt && has_any_lines(a) != has_any_lines(b))
+		return FILE_COMPARED;
+	if (!has_libc_without_lines(places, any) || (a && b && !has_libc_without_lines(places, b)))
+		return FILE_COMPARED_BUT_LIBRARIES;
 	places->skips_static_libc = true;
 	return FILE_COMPARED_WITH_LINES;
 }
@@ -88,6 +110,18 @@ static enum file_verdict verdict_of(struct place_numbers *places, const struct f
 	if (entry && !entry->number)
 		entry->number = judge_file(places, file);
 	return entry ? entry->number : FILE_SKIPPED;
+}
+
+/* @symbol holds @offset, or is NULL. */
+static bool is_compared(struct place_numbers *places, enum file_verdict verdict,
+			struct image *image, const struct symbol *symbol, uint64_t offset)
+{
+	if (verdict == FILE_SKIPPED || verdict == FILE_COMPARED)
+		return verdict == FILE_COMPARED;
+	if (verdict == FILE_COMPARED_WITH_LINES &&
+	    !has_line(image, symbol ? symbol->start : offset))
+		return false;
+	return !symbol || !is_library_code(&places->library_code, image, symbol);
 }
 
 static uint64_t name_number(struct image *image, const struct symbol *symbol)
@@ -130,15 +164,14 @@ struct numbered_place place_number_at(struct place_numbers *places, int side,
 	enum file_verdict verdict = verdict_of(places, file);
 	struct numbered_place place = { .is_stub = symbol && image_symbol_is_stub(image, symbol) };
 
-	place.is_compared =
-		verdict != FILE_SKIPPED && (!place.is_stub || places->choice.libraries) &&
-		(verdict == FILE_COMPARED || has_line(image, symbol ? symbol->start : offset));
+	place.is_compared = (!place.is_stub || places->choice.libraries) &&
+			    is_compared(places, verdict, image, symbol, offset);
 	if (file->is_rebuilt)
 		number = number_in_rebuilt(places, file, side, offset, &place);
 	else if (image_describe(image)->kind == IMAGE_KERNEL)
 		number -= image_anchored_at(image);
 	place.number = hash_pair(number, file->number);
-	places->failed |= places->files.failed;
+	places->failed |= places->files.failed || places->library_code.failed;
 	return place;
 }
 

@@ -6,6 +6,7 @@
 #include "base/arena.h"
 #include "flow/block.h"
 #include "profile/diff/file_pairs.h"
+#include "profile/diff/library_code.h"
 #include "stacks/functions.h"
 
 /* Code that no file has, and code that is not traced. */
@@ -38,6 +39,7 @@ struct place_numbers {
 	struct file_pairs files;
 	struct table of_blocks;
 	struct table verdicts; /* by image */
+	struct library_code library_code;
 	struct arena arena;
 	bool failed;		/* for good, once an allocation has failed */
 	bool skips_static_libc; /* some program's code without lines was taken for its libraries' */

@@ -1,6 +1,7 @@
 /* A stack pass gives the functions. It does not say where a call was made, so a walk adds that. */
 #include "profile/diff/stack_at.h"
 
+#include "flow/idioms.h"
 #include "profile/profile.h"
 
 /* A step has the time of the packet before it, and a pass one that is spread up to the next. */
@@ -70,6 +71,19 @@ static void note_return(call_sites *sites, uint64_t to)
 	}
 }
 
+/* False when out of memory. */
+static bool follow_block(const struct thread_walk *walk, uint64_t instructions, call_sites *sites)
+{
+	const struct block *block = walk->block;
+	struct call_site site = { .at = { .mapping = block->mapping, .ip = block_last_ip(block) },
+				  .return_ip = block_end(block),
+				  .instructions = instructions };
+
+	if (block->class == INSN_RETURN)
+		note_return(sites, walk->next_ip);
+	return !block_pushes_return(block) || vec_push(sites, site);
+}
+
 static int list_calls(struct thread_walk *walk, uint64_t instructions, call_sites *sites,
 		      struct hind_error *err)
 {
@@ -77,17 +91,47 @@ static int list_calls(struct thread_walk *walk, uint64_t instructions, call_site
 		int kind = thread_walk_next(walk, err);
 		if (kind <= WALKED_END || walk->instructions >= instructions)
 			return kind < 0 ? kind : 0;
+		if (kind == WALKED_BLOCK && !follow_block(walk, walk->instructions, sites))
+			return fail_memory(err);
+	}
+}
+
+static bool copy_sites(const call_sites *from, call_sites *to)
+{
+	to->count = 0;
+	vec_for_each(site, from)
+		if (!vec_push(to, *site))
+			return false;
+	return true;
+}
+
+/* The calls that were open when @child was forked. For it they are at instruction 0. */
+static int list_inherited_calls(struct walked_trace *trace, const struct thread *child,
+				struct progress progress, struct hind_error *err, call_sites *out)
+{
+	const struct trace_traits *traits = &trace->recording->trace;
+	const struct thread *parent = child->parent;
+	if (!parent || parent->pid == child->pid || traits->timeless ||
+	    !walked_trace_instructions(trace, parent))
+		return 0;
+
+	AUTO(call_sites_free) call_sites sites = { 0 };
+	TRY(list_inherited_calls(trace, parent, progress, err, &sites));
+	AUTO(thread_walk_close) struct thread_walk walk = { 0 };
+	TRY(thread_walk_open(&walk, trace, parent, progress, err));
+	for (;;) {
+		int kind = thread_walk_next(&walk, err);
+		if (kind <= WALKED_END)
+			return kind < 0 ? kind : 0;
+		if (kind == WALKED_GAP)
+			sites.count = out->count = 0;
 		if (kind != WALKED_BLOCK)
 			continue;
-
-		const struct block *block = walk->block;
-		struct call_site site = { .at = { .mapping = block->mapping,
-						  .ip = block_last_ip(block) },
-					  .return_ip = block_end(block),
-					  .instructions = walk->instructions };
-		if (block->class == INSN_RETURN)
-			note_return(sites, walk->next_ip);
-		else if (block_pushes_return(block) && !vec_push(sites, site))
+		if (trace_time(traits, walk.ticks) > child->fork_time)
+			return 0;
+		bool forks = insn_is_far(walk.block->class) &&
+			     code_follows_clone(walk.block->mapping, block_end(walk.block));
+		if (!follow_block(&walk, 0, &sites) || (forks && !copy_sites(&sites, out)))
 			return fail_memory(err);
 	}
 }
@@ -100,7 +144,8 @@ static void place_calls(struct stack_at *stack, const call_sites *sites)
 	for (size_t i = 1; i < stack->entries.count; i++) {
 		struct stack_entry *entry = &stack->entries.items[i];
 		for (; left && !entry->at.ip &&
-		       sites->items[left - 1].instructions > entry->entered_after;
+		       (sites->items[left - 1].instructions > entry->entered_after ||
+			!entry->entered_after);
 		     left--) {
 			const struct call_site *site = &sites->items[left - 1];
 			if (site->instructions <= entry[-1].entered_after &&
@@ -132,6 +177,9 @@ int stack_at_find(struct walked_trace *trace, const struct thread *thread,
 
 	AUTO(thread_walk_close) struct thread_walk walk = { 0 };
 	AUTO(call_sites_free) call_sites sites = { 0 };
+	/* Only a forked process has a call that was made before its first instruction. */
+	if (out->entries.count > 1 && !vec_last(&out->entries)[-1].entered_after)
+		TRY(list_inherited_calls(trace, thread, progress, err, &sites));
 	TRY(thread_walk_open(&walk, trace, thread, progress, err));
 	TRY(list_calls(&walk, step->instructions, &sites, err));
 	place_calls(out, &sites);
