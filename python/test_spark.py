@@ -4,7 +4,6 @@ import collections
 import contextlib
 import importlib
 import os
-import re
 import runpy
 import shutil
 import subprocess
@@ -96,22 +95,8 @@ class Fleet(unittest.TestCase):
 
 
 def merged_by_command(form: str) -> str:
-    """The sum of the command's profiles of each recording."""
-    sums: dict[str, collections.Counter[str]] = collections.defaultdict(collections.Counter)
-    for path in RECORDINGS:
-        text = subprocess.check_output(
-            ["hindtrace", "export", "-i", path, "--format", form, "--binary", "app"], text=True)
-        for match in re.finditer(r"(?m)^([BF] \w+ \w+ |\w+(->?)\w+:)(\d+)", text):
-            sums[match[2] or match[1][0]][match[1]] += int(match[3])
-
-    def lines(kind: str, end: str = "") -> list[str]:
-        def order(start: str) -> list[int]:
-            return [(int(word, 16) + 2**32) % 2**64 for word in re.findall("[0-9a-f]+", start)]
-        return [f"{start}{sums[kind][start]}{end}\n" for start in sorted(sums[kind], key=order)]
-
-    if form == "bolt":
-        return "".join(lines("B", " 0") + lines("F"))
-    return "".join(f"{len(sums[kind])}\n" + "".join(lines(kind)) for kind in ("-", "->"))
+    return subprocess.check_output(
+        ["hindtrace", "export", "-i", "fleet", "--format", form, "--binary", "app"], text=True)
 
 
 class Tasks(unittest.TestCase):

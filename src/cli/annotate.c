@@ -1,4 +1,4 @@
-#include "cli/input.h"
+#include "cli/many_inputs.h"
 #include "cli/messages.h"
 #include "cli/progress.h"
 #include "report/annotation_report.h"
@@ -113,8 +113,9 @@ static int run_annotate(void *data, char **words, struct hind_error *err)
 	settings->options.skips_source_files = settings->style.hides_source;
 	settings->style.dims = wants_color(settings->color);
 
-	AUTO_RECORDING struct recording *recording = NULL;
-	TRY(input_open_trace(&settings->input, &profile->itrace, err, &recording));
+	AUTO(inputs_close) struct inputs inputs = { 0 };
+	TRY(inputs_open(&settings->input, &profile->itrace, &settings->filter, err, &inputs));
+	const struct recording *recording = inputs.recording;
 	TRY(input_write_log(recording, &profile->itrace, &settings->filter, err));
 	AUTO(filter_free) struct filter filter = { 0 };
 	TRY(recording_filter(recording, &settings->filter, err, &filter));

@@ -28,6 +28,7 @@ static int run_buildid_list(void *settings, char **words, struct hind_error *err
 {
 	(void)words;
 	struct perf_file *file;
+	TRY(input_check(settings, err));
 	TRY(perf_file_open(input_path(settings), err, &file));
 	int status = list_build_ids(file, err);
 	perf_file_close(file);
@@ -35,7 +36,7 @@ static int run_buildid_list(void *settings, char **words, struct hind_error *err
 }
 
 static const struct option_spec options[] = {
-	{ 'i', "input", "FILE", option_string, offsetof(struct input_settings, path),
+	{ 'i', "input", "FILE", option_list, offsetof(struct input_settings, paths),
 	  "the recording (default: perf.data)" },
 	{ .letter = 'f', .name = "force" },
 	{ 0 },

@@ -183,8 +183,8 @@ static int choose_paths(const struct diff_settings *settings, char **words, stru
 
 	while (words[count])
 		count++;
-	bool has_option = input->path || input->raw_path;
-	if (count + has_option > most)
+	bool has_option = input->paths.count || input->raw_path;
+	if (count + has_option > most || input->paths.count > 1)
 		return fail(
 			err, HIND_ERR_ARGUMENT,
 			settings->function
@@ -206,11 +206,9 @@ static int open_side(const struct diff_settings *settings, int side, struct hind
 	struct input_settings input = settings->input;
 	struct recording *recording;
 
-	input.path = input.raw_path ? input.path : inputs->paths[side];
+	input.path = input.raw_path ? NULL : inputs->paths[side];
 	TRY(input_open_trace(&input, &settings->profile.itrace, err, &recording));
 	inputs->recordings[side] = recording;
-	if (recording_is_partly_untraced(recording))
-		print_warning("some of what %s recorded ran untraced", recording->name);
 	input_advise_on_stacks(recording, &settings->profile.chains);
 	return recording_filter(recording, &settings->filter, err, &inputs->filters[side]);
 }

@@ -1,4 +1,4 @@
-#include "cli/input.h"
+#include "cli/many_inputs.h"
 #include "cli/messages.h"
 #include "cli/progress.h"
 #include "export/exporter.h"
@@ -27,8 +27,9 @@ static int run_export(void *data, char **words, struct hind_error *err)
 	const struct exporter *exporter;
 	TRY(exporter_find(settings->format, settings->path, err, &exporter));
 
-	AUTO_RECORDING struct recording *recording = NULL;
-	TRY(input_open_recording(&settings->input, err, &recording));
+	AUTO(inputs_close) struct inputs inputs = { 0 };
+	TRY(inputs_open(&settings->input, &(struct itrace){ 0 }, &settings->filter, err, &inputs));
+	const struct recording *recording = inputs.recording;
 	input_advise_on_stacks(recording, &settings->options.profile.chains);
 	AUTO(filter_free) struct filter filter = { 0 };
 	TRY(recording_filter(recording, &settings->filter, err, &filter));
@@ -41,8 +42,8 @@ static int run_export(void *data, char **words, struct hind_error *err)
 	job.options.profile.filter = &filter;
 	job.options.profile.progress =
 		progress_begin("Exporting", settings->path ? OUTPUT_AFTERWARDS : OUTPUT_MEANWHILE);
-	TRY(input_create_output(&settings->input, settings->path,
-				exporter->binary ? exporter->name : NULL, err, &output));
+	TRY(inputs_create_output(&inputs, settings->path, exporter->binary ? exporter->name : NULL,
+				 err, &output));
 	TRY(exporter->write(&job, err));
 	TRY(output_commit(&output, err));
 
@@ -63,6 +64,8 @@ const struct command export_command = {
 			{ "--format folded | flamegraph.pl > flame.svg", "Draw a flame graph." },
 			{ "--format parquet --table spe -o spe.parquet",
 			  "Every field of every Arm SPE record, for DuckDB or Spark." },
+			{ "-i fleet/ --format bolt -o app.pa",
+			  "One profile from many recordings." },
 			{ "--format lcov -o app.info", "Line and branch coverage, for genhtml." },
 			{ 0 },
 		},

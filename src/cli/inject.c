@@ -50,7 +50,7 @@ static int run_inject(void *data, char **words, struct hind_error *err)
 	(void)words;
 	struct inject_settings *settings = data;
 	/* As in perf, inject is a filter unless it is told otherwise. */
-	if (!settings->input.path && !settings->input.raw_path && !isatty(STDIN_FILENO))
+	if (!settings->input.paths.count && !settings->input.raw_path && !isatty(STDIN_FILENO))
 		settings->input.path = "-";
 	TRY(check_settings(settings, err));
 

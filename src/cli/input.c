@@ -1,11 +1,13 @@
 #include "cli/input.h"
 
+#include "base/escape.h"
 #include "base/quantity.h"
 #include "cli/messages.h"
 #include "cli/progress.h"
 #include "dump/trace_log.h"
 #include "export/exporter.h"
 #include "profile/profile.h"
+#include "recording/list.h"
 #include "report/health.h"
 
 static int option_jobs(void *field, const char *value, struct hind_error *err)
@@ -31,8 +33,8 @@ static int option_raw_format(void *field, const char *value, struct hind_error *
 #define FIELD(name) offsetof(struct input_settings, name)
 
 const struct option_spec input_options[] = {
-	{ 'i', "input", "FILE", option_string, FIELD(path),
-	  "the recording: a file, a directory, an archive, or - for standard input (default: perf.data)" },
+	{ 'i', "input", "FILE", option_list, FIELD(paths),
+	  "the recording: a file, a directory, an archive, or - for standard input (default: perf.data); report, annotate and export also merge several, or a folder of them" },
 	{ 0, "raw", "FILE", option_string, FIELD(raw_path),
 	  "read a bare Intel PT stream or Arm SPE buffer in place of a recording" },
 	{ 0, "raw-format", "pt|spe", option_raw_format, FIELD(raw_format),
@@ -76,7 +78,7 @@ int option_percent(void *field, const char *value, struct hind_error *err)
 
 void input_advise_on_stacks(const struct recording *recording, const struct chain_options *options)
 {
-	const char *advice = chains_advice(recording, options);
+	const char *advice = chains_advice(recording_or_first(recording), options);
 	if (advice)
 		print_warning("%s", advice);
 }
@@ -88,9 +90,17 @@ void input_note_unreal_order(const struct recording *recording, const struct fil
 		print_message(UNREAL_ORDER_NOTE "; record --translate gives the real one");
 }
 
-int input_check(const struct input_settings *input, struct hind_error *err)
+bool input_names_several(const struct input_settings *input)
 {
-	if (input->path && input->raw_path)
+	const char *path = input_path(input);
+
+	return input->paths.count > 1 ||
+	       (!input->raw_path && strcmp(path, "-") != 0 && is_folder_of_recordings(path));
+}
+
+int input_check_options(const struct input_settings *input, struct hind_error *err)
+{
+	if (input->paths.count && input->raw_path)
 		return fail(err, HIND_ERR_ARGUMENT,
 			    "-i and --raw each name the input; give only one");
 	if (input->raw_format && !input->raw_path)
@@ -98,14 +108,31 @@ int input_check(const struct input_settings *input, struct hind_error *err)
 	if (input->images.count && !input->raw_path)
 		return fail(err, HIND_ERR_ARGUMENT,
 			    "--image works only with --raw; for a recording's files, use --symfs");
+	if (input->vmlinux && access(input->vmlinux, R_OK) != 0)
+		return fail_errno(err, "cannot read --vmlinux %s", input->vmlinux);
 	return 0;
+}
+
+int input_check(const struct input_settings *input, struct hind_error *err)
+{
+	TRY(input_check_options(input, err));
+	if (!input_names_several(input))
+		return 0;
+	bool is_folder = input->paths.count <= 1;
+	return fail(err, HIND_ERR_ARGUMENT,
+		    "%s%s, but this reads one recording; only report, annotate and export merge "
+		    "several",
+		    is_folder ? input_path(input) : "-i is repeated",
+		    is_folder ? " is a folder of recordings" : "");
 }
 
 const char *input_path(const struct input_settings *input)
 {
 	if (input->raw_path)
 		return input->raw_path;
-	return input->path ? input->path : "perf.data";
+	if (input->path)
+		return input->path;
+	return input->paths.count ? *input->paths.items : "perf.data";
 }
 
 static void print_warnings(struct text *lines)
@@ -122,12 +149,9 @@ void input_warn_of_file(const struct perf_file *file)
 	print_warnings(&warnings);
 }
 
-int input_open_trace(const struct input_settings *input, const struct itrace *itrace,
-		     struct hind_error *err, struct recording **out)
+int input_open_quietly(const struct input_settings *input, const struct itrace *itrace,
+		       struct hind_error *err, struct recording **out)
 {
-	TRY(input_check(input, err));
-	if (input->vmlinux && access(input->vmlinux, R_OK) != 0)
-		return fail_errno(err, "cannot read --vmlinux %s", input->vmlinux);
 	struct recording_options options = {
 		.path = input_path(input),
 		.raw = input->raw_path,
@@ -144,12 +168,32 @@ int input_open_trace(const struct input_settings *input, const struct itrace *it
 		.timeless = itrace->timeless,
 		.jobs = input->jobs,
 	};
-	TRY(recording_open(&options, err, out));
+	return recording_open(&options, err, out);
+}
+
+void input_list_warnings(const struct recording *recording, const struct itrace *itrace,
+			 struct text *lines)
+{
+	const char *problem = image_set_kallsyms_problem(recording->images);
+
+	(void)itrace;
+	health_file_warnings(recording->file, lines);
+	if (problem) {
+		text_name(lines, problem, 0);
+		text_char(lines, '\n');
+	}
+}
+
+int input_open_trace(const struct input_settings *input, const struct itrace *itrace,
+		     struct hind_error *err, struct recording **out)
+{
+	AUTO_TEXT struct text warnings = { 0 };
+
+	TRY(input_check(input, err));
+	TRY(input_open_quietly(input, itrace, err, out));
 	remember_damage(recording_damage(*out));
-	input_warn_of_file((*out)->file);
-	const char *problem = image_set_kallsyms_problem((*out)->images);
-	if (problem)
-		print_warning("%s", problem);
+	input_list_warnings(*out, itrace, &warnings);
+	print_warnings(&warnings);
 	return 0;
 }
 
@@ -208,7 +252,9 @@ int input_finish(const struct recording *recording, const struct tally *tally)
 {
 	AUTO_TEXT struct text warnings = { 0 };
 
-	health_warnings(recording, tally, &warnings);
+	/* A sum has told of each of its recordings. */
+	if (!recording->sum)
+		health_warnings(recording, tally, &warnings);
 	print_warnings(&warnings);
 	return print_damage(recording_damage(recording));
 }

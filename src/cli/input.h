@@ -12,7 +12,8 @@
 
 /* All zero is the default. */
 struct input_settings {
-	const char *path; /* see input_path() */
+	string_list paths; /* of -i */
+	const char *path;  /* in place of those: see input_path() */
 	const char *raw_path;
 	enum raw_format raw_format;
 	string_list images; /* each ELF[:BASE], as typed */
@@ -36,7 +37,11 @@ void input_note_unreal_order(const struct recording *recording, const struct fil
 option_setter option_sampling;
 option_setter option_percent; /* double */
 
+/* Whether -i is repeated, or names a folder of recordings: see many_inputs.h. */
+bool input_names_several(const struct input_settings *input);
 /* Refuses options that contradict each other. */
+int input_check_options(const struct input_settings *input, struct hind_error *err);
+/* The same, and several recordings. */
 int input_check(const struct input_settings *input, struct hind_error *err);
 /* The file to read: that of --raw or -i, or else perf.data. */
 const char *input_path(const struct input_settings *input);
@@ -49,6 +54,11 @@ int input_open_recording(const struct input_settings *input, struct hind_error *
 /* The same, for a command that makes samples of the trace. */
 int input_open_trace(const struct input_settings *input, const struct itrace *itrace,
 		     struct hind_error *err, struct recording **out);
+/* Its last two steps. The second appends a line for each warning. */
+int input_open_quietly(const struct input_settings *input, const struct itrace *itrace,
+		       struct hind_error *err, struct recording **out);
+void input_list_warnings(const struct recording *recording, const struct itrace *itrace,
+			 struct text *lines);
 /* Starts the output of a command that reads @input. A @path of NULL or "-" is standard output,
  * which may not be a terminal if @binary names what is written. */
 int input_create_output(const struct input_settings *input, const char *path, const char *binary,

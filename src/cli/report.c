@@ -2,11 +2,12 @@
 #include <sys/ioctl.h>
 
 #include "cli/dump.h"
-#include "cli/input.h"
+#include "cli/many_inputs.h"
 #include "cli/messages.h"
 #include "cli/progress.h"
 #include "cli/report_sort.h"
 #include "cli/report_waits.h"
+#include "profile/sum/results.h"
 #include "report/branch_report.h"
 #include "report/function_report.h"
 #include "report/line_report.h"
@@ -14,7 +15,6 @@
 #include "report/profile_report.h"
 #include "report/sample_report.h"
 #include "report/tree_report.h"
-#include "samples/branch_counts.h"
 
 #define NO_LIMIT_GIVEN UINT64_MAX
 #define USUAL_MIN_PERCENT 0.5
@@ -230,16 +230,15 @@ static int report_list(const struct recording *recording, struct report_settings
 	return status;
 }
 
-static int report_edges(const struct recording *recording, const struct report_settings *settings,
+static int report_edges(const struct recording *recording, struct report_settings *settings,
 			struct hind_error *err)
 {
 	AUTO(edge_counts_free) struct edge_counts counts = { 0 };
 	AUTO(tally_free) struct tally tally = { 0 };
 	struct output output = standard_output();
 
-	TRY(branch_counts_take(recording, settings->profile.filter,
-			       progress_begin("Counting", OUTPUT_AFTERWARDS), err, &counts,
-			       &tally));
+	settings->profile.progress = progress_begin("Counting", OUTPUT_AFTERWARDS);
+	TRY(branch_counts_take_any(recording, &settings->profile, err, &counts, &tally));
 	progress_end();
 	TRY(report_branches(recording, &counts, &settings->style, &output, err));
 	return input_finish(recording, &tally);
@@ -337,8 +336,12 @@ static int run_report(void *data, char **words, struct hind_error *err)
 	TRY(check_view(settings, err));
 	choose_limits(settings);
 
-	AUTO_RECORDING struct recording *recording = NULL;
-	TRY(input_open_trace(&settings->input, &settings->profile.itrace, err, &recording));
+	AUTO(inputs_close) struct inputs inputs = { 0 };
+	TRY(inputs_open(&settings->input, &settings->profile.itrace, &settings->filter, err,
+			&inputs));
+	const struct recording *recording = inputs.recording;
+	if (settings->waits)
+		TRY(inputs_refuse_several(recording, "--waits", err));
 	TRY(choose_view_of_spe(recording, settings, err));
 	TRY(check_choice_of_rows(settings, err));
 	TRY(input_write_log(recording, &settings->profile.itrace, &settings->filter, err));
@@ -377,6 +380,7 @@ const struct command report_command = {
 			{ "--waits -S serve", "See what serve waited for, and who held it up." },
 			{ "--tree --min-percent 2", "The main branches of the call tree." },
 			{ "--mem=cacheline --limit 20", "The 20 cache lines that cost the most." },
+			{ "-i fleet/ --limit 20", "The sum of all the recordings in a folder." },
 			{ "--csv --tid 1234", "One thread, for a spreadsheet." },
 			{ "--branches --limit 10",
 			  "The hottest branches, and how well they are predicted." },

@@ -56,6 +56,7 @@ int decoder_init(struct decoder *decoder, const struct recording *recording,
 		 struct decode_session *session, struct trail_wants wants, struct hind_error *err)
 {
 	*decoder = (struct decoder){ .recording = recording, .wants = wants, .session = session };
+	TRY(recording_refuse_several(recording, err));
 	if (!(decoder->code = calloc(1, sizeof(*decoder->code))))
 		return fail_memory(err);
 	decode_session_init(&decoder->code->latest);

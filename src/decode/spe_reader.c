@@ -111,6 +111,7 @@ static int start_queues(struct spe_reader *reader, struct hind_error *err)
 int spe_reader_open(const struct recording *recording, struct spe_reader_options options,
 		    struct hind_error *err, struct spe_reader **out)
 {
+	TRY(recording_refuse_several(recording, err));
 	AUTO_SPE_READER struct spe_reader *reader = calloc(1, sizeof(*reader));
 	if (!reader)
 		return fail_memory(err);

@@ -78,12 +78,18 @@ static bool is_input(const char *input_path, const char *path)
 	       input.st_dev == output.st_dev && input.st_ino == output.st_ino;
 }
 
-int export_create_output(const char *input_path, const char *path, struct hind_error *err,
-			 struct output *out)
+int export_check_output(const char *input_path, const char *path, struct hind_error *err)
 {
 	if (is_input(input_path, path))
 		return fail(err, HIND_ERR_ARGUMENT, "%s is the input; give the output another name",
 			    path);
+	return 0;
+}
+
+int export_create_output(const char *input_path, const char *path, struct hind_error *err,
+			 struct output *out)
+{
+	TRY(export_check_output(input_path, path, err));
 	return output_create(path, err, out);
 }
 
@@ -96,7 +102,7 @@ int export_build_profile(struct export_job *job, unsigned skips, const struct ca
 				 &job->options.profile.itrace));
 	TRY(profile_build_any(job->recording, &job->options.profile, sink, err, &job->profile));
 
-	const struct perf_header *header = recording_header(job->recording);
+	const struct perf_header *header = recording_header(recording_or_first(job->recording));
 	if (job->profile.event && !job->options.profile.event && header &&
 	    has_several_events(header))
 		text_printf(&job->notes, "these are the samples of %s; -e chooses another event\n",

@@ -47,7 +47,9 @@ struct exporter {
 int exporter_find(const char *name, const char *path, struct hind_error *err,
 		  const struct exporter **out);
 
-/* output_create(), but it refuses to replace the recording at @input_path. */
+/* Fails if @path would replace the recording at @input_path. */
+int export_check_output(const char *input_path, const char *path, struct hind_error *err);
+/* That, and then output_create(). */
 int export_create_output(const char *input_path, const char *path, struct hind_error *err,
 			 struct output *out);
 

@@ -97,6 +97,7 @@ static int write_folded(struct export_job *job, struct hind_error *err)
 {
 	AUTO(call_outline_free) struct call_outline outline = { 0 };
 
+	job->options.profile.needs_no_times = job->options.weight != WEIGHT_AMOUNT;
 	TRY(export_build_profile(job, SKIPS_LATENCIES | SKIPS_FUNCTION_TOTALS, NULL, err));
 	TRY(fold_to_size(job, err));
 	TRY(export_outline_paths(job, err, &outline));

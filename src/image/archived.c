@@ -99,7 +99,8 @@ int binary_open_image(struct image *image, struct binary *out)
 
 	if (path)
 		return binary_open(path, out);
-	return open_entry(image->set, entry_of_image(image, ROLE_CODE), out) ? 0 : ENOENT;
+	/* Only a member of an archive is a part of a file. */
+	return image->code.mapping ? binary_open_again(&image->code, out) : ENOENT;
 }
 
 bool unpack_kcore(struct image *kernel)

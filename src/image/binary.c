@@ -148,6 +148,13 @@ int binary_open_own_vdso(struct binary *out)
 	return finish_opening(&binary, out);
 }
 
+int binary_open_again(const struct binary *within, struct binary *out)
+{
+	errno = 0;
+	struct binary binary = { .elf = elf_memory((char *)within->bytes, within->size) };
+	return finish_opening(&binary, out);
+}
+
 void binary_close(struct binary *binary)
 {
 	elf_end(binary->elf);

@@ -30,6 +30,8 @@ int binary_open(const char *path, struct binary *out);
 int binary_open_compressed(const char *path, struct binary *out);
 /* The part of @fd from @position on, which is a multiple of 8. */
 int binary_open_within(int fd, uint64_t position, size_t size, struct binary *out);
+/* Shares the bytes of @within, which is such a part and outlives it. */
+int binary_open_again(const struct binary *within, struct binary *out);
 /* The file that the code of an IMAGE_FILE was found in, which may be in an archive. */
 int binary_open_image(struct image *image, struct binary *out);
 int binary_open_own_vdso(struct binary *out);

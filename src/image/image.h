@@ -84,6 +84,12 @@ int image_set_create(const struct image_search *search, struct hind_error *err,
 		     struct image_set **out);
 void image_set_destroy(struct image_set *set);
 
+/* Destroys @donor but for its @images, which become part of @set and get new indexes. They no
+ * longer need the donor's archive. False when out of memory; they then still live as long as @set.
+ */
+MUST_USE bool image_set_take(struct image_set *set, struct image_set *donor,
+			     struct image *const *images, size_t count);
+
 /* False when out of memory. */
 MUST_USE bool image_set_describe_machine(struct image_set *set,
 					 const struct recorded_machine *machine);

@@ -37,7 +37,7 @@ struct image {
 	struct image_set *set;
 	char anchor_symbol[LONGEST_ANCHOR + 1];
 	uint64_t anchor, mapped_end;
-	bool is_executable, is_optional;
+	bool is_executable, is_optional, is_taken;
 
 	/* Each group below is filled in once, under the lock, and then its flag is raised. */
 	pthread_mutex_t lock;
@@ -92,6 +92,8 @@ struct image_set {
 	VEC(struct image *) images;
 	struct table by_identity;
 	struct image *kernel;
+	/* A list of the sets whose images it has taken. Those still belong to them. */
+	struct image_set *donors, *next_donor;
 
 	pthread_mutex_t kallsyms_lock; /* taken after an image's */
 	struct kallsyms *kallsyms;
@@ -170,6 +172,7 @@ enum served_file { SERVED_CODE, SERVED_DEBUG_FILE };
 /* The path of the downloaded file, or "" if there is no server or none has it. */
 struct path ask_debuginfod(struct image_set *set, enum served_file kind, const struct build_id *id);
 
+void image_release(struct image *image);
 void kallsyms_destroy(struct kallsyms *kallsyms);
 void lines_destroy(struct lines *lines);
 void frame_rules_destroy(struct frame_rules *rules);

@@ -60,7 +60,7 @@ bool image_set_describe_machine(struct image_set *set, const struct recorded_mac
 	       keep_string(set, machine->kcore_folder, &set->kcore_folder);
 }
 
-static void release_image(struct image *image)
+void image_release(struct image *image)
 {
 	lines_destroy(image->lines);
 	frame_rules_destroy(image->frame_rules);
@@ -85,7 +85,10 @@ void image_set_destroy(struct image_set *set)
 	if (!set)
 		return;
 	vec_for_each(image, &set->images)
-		release_image(*image);
+		if ((*image)->set == set)
+			image_release(*image);
+	for (struct image_set *donor; (donor = set->donors); image_set_destroy(donor))
+		set->donors = donor->next_donor;
 	kallsyms_destroy(set->kallsyms);
 	pthread_mutex_destroy(&set->kallsyms_lock);
 	table_free(&set->by_identity);
@@ -231,6 +234,7 @@ int image_set_check(const struct image_set *set, struct hind_error *err)
 {
 	bool failed = set->out_of_memory;
 	vec_for_each(image, &set->images)
-		failed |= (*image)->symbols.failed || (*image)->counted_stubs.failed;
+		failed |= (*image)->symbols.failed || (*image)->counted_stubs.failed ||
+			  (*image)->set->out_of_memory;
 	return failed ? fail_memory(err) : 0;
 }

@@ -4,6 +4,9 @@
 #include "base/suggest.h"
 #include "profile/function_search.h"
 #include "profile/sampled.h"
+#include "profile/sum/results.h"
+#include "profile/sum/sum.h"
+#include "profile/totals.h"
 
 /* Suggests a near spelling, or else the busiest function with @name as part of its own. */
 static int refuse_name(const struct recording *recording, const function_totals *totals,
@@ -111,11 +114,20 @@ int function_profile_build(const struct recording *recording, const struct profi
 
 	one_pass.skips = SKIPS_PATHS;
 	one_pass.replays = true;
-	TRY(profile_build_any(recording, &one_pass, &sink, err, profile));
+	/* Which function is meant depends on all the traces, so their calls need another pass. */
+	bool adds_traces = recording->sum && !profile_takes_samples(recording, options);
+	if (adds_traces)
+		TRY(sum_check_rereading(recording->sum, "--function", err));
+	TRY(profile_build_any(recording, &one_pass, adds_traces ? NULL : &sink, err, profile));
 	TRY(profile_list_functions(profile, err, &out->namesakes));
 	TRY(function_totals_choose(recording, name, &out->namesakes, err, &out->total));
 	out->times_pauses = profile->times_pauses;
 	out->traced = !profile->event;
+	if (adds_traces) {
+		out->whole = tree_totals_of(&profile->tree).weight;
+		out->slowest.timeless = search.timeless;
+		return sum_function_calls(recording->sum, &one_pass, slowest_count, err, out);
+	}
 
 	/* Its qualified name does not start as its plain one does. */
 	bool was_missed = out->traced && !function_search_gathers(&search, out->total.function);
@@ -137,6 +149,7 @@ void function_profile_free(struct function_profile *profile)
 	vec_free(&profile->callers);
 	vec_free(&profile->callees);
 	longest_free(&profile->slowest);
+	vec_free(&profile->origins);
 	vec_free(&profile->comparisons);
 	call_waits_free(&profile->waits);
 }

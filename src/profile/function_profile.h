@@ -14,6 +14,17 @@ struct neighbour {
 
 typedef VEC(struct neighbour) neighbours;
 
+/* The one with the most instructions or samples comes first. */
+void neighbours_sort(neighbours *list);
+
+/* Where a call is from, in a sum of recordings. */
+struct call_origin {
+	const char *path;
+	struct thread thread; /* only its ids */
+};
+
+typedef VEC(struct call_origin) call_origins;
+
 /* What one function took within the slowest call, and within the typical one. */
 struct cost_comparison {
 	const struct function *function;
@@ -36,7 +47,8 @@ struct function_profile {
 	bool traced; /* the rest is empty for samples */
 	struct histogram lengths;
 	struct longest_calls slowest;
-	struct call typical; /* the one nearest to the median; its id is 0 if none */
+	call_origins origins; /* of those, in a sum; which has no more than this */
+	struct call typical;  /* the one nearest to the median; its id is 0 if none */
 	VEC(struct cost_comparison) comparisons; /* where the slowest took longer, most first */
 	struct call_waits waits; /* of the slowest calls, and then of the typical one */
 };

@@ -228,12 +228,17 @@ static int by_falling_weight(const void *left, const void *right)
 	return order ? order : function_compare(a->function, b->function);
 }
 
+void neighbours_sort(neighbours *list)
+{
+	vec_sort(list, by_falling_weight);
+}
+
 static neighbours take_neighbours(struct neighbour_sums *sums)
 {
 	neighbours list = sums->list;
 
 	sums->list = (neighbours){ 0 };
-	vec_sort(&list, by_falling_weight);
+	neighbours_sort(&list);
 	return list;
 }
 

@@ -1,5 +1,7 @@
 #include "profile/line_profile.h"
 
+#include "profile/sum/results.h"
+
 struct line_adder {
 	struct line_profile *profile;
 	struct event_lines *event;
@@ -56,7 +58,7 @@ static int compare_lines(const void *left, const void *right)
 	return order ? order : function_compare(a->function, b->function);
 }
 
-int line_profile_build(const struct recording *recording, const struct profile_options *options,
+static int count_lines(const struct recording *recording, const struct profile_options *options,
 		       struct hind_error *err, struct line_profile *out)
 {
 	TRY(code_profile_build(recording, options, (struct traced_options){ 0 }, err, &out->code));
@@ -74,6 +76,14 @@ int line_profile_build(const struct recording *recording, const struct profile_o
 		traced_code_destroy(event->traced);
 		event->traced = NULL;
 	}
+	return 0;
+}
+
+int line_profile_build(const struct recording *recording, const struct profile_options *options,
+		       struct hind_error *err, struct line_profile *out)
+{
+	TRY(recording->sum ? sum_line_profile(recording->sum, options, err, out)
+			   : count_lines(recording, options, err, out));
 	TRY(function_set_finish(out->code.functions, err));
 	vec_for_each(event, &out->events)
 		vec_sort(&event->lines, compare_lines);

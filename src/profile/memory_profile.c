@@ -1,6 +1,7 @@
 #include "profile/memory_profile.h"
 
 #include "profile/quantiles.h"
+#include "profile/sum/sum.h"
 #include "stacks/functions.h"
 
 enum { USUAL_PAGE = 4096, CACHE_LINE = 64, MOST_GROUPS = INT32_MAX };
@@ -11,6 +12,9 @@ struct grouper {
 	struct memory_profile *profile;
 	uint64_t kernel_start;
 	struct function_set *functions;
+	/* For a sum: its files, and the functions of the recording that is open. */
+	struct kept_builds *builds;
+	struct function_set *own_functions;
 	struct text scratch;
 
 	struct table by_key;  /* one more than a group's index */
@@ -21,6 +25,7 @@ struct grouper {
 static void grouper_free(struct grouper *grouper)
 {
 	function_set_destroy(grouper->functions);
+	function_set_destroy(grouper->own_functions);
 	text_free(&grouper->scratch);
 	table_free(&grouper->by_key);
 	table_free(&grouper->by_code);
@@ -88,7 +93,11 @@ static uint64_t group_of_code(struct grouper *grouper, const struct access *acce
 		return group;
 
 	const struct function *function =
-		function_range_at(grouper->functions, mapping, ip).function;
+		function_range_at(grouper->builds ? grouper->own_functions : grouper->functions,
+				  mapping, ip)
+			.function;
+	if (grouper->builds)
+		function = kept_function(grouper->builds, function);
 	group = grouper->profile->key == BY_LINE
 			? group_of_line(grouper, mapping, ip, function_label(function))
 			: group_of_key(grouper, (struct access_group){
@@ -163,19 +172,59 @@ static void add_latencies(struct memory_profile *profile, struct quantiles *late
 	}
 }
 
+static int add_recording(struct grouper *grouper, const struct recording *recording,
+			 const struct filter *filter, struct progress progress,
+			 struct hind_error *err, struct tally *tally)
+{
+	grouper->kernel_start = system_kernel_start(recording->system);
+	return accesses_visit_all(
+		recording, filter, progress,
+		(struct access_visitor){ .visit = add_access, .context = grouper }, err, tally);
+}
+
+static int add_part(void *context, struct sum_part *part, struct hind_error *err)
+{
+	struct grouper *grouper = context;
+
+	table_clear(&grouper->by_code);
+	function_set_destroy(grouper->own_functions);
+	if (!(grouper->own_functions = function_set_create()))
+		return fail_memory(err);
+	TRY(add_recording(grouper, part->recording, part->options.filter, part->options.progress,
+			  err, &part->tally));
+	return function_set_check(grouper->own_functions, err);
+}
+
+static int add_sum(struct grouper *grouper, struct recording_sum *sum, struct progress progress,
+		   struct hind_error *err)
+{
+	struct part_adder adder = { .add = add_part,
+				    .context = grouper,
+				    .needs = NEEDS_ONE_SOURCE };
+
+	if (memory_key_is_address(grouper->profile->key))
+		return fail(
+			err, HIND_ERR_ARGUMENT,
+			"an address means other memory in each recording, so pages and cache "
+			"lines cannot be merged; give -i only one, or group by function, line or "
+			"source");
+	grouper->builds = &sum->builds;
+	TRY(kept_builds_begin_functions(&sum->builds, false, err, &grouper->functions));
+	return sum_visit(sum, &(struct profile_options){ .progress = progress }, adder, err);
+}
+
 int memory_profile_build(const struct recording *recording, const struct filter *filter,
 			 struct progress progress, struct hind_error *err,
 			 struct memory_profile *profile)
 {
-	AUTO(grouper_free)
-	struct grouper grouper = { .profile = profile,
-				   .kernel_start = system_kernel_start(recording->system),
-				   .functions = function_set_create() };
-	if (!grouper.functions)
+	AUTO(grouper_free) struct grouper grouper = { .profile = profile };
+
+	if (recording->sum)
+		TRY(add_sum(&grouper, recording->sum, progress, err));
+	else if ((grouper.functions = function_set_create()))
+		TRY(add_recording(&grouper, recording, filter, progress, err, &profile->tally));
+	else
 		return fail_memory(err);
-	TRY(accesses_visit_all(recording, filter, progress,
-			       (struct access_visitor){ .visit = add_access, .context = &grouper },
-			       err, &profile->tally));
 	TRY(function_set_finish(grouper.functions, err));
 	if (profile->key == BY_FUNCTION)
 		vec_for_each(group, &profile->groups)

@@ -1,6 +1,7 @@
 #include "profile/profile.h"
 
 #include "profile/perf/profile.h"
+#include "profile/sum/results.h"
 #include "stacks/fold.h"
 
 int profile_replay(const struct recording *recording, const struct profile_options *options,
@@ -82,6 +83,9 @@ int profile_finish_paths(const struct recording *recording, const struct profile
 int profile_build(const struct recording *recording, const struct profile_options *options,
 		  const struct call_sink *sink, struct hind_error *err, struct profile *out)
 {
+	if (recording->sum)
+		return sink ? recording_refuse_several(recording, err)
+			    : sum_profile(recording->sum, options, err, out);
 	if (!out->session)
 		TRY(profile_init(out, err));
 	if (options->rules == STACKS_PERF) {
@@ -117,6 +121,9 @@ void profile_note_folding(const struct profile *profile, struct text *lines)
 		return;
 	text_string(lines, "kept the heaviest ");
 	text_grouped(lines, profile->tree.nodes.count - 1, 0);
-	text_string(lines, " call paths, and folded the others into their callers; "
-			   "totals are exact, and --max-paths 0 keeps all\n");
+	text_string(lines, " call paths, and folded the others into their callers; ");
+	text_string(lines, profile->tree.folded_early
+				   ? "a path lacks its share of recordings in which it was folded"
+				   : "totals are exact");
+	text_string(lines, ", and --max-paths 0 keeps all\n");
 }

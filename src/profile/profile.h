@@ -25,6 +25,8 @@ struct profile_options {
 	uint64_t max_paths;
 	bool folds_only_to_fit; /* more may stay if there was the room to count them */
 	bool replays;		/* keep the decoded code and checkpoints for that */
+	bool needs_no_times;	/* so traces with different clocks add up */
+	bool is_one_of_many;	/* so it may lack samples of the `event` */
 
 	/* For profile/sampled.h. */
 	const char *event;    /* only its samples; NULL for all */

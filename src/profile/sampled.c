@@ -1,6 +1,7 @@
 #include "profile/sampled.h"
 
 #include "lbr/chain.h"
+#include "profile/sum/results.h"
 #include "samples/hybrid.h"
 #include "samples/samples.h"
 
@@ -216,6 +217,7 @@ static void drop_event(struct event_profile *event)
 {
 	free(event->name);
 	call_tree_free(&event->tree);
+	vec_free(&event->folded);
 	*event = (struct event_profile){ 0 };
 }
 
@@ -228,8 +230,10 @@ static void close_gaps(struct sampled_profile *profile)
 	profile->events.count = kept;
 }
 
-static int choose_event(struct sampled_profile *profile, const char *name, struct hind_error *err)
+static int choose_event(struct sampled_profile *profile, const struct profile_options *options,
+			struct hind_error *err)
 {
+	const char *name = options->event;
 	AUTO_TEXT struct text names = { 0 };
 	const struct event_profile *chosen = NULL;
 
@@ -238,7 +242,7 @@ static int choose_event(struct sampled_profile *profile, const char *name, struc
 			chosen = event;
 		text_printf(&names, "%s%s", names.size ? ", " : "", event->name);
 	}
-	if (!chosen)
+	if (!chosen && !options->is_one_of_many)
 		return fail(err, HIND_ERR_ARGUMENT,
 			    "there are no samples of %s; the events with samples are: %s", name,
 			    names.size ? text_terminated(&names) : "none");
@@ -261,6 +265,7 @@ static bool names_a_pmu(const struct perf_header *header, const char *name)
 
 bool profile_takes_samples(const struct recording *recording, const struct profile_options *options)
 {
+	recording = recording_or_first(recording);
 	if (!recording->has_flow || options->itrace.decodes)
 		return true;
 	if (options->event)
@@ -272,6 +277,9 @@ bool profile_takes_samples(const struct recording *recording, const struct profi
 int sampled_profile_build(const struct recording *recording, const struct profile_options *options,
 			  struct hind_error *err, struct sampled_profile *out)
 {
+	if (recording->sum)
+		return sum_sampled_profile(recording->sum, options, err, out);
+
 	struct source_options source = { .itrace = options->itrace,
 					 .filter = options->filter,
 					 .progress = options->progress,
@@ -292,7 +300,7 @@ int sampled_profile_build(const struct recording *recording, const struct profil
 	TRY(samples_visit_all(recording, &source, add_sample, &builder, err, &out->tally));
 	close_gaps(out);
 	if (options->event)
-		TRY(choose_event(out, options->event, err));
+		TRY(choose_event(out, options, err));
 	return function_set_finish(out->functions, err);
 }
 
@@ -312,12 +320,21 @@ int sampled_profile_take_first(struct sampled_profile *sampled,
 	struct event_profile *first = sampled->events.items;
 	*out = (struct profile){ .functions = sampled->functions,
 				 .tree = first->tree,
+				 .folded = first->folded,
 				 .event = first->name,
 				 .tally = sampled->tally };
 	*first = (struct event_profile){ 0 };
 	sampled->functions = NULL;
 	sampled->tally = (struct tally){ 0 };
 	return profile_fold_lightest(out, options, err);
+}
+
+int profile_refuse_no_samples(const struct recording *recording, struct hind_error *err)
+{
+	return fail(
+		err, HIND_ERR_UNSUPPORTED,
+		"%s has no samples, or none that pass the filters; hindtrace info shows what it has",
+		recording->name);
 }
 
 int profile_build_any(const struct recording *recording, const struct profile_options *options,
@@ -329,9 +346,6 @@ int profile_build_any(const struct recording *recording, const struct profile_op
 	AUTO(sampled_profile_free) struct sampled_profile sampled = { 0 };
 	TRY(sampled_profile_build(recording, options, err, &sampled));
 	if (!sampled.events.count)
-		return fail(
-			err, HIND_ERR_UNSUPPORTED,
-			"%s has no samples, or none that pass the filters; hindtrace info shows what it has",
-			recording->name);
+		return profile_refuse_no_samples(recording, err);
 	return sampled_profile_take_first(&sampled, options, err, out);
 }

@@ -11,7 +11,8 @@ struct event_profile {
 	bool has_chains;
 	uint64_t first_period;
 	struct weight all;
-	struct call_tree tree; /* a weight is samples and their periods */
+	struct call_tree tree;	/* a weight is samples and their periods */
+	function_totals folded; /* as in struct profile; only in a sum of recordings */
 };
 
 /* Sees each sample too, with the `index` of its event. All zero is nobody. */
@@ -51,6 +52,9 @@ void sample_paths_destroy(struct sample_paths *paths);
  */
 const struct function *const *sample_paths_find(struct sample_paths *paths, const struct item *item,
 						size_t *count);
+
+/* Gives the failure for a result that needs some. */
+int profile_refuse_no_samples(const struct recording *recording, struct hind_error *err);
 
 /* profile_build(), or the first event's tree if the profile takes samples. */
 int profile_build_any(const struct recording *recording, const struct profile_options *options,

@@ -100,6 +100,14 @@ void recording_close(struct recording *recording)
 	free(recording);
 }
 
+int recording_refuse_several(const struct recording *recording, struct hind_error *err)
+{
+	if (!recording->sum)
+		return 0;
+	return fail(err, HIND_ERR_ARGUMENT,
+		    "these options cannot merge recordings; give -i only one");
+}
+
 const struct perf_header *recording_header(const struct recording *recording)
 {
 	return recording->file ? perf_file_header(recording->file) : NULL;
@@ -123,6 +131,7 @@ static void widen_to_trace(const struct recording *recording, struct perf_header
 int recording_filter(const struct recording *recording, const struct filter_spec *spec,
 		     struct hind_error *err, struct filter *out)
 {
+	recording = recording_or_first(recording);
 	const struct perf_header *header = recording_header(recording);
 	if (!header || header->last_sample_time || !recording->chunks.count ||
 	    recording->trace.timeless)
@@ -135,13 +144,13 @@ int recording_filter(const struct recording *recording, const struct filter_spec
 
 const struct hind_error *recording_damage(const struct recording *recording)
 {
-	return recording->file ? perf_file_damage(recording->file) : NULL;
+	return recording->file ? perf_file_damage(recording->file) : recording->skipped;
 }
 
 bool recording_is_emulated(const struct recording *recording)
 {
-	const char *cpu =
-		recording->file ? perf_file_header(recording->file)->cpu_description : NULL;
+	const struct perf_header *header = recording_header(recording_or_first(recording));
+	const char *cpu = header ? header->cpu_description : NULL;
 
 	return cpu && has_prefix(cpu, "hindtrace emulator");
 }

@@ -41,7 +41,21 @@ struct recording {
 	struct streams streams;
 	chunk_list chunks; /* of PT */
 	struct aux_buffer raw;
+
+	/* Only in one that stands for several, and has no file: see profile/sum/sum.h. */
+	struct recording_sum *sum;
+	const struct recording *first;	  /* of those; without its images and system */
+	const struct hind_error *skipped; /* or NULL */
 };
+
+/* Whose header and streams say how it was recorded. */
+static inline const struct recording *recording_or_first(const struct recording *recording)
+{
+	return recording->first ? recording->first : recording;
+}
+
+/* For what reads records or trace. Fails if it stands for several. */
+int recording_refuse_several(const struct recording *recording, struct hind_error *err);
 
 int recording_open(const struct recording_options *options, struct hind_error *err,
 		   struct recording **out);

@@ -46,6 +46,7 @@ static const struct length_columns {
   in_instructions = LENGTH_COLUMNS("instructions", DATUM_UNSIGNED);
 
 static const struct column call_columns[] = {
+	{ .name = "path", .title = "-i", .type = DATUM_TEXT }, /* only in a sum of recordings */
 	{ .name = "duration_ns", .title = "time", .type = DATUM_DURATION },
 	{ .name = "instructions", .title = "instructions", .type = DATUM_UNSIGNED },
 	{ .name = "start_ns", .type = DATUM_UNSIGNED },
@@ -61,7 +62,7 @@ static const struct column call_columns[] = {
 };
 
 /* Where those start that only a translated recording has, and those that need its waits. */
-enum { PAUSE_COLUMNS = 7, OFF_CPU_COLUMN, WAIT_COLUMNS };
+enum { PAUSE_COLUMNS = 8, OFF_CPU_COLUMN, WAIT_COLUMNS };
 
 static const struct column trace_neighbour_columns[] = {
 	{ .name = "function", .title = "function", .type = DATUM_TEXT },
@@ -316,6 +317,8 @@ static bool has_call_column(const struct function_report *report, size_t column)
 {
 	bool knows_waits = report->profile->waits.are_known;
 
+	if (!column)
+		return report->profile->origins.count;
 	if (column >= WAIT_COLUMNS)
 		return knows_waits;
 	/* People are spared the sum of two other columns. */
@@ -335,6 +338,7 @@ static int print_calls(struct function_report *report, const char *key, const ch
 		[CALL_NO_CALL | CALL_NO_RETURN] = "no call or return",
 	};
 	const struct call_waits *waits = &report->profile->waits;
+	const call_origins *origins = &report->profile->origins;
 	struct column columns[COUNT_OF(call_columns) + 1] = { 0 };
 	AUTO(grid_free) struct grid grid = { .columns = columns };
 
@@ -350,6 +354,7 @@ static int print_calls(struct function_report *report, const char *key, const ch
 		struct call_split split = waits->are_known ? waits->splits.items[first + i]
 							   : (struct call_split){ 0 };
 		struct datum row[] = {
+			datum_string(origins->count ? origins->items[i].path : NULL),
 			datum_number(latency_of(&call->spent)),
 			datum_number(call->spent.instructions),
 			datum_number(call->start.time),

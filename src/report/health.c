@@ -32,6 +32,9 @@ static const char guess_advice[] =
 	"names may be wrong; have the compiler write a jitdump, as node --perf-prof does";
 static const char no_instruction[] =
 	"it has no instruction where the trace goes; give the recorded file with --symfs";
+static const char untraced_advice[] =
+	"a program or thread ran untraced, so no result includes all that it did; record said "
+	"which, and why";
 static const char reversal_advice[] =
 	"time stands still until it catches up, so calls there look too short";
 
@@ -90,11 +93,16 @@ static void add_summary(const struct tally *tally, struct text *text)
 
 void health_text(const struct recording *recording, const struct tally *tally, struct text *text)
 {
+	bool is_partial = recording_is_partly_untraced(recording);
+
 	text_string(text, "Health\n  ");
 	if (tally_gap_count(tally))
 		add_summary(tally, text);
-	else
+	else if (!is_partial)
 		text_string(text, "no gaps, 0% of the trace lost");
+	if (is_partial)
+		text_printf(text, "%spartly untraced: %s", tally_gap_count(tally) ? "\n  " : "",
+			    untraced_advice);
 	text_char(text, '\n');
 
 	for (const struct cause *cause = causes; cause < causes + COUNT_OF(causes); cause++) {
@@ -157,6 +165,7 @@ void health_json(struct json *json, const char *key, const struct recording *rec
 	json_number(json, "unmapped_gaps", tally->unmapped_gaps);
 	json_number(json, "guest_gaps", tally->guest_gaps);
 	json_number(json, "time_reversals", tally->time_reversals);
+	json_flag(json, "partly_untraced", recording_is_partly_untraced(recording));
 	add_file_losses(json, recording->file);
 
 	struct missing_file file;
@@ -301,6 +310,10 @@ void health_warnings(const struct recording *recording, const struct tally *tall
 {
 	if (tally && tally_gap_count(tally))
 		warn_of_gaps(recording, tally, text);
+	if (recording_is_partly_untraced(recording)) {
+		text_name(text, recording->name, 0);
+		text_printf(text, " is partly untraced: %s\n", untraced_advice);
+	}
 	if (tally && tally->guest_gaps)
 		text_printf(text, "guest code ran at %" PRIu64 " gap%s: %s\n", tally->guest_gaps,
 			    plural(tally->guest_gaps), guest_advice);

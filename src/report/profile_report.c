@@ -1,6 +1,7 @@
 #include "report/profile_report.h"
 
 #include "base/escape.h"
+#include "profile/sum/sum.h"
 #include "profile/totals.h"
 #include "report/units.h"
 
@@ -66,6 +67,9 @@ int report_heading(const struct recording *recording, const struct profile *prof
 		add_pause_totals(profile, totals.paused, &text);
 	if (recording_is_emulated(recording))
 		text_string(&text, "\nThe clock is " VIRTUAL_CLOCK_NOTE ".");
+	if (recording->sum ? recording->sum->health.is_partly_untraced
+			   : recording_is_partly_untraced(recording))
+		text_string(&text, "\nIt is partly untraced: some of what ran is not counted.");
 	text_string(&text, "\n\n");
 	return output_flush(output, &text, err);
 }

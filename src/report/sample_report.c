@@ -24,7 +24,7 @@ static const struct column columns[] = {
 static int fill_grid(const struct event_profile *event, struct function_choice *choice,
 		     function_totals *totals, struct grid *grid, struct hind_error *err)
 {
-	TRY(function_totals_list(&event->tree, NULL, err, totals));
+	TRY(function_totals_list(&event->tree, &event->folded, err, totals));
 
 	vec_for_each(total, totals) {
 		if (!function_choice_has(choice, total->function))

@@ -276,6 +276,7 @@ int sample_source_open(const struct recording *recording, const struct source_op
 {
 	AUTO_SAMPLE_SOURCE struct sample_source *source = NULL;
 
+	TRY(recording_refuse_several(recording, err));
 	TRY(open_suitable(recording, options, err, &source));
 	if (has_deferred_chains(recording->file))
 		TRY(deferred_source_wrap(recording, err, &source));

@@ -250,6 +250,44 @@ const struct function *function_of_symbol(struct function_set *set, struct image
 	return find(set, (struct function_key){ .symbol = symbol }, &origin);
 }
 
+static void keep_string(struct function_set *set, const char **string)
+{
+	if (*string && !(*string = arena_string(&set->arena, *string))) {
+		*string = UNKNOWN;
+		set->failed = true;
+	}
+}
+
+const struct function *function_set_copy(struct function_set *set, const struct function *function,
+					 struct image *image)
+{
+	if (!image)
+		return &set->nowhere;
+	if (!function->origin)
+		return function_named(set, image, function->name);
+
+	struct function_key key = { .text = ((const struct known_function *)function)->key.text };
+	struct function_origin origin = *function->origin;
+	if (!key.text || image_is_generated(image))
+		key.text = origin.linkage_name;
+	origin.image = image;
+	origin.symbol = NULL;
+
+	pthread_mutex_lock(&set->lock);
+	uint32_t last_index = set->last_index;
+	struct known_function *known = intern(set, key, &origin);
+	if (known && known->function.index > last_index) {
+		keep_string(set, &known->origin.name);
+		keep_string(set, &known->origin.linkage_name);
+		keep_string(set, &known->origin.file);
+		known->function.name = known->origin.name;
+	}
+	pthread_mutex_unlock(&set->lock);
+	if (!known)
+		set->failed = true;
+	return known ? &known->function : &set->nowhere;
+}
+
 static const void *recall(struct function_set *set, const struct table *answers, const void *key,
 			  uint64_t subkey)
 {

@@ -245,6 +245,16 @@ void latencies_of(const struct latencies *latencies, const struct function *func
 		add_to_histogram(out, latencies->listed.items[i].bucket);
 }
 
+void latencies_add_histogram(struct latencies *latencies, uint32_t function,
+			     const struct histogram *histogram)
+{
+	for (size_t i = 0; i < histogram->count; i++) {
+		struct latency_bucket bucket = histogram->buckets[i];
+		list_bucket(latencies, key_of(function, latency_bucket_number(bucket.shortest)),
+			    bucket);
+	}
+}
+
 uint64_t histogram_percentile(const struct histogram *histogram, unsigned percent)
 {
 	uint64_t rank = max_u64((histogram->calls * percent + 99) / 100, 1);

@@ -55,7 +55,7 @@ void call_tree_free(struct call_tree *tree)
 	vec_free(&tree->callees);
 	call_tree_drop_index(tree);
 	tree->folded_paths = tree->folded_calls = 0;
-	tree->failed = false;
+	tree->failed = tree->folded_early = false;
 }
 
 bool call_tree_add_root(struct call_tree *tree)

@@ -44,6 +44,7 @@ struct call_tree {
 	struct child_index children;
 	/* Once lighter paths are folded into their parents: how many, and their calls. */
 	uint64_t folded_paths, folded_calls;
+	bool folded_early; /* those that stay may lack what was folded before they came again */
 	bool periods_vary; /* it has samples whose number says nothing of their share */
 	bool failed;	   /* for good, once an allocation has failed */
 };

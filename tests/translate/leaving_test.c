@@ -39,6 +39,12 @@ static void a_32_bit_program_runs_untraced(void **state)
 	if (run("cc -m32 -nostdlib -static -o narrow narrow.s && ./narrow").status != 5)
 		skip_test("32-bit programs do not run here");
 	check_warning("sh -c './narrow; echo $?'", "/narrow ran untraced: it is 32-bit code");
+	const char *info = run_ok("hindtrace info");
+	assert_contains(info, "Health\n  partly untraced: ");
+	assert_null(strstr(info, "no gaps"));
+	assert_contains(run_ok("hindtrace info --json"), "\"partly_untraced\": true");
+	assert_contains(run_ok("hindtrace report"), "It is partly untraced");
+	assert_contains(run_expecting(0, "hindtrace report --json").err, "is partly untraced");
 	check_warning("./narrow", "/narrow ran untraced: it is 32-bit code");
 }
 

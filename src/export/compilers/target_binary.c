@@ -4,7 +4,7 @@
 
 #include "base/prefix.h"
 #include "image/companions.h"
-#include "samples/branch_counts.h"
+#include "profile/sum/results.h"
 #include "system/jit.h"
 
 static bool is_library(const char *name)
@@ -121,6 +121,26 @@ static int find_file(const struct recording *recording, const char *name, struct
 		    image->path);
 }
 
+/* A fleet is often between two releases. */
+static void note_other_builds(struct export_job *job, struct image *chosen)
+{
+	const struct image_set *images = job->recording->images;
+	const char *name = image_describe(chosen)->short_name;
+	const struct build_id *id = image_build_id(chosen);
+
+	for (size_t at = 0; at < image_set_count(images); at++) {
+		struct image *other = image_set_at(images, at);
+		if (strcmp(image_describe(other)->short_name, name) != 0 ||
+		    build_id_equal(image_build_id(other), id))
+			continue;
+		text_printf(&job->notes,
+			    "only build %s of %s is counted; for another, give --binary a copy of "
+			    "it\n",
+			    id->size ? build_id_text(id).digits : "without an id", name);
+		return;
+	}
+}
+
 int target_binary_choose(struct export_job *job, struct hind_error *err, struct target_binary *out)
 {
 	const struct profile_options *options = &job->options.profile;
@@ -128,13 +148,15 @@ int target_binary_choose(struct export_job *job, struct hind_error *err, struct 
 
 	if (name && binary_open(name, &out->file) == ENOMEM)
 		return fail_memory(err);
-	TRY(branch_counts_take(job->recording, options->filter, options->progress, err,
-			       &out->counts, &job->profile.tally));
+	TRY(branch_counts_take_any(job->recording, options, err, &out->counts,
+				   &job->profile.tally));
 	TRY(choose_image(job->recording, name, err, out));
 	TRY(find_file(job->recording, name, err, out));
 	if (!name)
 		text_printf(&job->notes, "this is for %s; --binary chooses another file\n",
 			    image_describe(out->image)->path);
+	if (job->recording->sum)
+		note_other_builds(job, out->image);
 	return 0;
 }
 

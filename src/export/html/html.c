@@ -45,6 +45,25 @@ static void overview_release(struct overview **overview)
 	overview_destroy(*overview);
 }
 
+static int write_page(struct export_job *job, const struct overview *overview,
+		      struct hind_error *err)
+{
+	AUTO_TEXT struct text text = { 0 };
+	struct json json = { .text = &text };
+	struct page_contents contents = { .recording = job->recording,
+					  .profile = &job->profile,
+					  .overview = overview,
+					  .filter = job->options.profile.filter };
+
+	page_begin(&text);
+	json_open(&json, NULL, '{');
+	json_number(&json, "version", PAGE_JSON_VERSION);
+	TRY(page_add_contents(&contents, &json, err));
+	json_close(&json, '}');
+	page_end(&text);
+	return output_flush(job->output, &text, err);
+}
+
 static int write_html(struct export_job *job, struct hind_error *err)
 {
 	struct profile_options *options = &job->options.profile;
@@ -52,10 +71,17 @@ static int write_html(struct export_job *job, struct hind_error *err)
 	AUTO(overview_release) struct overview *overview = NULL;
 	AUTO(profile_free) struct profile without_inlined = { 0 };
 
-	TRY(overview_create(job->recording, keeping, err, &overview));
-	struct call_sink sink = overview_sink(overview, NULL);
 	/* The page has room for far fewer paths anyway. */
 	options->folds_only_to_fit = options->max_paths >= USUAL_MAX_PATHS;
+	/* Several recordings have no timeline in common. */
+	if (job->recording->sum) {
+		TRY(export_build_profile(job, 0, NULL, err));
+		profile_note_folding(&job->profile, &job->notes);
+		return write_page(job, NULL, err);
+	}
+
+	TRY(overview_create(job->recording, keeping, err, &overview));
+	struct call_sink sink = overview_sink(overview, NULL);
 	TRY(export_build_profile(job, 0, options->inlined ? NULL : &sink, err));
 	profile_note_folding(&job->profile, &job->notes);
 	/* An inlined function has no calls, and would leave a row of the timeline empty. */
@@ -66,20 +92,7 @@ static int write_html(struct export_job *job, struct hind_error *err)
 		TRY(profile_build(job->recording, &plain, &sink, err, &without_inlined));
 	}
 	TRY(overview_finish(overview, err));
-
-	AUTO_TEXT struct text text = { 0 };
-	struct json json = { .text = &text };
-	struct page_contents contents = { .recording = job->recording,
-					  .profile = &job->profile,
-					  .overview = job->profile.event ? NULL : overview,
-					  .filter = options->filter };
-	page_begin(&text);
-	json_open(&json, NULL, '{');
-	json_number(&json, "version", PAGE_JSON_VERSION);
-	TRY(page_add_contents(&contents, &json, err));
-	json_close(&json, '}');
-	page_end(&text);
-	return output_flush(job->output, &text, err);
+	return write_page(job, job->profile.event ? NULL : overview, err);
 }
 
 const struct exporter html_exporter = { .name = "html",

@@ -1,10 +1,13 @@
 /* What a page says of its recording as a whole: its filter, its threads and its health. */
 #include "base/quantity.h"
 #include "export/html/html.h"
+#include "profile/sum/sum.h"
 #include "report/health.h"
 #include "report/info.h"
 
 enum { LONGEST_COMM = 64, LONGEST_ESCAPE = sizeof("\\u0000") - 1, LONGEST_FILTER = 1000 };
+
+#define ESTIMATES_NOTE "These are samples, so every share is an estimate.\n"
 
 static bool has_extent(const struct track_summary *track)
 {
@@ -38,10 +41,15 @@ static void spell_ids(struct text *text, const char *option, const struct range_
 	}
 }
 
-/* As options, each after a space. */
-static void spell_filter(struct text *text, const struct filter *filter)
+/* As options, each after a space. Shares of time differ between recordings, so a sum gives its
+ * @typed_times. */
+static void spell_filter(struct text *text, const struct filter *filter, const char *typed_times)
 {
+	if (typed_times)
+		text_printf(text, " --time %.*s", LONGEST_FILTER, typed_times);
 	vec_for_each(range, &filter->times.ranges) {
+		if (typed_times)
+			break;
 		text_string(text, range == filter->times.ranges.items ? " --time " : " ");
 		spell_seconds(text, range->first);
 		text_char(text, ',');
@@ -70,7 +78,7 @@ static void spell_health(const struct page_contents *contents, bool is_filtered,
 	AUTO_TEXT struct text section = { 0 };
 
 	if (!contents->overview) {
-		text_string(text, "These are samples, so every share is an estimate.\n");
+		text_string(text, ESTIMATES_NOTE);
 		health_warnings(contents->recording, tally, text);
 	} else if (!contents->is_partial && (!is_filtered || own_gap_count(contents->overview))) {
 		if (is_filtered)
@@ -98,9 +106,29 @@ static void add_health(const struct page_contents *contents, bool is_filtered, s
 			       : tally_gap_count(&contents->profile->tally));
 	json_number(json, "lost_samples", file ? perf_file_lost_samples(file) : 0);
 	json_number(json, "record_losses", file ? perf_file_record_count(file, RECORD_LOST) : 0);
+	json_flag(json, "partly_untraced", recording_is_partly_untraced(contents->recording));
 	const struct hind_error *damage = recording_damage(contents->recording);
 	json_string(json, "damage", damage ? damage->message : NULL);
 	spell_health(contents, is_filtered, &text);
+	json_take_text(json, "text", &text);
+	json_close(json, '}');
+}
+
+static void add_health_of_sum(const struct page_contents *contents, struct json *json)
+{
+	const struct sum_health *health = &contents->recording->sum->health;
+	const struct hind_error *damage = recording_damage(contents->recording);
+	AUTO_TEXT struct text text = { 0 };
+
+	json_open(json, "health", '{');
+	json_number(json, "gaps", health->gaps);
+	json_number(json, "lost_samples", health->lost_samples);
+	json_number(json, "record_losses", health->record_losses);
+	json_flag(json, "partly_untraced", health->is_partly_untraced);
+	json_string(json, "damage", damage ? damage->message : NULL);
+	text_string(&text, "This is a sum of recordings, and so has no timeline.\n");
+	text_string(&text, contents->profile->event ? ESTIMATES_NOTE : "");
+	text_bytes(&text, health->warnings.bytes, health->warnings.size);
 	json_take_text(json, "text", &text);
 	json_close(json, '}');
 }
@@ -165,6 +193,7 @@ static int add_threads(const struct page_contents *contents, size_t bytes, struc
 int page_add_summary(const struct page_contents *contents, size_t thread_bytes, struct json *json,
 		     struct hind_error *err)
 {
+	const struct recording_sum *sum = contents->recording->sum;
 	AUTO_TEXT struct text filter = { 0 };
 
 	page_add_name(json, "name", contents->recording->name);
@@ -173,9 +202,12 @@ int page_add_summary(const struct page_contents *contents, size_t thread_bytes, 
 	json_flag(json, "pauses",
 		  contents->overview && trace_times_pauses(&contents->recording->trace));
 	if (contents->filter)
-		spell_filter(&filter, contents->filter);
+		spell_filter(&filter, contents->filter, sum ? sum->options.filter.time : NULL);
 	page_add_name(json, "filter", text_terminated(&filter) + (filter.size > 0));
 	json->text->failed |= filter.failed;
-	add_health(contents, filter.size > 0, json);
+	if (sum)
+		add_health_of_sum(contents, json);
+	else
+		add_health(contents, filter.size > 0, json);
 	return contents->overview ? add_threads(contents, thread_bytes, json, err) : 0;
 }

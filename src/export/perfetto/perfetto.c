@@ -435,6 +435,12 @@ static int check_job(const struct export_job *job, const struct wait_sources *wa
 
 static int write_perfetto(struct export_job *job, struct hind_error *err)
 {
+	if (job->recording->sum)
+		return fail(
+			err, HIND_ERR_ARGUMENT,
+			"a timeline cannot merge recordings; give -i only one, or use html, pprof "
+			"or folded");
+
 	AUTO(perfetto_export_free) struct perfetto_export timeline;
 	start_timeline(&timeline, job);
 	struct call_sink sink = { .shortest = timeline.timeless ? NULL : &timeline.slices.shortest,

@@ -295,6 +295,12 @@ static int add_everything(struct sqlite_export *export, struct hind_error *err)
 static int write_sqlite(struct export_job *job, struct hind_error *err)
 {
 	const struct recording *recording = job->recording;
+	if (recording->sum)
+		return fail(
+			err, HIND_ERR_ARGUMENT,
+			"perf's schema has the threads and times of one recording, so sqlite cannot "
+			"merge several; give -i only one, or use csv or parquet");
+
 	AUTO(sqlite_export_free)
 	struct sqlite_export export = { .job = job,
 					.filter = job->options.profile.filter,

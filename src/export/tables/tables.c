@@ -2,14 +2,19 @@
 
 #include "base/csv.h"
 #include "export/tables/parquet.h"
+#include "profile/sum/sum.h"
 #include "recording/identity.h"
 
 static const struct table_kind *const kinds[] = { &spe_table, &samples_table, &branches_table,
 						  &calls_table, &edges_table };
 
-/* Parquet has these after a table's own columns, so that many files can be read as one. */
-static const struct column origin_columns[] = { { .name = "host", .type = DATUM_TEXT },
-						{ .name = "recording", .type = DATUM_TEXT } };
+/* These follow a table's own columns. Parquet always has those before the path, so that many files
+ * can be read as one. The rows of several recordings have them all. */
+enum { ORIGIN_HOST, ORIGIN_ID, ORIGIN_PATH, ORIGINS };
+
+static const struct column origin_columns[ORIGINS] = { { .name = "host", .type = DATUM_TEXT },
+						       { .name = "recording", .type = DATUM_TEXT },
+						       { .name = "path", .type = DATUM_TEXT } };
 
 enum table_format { TABLE_CSV, TABLE_PARQUET, TABLE_SINK };
 
@@ -17,9 +22,12 @@ enum { ROWS_IN_TURN = 4096 };
 
 struct table_writer {
 	const struct export_job *job;
+	const struct table_kind *kind;
 	enum table_format format;
 	struct column *columns;
-	size_t count; /* the table's own */
+	size_t count;	     /* the table's own */
+	size_t filled_count; /* of those, by the recording that is being read */
+	struct datum *row;   /* NULL if there are no others */
 
 	struct csv csv;
 
@@ -27,7 +35,6 @@ struct table_writer {
 	uint64_t rows_offered;
 
 	struct parquet *parquet;
-	struct datum *row;
 	const char *host;
 	struct recording_id id;
 };
@@ -48,13 +55,18 @@ const struct table_kind *table_kind_named(const char *name)
 	return NULL;
 }
 
+static const char *usual_table(const struct recording *recording)
+{
+	return recording->has_spe ? "spe" : recording->has_flow ? "branches" : "samples";
+}
+
 static int find_kind(const char *name, const struct recording *recording, struct hind_error *err,
 		     const struct table_kind **out)
 {
 	AUTO_TEXT struct text names = { 0 };
 
 	if (!name)
-		name = recording->has_spe ? "spe" : recording->has_flow ? "branches" : "samples";
+		name = usual_table(recording);
 	if ((*out = table_kind_named(name)))
 		return 0;
 	for (size_t i = 0; i < COUNT_OF(kinds); i++) {
@@ -65,45 +77,60 @@ static int find_kind(const char *name, const struct recording *recording, struct
 		    text_terminated(&names));
 }
 
-static int begin_parquet(struct table_writer *writer, struct hind_error *err)
+static int open_table(struct table_writer *writer, const struct column *columns, size_t count,
+		      size_t origin_count, struct hind_error *err)
 {
-	const struct recording *recording = writer->job->recording;
-	size_t count = writer->count + COUNT_OF(origin_columns);
+	struct output *output = writer->job->output;
+
+	writer->columns = calloc(count + ORIGINS, sizeof(*columns));
+	writer->row = origin_count ? calloc(count + ORIGINS, sizeof(*writer->row)) : NULL;
+	if (!writer->columns || (origin_count && !writer->row))
+		return fail_memory(err);
+	memcpy(writer->columns, columns, count * sizeof(*columns));
+	memcpy(writer->columns + count, origin_columns, sizeof(origin_columns));
+	writer->count = count;
+	count += origin_count;
+	return writer->format == TABLE_CSV
+		       ? csv_open(&writer->csv, writer->columns, count, output, err)
+		       : parquet_open(writer->columns, count, output, err, &writer->parquet);
+}
+
+static int set_origin(struct table_writer *writer, const struct recording *recording,
+		      struct hind_error *err)
+{
+	struct datum *origin = writer->row + writer->count;
 
 	TRY(recording_identify(recording, err, &writer->id));
 	writer->host = recording->file ? perf_file_header(recording->file)->hostname : NULL;
-	writer->row = calloc(count, sizeof(*writer->row));
-	if (!writer->row)
-		return fail_memory(err);
-	writer->row[writer->count] = datum_text(writer->host);
-	writer->row[writer->count + 1] = datum_text(writer->id.digits);
-	memcpy(writer->columns + writer->count, origin_columns, sizeof(origin_columns));
-	return parquet_open(writer->columns, count, writer->job->output, err, &writer->parquet);
+	memset(writer->row, 0, writer->count * sizeof(*writer->row));
+	origin[ORIGIN_HOST] = datum_text(writer->host);
+	origin[ORIGIN_ID] = datum_text(writer->id.digits);
+	origin[ORIGIN_PATH] = datum_text(recording->name);
+	return 0;
 }
 
 int table_begin(struct table_writer *writer, const struct column *columns, size_t count,
 		struct hind_error *err)
 {
-	writer->columns = calloc(count + COUNT_OF(origin_columns), sizeof(*columns));
-	if (!writer->columns)
-		return fail_memory(err);
-	memcpy(writer->columns, columns, count * sizeof(*columns));
-	writer->count = count;
-	if (writer->format == TABLE_SINK)
+	const struct recording *recording = writer->job->recording;
+	bool is_parquet = writer->format == TABLE_PARQUET;
+
+	writer->filled_count = count;
+	if (writer->format == TABLE_SINK || recording->sum)
 		return 0;
-	return writer->format == TABLE_CSV
-		       ? csv_open(&writer->csv, writer->columns, count, writer->job->output, err)
-		       : begin_parquet(writer, err);
+	TRY(open_table(writer, columns, count, is_parquet ? ORIGIN_PATH : 0, err));
+	return is_parquet ? set_origin(writer, recording, err) : 0;
 }
 
 int table_add_row(struct table_writer *writer, const struct datum *values, struct hind_error *err)
 {
 	if (writer->format == TABLE_SINK)
-		return writer->sink->add_row(writer->sink->context, values, writer->count, err);
-	if (writer->format == TABLE_CSV)
-		return csv_add_row(&writer->csv, values, err);
-	memcpy(writer->row, values, writer->count * sizeof(*values));
-	return parquet_add_row(writer->parquet, writer->row, err);
+		return writer->sink->add_row(writer->sink->context, values, writer->filled_count,
+					     err);
+	if (writer->row)
+		values = memcpy(writer->row, values, writer->filled_count * sizeof(*values));
+	return writer->format == TABLE_CSV ? csv_add_row(&writer->csv, values, err)
+					   : parquet_add_row(writer->parquet, values, err);
 }
 
 const struct table_sink *table_sink_of(const struct table_writer *writer)
@@ -126,13 +153,48 @@ int table_fill_sink(const struct table_kind *kind, struct export_job *job,
 	return kind->fill(job, &writer, err);
 }
 
+static int add_rows_of_part(void *context, struct sum_part *part, struct hind_error *err)
+{
+	struct table_writer *writer = context;
+	const struct recording *first = part->sum->first;
+	AUTO(export_job_free)
+	struct export_job job = { .recording = part->recording, .options = writer->job->options };
+
+	if (!job.options.table && strcmp(usual_table(part->recording), usual_table(first)) != 0)
+		return fail(
+			err, HIND_ERR_ARGUMENT,
+			"%s would give the table %s, and %s the table %s; choose one with --table",
+			part->recording->name, usual_table(part->recording), first->name,
+			usual_table(first));
+	job.options.profile = part->options;
+	TRY(set_origin(writer, part->recording, err));
+	TRY(writer->kind->fill(&job, writer, err));
+	sum_take_tally(part, &job.profile.tally);
+	return sum_warn(part->sum, part->recording->name, &job.notes, err);
+}
+
+/* It has all the columns that any recording can have. */
+static int add_rows_of_sum(struct table_writer *writer, struct hind_error *err)
+{
+	const struct export_job *job = writer->job;
+	struct column columns[MOST_TABLE_COLUMNS];
+
+	TRY(open_table(writer, columns, writer->kind->list_columns(columns), ORIGINS, err));
+	TRY(sum_visit(job->recording->sum, &job->options.profile,
+		      (struct part_adder){ .add = add_rows_of_part, .context = writer }, err));
+	writer->host = NULL;
+	writer->id = (struct recording_id){ 0 };
+	return 0;
+}
+
 static int export_table(struct export_job *job, enum table_format format, struct hind_error *err)
 {
 	const struct table_kind *kind;
 	TRY(find_kind(job->options.table, job->recording, err, &kind));
 
-	AUTO(table_writer_free) struct table_writer writer = { .job = job, .format = format };
-	TRY(kind->fill(job, &writer, err));
+	AUTO(table_writer_free)
+	struct table_writer writer = { .job = job, .kind = kind, .format = format };
+	TRY(job->recording->sum ? add_rows_of_sum(&writer, err) : kind->fill(job, &writer, err));
 	TRY(image_set_check(job->recording->images, err));
 	if (format == TABLE_CSV)
 		return csv_finish(&writer.csv, err);

@@ -1,6 +1,8 @@
 #include "base/options.h"
 #include "profile/annotation/steps.h"
 #include "profile/function_search.h"
+#include "profile/sampled.h"
+#include "profile/sum/results.h"
 
 /* Which function a name means is known only after the pass, so that counts all that it may mean. */
 struct candidates {
@@ -50,19 +52,14 @@ static int count_code(const struct recording *recording, const struct annotation
 	struct traced_options traced = {
 		.wants = options->function || candidates->search.also ? is_candidate : NULL,
 		.context = candidates,
-		.path_budget = options->path_budget ? options->path_budget : USUAL_PATH_BUDGET,
+		.path_budget = annotation_path_budget(options),
 	};
 
 	code_profile_clear(code);
 	TRY(code_profile_build(recording, &options->profile, traced, err, code));
 	if (candidates->failed)
 		return fail_memory(err);
-	if (!code->events.count)
-		return fail(
-			err, HIND_ERR_UNSUPPORTED,
-			"%s has no samples, or none that pass the filters; hindtrace info shows what it has",
-			recording->name);
-	return 0;
+	return code->events.count ? 0 : profile_refuse_no_samples(recording, err);
 }
 
 static bool add_to_function(void *context, struct code_place place, enum instruction_set isa,
@@ -117,41 +114,36 @@ static bool is_in_dsos(const struct annotation_options *options, const char *dso
 
 /* In the files of which some code ran. NULL if there is none. */
 static const struct function *find_unused(const struct annotation_options *options,
-					  const struct candidates *candidates)
+					  const struct code_profile *code,
+					  struct function_choice *choice)
 {
-	const struct code_profile *code = &candidates->annotation->code;
 	const struct image_set *images = code->recording->images;
 
 	for (size_t i = 0; i < image_set_count(images); i++) {
 		struct image *image = image_set_at(images, i);
 		if (image_state(image) != IMAGE_FOUND ||
 		    !is_in_dsos(options, image_describe(image)->short_name) ||
-		    !function_choice_is_in(candidates->search.choice, image))
+		    !function_choice_is_in(choice, image))
 			continue;
 		size_t count;
 		const struct symbol *symbols = image_symbols(image, &count);
 		for (const struct symbol *symbol = symbols; symbol < symbols + count; symbol++)
-			if (function_choice_has_code(candidates->search.choice, image,
-						     symbol->start, NULL))
+			if (function_choice_has_code(choice, image, symbol->start, NULL))
 				return function_of_symbol(code->functions, image, symbol);
 	}
 	return NULL;
 }
 
-static int choose_function(const struct annotation_options *options, struct candidates *candidates,
-			   struct hind_error *err)
+int annotation_choose_function(struct annotation *annotation,
+			       const struct annotation_options *options, const function_totals *met,
+			       struct function_choice *choice, struct hind_error *err)
 {
-	struct annotation *annotation = candidates->annotation;
 	const struct code_profile *code = &annotation->code;
 
-	TRY(code_profile_visit(
-		code, code->events.items,
-		&(struct cost_visitor){ .instruction = add_to_function, .context = candidates },
-		err));
 	TRY(function_set_finish(code->functions, err));
-	vec_for_each(met, &candidates->met)
-		if (met->function && is_in_dsos(options, met->function->dso) &&
-		    !vec_push(&annotation->namesakes, *met))
+	vec_for_each(total, met)
+		if (total->function && is_in_dsos(options, total->function->dso) &&
+		    !vec_push(&annotation->namesakes, *total))
 			return fail_memory(err);
 	if (!options->function)
 		return choose_hottest(annotation, err);
@@ -164,9 +156,9 @@ static int choose_function(const struct annotation_options *options, struct cand
 		return status;
 
 	annotation->namesakes.count = 0;
-	annotation->function = find_unused(options, candidates);
-	TRY(function_choice_check(candidates->search.choice, err));
-	if (annotation->function && !code->events.items->traced)
+	annotation->function = find_unused(options, code, choice);
+	TRY(function_choice_check(choice, err));
+	if (annotation->function && !(code->events.items->measures & MEASURES_TRACE))
 		return fail(err, HIND_ERR_ARGUMENT,
 			    "%s: no sample fell in '%s'; record for longer, or record a trace",
 			    code->recording->name, options->function);
@@ -184,20 +176,30 @@ static bool was_missed(const struct candidates *candidates)
 	return annotation->code.events.items->traced && met && met->function && !met->calls;
 }
 
-static int add_loops(struct annotation *annotation, struct hind_error *err)
+int annotation_describe(struct annotation *annotation, const struct annotation_options *options,
+			struct flow_graph *graph, struct hind_error *err)
 {
-	AUTO(flow_graph_free) struct flow_graph graph = { 0 };
+	const struct code_event *event = annotation->code.events.items;
 
-	if (!flow_graph_build(annotation, &graph) || !annotation_find_loops(annotation, &graph))
-		return fail_memory(err);
-	vec_for_each(loop, &annotation->loops)
-		if ((annotation->measures & MEASURES_TRACE) && loop->cost.self.count)
-			return annotation_count_trips(annotation, &graph, err);
-	return 0;
+	annotation->event = event->name;
+	annotation->measures = event->measures;
+	annotation->whole = event->weight;
+	TRY(annotation_list_instructions(annotation, err));
+	bool fits = annotation_add_lines(annotation, options) &&
+		    flow_graph_build(annotation, graph) && annotation_find_loops(annotation, graph);
+	return fits ? 0 : fail_memory(err);
 }
 
-int annotation_build(const struct recording *recording, const struct annotation_options *options,
-		     struct hind_error *err, struct annotation *out)
+bool annotation_has_trips(const struct annotation *annotation)
+{
+	vec_for_each(loop, &annotation->loops)
+		if ((annotation->measures & MEASURES_TRACE) && loop->cost.self.count)
+			return true;
+	return false;
+}
+
+static int annotate_one(const struct recording *recording, const struct annotation_options *options,
+			struct hind_error *err, struct annotation *out)
 {
 	if (!(out->code.functions = function_set_create()))
 		return fail_memory(err);
@@ -210,22 +212,32 @@ int annotation_build(const struct recording *recording, const struct annotation_
 	};
 	TRY(function_choice_create(options->function, 0, err, &candidates.search.choice));
 	TRY(count_code(recording, options, &candidates, err));
-	TRY(choose_function(options, &candidates, err));
+	TRY(code_profile_visit(
+		&out->code, out->code.events.items,
+		&(struct cost_visitor){ .instruction = add_to_function, .context = &candidates },
+		err));
+	TRY(annotation_choose_function(out, options, &candidates.met, candidates.search.choice,
+				       err));
 	candidates.search.also = out->function;
 	if (was_missed(&candidates))
 		TRY(count_code(recording, options, &candidates, err));
 
 	struct code_event *event = out->code.events.items;
-	out->event = event->name;
-	out->measures = event->measures;
-	out->whole = event->weight;
-	TRY(annotation_list_instructions(out, err));
-	if (!annotation_add_lines(out, options))
-		return fail_memory(err);
-	TRY(add_loops(out, err));
-
+	AUTO(flow_graph_free) struct flow_graph graph = { 0 };
+	TRY(annotation_describe(out, options, &graph, err));
+	if (annotation_has_trips(out))
+		TRY(annotation_count_trips(out, &graph,
+					   (struct trip_source){ .traced = event->traced }, err));
 	traced_code_destroy(event->traced);
 	event->traced = NULL;
+	return 0;
+}
+
+int annotation_build(const struct recording *recording, const struct annotation_options *options,
+		     struct hind_error *err, struct annotation *out)
+{
+	TRY(recording->sum ? sum_annotation(recording->sum, options, err, out)
+			   : annotate_one(recording, options, err, out));
 	if (out->notes.failed)
 		return fail_memory(err);
 	TRY(function_set_finish(out->code.functions, err));

@@ -12,6 +12,7 @@
 #define PROFILE_ANNOTATION_STEPS_H
 
 #include "profile/annotation.h"
+#include "stacks/function_choice.h"
 
 static inline bool instruction_has_run(const struct annotated_instruction *instruction)
 {
@@ -76,7 +77,32 @@ MUST_USE bool annotation_find_loops(struct annotation *annotation, struct flow_g
 /* Whether @inner, which may be NO_INDEX, is @outer or lies within it. */
 bool loop_holds(const struct annotation *annotation, uint32_t outer, uint32_t inner);
 
+/* A trace that ran the function. It may be of another recording than the annotation. */
+struct trip_source {
+	struct traced_code *traced;
+	/* Gives the annotation's place for one of the trace. NULL if they are the same. */
+	struct code_place (*move)(void *context, struct code_place place);
+	void *context;
+};
+
+/* Adds to the trips that the loops have. */
 int annotation_count_trips(struct annotation *annotation, const struct flow_graph *graph,
-			   struct hind_error *err);
+			   struct trip_source source, struct hind_error *err);
+
+/* The parts of build.c, for a sum of recordings. */
+
+static inline size_t annotation_path_budget(const struct annotation_options *options)
+{
+	return options->path_budget ? options->path_budget : USUAL_PATH_BUDGET;
+}
+
+/* @met has the weight of each function that ran, by index, and @choice is of the options' name. */
+int annotation_choose_function(struct annotation *annotation,
+			       const struct annotation_options *options, const function_totals *met,
+			       struct function_choice *choice, struct hind_error *err);
+/* Does all the rest but for the trips, from the first event of its `code`. */
+int annotation_describe(struct annotation *annotation, const struct annotation_options *options,
+			struct flow_graph *graph, struct hind_error *err);
+bool annotation_has_trips(const struct annotation *annotation);
 
 #endif

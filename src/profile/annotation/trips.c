@@ -51,6 +51,7 @@ struct loop_step {
 struct trip_counter {
 	struct annotation *annotation;
 	const struct flow_graph *graph;
+	struct trip_source source;
 	VEC(struct block_course) courses; /* by the number of a block */
 	VEC(struct loop_step) steps;
 	VEC(struct call_stack) stacks; /* by the number of a taker */
@@ -140,6 +141,7 @@ static void take_step(struct trip_counter *counter, struct call_stack *stack, st
 static void learn_course(struct trip_counter *counter, const struct counted_block *block,
 			 struct block_course *course)
 {
+	const struct trip_source *source = &counter->source;
 	struct code_place place = block->place;
 	struct insn decoded;
 
@@ -149,9 +151,10 @@ static void learn_course(struct trip_counter *counter, const struct counted_bloc
 					 .first_step = counter->steps.count };
 	for (unsigned i = 0; i < block->instructions; i++, place.ip += decoded.length) {
 		place_decode(place, isa_of_mode(block->mode), &decoded);
+		struct code_place own = source->move ? source->move(source->context, place) : place;
 		struct loop_step step = { .from = course->last,
 					  .to = annotation_instruction_at(counter->annotation,
-									  place) };
+									  own) };
 		if (step.to == NO_INDEX)
 			continue;
 		if (step.from == NO_INDEX)
@@ -391,16 +394,33 @@ static int by_trips(const void *a, const void *b)
 			   ((const struct trip_count *)b)->trips);
 }
 
+static void settle_distribution(struct annotated_loop *loop)
+{
+	struct trip_count *counts = loop->distribution.items;
+	size_t kept = 0;
+
+	vec_sort(&loop->distribution, by_trips);
+	vec_for_each(count, &loop->distribution) {
+		if (kept && counts[kept - 1].trips == count->trips)
+			counts[kept - 1].entries += count->entries;
+		else
+			counts[kept++] = *count;
+	}
+	loop->distribution.count = kept;
+}
+
 int annotation_count_trips(struct annotation *annotation, const struct flow_graph *graph,
-			   struct hind_error *err)
+			   struct trip_source source, struct hind_error *err)
 {
 	AUTO(trip_counter_free)
-	struct trip_counter counter = { .annotation = annotation, .graph = graph };
+	struct trip_counter counter = { .annotation = annotation,
+					.graph = graph,
+					.source = source };
 	struct path_visitor visitor = { .steps = take_path_steps,
 					.lost = lose_calls,
 					.context = &counter };
 
-	TRY(traced_code_follow(annotation->code.events.items->traced, &visitor, err));
+	TRY(traced_code_follow(source.traced, &visitor, err));
 	for (struct table_entry *entry = NULL; (entry = table_next(&counter.entries, entry));) {
 		struct annotated_loop *loop = &annotation->loops.items[entry->key];
 		loop->whole_entries += entry->number;
@@ -409,6 +429,6 @@ int annotation_count_trips(struct annotation *annotation, const struct flow_grap
 			return fail_memory(err);
 	}
 	vec_for_each(loop, &annotation->loops)
-		vec_sort(&loop->distribution, by_trips);
+		settle_distribution(loop);
 	return 0;
 }

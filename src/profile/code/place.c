@@ -35,7 +35,7 @@ enum instruction_set place_isa(const struct recording *recording, struct code_pl
 	if (elf && size >= sizeof(Elf32_Ehdr))
 		return isa_of_machine(load_u16(elf + offsetof(Elf32_Ehdr, e_machine)));
 
-	const struct perf_header *header = recording_header(recording);
+	const struct perf_header *header = recording_header(recording_or_first(recording));
 	if (header && header->arch && *header->arch)
 		return isa_of_name(header->arch);
 	return recording->has_spe ? ISA_ARM64 : ISA_X86_64;

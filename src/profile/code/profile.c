@@ -63,7 +63,8 @@ static int count_samples(const struct profile_options *options, struct hind_erro
 	struct profile_options plain = { .filter = options->filter,
 					 .progress = options->progress,
 					 .event = options->event,
-					 .itrace = options->itrace };
+					 .itrace = options->itrace,
+					 .is_one_of_many = options->is_one_of_many };
 	AUTO(sampled_profile_free)
 	struct sampled_profile sampled = { .observer = { .observe = add_sample, .context = out } };
 

@@ -1,5 +1,6 @@
 #include "profile/diff/comparison.h"
 
+#include "profile/event_names.h"
 #include "profile/sampled.h"
 
 int comparison_check_kinds(const struct recording *const recordings[SIDES],
@@ -13,21 +14,6 @@ int comparison_check_kinds(const struct recording *const recordings[SIDES],
 		    "%s has samples and %s a trace, which cannot be compared; record both alike",
 		    recordings[samples_a ? SIDE_A : SIDE_B]->name,
 		    recordings[samples_a ? SIDE_B : SIDE_A]->name);
-}
-
-/* A tracepoint's name has a colon too, but what follows that is not all modifiers. */
-static size_t length_without_modifiers(const char *event)
-{
-	const char *colon = strrchr(event, ':');
-	bool has_modifiers = colon && !colon[1 + strspn(colon + 1, "ukhIGHpPSDWe")];
-
-	return has_modifiers ? (size_t)(colon - event) : strlen(event);
-}
-
-static bool events_are_alike(const char *a, const char *b)
-{
-	size_t length = length_without_modifiers(a);
-	return length == length_without_modifiers(b) && !strncmp(a, b, length);
 }
 
 /* Whether @name stands for A's event better than that of any earlier one, if one was @found. */

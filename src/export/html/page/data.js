@@ -8,7 +8,8 @@
  * @property {boolean} traced Else it is of samples.
  * @property {boolean} pauses
  * @property {string} filter
- * @property {{gaps: number, lost_samples: number, record_losses: number, damage: string | null, text: string}} health
+ * @property {{gaps: number, lost_samples: number, record_losses: number, partly_untraced: boolean,
+ *   damage: string | null, text: string}} health
  * @property {string} [origin]
  * @property {number} [extent]
  * @property {Thread[]} [threads]

@@ -73,7 +73,7 @@ class Frame {
 		const losses = [
 			health.damage ? "damaged" : "", health.gaps ? counted(health.gaps, "gap") : "",
 			health.lost_samples ? counted(health.lost_samples, "lost sample") : "",
-			health.record_losses ? "lost records" : "",
+			health.record_losses ? "lost records" : "", health.partly_untraced ? "partly untraced" : "",
 		].filter(Boolean).join(", ");
 		if (filter && !whole.paths.length && !extent)
 			return ["Filter", "Nothing matches", "bad"];
