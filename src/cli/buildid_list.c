@@ -35,13 +35,6 @@ static int run_buildid_list(void *settings, char **words, struct hind_error *err
 	return status;
 }
 
-static const struct option_spec options[] = {
-	{ 'i', "input", "FILE", option_list, offsetof(struct input_settings, paths),
-	  "the recording (default: perf.data)" },
-	{ .letter = 'f', .name = "force" },
-	{ 0 },
-};
-
 const struct command buildid_list_command = {
 	.name = "buildid-list",
 	.summary = "List the build ids in a recording's header",
@@ -50,8 +43,8 @@ const struct command buildid_list_command = {
 		       "check that a recording is of the program that it was given.",
 	.examples = (const struct example[]){ { "| grep libc", "See which libc was recorded." },
 					      { 0 } },
-	.groups =
-		(const struct option_group[]){ { .title = "Options", .options = options }, { 0 } },
+	.groups = (const struct option_group[]){ { .title = "Options", .options = file_options },
+						 { 0 } },
 	.settings_size = sizeof(struct input_settings),
 	.run = run_buildid_list,
 };

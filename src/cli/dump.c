@@ -14,14 +14,16 @@ static int dump_file(const struct perf_file *file, struct output *output, struct
 int dump_input(const struct input_settings *input, struct hind_error *err)
 {
 	struct output output = standard_output();
+	const struct perf_version *version;
 
 	TRY(input_check(input, err));
+	TRY(input_perf_version(input, err, &version));
 	if (input->raw_path)
-		return dump_raw(input->raw_path, input->raw_format, &output,
+		return dump_raw(input->raw_path, input->raw_format, version->changes, &output,
 				progress_begin("Dumping", OUTPUT_MEANWHILE), err);
 
 	struct perf_file *file;
-	TRY(perf_file_open(input_path(input), err, &file));
+	TRY(input_open_file(input, err, &file));
 	int status = dump_file(file, &output, err);
 	perf_file_close(file);
 	return status;
@@ -49,6 +51,7 @@ const struct command dump_command = {
 			{ 0 },
 		},
 	.groups = (const struct option_group[]){ { .title = "Options", .options = input_options },
+						 { .options = perf_version_options },
 						 { 0 } },
 	.settings_size = sizeof(struct input_settings),
 	.run = run_dump,

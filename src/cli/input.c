@@ -61,6 +61,48 @@ const struct option_spec input_options[] = {
 	{ 0 },
 };
 
+const struct option_spec file_options[] = {
+	{ 'i', "input", "FILE", option_list, FIELD(paths), "the recording (default: perf.data)" },
+	{ .letter = 'f', .name = "force" },
+	{ 0 },
+};
+
+#define VERSION_VARIABLE "HINDTRACE_PERF_VERSION"
+
+static int option_perf_version(void *field, const char *value, struct hind_error *err)
+{
+	return perf_version_find(value, err, field);
+}
+
+const struct option_spec perf_version_options[] = {
+	{ 0, "perf-version", "6|7", option_perf_version, FIELD(perf_version),
+	  "print the text of perf 6.1 or of 7.2 (default: $" VERSION_VARIABLE ", or else 6)" },
+	{ 0 },
+};
+
+int input_perf_version(const struct input_settings *input, struct hind_error *err,
+		       const struct perf_version **out)
+{
+	const char *value = getenv(VERSION_VARIABLE);
+	struct hind_error cause;
+
+	*out = input->perf_version;
+	if (!*out && perf_version_find(value && *value ? value : NULL, &cause, out) < 0)
+		return fail(err, cause.status, VERSION_VARIABLE ": %s", cause.message);
+	return 0;
+}
+
+int input_open_file(const struct input_settings *input, struct hind_error *err,
+		    struct perf_file **out)
+{
+	const struct perf_version *version;
+
+	TRY(input_check(input, err));
+	TRY(input_perf_version(input, err, &version));
+	struct perf_open_options options = { .workers = 1, .changes = version->changes };
+	return perf_file_open_with(input_path(input), options, err, out);
+}
+
 int option_sampling(void *field, const char *value, struct hind_error *err)
 {
 	return itrace_parse(*value ? value : ITRACE_FOR_SAMPLING, err, field);
@@ -164,7 +206,8 @@ int input_open_quietly(const struct input_settings *input, const struct itrace *
 			    .build_id_cache = input->buildid_dir,
 			    .kallsyms = input->kallsyms,
 			    .vmlinux = input->vmlinux,
-			    .mangled = input->no_demangle },
+			    .mangled = input->no_demangle,
+			    .changes = input->changes },
 		.timeless = itrace->timeless,
 		.jobs = input->jobs,
 	};

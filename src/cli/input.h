@@ -20,12 +20,23 @@ struct input_settings {
 	const char *cpu_model, *address_filter;
 	const char *symfs, *kallsyms, *vmlinux, *buildid_dir;
 	bool no_demangle;
-	uint32_t jobs; /* 0 for one a core */
+	uint32_t jobs;				 /* 0 for one a core */
+	const struct perf_version *perf_version; /* NULL unless the option chose one */
+	perf_changes changes; /* for a recording; set by the commands that print perf's text */
 };
 
 /* For a group whose structure is a struct input_settings. A command with another use for -j
  * lists its own group first. */
 extern const struct option_spec input_options[];
+/* For the same structure: only -i, and only --perf-version. */
+extern const struct option_spec file_options[], perf_version_options[];
+
+/* By that option, or else by the environment. */
+int input_perf_version(const struct input_settings *input, struct hind_error *err,
+		       const struct perf_version **out);
+/* For a command that needs no more than the file, in the text of that version. */
+int input_open_file(const struct input_settings *input, struct hind_error *err,
+		    struct perf_file **out);
 
 /* Warns if stack_options will not do what the user may expect. */
 void input_advise_on_stacks(const struct recording *recording, const struct chain_options *options);

@@ -6,6 +6,7 @@
 #include "base/suggest.h"
 #include "cli/completion.h"
 #include "cli/help.h"
+#include "cli/input.h"
 #include "cli/manual.h"
 #include "cli/messages.h"
 #include "cli/progress.h"
@@ -25,6 +26,7 @@
 	X(export) \
 	X(dump) \
 	X(archive) \
+	X(evlist) \
 	X(buildid_list) \
 	/* end */
 /* clang-format on */
@@ -109,8 +111,11 @@ static int show_version(struct hind_error *err)
 {
 	AUTO_TEXT struct text text = { 0 };
 	/* Tools that run perf ask what it can do, and may be given a link to us in its place. */
-	if (strcmp(program_invocation_short_name, "perf") == 0)
-		text_string(&text, "perf version 6.1.0-");
+	if (strcmp(program_invocation_short_name, "perf") == 0) {
+		const struct perf_version *version;
+		TRY(input_perf_version(&(struct input_settings){ 0 }, err, &version));
+		text_printf(&text, "perf version %s.0-", version->name);
+	}
 	text_printf(&text, "hindtrace%s%s\n", text.size ? "-" : " ", hind_version());
 	return print_text(&text, err);
 }

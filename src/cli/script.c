@@ -19,6 +19,7 @@ struct script_settings {
 	enum stack_rules rules;
 	size_t call_shortcuts; /* how many of `itraces` are theirs */
 	bool shows_returns;
+	enum { INLINES_AS_USUAL, INLINES_SHOWN, INLINES_HIDDEN } inlines;
 	bool dumps, no_itrace, since_first, since_last;
 };
 
@@ -67,6 +68,20 @@ static int option_xed(void *settings, const char *value, struct hind_error *err)
 	return option_list(&((struct script_settings *)settings)->fields, "-insn,+disasm", err);
 }
 
+static int option_inline(void *settings, const char *value, struct hind_error *err)
+{
+	(void)value, (void)err;
+	((struct script_settings *)settings)->inlines = INLINES_SHOWN;
+	return 0;
+}
+
+static int option_no_inline(void *settings, const char *value, struct hind_error *err)
+{
+	(void)value, (void)err;
+	((struct script_settings *)settings)->inlines = INLINES_HIDDEN;
+	return 0;
+}
+
 static const struct option_spec trace_options[] = {
 	{ 0, "itrace", "[LETTERS]", option_list, SETTING(itraces),
 	  "what to print from a hardware trace, in perf's letters: b branches, c calls, r returns, "
@@ -89,9 +104,10 @@ static const struct option_spec text_options[] = {
 	{ 'F', "fields", "LIST", option_list, SETTING(fields),
 	  "the fields to print, or +FIELD and -FIELD to change the default; hw:, sw:, trace:, raw:, "
 	  "break: or synth: in front limits it to one type of event. Fields: comm tid pid time cpu "
-	  "event trace ip sym symoff dso dsoff srcline addr period flags callindent ipc insn insnlen "
+	  "event trace ip sym symoff dso dsoff srcline srccode addr period flags callindent ipc insn insnlen "
 	  "disasm misc iregs uregs brstack brstacksym brstackoff brstackinsn brstackinsnlen "
-	  "brstackdisasm data_src weight ins_lat phys_addr data_page_size code_page_size synth spe" },
+	  "brstackdisasm data_src weight ins_lat retire_lat phys_addr data_page_size code_page_size "
+	  "cgroup synth spe" },
 	{ 0, "json", NULL, option_flag, STYLE(json), "print a JSON object for each line" },
 	{ 0, "ns", NULL, option_flag, STYLE(nanoseconds), "print times to the nanosecond" },
 	{ 0, "reltime", NULL, option_flag, SETTING(since_first),
@@ -109,8 +125,9 @@ static const struct option_spec text_options[] = {
 	{ 0, "header", NULL, option_flag, SETTING(options.header),
 	  "first print what the recording says about itself" },
 	{ 0, "header-only", NULL, option_flag, SETTING(options.only_header), "print only that" },
-	{ 0, "inline", NULL, option_flag, STYLE(show_inlined),
-	  "add inlined functions to call chains, from DWARF" },
+	{ 0, "inline", NULL, option_inline, 0,
+	  "add inlined functions to call chains, from DWARF (the default with --perf-version 7)" },
+	{ 0, "no-inline", NULL, option_no_inline, 0, NULL },
 	{ 'D', "dump-raw-trace", NULL, option_flag, SETTING(dumps), "the same as hindtrace dump" },
 	{ .letter = 'v', .name = "verbose" },
 	{ 'a', "all-cpus", NULL, NULL, 0, NULL },
@@ -165,6 +182,14 @@ static int read_itrace(const string_list *itraces, struct hind_error *err, struc
 			      : itrace_parse(text_terminated(&letters), err, out);
 }
 
+static bool gives_letters(const string_list *itraces)
+{
+	vec_for_each(word, itraces)
+		if (**word)
+			return true;
+	return false;
+}
+
 /* The first that was given of the options that are about samples and records, or NULL. */
 static const char *option_for_samples(const struct script_settings *settings)
 {
@@ -217,6 +242,27 @@ static int complete_exact_options(struct script_settings *settings, struct hind_
 	return 0;
 }
 
+/* JSON and exact call traces are our own text, which the environment does not change. */
+static int choose_version(struct script_settings *settings, struct hind_error *err)
+{
+	const char *own = settings->options.style.json	    ? "--json"
+			  : settings->rules == STACKS_EXACT ? "--stacks exact"
+							    : NULL;
+	const struct perf_version *version;
+
+	TRY(input_perf_version(&settings->input, err, &version));
+	if (own && settings->input.perf_version && version->changes)
+		return fail(
+			err, HIND_ERR_ARGUMENT,
+			"%s is not perf's text, so it does not go with --perf-version %s; drop one of them",
+			own, version->major);
+	settings->input.changes = own ? 0 : version->changes;
+	settings->options.style.show_inlined =
+		settings->inlines ? settings->inlines == INLINES_SHOWN
+				  : settings->input.changes & CHANGE_INLINE_FRAMES;
+	return 0;
+}
+
 static int complete_options(struct script_settings *settings, struct hind_error *err)
 {
 	struct script_options *options = &settings->options;
@@ -228,6 +274,7 @@ static int complete_options(struct script_settings *settings, struct hind_error 
 		return fail(
 			err, HIND_ERR_ARGUMENT,
 			"--json has recorded times and no header; for the header, use info --json");
+	TRY(choose_version(settings, err));
 	if (moves_clock)
 		options->clock = settings->since_first ? CLOCK_SINCE_FIRST : CLOCK_SINCE_LAST;
 	options->dlfilter.arguments = settings->filter_arguments.items;
@@ -235,10 +282,17 @@ static int complete_options(struct script_settings *settings, struct hind_error 
 	if (settings->rules == STACKS_EXACT)
 		return complete_exact_options(settings, err);
 
-	options->style.fields =
-		options->style.json ? script_plentiful_fields() : script_default_fields();
+	options->style.fields = options->style.json
+					? script_plentiful_fields()
+					: script_default_fields(settings->input.changes);
 	vec_for_each(argument, &settings->fields)
 		TRY(script_fields_parse(&options->style.fields, *argument, err));
+	if (options->style.json &&
+	    script_fields_include(&options->style.fields,
+				  FIELD_SRCCODE | FIELD_RETIRE_LAT | FIELD_CGROUP))
+		return fail(
+			err, HIND_ERR_ARGUMENT,
+			"--json lacks the fields srccode, retire_lat and cgroup; leave out one or the other");
 	options->chains.ignores_trace |= settings->no_itrace;
 	return settings->no_itrace ? 0 : read_itrace(&settings->itraces, err, &options->itrace);
 }
@@ -303,6 +357,9 @@ static int run_script(void *data, char **words, struct hind_error *err)
 
 	AUTO_RECORDING struct recording *recording = NULL;
 	TRY(input_open_trace(&settings->input, &options->itrace, err, &recording));
+	if (recording->has_spe && (recording->changes & CHANGE_SPE_EVENTS) &&
+	    options->itrace.decodes && !gives_letters(&settings->itraces))
+		options->itrace.instructions = true;
 	if (options->python)
 		TRY(begin_python(settings, &recording, err));
 	TRY(input_write_log(recording, &options->itrace, &options->filter, err));
@@ -355,6 +412,7 @@ const struct command script_command = {
 			{ "Input", input_options, SETTING(input) },
 			{ "Hardware traces", trace_options, 0 },
 			{ "Text", text_options, 0 },
+			{ NULL, perf_version_options, SETTING(input) },
 			{ "Python", python_options, 0 },
 			{ "Call chains", stack_options, SETTING(options.chains) },
 			{ "Records to print too", record_options, 0 },

@@ -21,6 +21,8 @@ struct dump {
 	uint64_t done, total; /* a record or a byte of trace counts 1 */
 	struct hind_error *err;
 	bool is_spe;
+	perf_changes changes;
+	uint32_t midr; /* of the processor, or 0 */
 
 	const struct perf_file *file;
 	const struct aux_index *aux;
@@ -57,7 +59,8 @@ static size_t list_packets(struct dump *dump, struct pt_listing *listing, const 
 {
 	if (!dump->is_spe)
 		return pt_list_packets(&dump->text, listing, bytes, size, ends_stream);
-	size_t used = spe_list_packets(&dump->text, listing->offset, bytes, size, ends_stream);
+	size_t used = spe_list_packets(&dump->text, dump->changes, dump->midr, listing->offset,
+				       bytes, size, ends_stream);
 	listing->offset += used;
 	return used;
 }
@@ -119,9 +122,14 @@ int dump_recording(const struct perf_file *file, struct output *output, struct p
 		.total = total_work(file),
 		.err = err,
 		.is_spe = perf_file_aux(file)->type == AUXTRACE_ARM_SPE,
+		.changes = perf_file_changes(file),
 		.file = file,
 		.aux = perf_file_aux(file),
 	};
+	AUTO(spe_setup_free) struct spe_setup spe = { 0 };
+	if (dump.is_spe)
+		TRY(spe_setup_read(file, err, &spe));
+	dump.midr = spe.midr;
 	AUTO_PERF_CURSOR struct perf_cursor *cursor = NULL;
 	TRY(perf_cursor_open(file, PERF_FILE_ORDER, err, &cursor));
 
@@ -166,7 +174,7 @@ static int dump_descriptor(struct dump *dump, int fd, const char *name, enum raw
 	}
 }
 
-int dump_raw(const char *path, enum raw_format format, struct output *output,
+int dump_raw(const char *path, enum raw_format format, perf_changes changes, struct output *output,
 	     struct progress progress, struct hind_error *err)
 {
 	bool is_standard_input = !strcmp(path, "-");
@@ -182,6 +190,7 @@ int dump_raw(const char *path, enum raw_format format, struct output *output,
 		.output = output,
 		.progress = progress,
 		.err = err,
+		.changes = changes,
 		.total = S_ISREG(status.st_mode) ? status.st_size : 0,
 	};
 	return dump_descriptor(&dump, fd, name, format);

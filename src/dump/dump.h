@@ -10,7 +10,7 @@ int dump_recording(const struct perf_file *file, struct output *output, struct p
 		   struct hind_error *err);
 
 /* A bare PT stream or SPE buffer. @path may be a pipe, or "-" for standard input. */
-int dump_raw(const char *path, enum raw_format format, struct output *output,
+int dump_raw(const char *path, enum raw_format format, perf_changes changes, struct output *output,
 	     struct progress progress, struct hind_error *err);
 
 #endif

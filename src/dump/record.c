@@ -3,6 +3,7 @@
 #include "dump/fields.h"
 #include "dump/plain.h"
 #include "dump/sample.h"
+#include "dump/trace_info.h"
 
 const char *dump_trace_name(uint32_t type)
 {
@@ -84,10 +85,7 @@ static void add_auxtrace_info(struct text *text, const struct perf_record *recor
 {
 	struct perf_auxtrace_info info = perf_record_auxtrace_info(record);
 	text_printf(text, " type=%u (%s)", info.type, dump_trace_name(info.type));
-	for (size_t i = 0; info.words.left >= sizeof(uint64_t); i++) {
-		line_item(text, i);
-		field_hex(text, "word", span_u64(&info.words));
-	}
+	dump_trace_info(text, info);
 }
 
 static void add_auxtrace(struct text *text, const struct perf_record *record)

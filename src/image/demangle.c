@@ -61,13 +61,20 @@ static bool demangle_ocaml(struct text *out, const char *name)
 	return true;
 }
 
-bool demangle(struct text *out, const char *name)
+bool demangle_as_in_perf(struct text *out, const char *name, perf_changes changes)
 {
+	int options = changes & CHANGE_PARAMETERS ? DMGL_PARAMS : DMGL_NO_OPTS;
+
 	if (*name != '_')
 		return demangle_ocaml(out, name);
 	/* Rust's older names are valid C++ names too. */
 	return try_demangler(rust_demangle_callback, DMGL_NO_OPTS, out, name) ||
-	       try_demangler(cplus_demangle_v3_callback, DMGL_NO_OPTS, out, name);
+	       try_demangler(cplus_demangle_v3_callback, options, out, name);
+}
+
+bool demangle(struct text *out, const char *name)
+{
+	return demangle_as_in_perf(out, name, 0);
 }
 
 bool demangle_signature(struct text *out, const char *name, bool with_result)

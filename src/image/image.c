@@ -195,6 +195,8 @@ const char *image_name_as_in_perf(struct image *image, uint64_t offset, uint64_t
 {
 	struct symbol_table *tables[] = { &image->counted_stubs, symbols_of(image) };
 
+	if (image->is_bare && (image->set->changes & CHANGE_PLT_NAMES))
+		return NULL;
 	for (size_t i = 0; i < COUNT_OF(tables); i++) {
 		const struct symbol *symbol = symbol_table_find(tables[i], offset);
 		if (symbol) {

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/vec.h"
+#include "perfdata/perf_changes.h"
 
 enum { BUILD_ID_LONGEST = 20 };
 
@@ -22,6 +23,7 @@ struct image_search {
 	const char *kallsyms;	    /* a copy of the recorded kernel's /proc/kallsyms, or NULL */
 	const char *vmlinux;	    /* the recorded kernel's ELF file, or NULL */
 	bool mangled;		    /* leave C++ and Rust names as they are */
+	perf_changes changes;	    /* of the perf whose names are wanted */
 };
 
 /* What a recording says of the machine that made it. Any string may be NULL. */
@@ -158,7 +160,7 @@ const struct symbol *image_symbol_at(struct image *image, uint64_t offset);
 bool image_has_symbol_within(struct image *image, uint64_t start, uint64_t end);
 /* Demangled on first use. */
 const char *image_symbol_name(struct image *image, const struct symbol *symbol);
-/* The name that perf 6.1 prints for @offset and how far into it that is, or NULL. For a PLT stub it
+/* The name that perf prints for @offset and how far into it that is, or NULL. For a PLT stub it
  * can be false, so it is only for text that has to equal perf's. */
 const char *image_name_as_in_perf(struct image *image, uint64_t offset, uint64_t *distance);
 /* As in the file. */

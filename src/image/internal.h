@@ -81,6 +81,7 @@ struct image_set {
 	const char *release, *kcore_folder, *recording_path; /* see struct recorded_machine */
 	bool is_running_kernel;
 	bool mangled;
+	perf_changes changes;
 	_Atomic bool out_of_memory, debuginfod_is_down;
 
 	const struct archive *archive; /* or NULL */

@@ -198,7 +198,7 @@ static const char *function_name(struct lines *lines, Dwarf_Die *function, const
 	if (known)
 		return known;
 	AUTO_TEXT struct text name = { 0 };
-	if (lines->set->mangled || !demangle(&name, linked))
+	if (lines->set->mangled || !demangle_as_in_perf(&name, linked, lines->set->changes))
 		return linked;
 	return remember(lines, linked, NULL, &name);
 }

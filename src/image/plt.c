@@ -1,6 +1,6 @@
 /* A stub is named by the GOT slot that it jumps through. Counting relocations instead, as perf 6.1
- * does, goes wrong whenever the linker orders them differently from the stubs. Those names go in a
- * table of their own, for text that has to equal perf's. */
+ * does, goes wrong whenever the linker orders them differently from the stubs. perf's names go in a
+ * table of their own, for text that has to equal its own. */
 #include <limits.h>
 
 #include "base/table.h"
@@ -140,6 +140,8 @@ static void find_x86_stubs(struct plt_reader *in, const struct section *section)
 	struct span code = binary_section_bytes(in->code, section), first = code;
 	bool is_short = strcmp(section->name, ".plt.got") == 0 && !skip_endbr(&first) &&
 			section->header.sh_entsize != 16;
+	/* A static program has only stubs for resolvers, which never bind lazily. */
+	is_short |= !in->imports.count && section->header.sh_addralign == 8;
 	size_t size = is_short ? 8 : 16;
 	for (uint64_t at = 0; code.left >= size; at += size) {
 		uint64_t end = section->header.sh_addr + at + size;
@@ -235,7 +237,8 @@ static void gather_resolvers(struct plt_reader *in)
 static const char *resolver_name(struct plt_reader *in, const struct relocations *relocations,
 				 const GElf_Rela *relocation)
 {
-	if (!in->has_resolvers)
+	bool prefers_exported = !(in->table->changes & CHANGE_PLT_NAMES);
+	if (prefers_exported && !in->has_resolvers)
 		gather_resolvers(in);
 	uint64_t address = relocation->r_addend, offset;
 	if (!relocations->has_addends &&
@@ -347,6 +350,20 @@ static void add_counted_stubs(const struct plt_reader *in, struct symbol_table *
 	}
 }
 
+/* Since perf names stubs as we do, all that is left is the code for lazy binding: the start of
+ * .plt, or all of it where the stubs are in .plt.sec. */
+static void add_lazy_binding(const struct plt_reader *in, struct symbol_table *perfs)
+{
+	struct section section = binary_section_named(in->code, ".plt");
+	uint64_t start = section.header.sh_offset, size = section.header.sh_size;
+
+	if (!binary_section_named(in->code, ".plt.sec").handle)
+		vec_for_each(stub, &in->stubs)
+			size = min_u64(size, stub->offset - start);
+	if (size)
+		symbol_table_add(perfs, start, size, STB_GLOBAL, ".plt");
+}
+
 void add_plt_stubs(struct symbol_table *table, struct symbol_table *counted,
 		   const struct binary *code)
 {
@@ -354,15 +371,19 @@ void add_plt_stubs(struct symbol_table *table, struct symbol_table *counted,
 	struct plt_reader in = { .table = table,
 				 .code = code,
 				 .imports = binary_symbols(code, SHT_DYNSYM) };
-	if (!in.imports.count)
+	bool perf_counts = !(table->changes & CHANGE_PLT_NAMES);
+	if (!in.imports.count && perf_counts)
 		return;
 	in.lazy = either_relocations(code, ".rela.plt", ".rel.plt");
 	struct section got = binary_section_named(code, ".got.plt");
 	in.got = (got.handle ? got : binary_section_named(code, ".got")).header.sh_addr;
 
-	add_counted_stubs(&in, counted);
+	if (perf_counts)
+		add_counted_stubs(&in, counted);
 	for (size_t i = 0; i < COUNT_OF(sections); i++)
 		find_stubs(&in, sections[i]);
+	if (!perf_counts)
+		add_lazy_binding(&in, counted);
 	if (in.stubs.count)
 		add_named_stubs(&in);
 	vec_free(&in.stubs);

@@ -15,6 +15,7 @@ static bool keep_search(struct image_set *set, const struct image_search *search
 	const char *cache = path.text[0] ? path.text : NULL;
 
 	set->mangled = search->mangled;
+	set->changes = search->changes;
 	set->has_chosen_cache = search->build_id_cache;
 	return keep_string(set, search->symfs ? search->symfs : "", &set->symfs) &&
 	       keep_string(set, cache, &set->build_id_cache) &&
@@ -137,6 +138,7 @@ static struct image *new_image(struct image_set *set, enum image_kind kind, cons
 							 .short_name = short_name,
 							 .build_id = *id };
 	image->set = set;
+	image->symbols.changes = image->counted_stubs.changes = set->changes;
 	pthread_mutex_init(&image->lock, NULL);
 	if (kind == IMAGE_KERNEL && !set->kernel)
 		set->kernel = image;

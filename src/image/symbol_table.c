@@ -1,6 +1,7 @@
 #include "image/symbol_table.h"
 
 #include <elf.h>
+#include <inttypes.h>
 #include <stdatomic.h>
 
 #include "base/heap.h"
@@ -77,7 +78,7 @@ static struct spelling spelling_of(struct symbol_table *table, const char *name,
 				   struct text *scratch)
 {
 	scratch->size = 0;
-	if (table->demangles && demangle(scratch, name))
+	if (table->demangles && demangle_as_in_perf(scratch, name, table->changes))
 		name = text_terminated(scratch);
 	return (struct spelling){ .underscores = strspn(name, "_"), .length = strlen(name) };
 }
@@ -273,8 +274,10 @@ static NEVER_INLINE const char *make_name(struct symbol_table *table, size_t ind
 {
 	const struct symbol_entry *entry = &table->entries.items[index];
 	AUTO_TEXT struct text text = { 0 };
-	if (!table->demangles || !demangle(&text, entry->name))
+	if (!table->demangles || !demangle_as_in_perf(&text, entry->name, table->changes))
 		text_string(&text, entry->name);
+	if (entry->is_stub && !text.size && (table->changes & CHANGE_PLT_NAMES))
+		text_printf(&text, "offset_%#" PRIx64, entry->symbol.start);
 	if (entry->is_stub)
 		text_string(&text, "@plt");
 	char *name = strdup(text_terminated(&text)), *earlier = NULL;

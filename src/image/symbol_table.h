@@ -27,6 +27,7 @@ struct symbol_table {
 	/* If not empty, the ranges that each symbol keeps where they overlap, in order. */
 	VEC(struct symbol) pieces;
 	bool demangles;
+	perf_changes changes;
 	bool keeps_shape; /* then settling brings `shape` up to date, until it is sealed */
 	struct tree_shape shape;
 	_Atomic bool failed;

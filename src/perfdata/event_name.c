@@ -41,11 +41,11 @@ static void append_cache_name(struct text *name, uint64_t config)
 		text_printf(name, "%s-%s", caches[cache], accesses[operation][result]);
 }
 
-static void append_modifiers(struct text *name, const struct perf_attr *attr)
+static void append_modifiers(struct text *name, const struct perf_attr *attr, perf_changes changes)
 {
 	bool some_levels = attr->exclude_kernel || attr->exclude_user || attr->exclude_hv;
-	bool some_machines =
-		attr->exclude_host || attr->exclude_guest == (some_levels || attr->precise_ip);
+	bool usually_has_guests = (changes & CHANGE_EVENT_NAMES) || some_levels || attr->precise_ip;
+	bool some_machines = attr->exclude_host || attr->exclude_guest == usually_has_guests;
 	size_t start = name->size;
 	text_char(name, ':');
 	text_repeat(name, 'k', some_levels && !attr->exclude_kernel);
@@ -58,7 +58,7 @@ static void append_modifiers(struct text *name, const struct perf_attr *attr)
 		name->size = start;
 }
 
-void perf_attr_name(const struct perf_attr *attr, struct text *name)
+void perf_attr_name(const struct perf_attr *attr, perf_changes changes, struct text *name)
 {
 	/* The upper half of a hardware event's config picks one PMU of a hybrid processor. */
 	uint32_t number = attr->config;
@@ -86,10 +86,14 @@ void perf_attr_name(const struct perf_attr *attr, struct text *name)
 		text_string(name, "unknown tracepoint");
 		return;
 	default:
-		text_printf(name, "unknown attr type: %" PRIu32, attr->type);
+		if (changes & CHANGE_EVENT_NAMES)
+			text_printf(name, "unknown event PMU=%" PRIu32 " config=0x%" PRIx64,
+				    attr->type, attr->config);
+		else
+			text_printf(name, "unknown attr type: %" PRIu32, attr->type);
 		return;
 	}
-	append_modifiers(name, attr);
+	append_modifiers(name, attr, changes);
 }
 
 static int list_tracepoints(struct perf_file *file, struct hind_error *err)
@@ -121,7 +125,7 @@ int perf_event_derive_names(struct perf_file *file, struct hind_error *err)
 		if (event->name)
 			continue;
 		AUTO_TEXT struct text name = { 0 };
-		perf_attr_name(&event->attr, &name);
+		perf_attr_name(&event->attr, file->changes, &name);
 		event->name = arena_text(&file->arena, &name);
 		if (!event->name)
 			return fail_memory(err);

@@ -41,18 +41,19 @@ static int load(struct perf_file *file, const char *path, unsigned workers, stru
 
 int perf_file_open(const char *path, struct hind_error *err, struct perf_file **out)
 {
-	return perf_file_open_with_workers(path, 1, err, out);
+	return perf_file_open_with(path, (struct perf_open_options){ .workers = 1 }, err, out);
 }
 
-int perf_file_open_with_workers(const char *path, unsigned workers, struct hind_error *err,
-				struct perf_file **out)
+int perf_file_open_with(const char *path, struct perf_open_options options, struct hind_error *err,
+			struct perf_file **out)
 {
 	struct perf_file *file = calloc(1, sizeof(*file));
 	if (!file)
 		return fail_memory(err);
 	file->inflated_aux_fd = -1;
+	file->changes = options.changes;
 
-	int status = load(file, path, workers, err);
+	int status = load(file, path, options.workers, err);
 	if (status < 0) {
 		perf_file_close(file);
 		return status;
@@ -87,6 +88,11 @@ void perf_file_close(struct perf_file *file)
 	archive_close(file->archive);
 	arena_free(&file->arena);
 	free(file);
+}
+
+perf_changes perf_file_changes(const struct perf_file *file)
+{
+	return file->changes;
 }
 
 const char *perf_file_name(const struct perf_file *file)

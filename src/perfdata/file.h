@@ -13,11 +13,17 @@ struct perf_file;
  * input. What cannot seek is first copied to an unnamed file in $TMPDIR. A damaged recording opens
  * if its events can be read: see perf_file_damage(). */
 int perf_file_open(const char *path, struct hind_error *err, struct perf_file **out);
-/* The same, but many samples are checked on so many threads, which have ended when it returns. */
-int perf_file_open_with_workers(const char *path, unsigned workers, struct hind_error *err,
-				struct perf_file **out);
+
+struct perf_open_options {
+	unsigned workers;     /* that check samples, and have ended when the file is open */
+	perf_changes changes; /* of the perf whose names and text are wanted */
+};
+
+int perf_file_open_with(const char *path, struct perf_open_options options, struct hind_error *err,
+			struct perf_file **out);
 void perf_file_close(struct perf_file *file);
 
+perf_changes perf_file_changes(const struct perf_file *file);
 /* For messages: the path, or "standard input". For an archive, what was packed into it. */
 const char *perf_file_name(const struct perf_file *file);
 /* The folder with the copies of kcore, kallsyms and modules made by --kcore, or NULL. */

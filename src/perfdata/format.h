@@ -119,6 +119,9 @@ enum perf_feature {
 	FEATURE_CLOCK_DATA,
 	FEATURE_HYBRID_TOPOLOGY,
 	FEATURE_PMU_CAPS,
+	FEATURE_CPU_DOMAIN_INFO,
+	FEATURE_E_MACHINE,
+	FEATURE_CLN_SIZE,
 	FEATURE_BITS = 256
 };
 
@@ -251,7 +254,8 @@ _Static_assert(sizeof(struct perf_attr) == 144, "the layout in a file");
 struct perf_branch {
 	uint64_t from, to;
 	uint64_t mispredicted : 1, predicted : 1, in_transaction : 1, aborted : 1, cycles : 16,
-		type : 4, speculation : 2, new_type : 4, privilege : 3, reserved : 31;
+		type : 4, speculation : 2, new_type : 4, privilege : 3, not_taken : 1,
+		reserved : 30;
 };
 _Static_assert(sizeof(struct perf_branch) == 24, "the layout in a file");
 

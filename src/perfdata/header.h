@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/vec.h"
 #include "perfdata/format.h"
+#include "perfdata/perf_changes.h"
 
 struct perf_event {
 	struct perf_attr attr;
@@ -18,7 +19,7 @@ struct perf_event {
 };
 
 /* Appends the name that perf gives to an event that has none, such as "branches:u". */
-void perf_attr_name(const struct perf_attr *attr, struct text *name);
+void perf_attr_name(const struct perf_attr *attr, perf_changes changes, struct text *name);
 
 /* Whether each sample is one branch. perf tells that by these settings, whoever made the file. */
 static inline bool perf_attr_traces_branches(const struct perf_attr *attr)

@@ -37,6 +37,7 @@ struct perf_file {
 	const char *name;
 	const char *kcore_directory;
 	uint64_t time;
+	perf_changes changes;
 	struct archive *archive; /* or NULL */
 	VEC(struct perf_part) parts;
 	struct perf_header header;

@@ -8,7 +8,9 @@
 
 static int open_perf_data(struct recording *recording, const char *path, struct hind_error *err)
 {
-	TRY(perf_file_open_with_workers(path, recording->jobs, err, &recording->file));
+	struct perf_open_options opening = { .workers = recording->jobs,
+					     .changes = recording->changes };
+	TRY(perf_file_open_with(path, opening, err, &recording->file));
 	recording->name = perf_file_name(recording->file);
 	image_set_use_archive(recording->images, perf_file_archive(recording->file));
 	TRY(system_build(recording->file, recording->images, err, &recording->system));
@@ -73,6 +75,7 @@ int recording_open(const struct recording_options *options, struct hind_error *e
 	if (!recording)
 		return fail_memory(err);
 	recording->raw.fd = -1;
+	recording->changes = options->search.changes;
 	recording->jobs = affordable_workers(
 		options->jobs ? min_u64(options->jobs, POOL_MOST_WORKERS) : usable_processors());
 

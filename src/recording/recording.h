@@ -32,6 +32,7 @@ struct recording {
 	struct image_set *images;
 	struct system *system;
 	unsigned jobs;
+	perf_changes changes; /* those of the options' `search` */
 
 	bool has_flow, has_spe; /* a trace of the control flow, or one of Arm SPE; the rest is empty
 				   without either */

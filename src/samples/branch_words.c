@@ -69,11 +69,13 @@ void branch_flags_name(uint32_t flags, struct text *text)
 		text_string(text, spell(flags).text);
 }
 
-void branch_flags_column(uint32_t flags, struct text *text)
+enum { FLAGS_WIDTH = 21 };
+
+static void print_flags(uint32_t flags, struct text *text)
 {
-	text_string(text, "  ");
 	size_t start = text->size;
 	uint32_t state = flags & BRANCH_STATE_FLAGS;
+
 	if (!print_flags_name(flags & ~state, text)) {
 		text_string(text, spell(flags).text);
 	} else if (state) {
@@ -84,8 +86,46 @@ void branch_flags_column(uint32_t flags, struct text *text)
 		text_char(text, ')');
 		text_pad(text, bracket, 6);
 	}
-	text_pad(text, start, -21);
+}
+
+/* The brackets for the state are empty in perf 7.2, and placed by the length of what it printed
+ * last. */
+static void print_flags_with_outcome(uint32_t flags, struct text *text)
+{
+	static const char *const outcomes[] = { "", "/miss/", "/not_taken/", "/miss,not_taken/" };
+	const uint32_t apart = BRANCH_STATE_FLAGS | BRANCH_TRACE_BEGIN | BRANCH_TRACE_END;
+	const char *name = flags_name(spell(flags & ~apart).text);
+	const char *outcome = outcomes[flags / BRANCH_MISSED % COUNT_OF(outcomes)];
+	size_t start = text->size;
+
+	text_string(text, flags & BRANCH_TRACE_BEGIN ? "tr strt "
+			  : flags & BRANCH_TRACE_END ? "tr end  "
+						     : "");
+	size_t last_length = *outcome ? 1 : name ? strlen(name) : text->size - start;
+	text_string(text, name ? name : "");
+	text_string(text, outcome);
+	if (flags & BRANCH_STATE_FLAGS) {
+		bool fits = text->size - start + strlen("()") < FLAGS_WIDTH;
+		text_printf(text, "%*s", fits ? FLAGS_WIDTH - (int)last_length : 3, "()");
+	}
+	if (text->size == start)
+		text_string(text, spell(flags).text);
+}
+
+void branch_flags_column(uint32_t flags, perf_changes changes, struct text *text)
+{
+	text_string(text, "  ");
+	size_t start = text->size;
+	(changes & CHANGE_FLAGS ? print_flags_with_outcome : print_flags)(flags, text);
+	text_pad(text, start, -FLAGS_WIDTH);
 	text_char(text, ' ');
+}
+
+const char *branch_speculation_name(const struct perf_branch *branch)
+{
+	static const char *const names[] = { "-", "SPEC_WRONG_PATH", "NON_SPEC_CORRECT_PATH",
+					     "SPEC_CORRECT_PATH" };
+	return names[branch->speculation];
 }
 
 const char *branch_type_name(const struct perf_branch *branch)

@@ -13,6 +13,7 @@ enum { SYNTHESIZED_ID_DISTANCE = 1000000000, PROGRESS_STEP = 1 << 14 };
 struct synthesized_names {
 	uint64_t ids[MOST_SYNTHESIZED_EVENTS];
 	struct text texts[MOST_SYNTHESIZED_EVENTS];
+	struct text of_event_without_ids;
 };
 
 int sample_events_init(struct sample_events *events, const struct recording *recording,
@@ -25,19 +26,30 @@ int sample_events_init(struct sample_events *events, const struct recording *rec
 	*events = (struct sample_events){
 		.list = calloc(count + MOST_SYNTHESIZED_EVENTS, sizeof(*events->list)),
 		.names = calloc(1, sizeof(*events->names)),
+		.changes = recording->changes,
 	};
 	if (!events->list || !events->names)
 		return fail_memory(err);
 	for (size_t i = 0; i < count; i++)
 		events->list[i] = *header->events.items[i];
 	events->count = events->recorded_count = count;
-	return 0;
+
+	/* In a pipe, perf finds an event's name only by an id. */
+	struct text *name = &events->names->of_event_without_ids;
+	if ((events->changes & CHANGE_EVENT_NAMES) && count == 1 && header->pipe &&
+	    !events->list->id_count && events->list->attr.type == EVENT_HARDWARE) {
+		perf_attr_name(&events->list->attr, events->changes, name);
+		events->list->name = text_terminated(name);
+	}
+	return name->failed ? fail_memory(err) : 0;
 }
 
 void sample_events_free(struct sample_events *events)
 {
 	for (size_t i = 0; events->names && i < MOST_SYNTHESIZED_EVENTS; i++)
 		text_free(&events->names->texts[i]);
+	if (events->names)
+		text_free(&events->names->of_event_without_ids);
 	free(events->names);
 	free(events->list);
 	*events = (struct sample_events){ 0 };
@@ -76,7 +88,7 @@ const struct perf_event *sample_events_add(struct sample_events *events,
 	if (name)
 		text_string(text, name);
 	else
-		perf_attr_name(attr, text);
+		perf_attr_name(attr, events->changes, text);
 	uint64_t *id = &events->names->ids[number];
 	*id = (traced && traced->id_count ? traced->ids[0] : 0) + SYNTHESIZED_ID_DISTANCE + number;
 

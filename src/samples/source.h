@@ -46,6 +46,7 @@ struct sample_events {
 	size_t count, recorded_count;
 	bool only_derived_chains; /* no recorded event has any but those that the trace gives */
 	struct synthesized_names *names;
+	perf_changes changes;
 };
 
 /* Copies the recorded events. Release @events even if this fails. */

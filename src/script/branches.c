@@ -2,7 +2,7 @@
 
 #include "samples/branch_words.h"
 
-enum { LONGEST_DETAILS = sizeof("/P/X/A/65535/FAULT_ALGN ") };
+enum { LONGEST_DETAILS = sizeof("/PN/X/A/65535/FAULT_ALGN/NON_SPEC_CORRECT_PATH ") };
 
 static ALWAYS_INLINE char *write_cycles(char *end, unsigned cycles)
 {
@@ -21,7 +21,8 @@ static ALWAYS_INLINE char *write_cycles(char *end, unsigned cycles)
 	return after;
 }
 
-static ALWAYS_INLINE char *write_details(char *end, const struct perf_branch *branch)
+static ALWAYS_INLINE char *write_details(char *end, const struct perf_branch *branch,
+					 bool has_speculation)
 {
 	/* By the first four bits after the addresses: mispredicted, predicted, in a transaction and
 	 * aborted. */
@@ -34,10 +35,20 @@ static ALWAYS_INLINE char *write_details(char *end, const struct perf_branch *br
 	unsigned cycles = branch->cycles, type = branch->type;
 
 	memcpy(end, marks[flags], sizeof(*marks));
+	if (has_speculation && UNLIKELY(branch->not_taken)) {
+		memcpy(end + strlen("/PN"), marks[flags] + strlen("/P"), strlen("/X/A/"));
+		memcpy(end++, branch->predicted ? "/PN" : "/MN", strlen("/PN"));
+	}
 	end = write_cycles(end + sizeof(*marks) - 1, cycles);
 	*end++ = '/';
 	if (type)
 		end = stpcpy(end, branch_type_name(branch));
+	if (has_speculation && UNLIKELY(branch->speculation)) {
+		*end++ = '/';
+		end = stpcpy(end, branch_speculation_name(branch));
+	} else if (has_speculation) {
+		end = mempcpy(end, "/-", strlen("/-"));
+	}
 	*end++ = ' ';
 	return end;
 }
@@ -51,14 +62,15 @@ static NEVER_INLINE void add_new_branch(const struct branch_style *style,
 	text_cache_offer(style->texts, style->view, branch->from, branch->to, text, start);
 	char *end = text_reserve(text, LONGEST_DETAILS);
 	if (end)
-		text->size = write_details(end, branch) - text->bytes;
+		text->size = write_details(end, branch, style->has_speculation) - text->bytes;
 }
 
 /* Stops at a branch that is not in the cache, or that @text has no room for. */
-static const struct perf_branch *add_known_branches(const struct branch_style *style,
-						    const struct perf_branch *branch,
-						    const struct perf_branch *last,
-						    struct text *text)
+static ALWAYS_INLINE const struct perf_branch *add_known_branches(const struct branch_style *style,
+								  bool has_speculation,
+								  const struct perf_branch *branch,
+								  const struct perf_branch *last,
+								  struct text *text)
 {
 	/* All is kept in locals, since every byte written could otherwise have changed it. */
 	const struct text_cache *texts = style->texts;
@@ -73,7 +85,7 @@ static const struct perf_branch *add_known_branches(const struct branch_style *s
 		if (UNLIKELY(!ends || ends->size + USUAL_CACHED_TEXT + LONGEST_DETAILS >=
 					      (size_t)(limit - end)))
 			break;
-		end = write_details(cached_text_copy(end, ends), branch);
+		end = write_details(cached_text_copy(end, ends), branch, has_speculation);
 	}
 	text->size = end - text->bytes;
 	return branch;
@@ -84,6 +96,9 @@ void script_branch_stack(const struct branch_style *style, const struct perf_sam
 {
 	const struct perf_branch *branch = sample->branches, *last = branch + sample->branch_count;
 
-	while ((branch = add_known_branches(style, branch, last, text)) < last)
+	/* The loop is compiled once for each form. */
+	while ((branch = style->has_speculation
+				 ? add_known_branches(style, true, branch, last, text)
+				 : add_known_branches(style, false, branch, last, text)) < last)
 		add_new_branch(style, branch++, text);
 }

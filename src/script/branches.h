@@ -13,6 +13,7 @@ struct branch_style {
 	const void *context;
 	struct text_cache *texts;
 	uint64_t view;
+	bool has_speculation; /* and says if a branch was not taken */
 };
 
 /* Appends each entry, as in "main+0x4/f+0x0/P/-/-/3/CALL ". */

@@ -129,6 +129,7 @@ static struct insn print_row(const struct script_line *line, const struct resolv
 	if (line_shows(line, FIELD_BRSTACKINSNLEN))
 		text_printf(line->text, "\tilen: %u", code.decoded.length);
 	text_char(line->text, '\n');
+	print_source_code(line, location);
 	return code.decoded;
 }
 
@@ -143,6 +144,11 @@ static void print_branch_row(struct code_listing *listing, const struct resolved
 	text_char(text, '\t');
 	if (line_shows(listing->line, FIELD_BRSTACKINSNLEN))
 		text_printf(text, "ilen: %u\t", code.decoded.length);
+	if (line_has_change(listing->line, CHANGE_BRANCH_LISTING) &&
+	    line_shows(listing->line, FIELD_SRCLINE)) {
+		print_source(listing->line, location, " srcline: ");
+		text_char(text, '\t');
+	}
 	text_printf(text, "#%s%s%s%s", branch->predicted ? " PRED" : "",
 		    branch->mispredicted ? " MISPRED" : "", branch->in_transaction ? " INTX" : "",
 		    branch->aborted ? " ABORT" : "");
@@ -154,6 +160,7 @@ static void print_branch_row(struct code_listing *listing, const struct resolved
 	if (cycles && instructions)
 		text_printf(text, " %.2f IPC", (double)((float)instructions / (float)cycles));
 	text_char(text, '\n');
+	print_source_code(listing->line, location);
 }
 
 static bool crosses_sides(const struct script_line *line, uint64_t start, uint64_t end)
@@ -198,6 +205,13 @@ static void print_stretch(struct code_listing *listing, uint64_t start,
 	text_string(listing->line->text, "\tmismatch of LBR data and executable\n");
 }
 
+static bool must_be_in_stack(const struct script_line *line, enum insn_class class)
+{
+	bool may_fall_through =
+		class == INSN_CONDITIONAL && line_has_change(line, CHANGE_BRANCH_LISTING);
+	return class != INSN_PLAIN && !may_fall_through;
+}
+
 /* From the newest branch to the sample. */
 static void print_last_stretch(struct code_listing *listing, uint64_t start)
 {
@@ -216,7 +230,7 @@ static void print_last_stretch(struct code_listing *listing, uint64_t start)
 		struct insn instruction = print_row(line, &at);
 		if (!instruction.length)
 			return;
-		if (instruction.class != INSN_PLAIN && at.address != ip) {
+		if (at.address != ip && must_be_in_stack(line, instruction.class)) {
 			text_string(line->text, "\t... not reaching sample ...\n");
 			return;
 		}

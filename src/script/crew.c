@@ -2,9 +2,10 @@
 
 static bool needs_order(const struct script_format *format, const struct sample_events *events)
 {
-	/* A column keeps its width from line to line, and libtraceevent is for one thread. */
-	uint64_t fields =
-		FIELD_TRACE | (format->style.json ? 0 : FIELD_DATA_SRC | FIELD_CALLINDENT);
+	/* A column keeps its width from line to line, a line of source is not repeated, a cgroup is
+	 * named by an earlier record, and libtraceevent is for one thread. */
+	uint64_t fields = FIELD_TRACE | FIELD_SRCCODE | FIELD_CGROUP |
+			  (format->style.json ? 0 : FIELD_DATA_SRC | FIELD_CALLINDENT);
 
 	for (size_t at = 0; at < events->count; at++)
 		if ((format->events[at].fields & fields) ||

@@ -6,9 +6,10 @@
 
 struct field {
 	const char *name;
-	uint64_t bit;	  /* 0 for one of perf's that we lack */
-	uint64_t needs;	  /* any of these bits of sample_type; 0 for none */
-	bool from_traces; /* samples made from a trace can have it when their source does not */
+	uint64_t bit;	     /* 0 for one of perf's that we lack */
+	uint64_t needs;	     /* any of these bits of sample_type; 0 for none */
+	bool from_traces;    /* samples made from a trace can have it when their source does not */
+	const char *instead; /* of one that we lack */
 };
 
 static const struct field all_fields[] = {
@@ -16,26 +17,35 @@ static const struct field all_fields[] = {
 	{ .name = "tid", .bit = FIELD_TID, .needs = SAMPLE_TID },
 	{ .name = "pid", .bit = FIELD_PID, .needs = SAMPLE_TID },
 	{ .name = "time", .bit = FIELD_TIME, .needs = SAMPLE_TIME },
-	{ "cpu", FIELD_CPU, SAMPLE_CPU, true },
+	{ .name = "cpu", .bit = FIELD_CPU, .needs = SAMPLE_CPU, .from_traces = true },
 	{ .name = "event", .bit = FIELD_EVENT },
 	{ .name = "trace", .bit = FIELD_TRACE },
 	{ .name = "ip", .bit = FIELD_IP, .needs = SAMPLE_IP },
 	{ .name = "sym", .bit = FIELD_SYM },
 	{ .name = "dso", .bit = FIELD_DSO },
-	{ "addr", FIELD_ADDR, SAMPLE_ADDR, true },
+	{ .name = "addr", .bit = FIELD_ADDR, .needs = SAMPLE_ADDR, .from_traces = true },
 	{ .name = "symoff", .bit = FIELD_SYMOFF },
 	{ .name = "period", .bit = FIELD_PERIOD },
 	{ .name = "flags", .bit = FIELD_FLAGS },
 	{ .name = "misc", .bit = FIELD_MISC },
-	{ "iregs", FIELD_IREGS, SAMPLE_REGS_INTR, true },
+	{ .name = "iregs", .bit = FIELD_IREGS, .needs = SAMPLE_REGS_INTR, .from_traces = true },
 	{ .name = "uregs", .bit = FIELD_UREGS, .needs = SAMPLE_REGS_USER },
 	{ .name = "brstack", .bit = FIELD_BRSTACK },
 	{ .name = "brstacksym", .bit = FIELD_BRSTACKSYM },
 	{ .name = "brstackoff", .bit = FIELD_BRSTACKOFF },
-	{ "data_src", FIELD_DATA_SRC, SAMPLE_DATA_SRC, true },
-	{ "weight", FIELD_WEIGHT, SAMPLE_WEIGHT | SAMPLE_WEIGHT_STRUCT, true },
+	{ .name = "data_src",
+	  .bit = FIELD_DATA_SRC,
+	  .needs = SAMPLE_DATA_SRC,
+	  .from_traces = true },
+	{ .name = "weight",
+	  .bit = FIELD_WEIGHT,
+	  .needs = SAMPLE_WEIGHT | SAMPLE_WEIGHT_STRUCT,
+	  .from_traces = true },
 	{ .name = "ins_lat", .bit = FIELD_INS_LAT, .needs = SAMPLE_WEIGHT_STRUCT },
-	{ "phys_addr", FIELD_PHYS_ADDR, SAMPLE_PHYS_ADDR, true },
+	{ .name = "phys_addr",
+	  .bit = FIELD_PHYS_ADDR,
+	  .needs = SAMPLE_PHYS_ADDR,
+	  .from_traces = true },
 	{ .name = "data_page_size", .bit = FIELD_DATA_PAGE_SIZE, .needs = SAMPLE_DATA_PAGE_SIZE },
 	{ .name = "code_page_size", .bit = FIELD_CODE_PAGE_SIZE, .needs = SAMPLE_CODE_PAGE_SIZE },
 	{ .name = "synth", .bit = FIELD_SYNTH },
@@ -50,12 +60,15 @@ static const struct field all_fields[] = {
 	{ .name = "brstackinsn", .bit = FIELD_BRSTACKINSN },
 	{ .name = "brstackinsnlen", .bit = FIELD_BRSTACKINSNLEN },
 	{ .name = "brstackdisasm", .bit = FIELD_BRSTACKDISASM },
-	{ .name = "bpf-output" },
-	{ .name = "machine_pid" },
-	{ .name = "metric" },
-	{ .name = "srccode" },
-	{ .name = "tod" },
-	{ .name = "vcpu" },
+	{ .name = "srccode", .bit = FIELD_SRCCODE },
+	{ .name = "retire_lat", .bit = FIELD_RETIRE_LAT, .needs = SAMPLE_WEIGHT_STRUCT },
+	{ .name = "cgroup", .bit = FIELD_CGROUP, .needs = SAMPLE_CGROUP },
+	{ .name = "bpf-output", .instead = "'hindtrace dump' lists each sample's raw data" },
+	{ .name = "brcntr", .instead = "'hindtrace dump' lists the counters of each branch" },
+	{ .name = "machine_pid", .instead = "for a guest's samples, use 'perf script'" },
+	{ .name = "metric", .instead = "for metrics, use 'perf script'" },
+	{ .name = "tod", .instead = "use 'time', and the reference time that --header prints" },
+	{ .name = "vcpu", .instead = "for a guest's samples, use 'perf script'" },
 };
 
 static const char *const class_names[CLASS_COUNT] = {
@@ -63,7 +76,7 @@ static const char *const class_names[CLASS_COUNT] = {
 	[EVENT_RAW] = "raw",	 [EVENT_BREAKPOINT] = "break", [CLASS_SYNTHESIZED] = "synth",
 };
 
-struct script_fields script_default_fields(void)
+struct script_fields script_default_fields(perf_changes changes)
 {
 	const uint64_t who = FIELD_COMM | FIELD_TID | FIELD_CPU | FIELD_TIME | FIELD_EVENT;
 	const uint64_t where = FIELD_IP | FIELD_SYM | FIELD_SYMOFF | FIELD_DSO;
@@ -76,12 +89,14 @@ struct script_fields script_default_fields(void)
 	fields.classes[EVENT_RAW].shown |= FIELD_ADDR | FIELD_DATA_SRC | FIELD_WEIGHT |
 					   FIELD_INS_LAT | FIELD_PHYS_ADDR | FIELD_DATA_PAGE_SIZE |
 					   FIELD_CODE_PAGE_SIZE;
+	if (changes & CHANGE_RETIRE_LATENCY)
+		fields.classes[EVENT_RAW].shown |= FIELD_RETIRE_LAT;
 	return fields;
 }
 
 struct script_fields script_plentiful_fields(void)
 {
-	struct script_fields fields = script_default_fields();
+	struct script_fields fields = script_default_fields(0);
 	uint64_t shown = fields.classes[EVENT_RAW].shown | FIELD_PID | FIELD_IREGS | FIELD_UREGS |
 			 FIELD_BRSTACK | FIELD_SYNTH | FIELD_SPE;
 
@@ -129,8 +144,8 @@ static int find_field(const char *name, size_t length, struct hind_error *err, u
 			*out = field->bit;
 			return field->bit ? 0
 					  : fail(err, HIND_ERR_ARGUMENT,
-						 "perf's field '%s' is not supported; leave it out",
-						 field->name);
+						 "perf's field '%s' is not supported; %s",
+						 field->name, field->instead);
 		}
 		if (field->bit)
 			suggestion_consider(&suggestion, field->name);

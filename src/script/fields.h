@@ -45,6 +45,9 @@ enum script_field {
 	FIELD_BRSTACKINSN = 1ULL << 35,
 	FIELD_BRSTACKINSNLEN = 1ULL << 36,
 	FIELD_BRSTACKDISASM = 1ULL << 37,
+	FIELD_SRCCODE = 1ULL << 38,
+	FIELD_RETIRE_LAT = 1ULL << 39,
+	FIELD_CGROUP = 1ULL << 40,
 
 	FIELDS_OF_BRANCH_STACK = FIELD_BRSTACK | FIELD_BRSTACKSYM | FIELD_BRSTACKOFF,
 	FIELDS_OF_INSTRUCTION = FIELD_INSN | FIELD_INSNLEN | FIELD_DISASM,
@@ -67,7 +70,7 @@ struct script_fields {
 	bool flags_by_default; /* so that a whole list without it takes it away */
 };
 
-struct script_fields script_default_fields(void);
+struct script_fields script_default_fields(perf_changes changes);
 /* Those of --json: all that cost little. */
 struct script_fields script_plentiful_fields(void);
 /* Applies one argument of -F: [TYPE:]FIELD,... or [TYPE:]+FIELD,-FIELD... */

@@ -105,6 +105,7 @@ int script_format_create(const struct script_style *style, const struct recordin
 		return fail_memory(err);
 
 	format->style = *style;
+	format->changes = recording->changes;
 	format->arch = header && header->arch ? header->arch : "";
 	format->kernel_start = system_kernel_start(recording->system);
 	format->kernel = find_kernel(recording->system);

@@ -1,4 +1,4 @@
-/* The lines of `script`, as perf 6.1 prints them. A format is immutable, so any number of threads
+/* The lines of `script`, as perf prints them. A format is immutable, so any number of threads
  * may use it. A sample's line is a head and then a tail; each depends only on its arguments, so
  * a caller can keep either and copy it. */
 #ifndef SCRIPT_FORMAT_H
@@ -8,6 +8,7 @@
 #include "samples/source.h"
 #include "script/fields.h"
 #include "script/inlines.h"
+#include "script/source_text.h"
 #include "script/text_cache.h"
 
 enum { SCRIPT_DEFAULT_MAX_STACK = 127 };
@@ -36,6 +37,7 @@ struct script_event {
 
 struct script_format {
 	struct script_style style;
+	perf_changes changes;
 	const char *arch; /* "" if unknown */
 	uint64_t kernel_start;
 	const struct mapping *kernel; /* its text, or NULL */
@@ -85,6 +87,9 @@ struct script_memory {
 	size_t call_width;		 /* of `callindent` */
 	struct text_cache *texts;	 /* borrowed; needed for call chains and branch stacks */
 	struct inline_cache inlines;
+	struct source_text sources; /* for `srccode` */
+	struct table cgroups;	    /* their paths, by id */
+	struct arena cgroup_paths;
 	struct text words;
 };
 

@@ -39,10 +39,11 @@ void script_head_who(const struct script_event *event, const struct script_who *
 		text_char(text, ' ');
 	}
 	if (fields & (FIELD_PID | FIELD_TID)) {
-		text_signed(text, fields & FIELD_PID ? who->pid : who->tid, 5);
+		int width = event->format->changes & CHANGE_WIDE_IDS ? 7 : 5;
+		text_signed(text, fields & FIELD_PID ? who->pid : who->tid, width);
 		if ((fields & FIELD_PID) && (fields & FIELD_TID)) {
 			text_char(text, '/');
-			text_signed(text, who->tid, -5);
+			text_signed(text, who->tid, -width);
 		}
 		text_char(text, ' ');
 	}

@@ -5,94 +5,15 @@
 
 #include "base/escape.h"
 #include "base/quantity.h"
+#include "script/attr_text.h"
+#include "script/evlist.h"
 
-/* In these lists a name is followed by a space, and they go by bit, from the lowest. */
-static const char sample_bits[] =
-	"IP TID TIME ADDR READ CALLCHAIN ID CPU PERIOD STREAM_ID RAW BRANCH_STACK REGS_USER "
-	"STACK_USER WEIGHT DATA_SRC IDENTIFIER TRANSACTION REGS_INTR PHYS_ADDR AUX CGROUP "
-	"DATA_PAGE_SIZE CODE_PAGE_SIZE WEIGHT_STRUCT ";
-static const char read_bits[] = "TOTAL_TIME_ENABLED TOTAL_TIME_RUNNING ID GROUP LOST ";
-static const char branch_bits[] =
-	"USER KERNEL HV ANY ANY_CALL ANY_RETURN IND_CALL ABORT_TX IN_TX NO_TX COND CALL_STACK "
-	"IND_JUMP CALL NO_FLAGS NO_CYCLES TYPE_SAVE HW_INDEX PRIV_SAVE COUNTERS ";
-/* An empty name is the second bit of the one before. */
-static const char attr_bits[] =
-	"disabled inherit pinned exclusive exclude_user exclude_kernel exclude_hv exclude_idle mmap "
-	"comm freq inherit_stat enable_on_exec task watermark precise_ip  mmap_data sample_id_all "
-	"exclude_host exclude_guest exclude_callchain_kernel exclude_callchain_user mmap2 comm_exec "
-	"use_clockid context_switch write_backward namespaces ksymbol bpf_event aux_output cgroup "
-	"text_poke build_id inherit_thread remove_on_exec sigtrap ";
+/* By bit, from the lowest. */
 static const char feature_names[] =
 	" TRACING_DATA BUILD_ID HOSTNAME OSRELEASE VERSION ARCH NRCPUS CPUDESC CPUID TOTAL_MEM "
 	"CMDLINE EVENT_DESC CPU_TOPOLOGY NUMA_TOPOLOGY BRANCH_STACK PMU_MAPPINGS GROUP_DESC AUXTRACE "
 	"STAT CACHE SAMPLE_TIME MEM_TOPOLOGY CLOCKID DIR_FORMAT BPF_PROG_INFO BPF_BTF COMPRESSED "
-	"CPU_PMU_CAPS CLOCK_DATA HYBRID_TOPOLOGY PMU_CAPS ";
-
-static int name_length(const char *name)
-{
-	return (int)strcspn(name, " ");
-}
-
-static const char *next_name(const char *name)
-{
-	return name + name_length(name) + 1;
-}
-
-static void add_value(struct text *text, const char *name, const char *format, uint64_t value)
-{
-	if (value) {
-		text_printf(text, ", %s = ", name);
-		text_printf(text, format, value);
-	}
-}
-
-static void add_bits(struct text *text, const char *name, const char *names, uint64_t bits)
-{
-	if (bits)
-		text_printf(text, ", %s = ", name);
-	for (const char *separator = ""; *names; names = next_name(names), bits >>= 1) {
-		if (bits & 1) {
-			text_printf(text, "%s%.*s", separator, name_length(names), names);
-			separator = "|";
-		}
-	}
-}
-
-static void add_attr_flags(struct text *text, const struct perf_attr *attr)
-{
-	uint64_t bits = load_u64(&attr->read_format + 1);
-
-	for (const char *name = attr_bits; *name; name = next_name(name), bits >>= 1) {
-		unsigned value = bits & (*next_name(name) == ' ' ? 3 : 1);
-		if (value && name_length(name))
-			text_printf(text, ", %.*s = %u", name_length(name), name, value);
-	}
-}
-
-static void add_attr(struct text *text, const struct perf_attr *attr)
-{
-	const char *decimal = "%" PRId64, *hex = "%#" PRIx64;
-
-	add_value(text, "type", decimal, attr->type);
-	add_value(text, "size", decimal, attr->size);
-	add_value(text, "config", hex, attr->config);
-	add_value(text, "{ sample_period, sample_freq }", "%" PRIu64, attr->sample_period);
-	add_bits(text, "sample_type", sample_bits, attr->sample_type);
-	add_bits(text, "read_format", read_bits, attr->read_format);
-	add_attr_flags(text, attr);
-	add_value(text, "{ wakeup_events, wakeup_watermark }", decimal, attr->wakeup_events);
-	add_value(text, "bp_type", decimal, attr->bp_type);
-	add_value(text, "{ bp_addr, config1 }", hex, attr->config1);
-	add_value(text, "{ bp_len, config2 }", hex, attr->config2);
-	add_bits(text, "branch_sample_type", branch_bits, attr->branch_sample_type);
-	add_value(text, "sample_regs_user", hex, attr->sample_regs_user);
-	add_value(text, "sample_stack_user", decimal, attr->sample_stack_user);
-	add_value(text, "clockid", decimal, (int64_t)attr->clockid);
-	add_value(text, "sample_regs_intr", hex, attr->sample_regs_intr);
-	add_value(text, "aux_watermark", decimal, attr->aux_watermark);
-	add_value(text, "sample_max_stack", decimal, attr->sample_max_stack);
-	add_value(text, "aux_sample_size", decimal, attr->aux_sample_size);
-}
+	"CPU_PMU_CAPS CLOCK_DATA HYBRID_TOPOLOGY PMU_CAPS CPU_DOMAIN_INFO E_MACHINE CLN_SIZE ";
 
 static void add_line(struct text *text, const char *label, const char *value)
 {
@@ -101,7 +22,8 @@ static void add_line(struct text *text, const char *label, const char *value)
 	text_char(text, '\n');
 }
 
-static void add_event(struct text *text, const struct perf_event *event)
+static void add_event(struct text *text, const struct perf_file *file,
+		      const struct perf_event *event)
 {
 	text_string(text, "# event : name = ");
 	text_name(text, event->name, 0);
@@ -109,7 +31,7 @@ static void add_event(struct text *text, const struct perf_event *event)
 	for (size_t i = 0; i < event->id_count; i++)
 		text_printf(text, "%s %" PRIu64, i ? "," : ", id = {", event->ids[i]);
 	text_string(text, event->id_count ? " }" : "");
-	add_attr(text, &event->attr);
+	attr_text(file, event, " = ", text);
 	text_char(text, '\n');
 }
 
@@ -133,21 +55,6 @@ static void add_pmus(struct text *text, const struct perf_header *header)
 		text_printf(text, " = %u", pmu->type);
 	}
 	text_char(text, '\n');
-}
-
-static void add_group(struct text *text, const struct perf_header *header,
-		      const struct perf_group *group)
-{
-	size_t end = min_u64((uint64_t)group->leader + group->member_count, header->events.count);
-
-	text_string(text, "# group: ");
-	text_name(text, strcmp(group->name, "{anon_group}") == 0 ? "" : group->name, 0);
-	text_char(text, '{');
-	for (size_t i = group->leader; i < end; i++) {
-		text_string(text, i == group->leader ? "" : ",");
-		text_name(text, header->events.items[i]->name, 0);
-	}
-	text_string(text, "}\n");
 }
 
 static void add_sample_times(struct text *text, const struct perf_header *header)
@@ -205,9 +112,53 @@ static bool add_names_of_machine(struct text *text, const struct perf_header *he
 	return true;
 }
 
-static void add_feature(struct text *text, const struct perf_header *header,
-			enum perf_feature feature, const char *name)
+static void add_clock(struct text *text, const struct perf_header *header)
 {
+	static const char *const names[] = { [CLOCK_REALTIME] = "realtime",
+					     [CLOCK_MONOTONIC] = "monotonic",
+					     [CLOCK_MONOTONIC_RAW] = "monotonic_raw",
+					     [CLOCK_BOOTTIME] = "boottime",
+					     [CLOCK_TAI] = "tai" };
+	uint32_t id = header->clock.clockid;
+	const char *name = id < COUNT_OF(names) && names[id] ? names[id] : "(not found)";
+	uint64_t wall = header->clock.wall_ns, clock = header->clock.clock_ns;
+	unsigned microseconds = wall % NS_PER_SECOND / 1000;
+	time_t seconds = (time_t)(wall / NS_PER_SECOND);
+	struct tm local;
+	char date[64];
+
+	if (!header->clock.present || !localtime_r(&seconds, &local) ||
+	    !strftime(date, sizeof(date), "%F %T", &local))
+		return;
+	text_printf(text, "# clockid: %s (%u)\n", name, id);
+	text_printf(text,
+		    "# reference time: %s.%06u = %" PRIu64 ".%06u (TOD) = %" PRIu64 ".%09" PRIu64
+		    " (%s)\n",
+		    date, microseconds, wall / NS_PER_SECOND, microseconds, clock / NS_PER_SECOND,
+		    clock % NS_PER_SECOND, name);
+}
+
+/* Those for which perf 6.1 prints nothing. */
+static void add_later_feature(struct text *text, struct span in, enum perf_feature feature)
+{
+	uint32_t first = span_u32(&in);
+
+	if (feature == FEATURE_BPF_PROG_INFO && !first)
+		text_string(text, "# bpf_prog_info empty\n");
+	else if (feature == FEATURE_BPF_BTF && !first)
+		text_string(text, "# btf info empty\n");
+	else if (feature == FEATURE_E_MACHINE)
+		text_printf(text, "# e_machine : %u\n#   e_flags : %u\n", first, span_u32(&in));
+	else if (feature == FEATURE_CLN_SIZE)
+		text_printf(text, "# cacheline size: %u\n", first);
+}
+
+static void add_feature(struct text *text, const struct perf_file *file, enum perf_feature feature,
+			const char *name)
+{
+	const struct perf_header *header = perf_file_header(file);
+	struct span bytes = header->features[feature];
+
 	if (add_names_of_machine(text, header, feature))
 		return;
 
@@ -224,7 +175,7 @@ static void add_feature(struct text *text, const struct perf_header *header,
 		break;
 	case FEATURE_EVENT_DESC:
 		vec_for_each(event, &header->events)
-			add_event(text, *event);
+			add_event(text, file, *event);
 		break;
 	case FEATURE_BRANCH_STACK:
 		text_string(text, "# contains samples with branch stack\n");
@@ -233,14 +184,24 @@ static void add_feature(struct text *text, const struct perf_header *header,
 		add_pmus(text, header);
 		break;
 	case FEATURE_GROUP_DESC:
-		vec_for_each(group, &header->groups)
-			add_group(text, header, group);
+		vec_for_each(group, &header->groups) {
+			text_string(text, "# group: ");
+			evlist_group_text(header, group, text);
+			text_char(text, '\n');
+		}
 		break;
 	case FEATURE_AUXTRACE:
 		text_string(text, "# contains AUX area data (e.g. instruction trace)\n");
 		break;
 	case FEATURE_SAMPLE_TIME:
 		add_sample_times(text, header);
+		break;
+	case FEATURE_CLOCKID:
+		text_printf(text, "# clockid frequency: %" PRIu64 " MHz\n",
+			    span_u64(&bytes) * 1000);
+		break;
+	case FEATURE_CLOCK_DATA:
+		add_clock(text, header);
 		break;
 	case FEATURE_COMPRESSED:
 		text_printf(text, "# compressed : %s, level = %u, ratio = %u\n",
@@ -249,18 +210,19 @@ static void add_feature(struct text *text, const struct perf_header *header,
 		break;
 	case FEATURE_CPU_PMU_CAPS:
 	case FEATURE_PMU_CAPS:
-		add_capabilities(text, header->features[feature], feature == FEATURE_PMU_CAPS);
+		add_capabilities(text, bytes, feature == FEATURE_PMU_CAPS);
 		break;
 	case FEATURE_CPU_TOPOLOGY:
 	case FEATURE_NUMA_TOPOLOGY:
 	case FEATURE_CACHE:
 	case FEATURE_MEM_TOPOLOGY:
 	case FEATURE_HYBRID_TOPOLOGY:
-		text_printf(text, "# %.*s info available, use -I to display\n", name_length(name),
-			    name);
+		text_printf(text, "# %.*s info available, use -I to display\n",
+			    listed_name_length(name), name);
 		break;
 	default:
-		break;
+		if (perf_file_changes(file) & CHANGE_FEATURES)
+			add_later_feature(text, bytes, feature);
 	}
 }
 
@@ -285,16 +247,23 @@ void script_header(const struct perf_file *file, struct text *text)
 		    "# header version : 1\n# data offset    : %" PRIu64
 		    "\n# data size      : %" PRIu64 "\n# feat offset    : %" PRIu64 "\n",
 		    offset, size, offset + size);
+	/* A pipe's features follow the header. */
+	text_string(text, header->pipe ? "# ========\n#\n" : "");
 
 	unsigned feature = 0;
-	for (const char *name = feature_names; *name; name = next_name(name), feature++)
+	for (const char *name = feature_names; *name; name = next_listed_name(name), feature++)
 		if (header->features[feature].at)
-			add_feature(text, header, feature, name);
+			add_feature(text, file, feature, name);
+	if (header->pipe)
+		return;
 
+	unsigned last =
+		perf_file_changes(file) & CHANGE_FEATURES ? FEATURE_CLN_SIZE : FEATURE_PMU_CAPS;
 	text_string(text, "# missing features: ");
 	feature = 0;
-	for (const char *name = feature_names; *name; name = next_name(name), feature++)
+	for (const char *name = feature_names; feature <= last;
+	     name = next_listed_name(name), feature++)
 		if (feature && !header->features[feature].at)
-			text_bytes(text, name, next_name(name) - name);
+			text_bytes(text, name, next_listed_name(name) - name);
 	text_string(text, "\n# ========\n#\n");
 }

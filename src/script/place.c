@@ -173,14 +173,24 @@ void print_source(const struct script_line *line, const struct resolved_addr *lo
 		print_source_frame(line, &source, prefix);
 		return;
 	}
-	/* perf has no line at all for a program's function that lacks debug information. */
-	if (image_describe(image)->kind == IMAGE_FILE && image_symbol_at(image, location->offset))
+	/* perf 6.1 has no line at all for a program's function that lacks debug information. */
+	if (!line_has_change(line, CHANGE_SRCLINE_OFFSET) &&
+	    image_describe(image)->kind == IMAGE_FILE && image_symbol_at(image, location->offset))
 		return;
 	text_string(line->text, prefix);
 	text_name(line->text, image_describe(image)->short_name, 0);
 	text_char(line->text, '[');
 	text_hex(line->text, linked_address(location), 0);
 	text_char(line->text, ']');
+}
+
+void print_source_code(const struct script_line *line, const struct resolved_addr *location)
+{
+	struct source_frame source;
+
+	if (line_shows(line, FIELD_SRCCODE) && location->mapping &&
+	    image_line_at(location->mapping->image, location->offset, &source))
+		source_text_print(&line->memory->sources, line->sample->tid, &source, line->text);
 }
 
 void visit_frames(const struct script_line *line, frame_visitor *visit)

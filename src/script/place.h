@@ -26,6 +26,11 @@ static inline bool line_shows(const struct script_line *line, uint64_t fields)
 	return line->event->fields & fields;
 }
 
+static inline bool line_has_change(const struct script_line *line, enum perf_change change)
+{
+	return line->event->format->changes & change;
+}
+
 /* @mode is MISC_KERNEL or MISC_USER; with any other, nothing is found. */
 struct resolved_addr locate_in_mode(const struct script_line *line, uint64_t address,
 				    unsigned mode);
@@ -56,6 +61,9 @@ void print_source(const struct script_line *line, const struct resolved_addr *lo
 		  const char *prefix);
 void print_source_frame(const struct script_line *line, const struct source_frame *frame,
 			const char *prefix);
+/* A whole line with the text of the source, if `srccode` is among the fields and the thread was
+ * last shown at another. */
+void print_source_code(const struct script_line *line, const struct resolved_addr *location);
 
 /* Called for each frame of a call chain, innermost first. */
 typedef void frame_visitor(const struct script_line *line, const struct resolved_addr *location,

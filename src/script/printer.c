@@ -175,12 +175,34 @@ static int offer_sample(struct script_printer *printer, const struct item *item,
 	return sample_filter_add(&printer->sample_filter, item, err);
 }
 
+static int note_cgroup(struct script_memory *memory, const struct perf_record *record,
+		       struct hind_error *err)
+{
+	struct perf_cgroup cgroup = perf_record_cgroup(record);
+	char *path = arena_string(&memory->cgroup_paths, cgroup.path);
+	struct table_entry *entry = path ? table_insert(&memory->cgroups, cgroup.id, 0) : NULL;
+
+	if (!entry)
+		return fail_memory(err);
+	entry->pointer = path;
+	return 0;
+}
+
+static bool names_shown_cgroup(const struct script_printer *printer,
+			       const struct perf_record *record)
+{
+	return record->type == RECORD_CGROUP &&
+	       script_fields_include(&printer->format->style.fields, FIELD_CGROUP);
+}
+
 static int print_item(struct script_printer *printer, const struct item *item, struct text *text,
 		      struct hind_error *err)
 {
 	printer->text = text;
 	if (item->kind == ITEM_SAMPLE)
 		return offer_sample(printer, item, err);
+	if (item->kind == ITEM_RECORD && names_shown_cgroup(printer, item->record))
+		TRY(note_cgroup(&printer->memory, item->record, err));
 
 	if (item->kind == ITEM_ERROR)
 		print_trace_error(printer, item->error);
@@ -194,6 +216,7 @@ static int print_item(struct script_printer *printer, const struct item *item, s
 bool script_may_print(const struct script_printer *printer, const struct perf_record *record)
 {
 	return record->type == RECORD_SAMPLE || record->type == RECORD_AUXTRACE_ERROR ||
+	       names_shown_cgroup(printer, record) ||
 	       sideband_is_shown(&printer->options->shown, record->type);
 }
 

@@ -38,8 +38,16 @@ static bool suits_tuned_paths(const struct recording *recording,
 {
 	bool picks_samples = options->symbols || options->images || options->graph_functions ||
 			     options->dlfilter.path;
+	uint64_t by_sample = FIELD_SRCCODE;
 
+	/* With these, each of an SPE record's lines has more of its own than its event. */
+	if (recording->has_spe && (recording->changes & CHANGE_SPE_EVENTS)) {
+		if (options->style.fields.flags)
+			return false;
+		by_sample |= FIELDS_OF_BRANCH_STACK | FIELDS_OF_LISTING;
+	}
 	return options->itrace.decodes && !options->style.json && !picks_samples &&
+	       !script_fields_include(&options->style.fields, by_sample) &&
 	       options->clock == CLOCK_AS_RECORDED && !chains_may_change(recording);
 }
 

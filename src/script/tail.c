@@ -15,7 +15,8 @@ enum { INDENT = 4, DEEPEST_INDENT = 256 }; /* of `callindent` */
 static void start_frame(const struct script_line *line, const struct resolved_addr *location,
 			unsigned mode)
 {
-	uint64_t shown = mode == MISC_USER ? location->offset : location->address;
+	bool is_relative = mode == MISC_USER && !line_has_change(line, CHANGE_CHAIN_ADDRESSES);
+	uint64_t shown = is_relative ? location->offset : location->address;
 
 	text_char(line->text, '\t');
 	/* perf ends with this address many a stack that it cannot follow. */
@@ -180,6 +181,8 @@ static void print_branch_end(const struct script_line *line, uint64_t address, u
 		text_hex(line->text,
 			 form == FIELD_BRSTACKOFF ? relative_address(&location) : address, 0);
 	}
+	if (shows_image && line_has_change(line, CHANGE_BRANCH_STACK))
+		text_char(line->text, ' ');
 	if (shows_image)
 		print_image(line, &location);
 }
@@ -206,6 +209,7 @@ static void print_branch_stack(const struct script_line *line)
 	struct branch_style style = {
 		.print_ends = print_branch_ends,
 		.context = line,
+		.has_speculation = line_has_change(line, CHANGE_BRANCH_STACK),
 		.texts = texts,
 		.view = text_cache_view(texts, TEXT_OF_BRANCH, line->event->fields, *line->space,
 					line->sample->misc & MISC_CPUMODE_MASK),
@@ -296,11 +300,19 @@ static void print_before_ip(const struct script_line *line)
 	if (line_shows(line, FIELD_ADDR))
 		print_addr(line);
 	if (line_shows(line, FIELD_DATA_SRC))
-		script_data_source(sample->data_src, &line->memory->data_source_width, text);
+		script_data_source(sample->data_src, line->event->format->changes,
+				   &line->memory->data_source_width, text);
 	if (line_shows(line, FIELD_WEIGHT))
 		text_unsigned(text, sample->weight, 16);
 	if (line_shows(line, FIELD_INS_LAT))
 		text_unsigned(text, sample->weight2, 16);
+	if (line_shows(line, FIELD_RETIRE_LAT))
+		text_unsigned(text, sample->weight3, 16);
+	if (line_shows(line, FIELD_CGROUP)) {
+		const char *path = table_pointer(&line->memory->cgroups, sample->cgroup, 0);
+		text_char(text, ' ');
+		text_name(text, path ? path : "unknown", 0);
+	}
 }
 
 static void print_after_ip(const struct script_line *line)
@@ -350,7 +362,7 @@ void script_tail(const struct script_event *event, const struct space *space,
 		text_string(text, ": ");
 	}
 	if (line_shows(&line, FIELD_FLAGS))
-		branch_flags_column(line.detail->flags, text);
+		branch_flags_column(line.detail->flags, event->format->changes, text);
 
 	if (event->branches) {
 		print_branch(&line);
@@ -361,6 +373,10 @@ void script_tail(const struct script_event *event, const struct space *space,
 		print_after_ip(&line);
 	}
 	text_char(text, '\n');
+	if (line_shows(&line, FIELD_SRCCODE)) {
+		struct resolved_addr location = locate_ip(&line);
+		print_source_code(&line, &location);
+	}
 }
 
 void script_trace_tail(const struct script_event *event, const struct space *space, uint64_t from,
@@ -378,5 +394,8 @@ void script_memory_free(struct script_memory *memory)
 {
 	tracepoints_destroy(memory->tracepoints);
 	inline_cache_free(&memory->inlines);
+	source_text_free(&memory->sources);
+	table_free(&memory->cgroups);
+	arena_free(&memory->cgroup_paths);
 	text_free(&memory->words);
 }

@@ -118,51 +118,74 @@ static void print_outcome(unsigned bits, size_t start, struct text *text)
 	text_string(text, bits & SOURCE_MISS ? " miss" : "");
 }
 
-static void print_level(union data_source source, struct text *text)
-{
-	static const char *const places[] = {
-		"N/A",
-		"",
-		"",
-		"L1",
-		"LFB/MAB",
-		"L2",
-		"L3",
-		"Local RAM",
-		"Remote RAM (1 hop)",
-		"Remote RAM (2 hops)",
-		"Remote Cache (1 hop)",
-		"Remote Cache (2 hops)",
-		"I/O",
-		"Uncached",
-	};
-	static const char *const numbered[16] = {
-		"",   "L1",  "L2",  "L3",	 "L4",	    "L5",  "L6",   "L7",
-		"L8", "CXL", "I/O", "Any cache", "LFB/MAB", "RAM", "PMEM", "N/A",
-	};
-	static const char *const distances[8] = {
-		"",
-		"core, same node ",
-		"node, same socket ",
-		"socket, same board ",
-		"board ",
-		"",
-		"",
-		"",
-	};
+static const char *const level_places[] = {
+	"N/A",
+	"",
+	"",
+	"L1",
+	"LFB/MAB",
+	"L2",
+	"L3",
+	"Local RAM",
+	"Remote RAM (1 hop)",
+	"Remote RAM (2 hops)",
+	"Remote Cache (1 hop)",
+	"Remote Cache (2 hops)",
+	"I/O",
+	"Uncached",
+};
+static const char *const level_numbers[16] = {
+	"",   "L1",  "L2",  "L3",	 "L4",	    "L5",  "L6",   "L7",
+	"L8", "CXL", "I/O", "Any cache", "LFB/MAB", "RAM", "PMEM", "N/A",
+};
+static const char *const hop_distances[8] = {
+	"", "core, same node ", "node, same socket ", "socket, same board ", "board ", "", "", "",
+};
 
-	size_t start = text->size;
+static void print_distance(union data_source source, struct text *text)
+{
 	text_string(text, source.remote ? "Remote " : "");
-	text_string(text, distances[source.hops]);
+	text_string(text, hop_distances[source.hops]);
+}
+
+/* By the bits and by the number. */
+static void print_levels(union data_source source, struct text *text)
+{
+	size_t start = text->size;
+	print_distance(source, text);
 	size_t list = text->size;
 	if (!source.hops)
-		print_choices(source.level & ~(SOURCE_HIT | SOURCE_MISS), places, text);
+		print_choices(source.level & ~(SOURCE_HIT | SOURCE_MISS), level_places, text);
 	if (source.level_number)
-		print_choice(numbered[source.level_number], list, text);
+		print_choice(level_numbers[source.level_number], list, text);
 	print_outcome(source.level, start, text);
 }
 
-static void print_data_source_words(union data_source source, struct text *text)
+/* By the number, or else by the bits. */
+static void print_one_level(union data_source source, struct text *text)
+{
+	static const char *const renamed[16] = {
+		[5] = "L2 MHB", "Memory-side Cache", "Unknown level 7", "Uncached"
+	};
+	unsigned number = source.level_number;
+	unsigned bits = source.level & ~(SOURCE_UNKNOWN | SOURCE_HIT | SOURCE_MISS);
+
+	if (number && number != LEVEL_NUMBER_UNKNOWN) {
+		print_distance(source, text);
+		text_string(text, renamed[number] ? renamed[number] : level_numbers[number]);
+	} else if (bits) {
+		print_choices(bits, level_places, text);
+	} else {
+		text_string(text, "N/A");
+		return;
+	}
+	text_string(text, source.level & SOURCE_HIT    ? " hit"
+			  : source.level & SOURCE_MISS ? " miss"
+						       : " ");
+}
+
+static void print_data_source_words(union data_source source, perf_changes changes,
+				    struct text *text)
 {
 	static const char *const operations[] = { "N/A", "LOAD", "STORE", "PFETCH", "EXEC", "No" };
 	static const char *const snoops[] = { "N/A", "None", "Hit", "Miss", "HitM", "Fwd", "Peer" };
@@ -173,7 +196,7 @@ static void print_data_source_words(union data_source source, struct text *text)
 	text_string(text, "|OP ");
 	text_string(text, operations[__builtin_ctz(source.operation | 1U << 5)]);
 	text_string(text, "|LVL ");
-	print_level(source, text);
+	(changes & CHANGE_LEVEL_NUMBER ? print_one_level : print_levels)(source, text);
 
 	text_string(text, "|SNP ");
 	unsigned snoop = source.snoop | source.more_snoop << 5;
@@ -190,13 +213,13 @@ static void print_data_source_words(union data_source source, struct text *text)
 	text_string(text, blocks[source.blocked & 1 ? 0 : source.blocked >> 1]);
 }
 
-void script_data_source(uint64_t source, size_t *width, struct text *text)
+void script_data_source(uint64_t source, perf_changes changes, size_t *width, struct text *text)
 {
 	enum { PERF_CUTS_AT = 99 };
 	size_t start = text->size;
 	text_hex(text, source, 16);
 	text_char(text, ' ');
-	print_data_source_words((union data_source){ .value = source }, text);
+	print_data_source_words((union data_source){ .value = source }, changes, text);
 
 	text->size = min_u64(text->size, start + PERF_CUTS_AT);
 	*width = max_u64(*width, text->size - start);

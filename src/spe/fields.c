@@ -104,7 +104,7 @@ static const char *list_at(const struct text *words, size_t start)
 
 static struct lists make_lists(const struct spe_record *record, struct text *words)
 {
-	const struct spe_wording wording = { .separator = '|', .everything = true };
+	const struct spe_wording wording = { .separator = '|', .vocabulary = SPE_OUR_WORDS };
 
 	words->size = 0;
 	if (record->has & SPE_HAS_OPERATION)

@@ -35,6 +35,12 @@ enum spe_event {
 	SPE_LLC_ACCESS = 1 << 8,
 	SPE_LLC_MISS = 1 << 9,
 	SPE_REMOTE_ACCESS = 1 << 10,
+	SPE_IN_TRANSACTION = 1 << 16,
+	SPE_L2_ACCESS = 1 << 19,
+	SPE_L2_MISS = 1 << 20,
+	SPE_MODIFIED = 1 << 21,
+	SPE_RECENTLY_FETCHED = 1 << 22,
+	SPE_SNOOPED = 1 << 23,
 };
 
 struct spe_packet {

@@ -87,6 +87,14 @@ static inline bool spe_accesses_memory(const struct spe_record *record)
 	return record->class == SPE_CLASS_MEMORY;
 }
 
+/* With Advanced SIMD, SVE or SME, and without a load or a store. */
+static inline bool spe_computes_vectors(const struct spe_record *record)
+{
+	bool is_simd = (record->subclass & 0xfc) == 0x04,
+	     is_scalable = (record->subclass & 0x09) == 0x08;
+	return record->class == SPE_CLASS_OTHER && (is_simd || is_scalable);
+}
+
 static inline bool spe_stores(const struct spe_record *record)
 {
 	return spe_accesses_memory(record) && (record->subclass & 1);

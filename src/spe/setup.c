@@ -1,6 +1,7 @@
 #include "spe/setup.h"
 
 #include "perfdata/aux.h"
+#include "spe/packet.h"
 
 /* Stops where the list is cut short: the header's processor serves for the rest. */
 static bool read_cpus(const uint64_t *words, size_t count, struct spe_setup *setup)
@@ -18,6 +19,9 @@ static bool read_cpus(const uint64_t *words, size_t count, struct spe_setup *set
 			entry->number = midr;
 			setup->midr = setup->midr ? setup->midr : midr;
 		}
+		if (cpu[SPE_CPU_COUNT] > SPE_CPU_EVENT_FILTER - SPE_CPU_MIDR &&
+		    at + SPE_CPU_EVENT_FILTER < count)
+			setup->reports_snoops |= cpu[SPE_CPU_EVENT_FILTER] & SPE_SNOOPED;
 		at += SPE_CPU_MIDR + min_u64(cpu[SPE_CPU_COUNT], count);
 	}
 	return true;

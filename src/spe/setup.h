@@ -24,9 +24,10 @@ enum {
 struct spe_setup {
 	const struct perf_event *event; /* may be NULL */
 	struct perf_time_conv conversion;
-	bool timeless;	    /* the records around the trace have no times */
-	uint32_t midr;	    /* for a CPU that has none of its own */
-	struct table midrs; /* by CPU */
+	bool timeless;	     /* the records around the trace have no times */
+	uint32_t midr;	     /* for a CPU that has none of its own */
+	bool reports_snoops; /* the processors have the event SPE_SNOOPED */
+	struct table midrs;  /* by CPU */
 };
 
 /* From either version of the AUXTRACE_INFO record. Free @out after a failure too. */

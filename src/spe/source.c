@@ -94,12 +94,17 @@ static const uint8_t *numbering_of(uint32_t midr)
 	case 0x41d40: /* Neoverse V1 */
 	case 0x41d4f: /* Neoverse V2 */
 	case 0x41d84: /* Neoverse V3 */
+	case 0x41d4b: /* Cortex-A78C */
+	case 0x41d4d: /* Cortex-A715 */
 	case 0x41d81: /* Cortex-A720 */
+	case 0x41d89: /* Cortex-A720AE */
 	case 0x41d87: /* Cortex-A725 */
+	case 0x41d44: /* Cortex-X1 */
 	case 0x41d4c: /* Cortex-X1C */
 	case 0x41d4e: /* Cortex-X3 */
 	case 0x41d82: /* Cortex-X4 */
 	case 0x41d85: /* Cortex-X925 */
+	case 0x4e010: /* NVIDIA Olympus */
 	case 0x6dd49: /* Cobalt 100, a Neoverse N2 */
 		return arm;
 	case 0xc0ac4: /* AmpereOne */
@@ -147,15 +152,77 @@ static union data_source source_of(const struct spe_record *record, const uint8_
 					      : places[L1].source;
 }
 
-uint64_t spe_data_source(const struct spe_record *record, uint32_t midr)
+static uint64_t with_operation(union data_source source, const struct spe_record *record)
 {
-	if (!spe_accesses_memory(record))
-		return 0;
-
-	union data_source source = source_of(record, numbering_of(midr));
-	source.operation = spe_stores(record) ? OPERATION_STORE : OPERATION_LOAD;
+	source.operation = !spe_accesses_memory(record) ? SOURCE_UNKNOWN
+			   : spe_stores(record)		? OPERATION_STORE
+							: OPERATION_LOAD;
 	if (record->events & (SPE_TLB_ACCESS | SPE_TLB_WALK))
 		source.tlb =
 			TLB_WALKER | (record->events & SPE_TLB_WALK ? SOURCE_MISS : SOURCE_HIT);
 	return source.value;
+}
+
+uint64_t spe_data_source(const struct spe_record *record, uint32_t midr)
+{
+	return spe_accesses_memory(record)
+		       ? with_operation(source_of(record, numbering_of(midr)), record)
+		       : 0;
+}
+
+/* From the nearest out. */
+static const struct cache {
+	uint32_t access, miss;
+	uint8_t level, number;
+} caches[] = {
+	{ SPE_L1_ACCESS, SPE_L1_REFILL, LEVEL_L1, 1 },
+	{ SPE_RECENTLY_FETCHED, 0, LEVEL_FILL_BUFFER, LEVEL_NUMBER_FILL_BUFFER },
+	{ SPE_L2_ACCESS, SPE_L2_MISS, LEVEL_L2, 2 },
+	{ SPE_LLC_ACCESS, SPE_LLC_MISS, LEVEL_L3, 3 },
+};
+
+/* For a load the nearest that it hit, or else the farthest that it missed. For a store the farthest
+ * that it reached. */
+static const struct cache *telling_cache(const struct spe_record *record)
+{
+	const struct cache *farthest = NULL;
+
+	for (const struct cache *cache = caches; cache < caches + COUNT_OF(caches); cache++) {
+		bool misses = record->events & cache->miss;
+		bool hits = !misses && (record->events & cache->access);
+		if (hits && !spe_stores(record))
+			return cache;
+		if (misses || (hits && cache->miss))
+			farthest = cache;
+	}
+	return farthest;
+}
+
+uint64_t spe_detailed_data_source(const struct spe_record *record, uint32_t midr,
+				  bool reports_snoops)
+{
+	if (!spe_accesses_memory(record) && !spe_computes_vectors(record))
+		return 0;
+
+	uint64_t events = record->events;
+	const uint8_t *numbering = numbering_of(midr);
+	union data_source source = { 0 };
+	if (numbering &&
+	    ((record->has & SPE_HAS_SOURCE) || spe_stores(record) || !(events & SPE_L1_REFILL)))
+		source = source_of(record, numbering);
+
+	if (!source.level) {
+		const struct cache *cache =
+			spe_accesses_memory(record) ? telling_cache(record) : NULL;
+		source.level =
+			!cache ? SOURCE_UNKNOWN
+			       : cache->level | (events & cache->miss ? SOURCE_MISS : SOURCE_HIT);
+		source.level_number = cache ? cache->number : LEVEL_NUMBER_UNKNOWN;
+	}
+	if (!source.snoop && (events & SPE_SNOOPED))
+		source.snoop = events & SPE_MODIFIED ? SNOOP_MODIFIED : SNOOP_HIT;
+	else if (!source.snoop)
+		source.snoop = reports_snoops ? SNOOP_NONE : SNOOP_UNKNOWN;
+	source.remote |= (events & SPE_REMOTE_ACCESS) != 0;
+	return with_operation(source, record);
 }

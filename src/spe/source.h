@@ -9,5 +9,8 @@
 const char *spe_source_name(const struct spe_record *record, uint32_t midr);
 /* A sample's `data_src`. 0 unless the operation accesses memory. */
 uint64_t spe_data_source(const struct spe_record *record, uint32_t midr);
+/* The same under CHANGE_SPE_LEVELS. See struct spe_setup for @reports_snoops. */
+uint64_t spe_detailed_data_source(const struct spe_record *record, uint32_t midr,
+				  bool reports_snoops);
 
 #endif

@@ -4,9 +4,12 @@
 
 #include "base/text.h"
 
+enum spe_vocabulary { SPE_WORDS_OF_PERF_6 = 1, SPE_WORDS_OF_PERF_7 = 2, SPE_OUR_WORDS = 4 };
+
 struct spe_wording {
-	char separator;	 /* comes before each word */
-	bool everything; /* else only what perf 6.1 has a word for */
+	char separator; /* comes before each word */
+	enum spe_vocabulary vocabulary;
+	uint32_t midr; /* of the processor, for the events that are its own; or 0 */
 };
 
 /* As in " RETIRED L1D-ACCESS". */

@@ -15,6 +15,7 @@ struct system_builder {
 	struct saved_pages saved;
 	const struct perf_event *sched_switch; /* NULL unless it is all there is to go by */
 	struct tracepoints *tracepoints;
+	bool forgets_at_exit;
 };
 
 static void on_user_mmap(struct system_builder *builder, const struct perf_mmap *mmap)
@@ -164,6 +165,11 @@ static void apply(struct system_builder *builder, const struct perf_record *reco
 	case RECORD_FORK:
 		on_fork(builder, record);
 		break;
+	case RECORD_EXIT:
+		if (builder->forgets_at_exit)
+			model_forget(system, perf_record_task(record).pid,
+				     perf_record_task(record).tid);
+		break;
 	case RECORD_SWITCH:
 	case RECORD_SWITCH_CPU_WIDE:
 		on_switch(system, record);
@@ -191,6 +197,8 @@ static int replay(struct system_builder *builder, const struct perf_file *file,
 		  struct hind_error *err)
 {
 	struct system *system = builder->system;
+	builder->forgets_at_exit =
+		(perf_file_changes(file) & CHANGE_EXIT_FORGETS) && !perf_file_aux(file)->type;
 	builder->sched_switch = find_sched_switch(file);
 	if (builder->sched_switch)
 		TRY(tracepoints_load(perf_file_header(file), err, &builder->tracepoints));

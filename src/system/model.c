@@ -160,6 +160,15 @@ struct system_task *model_fork(struct system *system, const struct system_task *
 	return task;
 }
 
+void model_forget(struct system *system, int32_t pid, int32_t tid)
+{
+	struct moment now = system->now;
+
+	system->now = (struct moment){ .time = now.time + 1, .sequence = now.sequence + 1 };
+	join_process(system, new_task(system, -1, tid), pid);
+	system->now = now;
+}
+
 void model_name(struct system *system, struct system_task *task, const char *comm)
 {
 	record_comm(system, task, comm);

@@ -91,6 +91,8 @@ struct system_task *model_task(struct system *system, int32_t pid, int32_t tid);
 /* A new task, which takes @tid from any that had it. */
 struct system_task *model_fork(struct system *system, const struct system_task *parent, int32_t pid,
 			       int32_t tid);
+/* From the next record on, @tid is a thread of which nothing is known. */
+void model_forget(struct system *system, int32_t pid, int32_t tid);
 void model_name(struct system *system, struct system_task *task, const char *comm);
 
 void model_inherit(struct system *system, struct memory *memory, const struct memory *parent);

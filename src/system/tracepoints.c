@@ -229,6 +229,20 @@ struct tep_event *tracepoints_format(const struct tracepoints *tracepoints,
 	return table_pointer(&tracepoints->formats, attr->config, 0);
 }
 
+bool tracepoints_list_fields(const struct tracepoints *tracepoints, const struct perf_event *event,
+			     struct text *text)
+{
+	const struct tep_event *format =
+		table_pointer(&tracepoints->formats, event->attr.config, 0);
+	const struct tep_format_field *first = format ? format->format.fields : NULL;
+
+	for (const struct tep_format_field *field = first; field; field = field->next) {
+		text_string(text, field == first ? "" : ",");
+		text_name(text, field->name, 0);
+	}
+	return first;
+}
+
 bool tracepoints_number(struct tracepoints *tracepoints, const struct perf_sample *sample,
 			const char *name, uint64_t *out)
 {

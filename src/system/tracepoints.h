@@ -23,6 +23,11 @@ struct tep_event *tracepoints_format(const struct tracepoints *tracepoints,
 bool tracepoints_number(struct tracepoints *tracepoints, const struct perf_sample *sample,
 			const char *name, uint64_t *out);
 
+/* Appends the names of an event's fields, but for the common ones, with commas between. False if it
+ * has none. */
+bool tracepoints_list_fields(const struct tracepoints *tracepoints, const struct perf_event *event,
+			     struct text *text);
+
 typedef VEC(struct hind_field) field_list;
 
 /* Appends the fields that lie within a sample, but for the common ones. They borrow from it, so a

@@ -82,7 +82,7 @@ static void parse_as_in_record(const char *value)
 static void run_options(struct span input)
 {
 	AUTO_FREE char *value = strndup(input.left ? (const char *)input.at : "", input.left);
-	struct script_fields fields = script_default_fields();
+	struct script_fields fields = script_default_fields(0);
 	struct address_filter ranges = { 0 };
 	struct pt_setup setup = { 0 };
 	struct itrace itrace;

@@ -128,7 +128,9 @@ static void workers_find_what_one_thread_does(void **state)
 		struct hind_error err;
 		uint64_t in_stretches = 0;
 
-		assert_ok(perf_file_open_with_workers(path, 4, &err, &helped), &err);
+		assert_ok(perf_file_open_with(path, (struct perf_open_options){ .workers = 4 },
+					      &err, &helped),
+			  &err);
 		assert_string_equal(describe(helped), describe(alone));
 		assert_int_equal(!!perf_file_damage(helped), !!(seed & 2));
 		assert_int_equal(digest_records(helped, &in_stretches),

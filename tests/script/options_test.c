@@ -96,7 +96,7 @@ static const char *branch_line(const char *fields, uint32_t flags)
 							 SAMPLE_IP | SAMPLE_TID | SAMPLE_ADDR },
 				       .name = "branches:u" };
 	struct hind_error err;
-	struct script_style style = { .fields = script_default_fields() };
+	struct script_style style = { .fields = script_default_fields(0) };
 	assert_ok(script_fields_parse(&style.fields, fields, &err), &err);
 	struct system *system;
 	assert_ok(system_build_fixed("raw", NULL, 0, &err, &system), &err);

@@ -9,4 +9,7 @@ void expect_ours_is_theirs(const char *what);
 /* Both of these. */
 void expect_script_as_perf(const char *arguments);
 
+/* The path of perf 7.2, from $HINDTRACE_NEW_PERF. Skips the test without it. */
+const char *need_new_perf(void);
+
 #endif

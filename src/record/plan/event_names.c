@@ -55,7 +55,7 @@ static bool find_built_in(const char *name, struct event *out)
 	AUTO_TEXT struct text known = { 0 };
 	for (unsigned i = 0; built_in_event(i, out); i++) {
 		known.size = 0;
-		perf_attr_name(&out->attr, &known);
+		perf_attr_name(&out->attr, 0, &known);
 		if (!strcasecmp(name, text_terminated(&known)))
 			return true;
 	}
@@ -277,7 +277,7 @@ int refuse_event_name(const struct event_list *list, const char *name, struct hi
 	struct event event;
 	for (unsigned i = 0; built_in_event(i, &event); i++) {
 		AUTO_TEXT struct text known = { 0 };
-		perf_attr_name(&event.attr, &known);
+		perf_attr_name(&event.attr, 0, &known);
 		const char *copy = arena_string(&names, text_terminated(&known));
 		if (!copy)
 			return fail_memory(err);

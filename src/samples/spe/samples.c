@@ -1,5 +1,6 @@
 #include "samples/spe/samples.h"
 
+#include "samples/branch_words.h"
 #include "spe/source.h"
 
 enum kind {
@@ -60,7 +61,14 @@ int spe_sampler_init(struct spe_sampler *sampler, const struct recording *record
 			itrace->period_unit == PERIOD_INSTRUCTIONS ? max_u64(itrace->period, 1) : 1,
 		.events = events->list + events->count,
 		.kernel_start = system_kernel_start(recording->system),
+		.changes = recording->changes,
+		.reports_snoops = recording->spe.reports_snoops,
 	};
+	bool has_all_branches = recording->changes & CHANGE_SPE_EVENTS;
+	/* perf 7.2 has a period only from the letter i. */
+	sampler->shown_period = !has_all_branches ? 1 : itrace->instructions ? sampler->period : 0;
+	sampler->has_branch_stacks = has_all_branches && itrace->branch_stacks;
+
 	for (enum kind kind = 0; kind <= INSTRUCTIONS; kind++) {
 		if (!*(const bool *)((const char *)itrace + kinds[kind].letter))
 			continue;
@@ -69,10 +77,16 @@ int spe_sampler_init(struct spe_sampler *sampler, const struct recording *record
 			attr.config = HARDWARE_INSTRUCTIONS;
 			attr.sample_period = sampler->period;
 		}
-		if (!sample_events_add(events, recording->spe.event, &attr, kinds[kind].name))
+		if (sampler->has_branch_stacks)
+			attr.sample_type |= SAMPLE_BRANCH_STACK;
+		const char *name =
+			kind == BRANCH_MISS && has_all_branches ? "branch" : kinds[kind].name;
+		if (!sample_events_add(events, recording->spe.event, &attr, name))
 			return fail_memory(err);
 		if (kind == BRANCH_MISS)
 			sampler->branch_event = 1U << sampler->event_count;
+		if (kind == INSTRUCTIONS && has_all_branches)
+			sampler->instruction_event = 1U << sampler->event_count;
 		for (unsigned set = 0; set < SPE_TRIGGER_SETS; set++)
 			if (set & kinds[kind].trigger)
 				sampler->events_by_triggers[set] |= 1U << sampler->event_count;
@@ -90,6 +104,13 @@ unsigned spe_sampler_events_of(const struct spe_sampler *sampler,
 	triggers |= spe_accesses_memory(record) ? IS_MEMORY_ACCESS : 0;
 	if (sampler->period == 1 || operation->count % sampler->period == 0)
 		triggers |= ENDS_PERIOD;
+	if (sampler->changes & CHANGE_SPE_EVENTS) {
+		if (!(triggers & ENDS_PERIOD))
+			return 0;
+		triggers &= ~SPE_MISPREDICTED;
+		triggers |= record->class == SPE_CLASS_BRANCH ? SPE_MISPREDICTED : 0;
+		triggers |= spe_computes_vectors(record) ? IS_MEMORY_ACCESS : 0;
+	}
 	return sampler->events_by_triggers[triggers];
 }
 
@@ -97,7 +118,16 @@ unsigned spe_sampler_changes(const struct spe_sampler *sampler, unsigned events)
 {
 	unsigned branch = events & sampler->branch_event;
 	unsigned after_branch = events & -(branch << 1);
-	return (events & -events) | branch | (after_branch & -after_branch);
+	return (events & -events) | branch | (after_branch & -after_branch) |
+	       (events & sampler->instruction_event);
+}
+
+static uint64_t data_source_of(const struct spe_sampler *sampler, const struct spe_payload *payload)
+{
+	if (sampler->changes & CHANGE_SPE_LEVELS)
+		return spe_detailed_data_source(&payload->record, payload->midr,
+						sampler->reports_snoops);
+	return spe_data_source(&payload->record, payload->midr);
 }
 
 void spe_sampler_make(const struct spe_sampler *sampler, const struct spe_operation *operation,
@@ -116,16 +146,82 @@ void spe_sampler_make(const struct spe_sampler *sampler, const struct spe_operat
 		.time = operation->time,
 		.id = sampler->events[index].ids[0],
 		.stream_id = sampler->events[index].ids[0],
-		.period = sampler->kinds[index] == INSTRUCTIONS ? sampler->period : 1,
+		.period = sampler->kinds[index] == INSTRUCTIONS ? sampler->period
+								: sampler->shown_period,
 		.weight = record->counters[SPE_TOTAL],
 	};
 	if (sampler->kinds[index] == BRANCH_MISS) {
 		out->addr = spe_address(record, SPE_TARGET);
 	} else {
-		out->addr = spe_address(record, SPE_VIRTUAL);
+		out->addr = spe_address(
+			record, sampler->instruction_event >> index & 1 ? SPE_TARGET : SPE_VIRTUAL);
 		out->phys_addr = spe_address(record, SPE_PHYSICAL);
-		out->data_src = spe_data_source(record, operation->payload.midr);
+		out->data_src = data_source_of(sampler, &operation->payload);
 	}
+}
+
+/* Of a branch's subclass. */
+enum { IS_CONDITIONAL = 1, IS_INDIRECT = 2, ROLE = 0x18, ROLE_CALL = 0x08, ROLE_RETURN = 0x10 };
+
+/* perf takes any indirect branch that is no call for a return. */
+static uint32_t flags_of(const struct spe_record *record)
+{
+	uint64_t role = record->subclass & ROLE, events = record->events;
+	bool returns = role == ROLE_RETURN || (record->subclass & IS_INDIRECT);
+
+	return BRANCH_TAKEN |
+	       (role == ROLE_CALL ? BRANCH_CALL
+		: returns	  ? BRANCH_RETURN
+				  : 0) |
+	       (record->subclass & IS_CONDITIONAL ? BRANCH_CONDITIONAL : 0) |
+	       (events & SPE_IN_TRANSACTION ? BRANCH_IN_TX : 0) |
+	       (events & SPE_MISPREDICTED ? BRANCH_MISSED : 0) |
+	       (events & SPE_NOT_TAKEN ? BRANCH_FELL_THROUGH : 0);
+}
+
+/* The kernel's number for the kind of branch. */
+static unsigned type_of(const struct spe_record *record, uint32_t flags)
+{
+	enum { UNKNOWN, COND, UNCOND, CALL = 4, RET = 6, COND_CALL = 9, COND_RET };
+
+	if (flags & BRANCH_CONDITIONAL)
+		return flags & BRANCH_CALL ? COND_CALL : flags & BRANCH_RETURN ? COND_RET : COND;
+	if (flags & (BRANCH_CALL | BRANCH_RETURN))
+		return flags & BRANCH_CALL ? CALL : RET;
+	return record->subclass & ROLE ? UNCOND : UNKNOWN;
+}
+
+uint32_t spe_sampler_add_branch(const struct spe_sampler *sampler,
+				const struct spe_operation *operation, size_t index,
+				struct perf_branch branches[SPE_MOST_BRANCHES],
+				struct perf_sample *sample)
+{
+	const struct spe_record *record = &operation->payload.record;
+	bool shows_flow =
+		sampler->kinds[index] == BRANCH_MISS || sampler->kinds[index] == INSTRUCTIONS;
+	if (!(sampler->changes & CHANGE_SPE_EVENTS) || !shows_flow)
+		return 0;
+
+	uint32_t flags = record->class == SPE_CLASS_BRANCH ? flags_of(record) : 0;
+	size_t count = 0;
+	if (flags)
+		branches[count++] = (struct perf_branch){
+			.from = sample->ip,
+			.to = spe_address(record, SPE_TARGET),
+			.mispredicted = (flags & BRANCH_MISSED) != 0,
+			.predicted = !(flags & BRANCH_MISSED),
+			.not_taken = (flags & BRANCH_FELL_THROUGH) != 0,
+			.in_transaction = (flags & BRANCH_IN_TX) != 0,
+			.cycles = record->counters[SPE_TOTAL],
+			.type = type_of(record, flags),
+		};
+	if (spe_has_address(record, SPE_PREVIOUS))
+		branches[count++] = (struct perf_branch){ .to = spe_address(record, SPE_PREVIOUS) };
+	if (sampler->has_branch_stacks && count) {
+		sample->branches = branches;
+		sample->branch_count = count;
+	}
+	return flags;
 }
 
 struct perf_auxtrace_error spe_damage_error(const struct spe_operation *operation)

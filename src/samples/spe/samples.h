@@ -15,7 +15,12 @@ struct spe_sampler {
 	uint8_t kinds[SPE_MOST_EVENTS];
 	uint16_t events_by_triggers[SPE_TRIGGER_SETS];
 	unsigned branch_event; /* its bit, or 0 */
-	uint64_t period;       /* of `instructions` */
+	unsigned
+		instruction_event; /* the same, if its samples have another address than the rest */
+	uint64_t period;	   /* of `instructions` */
+	uint64_t shown_period;	   /* of the other events */
+	perf_changes changes;
+	bool reports_snoops, has_branch_stacks;
 	uint64_t kernel_start;
 };
 
@@ -33,6 +38,14 @@ unsigned spe_sampler_changes(const struct spe_sampler *sampler, unsigned events)
 /* The sample of event @index, without its raw data: see spe_payload_encode(). */
 void spe_sampler_make(const struct spe_sampler *sampler, const struct spe_operation *operation,
 		      size_t index, struct perf_sample *out);
+
+enum { SPE_MOST_BRANCHES = 2 };
+
+/* Gives that @sample its branch stack, in @branches, if it has one. Returns its flags. */
+uint32_t spe_sampler_add_branch(const struct spe_sampler *sampler,
+				const struct spe_operation *operation, size_t index,
+				struct perf_branch branches[SPE_MOST_BRANCHES],
+				struct perf_sample *sample);
 
 /* The line that stands for an item of damage. */
 struct perf_auxtrace_error spe_damage_error(const struct spe_operation *operation);

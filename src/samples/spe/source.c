@@ -14,18 +14,21 @@ struct spe_source {
 	unsigned events_left; /* of `operation` */
 	uint8_t raw[SPE_LONGEST_PAYLOAD];
 	size_t raw_size;
+	struct perf_branch branches[SPE_MOST_BRANCHES];
 	struct item item;
 };
 
 static void give_sample(struct spe_source *spe)
 {
 	struct item *item = &spe->item;
+	size_t event = __builtin_ctz(spe->events_left);
 
 	item->kind = ITEM_SAMPLE;
 	item->record = NULL;
 	item->context = spe->operation->origin.context;
-	spe_sampler_make(&spe->sampler, spe->operation, __builtin_ctz(spe->events_left),
-			 &item->sample);
+	spe_sampler_make(&spe->sampler, spe->operation, event, &item->sample);
+	item->detail.flags = spe_sampler_add_branch(&spe->sampler, spe->operation, event,
+						    spe->branches, &item->sample);
 	item->sample.raw = spe->raw;
 	item->sample.raw_size = spe->raw_size;
 	spe->events_left &= spe->events_left - 1;
