@@ -44,7 +44,10 @@ static int conclude_on_hardware(const struct record_settings *settings, const st
 		text_string(&text, has_trace ? ", and " : "");
 		put_count(&text, totals->samples, "sample", "samples");
 	}
-	return conclude_recording(settings, result->wait_status, &text);
+	int status = conclude_recording(settings, result->wait_status, &text);
+	if (plan->aux_mode != AUX_MODE_NONE)
+		note_uncompressed_trace(settings);
+	return status;
 }
 
 static int show_plan(const struct plan *plan, struct hind_error *err)
@@ -107,6 +110,7 @@ static const char *option_for_hardware(const struct record_settings *settings)
 	       : request->period || request->frequency	     ? "-c or -F"
 	       : request->data_addresses || request->weights ? "-d or -W"
 	       : request->aux_sample_size		     ? "--aux-sample"
+	       : request->sample_cpu			     ? "--sample-cpu"
 	       : request->has_clock			     ? "-k"
 	       : request->kcore				     ? "--kcore"
 							     : NULL;
@@ -119,6 +123,7 @@ static const char *option_beyond_emulation(const struct record_settings *setting
 	return request->pids || request->tids ? "-p or -t"
 	       : request->slower_than_ns      ? "--slower-than"
 	       : settings->timing	      ? "--timing"
+	       : request->switch_events	      ? "--switch-events"
 					      : option_for_hardware(settings);
 }
 
@@ -270,6 +275,9 @@ static int run_record(void *parsed, char **command, struct hind_error *err)
 	if (settings->any_branches && request->branch_filter)
 		return fail(err, HIND_ERR_ARGUMENT,
 			    "-b is short for -j any; give only one of them");
+	if (request->switch_events && request->no_switch_events)
+		return fail(err, HIND_ERR_ARGUMENT,
+			    "give only one of --switch-events and --no-switch-events");
 	if (settings->any_branches)
 		request->branch_filter = BRANCH_SAMPLE_ANY;
 

@@ -60,6 +60,8 @@ void print_advice(enum advice_kind kind, const char *message);
 
 /* For the end of a recording. */
 void put_count(struct text *text, uint64_t count, const char *one, const char *many);
+/* For one that has a trace. */
+void note_uncompressed_trace(const struct record_settings *settings);
 void warn_of_missed_trigger(const struct record_settings *settings, bool found);
 /* In its place with --slower-than: the counts, and each kept call with the options that show it. */
 void print_slow_calls(const struct record_settings *settings, const struct slow_calls *calls,

@@ -2,6 +2,7 @@
 
 #include "base/quantity.h"
 #include "cli/record.h"
+#include "perfdata/writer.h"
 
 enum { DEFAULT_AUX_SAMPLE = 4 << 10 };
 
@@ -102,6 +103,18 @@ static int option_memory(void *field, const char *value, struct hind_error *err)
 	return size >= SMALLEST_MACHINE && size <= LARGEST_MACHINE
 		       ? 0
 		       : fail(err, HIND_ERR_ARGUMENT, "the guest takes from 128M to 3G");
+}
+
+static int option_compression(void *field, const char *value, struct hind_error *err)
+{
+	uint64_t level = 1;
+	if (*value)
+		TRY(parse_number(value + (*value == '='), err, &level));
+	*(unsigned *)field = level;
+	return level <= PERF_HIGHEST_COMPRESSION
+		       ? 0
+		       : fail(err, HIND_ERR_ARGUMENT, "zstd's levels are from 1 to %d",
+			      PERF_HIGHEST_COMPRESSION);
 }
 
 /* A number alone counts pages. */
@@ -243,6 +256,8 @@ static const struct option_spec machine_options[] = {
 static const struct option_spec storage_options[] = {
 	{ 'm', "mmap-pages", "PAGES[,AUX]", option_ring_sizes, FIELD(request),
 	  "the buffers for records and for trace, in pages or with a unit" },
+	{ 'z', "compression-level", "[LEVEL]", option_compression, REQUEST(compression_level),
+	  "compress all but the trace with zstd, at a level from 1 (the default) to 22" },
 	{ 0, "kcore", NULL, option_flag, REQUEST(kcore),
 	  "write a folder that also holds the kernel's code" },
 	{ 0, "buildid-dir", "FOLDER", option_string, FIELD(build_id_cache),

@@ -87,6 +87,7 @@ int conclude_software_recording(const struct record_settings *settings,
 		put_count(&text, result->samples, "sample", "samples");
 	}
 	int status = conclude_recording(settings, result->wait_status, &text);
+	note_uncompressed_trace(settings);
 	if (result->code_path[0] && !settings->quiet)
 		print_message("decoding also needs the generated code in %s", result->code_path);
 	if (!settings->quiet)
@@ -125,6 +126,7 @@ int prepare_software_request(const struct record_settings *settings, struct hind
 		.build_id_cache =
 			out->cache.text[0] && !settings->no_build_id_cache ? out->cache.text : NULL,
 		.no_build_ids = settings->no_build_ids,
+		.compression_level = request->compression_level,
 	};
 	return choose_snapshot_size(request, err, &out->options.snapshot_size);
 }

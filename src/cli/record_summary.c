@@ -10,6 +10,14 @@ void put_count(struct text *text, uint64_t count, const char *one, const char *m
 	text_printf(text, " %s", count == 1 ? one : many);
 }
 
+void note_uncompressed_trace(const struct record_settings *settings)
+{
+	if (settings->request.compression_level && !settings->quiet)
+		print_message(
+			"-z compresses all but the trace, which perf's format keeps as it is; "
+			"to shrink that too, use 'hindtrace archive', or compress the file with zstd");
+}
+
 void warn_of_missed_trigger(const struct record_settings *settings, bool found)
 {
 	if (settings->request.trigger)

@@ -41,6 +41,7 @@ static bool write_file_header(struct perf_writer *writer, uint64_t data_end, boo
 
 static void note_boundary(struct perf_writer *writer, bool auxtrace)
 {
+	writer_compress_records(writer);
 	struct record_boundary boundary = { .offset = writer->written + writer->buffer.size,
 					    .auxtrace = auxtrace };
 	if (writer->form == PERF_FORM_FILE && !vec_push(&writer->boundaries, boundary))
@@ -58,7 +59,7 @@ static void write_buffer(struct perf_writer *writer)
 	if (writer->buffer.failed)
 		writer_fail(writer, HIND_ERR_MEMORY, "out of memory");
 	append_to_file(writer, writer->buffer.bytes, writer->buffer.size);
-	writer->buffer.size = 0;
+	writer->buffer.size = writer->settled = 0;
 }
 
 /* The header is kept up to date, because perf reads nothing of a file whose data size is 0. */
@@ -138,13 +139,13 @@ void perf_write_auxtrace(struct perf_writer *writer, const struct perf_auxtrace 
 	set_record_size(writer);
 
 	if (trace->size < FLUSH_SIZE) {
-		put_padded(body, bytes, trace->size, 8);
+		writer_put_payload(writer, bytes, trace->size, padded_size);
 		flush_if_full(writer);
 		return;
 	}
 	write_buffer(writer);
 	append_to_file(writer, bytes, trace->size);
-	text_repeat(body, 0, padded_size - trace->size);
+	writer_put_payload(writer, NULL, 0, padded_size - trace->size);
 	flush(writer);
 }
 
@@ -208,6 +209,8 @@ int perf_writer_open(struct output *output, enum perf_form form, const struct pe
 	writer->output = output;
 	writer->form = form;
 	writer->attr_size = attr_size_for(events, count);
+	for (size_t i = 0; i < count; i++)
+		writer->has_aux_samples |= events[i].attr.sample_type & SAMPLE_AUX;
 	if (form == PERF_FORM_FILE)
 		start_file(writer, events, count);
 	else
@@ -225,6 +228,7 @@ void perf_writer_close(struct perf_writer *writer)
 		return;
 	for (size_t i = 0; i < FEATURE_BITS; i++)
 		text_free(&writer->features[i]);
+	writer_end_compression(writer);
 	vec_free(&writer->boundaries);
 	text_free(&writer->buffer);
 	free(writer);
@@ -299,6 +303,8 @@ static void salvage(struct perf_writer *writer)
 int perf_writer_finish(struct perf_writer *writer, struct hind_error *err)
 {
 	flush(writer);
+	if (writer->form == PERF_FORM_FILE && writer->level)
+		writer_describe_compression(writer);
 	if (writer->form == PERF_FORM_FILE &&
 	    (writer->status || !write_features(writer, writer->written)))
 		salvage(writer);

@@ -26,8 +26,14 @@ static inline void perf_writer_close_at_scope_end(struct perf_writer **writer)
 
 #define AUTO_PERF_WRITER AUTO(perf_writer_close_at_scope_end)
 
+enum { PERF_HIGHEST_COMPRESSION = 22 };
+
+/* From now on, compresses the kernel's records at this @level of zstd, as perf record -z does. The
+ * format has no way to compress a trace. Level 0 does nothing. */
+void perf_writer_compress(struct perf_writer *writer, unsigned level);
+
 int perf_writer_check(const struct perf_writer *writer, struct hind_error *err);
-/* The bytes that it has taken so far. */
+/* The bytes that it has taken so far, less what compression has saved. */
 uint64_t perf_writer_size(const struct perf_writer *writer);
 int perf_writer_flush(struct perf_writer *writer, struct hind_error *err);
 /* Writes the features; only perf_writer_close() may follow. After a failed write, it gives up

@@ -35,7 +35,7 @@ static void send_tracing_data(struct perf_writer *writer, const struct text *sec
 {
 	put_record_header(&writer->buffer, RECORD_TRACING_DATA, 0, RECORD_HEADER_SIZE + 8);
 	put_u64(&writer->buffer, align_up(section->size, 8));
-	put_padded(&writer->buffer, section->bytes, section->size, 8);
+	writer_put_payload(writer, section->bytes, section->size, align_up(section->size, 8));
 }
 
 static void end_feature(struct perf_writer *writer, enum perf_feature feature)

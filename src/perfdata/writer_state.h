@@ -22,6 +22,13 @@ struct perf_writer {
 	size_t record_start; /* in `buffer`, of the record being built */
 	uint64_t written;    /* the file offset of `buffer` */
 
+	struct ZSTD_CCtx_s *zstd; /* NULL unless it compresses */
+	uint32_t level;
+	bool has_aux_samples;
+	size_t settled;			  /* how much of `buffer` is as it will be written */
+	struct text unsettled;		  /* room for the rest, while it is being compressed */
+	uint64_t plain_size, packed_size; /* of the compressed records */
+
 	uint32_t attr_size;
 	uint64_t attrs_offset, data_offset;
 	VEC(struct record_boundary) boundaries; /* every AUXTRACE, and every flush */
@@ -60,6 +67,14 @@ static inline void put_padded(struct text *out, const void *bytes, size_t size, 
 /* The caller appends the record's body to the result, then ends the record. */
 struct text *writer_begin_record(struct perf_writer *writer, uint32_t type, uint16_t misc);
 void writer_end_record(struct perf_writer *writer);
+
+/* If it compresses, does so with the records in the buffer, none of which may be unfinished. */
+void writer_compress_records(struct perf_writer *writer);
+/* Appends what follows a record and is not one, with zeros up to @padded_size. */
+void writer_put_payload(struct perf_writer *writer, const void *bytes, size_t size,
+			size_t padded_size);
+void writer_describe_compression(struct perf_writer *writer);
+void writer_end_compression(struct perf_writer *writer);
 
 void writer_put_attr(const struct perf_writer *writer, struct text *bytes,
 		     const struct perf_attr *attr);

@@ -163,6 +163,7 @@ int preamble_write(const struct evlist *evlist, struct destination *destination,
 			out->origin.event = &events[i];
 	TRY(perf_writer_open(&destination->output, destination->form, events,
 			     plan->events.all.count, err, &out->writer));
+	perf_writer_compress(out->writer, plan->request->compression_level);
 
 	describe_machine(out->writer, plan->host);
 	perf_write_command_line(out->writer, command_line);

@@ -40,6 +40,7 @@ struct record_request {
 	 * the `keep` slowest are kept. */
 	uint64_t slower_than_ns, keep;
 	bool kcore;
+	unsigned compression_level; /* 0 for none */
 };
 
 enum aux_mode { AUX_MODE_NONE, AUX_MODE_FULL, AUX_MODE_SNAPSHOT, AUX_MODE_SAMPLE };

@@ -21,6 +21,7 @@ struct software_options {
 	const char *const *command_line; /* for the file's header; ends with NULL */
 	const char *build_id_cache;	 /* NULL copies nothing */
 	bool no_build_ids;
+	unsigned compression_level; /* 0 for none */
 };
 
 enum trigger_outcome { TRIGGER_NOT_FOUND, TRIGGER_NOT_REACHED, TRIGGER_REACHED };

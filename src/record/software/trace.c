@@ -149,6 +149,7 @@ int trace_file_start(struct trace_file *file, const char *release, struct hind_e
 	struct destination *destination = &file->destination;
 	TRY(perf_writer_open(&destination->output, destination->form, file->events.list.items,
 			     file->events.list.count, err, &file->writer));
+	perf_writer_compress(file->writer, file->options->compression_level);
 	if (!file->options->no_build_ids)
 		file->build_ids = (struct build_ids){ .writer = file->writer,
 						      .cache_folder = file->options->build_id_cache,
