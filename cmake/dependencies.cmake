@@ -22,6 +22,7 @@ endfunction()
 add_library(hindtrace_command_dependencies INTERFACE)
 hindtrace_require_for(hindtrace_command_dependencies microhttpd microhttpd.h libmicrohttpd-dev)
 
+hindtrace_require(archive archive_entry.h libarchive-dev)
 hindtrace_require(dw elfutils/libdw.h libdw-dev)
 hindtrace_require(elf libelf.h libelf-dev)
 hindtrace_require(iberty libiberty/demangle.h libiberty-dev)

@@ -41,9 +41,10 @@ int hind_export(struct hind_recording *recording, const char *format, const char
 	AUTO(export_job_free)
 	struct export_job job = { .recording = recording->recording,
 				  .options = settings.options,
-				  .output = &output };
+				  .output = &output,
+				  .tolerates_options = true };
 	TRY(export_create_output(recording->path, path, err, &output));
-	TRY(exporter->write(&job, err));
+	TRY(export_run(exporter, &job, err));
 	health_file_warnings(job.recording->file, &job.notes);
 	health_warnings(job.recording, &job.profile.tally, &job.notes);
 	if (job.notes.failed)

@@ -10,4 +10,6 @@ enum {
 	ARCHIVE_MOST_PARTS = 16384, /* the files of a recording that is a directory */
 };
 
+enum { TAR_BLOCK = 512, TAR_LONGEST_NAME = 99 };
+
 #endif

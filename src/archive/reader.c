@@ -1,123 +1,167 @@
 #include "archive/reader.h"
 
+#include <archive.h>
+#include <archive_entry.h>
+#include <errno.h>
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "archive/inflater.h"
 #include "archive/limits.h"
-#include "archive/tar.h"
+#include "base/options.h"
 #include "base/prefix.h"
 
+enum { LONGEST_KEY = 64 }; /* of a cached file */
+
 struct unpacker {
-	struct archive *archive;
-	struct inflater *inflater;
+	struct open_archive *archive;
 	const char *name;
-	uint64_t allowed;      /* how many more bytes may be inflated */
+	/* How many more bytes may be inflated, and how many the members may have. These differ, as
+	 * a member may have holes. */
+	uint64_t inflation_left, members_left;
+	size_t member_count;
 	uint64_t members_size; /* of the archive's members_fd */
 	uint64_t parts_size;
-	bool has_manifest;
-	const char *problem; /* why the members ended too soon, or NULL */
-	uint8_t *block;
+	const char *recording; /* the name of its member, without a part's suffix */
+	char problem[128];     /* why the members ended too soon, or "" */
 	struct hind_error *err;
 };
 
-bool archive_has_magic(const uint8_t *bytes)
-{
-	uint32_t magic = load_u32(bytes);
+/* The file that was given, or the one in it in which perf archive --all keeps the cache. */
+struct layer {
+	struct unpacker *unpacker;
+	bool is_inner;
+	struct inflater *inflater;
+	struct archive *tar; /* NULL for a bare recording */
+	int status;	     /* of inflating for `tar` */
+	size_t inflated_size, data_size;
+	uint8_t inflated[INFLATER_BLOCK]; /* what `tar` has not been given yet */
+	uint8_t data[INFLATER_BLOCK];	  /* of the current member; empty at its end */
+};
 
-	return magic == ZSTD_MAGICNUMBER ||
-	       (magic & ZSTD_MAGIC_SKIPPABLE_MASK) == ZSTD_MAGIC_SKIPPABLE_START;
+static bool is_tar(const uint8_t header[TAR_BLOCK])
+{
+	return memcmp(header + 257, "ustar", strlen("ustar")) == 0;
 }
 
-static int claim(struct unpacker *unpacker, uint64_t size)
+bool archive_has_magic(const uint8_t bytes[ARCHIVE_MAGIC_SIZE])
 {
-	if (size > unpacker->allowed)
+	return !recording_has_magic(bytes) && (inflater_knows(bytes) || is_tar(bytes));
+}
+
+bool recording_has_magic(const uint8_t *bytes)
+{
+	return !memcmp(bytes, "PERFILE2", 8) || !memcmp(bytes, "2ELIFREP", 8);
+}
+
+static int claim(const struct unpacker *unpacker, uint64_t *left, uint64_t size)
+{
+	if (size > *left)
 		return fail(
 			unpacker->err, HIND_ERR_LIMIT,
-			"%s unpacks to more than the limit of %d MiB plus %d times its size, so "
-			"hindtrace did not write it. Make it again with hindtrace archive",
+			"%s unpacks to more than the limit of %d MiB plus %d times its size. If you "
+			"trust it, unpack it yourself, and name the recording",
 			unpacker->name, ARCHIVE_ALLOWANCE >> 20, ARCHIVE_MOST_GROWTH);
-	unpacker->allowed -= size;
+	*left -= size;
 	return 0;
 }
 
-static int too_many(struct unpacker *unpacker, const char *what, int limit)
+static int too_many(const struct unpacker *unpacker, const char *what, int limit)
 {
 	return fail(unpacker->err, HIND_ERR_LIMIT,
-		    "%s has more than the limit of %d %s, so hindtrace did not write it. Make it "
-		    "again with hindtrace archive",
+		    "%s has more than the limit of %d %s. Make it again with hindtrace archive",
 		    unpacker->name, limit, what);
 }
 
-/* Inflates @size bytes into the block, or notes why there were fewer. */
-static int take(struct unpacker *unpacker, size_t size, size_t *got)
+/* Keeps the first. */
+static void note_problem(struct unpacker *unpacker, const char *problem)
 {
-	const struct inflater *inflater = unpacker->inflater;
+	if (!*unpacker->problem)
+		snprintf(unpacker->problem, sizeof(unpacker->problem), "%s", problem);
+}
 
-	TRY(inflater_read(unpacker->inflater, unpacker->block, size, unpacker->err, got));
-	if (*got < size)
-		unpacker->problem = inflater->problem ? inflater->problem : "it ends early";
+static int inflate_block(struct layer *layer, uint8_t *block, size_t *size)
+{
+	struct unpacker *unpacker = layer->unpacker;
+
+	TRY(inflater_read(layer->inflater, block, INFLATER_BLOCK, unpacker->err, size));
+	return claim(unpacker, &unpacker->inflation_left, *size);
+}
+
+static la_ssize_t feed_tar(struct archive *tar, void *context, const void **out)
+{
+	(void)tar;
+	struct layer *layer = context;
+	size_t size = layer->inflated_size;
+
+	layer->inflated_size = 0;
+	if (!size && (layer->status = inflate_block(layer, layer->inflated, &size)) < 0)
+		return ARCHIVE_FATAL;
+	*out = layer->inflated;
+	return (la_ssize_t)size;
+}
+
+/* After libarchive has failed. */
+static int note_tar_problem(struct layer *layer)
+{
+	const char *cause = archive_error_string(layer->tar);
+
+	TRY(layer->status);
+	if (archive_errno(layer->tar) == ENOMEM)
+		return fail_memory(layer->unpacker->err);
+	note_problem(layer->unpacker, layer->inflater->problem);
+	note_problem(layer->unpacker, cause ? cause : "it ends early");
 	return 0;
 }
 
-/* Appends the next @size bytes to the unnamed file *@fd or to @text. Either may be NULL. */
-static int copy(struct unpacker *unpacker, uint64_t size, int *fd, struct text *text)
+/* Fills `data`. */
+static int read_data(struct layer *layer)
 {
+	/* A read that meets damage gives nothing, so each asks for little. */
+	enum { STEP = 16 << 10 };
+
+	if (!layer->tar)
+		return inflate_block(layer, layer->data, &layer->data_size);
+	for (layer->data_size = 0;
+	     layer->data_size + STEP <= INFLATER_BLOCK && !*layer->unpacker->problem;) {
+		la_ssize_t count =
+			archive_read_data(layer->tar, layer->data + layer->data_size, STEP);
+		if (count <= 0)
+			return count ? note_tar_problem(layer) : 0;
+		layer->data_size += count;
+	}
+	return 0;
+}
+
+/* Appends the current member to the unnamed file *@fd or to @text, and adds to *@size. */
+static int copy(struct layer *layer, int *fd, struct text *text, uint64_t *size)
+{
+	const struct unpacker *unpacker = layer->unpacker;
+
 	do {
-		size_t got;
-		TRY(take(unpacker, min_u64(size, INFLATER_BLOCK), &got));
 		if (fd)
-			TRY(spool_append(fd, unpacker->name, unpacker->block, got, unpacker->err));
-		if (text)
-			text_bytes(text, unpacker->block, got);
-		size -= got;
-	} while (size && !unpacker->problem);
+			TRY(spool_append(fd, unpacker->name, layer->data, layer->data_size,
+					 unpacker->err));
+		else
+			text_bytes(text, layer->data, layer->data_size);
+		*size += layer->data_size;
+		TRY(read_data(layer));
+	} while (layer->data_size);
 	return 0;
 }
 
-static int unpack_manifest(struct unpacker *unpacker, const struct tar_member *member)
+static int unpack_manifest(struct layer *layer, uint64_t size)
 {
-	struct archive *archive = unpacker->archive;
+	struct unpacker *unpacker = layer->unpacker;
+	struct open_archive *archive = unpacker->archive;
 
-	if (member->size > LARGEST_MANIFEST)
+	if (size > LARGEST_MANIFEST)
 		return too_many(unpacker, "MiB in " MANIFEST_NAME, LARGEST_MANIFEST >> 20);
-	TRY(copy(unpacker, member->size, NULL, &archive->manifest));
-	unpacker->has_manifest = !unpacker->problem;
-	if (!unpacker->has_manifest)
+	TRY(copy(layer, NULL, &archive->manifest, &size));
+	archive->is_ours = !*unpacker->problem;
+	if (!archive->is_ours)
 		return 0;
 	return manifest_parse(&archive->manifest, unpacker->name, unpacker->err, &archive->entries);
-}
-
-static int unpack_part(struct unpacker *unpacker, const struct tar_member *member)
-{
-	struct archive *archive = unpacker->archive;
-	struct archive_part part = {
-		.suffix = arena_string(&archive->arena, member->name + strlen(ARCHIVED_RECORDING)),
-		.fd = -1
-	};
-
-	if (archive->parts.count == ARCHIVE_MOST_PARTS)
-		return too_many(unpacker, "files in its recording", ARCHIVE_MOST_PARTS);
-	if (!part.suffix || !vec_push(&archive->parts, part))
-		return fail_memory(unpacker->err);
-	unpacker->parts_size += member->size;
-	return copy(unpacker, member->size, &vec_last(&archive->parts)->fd, NULL);
-}
-
-static int unpack_file(struct unpacker *unpacker, const struct tar_member *member)
-{
-	struct archive *archive = unpacker->archive;
-	uint64_t padding = tar_padding(member->size);
-
-	/* The padding keeps the structures in each file aligned. */
-	TRY(copy(unpacker, member->size + padding, &archive->members_fd, NULL));
-	struct archive_member kept = { .name = arena_string(&archive->arena, member->name),
-				       .fd = archive->members_fd,
-				       .position = unpacker->members_size,
-				       .size = member->size };
-	unpacker->members_size += member->size + padding;
-	if (!kept.name || (!unpacker->problem && !vec_push(&archive->members, kept)))
-		return fail_memory(unpacker->err);
-	return 0;
 }
 
 bool names_thread_file(const char *name)
@@ -125,60 +169,216 @@ bool names_thread_file(const char *name)
 	return take_prefix(&name, "data.") && *name && !name[strspn(name, "0123456789")];
 }
 
-static bool names_part(const char *name)
+/* The "/data" or "/data.N" that ends @name, or else the end of it. */
+static const char *part_suffix(const char *name)
 {
-	if (take_prefix(&name, ARCHIVED_RECORDING "/"))
-		return !strcmp(name, "data") || names_thread_file(name);
-	return !strcmp(name, ARCHIVED_RECORDING);
+	const char *slash = strrchr(name, '/');
+	bool has_one = slash && (!strcmp(slash + 1, "data") || names_thread_file(slash + 1));
+	return has_one ? slash : name + strlen(name);
 }
 
-static int unpack_member(struct unpacker *unpacker, const struct tar_member *member)
+static bool is_part(const struct layer *layer, const char *name)
 {
-	const char *name = member->is_file ? member->name : "";
+	const char *suffix = part_suffix(name);
+	bool has_our_name =
+		name + strlen(ARCHIVED_RECORDING) == suffix && has_prefix(name, ARCHIVED_RECORDING);
 
-	TRY(claim(unpacker, TAR_BLOCK + member->size + tar_padding(member->size)));
-	if (has_prefix(name, ARCHIVED_FILES))
-		return unpack_file(unpacker, member);
-	if (names_part(name))
-		TRY(unpack_part(unpacker, member));
-	else if (!unpacker->has_manifest && strcmp(name, MANIFEST_NAME) == 0)
-		TRY(unpack_manifest(unpacker, member));
-	else
-		TRY(copy(unpacker, member->size, NULL, NULL));
-	return unpacker->problem ? 0 : copy(unpacker, tar_padding(member->size), NULL, NULL);
+	return has_our_name || strchr(suffix, '.') ||
+	       (layer->data_size >= sizeof(uint64_t) && recording_has_magic(layer->data));
+}
+
+static int unpack_part(struct layer *layer, const char *name)
+{
+	struct unpacker *unpacker = layer->unpacker;
+	struct open_archive *archive = unpacker->archive;
+	const char *suffix = part_suffix(name), *earlier = unpacker->recording;
+	struct archive_part part = { .suffix = arena_string(&archive->arena, suffix), .fd = -1 };
+
+	if (archive->parts.count == ARCHIVE_MOST_PARTS)
+		return too_many(unpacker, "files in its recording", ARCHIVE_MOST_PARTS);
+	unpacker->recording = arena_copy(&archive->arena, name, suffix - name);
+	if (!part.suffix || !unpacker->recording || !vec_push(&archive->parts, part))
+		return fail_memory(unpacker->err);
+	if (earlier && strcmp(earlier, unpacker->recording) != 0)
+		return fail(
+			unpacker->err, HIND_ERR_UNSUPPORTED,
+			"%s holds several recordings, such as %.200s and %.200s. Unpack it, and name one",
+			unpacker->name, earlier, unpacker->recording);
+	return copy(layer, &vec_last(&archive->parts)->fd, NULL, &unpacker->parts_size);
+}
+
+static int add_member(struct unpacker *unpacker, const char *name, struct archive_member member)
+{
+	member.name = arena_string(&unpacker->archive->arena, name);
+	return member.name && vec_push(&unpacker->archive->members, member)
+		       ? 0
+		       : fail_memory(unpacker->err);
+}
+
+static int unpack_file(struct layer *layer, const char *name)
+{
+	static const uint8_t zeros[TAR_BLOCK];
+	struct unpacker *unpacker = layer->unpacker;
+	int *fd = &unpacker->archive->members_fd;
+	struct archive_member member = { .position = unpacker->members_size };
+
+	TRY(copy(layer, fd, NULL, &member.size));
+	/* The padding keeps the structures in each file aligned. */
+	size_t padding = -member.size % TAR_BLOCK;
+	TRY(spool_append(fd, unpacker->name, zeros, padding, unpacker->err));
+	unpacker->members_size += member.size + padding;
+	member.fd = *fd;
+	return *unpacker->problem ? 0 : add_member(unpacker, name, member);
+}
+
+/* perf's cache has a file at PATH/BUILD-ID/KIND. Gives those last two parts, or NULL. */
+static const char *cache_key(const char *name)
+{
+	const char *kind = strrchr(name, '/');
+	if (!kind || !is_listed("elf,debug,vdso,kallsyms", kind + 1))
+		return NULL;
+
+	const char *slash = memrchr(name, '/', kind - name), *key = slash ? slash + 1 : name;
+	bool is_build_id = key + strspn(key, "0123456789abcdef") == kind && key < kind;
+	return is_build_id && strlen(key) < LONGEST_KEY ? key : NULL;
+}
+
+/* Where a binary is its own debug file, the two are one file in one folder, and so close together.
+ */
+static int link_cached_file(struct unpacker *unpacker, const char *key, const char *target)
+{
+	enum { REACH = 8 };
+	const struct open_archive *archive = unpacker->archive;
+
+	for (size_t back = 1; key && target && back <= min_u64(archive->members.count, REACH);
+	     back++) {
+		struct archive_member member =
+			archive->members.items[archive->members.count - back];
+		if (!strcmp(member.name, target))
+			return add_member(unpacker, key, member);
+	}
+	return 0;
+}
+
+static int unpack_layer(struct unpacker *unpacker, const struct input *input, bool is_inner,
+			uint64_t *position);
+
+static int unpack_inner_layer(struct layer *layer)
+{
+	struct unpacker *unpacker = layer->unpacker;
+	AUTO_CLOSE int fd = -1;
+	uint64_t size = 0, position;
+
+	TRY(copy(layer, &fd, NULL, &size));
+	if (*unpacker->problem)
+		return 0;
+	return unpack_layer(unpacker,
+			    &(struct input){ .fd = fd, .name = unpacker->name, .size = size }, true,
+			    &position);
+}
+
+static int unpack_member(struct layer *layer, struct archive_entry *entry)
+{
+	struct unpacker *unpacker = layer->unpacker;
+	const char *name = archive_entry_pathname(entry), *link = archive_entry_hardlink(entry);
+	uint64_t size = archive_entry_size(entry);
+
+	if (unpacker->member_count++ == ARCHIVE_MOST_MEMBERS)
+		return too_many(unpacker, "members", ARCHIVE_MOST_MEMBERS);
+	TRY(claim(unpacker, &unpacker->members_left, size));
+	if (name && link)
+		return link_cached_file(unpacker, cache_key(name), cache_key(link));
+	if (!name || archive_entry_filetype(entry) != AE_IFREG)
+		return 0;
+
+	take_prefix(&name, "./");
+	TRY(read_data(layer));
+	if (cache_key(name) || has_prefix(name, ARCHIVED_FILES))
+		return unpack_file(layer, cache_key(name) ? cache_key(name) : name);
+	if (layer->is_inner)
+		return 0;
+	if (is_part(layer, name))
+		return unpack_part(layer, name);
+	if (!unpacker->archive->is_ours && !strcmp(name, MANIFEST_NAME))
+		return unpack_manifest(layer, size);
+	return archive_stem_length(name) ? unpack_inner_layer(layer) : 0;
+}
+
+static int unpack_members(struct layer *layer)
+{
+	struct unpacker *unpacker = layer->unpacker;
+	struct archive_entry *entry;
+
+	if (!(layer->tar = archive_read_new()) || archive_read_support_format_tar(layer->tar))
+		return fail_memory(unpacker->err);
+	if (archive_read_open(layer->tar, layer, NULL, feed_tar, NULL) < 0)
+		return note_tar_problem(layer);
+	while (!*unpacker->problem) {
+		int status = archive_read_next_header(layer->tar, &entry);
+		if (status == ARCHIVE_EOF)
+			break;
+		/* It warns of a name that is not in this locale's characters. */
+		TRY(status == ARCHIVE_OK || status == ARCHIVE_WARN ? unpack_member(layer, entry)
+								   : note_tar_problem(layer));
+	}
+	return 0;
 }
 
 /* The last checksum comes after the end of the members. */
-static int read_to_end(struct unpacker *unpacker)
+static int read_to_end(struct layer *layer)
 {
-	for (size_t got = INFLATER_BLOCK; got == INFLATER_BLOCK;) {
-		TRY(inflater_read(unpacker->inflater, unpacker->block, got, unpacker->err, &got));
-		TRY(claim(unpacker, got));
-	}
-	unpacker->problem = unpacker->inflater->problem;
+	struct unpacker *unpacker = layer->unpacker;
+
+	while (!layer->inflater->has_ended)
+		TRY(inflate_block(layer, layer->data, &layer->data_size));
+	TRY(inflater_verify(layer->inflater, unpacker->err));
+	note_problem(unpacker, layer->inflater->problem);
+	/* libarchive does not miss the zeros that end a tar file. */
+	if (layer->tar &&
+	    layer->inflater->size < (uint64_t)archive_read_header_position(layer->tar) + TAR_BLOCK)
+		note_problem(unpacker, "it ends early");
 	return 0;
 }
 
-static int unpack_members(struct unpacker *unpacker)
+static int unpack_contents(struct layer *layer)
 {
-	for (size_t count = 0; !unpacker->problem; count++) {
-		struct tar_member member;
-		size_t got;
-		TRY(take(unpacker, TAR_BLOCK, &got));
-		if (unpacker->problem)
-			break;
-		enum tar_block kind = tar_read_header(unpacker->block, &member);
-		if (kind == TAR_END)
-			return read_to_end(unpacker);
-		if (kind == TAR_NO_HEADER) {
-			unpacker->problem = count ? "a member has no valid header" : NULL;
-			break;
-		}
-		if (count == ARCHIVE_MOST_MEMBERS)
-			return too_many(unpacker, "members", ARCHIVE_MOST_MEMBERS);
-		TRY(unpack_member(unpacker, &member));
+	TRY(inflate_block(layer, layer->inflated, &layer->inflated_size));
+	if (recording_has_magic(layer->inflated) && !layer->is_inner) {
+		layer->data_size = layer->inflated_size;
+		memcpy(layer->data, layer->inflated, layer->data_size);
+		TRY(unpack_part(layer, ""));
+	} else if (is_tar(layer->inflated)) {
+		TRY(unpack_members(layer));
+	} else {
+		note_problem(layer->unpacker, layer->inflater->problem);
+		return 0;
 	}
-	return 0;
+	return *layer->unpacker->problem ? 0 : read_to_end(layer);
+}
+
+/* *@position is how far @input has been read. */
+static int unpack_layer(struct unpacker *unpacker, const struct input *input, bool is_inner,
+			uint64_t *position)
+{
+	AUTO(inflater_destroy) struct inflater *inflater = NULL;
+	TRY(inflater_open(input, unpacker->err, &inflater));
+	AUTO_FREE struct layer *layer = calloc(1, sizeof(*layer));
+	if (!layer)
+		return fail_memory(unpacker->err);
+
+	layer->unpacker = unpacker;
+	layer->is_inner = is_inner;
+	layer->inflater = inflater;
+	int status = unpack_contents(layer);
+	archive_read_free(layer->tar);
+	*position = inflater->position;
+	return status;
+}
+
+size_t archive_stem_length(const char *name)
+{
+	size_t length = strlen(name), suffix = strlen(".tar.bz2");
+	return length > suffix && !strcmp(name + length - suffix, ".tar.bz2") ? length - suffix : 0;
 }
 
 static int compare_parts(const void *a, const void *b)
@@ -193,25 +393,40 @@ static int compare_members(const void *a, const void *b)
 		      ((const struct archive_member *)b)->name);
 }
 
-const struct archive_member *archive_member_of(const struct archive *archive,
-					       const struct manifest_entry *entry)
+static const struct archive_member *find_member(const struct open_archive *archive,
+						const char *name)
 {
-	if (!entry || strcmp(entry->state, ARCHIVE_FOUND) != 0 || !archive->members.count)
+	struct archive_member key = { .name = name };
+
+	if (!archive->members.count)
 		return NULL;
-	struct archive_member key = { .name = entry->value };
 	return bsearch(&key, archive->members.items, archive->members.count, sizeof(key),
 		       compare_members);
 }
 
-static void note_damage(const struct unpacker *unpacker)
+const struct archive_member *archive_member_of(const struct open_archive *archive,
+					       const struct manifest_entry *entry)
 {
-	struct archive *archive = unpacker->archive;
-	const struct inflater *inflater = unpacker->inflater;
-	uint64_t offset = inflater->position - (inflater->stored.size - inflater->stored.pos);
+	return entry && !strcmp(entry->state, ARCHIVE_FOUND) ? find_member(archive, entry->value)
+							     : NULL;
+}
 
-	if (unpacker->problem) {
+const struct archive_member *archive_cached_member(const struct open_archive *archive,
+						   const char *id, const char *kind)
+{
+	char key[LONGEST_KEY];
+
+	snprintf(key, sizeof(key), "%s/%s", id, kind);
+	return find_member(archive, key);
+}
+
+static void note_damage(const struct unpacker *unpacker, uint64_t offset)
+{
+	struct open_archive *archive = unpacker->archive;
+
+	if (*unpacker->problem) {
 		error_set(&archive->damage, HIND_ERR_FORMAT, offset,
-			  "%s is cut short or damaged near byte %" PRIu64 ": %s. Copy it again",
+			  "%s is cut short or damaged before byte %" PRIu64 ": %s. Copy it again",
 			  unpacker->name, offset, unpacker->problem);
 		return;
 	}
@@ -225,7 +440,8 @@ static void note_damage(const struct unpacker *unpacker)
 	}
 }
 
-static const char *property(const struct archive *archive, const char *name, const char *otherwise)
+static const char *property(const struct open_archive *archive, const char *name,
+			    const char *otherwise)
 {
 	const struct manifest_entry *entry =
 		manifest_find(&archive->entries, "recording", name, "");
@@ -233,51 +449,48 @@ static const char *property(const struct archive *archive, const char *name, con
 	return entry ? entry->value : otherwise;
 }
 
-static int unpack(struct unpacker *unpacker)
+static int unpack(struct unpacker *unpacker, const struct input *input)
 {
-	struct archive *archive = unpacker->archive;
+	struct open_archive *archive = unpacker->archive;
+	uint64_t position;
 
-	TRY(unpack_members(unpacker));
+	TRY(unpack_layer(unpacker, input, false, &position));
 	vec_sort(&archive->parts, compare_parts);
 	vec_sort(&archive->members, compare_members);
-	note_damage(unpacker);
-	if (unpacker->problem && !(unpacker->has_manifest && archive->parts.count))
+	note_damage(unpacker, position);
+	if (*unpacker->problem && !archive->parts.count)
 		return fail_at(unpacker->err, HIND_ERR_FORMAT, archive->damage.offset, "%s",
 			       archive->damage.message);
-	if (!unpacker->has_manifest)
-		return fail(unpacker->err, HIND_ERR_FORMAT,
-			    "%s is compressed with zstd, but hindtrace archive did not make it. "
-			    "Unpack it, and name the perf.data file",
-			    unpacker->name);
-	if (!archive->parts.count)
+	if (!archive->parts.count && archive->is_ours)
 		return fail(unpacker->err, HIND_ERR_FORMAT,
 			    "%s is damaged: it lacks its member " ARCHIVED_RECORDING
 			    ". Copy it again",
 			    unpacker->name);
-	archive->growth = max_u64(unpacker->parts_size / unpacker->inflater->input.size, 1);
+	if (!archive->parts.count && !archive->members.count)
+		return fail(unpacker->err, HIND_ERR_FORMAT,
+			    "%s holds neither a recording nor the files of perf archive. Name a "
+			    "perf.data file; for a bare trace, unpack it and use --raw",
+			    unpacker->name);
+	archive->growth = max_u64(unpacker->parts_size / input->size, 1);
 	archive->recording_name = property(archive, "name", ARCHIVED_RECORDING);
 	archive->recording_time = strtoull(property(archive, "time", "0"), NULL, 10);
 	return 0;
 }
 
-int archive_open(const struct input *input, struct hind_error *err, struct archive **out)
+int archive_open(const struct input *input, struct hind_error *err, struct open_archive **out)
 {
-	AUTO(inflater_destroy) struct inflater *inflater = inflater_create(input);
-	AUTO_FREE uint8_t *block = malloc(INFLATER_BLOCK);
-	struct archive *archive = inflater && block ? calloc(1, sizeof(*archive)) : NULL;
+	struct open_archive *archive = calloc(1, sizeof(*archive));
 	if (!archive)
 		return fail_memory(err);
 	archive->members_fd = -1;
 
-	struct unpacker unpacker = {
-		.archive = archive,
-		.inflater = inflater,
-		.name = input->name,
-		.allowed = ARCHIVE_ALLOWANCE + input->size * ARCHIVE_MOST_GROWTH,
-		.block = block,
-		.err = err,
-	};
-	int status = unpack(&unpacker);
+	uint64_t limit = ARCHIVE_ALLOWANCE + input->size * ARCHIVE_MOST_GROWTH;
+	struct unpacker unpacker = { .archive = archive,
+				     .name = input->name,
+				     .inflation_left = limit,
+				     .members_left = limit,
+				     .err = err };
+	int status = unpack(&unpacker, input);
 	if (status < 0)
 		archive_close(archive);
 	else
@@ -285,7 +498,7 @@ int archive_open(const struct input *input, struct hind_error *err, struct archi
 	return status;
 }
 
-void archive_close(struct archive *archive)
+void archive_close(struct open_archive *archive)
 {
 	if (!archive)
 		return;

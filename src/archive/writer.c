@@ -1,11 +1,12 @@
 #include "archive/writer.h"
 
+#include <archive.h>
+#include <archive_entry.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <zstd.h>
 
 #include "archive/limits.h"
-#include "archive/tar.h"
 
 enum { BLOCK_SIZE = 256 << 10, LONGEST_LABEL = 64 };
 
@@ -96,10 +97,13 @@ void archive_plan_file(struct archive_plan *plan, struct manifest_entry key, con
 }
 
 struct packer {
+	/* libarchive writes the tar file, but cannot give each member a frame and a checksum. */
+	struct archive *tar;
+	struct archive_entry *entry;
 	ZSTD_CCtx *zstd;
+	int status; /* of compressing for `tar` */
 	struct output *output;
 	struct progress progress;
-	uint64_t time;
 	uint64_t done, total; /* bytes of the tar file */
 	uint64_t written;
 	struct hind_error *err;
@@ -124,9 +128,25 @@ static int compress(struct packer *packer, const void *bytes, size_t size, ZSTD_
 	return progress_report(packer->progress, packer->done, packer->total, packer->err);
 }
 
+static la_ssize_t take_tar(struct archive *tar, void *context, const void *bytes, size_t size)
+{
+	(void)tar;
+	struct packer *packer = context;
+
+	if (!packer->status)
+		packer->status = compress(packer, bytes, size, ZSTD_e_continue);
+	return packer->status ? ARCHIVE_FATAL : (la_ssize_t)size;
+}
+
+/* Only compressing and allocating can fail. */
+static int check_tar(const struct packer *packer, la_ssize_t result)
+{
+	return result >= 0 ? 0 : packer->status ? packer->status : fail_memory(packer->err);
+}
+
 static uint64_t size_in_tar(const struct planned_member *member)
 {
-	return TAR_BLOCK + member->source.size + tar_padding(member->source.size);
+	return TAR_BLOCK + align_up(member->source.size, TAR_BLOCK);
 }
 
 /* Each member is a frame with a checksum, so a damaged file is noticed before what follows it. */
@@ -135,17 +155,21 @@ static int write_member(struct packer *packer, const struct planned_member *memb
 	const struct input *source = &member->source;
 
 	ZSTD_CCtx_setPledgedSrcSize(packer->zstd, size_in_tar(member));
-	tar_write_header(member->name, source->size, packer->time, packer->plain);
-	TRY(compress(packer, packer->plain, TAR_BLOCK, ZSTD_e_continue));
+	archive_entry_set_pathname(packer->entry, member->name);
+	archive_entry_set_size(packer->entry, (la_int64_t)source->size);
+	TRY(check_tar(packer, archive_write_header(packer->tar, packer->entry)));
 	for (uint64_t at = 0; at < source->size; at += BLOCK_SIZE) {
 		size_t size = min_u64(source->size - at, BLOCK_SIZE);
 		if (!member->bytes)
 			TRY(read_exactly(source->fd, source->name, at, packer->plain, size,
 					 packer->err));
-		TRY(compress(packer, member->bytes ? member->bytes + at : packer->plain, size,
-			     ZSTD_e_continue));
+		TRY(check_tar(packer,
+			      archive_write_data(packer->tar,
+						 member->bytes ? member->bytes + at : packer->plain,
+						 size)));
 	}
-	return compress(packer, zeros, tar_padding(source->size), ZSTD_e_end);
+	TRY(check_tar(packer, archive_write_finish_entry(packer->tar)));
+	return compress(packer, zeros, 0, ZSTD_e_end);
 }
 
 /* The trace of a tight loop can shrink by more than the reader allows. Frames that every
@@ -175,12 +199,20 @@ static int write_members(struct packer *packer, const struct archive_plan *plan,
 		packer->total += size_in_tar(part);
 
 	ZSTD_CCtx_setParameter(packer->zstd, ZSTD_c_checksumFlag, 1);
+	archive_entry_set_mode(packer->entry, AE_IFREG | 0644);
+	archive_entry_set_mtime(packer->entry, (time_t)(uint32_t)plan->time, 0);
+	/* GNU's form has room for sizes from 8 GiB up. */
+	TRY(check_tar(packer, archive_write_set_format_gnutar(packer->tar)));
+	archive_write_set_bytes_per_block(packer->tar, 0);
+	TRY(check_tar(packer, archive_write_open(packer->tar, packer, NULL, take_tar, NULL)));
+
 	TRY(write_member(packer, manifest));
 	vec_for_each(file, &plan->files)
 		TRY(write_member(packer, file));
 	vec_for_each(part, &plan->parts)
 		TRY(write_member(packer, part));
-	TRY(compress(packer, zeros, end_size, ZSTD_e_end));
+	TRY(check_tar(packer, archive_write_close(packer->tar)));
+	TRY(compress(packer, zeros, 0, ZSTD_e_end));
 	return write_ballast(packer);
 }
 
@@ -200,16 +232,23 @@ int archive_write(const struct archive_plan *plan, struct output *output, struct
 	AUTO_FREE struct packer *packer = calloc(1, sizeof(*packer));
 	if (!packer || plan->failed || plan->entries.failed || text.failed)
 		return fail_memory(err);
+	packer->tar = archive_write_new();
+	packer->entry = archive_entry_new();
 	packer->zstd = ZSTD_createCCtx();
 	packer->output = output;
 	packer->progress = progress;
-	packer->time = plan->time;
 	packer->err = err;
 
 	struct planned_member manifest = { .name = MANIFEST_NAME,
 					   .bytes = (const uint8_t *)text.bytes,
 					   .source = { .size = text.size } };
-	int status = packer->zstd ? write_members(packer, plan, &manifest) : fail_memory(err);
+	int status = packer->tar && packer->entry && packer->zstd
+			     ? write_members(packer, plan, &manifest)
+			     : fail_memory(err);
+	/* Freeing it would write the rest of a member that has failed. */
+	packer->status = HIND_ERR_SYSTEM;
+	archive_write_free(packer->tar);
+	archive_entry_free(packer->entry);
 	ZSTD_freeCCtx(packer->zstd);
 	return status;
 }

@@ -27,7 +27,7 @@ struct archive_plan {
 
 void archive_plan_free(struct archive_plan *plan);
 
-/* See struct archive for these. */
+/* See struct open_archive for these. */
 void archive_plan_recording(struct archive_plan *plan, const char *name, uint64_t time);
 /* @source stays open until the archive is written. */
 void archive_plan_part(struct archive_plan *plan, const char *suffix, const struct input *source);

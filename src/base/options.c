@@ -8,7 +8,7 @@ struct option_parser {
 	const struct option_group *groups;
 	char **next;
 	char *settings;
-	bool wants_help;
+	struct command_line *line;
 	struct hind_error *err;
 };
 
@@ -149,6 +149,7 @@ static int match_name(const struct option_parser *parser, const char *typed, int
 		}
 	}
 	if (!best) {
+		parser->line->unknown_name = typed;
 		explain_unknown_name(parser, typed, length);
 		return HIND_ERR_ARGUMENT;
 	}
@@ -191,7 +192,7 @@ static int apply(struct option_parser *parser, const struct match *match, const 
 static int parse_name(struct option_parser *parser, const char *typed)
 {
 	if (!strcmp(typed, "help")) {
-		parser->wants_help = true;
+		parser->line->wants_help = true;
 		return 0;
 	}
 	int length = (int)strcspn(typed, "=");
@@ -218,11 +219,13 @@ static int parse_letters(struct option_parser *parser, const char *letters)
 	for (; *letters; letters++) {
 		struct match match = match_letter(parser->groups, *letters);
 		if (!match.option && *letters == 'h') {
-			parser->wants_help = true;
+			parser->line->wants_help = true;
 			return 0;
 		}
-		if (!match.option)
+		if (!match.option) {
+			parser->line->unknown_letter = *letters;
 			return fail(parser->err, HIND_ERR_ARGUMENT, "unknown option -%c", *letters);
+		}
 		if (match.option->value)
 			return apply(parser, &match, letters[1] ? letters + 1 : NULL);
 		TRY(apply(parser, &match, NULL));
@@ -234,12 +237,13 @@ int options_parse(const struct option_group *groups, bool stop_at_word, char **a
 		  void *settings, struct hind_error *err, struct command_line *out)
 {
 	struct option_parser parser = {
-		.groups = groups, .next = arguments, .settings = settings, .err = err
+		.groups = groups, .next = arguments, .settings = settings, .line = out, .err = err
 	};
 	size_t word_count = 0;
 	bool options_ended = false;
 
-	while (*parser.next && !parser.wants_help) {
+	*out = (struct command_line){ .words = arguments };
+	while (*parser.next && !out->wants_help) {
 		char *argument = *parser.next++;
 		if (options_ended || argument[0] != '-' || !argument[1]) {
 			arguments[word_count++] = argument;
@@ -253,7 +257,6 @@ int options_parse(const struct option_group *groups, bool stop_at_word, char **a
 		}
 	}
 	arguments[word_count] = NULL;
-	*out = (struct command_line){ .words = arguments, .wants_help = parser.wants_help };
 	return 0;
 }
 

@@ -52,6 +52,10 @@ struct option_group {
 struct command_line {
 	char **words; /* what is not an option; ends with NULL */
 	bool wants_help;
+	/* After a failure, the option that no table has: its letter, or its name and all after
+	 * that. */
+	char unknown_letter;
+	const char *unknown_name;
 };
 
 static inline bool option_value_is_optional(const struct option_spec *option)

@@ -26,10 +26,16 @@ static int run_export(void *data, char **words, struct hind_error *err)
 	const struct export_settings *settings = data;
 	const struct exporter *exporter;
 	TRY(exporter_find(settings->format, settings->path, err, &exporter));
+	struct itrace itrace = { 0 };
+	if (settings->options.itrace && (exporter->takes & TAKES_ITRACE))
+		TRY(itrace_parse(settings->options.itrace, err, &itrace));
 
 	AUTO(inputs_close) struct inputs inputs = { 0 };
-	TRY(inputs_open(&settings->input, &(struct itrace){ 0 }, &settings->filter, err, &inputs));
+	TRY(inputs_open(&settings->input, &itrace, &settings->filter, err, &inputs));
 	const struct recording *recording = inputs.recording;
+	/* The log must not get into the export. */
+	itrace.log.to_output &= settings->path && strcmp(settings->path, "-") != 0;
+	TRY(input_write_log(recording, &itrace, &settings->filter, err));
 	input_advise_on_stacks(recording, &settings->options.profile.chains);
 	AUTO(filter_free) struct filter filter = { 0 };
 	TRY(recording_filter(recording, &settings->filter, err, &filter));
@@ -44,7 +50,7 @@ static int run_export(void *data, char **words, struct hind_error *err)
 		progress_begin("Exporting", settings->path ? OUTPUT_AFTERWARDS : OUTPUT_MEANWHILE);
 	TRY(inputs_create_output(&inputs, settings->path, exporter->binary ? exporter->name : NULL,
 				 err, &output));
-	TRY(exporter->write(&job, err));
+	TRY(export_run(exporter, &job, err));
 	TRY(output_commit(&output, err));
 
 	print_messages(&job.notes);

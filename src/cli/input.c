@@ -34,7 +34,7 @@ static int option_raw_format(void *field, const char *value, struct hind_error *
 
 const struct option_spec input_options[] = {
 	{ 'i', "input", "FILE", option_list, FIELD(paths),
-	  "the recording: a file, a directory, an archive, or - for standard input (default: perf.data); report, annotate and export also merge several, or a folder of them" },
+	  "the recording: a file, a directory, an archive, a compressed file, or - for standard input (default: perf.data); report, annotate and export also merge several, or a folder of them" },
 	{ 0, "raw", "FILE", option_string, FIELD(raw_path),
 	  "read a bare Intel PT stream or Arm SPE buffer in place of a recording" },
 	{ 0, "raw-format", "pt|spe", option_raw_format, FIELD(raw_format),
@@ -52,7 +52,7 @@ const struct option_spec input_options[] = {
 	{ 'k', "vmlinux", "FILE", option_string, FIELD(vmlinux),
 	  "the recorded kernel's ELF file, for its code and symbols" },
 	{ 0, "buildid-dir", "DIR", option_string, FIELD(buildid_dir),
-	  "perf's build id cache (default: ~/.debug)" },
+	  "perf's build id cache, or the file of perf archive (default: ~/.debug)" },
 	{ 0, "no-demangle", NULL, option_flag, FIELD(no_demangle),
 	  "leave C++ and Rust names mangled" },
 	{ 'j', "jobs", "N", option_jobs, FIELD(jobs),
@@ -214,13 +214,32 @@ int input_open_quietly(const struct input_settings *input, const struct itrace *
 	return recording_open(&options, err, out);
 }
 
+static void list_unused_letter(const struct recording *recording, const struct itrace *itrace,
+			       struct text *lines)
+{
+	bool has_stacks = recording->changes & CHANGE_SPE_EVENTS;
+	const char *letter = itrace->call_chains		    ? "g"
+			     : itrace->adds_call_chains		    ? "G"
+			     : itrace->branch_stacks && !has_stacks ? "l"
+			     : itrace->adds_branch_stacks	    ? "L"
+			     : itrace->skip			    ? "s"
+			     : itrace->cycles			    ? "y"
+			     : itrace->timeless			    ? "Z"
+			     : itrace->log.enabled		    ? "d"
+								    : NULL;
+
+	if (recording->has_spe && letter)
+		text_printf(lines, "--itrace: the letter %s does nothing for Arm SPE%s\n", letter,
+			    *letter == 'l' ? ", except with script --perf-version 7" : "");
+}
+
 void input_list_warnings(const struct recording *recording, const struct itrace *itrace,
 			 struct text *lines)
 {
 	const char *problem = image_set_kallsyms_problem(recording->images);
 
-	(void)itrace;
 	health_file_warnings(recording->file, lines);
+	list_unused_letter(recording, itrace, lines);
 	if (problem) {
 		text_name(lines, problem, 0);
 		text_char(lines, '\n');

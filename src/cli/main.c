@@ -9,6 +9,7 @@
 #include "cli/input.h"
 #include "cli/manual.h"
 #include "cli/messages.h"
+#include "cli/perf_only.h"
 #include "cli/progress.h"
 
 /* X(NAME) registers NAME_command. Help lists them in this order. */
@@ -50,6 +51,8 @@ static int find_command(const char *name, struct hind_error *err, const struct c
 		}
 		suggestion_consider(&suggestion, (*command)->name);
 	}
+	if (explain_perf_command(name, err))
+		return HIND_ERR_ARGUMENT;
 	if (suggestion.best)
 		return fail(err, HIND_ERR_ARGUMENT, "unknown command '%s'; did you mean '%s'?",
 			    name, suggestion.best);
@@ -134,6 +137,8 @@ static int parse_and_run(const struct command *command, char **arguments, void *
 	struct command_line line;
 	int status = options_parse(command->groups, command->words == WORDS_LAST, arguments,
 				   settings, err, &line);
+	if (status)
+		explain_perf_option(command->name, &line, err);
 	if (!status && line.wants_help)
 		return show_help(command->name, err);
 	if (!status && line.words[0] && command->words == WORDS_NONE)
@@ -165,6 +170,9 @@ static int dispatch(char **arguments, struct hind_error *err)
 {
 	if (asks_for_help(arguments[0]))
 		return run_help(arguments + 1, err);
+	if (asks_for_version(arguments[0]) && arguments[1])
+		return fail(err, HIND_ERR_ARGUMENT, "'%s' takes no arguments; leave out '%s'",
+			    arguments[0], arguments[1]);
 	if (asks_for_version(arguments[0]))
 		return show_version(err);
 

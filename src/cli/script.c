@@ -242,11 +242,12 @@ static int complete_exact_options(struct script_settings *settings, struct hind_
 	return 0;
 }
 
-/* JSON and exact call traces are our own text, which the environment does not change. */
+/* These have only one form, so the environment does not change them. */
 static int choose_version(struct script_settings *settings, struct hind_error *err)
 {
 	const char *own = settings->options.style.json	    ? "--json"
 			  : settings->rules == STACKS_EXACT ? "--stacks exact"
+			  : settings->python_path	    ? "-s"
 							    : NULL;
 	const struct perf_version *version;
 
@@ -254,7 +255,7 @@ static int choose_version(struct script_settings *settings, struct hind_error *e
 	if (own && settings->input.perf_version && version->changes)
 		return fail(
 			err, HIND_ERR_ARGUMENT,
-			"%s is not perf's text, so it does not go with --perf-version %s; drop one of them",
+			"%s has only one form, so it does not go with --perf-version %s; drop one of them",
 			own, version->major);
 	settings->input.changes = own ? 0 : version->changes;
 	settings->options.style.show_inlined =
@@ -277,6 +278,9 @@ static int complete_options(struct script_settings *settings, struct hind_error 
 	TRY(choose_version(settings, err));
 	if (moves_clock)
 		options->clock = settings->since_first ? CLOCK_SINCE_FIRST : CLOCK_SINCE_LAST;
+	if (settings->filter_arguments.count && !options->dlfilter.path &&
+	    settings->rules != STACKS_EXACT)
+		return fail(err, HIND_ERR_ARGUMENT, "--dlarg is for a filter; add --dlfilter FILE");
 	options->dlfilter.arguments = settings->filter_arguments.items;
 	options->dlfilter.argument_count = settings->filter_arguments.count;
 	if (settings->rules == STACKS_EXACT)
@@ -288,11 +292,19 @@ static int complete_options(struct script_settings *settings, struct hind_error 
 	vec_for_each(argument, &settings->fields)
 		TRY(script_fields_parse(&options->style.fields, *argument, err));
 	if (options->style.json &&
-	    script_fields_include(&options->style.fields,
-				  FIELD_SRCCODE | FIELD_RETIRE_LAT | FIELD_CGROUP))
+	    script_fields_include(&options->style.fields, FIELDS_ONLY_OF_TEXT))
 		return fail(
 			err, HIND_ERR_ARGUMENT,
-			"--json lacks the fields srccode, retire_lat and cgroup; leave out one or the other");
+			"--json lacks the fields srccode, brstackinsn, brstackinsnlen, brstackdisasm, "
+			"retire_lat and cgroup; leave out one or the other");
+	if (options->style.json && options->style.show_inlined)
+		return fail(
+			err, HIND_ERR_ARGUMENT,
+			"--json has no inlined frames; leave out --inline, or use export --format pprof --inline");
+	if (settings->no_itrace && settings->itraces.count && !settings->dumps)
+		return fail(
+			err, HIND_ERR_ARGUMENT,
+			"--no-itrace does not go with --itrace or its shortcuts; drop one of them");
 	options->chains.ignores_trace |= settings->no_itrace;
 	return settings->no_itrace ? 0 : read_itrace(&settings->itraces, err, &options->itrace);
 }
@@ -340,6 +352,25 @@ static int begin_python(struct script_settings *settings, struct recording **rec
 	return input_open_trace(&settings->input, &options->itrace, err, recording);
 }
 
+static int run_dump(const struct script_settings *settings, struct hind_error *err)
+{
+	const struct script_options *options = &settings->options;
+	const struct filter_spec *filter = &options->filter;
+	bool picks = filter->time || filter->cpus || filter->pids || filter->tids ||
+		     filter->comms || settings->symbols || settings->graph_functions ||
+		     options->images || options->dlfilter.path;
+	bool shapes = settings->fields.count || settings->itraces.count || options->style.json ||
+		      options->header || options->only_header ||
+		      options->clock != CLOCK_AS_RECORDED;
+
+	if (picks || shapes)
+		return fail(
+			err, HIND_ERR_ARGUMENT,
+			"-D lists every record as it is stored, and takes no %s; drop one or the other",
+			picks ? "filters" : "-F, --itrace, --json, --header or relative times");
+	return dump_input(&settings->input, err);
+}
+
 static int run_script(void *data, char **words, struct hind_error *err)
 {
 	struct script_settings *settings = data;
@@ -347,7 +378,7 @@ static int run_script(void *data, char **words, struct hind_error *err)
 	TRY(check_python_options(settings, words, err));
 	TRY(complete_options(settings, err));
 	if (settings->dumps)
-		return dump_input(&settings->input, err);
+		return run_dump(settings, err);
 
 	/* Python starts while the recording is opened. */
 	AUTO_PYTHON_PROCESS struct python_process python = { 0 };

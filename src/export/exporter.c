@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "archive/reader.h"
 #include "base/suggest.h"
 #include "image/files.h"
 #include "profile/sampled.h"
@@ -63,6 +64,56 @@ int exporter_find(const char *name, const char *path, struct hind_error *err,
 		    text_terminated(&known));
 }
 
+int export_check_options(struct export_job *job, unsigned takes, const char *option,
+			 const char *user, struct hind_error *err)
+{
+	const struct export_options *options = &job->options;
+	const struct profile_options *profile = &options->profile;
+	const struct {
+		unsigned kind;
+		bool is_given;
+		const char *name, *users;
+	} all[] = {
+		{ TAKES_TABLE, options->table, "--table", "csv and parquet" },
+		{ TAKES_ITRACE, options->itrace, "--itrace",
+		  "html, pprof, folded, sqlite, and the tables samples and branches" },
+		{ TAKES_WEIGHT, options->weight != WEIGHT_USUAL, "--weight", "pprof and folded" },
+		{ TAKES_STACK_RULES, profile->rules == STACKS_PERF, "--stacks perf",
+		  "html, perfetto, pprof, folded, sqlite and the table calls" },
+		{ TAKES_MIN_DURATION, options->min_duration, "--min-duration", "perfetto" },
+		{ TAKES_MAX_SIZE, options->max_size != NO_SIZE_GIVEN, "--max-size",
+		  "perfetto and folded" },
+		{ TAKES_PATHS, profile->max_paths != USUAL_MAX_PATHS, "--max-paths",
+		  "html, pprof and folded" },
+		{ TAKES_PATHS, profile->inlined, "--inline", "html, pprof and folded" },
+		{ TAKES_EVENT, profile->event, "--event", "html, pprof and folded" },
+		{ TAKES_BINARY, options->binary, "--binary", "bolt, llvm and lcov" },
+		{ TAKES_CHAINS, profile->chains.stitches_lbr, "--stitch-lbr",
+		  "html, pprof, folded and the table samples" },
+		{ TAKES_CHAINS, profile->chains.estimate_age, "--estimate-stacks",
+		  "html, pprof, folded and the table samples" },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(all); i++) {
+		struct hind_error misfit;
+		if (!all[i].is_given || (takes & all[i].kind))
+			continue;
+		error_set(&misfit, HIND_ERR_ARGUMENT, HIND_NO_OFFSET,
+			  "%s does not apply to %s %s; it is for %s", all[i].name, option, user,
+			  all[i].users);
+		if (!job->tolerates_options)
+			return fail(err, misfit.status, "%s", misfit.message);
+		text_printf(&job->notes, "%s\n", misfit.message);
+	}
+	return 0;
+}
+
+int export_run(const struct exporter *exporter, struct export_job *job, struct hind_error *err)
+{
+	TRY(export_check_options(job, exporter->takes, "--format", exporter->name, err));
+	return exporter->write(job, err);
+}
+
 /* A directory's files data and data.N are the input too. */
 static bool is_input(const char *input_path, const char *path)
 {
@@ -80,7 +131,9 @@ static bool is_input(const char *input_path, const char *path)
 
 int export_check_output(const char *input_path, const char *path, struct hind_error *err)
 {
-	if (is_input(input_path, path))
+	struct path beside = path_of("%.*s", (int)archive_stem_length(input_path), input_path);
+
+	if (is_input(input_path, path) || is_input(beside.text, path))
 		return fail(err, HIND_ERR_ARGUMENT, "%s is the input; give the output another name",
 			    path);
 	return 0;

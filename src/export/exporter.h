@@ -8,7 +8,7 @@
 /* Which part of a struct weight a profile shows. */
 enum export_weight { WEIGHT_USUAL, WEIGHT_COUNT, WEIGHT_AMOUNT };
 
-/* Start from EXPORT_DEFAULTS. A format ignores what is not for it. */
+/* Start from EXPORT_DEFAULTS. See export_check_options() for what each format takes. */
 struct export_options {
 	struct profile_options profile; /* its filter is not NULL, and is for every format */
 	enum export_weight weight;
@@ -25,10 +25,29 @@ enum { USUAL_MAX_SIZE = 200 << 20 };
 		.profile.max_paths = USUAL_MAX_PATHS, .max_size = NO_SIZE_GIVEN \
 	}
 
+/* The options that only some formats and tables take. */
+enum export_takes {
+	TAKES_TABLE = 1 << 0,
+	TAKES_ITRACE = 1 << 1,
+	TAKES_WEIGHT = 1 << 2,
+	TAKES_STACK_RULES = 1 << 3,
+	TAKES_MIN_DURATION = 1 << 4,
+	TAKES_MAX_SIZE = 1 << 5,
+	TAKES_PATHS = 1 << 6, /* --max-paths and --inline */
+	TAKES_EVENT = 1 << 7,
+	TAKES_BINARY = 1 << 8,
+	TAKES_CHAINS = 1 << 9, /* stack_options */
+
+	TAKES_PROFILE = TAKES_ITRACE | TAKES_STACK_RULES | TAKES_PATHS | TAKES_EVENT | TAKES_CHAINS,
+};
+
 struct export_job {
 	const struct recording *recording;
 	struct export_options options;
 	struct output *output; /* the caller commits it */
+	/* An option that the format has no use for gets a note, and is not refused. Programs that
+	 * were written for the first release may give one list of options to every format. */
+	bool tolerates_options;
 
 	/* An exporter that decodes leaves its tally here, whether or not it builds the rest. */
 	struct profile profile;
@@ -40,12 +59,20 @@ struct exporter {
 	const char *extensions; /* of a file's name that imply it, as in ".a .b"; or "" */
 	bool binary;		/* unfit for a terminal */
 	int (*write)(struct export_job *job, struct hind_error *err);
+	unsigned takes; /* enum export_takes */
 	bool has_times; /* says when things happened, and not only how long they took */
 };
 
 /* By @name, or by the extension of @path if that is NULL. */
 int exporter_find(const char *name, const char *path, struct hind_error *err,
 		  const struct exporter **out);
+
+/* Refuses an option that was given and is not among @takes. @option and @user are as in
+ * "--format html". */
+int export_check_options(struct export_job *job, unsigned takes, const char *option,
+			 const char *user, struct hind_error *err);
+/* Checks the options, and writes. */
+int export_run(const struct exporter *exporter, struct export_job *job, struct hind_error *err);
 
 /* Fails if @path would replace the recording at @input_path. */
 int export_check_output(const char *input_path, const char *path, struct hind_error *err);

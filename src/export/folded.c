@@ -104,6 +104,8 @@ static int write_folded(struct export_job *job, struct hind_error *err)
 	return write_paths(job, &outline, err);
 }
 
-const struct exporter folded_exporter = {
-	.name = "folded", .extensions = ".folded", .binary = false, .write = write_folded
-};
+const struct exporter folded_exporter = { .name = "folded",
+					  .extensions = ".folded",
+					  .binary = false,
+					  .write = write_folded,
+					  .takes = TAKES_PROFILE | TAKES_WEIGHT | TAKES_MAX_SIZE };

@@ -214,6 +214,8 @@ static int write_pprof(struct export_job *job, struct hind_error *err)
 	return compress_message(&pprof, Z_FINISH, err);
 }
 
-const struct exporter pprof_exporter = {
-	.name = "pprof", .extensions = ".pprof .pb.gz", .binary = true, .write = write_pprof
-};
+const struct exporter pprof_exporter = { .name = "pprof",
+					 .extensions = ".pprof .pb.gz",
+					 .binary = true,
+					 .write = write_pprof,
+					 .takes = TAKES_PROFILE | TAKES_WEIGHT };

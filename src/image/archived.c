@@ -1,8 +1,10 @@
 #include "image/archived.h"
 
 #include <errno.h>
+#include <sys/stat.h>
 
 #include "base/escape.h"
+#include "image/elf_symbols.h"
 #include "image/internal.h"
 
 #define ROLE_CODE "code"
@@ -49,7 +51,7 @@ static const struct manifest_entry *entry_of_image(const struct image *image, co
 	return entry_of(image->set, role, image->description.path, &id);
 }
 
-void image_set_use_archive(struct image_set *set, const struct archive *archive)
+void image_set_use_archive(struct image_set *set, const struct open_archive *archive)
 {
 	set->archive = archive;
 	set->is_sealed = archive && !*set->symfs && !set->has_chosen_cache;
@@ -58,16 +60,77 @@ void image_set_use_archive(struct image_set *set, const struct archive *archive)
 		set->kallsyms_path = GIVEN_KALLSYMS;
 }
 
-static bool open_entry(struct image_set *set, const struct manifest_entry *entry,
-		       struct binary *out)
+void image_set_use_packed_cache(struct image_set *set, const struct open_archive *archive)
 {
-	const struct archive_member *member = archive_member_of(set->archive, entry);
+	set->packed_cache = archive;
+}
+
+int unpack_chosen_cache(struct image_set *set, struct hind_error *err)
+{
+	struct stat status;
+	struct input input;
+	if (!set->has_chosen_cache || !set->build_id_cache ||
+	    stat(set->build_id_cache, &status) < 0 ||
+	    !(S_ISREG(status.st_mode) || S_ISFIFO(status.st_mode)))
+		return 0;
+
+	TRY(input_open(set->build_id_cache, err, &input));
+	AUTO_CLOSE int fd = input.fd;
+	TRY(archive_open(&input, err, &set->chosen_packed_cache));
+	if (set->chosen_packed_cache->is_ours || !set->chosen_packed_cache->members.count)
+		return fail(
+			err, HIND_ERR_FORMAT,
+			"%s is neither a build id cache nor a file of perf archive. To read it, use -i",
+			input.name);
+	const struct hind_error *damage = &set->chosen_packed_cache->damage;
+	return damage->status ? fail_at(err, HIND_ERR_FORMAT, damage->offset, "%s", damage->message)
+			      : 0;
+}
+
+static const struct archive_member *cached_member(const struct image_set *set,
+						  const struct build_id *id, const char *kind)
+{
+	const struct open_archive *const caches[] = { set->chosen_packed_cache, set->packed_cache };
+	const struct archive_member *member = NULL;
+
+	for (size_t i = 0; i < COUNT_OF(caches) && id->size && !member; i++)
+		member = caches[i]
+				 ? archive_cached_member(caches[i], build_id_text(id).digits, kind)
+				 : NULL;
+	return member;
+}
+
+static bool open_member(struct image_set *set, const struct archive_member *member,
+			struct binary *out)
+{
 	int error = member ? binary_open_within(member->fd, member->position, member->size, out)
 			   : ENOENT;
 
 	if (error == ENOMEM)
 		set->out_of_memory = true;
 	return !error;
+}
+
+static bool open_entry(struct image_set *set, const struct manifest_entry *entry,
+		       struct binary *out)
+{
+	return open_member(set, archive_member_of(set->archive, entry), out);
+}
+
+/* Unlike our own archives, a cache may hold a wrong file, or only a debug file. */
+static bool open_cached(struct image_set *set, const struct build_id *id, const char *kind,
+			struct binary *out)
+{
+	if (!open_member(set, cached_member(set, id, kind), out))
+		return false;
+	bool has_contents =
+		!strcmp(kind, "debug")
+			? binary_symbols(out, SHT_SYMTAB).count > 0
+			: binary_section_named(out, ".text").header.sh_type != SHT_NOBITS;
+	if (has_contents && !out->is_cut && build_id_equal(id, &out->build_id))
+		return true;
+	binary_close(out);
+	return false;
 }
 
 static bool restore_finding(struct image_set *set, const struct manifest_entry *entry,
@@ -90,7 +153,9 @@ bool unpack_code(struct image *image)
 		return image->description.kind == IMAGE_FILE;
 	if (image->set->is_sealed)
 		restore_finding(image->set, entry, &image->code_finding);
-	return open_entry(image->set, entry, &image->code);
+	return open_entry(image->set, entry, &image->code) ||
+	       open_cached(image->set, &image->description.build_id,
+			   image->description.kind == IMAGE_VDSO ? "vdso" : "elf", &image->code);
 }
 
 int binary_open_image(struct image *image, struct binary *out)
@@ -113,7 +178,8 @@ bool unpack_kcore(struct image *kernel)
 
 bool unpack_debug_file(struct image *image)
 {
-	return open_entry(image->set, entry_of_image(image, ROLE_DEBUG), &image->debug);
+	return open_entry(image->set, entry_of_image(image, ROLE_DEBUG), &image->debug) ||
+	       open_cached(image->set, &image->code.build_id, "debug", &image->debug);
 }
 
 bool unpack_shared_debug_file(struct image_set *set, const struct build_id *id, struct binary *out)
@@ -128,6 +194,17 @@ bool unpack_lack_of_symbols(struct image *image)
 			       &image->symbol_finding);
 }
 
+static const struct archive_member *cached_kallsyms(const struct image_set *set)
+{
+	return set->kernel ? cached_member(set, &set->kernel->description.build_id, "kallsyms")
+			   : NULL;
+}
+
+bool has_archived_kallsyms(const struct image_set *set)
+{
+	return set->archive || cached_kallsyms(set);
+}
+
 bool symbol_list_exists(const struct image_set *set, const char *path)
 {
 	return entry_of(set, ROLE_LIST, path, NULL) || (!set->is_sealed && access(path, F_OK) == 0);
@@ -139,6 +216,8 @@ int read_symbol_list(const struct image_set *set, const char *path, struct text 
 		archive_member_of(set->archive, entry_of(set, ROLE_LIST, path, NULL));
 	bool is_given = path == set->kallsyms_path && strcmp(path, GIVEN_KALLSYMS) != 0;
 
+	if (!member && !strcmp(path, ARCHIVED_KALLSYMS))
+		member = cached_kallsyms(set);
 	if (!member || is_given)
 		return set->is_sealed && !is_given ? ENOENT : read_regular(path, contents);
 	if (member->size > LARGEST_TEXT_FILE)

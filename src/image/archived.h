@@ -9,7 +9,9 @@
 
 /* From now on the set's files come from @archive, which outlives it. What that lacks is looked for
  * on this machine only if the set was given a folder to search. */
-void image_set_use_archive(struct image_set *set, const struct archive *archive);
+void image_set_use_archive(struct image_set *set, const struct open_archive *archive);
+/* The same for an archive of perf's, which is only one more place to look. */
+void image_set_use_packed_cache(struct image_set *set, const struct open_archive *archive);
 
 /* Looks for all the files of all images, and adds them to @plan, which must not outlive the set.
  * Appends a line to @lacking for each image that lacks something. @needs_code is false if only

@@ -27,7 +27,7 @@ struct unwind_row {
 	uint64_t start, entry;
 };
 
-struct archive;
+struct open_archive;
 struct frame_rules;
 struct kallsyms;
 struct lines;
@@ -84,7 +84,11 @@ struct image_set {
 	perf_changes changes;
 	_Atomic bool out_of_memory, debuginfod_is_down;
 
-	const struct archive *archive; /* or NULL */
+	const struct open_archive *archive; /* or NULL */
+	/* Of perf archive, or NULL. The first is the one that was given as the cache, and is owned.
+	 */
+	struct open_archive *chosen_packed_cache;
+	const struct open_archive *packed_cache;
 	bool has_chosen_cache;
 	bool is_sealed;		    /* what the archive lacks is not looked for on this machine */
 	bool keeps_symbol_findings; /* and no option names other symbols */
@@ -167,6 +171,10 @@ bool unpack_lack_of_symbols(struct image *image);
 /* As read_regular(), but from the set's archive if it has one. */
 int read_symbol_list(const struct image_set *set, const char *path, struct text *contents);
 bool symbol_list_exists(const struct image_set *set, const char *path);
+/* Whether there is a list for the path ARCHIVED_KALLSYMS. */
+bool has_archived_kallsyms(const struct image_set *set);
+/* If the build id cache is a file, unpacks it. */
+int unpack_chosen_cache(struct image_set *set, struct hind_error *err);
 #define ARCHIVED_KALLSYMS "kallsyms"
 
 enum served_file { SERVED_CODE, SERVED_DEBUG_FILE };

@@ -175,7 +175,7 @@ static bool find_kallsyms(struct kallsyms *all, const struct build_id *id)
 {
 	if (all->set->kallsyms_path)
 		return try_kallsyms(all, all->set->kallsyms_path);
-	if (all->set->archive && try_kallsyms(all, ARCHIVED_KALLSYMS))
+	if (has_archived_kallsyms(all->set) && try_kallsyms(all, ARCHIVED_KALLSYMS))
 		return true;
 	if (all->set->kcore_kallsyms && try_kallsyms(all, all->set->kcore_kallsyms))
 		return true;

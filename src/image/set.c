@@ -1,5 +1,6 @@
 #include <sys/utsname.h>
 
+#include "archive/reader.h"
 #include "image/internal.h"
 
 /* False when out of memory. */
@@ -36,8 +37,12 @@ int image_set_create(const struct image_search *search, struct hind_error *err,
 		image_set_destroy(set);
 		return fail_memory(err);
 	}
-	*out = set;
-	return 0;
+	int status = unpack_chosen_cache(set, err);
+	if (status < 0)
+		image_set_destroy(set);
+	else
+		*out = set;
+	return status;
 }
 
 /* Without build ids, the same host and release will do. */
@@ -90,6 +95,7 @@ void image_set_destroy(struct image_set *set)
 			image_release(*image);
 	for (struct image_set *donor; (donor = set->donors); image_set_destroy(donor))
 		set->donors = donor->next_donor;
+	archive_close(set->chosen_packed_cache);
 	kallsyms_destroy(set->kallsyms);
 	pthread_mutex_destroy(&set->kallsyms_lock);
 	table_free(&set->by_identity);

@@ -86,6 +86,7 @@ void perf_file_close(struct perf_file *file)
 	table_free(&file->events_by_id);
 	table_free(&file->tracepoint_names);
 	archive_close(file->archive);
+	archive_close(file->cache);
 	arena_free(&file->arena);
 	free(file);
 }
@@ -110,9 +111,14 @@ uint64_t perf_file_time(const struct perf_file *file)
 	return file->time;
 }
 
-const struct archive *perf_file_archive(const struct perf_file *file)
+const struct open_archive *perf_file_archive(const struct perf_file *file)
 {
-	return file->archive;
+	return file->archive && file->archive->is_ours ? file->archive : NULL;
+}
+
+const struct open_archive *perf_file_packed_cache(const struct perf_file *file)
+{
+	return file->cache ? file->cache : file->archive;
 }
 
 size_t perf_file_part_count(const struct perf_file *file)

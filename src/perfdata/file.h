@@ -6,12 +6,12 @@
 #include "base/input.h"
 #include "perfdata/header.h"
 
-struct archive;
+struct open_archive;
 struct perf_file;
 
-/* @path is a file, a FIFO, a directory that perf record made, an archive, or "-" for standard
- * input. What cannot seek is first copied to an unnamed file in $TMPDIR. A damaged recording opens
- * if its events can be read: see perf_file_damage(). */
+/* @path is a file, a FIFO, a directory that perf record made, an archive, a compressed file, or "-"
+ * for standard input. What cannot seek is first copied to an unnamed file in $TMPDIR. A damaged
+ * recording opens if its events can be read: see perf_file_damage(). */
 int perf_file_open(const char *path, struct hind_error *err, struct perf_file **out);
 
 struct perf_open_options {
@@ -30,8 +30,10 @@ const char *perf_file_name(const struct perf_file *file);
 const char *perf_file_kcore_directory(const struct perf_file *file);
 /* When it was last written, in seconds since 1970. */
 uint64_t perf_file_time(const struct perf_file *file);
-/* The archive that it came in, or NULL. */
-const struct archive *perf_file_archive(const struct perf_file *file);
+/* The archive of ours that it came in, or NULL. */
+const struct open_archive *perf_file_archive(const struct perf_file *file);
+/* An archive that may hold a part of perf's build id cache, or NULL. */
+const struct open_archive *perf_file_packed_cache(const struct perf_file *file);
 /* The files that it is read from. Any after the first are a directory's data.N. */
 size_t perf_file_part_count(const struct perf_file *file);
 struct input perf_file_part(const struct perf_file *file, size_t index);

@@ -38,7 +38,8 @@ struct perf_file {
 	const char *kcore_directory;
 	uint64_t time;
 	perf_changes changes;
-	struct archive *archive; /* or NULL */
+	struct open_archive *archive; /* or NULL */
+	struct open_archive *cache;   /* the one that was named, if the recording is beside it */
 	VEC(struct perf_part) parts;
 	struct perf_header header;
 	bool has_thread_files; /* the header has FEATURE_DIR_FORMAT */

@@ -8,11 +8,17 @@
 #include <sys/stat.h>
 #include <time.h>
 
-static bool has_magic(const uint8_t *bytes)
+enum contents { HOLDS_SOMETHING_ELSE, HOLDS_RECORDING, HOLDS_ARCHIVE };
+
+static enum contents contents_of(int fd)
 {
-	uint64_t magic = load_u64(bytes);
-	return magic == PERF_FILE_MAGIC || magic == __builtin_bswap64(PERF_FILE_MAGIC) ||
-	       archive_has_magic(bytes);
+	uint8_t start[ARCHIVE_MAGIC_SIZE] = { 0 };
+
+	if (pread(fd, start, sizeof(start), 0) <= 0)
+		return HOLDS_SOMETHING_ELSE;
+	return recording_has_magic(start) ? HOLDS_RECORDING
+	       : archive_has_magic(start) ? HOLDS_ARCHIVE
+					  : HOLDS_SOMETHING_ELSE;
 }
 
 /* Replaces the part's descriptor by that of a copy. */
@@ -20,11 +26,10 @@ static int spool_part(struct perf_part *part, struct hind_error *err)
 {
 	AUTO_CLOSE int stream = part->fd;
 	struct input copy = { .fd = -1, .name = part->name };
-	uint8_t magic[sizeof(uint64_t)];
 
 	/* The magic comes alone, so that an endless stream of something else is refused at once. */
-	int status = spool_stream(stream, sizeof(magic), &copy, err);
-	if (pread(copy.fd, magic, sizeof(magic), 0) == sizeof(magic) && has_magic(magic))
+	int status = spool_stream(stream, ARCHIVE_MAGIC_SIZE, &copy, err);
+	if (status == 0 && contents_of(copy.fd) != HOLDS_SOMETHING_ELSE)
 		status = spool_stream(stream, UINT64_MAX, &copy, err);
 	part->fd = copy.fd;
 	part->size = copy.size;
@@ -116,33 +121,56 @@ static int take_archived_part(struct perf_file *file, struct archive_part *part,
 	return add_part(file, name, fd, err);
 }
 
-/* Replaces the only part, which is an archive, by the first part of the recording in it. */
+/* Replaces the only part, which is an archive, by the first part of the recording in it, if any. */
 static int open_archive(struct perf_file *file, struct hind_error *err)
 {
 	struct input input = perf_file_part(file, 0);
 	TRY(archive_open(&input, err, &file->archive));
 	close(input.fd);
 	file->parts.count = 0;
+	if (!file->archive->parts.count)
+		return 0;
 
 	struct archive_part *first = &file->archive->parts.items[0];
-	file->name = file->archive->recording_name;
-	file->time = file->archive->recording_time;
+	if (file->archive->is_ours) {
+		file->name = file->archive->recording_name;
+		file->time = file->archive->recording_time;
+	}
 	file->damage = file->archive->damage;
 	file->header.directory = *first->suffix;
 	return take_archived_part(file, first, err);
 }
 
-int perf_source_open(struct perf_file *file, const char *path, struct hind_error *err)
+static int open_contents(struct perf_file *file, const char *path, struct hind_error *err)
 {
 	struct stat status;
-	uint8_t start[sizeof(uint32_t)];
 
 	TRY(open_path(file, path, err));
 	file->time = stat(file->name, &status) == 0 ? status.st_mtime : time(NULL);
-	bool is_archive =
-		pread(file->parts.items[0].fd, start, sizeof(start), 0) == sizeof(start) &&
-		archive_has_magic(start);
-	return is_archive ? open_archive(file, err) : 0;
+	return contents_of(file->parts.items[0].fd) == HOLDS_ARCHIVE ? open_archive(file, err) : 0;
+}
+
+int perf_source_open(struct perf_file *file, const char *path, struct hind_error *err)
+{
+	TRY(open_contents(file, path, err));
+	if (file->parts.count)
+		return 0;
+
+	/* Without --all, perf archive leaves the recording beside its file. */
+	const char *name = file->name,
+		   *beside = arena_copy(&file->arena, path, archive_stem_length(path));
+	if (!beside)
+		return fail_memory(err);
+	file->cache = file->archive;
+	file->archive = NULL;
+	if (access(beside, F_OK) == 0)
+		TRY(open_contents(file, beside, err));
+	if (!file->parts.count)
+		return fail(err, HIND_ERR_FORMAT,
+			    "%s has the files that perf archive packs, but no recording. Name the "
+			    "recording with -i, and this with --buildid-dir",
+			    name);
+	return 0;
 }
 
 static int is_thread_file(const struct dirent *entry)

@@ -20,6 +20,8 @@ static bool is_named_like_recording(const char *name)
 	static const char *const ends[] = { ".data",	".data.zst", ".data.gz",
 					    ".data.xz", ".tar.zst",  ".all.tar.bz2" };
 
+	if (has_prefix(basename(name), "perf.all-") && ends_with(name, ".tar.bz2"))
+		return true;
 	for (size_t i = 0; i < COUNT_OF(ends); i++)
 		if (ends_with(name, ends[i]))
 			return true;

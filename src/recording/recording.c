@@ -13,6 +13,7 @@ static int open_perf_data(struct recording *recording, const char *path, struct 
 	TRY(perf_file_open_with(path, opening, err, &recording->file));
 	recording->name = perf_file_name(recording->file);
 	image_set_use_archive(recording->images, perf_file_archive(recording->file));
+	image_set_use_packed_cache(recording->images, perf_file_packed_cache(recording->file));
 	TRY(system_build(recording->file, recording->images, err, &recording->system));
 
 	recording->has_spe = perf_file_aux(recording->file)->type == AUXTRACE_ARM_SPE;

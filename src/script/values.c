@@ -228,7 +228,7 @@ void script_data_source(uint64_t source, perf_changes changes, size_t *width, st
 
 void script_data_source_words(uint64_t source, struct text *text)
 {
-	print_data_source_words((union data_source){ .value = source }, text);
+	print_data_source_words((union data_source){ .value = source }, 0, text);
 }
 
 void script_page_size(uint64_t size, struct text *text)

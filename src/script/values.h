@@ -13,7 +13,7 @@ void script_data_source(uint64_t source, perf_changes changes, size_t *width, st
 /* These two are the ends of those, without the ABI and without the number. */
 void script_register_values(const struct perf_registers *registers, const char *arch,
 			    struct text *text);
-void script_data_source_words(uint64_t source, perf_changes changes, struct text *text);
+void script_data_source_words(uint64_t source, struct text *text);
 void script_page_size(uint64_t size, struct text *text);
 
 #endif

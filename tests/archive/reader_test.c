@@ -1,7 +1,6 @@
 /* Archives that hindtrace did not write, or that have suffered since. */
 #include "archive/limits.h"
 #include "archive/reader.h"
-#include "archive/tar.h"
 #include "archive/writer.h"
 #include "support/spe.h"
 
@@ -57,22 +56,15 @@ static void newer_versions_and_other_files_are_refused(void **state)
 {
 	pack();
 	run_ok("sed -i '1s/1/2/' tree/hindtrace-archive && tar --zstd -cf newer -C tree . && "
-	       "zstd -qo bare tree/perf.data");
+	       "zstd -qo bare expected");
 	expect_refusal("newer", "version 2, and this hindtrace reads only up to version 1");
-	expect_refusal("bare", "hindtrace archive did not make it");
+	expect_refusal("bare", "holds neither a recording");
 }
 
 static void a_member_past_the_limit_is_refused_by_its_header(void **state)
 {
-	uint8_t header[TAR_BLOCK];
-	struct tar_member member;
-
 	need_program("zstd");
-	tar_write_header("perf.data", 1ULL << 40, 0, header);
-	assert_int_equal(tar_read_header(header, &member), TAR_MEMBER);
-	assert_int_equal(member.size, 1ULL << 40);
-	write_file(scratch("huge"), header, sizeof(header));
-	run_ok("zstd -q huge");
+	run_ok("mkdir big && truncate -s 100G big/perf.data && tar --zstd -Scf huge.zst -C big perf.data && rm -r big");
 	expect_refusal("huge.zst", "more than the limit");
 }
 
@@ -81,7 +73,7 @@ static void what_shrinks_past_the_limit_is_still_read_back(void **state)
 	struct hind_error err;
 	struct input zeros, packed;
 	struct output output;
-	struct archive *archive;
+	struct open_archive *archive;
 	AUTO(archive_plan_free) struct archive_plan plan = { 0 };
 
 	run_ok("truncate -s %d zeros", ARCHIVE_ALLOWANCE + (8 << 20));

@@ -75,6 +75,54 @@ static void a_bare_trace_gets_a_hint(void **state)
 		"use --raw");
 }
 
+static void what_we_lack_names_what_to_type(void **state)
+{
+	assert_contains(run_expecting(2, "hindtrace top").err, "then 'hindtrace report'");
+	assert_contains(run_expecting(2, "hindtrace record --all-user true").err,
+			"--all-user is not supported: give each event the modifier :u");
+	assert_contains(run_expecting(2, "hindtrace record -qD 5 true").err,
+			"-D is not supported: start");
+	assert_contains(run_expecting(2, "hindtrace script --stop-bt=main").err, "--max-stack");
+	assert_contains(run_expecting(2, "hindtrace script -F tod").err, "use 'time'");
+
+	/* --help ends the line before anything runs. An option may take the first for its value. */
+	need_perf();
+	assert_string_equal(
+		run_ok("for name in $(perf --list-cmds); do hindtrace $name --help 2>&1 | grep 'unknown command' || true; done; "
+		       "for name in annotate buildid-list diff evlist inject record script; do "
+		       "for option in $(perf $name --list-opts || true); do "
+		       "hindtrace $name $option --help --help 2>&1 | grep 'unknown option' | sed \"s/^/$name /\" || true; done; done"),
+		"");
+}
+
+static void no_option_is_ignored(void **state)
+{
+	static const char *const cases[][2] = {
+		{ "export --format folded --min-duration 1us",
+		  "--min-duration does not apply to --format folded; it is for perfetto" },
+		{ "export --format html --weight time", "--weight does not apply" },
+		{ "export -o out.db --inline", "--inline does not apply" },
+		{ "export --format lcov -e cycles", "--event does not apply" },
+		{ "export --format pprof -o out --table calls", "--table does not apply" },
+		{ "export --format csv --table spe --itrace=M",
+		  "--itrace does not apply to the table spe" },
+		{ "script -D --tid 1", "takes no filters" },
+		{ "script -D -F ip", "takes no -F" },
+		{ "script --json --inline", "no inlined frames" },
+		{ "script --json -F +brstackinsn", "--json lacks" },
+		{ "script --no-itrace --call-trace", "drop one" },
+		{ "script --dlarg x", "add --dlfilter" },
+		{ "record --emulate --switch-events true", "does not go with --switch-events" },
+		{ "record --translate --sample-cpu true", "does not go with --sample-cpu" },
+	};
+
+	run_ok("cp %s perf.data", spe_random_recording(1, NEOVERSE_N1, 10));
+	for (size_t i = 0; i < COUNT_OF(cases); i++)
+		assert_contains(run_expecting(2, "hindtrace %s", cases[i][0]).err, cases[i][1]);
+	assert_contains(run_expecting(0, "hindtrace script --itrace=Ms5").err,
+			"the letter s does nothing for Arm SPE");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -83,6 +131,8 @@ int main(void)
 		cmocka_unit_test(spe_has_only_the_memory_view),
 		cmocka_unit_test(build_ids_are_listed_as_by_perf),
 		cmocka_unit_test(a_bare_trace_gets_a_hint),
+		cmocka_unit_test(what_we_lack_names_what_to_type),
+		cmocka_unit_test(no_option_is_ignored),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

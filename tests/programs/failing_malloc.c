@@ -1,6 +1,7 @@
 /* For LD_PRELOAD: makes allocation number $FAIL_ALLOCATION fail, counting from 1. If that is 0,
  * it writes a line for each to the file "allocations": a hash of the calls that led there.
- * That is 0 within libtraceevent, which does not check them all; see docs/limits.md. */
+ * That is 0 within libtraceevent and libarchive, which do not check them all;
+ * see docs/limits.md. */
 #include <dlfcn.h>
 #include <errno.h>
 #include <execinfo.h>
@@ -30,10 +31,11 @@ __attribute__((constructor)) static void begin(void)
 		list = open("allocations", O_WRONLY | O_CREAT | O_TRUNC, 0666);
 }
 
-static bool is_in_libtraceevent(const void *address)
+static bool is_in_exempt_library(const void *address)
 {
 	Dl_info place;
-	return dladdr(address, &place) && strstr(place.dli_fname, "libtraceevent");
+	return dladdr(address, &place) &&
+	       (strstr(place.dli_fname, "libtraceevent") || strstr(place.dli_fname, "libarchive"));
 }
 
 static void list_allocation(void)
@@ -46,7 +48,7 @@ static void list_allocation(void)
 	/* Only the place within a page is the same in every run. */
 	for (int left = backtrace(frames, FRAMES); left--;) {
 		hash = hash * 4099 + (uintptr_t)frames[left] % PAGE;
-		is_exempt |= is_in_libtraceevent(frames[left]);
+		is_exempt |= is_in_exempt_library(frames[left]);
 	}
 	if (write(list, line, snprintf(line, sizeof(line), "%lu\n", is_exempt ? 0 : hash)) < 0)
 		abort();

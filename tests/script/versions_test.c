@@ -92,7 +92,7 @@ static void the_option_wins_over_the_environment(void **state)
 	assert_contains(run_expecting(2, "HINDTRACE_PERF_VERSION=5 %s", script).err,
 			"HINDTRACE_PERF_VERSION: '5'");
 	assert_contains(run_expecting(2, "%s --json --perf-version 7", script).err,
-			"not perf's text");
+			"only one form");
 	assert_contains(
 		run_ok("ln -sf \"$(command -v hindtrace)\" perf && HINDTRACE_PERF_VERSION=7 ./perf --version && rm perf"),
 		"perf version 7.2.0-hindtrace");

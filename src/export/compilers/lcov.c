@@ -109,6 +109,8 @@ static int write_lcov(struct export_job *job, struct hind_error *err)
 	return output_flush(job->output, &text, err);
 }
 
-const struct exporter lcov_exporter = {
-	.name = "lcov", .extensions = ".info .lcov", .binary = false, .write = write_lcov
-};
+const struct exporter lcov_exporter = { .name = "lcov",
+					.extensions = ".info .lcov",
+					.binary = false,
+					.write = write_lcov,
+					.takes = TAKES_BINARY };

@@ -89,9 +89,13 @@ static int write_llvm(struct export_job *job, struct hind_error *err)
 	return output_flush(job->output, &text, err);
 }
 
-const struct exporter bolt_exporter = {
-	.name = "bolt", .extensions = "", .binary = false, .write = write_bolt
-};
-const struct exporter llvm_exporter = {
-	.name = "llvm", .extensions = "", .binary = false, .write = write_llvm
-};
+const struct exporter bolt_exporter = { .name = "bolt",
+					.extensions = "",
+					.binary = false,
+					.write = write_bolt,
+					.takes = TAKES_BINARY };
+const struct exporter llvm_exporter = { .name = "llvm",
+					.extensions = "",
+					.binary = false,
+					.write = write_llvm,
+					.takes = TAKES_BINARY };

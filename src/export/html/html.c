@@ -99,4 +99,5 @@ const struct exporter html_exporter = { .name = "html",
 					.extensions = ".html .htm",
 					.binary = false,
 					.write = write_html,
+					.takes = TAKES_PROFILE,
 					.has_times = true };

@@ -475,4 +475,6 @@ const struct exporter perfetto_exporter = { .name = "perfetto",
 					    .extensions = ".pftrace .perfetto-trace .perfetto",
 					    .binary = true,
 					    .write = write_perfetto,
+					    .takes = TAKES_STACK_RULES | TAKES_MIN_DURATION |
+						     TAKES_MAX_SIZE,
 					    .has_times = true };

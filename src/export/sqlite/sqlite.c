@@ -332,4 +332,5 @@ const struct exporter sqlite_exporter = { .name = "sqlite",
 					  .extensions = ".db .sqlite .sqlite3",
 					  .binary = true,
 					  .write = write_sqlite,
+					  .takes = TAKES_ITRACE | TAKES_STACK_RULES,
 					  .has_times = true };

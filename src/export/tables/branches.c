@@ -146,6 +146,10 @@ static int fill(struct export_job *job, struct table_writer *writer, struct hind
 	struct source_options options = { .filter = job->options.profile.filter,
 					  .progress = job->options.profile.progress,
 					  .chains.ignores_trace = true };
+	if (job->recording->has_spe && job->options.itrace && !job->tolerates_options)
+		return fail(
+			err, HIND_ERR_ARGUMENT,
+			"the table branches has every branch of an SPE trace; leave out --itrace");
 	TRY(itrace_parse(job->recording->has_spe ? "i1i" : letters, err, &options.itrace));
 	TRY(table_begin(writer, columns, COLUMNS, err));
 
@@ -162,6 +166,6 @@ static size_t list_columns(struct column *out)
 	return COUNT_OF(columns);
 }
 
-const struct table_kind branches_table = { .name = "branches",
-					   .list_columns = list_columns,
-					   .fill = fill };
+const struct table_kind branches_table = {
+	.name = "branches", .list_columns = list_columns, .fill = fill, .takes = TAKES_ITRACE
+};

@@ -183,6 +183,6 @@ static size_t list_columns(struct column *out)
 	return COUNT_OF(columns);
 }
 
-const struct table_kind calls_table = { .name = "calls",
-					.list_columns = list_columns,
-					.fill = fill };
+const struct table_kind calls_table = {
+	.name = "calls", .list_columns = list_columns, .fill = fill, .takes = TAKES_STACK_RULES
+};

@@ -110,4 +110,5 @@ static size_t list_columns(struct column *out)
 
 const struct table_kind samples_table = { .name = "samples",
 					  .list_columns = list_columns,
-					  .fill = fill };
+					  .fill = fill,
+					  .takes = TAKES_ITRACE | TAKES_CHAINS };

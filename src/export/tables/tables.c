@@ -19,6 +19,7 @@ static const struct column origin_columns[ORIGINS] = { { .name = "host", .type =
 enum table_format { TABLE_CSV, TABLE_PARQUET, TABLE_SINK };
 
 enum { ROWS_IN_TURN = 4096 };
+enum { TAKEN_BY_TABLES = TAKES_TABLE | TAKES_ITRACE | TAKES_CHAINS | TAKES_STACK_RULES };
 
 struct table_writer {
 	const struct export_job *job;
@@ -191,6 +192,8 @@ static int export_table(struct export_job *job, enum table_format format, struct
 {
 	const struct table_kind *kind;
 	TRY(find_kind(job->options.table, job->recording, err, &kind));
+	TRY(export_check_options(job, ~TAKEN_BY_TABLES | TAKES_TABLE | kind->takes, "the table",
+				 kind->name, err));
 
 	AUTO(table_writer_free)
 	struct table_writer writer = { .job = job, .kind = kind, .format = format };
@@ -218,11 +221,15 @@ static int export_parquet(struct export_job *job, struct hind_error *err)
 	return export_table(job, TABLE_PARQUET, err);
 }
 
-const struct exporter csv_exporter = {
-	.name = "csv", .extensions = ".csv", .binary = false, .write = export_csv, .has_times = true
-};
+const struct exporter csv_exporter = { .name = "csv",
+				       .extensions = ".csv",
+				       .binary = false,
+				       .write = export_csv,
+				       .takes = TAKEN_BY_TABLES,
+				       .has_times = true };
 const struct exporter parquet_exporter = { .name = "parquet",
 					   .extensions = ".parquet",
 					   .binary = true,
 					   .write = export_parquet,
+					   .takes = TAKEN_BY_TABLES,
 					   .has_times = true };

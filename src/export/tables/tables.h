@@ -13,6 +13,7 @@ enum { MOST_TABLE_COLUMNS = 64 };
 
 struct table_kind {
 	const char *name;
+	unsigned takes; /* enum export_takes */
 	/* Fills in all the columns that it can have, and gives how many. */
 	size_t (*list_columns)(struct column *out);
 	/* Calls table_begin() once, and then table_add_row() for each row. */
