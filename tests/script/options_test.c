@@ -73,7 +73,7 @@ static void wrong_fields_are_explained(void **state)
 		{ "comm,+pid", 2, "either a whole list" },
 		{ "cache:comm", 2, "unknown event type 'cache'" },
 		{ "hw:trace", 2, "only tracepoints" },
-		{ "srccode", 2, "'srccode' is not supported" },
+		{ "tod", 2, "'tod' is not supported" },
 		{ "+addr", 1, "event 'cycles' was recorded without the field 'addr'" },
 	};
 	const char *path = write_recording("prog");
