@@ -166,7 +166,7 @@ static void spell_flag_letters(uint64_t flags, struct text *text)
 
 static void spell_flag_column(uint64_t flags, struct text *text)
 {
-	branch_flags_column(flags, text);
+	branch_flags_column(flags, 0, text);
 	if (text->failed)
 		return;
 	/* Without the two spaces before it in a line, and the one after. */
