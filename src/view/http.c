@@ -238,22 +238,26 @@ int http_start(struct viewer *viewer, struct hind_error *err)
 	for (size_t i = 0; i < sizeof(secret); i++)
 		snprintf(viewer->token + 2 * i, 3, "%02x", secret[i]);
 
-	AUTO_CLOSE int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) < 0 ||
 	    bind(fd, (struct sockaddr *)&place, size) < 0 || listen(fd, SOMAXCONN) < 0 ||
-	    getsockname(fd, (struct sockaddr *)&place, &size) < 0)
-		return fail_errno(err,
-				  "give another --port, or none; cannot listen on 127.0.0.1:%u",
-				  viewer->options.port);
+	    getsockname(fd, (struct sockaddr *)&place, &size) < 0) {
+		int status = fail_errno(
+			err, "give another --port, or none; cannot listen on 127.0.0.1:%u",
+			viewer->options.port);
+		if (fd >= 0)
+			close(fd);
+		return status;
+	}
 	snprintf(viewer->address, sizeof(viewer->address), "http://127.0.0.1:%hu/%s/",
 		 ntohs(place.sin_port), viewer->token);
 
+	/* The socket is now the daemon's to close. */
 	viewer->daemon = MHD_start_daemon(
 		MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_THREAD_PER_CONNECTION | MHD_USE_ITC, 0, NULL,
 		NULL, on_request, viewer, MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_CONNECTION_LIMIT,
 		(unsigned)MOST_CONNECTIONS, MHD_OPTION_CONNECTION_MEMORY_LIMIT,
 		(size_t)REQUEST_BYTES, MHD_OPTION_END);
-	fd = -1;
 	return viewer->daemon ? 0 : fail_errno(err, "cannot start the server");
 }
 

@@ -162,7 +162,7 @@ int query_with_profile(const struct query *query, profile_user *use, struct hind
 		   *event = asked ? NULL : *viewer->events.items;
 	AUTO_TEXT struct text key = { 0 };
 
-	for (size_t i = 0; !event && i < viewer->events.count; i++)
+	for (size_t i = 0; asked && i < viewer->events.count; i++)
 		if (strcmp(viewer->events.items[i], asked) == 0)
 			event = viewer->events.items[i];
 	if (!event)

@@ -167,7 +167,7 @@ def profiles(options: list[str]) -> None:
 
         start, end = int(slow["call_time"]) - 500, int(slow["call_time"]) + 900
         window = ("--time", f"{seconds(start)},{seconds(end)}", "--tid", str(slow["tid"]))
-        part = {"start": start, "end": end, "tid": slow["tid"]}
+        part: dict[str, Any] = {"start": start, "end": end, "tid": slow["tid"]}
         for query, filters in (({}, ()), (part, window)):
             expect(sorted((row["name"], row["calls"], *row["self"], *row["total"])
                           for row in viewer.ask("profile", **query)["functions"]),

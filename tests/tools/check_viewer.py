@@ -189,7 +189,7 @@ def waits_and_their_wakers(browser: Browser) -> None:
         tids = {thread["name"]: thread["tid"] for thread in summary["threads"]}
         _, start, length, reason, _, _ = max(
             (wait for wait in viewer.ask("timeline", tid=tids["mutex"])["waits"]
-             if wait[4] == tids["mutex-waker"]), key=lambda wait: wait[2])
+             if wait[4] == tids["mutex-waker"]), key=lambda wait: int(wait[2]))
         start += int(summary["origin"])
         browser.open(f"{viewer.address}#thread={tids['mutex']}&view={seconds(start)},"
                      f"{seconds(start + length)}")
