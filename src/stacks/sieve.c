@@ -65,6 +65,21 @@ void summary_keep_short_calls(struct summary_state *state)
 	state->short_calls.count = 0;
 }
 
+/* Of the @frames, those of thunks are no calls. Any that lie far down are under all of the calls.
+ */
+static NEVER_INLINE void note_depth(struct summary_state *state, uint32_t frames)
+{
+	enum { NEAR = 64 };
+	uint32_t depth = frames;
+
+	for (uint32_t i = 1; i < min_u64(frames, NEAR); i++)
+		depth -= ((state->top - i)->flags & FRAME_THUNK) != 0;
+	if (depth > state->short_calls.depth) {
+		state->short_calls.depth = depth;
+		state->short_calls.path = state->top->path;
+	}
+}
+
 static ALWAYS_INLINE void count_short_call(struct summary_state *state, uint64_t start,
 					   uint64_t end, uint64_t shortest)
 {
@@ -79,10 +94,8 @@ static ALWAYS_INLINE void count_short_call(struct summary_state *state, uint64_t
 	calls->start = min_u64(calls->start, start);
 	calls->length = end - calls->start;
 	calls->count++;
-	if (UNLIKELY(depth > calls->depth)) {
-		calls->depth = depth;
-		calls->path = state->top->path;
-	}
+	if (UNLIKELY(depth > calls->depth))
+		note_depth(state, depth);
 }
 
 bool summary_sieve_passes(struct summary_state *state, uint32_t function)

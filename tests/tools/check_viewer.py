@@ -38,16 +38,16 @@ def length_of(call: Any) -> int:
     return int(call["return_time"]) - int(call["call_time"])
 
 
-def amid_main(viewer: Viewer) -> tuple[int, int]:
-    """System calls take their real time, so nothing else is always in one place."""
-    main = viewer.ask("find", function="main")["call"]
-    margin = length_of(main) // 8
-    return int(main["call_time"]) + margin, int(main["return_time"]) - margin
+def amid_requests(viewer: Viewer) -> tuple[int, int]:
+    """They make no system calls, whose real lengths would move all else about."""
+    first, last = (int(viewer.ask("find", function="serve", backwards=way)["call"]["call_time"])
+                   for way in (0, 1))
+    return first + (last - first) // 8, last - (last - first) // 8
 
 
 def from_the_whole_run_to_instructions(browser: Chromium, viewer: Viewer) -> None:
     browser.open(viewer.address)
-    paste_range(browser, *amid_main(viewer))
+    paste_range(browser, *amid_requests(viewer))
     top = first_call_row(browser)
     point(browser, "#threads", 1000, top + MAIN_ROW)
     expect(browser.text("#tip .full-name"), "main")
@@ -145,7 +145,7 @@ def a_slow_call_beside_a_typical_one(browser: Browser, viewer: Viewer) -> None:
 
 def a_range_has_its_own_profile(browser: Browser, viewer: Viewer) -> None:
     browser.open(viewer.address)
-    paste_range(browser, *amid_main(viewer))
+    paste_range(browser, *amid_requests(viewer))
     whole = drawing(browser, "#flame")
     canvas = browser.rectangle("#threads canvas")
     browser.drag(canvas["right"] - 500, canvas["right"] - 300, canvas["y"] + 8)
