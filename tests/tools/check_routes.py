@@ -167,8 +167,9 @@ def profiles(options: list[str]) -> None:
 
         start, end = int(slow["call_time"]) - 500, int(slow["call_time"]) + 900
         window = ("--time", f"{seconds(start)},{seconds(end)}", "--tid", str(slow["tid"]))
-        part: dict[str, Any] = {"start": start, "end": end, "tid": slow["tid"]}
-        for query, filters in (({}, ()), (part, window)):
+        part = {"start": start, "end": end, "tid": slow["tid"]}
+        scopes: list[tuple[dict[str, Any], tuple[str, ...]]] = [({}, ()), (part, window)]
+        for query, filters in scopes:
             expect(sorted((row["name"], row["calls"], *row["self"], *row["total"])
                           for row in viewer.ask("profile", **query)["functions"]),
                    sorted((row["function"], *(int(row[key]) for key in (
