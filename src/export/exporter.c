@@ -6,6 +6,7 @@
 #include "base/suggest.h"
 #include "image/files.h"
 #include "profile/sampled.h"
+#include "profile/sum/sum.h"
 #include "samples/hybrid.h"
 
 /* X(NAME) registers NAME_exporter. */
@@ -144,6 +145,35 @@ int export_create_output(const char *input_path, const char *path, struct hind_e
 {
 	TRY(export_check_output(input_path, path, err));
 	return output_create(path, err, out);
+}
+
+struct part_export {
+	const struct export_job *whole;
+	part_writer *write;
+	void *context;
+};
+
+static int export_part(void *context, struct sum_part *part, struct hind_error *err)
+{
+	const struct part_export *export = context;
+	AUTO(export_job_free)
+	struct export_job job = { .recording = part->recording,
+				  .options = export->whole->options,
+				  .output = export->whole->output };
+
+	job.options.profile = part->options;
+	TRY(export->write(export->context, &job, err));
+	sum_take_tally(part, &job.profile.tally);
+	return sum_warn(part->sum, part->recording->name, &job.notes, err);
+}
+
+int export_each_part(const struct export_job *job, part_writer *write, void *context,
+		     struct hind_error *err)
+{
+	struct part_export export = { .whole = job, .write = write, .context = context };
+
+	return sum_visit(job->recording->sum, &job->options.profile,
+			 (struct part_adder){ .add = export_part, .context = &export }, err);
 }
 
 int export_build_profile(struct export_job *job, unsigned skips, const struct call_sink *sink,

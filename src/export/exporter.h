@@ -86,6 +86,11 @@ static inline const char *export_letters(const struct export_job *job, const cha
 	return job->options.itrace && *job->options.itrace ? job->options.itrace : usual;
 }
 
+/* For a sum, in a format that adds nothing up: calls @write with a job for each recording. */
+typedef int part_writer(void *context, struct export_job *part, struct hind_error *err);
+int export_each_part(const struct export_job *job, part_writer *write, void *context,
+		     struct hind_error *err);
+
 /* Builds `job->profile`, of the trace or of one event's samples: see profile_build_any(). */
 int export_build_profile(struct export_job *job, unsigned skips, const struct call_sink *sink,
 			 struct hind_error *err);

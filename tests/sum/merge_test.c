@@ -157,6 +157,44 @@ static void tables_gain_rows_and_say_whose(void **state)
 		"a.data,20,false\nb.data,31,true\n");
 }
 
+static const char *query(const char *database, const char *sql)
+{
+	write_text("query.py", "import sqlite3, sys\n"
+			       "for row in sqlite3.connect(sys.argv[1]).execute(sys.argv[2]):\n"
+			       "    print(*row)\n");
+	return run_ok("python3 -S query.py %s \"%s\"", database, sql);
+}
+
+static void a_database_has_a_machine_for_each(void **state)
+{
+	/* Every call of a machine, with all that it refers to. */
+	static const char calls[] =
+		"select v.tid, v.command, v.symbol, v.call_time, v.return_time, v.insn_count, up.symbol, "
+		"up.call_time, s.ip, s.machine_id = t.machine_id, v.parent_call_path_id = 1 "
+		"from calls_view v join threads t on t.id = v.thread_id "
+		"join calls_view up on up.id = v.parent_id join samples s on s.id = v.call_id "
+		"where t.machine_id = %d order by v.id";
+
+	need_samples();
+	for (int i = 0; i < 2; i++) {
+		const char *rules = i ? "perf" : "exact";
+		run_ok("hindtrace export --stacks %s -i a.data -i b.data -o both.db && "
+		       "hindtrace export --stacks %s -i b.data -o b.db",
+		       rules, rules);
+		const char *alone = query("b.db", format(calls, 1));
+		assert_contains(alone, " only_in_odd_cases ");
+		assert_same_lines(query("both.db", format(calls, 2)), alone);
+	}
+	assert_string_equal(query("both.db", "select r.id, path, host_or_guest from recordings r "
+					     "join machines_view m on m.id = r.id"),
+			    "1 a.data host\n2 b.data host\n");
+	assert_string_equal(
+		query("both.db",
+		      "select count(*) from selected_events where name like 'branches%'"),
+		"1\n");
+	assert_refused(1, "export -i a.data -i b.samples -o mixed.db", "each kind on its own");
+}
+
 static void files_are_one_by_their_build(void **state)
 {
 	need_traces();
@@ -259,14 +297,13 @@ static void what_cannot_merge_refuses(void **state)
 		"report --itrace=id",
 		"diff",
 		"report --waits",
-		"export -o out.db",
 		"export --format perfetto -o out",
 	};
 
 	need_samples();
 	for (size_t i = 0; i < COUNT_OF(commands); i++)
 		assert_refused(2, format("%s -i a.data -i b.data", commands[i]), "");
-	run_ok("test ! -e out && test ! -e out.db");
+	run_ok("test ! -e out");
 
 	assert_refused(1, "report -i a.data -i b.samples",
 		       "b.samples has samples and a.data has a trace of instructions");
@@ -310,6 +347,7 @@ int main(void)
 		cmocka_unit_test(samples_add_up),
 		cmocka_unit_test(memory_accesses_add_up),
 		cmocka_unit_test(tables_gain_rows_and_say_whose),
+		cmocka_unit_test(a_database_has_a_machine_for_each),
 		cmocka_unit_test(files_are_one_by_their_build),
 		cmocka_unit_test(a_folder_gives_its_recordings_and_nothing_else),
 		cmocka_unit_test(archives_need_nothing_of_this_machine),

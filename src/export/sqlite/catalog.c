@@ -33,17 +33,24 @@ static uint64_t add_row(struct catalog *catalog, enum schema_table table, struct
 uint64_t catalog_event(struct catalog *catalog, const struct perf_event *event)
 {
 	uint64_t *id = place_in(catalog, &catalog->events, event->index);
-	if (!*id)
-		*id = add_row(catalog, SQL_EVENTS,
-			      (struct datum[]){ { 0 }, datum_string(event->name) });
-	return *id;
+	if (*id)
+		return *id;
+
+	/* Two events of one recording may have one name. */
+	uint64_t name = hash_bytes(event->name, strlen(event->name));
+	struct table_entry *entry = table_insert(&catalog->ids->events, name, event->index);
+	database_need(catalog->database, entry);
+	if (entry && !entry->number)
+		entry->number = add_row(catalog, SQL_EVENTS,
+					(struct datum[]){ { 0 }, datum_string(event->name) });
+	return *id = entry ? entry->number : 0;
 }
 
 static uint64_t add_thread(struct catalog *catalog, const struct thread *thread, uint64_t process)
 {
 	return add_row(catalog, SQL_THREADS,
 		       (struct datum[]){ { 0 },
-					 datum_number(HOST_MACHINE),
+					 datum_number(catalog->machine),
 					 datum_number(process),
 					 datum_number(thread->pid),
 					 datum_number(thread->tid) });
@@ -71,7 +78,7 @@ static uint64_t catalog_process(struct catalog *catalog, const struct thread *le
 	uint64_t *id = place_in(catalog, &catalog->threads, leader->index);
 
 	if (!*id)
-		*id = add_thread(catalog, leader, catalog->last_ids[SQL_THREADS] + 1);
+		*id = add_thread(catalog, leader, catalog->ids->last[SQL_THREADS] + 1);
 	if (!program->row) {
 		add_name(catalog, program, *id);
 		add_member(catalog, program, *id);
@@ -114,7 +121,7 @@ static uint64_t catalog_image(struct catalog *catalog, struct image *image)
 		struct build_id_text build_id = build_id_text(image_build_id(image));
 		*id = add_row(catalog, SQL_DSOS,
 			      (struct datum[]){ { 0 },
-						datum_number(HOST_MACHINE),
+						datum_number(catalog->machine),
 						datum_string(about->short_name),
 						datum_string(about->path),
 						datum_string(build_id.digits) });
@@ -172,6 +179,8 @@ static void add_path(struct catalog *catalog, const struct call_tree *tree, uint
 	const struct call_node *node = &tree->nodes.items[path];
 	uint64_t *ids = catalog->paths.items, symbol = 0, ip = 0;
 
+	if (path == CALL_TREE_ROOT && (ids[path] = catalog->ids->root_path))
+		return;
 	if (node->function && as_in_perf) {
 		const struct symbol_range *range = symbol_range_of(node->function);
 		symbol = range->row;
@@ -183,6 +192,8 @@ static void add_path(struct catalog *catalog, const struct call_tree *tree, uint
 			   ip };
 	database_add_numbers(catalog->database, SQL_CALL_PATHS, row);
 	ids[path] = row[0];
+	if (path == CALL_TREE_ROOT)
+		catalog->ids->root_path = row[0];
 }
 
 uint64_t catalog_path(struct catalog *catalog, const struct call_tree *tree, uint32_t path,

@@ -8,16 +8,22 @@
 #include "profile/perf/thread_names.h"
 #include "stacks/tree.h"
 
-enum { HOST_MACHINE = 1 };
-
 typedef VEC(uint64_t) id_list;
 
-/* The caller sets the first two, and leaves the rest zero. */
+/* What the recordings in one database share. All zero is that of an empty one. */
+struct catalog_ids {
+	uint64_t last[SQL_TABLES];
+	struct table events; /* by the hash of a name */
+	uint64_t root_path;  /* perf's viewer knows only one */
+};
+
+/* Of one recording. The caller sets the first four, and leaves the rest zero. */
 struct catalog {
 	struct database *database;
 	struct name_book *names;
+	struct catalog_ids *ids;
+	uint64_t machine;
 
-	uint64_t last_ids[SQL_TABLES];
 	id_list events, threads, images, paths; /* by index */
 	uint64_t no_place;
 	VEC(uint32_t) new_paths;
@@ -28,7 +34,7 @@ void catalog_free(struct catalog *catalog);
 
 static inline uint64_t catalog_next_id(struct catalog *catalog, enum schema_table table)
 {
-	return ++catalog->last_ids[table];
+	return ++catalog->ids->last[table];
 }
 
 uint64_t catalog_event(struct catalog *catalog, const struct perf_event *event);

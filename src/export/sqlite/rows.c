@@ -57,7 +57,7 @@ uint64_t rows_add_sample(struct catalog *catalog, const struct item *item,
 	if (place->to.range)
 		to = catalog_symbol_range(catalog, place->to.range);
 
-	next = PUT(next, id, event, HOST_MACHINE, who.thread, who.comm);
+	next = PUT(next, id, event, catalog->machine, who.thread, who.comm);
 	next = PUT(next, from.dso, from.symbol, place->from.offset, sample->ip);
 	next = PUT(next, sample->time, sample->cpu);
 	next = PUT(next, to.dso, to.symbol, place->to.offset, sample->addr);
@@ -118,7 +118,7 @@ void rows_add_switch(struct catalog *catalog, const struct perf_record *record,
 		return;
 
 	struct thread_ids out = change.out ? first : second, in = change.out ? second : first;
-	ADD(catalog->database, SQL_SWITCHES, catalog_next_id(catalog, SQL_SWITCHES), HOST_MACHINE,
-	    record->id.time, record->id.cpu, out.thread, out.comm, in.thread, in.comm,
-	    change.out ? SWITCH_OUT | (change.preempted ? SWITCH_PREEMPTED : 0) : 0);
+	ADD(catalog->database, SQL_SWITCHES, catalog_next_id(catalog, SQL_SWITCHES),
+	    catalog->machine, record->id.time, record->id.cpu, out.thread, out.comm, in.thread,
+	    in.comm, change.out ? SWITCH_OUT | (change.preempted ? SWITCH_PREEMPTED : 0) : 0);
 }

@@ -228,6 +228,23 @@ void schema_create(struct database *database, bool with_calls)
 	add_branch_types(database);
 }
 
+void schema_add_recording(struct database *database, uint64_t machine, const char *host,
+			  const char *id, const char *path)
+{
+	enum { SQL_RECORDINGS = SQL_TABLES };
+
+	if (machine == 1)
+		database_create(database, SQL_RECORDINGS, "recordings",
+				KEY "host varchar(256), recording varchar(16), path varchar(4096)");
+	else
+		database_add_row(database, SQL_MACHINES,
+				 (struct datum[]){ datum_number(machine), datum_number(-1),
+						   datum_string("") });
+	database_add_row(database, SQL_RECORDINGS,
+			 (struct datum[]){ datum_number(machine), datum_text(host), datum_text(id),
+					   datum_text(path) });
+}
+
 static bool has_power_events(const struct database *database)
 {
 	for (unsigned table = SQL_MWAIT; table <= SQL_PWRX; table++)

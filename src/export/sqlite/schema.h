@@ -31,6 +31,10 @@ enum { SQL_MOST_COLUMNS = 25 };
 /* With calls, it is perf's `branches calls`. Without, it is `all callchains`, whose samples have
  * four more columns. The tables get their row 0, and the branch types are complete. */
 void schema_create(struct database *database, bool with_calls);
+/* For one of several: a row in `machines`, and one with the same id in the table `recordings`. The
+ * first @machine is 1. @host may be NULL. */
+void schema_add_recording(struct database *database, uint64_t machine, const char *host,
+			  const char *id, const char *path);
 /* Adds the indexes and the views, and drops the tables that perf would. */
 void schema_complete(struct database *database, bool with_calls);
 

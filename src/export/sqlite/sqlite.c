@@ -6,17 +6,32 @@
 #include "export/sqlite/sample_log.h"
 #include "lbr/chain.h"
 #include "profile/perf/rules.h"
+#include "recording/identity.h"
 #include "samples/samples.h"
 
 /* perf's usual letters for this export, and PTWRITE. */
 #define TRACE_LETTERS "bepw"
 
+struct sqlite_file {
+	const struct recording *first; /* of several, or NULL */
+	struct database database;
+	struct catalog_ids ids;
+};
+
+static void sqlite_file_close(struct sqlite_file *file)
+{
+	database_close(&file->database);
+	table_free(&file->ids.events);
+}
+
+/* Of one recording. */
 struct sqlite_export {
 	struct export_job *job;
 	const struct filter *filter;
 	bool with_calls, as_in_perf;
 
-	struct database database;
+	struct database *database;
+	uint64_t earlier_calls; /* the highest id of those from other recordings */
 	struct name_book names;
 	struct symbol_cache symbol_cache;
 	struct catalog catalog;
@@ -35,7 +50,6 @@ static void sqlite_export_free(struct sqlite_export *export)
 	catalog_free(&export->catalog);
 	symbol_cache_free(&export->symbol_cache);
 	name_book_free(&export->names);
-	database_close(&export->database);
 }
 
 /* What a row of the calls table has beside a struct call. */
@@ -53,14 +67,18 @@ static int add_call(struct sqlite_export *export, const struct call *call,
 	uint64_t path = catalog_path(catalog, tree, call->path, export->as_in_perf);
 	uint64_t parent_path = catalog_path(catalog, tree, tree->nodes.items[call->path].parent,
 					    export->as_in_perf);
+	uint64_t id = export->earlier_calls + links->id;
+	uint64_t parent_id = links->parent_id ? export->earlier_calls + links->parent_id : 0;
 
-	database_add_numbers(
-		&export->database, SQL_CALLS,
-		(uint64_t[]){ links->id, links->who.thread, links->who.comm, path,
-			      links->entry_time, links->exit_time, call->spent.branches,
-			      links->entry_sample, links->exit_sample, parent_path, call->flags,
-			      links->parent_id, call->spent.instructions, call->spent.cycles });
-	return export->database.status;
+	catalog->ids->last[SQL_CALLS] =
+		max_u64(catalog->ids->last[SQL_CALLS], max_u64(id, parent_id));
+	database_add_numbers(export->database, SQL_CALLS,
+			     (uint64_t[]){ id, links->who.thread, links->who.comm, path,
+					   links->entry_time, links->exit_time,
+					   call->spent.branches, links->entry_sample,
+					   links->exit_sample, parent_path, call->flags, parent_id,
+					   call->spent.instructions, call->spent.cycles });
+	return export->database->status;
 }
 
 static int add_perf_call(void *context, const struct perf_call *ended, struct hind_error *err)
@@ -198,7 +216,7 @@ static int add_sample(void *context, const struct item *item, struct hind_error 
 		}
 		id = rows_add_sample(&export->catalog, item, &place, export->with_calls);
 	}
-	TRY(export->database.status);
+	TRY(export->database->status);
 	return follow_sample(export, item, &place, id, err);
 }
 
@@ -209,7 +227,7 @@ static int add_record(struct sqlite_export *export, const struct perf_record *re
 	TRY(name_book_read(&export->names, record, err));
 	if (record->type == RECORD_SWITCH || record->type == RECORD_SWITCH_CPU_WIDE)
 		rows_add_switch(&export->catalog, record, export->filter);
-	return export->database.status;
+	return export->database->status;
 }
 
 static int add_items(struct sqlite_export *export, struct itrace itrace, struct hind_error *err,
@@ -292,22 +310,21 @@ static int add_everything(struct sqlite_export *export, struct hind_error *err)
 	return function_set_check(export->symbol_cache.functions, err);
 }
 
-static int write_sqlite(struct export_job *job, struct hind_error *err)
+static int add_recording(struct sqlite_file *file, struct export_job *job, struct hind_error *err)
 {
 	const struct recording *recording = job->recording;
-	if (recording->sum)
-		return fail(
-			err, HIND_ERR_ARGUMENT,
-			"perf's schema has the threads and times of one recording, so sqlite cannot "
-			"merge several; give -i only one, or use csv or parquet");
-
 	AUTO(sqlite_export_free)
 	struct sqlite_export export = { .job = job,
 					.filter = job->options.profile.filter,
 					.with_calls = recording->has_flow,
-					.as_in_perf = job->options.profile.rules == STACKS_PERF };
+					.as_in_perf = job->options.profile.rules == STACKS_PERF,
+					.database = &file->database,
+					.earlier_calls = file->ids.last[SQL_CALLS] };
 
-	export.catalog = (struct catalog){ .database = &export.database, .names = &export.names };
+	export.catalog = (struct catalog){ .database = export.database,
+					   .names = &export.names,
+					   .ids = &file->ids,
+					   .machine = ++file->ids.last[SQL_MACHINES] };
 	export.rules = (struct perf_rules){
 		.system = recording->system,
 		.names = &export.names,
@@ -319,13 +336,40 @@ static int write_sqlite(struct export_job *job, struct hind_error *err)
 	if (!call_tree_add_root(&export.tree))
 		return fail_memory(err);
 	TRY(name_book_init(&export.names, recording, err));
-	TRY(database_open(&export.database, job->output, err));
+	return add_everything(&export, err);
+}
 
-	schema_create(&export.database, export.with_calls);
-	TRY(export.database.status);
-	TRY(add_everything(&export, err));
-	schema_complete(&export.database, export.with_calls);
-	return database_finish(&export.database);
+/* Each of several recordings is a machine of its own. */
+static int add_part(void *context, struct export_job *job, struct hind_error *err)
+{
+	struct sqlite_file *file = context;
+	const struct recording *recording = job->recording;
+	struct recording_id id;
+
+	if (recording->has_flow != file->first->has_flow)
+		return fail(err, HIND_ERR_UNSUPPORTED,
+			    "only one of %s and %s has an Intel PT trace, whose tables have other "
+			    "columns; export each kind on its own",
+			    file->first->name, recording->name);
+	TRY(recording_identify(recording, err, &id));
+	schema_add_recording(&file->database, file->ids.last[SQL_MACHINES] + 1,
+			     recording_header(recording)->hostname, id.digits, recording->name);
+	TRY(file->database.status);
+	return add_recording(file, job, err);
+}
+
+static int write_sqlite(struct export_job *job, struct hind_error *err)
+{
+	AUTO(sqlite_file_close) struct sqlite_file file = { .first = job->recording->first };
+	bool with_calls = job->recording->has_flow;
+
+	TRY(database_open(&file.database, job->output, err));
+	schema_create(&file.database, with_calls);
+	TRY(file.database.status);
+	TRY(job->recording->sum ? export_each_part(job, add_part, &file, err)
+				: add_recording(&file, job, err));
+	schema_complete(&file.database, with_calls);
+	return database_finish(&file.database);
 }
 
 const struct exporter sqlite_exporter = { .name = "sqlite",

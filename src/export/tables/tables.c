@@ -2,7 +2,6 @@
 
 #include "base/csv.h"
 #include "export/tables/parquet.h"
-#include "profile/sum/sum.h"
 #include "recording/identity.h"
 
 static const struct table_kind *const kinds[] = { &spe_table, &samples_table, &branches_table,
@@ -154,24 +153,18 @@ int table_fill_sink(const struct table_kind *kind, struct export_job *job,
 	return kind->fill(job, &writer, err);
 }
 
-static int add_rows_of_part(void *context, struct sum_part *part, struct hind_error *err)
+static int add_rows_of_part(void *context, struct export_job *part, struct hind_error *err)
 {
 	struct table_writer *writer = context;
-	const struct recording *first = part->sum->first;
-	AUTO(export_job_free)
-	struct export_job job = { .recording = part->recording, .options = writer->job->options };
+	const struct recording *own = part->recording, *first = writer->job->recording->first;
 
-	if (!job.options.table && strcmp(usual_table(part->recording), usual_table(first)) != 0)
+	if (!part->options.table && strcmp(usual_table(own), usual_table(first)) != 0)
 		return fail(
 			err, HIND_ERR_ARGUMENT,
 			"%s would give the table %s, and %s the table %s; choose one with --table",
-			part->recording->name, usual_table(part->recording), first->name,
-			usual_table(first));
-	job.options.profile = part->options;
-	TRY(set_origin(writer, part->recording, err));
-	TRY(writer->kind->fill(&job, writer, err));
-	sum_take_tally(part, &job.profile.tally);
-	return sum_warn(part->sum, part->recording->name, &job.notes, err);
+			own->name, usual_table(own), first->name, usual_table(first));
+	TRY(set_origin(writer, own, err));
+	return writer->kind->fill(part, writer, err);
 }
 
 /* It has all the columns that any recording can have. */
@@ -181,8 +174,7 @@ static int add_rows_of_sum(struct table_writer *writer, struct hind_error *err)
 	struct column columns[MOST_TABLE_COLUMNS];
 
 	TRY(open_table(writer, columns, writer->kind->list_columns(columns), ORIGINS, err));
-	TRY(sum_visit(job->recording->sum, &job->options.profile,
-		      (struct part_adder){ .add = add_rows_of_part, .context = writer }, err));
+	TRY(export_each_part(job, add_rows_of_part, writer, err));
 	writer->host = NULL;
 	writer->id = (struct recording_id){ 0 };
 	return 0;
