@@ -1,4 +1,5 @@
 /* Lets some images of a set outlive their recording. */
+#include "archive/reader.h"
 #include "image/internal.h"
 
 static bool has_shared_debug_file(const struct binary *binary)
@@ -34,7 +35,8 @@ static void release_the_rest(struct image_set *donor, bool needs_kernel)
 	}
 	donor->images.count = kept;
 	table_free(&donor->by_identity);
-	donor->archive = NULL;
+	archive_close(donor->chosen_packed_cache);
+	donor->archive = donor->packed_cache = donor->chosen_packed_cache = NULL;
 	if (needs_kernel)
 		return;
 	kallsyms_destroy(donor->kallsyms);
@@ -53,7 +55,7 @@ bool image_set_take(struct image_set *set, struct image_set *donor, struct image
 	}
 	for (size_t i = 0; i < count; i++) {
 		enum image_kind kind = images[i]->description.kind;
-		if (donor->archive)
+		if (donor->archive || donor->packed_cache || donor->chosen_packed_cache)
 			unpack_all(images[i]);
 		needs_kernel |= kind == IMAGE_KERNEL || kind == IMAGE_MODULE;
 		images[i]->is_taken = true;

@@ -266,12 +266,12 @@ static void a_damaged_one_is_named_and_skipped(void **state)
 	run_ok("mkdir mixed && cp b.data* c.data* mixed && : >mixed/a_empty.data && "
 	       "head -c $(($(stat -c %%s a.data) / 2)) a.data >mixed/cut.data && "
 	       "hindtrace archive -i a.data -o whole.tar.zst && "
-	       "head -c 3000 whole.tar.zst >mixed/cut.tar.zst");
+	       "head -c 3000 whole.tar.zst >mixed/cut.packed");
 	struct outcome outcome = calls_of_spin(3, "-i mixed");
 	assert_string_equal(outcome.out, "38\n");
 	assert_contains(outcome.err, "skipped mixed/a_empty.data: ");
 	assert_contains(outcome.err, "skipped mixed/cut.data: ");
-	assert_contains(outcome.err, "skipped mixed/cut.tar.zst: ");
+	assert_contains(outcome.err, "skipped mixed/cut.packed: ");
 	assert_contains(outcome.err, "3 of 5 recordings could not be read whole");
 
 	assert_contains(run_expecting(3, "hindtrace annotate -i mixed spin").out,

@@ -89,7 +89,10 @@ static int open_part(struct recording_sum *sum, size_t number, struct hind_error
 		*err = *problem;
 		return problem->status;
 	}
-	leave_out(sum, number, !listed->is_doubtful || status != HIND_ERR_FORMAT, problem->message);
+	/* Damage has a place in the file. */
+	bool is_stray =
+		listed->is_doubtful && status == HIND_ERR_FORMAT && cause.offset == HIND_NO_OFFSET;
+	leave_out(sum, number, !is_stray, problem->message);
 	return 0;
 }
 
