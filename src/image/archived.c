@@ -75,8 +75,9 @@ int unpack_chosen_cache(struct image_set *set, struct hind_error *err)
 		return 0;
 
 	TRY(input_open(set->build_id_cache, err, &input));
-	AUTO_CLOSE int fd = input.fd;
-	TRY(archive_open(&input, err, &set->chosen_packed_cache));
+	int opened = archive_open(&input, err, &set->chosen_packed_cache);
+	close(input.fd);
+	TRY(opened);
 	if (set->chosen_packed_cache->is_ours || !set->chosen_packed_cache->members.count)
 		return fail(
 			err, HIND_ERR_FORMAT,

@@ -118,7 +118,8 @@ const struct open_archive *perf_file_archive(const struct perf_file *file)
 
 const struct open_archive *perf_file_packed_cache(const struct perf_file *file)
 {
-	return file->cache ? file->cache : file->archive;
+	const struct open_archive *archive = file->cache ? file->cache : file->archive;
+	return archive && !archive->is_ours && archive->members.count ? archive : NULL;
 }
 
 size_t perf_file_part_count(const struct perf_file *file)

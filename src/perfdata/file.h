@@ -32,7 +32,7 @@ const char *perf_file_kcore_directory(const struct perf_file *file);
 uint64_t perf_file_time(const struct perf_file *file);
 /* The archive of ours that it came in, or NULL. */
 const struct open_archive *perf_file_archive(const struct perf_file *file);
-/* An archive that may hold a part of perf's build id cache, or NULL. */
+/* An archive that holds a part of perf's build id cache, or NULL. */
 const struct open_archive *perf_file_packed_cache(const struct perf_file *file);
 /* The files that it is read from. Any after the first are a directory's data.N. */
 size_t perf_file_part_count(const struct perf_file *file);

@@ -37,7 +37,9 @@ static ALWAYS_INLINE char *write_details(char *end, const struct perf_branch *br
 	memcpy(end, marks[flags], sizeof(*marks));
 	if (has_speculation && UNLIKELY(branch->not_taken)) {
 		memcpy(end + strlen("/PN"), marks[flags] + strlen("/P"), strlen("/X/A/"));
-		memcpy(end++, branch->predicted ? "/PN" : "/MN", strlen("/PN"));
+		end[1] = branch->predicted ? 'P' : 'M';
+		end[2] = 'N';
+		end++;
 	}
 	end = write_cycles(end + sizeof(*marks) - 1, cycles);
 	*end++ = '/';

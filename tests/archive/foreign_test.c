@@ -99,6 +99,9 @@ static void the_files_of_perf_archive_are_used(void **state)
 	assert_same_lines(
 		run_ok("hindtrace archive -i all.tar.bz2 -o - | " SCRIPT "--dsos app -i -"),
 		expected);
+	assert_contains(
+		run_ok("hindtrace report --sort srcline -i all.tar.bz2 -i perf.data.tar.bz2"),
+		"profiled.c:");
 	run_ok("test ! -e .debug");
 
 	assert_contains(run_expecting(1, SCRIPT "-i perf.symbols.tar.bz2").err,
