@@ -108,6 +108,18 @@ int hind_open(const char *path, const struct hind_options *options, struct hind_
 /* Close its cursors first. Accepts NULL. */
 void hind_close(struct hind_recording *recording);
 
+enum hind_listed {
+	HIND_LISTED_RECORDING, /* `text` is its path */
+	HIND_LISTED_DOUBTFUL,  /* the same, of a compressed file that may hold something else */
+	HIND_LISTED_WARNING,   /* `text` says what was left out */
+};
+
+/* Gives @take what `hindtrace report -i PATH` would read: the recordings in a folder, by name, or
+ * else @path itself. It opens none of them. @text is valid until @take returns. */
+int hind_list_recordings(const char *path,
+			 void (*take)(void *context, enum hind_listed kind, const char *text),
+			 void *context, struct hind_error *err);
+
 /* NULL if the file is whole. Otherwise the first place where it is cut short or damaged, and
  * cursors and exports give all that can be read. Lives as long as @recording. */
 const struct hind_error *hind_damage(const struct hind_recording *recording);

@@ -262,7 +262,8 @@ class Layouts(unittest.TestCase):
         enums: dict[str, Any] = {
             "ERR": hindtrace.Status, "BRANCH": hindtrace.BranchFlag, "CALL": hindtrace.CallFlag,
             "GAP": hindtrace.GapCause, "SPE": [*hindtrace.SpeEvent, *hindtrace.SpeOperation],
-            "FIELD": _items.FieldType, "PATH": hindtrace.PathFlag, "COLUMN": _tables.ColumnType}
+            "FIELD": _items.FieldType, "PATH": hindtrace.PathFlag, "COLUMN": _tables.ColumnType,
+            "LISTED": _library.Listed}
         self.compile([f"HIND_CHAIN_TRUNCATED == {hindtrace.CHAIN_TRUNCATED}u"])
         self.compile([f"HIND_{prefix}_{member.name} == {member.value}"
                       for prefix, members in enums.items() for member in members])

@@ -2,7 +2,9 @@
 
 import collections
 import contextlib
+import gzip
 import importlib
+import io
 import os
 import runpy
 import shutil
@@ -65,11 +67,8 @@ class Fleet(unittest.TestCase):
         tasks = collections.Counter(table["task"].to_pylist())
         self.assertEqual(len(tasks), 3 * len(RECORDINGS))
 
-        rows = table.drop_columns(["task", "call_path_id", "host", "recording"]).to_pylist()
-        paths = [row.pop("path") for row in rows]
-        self.assertEqual(list(dict.fromkeys(paths)), [str(path.absolute()) for path in RECORDINGS])
-        expected = [row for path in RECORDINGS
-                    for row in command_rows(f"export -i {path} --format csv --table calls")]
+        rows = table.drop_columns(["task", "call_path_id"]).to_pylist()
+        expected = command_rows("export -i $PWD/fleet --format csv --table calls")
         for row in expected:
             del row["call_path_id"]
         self.assertEqual(differences(rows, expected), [])
@@ -109,6 +108,14 @@ class Tasks(unittest.TestCase):
     def test_a_short_recording_is_one_task(self) -> None:
         slices = self.reader(path="fleet", table="calls").partitions()
         self.assertEqual([part.count for part in slices], [1] * len(RECORDINGS))
+
+    def test_a_compressed_file_may_be_no_recording(self) -> None:
+        os.mkdir("logs")
+        Path("logs/log.gz").write_bytes(gzip.compress(b"nothing but words" * 100))
+        reader = self.reader(path="logs", table="calls")
+        with contextlib.redirect_stderr(io.StringIO()) as said:
+            self.assertEqual([list(reader.read(part)) for part in reader.partitions()], [[]])
+        self.assertIn("log.gz", said.getvalue())
 
     def test_a_task_can_be_abandoned(self) -> None:
         reader = self.reader(path="fleet", table="calls", rows="10", columns="path,depth")

@@ -23,6 +23,12 @@ class Status(enum.IntEnum):
     CANCELLED = -7
 
 
+class Listed(enum.IntEnum):
+    RECORDING = 0
+    DOUBTFUL = 1
+    WARNING = 2
+
+
 class NativeError(ctypes.Structure):
     _fields_ = [("status", c_int), ("system_errno", c_int), ("offset", c_uint64),
                 ("message", c_char * 1024)]
@@ -46,6 +52,7 @@ def error_from(native: NativeError) -> Error:
 
 ProgressFunction = ctypes.CFUNCTYPE(c_int, c_void_p, c_uint64, c_uint64)
 WarnFunction = ctypes.CFUNCTYPE(None, c_void_p, c_char_p)
+ListFunction = ctypes.CFUNCTYPE(None, c_void_p, c_int, c_char_p)
 TakeFunction = ctypes.CFUNCTYPE(c_int, c_void_p, c_void_p)
 
 
@@ -83,6 +90,7 @@ def library() -> ctypes.CDLL:
         ("hind_version", c_char_p),
         ("hind_open", c_int, c_char_p, pointer, err, pointer),
         ("hind_close", None, pointer),
+        ("hind_list_recordings", c_int, c_char_p, ListFunction, pointer, err),
         ("hind_damage", err, pointer),
         ("hind_thread_name", c_char_p, pointer, c_int32, c_uint64),
         ("hind_resolve", c_int, pointer, c_int32, c_uint64, c_uint64, pointer, c_size_t, c_size_t,

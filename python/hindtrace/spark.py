@@ -20,8 +20,8 @@ import pyarrow  # type: ignore[import]
 from pyspark import TaskContext  # type: ignore[import]
 from pyspark.sql import datasource, types  # type: ignore[import]
 
-from ._library import Error, Status
-from ._recording import Recording, empty_table
+from ._library import Error, Listed, ListFunction, NativeError, Status, library
+from ._recording import Recording, check, empty_table, encode
 from ._tables import Batch
 
 ORIGIN_COLUMNS = ["host", "recording", "path"]
@@ -30,50 +30,35 @@ OPEN_OPTIONS = ["symfs", "buildid_dir", "kallsyms", "vmlinux"]
 UNSLICED_TABLES = ["functions", "paths", "edges"]
 SLICE_SIZE, MAX_SLICES, BATCH_ROWS = 16 << 20, 8, 1 << 15
 
-# Of perf.data in both byte orders and in its first version, and of zstd, gzip and xz.
-MAGIC_NUMBERS = (b"PERFILE2", b"2ELIFREP", b"PERFFILE", b"\x28\xb5\x2f\xfd", b"\x1f\x8b",
-                 b"\xfd7zXZ")
 
-
-def is_recording(path: str) -> bool:
-    """One whose start is damaged is known by its name, so that it is not passed over in silence."""
-    if os.path.isdir(path):
-        return os.path.isfile(os.path.join(path, "data"))
-    if path.endswith((".data", ".zst", ".gz", ".xz")):
-        return True
-    if not os.path.isfile(path):
-        return False
-    with open(path, "rb") as file:
-        return file.read(8).startswith(MAGIC_NUMBERS)
-
-
-def recordings_in(folder: str) -> Iterator[str]:
-    for name in sorted(os.listdir(folder)):
-        path = os.path.join(folder, name)
-        if not name.startswith(".") and is_recording(path):
-            yield path
-
-
-def find_recordings(location: str) -> list[str]:
-    """`location` is a recording, a folder of them, or a pattern for either."""
+def find_recordings(location: str) -> dict[str, bool]:
+    """`location` is a recording, a folder of them, or a pattern for either. Gives each one's path,
+    and whether it may turn out to be something else."""
     if location.startswith("file:"):
         location = unquote(urlsplit(location).path)
     elif "://" in location:
         raise ValueError(f"{location} is not a path; mount it at the same place on every executor")
+    found: dict[str, bool] = {}
 
-    found: list[str] = []
+    def take(_context: int, kind: int, text: bytes) -> None:
+        if kind == Listed.WARNING:
+            print("hindtrace:", os.fsdecode(text), file=sys.stderr)
+        else:
+            found[os.fsdecode(text)] = kind == Listed.DOUBTFUL
+
     for path in [location] if os.path.exists(location) else sorted(glob.glob(location)):
-        is_folder = os.path.isdir(path) and not is_recording(path)
-        found += recordings_in(path) if is_folder else [path]
+        error = NativeError()
+        check(library().hind_list_recordings(encode(os.path.abspath(path)), ListFunction(take),
+                                             None, error), error)
     if not found:
         raise FileNotFoundError(f"there is no recording in {location}")
-    return [os.path.abspath(path) for path in found]
+    return found
 
 
 def size_of(path: str) -> int:
     if os.path.isdir(path):
         return sum(entry.stat().st_size for entry in os.scandir(path) if entry.is_file())
-    return os.path.getsize(path)
+    return os.path.getsize(path) if os.path.exists(path) else 0
 
 
 class Settings:
@@ -110,6 +95,7 @@ class Slice(datasource.InputPartition):  # type: ignore[misc]
     path: str
     number: int  # from 1
     count: int
+    is_doubtful: bool
 
 
 class KeptRecording:
@@ -190,10 +176,11 @@ class Reader(datasource.DataSourceReader):  # type: ignore[misc]
         self.settings, self.columns = settings, columns
 
     def partitions(self) -> list[Slice]:
-        paths = dict.fromkeys(path for location in self.settings.locations
-                              for path in find_recordings(location))
-        counts = {path: self.settings.slices_of(path) for path in paths}
-        return [Slice(path, number, count) for path, count in counts.items()
+        found: dict[str, bool] = {}
+        for location in self.settings.locations:
+            found.update(find_recordings(location))
+        counts = {path: self.settings.slices_of(path) for path in found}
+        return [Slice(path, number, count, found[path]) for path, count in counts.items()
                 for number in range(1, count + 1)]
 
     def convert(self, batch: Batch, path: str) -> Any:
@@ -227,7 +214,8 @@ class Reader(datasource.DataSourceReader):  # type: ignore[misc]
                 is_done = True
             except Error as error:
                 is_unfit = not gave_rows and error.status in (Status.FORMAT, Status.UNSUPPORTED)
-                if not (is_unfit and self.settings.skips_damaged):
+                is_no_recording = part.is_doubtful and kept.recording is None
+                if not (is_unfit and (is_no_recording or self.settings.skips_damaged)):
                     advice = "; ignoreCorruptFiles skips such a file" if is_unfit else ""
                     raise RuntimeError(about(part.path, f"{error}{advice}")) from None
                 warnings.warn(f"skipped: {error}")

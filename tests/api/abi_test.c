@@ -7,7 +7,7 @@
 
 static const char functions[] =
 	"hind_batch_free hind_close hind_cursor_close hind_cursor_open hind_cursor_read "
-	"hind_cursor_seek hind_damage hind_export hind_get_totals "
+	"hind_cursor_seek hind_damage hind_export hind_get_totals hind_list_recordings "
 	"hind_open hind_read_table hind_resolve hind_sample_copy hind_sample_field "
 	"hind_sample_free hind_spe_fields hind_thread_name hind_version\n";
 
@@ -36,6 +36,7 @@ static void both_libraries_export_what_the_header_declares(void **state)
 				   " | awk '$2 != \"A\" && !/@@HINDTRACE_0$/ { print $3 }'"),
 			    "hind_batch_free@@HINDTRACE_1\n"
 			    "hind_get_totals@@HINDTRACE_1\n"
+			    "hind_list_recordings@@HINDTRACE_1\n"
 			    "hind_read_table@@HINDTRACE_1\n"
 			    "hind_spe_fields@@HINDTRACE_1\n");
 }
