@@ -201,7 +201,8 @@ static void a_failure_shows_in_the_status(void **state)
 	assert_contains(run_python(1, "", "import os\nos.kill(os.getpid(), 9)").err, "Killed");
 	assert_contains(run_python(1, "-s none.py", "").err, "cannot read the script none.py");
 	assert_contains(run_python(1, "", "print(1)\nperf_db_export_mode = True").err, "export -o");
-	assert_string_equal(run_python(1, "-i none.data", "print(1)").out, "");
+	write_text("own.py", "print(1)");
+	assert_string_equal(run_expecting(1, SCRIPT " -i none.data -s own.py").out, "");
 	assert_contains(run_python(2, "--json", "").err, "leave out --json");
 	assert_contains(run_expecting(2, "hindtrace script own.py").err, "put -s before it");
 	assert_contains(run_expecting(1, "HINDTRACE_PYTHON=none hindtrace script -s own.py").err,
