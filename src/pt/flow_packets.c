@@ -262,6 +262,9 @@ static void on_branch_while_off(struct pt_flow *flow, const struct pt_packet *pa
 static void on_flow_packet(struct pt_flow *flow, const struct pt_packet *packet)
 {
 	bool is_tip = packet->type == PT_TIP || packet->type == PT_TIP_PGD;
+	bool is_at_zero = flow->went_to_zero && flow->enabled;
+
+	flow->went_to_zero = false;
 	if (flow->psb.open && packet->type == PT_FUP) {
 		flow->psb.ip = take_ip(flow, packet);
 		return;
@@ -282,6 +285,9 @@ static void on_flow_packet(struct pt_flow *flow, const struct pt_packet *packet)
 	} else if (packet->type == PT_TNT) {
 		flow->outcomes = 1ULL << packet->extra | packet->payload;
 		flow_walk_outcomes(flow);
+	} else if (packet->type == PT_FUP && !ip && is_at_zero) {
+		/* The fault of a null call. 0 means no address here, so it comes from the call. */
+		flow->interruption = flow_emit_pending_notes(flow);
 	} else if (packet->type == PT_FUP) {
 		on_fup(flow, ip);
 	} else if (is_tip) {

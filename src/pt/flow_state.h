@@ -79,6 +79,7 @@ struct pt_flow {
 	struct pt_packet pending_notes[MOST_PENDING_NOTES];
 	unsigned pending_count;
 	uint16_t interruption; /* the flags of the branch that a FUP has started, or 0 */
+	bool went_to_zero;     /* by the last packet's branch, where `ip` has stayed */
 	uint64_t resume_ip;    /* in a pause that has moved to the start of its block: that; or 0 */
 
 	struct stack_switch stack_switch; /* as much of it as has been read */

@@ -87,6 +87,7 @@ static void take_indirect(struct pt_flow *flow, struct block *block, uint64_t to
 		pop_return(flow);
 	if (ends_trace || !to || insn_is_far(block->class) || flow->toggles_interrupts) {
 		branch_by_event(flow, block, to, ends_trace ? BRANCH_TRACE_END : 0);
+		flow->went_to_zero = !to && !ends_trace;
 		return;
 	}
 	execute(flow, block, true, to);

@@ -66,6 +66,13 @@ static void add_head(const struct last_report *report, struct text *text)
 	else if (moment->stop.kind == STOP_INTERRUPTED && !moment->signal &&
 		 report->options->time == END_OF_TIME)
 		text_string(text, "  its trace ends with a fault or an interrupt\n");
+
+	/* It may be blocked, or have ended long before. */
+	if (moment->stop.kind != STOP_RUNNING && moment->stop.time < time) {
+		text_string(text, "  last seen at ");
+		text_decimal(text, moment->stop.time, 9);
+		text_char(text, '\n');
+	}
 }
 
 /* The stack */

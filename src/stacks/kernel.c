@@ -27,6 +27,9 @@ void kernel_take_entry(struct stitcher *stitcher, struct stack *stack,
 {
 	if (ending->from >= stitcher->kernel_start && stopped_in_return(ending, ending->from))
 		end_returning_function(stitcher, stack);
+	/* A branch to address 0 looks like the end of the trace, until its fault comes. */
+	if (stack->state == STACK_OUTSIDE || stack->state == STACK_IN_KERNEL)
+		stack->state = STACK_RUNNING;
 
 	struct frame *frame = stack_push(stitcher, stack, ending->to.range.function,
 					 ending->next_ip, FRAME_KERNEL);

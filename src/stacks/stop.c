@@ -92,7 +92,8 @@ static bool keep_frames_at_nowhere(struct span_end *ending)
 		return false;
 	if (ending->kind == END_BY_RETURN || ending->kind == END_BY_INDIRECT_JUMP)
 		ending->kind = END_PLAIN;
-	if (ending->kind != END_BY_EVENT || !(ending->flags & BRANCH_TRACE_END) ||
+	if (ending->kind != END_BY_EVENT ||
+	    (ending->to.ip && !(ending->flags & BRANCH_TRACE_END)) ||
 	    (ending->flags &
 	     (BRANCH_SYSCALL | BRANCH_INTERRUPT | BRANCH_ASYNC | BRANCH_CONDITIONAL)))
 		return false;
@@ -172,6 +173,7 @@ static void follow_position(struct follower *follower, const struct balanced_spa
 
 	if (span->ran) {
 		follower->top = (struct stop_frame){ 0 };
+		follower->is_at_zero = false;
 		stop->kind = STOP_RUNNING;
 		stop->time = max_u64(stop->time, span->end.time);
 	}
@@ -181,8 +183,10 @@ static void follow_position(struct follower *follower, const struct balanced_spa
 		return;
 
 	bool stays = enters_kernel(ending) && !ending->to.ip;
-	follower->top = (struct stop_frame){ .ip = stays ? ending->from : ending->to.ip,
-					     .place = AT_INSTRUCTION };
+	uint64_t from = follower->is_at_zero ? 0 : ending->from;
+	follower->is_at_zero = !ending->to.ip && !(ending->flags & BRANCH_TRACE_END);
+	follower->top =
+		(struct stop_frame){ .ip = stays ? from : ending->to.ip, .place = AT_INSTRUCTION };
 	stop->kind = !stays			      ? STOP_RUNNING
 		     : ending->flags & BRANCH_SYSCALL ? STOP_IN_SYSCALL
 						      : STOP_INTERRUPTED;
@@ -190,6 +194,7 @@ static void follow_position(struct follower *follower, const struct balanced_spa
 	if (enters_kernel(ending) && is_user(follower, ending->from) && stop->parts.count) {
 		follower->user_exit.part_count = stop->parts.count;
 		follower->user_exit.to = vec_last(&stop->parts)->to;
+		follower->user_exit.is_at_zero = !from;
 	}
 }
 

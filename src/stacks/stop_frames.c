@@ -10,8 +10,8 @@ size_t follower_leave_kernel(struct follower *follower)
 		if (!(entry->flags & FRAME_KERNEL) ||
 		    entry->saved_ip >= follower->pass->stitcher.kernel_start)
 			continue;
-		follower->top =
-			(struct stop_frame){ .ip = entry->saved_ip, .place = AT_INSTRUCTION };
+		uint64_t ip = follower->user_exit.is_at_zero ? 0 : entry->saved_ip;
+		follower->top = (struct stop_frame){ .ip = ip, .place = AT_INSTRUCTION };
 		stop->kind =
 			entry->return_ip == entry->saved_ip ? STOP_INTERRUPTED : STOP_IN_SYSCALL;
 		stop->parts.count = follower->user_exit.part_count;

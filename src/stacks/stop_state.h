@@ -25,9 +25,11 @@ struct follower {
 	uint64_t last_given_id;
 	bool had_gap, follows_gap, stopped_early;
 	struct stop_frame top;
+	bool is_at_zero; /* a branch has led to address 0, and its fault is still to come */
 	struct {
 		size_t part_count;
 		uint64_t to;
+		bool is_at_zero;
 	} user_exit; /* the latest */
 	struct {
 		size_t depth;

@@ -68,6 +68,7 @@ static void a_fault_has_its_signal_calls_and_lines(void **state)
 					     "{line['function'] for line in last['lines']}"),
 				    "{'collatz'}");
 		assert_contains(run_ok("hindtrace last"), "*place = 1; /* FAULT */\n");
+		assert_contains(run_ok("hindtrace last --at 999999999"), "  last seen at ");
 	}
 }
 
@@ -239,13 +240,30 @@ static void a_guest_kernel_tells_of_signals(void **state)
 	need_guest_kernel();
 	need_crashes();
 	run_ok(RECORD_GUEST
-	       " -N -o guest -- sh -c './crashes aborting,fault; ./crashes kill; true'");
+	       " -N -o guest -- sh -c './crashes aborting,fault; ./crashes kill; "
+	       "./crashes call=0; ./crashes smash=0; ./crashes aborting,call=0; true'");
 	assert_contains(run_ok("hindtrace info --header -i guest"), "died of SIGKILL");
 	assert_string_equal(
 		ask_last("-i guest", SIGNAL
 			 ", last['death']['signal']['name'], last['stack_complete'], "
 			 "*[frame.split(':')[0] for frame in own('stack')], own('lines')[-1]"),
 		format(FAULT_SIGNAL " SIGABRT True " FAULT_STACK " store:%d", line_of("FAULT")));
+
+	/* The fault of a branch to address 0 is at an address that elsewhere means none. */
+	static const char *const stacks[] = { "call_nowhere", "smash", "call_nowhere" };
+	for (size_t i = 0; i < COUNT_OF(stacks); i++) {
+		const char *pid = run_ok(
+			"hindtrace info --header --json -i guest | python3 -S -c 'import json, sys; "
+			"print(json.load(sys.stdin)[\"deaths\"][%zu][\"pid\"], end=\"\")'",
+			i + 2);
+		assert_string_equal(
+			ask_last(
+				format("-i guest --pid %s", pid), SIGNAL
+				", last['state'], last['stack'][0]['ip'], last['stack'][-1]['function'], "
+				"*[frame.split(':')[0] for frame in own('stack')]"),
+			format("SIGSEGV SEGV_MAPERR 0x0 nowhere 0x0 _start %s scene main",
+			       stacks[i]));
+	}
 }
 
 int main(void)

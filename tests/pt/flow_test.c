@@ -46,6 +46,15 @@ static void call_to_the_next_instruction_is_not_returned_to(void **state)
 	expect_branches(f, "call 1000>1006, call 1006>100b, ret 100c>1005");
 }
 
+static void null_call_is_made_once_and_then_faults(void **state)
+{
+	struct fixture *f = *state;
+	given_code(f, 0x1000, "90  ff d0"); /* nop; call *%rax */
+	given_packets(f, START "tip:0 fup:0 pgd");
+	expect_branches(f, "call 1001>0, async+end 1001>0");
+	expect_instructions(f, 2);
+}
+
 static void return_crosses_mappings(void **state)
 {
 	struct fixture *f = *state;
@@ -324,6 +333,7 @@ int main(void)
 		flow_test(compressed_return_goes_back_to_caller),
 		flow_test(uncompressed_return_still_uses_up_its_call),
 		flow_test(call_to_the_next_instruction_is_not_returned_to),
+		flow_test(null_call_is_made_once_and_then_faults),
 		flow_test(return_crosses_mappings),
 		flow_test(newest_64_calls_survive_deep_recursion),
 		flow_test(deferred_tips_come_after_the_tnt),
