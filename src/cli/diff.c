@@ -55,7 +55,7 @@ static const struct option_spec first_options[] = {
 	{ 0, "first", NULL, option_flag, SETTING(first),
 	  "find the first branch at which two runs of one program go different ways" },
 	{ 0, "function", "NAME", option_string, SETTING(function),
-	  "the same for its slowest call and a typical one, in one recording" },
+	  "the same for its slowest call and a typical one, in one recording; --sort instructions takes the largest" },
 	{ 0, "libraries", NULL, option_flag, SETTING(libraries),
 	  "also compare what libraries do inside a call" },
 	{ 0 },
@@ -79,12 +79,13 @@ static int refuse_any(const struct given_option *options, size_t count, const ch
 static int check_first(const struct diff_settings *settings, struct hind_error *err)
 {
 	const struct profile_options *profile = &settings->profile;
+	const char *sort = settings->style.sort;
 	const struct given_option of_tables[] = {
 		{ "--tree", settings->tree },
 		{ "--lines", settings->lines },
 		{ "--output", settings->path },
 		{ "--csv", settings->csv },
-		{ "--sort", settings->style.sort },
+		{ "--sort", sort && !settings->function },
 		{ "--limit", settings->style.limit != NO_LIMIT_GIVEN },
 		{ "--min-percent", settings->min_percent >= 0 },
 		{ "--fail-above", settings->fail_above >= 0 },
@@ -103,6 +104,10 @@ static int check_first(const struct diff_settings *settings, struct hind_error *
 	if (settings->libraries && settings->style.dsos)
 		return fail(err, HIND_ERR_ARGUMENT, "give only one of --libraries and --dsos");
 	TRY(refuse_any(of_tables, COUNT_OF(of_tables), "--first", err));
+	if (sort && strcmp(sort, "instructions") != 0 && strcmp(sort, "duration_ns") != 0)
+		return fail(
+			err, HIND_ERR_ARGUMENT,
+			"--sort ranks the calls of --function only by duration_ns or instructions");
 	return settings->function
 		       ? 0
 		       : refuse_any(of_calls, COUNT_OF(of_calls),
@@ -248,6 +253,8 @@ static int find_first(struct diff_settings *settings, const struct diff_inputs *
 	struct output output = standard_output();
 	struct divergence_options options = {
 		.code = { .libraries = settings->libraries, .dsos = settings->style.dsos },
+		.ranks_by_instructions =
+			settings->style.sort && !strcmp(settings->style.sort, "instructions"),
 		.progress = progress_begin("Comparing", OUTPUT_AFTERWARDS),
 	};
 

@@ -68,7 +68,9 @@ static void add_call(struct text *text, const struct divergence *divergence, int
 	const struct call *call = &divergence->calls[side];
 	const struct recording *recording = divergence_recording(divergence, side);
 
-	text_string(text, side == SIDE_A ? "a typical call of " : "the slowest call of ");
+	text_string(text, side == SIDE_A		      ? "a typical call of "
+			  : divergence->ranks_by_instructions ? "the largest call of "
+							      : "the slowest call of ");
 	text_name(text, divergence->function->name, 0);
 	text_printf(text, ", in thread %d", call->thread->tid);
 	add_time(text, recording, call->start.time);

@@ -391,7 +391,9 @@ static void add_waits(struct function_report *report)
 			json_wait_chain(report->json, NULL, &names, &waits->chains[i]);
 			continue;
 		}
-		text_string(text, i ? "" : "\nWhat the slowest call waited for\n");
+		if (!i)
+			text_printf(text, "\nWhat the %s call waited for\n",
+				    report->profile->counts_instructions ? "largest" : "slowest");
 		text_wait_reason(text, wait);
 		if (!wait->waker.thread) {
 			text_string(text, ": ");
@@ -429,8 +431,10 @@ static int print_comparisons(struct function_report *report)
 		TRY(grid_add_row(&grid, row, report->err));
 	}
 	return print_list(report, "slowest_against_typical",
-			  "Where the slowest call spent more than the typical one", &grid,
-			  report->limit);
+			  report->profile->counts_instructions
+				  ? "Where the largest call ran more than the typical one"
+				  : "Where the slowest call spent more than the typical one",
+			  &grid, report->limit);
 }
 
 int report_function_profile(const struct recording *recording,

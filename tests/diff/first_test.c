@@ -179,6 +179,11 @@ static void the_slowest_call_parts_from_a_typical_one(void **state)
 		    "j['branches'], j['b']['instructions'] > 1000 * j['a']['instructions']"),
 		"0 True\n");
 	assert_contains(run_expecting(1, "hindtrace diff --function rare").err, "two calls");
+	assert_string_equal(ask("--function serve --sort instructions", PLACE), place);
+	assert_contains(run_ok("hindtrace diff --function serve --sort instructions"),
+			"the largest call of serve");
+	assert_contains(run_expecting(2, "hindtrace diff --function serve --sort calls").err,
+			"duration_ns or instructions");
 	/* These return to other callers. */
 	run_ok(RECORD " ./old faults 11");
 	assert_string_equal(ask("--function decide", "j['outcome']"), "same\n");

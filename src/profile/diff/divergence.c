@@ -255,8 +255,10 @@ int divergence_of_calls(const struct recording *recording, const char *name,
 			struct divergence *out)
 {
 	static const struct filter everything[SIDES];
-	AUTO(function_profile_free) struct function_profile found = { 0 };
+	AUTO(function_profile_free)
+	struct function_profile found = { .counts_instructions = options->ranks_by_instructions };
 
+	out->ranks_by_instructions = options->ranks_by_instructions;
 	out->traces[SIDE_A].recording = recording;
 	TRY(walked_trace_open(&out->traces[SIDE_A], options->progress, err));
 	TRY(function_profile_build(recording, profiling, name, SLOWEST_CONSIDERED, &out->profile,

@@ -33,7 +33,8 @@ struct divergence {
 
 	const struct function *function; /* of two calls; or NULL */
 	struct call calls[SIDES];	 /* the typical one, and the slowest */
-	struct profile profile;		 /* in which those were found */
+	bool ranks_by_instructions;
+	struct profile profile; /* in which those were found */
 
 	VEC(struct thread_divergence) threads; /* those that part come first, the earliest first */
 	struct stack_at stack;		       /* of the first, unless that is the same */
@@ -44,6 +45,7 @@ struct divergence {
 
 struct divergence_options {
 	struct compared_code code;
+	bool ranks_by_instructions; /* two calls are chosen by those, and not by their time */
 	struct progress progress;
 };
 
