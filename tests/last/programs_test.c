@@ -1,4 +1,5 @@
 /* Faults in real programs, and how little of a long trace explains them. */
+#include "record/software/deaths.h"
 #include "stacks/stop.h"
 #include "support/last.h"
 #include "support/ptgen.h"
@@ -87,6 +88,27 @@ static void a_panic_in_go_leads_to_its_fault(void **state)
 			 "last['death']['signal']['name']"),
 		format("SIGSEGV main.lookup:%d main.main.func1 SIGABRT",
 		       marked_line(GO_SOURCE, "FAULT")));
+}
+
+static void the_latest_fault_is_kept_whichever_thread_is_heard_first(void **state)
+{
+	enum { IP = 0x1000, FRAME = 0x7000 };
+
+	for (int first = 1; first <= 2; first++) {
+		AUTO(deaths_free) struct death_log log = { 0 };
+		const int32_t tids[] = { first, 3 - first };
+		for (size_t i = 0; i < COUNT_OF(tids); i++) {
+			struct noted_signal signal =
+				signal_of_info(tids[i], SIGSEGV, SEGV_MAPERR, 0, 100ULL * tids[i]);
+			deaths_see_handler(&log, (struct open_handler){ .pid = 1,
+									.signal = signal,
+									.ip = IP,
+									.frame = FRAME });
+			deaths_see_handler_end(&log, tids[i], FRAME, IP);
+		}
+		assert_int_equal(log.handlers.count, 1);
+		assert_int_equal(log.handlers.items->signal.tid, 2);
+	}
 }
 
 static const char *addresses_of(const struct thread_stop *stop, size_t depth)
@@ -192,6 +214,7 @@ int main(void)
 		cmocka_unit_test(a_noted_stack_is_as_gdb_has_it),
 		cmocka_unit_test(redis_is_stopped_before_its_crash_report),
 		cmocka_unit_test(a_panic_in_go_leads_to_its_fault),
+		cmocka_unit_test(the_latest_fault_is_kept_whichever_thread_is_heard_first),
 		cmocka_unit_test(notes_agree_with_the_whole_trace),
 		cmocka_unit_test(a_time_and_a_longjmp_leave_the_stack_exact),
 		cmocka_unit_test(a_trace_of_processors_says_what_it_lacks),

@@ -53,10 +53,15 @@ void deaths_see_handler_end(struct death_log *log, int32_t tid, uint64_t frame, 
 	ended.state =
 		frame && (top_word == ended.ip || !ended.ip) ? HANDLER_MADE_CALL : HANDLER_RETURNED;
 	ended.frame = 0;
-	for (size_t i = log->handlers.count; i--;)
-		if (all[i].state == ended.state && all[i].pid == ended.pid &&
-		    (all[i].signal.tid == tid || ended.state == HANDLER_MADE_CALL))
-			remove_at(&log->handlers, i);
+	for (size_t i = log->handlers.count; i--;) {
+		if (all[i].state != ended.state || all[i].pid != ended.pid ||
+		    (all[i].signal.tid != tid && ended.state != HANDLER_MADE_CALL))
+			continue;
+		/* One thread's reports may be read long after another's. */
+		if (all[i].signal.time > ended.signal.time)
+			return;
+		remove_at(&log->handlers, i);
+	}
 	log->failed |= !vec_push(&log->handlers, ended);
 }
 
