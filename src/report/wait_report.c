@@ -93,12 +93,18 @@ void report_waits_warnings(const struct wait_profile *profile, struct text *line
 			lines,
 			"without context switches, a wait is any long system call that can block, "
 			"and pre-emptions do not show\n");
-	else if ((profile->estimated.count || sources->open_preemptions) && sources->has_switches)
-		text_printf(lines,
-			    "some switches back to a thread were not recorded, so %" PRIu64
-			    " waits may have been shorter than is shown, and %" PRIu64
-			    " pre-emptions are left out; record with --switch-events\n",
-			    profile->estimated.count, sources->open_preemptions);
+	else if (profile->estimated.count && sources->has_switches)
+		text_printf(
+			lines,
+			"some switches back to a thread were not recorded, so %" PRIu64
+			" of the waits may have been shorter than is shown; record with --switch-events\n",
+			profile->estimated.count);
+	if (sources->open_preemptions)
+		text_printf(
+			lines,
+			"pre-emptions that are left out, since their ends were not recorded: %" PRIu64
+			"\n",
+			sources->open_preemptions);
 	if (profile->stacks_left_out)
 		text_string(
 			lines,
@@ -171,7 +177,8 @@ static int print_threads(const struct recording *recording, const struct wait_pr
 static void text_rest(struct text *text, size_t count, uint64_t limit, const char *what)
 {
 	if (limit && count > limit)
-		text_printf(text, "and %" PRIu64 " more %s; see --limit\n", count - limit, what);
+		text_printf(text, "and %" PRIu64 " more %s%s; see --limit\n", count - limit, what,
+			    count - limit == 1 ? "" : "s");
 }
 
 static void text_endings(struct text *text, const struct wait_names *names,
@@ -279,7 +286,7 @@ int report_waits(const struct recording *recording, const struct wait_profile *p
 	if (is_json)
 		json_open_block(&json, "places", '[');
 	else
-		text_rest(&text, profile->threads.count, style->limit, "threads");
+		text_rest(&text, profile->threads.count, style->limit, "thread");
 
 	for (size_t i = 0; i < shown; i++) {
 		if (is_json)
@@ -295,6 +302,6 @@ int report_waits(const struct recording *recording, const struct wait_profile *p
 	if (is_json || shown < profile->places.count)
 		text_char(&text, '\n');
 	if (!is_json)
-		text_rest(&text, profile->places.count, style->limit, "places");
+		text_rest(&text, profile->places.count, style->limit, "place");
 	return output_flush(output, &text, err);
 }
