@@ -41,8 +41,7 @@ int hind_export(struct hind_recording *recording, const char *format, const char
 	AUTO(export_job_free)
 	struct export_job job = { .recording = recording->recording,
 				  .options = settings.options,
-				  .output = &output,
-				  .tolerates_options = true };
+				  .output = &output };
 	TRY(export_create_output(recording->path, path, err, &output));
 	TRY(export_run(exporter, &job, err));
 	health_file_warnings(job.recording->file, &job.notes);

@@ -170,9 +170,6 @@ static int dispatch(char **arguments, struct hind_error *err)
 {
 	if (asks_for_help(arguments[0]))
 		return run_help(arguments + 1, err);
-	if (asks_for_version(arguments[0]) && arguments[1])
-		return fail(err, HIND_ERR_ARGUMENT, "'%s' takes no arguments; leave out '%s'",
-			    arguments[0], arguments[1]);
 	if (asks_for_version(arguments[0]))
 		return show_version(err);
 

@@ -110,7 +110,6 @@ static const char *option_for_hardware(const struct record_settings *settings)
 	       : request->period || request->frequency	     ? "-c or -F"
 	       : request->data_addresses || request->weights ? "-d or -W"
 	       : request->aux_sample_size		     ? "--aux-sample"
-	       : request->sample_cpu			     ? "--sample-cpu"
 	       : request->has_clock			     ? "-k"
 	       : request->kcore				     ? "--kcore"
 							     : NULL;
@@ -123,7 +122,6 @@ static const char *option_beyond_emulation(const struct record_settings *setting
 	return request->pids || request->tids ? "-p or -t"
 	       : request->slower_than_ns      ? "--slower-than"
 	       : settings->timing	      ? "--timing"
-	       : request->switch_events	      ? "--switch-events"
 					      : option_for_hardware(settings);
 }
 

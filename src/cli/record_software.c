@@ -50,6 +50,11 @@ static void warn_of_gaps(const struct record_settings *settings,
 			      "followed all the same; choose among them with --tid or --pid when "
 			      "you read the recording",
 			      settings->request.no_inherit ? "-i" : "--per-thread");
+	if (settings->request.sample_cpu)
+		print_warning("--sample-cpu needs tracing hardware, so the recording has no CPUs");
+	if (settings->request.switch_events && settings->emulate && !settings->machine.kernel)
+		print_warning(
+			"an emulated recording has no context switches; for them, use --translate");
 	if (result->cache_error.message[0])
 		print_warning("%s", result->cache_error.message);
 }

@@ -280,7 +280,7 @@ static int complete_options(struct script_settings *settings, struct hind_error 
 		options->clock = settings->since_first ? CLOCK_SINCE_FIRST : CLOCK_SINCE_LAST;
 	if (settings->filter_arguments.count && !options->dlfilter.path &&
 	    settings->rules != STACKS_EXACT)
-		return fail(err, HIND_ERR_ARGUMENT, "--dlarg is for a filter; add --dlfilter FILE");
+		print_warning("--dlarg does nothing without --dlfilter FILE");
 	options->dlfilter.arguments = settings->filter_arguments.items;
 	options->dlfilter.argument_count = settings->filter_arguments.count;
 	if (settings->rules == STACKS_EXACT)
@@ -293,18 +293,12 @@ static int complete_options(struct script_settings *settings, struct hind_error 
 		TRY(script_fields_parse(&options->style.fields, *argument, err));
 	if (options->style.json &&
 	    script_fields_include(&options->style.fields, FIELDS_ONLY_OF_TEXT))
-		return fail(
-			err, HIND_ERR_ARGUMENT,
-			"--json lacks the fields srccode, brstackinsn, brstackinsnlen, brstackdisasm, "
-			"retire_lat and cgroup; leave out one or the other");
+		print_warning("--json lacks the fields srccode, brstackinsn, brstackinsnlen, "
+			      "brstackdisasm, retire_lat and cgroup; leave it out to see them");
 	if (options->style.json && options->style.show_inlined)
-		return fail(
-			err, HIND_ERR_ARGUMENT,
-			"--json has no inlined frames; leave out --inline, or use export --format pprof --inline");
+		print_warning("--json has no inlined frames; use export --format pprof --inline");
 	if (settings->no_itrace && settings->itraces.count && !settings->dumps)
-		return fail(
-			err, HIND_ERR_ARGUMENT,
-			"--no-itrace does not go with --itrace or its shortcuts; drop one of them");
+		print_warning("--no-itrace overrides --itrace and its shortcuts");
 	options->chains.ignores_trace |= settings->no_itrace;
 	return settings->no_itrace ? 0 : read_itrace(&settings->itraces, err, &options->itrace);
 }
@@ -363,11 +357,13 @@ static int run_dump(const struct script_settings *settings, struct hind_error *e
 		      options->header || options->only_header ||
 		      options->clock != CLOCK_AS_RECORDED;
 
-	if (picks || shapes)
+	if (picks)
 		return fail(
 			err, HIND_ERR_ARGUMENT,
-			"-D lists every record as it is stored, and takes no %s; drop one or the other",
-			picks ? "filters" : "-F, --itrace, --json, --header or relative times");
+			"-D lists every record as it is stored, and takes no filters; drop one or the other");
+	if (shapes)
+		print_warning(
+			"-F, --itrace, --json, --header and relative times do nothing with -D");
 	return dump_input(&settings->input, err);
 }
 

@@ -65,8 +65,8 @@ int exporter_find(const char *name, const char *path, struct hind_error *err,
 		    text_terminated(&known));
 }
 
-int export_check_options(struct export_job *job, unsigned takes, const char *option,
-			 const char *user, struct hind_error *err)
+void export_note_unused_options(struct export_job *job, unsigned takes, const char *option,
+				const char *user)
 {
 	const struct export_options *options = &job->options;
 	const struct profile_options *profile = &options->profile;
@@ -95,23 +95,15 @@ int export_check_options(struct export_job *job, unsigned takes, const char *opt
 		  "html, pprof, folded and the table samples" },
 	};
 
-	for (size_t i = 0; i < COUNT_OF(all); i++) {
-		struct hind_error misfit;
-		if (!all[i].is_given || (takes & all[i].kind))
-			continue;
-		error_set(&misfit, HIND_ERR_ARGUMENT, HIND_NO_OFFSET,
-			  "%s does not apply to %s %s; it is for %s", all[i].name, option, user,
-			  all[i].users);
-		if (!job->tolerates_options)
-			return fail(err, misfit.status, "%s", misfit.message);
-		text_printf(&job->notes, "%s\n", misfit.message);
-	}
-	return 0;
+	for (size_t i = 0; i < COUNT_OF(all); i++)
+		if (all[i].is_given && !(takes & all[i].kind))
+			text_printf(&job->notes, "%s does not apply to %s %s; it is for %s\n",
+				    all[i].name, option, user, all[i].users);
 }
 
 int export_run(const struct exporter *exporter, struct export_job *job, struct hind_error *err)
 {
-	TRY(export_check_options(job, exporter->takes, "--format", exporter->name, err));
+	export_note_unused_options(job, exporter->takes, "--format", exporter->name);
 	return exporter->write(job, err);
 }
 

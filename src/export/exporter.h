@@ -8,7 +8,7 @@
 /* Which part of a struct weight a profile shows. */
 enum export_weight { WEIGHT_USUAL, WEIGHT_COUNT, WEIGHT_AMOUNT };
 
-/* Start from EXPORT_DEFAULTS. See export_check_options() for what each format takes. */
+/* Start from EXPORT_DEFAULTS. Each format says which it `takes`. */
 struct export_options {
 	struct profile_options profile; /* its filter is not NULL, and is for every format */
 	enum export_weight weight;
@@ -45,9 +45,6 @@ struct export_job {
 	const struct recording *recording;
 	struct export_options options;
 	struct output *output; /* the caller commits it */
-	/* An option that the format has no use for gets a note, and is not refused. Programs that
-	 * were written for the first release may give one list of options to every format. */
-	bool tolerates_options;
 
 	/* An exporter that decodes leaves its tally here, whether or not it builds the rest. */
 	struct profile profile;
@@ -67,10 +64,10 @@ struct exporter {
 int exporter_find(const char *name, const char *path, struct hind_error *err,
 		  const struct exporter **out);
 
-/* Refuses an option that was given and is not among @takes. @option and @user are as in
- * "--format html". */
-int export_check_options(struct export_job *job, unsigned takes, const char *option,
-			 const char *user, struct hind_error *err);
+/* Notes each option that was given and is not among @takes. None is refused, since a script may
+ * give one list to every format. @option and @user are as in "--format html". */
+void export_note_unused_options(struct export_job *job, unsigned takes, const char *option,
+				const char *user);
 /* Checks the options, and writes. */
 int export_run(const struct exporter *exporter, struct export_job *job, struct hind_error *err);
 

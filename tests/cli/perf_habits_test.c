@@ -95,6 +95,7 @@ static void what_we_lack_names_what_to_type(void **state)
 		"");
 }
 
+/* The released version took these in silence, so they must not fail. */
 static void no_option_is_ignored(void **state)
 {
 	static const char *const cases[][2] = {
@@ -102,24 +103,27 @@ static void no_option_is_ignored(void **state)
 		  "--min-duration does not apply to --format folded; it is for perfetto" },
 		{ "export --format html --weight time", "--weight does not apply" },
 		{ "export -o out.db --inline", "--inline does not apply" },
-		{ "export --format lcov -e cycles", "--event does not apply" },
+		{ "export --format bolt -e cycles", "--event does not apply" },
 		{ "export --format pprof -o out --table calls", "--table does not apply" },
-		{ "export --format csv --table spe --itrace=M",
+		{ "export --format csv -i spe.data --table spe --itrace=M",
 		  "--itrace does not apply to the table spe" },
-		{ "script -D --tid 1", "takes no filters" },
-		{ "script -D -F ip", "takes no -F" },
+		{ "script -D -F ip", "do nothing with -D" },
 		{ "script --json --inline", "no inlined frames" },
 		{ "script --json -F +brstackinsn", "--json lacks" },
-		{ "script --no-itrace --call-trace", "drop one" },
-		{ "script --dlarg x", "add --dlfilter" },
-		{ "record --emulate --switch-events true", "does not go with --switch-events" },
-		{ "record --translate --sample-cpu true", "does not go with --sample-cpu" },
+		{ "script --no-itrace --call-trace", "overrides" },
+		{ "script --dlarg x", "without --dlfilter" },
+		{ "record -o other.data --emulate --switch-events true",
+		  "has no context switches" },
+		{ "record -o other.data --emulate --sample-cpu true", "has no CPUs" },
 	};
 
-	run_ok("cp %s perf.data", spe_random_recording(1, NEOVERSE_N1, 10));
+	record_a_program();
+	run_ok("cp %s spe.data", spe_random_recording(1, NEOVERSE_N1, 10));
 	for (size_t i = 0; i < COUNT_OF(cases); i++)
-		assert_contains(run_expecting(2, "hindtrace %s", cases[i][0]).err, cases[i][1]);
-	assert_contains(run_expecting(0, "hindtrace script --itrace=Ms5").err,
+		assert_contains(run_expecting(0, "hindtrace %s >/dev/null", cases[i][0]).err,
+				cases[i][1]);
+	assert_contains(run_expecting(2, "hindtrace script -D --tid 1").err, "takes no filters");
+	assert_contains(run_expecting(0, "hindtrace script -i spe.data --itrace=Ms5").err,
 			"the letter s does nothing for Arm SPE");
 }
 

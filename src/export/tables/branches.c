@@ -146,10 +146,10 @@ static int fill(struct export_job *job, struct table_writer *writer, struct hind
 	struct source_options options = { .filter = job->options.profile.filter,
 					  .progress = job->options.profile.progress,
 					  .chains.ignores_trace = true };
-	if (job->recording->has_spe && job->options.itrace && !job->tolerates_options)
-		return fail(
-			err, HIND_ERR_ARGUMENT,
-			"the table branches has every branch of an SPE trace; leave out --itrace");
+	if (job->recording->has_spe && job->options.itrace)
+		text_string(
+			&job->notes,
+			"--itrace does not apply to the table branches, which has every branch of an SPE trace\n");
 	TRY(itrace_parse(job->recording->has_spe ? "i1i" : letters, err, &options.itrace));
 	TRY(table_begin(writer, columns, COLUMNS, err));
 

@@ -184,8 +184,8 @@ static int export_table(struct export_job *job, enum table_format format, struct
 {
 	const struct table_kind *kind;
 	TRY(find_kind(job->options.table, job->recording, err, &kind));
-	TRY(export_check_options(job, ~TAKEN_BY_TABLES | TAKES_TABLE | kind->takes, "the table",
-				 kind->name, err));
+	export_note_unused_options(job, ~TAKEN_BY_TABLES | TAKES_TABLE | kind->takes, "the table",
+				   kind->name);
 
 	AUTO(table_writer_free)
 	struct table_writer writer = { .job = job, .kind = kind, .format = format };
