@@ -34,8 +34,8 @@ bool is_listed(const char *list, const char *name);
 struct option_spec {
 	char letter;	  /* 0 if it has none */
 	const char *name; /* without the dashes */
-	/* "FILE"; "[SIZE]" if it is optional; "[ KIND]", in a hidden option, if it may also be the
-	 * next word unless that starts with a dash; NULL if it takes none */
+	/* "FILE"; "[SIZE]" if it is optional; "[ KIND]" if it may also be the next word unless that
+	 * starts with a dash; NULL if it takes none */
 	const char *value;
 	option_setter *set; /* NULL to accept the option and ignore it */
 	size_t offset;	    /* of the field, in the group's structure */

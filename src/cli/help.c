@@ -51,7 +51,7 @@ static void add_option(struct text *text, const struct option_group *groups,
 	else
 		text_printf(text, "      --%s", option->name);
 	if (option_value_is_optional(option))
-		text_printf(text, "[=%s", option->value + 1);
+		text_printf(text, "[=%s", option_optional_value(option));
 	else if (option->value)
 		text_printf(text, " %s", option->value);
 	add_explanation(text, line_start, OPTION_COLUMN, option->help);

@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 
+#include "cli/help.h"
+
 /* As plain text, in which roff finds no request and changes no character. */
 static void add_escaped(struct text *text, const char *words)
 {
@@ -52,7 +54,7 @@ static void add_option(struct text *text, const struct option_group *groups,
 	add_escaped(text, option->name);
 	if (option_value_is_optional(option)) {
 		text_string(text, "\\fR[=");
-		add_escaped(text, option->value + 1);
+		add_escaped(text, option_optional_value(option));
 	} else if (option->value) {
 		text_string(text, " \\fI");
 		add_escaped(text, option->value);

@@ -5,118 +5,30 @@
 #include "cli/many_inputs.h"
 #include "cli/messages.h"
 #include "cli/progress.h"
-#include "cli/report_sort.h"
+#include "cli/report_groups.h"
 #include "cli/report_waits.h"
 #include "profile/sum/results.h"
 #include "report/branch_report.h"
 #include "report/function_report.h"
-#include "report/line_report.h"
 #include "report/memory_report.h"
 #include "report/profile_report.h"
+#include "report/record_stats.h"
 #include "report/sample_report.h"
 #include "report/tree_report.h"
+#include "script/header.h"
 
-#define NO_LIMIT_GIVEN UINT64_MAX
 #define USUAL_MIN_PERCENT 0.5
 enum { USUAL_LIST_ROWS = 10, LEAST_SCREEN_ROWS = 20, ROWS_AROUND_TABLE = 8 };
 
-struct report_settings {
-	struct input_settings input;
-	struct filter_spec filter;
-	struct report_style style;
-	struct sort_order sort;
-	struct profile_options profile;
-	bool csv, json, branches, tree, waits, dumps;
-	double min_percent; /* negative if it was not given */
-	const char *function, *symbols;
-	const char *memory; /* how --mem groups, or NULL without it */
-};
-
-/* Of perf's ways to draw call graphs we have one. */
-static int option_call_graph(void *field, const char *value, struct hind_error *err)
-{
-	(void)err;
-	*(bool *)field = !is_listed(value, "none");
-	return 0;
-}
-
 #define SETTING(name) offsetof(struct report_settings, name)
-
-static const struct option_spec report_options[] = {
-	{ 0, "csv", NULL, option_flag, SETTING(csv), "print CSV, with times in nanoseconds" },
-	{ 0, "json", NULL, option_flag, SETTING(json), "print JSON, with times in nanoseconds" },
-	{ 's', "sort", "COLUMNS", option_sort, SETTING(sort),
-	  "sort by these columns, named as in --csv (default: self_instructions, or self_period); srcline gives a row for each source line" },
-	{ 0, "stacks", "RULES", option_stack_rules, SETTING(profile.rules),
-	  "how calls are paired with returns: exact (the default), or perf" },
-	{ 0, "limit", "N", option_number, SETTING(style.limit),
-	  "print only the first N rows, or all for 0 (default: on a terminal, a screenful)" },
-	{ 0, "tree", NULL, option_flag, SETTING(tree), "show the call tree" },
-	{ 0, "max-paths", "N", option_number, SETTING(profile.max_paths),
-	  "for --tree: fold lighter call paths into their callers past N, or never for 0 (default: 1000000)" },
-	{ 0, "min-percent", "PERCENT", option_percent, SETTING(min_percent),
-	  "leave out smaller functions or paths (default: 0, but 0.5 for a table of --tree)" },
-	{ 'S', "symbols", "LIST", option_string, SETTING(symbols), "list only these functions" },
-	{ 'd', "dsos", "LIST", option_string, SETTING(style.dsos),
-	  "list only the functions in these files" },
-	{ 0, "function", "NAME", option_string, SETTING(function),
-	  "show one function: its latency, callers, callees and slowest calls" },
-	{ 0, "waits", NULL, option_flag, SETTING(waits),
-	  "show where threads were blocked, who woke them, and what that thread was doing" },
-	{ 0, "inline", NULL, option_flag, SETTING(profile.inlined),
-	  "show inlined functions too, from DWARF" },
-	{ 0, "mem", "[GROUP]", option_string, SETTING(memory),
-	  "latency and misses from Arm SPE or PEBS, by function (the default), line, source, page or cacheline" },
-	{ 'b', "branches", NULL, option_flag, SETTING(branches),
-	  "show the hot edges and blocks, from branch stacks or Intel PT" },
-	{ 'e', "event", "NAME", option_string, SETTING(profile.event),
-	  "only this event's samples; intel_pt is the trace itself" },
-	{ 0, "itrace", "[LETTERS]", option_sampling, SETTING(profile.itrace),
-	  "report on samples made from the trace, in perf's letters" },
-	{ 0, "stdio", NULL, NULL, 0, "ignored; there is no other interface" },
-	{ 0 },
-};
-
-/* perf's names for our views, and its options that ask for what our tables always have. */
-static const struct option_spec perf_options[] = {
-	{ .letter = 'g',
-	  .name = "call-graph",
-	  .value = "[ KIND]",
-	  .set = option_call_graph,
-	  .offset = SETTING(tree) },
-	{ .name = "branch-stack", .value = NULL, .set = option_flag, .offset = SETTING(branches) },
-	{ .name = "mem-mode", .value = "[GROUP]", .set = option_string, .offset = SETTING(memory) },
-	{ .name = "percent-limit",
-	  .value = "PERCENT",
-	  .set = option_percent,
-	  .offset = SETTING(min_percent) },
-	{ .letter = 'D',
-	  .name = "dump-raw-trace",
-	  .value = NULL,
-	  .set = option_flag,
-	  .offset = SETTING(dumps) },
-	{ .letter = 'n', .name = "show-nr-samples" },
-	{ .name = "show-total-period" },
-	{ .name = "children" },
-	{ .name = "no-children" },
-	{ .letter = 'q', .name = "quiet" },
-	{ .letter = 'v', .name = "verbose" },
-	{ 0 },
-};
-
-static bool sorts_only_by(const struct report_settings *settings, const char *column)
-{
-	const char *sort = settings->style.sort;
-	return sort && is_listed(sort, column) && strlen(sort) <= strlen(column) + strlen(",");
-}
 
 static int report_one_function(const struct recording *recording, struct report_settings *settings,
 			       struct hind_error *err)
 {
 	AUTO(profile_free) struct profile profile = { 0 };
 	AUTO(function_profile_free)
-	struct function_profile function = { .counts_instructions =
-						     sorts_only_by(settings, "instructions") };
+	struct function_profile function = { .counts_instructions = report_sorts_only_by(
+						     settings, "instructions") };
 	struct output output = standard_output();
 	/* There is no end to the calls, so --limit 0 does not list them all. */
 	size_t slowest = settings->style.limit ? settings->style.limit : USUAL_LIST_ROWS;
@@ -193,36 +105,16 @@ static int report_sampled(const struct recording *recording, struct report_setti
 	return input_finish(recording, &profile.tally);
 }
 
-static bool lists_lines(const struct report_settings *settings)
-{
-	return settings->sort.keys & KEY_SOURCE_LINE;
-}
-
-static int report_source_lines(const struct recording *recording, struct report_settings *settings,
+static int report_list_or_tree(const struct recording *recording, struct report_settings *settings,
 			       struct hind_error *err)
-{
-	AUTO(line_profile_free) struct line_profile profile = { 0 };
-	struct output output = standard_output();
-
-	settings->profile.progress = progress_begin("Counting", OUTPUT_AFTERWARDS);
-	TRY(line_profile_build(recording, &settings->profile, err, &profile));
-	progress_end();
-	report_lines_choose(&profile, &settings->style);
-	if (!(settings->sort.keys & KEY_SYMBOL))
-		line_profile_join_functions(&profile);
-	TRY(report_lines(&profile, &settings->style, &output, err));
-	return input_finish(recording, &profile.code.tally);
-}
-
-static int report_list(const struct recording *recording, struct report_settings *settings,
-		       struct hind_error *err)
 {
 	AUTO_FUNCTION_CHOICE struct function_choice *symbols = NULL;
 
 	TRY(function_choice_create(settings->symbols, CHOICE_IS_LIST, err, &symbols));
 	settings->style.functions = symbols;
-	int status = lists_lines(settings) ? report_source_lines(recording, settings, err)
-		     : profile_takes_samples(recording, &settings->profile)
+	int status = groups_are_wanted(recording, settings)
+			     ? groups_run_report(recording, settings, err)
+		     : !settings->tree && profile_takes_samples(recording, &settings->profile)
 			     ? report_sampled(recording, settings, err)
 			     : report_trace(recording, settings, err);
 	TRY(status);
@@ -244,53 +136,15 @@ static int report_edges(const struct recording *recording, struct report_setting
 	return input_finish(recording, &tally);
 }
 
-static int check_view(const struct report_settings *settings, struct hind_error *err)
-{
-	if (settings->tree + !!settings->function + !!settings->memory + settings->branches +
-		    settings->waits >
-	    1)
-		return fail(err, HIND_ERR_ARGUMENT,
-			    "give only one of --tree, --function, --waits, --mem and --branches");
-	if (settings->style.sort && settings->tree)
-		return fail(err, HIND_ERR_ARGUMENT, "--sort does not apply to --tree");
-	if (settings->style.sort && settings->function &&
-	    !sorts_only_by(settings, "instructions") && !sorts_only_by(settings, "duration_ns"))
-		return fail(
-			err, HIND_ERR_ARGUMENT,
-			"--sort ranks the calls of --function only by duration_ns or instructions");
-	if (lists_lines(settings) &&
-	    (settings->tree || settings->function || settings->memory || settings->branches ||
-	     settings->waits || settings->profile.rules != STACKS_EXACT))
-		return fail(err, HIND_ERR_ARGUMENT,
-			    "--sort srcline is a view of its own, and does not go with --tree, "
-			    "--function, --waits, --mem, --branches or --stacks");
-	if (settings->function && settings->csv)
-		return fail(err, HIND_ERR_ARGUMENT,
-			    "--function prints several tables; give --json instead of --csv");
-	return settings->waits ? waits_check_options(&settings->profile, &settings->style, err) : 0;
-}
-
-static int check_choice_of_rows(const struct report_settings *settings, struct hind_error *err)
-{
-	bool lists_functions =
-		!settings->tree && !settings->function && !settings->memory && !settings->branches;
-
-	if (settings->min_percent > 0 && !lists_functions && !settings->tree)
-		return fail(err, HIND_ERR_ARGUMENT,
-			    "--min-percent does not apply to --function, --mem or --branches");
-	if ((settings->symbols || settings->style.dsos) && !lists_functions)
-		return fail(err, HIND_ERR_ARGUMENT,
-			    "--symbols and --dsos do not apply to --tree, --function, --mem or "
-			    "--branches");
-	return 0;
-}
-
-/* Arm SPE has one view, whether or not --mem asks for it. */
+/* The usual view of Arm SPE is that of --mem. Programs rely on its columns. */
 static int choose_view_of_spe(const struct recording *recording, struct report_settings *settings,
 			      struct hind_error *err)
 {
-	if (!recording->has_spe || lists_lines(settings) || settings->tree || settings->function ||
-	    settings->memory || settings->waits)
+	struct profile_options *profile = &settings->profile;
+	bool asks_for_samples = profile->event || profile->itrace.decodes || profile->inlined;
+
+	if (!recording->has_spe || groups_are_wanted(recording, settings) || settings->tree ||
+	    settings->function || settings->memory || settings->waits)
 		return 0;
 	if (settings->branches)
 		return fail(
@@ -298,6 +152,13 @@ static int choose_view_of_spe(const struct recording *recording, struct report_s
 			"%s is an Arm SPE recording, which has no branch stacks for --branches; "
 			"--mem gives its branch misses",
 			recording->name);
+	if (settings->row_keys || (asks_for_samples && settings->style.grid == GRID_TABLE))
+		return 0;
+	if (asks_for_samples)
+		print_message(
+			"these rows are those of --mem; for --event, --itrace and --inline to "
+			"apply, add --rows sym");
+	profile->event = NULL;
 	settings->memory = "";
 	return 0;
 }
@@ -309,8 +170,12 @@ static void choose_limits(struct report_settings *settings)
 	bool for_people = style->grid == GRID_TABLE;
 	struct winsize screen = { 0 };
 
+	if (settings->min_percent < 0 && settings->tree && settings->graph.has_min_percent)
+		settings->min_percent = settings->graph.style.min_percent;
 	if (settings->min_percent < 0)
 		settings->min_percent = for_people && settings->tree ? USUAL_MIN_PERCENT : 0;
+	if (!settings->graph.has_min_percent)
+		settings->graph.style.min_percent = settings->min_percent;
 	style->min_percent = settings->min_percent;
 	if (style->limit != NO_LIMIT_GIVEN)
 		return;
@@ -323,17 +188,51 @@ static void choose_limits(struct report_settings *settings)
 	}
 }
 
+static int print_header(const struct recording *recording, struct hind_error *err)
+{
+	AUTO_TEXT struct text text = { 0 };
+
+	script_header(recording->file, &text);
+	return print_text(&text, err);
+}
+
+/* For -D, --stats and --header-only. */
+static int list_recording(const struct report_settings *settings, struct hind_error *err)
+{
+	AUTO_RECORDING struct recording *recording = NULL;
+	struct output output = standard_output();
+
+	TRY(report_check_listing(settings, err));
+	if (settings->dumps)
+		return dump_input(&settings->input, err);
+	TRY(input_open_recording(&settings->input, err, &recording));
+	if (settings->header || settings->header_only)
+		TRY(print_header(recording, err));
+	if (settings->stats)
+		TRY(report_record_stats(recording, settings->style.grid, &output, err));
+	return print_damage(recording_damage(recording));
+}
+
 static int run_report(void *data, char **words, struct hind_error *err)
 {
 	(void)words;
 	struct report_settings *settings = data;
-	if (settings->dumps)
-		return dump_input(&settings->input, err);
 	if (settings->csv && settings->json)
 		return fail(err, HIND_ERR_ARGUMENT, "give only one of --csv and --json");
 	settings->style.grid = settings->csv ? GRID_CSV : settings->json ? GRID_JSON : GRID_TABLE;
-	settings->style.sort = *settings->sort.columns ? settings->sort.columns : NULL;
-	TRY(check_view(settings, err));
+	if ((settings->header || settings->header_only || settings->stats) &&
+	    settings->input.raw_path)
+		return fail(
+			err, HIND_ERR_ARGUMENT,
+			"a bare trace has no header and no records; use 'hindtrace info --raw'");
+	if (settings->header && (settings->style.grid != GRID_TABLE || settings->dumps))
+		return fail(
+			err, HIND_ERR_ARGUMENT,
+			"--header does not go with --csv, --json or -D; use --header-only apart");
+	if (settings->dumps || settings->stats || settings->header_only)
+		return list_recording(settings, err);
+	TRY(groups_read_options(settings, err));
+	TRY(report_check_view(settings, err));
 	choose_limits(settings);
 
 	AUTO(inputs_close) struct inputs inputs = { 0 };
@@ -342,8 +241,12 @@ static int run_report(void *data, char **words, struct hind_error *err)
 	const struct recording *recording = inputs.recording;
 	if (settings->waits)
 		TRY(inputs_refuse_several(recording, "--waits", err));
+	if (settings->header)
+		TRY(inputs_refuse_several(recording, "--header", err));
 	TRY(choose_view_of_spe(recording, settings, err));
-	TRY(check_choice_of_rows(settings, err));
+	TRY(report_check_recording(recording, settings, err));
+	if (settings->header)
+		TRY(print_header(recording, err));
 	TRY(input_write_log(recording, &settings->profile.itrace, &settings->filter, err));
 	input_advise_on_stacks(recording, &settings->profile.chains);
 	AUTO(filter_free) struct filter filter = { 0 };
@@ -356,13 +259,11 @@ static int run_report(void *data, char **words, struct hind_error *err)
 	if (settings->waits)
 		return waits_run_report(recording, settings->profile, settings->style,
 					settings->symbols, err);
-	if (settings->tree)
-		return report_trace(recording, settings, err);
 	if (settings->memory)
 		return report_accesses(recording, settings, err);
 	if (settings->branches)
 		return report_edges(recording, settings, err);
-	return report_list(recording, settings, err);
+	return report_list_or_tree(recording, settings, err);
 }
 
 const struct command report_command = {
@@ -375,10 +276,12 @@ const struct command report_command = {
 		(const struct example[]){
 			{ "--limit 20", "The 20 functions that ran the most instructions." },
 			{ "--sort srcline --limit 20", "The same for source lines." },
+			{ "--sort comm,dso", "A row for each program and library." },
 			{ "--sort max_ns", "Find the functions with the slowest calls." },
 			{ "--function malloc", "See why one function's slowest call was slow." },
 			{ "--waits -S serve", "See what serve waited for, and who held it up." },
 			{ "--tree --min-percent 2", "The main branches of the call tree." },
+			{ "-g callee", "Each function's own cost, by its callers." },
 			{ "--mem=cacheline --limit 20", "The 20 cache lines that cost the most." },
 			{ "-i fleet/ --limit 20", "The sum of all the recordings in a folder." },
 			{ "--csv --tid 1234", "One thread, for a spreadsheet." },
@@ -390,7 +293,7 @@ const struct command report_command = {
 		(const struct option_group[]){
 			{ "Input", input_options, SETTING(input) },
 			{ "Output", report_options, 0 },
-			{ NULL, perf_options, 0 },
+			{ NULL, report_perf_options, 0 },
 			{ "Call stacks of samples", stack_options, SETTING(profile.chains) },
 			{ "Filters", filter_options, SETTING(filter) },
 			{ 0 },

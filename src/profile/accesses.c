@@ -89,6 +89,9 @@ static struct access access_of_operation(const struct spe_operation *operation)
 	struct access access = {
 		.space = operation->origin.context.space,
 		.pid = operation->origin.pid,
+		.cpu = operation->origin.cpu,
+		.thread = operation->origin.context.thread,
+		.comm = operation->origin.context.comm,
 		.traits = trait_if(spe_accesses_memory(record),
 				   spe_stores(record) ? ACCESS_STORE : ACCESS_LOAD) |
 			  trait_if(record->events & SPE_L1_REFILL, ACCESS_L1_MISS) |
@@ -137,6 +140,9 @@ static int visit_sample(struct access_walk *walk, const struct perf_record *reco
 	struct access access = {
 		.space = context.space,
 		.pid = sample.pid,
+		.cpu = sample.cpu,
+		.thread = context.thread,
+		.comm = context.comm,
 		.traits = access_traits_of_sample(&sample),
 		.ip = sample.ip,
 		.has_latency = sample.weight,

@@ -19,7 +19,9 @@ enum access_trait {
 
 struct access {
 	struct space space;
-	int32_t pid;
+	int32_t pid, cpu;
+	const struct thread *thread;
+	const char *comm;
 	unsigned traits; /* a bit for each enum access_trait */
 	uint64_t ip;
 	bool has_latency, has_address;

@@ -6,32 +6,46 @@ struct line_adder {
 	struct line_profile *profile;
 	struct event_lines *event;
 	struct range_cache ranges;
-	struct table numbers; /* of the event's lines */
+	bool inlined;
+	struct table places;  /* by file, and by function and line */
+	struct table numbers; /* of the event's lines, by place and owner */
 };
+
+static const struct function *function_at(struct line_adder *adder, struct code_place place)
+{
+	struct function_set *set = adder->profile->code.functions;
+	const struct function *inlined[MOST_INLINED];
+	size_t count =
+		adder->inlined ? functions_inlined_at(set, place.mapping, place.ip, inlined) : 0;
+
+	return count ? inlined[count - 1] : range_of_place(&adder->ranges, set, place)->function;
+}
 
 static bool add_instruction(void *context, struct code_place place, enum instruction_set isa,
 			    const struct code_cost *cost)
 {
 	(void)isa;
 	struct line_adder *adder = context;
-	const struct function *function =
-		range_of_place(&adder->ranges, adder->profile->code.functions, place)->function;
+	const struct function *function = function_at(adder, place);
 	struct source_frame source;
 
-	if (!place.mapping ||
+	if (!place.mapping || adder->profile->has_only_functions ||
 	    !image_line_at(place.mapping->image, mapping_offset(place.mapping, place.ip), &source))
 		source = (struct source_frame){ 0 };
 	else if (!(source.file = source_path_of(&adder->profile->paths, source.file)))
 		return false;
 
-	uint64_t number = table_intern(&adder->numbers, (uintptr_t)source.file,
+	uint64_t number = table_intern(&adder->places, (uintptr_t)source.file,
 				       (uint64_t)function->index << 32 | source.line);
+	if (number && adder->profile->code.owners)
+		number = table_intern(&adder->numbers, number, (uintptr_t)cost->owner);
 	if (!number || !vec_extend_to(&adder->event->lines, number))
 		return false;
 	struct line_cost *line = &adder->event->lines.items[number - 1];
 	line->function = function;
 	line->file = source.file;
 	line->line = source.line;
+	line->cost.owner = cost->owner;
 	code_cost_add(&line->cost, cost);
 	code_cost_add(&adder->event->all, cost);
 	return true;
@@ -61,16 +75,23 @@ static int compare_lines(const void *left, const void *right)
 static int count_lines(const struct recording *recording, const struct profile_options *options,
 		       struct hind_error *err, struct line_profile *out)
 {
+	if (!(out->code.functions = function_set_create()))
+		return fail_memory(err);
+	if (options->inlined)
+		function_set_use_inlined(out->code.functions);
 	TRY(code_profile_build(recording, options, (struct traced_options){ 0 }, err, &out->code));
 	vec_for_each(event, &out->code.events) {
 		if (!vec_push(&out->events, (struct event_lines){ .name = event->name,
 								  .measures = event->measures }))
 			return fail_memory(err);
-		struct line_adder adder = { .profile = out, .event = vec_last(&out->events) };
+		struct line_adder adder = { .profile = out,
+					    .event = vec_last(&out->events),
+					    .inlined = options->inlined };
 		int status = code_profile_visit(
 			&out->code, event,
 			&(struct cost_visitor){ .instruction = add_instruction, .context = &adder },
 			err);
+		table_free(&adder.places);
 		table_free(&adder.numbers);
 		TRY(status);
 		traced_code_destroy(event->traced);
@@ -97,31 +118,4 @@ void line_profile_free(struct line_profile *profile)
 	vec_free(&profile->events);
 	code_profile_free(&profile->code);
 	source_paths_free(&profile->paths);
-}
-
-static void join_functions(struct event_lines *event)
-{
-	struct line_cost *lines = event->lines.items;
-	size_t kept = 0;
-
-	for (size_t at = 0; at < event->lines.count;) {
-		struct line_cost sum = lines[at++];
-		uint64_t most = code_cost_weight(&sum.cost, event->measures);
-		for (; sum.file && at < event->lines.count && !compare_places(&sum, &lines[at]);
-		     at++) {
-			uint64_t weight = code_cost_weight(&lines[at].cost, event->measures);
-			sum.function = weight > most ? lines[at].function : sum.function;
-			most = max_u64(most, weight);
-			sum.other_functions++;
-			code_cost_add(&sum.cost, &lines[at].cost);
-		}
-		lines[kept++] = sum;
-	}
-	event->lines.count = kept;
-}
-
-void line_profile_join_functions(struct line_profile *profile)
-{
-	vec_for_each(event, &profile->events)
-		join_functions(event);
 }

@@ -2,7 +2,8 @@
  * trace, and else by samples, branch stacks or Arm SPE.
  *
  * An instruction counts for the line that DWARF gives it, which for inlined code is in the inlined
- * function. It counts for the function whose symbol has it. */
+ * function. It counts for the function whose symbol has it, or with `inlined` for that inlined one.
+ */
 #ifndef PROFILE_LINE_PROFILE_H
 #define PROFILE_LINE_PROFILE_H
 
@@ -14,8 +15,7 @@ struct line_cost {
 	 * all the code of the function that has no line. */
 	const char *file;
 	uint32_t line;
-	uint32_t other_functions; /* see line_profile_join_functions() */
-	struct code_cost cost;	  /* `self` is instructions and time, or samples and periods */
+	struct code_cost cost; /* `self` is instructions and time, or samples and periods */
 };
 
 struct event_lines {
@@ -23,23 +23,21 @@ struct event_lines {
 	unsigned measures; /* enum cost_measure */
 	struct code_cost all;
 	VEC(struct line_cost)
-	lines; /* one for each line in each function: by file, line and function */
+	lines; /* one for each line, function and owner: by file, line and function */
 };
 
-/* All zero is an empty one. It must not outlive its recording. */
+/* All zero is an empty one. The caller may set the first, and the owners of `code`. It must not
+ * outlive its recording. */
 struct line_profile {
+	bool has_only_functions;	/* no line is looked up */
 	VEC(struct event_lines) events; /* a trace, or the events that have samples; may be none */
 	struct code_profile code; /* has the `functions`, with their final names, and the `tally` */
 	struct source_paths paths;
 };
 
-/* Of @options it uses `filter`, `progress`, `event` and `itrace`. */
+/* Of @options it uses `filter`, `progress`, `inlined`, `event` and `itrace`. */
 int line_profile_build(const struct recording *recording, const struct profile_options *options,
 		       struct hind_error *err, struct line_profile *out);
 void line_profile_free(struct line_profile *profile);
-
-/* Makes one row of a line that several functions of a binary have, as by inlining. The row names
- * the function in which the line cost most, and counts the others. */
-void line_profile_join_functions(struct line_profile *profile);
 
 #endif

@@ -28,6 +28,9 @@ struct profile_options {
 	bool needs_no_times;	/* so traces with different clocks add up */
 	bool is_one_of_many;	/* so it may lack samples of the `event` */
 
+	/* For samples, and for profile/groups: only so many innermost frames. 0 is no limit. */
+	uint64_t max_stack;
+
 	/* For profile/sampled.h. */
 	const char *event;    /* only its samples; NULL for all */
 	struct itrace itrace; /* samples to make from a trace */

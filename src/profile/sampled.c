@@ -15,6 +15,7 @@ struct builder {
 	const struct perf_header *header; /* NULL to keep the parts of an event apart */
 	VEC(size_t) places;		  /* by event: one more than its place in the profile */
 	bool inlined;
+	uint64_t max_stack;
 	/* By mapping and address: one more than where its functions start in `known`. They are
 	 * innermost first, and end with NULL or `outlined`. The second table is for return
 	 * addresses. */
@@ -35,7 +36,9 @@ static void builder_free(struct builder *builder)
 static bool learn_address(struct builder *builder, const struct mapping *mapping, uint64_t address)
 {
 	struct function_set *set = builder->profile->functions;
+	const struct frame_namer *namer = &builder->profile->namer;
 	const struct function *inlined[MOST_INLINED];
+	size_t first = builder->known.count;
 
 	for (size_t left = builder->inlined ? functions_inlined_at(set, mapping, address, inlined)
 					    : 0;
@@ -47,8 +50,15 @@ static bool learn_address(struct builder *builder, const struct mapping *mapping
 		range.function = function_truncation_mark();
 	else if (!is_estimate_mark(address))
 		range = function_range_at(set, mapping, address);
-	return vec_push(&builder->known, range.function) &&
-	       vec_push(&builder->known, range.is_outlined ? &outlined : NULL);
+	if (!vec_push(&builder->known, range.function))
+		return false;
+
+	for (size_t at = first; namer->site && at < builder->known.count; at++) {
+		const struct function **known = &builder->known.items[at];
+		if (!(*known = namer->site(namer->context, *known, mapping, address, at - first)))
+			return false;
+	}
+	return vec_push(&builder->known, range.is_outlined && !namer->site ? &outlined : NULL);
 }
 
 /* NULL when out of memory. Valid until the next call. */
@@ -93,6 +103,8 @@ static bool find_path(struct builder *builder, const struct item *item)
 
 	builder->path.count = 0;
 	for (size_t depth = 0; !depth || chain_next(&reader); depth++) {
+		if (builder->max_stack && depth > builder->max_stack)
+			break;
 		const struct function **functions =
 			functions_at(builder, &item->context.space, depth ? reader.frame : frame);
 		if (!functions)
@@ -100,7 +112,8 @@ static bool find_path(struct builder *builder, const struct item *item)
 		size_t count = 0;
 		while (functions[count] && functions[count] != &outlined)
 			count++;
-		bool repeats = depth && functions[count - 1] == *vec_last(&builder->path);
+		bool repeats =
+			depth && functions[count - 1]->index == (*vec_last(&builder->path))->index;
 		if (repeats && depth == 1)
 			continue;
 		builder->path.count -= repeats && was_outlined;
@@ -197,6 +210,11 @@ static int add_sample(void *context, const struct item *item, struct hind_error 
 	if (!event->all.count)
 		event->first_period = item->sample.period;
 	event->tree.periods_vary |= item->sample.period != event->first_period;
+
+	const struct frame_namer *namer = &builder->profile->namer;
+	const struct function *root = namer->root ? namer->root(namer->context, item) : NULL;
+	if (namer->root && (!root || !vec_push(&builder->path, root)))
+		return fail_memory(err);
 
 	uint32_t node = CALL_TREE_ROOT;
 	for (size_t left = builder->path.count; left; left--)
@@ -296,7 +314,8 @@ int sampled_profile_build(const struct recording *recording, const struct profil
 	AUTO(builder_free)
 	struct builder builder = { .profile = out,
 				   .header = names_a_pmu(header, options->event) ? NULL : header,
-				   .inlined = options->inlined };
+				   .inlined = options->inlined,
+				   .max_stack = options->max_stack };
 	TRY(samples_visit_all(recording, &source, add_sample, &builder, err, &out->tally));
 	close_gaps(out);
 	if (options->event)

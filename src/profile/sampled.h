@@ -22,9 +22,22 @@ struct sample_observer {
 	void *context;
 };
 
-/* All zero is an empty one. The caller may set the first. */
+/* Puts more than functions into the trees. Each may be NULL, and gives NULL when out of memory. */
+struct frame_namer {
+	/* What a sample's path starts with. */
+	const struct function *(*root)(void *context, const struct item *item);
+	/* What stands for @function at @address, with the same index. So many @inlined functions
+	 * lie within it there. @mapping may be NULL. */
+	const struct function *(*site)(void *context, const struct function *function,
+				       const struct mapping *mapping, uint64_t address,
+				       size_t inlined);
+	void *context;
+};
+
+/* All zero is an empty one. The caller may set the first two. */
 struct sampled_profile {
 	struct sample_observer observer;
+	struct frame_namer namer;
 	struct function_set *functions;
 	VEC(struct event_profile) events; /* those that have samples, in the source's order */
 	struct tally tally;

@@ -24,6 +24,8 @@ static const struct column function_columns[] = {
 	{ 0 },
 };
 
+#define USUAL_ORDER "self_instructions,function,dso"
+
 static void add_pause_totals(const struct profile *profile, struct pause_times paused,
 			     struct text *text)
 {
@@ -117,9 +119,10 @@ int report_functions_check(const struct recording *recording, const struct repor
 int report_functions(const struct profile *profile, const struct report_style *style,
 		     struct output *output, struct hind_error *err)
 {
+	struct column columns[COUNT_OF(function_columns)];
+	report_choose_totals(function_columns, style, columns);
 	AUTO(grid_free)
-	struct grid grid = { .columns = function_columns,
-			     .has_optional_columns = profile->times_pauses };
+	struct grid grid = { .columns = columns, .has_optional_columns = profile->times_pauses };
 	function_totals totals = { 0 };
 
 	int status = fill_grid(profile, style->functions, &totals, &grid, err);
@@ -127,6 +130,9 @@ int report_functions(const struct profile *profile, const struct report_style *s
 	TRY(status);
 
 	report_choose_functions(&grid, style);
-	TRY(report_sort(&grid, "self_instructions,function,dso", style, err));
+	TRY(report_sort(&grid,
+			style->children == CHILDREN_FIRST ? "total_instructions," USUAL_ORDER
+							  : USUAL_ORDER,
+			style, err));
 	return report_grid(&grid, style, output, err);
 }

@@ -20,14 +20,17 @@ static const struct column columns[] = {
 };
 
 #define SELF_COLUMNS "function,dso,self_samples,self_period"
+#define USUAL_ORDER "self_period,self_samples,total_period,function,dso"
 
-static int fill_grid(const struct event_profile *event, struct function_choice *choice,
+static int fill_grid(const struct event_profile *event, const struct report_style *style,
 		     function_totals *totals, struct grid *grid, struct hind_error *err)
 {
-	TRY(function_totals_list(&event->tree, &event->folded, err, totals));
+	bool hides_callers = style->children == CHILDREN_HIDDEN && style->grid == GRID_TABLE;
 
+	TRY(function_totals_list(&event->tree, &event->folded, err, totals));
 	vec_for_each(total, totals) {
-		if (!function_choice_has(choice, total->function))
+		if (!function_choice_has(style->functions, total->function) ||
+		    (hides_callers && !total->self.count))
 			continue;
 		const struct datum row[] = {
 			datum_string(event->name),	    datum_string(total->function->name),
@@ -44,16 +47,19 @@ static int make_grid(const struct event_profile *event, const struct report_styl
 		     struct hind_error *err, struct grid *grid)
 {
 	function_totals totals = { 0 };
-	int status = fill_grid(event, style->functions, &totals, grid, err);
+	int status = fill_grid(event, style, &totals, grid, err);
 	vec_free(&totals);
 	TRY(status);
 
 	report_choose_functions(grid, style);
-	return report_sort(grid, "self_period,self_samples,total_period,function,dso", style, err);
+	return report_sort(
+		grid, style->children == CHILDREN_FIRST ? "total_period," USUAL_ORDER : USUAL_ORDER,
+		style, err);
 }
 
-static int write_table(const struct event_profile *event, const struct grid *grid, uint64_t limit,
-		       struct text *heading, struct output *output, struct hind_error *err)
+static int write_table(const struct event_profile *event, const struct grid *grid,
+		       const struct report_style *style, struct text *heading,
+		       struct output *output, struct hind_error *err)
 {
 	text_string(heading, ": ");
 	text_grouped(heading, event->all.count, 0);
@@ -64,9 +70,10 @@ static int write_table(const struct event_profile *event, const struct grid *gri
 	text_string(heading, event->all.amount == 1 ? " event\n\n" : " events\n\n");
 	TRY(output_flush(output, heading, err));
 
-	const char *keys =
-		event->has_chains ? SELF_COLUMNS ",total_samples,total_period" : SELF_COLUMNS;
-	return grid_write_table(grid, keys, limit, output, err);
+	const char *keys = event->has_chains && style->children != CHILDREN_HIDDEN ? SELF_COLUMNS
+				   ",total_samples,total_period"
+										   : SELF_COLUMNS;
+	return grid_write_table(grid, keys, style->limit, output, err);
 }
 
 int report_samples_check(const struct report_style *style, struct hind_error *err)
@@ -79,10 +86,12 @@ int report_samples(const struct recording *recording, const struct sampled_profi
 {
 	AUTO(grid_free) struct grid all = { .columns = columns };
 	AUTO_TEXT struct text heading = { 0 };
+	struct column chosen[COUNT_OF(columns)];
 
+	report_choose_totals(columns, style, chosen);
 	vec_for_each(event, &profile->events) {
 		AUTO(grid_free)
-		struct grid grid = { .columns = columns, .whole = event->all.amount };
+		struct grid grid = { .columns = chosen, .whole = event->all.amount };
 		TRY(make_grid(event, style, err, &grid));
 		if (style->grid != GRID_TABLE) {
 			TRY(grid_append(&all, &grid, style->limit, err));
@@ -90,7 +99,7 @@ int report_samples(const struct recording *recording, const struct sampled_profi
 		}
 		text_string(&heading, event == profile->events.items ? "" : "\n");
 		text_name(&heading, recording->name, 0);
-		TRY(write_table(event, &grid, style->limit, &heading, output, err));
+		TRY(write_table(event, &grid, style, &heading, output, err));
 		TRY(report_rest(&grid, style, output, err));
 	}
 	if (style->grid != GRID_TABLE)

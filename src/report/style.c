@@ -1,6 +1,7 @@
 #include "report/style.h"
 
 #include "base/options.h"
+#include "base/prefix.h"
 
 static bool is_chosen(const struct grid *grid, const struct datum *row, const void *context)
 {
@@ -21,6 +22,17 @@ static bool is_chosen(const struct grid *grid, const struct datum *row, const vo
 void report_choose_functions(struct grid *grid, const struct report_style *style)
 {
 	grid_keep(grid, is_chosen, style);
+}
+
+void report_choose_totals(const struct column *columns, const struct report_style *style,
+			  struct column *out)
+{
+	for (; (*out = *columns).name; out++, columns++) {
+		if (style->children == CHILDREN_HIDDEN && has_prefix(out->name, "total_"))
+			*out = (struct column){ .name = out->name, .type = out->type };
+		if (style->children == CHILDREN_FIRST && !strcmp(out->name, "total_instructions"))
+			out->shows_share = true;
+	}
 }
 
 int report_sort(struct grid *grid, const char *usual, const struct report_style *style,

@@ -40,6 +40,22 @@ static const struct column sample_columns[] = {
 	{ 0 },
 };
 
+const struct column *report_tree_columns(bool of_samples)
+{
+	return of_samples ? sample_columns : trace_columns;
+}
+
+int report_light_paths(double min_percent, const struct report_style *style, struct output *output,
+		       struct hind_error *err)
+{
+	AUTO_TEXT struct text note = { 0 };
+
+	if (style->grid == GRID_TABLE)
+		text_printf(&note, "\nPaths under %g%% are left out; --min-percent 0 shows all.\n",
+			    min_percent);
+	return output_flush(output, &note, err);
+}
+
 struct tree_rows {
 	struct grid grid;
 	bool indented;
@@ -104,8 +120,7 @@ int report_tree(const struct profile *profile, const struct report_style *style,
 {
 	AUTO(call_outline_free) struct call_outline outline = { 0 };
 	AUTO(tree_rows_free)
-	struct tree_rows rows = { .grid = { .columns =
-						    profile->event ? sample_columns : trace_columns,
+	struct tree_rows rows = { .grid = { .columns = report_tree_columns(profile->event),
 					    .has_optional_columns = profile->times_pauses },
 				  .indented = style->grid == GRID_TABLE };
 
@@ -118,10 +133,5 @@ int report_tree(const struct profile *profile, const struct report_style *style,
 	for (uint32_t node = CALL_TREE_ROOT; (node = call_outline_next(&outline, node, false));)
 		TRY(add_row(&rows, &outline, node, err));
 	TRY(report_grid(&rows.grid, style, output, err));
-
-	AUTO_TEXT struct text note = { 0 };
-	if (outline.leaves_out && style->grid == GRID_TABLE)
-		text_printf(&note, "\nPaths under %g%% are left out; --min-percent 0 shows all.\n",
-			    style->min_percent);
-	return output_flush(output, &note, err);
+	return outline.leaves_out ? report_light_paths(style->min_percent, style, output, err) : 0;
 }

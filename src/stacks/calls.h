@@ -84,6 +84,17 @@ struct user_exit {
 	size_t frame_count;
 };
 
+/* What has just been added to a node of the profile's tree, and who spent it. */
+struct added_cost {
+	const struct thread *thread;
+	int32_t cpu;
+	uint64_t time; /* at which its span or its wait began */
+	uint32_t path;
+	uint64_t calls;
+	struct weight self;
+	struct pause_times paused;
+};
+
 struct call_sieve;
 struct stitched_span;
 
@@ -110,6 +121,9 @@ struct call_sink {
 	int (*exit)(void *context, const struct user_exit *exit, struct hind_error *err);
 	void (*exit_end)(void *context, const struct thread *thread, uint64_t time, bool certain);
 	bool ignores_addresses; /* of exits, which may then be those of common mappings */
+	/* On the caller's thread. Together, these are all that the tree gets. */
+	int (*cost)(void *context, const struct added_cost *cost, const struct call_tree *tree,
+		    struct hind_error *err);
 	/* The paths of @outline that are not @kept, by node, are about to be folded away. */
 	int (*fold)(void *context, const struct call_outline *outline, const uint32_t *kept,
 		    struct hind_error *err);

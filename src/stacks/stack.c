@@ -16,8 +16,11 @@ static struct frame *open_frame(struct stitcher *stitcher, struct stack *stack, 
 	if (stitcher->status || !stack->frames.items)
 		return NULL;
 	stack->frames.items[stack->frames.count++] = frame;
-	stitcher->tree->nodes.items[frame.path].calls +=
-		stack->counted && !(frame.flags & CALL_NO_CALL);
+	if (stack->counted && !(frame.flags & CALL_NO_CALL)) {
+		stitcher->tree->nodes.items[frame.path].calls++;
+		stitcher_give_cost(stitcher, stack,
+				   (struct added_cost){ .path = frame.path, .calls = 1 });
+	}
 	return stack_top(stack);
 }
 

@@ -130,6 +130,19 @@ static inline void stitcher_need(struct stitcher *stitcher, bool allocated)
 		stitcher->status = fail_memory(stitcher->err);
 }
 
+/* Tells the sink of a @cost of @stack, whose first three members need not be set. */
+static inline void stitcher_give_cost(struct stitcher *stitcher, const struct stack *stack,
+				      struct added_cost cost)
+{
+	const struct call_sink *sink = stitcher->sink;
+	if (!sink || !sink->cost || stitcher->status)
+		return;
+	cost.thread = stack->thread;
+	cost.cpu = stack->cpu;
+	cost.time = stack->now.time;
+	stitcher->status = sink->cost(sink->context, &cost, stitcher->tree, stitcher->err);
+}
+
 static inline struct frame *stack_top(const struct stack *stack)
 {
 	return stack->frames.count ? vec_last(&stack->frames) : NULL;

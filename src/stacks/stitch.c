@@ -47,6 +47,7 @@ static void count_pause(struct stitcher *stitcher, const struct stack *stack, ui
 
 	call_tree_add_pause(stitcher->tree, path, times);
 	stitcher_need(stitcher, !stitcher->tree->failed);
+	stitcher_give_cost(stitcher, stack, (struct added_cost){ .path = path, .paused = times });
 	if (sink && sink->pause && !stitcher->status)
 		stitcher->status = sink->pause(sink->context, &pause, stitcher->err);
 }
@@ -59,6 +60,10 @@ static void count_wait(struct stitcher *stitcher, struct stack *stack, uint64_t 
 	struct pause_times times = pause_times_within(stack->pause, length);
 
 	stitcher->tree->nodes.items[path].self.amount += length - times.recorder;
+	if (length > times.recorder)
+		stitcher_give_cost(stitcher, stack,
+				   (struct added_cost){ .path = path,
+							.self.amount = length - times.recorder });
 	pause_times_add(&stack->now.paused, times);
 	count_pause(stitcher, stack, path, times, time);
 }
@@ -196,6 +201,16 @@ static void give_span(struct stitcher *stitcher, const struct stack *stack,
 	stitcher->status = sink->span(sink->context, &stitched, stitcher->err);
 }
 
+static void give_costs(struct stitcher *stitcher, const struct stack *stack,
+		       const struct span_node *nodes, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		stitcher_give_cost(stitcher, stack,
+				   (struct added_cost){ .path = stitcher->paths.items[i],
+							.calls = nodes[i].calls,
+							.self = nodes[i].self });
+}
+
 static void add_span(struct stitcher *stitcher, struct stack *stack,
 		     const struct trail_summary *summary, const struct balanced_span *span,
 		     const struct chunk *chunk)
@@ -218,6 +233,8 @@ static void add_span(struct stitcher *stitcher, struct stack *stack,
 	else if (span->counted)
 		attach_list(stitcher, nodes, node_count, top->path);
 	stitcher_need(stitcher, !stitcher->tree->failed);
+	if (span->counted && stitcher->sink && stitcher->sink->cost)
+		give_costs(stitcher, stack, nodes, node_count);
 
 	for (size_t i = before->pauses_end; span->counted && i < span->pauses_end; i++) {
 		const struct inner_pause *pause = &summary->pauses.items[i];

@@ -24,7 +24,7 @@ static void perfs_options_choose_our_views(void **state)
 	assert_same_output("report -D", "dump");
 	assert_same_output("inject -v --itrace <perf.data | cksum",
 			   "inject --itrace <perf.data | cksum");
-	assert_same_output("report --stdio --no-children -n -g none --sort comm,dso,sym", "report");
+	assert_same_output("report --stdio -n -g none --sort dso,sym", "report");
 	assert_same_output("report -g", "report --tree");
 	assert_same_output("report -g --percent-limit 5", "report --tree --min-percent 5");
 	assert_same_output("report --call-graph graph,caller --csv", "report --tree --csv");
@@ -46,7 +46,7 @@ static void rows_are_chosen_by_name_and_share(void **state)
 		run_ok("%s | awk -F, 'NR > 1 { row[NR] = $0; own[NR] = $4; all += $4 } END "
 		       "{ for (i = 2; i <= NR; i++) if (50 * own[i] >= all) print row[i] }'",
 		       report));
-	assert_int_equal(run("%s --tree --dsos app", report).status, 2);
+	assert_int_equal(run("%s --branches --dsos app", report).status, 2);
 }
 
 static void spe_has_only_the_memory_view(void **state)

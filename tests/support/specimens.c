@@ -176,6 +176,7 @@ static const struct {
 	{ "report --tree --inline", PT | SAMPLED },
 	{ "report --stacks perf --csv", PT },
 	{ "report --sort srcline", PT | RICH },
+	{ "report --sort comm,cpu,dso -g callee", PT | RICH },
 	{ "annotate", PT | SPE | RICH },
 	{ "report --branches", PT | RICH },
 	{ "report --mem=cacheline --json", SPE | RICH },

@@ -7,7 +7,11 @@
 #include "profile/code/place.h"
 #include "stacks/tree.h"
 
+struct owner;
+
 struct code_cost {
+	const struct owner
+		*owner; /* who spent it; NULL unless owners were asked for, and in a sum */
 	/* In a trace: instructions executed, and nanoseconds without those that are `paused`. Of
 	 * samples: their number, and their periods. Of Arm SPE: operations, and their latency. */
 	struct weight self;
@@ -35,6 +39,12 @@ enum cost_measure {
 	MEASURES_PREDICTIONS = 1 << 6,
 	MEASURES_ACCESSES = 1 << 7,
 };
+
+static inline unsigned measures_of_trace(const struct trace_traits *trace)
+{
+	return MEASURES_TRACE | (trace->timeless ? 0 : MEASURES_TIME) |
+	       (trace_times_pauses(trace) ? MEASURES_PAUSES : 0);
+}
 
 /* What rows are ranked by, and shares are of: instructions, periods or latency. */
 static inline uint64_t code_cost_weight(const struct code_cost *cost, unsigned measures)

@@ -20,16 +20,28 @@ static int count_trace(const struct profile_options *options, struct traced_opti
 	traced.filter = options->filter;
 	traced.progress = options->progress;
 	traced.functions = out->functions;
+	traced.owners = out->owners;
 	TRY(traced_code_count(recording, &traced, err, &out->tally, &event->traced));
-	event->measures = MEASURES_TRACE | (trace->timeless ? 0 : MEASURES_TIME) |
-			  (trace_times_pauses(trace) ? MEASURES_PAUSES : 0);
+	event->measures = measures_of_trace(trace);
 	event->weight = traced_code_instructions(event->traced);
 	return 0;
 }
 
-static int add_operation(void *code, const struct access *operation, struct hind_error *err)
+static int find_owner(const struct code_profile *profile, const struct thread *thread,
+		      const char *comm, int32_t cpu, struct hind_error *err,
+		      const struct owner **out)
 {
-	return sampled_code_add_operation(code, operation, err);
+	*out = profile->owners ? owners_find(profile->owners, thread, comm, cpu) : NULL;
+	return profile->owners && !*out ? fail_memory(err) : 0;
+}
+
+static int add_operation(void *context, const struct access *operation, struct hind_error *err)
+{
+	struct code_profile *profile = context;
+	const struct owner *owner;
+
+	TRY(find_owner(profile, operation->thread, operation->comm, operation->cpu, err, &owner));
+	return sampled_code_add_operation(&profile->events.items->sampled, operation, owner, err);
 }
 
 static int count_operations(const struct profile_options *options, struct hind_error *err,
@@ -41,19 +53,21 @@ static int count_operations(const struct profile_options *options, struct hind_e
 
 	return accesses_visit_all(out->recording, options->filter ? options->filter : &everything,
 				  options->progress,
-				  (struct access_visitor){ .visit = add_operation,
-							   .context = &out->events.items->sampled },
+				  (struct access_visitor){ .visit = add_operation, .context = out },
 				  err, &out->tally);
 }
 
 static int add_sample(void *context, size_t event, const struct item *item, struct hind_error *err)
 {
 	struct code_profile *profile = context;
+	const struct owner *owner;
 
 	if (!vec_extend_to(&profile->events, event + 1))
 		return fail_memory(err);
+	TRY(find_owner(profile, item->context.thread, item->context.comm, item->sample.cpu, err,
+		       &owner));
 	return sampled_code_add_sample(&profile->events.items[event].sampled, profile->recording,
-				       item, err);
+				       item, owner, err);
 }
 
 /* Only the events that the options have chosen get their names. */
@@ -114,7 +128,7 @@ int code_profile_build(const struct recording *recording, const struct profile_o
 	if (!profile_takes_samples(recording, options))
 		return count_trace(options, traced, err, out);
 
-	if (recording->has_spe && !options->event && !options->itrace.decodes)
+	if (counts_spe_operations(recording, options))
 		TRY(count_operations(options, err, out));
 	else
 		TRY(count_samples(options, err, out));

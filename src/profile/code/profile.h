@@ -20,13 +20,21 @@ struct code_event {
 struct code_profile {
 	const struct recording *recording;
 	struct function_set *functions;
+	struct owners *owners; /* borrowed. With them, costs are apart by owner, and have no branch
+				  stacks */
 	VEC(struct code_event) events; /* those that have samples */
 	struct tally tally;
 };
 
+static inline bool counts_spe_operations(const struct recording *recording,
+					 const struct profile_options *options)
+{
+	return recording->has_spe && !options->event && !options->itrace.decodes;
+}
+
 /* Chooses between the trace and the samples as profile_takes_samples() does. Of @options it uses
  * `filter`, `progress`, `event` and `itrace`. Of a trace it counts the code that @traced wants; the
- * first three members of that are not used. @out is empty, but may have its functions. */
+ * first four members of that are not used. @out is empty, but may have its functions and owners. */
 int code_profile_build(const struct recording *recording, const struct profile_options *options,
 		       struct traced_options traced, struct hind_error *err,
 		       struct code_profile *out);

@@ -1,5 +1,7 @@
 #include "profile/code/sampled.h"
 
+#include "profile/groups/group.h"
+
 /* In instructions. A longer stretch between two entries of a branch stack has missed a branch. */
 enum { LONGEST_RANGE = 4096 };
 
@@ -14,11 +16,13 @@ static int add_cost(struct sampled_code *code, const struct mapping *mapping, ui
 		    const struct code_cost *cost, struct hind_error *err)
 {
 	struct code_place place = { .mapping = mapping, .ip = mapping ? ip : 0 };
-	uint64_t number = table_intern(&code->numbers, place.ip, (uintptr_t)mapping);
+	uint64_t number =
+		table_intern(&code->numbers, place.ip, owned_mapping_key(mapping, cost->owner));
 	if (!number || !vec_extend_to(&code->instructions, number))
 		return fail_memory(err);
 
 	code->instructions.items[number - 1].place = place;
+	code->instructions.items[number - 1].cost.owner = cost->owner;
 	code_cost_add(&code->instructions.items[number - 1].cost, cost);
 	code_cost_add(&code->all, cost);
 	return 0;
@@ -31,11 +35,13 @@ static void set_traits(struct code_cost *cost, unsigned traits)
 }
 
 int sampled_code_add_sample(struct sampled_code *code, const struct recording *recording,
-			    const struct item *item, struct hind_error *err)
+			    const struct item *item, const struct owner *owner,
+			    struct hind_error *err)
 {
 	const struct perf_sample *sample = &item->sample;
 	const struct space *space = &item->context.space;
-	struct code_cost cost = { .self = { .count = 1, .amount = sample->period } };
+	struct code_cost cost = { .owner = owner,
+				  .self = { .count = 1, .amount = sample->period } };
 
 	code->measures |= MEASURES_SAMPLES | MEASURES_PERIODS;
 	if (sample->event->attr.sample_type & SAMPLE_DATA_SRC) {
@@ -44,7 +50,7 @@ int sampled_code_add_sample(struct sampled_code *code, const struct recording *r
 		if (cost.traits[ACCESS_LOAD] || cost.traits[ACCESS_STORE])
 			code->measures |= MEASURES_ACCESSES;
 	}
-	if (has_branch_history(&sample->event->attr) && sample->branch_count) {
+	if (has_branch_history(&sample->event->attr) && sample->branch_count && !owner) {
 		code->measures |= MEASURES_BRANCH_STACKS;
 		TRY(edge_counts_add_stack(
 			&code->branches, sample, space,
@@ -59,11 +65,12 @@ int sampled_code_add_sample(struct sampled_code *code, const struct recording *r
 }
 
 int sampled_code_add_operation(struct sampled_code *code, const struct access *operation,
-			       struct hind_error *err)
+			       const struct owner *owner, struct hind_error *err)
 {
 	const struct mapping *mapping = space_find(&operation->space, operation->ip);
 	bool is_taken = operation->is_branch && !operation->falls_through;
-	struct code_cost cost = { .self = { .count = 1, .amount = operation->latency },
+	struct code_cost cost = { .owner = owner,
+				  .self = { .count = 1, .amount = operation->latency },
 				  .passes = operation->is_branch,
 				  .not_taken = operation->is_branch && !is_taken,
 				  .taken = is_taken,

@@ -16,16 +16,18 @@ struct sampled_code {
 	unsigned measures; /* enum cost_measure */
 	struct code_cost all;
 	VEC(struct sampled_instruction) instructions;
-	struct table numbers; /* of those, by place */
+	struct table numbers; /* of those, by place and owner */
 	struct edge_counts branches;
 };
 
 void sampled_code_free(struct sampled_code *code);
 
+/* @owner may be NULL. With one, branch stacks are not counted. */
 int sampled_code_add_sample(struct sampled_code *code, const struct recording *recording,
-			    const struct item *item, struct hind_error *err);
+			    const struct item *item, const struct owner *owner,
+			    struct hind_error *err);
 int sampled_code_add_operation(struct sampled_code *code, const struct access *operation,
-			       struct hind_error *err);
+			       const struct owner *owner, struct hind_error *err);
 /* After the last of those. */
 int sampled_code_finish(struct sampled_code *code, struct hind_error *err);
 

@@ -328,6 +328,7 @@ void traced_code_destroy(struct traced_code *traced)
 	arena_free(&traced->arena);
 	arena_free(&traced->steps_arena);
 	table_free(&traced->blocks);
+	table_free(&traced->owned_blocks);
 	table_free(&traced->timed_instructions);
 	table_free(&traced->target_numbers);
 	table_free(&traced->step_numbers);

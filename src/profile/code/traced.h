@@ -5,6 +5,7 @@
 #define PROFILE_CODE_TRACED_H
 
 #include "profile/code/cost.h"
+#include "profile/groups/group.h"
 
 /* A block of flow/block.h that outlives its store of code. */
 struct counted_block {
@@ -23,6 +24,7 @@ struct traced_options {
 	const struct filter *filter; /* NULL accepts all */
 	struct progress progress;
 	struct function_set *functions;
+	struct owners *owners; /* to count each apart; or NULL, as it must be with `wants` */
 	/* Whose code is counted; a block that reaches into another function may come with it. It is
 	 * called on any thread. With NULL, all code is counted, but with no targets and no path. */
 	bool (*wants)(void *context, const struct function *function);

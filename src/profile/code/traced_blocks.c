@@ -137,6 +137,26 @@ void counter_annotate_run(struct trace_counter *counter, const struct run *run, 
 	text_bytes(out, &note, sizeof(note));
 }
 
+struct counted_block *counter_owned_block(struct trace_counter *counter,
+					  struct counted_block *block, const struct owner *owner)
+{
+	struct traced_code *traced = counter->traced;
+	if (!block || !owner)
+		return block;
+
+	pthread_mutex_lock(&traced->lock);
+	struct table_entry *entry =
+		table_insert(&traced->owned_blocks, (uintptr_t)block, (uintptr_t)owner);
+	struct owned_block *owned = entry ? entry->pointer : NULL;
+	if (entry && !owned && (owned = arena_alloc(&traced->arena, sizeof(*owned)))) {
+		*owned = (struct owned_block){ .block = *block, .owner = owner };
+		entry->pointer = owned;
+	}
+	pthread_mutex_unlock(&traced->lock);
+	counter->failed |= !owned;
+	return owned ? &owned->block : NULL;
+}
+
 struct timed_instruction *counter_timed_instruction(struct trace_counter *counter,
 						    struct code_place place)
 {
@@ -145,11 +165,12 @@ struct timed_instruction *counter_timed_instruction(struct trace_counter *counte
 		return NULL;
 
 	pthread_mutex_lock(&traced->lock);
-	struct table_entry *entry =
-		table_insert(&traced->timed_instructions, place.ip, (uintptr_t)place.mapping);
+	struct table_entry *entry = table_insert(&traced->timed_instructions, place.ip,
+						 owned_mapping_key(place.mapping, counter->owner));
 	struct timed_instruction *timed = entry ? entry->pointer : NULL;
 	if (entry && !timed && (timed = arena_alloc(&traced->arena, sizeof(*timed)))) {
 		timed->place = place;
+		timed->owner = counter->owner;
 		entry->pointer = timed;
 	}
 	pthread_mutex_unlock(&traced->lock);
@@ -182,11 +203,28 @@ static struct run_counts *counts_of(const struct run *run)
 	return (struct run_counts *)run_note_of(run) - 1;
 }
 
+static void keep_owned_counts(struct trace_counter *counter, const struct held_counts *held)
+{
+	uint64_t number =
+		table_intern(&counter->owned_numbers, (uintptr_t)held->run, (uintptr_t)held->owner);
+	if (!number || !vec_extend_to(&counter->owned_runs, number)) {
+		counter->failed = true;
+		return;
+	}
+	struct held_counts *kept = &counter->owned_runs.items[number - 1];
+	*kept = (struct held_counts){ .run = held->run,
+				      .owner = held->owner,
+				      .visits = kept->visits + held->visits,
+				      .time = kept->time + held->time };
+}
+
 /* Whoever adds a run's first visits has to pass its counts on. The time is added first and taken
  * last, so that none is left behind without a visit. */
 void counter_release(struct trace_counter *counter, struct held_counts *held)
 {
-	if (held->run) {
+	if (held->owner) {
+		keep_owned_counts(counter, held);
+	} else if (held->run) {
 		counts_of(held->run)->time += held->time;
 		if (!atomic_fetch_add(&counts_of(held->run)->visits, held->visits))
 			counter->failed |= !vec_push(&counter->counted_runs, held->run);
@@ -194,20 +232,27 @@ void counter_release(struct trace_counter *counter, struct held_counts *held)
 	*held = (struct held_counts){ 0 };
 }
 
-static void pass_counts_on(const struct run *run)
+static void add_to_blocks(struct trace_counter *counter, const struct held_counts *counts)
 {
-	uint64_t visits = atomic_exchange(&counts_of(run)->visits, 0);
-	uint64_t time = atomic_exchange(&counts_of(run)->time, 0);
-
-	for (unsigned i = 0; i < run->count; i++) {
-		struct counted_block *block = counted_block_of(run->blocks[i]);
+	for (unsigned i = 0; i < counts->run->count; i++) {
+		struct counted_block *block = counter_owned_block(
+			counter, counted_block_of(counts->run->blocks[i]), counts->owner);
 		if (!block)
 			continue;
-		block->executions += visits;
-		block->time += time;
-		if (run_branch_at(run, i))
-			block->taken += visits;
+		block->executions += counts->visits;
+		block->time += counts->time;
+		if (run_branch_at(counts->run, i))
+			block->taken += counts->visits;
 	}
+}
+
+static void pass_counts_on(struct trace_counter *counter, const struct run *run)
+{
+	struct held_counts counts = { .run = run };
+
+	counts.visits = atomic_exchange(&counts_of(run)->visits, 0);
+	counts.time = atomic_exchange(&counts_of(run)->time, 0);
+	add_to_blocks(counter, &counts);
 }
 
 void counter_use_store(struct trace_counter *counter, struct code_store *store)
@@ -215,8 +260,12 @@ void counter_use_store(struct trace_counter *counter, struct code_store *store)
 	for (size_t i = 0; counter->store && i < COUNT_OF(counter->held); i++)
 		counter_release(counter, &counter->held[i]);
 	vec_for_each(run, &counter->counted_runs)
-		pass_counts_on(*run);
+		pass_counts_on(counter, *run);
 	vec_free(&counter->counted_runs);
+	vec_for_each(counts, &counter->owned_runs)
+		add_to_blocks(counter, counts);
+	vec_free(&counter->owned_runs);
+	table_free(&counter->owned_numbers);
 
 	for (struct table_entry *entry = NULL; (entry = table_next(&counter->targets, entry));) {
 		/* NOLINTBEGIN(performance-no-int-to-ptr): keys are integers */
@@ -239,7 +288,8 @@ static uint64_t time_of_first(const struct counted_block *block, unsigned instru
 	       RATE_FRACTION_BITS;
 }
 
-static bool visit_block(const struct counted_block *block, const struct cost_visitor *visitor)
+static bool visit_block(const struct counted_block *block, const struct owner *owner,
+			const struct cost_visitor *visitor)
 {
 	enum instruction_set isa = isa_of_mode(block->mode);
 	struct code_place place = block->place;
@@ -250,6 +300,7 @@ static bool visit_block(const struct counted_block *block, const struct cost_vis
 		struct insn instruction = { 0 };
 		isa_decode(isa, code + at, block->size - at, &instruction);
 		struct code_cost cost = {
+			.owner = owner,
 			.self = { .count = block->executions,
 				  .amount = time_of_first(block, i + 1) - time_of_first(block, i) },
 			.passes = block->executions,
@@ -281,13 +332,21 @@ static struct code_place last_place_of(const struct counted_block *block)
 bool traced_code_visit(const struct traced_code *traced, const struct cost_visitor *visitor)
 {
 	for (struct table_entry *entry = NULL; (entry = table_next(&traced->blocks, entry));)
-		if (!visit_block(entry->pointer, visitor))
+		if (!visit_block(entry->pointer, NULL, visitor))
 			return false;
+	for (struct table_entry *entry = NULL;
+	     (entry = table_next(&traced->owned_blocks, entry));) {
+		const struct owned_block *owned = entry->pointer;
+		if (!visit_block(&owned->block, owned->owner, visitor))
+			return false;
+	}
 
 	for (struct table_entry *entry = NULL;
 	     (entry = table_next(&traced->timed_instructions, entry));) {
 		const struct timed_instruction *timed = entry->pointer;
-		struct code_cost cost = { .self.amount = timed->time, .paused = timed->paused };
+		struct code_cost cost = { .owner = timed->owner,
+					  .self.amount = timed->time,
+					  .paused = timed->paused };
 		if ((cost.self.amount || pause_times_sum(cost.paused)) &&
 		    !visitor->instruction(visitor->context, timed->place,
 					  place_isa(traced->recording, timed->place), &cost))

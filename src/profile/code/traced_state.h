@@ -11,8 +11,15 @@
 /* An instruction that has time of its own, besides that of its block. */
 struct timed_instruction {
 	struct code_place place;
-	_Atomic uint64_t time; /* in nanoseconds */
+	const struct owner *owner; /* or NULL */
+	_Atomic uint64_t time;	   /* in nanoseconds */
 	struct pause_times paused;
+};
+
+/* Where owners are counted apart, these have the counts in place of their blocks. */
+struct owned_block {
+	struct counted_block block;
+	const struct owner *owner;
 };
 
 /* The steps of a run. */
@@ -41,7 +48,7 @@ struct traced_code {
 
 	pthread_mutex_t lock; /* for this group */
 	struct arena arena;
-	struct table blocks, timed_instructions, target_numbers;
+	struct table blocks, owned_blocks, timed_instructions, target_numbers;
 	VEC(struct counted_target) targets;
 
 	pthread_mutex_t steps_lock; /* for this group */
@@ -74,6 +81,7 @@ static inline const struct run_note *run_note_of(const struct run *run)
 /* Counts that a worker holds back, so that most visits write nothing that others read. */
 struct held_counts {
 	const struct run *run;
+	const struct owner *owner;
 	uint64_t visits, time;
 };
 
@@ -87,6 +95,9 @@ struct trace_counter {
 	struct interpolator times;
 	bool failed;
 	VEC(const struct run *) counted_runs; /* whose counts it is to pass on to their blocks */
+	const struct owner *owner;	      /* of the current spell; or NULL */
+	VEC(struct held_counts) owned_runs;   /* with owners, these take the place of those */
+	struct table owned_numbers;	      /* of them, by run and owner */
 	struct table targets; /* by counted block, and by the block that came next */
 	struct held_counts held[1 << HELD_RUN_BITS];
 };
@@ -115,7 +126,11 @@ struct spell_summary {
 void counter_annotate_run(struct trace_counter *counter, const struct run *run, struct text *out);
 /* NULL if it is not wanted. @block is in a run. */
 struct counted_block *counted_block_of(const struct block *block);
-/* NULL if it is not wanted. */
+/* What has the counts of @block for @owner. Either may be NULL, and so is the result without the
+ * first. */
+struct counted_block *counter_owned_block(struct trace_counter *counter,
+					  struct counted_block *block, const struct owner *owner);
+/* For the current owner. NULL if it is not wanted. */
 struct timed_instruction *counter_timed_instruction(struct trace_counter *counter,
 						    struct code_place place);
 void counter_add_target(struct trace_counter *counter, const struct counted_block *from,

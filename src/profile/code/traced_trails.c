@@ -39,8 +39,14 @@ static bool accepts(const struct trail_counting *counting, const struct thread *
 static void begin_spell(struct trail_counting *counting, const struct thread *thread,
 			uint64_t position)
 {
-	uint64_t time = time_at(counting->counter, position);
+	struct trace_counter *counter = counting->counter;
+	struct owners *owners = counter->traced->options.owners;
+	uint64_t time = time_at(counter, position);
 
+	if (owners) {
+		counter->owner = owners_find_at(owners, thread, time, counting->chunk->part.cpu);
+		counter->failed |= !counter->owner;
+	}
 	counting->spell = (struct thread_spell){ .thread = thread,
 						 .order = counting->order,
 						 .start_time = time,
@@ -90,7 +96,8 @@ static NEVER_INLINE void time_blocks(struct trace_counter *counter, const struct
 				     uint64_t position)
 {
 	for (unsigned i = 0; i < run->count; position += run->blocks[i++]->instructions) {
-		struct counted_block *block = counted_block_of(run->blocks[i]);
+		struct counted_block *block = counter_owned_block(
+			counter, counted_block_of(run->blocks[i]), counter->owner);
 		if (block && is_even(&counter->times, position, block->instructions))
 			block->time += counter->times.time_rate;
 		else if (block)
@@ -104,9 +111,10 @@ static ALWAYS_INLINE void count_visit(struct trace_counter *counter, const struc
 	struct held_counts *held =
 		&counter->held[(uintptr_t)run * 0x9e3779b97f4a7c15 >> (64 - HELD_RUN_BITS)];
 
-	if (held->run != run) {
+	if (held->run != run || held->owner != counter->owner) {
 		counter_release(counter, held);
 		held->run = run;
+		held->owner = counter->owner;
 	}
 	held->visits++;
 	if (LIKELY(is_even(&counter->times, position, run->instructions)))
@@ -231,10 +239,14 @@ static void count_branch_event(const struct trail_counting *counting,
 			       const struct trail_event *event)
 {
 	const struct block *last = trail_block_before(counting->trail, event);
-	struct counted_block *block = last ? counted_block_of(last) : NULL;
+	struct trace_counter *counter = counting->counter;
+	if (!last || !counting->spell.counted || !counter->traced->counts ||
+	    last->class != INSN_CONDITIONAL || event->branch.to == block_end(last))
+		return;
 
-	if (block && counting->spell.counted && counting->counter->traced->counts &&
-	    last->class == INSN_CONDITIONAL && event->branch.to != block_end(last))
+	struct counted_block *block =
+		counter_owned_block(counter, counted_block_of(last), counter->owner);
+	if (block)
 		block->taken++;
 }
 

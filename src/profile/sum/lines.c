@@ -83,7 +83,7 @@ int sum_line_profile(struct recording_sum *sum, const struct profile_options *op
 				    .needs = NEEDS_ONE_SOURCE | NEEDS_ONE_CLOCK };
 
 	out->code.recording = &sum->whole;
-	TRY(kept_builds_begin_functions(&sum->builds, false, err, &out->code.functions));
+	TRY(kept_builds_begin_functions(&sum->builds, options->inlined, err, &out->code.functions));
 	TRY(sum_visit(sum, options, adder, err));
 	return options->event && !out->events.count ? sum_refuse_event(sum, options, err) : 0;
 }

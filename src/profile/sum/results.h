@@ -9,6 +9,8 @@
 struct annotation;
 struct annotation_options;
 struct function_profile;
+struct group_profile;
+struct grouping;
 struct line_profile;
 struct sampled_profile;
 
@@ -21,6 +23,11 @@ int sum_sampled_profile(struct recording_sum *sum, const struct profile_options 
 /* lines.c: for line_profile_build(), which names the functions and sorts the lines. */
 int sum_line_profile(struct recording_sum *sum, const struct profile_options *options,
 		     struct hind_error *err, struct line_profile *out);
+
+/* groups.c: for group_profile_build(), but for the lines of no owner in particular. */
+int sum_group_profile(struct recording_sum *sum, const struct profile_options *options,
+		      const struct grouping *grouping, struct hind_error *err,
+		      struct group_profile *out);
 
 /* edges.c: branch_counts_take() for any recording. It uses `filter` and `progress`. */
 int branch_counts_take_any(const struct recording *recording, const struct profile_options *options,
