@@ -40,7 +40,7 @@ include(cmake/page.cmake)
 file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.c src/view/*.c)
 list(FILTER command_sources EXCLUDE REGEX "/main\\.c$")
 add_library(hindtrace_cli OBJECT ${command_sources})
-target_link_libraries(hindtrace_cli PUBLIC hindtrace_internal hindtrace_command_dependencies)
+target_link_libraries(hindtrace_cli PUBLIC hindtrace_internal)
 # The fuzz targets link it beside cmocka, which has a print_message() of its own.
 set_target_properties(hindtrace_cli PROPERTIES C_VISIBILITY_PRESET hidden)
 add_executable(hindtrace_command src/cli/main.c)

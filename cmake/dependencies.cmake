@@ -1,26 +1,19 @@
-# The libraries that libhindtrace links, as the target hindtrace_dependencies, and those that only the
-# command does.
+# The libraries that libhindtrace links, as the target hindtrace_dependencies, and those that are
+# loaded on demand.
 
 add_library(hindtrace_dependencies INTERFACE)
 find_package(Threads REQUIRED)
 target_link_libraries(hindtrace_dependencies INTERFACE Threads::Threads)
 
-function(hindtrace_require_for target library header package)
+function(hindtrace_require library header package)
   find_library(HINDTRACE_${library}_LIBRARY ${library})
   find_path(HINDTRACE_${library}_INCLUDE ${header})
   if(NOT HINDTRACE_${library}_LIBRARY OR NOT HINDTRACE_${library}_INCLUDE)
     message(FATAL_ERROR "lib${library} is missing. Run ./dev build, or install ${package}.")
   endif()
-  target_include_directories(${target} SYSTEM INTERFACE ${HINDTRACE_${library}_INCLUDE})
-  target_link_libraries(${target} INTERFACE ${HINDTRACE_${library}_LIBRARY})
+  target_include_directories(hindtrace_dependencies SYSTEM INTERFACE ${HINDTRACE_${library}_INCLUDE})
+  target_link_libraries(hindtrace_dependencies INTERFACE ${HINDTRACE_${library}_LIBRARY})
 endfunction()
-
-function(hindtrace_require)
-  hindtrace_require_for(hindtrace_dependencies ${ARGN})
-endfunction()
-
-add_library(hindtrace_command_dependencies INTERFACE)
-hindtrace_require_for(hindtrace_command_dependencies microhttpd microhttpd.h libmicrohttpd-dev)
 
 hindtrace_require(archive archive_entry.h libarchive-dev)
 hindtrace_require(dw elfutils/libdw.h libdw-dev)
@@ -39,6 +32,14 @@ if(zydis_FOUND)
     COMPILE_DEFINITIONS HAVE_ZYDIS)
   target_link_libraries(hindtrace_dependencies INTERFACE Zydis::Zydis)
 endif()
+
+# The server of view. The library is loaded on demand.
+find_path(HINDTRACE_microhttpd_INCLUDE microhttpd.h)
+if(NOT HINDTRACE_microhttpd_INCLUDE)
+  message(FATAL_ERROR "libmicrohttpd is missing. Run ./dev build, or install libmicrohttpd-dev.")
+endif()
+set_source_files_properties(src/view/http.c PROPERTIES
+  INCLUDE_DIRECTORIES ${HINDTRACE_microhttpd_INCLUDE})
 
 # Optional: aarch64 code in annotate. The library is loaded on demand.
 find_path(HINDTRACE_capstone_INCLUDE capstone/capstone.h)

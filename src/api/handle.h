@@ -6,6 +6,7 @@
 #include "base/table.h"
 #include "decode/decoder.h"
 
+struct filter;
 struct trace_survey;
 
 struct hind_recording {
@@ -15,6 +16,10 @@ struct hind_recording {
 	pthread_mutex_t name_lock;
 	struct arena strings;
 	struct table names; /* by hash and by place among equal hashes */
+
+	/* NULL but in the viewer. The survey and the waits then have only what passes it, and of
+	 * the other cursors only those of the timeline and of samples may be used. */
+	const struct filter *filter;
 
 	pthread_mutex_t survey_lock;
 	struct trace_survey *survey; /* see api/survey.h */

@@ -94,7 +94,8 @@ static int run_pass(struct hind_recording *handle, struct trace_survey *survey,
 	struct call_sink sink = { .skips_inner_calls = true,
 				  .call = note_call,
 				  .context = &surveyor };
-	struct pass_options options = { .skips = SKIPS_PATHS,
+	struct pass_options options = { .filter = handle->filter,
+					.skips = SKIPS_PATHS,
 					.keeps_checkpoints = true,
 					.progress = handle_progress(handle) };
 	struct stack_pass *pass;
@@ -132,7 +133,8 @@ static size_t overview_size(const struct recording *recording)
 static int finish_overview(struct hind_recording *handle, struct trace_survey *survey,
 			   struct hind_error *err)
 {
-	struct profile_options options = { .max_paths = USUAL_MAX_PATHS,
+	struct profile_options options = { .filter = handle->filter,
+					   .max_paths = USUAL_MAX_PATHS,
 					   .folds_only_to_fit = true,
 					   .replays = true,
 					   .progress = handle_progress(handle) };
@@ -155,6 +157,7 @@ static int fill(struct hind_recording *handle, struct trace_survey *survey, stru
 
 	TRY(profile_init(&survey->profile, err));
 	struct overview_options keeping = { .most_boxes = overview_size(recording),
+					    .filter = handle->filter,
 					    .settled = &survey->profile };
 	if (handle->options.flags & HIND_OPEN_TIMELINE)
 		TRY(overview_create(recording, keeping, err, &survey->overview));

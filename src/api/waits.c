@@ -24,13 +24,14 @@ static ptrdiff_t read_wait(void *reader, void *items, size_t count, struct hind_
 {
 	(void)count;
 	const struct wait_cursor *cursor = reader;
+	const struct request *request = cursor->request;
 	struct wait wait;
 	int status;
 
 	do
 		status = wait_finder_next(cursor->finder, err, &wait);
-	while (status > 0 &&
-	       !wait_passes(cursor->request->recording, &cursor->request->filter, &wait));
+	while (status > 0 && !(wait_passes(request->recording, &request->filter, &wait) &&
+			       wait_passes(request->recording, request->handle->filter, &wait)));
 	if (status <= 0)
 		return status;
 

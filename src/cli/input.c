@@ -34,7 +34,7 @@ static int option_raw_format(void *field, const char *value, struct hind_error *
 
 const struct option_spec input_options[] = {
 	{ 'i', "input", "FILE", option_list, FIELD(paths),
-	  "the recording: a file, a directory, an archive, a compressed file, or - for standard input (default: perf.data); report, annotate and export also merge several, or a folder of them" },
+	  "the recording: a file, a directory, an archive, a compressed file, or - for standard input (default: perf.data); report, annotate, export and view also merge several, or a folder of them" },
 	{ 0, "raw", "FILE", option_string, FIELD(raw_path),
 	  "read a bare Intel PT stream or Arm SPE buffer in place of a recording" },
 	{ 0, "raw-format", "pt|spe", option_raw_format, FIELD(raw_format),
@@ -162,8 +162,8 @@ int input_check(const struct input_settings *input, struct hind_error *err)
 		return 0;
 	bool is_folder = input->paths.count <= 1;
 	return fail(err, HIND_ERR_ARGUMENT,
-		    "%s%s, but this reads one recording; only report, annotate and export merge "
-		    "several",
+		    "%s%s, but this reads one recording; only report, annotate, export and view "
+		    "merge several",
 		    is_folder ? input_path(input) : "-i is repeated",
 		    is_folder ? " is a folder of recordings" : "");
 }

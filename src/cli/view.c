@@ -5,12 +5,13 @@
 #include <spawn.h>
 
 #include "base/quantity.h"
-#include "cli/input.h"
+#include "cli/many_inputs.h"
 #include "cli/messages.h"
 #include "cli/progress.h"
 
 struct view_settings {
 	struct input_settings input;
+	struct filter_spec filter;
 	struct viewer_options viewer;
 	bool no_open;
 };
@@ -65,10 +66,14 @@ static void open_browser(const char *address)
 			      program, strerror(failure));
 }
 
-static bool goes_on(void *stop_signals, uint64_t done, uint64_t total)
+/* A signal stays pending, so that no later work can miss it. */
+static bool goes_on(void *context, uint64_t done, uint64_t total)
 {
-	return sigtimedwait(stop_signals, NULL, &(struct timespec){ 0 }) < 0 &&
-	       progress_update(NULL, done, total);
+	sigset_t pending;
+
+	sigpending(&pending);
+	return !sigismember(&pending, SIGINT) && !sigismember(&pending, SIGTERM) &&
+	       progress_update(context, done, total);
 }
 
 static void viewer_release(struct viewer **viewer)
@@ -79,14 +84,18 @@ static void viewer_release(struct viewer **viewer)
 static int run_view(void *data, char **words, struct hind_error *err)
 {
 	(void)words;
-	const struct view_settings *settings = data;
+	struct view_settings *settings = data;
+	AUTO(inputs_close) struct inputs inputs = { 0 };
+	AUTO(filter_free) struct filter filter = { 0 };
 	AUTO(viewer_release) struct viewer *viewer = NULL;
 	AUTO_TEXT struct text line = { 0 };
-	struct recording *recording;
 	const struct tally *tally;
 	sigset_t stop_signals;
 
-	TRY(input_open_recording(&settings->input, err, &recording));
+	TRY(inputs_open(&settings->input, &(struct itrace){ 0 }, &settings->filter, err, &inputs));
+	struct recording *recording = inputs.recording;
+	TRY(recording_filter(recording, &settings->filter, err, &filter));
+	settings->viewer.filter = &filter;
 	input_advise_on_stacks(recording, &settings->viewer.chains);
 	/* They are how a server is meant to end. Its threads inherit this, so we alone get them. */
 	sigemptyset(&stop_signals);
@@ -100,7 +109,7 @@ static int run_view(void *data, char **words, struct hind_error *err)
 		open_browser(viewer_address(viewer));
 
 	progress_begin("Reading", OUTPUT_AFTERWARDS);
-	int status = viewer_read(viewer, (struct progress){ goes_on, &stop_signals }, err, &tally);
+	int status = viewer_read(viewer, (struct progress){ .update = goes_on }, err, &tally);
 	progress_end();
 	if (status < 0)
 		return status == HIND_ERR_CANCELLED ? STATUS_DONE : status;
@@ -121,6 +130,8 @@ const struct command view_command = {
 		(const struct example[]){
 			{ "-i app.data",
 			  "Open a timeline, a flame graph and a table of functions." },
+			{ "--comms worker --time 40%-50%",
+			  "Only those threads, for a tenth of the run." },
 			{ "--no-open --port 8080",
 			  "On a server; then ssh -L 8080:127.0.0.1:8080 to it, and open the address." },
 			{ 0 },
@@ -130,6 +141,7 @@ const struct command view_command = {
 			{ "Input", input_options, SETTING(input) },
 			{ "Server", view_options, 0 },
 			{ "Call stacks of samples", stack_options, SETTING(viewer.chains) },
+			{ "Filters", filter_options, SETTING(filter) },
 			{ 0 },
 		},
 	.settings_size = sizeof(struct view_settings),

@@ -133,7 +133,8 @@ static void add_cost(struct json *json, const char *key, const struct function_c
 int answer_compare(const struct query *query, struct hind_error *err)
 {
 	struct viewer *viewer = query->viewer;
-	struct profile_options options = { .progress = handle_progress(viewer->handle) };
+	struct profile_options options = { .filter = viewer->options.filter,
+					   .progress = handle_progress(viewer->handle) };
 	AUTO(function_profile_free) struct function_profile both = { 0 };
 	struct json *json = query->json;
 	struct hind_box slow, typical;

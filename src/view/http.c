@@ -5,6 +5,7 @@
 #include <strings.h>
 #include <sys/random.h>
 
+#include "base/on_demand.h"
 #include "base/options.h"
 #include "view/viewer.h"
 
@@ -13,6 +14,24 @@ enum {
 	REQUEST_BYTES = 256 << 10, /* a name can be long */
 	HTTP_CLIENT_CLOSED_REQUEST = 499,
 };
+
+/* clang-format off */
+#define FUNCTIONS(each) \
+	each(MHD_add_response_header) \
+	each(MHD_create_response_from_buffer) \
+	each(MHD_destroy_response) \
+	each(MHD_get_connection_info) \
+	each(MHD_get_connection_values) \
+	each(MHD_lookup_connection_value) \
+	each(MHD_queue_response) \
+	each(MHD_start_daemon) \
+	each(MHD_stop_daemon)
+/* clang-format on */
+
+/* It is filled before the server's threads start. */
+static struct {
+	FUNCTIONS(ON_DEMAND_MEMBER)
+} library;
 
 #define SCOPE "from,to,tid"
 #define FUNCTION "function,dso"
@@ -39,13 +58,13 @@ static const struct route {
 
 const char *query_string(const struct query *query, const char *name)
 {
-	return MHD_lookup_connection_value(query->connection, MHD_GET_ARGUMENT_KIND, name);
+	return library.MHD_lookup_connection_value(query->connection, MHD_GET_ARGUMENT_KIND, name);
 }
 
 bool query_is_abandoned(const struct query *query)
 {
-	const union MHD_ConnectionInfo *info =
-		MHD_get_connection_info(query->connection, MHD_CONNECTION_INFO_CONNECTION_FD);
+	const union MHD_ConnectionInfo *info = library.MHD_get_connection_info(
+		query->connection, MHD_CONNECTION_INFO_CONNECTION_FD);
 	struct pollfd client = { .fd = info->connect_fd, .events = POLLRDHUP };
 
 	return poll(&client, 1, 0) > 0;
@@ -64,18 +83,19 @@ static enum MHD_Result respond(struct MHD_Connection *connection, unsigned code,
 	};
 	struct MHD_Response *response =
 		body->failed ? NULL
-			     : MHD_create_response_from_buffer(body->size, body->bytes,
-							       MHD_RESPMEM_MUST_FREE);
+			     : library.MHD_create_response_from_buffer(body->size, body->bytes,
+								       MHD_RESPMEM_MUST_FREE);
 	if (!response)
 		return MHD_NO;
 	*body = (struct text){ 0 };
 
-	bool is_whole = MHD_add_response_header(response, "Content-Type", type) == MHD_YES;
+	bool is_whole = library.MHD_add_response_header(response, "Content-Type", type) == MHD_YES;
 	for (size_t i = 0; i < COUNT_OF(headers); i++)
-		is_whole &=
-			MHD_add_response_header(response, headers[i][0], headers[i][1]) == MHD_YES;
-	enum MHD_Result result = is_whole ? MHD_queue_response(connection, code, response) : MHD_NO;
-	MHD_destroy_response(response);
+		is_whole &= library.MHD_add_response_header(response, headers[i][0],
+							    headers[i][1]) == MHD_YES;
+	enum MHD_Result result =
+		is_whole ? library.MHD_queue_response(connection, code, response) : MHD_NO;
+	library.MHD_destroy_response(response);
 	return result;
 }
 
@@ -131,9 +151,12 @@ static int run_route(const struct route *route, const struct query *query, struc
 {
 	struct parameter_check check = { .route = route, .err = err };
 
-	MHD_get_connection_values(query->connection, MHD_GET_ARGUMENT_KIND, check_parameter,
-				  &check);
+	library.MHD_get_connection_values(query->connection, MHD_GET_ARGUMENT_KIND, check_parameter,
+					  &check);
 	TRY(check.status);
+	if (!route->is_early && query->viewer->recording->sum)
+		return fail(err, HIND_ERR_UNSUPPORTED,
+			    "a sum of recordings has only api/status and api/preview");
 	if (!route->is_early)
 		TRY(viewer_wait(query, err));
 	TRY(route->answer(query, err));
@@ -199,7 +222,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
 	struct viewer *viewer = context;
 	const char *path = after_token(viewer, url);
 
-	if (!is_our_host(MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Host")))
+	if (!is_our_host(library.MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Host")))
 		return refuse(connection, MHD_HTTP_FORBIDDEN, "ask for 127.0.0.1 or localhost");
 	if (!path)
 		return refuse(connection, MHD_HTTP_FORBIDDEN,
@@ -227,12 +250,14 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
 
 int http_start(struct viewer *viewer, struct hind_error *err)
 {
+	static const char *const names[] = { FUNCTIONS(ON_DEMAND_NAME) NULL };
 	struct sockaddr_in place = { .sin_family = AF_INET,
 				     .sin_port = htons(viewer->options.port),
 				     .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
 	socklen_t size = sizeof(place);
 	uint8_t secret[TOKEN_DIGITS / 2];
 
+	TRY(load_on_demand("libmicrohttpd.so.12", names, err, &library));
 	if (getentropy(secret, sizeof(secret)) < 0)
 		return fail_errno(err, "cannot make a random token");
 	for (size_t i = 0; i < sizeof(secret); i++)
@@ -253,7 +278,7 @@ int http_start(struct viewer *viewer, struct hind_error *err)
 		 ntohs(place.sin_port), viewer->token);
 
 	/* The socket is now the daemon's to close. */
-	viewer->daemon = MHD_start_daemon(
+	viewer->daemon = library.MHD_start_daemon(
 		MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_THREAD_PER_CONNECTION | MHD_USE_ITC, 0, NULL,
 		NULL, on_request, viewer, MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_CONNECTION_LIMIT,
 		(unsigned)MOST_CONNECTIONS, MHD_OPTION_CONNECTION_MEMORY_LIMIT,
@@ -264,5 +289,5 @@ int http_start(struct viewer *viewer, struct hind_error *err)
 void http_stop(struct viewer *viewer)
 {
 	if (viewer->daemon)
-		MHD_stop_daemon(viewer->daemon);
+		library.MHD_stop_daemon(viewer->daemon);
 }

@@ -89,6 +89,13 @@ static int by_time(const void *left, const void *right)
 			   ((const struct moment_mark *)right)->time);
 }
 
+static bool has_mark(const struct filter *filter, const struct hind_sample *sample)
+{
+	return sample->time && filter_accepts_time(filter, sample->time) &&
+	       filter_accepts_cpu(filter, sample->cpu) &&
+	       filter_accepts_thread(filter, sample->pid, sample->tid, sample->comm);
+}
+
 static int read_window(const struct viewer *viewer, uint64_t from, uint64_t to, struct marks *marks,
 		       struct hind_error *err)
 {
@@ -105,7 +112,8 @@ static int read_window(const struct viewer *viewer, uint64_t from, uint64_t to, 
 	while (count > 0) {
 		count = hind_cursor_read(cursor, batch, BATCH, sizeof(*batch), err);
 		for (ptrdiff_t i = 0; i < count; i++)
-			if (batch[i].time && !take_sample(marks, &batch[i], &room))
+			if (has_mark(viewer->options.filter, &batch[i]) &&
+			    !take_sample(marks, &batch[i], &room))
 				count = fail_memory(err);
 	}
 	hind_cursor_close(cursor);

@@ -60,9 +60,7 @@ static int count_samples(struct viewer *viewer, const struct filter *filter, con
 		return sampled_profile_take_first(&sampled, &options, err, out);
 	}
 	if (!event)
-		return fail(err, HIND_ERR_UNSUPPORTED,
-			    "%s has no samples and no trace; hindtrace info shows what it has",
-			    viewer->recording->name);
+		return profile_refuse_no_samples(viewer->recording, err);
 	out->event = strdup(event);
 	return out->event && call_tree_add_root(&out->tree) ? 0 : fail_memory(err);
 }
@@ -85,8 +83,13 @@ int profiles_prepare(struct viewer *viewer, struct hind_error *err)
 	const struct perf_header *header = recording_header(viewer->recording);
 	struct scoped_profile *whole = &viewer->whole;
 
+	if (viewer->recording->sum) {
+		struct profile_options options = options_for(viewer, viewer->options.filter);
+		whole->profile = &whole->own;
+		return profile_build_any(viewer->recording, &options, NULL, err, &whole->own);
+	}
 	if (!survey->overview) {
-		TRY(count_samples(viewer, NULL, NULL, err, &whole->own));
+		TRY(count_samples(viewer, viewer->options.filter, NULL, err, &whole->own));
 		whole->profile = &whole->own;
 		TRY(profile_list_functions(whole->profile, err, &whole->functions));
 		return write_members(whole, err);
@@ -103,21 +106,17 @@ int profiles_prepare(struct viewer *viewer, struct hind_error *err)
 	return write_members(whole, err);
 }
 
-int query_filter(const struct query *query, struct hind_error *err, struct filter *out)
+static int count_calls(struct viewer *viewer, const struct filter *filter, struct hind_error *err,
+		       struct profile *out)
 {
-	struct time_window window;
+	struct profile_options options = options_for(viewer, filter);
+	struct pass_options pass = pass_options_of(&options);
 
-	TRY(query_window(query, err, &window));
-	TRY(filter_init(&(struct filter_spec){ .tids = query_string(query, "tid") }, NULL, err,
-			out));
-	if (!window.from && window.to == END_OF_TIME)
-		return 0;
-	if (query->viewer->recording->has_flow && query->viewer->recording->trace.timeless)
-		return fail(err, HIND_ERR_UNSUPPORTED, "%s has no times; leave out from and to",
-			    query->viewer->recording->name);
-	return vec_push(&out->times.ranges, (struct range){ window.from, window.to })
-		       ? 0
-		       : fail_memory(err);
+	pass.start = viewer_checkpoint_for(viewer, filter);
+	pass.counts_anew = true;
+	profile_init_from(out, &viewer->survey->profile);
+	TRY(stack_pass_run(viewer->recording, &pass, NULL, err, out));
+	return profile_finish_paths(viewer->recording, &options, pass, out, err);
 }
 
 static int count_scope(const struct query *query, const char *event, struct scoped_profile *scoped,
@@ -127,13 +126,10 @@ static int count_scope(const struct query *query, const char *event, struct scop
 	AUTO(filter_free) struct filter filter = { 0 };
 
 	TRY(query_filter(query, err, &filter));
-	if (viewer->survey->overview && event == viewer->events.items[0]) {
-		struct profile_options options = options_for(viewer, &filter);
-		profile_init_from(&scoped->own, &viewer->survey->profile);
-		TRY(profile_build(viewer->recording, &options, NULL, err, &scoped->own));
-	} else {
+	if (viewer->survey->overview && event == viewer->events.items[0])
+		TRY(count_calls(viewer, &filter, err, &scoped->own));
+	else
 		TRY(count_samples(viewer, &filter, event, err, &scoped->own));
-	}
 	TRY(profile_list_functions(&scoped->own, err, &scoped->functions));
 	scoped->profile = &scoped->own;
 	return 0;

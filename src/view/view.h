@@ -7,13 +7,14 @@
 struct viewer;
 
 struct viewer_options {
-	uint16_t port; /* 0 for any that is free */
+	uint16_t port;		     /* 0 for any that is free */
+	const struct filter *filter; /* never NULL */
 	struct chain_options chains;
 	struct annotation_options source; /* only what says where source files are */
 };
 
-/* Takes over @recording, even if it fails. It answers requests from now on, on threads of its own.
- */
+/* It answers requests from now on, on threads of its own. @recording, which may be a sum, and the
+ * filter must outlive it. */
 int viewer_start(struct recording *recording, struct viewer_options options, struct hind_error *err,
 		 struct viewer **out);
 /* As in "http://127.0.0.1:PORT/TOKEN/". */

@@ -26,21 +26,17 @@ void json_add_members(struct json *json, const struct text *members)
 	json->text->failed |= members->failed;
 }
 
-/* The same as an exported page has, of as much as has been read. One that fails is only missed. */
-static void make_preview(struct viewer *viewer, const struct trace_survey *survey)
+/* A preview is what an exported page has. */
+static int publish_preview(struct viewer *viewer, struct page_contents contents,
+			   struct hind_error *err)
 {
 	AUTO_TEXT struct text text = { 0 };
-	struct page_contents contents = { .recording = viewer->recording,
-					  .profile = &survey->profile,
-					  .overview = survey->overview,
-					  .is_partial = true };
-	uint64_t start = monotonic_ns();
-	int status = page_add_contents(&contents, &(struct json){ .text = &text }, NULL);
-	uint64_t end = monotonic_ns();
 
-	viewer->next_preview_ns = end + max_u64(WORK_PER_PREVIEW * (end - start), FIRST_PREVIEW_NS);
-	if (status < 0 || text.failed)
-		return;
+	contents.recording = viewer->recording;
+	contents.filter = viewer->options.filter;
+	TRY(page_add_contents(&contents, &(struct json){ .text = &text }, err));
+	if (text.failed)
+		return fail_memory(err);
 	pthread_mutex_lock(&viewer->lock);
 	struct text old = viewer->preview;
 	viewer->preview = text;
@@ -49,6 +45,20 @@ static void make_preview(struct viewer *viewer, const struct trace_survey *surve
 	viewer->wants_preview = false;
 	pthread_cond_broadcast(&viewer->changed);
 	pthread_mutex_unlock(&viewer->lock);
+	return 0;
+}
+
+/* Of as much as has been read. One that fails is only missed. */
+static void make_preview(struct viewer *viewer, const struct trace_survey *survey)
+{
+	struct page_contents contents = { .profile = &survey->profile,
+					  .overview = survey->overview,
+					  .is_partial = true };
+	uint64_t start = monotonic_ns();
+	publish_preview(viewer, contents, NULL);
+	uint64_t end = monotonic_ns();
+
+	viewer->next_preview_ns = end + max_u64(WORK_PER_PREVIEW * (end - start), FIRST_PREVIEW_NS);
 }
 
 static int on_progress(void *context, uint64_t done, uint64_t total)
@@ -84,7 +94,6 @@ int viewer_start(struct recording *recording, struct viewer_options options, str
 {
 	struct viewer *viewer = calloc(1, sizeof(*viewer));
 	if (!viewer || !(viewer->handle = handle_create(recording->name))) {
-		recording_close(recording);
 		free(viewer);
 		return fail_memory(err);
 	}
@@ -92,6 +101,7 @@ int viewer_start(struct recording *recording, struct viewer_options options, str
 	viewer->handle->options = (struct hind_options){ .flags = HIND_OPEN_TIMELINE,
 							 .progress = on_progress,
 							 .context = viewer };
+	viewer->handle->filter = options.filter;
 	viewer->options = options;
 	pthread_mutex_init(&viewer->lock, NULL);
 	pthread_mutex_init(&viewer->scope_lock, NULL);
@@ -110,11 +120,24 @@ const char *viewer_address(const struct viewer *viewer)
 	return viewer->address;
 }
 
+/* Several recordings have no timeline in common, and are not kept open. */
+static int read_sum(struct viewer *viewer, struct hind_error *err, const struct tally **tally)
+{
+	TRY(profiles_prepare(viewer, err));
+	*tally = &viewer->whole.profile->tally;
+	TRY(publish_preview(viewer, (struct page_contents){ .profile = viewer->whole.profile },
+			    err));
+	set_stage(viewer, STAGE_COMPLETE);
+	return 0;
+}
+
 int viewer_read(struct viewer *viewer, struct progress progress, struct hind_error *err,
 		const struct tally **tally)
 {
 	viewer->progress = progress;
 	viewer->next_preview_ns = monotonic_ns() + FIRST_PREVIEW_NS;
+	if (viewer->recording->sum)
+		return read_sum(viewer, err, tally);
 	TRY(survey_of(viewer->handle, err, &viewer->survey));
 	TRY(profiles_prepare(viewer, err));
 	*tally = &viewer->whole.profile->tally;
@@ -127,8 +150,11 @@ int viewer_read(struct viewer *viewer, struct progress progress, struct hind_err
 	}
 	TRY(marks_read(viewer, err));
 	TRY(waits_read(viewer, err));
-	if (!viewer->has_calls)
+	if (!viewer->has_calls) {
 		viewer->origin = viewer->marks.first_time;
+		/* A trace of which nothing passes the filter is still a trace. */
+		viewer->has_calls = viewer->survey->overview && !viewer->marks.seen;
+	}
 	set_stage(viewer, STAGE_COMPLETE);
 	return 0;
 }
@@ -147,6 +173,7 @@ void viewer_stop(struct viewer *viewer)
 		free(*event);
 	vec_free(&viewer->events);
 	text_free(&viewer->preview);
+	viewer->handle->recording = NULL;
 	hind_close(viewer->handle);
 	pthread_cond_destroy(&viewer->changed);
 	pthread_mutex_destroy(&viewer->scope_lock);
@@ -207,6 +234,7 @@ int answer_status(const struct query *query, struct hind_error *err)
 	page_add_name(json, "name", viewer->recording->name);
 	json_flag(json, "ready", viewer->stage != STAGE_READING);
 	json_flag(json, "complete", viewer->stage == STAGE_COMPLETE);
+	json_flag(json, "sum", viewer->recording->sum);
 	json_number(json, "done", viewer->done);
 	json_number(json, "total", viewer->total);
 	json_number(json, "preview", viewer->preview_number);
@@ -234,6 +262,7 @@ int answer_summary(const struct query *query, struct hind_error *err)
 	bool is_complete = viewer_is_complete(viewer);
 	struct page_contents contents = { .recording = viewer->recording,
 					  .profile = viewer->whole.profile,
+					  .filter = viewer->options.filter,
 					  .overview = viewer->has_calls ? viewer->survey->overview
 									: NULL };
 

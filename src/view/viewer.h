@@ -2,6 +2,7 @@
  *   viewer.c        its first pass, and what is told of that
  *   http.c          who may ask, and which route answers
  *   query.c         a request's parameters
+ *   scope.c         the part of the recording that they mean
  *   timeline.c      calls, and what else a timeline draws
  *   marks.c         samples, tracepoints and PTWRITE values
  *   waits.c         waits, and who ended them
@@ -145,6 +146,14 @@ int query_window(const struct query *query, struct hind_error *err, struct time_
 int query_function(const struct query *query, const function_totals *functions,
 		   struct hind_error *err, const struct function_total **out);
 
+/* scope.c */
+
+/* Fills the empty @out with the parameters `from`, `to` and `tid`, and the command's filter. */
+int query_filter(const struct query *query, struct hind_error *err, struct filter *out);
+/* Where a pass with such a @filter can start, or NULL. */
+const struct checkpoint *viewer_checkpoint_for(const struct viewer *viewer,
+					       const struct filter *filter);
+
 /* timeline.c */
 
 struct box_request {
@@ -183,7 +192,7 @@ int waits_add(const struct query *query, const struct box_request *request, stru
 
 /* profiles.c */
 
-/* Fills `events` and `whole`. */
+/* Fills `events` and `whole`; for a sum, only the profile of the second. */
 int profiles_prepare(struct viewer *viewer, struct hind_error *err);
 void scoped_profile_free(struct scoped_profile *scoped);
 
@@ -192,8 +201,6 @@ typedef int profile_user(const struct query *query, struct scoped_profile *scope
 
 /* Gives @use the profile that the parameters `from`, `to`, `tid` and `event` mean. */
 int query_with_profile(const struct query *query, profile_user *use, struct hind_error *err);
-/* The filter of the first three. */
-int query_filter(const struct query *query, struct hind_error *err, struct filter *out);
 /* The member "tables". */
 void profiles_add_table_names(const struct recording *recording, struct json *json);
 

@@ -7,7 +7,7 @@ set_source_files_properties(${main} PROPERTIES
   COMPILE_OPTIONS "-Dmain=hindtrace_main;-Wno-missing-prototypes")
 
 add_library(fuzz_targets STATIC ${target_sources} ${main} $<TARGET_OBJECTS:hindtrace_cli>)
-target_link_libraries(fuzz_targets PUBLIC test_support hindtrace_command_dependencies)
+target_link_libraries(fuzz_targets PUBLIC test_support)
 
 if(HINDTRACE_SANITIZE MATCHES "fuzzer-no-link")
   add_executable(fuzzer libfuzzer.c)

@@ -10,6 +10,7 @@ dpkg-deb --extract "$package" root
 record_and_report root/usr/bin/hindtrace
 test -s root/usr/share/man/man1/hindtrace-record.1.gz
 test -s root/usr/share/zsh/vendor-completions/_hindtrace
+expect libmicrohttpd12 dpkg-deb --field "$package" Depends
 expect qemu-user dpkg-deb --field "$package" Recommends
 
 objdump -p root/usr/bin/hindtrace | awk '$1 == "NEEDED" { print $2 }' >needed

@@ -84,14 +84,25 @@ def check_search(viewer: Viewer, calls: list[Call], seeded: random.Random) -> No
         expect([call_of(found)] if found else [], wanted)
 
 
-def windows(options: list[str]) -> None:
+def check_functions(functions: Any, options: list[str]) -> None:
+    expect(sorted((row["name"], row["calls"], *row["self"], *row["total"]) for row in functions),
+           sorted((row["function"], *(int(row[key]) for key in (
+               "calls", "self_instructions", "self_ns", "total_instructions", "total_ns")))
+               for row in table("report", "--csv", *options)))
+
+
+def check_profile(viewer: Viewer, query: dict[str, Any], options: list[str]) -> None:
+    check_functions(viewer.ask("profile", **query)["functions"], options)
+
+
+def windows(options: list[str], rounds: int = ROUNDS) -> None:
     calls, seeded = all_calls(options), random.Random(1)
     by_thread = defaultdict(list)
     for call in calls:
         by_thread[call.tid].append(call)
     with Viewer(*options) as viewer:
         expect([call_of(call) for call in viewer.ask("calls")["calls"]], calls)
-        for turn in range(ROUNDS):
+        for turn in range(rounds):
             near = seeded.choice(calls)
             tid = near.tid if turn % 4 else seeded.choice(sorted(by_thread))
             length = int((calls[-1].end - calls[0].start) ** seeded.random())
@@ -106,6 +117,36 @@ def windows(options: list[str]) -> None:
                 check_boxes(viewer, by_thread[tid], 1 << seeded.randrange(24), tid=tid)
             if turn % 2 == 0:
                 check_search(viewer, calls, seeded)
+
+
+def filters(options: list[str]) -> None:
+    """Under a filter, its calls are the table's and its ranges are report's."""
+    calls = all_calls(options)
+    first, second, third, last = (calls[len(calls) * fifth // 5].start for fifth in range(1, 5))
+    threads = Counter((row["tid"], row["pid"], row["comm"]) for row in calls_table(*options))
+    tid, pid, comm = threads.most_common(1)[0][0]
+    start, end = (first + second) // 2, (third + last) // 2
+
+    def times(*ranges: tuple[int, int]) -> list[str]:
+        return ["--time", " ".join(f"{seconds(one)},{seconds(other)}" for one, other in ranges)]
+
+    for chosen, narrowed in (
+            (times((first, second), (third, last)), times((start, second), (third, end))),
+            (["--cpu", "1", "--pid", pid], ["--cpu", "1", "--pid", pid, *times((start, end))]),
+            (["--comms", comm], ["--comms", comm, *times((start, end))])):
+        windows([*chosen, *options], ROUNDS // 5)
+        with Viewer(*chosen, *options) as viewer:
+            expect(viewer.ask("summary")["filter"], " ".join(chosen))
+            check_profile(viewer, {}, [*chosen, *options])
+            check_profile(viewer, {"start": start, "end": end}, [*narrowed, *options])
+    with Viewer("--tid", tid, *times((third, last)), *options) as viewer:
+        expect([str(thread["tid"]) for thread in viewer.ask("summary")["threads"]], [tid])
+        for outside in ({"tid": int(tid) + 1}, {"end": first}, {"start": last + 1}):
+            expect(viewer.ask("profile", **outside)["functions"], [])
+    with Viewer("--comms", "absent", *options) as viewer:
+        summary = viewer.wait()
+        expect((summary["traced"], summary["threads"], summary["health"]["gaps"]), (True, [], 0))
+        expect(viewer.ask("calls")["calls"], [])
 
 
 def no_times(options: list[str]) -> None:
@@ -167,14 +208,25 @@ def profiles(options: list[str]) -> None:
 
         start, end = int(slow["call_time"]) - 500, int(slow["call_time"]) + 900
         window = ("--time", f"{seconds(start)},{seconds(end)}", "--tid", str(slow["tid"]))
-        part = {"start": start, "end": end, "tid": slow["tid"]}
-        scopes: list[tuple[dict[str, Any], tuple[str, ...]]] = [({}, ()), (part, window)]
-        for query, filters in scopes:
-            expect(sorted((row["name"], row["calls"], *row["self"], *row["total"])
-                          for row in viewer.ask("profile", **query)["functions"]),
-                   sorted((row["function"], *(int(row[key]) for key in (
-                       "calls", "self_instructions", "self_ns", "total_instructions", "total_ns")))
-                       for row in table("report", "--csv", *filters, *options)))
+        check_profile(viewer, {}, options)
+        check_profile(viewer, {"start": start, "end": end, "tid": slow["tid"]}, [*window, *options])
+
+    with Viewer("--tid", str(slow["tid"]), *options) as viewer:
+        slow, typical = viewer.ask("function", function="serve")["slowest"][:2]
+        excess = viewer.ask("compare", function="serve", time=slow["call_time"], id=slow["id"],
+                            typical_time=typical["call_time"], typical_id=typical["id"])
+        expect_in("rebuild", " ".join(row["name"] for row in excess["functions"][:3]))
+        expect(viewer.ask("annotation", function="serve")["annotation"], json.loads(
+            output_of("annotate", "--json", "serve", "--tid", str(slow["tid"]), *options)))
+
+
+def several(options: list[str]) -> None:
+    with Viewer(*options) as viewer:
+        while not (status := viewer.ask("status", wait=1000))["ready"]:
+            pass
+        assert status["sum"]
+        check_functions(viewer.ask("preview")["profile"]["functions"], options)
+        expect_in("a sum of recordings", viewer.ask("calls", 400)["error"])
 
 
 def limit_and_cancelling(options: list[str]) -> None:
@@ -238,6 +290,9 @@ def waits(options: list[str]) -> None:
         found = {(names[tid], reason.split()[0], names.get(waker))
                  for tid, _, _, reason, waker, _ in viewer.ask("timeline")["waits"]}
         assert {("mutex", "futex", "mutex-waker"), ("pipe", "pipe", "pipe-waker")} <= found, found
+    with Viewer("--comms", "mutex", *options) as viewer:
+        viewer.wait()
+        expect({names[wait[0]] for wait in viewer.ask("timeline")["waits"]}, {"mutex"})
 
 
 def samples(options: list[str]) -> None:
@@ -259,6 +314,11 @@ def samples(options: list[str]) -> None:
             expect(viewer.ask("profile", end=middle, tid=tid)["total"][0], count)
         assert 0 < first.total() < viewer.ask("profile")["total"][0]
         expect(viewer.ask("profile", start=1, end=1)["functions"], [])
+    with Viewer("--time", f",{seconds(middle)}", *options) as viewer:
+        viewer.wait()
+        expect(sum(mark[2] for mark in viewer.ask("timeline")["marks"]), first.total())
+        expect(viewer.ask("profile")["total"][0], first.total())
+        expect(viewer.ask("profile", start=middle + 1)["functions"], [])
 
 
 def tracepoint(options: list[str]) -> None:

@@ -89,6 +89,9 @@ def from_a_function_to_its_calls(browser: Browser, viewer: Viewer) -> None:
     assert len(browser.texts("#inspector .counts span")) > 2
     function = viewer.ask("function", function="serve")
 
+    # The first leaves the search box, and the help shows letters as capitals.
+    browser.press("Enter", "N")
+    expect(chosen_call(browser, viewer), viewer.ask("find", function="serve")["call"])
     browser.click("#slowest button")
     expect(chosen_call(browser, viewer), function["slowest"][0])
     browser.press("]")
@@ -210,6 +213,18 @@ def samples_get_what_suits_them(browser: Browser) -> None:
             browser.keep_picture(f"view-{name}")
 
 
+def a_filter_is_named_and_recordings_are_merged(browser: Browser) -> None:
+    with Viewer("-i", "waiters.data", "--comms", "absent") as viewer:
+        browser.open(viewer.address)
+        expect(browser.text("#filter"), "--comms absent")
+        expect_in("Nothing matches", browser.text("#totals"))
+    inputs = ("-i", "waiters.data", "-i", "calls.data", "--comms", "mutex")
+    with Viewer(*inputs) as viewer:
+        browser.open(viewer.address)
+        total = sum(int(row["self_instructions"]) for row in table("report", "--csv", *inputs))
+        expect(browser.texts("#totals dd")[0], f"{total:,}")
+
+
 def smoke(browser: Browser, viewer: Viewer) -> None:
     browser.open(viewer.address)
     pick_function(browser, "serve")
@@ -239,6 +254,7 @@ def main() -> None:
                           what_was_moved_on_from_is_cancelled):
                 check(browser, viewer)
             waits_and_their_wakers(browser)
+            a_filter_is_named_and_recordings_are_merged(browser)
             samples_get_what_suits_them(browser)
 
 

@@ -15,6 +15,7 @@ static void windows_with_overflows_and_coroutines(void **state)
 {
 	write_long_ptgen("--cpus 2 --slice 200 --ovf 60000 --cyc --psb 2048");
 	check("windows", "");
+	check("filters", "");
 }
 
 static void windows_with_pauses_and_processes(void **state)
@@ -78,6 +79,21 @@ static void a_range_has_the_profile_that_report_prints(void **state)
 	check("profiles", requests_with_source());
 }
 
+static void several_recordings_are_merged_as_by_report(void **state)
+{
+	requests_with_source();
+	run_ok("cp served.data again.data");
+	check("several", "-i served.data -i again.data --time 0%-50%");
+}
+
+static void other_commands_do_not_load_the_server(void **state)
+{
+	const char *loaded = run_ok("LD_DEBUG=files hindtrace --version 2>&1");
+
+	assert_contains(loaded, "libelf");
+	assert_null(strstr(loaded, "libmicrohttpd"));
+}
+
 static void only_those_who_know_the_address_are_answered(void **state)
 {
 	check("guards", requests_with_source());
@@ -135,6 +151,8 @@ int main(void)
 		cmocka_unit_test(a_trace_without_times_goes_by_instructions),
 		cmocka_unit_test(a_call_has_the_instructions_that_script_prints),
 		cmocka_unit_test(a_range_has_the_profile_that_report_prints),
+		cmocka_unit_test(several_recordings_are_merged_as_by_report),
+		cmocka_unit_test(other_commands_do_not_load_the_server),
 		cmocka_unit_test(only_those_who_know_the_address_are_answered),
 		cmocka_unit_test(a_request_has_a_limit_and_can_be_cancelled),
 		cmocka_unit_test(ptwrite_values_are_on_the_timeline),

@@ -5,47 +5,38 @@
 #ifdef HAVE_CAPSTONE
 
 #include <capstone/capstone.h>
-#include <dlfcn.h>
+
+#include "base/on_demand.h"
 
 #define QUOTED(text) #text
 #define LIBRARY_OF_VERSION(major) "libcapstone.so." QUOTED(major)
 
-/* The library is not linked, because relocating its tables would slow the start of every command.
- */
+#define FUNCTIONS(each) each(cs_open) each(cs_disasm) each(cs_free) each(cs_close)
+
 struct arm64_disassembler {
-	void *library;
+	struct {
+		FUNCTIONS(ON_DEMAND_MEMBER)
+	} library;
 	csh handle;
-	__typeof__(cs_disasm) *disassemble;
-	__typeof__(cs_free) *free;
-	__typeof__(cs_close) *close;
 };
 
 struct arm64_disassembler *arm64_disassembler_open(void)
 {
+	static const char *const names[] = { FUNCTIONS(ON_DEMAND_NAME) NULL };
 	struct arm64_disassembler *opened = calloc(1, sizeof(*opened));
-	if (!opened)
-		return NULL;
 
-	opened->library = dlopen(LIBRARY_OF_VERSION(CS_API_MAJOR), RTLD_NOW);
-	if (opened->library) {
-		__typeof__(cs_open) *open = dlsym(opened->library, "cs_open");
-		opened->disassemble = dlsym(opened->library, "cs_disasm");
-		opened->free = dlsym(opened->library, "cs_free");
-		opened->close = dlsym(opened->library, "cs_close");
-		if (open(CS_ARCH_ARM64, CS_MODE_ARM, &opened->handle) == CS_ERR_OK)
-			return opened;
-		dlclose(opened->library);
-	}
+	if (opened &&
+	    !load_on_demand(LIBRARY_OF_VERSION(CS_API_MAJOR), names, NULL, &opened->library) &&
+	    opened->library.cs_open(CS_ARCH_ARM64, CS_MODE_ARM, &opened->handle) == CS_ERR_OK)
+		return opened;
 	free(opened);
 	return NULL;
 }
 
 void arm64_disassembler_close(struct arm64_disassembler *disassembler)
 {
-	if (!disassembler)
-		return;
-	disassembler->close(&disassembler->handle);
-	dlclose(disassembler->library);
+	if (disassembler)
+		disassembler->library.cs_close(&disassembler->handle);
 	free(disassembler);
 }
 
@@ -54,12 +45,12 @@ static bool add_words(struct arm64_disassembler *disassembler, const uint8_t *co
 {
 	cs_insn *instruction;
 	if (!disassembler ||
-	    !disassembler->disassemble(disassembler->handle, code, ARM64_INSTRUCTION_SIZE, address,
-				       1, &instruction))
+	    !disassembler->library.cs_disasm(disassembler->handle, code, ARM64_INSTRUCTION_SIZE,
+					     address, 1, &instruction))
 		return false;
 	text_printf(text, "%s%s%s", instruction->mnemonic, *instruction->op_str ? " " : "",
 		    instruction->op_str);
-	disassembler->free(instruction, 1);
+	disassembler->library.cs_free(instruction, 1);
 	return true;
 }
 

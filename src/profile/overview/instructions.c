@@ -133,7 +133,7 @@ static int take_span(void *context, const struct stitched_span *span, struct hin
 	const struct overview_track *track =
 		overview_track_of(lister->replay.overview, span->thread, span->cpu);
 
-	if (!track || track->summary.cpu != lister->choice.cpu ||
+	if (!track || !span->own->counted || track->summary.cpu != lister->choice.cpu ||
 	    span->thread->tid != lister->choice.tid || !part_replay_is_inside(&lister->replay) ||
 	    is_full(lister) || clock_of(&span->start, timeless) > window->to ||
 	    stitched_clock(span, clock_of(&span->own->end, timeless), timeless) < window->from ||

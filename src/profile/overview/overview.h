@@ -13,8 +13,8 @@ struct overview;
 struct overview_options {
 	size_t most_boxes;	     /* past it, the shortest calls are only counted */
 	const struct filter *filter; /* of the pass, or NULL */
-	/* It also keeps what windows and searches need. The pass then has no filter, keeps
-	 * checkpoints, and leaves the profile that is named here. */
+	/* It also keeps what windows and searches need. The pass then keeps checkpoints,
+	 * and leaves the profile that is named here. */
 	const struct profile *settled;
 };
 

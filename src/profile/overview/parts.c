@@ -57,7 +57,8 @@ static int open_pass(struct part_replay *replay, struct hind_error *err)
 	replay->sink.sieve = &replay->sieve;
 	replay->sink.fold = forget_depths;
 
-	struct pass_options options = { .skips = SKIPS_ALL,
+	struct pass_options options = { .filter = overview->options.filter,
+					.skips = SKIPS_ALL,
 					.last_chunk_time = parts[replay->last_part].last_chunk_time,
 					.progress = replay->progress };
 	profile_init_from(&replay->profile, overview->options.settled);

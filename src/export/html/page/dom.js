@@ -68,12 +68,12 @@ function appendFacts(parent, facts) {
 }
 
 /**
- * Runs the action of a key that has no modifier but Shift.
+ * Runs the action of a key that has no modifier but Shift. A letter may be in either case.
  * @param {KeyboardEvent} event
  * @param {Record<string, (() => void) | undefined>} actions
  */
 function actOnKey(event, actions) {
-	const action = actions[event.key];
+	const action = actions[event.key] || actions[event.key.toLowerCase()];
 	if (action && !event.ctrlKey && !event.metaKey && !event.altKey && !event.defaultPrevented) {
 		event.preventDefault();
 		action();

@@ -11,6 +11,9 @@ class Frame {
 		this.tabs = Array.from(find("#tabs").querySelectorAll("button"));
 
 		search.addEventListener("input", () => app.change({ search: search.value }, "search"));
+		search.addEventListener("keydown", event => actOnKey(event, {
+			Enter: () => find("#tabs [aria-selected=true]").focus(),
+		}));
 		for (const key of /** @type {const} */ (["weight", "event"]))
 			find(`#${key}`).addEventListener("change", () => app.change({ [key]: findField(`#${key}`).value }));
 		for (const tab of this.tabs)
@@ -93,6 +96,7 @@ class Frame {
 		appendFacts(emptied(find("#totals")), facts);
 		showName(summary.name);
 		find("#filter").textContent = summary.filter;
+		find("#calls h3").textContent = `Slowest calls ${summary.filter ? "within the filter" : "of the whole run"}`;
 		fillChoice(find("#event"), (summary.events || []).map((name, i) => [i ? name : "", name]));
 	}
 

@@ -50,6 +50,10 @@ async function followServer() {
 		const status = await ask("status", { wait, preview: 1 });
 		showName(status.name);
 		showProgress(status);
+		if (status.ready && status.sum) {
+			await show(new PageSource(await ask("preview")));
+			return showProgress(null);
+		}
 		if (status.ready && (!summary || status.complete)) {
 			/** @type {Summary} */
 			const next = await ask("summary");
