@@ -1,5 +1,7 @@
 /* report's sort keys, hierarchies and call graphs: on samples against perf report, and on a trace
  * against the filters and the folded stacks, which count in other ways. */
+#include <stdlib.h>
+
 #include "support/live_kernel.h"
 #include "support/spe.h"
 #include "support/translation.h"
@@ -79,14 +81,19 @@ static void samples_have_perfs_rows(void **state)
 		       "paste - - | awk '{ print $5, $1, $2 }' | " SUM));
 }
 
+/* perf gives only a rounded share, which is enough to tell so few samples. */
 static void assert_totals_are_perfs(const char *arguments, const char *key, const char *names)
 {
+	long all = strtol(ours("-i samples.data", "self_samples"), NULL, 10);
+
 	assert_same_rows(
-		run_ok("hindtrace report --children %s -s %s | awk '$NF ~ /^(%s)$/ { print $NF, $6 }'",
+		run_ok("hindtrace report --children %s -s %s | tr -d , | "
+		       "awk '$NF ~ /^(%s)$/ { print $NF, $4 }' | sort",
 		       arguments, key, names),
-		run_ok(PERF_REPORT " -g graph,callee --children %s -s %s | tr '|' ' ' | "
-				   "awk '$2 ~ /%%$/ && $NF ~ /^(%s)$/ { print $NF, $1 }'",
-		       arguments, key, names));
+		run_ok(PERF_REPORT
+		       " -g graph,callee --children %s -s %s | tr '|' ' ' | "
+		       "awk '$2 ~ /%%$/ && $NF ~ /^(%s)$/ { print $NF, int($1 * %ld / 100 + 0.5) }' | sort",
+		       arguments, key, names, all));
 }
 
 static void totals_are_perfs_children(void **state)
