@@ -15,7 +15,6 @@ function(hindtrace_require library header package)
   target_link_libraries(hindtrace_dependencies INTERFACE ${HINDTRACE_${library}_LIBRARY})
 endfunction()
 
-hindtrace_require(archive archive_entry.h libarchive-dev)
 hindtrace_require(dw elfutils/libdw.h libdw-dev)
 hindtrace_require(elf libelf.h libelf-dev)
 hindtrace_require(iberty libiberty/demangle.h libiberty-dev)
@@ -33,13 +32,17 @@ if(zydis_FOUND)
   target_link_libraries(hindtrace_dependencies INTERFACE Zydis::Zydis)
 endif()
 
-# The server of view. The library is loaded on demand.
-find_path(HINDTRACE_microhttpd_INCLUDE microhttpd.h)
-if(NOT HINDTRACE_microhttpd_INCLUDE)
-  message(FATAL_ERROR "libmicrohttpd is missing. Run ./dev build, or install libmicrohttpd-dev.")
-endif()
-set_source_files_properties(src/view/http.c PROPERTIES
-  INCLUDE_DIRECTORIES ${HINDTRACE_microhttpd_INCLUDE})
+# These are loaded on demand, so only their headers are needed.
+function(hindtrace_require_header library header)
+  find_path(HINDTRACE_${library}_INCLUDE ${header})
+  if(NOT HINDTRACE_${library}_INCLUDE)
+    message(FATAL_ERROR "lib${library} is missing. Run ./dev build, or install lib${library}-dev.")
+  endif()
+  target_include_directories(hindtrace_dependencies SYSTEM INTERFACE ${HINDTRACE_${library}_INCLUDE})
+endfunction()
+
+hindtrace_require_header(archive archive_entry.h)
+hindtrace_require_header(microhttpd microhttpd.h)
 
 # Optional: aarch64 code in annotate. The library is loaded on demand.
 find_path(HINDTRACE_capstone_INCLUDE capstone/capstone.h)

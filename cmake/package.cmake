@@ -19,7 +19,7 @@ file(CONFIGURE OUTPUT ${control}/triggers CONTENT "activate-noawait ldconfig\n")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${control}/shlibs ${control}/triggers)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 # These are run or loaded on demand, so dpkg-shlibdeps cannot see them.
-set(CPACK_DEBIAN_PACKAGE_DEPENDS libmicrohttpd12)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libarchive13, libmicrohttpd12")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "qemu-user, libdebuginfod1")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libcapstone4 | libcapstone5, python3, qemu-system-x86, xdg-utils")
 include(CPack)

@@ -1,6 +1,5 @@
 #include "archive/inflater.h"
 
-#include <archive.h>
 #include <errno.h>
 #include <stdio.h>
 #include <zlib.h>
@@ -34,12 +33,12 @@ static la_ssize_t read_block(struct archive *stream, void *context, const void *
 /* After libarchive has failed. */
 static int note_problem(struct inflater *inflater, struct hind_error *err)
 {
-	const char *cause = archive_error_string(inflater->stream);
+	const char *cause = inflater->library.archive_error_string(inflater->stream);
 
 	inflater->has_ended = true;
 	if (inflater->failure.status)
 		return fail(err, inflater->failure.status, "%s", inflater->failure.message);
-	if (archive_errno(inflater->stream) == ENOMEM)
+	if (inflater->library.archive_errno(inflater->stream) == ENOMEM)
 		return fail_memory(err);
 	snprintf(inflater->problem, sizeof(inflater->problem), "%s",
 		 cause ? cause : "it ends early");
@@ -49,25 +48,29 @@ static int note_problem(struct inflater *inflater, struct hind_error *err)
 int inflater_open(const struct input *input, struct hind_error *err, struct inflater **out)
 {
 	struct inflater *inflater = *out = calloc(1, sizeof(*inflater));
-	struct archive *stream = inflater ? inflater->stream = archive_read_new() : NULL;
-	if (!stream || archive_read_support_format_raw(stream) ||
-	    archive_read_support_format_empty(stream))
+	if (!inflater)
 		return fail_memory(err);
-	archive_read_support_filter_gzip(stream);
-	archive_read_support_filter_xz(stream);
-	archive_read_support_filter_zstd(stream);
-	archive_read_support_filter_bzip2(stream);
+	TRY(libarchive_load(err, &inflater->library));
+
+	struct archive *stream = inflater->stream = inflater->library.archive_read_new();
+	if (!stream || inflater->library.archive_read_support_format_raw(stream) ||
+	    inflater->library.archive_read_support_format_empty(stream))
+		return fail_memory(err);
+	inflater->library.archive_read_support_filter_gzip(stream);
+	inflater->library.archive_read_support_filter_xz(stream);
+	inflater->library.archive_read_support_filter_zstd(stream);
+	inflater->library.archive_read_support_filter_bzip2(stream);
 
 	struct archive_entry *whole;
 	inflater->input = *input;
-	int status = archive_read_open(stream, inflater, NULL, read_block, NULL);
+	int status = inflater->library.archive_read_open(stream, inflater, NULL, read_block, NULL);
 	if (status == ARCHIVE_OK)
-		status = archive_read_next_header(stream, &whole);
+		status = inflater->library.archive_read_next_header(stream, &whole);
 	inflater->has_ended = status == ARCHIVE_EOF;
 	if (status < 0)
 		return note_problem(inflater, err);
 	/* What lies between two layers would escape the limit on size. */
-	if (archive_filter_count(stream) > 2)
+	if (inflater->library.archive_filter_count(stream) > 2)
 		return fail(err, HIND_ERR_UNSUPPORTED, "%s was compressed twice. Unpack it once",
 			    input->name);
 	return 0;
@@ -75,15 +78,15 @@ int inflater_open(const struct input *input, struct hind_error *err, struct infl
 
 void inflater_destroy(struct inflater **inflater)
 {
-	if (*inflater)
-		archive_read_free((*inflater)->stream);
+	if (*inflater && (*inflater)->stream)
+		(*inflater)->library.archive_read_free((*inflater)->stream);
 	free(*inflater);
 	*inflater = NULL;
 }
 
 static bool is_gzip(const struct inflater *inflater)
 {
-	return archive_filter_code(inflater->stream, 0) == ARCHIVE_FILTER_GZIP;
+	return inflater->library.archive_filter_code(inflater->stream, 0) == ARCHIVE_FILTER_GZIP;
 }
 
 int inflater_read(struct inflater *inflater, void *bytes, size_t size, struct hind_error *err,
@@ -94,8 +97,8 @@ int inflater_read(struct inflater *inflater, void *bytes, size_t size, struct hi
 
 	for (*got = 0; *got < size && !inflater->has_ended;) {
 		uint8_t *piece = (uint8_t *)bytes + *got;
-		la_ssize_t count =
-			archive_read_data(inflater->stream, piece, min_u64(size - *got, STEP));
+		la_ssize_t count = inflater->library.archive_read_data(inflater->stream, piece,
+								       min_u64(size - *got, STEP));
 		if (count < 0)
 			return note_problem(inflater, err);
 		if (is_gzip(inflater))

@@ -2,15 +2,15 @@
 #ifndef ARCHIVE_INFLATER_H
 #define ARCHIVE_INFLATER_H
 
+#include "archive/libarchive.h"
 #include "base/input.h"
 
 enum { INFLATER_BLOCK = 128 << 10 };
 
-struct archive; /* libarchive's */
-
 struct inflater {
 	struct input input;
 	uint64_t position; /* of what is read next from `input` */
+	struct libarchive library;
 	struct archive *stream;
 	uint64_t size;	   /* of what has come out */
 	uint32_t checksum; /* of that, for gzip */

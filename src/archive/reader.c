@@ -1,7 +1,5 @@
 #include "archive/reader.h"
 
-#include <archive.h>
-#include <archive_entry.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -32,6 +30,7 @@ struct layer {
 	struct unpacker *unpacker;
 	bool is_inner;
 	struct inflater *inflater;
+	const struct libarchive *library;
 	struct archive *tar; /* NULL for a bare recording */
 	int status;	     /* of inflating for `tar` */
 	size_t inflated_size, data_size;
@@ -104,10 +103,10 @@ static la_ssize_t feed_tar(struct archive *tar, void *context, const void **out)
 /* After libarchive has failed. */
 static int note_tar_problem(struct layer *layer)
 {
-	const char *cause = archive_error_string(layer->tar);
+	const char *cause = layer->library->archive_error_string(layer->tar);
 
 	TRY(layer->status);
-	if (archive_errno(layer->tar) == ENOMEM)
+	if (layer->library->archive_errno(layer->tar) == ENOMEM)
 		return fail_memory(layer->unpacker->err);
 	note_problem(layer->unpacker, layer->inflater->problem);
 	note_problem(layer->unpacker, cause ? cause : "it ends early");
@@ -124,8 +123,8 @@ static int read_data(struct layer *layer)
 		return inflate_block(layer, layer->data, &layer->data_size);
 	for (layer->data_size = 0;
 	     layer->data_size + STEP <= INFLATER_BLOCK && !*layer->unpacker->problem;) {
-		la_ssize_t count =
-			archive_read_data(layer->tar, layer->data + layer->data_size, STEP);
+		la_ssize_t count = layer->library->archive_read_data(
+			layer->tar, layer->data + layer->data_size, STEP);
 		if (count <= 0)
 			return count ? note_tar_problem(layer) : 0;
 		layer->data_size += count;
@@ -280,15 +279,16 @@ static int unpack_inner_layer(struct layer *layer)
 static int unpack_member(struct layer *layer, struct archive_entry *entry)
 {
 	struct unpacker *unpacker = layer->unpacker;
-	const char *name = archive_entry_pathname(entry), *link = archive_entry_hardlink(entry);
-	uint64_t size = archive_entry_size(entry);
+	const char *name = layer->library->archive_entry_pathname(entry),
+		   *link = layer->library->archive_entry_hardlink(entry);
+	uint64_t size = layer->library->archive_entry_size(entry);
 
 	if (unpacker->member_count++ == ARCHIVE_MOST_MEMBERS)
 		return too_many(unpacker, "members", ARCHIVE_MOST_MEMBERS);
 	TRY(claim(unpacker, &unpacker->members_left, size));
 	if (name && link)
 		return link_cached_file(unpacker, cache_key(name), cache_key(link));
-	if (!name || archive_entry_filetype(entry) != AE_IFREG)
+	if (!name || layer->library->archive_entry_filetype(entry) != AE_IFREG)
 		return 0;
 
 	take_prefix(&name, "./");
@@ -309,12 +309,13 @@ static int unpack_members(struct layer *layer)
 	struct unpacker *unpacker = layer->unpacker;
 	struct archive_entry *entry;
 
-	if (!(layer->tar = archive_read_new()) || archive_read_support_format_tar(layer->tar))
+	if (!(layer->tar = layer->library->archive_read_new()) ||
+	    layer->library->archive_read_support_format_tar(layer->tar))
 		return fail_memory(unpacker->err);
-	if (archive_read_open(layer->tar, layer, NULL, feed_tar, NULL) < 0)
+	if (layer->library->archive_read_open(layer->tar, layer, NULL, feed_tar, NULL) < 0)
 		return note_tar_problem(layer);
 	while (!*unpacker->problem) {
-		int status = archive_read_next_header(layer->tar, &entry);
+		int status = layer->library->archive_read_next_header(layer->tar, &entry);
 		if (status == ARCHIVE_EOF)
 			break;
 		/* It warns of a name that is not in this locale's characters. */
@@ -335,7 +336,8 @@ static int read_to_end(struct layer *layer)
 	note_problem(unpacker, layer->inflater->problem);
 	/* libarchive does not miss the zeros that end a tar file. */
 	if (layer->tar &&
-	    layer->inflater->size < (uint64_t)archive_read_header_position(layer->tar) + TAR_BLOCK)
+	    layer->inflater->size <
+		    (uint64_t)layer->library->archive_read_header_position(layer->tar) + TAR_BLOCK)
 		note_problem(unpacker, "it ends early");
 	return 0;
 }
@@ -369,8 +371,9 @@ static int unpack_layer(struct unpacker *unpacker, const struct input *input, bo
 	layer->unpacker = unpacker;
 	layer->is_inner = is_inner;
 	layer->inflater = inflater;
+	layer->library = &inflater->library;
 	int status = unpack_contents(layer);
-	archive_read_free(layer->tar);
+	layer->library->archive_read_free(layer->tar);
 	*position = inflater->position;
 	return status;
 }

@@ -1,11 +1,10 @@
 #include "archive/writer.h"
 
-#include <archive.h>
-#include <archive_entry.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <zstd.h>
 
+#include "archive/libarchive.h"
 #include "archive/limits.h"
 
 enum { BLOCK_SIZE = 256 << 10, LONGEST_LABEL = 64 };
@@ -97,6 +96,7 @@ void archive_plan_file(struct archive_plan *plan, struct manifest_entry key, con
 }
 
 struct packer {
+	struct libarchive library;
 	/* libarchive writes the tar file, but cannot give each member a frame and a checksum. */
 	struct archive *tar;
 	struct archive_entry *entry;
@@ -155,20 +155,20 @@ static int write_member(struct packer *packer, const struct planned_member *memb
 	const struct input *source = &member->source;
 
 	ZSTD_CCtx_setPledgedSrcSize(packer->zstd, size_in_tar(member));
-	archive_entry_set_pathname(packer->entry, member->name);
-	archive_entry_set_size(packer->entry, (la_int64_t)source->size);
-	TRY(check_tar(packer, archive_write_header(packer->tar, packer->entry)));
+	packer->library.archive_entry_set_pathname(packer->entry, member->name);
+	packer->library.archive_entry_set_size(packer->entry, (la_int64_t)source->size);
+	TRY(check_tar(packer, packer->library.archive_write_header(packer->tar, packer->entry)));
 	for (uint64_t at = 0; at < source->size; at += BLOCK_SIZE) {
 		size_t size = min_u64(source->size - at, BLOCK_SIZE);
 		if (!member->bytes)
 			TRY(read_exactly(source->fd, source->name, at, packer->plain, size,
 					 packer->err));
 		TRY(check_tar(packer,
-			      archive_write_data(packer->tar,
-						 member->bytes ? member->bytes + at : packer->plain,
-						 size)));
+			      packer->library.archive_write_data(
+				      packer->tar,
+				      member->bytes ? member->bytes + at : packer->plain, size)));
 	}
-	TRY(check_tar(packer, archive_write_finish_entry(packer->tar)));
+	TRY(check_tar(packer, packer->library.archive_write_finish_entry(packer->tar)));
 	return compress(packer, zeros, 0, ZSTD_e_end);
 }
 
@@ -199,19 +199,20 @@ static int write_members(struct packer *packer, const struct archive_plan *plan,
 		packer->total += size_in_tar(part);
 
 	ZSTD_CCtx_setParameter(packer->zstd, ZSTD_c_checksumFlag, 1);
-	archive_entry_set_mode(packer->entry, AE_IFREG | 0644);
-	archive_entry_set_mtime(packer->entry, (time_t)(uint32_t)plan->time, 0);
+	packer->library.archive_entry_set_mode(packer->entry, AE_IFREG | 0644);
+	packer->library.archive_entry_set_mtime(packer->entry, (time_t)(uint32_t)plan->time, 0);
 	/* GNU's form has room for sizes from 8 GiB up. */
-	TRY(check_tar(packer, archive_write_set_format_gnutar(packer->tar)));
-	archive_write_set_bytes_per_block(packer->tar, 0);
-	TRY(check_tar(packer, archive_write_open(packer->tar, packer, NULL, take_tar, NULL)));
+	TRY(check_tar(packer, packer->library.archive_write_set_format_gnutar(packer->tar)));
+	packer->library.archive_write_set_bytes_per_block(packer->tar, 0);
+	TRY(check_tar(packer, packer->library.archive_write_open(packer->tar, packer, NULL,
+								 take_tar, NULL)));
 
 	TRY(write_member(packer, manifest));
 	vec_for_each(file, &plan->files)
 		TRY(write_member(packer, file));
 	vec_for_each(part, &plan->parts)
 		TRY(write_member(packer, part));
-	TRY(check_tar(packer, archive_write_close(packer->tar)));
+	TRY(check_tar(packer, packer->library.archive_write_close(packer->tar)));
 	TRY(compress(packer, zeros, 0, ZSTD_e_end));
 	return write_ballast(packer);
 }
@@ -232,8 +233,9 @@ int archive_write(const struct archive_plan *plan, struct output *output, struct
 	AUTO_FREE struct packer *packer = calloc(1, sizeof(*packer));
 	if (!packer || plan->failed || plan->entries.failed || text.failed)
 		return fail_memory(err);
-	packer->tar = archive_write_new();
-	packer->entry = archive_entry_new();
+	TRY(libarchive_load(err, &packer->library));
+	packer->tar = packer->library.archive_write_new();
+	packer->entry = packer->library.archive_entry_new();
 	packer->zstd = ZSTD_createCCtx();
 	packer->output = output;
 	packer->progress = progress;
@@ -247,8 +249,8 @@ int archive_write(const struct archive_plan *plan, struct output *output, struct
 			     : fail_memory(err);
 	/* Freeing it would write the rest of a member that has failed. */
 	packer->status = HIND_ERR_SYSTEM;
-	archive_write_free(packer->tar);
-	archive_entry_free(packer->entry);
+	packer->library.archive_write_free(packer->tar);
+	packer->library.archive_entry_free(packer->entry);
 	ZSTD_freeCCtx(packer->zstd);
 	return status;
 }

@@ -1,5 +1,6 @@
 #include "base/prefix.h"
 #include "base/quantity.h"
+#include "cli/messages.h"
 #include "cli/report_settings.h"
 #include "cli/report_waits.h"
 
@@ -153,17 +154,15 @@ int report_check_view(const struct report_settings *settings, struct hind_error 
 	if (settings->function && settings->csv)
 		return fail(err, HIND_ERR_ARGUMENT,
 			    "--function prints several tables; give --json instead of --csv");
+	/* These cannot change the rows, and scripts give them to every view. */
 	if (settings->function && settings->style.children == CHILDREN_HIDDEN)
-		return fail(err, HIND_ERR_ARGUMENT,
-			    "--function is about callees too; for a function's own cost by its "
-			    "callers, use -g callee -S NAME");
+		print_warning("--function is about callees too; for a function's own cost by its "
+			      "callers, use -g callee -S NAME");
 	if ((counts_no_stacks || settings->waits) && settings->style.children == CHILDREN_FIRST)
-		return fail(err, HIND_ERR_ARGUMENT,
-			    "--waits, --mem and --branches have no totals; leave out --children");
+		print_warning("--waits, --mem and --branches have no totals; leave out --children");
 	if (counts_no_stacks && (profile->inlined || profile->itrace.decodes))
-		return fail(err, HIND_ERR_ARGUMENT,
-			    "--inline and --itrace do not apply to --mem or --branches; "
-			    "--sort srcline takes them, and has misses and branches too");
+		print_warning("--inline and --itrace do not apply to --mem or --branches; "
+			      "--sort srcline takes them, and has misses and branches too");
 	return settings->waits ? waits_check_options(profile, &settings->style, err) : 0;
 }
 

@@ -1,6 +1,6 @@
 /* For LD_PRELOAD: makes allocation number $FAIL_ALLOCATION fail, counting from 1. If that is 0,
  * it writes a line for each to the file "allocations": a hash of the calls that led there.
- * That is 0 within libtraceevent and libarchive, which do not check them all;
+ * That is 0 within libtraceevent, libarchive and the loader, which do not check them all;
  * see docs/limits.md. */
 #include <dlfcn.h>
 #include <errno.h>
@@ -35,7 +35,8 @@ static bool is_in_exempt_library(const void *address)
 {
 	Dl_info place;
 	return dladdr(address, &place) &&
-	       (strstr(place.dli_fname, "libtraceevent") || strstr(place.dli_fname, "libarchive"));
+	       (strstr(place.dli_fname, "libtraceevent") || strstr(place.dli_fname, "libarchive") ||
+		strstr(place.dli_fname, "ld-linux"));
 }
 
 static void list_allocation(void)

@@ -333,7 +333,6 @@ static void nothing_is_ignored(void **state)
 		{ "-H -g", "no call trees" },
 		{ "-s comm --stacks perf", "leave it out" },
 		{ "--function spin --max-stack 2", "leave out --max-stack" },
-		{ "-b --inline", "--sort srcline" },
 		{ "--stats --tid 1", "whole recording" },
 		{ "-D --json", "script --json" },
 		{ "--header --csv", "--header-only" },
@@ -345,6 +344,7 @@ static void nothing_is_ignored(void **state)
 	for (size_t i = 0; i < COUNT_OF(refusals); i++)
 		assert_contains(run_expecting(2, "hindtrace report %s", refusals[i][0]).err,
 				refusals[i][1]);
+	assert_contains(run_expecting(0, "hindtrace report -b --inline").err, "--sort srcline");
 }
 
 static void every_option_of_perf_is_known(void **state)
