@@ -149,6 +149,7 @@ const struct command annotate_command = {
 	.summary = "Show one function's source lines, loops and instructions, with their counts",
 	.usage = "[OPTIONS] [FUNCTION]",
 	.description =
+		"Shows a function's source lines, loops and instructions, each with its cost. "
 		"For a trace, every count is exact. For samples, branch stacks and Arm SPE it "
 		"shows what those know: shares, mispredictions, latency and misses.",
 	.examples =

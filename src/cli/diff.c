@@ -309,6 +309,7 @@ const struct command diff_command = {
 	.summary = "Show what changed between two recordings, or where they part",
 	.usage = "[OPTIONS] [A] [B]",
 	.description =
+		"Shows what changed between two recordings, or with --first where they part. "
 		"B is measured against A, and the largest change comes first. They may be of different "
 		"builds. A is perf.data.old and B perf.data unless they are given. Each filter applies "
 		"to both, so --tid takes the ids of both.",

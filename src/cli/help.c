@@ -89,7 +89,7 @@ void help_overview(struct text *text, const struct command *const *commands)
 {
 	text_string(text,
 		    "Usage: hindtrace COMMAND [OPTIONS]\n\n"
-		    "Shows exactly what a program did, from hardware traces in perf.data files.\n\n"
+		    "Shows exactly what a program did, from its trace in a perf.data file.\n\n"
 		    "Commands:\n");
 	for (; *commands; commands++) {
 		size_t line_start = text->size;
@@ -98,7 +98,7 @@ void help_overview(struct text *text, const struct command *const *commands)
 	}
 	text_string(
 		text,
-		"\nTo try it on any machine:\n"
+		"\nTo try it on any x86-64 machine:\n"
 		"  hindtrace record -- ls\n"
 		"  hindtrace report\n\n"
 		"'hindtrace help COMMAND' shows a command's options, and --version the version.\n"

@@ -108,7 +108,7 @@ static const char overview_end[] =
 
 void manual_overview(struct text *text, const struct command *const *commands)
 {
-	add_title(text, "", "Show exactly what a program did, from hardware traces");
+	add_title(text, "", "Show exactly what a program did, from its trace");
 	text_string(text, ".SH SYNOPSIS\n.B hindtrace\nCOMMAND [OPTION]...\n.br\n"
 			  ".B hindtrace help\n[\\-\\-man] [COMMAND]\n.br\n"
 			  ".B hindtrace help\n\\-\\-bash | \\-\\-zsh\n.br\n"

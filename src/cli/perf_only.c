@@ -13,7 +13,7 @@ static const struct {
 	  "use \"hindtrace record -e 'syscalls:*'\" and then 'hindtrace script', or 'perf trace'" },
 	{ "mem,c2c", "use 'hindtrace record -d -W -e EVENT' and then 'hindtrace report --mem'" },
 	{ "sched,timechart,lock",
-	  "for a timeline of threads and their waits, use 'hindtrace export -o trace.pftrace'" },
+	  "for where threads were blocked and who woke them, use 'hindtrace report --waits'; for a timeline, 'hindtrace view' or 'hindtrace export -o trace.pftrace'" },
 	{ "data", "to convert a recording, use 'hindtrace script --json' or 'hindtrace export'" },
 	{ "buildid-cache",
 	  "record fills the cache itself; for other files, give --symfs DIR, or use 'perf buildid-cache'" },

@@ -271,6 +271,7 @@ const struct command report_command = {
 	.summary = "Show where the instructions and the time went, by function",
 	.usage = "[OPTIONS]",
 	.description =
+		"Shows where the instructions and the time went, or the samples, by function. "
 		"For a trace, every count is exact: all of it is decoded, and nothing is sampled.",
 	.examples =
 		(const struct example[]){

@@ -35,7 +35,7 @@ const struct option_spec report_options[] = {
 	{ 's', "sort", "KEYS", option_string, SETTING(sort_list),
 	  "a row for each comm, tgid, pid, tid, cpu, dso, sym, srcfile or srcline, in any combination; and sort by columns, named as in --csv (default: self_instructions, or self_period)" },
 	{ 0, "rows", "KEYS", option_string, SETTING(row_keys),
-	  "only those keys; in CSV and JSON, dso and comm,sym group only this way" },
+	  "group by these keys of --sort, even where CSV and JSON would keep a row for each function, as for dso" },
 	{ 'H', "hierarchy", NULL, option_flag, SETTING(hierarchy),
 	  "a level of rows for each key (default: " PERFS_USUAL_KEYS ")" },
 	{ 0, "children", NULL, option_children, SETTING(style.children),

@@ -124,6 +124,7 @@ const struct command view_command = {
 	.summary = "Explore a recording in a browser, down to each call and instruction",
 	.usage = "[OPTIONS]",
 	.description =
+		"Shows a recording in a browser: a timeline, a flame graph and each function. "
 		"It prints the address of a page, and serves that until Ctrl-C. It listens only "
 		"on this machine, and answers only those who know the address.",
 	.examples =
