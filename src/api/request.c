@@ -3,8 +3,8 @@
 #include "profile/profile.h"
 
 /* As a filter's option is typed. NULL if there are none. */
-static int spell_ids(const int32_t *ids, size_t count, const char *name, struct text *text,
-		     struct hind_error *err, const char **out)
+static int format_ids(const int32_t *ids, size_t count, const char *name, struct text *text,
+		      struct hind_error *err, const char **out)
 {
 	for (size_t i = 0; i < count; i++) {
 		if (!ids || ids[i] < 0)
@@ -58,8 +58,8 @@ static int read_filter(struct request *request, const struct hind_cursor_options
 			    request->recording->name);
 	if (options->end_time && options->end_time < options->start_time)
 		return fail(err, HIND_ERR_ARGUMENT, "the option end_time is before start_time");
-	TRY(spell_ids(options->tids, options->tid_count, "tids", &tids, err, &spec.tids));
-	TRY(spell_ids(options->cpus, options->cpu_count, "cpus", &cpus, err, &spec.cpus));
+	TRY(format_ids(options->tids, options->tid_count, "tids", &tids, err, &spec.tids));
+	TRY(format_ids(options->cpus, options->cpu_count, "cpus", &cpus, err, &spec.cpus));
 	TRY(filter_init(&spec, NULL, err, &request->filter));
 	request->end = options->end_time ? options->end_time : END_OF_TIME;
 	return request_start_at(request, options->start_time, err);

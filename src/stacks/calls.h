@@ -95,7 +95,7 @@ struct added_cost {
 	struct pause_times paused;
 };
 
-struct call_sieve;
+struct call_filter;
 struct stitched_span;
 
 /* For those who want each call. Any of the functions may be NULL. */
@@ -127,9 +127,10 @@ struct call_sink {
 	/* The paths of @outline that are not @kept, by node, are about to be folded away. */
 	int (*fold)(void *context, const struct call_outline *outline, const uint32_t *kept,
 		    struct hind_error *err);
-	/* For a timeline: see stacks/sieve.h. They go together, and in place of `shortest`. Such a
-	 * sink is also told of the gaps that the filter rejects, and of those that never end. */
-	struct call_sieve *sieve;
+	/* For a timeline: see stacks/call_filter.h. They go together, and in place of `shortest`.
+	 * Such a sink is also told of the gaps that the filter rejects, and of those that never
+	 * end. */
+	struct call_filter *call_filter;
 	int (*span)(void *context, const struct stitched_span *span, struct hind_error *err);
 	/* The pass has guessed wrong, and a better one gives everything again. */
 	void (*restart)(void *context);

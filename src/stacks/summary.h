@@ -8,10 +8,10 @@
 #define STACKS_SUMMARY_H
 
 #include "recording/recording.h"
+#include "stacks/call_filter.h"
 #include "stacks/frame.h"
 #include "stacks/interpolator.h"
 #include "stacks/latency.h"
-#include "stacks/sieve.h"
 #include "stacks/stack_ops.h"
 
 enum span_end_kind {

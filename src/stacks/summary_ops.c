@@ -207,8 +207,8 @@ static ALWAYS_INLINE void leave(struct summary_state *state)
 	if (!state->gives_calls)
 		return;
 	state->span.long_calls += spent.time >= worker->sink->counts_from;
-	if (worker->sink->sieve ? summary_sieve_passes(state, node->function_index)
-				: sink_wants_length(worker->sink, spent.time))
+	if (worker->sink->call_filter ? summary_call_passes(state, node->function_index)
+				      : sink_wants_length(worker->sink, spent.time))
 		keep_call(state, frame);
 }
 

@@ -79,12 +79,12 @@ const struct code_addr *summary_last_target(struct summary_state *state,
 					    const struct trail_event *before,
 					    const struct stack_op *op, bool is_last);
 
-/* sieve.c */
+/* call_filter.c */
 
-/* For a sink that has a sieve, as the call of the top frame ends. False if the sink does not get
- * it.
+/* For a sink that has a `call_filter`, as the call of the top frame ends. False if the sink does
+ * not get it.
  */
-bool summary_sieve_passes(struct summary_state *state, uint32_t function);
+bool summary_call_passes(struct summary_state *state, uint32_t function);
 void summary_keep_short_calls(struct summary_state *state);
 
 /* summary_ops.c */

@@ -16,7 +16,7 @@ void marks_free(struct marks *marks)
 	table_free(&marks->thread_numbers);
 }
 
-static void spell_contents(const struct hind_sample *sample, struct text *text)
+static void format_contents(const struct hind_sample *sample, struct text *text)
 {
 	const struct hind_field *fields = sample->fields;
 	size_t start = text->size;
@@ -71,7 +71,7 @@ static bool take_sample(struct marks *marks, const struct hind_sample *sample, s
 
 	room->size = 0;
 	text_bytes(room, sample->event, strlen(sample->event) + 1);
-	spell_contents(sample, room);
+	format_contents(sample, room);
 	text_char(room, '\0');
 	char *text = !room->failed && vec_reserve(&marks->list, 1) ? malloc(room->size) : NULL;
 	if (text)

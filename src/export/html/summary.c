@@ -23,13 +23,13 @@ uint64_t page_origin(const struct overview *overview)
 	return origin == END_OF_TIME ? 0 : origin;
 }
 
-static void spell_seconds(struct text *text, uint64_t time)
+static void format_seconds(struct text *text, uint64_t time)
 {
 	if (time && time != END_OF_TIME)
 		text_decimal(text, time, 9);
 }
 
-static void spell_ids(struct text *text, const char *option, const struct range_set *set)
+static void format_ids(struct text *text, const char *option, const struct range_set *set)
 {
 	vec_for_each(range, &set->ranges) {
 		text_string(text, range == set->ranges.items ? option : ",");
@@ -43,7 +43,7 @@ static void spell_ids(struct text *text, const char *option, const struct range_
 
 /* As options, each after a space. Shares of time differ between recordings, so a sum gives its
  * @typed_times. */
-static void spell_filter(struct text *text, const struct filter *filter, const char *typed_times)
+static void format_filter(struct text *text, const struct filter *filter, const char *typed_times)
 {
 	if (typed_times)
 		text_printf(text, " --time %.*s", LONGEST_FILTER, typed_times);
@@ -51,13 +51,13 @@ static void spell_filter(struct text *text, const struct filter *filter, const c
 		if (typed_times)
 			break;
 		text_string(text, range == filter->times.ranges.items ? " --time " : " ");
-		spell_seconds(text, range->first);
+		format_seconds(text, range->first);
 		text_char(text, ',');
-		spell_seconds(text, range->last);
+		format_seconds(text, range->last);
 	}
-	spell_ids(text, " --cpu ", &filter->cpus);
-	spell_ids(text, " --pid ", &filter->pids);
-	spell_ids(text, " --tid ", &filter->tids);
+	format_ids(text, " --cpu ", &filter->cpus);
+	format_ids(text, " --pid ", &filter->pids);
+	format_ids(text, " --tid ", &filter->tids);
 	if (filter->comms)
 		text_printf(text, " --comms %.*s", LONGEST_FILTER, filter->comms);
 }
@@ -72,7 +72,7 @@ static uint64_t own_gap_count(const struct overview *overview)
 }
 
 /* A tally is of all that was decoded, and so says too much under a filter. */
-static void spell_health(const struct page_contents *contents, bool is_filtered, struct text *text)
+static void format_health(const struct page_contents *contents, bool is_filtered, struct text *text)
 {
 	const struct tally *tally = &contents->profile->tally;
 	AUTO_TEXT struct text section = { 0 };
@@ -109,7 +109,7 @@ static void add_health(const struct page_contents *contents, bool is_filtered, s
 	json_flag(json, "partly_untraced", recording_is_partly_untraced(contents->recording));
 	const struct hind_error *damage = recording_damage(contents->recording);
 	json_string(json, "damage", damage ? damage->message : NULL);
-	spell_health(contents, is_filtered, &text);
+	format_health(contents, is_filtered, &text);
 	json_take_text(json, "text", &text);
 	json_close(json, '}');
 }
@@ -202,7 +202,7 @@ int page_add_summary(const struct page_contents *contents, size_t thread_bytes, 
 	json_flag(json, "pauses",
 		  contents->overview && trace_times_pauses(&contents->recording->trace));
 	if (contents->filter)
-		spell_filter(&filter, contents->filter, sum ? sum->options.filter.time : NULL);
+		format_filter(&filter, contents->filter, sum ? sum->options.filter.time : NULL);
 	page_add_name(json, "filter", text_terminated(&filter) + (filter.size > 0));
 	json->text->failed |= filter.failed;
 	if (sum)

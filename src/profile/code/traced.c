@@ -3,7 +3,7 @@
 #include "profile/code/traced_state.h"
 #include "stacks/summary.h"
 
-/* What is known of a thread between its spells. */
+/* What is known of a thread between its intervals. */
 struct resting_thread {
 	uint64_t time;
 	struct timed_instruction *stop;
@@ -12,27 +12,27 @@ struct resting_thread {
 	bool has_path;	 /* since it was last lost */
 };
 
-struct spell_cursor {
+struct interval_cursor {
 	const struct chunk *chunk, *end;
 	struct decoded_trail *decoded; /* or NULL */
-	size_t next_spell;
+	size_t next_interval;
 	uint64_t order;
-	bool is_lost; /* the next spell that runs may not follow on from its thread's last */
+	bool is_lost; /* the next interval that runs may not follow on from its thread's last */
 };
 
-struct spell_pass {
+struct interval_pass {
 	struct traced_code *traced;
 	const struct path_visitor *visitor; /* NULL to keep the path */
 	struct feed *feed;
-	struct trace_counter *counters; /* by worker */
-	struct spell_cursor *cursors;	/* by queue */
+	struct trace_counter *counters;	 /* by worker */
+	struct interval_cursor *cursors; /* by queue */
 	min_heap waiting;
 	struct table thread_numbers;
 	VEC(struct resting_thread) threads;
 	uint64_t breaks;
 };
 
-static void spell_pass_free(struct spell_pass *pass)
+static void interval_pass_free(struct interval_pass *pass)
 {
 	feed_close(pass->feed);
 	for (unsigned i = 0; pass->counters && i < pass->traced->recording->jobs; i++) {
@@ -50,26 +50,26 @@ static void annotate_run(void *context, unsigned worker, struct code_store *stor
 			 const struct run *run, struct text *out)
 {
 	(void)store;
-	counter_annotate_run(&((struct spell_pass *)context)->counters[worker], run, out);
+	counter_annotate_run(&((struct interval_pass *)context)->counters[worker], run, out);
 }
 
 static void free_summary(void *summary)
 {
-	vec_free(&((struct spell_summary *)summary)->spells);
-	vec_free(&((struct spell_summary *)summary)->path);
+	vec_free(&((struct interval_summary *)summary)->intervals);
+	vec_free(&((struct interval_summary *)summary)->path);
 	free(summary);
 }
 
 static int summarize(void *context, unsigned worker, struct decoded_trail *decoded,
 		     struct hind_error *err)
 {
-	struct trace_counter *counter = &((struct spell_pass *)context)->counters[worker];
+	struct trace_counter *counter = &((struct interval_pass *)context)->counters[worker];
 
-	if (!decoded->summary && !(decoded->summary = calloc(1, sizeof(struct spell_summary))))
+	if (!decoded->summary && !(decoded->summary = calloc(1, sizeof(struct interval_summary))))
 		return fail_memory(err);
-	struct spell_summary *summary = decoded->summary;
+	struct interval_summary *summary = decoded->summary;
 	if (!decoded->extends_summary)
-		summary->spells.count = summary->path.count = 0;
+		summary->intervals.count = summary->path.count = 0;
 	counter_add_trail(counter, &decoded->trail, decoded->chunk, summary);
 	return counter->failed ? fail_memory(err) : 0;
 }
@@ -93,7 +93,7 @@ static bool visit_path(struct traced_code *traced, const struct path_visitor *vi
 	return fits;
 }
 
-static bool take_path(struct spell_pass *pass, const struct resting_thread *thread,
+static bool take_path(struct interval_pass *pass, const struct resting_thread *thread,
 		      const uint32_t *words, size_t count)
 {
 	struct traced_code *traced = pass->traced;
@@ -116,7 +116,7 @@ static bool take_path(struct spell_pass *pass, const struct resting_thread *thre
 	return true;
 }
 
-static bool lose_thread(struct spell_pass *pass, struct resting_thread *thread)
+static bool lose_thread(struct interval_pass *pass, struct resting_thread *thread)
 {
 	bool had_path = thread->has_path;
 
@@ -126,7 +126,7 @@ static bool lose_thread(struct spell_pass *pass, struct resting_thread *thread)
 }
 
 /* NULL when out of memory. */
-static struct resting_thread *thread_of(struct spell_pass *pass, const struct thread *thread,
+static struct resting_thread *thread_of(struct interval_pass *pass, const struct thread *thread,
 					int32_t cpu)
 {
 	uint64_t number =
@@ -140,69 +140,71 @@ static struct resting_thread *thread_of(struct spell_pass *pass, const struct th
 }
 
 /* False when out of memory. */
-static bool take_spell(struct spell_pass *pass, struct spell_cursor *cursor,
-		       const struct spell_summary *summary, const struct thread_spell *spell)
+static bool take_interval(struct interval_pass *pass, struct interval_cursor *cursor,
+			  const struct interval_summary *summary,
+			  const struct thread_interval *interval)
 {
-	struct resting_thread *thread = thread_of(pass, spell->thread, cursor->chunk->part.cpu);
+	struct resting_thread *thread = thread_of(pass, interval->thread, cursor->chunk->part.cpu);
 	if (!thread)
 		return false;
-	if ((cursor->is_lost || thread->breaks != pass->breaks || !spell->counted) &&
+	if ((cursor->is_lost || thread->breaks != pass->breaks || !interval->counted) &&
 	    !lose_thread(pass, thread))
 		return false;
 
-	if (thread->stop && spell->start_time > thread->time) {
-		uint64_t length = spell->start_time - thread->time;
+	if (thread->stop && interval->start_time > thread->time) {
+		uint64_t length = interval->start_time - thread->time;
 		struct pause_times paused = pause_times_within(thread->pause, length);
 		thread->stop->time += length - pause_times_sum(paused);
 		pause_times_add(&thread->stop->paused, paused);
 	}
-	uint32_t first = spell > summary->spells.items ? spell[-1].path_end : 0;
-	if (spell->path_end > first &&
-	    !take_path(pass, thread, summary->path.items + first, spell->path_end - first))
+	uint32_t first = interval > summary->intervals.items ? interval[-1].path_end : 0;
+	if (interval->path_end > first &&
+	    !take_path(pass, thread, summary->path.items + first, interval->path_end - first))
 		return false;
 
-	if (spell->counted && pass->traced->counts)
-		pass->traced->instructions += spell->instructions;
-	*thread =
-		(struct resting_thread){ .time = max_u64(thread->time, spell->end_time),
-					 .stop = spell->stop,
-					 .pause = spell->pause,
-					 .breaks = pass->breaks,
-					 .has_path = thread->has_path || spell->path_end > first };
-	cursor->is_lost = spell->ends_in_gap || (cursor->is_lost && !spell->instructions);
-	return !spell->ends_in_gap || lose_thread(pass, thread);
+	if (interval->counted && pass->traced->counts)
+		pass->traced->instructions += interval->instructions;
+	*thread = (struct resting_thread){ .time = max_u64(thread->time, interval->end_time),
+					   .stop = interval->stop,
+					   .pause = interval->pause,
+					   .breaks = pass->breaks,
+					   .has_path =
+						   thread->has_path || interval->path_end > first };
+	cursor->is_lost = interval->ends_in_gap || (cursor->is_lost && !interval->instructions);
+	return !interval->ends_in_gap || lose_thread(pass, thread);
 }
 
 /* Any thread may have run on a CPU whose trace is missing. */
-static void note_break(struct spell_pass *pass, struct spell_cursor *cursor)
+static void note_break(struct interval_pass *pass, struct interval_cursor *cursor)
 {
 	cursor->is_lost = true;
 	pass->breaks += cursor->chunk->part.cpu != -1;
 }
 
-static bool has_chunk(const struct spell_pass *pass, const struct spell_cursor *cursor)
+static bool has_chunk(const struct interval_pass *pass, const struct interval_cursor *cursor)
 {
 	return cursor->chunk != cursor->end && feed_includes(pass->feed, cursor->chunk);
 }
 
-/* Takes the cursor's next spell. 1 if it may have more. */
-static int advance(struct spell_pass *pass, struct spell_cursor *cursor, struct hind_error *err)
+/* Takes the cursor's next interval. 1 if it may have more. */
+static int advance(struct interval_pass *pass, struct interval_cursor *cursor,
+		   struct hind_error *err)
 {
 	if (!cursor->decoded) {
 		if (cursor->is_lost && !cursor->chunk->part.follows_on)
 			note_break(pass, cursor);
 		TRY(feed_take(pass->feed, cursor->chunk, err, &cursor->decoded));
-		cursor->next_spell = 0;
+		cursor->next_interval = 0;
 	} else {
-		const struct spell_summary *summary = cursor->decoded->summary;
-		if (!take_spell(pass, cursor, summary,
-				&summary->spells.items[cursor->next_spell++]))
+		const struct interval_summary *summary = cursor->decoded->summary;
+		if (!take_interval(pass, cursor, summary,
+				   &summary->intervals.items[cursor->next_interval++]))
 			return fail_memory(err);
 	}
 
-	const struct spell_summary *summary = cursor->decoded->summary;
-	if (cursor->next_spell < summary->spells.count) {
-		cursor->order = summary->spells.items[cursor->next_spell].order;
+	const struct interval_summary *summary = cursor->decoded->summary;
+	if (cursor->next_interval < summary->intervals.count) {
+		cursor->order = summary->intervals.items[cursor->next_interval].order;
 		return 1;
 	}
 	bool ends_chunk = cursor->decoded->ends_chunk;
@@ -217,16 +219,17 @@ static int advance(struct spell_pass *pass, struct spell_cursor *cursor, struct 
 	return 1;
 }
 
-static void start_cursors(struct spell_pass *pass)
+static void start_cursors(struct interval_pass *pass)
 {
 	const struct recording *recording = pass->traced->recording;
 
 	vec_for_each(chunk, &recording->chunks) {
-		struct spell_cursor *cursor = &pass->cursors[chunk->stream->queue];
+		struct interval_cursor *cursor = &pass->cursors[chunk->stream->queue];
 		if (!cursor->chunk && feed_includes(pass->feed, chunk)) {
-			*cursor = (struct spell_cursor){ .chunk = chunk,
-							 .order = chunk->time,
-							 .is_lost = recording->trace.is_snapshot };
+			*cursor =
+				(struct interval_cursor){ .chunk = chunk,
+							  .order = chunk->time,
+							  .is_lost = recording->trace.is_snapshot };
 			heap_add(&pass->waiting,
 				 (struct heap_entry){ .key = chunk->time,
 						      .subkey = chunk->stream->queue,
@@ -242,11 +245,11 @@ static int run_pass(struct traced_code *traced, const struct path_visitor *visit
 {
 	const struct recording *recording = traced->recording;
 	size_t queue_count = recording->streams.queue_count;
-	AUTO(spell_pass_free)
-	struct spell_pass pass = { .traced = traced,
-				   .visitor = visitor,
-				   .counters = calloc(recording->jobs, sizeof(*pass.counters)),
-				   .cursors = calloc(queue_count + 1, sizeof(*pass.cursors)) };
+	AUTO(interval_pass_free)
+	struct interval_pass pass = { .traced = traced,
+				      .visitor = visitor,
+				      .counters = calloc(recording->jobs, sizeof(*pass.counters)),
+				      .cursors = calloc(queue_count + 1, sizeof(*pass.cursors)) };
 	if (!pass.counters || !pass.cursors || !vec_reserve(&pass.waiting, queue_count))
 		return fail_memory(err);
 	for (unsigned i = 0; i < recording->jobs; i++)
@@ -276,7 +279,7 @@ static int run_pass(struct traced_code *traced, const struct path_visitor *visit
 	TRY(feed_open(recording, &feeding, err, &pass.feed));
 
 	for (start_cursors(&pass); pass.waiting.count;) {
-		struct spell_cursor *cursor = pass.waiting.items->pointer;
+		struct interval_cursor *cursor = pass.waiting.items->pointer;
 		int more = advance(&pass, cursor, err);
 		TRY(more);
 		if (more)

@@ -1,7 +1,7 @@
 /* The making of a struct traced_code, shared by the files that do it:
  *   traced_blocks.c  what is known of each block and run, and their counts
- *   traced_trails.c  on all workers: counts a trail's visits, and cuts it into spells
- *   traced.c         on one thread: joins each thread's spells, in order of time */
+ *   traced_trails.c  on all workers: counts a trail's visits, and cuts it into intervals
+ *   traced.c         on one thread: joins each thread's intervals, in order of time */
 #ifndef PROFILE_CODE_TRACED_STATE_H
 #define PROFILE_CODE_TRACED_STATE_H
 
@@ -95,7 +95,7 @@ struct trace_counter {
 	struct interpolator times;
 	bool failed;
 	VEC(const struct run *) counted_runs; /* whose counts it is to pass on to their blocks */
-	const struct owner *owner;	      /* of the current spell; or NULL */
+	const struct owner *owner;	      /* of the current interval; or NULL */
 	VEC(struct held_counts) owned_runs;   /* with owners, these take the place of those */
 	struct table owned_numbers;	      /* of them, by run and owner */
 	struct table targets; /* by counted block, and by the block that came next */
@@ -103,20 +103,20 @@ struct trace_counter {
 };
 
 /* What one thread did on one queue, with no branch of the trace's own and no gap in it. */
-struct thread_spell {
+struct thread_interval {
 	const struct thread *thread;
 	uint64_t order; /* a time in ticks that is surely not after its start */
 	uint64_t start_time, end_time;
 	uint64_t instructions;
 	struct timed_instruction *stop; /* where the thread then waits, if that is wanted code */
 	struct pause_times pause;	/* the notes of that wait */
-	uint32_t path_end;		/* its words follow those of the spell before */
+	uint32_t path_end;		/* its words follow those of the interval before */
 	bool counted;
 	bool ends_in_gap;
 };
 
-struct spell_summary {
-	VEC(struct thread_spell) spells;
+struct interval_summary {
+	VEC(struct thread_interval) intervals;
 	path_words path;
 };
 
@@ -142,8 +142,8 @@ void counter_use_store(struct trace_counter *counter, struct code_store *store);
 
 /* traced_trails.c */
 
-/* Adds the spells of @trail, which has bare runs, to @summary. */
+/* Adds the intervals of @trail, which has bare runs, to @summary. */
 void counter_add_trail(struct trace_counter *counter, const struct trail *trail,
-		       const struct chunk *chunk, struct spell_summary *summary);
+		       const struct chunk *chunk, struct interval_summary *summary);
 
 #endif

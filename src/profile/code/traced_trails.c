@@ -4,12 +4,12 @@ struct trail_counting {
 	struct trace_counter *counter;
 	const struct trail *trail;
 	const struct chunk *chunk;
-	struct spell_summary *summary;
+	struct interval_summary *summary;
 	bool watches_time; /* the filter's answer may change within the trail */
 
 	uint64_t order;
-	struct thread_spell spell;
-	uint64_t first_position; /* of the spell */
+	struct thread_interval interval;
+	uint64_t first_position; /* of the interval */
 	uint32_t last_steps;	 /* in its path, or 0 */
 };
 
@@ -36,8 +36,8 @@ static bool accepts(const struct trail_counting *counting, const struct thread *
 						   : "");
 }
 
-static void begin_spell(struct trail_counting *counting, const struct thread *thread,
-			uint64_t position)
+static void begin_interval(struct trail_counting *counting, const struct thread *thread,
+			   uint64_t position)
 {
 	struct trace_counter *counter = counting->counter;
 	struct owners *owners = counter->traced->options.owners;
@@ -47,23 +47,23 @@ static void begin_spell(struct trail_counting *counting, const struct thread *th
 		counter->owner = owners_find_at(owners, thread, time, counting->chunk->part.cpu);
 		counter->failed |= !counter->owner;
 	}
-	counting->spell = (struct thread_spell){ .thread = thread,
-						 .order = counting->order,
-						 .start_time = time,
-						 .counted = accepts(counting, thread, time) };
+	counting->interval = (struct thread_interval){ .thread = thread,
+						       .order = counting->order,
+						       .start_time = time,
+						       .counted = accepts(counting, thread, time) };
 	counting->first_position = position;
 	counting->last_steps = 0;
 }
 
-static void end_spell(struct trail_counting *counting, uint64_t position)
+static void end_interval(struct trail_counting *counting, uint64_t position)
 {
-	struct thread_spell *spell = &counting->spell;
+	struct thread_interval *interval = &counting->interval;
 
-	spell->instructions = position - counting->first_position;
-	spell->end_time =
-		spell->instructions ? time_at(counting->counter, position) : spell->start_time;
-	spell->path_end = counting->summary->path.count;
-	counting->counter->failed |= !vec_push(&counting->summary->spells, *spell);
+	interval->instructions = position - counting->first_position;
+	interval->end_time = interval->instructions ? time_at(counting->counter, position)
+						    : interval->start_time;
+	interval->path_end = counting->summary->path.count;
+	counting->counter->failed |= !vec_push(&counting->summary->intervals, *interval);
 }
 
 /* Whether time passes evenly over the @count instructions from @position on. */
@@ -192,13 +192,13 @@ static void count_targets(const struct trail_counting *counting, const struct ru
 
 static NEVER_INLINE void check_filter(struct trail_counting *counting, uint64_t position)
 {
-	const struct thread *thread = counting->spell.thread;
+	const struct thread *thread = counting->interval.thread;
 
 	if (accepts(counting, thread, time_at(counting->counter, position)) ==
-	    counting->spell.counted)
+	    counting->interval.counted)
 		return;
-	end_spell(counting, position);
-	begin_spell(counting, thread, position);
+	end_interval(counting, position);
+	begin_interval(counting, thread, position);
 }
 
 /* The visits between @before and the next event. */
@@ -210,7 +210,7 @@ static void count_row(struct trail_counting *counting, const struct trail_event 
 	const struct run *const *row_end = trail->runs.items + before[1].visits;
 	const struct run *const *end = trail->runs.items + trail->runs.count;
 
-	if (!counting->spell.counted && !counting->watches_time)
+	if (!counting->interval.counted && !counting->watches_time)
 		return;
 	for (uint64_t position = before->instructions; run < row_end;
 	     position += (*run++)->instructions) {
@@ -220,7 +220,7 @@ static void count_row(struct trail_counting *counting, const struct trail_event 
 		}
 		if (UNLIKELY(counting->watches_time)) {
 			check_filter(counting, position);
-			if (!counting->spell.counted)
+			if (!counting->interval.counted)
 				continue;
 		}
 		const struct run_note *note = run_note_of(*run);
@@ -240,7 +240,7 @@ static void count_branch_event(const struct trail_counting *counting,
 {
 	const struct block *last = trail_block_before(counting->trail, event);
 	struct trace_counter *counter = counting->counter;
-	if (!last || !counting->spell.counted || !counter->traced->counts ||
+	if (!last || !counting->interval.counted || !counter->traced->counts ||
 	    last->class != INSN_CONDITIONAL || event->branch.to == block_end(last))
 		return;
 
@@ -266,26 +266,26 @@ static struct code_place place_of_stop(const struct trail_counting *counting,
 
 static void count_event(struct trail_counting *counting, const struct trail_event *event)
 {
-	struct thread_spell *spell = &counting->spell;
+	struct thread_interval *interval = &counting->interval;
 	bool is_branch = event->kind == TRAIL_BRANCH;
 	bool is_last = event == vec_last(&counting->trail->events);
-	bool changes_thread = event->context.thread != spell->thread;
+	bool changes_thread = event->context.thread != interval->thread;
 	bool ends_trace = is_branch && (event->branch.flags & BRANCH_TRACE_END);
 
-	spell->ends_in_gap = event->kind == TRAIL_GAP;
-	if (!is_branch && !spell->ends_in_gap && !changes_thread && !is_last)
+	interval->ends_in_gap = event->kind == TRAIL_GAP;
+	if (!is_branch && !interval->ends_in_gap && !changes_thread && !is_last)
 		return;
 	if (is_branch && event->branch.by_instruction)
 		count_branch_event(counting, event);
 
 	const struct trail_pause *pause = trail_pause_at(counting->trail, event);
 	if (pause)
-		spell->pause = pause->times;
-	if (event->instructions > counting->first_position || ends_trace || spell->ends_in_gap) {
-		if (spell->counted && (ends_trace || changes_thread || is_last))
-			spell->stop = counter_timed_instruction(counting->counter,
-								place_of_stop(counting, event));
-		end_spell(counting, event->instructions);
+		interval->pause = pause->times;
+	if (event->instructions > counting->first_position || ends_trace || interval->ends_in_gap) {
+		if (interval->counted && (ends_trace || changes_thread || is_last))
+			interval->stop = counter_timed_instruction(counting->counter,
+								   place_of_stop(counting, event));
+		end_interval(counting, event->instructions);
 	}
 
 	counting->order = max_u64(counting->order, event->time);
@@ -293,11 +293,11 @@ static void count_event(struct trail_counting *counting, const struct trail_even
 		time_at(counting->counter, event->instructions);
 		interpolator_resume(&counting->counter->times);
 	}
-	begin_spell(counting, event->context.thread, event->instructions);
+	begin_interval(counting, event->context.thread, event->instructions);
 }
 
 void counter_add_trail(struct trace_counter *counter, const struct trail *trail,
-		       const struct chunk *chunk, struct spell_summary *summary)
+		       const struct chunk *chunk, struct interval_summary *summary)
 {
 	const struct traced_code *traced = counter->traced;
 	const struct trail_event *event = trail->events.items;
@@ -317,7 +317,7 @@ void counter_add_trail(struct trace_counter *counter, const struct trail *trail,
 						  vec_last(&counter->times.points)->time),
 		.order = max_u64(event->time, chunk->time),
 	};
-	begin_spell(&counting, event->context.thread, event->instructions);
+	begin_interval(&counting, event->context.thread, event->instructions);
 	for (; event < vec_last(&trail->events); event++) {
 		if (event[1].visits > event->visits)
 			count_row(&counting, event);

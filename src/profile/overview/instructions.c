@@ -26,7 +26,7 @@ static bool is_full(const struct lister *lister)
 
 static uint64_t clock_at(struct lister *lister, const struct stitched_span *span, uint64_t position)
 {
-	bool timeless = lister->replay.sieve.timeless;
+	bool timeless = lister->replay.call_filter.timeless;
 	uint64_t time, cycles;
 
 	interpolator_read(&lister->times, position, &time, &cycles);
@@ -129,7 +129,7 @@ static int take_span(void *context, const struct stitched_span *span, struct hin
 {
 	struct lister *lister = context;
 	const struct time_window *window = lister->window;
-	bool timeless = lister->replay.sieve.timeless;
+	bool timeless = lister->replay.call_filter.timeless;
 	const struct overview_track *track =
 		overview_track_of(lister->replay.overview, span->thread, span->cpu);
 

@@ -144,8 +144,8 @@ static bool note_place(struct overview *overview, struct overview_track *track,
 static void publish_shortest(struct overview *overview)
 {
 	/* Without times, what workers join would depend on when they learn of it. */
-	if (!overview->sieve.timeless || overview->options.settled)
-		overview->sieve.shortest = scale_length(overview->finest);
+	if (!overview->call_filter.timeless || overview->options.settled)
+		overview->call_filter.shortest = scale_length(overview->finest);
 }
 
 static int keep_to_budget(struct overview *overview, struct hind_error *err)
@@ -204,7 +204,7 @@ static int take_call(void *context, const struct call *call, const struct call_t
 	struct overview *overview = context;
 	struct overview_track *track = need_track(overview, call->thread, call->cpu);
 	struct kept_call kept = kept_call_of(call, path_depth(&overview->depths, tree, call->path),
-					     overview->sieve.timeless);
+					     overview->call_filter.timeless);
 
 	if (!track || !keep_call(overview, track, &kept) ||
 	    (overview->options.settled && !note_place(overview, track, &kept, call->is_inner)))
@@ -220,7 +220,7 @@ static int take_call(void *context, const struct call *call, const struct call_t
 static bool note_span(struct overview *overview, struct overview_track *track,
 		      const struct stitched_span *span)
 {
-	bool timeless = overview->sieve.timeless;
+	bool timeless = overview->call_filter.timeless;
 	uint64_t start = clock_of(&span->start, timeless);
 	uint64_t end = stitched_clock(span, clock_of(&span->own->end, timeless), timeless);
 
@@ -243,7 +243,8 @@ static int take_span(void *context, const struct stitched_span *span, struct hin
 		return fail_memory(err);
 
 	for (size_t i = 0, count = stitched_short_count(span); i < count; i++) {
-		struct short_calls calls = stitched_short_calls(span, i, overview->sieve.timeless);
+		struct short_calls calls =
+			stitched_short_calls(span, i, overview->call_filter.timeless);
 		calls.depth = path_depth(&overview->depths, span->tree, calls.path);
 		count_calls(track, &calls);
 		if (!vec_push(&overview->span_short, calls))
@@ -301,7 +302,7 @@ static int take_gap(void *context, const struct call_gap *given, struct hind_err
 	if (!track)
 		return fail_memory(err);
 
-	struct kept_stop kept = { .start = clock_of(&gap.start, overview->sieve.timeless),
+	struct kept_stop kept = { .start = clock_of(&gap.start, overview->call_filter.timeless),
 				  .length = gap.end_time - gap.start.time,
 				  .detail = gap.cause };
 	track->summary.gaps += gap.cause != 0;
@@ -338,7 +339,7 @@ static void forget(struct overview *overview)
 	vec_free(&overview->given_short);
 	vec_free(&overview->span_short);
 	table_free(&overview->tracks_by_thread);
-	slowest_lengths_destroy(overview->sieve.slowest);
+	slowest_lengths_destroy(overview->call_filter.slowest);
 }
 
 static bool begin_part(struct overview *overview)
@@ -357,14 +358,15 @@ static void restart(void *context)
 		.recording = overview->recording,
 		.options = overview->options,
 		.outer = overview->outer,
-		.sieve = { .timeless = overview->recording->trace.timeless, .to = END_OF_TIME },
+		.call_filter = { .timeless = overview->recording->trace.timeless,
+				 .to = END_OF_TIME },
 	};
 	if (!overview->options.settled)
 		return;
 	overview->finest = FIRST_SCALE_WITH_WINDOWS;
 	publish_shortest(overview);
-	overview->sieve.slowest = slowest_lengths_create();
-	if (!overview->sieve.slowest || !begin_part(overview)) {
+	overview->call_filter.slowest = slowest_lengths_create();
+	if (!overview->call_filter.slowest || !begin_part(overview)) {
 		overview->depths.failed = true;
 		overview->options.settled = NULL;
 	}
@@ -397,7 +399,7 @@ struct call_sink overview_sink(struct overview *overview, const struct call_sink
 				   .gap = take_gap,
 				   .pause = take_pause,
 				   .fold = take_fold,
-				   .sieve = &overview->sieve,
+				   .call_filter = &overview->call_filter,
 				   .span = take_span,
 				   .restart = restart,
 				   .context = overview };
@@ -419,8 +421,8 @@ int overview_note_checkpoint(struct overview *overview, const struct stack_pass 
 int overview_finish(struct overview *overview, struct hind_error *err)
 {
 	vec_free(&overview->depths.lengths);
-	slowest_lengths_destroy(overview->sieve.slowest);
-	overview->sieve.slowest = NULL;
+	slowest_lengths_destroy(overview->call_filter.slowest);
+	overview->call_filter.slowest = NULL;
 	vec_for_each(track, &overview->tracks)
 		if (overview->options.settled &&
 		    !track_add_coarse_densities(*track, overview->finest))

@@ -6,7 +6,7 @@
 #define PROFILE_OVERVIEW_OVERVIEW_H
 
 #include "profile/tracks.h"
-#include "stacks/sieve.h"
+#include "stacks/call_filter.h"
 
 struct overview;
 

@@ -11,9 +11,9 @@ bool part_replay_want_window(struct part_replay *replay, const struct time_windo
 		if (!window_has_track(window, *track))
 			continue;
 		int32_t tid = (*track)->summary.thread->tid;
-		replay->sieve.has_tid =
-			!tracks++ || (replay->sieve.has_tid && replay->sieve.tid == tid);
-		replay->sieve.tid = tid;
+		replay->call_filter.has_tid = !tracks++ || (replay->call_filter.has_tid &&
+							    replay->call_filter.tid == tid);
+		replay->call_filter.tid = tid;
 		vec_for_each(activity, &(*track)->activities)
 			if (activity->first <= window->to && activity->last >= window->from)
 				replay->wanted.items[activity->part] = true;
@@ -50,11 +50,11 @@ static int open_pass(struct part_replay *replay, struct hind_error *err)
 	while (replay->last_part + 1 < replay->wanted.count &&
 	       replay->wanted.items[replay->last_part + 1])
 		replay->last_part++;
-	replay->sieve.timeless = overview->sieve.timeless;
-	replay->sieve.from = replay->from - min_u64(replay->from, overview->greatest_lag);
-	replay->sieve.to = replay->to;
-	replay->sieve.shortest = replay->shortest;
-	replay->sink.sieve = &replay->sieve;
+	replay->call_filter.timeless = overview->call_filter.timeless;
+	replay->call_filter.from = replay->from - min_u64(replay->from, overview->greatest_lag);
+	replay->call_filter.to = replay->to;
+	replay->call_filter.shortest = replay->shortest;
+	replay->sink.call_filter = &replay->call_filter;
 	replay->sink.fold = forget_depths;
 
 	struct pass_options options = { .filter = overview->options.filter,

@@ -83,7 +83,7 @@ static int take_call(void *context, const struct call *call, const struct call_t
 	const struct overview_track *track =
 		overview_track_of(replay->overview, call->thread, call->cpu);
 	struct kept_call kept = kept_call_of(call, path_depth(&replay->depths, tree, call->path),
-					     replay->sieve.timeless);
+					     replay->call_filter.timeless);
 
 	if (track)
 		consider(searcher, track, &kept);

@@ -98,7 +98,7 @@ struct overview {
 	const struct recording *recording;
 	struct overview_options options;
 	struct call_sink outer;
-	struct call_sieve sieve;
+	struct call_filter call_filter;
 	unsigned finest; /* the finest scale that has its calls */
 	size_t box_count, gap_count;
 	VEC(struct overview_track *) tracks;
@@ -158,12 +158,13 @@ void track_destroy(struct overview_track *track);
 /* Decodes the parts that are `wanted`. The caller sets the first six, and leaves the rest zero. */
 struct part_replay {
 	const struct overview *overview;
-	struct call_sink sink; /* it gets a `sieve` and a `fold`; its `context` starts with this */
+	struct call_sink
+		sink; /* it gets a `call_filter` and a `fold`; its `context` starts with this */
 	uint64_t from, to, shortest;
 	struct progress progress;
 
 	VEC(bool) wanted;
-	struct call_sieve sieve;
+	struct call_filter call_filter;
 	struct path_depths depths;
 	size_t part, last_part; /* the second is that of this pass */
 	struct profile profile;

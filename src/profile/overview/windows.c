@@ -168,7 +168,7 @@ static int take_call(void *context, const struct call *call, const struct call_t
 		return 0;
 
 	struct kept_call kept = kept_call_of(call, path_depth(&replay->depths, tree, call->path),
-					     replay->sieve.timeless);
+					     replay->call_filter.timeless);
 	return add_call(&reader->window, track, &kept, reader->out) ? 0 : fail_memory(err);
 }
 
@@ -179,7 +179,7 @@ static int take_span(void *context, const struct stitched_span *span, struct hin
 
 	for (size_t i = 0; track && i < stitched_short_count(span); i++) {
 		struct short_calls calls =
-			stitched_short_calls(span, i, reader->replay.sieve.timeless);
+			stitched_short_calls(span, i, reader->replay.call_filter.timeless);
 		calls.depth = path_depth(&reader->replay.depths, span->tree, calls.path);
 		if (!add_short_calls(&reader->window, track, calls, reader->out))
 			return fail_memory(err);

@@ -151,7 +151,7 @@ class App {
 	 */
 	goToCall(call, more = {}) {
 		const margin = Math.max(call.length / 8, 4), start = Math.max(call.start - margin, 0);
-		const view = this.clock.spell({ start, length: call.start + call.length + margin - start });
+		const view = this.clock.format({ start, length: call.start + call.length + margin - start });
 		const thread = this.state.thread && call.lane;
 		tell("");
 		this.pickCall(call, { view, open: call.lane, thread, ...more });

@@ -25,7 +25,7 @@ class Clock {
 	 * As the option --time reads it.
 	 * @param {Span} span
 	 */
-	spell({ start, length }) {
+	format({ start, length }) {
 		const ends = [Math.floor(start), Math.ceil(start + length)].map(time => this.absolute(time));
 		return ends.map(end => this.counts ? end : end.padStart(10, "0").replace(/\d{9}$/, ".$&")).join();
 	}

@@ -44,7 +44,7 @@ class Address {
 		return /** @type {State} */ (Object.fromEntries(STATE_KEYS.map(key => [key, words.get(key) || ""])));
 	}
 
-	spell() {
+	format() {
 		const words = STATE_KEYS.filter(key => this.state[key]).map(key =>
 			`${key}=${encodeURIComponent(this.state[key]).replace(/%2C|%40|%3A/g, decodeURIComponent)}`);
 		return `#${words.join("&")}`;
@@ -53,7 +53,7 @@ class Address {
 	flush() {
 		clearTimeout(this.timer);
 		if (this.timer)
-			history.replaceState(null, "", this.spell());
+			history.replaceState(null, "", this.format());
 		this.timer = 0;
 	}
 
@@ -73,7 +73,7 @@ class Address {
 		if (goesOn)
 			this.timer = this.timer || setTimeout(() => this.flush(), ADDRESS_MS);
 		else
-			history.pushState(null, "", this.spell());
+			history.pushState(null, "", this.format());
 		this.onChange();
 	}
 }

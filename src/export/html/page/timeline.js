@@ -41,7 +41,7 @@ class TimelineView {
 	/** @param {boolean} isStep */
 	noteZoom(isStep) {
 		const { start, length, extent } = this.chart;
-		this.view = length < extent ? this.app.clock.spell({ start, length }) : "";
+		this.view = length < extent ? this.app.clock.format({ start, length }) : "";
 		this.app.change({ view: this.view }, isStep || !this.view ? "" : "view");
 		this.update();
 	}
@@ -62,7 +62,7 @@ class TimelineView {
 	chooseRange(range) {
 		this.chart.range = null;
 		if (this.app.hasScopes)
-			this.app.change({ range: this.app.clock.spell(range) });
+			this.app.change({ range: this.app.clock.format(range) });
 		else
 			this.chart.zoom(range);
 		this.update();

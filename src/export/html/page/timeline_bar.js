@@ -31,14 +31,14 @@ class TimelineBar {
 		const isInside = view && view.start <= extent && view.start + view.length >= 0;
 
 		field.setAttribute("aria-invalid", String(!isInside));
-		tell(isInside ? "" : `Give a range within ${this.spell({ start: 0, length: extent })}.`);
+		tell(isInside ? "" : `Give a range within ${this.format({ start: 0, length: extent })}.`);
 		if (view && isInside)
-			this.app.change({ view: clock.spell(view) });
+			this.app.change({ view: clock.format(view) });
 	}
 
 	/** @param {Span} span */
-	spell(span) {
-		return (this.app.clock.counts ? "" : "--time ") + this.app.clock.spell(span);
+	format(span) {
+		return (this.app.clock.counts ? "" : "--time ") + this.app.clock.format(span);
 	}
 
 	reload() {
@@ -70,7 +70,7 @@ class TimelineBar {
 
 	update() {
 		const { chart } = this, field = findField("#range"), { clock, state, extent } = this.app;
-		const text = this.spell(clock.parse(state.view, extent) || { start: 0, length: extent });
+		const text = this.format(clock.parse(state.view, extent) || { start: 0, length: extent });
 
 		if (field.defaultValue !== text) {
 			field.value = field.defaultValue = text;

@@ -98,25 +98,26 @@ static ALWAYS_INLINE void count_short_call(struct summary_state *state, uint64_t
 		note_depth(state, depth);
 }
 
-bool summary_sieve_passes(struct summary_state *state, uint32_t function)
+bool summary_call_passes(struct summary_state *state, uint32_t function)
 {
-	const struct call_sieve *sieve = state->worker->sink->sieve;
+	const struct call_filter *call_filter = state->worker->sink->call_filter;
 	const struct counters *entry = &state->top->start, *now = &state->now;
 	uint64_t start = entry->time, end = now->time;
 
-	if (UNLIKELY(sieve->timeless)) {
+	if (UNLIKELY(call_filter->timeless)) {
 		start = entry->instructions;
 		end = now->instructions;
-	} else if (end < sieve->from || start > sieve->to) {
+	} else if (end < call_filter->from || start > call_filter->to) {
 		return false;
 	}
-	if (sieve->has_tid && sieve->tid != state->span.thread->tid)
+	if (call_filter->has_tid && call_filter->tid != state->span.thread->tid)
 		return false;
 
-	uint64_t shortest = atomic_load_explicit(&sieve->shortest, memory_order_relaxed);
+	uint64_t shortest = atomic_load_explicit(&call_filter->shortest, memory_order_relaxed);
 	uint64_t length = end - start, recorder = now->paused.recorder - entry->paused.recorder;
 	if (length >= shortest ||
-	    (sieve->slowest && is_among_slowest(sieve->slowest, function, length - recorder)))
+	    (call_filter->slowest &&
+	     is_among_slowest(call_filter->slowest, function, length - recorder)))
 		return true;
 	count_short_call(state, start, end, shortest);
 	return false;

@@ -1,7 +1,7 @@
 /* A timeline needs the long calls, and only the density of the rest. So the workers sort the calls
  * that begin and end within a span, and hand over few of them. All other calls come as they are. */
-#ifndef STACKS_SIEVE_H
-#define STACKS_SIEVE_H
+#ifndef STACKS_CALL_FILTER_H
+#define STACKS_CALL_FILTER_H
 
 #include <pthread.h>
 
@@ -28,7 +28,7 @@ struct slowest_lengths *slowest_lengths_create(void);
 void slowest_lengths_destroy(struct slowest_lengths *slowest);
 
 /* In a trace without times, lengths are instructions. */
-struct call_sieve {
+struct call_filter {
 	bool timeless;
 	/* Calls that lie outside these times, or in another thread, are dropped. */
 	uint64_t from, to;
