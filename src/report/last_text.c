@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "base/escape.h"
-#include "image/files.h"
+#include "image/source_file.h"
 #include "report/death_report.h"
 
 enum {
@@ -182,36 +182,34 @@ static void add_calls(const past_steps *calls, struct text *text)
 	}
 }
 
-struct source_file {
+/* The one that was read last. */
+struct shown_file {
 	const char *path;
-	struct text contents; /* empty if it cannot be read */
+	struct source_file source;
 };
 
-static void source_file_free(struct source_file *file)
+static void shown_file_free(struct shown_file *file)
 {
-	text_free(&file->contents);
+	source_file_free(&file->source);
 }
 
-/* @file is the one that was read last. */
-static void add_source_text(struct source_file *file, const struct source_frame *source,
+static void add_source_text(struct shown_file *file, const struct source_frame *source,
 			    struct text *text)
 {
+	size_t length;
+
 	if (!file->path || strcmp(file->path, source->file) != 0) {
 		file->path = source->file;
-		file->contents.size = 0;
-		if (read_regular(source->file, &file->contents))
-			file->contents.size = 0;
+		source_file_read(&file->source, file->path);
 	}
-	const char *at = text_terminated(&file->contents);
-	for (uint32_t line = 1; at && line < source->line; line++)
-		at = (at = strchr(at, '\n')) ? at + 1 : NULL;
+	const char *at = source_file_line(&file->source, source->line, &length);
 	if (!at)
 		return;
 
 	char line[LONGEST_SOURCE_LINE + 1] = "";
 	at += strspn(at, " \t");
-	for (size_t i = 0, length = strcspn(at, "\r\n"); i < min_u64(length, LONGEST_SOURCE_LINE);
-	     i++)
+	length = min_u64(strcspn(at, "\r\n"), LONGEST_SOURCE_LINE);
+	for (size_t i = 0; i < length; i++)
 		line[i] = isblank((uint8_t)at[i]) ? (char)' ' : at[i];
 	text_string(text, "  ");
 	text_name(text, line, 0);
@@ -219,7 +217,7 @@ static void add_source_text(struct source_file *file, const struct source_frame 
 
 static void add_lines(const past_steps *lines, struct text *text)
 {
-	AUTO(source_file_free) struct source_file file = { 0 };
+	AUTO(shown_file_free) struct shown_file file = { 0 };
 	size_t name_width = 0;
 
 	vec_for_each(line, lines)

@@ -1,64 +1,51 @@
 /* The only files that a viewer reads for a client: those that debug information names. No request
  * has a path in it. */
-#include "image/files.h"
+#include <errno.h>
+
+#include "image/source_file.h"
 #include "view/viewer.h"
 
 enum { LONGEST_LINE = 500 };
 
-struct source_lines {
-	struct text contents; /* empty if it cannot be read */
-	VEC(size_t) line_ends;
-};
-
 void source_files_free(struct table *files)
 {
 	for (struct table_entry *entry = NULL; (entry = table_next(files, entry));) {
-		struct source_lines *file = entry->pointer;
-		text_free(&file->contents);
-		vec_free(&file->line_ends);
-		free(file);
+		if (entry->pointer)
+			source_file_free(entry->pointer);
+		free(entry->pointer);
 	}
 	table_free(files);
 }
 
 /* NULL when out of memory. */
-static const struct source_lines *need_file(const struct viewer *viewer, struct table *files,
-					    const char *path)
+static const struct source_file *need_file(const struct viewer *viewer, struct table *files,
+					   const char *path)
 {
 	struct table_entry *entry = table_insert(files, hash_bytes(path, strlen(path)), 0);
 	if (!entry || entry->pointer)
 		return entry ? entry->pointer : NULL;
-	struct source_lines *file = entry->pointer = calloc(1, sizeof(*file));
-	if (!file || read_regular(annotation_source_path(&viewer->options.source, path).text,
-				  &file->contents))
-		return file;
-
-	const struct text *contents = &file->contents;
-	for (size_t i = 0; i <= contents->size; i++)
-		if ((i == contents->size || contents->bytes[i] == '\n') &&
-		    !vec_push(&file->line_ends, i))
-			return NULL;
-	return file;
+	struct source_file *file = entry->pointer = calloc(1, sizeof(*file));
+	struct path moved = annotation_source_path(&viewer->options.source, path);
+	return !file || source_file_read(file, moved.text) == ENOMEM ? NULL : file;
 }
 
 int source_add_line(const struct query *query, struct table *files,
 		    const struct hind_location *place, struct hind_error *err)
 {
-	static const struct source_lines none;
-	const struct source_lines *file =
+	static const struct source_file none;
+	const struct source_file *file =
 		place->source_file ? need_file(query->viewer, files, place->source_file) : &none;
 	AUTO_TEXT struct text line = { 0 };
+	size_t length;
 
 	if (!file)
 		return fail_memory(err);
-	if (!place->line || place->line > file->line_ends.count) {
+	const char *start = source_file_line(file, place->line, &length);
+	if (!start) {
 		json_string(query->json, "source", NULL);
 		return 0;
 	}
-	size_t start = place->line > 1 ? file->line_ends.items[place->line - 2] + 1 : 0;
-	size_t length = file->line_ends.items[place->line - 1] - start;
-	if (length)
-		text_bytes(&line, file->contents.bytes + start, min_u64(length, LONGEST_LINE));
+	text_bytes(&line, start, min_u64(length, LONGEST_LINE));
 	json_take_text(query->json, "source", &line);
 	return 0;
 }

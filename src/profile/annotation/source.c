@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 
 #include "image/files.h"
+#include "image/source_file.h"
 #include "profile/annotation/steps.h"
 
 enum {
@@ -15,15 +16,13 @@ struct source_reader {
 	const struct annotation_options *options;
 	const struct table *spellings;
 	const char *file;
-	struct text contents;
-	size_t position;
-	uint32_t line; /* that starts there */
+	struct source_file contents;
 	size_t unread_files, newer_files;
 };
 
 static void source_reader_free(struct source_reader *reader)
 {
-	text_free(&reader->contents);
+	source_file_free(&reader->contents);
 }
 
 struct path annotation_source_path(const struct annotation_options *options, const char *path)
@@ -54,13 +53,9 @@ static bool open_file(struct source_reader *reader, const struct annotated_line 
 	struct text *notes = &reader->annotation->notes;
 
 	reader->file = line->file;
-	reader->position = 0;
-	reader->line = 1;
 	struct path path = annotation_source_path(
 		reader->options, table_pointer(reader->spellings, (uintptr_t)reader->file, 0));
-	int error = read_regular(path.text, &reader->contents);
-	if (error)
-		reader->contents.size = 0;
+	int error = source_file_read(&reader->contents, path.text);
 	if (error && !reader->unread_files++)
 		text_printf(
 			notes,
@@ -77,23 +72,17 @@ static bool open_file(struct source_reader *reader, const struct annotated_line 
 /* Leaves its text NULL if the file has no such line. False when out of memory. */
 static bool read_line(struct source_reader *reader, struct annotated_line *line)
 {
-	const struct text *contents = &reader->contents;
+	size_t length;
 
-	if ((line->file != reader->file || line->line < reader->line) && !open_file(reader, line))
+	if (line->file != reader->file && !open_file(reader, line))
 		return false;
-	while (reader->position < contents->size) {
-		const char *start = contents->bytes + reader->position;
-		const char *end = memchr(start, '\n', contents->size - reader->position);
-		size_t length = end ? (size_t)(end - start) : contents->size - reader->position;
-		reader->position += length + 1;
-		if (reader->line++ < line->line)
-			continue;
-		length -= length && start[length - 1] == '\r';
-		line->text = arena_copy(&reader->annotation->texts, start,
-					min_u64(length, LONGEST_SOURCE_LINE));
-		return line->text;
-	}
-	return true;
+	const char *start = source_file_line(&reader->contents, line->line, &length);
+	if (!start)
+		return true;
+	length -= length && start[length - 1] == '\r';
+	line->text =
+		arena_copy(&reader->annotation->texts, start, min_u64(length, LONGEST_SOURCE_LINE));
+	return line->text;
 }
 
 static uint32_t lines_between(const struct annotated_line *a, const struct annotated_line *b)
