@@ -1,15 +1,13 @@
 #include "cli/diff.h"
 
 #include <math.h>
-#include <sys/ioctl.h>
 
 #include "cli/messages.h"
 #include "cli/progress.h"
+#include "cli/table_size.h"
 #include "report/divergence_report.h"
 
-#define NO_LIMIT_GIVEN UINT64_MAX
-#define USUAL_MIN_PERCENT 0.5
-enum { LEAST_SCREEN_ROWS = 20, ROWS_AROUND_TABLE = 12 };
+enum { ROWS_AROUND_TABLE = 12 };
 
 static int option_any_percent(void *field, const char *value, struct hind_error *err)
 {
@@ -163,7 +161,6 @@ static void choose_style(struct diff_settings *settings)
 {
 	struct report_style *style = &settings->style;
 	bool for_people = !settings->csv && !settings->json;
-	struct winsize screen = { 0 };
 
 	style->grid = for_people ? GRID_TABLE : settings->csv ? GRID_CSV : GRID_JSON;
 	style->min_percent = settings->min_percent >= 0	    ? settings->min_percent
@@ -171,12 +168,8 @@ static void choose_style(struct diff_settings *settings)
 							    : 0;
 	if (style->limit != NO_LIMIT_GIVEN)
 		return;
-	style->limit_is_screen =
-		for_people && !settings->tree && !ioctl(STDOUT_FILENO, TIOCGWINSZ, &screen);
-	style->limit = !style->limit_is_screen
-			       ? 0
-			       : max_u64(screen.ws_row, LEAST_SCREEN_ROWS + ROWS_AROUND_TABLE) -
-					 ROWS_AROUND_TABLE;
+	style->limit = for_people && !settings->tree ? table_rows_on_screen(ROWS_AROUND_TABLE) : 0;
+	style->limit_is_screen = style->limit;
 }
 
 /* As in perf diff, what is left out is the file that `record` has moved aside, and its new one. */

@@ -1,25 +1,16 @@
 /* What record says of --slower-than at its end, whichever recorder ran. */
 #include <inttypes.h>
 
-#include "base/quantity.h"
 #include "cli/messages.h"
 #include "cli/record.h"
 #include "report/units.h"
-
-static void put_seconds(struct text *text, uint64_t time_ns)
-{
-	text_printf(text, "%" PRIu64 ".%09" PRIu64, time_ns / NS_PER_SECOND,
-		    time_ns % NS_PER_SECOND);
-}
 
 static void print_call(const struct slow_call *call)
 {
 	AUTO_TEXT struct text line = { 0 };
 	text_duration(&line, slow_call_length(call), 10);
 	text_printf(&line, "  --tid %d --time ", call->tid);
-	put_seconds(&line, call->start_ns);
-	text_char(&line, ',');
-	put_seconds(&line, call->end_ns);
+	text_time_range(&line, call->start_ns, call->end_ns);
 	print_message("%s", text_terminated(&line));
 }
 

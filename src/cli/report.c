@@ -1,5 +1,4 @@
 #include <stdio.h>
-#include <sys/ioctl.h>
 
 #include "cli/dump.h"
 #include "cli/many_inputs.h"
@@ -17,8 +16,7 @@
 #include "report/tree_report.h"
 #include "script/header.h"
 
-#define USUAL_MIN_PERCENT 0.5
-enum { USUAL_LIST_ROWS = 10, LEAST_SCREEN_ROWS = 20, ROWS_AROUND_TABLE = 8 };
+enum { USUAL_LIST_ROWS = 10, ROWS_AROUND_TABLE = 8 };
 
 #define SETTING(name) offsetof(struct report_settings, name)
 
@@ -168,7 +166,6 @@ static void choose_limits(struct report_settings *settings)
 {
 	struct report_style *style = &settings->style;
 	bool for_people = style->grid == GRID_TABLE;
-	struct winsize screen = { 0 };
 
 	if (settings->min_percent < 0 && settings->tree && settings->graph.has_min_percent)
 		settings->min_percent = settings->graph.style.min_percent;
@@ -179,11 +176,10 @@ static void choose_limits(struct report_settings *settings)
 	style->min_percent = settings->min_percent;
 	if (style->limit != NO_LIMIT_GIVEN)
 		return;
+	uint64_t screen_rows = table_rows_on_screen(ROWS_AROUND_TABLE);
 	style->limit = for_people && (settings->function || settings->waits) ? USUAL_LIST_ROWS : 0;
-	if (for_people && !style->limit && !settings->tree &&
-	    !ioctl(STDOUT_FILENO, TIOCGWINSZ, &screen)) {
-		style->limit = max_u64(screen.ws_row, LEAST_SCREEN_ROWS + ROWS_AROUND_TABLE) -
-			       ROWS_AROUND_TABLE;
+	if (for_people && !style->limit && !settings->tree && screen_rows) {
+		style->limit = screen_rows;
 		style->limit_is_screen = true;
 	}
 }

@@ -9,8 +9,7 @@
 #include "cli/input.h"
 #include "cli/report_call_graph.h"
 #include "cli/report_sort.h"
-
-#define NO_LIMIT_GIVEN UINT64_MAX
+#include "cli/table_size.h"
 
 struct report_settings {
 	struct input_settings input;

@@ -1,4 +1,5 @@
 #include "report/annotation_page.h"
+#include "report/units.h"
 
 enum { MOST_EXACT_ROWS = 10, LONGEST_BAR = 30, RANGE_WIDTH = 24 };
 
@@ -16,13 +17,13 @@ void page_describe_loop(struct annotation_page *page, uint32_t index)
 	if (!(annotation->measures & MEASURES_TRACE) || !loop->cost.self.count)
 		return;
 	text_string(text, ": ");
-	page_add_count(page, loop->entries, "entry", "entries");
+	text_count(page->text, loop->entries, "entry", "entries");
 	text_string(text, ", ");
-	page_add_count(page, loop->trips, "trip", "trips");
+	text_count(page->text, loop->trips, "trip", "trips");
 	if (loop->entries > loop->whole_entries) {
 		text_string(text, ", ");
-		page_add_count(page, loop->entries - loop->whole_entries, "unfinished",
-			       "unfinished");
+		text_count(page->text, loop->entries - loop->whole_entries, "unfinished",
+			   "unfinished");
 	}
 	if (loop->distribution.count == 1 && loop->whole_entries > 1) {
 		text_string(text, "; always ");
@@ -69,7 +70,7 @@ static void add_histogram(struct annotation_page *page, const struct annotated_l
 			text_grouped(text, counts[first].trips, 0);
 			text_string(text, " to ");
 		}
-		page_add_count(page, counts[end - 1].trips, "trip: ", "trips:");
+		text_count(page->text, counts[end - 1].trips, "trip: ", "trips:");
 		text_pad(text, start, RANGE_WIDTH);
 		text_grouped(text, entries, page->count_width + 1);
 		text_char(text, ' ');

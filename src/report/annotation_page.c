@@ -162,13 +162,6 @@ void page_add_source_text(struct annotation_page *page, const char *source)
 	page->text->failed |= expanded.failed;
 }
 
-void page_add_count(struct annotation_page *page, uint64_t count, const char *one,
-		    const char *several)
-{
-	text_grouped(page->text, count, 0);
-	text_printf(page->text, " %s", count == 1 ? one : several);
-}
-
 void page_add_accesses(struct annotation_page *page, const struct code_cost *cost)
 {
 	static const char *const misses[ACCESS_TRAITS][2] = {
@@ -186,10 +179,10 @@ void page_add_accesses(struct annotation_page *page, const struct code_cost *cos
 		if (!misses[trait][0] || !cost->traits[trait])
 			continue;
 		text_string(page->text, "  # ");
-		page_add_count(page, cost->traits[trait], misses[trait][0], misses[trait][1]);
+		text_count(page->text, cost->traits[trait], misses[trait][0], misses[trait][1]);
 	}
 	if (cost->mispredicted) {
 		text_string(page->text, "  # ");
-		page_add_count(page, cost->mispredicted, "misprediction", "mispredictions");
+		text_count(page->text, cost->mispredicted, "misprediction", "mispredictions");
 	}
 }

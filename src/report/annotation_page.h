@@ -31,9 +31,6 @@ void page_add_place(struct annotation_page *page, uint32_t line);
 void page_add_source_text(struct annotation_page *page, const char *source);
 /* The misses and the latency of @cost, if it has any. */
 void page_add_accesses(struct annotation_page *page, const struct code_cost *cost);
-/* As in "1 entry" or "1,200 entries". */
-void page_add_count(struct annotation_page *page, uint64_t count, const char *one,
-		    const char *several);
 
 /* annotation_loops.c */
 

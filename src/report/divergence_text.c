@@ -1,32 +1,11 @@
 #include <inttypes.h>
 
 #include "base/escape.h"
-#include "base/quantity.h"
 #include "report/divergence_points.h"
 #include "report/divergence_report.h"
 #include "report/units.h"
 
 enum { MOST_OTHER_THREADS = 10, MOST_FRAMES = 100 };
-
-void name_point(const struct divergence *divergence, const struct function *function,
-		struct code_place point, struct named_point *out)
-{
-	struct function_range range =
-		function_range_at(divergence->functions, point.mapping, point.ip);
-
-	out->function = function ? function : range.function;
-	out->has_offset = point.mapping;
-	out->offset = point.mapping ? mapping_offset(point.mapping, point.ip) : 0;
-	out->into = range.start ? point.ip - range.start : 0;
-	out->count = point.mapping ? image_source_at(point.mapping->image, out->offset, out->frames,
-						     COUNT_OF(out->frames))
-				   : 0;
-	if (!out->count)
-		out->frames[out->count++] = (struct source_frame){ 0 };
-	for (size_t i = 0; i < out->count; i++)
-		if (i + 1 == out->count || !out->frames[i].function)
-			out->frames[i].function = out->function->name;
-}
 
 /* As in "parse at /src/app.c:12", or without lines "parse+0x1f (app)". */
 static void add_frame(struct text *text, const struct named_point *point, size_t index)
@@ -58,9 +37,10 @@ static void add_point(struct text *text, const struct divergence *divergence,
 
 static void add_time(struct text *text, const struct recording *recording, uint64_t time)
 {
-	if (!recording->trace.timeless)
-		text_printf(text, " at %" PRIu64 ".%09" PRIu64, time / NS_PER_SECOND,
-			    time % NS_PER_SECOND);
+	if (recording->trace.timeless)
+		return;
+	text_string(text, " at ");
+	text_decimal(text, time, 9);
 }
 
 static void add_call(struct text *text, const struct divergence *divergence, int side)
@@ -147,18 +127,12 @@ static void add_step(struct text *text, const struct divergence *divergence,
 	text_char(text, '\n');
 }
 
-static void add_branch_count(struct text *text, uint64_t count)
-{
-	text_grouped(text, count, 0);
-	text_string(text, count == 1 ? " branch" : " branches");
-}
-
 static void add_verdict(struct text *text, const struct divergence *divergence,
 			const struct thread_divergence *thread)
 {
 	text_string(text, thread->outcome == OUTCOME_PARTED ? "They part after "
 							    : "They are the same for ");
-	add_branch_count(text, thread->branches);
+	text_count(text, thread->branches, "branch", "branches");
 	if (thread->last.from.ip) {
 		text_string(text, parts_at_branch(thread) ? ", in " : ", the last of which is in ");
 		add_point(text, divergence, thread->last.from);
@@ -240,8 +214,7 @@ static void add_notes(struct text *text, const struct divergence *divergence)
 		text_printf(text,
 			    "Signals came at different points, so %" PRIu64
 			    " run%s of handlers %s left out.\n",
-			    divergence->skipped_signals,
-			    divergence->skipped_signals == 1 ? "" : "s",
+			    divergence->skipped_signals, plural(divergence->skipped_signals),
 			    divergence->skipped_signals == 1 ? "is" : "are");
 	text->size -= text->size == start + 1;
 }
@@ -255,7 +228,7 @@ int report_divergence(const struct divergence *divergence, struct output *output
 	add_sides(&text, divergence);
 	if (first->outcome == OUTCOME_SAME) {
 		text_string(&text, "They go the same way throughout, for ");
-		add_branch_count(&text, divergence->branches);
+		text_count(&text, divergence->branches, "branch", "branches");
 		if (divergence->threads.count > 1)
 			text_printf(&text, " in %zu threads", divergence->threads.count);
 		text_string(&text, ".\n");

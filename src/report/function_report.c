@@ -6,7 +6,6 @@
 #include "base/arena.h"
 #include "base/escape.h"
 #include "base/json.h"
-#include "base/quantity.h"
 #include "profile/bins.h"
 #include "report/units.h"
 #include "report/wait_chain.h"
@@ -307,9 +306,7 @@ static const char *time_range(struct function_report *report, uint64_t start, ui
 
 	if (report->recording->trace.timeless)
 		return "";
-	text_printf(&text, "%" PRIu64 ".%09" PRIu64 ",%" PRIu64 ".%09" PRIu64,
-		    start / NS_PER_SECOND, start % NS_PER_SECOND, end / NS_PER_SECOND,
-		    end % NS_PER_SECOND);
+	text_time_range(&text, start, end);
 	return text.failed ? NULL : arena_copy(&report->cells, text.bytes, text.size);
 }
 

@@ -6,6 +6,7 @@
 #include "image/build_id.h"
 #include "perfdata/aux.h"
 #include "profile/missing_files.h"
+#include "report/units.h"
 #include "unwind/unwinder.h"
 
 enum { MOST_FILE_WARNINGS = 5 };
@@ -72,11 +73,6 @@ static void add_guessed_names(const struct recording *recording, const char *bef
 	text_string(text, before);
 	text_name(text, image->path, 0);
 	text_printf(text, "%s%s\n", between, guess_advice);
-}
-
-static const char *plural(uint64_t count)
-{
-	return count == 1 ? "" : "s";
 }
 
 static void add_summary(const struct tally *tally, struct text *text)

@@ -73,7 +73,7 @@ static void add_trace_header(const struct recording *recording, struct text *tex
 	}
 	text_string(text, recording->has_spe ? "Arm SPE, " : "Intel PT, ");
 	text_grouped(text, recording->streams.size, 0);
-	text_printf(text, " bytes in %u buffer%s%s\n", buffers, buffers == 1 ? "" : "s",
+	text_printf(text, " bytes in %u buffer%s%s\n", buffers, plural(buffers),
 		    traits->is_snapshot ? ", as snapshots" : "");
 	if (recording_is_emulated(recording))
 		add_name(text, "clock", VIRTUAL_CLOCK_NOTE);

@@ -26,3 +26,16 @@ void text_percent(struct text *text, uint64_t part, uint64_t whole, int width)
 	text_char(text, '%');
 	text_pad(text, start, width);
 }
+
+void text_count(struct text *text, uint64_t count, const char *one, const char *several)
+{
+	text_grouped(text, count, 0);
+	text_printf(text, " %s", count == 1 ? one : several);
+}
+
+void text_time_range(struct text *text, uint64_t start_ns, uint64_t end_ns)
+{
+	text_decimal(text, start_ns, 9);
+	text_char(text, ',');
+	text_decimal(text, end_ns, 9);
+}

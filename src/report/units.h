@@ -11,5 +11,15 @@
 void text_duration(struct text *text, uint64_t nanoseconds, int width);
 /* As in "12.34%". */
 void text_percent(struct text *text, uint64_t part, uint64_t whole, int width);
+/* As in "1 entry" or "1,200 entries". */
+void text_count(struct text *text, uint64_t count, const char *one, const char *several);
+/* As --time reads it. */
+void text_time_range(struct text *text, uint64_t start_ns, uint64_t end_ns);
+
+/* The ending of a regular noun. */
+static inline const char *plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}
 
 #endif

@@ -102,9 +102,7 @@ void text_stack(struct text *text, const struct wait_names *names, uint32_t stac
 static void text_filters(struct text *text, const struct thread *thread, uint64_t from, uint64_t to)
 {
 	text_printf(text, "--tid %d --time ", thread->tid);
-	text_decimal(text, from, 9);
-	text_char(text, ',');
-	text_decimal(text, to, 9);
+	text_time_range(text, from, to);
 }
 
 static void text_meanwhile(struct text *text, const struct wait_link *link, int indent)

@@ -178,7 +178,7 @@ static void text_rest(struct text *text, size_t count, uint64_t limit, const cha
 {
 	if (limit && count > limit)
 		text_printf(text, "and %" PRIu64 " more %s%s; see --limit\n", count - limit, what,
-			    count - limit == 1 ? "" : "s");
+			    plural(count - limit));
 }
 
 static void text_endings(struct text *text, const struct wait_names *names,
