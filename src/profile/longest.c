@@ -1,10 +1,5 @@
 #include "profile/longest.h"
 
-static uint64_t too_short(const struct longest_calls *longest)
-{
-	return atomic_load_explicit(&longest->too_short, memory_order_relaxed);
-}
-
 static int by_falling_length(const void *left, const void *right, void *context)
 {
 	const struct call *a = left, *b = right;
@@ -28,7 +23,7 @@ void longest_finish(struct longest_calls *longest)
 
 int longest_offer(struct longest_calls *longest, const struct call *call, struct hind_error *err)
 {
-	if (length_of(&call->spent, longest->timeless) < too_short(longest))
+	if (length_of(&call->spent, longest->timeless) < longest->too_short)
 		return 0;
 	if (longest->calls.count == 2 * longest->most)
 		longest_finish(longest);

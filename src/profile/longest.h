@@ -2,8 +2,6 @@
 #ifndef PROFILE_LONGEST_H
 #define PROFILE_LONGEST_H
 
-#include <stdatomic.h>
-
 #include "profile/tracks.h"
 
 /* The caller sets the first two, and leaves the rest zero. */
@@ -11,14 +9,8 @@ struct longest_calls {
 	size_t most;
 	bool timeless;
 	VEC(struct call) calls;
-	_Atomic uint64_t too_short; /* what is shorter has no chance any more */
+	uint64_t too_short; /* what is shorter has no chance any more */
 };
-
-/* For call_sink.shortest. */
-static inline const _Atomic uint64_t *longest_threshold(const struct longest_calls *longest)
-{
-	return longest->timeless ? NULL : &longest->too_short;
-}
 
 int longest_offer(struct longest_calls *longest, const struct call *call, struct hind_error *err);
 /* Leaves at most `most` calls, longest first. A call comes after its parent. */

@@ -211,8 +211,8 @@ void text_wait_chain(struct text *text, const struct wait_names *names, const wa
 	}
 }
 
-void json_thread(struct json *json, const struct wait_names *names, const struct thread *thread,
-		 uint64_t time)
+static void json_thread(struct json *json, const struct wait_names *names,
+			const struct thread *thread, uint64_t time)
 {
 	json_id(json, "pid", thread->pid);
 	json_id(json, "tid", thread->tid);

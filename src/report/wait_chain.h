@@ -25,8 +25,6 @@ void text_wait_chain(struct text *text, const struct wait_names *names, const wa
 		     int indent);
 
 /* Members of an object. */
-void json_thread(struct json *json, const struct wait_names *names, const struct thread *thread,
-		 uint64_t time);
 void json_wait_ending(struct json *json, const struct wait_names *names,
 		      const struct wake_up *waker, unsigned flags);
 void json_stack(struct json *json, const struct wait_names *names, uint32_t stack);

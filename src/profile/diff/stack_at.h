@@ -7,7 +7,7 @@
 
 struct stack_entry {
 	const struct function *function;
-	struct code_place at;	/* no point if its call was not seen */
+	struct code_place at;	/* its `ip` is 0 if its call was not seen */
 	uint64_t entered_after; /* so many of the thread's instructions */
 };
 

@@ -90,12 +90,6 @@ struct call_search {
 int overview_find(const struct overview *overview, const struct call_search *search,
 		  struct hind_error *err, struct hind_box *out);
 
-/* Where a call's length is that of `report`. */
-static inline uint64_t box_latency(const struct hind_box *box)
-{
-	return box->duration - min_u64(box->duration, box->recorder_time);
-}
-
 struct executed {
 	uint64_t number; /* how many its thread had run before it */
 	uint64_t time, end_time;

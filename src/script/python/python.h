@@ -1,6 +1,6 @@
 /* Feeds a script that was written for `perf script -s`. It runs in another process, under
  * python/hindtrace/perf_script/run_script.py, and so beside the decoding. That process sends
- *requests over a socket, each a line of text, and the answers are pickles:
+ * requests over a socket, each a line of text, and the answers are pickles:
  *
  *	start			the text to print first, once the recording is open
  *	itrace LETTERS		the result of perf_set_itrace_options()
