@@ -1,7 +1,8 @@
 #include "cli/many_inputs.h"
 #include "cli/messages.h"
 #include "cli/progress.h"
-#include "report/annotation_report.h"
+#include "report/annotation/json.h"
+#include "report/annotation/report.h"
 
 enum color_choice { COLOR_ON_TERMINAL, COLOR_ALWAYS, COLOR_NEVER };
 

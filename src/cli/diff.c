@@ -5,7 +5,7 @@
 #include "cli/messages.h"
 #include "cli/progress.h"
 #include "cli/table_size.h"
-#include "report/divergence_report.h"
+#include "report/diff/divergence_report.h"
 
 enum { ROWS_AROUND_TABLE = 12 };
 

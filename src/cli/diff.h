@@ -3,7 +3,7 @@
 #define CLI_DIFF_H
 
 #include "cli/input.h"
-#include "report/diff_report.h"
+#include "report/diff/report.h"
 
 struct diff_settings {
 	struct input_settings input;

@@ -1,7 +1,7 @@
 #include "cli/input.h"
 #include "cli/messages.h"
 #include "cli/progress.h"
-#include "report/last_report.h"
+#include "report/last/report.h"
 
 struct last_settings {
 	struct input_settings input;

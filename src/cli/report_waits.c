@@ -3,7 +3,7 @@
 #include "cli/input.h"
 #include "cli/messages.h"
 #include "cli/progress.h"
-#include "report/wait_report.h"
+#include "report/waits/report.h"
 
 /* Each may take a window of the trace to be decoded again. */
 enum { USUALLY_EXPLAINED = 10 };

@@ -133,9 +133,4 @@ struct path annotation_source_path(const struct annotation_options *options, con
 /* The trips that @percent of the loop's whole entries did not exceed. It must have some. */
 uint64_t loop_trips_percentile(const struct annotated_loop *loop, unsigned percent);
 
-enum { ANNOTATION_JSON_VERSION = 1 };
-
-/* Appends one object, as docs/annotate.md describes it. The caller checks `failed`. */
-void annotation_write_json(const struct annotation *annotation, struct text *text);
-
 #endif

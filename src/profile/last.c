@@ -1,6 +1,6 @@
 #include "profile/last.h"
 
-#include "profile/latest_thread.h"
+#include "profile/last/latest_thread.h"
 
 enum {
 	FIRST_HISTORY = 128 << 10,

@@ -4,7 +4,7 @@
 #define PROFILE_LAST_H
 
 #include "perfdata/deaths.h"
-#include "profile/history.h"
+#include "profile/last/history.h"
 
 struct last_options {
 	uint64_t time;			/* END_OF_TIME for a crash or the end */

@@ -8,7 +8,7 @@
 #include "base/json.h"
 #include "profile/bins.h"
 #include "report/units.h"
-#include "report/wait_chain.h"
+#include "report/waits/chain.h"
 
 enum { LONGEST_BAR = 40, WAIT_INDENT = 4 };
 

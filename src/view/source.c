@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "image/source_file.h"
+#include "report/annotation/json.h"
 #include "view/viewer.h"
 
 enum { LONGEST_LINE = 500 };

@@ -1,5 +1,6 @@
 /* The entries and trips of loops, against what a real program says that it did. */
 #include "profile/annotation.h"
+#include "report/annotation/json.h"
 #include "support/annotations.h"
 #include "support/ptgen.h"
 #include "support/translation.h"

@@ -2,7 +2,7 @@
 #ifndef EXPORT_HTML_DIFF_PAGE_H
 #define EXPORT_HTML_DIFF_PAGE_H
 
-#include "report/diff_report.h"
+#include "report/diff/report.h"
 
 /* The profiles of @comparison have both their paths and their functions' totals. */
 int diff_page_write(const struct comparison *comparison, const struct diff_layout *layout,

@@ -1,6 +1,6 @@
 /* Which thread ran last. */
-#ifndef PROFILE_LATEST_THREAD_H
-#define PROFILE_LATEST_THREAD_H
+#ifndef PROFILE_LAST_LATEST_THREAD_H
+#define PROFILE_LAST_LATEST_THREAD_H
 
 #include "recording/recording.h"
 

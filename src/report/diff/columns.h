@@ -1,8 +1,8 @@
-/* What diff_report.c, which is for programs, shares with diff_table.c, which is for people. */
+/* What report.c, which is for programs, shares with table.c, which is for people. */
 #ifndef REPORT_DIFF_COLUMNS_H
 #define REPORT_DIFF_COLUMNS_H
 
-#include "report/diff_report.h"
+#include "report/diff/report.h"
 
 /* Its name and title lack what says which side it is. */
 const struct column *diff_column_of(const struct diff_layout *layout, enum measure measure);

@@ -1,4 +1,4 @@
-#include "report/wait_chain.h"
+#include "report/waits/chain.h"
 
 #include "base/escape.h"
 #include "profile/waits/roles.h"

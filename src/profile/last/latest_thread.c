@@ -1,4 +1,4 @@
-#include "profile/latest_thread.h"
+#include "profile/last/latest_thread.h"
 
 #include "decode/one_chunk.h"
 

@@ -1,6 +1,6 @@
 #include "base/escape.h"
 #include "base/hexdump.h"
-#include "report/annotation_page.h"
+#include "report/annotation/page.h"
 #include "report/group_columns.h"
 #include "report/units.h"
 

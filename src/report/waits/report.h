@@ -1,6 +1,6 @@
 /* `report --waits`. */
-#ifndef REPORT_WAIT_REPORT_H
-#define REPORT_WAIT_REPORT_H
+#ifndef REPORT_WAITS_REPORT_H
+#define REPORT_WAITS_REPORT_H
 
 #include "profile/waits/places.h"
 #include "report/style.h"

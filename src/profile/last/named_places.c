@@ -1,4 +1,4 @@
-#include "profile/named_places.h"
+#include "profile/last/named_places.h"
 
 const struct named_place *named_place_at(struct named_places *places, const struct mapping *mapping,
 					 uint64_t ip)

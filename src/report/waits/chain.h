@@ -1,6 +1,6 @@
 /* One wait with its causes, as text and as JSON, and the parts that those are made of. */
-#ifndef REPORT_WAIT_CHAIN_H
-#define REPORT_WAIT_CHAIN_H
+#ifndef REPORT_WAITS_CHAIN_H
+#define REPORT_WAITS_CHAIN_H
 
 #include "base/json.h"
 #include "profile/waits/causes.h"

@@ -1,8 +1,8 @@
-/* What the parts of annotation_report.h share: each row has its figures in a margin. */
+/* What the parts of report.h share: each row has its figures in a margin. */
 #ifndef REPORT_ANNOTATION_PAGE_H
 #define REPORT_ANNOTATION_PAGE_H
 
-#include "report/annotation_report.h"
+#include "report/annotation/report.h"
 
 struct annotation_page {
 	const struct annotation *annotation;
@@ -32,7 +32,7 @@ void page_add_source_text(struct annotation_page *page, const char *source);
 /* The misses and the latency of @cost, if it has any. */
 void page_add_accesses(struct annotation_page *page, const struct code_cost *cost);
 
-/* annotation_loops.c */
+/* loops.c */
 
 /* As in "loop 2 at db.c:120: 100 entries, ...". */
 void page_describe_loop(struct annotation_page *page, uint32_t index);

@@ -1,4 +1,4 @@
-#include "profile/history.h"
+#include "profile/last/history.h"
 
 #include "base/options.h"
 #include "base/prefix.h"

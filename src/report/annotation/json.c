@@ -1,6 +1,6 @@
-#include "base/json.h"
+#include "report/annotation/json.h"
 
-#include "profile/annotation.h"
+#include "base/json.h"
 
 struct annotation_writer {
 	const struct annotation *annotation;

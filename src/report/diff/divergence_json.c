@@ -1,7 +1,7 @@
 #include "base/json.h"
-#include "report/diff_report.h"
-#include "report/divergence_points.h"
-#include "report/divergence_report.h"
+#include "report/diff/divergence_points.h"
+#include "report/diff/divergence_report.h"
+#include "report/diff/report.h"
 
 static const char *const outcomes[] = {
 	[OUTCOME_SAME] = "same", [OUTCOME_UNKNOWN] = "unknown", [OUTCOME_PARTED] = "parted"

@@ -1,4 +1,4 @@
-#include "report/annotation_page.h"
+#include "report/annotation/page.h"
 
 #include "base/escape.h"
 #include "report/units.h"

@@ -1,6 +1,6 @@
 /* The answer of `diff --first`. */
-#ifndef REPORT_DIVERGENCE_REPORT_H
-#define REPORT_DIVERGENCE_REPORT_H
+#ifndef REPORT_DIFF_DIVERGENCE_REPORT_H
+#define REPORT_DIFF_DIVERGENCE_REPORT_H
 
 #include "base/output.h"
 #include "profile/diff/divergence.h"

@@ -1,4 +1,4 @@
-#include "report/divergence_points.h"
+#include "report/diff/divergence_points.h"
 
 void name_point(const struct divergence *divergence, const struct function *function,
 		struct code_place point, struct named_point *out)

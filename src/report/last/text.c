@@ -1,4 +1,4 @@
-#include "report/last_report.h"
+#include "report/last/report.h"
 
 #include <ctype.h>
 #include <inttypes.h>

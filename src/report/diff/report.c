@@ -3,7 +3,7 @@
 #include "base/csv.h"
 #include "base/json.h"
 #include "base/prefix.h"
-#include "report/diff_columns.h"
+#include "report/diff/columns.h"
 
 static const struct column trace_measures[MEASURES] = {
 	[MEASURE_CALLS] = { .name = "calls", .title = "calls", .type = DATUM_UNSIGNED },

@@ -1,5 +1,5 @@
 #include "base/escape.h"
-#include "report/diff_columns.h"
+#include "report/diff/columns.h"
 #include "report/tree_report.h"
 #include "report/units.h"
 

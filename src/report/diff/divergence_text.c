@@ -1,8 +1,8 @@
 #include <inttypes.h>
 
 #include "base/escape.h"
-#include "report/divergence_points.h"
-#include "report/divergence_report.h"
+#include "report/diff/divergence_points.h"
+#include "report/diff/divergence_report.h"
 #include "report/units.h"
 
 enum { MOST_OTHER_THREADS = 10, MOST_FRAMES = 100 };

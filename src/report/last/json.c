@@ -1,4 +1,4 @@
-#include "report/last_report.h"
+#include "report/last/report.h"
 
 #include "image/files.h"
 #include "report/death_report.h"

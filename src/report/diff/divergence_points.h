@@ -1,6 +1,6 @@
 /* The names of places in the code, for the text and the JSON of `diff --first`. */
-#ifndef REPORT_DIVERGENCE_POINTS_H
-#define REPORT_DIVERGENCE_POINTS_H
+#ifndef REPORT_DIFF_DIVERGENCE_POINTS_H
+#define REPORT_DIFF_DIVERGENCE_POINTS_H
 
 #include "profile/diff/divergence.h"
 

@@ -1,11 +1,11 @@
-#include "report/wait_report.h"
+#include "report/waits/report.h"
 
 #include <inttypes.h>
 
 #include "base/escape.h"
 #include "base/options.h"
 #include "report/units.h"
-#include "report/wait_chain.h"
+#include "report/waits/chain.h"
 
 enum { JSON_VERSION = 1, MOST_ENDINGS_SHOWN = 4, INDENT = 4 };
 

@@ -1,4 +1,4 @@
-#include "report/annotation_page.h"
+#include "report/annotation/page.h"
 #include "report/units.h"
 
 enum { MOST_EXACT_ROWS = 10, LONGEST_BAR = 30, RANGE_WIDTH = 24 };

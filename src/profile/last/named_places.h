@@ -1,6 +1,6 @@
 /* The function and the source lines of an address, each looked up once. */
-#ifndef PROFILE_NAMED_PLACES_H
-#define PROFILE_NAMED_PLACES_H
+#ifndef PROFILE_LAST_NAMED_PLACES_H
+#define PROFILE_LAST_NAMED_PLACES_H
 
 #include "base/arena.h"
 #include "base/table.h"

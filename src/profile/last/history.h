@@ -1,8 +1,8 @@
 /* The last calls and source lines that led a thread to a stop, read backwards from there. */
-#ifndef PROFILE_HISTORY_H
-#define PROFILE_HISTORY_H
+#ifndef PROFILE_LAST_HISTORY_H
+#define PROFILE_LAST_HISTORY_H
 
-#include "profile/named_places.h"
+#include "profile/last/named_places.h"
 #include "stacks/function_choice.h"
 #include "stacks/stop.h"
 
