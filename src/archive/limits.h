@@ -5,6 +5,9 @@
 enum {
 	/* An archive may grow to the allowance plus this many times its own size. */
 	ARCHIVE_MOST_GROWTH = 200,
+	/* A recording that was compressed whole may grow as much as compressed records. Copied
+	 * stacks differ so little that they shrink to a thousandth. */
+	RECORDING_MOST_GROWTH = 4096,
 	ARCHIVE_ALLOWANCE = 64 << 20,
 	ARCHIVE_MOST_MEMBERS = 1000000,
 	ARCHIVE_MOST_PARTS = 16384, /* the files of a recording that is a directory */

@@ -17,6 +17,7 @@ struct unpacker {
 	/* How many more bytes may be inflated, and how many the members may have. These differ, as
 	 * a member may have holes. */
 	uint64_t inflation_left, members_left;
+	int most_growth;
 	size_t member_count;
 	uint64_t members_size; /* of the archive's members_fd */
 	uint64_t parts_size;
@@ -60,7 +61,7 @@ static int claim(const struct unpacker *unpacker, uint64_t *left, uint64_t size)
 			unpacker->err, HIND_ERR_LIMIT,
 			"%s unpacks to more than the limit of %d MiB plus %d times its size. If you "
 			"trust it, unpack it yourself, and name the recording",
-			unpacker->name, ARCHIVE_ALLOWANCE >> 20, ARCHIVE_MOST_GROWTH);
+			unpacker->name, ARCHIVE_ALLOWANCE >> 20, unpacker->most_growth);
 	*left -= size;
 	return 0;
 }
@@ -346,6 +347,9 @@ static int unpack_contents(struct layer *layer)
 {
 	TRY(inflate_block(layer, layer->inflated, &layer->inflated_size));
 	if (recording_has_magic(layer->inflated) && !layer->is_inner) {
+		layer->unpacker->most_growth = RECORDING_MOST_GROWTH;
+		layer->unpacker->inflation_left +=
+			layer->inflater->input.size * (RECORDING_MOST_GROWTH - ARCHIVE_MOST_GROWTH);
 		layer->data_size = layer->inflated_size;
 		memcpy(layer->data, layer->inflated, layer->data_size);
 		TRY(unpack_part(layer, ""));
@@ -492,6 +496,7 @@ int archive_open(const struct input *input, struct hind_error *err, struct open_
 				     .name = input->name,
 				     .inflation_left = limit,
 				     .members_left = limit,
+				     .most_growth = ARCHIVE_MOST_GROWTH,
 				     .err = err };
 	int status = unpack(&unpacker, input);
 	if (status < 0)

@@ -2,6 +2,7 @@
 #include "hindtrace.h"
 #include "support/emulation.h"
 #include "support/spe.h"
+#include "support/story.h"
 
 static const char *const compressors[] = { "gzip", "xz", "zstd", "bzip2" };
 
@@ -30,6 +31,28 @@ static void compressed_recordings_are_read(void **state)
 	struct hind_error err;
 	assert_ok(hind_open(scratch("packed"), NULL, &err, &recording), &err);
 	hind_close(recording);
+}
+
+/* As the copied stacks of a loop do. */
+static void a_recording_may_shrink_more_than_an_archive(void **state)
+{
+	static const uint8_t stack[16 << 10];
+	struct perf_event event = story_event();
+	struct story story;
+
+	need_program("zstd");
+	event.attr.sample_type |= SAMPLE_STACK_USER;
+	story_begin(&story, &event);
+	for (uint64_t time = 1; time <= 5000; time++) {
+		story_at(&story, time, 0, 100, 100);
+		story_sample(&story, (struct perf_sample){ .ip = time * time * 7919,
+							   .stack = stack,
+							   .stack_size = sizeof(stack),
+							   .stack_used = sizeof(stack) });
+	}
+	run_ok("zstd -1 --rm %s -o stacks.zst", story_end(&story));
+	run_ok("test $(stat -c %%s stacks.zst) -lt %zu", (5000 * sizeof(stack) - (64 << 20)) / 200);
+	assert_string_equal(run_ok("hindtrace script -i stacks.zst -F tid | wc -l"), "5000\n");
 }
 
 static void no_damage_goes_unnoticed(void **state)
@@ -66,7 +89,7 @@ static void what_is_no_single_recording_is_refused(void **state)
 		{ "gzip <plain | zstd", "compressed twice" },
 		{ "cp plain plain.old && tar -cf - plain plain.old",
 		  "several recordings, such as plain and plain.old" },
-		{ "{ head -c 8 plain; head -c 70M /dev/zero; } | zstd -1", "more than the limit" },
+		{ "{ head -c 8 plain; head -c 90M /dev/zero; } | zstd -1", "4096 times its size" },
 	};
 
 	write_plain();
@@ -115,6 +138,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(compressed_recordings_are_read),
+		cmocka_unit_test(a_recording_may_shrink_more_than_an_archive),
 		cmocka_unit_test(no_damage_goes_unnoticed),
 		cmocka_unit_test(what_is_no_single_recording_is_refused),
 		cmocka_unit_test(the_files_of_perf_archive_are_used),
