@@ -3,6 +3,7 @@
 #include "base/prefix.h"
 #include "base/thread_pool.h"
 #include "image/archived.h"
+#include "perfdata/cursor.h"
 #include "pt/setup.h"
 #include "recording/raw.h"
 
@@ -132,17 +133,39 @@ static void widen_to_trace(const struct recording *recording, struct perf_header
 	header->last_sample_time = trace_time(&recording->trace, last);
 }
 
+/* For a recording with no trace. Pipes, and the files of hindtrace record, do not have the span. */
+static int widen_to_samples(const struct perf_file *file, struct perf_header *header,
+			    struct hind_error *err)
+{
+	AUTO_PERF_CURSOR struct perf_cursor *cursor = NULL;
+	const struct perf_record *record;
+	int status;
+
+	TRY(perf_cursor_open(file, PERF_FILE_ORDER, err, &cursor));
+	header->first_sample_time = END_OF_TIME;
+	while ((status = perf_cursor_next(cursor, err, &record)) > 0) {
+		if (record->type != RECORD_SAMPLE ||
+		    !(record->event->attr.sample_type & SAMPLE_TIME))
+			continue;
+		header->first_sample_time = min_u64(header->first_sample_time, record->id.time);
+		header->last_sample_time = max_u64(header->last_sample_time, record->id.time);
+	}
+	return status;
+}
+
 int recording_filter(const struct recording *recording, const struct filter_spec *spec,
 		     struct hind_error *err, struct filter *out)
 {
 	recording = recording_or_first(recording);
 	const struct perf_header *header = recording_header(recording);
-	if (!header || header->last_sample_time || !recording->chunks.count ||
-	    recording->trace.timeless)
+	if (!header || header->last_sample_time || !spec->time || !strchr(spec->time, '%'))
 		return filter_init(spec, header, err, out);
 
 	struct perf_header timed = *header;
-	widen_to_trace(recording, &timed);
+	if (!recording->has_flow && !recording->has_spe)
+		TRY(widen_to_samples(recording->file, &timed, err));
+	else if (recording->chunks.count && !recording->trace.timeless)
+		widen_to_trace(recording, &timed);
 	return filter_init(spec, &timed, err, out);
 }
 

@@ -148,6 +148,22 @@ static void the_mark_of_an_estimate_has_no_inlined_functions(void **state)
 			" " ESTIMATE_NAME "\n");
 }
 
+static void shares_of_time_need_no_span_in_the_header(void **state)
+{
+	(void)state;
+	struct perf_event event = story_event();
+	struct story story;
+
+	story_begin(&story, &event);
+	for (uint64_t ip = 1; ip <= 5; ip++) {
+		story_at(&story, 9000 + ip * 1000, 0, 100, 100);
+		story_sample(&story, (struct perf_sample){ .ip = ip });
+	}
+	const char *script = format("hindtrace script -F ip -i %s --time", story_end(&story));
+	assert_string_equal(run_ok("%s 50%%/1 | xargs", script), "1 2\n");
+	assert_string_equal(run_ok("%s 70%%-100%% | xargs", script), "4 5\n");
+}
+
 static const char *record_rare_records(void)
 {
 	static const struct {
@@ -216,6 +232,7 @@ int main(void)
 		cmocka_unit_test(the_log_has_packets_blocks_and_errors),
 		cmocka_unit_test(source_lines_and_inlined_functions_come_from_dwarf),
 		cmocka_unit_test(the_mark_of_an_estimate_has_no_inlined_functions),
+		cmocka_unit_test(shares_of_time_need_no_span_in_the_header),
 		cmocka_unit_test(rare_records_have_their_documented_keys),
 		cmocka_unit_test(rare_records_print_as_in_perf_and_losses_give_a_warning),
 		cmocka_unit_test(a_link_named_perf_answers_as_perf),
