@@ -10,7 +10,10 @@ void need_live_kernel(const char *options)
 {
 	need_program("perf");
 	need_program("cc");
-	if (run("perf record --no-bpf-event -B -N -o probe.data %s true", options).status)
+	/* perf mounts tracefs if need be, and fails if another perf does so at the same moment. */
+	const char *probe =
+		format("perf record --no-bpf-event -B -N -o probe.data %s true", options);
+	if (run("%s || %s", probe, probe).status)
 		skip_test(format("the kernel refuses perf record %s", options));
 	run_ok("test -f subject || cc -O0 -no-pie -pthread -Wl,--build-id "
 	       "'%s/tests/programs/record_subject.c' -o subject -ldl",
