@@ -201,7 +201,13 @@ static int list_recording(const struct report_settings *settings, struct hind_er
 	TRY(report_check_listing(settings, err));
 	if (settings->dumps)
 		return dump_input(&settings->input, err);
-	TRY(input_open_recording(&settings->input, err, &recording));
+	struct input_settings input = settings->input;
+	if (settings->header_only) {
+		const struct perf_version *version;
+		TRY(input_perf_version(&input, err, &version));
+		input.changes = version->changes;
+	}
+	TRY(input_open_recording(&input, err, &recording));
 	if (settings->header || settings->header_only)
 		TRY(print_header(recording, err));
 	if (settings->stats)
@@ -225,6 +231,11 @@ static int run_report(void *data, char **words, struct hind_error *err)
 		return fail(
 			err, HIND_ERR_ARGUMENT,
 			"--header does not go with --csv, --json or -D; use --header-only apart");
+	if (settings->input.perf_version && settings->input.perf_version->changes &&
+	    !settings->dumps && !settings->header_only)
+		return fail(err, HIND_ERR_ARGUMENT,
+			    "report's tables have only one form; --perf-version goes with "
+			    "--header-only and -D, and with 'hindtrace script'");
 	if (settings->dumps || settings->stats || settings->header_only)
 		return list_recording(settings, err);
 	TRY(groups_read_options(settings, err));
@@ -291,6 +302,7 @@ const struct command report_command = {
 			{ "Input", input_options, SETTING(input) },
 			{ "Output", report_options, 0 },
 			{ NULL, report_perf_options, 0 },
+			{ NULL, perf_version_options, SETTING(input) },
 			{ "Call stacks of samples", stack_options, SETTING(profile.chains) },
 			{ "Filters", filter_options, SETTING(filter) },
 			{ 0 },

@@ -43,8 +43,10 @@ static const struct source_frame *print_inlined_frames(const struct script_line 
 						       unsigned mode)
 {
 	uint64_t distance;
-	if (!line->event->format->style.show_inlined || !location->mapping ||
-	    !location_symbol(line, location, &distance))
+	if (!line->event->format->style.show_inlined || !location->mapping)
+		return NULL;
+	const char *symbol = location_symbol(line, location, &distance);
+	if (!symbol)
 		return NULL;
 	const struct source_frames *all = inline_cache_find(
 		&line->memory->inlines, location->mapping->image, location->offset);
@@ -53,8 +55,16 @@ static const struct source_frame *print_inlined_frames(const struct script_line 
 		return NULL;
 
 	for (size_t i = 0; i + 1 < all->count; i++) {
+		const struct source_frame *frame = &all->frames[i];
 		start_frame(line, location, mode);
-		print_inlined(line, &all->frames[i], distance);
+		/* perf does not mark a function that is inlined in itself. */
+		if (frame->function && !strcmp(frame->function, symbol)) {
+			print_names(line, location);
+			print_source_frame(line, frame, "\n  ");
+			text_char(line->text, '\n');
+		} else {
+			print_inlined(line, frame, distance);
+		}
 	}
 	return &all->frames[all->count - 1];
 }

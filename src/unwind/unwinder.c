@@ -21,6 +21,7 @@ struct known_place {
 struct unwinder {
 	const struct unwind_machine **machines; /* by event; NULL for one that is not unwound */
 	struct known_place *places;		/* by hash: the latest of each */
+	perf_changes changes;
 	chain_entries chain;
 	struct chain_counts counts;
 };
@@ -42,7 +43,8 @@ bool has_foreign_stacks(const struct perf_header *header)
 	return false;
 }
 
-int unwinder_create(const struct perf_header *header, struct hind_error *err, struct unwinder **out)
+int unwinder_create(const struct perf_header *header, perf_changes changes, struct hind_error *err,
+		    struct unwinder **out)
 {
 	struct unwinder *unwinder = calloc(1, sizeof(*unwinder));
 	if (!unwinder ||
@@ -52,6 +54,7 @@ int unwinder_create(const struct perf_header *header, struct hind_error *err, st
 	}
 	vec_for_each(event, &header->events)
 		unwinder->machines[(*event)->index] = unwind_machine_of(header, *event);
+	unwinder->changes = changes;
 	*out = unwinder;
 	return 0;
 }
@@ -189,15 +192,17 @@ static bool add_frames(struct unwinder *unwinder, struct stack_walk *walk)
 {
 	chain_entries *chain = &unwinder->chain;
 	size_t first = chain->count;
+	/* On x86, perf 6.1 takes one off the start of sigreturn too. */
+	bool sigreturn_is_exact =
+		walk->machine->link != NO_REGISTER || (unwinder->changes & CHANGE_CHAIN_ADDRESSES);
 
 	while (chain->count - first < MOST_UNWOUND_FRAMES && find_mapping(walk)) {
 		const struct known_place *place = place_of(unwinder, walk);
 		/* The marker tells readers that no call comes before the address. */
 		if (place->is_interrupted && chain->count > first)
 			add_entry(chain, CONTEXT_USER);
-		/* On x86, perf takes one off the start of sigreturn too. */
-		bool is_exact = place->is_interrupted || (place->way == WAY_OVER_SIGNAL &&
-							  walk->machine->link != NO_REGISTER);
+		bool is_exact = place->is_interrupted ||
+				(place->way == WAY_OVER_SIGNAL && sigreturn_is_exact);
 		add_entry(chain, place->address - !is_exact);
 
 		enum step_result result = step(walk, place);

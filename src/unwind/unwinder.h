@@ -4,6 +4,7 @@
 #define UNWIND_UNWINDER_H
 
 #include "lbr/chain.h"
+#include "perfdata/perf_changes.h"
 
 /* So that a sample with its chain fits in a record. */
 enum { MOST_UNWOUND_FRAMES = 4096 };
@@ -16,7 +17,7 @@ bool has_stacks_to_unwind(const struct perf_header *header);
 /* Whether one has copied stacks that cannot be. */
 bool has_foreign_stacks(const struct perf_header *header);
 
-int unwinder_create(const struct perf_header *header, struct hind_error *err,
+int unwinder_create(const struct perf_header *header, perf_changes changes, struct hind_error *err,
 		    struct unwinder **out);
 /* Accepts NULL. */
 void unwinder_destroy(struct unwinder *unwinder);

@@ -157,6 +157,33 @@ static void traces_have_other_names_and_flags(void **state)
 	assert_contains(run_ok("hindtrace dump | head -40"), "\n  TSC bit             0x400\n");
 }
 
+static void a_function_that_is_inlined_in_itself_is_not_marked(void **state)
+{
+	need_emulation();
+	write_text("fib.c",
+		   "volatile int sink = 12;\n"
+		   "long fib(int n) { sink++; return n < 2 ? n : fib(n - 1) + fib(n - 2); }\n"
+		   "int main(void) { return !fib(sink); }\n");
+	run_ok("cc -g -O3 -o fib fib.c && " RECORD " -q -o fib.data -- ./fib");
+	const char *script =
+		SCRIPT_7 "-i fib.data --itrace=i20ig -S fib -F ip,sym,dso %s | grep -c ' fib (/'";
+	assert_true(strtol(run_ok(script, ""), NULL, 10) >
+		    strtol(run_ok(script, "--no-inline"), NULL, 10));
+}
+
+static void the_header_in_report_has_each_version(void **state)
+{
+	const char *path = write_samples();
+	const char *header = run_ok("hindtrace report --header-only --perf-version 7 -i %s", path);
+	assert_contains(header, "(PERF_TYPE_RAW)");
+	assert_same_lines(
+		run_ok("HINDTRACE_PERF_VERSION=7 hindtrace report --header-only -i %s", path),
+		header);
+	assert_null(strstr(run_ok("hindtrace report --header-only -i %s", path), "PERF_TYPE"));
+	assert_contains(run_expecting(2, "hindtrace report --perf-version 7 -i %s", path).err,
+			"only one form");
+}
+
 static void srccode_gives_each_new_line_of_source(void **state)
 {
 	trace_a_program();
@@ -254,6 +281,8 @@ int main(void)
 		cmocka_unit_test(the_option_wins_over_the_environment),
 		cmocka_unit_test(spe_has_more_events_and_words),
 		cmocka_unit_test(traces_have_other_names_and_flags),
+		cmocka_unit_test(a_function_that_is_inlined_in_itself_is_not_marked),
+		cmocka_unit_test(the_header_in_report_has_each_version),
 		cmocka_unit_test(srccode_gives_each_new_line_of_source),
 		cmocka_unit_test(made_up_recordings_print_as_in_perf_7),
 		cmocka_unit_test(a_trace_prints_as_in_perf_7),

@@ -46,6 +46,16 @@ static void stacks_pass_through_callbacks_signals_and_threads(void **state)
 	assert_contains(run_ok("hindtrace export --format folded"), ";faults;faults_at_once;");
 }
 
+static void perf_7_has_the_very_address_that_a_handler_returns_to(void **state)
+{
+	paths_of("f");
+	const char *after_handler = "hindtrace script --perf-version %d --no-inline -F ip,sym | "
+				    "awk 'was { print $1 } { was = $2 == \"fault_handler\" }'";
+	uint64_t offset = strtoull(run_ok(after_handler, 6), NULL, 16),
+		 address = strtoull(run_ok(after_handler, 7), NULL, 16);
+	assert_int_equal(address % 4096, (offset + 1) % 4096);
+}
+
 static void and_through_the_vdso(void **state)
 {
 	need_scenes_program();
@@ -235,6 +245,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(stacks_pass_through_callbacks_signals_and_threads),
+		cmocka_unit_test(perf_7_has_the_very_address_that_a_handler_returns_to),
 		cmocka_unit_test(and_through_the_vdso),
 		cmocka_unit_test(and_through_generated_code_and_to_the_start_of_a_coroutine),
 		cmocka_unit_test(anothers_frame_pointer_is_not_followed),

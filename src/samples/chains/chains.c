@@ -126,7 +126,8 @@ int chains_open(const struct recording *recording, const struct chain_options *o
 
 	int status = 0;
 	if (!options->keeps_copied_stacks && has_stacks_to_unwind(recording_header(recording)))
-		status = unwinder_create(recording_header(recording), err, &chains->unwinder);
+		status = unwinder_create(recording_header(recording), recording->changes, err,
+					 &chains->unwinder);
 	if (!status && any_wants_stack(recording, options->only_joins))
 		status = derive_stacks(recording, options, progress, err, chains);
 	if (status < 0 || (!chains->joins_lbr && !chains->derives && !chains->unwinder)) {

@@ -198,7 +198,7 @@ int unwinding_cursor_open(const struct recording *recording, struct hind_error *
 	cursor->recording = recording;
 	cursor->room = (size_t)workers * BATCHES_PER_WORKER;
 	for (unsigned i = 0; i < workers; i++) {
-		TRY(unwinder_create(recording_header(recording), err,
+		TRY(unwinder_create(recording_header(recording), recording->changes, err,
 				    &cursor->workers[i].unwinder));
 		TRY(stretch_reader_create(recording->file, err, &cursor->workers[i].reader));
 	}
