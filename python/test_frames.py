@@ -69,6 +69,12 @@ class Frames(unittest.TestCase):
                                 f"--time {start // 10**9}.{start % 10**9:09},")
         self.assertEqual(differences(late.to_pylist(), expected), [])
 
+    def test_a_frame_can_give_the_options(self) -> None:
+        with Recording() as recording:
+            calls = recording.to_pandas("calls")
+            again = recording.to_pandas("calls", tid=calls.tid.unique(), columns=calls.columns[:3])
+        self.assertTrue(again.equals(calls.iloc[:, :3]))
+
     def test_an_empty_table_has_its_columns(self) -> None:
         with Recording() as recording:
             frame = recording.to_pandas("calls", comms="nobody", columns=["caller", "depth"])

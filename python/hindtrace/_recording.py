@@ -12,7 +12,7 @@ import warnings
 import weakref
 from ctypes import byref, c_char_p, c_int32, c_void_p, sizeof
 from dataclasses import dataclass
-from typing import Any, Callable, Generic, Iterator, Optional, Sequence, TypeVar, Union
+from typing import Any, Callable, Generic, Iterable, Iterator, Optional, Sequence, TypeVar, Union
 
 from ._items import (Branch, Call, CallPath, Function, Gap, Instruction, Item, Lifetime, Location,
                      NativeLocation, Pause, Sample, Thread, Totals, Wait)
@@ -23,7 +23,7 @@ from ._tables import Batch
 ItemT = TypeVar("ItemT", bound=Item)
 AnyPath = Union[str, bytes, "os.PathLike[str]"]
 Progress = Callable[[int, int], Optional[bool]]
-OptionValue = Union[str, int, bool, None, Sequence[Union[str, int]]]
+OptionValue = Union[str, int, bool, None, Iterable[Union[str, int]]]
 
 KINDS = {Branch: 1, Instruction: 2, Call: 3, Sample: 4, Gap: 5, Pause: 6, Thread: 7, Function: 8,
          CallPath: 9, Wait: 10}
@@ -85,11 +85,13 @@ def cursor_options(only: Filter, itrace: str | None = None, function: str | None
 
 
 def option_words(options: dict[str, OptionValue]) -> ctypes.Array[c_char_p]:
-    """An underscore stands for a dash, and a list has commas between."""
+    """An underscore stands for a dash, and a list, a set or an array has commas between."""
     def spell(value: OptionValue) -> str:
         if value is True:
             return ""
-        return "=" + (",".join(map(str, value)) if isinstance(value, (list, tuple)) else str(value))
+        if isinstance(value, Iterable) and not isinstance(value, (str, bytes)):
+            return "=" + ",".join(map(str, value))
+        return f"={value}"
 
     return string_list([name.replace("_", "-") + spell(value) for name, value in options.items()
                         if value is not False and value is not None])
