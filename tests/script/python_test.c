@@ -120,6 +120,32 @@ static void recorded_samples_have_perfs_dictionary(void **state)
 	expect_as_perf("-i faults.data " SHOW, "iregs='   SP:0x");
 }
 
+static void unwound_frames_have_perfs_lines(void **state)
+{
+	static const char events[] = "-e page-faults:u -c 1 --call-graph dwarf,512";
+
+	need_perf_with_python();
+	need_program("cc");
+	need_live_kernel(events);
+	write_text("touch.c", "static volatile char pages[8192];\n"
+			      "static inline __attribute__((always_inline)) void touch(void) {\n"
+			      "	pages[5000] = 1;\n"
+			      "}\n"
+			      "void _start(void) {\n"
+			      "	touch();\n"
+			      "	__asm__ volatile(\"syscall\" :: \"a\"(60), \"D\"(0));\n"
+			      "}\n");
+	write_text("frames.py", "def process_event(event):\n"
+				"    for frame in event['callchain'][:2]:\n"
+				"        line = frame.get('sym_srcline', '')\n"
+				"        if line in ('touch.c:3', 'touch.c:6'):\n"
+				"            print(frame['sym']['name'], line, *frame)\n");
+	run_ok("cc -O0 -gdwarf-4 -nostdlib -static -o touch touch.c && "
+	       "perf record -q -o dwarf.data %s -- ./touch",
+	       events);
+	expect_as_perf("-i dwarf.data --inline -s frames.py", "touch touch.c:3 ");
+}
+
 static void spe_has_perfs_dictionary_and_the_whole_record(void **state)
 {
 	need_perf_with_python();
@@ -279,6 +305,7 @@ int main(void)
 		cmocka_unit_test(samples_of_a_trace_have_perfs_dictionary),
 		cmocka_unit_test(perfs_scripts_show_a_trace),
 		cmocka_unit_test(recorded_samples_have_perfs_dictionary),
+		cmocka_unit_test(unwound_frames_have_perfs_lines),
 		cmocka_unit_test(spe_has_perfs_dictionary_and_the_whole_record),
 		cmocka_unit_test(a_script_chooses_the_samples_unless_the_user_has),
 		cmocka_unit_test(other_lines_keep_their_place),

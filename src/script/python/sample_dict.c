@@ -1,5 +1,8 @@
 #include "script/python/sample_dict.h"
 
+#include <limits.h>
+#include <stdio.h>
+
 #include "image/build_id.h"
 #include "samples/branch_words.h"
 #include "script/values.h"
@@ -81,6 +84,7 @@ struct symbol_place {
 	struct resolved_addr location;
 	const char *symbol; /* or NULL */
 	uint64_t distance;
+	const struct source_frame *source; /* of a frame, or NULL */
 };
 
 static struct symbol_place name_place(const struct script_line *line, struct resolved_addr location)
@@ -255,6 +259,13 @@ static void pickle_frame(struct pickle *pickle, const struct symbol_place *place
 		pickle_symbol(pickle, place);
 		put_number(pickle, "sym_off", place->distance);
 	}
+	if (place->source) {
+		char srcline[NAME_MAX + sizeof(":4294967295")];
+		snprintf(srcline, sizeof(srcline), "%s:%u", basename(place->source->file),
+			 (unsigned)place->source->line);
+		pickle_name(pickle, "sym_srcline");
+		pickle_escaped(pickle, srcline);
+	}
 	if (place->location.mapping) {
 		pickle_name(pickle, "dso");
 		pickle_name(pickle, location_image(&place->location));
@@ -266,12 +277,13 @@ static void pickle_frame(struct pickle *pickle, const struct symbol_place *place
 static void pickle_frequent_frame(struct pickle *pickle, const struct symbol_place *place)
 {
 	const struct mapping *mapping = place->location.mapping;
+	const void *tag = place->source ? (const void *)&mapping->offset : mapping;
 	uint64_t address = place->location.address;
 
 	pickle_start_copy(pickle);
-	if (!pickle_recall(pickle, mapping, address)) {
+	if (!pickle_recall(pickle, tag, address)) {
 		pickle_frame(pickle, place);
-		pickle_remember(pickle, mapping, address);
+		pickle_remember(pickle, tag, address);
 	}
 	pickle_end_copy(pickle);
 
@@ -288,7 +300,6 @@ static void pickle_frequent_frame(struct pickle *pickle, const struct symbol_pla
 static void add_frame(const struct script_line *line, const struct resolved_addr *location,
 		      struct chain_frame frame)
 {
-	(void)frame;
 	struct pickle *pickle = ((const struct python_sample *)line)->pickle;
 	struct symbol_place place = { .location = *location };
 
@@ -301,7 +312,13 @@ static void add_frame(const struct script_line *line, const struct resolved_addr
 		const struct source_frames *all = inline_cache_find(
 			&line->memory->inlines, location->mapping->image, location->offset);
 		pickle->bytes.failed |= !all;
-		for (size_t i = 0; all && i + 1 < all->count; i++) {
+		for (size_t i = 0; all && i < all->count; i++) {
+			/* perf gives a line only to the frames that it has unwound. */
+			bool has_line = line->event->is_unwound && frame.mode == MISC_USER &&
+					all->frames[i].file;
+			place.source = has_line ? &all->frames[i] : NULL;
+			if (i + 1 == all->count)
+				break;
 			struct symbol_place inlined = place;
 			inlined.symbol = all->frames[i].function ? all->frames[i].function : "??";
 			pickle_frame(pickle, &inlined);
