@@ -5,6 +5,7 @@
 #include "base/prefix.h"
 #include "base/quantity.h"
 #include "cli/input.h"
+#include "cli/messages.h"
 
 static bool take_layout(struct call_graph_spec *spec, const char *word)
 {
@@ -73,9 +74,29 @@ int option_call_graph(void *field, const char *value, struct hind_error *err)
 		char word[64];
 		length = strcspn(value, ",");
 		snprintf(word, sizeof(word), "%.*s", (int)length, value);
+		if (is_listed("fp,dwarf,lbr", word)) {
+			print_warning(
+				"-g %s says how to record stacks; report shows those that the "
+				"recording has",
+				word);
+			/* The bytes of stack to copy are no threshold. */
+			if (value[length] == ',')
+				length += 1 + strspn(value + length + 1, "0123456789");
+			continue;
+		}
 		TRY(take_word(spec, word, &numbers, err));
 	}
 	return 0;
+}
+
+int option_tree(void *field, const char *value, struct hind_error *err)
+{
+	struct call_graph_spec *spec = field;
+
+	(void)value;
+	if (!spec->order)
+		spec->order = ORDER_CALLER;
+	return option_call_graph(spec, "", err);
 }
 
 int option_inverted(void *field, const char *value, struct hind_error *err)

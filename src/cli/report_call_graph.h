@@ -1,4 +1,4 @@
-/* report -g and -G, in perf's words. */
+/* report --tree, and -g and -G in perf's words. */
 #ifndef CLI_REPORT_CALL_GRAPH_H
 #define CLI_REPORT_CALL_GRAPH_H
 
@@ -7,7 +7,7 @@
 
 enum graph_order { ORDER_UNSAID, ORDER_CALLER, ORDER_CALLEE };
 
-/* All zero is neither option. */
+/* All zero is none of them. */
 struct call_graph_spec {
 	bool is_given, is_none;
 	enum graph_order order;
@@ -15,7 +15,8 @@ struct call_graph_spec {
 	struct graph_style style;
 };
 
-/* The field of both is a struct call_graph_spec. */
+/* The field of each is a struct call_graph_spec. */
+option_setter option_tree;
 option_setter option_call_graph;
 option_setter option_inverted;
 

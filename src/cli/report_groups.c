@@ -17,6 +17,21 @@ static bool asks_for_graph_rows(const struct report_settings *settings)
 				  settings->symbols || settings->style.dsos);
 }
 
+/* Programs rely on the call tree that CSV and JSON give whether or not they ask for totals. It has
+ * both figures. */
+static void keep_call_tree_for_programs(struct report_settings *settings)
+{
+	bool has_keys = settings->row_keys ||
+			(settings->sort_list && !sort_list_is_perfs_usual(settings->sort_list));
+
+	if (settings->style.grid == GRID_TABLE || !settings->tree || !settings->style.children ||
+	    goes_outward(settings) || has_keys || settings->symbols || settings->style.dsos)
+		return;
+	print_message("these rows are the call tree, with own costs and totals; for a tree under "
+		      "each function, add --rows sym");
+	settings->style.children = CHILDREN_USUAL;
+}
+
 /* Programs rely on the rows of functions that CSV and JSON give for these lists, so there they
  * group only by --rows. */
 static int read_sort_list(struct report_settings *settings, struct hind_error *err)
@@ -74,10 +89,11 @@ int groups_read_options(struct report_settings *settings, struct hind_error *err
 	struct call_graph_spec *graph = &settings->graph;
 	struct sort_order *sort = &settings->sort;
 
+	settings->tree = graph->is_given && !graph->is_none;
+	keep_call_tree_for_programs(settings);
 	/* As in perf, a function's own cost is followed by its callers. */
-	if (!graph->order && !settings->tree && settings->style.children == CHILDREN_HIDDEN)
+	if (!graph->order && settings->style.children == CHILDREN_HIDDEN)
 		graph->order = ORDER_CALLEE;
-	settings->tree |= graph->is_given && !graph->is_none;
 
 	if (settings->row_keys) {
 		TRY(sort_order_add(sort, settings->row_keys, err));
@@ -200,8 +216,8 @@ int groups_run_report(const struct recording *recording, struct report_settings 
 		return fail(err, HIND_ERR_ARGUMENT,
 			    "--stacks perf gives only the plain table of functions, --tree and "
 			    "--function; leave it out");
-	if (settings->tree)
-		TRY(inputs_refuse_several(recording, "a tree other than the plain --tree", err));
+	if (settings->tree && (settings->graph.has_lines || grouping.keys & GROUP_SOURCE_KEYS))
+		TRY(inputs_refuse_several(recording, "a tree by source lines or files", err));
 	if (!grouping.keys && (!settings->tree || asks_for_graph_rows(settings)))
 		grouping.keys = GROUP_BY_SYMBOL;
 	settings->profile.progress =

@@ -46,7 +46,7 @@ const struct option_spec report_options[] = {
 	  "how calls are paired with returns: exact (the default), or perf" },
 	{ 0, "limit", "N", option_number, SETTING(style.limit),
 	  "print only the first N rows, or all for 0 (default: on a terminal, a screenful)" },
-	{ 0, "tree", NULL, option_flag, SETTING(tree), "show the call tree" },
+	{ 0, "tree", NULL, option_tree, SETTING(graph), "show the call tree" },
 	{ 'g', "call-graph", "[ KIND]", option_call_graph, SETTING(graph),
 	  "the same; or under each row its callers with callee, or its callees with caller, as in -g graph,0.5,callee" },
 	{ 'G', "inverted", NULL, option_inverted, SETTING(graph), "the same as -g caller" },
@@ -112,7 +112,7 @@ int report_check_listing(const struct report_settings *settings, struct hind_err
 		       filter->comms || settings->symbols || settings->style.dsos ||
 		       profile->event || settings->min_percent > 0 ||
 		       (settings->style.limit && settings->style.limit != NO_LIMIT_GIVEN);
-	bool has_view = report_has_other_view(settings) || settings->tree || settings->hierarchy ||
+	bool has_view = report_has_other_view(settings) || settings->hierarchy ||
 			settings->sort_list || settings->row_keys || profile->itrace.decodes ||
 			(settings->graph.is_given && !settings->graph.is_none);
 
@@ -122,16 +122,21 @@ int report_check_listing(const struct report_settings *settings, struct hind_err
 	if (input_names_several(&settings->input))
 		return fail(err, HIND_ERR_ARGUMENT,
 			    "-D, --stats and --header-only show one recording; give -i only one");
+	if (settings->dumps) {
+		if (chooses || has_view || settings->style.grid != GRID_TABLE)
+			print_warning(
+				"-D prints the whole recording as text, whatever the other "
+				"options; to choose samples or get JSON, use 'hindtrace script --json'");
+		return 0;
+	}
 	if (chooses || has_view)
-		return fail(
-			err, HIND_ERR_ARGUMENT,
-			"-D, --stats and --header-only show the whole recording as it is stored; "
-			"leave out the options that choose rows or a view");
+		return fail(err, HIND_ERR_ARGUMENT,
+			    "--stats and --header-only show the whole recording as it is stored; "
+			    "leave out the options that choose rows or a view");
 	if (settings->style.grid != GRID_TABLE && !settings->stats)
 		return fail(
 			err, HIND_ERR_ARGUMENT,
-			"-D and --header-only print text; for JSON, use 'hindtrace script --json' "
-			"or 'hindtrace info --header --json'");
+			"--header-only prints text; for JSON, use 'hindtrace info --header --json'");
 	return 0;
 }
 

@@ -130,6 +130,9 @@ static void live_samples_have_perfs_rows(void **state)
 	run_ok("perf record -q -e cpu-clock:u -g --sample-cpu -o live.data -- ./crew 1000");
 	assert_keys_are_perfs("-i live.data", "cpu,comm", "cpu comm");
 	assert_keys_are_perfs("-i live.data", "pid", "tid comm");
+	run_ok("perf record -q -e cpu-clock:u -o no_cpu.data -- true");
+	assert_contains(run_expecting(1, REPORT " -i live.data -i no_cpu.data --cpu 0").err,
+			"no_cpu.data: --cpu");
 	assert_same_rows(run_ok("hindtrace report -i live.data --stats"),
 			 run_ok("perf report -i live.data --stats"));
 }
@@ -227,13 +230,13 @@ static void graphs_of_a_trace_are_exact(void **state)
 {
 	trace_the_crew();
 	assert_same_rows(paths_of("-g callee"), paths_by("{ up(n) }"));
-	assert_same_rows(paths_of("--no-children -g"), paths_of("-g callee"));
+	assert_same_rows(paths_of("--no-children -g --rows sym"), paths_of("-g callee"));
 	assert_same_rows(paths_of("-G"), paths_by("{ down(1) }"));
-	assert_same_rows(paths_of("-G --no-children"),
+	assert_same_rows(paths_of("-G --no-children --rows sym"),
 			 paths_by("{ print \";\" f[n], $NF; down(1, \";\" f[n]) }"));
 	assert_same_rows(paths_of("-g callee --children"),
 			 paths_by("{ for (j = n; j; j--) if (!seen[f[j]]++) up(j) }"));
-	assert_same_rows(paths_of("-g caller --children"),
+	assert_same_rows(paths_of("-g caller --children --rows sym"),
 			 paths_by("{ for (j = 1; j <= n; j++) if (!seen[f[j]]++) down(j) }"));
 	assert_same_rows(paths_of("-g --max-stack 3"), paths_by("{ down(n > 3 ? n - 2 : 1) }"));
 	assert_same_rows(run_ok(REPORT " -g -s comm | awk -F, '$3 == 1 { print $13, $6 }' | sort"),
@@ -292,7 +295,39 @@ static void recordings_add_up_by_group(void **state)
 		assert_same_rows(ours(format("%s %s", cases[i][0], cases[i][1]), cases[i][2]),
 				 run_ok("echo '%s%s' | " SUM, one, one));
 	}
-	assert_contains(run_expecting(2, REPORT " -i perf.data -i copy.data -g callee").err,
+}
+
+/* A name depends on which of its namesakes ran, so @options must choose the crew's functions. */
+static void assert_graphs_add_up(const char *suffix, const char *options)
+{
+	const char *one = format("-i perf.%s", suffix), *other = format("-i other.%s", suffix);
+
+	write_text("both", format("%s%s", paths_of(format("%s %s", one, options)),
+				  paths_of(format("%s %s", other, options))));
+	assert_same_rows(paths_of(format("%s %s %s", one, other, options)), run_ok("<both " SUM));
+}
+
+static void graphs_of_recordings_add_up(void **state)
+{
+	sample_the_crew();
+	run_ok(TRANSLATE " -o other.data -- ./crew && cp samples.data perf.samples && "
+			 "hindtrace inject --itrace=i907ig -i other.data -o other.samples");
+
+	assert_graphs_add_up("data", "-g callee --children -S spin,compare");
+	assert_graphs_add_up("data", "-G --no-children --rows sym -S spin,compare");
+	assert_graphs_add_up("samples", "-g callee -S spin,compare");
+	assert_graphs_add_up("samples", "-g callee --max-stack 2 -S spin");
+
+	/* With so few paths, each trace comes in many trees. */
+	assert_same_rows(
+		ours("-i perf.data -i other.data -g -s comm,sym -S sort --max-paths 2000 | "
+		     "awk -F, 'NR == 1 || $3 == 1'",
+		     "comm calls"),
+		"child 6\ncrew 24\nleft 12\nright 6\n");
+	assert_contains(
+		run_expecting(2, REPORT " -i perf.data -i other.data -g callee --max-paths 9").err,
+		"too many call paths");
+	assert_contains(run_expecting(2, REPORT " -i perf.samples -i other.samples -g srcline").err,
 			"cannot merge");
 }
 
@@ -319,13 +354,35 @@ static void released_lists_keep_their_rows(void **state)
 	assert_same_rows(run_ok(REPORT " --children"), run_ok(REPORT " --sort total_instructions"));
 }
 
+static void released_trees_keep_their_rows(void **state)
+{
+	static const char *const lines[] = {
+		"-g --children",
+		"-g --no-children -s comm,dso,sym",
+		"--tree --no-children",
+		"-g caller --children",
+		"--stacks exact -g none --tree",
+		"--call-graph dwarf,8192",
+	};
+
+	trace_the_crew();
+	const char *tree = run_ok(REPORT " --tree");
+	for (size_t i = 0; i < COUNT_OF(lines); i++)
+		assert_same_rows(run_ok(REPORT " %s", lines[i]), tree);
+	assert_contains(run_expecting(0, REPORT " -g --no-children").err, "--rows sym");
+	assert_same_rows(run_ok(REPORT " --tree -g none"), run_ok(REPORT));
+	assert_same_rows(run_ok("hindtrace report -g --no-children"),
+			 run_ok("hindtrace report -g callee"));
+	assert_contains(run_expecting(0, "hindtrace report -D --json >dump").err, "script --json");
+}
+
 static void nothing_is_ignored(void **state)
 {
 	static const char *const refusals[][2] = {
 		{ "-s parent", "-g callee" },
 		{ "-s comm,dos", "did you mean 'dso'" },
 		{ "--rows calls", "--sort" },
-		{ "-g dwarf", "is not graph" },
+		{ "-g tree", "is not graph" },
 		{ "-g branch", "--branches" },
 		{ "-g srcline", "--itrace" },
 		{ "-s srcline --children", "--itrace" },
@@ -334,7 +391,7 @@ static void nothing_is_ignored(void **state)
 		{ "-s comm --stacks perf", "leave it out" },
 		{ "--function spin --max-stack 2", "leave out --max-stack" },
 		{ "--stats --tid 1", "whole recording" },
-		{ "-D --json", "script --json" },
+		{ "--header-only --json", "info --header" },
 		{ "--header --csv", "--header-only" },
 		{ "-t ,", "--csv" },
 		{ "--fields=overhead,sym", "--sort" },
@@ -375,8 +432,10 @@ int main(void)
 		cmocka_unit_test(light_paths_are_left_out_exactly),
 		cmocka_unit_test(a_hierarchy_has_the_rows_of_each_level),
 		cmocka_unit_test(recordings_add_up_by_group),
+		cmocka_unit_test(graphs_of_recordings_add_up),
 		cmocka_unit_test(operations_are_split_by_owner),
 		cmocka_unit_test(released_lists_keep_their_rows),
+		cmocka_unit_test(released_trees_keep_their_rows),
 		cmocka_unit_test(nothing_is_ignored),
 		cmocka_unit_test(every_option_of_perf_is_known),
 	};

@@ -308,6 +308,7 @@ static void what_cannot_merge_refuses(void **state)
 	assert_refused(1, "report -i a.data -i b.samples",
 		       "b.samples has samples and a.data has a trace of instructions");
 	assert_refused(1, "export --format bolt -i a.samples -i b.data", "cannot be added up");
+	assert_refused(1, "report -g callee -i a.data -i b.samples", "cannot be added up");
 	assert_contains(run_expecting(2, "hindtrace export -o out.csv -i a.data -i b.samples").err,
 			"choose one with --table");
 	run_ok("hindtrace inject --itrace=c --strip -i b.data -o calls.samples");

@@ -39,8 +39,8 @@ struct group_graph {
 	bool leaves_out, has_cut_chains;
 };
 
-/* @recording is no sum. Fails if there are no samples, or more nodes than the `max_paths` of
- * @profile allow. */
+/* Of a sum, a frame must be a function. Fails if there are no samples, or more nodes than the
+ * `max_paths` of @profile allow. */
 int group_graph_build(const struct recording *recording, const struct profile_options *profile,
 		      const struct graph_options *options, struct hind_error *err,
 		      struct group_graph *out);

@@ -89,6 +89,19 @@ static const struct thread *main_thread(const struct system *system, const struc
 	return system_thread(system, thread->pid, thread->parent ? thread->fork_time : 0);
 }
 
+/* The texts of @group are in the pool. */
+static struct owner *owner_of_group(struct owners *owners, const struct group *group)
+{
+	uint32_t number = group_set_number(&owners->groups, group);
+	if (!number || !vec_extend_to(&owners->list, number))
+		return NULL;
+	struct owner **owner = &owners->list.items[number - 1];
+	if (!*owner && (*owner = arena_alloc(&owners->arena, sizeof(**owner))))
+		**owner = (struct owner){ .mark = { .name = "", .dso = "", .index = number },
+					  .group = *group };
+	return *owner;
+}
+
 static struct owner *learn_owner(struct owners *owners, const struct thread *thread,
 				 const char *comm, int32_t cpu)
 {
@@ -104,14 +117,7 @@ static struct owner *learn_owner(struct owners *owners, const struct thread *thr
 		return NULL;
 
 	group = group_reduce(&group, owners->keys);
-	uint32_t number = group_set_number(&owners->groups, &group);
-	if (!number || !vec_extend_to(&owners->list, number))
-		return NULL;
-	struct owner **owner = &owners->list.items[number - 1];
-	if (!*owner && (*owner = arena_alloc(&owners->arena, sizeof(**owner))))
-		**owner = (struct owner){ .mark = { .name = "", .dso = "", .index = number },
-					  .group = group };
-	return *owner;
+	return owner_of_group(owners, &group);
 }
 
 const struct owner *owners_find(struct owners *owners, const struct thread *thread,
@@ -138,6 +144,20 @@ const struct owner *owners_find_at(struct owners *owners, const struct thread *t
 	return owners_find(owners, thread,
 			   system_comm(owners->system, thread, time ? time : END_OF_TIME, &until),
 			   cpu);
+}
+
+const struct owner *owners_find_like(struct owners *owners, const struct owner *other)
+{
+	struct group group = other->group;
+	const char **texts[] = { &group.comm, &group.process_name, &group.thread_name };
+	bool fits = true;
+
+	pthread_mutex_lock(&owners->lock);
+	for (size_t i = 0; fits && i < COUNT_OF(texts); i++)
+		fits = !*texts[i] || (*texts[i] = name_pool_intern(&owners->names, *texts[i]));
+	const struct owner *owner = fits ? owner_of_group(owners, &group) : NULL;
+	pthread_mutex_unlock(&owners->lock);
+	return owner;
 }
 
 bool group_of_function(const struct owner *owner, const struct function *function,

@@ -3,6 +3,7 @@
 #include "base/options.h"
 #include "profile/code/cost.h"
 #include "profile/groups/traced_paths.h"
+#include "profile/sum/results.h"
 
 /* Stands in a tree for the part of a function that is in one file or on one line. */
 struct site {
@@ -60,6 +61,17 @@ static const struct function *find_site(void *context, const struct function *fu
 	return entry ? entry->pointer : NULL;
 }
 
+static int give_events(const struct path_source *source, const struct path_reader *reader,
+		       struct hind_error *err)
+{
+	vec_for_each(event, &source->sampled.events) {
+		AUTO(call_outline_free) struct call_outline outline = { 0 };
+		TRY(call_outline_make_unsorted(&event->tree, err, &outline));
+		TRY(reader->take(reader->context, &outline, event->name ? event : NULL, err));
+	}
+	return 0;
+}
+
 static int read_samples(struct path_source *source, const struct path_reader *reader,
 			struct hind_error *err)
 {
@@ -67,12 +79,7 @@ static int read_samples(struct path_source *source, const struct path_reader *re
 						      .site = source->frame_keys ? find_site : NULL,
 						      .context = source };
 	TRY(sampled_profile_build(source->recording, &source->options, err, &source->sampled));
-	vec_for_each(event, &source->sampled.events) {
-		AUTO(call_outline_free) struct call_outline outline = { 0 };
-		TRY(call_outline_make_unsorted(&event->tree, err, &outline));
-		TRY(reader->take(reader->context, &outline, event, err));
-	}
-	return 0;
+	return give_events(source, reader, err);
 }
 
 int path_source_read(struct path_source *source, const struct path_reader *reader,
@@ -81,6 +88,10 @@ int path_source_read(struct path_source *source, const struct path_reader *reade
 	if (!source->owners &&
 	    !(source->owners = owners_create(source->recording->system, source->grouping.keys)))
 		return fail_memory(err);
+	if (source->recording->sum) {
+		TRY(sum_owned_paths(source->recording->sum, source, err));
+		return give_events(source, reader, err);
+	}
 	if (profile_takes_samples(source->recording, &source->options))
 		return read_samples(source, reader, err);
 
@@ -112,8 +123,9 @@ const struct tally *path_source_tally(const struct path_source *source)
 
 unsigned path_source_measures(const struct path_source *source)
 {
-	return source->traced.session ? measures_of_trace(&source->recording->trace)
-				      : MEASURES_SAMPLES | MEASURES_PERIODS;
+	return profile_takes_samples(source->recording, &source->options)
+		       ? MEASURES_SAMPLES | MEASURES_PERIODS
+		       : measures_of_trace(&source->recording->trace);
 }
 
 bool path_source_group(struct path_source *source, const struct owner *owner,

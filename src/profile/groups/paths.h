@@ -2,7 +2,7 @@
  *
  * They come as call trees whose first level has the marks of owners. Samples give a tree for each
  * event. A trace gives any number of trees, each with the costs since the last, so that sums over
- * them are exact while memory stays small. */
+ * them are exact while memory stays small. Several recordings give one tree for each event. */
 #ifndef PROFILE_GROUPS_PATHS_H
 #define PROFILE_GROUPS_PATHS_H
 
@@ -30,7 +30,7 @@ struct path_source {
 	unsigned frame_keys; /* of GROUP_SOURCE_KEYS: what else tells the frames of samples apart */
 
 	struct owners *owners;
-	struct sampled_profile sampled;
+	struct sampled_profile sampled; /* of several traces too, as an event with no name */
 	struct profile traced;
 	struct table sites;
 	struct arena site_arena;

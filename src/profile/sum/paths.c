@@ -1,10 +1,27 @@
 /* Adds up call paths, with the totals and the latencies of their functions. */
+#include "profile/groups/paths.h"
 #include "profile/event_names.h"
-#include "profile/sampled.h"
 #include "profile/sum/results.h"
 #include "profile/sum/sum.h"
 
-static int add_tree(struct kept_builds *builds, const struct call_tree *part,
+/* What stands for the frames of a recording in a sum. All zero keeps them as they are. */
+struct frame_keeper {
+	struct kept_builds *builds;
+	struct owners *owners; /* if the outermost frames are the marks of owners */
+};
+
+/* NULL when out of memory. */
+static const struct function *kept_frame(struct frame_keeper keeper, const struct call_node *node)
+{
+	if (keeper.owners && node->parent == CALL_TREE_ROOT) {
+		const struct owner *owner =
+			owners_find_like(keeper.owners, owner_of_mark(node->function));
+		return owner ? &owner->mark : NULL;
+	}
+	return keeper.builds ? kept_function(keeper.builds, node->function) : node->function;
+}
+
+static int add_tree(struct frame_keeper keeper, const struct call_tree *part,
 		    struct hind_error *err, struct call_tree *tree)
 {
 	AUTO_FREE uint32_t *places = calloc(part->nodes.count + 1, sizeof(*places));
@@ -14,9 +31,12 @@ static int add_tree(struct kept_builds *builds, const struct call_tree *part,
 	for (size_t i = 0; i < part->nodes.count; i++) {
 		const struct call_node *node = &part->nodes.items[i];
 		struct pause_times paused = call_tree_paused(part, i);
-		if (node->function)
-			places[i] = call_tree_child(tree, places[node->parent],
-						    kept_function(builds, node->function));
+		if (node->function) {
+			const struct function *frame = kept_frame(keeper, node);
+			if (!frame)
+				return fail_memory(err);
+			places[i] = call_tree_child(tree, places[node->parent], frame);
+		}
 		tree->nodes.items[places[i]].calls += node->calls;
 		weight_add(&tree->nodes.items[places[i]].self, node->self);
 		if (pause_times_sum(paused))
@@ -102,7 +122,7 @@ static int add_trace(void *context, struct sum_part *part, struct hind_error *er
 		TRY(fold_all(&own, skips, err));
 
 	profile->times_pauses |= own.times_pauses;
-	TRY(add_tree(builds, &own.tree, err, &profile->tree));
+	TRY(add_tree((struct frame_keeper){ .builds = builds }, &own.tree, err, &profile->tree));
 	if (!add_folded(builds, &own.folded, &profile->folded))
 		return fail_memory(err);
 	return skips & SKIPS_LATENCIES ? 0 : add_latencies(builds, &own, err, &profile->latencies);
@@ -140,7 +160,9 @@ static struct event_profile *event_like(struct sampled_profile *profile,
 		return NULL;
 
 	struct event_profile *event = vec_last(&profile->events);
-	return (event->name = strdup(own->name)) && call_tree_add_root(&event->tree) ? event : NULL;
+	if (own->name && !(event->name = strdup(own->name)))
+		return NULL;
+	return call_tree_add_root(&event->tree) ? event : NULL;
 }
 
 static int fold_event_to_fit(struct event_profile *event, const struct profile_options *options,
@@ -152,6 +174,15 @@ static int fold_event_to_fit(struct event_profile *event, const struct profile_o
 	event->tree = paths.tree;
 	event->folded = paths.folded;
 	return status;
+}
+
+static int add_event(struct frame_keeper keeper, const struct event_profile *added,
+		     struct hind_error *err, struct event_profile *event)
+{
+	event->tree.periods_vary |= added->first_period != event->first_period;
+	event->has_chains |= added->has_chains;
+	weight_add(&event->all, added->all);
+	return add_tree(keeper, &added->tree, err, &event->tree);
 }
 
 static int add_samples(void *context, struct sum_part *part, struct hind_error *err)
@@ -166,10 +197,8 @@ static int add_samples(void *context, struct sum_part *part, struct hind_error *
 		if (!event)
 			return fail_memory(err);
 		TRY(fold_event_to_fit(event, &part->options, err));
-		TRY(add_tree(&part->sum->builds, &added->tree, err, &event->tree));
-		event->tree.periods_vary |= added->first_period != event->first_period;
-		event->has_chains |= added->has_chains;
-		weight_add(&event->all, added->all);
+		TRY(add_event((struct frame_keeper){ .builds = &part->sum->builds }, added, err,
+			      event));
 	}
 	vec_for_each(event, &profile->events)
 		TRY(sum_check_event(part, event->name, err));
@@ -183,6 +212,98 @@ int sum_sampled_profile(struct recording_sum *sum, const struct profile_options 
 
 	if (out->observer.observe)
 		return recording_refuse_several(&sum->whole, err);
+	TRY(kept_builds_begin_functions(&sum->builds, options->inlined, err, &out->functions));
+	TRY(sum_visit(sum, options, adder, err));
+	if (options->event && !out->events.count)
+		return sum_refuse_event(sum, options, err);
+	return function_set_finish(out->functions, err);
+}
+
+/* One recording's paths under their owners. Those of a trace come in many trees, and may come
+ * again, so they are gathered before they are added. */
+struct owned_part {
+	struct path_source source;
+	struct event_profile trace;
+};
+
+static void owned_part_free(struct owned_part *own)
+{
+	call_tree_free(&own->trace.tree);
+	path_source_free(&own->source);
+}
+
+/* Folding would take callers from the functions that it folds. */
+static int check_room(const struct call_tree *tree, uint64_t max_paths, struct hind_error *err)
+{
+	if (!max_paths || tree->nodes.count / PATHS_IN_MEMORY <= max_paths)
+		return 0;
+	return fail(err, HIND_ERR_ARGUMENT,
+		    "the recordings have too many call paths to add up for this tree; shorten them "
+		    "with --max-stack, or keep all with --max-paths 0");
+}
+
+static int gather_trace(void *context, const struct call_outline *outline,
+			const struct event_profile *event, struct hind_error *err)
+{
+	struct owned_part *own = context;
+	struct call_tree *tree = &own->trace.tree;
+
+	if (event)
+		return 0;
+	if (!tree->nodes.count && !call_tree_add_root(tree))
+		return fail_memory(err);
+	TRY(add_tree((struct frame_keeper){ 0 }, outline->tree, err, tree));
+	return check_room(tree, own->source.options.max_paths, err);
+}
+
+static void forget_trace(void *context)
+{
+	call_tree_free(&((struct owned_part *)context)->trace.tree);
+}
+
+static int add_owned_event(struct path_source *source, struct sum_part *part,
+			   const struct event_profile *added, struct hind_error *err)
+{
+	struct frame_keeper keeper = { .builds = &part->sum->builds, .owners = source->owners };
+	struct event_profile *event = event_like(&source->sampled, added);
+
+	if (!event)
+		return fail_memory(err);
+	TRY(add_event(keeper, added, err, event));
+	return check_room(&event->tree, source->options.max_paths, err);
+}
+
+static int add_owned_paths(void *context, struct sum_part *part, struct hind_error *err)
+{
+	struct path_source *source = context;
+	AUTO(owned_part_free)
+	struct owned_part own = { .source = { .recording = part->recording,
+					      .options = part->options,
+					      .grouping.keys = source->grouping.keys } };
+	struct path_reader reader = { .take = gather_trace,
+				      .restart = forget_trace,
+				      .context = &own };
+
+	own.source.options.replays = false;
+	TRY(path_source_read(&own.source, &reader, err));
+	sum_take_tally(part, (struct tally *)path_source_tally(&own.source));
+	if (own.trace.tree.nodes.count)
+		TRY(add_owned_event(source, part, &own.trace, err));
+	vec_for_each(added, &own.source.sampled.events)
+		TRY(add_owned_event(source, part, added, err));
+	vec_for_each(event, &source->sampled.events)
+		TRY(sum_check_event(part, event->name, err));
+	return 0;
+}
+
+int sum_owned_paths(struct recording_sum *sum, struct path_source *source, struct hind_error *err)
+{
+	const struct profile_options *options = &source->options;
+	struct sampled_profile *out = &source->sampled;
+	struct part_adder adder = { .add = add_owned_paths,
+				    .context = source,
+				    .needs = NEEDS_ONE_SOURCE | NEEDS_ONE_CLOCK };
+
 	TRY(kept_builds_begin_functions(&sum->builds, options->inlined, err, &out->functions));
 	TRY(sum_visit(sum, options, adder, err));
 	if (options->event && !out->events.count)

@@ -12,6 +12,7 @@ struct function_profile;
 struct group_profile;
 struct grouping;
 struct line_profile;
+struct path_source;
 struct sampled_profile;
 
 /* paths.c: for profile_build() and sampled_profile_build(). */
@@ -19,6 +20,8 @@ int sum_profile(struct recording_sum *sum, const struct profile_options *options
 		struct hind_error *err, struct profile *out);
 int sum_sampled_profile(struct recording_sum *sum, const struct profile_options *options,
 			struct hind_error *err, struct sampled_profile *out);
+/* And for path_source_read(): fills `sampled`. Fails if there are too many paths to keep. */
+int sum_owned_paths(struct recording_sum *sum, struct path_source *source, struct hind_error *err);
 
 /* lines.c: for line_profile_build(), which names the functions and sorts the lines. */
 int sum_line_profile(struct recording_sum *sum, const struct profile_options *options,

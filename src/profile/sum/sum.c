@@ -218,6 +218,16 @@ static bool update_progress(void *context, uint64_t done, uint64_t total)
 							 part->count * PROGRESS_STEPS);
 }
 
+/* A filter's errors speak only of "the recording". */
+static int make_filter(const struct sum_part *part, struct hind_error *err, struct filter *out)
+{
+	struct hind_error cause;
+
+	if (recording_filter(part->recording, &part->sum->options.filter, &cause, out) < 0)
+		return fail(err, cause.status, "%s: %s", part->recording->name, cause.message);
+	return 0;
+}
+
 static int add_part(struct sum_part part, const struct part_adder *adder, struct hind_error *err)
 {
 	struct recording_sum *sum = part.sum;
@@ -226,7 +236,7 @@ static int add_part(struct sum_part part, const struct part_adder *adder, struct
 					  .number = part.number,
 					  .count = sum->list.recordings.count };
 
-	TRY(recording_filter(part.recording, &sum->options.filter, err, &filter));
+	TRY(make_filter(&part, err, &filter));
 	part.options.filter = &filter;
 	part.options.progress =
 		(struct progress){ .update = update_progress, .context = &progress };
