@@ -91,7 +91,7 @@ def option_words(options: dict[str, OptionValue]) -> ctypes.Array[c_char_p]:
             return ""
         if isinstance(value, Iterable) and not isinstance(value, (str, bytes)):
             return "=" + ",".join(map(str, value))
-        return f"={value}"
+        return "=" + str(value)
 
     return string_list([name.replace("_", "-") + spell(value) for name, value in options.items()
                         if value is not False and value is not None])
