@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.18)
 project(hindtrace VERSION 0.1.0 LANGUAGES C
-        DESCRIPTION "Shows exactly what a program did, from hardware traces in perf.data files")
+        DESCRIPTION "Shows exactly what a program did, from the traces in perf.data files")
 
 string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" top_level)
 option(HINDTRACE_TESTS "Build the tests" ${top_level})

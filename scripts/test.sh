@@ -5,6 +5,8 @@
 is_strict=0
 # What ctest is started by, if anything.
 launcher=()
+# With a sanitizer, more optimization costs more time than it saves.
+quick_to_build='-DCMAKE_C_FLAGS_RELWITHDEBINFO=-O1 -g1 -DNDEBUG'
 
 # report_skips LOG
 # ctest counts only whole programs, so a case skipped inside one would go unnoticed.
@@ -44,7 +46,7 @@ test_plainly() {
 
 # test_with_sanitizers PATTERN
 test_with_sanitizers() {
-	build_tests build-asan -DHINDTRACE_SANITIZE=address,undefined
+	build_tests build-asan -DHINDTRACE_SANITIZE=address,undefined "$quick_to_build"
 	# A pattern may match only tests that this build leaves out.
 	run_ctest build-asan --tests-regex "$1" --no-tests=ignore
 }
@@ -54,7 +56,7 @@ look_for_races() {
 	# The sanitizer cannot start under the wide address randomisation of newer kernels.
 	local launcher=(setarch "$(uname -m)" --addr-no-randomize)
 	"${launcher[@]}" true 2>/dev/null || launcher=()
-	configure build-tsan -DHINDTRACE_TESTS=ON -DHINDTRACE_SANITIZE=thread
+	configure build-tsan -DHINDTRACE_TESTS=ON -DHINDTRACE_SANITIZE=thread "$quick_to_build"
 	local name names=(api.threads damage.jobs perfdata.survey script.jobs)
 	for name in "${names[@]}"; do
 		build build-tsan "$name"

@@ -40,6 +40,15 @@ set_tests_properties(api.frames damage.allocation damage.containment emulate.ker
   stacks.orc stacks.backtraces stacks.pauses stacks.programs translate.behaviour translate.catching translate.runtimes
   translate.stress view.page PROPERTIES LABELS slow)
 
+# These spend minutes in other programs, and others take the same code of ours through sanitizers.
+if(HINDTRACE_SANITIZE)
+  set_tests_properties(api.frames emulate.kernel_ends release.promises stacks.backtraces
+    stacks.orc view.page PROPERTIES DISABLED ON)
+endif()
+# The longest start first, so that no core is idle at the end.
+set_tests_properties(emulate.kernel_ends release.promises stacks.backtraces translate.behaviour
+  PROPERTIES COST 100)
+
 # The kernel's limit on locked buffers is for all of a user's recordings together.
 set_tests_properties(archive.travel script.perf script.python perfdata.recordings record.kcore
   record.binaries record.trigger unwind.programs samples.deferred report.waits

@@ -137,7 +137,7 @@ static void add_zsh_option(struct text *text, const struct option_spec *option, 
 void completion_zsh(struct text *text, const struct command *const *commands)
 {
 	static const char *const words[] = { [WORDS_NONE] = "",
-					     [WORDS_ANYWHERE] = " '*:name: '",
+					     [WORDS_ANYWHERE] = " '*:name:()'",
 					     [WORDS_FILES] = " '*:file:_files'",
 					     [WORDS_LAST] = " '*::program:_normal'" };
 
