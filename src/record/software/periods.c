@@ -22,12 +22,22 @@ void periods_join(period_list *list)
 	size_t count = 0;
 	vec_for_each(period, list) {
 		struct period *last = count ? &list->items[count - 1] : NULL;
-		uint64_t serial = max_u64(period->last_serial, last ? last->last_serial : 0);
-		if (last && period->from <= last->until)
-			last->until = max_u64(last->until, period->until);
-		else
-			list->items[count++] = *period;
-		list->items[count - 1].last_serial = serial;
+		struct period next = *period;
+		if (last) {
+			next.until = max_u64(next.until, last->until);
+			next.last_serial = max_u64(next.last_serial, last->last_serial);
+		}
+		bool overlaps = last && next.from <= last->until;
+		if (overlaps &&
+		    (next.from == last->from || next.last_serial == last->last_serial)) {
+			last->until = next.until;
+			last->last_serial = next.last_serial;
+			continue;
+		}
+		/* What came later is not needed for the earlier part, which may be a long sleep. */
+		if (overlaps)
+			last->until = next.from - 1;
+		list->items[count++] = next;
 	}
 	list->count = count;
 }
