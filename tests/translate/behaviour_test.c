@@ -96,17 +96,21 @@ static void addresses_are_those_of_a_native_run(void **state)
 static void sanitizer_builds(void **state)
 {
 	need_translation();
-	/* A stale pointer could hide one leak, and a race is missed if its halves coincide. */
-	write_text("leak.c", "#include <pthread.h>\n#include <stdlib.h>\n"
-			     "void *volatile kept; int shared, done;\n"
-			     "void *other(void *p) {\n"
-			     "  shared++; __atomic_store_n(&done, 1, __ATOMIC_RELAXED);\n"
-			     "  for (int i = 0; i < 9; i++) kept = malloc(77);\n"
-			     "  return kept = 0; }\n"
-			     "int main(void) {\n"
-			     "  pthread_t t; pthread_create(&t, 0, other, 0);\n"
-			     "  while (!__atomic_load_n(&done, __ATOMIC_RELAXED));\n"
-			     "  shared++; pthread_join(t, 0); }");
+	/* A stale pointer could hide one leak, and one race may be missed: so there are many. */
+	write_text("leak.c",
+		   "#include <pthread.h>\n#include <stdlib.h>\n#include <unistd.h>\n"
+		   "void *volatile kept; long shared[9]; int done;\n"
+		   "void *other(void *p) {\n"
+		   "  for (int i = 0; i < 9; i++) {\n"
+		   "    shared[i]++; __atomic_store_n(&done, i + 1, __ATOMIC_RELAXED);\n"
+		   "    kept = malloc(77); usleep(1000); }\n"
+		   "  return kept = 0; }\n"
+		   "int main(void) {\n"
+		   "  pthread_t t; pthread_create(&t, 0, other, 0);\n"
+		   "  for (int i = 0; i < 9; i++) {\n"
+		   "    while (__atomic_load_n(&done, __ATOMIC_RELAXED) <= i) usleep(500);\n"
+		   "    shared[i]++; }\n"
+		   "  pthread_join(t, 0); }");
 	static const char *const kinds[][2] = { { "address", "byte(s) leaked" },
 						{ "thread", "data race" } };
 	for (size_t i = 0; i < COUNT_OF(kinds); i++) {
