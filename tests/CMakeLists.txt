@@ -42,8 +42,9 @@ set_tests_properties(api.frames damage.allocation damage.containment emulate.ker
 
 # These spend minutes in other programs, and others take the same code of ours through sanitizers.
 if(HINDTRACE_SANITIZE)
-  set_tests_properties(api.frames emulate.kernel_ends release.promises stacks.backtraces
-    stacks.orc view.page PROPERTIES DISABLED ON)
+  set_tests_properties(api.frames emulate.kernel_ends last.programs release.promises
+    stacks.backtraces stacks.orc stacks.pauses stacks.programs translate.behaviour
+    translate.catching view.page PROPERTIES DISABLED ON)
 endif()
 # The longest start first, so that no core is idle at the end.
 set_tests_properties(emulate.kernel_ends release.promises stacks.backtraces translate.behaviour

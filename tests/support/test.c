@@ -164,6 +164,7 @@ void need_full_run(void)
 void need_heavy_program(const char *name)
 {
 	need_full_run();
+	need_plain_build();
 	need_program(name);
 }
 
