@@ -412,6 +412,7 @@ static void the_text_the_json_and_the_library_tell_the_same(void **state)
 
 static void perfetto_sees_each_wake_up_as_an_arrow(void **state)
 {
+	need_perfetto();
 	const char *files[] = { translated(), emulated() };
 
 	for (size_t i = 0; i < COUNT_OF(files); i++) {

@@ -2,12 +2,18 @@
 
 #include "support/test.h"
 
-const char *ask_perfetto(const char *subject, const char *options, const char *sql)
+const char *need_perfetto(void)
 {
 	need_heavy_program("node");
 	const char *folder = getenv("HINDTRACE_PERFETTO");
 	if (!folder || !*folder)
 		skip_test("HINDTRACE_PERFETTO is not set");
+	return folder;
+}
+
+const char *ask_perfetto(const char *subject, const char *options, const char *sql)
+{
+	const char *folder = need_perfetto();
 
 	write_text("query.sql", sql);
 	const char *table =
