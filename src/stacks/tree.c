@@ -142,25 +142,25 @@ static void add_time_under(struct call_tree *tree, uint32_t parent, const struct
 	tree->failed |= time && !vec_push(&tree->nodes, node);
 }
 
+const struct function off_cpu_function = { .name = "[off CPU]",
+					   .dso = "[hindtrace]",
+					   .index = FUNCTION_OFF_CPU };
+const struct function recorder_function = { .name = "[recorder]",
+					    .dso = "[hindtrace]",
+					    .index = FUNCTION_RECORDER };
+
 void call_tree_make_pause_nodes(struct call_tree *tree)
 {
-	static const struct function off_cpu = { .name = "[off CPU]",
-						 .dso = "[hindtrace]",
-						 .index = FUNCTION_OFF_CPU };
-	static const struct function recorder = { .name = "[recorder]",
-						  .dso = "[hindtrace]",
-						  .index = FUNCTION_RECORDER };
-
 	uint64_t recorder_time = 0;
 
 	call_tree_drop_index(tree);
 	for (size_t node = 0; node < tree->pause_numbers.count; node++) {
 		struct pause_times times = call_tree_paused(tree, node);
 		tree->nodes.items[node].self.amount -= times.off_cpu;
-		add_time_under(tree, node, &off_cpu, times.off_cpu);
+		add_time_under(tree, node, &off_cpu_function, times.off_cpu);
 		recorder_time += times.recorder;
 	}
-	add_time_under(tree, CALL_TREE_ROOT, &recorder, recorder_time);
+	add_time_under(tree, CALL_TREE_ROOT, &recorder_function, recorder_time);
 	vec_free(&tree->pause_numbers);
 	vec_free(&tree->pauses);
 }

@@ -95,6 +95,8 @@ static inline struct pause_times call_tree_paused(const struct call_tree *tree, 
 /* For formats that have only paths and weights. Moves each node's time off the processor to a new
  * child, and all the recorder's time to a new child of the root. It may set `failed`. */
 void call_tree_make_pause_nodes(struct call_tree *tree);
+/* The functions of those nodes. */
+extern const struct function off_cpu_function, recorder_function;
 
 static inline void weight_add(struct weight *sum, struct weight part)
 {

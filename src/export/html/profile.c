@@ -7,13 +7,6 @@
 
 enum { SHORTEST_PATH = sizeof("[0,0,0,0,0,0,0],") - 1 };
 
-static const struct function off_cpu = { .name = "[off CPU]",
-					 .dso = "[hindtrace]",
-					 .index = FUNCTION_OFF_CPU };
-static const struct function recorder = { .name = "[recorder]",
-					  .dso = "[hindtrace]",
-					  .index = FUNCTION_RECORDER };
-
 struct ranked {
 	double share;
 	uint32_t index;
@@ -142,8 +135,8 @@ static int add_functions(struct page_profile *page, struct hind_error *err)
 	struct json *json = page->json;
 	size_t end = json->text->size + (size_t)page->scale * HTML_FUNCTION_BYTES;
 
-	if (!add_time_as_function(page, &off_cpu, page->whole.paused.off_cpu) ||
-	    !add_time_as_function(page, &recorder, page->whole.paused.recorder))
+	if (!add_time_as_function(page, &off_cpu_function, page->whole.paused.off_cpu) ||
+	    !add_time_as_function(page, &recorder_function, page->whole.paused.recorder))
 		return fail_memory(err);
 	for (size_t i = 0; i < page->totals.count; i++)
 		if (!rank(page, page->totals.items[i].total, i))
@@ -213,7 +206,7 @@ static int add_paths(struct page_profile *page, struct hind_error *err)
 	vec_sort(&page->ranks, by_falling_share);
 
 	json_open(json, "paths", '[');
-	add_time_as_path(page, 0, &recorder, page->whole.paused.recorder);
+	add_time_as_path(page, 0, &recorder_function, page->whole.paused.recorder);
 	for (; count < page->ranks.count && json->text->size < end; count++) {
 		uint32_t index = page->ranks.items[count].index;
 		struct call_node node = tree->nodes.items[index];
@@ -221,7 +214,7 @@ static int add_paths(struct page_profile *page, struct hind_error *err)
 		node.self.amount -= waited;
 		places[index] = add_path(page, places[node.parent], &node,
 					 page->outline.nodes[index].total);
-		add_time_as_path(page, places[index], &off_cpu, waited);
+		add_time_as_path(page, places[index], &off_cpu_function, waited);
 	}
 	json_close(json, ']');
 	json_number(json, "paths_left_out", page->outline.shown - count);
