@@ -1,11 +1,6 @@
 #include "flow/idioms.h"
 #include "stacks/stop_state.h"
 
-static bool is_user(const struct follower *follower, uint64_t ip)
-{
-	return ip && ip < system_kernel_start(follower->recording->system);
-}
-
 static uint64_t time_of(const struct follower *follower, const struct span_end *ending)
 {
 	return trace_sample_time(&follower->recording->trace, ending->ticks);
@@ -14,7 +9,8 @@ static uint64_t time_of(const struct follower *follower, const struct span_end *
 static bool enters_user_code(const struct follower *follower, const struct span_end *ending)
 {
 	return ending->kind == END_BY_EVENT && !(ending->flags & BRANCH_TRACE_END) &&
-	       is_user(follower, ending->to.ip) && !is_user(follower, ending->from);
+	       system_is_user_ip(follower->recording->system, ending->to.ip) &&
+	       !system_is_user_ip(follower->recording->system, ending->from);
 }
 
 static bool enters_kernel(const struct span_end *ending)
@@ -191,7 +187,8 @@ static void follow_position(struct follower *follower, const struct balanced_spa
 		     : ending->flags & BRANCH_SYSCALL ? STOP_IN_SYSCALL
 						      : STOP_INTERRUPTED;
 	stop->time = max_u64(stop->time, time_of(follower, ending));
-	if (enters_kernel(ending) && is_user(follower, ending->from) && stop->parts.count) {
+	if (enters_kernel(ending) && system_is_user_ip(follower->recording->system, ending->from) &&
+	    stop->parts.count) {
 		follower->user_exit.part_count = stop->parts.count;
 		follower->user_exit.to = vec_last(&stop->parts)->to;
 		follower->user_exit.is_at_zero = !from;

@@ -1,13 +1,9 @@
 #include "stacks/stack.h"
 
-static bool is_user(const struct stitcher *stitcher, uint64_t ip)
-{
-	return ip && ip < system_kernel_start(stitcher->recording->system);
-}
-
 static bool leads_to_user(const struct stitcher *stitcher, const struct span_end *ending)
 {
-	return is_user(stitcher, ending->to.ip) && !(ending->flags & BRANCH_TRACE_END);
+	return system_is_user_ip(stitcher->recording->system, ending->to.ip) &&
+	       !(ending->flags & BRANCH_TRACE_END);
 }
 
 static uint64_t time_of(const struct stitcher *stitcher, const struct span_end *ending)
@@ -28,7 +24,8 @@ static bool is_exit(const struct stitcher *stitcher, const struct span_end *endi
 {
 	bool comes_back =
 		ending->flags & (BRANCH_CALL | BRANCH_ASYNC) || ending->next_ip == ending->from;
-	return ending->kind == END_BY_EVENT && comes_back && is_user(stitcher, ending->from) &&
+	return ending->kind == END_BY_EVENT && comes_back &&
+	       system_is_user_ip(stitcher->recording->system, ending->from) &&
 	       !leads_to_user(stitcher, ending);
 }
 
@@ -63,7 +60,8 @@ void exits_before(struct stitcher *stitcher, struct stack *stack, const struct s
 void exits_after(struct stitcher *stitcher, struct stack *stack, const struct span_end *ending)
 {
 	if (!stack->exit.is_open || ending->kind != END_BY_EVENT ||
-	    is_user(stitcher, ending->from) || !leads_to_user(stitcher, ending))
+	    system_is_user_ip(stitcher->recording->system, ending->from) ||
+	    !leads_to_user(stitcher, ending))
 		return;
 
 	uint64_t ip = ending->to.ip, resume_ip = stack->exit.resume_ip;

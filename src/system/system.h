@@ -93,6 +93,12 @@ const struct mapping *mapping_to_common(const struct mapping *mapping, uint64_t 
 /* The lowest kernel address. */
 uint64_t system_kernel_start(const struct system *system);
 
+/* 0 is no address. */
+static inline bool system_is_user_ip(const struct system *system, uint64_t ip)
+{
+	return ip && ip < system_kernel_start(system);
+}
+
 /* The address of the kernel's global function @name, or 0. */
 uint64_t system_kernel_function(const struct system *system, const char *name);
 
