@@ -5,6 +5,7 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <sched.h>
 #include <setjmp.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -134,6 +135,21 @@ OPAQUE void quick(void)
 	sink++;
 }
 
+/* On one CPU, the kernel swaps the events of a task and its child when it switches between them. */
+static void outlive_children(void)
+{
+	cpu_set_t one = { 0 };
+	CPU_SET(sched_getcpu(), &one);
+	sched_setaffinity(0, sizeof(one), &one);
+	while (access("heard", F_OK))
+		usleep(1000);
+	for (int i = 0; i < 8; i++)
+		if (fork() == 0)
+			_exit(0);
+		else
+			wait(NULL);
+}
+
 /* Fails unless the file "snapshot" appears within five minutes. */
 static int until_snapshot(void (*function)(int))
 {
@@ -163,6 +179,12 @@ int main(int count, char **arguments)
 			execl(arguments[0], arguments[0], "sleeps", NULL);
 		sleep_often(NULL);
 		wait(NULL);
+	} else if (!strcmp(scene, "outlives")) {
+		for (int i = 0; i < 4; i++)
+			if (fork() == 0)
+				return outlive_children(), sleep_often(NULL), 0;
+		while (wait(NULL) > 0)
+			continue;
 	} else if (!strcmp(scene, "longjmp")) {
 		for (volatile int i = 0; i < 6; i++)
 			if (!setjmp(escape))

@@ -1,11 +1,13 @@
 /* --slower-than with the real kernel's uprobes, and a dummy event in the place of the trace. SPE
  * stands in for PT, since it lets the clock be one that the program can read. */
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/wait.h>
 #include <time.h>
 
 #include "base/quantity.h"
+#include "base/table.h"
 #include "record/live/hardware.h"
 #include "support/fake_machine.h"
 #include "support/live_kernel.h"
@@ -129,6 +131,40 @@ static void each_return_finds_its_own_entry(void **state)
 	}
 	RECORD("timed", .no_inherit = true, COMMAND("./slow", "children"));
 	expect_counts(8, 0);
+}
+
+static void a_child_keeps_its_probes_when_its_own_children_end(void **state)
+{
+	write_text("heard", "");
+	RECORD("timed", COMMAND("./slow", "outlives"));
+	expect_counts(32, 0);
+	expect_the_truth(32);
+}
+
+static struct kernel new_kernel;
+static struct table heard_of;
+
+/* It lets the scene go on once the program and its four children each have an event of ours. */
+static int open_before_6_12(const struct perf_attr *attr, int32_t tid, int32_t cpu, int leader)
+{
+	if (attr->inherit && attr->sample_type & SAMPLE_READ)
+		return errno = EINVAL, -1;
+	int fd = new_kernel.open(attr, tid, cpu, leader);
+	if (fd >= 0 && attr->type == EVENT_TRACEPOINT && table_intern(&heard_of, tid, 0) &&
+	    heard_of.count == 5)
+		write_text("heard", "");
+	return fd;
+}
+
+static void it_keeps_them_on_an_older_kernel_too(void **state)
+{
+	given_program();
+	run_ok("rm -f heard");
+	new_kernel = kernel;
+	kernel.open = open_before_6_12;
+	record((struct record_request){ .trigger = "timed", COMMAND("./slow", "outlives") });
+	table_free(&heard_of);
+	expect_counts(32, 0);
 }
 
 static void expect_naps(uint64_t nanoseconds)
@@ -323,6 +359,8 @@ int main(void)
 		cmocka_unit_test(the_slowest_are_kept),
 		cmocka_unit_test(with_no_slow_call_the_snapshot_is_at_exit),
 		cmocka_unit_test(each_return_finds_its_own_entry),
+		cmocka_unit_test(a_child_keeps_its_probes_when_its_own_children_end),
+		cmocka_unit_test(it_keeps_them_on_an_older_kernel_too),
 		cmocka_unit_test(a_call_that_leaves_by_a_jump_is_timed_to_its_end),
 		cmocka_unit_test(a_library_and_its_ifuncs_are_timed),
 		cmocka_unit_test(code_that_comes_later_is_timed),

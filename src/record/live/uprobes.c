@@ -19,6 +19,15 @@ static bool inherits(const struct uprobes *uprobes)
 	return plan_aux_event(uprobes->plan)->attr.inherit;
 }
 
+/* To switch between two tasks with the same inherited events, the kernel swaps their events. The
+ * one that exits first may then take the other's with it, and the probes vanish from a live
+ * process. Events that sample their own count are never swapped, but can be inherited only since
+ * Linux 6.12. */
+static bool may_be_swapped(const struct uprobes *uprobes)
+{
+	return !(uprobes->layout.attr.sample_type & SAMPLE_READ);
+}
+
 /* It belongs to an event of our own, which outlives every thread of the target. */
 static int open_ring(struct uprobes *uprobes, int32_t cpu, struct hind_error *err)
 {
@@ -52,7 +61,7 @@ int uprobes_open(const struct kernel *kernel, const struct plan *plan, int32_t p
 	out->layout.attr = (struct perf_attr){
 		.type = EVENT_TRACEPOINT,
 		.sample_period = 1,
-		.sample_type = SAMPLE_TID | SAMPLE_TIME | SAMPLE_ID | SAMPLE_RAW,
+		.sample_type = SAMPLE_TID | SAMPLE_TIME | SAMPLE_ID | SAMPLE_READ | SAMPLE_RAW,
 		.disabled = 1,
 		.exclude_kernel = 1,
 		.exclude_hv = 1,
@@ -77,6 +86,8 @@ void uprobes_close(struct uprobes *uprobes)
 {
 	vec_for_each(fd, &uprobes->fds)
 		uprobes->kernel->close(*fd);
+	vec_for_each(event, &uprobes->process_events)
+		uprobes->kernel->close(event->fd);
 	vec_for_each(ring, &uprobes->rings) {
 		if (ring->ring.page)
 			uprobes->kernel->unmap(ring->ring.page, uprobes->plan->host->page_size +
@@ -87,10 +98,19 @@ void uprobes_close(struct uprobes *uprobes)
 	vec_free(&uprobes->rings);
 	vec_free(&uprobes->sets);
 	vec_free(&uprobes->fds);
+	vec_free(&uprobes->process_events);
 	vec_free(&uprobes->tasks);
 	vec_free(&uprobes->hits);
 	text_free(&uprobes->buffer);
 	*uprobes = (struct uprobes){ 0 };
+}
+
+static int refuse_thread(int32_t tid, struct hind_error *err)
+{
+	return fail_errno(
+		err,
+		"--slower-than: cannot set uprobes, which --translate does not need, in thread %d",
+		tid);
 }
 
 static int open_thread(struct uprobes *uprobes, uint64_t tracepoint, int32_t tid,
@@ -104,17 +124,34 @@ static int open_thread(struct uprobes *uprobes, uint64_t tracepoint, int32_t tid
 		return fail_memory(err);
 	vec_for_each(ring, &uprobes->rings) {
 		int fd = open_with_room(kernel, &attr, tid, ring->cpu, -1);
+		if (fd < 0 && errno == EINVAL && !uprobes->fds.count) {
+			attr.sample_type = uprobes->layout.attr.sample_type &=
+				~(uint64_t)SAMPLE_READ;
+			fd = open_with_room(kernel, &attr, tid, ring->cpu, -1);
+		}
 		if (fd < 0 && errno == ESRCH)
 			return 0;
 		if (fd >= 0)
 			uprobes->fds.items[uprobes->fds.count++] = fd;
 		if (fd < 0 || kernel->control(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd))
-			return fail_errno(
-				err,
-				"--slower-than: cannot set uprobes, which --translate does "
-				"not need, in thread %d",
-				tid);
+			return refuse_thread(tid, err);
 	}
+	return 0;
+}
+
+/* An event that is not inherited ends the swapping for its process, and keeps the probes in it. */
+static int open_process_event(struct uprobes *uprobes, uint64_t tracepoint, int32_t pid,
+			      struct hind_error *err)
+{
+	struct perf_attr attr = uprobes->layout.attr;
+	attr.config = tracepoint;
+	if (!vec_reserve(&uprobes->process_events, 1))
+		return fail_memory(err);
+	int fd = open_with_room(uprobes->kernel, &attr, pid, -1, -1);
+	if (fd < 0)
+		return errno == ESRCH ? 0 : refuse_thread(pid, err);
+	uprobes->process_events.items[uprobes->process_events.count++] =
+		(struct process_event){ .pid = pid, .fd = fd };
 	return 0;
 }
 
@@ -142,7 +179,14 @@ int uprobes_see_task(struct uprobes *uprobes, int32_t pid, int32_t tid, struct h
 	vec_for_each(set, &uprobes->sets)
 		if (set->tracepoint && uprobes->round - set->round < ROUNDS_TO_HEAR)
 			TRY(open_thread(uprobes, set->tracepoint, tid, err));
+		else if (set->tracepoint && pid == tid && may_be_swapped(uprobes))
+			TRY(open_process_event(uprobes, set->tracepoint, pid, err));
 	return enable_from(uprobes, first, err);
+}
+
+static bool is_alive(const struct uprobes *uprobes, int32_t task)
+{
+	return !access(path_of("%s/%d", uprobes->plan->host->proc, task).text, F_OK);
 }
 
 /* Soon enough that no stranger has taken the id. */
@@ -153,9 +197,17 @@ static void forget_ended_tasks(struct uprobes *uprobes)
 	uprobes->next_tidying = monotonic_ns() + TIDYING_INTERVAL_NS;
 	size_t kept = 0;
 	vec_for_each(task, &uprobes->tasks)
-		if (!access(path_of("%s/%d", uprobes->plan->host->proc, *task).text, F_OK))
+		if (is_alive(uprobes, *task))
 			uprobes->tasks.items[kept++] = *task;
 	uprobes->tasks.count = kept;
+
+	kept = 0;
+	vec_for_each(event, &uprobes->process_events)
+		if (is_alive(uprobes, event->pid))
+			uprobes->process_events.items[kept++] = *event;
+		else
+			uprobes->kernel->close(event->fd);
+	uprobes->process_events.count = kept;
 }
 
 static bool add_hit(struct uprobes *uprobes, struct uprobe_hit hit)

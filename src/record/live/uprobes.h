@@ -29,6 +29,11 @@ struct uprobe_set {
 	uint64_t complete_since; /* from any later hit on, it was enabled everywhere */
 };
 
+struct process_event {
+	int32_t pid;
+	int fd;
+};
+
 /* All zero is closed. */
 struct uprobes {
 	const struct kernel *kernel;
@@ -38,6 +43,7 @@ struct uprobes {
 	VEC(struct uprobe_ring) rings;
 	VEC(struct uprobe_set) sets;
 	VEC(int) fds;
+	VEC(struct process_event) process_events;
 	id_list tasks; /* threads, or if new ones are followed, processes */
 	uint64_t round, next_tidying;
 
