@@ -42,6 +42,19 @@ static void emulated_ptwrite_is_read_from_64_branches(void **state)
 	expect_script_as_perf("--itrace=bw" FIELDS);
 }
 
+/* Periods begin at 0x1000, 0x1400 and so on. Tracing is on at 0x1400 but runs nothing, and then
+ * goes on within that period, so the step to the next one is taken for time with tracing off. */
+static void a_period_that_begins_at_an_interrupt_has_perfs_samples(void **state)
+{
+	(void)state;
+	rare_trace_write(&(struct rare_trace){
+		.code = loop,
+		.packets = START "tnt:T fup:401000 pgd tsc:1400 pge:401000 fup:401000 pgd "
+				 "tsc:1410 pge:401000 tnt:T tsc:1800 tnt:T tsc:1c00 tnt:N pgd" });
+	assert_string_equal(run_ok("hindtrace script --itrace=i1024t -F period | xargs"), "34\n");
+	expect_script_as_perf("--itrace=i1024t --ns -F time,period,ip");
+}
+
 static void transactions_begin_commit_and_abort(void **state)
 {
 	(void)state;
@@ -155,6 +168,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(ptwrite_has_its_value_and_its_address),
 		cmocka_unit_test(emulated_ptwrite_is_read_from_64_branches),
+		cmocka_unit_test(a_period_that_begins_at_an_interrupt_has_perfs_samples),
 		cmocka_unit_test(transactions_begin_commit_and_abort),
 		cmocka_unit_test(power_events_wait_for_their_address),
 		cmocka_unit_test(event_trace_tells_of_interrupts_and_their_flag),

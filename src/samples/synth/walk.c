@@ -291,6 +291,9 @@ uint32_t walk_to_event(struct synth *synth)
 	for (const struct timing *timing; (timing = next_timing(synth)) &&
 					  decoded->trail.events.items + timing->events <= event;)
 		pass_timing(synth, timing);
+	/* perf reads its clock on the way to an interrupt even if no instruction lies before it. */
+	if (event->kind == TRAIL_BRANCH && event->branch.from && !event->branch.by_instruction)
+		period_due(&queue->sampling, queue->now.instructions);
 
 	if (event->kind == TRAIL_GAP)
 		queue->now.cycles = queue->cycles_read;
