@@ -100,6 +100,8 @@ static void add_branch(struct json *json, const struct script_line *line,
 	add_names(json, line, NAME_KEYS("to_"), &to);
 	if (branch->predicted || branch->mispredicted)
 		json_flag(json, "mispredicted", !branch->predicted);
+	if (branch->not_taken)
+		json_flag(json, "not_taken", true);
 	json_flag(json, "in_transaction", branch->in_transaction);
 	json_flag(json, "aborted", branch->aborted);
 	if (branch->cycles)

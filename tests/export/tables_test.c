@@ -141,7 +141,7 @@ static void a_branch_stack_gives_its_oldest_branch_first(void **state)
 {
 	static const struct perf_branch branches[] = {
 		{ .from = 0x1010, .to = 0x1020, .mispredicted = 1, .cycles = 9, .type = 1 },
-		{ .from = 0x1000, .to = 0x2000 },
+		{ .from = 0x1000, .to = 0x2000, .not_taken = 1 },
 		{ 0 },
 	};
 	struct story story;
@@ -156,7 +156,7 @@ static void a_branch_stack_gives_its_oldest_branch_first(void **state)
 	assert_same_lines(
 		run_ok("hindtrace export -i %s --format csv --table branches | tail -n +2",
 		       story_end(&story)),
-		"5,1,10,10,:10,0x1000,,,/p,0x2000,,,,,1,,,0,1\n"
+		"5,1,10,10,:10,0x1000,,,/p,0x2000,,,,,0,,,0,1\n"
 		"5,1,10,10,:10,0x1010,,,/p,0x1020,,,/p,COND,1,1,9,0,0\n");
 }
 

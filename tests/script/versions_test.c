@@ -75,6 +75,7 @@ static void samples_have_the_text_of_each_version(void **state)
 				    cases[i][1]);
 		assert_string_equal(run_ok(SCRIPT_7 "-i %s %s", path, cases[i][0]), cases[i][2]);
 	}
+	assert_contains(run_ok("hindtrace script -i %s --json", path), "\"not_taken\":true,");
 }
 
 static void the_option_wins_over_the_environment(void **state)

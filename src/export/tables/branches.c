@@ -97,6 +97,7 @@ static int add_stack(struct branch_rows *rows, const struct item *item, struct h
 
 		begin_row(item, branch->from, branch->to, row);
 		row[KIND] = datum_text(branch_type_name(branch));
+		row[TAKEN] = datum_number(!branch->not_taken);
 		row[MISPREDICTED] =
 			datum_if(branch->predicted || branch->mispredicted, !branch->predicted);
 		row[CYCLES] = datum_if(branch->cycles, branch->cycles);
