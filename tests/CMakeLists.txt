@@ -52,7 +52,7 @@ set_tests_properties(emulate.kernel_ends release.promises stacks.backtraces tran
 
 # The kernel's limit on locked buffers is for all of a user's recordings together.
 set_tests_properties(archive.travel script.perf script.python perfdata.recordings record.kcore
-  record.binaries record.trigger unwind.programs samples.deferred report.waits
+  record.binaries record.trigger unwind.programs samples.deferred report.waits script.evlist
   PROPERTIES RESOURCE_LOCK perf_events)
 # It records whole CPUs, and so would read the programs that other tests are rebuilding.
 set_tests_properties(record.live PROPERTIES RUN_SERIAL ON)

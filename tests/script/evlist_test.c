@@ -1,4 +1,5 @@
 /* `evlist`, against fixed text and against perf. */
+#include "support/live_kernel.h"
 #include "support/story.h"
 
 static void settings_are_listed(void **state)
@@ -32,14 +33,15 @@ static void settings_are_listed(void **state)
 
 static void events_are_listed_as_by_perf(void **state)
 {
+	static const char events[] =
+		"-e 'task-clock,pair{cpu-clock,page-faults/period=7/},sched:sched_switch'";
 	static const char *const options[] = {
 		"", "-v", "-F", "-g", "--trace-fields", "-v --trace-fields"
 	};
 
 	need_perf();
-	if (run("perf record -N -B -e 'task-clock,pair{cpu-clock,page-faults/period=7/},sched:sched_switch' true")
-		    .status)
-		skip_test("perf cannot record that here");
+	need_live_kernel(events);
+	run_ok("perf record --no-bpf-event -N -B %s true", events);
 	for (size_t i = 0; i < COUNT_OF(options); i++)
 		assert_same_lines(run_ok("hindtrace evlist %s", options[i]),
 				  run_ok("perf evlist %s", options[i]));

@@ -1,4 +1,5 @@
 /* Compares `script` with perf script, line for line. */
+#include "support/live_kernel.h"
 #include "support/story.h"
 
 /* The empty symfs keeps perf from naming another machine's addresses with this one's symbols. */
@@ -85,10 +86,10 @@ static void recordings_made_here_print_as_in_perf(void **state)
 		{ "-e sched:sched_switch,sched:sched_process_exec", "" },
 	};
 	need_perf();
+	need_live_kernel("-e cpu-clock,sched:sched_switch");
 	for (size_t at = 0; at < COUNT_OF(cases); at++) {
-		if (run("perf record -N -o here.data %s -- sh -c 'ls /; sleep 0.01'", cases[at][0])
-			    .status != 0)
-			skip_test("perf cannot record that here");
+		run_ok("perf record --no-bpf-event -N -o here.data %s -- sh -c 'ls /; sleep 0.01'",
+		       cases[at][0]);
 		expect_perf_text("here.data", cases[at][1]);
 	}
 }
