@@ -1,5 +1,6 @@
-/* The text of `script`, without perf. */
+/* The fields, filters and other records of `script`, on made-up recordings. */
 #include "script/format.h"
+#include "support/beside_perf.h"
 #include "support/story.h"
 
 #define KERNEL 0xffffffff81000000
@@ -179,6 +180,71 @@ static void an_error_has_perfs_line(void **state)
 			  "ip 0 code 8: Lost\n");
 }
 
+static void shares_of_time_need_no_span_in_the_header(void **state)
+{
+	(void)state;
+	struct perf_event event = story_event();
+	struct story story;
+
+	story_begin(&story, &event);
+	for (uint64_t ip = 1; ip <= 5; ip++) {
+		story_at(&story, 9000 + ip * 1000, 0, 100, 100);
+		story_sample(&story, (struct perf_sample){ .ip = ip });
+	}
+	const char *script = format("hindtrace script -F ip -i %s --time", story_end(&story));
+	assert_string_equal(run_ok("%s 50%%/1 | xargs", script), "1 2\n");
+	assert_string_equal(run_ok("%s 70%%-100%% | xargs", script), "4 5\n");
+}
+
+static const char *record_rare_records(void)
+{
+	static const struct {
+		uint32_t type;
+		uint64_t words[3];
+	} records[] = {
+		{ RECORD_LOST, { 0, 12 } },
+		{ RECORD_CGROUP, { 5, '/' } },
+		{ RECORD_BPF_EVENT, { 1 | 9ULL << 32 } },
+		{ RECORD_KSYMBOL, { 0xffffffffc0000000, 64 | 2ULL << 32, 'k' } },
+		{ RECORD_TEXT_POKE, { 0xffffffff81000000, 2 | 1 << 16 | 0xcc9066ULL << 32 } },
+	};
+	struct perf_event event = story_event();
+	struct story story;
+
+	story_begin(&story, &event);
+	for (size_t i = 0; i < COUNT_OF(records); i++) {
+		story_at(&story, 1000 * (i + 1), 0, 1, 1);
+		perf_write_sideband(story.writer, &story.origin, records[i].type, MISC_KERNEL,
+				    records[i].words, sizeof(records[i].words));
+		perf_write_finished_round(story.writer);
+	}
+	return story_end(&story);
+}
+
+static void rare_records_have_their_documented_keys(void **state)
+{
+	(void)state;
+	assert_same_lines(
+		run_ok("hindtrace script -i %s --json --show-lost-events --show-cgroup-events "
+		       "--show-bpf-events --show-text-poke-events | sed 's/.*\"data\"://'",
+		       record_rare_records()),
+		"{\"count\":12}}\n{\"id\":5,\"path\":\"/\"}}\n{}}\n"
+		"{\"start\":\"0xffffffffc0000000\",\"length\":\"0x40\",\"name\":\"k\",\"removed\":false}}\n"
+		"{\"start\":\"0xffffffff81000000\",\"old\":\"6690\",\"new\":\"cc\"}}\n");
+}
+
+static void rare_records_print_as_in_perf_and_losses_give_a_warning(void **state)
+{
+	(void)state;
+	const char *path = record_rare_records();
+	assert_contains(run_expecting(0, "hindtrace script -i %s", path).err,
+			"dropped records in 1 place");
+	expect_script_as_perf(
+		format("-i %s --symfs . --show-lost-events --show-cgroup-events "
+		       "--show-bpf-events --show-text-poke-events --show-round-events",
+		       path));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -189,6 +255,9 @@ int main(void)
 		cmocka_unit_test(a_branch_shows_its_target_unless_fields_were_chosen),
 		cmocka_unit_test(flags_have_perfs_names),
 		cmocka_unit_test(an_error_has_perfs_line),
+		cmocka_unit_test(shares_of_time_need_no_span_in_the_header),
+		cmocka_unit_test(rare_records_have_their_documented_keys),
+		cmocka_unit_test(rare_records_print_as_in_perf_and_losses_give_a_warning),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -94,9 +94,14 @@ static void the_option_wins_over_the_environment(void **state)
 			"HINDTRACE_PERF_VERSION: '5'");
 	assert_contains(run_expecting(2, "%s --json --perf-version 7", script).err,
 			"only one form");
-	assert_contains(
-		run_ok("ln -sf \"$(command -v hindtrace)\" perf && HINDTRACE_PERF_VERSION=7 ./perf --version && rm perf"),
-		"perf version 7.2.0-hindtrace");
+}
+
+static void a_link_named_perf_answers_as_perf(void **state)
+{
+	run_ok("mkdir link && ln -s \"$(command -v hindtrace)\" link/perf");
+	assert_contains(run_ok("link/perf --version"), "perf version 6.1.0-hindtrace-");
+	assert_contains(run_ok("HINDTRACE_PERF_VERSION=7 link/perf --version"),
+			"perf version 7.2.0-hindtrace-");
 }
 
 /* A load that misses L1 and hits L2, and a mispredicted conditional branch. */
@@ -280,6 +285,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(samples_have_the_text_of_each_version),
 		cmocka_unit_test(the_option_wins_over_the_environment),
+		cmocka_unit_test(a_link_named_perf_answers_as_perf),
 		cmocka_unit_test(spe_has_more_events_and_words),
 		cmocka_unit_test(traces_have_other_names_and_flags),
 		cmocka_unit_test(a_function_that_is_inlined_in_itself_is_not_marked),

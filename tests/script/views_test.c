@@ -148,78 +148,6 @@ static void the_mark_of_an_estimate_has_no_inlined_functions(void **state)
 			" " ESTIMATE_NAME "\n");
 }
 
-static void shares_of_time_need_no_span_in_the_header(void **state)
-{
-	(void)state;
-	struct perf_event event = story_event();
-	struct story story;
-
-	story_begin(&story, &event);
-	for (uint64_t ip = 1; ip <= 5; ip++) {
-		story_at(&story, 9000 + ip * 1000, 0, 100, 100);
-		story_sample(&story, (struct perf_sample){ .ip = ip });
-	}
-	const char *script = format("hindtrace script -F ip -i %s --time", story_end(&story));
-	assert_string_equal(run_ok("%s 50%%/1 | xargs", script), "1 2\n");
-	assert_string_equal(run_ok("%s 70%%-100%% | xargs", script), "4 5\n");
-}
-
-static const char *record_rare_records(void)
-{
-	static const struct {
-		uint32_t type;
-		uint64_t words[3];
-	} records[] = {
-		{ RECORD_LOST, { 0, 12 } },
-		{ RECORD_CGROUP, { 5, '/' } },
-		{ RECORD_BPF_EVENT, { 1 | 9ULL << 32 } },
-		{ RECORD_KSYMBOL, { 0xffffffffc0000000, 64 | 2ULL << 32, 'k' } },
-		{ RECORD_TEXT_POKE, { 0xffffffff81000000, 2 | 1 << 16 | 0xcc9066ULL << 32 } },
-	};
-	struct perf_event event = story_event();
-	struct story story;
-
-	story_begin(&story, &event);
-	for (size_t i = 0; i < COUNT_OF(records); i++) {
-		story_at(&story, 1000 * (i + 1), 0, 1, 1);
-		perf_write_sideband(story.writer, &story.origin, records[i].type, MISC_KERNEL,
-				    records[i].words, sizeof(records[i].words));
-		perf_write_finished_round(story.writer);
-	}
-	return story_end(&story);
-}
-
-static void rare_records_have_their_documented_keys(void **state)
-{
-	(void)state;
-	assert_same_lines(
-		run_ok("hindtrace script -i %s --json --show-lost-events --show-cgroup-events "
-		       "--show-bpf-events --show-text-poke-events | sed 's/.*\"data\"://'",
-		       record_rare_records()),
-		"{\"count\":12}}\n{\"id\":5,\"path\":\"/\"}}\n{}}\n"
-		"{\"start\":\"0xffffffffc0000000\",\"length\":\"0x40\",\"name\":\"k\",\"removed\":false}}\n"
-		"{\"start\":\"0xffffffff81000000\",\"old\":\"6690\",\"new\":\"cc\"}}\n");
-}
-
-static void rare_records_print_as_in_perf_and_losses_give_a_warning(void **state)
-{
-	(void)state;
-	const char *path = record_rare_records();
-	assert_contains(run_expecting(0, "hindtrace script -i %s", path).err,
-			"dropped records in 1 place");
-	expect_script_as_perf(
-		format("-i %s --symfs . --show-lost-events --show-cgroup-events "
-		       "--show-bpf-events --show-text-poke-events --show-round-events",
-		       path));
-}
-
-static void a_link_named_perf_answers_as_perf(void **state)
-{
-	(void)state;
-	assert_contains(run_ok("ln -s \"$(command -v hindtrace)\" perf && ./perf --version"),
-			"perf version 6.1.0-hindtrace-");
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -232,10 +160,6 @@ int main(void)
 		cmocka_unit_test(the_log_has_packets_blocks_and_errors),
 		cmocka_unit_test(source_lines_and_inlined_functions_come_from_dwarf),
 		cmocka_unit_test(the_mark_of_an_estimate_has_no_inlined_functions),
-		cmocka_unit_test(shares_of_time_need_no_span_in_the_header),
-		cmocka_unit_test(rare_records_have_their_documented_keys),
-		cmocka_unit_test(rare_records_print_as_in_perf_and_losses_give_a_warning),
-		cmocka_unit_test(a_link_named_perf_answers_as_perf),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
