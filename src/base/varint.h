@@ -11,6 +11,17 @@ static inline size_t varint_size(uint64_t value)
 	return (63 - __builtin_clzll(value | 1)) / 7 + 1;
 }
 
+/* A signed number as one that is small whatever its sign, and back. */
+static inline uint64_t zigzag(uint64_t number)
+{
+	return number << 1 ^ -(number >> 63);
+}
+
+static inline uint64_t unzigzag(uint64_t number)
+{
+	return number >> 1 ^ -(number & 1);
+}
+
 /* Gives its end. */
 static inline char *put_varint(char *at, uint64_t value)
 {

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "archive/reader.h"
+#include "base/prefix.h"
 #include "base/suggest.h"
 #include "image/files.h"
 #include "profile/sampled.h"
@@ -117,7 +118,7 @@ static bool is_input(const char *input_path, const char *path)
 	const char *slash = strrchr(path, '/');
 	struct path folder = path_of("%.*s.", slash ? (int)(slash + 1 - path) : 0, path);
 	bool is_part = S_ISDIR(input.st_mode) && access(path, F_OK) == 0 &&
-		       strncmp(slash ? slash + 1 : path, "data", strlen("data")) == 0;
+		       has_prefix(slash ? slash + 1 : path, "data");
 	return !S_ISCHR(input.st_mode) && stat(is_part ? folder.text : path, &output) == 0 &&
 	       input.st_dev == output.st_dev && input.st_ino == output.st_ino;
 }

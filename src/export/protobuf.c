@@ -33,13 +33,10 @@ void protobuf_end(struct text *out, size_t begun)
 		return;
 	}
 
-	char encoded[LONGEST_VARINT];
-	text_varint(out, size);
-	if (out->failed)
+	size_t extra = varint_size(size) - 1;
+	if (!text_reserve(out, extra))
 		return;
-	size_t length = out->size - begun - size;
-	memcpy(encoded, out->bytes + begun + size, length);
-	memmove(out->bytes + begun - 1 + length, out->bytes + begun, size);
-	memcpy(out->bytes + begun - 1, encoded, length);
-	out->size--;
+	memmove(out->bytes + begun + extra, out->bytes + begun, size);
+	put_varint(out->bytes + begun - 1, size);
+	out->size += extra;
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "arch/disassemble.h"
+#include "arch/instruction_set.h"
 #include "arch/x86/decode.h"
 #include "base/escape.h"
 #include "base/hexdump.h"
@@ -22,23 +23,28 @@ static struct machine_code decode(const uint8_t *bytes, size_t size, enum code_m
 	return code;
 }
 
+/* Only x86 code is shown. A recording that names no architecture is taken for one of x86-64. */
+static struct machine_code read_instruction(const struct script_format *format, enum code_mode mode,
+					    const struct resolved_addr *location)
+{
+	enum instruction_set isa = *format->arch ? isa_of_name(format->arch) : ISA_X86_64;
+	size_t size = 0;
+	const uint8_t *bytes =
+		isa == ISA_X86_64 || isa == ISA_X86_32 ? location_code(location, &size) : NULL;
+
+	return decode(bytes, size, isa == ISA_X86_32 ? CODE_MODE_32 : mode);
+}
+
 static struct machine_code fetch(const struct script_line *line,
 				 const struct resolved_addr *location)
 {
-	const char *arch = line->event->format->arch;
-	bool is_32_bit = arch[0] == 'i' && strstr(arch, "86");
-	size_t size = 0;
-	const uint8_t *bytes = !*arch || strstr(arch, "86") ? location_code(location, &size) : NULL;
-
-	return decode(bytes, size, is_32_bit ? CODE_MODE_32 : line->detail->code_mode);
+	return read_instruction(line->event->format, line->detail->code_mode, location);
 }
 
 struct machine_code location_instruction(const struct script_format *format,
 					 const struct resolved_addr *location)
 {
-	const struct script_line line = { .event = &(struct script_event){ .format = format },
-					  .detail = &(struct sample_detail){ 0 } };
-	return fetch(&line, location);
+	return read_instruction(format, CODE_MODE_64, location);
 }
 
 struct machine_code line_instruction(const struct script_line *line)

@@ -3,10 +3,6 @@
 
 #include "lbr/chain.h"
 
-enum {
-	HARDWARE_BRANCHES = 4,
-};
-
 /* Such an event only carries sideband records. */
 static bool is_dummy(const struct perf_attr *attr)
 {

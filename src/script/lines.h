@@ -28,8 +28,8 @@ struct line_writer {
 	size_t who_size;	 /* the part of it before the time */
 	bool who_passes, passes; /* the filter */
 	uint64_t tsc;		 /* that the head is for */
-	uint64_t head_from, head_until, who_from,
-		who_until; /* the perf times that these hold for */
+	/* The perf times for which the head, and the part before its time, hold. */
+	uint64_t head_from, head_until, who_from, who_until;
 
 	struct table tails;
 	struct arena tail_bytes;

@@ -72,8 +72,7 @@ void visit_frames(const struct script_line *line, frame_visitor *visit);
 
 /* Where a call goes to or a return leaves. All zero for any other sample. */
 struct resolved_addr locate_called(const struct script_line *line);
-/* The function there, or NULL. *@address is then what to show in
- * its place, or 0. */
+/* The function there, or NULL. *@address is then what to show in its place, or 0. */
 const char *called_function(const struct script_line *line, uint64_t *address);
 
 #endif

@@ -2,7 +2,6 @@
 
 #include <stdio.h>
 
-#include "base/options.h"
 #include "script/json.h"
 #include "system/tracepoints.h"
 
@@ -21,12 +20,9 @@ static bool is_in_chosen_code(const struct script_options *options, const struct
 		return true;
 
 	struct resolved_addr location = locate_ip(line);
-	if (!location.mapping ||
-	    (options->symbols && !is_in_function(options->symbols, line, &location)))
-		return false;
-	const struct image_description *image = image_describe(location.mapping->image);
-	return !options->images || is_listed(options->images, image->path) ||
-	       is_listed(options->images, image->short_name);
+	return location.mapping &&
+	       (!options->symbols || is_in_function(options->symbols, line, &location)) &&
+	       script_shows_image(options, location.mapping->image);
 }
 
 /* 1 if the sample is a call of one of the graphed functions, or lies within one. */

@@ -14,8 +14,8 @@ struct script_printer {
 	struct sample_filter sample_filter;
 	struct dlfilter *dlfilter;
 	struct table graphed; /* by thread: the depth of the call that is being shown, plus 1 */
-	struct chains
-		*chains; /* for script_print_record(), or NULL. It is closed with the printer */
+	/* For script_print_record(), or NULL. It is closed with the printer. */
+	struct chains *chains;
 	bool in_file_order;
 	bool is_copy; /* the format and the cache of texts are another printer's */
 	uint64_t time_origin;

@@ -32,9 +32,9 @@ static struct source_options sampling_for(const struct recording *recording,
 	return sampling;
 }
 
-/* The tuned paths put a trace's lines together from ready-made text, and pass the printer by. */
-static bool suits_tuned_paths(const struct recording *recording,
-			      const struct script_options *options)
+/* Whether a trace's lines can be put together from ready-made text, without the printer. */
+static bool suits_ready_made_text(const struct recording *recording,
+				  const struct script_options *options)
 {
 	bool picks_samples = options->symbols || options->images || options->graph_functions ||
 			     options->dlfilter.path;
@@ -54,11 +54,10 @@ static bool suits_tuned_paths(const struct recording *recording,
 static bool suits_record_batches(const struct recording *recording,
 				 const struct script_options *options)
 {
-	bool decodes = options->itrace.decodes && (recording->has_flow || recording->has_spe);
 	bool remembers = options->symbols || options->graph_functions || options->dlfilter.path ||
 			 options->clock != CLOCK_AS_RECORDED;
 
-	return recording->file && !decodes && !remembers &&
+	return recording->file && !script_decodes(recording, options) && !remembers &&
 	       !chains_need_source(recording, &options->chains);
 }
 
@@ -112,10 +111,10 @@ int script_write(const struct recording *recording, const struct script_options 
 	if (options->python)
 		return python_script_run(options->python, recording, options, &sampling, err,
 					 tally);
-	bool is_tuned = suits_tuned_paths(recording, options);
-	if (is_tuned && recording->has_spe)
+	bool is_ready_made = suits_ready_made_text(recording, options);
+	if (is_ready_made && recording->has_spe)
 		return script_write_spe(recording, options, &filter, output, err, tally);
-	if (is_tuned && recording->has_flow && synth_can_delegate(recording, &sampling))
+	if (is_ready_made && recording->has_flow && synth_can_delegate(recording, &sampling))
 		return script_write_trace(recording, options, &sampling, output, err, tally);
 	if (suits_record_batches(recording, options))
 		return script_write_records(recording, options, &filter, output, err);

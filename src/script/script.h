@@ -2,6 +2,7 @@
 #ifndef SCRIPT_SCRIPT_H
 #define SCRIPT_SCRIPT_H
 
+#include "base/options.h"
 #include "base/output.h"
 #include "script/dlfilter.h"
 #include "script/format.h"
@@ -45,12 +46,26 @@ static inline uint64_t script_shown_time(enum script_clock clock, uint64_t *orig
 	return time - min_u64(since, time);
 }
 
+/* Whether --dsos keeps @image, which may be NULL. */
+static inline bool script_shows_image(const struct script_options *options, struct image *image)
+{
+	return !options->images ||
+	       (image && (is_listed(options->images, image_describe(image)->path) ||
+			  is_listed(options->images, image_describe(image)->short_name)));
+}
+
+static inline bool script_decodes(const struct recording *recording,
+				  const struct script_options *options)
+{
+	return options->itrace.decodes && (recording->has_flow || recording->has_spe);
+}
+
 /* perf sorts nothing when it shows rounds. A trace cannot be merged with records in that order. */
 static inline bool script_in_file_order(const struct recording *recording,
 					const struct script_options *options)
 {
-	bool merges = options->itrace.decodes && (recording->has_flow || recording->has_spe);
-	return options->shown.rounds && !merges && !chains_may_change(recording);
+	return options->shown.rounds && !script_decodes(recording, options) &&
+	       !chains_may_change(recording);
 }
 
 /* Adds what was decoded to @tally. */

@@ -1,5 +1,7 @@
 #include "script/values.h"
 
+#include "arch/instruction_set.h"
+#include "base/prefix.h"
 #include "perfdata/data_source.h"
 
 /* A run of registers with one name: PREFIX alone, or PREFIX and a number. */
@@ -52,11 +54,11 @@ static const struct register_run arm_registers[] = {
 
 static const struct register_run *registers_of(const char *arch)
 {
-	if (strcmp(arch, "aarch64") == 0 || strcmp(arch, "arm64") == 0)
-		return arm64_registers;
-	if (strncmp(arch, "arm", 3) == 0)
-		return arm_registers;
-	return !*arch || strstr(arch, "86") ? x86_registers : NULL;
+	enum instruction_set isa = *arch ? isa_of_name(arch) : ISA_X86_64;
+
+	if (isa == ISA_UNKNOWN)
+		return has_prefix(arch, "arm") ? arm_registers : NULL;
+	return isa == ISA_ARM64 ? arm64_registers : x86_registers;
 }
 
 void script_register_name(const char *arch, unsigned bit, struct text *text)

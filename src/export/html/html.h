@@ -46,11 +46,11 @@ int page_add_summary(const struct page_contents *contents, size_t thread_bytes, 
 void page_add_thread(const struct track_summary *track, const char *comm, struct json *json);
 /* From which the page's times count. */
 uint64_t page_origin(const struct overview *overview);
+/* As a string of digits, since JavaScript keeps only 53 bits of a number. */
+void page_add_time(struct json *json, const char *key, uint64_t time);
 
 /* names.c */
 
-/* As a string of digits, since JavaScript keeps only 53 bits of a number. */
-void page_add_time(struct json *json, const char *key, uint64_t time);
 /* Appends @name. A very long one is cut, and ends in a hash that tells it from others. */
 void page_name(struct text *text, const char *name);
 void page_add_name(struct json *json, const char *key, const char *name);

@@ -2,14 +2,6 @@
 
 enum { LONGEST_NAME = 1000 };
 
-void page_add_time(struct json *json, const char *key, uint64_t time)
-{
-	json_key(json, key);
-	text_char(json->text, '"');
-	text_unsigned(json->text, time, 0);
-	text_char(json->text, '"');
-}
-
 void page_name(struct text *text, const char *name)
 {
 	size_t length = strlen(name);

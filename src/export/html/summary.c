@@ -23,6 +23,14 @@ uint64_t page_origin(const struct overview *overview)
 	return origin == END_OF_TIME ? 0 : origin;
 }
 
+void page_add_time(struct json *json, const char *key, uint64_t time)
+{
+	json_key(json, key);
+	text_char(json->text, '"');
+	text_unsigned(json->text, time, 0);
+	text_char(json->text, '"');
+}
+
 static void format_seconds(struct text *text, uint64_t time)
 {
 	if (time && time != END_OF_TIME)

@@ -5,17 +5,6 @@
 
 enum { NUMBERS_IN_SLICE = 6, FIRST_WEEDING = 1 << 16 };
 
-/* Small whatever its sign. */
-static uint64_t zigzag(uint64_t difference)
-{
-	return difference << 1 ^ -(difference >> 63);
-}
-
-static uint64_t unzigzag(uint64_t number)
-{
-	return number >> 1 ^ -(number & 1);
-}
-
 static void log_slice(struct slice_log *log, uint64_t track, const struct slice *slice)
 {
 	char *start = text_reserve(&log->bytes, NUMBERS_IN_SLICE * LONGEST_VARINT), *at = start;

@@ -1,8 +1,10 @@
 #include "export/tables/thrift.h"
 
+#include "base/varint.h"
+
 void thrift_put_integer(struct text *out, int64_t value)
 {
-	text_varint(out, (uint64_t)value << 1 ^ (value < 0 ? UINT64_MAX : 0));
+	text_varint(out, zigzag(value));
 }
 
 void thrift_put_binary(struct text *out, const void *bytes, size_t size)

@@ -1,6 +1,5 @@
 #include "script/calls/call_trace.h"
 
-#include "base/options.h"
 #include "script/calls/line.h"
 #include "script/calls/order.h"
 
@@ -90,12 +89,6 @@ int call_trace_check(const struct recording *recording, const struct script_opti
 	return problem ? fail(err, HIND_ERR_UNSUPPORTED, "%s %s", recording->name, problem) : 0;
 }
 
-static bool is_in_images(const char *images, struct image *image)
-{
-	return !images || (image && (is_listed(images, image_describe(image)->path) ||
-				     is_listed(images, image_describe(image)->short_name)));
-}
-
 /* 0 when out of memory. */
 static uint32_t number_of(struct call_trace *trace, const struct function *function)
 {
@@ -111,7 +104,7 @@ static uint32_t number_of(struct call_trace *trace, const struct function *funct
 		.text = function_text_make(&trace->style, function),
 		.is_graphed = function_choice_has(options->graph_functions, function),
 		.is_chosen = function_choice_has(options->symbols, function) &&
-			     is_in_images(options->images, function->image),
+			     script_shows_image(options, function->image),
 	};
 	return shown->text.image.failed || shown->text.name.failed ? 0 : number;
 }

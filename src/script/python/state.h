@@ -7,7 +7,6 @@
 
 struct tracepoint_handler;
 
-/* The numbers of parameters of the functions that a script may have. */
 enum { NOT_DEFINED = -1 };
 
 struct python_script {
