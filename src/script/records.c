@@ -3,7 +3,7 @@
 #include "script/records.h"
 
 #include "perfdata/cursor.h"
-#include "script/crew.h"
+#include "script/printer_pool.h"
 #include "script/record_list.h"
 
 enum { FIRST_BATCH_BYTES = 32 << 10, MOST_BATCH_BYTES = 512 << 10 };
@@ -26,7 +26,7 @@ struct record_script {
 	struct progress progress;
 	struct perf_cursor *cursor;
 	uint64_t records_read;
-	struct crew crew;
+	struct printer_pool workers;
 	struct stretch_reader *readers[MOST_BATCHES]; /* by worker */
 };
 
@@ -62,8 +62,8 @@ static int fill_batch(void *context, struct batch *base, struct hind_error *err)
 		if (status <= 0)
 			return status;
 		script->records_read++;
-		TRY(record_list_add(&batch->records, script->crew.printers, record, &base->weight,
-				    err));
+		TRY(record_list_add(&batch->records, script->workers.printers, record,
+				    &base->weight, err));
 	}
 	return 1;
 }
@@ -80,7 +80,7 @@ static int print_stretch(struct record_script *script, unsigned worker,
 			return 1;
 		const struct perf_record *record;
 		TRY(stretch_take_record(script->readers[worker], stretch, err, &record));
-		TRY(script_print_record(&script->crew.printers[worker], record, &batch->lines,
+		TRY(script_print_record(&script->workers.printers[worker], record, &batch->lines,
 					err));
 	}
 	return 0;
@@ -90,7 +90,7 @@ static int format_batch(void *context, struct batch *base, unsigned worker, stru
 {
 	struct record_script *script = context;
 	struct record_batch *batch = (struct record_batch *)base;
-	struct script_printer *printer = &script->crew.printers[worker];
+	struct script_printer *printer = &script->workers.printers[worker];
 
 	for (; batch->parts_done < batch->parts.count; batch->parts_done++) {
 		struct batch_part *part = &batch->parts.items[batch->parts_done];
@@ -133,7 +133,7 @@ static const struct batch_kind record_batches = {
 
 static void record_script_free(struct record_script *script)
 {
-	crew_free(&script->crew);
+	printer_pool_free(&script->workers);
 	for (size_t i = 0; i < COUNT_OF(script->readers); i++)
 		stretch_reader_destroy(script->readers[i]);
 	perf_cursor_close(script->cursor);
@@ -148,12 +148,12 @@ int script_write_records(const struct recording *recording, const struct script_
 	bool in_file_order = script_in_file_order(recording, options);
 
 	TRY(sample_events_init(&events, recording, err));
-	TRY(crew_init(&script.crew, recording, options, &events, filter, err));
-	for (unsigned i = 0; i < script.crew.count; i++)
+	TRY(printer_pool_init(&script.workers, recording, options, &events, filter, err));
+	for (unsigned i = 0; i < script.workers.count; i++)
 		TRY(chains_open(recording, &options->chains, options->progress, err,
-				&script.crew.printers[i].chains));
+				&script.workers.printers[i].chains));
 	TRY(perf_cursor_open(recording->file, in_file_order ? PERF_FILE_ORDER : PERF_TIME_ORDER,
 			     err, &script.cursor));
-	TRY(crew_write(&script.crew, &record_batches, &script, output, err));
+	TRY(printer_pool_write(&script.workers, &record_batches, &script, output, err));
 	return image_set_check(recording->images, err);
 }

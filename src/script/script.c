@@ -1,13 +1,13 @@
 #include "script/script.h"
 
 #include "samples/synth/synth.h"
-#include "script/batches.h"
 #include "script/calls/call_trace.h"
 #include "script/header.h"
 #include "script/printer.h"
 #include "script/python/python.h"
 #include "script/records.h"
 #include "script/spe.h"
+#include "script/trace.h"
 
 static struct source_options sampling_for(const struct recording *recording,
 					  const struct script_options *options,

@@ -2,7 +2,7 @@
  * into text. */
 #include "script/spe.h"
 
-#include "script/crew.h"
+#include "script/printer_pool.h"
 #include "script/record_list.h"
 #include "script/spe_lines.h"
 
@@ -49,7 +49,7 @@ struct spe_script {
 	const struct filter *filter;
 	bool shows_errors;
 	struct spe_layout layout;
-	struct crew crew;
+	struct printer_pool workers;
 	struct spe_writer writers[MOST_BATCHES]; /* by worker */
 
 	struct spe_reader *reader;
@@ -161,7 +161,7 @@ static int fill_batch(void *context, struct batch *base, struct hind_error *err)
 		else if (item.kind == SPE_ITEM_DAMAGE)
 			fits = !script->shows_errors || add_damage(script, batch, item.operation);
 		else
-			TRY(record_list_add(&batch->records, script->crew.printers, item.record,
+			TRY(record_list_add(&batch->records, script->workers.printers, item.record,
 					    &base->weight, err));
 		if (!fits)
 			return fail_memory(err);
@@ -199,7 +199,7 @@ static int format_batch(void *context, struct batch *base, unsigned worker, stru
 {
 	struct spe_script *script = context;
 	struct spe_batch *batch = (struct spe_batch *)base;
-	struct script_printer *printer = &script->crew.printers[worker];
+	struct script_printer *printer = &script->workers.printers[worker];
 	struct spe_writer *writer = &script->writers[worker];
 	struct record_list *records = &batch->records;
 
@@ -253,7 +253,7 @@ static const struct batch_kind spe_batches = {
 static void spe_script_free(struct spe_script *script)
 {
 	spe_reader_close(script->reader);
-	crew_free(&script->crew);
+	printer_pool_free(&script->workers);
 	for (size_t i = 0; i < COUNT_OF(script->writers); i++)
 		spe_writer_free(&script->writers[i]);
 	spe_layout_free(&script->layout);
@@ -271,8 +271,8 @@ int script_write_spe(const struct recording *recording, const struct script_opti
 
 	AUTO(spe_script_free)
 	struct spe_script script = { .filter = filter, .shows_errors = options->itrace.errors };
-	TRY(crew_init(&script.crew, recording, options, &all_events, filter, err));
-	TRY(spe_layout_init(&script.layout, &sampler, script.crew.printers->format, err));
+	TRY(printer_pool_init(&script.workers, recording, options, &all_events, filter, err));
+	TRY(spe_layout_init(&script.layout, &sampler, script.workers.printers->format, err));
 	script.queues = calloc(recording->streams.queue_count + 1, sizeof(*script.queues));
 	if (!script.queues)
 		return fail_memory(err);
@@ -281,10 +281,10 @@ int script_write_spe(const struct recording *recording, const struct script_opti
 		.progress = options->progress,
 		.tally = tally,
 		.filter = filter,
-		.pool = script.crew.count > 1 ? script.crew.pool : NULL,
+		.pool = script.workers.count > 1 ? script.workers.pool : NULL,
 		.drops_bytes = !(script.layout.rest.fields & FIELD_SPE),
 	};
 	TRY(spe_reader_open(recording, reading, err, &script.reader));
-	TRY(crew_write(&script.crew, &spe_batches, &script, output, err));
+	TRY(printer_pool_write(&script.workers, &spe_batches, &script, output, err));
 	return image_set_check(recording->images, err);
 }

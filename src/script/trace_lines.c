@@ -1,4 +1,4 @@
-#include "script/lines.h"
+#include "script/trace_lines.h"
 
 enum {
 	/* Copying this much whatever the size is faster than a loop that ends unpredictably. */

@@ -1,6 +1,6 @@
 /* Prints a PT trace on all cores: it is merged into batches, which workers turn into text. */
-#ifndef SCRIPT_BATCHES_H
-#define SCRIPT_BATCHES_H
+#ifndef SCRIPT_TRACE_H
+#define SCRIPT_TRACE_H
 
 #include "script/script.h"
 

@@ -1,9 +1,9 @@
-#include "script/batches.h"
+#include "script/trace.h"
 
 #include "samples/synth/synth.h"
 #include "script/batch_ring.h"
-#include "script/lines.h"
 #include "script/printer.h"
+#include "script/trace_lines.h"
 
 enum {
 	FIRST_BATCH_SAMPLES = 1024,

@@ -1,7 +1,7 @@
 /* The lines of `script` for a trace. Each is put together from two ready-made pieces: a head that
  * changes with the time, and a tail that is formatted once for each branch or instruction. */
-#ifndef SCRIPT_LINES_H
-#define SCRIPT_LINES_H
+#ifndef SCRIPT_TRACE_LINES_H
+#define SCRIPT_TRACE_LINES_H
 
 #include "decode/merge.h"
 #include "samples/itrace.h"
