@@ -199,7 +199,7 @@ static int write_members(struct packer *packer, const struct archive_plan *plan,
 		packer->total += size_in_tar(part);
 
 	ZSTD_CCtx_setParameter(packer->zstd, ZSTD_c_checksumFlag, 1);
-	packer->library.archive_entry_set_mode(packer->entry, AE_IFREG | 0644);
+	packer->library.archive_entry_set_mode(packer->entry, AE_IFREG | 0600);
 	packer->library.archive_entry_set_mtime(packer->entry, (time_t)(uint32_t)plan->time, 0);
 	/* GNU's form has room for sizes from 8 GiB up. */
 	TRY(check_tar(packer, packer->library.archive_write_set_format_gnutar(packer->tar)));

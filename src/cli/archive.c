@@ -1,6 +1,7 @@
 #include "cli/input.h"
 #include "cli/messages.h"
 #include "cli/progress.h"
+#include "record/destination.h"
 #include "recording/pack.h"
 
 enum { MOST_WARNINGS = 20 };
@@ -44,6 +45,7 @@ static int run_archive(void *data, char **words, struct hind_error *err)
 	size_t count;
 	struct progress progress = progress_begin("Packing", OUTPUT_AFTERWARDS);
 	TRY(input_create_output(&settings->input, settings->path, "an archive", err, &output));
+	make_private(&output);
 	TRY(pack_recording(recording, &output, progress, &lacking, err, &count));
 	TRY(output_commit(&output, err));
 

@@ -3,6 +3,7 @@
 #include "cli/input.h"
 #include "cli/messages.h"
 #include "cli/progress.h"
+#include "record/destination.h"
 
 struct inject_settings {
 	struct input_settings input;
@@ -82,6 +83,7 @@ static int run_inject(void *data, char **words, struct hind_error *err)
 
 	AUTO(output_close) struct output output = { .fd = -1 };
 	TRY(input_create_output(&settings->input, settings->output, NULL, err, &output));
+	make_private(&output);
 	bool to_file = !is_standard_stream(settings->output);
 	options.form =
 		to_file && lseek(output.fd, 0, SEEK_CUR) == 0 ? PERF_FORM_FILE : PERF_FORM_PIPE;

@@ -6,12 +6,17 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+void make_private(const struct output *output)
+{
+	/* Some file systems have no modes. */
+	if (output->awaits_name)
+		fchmod(output->fd, PRIVATE_FILE);
+}
+
 int create_private(const char *path, struct hind_error *err, struct output *out)
 {
 	TRY(output_create(path, err, out));
-	/* Some file systems have no modes. */
-	if (out->awaits_name)
-		fchmod(out->fd, PRIVATE_FILE);
+	make_private(out);
 	return 0;
 }
 

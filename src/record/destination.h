@@ -43,7 +43,9 @@ void destination_close(struct destination *destination);
  * whether it then has to be closed instead, as standard error was when we started. */
 bool standard_error_is_closed(void);
 
-/* As output_create(), for a file that only its owner can read. */
+/* Lets only its owner read a new file. A descriptor, a device or a pipe is left as it is. */
+void make_private(const struct output *output);
+/* output_create(), and then that. */
 int create_private(const char *path, struct hind_error *err, struct output *out);
 /* Those that lead to @path. */
 int make_folders(struct path path, struct hind_error *err);

@@ -71,6 +71,21 @@ static void records_that_named_no_event_get_an_id(void **state)
 	assert_string_equal(run_ok("perf script -i out.data --show-task-events"), expected);
 }
 
+static void copies_of_a_recording_are_private(void **state)
+{
+	(void)state;
+	struct rare_trace trace = sampled_call(SAMPLE_PERIOD);
+	rare_trace_write(&trace);
+
+	run_ok("umask 022; hindtrace inject --itrace=b -i perf.data -o private.data; "
+	       "hindtrace archive; hindtrace inject --itrace=b -i perf.data >redirected.data");
+	assert_string_equal(run_ok("stat -c %%a private.data perf.data.tar.zst redirected.data"),
+			    "600\n600\n644\n");
+	need_program("zstd");
+	assert_string_equal(run_ok("tar -tvf perf.data.tar.zst | cut -c1-10 | uniq"),
+			    "-rw-------\n");
+}
+
 static void wrong_usage_writes_nothing(void **state)
 {
 	(void)state;
@@ -103,6 +118,7 @@ int main(void)
 		cmocka_unit_test(chains_from_the_trace_are_stored_in_files_and_pipes),
 		cmocka_unit_test(strip_leaves_only_what_was_synthesized),
 		cmocka_unit_test(records_that_named_no_event_get_an_id),
+		cmocka_unit_test(copies_of_a_recording_are_private),
 		cmocka_unit_test(wrong_usage_writes_nothing),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
