@@ -4,12 +4,14 @@
 
 static int check_for_history(const struct recording *recording, struct hind_error *err)
 {
+	const struct perf_header *header = recording_header(recording);
 	bool has_call_stacks = false;
 
-	vec_for_each(event, &perf_file_header(recording->file)->events) {
-		if (has_branch_history(&(*event)->attr))
+	for (size_t i = 0; header && i < header->events.count; i++) {
+		const struct perf_attr *attr = &header->events.items[i]->attr;
+		if (has_branch_history(attr))
 			return 0;
-		has_call_stacks |= ((*event)->attr.sample_type & SAMPLE_BRANCH_STACK) != 0;
+		has_call_stacks |= (attr->sample_type & SAMPLE_BRANCH_STACK) != 0;
 	}
 	return fail(err, HIND_ERR_UNSUPPORTED,
 		    "%s has %s; record with -b, with Intel PT or with --translate", recording->name,

@@ -263,6 +263,21 @@ static void columns_are_known_without_a_recording(void **state)
 	}
 }
 
+static void a_bare_spe_buffer_has_no_edges(void **state)
+{
+	AUTO_TEXT struct text trace = { 0 };
+	put_load(&trace, SPE_STORY_TEXT, 0x7000, 123, 50);
+	write_file(scratch("bare.spe"), trace.bytes, trace.size);
+	struct hind_options raw = { .size = sizeof(raw), .flags = HIND_OPEN_RAW };
+	AUTO_OPENED *recording = open_recording(scratch("bare.spe"), &raw);
+	AUTO_TABLE table = { 0 };
+
+	assert_int_equal(hind_read_table(recording, "edges", NULL, take, &table, NULL),
+			 HIND_ERR_UNSUPPORTED);
+	assert_contains(run_expecting(1, "hindtrace export --format bolt --raw bare.spe").err,
+			"bare.spe has no branch stacks");
+}
+
 static void spe_fields_come_from_raw_data(void **state)
 {
 	struct text trace = { 0 };
@@ -304,6 +319,7 @@ int main(void)
 		cmocka_unit_test(one_function_has_only_its_calls),
 		cmocka_unit_test(the_taker_can_stop_it),
 		cmocka_unit_test(columns_are_known_without_a_recording),
+		cmocka_unit_test(a_bare_spe_buffer_has_no_edges),
 		cmocka_unit_test(spe_fields_come_from_raw_data),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
