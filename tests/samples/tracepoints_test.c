@@ -119,6 +119,19 @@ static void samples_before_a_snapshot_get_no_callers(void **state)
 	assert_contains(callers, "say worker\n");
 }
 
+static void a_stack_that_is_too_deep_is_marked(void **state)
+{
+	need_emulation();
+	write_text("deep.c",
+		   "#include <unistd.h>\n"
+		   "long deep(int left) { return left ? deep(left - 1) : write(1, \"\", 0); }\n"
+		   "int main(void) { return deep(1000) + deep(1100); }\n");
+	run_ok("cc -O0 -o deep deep.c; " RECORD " -e syscalls:sys_enter_write -- ./deep");
+	assert_same_lines(run_ok("hindtrace export --format folded | "
+				 "grep -oE '(main|\\[truncated]);deep' | LC_ALL=C sort"),
+			  "[truncated];deep\nmain;deep\n");
+}
+
 static void other_tracepoints_are_refused(void **state)
 {
 	need_emulation();
@@ -206,6 +219,7 @@ int main(void)
 		cmocka_unit_test(perf_decodes_the_same_fields),
 		cmocka_unit_test(exceptions_and_coroutines_keep_the_right_frames),
 		cmocka_unit_test(samples_before_a_snapshot_get_no_callers),
+		cmocka_unit_test(a_stack_that_is_too_deep_is_marked),
 		cmocka_unit_test(other_tracepoints_are_refused),
 		cmocka_unit_test(stacks_follow_threads_across_cpus_and_join_the_kernels),
 	};

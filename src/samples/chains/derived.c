@@ -41,7 +41,7 @@ bool derived_read(const struct derived_stacks *stacks, uint32_t stack, chain_ent
 			return false;
 		stack = frame->caller;
 	}
-	return true;
+	return stack == EMPTY_STACK || vec_push(chain, TRUNCATION_MARK);
 }
 
 void derived_stacks_free(struct derived_stacks *stacks)

@@ -31,7 +31,7 @@ bool needs_derived_stack(const struct perf_attr *attr);
 uint32_t derived_push(struct derived_stacks *stacks, uint32_t caller, uint64_t address);
 /* Accepts EMPTY_STACK, which assigns nothing. */
 void derived_assign(struct derived_stacks *stacks, uint64_t sequence, uint32_t stack);
-/* Appends the frames of @stack. False when out of memory. */
+/* Appends the frames of @stack, or the innermost and TRUNCATION_MARK. False when out of memory. */
 MUST_USE bool derived_read(const struct derived_stacks *stacks, uint32_t stack,
 			   chain_entries *chain);
 void derived_stacks_free(struct derived_stacks *stacks);
