@@ -58,8 +58,10 @@ class Fleet(unittest.TestCase):
     def load(self, table: str, folder: str = "fleet", **options: Any) -> Any:
         return self.spark.read.format("hindtrace").options(table=table, **options).load(folder)
 
-    def test_there_are_two_executors_and_the_driver(self) -> None:
-        self.assertEqual(self.spark.sparkContext._jsc.sc().getExecutorMemoryStatus().size(), 3)
+    def test_there_are_two_executors(self) -> None:
+        # The scheduler has listed both before it runs a job. Spark's other lists come later.
+        self.spark.range(1).collect()
+        self.assertEqual(self.spark.sparkContext._jsc.sc().getExecutorIds().size(), 2)
 
     def test_slices_have_each_call_once(self) -> None:
         calls = self.load("calls", slice_size=1, max_slices=3, rows=5000)

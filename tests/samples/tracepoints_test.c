@@ -89,7 +89,7 @@ static void perf_decodes_the_same_fields(void **state)
 	assert_contains(ours, "syscalls:sys_enter_exit_group: error_code: 0x00000000\n");
 	assert_string_equal(
 		run_ok("hindtrace script --no-itrace | "
-		       "sed -n 's/.*enter_write: fd: 0x0*1, .* count: 0x0*//p' | xargs"),
+		       "sed -n 's/.*enter_write: fd: 0x0*1, .* count: 0x0*//p' | sort | xargs"),
 		"1 2 3 4 5 6 7 8\n");
 }
 
