@@ -126,9 +126,8 @@ static int add_rows(const struct reader_kind *kind, void *reader, const struct r
 	return (int)given;
 }
 
-int cost_rows_fill(struct hind_recording *handle, enum hind_kind kind,
-		   const struct filter_spec *filter, const struct table_sink *sink,
-		   struct hind_error *err)
+int cost_rows_fill(struct hind_recording *handle, enum hind_kind kind, const struct filter *filter,
+		   const struct table_sink *sink, struct hind_error *err, struct tally *tally)
 {
 	const struct recording *recording = handle->recording;
 	const struct reader_kind *reading = kind == HIND_PATHS ? &path_reader : &function_reader;
@@ -146,13 +145,12 @@ int cost_rows_fill(struct hind_recording *handle, enum hind_kind kind,
 	struct request request = { 0 };
 	int status = request_init(&request, handle, kind, &options, err);
 	filter_free(&request.filter);
-	request.filter = (struct filter){ 0 };
-	if (!status)
-		status = recording_filter(recording, filter, err, &request.filter);
+	request.filter = *filter; /* borrowed */
 	if (!status)
 		status = add_rows(reading, reader, &request, &rows, err);
+	if (!status)
+		status = table_reader_take_tally(reader, err, tally);
 	reading->close(reader);
-	filter_free(&request.filter);
 	vec_free(&rows.callers);
 	return status;
 }

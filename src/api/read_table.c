@@ -176,7 +176,7 @@ static int add_rows(struct table_reading *reading, struct hind_recording *handle
 	const struct trace_survey *survey = NULL;
 	AUTO(table_free) struct table functions = { 0 };
 	struct table_sink sink = reading->sink;
-	if (!reading->kind || (reading->kind == &calls_table && recording->has_flow)) {
+	if (recording->has_flow && (!reading->kind || reading->kind == &calls_table)) {
 		TRY(survey_of(handle, err, &survey));
 		sink.settled = &survey->profile;
 		sink.last_call_id = survey->last_call_id;
@@ -191,7 +191,8 @@ static int add_rows(struct table_reading *reading, struct hind_recording *handle
 	job.options.profile.filter = &filter;
 	job.options.profile.progress = handle_progress(handle);
 	TRY(reading->kind ? table_fill_sink(reading->kind, &job, &sink, err)
-			  : cost_rows_fill(handle, reading->costs, &reading->filter, &sink, err));
+			  : cost_rows_fill(handle, reading->costs, &filter, &sink, err,
+					   &job.profile.tally));
 	TRY(image_set_check(recording->images, err));
 
 	text_string(notes, text_terminated(&job.notes));

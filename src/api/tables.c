@@ -113,6 +113,11 @@ static void close_table(void *reader)
 	profile_free(&table->counted.own);
 }
 
+int table_reader_take_tally(void *reader, struct hind_error *err, struct tally *tally)
+{
+	return tally_absorb(tally, &((struct table_reader *)reader)->counted.own.tally, err);
+}
+
 static int open_threads(void *reader, const struct request *request, struct hind_error *err)
 {
 	struct table_reader *table = reader;

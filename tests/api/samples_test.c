@@ -102,6 +102,36 @@ static void a_sample_has_its_registers_and_its_unwound_chain(void **state)
 	hind_sample_free(sample);
 }
 
+static void keep_warning(void *context, const char *line)
+{
+	text_string(context, line);
+}
+
+static int drop_batch(void *context, struct hind_batch *batch)
+{
+	hind_batch_free(batch);
+	return 0;
+}
+
+static void every_table_warns_of_stacks_that_are_cut_short(void **state)
+{
+	static const char *const tables[] = { "samples", "functions", "paths" };
+	AUTO_TEXT struct text warnings = { 0 };
+	struct hind_options options = { .size = sizeof(options),
+					.warn = keep_warning,
+					.context = &warnings };
+	AUTO_OPENED *recording = open_recording(given_registers(), &options);
+	struct hind_error err;
+
+	for (size_t i = 0; i < COUNT_OF(tables); i++) {
+		warnings.size = 0;
+		assert_ok(hind_read_table(recording, tables[i], NULL, drop_batch, NULL, &err),
+			  &err);
+		assert_contains(text_terminated(&warnings),
+				"3 of 3 unwound stacks end in [truncated]");
+	}
+}
+
 static void a_program_from_before_registers_gets_the_rest(void **state)
 {
 	enum { OLD_SIZE = 232 };
@@ -249,6 +279,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_copy_has_all_of_a_recorded_sample),
 		cmocka_unit_test(a_sample_has_its_registers_and_its_unwound_chain),
+		cmocka_unit_test(every_table_warns_of_stacks_that_are_cut_short),
 		cmocka_unit_test(a_program_from_before_registers_gets_the_rest),
 		cmocka_unit_test(tracepoint_fields_are_found_by_name),
 		cmocka_unit_test(an_spe_sample_has_its_record),
