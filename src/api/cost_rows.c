@@ -15,8 +15,7 @@ static const struct column path_columns[] = {
 	{ .name = "caller", .type = DATUM_TEXT },   { .name = "depth", .type = DATUM_SIGNED },
 };
 
-/* These follow in both, with the names that `report --csv` has for them. Paths have no latencies.
- */
+/* These follow in both, named as in `report --csv`. Paths have no latencies. */
 static const char *const cost_names[] = {
 	"calls",
 	"self_instructions",

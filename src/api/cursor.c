@@ -115,8 +115,7 @@ static ptrdiff_t read_items(struct hind_cursor *cursor, void *items, size_t coun
 	const struct reader_kind *kind = cursor->kind;
 	size_t filled = 0;
 
-	/* The last few places are slow to fill, and a second read would undo the first's pointers.
-	 */
+	/* The last few places are slow to fill, and a second read would void the pointers. */
 	size_t enough = kind->has_pointers ? 1 : count - count / 16;
 	while (!cursor->ended && filled < enough) {
 		char *room = (char *)items + filled * kind->item_size;

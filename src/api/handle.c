@@ -16,23 +16,10 @@ struct progress handle_progress(struct hind_recording *handle)
 				  .context = &handle->options };
 }
 
-static const char *find_or_add_name(struct hind_recording *handle, const char *name)
-{
-	uint64_t hash = hash_bytes(name, strlen(name)), place = 0;
-
-	for (const char *known; (known = table_pointer(&handle->names, hash, place)); place++)
-		if (strcmp(known, name) == 0)
-			return known;
-
-	char *copy = arena_string(&handle->strings, name);
-	struct table_entry *entry = copy ? table_insert(&handle->names, hash, place) : NULL;
-	return entry ? (entry->pointer = copy) : NULL;
-}
-
 const char *handle_name(struct hind_recording *handle, const char *name)
 {
 	pthread_mutex_lock(&handle->name_lock);
-	const char *copy = find_or_add_name(handle, name);
+	const char *copy = name_pool_intern(&handle->names, name);
 	pthread_mutex_unlock(&handle->name_lock);
 	return copy;
 }
@@ -60,20 +47,14 @@ static int keep(struct hind_recording *handle, const char **string, struct hind_
 	return !*string || (*string = handle_name(handle, *string)) ? 0 : fail_memory(err);
 }
 
-static int keep_images(struct hind_recording *handle, struct hind_error *err, size_t *count)
+static int keep_images(struct hind_recording *handle, struct hind_error *err)
 {
-	const char *const *given = handle->options.images;
-	while (given && given[*count])
-		++*count;
-
-	const char **images = arena_alloc(&handle->strings, (*count + 1) * sizeof(*images));
-	if (!images)
-		return fail_memory(err);
-	for (size_t i = 0; given && i < *count; i++) {
-		images[i] = given[i];
-		TRY(keep(handle, &images[i], err));
+	for (const char *const *given = handle->options.images; given && *given; given++) {
+		const char *copy = handle_name(handle, *given);
+		if (!copy || !vec_push(&handle->images, copy))
+			return fail_memory(err);
 	}
-	handle->options.images = images;
+	handle->options.images = NULL;
 	return 0;
 }
 
@@ -88,14 +69,13 @@ static int open_handle(struct hind_recording *handle, const struct hind_options 
 				   &options->kallsyms, &options->vmlinux };
 	for (size_t i = 0; i < COUNT_OF(strings); i++)
 		TRY(keep(handle, strings[i], err));
-	size_t image_count = 0;
-	TRY(keep_images(handle, err, &image_count));
+	TRY(keep_images(handle, err));
 
 	struct recording_options opening = {
 		.path = handle->path,
 		.raw = options->flags & HIND_OPEN_RAW,
-		.images = options->images,
-		.image_count = image_count,
+		.images = handle->images.items,
+		.image_count = handle->images.count,
 		.search = { .symfs = options->symfs,
 			    .build_id_cache = options->buildid_dir,
 			    .kallsyms = options->kallsyms,
@@ -152,8 +132,8 @@ void hind_close(struct hind_recording *recording)
 	recording_close(recording->recording);
 	pthread_mutex_destroy(&recording->name_lock);
 	pthread_mutex_destroy(&recording->survey_lock);
-	table_free(&recording->names);
-	arena_free(&recording->strings);
+	vec_free(&recording->images);
+	name_pool_free(&recording->names);
 	free(recording);
 }
 

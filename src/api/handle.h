@@ -2,8 +2,7 @@
 #ifndef API_HANDLE_H
 #define API_HANDLE_H
 
-#include "base/arena.h"
-#include "base/table.h"
+#include "base/name_pool.h"
 #include "decode/decoder.h"
 
 struct filter;
@@ -11,11 +10,11 @@ struct trace_survey;
 
 struct hind_recording {
 	struct recording *recording;
-	struct hind_options options; /* its strings are in `strings` */
+	struct hind_options options; /* its strings are in `names`, and its images here */
+	VEC(const char *) images;
 	const char *path;
 	pthread_mutex_t name_lock;
-	struct arena strings;
-	struct table names; /* by hash and by place among equal hashes */
+	struct name_pool names;
 
 	/* NULL but in the viewer. The survey and the waits then have only what passes it, and of
 	 * the other cursors only those of the timeline and of samples may be used. */
@@ -23,7 +22,7 @@ struct hind_recording {
 
 	pthread_mutex_t survey_lock;
 	struct trace_survey *survey; /* see api/survey.h */
-	/* The one being made. Only the progress function may read it, on the thread that makes it.
+	/* The one being made. Only the progress function of the thread that makes it may read it.
 	 */
 	const struct trace_survey *growing_survey;
 	struct decode_session flow_code; /* for the cursors that need no stacks */

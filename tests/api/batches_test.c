@@ -278,35 +278,6 @@ static void a_bare_spe_buffer_has_no_edges(void **state)
 			"bare.spe has no branch stacks");
 }
 
-static void spe_fields_come_from_raw_data(void **state)
-{
-	struct text trace = { 0 };
-	put_load(&trace, SPE_STORY_TEXT, 0x7000, 123, 50);
-	AUTO_OPENED *recording = open_recording(spe_recording_of(&trace), NULL);
-	AUTO_CURSOR *cursor =
-		open_cursor(recording, HIND_SAMPLES, (struct hind_cursor_options){ 0 });
-	struct hind_sample sample;
-	struct hind_field fields[64];
-	char text[256];
-
-	assert_int_equal(hind_cursor_read(cursor, &sample, 1, sizeof(sample), NULL), 1);
-	const struct hind_sample parsed = { .fields = fields,
-					    .field_count =
-						    hind_spe_fields(sample.raw, sample.raw_size,
-								    fields, 64, text, 256, NULL) };
-	assert_in_range(parsed.field_count, 5, 64);
-	assert_int_equal(hind_sample_field(&parsed, "total_lat")->number, 123);
-	assert_int_equal(hind_sample_field(&parsed, "vaddr")->number, 0x7000);
-	assert_string_equal(hind_sample_field(&parsed, "op")->data, "load");
-	assert_null(hind_sample_field(&parsed, "target"));
-
-	assert_int_equal(hind_spe_fields(sample.raw, sample.raw_size, fields, 2, text, 256, NULL),
-			 HIND_ERR_LIMIT);
-	assert_int_equal(hind_spe_fields(sample.raw, sample.raw_size, fields, 64, text, 4, NULL),
-			 HIND_ERR_LIMIT);
-	assert_int_equal(hind_spe_fields(sample.raw, 30, fields, 64, text, 256, NULL), 0);
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -320,7 +291,6 @@ int main(void)
 		cmocka_unit_test(the_taker_can_stop_it),
 		cmocka_unit_test(columns_are_known_without_a_recording),
 		cmocka_unit_test(a_bare_spe_buffer_has_no_edges),
-		cmocka_unit_test(spe_fields_come_from_raw_data),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -4,6 +4,15 @@
 
 #include "support/cursors.h"
 
+static void expect_success_of(pid_t child)
+{
+	int status;
+
+	assert_true(child > 0);
+	assert_int_equal(waitpid(child, &status, 0), child);
+	assert_int_equal(status, 0);
+}
+
 static void a_child_closes_a_recording_that_is_being_read(void **state)
 {
 	/* A sanitizer's allocator may be locked in the child. */
@@ -20,16 +29,13 @@ static void a_child_closes_a_recording_that_is_being_read(void **state)
 		assert_int_equal(hind_cursor_read(cursor, &item, 1, sizeof(item), NULL), 1);
 
 		pid_t child = fork();
-		assert_true(child >= 0);
 		if (!child) {
 			alarm(300);
 			hind_cursor_close(cursor);
 			hind_close(recording);
 			_exit(0);
 		}
-		int status;
-		assert_int_equal(waitpid(child, &status, 0), child);
-		assert_int_equal(status, 0);
+		expect_success_of(child);
 		assert_int_equal(hind_cursor_read(cursor, &item, 1, sizeof(item), NULL), 1);
 	}
 }
@@ -59,15 +65,6 @@ static void *get_totals(void *context)
 
 	held->status = hind_get_totals(held->recording, NULL, &totals, sizeof(totals), NULL);
 	return NULL;
-}
-
-static void expect_success_of(pid_t child)
-{
-	int status;
-
-	assert_true(child > 0);
-	assert_int_equal(waitpid(child, &status, 0), child);
-	assert_int_equal(status, 0);
 }
 
 static void a_child_closes_a_recording_that_another_thread_surveys(void **state)

@@ -178,7 +178,6 @@ static void a_raw_trace_opens_with_its_code(void **state)
 
 static void exports_are_those_of_the_command(void **state)
 {
-	/* The library lets options pass that the command refuses. */
 	static const char *const formats[][2] = { { "folded", "--weight time --inline" },
 						  { "csv", "" },
 						  { "parquet", "" },

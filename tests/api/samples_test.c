@@ -228,6 +228,35 @@ static void an_spe_sample_has_its_record(void **state)
 	hind_sample_free(sample);
 }
 
+static void spe_fields_come_from_raw_data(void **state)
+{
+	struct text trace = { 0 };
+	put_load(&trace, SPE_STORY_TEXT, 0x7000, 123, 50);
+	AUTO_OPENED *recording = open_recording(spe_recording_of(&trace), NULL);
+	AUTO_CURSOR *cursor =
+		open_cursor(recording, HIND_SAMPLES, (struct hind_cursor_options){ 0 });
+	struct hind_sample sample;
+	struct hind_field fields[64];
+	char text[256];
+
+	assert_int_equal(hind_cursor_read(cursor, &sample, 1, sizeof(sample), NULL), 1);
+	const struct hind_sample parsed = { .fields = fields,
+					    .field_count =
+						    hind_spe_fields(sample.raw, sample.raw_size,
+								    fields, 64, text, 256, NULL) };
+	assert_in_range(parsed.field_count, 5, 64);
+	assert_int_equal(hind_sample_field(&parsed, "total_lat")->number, 123);
+	assert_int_equal(hind_sample_field(&parsed, "vaddr")->number, 0x7000);
+	assert_string_equal(hind_sample_field(&parsed, "op")->data, "load");
+	assert_null(hind_sample_field(&parsed, "target"));
+
+	assert_int_equal(hind_spe_fields(sample.raw, sample.raw_size, fields, 2, text, 256, NULL),
+			 HIND_ERR_LIMIT);
+	assert_int_equal(hind_spe_fields(sample.raw, sample.raw_size, fields, 64, text, 4, NULL),
+			 HIND_ERR_LIMIT);
+	assert_int_equal(hind_spe_fields(sample.raw, 30, fields, 64, text, 256, NULL), 0);
+}
+
 static void each_spe_record_is_one_sample_from_a_seek_on(void **state)
 {
 	AUTO_OPENED *recording = open_recording(spe_random_recording(1, NEOVERSE_N1, 5000), NULL);
@@ -283,6 +312,7 @@ int main(void)
 		cmocka_unit_test(a_program_from_before_registers_gets_the_rest),
 		cmocka_unit_test(tracepoint_fields_are_found_by_name),
 		cmocka_unit_test(an_spe_sample_has_its_record),
+		cmocka_unit_test(spe_fields_come_from_raw_data),
 		cmocka_unit_test(each_spe_record_is_one_sample_from_a_seek_on),
 		cmocka_unit_test(a_broken_spe_record_is_a_gap),
 		cmocka_unit_test(itrace_letters_make_samples_of_a_trace),

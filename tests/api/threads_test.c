@@ -1,5 +1,5 @@
-/* Recordings on threads of their own, and one that threads share. ./dev test also runs this under
- * ThreadSanitizer. */
+/* Recordings on threads of their own, and one that threads share. ./dev test --all also runs this
+ * under ThreadSanitizer. */
 #include <pthread.h>
 
 #include "base/table.h"
