@@ -16,7 +16,8 @@ enum { BRANCH_MISSED = 1 << 15, BRANCH_FELL_THROUGH = 1 << 16 };
 void branch_flags_column(uint32_t flags, perf_changes changes, struct text *text);
 /* One for each flag, as in "bc". */
 void branch_flags_letters(uint32_t flags, struct text *text);
-/* These two have no spacing: "call", or letters if there is no name; and "COND", or "". */
+/* These have no spacing: "call", or letters if there is no name; "COND", or ""; and
+ * "SPEC_WRONG_PATH", or "-". */
 void branch_flags_name(uint32_t flags, struct text *text);
 const char *branch_type_name(const struct perf_branch *branch);
 const char *branch_speculation_name(const struct perf_branch *branch);

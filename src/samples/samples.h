@@ -33,8 +33,8 @@ int sample_filter_add(struct sample_filter *sample_filter, const struct item *it
 		      struct hind_error *err);
 void sample_filter_free(struct sample_filter *sample_filter);
 
-/* Does that for the source that @options describe. Adds what was decoded
- * to @tally. The samples' events last only until it returns. */
+/* Does that for every sample of the source that @options describe. Adds what was decoded to @tally.
+ * The samples' events last only until it returns. */
 int samples_visit_all(const struct recording *recording, const struct source_options *options,
 		      sample_visitor *visit, void *context, struct hind_error *err,
 		      struct tally *tally);

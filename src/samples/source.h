@@ -7,6 +7,7 @@
 #include "perfdata/record.h"
 #include "recording/filter.h"
 #include "samples/chains/chains.h"
+#include "samples/events.h"
 #include "samples/itrace.h"
 
 /* What a trace tells of a sample, and a file has no place for. All zero if it tells nothing. */
@@ -37,31 +38,6 @@ struct item {
 	struct context context; /* of a sample */
 	struct perf_auxtrace_error error;
 };
-
-enum { MOST_SYNTHESIZED_EVENTS = 16 };
-
-/* The recorded events, with what G and L add to them, and then the synthesized ones. */
-struct sample_events {
-	struct perf_event *list; /* by index; they never move */
-	size_t count, recorded_count;
-	bool only_derived_chains; /* no recorded event has any but those that the trace gives */
-	struct synthesized_names *names;
-	perf_changes changes;
-};
-
-/* Copies the recorded events. Release @events even if this fails. */
-int sample_events_init(struct sample_events *events, const struct recording *recording,
-		       struct hind_error *err);
-void sample_events_free(struct sample_events *events);
-/* What every event made from a trace starts as. Its samples have the @inherited fields if those of
- * @traced do, which may be NULL. */
-struct perf_attr synthesized_attr(const struct perf_event *traced, uint64_t inherited,
-				  bool timeless);
-/* Appends an event, with an id that follows from those of the @traced one as in perf. With a NULL
- * @name it is named after @attr. NULL when out of memory. */
-const struct perf_event *sample_events_add(struct sample_events *events,
-					   const struct perf_event *traced,
-					   const struct perf_attr *attr, const char *name);
 
 /* What thread @tid was at @record. In file order, that is judged by the record's time. */
 struct context record_context(const struct recording *recording, const struct perf_record *record,

@@ -1,5 +1,4 @@
-/* What unwinding needs to know of a processor and of its Linux. Registers have their DWARF numbers.
- */
+/* What unwinding needs to know of a processor and of Linux on it. Registers have DWARF numbers. */
 #ifndef UNWIND_MACHINE_H
 #define UNWIND_MACHINE_H
 

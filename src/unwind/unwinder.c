@@ -275,9 +275,7 @@ bool unwinder_complete(struct unwinder *unwinder, const struct layout *layout,
 	if (!walk.machine || !sample->stack_size)
 		return true;
 
-	/* Amid an exec or an exit there is no stack, and the registers are of a program that is
-	 * gone.
-	 */
+	/* Amid an exec or an exit there is no stack, and the registers are of a former program. */
 	bool has_user_part =
 		sample->user_registers.values &&
 		(sample->stack_used || (sample->misc & MISC_CPUMODE_MASK) == MISC_USER);

@@ -6,8 +6,7 @@
 #include "unwind/machine.h"
 
 enum frame_origin {
-	BY_INTERRUPT, /* a sample or a signal: it is in no call, and its address is no return
-			 address */
+	BY_INTERRUPT, /* a sample or a signal, so its address is no return address */
 	BY_RETURN_ADDRESS,
 	BY_FRAME_POINTER, /* a return address too, but perhaps a stray value */
 };

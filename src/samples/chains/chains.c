@@ -181,7 +181,8 @@ static bool join_derived(struct chains *chains, uint64_t sequence, const struct 
 	return !sample_user_ip(sample) || vec_push(&chains->entries, sample->ip);
 }
 
-/* Only where a trace is decoded too. Otherwise the source's workers have done it. */
+/* Where a trace is decoded too, or records are read in file order. Otherwise the source's workers
+ * have done it, unless the sample with its chain would not fit in a record. */
 static bool unwind(struct chains *chains, uint64_t sequence, struct perf_sample *sample)
 {
 	if (!chains->unwinder || !sample->stack_size)
@@ -213,6 +214,6 @@ int chains_complete(struct chains *chains, uint64_t sequence, const struct threa
 
 void chains_count(const struct chains *chains, struct chain_counts *out)
 {
-	if (chains->unwinder)
+	if (chains && chains->unwinder)
 		unwinder_count(chains->unwinder, out);
 }

@@ -15,8 +15,7 @@ struct chain_options {
 	bool keeps_copied_stacks; /* and does not unwind them */
 	bool stitches_lbr;
 	bool ignores_trace;
-	bool only_joins; /* events that were recorded without chains get none, as --itrace=G gives
-			    them theirs */
+	bool only_joins; /* an event without chains gets none, since --itrace=G gives it them */
 	uint64_t estimate_age; /* the limit in nanoseconds; 0 makes no estimates */
 };
 

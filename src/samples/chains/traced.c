@@ -11,7 +11,7 @@ enum {
 	UNSEEN_STAY_NS = 1000 * 1000,
 };
 
-/* Or in other code that is not traced. */
+/* A time that a thread spends in the kernel, or in other code that is not traced. */
 struct kernel_stay {
 	uint64_t start, end;
 	uint64_t resume_ip;
@@ -155,8 +155,7 @@ static bool agrees(struct stay_log *log, const struct kernel_stay *stay, uint64_
 	       (start && start == function_start(log, stay->mapping, ip));
 }
 
-/* Of the stays that agree with the sample's own address, the nearest in time; the later of equals.
- */
+/* Of the stays that agree with the sample's address, the nearest in time; the later of equals. */
 static uint32_t choose_stack(struct stay_log *log, const struct thread_stays *thread,
 			     const struct perf_sample *sample)
 {

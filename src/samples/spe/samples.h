@@ -14,11 +14,10 @@ struct spe_sampler {
 	const struct perf_event *events;
 	uint8_t kinds[SPE_MOST_EVENTS];
 	uint16_t events_by_triggers[SPE_TRIGGER_SETS];
-	unsigned branch_event; /* its bit, or 0 */
-	unsigned
-		instruction_event; /* the same, if its samples have another address than the rest */
-	uint64_t period;	   /* of `instructions` */
-	uint64_t shown_period;	   /* of the other events */
+	unsigned branch_event;	    /* its bit, or 0 */
+	unsigned instruction_event; /* the same, if its samples have a branch's target */
+	uint64_t period;	    /* of `instructions` */
+	uint64_t shown_period;	    /* of the other events */
 	perf_changes changes;
 	bool reports_snoops, has_branch_stacks;
 	uint64_t kernel_start;

@@ -60,8 +60,7 @@ struct queue_state {
 
 	/* perf shows the last instruction again at a point that has none. */
 	struct block last_block;
-	uint64_t
-		toggling_count; /* of the instruction that a note said changes the interrupt flag */
+	uint64_t toggling_count; /* of the instruction that changes the interrupt flag */
 	bool enabled;
 	enum { IN_STEP, AFTER_BREAK, AFTER_GAP } step; /* since the last PSB or start of tracing */
 	uint64_t last_told_ip; /* for a trace without branches, which tells few */

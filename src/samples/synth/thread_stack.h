@@ -25,7 +25,7 @@ void thread_stacks_free(struct thread_stacks *thread_stacks);
 struct thread_stack *thread_stack_of(struct thread_stacks *thread_stacks,
 				     const struct thread *thread, int32_t cpu);
 
-/* Says which stretch of trace the next branches come from. A change forgets everything. */
+/* Says which stream the next branches come from. A change forgets everything. */
 void thread_stack_follow(struct thread_stack *stack, const void *stream);
 /* @size is that of the branch instruction, or 0 if there is none. */
 void thread_stack_add(struct thread_stack *stack, uint64_t from, uint64_t to, uint32_t flags,
