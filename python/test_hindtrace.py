@@ -244,7 +244,7 @@ class Layouts(unittest.TestCase):
         structures: dict[str, Any] = {
             "branch": _items.Branch, "instruction": _items.Instruction, "call": _items.Call,
             "gap": _items.Gap, "spe": _items.Spe, "field": _items.Field, "sample": _items.Sample,
-            "register": _items.Register,
+            "register": _items.Register, "wait": _items.Wait,
             "pause": _items.Pause, "thread": _items.Thread, "cost": _items.Cost,
             "function": _items.Function, "path": _items.CallPath, "totals": _items.Totals,
             "location": _items.NativeLocation, "error": _library.NativeError,
@@ -263,7 +263,8 @@ class Layouts(unittest.TestCase):
             "ERR": hindtrace.Status, "BRANCH": hindtrace.BranchFlag, "CALL": hindtrace.CallFlag,
             "GAP": hindtrace.GapCause, "SPE": [*hindtrace.SpeEvent, *hindtrace.SpeOperation],
             "FIELD": _items.FieldType, "PATH": hindtrace.PathFlag, "COLUMN": _tables.ColumnType,
-            "LISTED": _library.Listed}
+            "LISTED": _library.Listed, "WAIT": [*hindtrace.WaitReason, *hindtrace.WaitFlag],
+            "WAKER": hindtrace.WakerEvidence}
         self.compile([f"HIND_CHAIN_TRUNCATED == {hindtrace.CHAIN_TRUNCATED}u"])
         self.compile([f"HIND_{prefix}_{member.name} == {member.value}"
                       for prefix, members in enums.items() for member in members])

@@ -8,11 +8,10 @@
 The comments in hindtrace.h say what each member and option means.
 """
 
-from ._items import (Branch, BranchEntry, BranchFlag, Call, CallFlag, CallPath, Cost, Function, Gap,
-                     GapCause, Instruction, Location, PathFlag, Pause, Sample, SampleCopy, Spe,
-                     SpeEvent, SpeOperation, Thread, Totals, Wait, WaitFlag, WaitReason,
-                     WakerEvidence)
-from ._items import CHAIN_TRUNCATED
+from ._items import (CHAIN_TRUNCATED, Branch, BranchEntry, BranchFlag, Call, CallFlag, CallPath,
+                     Cost, Function, Gap, GapCause, Instruction, Location, PathFlag, Pause, Sample,
+                     SampleCopy, Spe, SpeEvent, SpeOperation, Thread, Totals, Wait, WaitFlag,
+                     WaitReason, WakerEvidence)
 from ._library import Error, Status, version
 from ._recording import Cursor, Filter, Recording
 from ._spe import parse_spe

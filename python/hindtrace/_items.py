@@ -217,11 +217,11 @@ class Wait(Item):
     pid: int
     tid: int
     cpu: int
-    reason: int
+    reason: int  # WaitReason
     waker_pid: int
     waker_tid: int
-    evidence: int
-    flags: int
+    evidence: int  # WakerEvidence
+    flags: int  # WaitFlag
 
     _fields_ = [*members(c_uint64, "time end_time wake_time address"),
                 ("system_call_key", Address), *members(c_int32, "pid tid cpu"),

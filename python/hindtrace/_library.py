@@ -50,6 +50,12 @@ def error_from(native: NativeError) -> Error:
     return error
 
 
+def check(result: int, error: NativeError) -> int:
+    if result < 0:
+        raise error_from(error)
+    return result
+
+
 ProgressFunction = ctypes.CFUNCTYPE(c_int, c_void_p, c_uint64, c_uint64)
 WarnFunction = ctypes.CFUNCTYPE(None, c_void_p, c_char_p)
 ListFunction = ctypes.CFUNCTYPE(None, c_void_p, c_int, c_char_p)

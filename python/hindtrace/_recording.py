@@ -17,7 +17,7 @@ from typing import Any, Callable, Generic, Iterable, Iterator, Optional, Sequenc
 from ._items import (Branch, Call, CallPath, Function, Gap, Instruction, Item, Lifetime, Location,
                      NativeLocation, Pause, Sample, Thread, Totals, Wait)
 from ._library import (CursorOptions, Error, NativeError, Options, ProgressFunction, TakeFunction,
-                       WarnFunction, error_from, library)
+                       WarnFunction, check, error_from, library)
 from ._tables import Batch
 
 ItemT = TypeVar("ItemT", bound=Item)
@@ -49,12 +49,6 @@ def unsigned(name: str, value: int, bits: int = 64) -> int:
     if not 0 <= value < 1 << bits:
         raise ValueError(f"{name} is {value}, but must be from 0 to 2**{bits} - 1")
     return value
-
-
-def check(result: int, error: NativeError) -> int:
-    if result < 0:
-        raise error_from(error)
-    return result
 
 
 @dataclass(frozen=True)
@@ -374,7 +368,7 @@ class Cursor(Generic[ItemT]):
                  function: str | None = None, max_paths: int = 0, only: Filter = Filter()) -> None:
         self._recording, self._item = recording, item
         self._handle = handle = recording._handle
-        self._has_pointers = KINDS[item] == KINDS[Sample]
+        self._has_pointers = issubclass(item, Sample)
         self._lifetimes: list[Lifetime] = []  # that of the last batch of samples
         options = cursor_options(only, itrace, function, max_paths)
         self._pointer, error = c_void_p(), NativeError()

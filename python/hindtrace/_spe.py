@@ -7,7 +7,7 @@ import functools
 import struct
 
 from ._items import Field, text_at
-from ._library import NativeError, error_from, library
+from ._library import NativeError, check, library
 
 MOST_FIELDS, MOST_TEXT = 64, 1 << 16
 FIELD = struct.Struct("PQPII")  # as Field, which is several times as slow to read
@@ -21,10 +21,8 @@ def parse_spe(raw: bytes) -> dict[str, int | str] | None:
     The keys are the fields of `hindtrace script -F +spe`, less those that the record lacks.
     """
     fields, text, error = (Field * MOST_FIELDS)(), (ctypes.c_char * MOST_TEXT)(), NativeError()
-    count = library().hind_spe_fields(bytes(raw), len(raw), fields, MOST_FIELDS, text, MOST_TEXT,
-                                      error)
-    if count < 0:
-        raise error_from(error)
+    count = check(library().hind_spe_fields(bytes(raw), len(raw), fields, MOST_FIELDS, text,
+                                            MOST_TEXT, error), error)
     filled = FIELD.iter_unpack(ctypes.string_at(fields, count * FIELD.size))
     return {name_at(name): ctypes.string_at(data, size).decode() if data else number
             for name, number, data, size, _ in filled} or None

@@ -20,8 +20,8 @@ import pyarrow  # type: ignore[import]
 from pyspark import TaskContext  # type: ignore[import]
 from pyspark.sql import datasource, types  # type: ignore[import]
 
-from ._library import Error, Listed, ListFunction, NativeError, Status, library
-from ._recording import Recording, check, empty_table, encode
+from ._library import Error, Listed, ListFunction, NativeError, Status, check, library
+from ._recording import Recording, empty_table, encode
 from ._tables import Batch
 
 ORIGIN_COLUMNS = ["host", "recording", "path"]
