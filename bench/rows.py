@@ -9,8 +9,9 @@ from traces import CYC, NAMES, RUNTIMES, TENFOLD_NAMES
 @dataclass(frozen=True)
 class Row:
     """A command gets `-i TRACE` at its end, unless it has {trace}, or {program} for the command
-    line that was traced. {scratch} is an empty folder, and {kernel} is Debian's kernel. Half as
-    fast is twice the time. With no reference, the command prints that time and then its own."""
+    line that was traced. {scratch} is an empty folder, and {kernel} is Debian's kernel. A
+    speedup of 1 / 2 allows twice the time of the reference. With no reference, the command prints
+    the seconds to compare with, and then its own."""
 
     name: str
     ours: str

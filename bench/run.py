@@ -128,7 +128,6 @@ def prepare(row: Row, folder: Path) -> list[Path] | str:
                if name in traces.LARGE and not is_installed(traces.LARGE[name][0])]
     if missing:
         return f"{traces.LARGE[missing[0]][0]} is not installed"
-    traces.need(folder, "xz")
     paths = [traces.need(folder, name) for name in row.traces]
     for path in paths:
         read_into_page_cache(path)

@@ -127,7 +127,8 @@ def record(folder: Path, name: str) -> None:
         # About two million branches, which is a minute's work for perf's SQLite export.
         emulate(path, ["/usr/bin/python3", "-S", "-c", "pass"])
     elif name == "long":
-        # Over ten billion instructions.
+        # Over ten billion instructions. A row compares it with a tenth of them.
+        need(folder, "xz")
         emulate(path, program(folder, "xz") + [str(folder / "xz.txt")] * 9)
     elif name.endswith(CYC):
         generate(path, program(folder, name.removesuffix(CYC)), "--cyc")
