@@ -100,9 +100,9 @@ struct hind_options {
 	void *context; /* for those two */
 };
 
-/* Opens what `hindtrace -i` accepts, and reads all but its trace. "-" is standard input. The
- * strings are copied. A file that is cut short or damaged opens if its start can be read: see
- * hind_damage(). */
+/* Opens one recording, in any form that the command's -i takes, and reads all but its trace. "-" is
+ * standard input. For a folder of them, see hind_list_recordings(). The strings are copied. A file
+ * that is cut short or damaged opens if its start can be read: see hind_damage(). */
 int hind_open(const char *path, const struct hind_options *options, struct hind_error *err,
 	      struct hind_recording **out);
 /* Close its cursors first. Accepts NULL. */
@@ -532,8 +532,8 @@ enum hind_kind {
 struct hind_cursor_options {
 	size_t size;
 	/* For HIND_SAMPLES: what to make from a trace, beside the recorded samples, in the letters
-	 * of `hindtrace script --itrace` other than Z; as in "i100usg". NULL makes one sample of
-	 * each Arm SPE record, and none from Intel PT. */
+	 * of `hindtrace script --itrace` other than Z; as in "i100usg". The letters d and e do
+	 * nothing. NULL makes one sample of each Arm SPE record, and none from Intel PT. */
 	const char *itrace;
 	/* For HIND_CALLS: only calls of functions with this name, which is faster. It may be any
 	 * alias, mangled or not, or DSO:NAME. If it means no function in the recording's code, the
@@ -624,7 +624,7 @@ struct hind_batch {
  *	slice=K/N	only the Kth of N parts, from 1. Each row is in exactly one of them
  *
  * With a NULL @recording, it gives one batch that has the columns and no rows. `progress` and
- *`warn` are called as by hind_export(). */
+ * `warn` are called as by hind_export(). */
 int hind_read_table(struct hind_recording *recording, const char *table, const char *const *options,
 		    int (*take)(void *context, struct hind_batch *batch), void *context,
 		    struct hind_error *err);
