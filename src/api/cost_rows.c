@@ -147,8 +147,7 @@ int cost_rows_fill(struct hind_recording *handle, enum hind_kind kind, const str
 	request.filter = *filter; /* borrowed */
 	if (!status)
 		status = add_rows(reading, reader, &request, &rows, err);
-	if (!status)
-		status = table_reader_take_tally(reader, err, tally);
+	table_reader_take_tally(reader, tally);
 	reading->close(reader);
 	vec_free(&rows.callers);
 	return status;

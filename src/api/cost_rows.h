@@ -5,8 +5,8 @@
 #include "api/handle.h"
 #include "export/tables/tables.h"
 
-/* These are as in struct table_kind. @kind is HIND_FUNCTIONS or HIND_PATHS. What the second reads
- * beyond the recording's survey, it adds to @tally. */
+/* These are as in struct table_kind. @kind is HIND_FUNCTIONS or HIND_PATHS. The empty @tally gets
+ * what was read beyond the recording's survey. */
 size_t cost_rows_list_columns(enum hind_kind kind, struct column *out);
 int cost_rows_fill(struct hind_recording *handle, enum hind_kind kind, const struct filter *filter,
 		   const struct table_sink *sink, struct hind_error *err, struct tally *tally);

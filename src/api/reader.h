@@ -40,8 +40,8 @@ extern const struct reader_kind branch_reader, instruction_reader, call_reader, 
 	gap_reader, pause_reader, thread_reader, function_reader, path_reader, timeline_reader,
 	wait_reader;
 
-/* For an open reader of functions or paths: moves the tally of its own pass, if any, to @tally. */
-int table_reader_take_tally(void *reader, struct hind_error *err, struct tally *tally);
+/* For an open reader of functions or paths: moves the tally of its own pass, if any, to *@out. */
+void table_reader_take_tally(void *reader, struct tally *out);
 
 /* Fills in an empty @request, whose filter the caller then frees. */
 int request_init(struct request *request, struct hind_recording *handle, enum hind_kind kind,

@@ -113,9 +113,12 @@ static void close_table(void *reader)
 	profile_free(&table->counted.own);
 }
 
-int table_reader_take_tally(void *reader, struct hind_error *err, struct tally *tally)
+void table_reader_take_tally(void *reader, struct tally *out)
 {
-	return tally_absorb(tally, &((struct table_reader *)reader)->counted.own.tally, err);
+	struct tally *own = &((struct table_reader *)reader)->counted.own.tally;
+
+	*out = *own;
+	*own = (struct tally){ 0 };
 }
 
 static int open_threads(void *reader, const struct request *request, struct hind_error *err)

@@ -291,6 +291,30 @@ static void a_broken_spe_record_is_a_gap(void **state)
 	assert_int_equal(((const struct hind_gap *)gaps.bytes)->cause, HIND_GAP_BAD_PACKET);
 }
 
+static void its_share_of_the_trace_is_the_same_in_every_warning(void **state)
+{
+	struct text trace = { 0 };
+	put_load(&trace, SPE_STORY_TEXT, 0x7000, 1, 50);
+	append_hex(&trace, "ff ff");
+	for (uint64_t time = 60; time < 70; time++)
+		put_load(&trace, SPE_STORY_TEXT, 0x7000, 1, time);
+	const char *path = spe_recording_of(&trace);
+	const char *share = run_ok("hindtrace info -i '%s' 2>&1 >/dev/null | "
+				   "grep -o 'about [0-9.]*%% of the trace' | tr -d '\\n'",
+				   path);
+	assert_null(strstr(share, "100.00"));
+	assert_contains(run_expecting(0, "hindtrace export --format folded -i '%s'", path).err,
+			share);
+
+	AUTO_TEXT struct text warnings = { 0 };
+	struct hind_options options = { .size = sizeof(options),
+					.warn = keep_warning,
+					.context = &warnings };
+	AUTO_OPENED *recording = open_recording(path, &options);
+	assert_int_equal(hind_read_table(recording, "functions", NULL, drop_batch, NULL, NULL), 0);
+	assert_contains(text_terminated(&warnings), share);
+}
+
 static void itrace_letters_make_samples_of_a_trace(void **state)
 {
 	write_busy_recording(1, false, 20);
@@ -315,6 +339,7 @@ int main(void)
 		cmocka_unit_test(spe_fields_come_from_raw_data),
 		cmocka_unit_test(each_spe_record_is_one_sample_from_a_seek_on),
 		cmocka_unit_test(a_broken_spe_record_is_a_gap),
+		cmocka_unit_test(its_share_of_the_trace_is_the_same_in_every_warning),
 		cmocka_unit_test(itrace_letters_make_samples_of_a_trace),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
