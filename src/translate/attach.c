@@ -2,7 +2,6 @@
 
 #include <errno.h>
 
-#include "image/files.h"
 #include "record/existing.h"
 #include "translate/code_map.h"
 #include "translate/execs.h"
@@ -17,13 +16,6 @@ static int refuse(int32_t pid, const char *reason, struct hind_error *err)
 		    reason);
 }
 
-static bool has_shadow_stack(int32_t pid)
-{
-	AUTO_TEXT struct text status = { 0 };
-	return !read_regular(path_of("/proc/%d/status", pid).text, &status) &&
-	       strstr(text_terminated(&status), "x86_Thread_features:\tshstk");
-}
-
 int check_attachable(struct tasks *tasks, int32_t pid, struct hind_error *err)
 {
 	int64_t group = status_number(pid, "Tgid", NULL);
@@ -32,7 +24,7 @@ int check_attachable(struct tasks *tasks, int32_t pid, struct hind_error *err)
 	if (group != pid)
 		return fail(err, HIND_ERR_ARGUMENT, "%d is a thread; give its process, -p %d", pid,
 			    (int)group);
-	if (has_shadow_stack(pid))
+	if (strstr(status_line(pid, "x86_Thread_features").text, "shstk"))
 		return refuse(pid, "it has a shadow stack", err);
 
 	AUTO_MAP_LIST struct map_list maps = { 0 };

@@ -101,9 +101,9 @@ static void open_call(struct tasks *tasks, struct translated_thread *thread)
 static void take_snapshot_for(struct tasks *tasks, const struct translated_thread *cause,
 			      uint64_t rank)
 {
-	for (struct table_entry *entry = NULL; (entry = table_next(&tasks->threads, entry));)
-		if (entry->pointer != cause)
-			read_log_while_it_moves(tasks, entry->pointer);
+	for_each_log(thread, tasks)
+		if (thread != cause)
+			read_log_while_it_moves(tasks, thread);
 	take_snapshot(tasks, rank);
 }
 
@@ -182,8 +182,8 @@ static bool is_of(const struct translated_thread *thread, const struct translate
 
 static bool any_waits(const struct tasks *tasks, const struct translated_process *process)
 {
-	for (struct table_entry *entry = NULL; (entry = table_next(&tasks->threads, entry));)
-		if (waits(entry->pointer) && is_of(entry->pointer, process))
+	for_each_log(thread, tasks)
+		if (waits(thread) && is_of(thread, process))
 			return true;
 	return false;
 }
@@ -196,8 +196,7 @@ bool follow_trigger_events(struct tasks *tasks, const struct translated_process 
 
 	/* A call may return on another thread, so any log may hold the next event. */
 	VEC(struct waiting_thread) waiting = { 0 };
-	for (struct table_entry *entry = NULL; (entry = table_next(&tasks->threads, entry));) {
-		struct translated_thread *thread = entry->pointer;
+	for_each_log(thread, tasks) {
 		if (!is_of(thread, process))
 			continue;
 		read_log_while_it_moves(tasks, thread);

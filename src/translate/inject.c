@@ -1,6 +1,7 @@
 #include "translate/inject.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/futex.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -9,7 +10,7 @@
 
 extern const uint8_t runtime_image[], runtime_image_end[];
 
-enum { CODE_SEGMENT_64 = 0x33, BOOTSTRAP_WORDS = 32, BASE_ALIGNMENT = 2 << 20 };
+enum { BOOTSTRAP_WORDS = 32, BASE_ALIGNMENT = 2 << 20 };
 
 /* The kernel loads a position-independent program between these. Below that it puts nothing, and
  * the sanitizers' fixed layouts leave the room to the program. */
@@ -253,13 +254,19 @@ static void undo_bootstrap(const struct injection *injection)
 /* Whether the recorder whose runtime has this @state in thread @tid still holds its mutex. */
 static bool has_recorder(int32_t tid, const struct runtime_thread *state)
 {
-	uint64_t channel;
+	enum { OWNER_AT = offsetof(struct channel_header, recorder_life) };
+	uint64_t base = (uintptr_t)state->self - thread_state_address(0, state->index);
+	struct runtime_start start;
 	uint32_t owner;
-	return tracee_read(tid,
-			   (uintptr_t)state->process + offsetof(struct runtime_process, channel),
-			   &channel, sizeof(channel)) &&
-	       tracee_read(tid, channel + offsetof(struct channel_header, recorder_life), &owner,
-			   sizeof(owner)) &&
+	if (tracee_read(tid, base + CHANNEL_OFFSET + OWNER_AT, &owner, sizeof(owner)))
+		return owner & FUTEX_TID_MASK;
+
+	/* Until one of its threads has run, the process has only a descriptor of the channel. */
+	if (!tracee_read(tid, base + PROCESS_OFFSET, &start, sizeof(start)))
+		return false;
+	AUTO_CLOSE int fd =
+		open(path_of("/proc/%d/fd/%d", tid, start.channel_fd).text, O_RDONLY | O_CLOEXEC);
+	return fd >= 0 && pread(fd, &owner, sizeof(owner), OWNER_AT) == sizeof(owner) &&
 	       owner & FUTEX_TID_MASK;
 }
 

@@ -29,6 +29,7 @@ static const char *const reasons[LEAVE_REASON_COUNT] = {
 	[LEAVE_TOO_MANY_THREADS] = "there is no room for the log of another thread (see ulimit -f)",
 	[LEAVE_ADDRESS_CLASH] = "it maps or unmaps the addresses that translation uses",
 	[LEAVE_HIDDEN_MAPPINGS] = "it hides its mappings from the recorder (PR_SET_DUMPABLE)",
+	[LEAVE_OVERWRITTEN] = "it has overwritten the translator's memory",
 };
 
 /* Threads */
@@ -106,17 +107,17 @@ static void record_thread(struct tasks *tasks, const struct translated_process *
 static int start_thread(struct tasks *tasks, struct address_space *space,
 			const struct process_message *message, struct hind_error *err)
 {
-	const struct new_thread *new = &message->thread;
-	struct translated_process *process = process_with_own_id(space, new->pid);
+	const struct new_thread *told = &message->thread;
+	struct translated_process *process = process_with_own_id(space, told->pid);
 	/* The first process of a new namespace can have the number that its parent has in its own.
 	 */
-	if (process && new->creator &&new->pid == new->tid)
+	if (process && told->creator && told->pid == told->tid)
 		process = NULL;
-	int32_t tid = new->tid;
-	if (new->has_foreign_ids)
+	int32_t tid = told->tid;
+	if (told->has_foreign_ids)
 		tid = find_outer_id(
 			tasks, process ? path_of("/proc/%d/task", process->pid) : path_of("/proc"),
-			new, message->sender);
+			told, message->sender);
 	if (!tid) {
 		/* It has been killed, or hides. Nobody would read its log. */
 		space->slot->order = ORDER_LEAVE;
@@ -136,11 +137,11 @@ static int start_thread(struct tasks *tasks, struct address_space *space,
 		return fail_memory(err);
 	/* A forked process has its parent's calls open, and one that was attached its own. */
 	shadow_stack_restart(&thread->flow.stack,
-			     new->creator ? tid != process->pid : !space->was_attached,
+			     told->creator ? tid != process->pid : !space->was_attached,
 			     tasks->trace.snapshot_size);
-	process->own_pid = new->pid;
-	thread->own_tid = new->tid;
-	thread->state = new->state;
+	process->own_pid = told->pid;
+	thread->own_tid = told->tid;
+	thread->state = told->state;
 	return 0;
 }
 

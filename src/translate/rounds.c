@@ -9,11 +9,6 @@ enum { BUSY_BYTES = 32 << 10 };
 /* Far longer than a running thread goes without publishing its log. */
 enum { SURELY_ASLEEP_TICKS = 1 << 28 };
 
-#define for_each_log(thread, tasks)                                                                \
-	for (struct table_entry *entry_ = NULL; (entry_ = table_next(&(tasks)->threads, entry_));) \
-		for (struct translated_thread * (thread) = entry_->pointer; (thread);              \
-		     (thread) = NULL)
-
 struct log_task {
 	struct task task;
 	struct tasks *tasks;
@@ -31,14 +26,14 @@ static void run_log_task(struct task *task, unsigned worker)
 static bool read_shares(struct tasks *tasks)
 {
 	VEC(struct log_task) long_ones = { 0 };
-	for_each_log(thread,
-		     tasks) if (unread_size(thread) &&
-				(unread_size(thread) < BUSY_BYTES ||
-				 !vec_push(&long_ones,
-					   (struct log_task){ .task = { .run = run_log_task },
-							      .tasks = tasks,
-							      .thread = thread })))
-		read_log(tasks, thread);
+	for_each_log(thread, tasks) {
+		struct log_task log = { .task.run = run_log_task,
+					.tasks = tasks,
+					.thread = thread };
+		if (unread_size(thread) &&
+		    (unread_size(thread) < BUSY_BYTES || !vec_push(&long_ones, log)))
+			read_log(tasks, thread);
+	}
 	for (size_t i = 1; i < long_ones.count; i++)
 		pool_submit(tasks->pool, &long_ones.items[i].task);
 	for (size_t i = 0; i < long_ones.count; i++) {
@@ -84,10 +79,8 @@ static int read_all_messages(struct tasks *tasks, struct hind_error *err, bool *
 static uint64_t find_horizon(const struct tasks *tasks)
 {
 	uint64_t horizon = read_tsc();
-	for (struct table_entry *entry = NULL; (entry = table_next(&tasks->threads, entry));) {
-		const struct translated_thread *thread = entry->pointer;
+	for_each_log(thread, tasks)
 		horizon = max_u64(horizon, thread->trigger_event.time);
-	}
 	return horizon;
 }
 
@@ -102,8 +95,7 @@ int read_round(struct tasks *tasks, bool catches_up, struct hind_error *err,
 		/* A new thread may have logged some of those events. */
 		TRY(read_all_messages(tasks, err, &out->had_messages));
 	}
-	for_each_log(thread, tasks)
-	{
+	for_each_log(thread, tasks) {
 		thread->has_ended = thread->slot->has_ended;
 		thread->head = thread->slot->head;
 	}
@@ -111,9 +103,11 @@ int read_round(struct tasks *tasks, bool catches_up, struct hind_error *err,
 	read_switches(tasks);
 	out->is_busy = read_shares(tasks);
 	if (catches_up)
-		for_each_log(thread, tasks) read_log_while_it_moves(tasks, thread);
+		for_each_log(thread, tasks)
+			read_log_while_it_moves(tasks, thread);
 	out->is_busy |= follow_trigger_events(tasks, NULL, horizon);
-	for_each_log(thread, tasks) TRY(check_log(thread, err));
+	for_each_log(thread, tasks)
+		TRY(check_log(thread, err));
 	end_finished_logs(tasks);
 	return trace_file_check(&tasks->trace, err);
 }

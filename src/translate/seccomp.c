@@ -7,18 +7,20 @@
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 
-/* All that the runtime and its injection call. */
+/* All that the runtime and its injection call, but for one that need only be harmless. */
 static const uint16_t needed_calls[] = {
 	SYS_mmap,	    SYS_munmap,	      SYS_mremap,      SYS_mprotect,
 	SYS_madvise,	    SYS_memfd_create, SYS_close,       SYS_futex,
 	SYS_getpid,	    SYS_gettid,	      SYS_tgkill,      SYS_rt_sigaction,
 	SYS_rt_sigprocmask, SYS_rt_sigreturn, SYS_sigaltstack, SYS_rt_tgsigqueueinfo,
 	SYS_arch_prctl,	    SYS_prctl,	      SYS_faccessat,   SYS_restart_syscall,
+	SYS_getppid,	    SYS_waitid,	      SYS_shmctl,      SYS_fstatfs,
 };
 
 /* Runs a filter, for as long as it looks only at the architecture and the call's number, in the
- * ways that the usual compilers of filters do. Anything else counts as a refusal. */
-static bool allows(const struct sock_filter *program, size_t length, uint32_t number)
+ * ways that the usual compilers of filters do. Gives its action, and for anything else the worst.
+ */
+static uint32_t action_for(const struct sock_filter *program, size_t length, uint32_t number)
 {
 	uint32_t value = 0;
 	for (size_t at = 0; at < length; at++) {
@@ -26,7 +28,7 @@ static bool allows(const struct sock_filter *program, size_t length, uint32_t nu
 		switch (step->code) {
 		case BPF_LD | BPF_W | BPF_ABS:
 			if (step->k > offsetof(struct seccomp_data, arch))
-				return false;
+				return SECCOMP_RET_KILL_PROCESS;
 			value = step->k == offsetof(struct seccomp_data, nr) ? number
 									     : AUDIT_ARCH_X86_64;
 			break;
@@ -46,13 +48,18 @@ static bool allows(const struct sock_filter *program, size_t length, uint32_t nu
 			at += value & step->k ? step->jt : step->jf;
 			break;
 		case BPF_RET | BPF_K:
-			return (step->k & SECCOMP_RET_ACTION_FULL) == SECCOMP_RET_ALLOW ||
-			       (step->k & SECCOMP_RET_ACTION_FULL) == SECCOMP_RET_LOG;
+			return step->k & SECCOMP_RET_ACTION_FULL;
 		default:
-			return false;
+			return SECCOMP_RET_KILL_PROCESS;
 		}
 	}
-	return false;
+	return SECCOMP_RET_KILL_PROCESS;
+}
+
+static bool allows(const struct sock_filter *program, size_t length, uint32_t number)
+{
+	uint32_t action = action_for(program, length, number);
+	return action == SECCOMP_RET_ALLOW || action == SECCOMP_RET_LOG;
 }
 
 /* Such a filter would see the runtime's address in place of the program's. */
@@ -84,7 +91,10 @@ static const char *obstacle_in_thread(int32_t tid)
 		if (length < 0)
 			return "it filters its system calls (seccomp), and only root can read whether "
 			       "the filter allows those of the recorder";
-		bool is_allowed = !reads_instruction_pointer(program, length);
+		bool is_allowed =
+			!reads_instruction_pointer(program, length) &&
+			(allows(program, length, SYS_process_vm_readv) ||
+			 action_for(program, length, SYS_process_vm_readv) == SECCOMP_RET_ERRNO);
 		for (size_t i = 0; i < COUNT_OF(needed_calls); i++)
 			is_allowed &= allows(program, length, needed_calls[i]);
 		if (!is_allowed)

@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <time.h>
 
-#include "image/files.h"
 #include "record/kernel.h"
+#include "record/settings.h"
 #include "translate/tasks.h"
 #include "translate/tsc.h"
 
@@ -15,12 +15,8 @@ enum { TRIES_FOR_EARLY_SWITCH = 8 };
 
 static int read_cpus(id_list *cpus)
 {
-	AUTO_TEXT struct text list = { 0 };
-	size_t position = 0;
-	int error = read_regular("/sys/devices/system/cpu/online", &list);
-	text_terminated(&list);
-	const char *line = error ? NULL : next_line(&list, &position);
-	return line && !id_list_parse(cpus, line, NULL) ? 0 : error ? error : EINVAL;
+	struct setting online = setting_read(path_of("/sys/devices/system/cpu/online"));
+	return !online.text[0] ? ENOENT : id_list_parse(cpus, online.text, NULL) ? EINVAL : 0;
 }
 
 static int add_ring(struct switch_rings *switches, int fd)

@@ -104,6 +104,13 @@ struct tasks {
 	bool is_ending; /* no more snapshots are taken, and no more programs followed */
 };
 
+/* For each thread that has a log. `break` does not end it. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): @thread is a declarator */
+#define for_each_log(thread, tasks)                                                                \
+	for (struct table_entry *entry_ = NULL; (entry_ = table_next(&(tasks)->threads, entry_));) \
+		for (struct translated_thread *thread = entry_->pointer; thread; thread = NULL)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
 /* NULL when out of memory, or if there is no such slot. Takes a use of @channel. */
 struct address_space *add_space(struct tasks *tasks, struct channel_file *channel, uint32_t slot,
 				uint64_t base, uint64_t tsc);

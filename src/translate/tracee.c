@@ -8,8 +8,6 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
-#include "base/prefix.h"
-#include "image/files.h"
 #include "record/id_list.h"
 #include "translate/runtime/state.h"
 
@@ -52,7 +50,11 @@ static bool wait_for_stop(int32_t tid, int *status)
 {
 	enum { SPINS = 200, NAP_NS = 50000 };
 	uint64_t deadline = monotonic_ns() + longest_wait_ns;
-	for (int round = 0; monotonic_ns() < deadline; round++) {
+	bool is_late = false;
+	/* It looks once more after the deadline, since the recorder itself may have been held up.
+	 */
+	for (int round = 0; !is_late; round++) {
+		is_late = monotonic_ns() > deadline;
 		int found = tracee_poll(tid, status);
 		if (found)
 			return found > 0;
@@ -147,22 +149,15 @@ static void restart_interrupted_call(struct user_regs_struct *registers)
 		registers->rax = RESTART_UNLESS_HANDLED;
 }
 
-static bool is_listed(const tracee_list *list, size_t sorted, int32_t tid)
-{
-	size_t low = 0, high = sorted;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (list->items[middle].tid < tid)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low < sorted && list->items[low].tid == tid;
-}
-
 static int compare_tracees(const void *a, const void *b)
 {
 	return compare_u64(((const struct tracee *)a)->tid, ((const struct tracee *)b)->tid);
+}
+
+static bool is_among(const struct tracee *sorted, size_t count, int32_t tid)
+{
+	return count && bsearch(&(struct tracee){ .tid = tid }, sorted, count, sizeof(*sorted),
+				compare_tracees);
 }
 
 /* Stops the threads that are not in @list yet. Gives 0 or an errno value. */
@@ -175,7 +170,7 @@ static int stop_new_threads(int32_t pid, tracee_list *list, bool *found)
 
 	for (size_t i = 0; !error && i < tids.count; i++) {
 		int32_t tid = tids.items[i];
-		if (is_listed(list, held, tid))
+		if (is_among(list->items, held, tid))
 			continue;
 		if (!vec_reserve(list, asked + 1)) {
 			error = ENOMEM;
@@ -285,24 +280,21 @@ bool tracee_patch(int32_t tid, uint64_t address, const uint64_t *words, size_t c
 	return true;
 }
 
+struct setting status_line(int32_t tid, const char *key)
+{
+	return setting_find(path_of("/proc/%d/status", tid), key);
+}
+
 int64_t status_number(int32_t tid, const char *key, int *count)
 {
-	AUTO_TEXT struct text status = { 0 };
+	struct setting line = status_line(tid, key);
 	int64_t number = 0;
 	int found = 0;
-	size_t position = 0;
-	if (read_regular(path_of("/proc/%d/status", tid).text, &status))
-		status.size = 0;
-	text_terminated(&status);
-	for (const char *line; !found && (line = next_line(&status, &position));) {
-		if (!take_prefix(&line, key) || *line++ != ':')
-			continue;
-		for (char *end;; line = end, found++) {
-			int64_t next = strtoll(line, &end, 10);
-			if (end == line)
-				break;
-			number = next;
-		}
+	for (char *at = line.text, *end;; at = end, found++) {
+		int64_t next = strtoll(at, &end, 10);
+		if (end == at)
+			break;
+		number = next;
 	}
 	if (count)
 		*count = found;
@@ -316,7 +308,5 @@ bool is_ending(int32_t tid)
 
 bool is_stopped_by_signal(int32_t pid)
 {
-	AUTO_TEXT struct text status = { 0 };
-	return !read_regular(path_of("/proc/%d/status", pid).text, &status) &&
-	       strstr(text_terminated(&status), "\nState:\tT");
+	return status_line(pid, "State").text[0] == 'T';
 }

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/vec.h"
+#include "record/settings.h"
 
 /* A thread that is stopped, as it will be when it is released. */
 struct tracee {
@@ -53,8 +54,9 @@ MUST_USE bool tracee_write(int32_t tid, uint64_t address, const void *bytes, siz
 /* Also to memory that is not writable. @count is in words. */
 MUST_USE bool tracee_patch(int32_t tid, uint64_t address, const uint64_t *words, size_t count);
 
-/* The last number on the line @key of /proc/@tid/status, and how many it has. 0 if there is none.
- */
+/* The line @key of /proc/@tid/status. */
+struct setting status_line(int32_t tid, const char *key);
+/* The last number on that line, or 0. @count, which may be NULL, gets how many it has. */
 int64_t status_number(int32_t tid, const char *key, int *count);
 /* A thread that has ended, or is just ending, has no memory. */
 bool is_ending(int32_t tid);

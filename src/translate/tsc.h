@@ -4,10 +4,10 @@
 
 #include "record/software/trace.h"
 
-/* Both clocks at one moment. */
 /* The unit of a processor's `bus_ratio`. */
 enum { BUS_MHZ = 100 };
 
+/* Both clocks at one moment. */
 struct tsc_reading {
 	uint64_t tsc, ns;
 };

@@ -5,7 +5,7 @@
 
 #include "translate/runtime/system.h"
 
-/* The kernel's names, which the C library hides. */
+/* The kernel's SA_RESTORER and SS_AUTODISARM, which the C library hides. */
 #define SA_HAS_RESTORER 0x04000000U
 #define SS_AUTO_DISARM (1U << 31)
 

@@ -1,6 +1,6 @@
 #include "translate/runtime/emit.h"
 
-_Static_assert(sizeof(struct point) == sizeof(uint64_t), "there are six for each block");
+_Static_assert(sizeof(struct point) == sizeof(uint64_t), "each fragment has many");
 
 void emitter_open(struct emitter *emitter, struct runtime_process *process,
 		  struct fragment *fragment)

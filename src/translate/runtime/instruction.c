@@ -136,19 +136,19 @@ static bool only_reads_operand(const struct opcode *opcode, unsigned operation)
 /* A store through rsp is taken to leave the running code alone. */
 bool may_change_code(const struct instruction *instruction)
 {
-	struct instruction copy = { .bytes = instruction->bytes }, *in = &copy;
-	struct opcode read = read_opcode(in), *opcode = &read;
-	uint8_t modrm = read.has_modrm ? in->bytes[read.end] : 0;
 	enum { CPUID = 0xa2, SYSTEM_GROUP = 0x01, MASKMOV = 0xf7, RSP_ALONE = 0x24 };
-	uint8_t byte = opcode->byte;
-	if (opcode->map == MAP_0F && (byte == CPUID || byte == SYSTEM_GROUP || byte == MASKMOV))
+	struct instruction in = { .bytes = instruction->bytes };
+	struct opcode opcode = read_opcode(&in);
+	uint8_t byte = opcode.byte;
+	if (opcode.map == MAP_0F && (byte == CPUID || byte == SYSTEM_GROUP || byte == MASKMOV))
 		return true;
-	if (!opcode->has_modrm)
-		return opcode->map == MAP_PLAIN &&
+	if (!opcode.has_modrm)
+		return opcode.map == MAP_PLAIN &&
 		       ((byte >= 0xa2 && byte <= 0xa5) || byte == 0xaa || byte == 0xab);
-	bool through_rsp = (modrm & 7) == HAS_SIB && !(in->extension & (REX_X | REX_B));
-	return modrm >> 6 != MOD_REGISTER && !only_reads_operand(opcode, modrm >> 3 & 7) &&
-	       !(through_rsp && in->bytes[read.end + 1] == RSP_ALONE);
+	uint8_t modrm = in.bytes[opcode.end];
+	bool through_rsp = (modrm & 7) == HAS_SIB && !(in.extension & (REX_X | REX_B));
+	return modrm >> 6 != MOD_REGISTER && !only_reads_operand(&opcode, modrm >> 3 & 7) &&
+	       !(through_rsp && in.bytes[opcode.end + 1] == RSP_ALONE);
 }
 
 static bool touches_gs(const struct opcode *opcode, uint8_t modrm)

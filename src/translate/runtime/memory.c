@@ -2,7 +2,9 @@
 
 #include <sys/mman.h>
 
-enum { SMALLEST_GROWTH = 32 << 10, HUGE_PAGE = 2 << 20, PROCESS_WINDOWS = 2 };
+#include "base/pages.h"
+
+enum { SMALLEST_GROWTH = 32 << 10, PROCESS_WINDOWS = 2 };
 
 static bool map_private(uint64_t address, size_t size, int protection)
 {
@@ -39,11 +41,11 @@ void arenas_init(struct runtime_process *process)
  * in the TLB. */
 bool arena_map_more(struct runtime_arena *arena, size_t size)
 {
-	size_t step = min_u64(max_u64(arena->mapped / 4, SMALLEST_GROWTH), HUGE_PAGE);
+	size_t step = min_u64(max_u64(arena->mapped / 4, SMALLEST_GROWTH), HUGE_PAGE_SIZE);
 	size_t end = align_up(max_u64(arena->used + size, arena->mapped + step), SMALLEST_GROWTH);
-	bool is_huge = end > HUGE_PAGE;
+	bool is_huge = end > HUGE_PAGE_SIZE;
 	if (is_huge)
-		end = align_up(end, HUGE_PAGE);
+		end = align_up(end, HUGE_PAGE_SIZE);
 	uint64_t from = address_of(arena->start) + arena->mapped;
 	if (end > arena->limit || !map_private(from, end - arena->mapped, arena->protection))
 		return false;

@@ -75,7 +75,7 @@ struct syscall_result open_perf_event(struct runtime_thread *thread, const uint6
 	struct observer_question question = { .tid = tid ? tid : thread->tid };
 	struct syscall_result result = make_program_syscall();
 	if (result.outcome == SYSCALL_DONE && !is_error(result.value) &&
-	    read_program(question.attr, arguments[0], sizeof(question.attr)))
+	    peek_program(question.attr, arguments[0], sizeof(question.attr)))
 		wait_until_native(thread, question);
 	return result;
 }

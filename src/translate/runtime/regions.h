@@ -18,7 +18,7 @@ void note_mapped_file(struct runtime_thread *thread, uint64_t address, int fd);
 void forget_regions(struct runtime_thread *thread, uint64_t start, uint64_t size, bool is_code);
 /* They are gone, which the recorder is told so that it can free their code. */
 void note_unmapping(struct runtime_thread *thread, uint64_t start, uint64_t size);
-/* Only its protection has. */
+/* Only their protection has changed. */
 void note_protection(struct runtime_thread *thread, uint64_t start, uint64_t size, int protection);
 
 /* Whether the int3 at @address was put there by a debugger or a uprobe. Those know it by that

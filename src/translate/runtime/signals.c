@@ -26,7 +26,7 @@ struct signal_frame {
 	siginfo_t info;
 };
 
-enum { RED_ZONE = 128, CODE_SEGMENT_64 = 0x33 };
+enum { RED_ZONE = 128 };
 enum { DIRECTION_FLAG = 0x400, RESUME_FLAG = 0x10000, NO_FLAGS = 0x202 };
 
 static const uint8_t places_in_context[REGISTER_COUNT] = {
@@ -112,13 +112,16 @@ static _Noreturn void forget_vanished_code(struct runtime_thread *thread,
 	resume_through(thread, &frame->context);
 }
 
-/* The runtime touches only the program's code unprobed. Natively it will fault there too, or not.
- */
-static _Noreturn void give_up_on_code(struct runtime_thread *thread, struct signal_frame *frame)
+/* Of the program's memory, the runtime touches unprobed only the code that is to run, and the
+ * return address of a trigger. Natively it will fault there too, or not. A fault anywhere else
+ * comes from damage to the runtime's own tables. */
+static _Noreturn void leave_after_fault(struct runtime_thread *thread, struct signal_frame *frame)
 {
-	if (thread->holds_lock)
-		unlock_process(thread);
-	thread->reason = LEAVE_UNREADABLE_CODE;
+	uint64_t address = address_of(frame->info.si_addr);
+	bool is_programs = address - page_of(thread->ip) < 2 * CODE_PAGE_SIZE ||
+			   address - thread->registers[RSP] < sizeof(uint64_t);
+	unlock_process(thread);
+	thread->reason = is_programs ? LEAVE_UNREADABLE_CODE : LEAVE_OVERWRITTEN;
 	resume_through(thread, &frame->context);
 }
 
@@ -183,7 +186,7 @@ void catch_signal(struct runtime_thread *thread, struct signal_frame *frame)
 			describe_fetch_fault(thread, frame);
 			thread->flags |= RESUME_FLAG;
 		} else if (is_fault(&frame->info) && thread->holds_lock) {
-			give_up_on_code(thread, frame);
+			leave_after_fault(thread, frame);
 		}
 		state.ip = way_to_resume(&state);
 	}

@@ -16,7 +16,7 @@ struct runtime_header {
 };
 
 enum x86_register { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, R8, R9, R10, R11, R12, R13, R14, R15 };
-enum { REGISTER_COUNT = 16, SYSCALL_LENGTH = 2 };
+enum { REGISTER_COUNT = 16, SYSCALL_LENGTH = 2, CODE_SEGMENT_64 = 0x33 };
 /* These flags act on our instructions too; see alignment.h. */
 enum { TRAP_FLAG = 0x100, ALIGNMENT_CHECK = 0x40000 };
 

@@ -1,6 +1,7 @@
 /* What a system call that is made as the program asked means for the runtime. */
 #include <asm/prctl.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <linux/membarrier.h>
 #include <linux/prctl.h>
 #include <linux/ptrace.h>
@@ -8,6 +9,7 @@
 #include <linux/seccomp.h>
 #include <sys/mman.h>
 #include <sys/shm.h>
+#include <sys/statfs.h>
 #include <sys/wait.h>
 
 #include "translate/runtime/cache.h"
@@ -137,11 +139,22 @@ static bool take_text(const char **text, const char *expected)
 	return true;
 }
 
-static void note_opened_for_writing(struct runtime_thread *thread, const char *path, int fd)
+static bool may_be_in_proc(int fd)
 {
+	struct statfs file_system = { .f_type = PROC_SUPER_MAGIC };
+	SYSCALL(fstatfs, fd, address_of(&file_system));
+	return file_system.f_type == PROC_SUPER_MAGIC;
+}
+
+static void note_opened(struct runtime_thread *thread, uint64_t address, uint64_t flags, int fd)
+{
+	enum { LONGEST_PATH = 255 }; /* of any file that matters here */
+	char copy[LONGEST_PATH + 1];
+	const char *path = copy;
 	int32_t last_id = thread->pid, id = 0;
-	if (!take_text(&path, "/proc/"))
+	if ((flags & O_ACCMODE) == O_RDONLY || !peek_string(copy, address, LONGEST_PATH))
 		return;
+	bool has_whole_path = take_text(&path, "/proc/");
 	const char *name = path;
 	for (const char *at = path; *at; at++) {
 		if (*at != '/') {
@@ -154,10 +167,10 @@ static void note_opened_for_writing(struct runtime_thread *thread, const char *p
 		name = at + 1;
 		id = 0;
 	}
-	if (take_text(&name, "comm")) {
+	if (has_whole_path && take_text(&name, "comm")) {
 		thread->renaming.fd = fd;
 		thread->renaming.tid = last_id;
-	} else if (take_text(&name, "mem") && !*name) {
+	} else if (take_text(&name, "mem") && !*name && may_be_in_proc(fd)) {
 		/* Writes to it change code whatever its protection. */
 		lock_process(thread);
 		if (!thread->process->has_left && !thread->process->distrusts_files)
@@ -167,22 +180,18 @@ static void note_opened_for_writing(struct runtime_thread *thread, const char *p
 	}
 }
 
-static void log_name(struct runtime_thread *thread, int32_t tid, const char *name, size_t most)
+static void log_name(struct runtime_thread *thread, int32_t tid, uint64_t address, size_t most)
 {
-	union {
-		char text[TASK_NAME_LENGTH + 1];
-		uint64_t words[2];
-	} copy = { .words = { 0 } };
-	for (size_t i = 0; i < min_u64(most, TASK_NAME_LENGTH) && name[i]; i++)
-		copy.text[i] = name[i];
-	log_event(thread, EVENT_NAME, tid, copy.words, COUNT_OF(copy.words));
+	uint64_t name[2] = { 0 };
+	if (peek_string((char *)name, address, min_u64(most, TASK_NAME_LENGTH)))
+		log_event(thread, EVENT_NAME, tid, name, COUNT_OF(name));
 }
 
 /* No handler of ours sees a signal such as SIGKILL. */
 static void note_child(struct runtime_thread *thread, int32_t pid, uint64_t status_address)
 {
 	int status;
-	if (pid && status_address && read_program(&status, status_address, sizeof(status)) &&
+	if (pid && status_address && peek_program(&status, status_address, sizeof(status)) &&
 	    WIFSIGNALED(status))
 		log_aside(thread, EVENT_CHILD_KILLED, pid, &(uint64_t){ status }, 1);
 }
@@ -218,6 +227,7 @@ void note_syscall_result(struct runtime_thread *thread, const struct program_sys
 			 int64_t result)
 {
 	const uint64_t *arguments = call->arguments;
+	uint64_t flags;
 	if (result == -EINTR && thread->signal_frame)
 		thread->has_waiting_mask =
 			read_program(&thread->waiting_mask, find_waiting_mask(call),
@@ -241,15 +251,18 @@ void note_syscall_result(struct runtime_thread *thread, const struct program_sys
 			note_mapping_under_lock(thread, call, result);
 		break;
 	case SYS_open:
-	case SYS_openat: {
-		const uint64_t *path_and_flags = arguments + (call->number == SYS_openat);
-		if ((path_and_flags[1] & O_ACCMODE) != O_RDONLY)
-			note_opened_for_writing(thread, pointer_to(path_and_flags[0]), result);
+		note_opened(thread, arguments[0], arguments[1], result);
 		break;
-	}
+	case SYS_openat:
+		note_opened(thread, arguments[1], arguments[2], result);
+		break;
+	case SYS_openat2:
+		if (peek_program(&flags, arguments[2], sizeof(flags)))
+			note_opened(thread, arguments[1], flags, result);
+		break;
 	case SYS_write:
 		if ((int)arguments[0] == thread->renaming.fd)
-			log_name(thread, thread->renaming.tid, pointer_to(arguments[1]), result);
+			log_name(thread, thread->renaming.tid, arguments[1], result);
 		break;
 	case SYS_close:
 		if ((int)arguments[0] == thread->renaming.fd)
@@ -257,7 +270,7 @@ void note_syscall_result(struct runtime_thread *thread, const struct program_sys
 		break;
 	case SYS_prctl:
 		if (arguments[0] == PR_SET_NAME)
-			log_name(thread, thread->tid, pointer_to(arguments[1]), SIZE_MAX);
+			log_name(thread, thread->tid, arguments[1], SIZE_MAX);
 		break;
 	case SYS_wait4:
 		note_child(thread, (int32_t)result, arguments[1]);

@@ -158,7 +158,7 @@ static void complete(struct runtime_thread *thread, const struct program_syscall
 	uint64_t shown = result.outcome == SYSCALL_DONE ? result.value : RESTART_BY_FLAG;
 	log_syscall_end(
 		thread, &shown,
-		syscall_detail(call->number, call->arguments, (int64_t)shown, read_program));
+		syscall_detail(call->number, call->arguments, (int64_t)shown, peek_program));
 	thread->restart_result = 0;
 	registers[RAX] = result.value;
 	registers[RCX] = thread->ip;

@@ -1,6 +1,7 @@
 #include "translate/runtime/system.h"
 
 #include <linux/futex.h>
+#include <sys/uio.h>
 #include <time.h>
 
 /* The compiler calls these four. */
@@ -93,6 +94,34 @@ bool read_program(void *to, uint64_t from, size_t size)
 	    (page_of(from + size - 1) != page_of(from) && !can_read_page(from + size - 1)))
 		return false;
 	memcpy(to, pointer_to(from), size);
+	return true;
+}
+
+bool peek_program(void *to, uint64_t from, size_t size)
+{
+	const struct runtime_thread *thread;
+	struct iovec here = { .iov_base = to, .iov_len = size },
+		     there = { .iov_base = pointer_to(from), .iov_len = size };
+	__asm__("mov %%gs:%c1, %0" : "=r"(thread) : "i"(THREAD_SELF));
+	int64_t result =
+		SYSCALL(process_vm_readv, thread->tid, address_of(&here), 1, address_of(&there), 1);
+	/* The seccomp filters of some containers refuse that call. */
+	bool is_refused = is_error(result) && result != -EFAULT;
+	return is_refused ? read_program(to, from, size) : (size_t)result == size;
+}
+
+/* It touches no page that the string is not in. */
+bool peek_string(char *to, uint64_t from, size_t most)
+{
+	to[most] = '\0';
+	for (size_t at = 0; at < most;) {
+		size_t end = min_u64(most, page_of(from + at) + CODE_PAGE_SIZE - from);
+		if (!peek_program(to + at, from + at, end - at))
+			return false;
+		for (; at < end; at++)
+			if (!to[at])
+				return true;
+	}
 	return true;
 }
 

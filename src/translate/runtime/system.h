@@ -40,7 +40,13 @@ void set_signal_mask(uint64_t mask);
 void futex_wait(_Atomic uint32_t *word, uint32_t value, long timeout_us);
 void futex_wake(_Atomic uint32_t *word);
 
-/* Copy from and to memory that the program has named. False where the kernel would say EFAULT. */
+/* For memory that the kernel has finished with, and that another thread may be unmapping. It is
+ * slower than read_program(), but cannot fault. */
+MUST_USE bool peek_program(void *to, uint64_t from, size_t size);
+/* The same for a string, which is cut after @most bytes. @to has room for a NUL after those. */
+MUST_USE bool peek_string(char *to, uint64_t from, size_t most);
+
+/* Copy from and to memory in the kernel's place. False where that would say EFAULT. */
 MUST_USE bool read_program(void *to, uint64_t from, size_t size);
 MUST_USE bool write_program(uint64_t to, const void *from, size_t size);
 /* Gives the size with the NUL, or 0 for that or if it takes more than @room. */
