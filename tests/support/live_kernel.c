@@ -25,7 +25,7 @@ static int open_event(const struct perf_attr *attr, int32_t tid, int32_t cpu, in
 	struct perf_attr real = *attr;
 	if (attr->type == FAKE_PT_TYPE || attr->type == FAKE_SPE_TYPE) {
 		real.type = EVENT_SOFTWARE;
-		real.config = SOFTWARE_EVENT_DUMMY;
+		real.config = SOFTWARE_DUMMY;
 	}
 	return linux_kernel.open(&real, tid, cpu, leader);
 }

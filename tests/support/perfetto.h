@@ -1,3 +1,4 @@
+/* Loads an export into Perfetto's trace processor. */
 #ifndef TESTS_SUPPORT_PERFETTO_H
 #define TESTS_SUPPORT_PERFETTO_H
 

@@ -21,7 +21,7 @@ const char *need_ptgen(void)
 	if (access(PTGEN_DIR "/ptgen", X_OK))
 		skip_test("Zydis is not installed");
 
-	write_file(path, launcher, strlen(launcher));
+	write_text("ptgen", launcher);
 	run_ok("chmod +x ptgen && ln -sf '" PTGEN_DIR "/ptsum' .");
 	return path;
 }

@@ -2,6 +2,9 @@
 
 void need_translation(void)
 {
+	static bool is_there;
+	if (is_there)
+		return;
 #ifndef __x86_64__
 	skip_test("translation is for x86-64");
 #endif
@@ -9,6 +12,7 @@ void need_translation(void)
 	need_program("perf");
 	if (strstr(run(TRANSLATE " -o probe.data true").err, "ptrace is forbidden"))
 		skip_test("ptrace is forbidden");
+	is_there = true;
 }
 
 void need_subject(const char *name)

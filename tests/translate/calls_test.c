@@ -27,7 +27,7 @@ static void a_call_may_return_on_another_thread(void **state)
 static void goroutines_move_and_grow(void **state)
 {
 	need_translation();
-	need_program("go");
+	need_heavy_program("go");
 	write_text("main.go",
 		   "package main\nimport \"time\"\n"
 		   "//go:noinline\nfunc serve(n int) byte { var large [20000]byte; large[n] = 1\n"

@@ -1,4 +1,6 @@
 /* Attaching, snapshots and triggers. */
+#include <signal.h>
+
 #include "support/translation.h"
 
 #define WITH_SERVER(steps)                                                                           \
@@ -37,23 +39,15 @@ static void a_trigger_works_in_an_attached_process(void **state)
 static void attaching_is_refused_with_the_reason(void **state)
 {
 	need_attaching();
-	need_subject("timing");
 	assert_contains(run_expecting(2, TRANSLATE " -p 4194303").err,
 			"there is no process 4194303");
 	assert_contains(run_expecting(2, TRANSLATE " -t 1").err, "--translate does not go with -t");
-	struct outcome outcome = run_expecting(
-		0, WITH_SERVER("rm -f perf.data; hindtrace record --translate -q -S -p $server & "
-			       "until [ -e perf.data ]; do sleep 0.01; done; " TRANSLATE
-			       " -o second.data -p $server || echo $?; "
-			       "kill $!; wait $!"));
-	assert_contains(outcome.err, "is being recorded already");
-	assert_string_equal(outcome.out, "1\nready\n0 faults\n");
 
 	write_text(
 		"rseq.c",
 		"#include <unistd.h>\n__attribute__((used, section(\"__rseq_cs\"))) static long section[4];\n"
 		"int main(void) { write(1, \"ready\\n\", 6); pause(); }");
-	outcome = run_expecting(
+	struct outcome outcome = run_expecting(
 		0,
 		"cc -o rseq rseq.c; : >said; ./rseq >said & until [ -s said ]; do sleep 0.01; done; " TRANSLATE
 		" -p $! || echo $?; kill $!");
@@ -63,21 +57,46 @@ static void attaching_is_refused_with_the_reason(void **state)
 
 static void a_seccomp_filter_is_read_before_attaching(void **state)
 {
+	static const struct {
+		const char *rule;
+		bool is_refused;
+	} filters[] = {
+		{ "165 kills", false }, /* mount */
+		{ "25 fails", true },	/* mremap */
+		{ "110 kills", true },	/* getppid */
+		{ "310 kills", true },	/* process_vm_readv */
+		{ "310 fails", false },
+	};
 	need_attaching();
-	need_subject("timing");
+	need_subject("sandbox");
 	if (geteuid() || run("grep -q 'Seccomp:.0' /proc/self/status").status)
 		skip_test("only root, unfiltered, can read a filter");
-	const char *steps =
-		": >said; CALL=%d COMMAND='exec ./server' ./timing forbids_ptrace >said & "
-		"until [ -s said ]; do sleep 0.01; done; " TRANSLATE
-		" -p $! true || echo $?; kill $!; wait $!; cat said";
-	enum { MOUNT = 165, MREMAP = 25 };
-	struct outcome outcome = run_expecting(0, steps, MOUNT);
-	assert_string_equal(outcome.err, "");
-	assert_string_equal(outcome.out, "ready\n0 faults\n");
-	outcome = run_expecting(0, steps, MREMAP);
-	assert_contains(outcome.err, "its seccomp filter may forbid");
-	assert_string_equal(outcome.out, "1\nready\n0 faults\n");
+	write_text("waits.c",
+		   "#include <poll.h>\n#include <unistd.h>\n"
+		   "int main(void) { write(1, \"ready\", 5);\n"
+		   "	while (poll(&(struct pollfd){ 1, POLLOUT }, 1, 0) == 1) usleep(1000); }");
+	run_ok("cc -o waits waits.c");
+	for (size_t i = 0; i < COUNT_OF(filters); i++) {
+		struct outcome outcome = run_expecting(
+			128 + SIGTERM,
+			": >said; ./sandbox %s ./waits >said & until [ -s said ]; do sleep 0.01; done; " TRANSLATE
+			" --trigger usleep -p $! || echo $?; kill $!; wait $!",
+			filters[i].rule);
+		assert_string_equal(outcome.out, filters[i].is_refused ? "1\n" : "");
+		assert_int_equal(!!strstr(outcome.err, "its seccomp filter may forbid"),
+				 filters[i].is_refused);
+	}
+}
+
+static void filters_are_tried_with_every_call_of_the_runtime(void **state)
+{
+	const char *calls = "cd '" SOURCE_DIR "/src/translate' && "
+			    "grep -oh 'SYSCALL([a-z_0-9]*' runtime/*.c | sed 's/SYSCALL(/SYS_/'";
+	assert_contains(run_ok("%s", calls), "SYS_futex\n");
+	assert_string_equal(
+		run_ok("%s | sort -u | while read -r call; do grep -w $call seccomp.c </dev/null >/dev/null || echo $call; done",
+		       calls),
+		"");
 }
 
 static void sigusr2_takes_a_snapshot(void **state)
@@ -129,19 +148,23 @@ static void a_trigger_is_the_function_that_calls_reach(void **state)
 
 static void the_slowest_calls_are_kept(void **state)
 {
+	enum { MS = 1000000 };
 	need_subject("timing");
-	const char *said =
-		run_expecting(
-			0,
-			"hindtrace record --translate -S16K --trigger serve --slower-than 250ms --keep 2 ./timing serves 2>&1 | tee said")
-			.out;
-	assert_contains(said, " of 400 calls of serve took more than 250 ms");
-	assert_contains(said, "as 2 snapshots");
+	struct outcome outcome =
+		run_expecting(0, "hindtrace record --translate -S16K --trigger serve "
+				 "--slower-than 10ms --keep 2 ./timing serves");
+	assert_contains(outcome.err, " of 400 calls of serve took more than 10");
+	assert_contains(outcome.err, "as 2 snapshots");
 	assert_decodes();
+
+	char *rest;
+	uint64_t second = strtoull(outcome.out, &rest, 10), first = strtoull(rest, NULL, 10);
 	assert_int_equal(reported_sum("", "nap", "calls"), 2);
-	const char *slowest = run_ok("grep -m1 -o -e '--tid.*' said | tr -d '\\n'");
-	assert_true(reported_sum("", "nap", "total_ns") >= 1390000000);
-	assert_true(reported_sum(slowest, "nap", "total_ns") >= 790000000);
+	assert_true(reported_sum("", "nap", "total_ns") >= (first + second - 1) * MS);
+	assert_contains(outcome.err, "--tid");
+	const char *slowest = strstr(outcome.err, "--tid");
+	assert_true(reported_sum(format("%.*s", (int)strcspn(slowest, "\n"), slowest), "nap",
+				 "total_ns") >= (first - 1) * MS);
 }
 
 /* The recorder's time is taken off a call even while its goroutine sleeps, so no length is sure. */
@@ -173,6 +196,7 @@ int main(void)
 		cmocka_unit_test(a_trigger_works_in_an_attached_process),
 		cmocka_unit_test(attaching_is_refused_with_the_reason),
 		cmocka_unit_test(a_seccomp_filter_is_read_before_attaching),
+		cmocka_unit_test(filters_are_tried_with_every_call_of_the_runtime),
 		cmocka_unit_test(sigusr2_takes_a_snapshot),
 		cmocka_unit_test(a_snapshot_bounds_generated_code),
 		cmocka_unit_test(a_trigger_is_the_function_that_calls_reach),

@@ -72,6 +72,21 @@ static void a_process_that_stays_stopped_is_left_as_it_was(void **state)
 	assert_same_lines(run_ok("cat after"), run_ok("cat before"));
 }
 
+/* Both before the translator has started in the process, and after. */
+static void a_second_recorder_is_refused(void **state)
+{
+	const char *second = TRANSLATE " -o second.data -p $target 2>&1 || echo $?; ";
+	struct outcome outcome = beside_target(
+		"", format(STOP_NATIVE_TARGET ATTACH "%skill -CONT $target; " UNTIL(
+				   "grep -q memfd:hindtrace /proc/$target/maps") "%skill $target; "
+										 "wait $recorder",
+			   second, second));
+	const char *refusal = "it is being recorded already\n1\n";
+	assert_contains(outcome.out, refusal);
+	assert_contains(strstr(outcome.out, refusal) + 1, refusal);
+	assert_decodes();
+}
+
 /* Its threads wait in system calls of every kind. */
 static void a_stopped_server_is_recorded_once_it_goes_on(void **state)
 {
@@ -159,14 +174,20 @@ static void an_option_that_is_not_obeyed_is_warned_of(void **state)
 	}
 }
 
-static void what_is_left_behind_is_named(void **state)
+static void what_is_left_behind_is_named_and_runs_on(void **state)
 {
 	need_translation();
-	struct outcome outcome = run("mkfifo up go && " TRANSLATE
-				     " sh -c '(echo >up; read word <go) >/dev/null 2>&1 & "
-				     "read word <up; printf %%s $!' && echo >go");
+	struct outcome outcome = run_expecting(
+		0, "mkfifo up go done && " TRANSLATE
+		   " sh -c '(echo >up; read word <go; echo $word >done) >/dev/null 2>&1 & "
+		   "read word <up; printf %%s $!' >pid && cat /proc/$(cat pid)/maps >maps && "
+		   "echo native >go && cat done");
+	assert_string_equal(outcome.out, "native\n");
 	assert_contains(outcome.err, "left behind run on untraced: /");
-	assert_contains(outcome.err, format("sh (%s)\n", outcome.out));
+	assert_contains(outcome.err, format("sh (%s)\n", read_file(scratch("pid"), NULL)));
+	const char *maps = read_file(scratch("maps"), NULL);
+	assert_contains(maps, "[stack]");
+	assert_null(strstr(maps, "memfd:hindtrace"));
 }
 
 int main(void)
@@ -176,13 +197,14 @@ int main(void)
 		cmocka_unit_test(it_says_that_the_target_has_ended),
 		cmocka_unit_test(a_terminal_cannot_stop_it_while_it_is_attached),
 		cmocka_unit_test(a_process_that_stays_stopped_is_left_as_it_was),
+		cmocka_unit_test(a_second_recorder_is_refused),
 		cmocka_unit_test(a_stopped_server_is_recorded_once_it_goes_on),
 		cmocka_unit_test(a_detach_that_is_given_up_is_warned_of),
 		cmocka_unit_test(a_killed_recorder_is_the_reason_until_the_process_wakes),
 		cmocka_unit_test(a_library_that_is_gone_is_named),
 		cmocka_unit_test(a_closed_pipe_is_a_failure),
 		cmocka_unit_test(an_option_that_is_not_obeyed_is_warned_of),
-		cmocka_unit_test(what_is_left_behind_is_named),
+		cmocka_unit_test(what_is_left_behind_is_named_and_runs_on),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

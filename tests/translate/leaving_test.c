@@ -32,6 +32,12 @@ static void leaves_in_mid_run(void **state)
 	}
 }
 
+static void a_program_overwrites_the_translators_tables(void **state)
+{
+	need_subject("leaving");
+	check_warning("./leaving overwrites_table", "it has overwritten the translator's memory");
+}
+
 static void a_32_bit_program_runs_untraced(void **state)
 {
 	need_translation();
@@ -60,34 +66,20 @@ static void a_set_user_id_program_gets_its_user(void **state)
 	check_warning("env ./script", "./script ran untraced: its interpreter is set-user-ID");
 }
 
-static void what_is_left_behind_runs_on(void **state)
-{
-	need_translation();
-	struct outcome outcome = run_expecting(
-		0,
-		"mkfifo go done && " TRANSLATE
-		" sh -c '(read word <go; grep -c memfd:hindtrace /proc/self/maps >done) >/dev/null 2>&1 &' "
-		"&& echo >go && cat done");
-	assert_contains(outcome.err, "left behind run on untraced");
-	assert_string_equal(outcome.out, "0\n");
-}
-
 /* LeakSanitizer needs ptrace too. */
-#define WITHOUT_PTRACE " ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0 ./timing forbids_ptrace"
+#define WITHOUT_PTRACE "ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0 ./sandbox 101 fails "
 
 static void without_ptrace_it_says_so_and_emulates(void **state)
 {
-	need_subject("timing");
-	struct outcome outcome =
-		run("COMMAND='hindtrace record --translate touch ran'" WITHOUT_PTRACE);
+	need_subject("sandbox");
+	struct outcome outcome = run(WITHOUT_PTRACE "hindtrace record --translate touch ran");
 	assert_int_equal(outcome.status, 1);
 	assert_contains(outcome.err, "cannot translate: ptrace is forbidden");
 	assert_int_not_equal(run("test -e ran").status, 0);
 
 	need_emulation();
 	run_ok("mkdir -p no-pt/devices/system/cpu && echo 0 >no-pt/devices/system/cpu/online");
-	outcome = run_expecting(
-		0, "SYSFS_PATH=no-pt COMMAND='hindtrace record echo ran'" WITHOUT_PTRACE);
+	outcome = run_expecting(0, "SYSFS_PATH=no-pt " WITHOUT_PTRACE "hindtrace record echo ran");
 	assert_string_equal(outcome.out, "ran\n");
 	assert_contains(outcome.err,
 			"recording by emulation: cannot translate: ptrace is forbidden");
@@ -112,9 +104,9 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(leaves_in_mid_run),
+		cmocka_unit_test(a_program_overwrites_the_translators_tables),
 		cmocka_unit_test(a_32_bit_program_runs_untraced),
 		cmocka_unit_test(a_set_user_id_program_gets_its_user),
-		cmocka_unit_test(what_is_left_behind_runs_on),
 		cmocka_unit_test(without_ptrace_it_says_so_and_emulates),
 		cmocka_unit_test(a_missing_program_disturbs_nothing),
 	};

@@ -82,7 +82,8 @@ static void redis_serves_and_forks(void **state)
 		   "until redis-cli -s socket ping >/dev/null 2>&1; do sleep 0.05; done\n"
 		   "redis-cli -s socket -r 500 incr hits | tail -1\n"
 		   "redis-cli -s socket bgsave\n"
-		   "until test -e dump.rdb; do sleep 0.05; done\n"
+		   "until redis-cli -s socket info | grep -q rdb_bgsave_in_progress:0\n"
+		   "do sleep 0.05; done\n"
 		   "redis-cli -s socket shutdown nosave; wait; rm dump.rdb\n");
 	check_runtime("sh session", "500\nBackground saving started\n");
 }

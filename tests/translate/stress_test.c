@@ -22,7 +22,7 @@ enum { COMPARED_FLAGS = 0xcd5, INT3 = 0xcc };
 
 enum place_kind { IN_FRAGMENT, IN_STUB, IN_RUNTIME, PLACE_KINDS };
 
-struct function_range {
+struct signal_place {
 	uint64_t address;
 	enum place_kind kind;
 	uint8_t byte;
@@ -34,7 +34,7 @@ struct subject {
 	pid_t child, pid;
 	int memory;
 	uint64_t base;
-	VEC(struct function_range) places;
+	VEC(struct signal_place) places;
 	struct table by_address;
 };
 
@@ -144,9 +144,9 @@ static void add_places(struct subject *subject, uint64_t start, uint64_t end, en
 		if (code[0] || kind == IN_RUNTIME) {
 			assert_true(x86_decode(code, sizeof(code), CODE_MODE_64, &instruction));
 			assert_true(vec_push(&subject->places,
-					     (struct function_range){ .address = at,
-								      .kind = kind,
-								      .byte = code[0] }));
+					     (struct signal_place){ .address = at,
+								    .kind = kind,
+								    .byte = code[0] }));
 			assert_int_equal(table_intern(&subject->by_address, at, 0),
 					 subject->places.count);
 		}
@@ -187,7 +187,7 @@ static void find_places(struct subject *subject, uint64_t thread_state)
 		   IN_RUNTIME);
 }
 
-static void set_armed(const struct subject *subject, struct function_range *place, bool is_armed)
+static void set_armed(const struct subject *subject, struct signal_place *place, bool is_armed)
 {
 	uint8_t byte = is_armed ? INT3 : place->byte;
 	if (place->is_armed != is_armed)
@@ -208,7 +208,7 @@ static void run_batch(struct subject *subject, bool fires)
 			continue;
 		uint64_t number = table_number(&subject->by_address, --now.registers.rip, 0);
 		assert_true(number);
-		struct function_range *place = &subject->places.items[number - 1];
+		struct signal_place *place = &subject->places.items[number - 1];
 		bool is_blocked = now.signal_mask & signal_bit(SIGUSR1);
 		set_armed(subject, place, false);
 		assert_true(tracee_store(&now));

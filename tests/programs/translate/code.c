@@ -1,6 +1,7 @@
 #include "scenes.h"
 
 #include <dlfcn.h>
+#include <linux/openat2.h>
 #include <sys/shm.h>
 
 enum {
@@ -112,16 +113,28 @@ static void patches_own_text(void)
 	}
 }
 
-static void patches_through_proc(void)
+static void patch_through(int fd)
 {
 	uint8_t code[32];
-	SHOW(patched());
-	int fd = open("/proc/self/mem", O_RDWR);
 	for (int i = 0; i < 4; i++) {
 		write_function(code, i);
 		SHOW(pwrite(fd, code, 24, (off_t)patched));
 		SHOW(patched());
 	}
+}
+
+static void patches_through_proc(void)
+{
+	SHOW(patched());
+	patch_through(open("/proc/self/mem", O_RDWR));
+}
+
+static void patches_through_relative_path(void)
+{
+	struct open_how how = { .flags = O_RDWR };
+	SHOW(patched());
+	patch_through(
+		(int)syscall(SYS_openat2, open("/proc/self", O_PATH), "mem", &how, sizeof(how)));
 }
 
 /* The test builds them. Each takes the addresses of the one before. */
@@ -200,5 +213,5 @@ static void churns(void)
 
 SCENES(SCENE(rewrites), SCENE(changes_next_instruction), SCENE(toggles_protection),
        SCENE(maps_twice), SCENE(moves_and_unmaps), SCENE(patches_own_text),
-       SCENE(patches_through_proc), SCENE(reloads_libraries), SCENE(patches_under_threads),
-       SCENE(forks_with_code), SCENE(churns))
+       SCENE(patches_through_proc), SCENE(patches_through_relative_path), SCENE(reloads_libraries),
+       SCENE(patches_under_threads), SCENE(forks_with_code), SCENE(churns))

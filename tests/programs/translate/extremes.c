@@ -1,8 +1,10 @@
 #include "scenes.h"
 
 #include <execinfo.h>
+#include <poll.h>
 #include <sched.h>
 #include <stdatomic.h>
+#include <sys/stat.h>
 #include <sys/time.h>
 #include <ucontext.h>
 
@@ -270,7 +272,9 @@ static void unwind(int signal, siginfo_t *info, void *context)
 	void *frames[32];
 	int depth = backtrace(frames, 32);
 	is_over += frames[depth - 1] != outermost;
-	counter++;
+	/* On a slow machine, the next tick may always be due before this one is over. */
+	if (++counter == 100)
+		tick_every(0);
 }
 
 static KEPT long fibonacci(long n) /* NOLINT(misc-no-recursion) */
@@ -286,7 +290,6 @@ static void unwinds_from_handlers(void)
 	tick_every(500);
 	while (counter < 100)
 		fibonacci(8);
-	tick_every(0);
 	SHOW(is_over);
 }
 
@@ -308,6 +311,56 @@ static void is_stopped_and_continued(void)
 	kill(child, SIGTERM);
 	SHOW(status_of(child));
 	SHOW(counter);
+}
+
+static char *passing_page;
+static volatile pid_t opener;
+
+static int is_asleep_in(pid_t tid, long number)
+{
+	char text[64];
+	snprintf(text, sizeof(text), "/proc/%d/syscall", tid);
+	FILE *file = fopen(text, "r");
+	int is_there = fgets(text, sizeof(text), file) && strtol(text, NULL, 10) == number;
+	fclose(file);
+	return is_there;
+}
+
+static void *open_for_writing(void *unused)
+{
+	opener = gettid();
+	return (void *)(long)(open(passing_page, O_WRONLY) >= 0);
+}
+
+static void *poll_passing_page(void *unused)
+{
+	while (!is_over)
+		poll((struct pollfd *)passing_page, 1, 0);
+	return NULL;
+}
+
+/* The kernel has finished with a call's arguments before the caller is back. */
+static void unmaps_arguments_of_calls(void)
+{
+	void *result;
+	passing_page = strcpy(map_pages(1, RW), "fifo");
+	mkfifo(passing_page, 0600);
+	pthread_t other = start_thread(open_for_writing, NULL);
+	while (!opener)
+		sched_yield();
+	while (!is_asleep_in(opener, SYS_openat))
+		usleep(200);
+	mprotect(passing_page, 4096, PROT_NONE);
+	SHOW(open("fifo", O_RDONLY) >= 0);
+	pthread_join(other, &result);
+	SHOW(result);
+
+	/* The path is no valid descriptor, so each poll that can read it has a result. */
+	other = start_thread(poll_passing_page, NULL);
+	for (int i = 0; i < 20000; i++)
+		mprotect(passing_page, 4096, i % 2 ? PROT_NONE : RW);
+	is_over = 1;
+	pthread_join(other, NULL);
 }
 
 static pthread_barrier_t barrier;
@@ -365,4 +418,5 @@ static void runs_straight_on(void)
 SCENES(SCENE(kills_sharers_of_memory), SCENE(parent_of_vfork_dies), SCENE(child_of_vfork_crashes),
        SCENE(threads_reuse_addresses), SCENE(write_barriers), SCENE(takes_code_from_under_threads),
        SCENE(preempts_coroutines), SCENE(unwinds_from_handlers), SCENE(is_stopped_and_continued),
-       SCENE(has_many_threads_at_once), SCENE(locks_memory), SCENE(runs_straight_on))
+       SCENE(unmaps_arguments_of_calls), SCENE(has_many_threads_at_once), SCENE(locks_memory),
+       SCENE(runs_straight_on))

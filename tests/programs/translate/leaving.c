@@ -149,5 +149,36 @@ static void no_memory(void)
 	after();
 }
 
+/* The highest anonymous mapping that is far below the translator's shared memory, if any. */
+static char *find_table(size_t *size)
+{
+	FILE *maps = fopen("/proc/self/maps", "r");
+	uintptr_t shared = 0, found = 0;
+	char line[512], *rest;
+	while (fgets(line, sizeof(line), maps))
+		if (strstr(line, "memfd:hindtrace"))
+			shared = strtoul(line, NULL, 16);
+	for (rewind(maps); fgets(line, sizeof(line), maps);) {
+		uintptr_t start = strtoul(line, &rest, 16);
+		if (strstr(line, " rw-p 00000000 00:00 ") && start + (2UL << 30) < shared) {
+			found = start;
+			*size = strtoul(rest + 1, NULL, 16) - start;
+		}
+	}
+	fclose(maps);
+	return (char *)found;
+}
+
+/* As the memory test in a crash report of Redis does, but in one instruction: the table goes away
+ * once the process has left. */
+static void overwrites_table(void)
+{
+	size_t size = 0;
+	char *table = find_table(&size);
+	__asm__ volatile("rep stosb" : "+D"(table), "+c"(size) : "a"(0xff) : "memory");
+	before();
+	after();
+}
+
 SCENES(SCENE(gs), SCENE(gs_prefix), SCENE(far_branch), SCENE(single_steps), SCENE(seccomp),
-       SCENE(debugged), SCENE(execute_only), SCENE(no_memory))
+       SCENE(debugged), SCENE(execute_only), SCENE(no_memory), SCENE(overwrites_table))

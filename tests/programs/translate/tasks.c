@@ -120,7 +120,8 @@ static void daemonizes(void)
 	int ends[2];
 	char text[32] = "";
 	SHOW(pipe(ends));
-	if (!fork()) {
+	pid_t child = fork();
+	if (!child) {
 		if (daemon(1, 1))
 			_exit(1);
 		dup2(ends[1], STDOUT_FILENO);
@@ -128,6 +129,7 @@ static void daemonizes(void)
 		execl("/bin/sh", "sh", "-c", "echo $$", NULL);
 	}
 	close(ends[1]);
+	SHOW(status_of(child));
 	SHOW(read(ends[0], text, sizeof(text) - 1) > 0);
 	SHOW(read(ends[0], text + 16, 1));
 	/* It has closed its output, and is as good as gone. */
@@ -157,8 +159,13 @@ static void sees_nothing_new(void)
 	sigprocmask(SIG_BLOCK, NULL, &mask);
 	SHOW(files.rlim_cur);
 	SHOW(sigisemptyset(&mask));
-	SHOW(system(
-		"ls /proc/$$/fd; grep -E '^(TracerPid|SigBlk|SigIgn|Threads)' /proc/$PPID/status; env | grep -v ^_="));
+	/* Not from a child: system() blocks other signals until the parent has run again. */
+	FILE *status = fopen("/proc/self/status", "re");
+	for (char line[256]; fgets(line, sizeof(line), status);)
+		if (strstr(line, "TracerPid") || strstr(line, "SigBlk") || strstr(line, "SigIgn") ||
+		    strstr(line, "Threads"))
+			fputs(line, stdout);
+	SHOW(system("ls /proc/$$/fd; env | grep -v ^_="));
 	SHOW(wait(NULL) < 0 ? errno : 0);
 }
 
@@ -166,6 +173,7 @@ static void *wait_for_name(void *unused)
 {
 	while (!work)
 		sched_yield();
+	sched_yield(); /* for a stamp that is surely later than the new name */
 	marker();
 	return NULL;
 }

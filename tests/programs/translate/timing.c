@@ -1,9 +1,5 @@
 #include "scenes.h"
 
-#include <linux/filter.h>
-#include <linux/seccomp.h>
-#include <semaphore.h>
-#include <sys/prctl.h>
 #include <time.h>
 
 static volatile long work, is_held;
@@ -90,7 +86,8 @@ static void *hold_lock(void *unused)
 {
 	pthread_mutex_lock(&lock);
 	is_held = 1;
-	while (is_held == 1)
+	/* The C library marks a lock that somebody waits for. */
+	while (__atomic_load_n(&lock.__data.__lock, __ATOMIC_ACQUIRE) != 2)
 		sched_yield();
 	rebuild_index();
 	pthread_mutex_unlock(&lock);
@@ -99,8 +96,8 @@ static void *hold_lock(void *unused)
 
 static KEPT void request(void)
 {
-	is_held = 2;
 	pthread_mutex_lock(&lock);
+	work++;
 }
 
 static void waits_for_lock(void)
@@ -113,20 +110,32 @@ static void waits_for_lock(void)
 	pthread_join(holder, NULL);
 }
 
-static KEPT void serve(int index)
+static KEPT void serve(long milliseconds)
 {
-	if (index % 100 == 50)
-		nap(300 + index % 7 * 100);
+	if (milliseconds)
+		nap(milliseconds);
 	else
 		spin(3000);
 	work++;
 }
 
-/* Those that sleep for 400, 600, 800 and 300 ms, among 396 quick ones. */
+/* Three of 400 calls sleep for 40, 30 and 20 ms. Then two sleep for longer than any before has
+ * taken, whatever held that up, and it prints for how long. */
 static void serves(void)
 {
-	for (int i = 0; i < 400; i++)
-		serve(i);
+	uint64_t longest = 0;
+	for (int i = 0; i < 400; i++) {
+		long milliseconds = i < 300 && i % 100 == 50 ? 40 - i / 100 * 10 : 0;
+		if (i >= 398) {
+			milliseconds = (long)(longest / 1000000) + 20;
+			printf("%ld\n", milliseconds);
+			spin(300000); /* more than a snapshot holds */
+		}
+		uint64_t start = now_ns();
+		serve(milliseconds);
+		uint64_t length = now_ns() - start;
+		longest = length > longest ? length : longest;
+	}
 }
 
 static void copies(void)
@@ -156,21 +165,5 @@ static void counts_for_ever(void)
 	printf("ended with status %d\n", system("exit 2") >> 8);
 }
 
-/* Runs $COMMAND where ptrace fails, as in some containers. */
-static void forbids_ptrace(void)
-{
-	struct sock_filter steps[] = {
-		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K,
-			 getenv("CALL") ? strtol(getenv("CALL"), NULL, 10) : SYS_ptrace, 0, 1),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-	};
-	prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
-	prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){ 4, steps });
-	execl("/bin/sh", "sh", "-c", getenv("COMMAND"), NULL);
-}
-
 SCENES(SCENE(takes_turns), SCENE(tells_the_time), SCENE(works_without_branching),
-       SCENE(waits_for_lock), SCENE(serves), SCENE(copies), SCENE(counts_for_ever),
-       SCENE(forbids_ptrace))
+       SCENE(waits_for_lock), SCENE(serves), SCENE(copies), SCENE(counts_for_ever))
