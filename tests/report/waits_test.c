@@ -410,6 +410,24 @@ static void the_text_the_json_and_the_library_tell_the_same(void **state)
 			format("woken by sleeper-waker %d", chosen->waker_tid));
 }
 
+static void a_frame_has_the_same_keys_in_every_command(void **state)
+{
+	need_program("python3");
+	const char *file = emulated(), *served = subject_requests();
+	const char *stacks[][2] = {
+		{ format("report --waits -i %s -S awaits_mutex", file), "['places'][0]['stack']" },
+		{ format("last -i %s", file), "['stack']" },
+		{ format("diff --function serve --sort instructions %s", served), "['stack']" },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(stacks); i++)
+		assert_string_equal(
+			run_ok("hindtrace %s --json | python3 -c \"import json, sys; "
+			       "print(*{' '.join(frame) for frame in json.load(sys.stdin)%s})\"",
+			       stacks[i][0], stacks[i][1]),
+			"function dso file line offset ip inlined inferred signal\n");
+}
+
 static void perfetto_sees_each_wake_up_as_an_arrow(void **state)
 {
 	need_perfetto();
@@ -460,6 +478,7 @@ int main(void)
 		cmocka_unit_test(every_kind_of_context_switch_gives_the_same_waits),
 		cmocka_unit_test(a_slow_request_to_sqlite_leads_to_the_query_that_held_the_lock),
 		cmocka_unit_test(the_text_the_json_and_the_library_tell_the_same),
+		cmocka_unit_test(a_frame_has_the_same_keys_in_every_command),
 		cmocka_unit_test(perfetto_sees_each_wake_up_as_an_arrow),
 		cmocka_unit_test(what_cannot_be_answered_is_refused),
 	};

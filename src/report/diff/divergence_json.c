@@ -1,23 +1,19 @@
-#include "base/json.h"
 #include "report/diff/divergence_points.h"
 #include "report/diff/divergence_report.h"
 #include "report/diff/report.h"
+#include "report/stack_json.h"
 
 static const char *const outcomes[] = {
 	[OUTCOME_SAME] = "same", [OUTCOME_UNKNOWN] = "unknown", [OUTCOME_PARTED] = "parted"
 };
 
-static void add_frame(struct json *json, const struct named_point *point, size_t index)
+static struct shown_frame frame_of(const struct named_point *point, size_t index)
 {
-	const struct source_frame *frame = &point->frames[index];
-
-	json_string(json, "function", frame->function);
-	json_string(json, "dso", point->function->dso);
-	json_string(json, "file", frame->file);
-	json_datum(json, &(struct column){ .name = "line", .type = DATUM_UNSIGNED },
-		   datum_if(frame->line, frame->line));
-	json_datum(json, &(struct column){ .name = "offset", .type = DATUM_HEX },
-		   datum_if(point->has_offset, point->offset));
+	return (struct shown_frame){ .function = point->frames[index].function,
+				     .dso = point->function->dso,
+				     .source = &point->frames[index],
+				     .offset = datum_if(point->has_offset, point->offset),
+				     .is_inlined = index + 1 < point->count };
 }
 
 static void add_point(struct json *json, const struct divergence *divergence,
@@ -28,7 +24,8 @@ static void add_point(struct json *json, const struct divergence *divergence,
 	if (!point.ip)
 		return;
 	name_point(divergence, NULL, point, &named);
-	add_frame(json, &named, 0);
+	struct shown_frame frame = frame_of(&named, 0);
+	json_frame_place(json, &frame);
 }
 
 static void add_step(struct json *json, const struct divergence *divergence,
@@ -97,10 +94,8 @@ static void add_stack(struct json *json, const struct divergence *divergence)
 		struct named_point named;
 		name_point(divergence, entry->function, entry->at, &named);
 		for (size_t i = 0; i < named.count; i++) {
-			json_open(json, NULL, '{');
-			add_frame(json, &named, i);
-			json_flag(json, "inlined", i + 1 < named.count);
-			json_close(json, '}');
+			struct shown_frame frame = frame_of(&named, i);
+			json_stack_frame(json, &frame);
 		}
 	}
 	json_close(json, ']');

@@ -2,34 +2,24 @@
 
 #include "image/files.h"
 #include "report/death_report.h"
+#include "report/stack_json.h"
 
 /* Later versions only add keys. */
 enum { LAST_SCHEMA_VERSION = 1 };
 
-static void add_line(struct json *json, const struct source_frame *source)
-{
-	json_string(json, "file", source ? source->file : NULL);
-	if (source)
-		json_number(json, "line", source->line);
-	else
-		json_string(json, "line", NULL);
-}
-
 static void add_frame(struct json *json, const struct last_frame *frame)
 {
 	for (size_t i = 0; i < last_frame_count(frame); i++) {
-		json_open(json, NULL, '{');
-		json_string(json, "function", last_frame_name(frame, i));
-		json_string(json, "dso", frame->at.function->dso);
-		if (frame->at.place == AT_UNKNOWN_IP)
-			json_string(json, "ip", NULL);
-		else
-			json_hex(json, "ip", frame->at.ip);
-		add_line(json, place_line(frame->place, i));
-		json_flag(json, "inlined", i + 1 < last_frame_count(frame));
-		json_flag(json, "inferred", frame->at.is_inferred);
-		json_flag(json, "signal", frame->at.place == AT_SIGNAL && !i);
-		json_close(json, '}');
+		struct shown_frame shown = {
+			.function = last_frame_name(frame, i),
+			.dso = frame->at.function->dso,
+			.source = place_line(frame->place, i),
+			.ip = datum_if(frame->at.place != AT_UNKNOWN_IP, frame->at.ip),
+			.is_inlined = i + 1 < last_frame_count(frame),
+			.is_inferred = datum_number(frame->at.is_inferred),
+			.is_at_signal = datum_number(frame->at.place == AT_SIGNAL && !i),
+		};
+		json_stack_frame(json, &shown);
 	}
 }
 
@@ -44,7 +34,7 @@ static void add_steps(struct json *json, const char *key, const past_steps *step
 		json_string(json, "dso", (callee ? callee : step->place->function)->dso);
 		if (callee)
 			json_string(json, "caller", name);
-		add_line(json, place_line(step->place, 0));
+		json_source_line(json, place_line(step->place, 0));
 		if (callee) {
 			json_signed(json, "depth", step->depth);
 			json_flag(json, "returned", step->has_returned);

@@ -2,6 +2,7 @@
 
 #include "base/escape.h"
 #include "profile/waits/roles.h"
+#include "report/stack_json.h"
 #include "report/units.h"
 
 enum { LINE_WIDTH = 100, MOST_FRAMES_SHOWN = 24, MOST_KERNEL_FRAMES_SHOWN = 3, STEP_IN = 4 };
@@ -187,7 +188,8 @@ void text_wait_chain(struct text *text, const struct wait_names *names, const wa
 			text_thread(text, names, wait->thread, wait->start);
 			text_string(text, ".\n");
 		}
-		passed_over = has_guess = false;
+		passed_over = 0;
+		has_guess = false;
 
 		text_repeat(text, ' ', indent);
 		text_thread(text, names, wait->thread, wait->start);
@@ -221,13 +223,11 @@ static void json_thread(struct json *json, const struct wait_names *names,
 
 void json_stack(struct json *json, const struct wait_names *names, uint32_t stack)
 {
-	json_open(json, "stack", '[');
+	json_open_block(json, "stack", '[');
 	for (; stack != NO_STACK; stack = names->stacks->nodes.items[stack].parent) {
 		const struct function *function = names->stacks->nodes.items[stack].function;
-		json_open(json, NULL, '{');
-		json_string(json, "function", function->name);
-		json_string(json, "dso", function->dso);
-		json_close(json, '}');
+		json_stack_frame(json, &(struct shown_frame){ .function = function->name,
+							      .dso = function->dso });
 	}
 	json_close(json, ']');
 }
