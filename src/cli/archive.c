@@ -1,6 +1,5 @@
 #include "cli/input.h"
 #include "cli/messages.h"
-#include "cli/progress.h"
 #include "record/destination.h"
 #include "recording/pack.h"
 
@@ -43,7 +42,7 @@ static int run_archive(void *data, char **words, struct hind_error *err)
 	AUTO(output_close) struct output output = { .fd = -1 };
 	AUTO_TEXT struct text lacking = { 0 };
 	size_t count;
-	struct progress progress = progress_begin("Packing", OUTPUT_AFTERWARDS);
+	struct progress progress = progress_begin_writing("Packing", settings->path);
 	TRY(input_create_output(&settings->input, settings->path, "an archive", err, &output));
 	make_private(&output);
 	TRY(pack_recording(recording, &output, progress, &lacking, err, &count));

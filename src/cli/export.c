@@ -2,7 +2,6 @@
 
 #include "cli/many_inputs.h"
 #include "cli/messages.h"
-#include "cli/progress.h"
 #include "export/exporter.h"
 
 struct export_settings {
@@ -39,7 +38,7 @@ static int run_export(void *data, char **words, struct hind_error *err)
 	TRY(inputs_open(&settings->input, &itrace, &settings->filter, err, &inputs));
 	const struct recording *recording = inputs.recording;
 	/* The log must not get into the export. */
-	itrace.log.to_output &= settings->path && strcmp(settings->path, "-") != 0;
+	itrace.log.to_output &= !names_standard_output(settings->path);
 	TRY(input_write_log(recording, &itrace, &settings->filter, err));
 	input_advise_on_stacks(recording, &settings->options.profile.chains);
 	AUTO(filter_free) struct filter filter = { 0 };
@@ -51,8 +50,7 @@ static int run_export(void *data, char **words, struct hind_error *err)
 				  .options = settings->options,
 				  .output = &output };
 	job.options.profile.filter = &filter;
-	job.options.profile.progress =
-		progress_begin("Exporting", settings->path ? OUTPUT_AFTERWARDS : OUTPUT_MEANWHILE);
+	job.options.profile.progress = progress_begin_writing("Exporting", settings->path);
 	TRY(inputs_create_output(&inputs, settings->path, exporter->binary ? exporter->name : NULL,
 				 err, &output));
 	TRY(export_run(exporter, &job, err));

@@ -2,7 +2,6 @@
 
 #include "cli/input.h"
 #include "cli/messages.h"
-#include "cli/progress.h"
 #include "record/destination.h"
 
 struct inject_settings {
@@ -28,11 +27,6 @@ static const struct option_spec inject_options[] = {
 	{ 0 },
 };
 
-static bool is_standard_stream(const char *path)
-{
-	return strcmp(path, "-") == 0;
-}
-
 static int check_settings(const struct inject_settings *settings, struct hind_error *err)
 {
 	if (settings->jit)
@@ -40,7 +34,7 @@ static int check_settings(const struct inject_settings *settings, struct hind_er
 			err, HIND_ERR_ARGUMENT,
 			"--jit is not needed, because every command reads jitdump files itself; "
 			"for the number of threads, use --jobs");
-	if (is_standard_stream(settings->output) && isatty(STDOUT_FILENO))
+	if (names_standard_output(settings->output) && isatty(STDOUT_FILENO))
 		return fail(err, HIND_ERR_ARGUMENT,
 			    "a recording cannot be shown on a terminal; name a file with -o");
 	return 0;
@@ -63,7 +57,7 @@ static int run_inject(void *data, char **words, struct hind_error *err)
 	AUTO_RECORDING struct recording *recording = NULL;
 	TRY(input_open_trace(&settings->input, &options.itrace, err, &recording));
 	/* The log must not get into the recording. */
-	options.itrace.log.to_output &= !is_standard_stream(settings->output);
+	options.itrace.log.to_output &= !names_standard_output(settings->output);
 	TRY(input_write_log(recording, &options.itrace, NULL, err));
 	bool stores_chains =
 		!options.chains.keeps_copied_stacks && chains_are_stored_apart(recording);
@@ -84,12 +78,12 @@ static int run_inject(void *data, char **words, struct hind_error *err)
 	AUTO(output_close) struct output output = { .fd = -1 };
 	TRY(input_create_output(&settings->input, settings->output, NULL, err, &output));
 	make_private(&output);
-	bool to_file = !is_standard_stream(settings->output);
+	bool to_file = !names_standard_output(settings->output);
 	options.form =
 		to_file && lseek(output.fd, 0, SEEK_CUR) == 0 ? PERF_FORM_FILE : PERF_FORM_PIPE;
 
 	AUTO(tally_free) struct tally tally = { 0 };
-	options.progress = progress_begin("Decoding", OUTPUT_AFTERWARDS);
+	options.progress = progress_begin_writing("Decoding", settings->output);
 	TRY(inject_write(recording, &options, &output, err, &tally));
 	TRY(output_commit(&output, err));
 	return input_finish(recording, &tally);

@@ -265,10 +265,16 @@ int input_open_recording(const struct input_settings *input, struct hind_error *
 	return input_open_trace(input, &(const struct itrace){ 0 }, err, out);
 }
 
+struct progress progress_begin_writing(const char *label, const char *path)
+{
+	return progress_begin(label,
+			      names_standard_output(path) ? OUTPUT_MEANWHILE : OUTPUT_AFTERWARDS);
+}
+
 int input_create_output(const struct input_settings *input, const char *path, const char *binary,
 			struct hind_error *err, struct output *out)
 {
-	if (path && strcmp(path, "-") != 0)
+	if (!names_standard_output(path))
 		return export_create_output(input_path(input), path, err, out);
 	*out = standard_output();
 	if (binary && isatty(out->fd))

@@ -70,8 +70,16 @@ int input_open_quietly(const struct input_settings *input, const struct itrace *
 		       struct hind_error *err, struct recording **out);
 void input_list_warnings(const struct recording *recording, const struct itrace *itrace,
 			 struct text *lines);
-/* Starts the output of a command that reads @input. A @path of NULL or "-" is standard output,
- * which may not be a terminal if @binary names what is written. */
+
+static inline bool names_standard_output(const char *path)
+{
+	return !path || strcmp(path, "-") == 0;
+}
+
+/* As progress_begin(), for work that writes to @path as it goes. */
+struct progress progress_begin_writing(const char *label, const char *path);
+/* Starts the output of a command that reads @input. Standard output may not be a terminal if
+ * @binary names what is written. */
 int input_create_output(const struct input_settings *input, const char *path, const char *binary,
 			struct hind_error *err, struct output *out);
 /* Writes the decoder's log, if @itrace asks for one. @spec may be NULL. */

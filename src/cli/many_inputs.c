@@ -82,7 +82,7 @@ int inputs_create_output(const struct inputs *inputs, const char *path, const ch
 {
 	const struct recording_sum *sum = inputs->recording->sum;
 
-	if (sum && path && strcmp(path, "-") != 0)
+	if (sum && !names_standard_output(path))
 		vec_for_each(listed, &sum->list.recordings)
 			TRY(export_check_output(listed->path, path, err));
 	return input_create_output(&inputs->settings, path, binary, err, out);

@@ -70,7 +70,7 @@ struct output standard_output(void)
 int print_text(struct text *text, struct hind_error *err)
 {
 	struct output output = standard_output();
-	progress_erase();
+	progress_end();
 	return output_flush(&output, text, err);
 }
 

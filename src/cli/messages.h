@@ -21,7 +21,7 @@ enum exit_status print_error(const struct hind_error *err);
 enum exit_status print_damage(const struct hind_error *damage);
 
 struct output standard_output(void);
-/* Writes @text to standard output and empties it. */
+/* Ends the progress line, writes @text to standard output and empties it. */
 int print_text(struct text *text, struct hind_error *err);
 
 #endif

@@ -6,7 +6,7 @@
 #include "base/progress.h"
 
 enum progress_output {
-	OUTPUT_AFTERWARDS, /* standard output is written after progress_end(), or by print_text() */
+	OUTPUT_AFTERWARDS, /* standard output is written only after progress_end() */
 	OUTPUT_MEANWHILE,  /* the line then shows only if standard output goes to a file */
 	OUTPUT_BY_SCRIPT,  /* another process has the terminal, so there is no line */
 };

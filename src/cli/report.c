@@ -84,7 +84,8 @@ static int report_accesses(const struct recording *recording,
 	TRY(memory_key_parse(settings->memory, err, &profile.key));
 	TRY(report_memory_check(profile.key, &settings->style, err));
 	TRY(memory_profile_build(recording, settings->profile.filter,
-				 progress_begin("Decoding", OUTPUT_MEANWHILE), err, &profile));
+				 progress_begin("Decoding", OUTPUT_AFTERWARDS), err, &profile));
+	progress_end();
 	TRY(report_memory(&profile, &settings->style, &output, err));
 	return input_finish(recording, &profile.tally);
 }

@@ -1,4 +1,4 @@
-#include "support/test.h"
+#include "support/machine.h"
 
 static void assert_fails(const char *command, int status, const char *message)
 {
@@ -55,6 +55,27 @@ static void a_closed_pipe_ends_the_run_quietly(void **state)
 	assert_string_equal(outcome.err, "0\n");
 }
 
+/* Each has more to write than the pipe holds, and nobody reads on. */
+static void a_signal_ends_a_command_whose_pipe_is_full(void **state)
+{
+	static const char *const commands[] = { "inject --itrace=i1i",
+						"export --format csv --table branches -o -",
+						"script --itrace=i1i" };
+	AUTO_MACHINE struct machine machine;
+
+	machine_begin_walk(&machine, (struct machine_options){ 0 }, 20000);
+	machine_save_and_end(&machine);
+	run_ok("mkfifo pipe");
+	for (size_t i = 0; i < COUNT_OF(commands); i++)
+		assert_string_equal(
+			run_ok("hindtrace %s -i perf.data >pipe & exec 3<pipe; "
+			       "command head -c 20000 <&3 >/dev/null; kill $!; "
+			       "timeout 60 tail -s 0.01 -f /dev/null --pid $! || kill -KILL $!; "
+			       "wait $! || echo $?",
+			       commands[i]),
+			"143\n");
+}
+
 static void a_failed_write_is_status_1(void **state)
 {
 	assert_fails("hindtrace --version >/dev/full", 1, "standard output: No space left");
@@ -78,6 +99,7 @@ int main(void)
 		cmocka_unit_test(wrong_usage_is_status_2_and_says_what_to_do),
 		cmocka_unit_test(a_missing_input_is_status_1_and_its_name_stays_text),
 		cmocka_unit_test(a_closed_pipe_ends_the_run_quietly),
+		cmocka_unit_test(a_signal_ends_a_command_whose_pipe_is_full),
 		cmocka_unit_test(a_failed_write_is_status_1),
 		cmocka_unit_test(memcpy_is_that_of_the_c_library),
 	};
