@@ -18,8 +18,10 @@ target_link_options(hindtrace_plugin PRIVATE -fno-sanitize=all)
 # The command looks beside itself, and then here.
 file(RELATIVE_PATH plugin_from_command
   ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/hindtrace)
+set_property(SOURCE src/cli/own_files.c APPEND PROPERTY COMPILE_DEFINITIONS
+  INSTALLED_PLUGIN_FOLDER="${plugin_from_command}")
 set_property(SOURCE src/cli/record_emulated.c APPEND PROPERTY COMPILE_DEFINITIONS
-  PLUGIN_NAME="hindtrace-qemu.so" INSTALLED_PLUGIN_FOLDER="${plugin_from_command}")
+  PLUGIN_NAME="hindtrace-qemu.so")
 add_dependencies(hindtrace_command hindtrace_plugin)
 
 # For --kernel: the plugin for QEMU's system emulator, and the guest's first process.

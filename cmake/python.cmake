@@ -20,5 +20,5 @@ add_dependencies(hindtrace_command hindtrace_python)
 
 get_filename_component(python_folder ${HINDTRACE_PYTHON_DIR} ABSOLUTE BASE_DIR ${CMAKE_INSTALL_PREFIX})
 file(RELATIVE_PATH python_from_command ${CMAKE_INSTALL_FULL_BINDIR} ${python_folder})
-set_property(SOURCE src/cli/script_python.c APPEND PROPERTY COMPILE_DEFINITIONS
+set_property(SOURCE src/cli/own_files.c APPEND PROPERTY COMPILE_DEFINITIONS
   INSTALLED_PYTHON_FOLDER="${python_from_command}")

@@ -1,5 +1,6 @@
 #include "cli/many_inputs.h"
 #include "cli/messages.h"
+#include "cli/option_values.h"
 #include "cli/progress.h"
 #include "report/annotation/json.h"
 #include "report/annotation/report.h"

@@ -1,23 +1,12 @@
 #include "cli/diff.h"
 
-#include <math.h>
-
 #include "cli/messages.h"
+#include "cli/option_values.h"
 #include "cli/progress.h"
 #include "cli/table_size.h"
 #include "report/diff/divergence_report.h"
 
 enum { ROWS_AROUND_TABLE = 12 };
-
-static int option_any_percent(void *field, const char *value, struct hind_error *err)
-{
-	char *end;
-	double percent = *(double *)field = strtod(value, &end);
-
-	if (end > value && (!*end || strcmp(end, "%") == 0) && percent >= 0 && isfinite(percent))
-		return 0;
-	return fail(err, HIND_ERR_ARGUMENT, "'%s' is not a percentage such as 0.1", value);
-}
 
 #define SETTING(name) offsetof(struct diff_settings, name)
 
@@ -32,9 +21,9 @@ static const struct option_spec change_options[] = {
 	  "rank by the change in this, such as calls, total_ns or p99_ns (default: instructions, or periods)" },
 	{ 0, "limit", "N", option_number, SETTING(style.limit),
 	  "print only the first N rows, or all for 0 (default: on a terminal, a screenful)" },
-	{ 0, "min-percent", "PERCENT", option_any_percent, SETTING(min_percent),
+	{ 0, "min-percent", "PERCENT", option_percent, SETTING(min_percent),
 	  "leave out rows with less of all the change (default: 0, but 0.5 for a table of --tree)" },
-	{ 0, "fail-above", "PERCENT", option_any_percent, SETTING(fail_above),
+	{ 0, "fail-above", "PERCENT", option_growth, SETTING(fail_above),
 	  "exit with status 4 if B ran so many more instructions than A" },
 	{ 'S', "symbols", "LIST", option_string, SETTING(symbols), "only these functions" },
 	{ 'd', "dsos", "LIST", option_string, SETTING(style.dsos), "only the code in these files" },

@@ -1,8 +1,8 @@
 #include "cli/input.h"
 
 #include "base/escape.h"
-#include "base/quantity.h"
 #include "cli/messages.h"
+#include "cli/option_values.h"
 #include "cli/progress.h"
 #include "dump/trace_log.h"
 #include "export/exporter.h"
@@ -13,10 +13,7 @@
 static int option_jobs(void *field, const char *value, struct hind_error *err)
 {
 	uint64_t jobs;
-	TRY(parse_number(value, err, &jobs));
-	if (jobs > POOL_MOST_WORKERS)
-		return fail(err, HIND_ERR_ARGUMENT, "%s is over the limit of %d", value,
-			    POOL_MOST_WORKERS);
+	TRY(parse_number_up_to(value, POOL_MOST_WORKERS, err, &jobs));
 	*(uint32_t *)field = (uint32_t)jobs;
 	return 0;
 }
@@ -103,21 +100,6 @@ int input_open_file(const struct input_settings *input, struct hind_error *err,
 	return perf_file_open_with(input_path(input), options, err, out);
 }
 
-int option_sampling(void *field, const char *value, struct hind_error *err)
-{
-	return itrace_parse(*value ? value : ITRACE_FOR_SAMPLING, err, field);
-}
-
-int option_percent(void *field, const char *value, struct hind_error *err)
-{
-	char *end;
-	double percent = *(double *)field = strtod(value, &end);
-
-	if (end > value && (!*end || strcmp(end, "%") == 0) && percent >= 0 && percent <= 100)
-		return 0;
-	return fail(err, HIND_ERR_ARGUMENT, "'%s' is not a percentage such as 0.5", value);
-}
-
 void input_advise_on_stacks(const struct recording *recording, const struct chain_options *options)
 {
 	const char *advice = chains_advice(recording_or_first(recording), options);
@@ -177,18 +159,12 @@ const char *input_path(const struct input_settings *input)
 	return input->paths.count ? *input->paths.items : "perf.data";
 }
 
-static void print_warnings(struct text *lines)
-{
-	for (const char *line = text_terminated(lines); *line; line += strcspn(line, "\n") + 1)
-		print_warning("%.*s", (int)strcspn(line, "\n"), line);
-}
-
 void input_warn_of_file(const struct perf_file *file)
 {
 	AUTO_TEXT struct text warnings = { 0 };
 
 	health_file_warnings(file, &warnings);
-	print_warnings(&warnings);
+	print_warnings("", &warnings);
 }
 
 int input_open_quietly(const struct input_settings *input, const struct itrace *itrace,
@@ -255,7 +231,7 @@ int input_open_trace(const struct input_settings *input, const struct itrace *it
 	TRY(input_open_quietly(input, itrace, err, out));
 	remember_damage(recording_damage(*out));
 	input_list_warnings(*out, itrace, &warnings);
-	print_warnings(&warnings);
+	print_warnings("", &warnings);
 	return 0;
 }
 
@@ -311,8 +287,7 @@ int input_warn_of_unmet_names(const struct function_choice *choice, const char *
 	function_choice_list_unmet(choice, &lines);
 	if (lines.failed)
 		return fail_memory(err);
-	for (const char *line = text_terminated(&lines); *line; line += strcspn(line, "\n") + 1)
-		print_warning("%s: %.*s", option, (int)strcspn(line, "\n"), line);
+	print_warnings(option, &lines);
 	return 0;
 }
 
@@ -323,6 +298,6 @@ int input_finish(const struct recording *recording, const struct tally *tally)
 	/* A sum has told of each of its recordings. */
 	if (!recording->sum)
 		health_warnings(recording, tally, &warnings);
-	print_warnings(&warnings);
+	print_warnings("", &warnings);
 	return print_damage(recording_damage(recording));
 }

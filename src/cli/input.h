@@ -44,10 +44,6 @@ void input_advise_on_stacks(const struct recording *recording, const struct chai
  */
 void input_note_unreal_order(const struct recording *recording, const struct filter_spec *spec);
 
-/* For the letters of --itrace, where none mean periodic samples. The field is a struct itrace. */
-option_setter option_sampling;
-option_setter option_percent; /* double */
-
 /* Whether -i is repeated, or names a folder of recordings: see many_inputs.h. */
 bool input_names_several(const struct input_settings *input);
 /* Refuses options that contradict each other. */

@@ -39,6 +39,25 @@ void print_warning(const char *format, ...)
 	va_end(arguments);
 }
 
+static void print_each(void (*print)(const char *format, ...), const char *subject,
+		       struct text *lines)
+{
+	for (const char *line = text_terminated(lines), *end; *line; line = end + (*end != '\0')) {
+		end = strchrnul(line, '\n');
+		print("%s%s%.*s", subject, *subject ? ": " : "", (int)(end - line), line);
+	}
+}
+
+void print_messages(struct text *lines)
+{
+	print_each(print_message, "", lines);
+}
+
+void print_warnings(const char *subject, struct text *lines)
+{
+	print_each(print_warning, subject, lines);
+}
+
 void remember_damage(const struct hind_error *damage)
 {
 	input_damage = damage ? *damage : (struct hind_error){ 0 };
@@ -72,10 +91,4 @@ int print_text(struct text *text, struct hind_error *err)
 	struct output output = standard_output();
 	progress_end();
 	return output_flush(&output, text, err);
-}
-
-void print_messages(struct text *lines)
-{
-	for (const char *line = text_terminated(lines); *line; line += strcspn(line, "\n") + 1)
-		print_message("%.*s", (int)strcspn(line, "\n"), line);
 }

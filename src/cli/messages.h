@@ -11,6 +11,8 @@ void print_message(const char *format, ...) PRINTF_LIKE(1);
 void print_warning(const char *format, ...) PRINTF_LIKE(1);
 /* Each line of @lines as a message. */
 void print_messages(struct text *lines);
+/* The same as warnings, each after @subject and a colon unless that is "". */
+void print_warnings(const char *subject, struct text *lines);
 
 /* Has print_error() print @damage first, since that may be why the command fails. May be NULL. */
 void remember_damage(const struct hind_error *damage);

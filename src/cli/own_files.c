@@ -1,7 +1,8 @@
 #include "cli/own_files.h"
 
-int find_own_file_in(const char *built, const char *installed, const char *name,
-		     struct hind_error *err, struct path *out)
+/* @name is in the folder @built, or else in @installed. Both are relative to the command's own. */
+static int find_own_file(const char *built, const char *installed, const char *name,
+			 struct hind_error *err, struct path *out)
 {
 	AUTO_FREE char *folder = realpath("/proc/self/exe", NULL);
 	if (!folder)
@@ -14,4 +15,14 @@ int find_own_file_in(const char *built, const char *installed, const char *name,
 	if (plain)
 		*out = path_of("%s", plain);
 	return 0;
+}
+
+int find_emulation_file(const char *name, struct hind_error *err, struct path *out)
+{
+	return find_own_file(".", INSTALLED_PLUGIN_FOLDER, name, err, out);
+}
+
+int find_python_file(const char *name, struct hind_error *err, struct path *out)
+{
+	return find_own_file("python", INSTALLED_PYTHON_FOLDER, name, err, out);
 }

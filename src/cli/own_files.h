@@ -5,8 +5,9 @@
 #include "base/error.h"
 #include "image/path.h"
 
-/* @name is in the folder @built, or else in @installed. Both are relative to the command's own. */
-int find_own_file_in(const char *built, const char *installed, const char *name,
-		     struct hind_error *err, struct path *out);
+/* A plugin for QEMU, or the guest's init. */
+int find_emulation_file(const char *name, struct hind_error *err, struct path *out);
+/* A file of the Python package. */
+int find_python_file(const char *name, struct hind_error *err, struct path *out);
 
 #endif

@@ -8,6 +8,7 @@
 #include "cli/messages.h"
 #include "record/live/hardware.h"
 #include "record/software/syscalls.h"
+#include "report/units.h"
 
 #define DEFAULT_TRACE "intel_pt//u"
 
@@ -35,14 +36,14 @@ static int conclude_on_hardware(const struct record_settings *settings, const st
 	AUTO_TEXT struct text text = { 0 };
 	bool has_trace = plan->aux_mode == AUX_MODE_FULL || plan->aux_mode == AUX_MODE_SNAPSHOT;
 	if (has_trace)
-		put_count(&text, totals->trace_size, "byte of trace", "bytes of trace");
+		text_count(&text, totals->trace_size, "byte of trace", "bytes of trace");
 	if (totals->snapshots) {
 		text_string(&text, ", as ");
-		put_count(&text, totals->snapshots, "snapshot", "snapshots");
+		text_count(&text, totals->snapshots, "snapshot", "snapshots");
 	}
 	if (totals->samples || !has_trace) {
 		text_string(&text, has_trace ? ", and " : "");
-		put_count(&text, totals->samples, "sample", "samples");
+		text_count(&text, totals->samples, "sample", "samples");
 	}
 	int status = conclude_recording(settings, result->wait_status, &text);
 	if (plan->aux_mode != AUX_MODE_NONE)

@@ -54,13 +54,11 @@ int record_by_translation(const struct record_settings *settings, struct hind_er
 int record_by_emulation(const struct record_settings *settings, struct hind_error *err);
 int record_with_kernel(struct record_settings *settings, struct hind_error *err);
 
-/* It is beside the command in a build folder, and under the library folder once installed. */
-int find_own_file(const char *name, struct hind_error *err, struct path *out);
 void print_advice(enum advice_kind kind, const char *message);
 
-/* For the end of a recording. */
-void put_count(struct text *text, uint64_t count, const char *one, const char *many);
-/* For one that has a trace. */
+/* record_summary.c and record_slow_calls.c: what is said at the end. */
+
+/* For a recording that has a trace. */
 void note_uncompressed_trace(const struct record_settings *settings);
 void warn_of_missed_trigger(const struct record_settings *settings, bool found);
 /* In its place with --slower-than: the counts, and each kept call with the options that show it. */

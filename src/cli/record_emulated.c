@@ -5,11 +5,6 @@
 #include "cli/record.h"
 #include "emulate/emulate.h"
 
-int find_own_file(const char *name, struct hind_error *err, struct path *out)
-{
-	return find_own_file_in(".", INSTALLED_PLUGIN_FOLDER, name, err, out);
-}
-
 static void warn_of_faults(const struct emulator_faults *faults)
 {
 	for (size_t i = 0; i < faults->count; i++)
@@ -22,7 +17,7 @@ static void warn_of_faults(const struct emulator_faults *faults)
 int record_by_emulation(const struct record_settings *settings, struct hind_error *err)
 {
 	struct path plugin;
-	TRY(find_own_file(PLUGIN_NAME, err, &plugin));
+	TRY(find_emulation_file(PLUGIN_NAME, err, &plugin));
 	const char *qemu = getenv("HINDTRACE_QEMU");
 	if (settings->request.call_graph == CALL_GRAPH_LBR && !settings->quiet)
 		print_message(

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "cli/messages.h"
+#include "cli/own_files.h"
 #include "cli/record.h"
 #include "record/destination.h"
 
@@ -126,8 +127,8 @@ int record_with_kernel(struct record_settings *settings, struct hind_error *err)
 		return STATUS_DONE;
 	}
 	struct path plugin, init;
-	TRY(find_own_file(MACHINE_PLUGIN_NAME, err, &plugin));
-	TRY(find_own_file(INIT_FILE_NAME, err, &init));
+	TRY(find_emulation_file(MACHINE_PLUGIN_NAME, err, &plugin));
+	TRY(find_emulation_file(INIT_FILE_NAME, err, &init));
 	const char *qemu = getenv("HINDTRACE_QEMU_SYSTEM");
 	struct machine_options machine = { .choice = settings->machine,
 					   .qemu = qemu && qemu[0] ? qemu : NULL,

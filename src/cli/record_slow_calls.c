@@ -35,7 +35,7 @@ void print_slow_calls(const struct record_settings *settings, const struct slow_
 	}
 	AUTO_TEXT struct text line = { 0 };
 	if (calls->untimed) {
-		put_count(&line, calls->untimed, "call", "calls");
+		text_count(&line, calls->untimed, "call", "calls");
 		print_warning("%s of %s could not be timed, because no return was seen",
 			      text_terminated(&line), function);
 		line.size = 0;
@@ -43,7 +43,7 @@ void print_slow_calls(const struct record_settings *settings, const struct slow_
 	warn_of_missing_starts(calls);
 	text_grouped(&line, calls->slow, 0);
 	text_string(&line, " of ");
-	put_count(&line, calls->returned, "call", "calls");
+	text_count(&line, calls->returned, "call", "calls");
 	text_printf(&line, " of %s took more than ", function);
 	text_duration(&line, calls->slower_than_ns, 0);
 	if (!calls->kept.count) {

@@ -4,6 +4,7 @@
 #include "cli/messages.h"
 #include "cli/record.h"
 #include "report/death_report.h"
+#include "report/units.h"
 
 static void warn_of_untraced(const struct untraced_program *program)
 {
@@ -80,16 +81,16 @@ int conclude_software_recording(const struct record_settings *settings,
 {
 	warn_of_gaps(settings, result);
 	AUTO_TEXT struct text text = { 0 };
-	put_count(&text, result->trace_size, "byte of trace from ", "bytes of trace from ");
-	put_count(&text, result->threads, "thread in ", "threads in ");
-	put_count(&text, result->processes, "process", "processes");
+	text_count(&text, result->trace_size, "byte of trace from ", "bytes of trace from ");
+	text_count(&text, result->threads, "thread in ", "threads in ");
+	text_count(&text, result->processes, "process", "processes");
 	if (result->snapshots) {
 		text_string(&text, ", as ");
-		put_count(&text, result->snapshots, "snapshot", "snapshots");
+		text_count(&text, result->snapshots, "snapshot", "snapshots");
 	}
 	if (result->samples) {
 		text_string(&text, ", and ");
-		put_count(&text, result->samples, "sample", "samples");
+		text_count(&text, result->samples, "sample", "samples");
 	}
 	int status = conclude_recording(settings, result->wait_status, &text);
 	note_uncompressed_trace(settings);

@@ -4,12 +4,6 @@
 #include "cli/messages.h"
 #include "cli/record.h"
 
-void put_count(struct text *text, uint64_t count, const char *one, const char *many)
-{
-	text_grouped(text, count, 0);
-	text_printf(text, " %s", count == 1 ? one : many);
-}
-
 void note_uncompressed_trace(const struct record_settings *settings)
 {
 	if (settings->request.compression_level && !settings->quiet)

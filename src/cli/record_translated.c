@@ -16,7 +16,7 @@ static void warn_of_times(const struct record_settings *settings,
 			      strerror(result->switches_error));
 }
 
-static void print_warnings(const struct translate_warnings *warnings)
+static void warn_of_translation(const struct translate_warnings *warnings)
 {
 	for (size_t i = 0; i < warnings->count; i++)
 		print_warning("%s", warnings->texts[i]);
@@ -46,7 +46,7 @@ int record_by_translation(const struct record_settings *settings, struct hind_er
 	struct translate_result result;
 	int status = translate_record(&options, err, &result);
 	*refused = result.refused;
-	print_warnings(&result.warnings);
+	warn_of_translation(&result.warnings);
 	if (!status) {
 		if (result.targets_have_ended && !settings->quiet)
 			print_message("the recording ended because %s %s ended",

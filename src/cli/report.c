@@ -1,5 +1,3 @@
-#include <stdio.h>
-
 #include "cli/dump.h"
 #include "cli/many_inputs.h"
 #include "cli/messages.h"
@@ -9,6 +7,7 @@
 #include "profile/sum/results.h"
 #include "report/branch_report.h"
 #include "report/function_report.h"
+#include "report/heading.h"
 #include "report/memory_report.h"
 #include "report/profile_report.h"
 #include "report/record_stats.h"

@@ -4,8 +4,8 @@
 
 #include "base/prefix.h"
 #include "base/quantity.h"
-#include "cli/input.h"
 #include "cli/messages.h"
+#include "cli/option_values.h"
 
 static bool take_layout(struct call_graph_spec *spec, const char *word)
 {

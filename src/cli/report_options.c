@@ -1,6 +1,7 @@
 #include "base/prefix.h"
 #include "base/quantity.h"
 #include "cli/messages.h"
+#include "cli/option_values.h"
 #include "cli/report_settings.h"
 #include "cli/report_waits.h"
 

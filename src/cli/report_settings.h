@@ -1,8 +1,10 @@
 /* The options of report, shared by the files that make it up:
- *   report.c          choosing a view, and the plain ones
- *   report_options.c  the tables of options, and which of them go together
- *   report_groups.c   the views by perf's sort keys and call graphs
- *   report_waits.c    --waits */
+ *   report.c             choosing a view, and the plain ones
+ *   report_options.c     the tables of options, and which of them go together
+ *   report_sort.c        the words of --sort and --rows
+ *   report_call_graph.c  the words of -g
+ *   report_groups.c      the views that those two ask for
+ *   report_waits.c       --waits */
 #ifndef CLI_REPORT_SETTINGS_H
 #define CLI_REPORT_SETTINGS_H
 

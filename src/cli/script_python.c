@@ -30,7 +30,7 @@ static int spawn_python(const char *path, char **arguments, int socket, struct h
 			pid_t *out)
 {
 	struct path runner;
-	TRY(find_own_file_in("python", INSTALLED_PYTHON_FOLDER, RUNNER, err, &runner));
+	TRY(find_python_file(RUNNER, err, &runner));
 	if (access(runner.text, R_OK) != 0)
 		return fail_errno(err, "cannot read %s, which is installed with the command",
 				  runner.text);

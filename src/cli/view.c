@@ -4,9 +4,9 @@
 #include <signal.h>
 #include <spawn.h>
 
-#include "base/quantity.h"
 #include "cli/many_inputs.h"
 #include "cli/messages.h"
+#include "cli/option_values.h"
 #include "cli/progress.h"
 
 struct view_settings {
@@ -19,10 +19,7 @@ struct view_settings {
 static int option_port(void *field, const char *value, struct hind_error *err)
 {
 	uint64_t port;
-	TRY(parse_number(value, err, &port));
-	if (port > UINT16_MAX)
-		return fail(err, HIND_ERR_ARGUMENT, "%s is over the limit of %d", value,
-			    UINT16_MAX);
+	TRY(parse_number_up_to(value, UINT16_MAX, err, &port));
 	*(uint16_t *)field = (uint16_t)port;
 	return 0;
 }

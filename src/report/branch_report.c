@@ -3,6 +3,7 @@
 #include "base/arena.h"
 #include "base/escape.h"
 #include "base/table.h"
+#include "report/units.h"
 #include "stacks/functions.h"
 
 static const struct column columns[] = {
@@ -158,8 +159,7 @@ static void add_heading(const struct recording *recording, const struct edge_cou
 	text_string(text, " taken branches");
 	if (counts->stacks) {
 		text_string(text, " in ");
-		text_grouped(text, counts->stacks, 0);
-		text_string(text, counts->stacks == 1 ? " sample" : " samples");
+		text_count(text, counts->stacks, "sample", "samples");
 	}
 	text_char(text, '\n');
 }

@@ -307,7 +307,7 @@ static const char *time_range(struct function_report *report, uint64_t start, ui
 	if (report->recording->trace.timeless)
 		return "";
 	text_time_range(&text, start, end);
-	return text.failed ? NULL : arena_copy(&report->cells, text.bytes, text.size);
+	return arena_text(&report->cells, &text);
 }
 
 static bool has_call_column(const struct function_report *report, size_t column)

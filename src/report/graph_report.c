@@ -1,6 +1,7 @@
 #include "report/graph_report.h"
 
 #include "base/prefix.h"
+#include "report/heading.h"
 #include "report/nesting.h"
 #include "report/tree_report.h"
 

@@ -1,8 +1,6 @@
 #include "report/group_columns.h"
 
-#include "base/escape.h"
 #include "base/options.h"
-#include "report/units.h"
 
 void row_draft_free(struct row_draft *draft)
 {
@@ -127,40 +125,4 @@ int grid_sort_by_groups(struct grid *grid, struct hind_error *err)
 			text_printf(&keys, "%s,", column->name);
 	const char *list = text_terminated(&keys);
 	return keys.failed ? fail_memory(err) : grid_sort(grid, list, err);
-}
-
-void text_cost(struct text *text, const struct code_cost *cost, unsigned measures,
-	       const char *event)
-{
-	text_grouped(text, cost->self.count, 0);
-	text_string(text, event ? " sample" : " instruction");
-	text_string(text, cost->self.count == 1 ? "" : "s");
-	if (event) {
-		text_string(text, " of ");
-		text_name(text, event, 0);
-	}
-	if (measures & MEASURES_TIME) {
-		text_string(text, " in ");
-		text_duration(text, cost->self.amount, 0);
-	}
-	if (cost->paused.off_cpu) {
-		text_string(text, ", and ");
-		text_duration(text, cost->paused.off_cpu, 0);
-		text_string(text, " off the processor");
-	}
-}
-
-int report_cost_heading(const struct recording *recording, const struct code_cost *cost,
-			unsigned measures, const char *event, struct output *output,
-			struct hind_error *err)
-{
-	AUTO_TEXT struct text text = { 0 };
-
-	text_name(&text, recording->name, 0);
-	text_string(&text, ": ");
-	text_cost(&text, cost, measures, event);
-	if (!event && recording_is_emulated(recording))
-		text_string(&text, "\nThe clock is " VIRTUAL_CLOCK_NOTE ".");
-	text_string(&text, "\n\n");
-	return output_flush(output, &text, err);
 }

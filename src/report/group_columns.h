@@ -1,8 +1,7 @@
-/* What the reports by group share: how a group is shown, and their heading. */
+/* How the reports by group show a group. */
 #ifndef REPORT_GROUP_COLUMNS_H
 #define REPORT_GROUP_COLUMNS_H
 
-#include "profile/code/cost.h"
 #include "profile/groups/group.h"
 #include "report/style.h"
 
@@ -33,13 +32,5 @@ void text_group(struct text *text, const struct group *group, unsigned keys);
 
 /* Breaks ties, by every column that says what a row is. */
 int grid_sort_by_groups(struct grid *grid, struct hind_error *err);
-
-/* As in "1,200 samples of cycles" or "51,000 instructions in 12.5 us". @event is NULL for a trace.
- */
-void text_cost(struct text *text, const struct code_cost *cost, unsigned measures,
-	       const char *event);
-int report_cost_heading(const struct recording *recording, const struct code_cost *cost,
-			unsigned measures, const char *event, struct output *output,
-			struct hind_error *err);
 
 #endif

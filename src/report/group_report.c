@@ -1,6 +1,7 @@
 #include "report/group_report.h"
 
 #include "base/escape.h"
+#include "report/heading.h"
 #include "report/nesting.h"
 #include "report/tree_report.h"
 

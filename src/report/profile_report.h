@@ -1,13 +1,9 @@
-/* The heading of a profile, and the table of functions for a trace. */
+/* The table of functions for a trace. */
 #ifndef REPORT_PROFILE_REPORT_H
 #define REPORT_PROFILE_REPORT_H
 
 #include "profile/profile.h"
 #include "report/style.h"
-
-/* For a table only: the totals, and what the clock is worth. */
-int report_heading(const struct recording *recording, const struct profile *profile,
-		   struct output *output, struct hind_error *err);
 
 /* Refuses a sort order that report_functions() would refuse. */
 int report_functions_check(const struct recording *recording, const struct report_style *style,

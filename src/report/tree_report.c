@@ -83,7 +83,7 @@ static const char *indent(struct arena *arena, const char *name, uint32_t depth)
 
 	text_tree_indent(&text, depth);
 	text_string(&text, name);
-	return text.failed ? NULL : arena_copy(arena, text.bytes, text.size);
+	return arena_text(arena, &text);
 }
 
 static int add_row(struct tree_rows *rows, const struct call_outline *outline, uint32_t index,

@@ -60,8 +60,7 @@ static bool take_sample(struct marks *marks, const struct hind_sample *sample, s
 	uint64_t number = table_intern(&marks->thread_numbers, sample->tid, 0);
 	if (!number || !vec_extend_to(&marks->threads, number))
 		return false;
-	struct marked_thread *thread = &marks->threads.items[number - 1];
-	*thread = (struct marked_thread){ sample->pid, sample->tid, thread->marks + 1 };
+	marks->threads.items[number - 1] = (struct marked_thread){ sample->pid, sample->tid };
 	marks->first_time = marks->seen ? min_u64(marks->first_time, sample->time) : sample->time;
 	marks->last_time = max_u64(marks->last_time, sample->time);
 	if (marks->list.count == MOST_MARKS)

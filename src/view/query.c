@@ -1,16 +1,11 @@
-#include <errno.h>
-
+#include "base/quantity.h"
 #include "view/viewer.h"
 
 int query_number(const struct query *query, const char *name, struct hind_error *err, uint64_t *out)
 {
 	const char *text = query_string(query, name);
-	if (!text)
-		return 0;
 
-	errno = 0;
-	*out = strtoull(text, NULL, 10);
-	if (!*text || text[strspn(text, "0123456789")] || errno)
+	if (text && parse_number(text, NULL, out) < 0)
 		return fail(err, HIND_ERR_ARGUMENT, "%s needs a whole number, and '%.40s' is none",
 			    name, text);
 	return 0;

@@ -15,6 +15,7 @@
 
 #include "api/survey.h"
 #include "export/html/html.h"
+#include "record/id_list.h"
 #include "view/view.h"
 
 enum { TOKEN_DIGITS = 32 };
@@ -27,7 +28,6 @@ struct moment_mark {
 
 struct marked_thread {
 	int32_t pid, tid;
-	uint64_t marks;
 };
 
 struct marks {
@@ -68,7 +68,7 @@ struct viewer {
 	char token[TOKEN_DIGITS + 1];
 	char address[sizeof("http://127.0.0.1:65535//") + TOKEN_DIGITS];
 
-	pthread_mutex_t lock; /* for the next five lines */
+	pthread_mutex_t lock; /* for the members down to `preview` */
 	pthread_cond_t changed;
 	enum viewer_stage stage;
 	uint64_t done, total; /* of the work that told of itself last */
@@ -131,14 +131,8 @@ const char *query_string(const struct query *query, const char *name);
 int query_number(const struct query *query, const char *name, struct hind_error *err,
 		 uint64_t *out);
 
-typedef VEC(int32_t) id_list;
-
-static inline void id_list_free(id_list *list)
-{
-	vec_free(list);
-}
-
 int query_ids(const struct query *query, const char *name, struct hind_error *err, id_list *out);
+/* An empty list accepts all. */
 bool id_list_accepts(const id_list *list, int32_t id);
 /* The parameters `from` and `to`, without which it is the whole recording. */
 int query_window(const struct query *query, struct hind_error *err, struct time_window *out);

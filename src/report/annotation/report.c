@@ -1,7 +1,7 @@
 #include "base/escape.h"
 #include "base/hexdump.h"
 #include "report/annotation/page.h"
-#include "report/group_columns.h"
+#include "report/heading.h"
 #include "report/units.h"
 
 enum { LINE_NUMBER_WIDTH = 5, MOST_LOOP_BARS = 6, MOST_SHOWN_TARGETS = 10, BYTES_WIDTH = 24 };

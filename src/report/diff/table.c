@@ -135,8 +135,7 @@ static void add_line(struct text *text, const struct cost_change *change)
 		text_char(text, '-');
 		return;
 	}
-	const char *slash = strrchr(change->file, '/');
-	text_printf(text, "%s:%u", slash ? slash + 1 : change->file, b ? b : a);
+	text_printf(text, "%s:%u", basename(change->file), b ? b : a);
 	if (a && b && a != b)
 		text_printf(text, " (was %u)", a);
 	else if (a != b)

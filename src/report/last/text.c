@@ -79,9 +79,7 @@ static void add_head(const struct last_report *report, struct text *text)
 
 static void add_line_number(const struct source_frame *source, bool with_folder, struct text *text)
 {
-	const char *slash = with_folder ? NULL : strrchr(source->file, '/');
-
-	text_name(text, slash ? slash + 1 : source->file, 0);
+	text_name(text, with_folder ? source->file : basename(source->file), 0);
 	text_printf(text, ":%u", source->line);
 }
 
