@@ -1,4 +1,4 @@
-/* A command is one file that defines a struct command, and one line in main.c. */
+/* A command is a struct command in the file of its name, and one line in main.c. */
 #ifndef CLI_COMMAND_H
 #define CLI_COMMAND_H
 

@@ -92,8 +92,13 @@ void manual_command(struct text *text, const struct command *command)
 
 static const char overview_end[] =
 	".SH ENVIRONMENT\n"
+	".TP\n.B BROWSER\nThe program with which view opens its page.\n"
 	".TP\n.B DEBUGINFOD_URLS\nServers to ask for missing programs and debug files.\n"
+	".TP\n.B HINDTRACE_PERF_VERSION\nThe default of \\-\\-perf\\-version.\n"
+	".TP\n.B HINDTRACE_PYTHON\nThe Python that script \\-s runs.\n"
 	".TP\n.B HINDTRACE_QEMU\nThe emulator that record \\-\\-emulate runs.\n"
+	".TP\n.B HINDTRACE_QEMU_SYSTEM\nThe one that it runs with \\-\\-kernel.\n"
+	".TP\n.B NO_COLOR\nUnless it is empty, annotate dims nothing by default.\n"
 	".TP\n.B PERF_BUILDID_DIR\nThe build id cache, in place of \\(ti/.debug.\n"
 	".TP\n.B TMPDIR\nWhere pipes and archives are unpacked, and long calls wait, in unnamed files.\n"
 	".SH EXIT STATUS\n"
@@ -109,13 +114,15 @@ static const char overview_end[] =
 void manual_overview(struct text *text, const struct command *const *commands)
 {
 	add_title(text, "", "Show exactly what a program did, from its trace");
-	text_string(text, ".SH SYNOPSIS\n.B hindtrace\nCOMMAND [OPTION]...\n.br\n"
-			  ".B hindtrace help\n[\\-\\-man] [COMMAND]\n.br\n"
-			  ".B hindtrace help\n\\-\\-bash | \\-\\-zsh\n.br\n"
-			  ".B hindtrace \\-\\-version\n"
-			  ".SH DESCRIPTION\n"
-			  "Records and decodes Intel PT, Arm SPE and LBR in perf.data files.\n"
-			  ".SH COMMANDS\n");
+	text_string(text,
+		    ".SH SYNOPSIS\n.B hindtrace\nCOMMAND [OPTION]...\n.br\n"
+		    ".B hindtrace help\n[\\-\\-man] [COMMAND]\n.br\n"
+		    ".B hindtrace help\n\\-\\-bash | \\-\\-zsh\n.br\n"
+		    ".B hindtrace \\-\\-version\n"
+		    ".SH DESCRIPTION\n"
+		    "Records and decodes Intel PT, Arm SPE, LBR and samples in perf.data files.\n"
+		    "Without tracing hardware, it traces x86\\-64 programs by binary translation.\n"
+		    ".SH COMMANDS\n");
 	for (; *commands; commands++) {
 		text_printf(text, ".TP\n.BR hindtrace\\-%s (1)", (*commands)->name);
 		add_line(text, "\n", (*commands)->summary);

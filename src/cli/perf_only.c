@@ -141,7 +141,7 @@ static const struct {
 	{ "report", "latency,parallelism", "for where threads were held up, use --waits" },
 	{ "report", "no-skip-empty", "use 'hindtrace evlist', which lists every event" },
 
-	{ "annotate", "tui,gtk", "for a page to browse, use 'hindtrace export -o trace.html'" },
+	{ "annotate", "tui,gtk", "for a page to browse, use 'hindtrace view'" },
 	{ "annotate", "D,dump-raw-trace", "use 'hindtrace dump'" },
 	{ "annotate", "M,disassembler-style",
 	  "instructions are shown in AT&T's syntax; use 'perf annotate' for another" },
@@ -151,7 +151,7 @@ static const struct {
 	{ "annotate", "data-type,type-stat,insn-stat,code-with-type",
 	  "for the data that was accessed, use 'hindtrace report --mem'; for its types, 'perf annotate'" },
 
-	{ "diff", "c,compute,F,formula,p,period,o,order,percentage,b,baseline-only",
+	{ "diff", "compute,F,formula,p,period,order,percentage,b,baseline-only",
 	  "both figures and their change are always shown; rank by another with --sort MEASURE" },
 	{ "diff", "t,field-separator", "use --csv" },
 	{ "diff", "D,dump-raw-trace", "use 'hindtrace dump'" },
