@@ -19,13 +19,16 @@ function(hindtrace_write_bytes name text)
   file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/${name} CONTENT "${bytes}\n")
 endfunction()
 
-# Writes NAME_head.inc and NAME_tail.inc for SOURCE to include. The files are in page_folder, and the
-# HTML has the places @page_style@, @page_data@ and @page_script@.
+# Writes NAME_head.inc and NAME_tail.inc for SOURCE to include. The files are in page_folder, and go
+# into the places that document.html has for them.
 function(hindtrace_add_page name)
-  cmake_parse_arguments(PARSE_ARGV 1 page "" "SOURCE;HTML" "STYLES;SCRIPTS")
-  hindtrace_read_page(html ${page_HTML})
+  cmake_parse_arguments(PARSE_ARGV 1 page "" "SOURCE;TITLE;BODY" "STYLES;SCRIPTS")
+  hindtrace_read_page(html document.html)
+  hindtrace_read_page(body ${page_BODY})
   hindtrace_read_page(style ${page_STYLES})
   hindtrace_read_page(script ${page_SCRIPTS})
+  string(REPLACE "@page_title@" "${page_TITLE}" html "${html}")
+  string(REPLACE "@page_body@" "${body}" html "${html}")
   string(REPLACE "@page_style@" "${style}" html "${html}")
   string(REPLACE "@page_script@" "${script}" html "${html}")
 
@@ -42,10 +45,11 @@ endfunction()
 set(page_widgets dom.js format.js names.js search.js theme.js chart.js chart_pointer.js chart_keys.js
   paint.js flame.js table.js)
 
-hindtrace_add_page(page SOURCE src/export/html/html.c HTML page.html STYLES base.css page.css
+hindtrace_add_page(page SOURCE src/export/html/html.c TITLE hindtrace BODY page.html
+  STYLES base.css page.css
   SCRIPTS ${page_widgets} data.js clock.js page_source.js server_source.js state.js tasks.js app.js
     trees.js flame_view.js histogram.js table_views.js lanes.js timeline.js timeline_bar.js
     minimap.js steps.js inspector.js compare.js source_view.js call_view.js frame.js main.js)
 
-hindtrace_add_page(diff_page SOURCE src/export/html/diff_page.c HTML diff.html
+hindtrace_add_page(diff_page SOURCE src/export/html/diff_page.c TITLE "hindtrace diff" BODY diff.html
   STYLES base.css diff.css SCRIPTS ${page_widgets} diff.js)
