@@ -105,10 +105,11 @@ static void totals_are_perfs_children(void **state)
 	assert_totals_are_perfs("-i samples.data --max-stack 2", "dso", "crew");
 	assert_null(strstr(run_ok("hindtrace report -i samples.data --no-children"), "total"));
 
-	/* work() calls sort() on this line only. */
+	/* work() calls sort() on this line only. A sample may also fall on the call itself. */
 	assert_same_rows(
-		ours("-i samples.data --children -s srcline -S work | sed -n 1,2p",
-		     "srcline total_samples"),
+		run_ok("echo '%s' | awk 'NF { print $1, $3 - $2 }'",
+		       ours("-i samples.data --children -s srcline -S work | sed -n 1,2p",
+			    "srcline self_samples total_samples")),
 		run_ok("echo crew.c:45 %s", ours("-i samples.data -S sort", "total_samples")));
 }
 

@@ -22,12 +22,17 @@ KEYS = {"Enter": (13, "\ue006"), "Escape": (27, "\ue00c"), "Tab": (9, "\ue004"),
         "Backspace": (8, "\ue003"), "ArrowLeft": (37, "\ue012"), "ArrowUp": (38, "\ue013"),
         "ArrowRight": (39, "\ue014"), "ArrowDown": (40, "\ue015")}
 
-# It ends once the page has been idle for two frames in a row.
+# It ends once the page has been idle for two frames in a row. Work can begin and end between two
+# slow frames, and lead to more in the next, so any change counts.
 SETTLE = """(async () => {
-    for (let idle = 0; idle < 2;) {
+    let idle = 0;
+    const watcher = new MutationObserver(() => idle = 0);
+    watcher.observe(document, {subtree: true, attributeFilter: ["aria-busy"]});
+    while (idle < 2) {
         await new Promise(requestAnimationFrame);
         idle = document.body && document.body.getAttribute("aria-busy") !== "true" ? idle + 1 : 0;
     }
+    watcher.disconnect();
 })()"""
 
 

@@ -5,6 +5,7 @@ import bisect
 import json
 import os
 import random
+import signal
 import socket
 import subprocess
 import sys
@@ -233,11 +234,14 @@ def limit_and_cancelling(options: list[str]) -> None:
     with Viewer(*options) as viewer:
         answer = viewer.ask("calls")
         expect((answer["truncated"], len(answer["calls"])), (True, answer["limit"]))
-        # The request and the end of the connection arrive as one packet.
+        # When it goes on, both the request and the end of the connection have arrived.
+        viewer.process.send_signal(signal.SIGSTOP)
+        os.waitid(os.P_PID, viewer.process.pid, os.WSTOPPED)
         with socket.create_connection(("127.0.0.1", viewer.port)) as client:
             client.send(f"GET {viewer.root}api/profile?from=1 HTTP/1.1\r\nHost: localhost\r\n\r\n"
                         .encode(), socket.MSG_MORE)
             client.shutdown(socket.SHUT_WR)
+            viewer.process.send_signal(signal.SIGCONT)
             assert b" 200 " not in client.makefile("rb").read()
         expect(viewer.ask("status")["cancelled"], 1)
         expect(viewer.ask("profile", start=1)["calls"], viewer.ask("profile")["calls"])
