@@ -74,6 +74,7 @@ add_dependencies(stacks.orc call_paths)
 # These parts of the command are tested on their own.
 target_sources(cli.options PRIVATE ../src/cli/help.c)
 target_sources(cli.progress PRIVATE ../src/cli/progress.c)
+target_sources(view.preview PRIVATE "$<FILTER:$<TARGET_OBJECTS:hindtrace_cli>,INCLUDE,src/view/>")
 
 # These use the public libraries, as other programs do.
 add_executable(static_edge_counts ../examples/edge_counts.c)

@@ -230,6 +230,38 @@ def several(options: list[str]) -> None:
         expect_in("a sum of recordings", viewer.ask("calls", 400)["error"])
 
 
+def plain_name(name: str) -> str:
+    """Functions of one name are told apart only after the pass."""
+    return name.partition("[")[0]
+
+
+def own_instructions(profile: Any) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    for row in profile["functions"]:
+        counts[plain_name(row["name"])] += row["self"][0]
+    return counts
+
+
+def previews(paths: list[str]) -> None:
+    """tests/view/preview_test.c has saved these in order, and two answers from after the pass."""
+    *early, profile, answer = (json.loads(Path(path).read_text())
+                               for path in (*paths, "profile.json", "calls.json"))
+    check_functions(profile["functions"], [])
+    calls = [call_of(call) for call in answer["calls"]]
+    expect(calls, all_calls([]))
+
+    totals = [0, *(preview["profile"]["total"][0] for preview in early), profile["total"][0]]
+    assert all(less < more for less, more in zip(totals, totals[1:])), totals
+    starts = {(call.start, plain_name(call.function)) for call in calls}
+    for preview in early:
+        expect((preview["traced"], preview["health"]["gaps"]), (True, 0))
+        assert own_instructions(preview["profile"]) < own_instructions(profile)
+        boxes = preview["timeline"]
+        drawn = {(int(preview["origin"]) + start, plain_name(boxes["names"][name][0]))
+                 for _, start, _, _, name, *_ in boxes["calls"]}
+        assert drawn and drawn <= starts, sorted(drawn - starts)[:9]
+
+
 def limit_and_cancelling(options: list[str]) -> None:
     with Viewer(*options) as viewer:
         answer = viewer.ask("calls")
