@@ -384,8 +384,7 @@ static int unpack_layer(struct unpacker *unpacker, const struct input *input, bo
 
 size_t archive_stem_length(const char *name)
 {
-	size_t length = strlen(name), suffix = strlen(".tar.bz2");
-	return length > suffix && !strcmp(name + length - suffix, ".tar.bz2") ? length - suffix : 0;
+	return has_suffix(name, ".tar.bz2") ? strlen(name) - strlen(".tar.bz2") : 0;
 }
 
 static int compare_parts(const void *a, const void *b)

@@ -1,4 +1,4 @@
-/* Tests of how a string begins. */
+/* Tests of how a string begins or ends. */
 #ifndef BASE_PREFIX_H
 #define BASE_PREFIX_H
 
@@ -9,7 +9,13 @@ static inline bool has_prefix(const char *string, const char *prefix)
 	return strncmp(string, prefix, strlen(prefix)) == 0;
 }
 
-/* If *@text has it, also moves *@text past it. */
+static inline bool has_suffix(const char *string, const char *suffix)
+{
+	size_t length = strlen(string), wanted = strlen(suffix);
+	return length >= wanted && strcmp(string + length - wanted, suffix) == 0;
+}
+
+/* If *@text starts with @prefix, also moves past it. */
 static inline bool take_prefix(const char **text, const char *prefix)
 {
 	bool is_there = has_prefix(*text, prefix);

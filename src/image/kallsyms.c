@@ -6,7 +6,7 @@
 #include <sys/utsname.h>
 #include <time.h>
 
-#include "base/prefix.h"
+#include "archive/inflater.h"
 #include "image/internal.h"
 
 enum { KERNEL_PAGE = 4096 };
@@ -69,19 +69,13 @@ static bool add_line(struct kallsyms *all, char *line)
 	return true;
 }
 
-/* By gzip, xz or zstd. */
-static bool is_compressed(const char *contents)
-{
-	return has_prefix(contents, "\x1f\x8b") || has_prefix(contents, "\3757zXZ") ||
-	       has_prefix(contents, "\x28\xb5\x2f\xfd");
-}
-
 static int parse_file(struct kallsyms *all, const char *path)
 {
 	all->symbols.count = all->runs.count = 0;
 	all->source = path_of("%s", path);
 	int error = read_symbol_list(all->set, path, &all->contents);
-	if (!error && is_compressed(text_terminated(&all->contents)))
+	if (!error && all->contents.size >= sizeof(uint32_t) &&
+	    inflater_knows((const uint8_t *)all->contents.bytes))
 		return EILSEQ;
 	size_t position = 0;
 	for (char *line; !error && (line = next_line(&all->contents, &position));)

@@ -4,6 +4,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/prefix.h"
+
 struct path path_of(const char *format, ...)
 {
 	struct path path;
@@ -43,7 +45,7 @@ struct path path_undeleted(const char *path)
 {
 	static const char mark[] = " (deleted)";
 	size_t length = strlen(path);
-	if (length > strlen(mark) && strcmp(path + length - strlen(mark), mark) == 0)
+	if (length > strlen(mark) && has_suffix(path, mark))
 		length -= strlen(mark);
 	return path_of("%.*s", (int)length, path);
 }

@@ -3,48 +3,48 @@
 #include <dirent.h>
 #include <sys/stat.h>
 
+#include "archive/reader.h"
 #include "base/escape.h"
 #include "base/prefix.h"
 #include "image/files.h"
 
 enum entry_kind { ENTRY_OTHER, ENTRY_DOUBTFUL, ENTRY_RECORDING };
 
-static bool ends_with(const char *name, const char *end)
-{
-	return strlen(name) >= strlen(end) && !strcmp(name + strlen(name) - strlen(end), end);
-}
-
 /* One whose start is damaged is known by its name, so that it is not passed over in silence. */
 static bool is_named_like_recording(const char *name)
 {
-	static const char *const ends[] = { ".data",	".data.zst", ".data.gz",
-					    ".data.xz", ".tar.zst",  ".all.tar.bz2" };
+	static const char *const ends[] = { ".data",	 ".data.zst", ".data.gz",    ".data.xz",
+					    ".data.bz2", ".tar.zst",  ".all.tar.bz2" };
 
-	if (has_prefix(basename(name), "perf.all-") && ends_with(name, ".tar.bz2"))
+	if (has_prefix(basename(name), "perf.all-") && has_suffix(name, ".tar.bz2"))
 		return true;
 	for (size_t i = 0; i < COUNT_OF(ends); i++)
-		if (ends_with(name, ends[i]))
+		if (has_suffix(name, ends[i]))
 			return true;
 	return false;
+}
+
+/* A profile for pprof, or the binaries that perf archive has packed for a recording beside it. */
+static bool is_known_to_hold_none(const char *path)
+{
+	int stem = (int)archive_stem_length(path);
+
+	return has_suffix(path, ".pb.gz") || has_suffix(path, ".pprof") ||
+	       (stem && access(path_of("%.*s", stem, path).text, F_OK) == 0);
 }
 
 static enum entry_kind kind_by_contents(const char *path)
 {
 	AUTO_CLOSE int fd = -1;
-	char start[sizeof(uint64_t) + 1] = "";
+	uint8_t start[ARCHIVE_MAGIC_SIZE] = { 0 };
 
-	if (open_regular(path, &fd) || read(fd, start, sizeof(start) - 1) <= 0)
+	if (open_regular(path, &fd) || read(fd, start, sizeof(start)) <= 0)
 		return ENTRY_OTHER;
-	if (has_prefix(start, "PERFILE2") || has_prefix(start, "2ELIFREP") ||
-	    has_prefix(start, "PERFFILE"))
+	/* The first format is listed too, so that it is refused by name. */
+	if (recording_has_magic(start) || !memcmp(start, "PERFFILE", strlen("PERFFILE")))
 		return ENTRY_RECORDING;
-
-	/* zstd, gzip and xz. A profile for pprof is such a file too. */
-	bool is_compressed = has_prefix(start, "\x28\xb5\x2f\xfd") ||
-			     has_prefix(start, "\x1f\x8b") || has_prefix(start, "\3757zXZ");
-	return is_compressed && !ends_with(path, ".pb.gz") && !ends_with(path, ".pprof")
-		       ? ENTRY_DOUBTFUL
-		       : ENTRY_OTHER;
+	return archive_has_magic(start) && !is_known_to_hold_none(path) ? ENTRY_DOUBTFUL
+									: ENTRY_OTHER;
 }
 
 static bool has_member(const char *folder, const char *name)
@@ -69,7 +69,7 @@ static enum entry_kind kind_of_entry(const char *path)
 		return is_named_like_recording(path) ? ENTRY_RECORDING : kind_by_contents(path);
 	if (!S_ISDIR(status.st_mode))
 		return ENTRY_OTHER;
-	return ends_with(path, ".data") || has_parts_of_recording(path) ||
+	return has_suffix(path, ".data") || has_parts_of_recording(path) ||
 			       kind_by_contents(path_of("%s/data", path).text)
 		       ? ENTRY_RECORDING
 		       : ENTRY_OTHER;
@@ -82,7 +82,7 @@ static int may_be_recording(const struct dirent *entry)
 
 static struct path path_in(const char *folder, const char *name)
 {
-	return path_of("%s%s%s", folder, ends_with(folder, "/") ? "" : "/", name);
+	return path_of("%s%s%s", folder, has_suffix(folder, "/") ? "" : "/", name);
 }
 
 bool is_folder_of_recordings(const char *path)

@@ -8,7 +8,7 @@
 
 struct listed_recording {
 	char *path;
-	/* It is compressed, and its name does not say that a recording is in it. */
+	/* It is compressed or a tar file, and its name does not say that it holds a recording. */
 	bool is_doubtful;
 };
 

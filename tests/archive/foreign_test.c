@@ -33,6 +33,18 @@ static void compressed_recordings_are_read(void **state)
 	hind_close(recording);
 }
 
+static void a_folder_may_hold_any_of_them(void **state)
+{
+	write_plain();
+	run_ok("mkdir fleet && cp plain fleet/a && bzip2 -1 <plain >fleet/b && "
+	       "tar -cf fleet/c.tar plain && tar -cjf fleet/d.tar.bz2 plain && "
+	       "bzip2 </dev/null >fleet/a.tar.bz2");
+	struct outcome outcome = run_expecting(0, "hindtrace report -i fleet");
+	assert_same_lines(outcome.out,
+			  run_ok("hindtrace report -i plain -i plain -i plain -i plain"));
+	assert_null(strstr(outcome.err, "a.tar.bz2"));
+}
+
 /* As the copied stacks of a loop do. */
 static void a_recording_may_shrink_more_than_an_archive(void **state)
 {
@@ -138,6 +150,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(compressed_recordings_are_read),
+		cmocka_unit_test(a_folder_may_hold_any_of_them),
 		cmocka_unit_test(a_recording_may_shrink_more_than_an_archive),
 		cmocka_unit_test(no_damage_goes_unnoticed),
 		cmocka_unit_test(what_is_no_single_recording_is_refused),

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "base/output.h"
+#include "base/prefix.h"
 #include "emulate/machine/unpack.h"
 
 #define BZIMAGE_IN_TREE "arch/x86/boot/bzImage"
@@ -42,12 +43,6 @@ static struct path folder_of(const char *path)
 {
 	int length = folder_length(path);
 	return path_of("%.*s", length ? length - 1 : 0, path);
-}
-
-static bool has_suffix(const char *string, const char *suffix)
-{
-	size_t length = strlen(string), wanted = strlen(suffix);
-	return length >= wanted && !strcmp(string + length - wanted, suffix);
 }
 
 /* The build tree that @image was made in, or "". */
