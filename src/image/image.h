@@ -163,15 +163,14 @@ const char *image_symbol_name(struct image *image, const struct symbol *symbol);
 /* The name that perf prints for @offset and how far into it that is, or NULL. For a PLT stub it
  * can be false, so it is only for text that has to equal perf's. */
 const char *image_name_as_in_perf(struct image *image, uint64_t offset, uint64_t *distance);
-/* As in the file. */
+/* The same as a symbol, which is NULL for a stub that perf has no name for. Else it sets *@name. */
+const struct symbol *image_symbol_as_in_perf(struct image *image, uint64_t offset,
+					     const char **name);
+/* A symbol's name as the file has it. */
 const char *image_symbol_linkage_name(struct image *image, const struct symbol *symbol);
 /* Whether it is a PLT stub. */
 bool image_symbol_is_stub(struct image *image, const struct symbol *symbol);
-/* The same as a symbol, and NULL for a stub that perf has no name for. Sets *@name if it finds one.
- */
-const struct symbol *image_symbol_as_in_perf(struct image *image, uint64_t offset,
-					     const char **name);
-/* All of them, in order of address. */
+/* All symbols, in order of address. */
 const struct symbol *image_symbols(struct image *image, size_t *count);
 
 struct source_frame {
@@ -188,9 +187,6 @@ size_t image_source_at(struct image *image, uint64_t offset, struct source_frame
 		       size_t most);
 /* Only the file and line of the first of those frames, which is much faster. False if unknown. */
 bool image_line_at(struct image *image, uint64_t offset, struct source_frame *out);
-/* Where the last of those functions is defined, with its name not demangled. The file may be
- * unknown. */
-bool image_definition_at(struct image *image, uint64_t offset, struct source_frame *out);
 
 /* A function as DWARF has it, whether it was inlined or not. Any string may be NULL. */
 struct source_function {

@@ -268,12 +268,10 @@ static size_t find_calls(struct lines *lines, Dwarf_Die *unit, uint64_t address,
 	return count;
 }
 
-static size_t find_frames(struct lines *lines, uint64_t address, struct source_frame *frames,
-			  size_t most)
+static size_t find_frames(struct lines *lines, Dwarf_Die *unit, uint64_t address,
+			  struct source_frame *frames, size_t most)
 {
-	Dwarf_Die *unit = owner_of(&lines->units, address), calls[DEEPEST_SCOPE];
-	if (!unit)
-		return 0;
+	Dwarf_Die calls[DEEPEST_SCOPE];
 	size_t depth = find_calls(lines, unit, address, calls), count = min_u64(depth, most);
 	frames[0] = place_of_address(lines, unit, address);
 	if (!depth)
@@ -285,16 +283,6 @@ static size_t find_frames(struct lines *lines, uint64_t address, struct source_f
 		frames[i].function = function_name(lines, function, linkage_name(function));
 	}
 	return count;
-}
-
-static size_t find_line(struct lines *lines, uint64_t address, struct source_frame *frames,
-			size_t most)
-{
-	(void)most;
-	Dwarf_Die *unit = owner_of(&lines->units, address);
-	if (unit)
-		*frames = place_of_address(lines, unit, address);
-	return unit && frames->file && frames->line;
 }
 
 /* dwarf_decl_file() takes DWARF 5's file 0, which Clang uses, for none. */
@@ -327,44 +315,12 @@ static struct source_function describe_function(struct lines *lines, Dwarf_Die *
 	};
 }
 
-static size_t find_definition(struct lines *lines, uint64_t address, struct source_frame *frames,
-			      size_t most)
-{
-	(void)most;
-	Dwarf_Die *unit = owner_of(&lines->units, address);
-	Dwarf_Die *function = unit ? owner_of(functions_of(lines, unit), address) : NULL;
-	int line;
-	if (!function || dwarf_decl_line(function, &line))
-		return 0;
-	const char *linked = string_attribute(function, DW_AT_linkage_name);
-	*frames =
-		(struct source_frame){ .function = linked ? linked
-							  : string_attribute(function, DW_AT_name),
-				       .file = full_path(lines, unit, dwarf_decl_file(function)),
-				       .line = line };
-	return frames->function && frames->line;
-}
-
 static bool linked_address(const struct image *image, uint64_t offset, uint64_t *address)
 {
 	if (image->description.kind != IMAGE_KERNEL)
 		return binary_address_of(&image->code, offset, address);
 	*address = offset - image->slide;
 	return true;
-}
-
-typedef size_t frame_finder(struct lines *lines, uint64_t address, struct source_frame *frames,
-			    size_t most);
-
-/* libdw fills in its caches as it goes, with no locks of its own. NULL without DWARF. */
-static struct lines *lock_lines(struct image *image)
-{
-	pthread_mutex_lock(&image->lock);
-	errno = 0;
-	if (!image->sought_lines)
-		image->lines = open_lines(image);
-	image->sought_lines = true;
-	return image->lines;
 }
 
 static void unlock_lines(struct image *image)
@@ -375,49 +331,61 @@ static void unlock_lines(struct image *image)
 	pthread_mutex_unlock(&image->lock);
 }
 
-static size_t look_up(struct image *image, uint64_t offset, frame_finder *find,
-		      struct source_frame *frames, size_t most)
+/* The unit that holds @offset, or NULL. With one, the caller has the image's lock, since libdw
+ * fills in its caches as it goes and has no locks of its own. */
+static Dwarf_Die *lock_unit_at(struct image *image, uint64_t offset, uint64_t *address)
 {
 	size_t size;
-	uint64_t address;
-	if (!most || !image_code(image, offset, &size) || !linked_address(image, offset, &address))
-		return 0;
+	if (!image_code(image, offset, &size) || !linked_address(image, offset, address))
+		return NULL;
 
-	struct lines *lines = lock_lines(image);
-	size_t count = lines ? find(lines, address, frames, most) : 0;
-	unlock_lines(image);
-	return count;
+	pthread_mutex_lock(&image->lock);
+	errno = 0;
+	if (!image->sought_lines)
+		image->lines = open_lines(image);
+	image->sought_lines = true;
+	Dwarf_Die *unit = image->lines ? owner_of(&image->lines->units, *address) : NULL;
+	if (!unit)
+		unlock_lines(image);
+	return unit;
 }
 
 size_t image_source_at(struct image *image, uint64_t offset, struct source_frame *frames,
 		       size_t most)
 {
-	return look_up(image, offset, find_frames, frames, most);
+	uint64_t address;
+	Dwarf_Die *unit = most ? lock_unit_at(image, offset, &address) : NULL;
+	if (!unit)
+		return 0;
+
+	size_t count = find_frames(image->lines, unit, address, frames, most);
+	unlock_lines(image);
+	return count;
 }
 
 bool image_line_at(struct image *image, uint64_t offset, struct source_frame *out)
 {
-	return look_up(image, offset, find_line, out, 1);
-}
+	uint64_t address;
+	Dwarf_Die *unit = lock_unit_at(image, offset, &address);
+	if (!unit)
+		return false;
 
-bool image_definition_at(struct image *image, uint64_t offset, struct source_frame *out)
-{
-	return look_up(image, offset, find_definition, out, 1);
+	*out = place_of_address(image->lines, unit, address);
+	unlock_lines(image);
+	return out->file && out->line;
 }
 
 size_t image_functions_at(struct image *image, uint64_t offset, struct source_function *out,
 			  size_t most)
 {
-	size_t size;
 	uint64_t address;
-	if (!image_code(image, offset, &size) || !linked_address(image, offset, &address))
+	Dwarf_Die *unit = lock_unit_at(image, offset, &address), calls[DEEPEST_SCOPE];
+	if (!unit)
 		return 0;
 
-	struct lines *lines = lock_lines(image);
-	Dwarf_Die *unit = lines ? owner_of(&lines->units, address) : NULL, calls[DEEPEST_SCOPE];
-	size_t count = unit ? min_u64(find_calls(lines, unit, address, calls), most) : 0;
+	size_t count = min_u64(find_calls(image->lines, unit, address, calls), most);
 	for (size_t i = 0; i < count; i++)
-		out[i] = describe_function(lines, &calls[i]);
+		out[i] = describe_function(image->lines, &calls[i]);
 	unlock_lines(image);
 	return count;
 }
@@ -443,14 +411,12 @@ static bool add_inlined_ranges(Dwarf_Die *scope, uint64_t bias, unsigned depth, 
 
 bool image_inlined_ranges(struct image *image, uint64_t offset, inlined_ranges *out)
 {
-	size_t size;
 	uint64_t address;
-	if (!image_code(image, offset, &size) || !linked_address(image, offset, &address))
+	Dwarf_Die *unit = lock_unit_at(image, offset, &address);
+	if (!unit)
 		return true;
 
-	struct lines *lines = lock_lines(image);
-	Dwarf_Die *unit = lines ? owner_of(&lines->units, address) : NULL;
-	Dwarf_Die *function = unit ? owner_of(functions_of(lines, unit), address) : NULL;
+	Dwarf_Die *function = owner_of(functions_of(image->lines, unit), address);
 	bool fits = !function || add_inlined_ranges(function, address - offset, 0, out);
 	unlock_lines(image);
 	return fits;
@@ -493,11 +459,10 @@ static bool read_statement(struct lines *lines, Dwarf_Die *unit, Dwarf_Line *row
 
 /* Clang, and GCC at -O0, call nearly every row a statement. A true mark is a row of its own, before
  * that of the instruction at its address. */
-static struct statement *find_statements(struct lines *lines, uint64_t address, uint64_t start,
-					 uint64_t end, size_t *count)
+static struct statement *find_statements(struct lines *lines, Dwarf_Die *unit, uint64_t address,
+					 uint64_t start, uint64_t end, size_t *count)
 {
-	Dwarf_Die *unit = owner_of(&lines->units, address);
-	const char *producer = unit ? string_attribute(unit, DW_AT_producer) : NULL;
+	const char *producer = string_attribute(unit, DW_AT_producer);
 	Dwarf_Lines *rows;
 	size_t row_count;
 	if (!producer || !has_prefix(producer, "GNU ") ||
@@ -523,14 +488,13 @@ static struct statement *find_statements(struct lines *lines, uint64_t address, 
 
 struct statement *image_statements(struct image *image, uint64_t start, uint64_t end, size_t *count)
 {
-	size_t size;
 	uint64_t address;
+	Dwarf_Die *unit = lock_unit_at(image, start, &address);
 	*count = 0;
-	if (!image_code(image, start, &size) || !linked_address(image, start, &address))
+	if (!unit)
 		return NULL;
 
-	struct lines *lines = lock_lines(image);
-	struct statement *found = lines ? find_statements(lines, address, start, end, count) : NULL;
+	struct statement *found = find_statements(image->lines, unit, address, start, end, count);
 	unlock_lines(image);
 	return found;
 }

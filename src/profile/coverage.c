@@ -184,12 +184,18 @@ static bool add_function(struct image *image, const struct symbol *symbol, uint6
 {
 	/* The compiler splits this off a function, which has been counted by then. */
 	const char *name = image_symbol_linkage_name(image, symbol);
-	struct source_frame entry, source;
+	struct source_frame entry;
+	struct source_function defined;
 	if (strstr(name, ".part.") || !image_line_at(image, symbol->start, &entry) ||
-	    !image_definition_at(image, symbol->start, &source))
+	    !image_functions_at(image, symbol->start, &defined, 1) || !defined.name ||
+	    !defined.line)
 		return true;
 
-	source.file = source.file ? source.file : entry.file;
+	struct source_frame source = {
+		.function = defined.linkage_name ? defined.linkage_name : defined.name,
+		.file = defined.file ? defined.file : entry.file,
+		.line = defined.line,
+	};
 	struct covered function = {
 		.kind = COVERED_FUNCTION, .source = source, .offset = symbol->start, .count = calls
 	};

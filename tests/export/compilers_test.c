@@ -152,6 +152,20 @@ static void clangs_inlined_copies_of_a_line_add_up(void **state)
 	assert_contains(lines_built_with("-O2"), "DA:13,100\n");
 }
 
+/* Clang's first row for it is in the header, and its own file has the number 0. */
+static void a_function_that_starts_with_inlined_code_is_in_its_own_file(void **state)
+{
+	need_program("clang");
+	need_emulation();
+	write_text("scale.h", "static inline int scale(int n) { return 7 * n + 3; }\n");
+	write_text("own.c", "#include \"scale.h\"\n"
+			    "__attribute__((noinline)) int outer(int n) { return scale(n); }\n"
+			    "int main(int count, char **words) { return !outer(count); }\n");
+	run_ok("clang -O2 -gdwarf-5 -o app own.c && " RECORD " -q -- ./app");
+	assert_contains(run_ok("hindtrace export --format lcov | grep -E '^(SF|FN):'"),
+			"/own.c\nFN:2,outer\n");
+}
+
 static void genhtml_reads_the_coverage_of_optimised_code(void **state)
 {
 	need_heavy_program("genhtml");
@@ -251,6 +265,7 @@ int main(void)
 		cmocka_unit_test(optimised_lines_have_gcovs_counts),
 		cmocka_unit_test(a_line_in_several_pieces_counts_once),
 		cmocka_unit_test(clangs_inlined_copies_of_a_line_add_up),
+		cmocka_unit_test(a_function_that_starts_with_inlined_code_is_in_its_own_file),
 		cmocka_unit_test(genhtml_reads_the_coverage_of_optimised_code),
 		cmocka_unit_test(generated_code_is_not_the_program),
 		cmocka_unit_test(the_binary_can_be_chosen),

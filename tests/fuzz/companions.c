@@ -68,7 +68,7 @@ static void ask_about(struct image *image, uint64_t offset)
 	promise(!symbol || (symbol->start <= offset && image_symbol_name(image, symbol)));
 	image_name_as_in_perf(image, offset, &distance);
 	promise(image_source_at(image, offset, frames, COUNT_OF(frames)) <= COUNT_OF(frames));
-	image_definition_at(image, offset, frames);
+	image_functions_at(image, offset, &(struct source_function){ 0 }, 1);
 	if (unwind_entry_at(image, offset, &entry))
 		promise(entry.start <= offset && offset < entry.end);
 	unwind_landing_pad(image, offset);
