@@ -11,6 +11,28 @@ static int dump_file(const struct perf_file *file, struct output *output, struct
 	return print_damage(perf_file_damage(file));
 }
 
+static void warn_of_unused_options(const struct input_settings *input)
+{
+	const struct {
+		const char *name;
+		bool is_given;
+	} options[] = {
+		{ "image", input->images.count },
+		{ "cpu-model", input->cpu_model },
+		{ "address-filter", input->address_filter },
+		{ "symfs", input->symfs },
+		{ "kallsyms", input->kallsyms },
+		{ "vmlinux", input->vmlinux },
+		{ "buildid-dir", input->buildid_dir },
+		{ "no-demangle", input->no_demangle },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(options); i++)
+		if (options[i].is_given)
+			print_warning("--%s does nothing in a dump, which reads no code or symbols",
+				      options[i].name);
+}
+
 int dump_input(const struct input_settings *input, struct hind_error *err)
 {
 	struct output output = standard_output();
@@ -18,6 +40,7 @@ int dump_input(const struct input_settings *input, struct hind_error *err)
 
 	TRY(input_check(input, err));
 	TRY(input_perf_version(input, err, &version));
+	warn_of_unused_options(input);
 	if (input->raw_path)
 		return dump_raw(input->raw_path, input->raw_format, version->changes, &output,
 				progress_begin("Dumping", OUTPUT_MEANWHILE), err);

@@ -230,6 +230,8 @@ int input_open_trace(const struct input_settings *input, const struct itrace *it
 	TRY(input_check(input, err));
 	TRY(input_open_quietly(input, itrace, err, out));
 	remember_damage(recording_damage(*out));
+	if ((input->cpu_model || input->address_filter) && !(*out)->has_flow)
+		print_warning("--cpu-model and --address-filter do nothing without Intel PT");
 	input_list_warnings(*out, itrace, &warnings);
 	print_warnings("", &warnings);
 	return 0;

@@ -117,6 +117,7 @@ static void dump_branches(struct text *text, const struct perf_sample *sample)
 		field_flag(text, "predicted", branch->predicted);
 		field_flag(text, "in_transaction", branch->in_transaction);
 		field_flag(text, "aborted", branch->aborted);
+		field_flag(text, "not_taken", branch->not_taken);
 	}
 }
 

@@ -91,7 +91,7 @@ struct perf_read_value perf_sample_read_value(const struct perf_sample *sample, 
 /* A big-endian compiler fills a word with bit fields from the top. */
 static void reverse_branch_fields(uint64_t *word)
 {
-	static const uint8_t widths[] = { 1, 1, 1, 1, 16, 4, 2, 4, 3, 31 };
+	static const uint8_t widths[] = { 1, 1, 1, 1, 16, 4, 2, 4, 3, 1, 30 };
 	uint64_t reversed = 0;
 	for (unsigned i = 0, at = 0; i < COUNT_OF(widths); at += widths[i++])
 		reversed |= *word << at >> (64 - widths[i]) << at;

@@ -19,11 +19,15 @@ static const char *results(const char *arguments)
 {
 	const char *all = "";
 
-	for (size_t i = 0; i < COUNT_OF(commands); i++)
+	for (size_t i = 0; i < COUNT_OF(commands); i++) {
+		/* dump warns of the options that follow the input. */
+		const char *options = strcmp(commands[i], "dump") ? NULL : strstr(arguments, " --");
+		int length = (int)(strlen(arguments) - (options ? strlen(options) : 0));
 		all = format(
 			"%s%s: %s", all, commands[i],
-			run_ok("hindtrace %s %s 2>&1 >output && echo 0 || echo $?; cksum <output",
-			       commands[i], arguments));
+			run_ok("hindtrace %s %.*s 2>&1 >output && echo 0 || echo $?; cksum <output",
+			       commands[i], length, arguments));
+	}
 	return all;
 }
 

@@ -121,8 +121,11 @@ static void samples_are_shown_in_full(void **state)
 		.callchain_count = 2,
 		.raw = (const uint8_t *)"\1\2\3\4",
 		.raw_size = 4,
-		.branches =
-			&(struct perf_branch){ .from = 1, .to = 2, .mispredicted = 1, .cycles = 6 },
+		.branches = &(struct perf_branch){ .from = 1,
+						   .to = 2,
+						   .mispredicted = 1,
+						   .cycles = 6,
+						   .not_taken = 1 },
 		.branch_count = 1,
 		.user_registers = { .abi = 2,
 				    .mask = 0x102,
@@ -150,7 +153,7 @@ static void samples_are_shown_in_full(void **state)
 		"  raw: size=4\n"
 		"       0: bytes=01020304\n"
 		"  branches: count=1\n"
-		"       0: from=0x1 to=0x2 cycles=6 mispredicted\n"
+		"       0: from=0x1 to=0x2 cycles=6 mispredicted not_taken\n"
 		"  user_registers: abi=2 mask=0x102\n"
 		"       1: value=0xb\n"
 		"       8: value=0xc\n"
@@ -199,6 +202,20 @@ static void a_trace_of_another_kind_is_named_and_skipped(void **state)
 
 	write_trace(AUXTRACE_HISI_PTT + 1, PT_PSB_BYTES, PT_PSB_SIZE);
 	assert_contains(dumped_without_offsets(), "Unknown trace data: size 16 bytes, skipped");
+}
+
+static void options_that_do_nothing_get_a_warning(void **state)
+{
+	write_trace(AUXTRACE_INTEL_BTS, PT_PSB_BYTES, PT_PSB_SIZE);
+	struct outcome plain = run_expecting(0, "hindtrace dump -j 2");
+	struct outcome warned = run_expecting(0, "hindtrace dump --symfs . --no-demangle");
+
+	assert_null(strstr(plain.err, "does nothing"));
+	assert_contains(warned.err, "--symfs does nothing");
+	assert_contains(warned.err, "--no-demangle does nothing");
+	assert_string_equal(warned.out, plain.out);
+	assert_contains(run_expecting(0, "hindtrace info --cpu-model 6/85").err,
+			"do nothing without Intel PT");
 }
 
 static void a_file_cut_short_gives_what_is_there_and_status_3(void **state)
@@ -301,6 +318,7 @@ int main(void)
 		cmocka_unit_test(samples_are_shown_in_full),
 		cmocka_unit_test(a_record_of_any_type_and_contents_is_shown),
 		cmocka_unit_test(a_trace_of_another_kind_is_named_and_skipped),
+		cmocka_unit_test(options_that_do_nothing_get_a_warning),
 		cmocka_unit_test(a_file_cut_short_gives_what_is_there_and_status_3),
 		cmocka_unit_test(a_raw_stream_gives_the_same_lines_however_it_arrives),
 		cmocka_unit_test(random_bytes_are_listed_as_in_perf),
