@@ -89,7 +89,7 @@ int input_open(const char *path, struct hind_error *err, struct input *out)
 		return fail(err, HIND_ERR_ARGUMENT, "%s is a device; name a file or use a pipe",
 			    input.name);
 
-	if (S_ISREG(status.st_mode)) {
+	if (S_ISREG(status.st_mode) && lseek(fd, 0, SEEK_CUR) == 0) {
 		input.fd = fd;
 		input.size = status.st_size;
 		fd = -1; /* NOLINT(clang-analyzer-deadcode.DeadStores): AUTO_CLOSE reads it */

@@ -1,5 +1,6 @@
 /* Input and output. */
 #include <errno.h>
+#include <fcntl.h>
 
 #include "base/input.h"
 #include "base/output.h"
@@ -88,6 +89,24 @@ static void a_pipe_can_be_read_at_any_position(void **state)
 	close(input.fd);
 }
 
+static void standard_input_starts_where_its_file_stands(void **state)
+{
+	struct hind_error err;
+	struct input input;
+	char bytes[4] = "";
+
+	write_text("digits", "0123456789");
+	AUTO_CLOSE int fd = open(scratch("digits"), O_RDONLY);
+	assert_int_equal(dup2(fd, STDIN_FILENO), STDIN_FILENO);
+	assert_int_equal(lseek(STDIN_FILENO, 7, SEEK_SET), 7);
+	assert_ok(input_open("-", &err, &input), &err);
+
+	assert_int_equal(input.size, 3);
+	assert_ok(read_exactly(input.fd, input.name, 0, bytes, 3, &err), &err);
+	assert_string_equal(bytes, "789");
+	close(input.fd);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -96,6 +115,7 @@ int main(void)
 		cmocka_unit_test(a_published_file_keeps_a_backup_and_can_grow),
 		cmocka_unit_test(failures_name_the_file_and_the_cause),
 		cmocka_unit_test(a_pipe_can_be_read_at_any_position),
+		cmocka_unit_test(standard_input_starts_where_its_file_stands),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
