@@ -1,25 +1,14 @@
 #include "script/record_list.h"
 
-static size_t size_of_copy(const struct perf_record *record)
-{
-	return sizeof(*record) + align_up(record->size, sizeof(uint64_t));
-}
+#include "perfdata/record_copies.h"
 
 int record_list_add(struct record_list *list, const struct script_printer *printer,
 		    const struct perf_record *record, uint64_t *weight, struct hind_error *err)
 {
 	if (!script_may_print(printer, record))
 		return 0;
-
-	size_t size = size_of_copy(record);
-	char *copy = text_reserve(&list->copies, size);
-	if (!copy)
-		return fail_memory(err);
-	memcpy(copy, record, sizeof(*record));
-	memcpy(copy + sizeof(*record), record->bytes, record->size);
-	list->copies.size += size;
-	*weight += size;
-	return 0;
+	*weight += record_copy_size(record);
+	return record_copies_add(&list->copies, record, err);
 }
 
 int record_list_print(struct record_list *list, size_t end, struct script_printer *printer,
@@ -28,13 +17,9 @@ int record_list_print(struct record_list *list, size_t end, struct script_printe
 	while (list->printed < end) {
 		if (batch_overflows(batch))
 			return 1;
-		const char *copy = list->copies.bytes + list->printed;
-		struct perf_record record;
-
-		memcpy(&record, copy, sizeof(record));
-		record.bytes = (const uint8_t *)copy + sizeof(record);
-		list->printed += size_of_copy(&record);
-		TRY(script_print_record(printer, &record, &batch->lines, err));
+		const struct perf_record *record =
+			record_copies_take(&list->copies, &list->printed);
+		TRY(script_print_record(printer, record, &batch->lines, err));
 	}
 	return 0;
 }

@@ -2,6 +2,7 @@
 
 #include "base/thread_pool.h"
 #include "perfdata/cursor.h"
+#include "perfdata/record_copies.h"
 #include "unwind/unwinder.h"
 
 enum { MOST_WORKERS = 32, BATCHES_PER_WORKER = 3, BATCH_BYTES = 1 << 20 };
@@ -12,7 +13,7 @@ struct unwinding_part {
 	struct perf_stretch stretch;
 };
 
-/* Both texts hold records, each a struct perf_record and then its bytes. */
+/* Both texts hold copies of records. */
 struct unwinding_batch {
 	struct task task;
 	struct unwinding_cursor *cursor;
@@ -41,37 +42,12 @@ struct unwinding_cursor {
 	size_t given; /* of the first one's results */
 };
 
-static size_t size_in_text(const struct perf_record *record)
-{
-	return sizeof(*record) + align_up(record->size, sizeof(uint64_t));
-}
-
-static int append_record(struct text *text, const struct perf_record *record,
-			 struct hind_error *err)
-{
-	char *end = text_reserve(text, size_in_text(record));
-	if (!end)
-		return fail_memory(err);
-	memcpy(end, record, sizeof(*record));
-	memcpy(end + sizeof(*record), record->bytes, record->size);
-	text->size += size_in_text(record);
-	return 0;
-}
-
-static const struct perf_record *take_record(struct text *text, size_t *at)
-{
-	struct perf_record *record = (void *)(text->bytes + *at);
-	record->bytes = (const uint8_t *)(record + 1);
-	*at += size_in_text(record);
-	return record;
-}
-
 static int add_result(struct unwinding_batch *batch, struct unwinder *unwinder,
 		      const struct perf_record *record)
 {
 	struct text *results = &batch->results;
 	if (record->type != RECORD_SAMPLE || !has_copied_stack(&record->event->attr))
-		return append_record(results, record, &batch->err);
+		return record_copies_add(results, record, &batch->err);
 
 	struct perf_sample sample;
 	perf_record_sample(record, &sample);
@@ -85,9 +61,9 @@ static int add_result(struct unwinding_batch *batch, struct unwinder *unwinder,
 	unwound.size = perf_sample_encode(&sample, end + sizeof(unwound), RECORD_MAX_SIZE);
 	/* It is too large with its chain, and so is left to chains_complete(). */
 	if (!unwound.size)
-		return append_record(results, record, &batch->err);
+		return record_copies_add(results, record, &batch->err);
 	memcpy(end, &unwound, sizeof(unwound));
-	results->size += size_in_text(&unwound);
+	results->size += record_copy_size(&unwound);
 	return 0;
 }
 
@@ -97,7 +73,8 @@ static int unwind_batch(struct unwinding_batch *batch, struct unwinding_worker *
 
 	vec_for_each(part, &batch->parts) {
 		while (at < part->copies_end)
-			TRY(add_result(batch, worker->unwinder, take_record(&batch->copies, &at)));
+			TRY(add_result(batch, worker->unwinder,
+				       record_copies_take(&batch->copies, &at)));
 		while (part->stretch.records) {
 			const struct perf_record *record;
 			TRY(stretch_take_record(worker->reader, &part->stretch, &batch->err,
@@ -137,7 +114,7 @@ static int fill_batch(struct unwinding_cursor *cursor, struct unwinding_batch *b
 			if ((cursor->has_read_all = !status))
 				break;
 			if (!stretch_of_cut_sample(record, &stretch)) {
-				TRY(append_record(&batch->copies, record, err));
+				TRY(record_copies_add(&batch->copies, record, err));
 				continue;
 			}
 		}
@@ -183,7 +160,7 @@ int unwinding_cursor_next(struct unwinding_cursor *cursor, struct hind_error *er
 		if (batch->status < 0 || !batch->results.size)
 			return batch->status;
 	}
-	*out = take_record(&batch->results, &cursor->given);
+	*out = record_copies_take(&batch->results, &cursor->given);
 	return 1;
 }
 
