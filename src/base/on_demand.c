@@ -1,7 +1,6 @@
 #include "base/on_demand.h"
 
 #include <dlfcn.h>
-#include <string.h>
 
 int load_on_demand(const char *library, const char *const *names, struct hind_error *err,
 		   void *functions)

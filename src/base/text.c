@@ -4,7 +4,6 @@
 #include <stdio.h>
 
 #include "base/varint.h"
-
 #include "base/vec.h"
 
 enum { LONGEST_NUMBER = 32 };

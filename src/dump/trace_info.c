@@ -26,6 +26,7 @@ static const char *const pt_lines[] = {
 };
 static const char *const pt_lines_after_filter[] = { "Cap Event Trace     " DECIMAL, NULL };
 
+/* The misspelling is perf's. */
 static const char *const bts_lines[] = {
 	"PMU Type           " SIGNED,
 	"Time Shift         " DECIMAL,

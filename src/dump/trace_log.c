@@ -6,6 +6,7 @@
 #include "dump/record.h"
 #include "pt/note.h"
 #include "pt/packet_text.h"
+#include "pt/setup.h"
 
 enum { KEPT_BEFORE_ERROR = 16 << 10, SLICE_SAMPLES = 4096, LISTING_SIZE = 4096 };
 
@@ -51,9 +52,9 @@ static int pass_on(struct trace_log *log, bool after_error, struct hind_error *e
 static int add_packets(struct trace_log *log, uint64_t offset, struct hind_error *err)
 {
 	const struct stream *stream = log->chunk->stream;
+	const struct perf_header *header = recording_header(log->recording);
 	struct pt_listing listing = { .offset = offset,
-				      .has_notes = log->recording->trace.is_translated ||
-						   recording_is_emulated(log->recording) };
+				      .has_notes = header && pt_has_notes(header) };
 	uint8_t bytes[LISTING_SIZE];
 
 	for (size_t skip = PT_PSB_SIZE; listing.offset < stream->size; skip = 0) {

@@ -144,6 +144,7 @@ int binary_open_own_vdso(struct binary *out)
 	struct binary binary = { .copy = malloc(size) };
 	if (!binary.copy)
 		return ENOMEM;
+	errno = 0;
 	binary.elf = elf_memory(memcpy(binary.copy, header, size), size);
 	return finish_opening(&binary, out);
 }

@@ -9,9 +9,9 @@
 void add_elf_symbols(struct symbol_table *table, const struct binary *code,
 		     const struct binary *debug);
 
-/* Adds NAME@plt for each PLT stub to a settled table, and the names that perf 6.1 has for the stubs
- * to the empty @counted. Leaves both ready to seal. */
-void add_plt_stubs(struct symbol_table *table, struct symbol_table *counted,
+/* Adds NAME@plt for each PLT stub to a settled table, and the names that only perf has for that
+ * code to the empty @perf_stubs. Leaves both ready to seal. */
+void add_plt_stubs(struct symbol_table *table, struct symbol_table *perf_stubs,
 		   const struct binary *code);
 
 struct section_place {

@@ -64,15 +64,15 @@ static void load_symbols(struct image *image)
 		else
 			symbol_table_sort(&image->symbols);
 	} else if (image->code.elf) {
-		image->symbols.demangles = image->counted_stubs.demangles = !image->set->mangled;
+		image->symbols.demangles = image->perf_stubs.demangles = !image->set->mangled;
 		const struct binary *debug = find_debug_file(image);
 		image->symbols.keeps_shape = binary_section_named(&image->code, ".init").handle &&
 					     (binary_symbols(&image->code, SHT_SYMTAB).count ||
 					      binary_symbols(debug, SHT_SYMTAB).count);
 		add_elf_symbols(&image->symbols, &image->code, debug);
 		image->is_bare = !image->symbols.entries.count;
-		add_plt_stubs(&image->symbols, &image->counted_stubs, &image->code);
-		symbol_table_seal(&image->counted_stubs);
+		add_plt_stubs(&image->symbols, &image->perf_stubs, &image->code);
+		symbol_table_seal(&image->perf_stubs);
 	}
 	symbol_table_seal(&image->symbols);
 }
@@ -193,7 +193,7 @@ const char *image_symbol_name(struct image *image, const struct symbol *symbol)
 
 const char *image_name_as_in_perf(struct image *image, uint64_t offset, uint64_t *distance)
 {
-	struct symbol_table *tables[] = { &image->counted_stubs, symbols_of(image) };
+	struct symbol_table *tables[] = { &image->perf_stubs, symbols_of(image) };
 
 	if (image->is_bare && (image->set->changes & CHANGE_PLT_NAMES))
 		return NULL;
@@ -210,7 +210,7 @@ const char *image_name_as_in_perf(struct image *image, uint64_t offset, uint64_t
 const struct symbol *image_symbol_as_in_perf(struct image *image, uint64_t offset,
 					     const char **name)
 {
-	struct symbol_table *own = symbols_of(image), *table = &image->counted_stubs;
+	struct symbol_table *own = symbols_of(image), *table = &image->perf_stubs;
 	const struct symbol *symbol = image->is_bare ? NULL : symbol_table_find(table, offset);
 
 	if (!symbol)

@@ -59,7 +59,7 @@ struct image {
 	struct text perf_map;
 	VEC(struct perf_map_line) perf_map_lines;
 	struct symbol_table symbols;
-	struct symbol_table counted_stubs; /* see add_plt_stubs() */
+	struct symbol_table perf_stubs; /* see add_plt_stubs() */
 	bool is_bare; /* it has no symbols but stubs, and so none at all in perf */
 
 	_Atomic bool sought_name_index, sought_unwind_rows; /* a group each */

@@ -321,7 +321,7 @@ static const struct symbol_entry *symbol_over(const struct symbol_table *table, 
 
 /* Where _init lies over the stubs, the shape of perf's search tree decides which of the two it
  * finds. */
-static void add_counted_stubs(const struct plt_reader *in, struct symbol_table *counted)
+static void add_counted_stubs(const struct plt_reader *in, struct symbol_table *perf_stubs)
 {
 	struct section section = binary_section_named(in->code, ".plt");
 	struct plt_layout layout = usual_layout(in, &section);
@@ -334,10 +334,10 @@ static void add_counted_stubs(const struct plt_reader *in, struct symbol_table *
 	uint64_t end = first + in->lazy.count * size;
 	if (over && over->node) {
 		for (uint64_t stub = first; stub < end; stub += size)
-			counted->failed |= !tree_shape_add(shape, stub);
+			perf_stubs->failed |= !tree_shape_add(shape, stub);
 		if (end >= over->symbol.end || tree_shape_meets(shape, end, over->node))
 			end = over->symbol.end;
-		symbol_table_add(counted, over->symbol.start, end - over->symbol.start,
+		symbol_table_add(perf_stubs, over->symbol.start, end - over->symbol.start,
 				 over->symbol.binding, over->name);
 	}
 	for (size_t i = 0; i < in->lazy.count; i++) {
@@ -345,14 +345,14 @@ static void add_counted_stubs(const struct plt_reader *in, struct symbol_table *
 		size_t index = GELF_R_SYM(relocation_at(&in->lazy, i).r_info);
 		uint64_t stub = first + i * size;
 		if (!over || stub >= end || !tree_shape_meets(shape, stub, over->node))
-			add_stub_symbol(counted, stub, size,
+			add_stub_symbol(perf_stubs, stub, size,
 					index ? elf_symbol_at(&in->imports, index, &symbol) : "");
 	}
 }
 
-/* Since perf names stubs as we do, all that is left is the code for lazy binding: the start of
+/* perf 7.2 names stubs as we do, so all that is left is the code for lazy binding: the start of
  * .plt, or all of it where the stubs are in .plt.sec. */
-static void add_lazy_binding(const struct plt_reader *in, struct symbol_table *perfs)
+static void add_lazy_binding(const struct plt_reader *in, struct symbol_table *perf_stubs)
 {
 	struct section section = binary_section_named(in->code, ".plt");
 	uint64_t start = section.header.sh_offset, size = section.header.sh_size;
@@ -361,10 +361,10 @@ static void add_lazy_binding(const struct plt_reader *in, struct symbol_table *p
 		vec_for_each(stub, &in->stubs)
 			size = min_u64(size, stub->offset - start);
 	if (size)
-		symbol_table_add(perfs, start, size, STB_GLOBAL, ".plt");
+		symbol_table_add(perf_stubs, start, size, STB_GLOBAL, ".plt");
 }
 
-void add_plt_stubs(struct symbol_table *table, struct symbol_table *counted,
+void add_plt_stubs(struct symbol_table *table, struct symbol_table *perf_stubs,
 		   const struct binary *code)
 {
 	static const char *const sections[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
@@ -379,11 +379,11 @@ void add_plt_stubs(struct symbol_table *table, struct symbol_table *counted,
 	in.got = (got.handle ? got : binary_section_named(code, ".got")).header.sh_addr;
 
 	if (perf_counts)
-		add_counted_stubs(&in, counted);
+		add_counted_stubs(&in, perf_stubs);
 	for (size_t i = 0; i < COUNT_OF(sections); i++)
 		find_stubs(&in, sections[i]);
 	if (!perf_counts)
-		add_lazy_binding(&in, counted);
+		add_lazy_binding(&in, perf_stubs);
 	if (in.stubs.count)
 		add_named_stubs(&in);
 	vec_free(&in.stubs);

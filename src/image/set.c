@@ -71,7 +71,7 @@ void image_release(struct image *image)
 	lines_destroy(image->lines);
 	frame_rules_destroy(image->frame_rules);
 	symbol_table_free(&image->symbols);
-	symbol_table_free(&image->counted_stubs);
+	symbol_table_free(&image->perf_stubs);
 	text_free(&image->perf_map);
 	vec_free(&image->perf_map_lines);
 	binary_close(&image->debug);
@@ -144,7 +144,7 @@ static struct image *new_image(struct image_set *set, enum image_kind kind, cons
 							 .short_name = short_name,
 							 .build_id = *id };
 	image->set = set;
-	image->symbols.changes = image->counted_stubs.changes = set->changes;
+	image->symbols.changes = image->perf_stubs.changes = set->changes;
 	pthread_mutex_init(&image->lock, NULL);
 	if (kind == IMAGE_KERNEL && !set->kernel)
 		set->kernel = image;
@@ -242,7 +242,7 @@ int image_set_check(const struct image_set *set, struct hind_error *err)
 {
 	bool failed = set->out_of_memory;
 	vec_for_each(image, &set->images)
-		failed |= (*image)->symbols.failed || (*image)->counted_stubs.failed ||
+		failed |= (*image)->symbols.failed || (*image)->perf_stubs.failed ||
 			  (*image)->set->out_of_memory;
 	return failed ? fail_memory(err) : 0;
 }

@@ -175,7 +175,7 @@ static bool has_overlaps(const struct symbol_table *table)
 
 /* Goes up through the addresses. @begun has the entries that have started, with the latest on top.
  */
-static bool cut_pieces(struct symbol_table *table, min_heap *begun)
+static bool cut_ranges(struct symbol_table *table, min_heap *begun)
 {
 	const struct symbol_entry *entries = table->entries.items;
 	size_t count = table->entries.count;
@@ -194,7 +194,7 @@ static bool cut_pieces(struct symbol_table *table, min_heap *begun)
 				       next < count ? entries[next].symbol.start : UINT64_MAX);
 		if (end <= at)
 			heap_take(begun);
-		else if (!vec_push(&table->pieces,
+		else if (!vec_push(&table->ranges,
 				   (struct symbol){ .start = at, .end = end, .index = latest }))
 			return false;
 		at = max_u64(at, end);
@@ -210,7 +210,7 @@ void symbol_table_overlay(struct symbol_table *table)
 		entry->rank = entry - table->entries.items;
 	symbol_table_sort(table);
 	keep_last_at_each_start(table);
-	if (!table->failed && has_overlaps(table) && !cut_pieces(table, &begun))
+	if (!table->failed && has_overlaps(table) && !cut_ranges(table, &begun))
 		table->failed = true;
 	vec_free(&begun);
 }
@@ -224,7 +224,7 @@ void symbol_table_seal(struct symbol_table *table)
 	table->names = calloc(count + 1, sizeof(*table->names));
 	if (!table->symbols || !table->names || table->failed) {
 		table->failed = true;
-		table->entries.count = table->pieces.count = 0;
+		table->entries.count = table->ranges.count = 0;
 		return;
 	}
 	for (size_t i = 0; i < count; i++) {
@@ -246,19 +246,19 @@ void symbol_table_free(struct symbol_table *table)
 	vec_free(&table->entries);
 	vec_free(&table->aliases);
 	vec_free(&table->sources);
-	vec_free(&table->pieces);
+	vec_free(&table->ranges);
 }
 
 const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t offset)
 {
-	bool has_pieces = table->pieces.count;
-	size_t count = has_pieces ? table->pieces.count : table->entries.count;
-	const struct symbol *symbol = has_pieces ? table->pieces.items : table->symbols;
+	bool has_ranges = table->ranges.count;
+	size_t count = has_ranges ? table->ranges.count : table->entries.count;
+	const struct symbol *symbol = has_ranges ? table->ranges.items : table->symbols;
 	if (!count || offset < symbol->start)
 		return NULL;
 	for (; count > 1; count -= count / 2)
 		symbol += symbol[count / 2].start <= offset ? count / 2 : 0;
-	if (has_pieces)
+	if (has_ranges)
 		return offset < symbol->end ? &table->symbols[symbol->index] : NULL;
 
 	for (unsigned depth = 0; offset >= symbol->end; depth++) {

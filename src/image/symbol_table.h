@@ -24,8 +24,8 @@ struct symbol_table {
 	VEC(struct symbol_entry) entries;
 	VEC(struct symbol_entry) aliases; /* those that settling has dropped */
 	VEC(const char *) sources;	  /* the names of source files, borrowed */
-	/* If not empty, the ranges that each symbol keeps where they overlap, in order. */
-	VEC(struct symbol) pieces;
+	/* If not empty, what each symbol keeps where they overlap, in order. */
+	VEC(struct symbol) ranges;
 	bool demangles;
 	perf_changes changes;
 	bool keeps_shape; /* then settling brings `shape` up to date, until it is sealed */

@@ -189,13 +189,8 @@ static void make_rows(struct image *image)
 /* As search_index(), for a static program that was linked without one. */
 static uint64_t search_rows(struct image *image, uint64_t address)
 {
-	if (!image->sought_unwind_rows) {
-		pthread_mutex_lock(&image->lock);
-		if (!image->sought_unwind_rows)
-			make_rows(image);
-		image->sought_unwind_rows = true;
-		pthread_mutex_unlock(&image->lock);
-	}
+	if (!image->sought_unwind_rows)
+		image_load_once(image, &image->sought_unwind_rows, make_rows);
 
 	size_t low = 0;
 	for (size_t high = image->unwind_rows.count; low < high;) {

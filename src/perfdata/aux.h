@@ -14,8 +14,7 @@ struct aux_buffer {
 	uint64_t time;	       /* of a sample, else 0 */
 	uint64_t size;	       /* what can be read, the writer's padding included */
 	bool is_sample;
-	bool cut_short; /* the file ends inside it */
-	uint32_t part;	/* these two are as in its struct perf_record */
+	uint32_t part; /* these two are as in its struct perf_record */
 	uint64_t record_offset;
 	int fd; /* these two are for perf_aux_read() */
 	uint64_t position;

@@ -80,7 +80,7 @@ void perf_attr_name(const struct perf_attr *attr, perf_changes changes, struct t
 	case EVENT_BREAKPOINT:
 		text_printf(name, "mem:0x%" PRIx64 ":", attr->config1);
 		for (unsigned bit = 0; bit < 3; bit++)
-			text_repeat(name, "rwx"[bit], attr -> bp_type >> bit & 1);
+			text_repeat(name, "rwx"[bit], (attr->bp_type >> bit) & 1);
 		break;
 	case EVENT_TRACEPOINT:
 		text_string(name, "unknown tracepoint");

@@ -27,7 +27,6 @@ static int add_trace_buffer(struct perf_file *file, const struct perf_reader *re
 		.offset = trace.offset,
 		.reference = trace.reference,
 		.size = reader->payload_size,
-		.cut_short = reader->payload_size < trace.size,
 		.part = record->part,
 		.record_offset = record->offset,
 		.fd = file->parts.items[record->part].fd,

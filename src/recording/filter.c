@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "base/options.h"
 #include "base/prefix.h"
 #include "base/quantity.h"
 
@@ -232,21 +233,10 @@ bool filter_accepts_cpu(const struct filter *filter, int32_t cpu)
 	return cpu == -1 || set_has(&filter->cpus, cpu);
 }
 
-static bool list_has(const char *list, const char *name)
-{
-	size_t length = strlen(name);
-	for (; list; list = strchr(list, ',')) {
-		list += *list == ',';
-		if (strncmp(list, name, length) == 0 && (list[length] == ',' || !list[length]))
-			return true;
-	}
-	return false;
-}
-
 bool filter_accepts_thread(const struct filter *filter, int32_t pid, int32_t tid, const char *comm)
 {
 	return set_has(&filter->pids, pid) && set_has(&filter->tids, tid) &&
-	       (!filter->comms || list_has(filter->comms, comm));
+	       (!filter->comms || is_listed(filter->comms, comm));
 }
 
 bool filter_changes_in(const struct filter *filter, uint64_t first, uint64_t last)

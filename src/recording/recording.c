@@ -4,6 +4,7 @@
 #include "base/thread_pool.h"
 #include "image/archived.h"
 #include "perfdata/cursor.h"
+#include "pt/pause.h"
 #include "pt/setup.h"
 #include "recording/raw.h"
 
@@ -179,7 +180,7 @@ bool recording_is_emulated(const struct recording *recording)
 	const struct perf_header *header = recording_header(recording_or_first(recording));
 	const char *cpu = header ? header->cpu_description : NULL;
 
-	return cpu && has_prefix(cpu, "hindtrace emulator");
+	return cpu && has_prefix(cpu, EMULATOR_DESCRIPTION);
 }
 
 bool recording_is_partly_untraced(const struct recording *recording)

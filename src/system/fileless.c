@@ -77,27 +77,28 @@ static uint64_t text_end(const struct mapping *old, uint64_t start, uint64_t end
 
 /* No record tells of an munmap. A program is never unloaded, but a JIT compiler may get the
  * addresses of a library that was, though hardly in the shape of its text. */
-static bool is_copy_of(const struct mapping *new, const struct mapping *old)
+static bool is_copy_of(const struct mapping *added, const struct mapping *old)
 {
-	if (!lacks_file(new->image) ||
-	    !text_end(old, max_u64(new->start, old->start), min_u64(new->end, old->end)))
+	if (!lacks_file(added->image) ||
+	    !text_end(old, max_u64(added->start, old->start), min_u64(added->end, old->end)))
 		return false;
 	if (image_is_program(old->image))
 		return true;
 
-	bool is_same = new->start == old->start &&new->end == old->end;
-	bool is_huge_part = new->start >= old->start &&new->end <= old->end &&
-			    (new->start | new->end) % HUGE_PAGE == 0;
-	return (is_same || is_huge_part) && !(image_describe(new->image)->kind == IMAGE_ANONYMOUS &&
-					      has_names(new->image, new->start, new->end));
+	bool is_same = added->start == old->start && added->end == old->end;
+	bool is_huge_part = added->start >= old->start && added->end <= old->end &&
+			    (added->start | added->end) % HUGE_PAGE == 0;
+	return (is_same || is_huge_part) &&
+	       !(image_describe(added->image)->kind == IMAGE_ANONYMOUS &&
+		 has_names(added->image, added->start, added->end));
 }
 
 /* If the text moved before the recording began, only what was left around it is recorded as the
- * file's. @new goes on from @old, and must end within the same segment. */
-static bool continues_text(const struct mapping *new, const struct mapping *old)
+ * file's. @added goes on from @old, and must end within the same segment. */
+static bool continues_text(const struct mapping *added, const struct mapping *old)
 {
-	return new->executable &&lacks_file(new->image) &&
-	       mapping_offset(old, new->end) <= text_end(old, old->end - 1, old->end);
+	return added->executable && lacks_file(added->image) &&
+	       mapping_offset(old, added->end) <= text_end(old, old->end - 1, old->end);
 }
 
 static void map_part(struct system *system, struct memory *memory, const struct mapping *mapping,

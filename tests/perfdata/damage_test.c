@@ -123,7 +123,6 @@ static void expect_start_of_trace(const struct perf_file *file, size_t cut, size
 	char bytes[sizeof(trace)];
 	size_t size = min_u64(cut - trace_start, strlen(trace));
 	assert_int_equal(aux->buffers.items[0].size, size);
-	assert_int_equal(aux->buffers.items[0].cut_short, size < strlen(trace));
 	assert_int_equal(perf_aux_read(file, aux->buffers.items, 0, bytes, size, NULL), 0);
 	assert_memory_equal(bytes, trace, size);
 }

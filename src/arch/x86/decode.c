@@ -259,11 +259,6 @@ static opcode_form read_opcode(struct x86_reader *in)
 	}
 }
 
-static bool is_direct(enum insn_class class)
-{
-	return insn_is_direct(class);
-}
-
 /* A signed number of 1 to 4 bytes. Reads 4. */
 static ALWAYS_INLINE int32_t load_signed(const uint8_t *bytes, unsigned size)
 {
@@ -291,7 +286,7 @@ static NEVER_INLINE struct insn decode_any(const uint8_t *code, enum code_mode m
 	return (struct insn){ .length = length,
 			      .class = class,
 			      .displacement =
-				      is_direct(class) ? load_signed(in.at, immediate) : 0 };
+				      insn_is_direct(class) ? load_signed(in.at, immediate) : 0 };
 }
 
 /* The same for 64-bit code, but quick for an optional REX, an optional escape and a regular
@@ -316,7 +311,7 @@ static ALWAYS_INLINE struct insn decode_64(const uint8_t *code)
 	unsigned operands = modrm_length(bytes >> 8) & -(unsigned)!!(form & FORM_MODRM);
 	struct insn found = { .length = opcode_end + operands + immediate,
 			      .class = form >> FORM_CLASS_SHIFT };
-	if (is_direct(found.class))
+	if (insn_is_direct(found.class))
 		found.displacement = load_signed(code + opcode_end, immediate);
 	return found;
 }

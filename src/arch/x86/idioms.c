@@ -1,6 +1,7 @@
 #include "arch/x86/idioms.h"
 
 #include "arch/x86/decode.h"
+#include "arch/x86/starts_with.h"
 
 enum { OP_STORE = 0x89, OP_LOAD = 0x8b, OP_EXCHANGE = 0x87, OP_CALL = 0xe8, OP_RETURN = 0xc3 };
 enum { OP_ADDRESS = 0x8d, OP_POP = 0x58, OP_EXCHANGE_RAX = 0x90, OP_LEAVE = 0xc9, OP_JUMP = 0xe9 };
@@ -12,11 +13,6 @@ static bool is_rex_w(uint8_t byte)
 	return (byte & 0xf8) == REX_W;
 }
 
-static bool starts_with(const uint8_t *code, size_t size, const char *bytes)
-{
-	return size >= strlen(bytes) && memcmp(code, bytes, strlen(bytes)) == 0;
-}
-
 enum thunk_exit x86_thunk_exit(const uint8_t *code, size_t size, size_t *length)
 {
 	if (size < 5 || !is_rex_w(code[0]))
@@ -24,8 +20,8 @@ enum thunk_exit x86_thunk_exit(const uint8_t *code, size_t size, size_t *length)
 
 	/* lea 8(%rsp),%rsp or add $8,%rsp */
 	*length = code[1] == OP_ADDRESS ? 5 : 4;
-	if (starts_with(code, size, "\x48\x8d\x64\x24\x08") ||
-	    starts_with(code, size, "\x48\x83\xc4\x08"))
+	if (STARTS_WITH(code, size, "\x48\x8d\x64\x24\x08") ||
+	    STARTS_WITH(code, size, "\x48\x83\xc4\x08"))
 		return THUNK_RETURNS;
 	/* mov %reg,(%rsp) */
 	bool overwrites =
@@ -189,7 +185,7 @@ unsigned x86_stack_loads(const uint8_t *code, size_t size, enum insn_class last,
 bool x86_ends_signal(const uint8_t *code, size_t size)
 {
 	static const uint8_t number_and_call[] = { 15, 0, 0, 0, 0x0f, 0x05 };
-	size_t at = starts_with(code, size, "\x48\xc7\xc0") ? 3 : starts_with(code, size, "\xb8");
+	size_t at = STARTS_WITH(code, size, "\x48\xc7\xc0") ? 3 : STARTS_WITH(code, size, "\xb8");
 
 	return at && size >= at + sizeof(number_and_call) &&
 	       !memcmp(code + at, number_and_call, sizeof(number_and_call));

@@ -1,9 +1,7 @@
 #include "arch/x86/kernel_idioms.h"
 
 #include "arch/x86/decode.h"
-
-#define STARTS_WITH(code, size, bytes) \
-	((size) >= sizeof(bytes) - 1 && memcmp(code, bytes, sizeof(bytes) - 1) == 0)
+#include "arch/x86/starts_with.h"
 
 #define INT3 "\xcc"
 #define UD2 "\x0f\x0b"
