@@ -4,11 +4,13 @@
 #include "archive/writer.h"
 #include "support/spe.h"
 
-/* Leaves the archive `packed`, its members in `tree`, and what script prints in `expected`. */
+/* Leaves the archive `packed`, its members in `tree`, and what script prints in `expected`. The
+ * archive holds the recording's name and date, so both are fixed. */
 static void pack(void)
 {
 	need_program("zstd");
-	run_ok("rm -rf tree && mkdir tree && hindtrace archive -i %s -o packed && "
+	run_ok("rm -rf tree && mkdir tree && cp %s fixed && touch -d @1700000000 fixed && "
+	       "hindtrace archive -i fixed -o packed && "
 	       "hindtrace script -i packed >expected && test -s expected && tar -xf packed -C tree",
 	       spe_random_recording(1, NEOVERSE_N1, 20000));
 }

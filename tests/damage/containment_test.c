@@ -202,7 +202,7 @@ static void too_much_to_sort_is_told_with_its_place(void **state)
 	forge_compressed(&packed, &plain, RECORD_COMPRESSED, 60000);
 	forge_file("perf.data", &packed, (struct forge_form){ 0 });
 
-	struct outcome outcome = run("ulimit -d 40000; hindtrace script -F ip");
+	struct outcome outcome = run("ulimit -d 40000; hindtrace script -F ip --jobs 1");
 	assert_int_equal(outcome.status, 1);
 	assert_contains(outcome.err, "more records to sort at once than fit in memory, at byte");
 }

@@ -39,6 +39,9 @@ static void a_signal_leaves_the_old_file(void **state)
 {
 	static const int signals[] = { SIGKILL, SIGINT, SIGTERM, SIGHUP };
 
+	/* Under nohup, or in the background of a script, the command would inherit them ignored. */
+	signal(SIGHUP, SIG_DFL);
+	signal(SIGINT, SIG_DFL);
 	specimen_write(SPECIMEN_PT, 10);
 	run_ok("mkdir -p folder; echo old >folder/out");
 	if (run("stat -f -c %%T . | grep -qE 'ext|tmpfs|xfs|btrfs|overlay'").status)

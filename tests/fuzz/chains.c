@@ -15,7 +15,8 @@ static void prepare_unwind(seed_list *seeds)
 		   "void entry(int n) { _Alignas(64) char a[64], b[n]; use(a, b); use(b, a); }\n"
 		   "int other(int n) { use(&n, 0); return n; }\n");
 	for (uint64_t i = 0, seed = 1; i < COUNT_OF(variants); i++) {
-		run_ok("cc -fPIC -shared -nostdlib -Wl,-z,norelro,-z,noseparate-code %s binary.c -o binary",
+		run_ok(SEED_COMPILER
+		       " -fPIC -shared -nostdlib -Wl,-z,norelro,-z,noseparate-code %s binary.c -o binary",
 		       variants[i]);
 		AUTO_TEXT struct text input = { 0 };
 		for (int byte = 0; byte < 2 * STACK_WORDS; byte++)

@@ -47,7 +47,8 @@ static void prepare_elf(seed_list *seeds)
 			       "	twice(&held);\n"
 			       "}\n");
 	for (size_t i = 0; i < COUNT_OF(variants); i++) {
-		run_ok("cc -O2 -fexceptions -fPIC -shared -nostdlib -Wl,--build-id,-z,norelro "
+		run_ok(SEED_COMPILER
+		       " -O2 -fexceptions -fPIC -shared -nostdlib -Wl,--build-id,-z,norelro "
 		       "-Wl,-z,noseparate-code %s binary.c -o binary",
 		       variants[i]);
 		seed_file(seeds, 0, "binary");

@@ -38,6 +38,9 @@ struct fuzz_target {
 #define DECLARE_TARGET(name) extern const struct fuzz_target name##_target;
 FUZZ_TARGETS(DECLARE_TARGET)
 
+/* Its files do not hold the scratch folder's random name, so each run changes the same bytes. */
+#define SEED_COMPILER "cc -ffile-prefix-map=\"$PWD\"=/seed"
+
 /* Enters the scratch folder, and prepares @target. */
 void fuzz_begin(const struct fuzz_target *target, seed_list *seeds);
 void seeds_free(seed_list *seeds);

@@ -8,15 +8,16 @@
 #define ID_PATH ".build-id/01/23456789abcdef0123456789abcdef01234567"
 #define OTHER_ID "ffeeddccbbaa99887766554433221100ffeeddcc"
 
-/* Empties the scratch folder, and makes `full`, and from it `stripped` and `full.debug`. */
+/* Empties the scratch folder, and makes `full`, and from it `stripped` and `full.debug`. They do
+ * not hold the folder's random name, so that seeded damage is the same each time. */
 static void given_program(const char *build_id)
 {
 	need_program("gcc");
 	run_ok("rm -rf ./* .debug");
 	write_text("p.c", "static int helper(void) { return 1; }\n"
 			  "int main(void) { return helper(); }\n");
-	run_ok("gcc -g p.c -Wl,--build-id=%s -o full && objcopy --only-keep-debug full full.debug &&"
-	       "strip full -o stripped",
+	run_ok("gcc -g -ffile-prefix-map=\"$PWD\"=/src p.c -Wl,--build-id=%s -o full && "
+	       "objcopy --only-keep-debug full full.debug && strip full -o stripped",
 	       build_id);
 }
 

@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "support/images.h"
-#include "support/test.h"
+#include "support/story.h"
 
 static const char awkward_symbols[] =
 	".macro function name, size\n .type \\name, %function\n .size \\name, \\size\n"
@@ -85,40 +85,19 @@ static void an_inner_symbol_leaves_the_rest_to_the_outer(void **state)
 	assert_string_equal(symbol_text(image, start + 24), "[unknown]");
 }
 
-static void append_words(struct text *file, const uint64_t *words, size_t count)
-{
-	text_bytes(file, words, count * sizeof(*words));
-}
-
-#define APPEND(file, ...) \
-	append_words(file, (uint64_t[]){ __VA_ARGS__ }, COUNT_OF(((uint64_t[]){ __VA_ARGS__ })))
-
-static uint64_t user_record(uint64_t type, uint64_t size)
-{
-	return type | (uint64_t)2 << 32 | size << 48;
-}
-
-/* A recording that maps @path, with a sample at every @step bytes from @start to @end. */
+/* Writes perf.data, which maps @path and has a sample at every @step bytes from @start to @end. */
 static void write_samples(const char *path, uint64_t start, uint64_t end, uint64_t step)
 {
-	enum { MMAP = 1, SAMPLE = 9, IP_AND_TID = 3, HEADER = 104, ATTR = 80, BASE = 1 << 28 };
-	enum { CPU_COUNTS = 7 };
-	const uint64_t thread = 1 | (uint64_t)1 << 32, path_size = align_up(strlen(path) + 1, 8);
-	AUTO_TEXT struct text data = { 0 }, file = { 0 };
-	APPEND(&data, user_record(MMAP, 40 + path_size), thread, BASE, end, 0);
-	text_string(&data, path);
-	text_repeat(&data, '\0', path_size - strlen(path));
-	for (uint64_t at = start; at < end; at += step)
-		APPEND(&data, user_record(SAMPLE, 24), BASE + at, thread);
+	enum { BASE = 1 << 28 };
+	struct perf_event event = story_event();
+	struct story story;
 
-	text_string(&file, "PERFILE2");
-	APPEND(&file, HEADER, ATTR, HEADER, ATTR, HEADER + ATTR, data.size, 0, 0, 1 << CPU_COUNTS,
-	       0, 0, 0);
-	APPEND(&file, 1 | (uint64_t)64 << 32, 0, 1, IP_AND_TID, 0, 0, 0, 0, 0, 0);
-	text_bytes(&file, data.bytes, data.size);
-	/* A file with no feature counts as unfinished. */
-	APPEND(&file, HEADER + ATTR + data.size + 16, 8, 1 | (uint64_t)1 << 32);
-	write_file(scratch("perf.data"), file.bytes, file.size);
+	story_begin(&story, &event);
+	story_at(&story, 1, 0, 1, 1);
+	story_mmap(&story, BASE, end, path);
+	for (uint64_t at = start; at < end; at += step)
+		story_sample(&story, (struct perf_sample){ .ip = BASE + at, .period = 1 });
+	run_ok("mv '%s' perf.data", story_end(&story));
 }
 
 static void expect_perfs_names_in_text(const char *path)

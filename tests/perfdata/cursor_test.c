@@ -88,8 +88,6 @@ static void the_files_of_a_directory_are_merged(void **state)
 	expect_directory("alone", "a ", "part of a directory");
 }
 
-/* Rounds as perf record makes them: each CPU's records are in order, and none is two rounds late.
- */
 /* The samples' addresses rise in the order stored. */
 static void expect_sorted(const char *path, uint64_t total)
 {
@@ -113,6 +111,7 @@ static void expect_sorted(const char *path, uint64_t total)
 	perf_file_close(file);
 }
 
+/* As perf record makes them: no record is two rounds late. */
 static void many_rounds_come_out_sorted(void **state)
 {
 	(void)state;

@@ -52,9 +52,7 @@ static void a_name_is_derived_from_the_attr(void **state)
 static void perf_derives_the_same_names(void **state)
 {
 	(void)state;
-	need_program("perf");
-	if (!strstr(run_ok("perf --version"), "version 6.1."))
-		skip_test("other versions of perf spell some names differently");
+	need_perf();
 	for (size_t i = 0; i < COUNT_OF(unnamed); i++) {
 		if (unnamed[i].attr.type == EVENT_TRACEPOINT)
 			continue; /* perf gives up without tracing data */

@@ -15,6 +15,7 @@ __attribute__((destructor)) static void destroy_current(void)
 struct image_set *fresh_images(struct image_search search)
 {
 	destroy_current();
+	unsetenv("DEBUGINFOD_URLS");
 	if (!search.build_id_cache)
 		search.build_id_cache = scratch(".debug");
 	struct hind_error err = { 0 };
