@@ -287,6 +287,10 @@ static void summarize_event(struct summary_state *state, const struct trail_even
 
 	summary_advance(state, event->instructions, event->branches + counts);
 	state->order = max_u64(state->order, event->time);
+	/* A wait may lie within the filter's times though the run that led to it does not. */
+	if (state->watches_time && !state->span.counted && (ending.flags & BRANCH_TRACE_END) &&
+	    summary_counts(state, state->span.thread, state->now.time))
+		summary_cut_span(state, &(struct span_end){ .kind = END_PLAIN });
 	if ((ending.flags & BRANCH_ASYNC) && ending.from >= state->worker->ops.kernel_start)
 		finish_return_first(state, event, &ending);
 	/* The start of tracing belongs to the thread and the time that follow it. */

@@ -121,11 +121,23 @@ static uint64_t total_of(const char *arguments, const char *column)
 		NULL, 10);
 }
 
+/* Of a branch whose flags and functions match @pattern. */
+static const char *first_time_of(const char *pattern)
+{
+	const char *time = run_ok("hindtrace script --itrace=b -F time,flags,ip,addr,sym --ns | "
+				  "grep -m1 '%s' | cut -d: -f1 | tr -d ' \\n'",
+				  pattern);
+	assert_string_not_equal(time, "");
+	return time;
+}
+
 static void lines_add_up_to_the_table_of_functions(void **state)
 {
-	static const char *const filters[] = { "", "--time 50%-100%", "-S classify,main" };
-
 	record("gcc -O2 -g", "profiled");
+	/* Elsewhere, the two may cut a few instructions apart. */
+	const char *from_a_pause_on = format("--time %s,", first_time_of("tr strt.* classify$"));
+	const char *const filters[] = { "", from_a_pause_on, "-S classify,main" };
+
 	for (size_t i = 0; i < COUNT_OF(filters); i++) {
 		const char *by_line = format("--sort srcline %s", filters[i]);
 		assert_int_equal(total_of(by_line, "self_instructions"),
@@ -148,10 +160,15 @@ static void a_wait_goes_to_its_system_call(void **state)
 		   "__asm__ volatile(\"syscall\" : \"+a\"(number) : \"D\"(length), \"S\"(0) "
 		   ": \"rcx\", \"r11\", \"memory\"); }\n");
 	run_ok("cc -o sleeps sleeps.c && " TRANSLATE " -- ./sleeps");
-	assert_string_equal(annotated("main",
-				      "(i[\"self_ns\"] + i[\"off_cpu_ns\"] > 15e6,) "
-				      "for i in a[\"instructions\"] if i[\"text\"] == \"syscall\""),
-			    "True\n");
+	const char *is_long = "(i[\"self_ns\"] + i[\"off_cpu_ns\"] > 15e6,) "
+			      "for i in a[\"instructions\"] if i[\"text\"] == \"syscall\"";
+	assert_string_equal(annotated("main", is_long), "True\n");
+
+	/* From the very start of the wait, which leaves out the code that led to it. */
+	const char *from_there = format("--time %s,", first_time_of("syscall.* main =>"));
+	assert_string_equal(annotated(format("main %s", from_there), is_long), "True\n");
+	assert_true(total_of(from_there, "self_ns") + total_of(from_there, "off_cpu_ns") >
+		    15000000);
 }
 
 static void inlined_code_is_shown_at_its_call(void **state)

@@ -272,12 +272,15 @@ static void count_event(struct trail_counting *counting, const struct trail_even
 	bool changes_thread = event->context.thread != interval->thread;
 	bool ends_trace = is_branch && (event->branch.flags & BRANCH_TRACE_END);
 
-	interval->ends_in_gap = event->kind == TRAIL_GAP;
-	if (!is_branch && !interval->ends_in_gap && !changes_thread && !is_last)
+	if (!is_branch && event->kind != TRAIL_GAP && !changes_thread && !is_last)
 		return;
 	if (is_branch && event->branch.by_instruction)
 		count_branch_event(counting, event);
+	/* A wait may lie within the filter's times though the run that led to it does not. */
+	if (ends_trace && counting->watches_time && !interval->counted)
+		check_filter(counting, event->instructions);
 
+	interval->ends_in_gap = event->kind == TRAIL_GAP;
 	const struct trail_pause *pause = trail_pause_at(counting->trail, event);
 	if (pause)
 		interval->pause = pause->times;
