@@ -29,6 +29,12 @@ bool jit_is_function(const struct image *image)
 	       has_prefix(name + strspn(name, "0123456789-"), ".so");
 }
 
+bool image_has_jit_code(const struct image *image)
+{
+	return image_is_generated(image) || names_code_file(image_describe(image)->path) ||
+	       jit_is_function(image);
+}
+
 bool jit_is_under(const struct memory *memory, const struct mapping *anonymous)
 {
 	if (!memory->has_jit_code || image_describe(anonymous->image)->kind != IMAGE_ANONYMOUS)

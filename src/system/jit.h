@@ -28,5 +28,8 @@ void jit_finish(struct jit_dumps *dumps);
 bool jit_is_under(const struct memory *memory, const struct mapping *anonymous);
 /* Whether @image is one function of JIT code, from a dump or from perf inject --jit. */
 bool jit_is_function(const struct image *image);
+/* Whether a program wrote the code of @image as it ran. Unlike image_is_generated(), that also
+ * holds for the files to which perf inject --jit and the software recorders save such code. */
+bool image_has_jit_code(const struct image *image);
 
 #endif

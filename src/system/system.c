@@ -1,7 +1,6 @@
 /* The questions that a built system answers. */
 #include <elf.h>
 
-#include "image/companions.h"
 #include "system/jit.h"
 #include "system/model.h"
 
@@ -76,11 +75,7 @@ static const uint8_t *bytes_from(struct span bytes, uint64_t offset, size_t *siz
 
 bool mapping_is_generated(const struct mapping *mapping)
 {
-	const struct image_description *file = image_describe(mapping->image);
-
-	return (int64_t)mapping->start >= 0 &&
-	       (file->kind == IMAGE_ANONYMOUS || file->kind == IMAGE_JIT ||
-		names_code_file(file->path) || jit_is_function(mapping->image));
+	return (int64_t)mapping->start >= 0 && image_has_jit_code(mapping->image);
 }
 
 const uint8_t *mapping_code(const struct mapping *mapping, uint64_t ip, size_t *size)

@@ -112,6 +112,7 @@ static void generated_code_is_paired_by_name_across_processes(void **state)
 		"  char path[64], *code = mmap(0, 4096, 7, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);\n"
 		"  int n = atoi(words[1]);\n"
 		"  for (int i = 0; i <= n; i++) code[i] = i < n ? 0x90 : 0xc3;\n"
+		"  if (count > 2) { ((void (*)(void))code)(); return 0; }\n"
 		"  sprintf(path, \"/tmp/perf-%d.map\", getpid());\n"
 		"  FILE *map = fopen(path, \"w\");\n"
 		"  fprintf(map, \"%lx %x JS:hot app.js:%d:1\\n\", (long)code, n + 1, n);\n"
@@ -124,6 +125,15 @@ static void generated_code_is_paired_by_name_across_processes(void **state)
 		    "for r in j['functions']]");
 	run_ok("xargs rm <maps");
 	assert_string_equal(rows, "[('JS:hot app.js:30:1', 11, 31)]\n");
+
+	/* With no names, it is known only by the file that the recorder has saved it to. */
+	run_ok("for n in 10 30; do " TRANSLATE " -o nameless$n.data ./jit $n nameless; done");
+	assert_string_equal(
+		ask("-d '[JIT]' nameless10.data nameless30.data",
+		    "[(r['self_instructions_a'], r['self_instructions_b']) for r in j['functions']]"),
+		"[(11, 31)]\n");
+	assert_string_equal(run_expecting(0, "hindtrace diff nameless10.data nameless30.data").err,
+			    "");
 }
 
 #define PATHS_ADD_UP                                                                        \

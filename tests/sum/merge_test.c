@@ -37,6 +37,14 @@ static struct outcome calls_of_spin(int status, const char *inputs)
 			     inputs);
 }
 
+/* Of each row of a report. */
+static const char *own_instructions(const char *arguments)
+{
+	return run_ok("hindtrace report --csv %s | awk -F, 'NR == 1 { while ($++at != "
+		      "\"self_instructions\"); next } { print $at }'",
+		      arguments);
+}
+
 static void assert_refused(int status, const char *arguments, const char *said)
 {
 	struct outcome outcome = run_expecting(status, "hindtrace %s", arguments);
@@ -63,6 +71,17 @@ static void reports_of_traces_add_up(void **state)
 	assert_string_equal(outcome.err, "");
 	assert_contains(run_ok("hindtrace report -i a.data -i b.data --function only_in_odd_cases"),
 			"b.data");
+}
+
+static void generated_code_is_one_file_under_every_key(void **state)
+{
+	static const char *const keys[] = { "dso", "comm", "comm,sym", "comm,srcline" };
+
+	need_traces();
+	for (size_t i = 0; i < COUNT_OF(keys); i++)
+		assert_string_equal(own_instructions(format(
+					    "-i a.data -i b.data --rows %s -d '[JIT]'", keys[i])),
+				    "6\n");
 }
 
 static void annotations_add_up(void **state)
@@ -200,6 +219,9 @@ static void files_are_one_by_their_build(void **state)
 	need_traces();
 	run_ok("cp app renamed && " TRANSLATE " -o renamed.data ./renamed 4 2");
 	assert_string_equal(calls_of_spin(0, "-i a.data -i renamed.data").out, "24\n");
+	const char *by_command = "-i a.data -i renamed.data --rows comm,sym -S spin";
+	assert_string_equal(own_instructions(format("%s -d app", by_command)),
+			    own_instructions(by_command));
 
 	run_ok("mkdir new && cc -O1 -g -DREBUILT -o new/app " SUBJECT " && " TRANSLATE
 	       " -o new.data new/app 4 2");
@@ -341,6 +363,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(reports_of_traces_add_up),
+		cmocka_unit_test(generated_code_is_one_file_under_every_key),
 		cmocka_unit_test(annotations_add_up),
 		cmocka_unit_test(exports_add_up),
 		cmocka_unit_test(folded_paths_keep_the_whole_and_say_so),

@@ -1,6 +1,7 @@
 #include "profile/diff/divergence.h"
 
 #include "profile/function_profile.h"
+#include "system/jit.h"
 
 /* Of the slowest calls, the first is taken whose start the trace has. */
 enum { SLOWEST_CONSIDERED = 256 };
@@ -235,7 +236,7 @@ static int choose_calls(const struct recording *recording, const struct function
 			"%s does not have the starts of two calls of '%s'; choose a function that "
 			"is called several times",
 			recording->name, function->name);
-	if (!function->image || image_is_generated(function->image))
+	if (!function->image || image_has_jit_code(function->image))
 		return fail(err, HIND_ERR_UNSUPPORTED,
 			    "%s: '%s' is generated code, whose branches --first does not compare; "
 			    "hindtrace report --function shows where its slowest call spent more",

@@ -1,17 +1,11 @@
 #include "profile/diff/file_pairs.h"
 
-#include "base/prefix.h"
 #include "image/build_id.h"
+#include "system/jit.h"
 
 static const char *name_of(const struct image *image)
 {
 	return image_describe(image)->short_name;
-}
-
-/* perf inject --jit makes a file of each compilation. */
-static bool is_generated(const struct image *image)
-{
-	return image_is_generated(image) || has_prefix(name_of(image), "jitted-");
 }
 
 /* Some libraries can be run, as the C library can. */
@@ -24,7 +18,7 @@ static bool has_name_of_library(const struct image *image)
 bool is_main_program(struct image *image)
 {
 	return image_describe(image)->kind == IMAGE_FILE && !has_name_of_library(image) &&
-	       !is_generated(image) && image_is_program(image);
+	       !image_has_jit_code(image) && image_is_program(image);
 }
 
 static bool has_same_bytes(struct image *a, struct image *b)
@@ -70,7 +64,7 @@ static bool has_same_path(struct image *a, struct image *b)
 
 static struct file_pair *find_pair(const struct file_pairs *pairs, int side, struct image *image)
 {
-	bool generated = is_generated(image);
+	bool generated = image_has_jit_code(image);
 
 	vec_for_each(known, &pairs->list) {
 		struct image *other = (*known)->images[side];
@@ -89,7 +83,7 @@ void file_pairs_add(struct file_pairs *pairs, int side, struct image *image)
 	if (!pair && vec_reserve(&pairs->list, 1) && (pair = calloc(1, sizeof(*pair)))) {
 		pairs->list.items[pairs->list.count++] = pair;
 		pair->number = pairs->list.count;
-		pair->is_generated = is_generated(image);
+		pair->is_generated = image_has_jit_code(image);
 	}
 	struct table_entry *entry =
 		pair ? table_insert(&pairs->by_image, (uintptr_t)image, side) : NULL;

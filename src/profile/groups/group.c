@@ -159,12 +159,3 @@ const struct owner *owners_find_like(struct owners *owners, const struct owner *
 	pthread_mutex_unlock(&owners->lock);
 	return owner;
 }
-
-bool group_of_function(const struct owner *owner, const struct function *function,
-		       struct name_pool *dsos, struct group *out)
-{
-	*out = owner ? owner->group : (struct group){ 0 };
-	out->function = function;
-	out->dso = name_pool_intern(dsos, function->dso);
-	return out->dso;
-}

@@ -84,8 +84,4 @@ const struct owner *owners_find_at(struct owners *owners, const struct thread *t
 /* The one with the same names and numbers as @other, of another set with the same keys. */
 const struct owner *owners_find_like(struct owners *owners, const struct owner *other);
 
-/* The group of @function when @owner, which may be NULL, ran it. False when out of memory. */
-MUST_USE bool group_of_function(const struct owner *owner, const struct function *function,
-				struct name_pool *dsos, struct group *out);
-
 #endif

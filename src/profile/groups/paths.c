@@ -13,10 +13,24 @@ struct site {
 	uint32_t line;
 };
 
+static const char *dso_of(const struct grouping *grouping, const struct function *function)
+{
+	return grouping->dso_of ? grouping->dso_of(function) : function->dso;
+}
+
 bool grouping_chooses(const struct grouping *grouping, const struct function *function)
 {
 	return function_choice_has(grouping->functions, function) &&
-	       (!grouping->dsos || is_listed(grouping->dsos, function->dso));
+	       (!grouping->dsos || is_listed(grouping->dsos, dso_of(grouping, function)));
+}
+
+bool group_of_function(const struct grouping *grouping, const struct owner *owner,
+		       const struct function *function, struct name_pool *dsos, struct group *out)
+{
+	*out = owner ? owner->group : (struct group){ 0 };
+	out->function = function;
+	out->dso = name_pool_intern(dsos, dso_of(grouping, function));
+	return out->dso;
 }
 
 static const struct function *find_owner(void *context, const struct item *item)
@@ -131,11 +145,14 @@ unsigned path_source_measures(const struct path_source *source)
 bool path_source_group(struct path_source *source, const struct owner *owner,
 		       const struct function *frame, struct group *out)
 {
-	const struct site *site = source->frame_keys ? (const struct site *)frame : NULL;
-	if (!group_of_function(owner, site ? site->function : frame, &source->dsos, out))
+	if (!source->frame_keys)
+		return group_of_function(&source->grouping, owner, frame, &source->dsos, out);
+
+	const struct site *site = (const struct site *)frame;
+	if (!group_of_function(&source->grouping, owner, site->function, &source->dsos, out))
 		return false;
-	out->file = site ? site->file : NULL;
-	out->line = site ? site->line : 0;
+	out->file = site->file;
+	out->line = site->line;
 	return true;
 }
 

@@ -17,10 +17,16 @@ struct grouping {
 	/* Other code is in no row. Each may be NULL for all. */
 	struct function_choice *functions;
 	const char *dsos; /* with commas between */
+	/* The dso that a function counts for, in rows and in `dsos`. NULL for its own. */
+	const char *(*dso_of)(const struct function *function);
 };
 
 /* @function is one of a finished set, or its set is locked. */
 bool grouping_chooses(const struct grouping *grouping, const struct function *function);
+/* The group of @function when @owner, which may be NULL, ran it. False when out of memory. */
+MUST_USE bool group_of_function(const struct grouping *grouping, const struct owner *owner,
+				const struct function *function, struct name_pool *dsos,
+				struct group *out);
 
 /* The caller sets the first four, and leaves the rest zero. */
 struct path_source {

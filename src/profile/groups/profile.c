@@ -25,11 +25,11 @@ void group_cost_note_function(struct group_cost *row, const struct function *fun
 	}
 }
 
-static bool add_line(struct group_profile *profile, struct event_groups *event,
-		     const struct line_cost *line)
+static bool add_line(struct group_profile *profile, const struct grouping *grouping,
+		     struct event_groups *event, const struct line_cost *line)
 {
 	struct group group;
-	if (!group_of_function(line->cost.owner, line->function, &profile->names, &group))
+	if (!group_of_function(grouping, line->cost.owner, line->function, &profile->names, &group))
 		return false;
 	group.file = line->file;
 	group.line = line->line;
@@ -64,7 +64,7 @@ static int group_lines(const struct profile_options *options, const struct group
 			return fail_memory(err);
 		vec_for_each(line, &event->lines)
 			if (grouping_chooses(grouping, line->function) &&
-			    !add_line(out, vec_last(&out->events), line))
+			    !add_line(out, grouping, vec_last(&out->events), line))
 				return fail_memory(err);
 		vec_free(&event->lines);
 	}

@@ -2,8 +2,10 @@
 
 #include "base/escape.h"
 #include "base/prefix.h"
-#include "image/companions.h"
 #include "stacks/function_key.h"
+#include "system/jit.h"
+
+#define JIT_NAME "[JIT]"
 
 struct kept_build {
 	struct image *best; /* of its copies */
@@ -65,26 +67,31 @@ static void remember(struct kept_builds *builds, struct table *table, uint64_t k
 	builds->failed |= !entry;
 }
 
-/* perf inject --jit makes a file of each compilation. */
-static bool is_generated(const struct image *image)
+/* Generated code that is named after its process or its recording goes into one image. What the
+ * kernel has made keeps its name. */
+static bool joins_jit_image(const struct image *image)
 {
 	const struct image_description *file = image_describe(image);
 
-	return image_is_generated(image) || has_prefix(file->short_name, "jitted-") ||
-	       names_code_file(file->path);
+	return image_has_jit_code(image) &&
+	       (file->kind != IMAGE_ANONYMOUS || has_prefix(file->short_name, JIT_NAME));
 }
 
-/* Memory that is named after its process goes into one image. What the kernel has made keeps its
- * name. NULL when out of memory. */
+const char *dso_in_sum(const struct function *function)
+{
+	return function->image && joins_jit_image(function->image) ? JIT_NAME : function->dso;
+}
+
+/* NULL when out of memory. */
 static struct image *generated_image(struct kept_builds *builds, const struct image *image)
 {
-	const struct image_description *file = image_describe(image);
 	struct image *kept;
 
-	if (file->kind == IMAGE_ANONYMOUS && !has_prefix(file->short_name, "[JIT]"))
-		kept = image_set_add(builds->images, IMAGE_ANONYMOUS, file->path, NULL);
+	if (!joins_jit_image(image))
+		kept = image_set_add(builds->images, IMAGE_ANONYMOUS, image_describe(image)->path,
+				     NULL);
 	else if (!(kept = builds->generated))
-		kept = builds->generated = image_set_add_jit_names(builds->images, "[JIT]", false);
+		kept = builds->generated = image_set_add_jit_names(builds->images, JIT_NAME, false);
 	builds->failed |= !kept;
 	return kept;
 }
@@ -166,7 +173,7 @@ static struct image_offset site_in_copy(struct image *copy, struct image_offset 
 
 struct image_offset kept_site(struct kept_builds *builds, struct image_offset site)
 {
-	if (site.image && is_generated(site.image))
+	if (site.image && image_has_jit_code(site.image))
 		return (struct image_offset){ .image = generated_image(builds, site.image) };
 
 	const struct kept_build *build = site.image ? build_of(builds, site.image) : NULL;
@@ -175,7 +182,7 @@ struct image_offset kept_site(struct kept_builds *builds, struct image_offset si
 
 bool kept_site_in(struct kept_builds *builds, struct image *copy, struct image_offset *site)
 {
-	if (!copy || !site->image || is_generated(site->image) ||
+	if (!copy || !site->image || image_has_jit_code(site->image) ||
 	    build_of(builds, site->image) != build_of(builds, copy))
 		return false;
 	*site = site_in_copy(copy, *site);
@@ -207,7 +214,7 @@ static const struct function *find_function(struct kept_builds *builds,
 	const struct function_origin *origin = function->origin;
 	struct function_keys keys;
 
-	if (!function->image || is_generated(function->image))
+	if (!function->image || image_has_jit_code(function->image))
 		return function_set_copy(builds->functions, function,
 					 function->image ? generated_image(builds, function->image)
 							 : NULL);

@@ -39,6 +39,9 @@ MUST_USE bool kept_builds_end_part(struct kept_builds *builds, struct recording 
 /* Appends a line for each file whose rows a reader might expect to be one. */
 void kept_builds_describe(const struct kept_builds *builds, struct text *lines);
 
+/* The name of its file, but that all generated code has one. */
+const char *dso_in_sum(const struct function *function);
+
 /* These two take what is of the open recording. Its functions must all be of one set. */
 
 const struct function *kept_function(struct kept_builds *builds, const struct function *function);

@@ -90,7 +90,7 @@ static bool regroup(struct group_profile *profile, const struct grouping *groupi
 		struct group group = fine.groups.list.items[i];
 		const struct group_cost *cost = &fine.costs.items[i];
 		const struct function *function = group.function ? group.function : cost->function;
-		if (group.function && !function_choice_has(grouping->functions, function))
+		if (group.function && !grouping_chooses(grouping, function))
 			continue;
 		if (group.function &&
 		    !(group.dso = name_pool_intern(&profile->names, function->dso)))
@@ -125,6 +125,10 @@ int sum_group_profile(struct recording_sum *sum, const struct profile_options *o
 	groups.of_parts.functions = NULL;
 	if (grouping->functions || ((grouping->keys & GROUP_BY_LINE) && !grouping->has_totals))
 		groups.of_parts.keys |= GROUP_BY_SYMBOL;
+	/* A function's file may have had another name in a part than it gets in the sum. */
+	if (groups.of_parts.keys & GROUP_BY_SYMBOL)
+		groups.of_parts.dsos = NULL;
+	groups.of_parts.dso_of = dso_in_sum;
 
 	out->tally = &out->lines.code.tally; /* empty: the sum has told of each part's */
 	TRY(kept_builds_begin_functions(&sum->builds, options->inlined, err,
