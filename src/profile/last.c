@@ -1,6 +1,7 @@
 #include "profile/last.h"
 
 #include "profile/last/latest_thread.h"
+#include "recording/thread_filter.h"
 
 enum {
 	FIRST_HISTORY = 128 << 10,

@@ -1,5 +1,7 @@
 #include "profile/waits.h"
 
+#include "recording/thread_filter.h"
+
 const char *wait_reason_name(enum hind_wait_reason reason)
 {
 	static const char *const names[] = {
@@ -30,18 +32,14 @@ uint64_t wait_length_within(const struct filter *filter, const struct wait *wait
 bool wait_passes(const struct recording *recording, const struct filter *filter,
 		 const struct wait *wait)
 {
-	const struct thread *thread = wait->thread;
-	uint64_t until;
 	if (!filter)
 		return true;
 
 	bool is_in_time = !filter->times.ranges.count;
 	vec_for_each(range, &filter->times.ranges)
 		is_in_time |= range->first <= wait->end && range->last >= wait->start;
-	const char *comm =
-		filter->comms ? system_comm(recording->system, thread, wait->start, &until) : "";
 	return is_in_time && filter_accepts_cpu(filter, wait->cpu) &&
-	       filter_accepts_thread(filter, thread->pid, thread->tid, comm);
+	       filter_accepts_thread_at(recording, filter, wait->thread, wait->start);
 }
 
 static int by_thread_and_time(const void *left, const void *right)

@@ -1,4 +1,5 @@
 #include "profile/code/traced_state.h"
+#include "recording/thread_filter.h"
 
 struct trail_counting {
 	struct trace_counter *counter;
@@ -26,14 +27,10 @@ static bool accepts(const struct trail_counting *counting, const struct thread *
 {
 	const struct traced_code *traced = counting->counter->traced;
 	const struct filter *filter = traced->options.filter;
-	uint64_t until;
 
 	return filter_accepts_cpu(filter, counting->chunk->part.cpu) &&
 	       filter_accepts_time(filter, time) &&
-	       filter_accepts_thread(filter, thread->pid, thread->tid,
-				     filter->comms ? system_comm(traced->recording->system, thread,
-								 time ? time : END_OF_TIME, &until)
-						   : "");
+	       filter_accepts_thread_at(traced->recording, filter, thread, time);
 }
 
 static void begin_interval(struct trail_counting *counting, const struct thread *thread,

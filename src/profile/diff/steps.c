@@ -2,6 +2,7 @@
 
 #include "flow/idioms.h"
 #include "image/unwind.h"
+#include "recording/thread_filter.h"
 
 enum { SYSTEM_CALL_SIZE = 2 }; /* the kernel steps back over one to restart it */
 
@@ -155,11 +156,9 @@ static void watch_handler(struct step_reader *reader, const struct block *block)
 static bool has_chosen_name(const struct step_reader *reader)
 {
 	const struct thread_walk *walk = &reader->walk;
-	uint64_t time = trace_sample_time(&walk->recording->trace, walk->ticks), until;
 
-	return filter_accepts_thread(reader->filter, walk->thread->pid, walk->thread->tid,
-				     system_comm(walk->recording->system, walk->thread,
-						 time ? time : END_OF_TIME, &until));
+	return filter_accepts_thread_at(walk->recording, reader->filter, walk->thread,
+					trace_sample_time(&walk->recording->trace, walk->ticks));
 }
 
 static void note_branch(struct step_reader *reader, const struct block *block,

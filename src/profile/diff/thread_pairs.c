@@ -2,18 +2,17 @@
 
 #include "base/sort.h"
 #include "base/table.h"
+#include "recording/thread_filter.h"
 
 static bool is_chosen(const struct walked_trace *trace, const struct filter *filter,
 		      const struct thread *thread)
 {
-	uint64_t until;
 	const struct recording *recording = trace->recording;
 
 	/* Each CPU has an idle task and an unknown one, so those are no one flow. */
 	return (thread->tid > 0 || !recording->trace.per_cpu) &&
 	       walked_trace_instructions(trace, thread) &&
-	       filter_accepts_thread(filter, thread->pid, thread->tid,
-				     system_comm(recording->system, thread, END_OF_TIME, &until));
+	       filter_accepts_thread_at(recording, filter, thread, END_OF_TIME);
 }
 
 /* @pair_numbers is by a parent's number and a child's place among its siblings. */

@@ -1,6 +1,7 @@
 #include "profile/last/latest_thread.h"
 
 #include "decode/one_chunk.h"
+#include "recording/thread_filter.h"
 
 struct thread_search {
 	const struct recording *recording;
@@ -12,14 +13,6 @@ struct thread_search {
 	uint64_t rank;	  /* of that one: when it last ran, in ticks, plus 1 */
 	bool is_in_queue; /* the present queue has given its latest */
 };
-
-bool filter_accepts_thread_at(const struct recording *recording, const struct filter *filter,
-			      const struct thread *thread, uint64_t time)
-{
-	uint64_t until;
-	return filter_accepts_thread(filter, thread->pid, thread->tid,
-				     system_comm(recording->system, thread, time, &until));
-}
 
 static bool is_wanted(const struct thread_search *search, const struct thread *thread)
 {

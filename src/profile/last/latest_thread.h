@@ -4,10 +4,6 @@
 
 #include "recording/recording.h"
 
-/* By the name that it has at @time. */
-bool filter_accepts_thread_at(const struct recording *recording, const struct filter *filter,
-			      const struct thread *thread, uint64_t time);
-
 /* Up to @time, of the threads and CPUs that @filter accepts, and of process @pid unless that is -1.
  * It decodes about one chunk of each queue. *@out is NULL if none ran. */
 int latest_thread(const struct recording *recording, const struct filter *filter, int32_t pid,

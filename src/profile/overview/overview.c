@@ -1,4 +1,5 @@
 #include "profile/overview/state.h"
+#include "recording/thread_filter.h"
 #include "stacks/summary.h"
 
 enum {
@@ -273,14 +274,12 @@ static int take_pause(void *context, const struct call_pause *pause, struct hind
 static bool filter_gap(const struct overview *overview, struct call_gap *gap)
 {
 	const struct filter *filter = overview->options.filter;
-	uint64_t until, time = gap->start.time;
+	uint64_t time = gap->start.time;
 	if (!filter)
 		return true;
 
-	const char *comm = system_comm(overview->recording->system, gap->thread,
-				       time ? time : END_OF_TIME, &until);
 	if (!filter_accepts_cpu(filter, gap->cpu) ||
-	    !filter_accepts_thread(filter, gap->thread->pid, gap->thread->tid, comm))
+	    !filter_accepts_thread_at(overview->recording, filter, gap->thread, time))
 		return false;
 	vec_for_each(range, &filter->times.ranges) {
 		if (time && time <= range->last && gap->end_time >= range->first) {
