@@ -8,6 +8,18 @@
 #include "profile/sum/sum.h"
 #include "profile/totals.h"
 
+static int by_falling_weight(const void *left, const void *right)
+{
+	const struct neighbour *a = left, *b = right;
+	int order = compare_u64(b->total.count, a->total.count);
+	return order ? order : function_compare(a->function, b->function);
+}
+
+void neighbours_sort(neighbours *list)
+{
+	vec_sort(list, by_falling_weight);
+}
+
 /* Suggests a near spelling, or else the busiest function with @name as part of its own. */
 static int refuse_name(const struct recording *recording, const function_totals *totals,
 		       const char *name, struct hind_error *err)

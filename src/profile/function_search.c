@@ -221,18 +221,6 @@ struct call_sink function_search_sink(struct function_search *search)
 				   .context = search };
 }
 
-static int by_falling_weight(const void *left, const void *right)
-{
-	const struct neighbour *a = left, *b = right;
-	int order = compare_u64(b->total.count, a->total.count);
-	return order ? order : function_compare(a->function, b->function);
-}
-
-void neighbours_sort(neighbours *list)
-{
-	vec_sort(list, by_falling_weight);
-}
-
 static neighbours take_neighbours(struct neighbour_sums *sums)
 {
 	neighbours list = sums->list;

@@ -22,8 +22,8 @@ struct event_lines {
 	const char *name;  /* of the event; NULL for a trace */
 	unsigned measures; /* enum cost_measure */
 	struct code_cost all;
-	VEC(struct line_cost)
-	lines; /* one for each line, function and owner: by file, line and function */
+	/* One for each line, function and owner: by file, line and function. */
+	VEC(struct line_cost) lines;
 };
 
 /* All zero is an empty one. The caller may set the first, and the owners of `code`. It must not

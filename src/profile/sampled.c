@@ -65,9 +65,7 @@ static bool learn_address(struct builder *builder, const struct mapping *mapping
 static const struct function **functions_at(struct builder *builder, const struct space *space,
 					    struct chain_frame frame)
 {
-	const struct layout *layout = frame.mode == MISC_USER	  ? space->user
-				      : frame.mode == MISC_KERNEL ? space->kernel
-								  : NULL;
+	const struct layout *layout = layout_of_mode(space, frame.mode);
 	const struct mapping *mapping = layout_find(layout, frame.address);
 	/* The call may be the last instruction of its mapping. */
 	if (frame.callee && (!mapping || mapping->start == frame.address)) {

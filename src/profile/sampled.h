@@ -43,6 +43,12 @@ struct sampled_profile {
 	struct tally tally;
 };
 
+/* What was mapped for code in a sample's @mode. NULL for a guest or a hypervisor. */
+static inline const struct layout *layout_of_mode(const struct space *space, unsigned mode)
+{
+	return mode == MISC_USER ? space->user : mode == MISC_KERNEL ? space->kernel : NULL;
+}
+
 /* Whether a profile is of samples, and not of a whole PT trace: if that is asked for, if there is
  * no such trace, or if it is only there to give tracepoints their stacks. */
 bool profile_takes_samples(const struct recording *recording,

@@ -73,8 +73,7 @@ struct wait_sources {
 	bool has_wakings;	   /* samples of sched_waking or sched_wakeup */
 	bool has_system_calls;	   /* noted by a software recorder */
 	bool has_own_clocks;	   /* for each thread */
-	uint64_t open_preemptions; /* that were left out so far, since their ends were not recorded
-				    */
+	uint64_t open_preemptions; /* left out so far, since their ends were not recorded */
 };
 
 static inline bool wait_sources_tell(const struct wait_sources *sources)

@@ -40,8 +40,7 @@ static int line_of(const char *word)
 
 static void a_fault_has_its_signal_calls_and_lines(void **state)
 {
-	for_each_recorder(recorder)
-	{
+	for_each_recorder(recorder) {
 		const char *said = crash(*recorder, "fault", 128 + SIGSEGV);
 		assert_contains(
 			said,
@@ -99,8 +98,7 @@ static void a_smashed_stack_is_still_exact(void **state)
 {
 	/* No address at all, one with no mapping, and the one that ends a trace. */
 	static const char *const words[] = { "0x4141414141414141", "0x414141414141", "0" };
-	for_each_recorder(recorder)
-	{
+	for_each_recorder(recorder) {
 		for (size_t i = 0; i < COUNT_OF(words); i++) {
 			crash(*recorder, format("aborting,smash=%s", words[i]), 128 + SIGABRT);
 			assert_string_equal(
@@ -125,8 +123,7 @@ static void a_return_into_other_code_is_pointed_out(void **state)
 
 static void a_branch_to_nowhere_has_its_source(void **state)
 {
-	for_each_recorder(recorder)
-	{
+	for_each_recorder(recorder) {
 		crash(*recorder, "jump=0x1000", 128 + SIGSEGV);
 		assert_string_equal(
 			ask_last("", SIGNAL ", last['stack'][0]['ip'], own('stack')[0]"),
@@ -139,8 +136,7 @@ static void a_branch_to_nowhere_has_its_source(void **state)
 
 static void other_signals_are_told_apart(void **state)
 {
-	for_each_recorder(recorder)
-	{
+	for_each_recorder(recorder) {
 		crash(*recorder, "divide", 128 + SIGFPE);
 		assert_string_equal(
 			ask_last(
@@ -176,8 +172,7 @@ static void the_fault_is_found_behind_its_handler(void **state)
 		{ "exiting,fault", FAULT_STACK, 3 },
 		{ "aborting,fault", FAULT_STACK, 128 + SIGABRT },
 	};
-	for_each_recorder(recorder)
-	{
+	for_each_recorder(recorder) {
 		for (size_t i = 0; i < COUNT_OF(cases); i++) {
 			crash(*recorder, cases[i].scene, cases[i].status);
 			assert_string_equal(
@@ -193,8 +188,7 @@ static void the_fault_is_found_behind_its_handler(void **state)
 
 static void children_and_kills_are_noted(void **state)
 {
-	for_each_recorder(recorder)
-	{
+	for_each_recorder(recorder) {
 		crash(*recorder, "child=0", 0);
 		assert_string_equal(ask_last("", SIGNAL ", last['stack_complete'], last['notes']"),
 				    FAULT_SIGNAL " True []");
@@ -214,8 +208,7 @@ static void children_and_kills_are_noted(void **state)
 
 static void snapshots_and_pipes_keep_the_signal(void **state)
 {
-	for_each_recorder(recorder)
-	{
+	for_each_recorder(recorder) {
 		crash(format("%s -S16K", *recorder), "fault 300000", 128 + SIGSEGV);
 		/* Only the translator notes the stack. */
 		assert_string_equal(ask_last("", SIGNAL ", last['stack_complete']"),

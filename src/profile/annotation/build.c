@@ -62,6 +62,16 @@ static int count_code(const struct recording *recording, const struct annotation
 	return code->events.count ? 0 : profile_refuse_no_samples(recording, err);
 }
 
+bool annotation_weigh_function(function_totals *met, const struct function *function,
+			       uint64_t weight)
+{
+	if (!vec_extend_to(met, function->index + 1ULL))
+		return false;
+	met->items[function->index].function = function;
+	met->items[function->index].total.count += weight;
+	return true;
+}
+
 static bool add_to_function(void *context, struct code_place place, enum instruction_set isa,
 			    const struct code_cost *cost)
 {
@@ -70,13 +80,9 @@ static bool add_to_function(void *context, struct code_place place, enum instruc
 	const struct code_profile *code = &candidates->annotation->code;
 	const struct function *function =
 		range_of_place(&candidates->ranges, code->functions, place)->function;
-	if (!vec_extend_to(&candidates->met, function->index + 1ULL))
-		return false;
 
-	candidates->met.items[function->index].function = function;
-	candidates->met.items[function->index].total.count +=
-		code_cost_weight(cost, code->events.items->measures);
-	return true;
+	return annotation_weigh_function(&candidates->met, function,
+					 code_cost_weight(cost, code->events.items->measures));
 }
 
 /* Code with no name is seldom one function, so it comes last. */

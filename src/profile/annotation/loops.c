@@ -107,11 +107,10 @@ static void mark_parts(struct loop_finder *finder, uint32_t loop, struct keyed *
 		members[i].key = finder->marks[node].part;
 		if (finder->graph->nodes.items[node].is_entry)
 			finder->marks[node].entries = UINT64_MAX / 2;
-		for_each_edge(edge, finder->graph,
-			      node) if (is_searched(finder, loop, edge->to) &&
-					finder->marks[edge->to].part != members[i].key)
-			finder->marks[edge->to]
-				.entries += edge->count;
+		for_each_edge(edge, finder->graph, node)
+			if (is_searched(finder, loop, edge->to) &&
+			    finder->marks[edge->to].part != members[i].key)
+				finder->marks[edge->to].entries += edge->count;
 	}
 }
 
@@ -119,9 +118,9 @@ static bool is_cycle(const struct loop_finder *finder, const struct keyed *membe
 {
 	uint32_t node = members->number;
 
-	for_each_edge(edge, finder->graph,
-		      node) if (edge->to == node &&
-				!finder->graph->nodes.items[node].is_head) return true;
+	for_each_edge(edge, finder->graph, node)
+		if (edge->to == node && !finder->graph->nodes.items[node].is_head)
+			return true;
 	return count > 1;
 }
 
@@ -135,13 +134,12 @@ static void mark_heads(struct loop_finder *finder, uint32_t loop, const struct k
 
 	graph->nodes.items[head].is_head = true;
 	for (size_t i = 0; i < count; i++)
-		for_each_edge(edge, graph, members[i].number) is_threaded |=
-			edge->is_indirect && edge->to == head;
+		for_each_edge(edge, graph, members[i].number)
+			is_threaded |= edge->is_indirect && edge->to == head;
 	for (size_t i = 0; is_threaded && i < count; i++)
-		for_each_edge(edge, graph, members[i].number) if (edge->is_indirect &&
-								  loop_of(finder, edge->to) == loop)
-			graph->nodes.items[edge->to]
-				.is_head = true;
+		for_each_edge(edge, graph, members[i].number)
+			if (edge->is_indirect && loop_of(finder, edge->to) == loop)
+				graph->nodes.items[edge->to].is_head = true;
 }
 
 static bool find_loops_in(struct loop_finder *finder, uint32_t loop, struct keyed *members,
@@ -237,8 +235,7 @@ static void describe_node(struct loop_finder *finder, uint32_t node)
 		code_cost_add(&annotation->loops.items[outer].cost, &instruction->cost);
 	if (loop == NO_INDEX)
 		return;
-	for_each_edge(edge, finder->graph, node)
-	{
+	for_each_edge(edge, finder->graph, node) {
 		uint32_t to = past_jump(finder, edge->to), headed = loop_of(finder, to);
 		if (finder->graph->nodes.items[to].is_head && loop_holds(annotation, headed, loop))
 			own->closes |= 1U << (annotation->loops.items[headed].depth - 1);

@@ -96,6 +96,9 @@ static inline size_t annotation_path_budget(const struct annotation_options *opt
 	return options->path_budget ? options->path_budget : USUAL_PATH_BUDGET;
 }
 
+/* False when out of memory. */
+MUST_USE bool annotation_weigh_function(function_totals *met, const struct function *function,
+					uint64_t weight);
 /* @met has the weight of each function that ran, by index, and @choice is of the options' name. */
 int annotation_choose_function(struct annotation *annotation,
 			       const struct annotation_options *options, const function_totals *met,

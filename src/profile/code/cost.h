@@ -10,8 +10,8 @@
 struct owner;
 
 struct code_cost {
-	const struct owner
-		*owner; /* who spent it; NULL unless owners were asked for, and in a sum */
+	/* Who spent it. NULL unless owners were asked for; code_cost_add() leaves it as it is. */
+	const struct owner *owner;
 	/* In a trace: instructions executed, and nanoseconds without those that are `paused`. Of
 	 * samples: their number, and their periods. Of Arm SPE: operations, and their latency. */
 	struct weight self;

@@ -20,8 +20,8 @@ struct code_event {
 struct code_profile {
 	const struct recording *recording;
 	struct function_set *functions;
-	struct owners *owners; /* borrowed. With them, costs are apart by owner, and have no branch
-				  stacks */
+	/* Borrowed. With them, costs are apart by owner, and have no branch stacks. */
+	struct owners *owners;
 	VEC(struct code_event) events; /* those that have samples */
 	struct tally tally;
 };

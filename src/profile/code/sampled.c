@@ -1,6 +1,7 @@
 #include "profile/code/sampled.h"
 
 #include "profile/groups/group.h"
+#include "profile/sampled.h"
 
 /* In instructions. A longer stretch between two entries of a branch stack has missed a branch. */
 enum { LONGEST_RANGE = 4096 };
@@ -57,10 +58,7 @@ int sampled_code_add_sample(struct sampled_code *code, const struct recording *r
 			item->record && repeats_newest_branch(recording_header(recording)), err));
 	}
 
-	unsigned mode = sample->misc & MISC_CPUMODE_MASK;
-	const struct layout *layout = mode == MISC_USER	    ? space->user
-				      : mode == MISC_KERNEL ? space->kernel
-							    : NULL;
+	const struct layout *layout = layout_of_mode(space, sample->misc & MISC_CPUMODE_MASK);
 	return add_cost(code, layout_find(layout, sample->ip), sample->ip, &cost, err);
 }
 

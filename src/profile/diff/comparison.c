@@ -99,10 +99,7 @@ int comparison_build_lines(struct comparison *comparison, int side,
 	if (!own->event_lines && a->profile.event)
 		return refuse_events(a, own, err);
 	if (!own->event_lines)
-		return fail(
-			err, HIND_ERR_UNSUPPORTED,
-			"%s has no samples that pass the filters; hindtrace info shows what it has",
-			own->recording->name);
+		return profile_refuse_no_samples(own->recording, err);
 	if (own->event_lines->name && !(own->profile.event = strdup(own->event_lines->name)))
 		return fail_memory(err);
 	return add_up_lines(own, err);

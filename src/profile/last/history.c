@@ -264,8 +264,8 @@ static void check_return(struct history_reader *reader, const struct ran_block *
 	reader->failed |= !stray->place;
 }
 
-static void take_branch(struct history_reader *reader, const struct ran_block *ran, bool is_listed,
-			uint64_t ago)
+static void take_branch(struct history_reader *reader, const struct ran_block *ran,
+			bool passes_filter, uint64_t ago)
 {
 	const struct known_block *from = ran->known;
 	const struct block *block = &from->block;
@@ -288,7 +288,7 @@ static void take_branch(struct history_reader *reader, const struct ran_block *r
 	}
 
 	const struct known_block *to = know_address(reader, &ran->space, ran->next_ip);
-	if (!to || !is_listed || (!from->is_chosen && !to->is_chosen) ||
+	if (!to || !passes_filter || (!from->is_chosen && !to->is_chosen) ||
 	    (call.is_tail_call && !is_tail_call(from, to)))
 		return;
 	call.callee = to->range.function;
@@ -341,13 +341,13 @@ static bool take_part(struct history_reader *reader, const struct thread_stop *s
 			break;
 
 		uint64_t time = trace_sample_time(&reader->recording->trace, ran->ticks);
-		bool is_listed =
+		bool passes_filter =
 			(!times->ranges.count || filter_accepts_time(options->filter, time)) &&
 			filter_accepts_cpu(options->filter, part->chunk->part.cpu);
 		if (history->calls.count < options->call_count)
-			take_branch(reader, ran, is_listed, history->instructions + 1);
+			take_branch(reader, ran, passes_filter, history->instructions + 1);
 		history->instructions += ran->known->block.instructions;
-		if (is_listed && ran->known->is_chosen &&
+		if (passes_filter && ran->known->is_chosen &&
 		    history->lines.count < options->line_count)
 			take_lines(reader, ran->known, history->instructions);
 		if (is_full(reader) ||

@@ -158,8 +158,8 @@ void track_destroy(struct overview_track *track);
 /* Decodes the parts that are `wanted`. The caller sets the first six, and leaves the rest zero. */
 struct part_replay {
 	const struct overview *overview;
-	struct call_sink
-		sink; /* it gets a `call_filter` and a `fold`; its `context` starts with this */
+	/* It gets a `call_filter` and a `fold`. Its `context` starts with this structure. */
+	struct call_sink sink;
 	uint64_t from, to, shortest;
 	struct progress progress;
 

@@ -83,14 +83,9 @@ static bool add_weight(void *context, struct code_place place, enum instruction_
 {
 	(void)isa;
 	struct annotation_sum *adding = context;
-	const struct function *function = function_at(adding, place);
-	if (!vec_extend_to(&adding->met, function->index + 1ULL))
-		return false;
 
-	adding->met.items[function->index].function = function;
-	adding->met.items[function->index].total.count +=
-		code_cost_weight(cost, adding->event->measures);
-	return true;
+	return annotation_weigh_function(&adding->met, function_at(adding, place),
+					 code_cost_weight(cost, adding->event->measures));
 }
 
 static int weigh_functions(void *context, struct sum_part *part, struct hind_error *err)

@@ -62,7 +62,8 @@ static bool add_event(struct line_sum *lines, struct kept_builds *builds,
 static int add_part(void *context, struct sum_part *part, struct hind_error *err)
 {
 	struct line_sum *lines = context;
-	AUTO(line_profile_free) struct line_profile own = { 0 };
+	AUTO(line_profile_free)
+	struct line_profile own = { .has_only_functions = lines->profile->has_only_functions };
 
 	TRY(line_profile_build(part->recording, &part->options, err, &own));
 	sum_take_tally(part, &own.code.tally);

@@ -27,7 +27,7 @@ int sum_owned_paths(struct recording_sum *sum, struct path_source *source, struc
 int sum_line_profile(struct recording_sum *sum, const struct profile_options *options,
 		     struct hind_error *err, struct line_profile *out);
 
-/* groups.c: for group_profile_build(), but for the lines of no owner in particular. */
+/* groups.c: for group_profile_build(), unless that can take its rows from the lines above. */
 int sum_group_profile(struct recording_sum *sum, const struct profile_options *options,
 		      const struct grouping *grouping, struct hind_error *err,
 		      struct group_profile *out);
