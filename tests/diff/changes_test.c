@@ -257,7 +257,6 @@ static void a_check_never_passes_on_what_is_missing(void **state)
 	record_as("native", "./native");
 	assert_cannot_judge("native.data native.data", "ran untraced");
 	assert_cannot_judge("piped.data piped.data", "ran untraced");
-	run_ok("perf script -i native.data --itrace=e && perf script -i - --itrace=e <piped.data");
 	record_as("true", "true");
 	assert_cannot_judge("a.data true.data", "different programs");
 	run_ok("head -c $(($(stat -c %%s b.data) / 2)) b.data >half.data");
@@ -267,6 +266,10 @@ static void a_check_never_passes_on_what_is_missing(void **state)
 	assert_cannot_judge("sample.data sample.data", "sample.data has gaps");
 	ptgen_sample("--snapshot 8192");
 	assert_cannot_judge("sample.data sample.data", "only snapshots");
+
+	/* perf reads past the note that a program ran untraced. */
+	need_perf();
+	run_ok("perf script -i native.data --itrace=e && perf script -i - --itrace=e <piped.data");
 }
 
 static void the_page_has_the_paths_of_the_tree(void **state)

@@ -121,7 +121,7 @@ static void signals(int input)
 	setitimer(ITIMER_REAL, &often, NULL);
 	for (int i = 0; i < 8; i++) {
 		steady(100000);
-		kill(getpid(), (i == input) * SIGUSR1);
+		kill(getpid(), (i % 4 == input % 4) * SIGUSR1);
 	}
 	setitimer(ITIMER_REAL, &(struct itimerval){ 0 }, NULL);
 }

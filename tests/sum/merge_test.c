@@ -317,14 +317,14 @@ static void what_cannot_merge_refuses(void **state)
 		"report -D",
 		"last",
 		"report --itrace=id",
-		"diff",
 		"report --waits",
 		"export --format perfetto -o out",
 	};
 
 	need_samples();
 	for (size_t i = 0; i < COUNT_OF(commands); i++)
-		assert_refused(2, format("%s -i a.data -i b.data", commands[i]), "");
+		assert_refused(2, format("%s -i a.data -i b.data", commands[i]), " one");
+	assert_refused(2, "diff -i a.data -i b.data", "give only A and B");
 	run_ok("test ! -e out");
 
 	assert_refused(1, "report -i a.data -i b.samples",
