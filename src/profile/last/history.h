@@ -2,7 +2,7 @@
 #ifndef PROFILE_LAST_HISTORY_H
 #define PROFILE_LAST_HISTORY_H
 
-#include "profile/last/named_places.h"
+#include "profile/code/named_places.h"
 #include "stacks/function_choice.h"
 #include "stacks/stop.h"
 

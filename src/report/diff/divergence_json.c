@@ -7,24 +7,27 @@ static const char *const outcomes[] = {
 	[OUTCOME_SAME] = "same", [OUTCOME_UNKNOWN] = "unknown", [OUTCOME_PARTED] = "parted"
 };
 
-static struct shown_frame frame_of(const struct named_point *point, size_t index)
+static struct shown_frame frame_of(struct code_place at, const struct named_place *named,
+				   size_t index)
 {
-	return (struct shown_frame){ .function = point->frames[index].function,
-				     .dso = point->function->dso,
-				     .source = &point->frames[index],
-				     .offset = datum_if(point->has_offset, point->offset),
-				     .is_inlined = index + 1 < point->count };
+	return (struct shown_frame){
+		.function = place_function_name(named, index),
+		.dso = named->function->dso,
+		.source = place_line(named, index),
+		.offset = datum_if(at.mapping, at.mapping ? mapping_offset(at.mapping, at.ip) : 0),
+		.is_inlined = index + 1 < named->source_count
+	};
 }
 
 static void add_point(struct json *json, const struct divergence *divergence,
 		      struct code_place point)
 {
-	struct named_point named;
+	struct named_place named;
 
 	if (!point.ip)
 		return;
-	name_point(divergence, NULL, point, &named);
-	struct shown_frame frame = frame_of(&named, 0);
+	name_place(divergence->functions, point, &named);
+	struct shown_frame frame = frame_of(point, &named, 0);
 	json_frame_place(json, &frame);
 }
 
@@ -91,10 +94,10 @@ static void add_stack(struct json *json, const struct divergence *divergence)
 {
 	json_open_block(json, "stack", '[');
 	vec_for_each(entry, &divergence->stack.entries) {
-		struct named_point named;
-		name_point(divergence, entry->function, entry->at, &named);
-		for (size_t i = 0; i < named.count; i++) {
-			struct shown_frame frame = frame_of(&named, i);
+		struct named_place named;
+		size_t frames = name_stack_entry(divergence, entry, &named);
+		for (size_t i = 0; i < frames; i++) {
+			struct shown_frame frame = frame_of(entry->at, &named, i);
 			json_stack_frame(json, &frame);
 		}
 	}

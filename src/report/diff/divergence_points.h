@@ -1,24 +1,18 @@
-/* The names of places in the code, for the text and the JSON of `diff --first`. */
+/* Which places in the code the text and the JSON of `diff --first` show. */
 #ifndef REPORT_DIFF_DIVERGENCE_POINTS_H
 #define REPORT_DIFF_DIVERGENCE_POINTS_H
 
+#include "profile/code/named_places.h"
 #include "profile/diff/divergence.h"
 
-struct named_point {
-	const struct function *function;
-	bool has_offset;
-	uint64_t offset; /* in its file */
-	uint64_t into;	 /* its symbol or unwind entry */
-	/* As from image_source_at(), but there is at least one, and the last has its function's
-	 * name.
-	 */
-	struct source_frame frames[MOST_INLINED];
-	size_t count;
-};
-
-/* @function may be NULL. */
-void name_point(const struct divergence *divergence, const struct function *function,
-		struct code_place point, struct named_point *out);
+/* Gives how many frames it shows as, with those of inlined functions. */
+static inline size_t name_stack_entry(const struct divergence *divergence,
+				      const struct stack_entry *entry, struct named_place *out)
+{
+	name_place(divergence->functions, entry->at, out);
+	out->function = entry->function;
+	return max_u64(out->source_count, 1);
+}
 
 /* The place that says most about @step; it may be none. */
 static inline struct code_place point_of_step(const struct flow_step *step)

@@ -8,12 +8,12 @@
 enum { MOST_OTHER_THREADS = 10, MOST_FRAMES = 100 };
 
 /* As in "parse at /src/app.c:12", or without lines "parse+0x1f (app)". */
-static void add_frame(struct text *text, const struct named_point *point, size_t index)
+static void add_frame(struct text *text, const struct named_place *point, size_t index)
 {
-	const struct source_frame *frame = &point->frames[index];
+	const struct source_frame *frame = place_line(point, index);
 
-	text_name(text, frame->function, 0);
-	if (frame->file && frame->line) {
+	text_name(text, place_function_name(point, index), 0);
+	if (frame) {
 		text_string(text, " at ");
 		text_name(text, frame->file, 0);
 		text_printf(text, ":%u", frame->line);
@@ -29,9 +29,9 @@ static void add_frame(struct text *text, const struct named_point *point, size_t
 static void add_point(struct text *text, const struct divergence *divergence,
 		      struct code_place point)
 {
-	struct named_point named;
+	struct named_place named;
 
-	name_point(divergence, NULL, point, &named);
+	name_place(divergence->functions, point, &named);
 	add_frame(text, &named, 0);
 }
 
@@ -149,12 +149,12 @@ static void add_stack(struct text *text, const struct divergence *divergence)
 			    divergence->threads.items->shown_side == SIDE_A ? 'A' : 'B');
 	for (size_t depth = 0; depth < min_u64(count, MOST_FRAMES); depth++) {
 		const struct stack_entry *entry = &divergence->stack.entries.items[depth];
-		struct named_point named;
-		name_point(divergence, entry->function, entry->at, &named);
-		for (size_t i = 0; i < named.count; i++) {
+		struct named_place named;
+		size_t frames = name_stack_entry(divergence, entry, &named);
+		for (size_t i = 0; i < frames; i++) {
 			text_string(text, "  ");
 			add_frame(text, &named, i);
-			text_string(text, i + 1 < named.count ? " (inlined)\n" : "\n");
+			text_string(text, i + 1 < frames ? " (inlined)\n" : "\n");
 		}
 	}
 	if (count > MOST_FRAMES)
@@ -202,8 +202,8 @@ static void add_notes(struct text *text, const struct divergence *divergence)
 			    "The program is static, so its code without source lines is taken "
 			    "for libraries.\n");
 	if (divergence->first_changed.ip) {
-		struct named_point named;
-		name_point(divergence, NULL, divergence->first_changed, &named);
+		struct named_place named;
+		name_place(divergence->functions, divergence->first_changed, &named);
 		text_string(
 			text,
 			"Only calls and returns are compared in functions that differ between the builds, such as ");
