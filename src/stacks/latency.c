@@ -224,6 +224,12 @@ static void add_to_histogram(struct histogram *histogram, struct latency_bucket 
 	histogram->buckets[at] = bucket;
 }
 
+void histogram_add(struct histogram *sum, const struct histogram *part)
+{
+	for (size_t i = 0; i < part->count; i++)
+		add_to_histogram(sum, part->buckets[i]);
+}
+
 void latencies_of(const struct latencies *latencies, const struct function *function,
 		  struct histogram *out)
 {

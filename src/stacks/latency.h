@@ -100,6 +100,7 @@ void latencies_of(const struct latencies *latencies, const struct function *func
 /* The other way round. @function is an index. */
 void latencies_add_histogram(struct latencies *latencies, uint32_t function,
 			     const struct histogram *histogram);
+void histogram_add(struct histogram *sum, const struct histogram *part);
 /* The nearest-rank percentile: within 2%, and exact for 100. It is 0 if there are no calls. */
 uint64_t histogram_percentile(const struct histogram *histogram, unsigned percent);
 

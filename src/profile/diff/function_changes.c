@@ -2,26 +2,6 @@
 
 enum { LATENCY_MEASURES = 1 << MEASURE_P50 | 1 << MEASURE_P99 | 1 << MEASURE_MAX };
 
-static void histogram_add(struct histogram *sum, const struct histogram *part)
-{
-	for (const struct latency_bucket *new = part->buckets; new < part->buckets + part->count;
-	     new ++) {
-		unsigned number = latency_bucket_number(new->shortest);
-		struct latency_bucket *at = sum->buckets, *end = at + sum->count;
-		while (at < end && latency_bucket_number(at->shortest) < number)
-			at++;
-		if (at == end || latency_bucket_number(at->shortest) > number) {
-			memmove(at + 1, at, (end - at) * sizeof(*at));
-			*at = (struct latency_bucket){ .shortest = new->shortest };
-			sum->count++;
-		}
-		at->shortest = min_u64(at->shortest, new->shortest);
-		at->longest = max_u64(at->longest, new->longest);
-		at->calls += new->calls;
-	}
-	sum->calls += part->calls;
-}
-
 static void set_latencies(const struct profile *profile, const struct paired_function *first,
 			  struct cost_change *change, int side)
 {
