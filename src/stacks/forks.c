@@ -32,6 +32,19 @@ void forks_note_system_call(struct stitcher *stitcher, struct stack *stack,
 		frames_copy(stitcher, &vec_last(&stack->forks)->frames, &stack->frames);
 }
 
+void forks_note_return(struct stack *stack)
+{
+	if (stack->forks.count && !vec_last(&stack->forks)->end_time)
+		vec_last(&stack->forks)->end_time = stack->now.time;
+}
+
+/* The kernel dates a child near the end of its fork, so the next one can start within the slack. */
+static bool is_too_late(const struct stack *parent, size_t index, uint64_t fork_time)
+{
+	const struct fork_frames *fork = &parent->forks.items[index];
+	return fork->time > fork_time + CLOCK_SLACK_NS || (index && fork[-1].end_time > fork_time);
+}
+
 void forks_inherit_frames(struct stitcher *stitcher, struct stack *stack)
 {
 	const struct thread *child = stack->thread, *parent = child->parent;
@@ -41,9 +54,8 @@ void forks_inherit_frames(struct stitcher *stitcher, struct stack *stack)
 			: NULL;
 
 	for (size_t i = parents ? parents->forks.count : 0; i--;) {
-		const struct fork_frames *fork = &parents->forks.items[i];
-		if (!child->fork_time || fork->time <= child->fork_time + CLOCK_SLACK_NS) {
-			frames_copy(stitcher, &stack->frames, &fork->frames);
+		if (!child->fork_time || !is_too_late(parents, i, child->fork_time)) {
+			frames_copy(stitcher, &stack->frames, &parents->forks.items[i].frames);
 			stack_resume(stitcher, stack, 0);
 			return;
 		}

@@ -172,6 +172,7 @@ void stack_come_back(struct stitcher *stitcher, struct stack *stack, const struc
 	bool by_system_call = stopped_at != resumes_at;
 	bool signal_ended = top && (top->flags & FRAME_SIGRETURN) && by_system_call;
 
+	forks_note_return(stack);
 	if (signal_ended) {
 		resumes_at = top->saved_ip;
 		stopped_at = resumes_at - SYSCALL_SIZE;

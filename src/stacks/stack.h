@@ -31,8 +31,9 @@ enum stack_state {
 	STACK_LOST,
 };
 
+/* A system call that may have made a process. */
 struct fork_frames {
-	uint64_t time;
+	uint64_t time, end_time; /* the second is 0 until it is seen to return */
 	frame_list frames;
 };
 
@@ -258,6 +259,7 @@ bool ocaml_take_switch(struct stitcher *stitcher, struct stack *stack, const str
 
 void forks_note_system_call(struct stitcher *stitcher, struct stack *stack,
 			    const struct span_end *ending);
+void forks_note_return(struct stack *stack);
 /* For a new process. What does not fit it is then dropped, as after a gap. */
 void forks_inherit_frames(struct stitcher *stitcher, struct stack *stack);
 /* Whether a thread that is in the kernel will come out of it, to @callers, as a new process does.

@@ -30,8 +30,8 @@ static void copy_stack(struct stitcher *to, const struct stack *from)
 	frames_clone(to, &stack->before_gap, &from->before_gap);
 	memset(&stack->forks, 0, sizeof(stack->forks));
 	vec_for_each(fork, &from->forks) {
-		stitcher_need(to,
-			      vec_push(&stack->forks, (struct fork_frames){ .time = fork->time }));
+		struct fork_frames copy = { .time = fork->time, .end_time = fork->end_time };
+		stitcher_need(to, vec_push(&stack->forks, copy));
 		if (!to->status)
 			frames_clone(to, &vec_last(&stack->forks)->frames, &fork->frames);
 	}

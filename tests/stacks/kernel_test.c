@@ -64,6 +64,9 @@ static const char kernel_code[] =
 	"function idles; call busy; at.rested: call *%rax; at.awake: call busy; at.done: ret\n";
 
 static const char user_code[] = "function fork; syscall; at.forked: nop; at.child: ret\n"
+				"function early; call fork; at.early: ret\n"
+				"function late; call fork; ret\n"
+				"function both; call early; at.between: call late; ret\n"
 				"function handler; nop; ret\n"
 				"function restorer; mov $15, %eax; syscall\n";
 
@@ -277,6 +280,25 @@ static void a_child_starts_with_its_parents_user_frames(void **state)
 						"fork>ret_from_fork/4 first>fork/11 >first/11");
 }
 
+static void a_fork_that_follows_at_once_is_not_the_childs(void **state)
+{
+	enum { CHILD_PID = 300 };
+	struct story story;
+	begin(&story);
+	story_at(&story, 0x1100, 0, FIRST_PID, FIRST_PID);
+	story_fork(&story, CHILD_PID, CHILD_PID);
+	kernel_switch_out(&story, 0x1400, FIRST_PID, CHILD_PID);
+	kernel_switch_in(&story, 0x1600, FIRST_PID, CHILD_PID);
+	kernel_trace(&story,
+		     "psb tsc:1000 mode.64 fup:@at.call psbend tip:@both tip:@entry_SYSCALL_64 "
+		     "tip:@leaf tsc:1200 tip:@at.served tip:@at.sysret tip:@at.forked "
+		     "tip:@at.early tip:@at.between tsc:1300 tip:@entry_SYSCALL_64 "
+		     "tsc:1400 tip:@__switch_to_asm tnt:T tsc:1600 "
+		     "tip:@ret_from_fork tip:@at.new tip:@at.forked fup:@at.child pgd");
+	kernel_end(&story);
+	assert_contains(calls("--tid 300"), " early>fork/11 both>early/11 first>both/11 >first/11");
+}
+
 static void threads_without_an_id_share_no_frames(void **state)
 {
 #define SWITCH(time) "tsc:" #time " tip:@__switch_to_asm tnt:T "
@@ -355,6 +377,7 @@ int main(void)
 		cmocka_unit_test(a_program_may_lie_within_a_trampolines_page),
 		cmocka_unit_test(a_signal_handler_runs_on_the_user_frames),
 		cmocka_unit_test(a_child_starts_with_its_parents_user_frames),
+		cmocka_unit_test(a_fork_that_follows_at_once_is_not_the_childs),
 		cmocka_unit_test(threads_without_an_id_share_no_frames),
 		cmocka_unit_test(sleep_is_the_time_of_the_function_that_halts),
 		cmocka_unit_test(a_missing_bpf_program_gets_advice_that_can_help),
