@@ -65,15 +65,12 @@ const uint8_t *frame_code(const struct mapping *mapping, uint64_t address, size_
 
 bool sigreturn_starts_at(const struct mapping *mapping, uint64_t address)
 {
-	/* Each loads the number of rt_sigreturn, and makes the system call. */
-	static const uint8_t x86_64[] = { 0x48, 0xc7, 0xc0, 15, 0, 0, 0, 0x0f, 0x05 };
+	/* It loads the number of rt_sigreturn, and makes the system call. */
 	static const uint32_t aarch64[] = { 0xd2801168, 0xd4000001 };
-	const uint8_t *code = frame_code(mapping, address, sizeof(x86_64));
+	const uint8_t *code = frame_code(mapping, address, sizeof(aarch64));
 
-	if (code && !memcmp(code, x86_64, sizeof(x86_64)))
-		return true;
-	code = frame_code(mapping, address, sizeof(aarch64));
-	return code && !memcmp(code, aarch64, sizeof(aarch64));
+	return code &&
+	       (!memcmp(code, aarch64, sizeof(aarch64)) || code_ends_signal(mapping, address));
 }
 
 /* No call comes before the place of an interrupt or a signal, or before the code that a signal

@@ -1,6 +1,6 @@
-/* Reading and making call chains, which are in the kernel's form: addresses from the innermost
- * out, with a marker before each mode's. An unwound chain repeats the marker where a signal came.
- */
+/* Reading and making call chains, whether of LBR, frame pointers, unwinding or a trace. They are in
+ * the kernel's form: addresses from the innermost out, with a marker before each mode's. An unwound
+ * chain repeats the marker where a signal came. */
 #ifndef LBR_CHAIN_H
 #define LBR_CHAIN_H
 

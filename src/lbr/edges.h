@@ -1,4 +1,4 @@
-/* How often each branch was taken, and how often each stretch of code between two taken branches
+/* How often each branch was taken, and how often each range of code between two taken branches
  * was run. Counts are by file, so they add up over the processes that share one. */
 #ifndef LBR_EDGES_H
 #define LBR_EDGES_H
@@ -21,7 +21,7 @@ static inline struct image_offset image_offset_of(const struct mapping *mapping,
 				      .offset = mapping_offset(mapping, address) };
 }
 
-/* A branch and its target, or the first and last instructions of a stretch. */
+/* A branch and its target, or the first and last instructions of a range. */
 struct link {
 	struct image_offset from, to;
 	uint64_t count;

@@ -45,9 +45,6 @@ const struct column spe_columns[SPE_FIELDS] = {
 	{ .name = "midr", .type = DATUM_HEX },
 };
 
-/* Bits of an address packet's top byte. */
-enum { TAG = 56, NSE = 60, LEVEL = 61, CHECKED = 62, NS = 63 };
-
 static struct datum address(const struct spe_record *record, enum spe_address which)
 {
 	return datum_if(spe_has_address(record, which), spe_address(record, which));
@@ -125,7 +122,7 @@ static struct lists make_lists(const struct spe_record *record, struct text *wor
 static struct datum *add_main_fields(const struct spe_record *record, struct datum *value)
 {
 	*value++ = address(record, SPE_PC);
-	*value++ = bits(record, SPE_PC, LEVEL, 2);
+	*value++ = bits(record, SPE_PC, SPE_BIT_LEVEL, 2);
 	*value++ = datum_text(operation_name(record));
 	*value++ = datum_if(record->has & SPE_HAS_EVENTS, record->events);
 	*value++ = counter(record, SPE_TOTAL);
@@ -140,20 +137,20 @@ static struct datum *add_main_fields(const struct spe_record *record, struct dat
 
 static struct datum *add_address_details(const struct spe_record *record, struct datum *value)
 {
-	*value++ = bits(record, SPE_PC, NS, 1);
-	*value++ = bits(record, SPE_PC, NSE, 1);
-	*value++ = bits(record, SPE_VIRTUAL, TAG, 8);
-	*value++ = bits(record, SPE_PHYSICAL, NS, 1);
-	*value++ = bits(record, SPE_PHYSICAL, NSE, 1);
-	*value++ = bits(record, SPE_PHYSICAL, CHECKED, 1);
-	*value++ = bits(record, SPE_PHYSICAL, TAG, 4);
-	*value++ = bits(record, SPE_TARGET, LEVEL, 2);
-	*value++ = bits(record, SPE_TARGET, NS, 1);
-	*value++ = bits(record, SPE_TARGET, NSE, 1);
+	*value++ = bits(record, SPE_PC, SPE_BIT_NS, 1);
+	*value++ = bits(record, SPE_PC, SPE_BIT_NSE, 1);
+	*value++ = bits(record, SPE_VIRTUAL, SPE_BIT_TAG, 8);
+	*value++ = bits(record, SPE_PHYSICAL, SPE_BIT_NS, 1);
+	*value++ = bits(record, SPE_PHYSICAL, SPE_BIT_NSE, 1);
+	*value++ = bits(record, SPE_PHYSICAL, SPE_BIT_CHECKED, 1);
+	*value++ = bits(record, SPE_PHYSICAL, SPE_BIT_TAG, 4);
+	*value++ = bits(record, SPE_TARGET, SPE_BIT_LEVEL, 2);
+	*value++ = bits(record, SPE_TARGET, SPE_BIT_NS, 1);
+	*value++ = bits(record, SPE_TARGET, SPE_BIT_NSE, 1);
 	*value++ = address(record, SPE_PREVIOUS);
-	*value++ = bits(record, SPE_PREVIOUS, LEVEL, 2);
-	*value++ = bits(record, SPE_PREVIOUS, NS, 1);
-	*value++ = bits(record, SPE_PREVIOUS, NSE, 1);
+	*value++ = bits(record, SPE_PREVIOUS, SPE_BIT_LEVEL, 2);
+	*value++ = bits(record, SPE_PREVIOUS, SPE_BIT_NS, 1);
+	*value++ = bits(record, SPE_PREVIOUS, SPE_BIT_NSE, 1);
 	return value;
 }
 

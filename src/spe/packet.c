@@ -1,7 +1,6 @@
 #include "spe/packet.h"
 
-/* Bits 5:4 of a header are the logarithm of its payload's size. */
-#define HEADER(byte, type, index) [byte] = { type, index, 1 + (1 << ((byte) >> 4 & 3)) }
+#define HEADER(byte, type, index) [byte] = { type, index, SPE_PACKET_SIZE(byte) }
 #define FOUR_INDEXES(byte, type, first)                                   \
 	HEADER(byte, type, first), HEADER((byte) + 1, type, (first) + 1), \
 		HEADER((byte) + 2, type, (first) + 2), HEADER((byte) + 3, type, (first) + 3)

@@ -7,6 +7,9 @@
 
 enum { SPE_LONGEST_PACKET = 10, SPE_PC_HEADER = 0xb0 };
 
+/* With a header of one byte, whose bits 5:4 are the logarithm of the payload's size. */
+#define SPE_PACKET_SIZE(header) (1 + (1 << ((header) >> 4 & 3)))
+
 enum spe_packet_type {
 	SPE_BAD,
 	SPE_CUT_SHORT,
@@ -74,7 +77,15 @@ static ALWAYS_INLINE struct spe_packet spe_packet_parse(const uint8_t *bytes, si
 				    .payload = load_u64(bytes + 1) & mask };
 }
 
-/* The parts of an address packet's payload. */
+/* The parts of an address packet's payload. Those of its top byte start at these bits. */
+enum {
+	SPE_BIT_TAG = 56,
+	SPE_BIT_NSE = 60,
+	SPE_BIT_LEVEL = 61,
+	SPE_BIT_CHECKED = 62,
+	SPE_BIT_NS = 63
+};
+
 static inline uint64_t spe_low_address(uint64_t payload)
 {
 	return payload & (UINT64_MAX >> 8);
@@ -82,22 +93,22 @@ static inline uint64_t spe_low_address(uint64_t payload)
 
 static inline unsigned spe_non_secure(uint64_t payload)
 {
-	return payload >> 63;
+	return payload >> SPE_BIT_NS;
 }
 
 static inline unsigned spe_exception_level(uint64_t payload)
 {
-	return payload >> 61 & 3;
+	return payload >> SPE_BIT_LEVEL & 3;
 }
 
 static inline unsigned spe_tag_checked(uint64_t payload)
 {
-	return payload >> 62 & 1;
+	return payload >> SPE_BIT_CHECKED & 1;
 }
 
 static inline unsigned spe_physical_tag(uint64_t payload)
 {
-	return payload >> 56 & 15;
+	return payload >> SPE_BIT_TAG & 15;
 }
 
 #endif

@@ -44,11 +44,9 @@ bool spe_packet_is_unknown(const struct spe_packet *packet)
 	X(byte, slot)             \
 	X((byte) + (step), slot) X((byte) + 2 * (step), slot) X((byte) + 3 * (step), slot)
 
-/* Bits 5:4 of a header are the logarithm of its payload's size. */
-#define PAYLOAD_SIZE(byte) (1 << ((byte) >> 4 & 3))
-#define DESCRIBE(byte, slot)                                                                     \
-	.sizes[byte] = 1 + PAYLOAD_SIZE(byte), .slots[byte] = (slot), .has[byte] = 1U << (slot), \
-	.masks[byte] = UINT64_MAX >> (64 - 8 * PAYLOAD_SIZE(byte)),
+#define DESCRIBE(byte, slot)                                                                    \
+	.sizes[byte] = SPE_PACKET_SIZE(byte), .slots[byte] = (slot), .has[byte] = 1U << (slot), \
+	.masks[byte] = UINT64_MAX >> (64 - 8 * (SPE_PACKET_SIZE(byte) - 1)),
 
 /* Arrays of their own, so that the next packet is two loads and an addition away. */
 static const struct {

@@ -1,3 +1,5 @@
+#include <pthread.h>
+
 #include "stacks/summary_state.h"
 
 /* The calls of any further functions all pass. */
@@ -65,8 +67,7 @@ void summary_keep_short_calls(struct summary_state *state)
 	state->short_calls.count = 0;
 }
 
-/* Of the @frames, those of thunks are no calls. Any that lie far down are under all of the calls.
- */
+/* Of the @frames, those of thunks are no calls. Any far down are under all of the calls. */
 static NEVER_INLINE void note_depth(struct summary_state *state, uint32_t frames)
 {
 	enum { NEAR = 64 };

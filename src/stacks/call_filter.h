@@ -3,8 +3,6 @@
 #ifndef STACKS_CALL_FILTER_H
 #define STACKS_CALL_FILTER_H
 
-#include <pthread.h>
-
 #include "stacks/calls.h"
 
 struct balanced_span;

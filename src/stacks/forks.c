@@ -48,10 +48,9 @@ static bool is_too_late(const struct stack *parent, size_t index, uint64_t fork_
 void forks_inherit_frames(struct stitcher *stitcher, struct stack *stack)
 {
 	const struct thread *child = stack->thread, *parent = child->parent;
-	const struct stack *parents =
-		parent && parent->pid != child->pid
-			? table_pointer(&stitcher->stacks_by_thread, parent->index, 0)
-			: NULL;
+	const struct stack *parents = parent && parent->pid != child->pid
+					      ? stitcher_find_stack(stitcher, parent, 0)
+					      : NULL;
 
 	for (size_t i = parents ? parents->forks.count : 0; i--;) {
 		if (!child->fork_time || !is_too_late(parents, i, child->fork_time)) {

@@ -18,7 +18,7 @@
 #define UNKNOWN "[unknown]"
 
 /* What makes a function the one that it is, within its image. */
-struct function_key {
+struct function_identity {
 	const struct symbol *symbol;
 	const char *text; /* without a symbol */
 };
@@ -26,7 +26,7 @@ struct function_key {
 struct known_function {
 	struct function function;
 	struct function_origin origin;
-	struct function_key key;
+	struct function_identity key;
 	struct known_function *namesake; /* the one before it with the same name, in any image */
 };
 
@@ -136,7 +136,7 @@ static bool add_namesake(struct function_set *set, struct known_function *new)
 }
 
 /* Without a linkage name, @origin gives only an image and a name, which need not last. */
-static struct known_function *add_function(struct function_set *set, struct function_key key,
+static struct known_function *add_function(struct function_set *set, struct function_identity key,
 					   const struct function_origin *origin)
 {
 	struct known_function *known = arena_alloc(&set->arena, sizeof(*known));
@@ -158,7 +158,7 @@ static struct known_function *add_function(struct function_set *set, struct func
 	return !function->origin || add_namesake(set, known) ? known : NULL;
 }
 
-static struct known_function *intern(struct function_set *set, struct function_key key,
+static struct known_function *intern(struct function_set *set, struct function_identity key,
 				     const struct function_origin *origin)
 {
 	for (uint64_t hash = key.text ? hash_bytes(key.text, strlen(key.text))
@@ -177,7 +177,7 @@ static struct known_function *intern(struct function_set *set, struct function_k
 	}
 }
 
-static const struct function *find(struct function_set *set, struct function_key key,
+static const struct function *find(struct function_set *set, struct function_identity key,
 				   const struct function_origin *origin)
 {
 	pthread_mutex_lock(&set->lock);
@@ -195,7 +195,7 @@ static const struct function *find(struct function_set *set, struct function_key
 static const struct function *function_named(struct function_set *set, struct image *image,
 					     const char *name)
 {
-	return find(set, (struct function_key){ .text = name },
+	return find(set, (struct function_identity){ .text = name },
 		    &(struct function_origin){ .image = image, .name = name });
 }
 
@@ -218,7 +218,7 @@ static const struct function *function_of_source(struct function_set *set,
 	const char *text = text_terminated(&key);
 	if (key.failed)
 		set->failed = true;
-	return find(set, (struct function_key){ .text = text }, origin);
+	return find(set, (struct function_identity){ .text = text }, origin);
 }
 
 static bool is_clone(const struct function_origin *origin)
@@ -242,12 +242,12 @@ const struct function *function_of_symbol(struct function_set *set, struct image
 		const char *text = text_terminated(&key);
 		if (key.failed)
 			set->failed = true;
-		return find(set, (struct function_key){ .text = text }, &origin);
+		return find(set, (struct function_identity){ .text = text }, &origin);
 	}
 	if (set->uses_inlined && image_functions_at(image, symbol->start, &source, 1) &&
 	    source.name && !strcmp(source.name, origin.name) && !is_clone(&origin))
 		return function_of_source(set, &source, &origin);
-	return find(set, (struct function_key){ .symbol = symbol }, &origin);
+	return find(set, (struct function_identity){ .symbol = symbol }, &origin);
 }
 
 static void keep_string(struct function_set *set, const char **string)
@@ -266,7 +266,9 @@ const struct function *function_set_copy(struct function_set *set, const struct 
 	if (!function->origin)
 		return function_named(set, image, function->name);
 
-	struct function_key key = { .text = ((const struct known_function *)function)->key.text };
+	struct function_identity key = {
+		.text = ((const struct known_function *)function)->key.text
+	};
 	struct function_origin origin = *function->origin;
 	if (!key.text || image_is_generated(image))
 		key.text = origin.linkage_name;

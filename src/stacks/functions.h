@@ -75,8 +75,7 @@ struct function_range function_range_at(struct function_set *set, const struct m
 /* Takes a piece for a function of its own. */
 const struct function *function_of_symbol(struct function_set *set, struct image *image,
 					  const struct symbol *symbol);
-/* One with the names of @function, which is of another set, and with no symbol. @image may be NULL.
- */
+/* One with no symbol, and the names of @function, which is of another set. @image may be NULL. */
 const struct function *function_set_copy(struct function_set *set, const struct function *function,
 					 struct image *image);
 /* Stands in a call path before the part that is an estimate. */

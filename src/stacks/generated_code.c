@@ -151,8 +151,7 @@ bool generated_take_return(struct stitcher *stitcher, struct stack *stack,
 	struct frame *top = stack_top(stack);
 	const struct code_addr *to = &ending->to;
 	size_t depth = stack->frames.count - 1;
-	/* V8 builds the new frames on the same stack, though it loads the pointer from elsewhere.
-	 */
+	/* V8 builds the new frames on the same stack, though it loads the pointer anew. */
 	bool deoptimizes = depth && (top[-1].flags & FRAME_DEOPTIMIZED);
 	if (frame_may_switch(top) && !deoptimizes)
 		return ending->from_generated && yield(stitcher, stack, to);

@@ -24,8 +24,7 @@ static void leave_goroutine(struct stitcher *stitcher, struct stack *stack, size
 }
 
 /* The depth of the call by which a goroutine went to the scheduler's stack, among the first @count
- * of
- * @frames; or 0. */
+ * of @frames; or 0. */
 static size_t depth_of_switch(const frame_list *frames, size_t count)
 {
 	enum { MOST_FRAMES_SINCE = 4 };

@@ -303,8 +303,7 @@ static void plot_waits(struct interpolator *times, struct time_point *next, uint
 	}
 }
 
-/* Gives the time for which the processor slept to the `hlt` or `mwait`. False when out of memory.
- */
+/* Gives the time that the processor slept to the `hlt` or `mwait`. False when out of memory. */
 static bool time_waits(struct interpolator *times, const struct trail *trail)
 {
 	struct visit_cursor cursor = { .run = trail->runs.items,
@@ -320,8 +319,7 @@ static bool time_waits(struct interpolator *times, const struct trail *trail)
 	for (struct time_point *point = first; point < end; point++) {
 		times->waits.count = 0;
 		if (point > first && is_long(point - 1)) {
-			/* The point before may be where the wait ended, but with its start's time.
-			 */
+			/* The point before may be the wait's end, but with its start's time. */
 			bool steps_back = point - 1 > first && !point[-1].pauses &&
 					  point[-2].position < point[-1].position;
 			uint64_t from = max_u64(done, point[-1].position - steps_back);

@@ -180,18 +180,6 @@ void latencies_absorb(struct latencies *latencies, struct latencies *part)
 	latencies->failed |= part->failed;
 }
 
-uint64_t latencies_count(const struct latencies *latencies)
-{
-	uint64_t calls = 0;
-
-	vec_for_each(row, &latencies->rows)
-		for (unsigned i = 0; i < BUCKETS_IN_ROW; i++)
-			calls += row->cells[i].calls;
-	vec_for_each(listed, &latencies->listed)
-		calls += listed->bucket.calls;
-	return calls;
-}
-
 /* The first listed bucket whose key is @key or more. */
 static size_t listed_from(const struct latencies *latencies, uint64_t key)
 {

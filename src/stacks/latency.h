@@ -85,9 +85,6 @@ void latencies_absorb(struct latencies *latencies, struct latencies *part);
 /* Call it after the last addition, and before reading. */
 void latencies_finish(struct latencies *latencies);
 
-/* Of all functions' calls. */
-uint64_t latencies_count(const struct latencies *latencies);
-
 /* One function's buckets, shortest first. */
 struct histogram {
 	size_t count;

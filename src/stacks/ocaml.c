@@ -7,8 +7,7 @@ static bool raise_exception(struct stitcher *stitcher, struct stack *stack,
 {
 	size_t found = 0;
 
-	/* The runtime's own handlers are linked in other ways, and a trace may lack a try's start.
-	 */
+	/* The runtime links its own handlers in other ways, and a trace may lack a try's start. */
 	for (size_t depth = stack->frames.count; depth && stack_may_search(stack, depth); depth--) {
 		const struct frame *frame = &stack->frames.items[depth - 1];
 		if (frame_function(stitcher, frame) == to->range.function &&

@@ -102,19 +102,19 @@ struct stack_pass;
 int stack_pass_open(const struct recording *recording, const struct pass_options *options,
 		    const struct call_sink *sink, struct profile *profile, struct hind_error *err,
 		    struct stack_pass **out);
-/* Gives the calls of a stretch of one thread to the sink. 1 while there is more; after 0 or a
- * failure, the pass can only be closed. */
+/* Gives the calls of the next span (see stacks/summary.h) to the sink. 1 while there is more; after
+ * 0 or a failure, the pass can only be closed. */
 int stack_pass_step(struct stack_pass *pass, struct hind_error *err);
 /* How many steps have been taken since the start of the trace. */
 uint64_t stack_pass_steps(const struct stack_pass *pass);
-/* A time that never goes back, and that no stretch still to come starts before unless the trace's
+/* A time that never goes back, and that no span still to come starts before unless the trace's
  * clock does. It may be 0. */
 uint64_t stack_pass_time(const struct stack_pass *pass);
-/* When the last stretch started, or END_OF_TIME if no code ran in it. */
+/* When the last span started, or END_OF_TIME if no code ran in it. */
 uint64_t stack_pass_last_start(const struct stack_pass *pass);
 /* Whether the last step has ended in a checkpoint. */
 bool stack_pass_is_at_checkpoint(const struct stack_pass *pass);
-/* The CPU of the next stretch, or -1. */
+/* The CPU of the next span, or -1. */
 int32_t stack_pass_cpu(const struct stack_pass *pass);
 /* The highest id that a call has been given so far, whether or not it has ended. */
 uint64_t stack_pass_last_id(const struct stack_pass *pass);

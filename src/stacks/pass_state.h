@@ -6,6 +6,8 @@
 #ifndef STACKS_PASS_STATE_H
 #define STACKS_PASS_STATE_H
 
+#include <pthread.h>
+
 #include "base/heap.h"
 #include "decode/feed.h"
 #include "stacks/pass.h"

@@ -2,6 +2,7 @@
 #ifndef STACKS_ROLES_H
 #define STACKS_ROLES_H
 
+/* on_runtime() in span_ends.c tells the runtimes apart by this order. */
 enum function_role {
 	NO_ROLE,
 	GO_MCALL,	/* it leaves the goroutine for the scheduler */

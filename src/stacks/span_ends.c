@@ -231,10 +231,10 @@ static void on_trace_begin(struct stitcher *stitcher, struct stack *stack,
 	stack->state = STACK_RUNNING;
 }
 
-static bool crosses_into_kernel(uint16_t flags)
+bool ending_enters_kernel(const struct span_end *ending)
 {
-	return !(flags & BRANCH_RETURN) &&
-	       (flags & (BRANCH_SYSCALL | BRANCH_INTERRUPT | BRANCH_ASYNC));
+	return ending->kind == END_BY_EVENT && !(ending->flags & BRANCH_RETURN) &&
+	       (ending->flags & (BRANCH_SYSCALL | BRANCH_INTERRUPT | BRANCH_ASYNC));
 }
 
 static bool crosses_from_kernel(uint16_t flags)
@@ -245,7 +245,7 @@ static bool crosses_from_kernel(uint16_t flags)
 static void on_trace_end(struct stitcher *stitcher, struct stack *stack,
 			 const struct span_end *ending)
 {
-	stack->state = crosses_into_kernel(ending->flags) ? STACK_IN_KERNEL : STACK_OUTSIDE;
+	stack->state = ending_enters_kernel(ending) ? STACK_IN_KERNEL : STACK_OUTSIDE;
 	stack->stopped_at = ending->from;
 	stack->resumes_at = ending->next_ip;
 	stack->pause = ending->pause;
@@ -271,7 +271,7 @@ static void on_event(struct stitcher *stitcher, struct stack *stack, const struc
 		on_trace_end(stitcher, stack, ending);
 	} else if (crosses_from_kernel(ending->flags)) {
 		kernel_take_exit(stitcher, stack, ending);
-	} else if ((ending->flags & BRANCH_CALL) && crosses_into_kernel(ending->flags)) {
+	} else if ((ending->flags & BRANCH_CALL) && ending_enters_kernel(ending)) {
 		kernel_take_entry(stitcher, stack, ending);
 	} else if (ending->flags & BRANCH_CALL) {
 		stack_push(stitcher, stack, ending->to.range.function, ending->next_ip, 0);

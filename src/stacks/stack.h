@@ -21,6 +21,7 @@ typedef VEC(struct frame) frame_list;
 
 enum { SYSCALL_SIZE = 2 }; /* the kernel steps back over one to restart it */
 
+/* How many frames a search may always pass: see stack_may_search(). */
 enum { MOST_SEARCHED = 4096 };
 
 enum stack_state {
@@ -144,6 +145,19 @@ static inline void stitcher_give_cost(struct stitcher *stitcher, const struct st
 	stitcher->status = sink->cost(sink->context, &cost, stitcher->tree, stitcher->err);
 }
 
+/* The subkey in `stacks_by_thread`. Each CPU has its own idle task, and its own unknown one. */
+static inline uint64_t stack_subkey(const struct thread *thread, int32_t cpu)
+{
+	return thread->tid <= 0 ? cpu : 0;
+}
+
+/* NULL if no span has had that thread yet. */
+static inline struct stack *stitcher_find_stack(const struct stitcher *stitcher,
+						const struct thread *thread, int32_t cpu)
+{
+	return table_pointer(&stitcher->stacks_by_thread, thread->index, stack_subkey(thread, cpu));
+}
+
 static inline struct frame *stack_top(const struct stack *stack)
 {
 	return stack->frames.count ? vec_last(&stack->frames) : NULL;
@@ -214,6 +228,8 @@ void stack_come_back(struct stitcher *stitcher, struct stack *stack, const struc
 
 /* Whether a new program starts there. */
 bool addr_starts_program(const struct code_addr *addr);
+/* Whether it is a system call, an interrupt or a fault. */
+bool ending_enters_kernel(const struct span_end *ending);
 
 /* The kernel and the three runtimes. A function that gives a bool has dealt with the branch if that
  * is true. */
@@ -262,8 +278,7 @@ void forks_note_system_call(struct stitcher *stitcher, struct stack *stack,
 void forks_note_return(struct stack *stack);
 /* For a new process. What does not fit it is then dropped, as after a gap. */
 void forks_inherit_frames(struct stitcher *stitcher, struct stack *stack);
-/* Whether a thread that is in the kernel will come out of it, to @callers, as a new process does.
- */
+/* Whether a thread will come out of the kernel, to @callers, as a new process does. */
 bool forks_lead_to(const struct stitcher *stitcher, struct callers callers);
 void forks_free(struct stack *stack);
 
@@ -278,9 +293,11 @@ void stitcher_copy(struct stitcher *to, const struct stitcher *from);
 /* Makes it as if a filter had accepted nothing so far. */
 void stitcher_uncount(struct stitcher *stitcher);
 
-/* user_exits.c, for a sink that wants them. */
+/* user_exits.c */
 
-/* One on each side of stack_end_span(). */
+/* Whether it leads to user mode from the kernel, or from where tracing was off. */
+bool ending_enters_user_code(const struct stitcher *stitcher, const struct span_end *ending);
+/* For a sink that wants exits: one on each side of stack_end_span(). */
 void exits_before(struct stitcher *stitcher, struct stack *stack, const struct span_end *ending);
 void exits_after(struct stitcher *stitcher, struct stack *stack, const struct span_end *ending);
 /* Nothing more is seen of the thread. */

@@ -66,8 +66,7 @@ static bool in_same_range(const struct code_addr *a, const struct code_addr *b)
 	return a->range.start == b->range.start && a->range.function == b->range.function;
 }
 
-/* @ip, which is often in the same range as @near. NULL if it is in another mapping.
- */
+/* @ip, which is often in the same range as @near. NULL if it is in another mapping. */
 static const struct code_addr *addr_near(struct op_cache *cache, const struct code_addr *near,
 					 uint64_t ip)
 {

@@ -7,9 +7,8 @@ enum { SEARCHES_PER_FRAME = 16 };
 
 static struct stack *stack_of(struct stitcher *stitcher, const struct thread *thread, int32_t cpu)
 {
-	/* Each CPU has its own idle task, and its own unknown one. */
-	struct table_entry *entry = table_insert(&stitcher->stacks_by_thread, thread->index,
-						 thread->tid <= 0 ? cpu : 0);
+	struct table_entry *entry =
+		table_insert(&stitcher->stacks_by_thread, thread->index, stack_subkey(thread, cpu));
 	if (entry && !entry->pointer && vec_reserve(&stitcher->stacks, 1)) {
 		struct stack *stack = entry->pointer = calloc(1, sizeof(*stack));
 		if (stack) {
@@ -272,10 +271,9 @@ static void add_span(struct stitcher *stitcher, struct stack *stack,
 static void take_break(struct stitcher *stitcher, const struct balanced_span *span,
 		       struct span_source *source, bool tells_exits)
 {
-	struct stack *own =
-		tells_exits && source->cpu == -1
-			? table_pointer(&stitcher->stacks_by_thread, span->thread->index, 0)
-			: NULL;
+	struct stack *own = tells_exits && source->cpu == -1
+				    ? stitcher_find_stack(stitcher, span->thread, source->cpu)
+				    : NULL;
 	if (own)
 		exits_before(stitcher, own, &span->ending);
 	stitcher->breaks += source->started && source->cpu != -1;

@@ -6,19 +6,6 @@ static uint64_t time_of(const struct follower *follower, const struct span_end *
 	return trace_sample_time(&follower->recording->trace, ending->ticks);
 }
 
-static bool enters_user_code(const struct follower *follower, const struct span_end *ending)
-{
-	return ending->kind == END_BY_EVENT && !(ending->flags & BRANCH_TRACE_END) &&
-	       system_is_user_ip(follower->recording->system, ending->to.ip) &&
-	       !system_is_user_ip(follower->recording->system, ending->from);
-}
-
-static bool enters_kernel(const struct span_end *ending)
-{
-	return ending->kind == END_BY_EVENT && !(ending->flags & BRANCH_RETURN) &&
-	       (ending->flags & (BRANCH_SYSCALL | BRANCH_INTERRUPT | BRANCH_ASYNC));
-}
-
 static int see_gap(void *context, const struct call_gap *gap, struct hind_error *err)
 {
 	(void)err;
@@ -97,13 +84,6 @@ static bool keep_frames_at_nowhere(struct span_end *ending)
 	return true;
 }
 
-static struct stack *find_stack(const struct follower *follower, const struct thread *thread,
-				int32_t cpu)
-{
-	return table_pointer(&follower->pass->stitcher.stacks_by_thread, thread->index,
-			     thread->tid <= 0 ? cpu : 0);
-}
-
 /* @stack has just taken @span, which was the first to show its thread if @is_new. */
 static void follow_origin(struct follower *follower, const struct stack *stack,
 			  const struct balanced_span *span, bool is_new)
@@ -115,7 +95,7 @@ static void follow_origin(struct follower *follower, const struct stack *stack,
 	struct thread_origin born = { .was_born = true,
 				      .has_root = true,
 				      .last_id_at_birth = follower->pass->stitcher.ids };
-	bool enters = enters_user_code(follower, &span->ending);
+	bool enters = ending_enters_user_code(&follower->pass->stitcher, &span->ending);
 	bool is_own = thread == follower->request->thread;
 
 	if (is_new && follower->window->note) {
@@ -178,7 +158,7 @@ static void follow_position(struct follower *follower, const struct balanced_spa
 	if (ending->kind != END_BY_EVENT)
 		return;
 
-	bool stays = enters_kernel(ending) && !ending->to.ip;
+	bool stays = ending_enters_kernel(ending) && !ending->to.ip;
 	uint64_t from = follower->is_at_zero ? 0 : ending->from;
 	follower->is_at_zero = !ending->to.ip && !(ending->flags & BRANCH_TRACE_END);
 	follower->top =
@@ -187,8 +167,8 @@ static void follow_position(struct follower *follower, const struct balanced_spa
 		     : ending->flags & BRANCH_SYSCALL ? STOP_IN_SYSCALL
 						      : STOP_INTERRUPTED;
 	stop->time = max_u64(stop->time, time_of(follower, ending));
-	if (enters_kernel(ending) && system_is_user_ip(follower->recording->system, ending->from) &&
-	    stop->parts.count) {
+	if (ending_enters_kernel(ending) &&
+	    system_is_user_ip(follower->recording->system, ending->from) && stop->parts.count) {
 		follower->user_exit.part_count = stop->parts.count;
 		follower->user_exit.to = vec_last(&stop->parts)->to;
 		follower->user_exit.is_at_zero = !from;
@@ -199,16 +179,17 @@ static void follow_position(struct follower *follower, const struct balanced_spa
 static int take_span(struct follower *follower, const struct queue_cursor *cursor,
 		     struct balanced_span *next, bool notes, struct hind_error *err)
 {
+	const struct stitcher *stitcher = &follower->pass->stitcher;
 	const struct chunk *chunk = cursor->chunk;
 	bool is_own = next->thread == follower->request->thread;
-	struct stack *stack = find_stack(follower, next->thread, cursor->source.cpu);
+	struct stack *stack = stitcher_find_stack(stitcher, next->thread, cursor->source.cpu);
 	bool switches = is_own && switches_stacks(stack, cursor->decoded->summary, next);
 	bool ends_nowhere = is_own && keep_frames_at_nowhere(&next->ending);
 	struct balanced_span span = *next;
 	bool is_new = !stack || stack->state == STACK_UNSEEN;
 
 	TRY(stack_pass_step(follower->pass, err));
-	if (!(stack = find_stack(follower, span.thread, cursor->source.cpu)) ||
+	if (!(stack = stitcher_find_stack(stitcher, span.thread, cursor->source.cpu)) ||
 	    !stack->frames.count)
 		return 0;
 	if (ends_nowhere) {
@@ -238,7 +219,8 @@ static bool is_past_stop(const struct follower *follower, const struct balanced_
 	bool is_own = span->thread == request->thread;
 
 	if (request->before_handler)
-		return is_own && enters_user_code(follower, &span->ending) &&
+		return is_own &&
+		       ending_enters_user_code(&follower->pass->stitcher, &span->ending) &&
 		       time_of(follower, &span->ending) > request->time;
 	uint64_t reached = stack_pass_time(follower->pass);
 	return (is_own && !span->counted) ||

@@ -6,6 +6,13 @@ static bool leads_to_user(const struct stitcher *stitcher, const struct span_end
 	       !(ending->flags & BRANCH_TRACE_END);
 }
 
+bool ending_enters_user_code(const struct stitcher *stitcher, const struct span_end *ending)
+{
+	return ending->kind == END_BY_EVENT &&
+	       !system_is_user_ip(stitcher->recording->system, ending->from) &&
+	       leads_to_user(stitcher, ending);
+}
+
 static uint64_t time_of(const struct stitcher *stitcher, const struct span_end *ending)
 {
 	return trace_time(&stitcher->recording->trace, ending->ticks);
@@ -59,9 +66,7 @@ void exits_before(struct stitcher *stitcher, struct stack *stack, const struct s
  * else, it has run unseen. */
 void exits_after(struct stitcher *stitcher, struct stack *stack, const struct span_end *ending)
 {
-	if (!stack->exit.is_open || ending->kind != END_BY_EVENT ||
-	    system_is_user_ip(stitcher->recording->system, ending->from) ||
-	    !leads_to_user(stitcher, ending))
+	if (!stack->exit.is_open || !ending_enters_user_code(stitcher, ending))
 		return;
 
 	uint64_t ip = ending->to.ip, resume_ip = stack->exit.resume_ip;

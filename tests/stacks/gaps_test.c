@@ -41,7 +41,6 @@ static void expect_calls(const char *expected)
 
 static void callers_are_learnt_from_later_returns(void **state)
 {
-	(void)state;
 	given("psb mode.64 fup:10027 psbend tip:10015 tip:10005" STOP(10006));
 	expect_paths("outer 1\nouter;middle 1\nouter;middle;inner 1\n");
 	expect_calls("inner,0,1,1\nmiddle,0,1,2\nouter,0,1,3\n");
@@ -49,14 +48,12 @@ static void callers_are_learnt_from_later_returns(void **state)
 
 static void recursion_is_counted_once(void **state)
 {
-	(void)state;
 	given(START "pge:10000 tnt:NNTTTT tnt:T" STOP(10006));
 	expect_calls("inner,3,8,8\nmiddle,1,2,10\nouter,1,2,12\n");
 }
 
 static void an_overflow_keeps_the_frames_that_fit(void **state)
 {
-	(void)state;
 	/* Five deep before it, and two deep after. */
 	given(START "pge:10000 tnt:NNNNN ovf fup:10027 tip:10027 tip:10015 tip:10005" STOP(10006));
 	expect_paths("outer 2\n"
@@ -70,7 +67,6 @@ static void an_overflow_keeps_the_frames_that_fit(void **state)
 
 static void more_returns_than_calls_add_frames_under_them(void **state)
 {
-	(void)state;
 	given(START "pge:10000 tnt:N ovf fup:10027 tip:10027 tip:10027 tip:10015" STOP(10015));
 	expect_paths("outer 1\n"
 		     "outer;middle 1\n"
@@ -81,21 +77,18 @@ static void more_returns_than_calls_add_frames_under_them(void **state)
 
 static void frames_that_do_not_fit_end_at_the_gap(void **state)
 {
-	(void)state;
 	given(START "pge:10000 tnt:T ovf fup:10027 tip:10046" STOP(10046));
 	expect_paths("other;inner 1\nouter 1\nouter;middle 1\nouter;middle;inner 1\n");
 }
 
 static void a_root_that_one_gap_hid_comes_back_after_the_next(void **state)
 {
-	(void)state;
 	given(START "pge:10000 tnt:T ovf fup:10041 tnt:T ovf fup:10027 tip:10015" STOP(10015));
 	expect_paths("other 1\nother;inner 1\nouter 1\nouter;middle 1\nouter;middle;inner 2\n");
 }
 
 static void a_time_that_goes_back_is_counted_and_not_followed(void **state)
 {
-	(void)state;
 	given("psb tsc:1000 mode.64 psbend pge:10000 tsc:2000 tnt:T tsc:1800 tnt:T "
 	      "psb tsc:1400 mode.64 fup:10015 psbend tsc:3000 tip:10005" STOP(10006));
 	assert_contains(run_ok("hindtrace info --json --raw trace --image program"),
@@ -114,14 +107,12 @@ static void a_time_that_goes_back_is_counted_and_not_followed(void **state)
 
 static void a_breakpoint_leaves_no_frame(void **state)
 {
-	(void)state;
 	given(START "pge:10030 pgd pge:10031 tnt:TT" STOP(10036));
 	expect_paths("trap 2\ntrap;inner 2\n");
 }
 
 static void a_call_out_of_an_address_filter_returns(void **state)
 {
-	(void)state;
 	given(START "pge:10000 pgd:10020 pge:10015 tip:10005" STOP(10006));
 	expect_calls("inner,1,0,0\nmiddle,1,2,2\nouter,1,2,4\n");
 }

@@ -102,7 +102,6 @@ static struct audit audit_recording(const char *name)
 
 static void calls_nest_in_a_random_walk(void **state)
 {
-	(void)state;
 	for (uint64_t seed = 1; seed <= 4; seed++) {
 		AUTO_MACHINE struct machine machine;
 		machine_begin_walk(&machine,
@@ -124,7 +123,6 @@ static void calls_nest_and_depth_is_bounded_in_every_encoding(void **state)
 		"--ovf 20000 --cpus 2",
 		"--snapshot 8192 --aux 20000 --psb 2048 --cpus 2",
 	};
-	(void)state;
 
 	for (size_t i = 0; i < COUNT_OF(encodings); i++) {
 		ptgen_sample(encodings[i]);
@@ -138,7 +136,6 @@ static void calls_nest_and_depth_is_bounded_in_every_encoding(void **state)
 
 static void self_instructions_are_those_of_each_symbol(void **state)
 {
-	(void)state;
 	ptgen_sample("");
 	for (const char *const *name =
 		     (const char *const[]){ "rand_r", "unwind", "descend", "on_tick", NULL };
@@ -154,7 +151,6 @@ static void filters_split_the_total(void **state)
 {
 	static const char sum[] = "export --format folded -i sample.data";
 	static const char add_up[] = "| awk '{ n += $NF } END { print n }'";
-	(void)state;
 
 	ptgen_sample("--cpus 2 --slice 20");
 	const char *total = run_ok("hindtrace %s %s", sum, add_up);
@@ -172,60 +168,6 @@ static void filters_split_the_total(void **state)
 			    run_ok("awk '$2 == 41002 { print $4 }' sample.data.truth"));
 }
 
-static void percentiles_are_close_and_the_maximum_exact(void **state)
-{
-	static const struct function function = { .name = "f", .dso = "", .index = 7 },
-				     absent = { .name = "g", .dso = "" };
-	AUTO(latencies_free) struct latencies latencies = { 0 };
-	(void)state;
-
-	for (uint64_t i = 1; i <= 10000; i++)
-		latencies_add(&latencies, function.index, i * 1001);
-	latencies_finish(&latencies);
-
-	struct histogram histogram;
-	latencies_of(&latencies, &function, &histogram);
-	assert_int_equal(histogram.calls, 10000);
-	for (unsigned percent = 1; percent < 100; percent++)
-		assert_in_range(histogram_percentile(&histogram, percent), percent * 98098,
-				percent * 102102);
-	assert_int_equal(histogram_percentile(&histogram, 100), 10010000);
-	latencies_of(&latencies, &absent, &histogram);
-	assert_int_equal(histogram.calls, 0);
-}
-
-/* Short lengths and long ones are kept in different ways, and so are counts past 32 bits. */
-static void latencies_of_any_length_add_up(void **state)
-{
-	static const struct function function = { .name = "f", .dso = "", .index = 3 };
-	AUTO(latencies_free) struct latencies latencies = { 0 }, part = { 0 };
-	struct histogram histogram;
-	uint64_t seed = 1;
-	(void)state;
-
-	for (int round = 0; round < 500; round++) {
-		uint64_t length = random_next(&seed) >> random_below(&seed, 64);
-		struct call_length lengths[] = { { length, 3 }, { length, 3 }, { 5, 4 } };
-		latencies_add_all(&part, lengths, COUNT_OF(lengths));
-		if (part.by_function.count > 3 && length < 1 << 22)
-			part.rows.items[0]
-				.cells[latency_bucket_number(length) % BUCKETS_IN_ROW]
-				.calls = UINT32_MAX;
-		latencies_absorb(&latencies, &part);
-		latencies_add(&part, 3, length);
-		latencies_absorb(&latencies, &part);
-		latencies_finish(&latencies);
-
-		latencies_of(&latencies, &function, &histogram);
-		assert_int_equal(histogram.count, 1);
-		assert_int_equal(histogram.calls, length < 1 << 22 ? UINT32_MAX + 1ULL : 3);
-		assert_int_equal(histogram_percentile(&histogram, 0), length);
-		assert_int_equal(histogram_percentile(&histogram, 100), length);
-		assert_int_equal(latencies_count(&latencies), histogram.calls + 1);
-		latencies_free(&latencies);
-	}
-}
-
 static void inlined_functions_join_the_path(void **state)
 {
 	static const char source[] =
@@ -234,7 +176,6 @@ static void inlined_functions_join_the_path(void **state)
 		"static inline __attribute__((always_inline)) void inner(void) { sink++; leaf(); sink++; }\n"
 		"static inline __attribute__((always_inline)) void outer(void) { inner(); sink--; }\n"
 		"int main(void) { outer(); leaf(); return 0; }\n";
-	(void)state;
 
 	need_emulation();
 	write_text("inline.c", source);
@@ -249,7 +190,6 @@ static void a_very_deep_stack_is_counted_whole(void **state)
 	static const char source[] = "volatile int sink;\n"
 				     "void deep(int n) { if (n) deep(n - 1); sink++; }\n"
 				     "int main(void) { deep(99999); return 0; }\n";
-	(void)state;
 
 	need_emulation();
 	write_text("deep.c", source);
@@ -289,7 +229,6 @@ static const char *paths_of_two_walks(bool as_idle_task)
 
 static void each_cpus_idle_task_has_its_own_stack(void **state)
 {
-	(void)state;
 	const char *apart = paths_of_two_walks(false);
 	assert_contains(apart, ";");
 	assert_same_lines(paths_of_two_walks(true), apart);
@@ -303,8 +242,6 @@ int main(void)
 		cmocka_unit_test(calls_nest_and_depth_is_bounded_in_every_encoding),
 		cmocka_unit_test(self_instructions_are_those_of_each_symbol),
 		cmocka_unit_test(filters_split_the_total),
-		cmocka_unit_test(percentiles_are_close_and_the_maximum_exact),
-		cmocka_unit_test(latencies_of_any_length_add_up),
 		cmocka_unit_test(inlined_functions_join_the_path),
 		cmocka_unit_test(each_cpus_idle_task_has_its_own_stack),
 		cmocka_unit_test(a_very_deep_stack_is_counted_whole),

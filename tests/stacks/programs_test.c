@@ -90,14 +90,12 @@ static void check_builds(const char *source, const char *flags)
 
 static void calls_tail_calls_and_cold_parts(void **state)
 {
-	(void)state;
 	check_builds("plain.c", "-Wl,-z,lazy");
 	check("gcc", "plain.c", "-O2 -fcf-protection -Wl,-z,ibtplt,-z,lazy");
 }
 
 static void lazy_binding_does_not_call_init(void **state)
 {
-	(void)state;
 	check("gcc", "plain.c", "-O2 -Wl,-z,lazy");
 	assert_same_lines(run_ok("hindtrace report --csv | grep ^_init,program, | cut -d, -f3"),
 			  "1\n");
@@ -105,7 +103,6 @@ static void lazy_binding_does_not_call_init(void **state)
 
 static void thunks_leave_no_frame(void **state)
 {
-	(void)state;
 	for (int level = 0; level <= 2; level += 2) {
 		check("gcc", "thunks.c",
 		      format("-O%d -fcf-protection=none -mindirect-branch=thunk -mfunction-return=thunk",
@@ -121,47 +118,40 @@ static void thunks_leave_no_frame(void **state)
 
 static void longjmp_ends_the_frames_that_it_skips(void **state)
 {
-	(void)state;
 	check_builds("jumps.c", "");
 	check("gcc", "jumps.c", "-O2 -D_FORTIFY_SOURCE=2");
 }
 
 static void handlers_hang_under_what_they_interrupt(void **state)
 {
-	(void)state;
 	check_builds("signals.c", "");
 }
 
 static void each_context_keeps_its_own_frames(void **state)
 {
-	(void)state;
 	check_builds("contexts.c", "");
 }
 
 static void so_does_a_hand_written_coroutine(void **state)
 {
-	(void)state;
 	check_builds("switches.c", "");
 	check_builds("switches.c", "-DBY_RETURN");
 }
 
 static void any_load_of_the_stack_pointer_can_switch(void **state)
 {
-	(void)state;
 	for (int way = 1; way <= 7; way++)
 		check("gcc", "inline_switches.c", format("-O2 -DWAY=%d", way));
 }
 
 static void a_variable_array_is_no_switch(void **state)
 {
-	(void)state;
 	check("clang", "arrays.c", "-O0");
 	check("clang", "arrays.c", "-O2");
 }
 
 static void setjmp_is_known_without_its_name(void **state)
 {
-	(void)state;
 	need_emulation();
 	run_ok("gcc -O2 -static -o program " PROGRAMS "jumps.c && "
 	       "strip -w -N '*setjmp*' -N '*longjmp*' program && " RECORD " ./program");
@@ -170,19 +160,16 @@ static void setjmp_is_known_without_its_name(void **state)
 
 static void threads_children_and_exec(void **state)
 {
-	(void)state;
 	check_builds("processes.c", "-pthread");
 }
 
 static void exceptions_land_in_the_right_frame(void **state)
 {
-	(void)state;
 	check_builds("exceptions.cc", "");
 }
 
 static void so_do_rust_panics(void **state)
 {
-	(void)state;
 	/* One from rustup cannot start in the tests' empty home folder. */
 	check("/usr/bin/rustc", "panics.rs", "-C opt-level=0");
 	check("/usr/bin/rustc", "panics.rs", "-C opt-level=2");
@@ -190,7 +177,6 @@ static void so_do_rust_panics(void **state)
 
 static void goroutines_keep_their_own_frames(void **state)
 {
-	(void)state;
 	need_emulation();
 	need_heavy_program("go");
 	run_ok("CGO_ENABLED=0 go build -o program " PROGRAMS "goroutines.go");
@@ -206,7 +192,6 @@ static void stacks_carry_over_chunks_and_cpus(void **state)
 {
 	static const char *const sources[] = { "jumps.c", "contexts.c", "switches.c",
 					       "exceptions.cc" };
-	(void)state;
 	const char *ptgen = need_ptgen();
 
 	for (size_t i = 0; i < COUNT_OF(sources); i++) {
