@@ -71,10 +71,9 @@ static void processes_share_a_file_at_any_address(void **state)
 		assert_same_lines(run_ok("hindtrace report --csv | " COUNTS " | cut -d, -f1-4"),
 				  once);
 		assert_contains(run_ok("hindtrace info"), "no gaps");
+		run_ok("hindtrace export --format folded | grep ';handle[; ]' >paths");
 		assert_string_equal(
-			run_ok("hindtrace export --format folded | grep ';handle[; ]' | "
-			       "grep -vc '^_start;.*;main;sort;.*;compare;' || true"),
-			"0\n");
+			run_ok("grep -v '^_start;.*;main;sort;.*;compare;' paths || true"), "");
 	}
 	assert_true(3 * count_blocks((struct trail_wants){ .common_mappings = true }, false) <
 		    count_blocks((struct trail_wants){ 0 }, false));
@@ -110,6 +109,7 @@ static void chunks_that_take_turns_are_decoded_as_by_perf(void **state)
 	static const char samples[] = "script --itrace=i20011ie --ns -F time,ip | tr -s ' '";
 
 	need_full_run();
+	need_perf();
 	need_translation();
 	run_ok(TRANSLATE " $(gcc -print-prog-name=cc1) -quiet -O2 " SOURCE_DIR
 			 "/bench/workloads/compile.c -o /dev/null");

@@ -77,9 +77,9 @@ static void go_in_its_library(void **state)
 	       (int)rounds_or(8));
 	assert_agrees("go", 500, 100);
 
-	/* The scheduler is under no goroutine, and a call that waits is still one call. */
-	assert_same_lines(run_ok("hindtrace export --format folded -e intel_pt//u | "
-				 "grep -c 'main\\..*;runtime\\.schedule[; ]' || true"),
+	/* The scheduler is under no goroutine. */
+	run_ok("hindtrace export --format folded -e intel_pt//u | grep ';runtime\\.schedule[; ]' >paths");
+	assert_same_lines(run_ok("grep -c 'main\\..*;runtime\\.schedule[; ]' paths || true"),
 			  "0\n");
 }
 

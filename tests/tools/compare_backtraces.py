@@ -13,6 +13,7 @@ from typing import Callable, Iterator, NamedTuple
 
 DESCRIPTOR = 700
 GENERATED = r'\.code$|^/tmp/perf-|/jit(ted)?-'
+BUILTINS_SIZE, CODE_CACHE_SIZE = 4 << 20, 256 << 20  # at most
 SHOWN = 3
 SYSCALL_SIZE = 2
 
@@ -84,17 +85,24 @@ def compare_compiled(points: list[Point], language: str) -> list[tuple[Point, bo
     return [(point, agrees(point, is_hidden)) for point in points]
 
 
+def ranges_of(addresses: set[int], widest_gap: int) -> list[tuple[int, int]]:
+    """Only distances count, so it does not matter where the code was mapped."""
+    ranges: list[tuple[int, int]] = []
+    for address in sorted(addresses):
+        is_near = ranges and address - ranges[-1][1] <= widest_gap
+        ranges.append((ranges.pop()[0] if is_near else address, address))
+    return ranges
+
+
 def compare_generated(points: list[Point]) -> list[tuple[Point, bool]]:
     """Only the frames of the runtime's own code count, since others may have no frame pointer."""
     frames = {frame for point in points for frame in point.frames}
     ours = {frame.address for point in points for frame in past_probe(point)[1:]}
     noted = {address for point in points for address in point.truth[1:]}
     # V8 has a second copy of its builtins near the code that it generates.
-    regions: dict[tuple[int, bool], list[int]] = {}
-    for frame in frames:
-        if frame.is_generated or frame.name.startswith('Builtins_'):
-            regions.setdefault((frame.address >> 30, frame.is_generated), []).append(frame.address)
-    bounds = [(min(region), max(region)) for region in regions.values()]
+    builtins = {frame.address for frame in frames if frame.name.startswith('Builtins_')}
+    generated = {frame.address for frame in frames if frame.is_generated}
+    bounds = ranges_of(builtins, BUILTINS_SIZE) + ranges_of(generated, CODE_CACHE_SIZE)
 
     def is_runtimes(address: int) -> bool:
         return any(low <= address <= high for low, high in bounds)
