@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 volatile long watched;
@@ -72,6 +73,10 @@ int main(int count, char **arguments)
 	} else if (!strcmp(scene, "threads")) {
 		pthread_create(&thread, NULL, spin, "second");
 		spin("first");
+	} else if (!strcmp(scene, "leaves")) {
+		pthread_create(&thread, NULL, spin, "first");
+		pthread_create(&thread, NULL, spin, "second");
+		syscall(SYS_exit, 0);
 	} else if (!strcmp(scene, "interrupts")) {
 		spin(NULL);
 		kill(getppid(), SIGINT);
@@ -82,6 +87,8 @@ int main(int count, char **arguments)
 	} else if (!strcmp(scene, "keeps-marking")) {
 		close(creat("started", 0600));
 		return await_snapshot(mark);
+	} else if (!strcmp(scene, "execs-itself")) {
+		return execl(arguments[0], arguments[0], "keeps-marking", NULL);
 	} else if (!strcmp(scene, "loads")) {
 		return await_snapshot(call_library);
 	} else {

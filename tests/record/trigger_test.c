@@ -48,6 +48,12 @@ static void code_that_comes_later_is_watched(void **state)
 	assert_true(RECORD("mark", "sh", "-c", "./subject keeps-marking").trigger_reached);
 }
 
+/* The kernel removes the breakpoint, and the function comes back at the same address. */
+static void a_program_that_execs_itself_is_watched_again(void **state)
+{
+	assert_true(RECORD("mark", "./subject", "execs-itself").trigger_reached);
+}
+
 static void a_running_process_is_watched(void **state)
 {
 	given_machine();
@@ -100,6 +106,7 @@ int main(void)
 		cmocka_unit_test(one_call_in_a_new_thread_is_caught),
 		cmocka_unit_test(the_first_call_of_a_library_is_caught),
 		cmocka_unit_test(code_that_comes_later_is_watched),
+		cmocka_unit_test(a_program_that_execs_itself_is_watched_again),
 		cmocka_unit_test(a_running_process_is_watched),
 		cmocka_unit_test(an_ifunc_means_the_routine_that_was_chosen),
 		cmocka_unit_test(the_linkers_copy_is_not_the_function),

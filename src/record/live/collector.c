@@ -81,6 +81,8 @@ static int see_record(struct collector *collector, struct outlet *outlet,
 		outlet->last_loss = perf_record_aux(record).offset + perf_record_aux(record).size;
 	} else if (record->type == RECORD_MMAP2) {
 		return see_map_record(collector, record, err);
+	} else if (record->type == RECORD_COMM && perf_record_comm(record).exec) {
+		return trigger_see_exec(collector->trigger, perf_record_comm(record).pid, err);
 	} else if (collector->evlist->plan->request->kcore && is_about_bpf_code(record)) {
 		const struct text *buffer = &collector->buffer;
 		const char *next = (const char *)record->bytes + record->size;

@@ -112,17 +112,23 @@ static int arm_thread(struct trigger *trigger, int32_t tid, uint64_t address,
 	return 0;
 }
 
-/* Gives 1 if this is the first time. */
-static int meet(struct table *known, int32_t pid, uint64_t address, struct hind_error *err)
+/* Gives 1 if this is the first time since the process's last exec. */
+static int meet(struct trigger *trigger, struct table *known, int32_t pid, uint64_t address,
+		struct hind_error *err)
 {
-	struct table_entry *entry = table_insert(known, pid, address);
+	struct table_entry *program = table_insert(&trigger->programs, pid, 0);
+	if (!program)
+		return fail_memory(err);
+	program->number = max_u64(program->number, 1);
+	struct table_entry *entry =
+		table_insert(known, program->number << 32 | (uint32_t)pid, address);
 	return entry ? !entry->number++ : fail_memory(err);
 }
 
 static int arm_process(struct trigger *trigger, int32_t pid, uint64_t address,
 		       struct hind_error *err)
 {
-	int is_new = meet(&trigger->armed, pid, address, err);
+	int is_new = meet(trigger, &trigger->armed, pid, address, err);
 	if (is_new <= 0)
 		return is_new;
 	AUTO_ID_LIST id_list threads = { 0 };
@@ -170,8 +176,8 @@ int trigger_see_map(struct trigger *trigger, const struct perf_mmap *map, struct
 		trigger->found |= holds(map, function);
 		if (!holds(map, function) || !function->is_resolver)
 			continue;
-		int is_new =
-			meet(&trigger->resolvers, map->pid, address_in(map, function->start), err);
+		int is_new = meet(trigger, &trigger->resolvers, map->pid,
+				  address_in(map, function->start), err);
 		TRY(is_new);
 		struct open_choice choice = { .map = *map,
 					      .resolver = *function,
@@ -181,6 +187,31 @@ int trigger_see_map(struct trigger *trigger, const struct perf_mmap *map, struct
 			return fail_memory(err);
 	}
 	return watch(trigger, map, &file->functions, err);
+}
+
+/* Leaves the process's mappings in @maps. */
+static int see_process(struct trigger *trigger, int32_t pid, struct map_list *maps,
+		       struct hind_error *err)
+{
+	TRY(map_list_read(maps, trigger->host, pid, err));
+	vec_for_each(map, &maps->all)
+		TRY(trigger_see_map(trigger, map, err));
+	return 0;
+}
+
+/* The records of the new mappings may have come first, on another CPU's ring, and have been taken
+ * for repeats of the old ones. */
+int trigger_see_exec(struct trigger *trigger, int32_t pid, struct hind_error *err)
+{
+	if (pid == trigger->held) {
+		trigger->held = 0;
+		return 0;
+	}
+	if (trigger->timer || !table_number(&trigger->programs, pid, 0))
+		return 0;
+	table_probe(&trigger->programs, pid, 0)->number++;
+	AUTO_MAP_LIST struct map_list maps = { 0 };
+	return see_process(trigger, pid, &maps, err);
 }
 
 /* Gives 1 once there is no more to learn. Until the process @has_loaded its libraries, one may
@@ -277,9 +308,7 @@ static int follow_linker(struct trigger *trigger, struct workload *workload, str
 			*signal = event ? 0 : stop;
 			return 0;
 		}
-		TRY(map_list_read(&maps, trigger->host, workload->pid, err));
-		vec_for_each(map, &maps.all)
-			TRY(trigger_see_map(trigger, map, err));
+		TRY(see_process(trigger, workload->pid, &maps, err));
 		later_stops += later_stops || !is_linking(trigger, &maps, workload->pid, &linker);
 		TRY(follow_choices(trigger, later_stops ? HELD_LOADED : HELD_LOADING, err));
 		if (later_stops > (trigger->choices.count ? MOST_STOPS_AFTER_LINKING : 0))
@@ -295,6 +324,7 @@ int trigger_release(struct trigger *trigger, struct workload *workload, struct h
 	TRY(workload_release(workload, err));
 	if (!traced)
 		return 0;
+	trigger->held = workload->pid;
 	int status = follow_linker(trigger, workload, err, &signal);
 	if (trigger->timer)
 		uprobes_settle(&trigger->timer->uprobes);
@@ -315,6 +345,7 @@ void trigger_close(struct trigger *trigger)
 	vec_free(&trigger->breakpoints);
 	vec_free(&trigger->choices);
 	table_free(&trigger->files);
+	table_free(&trigger->programs);
 	table_free(&trigger->armed);
 	table_free(&trigger->resolvers);
 	*trigger =

@@ -24,8 +24,11 @@ struct trigger {
 	const char *function;
 	struct call_timer *timer; /* or NULL */
 
-	struct table files;	       /* by path and inode */
-	struct table armed, resolvers; /* by process and address */
+	struct table files; /* by path and inode */
+	struct table
+		programs; /* by process: how many it has run, from the first with the function */
+	struct table armed, resolvers; /* by process, program and address */
+	pid_t held; /* whose first exec was followed as it happened, until its record has come */
 	VEC(struct open_choice) choices;
 	VEC(struct breakpoint) breakpoints;
 	size_t tidy_at; /* so many breakpoints */
@@ -35,6 +38,9 @@ struct trigger {
 
 /* Sets breakpoints in all threads of its process if @map holds the function. */
 int trigger_see_map(struct trigger *trigger, const struct perf_mmap *map, struct hind_error *err);
+
+/* For each record of an exec, which has removed that process's breakpoints. */
+int trigger_see_exec(struct trigger *trigger, int32_t pid, struct hind_error *err);
 
 /* Sets them on the routines that IFUNCs have chosen since. Call it every few milliseconds. */
 int trigger_follow_ifuncs(struct trigger *trigger, struct hind_error *err);
