@@ -33,11 +33,24 @@ static bool parse_map(const char *line, struct perf_mmap *map)
 	return true;
 }
 
+/* Once the main thread has left, only the others show the mappings. */
+static int read_maps_file(struct map_list *list, struct path process, struct hind_error *err)
+{
+	TRY(read_lines(list, path_of("%s/maps", process.text), err));
+	AUTO_ID_LIST id_list threads = { 0 };
+	if (!list->lines.size)
+		TRY(id_list_read_folder(&threads, path_of("%s/task", process.text).text, err));
+	for (size_t i = 0; i < threads.count && !list->lines.size; i++)
+		TRY(read_lines(list, path_of("%s/task/%d/maps", process.text, threads.items[i]),
+			       err));
+	return 0;
+}
+
 int map_list_read(struct map_list *list, const struct host *host, int32_t pid,
 		  struct hind_error *err)
 {
 	list->all.count = 0;
-	TRY(read_lines(list, path_of("%s/%d/maps", host->proc, pid), err));
+	TRY(read_maps_file(list, path_of("%s/%d", host->proc, pid), err));
 	size_t position = 0;
 	for (char *line; (line = next_line(&list->lines, &position));) {
 		struct perf_mmap map = { .pid = pid, .tid = pid };

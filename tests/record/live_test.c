@@ -6,9 +6,11 @@
 
 #define RECORD "timeout -s KILL 300 hindtrace record "
 #define CLOCK "-e cpu-clock:u "
-/* Starts ./subject with two threads as $pid. */
-#define WITH_THREADS \
-	"rm -f first; ./subject threads & pid=$!; trap 'kill $pid' EXIT; " AWAIT("first") "; "
+/* Starts ./subject as $pid, in a scene in which two threads spin. */
+#define WITH_SCENE(scene)               \
+	"rm -f first; ./subject " scene \
+	" & pid=$!; trap 'kill $pid; wait' EXIT; " AWAIT("first") "; "
+#define WITH_THREADS WITH_SCENE("threads")
 /* A program that lasts until each of them has spun for a whole round. */
 #define A_ROUND \
 	"sh -c 'for file in first second first second; do rm -f $file; " AWAIT("$file") "; done'"
@@ -92,6 +94,16 @@ static void running_tasks_come_with_their_maps(void **state)
 	assert_contains(run_expecting(1, RECORD CLOCK "-p 2147483647").err, "no such process");
 }
 
+static void a_process_whose_main_thread_has_left_has_its_maps(void **state)
+{
+	need_live_kernel(CLOCK);
+	run_ok(WITH_SCENE(
+		"leaves") "until grep -q '^State:.Z' /proc/$pid/status; do sleep 0.01; done; " RECORD
+		       CLOCK "-p $pid " A_ROUND);
+	assert_contains(run_ok("perf script -F ip,sym"), " spin");
+	assert_contains(run_ok("hindtrace script -F ip,sym"), " spin");
+}
+
 static void whole_cpus_are_recorded(void **state)
 {
 	need_live_kernel(CLOCK "-a");
@@ -168,6 +180,7 @@ int main(void)
 		cmocka_unit_test(context_switches_are_recorded),
 		cmocka_unit_test(tracepoints_keep_their_formats),
 		cmocka_unit_test(running_tasks_come_with_their_maps),
+		cmocka_unit_test(a_process_whose_main_thread_has_left_has_its_maps),
 		cmocka_unit_test(whole_cpus_are_recorded),
 		cmocka_unit_test(the_status_is_the_programs_and_the_old_file_stays),
 		cmocka_unit_test(an_interrupt_gives_a_complete_file),
