@@ -268,7 +268,7 @@ static int finish_recording(struct emulation *session, int status, struct hind_e
 static void end_program(struct emulation *session)
 {
 	if (session->child)
-		kill(session->child, SIGTERM);
+		terminate_program(session->child);
 	for (siginfo_t signal; next_signal(session, &signal);)
 		continue;
 	pthread_sigmask(SIG_SETMASK, &session->callers_mask, NULL);

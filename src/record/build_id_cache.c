@@ -2,12 +2,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <pthread.h>
-#include <signal.h>
 
 #include "base/table.h"
 #include "image/binary.h"
 #include "record/destination.h"
+#include "record/signals.h"
 
 /* Those that wait beyond this are opened by name when their turn comes. */
 enum { MOST_OPEN_FILES = 128 };
@@ -175,12 +174,8 @@ struct build_id_cache *build_id_cache_open(const char *folder, const char *kalls
 	pthread_mutex_init(&cache->lock, NULL);
 	pthread_cond_init(&cache->news, NULL);
 
-	/* Signals are for the recorder. Without a thread, the copies are made at the end. */
-	sigset_t all, callers;
-	sigfillset(&all);
-	pthread_sigmask(SIG_BLOCK, &all, &callers);
-	cache->has_thread = !pthread_create(&cache->thread, NULL, make_copies, cache);
-	pthread_sigmask(SIG_SETMASK, &callers, NULL);
+	/* Without a thread, the copies are made at the end. */
+	cache->has_thread = start_helper_thread(&cache->thread, make_copies, cache);
 	return cache;
 }
 

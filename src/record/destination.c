@@ -2,9 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
+
+#include "record/signals.h"
 
 void make_private(const struct output *output)
 {
@@ -139,16 +140,6 @@ static void *close_removed(void *argument)
 	return NULL;
 }
 
-static void start_closer(struct destination *destination)
-{
-	sigset_t all, usual;
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &usual);
-	destination->has_closer =
-		!pthread_create(&destination->closer, NULL, close_removed, destination);
-	pthread_sigmask(SIG_SETMASK, &usual, NULL);
-}
-
 /* The program is running by now, and freeing a large file takes longer than a ring lasts. That
  * work falls to whoever closes the file last, so it is left to another thread. */
 static int back_up(struct destination *destination, struct hind_error *err)
@@ -171,7 +162,8 @@ static int back_up(struct destination *destination, struct hind_error *err)
 			return fail_errno(err, "cannot rename %s to %s", name, backup.text);
 	}
 	if (destination->removed_count)
-		start_closer(destination);
+		destination->has_closer =
+			start_helper_thread(&destination->closer, close_removed, destination);
 	return 0;
 }
 

@@ -2,7 +2,9 @@
 #ifndef RECORD_SIGNALS_H
 #define RECORD_SIGNALS_H
 
+#include <pthread.h>
 #include <signal.h>
+#include <stdbool.h>
 
 enum {
 	SNAPSHOT_SIGNAL = SIGUSR2,
@@ -23,6 +25,23 @@ static inline sigset_t steering_signals(void)
 	if (!sigaction(SIGHUP, NULL, &hangup) && hangup.sa_handler != SIG_IGN) /* as under nohup */
 		sigaddset(&signals, SIGHUP);
 	return signals;
+}
+
+/* Starts a thread that leaves all signals to the recorder. False if the system refuses. */
+static inline bool start_helper_thread(pthread_t *thread, void *(*run)(void *), void *argument)
+{
+	sigset_t all, callers;
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &callers);
+	bool has_started = !pthread_create(thread, NULL, run, argument);
+	pthread_sigmask(SIG_SETMASK, &callers, NULL);
+	return has_started;
+}
+
+static inline void terminate_program(pid_t pid)
+{
+	kill(pid, SIGTERM);
+	kill(pid, SIGCONT); /* one that is stopped would never end */
 }
 
 #endif

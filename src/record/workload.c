@@ -6,6 +6,7 @@
 
 #include "record/destination.h"
 #include "record/program_path.h"
+#include "record/signals.h"
 
 enum { STATUS_NOT_RUN = 127 };
 
@@ -77,10 +78,10 @@ void workload_end(struct workload *workload)
 {
 	if (workload->is_held)
 		close(workload->socket);
-	if (workload->pid) {
-		kill(workload->pid, workload->is_held ? SIGKILL : SIGTERM);
-		kill(workload->pid, SIGCONT); /* one that is stopped would never end */
-	}
+	if (workload->pid && workload->is_held)
+		kill(workload->pid, SIGKILL);
+	else if (workload->pid)
+		terminate_program(workload->pid);
 	workload->is_held = false;
 	workload_wait(workload, 0);
 }

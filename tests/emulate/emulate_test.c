@@ -171,6 +171,13 @@ static void a_program_that_ignores_the_interrupt_is_ended(void **state)
 	assert_int_equal(perf_call_count("mark_step"), 1000);
 }
 
+static void a_program_that_is_stopped_is_ended(void **state)
+{
+	need_emulation();
+	run_expecting(128 + SIGTERM,
+		      RECORD " sh -c 'trap \"\" INT; kill -INT $PPID; kill -STOP $$'");
+}
+
 static void a_killed_recorder_leaves_a_readable_file(void **state)
 {
 	need_scenes();
@@ -239,6 +246,7 @@ int main(void)
 		cmocka_unit_test(a_missed_trigger_is_reported),
 		cmocka_unit_test(an_interrupt_gives_a_complete_file),
 		cmocka_unit_test(a_program_that_ignores_the_interrupt_is_ended),
+		cmocka_unit_test(a_program_that_is_stopped_is_ended),
 		cmocka_unit_test(a_killed_recorder_leaves_a_readable_file),
 		cmocka_unit_test(a_full_disk_gives_an_error_and_a_readable_file),
 		cmocka_unit_test(unusable_programs_are_refused),
