@@ -14,48 +14,48 @@ static atomic_bool has_left_a_mark;
 static bool leaves_no_mark(int64_t number, const uint64_t *arguments)
 {
 	switch (number) {
-	case GUEST_OPEN:
+	case X64_OPEN:
 		return !(arguments[1] & GUEST_O_WRITES);
-	case GUEST_OPENAT:
+	case X64_OPENAT:
 		return !(arguments[2] & GUEST_O_WRITES);
-	case GUEST_READ:
-	case GUEST_CLOSE:
-	case GUEST_LSEEK:
+	case X64_READ:
+	case X64_CLOSE:
+	case X64_LSEEK:
 		return (int)arguments[0] > STDERR_FILENO;
-	case GUEST_STAT:
-	case GUEST_FSTAT:
-	case GUEST_LSTAT:
-	case GUEST_MMAP:
-	case GUEST_MPROTECT:
-	case GUEST_MUNMAP:
-	case GUEST_BRK:
-	case GUEST_RT_SIGACTION:
-	case GUEST_RT_SIGPROCMASK:
-	case GUEST_PREAD:
-	case GUEST_ACCESS:
-	case GUEST_MADVISE:
-	case GUEST_GETPID:
-	case GUEST_UNAME:
-	case GUEST_GETCWD:
-	case GUEST_READLINK:
-	case GUEST_GETRLIMIT:
-	case GUEST_SIGALTSTACK:
-	case GUEST_PERSONALITY:
-	case GUEST_PRCTL:
-	case GUEST_ARCH_PRCTL:
-	case GUEST_SETRLIMIT:
-	case GUEST_GETTID:
-	case GUEST_FUTEX:
-	case GUEST_SCHED_GETAFFINITY:
-	case GUEST_SET_TID_ADDRESS:
-	case GUEST_CLOCK_GETTIME:
-	case GUEST_NEWFSTATAT:
-	case GUEST_READLINKAT:
-	case GUEST_SET_ROBUST_LIST:
-	case GUEST_PRLIMIT:
-	case GUEST_GETRANDOM:
-	case GUEST_STATX:
-	case GUEST_RSEQ:
+	case X64_STAT:
+	case X64_FSTAT:
+	case X64_LSTAT:
+	case X64_MMAP:
+	case X64_MPROTECT:
+	case X64_MUNMAP:
+	case X64_BRK:
+	case X64_RT_SIGACTION:
+	case X64_RT_SIGPROCMASK:
+	case X64_PREAD:
+	case X64_ACCESS:
+	case X64_MADVISE:
+	case X64_GETPID:
+	case X64_UNAME:
+	case X64_GETCWD:
+	case X64_READLINK:
+	case X64_GETRLIMIT:
+	case X64_SIGALTSTACK:
+	case X64_PERSONALITY:
+	case X64_PRCTL:
+	case X64_ARCH_PRCTL:
+	case X64_SETRLIMIT:
+	case X64_GETTID:
+	case X64_FUTEX:
+	case X64_SCHED_GETAFFINITY:
+	case X64_SET_TID_ADDRESS:
+	case X64_CLOCK_GETTIME:
+	case X64_NEWFSTATAT:
+	case X64_READLINKAT:
+	case X64_SET_ROBUST_LIST:
+	case X64_PRLIMIT:
+	case X64_GETRANDOM:
+	case X64_STATX:
+	case X64_RSEQ:
 		return true;
 	default:
 		return false;
@@ -66,7 +66,7 @@ void shadow_watch(int64_t number, const uint64_t arguments[6])
 {
 	if (!has_left_a_mark && !leaves_no_mark(number, arguments))
 		has_left_a_mark = true;
-	if (number != GUEST_MMAP || arguments[1] <= LARGEST_ORDINARY_MAPPING ||
+	if (number != X64_MMAP || arguments[1] <= LARGEST_ORDINARY_MAPPING ||
 	    !(arguments[3] & GUEST_MAP_ANONYMOUS) ||
 	    !(arguments[3] & (GUEST_MAP_FIXED | GUEST_MAP_FIXED_NOREPLACE)))
 		return;

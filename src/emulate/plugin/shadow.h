@@ -6,8 +6,9 @@
 
 #include "base/core.h"
 
-/* Called before each system call. At such a mapping it does not return: the program starts again
- * outside QEMU if it has done nothing yet that would then be done twice, and otherwise ends. */
+/* Called before each system call. At such a mapping the program starts again outside QEMU, if it
+ * has done nothing yet that would then be done twice. Otherwise it goes on, but under QEMU 7.2 it
+ * ends. */
 void shadow_watch(int64_t number, const uint64_t arguments[6]);
 
 #endif

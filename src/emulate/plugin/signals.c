@@ -5,9 +5,9 @@
 #include "base/table.h"
 #include "emulate/plugin/blame.h"
 #include "emulate/plugin/guest.h"
-#include "emulate/plugin/numbers.h"
 #include "emulate/plugin/report.h"
 #include "emulate/plugin/siginfo.h"
+#include "perfdata/deaths.h"
 
 /* x86-64 Linux's layouts, whatever the host's are. */
 struct guest_action {
@@ -64,10 +64,9 @@ static bool read_frame(uint64_t rsp, uint64_t rdx, struct guest_frame *frame)
 	return true;
 }
 
-static bool is_fault(uint64_t number)
+static enum thread_event_type event_of(uint64_t number)
 {
-	return number == GUEST_SIGILL || number == GUEST_SIGTRAP || number == GUEST_SIGBUS ||
-	       number == GUEST_SIGFPE || number == GUEST_SIGSEGV;
+	return signal_can_be_fault((int)number) ? THREAD_FAULT : THREAD_SIGNAL;
 }
 
 /* A function starts 8 bytes below a multiple of 16, as a call leaves it. QEMU 7.2 starts a handler
@@ -119,10 +118,10 @@ static void report_delivery(struct guest_registers *registers)
 	report_unlock();
 	if (!delivered)
 		return;
-	if (number == GUEST_SIGILL)
+	if (number == SIGILL)
 		blame_illegal_instruction(frame.rip, false);
 	siginfo_report(number, frame.rip);
-	report_event(is_fault(number) ? THREAD_FAULT : THREAD_SIGNAL, frame.rip, registers->rsp);
+	report_event(event_of(number), frame.rip, registers->rsp);
 }
 
 void signals_report_handler_end(void)
@@ -149,10 +148,10 @@ static void report_death(uint64_t number)
 	const struct guest_registers *registers = guest_registers();
 	if (registers) {
 		siginfo_report(number, registers->rip);
-		report_event(is_fault(number) ? THREAD_FAULT : THREAD_SIGNAL, registers->rip, 0);
-		if (number == GUEST_SIGILL)
+		report_event(event_of(number), registers->rip, 0);
+		if (number == SIGILL)
 			blame_illegal_instruction(registers->rip, true);
-		if (number == GUEST_SIGSEGV && is_under_misaligned_frame(registers->rsp))
+		if (number == SIGSEGV && is_under_misaligned_frame(registers->rsp))
 			report_blame(
 				"died of SIGSEGV in a signal handler, to which QEMU 7.2 gave a "
 				"misaligned stack");

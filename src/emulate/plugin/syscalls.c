@@ -27,11 +27,11 @@ static _Thread_local struct {
 
 static enum syscall_role role_of(int64_t number)
 {
-	if (number == GUEST_CLONE && (call.arguments[0] & (CLONE_VM | CLONE_VFORK)) == CLONE_VM)
+	if (number == X64_CLONE && (call.arguments[0] & (CLONE_VM | CLONE_VFORK)) == CLONE_VM)
 		return SYSCALL_CREATES_THREAD;
-	if (number == GUEST_CLONE || number == GUEST_FORK || number == GUEST_VFORK)
+	if (number == X64_CLONE || number == X64_FORK || number == X64_VFORK)
 		return SYSCALL_CREATES_PROCESS;
-	return number == GUEST_RT_SIGRETURN ? SYSCALL_ENDS_HANDLER : SYSCALL_ORDINARY;
+	return number == X64_RT_SIGRETURN ? SYSCALL_ENDS_HANDLER : SYSCALL_ORDINARY;
 }
 
 static void report_name(void)
@@ -45,9 +45,9 @@ static void report_name(void)
  * since prlimit may store the old limit in the same place. */
 static bool read_stack_limit(int64_t number, const uint64_t *arguments, struct rlimit *limit)
 {
-	if (number == GUEST_PRLIMIT && (!arguments[0] || (pid_t)arguments[0] == getpid()))
+	if (number == X64_PRLIMIT && (!arguments[0] || (pid_t)arguments[0] == getpid()))
 		arguments++;
-	else if (number != GUEST_SETRLIMIT)
+	else if (number != X64_SETRLIMIT)
 		return false;
 	if (arguments[0] != GUEST_RLIMIT_STACK || !arguments[1] ||
 	    !guest_read(arguments[1], limit, sizeof(*limit)))
@@ -92,24 +92,24 @@ void syscalls_on_entry(int64_t number, const uint64_t arguments[6])
 	for (size_t i = 0; i < COUNT_OF(call.arguments); i += 2)
 		report_event(THREAD_ARGUMENTS, arguments[i], arguments[i + 1]);
 	report_event(THREAD_SYSCALL, role_of(number), number);
-	if (number == GUEST_EXECVE || number == GUEST_EXECVEAT)
+	if (number == X64_EXECVE || number == X64_EXECVEAT)
 		report_event(THREAD_CLOCK, monotonic_ns(), true);
 	shadow_watch(number, arguments);
 	call.sets_stack_limit = read_stack_limit(number, arguments, &call.stack_limit);
 
 	if (role_of(number) == SYSCALL_CREATES_THREAD)
 		report_thread_coming();
-	else if (number == GUEST_MUNMAP)
+	else if (number == X64_MUNMAP)
 		report_unmapping(arguments[0], arguments[1]);
-	else if (number == GUEST_RT_SIGACTION)
+	else if (number == X64_RT_SIGACTION)
 		signals_note_action(arguments[1]);
-	else if (number == GUEST_RT_SIGRETURN)
+	else if (number == X64_RT_SIGRETURN)
 		signals_report_handler_end();
-	else if (number == GUEST_EXECVE)
+	else if (number == X64_EXECVE)
 		exec_under_qemu(AT_FDCWD, arguments[0], arguments[1], arguments[2]);
-	else if (number == GUEST_EXECVEAT)
+	else if (number == X64_EXECVEAT)
 		exec_under_qemu((int)arguments[0], arguments[1], arguments[2], arguments[3]);
-	else if (number == GUEST_EXIT || number == GUEST_EXIT_GROUP)
+	else if (number == X64_EXIT || number == X64_EXIT_GROUP)
 		report_name(); /* another thread may have set it, through /proc */
 	call.earlier_blocks = count_blocks();
 	call.start_ns = monotonic_ns();
@@ -122,9 +122,9 @@ static bool note_mapping(int64_t number, uint64_t result)
 	const uint64_t *arguments = call.arguments;
 	uint64_t end = end_of_pages(result, arguments[1]);
 
-	if (number == GUEST_MUNMAP)
+	if (number == X64_MUNMAP)
 		return code_forget(arguments[0], end_of_pages(arguments[0], arguments[1]));
-	if (number == GUEST_MREMAP)
+	if (number == X64_MREMAP)
 		return code_forget(result, end_of_pages(result, arguments[2]));
 	if (arguments[3] & GUEST_MAP_ANONYMOUS)
 		return code_note_memory(result, end);
@@ -161,16 +161,15 @@ void syscalls_on_return(int64_t number, int64_t result)
 		report_thread_result(failed ? 0 : (int32_t)result);
 	else if (role_of(number) == SYSCALL_CREATES_PROCESS)
 		report_fork_result(failed);
-	else if ((number == GUEST_MMAP || number == GUEST_MUNMAP || number == GUEST_MREMAP) &&
-		 !failed)
+	else if ((number == X64_MMAP || number == X64_MUNMAP || number == X64_MREMAP) && !failed)
 		follow_mapping(number, result);
-	else if (number == GUEST_PRCTL && call.arguments[0] == PR_SET_NAME)
+	else if (number == X64_PRCTL && call.arguments[0] == PR_SET_NAME)
 		report_name();
-	else if (number == GUEST_EXECVE || number == GUEST_EXECVEAT)
+	else if (number == X64_EXECVE || number == X64_EXECVEAT)
 		report_exec_failed();
-	else if (number == GUEST_RT_SIGACTION)
+	else if (number == X64_RT_SIGACTION)
 		siginfo_watch(call.arguments[0]);
-	else if (number == GUEST_WAIT4)
+	else if (number == X64_WAIT4)
 		report_child(result, call.arguments[1]);
 	else if (call.sets_stack_limit && !failed)
 		setrlimit(RLIMIT_STACK, &call.stack_limit);

@@ -4,33 +4,7 @@
 #define RECORD_SOFTWARE_SYSCALL_DETAIL_H
 
 #include "flow/system_call.h"
-
-/* The numbers of x86-64, which the host need not be. */
-enum {
-	X64_POLL = 7,
-	X64_PIPE = 22,
-	X64_SELECT = 23,
-	X64_CONNECT = 42,
-	X64_BIND = 49,
-	X64_GETSOCKNAME = 51,
-	X64_SOCKETPAIR = 53,
-	X64_KILL = 62,
-	X64_FCNTL = 72,
-	X64_FLOCK = 73,
-	X64_TKILL = 200,
-	X64_FUTEX = 202,
-	X64_EPOLL_WAIT = 232,
-	X64_EPOLL_CTL = 233,
-	X64_TGKILL = 234,
-	X64_WAITID = 247,
-	X64_PSELECT6 = 270,
-	X64_PPOLL = 271,
-	X64_EPOLL_PWAIT = 281,
-	X64_PIPE2 = 293,
-	X64_CLONE3 = 435,
-	X64_CLOSE_RANGE = 436,
-	X64_EPOLL_PWAIT2 = 441,
-};
+#include "record/software/syscall_numbers.h"
 
 /* False on a bad address. */
 typedef bool memory_reader(void *to, uint64_t from, size_t size);

@@ -1,7 +1,7 @@
 #include "record/software/syscall_notes.h"
 
 #include "pt/pause.h"
-#include "record/software/syscall_detail.h"
+#include "record/software/syscall_numbers.h"
 
 static void note_pair(struct pt_encoder *encoder, enum pause_note note, uint64_t high, uint32_t low)
 {
