@@ -4,10 +4,10 @@
 #include "emulate/tasks.h"
 
 #include "emulate/deaths.h"
-#include "emulate/plugin/numbers.h"
 #include "image/companions.h"
 #include "pt/pause.h"
 #include "record/software/syscall_notes.h"
+#include "record/software/syscall_numbers.h"
 
 #define FIRST_TSC (1000000000ULL * TICKS_PER_NS)
 
@@ -88,7 +88,7 @@ static void follow_syscall(struct emulated_tasks *tasks, struct guest_thread *th
 		call->arguments[SYSCALL_ARGUMENTS - 1] = event->frame;
 	} else if (event->word == (WORD_IS_EVENT | THREAD_SYSCALL)) {
 		call->number = (int64_t)event->frame;
-		if (call->number == GUEST_EXIT_GROUP)
+		if (call->number == X64_EXIT_GROUP)
 			deaths_see_exit(&tasks->trace->deaths, pid, call->arguments[0]);
 		call->ip = thread->flow.pending.start + thread->flow.pending.size;
 		trace_file_syscall(tasks->trace, pid, tid, call, SYSCALL_ENTRY, tsc + TICKS_PER_NS);
@@ -231,13 +231,19 @@ static void set_ring(struct emulated_tasks *tasks, struct guest_thread *thread, 
 	thread->ring = ring;
 }
 
-/* A time after all that the process has done so far. */
-static uint64_t time_after_all(struct emulated_tasks *tasks, struct guest_process *process)
+/* Of all that the process has done so far. */
+static uint64_t latest_clock(struct emulated_tasks *tasks, struct guest_process *process)
 {
 	read_threads(tasks, process);
+	uint64_t tsc = process->latest_time;
 	vec_for_each(thread, &process->threads)
-		process->latest_time = max_u64(process->latest_time, flow_time(&(*thread)->flow));
-	process->latest_time += MARGIN_TICKS;
+		tsc = max_u64(tsc, flow_time(&(*thread)->flow));
+	return tsc;
+}
+
+static uint64_t time_after_all(struct emulated_tasks *tasks, struct guest_process *process)
+{
+	process->latest_time = latest_clock(tasks, process) + MARGIN_TICKS;
 	return process->latest_time;
 }
 
@@ -397,6 +403,16 @@ static void announce_jitdump(struct emulated_tasks *tasks, struct guest_process 
 			   hides_code ? time_after_all(tasks, process) : process->program_time);
 }
 
+/* No thread of the process runs another block before @tsc. */
+static void pause_threads(struct emulated_tasks *tasks, struct guest_process *process, uint64_t tsc)
+{
+	vec_for_each(thread, &process->threads) {
+		(*thread)->flow.pause_until = tsc;
+		if (!(*thread)->flow.running)
+			thread_trace_idle(tasks->trace, &(*thread)->trace, tsc);
+	}
+}
+
 static int change_code(struct emulated_tasks *tasks, struct guest_process *process,
 		       const struct message *message, struct hind_error *err)
 {
@@ -424,27 +440,22 @@ static int change_code(struct emulated_tasks *tasks, struct guest_process *proce
 	if (change.replaces_code) {
 		tsc = time_after_all(tasks, process);
 		process->code_time = process->latest_time = tsc + MARGIN_TICKS;
-		vec_for_each(thread, &process->threads) {
-			(*thread)->flow.pause_until = process->code_time;
-			if (!(*thread)->flow.running)
-				thread_trace_idle(tasks->trace, &(*thread)->trace,
-						  process->code_time);
-		}
+		pause_threads(tasks, process, process->code_time);
 	}
 	code_record_change(tasks->code, process->pid, &change, tsc);
 	return 0;
 }
 
-/* A full trace keeps the page, so that the same code there needs no new copy. */
+/* A full trace keeps the page, so that the same code there needs no new copy. In a snapshot it
+ * lasts until the latest clock. A thread that stayed behind that would need every page that ever
+ * went. */
 static int unmap_page(struct emulated_tasks *tasks, struct guest_process *process, uint64_t start,
 		      struct hind_error *err)
 {
 	if (!tasks->trace->snapshot_size)
 		return 0;
-	read_threads(tasks, process);
-	uint64_t tsc = process->latest_time;
-	vec_for_each(thread, &process->threads)
-		tsc = max_u64(tsc, flow_time(&(*thread)->flow));
+	uint64_t tsc = latest_clock(tasks, process);
+	pause_threads(tasks, process, tsc);
 	return code_unmap(tasks->code, &process->code, process->pid, start, GUEST_PAGE_SIZE,
 			  tsc + MARGIN_TICKS, err);
 }

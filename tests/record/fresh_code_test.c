@@ -2,10 +2,9 @@
 #include "record/software/periods.h"
 #include "support/translation.h"
 
-static void check_bound(const char *recorder)
+static void check_bound(const char *recorder, const char *scene)
 {
-	run_ok("rm -f perf.data*; hindtrace record %s -q -S4K ./fresh_code beside_sleepers",
-	       recorder);
+	run_ok("rm -f perf.data*; hindtrace record %s -q -S4K ./fresh_code %s", recorder, scene);
 	assert_decodes();
 	/* All 4,000 pages would be 16 MB. A recorder that lags cannot tell which came later. */
 	assert_in_range(strtol(run_ok("cat perf.data.*.code | wc -c"), NULL, 10), 4096, 8 << 20);
@@ -14,14 +13,14 @@ static void check_bound(const char *recorder)
 static void translation_keeps_none_for_a_sleeper(void **state)
 {
 	need_subject("fresh_code");
-	check_bound("--translate");
+	check_bound("--translate", "beside_sleepers");
 }
 
 static void emulation_keeps_none_that_is_unmapped(void **state)
 {
 	need_emulation();
 	need_subject("fresh_code");
-	check_bound("--emulate");
+	check_bound("--emulate", "behind_another_clock");
 }
 
 static void a_child_that_shares_memory_has_its_code(void **state)

@@ -1,15 +1,25 @@
 /* Generates code at ever new addresses, and frees it, while other threads sleep. */
 #include "scenes.h"
 
-#include <semaphore.h>
-
-static sem_t has_started;
-
-static void *sleep_for_ever(void *unused)
+static void *fill_pipe(void *fd)
 {
-	sem_post(&has_started);
-	pause();
+	static char too_much[1 << 17];
+	if (write((int)(long)fd, too_much, sizeof(too_much)) < 0)
+		abort();
 	return NULL;
+}
+
+/* Returns once it is in the kernel for good. One that was only about to sleep might still run any
+ * of the code. */
+static void start_sleeper(void)
+{
+	int ends[2];
+	char byte;
+	if (pipe(ends))
+		abort();
+	start_thread(fill_pipe, (void *)(long)ends[1]);
+	if (read(ends[0], &byte, 1) != 1)
+		abort();
 }
 
 static void generate(long number)
@@ -24,14 +34,30 @@ static void generate(long number)
 
 static void beside_sleepers(void)
 {
-	sem_init(&has_started, 0, 0);
 	for (long i = 0; i < 4000; i++) {
-		if (i % 2000 == 0) {
-			start_thread(sleep_for_ever, NULL);
-			sem_wait(&has_started);
-		}
+		if (i % 2000 == 0)
+			start_sleeper();
 		generate(i);
 	}
+}
+
+static volatile int has_slept;
+
+static void *nap(void *unused)
+{
+	usleep(300000);
+	has_slept = 1;
+	return unused;
+}
+
+/* Under emulation a sleep takes its real time and a loop far less, so this thread's clock is
+ * behind. */
+static void behind_another_clock(void)
+{
+	start_thread(nap, NULL);
+	while (!has_slept)
+		__builtin_ia32_pause();
+	beside_sleepers();
 }
 
 /* The parent runs nothing after the child's code has come. */
@@ -44,4 +70,4 @@ static void in_a_vfork(void)
 	}
 }
 
-SCENES(SCENE(beside_sleepers), SCENE(in_a_vfork))
+SCENES(SCENE(beside_sleepers), SCENE(behind_another_clock), SCENE(in_a_vfork))
