@@ -1,9 +1,8 @@
 #include "emulate/machine/kernel_code.h"
 
-#include <elf.h>
-
 #include "base/prefix.h"
 #include "record/destination.h"
+#include "record/kcore_file.h"
 #include "record/named_code.h"
 
 /* Our reader takes no more. */
@@ -176,7 +175,6 @@ int kernel_code_run(struct kernel_code *code, uint64_t address, const uint8_t *b
 }
 
 typedef VEC(uint64_t) page_addresses;
-typedef VEC(Elf64_Phdr) kcore_segments;
 
 static int by_address(const void *left, const void *right)
 {
@@ -188,15 +186,12 @@ static bool join_pages(const page_addresses *pages, uint64_t gap, kcore_segments
 {
 	out->count = 0;
 	vec_for_each(address, pages) {
-		Elf64_Phdr segment = { .p_type = PT_LOAD,
-				       .p_flags = PF_R | PF_W | PF_X,
-				       .p_vaddr = *address };
 		bool joins = out->count &&
 			     *address - vec_last(out)->p_vaddr - vec_last(out)->p_filesz <= gap;
-		if (!joins && !vec_push(out, segment))
+		if (!joins && !vec_push(out, (Elf64_Phdr){ .p_vaddr = *address }))
 			return false;
 		Elf64_Phdr *last = vec_last(out);
-		last->p_filesz = last->p_memsz = *address + GUEST_PAGE_SIZE - last->p_vaddr;
+		last->p_filesz = *address + GUEST_PAGE_SIZE - last->p_vaddr;
 	}
 	return true;
 }
@@ -216,34 +211,12 @@ static bool list_segments(const struct kernel_code *code, kcore_segments *out)
 	return is_whole;
 }
 
-static void put_headers(kcore_segments *segments, struct text *file)
-{
-	Elf64_Ehdr header = {
-		.e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB,
-			     EV_CURRENT },
-		.e_type = ET_CORE,
-		.e_machine = EM_X86_64,
-		.e_version = EV_CURRENT,
-		.e_phoff = sizeof(header),
-		.e_ehsize = sizeof(header),
-		.e_phentsize = sizeof(Elf64_Phdr),
-		.e_phnum = segments->count,
-	};
-	text_bytes(file, &header, sizeof(header));
-	uint64_t offset = sizeof(header) + segments->count * sizeof(Elf64_Phdr);
-	vec_for_each(segment, segments) {
-		segment->p_offset = offset;
-		offset += segment->p_filesz;
-		text_bytes(file, segment, sizeof(*segment));
-	}
-}
-
 int kernel_code_save(const struct kernel_code *code, struct path path, struct hind_error *err)
 {
 	AUTO_TEXT struct text file = { 0 };
 	kcore_segments segments = { 0 };
 	file.failed = !list_segments(code, &segments);
-	put_headers(&segments, &file);
+	kcore_put_headers(EM_X86_64, &segments, &file);
 	vec_for_each(segment, &segments) {
 		for (uint64_t done = 0; done < segment->p_filesz; done += GUEST_PAGE_SIZE) {
 			const struct kernel_page *page = page_at(code, segment->p_vaddr + done);

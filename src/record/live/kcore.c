@@ -2,7 +2,6 @@
  * for each module, and others for BPF programs and trampolines. */
 #include "record/live/kcore.h"
 
-#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 
@@ -10,6 +9,7 @@
 #include "base/prefix.h"
 #include "record/destination.h"
 #include "record/existing.h"
+#include "record/kcore_file.h"
 
 enum { COPY_SIZE = 1 << 20, LONGEST_MADE_CODE = 1 << 20 };
 
@@ -17,8 +17,8 @@ struct core {
 	struct path path;
 	int fd;
 	Elf64_Ehdr header;
-	VEC(Elf64_Phdr) segments; /* of the original */
-	VEC(Elf64_Phdr) wanted;	  /* the parts of them to copy */
+	kcore_segments segments; /* of the original */
+	kcore_segments wanted;	 /* the parts of them to copy */
 };
 
 static void core_close(struct core *core)
@@ -57,12 +57,9 @@ static bool want_range(struct core *core, uint64_t start, uint64_t size)
 			continue;
 		size = min_u64(size, segment->p_filesz - skipped);
 		return vec_push(&core->wanted,
-				(Elf64_Phdr){ .p_type = PT_LOAD,
-					      .p_flags = PF_R | PF_W | PF_X,
-					      .p_offset = segment->p_offset + skipped,
+				(Elf64_Phdr){ .p_offset = segment->p_offset + skipped,
 					      .p_vaddr = start,
-					      .p_filesz = size,
-					      .p_memsz = size });
+					      .p_filesz = size });
 	}
 	return true;
 }
@@ -111,7 +108,7 @@ static bool want_more(struct core *core, uint64_t start, uint64_t end)
 	Elf64_Phdr *added = vec_last(&core->wanted), *before = added - 1;
 	if (core->wanted.count > count && before->p_vaddr + before->p_filesz == added->p_vaddr &&
 	    before->p_offset + before->p_filesz == added->p_offset) {
-		before->p_filesz = before->p_memsz += added->p_filesz;
+		before->p_filesz += added->p_filesz;
 		core->wanted.count--;
 	}
 	return true;
@@ -133,24 +130,6 @@ static bool want_made_code(struct core *core, struct text *kallsyms)
 	return is_whole;
 }
 
-static int write_headers(const struct core *core, struct output *output, struct hind_error *err)
-{
-	Elf64_Ehdr header = core->header;
-	header.e_phoff = sizeof(header);
-	header.e_phnum = core->wanted.count;
-	header.e_shoff = header.e_shnum = header.e_shstrndx = 0;
-	AUTO_TEXT struct text bytes = { 0 };
-	text_bytes(&bytes, &header, sizeof(header));
-	uint64_t offset = sizeof(header) + core->wanted.count * sizeof(Elf64_Phdr);
-	vec_for_each(wanted, &core->wanted) {
-		Elf64_Phdr segment = *wanted;
-		segment.p_offset = offset;
-		offset += segment.p_filesz;
-		text_bytes(&bytes, &segment, sizeof(segment));
-	}
-	return output_flush(output, &bytes, err);
-}
-
 static int write_copy(const struct core *core, struct path path, struct hind_error *err)
 {
 	AUTO_FREE void *block = malloc(COPY_SIZE);
@@ -158,7 +137,9 @@ static int write_copy(const struct core *core, struct path path, struct hind_err
 		return fail_memory(err);
 	AUTO(output_close) struct output output = { .fd = -1 };
 	TRY(output_create(path.text, err, &output));
-	TRY(write_headers(core, &output, err));
+	AUTO_TEXT struct text headers = { 0 };
+	kcore_put_headers(core->header.e_machine, &core->wanted, &headers);
+	TRY(output_flush(&output, &headers, err));
 	vec_for_each(segment, &core->wanted) {
 		for (uint64_t done = 0; done < segment->p_filesz; done += COPY_SIZE) {
 			size_t size = min_u64(COPY_SIZE, segment->p_filesz - done);
