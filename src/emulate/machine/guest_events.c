@@ -44,8 +44,7 @@ static int mirror_subsystem(const struct guest_events *events, struct vm *vm, co
 {
 	AUTO_TEXT struct text names = { 0 };
 	guest_list_folder(vm, path_of(TRACEFS "/events/%s", subsystem).text, &names);
-	for_each_name(name, &names)
-	{
+	for_each_name(name, &names) {
 		if (fnmatch(pattern, name, 0))
 			continue;
 		TRY(mirror_file(events, vm, path_of("events/%s/%s/id", subsystem, name), err));
@@ -66,8 +65,9 @@ static int mirror_tracepoints(const struct guest_events *events, struct vm *vm, 
 		const char *wanted = strsep(&event, ":"), *name = strsep(&event, ":/");
 		if (name && !subsystems.size)
 			guest_list_folder(vm, TRACEFS "/events", &subsystems);
-		for_each_name(subsystem, &subsystems) if (name && !fnmatch(wanted, subsystem, 0))
-			TRY(mirror_subsystem(events, vm, subsystem, name, err));
+		for_each_name(subsystem, &subsystems)
+			if (name && !fnmatch(wanted, subsystem, 0))
+				TRY(mirror_subsystem(events, vm, subsystem, name, err));
 	}
 	return 0;
 }
@@ -113,11 +113,11 @@ static int make_plan(struct guest_events *events, struct vm *vm, adviser *listen
 {
 	TRY(make_mirror(events, vm, folder, err));
 	int status = plan_make(&events->request, &events->host, listener, err, &events->plan);
-	/* Its advice would send the user to the mirror. */
+	/* A message must not send the user to the mirror. */
 	char *mention = status && err ? strstr(err->message, events->mirror.text) : NULL;
 	if (mention)
-		snprintf(mention, err->message + sizeof(err->message) - mention,
-			 "the guest's " TRACEFS "/available_events lists them");
+		snprintf(mention, err->message + sizeof(err->message) - mention, "%s",
+			 path_of("the guest's /sys%s", mention + strlen(events->mirror.text)).text);
 	return status;
 }
 

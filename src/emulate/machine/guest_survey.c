@@ -121,8 +121,7 @@ static void name_threads(struct vm *vm, struct trace_file *file, uint64_t tsc)
 {
 	AUTO_TEXT struct text entries = { 0 }, name = { 0 };
 	guest_list_folder(vm, "/proc", &entries);
-	for_each_name(entry, &entries)
-	{
+	for_each_name(entry, &entries) {
 		if (!isdigit((uint8_t)entry[0]) ||
 		    guest_read_file(vm, path_of("/proc/%s/comm", entry).text, &name) || !name.size)
 			continue;
