@@ -1,6 +1,7 @@
 /* --kcore, from a made-up /proc. */
 #include <elf.h>
 
+#include "record/existing.h"
 #include "record/live/hardware.h"
 #include "support/fake_machine.h"
 #include "support/live_kernel.h"
@@ -105,6 +106,21 @@ static void bpf_programs_and_trampolines_are_copied_up_to_the_next_symbol(void *
 	run_ok("rm -r out*");
 }
 
+static void a_module_ends_where_the_next_starts(void **state)
+{
+	fake_machine(1);
+	run_ok("printf '1000 T _text\\n2000 T _etext\\n' >proc/kallsyms; "
+	       "printf 'late 4096 0 - Live 0x12000\\nearly 65536 0 - Live 0x10000\\n' >proc/modules");
+	struct host host = { .proc = scratch("proc") };
+	AUTO_MAP_LIST struct map_list maps = { 0 };
+	struct hind_error err;
+	assert_ok(map_list_read_kernel(&maps, &host, &err), &err);
+	assert_int_equal(maps.all.count, 3);
+	assert_string_equal(maps.all.items[1].path, "[early]");
+	assert_int_equal(maps.all.items[1].length, 0x2000);
+	assert_int_equal(maps.all.items[2].length, 0x1000);
+}
+
 static void folders_and_files_replace_each_other(void **state)
 {
 	given_kernel();
@@ -128,6 +144,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_code_of_kernel_and_modules_is_copied),
 		cmocka_unit_test(bpf_programs_and_trampolines_are_copied_up_to_the_next_symbol),
+		cmocka_unit_test(a_module_ends_where_the_next_starts),
 		cmocka_unit_test(folders_and_files_replace_each_other),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

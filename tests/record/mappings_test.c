@@ -1,4 +1,4 @@
-/* The emulator's list of mappings, against an array that has an entry for each address. */
+/* The software recorders' list of mappings, against an array that has an entry for each address. */
 #include "record/software/mappings.h"
 #include "support/test.h"
 

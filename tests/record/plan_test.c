@@ -1,7 +1,6 @@
 /* What `record --dry-run` plans, refuses and warns of, on made-up machines. */
 #include <sys/resource.h>
 
-#include "record/existing.h"
 #include "support/fake_machine.h"
 
 #define DRY_RUN "SYSFS_PATH=sys hindtrace record --dry-run "
@@ -181,20 +180,6 @@ static void root_of_a_user_namespace_is_an_ordinary_user(void **state)
 	assert_contains(err.message, "outside this user namespace");
 	assert_ok(fake_plan(none, "intel_pt//u", false, &err, &plan), &err);
 	assert_int_equal(plan->switches, SWITCHES_OF_TASKS);
-}
-
-static void a_module_ends_where_the_next_starts(void **state)
-{
-	run_ok("printf '1000 T _text\\n2000 T _etext\\n' >proc/kallsyms; "
-	       "printf 'late 4096 0 - Live 0x12000\\nearly 65536 0 - Live 0x10000\\n' >proc/modules");
-	struct host host = { .proc = scratch("proc") };
-	AUTO_MAP_LIST struct map_list maps = { 0 };
-	struct hind_error err;
-	assert_ok(map_list_read_kernel(&maps, &host, &err), &err);
-	assert_int_equal(maps.all.count, 3);
-	assert_string_equal(maps.all.items[1].path, "[early]");
-	assert_int_equal(maps.all.items[1].length, 0x2000);
-	assert_int_equal(maps.all.items[2].length, 0x1000);
 }
 
 static void refusals_say_what_to_change(void **state)
@@ -391,7 +376,6 @@ int main(void)
 		cmocka_unit_test_setup(pt_and_lbr_go_together_from_ice_lake_on, given_pt_and_spe),
 		cmocka_unit_test_setup(root_of_a_user_namespace_is_an_ordinary_user,
 				       given_pt_and_spe),
-		cmocka_unit_test_setup(a_module_ends_where_the_next_starts, given_pt_and_spe),
 		/* Last, since it lowers a limit for good. */
 		cmocka_unit_test_setup(privilege_decides_sizes_and_switches, given_pt_and_spe),
 	};

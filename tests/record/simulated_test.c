@@ -1,13 +1,7 @@
 /* The whole recorder on a simulated kernel that feeds it ptgen's and spegen's traces. */
-#include <sys/resource.h>
-
-#include "record/live/evlist.h"
-#include "record/live/hardware.h"
-#include "record/plan/address_filter.h"
-#include "support/fake_machine.h"
 #include "support/packets.h"
 #include "support/ptgen.h"
-#include "support/simulated_kernel.h"
+#include "support/simulated_recording.h"
 #include "support/simulated_uprobes.h"
 #include "support/spe.h"
 
@@ -17,23 +11,6 @@ static const char *const decoders[] = { "perf", "hindtrace" };
 static struct record_totals totals;
 static struct slow_calls slow_calls;
 static void (*each_round)(unsigned round);
-
-static int try_to_record(const char *events, struct record_request request,
-			 const struct kernel *kernel, struct hind_error *err)
-{
-	struct hardware_options options = { .kernel = kernel,
-					    .output = scratch("perf.data"),
-					    .command_line = (const char *[]){ "test", NULL } };
-	struct plan *plan;
-	struct hardware_result result;
-	request.pids = format("%d", FAKE_TASK);
-	assert_ok(fake_plan(request, events, false, err, &plan), err);
-	int status = hardware_record(plan, &options, err, &result);
-	totals = result.totals;
-	slow_calls_free(&slow_calls);
-	slow_calls = result.slow_calls;
-	return status;
-}
 
 /* With rings of a page or two, so that both go round many times. */
 static struct simulation_outcome record(const char *events, struct record_request request,
@@ -49,15 +26,12 @@ static struct simulation_outcome record(const char *events, struct record_reques
 		kernel = simulate_uprobes(kernel, each_round);
 	each_round = NULL;
 	struct hind_error err;
-	assert_ok(try_to_record(events, request, kernel, &err), &err);
+	struct hardware_result result;
+	assert_ok(record_fake_task(events, request, kernel, &err, &result), &err);
+	totals = result.totals;
+	slow_calls_free(&slow_calls);
+	slow_calls = result.slow_calls;
 	return simulation_end();
-}
-
-static void given_pt(unsigned cpus)
-{
-	need_program("perf");
-	fake_machine(cpus);
-	fake_pt();
 }
 
 static void expect_the_truth(const char *source)
@@ -81,7 +55,7 @@ static void expect_the_truth(const char *source)
 
 static void a_full_trace_decodes_to_the_truth_despite_a_race(void **state)
 {
-	given_pt(3);
+	given_pt_machine(3);
 	ptgen_sample("--cpus 3 --slice 20 --irq 2000");
 	struct simulation simulation = { .source = "sample.data", .burst = 3000, .races = true };
 	assert_in_range(record("intel_pt//u", (struct record_request){ 0 }, simulation).wraps, 5,
@@ -92,7 +66,7 @@ static void a_full_trace_decodes_to_the_truth_despite_a_race(void **state)
 
 static void an_ordinary_user_gets_the_switches_of_tasks(void **state)
 {
-	given_pt(2);
+	given_pt_machine(2);
 	fake_user(2);
 	ptgen_sample("--cpus 2 --slice 20 --task-switch");
 	record("intel_pt//u", (struct record_request){ 0 },
@@ -100,30 +74,15 @@ static void an_ordinary_user_gets_the_switches_of_tasks(void **state)
 	expect_the_truth("sample.data");
 }
 
-/* One thread, whose branches are listed in the file "truth". */
-static void given_one_thread(void)
+static void expect_losses(unsigned losses)
 {
-	given_pt(1);
-	run_ok("'%s' -o one.data --list --psb 2048 -- seq -f %%g 700 >/dev/null && "
-	       "mv one.data.*.branches truth",
-	       need_ptgen());
-}
-
-/* Fails unless the branches are the truth's with some left out, up to its very last. Gives their
- * number. */
-static uint64_t expect_part_of_the_truth(const char *decoder)
-{
-	run_ok("%s script --itrace=b -F ip,addr | awk '$1 != \"0\" && $3 != \"0\" { print $1, $3 }' "
-	       ">part",
-	       decoder);
-	assert_string_equal(run_ok("tail -n 100 part"), run_ok("tail -n 100 truth"));
-	run_ok("awk '{ do if ((getline line <\"truth\") <= 0) exit 1; while (line != $0) }' part");
-	return strtoull(run_ok("wc -l <part"), NULL, 10);
-}
-
-static uint64_t true_branches(void)
-{
-	return strtoull(run_ok("wc -l <truth"), NULL, 10);
+	assert_in_range(losses, 4, 1000);
+	assert_int_equal(totals.trace_losses, losses);
+	assert_string_equal(run_ok("perf script --itrace=e | grep -c 'Lost trace data'"),
+			    format("%u\n", losses));
+	assert_contains(run_ok("hindtrace info --json"), format("\"gaps\": %u,", losses));
+	assert_in_range(expect_part_of_the_truth("hindtrace"), true_branches() / 2,
+			true_branches() - 1);
 }
 
 static void tracing_resumes_after_truncation(void **state)
@@ -132,15 +91,8 @@ static void tracing_resumes_after_truncation(void **state)
 	struct simulation simulation = { .source = "one.data", .burst = 16000, .truncates = true };
 	struct simulation_outcome outcome =
 		record("intel_pt//u", (struct record_request){ 0 }, simulation);
-	unsigned losses = outcome.truncations;
 	assert_true(outcome.cut_packets > 0);
-	assert_in_range(losses, 4, 1000);
-	assert_int_equal(totals.trace_losses, losses);
-	assert_string_equal(run_ok("perf script --itrace=e | grep -c 'Lost trace data'"),
-			    format("%u\n", losses));
-	assert_contains(run_ok("hindtrace info --json"), format("\"gaps\": %u,", losses));
-	assert_in_range(expect_part_of_the_truth("hindtrace"), true_branches() / 2,
-			true_branches() - 1);
+	expect_losses(outcome.truncations);
 }
 
 static void a_loss_with_no_record_is_marked_all_the_same(void **state)
@@ -152,21 +104,14 @@ static void a_loss_with_no_record_is_marked_all_the_same(void **state)
 						 .truncates = true,
 						 .drops_records = !silently,
 						 .stops_silently = silently };
-		unsigned losses =
-			record("intel_pt//u", (struct record_request){ 0 }, simulation).truncations;
-		assert_in_range(losses, 4, 1000);
-		assert_int_equal(totals.trace_losses, losses);
-		assert_string_equal(run_ok("perf script --itrace=e | grep -c 'Lost trace data'"),
-				    format("%u\n", losses));
-		assert_contains(run_ok("hindtrace info --json"), format("\"gaps\": %u,", losses));
-		assert_in_range(expect_part_of_the_truth("hindtrace"), true_branches() / 2,
-				true_branches() - 1);
+		expect_losses(record("intel_pt//u", (struct record_request){ 0 }, simulation)
+				      .truncations);
 	}
 }
 
 static void the_events_of_new_threads_resume_too(void **state)
 {
-	given_pt(1);
+	given_pt_machine(1);
 	run_ok("cp -r proc/%d/task/{%d,%d}", FAKE_TASK, FAKE_TASK, FAKE_TASK + 1);
 	ptgen_sample("--cpus 1 --slice 20 --psb 2048");
 	struct simulation simulation = { .source = "sample.data",
@@ -250,7 +195,7 @@ static void the_snapshots_of_the_slowest_calls_are_written(void **state)
 #ifndef __x86_64__
 	skip_test("only x86-64 code is probed");
 #endif
-	given_pt(2);
+	given_pt_machine(2);
 	run_ok("'%s' -o one.data --noretcomp --psb 2048 -- seq -f %%g 700 >/dev/null",
 	       need_ptgen());
 	/* They lie far apart, and they overlap. */
@@ -362,17 +307,9 @@ static void each_spe_pmu_records_its_own_cpus(void **state)
 			    "0 0x410fd490\n1 0x410fd4f0\n");
 }
 
-static void given_spe(void)
-{
-	run_spegen("spe", "--records 2000 --cpus 1");
-	fake_machine(1);
-	fake_spe();
-	run_ok("hindtrace script -i spe.data --itrace=i1i -F ip,addr,weight >truth");
-}
-
 static void an_spe_snapshot_has_only_whole_records(void **state)
 {
-	given_spe();
+	given_spe_machine();
 	for (uint64_t size = 1000; size < 1040; size += 5) {
 		struct record_request request = { .snapshot = true, .snapshot_size = size };
 		record("arm_spe//u", request,
@@ -384,7 +321,7 @@ static void an_spe_snapshot_has_only_whole_records(void **state)
 
 static void an_spe_snapshot_goes_on_after_a_fault(void **state)
 {
-	given_spe();
+	given_spe_machine();
 	record("arm_spe//u", (struct record_request){ .snapshot = true },
 	       (struct simulation){ .source = "spe.data", .burst = 3000, .faults = true });
 	assert_string_equal(run_ok("hindtrace script --itrace=i1i -F ip,addr,weight | tail -n 20"),
@@ -393,7 +330,7 @@ static void an_spe_snapshot_goes_on_after_a_fault(void **state)
 
 static void an_spe_record_that_was_cut_is_dropped(void **state)
 {
-	given_spe();
+	given_spe_machine();
 	struct simulation simulation = { .source = "spe.data", .burst = 16000, .truncates = true };
 	assert_true(record("arm_spe//u", (struct record_request){ 0 }, simulation).cut_packets > 0);
 	run_ok("hindtrace script --itrace=i1i -F ip,addr,weight >part && "
@@ -403,7 +340,7 @@ static void an_spe_record_that_was_cut_is_dropped(void **state)
 static void spe_of_one_thread_is_named_without_times(void **state)
 {
 	need_program("perf");
-	given_spe();
+	given_spe_machine();
 	run_ok("echo '1000-ffffffffffff r-xp 0 0:0 1 /opt/app' >proc/%d/maps", FAKE_TASK);
 	record("arm_spe//u", (struct record_request){ .per_thread = true },
 	       (struct simulation){ .source = "spe.data", .burst = 3000 });
@@ -441,139 +378,6 @@ static void the_program_is_told_to_use_the_tsc_beside_pt(void **state)
 	assert_string_equal(read_file(scratch("seen"), NULL), "1\n");
 }
 
-static void a_busy_lbr_is_put_down_to_pt(void **state)
-{
-	given_one_thread();
-	struct simulation simulation = { .source = "one.data", .pt_excludes_lbr = true };
-	struct record_request request = { .branch_filter = BRANCH_SAMPLE_ANY };
-	struct hind_error err;
-	assert_true(try_to_record("intel_pt//u,cycles:u", request, simulation_begin(simulation),
-				  &err) < 0);
-	simulation_end();
-	assert_contains(err.message, "Intel PT and LBR cannot be used together");
-}
-
-/* Opens the events of @plan and maps their rings. Gives the message of a failure, or "". */
-static const char *refusal_of(struct plan *plan, struct simulation simulation,
-			      struct simulation_outcome *outcome)
-{
-	int32_t only = plan->target == TARGET_CPUS ? -1 : FAKE_TASK;
-	struct evlist evlist;
-	struct hind_error err;
-	int status = evlist_open(simulation_begin(simulation), plan,
-				 &(id_list){ .items = &only, .count = 1 }, &err, &evlist);
-	evlist_close(&evlist);
-	*outcome = simulation_end();
-	return status ? format("%s", err.message) : "";
-}
-
-static struct plan *plan_of(const char *events, struct record_request request)
-{
-	struct hind_error err;
-	struct plan *plan;
-	request.pids = request.cpus ? NULL : format("%d", FAKE_TASK);
-	assert_ok(fake_plan(request, events, false, &err, &plan), &err);
-	return plan;
-}
-
-static const char *refusal_of_filter(const char *filters, unsigned *accepted)
-{
-	struct plan *plan = plan_of("intel_pt//", (struct record_request){ 0 });
-	struct event *event = plan_aux_event(plan);
-	struct simulation_outcome outcome;
-	struct hind_error err;
-	AUTO_TEXT struct text text = { 0 };
-
-	/* What the plan refuses goes to the kernel as it is. */
-	bool is_planned = !address_filter_append(plan, event, filters, &text, &err);
-	event->filter = is_planned ? text_terminated(&text) : filters;
-	const char *message =
-		refusal_of(plan, (struct simulation){ .source = "one.data" }, &outcome);
-	*accepted = outcome.filters;
-	return format("%s, %s", is_planned ? "planned" : "refused", *message ? message : "taken");
-}
-
-static void the_plan_and_the_kernel_refuse_the_same_filters(void **state)
-{
-	static const char *const refused[] = {
-		"start 0x1000/0x10",
-		"start 0x1000",
-		"stop 0x1000",
-		"filter 0x1000/0x10,filter 0x2000/0x10,filter 0x3000/0x10",
-	};
-	unsigned accepted;
-
-	given_one_thread();
-	assert_string_equal(refusal_of_filter("filter 0x1000/16, tracestop 0x2000/1", &accepted),
-			    "planned, taken");
-	assert_int_equal(accepted, 2);
-	assert_string_equal(refusal_of_filter("stop 0x2000/8", &accepted), "planned, taken");
-	for (size_t i = 0; i < COUNT_OF(refused); i++)
-		assert_contains(refusal_of_filter(refused[i], &accepted),
-				"refused, --filter: change '");
-}
-
-static void what_the_spe_driver_refuses_is_explained(void **state)
-{
-	struct record_request none = { 0 };
-	struct simulation simulation = { .source = "spe.data", .is_paranoid = true };
-	struct simulation_outcome outcome;
-
-	given_spe();
-	fake_user(2);
-	assert_string_equal(refusal_of(plan_of("arm_spe//u", none), simulation, &outcome), "");
-	assert_contains(refusal_of(plan_of("arm_spe/pa_enable=1/u", none), simulation, &outcome),
-			"perf_event_paranoid=1', or remove pa_enable");
-
-	struct plan *plan = plan_of(
-		"arm_spe//u", (struct record_request){ .snapshot = true, .snapshot_size = 100 });
-	assert_string_equal(refusal_of(plan, simulation, &outcome), "");
-	plan->aux_ring_size /= 2;
-	assert_contains(refusal_of(plan, simulation, &outcome), "cannot map the kernel's buffers");
-
-	plan = plan_of("arm_spe//u", (struct record_request){ .per_thread = true });
-	assert_string_equal(refusal_of(plan, simulation, &outcome), "");
-	plan->events.all.items[0].attr.inherit = 1;
-	assert_contains(refusal_of(plan, simulation, &outcome), "cannot map the kernel's buffers");
-
-	run_ok("echo 0-1 >sys/devices/system/cpu/online");
-	simulation.spe_cpus[0] = 1;
-	assert_contains(refusal_of(plan_of("arm_spe//u", none), simulation, &outcome),
-			"cannot record arm_spe//u: it is not supported by the kernel");
-	fake_pmu("arm_spe_0", "cpumask=0");
-	assert_string_equal(refusal_of(plan_of("arm_spe//u", none), simulation, &outcome), "");
-	assert_contains(fake_advice(), "they are 1");
-}
-
-static void the_default_rings_fit_what_can_be_locked(void **state)
-{
-	given_one_thread();
-	run_ok("echo 0-3 >sys/devices/system/cpu/online; echo 'CapEff: 4000000000' >proc/self/status; "
-	       "echo 2048 >proc/sys/kernel/perf_event_mlock_kb");
-	struct rlimit limit;
-	assert_int_equal(getrlimit(RLIMIT_MEMLOCK, &limit), 0);
-	limit.rlim_cur = 0;
-	assert_int_equal(setrlimit(RLIMIT_MEMLOCK, &limit), 0);
-	struct simulation simulation = { .source = "one.data",
-					 .burst = 9000,
-					 .lock_limit = 8 << 20 };
-	struct hind_error err;
-	assert_ok(try_to_record("intel_pt//u", (struct record_request){ 0 },
-				simulation_begin(simulation), &err),
-		  &err);
-	simulation_end();
-	assert_int_equal(expect_part_of_the_truth("hindtrace"), true_branches());
-
-	/* Eight CPUs have rings of records, and leave too little for the usual one of trace. */
-	run_ok("echo 0-7 >sys/devices/system/cpu/online; echo 640 >proc/sys/kernel/perf_event_mlock_kb");
-	struct simulation_outcome outcome;
-	struct plan *plan = plan_of("intel_pt//u", (struct record_request){ .cpus = "0" });
-	simulation.lock_limit = 8 * 640 << 10;
-	assert_string_equal(refusal_of(plan, simulation, &outcome), "");
-	simulation.lock_limit /= 2;
-	assert_contains(refusal_of(plan, simulation, &outcome), "all of a user's recordings share");
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -596,11 +400,6 @@ int main(void)
 		cmocka_unit_test(an_spe_record_that_was_cut_is_dropped),
 		cmocka_unit_test(spe_of_one_thread_is_named_without_times),
 		cmocka_unit_test(the_program_is_told_to_use_the_tsc_beside_pt),
-		cmocka_unit_test(a_busy_lbr_is_put_down_to_pt),
-		cmocka_unit_test(the_plan_and_the_kernel_refuse_the_same_filters),
-		cmocka_unit_test(what_the_spe_driver_refuses_is_explained),
-		/* Last, since it lowers a limit for good. */
-		cmocka_unit_test(the_default_rings_fit_what_can_be_locked),
 	};
 	int failures = cmocka_run_group_tests(tests, NULL, NULL);
 	slow_calls_free(&slow_calls);
