@@ -125,15 +125,10 @@ static void code_that_the_kernel_makes_loads_or_patches_decodes(void **state)
 	assert_string_equal(outcome.out, "pti\nmodel name\t: Intel Core Processor (Skylake\n");
 	assert_string_equal(outcome.err, "");
 	assert_guest_decodes();
-	const char *entered =
-		run_ok("hindtrace script --itrace=b -F addr,sym,symoff | "
-		       "grep -oE ' (bpf_prog_.*_(first|second)|(cpuid|msr)_(init|exit)|"
-		       "ftrace_trampoline|bpf_user_rnd_u32)\\+0x0' | sed 's/_[0-9a-f]\\{16\\}//' | "
-		       "sort | uniq -c | tr -s ' '");
-	assert_same_lines(entered,
-			  " 1 bpf_prog_first+0x0\n 1 bpf_prog_second+0x0\n"
-			  " 5 bpf_user_rnd_u32+0x0\n 1 cpuid_exit+0x0\n 1 cpuid_init+0x0\n"
-			  " 3000 ftrace_trampoline+0x0\n 1 msr_exit+0x0\n 1 msr_init+0x0\n");
+	assert_same_lines(entry_counts("bpf_prog_[0-9a-f]*_(first|second)|(cpuid|msr)_(init|exit)|"
+				       "ftrace_trampoline|bpf_user_rnd_u32"),
+			  "1 bpf_prog_first\n1 bpf_prog_second\n5 bpf_user_rnd_u32\n1 cpuid_exit\n"
+			  "1 cpuid_init\n3000 ftrace_trampoline\n1 msr_exit\n1 msr_init\n");
 }
 
 static void build_narrow(int bits)

@@ -99,29 +99,37 @@ static void thread_execs(void)
 	pause();
 }
 
+enum { ENOUGH_SIGNALS = 30 };
+
 static atomic_int signals_taken;
 
+static void set_timers(long microseconds)
+{
+	struct itimerval timer = { { 0, microseconds }, { 0, microseconds } };
+	setitimer(ITIMER_REAL, &timer, NULL);
+	setitimer(ITIMER_PROF, &timer, NULL);
+}
+
+/* On a slow machine the signals leave no time between them, so only a handler can stop them. */
 static void on_signal(int number)
 {
 	(void)number;
 	mark_signal();
-	signals_taken++;
+	if (++signals_taken >= ENOUGH_SIGNALS)
+		set_timers(0);
 }
 
 /* Prints how many steps and signals there were. */
 static void timers(void)
 {
-	struct itimerval often = { { 0, 200 }, { 0, 200 } }, never = { 0 };
 	signal(SIGALRM, on_signal);
 	signal(SIGPROF, on_signal);
-	setitimer(ITIMER_REAL, &often, NULL);
-	setitimer(ITIMER_PROF, &often, NULL);
+	set_timers(200);
 	void (*volatile step)(void) = mark_step;
 	int count = 0;
-	for (; signals_taken < 30; count++)
+	for (; signals_taken < ENOUGH_SIGNALS; count++)
 		step();
-	setitimer(ITIMER_REAL, &never, NULL);
-	setitimer(ITIMER_PROF, &never, NULL);
+	set_timers(0);
 	printf("%d %d\n", count, signals_taken);
 }
 
@@ -234,12 +242,11 @@ static void sleeps(void)
 	mark_late();
 }
 
-/* Sends the recorder the signal in $SIGNAL, and goes on for ever. */
+/* Sends the recorder SIGINT, and goes on for ever. */
 static void signals_recorder(void)
 {
-	const char *number = getenv("SIGNAL");
 	steps(1000);
-	kill(getppid(), number ? (int)strtol(number, NULL, 10) : SIGINT);
+	kill(getppid(), SIGINT);
 	for (;;)
 		pause();
 }

@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
+#include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -150,11 +151,13 @@ SCENE bpf(void)
 	close(filter_packet("second", 3));
 }
 
-/* For longer than a recorder in the guest takes to look. */
+/* It is pinned, and so is still there however late a recorder in the guest looks. */
 SCENE held_bpf(void)
 {
-	filter_packet("held", 1);
-	nap();
+	union bpf_attr pin = { .pathname = (unsigned long)"/sys/fs/bpf/held",
+			       .bpf_fd = filter_packet("held", 1) };
+	if (syscall(SYS_bpf, BPF_OBJ_PIN, &pin, offsetof(union bpf_attr, file_flags)))
+		exit(1);
 }
 
 SCENE marks(void)

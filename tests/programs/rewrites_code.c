@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 static unsigned char *page;
-static pthread_barrier_t has_run;
+static int pipe_ends[2];
 
 static __attribute__((noinline)) void mark_sleeper(void)
 {
@@ -32,26 +32,30 @@ static void call(void)
 	((void (*)(void))(void *)page)();
 }
 
+/* It writes more than the pipe holds, so whoever reads a byte knows that it is in the kernel for
+ * good. A thread that was only about to sleep might still run any version. */
 static void *sleeper(void *unused)
 {
+	static char too_much[1 << 17];
 	call();
 	mark_sleeper();
-	pthread_barrier_wait(&has_run);
-	pause();
+	if (write(pipe_ends[1], too_much, sizeof(too_much)) < 0)
+		abort();
 	return unused;
 }
 
 int main(int count, char **arguments)
 {
 	pthread_t thread;
+	char byte;
 	page = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1,
 		    0);
-	if (count < 2 || page == MAP_FAILED)
+	if (count < 2 || page == MAP_FAILED || pipe(pipe_ends))
 		return 1;
 	rewrite(0);
-	pthread_barrier_init(&has_run, NULL, 2);
 	pthread_create(&thread, NULL, sleeper, NULL);
-	pthread_barrier_wait(&has_run);
+	if (read(pipe_ends[0], &byte, 1) != 1)
+		return 1;
 	for (int version = (int)strtol(arguments[1], NULL, 10); version; version--) {
 		rewrite(version);
 		call();

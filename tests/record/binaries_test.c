@@ -26,9 +26,10 @@ static const char *calls(const char *options)
 		      options);
 }
 
+/* By whole names, since the shell is sampled too, and may be in isalpha(). */
 static const char *sampled_functions(void)
 {
-	return run_ok("hindtrace script -F ip,sym | sed -nE 's/.*(alpha|beta).*/\\1/p' | uniq");
+	return run_ok("hindtrace script -F ip,sym | sed -nE 's/.* (alpha|beta)$/\\1/p' | uniq");
 }
 
 static void expect_each_build(const char *recorder)

@@ -1,6 +1,7 @@
 /* record -z. */
 #include "support/beside_perf.h"
 #include "support/emulation.h"
+#include "support/live_kernel.h"
 #include "support/story.h"
 #include "support/translation.h"
 
@@ -69,8 +70,8 @@ static void perf_reads_compressed_samples(void **state)
 {
 	const char *record = "hindtrace record -z -e page-faults -c 1 -g";
 
-	if (run("%s -- ls /", record).status)
-		skip_test("perf cannot record here");
+	need_live_kernel("-e page-faults -c 1 -g");
+	run_ok("%s -- ls /", record);
 	expect_compressed_and_read_by_perf("-G -F comm,tid,time,ip");
 	run_ok("%s -o - -- true >piped && hindtrace script -i piped -F time >ours && "
 	       "cat piped | perf script -G -F time -i - >theirs && test -s theirs",

@@ -14,7 +14,7 @@ static void record(const char *scene, const char *list)
 
 static int remove_perf_maps(void **state)
 {
-	run("for pid in $(cat pids); do rm -f /tmp/perf-$pid.map; done");
+	run("touch pids; for pid in $(cat pids); do rm -f /tmp/perf-$pid.map; done");
 	return 0;
 }
 

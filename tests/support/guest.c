@@ -36,10 +36,21 @@ void assert_guest_decodes(void)
 	assert_contains(run_ok("hindtrace info"), "no gaps, 0% of the trace lost");
 }
 
+/* An interrupt that comes just before a function's first instruction returns to it, which is no
+ * second entry. */
+const char *entry_counts(const char *pattern)
+{
+	return run_ok("hindtrace script --itrace=b -F flags,ip,addr,sym,symoff | "
+		      "{ grep -E ' (%s)[+]0x0( |$)' || true; } | "
+		      "awk 'function add(place, step) { if (sub(/[+]0x0$/, \"\", place) && "
+		      "place ~ /^(%s)$/) counts[place] += step } "
+		      "{ add($NF, 1) } /^ *hw int/ { add($(NF - 3), -1) } "
+		      "END { for (name in counts) print counts[name], name }' | "
+		      "sed 's/_[0-9a-f]\\{16\\}//' | sort -k 2",
+		      pattern, pattern);
+}
+
 uint64_t entries_of(const char *function)
 {
-	const char *count = run_ok("hindtrace script --itrace=b -F addr,sym,symoff | "
-				   "{ grep -cF ' %s+0x0' || true; }",
-				   function);
-	return strtoull(count, NULL, 10);
+	return strtoull(entry_counts(function), NULL, 10);
 }

@@ -19,7 +19,10 @@ void copy_guest_module(const char *name);
 
 /* Fails unless perf and hindtrace both decode it with no error. */
 void assert_guest_decodes(void);
-/* How many branches lead to the first instruction of @function. */
+/* A line "COUNT NAME" for each function that the extended regular expression @pattern matches, with
+ * how often its first instruction was reached. They are in order of name, and a BPF program's name
+ * has no tag. */
+const char *entry_counts(const char *pattern);
 uint64_t entries_of(const char *function);
 
 #endif
