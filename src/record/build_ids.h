@@ -30,12 +30,12 @@ int build_ids_see_file(struct build_ids *ids, const char *path, const char *sour
 		       struct hind_error *err, const struct identified_code **out);
 /* The same for the vdso of another kernel, of which @source is a copy. */
 int build_ids_see_other_vdso(struct build_ids *ids, const char *source, struct hind_error *err);
-/* Makes @map say which build it is of. */
-void build_ids_mark_map(const struct identified_code *code, struct perf_mmap *map);
-
 /* The same for a mapping that the kernel tells of, some time later. Gives 1 if it has changed @map,
  * because the header alone would lead a reader to another file, and else 0. */
 int build_ids_see_map(struct build_ids *ids, struct perf_mmap *map, struct hind_error *err);
+
+/* Makes @map say which build it is of. */
+void build_ids_mark_map(const struct identified_code *code, struct perf_mmap *map);
 
 /* Waits for the copies, and reports the first that failed, which is no reason to stop. */
 int build_ids_finish(struct build_ids *ids, struct hind_error *err);

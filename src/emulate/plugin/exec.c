@@ -48,13 +48,13 @@ static const char *full_path(struct launch *launch, int directory, const char *p
 		return path;
 	AUTO_TEXT struct text full = { 0 };
 	text_printf(&full, "/proc/thread-self/fd/%d%s%s", directory, path[0] ? "/" : "", path);
-	return full.failed ? NULL : arena_string(&launch->strings, text_terminated(&full));
+	return arena_text(&launch->strings, &full);
 }
 
 /* A path through /proc means something else once QEMU has started again. */
 static const char *lasting_path(struct launch *launch, const char *path)
 {
-	if (strncmp(path, "/proc/", 6) != 0 && strncmp(path, "/dev/fd/", 8) != 0)
+	if (!has_prefix(path, "/proc/") && !has_prefix(path, "/dev/fd/"))
 		return path;
 	AUTO_FREE char *real = realpath(path, NULL);
 	return real ? arena_string(&launch->strings, real) : NULL;

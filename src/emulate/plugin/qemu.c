@@ -66,7 +66,7 @@ bool qemu_is_usable(const struct qemu_description *qemu)
 const char *qemu_argument(char **arguments, int count, const char *prefix)
 {
 	for (int i = 0; i < count; i++)
-		if (!strncmp(arguments[i], prefix, strlen(prefix)))
+		if (has_prefix(arguments[i], prefix))
 			return arguments[i] + strlen(prefix);
 	return NULL;
 }

@@ -66,7 +66,7 @@ static bool find_raw(const char *name, struct event *out)
 {
 	if (name[0] != 'r')
 		return false;
-	const char *digits = name + (strncmp(name, "r0x", 3) ? 1 : 3);
+	const char *digits = name + (has_prefix(name, "r0x") ? 3 : 1);
 	size_t count = strspn(digits, "0123456789abcdefABCDEF");
 	*out = new_event(EVENT_RAW, strtoull(digits, NULL, 16));
 	return count && count <= 16 && !digits[count];

@@ -21,8 +21,8 @@ static int add_filter(struct plan *plan, struct event *event, const char *filter
 	} else {
 		text_string(&text, filter);
 	}
-	event->filter = arena_string(&plan->events.strings, text_terminated(&text));
-	return event->filter && !text.failed ? 1 : fail_memory(err);
+	event->filter = arena_text(&plan->events.strings, &text);
+	return event->filter ? 1 : fail_memory(err);
 }
 
 /* It applies to each event from @first on that can take one. */

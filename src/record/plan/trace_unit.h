@@ -2,6 +2,7 @@
 #ifndef RECORD_PLAN_TRACE_UNIT_H
 #define RECORD_PLAN_TRACE_UNIT_H
 
+#include "base/prefix.h"
 #include "perfdata/writer.h"
 #include "record/plan/plan.h"
 
@@ -29,7 +30,7 @@ static inline const struct trace_unit *trace_unit_of(const struct pmu *pmu)
 {
 	const struct trace_unit *const units[] = { &pt_unit, &spe_unit };
 	for (size_t i = 0; i < COUNT_OF(units); i++)
-		if (!strncmp(pmu->name, units[i]->pmu_prefix, strlen(units[i]->pmu_prefix)))
+		if (has_prefix(pmu->name, units[i]->pmu_prefix))
 			return units[i];
 	return NULL;
 }

@@ -97,8 +97,7 @@ static struct held_thread *thread_of(struct backlog *backlog, int32_t pid, int32
 
 static int by_serial(const void *serial, const void *record)
 {
-	uint64_t a = *(const uint64_t *)serial, b = ((const struct held_record *)record)->serial;
-	return (a > b) - (a < b);
+	return compare_u64(*(const uint64_t *)serial, ((const struct held_record *)record)->serial);
 }
 
 static void cover(struct backlog *backlog, struct held_process *process, mapping_list *layer,

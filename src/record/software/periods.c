@@ -13,7 +13,7 @@ bool periods_extend(period_list *list, struct period period)
 static int by_start(const void *left, const void *right)
 {
 	const struct period *a = left, *b = right;
-	return (a->from > b->from) - (a->from < b->from);
+	return compare_u64(a->from, b->from);
 }
 
 void periods_join(period_list *list)

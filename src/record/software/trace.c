@@ -1,5 +1,4 @@
 #include "record/software/trace.h"
-#include "recording/recording.h"
 
 #include <stdio.h>
 #include <sys/utsname.h>
@@ -7,6 +6,7 @@
 #include "record/plan/plan.h"
 #include "record/software/backlog.h"
 #include "record/software/snapshots.h"
+#include "recording/recording.h"
 
 #define PROCESSOR_ID "GenuineIntel,6,106,6"
 

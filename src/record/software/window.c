@@ -100,8 +100,8 @@ static int by_thread_then_offset(const void *left, const void *right)
 {
 	const struct window *a = *(struct window *const *)left, *b = *(struct window *const *)right;
 	if (a->thread != b->thread)
-		return a->thread->serial > b->thread->serial ? 1 : -1;
-	return (a->offset > b->offset) - (a->offset < b->offset);
+		return compare_u64(a->thread->serial, b->thread->serial);
+	return compare_u64(a->offset, b->offset);
 }
 
 static void write_buffer(struct trace_file *file, struct held_thread *thread,
