@@ -1,5 +1,5 @@
-/* What `record --translate` says of a time for which tracing was off. Each note is the payload of
- * an MNT packet, which other decoders skip, and lies between a TIP.PGD and the next TIP.PGE.
+/* What a software recorder notes in a trace. Each note is the payload of an MNT packet, which other
+ * decoders skip. Most are about a pause, and lie between its TIP.PGD and the next TIP.PGE.
  * docs/translation.md describes the format. */
 #ifndef PT_PAUSE_H
 #define PT_PAUSE_H
@@ -14,8 +14,7 @@ enum pause_note {
 	/* The pause is a futex system call, and the value is that argument of it. */
 	PAUSE_FUTEX_ADDRESS,
 	PAUSE_FUTEX_OPERATION,
-	/* These stand outside a pause, in this order, and are the fields of a struct stack_switch.
-	 */
+	/* Outside a pause, and in this order: the fields of a struct stack_switch. */
 	SWITCH_SOURCE,
 	SWITCH_BEFORE,
 	SWITCH_AFTER,
