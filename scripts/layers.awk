@@ -3,8 +3,8 @@
 BEGIN {
 	# A file includes only from its own layer and earlier ones. Any other subfolder is in the
 	# layer of its folder.
-	count = split("base archive perfdata image arch system flow pt spe lbr unwind recording decode " \
-		      "stacks samples profile report script dump export " \
+	count = split("base archive perfdata image arch system flow pt spe lbr callchain unwind " \
+		      "recording decode stacks samples profile report script dump export " \
 		      "record record/functions record/plan record/live record/software " \
 		      "translate emulate api view cli", layers)
 	for (i = 1; i <= count; i++)

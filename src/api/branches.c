@@ -100,8 +100,8 @@ static ALWAYS_INLINE void put_group(const struct branch_group *group, uint64_t e
 	       sizeof(uint64_t));
 }
 
-/* Takes visits before @stop while the time stays the same, and the batch is no longer than @most.
- */
+/* Takes visits before @stop while the time stays the same, and the batch is no longer
+ * than @most. */
 static void start_batch(struct flow_reader *reader, const struct run_visit *stop, size_t most,
 			struct branch_batch *batch)
 {

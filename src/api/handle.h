@@ -22,8 +22,8 @@ struct hind_recording {
 
 	pthread_mutex_t survey_lock;
 	struct trace_survey *survey; /* see api/survey.h */
-	/* The one being made. Only the progress function of the thread that makes it may read it.
-	 */
+	/* The one being made. Only the progress function of the thread that makes it may
+	 * read it. */
 	const struct trace_survey *growing_survey;
 	struct decode_session flow_code; /* for the cursors that need no stacks */
 	pid_t process;			 /* that opened it */

@@ -243,8 +243,8 @@ static const char *cache_key(const char *name)
 	return is_build_id && strlen(key) < LONGEST_KEY ? key : NULL;
 }
 
-/* Where a binary is its own debug file, the two are one file in one folder, and so close together.
- */
+/* Where a binary is its own debug file, the two are one file in one folder, and so
+ * close together. */
 static int link_cached_file(struct unpacker *unpacker, const char *key, const char *target)
 {
 	enum { REACH = 8 };

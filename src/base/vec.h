@@ -1,5 +1,5 @@
-/* Growable arrays of any type. All zero is an empty one. The macros evaluate @vec more than once.
- */
+/* Growable arrays of any type. All zero is an empty one. The macros evaluate @vec more
+ * than once. */
 #ifndef BASE_VEC_H
 #define BASE_VEC_H
 

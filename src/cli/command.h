@@ -34,8 +34,8 @@ struct command {
 	const struct option_group *groups;
 	enum command_words words;
 
-	/* The structure that the options fill in. It starts as a copy of `defaults`, or as zeros.
-	 */
+	/* The structure that the options fill in. It starts as a copy of `defaults`, or
+	 * as zeros. */
 	size_t settings_size;
 	const void *defaults;
 

@@ -27,8 +27,8 @@ static int run_export(void *data, char **words, struct hind_error *err)
 	const struct export_settings *settings = data;
 	const struct exporter *exporter;
 	TRY(exporter_find(settings->format, settings->path, err, &exporter));
-	/* Left to itself, glibc raises this, and the lists of calls then leave holes in the heap.
-	 */
+	/* Left to itself, glibc raises this, and the lists of calls then leave holes in
+	 * the heap. */
 	mallopt(M_MMAP_THRESHOLD, 1 << 20);
 	struct itrace itrace = { 0 };
 	if (settings->options.itrace && (exporter->takes & TAKES_ITRACE))

@@ -40,8 +40,8 @@ int input_open_file(const struct input_settings *input, struct hind_error *err,
 
 /* Warns if stack_options will not do what the user may expect. */
 void input_advise_on_stacks(const struct recording *recording, const struct chain_options *options);
-/* For a view with times. Says so on standard error if it would set emulated threads side by side.
- */
+/* For a view with times. Says so on standard error if it would set emulated threads side
+ * by side. */
 void input_note_unreal_order(const struct recording *recording, const struct filter_spec *spec);
 
 /* Whether -i is repeated, or names a folder of recordings: see many_inputs.h. */

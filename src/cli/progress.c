@@ -52,8 +52,8 @@ struct progress progress_begin(const char *label, enum progress_output output)
 	struct sigaction action = { .sa_handler = note_stop_signal, .sa_flags = SA_RESETHAND };
 	for (size_t i = 0; i < COUNT_OF(stop_signals); i++) {
 		sigaction(stop_signals[i], NULL, &line.saved[i]);
-		/* A write to a pipe or a terminal can block, and the request would never be seen.
-		 */
+		/* A write to a pipe or a terminal can block, and the request would never
+		 * be seen. */
 		if (!may_block && line.saved[i].sa_handler != SIG_IGN)
 			sigaction(stop_signals[i], &action, NULL);
 	}

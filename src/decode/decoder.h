@@ -62,6 +62,10 @@ void decoder_abandon(struct pt_flow *flow);
 typedef int trail_visitor(void *context, unsigned worker, const struct chunk *chunk,
 			  const struct trail *trail, struct hind_error *err);
 
+/* For a reader that picks its few chunks as it goes. It decodes on the calling thread, as worker 0,
+ * so the decoder must have no tasks running. */
+int decoder_visit_chunk(const struct decoder *decoder, const struct chunk *chunk,
+			trail_visitor *visitor, void *context, struct hind_error *err);
 /* Decodes all chunks, in no particular order. */
 int decoder_visit_all(const struct decoder *decoder, trail_visitor *visitor, void *context,
 		      struct progress progress, struct hind_error *err);

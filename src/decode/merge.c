@@ -142,9 +142,8 @@ static int read_record(struct merge *merge, struct hind_error *err)
 	}
 
 	const struct perf_record *record = merge->record;
-	bool timed = record->type < RECORD_FIRST_USER_TYPE && record->id.time &&
-		     record->id.time != END_OF_TIME;
-	merge->record_limit = timed ? trace_ticks(traits, record->id.time) : 0;
+	merge->record_limit =
+		perf_record_has_time(record) ? trace_ticks(traits, record->id.time) : 0;
 	if (traits->timeless)
 		merge->running = queue_due_at(merge, record);
 	return 0;

@@ -209,8 +209,8 @@ int queue_next(struct queue *queue, uint64_t limit, struct hind_error *err, stru
 			return QUEUE_ENDED;
 		if (queue->time - min_u64(queue->time, queue->chunk->time) > IMPLAUSIBLE_LEAD)
 			queue->wake_time = queue->time = queue->chunk->time;
-		/* After a break, the next sample is the PSB, whose time is known without decoding.
-		 */
+		/* After a break, the next sample is the PSB, whose time is known
+		 * without decoding. */
 		bool after_break = queue->chunk != following || !queue->chunk->part.follows_on;
 		if (after_break && queue->wake_time >= limit)
 			return QUEUE_WAITS;

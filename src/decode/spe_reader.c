@@ -226,12 +226,6 @@ static void give_operation(struct spe_reader *reader, struct spe_queue *queue, s
 	*out = (struct spe_item){ .kind = SPE_ITEM_OPERATION, .operation = operation };
 }
 
-static bool has_time(const struct perf_record *record)
-{
-	return record->type < RECORD_FIRST_USER_TYPE && record->id.time &&
-	       record->id.time != END_OF_TIME;
-}
-
 static int read_record(struct spe_reader *reader, struct hind_error *err)
 {
 	int status = perf_cursor_next(reader->cursor, err, &reader->record);
@@ -244,7 +238,7 @@ static int read_record(struct spe_reader *reader, struct hind_error *err)
 		return status;
 	}
 	reader->record_limit = 0;
-	if (has_time(reader->record))
+	if (perf_record_has_time(reader->record))
 		reader->record_limit =
 			min_u64(perf_ticks_of_time(&reader->recording->spe.conversion,
 						   reader->record->id.time),
@@ -290,7 +284,7 @@ static bool give_record(struct spe_reader *reader, struct spe_item *out)
 	reader->record = NULL;
 	reader->records_given++;
 	reader->sequence = record->sequence;
-	if (has_time(record))
+	if (perf_record_has_time(record))
 		reader->time = max_u64(reader->time, record->id.time);
 
 	*out = (struct spe_item){ .kind = SPE_ITEM_RECORD, .record = record };

@@ -1,31 +1,31 @@
 #include "decode/system_calls.h"
 
 #include "base/heap.h"
-#include "pt/call_notes.h"
+#include "pt/syscall_notes.h"
 
 /* A recorder's chunks are far smaller. */
 enum { LONGEST_SCANNED_CHUNK = 1 << 20 };
 
-struct call_queue {
+struct syscall_queue {
 	const struct chunk *chunk, *end; /* those that are not yet scanned */
 	int32_t tid;
-	struct call_scanner scanner;
+	struct syscall_scanner scanner;
 	system_call_list calls;
 	size_t next;
 	uint64_t real_lead; /* of the real clock over the thread's, at its latest call */
 };
 
-struct call_reader {
+struct syscall_reader {
 	const struct recording *recording;
 	struct progress progress;
 	uint64_t scanned_bytes;
 	struct text bytes;
-	struct call_queue *queues;
+	struct syscall_queue *queues;
 	min_heap waiting; /* the queues that have a call, by its `real_start` */
 };
 
 static int scan_chunk(const struct recording *recording, const struct chunk *chunk,
-		      struct text *buffer, struct call_queue *queue, struct hind_error *err)
+		      struct text *buffer, struct syscall_queue *queue, struct hind_error *err)
 {
 	size_t size = min_u64(chunk_size(chunk), LONGEST_SCANNED_CHUNK);
 	uint8_t *bytes = (uint8_t *)text_reserve(buffer, size);
@@ -36,8 +36,8 @@ static int scan_chunk(const struct recording *recording, const struct chunk *chu
 	bool is_last = chunk + 1 == queue->end;
 	bool goes_on = !is_last && chunk[1].part.follows_on && size == chunk_size(chunk);
 	queue->calls.count = queue->next = 0;
-	if (!call_scanner_read(&queue->scanner, bytes, size, chunk->time, &queue->calls) ||
-	    (!goes_on && !call_scanner_end(&queue->scanner, !is_last, &queue->calls)))
+	if (!syscall_scanner_read(&queue->scanner, bytes, size, chunk->time, &queue->calls) ||
+	    (!goes_on && !syscall_scanner_end(&queue->scanner, !is_last, &queue->calls)))
 		return fail_memory(err);
 
 	vec_for_each(call, &queue->calls) {
@@ -53,7 +53,7 @@ static int scan_chunk(const struct recording *recording, const struct chunk *chu
 }
 
 /* 1 if the queue has a call. */
-static int fill(struct call_reader *reader, struct call_queue *queue, struct hind_error *err)
+static int fill(struct syscall_reader *reader, struct syscall_queue *queue, struct hind_error *err)
 {
 	for (; queue->next == queue->calls.count && queue->chunk != queue->end; queue->chunk++) {
 		TRY(scan_chunk(reader->recording, queue->chunk, &reader->bytes, queue, err));
@@ -67,7 +67,7 @@ static int fill(struct call_reader *reader, struct call_queue *queue, struct hin
 	return 0;
 }
 
-static int start_queues(struct call_reader *reader, struct hind_error *err)
+static int start_queues(struct syscall_reader *reader, struct hind_error *err)
 {
 	const struct recording *recording = reader->recording;
 	size_t count = recording->streams.queue_count;
@@ -76,13 +76,13 @@ static int start_queues(struct call_reader *reader, struct hind_error *err)
 		return fail_memory(err);
 
 	vec_for_each(chunk, &recording->chunks) {
-		struct call_queue *queue = &reader->queues[chunk->stream->queue];
+		struct syscall_queue *queue = &reader->queues[chunk->stream->queue];
 		queue->chunk = queue->chunk ? queue->chunk : chunk;
 		queue->end = chunk + 1;
 		queue->tid = chunk->part.tid;
 	}
 	for (size_t i = 0; i < count; i++) {
-		struct call_queue *queue = &reader->queues[i];
+		struct syscall_queue *queue = &reader->queues[i];
 		int has_call = fill(reader, queue, err);
 		TRY(has_call);
 		if (has_call)
@@ -95,9 +95,9 @@ static int start_queues(struct call_reader *reader, struct hind_error *err)
 }
 
 int system_calls_open(const struct recording *recording, struct progress progress,
-		      struct hind_error *err, struct call_reader **out)
+		      struct hind_error *err, struct syscall_reader **out)
 {
-	struct call_reader *reader = calloc(1, sizeof(*reader));
+	struct syscall_reader *reader = calloc(1, sizeof(*reader));
 	if (!reader)
 		return fail_memory(err);
 	reader->recording = recording;
@@ -114,7 +114,7 @@ int system_calls_open(const struct recording *recording, struct progress progres
 	return status;
 }
 
-void system_calls_close(struct call_reader *reader)
+void system_calls_close(struct syscall_reader *reader)
 {
 	if (!reader)
 		return;
@@ -126,20 +126,20 @@ void system_calls_close(struct call_reader *reader)
 	free(reader);
 }
 
-const struct system_call *system_calls_peek(const struct call_reader *reader,
+const struct system_call *system_calls_peek(const struct syscall_reader *reader,
 					    const struct thread **thread)
 {
 	if (!reader->waiting.count)
 		return NULL;
-	const struct call_queue *queue = reader->waiting.items->pointer;
+	const struct syscall_queue *queue = reader->waiting.items->pointer;
 	const struct system_call *call = &queue->calls.items[queue->next];
 	*thread = system_thread(reader->recording->system, queue->tid, call->start);
 	return call;
 }
 
-int system_calls_advance(struct call_reader *reader, struct hind_error *err)
+int system_calls_advance(struct syscall_reader *reader, struct hind_error *err)
 {
-	struct call_queue *queue = reader->waiting.items->pointer;
+	struct syscall_queue *queue = reader->waiting.items->pointer;
 
 	queue->next++;
 	int has_call = fill(reader, queue, err);
@@ -183,7 +183,7 @@ int emulated_time_at(const struct recording *recording, const struct thread *thr
 		if (chunk->part.tid != thread->tid ||
 		    trace_time(&recording->trace, chunk->time) > later)
 			continue;
-		struct call_queue queue = { .end = chunk + 1, .scanner.wants_marks = true };
+		struct syscall_queue queue = { .end = chunk + 1, .scanner.wants_marks = true };
 		int status = scan_chunk(recording, chunk, &bytes, &queue, err);
 		if (!status)
 			close_in(&queue.calls, real_time, &before, &after);

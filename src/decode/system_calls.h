@@ -6,18 +6,18 @@
 #include "flow/system_call.h"
 #include "recording/recording.h"
 
-struct call_reader;
+struct syscall_reader;
 
 /* Any other recording has none. */
 int system_calls_open(const struct recording *recording, struct progress progress,
-		      struct hind_error *err, struct call_reader **out);
+		      struct hind_error *err, struct syscall_reader **out);
 /* Accepts NULL. */
-void system_calls_close(struct call_reader *reader);
+void system_calls_close(struct syscall_reader *reader);
 
 /* The next call and its *@thread, or NULL at the end. Valid until the reader moves. */
-const struct system_call *system_calls_peek(const struct call_reader *reader,
+const struct system_call *system_calls_peek(const struct syscall_reader *reader,
 					    const struct thread **thread);
-int system_calls_advance(struct call_reader *reader, struct hind_error *err);
+int system_calls_advance(struct syscall_reader *reader, struct hind_error *err);
 
 /* What the clock of an emulated @thread showed at @real_time, which was before it showed @later. It
  * is interpolated between notes that lie some 30,000 blocks apart. */

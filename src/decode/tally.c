@@ -83,6 +83,7 @@ int tally_absorb(struct tally *tally, struct tally *part, struct hind_error *err
 	tally->trace_starts += part->trace_starts;
 	tally->time_reversals += part->time_reversals;
 	tally->lost_bytes += part->lost_bytes;
+	tally->all_bytes += part->all_bytes;
 	tally->overflow_ticks += part->overflow_ticks;
 	tally->traced_ticks += part->traced_ticks;
 	pause_times_add(&tally->paused, part->paused);

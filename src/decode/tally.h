@@ -2,8 +2,8 @@
 #ifndef DECODE_TALLY_H
 #define DECODE_TALLY_H
 
+#include "callchain/counts.h"
 #include "decode/decoder.h"
-#include "flow/chain_counts.h"
 
 struct thread_tally {
 	uint64_t instructions;

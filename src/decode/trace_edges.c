@@ -1,6 +1,6 @@
 /* Most visits cost one counter, chosen by the run, the start of the range that it continues, and
- * where it leads. Counters are expanded to edges and ranges when their store of code is done with.
- */
+ * where it leads. Counters are expanded to edges and ranges when their store of code is
+ * done with. */
 #include "decode/trace_edges.h"
 
 /* A range that may still grow. All zero is none. */

@@ -8,8 +8,8 @@
 /* Where perf puts it. */
 #define TRACE_LOG_NAME "intel_pt.log"
 
-/* Decodes the trace for that alone. Of @options, it uses the letters, the filter and the progress.
- */
+/* Decodes the trace for that alone. Of @options, it uses the letters, the filter and
+ * the progress. */
 int trace_log_write(const struct recording *recording, const struct source_options *options,
 		    struct output *output, struct hind_error *err);
 

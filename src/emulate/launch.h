@@ -23,8 +23,8 @@ struct launch {
 void launch_free(struct launch *launch);
 
 /* Follows #! lines as the kernel does, until `path` is an x86-64 ELF file. A failure sets
- * `obstacle` if the kernel might still run the file. A success sets it if the file has privileges.
- */
+ * `obstacle` if the kernel might still run the file. A success sets it if the file
+ * has privileges. */
 int launch_resolve(struct launch *launch, struct hind_error *err);
 
 /* Makes it a launch of QEMU, whose plugin will report through @ring. */

@@ -19,8 +19,8 @@ enum {
 };
 
 const struct software_processor emulated_processor = {
-	/* The number after the mark is the version of all that docs/emulation.md says of its files.
-	 */
+	/* The number after the mark is the version of all that docs/emulation.md says of
+	 * its files. */
 	.description = "hindtrace emulator 1, one instruction a cycle @ 4.00GHz",
 	.time_mult = (1U << 31) / TICKS_PER_NS,
 	.time_shift = 31,

@@ -48,8 +48,8 @@ void *code_writer_alloc(struct code_writer *writer, size_t size);
 /* Works out once what the reader of trails needs of each run. That then lies just in front of the
  * run, so that one cache miss fetches both. */
 struct run_annotator {
-	/* Called on @worker's thread. It appends a multiple of 8 bytes to @out, or sets `failed`.
-	 */
+	/* Called on @worker's thread. It appends a multiple of 8 bytes to @out, or
+	 * sets `failed`. */
 	void (*annotate)(void *context, unsigned worker, struct code_store *store,
 			 const struct run *run, struct text *out);
 	void *context;

@@ -11,9 +11,7 @@
 static const uint8_t *code_at(const struct mapping *mapping, uint64_t ip, size_t *size)
 {
 	*size = 0;
-	return mapping && ip >= mapping->start && ip < mapping->end
-		       ? mapping_code(mapping, ip, size)
-		       : NULL;
+	return mapping_holds(mapping, ip) ? mapping_code(mapping, ip, size) : NULL;
 }
 
 /* Whether the code at @ip is a return, or leads to one through at most @hops return thunks. */
@@ -259,7 +257,7 @@ bool code_saves_context(const struct mapping *mapping, uint64_t start, uint64_t 
 	int32_t displacement;
 	if (length <= LONGEST_WRAPPER && x86_ends_in_jump(code, length, &displacement)) {
 		uint64_t target = end + displacement;
-		if (target < mapping->start || target >= mapping->end ||
+		if (!mapping_holds(mapping, target) ||
 		    !(code = mapping_code(mapping, target, &length)))
 			return false;
 	}

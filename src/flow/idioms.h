@@ -26,8 +26,7 @@ uint64_t end_of_patched_call(const struct mapping *mapping, uint64_t ip);
 int block_wait_index(const struct block *block);
 
 /* Gives enum stack_load. A switch is what longjmp, an unwinder or a coroutine does, and no
- * epilogue.
- */
+ * epilogue. */
 unsigned block_stack_loads(const struct block *block, bool is_generated);
 
 /* What the instructions of a block mean to the frame that they run in. */

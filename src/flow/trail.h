@@ -79,8 +79,8 @@ struct trail_event {
 		struct {
 			uint64_t from, to; /* 0 for what is outside the trace */
 			uint16_t flags;
-			bool at_psb; /* a start that only a PSB+ told of, which perf does not show
-				      */
+			/* A start that only a PSB+ told of, which perf does not show. */
+			bool at_psb;
 			bool by_instruction; /* made by the last instruction before the event */
 			uint32_t pause;	     /* see trail_pause_at() */
 		} branch;
@@ -146,9 +146,9 @@ struct trail_wants {
 	 * event's address may then be of either kind. */
 	bool common_mappings;
 	bool single_pass; /* no later pass will want the same code */
-	uint8_t quick; /* 1: follow no code, and give the packets' addresses; 2: only those of PSBs
-			*/
-	bool plain;    /* step one instruction at a time: the reference for the tuned path */
+	/* 1: follow no code, and give the packets' addresses; 2: only those of PSBs. */
+	uint8_t quick;
+	bool plain; /* step one instruction at a time: the reference for the tuned path */
 };
 
 /* Empties the trail, but keeps its memory for the next use. */

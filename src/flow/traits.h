@@ -14,7 +14,7 @@ struct trace_traits {
 	bool has_branches;   /* else it only has events, such as PTWRITE */
 	bool omits_outcomes; /* of conditional branches, so code cannot be followed */
 	bool counts_cycles;
-	bool has_power_events, has_event_trace;
+	bool has_power_events, has_event_trace, has_ptwrite;
 	bool reports_interrupt_flag;
 	bool per_cpu; /* each CPU had a ring, and not each thread */
 	bool traces_kernel;

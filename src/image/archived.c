@@ -24,8 +24,8 @@ static const char *const state_names[] = {
 	[IMAGE_UNUSABLE] = "unusable",
 };
 
-/* Two files that had one path and no build id differ in their version, which takes the id's place.
- */
+/* Two files that had one path and no build id differ in their version, which takes the
+ * id's place. */
 static struct build_id key_of(const struct image *image)
 {
 	const struct image_description *wanted = &image->description;

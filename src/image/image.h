@@ -87,8 +87,8 @@ int image_set_create(const struct image_search *search, struct hind_error *err,
 void image_set_destroy(struct image_set *set);
 
 /* Destroys @donor but for its @images, which become part of @set and get new indexes. They no
- * longer need the donor's archive. False when out of memory; they then still live as long as @set.
- */
+ * longer need the donor's archive. False when out of memory; they then still live as long
+ * as @set. */
 MUST_USE bool image_set_take(struct image_set *set, struct image_set *donor,
 			     struct image *const *images, size_t count);
 
@@ -102,8 +102,8 @@ struct image *image_set_add(struct image_set *set, enum image_kind kind, const c
 /* The same for an IMAGE_FILE that has no build id, and of which our recorder has left a copy in the
  * build-id cache under the number @file_version. */
 struct image *image_set_add_version(struct image_set *set, const char *path, uint64_t file_version);
-/* The same for a file that the recording does not name, so that nothing is amiss if it is absent.
- */
+/* The same for a file that the recording does not name, so that nothing is amiss if it
+ * is absent. */
 struct image *image_set_add_optional(struct image_set *set, enum image_kind kind, const char *path);
 /* A new IMAGE_JIT with no code, or NULL. Give it all its names before any is asked for. They do not
  * overlap, and live as long as the set. */
@@ -221,8 +221,8 @@ struct statement {
 };
 
 /* Those of the function from @start to @end, in order; release them with free(). An optimising GCC
- * marks them apart from the lines of instructions, which it moves. NULL if no such marks are there.
- */
+ * marks them apart from the lines of instructions, which it moves. NULL if no such marks
+ * are there. */
 struct statement *image_statements(struct image *image, uint64_t start, uint64_t end,
 				   size_t *count);
 

@@ -85,8 +85,8 @@ struct image_set {
 	_Atomic bool out_of_memory, debuginfod_is_down;
 
 	const struct open_archive *archive; /* or NULL */
-	/* Of perf archive, or NULL. The first is the one that was given as the cache, and is owned.
-	 */
+	/* Of perf archive, or NULL. The first is the one that was given as the cache, and
+	 * is owned. */
 	struct open_archive *chosen_packed_cache;
 	const struct open_archive *packed_cache;
 	bool has_chosen_cache;

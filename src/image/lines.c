@@ -1,6 +1,6 @@
 /* Source lines and inlined calls, from DWARF. libdw finds an address only through .debug_aranges,
- * which clang does not write, so we index the units ourselves, and a unit's functions on first use.
- */
+ * which clang does not write, so we index the units ourselves, and a unit's functions on
+ * first use. */
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 #include <elfutils/libdwelf.h>

@@ -54,8 +54,8 @@ static bool take_numbered(const char **at, const char *prefix)
 	return true;
 }
 
-/* Clang numbers what it outlines from 1. BOLT and GCC 8 use the same names for what is jumped to.
- */
+/* Clang numbers what it outlines from 1. BOLT and GCC 8 use the same names for what is
+ * jumped to. */
 static enum piece_kind take_suffix(const char **at)
 {
 	bool is_first_of_bolt = has_prefix(*at, ".cold.0");

@@ -11,8 +11,8 @@ struct source_file {
 	VEC(uint32_t) line_ends;
 };
 
-/* Replaces what @file had. Gives 0, or an errno value as read_regular() does; it then has no lines.
- */
+/* Replaces what @file had. Gives 0, or an errno value as read_regular() does; it then has
+ * no lines. */
 int source_file_read(struct source_file *file, const char *path);
 void source_file_free(struct source_file *file);
 

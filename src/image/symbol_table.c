@@ -173,8 +173,8 @@ static bool has_overlaps(const struct symbol_table *table)
 	return false;
 }
 
-/* Goes up through the addresses. @begun has the entries that have started, with the latest on top.
- */
+/* Goes up through the addresses. @begun has the entries that have started, with the latest
+ * on top. */
 static bool cut_ranges(struct symbol_table *table, min_heap *begun)
 {
 	const struct symbol_entry *entries = table->entries.items;

@@ -239,8 +239,8 @@ bool unwind_entry_at(struct image *image, uint64_t offset, struct unwind_entry *
 	return true;
 }
 
-/* Entries link only forwards. So look for a length that reaches here, and let the index confirm it.
- */
+/* Entries link only forwards. So look for a length that reaches here, and let the index
+ * confirm it. */
 bool unwind_entry_before(struct image *image, uint64_t place, struct unwind_entry *out)
 {
 	enum { LONGEST_ENTRY = 16 << 10 };

@@ -86,7 +86,7 @@ int edge_counts_add_stack(struct edge_counts *counts, const struct perf_sample *
 			ranges = may_repeat ? &counts->repeated_ranges : ranges;
 		}
 		/* Old kernels report the registers that are not in use yet. */
-		if ((branch->from || branch->to) && !links_add(edges, &link))
+		if ((branch->from || branch->to) && !branch->not_taken && !links_add(edges, &link))
 			return fail_memory(err);
 
 		struct image_offset target = link.to;

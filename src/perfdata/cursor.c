@@ -54,8 +54,8 @@ int perf_cursor_open(const struct perf_file *file, enum perf_order order, struct
 		cursor->readers.items[part] = (struct perf_reader){ .file = file, .part = part };
 	cursor->unfinished = file->parts.count;
 
-	/* Without times on the other records, sorting would move samples away from their mappings.
-	 */
+	/* Without times on the other records, sorting would move samples away from
+	 * their mappings. */
 	cursor->by_time = order != PERF_FILE_ORDER && file->needs_sorting &&
 			  (file->header.pipe || file->header.events.items[0]->attr.sample_id_all);
 	cursor->room =

@@ -84,8 +84,8 @@ static ALWAYS_INLINE int take_record(struct perf_reader *reader, struct perf_win
 	window->at += size;
 
 	struct span in = span_of(bytes, RECORD_HEADER_SIZE, reader->file->header.swapped);
-	/* Member by member, or it would be cleared by a string instruction, which is slow to start.
-	 */
+	/* Member by member, or it would be cleared by a string instruction, which is slow
+	 * to start. */
 	struct perf_record *record = &reader->record;
 	record->type = span_u32(&in);
 	record->misc = span_u16(&in);

@@ -24,6 +24,13 @@ const char *perf_record_name(uint32_t type);
 /* The size below which a record of this type is damaged. */
 size_t perf_record_min_size(uint32_t type);
 
+/* Whether it has a place in the order of time. */
+static inline bool perf_record_has_time(const struct perf_record *record)
+{
+	return record->type < RECORD_FIRST_USER_TYPE && record->id.time &&
+	       record->id.time != UINT64_MAX;
+}
+
 /* What follows the header. */
 static inline struct span perf_record_body(const struct perf_record *record)
 {

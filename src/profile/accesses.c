@@ -119,8 +119,8 @@ struct access_walk {
 	const struct recording *recording;
 	const struct filter *filter;
 	struct access_visitor visitor;
-	/* perf inject makes several samples of an SPE record. This event has one for each access.
-	 */
+	/* perf inject makes several samples of an SPE record. This event has one for
+	 * each access. */
 	const struct perf_event *only_event;
 	bool found;
 };

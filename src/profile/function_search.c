@@ -12,8 +12,8 @@ struct neighbour_sums {
 struct candidate_function {
 	struct neighbour_sums callers, callees;
 	struct longest_calls slowest;
-	/* The median is not known yet, so each bucket of lengths keeps the call nearest its middle.
-	 */
+	/* The median is not known yet, so each bucket of lengths keeps the call nearest
+	 * its middle. */
 	VEC(struct call) typical;
 };
 

@@ -1,5 +1,5 @@
-/* What `last` shows: a thread's stack, calls and lines at a crash, at its end, or at a given time.
- */
+/* What `last` shows: a thread's stack, calls and lines at a crash, at its end, or at a
+ * given time. */
 #ifndef PROFILE_LAST_H
 #define PROFILE_LAST_H
 

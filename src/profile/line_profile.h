@@ -2,8 +2,8 @@
  * trace, and else by samples, branch stacks or Arm SPE.
  *
  * An instruction counts for the line that DWARF gives it, which for inlined code is in the inlined
- * function. It counts for the function whose symbol has it, or with `inlined` for that inlined one.
- */
+ * function. It counts for the function whose symbol has it, or with `inlined` for that
+ * inlined one. */
 #ifndef PROFILE_LINE_PROFILE_H
 #define PROFILE_LINE_PROFILE_H
 

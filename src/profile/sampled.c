@@ -1,6 +1,6 @@
 #include "profile/sampled.h"
 
-#include "lbr/chain.h"
+#include "callchain/chain.h"
 #include "profile/sum/results.h"
 #include "samples/hybrid.h"
 #include "samples/samples.h"

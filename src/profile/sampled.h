@@ -67,8 +67,8 @@ int sampled_profile_take_first(struct sampled_profile *sampled,
 struct sample_paths *sample_paths_create(struct function_set *functions);
 /* Accepts NULL. */
 void sample_paths_destroy(struct sample_paths *paths);
-/* The *@count functions of a sample, innermost first, until the next call. NULL when out of memory.
- */
+/* The *@count functions of a sample, innermost first, until the next call. NULL when out
+ * of memory. */
 const struct function *const *sample_paths_find(struct sample_paths *paths, const struct item *item,
 						size_t *count);
 

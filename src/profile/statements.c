@@ -169,8 +169,8 @@ static bool may_lead_to(struct statement_counter *counter, uint64_t from, uint64
 	return false;
 }
 
-/* Whether @instruction only runs on the way to another line's test, and so whatever comes of that.
- */
+/* Whether @instruction only runs on the way to another line's test, and so whatever comes
+ * of that. */
 static bool precedes_other_test(const counted_code *code,
 				const struct counted_instruction *instruction)
 {

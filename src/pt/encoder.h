@@ -6,20 +6,9 @@
 #define PT_ENCODER_H
 
 #include "base/text.h"
+#include "pt/config.h"
 
 enum { PT_ENCODER_RETURN_DEPTH = 64, PT_SHORT_TNT_BITS = 6 };
-
-/* Bits of the config of the PT event that an encoder stands in for. */
-enum {
-	CONFIG_PT = 1 << 0,
-	CONFIG_CYC = 1 << 1,
-	CONFIG_MTC = 1 << 9,
-	CONFIG_TSC = 1 << 10,
-	CONFIG_NO_RETURN_COMPRESSION = 1 << 11,
-	CONFIG_BRANCH = 1 << 13,
-	CONFIG_MTC_PERIOD_SHIFT = 14,
-	CONFIG_PSB_PERIOD_SHIFT = 24,
-};
 
 struct pt_encoder_config {
 	uint32_t psb_period;  /* in bytes */

@@ -41,8 +41,8 @@ struct pt_flow *pt_flow_create(const struct pt_setup *setup, const struct system
 	flow->clock.last_tsc = chunk->reference_tsc;
 	flow->context.thread = system_thread(system, -1, 0);
 
-	/* Only the count of cycles outlives a PSB+, and only if no CYC comes just before its TSC.
-	 */
+	/* Only the count of cycles outlives a PSB+, and only if no CYC comes just before
+	 * its TSC. */
 	bool warms_up = wants.precise_time && setup->traits.counts_cycles &&
 			chunk->start - chunk->warm_up < LONGEST_WINDOW / 2;
 	flow->offset = warms_up ? chunk->warm_up : chunk->start;

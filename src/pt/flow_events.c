@@ -204,8 +204,8 @@ void flow_emit_branch(struct pt_flow *flow, uint64_t from, uint64_t to, uint16_t
 
 	flow_take_time(flow);
 	flow_apply_mode(flow);
-	/* A branch has the state from before it, but perf leaves an interrupt out of a transaction.
-	 */
+	/* A branch has the state from before it, but perf leaves an interrupt out of
+	 * a transaction. */
 	flags |= flow->context.flags & (flags & BRANCH_ASYNC ? BRANCH_INTERRUPTS_OFF : UINT16_MAX);
 	flags |= flow->toggles_interrupts ? BRANCH_INTERRUPTS_TOGGLED : 0;
 	flow_apply_interrupt_flag(flow);

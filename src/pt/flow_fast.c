@@ -48,8 +48,8 @@ struct fast_state {
 	const void *visit_limit;
 	uint64_t instructions, branches;
 	struct pt_flow *flow;
-	/* Where it was when it last used a packet or an outcome, if it has gone on without since.
-	 */
+	/* Where it was when it last used a packet or an outcome, if it has gone on
+	 * without since. */
 	struct {
 		const uint8_t *at;
 		unsigned outcomes, steps;
@@ -314,8 +314,8 @@ static ALWAYS_INLINE bool go_on_with(struct fast_state *fast, unsigned left, enu
 	return false;
 }
 
-/* The same. Turns hide from the processor whether a packet is needed, so no branch depends on it.
- */
+/* The same. Turns hide from the processor whether a packet is needed, so no branch depends
+ * on it. */
 static ALWAYS_INLINE bool go_on_in_turn(struct fast_state *fast, unsigned left, enum kept kept)
 {
 	const uint8_t *at = fast->at;

@@ -48,8 +48,8 @@ static bool may_look_further(const struct pt_flow *ahead, uint64_t end)
 	       !ahead->out_of_memory;
 }
 
-/* Decodes on from @ip with a copy of the flow. True if that meets __switch_to before tick @limit.
- */
+/* Decodes on from @ip with a copy of the flow. True if that meets __switch_to before
+ * tick @limit. */
 static bool meets_switch_before(struct pt_flow *flow, uint64_t ip, uint64_t limit)
 {
 	struct pt_flow ahead = *flow;

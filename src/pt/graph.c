@@ -107,11 +107,6 @@ void pt_graph_number_view(struct pt_graph *graph, struct pt_view *view)
 	view->number = number ? number : UINT32_MAX;
 }
 
-static bool mapping_holds(const struct mapping *mapping, uint64_t ip)
-{
-	return mapping && ip >= mapping->start && ip < mapping->end;
-}
-
 /* Neighbours share one, since one worker tends to meet them together. */
 static struct block_shard *lock_shard(const struct pt_graph *graph, uint64_t ip)
 {

@@ -4,6 +4,7 @@
 
 #include "base/prefix.h"
 #include "perfdata/aux.h"
+#include "pt/config.h"
 #include "pt/pause.h"
 #include "system/system.h"
 
@@ -27,10 +28,6 @@ enum info_word {
 	INFO_NOMINAL_RATIO,
 	INFO_FILTER_LENGTH, /* the filter's text follows, and then whether event trace can be had */
 };
-
-/* Branch tracing is on unless bit 0 says that bit 13 is to be obeyed. */
-enum { CONFIG_PASS_THROUGH = 1 << 0, CONFIG_BRANCH = 1 << 13 };
-enum { CONFIG_POWER_EVENTS_BIT = 4, CONFIG_EVENT_TRACE_BIT = 31, CONFIG_NO_TNT_BIT = 55 };
 
 static uint64_t info_word(const struct aux_index *aux, enum info_word word)
 {
@@ -121,12 +118,13 @@ int pt_setup_read(const struct perf_file *file, const struct system *system, str
 		.conversion = conversion,
 		.timeless = !conversion.present || !(config & info_word(aux, INFO_TSC_BIT)) ||
 			    !records_have_times(header),
-		.has_branches = !(config & CONFIG_PASS_THROUGH) || (config & CONFIG_BRANCH),
-		.omits_outcomes = config >> CONFIG_NO_TNT_BIT & 1,
-		.has_power_events = config >> CONFIG_POWER_EVENTS_BIT & 1,
-		.has_event_trace = config >> CONFIG_EVENT_TRACE_BIT & 1,
+		.has_branches = !(config & CONFIG_PT) || (config & CONFIG_BRANCH),
+		.omits_outcomes = config >> CONFIG_NO_TNT_SHIFT & 1,
+		.has_power_events = config & CONFIG_POWER_EVENTS,
+		.has_ptwrite = config & CONFIG_PTWRITE,
+		.has_event_trace = config >> CONFIG_EVENT_TRACE_SHIFT & 1,
 		.reports_interrupt_flag =
-			can_trace_events(aux) && (config >> CONFIG_EVENT_TRACE_BIT & 1),
+			can_trace_events(aux) && (config >> CONFIG_EVENT_TRACE_SHIFT & 1),
 		.per_cpu = info_word(aux, INFO_PER_CPU),
 		.counts_cycles = config & info_word(aux, INFO_CYC_BIT),
 		.traces_kernel = !event->attr.exclude_kernel,

@@ -17,8 +17,8 @@ struct build_ids {
 	bool copies_files;	    /* and not only the vdso and the kernel's symbols */
 
 	struct build_id_cache *cache;
-	/* Each of these holds struct identified_code, by the hash of the path and one more thing.
-	 */
+	/* Each of these holds struct identified_code, by the hash of the path and one
+	 * more thing. */
 	struct table by_file_version, by_contents, by_inode, first_by_path;
 	struct arena arena;
 };

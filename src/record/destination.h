@@ -22,8 +22,8 @@ struct destination {
 	struct path folder; /* its temporary name; "" once it is published, or if it is no folder */
 	struct path file;   /* that `output` is to become */
 
-	/* The files of the recording that was removed, held open, and the thread that closes them.
-	 */
+	/* The files of the recording that was removed, held open, and the thread that
+	 * closes them. */
 	int removed[2];
 	size_t removed_count;
 	pthread_t closer;

@@ -1,5 +1,5 @@
-/* The form of a saved kcore: an ELF core file with a segment for each piece of the kernel's code.
- */
+/* The form of a saved kcore: an ELF core file with a segment for each piece of the
+ * kernel's code. */
 #ifndef RECORD_KCORE_FILE_H
 #define RECORD_KCORE_FILE_H
 

@@ -26,8 +26,8 @@ static inline uint64_t slow_call_length(const struct slow_call *call)
 	return call->end_ns - call->start_ns - call->recorder_ns;
 }
 
-/* Counts a call that has returned. True if it ranks: take a snapshot, and call slow_calls_keep().
- */
+/* Counts a call that has returned. True if it ranks: take a snapshot, and
+ * call slow_calls_keep(). */
 bool slow_calls_count(struct slow_calls *calls, uint64_t length_ns);
 /* *@dropped is the call that lost its place, or all zero. False when out of memory. */
 MUST_USE bool slow_calls_keep(struct slow_calls *calls, const struct slow_call *call,

@@ -11,8 +11,8 @@ struct pt_setup;
 struct chunk {
 	struct stream_part part;
 	const struct stream *stream;
-	uint64_t time; /* of its first PSB, in ticks; never less than the chunk before in its queue
-			*/
+	/* Of its first PSB, in ticks; never less than the chunk before in its queue. */
+	uint64_t time;
 };
 
 typedef VEC(struct chunk) chunk_list;

@@ -10,8 +10,8 @@ struct stack_note {
 	VEC(uint64_t) returns; /* innermost first */
 };
 
-/* 1 if @chunk has a note from before @ticks, and then gives its first. Reuses the memory of @out.
- */
+/* 1 if @chunk has a note from before @ticks, and then gives its first. Reuses the memory
+ * of @out. */
 int stack_note_find(const struct recording *recording, const struct chunk *chunk, uint64_t ticks,
 		    struct hind_error *err, struct stack_note *out);
 

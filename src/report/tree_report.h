@@ -5,8 +5,8 @@
 #include "profile/profile.h"
 #include "report/style.h"
 
-/* Leaves out the paths that have under the style's `min_percent` of both the count and the amount.
- */
+/* Leaves out the paths that have under the style's `min_percent` of both the count and
+ * the amount. */
 int report_tree(const struct profile *profile, const struct report_style *style,
 		struct output *output, struct hind_error *err);
 /* Its columns, for samples or for a trace. */

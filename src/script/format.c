@@ -1,7 +1,7 @@
 /* Settles the fields of each event. */
 #include "script/format.h"
 
-#include "lbr/chain.h"
+#include "callchain/chain.h"
 
 /* Such an event only carries sideband records. */
 static bool is_dummy(const struct perf_attr *attr)

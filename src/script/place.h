@@ -2,7 +2,7 @@
 #ifndef SCRIPT_PLACE_H
 #define SCRIPT_PLACE_H
 
-#include "lbr/chain.h"
+#include "callchain/chain.h"
 #include "script/format.h"
 
 /* A sample that is being printed. */

@@ -120,8 +120,7 @@ static void print_chain(const struct script_line *line)
 		if (!view)
 			view = text_cache_view(texts, TEXT_OF_FRAME, line->event->fields, kernel,
 					       mode);
-		if (mode == MISC_USER &&
-		    (!mapping || address < mapping->start || address >= mapping->end))
+		if (mode == MISC_USER && !mapping_holds(mapping, address))
 			mapping = layout_find(line->space->user, address);
 		const struct cached_text *cached =
 			text_cache_find(texts, view, address, (uintptr_t)mapping);
@@ -243,8 +242,8 @@ static void print_ipc(const struct script_line *line)
 		script_ipc(line->detail->instructions, line->detail->cycles, line->text);
 }
 
-/* Past some depth a number takes the place of spaces, or recursion would make the text quadratic.
- */
+/* Past some depth a number takes the place of spaces, or recursion would make the
+ * text quadratic. */
 void script_indent(uint32_t level, struct text *text)
 {
 	text_repeat(text, ' ', INDENT * min_u64(level, DEEPEST_INDENT));

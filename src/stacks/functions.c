@@ -9,10 +9,10 @@
 #include "base/prefix.h"
 #include "base/table.h"
 #include "base/text.h"
+#include "callchain/chain.h"
 #include "flow/idioms.h"
 #include "image/demangle.h"
 #include "image/pieces.h"
-#include "lbr/chain.h"
 #include "stacks/namesakes.h"
 
 #define UNKNOWN "[unknown]"

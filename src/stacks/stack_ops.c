@@ -70,7 +70,7 @@ static bool in_same_range(const struct code_addr *a, const struct code_addr *b)
 static const struct code_addr *addr_near(struct op_cache *cache, const struct code_addr *near,
 					 uint64_t ip)
 {
-	if (near == &no_addr || ip < near->mapping->start || ip >= near->mapping->end)
+	if (!mapping_holds(near->mapping, ip))
 		return NULL;
 	if (ip < near->range.start || ip >= near->range.end || near->range.has_others)
 		return op_cache_addr(cache, near->mapping, ip);

@@ -13,9 +13,9 @@ enum stack_op_kind {
 	STACK_OP_INDIRECT_JUMP,
 	STACK_OP_GENERATED_JUMP, /* an indirect one that may be a call or a return */
 	STACK_OP_FRAME,		 /* the running frame changes: see `change` */
-	STACK_OP_RUNTIME, /* a function with a role starts, or `change.idiom` adds or drops frames
-			   */
-	STACK_OP_INLINE,  /* what follows belongs to other inlined functions */
+	/* A function with a role starts, or `change.idiom` adds or drops frames. */
+	STACK_OP_RUNTIME,
+	STACK_OP_INLINE, /* what follows belongs to other inlined functions */
 };
 
 /* An address, and the function's range that it is in. */

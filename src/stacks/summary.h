@@ -72,8 +72,8 @@ struct balanced_span {
 	uint32_t nodes_end, frames_end, calls_end, pauses_end, short_calls_end;
 	uint64_t ids;
 	uint32_t long_calls; /* see `counts_from` in struct call_sink */
-	/* Its `flags`, `tries` and `saved_ip`, and the next two, are news for the frame under it.
-	 */
+	/* Its `flags`, `tries` and `saved_ip`, and the next two, are news for the frame
+	 * under it. */
 	struct frame outer;
 	struct height_change outer_height;
 	struct stack_switch stack_switch; /* the last in it */

@@ -113,8 +113,8 @@ static NEVER_INLINE uint32_t add_to_tree(struct summary_state *state,
 	return node ? node : state->leaf;
 }
 
-/* Makes the leaf the node of a callee. *@function is seldom read, so it need not be in the cache.
- */
+/* Makes the leaf the node of a callee. *@function is seldom read, so it need not be in
+ * the cache. */
 static ALWAYS_INLINE void go_down(struct summary_state *state,
 				  const struct function *const *function, uint32_t index)
 {
@@ -440,8 +440,8 @@ static NEVER_INLINE void check_filter(struct summary_state *state, const struct 
 		summary_cut_span(state, &(struct span_end){ .kind = END_PLAIN, .to = *addr });
 }
 
-/* An ordinary call or return, with nothing read but the op and the next run. False for any other.
- */
+/* An ordinary call or return, with nothing read but the op and the next run. False for
+ * any other. */
 static ALWAYS_INLINE bool apply_usual_op(struct summary_state *state, const struct stack_op *op,
 					 const struct run_ops *next, uint64_t instructions,
 					 uint64_t branches)

@@ -82,8 +82,7 @@ const struct code_addr *summary_last_target(struct summary_state *state,
 /* call_filter.c */
 
 /* For a sink that has a `call_filter`, as the call of the top frame ends. False if the sink does
- * not get it.
- */
+ * not get it. */
 bool summary_call_passes(struct summary_state *state, uint32_t function);
 void summary_keep_short_calls(struct summary_state *state);
 

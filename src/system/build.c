@@ -106,8 +106,8 @@ static void on_switch(struct system *system, const struct perf_record *record)
 	note_running(system, &record->id);
 	if (!change.out)
 		return;
-	/* A thread's own record does not name the next. A CPU's does, if only as the unknown one.
-	 */
+	/* A thread's own record does not name the next. A CPU's does, if only as the
+	 * unknown one. */
 	if (record->type == RECORD_SWITCH)
 		model_vacate(system, record->id.cpu);
 	else

@@ -14,8 +14,8 @@ enum {
 	/* Fewer changed bytes may be a patch, even if they are all that ran of a function. */
 	SMALLEST_REWRITE = 16,
 	MOST_LOOK_AHEAD = 64,
-	/* Searches are paid for in bytes, so that the time stays linear in the size of the input.
-	 */
+	/* Searches are paid for in bytes, so that the time stays linear in the size of
+	 * the input. */
 	COST_OF_A_STEP = 16,
 	CREDIT_FOR_A_PAGE = 1 << 20,
 	CREDIT_FOR_A_COPY = 8 << 10,

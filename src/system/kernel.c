@@ -122,7 +122,7 @@ static size_t copy_neighbours(const struct mapping *mapping, uint64_t address, i
 	size_t count = 0, size;
 
 	for (; count < INSTRUCTION_REACH; count++, address += step, out += step) {
-		bool is_inside = address >= mapping->start && address < mapping->end;
+		bool is_inside = mapping_holds(mapping, address);
 		const uint8_t *byte = is_inside ? mapping_code(mapping, address, &size) : NULL;
 		if (!byte)
 			break;

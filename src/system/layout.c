@@ -24,7 +24,7 @@ const struct mapping *layout_find(const struct layout *layout, uint64_t address)
 {
 	while (layout) {
 		const struct mapping *mapping = layout->mapping;
-		if (address >= mapping->start && address < mapping->end)
+		if (mapping_holds(mapping, address))
 			return mapping;
 		layout = layout->child[address > mapping->start];
 	}

@@ -116,8 +116,8 @@ struct mapping origins_user_mapping(const struct origins *origins, const struct 
 {
 	struct mapping mapping = range_of(mmap);
 	if (names_no_file(mmap->path)) {
-		/* Code there is a JIT's, and goes by the name of the file that would describe it.
-		 */
+		/* Code there is a JIT's, and goes by the name of the file that would
+		 * describe it. */
 		char jit_path[32];
 		snprintf(jit_path, sizeof(jit_path), "/tmp/perf-%d.map", mmap->pid);
 		mapping.offset = mapping.start;

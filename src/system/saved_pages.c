@@ -61,8 +61,8 @@ static bool patches_file(const struct saved_page *page, const struct mapping *fi
 	}
 	if (same && same >= different)
 		return true;
-	/* The patch may be all that ran of the page. Unlike a library, a program is not unloaded.
-	 */
+	/* The patch may be all that ran of the page. Unlike a library, a program is
+	 * not unloaded. */
 	return original && different <= LONGEST_HOT_PATCH && image_is_program(file->image);
 }
 

@@ -36,6 +36,12 @@ struct mapping {
 	const struct mapping *common; /* see system_common_mapping(); or NULL */
 };
 
+/* @mapping may be NULL. */
+static inline bool mapping_holds(const struct mapping *mapping, uint64_t address)
+{
+	return mapping && address >= mapping->start && address < mapping->end;
+}
+
 uint64_t saved_page_offset(const struct mapping *mapping, uint64_t address);
 
 /* Where @address, which @mapping holds, is in its image. In a saved page of generated code, offsets

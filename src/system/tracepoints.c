@@ -36,8 +36,8 @@ static bool fields_in_range(const struct tep_format_field *field)
 		if (field->offset < 0 || field->offset >= FIELD_LIMIT || field->size < 0 ||
 		    field->size >= FIELD_LIMIT)
 			return false;
-		/* It is an offset and a length. The library's guess at a missing length can wrap.
-		 */
+		/* It is an offset and a length. The library's guess at a missing length
+		 * can wrap. */
 		if ((field->flags & TEP_FIELD_IS_DYNAMIC) && field->size != sizeof(uint32_t))
 			return false;
 	}

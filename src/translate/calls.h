@@ -4,8 +4,8 @@
 
 #include "translate/tasks.h"
 
-/* Of all threads, as far as their logs have been read. @rank is as for trace_file_begin_snapshot().
- */
+/* Of all threads, as far as their logs have been read. @rank is as
+ * for trace_file_begin_snapshot(). */
 void take_snapshot(struct tasks *tasks, uint64_t rank);
 
 /* Follows the trigger's events that are dated up to @horizon, in order of time, and takes the

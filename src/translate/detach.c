@@ -67,8 +67,8 @@ static bool make_native(const struct address_space *space, struct tracee *tracee
 		tracee->signal_mask = state.signal_mask;
 	} else if (registers->rip == instruction ||
 		   registers->rip == instruction + SYSCALL_LENGTH) {
-		/* The kernel restarts a call by stepping back, now onto the program's instruction.
-		 */
+		/* The kernel restarts a call by stepping back, now onto the
+		 * program's instruction. */
 		registers->rip += state.ip - (instruction + SYSCALL_LENGTH);
 		registers->rcx = state.ip;
 		registers->r11 = state.flags;

@@ -44,8 +44,8 @@ static uint64_t advance(struct translated_flow *flow, uint64_t tsc)
 	return min_u64(ticks, span);
 }
 
-/* Code that ran until @tsc is dated as if it had not been pre-empted. The pause for that follows.
- */
+/* Code that ran until @tsc is dated as if it had not been pre-empted. The pause for
+ * that follows. */
 static uint64_t running_time(const struct translated_flow *flow, uint64_t tsc)
 {
 	return min_u64(tsc - flow->off_cpu, flow->not_after);

@@ -109,8 +109,8 @@ static int start_thread(struct tasks *tasks, struct address_space *space,
 {
 	const struct new_thread *told = &message->thread;
 	struct translated_process *process = process_with_own_id(space, told->pid);
-	/* The first process of a new namespace can have the number that its parent has in its own.
-	 */
+	/* The first process of a new namespace can have the number that its parent has in
+	 * its own. */
 	if (process && told->creator && told->pid == told->tid)
 		process = NULL;
 	int32_t tid = told->tid;

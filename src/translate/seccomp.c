@@ -18,8 +18,8 @@ static const uint16_t needed_calls[] = {
 };
 
 /* Runs a filter, for as long as it looks only at the architecture and the call's number, in the
- * ways that the usual compilers of filters do. Gives its action, and for anything else the worst.
- */
+ * ways that the usual compilers of filters do. Gives its action, and for anything else
+ * the worst. */
 static uint32_t action_for(const struct sock_filter *program, size_t length, uint32_t number)
 {
 	uint32_t value = 0;

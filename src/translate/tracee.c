@@ -51,8 +51,8 @@ static bool wait_for_stop(int32_t tid, int *status)
 	enum { SPINS = 200, NAP_NS = 50000 };
 	uint64_t deadline = monotonic_ns() + longest_wait_ns;
 	bool is_late = false;
-	/* It looks once more after the deadline, since the recorder itself may have been held up.
-	 */
+	/* It looks once more after the deadline, since the recorder itself may have been
+	 * held up. */
 	for (int round = 0; !is_late; round++) {
 		is_late = monotonic_ns() > deadline;
 		int found = tracee_poll(tid, status);
@@ -182,8 +182,8 @@ static int stop_new_threads(int32_t pid, tracee_list *list, bool *found)
 			error = error == ESRCH || is_ending(tid) ? 0 : error;
 		}
 	}
-	/* The leader comes last: if it has died, it is not reported before the others are reaped.
-	 */
+	/* The leader comes last: if it has died, it is not reported before the others
+	 * are reaped. */
 	for (size_t i = asked; i--;) {
 		struct tracee *tracee = &list->items[list->count];
 		int status;

@@ -15,7 +15,7 @@ static const struct mapping *caller_mapping(const struct stack_walk *walk, uint6
 
 static const struct symbol *symbol_at(const struct mapping *mapping, uint64_t address)
 {
-	return address - mapping->start < mapping->end - mapping->start
+	return mapping_holds(mapping, address)
 		       ? image_symbol_at(mapping->image, mapping_offset(mapping, address))
 		       : NULL;
 }

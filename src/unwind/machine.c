@@ -1,6 +1,6 @@
 #include "unwind/machine.h"
 
-#include "lbr/chain.h"
+#include "callchain/chain.h"
 
 #define HAS_CODE(mapping, address, bytes) has_code(mapping, address, bytes, sizeof(bytes) - 1)
 

@@ -176,7 +176,7 @@ static bool find_mapping(struct stack_walk *walk)
 	walk->registers[REGISTER_PC] &= walk->machine->address_mask;
 	uint64_t address = walk->registers[REGISTER_PC] - (walk->came_by != BY_INTERRUPT);
 
-	if (!walk->mapping || address < walk->mapping->start || address >= walk->mapping->end)
+	if (!mapping_holds(walk->mapping, address))
 		walk->mapping = layout_find(walk->layout, address);
 	return walk->mapping && address < CONTEXT_FIRST &&
 	       (walk->mapping->executable || walk->came_by != BY_FRAME_POINTER);

@@ -3,7 +3,7 @@
 #ifndef UNWIND_UNWINDER_H
 #define UNWIND_UNWINDER_H
 
-#include "lbr/chain.h"
+#include "callchain/chain.h"
 #include "perfdata/perf_changes.h"
 
 /* So that a sample with its chain fits in a record. */

@@ -123,10 +123,9 @@ static int read_window(const struct viewer *viewer, uint64_t from, uint64_t to, 
 /* Whether the processor was told to trace them, or some code has perf's stand-in for them. */
 static bool may_have_ptwrites(const struct recording *recording)
 {
-	enum { CONFIG_PTWRITE = 1 << 12 };
 	static const char stand_in[] = "\x0f\x0bperf,ptwrite";
 
-	if (recording->trace.event && (recording->trace.event->attr.config & CONFIG_PTWRITE))
+	if (recording->trace.has_ptwrite)
 		return true;
 	for (size_t i = 0; i < image_set_count(recording->images); i++) {
 		struct image *image = image_set_at(recording->images, i);

@@ -1,5 +1,5 @@
-/* What programs that were built against a released library rely on. Only ever add to these lists.
- */
+/* What programs that were built against a released library rely on. Only ever add to
+ * these lists. */
 #include "support/test.h"
 
 #define SHARED "'" BUILD_DIR "/libhindtrace.so'"

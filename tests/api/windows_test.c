@@ -488,8 +488,8 @@ static void snapshots(void **state)
 	assert_true(subject.recording->recording->trace.is_snapshot);
 }
 
-/* With coarse timing, perf's guess for the start of a trace is often past the next packet's time.
- */
+/* With coarse timing, perf's guess for the start of a trace is often past the next
+ * packet's time. */
 static void branches_whose_times_fall(void **state)
 {
 	write_long_ptgen("--per-thread --mtc-period 9");

@@ -55,8 +55,8 @@ static void a_signal_leaves_the_old_file(void **state)
 				    "LD_PRELOAD=./signal_at_write.so hindtrace %s",
 				    signals[j], writing_command(i));
 			assert_int_equal(outcome.status, 128 + signals[j]);
-			/* A request to stop that comes at the very end lets the file be finished.
-			 */
+			/* A request to stop that comes at the very end lets the file
+			 * be finished. */
 			if (strcmp(read_file(scratch("folder/out"), NULL), "old\n") != 0) {
 				assert_true(signals[j] == SIGINT || signals[j] == SIGTERM);
 				run_ok("mv folder/out kept; hindtrace %s && cmp kept folder/out && "

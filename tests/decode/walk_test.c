@@ -1,5 +1,5 @@
-/* Random programs on a made-up machine: both paths of the decoder must give the walk that was made.
- */
+/* Random programs on a made-up machine: both paths of the decoder must give the walk that
+ * was made. */
 
 #include "base/table.h"
 #include "decode/decoder.h"

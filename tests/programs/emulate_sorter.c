@@ -1,5 +1,5 @@
-/* Runs the same instructions every time: it has no C library, so not even its environment counts.
- */
+/* Runs the same instructions every time: it has no C library, so not even its
+ * environment counts. */
 static unsigned numbers[500];
 
 static int ascending(unsigned a, unsigned b)

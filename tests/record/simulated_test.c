@@ -231,8 +231,8 @@ static void the_snapshots_of_the_slowest_calls_are_written(void **state)
 	}
 }
 
-/* The packets are those that Intel's manual gives for INT3, and for a step in the [uprobes] page.
- */
+/* The packets are those that Intel's manual gives for INT3, and for a step in the
+ * [uprobes] page. */
 static void decoding_goes_on_after_a_probe(void **state)
 {
 #ifndef __x86_64__

@@ -1,5 +1,5 @@
-/* What a sample counts for: its period, its event, its callers, and the samples that are missing.
- */
+/* What a sample counts for: its period, its event, its callers, and the samples that
+ * are missing. */
 #include "support/spe.h"
 #include "support/stacks.h"
 

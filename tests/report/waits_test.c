@@ -100,8 +100,8 @@ static void find_waits(const char *file, const char *comms, struct found *found)
 		  &err);
 }
 
-/* The longest of those of that reason, in a stack with that @frame or else a thread of that name.
- */
+/* The longest of those of that reason, in a stack with that @frame or else a thread of
+ * that name. */
 static const struct wait *wait_at(const struct found *found, const char *frame,
 				  enum hind_wait_reason reason)
 {

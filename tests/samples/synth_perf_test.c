@@ -1,5 +1,5 @@
-/* Samples from ptgen's recordings against perf's, over the letters, the fields and the encodings.
- */
+/* Samples from ptgen's recordings against perf's, over the letters, the fields and
+ * the encodings. */
 #include "support/beside_perf.h"
 #include "support/ptgen.h"
 #include "support/test.h"

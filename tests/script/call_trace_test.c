@@ -202,8 +202,8 @@ static void stacks_are_those_that_backtrace_finds(void **state)
 	assert_contains(marks_of("wander"), "[tail call]\n");
 }
 
-/* Checks that times rise, and that each thread's lines nest. Prints each call as the table has it.
- */
+/* Checks that times rise, and that each thread's lines nest. Prints each call as the table
+ * has it. */
 static const char nested_calls[] =
 	"function value(key) { match($0, \"\\\"\" key \"\\\":[0-9]+\")\n"
 	"  return substr($0, RSTART + length(key) + 3, RLENGTH - length(key) - 3) }\n"

@@ -1,6 +1,6 @@
 /* The views of a trace that script has besides plain lines. */
 #include "arch/disassemble.h"
-#include "lbr/chain.h"
+#include "callchain/chain.h"
 #include "support/beside_perf.h"
 #include "support/images.h"
 #include "support/rare_trace.h"

@@ -7,8 +7,8 @@
 
 enum { FAKE_PT_TYPE = 8000, FAKE_SPE_TYPE, FAKE_TASK = 41000 };
 
-/* Starts "sys" and "proc" afresh: so many CPUs, no PMU, an idle FAKE_TASK, and a user who is root.
- */
+/* Starts "sys" and "proc" afresh: so many CPUs, no PMU, an idle FAKE_TASK, and a user who
+ * is root. */
 void fake_machine(unsigned cpus);
 /* Writes files of a PMU, each given as PATH=CONTENTS. */
 void fake_pmu(const char *name, const char *files);

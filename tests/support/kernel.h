@@ -21,8 +21,8 @@ struct kernel_options {
 	const char *filter; /* as perf record writes it */
 	const char *cpuid;
 	bool from_this_host;
-	/* Assembly for the kernel and for `first`. Only that of a test program's first case counts.
-	 */
+	/* Assembly for the kernel and for `first`. Only that of a test program's first
+	 * case counts. */
 	const char *more_kernel_code, *more_user_code;
 };
 

@@ -2,8 +2,8 @@
  * then its trace. It refuses what the kernel refuses, with the same errno.
  *
  * Each new task gets copies of the AUX events of one of the attached threads, in turn. A full ring
- * disables one event, and a request on a descriptor reaches only its event and the copies of that.
- */
+ * disables one event, and a request on a descriptor reaches only its event and the copies
+ * of that. */
 #ifndef TESTS_SUPPORT_SIMULATED_KERNEL_H
 #define TESTS_SUPPORT_SIMULATED_KERNEL_H
 
@@ -18,8 +18,8 @@ struct simulation {
 	/* Does not wait for room: it stops at the last free byte and disables the event. PT then
 	 * resumes with a TSC and no PSB. */
 	bool truncates;
-	/* With that: the ring of records is full at each loss, or the kernel has no record of it.
-	 */
+	/* With that: the ring of records is full at each loss, or the kernel has no record
+	 * of it. */
 	bool drops_records, stops_silently;
 	bool faults; /* disables a ring that is overwritten once, as SPE does when it loses data */
 	unsigned snapshot_interval; /* SIGUSR2 comes once in so many rounds */

@@ -8,8 +8,8 @@
 
 /* Skips the test without perf. */
 void given_pt_machine(unsigned cpus);
-/* The same with one CPU, and one.data to replay: a thread whose branches are in the file "truth".
- */
+/* The same with one CPU, and one.data to replay: a thread whose branches are in the
+ * file "truth". */
 void given_one_thread(void);
 /* One CPU, and spe.data to replay, whose records are in the file "truth". */
 void given_spe_machine(void);

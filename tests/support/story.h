@@ -32,8 +32,8 @@ void story_exec(struct story *story, const char *name);
 void story_fork(struct story *story, int32_t pid, int32_t tid);
 /* Maps code; the kernel's if the pid is -1. */
 void story_mmap(struct story *story, uint64_t start, uint64_t length, const char *path);
-/* Fills in who, when and where, the mode from the top bit of the ip, and the event if it is NULL.
- */
+/* Fills in who, when and where, the mode from the top bit of the ip, and the event if it
+ * is NULL. */
 void story_sample(struct story *story, struct perf_sample sample);
 
 /* Describes tracepoint 300. @fields is its format from the first field that is not a common one. */

@@ -12,8 +12,8 @@ const char *subject_requests(void);
 /* A trace without times, in which outer calls middle calls inner. All three return. Then comes an
  * overflow, and one more instruction of outer. */
 const char *subject_with_gap(void);
-/* Three samples of cycles in serve with a period of 10, and one in main with 70. main calls serve.
- */
+/* Three samples of cycles in serve with a period of 10, and one in main with 70. main
+ * calls serve. */
 const char *subject_sampled(void);
 /* programs/waiters.c, emulated. */
 const char *subject_waiters(void);

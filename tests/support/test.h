@@ -49,8 +49,8 @@ void need_full_run(void);
 void need_heavy_program(const char *name);
 /* Version 6.1, since others print other text. */
 void need_perf(void);
-/* One without sanitizers. Their allocator cannot be replaced, and reserves terabytes of addresses.
- */
+/* One without sanitizers. Their allocator cannot be replaced, and reserves terabytes
+ * of addresses. */
 void need_plain_build(void);
 
 struct outcome {

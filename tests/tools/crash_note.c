@@ -27,8 +27,8 @@ __attribute__((constructor)) static void watch_for_crashes(void)
 	if (!folder)
 		return;
 	snprintf(note_path, sizeof(note_path), "%s/crash", folder);
-	/* A sanitizer keeps the stack and the handlers that it has set, and writes its own report.
-	 */
+	/* A sanitizer keeps the stack and the handlers that it has set, and writes its
+	 * own report. */
 	if (!sigaltstack(NULL, &stack) && stack.ss_flags & SS_DISABLE)
 		sigaltstack(&(stack_t){ .ss_sp = spare_stack, .ss_size = sizeof(spare_stack) },
 			    NULL);

@@ -233,8 +233,8 @@ static size_t fire_at_some(struct subject *subject, bool in_runtime, uint64_t od
 	return left;
 }
 
-/* Some of the runtime's places are reached only now and then, so not all of those can be asked for.
- */
+/* Some of the runtime's places are reached only now and then, so not all of those can be
+ * asked for. */
 static void fire_everywhere(struct subject *subject, size_t fired[PLACE_KINDS])
 {
 	enum { MOST_BATCHES = 400, AT_ONCE_IN_RUNTIME = 30 };

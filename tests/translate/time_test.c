@@ -1,5 +1,5 @@
-/* Time is real, and one for all. Only orders and lower bounds are asserted, which no load changes.
- */
+/* Time is real, and one for all. Only orders and lower bounds are asserted, which no
+ * load changes. */
 #include <inttypes.h>
 
 #include "pt/pause.h"

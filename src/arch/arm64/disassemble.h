@@ -11,8 +11,8 @@ struct arm64_disassembler *arm64_disassembler_open(void);
 /* Accepts NULL. */
 void arm64_disassembler_close(struct arm64_disassembler *disassembler);
 
-/* Appends the instruction at @address, or its number if @disassembler is NULL or does not know it.
- */
+/* Appends the instruction at @address, or its number if @disassembler is NULL or does not
+ * know it. */
 void arm64_disassemble(struct arm64_disassembler *disassembler, const uint8_t code[4],
 		       uint64_t address, struct text *text);
 

@@ -14,8 +14,8 @@ enum runtime_idiom x86_runtime_idiom(const uint8_t *code, size_t size, bool is_g
 struct height_change x86_height_change(const uint8_t *code, size_t size);
 /* Whether it is a jump through a table, as a switch statement or an interpreter makes. */
 bool x86_jumps_through_table(const uint8_t *code, size_t size);
-/* Whether it is a call over the jump that follows it, which only leaves its address on the stack.
- */
+/* Whether it is a call over the jump that follows it, which only leaves its address on
+ * the stack. */
 bool x86_calls_over_jump(const uint8_t *code, size_t size);
 
 #endif

@@ -269,8 +269,8 @@ static void note_signal(struct cpu_trace *trace, enum signal_step step, struct s
 	if (!info)
 		return;
 
-	/* The handler's start may have the same timing packet as this moment, and must seem later.
-	 */
+	/* The handler's start may have the same timing packet as this moment, and must
+	 * seem later. */
 	const struct pt_encoder *encoder = &trace->packets.encoder;
 	uint64_t tsc = encoder->now -
 		       ((uint64_t)encoder->config.tsc_per_ctc << encoder->config.mtc_period);

@@ -15,8 +15,8 @@ struct cpu_trace {
 	struct kernel_changes kernel;
 	struct user_code user;
 	bool reached_trigger, has_16_bit_code;
-	/* Where a kernel that shuts down ends its events. Threads cannot be told apart after that.
-	 */
+	/* Where a kernel that shuts down ends its events. Threads cannot be told apart
+	 * after that. */
 	uint64_t last_address;
 	uint64_t panic_address;
 	bool has_panicked;

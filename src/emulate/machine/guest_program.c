@@ -120,8 +120,8 @@ int guest_program_fork(struct guest_program *program, struct hind_error *err)
 	TRY(open_pipes(program, err));
 	TRY(open_wakers(program, err));
 	pass_input(program);
-	/* So output is out before a crash that follows it, and a signal gets past a busy program.
-	 */
+	/* So output is out before a crash that follows it, and a signal gets past a
+	 * busy program. */
 	struct sched_param priority = { .sched_priority = 99 };
 	vm_call(vm, SYS_sched_setscheduler, 0, SCHED_FIFO | SCHED_RESET_ON_FORK,
 		vm_put(vm, &priority, sizeof(priority)));

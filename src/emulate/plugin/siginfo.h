@@ -8,8 +8,8 @@
 /* Call it whenever QEMU may have installed its handler for signal @number. */
 void siginfo_watch(uint64_t number);
 void siginfo_watch_all(void);
-/* Reports a THREAD_SIGNAL_INFO if signal @number, which has stopped the thread at @ip, dumps core.
- */
+/* Reports a THREAD_SIGNAL_INFO if signal @number, which has stopped the thread at @ip,
+ * dumps core. */
 void siginfo_report(uint64_t number, uint64_t ip);
 
 #endif

@@ -22,8 +22,8 @@ struct guest_frame {
 
 enum { AS_HANDLER, AS_RESTORER };
 enum { MOST_STACKED_FRAMES = 64, DEEPEST_HANDLER = 64 << 10 };
-/* The return address, the context and the siginfo. The floating-point state is found by a pointer.
- */
+/* The return address, the context and the siginfo. The floating-point state is found by
+ * a pointer. */
 enum { FRAME_SIZE = 8 + 304 + 128, STACK_ALIGNMENT = 16 };
 
 static struct table signal_code; /* by address and role */

@@ -17,8 +17,8 @@ void perfetto_add_wait(struct text *out, const struct wait *wait, uint64_t track
 	perfetto_add_edge(out, track, wait->end, 0);
 	if (!waker_track)
 		return;
-	/* Perfetto draws no arrow back in time, which an emulated thread's own clock can ask for.
-	 */
+	/* Perfetto draws no arrow back in time, which an emulated thread's own clock can
+	 * ask for. */
 	perfetto_add_arrow_end(out, waker_track, wait->waker.time,
 			       is_guess ? "wakes (a guess)" : "wakes", arrow, false);
 	perfetto_add_arrow_end(out, track, max_u64(wait->end, wait->waker.time),

@@ -1,10 +1,10 @@
 /* A recording as a database in perf's export schema. With perf's stacks, calls are made of the
  * samples as those go by. The exact ones come from a second pass, and are joined to the samples
  * through a log. */
+#include "callchain/chain.h"
 #include "export/exporter.h"
 #include "export/sqlite/rows.h"
 #include "export/sqlite/sample_log.h"
-#include "lbr/chain.h"
 #include "profile/perf/rules.h"
 #include "recording/identity.h"
 #include "samples/samples.h"

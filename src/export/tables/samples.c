@@ -1,8 +1,8 @@
 /* A row for each sample, recorded or made from a trace. */
 #include "samples/samples.h"
+#include "callchain/chain.h"
 #include "export/tables/columns.h"
 #include "export/tables/tables.h"
-#include "lbr/chain.h"
 
 static const struct column columns[] = {
 	{ .name = "time", .type = DATUM_UNSIGNED },

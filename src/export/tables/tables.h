@@ -1,6 +1,6 @@
 /* A recording as a table, in CSV or Parquet. A table is one file that defines a struct table_kind,
- * and one line in tables.c. docs/tables.md lists the columns, which are never renamed or removed.
- */
+ * and one line in tables.c. docs/tables.md lists the columns, which are never renamed
+ * or removed. */
 #ifndef EXPORT_TABLES_TABLES_H
 #define EXPORT_TABLES_TABLES_H
 

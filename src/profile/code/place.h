@@ -15,7 +15,7 @@ struct code_place {
 
 static inline bool place_is_mapped(struct code_place place)
 {
-	return place.mapping && place.ip >= place.mapping->start && place.ip < place.mapping->end;
+	return mapping_holds(place.mapping, place.ip);
 }
 
 /* It may have left its mapping. */

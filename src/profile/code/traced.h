@@ -60,8 +60,8 @@ struct path_taker {
 };
 
 struct path_visitor {
-	/* These are false when out of memory. The thread took the @count @steps, @times in a row.
-	 */
+	/* These are false when out of memory. The thread took the @count @steps, @times in
+	 * a row. */
 	bool (*steps)(void *context, struct path_taker taker, const struct path_step *steps,
 		      size_t count, uint32_t times);
 	/* Its next step need not follow on from its last. */

@@ -79,8 +79,8 @@ struct change_options {
 	enum measure by; /* whose change ranks them */
 	bool only_changed;
 	double least_share; /* of all the change, from 0 to 1 */
-	/* For a flame graph: only so many paths, which are the widest and the most changed. Or 0.
-	 */
+	/* For a flame graph: only so many paths, which are the widest and the most changed.
+	 * Or 0. */
 	size_t most_paths;
 	/* Of functions and lines; NULL for all. */
 	struct function_choice *functions;

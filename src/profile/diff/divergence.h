@@ -1,5 +1,5 @@
-/* Where two runs of a program, or two calls of a function, first go different ways: `diff --first`.
- */
+/* Where two runs of a program, or two calls of a function, first go different ways:
+ * `diff --first`. */
 #ifndef PROFILE_DIFF_DIVERGENCE_H
 #define PROFILE_DIFF_DIVERGENCE_H
 

@@ -110,8 +110,8 @@ static bool find_keys(struct keyed_function *keyed)
 	return true;
 }
 
-/* Whether the file of the other side has the function of @keyed too, which then merely did not run.
- */
+/* Whether the file of the other side has the function of @keyed too, which then merely did
+ * not run. */
 static bool is_defined_opposite(struct function_pairing *pairing,
 				const struct keyed_function *keyed)
 {

@@ -16,8 +16,8 @@ struct numbered_place {
 	uint64_t number;
 	bool is_compared;
 	bool is_stub;
-	/* Its function has other instructions in the other build, and one number for all of them.
-	 */
+	/* Its function has other instructions in the other build, and one number for all
+	 * of them. */
 	bool is_changed;
 };
 

@@ -77,8 +77,8 @@ static void take_event(struct step_reader *reader, const struct trail_event *eve
 		reader->interrupted_kernel = 0;
 }
 
-/* The kernel's code counts only in a system call that is itself compared, or in a call of its own.
- */
+/* The kernel's code counts only in a system call that is itself compared, or in a call of
+ * its own. */
 static bool is_interruption(struct step_reader *reader, const struct block *block)
 {
 	if (!is_kernel(reader, block->ip)) {

@@ -19,8 +19,8 @@ enum step_kind {
 struct flow_step {
 	enum step_kind kind;
 	uint64_t from_place, to_place; /* with the kind, these are what is compared */
-	/* The branch, or else the last instruction that ran in compared code. An `ip` of 0 is none.
-	 */
+	/* The branch, or else the last instruction that ran in compared code. An `ip` of 0
+	 * is none. */
 	struct code_place from;
 	struct code_place to;
 	uint8_t class; /* enum insn_class of a branch */

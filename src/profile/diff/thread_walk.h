@@ -4,8 +4,8 @@
 
 #include "decode/merge.h"
 
-/* A trace with what one pass has told of it. The caller sets the first, and leaves the rest zero.
- */
+/* A trace with what one pass has told of it. The caller sets the first, and leaves the
+ * rest zero. */
 struct walked_trace {
 	const struct recording *recording;
 	struct tally tally;

@@ -146,8 +146,8 @@ int traced_paths_read(struct path_source *source, const struct path_reader *read
 	struct cost_copier copier = { .source = source,
 				      .reader = reader,
 				      .most_nodes = budget / PATHS_IN_MEMORY };
-	/* With no `fold`, the pass finds only each function and not its callers, which is faster.
-	 */
+	/* With no `fold`, the pass finds only each function and not its callers, which
+	 * is faster. */
 	struct call_sink sink = { .cost = take_cost,
 				  .fold = options.max_stack == 1 ? NULL : forget_copies,
 				  .restart = restart,

@@ -2,7 +2,7 @@
 
 #include "base/options.h"
 #include "base/prefix.h"
-#include "decode/one_chunk.h"
+#include "decode/decoder.h"
 #include "flow/idioms.h"
 
 enum { MOST_SEARCHED_RETURNS = 64, STRAY_RETURN_REACH = 100000 };

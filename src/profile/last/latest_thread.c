@@ -1,6 +1,6 @@
 #include "profile/last/latest_thread.h"
 
-#include "decode/one_chunk.h"
+#include "decode/decoder.h"
 #include "recording/thread_filter.h"
 
 struct thread_search {

@@ -11,8 +11,8 @@
 #include "base/table.h"
 #include "profile/overview/overview.h"
 
-/* These two start as struct short_calls does, and a list of any of them is in order of their ends.
- */
+/* These two start as struct short_calls does, and a list of any of them is in order of
+ * their ends. */
 
 struct kept_call {
 	uint64_t start, length;

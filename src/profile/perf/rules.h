@@ -1,6 +1,6 @@
 /* Pairs calls with returns as perf's exporters do, one branch sample at a time. docs/sqlite.md
- * lists the rules. They are often wrong, and are here so that results can be compared with perf's.
- */
+ * lists the rules. They are often wrong, and are here so that results can be compared
+ * with perf's. */
 #ifndef PROFILE_PERF_RULES_H
 #define PROFILE_PERF_RULES_H
 

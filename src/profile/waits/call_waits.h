@@ -16,8 +16,8 @@ struct call_waits {
 	bool are_known;		       /* else the rest is empty */
 	VEC(struct call_split) splits; /* by call */
 	struct call_tree stacks;
-	/* The first call's longest waits in which it was blocked; any that are not used are empty.
-	 */
+	/* The first call's longest waits in which it was blocked; any that are not used
+	 * are empty. */
 	wait_chain chains[MOST_EXPLAINED_IN_CALL];
 };
 

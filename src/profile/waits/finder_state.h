@@ -42,7 +42,7 @@ struct wait_finder {
 	uint64_t now; /* in real time */
 	bool has_ended, failed;
 
-	struct call_reader *calls;
+	struct syscall_reader *calls;
 	struct wakers wakers;
 	min_heap call_ends;
 	uint64_t call_count;

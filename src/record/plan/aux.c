@@ -190,8 +190,8 @@ static uint64_t largest_piece(const struct plan *plan)
 	return size;
 }
 
-/* Only CAP_IPC_LOCK lifts the limit on locked memory, so a user who may trace all can be over it.
- */
+/* Only CAP_IPC_LOCK lifts the limit on locked memory, so a user who may trace all can be
+ * over it. */
 static void shrink_defaults(struct plan *plan, bool aux_is_default)
 {
 	uint64_t limit = plan->host->lockable_bytes;

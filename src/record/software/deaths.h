@@ -39,8 +39,8 @@ struct noted_signal signal_of_info(int32_t tid, int32_t number, int32_t code, ui
 				   uint64_t tsc);
 
 /* Without frames, this must be told of every signal, and else only of those that dump core. Of the
- * faults whose handlers have ended, it keeps a process's latest call and a thread's latest return.
- */
+ * faults whose handlers have ended, it keeps a process's latest call and a thread's
+ * latest return. */
 void deaths_see_handler(struct death_log *log, struct open_handler handler);
 /* @top_word is on top of the stack that the thread goes on with. */
 void deaths_see_handler_end(struct death_log *log, int32_t tid, uint64_t frame, uint64_t top_word);

@@ -39,8 +39,8 @@ static bool are_of_one_function(const struct annotated_line *a, const struct ann
 	       !strcmp(a->function, b->function);
 }
 
-/* A function that is inlined several times at one line, as within other inlined code, is one row.
- */
+/* A function that is inlined several times at one line, as within other inlined code, is
+ * one row. */
 static void add_calls_at(struct annotation_page *page, uint32_t line)
 {
 	const struct inlined_call *calls = page->annotation->inlined_calls.items;

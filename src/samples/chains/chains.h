@@ -4,7 +4,7 @@
 #ifndef SAMPLES_CHAINS_CHAINS_H
 #define SAMPLES_CHAINS_CHAINS_H
 
-#include "flow/chain_counts.h"
+#include "callchain/counts.h"
 #include "perfdata/sample.h"
 #include "recording/recording.h"
 

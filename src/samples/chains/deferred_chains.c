@@ -1,6 +1,6 @@
 #include "samples/chains/deferred_chains.h"
 
-#include "lbr/chain.h"
+#include "callchain/chain.h"
 #include "perfdata/cursor.h"
 
 bool has_deferred_chains(const struct perf_file *file)

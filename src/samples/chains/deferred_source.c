@@ -3,7 +3,7 @@
  * chains that are that late. */
 #include "samples/chains/deferred_source.h"
 
-#include "lbr/chain.h"
+#include "callchain/chain.h"
 #include "samples/chains/deferred_chains.h"
 
 enum { QUEUE_BUDGET = 16 << 20, LATE_CHAINS_BUDGET = 64 << 20 };

@@ -5,7 +5,7 @@
 #define SAMPLES_CHAINS_DERIVED_H
 
 #include "base/table.h"
-#include "lbr/chain.h"
+#include "callchain/chain.h"
 #include "recording/recording.h"
 
 /* A stack is the number of its innermost frame, and stacks share their outer frames. */

@@ -52,7 +52,7 @@ static void stay_log_free(struct stay_log *log)
 /* The address of the function that has @ip, or 0 if that is unknown. */
 static uint64_t function_start(struct stay_log *log, const struct mapping *mapping, uint64_t ip)
 {
-	if (!mapping || ip < mapping->start || ip >= mapping->end)
+	if (!mapping_holds(mapping, ip))
 		return 0;
 	struct table_entry *known = table_insert(&log->function_starts, ip, (uintptr_t)mapping);
 	log->stacks->failed |= !known;

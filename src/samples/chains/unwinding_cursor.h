@@ -3,7 +3,7 @@
 #ifndef SAMPLES_CHAINS_UNWINDING_CURSOR_H
 #define SAMPLES_CHAINS_UNWINDING_CURSOR_H
 
-#include "flow/chain_counts.h"
+#include "callchain/counts.h"
 #include "perfdata/record.h"
 #include "recording/recording.h"
 

@@ -65,11 +65,7 @@ static int next_item(struct sample_source *source, struct hind_error *err, const
 
 static int add_tally(struct sample_source *source, struct hind_error *err, struct tally *tally)
 {
-	struct tally *own = &((struct spe_source *)source)->tally;
-
-	/* Absorbing is for the parts of a trace, which do not know the size of the whole. */
-	tally->all_bytes += own->all_bytes;
-	return tally_absorb(tally, own, err);
+	return tally_absorb(tally, &((struct spe_source *)source)->tally, err);
 }
 
 static void close_source(struct sample_source *source)

@@ -1,5 +1,5 @@
-/* `script --call-trace --stacks exact`: the calls of stacks/, in the layout of perf's call trace.
- */
+/* `script --call-trace --stacks exact`: the calls of stacks/, in the layout of perf's
+ * call trace. */
 #ifndef SCRIPT_CALLS_CALL_TRACE_H
 #define SCRIPT_CALLS_CALL_TRACE_H
 

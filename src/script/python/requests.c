@@ -134,7 +134,7 @@ static struct resolved_addr place_of(const struct python_script *script, const c
 	const struct mapping *mapping =
 		index < system_mapping_count(system) ? system_mapping_at(system, index) : NULL;
 
-	if (mapping && location.address - mapping->start < mapping->end - mapping->start) {
+	if (mapping_holds(mapping, location.address)) {
 		location.mapping = mapping;
 		location.offset = mapping_offset(mapping, location.address);
 	}

@@ -34,8 +34,8 @@ static ALWAYS_INLINE void emit_bytes(struct emitter *emitter, const void *bytes,
 	memcpy(at, bytes, size);
 }
 
-/* The compiler would make a loop of plain stores into a call of memcpy(), which is slow to start.
- */
+/* The compiler would make a loop of plain stores into a call of memcpy(), which is slow
+ * to start. */
 static inline void store_u64_alone(uint8_t *at, uint64_t value)
 {
 	__asm__("" : "+r"(value));

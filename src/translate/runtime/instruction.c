@@ -309,8 +309,8 @@ static const uint8_t traits[2 * 256] = {
 	[X86_ESCAPED + 0xbe ... X86_ESCAPED + 0xbf] = IS_USUAL,
 };
 
-/* Most have no prefix but REX. Their mix is unpredictable, so this computes where it could branch.
- */
+/* Most have no prefix but REX. Their mix is unpredictable, so this computes where it
+ * could branch. */
 bool decode_instruction(const uint8_t *bytes, size_t size, uint64_t ip, struct instruction *out)
 {
 	enum { MOVE_CONSTANT = 0xb8, XBEGIN = 0xf8c7, NO_BASE_MASK = 0x07c7, NO_BASE = 0x0504 };

@@ -1,6 +1,6 @@
 /* The runtime's locks. The child of a vfork shares the process's lock with its parent, and either
- * can be killed without the other. So that lock names its holder, and can be taken from a dead one.
- */
+ * can be killed without the other. So that lock names its holder, and can be taken from a
+ * dead one. */
 #ifndef TRANSLATE_RUNTIME_LOCK_H
 #define TRANSLATE_RUNTIME_LOCK_H
 

@@ -32,8 +32,8 @@ static inline void pause_tracing(struct runtime_thread *thread)
 	end_tracing(thread, EVENT_INTERRUPT);
 }
 
-/* Sees that the log has room up to `room_end` and LOG_SLACK beyond. False if the recorder is gone.
- */
+/* Sees that the log has room up to `room_end` and LOG_SLACK beyond. False if the recorder
+ * is gone. */
 MUST_USE bool make_log_room(struct runtime_thread *thread);
 
 /* Has the thread come to the runtime at its next check. */

@@ -18,8 +18,8 @@ static void wait_until_native(struct runtime_thread *thread, struct observer_que
 	message.type = ASK_OBSERVER;
 	message.time = read_tsc();
 	message.observer = question;
-	/* At the first question, the recorder may not have read of the fork that made the target.
-	 */
+	/* At the first question, the recorder may not have read of the fork that made
+	 * the target. */
 	for (bool is_first = true;; is_first = false) {
 		lock_process(thread);
 		bool must_wait = ask_recorder(thread, &message, message.observer) &&

@@ -269,8 +269,8 @@ static void check_keeping_flags(struct emitter *emitter, uint64_t ip)
 	return_here(emitter, exit);
 }
 
-/* Frees the flags and rcx. A stub that is reached before they are back goes to changed_code_gate.
- */
+/* Frees the flags and rcx. A stub that is reached before they are back goes
+ * to changed_code_gate. */
 static void save_flags(struct emitter *emitter, uint64_t ip, enum point_kind kind)
 {
 	begin(emitter, ip);

@@ -18,8 +18,8 @@ void deliver_signal(struct runtime_thread *thread);
  * must be delivered before anything is done for the program. */
 MUST_USE bool hold_signals(struct runtime_thread *thread, uint64_t *mask);
 
-/* rt_sigreturn(), with signals held. Returns only if it has set the thread's `reason` or `fault`.
- */
+/* rt_sigreturn(), with signals held. Returns only if it has set the thread's `reason`
+ * or `fault`. */
 void return_from_handler(struct runtime_thread *thread);
 
 #endif

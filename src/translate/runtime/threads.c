@@ -208,8 +208,8 @@ struct syscall_result clone_task(struct runtime_thread *thread, uint64_t flags)
 		return result;
 
 	lock_process(thread);
-	/* A thread in a vfork cannot be stopped, so none starts once the recorder wants to detach.
-	 */
+	/* A thread in a vfork cannot be stopped, so none starts once the recorder wants
+	 * to detach. */
 	bool may_start = !process->has_left && !is_to_park(thread);
 	struct runtime_thread *child = may_start ? take_thread_block(process) : NULL;
 	if (may_start)

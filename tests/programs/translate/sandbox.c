@@ -1,6 +1,6 @@
 /* Runs a command under a seccomp filter, as some containers would.
- * Usage: sandbox CALL ACTION COMMAND..., where ACTION is "fails" or "kills" for that system call.
- */
+ * Usage: sandbox CALL ACTION COMMAND..., where ACTION is "fails" or "kills" for that
+ * system call. */
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>

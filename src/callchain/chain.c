@@ -1,4 +1,4 @@
-#include "lbr/chain.h"
+#include "callchain/chain.h"
 
 #include "base/prefix.h"
 #include "flow/idioms.h"
@@ -45,7 +45,7 @@ bool chain_next(struct chain_reader *reader)
 /* Linux on x86 has this prefix for the code that interrupts and exceptions enter. */
 static bool is_interrupt_entry(const struct mapping *mapping, uint64_t address)
 {
-	if (address < mapping->start || address >= mapping->end)
+	if (!mapping_holds(mapping, address))
 		return false;
 	const struct symbol *symbol =
 		image_symbol_at(mapping->image, mapping_offset(mapping, address));
@@ -56,7 +56,7 @@ const uint8_t *frame_code(const struct mapping *mapping, uint64_t address, size_
 {
 	size_t left = 0;
 	/* Asking for code that has no file would have it reported as missing. */
-	if (address < mapping->start || address >= mapping->end ||
+	if (!mapping_holds(mapping, address) ||
 	    (!mapping->saved && image_describe(mapping->image)->kind == IMAGE_ANONYMOUS))
 		return NULL;
 	const uint8_t *code = mapping_code(mapping, address, &left);

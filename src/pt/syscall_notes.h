@@ -1,12 +1,12 @@
 /* Finds a software recorder's notes on system calls, without following the code. Only the packets
  * around them are parsed, so it takes a small part of the time that decoding does. */
-#ifndef PT_CALL_NOTES_H
-#define PT_CALL_NOTES_H
+#ifndef PT_SYSCALL_NOTES_H
+#define PT_SYSCALL_NOTES_H
 
 #include "flow/system_call.h"
 
 /* For one queue. The caller may set the first, and leaves the rest zero. */
-struct call_scanner {
+struct syscall_scanner {
 	bool wants_marks;
 	bool is_in_call;
 	struct system_call call;
@@ -18,9 +18,10 @@ struct call_scanner {
 
 /* Appends the calls that end in @bytes, which start with a PSB of about the time @tsc. False when
  * out of memory. */
-MUST_USE bool call_scanner_read(struct call_scanner *scanner, const uint8_t *bytes, size_t size,
-				uint64_t tsc, system_call_list *out);
+MUST_USE bool syscall_scanner_read(struct syscall_scanner *scanner, const uint8_t *bytes,
+				   size_t size, uint64_t tsc, system_call_list *out);
 /* The stream ends, and @is_cut if another follows. Appends the call that is under way. */
-MUST_USE bool call_scanner_end(struct call_scanner *scanner, bool is_cut, system_call_list *out);
+MUST_USE bool syscall_scanner_end(struct syscall_scanner *scanner, bool is_cut,
+				  system_call_list *out);
 
 #endif

@@ -1,6 +1,6 @@
 /* How many call chains had to be completed, and how many of them stayed incomplete. */
-#ifndef FLOW_CHAIN_COUNTS_H
-#define FLOW_CHAIN_COUNTS_H
+#ifndef CALLCHAIN_COUNTS_H
+#define CALLCHAIN_COUNTS_H
 
 #include "base/core.h"
 

@@ -1,10 +1,10 @@
 /* Reading and making call chains, whether of LBR, frame pointers, unwinding or a trace. They are in
  * the kernel's form: addresses from the innermost out, with a marker before each mode's. An unwound
  * chain repeats the marker where a signal came. */
-#ifndef LBR_CHAIN_H
-#define LBR_CHAIN_H
+#ifndef CALLCHAIN_CHAIN_H
+#define CALLCHAIN_CHAIN_H
 
-#include "flow/chain_counts.h"
+#include "callchain/counts.h"
 #include "hindtrace.h"
 #include "lbr/call_stack.h"
 

@@ -1,4 +1,4 @@
-#include "pt/call_notes.h"
+#include "pt/syscall_notes.h"
 
 #include "pt/packet.h"
 #include "pt/pause.h"
@@ -7,7 +7,7 @@
 enum { MNT_SIZE = 11, FIRST_SHORT_TNT = 4 };
 
 /* What looks like a note that starts an item, or NULL. Only parsing can tell whether it is one. */
-static const uint8_t *find_candidate(const struct call_scanner *scanner, const uint8_t *at,
+static const uint8_t *find_candidate(const struct syscall_scanner *scanner, const uint8_t *at,
 				     const uint8_t *end)
 {
 	for (; (at = memmem(at, end - at, MNT_BYTES, strlen(MNT_BYTES))) && end - at >= MNT_SIZE;
@@ -39,7 +39,7 @@ static bool add_other(system_call_list *out, int32_t number, uint64_t start, uin
 						   .real_start = real_start });
 }
 
-static bool end_call(struct call_scanner *scanner, uint64_t end, system_call_list *out)
+static bool end_call(struct syscall_scanner *scanner, uint64_t end, system_call_list *out)
 {
 	bool was_in_call = scanner->is_in_call;
 	uint64_t stop_end = scanner->stop_end;
@@ -51,14 +51,14 @@ static bool end_call(struct call_scanner *scanner, uint64_t end, system_call_lis
 	       (!stop_end || add_other(out, RECORDER_STOP, scanner->stop_start, stop_end, 0));
 }
 
-bool call_scanner_end(struct call_scanner *scanner, bool is_cut, system_call_list *out)
+bool syscall_scanner_end(struct syscall_scanner *scanner, bool is_cut, system_call_list *out)
 {
 	scanner->call.is_cut = is_cut;
 	scanner->since = 0;
 	return end_call(scanner, UINT64_MAX, out);
 }
 
-static void describe_call(struct call_scanner *scanner, enum pause_note note, uint64_t value)
+static void describe_call(struct syscall_scanner *scanner, enum pause_note note, uint64_t value)
 {
 	struct system_call *call = &scanner->call;
 
@@ -83,7 +83,7 @@ static void describe_call(struct call_scanner *scanner, enum pause_note note, ui
 }
 
 /* @high_bits are those of the clock that packets leave out. */
-static bool take_note(struct call_scanner *scanner, uint64_t payload, uint64_t high_bits,
+static bool take_note(struct syscall_scanner *scanner, uint64_t payload, uint64_t high_bits,
 		      system_call_list *out)
 {
 	enum pause_note note = pause_note_of(payload);
@@ -114,7 +114,7 @@ static bool take_note(struct call_scanner *scanner, uint64_t payload, uint64_t h
 	return true;
 }
 
-static bool take_packet(struct call_scanner *scanner, const struct pt_packet *packet,
+static bool take_packet(struct syscall_scanner *scanner, const struct pt_packet *packet,
 			uint64_t high_bits, system_call_list *out)
 {
 	if (packet->type == PT_TSC)
@@ -127,8 +127,8 @@ static bool take_packet(struct call_scanner *scanner, const struct pt_packet *pa
 	return true;
 }
 
-bool call_scanner_read(struct call_scanner *scanner, const uint8_t *bytes, size_t size,
-		       uint64_t tsc, system_call_list *out)
+bool syscall_scanner_read(struct syscall_scanner *scanner, const uint8_t *bytes, size_t size,
+			  uint64_t tsc, system_call_list *out)
 {
 	const uint8_t *at = bytes, *end = bytes + size, *candidate = NULL;
 	uint8_t item_size = 0;
@@ -149,7 +149,7 @@ bool call_scanner_read(struct call_scanner *scanner, const uint8_t *bytes, size_
 				return false;
 			continue;
 		}
-		if (!call_scanner_end(scanner, true, out))
+		if (!syscall_scanner_end(scanner, true, out))
 			return false;
 		const uint8_t *psb = pt_find_psb(at + 1, end - at - 1);
 		at = psb ? psb : end;
