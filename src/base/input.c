@@ -58,7 +58,8 @@ int spool_append(int *fd, const char *name, const void *bytes, size_t size, stru
 	return 0;
 }
 
-int spool_stream(int stream, uint64_t limit, struct input *copy, struct hind_error *err)
+/* Appends what @stream gives to @copy, until it ends or the copy has @limit bytes. */
+static int spool_stream(int stream, uint64_t limit, struct input *copy, struct hind_error *err)
 {
 	uint8_t block[64 << 10]; /* as much as a pipe holds */
 
@@ -76,27 +77,52 @@ int spool_stream(int stream, uint64_t limit, struct input *copy, struct hind_err
 	return 0;
 }
 
+const char *input_name(const char *path)
+{
+	return strcmp(path, "-") == 0 ? "standard input" : path;
+}
+
+int input_descriptor(const char *path)
+{
+	return strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+				      : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+}
+
+int input_make_seekable(struct input *input, const struct input_magic *magic,
+			struct hind_error *err)
+{
+	struct stat status;
+	if (fstat(input->fd, &status) < 0)
+		return fail_errno(err, "cannot read %s", input->name);
+	if (S_ISREG(status.st_mode) && lseek(input->fd, 0, SEEK_CUR) == 0) {
+		input->size = status.st_size;
+		return 0;
+	}
+
+	AUTO_CLOSE int stream = input->fd;
+	*input = (struct input){ .fd = -1, .name = input->name };
+	if (magic) {
+		TRY(spool_stream(stream, magic->size, input, err));
+		if (!magic->matches(input->fd))
+			return 0;
+	}
+	return spool_stream(stream, UINT64_MAX, input, err);
+}
+
 int input_open(const char *path, struct hind_error *err, struct input *out)
 {
-	bool is_standard = strcmp(path, "-") == 0;
-	struct input input = { .fd = -1, .name = is_standard ? "standard input" : path };
-	AUTO_CLOSE int fd = is_standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-					: open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
-	struct stat status;
-	if (fd < 0 || fstat(fd, &status) < 0)
+	struct input input = { .fd = input_descriptor(path), .name = input_name(path) };
+	if (input.fd < 0)
 		return fail_errno(err, "cannot open %s", input.name);
-	if (S_ISCHR(status.st_mode))
-		return fail(err, HIND_ERR_ARGUMENT, "%s is a device; name a file or use a pipe",
-			    input.name);
 
-	if (S_ISREG(status.st_mode) && lseek(fd, 0, SEEK_CUR) == 0) {
-		input.fd = fd;
-		input.size = status.st_size;
-		fd = -1; /* NOLINT(clang-analyzer-deadcode.DeadStores): AUTO_CLOSE reads it */
-	} else if (spool_stream(fd, UINT64_MAX, &input, err) < 0) {
+	struct stat file;
+	int status = fstat(input.fd, &file) == 0 && S_ISCHR(file.st_mode)
+			     ? fail(err, HIND_ERR_ARGUMENT,
+				    "%s is a device; name a file or use a pipe", input.name)
+			     : input_make_seekable(&input, NULL, err);
+	if (status < 0)
 		close_at_scope_end(&input.fd);
-		return HIND_ERR_SYSTEM;
-	}
-	*out = input;
-	return 0;
+	else
+		*out = input;
+	return status;
 }

@@ -16,11 +16,25 @@ struct input {
 	uint64_t size;
 };
 
-/* Appends what @stream gives to @copy in that way, until it ends or the copy has @limit bytes. */
-int spool_stream(int stream, uint64_t limit, struct input *copy, struct hind_error *err);
+/* For messages. Here and below, a @path of "-" is standard input. */
+const char *input_name(const char *path);
 
-/* @path may be "-" for standard input. What cannot seek is copied to a temporary file first. The
- * caller closes `fd`. */
+/* A new descriptor, or -1 with errno set. */
+int input_descriptor(const char *path);
+
+/* How to tell from its first @size bytes that a file is of the right kind. */
+struct input_magic {
+	size_t size;
+	bool (*matches)(int fd);
+};
+
+/* Sets `size`. If `fd` cannot seek, it is closed, and a temporary copy takes its place. The copy
+ * stops early if @magic is given and does not match, so that an endless stream of something else
+ * can be refused. The caller closes `fd`, also after a failure, unless it is then -1. */
+int input_make_seekable(struct input *input, const struct input_magic *magic,
+			struct hind_error *err);
+
+/* All three in turn, for anything but a device. The caller closes `fd`. */
 int input_open(const char *path, struct hind_error *err, struct input *out);
 
 #endif

@@ -1,15 +1,13 @@
+#include "base/build_id.h"
 #include "base/escape.h"
 #include "cli/input.h"
 #include "cli/messages.h"
-#include "image/build_id.h"
 
 enum { BUILD_ID_COLUMN = 2 * BUILD_ID_LONGEST + 1 };
 
 static void add_line(struct text *text, const struct perf_file_build_id *file)
 {
-	struct build_id id = build_id_of(file->id.bytes, file->id.size);
-
-	text_printf(text, "%-*s", BUILD_ID_COLUMN, build_id_text(&id).digits);
+	text_printf(text, "%-*s", BUILD_ID_COLUMN, build_id_text(&file->id).digits);
 	text_name(text, file->path, 0);
 	text_char(text, '\n');
 }

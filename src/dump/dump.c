@@ -1,10 +1,10 @@
 #include "dump/dump.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <sys/stat.h>
 
+#include "base/input.h"
 #include "dump/record.h"
 #include "perfdata/aux.h"
 #include "perfdata/cursor.h"
@@ -177,10 +177,8 @@ static int dump_descriptor(struct dump *dump, int fd, const char *name, enum raw
 int dump_raw(const char *path, enum raw_format format, perf_changes changes, struct output *output,
 	     struct progress progress, struct hind_error *err)
 {
-	bool is_standard_input = !strcmp(path, "-");
-	const char *name = is_standard_input ? "standard input" : path;
-	AUTO_CLOSE int fd = is_standard_input ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-					      : open(path, O_RDONLY | O_CLOEXEC);
+	const char *name = input_name(path);
+	AUTO_CLOSE int fd = input_descriptor(path);
 	struct stat status;
 	if (fd < 0 || fstat(fd, &status) < 0)
 		return fail_errno(err, "cannot open %s", name);

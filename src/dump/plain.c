@@ -41,7 +41,7 @@ static const struct plain_field *const fields_by_type[RECORD_TYPE_COUNT] = {
 		FIELDS({ "type", UNSIGNED, 4 }, { "size", UNSIGNED, 4 }, { "config", HEX, 8 }),
 	[RECORD_EVENT_TYPE] = FIELDS({ "id", UNSIGNED, 8 }, { "name", STRING, TO_THE_END }),
 	[RECORD_TRACING_DATA] = FIELDS({ "size", UNSIGNED, 4 }, { "padding", SKIPPED, TO_THE_END }),
-	[RECORD_BUILD_ID] = FIELDS({ "pid", SIGNED, 4 }, { "build_id", BYTES, PERF_BUILD_ID_MAX },
+	[RECORD_BUILD_ID] = FIELDS({ "pid", SIGNED, 4 }, { "build_id", BYTES, BUILD_ID_LONGEST },
 				   { "size", SKIPPED, 4 }, { "path", STRING, TO_THE_END }),
 	[RECORD_ID_INDEX] =
 		FIELDS({ "count", COUNT, 8 }, { "id", UNSIGNED, 8 }, { "idx", SIGNED, 8 },

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <zlib.h>
 
+#include "base/build_id.h"
 #include "export/exporter.h"
 #include "export/protobuf.h"
-#include "image/build_id.h"
 
 enum {
 	PROFILE_SAMPLE_TYPE = 1,

@@ -5,8 +5,9 @@
 
 #include <gelf.h>
 
+#include "base/build_id.h"
 #include "base/vec.h"
-#include "image/build_id.h"
+#include "image/image.h"
 
 struct binary {
 	Elf *elf; /* not thread-safe, unlike the other members */

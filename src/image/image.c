@@ -1,6 +1,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/search.h"
 #include "image/elf_symbols.h"
 #include "image/internal.h"
 
@@ -230,17 +231,11 @@ const struct symbol *image_symbols(struct image *image, size_t *count)
 
 bool image_has_symbol_within(struct image *image, uint64_t start, uint64_t end)
 {
-	size_t count, low = 0;
+	size_t count;
 	const struct symbol *symbols = image_symbols(image, &count);
+	size_t next = PARTITION_POINT(at, count, symbols[at].start <= start);
 
-	for (size_t high = count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-		if (symbols[middle].start <= start)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low < count && symbols[low].start < end;
+	return next < count && symbols[next].start < end;
 }
 
 const struct perf_map_line *image_perf_map_lines(struct image *image, size_t *count)

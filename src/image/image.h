@@ -6,16 +6,10 @@
 #ifndef IMAGE_IMAGE_H
 #define IMAGE_IMAGE_H
 
+#include "base/build_id.h"
 #include "base/error.h"
 #include "base/vec.h"
 #include "perfdata/perf_changes.h"
-
-enum { BUILD_ID_LONGEST = 20 };
-
-struct build_id {
-	uint8_t size; /* 0 if unknown */
-	uint8_t bytes[BUILD_ID_LONGEST];
-};
 
 struct image_search {
 	const char *symfs;	    /* a root for every path, or NULL */

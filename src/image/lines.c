@@ -7,6 +7,7 @@
 #include <errno.h>
 
 #include "base/prefix.h"
+#include "base/search.h"
 #include "image/demangle.h"
 #include "image/internal.h"
 
@@ -430,15 +431,7 @@ static uint64_t row_address(Dwarf_Lines *rows, size_t index)
 
 static size_t first_row_from(Dwarf_Lines *rows, size_t count, uint64_t address)
 {
-	size_t low = 0;
-	for (size_t high = count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-		if (row_address(rows, middle) < address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return PARTITION_POINT(at, count, row_address(rows, at) < address);
 }
 
 /* Fills in all but the offset. */

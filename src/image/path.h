@@ -4,7 +4,8 @@
 
 #include <limits.h>
 
-#include "image/build_id.h"
+#include "base/build_id.h"
+#include "image/image.h"
 
 #define DEBUG_ROOT "/usr/lib/debug"
 

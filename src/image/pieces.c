@@ -1,6 +1,7 @@
 #include "image/pieces.h"
 
 #include "base/prefix.h"
+#include "base/search.h"
 #include "image/internal.h"
 
 enum { MOST_PIECES = 64, MOST_PAIRED = 256 };
@@ -113,15 +114,7 @@ static void index_names(struct image *image)
 
 static size_t first_with_hash(const struct image *image, uint64_t hash)
 {
-	size_t low = 0;
-	for (size_t high = image->by_name.count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-		if (image->by_name.items[middle].key < hash)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return PARTITION_POINT(at, image->by_name.count, image->by_name.items[at].key < hash);
 }
 
 /* Goes through the symbols of one name. */

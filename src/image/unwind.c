@@ -1,5 +1,6 @@
 #include "image/unwind.h"
 
+#include "base/search.h"
 #include "image/internal.h"
 
 /* How a pointer is stored, from the Linux Standard Base's chapter on exception frames. */
@@ -192,15 +193,9 @@ static uint64_t search_rows(struct image *image, uint64_t address)
 	if (!image->sought_unwind_rows)
 		image_load_once(image, &image->sought_unwind_rows, make_rows);
 
-	size_t low = 0;
-	for (size_t high = image->unwind_rows.count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-		if (image->unwind_rows.items[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low ? image->unwind_rows.items[low - 1].entry : 0;
+	size_t next = PARTITION_POINT(at, image->unwind_rows.count,
+				      image->unwind_rows.items[at].start <= address);
+	return next ? image->unwind_rows.items[next - 1].entry : 0;
 }
 
 bool unwind_entry_at(struct image *image, uint64_t offset, struct unwind_entry *out)

@@ -12,8 +12,8 @@ int perf_features_add_build_id(struct perf_file *file, uint16_t misc, struct spa
 	if (!field)
 		return 0;
 	entry.id.size = misc & MISC_BUILD_ID_SIZE
-				? min_u64(field[PERF_BUILD_ID_MAX], PERF_BUILD_ID_MAX)
-				: PERF_BUILD_ID_MAX;
+				? min_u64(field[BUILD_ID_LONGEST], BUILD_ID_LONGEST)
+				: BUILD_ID_LONGEST;
 	memcpy(entry.id.bytes, field, entry.id.size);
 	entry.path = arena_string(&file->arena, span_string(&body));
 	return entry.path && vec_push(&file->header.build_ids, entry) ? 0 : fail_memory(err);

@@ -14,7 +14,6 @@ enum {
 	ID_INDEX_ENTRY_SIZE = 32,
 	RECORD_HEADER_SIZE = 8, /* u32 type, u16 misc, u16 size */
 	RECORD_MAX_SIZE = 0xffff,
-	PERF_BUILD_ID_MAX = 20,
 };
 
 enum record_type {

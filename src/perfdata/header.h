@@ -3,6 +3,7 @@
 #ifndef PERFDATA_HEADER_H
 #define PERFDATA_HEADER_H
 
+#include "base/build_id.h"
 #include "base/span.h"
 #include "base/text.h"
 #include "base/vec.h"
@@ -36,16 +37,11 @@ static inline bool perf_attr_counts_page_faults(const struct perf_attr *attr)
 	       (attr->config == all || attr->config == minor || attr->config == major);
 }
 
-struct perf_build_id {
-	uint8_t bytes[PERF_BUILD_ID_MAX];
-	uint8_t size; /* 0 if there is none */
-};
-
 struct perf_file_build_id {
 	const char *path;
-	struct perf_build_id id; /* an old writer pads a shorter id with zeros to 20 bytes */
-	int32_t pid;		 /* of the machine: -1 is the host */
-	uint8_t cpumode;	 /* MISC_KERNEL, MISC_USER... */
+	struct build_id id; /* an old writer pads a shorter id with zeros to 20 bytes */
+	int32_t pid;	    /* of the machine: -1 is the host */
+	uint8_t cpumode;    /* MISC_KERNEL, MISC_USER... */
 };
 
 struct perf_pmu {

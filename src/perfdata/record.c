@@ -81,9 +81,9 @@ void perf_record_sample(const struct perf_record *record, struct perf_sample *ou
 static void take_mmap2_fields(struct span *in, uint16_t misc, struct perf_mmap *map)
 {
 	if (misc & MISC_MMAP_BUILD_ID) {
-		map->build_id.size = min_u64(span_u8(in), PERF_BUILD_ID_MAX);
+		map->build_id.size = min_u64(span_u8(in), BUILD_ID_LONGEST);
 		span_bytes(in, 3);
-		const uint8_t *bytes = span_bytes(in, PERF_BUILD_ID_MAX);
+		const uint8_t *bytes = span_bytes(in, BUILD_ID_LONGEST);
 		if (bytes)
 			memcpy(map->build_id.bytes, bytes, map->build_id.size);
 	} else {

@@ -46,7 +46,7 @@ struct perf_mmap {
 	uint64_t start, length, offset;
 	uint32_t major, minor;
 	uint64_t inode, inode_generation;
-	struct perf_build_id build_id; /* instead of the four above */
+	struct build_id build_id; /* instead of the four above */
 	uint32_t prot, flags;
 	bool executable;
 	const char *path;

@@ -3,7 +3,6 @@
 
 #include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -21,24 +20,16 @@ static enum contents contents_of(int fd)
 					  : HOLDS_SOMETHING_ELSE;
 }
 
-/* Replaces the part's descriptor by that of a copy. */
-static int spool_part(struct perf_part *part, struct hind_error *err)
+static bool can_be_read(int fd)
 {
-	AUTO_CLOSE int stream = part->fd;
-	struct input copy = { .fd = -1, .name = part->name };
-
-	/* The magic comes alone, so that an endless stream of something else is refused at once. */
-	int status = spool_stream(stream, ARCHIVE_MAGIC_SIZE, &copy, err);
-	if (status == 0 && contents_of(copy.fd) != HOLDS_SOMETHING_ELSE)
-		status = spool_stream(stream, UINT64_MAX, &copy, err);
-	part->fd = copy.fd;
-	part->size = copy.size;
-	return status;
+	return contents_of(fd) != HOLDS_SOMETHING_ELSE;
 }
 
 /* Takes over @fd, which may be the -1 of a failed call. @name outlives the file. */
 static int add_part(struct perf_file *file, const char *name, int fd, struct hind_error *err)
 {
+	static const struct input_magic magic = { ARCHIVE_MAGIC_SIZE, can_be_read };
+
 	if (fd < 0)
 		return fail_errno(err, "cannot open %s", name);
 	if (!vec_push(&file->parts, (struct perf_part){ .name = name, .fd = fd })) {
@@ -46,24 +37,21 @@ static int add_part(struct perf_file *file, const char *name, int fd, struct hin
 		return fail_memory(err);
 	}
 
-	struct perf_part *part = vec_last(&file->parts);
-	struct stat status;
-	if (fstat(fd, &status) < 0)
-		return fail_errno(err, "cannot read %s", name);
 	if (isatty(fd))
 		return fail(err, HIND_ERR_ARGUMENT,
 			    "%s is a terminal. Pipe a recording into it, or name a file", name);
-	if (S_ISREG(status.st_mode) && lseek(fd, 0, SEEK_CUR) == 0)
-		part->size = status.st_size;
-	else
-		TRY(spool_part(part, err));
-	part->end = part->size;
-	return 0;
+
+	struct perf_part *part = vec_last(&file->parts);
+	struct input input = { .fd = fd, .name = name };
+	int status = input_make_seekable(&input, &magic, err);
+	part->fd = input.fd;
+	part->end = part->size = input.size;
+	return status;
 }
 
 static int open_part(struct perf_file *file, const char *path, struct hind_error *err)
 {
-	return add_part(file, path, open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY), err);
+	return add_part(file, path, input_descriptor(path), err);
 }
 
 static const char *join(struct arena *arena, const char *start, const char *end)
@@ -100,13 +88,12 @@ static int open_directory(struct perf_file *file, struct hind_error *err)
 
 static int open_path(struct perf_file *file, const char *path, struct hind_error *err)
 {
-	bool standard_input = strcmp(path, "-") == 0;
-	file->name = arena_string(&file->arena, standard_input ? "standard input" : path);
+	file->name = arena_string(&file->arena, input_name(path));
 	if (!file->name)
 		return fail_memory(err);
-	if (standard_input)
-		return add_part(file, file->name, fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0), err);
-	return is_directory(path) ? open_directory(file, err) : open_part(file, file->name, err);
+	if (strcmp(path, "-") != 0 && is_directory(path))
+		return open_directory(file, err);
+	return add_part(file, file->name, input_descriptor(path), err);
 }
 
 static int take_archived_part(struct perf_file *file, struct archive_part *part,

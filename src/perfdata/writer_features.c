@@ -140,7 +140,7 @@ void perf_write_build_id(struct perf_writer *writer, const struct perf_file_buil
 	put_record_header(section, pipe ? RECORD_BUILD_ID : 0, file->cpumode | MISC_BUILD_ID_SIZE,
 			  size);
 	put_u32(section, file->pid);
-	text_bytes(section, file->id.bytes, PERF_BUILD_ID_MAX);
+	text_bytes(section, file->id.bytes, BUILD_ID_LONGEST);
 	put_u32(section, file->id.size);
 	put_padded(section, file->path, path_size, NAME_ALIGNMENT);
 	text_repeat(section, 0, padding);

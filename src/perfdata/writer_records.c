@@ -38,7 +38,7 @@ static void begin_mmap(struct perf_writer *writer, uint16_t cpumode, const struc
 	put_u64(body, map->offset);
 	if (map->build_id.size) {
 		put_u32(body, map->build_id.size);
-		text_bytes(body, map->build_id.bytes, PERF_BUILD_ID_MAX);
+		text_bytes(body, map->build_id.bytes, BUILD_ID_LONGEST);
 	} else {
 		put_u32(body, map->major);
 		put_u32(body, map->minor);

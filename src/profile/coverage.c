@@ -4,6 +4,7 @@
 #include <elf.h>
 
 #include "arch/x86/decode.h"
+#include "base/search.h"
 #include "image/pieces.h"
 #include "profile/statements.h"
 
@@ -96,16 +97,10 @@ static bool add_line(coverage *items, struct covered line)
 
 static void mark_inlined_call(counted_code *code, const struct inlined_range *range)
 {
-	size_t low = 0;
-	for (size_t high = code->count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-		if (code->items[middle].offset < range->start)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	for (; low < code->count && code->items[low].offset < range->end; low++)
-		code->items[low].inlined_call = range->call;
+	size_t first = PARTITION_POINT(at, code->count, code->items[at].offset < range->start);
+
+	for (size_t at = first; at < code->count && code->items[at].offset < range->end; at++)
+		code->items[at].inlined_call = range->call;
 }
 
 static void free_ranges(inlined_ranges *ranges)

@@ -79,7 +79,7 @@ static void read_filter(const struct aux_index *aux, struct address_filter *filt
 	address_filter_parse(span_string(&in), filter);
 }
 
-bool pt_is_translated(const struct perf_header *header)
+static bool is_translated(const struct perf_header *header)
 {
 	return header->cpu_description &&
 	       has_prefix(header->cpu_description, TRANSLATOR_DESCRIPTION);
@@ -87,9 +87,8 @@ bool pt_is_translated(const struct perf_header *header)
 
 bool pt_has_notes(const struct perf_header *header)
 {
-	return pt_is_translated(header) ||
-	       (header->cpu_description &&
-		has_prefix(header->cpu_description, EMULATOR_DESCRIPTION));
+	return is_translated(header) || (header->cpu_description &&
+					 has_prefix(header->cpu_description, EMULATOR_DESCRIPTION));
 }
 
 int pt_setup_read(const struct perf_file *file, const struct system *system, struct hind_error *err,
@@ -130,7 +129,7 @@ int pt_setup_read(const struct perf_file *file, const struct system *system, str
 		.traces_kernel = !event->attr.exclude_kernel,
 		.has_switches = info_word(aux, INFO_HAS_SWITCHES),
 		.is_snapshot = info_word(aux, INFO_SNAPSHOT),
-		.is_translated = pt_is_translated(header),
+		.is_translated = is_translated(header),
 		.nominal_ratio = info_word(aux, INFO_NOMINAL_RATIO),
 		.sync_size = PT_PSB_SIZE,
 	};

@@ -19,8 +19,6 @@ struct pt_setup {
 /* From the AUXTRACE_INFO record and the PT event. */
 int pt_setup_read(const struct perf_file *file, const struct system *system, struct hind_error *err,
 		  struct pt_setup *out);
-/* Whether `record --translate` made the recording. */
-bool pt_is_translated(const struct perf_header *header);
 /* Whether its MNT packets are those of pt/pause.h. */
 bool pt_has_notes(const struct perf_header *header);
 /* What can be assumed of a stream that came with no recording. */

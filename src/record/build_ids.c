@@ -57,10 +57,9 @@ static int list_in_header(struct build_ids *ids, const struct identified_code *c
 		return 0;
 	bool is_kernel = code->kind == IMAGE_KERNEL || code->kind == IMAGE_MODULE;
 	struct perf_file_build_id file = { .path = code->path,
-					   .id.size = code->id.size,
+					   .id = code->id,
 					   .pid = -1,
 					   .cpumode = is_kernel ? MISC_KERNEL : MISC_USER };
-	memcpy(file.id.bytes, code->id.bytes, sizeof(file.id.bytes));
 	perf_write_build_id(ids->writer, &file);
 	return remember(&ids->first_by_path, code, 0, err);
 }
@@ -154,8 +153,7 @@ int build_ids_see_other_vdso(struct build_ids *ids, const char *source, struct h
 
 void build_ids_mark_map(const struct identified_code *code, struct perf_mmap *map)
 {
-	map->build_id.size = code->id.size;
-	memcpy(map->build_id.bytes, code->id.bytes, sizeof(map->build_id.bytes));
+	map->build_id = code->id;
 	map->major = map->minor = map->inode = 0;
 	map->inode_generation = code->file_version;
 }

@@ -1,6 +1,7 @@
 #include "recording/streams.h"
 
 #include "base/input.h"
+#include "base/search.h"
 #include "pt/overlap.h"
 
 /* perf pads each buffer to a multiple of this. */
@@ -198,19 +199,13 @@ static uint64_t next_cut(const cut_list *cuts, const struct aux_buffer *buffer, 
 {
 	struct cut here = { .ring = ring_key(buffer->cpu, buffer->tid),
 			    .offset = buffer->offset + from };
-	size_t low = 0, high = cuts->count;
 
 	if (buffer->is_sample || here.offset < from)
 		return UINT64_MAX;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (by_ring_then_offset(&cuts->items[middle], &here) <= 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low < cuts->count && cuts->items[low].ring == here.ring
-		       ? cuts->items[low].offset - buffer->offset
+	size_t next =
+		PARTITION_POINT(at, cuts->count, by_ring_then_offset(&cuts->items[at], &here) <= 0);
+	return next < cuts->count && cuts->items[next].ring == here.ring
+		       ? cuts->items[next].offset - buffer->offset
 		       : UINT64_MAX;
 }
 

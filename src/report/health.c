@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
+#include "base/build_id.h"
 #include "base/escape.h"
-#include "image/build_id.h"
 #include "perfdata/aux.h"
 #include "profile/missing_files.h"
 #include "report/units.h"

@@ -10,10 +10,10 @@
 /* Their attr config. The raw data is a word of 32 bits and then values of 64; the comments give
  * both in that order. */
 enum payload_kind {
-	PAYLOAD_PTWRITE,     /* PAYLOAD_EXACT_IP; the operand */
+	PAYLOAD_PTWRITE,     /* 1 if the IP is exact; the operand */
 	PAYLOAD_MWAIT,	     /* 0; as in the packet */
 	PAYLOAD_PWRE,	     /* 0; as in the packet */
-	PAYLOAD_EXSTOP,	     /* PAYLOAD_EXACT_IP */
+	PAYLOAD_EXSTOP,	     /* 1 if the IP is exact */
 	PAYLOAD_PWRX,	     /* 0; as in the packet */
 	PAYLOAD_CBR,	     /* the ratio, and the nominal one from bit 16; kHz */
 	PAYLOAD_PSB,	     /* 0; its offset in the trace */
@@ -22,7 +22,7 @@ enum payload_kind {
 	PAYLOAD_KINDS,
 };
 
-enum { PAYLOAD_EXACT_IP = 1, CBR_NOMINAL_SHIFT = 16, IFLAG_ON = 1, IFLAG_BY_BRANCH = 2 };
+enum { CBR_NOMINAL_SHIFT = 16, IFLAG_ON = 1, IFLAG_BY_BRANCH = 2 };
 enum {
 	EVENT_TRACE_TYPE_MASK = 0x1f,
 	EVENT_TRACE_EXACT_IP = 0x80,

@@ -1,5 +1,6 @@
 /* A checkpoint has every thread's stack between two spans, and each queue's place. A pass that goes
  * on from it gives what one from the start would. */
+#include "base/search.h"
 #include "stacks/pass_state.h"
 
 enum {
@@ -142,16 +143,12 @@ const struct checkpoint *profile_checkpoint_before(const struct profile *profile
 						   uint64_t call_id)
 {
 	const struct checkpoints *checkpoints = profile->session->checkpoints;
-	size_t count = 0;
+	if (!checkpoints)
+		return NULL;
 
-	for (size_t end = checkpoints ? checkpoints->list.count : 0; count < end;) {
-		size_t middle = count + (end - count) / 2;
-		const struct checkpoint *checkpoint = checkpoints->list.items[middle];
-		if (checkpoint->place.last_end < time && checkpoint->stitcher.ids < call_id)
-			count = middle + 1;
-		else
-			end = middle;
-	}
+	size_t count = PARTITION_POINT(at, checkpoints->list.count,
+				       checkpoints->list.items[at]->place.last_end < time &&
+					       checkpoints->list.items[at]->stitcher.ids < call_id);
 	return count ? checkpoints->list.items[count - 1] : NULL;
 }
 

@@ -3,9 +3,9 @@
 #include <ctype.h>
 #include <inttypes.h>
 
+#include "base/build_id.h"
 #include "base/prefix.h"
 #include "base/table.h"
-#include "image/build_id.h"
 #include "image/demangle.h"
 
 /* The files of generated code are named after their processes, and so count as one. */

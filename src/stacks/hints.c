@@ -1,5 +1,7 @@
 #include "stacks/hints.h"
 
+#include "base/search.h"
+
 /* Past these, doubts are settled without hindsight, so that memory stays bounded. */
 enum { MOST_HINTS = 4 << 20, MOST_NODES = 2 << 20 };
 
@@ -76,15 +78,8 @@ void hints_take_up(struct hints *hints, size_t stack, struct hint_place place)
 /* The first at @instructions, or NULL. */
 static const struct hint *find_hint(const struct hint_list *list, uint64_t instructions)
 {
-	size_t first = 0;
-
-	for (size_t end = list->hints.count; first < end;) {
-		size_t middle = first + (end - first) / 2;
-		if (list->hints.items[middle].instructions < instructions)
-			first = middle + 1;
-		else
-			end = middle;
-	}
+	size_t first = PARTITION_POINT(at, list->hints.count,
+				       list->hints.items[at].instructions < instructions);
 	bool is_found =
 		first < list->hints.count && list->hints.items[first].instructions == instructions;
 	return is_found ? &list->hints.items[first] : NULL;

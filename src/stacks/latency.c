@@ -1,5 +1,7 @@
 #include "stacks/latency.h"
 
+#include "base/search.h"
+
 enum { FIRST_SORTING = 4096 };
 
 void latencies_free(struct latencies *latencies)
@@ -183,16 +185,7 @@ void latencies_absorb(struct latencies *latencies, struct latencies *part)
 /* The first listed bucket whose key is @key or more. */
 static size_t listed_from(const struct latencies *latencies, uint64_t key)
 {
-	size_t first = 0;
-
-	for (size_t end = latencies->sorted; first < end;) {
-		size_t middle = first + (end - first) / 2;
-		if (latencies->listed.items[middle].key < key)
-			first = middle + 1;
-		else
-			end = middle;
-	}
-	return first;
+	return PARTITION_POINT(at, latencies->sorted, latencies->listed.items[at].key < key);
 }
 
 static void add_to_histogram(struct histogram *histogram, struct latency_bucket bucket)

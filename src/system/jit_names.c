@@ -1,5 +1,6 @@
 #include "system/jit_names.h"
 
+#include "base/search.h"
 #include "base/sort.h"
 #include "image/companions.h"
 #include "image/path.h"
@@ -179,18 +180,11 @@ static void read_listings(struct namer *namer, const struct saving_process *proc
 static void add_candidates(struct namer *namer, const struct jit_listing *listing, uint64_t page)
 {
 	const keyed_list *index = &listing->by_page;
-	size_t low = 0;
+	size_t first = PARTITION_POINT(at, index->count, index->items[at].key < page);
 
-	for (size_t high = index->count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-		if (index->items[middle].key < page)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	for (; low < index->count && index->items[low].key == page; low++)
+	for (size_t at = first; at < index->count && index->items[at].key == page; at++)
 		namer->system->failed |=
-			!vec_push(&namer->history.functions, index->items[low].pointer);
+			!vec_push(&namer->history.functions, index->items[at].pointer);
 }
 
 /* A jitdump has the bytes, so a perf map counts only for pages that no jitdump knows. */

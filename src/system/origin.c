@@ -2,8 +2,8 @@
 
 #include <stdio.h>
 
+#include "base/build_id.h"
 #include "base/prefix.h"
-#include "image/build_id.h"
 
 static const char kernel_name[] = "[kernel.kallsyms]";
 
@@ -28,11 +28,6 @@ static const struct perf_file_build_id *listed(const struct origins *origins, co
 	}
 }
 
-static struct build_id recorded_id(const struct perf_build_id *id)
-{
-	return build_id_of(id->bytes, id->size);
-}
-
 static bool describe_machine(const struct origins *origins, const struct perf_file *file)
 {
 	const struct perf_header *header = perf_file_header(file);
@@ -42,7 +37,7 @@ static bool describe_machine(const struct origins *origins, const struct perf_fi
 	if (!perf_file_archive(file))
 		machine.recording_path = perf_file_name(file);
 	if (origins->kernel)
-		machine.kernel = recorded_id(&origins->kernel->id);
+		machine.kernel = origins->kernel->id;
 	return image_set_describe_machine(origins->images, &machine);
 }
 
@@ -79,7 +74,7 @@ static struct image *add_image(const struct origins *origins, enum image_kind ki
 	if (kind == IMAGE_FILE && !mmap->inode && !mmap->major && !mmap->minor &&
 	    mmap->inode_generation)
 		return image_set_add_version(origins->images, path, mmap->inode_generation);
-	const struct perf_build_id *recorded = &mmap->build_id;
+	const struct build_id *recorded = &mmap->build_id;
 	if (!recorded->size) {
 		uint64_t subkey;
 		const struct perf_file_build_id *entry =
@@ -87,8 +82,7 @@ static struct image *add_image(const struct origins *origins, enum image_kind ki
 		if (entry)
 			recorded = &entry->id;
 	}
-	struct build_id id = recorded_id(recorded);
-	return image_set_add(origins->images, kind, path, id.size ? &id : NULL);
+	return image_set_add(origins->images, kind, path, recorded->size ? recorded : NULL);
 }
 
 static struct mapping range_of(const struct perf_mmap *mmap)

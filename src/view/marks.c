@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/prefix.h"
+#include "base/search.h"
 #include "view/viewer.h"
 
 enum { MOST_MARKS = 1 << 20, MOST_READ_AGAIN = 20000, LONGEST_TEXT = 200, BATCH = 64 };
@@ -158,16 +159,7 @@ int marks_read(struct viewer *viewer, struct hind_error *err)
 
 static size_t first_from(const struct marks *marks, uint64_t time)
 {
-	size_t first = 0;
-
-	for (size_t end = marks->list.count; first < end;) {
-		size_t middle = first + (end - first) / 2;
-		if (marks->list.items[middle].time < time)
-			first = middle + 1;
-		else
-			end = middle;
-	}
-	return first;
+	return PARTITION_POINT(at, marks->list.count, marks->list.items[at].time < time);
 }
 
 static int add_mark(const struct query *query, const struct moment_mark *mark, uint64_t count,

@@ -3,9 +3,9 @@
 
 #include "api/survey.h"
 #include "support/cursors.h"
+#include "support/lbr.h"
 #include "support/long_traces.h"
 #include "support/spe.h"
-#include "support/stacks.h"
 
 #define N ",%" PRIu64
 

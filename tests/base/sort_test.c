@@ -1,3 +1,4 @@
+#include "base/search.h"
 #include "base/sort.h"
 #include "support/test.h"
 
@@ -28,10 +29,19 @@ static void sorting_is_stable_whichever_bits_vary(void **state)
 	}
 }
 
+static void a_search_finds_every_partition_point(void **state)
+{
+	for (size_t count = 0; count < 20; count++)
+		for (size_t point = 0; point <= count + 1; point++)
+			assert_int_equal(PARTITION_POINT(at, count, at < point),
+					 min_u64(point, count));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(sorting_is_stable_whichever_bits_vary),
+		cmocka_unit_test(a_search_finds_every_partition_point),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,8 +1,8 @@
 /* Symbols that come as text: the kernel's kallsyms and a JIT compiler's perf map. */
 #include <sys/utsname.h>
 
+#include "base/build_id.h"
 #include "base/text.h"
-#include "image/build_id.h"
 #include "image/files.h"
 #include "support/images.h"
 #include "support/subjects.h"

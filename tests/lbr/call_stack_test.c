@@ -1,5 +1,6 @@
 /* LBR call stacks as chains, stitching, and the stacks that are estimated from them. */
-#include "support/stacks.h"
+#include "support/chains.h"
+#include "support/lbr.h"
 
 #define INPUT " -i story.data --symfs root"
 #define SCRIPT "hindtrace script -F ip,sym" INPUT

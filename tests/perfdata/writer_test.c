@@ -26,7 +26,7 @@ static const struct perf_event events[] = {
 
 static const struct perf_origin origin = { .event = events,
 					   .id = { .pid = 7, .tid = 8, .cpu = 1, .time = 1000 } };
-static const struct perf_build_id build_id = { .bytes = { 0xab, 0xcd, 0xef }, .size = 3 };
+static const struct build_id build_id = { .bytes = { 0xab, 0xcd, 0xef }, .size = 3 };
 
 struct fixture {
 	struct output output;

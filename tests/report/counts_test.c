@@ -1,7 +1,8 @@
 /* What a sample counts for: its period, its event, its callers, and the samples that
  * are missing. */
+#include "support/chains.h"
 #include "support/spe.h"
-#include "support/stacks.h"
+#include "support/story.h"
 
 #define INPUT " -i story.data --symfs root"
 #define FOLDED "hindtrace export --format folded"

@@ -1,5 +1,5 @@
 /* What info prints, and what every command says of a trace's health. */
-#include "image/build_id.h"
+#include "base/build_id.h"
 #include "support/machine.h"
 #include "support/ptgen.h"
 

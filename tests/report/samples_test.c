@@ -1,6 +1,6 @@
 /* The reports on samples and on branch stacks, against perf report and on made-up recordings. */
 #include "support/emulation.h"
-#include "support/stacks.h"
+#include "support/lbr.h"
 
 static void sample_a_program(void)
 {

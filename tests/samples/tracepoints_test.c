@@ -1,9 +1,10 @@
 /* Who calls write()? Emulated tracepoints, and their stacks from the trace beside them. */
 #include "perfdata/cursor.h"
+#include "support/chains.h"
 #include "support/emulation.h"
 #include "support/forge.h"
+#include "support/lbr.h"
 #include "support/ptgen.h"
-#include "support/stacks.h"
 
 #define SOURCE SOURCE_DIR "/tests/programs/writers.c"
 #define BUILD "cc -O0 -fomit-frame-pointer -pthread '" SOURCE "'"

@@ -3,7 +3,7 @@
 #include "arch/x86/decode.h"
 #include "arch/x86/starts_with.h"
 
-enum { OP_STORE = 0x89, OP_LOAD = 0x8b, OP_EXCHANGE = 0x87, OP_CALL = 0xe8, OP_RETURN = 0xc3 };
+enum { OP_STORE = 0x89, OP_LOAD = 0x8b, OP_EXCHANGE = 0x87, OP_CALL = 0xe8 };
 enum { OP_ADDRESS = 0x8d, OP_POP = 0x58, OP_EXCHANGE_RAX = 0x90, OP_LEAVE = 0xc9, OP_JUMP = 0xe9 };
 enum { REX_W = 0x48, INDEX_BYTE_RSP = 0x24 };
 enum { RBX = 3, RSP = 4, RBP = 5, R12 = 12, MOD_REGISTER = 3, REX_R = 4, REX_B = 1 };

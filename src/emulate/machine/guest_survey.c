@@ -60,9 +60,8 @@ static void write_kernel_id(struct vm *vm, struct trace_file *file)
 	guest_read_file(vm, "/sys/kernel/notes", &notes);
 	struct build_id id = build_id_in_notes(span_of(notes.bytes, notes.size, false), 4);
 	struct perf_file_build_id entry = {
-		.path = KERNEL_MAP_NAME, .id.size = id.size, .pid = -1, .cpumode = MISC_KERNEL
+		.path = KERNEL_MAP_NAME, .id = id, .pid = -1, .cpumode = MISC_KERNEL
 	};
-	memcpy(entry.id.bytes, id.bytes, sizeof(entry.id.bytes));
 	if (id.size && !file->options->no_build_ids)
 		perf_write_build_id(file->writer, &entry);
 }

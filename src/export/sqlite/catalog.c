@@ -1,6 +1,6 @@
 #include "export/sqlite/catalog.h"
 
-#include "image/build_id.h"
+#include "base/build_id.h"
 
 void catalog_free(struct catalog *catalog)
 {

@@ -1,5 +1,6 @@
 /* The instructions that have a cost are known exactly. Those between them are found by decoding
  * from each to the next. */
+#include "base/search.h"
 #include "image/pieces.h"
 #include "profile/annotation/steps.h"
 
@@ -285,17 +286,12 @@ uint32_t annotation_find_address(const struct annotation *annotation, uint32_t p
 				 uint64_t address)
 {
 	const struct annotated_instruction *instructions = annotation->instructions.items;
-	uint32_t low = annotation->pieces.items[piece].first_instruction;
+	uint32_t first = annotation->pieces.items[piece].first_instruction;
 	uint32_t end = annotation->pieces.items[piece].end_instruction;
+	uint32_t found = first + PARTITION_POINT(at, end - first,
+						 instructions[first + at].address < address);
 
-	for (uint32_t high = end; low < high;) {
-		uint32_t middle = low + (high - low) / 2;
-		if (instructions[middle].address < address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low < end && instructions[low].address == address ? low : NO_INDEX;
+	return found < end && instructions[found].address == address ? found : NO_INDEX;
 }
 
 uint32_t annotation_instruction_at(const struct annotation *annotation, struct code_place place)

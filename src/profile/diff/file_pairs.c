@@ -1,6 +1,6 @@
 #include "profile/diff/file_pairs.h"
 
-#include "image/build_id.h"
+#include "base/build_id.h"
 #include "system/jit.h"
 
 static const char *name_of(const struct image *image)

@@ -1,3 +1,4 @@
+#include "base/search.h"
 #include "profile/overview/state.h"
 
 static uint64_t end_of(const void *item)
@@ -7,16 +8,7 @@ static uint64_t end_of(const void *item)
 
 size_t first_ending_from(const void *items, size_t count, size_t size, uint64_t time)
 {
-	size_t first = 0;
-
-	while (first < count) {
-		size_t middle = first + (count - first) / 2;
-		if (end_of((const uint8_t *)items + middle * size) < time)
-			first = middle + 1;
-		else
-			count = middle;
-	}
-	return first;
+	return PARTITION_POINT(at, count, end_of((const uint8_t *)items + at * size) < time);
 }
 
 bool density_append(density *list, struct short_calls calls, uint64_t width)

@@ -1,5 +1,6 @@
 #include "profile/waits/causes.h"
 
+#include "base/search.h"
 #include "decode/system_calls.h"
 #include "profile/sampled.h"
 #include "profile/totals.h"
@@ -32,16 +33,11 @@ static const struct wait *longest_within(const struct longest_waits *all,
 					 const struct thread *thread, uint64_t from, uint64_t to)
 {
 	const struct wait *waits = all->waits.items, *longest = NULL;
-	size_t first = 0;
+	size_t first = PARTITION_POINT(
+		at, all->waits.count,
+		waits[at].thread->index < thread->index ||
+			(waits[at].thread == thread && real_end_of(&waits[at]) <= from));
 
-	for (size_t end = all->waits.count; first < end;) {
-		size_t middle = first + (end - first) / 2;
-		if (waits[middle].thread->index < thread->index ||
-		    (waits[middle].thread == thread && real_end_of(&waits[middle]) <= from))
-			first = middle + 1;
-		else
-			end = middle;
-	}
 	for (size_t i = first;
 	     i < all->waits.count && waits[i].thread == thread && waits[i].real_start < to; i++)
 		if (!longest || overlap_of(&waits[i], from, to) > overlap_of(longest, from, to))

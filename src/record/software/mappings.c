@@ -1,16 +1,10 @@
 #include "record/software/mappings.h"
 
+#include "base/search.h"
+
 static size_t first_ending_after(const mapping_list *list, uint64_t address)
 {
-	size_t low = 0, high = list->count;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (list->items[middle].end > address)
-			high = middle;
-		else
-			low = middle + 1;
-	}
-	return low;
+	return PARTITION_POINT(at, list->count, list->items[at].end <= address);
 }
 
 const struct guest_mapping *mappings_find(const mapping_list *list, uint64_t start, uint64_t end)

@@ -1,5 +1,7 @@
 #include "record/software/periods.h"
 
+#include "base/search.h"
+
 bool periods_extend(period_list *list, struct period period)
 {
 	for (; list->count && vec_last(list)->until >= period.from; list->count--) {
@@ -44,15 +46,7 @@ void periods_join(period_list *list)
 
 static size_t count_ending_before(const period_list *list, uint64_t time)
 {
-	size_t low = 0, high = list->count;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (list->items[middle].until < time)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return PARTITION_POINT(at, list->count, list->items[at].until < time);
 }
 
 void periods_drop_before(period_list *list, uint64_t time)

@@ -1,5 +1,6 @@
 /* A tracepoint fires in the kernel, so its user-mode stack is the one with which its thread last
  * left user mode. The stitcher tells of each such exit, and then each sample picks one. */
+#include "base/search.h"
 #include "perfdata/cursor.h"
 #include "samples/chains/derived.h"
 #include "stacks/frame.h"
@@ -137,15 +138,7 @@ static int log_stays(struct stay_log *log, const struct recording *recording,
 
 static size_t stays_before(const struct thread_stays *thread, uint64_t time)
 {
-	size_t low = 0, high = thread->stays.count;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (thread->stays.items[middle].start <= time)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return PARTITION_POINT(at, thread->stays.count, thread->stays.items[at].start <= time);
 }
 
 static bool agrees(struct stay_log *log, const struct kernel_stay *stay, uint64_t ip)

@@ -3,7 +3,7 @@
 #include <limits.h>
 #include <stdio.h>
 
-#include "image/build_id.h"
+#include "base/build_id.h"
 #include "samples/branch_words.h"
 #include "script/values.h"
 

@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include "base/search.h"
 #include "translate/runtime/generated.h"
 #include "translate/runtime/messages.h"
 #include "translate/runtime/trigger.h"
@@ -25,15 +26,7 @@ static const struct mapping_answer *query(struct runtime_thread *thread, uint64_
 /* The regions are in order, and do not overlap. */
 static uint32_t first_ending_after(const struct runtime_process *process, uint64_t address)
 {
-	uint32_t low = 0, high = process->region_count;
-	while (low < high) {
-		uint32_t middle = low + (high - low) / 2;
-		if (process->regions[middle].end > address)
-			high = middle;
-		else
-			low = middle + 1;
-	}
-	return low;
+	return PARTITION_POINT(at, process->region_count, process->regions[at].end <= address);
 }
 
 static bool has_region_in(const struct runtime_process *process, uint64_t start, uint64_t end)

@@ -1,6 +1,6 @@
-/* Recordings with LBR call stacks, told through a model of the hardware, and chains as text. */
-#ifndef TESTS_SUPPORT_STACKS_H
-#define TESTS_SUPPORT_STACKS_H
+/* Recordings with LBR call stacks, told through a model of the hardware. */
+#ifndef TESTS_SUPPORT_LBR_H
+#define TESTS_SUPPORT_LBR_H
 
 #include "support/story.h"
 
@@ -24,8 +24,5 @@ void lbr_return(struct lbr_model *lbr);
 void lbr_story_sample(struct story *story, const struct lbr_model *lbr, uint64_t ip,
 		      bool in_kernel);
 void lbr_story_fault(struct story *story, uint64_t ip);
-
-/* Runs a script command that prints ip and sym, and gives each chain on a line, innermost first. */
-const char *chains_of(const char *command);
 
 #endif

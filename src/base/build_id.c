@@ -1,4 +1,4 @@
-#include "image/build_id.h"
+#include "base/build_id.h"
 
 #include <elf.h>
 

@@ -1,4 +1,4 @@
-#include "support/stacks.h"
+#include "support/lbr.h"
 
 enum { FUNCTIONS = 64, SOFTWARE_FAULTS = 2 };
 
@@ -87,12 +87,4 @@ void lbr_story_fault(struct story *story, uint64_t ip)
 						  .period = 1,
 						  .callchain = chain,
 						  .callchain_count = COUNT_OF(chain) });
-}
-
-const char *chains_of(const char *command)
-{
-	return run_ok(
-		"%s >chains.txt && awk '/^\\t/ { line = line (line ? \" \" : \"\") $2; next } "
-		"line { print line; line = \"\" } END { if (line) print line }' chains.txt",
-		command);
 }

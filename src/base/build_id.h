@@ -1,9 +1,15 @@
 /* The linker's fingerprint of a file, as far as a recording keeps it. */
-#ifndef IMAGE_BUILD_ID_H
-#define IMAGE_BUILD_ID_H
+#ifndef BASE_BUILD_ID_H
+#define BASE_BUILD_ID_H
 
 #include "base/span.h"
-#include "image/image.h"
+
+enum { BUILD_ID_LONGEST = 20 }; /* the size of the field in perf.data */
+
+struct build_id {
+	uint8_t size; /* 0 if unknown */
+	uint8_t bytes[BUILD_ID_LONGEST];
+};
 
 /* Of a longer one, the start. */
 struct build_id build_id_of(const void *bytes, size_t size);
