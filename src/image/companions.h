@@ -5,7 +5,7 @@
 
 #include "image/image.h"
 
-/* FILE.XXXXXXXX.code: see docs/no-hardware.md. */
+/* FILE.XXXXXXXX.code: see docs/jit.md. */
 bool names_code_file(const char *path);
 /* jit-PID.dump */
 bool names_jitdump(const char *path);
