@@ -184,11 +184,13 @@ static void do_nothing(int number)
 }
 
 /* Makes a closed pipe or a file size limit fail the write, so that the command can clean up.
- * SIG_IGN would do too, but the programs that we start would inherit it. */
+ * SIG_IGN would do too, but the programs that we start inherit that, and must get it only if we
+ * did. */
 static void survive_signal(int number)
 {
 	struct sigaction action = { .sa_handler = do_nothing, .sa_flags = SA_RESTART };
-	sigaction(number, &action, NULL);
+	if (signal(number, SIG_IGN) != SIG_IGN)
+		sigaction(number, &action, NULL);
 }
 
 /* Otherwise the next file that is opened would get the number, and messages or results with it.

@@ -80,6 +80,7 @@ static int record_on_hardware(const struct record_settings *settings, const stru
 		.command_line = settings->command_line,
 		.build_id_cache = cache.text[0] && !settings->no_build_id_cache ? cache.text : NULL,
 		.no_build_ids = settings->no_build_ids,
+		.ignores_sigchld = settings->ignores_sigchld,
 	};
 	struct hardware_result result;
 	int status = hardware_record(&plan, &options, err, &result);
@@ -281,7 +282,7 @@ static int run_record(void *parsed, char **command, struct hind_error *err)
 		request->branch_filter = BRANCH_SAMPLE_ANY;
 
 	/* If our parent left this ignored, the program's exit status would be lost. */
-	signal(SIGCHLD, SIG_DFL);
+	settings->ignores_sigchld = signal(SIGCHLD, SIG_DFL) == SIG_IGN;
 	AUTO_TEXT struct text line_bytes = { 0 };
 	string_list line = { 0 };
 	bool complete = read_command_line(&line_bytes, &line);

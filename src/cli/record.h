@@ -30,6 +30,7 @@ struct record_settings {
 	enum timing_choice timing;
 	struct machine_choice machine;
 	const char *const *command_line; /* ends with NULL */
+	bool ignores_sigchld;		 /* we were started so, and the program is to be too */
 };
 
 extern const struct option_group record_option_groups[];

@@ -132,6 +132,7 @@ int prepare_software_request(const struct record_settings *settings, struct hind
 		.build_id_cache =
 			out->cache.text[0] && !settings->no_build_id_cache ? out->cache.text : NULL,
 		.no_build_ids = settings->no_build_ids,
+		.ignores_sigchld = settings->ignores_sigchld,
 		.compression_level = request->compression_level,
 	};
 	return choose_snapshot_size(request, err, &out->options.snapshot_size);

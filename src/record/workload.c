@@ -12,24 +12,26 @@ enum { STATUS_NOT_RUN = 127 };
 
 /* Waits for a byte. A successful exec closes the socket, and a failed one sends its errno. */
 static _Noreturn void run_child(int socket, const char *path, char *const *command,
-				const sigset_t *mask, bool spare_stdout)
+				const struct workload_setup *setup)
 {
 	char go;
 	if (TEMP_FAILURE_RETRY(read(socket, &go, 1)) != 1)
 		_exit(STATUS_NOT_RUN);
-	if (spare_stdout && standard_error_is_closed())
+	if (setup->spare_stdout && standard_error_is_closed())
 		close(STDOUT_FILENO);
-	else if (spare_stdout)
+	else if (setup->spare_stdout)
 		dup2(STDERR_FILENO, STDOUT_FILENO);
-	sigprocmask(SIG_SETMASK, mask, NULL);
+	if (setup->ignores_sigchld)
+		signal(SIGCHLD, SIG_IGN);
+	sigprocmask(SIG_SETMASK, &setup->mask, NULL);
 	execvp(path, command);
 	int error = errno;
 	send(socket, &error, sizeof(error), MSG_NOSIGNAL);
 	_exit(STATUS_NOT_RUN);
 }
 
-int workload_prepare(char *const *command, const sigset_t *mask, bool spare_stdout,
-		     const char *flag, struct hind_error *err, struct workload *out)
+int workload_prepare(char *const *command, const struct workload_setup *setup,
+		     struct hind_error *err, struct workload *out)
 {
 	struct path path;
 	TRY(require_program(command[0], err, &path));
@@ -39,9 +41,9 @@ int workload_prepare(char *const *command, const sigset_t *mask, bool spare_stdo
 	pid_t pid = fork();
 	if (!pid) {
 		close(sockets[0]);
-		if (flag)
-			setenv(flag, "1", 1);
-		run_child(sockets[1], path.text, command, mask, spare_stdout);
+		if (setup->flag)
+			setenv(setup->flag, "1", 1);
+		run_child(sockets[1], path.text, command, setup);
 	}
 	int status = pid < 0 ? fail_errno(err, "cannot run %s", command[0]) : 0;
 	close(sockets[1]);

@@ -15,10 +15,16 @@ struct workload {
 	int socket; /* while it is held */
 };
 
-/* It will run with the signal @mask. With @spare_stdout, its output goes to standard error.
- * The environment variable @flag, unless that is NULL, is 1 for it. */
-int workload_prepare(char *const *command, const sigset_t *mask, bool spare_stdout,
-		     const char *flag, struct hind_error *err, struct workload *out);
+/* Where the program is to start otherwise than the recorder now runs. */
+struct workload_setup {
+	sigset_t mask; /* of blocked signals */
+	bool ignores_sigchld;
+	bool spare_stdout; /* its output goes to standard error */
+	const char *flag;  /* an environment variable that is to be 1, or NULL */
+};
+
+int workload_prepare(char *const *command, const struct workload_setup *setup,
+		     struct hind_error *err, struct workload *out);
 /* Returns once the exec has happened or failed. */
 int workload_release(struct workload *workload, struct hind_error *err);
 /* @flags are waitpid()'s. Does nothing if there is no program. */

@@ -314,13 +314,14 @@ static int start(struct translation_session *session, struct hind_error *err)
 	struct tsc_reading first = read_both_clocks();
 	const char *privilege = NULL;
 
+	struct workload_setup setup = { .mask = session->callers_mask,
+					.ignores_sigchld = options->ignores_sigchld,
+					.spare_stdout = !strcmp(options->output, "-") };
 	/* A command that sets the duration must not stop without the recorder. */
-	sigset_t mask = session->callers_mask;
 	if (attaches(session))
-		sigaddset(&mask, SIGTSTP);
+		sigaddset(&setup.mask, SIGTSTP);
 	if (options->command[0])
-		TRY(workload_prepare(options->command, &mask, !strcmp(options->output, "-"), NULL,
-				     err, &session->workload));
+		TRY(workload_prepare(options->command, &setup, err, &session->workload));
 	TRY(open_descriptors(session, err));
 	vec_for_each(pid, &tasks->options->processes)
 		TRY(check_attachable(tasks, *pid, err));

@@ -93,6 +93,20 @@ static void addresses_are_those_of_a_native_run(void **state)
 	assert_same_lines(run_ok(TRANSLATE " -- %s", maps), run_ok("%s", maps));
 }
 
+/* As under systemd, which ignores SIGPIPE. The recorder has its own use for each of these. */
+static void ignored_signals_are_inherited(void **state)
+{
+	static const char *const callers[] = { "env --default-signal",
+					       "env --ignore-signal=PIPE,XFSZ,CHLD,USR2" };
+	const char *probe = "grep -E 'Sig(Blk|Ign)' /proc/self/status";
+	need_translation();
+	for (size_t i = 0; i < COUNT_OF(callers); i++)
+		assert_string_equal(
+			run_ok("timeout -s KILL 200 %s hindtrace record --translate -q -- %s",
+			       callers[i], probe),
+			run_ok("timeout -s KILL 200 %s %s", callers[i], probe));
+}
+
 static void sanitizer_builds(void **state)
 {
 	need_translation();
@@ -154,6 +168,7 @@ int main(void)
 		cmocka_unit_test(static_programs_and_scripts),
 		cmocka_unit_test(any_limit_on_the_stack),
 		cmocka_unit_test(addresses_are_those_of_a_native_run),
+		cmocka_unit_test(ignored_signals_are_inherited),
 		cmocka_unit_test(sanitizer_builds),
 		cmocka_unit_test(another_pid_namespace),
 		cmocka_unit_test(make_runs_compilers_side_by_side),

@@ -316,10 +316,12 @@ static int run(struct live_session *session, struct hind_error *err)
 	char *const *command = session->plan->request->command;
 	const struct event *aux = plan_aux_event(session->plan);
 	TRY(take_signals(session, err));
+	struct workload_setup setup = { .mask = session->callers_mask,
+					.ignores_sigchld = session->options->ignores_sigchld,
+					.spare_stdout = !strcmp(session->options->output, "-"),
+					.flag = aux ? aux->unit->workload_flag : NULL };
 	if (command[0])
-		TRY(workload_prepare(
-			command, &session->callers_mask, !strcmp(session->options->output, "-"),
-			aux ? aux->unit->workload_flag : NULL, err, &session->workload));
+		TRY(workload_prepare(command, &setup, err, &session->workload));
 	TRY(open_events(session, err));
 	TRY(list_waits(session, err));
 	TRY(start_file(session, err));

@@ -11,6 +11,7 @@ struct hardware_options {
 	const char *const *command_line; /* for the file's header; ends with NULL */
 	const char *build_id_cache;	 /* NULL to save nothing there */
 	bool no_build_ids;
+	bool ignores_sigchld; /* the program starts so; the caller must not ignore it */
 };
 
 struct hardware_result {

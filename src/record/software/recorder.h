@@ -21,6 +21,7 @@ struct software_options {
 	const char *const *command_line; /* for the file's header; ends with NULL */
 	const char *build_id_cache;	 /* NULL copies nothing */
 	bool no_build_ids;
+	bool ignores_sigchld;	    /* a translated program starts so */
 	unsigned compression_level; /* 0 for none */
 };
 
