@@ -19,11 +19,6 @@ int record_by_emulation(const struct record_settings *settings, struct hind_erro
 	struct path plugin;
 	TRY(find_emulation_file(PLUGIN_NAME, err, &plugin));
 	const char *qemu = getenv("HINDTRACE_QEMU");
-	if (settings->request.call_graph == CALL_GRAPH_LBR && !settings->quiet)
-		print_message(
-			"emulation has no LBR, which the kernel refuses on tracepoints anyway; "
-			"the trace gives exact call stacks instead");
-
 	struct emulator_paths paths = { .qemu = qemu && qemu[0] ? qemu : NULL,
 					.plugin = plugin.text };
 	struct software_request request;

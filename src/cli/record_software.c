@@ -31,6 +31,35 @@ static void warn_of_left_behind(const struct software_result *result)
 		      text_terminated(&names));
 }
 
+static void warn_of_unused_options(const struct record_settings *settings)
+{
+	const struct record_request *request = &settings->request;
+	if (request->data_ring_size || request->aux_ring_size)
+		print_warning("-m needs tracing hardware, so the buffers had their usual sizes; to "
+			      "keep less trace, use -S");
+	if (settings->machine.kernel) {
+		if (request->data_addresses && !request->event_count)
+			print_warning(
+				"-d has no effect on the trace; add an event to sample, such as -e page-faults");
+		return;
+	}
+
+	if (request->no_inherit || request->per_thread)
+		print_warning("%s needs tracing hardware, so new threads and processes were "
+			      "followed all the same; choose among them with --tid or --pid when "
+			      "you read the recording",
+			      request->no_inherit ? "-i" : "--per-thread");
+	if (request->sample_cpu)
+		print_warning("--sample-cpu needs tracing hardware, so the recording has no CPUs");
+	if (request->switch_events && settings->emulate)
+		print_warning(
+			"an emulated recording has no context switches; for them, use --translate");
+	if (request->call_graph > CALL_GRAPH_NONE)
+		print_warning(
+			"%s has no effect on the trace, which gives exact call stacks without it",
+			settings->call_chains ? "-g" : "--call-graph");
+}
+
 static void warn_of_gaps(const struct record_settings *settings,
 			 const struct software_result *result)
 {
@@ -46,16 +75,6 @@ static void warn_of_gaps(const struct record_settings *settings,
 			      result->untraced_threads);
 	if (result->left_behind_count)
 		warn_of_left_behind(result);
-	if (settings->request.no_inherit || settings->request.per_thread)
-		print_warning("%s needs tracing hardware, so new threads and processes were "
-			      "followed all the same; choose among them with --tid or --pid when "
-			      "you read the recording",
-			      settings->request.no_inherit ? "-i" : "--per-thread");
-	if (settings->request.sample_cpu)
-		print_warning("--sample-cpu needs tracing hardware, so the recording has no CPUs");
-	if (settings->request.switch_events && settings->emulate && !settings->machine.kernel)
-		print_warning(
-			"an emulated recording has no context switches; for them, use --translate");
 	if (result->cache_error.message[0])
 		print_warning("%s", result->cache_error.message);
 }
@@ -80,6 +99,7 @@ int conclude_software_recording(const struct record_settings *settings,
 				const struct software_result *result)
 {
 	warn_of_gaps(settings, result);
+	warn_of_unused_options(settings);
 	AUTO_TEXT struct text text = { 0 };
 	text_count(&text, result->trace_size, "byte of trace from ", "bytes of trace from ");
 	text_count(&text, result->threads, "thread in ", "threads in ");

@@ -254,6 +254,12 @@ static void warnings_do_not_stop_it(void **state)
 		{ "--no-switch-events", "decoding user code will not be possible" },
 		{ "-e intel_pt/pt=0/u", "pt=1 is used" },
 		{ "-e arm_spe//u -c 10", "minimum interval" },
+		{ "-e intel_pt//u -g", "--call-graph has no effect on intel_pt//u" },
+		{ "-e arm_spe//u --call-graph dwarf", "--call-graph has no effect on arm_spe" },
+		{ "-e intel_pt//u -c 100", "-c has no effect" },
+		{ "-e intel_pt//u -F 100", "-F has no effect" },
+		{ "-e intel_pt//u -d", "-d has no effect" },
+		{ "-e intel_pt//u -W", "-W has no effect" },
 	};
 	for (size_t i = 0; i < COUNT_OF(cases); i++) {
 		struct outcome outcome = run(DRY_RUN "%s true", cases[i][0]);
@@ -262,6 +268,10 @@ static void warnings_do_not_stop_it(void **state)
 	}
 	assert_string_equal(
 		run_expecting(0, DRY_RUN "-S32K -e intel_pt/tsc=0/u --per-thread true").err, "");
+	assert_null(strstr(run_expecting(0, DRY_RUN "-e intel_pt//u,cs:u -g -c 9 -d -W true").err,
+			   "no effect"));
+	assert_null(strstr(run_expecting(0, DRY_RUN "-e arm_spe//u -c 5000 -d -W true").err,
+			   "no effect"));
 }
 
 static void privilege_decides_sizes_and_switches(void **state)

@@ -165,12 +165,17 @@ static void a_closed_pipe_is_a_failure(void **state)
 static void an_option_that_is_not_obeyed_is_warned_of(void **state)
 {
 	need_translation();
-	static const char *const options[] = { "-i", "--per-thread" };
+	static const char *const options[][2] = {
+		{ "-i", "-i needs tracing hardware" },
+		{ "--per-thread", "--per-thread needs tracing hardware" },
+		{ "-m ,16M", "-m needs tracing hardware" },
+		{ "-g", "-g has no effect" },
+		{ "--call-graph dwarf", "--call-graph has no effect" },
+	};
 	for (size_t i = 0; i < COUNT_OF(options); i++) {
-		struct outcome outcome = run(TRANSLATE " %s true", options[i]);
+		struct outcome outcome = run(TRANSLATE " %s true", options[i][0]);
 		assert_int_equal(outcome.status, 0);
-		assert_contains(outcome.err,
-				format("warning: %s needs tracing hardware", options[i]));
+		assert_contains(outcome.err, format("warning: %s", options[i][1]));
 	}
 }
 

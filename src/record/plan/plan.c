@@ -134,6 +134,32 @@ static void set_count_reading(struct plan *plan)
 	}
 }
 
+/* For a trace with no other event. SPE takes a period, and has addresses and latencies anyway. */
+static void warn_of_unused_options(const struct plan *plan)
+{
+	const struct record_request *request = plan->request;
+	const struct event *trace = plan_aux_event(plan);
+	if (!trace)
+		return;
+	vec_for_each(event, &plan->events.all)
+		if (event_takes_samples(event))
+			return;
+
+	bool has_accesses = trace->attr.sample_type & SAMPLE_DATA_SRC;
+	const char *unused[] = {
+		request->call_graph > CALL_GRAPH_NONE ? "-g or --call-graph" : NULL,
+		request->period && request->period != trace->attr.sample_period ? "-c" : NULL,
+		request->frequency ? "-F" : NULL,
+		request->data_addresses && !has_accesses ? "-d" : NULL,
+		request->weights && !has_accesses ? "-W" : NULL,
+	};
+	for (size_t i = 0; i < COUNT_OF(unused); i++)
+		if (unused[i])
+			advise(plan->adviser, ADVICE_WARNING,
+			       "%s has no effect on %s; add an event to sample, such as -e cycles",
+			       unused[i], trace->name);
+}
+
 static int check_options(const struct record_request *request, struct hind_error *err)
 {
 	if (request->period && request->frequency)
@@ -178,6 +204,7 @@ int plan_make(const struct record_request *request, const struct host *host, adv
 		set_scope(out, event);
 	}
 	set_count_reading(out);
+	warn_of_unused_options(out);
 	return plan_check_locked_memory(out, err);
 }
 

@@ -20,11 +20,6 @@ enum { DEFAULT_STACK_SIZE = 8192 };
 #define UNWOUND_REGISTER_MASK 0
 #endif
 
-static bool takes_samples(const struct event *event)
-{
-	return !event->unit && !event_is_dummy(event);
-}
-
 /* AMD's processors, which IBS gives away, record branches but have no call-stack mode. */
 static bool has_lbr_call_stacks(const struct host *host)
 {
@@ -161,7 +156,7 @@ int plan_stacks(struct plan *plan, struct hind_error *err)
 	TRY(set_branch_filters(plan, err));
 	const char *needs_source = NULL;
 	vec_for_each(event, &plan->events.all) {
-		if (event->call_graph == CALL_GRAPH_UNSET && takes_samples(event))
+		if (event->call_graph == CALL_GRAPH_UNSET && event_takes_samples(event))
 			event->call_graph = plan->request->call_graph;
 		if (event->call_graph == CALL_GRAPH_LBR && event_is_software(event) &&
 		    !needs_source)

@@ -6,6 +6,11 @@
 
 enum { DEFAULT_FREQUENCY = 4000 };
 
+static inline bool event_takes_samples(const struct event *event)
+{
+	return !event->unit && !event_is_dummy(event);
+}
+
 int plan_target(struct plan *plan, struct hind_error *err);
 /* Gives events their call chains and branch stacks, and may add an event to supply them. */
 int plan_stacks(struct plan *plan, struct hind_error *err);
