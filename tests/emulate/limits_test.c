@@ -49,10 +49,12 @@ static void the_environment_is_the_programs_alone(void **state)
 static void a_sandbox_that_forbids_reading_processes_changes_nothing(void **state)
 {
 	need_troubles();
-	if (run("./troubles sandbox true").status)
+	run_ok("cc -o sandbox '%s'", SOURCE_DIR "/tests/programs/translate/sandbox.c");
+	const char *sandbox = "./sandbox 310 fails"; /* process_vm_readv */
+	if (run("%s true", sandbox).status)
 		skip_test("there are no seccomp filters");
-	assert_as_natively("./troubles sandbox", "./troubles odd-environment /usr/bin/env");
-	assert_as_natively("./troubles sandbox", "./troubles handlers");
+	assert_as_natively(sandbox, "./troubles odd-environment /usr/bin/env");
+	assert_as_natively(sandbox, "./troubles handlers");
 }
 
 static void a_missing_instruction_is_named(void **state)

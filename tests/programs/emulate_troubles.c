@@ -1,10 +1,7 @@
 /* Things that QEMU by itself gets wrong. The first argument picks one. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
-#include <errno.h>
 #include <fcntl.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdint.h>
@@ -12,9 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/sendfile.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 static char **rest; /* of the arguments */
@@ -135,22 +130,6 @@ static void odd_environment(void)
 	execve(rest[0], rest, entries);
 }
 
-/* Runs a command as some containers would. */
-static void sandbox(void)
-{
-	struct sock_filter steps[] = {
-		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_process_vm_readv, 0, 1),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-	};
-	struct sock_fprog filter = { sizeof(steps) / sizeof(steps[0]), steps };
-	if (!prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) &&
-	    !prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter))
-		execvp(rest[0], rest);
-	exit(3);
-}
-
 static void from_memfd(void)
 {
 	int fd = memfd_create("copy", MFD_CLOEXEC);
@@ -220,7 +199,6 @@ int main(int count, char **arguments)
 		{ "handlers", handlers },
 		{ "handler-ran-before", handler_ran_before },
 		{ "odd-environment", odd_environment },
-		{ "sandbox", sandbox },
 		{ "memfd", from_memfd },
 		{ "deleted", from_deleted_file },
 		{ "terabytes", writes_and_maps_terabytes },
