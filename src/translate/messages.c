@@ -183,7 +183,10 @@ static void note_leaving(struct tasks *tasks, struct address_space *space,
 		thread ? thread->process : space->processes.items[0];
 	uint32_t reason = message->leaving.reason;
 	char name[NAME_SIZE];
-	name_program(thread ? thread->trace.tid : process->pid, name);
+	if (reason == LEAVE_DEBUGGED)
+		name_debugged(process, process->parent_pid, name);
+	else
+		name_program(thread ? thread->trace.tid : process->pid, name);
 	if (reason < LEAVE_REASON_COUNT && reasons[reason] && !space->detach_deadline)
 		software_result_add_untraced(&tasks->result->software, name, reasons[reason],
 					     thread ? UNTRACED_FROM_SOME_POINT : UNTRACED_WHOLLY);

@@ -63,14 +63,10 @@ static bool awaits_child(const struct tasks *tasks, uint64_t tsc)
 static void warn_of_target(struct tasks *tasks, const struct translated_process *target,
 			   const struct translated_process *observer, bool is_debugger)
 {
-	char name[NAME_SIZE], observers_name[NAME_SIZE], child[sizeof("a child of ") + NAME_SIZE];
-	name_program(target->pid, name);
-	name_program(observer->pid, observers_name);
-	/* Such a one is usually about to exec the program that is meant. */
-	bool is_fork = target->parent_pid == observer->pid && !strcmp(name, observers_name);
-	snprintf(child, sizeof(child), "a child of %s", name);
+	char name[NAME_SIZE];
+	name_debugged(target, observer->pid, name);
 	software_result_add_untraced(
-		&tasks->result->software, is_fork ? child : name,
+		&tasks->result->software, name,
 		is_debugger ? "a debugger, or another tracer, attaches to it"
 			    : "the kernel is asked to sample or probe its code (perf_event_open)",
 		UNTRACED_FROM_SOME_POINT);

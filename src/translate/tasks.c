@@ -249,6 +249,16 @@ void name_program(int32_t pid, char name[NAME_SIZE])
 		snprintf(name, NAME_SIZE, "process %d", pid);
 }
 
+void name_debugged(const struct translated_process *process, int32_t debugger, char name[NAME_SIZE])
+{
+	enum { ROOM = NAME_SIZE - sizeof("a child of ") };
+	char debuggers_name[NAME_SIZE];
+	name_program(process->pid, name);
+	name_program(debugger, debuggers_name);
+	if (process->parent_pid == debugger && !strcmp(name, debuggers_name))
+		snprintf(name, NAME_SIZE, "a child of %.*s", ROOM, debuggers_name);
+}
+
 void add_warning(struct tasks *tasks, const char *format, ...)
 {
 	struct translate_warnings *warnings = &tasks->result->warnings;

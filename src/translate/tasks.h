@@ -131,6 +131,10 @@ void leave_space(struct tasks *tasks, struct translated_process *process, bool i
 void remove_process(struct tasks *tasks, struct translated_process *process);
 /* Of its program, for a warning. */
 void name_program(int32_t pid, char name[NAME_SIZE]);
+/* The same for one that a debugger takes. A fork of @debugger is called its child, since it is
+ * usually about to exec the program that is meant, and the debugger itself is still traced. */
+void name_debugged(const struct translated_process *process, int32_t debugger,
+		   char name[NAME_SIZE]);
 /* Adds to the result's, unless it is there. */
 void add_warning(struct tasks *tasks, const char *format, ...) PRINTF_LIKE(2);
 

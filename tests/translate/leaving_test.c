@@ -30,6 +30,7 @@ static void leaves_in_mid_run(void **state)
 		assert_int_equal(reported_sum("", "main", "calls"), 1);
 		check_warning(format("env THREADS=1 ./leaving %s", scenes[i][0]), warning);
 	}
+	check_warning("./leaving debugged", "warning: a child of /");
 }
 
 static void a_program_overwrites_the_translators_tables(void **state)
