@@ -25,6 +25,8 @@ static const char *const reasons[LEAVE_REASON_COUNT] = {
 	[LEAVE_RSEQ] = "it runs restartable sequences (rseq), which would not be atomic",
 	[LEAVE_NO_TSC] = "it forbids reading the time-stamp counter",
 	[LEAVE_SHADOW_STACK] = "it turns on a shadow stack",
+	[LEAVE_NO_WRITABLE_CODE] =
+		"it forbids writable code (PR_SET_MDWE), which translation needs",
 	[LEAVE_NO_MEMORY] = "it cannot map more memory for translation (see ulimit -v)",
 	[LEAVE_TOO_MANY_THREADS] = "there is no room for the log of another thread (see ulimit -f)",
 	[LEAVE_ADDRESS_CLASH] = "it maps or unmaps the addresses that translation uses",

@@ -20,6 +20,7 @@ static void leaves_in_mid_run(void **state)
 		{ "seccomp", "it filters its system calls" },
 		{ "debugged", "it asks to be traced by a debugger" },
 		{ "execute_only", "it runs code that cannot be read" },
+		{ "no_writable_code", "it forbids writable code" },
 		{ "no_memory", "it cannot map more memory" },
 	};
 	need_subject("leaving");

@@ -18,7 +18,7 @@
 #include "translate/runtime/regions.h"
 #include "translate/runtime/syscalls.h"
 
-enum { ENABLE_SHADOW_STACK = 0x5001, TASK_NAME_LENGTH = 15 };
+enum { ENABLE_SHADOW_STACK = 0x5001, SET_MDWE = 65, TASK_NAME_LENGTH = 15 };
 
 static enum leave_reason obstacle_in_prctl(const uint64_t *arguments)
 {
@@ -28,6 +28,8 @@ static enum leave_reason obstacle_in_prctl(const uint64_t *arguments)
 									   : LEAVE_NEVER;
 	case PR_SET_SYSCALL_USER_DISPATCH:
 		return arguments[1] ? LEAVE_SYSCALL_FILTER : LEAVE_NEVER;
+	case SET_MDWE:
+		return arguments[1] ? LEAVE_NO_WRITABLE_CODE : LEAVE_NEVER;
 	case PR_SET_TSC:
 		return arguments[1] == PR_TSC_SIGSEGV ? LEAVE_NO_TSC : LEAVE_NEVER;
 	default:

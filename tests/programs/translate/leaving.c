@@ -136,6 +136,14 @@ static void execute_only(void)
 	after();
 }
 
+static void no_writable_code(void)
+{
+	enum { SET_MDWE = 65, REFUSE_EXEC_GAIN = 1 };
+	before();
+	SHOW(prctl(SET_MDWE, REFUSE_EXEC_GAIN, 0, 0, 0));
+	after();
+}
+
 static void no_memory(void)
 {
 	char text[400];
@@ -181,4 +189,5 @@ static void overwrites_table(void)
 }
 
 SCENES(SCENE(gs), SCENE(gs_prefix), SCENE(far_branch), SCENE(single_steps), SCENE(seccomp),
-       SCENE(debugged), SCENE(execute_only), SCENE(no_memory), SCENE(overwrites_table))
+       SCENE(debugged), SCENE(execute_only), SCENE(no_writable_code), SCENE(no_memory),
+       SCENE(overwrites_table))
