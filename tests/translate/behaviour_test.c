@@ -145,6 +145,11 @@ static void another_pid_namespace(void **state)
 	assert_runs_as_natively(
 		"unshare -pfi --mount-proc sh -c './tasks forks_from_threads; ./tasks many_threads; echo $$'");
 	assert_int_equal(reported_sum("", "marker", "calls"), 520);
+
+	/* Its first process outlives a signal that would kill any other, and is still traced. */
+	assert_runs_as_natively(
+		"unshare -pf sh -c 'kill -ABRT $$; kill -SEGV $$; ./tasks forks_from_threads; ./tasks many_threads; echo $$'");
+	assert_int_equal(reported_sum("", "marker", "calls"), 520);
 }
 
 static void make_runs_compilers_side_by_side(void **state)

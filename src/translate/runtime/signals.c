@@ -230,6 +230,14 @@ static _Noreturn void die_of_signal(struct runtime_thread *thread, struct signal
 	return_from_signal(&frame->context);
 }
 
+/* The kernel drops a signal that is sent to the first process of a PID namespace and has no
+ * handler. Those that it raises itself for an instruction or a seccomp filter still kill. */
+static bool is_spared(const struct runtime_thread *thread, const siginfo_t *info)
+{
+	return thread->pid == 1 && !is_fault(info) &&
+	       !(info->si_signo == SIGSYS && info->si_code > 0);
+}
+
 /* As the kernel does with a system call that the signal found under way. */
 static void interrupt_attached_syscall(struct runtime_thread *thread)
 {
@@ -338,6 +346,8 @@ void deliver_signal(struct runtime_thread *thread)
 		frame->info.si_call_addr = pointer_to(thread->ip);
 	if (is_handled) {
 		enter_handler(thread, place_frame(thread, frame), mask);
+	} else if (is_spared(thread, &frame->info)) {
+		resume_through(thread, &frame->context);
 	} else if (thread->caught_action.handler == DEFAULT_ACTION &&
 		   is_always_caught(frame->info.si_signo)) {
 		die_of_signal(thread, frame);
