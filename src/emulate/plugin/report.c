@@ -220,6 +220,8 @@ static void before_fork(void)
 	if (self.child_ring) {
 		self.child_ring->starting = 1;
 		announce(MESSAGE_FORK, self.child_ring, own_ring_number());
+		/* The recorder dates the child by this thread's latest fork. */
+		report_wait_for_recorder();
 	}
 }
 
