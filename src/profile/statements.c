@@ -111,6 +111,21 @@ static void pass_on(const struct counted_mark *from, struct counted_mark *to, ui
 		to->continued += times;
 }
 
+/* A loop's first test may have left no code, and only its marks at the start of the body. The jump
+ * of the later tests passes them by. */
+static void pass_by_first_test(struct statement_counter *counter, const struct counted_mark *test,
+			       const struct counted_instruction *jump, uint64_t times)
+{
+	struct counted_mark *mark = counter->arrivals[index_at(counter->code, jump->target)].mark;
+	if (!mark || jump->class != INSN_CONDITIONAL || jump->target > test->source.offset ||
+	    jump->line != test->source.line || jump->file != test->source.file)
+		return;
+	/* The first mark is seen to by the walk. */
+	while (mark++ != vec_last(&counter->marks) && mark->source.offset == jump->target)
+		if (mark != test)
+			pass_on(test, mark, times);
+}
+
 /* All the statements of a macro have one line and column, and must not pass for copies of one. So
  * this follows the code from @mark to the marks that come next. */
 static void find_continuations(struct statement_counter *counter, const struct counted_mark *mark)
@@ -135,10 +150,11 @@ static void find_continuations(struct statement_counter *counter, const struct c
 		pending[count++] = (struct walk_step){
 			.at = step.at + 1, .times = min_u64(step.times, instruction->count - taken)
 		};
-		if (instruction->target)
-			pending[count++] =
-				(struct walk_step){ .at = index_at(code, instruction->target),
-						    .times = min_u64(step.times, taken) };
+		if (!instruction->target)
+			continue;
+		pending[count++] = (struct walk_step){ .at = index_at(code, instruction->target),
+						       .times = min_u64(step.times, taken) };
+		pass_by_first_test(counter, mark, instruction, min_u64(step.times, taken));
 	}
 }
 

@@ -128,6 +128,19 @@ static void optimised_lines_have_gcovs_counts(void **state)
 	}
 }
 
+/* The marks of the first test and of the body are at one address. */
+static void a_loops_first_test_counts_once(void **state)
+{
+	need_emulation();
+	write_text("loop.c",
+		   "volatile int v; __attribute__((noinline)) int f(int i) { return v + i; }\n"
+		   "int main(int count, char **words) { v = f(count);\n"
+		   "for (int i = 1; i < 30; i++)\n"
+		   "v = f(i); }\n");
+	run_ok("gcc -Os -g -o app loop.c && " RECORD " -q -- ./app");
+	assert_contains(run_ok("hindtrace export --format lcov"), "DA:3,30\nDA:4,29\n");
+}
+
 static const char *lines_built_with(const char *flags)
 {
 	run_ok("clang %s -w -g -o app '" SOURCE_DIR "/tests/programs/moved_code.c' && " RECORD
@@ -263,6 +276,7 @@ int main(void)
 		cmocka_unit_test(clang_gets_sampled_counts),
 		cmocka_unit_test(coverage_agrees_with_gcov),
 		cmocka_unit_test(optimised_lines_have_gcovs_counts),
+		cmocka_unit_test(a_loops_first_test_counts_once),
 		cmocka_unit_test(a_line_in_several_pieces_counts_once),
 		cmocka_unit_test(clangs_inlined_copies_of_a_line_add_up),
 		cmocka_unit_test(a_function_that_starts_with_inlined_code_is_in_its_own_file),
