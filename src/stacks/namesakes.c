@@ -1,7 +1,7 @@
 #include "stacks/namesakes.h"
 
-#include "base/prefix.h"
 #include "image/demangle.h"
+#include "system/jit.h"
 
 /* Of the qualifiers of one step, the first that separates the most is taken. */
 static const struct step {
@@ -121,8 +121,7 @@ static bool differs_by_dso(const struct function *function)
 {
 	const struct symbol *symbol = function->origin->symbol;
 	return symbol && !image_symbol_is_stub(function->image, symbol) &&
-	       !image_is_generated(function->image) && !has_prefix(function->dso, "jitted-") &&
-	       !function_is_in_linker(function);
+	       !image_has_jit_code(function->image) && !function_is_in_linker(function);
 }
 
 /* libc can be run too. */
