@@ -116,6 +116,7 @@ static int run_last(void *data, char **words, struct hind_error *err)
 	if (!moment.has_crashed)
 		input_note_unreal_order(recording, &settings->filter);
 	TRY(input_warn_of_unmet_names(symbols, "--symbols", err));
+	input_warn_of_unmet_files(recording, settings->dsos, false);
 	return input_finish(recording, NULL);
 }
 

@@ -117,6 +117,7 @@ static int report_list_or_tree(const struct recording *recording, struct report_
 			     : report_trace(recording, settings, err);
 	TRY(status);
 	TRY(input_warn_of_unmet_names(symbols, "--symbols", err));
+	input_warn_of_unmet_files(recording, settings->style.dsos, false);
 	return status;
 }
 

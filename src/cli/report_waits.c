@@ -45,5 +45,6 @@ int waits_run_report(const struct recording *recording, struct profile_options o
 	report_waits_warnings(&profile, &warnings);
 	print_messages(&warnings);
 	TRY(input_warn_of_unmet_names(choice, "--symbols", err));
+	input_warn_of_unmet_files(recording, style.dsos, false);
 	return input_finish(recording, &profile.profile.tally);
 }

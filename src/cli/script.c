@@ -411,6 +411,7 @@ static int run_script(void *data, char **words, struct hind_error *err)
 	if (!options->only_header) {
 		TRY(input_warn_of_unmet_names(symbols, "--symbols", err));
 		TRY(input_warn_of_unmet_names(graphed, "--graph-function", err));
+		input_warn_of_unmet_files(recording, options->images, true);
 	}
 	input_note_unreal_order(recording, &options->filter);
 	return input_finish(recording, &tally);

@@ -53,6 +53,9 @@ static bool is_suffix_of_copy(const char *rest)
 		".isra.", ".constprop.", ".part.",	  ".lto_priv.", ".clone.",
 		".llvm.", ".__uniq.",	 ".specialized.", ".abi",	".",
 	};
+	/* Clang's name for the IFUNC that chooses among a function's target_clones. */
+	if (!strcmp(rest, ".ifunc"))
+		return true;
 	while (*rest) {
 		size_t kind = 0;
 		while (kind < COUNT_OF(numbered) && !take_prefix(&rest, numbered[kind]))
@@ -81,17 +84,37 @@ static bool is_exactly(const struct function_name *name, const char *symbol)
 	return !strncmp(symbol, name->text, name->length) && !symbol[name->length];
 }
 
+/* Past the group in @brackets that @text starts with, or NULL. An arrow closes none. */
+static const char *past_group(const char *text, const char brackets[2])
+{
+	for (int depth = 0; depth ? *text : *text == brackets[0]; text++) {
+		depth += (*text == brackets[0]) - (*text == brackets[1] && text[-1] != '-');
+		if (!depth)
+			return text + 1;
+	}
+	return NULL;
+}
+
 /* Past "<int>", or Rust's "::<u8>". @name itself if it starts with neither. */
 static const char *past_template_arguments(const char *name)
 {
-	const char *at = has_prefix(name, "::<") ? name + 2 : name;
+	const char *end = past_group(has_prefix(name, "::<") ? name + 2 : name, "<>");
+	return end ? end : name;
+}
 
-	for (int depth = 0; depth ? *at : *at == '<'; at++) {
-		depth += (*at == '<') - (*at == '>' && at[-1] != '-');
-		if (!depth)
-			return at + 1;
+/* An instance of main.max is main.max[go.shape.int], and in Go's backtraces main.max[...]. */
+static bool is_go_instance(const struct function_name *name, const char *symbol)
+{
+	for (const char *given = name->text;; given++, symbol++) {
+		if (has_prefix(symbol, "[go.shape.") && past_group(symbol, "[]")) {
+			symbol = past_group(symbol, "[]");
+			take_prefix(&given, "[...]");
+		}
+		if (given == name->text + name->length)
+			return !*symbol;
+		if (*given != *symbol)
+			return false;
 	}
-	return name;
 }
 
 static bool is_spelt_as(const struct function_name *name, const char *demangled)
@@ -112,6 +135,40 @@ static bool is_spelt_as(const struct function_name *name, const char *demangled)
 	}
 }
 
+static void cut_out(char *text, size_t length)
+{
+	memmove(text, text + length, strlen(text + length) + 1);
+}
+
+/* Drops what a compiler adds to the name in the source: the number of OCaml's List.map_123, the
+ * brackets of Rust's <app::Map>::at, and unnamed namespaces. */
+static void spell_as_in_source(char *demangled, const char *symbol)
+{
+	static const char unnamed[] = "(anonymous namespace)::";
+	const char *type_end = past_group(demangled, "<>");
+	char *stamp = has_prefix(symbol, "caml") ? strrchr(demangled, '_') : NULL;
+
+	if (stamp && stamp[1] && !stamp[1 + strspn(stamp + 1, "0123456789")]) {
+		*stamp = '\0';
+	} else if (type_end) {
+		cut_out(demangled + (type_end - 1 - demangled), 1);
+		cut_out(demangled, 1);
+	}
+	for (char *at = demangled; (at = strstr(at, unnamed));)
+		cut_out(at, strlen(unnamed));
+}
+
+/* Uses up the demangled name in `scratch`. */
+static bool matches_spelling(struct function_name *name, const char *symbol)
+{
+	if (is_spelt_as(name, text_terminated(&name->scratch)))
+		return true;
+	if (name->scratch.failed)
+		return false;
+	spell_as_in_source(name->scratch.bytes, symbol);
+	return is_spelt_as(name, name->scratch.bytes);
+}
+
 static bool matches_demangled(struct function_name *name, const char *symbol)
 {
 	/* The demangler would overlook a suffix such as .cold. Rust has dots before its last E. */
@@ -121,13 +178,13 @@ static bool matches_demangled(struct function_name *name, const char *symbol)
 	spelling->size = 0;
 	if (!demangle(spelling, symbol))
 		return false;
-	if (is_spelt_as(name, text_terminated(spelling)))
+	if (matches_spelling(name, symbol))
 		return true;
 	bool says_more = strchr(name->text, '(') || strstr(name->text, "::h");
 	for (int with_result = 0; with_result < 2 && says_more; with_result++) {
 		spelling->size = 0;
 		if (demangle_signature(spelling, symbol, with_result) &&
-		    is_spelt_as(name, text_terminated(spelling)))
+		    matches_spelling(name, symbol))
 			return true;
 	}
 	return false;
@@ -149,7 +206,8 @@ enum name_match function_name_match(struct function_name *name, const char *symb
 	if (name->scratch.failed)
 		return NAME_DIFFERS;
 	bool is_copy = drop_suffix_of_copy(name->bare.bytes);
-	if (!is_exactly(name, name->bare.bytes) && !matches_demangled(name, name->bare.bytes))
+	if (!is_exactly(name, name->bare.bytes) && !is_go_instance(name, name->bare.bytes) &&
+	    !matches_demangled(name, name->bare.bytes))
 		return NAME_DIFFERS;
 	return is_copy ? NAME_OF_COPY : NAME_OF_FUNCTION;
 }

@@ -3,8 +3,8 @@
  *     _ZN2db3getEi   _ZN2db3getEi.isra.0   db::get   db::get(int)   db::get@V2   db::get@@V2
  *
  * Blanks do not count in a demangled name, and an ABI tag, a template's arguments and result type,
- * and what follows the parameters may be left out. A function's .cold part is not called, so it
- * matches only its own full name. */
+ * what follows the parameters, and what spell_as_in_source() drops may be left out. A function's
+ * .cold part is not called, so it matches only its own full name. */
 #ifndef IMAGE_FUNCTION_NAME_H
 #define IMAGE_FUNCTION_NAME_H
 

@@ -1,4 +1,5 @@
 /* Every option and library call takes a function under any of its names. */
+#include "image/function_name.h"
 #include "support/cursors.h"
 #include "support/emulation.h"
 #include "support/subjects.h"
@@ -122,6 +123,48 @@ static void each_name_that_matches_nothing_is_told(void **state)
 	assert_contains(run_expecting(2, "hindtrace report --function idle").err, "is an IFUNC");
 }
 
+static void so_is_each_file(void **state)
+{
+	static const char *const commands[] = { "report", "script --itrace=r", "last" };
+
+	record_aliases();
+	for (size_t i = 0; i < COUNT_OF(commands); i++) {
+		const char *err =
+			run_expecting(0, "hindtrace %s --dsos libc.so.6,libc,aliases", commands[i])
+				.err;
+		assert_contains(err, "no file is called 'libc';");
+		assert_null(strstr(err, "'libc.so.6'"));
+		assert_null(strstr(err, "'aliases'"));
+	}
+}
+
+static void a_name_may_be_typed_as_in_the_source(void **state)
+{
+	static const struct {
+		const char *symbol, *typed, *other;
+	} spellings[] = {
+		{ "camlList__map_123", "List.map", "List.map_12" },
+		{ "camlList.map_2_123", "List.map_2", "List.map" },
+		{ "_ZN2db12_GLOBAL__N_13getEi", "db::get", "get" },
+		{ "_ZN12_GLOBAL__N_13getEi", "get(int)", "get(long)" },
+		{ "_RNvMCs1234_3appNtB2_3Map2at", "app::Map::at", "app::at" },
+		{ "main.max[go.shape.[]int]", "main.max", "main.ma" },
+		{ "main.(*Set[go.shape.int]).Add", "main.(*Set[...]).Add", "main.(*Set)" },
+		{ "sum.ifunc", "sum", "sum.i" },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(spellings); i++) {
+		struct function_name typed = function_name_of(spellings[i].typed),
+				     other = function_name_of(spellings[i].other);
+		enum name_match right = function_name_match(&typed, spellings[i].symbol, NULL),
+				wrong = function_name_match(&other, spellings[i].symbol, NULL);
+		function_name_free(&typed);
+		function_name_free(&other);
+		if (right == NAME_DIFFERS || wrong != NAME_DIFFERS)
+			fail_test("%s", spellings[i].symbol);
+	}
+}
+
 static void the_kernel_has_aliases_and_odd_names_too(void **state)
 {
 	const char *subject = subject_sampled();
@@ -141,6 +184,8 @@ int main(void)
 		cmocka_unit_test(the_library_takes_any_name),
 		cmocka_unit_test(the_library_tells_of_a_useless_kallsyms),
 		cmocka_unit_test(each_name_that_matches_nothing_is_told),
+		cmocka_unit_test(so_is_each_file),
+		cmocka_unit_test(a_name_may_be_typed_as_in_the_source),
 		cmocka_unit_test(the_kernel_has_aliases_and_odd_names_too),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
