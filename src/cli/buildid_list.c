@@ -16,6 +16,7 @@ static int list_build_ids(const struct perf_file *file, struct hind_error *err)
 {
 	AUTO_TEXT struct text text = { 0 };
 
+	input_warn_of_file(file);
 	vec_for_each(listed, &perf_file_header(file)->build_ids)
 		add_line(&text, listed);
 	TRY(print_text(&text, err));

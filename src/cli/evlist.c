@@ -27,6 +27,7 @@ static int list_events(const struct perf_file *file, const struct evlist_options
 {
 	AUTO_TEXT struct text text = { 0 };
 
+	input_warn_of_file(file);
 	TRY(evlist_text(file, options, &text, err));
 	TRY(print_text(&text, err));
 	return print_damage(perf_file_damage(file));

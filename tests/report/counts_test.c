@@ -184,6 +184,8 @@ static void every_command_warns(const char *warning)
 						"report",
 						"script",
 						"dump",
+						"evlist",
+						"buildid-list",
 						"export --format folded",
 						"archive -o out.tar.zst",
 						"inject --itrace -o out.data" };
