@@ -373,6 +373,19 @@ static int print_calls(struct function_report *report, const char *key, const ch
 	return print_list(report, key, title, &grid, 0);
 }
 
+/* Otherwise the list would seem to contradict the histogram. */
+static void explain_parts(struct function_report *report)
+{
+	bool has_parts = false;
+
+	vec_for_each(call, &report->profile->slowest.calls)
+		has_parts |= call->details & (CALL_SUSPENDED | CALL_RESUMED);
+	if (has_parts && !report->json)
+		text_string(&report->text,
+			    "A call that was suspended has a row for each time that it "
+			    "ran. Its latency is their sum.\n");
+}
+
 static void add_waits(struct function_report *report)
 {
 	const struct call_waits *waits = &report->profile->waits;
@@ -461,6 +474,7 @@ int report_function_profile(const struct recording *recording,
 				profile->counts_instructions ? "Calls with the most instructions"
 							     : "Slowest calls",
 				profile->slowest.calls.items, profile->slowest.calls.count, 0));
+		explain_parts(&report);
 		TRY(print_calls(&report, "typical", "A typical call", &profile->typical,
 				profile->typical.id != 0, profile->slowest.calls.count));
 		TRY(print_comparisons(&report));

@@ -153,10 +153,12 @@ static bool sum_level(const struct group_rows *all, struct level_rows *level)
 	return vec_extend_to(&level->ids, level->rows.costs.count);
 }
 
-static void add_label(struct group_table *table, const struct group *group, unsigned key,
-		      uint32_t depth)
+/* @keys include those of the levels @above. */
+static void add_label(struct group_table *table, const struct group *group, unsigned keys,
+		      unsigned above, uint32_t depth)
 {
 	AUTO_TEXT struct text text = { 0 };
+	unsigned key = keys & ~above;
 
 	if (group) {
 		text_tree_indent(&text, depth);
@@ -164,6 +166,11 @@ static void add_label(struct group_table *table, const struct group *group, unsi
 	}
 	if (group && key == GROUP_BY_LINE && !group->file)
 		text_printf(&text, " in %s", group->function->name);
+	/* A function has a label where its name alone does not tell it from those of other files.
+	 */
+	if ((key & (GROUP_BY_SYMBOL | GROUP_BY_LINE)) && !(keys & GROUP_BY_DSO) &&
+	    group->function && group->function->label)
+		text_printf(&text, " in %s", group->dso);
 	row_draft_add(&table->draft,
 		      (struct column){ .name = "name", .title = "name", .type = DATUM_TEXT },
 		      row_draft_text(&table->draft, &text));
@@ -189,7 +196,7 @@ static int add_level(struct group_table *table, uint32_t depth, struct level_row
 		add_names(table, group, cost, level->keys);
 		add_costs(table, cost);
 		if (table->is_for_people)
-			add_label(table, group, level->keys & ~above->keys, depth);
+			add_label(table, group, level->keys, above->keys, depth);
 		TRY(row_draft_finish(&table->draft, grid, err));
 	}
 	return 0;
@@ -219,7 +226,7 @@ static int set_columns(struct group_table *table, struct grid *grid, struct hind
 	add_names(table, &(const struct group){ 0 }, &none, 0);
 	add_costs(table, &none);
 	if (table->levels && table->is_for_people)
-		add_label(table, NULL, 0, 0);
+		add_label(table, NULL, 0, 0, 0);
 	TRY(row_draft_finish(&table->draft, grid, err));
 	grid->rows.count = 0;
 	return 0;

@@ -211,6 +211,21 @@ static void a_library_is_named_where_there_is_no_dso(void **state)
 	assert_string_equal(run_ok("hindtrace export --format folded | grep -o ';main;.*helper.* '"
 				   " | sort"),
 			    ";main;first;helper[libone.so] \n;main;second;helper \n");
+	assert_string_equal(run_ok("hindtrace report -H --sort comm,sym -S helper | "
+				   "grep -o 'helper.*' | sort"),
+			    "helper\nhelper in libone.so\n");
+}
+
+static void so_is_code_with_no_name(void **state)
+{
+	need_emulation();
+	write_text("bare.c", "int getppid(void); static int inner(void) { return getppid(); }"
+			     "int outer(void) { return inner(); }");
+	run_ok("cc -shared -fPIC -s -fno-asynchronous-unwind-tables bare.c -o libbare.so && "
+	       "echo 'int outer(void); int main() { outer(); }' | cc -o bare -xc - -xnone ./libbare.so && " RECORD
+	       " -q ./bare");
+	assert_contains(run_ok("hindtrace report -H --sort comm,sym"), "[unknown] in libbare.so\n");
+	assert_contains(run_ok("hindtrace last --symbols getppid@plt"), "from [libbare.so]");
 }
 
 static void instances_of_a_rust_generic_have_their_hashes(void **state)
@@ -261,6 +276,7 @@ int main(void)
 		cmocka_unit_test(files_of_one_name_are_told_by_folder_or_else_by_address),
 		cmocka_unit_test(statics_of_different_files_need_no_parameters),
 		cmocka_unit_test(a_library_is_named_where_there_is_no_dso),
+		cmocka_unit_test(so_is_code_with_no_name),
 		cmocka_unit_test(instances_of_a_rust_generic_have_their_hashes),
 		cmocka_unit_test(the_kernels_statics_are_told_by_address),
 	};

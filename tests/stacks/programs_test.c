@@ -130,6 +130,8 @@ static void handlers_hang_under_what_they_interrupt(void **state)
 static void each_context_keeps_its_own_frames(void **state)
 {
 	check_builds("contexts.c", "");
+	assert_contains(run_ok("hindtrace report --function yield"), "call that was suspended");
+	assert_null(strstr(run_ok("hindtrace report --function mark_work"), "suspended"));
 }
 
 static void so_does_a_hand_written_coroutine(void **state)

@@ -171,7 +171,10 @@ static void add_calls(const past_steps *calls, struct text *text)
 		text_name(text, function_label(call->callee), 0);
 		text_pad(text, start, -NAME_WIDTH);
 		text_string(text, call->is_tail_call ? "  by a jump from " : "  from ");
-		text_name(text, place_function_name(call->place, 0), 0);
+		text_name(text,
+			  source ? place_function_name(call->place, 0)
+				 : function_label(call->place->function),
+			  0);
 		if (source) {
 			text_string(text, " at ");
 			add_line_number(source, false, text);
