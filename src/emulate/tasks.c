@@ -3,20 +3,13 @@
  * after all the clocks of its process, and its threads pause until then. */
 #include "emulate/tasks.h"
 
-#include "emulate/deaths.h"
+#include "emulate/threads.h"
 #include "image/companions.h"
-#include "pt/pause.h"
-#include "record/software/syscall_notes.h"
-#include "record/software/syscall_numbers.h"
 
 #define FIRST_TSC (1000000000ULL * TICKS_PER_NS)
 
-enum {
-	/* Between a sideband record and the code on either side, so that their order is clear. */
-	MARGIN_TICKS = 1000 * TICKS_PER_NS,
-	/* A PSB can be placed after this many blocks. */
-	WORDS_PER_STEP = 256,
-};
+/* Between a sideband record and the code on either side, so that their order is clear. */
+enum { MARGIN_TICKS = 1000 * TICKS_PER_NS };
 
 const struct software_processor emulated_processor = {
 	/* The number after the mark is the version of all that docs/emulation.md says of
@@ -30,198 +23,6 @@ const struct software_processor emulated_processor = {
 	.bus_ratio = 10 * TICKS_PER_NS,
 };
 
-/* A thread as it was when it asked for a new thread or process. */
-struct creator {
-	int32_t pid, tid;
-	uint64_t time;
-	char name[TASK_NAME_SIZE];
-	int32_t new_tid; /* once the system call has returned */
-};
-
-struct guest_thread {
-	struct ring *ring; /* NULL once the thread is gone */
-	struct guest_flow flow;
-	struct thread_trace trace;
-	char name[TASK_NAME_SIZE];
-	struct guest_syscall syscall; /* its `ip` is 0 outside one */
-	struct creator as_creator;
-	bool awaits_thread;
-	struct thread_event signal_info; /* see deaths_follow_event() */
-};
-
-struct guest_process {
-	struct ring *ring;
-	int32_t pid, parent_pid;
-	/* Once there is one, the first is the leader. It stays until the process ends. */
-	VEC(struct guest_thread *) threads;
-	struct block_list blocks;
-	struct code_space code;
-	trigger_addresses triggers;
-	struct creator creator;	      /* of the latest task */
-	VEC(struct creator) creators; /* of threads that are yet to be announced */
-	uint64_t program_time;	      /* when the program, or the forked copy of it, started */
-	uint64_t code_time;	      /* when code was last replaced */
-	uint64_t latest_time;	      /* of a sideband record or a thread that is gone */
-};
-
-static void set_name(struct emulated_tasks *tasks, struct guest_thread *thread, const char *name,
-		     bool exec)
-{
-	memcpy(thread->name, name, TASK_NAME_SIZE - 1);
-	trace_file_comm(tasks->trace, thread->trace.pid, thread->trace.tid, thread->name, exec,
-			flow_time(&thread->flow));
-}
-
-/* The samples lie just inside the time for which tracing is off. */
-static void follow_syscall(struct emulated_tasks *tasks, struct guest_thread *thread,
-			   const struct thread_event *event)
-{
-	enum { QEMU_SIGRETURN = -513 }; /* the result of a call that does not return */
-	struct guest_syscall *call = &thread->syscall;
-	int32_t pid = thread->trace.pid, tid = thread->trace.tid;
-	uint64_t tsc = flow_time(&thread->flow);
-
-	if (event->word == (WORD_IS_EVENT | THREAD_ARGUMENTS)) {
-		memmove(call->arguments, call->arguments + 2,
-			sizeof(call->arguments) - 2 * sizeof(uint64_t));
-		call->arguments[SYSCALL_ARGUMENTS - 2] = event->value;
-		call->arguments[SYSCALL_ARGUMENTS - 1] = event->frame;
-	} else if (event->word == (WORD_IS_EVENT | THREAD_SYSCALL)) {
-		call->number = (int64_t)event->frame;
-		if (call->number == X64_EXIT_GROUP)
-			deaths_see_exit(&tasks->trace->deaths, pid, call->arguments[0]);
-		call->ip = thread->flow.pending.start + thread->flow.pending.size;
-		trace_file_syscall(tasks->trace, pid, tid, call, SYSCALL_ENTRY, tsc + TICKS_PER_NS);
-		syscall_note_entry(&thread->trace.encoder, call);
-	} else if (event->word == (WORD_IS_EVENT | THREAD_OUTCOME)) {
-		call->detail = event->value;
-		call->has_blocked = event->frame;
-	} else if (event->word == (WORD_IS_EVENT | THREAD_RETURN) && call->ip) {
-		call->result = (int64_t)event->frame;
-		syscall_note_return(&thread->trace.encoder, call);
-		if (call->result != QEMU_SIGRETURN)
-			trace_file_syscall(tasks->trace, pid, tid, call, SYSCALL_EXIT,
-					   tsc - TICKS_PER_NS);
-		call->ip = 0;
-	}
-}
-
-/* Only the real clock can order threads, so one thread alone needs it only at system calls. */
-static void note_real_time(const struct emulated_tasks *tasks, struct guest_thread *thread,
-			   const struct thread_event *event)
-{
-	struct pt_encoder *encoder = &thread->trace.encoder;
-	bool starts_call = event->frame;
-
-	if (starts_call ? !thread->syscall.ip : !encoder->enabled || tasks->thread_count == 1)
-		return;
-	if (!starts_call)
-		pt_encode_maintenance(encoder, pause_payload(NOTE_VIRTUAL_TIME, encoder->now));
-	pt_encode_maintenance(encoder, pause_payload(NOTE_REAL_TIME, event->value));
-}
-
-static void note_creator(struct guest_process *process, struct guest_thread *thread)
-{
-	thread->as_creator = (struct creator){ .pid = process->pid,
-					       .tid = thread->trace.tid,
-					       .time = flow_time(&thread->flow) };
-	memcpy(thread->as_creator.name, thread->name, TASK_NAME_SIZE);
-	process->creator = thread->as_creator;
-}
-
-static void follow_event(struct emulated_tasks *tasks, struct guest_process *process,
-			 struct guest_thread *thread, const struct thread_event *event)
-{
-	if (event->word == (WORD_IS_EVENT | THREAD_CLOCK)) {
-		note_real_time(tasks, thread, event);
-		return;
-	}
-	flow_follow_event(&thread->flow, event);
-	deaths_follow_event(&tasks->trace->deaths, &thread->trace, &thread->flow, event,
-			    &thread->signal_info);
-	follow_syscall(tasks, thread, event);
-	if (event->word == (WORD_IS_EVENT | THREAD_SYSCALL)) {
-		thread->awaits_thread = event->value == SYSCALL_CREATES_THREAD;
-		if (thread->awaits_thread || event->value == SYSCALL_CREATES_PROCESS)
-			note_creator(process, thread);
-	} else if (event->word == (WORD_IS_EVENT | THREAD_RETURN) && thread->awaits_thread) {
-		thread->as_creator.new_tid = (int32_t)event->frame;
-		if (thread->as_creator.new_tid > 0 &&
-		    !vec_push(&process->creators, thread->as_creator))
-			tasks->trace->out_of_memory = true;
-	} else if (event->word == (WORD_IS_EVENT | THREAD_NAME)) {
-		uint64_t name[] = { event->value, event->frame };
-		if (strncmp(thread->name, (const char *)name, TASK_NAME_SIZE) != 0)
-			set_name(tasks, thread, (const char *)name, false);
-	}
-}
-
-static void note_trigger(struct emulated_tasks *tasks, struct guest_thread *thread)
-{
-	thread->flow.reached_trigger = false;
-	thread_trace_bound(tasks->trace, &thread->trace);
-	if (tasks->result->trigger != TRIGGER_REACHED)
-		tasks_write(tasks);
-	tasks->result->trigger = TRIGGER_REACHED;
-}
-
-/* Reads until the ring is empty or names a block whose message has not been read. */
-static void read_thread(struct emulated_tasks *tasks, struct guest_process *process,
-			struct guest_thread *thread)
-{
-	struct ring *ring = thread->ring;
-	if (!ring)
-		return;
-	uint32_t head = ring->head, tail = ring->tail, first = tail;
-	for (size_t done = 1; done && tail != head; tail += done) {
-		uint32_t index = tail % RING_WORDS;
-		size_t count = min_u64(min_u64(head - tail, RING_WORDS - index), WORDS_PER_STEP);
-		if (ring->words[index] & WORD_IS_EVENT) {
-			struct thread_event event;
-			done = min_u64(EVENT_WORDS, head - tail);
-			ring_read(ring, tail, &event, EVENT_WORDS);
-			follow_event(tasks, process, thread, &event);
-		} else {
-			done = flow_follow_blocks(&thread->flow, &process->blocks,
-						  ring->words + index, count);
-		}
-		if (thread->flow.reached_trigger)
-			note_trigger(tasks, thread);
-	}
-	if (tail == first)
-		return;
-	tasks->words_read += tail - first;
-	ring->tail = tail;
-	channel_wake(&ring->writer_waits);
-	thread_trace_bound(tasks->trace, &thread->trace);
-}
-
-static void read_threads(struct emulated_tasks *tasks, struct guest_process *process)
-{
-	vec_for_each(thread, &process->threads)
-		read_thread(tasks, process, *thread);
-}
-
-/* Makes `creator` up to date. There may be thousands of other threads, which have no say in it. */
-static void read_creator(struct emulated_tasks *tasks, struct guest_process *process,
-			 const struct message *message)
-{
-	struct guest_thread *thread =
-		tasks->ring_owners.items[message->task.creator % CHANNEL_RINGS];
-	if (thread && thread->trace.pid == process->pid) {
-		read_thread(tasks, process, thread);
-		if (thread->as_creator.tid)
-			process->creator = thread->as_creator;
-	}
-	vec_for_each(creator, &process->creators) {
-		if (message->type == MESSAGE_THREAD && creator->new_tid == message->task.tid) {
-			process->creator = *creator;
-			*creator = process->creators.items[--process->creators.count];
-			break;
-		}
-	}
-}
-
 static void set_ring(struct emulated_tasks *tasks, struct guest_thread *thread, struct ring *ring)
 {
 	if (thread->ring)
@@ -234,7 +35,7 @@ static void set_ring(struct emulated_tasks *tasks, struct guest_thread *thread, 
 /* Of all that the process has done so far. */
 static uint64_t latest_clock(struct emulated_tasks *tasks, struct guest_process *process)
 {
-	read_threads(tasks, process);
+	guest_read_threads(tasks, process);
 	uint64_t tsc = process->latest_time;
 	vec_for_each(thread, &process->threads)
 		tsc = max_u64(tsc, flow_time(&(*thread)->flow));
@@ -316,7 +117,7 @@ static int start_program(struct emulated_tasks *tasks, struct guest_process *pro
 {
 	tasks->has_started = true;
 	process->pid = pid;
-	read_threads(tasks, process);
+	guest_read_threads(tasks, process);
 	while (process->threads.count > 1)
 		remove_thread(tasks, process, process->threads.count - 1);
 	if (!process->threads.count && !add_thread(tasks, process, pid, FIRST_TSC))
@@ -325,7 +126,7 @@ static int start_program(struct emulated_tasks *tasks, struct guest_process *pro
 	stop_thread(tasks, leader);
 
 	leader->flow.resume_time = time_after_all(tasks, process);
-	set_name(tasks, leader, process->ring->program_name, true);
+	guest_set_name(tasks, leader, process->ring->program_name, true);
 	process->program_time = time_after_all(tasks, process);
 	leader->flow.resume_time = time_after_all(tasks, process);
 	/* No return in the new program may be matched with a call in the old. */
@@ -350,7 +151,7 @@ static int start_thread(struct emulated_tasks *tasks, struct guest_process *proc
 		set_ring(tasks, process->threads.items[0], ring);
 		return 0;
 	}
-	read_creator(tasks, process, message);
+	guest_read_creator(tasks, process, message);
 	const struct creator *creator = &process->creator;
 	uint64_t tsc = birth_time(process);
 	if (!process->threads.count) {
@@ -386,7 +187,7 @@ static int fork_process(struct emulated_tasks *tasks, struct guest_process *pare
 	child->blocks.defined.count = count;
 	child->blocks.generation = parent->blocks.generation;
 
-	read_creator(tasks, parent, message);
+	guest_read_creator(tasks, parent, message);
 	child->parent_pid = parent->pid;
 	child->creator = parent->creator;
 	child->code_time = parent->code_time;
@@ -481,7 +282,7 @@ static int follow_message(struct emulated_tasks *tasks, struct guest_process *pr
 	case MESSAGE_BLOCK:
 		return add_block(process, &message->block, err);
 	case MESSAGE_FORGET_BLOCKS:
-		read_threads(tasks, process);
+		guest_read_threads(tasks, process);
 		process->blocks.defined.count = 0;
 		process->blocks.generation ^= BLOCK_GENERATION;
 		return 0;
@@ -548,7 +349,7 @@ int tasks_read(struct emulated_tasks *tasks, struct hind_error *err)
 	for (size_t i = 0; i < tasks->processes.count;) {
 		struct guest_process *process = tasks->processes.items[i];
 		TRY(read_messages(tasks, process, err));
-		read_threads(tasks, process);
+		guest_read_threads(tasks, process);
 		if (reap_threads(tasks, process)) {
 			channel_release_ring(tasks->channel, process->ring);
 			remove_process(tasks, i);
