@@ -279,7 +279,7 @@ void guest_program_serve(struct guest_program *program)
 void guest_program_finish(struct guest_program *program)
 {
 	struct vm *vm = program->vm;
-	vm->deadline = 0;
+	vm->grace_ns = 0;
 	vm_call(vm, SYS_kill, -1, SIGKILL);
 	for (int stream = STDOUT_FILENO; stream < STREAM_COUNT; stream++)
 		while (pass_output(program, stream))

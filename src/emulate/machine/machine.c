@@ -11,7 +11,8 @@
 
 #define QEMU_NAME "qemu-system-x86_64"
 
-enum { LAST_LINES = 60 };
+/* An oops in an interrupt takes some 70, and only its first says what went wrong. */
+enum { LAST_LINES = 100 };
 
 static const struct software_processor machine_processor = {
 	/* The number is the version of all that docs/kernel-emulation.md says of its files. */

@@ -166,14 +166,14 @@ static void serve_signals(struct vm *vm)
 			end_for(vm, VM_INTERRUPTED);
 		vm->signal = (int)signal.ssi_signo;
 		vm->signal_is_from_terminal = signal.ssi_code == SI_KERNEL;
-		if (!vm->deadline)
-			vm->deadline = monotonic_ns() + GUEST_GRACE_NS;
+		if (!vm->grace_ns)
+			vm->grace_ns = GUEST_GRACE_NS;
 		wake_guest(vm);
 	}
 }
 
 /* A guest that has taken the signal is alive, and can kill a program that ignores it. */
-static void pass_deadline(struct vm *vm, bool awaits_output)
+static void end_grace(struct vm *vm, bool awaits_output)
 {
 	if (awaits_output || vm->signal || vm->has_killed) {
 		end_for(vm, awaits_output ? VM_INTERRUPTED : VM_HUNG);
@@ -181,17 +181,21 @@ static void pass_deadline(struct vm *vm, bool awaits_output)
 	}
 	vm->has_killed = true;
 	vm->signal = SIGKILL;
-	vm->deadline = monotonic_ns() + GRACE_NS;
+	vm->grace_ns = GUEST_GRACE_NS;
 	wake_guest(vm);
 }
 
-/* The time for which the recorder was itself stopped does not count. */
+/* Of one round of serve(). The time for which the recorder was itself stopped or stalled does not
+ * count against the guest. */
+static uint64_t waited_since(uint64_t start)
+{
+	return min_u64(monotonic_ns() - start, LONGEST_WAIT_MS * (NS_PER_SECOND / 1000));
+}
+
 static void watch_for_hang(struct vm *vm, uint64_t waited_ns)
 {
 	uint64_t before = vm->silence_ns;
-	vm->silence_ns = cpu_trace_is_in_user_mode(vm->trace)
-				 ? 0
-				 : before + min_u64(waited_ns, NS_PER_SECOND);
+	vm->silence_ns = cpu_trace_is_in_user_mode(vm->trace) ? 0 : before + waited_ns;
 	if (before < USUAL_SILENCE_NS && vm->silence_ns >= USUAL_SILENCE_NS)
 		wake_guest(vm);
 	if (vm->silence_ns > LONGEST_SILENCE_NS)
@@ -209,6 +213,8 @@ static bool serve(struct vm *vm, int output)
 		[INPUT] = { .fd = vm->awaited_input, .events = POLLIN },
 		[OUTPUT] = { .fd = output, .events = POLLOUT },
 	};
+	uint64_t start = monotonic_ns();
+	bool is_in_grace = vm->grace_ns;
 	poll(waits, COUNT_OF(waits), LONGEST_WAIT_MS);
 	eventfd_t count;
 	if (waits[WAKE].revents)
@@ -222,8 +228,8 @@ static bool serve(struct vm *vm, int output)
 		vm->awaited_input = -1;
 		wake_guest(vm);
 	}
-	if (vm->deadline && monotonic_ns() > vm->deadline)
-		pass_deadline(vm, output >= 0);
+	if (is_in_grace && !(vm->grace_ns -= min_u64(vm->grace_ns, waited_since(start))))
+		end_grace(vm, output >= 0);
 	return waits[OUTPUT].revents;
 }
 
@@ -241,7 +247,7 @@ static bool await_request(struct vm *vm)
 		uint64_t start = monotonic_ns();
 		serve(vm, -1);
 		if (vm->has_watchdog)
-			watch_for_hang(vm, monotonic_ns() - start);
+			watch_for_hang(vm, waited_since(start));
 	}
 	return !vm->end;
 }

@@ -38,7 +38,7 @@ struct vm {
 	 * passes the signal on sets it to 0. */
 	int signal;
 	bool signal_is_from_terminal, has_killed;
-	uint64_t deadline;
+	uint64_t grace_ns;   /* that is left for the program to end in; 0 before a signal */
 	uint64_t silence_ns; /* since the guest was last seen in user mode */
 
 	enum vm_end end;
