@@ -38,13 +38,72 @@ static void balance(struct call_split *split, const struct call *call, bool trus
 	split->running = length - waiting;
 }
 
+/* The waits from which those of the first call are explained. */
+struct kept_waits {
+	struct wait longest[MOST_EXPLAINED_IN_CALL];
+	struct longest_waits others;
+};
+
+static void kept_waits_free(struct kept_waits *kept)
+{
+	longest_waits_free(&kept->others);
+}
+
+static struct kept_waits kept_waits_for(const struct call *call)
+{
+	return (struct kept_waits){ .others = { .most = WAITS_KEPT_FOR_CHAINS,
+						.shortest = latency_of(&call->spent) /
+							    NOTABLE_IN_CALL / NOTABLE_IN_CALL } };
+}
+
+static int offer_wait(struct kept_waits *kept, const struct call *call, const struct wait *wait,
+		      struct hind_error *err)
+{
+	if (wait_is_blocked(wait) &&
+	    time_within(wait, call) > latency_of(&call->spent) / NOTABLE_IN_CALL)
+		keep_if_long(kept->longest, wait);
+	return longest_waits_offer(&kept->others, wait, err);
+}
+
+/* Where no system calls were noted, reasons and guesses at wakers come from the stacks. Those are
+ * followed only from the call's start to the end of the waits that @kept has. */
+static int find_again_with_stacks(const struct cause_search *search, const struct call *call,
+				  struct hind_error *err, struct kept_waits *kept)
+{
+	AUTO(profile_free) struct profile profile = { 0 };
+	AUTO_WAIT_STACKS struct wait_stacks *stacks = NULL;
+	AUTO_WAIT_FINDER struct wait_finder *finder = NULL;
+	struct wait_stack_options options = { .profile = &profile,
+					      .tree = search->stacks,
+					      .inlined = search->options->inlined,
+					      .earliest = call->start.time };
+	uint64_t last_start = 0;
+	struct wait wait;
+	int status;
+
+	for (size_t i = 0; i < MOST_EXPLAINED_IN_CALL; i++)
+		last_start = max_u64(last_start, kept->longest[i].start);
+	kept_waits_free(kept);
+	*kept = kept_waits_for(call);
+
+	profile_init_from(&profile, search->profile);
+	TRY(wait_stacks_open(search->recording, &options, err, &stacks));
+	TRY(wait_finder_open(search->recording, &(struct wait_options){ .stacks = stacks }, err,
+			     &finder));
+	while ((status = wait_finder_next(finder, err, &wait)) > 0) {
+		TRY(offer_wait(kept, call, &wait, err));
+		if (wait.thread == call->thread && wait.start >= last_start)
+			break;
+	}
+	return status < 0 ? status : 0;
+}
+
 int call_waits_find(const struct recording *recording, const struct profile_options *options,
 		    struct profile *profile, const struct call *calls, size_t count,
 		    struct hind_error *err, struct call_waits *out)
 {
 	AUTO_WAIT_FINDER struct wait_finder *finder = NULL;
-	AUTO(longest_waits_free) struct longest_waits others = { .most = WAITS_KEPT_FOR_CHAINS };
-	struct wait wait, longest[MOST_EXPLAINED_IN_CALL] = { 0 };
+	struct wait wait;
 	int status;
 
 	if (!count || !trace_has_timed_stacks(recording) || options->rules != STACKS_EXACT)
@@ -57,17 +116,14 @@ int call_waits_find(const struct recording *recording, const struct profile_opti
 	if (!vec_extend_to(&out->splits, count))
 		return fail_memory(err);
 
-	uint64_t notable = latency_of(&calls->spent) / NOTABLE_IN_CALL;
-	others.shortest = notable / NOTABLE_IN_CALL;
+	AUTO(kept_waits_free) struct kept_waits kept = kept_waits_for(calls);
 	while ((status = wait_finder_next(finder, err, &wait)) > 0) {
-		TRY(longest_waits_offer(&others, &wait, err));
+		TRY(offer_wait(&kept, calls, &wait, err));
 		for (size_t i = 0; i < count; i++) {
 			struct call_split *split = &out->splits.items[i];
 			*(wait_is_blocked(&wait) ? &split->blocked : &split->preempted) +=
 				time_within(&wait, &calls[i]);
 		}
-		if (wait_is_blocked(&wait) && time_within(&wait, calls) > notable)
-			keep_if_long(longest, &wait);
 	}
 	TRY(status);
 	out->are_known = true;
@@ -80,9 +136,11 @@ int call_waits_find(const struct recording *recording, const struct profile_opti
 				       .options = options,
 				       .profile = profile,
 				       .stacks = &out->stacks };
-	longest_waits_finish(&others);
-	for (size_t i = 0; i < MOST_EXPLAINED_IN_CALL && longest[i].thread; i++) {
-		TRY(wait_chain_follow(&longest[i], &others, err, &out->chains[i]));
+	if (kept.longest->thread && !sources->has_system_calls)
+		TRY(find_again_with_stacks(&search, calls, err, &kept));
+	longest_waits_finish(&kept.others);
+	for (size_t i = 0; i < MOST_EXPLAINED_IN_CALL && kept.longest[i].thread; i++) {
+		TRY(wait_chain_follow(&kept.longest[i], &kept.others, err, &out->chains[i]));
 		TRY(cause_search_add(&search, &out->chains[i], err));
 	}
 	TRY(cause_search_find_stacks(&search, err));
