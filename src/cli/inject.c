@@ -86,6 +86,11 @@ static int run_inject(void *data, char **words, struct hind_error *err)
 	options.progress = progress_begin_writing("Decoding", settings->output);
 	TRY(inject_write(recording, &options, &output, err, &tally));
 	TRY(output_commit(&output, err));
+	const char *kcore = recording->file ? perf_file_kcore_directory(recording->file) : NULL;
+	if (kcore)
+		print_message("the kernel's names are not in the new recording; read it with "
+			      "--kallsyms %s/kallsyms",
+			      kcore);
 	return input_finish(recording, &tally);
 }
 
