@@ -1,6 +1,7 @@
 #include "profile/last.h"
 
 #include "profile/last/latest_thread.h"
+#include "profile/waits/roles.h"
 #include "recording/thread_filter.h"
 
 enum {
@@ -63,7 +64,7 @@ static int try_signal(struct last_search *search, const struct death *death,
 	return try_stop(search, thread, death, stops_there ? signal : NULL, err);
 }
 
-/* Of process @pid, or of any for -1. */
+/* @pid is as for latest_thread(). */
 static int try_latest(struct last_search *search, int32_t pid, struct hind_error *err)
 {
 	const struct last_options *options = search->options;
@@ -98,6 +99,26 @@ static int try_death(struct last_search *search, const struct death *death, stru
 	return found || !death->fatal.number ? found : try_latest(search, death->pid, err);
 }
 
+/* @thread was the last to run in an emulated machine. */
+static int try_panic(struct last_search *search, const struct thread *thread,
+		     struct hind_error *err)
+{
+	enum { MOST_FRAMES_IN_PANIC = 32 };
+	struct last_moment *moment = search->moment;
+	struct stop_request request = { .thread = thread,
+					.time = END_OF_TIME,
+					.depth = MOST_FRAMES_IN_PANIC,
+					.progress = search->options->progress };
+
+	TRY(stop_find(search->recording, &request, err, &moment->stop));
+	vec_for_each(frame, &moment->stop.frames)
+		moment->has_panicked |= frame->function &&
+					!strcmp(frame->function->name, "panic") &&
+					function_is_in_kernel(frame->function);
+	moment->has_crashed = moment->has_panicked;
+	return moment->has_panicked ? try_stop(search, thread, NULL, NULL, err) : 0;
+}
+
 enum death_rank { DIED_OF_KILL, DIED_OF_CORE_SIGNAL, DIED_OF_FAULT };
 
 static enum death_rank rank_of(const struct death *death)
@@ -111,13 +132,20 @@ static enum death_rank rank_of(const struct death *death)
 		       : DIED_OF_KILL;
 }
 
-/* The first crash, since later ones often follow from it; or else the last kill. A pipeline's
- * SIGPIPE is no mishap. */
+/* A panic; or the first crash, since later ones often follow from it; or else the last kill. A
+ * pipeline's SIGPIPE is no mishap. */
 static int choose_stop(struct last_search *search, struct hind_error *err)
 {
 	size_t count;
-	const struct death *deaths = perf_file_deaths(search->recording->file, &count);
-	int found = 0;
+	const struct recording *recording = search->recording;
+	const struct death *deaths = perf_file_deaths(recording->file, &count);
+	const struct thread *last_in_guest = NULL;
+
+	if (recording->trace.traces_kernel && recording_is_emulated(recording) &&
+	    search->options->time == END_OF_TIME)
+		TRY(latest_thread(recording, search->options->history.filter, ANY_PROCESS_OR_IDLE,
+				  END_OF_TIME, err, &last_in_guest));
+	int found = last_in_guest ? try_panic(search, last_in_guest, err) : 0;
 
 	for (int rank = DIED_OF_FAULT; rank >= DIED_OF_KILL; rank--) {
 		for (size_t i = 0; i < count && !found; i++) {
@@ -127,7 +155,10 @@ static int choose_stop(struct last_search *search, struct hind_error *err)
 				found = try_death(search, death, err);
 		}
 	}
-	return found ? found : try_latest(search, -1, err);
+	/* Neither idleness nor the recorder's own process says how the program ended. */
+	if (!found && last_in_guest && last_in_guest->pid <= GUEST_INIT_PID)
+		found = try_latest(search, DESCENDANTS_OF_INIT, err);
+	return found ? found : try_latest(search, ANY_PROCESS, err);
 }
 
 static int read_history(struct last_search *search, struct hind_error *err)

@@ -24,6 +24,7 @@ struct last_moment {
 	const struct thread *thread;
 	const char *comm;
 	bool has_crashed; /* that is why it was taken; else it ran last of those that were wanted */
+	bool has_panicked;		   /* the kernel has, in this thread */
 	const struct death *death;	   /* of its process, or NULL */
 	const struct noted_signal *signal; /* of that death, if the thread is stopped at it */
 	bool ends_before_death;		   /* the trace does */

@@ -229,11 +229,15 @@ static bool is_past_stop(const struct follower *follower, const struct balanced_
 
 static bool is_in_handler(const struct follower *follower, const struct stack *stack)
 {
-	size_t depth = follower->handler.depth;
+	if (follower->handler.depth >= stack->frames.count)
+		return false;
 
-	return depth < stack->frames.count &&
-	       (stack->frames.items[depth].flags & (FRAME_SIGNAL | FRAME_KERNEL)) &&
-	       stack->frames.items[depth].saved_ip == follower->handler.resume_ip;
+	const struct frame *frame = &stack->frames.items[follower->handler.depth];
+	/* With the kernel traced, a later fault at the same place has just such a frame. */
+	bool is_later = follower->recording->trace.traces_kernel && stack == follower->stack &&
+			frame->start.instructions > follower->handler.last_seen;
+	return (frame->flags & (FRAME_SIGNAL | FRAME_KERNEL)) &&
+	       frame->saved_ip == follower->handler.resume_ip && !is_later;
 }
 
 /* Up to the stop, or else to the end. */
@@ -287,6 +291,7 @@ static int keep_stop(struct follower *follower, struct hind_error *err)
 		return 0;
 
 	follower->handler.depth = count;
+	follower->handler.last_seen = follower->stack->now.instructions;
 	follower->handler.resume_ip = count < frames->count ? frames->items[count].return_ip
 							    : follower->stack->resumes_at;
 	TRY(take_spans(follower, false, err));

@@ -7,29 +7,43 @@ static void need_boot(void)
 	need_kernel_scenes();
 }
 
-/* Sends @signals to the recorder once the script has said "ready". */
-static struct outcome signal_when_ready(const char *options, const char *script,
-					const char *signals)
+/* Sends @signals to the recorder once the guest's console has a line with @cue. That takes no help
+ * from the guest's first process, which may be unable to run by then. */
+static struct outcome signal_at(const char *cue, const char *options, const char *script,
+				const char *signals)
 {
 	write_text("guest.sh", script);
-	return run("rm -f said; mkfifo said; "
+	write_text("qemu",
+		   "#!/bin/sh\n"
+		   "[ \"$1\" = --version ] && exec qemu-system-x86_64 --version\n"
+		   "exec qemu-system-x86_64 \"$@\" -set chardev.console.logfile=/dev/fd/9\n");
+	return run("chmod +x qemu; rm -f said; mkfifo said; HINDTRACE_QEMU_SYSTEM=./qemu "
 		   "hindtrace record --emulate --kernel \"$HINDTRACE_TEST_KERNEL\" %s sh guest.sh "
-		   "</dev/null >said & "
-		   "{ read -r line; for name in %s; do kill -$name $!; done; cat; } <said; wait $!",
-		   options, signals);
+		   "</dev/null 9>said & "
+		   "{ while read -r line && [[ $line != *'%s'* ]]; do :; done; "
+		   "for name in %s; do kill -$name $!; done; cat >/dev/null; } <said; wait $!",
+		   options, cue, signals);
 }
 
 static void a_panic_keeps_the_trace_and_the_console(void **state)
 {
 	need_boot();
-	struct outcome outcome = run_expecting(
-		1, RECORD_GUEST " sh -c 'echo before; echo c >/proc/sysrq-trigger' </dev/null");
+	struct outcome outcome =
+		run_expecting(1, RECORD_GUEST " sh -c 'echo before; ./scenes crash; "
+					      "echo c >/proc/sysrq-trigger' </dev/null");
 	assert_string_equal(outcome.out, "before\n");
 	assert_contains(outcome.err, "Kernel panic - not syncing: sysrq triggered crash\n");
 	assert_contains(outcome.err, "the kernel panicked; the trace goes up to that point");
 	assert_contains(run_ok("cat perf.data/console"), "sysrq_handle_crash");
 	assert_guest_decodes();
 	assert_int_equal(entries_of("panic"), 1);
+
+	const char *last = run_ok("hindtrace last --calls 0 --lines 0");
+	assert_contains(last, " sysrq_handle_crash in ");
+	assert_contains(last, "The kernel panicked in this thread.\n");
+	last = run_ok("hindtrace last --calls 0 --lines 0 --comms scenes");
+	assert_contains(last, "died of SIGSEGV");
+	assert_contains(last, " second_try in ");
 }
 
 static void a_panic_is_known_without_the_console(void **state)
@@ -46,10 +60,11 @@ static void a_panic_is_known_without_the_console(void **state)
 static void a_hang_is_ended_by_a_signal(void **state)
 {
 	need_boot();
-	struct outcome outcome = signal_when_ready(
-		"-S",
-		"trap '' TERM; echo '<3>last words' >/dev/kmsg; ./scenes marks; echo ready\n"
-		"echo freeze >/sys/power/state; sleep 1000",
+	/* The kernel says that once all processes are frozen. */
+	struct outcome outcome = signal_at(
+		"Freezing remaining", "-S",
+		"echo '<3>last words' >/dev/kmsg; ./scenes marks\n"
+		"echo 7 >/proc/sys/kernel/printk; echo freeze >/sys/power/state; sleep 1000",
 		"TERM");
 	assert_int_equal(outcome.status, 1);
 	assert_contains(outcome.err, "last words\n");
@@ -74,7 +89,8 @@ static void signals_take_a_snapshot_and_end_the_program(void **state)
 {
 	need_boot();
 	struct outcome outcome =
-		signal_when_ready("-S64K", "echo ready; read -r line </dev/ptmx", "USR2 TERM");
+		signal_at("is ready", "-S64K",
+			  "echo '<3>sh is ready' >/dev/kmsg; read -r line </dev/ptmx", "USR2 TERM");
 	assert_int_equal(outcome.status, 128 + 15);
 	assert_contains(outcome.err, "as 2 snapshots");
 	assert_guest_decodes();

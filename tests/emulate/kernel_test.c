@@ -102,6 +102,25 @@ static void a_sleep_takes_its_time_and_no_instructions(void **state)
 	assert_in_range(strtoull(idle, NULL, 10), 1, 25000000);
 }
 
+static void last_takes_the_program_and_not_the_first_process(void **state)
+{
+	given_ordinary_run();
+	assert_contains(run_ok("hindtrace last --calls 0 --lines 0 | head -1"),
+			" (sh) of process ");
+}
+
+static void inject_says_where_the_kernel_s_names_are(void **state)
+{
+	need_plain_build();
+	given_ordinary_run();
+	assert_contains(
+		run_expecting(0, "hindtrace inject --itrace=i100000i -i perf.data -o some").err,
+		"read it with --kallsyms perf.data/kcore_dir/kallsyms\n");
+	assert_contains(run_ok("hindtrace script -i some -F ip,sym --kallsyms "
+			       "perf.data/kcore_dir/kallsyms | sort -u"),
+			" syscall_trace_enter");
+}
+
 /* The second module takes the addresses of the first. */
 static void code_that_the_kernel_makes_loads_or_patches_decodes(void **state)
 {
@@ -196,6 +215,7 @@ static void the_manual_leads_to_the_slow_write(void **state)
 	assert_non_null(comparison);
 	assert_contains(comparison, "pipe_write\n");
 	assert_contains(comparison, " schedule\n");
+	assert_contains(comparison, "waited for\nI/O (write)");
 }
 
 int main(void)
@@ -208,6 +228,8 @@ int main(void)
 		cmocka_unit_test(the_kernel_s_own_samples_fall_into_their_system_calls),
 		cmocka_unit_test(stacks_go_from_main_into_the_kernel),
 		cmocka_unit_test(a_sleep_takes_its_time_and_no_instructions),
+		cmocka_unit_test(last_takes_the_program_and_not_the_first_process),
+		cmocka_unit_test(inject_says_where_the_kernel_s_names_are),
 		cmocka_unit_test(code_that_the_kernel_makes_loads_or_patches_decodes),
 		cmocka_unit_test(a_32_bit_program_decodes),
 		cmocka_unit_test(a_far_call_to_32_bit_code_decodes),

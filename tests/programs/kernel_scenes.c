@@ -67,6 +67,34 @@ SCENE trap(void)
 	}
 }
 
+SCENE bad_store(void)
+{
+	__asm__ volatile("movl $0, 8");
+}
+
+SCENE first_try(void)
+{
+	bad_store();
+	sink++;
+}
+
+SCENE second_try(void)
+{
+	bad_store();
+	sink++;
+}
+
+/* The fault that kills it is at the same instruction and depth as one that it survives. */
+SCENE crash(void)
+{
+	signal(SIGSEGV, leave_handler);
+	if (!sigsetjmp(escape, 1))
+		first_try();
+	signal(SIGSEGV, SIG_DFL);
+	second_try();
+	sink++;
+}
+
 SCENE nap(void)
 {
 	struct timespec time = { .tv_nsec = 50000000 };
@@ -183,6 +211,8 @@ int main(int count, char **words)
 	for (int i = 1; i < count; i++) {
 		if (!strcmp(words[i], "calls"))
 			calls();
+		else if (!strcmp(words[i], "crash"))
+			crash();
 		else if (!strcmp(words[i], "jit"))
 			jit();
 		else if (!strcmp(words[i], "bpf"))

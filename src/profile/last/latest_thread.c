@@ -14,9 +14,18 @@ struct thread_search {
 	bool is_in_queue; /* the present queue has given its latest */
 };
 
+static bool descends_from_init(const struct thread *thread)
+{
+	while ((thread = thread->parent) && thread->pid != GUEST_INIT_PID)
+		continue;
+	return thread;
+}
+
 static bool is_wanted(const struct thread_search *search, const struct thread *thread)
 {
-	return (search->pid == -1 || thread->pid == search->pid) &&
+	return (search->pid == DESCENDANTS_OF_INIT
+			? descends_from_init(thread)
+			: search->pid < 0 || thread->pid == search->pid) &&
 	       filter_accepts_thread_at(search->recording, search->filter, thread, search->time);
 }
 
@@ -33,7 +42,9 @@ static int search_trail(void *context, unsigned worker, const struct chunk *chun
 		    !is_wanted(search, thread))
 			continue;
 		/* An idle or unknown thread is taken only for want of another. */
-		uint64_t rank = thread->tid > 0 ? min_u64(event[1].time, search->ticks) + 1 : 0;
+		uint64_t rank = thread->tid > 0 || search->pid == ANY_PROCESS_OR_IDLE
+					? min_u64(event[1].time, search->ticks) + 1
+					: 0;
 		search->is_in_queue |= rank || !search->recording->trace.has_switches;
 		if (rank >= search->rank) {
 			search->latest = thread;

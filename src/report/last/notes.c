@@ -12,7 +12,9 @@ static void add_choice(const struct last_report *report, struct text *lines)
 	const struct filter *filter = report->options->history.filter;
 	bool is_software = recording->trace.is_translated || recording_is_emulated(recording);
 
-	if (!moment->death && report->options->time == END_OF_TIME)
+	if (moment->has_panicked)
+		text_string(lines, "The kernel panicked in this thread.\n");
+	else if (!moment->death && report->options->time == END_OF_TIME)
 		text_string(lines,
 			    is_software ? "The recording notes no signal that ended this process.\n"
 					: "A recording from hardware does not say whether a signal "
