@@ -39,24 +39,25 @@ static void balance(struct call_split *split, const struct call *call, bool trus
 }
 
 /* The waits from which those of the first call are explained. */
-struct kept_waits {
+struct notable_waits {
 	struct wait longest[MOST_EXPLAINED_IN_CALL];
 	struct longest_waits others;
 };
 
-static void kept_waits_free(struct kept_waits *kept)
+static void notable_waits_free(struct notable_waits *kept)
 {
 	longest_waits_free(&kept->others);
 }
 
-static struct kept_waits kept_waits_for(const struct call *call)
+static struct notable_waits notable_waits_for(const struct call *call)
 {
-	return (struct kept_waits){ .others = { .most = WAITS_KEPT_FOR_CHAINS,
-						.shortest = latency_of(&call->spent) /
-							    NOTABLE_IN_CALL / NOTABLE_IN_CALL } };
+	return (struct notable_waits){ .others = { .most = WAITS_KEPT_FOR_CHAINS,
+						   .shortest = latency_of(&call->spent) /
+							       NOTABLE_IN_CALL /
+							       NOTABLE_IN_CALL } };
 }
 
-static int offer_wait(struct kept_waits *kept, const struct call *call, const struct wait *wait,
+static int offer_wait(struct notable_waits *kept, const struct call *call, const struct wait *wait,
 		      struct hind_error *err)
 {
 	if (wait_is_blocked(wait) &&
@@ -68,7 +69,7 @@ static int offer_wait(struct kept_waits *kept, const struct call *call, const st
 /* Where no system calls were noted, reasons and guesses at wakers come from the stacks. Those are
  * followed only from the call's start to the end of the waits that @kept has. */
 static int find_again_with_stacks(const struct cause_search *search, const struct call *call,
-				  struct hind_error *err, struct kept_waits *kept)
+				  struct hind_error *err, struct notable_waits *kept)
 {
 	AUTO(profile_free) struct profile profile = { 0 };
 	AUTO_WAIT_STACKS struct wait_stacks *stacks = NULL;
@@ -83,8 +84,8 @@ static int find_again_with_stacks(const struct cause_search *search, const struc
 
 	for (size_t i = 0; i < MOST_EXPLAINED_IN_CALL; i++)
 		last_start = max_u64(last_start, kept->longest[i].start);
-	kept_waits_free(kept);
-	*kept = kept_waits_for(call);
+	notable_waits_free(kept);
+	*kept = notable_waits_for(call);
 
 	profile_init_from(&profile, search->profile);
 	TRY(wait_stacks_open(search->recording, &options, err, &stacks));
@@ -116,7 +117,7 @@ int call_waits_find(const struct recording *recording, const struct profile_opti
 	if (!vec_extend_to(&out->splits, count))
 		return fail_memory(err);
 
-	AUTO(kept_waits_free) struct kept_waits kept = kept_waits_for(calls);
+	AUTO(notable_waits_free) struct notable_waits kept = notable_waits_for(calls);
 	while ((status = wait_finder_next(finder, err, &wait)) > 0) {
 		TRY(offer_wait(&kept, calls, &wait, err));
 		for (size_t i = 0; i < count; i++) {
