@@ -37,6 +37,15 @@ static bool has_every_branch(const struct perf_attr *attr)
 	       !(attr->branch_sample_type & BRANCH_SAMPLE_SOME_KINDS);
 }
 
+/* As perf 7.2 makes them for --itrace=l: the sampled branch, taken or not, with its latency for
+ * cycles; and then an entry that has only the target of the last taken one. */
+static bool is_made_from_spe(const struct perf_attr *attr)
+{
+	uint64_t fields = SAMPLE_DATA_SRC | SAMPLE_WEIGHT;
+	return attr->branch_sample_type == BRANCH_SAMPLE_HW_INDEX && attr->type == EVENT_HARDWARE &&
+	       (attr->sample_type & fields) == fields;
+}
+
 bool repeats_newest_branch(const struct perf_header *header)
 {
 	static const char family[] = "GenuineIntel,6,";
@@ -60,12 +69,20 @@ int edge_counts_add_stack(struct edge_counts *counts, const struct perf_sample *
 			  const struct space *space, bool may_repeat, struct hind_error *err)
 {
 	bool adjoin = has_every_branch(&sample->event->attr);
+	bool from_spe = is_made_from_spe(&sample->event->attr);
 	struct links *edges = &counts->edges, *ranges = &counts->ranges;
 	struct image_offset landing = { 0 };
 
+	if (from_spe && !counts->spe_event)
+		counts->spe_event = sample->event;
+	if (from_spe && counts->spe_event != sample->event)
+		return 0;
 	counts->stacks += sample->branch_count > 0;
 	for (size_t at = sample->branch_count; at--;) {
 		const struct perf_branch *branch = &sample->branches[at];
+		/* It lies within the range that the next taken branch ends. */
+		if (branch->not_taken)
+			continue;
 		bool repeats = equals_older_entry(sample, at);
 		struct link link = {
 			.from = image_offset_of(space_find(space, branch->from), branch->from),
@@ -73,8 +90,8 @@ int edge_counts_add_stack(struct edge_counts *counts, const struct perf_sample *
 			.count = 1,
 			.predicted = branch->predicted && !branch->mispredicted,
 			.mispredicted = branch->mispredicted,
-			.cycles = branch->cycles,
-			.timed = branch->cycles > 0,
+			.cycles = from_spe ? 0 : branch->cycles,
+			.timed = !from_spe && branch->cycles,
 			.loops = repeats && at,
 		};
 		if (repeats && !at) {
@@ -86,7 +103,7 @@ int edge_counts_add_stack(struct edge_counts *counts, const struct perf_sample *
 			ranges = may_repeat ? &counts->repeated_ranges : ranges;
 		}
 		/* Old kernels report the registers that are not in use yet. */
-		if ((branch->from || branch->to) && !branch->not_taken && !links_add(edges, &link))
+		if ((branch->from || (branch->to && !from_spe)) && !links_add(edges, &link))
 			return fail_memory(err);
 
 		struct image_offset target = link.to;

@@ -41,6 +41,8 @@ struct edge_counts {
 	/* Of newest entries that equal the one before. They count if that branch `loops`. */
 	struct links repeated_edges, repeated_ranges;
 	uint64_t stacks; /* how many branch stacks were added */
+	/* Several events can have a sample of one SPE record, so only this one counts. */
+	const struct perf_event *spe_event;
 };
 
 /* Adds the counts of @link to those between the same two sites. False when out of memory. */
