@@ -299,6 +299,12 @@ static void warn_of_chains(const struct recording *recording, const struct chain
 			    "the user-mode part never came: its record was lost, or its thread "
 			    "stayed in the kernel until the recording ended\n");
 	}
+	if (counts->too_deep) {
+		start_chain_warning(counts->too_deep, counts->derived, "rebuilt stacks", text);
+		text_string(text, "only the innermost ");
+		text_grouped(text, MOST_DERIVED_FRAMES, 0);
+		text_string(text, " frames are kept\n");
+	}
 }
 
 void health_warnings(const struct recording *recording, const struct tally *tally,

@@ -128,9 +128,14 @@ static void a_stack_that_is_too_deep_is_marked(void **state)
 		   "long deep(int left) { return left ? deep(left - 1) : write(1, \"\", 0); }\n"
 		   "int main(void) { return deep(1000) + deep(1100); }\n");
 	run_ok("cc -O0 -o deep deep.c; " RECORD " -e syscalls:sys_enter_write -- ./deep");
-	assert_same_lines(run_ok("hindtrace export --format folded | "
-				 "grep -oE '(main|\\[truncated]);deep' | LC_ALL=C sort"),
-			  "[truncated];deep\nmain;deep\n");
+	struct outcome folded =
+		run_expecting(0, "hindtrace export --format folded | "
+				 "grep -oE '(main|\\[truncated]);deep' | LC_ALL=C sort");
+	assert_same_lines(folded.out, "[truncated];deep\nmain;deep\n");
+	const char *warning = "1 of 2 rebuilt stacks ends in [truncated], because only the "
+			      "innermost 1,024 frames are kept";
+	assert_contains(folded.err, warning);
+	assert_contains(run_expecting(0, "hindtrace script --itrace=e").err, warning);
 }
 
 static void other_tracepoints_are_refused(void **state)

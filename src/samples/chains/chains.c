@@ -10,6 +10,7 @@ struct chains {
 	struct unwinder *unwinder; /* or NULL */
 	struct lbr_stacks lbr;
 	struct derived_stacks derived;
+	struct chain_counts counts; /* of those */
 	chain_entries entries;
 };
 
@@ -176,9 +177,13 @@ static bool join_derived(struct chains *chains, uint64_t sequence, const struct 
 		return true;
 	if (!chain_add_kernel(&chains->entries, sample))
 		return false;
-	if (stack != EMPTY_STACK)
-		return derived_read(&chains->derived, stack, &chains->entries);
-	return !sample_user_ip(sample) || vec_push(&chains->entries, sample->ip);
+	if (stack == EMPTY_STACK)
+		return !sample_user_ip(sample) || vec_push(&chains->entries, sample->ip);
+	if (!derived_read(&chains->derived, stack, &chains->entries))
+		return false;
+	chains->counts.derived++;
+	chains->counts.too_deep += *vec_last(&chains->entries) == TRUNCATION_MARK;
+	return true;
 }
 
 /* Where a trace is decoded too, or records are read in file order. Otherwise the source's workers
@@ -214,6 +219,9 @@ int chains_complete(struct chains *chains, uint64_t sequence, const struct threa
 
 void chains_count(const struct chains *chains, struct chain_counts *out)
 {
-	if (chains && chains->unwinder)
+	if (!chains)
+		return;
+	chain_counts_add(out, chains->counts);
+	if (chains->unwinder)
 		unwinder_count(chains->unwinder, out);
 }

@@ -1,7 +1,6 @@
 #include "samples/chains/derived.h"
 
-/* It bounds the size of a sample's record. */
-enum { MOST_DERIVED_FRAMES = 1024 };
+#include "callchain/counts.h"
 
 bool needs_derived_stack(const struct perf_attr *attr)
 {
