@@ -203,7 +203,7 @@ static int list_recording(const struct report_settings *settings, struct hind_er
 	if (settings->dumps)
 		return dump_input(&settings->input, err);
 	struct input_settings input = settings->input;
-	if (settings->header_only) {
+	if (settings->header_only || settings->style.grid == GRID_TABLE) {
 		const struct perf_version *version;
 		TRY(input_perf_version(&input, err, &version));
 		input.changes = version->changes;
@@ -233,10 +233,11 @@ static int run_report(void *data, char **words, struct hind_error *err)
 			err, HIND_ERR_ARGUMENT,
 			"--header does not go with --csv, --json or -D; use --header-only apart");
 	if (settings->input.perf_version && settings->input.perf_version->changes &&
-	    !settings->dumps && !settings->header_only)
+	    !settings->dumps && !settings->header_only &&
+	    !(settings->stats && settings->style.grid == GRID_TABLE))
 		return fail(err, HIND_ERR_ARGUMENT,
 			    "report's tables have only one form; --perf-version goes with "
-			    "--header-only and -D, and with 'hindtrace script'");
+			    "--header-only, --stats and -D, and with 'hindtrace script'");
 	if (settings->dumps || settings->stats || settings->header_only)
 		return list_recording(settings, err);
 	TRY(groups_read_options(settings, err));

@@ -7,7 +7,7 @@
 
 enum perf_change {
 	/* Who and what */
-	CHANGE_WIDE_IDS = 1 << 0,	 /* a pid or a tid takes 7 columns, not 5 */
+	CHANGE_WIDE_IDS = 1 << 0,	 /* a pid or a tid takes 7 columns, a record's name 20 */
 	CHANGE_EXIT_FORGETS = 1 << 1,	 /* a thread has no name or mappings after its EXIT */
 	CHANGE_EVENT_NAMES = 1 << 2,	 /* the names made up for events, such as branches:uH */
 	CHANGE_RETIRE_LATENCY = 1 << 3,	 /* raw events show retire_lat by default */

@@ -59,19 +59,21 @@ static int add_count(struct grid *grid, const char *event, uint32_t type, uint64
 	return count ? grid_add_row(grid, row, err) : 0;
 }
 
-static int write_text(const struct perf_file *file, const struct grid *grid, struct output *output,
-		      struct hind_error *err)
+static int write_text(const struct recording *recording, const struct grid *grid,
+		      struct output *output, struct hind_error *err)
 {
+	const struct perf_file *file = recording->file;
+	int width = recording->changes & CHANGE_WIDE_IDS ? 20 : 16;
 	AUTO_TEXT struct text text = { 0 };
 	uint64_t total = perf_file_record_total(file);
 	const char *last_event = NULL;
 
 	text_printf(
-		&text, "\nAggregated stats:%s\n%16s events: %10llu\n",
+		&text, "\nAggregated stats:%s\n%*s events: %10llu\n",
 		perf_file_header(file)->features[FEATURE_AUXTRACE].at
 			? " (excludes AUX area (e.g. instruction trace) decoded / synthesized events)"
 			: "",
-		"TOTAL", (unsigned long long)total);
+		width, "TOTAL", (unsigned long long)total);
 	vec_for_each(row, &grid->rows) {
 		const char *event = row->values[0].text;
 		uint64_t count = row->values[2].number;
@@ -80,7 +82,7 @@ static int write_text(const struct perf_file *file, const struct grid *grid, str
 			text_string(&text, " stats:\n");
 		}
 		last_event = event;
-		text_printf(&text, "%16s events: %10llu", row->values[1].text,
+		text_printf(&text, "%*s events: %10llu", width, row->values[1].text,
 			    (unsigned long long)count);
 		if (!*event)
 			text_printf(&text, "  (%4.1f%%)", 100.0 * (double)count / (double)total);
@@ -107,6 +109,6 @@ int report_record_stats(const struct recording *recording, enum grid_style style
 		TRY(add_count(&grid, name, RECORD_SAMPLE, stats[i].samples, err));
 		TRY(add_count(&grid, name, RECORD_LOST_SAMPLES, stats[i].lost, err));
 	}
-	return style == GRID_TABLE ? write_text(file, &grid, output, err)
+	return style == GRID_TABLE ? write_text(recording, &grid, output, err)
 				   : grid_write(&grid, style, 0, output, err);
 }

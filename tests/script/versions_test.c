@@ -188,6 +188,10 @@ static void the_header_in_report_has_each_version(void **state)
 	assert_null(strstr(run_ok("hindtrace report --header-only -i %s", path), "PERF_TYPE"));
 	assert_contains(run_expecting(2, "hindtrace report --perf-version 7 -i %s", path).err,
 			"only one form");
+	assert_contains(run_ok("hindtrace report --stats --perf-version 7 -i %s", path),
+			"\n               TOTAL events:");
+	assert_contains(run_ok("hindtrace report --stats -i %s", path),
+			"\n           TOTAL events:");
 }
 
 static void srccode_gives_each_new_line_of_source(void **state)
