@@ -116,7 +116,7 @@ ROWS = (
     Row("spe", "hindtrace script", "perf script", least_speedup=30, traces=("spe",)),
     Row("brstacksym", "hindtrace script -F ip,brstacksym", "perf script -F ip,brstacksym",
         least_speedup=20, traces=("lbr",)),
-    # Both print the same: by default, perf would also ask addr2line for inlined functions.
-    Row("dwarf", "hindtrace script", "perf script --no-inline", least_speedup=10,
+    # With inlined functions, perf's time would be mostly that of addr2line.
+    Row("dwarf", "hindtrace script --no-inline", "perf script --no-inline", least_speedup=10,
         traces=("dwarf",)),
 )

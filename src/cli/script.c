@@ -126,8 +126,9 @@ static const struct option_spec text_options[] = {
 	  "first print what the recording says about itself" },
 	{ 0, "header-only", NULL, option_flag, SETTING(options.only_header), "print only that" },
 	{ 0, "inline", NULL, option_inline, 0,
-	  "add inlined functions to call chains, from DWARF (the default with --perf-version 7)" },
-	{ 0, "no-inline", NULL, option_no_inline, 0, NULL },
+	  "add inlined functions to call chains, from DWARF (the default for --call-graph dwarf, "
+	  "and with --perf-version 7)" },
+	{ 0, "no-inline", NULL, option_no_inline, 0, "leave them out" },
 	{ 'D', "dump-raw-trace", NULL, option_flag, SETTING(dumps), "the same as hindtrace dump" },
 	{ .letter = 'v', .name = "verbose" },
 	{ 'a', "all-cpus", NULL, NULL, 0, NULL },
@@ -261,6 +262,7 @@ static int choose_version(struct script_settings *settings, struct hind_error *e
 	settings->options.style.show_inlined =
 		settings->inlines ? settings->inlines == INLINES_SHOWN
 				  : settings->input.changes & CHANGE_INLINE_FRAMES;
+	settings->options.style.show_unwound_inlined = settings->inlines != INLINES_HIDDEN;
 	return 0;
 }
 

@@ -138,6 +138,22 @@ static void add_functions(struct lines *lines, code_ranges *functions, Dwarf_Die
 	} while (dwarf_siblingof(&child, &child) == 0);
 }
 
+/* An assembler describes a function once for each of its names. addr2line gives the last. */
+static void sort_functions(code_ranges *functions)
+{
+	size_t kept = 0;
+
+	vec_sort(functions, compare_ranges);
+	vec_for_each(range, functions) {
+		struct code_range *last = kept ? &functions->items[kept - 1] : NULL;
+		if (!last || last->start != range->start || last->end != range->end)
+			functions->items[kept++] = *range;
+		else if (dwarf_dieoffset(&range->owner) > dwarf_dieoffset(&last->owner))
+			*last = *range;
+	}
+	functions->count = kept;
+}
+
 static const code_ranges *functions_of(struct lines *lines, Dwarf_Die *unit)
 {
 	code_ranges *functions = table_pointer(&lines->functions, dwarf_dieoffset(unit), 0);
@@ -152,7 +168,7 @@ static const code_ranges *functions_of(struct lines *lines, Dwarf_Die *unit)
 	}
 	entry->pointer = functions;
 	add_functions(lines, functions, unit, 0);
-	vec_sort(functions, compare_ranges);
+	sort_functions(functions);
 	return functions;
 }
 

@@ -22,14 +22,15 @@ static void injector_free(struct injector *injector)
 	free(injector->ids);
 }
 
-/* The source has made ordinary chains of these. The registers stay. */
+/* The source has made ordinary chains of these. The registers stay, and so does the size of the
+ * copy, by which `script` knows to print the chains as it did before. */
 static void describe_whole_chains(struct perf_attr *attr, bool unwinds)
 {
 	attr->defer_callchain = attr->defer_output = 0;
 	if (!unwinds || !has_copied_stack(attr))
 		return;
 	attr->sample_type &= ~(uint64_t)SAMPLE_STACK_USER;
-	attr->sample_stack_user = attr->exclude_callchain_user = 0;
+	attr->exclude_callchain_user = 0;
 }
 
 /* The records of a recording with one event need not say whose they are. Now they have to. */

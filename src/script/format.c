@@ -57,6 +57,13 @@ static int fit_fields(struct script_style *style, const struct sample_events *ev
 	return 0;
 }
 
+/* Also if `inject` has done it. */
+static bool has_unwound_chains(const struct perf_attr *attr)
+{
+	return has_copied_stack(attr) ||
+	       ((attr->sample_type & SAMPLE_REGS_USER) && attr->sample_stack_user);
+}
+
 static struct script_event describe(const struct script_format *format,
 				    const struct perf_event *event)
 {
@@ -76,7 +83,7 @@ static struct script_event describe(const struct script_format *format,
 		.addr_is_named = branches || perf_attr_counts_page_faults(attr),
 		.shows_chain = (choice->shown & FIELD_IP) && !style->hide_call_chains &&
 			       (attr->sample_type & SAMPLE_CALLCHAIN),
-		.is_unwound = has_copied_stack(attr),
+		.is_unwound = has_unwound_chains(attr),
 	};
 }
 

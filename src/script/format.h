@@ -16,7 +16,8 @@ enum { SCRIPT_DEFAULT_MAX_STACK = 127 };
 struct script_style {
 	struct script_fields fields;
 	bool nanoseconds;
-	bool hide_call_chains, show_inlined;
+	bool hide_call_chains;
+	bool show_inlined, show_unwound_inlined; /* in all frames, or in those of copied stacks */
 	uint64_t max_stack;
 	uint64_t max_blocks; /* of `brstackinsn`; 0 for all */
 	bool pads_images, full_source_paths;

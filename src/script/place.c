@@ -1,6 +1,7 @@
 #include "script/place.h"
 
 #include "base/escape.h"
+#include "base/prefix.h"
 
 struct resolved_addr locate_in_mode(const struct script_line *line, uint64_t address, unsigned mode)
 {
@@ -191,6 +192,41 @@ void print_source_code(const struct script_line *line, const struct resolved_add
 	if (line_shows(line, FIELD_SRCCODE) && location->mapping &&
 	    image_line_at(location->mapping->image, location->offset, &source))
 		source_text_print(&line->memory->sources, line->sample->tid, &source, line->text);
+}
+
+static bool is_unwound(const struct script_line *line, unsigned mode)
+{
+	return line->event->is_unwound && mode == MISC_USER;
+}
+
+const struct source_frames *frame_sources(const struct script_line *line,
+					  const struct resolved_addr *location, unsigned mode)
+{
+	const struct script_style *style = &line->event->format->style;
+	static const struct source_frames none;
+
+	if (!style->show_inlined && !(style->show_unwound_inlined && is_unwound(line, mode)))
+		return &none;
+	return inline_cache_find(&line->memory->inlines, location->mapping->image,
+				 location->offset);
+}
+
+bool frame_has_dwarf_name(const struct script_line *line, const struct resolved_addr *location,
+			  unsigned mode, const struct source_frame *outermost)
+{
+	const char *shown;
+	const struct symbol *symbol =
+		image_symbol_as_in_perf(location->mapping->image, location->offset, &shown);
+	if (!symbol || !outermost->function || !strcmp(outermost->function, shown))
+		return false;
+
+	/* Only a function with a linkage name has its parameters in DWARF's name. */
+	if (line_has_change(line, CHANGE_INLINE_FRAMES))
+		return strstr(shown, " [clone ") && strchr(outermost->function, '(') &&
+		       strcmp(outermost->function, "operator()") != 0;
+	/* For C++ and Rust, the name that addr2line gives depends on what it was asked before. */
+	const char *linked = image_symbol_linkage_name(location->mapping->image, symbol);
+	return is_unwound(line, mode) && !has_prefix(linked, "_Z") && !has_prefix(linked, "_R");
 }
 
 void visit_frames(const struct script_line *line, frame_visitor *visit)

@@ -48,6 +48,14 @@ const uint8_t *location_code(const struct resolved_addr *location, size_t *size)
 /* False if there is no debug information for it. */
 bool location_source(const struct resolved_addr *location, struct source_frame *out);
 
+/* The functions that a frame of a call chain stands for, if inlined ones are shown for it, and else
+ * none. @location has a mapping. NULL when out of memory. */
+const struct source_frames *frame_sources(const struct script_line *line,
+					  const struct resolved_addr *location, unsigned mode);
+/* Whether perf takes the last of those for inlined too, since its name is not the symbol's. */
+bool frame_has_dwarf_name(const struct script_line *line, const struct resolved_addr *location,
+			  unsigned mode, const struct source_frame *outermost);
+
 /* These append to the line. */
 
 void print_symbol(const struct script_line *line, const struct resolved_addr *location,

@@ -37,50 +37,39 @@ static void print_inlined(const struct script_line *line, const struct source_fr
 	text_string(line->text, " (inlined)\n");
 }
 
-/* Gives the source of the function that they are inlined in, or NULL. */
-static const struct source_frame *print_inlined_frames(const struct script_line *line,
-						       const struct resolved_addr *location,
-						       unsigned mode)
-{
-	uint64_t distance;
-	if (!line->event->format->style.show_inlined || !location->mapping)
-		return NULL;
-	const char *symbol = location_symbol(line, location, &distance);
-	if (!symbol)
-		return NULL;
-	const struct source_frames *all = inline_cache_find(
-		&line->memory->inlines, location->mapping->image, location->offset);
-	line->text->failed |= !all;
-	if (!all || all->count < 2)
-		return NULL;
-
-	for (size_t i = 0; i + 1 < all->count; i++) {
-		const struct source_frame *frame = &all->frames[i];
-		start_frame(line, location, mode);
-		/* perf does not mark a function that is inlined in itself. */
-		if (frame->function && !strcmp(frame->function, symbol)) {
-			print_names(line, location);
-			print_source_frame(line, frame, "\n  ");
-			text_char(line->text, '\n');
-		} else {
-			print_inlined(line, frame, distance);
-		}
-	}
-	return &all->frames[all->count - 1];
-}
-
 static void print_frame(const struct script_line *line, const struct resolved_addr *location,
 			unsigned mode)
 {
-	const struct source_frame *outermost = print_inlined_frames(line, location, mode);
+	uint64_t distance;
+	const char *symbol = location->mapping ? location_symbol(line, location, &distance) : NULL;
+	const struct source_frames *all = symbol ? frame_sources(line, location, mode) : NULL;
 
-	start_frame(line, location, mode);
-	print_names(line, location);
-	if (outermost)
-		print_source_frame(line, outermost, "\n  ");
-	else
+	line->text->failed |= symbol && !all;
+	if (!all || !all->count) {
+		start_frame(line, location, mode);
+		print_names(line, location);
 		print_source(line, location, "\n  ");
-	text_char(line->text, '\n');
+		text_char(line->text, '\n');
+		return;
+	}
+	for (size_t i = 0; i < all->count; i++) {
+		const struct source_frame *frame = &all->frames[i];
+		/* perf does not mark a function that is inlined in itself. */
+		bool is_marked = i + 1 == all->count
+					 ? frame_has_dwarf_name(line, location, mode, frame)
+					 : !frame->function || strcmp(frame->function, symbol) != 0;
+		start_frame(line, location, mode);
+		if (is_marked) {
+			print_inlined(line, frame, distance);
+			continue;
+		}
+		print_names(line, location);
+		if (all->count > 1)
+			print_source_frame(line, frame, "\n  ");
+		else
+			print_source(line, location, "\n  ");
+		text_char(line->text, '\n');
+	}
 }
 
 static NEVER_INLINE void print_new_frame(const struct script_line *line, uint64_t address,
@@ -103,6 +92,7 @@ static void print_chain(const struct script_line *line)
 	const struct space kernel = { .kernel = line->space->kernel };
 	const struct mapping *mapping = NULL;
 	struct text *text = line->text;
+	enum text_kind kind = line->event->is_unwound ? TEXT_OF_UNWOUND_FRAME : TEXT_OF_FRAME;
 	unsigned mode = MISC_USER;
 
 	for (size_t at = 0, count = line->sample->callchain_count; at < count; at++) {
@@ -118,8 +108,7 @@ static void print_chain(const struct script_line *line)
 		if (!left)
 			continue;
 		if (!view)
-			view = text_cache_view(texts, TEXT_OF_FRAME, line->event->fields, kernel,
-					       mode);
+			view = text_cache_view(texts, kind, line->event->fields, kernel, mode);
 		if (mode == MISC_USER && !mapping_holds(mapping, address))
 			mapping = layout_find(line->space->user, address);
 		const struct cached_text *cached =

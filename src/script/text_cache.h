@@ -40,7 +40,7 @@ struct text_cache {
 	size_t count;
 };
 
-enum text_kind { TEXT_OF_BRANCH, TEXT_OF_FRAME, TEXT_OF_SPE_TAIL };
+enum text_kind { TEXT_OF_BRANCH, TEXT_OF_FRAME, TEXT_OF_UNWOUND_FRAME, TEXT_OF_SPE_TAIL };
 
 /* NULL when out of memory. */
 struct text_cache *text_cache_create(void);

@@ -143,7 +143,7 @@ static void unwound_frames_have_perfs_lines(void **state)
 	run_ok("cc -O0 -gdwarf-4 -nostdlib -static -o touch touch.c && "
 	       "perf record -q -o dwarf.data %s -- ./touch",
 	       events);
-	expect_as_perf("-i dwarf.data --inline -s frames.py", "touch touch.c:3 ");
+	expect_as_perf("-i dwarf.data -s frames.py", "touch touch.c:3 ");
 }
 
 static void spe_has_perfs_dictionary_and_the_whole_record(void **state)

@@ -4,8 +4,9 @@
 
 #define PROGRAMS "'" SOURCE_DIR "/tests/programs/unwind'/"
 #define SAMPLER "-DSELF_SAMPLED -pthread " PROGRAMS "self_sampler.c "
-#define CHAINS_OF(event)                                                                     \
-	"hindtrace script -i self.data -F event,ip | awk '/:/ { keep = /" event "/; next } " \
+#define CHAINS_OF(event)                                                                    \
+	"hindtrace script -i self.data --no-inline -F event,ip | awk '/:/ { keep = /" event \
+	"/; next } "                                                                        \
 	"keep'"
 #define PATHS "hindtrace export --format folded -i self.data -e cpu-clock"
 

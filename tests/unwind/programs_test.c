@@ -9,8 +9,9 @@
 #define EVENT "-e syscalls:sys_enter_getppid"
 #define RECORD_DWARF "timeout -s KILL 300 hindtrace record -q " EVENT " --call-graph dwarf,32768"
 /* Without the C library's functions, whose names differ from system to system. */
-#define OWN_PATHS                                                                       \
-	"hindtrace script -F ip,sym,dso 2>warnings | awk '/scenes\\)|truncated|perf-/ " \
+#define OWN_PATHS                                                  \
+	"hindtrace script --no-inline -F ip,sym,dso 2>warnings | " \
+	"awk '/scenes\\)|truncated|perf-/ "                        \
 	"{ line = line \" \" $2 } !NF && line { print substr(line, 2); line = \"\" }'"
 
 static void need_tracepoints(void)
@@ -69,6 +70,31 @@ static void and_through_generated_code_and_to_the_start_of_a_coroutine(void **st
 {
 	assert_same_lines(paths_of("jc"), "probe inner [unknown] [unknown] runs_jit main _start\n"
 					  "probe inner coroutine\n");
+}
+
+static void inlined_functions_are_shown_unasked_as_in_perf(void **state)
+{
+	need_tracepoints();
+	write_text("inlined.c",
+		   "#define CALL(number) __asm__ volatile(\"syscall\" :: \"a\"(number), \"D\"(0))\n"
+		   "static inline __attribute__((always_inline)) void ask(void) { CALL(110); }\n"
+		   "void source_name(void) __asm__(\"hidden_name\");\n"
+		   "__attribute__((weak)) void source_name(void) { ask(); }\n"
+		   "void public_name(void) __attribute__((alias(\"hidden_name\")));\n"
+		   "void _start(void) { source_name(); CALL(60); }\n");
+	run_ok("cc -O0 -gdwarf-4 -nostdlib -static -o inlined inlined.c");
+	run_ok(RECORD_DWARF " ./inlined");
+	const char *names = "hindtrace script -F ip,sym %s | awk 'NF { $1 = \"\"; print }' | "
+			    "sed '/_start/q'";
+	assert_same_lines(run_ok(names, ""), " ask (inlined)\n hidden_name (inlined)\n _start\n");
+	assert_same_lines(run_ok(names, "--no-inline"), " public_name\n _start\n");
+	assert_same_lines(run_ok(names, "--perf-version 7"),
+			  " ask (inlined)\n public_name\n _start\n");
+	run_ok("hindtrace inject -i perf.data -o small.data");
+	assert_same_lines(run_ok(names, "-i small.data"), run_ok(names, ""));
+	need_perf();
+	assert_same_lines(run_ok("hindtrace script | grep -F '(inlined)'"),
+			  run_ok("perf script -f | grep -F '(inlined)'"));
 }
 
 static void anothers_frame_pointer_is_not_followed(void **state)
@@ -248,6 +274,7 @@ int main(void)
 		cmocka_unit_test(perf_7_has_the_very_address_that_a_handler_returns_to),
 		cmocka_unit_test(and_through_the_vdso),
 		cmocka_unit_test(and_through_generated_code_and_to_the_start_of_a_coroutine),
+		cmocka_unit_test(inlined_functions_are_shown_unasked_as_in_perf),
 		cmocka_unit_test(anothers_frame_pointer_is_not_followed),
 		cmocka_unit_test(a_stack_that_leaves_the_copy_is_marked),
 		cmocka_unit_test(so_is_one_whose_file_is_gone),

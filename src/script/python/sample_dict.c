@@ -278,6 +278,7 @@ static void pickle_frequent_frame(struct pickle *pickle, const struct symbol_pla
 {
 	const struct mapping *mapping = place->location.mapping;
 	const void *tag = place->source ? (const void *)&mapping->offset : mapping;
+	const void *symbol_tag = place->source ? (const void *)&mapping->image : &mapping->end;
 	uint64_t address = place->location.address;
 
 	pickle_start_copy(pickle);
@@ -289,9 +290,9 @@ static void pickle_frequent_frame(struct pickle *pickle, const struct symbol_pla
 
 	pickle_name(pickle, "sym");
 	pickle_start_copy(pickle);
-	if (!pickle_recall(pickle, &mapping->end, address)) {
+	if (!pickle_recall(pickle, symbol_tag, address)) {
 		pickle_symbol(pickle, place);
-		pickle_remember(pickle, &mapping->end, address);
+		pickle_remember(pickle, symbol_tag, address);
 	}
 	pickle_end_copy(pickle);
 	pickle_opcode(pickle, PICKLE_SETITEM);
@@ -308,20 +309,19 @@ static void add_frame(const struct script_line *line, const struct resolved_addr
 		pickle_frame(pickle, &place);
 		return;
 	}
-	if (line->event->format->style.show_inlined) {
-		const struct source_frames *all = inline_cache_find(
-			&line->memory->inlines, location->mapping->image, location->offset);
-		pickle->bytes.failed |= !all;
-		for (size_t i = 0; all && i < all->count; i++) {
-			/* perf gives a line only to the frames that it has unwound. */
-			bool has_line = line->event->is_unwound && frame.mode == MISC_USER &&
-					all->frames[i].file;
-			place.source = has_line ? &all->frames[i] : NULL;
-			if (i + 1 == all->count)
-				break;
+	const struct source_frames *all = frame_sources(line, location, frame.mode);
+	pickle->bytes.failed |= !all;
+	for (size_t i = 0; all && i < all->count; i++) {
+		const struct source_frame *source = &all->frames[i];
+		/* perf gives a line only to the frames that it has unwound. */
+		bool has_line = line->event->is_unwound && frame.mode == MISC_USER && source->file;
+		place.source = has_line ? source : NULL;
+		if (i + 1 < all->count) {
 			struct symbol_place inlined = place;
-			inlined.symbol = all->frames[i].function ? all->frames[i].function : "??";
+			inlined.symbol = source->function ? source->function : "??";
 			pickle_frame(pickle, &inlined);
+		} else if (has_line && frame_has_dwarf_name(line, location, frame.mode, source)) {
+			place.symbol = source->function;
 		}
 	}
 	pickle_frequent_frame(pickle, &place);
