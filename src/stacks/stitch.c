@@ -282,12 +282,29 @@ static void take_break(struct stitcher *stitcher, const struct balanced_span *sp
 	source->break_order = span->order;
 }
 
-/* Each thread that finishes its exit after it has lost its id counts as the unknown one. */
-static bool is_another_unknown(const struct stitcher *stitcher, const struct balanced_span *span,
-			       const struct span_source *source)
+/* Whether it was left by the switch from which a thread never comes back. */
+static bool has_died(const struct stitcher *stitcher, const struct stack *stack)
 {
-	return span->thread->tid == -1 && source->thread && source->thread != span->thread &&
-	       span->entry.ip >= stitcher->kernel_start;
+	enum { FRAMES_OF_SWITCH = 4 };
+
+	for (size_t i = 1; i <= min_u64(stack->frames.count, FRAMES_OF_SWITCH); i++) {
+		const struct function *function =
+			frame_function(stitcher, &stack->frames.items[stack->frames.count - i]);
+		if (function && !strcmp(function->name, "do_task_dead"))
+			return true;
+	}
+	return false;
+}
+
+/* Whether a switch has brought in another thread than the one that left @stack. Each that finishes
+ * its exit after it has lost its id counts as the unknown one, and one that execs takes the id of
+ * its dead leader. */
+static bool is_another_thread(const struct stitcher *stitcher, const struct stack *stack,
+			      const struct balanced_span *span, const struct span_source *source)
+{
+	return source->thread && source->thread != span->thread &&
+	       span->entry.ip >= stitcher->kernel_start &&
+	       (span->thread->tid == -1 || has_died(stitcher, stack));
 }
 
 void stitch_span(struct stitcher *stitcher, const struct trail_summary *summary,
@@ -311,7 +328,7 @@ void stitch_span(struct stitcher *stitcher, const struct trail_summary *summary,
 	if (span->ran) {
 		/* With the kernel traced, a thread comes in with no event of its own. */
 		if (stack->frames.count > DEEPEST_STACK ||
-		    is_another_unknown(stitcher, span, source))
+		    is_another_thread(stitcher, stack, span, source))
 			stack_start_afresh(stitcher, stack, &span->entry);
 		else if (!stack->frames.count || stack->state != STACK_RUNNING)
 			stack_find_again(stitcher, stack, &span->entry);

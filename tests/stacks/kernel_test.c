@@ -57,6 +57,7 @@ static const char kernel_code[] =
 	"function split.cold; call *%rax; at.cold: call leaf; at.colder: jmp at.joined\n"
 	"function traced; call *%rax; at.body: nop; ret\n"
 	"function ret_from_fork; call leaf; at.new: iretq\n"
+	"function do_task_dead; call *%rax; ud2\n"
 	/* Sleep. */
 	"function busy; .rept 50; nop; .endr; ret\n"
 	"function halts; sti; hlt; at.woken: ret\n"
@@ -322,6 +323,25 @@ static void threads_without_an_id_share_no_frames(void **state)
 	assert_contains(calls(""), " >traced/");
 }
 
+/* A thread that execs takes the id of its leader, once that has ended. */
+static void a_thread_that_takes_a_dead_one_s_id_has_none_of_its_frames(void **state)
+{
+	struct story story;
+	begin(&story);
+	kernel_switch_out(&story, 0x1200, FIRST_PID, -1);
+	kernel_switch_in(&story, 0x1300, FIRST_PID, -1);
+	kernel_switch_out(&story, 0x1600, -1, FIRST_PID);
+	kernel_switch_in(&story, 0x1700, -1, FIRST_PID);
+	kernel_trace(&story, START "tip:@do_task_dead " SWITCH(1200) "tip:@traced " SWITCH(1600)
+				     AFTER_CALLEE END);
+	kernel_end(&story);
+
+	const char *stacks = run_ok("hindtrace export -i with-kcore --format folded --tid 100");
+	assert_contains(stacks, "do_syscall_64;caller;leaf ");
+	assert_contains(stacks, "do_syscall_64;caller;__switch_to ");
+	assert_null(strstr(stacks, "do_task_dead;__switch_to "));
+}
+
 static void expect_sleep(const char *function, const char *packets)
 {
 	enum { SLEEP = 0x100000, INSTRUCTIONS = 200 };
@@ -379,6 +399,7 @@ int main(void)
 		cmocka_unit_test(a_child_starts_with_its_parents_user_frames),
 		cmocka_unit_test(a_fork_that_follows_at_once_is_not_the_childs),
 		cmocka_unit_test(threads_without_an_id_share_no_frames),
+		cmocka_unit_test(a_thread_that_takes_a_dead_one_s_id_has_none_of_its_frames),
 		cmocka_unit_test(sleep_is_the_time_of_the_function_that_halts),
 		cmocka_unit_test(a_missing_bpf_program_gets_advice_that_can_help),
 	};
