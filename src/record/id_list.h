@@ -1,18 +1,9 @@
-/* Lists of CPUs, processes or threads. */
+/* Reading lists of CPUs, processes or threads. */
 #ifndef RECORD_ID_LIST_H
 #define RECORD_ID_LIST_H
 
 #include "base/error.h"
-#include "base/vec.h"
-
-typedef VEC(int32_t) id_list;
-
-static inline void id_list_free(id_list *list)
-{
-	vec_free(list);
-}
-
-#define AUTO_ID_LIST AUTO(id_list_free)
+#include "base/ids.h"
 
 /* Adds those of a list such as "0-3,8", and leaves @list sorted with no repeats. */
 int id_list_parse(id_list *list, const char *text, struct hind_error *err);
