@@ -4,6 +4,7 @@
 
 #include "base/prefix.h"
 #include "base/search.h"
+#include "perfdata/data_source.h"
 #include "view/viewer.h"
 
 enum { MOST_MARKS = 1 << 20, MOST_READ_AGAIN = 20000, LONGEST_TEXT = 200, BATCH = 64 };
@@ -55,13 +56,20 @@ static void thin_out(struct marks *marks)
 	marks->stride *= 2;
 }
 
+bool marks_note_thread(struct marks *marks, int32_t pid, int32_t tid)
+{
+	uint64_t number = table_intern(&marks->thread_numbers, tid, 0);
+	if (!number || !vec_extend_to(&marks->threads, number))
+		return false;
+	marks->threads.items[number - 1] = (struct marked_thread){ pid, tid };
+	return true;
+}
+
 /* False when out of memory. */
 static bool take_sample(struct marks *marks, const struct hind_sample *sample, struct text *room)
 {
-	uint64_t number = table_intern(&marks->thread_numbers, sample->tid, 0);
-	if (!number || !vec_extend_to(&marks->threads, number))
+	if (!marks_note_thread(marks, sample->pid, sample->tid))
 		return false;
-	marks->threads.items[number - 1] = (struct marked_thread){ sample->pid, sample->tid };
 	marks->first_time = marks->seen ? min_u64(marks->first_time, sample->time) : sample->time;
 	marks->last_time = max_u64(marks->last_time, sample->time);
 	if (marks->list.count == MOST_MARKS)
@@ -111,10 +119,14 @@ static int read_window(const struct viewer *viewer, uint64_t from, uint64_t to, 
 	TRY(hind_cursor_open(viewer->handle, HIND_SAMPLES, &options, err, &cursor));
 	while (count > 0) {
 		count = hind_cursor_read(cursor, batch, BATCH, sizeof(*batch), err);
-		for (ptrdiff_t i = 0; i < count; i++)
+		for (ptrdiff_t i = 0; i < count; i++) {
+			union data_source source = { .value = batch[i].data_src };
+			marks->has_accesses |=
+				source.operation & (OPERATION_LOAD | OPERATION_STORE);
 			if (has_mark(viewer->options.filter, &batch[i]) &&
 			    !take_sample(marks, &batch[i], &room))
 				count = fail_memory(err);
+		}
 	}
 	hind_cursor_close(cursor);
 	vec_sort(&marks->list, by_time);

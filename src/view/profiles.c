@@ -59,8 +59,12 @@ static int count_samples(struct viewer *viewer, const struct filter *filter, con
 		sampled.events.items[0] = chosen;
 		return sampled_profile_take_first(&sampled, &options, err, out);
 	}
-	if (!event)
-		return profile_refuse_no_samples(viewer->recording, err);
+	if (!event) {
+		/* There may still be waits to show, or a filter to name. */
+		const struct perf_header *header = recording_header(viewer->recording);
+		event = header && header->events.count ? header->events.items[0]->name : "samples";
+		TRY(add_event(viewer, event, err));
+	}
 	out->event = strdup(event);
 	return out->event && call_tree_add_root(&out->tree) ? 0 : fail_memory(err);
 }
@@ -88,7 +92,10 @@ int profiles_prepare(struct viewer *viewer, struct hind_error *err)
 		whole->profile = &whole->own;
 		return profile_build_any(viewer->recording, &options, NULL, err, &whole->own);
 	}
-	if (!survey->overview) {
+	/* A trace may have been recorded without branches, as an addition to samples. */
+	viewer->counts_calls = survey->overview &&
+			       (viewer->recording->trace.has_branches || !survey->samples.total);
+	if (!viewer->counts_calls) {
 		TRY(count_samples(viewer, viewer->options.filter, NULL, err, &whole->own));
 		whole->profile = &whole->own;
 		TRY(profile_list_functions(whole->profile, err, &whole->functions));
@@ -126,7 +133,7 @@ static int count_scope(const struct query *query, const char *event, struct scop
 	AUTO(filter_free) struct filter filter = { 0 };
 
 	TRY(query_filter(query, err, &filter));
-	if (viewer->survey->overview && event == viewer->events.items[0])
+	if (viewer->counts_calls && event == viewer->events.items[0])
 		TRY(count_calls(viewer, &filter, err, &scoped->own));
 	else
 		TRY(count_samples(viewer, &filter, event, err, &scoped->own));
@@ -189,17 +196,17 @@ int answer_profile(const struct query *query, struct hind_error *err)
 	return query_with_profile(query, add_profile, err);
 }
 
-void profiles_add_table_names(const struct recording *recording, struct json *json)
+void profiles_add_table_names(const struct viewer *viewer, bool is_complete, struct json *json)
 {
+	const struct recording *recording = viewer->recording;
 	const struct perf_header *header = recording_header(recording);
-	bool has_branches = recording->has_flow, has_accesses = recording->has_spe;
+	bool has_branches = recording->has_flow && recording->trace.has_branches;
+	/* An event's attr does not tell, since perf asks for data sources with --call-graph dwarf.
+	 */
+	bool has_accesses = recording->has_spe || (is_complete && viewer->marks.has_accesses);
 
-	for (size_t i = 0; header && i < header->events.count; i++) {
-		const struct perf_attr *attr = &header->events.items[i]->attr;
-		has_branches |= (attr->sample_type & SAMPLE_BRANCH_STACK) &&
-				!(attr->branch_sample_type & BRANCH_SAMPLE_CALL_STACK);
-		has_accesses |= (attr->sample_type & SAMPLE_DATA_SRC) != 0;
-	}
+	for (size_t i = 0; header && i < header->events.count; i++)
+		has_branches |= has_branch_history(&header->events.items[i]->attr);
 	json_open(json, "tables", '[');
 	if (has_branches)
 		json_string(json, NULL, "branches");

@@ -70,7 +70,7 @@ int answer_annotation(const struct query *query, struct hind_error *err)
 	options.profile = (struct profile_options){ .filter = &filter,
 						    .progress = handle_progress(viewer->handle),
 						    .event = query_string(query, "event") };
-	if (!options.profile.event && viewer->survey->overview && viewer->recording->trace.event)
+	if (!options.profile.event && viewer->counts_calls && viewer->recording->trace.event)
 		options.profile.event = viewer->recording->trace.event->name;
 	TRY(annotation_build(viewer->recording, &options, err, &annotation));
 

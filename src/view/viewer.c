@@ -1,6 +1,7 @@
 #include "view/viewer.h"
 
 #include "base/clock.h"
+#include "profile/sampled.h"
 
 enum {
 	NS_PER_MS = 1000000,
@@ -141,8 +142,7 @@ int viewer_read(struct viewer *viewer, struct progress progress, struct hind_err
 	TRY(survey_of(viewer->handle, err, &viewer->survey));
 	TRY(profiles_prepare(viewer, err));
 	*tally = &viewer->whole.profile->tally;
-	viewer->has_calls =
-		viewer->survey->overview && overview_track_count(viewer->survey->overview);
+	viewer->has_calls = viewer->counts_calls && overview_track_count(viewer->survey->overview);
 	/* What takes another pass over a trace need not hold up its calls. */
 	if (viewer->has_calls) {
 		viewer->origin = page_origin(viewer->survey->overview);
@@ -150,10 +150,13 @@ int viewer_read(struct viewer *viewer, struct progress progress, struct hind_err
 	}
 	TRY(marks_read(viewer, err));
 	TRY(waits_read(viewer, err));
+	if (!viewer->counts_calls && !viewer->whole.functions.count && !viewer->waits.list.count &&
+	    filter_is_empty(viewer->options.filter))
+		return profile_refuse_no_samples(viewer->recording, err);
 	if (!viewer->has_calls) {
 		viewer->origin = viewer->marks.first_time;
 		/* A trace of which nothing passes the filter is still a trace. */
-		viewer->has_calls = viewer->survey->overview && !viewer->marks.seen;
+		viewer->has_calls = viewer->counts_calls && !viewer->marks.seen;
 	}
 	set_stage(viewer, STAGE_COMPLETE);
 	return 0;
@@ -273,7 +276,7 @@ int answer_summary(const struct query *query, struct hind_error *err)
 	vec_for_each(event, &viewer->events)
 		page_add_name(json, NULL, *event);
 	json_close(json, ']');
-	profiles_add_table_names(viewer->recording, json);
+	profiles_add_table_names(viewer, is_complete, json);
 	json_flag(json, "complete", is_complete);
 	json_flag(json, "marks", is_complete && viewer->marks.list.count);
 	json_flag(json, "waits", is_complete && viewer->waits.list.count);

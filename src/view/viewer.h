@@ -14,8 +14,8 @@
 #define VIEW_VIEWER_H
 
 #include "api/survey.h"
+#include "base/ids.h"
 #include "export/html/html.h"
-#include "record/id_list.h"
 #include "view/view.h"
 
 enum { TOKEN_DIGITS = 32 };
@@ -36,7 +36,8 @@ struct marks {
 	uint64_t seen, first_time, last_time;
 	const char *itrace;
 	struct table thread_numbers;
-	VEC(struct marked_thread) threads;
+	VEC(struct marked_thread) threads; /* that have marks; without a trace, or waits */
+	bool has_accesses;		   /* some sample is of a load or a store */
 };
 
 struct kept_waits {
@@ -81,7 +82,8 @@ struct viewer {
 	uint64_t next_preview_ns;
 
 	const struct trace_survey *survey;
-	bool has_calls; /* else it is of samples, or its trace has only PTWRITE values */
+	bool has_calls;	   /* else it is of samples, or its trace has only PTWRITE values */
+	bool counts_calls; /* its first event is the trace */
 	uint64_t origin;
 	VEC(char *) events; /* that have a profile; the first is the usual one */
 	struct scoped_profile whole;
@@ -173,6 +175,8 @@ static inline void box_list_free(box_list *boxes)
 
 int marks_read(struct viewer *viewer, struct hind_error *err);
 void marks_free(struct marks *marks);
+/* Gives a thread a row. False when out of memory. */
+MUST_USE bool marks_note_thread(struct marks *marks, int32_t pid, int32_t tid);
 /* The member "marks". */
 int marks_add(const struct query *query, const struct box_request *request, struct hind_error *err);
 /* The member "marked_threads", and the span of time if there are no calls to give it. */
@@ -196,7 +200,7 @@ typedef int profile_user(const struct query *query, struct scoped_profile *scope
 /* Gives @use the profile that the parameters `from`, `to`, `tid` and `event` mean. */
 int query_with_profile(const struct query *query, profile_user *use, struct hind_error *err);
 /* The member "tables". */
-void profiles_add_table_names(const struct recording *recording, struct json *json);
+void profiles_add_table_names(const struct viewer *viewer, bool is_complete, struct json *json);
 
 /* source.c */
 

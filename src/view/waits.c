@@ -23,6 +23,23 @@ static bool keep_wait(struct kept_waits *waits, const struct hind_wait *wait)
 	return wait->end_time - wait->time < waits->shortest || vec_push(&waits->list, *wait);
 }
 
+/* Without a trace, the timeline has only the threads and the time that the marks give it. A thread
+ * that mostly waits may have no sample. */
+static int make_room_for_waits(const struct kept_waits *waits, struct marks *marks,
+			       struct hind_error *err)
+{
+	vec_for_each(wait, &waits->list) {
+		if (!marks_note_thread(marks, wait->pid, wait->tid))
+			return fail_memory(err);
+		if (marks->seen)
+			continue;
+		marks->first_time =
+			marks->last_time ? min_u64(marks->first_time, wait->time) : wait->time;
+		marks->last_time = max_u64(marks->last_time, wait->end_time);
+	}
+	return 0;
+}
+
 int waits_read(struct viewer *viewer, struct hind_error *err)
 {
 	struct hind_cursor *cursor;
@@ -39,7 +56,8 @@ int waits_read(struct viewer *viewer, struct hind_error *err)
 				count = fail_memory(err);
 	}
 	hind_cursor_close(cursor);
-	return (int)count;
+	TRY((int)count);
+	return viewer->counts_calls ? 0 : make_room_for_waits(&viewer->waits, &viewer->marks, err);
 }
 
 static void add_wait(const struct query *query, const struct hind_wait *wait)

@@ -357,6 +357,28 @@ def samples(options: list[str]) -> None:
         expect(viewer.ask("profile", start=middle + 1)["functions"], [])
 
 
+def sparse_samples(options: list[str]) -> None:
+    """Thread 7 has two samples, which are not of memory. Thread 8 only waits."""
+    cases: list[tuple[str, int, list[int], int]] = [
+        ("7,8", 2, [7, 8], 2000), ("8", 0, [8], 2000), ("9", 0, [], 0)]
+    for chosen, count, tids, extent in cases:
+        with Viewer("--tid", chosen, *options) as viewer:
+            summary = viewer.wait()
+            expect(([thread["tid"] for thread in summary["marked_threads"]], summary["extent"],
+                    summary["tables"], summary["events"]), (tids, extent, [], ["cycles"]))
+            expect(viewer.ask("profile")["total"][0], count)
+            expect([(wait[0], wait[2]) for wait in viewer.ask("timeline")["waits"]],
+                   [(8, 2000)] * (8 in tids))
+
+
+def samples_come_first(options: list[str]) -> None:
+    with Viewer(*options) as viewer:
+        summary, profile = viewer.wait(), viewer.ask("profile")
+        expect((summary["events"], summary["tables"]), ([profile["event"]], []))
+        expect(profile["total"][0], len(
+            output_of("script", "--no-itrace", "-G", "-F", "tid", *options).splitlines()))
+
+
 def tracepoint(options: list[str]) -> None:
     with Viewer(*options) as viewer:
         viewer.wait()

@@ -133,6 +133,32 @@ static void tracepoints_are_on_the_timeline(void **state)
 	check("tracepoint", format("-i '%s'", story_end(&story)));
 }
 
+/* perf record --call-graph dwarf asks for data sources too. */
+static void samples_that_lack_something(void **state)
+{
+	enum { NO_OPERATION = 1 };
+	struct perf_event event = story_event();
+	struct story story;
+
+	event.attr.sample_type |= SAMPLE_DATA_SRC;
+	event.attr.context_switch = true;
+	story_begin(&story, &event);
+	for (uint64_t time = 1000; time <= 3000; time += 2000) {
+		story_at(&story, time, 0, 7, 7);
+		story_sample(&story, (struct perf_sample){ .data_src = NO_OPERATION });
+		story_at(&story, time + 100, 1, 7, 8);
+		perf_write_switch(story.writer, &story.origin, RECORD_SWITCH,
+				  &(struct perf_switch){ .out = time == 1000 });
+	}
+	check("sparse_samples", format("-i '%s'", story_end(&story)));
+}
+
+static void a_trace_without_branches_shows_its_samples(void **state)
+{
+	check("samples_come_first",
+	      format("-i '%s'", shared_file("recordings/pt/geminilake-aux-sample-ptwrite.data")));
+}
+
 static void branch_stacks_and_spe_records_get_their_tables(void **state)
 {
 	specimen_write(SPECIMEN_SAMPLES, 2);
@@ -158,6 +184,8 @@ int main(void)
 		cmocka_unit_test(ptwrite_values_are_on_the_timeline),
 		cmocka_unit_test(waits_are_on_the_timeline),
 		cmocka_unit_test(tracepoints_are_on_the_timeline),
+		cmocka_unit_test(samples_that_lack_something),
+		cmocka_unit_test(a_trace_without_branches_shows_its_samples),
 		cmocka_unit_test(branch_stacks_and_spe_records_get_their_tables),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
