@@ -1,10 +1,12 @@
 """Uses `hindtrace view` as a person would. Usage: check_viewer.py chromium|firefox
 tests/view/page_test.c makes the recordings."""
 
+import re
+import subprocess
 import sys
 from typing import Any
 
-from browser import Browser, Chromium, Firefox
+from browser import HEIGHT, WIDTH, Browser, Chromium, Firefox
 from page_user import (address, choose_next, drawing, expect, expect_in, open_tab, paste_range,
                        pick_function, point, search, seconds, table, visible_range)
 from viewer import Viewer
@@ -186,6 +188,88 @@ def what_was_moved_on_from_is_cancelled(browser: Browser, viewer: Viewer) -> Non
     expect(browser.evaluate("held.aborted"), True)
 
 
+def the_preview_gives_way_to_the_whole(browser: Chromium, viewer: Viewer) -> None:
+    """The first pass seems to go on until the page is told otherwise. An export of the start of the
+    trace stands for its preview."""
+    slowest = viewer.ask("function", function="serve")["slowest"][0]
+    page = subprocess.check_output(
+        ["hindtrace", "export", "--format", "html", "-o", "-", "-i", "calls.data",
+         "--time", f",{seconds(int(slowest['return_time']))}"], text=True)
+    preview = re.findall(r'(?s)<script id="data"[^>]*>(.*?)</script>', page)[0]
+    script = browser.send("Page.addScriptToEvaluateOnNewDocument", source=f"""{{
+        const plain = fetch, read = new Promise(done => window.finishReading = done);
+        const early = [{{name: "", done: 1, total: 2, preview: 1}}, {preview}];
+        window.previewIsShown = new Promise(done => window.fetch = async (route, options) => {{
+            if (early.length)
+                return Response.json(early.shift());
+            done(0);
+            await read;
+            return plain(route, options);
+        }});
+    }}""")
+    browser.navigate("about:blank")
+    browser.navigate(f"{viewer.address}#function=serve&dso=calls&tab=source")
+    browser.send("Page.removeScriptToEvaluateOnNewDocument", **script)
+    browser.evaluate("previewIsShown.then(() => new Promise(requestAnimationFrame))")
+    expect(browser.text("#progress"), "Reading 50%")
+    expect(browser.text("#tabs [aria-selected=true]"), "Flame graph")
+    browser.key("]")
+    view, state = visible_range(browser), address(browser)
+    whole = f"{viewer.ask('profile')['total'][0]:,}"
+    assert browser.texts("#totals dd")[0] != whole
+
+    browser.evaluate("finishReading()")
+    browser.settle()
+    expect((browser.texts("#totals dd")[0], browser.text("#progress, #message")), (whole, ""))
+    expect((visible_range(browser), address(browser)), (view, state))
+    expect(chosen_call(browser, viewer)["function"], "serve")
+    expect_in("rebuild();", browser.text("#lines"))
+
+
+def a_function_that_the_table_lacks(browser: Browser, viewer: Viewer) -> None:
+    """As the smallest of a very large program's are."""
+    browser.open(viewer.address)
+    browser.evaluate("""theApp.whole.functions.find(({name}) => name === "serve").name = "";
+        theApp.pickFunction({name: "serve", dso: "calls"})""")
+    browser.press("c")
+    expect(browser.texts("#inspector dd")[0],
+           f"{viewer.ask('function', function='serve')['calls']:,}")
+    expect_in("A typical call", browser.text("#typical figcaption"))
+
+
+def shares_can_be_pasted(browser: Browser) -> None:
+    start, end = visible_range(browser)
+    for text in ("--time 25%-50%", "25%/2"):
+        browser.click("#range")
+        browser.evaluate("document.querySelector('#range').select()")
+        browser.type(text)
+        browser.press("Enter")
+        expect(visible_range(browser),
+               [start + ((end - start) * part + 2) // 4 for part in (1, 2)])
+        browser.click("#timeline .reset")
+
+
+def narrow_windows_hide_nothing(browser: Chromium) -> None:
+    for width in (700, 400):
+        browser.resize(width, HEIGHT)
+        browser.settle()
+        assert browser.rectangle("#tabs")["right"] < browser.rectangle("#profile")["right"]
+        assert browser.rectangle("#totals > :last-child")["right"] < width
+        browser.keep_picture(f"view-{width}")
+    browser.resize(WIDTH, HEIGHT)
+
+
+def deep_recursion_from_the_bottom_up(browser: Browser) -> None:
+    expect(browser.evaluate("""(() => {
+        const depth = 1000, total = [depth, 0], names = [];
+        const paths = Array.from({length: depth}, (_, i) => [i - 1, 0, 1, depth - i, 0, 1, 0]);
+        let node = bottomUp({total, paths, functions: [{name: "f", dso: "", self: total}]});
+        for (; node.children.length; node = node.children.at(-1))
+            names.push(node.name);
+        return [names.length, node.name, node.total[0]];
+    })()"""), [130, "[further callers]", 1000 - 129])
+
+
 def waits_and_their_wakers(browser: Browser) -> None:
     with Viewer("-i", "waiters.data") as viewer:
         summary = viewer.wait()
@@ -210,7 +294,15 @@ def samples_get_what_suits_them(browser: Browser) -> None:
             browser.focus("#threads")
             browser.press("ArrowDown")
             assert browser.text("#timeline .detail .full-name")
+            if name == "memory":
+                choose_next(browser, "#memory select")
+                expect(address(browser)["rows"], "line")
             browser.keep_picture(f"view-{name}")
+            end = visible_range(browser)[1]
+            paste_range(browser, end - 10, end)
+            expect(browser.text("#message"), "")
+            assert browser.evaluate("""Array.from(theApp.views.find(view => view.lanes).chart
+                .painted.values()).flat().some(({box}) => box.start === theApp.extent)""")
 
 
 def a_filter_is_named_and_recordings_are_merged(browser: Browser) -> None:
@@ -251,8 +343,12 @@ def main() -> None:
             from_the_whole_run_to_instructions(browser, viewer)
             for check in (from_a_function_to_its_calls, the_address_holds_the_view,
                           a_slow_call_beside_a_typical_one, a_range_has_its_own_profile,
-                          what_was_moved_on_from_is_cancelled):
+                          what_was_moved_on_from_is_cancelled, a_function_that_the_table_lacks):
                 check(browser, viewer)
+            shares_can_be_pasted(browser)
+            narrow_windows_hide_nothing(browser)
+            deep_recursion_from_the_bottom_up(browser)
+            the_preview_gives_way_to_the_whole(browser, viewer)
             waits_and_their_wakers(browser)
             a_filter_is_named_and_recordings_are_merged(browser)
             samples_get_what_suits_them(browser)

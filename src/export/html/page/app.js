@@ -50,6 +50,11 @@ class App {
 		return Boolean(this.source.server) && !this.clock.counts;
 	}
 
+	/** For the notes of a page that has only the longest. */
+	get whereAllCallsAre() {
+		return this.summary.partial ? "all calls come once the trace has been read" : "hindtrace view has every call";
+	}
+
 	/** @returns {Scope} */
 	get scope() {
 		const { range, thread, event } = this.state;

@@ -31,14 +31,21 @@ class Clock {
 	}
 
 	/**
-	 * Reads that, with or without the option's name. An end that is left out is the recording's.
+	 * Reads that, with or without the option's name. An end that is left out is the recording's. It also
+	 * reads shares of the timeline, as in 40%-50% and 10%/5.
 	 * @param {string} text
 	 * @param {number} extent
 	 * @returns {Span | null}
 	 */
 	parse(text, extent) {
-		const ends = text.trim().replace(/^--time[=\s]*/, "").replace(/["'\s]/g, "").split(",");
+		const range = text.trim().replace(/^--time[=\s]*/, "").replace(/["'\s]/g, ""), ends = range.split(",");
 		const form = this.counts ? /^\d*$/ : /^\d*(\.\d+)?$/;
+		const [, share, to, nth = "1"] = /^([\d.]+)%(?:-([\d.]+)%|\/(\d+))?$/.exec(range) || [];
+		if (share) {
+			const [start, last] = (to ? [share, to].map(Number) : [-1, 0].map(i => Number(share) * (Number(nth) + i)))
+				.map(percentage => Math.round(extent * percentage / 100));
+			return start >= 0 && last > start && last <= extent ? { start, length: last - start } : null;
+		}
 		if (ends.length !== 2 || !ends.every(end => form.test(end)))
 			return null;
 		const [start, last] = ends.map((end, i) => {

@@ -101,8 +101,9 @@ class CompareView {
 	 * @param {AbortSignal} signal
 	 */
 	async load(named, signal) {
-		const { source, whole, call } = this.app, func = whole.functions.find(other => isSameFunction(other, named));
-		const slow = call || (await source.details(named, WHOLE, signal)).slowest[0];
+		const { source, whole, call } = this.app, details = await source.details(named, WHOLE, signal);
+		const func = details.func || whole.functions.find(other => isSameFunction(other, named));
+		const slow = call || details.slowest[0];
 		const median = func ? func.latency[0] : 0;
 		const bin = [Math.floor(median * 0.97), Math.ceil(median * 1.03)];
 		const typical = slow && await source.findCall({ named, bin, start: -1, id: 0, backwards: false }, signal);
@@ -137,7 +138,7 @@ class CompareView {
 			find("#compare .pair").hidden = !slow || !typical;
 			find("#compare .note").textContent = slow && typical ? "" : source.server
 				? "No whole call of it is as long as its median."
-				: "The page has no typical call of it, since those are too short; hindtrace view has every call.";
+				: `The page has no typical call of it, since those are too short; ${this.app.whereAllCallsAre}.`;
 			this.showDifferences(differences);
 			if (slow && typical) {
 				const longest = Math.max(slow.length, typical.length);

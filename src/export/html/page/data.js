@@ -14,6 +14,7 @@
  * @property {number} [extent]
  * @property {Thread[]} [threads]
  * @property {number} [thread_count]
+ * @property {boolean} [partial] It is a preview.
  * @property {string[]} [events] The rest is only from a server.
  * @property {string[]} [tables]
  * @property {boolean} [complete]
@@ -79,7 +80,8 @@
  * @property {number} flags
  *
  * @typedef {Named & {calls: number, total: number[]}} Neighbour
- * @typedef {{callers: Neighbour[], callees: Neighbour[], slowest: Call[], note: string}} FunctionDetails
+ * @typedef {{callers: Neighbour[], callees: Neighbour[], slowest: Call[], note: string, func?: Func}} FunctionDetails
+ *     A server gives `func`, since a profile of very many functions lacks the smallest.
  *
  * @typedef {{range: Span | null, lane: string, event: string}} Scope What a profile is of.
  * @typedef {Span & {resolution: number, lanes: string[], depths: number[]}} WindowQuery

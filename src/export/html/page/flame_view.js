@@ -47,13 +47,17 @@ class FlameView {
 	}
 
 	showNote() {
-		const { profile, measure } = this.app, notes = [];
-		const unnamed = profile.functions.filter(isUnnamed).sort((a, b) => b.self[measure] - a.self[measure])[0];
+		const { profile, measure, measures, summary } = this.app, notes = [];
+		const unnamed = profile.functions.filter(isUnnamed).sort((a, b) => b.total[measure] - a.total[measure])[0];
 		const reason = unnamed && profile.unnamed.find(([dso]) => dso === unnamed.dso);
 
 		if (!profile.paths.length)
-			notes.push("Nothing ran here.");
-		if (reason && unnamed.self[measure] > profile.total[measure] / 1000)
+			notes.push(profile.event === null ? "Nothing ran here." : "There are no samples here.");
+		else if (!profile.total[measure])
+			notes.push(`There is nothing to show by ${measures[measure].name} here.`);
+		if (!profile.total[measure] && summary.health.gaps)
+			notes.push("The Health tab says why trace is missing.");
+		if (reason && unnamed.total[measure] > profile.total[measure] / 1000)
 			notes.push(`Unnamed code in ${reason[0]}: ${reason[1]}.`);
 		if (profile.paths_left_out || profile.folded)
 			notes.push(`It shows the widest ${counted(profile.paths.length, "call path")}.`);

@@ -86,12 +86,17 @@ class Frame {
 	reload() {
 		const { summary, whole, clock } = this.app, { event, total } = whole;
 		const facts = [[event === null ? "Instructions" : `Samples of ${event}`, grouped(total[0])]];
+		// The flame graph has it as a function, but `report` leaves it out of the time.
+		const recorder = whole.functions.find(func => isSameFunction(func, { name: "[recorder]", dso: "[hindtrace]" }));
+		const recorderTime = recorder ? recorder.total[1] : 0;
 
 		if (event === null)
 			facts.push(["Calls", grouped(whole.calls)]);
 		if (event === null && !clock.counts)
 			facts.push([summary.clock === "virtual" ? "Virtual time, all threads" : "Time, all threads",
-				duration(total[1])]);
+				duration(total[1] - recorderTime)]);
+		if (recorderTime)
+			facts.push(["Recorder", duration(recorderTime)]);
 		facts.push(["Functions", grouped(whole.function_count)], this.healthFact());
 		appendFacts(emptied(find("#totals")), facts);
 		showName(summary.name);

@@ -27,10 +27,12 @@ class Inspector {
 			this.app.goToCall(next, { bin: "" });
 	}
 
-	/** @param {Named} named */
-	showFunction(named) {
+	/**
+	 * @param {Named} named
+	 * @param {Func | undefined} func
+	 */
+	showFunction(named, func) {
 		const { app } = this, { profile, measures } = app;
-		const func = profile.functions.find(candidate => isSameFunction(candidate, named));
 		/** @type {string[][]} */
 		const facts = [];
 
@@ -104,15 +106,19 @@ class Inspector {
 			this.shown = [];
 			return;
 		}
+		const listed = () => profile.functions.find(func => isSameFunction(func, named));
 		const now = [functionKey(named), profile, measure, palette.card];
 		if (now.some((part, i) => part !== this.shown[i])) {
 			this.shown = now;
-			this.showFunction(named);
+			this.showFunction(named, listed());
 			this.showDetails({ callers: [], callees: [], slowest: [], note: "" });
 			this.task.cancel();
 		}
-		this.task.run([edition, named], signal => source.details(named, profileScope, signal),
-			details => this.showDetails(details));
+		this.task.run([edition, named], signal => source.details(named, profileScope, signal), details => {
+			if (details.func && !listed())
+				this.showFunction(named, details.func);
+			this.showDetails(details);
+		});
 		this.showCall();
 	}
 }

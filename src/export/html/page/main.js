@@ -62,7 +62,7 @@ async function followServer() {
 			summary = next;
 		} else if (!summary && status.preview > shown) {
 			shown = status.preview;
-			await show(new PageSource(await ask("preview")));
+			await show(new PageSource({ ...await ask("preview"), partial: true }));
 		}
 	}
 	showProgress(null);

@@ -17,11 +17,14 @@ function pixelsOf(chart, boxes) {
 	let taken = 0;
 
 	for (let i = firstFrom(boxes, chart.start); i < boxes.length; i++) {
-		const box = boxes[i], x = Math.max(Math.floor((box.start - chart.start) * scale), 0);
+		const box = boxes[i], pixels = leastPixels ? leastPixels(box) : 1;
+		const place = Math.max(Math.floor((box.start - chart.start) * scale), 0);
+		// The last sample lies at the very end, and no view goes past that.
+		const x = box.start === chart.extent && place <= width ? width - pixels : place;
 		if (x >= width)
 			break;
 		const left = Math.max(x, taken), end = Math.floor((box.start + box.length - chart.start) * scale);
-		const right = Math.min(Math.max(end, x + (leastPixels ? leastPixels(box) : 1), left + least), width);
+		const right = Math.min(Math.max(end, x + pixels, left + least), width);
 		if (right > left)
 			spans.push({ left, right: taken = right, box });
 		else if ((chart.selected && chart.selected.box.key === box.key) || (isSought && isSought(box)))

@@ -91,7 +91,7 @@ class ServerSource {
 	async details({ name, dso }, scope, signal) {
 		const answer = await ask("function", { function: name, dso, ...this.scoped(scope) }, signal);
 		const note = answer.folded ? "The lightest call paths were folded, and are missing from these." : "";
-		return { ...answer, note, slowest: answer.slowest.map(this.callOf, this) };
+		return { ...answer, func: answer, note, slowest: answer.slowest.map(this.callOf, this) };
 	}
 
 	/** @type {Source["findCall"]} */
@@ -150,9 +150,9 @@ class ServerSource {
 	 * @param {string} table
 	 * @param {Scope} scope
 	 * @param {AbortSignal} signal
-	 * @returns {Promise<TableRow[]>}
+	 * @returns {Promise<{rows: TableRow[], limit: number}>}
 	 */
-	async table(table, scope, signal) {
-		return (await ask("table", { table, ...this.scoped({ ...scope, event: "" }) }, signal)).rows;
+	table(table, scope, signal) {
+		return ask("table", { table, ...this.scoped({ ...scope, event: "" }) }, signal);
 	}
 }

@@ -10,6 +10,7 @@ const STATE_KEYS = /** @type {const} */ ([
 	"weight",
 	"up", // the flame graph starts from the callees
 	"zoom", // of the flame graph
+	"rows", // of the table of memory
 	"search",
 	"function",
 	"dso",

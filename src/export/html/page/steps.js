@@ -88,7 +88,7 @@ class StepsView {
 		const { server } = this.app.source, { chart } = this.timeline, { start, length } = chart;
 		const { lane, asked } = this;
 
-		if (!server || !this.isCloseEnough()) {
+		if (!server || !this.app.summary.traced || !this.isCloseEnough()) {
 			this.task.cancel();
 			this.chart.frame.hidden = true;
 			return;

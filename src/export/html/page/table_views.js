@@ -63,10 +63,9 @@ class ReportView {
 		this.rows = [];
 		this.query = "";
 		this.task = new Latest();
-		const choice = /** @type {HTMLSelectElement | null} */ (find("select", this.section));
-		this.choice = choice || { value: name };
+		const choice = this.choice = /** @type {HTMLSelectElement | null} */ (find("select", this.section));
 		if (choice)
-			choice.addEventListener("change", () => this.update());
+			choice.addEventListener("change", () => app.change({ rows: choice.value }));
 	}
 
 	show() {
@@ -78,27 +77,32 @@ class ReportView {
 		const columns = keys.map(key => {
 			const title = key.replace(/_/g, " ");
 			if (this.rows.some(row => typeof row[key] === "string"))
-				return { title, text: row => String(row[key]) };
+				return { title, text: row => String(row[key] || "") };
 			const bars = key === this.weight ? { whole } : {};
 			return { title, number: row => Number(row[key]), show: GROUPING.format, ...bars };
 		});
 		const rows = this.rows.filter(row =>
-			!matcher || keys.some(key => matcher({ name: String(row[key]), dso: "" })));
+			!matcher || keys.some(key => matcher({ name: String(row[key] || ""), dso: "" })));
 
 		this.query = this.app.state.search;
 		this.table.show(columns, rows);
 	}
 
 	update() {
-		const { scope, source: { server }, state } = this.app, { value } = this.choice;
+		const { scope, source: { server }, state } = this.app;
+		const value = this.choice && state.rows ? `${this.name}:${state.rows}` : this.name;
+		if (this.choice)
+			this.choice.value = state.rows;
 		if (this.section.hidden || !server) {
 			this.task.stopWaiting();
 			return;
 		}
 		if (this.query !== state.search)
 			this.show();
-		this.task.run([value, scope], signal => server.table(value, scope, signal), rows => {
+		this.task.run([value, scope], signal => server.table(value, scope, signal), ({ rows, limit }) => {
 			this.rows = rows;
+			find(".note", this.section).textContent =
+				rows.length < limit ? "" : `These are the first ${counted(limit, "row")}; hindtrace report has all.`;
 			this.show();
 		});
 	}

@@ -53,14 +53,17 @@ class TimelineBar {
 	 * @param {WindowQuery} query
 	 */
 	showNote(boxes, query) {
-		const { clock, summary, source } = this.app, { threads = [], thread_count: count = 0 } = summary, notes = [];
+		const { clock, summary, source, whereAllCallsAre } = this.app;
+		const { threads = [], thread_count: count = 0 } = summary, notes = [];
 
+		if (summary.partial)
+			notes.push("Calls that have not yet returned are drawn later.");
 		if (clock.counts)
 			notes.push("The trace has no times, so each thread's instructions are its clock.");
 		if (summary.clock === "virtual" && threads.length > 1)
 			notes.push("Each emulated thread has a clock of its own, so the order between threads is not real.");
 		if (!source.server && boxes.resolution > query.resolution)
-			notes.push(`Calls under ${clock.show(boxes.resolution)} show as density; hindtrace view has them all.`);
+			notes.push(`Calls under ${clock.show(boxes.resolution)} show as density; ${whereAllCallsAre}.`);
 		if (boxes.truncated)
 			notes.push("There was too much here to show it all; choose a thread, or a shorter time.");
 		if (!source.server && threads.length < count)
@@ -74,6 +77,7 @@ class TimelineBar {
 
 		if (field.defaultValue !== text) {
 			field.value = field.defaultValue = text;
+			field.style.setProperty("--letters", String(text.length));
 			field.removeAttribute("aria-invalid");
 		}
 		findField("#thread").value = state.thread;

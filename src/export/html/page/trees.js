@@ -3,6 +3,7 @@
 /** @typedef {Named & {calls: number, total: number[], children: PathNode[]}} PathNode */
 
 const LIGHTER_PATHS = { name: "[lighter paths]", dso: "" };
+const FURTHER_CALLERS = { name: "[further callers]", dso: "" };
 
 /**
  * @param {Named} named
@@ -53,6 +54,8 @@ function addLighterPaths({ total, children }, ownCount, ownAmount) {
  * @param {Profile} profile
  */
 function bottomUp(profile) {
+	// Each level goes through all paths that are as deep, so a recursion would cost the square of its depth.
+	const MOST_CALLERS = 128;
 	const LEAST_SHARE = 5e-5, { paths } = profile, root = pathNode({ name: "all", dso: "" }, profile.total);
 	/** @typedef {{path: number, self: number[]}} Climber */
 	/** @type {(climbers: Climber[]) => Map<number, Climber[]>} */
@@ -77,17 +80,19 @@ function bottomUp(profile) {
 		const missing = sumOf(climbers).map((kept, i) => Math.max(func.self[i] - kept, 0));
 		node.children.push(pathNode(LIGHTER_PATHS, missing));
 		root.children.push(node);
-		return { node, climbers };
+		return { node, climbers, depth: 1 };
 	});
 	for (let next; (next = open.pop());) {
 		const callers = next.climbers.filter(climber => (climber.path = paths[climber.path][0]) >= 0);
 		for (const [index, climbers] of byFunction(callers)) {
 			const node = pathNode(functionAt(profile, index), sumOf(climbers));
 			next.node.children.push(node);
-			if (node.total.some((part, i) => part > LEAST_SHARE * profile.total[i]))
-				open.push({ node, climbers });
+			const isHeavy = node.total.some((part, i) => part > LEAST_SHARE * profile.total[i]);
+			if (isHeavy && next.depth < MOST_CALLERS)
+				open.push({ node, climbers, depth: next.depth + 1 });
 			else
-				node.children.push(pathNode(LIGHTER_PATHS, sumOf(climbers.filter(({ path }) => paths[path][0] >= 0))));
+				node.children.push(pathNode(isHeavy ? FURTHER_CALLERS : LIGHTER_PATHS,
+					sumOf(climbers.filter(({ path }) => paths[path][0] >= 0))));
 		}
 	}
 	return root;
