@@ -138,6 +138,24 @@ static void another_build_is_compared_where_its_code_is_the_same(void **state)
 			    "work added True\n");
 }
 
+static void functions_without_unwind_entries_are_compared_in_full(void **state)
+{
+	need_builds();
+	write_text(
+		"bare.c",
+		"volatile int sink;\nint main(int count, char **words) {\n"
+		"if (count > 1)\nsink++;\nreturn 0; }\n"
+		"#ifdef MORE\nint puts(const char *);\nint more(void) { return puts(\"more\"); }\n#endif\n");
+	run_ok("cc -g -fno-asynchronous-unwind-tables -o bare bare.c");
+	record_as("a", "./bare");
+	run_ok("cc -g -fno-asynchronous-unwind-tables -DMORE -o bare bare.c");
+	record_as("b", "./bare");
+	assert_string_equal(ask("--first a.data b.data", "j['outcome'], j['changed_code']"),
+			    "same False\n");
+	record_as("b", "./bare 1");
+	assert_string_equal(ask("--first a.data b.data", "j['outcome'], j['line']"), "parted 3\n");
+}
+
 /* The program has threads, signals, exceptions and longjmp. */
 static void one_run_is_the_same_however_it_was_traced(void **state)
 {
@@ -220,6 +238,7 @@ int main(void)
 		cmocka_unit_test(a_handler_that_both_run_is_compared_and_may_jump_out),
 		cmocka_unit_test(a_run_that_is_killed_ends_there),
 		cmocka_unit_test(another_build_is_compared_where_its_code_is_the_same),
+		cmocka_unit_test(functions_without_unwind_entries_are_compared_in_full),
 		cmocka_unit_test(one_run_is_the_same_however_it_was_traced),
 		cmocka_unit_test(the_slowest_call_parts_from_a_typical_one),
 		cmocka_unit_test(a_key_that_sqlite_does_not_have_is_found),

@@ -94,6 +94,87 @@ static bool list_ranges(struct code_pairs *pairs, int side, struct image *image)
 	return true;
 }
 
+/* False unless @offset is in an executable segment. */
+static bool link_address(struct image *image, uint64_t offset, uint64_t *out)
+{
+	size_t count;
+	const struct image_segment *segments = image_segments(image, &count);
+
+	for (const struct image_segment *at = segments; at < segments + count; at++) {
+		if (at->executable && offset - at->offset < at->file_size) {
+			*out = at->address + offset - at->offset;
+			return true;
+		}
+	}
+	return false;
+}
+
+/* A symbol with no size reaches over whatever follows it. Its code ends with the first return or
+ * jump that no branch leads past, though one through a table may lead anywhere. */
+static uint64_t end_of_code(struct image *image, uint64_t start, uint64_t end)
+{
+	size_t size = 0, furthest = 0;
+	const uint8_t *code = image_code(image, start, &size);
+	struct insn insn;
+
+	size = code ? min_u64(size, end - start) : 0;
+	for (size_t at = 0; at < size && x86_decode(code + at, size - at, CODE_MODE_64, &insn) &&
+			    insn.class != INSN_INDIRECT_JUMP;) {
+		at += insn.length;
+		size_t target = at + (size_t)(ptrdiff_t)insn.displacement;
+		if (insn_is_direct(insn.class) && target < size)
+			furthest = max_u64(furthest, target);
+		if ((insn.class == INSN_RETURN || insn.class == INSN_JUMP) && furthest < at)
+			return start + at;
+	}
+	return end;
+}
+
+/* Go's functions have no entries in .eh_frame, nor have those of the C library's start files. */
+static bool list_symbols_between(struct image *image, const paired_ranges *entries,
+				 paired_ranges *out)
+{
+	size_t count, next = 0;
+	const struct symbol *symbols = image_symbols(image, &count);
+	uint64_t last_end = 0;
+
+	for (const struct symbol *symbol = symbols; symbol < symbols + count; symbol++) {
+		struct unwind_entry entry = { .start = symbol->start, .end = symbol->end };
+		while (next < entries->count && entries->items[next].end <= entry.start)
+			next++;
+		if (next < entries->count)
+			entry.end = min_u64(entry.end, entries->items[next].start);
+		if (entry.end <= entry.start || entry.start < last_end ||
+		    image_symbol_is_stub(image, symbol) ||
+		    !link_address(image, entry.start, &entry.address))
+			continue;
+		entry.end = end_of_code(image, entry.start, entry.end);
+		if (!vec_push(out, range_of(image, &entry)))
+			return false;
+		last_end = entry.end;
+	}
+	return true;
+}
+
+/* If one build is stripped, the other's symbols would only stand between neighbours. */
+static bool add_symbols(struct code_pairs *pairs, struct image *const images[SIDES])
+{
+	AUTO(code_pairs_free) struct code_pairs found = { 0 };
+
+	for (int side = 0; side < SIDES; side++)
+		if (!list_symbols_between(images[side], &pairs->ranges[side], &found.ranges[side]))
+			return false;
+	if (!found.ranges[SIDE_A].count || !found.ranges[SIDE_B].count)
+		return true;
+	for (int side = 0; side < SIDES; side++) {
+		vec_for_each(range, &found.ranges[side])
+			if (!vec_push(&pairs->ranges[side], *range))
+				return false;
+		vec_sort(&pairs->ranges[side], by_start);
+	}
+	return true;
+}
+
 static void join(struct paired_range *a, struct paired_range *b)
 {
 	a->partner = b;
@@ -171,8 +252,8 @@ static void pair_neighbours(struct code_pairs *pairs, int step, bool takes_chang
 bool code_pairs_make(struct image *const images[SIDES], struct code_pairs *out)
 {
 	if (!list_ranges(out, SIDE_A, images[SIDE_A]) ||
-	    !list_ranges(out, SIDE_B, images[SIDE_B]) || !pair_unique(out, true) ||
-	    !pair_unique(out, false))
+	    !list_ranges(out, SIDE_B, images[SIDE_B]) || !add_symbols(out, images) ||
+	    !pair_unique(out, true) || !pair_unique(out, false))
 		return false;
 	pair_neighbours(out, 1, false);
 	pair_neighbours(out, -1, false);

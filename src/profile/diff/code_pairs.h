@@ -1,5 +1,5 @@
 /* Which function of one build of a file is which of another, for code that may have no symbols.
- * Functions are the entries of .eh_frame, whether or not they ran. */
+ * Functions are the entries of .eh_frame and the symbols between those, whether or not they ran. */
 #ifndef PROFILE_DIFF_CODE_PAIRS_H
 #define PROFILE_DIFF_CODE_PAIRS_H
 
@@ -24,9 +24,11 @@ struct paired_range {
 	struct paired_range *partner;
 };
 
+typedef VEC(struct paired_range) paired_ranges;
+
 /* All zero is an empty one. */
 struct code_pairs {
-	VEC(struct paired_range) ranges[SIDES]; /* in order */
+	paired_ranges ranges[SIDES]; /* in order */
 };
 
 /* False when out of memory. */
