@@ -71,6 +71,18 @@ static void a_fault_has_its_signal_calls_and_lines(void **state)
 	}
 }
 
+static void calls_that_a_jump_left_add_no_depth(void **state)
+{
+	prepare();
+	crash("--translate", "recovered,longjmp,assert", 128 + SIGABRT);
+	/* The handler of SIGUSR1 has returned among them, too. */
+	assert_string_equal(
+		ask_last(
+			"--calls 100000 --symbols scene",
+			"len(last['calls']) > 6, {call['depth'] for call in last['calls'] if call['caller'] == 'scene'}"),
+		"True {1}");
+}
+
 static void an_intact_stack_is_as_gdb_has_it(void **state)
 {
 	static const char *const scenes[] = { "thread", "call=0", "assert" };
@@ -263,6 +275,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_fault_has_its_signal_calls_and_lines),
+		cmocka_unit_test(calls_that_a_jump_left_add_no_depth),
 		cmocka_unit_test(an_intact_stack_is_as_gdb_has_it),
 		cmocka_unit_test(a_smashed_stack_is_still_exact),
 		cmocka_unit_test(a_return_into_other_code_is_pointed_out),

@@ -17,7 +17,7 @@ struct block_line {
 struct known_block {
 	struct block block;
 	struct function_range range;
-	bool is_chosen, is_stub, has_lines;
+	bool is_chosen, is_stub, ends_signal, has_lines;
 	uint32_t first_line, line_count;
 };
 
@@ -27,6 +27,14 @@ struct ran_block {
 	uint64_t next_ip, ticks;
 	struct space space;
 	bool is_taken;
+};
+
+/* A jump into the middle of another function, as by longjmp or an exception. The calls before it
+ * that it left are not open, but how many they are shows only at the call that `function` made. */
+struct landing {
+	const struct function *function;
+	size_t listed_calls, returns; /* these three are the reader's, at the jump */
+	int64_t open_calls;
 };
 
 struct history_reader {
@@ -45,6 +53,7 @@ struct history_reader {
 
 	VEC(uint64_t) returns; /* the targets of those whose calls are still to be met */
 	int64_t open_calls;
+	VEC(struct landing) landings;
 	bool gap_after_call, gap_after_line;
 };
 
@@ -56,6 +65,7 @@ static void reader_free(struct history_reader *reader)
 	arena_free(&reader->arena);
 	vec_free(&reader->lines);
 	vec_free(&reader->returns);
+	vec_free(&reader->landings);
 }
 
 /* Which code */
@@ -78,8 +88,8 @@ static bool is_chosen(const struct history_reader *reader, const struct function
 	const struct history_options *options = reader->options;
 
 	if (options->dsos || options->functions)
-		return (!options->dsos || is_listed(options->dsos, function->dso)) &&
-		       function_choice_has(options->functions, function);
+		return function_choice_has(options->functions, function) &&
+		       (!options->dsos || is_listed(options->dsos, function->dso));
 	return options->has_all_code ||
 	       (!is_c_runtime(function) &&
 		!(reader->hides_kernel && ip >= system_kernel_start(reader->recording->system)));
@@ -106,6 +116,8 @@ static struct known_block *know(struct history_reader *reader, const struct bloc
 	*known = (struct known_block){
 		.range = function_range_at(reader->places->functions, mapping, block->ip),
 		.is_stub = symbol && image_symbol_is_stub(mapping->image, symbol),
+		.ends_signal = mapping && mapping->executable && !block->instructions &&
+			       code_ends_signal(mapping, block->ip),
 	};
 	memcpy(&known->block, block, sizeof(*block));
 	known->is_chosen = is_chosen(reader, known->range.function, block->ip);
@@ -254,7 +266,7 @@ static void check_return(struct history_reader *reader, const struct ran_block *
 
 	if (!mapping || !mapping->executable || to->range.is_generated ||
 	    ran->next_ip - to->range.start <= 1 || call_may_end_at(mapping, ran->next_ip) ||
-	    code_ends_signal(mapping, ran->next_ip) || ran->known->range.is_thunk ||
+	    to->ends_signal || ran->known->range.is_thunk ||
 	    thunk_exit_at(block->mapping, block->ip) != NO_THUNK)
 		return;
 	*stray = (struct past_step){ .place = named_place_at(reader->places, block->mapping,
@@ -264,25 +276,69 @@ static void check_return(struct history_reader *reader, const struct ran_block *
 	reader->failed |= !stray->place;
 }
 
+/* The call of a signal's handler is not among the blocks, so its return must not count either. */
+static void add_return(struct history_reader *reader, const struct ran_block *ran)
+{
+	const struct known_block *to = know_address(reader, &ran->space, ran->next_ip);
+
+	if (to && !to->ends_signal)
+		reader->failed |= !vec_push(&reader->returns, ran->next_ip);
+}
+
+static void check_landing(struct history_reader *reader, const struct ran_block *ran)
+{
+	const struct known_block *from = ran->known,
+				 *to = know_address(reader, &ran->space, ran->next_ip);
+
+	if (!to || from->block.class != INSN_INDIRECT_JUMP || from->is_stub || !to->range.start ||
+	    to->range.is_generated || to->block.ip == to->range.start ||
+	    to->range.function == from->range.function)
+		return;
+	struct landing landing = { .function = to->range.function,
+				   .listed_calls = reader->history->calls.count,
+				   .returns = reader->returns.count,
+				   .open_calls = reader->open_calls };
+	reader->failed |= !vec_push(&reader->landings, landing);
+}
+
+/* Keeps @count landings. The calls that seemed open at the others were left, so what has been
+ * listed since is that much deeper. */
+static void settle_landings(struct history_reader *reader, size_t count)
+{
+	past_steps *calls = &reader->history->calls;
+
+	for (; reader->landings.count > count; reader->landings.count--) {
+		const struct landing *landing = vec_last(&reader->landings);
+		int64_t left = reader->open_calls - landing->open_calls;
+		for (size_t i = landing->listed_calls; left && i < calls->count; i++)
+			calls->items[i].depth += left;
+		reader->open_calls = landing->open_calls;
+	}
+}
+
 static void take_branch(struct history_reader *reader, const struct ran_block *ran,
 			bool passes_filter, uint64_t ago)
 {
 	const struct known_block *from = ran->known;
 	const struct block *block = &from->block;
 	struct past_step call = { .instructions_ago = ago, .gap_follows = reader->gap_after_call };
+	const struct landing *landing = reader->landings.count ? vec_last(&reader->landings) : NULL;
 
 	if (block->class == INSN_RETURN) {
 		check_return(reader, ran, ago);
-		reader->failed |= !vec_push(&reader->returns, ran->next_ip);
+		add_return(reader, ran);
 		return;
 	}
 	if (block_pushes_return(block)) {
 		call.has_returned = take_return(reader, block_end(block));
 		reader->open_calls += !call.has_returned;
+		if (!call.has_returned && landing && landing->function == from->range.function)
+			settle_landings(reader, reader->landings.count - 1);
 	} else if (ran->is_taken && !insn_is_far(block->class) &&
 		   ran->next_ip - from->range.start >= from->range.end - from->range.start) {
 		call.is_tail_call = true;
-		call.has_returned = reader->returns.count;
+		call.has_returned = reader->returns.count > (landing ? landing->returns : 0);
+		check_landing(reader, ran);
 	} else {
 		return;
 	}
@@ -347,6 +403,7 @@ static bool take_part(struct history_reader *reader, const struct thread_stop *s
 		if (history->calls.count < options->call_count)
 			take_branch(reader, ran, passes_filter, history->instructions + 1);
 		history->instructions += ran->known->block.instructions;
+		history->has_chosen_code |= passes_filter && ran->known->is_chosen;
 		if (passes_filter && ran->known->is_chosen &&
 		    history->lines.count < options->line_count)
 			take_lines(reader, ran->known, history->instructions);
@@ -357,6 +414,7 @@ static bool take_part(struct history_reader *reader, const struct thread_stop *s
 	if (part->follows_gap) {
 		reader->gap_after_call = reader->gap_after_line = true;
 		reader->returns.count = 0;
+		settle_landings(reader, 0);
 	}
 	return true;
 }
@@ -410,6 +468,7 @@ int history_read(const struct recording *recording, const struct thread_stop *st
 		goes_on = take_part(&reader, stop, part);
 	}
 	out->is_cut_short = goes_on && (left || !stop->has_all_parts);
+	settle_landings(&reader, 0);
 	reverse(&out->calls);
 	reverse(&out->lines);
 	return reader.failed ? fail_memory(err) : 0;

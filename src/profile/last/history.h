@@ -35,6 +35,7 @@ typedef VEC(struct past_step) past_steps;
 struct history {
 	past_steps calls, lines; /* oldest first */
 	uint64_t instructions;	 /* that were looked at */
+	bool has_chosen_code;	 /* among those */
 	bool is_cut_short;	 /* more trace might have given the steps that are missing */
 
 	/* The latest return to where no call was made, shortly before a fault; it has no `place` if

@@ -84,9 +84,12 @@ void last_notes(const struct last_report *report, struct text *lines)
 			    "Inferred frames were worked out across a gap or a switch of stacks, "
 			    "or from later returns, and may be wrong.\n");
 	if (!history->lines.count && report->options->history.line_count)
-		text_string(lines,
-			    "The code that is listed has no source lines. Build it with -g, or "
-			    "install its debug package.\n");
+		text_string(
+			lines,
+			history->has_chosen_code
+				? "The code that is listed has no source lines. Build it with -g, or "
+				  "install its debug package.\n"
+				: "None of the code that is listed ran in this thread and time; --all, --dsos and --symbols choose other code.\n");
 	if (history->is_cut_short) {
 		text_string(lines, "Calls and lines were looked for in only the last ");
 		text_grouped(lines, history->instructions, 0);
