@@ -1,6 +1,7 @@
 #include "cli/diff.h"
 
 #include "cli/messages.h"
+#include "cli/named_files.h"
 #include "cli/option_values.h"
 #include "cli/progress.h"
 #include "cli/table_size.h"
@@ -282,6 +283,11 @@ static int run_diff(void *data, char **words, struct hind_error *err)
 	choose_style(settings);
 	for (int side = settings->function ? SIDE_B : SIDE_A; side < SIDES; side++)
 		TRY(open_side(settings, side, err, &inputs));
+
+	AUTO(named_files_free) struct named_files files = { .list = settings->style.dsos };
+	if (!settings->function)
+		named_files_meet(&files, inputs.recordings[SIDE_A]);
+	TRY(named_files_warn(&files, inputs.recordings[SIDE_B], err));
 	return settings->first ? find_first(settings, &inputs, err)
 			       : diff_changes(settings, &inputs, err);
 }

@@ -41,18 +41,6 @@ static void warn_of_differences(const struct comparison *comparison, bool names_
 			      a->profile.event);
 }
 
-/* Otherwise a misspelt name would look as if nothing had changed. */
-static void warn_of_unmet_files(const struct comparison *comparison, const char *dsos)
-{
-	vec_for_each(pair, &comparison->functions.list)
-		if (function_pair_is_chosen(*pair, &(struct change_options){ .dsos = dsos }))
-			return;
-	if (dsos)
-		print_warning(
-			"--dsos: nothing ran in %s; hindtrace report shows the names of files",
-			dsos);
-}
-
 static void note_folding(const struct comparison *comparison)
 {
 	if (comparison->sides[SIDE_A].profile.tree.folded_paths ||
@@ -106,7 +94,6 @@ static int build(const struct diff_settings *settings, const struct diff_inputs 
 	}
 	TRY(comparison_pair(out, err));
 	warn_of_differences(out, options.event || options.itrace.decodes);
-	warn_of_unmet_files(out, settings->style.dsos);
 	if (wants_paths) {
 		warn_of_missing_stacks(out);
 		note_folding(out);

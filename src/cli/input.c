@@ -286,41 +286,12 @@ int input_warn_of_unmet_names(const struct function_choice *choice, const char *
 	AUTO_TEXT struct text lines = { 0 };
 
 	TRY(function_choice_check(choice, err));
-	function_choice_list_unmet(choice, &lines);
+	function_choice_list_unmet(
+		choice, "ran in what was read; hindtrace report lists those that did", &lines);
 	if (lines.failed)
 		return fail_memory(err);
 	print_warnings(option, &lines);
 	return 0;
-}
-
-static bool is_word(const char *text, const char *word, size_t length)
-{
-	return !strncmp(text, word, length) && !text[length];
-}
-
-static bool has_file(const struct image_set *images, const char *name, size_t length, bool by_path)
-{
-	for (size_t i = 0; i < image_set_count(images); i++) {
-		const struct image_description *file = image_describe(image_set_at(images, i));
-		if (is_word(file->short_name, name, length) ||
-		    (by_path && is_word(file->path, name, length)))
-			return true;
-	}
-	return is_word("[unknown]", name, length);
-}
-
-void input_warn_of_unmet_files(const struct recording *recording, const char *dsos, bool by_path)
-{
-	if (!dsos || recording->sum)
-		return;
-	for (size_t length; *(dsos += strspn(dsos, ",")); dsos += length) {
-		length = strcspn(dsos, ",");
-		if (!has_file(recording->images, dsos, length, by_path))
-			print_warning(
-				"--dsos: no file is called '%.*s'; hindtrace report --sort dso "
-				"lists those that ran",
-				(int)length, dsos);
-	}
 }
 
 int input_finish(const struct recording *recording, const struct tally *tally)

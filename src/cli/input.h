@@ -84,8 +84,6 @@ int input_write_log(const struct recording *recording, const struct itrace *itra
 /* After the output. Warns of each name in @option that has matched nothing. */
 int input_warn_of_unmet_names(const struct function_choice *choice, const char *option,
 			      struct hind_error *err);
-/* The same for --dsos, which may be NULL. With @by_path, a file's path names it too. */
-void input_warn_of_unmet_files(const struct recording *recording, const char *dsos, bool by_path);
 /* For the end of a command: sums up the gaps in @tally, which may be NULL, and any damage on
  * standard error. Gives the exit status. */
 int input_finish(const struct recording *recording, const struct tally *tally);

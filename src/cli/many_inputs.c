@@ -16,8 +16,9 @@ static int open_one(void *context, const char *path, struct hind_error *err, str
 static void describe(void *context, const struct recording *recording, const struct tally *tally,
 		     struct text *lines)
 {
-	const struct inputs *inputs = context;
+	struct inputs *inputs = context;
 
+	named_files_meet(&inputs->files, recording);
 	input_list_warnings(recording, &inputs->itrace, lines);
 	health_warnings(recording, tally, lines);
 }
@@ -63,6 +64,7 @@ int inputs_open(const struct input_settings *input, const struct itrace *itrace,
 
 void inputs_close(struct inputs *inputs)
 {
+	named_files_free(&inputs->files);
 	if (inputs->recording && inputs->recording->sum)
 		recording_sum_close(inputs->recording->sum);
 	else

@@ -117,7 +117,6 @@ static int report_list_or_tree(const struct recording *recording, struct report_
 			     : report_trace(recording, settings, err);
 	TRY(status);
 	TRY(input_warn_of_unmet_names(symbols, "--symbols", err));
-	input_warn_of_unmet_files(recording, settings->style.dsos, false);
 	return status;
 }
 
@@ -133,6 +132,21 @@ static int report_edges(const struct recording *recording, struct report_setting
 	progress_end();
 	TRY(report_branches(recording, &counts, &settings->style, &output, err));
 	return input_finish(recording, &tally);
+}
+
+static int report_view(const struct recording *recording, struct report_settings *settings,
+		       struct hind_error *err)
+{
+	if (settings->function)
+		return report_one_function(recording, settings, err);
+	if (settings->waits)
+		return waits_run_report(recording, settings->profile, settings->style,
+					settings->symbols, err);
+	if (settings->memory)
+		return report_accesses(recording, settings, err);
+	if (settings->branches)
+		return report_edges(recording, settings, err);
+	return report_list_or_tree(recording, settings, err);
 }
 
 /* The usual view of Arm SPE is that of --mem. Programs rely on its columns. */
@@ -263,16 +277,11 @@ static int run_report(void *data, char **words, struct hind_error *err)
 	settings->profile.filter = &filter;
 	if ((!settings->branches && !settings->waits) || settings->filter.time)
 		input_note_unreal_order(recording, &settings->filter);
-	if (settings->function)
-		return report_one_function(recording, settings, err);
-	if (settings->waits)
-		return waits_run_report(recording, settings->profile, settings->style,
-					settings->symbols, err);
-	if (settings->memory)
-		return report_accesses(recording, settings, err);
-	if (settings->branches)
-		return report_edges(recording, settings, err);
-	return report_list_or_tree(recording, settings, err);
+	inputs.files.list = settings->style.dsos;
+	int status = report_view(recording, settings, err);
+	TRY(status);
+	TRY(named_files_warn(&inputs.files, recording, err));
+	return status;
 }
 
 const struct command report_command = {

@@ -263,7 +263,8 @@ bool function_choice_met_only_resolver(const struct function_choice *choice)
 	return false;
 }
 
-void function_choice_list_unmet(const struct function_choice *choice, struct text *lines)
+void function_choice_list_unmet(const struct function_choice *choice, const char *rest,
+				struct text *lines)
 {
 	if (!choice)
 		return;
@@ -273,7 +274,6 @@ void function_choice_list_unmet(const struct function_choice *choice, struct tex
 		text_string(lines, typed->met_resolver ? "only the resolver of the IFUNC '"
 						       : "no function '");
 		text_name(lines, typed->text, 0);
-		text_string(lines,
-			    "' ran in what was read; hindtrace report lists those that did\n");
+		text_printf(lines, "' %s\n", rest);
 	}
 }

@@ -30,8 +30,9 @@ bool function_choice_is_in(struct function_choice *choice, struct image *image);
 
 /* Whether a name has meant only an IFUNC's resolver, of all that was asked about. */
 bool function_choice_met_only_resolver(const struct function_choice *choice);
-/* Appends a line for each name that has meant none of that. */
-void function_choice_list_unmet(const struct function_choice *choice, struct text *lines);
+/* Appends a line for each name that has meant none of that: "no function 'f' ", and then @rest. */
+void function_choice_list_unmet(const struct function_choice *choice, const char *rest,
+				struct text *lines);
 
 static inline void function_choice_destroy_at_scope_end(struct function_choice **choice)
 {

@@ -49,6 +49,26 @@ static void rows_are_chosen_by_name_and_share(void **state)
 	assert_int_equal(run("%s --branches --dsos app", report).status, 2);
 }
 
+static void each_unknown_file_gets_a_warning(void **state)
+{
+	static const char *const commands[] = {
+		"report",
+		"report --sort comm -i perf.data -i perf.data",
+		"annotate",
+		"last",
+		"script --itrace=i1000i",
+		"diff perf.data perf.data",
+		"diff --first perf.data perf.data",
+	};
+
+	record_a_program();
+	for (size_t i = 0; i < COUNT_OF(commands); i++) {
+		const char *said = run_expecting(0, "hindtrace %s --dsos apq,app", commands[i]).err;
+		assert_contains(said, "--dsos: no file is called 'apq';");
+		assert_null(strstr(said, "no file is called 'app'"));
+	}
+}
+
 static void spe_has_only_the_memory_view(void **state)
 {
 	run_spegen("spe", "--records 50");
@@ -132,6 +152,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(perfs_options_choose_our_views),
 		cmocka_unit_test(rows_are_chosen_by_name_and_share),
+		cmocka_unit_test(each_unknown_file_gets_a_warning),
 		cmocka_unit_test(spe_has_only_the_memory_view),
 		cmocka_unit_test(build_ids_are_listed_as_by_perf),
 		cmocka_unit_test(a_bare_trace_gets_a_hint),

@@ -250,7 +250,7 @@ static void a_check_never_passes_on_what_is_missing(void **state)
 	need_recordings();
 	assert_cannot_judge("-S chekcsum a.data b.data", "nothing in a.data passes");
 	assert_contains(run_expecting(0, "hindtrace diff -d nwe a.data b.data").err,
-			"nothing ran in nwe");
+			"no file is called 'nwe'");
 	assert_cannot_judge("--comms old a.data b.data", "nothing in b.data passes");
 	write_text("native.c", "int main(void) { __asm__(\"mov %gs, %eax; mov %eax, %gs\"); }\n");
 	run_ok("cc -o native native.c && " TRANSLATE " -o - ./native >piped.data");

@@ -347,6 +347,9 @@ static void a_slow_request_to_sqlite_leads_to_the_query_that_held_the_lock(void 
 		run_ok("hindtrace report -i shop.data --waits -S handle_request --limit 1");
 	const char *waker = strstr(text, "woken by shop ");
 	assert_contains(text, "futex: client ");
+	assert_contains(
+		run_expecting(0, "hindtrace report -i shop.data --waits -S sqlite3_libversion").err,
+		"no function 'sqlite3_libversion' is in the stack of a wait");
 	assert_non_null(waker);
 	assert_contains(waker, "find_duplicate_orders");
 	assert_non_null(strstr(waker, "Its calls meanwhile"));

@@ -47,8 +47,8 @@ static bool is_wanted(const struct wait_profile *profile, const struct wait_plac
 	bool has_frame = !style->functions && !style->dsos;
 
 	for (uint32_t stack = place->longest.stack; stack != NO_STACK; stack = nodes[stack].parent)
-		has_frame |= (!style->dsos || is_listed(style->dsos, nodes[stack].function->dso)) &&
-			     function_choice_has(style->functions, nodes[stack].function);
+		has_frame |= function_choice_has(style->functions, nodes[stack].function) &&
+			     (!style->dsos || is_listed(style->dsos, nodes[stack].function->dso));
 	return has_frame &&
 	       100 * (double)place->sum.time >= style->min_percent * (double)profile->blocked.time;
 }
