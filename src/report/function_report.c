@@ -10,7 +10,7 @@
 #include "report/units.h"
 #include "report/waits/chain.h"
 
-enum { LONGEST_BAR = 40, WAIT_INDENT = 4 };
+enum { JSON_VERSION = 1, LONGEST_BAR = 40, WAIT_INDENT = 4 };
 
 /* The columns that hold lengths, which are in one of two units. */
 /* clang-format off */
@@ -193,6 +193,7 @@ static void add_totals(struct function_report *report)
 
 	if (report->json) {
 		json_open(report->json, NULL, '{');
+		json_number(report->json, "version", JSON_VERSION);
 		json_string(report->json, "function", total->function->name);
 		json_string(report->json, "dso", total->function->dso);
 	} else {

@@ -5,6 +5,7 @@
 #include "export/protobuf.h"
 #include "support/cursors.h"
 #include "support/perfetto.h"
+#include "support/reported.h"
 #include "support/subjects.h"
 
 static void a_long_field_gets_a_longer_size(void **state)
@@ -127,7 +128,7 @@ static void perfetto_sees_each_threads_calls(void **state)
 			     "select sum(dur), (select count(*) from slice where dur < 0), "
 			     "(select sum(value) from stats where severity != 'info') "
 			     "from slice where name = 'serve'"),
-		format("%" PRIu64 "\t0\t0\n", reported(subject, "serve", 7)));
+		format("%" PRIu64 "\t0\t0\n", reported_sum(subject, "serve", "total_ns")));
 }
 
 #define CALLS "slice where track_id not in (select id from track where name = 'waits')"
@@ -146,10 +147,10 @@ static void perfetto_sees_the_longest_calls(void **state)
 						count)),
 			    format("%" PRIu64 "\n", shortest));
 	assert_string_equal(
-		ask_perfetto(
-			subject,
-			format("--min-duration %" PRIu64 "ns", reported(subject, "rebuild", 10)),
-			"select name from slice where name in ('rebuild', 'descend')"),
+		ask_perfetto(subject,
+			     format("--min-duration %" PRIu64 "ns",
+				    reported_sum(subject, "rebuild", "max_ns")),
+			     "select name from slice where name in ('rebuild', 'descend')"),
 		"rebuild\n");
 }
 

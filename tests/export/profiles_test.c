@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "support/rare_trace.h"
+#include "support/reported.h"
 #include "support/subjects.h"
 
 #define FLAMEGRAPH "/usr/share/perl5/Devel/NYTProf/flamegraph.pl"
@@ -31,13 +32,15 @@ static void pprof_sees_what_report_does(void **state)
 	const char *subject = subject_requests();
 	const char *instructions = pprof_top(subject, "");
 
+	assert_contains(instructions, format("\n%" PRIu64 " %" PRIu64 " serve\n",
+					     reported_sum(subject, "serve", "self_instructions"),
+					     reported_sum(subject, "serve", "total_instructions")));
 	assert_contains(instructions,
-			format("\n%" PRIu64 " %" PRIu64 " serve\n", reported(subject, "serve", 4),
-			       reported(subject, "serve", 5)));
-	assert_contains(instructions,
-			format(" %" PRIu64 " descend\n", reported(subject, "descend", 5)));
-	assert_contains(pprof_top(subject, "-sample_index=time -unit=ns"),
-			format(" %" PRIu64 "ns serve\n", reported(subject, "serve", 7)));
+			format(" %" PRIu64 " descend\n",
+			       reported_sum(subject, "descend", "total_instructions")));
+	assert_contains(
+		pprof_top(subject, "-sample_index=time -unit=ns"),
+		format(" %" PRIu64 "ns serve\n", reported_sum(subject, "serve", "total_ns")));
 }
 
 static void pprof_sees_samples_and_periods(void **state)

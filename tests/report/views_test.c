@@ -1,5 +1,6 @@
 /* report --tree and --function. */
 #include "profile/bins.h"
+#include "support/reported.h"
 #include "support/subjects.h"
 
 /* Prints a Python expression about the JSON of `report`, which it knows as j. */
@@ -73,9 +74,9 @@ static void a_function_has_its_callers_and_callees(void **state)
 
 	assert_string_equal(
 		ask(subject, "--function serve",
-		    "j[\"calls\"], sum(b[\"calls\"] for b in j[\"histogram\"]), "
+		    "j[\"version\"], j[\"calls\"], sum(b[\"calls\"] for b in j[\"histogram\"]), "
 		    "*(r[\"function\"][:9] + str(r[\"calls\"]) for r in j[\"callers\"] + j[\"callees\"])"),
-		"100 100 main50 worker50 rebuild1 </script>100 descend100\n");
+		"1 100 100 main50 worker50 rebuild1 </script>100 descend100\n");
 	/* Each nested call is within the one above it. */
 	assert_string_equal(ask(subject, "--function requests:descend",
 				"j[\"callees\"][0][\"calls\"], j[\"self_instructions\"] > "
@@ -97,9 +98,11 @@ static void the_slowest_call_is_explained(void **state)
 	const char *range = ask(
 		subject, "--function serve",
 		"\"--time\", j[\"slowest\"][0][\"time\"], \"--tid\", j[\"slowest\"][0][\"tid\"], end=\"\"");
-	assert_int_equal(reported(format("%s %s", subject, range), "rebuild", 5),
-			 reported(subject, "rebuild", 5));
-	assert_in_range(reported(format("%s %s", subject, range), "serve", 3), 0, 2);
+	assert_int_equal(
+		reported_sum(format("%s %s", subject, range), "rebuild", "total_instructions"),
+		reported_sum(subject, "rebuild", "total_instructions"));
+	assert_true(reported_sum(subject, "rebuild", "total_instructions") > 0);
+	assert_in_range(reported_sum(format("%s %s", subject, range), "serve", "calls"), 0, 2);
 	assert_string_equal(run_ok("hindtrace report --function serve -j1 %s", subject),
 			    run_ok("hindtrace report --function serve -j3 %s", subject));
 }

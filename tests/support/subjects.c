@@ -65,12 +65,3 @@ const char *subject_waiters(void)
 	       SOURCE_DIR "/tests/programs/waiters.c");
 	return "-i waiters.data";
 }
-
-uint64_t reported(const char *subject, const char *function, int column)
-{
-	const char *cell = run_ok("hindtrace report --csv %s | grep '^%s,' | cut -d, -f%d", subject,
-				  function, column);
-	if (!*cell)
-		fail_test("%s is not in the report", function);
-	return strtoull(cell, NULL, 10);
-}

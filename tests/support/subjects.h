@@ -18,7 +18,4 @@ const char *subject_sampled(void);
 /* programs/waiters.c, emulated. */
 const char *subject_waiters(void);
 
-/* The number in a column of `report --csv`, counted from 1, for @function. */
-uint64_t reported(const char *subject, const char *function, int column);
-
 #endif

@@ -18,7 +18,5 @@ void need_attaching(void);
 /* Runs @command natively and recorded. Fails unless the output and the status are the same, the
  * recorder has warned of nothing, and the recording decodes. Gives the outcome. */
 struct outcome assert_runs_as_natively(const char *command);
-/* The sum of @column, such as "calls", over the rows of report that have this function. */
-uint64_t reported_sum(const char *options, const char *function, const char *column);
 
 #endif

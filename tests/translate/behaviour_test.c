@@ -1,6 +1,7 @@
 /* A translated program does what it does natively, and its recording decodes. */
 #include <sys/stat.h>
 
+#include "support/reported.h"
 #include "support/translation.h"
 
 static void check_scenes(const char *program)

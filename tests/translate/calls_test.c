@@ -1,4 +1,5 @@
 /* The times of calls, as --slower-than counts them and as --timing calls shows them. */
+#include "support/reported.h"
 #include "support/translation.h"
 
 static const char *const readers[] = { "hindtrace", "perf" };

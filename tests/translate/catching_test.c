@@ -1,6 +1,7 @@
 /* Attaching, snapshots and triggers. */
 #include <signal.h>
 
+#include "support/reported.h"
 #include "support/translation.h"
 
 #define WITH_SERVER(steps)                                                                           \

@@ -3,6 +3,7 @@
 #include <signal.h>
 
 #include "support/ptgen.h"
+#include "support/reported.h"
 #include "support/translation.h"
 
 /* Shell that starts `timing counts_for_ever` under $recorder, as $program, and lets it count. */

@@ -1,4 +1,5 @@
 /* What cannot be translated runs natively, and the warning has the true reason. */
+#include "support/reported.h"
 #include "support/translation.h"
 
 static void check_warning(const char *command, const char *warning)

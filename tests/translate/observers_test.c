@@ -1,5 +1,6 @@
 /* A debugger, profiler or recorder that is itself recorded sees what it would natively. */
 #include "support/live_kernel.h"
+#include "support/reported.h"
 #include "support/translation.h"
 
 #define LEFT "/observers was traced only in part, and ran on untraced: "

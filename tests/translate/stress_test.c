@@ -1,6 +1,7 @@
 /* Fires a signal at every instruction that the translator has emitted, and at those of its runtime.
  * The test is the program's debugger: it puts a breakpoint on each, and delivers the signal in the
  * breakpoint's place. The truth is a native run, stepped one instruction at a time. */
+#include "support/reported.h"
 #include "support/translation.h"
 
 #ifdef __x86_64__

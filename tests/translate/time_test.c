@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "pt/pause.h"
+#include "support/reported.h"
 #include "support/translation.h"
 
 enum { MS = 1000000 };

@@ -240,8 +240,10 @@ void json_wait_ending(struct json *json, const struct wait_names *names,
 						[HIND_WAKER_GUESSED] = "guess" };
 
 	json_string(json, "ended_by", waker->thread ? "thread" : way_of_ending(flags)->name);
-	if (!waker->thread)
+	if (!waker->thread) {
+		json_string(json, "waker", NULL);
 		return;
+	}
 	json_open(json, "waker", '{');
 	json_thread(json, names, waker->thread, waker->time);
 	json_string(json, "evidence", evidence[waker->evidence]);
