@@ -234,6 +234,18 @@ static void a_wait_that_never_ends_is_shown(void **state)
 }
 
 /* perf watches the very run that is translated. */
+/* On one processor, the woken thread mostly ends the process before the waker's call returns. */
+static void a_wake_that_never_returns_is_a_waker(void **state)
+{
+	translated();
+	run_ok(COMPILE "last_wake.c' -o last_wake && " TRANSLATE " -o last_wake.data ./last_wake");
+	assert_string_equal(
+		run_ok("hindtrace report -i last_wake.data --waits -S await_wake --json | python3 -S -c '"
+		       "import json, sys; print([ending for place in json.load(sys.stdin)[\"places\"] "
+		       "for ending in place[\"endings\"] if place[\"reason\"] == \"futex\" and not ending[\"waker\"]])'"),
+		"[]\n");
+}
+
 static void the_kernel_agrees_with_the_inferred_wakers(void **state)
 {
 	AUTO_FOUND found = { 0 };
@@ -475,6 +487,7 @@ int main(void)
 		cmocka_unit_test(a_wait_leads_to_what_its_waker_ran_and_not_to_what_came_before),
 		cmocka_unit_test(without_context_switches_waits_are_estimates),
 		cmocka_unit_test(a_wait_that_never_ends_is_shown),
+		cmocka_unit_test(a_wake_that_never_returns_is_a_waker),
 		cmocka_unit_test(the_kernel_agrees_with_the_inferred_wakers),
 		cmocka_unit_test(samples_of_the_scheduler_give_waits_and_wakers),
 		cmocka_unit_test(with_only_a_trace_and_switches_a_waker_is_a_guess),

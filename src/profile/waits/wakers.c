@@ -78,7 +78,7 @@ static enum hind_wait_reason begin_futex(struct wakers *wakers, struct caller_st
 	} else if (waits || command == FUTEX_CALL_LOCK_PI || command == FUTEX_CALL_LOCK_PI2) {
 		if (gives_zero)
 			queues_await(queues, caller, futex);
-	} else if (command == FUTEX_CALL_UNLOCK_PI && gives_zero) {
+	} else if (command == FUTEX_CALL_UNLOCK_PI && !call->result) {
 		queues_wake_futex(queues, caller, futex, 1);
 	} else if (futex_requeues(command) && call->result > 0) {
 		uint32_t woken = min_u64(call->result, call->arguments[2]);
@@ -86,6 +86,10 @@ static enum hind_wait_reason begin_futex(struct wakers *wakers, struct caller_st
 		queues_requeue(queues, futex, futex_at(caller, call->detail), call->result - woken);
 	} else if (call->result > 0) {
 		queues_wake_futex(queues, caller, futex, call->result);
+	} else if (!call->has_result &&
+		   (command == FUTEX_CALL_WAKE || command == FUTEX_CALL_WAKE_BITSET)) {
+		/* The thread that it woke may end the process before it returns. */
+		queues_wake_futex(queues, caller, futex, call->arguments[2]);
 	}
 	return joins ? HIND_WAIT_JOIN : HIND_WAIT_FUTEX;
 }
