@@ -148,6 +148,8 @@ static void code_that_the_kernel_makes_loads_or_patches_decodes(void **state)
 				       "ftrace_trampoline|bpf_user_rnd_u32"),
 			  "1 bpf_prog_first\n1 bpf_prog_second\n5 bpf_user_rnd_u32\n1 cpuid_exit\n"
 			  "1 cpuid_init\n3000 ftrace_trampoline\n1 msr_exit\n1 msr_init\n");
+	/* The page must not take those functions for code without a name. */
+	assert_null(strstr(run_ok("hindtrace export --format html"), "and was not recorded"));
 }
 
 static void build_narrow(int bits)

@@ -59,6 +59,9 @@ static const char *why_unnamed(const struct function *function)
 		return NULL;
 	if (!function->image)
 		return "the recording does not say what was mapped at these addresses";
+	/* Code that the kernel made or loaded is an image named after its one function. */
+	if (!strcmp(function->name, image_describe(function->image)->path))
+		return NULL;
 	const char *problem = image_problem(function->image);
 	if (problem)
 		return problem;
