@@ -125,13 +125,13 @@ static int run_annotate(void *data, char **words, struct hind_error *err)
 		input_note_unreal_order(recording, &settings->filter);
 
 	AUTO(annotation_free) struct annotation annotation = { 0 };
-	inputs.files.list = settings->options.dsos;
+	inputs.names.dsos = settings->options.dsos;
 	profile->filter = &filter;
 	profile->progress = progress_begin("Counting", OUTPUT_AFTERWARDS);
 	int status = annotation_build(recording, &settings->options, err, &annotation);
 	progress_end();
 	if (annotation.code.events.count)
-		TRY(named_files_warn(&inputs.files, recording, err));
+		TRY(filter_names_warn(&inputs.names, recording, err));
 	/* A missing file may be why there is no such function. */
 	if (status < 0 && annotation.code.events.count && !recording_damage(recording))
 		input_finish(recording, &annotation.code.tally);

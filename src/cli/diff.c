@@ -1,7 +1,7 @@
 #include "cli/diff.h"
 
+#include "cli/filter_names.h"
 #include "cli/messages.h"
-#include "cli/named_files.h"
 #include "cli/option_values.h"
 #include "cli/progress.h"
 #include "cli/table_size.h"
@@ -209,7 +209,7 @@ static void close_inputs(struct diff_inputs *inputs)
 	}
 }
 
-void diff_note_renamed_files(const struct file_pairs *files)
+void diff_note_refilter_names(const struct file_pairs *files)
 {
 	vec_for_each(pair, &files->list) {
 		struct image *a = (*pair)->images[SIDE_A], *b = (*pair)->images[SIDE_B];
@@ -250,7 +250,7 @@ static int find_first(struct diff_settings *settings, const struct diff_inputs *
 						    err, &divergence));
 	progress_end();
 
-	diff_note_renamed_files(&divergence.places.files);
+	diff_note_refilter_names(&divergence.places.files);
 	if (divergence.threads.count > 1 && divergence.threads.items[1].outcome == OUTCOME_PARTED)
 		input_note_unreal_order(inputs->recordings[SIDE_B], &settings->filter);
 	TRY(settings->json ? report_divergence_as_json(&divergence, &output, err)
@@ -284,10 +284,12 @@ static int run_diff(void *data, char **words, struct hind_error *err)
 	for (int side = settings->function ? SIDE_B : SIDE_A; side < SIDES; side++)
 		TRY(open_side(settings, side, err, &inputs));
 
-	AUTO(named_files_free) struct named_files files = { .list = settings->style.dsos };
+	AUTO(filter_names_free)
+	struct filter_names names = { .dsos = settings->style.dsos,
+				      .comms = settings->filter.comms };
 	if (!settings->function)
-		named_files_meet(&files, inputs.recordings[SIDE_A]);
-	TRY(named_files_warn(&files, inputs.recordings[SIDE_B], err));
+		filter_names_meet(&names, inputs.recordings[SIDE_A]);
+	TRY(filter_names_warn(&names, inputs.recordings[SIDE_B], err));
 	return settings->first ? find_first(settings, &inputs, err)
 			       : diff_changes(settings, &inputs, err);
 }

@@ -57,6 +57,7 @@ static int run_export(void *data, char **words, struct hind_error *err)
 	TRY(output_commit(&output, err));
 
 	print_messages(&job.notes);
+	TRY(filter_names_warn(&inputs.names, recording, err));
 	if (exporter->has_times || settings->filter.time)
 		input_note_unreal_order(recording, &settings->filter);
 	return input_finish(recording, &job.profile.tally);

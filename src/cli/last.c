@@ -1,6 +1,6 @@
+#include "cli/filter_names.h"
 #include "cli/input.h"
 #include "cli/messages.h"
-#include "cli/named_files.h"
 #include "cli/progress.h"
 #include "report/last/report.h"
 
@@ -116,8 +116,9 @@ static int run_last(void *data, char **words, struct hind_error *err)
 	TRY(print_text(&text, err));
 	if (!moment.has_crashed)
 		input_note_unreal_order(recording, &settings->filter);
-	AUTO(named_files_free) struct named_files files = { .list = settings->dsos };
-	TRY(named_files_warn(&files, recording, err));
+	AUTO(filter_names_free)
+	struct filter_names names = { .dsos = settings->dsos, .comms = settings->filter.comms };
+	TRY(filter_names_warn(&names, recording, err));
 	TRY(input_warn_of_unmet_names(symbols, "--symbols", err));
 	return input_finish(recording, NULL);
 }

@@ -18,7 +18,7 @@ static void describe(void *context, const struct recording *recording, const str
 {
 	struct inputs *inputs = context;
 
-	named_files_meet(&inputs->files, recording);
+	filter_names_meet(&inputs->names, recording);
 	input_list_warnings(recording, &inputs->itrace, lines);
 	health_warnings(recording, tally, lines);
 }
@@ -32,7 +32,9 @@ static void warn(void *context, const char *line)
 int inputs_open(const struct input_settings *input, const struct itrace *itrace,
 		const struct filter_spec *filter, struct hind_error *err, struct inputs *out)
 {
-	*out = (struct inputs){ .settings = *input, .itrace = *itrace };
+	*out = (struct inputs){ .settings = *input,
+				.itrace = *itrace,
+				.names.comms = filter->comms };
 	if (!input_names_several(input))
 		return input_open_trace(input, itrace, err, &out->recording);
 	TRY(input_check_options(input, err));
@@ -64,7 +66,7 @@ int inputs_open(const struct input_settings *input, const struct itrace *itrace,
 
 void inputs_close(struct inputs *inputs)
 {
-	named_files_free(&inputs->files);
+	filter_names_free(&inputs->names);
 	if (inputs->recording && inputs->recording->sum)
 		recording_sum_close(inputs->recording->sum);
 	else

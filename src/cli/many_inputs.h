@@ -2,15 +2,15 @@
 #ifndef CLI_MANY_INPUTS_H
 #define CLI_MANY_INPUTS_H
 
+#include "cli/filter_names.h"
 #include "cli/input.h"
-#include "cli/named_files.h"
 
 /* All zero is a closed one. It must not move while it is open. */
 struct inputs {
 	struct recording *recording; /* with a `sum` if -i was repeated, or named a folder */
 	struct input_settings settings;
 	struct itrace itrace;
-	struct named_files files; /* a sum's recordings are met as they are read */
+	struct filter_names names; /* a sum's recordings are met as they are read */
 };
 
 /* As input_open_trace(). A sum applies @filter to each recording on its own. */

@@ -277,10 +277,15 @@ static int run_report(void *data, char **words, struct hind_error *err)
 	settings->profile.filter = &filter;
 	if ((!settings->branches && !settings->waits) || settings->filter.time)
 		input_note_unreal_order(recording, &settings->filter);
-	inputs.files.list = settings->style.dsos;
+	if (!profile_takes_samples(recording, &settings->profile) &&
+	    !recording_or_first(recording)->trace.has_branches)
+		print_warning(
+			"the trace was recorded without branches, so it has no instructions or "
+			"calls; use --event for an event's samples, or 'hindtrace script'");
+	inputs.names.dsos = settings->style.dsos;
 	int status = report_view(recording, settings, err);
 	TRY(status);
-	TRY(named_files_warn(&inputs.files, recording, err));
+	TRY(filter_names_warn(&inputs.names, recording, err));
 	return status;
 }
 

@@ -1,9 +1,9 @@
 #include "script/script.h"
 
 #include "cli/dump.h"
+#include "cli/filter_names.h"
 #include "cli/input.h"
 #include "cli/messages.h"
-#include "cli/named_files.h"
 #include "cli/progress.h"
 #include "cli/script_python.h"
 #include "profile/profile.h"
@@ -412,9 +412,11 @@ static int run_script(void *data, char **words, struct hind_error *err)
 	if (script_status)
 		return script_status;
 	if (!options->only_header) {
-		AUTO(named_files_free)
-		struct named_files files = { .list = options->images, .takes_paths = true };
-		TRY(named_files_warn(&files, recording, err));
+		AUTO(filter_names_free)
+		struct filter_names names = { .dsos = options->images,
+					      .comms = options->filter.comms,
+					      .takes_paths = true };
+		TRY(filter_names_warn(&names, recording, err));
 		TRY(input_warn_of_unmet_names(symbols, "--symbols", err));
 		TRY(input_warn_of_unmet_names(graphed, "--graph-function", err));
 	}

@@ -4,11 +4,12 @@
 #include "image/named_functions.h"
 #include "image/relocations.h"
 
-enum { LONGEST_RESOLVER = 4096, LONGEST_TABLE = 64 };
+enum { LONGEST_RESOLVER = 4096, LONGEST_TABLE = 64, MOST_NESTED_CALLS = 2 };
 
 struct candidate_search {
 	struct image *image;
 	named_functions *found;
+	size_t met; /* functions, whether or not `found` had them */
 	bool failed;
 };
 
@@ -19,6 +20,7 @@ static bool add_if_function(struct candidate_search *search, uint64_t address)
 	if (!code_offset_of(&search->image->code, address, &start) ||
 	    !function_starts_at(image, start))
 		return false;
+	search->met++;
 	vec_for_each(known, search->found)
 		if (known->start == start)
 			return true;
@@ -65,32 +67,52 @@ static void consider_address(struct candidate_search *search, uint64_t address, 
 }
 
 /* Any four bytes after a fitting opcode are tried. One that is not an operand will hardly be the
- * exact address of a function. */
-bool image_find_routines(struct image *image, const struct named_function *resolver,
-			 named_functions *out)
+ * exact address of a function. Code that names no routine may leave the choice to what it calls. */
+static void search_code(struct candidate_search *search, uint64_t start, uint64_t end, int calls)
 {
 	enum { LEA = 0x8d, LOAD = 0x8b, MOVE_IMMEDIATE = 0xb8, STORE_IMMEDIATE = 0xc7 };
-	const struct binary *file = image_binary(image);
-	struct candidate_search search = { .image = image, .found = out };
+	enum { CALL = 0xe8, JUMP = 0xe9, SHORT_JUMP = 0xeb };
+	const struct binary *file = image_binary(search->image);
 	size_t size;
 	uint64_t address;
-	const uint8_t *code = image_code(image, resolver->start, &size);
-	if (file->machine != EM_X86_64 || !binary_address_of(file, resolver->start, &address))
-		return true;
-	size = min_u64(size, min_u64(resolver->end - resolver->start, LONGEST_RESOLVER));
+	const uint8_t *code = image_code(search->image, start, &size);
+	if (file->machine != EM_X86_64 || !binary_address_of(file, start, &address))
+		return;
+	size = min_u64(size, min_u64(end - start, LONGEST_RESOLVER));
 	bool is_fixed = file->segments.items[0].address;
 
+	size_t known = search->met;
 	for (size_t at = 1; at + 4 <= size; at++) {
 		uint8_t last = code[at - 1], second = at > 1 ? code[at - 2] : 0,
 			third = at > 2 ? code[at - 3] : 0;
 		uint32_t operand = load_u32(code + at);
 		bool is_relative = (last & 0xc7) == 0x05, is_indexed = (last & 0xc7) == 0xc5;
 		if (is_relative && (second == LEA || second == LOAD))
-			consider_address(&search, address + at + 4 + (int32_t)operand,
+			consider_address(search, address + at + 4 + (int32_t)operand,
 					 second == LEA ? LONGEST_TABLE : 1);
 		else if (is_fixed && ((last & 0xf8) == MOVE_IMMEDIATE ||
 				      second == STORE_IMMEDIATE || (third == LOAD && is_indexed)))
-			consider_address(&search, operand, LONGEST_TABLE);
+			consider_address(search, operand, LONGEST_TABLE);
 	}
+	if (search->met > known || !calls)
+		return;
+
+	for (size_t at = 1; at < size; at++) {
+		uint64_t target = start;
+		if (code[at - 1] == SHORT_JUMP)
+			target += at + 1 + (int8_t)code[at];
+		else if ((code[at - 1] == CALL || code[at - 1] == JUMP) && at + 4 <= size)
+			target += at + 4 + (int32_t)load_u32(code + at);
+		if (target != start && function_starts_at(search->image, target))
+			search_code(search, target, function_end(search->image, target), calls - 1);
+	}
+}
+
+bool image_find_routines(struct image *image, const struct named_function *resolver,
+			 named_functions *out)
+{
+	struct candidate_search search = { .image = image, .found = out };
+
+	search_code(&search, resolver->start, resolver->end, MOST_NESTED_CALLS);
 	return !search.failed;
 }

@@ -141,6 +141,12 @@ const char *system_comm(const struct system *system, const struct thread *thread
 	return timeline_at_time(&task_of(system, thread)->comms, time, until);
 }
 
+const char *system_comm_at(const struct system *system, const struct thread *thread, size_t number)
+{
+	const struct timeline *comms = &task_of(system, thread)->comms;
+	return number < comms->changes.count ? comms->changes.items[number].value : NULL;
+}
+
 struct space system_code_space(const struct system *system, const struct thread *thread,
 			       uint64_t time, uint64_t *until)
 {

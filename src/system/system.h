@@ -127,6 +127,8 @@ struct cpu_slice system_cpu_slice(const struct system *system, int32_t cpu, uint
 /* ":TID" if the recording does not say. */
 const char *system_comm(const struct system *system, const struct thread *thread, uint64_t time,
 			uint64_t *until);
+/* Each name that it ever had, by @number from 0. NULL after the last. */
+const char *system_comm_at(const struct system *system, const struct thread *thread, size_t number);
 /* The mappings for following a trace. A trace's clock lags behind the records', so these include
  * every later mapping up to the next exec or the next one that replaces executable memory. The
  * answer thus changes rarely, and what was decoded under it stays valid. */

@@ -1,5 +1,5 @@
-/* Functions that go by several names. It calls `plain` 3 times, db::get(int) 5 times, and the IFUNC
- * `pick` 7 times. */
+/* Functions that go by several names. It calls `plain` 3 times, db::get(int) 5 times, and the
+ * IFUNCs `pick` and `delegate` 7 times and twice. */
 static volatile int sink;
 
 __attribute__((noinline)) void a_longer_name(void)
@@ -35,6 +35,22 @@ static void (*resolve(void))(void)
 }
 void pick(void) __attribute__((ifunc("resolve")));
 
+static void chosen_by_helper(void)
+{
+	sink += 4;
+}
+
+static void (*help_resolver(void))(void)
+{
+	return chosen_by_helper;
+}
+
+static void (*resolve_by_helper(void))(void)
+{
+	return help_resolver();
+}
+void delegate(void) __attribute__((ifunc("resolve_by_helper")));
+
 static void (*resolve_idle(void))(void)
 {
 	return passed_over;
@@ -52,6 +68,8 @@ int main(int argc, char **argv)
 		get(i);
 	for (int i = 0; i < 7; i++)
 		pick();
+	for (int i = 0; i < 2; i++)
+		delegate();
 	if (argc > 1)
 		idle();
 	return getppid() < 0;

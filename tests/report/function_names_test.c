@@ -14,6 +14,7 @@ static const struct {
 	{ .typed = "db::get(int)", .shown = "db::get", .calls = 5 },
 	{ .typed = "_ZN2db3getEi", .shown = "db::get", .calls = 5 },
 	{ .typed = "pick", .shown = "chosen", .calls = 7 },
+	{ .typed = "delegate", .shown = "chosen_by_helper", .calls = 2 },
 };
 
 static void record_aliases(void)
@@ -138,6 +139,22 @@ static void so_is_each_file(void **state)
 	}
 }
 
+static void so_is_each_thread(void **state)
+{
+	static const char *const commands[] = { "report", "report -i perf.data -i copy.data",
+						"script --itrace=r", "export --format folded",
+						"diff perf.data copy.data" };
+
+	record_aliases();
+	run_ok("cp perf.data copy.data");
+	for (size_t i = 0; i < COUNT_OF(commands); i++) {
+		const char *err =
+			run_expecting(0, "hindtrace %s --comms aliases,alias", commands[i]).err;
+		assert_contains(err, "no thread is called 'alias';");
+		assert_null(strstr(err, "'aliases'"));
+	}
+}
+
 static void a_name_may_be_typed_as_in_the_source(void **state)
 {
 	static const struct {
@@ -185,6 +202,7 @@ int main(void)
 		cmocka_unit_test(the_library_tells_of_a_useless_kallsyms),
 		cmocka_unit_test(each_name_that_matches_nothing_is_told),
 		cmocka_unit_test(so_is_each_file),
+		cmocka_unit_test(so_is_each_thread),
 		cmocka_unit_test(a_name_may_be_typed_as_in_the_source),
 		cmocka_unit_test(the_kernel_has_aliases_and_odd_names_too),
 	};

@@ -161,6 +161,7 @@ static void aux_samples_of_real_hardware_give_perfs_ptwrites(void **state)
 			    "85859\n");
 	expect_script_as_perf(format("%s --ns", input));
 	expect_script_as_perf(format("%s --itrace=Zw", input));
+	assert_contains(run_expecting(0, "hindtrace report %s", input).err, "without branches");
 }
 
 int main(void)
