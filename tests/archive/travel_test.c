@@ -14,7 +14,8 @@ static const char *const commands[] = {
 	"inject --itrace=i1000i -o -",
 };
 
-/* Each command's exit status, messages and the digest of its output. */
+/* Each command's exit status, messages and the digest of its output. Only a folder has a kallsyms
+ * that inject can point to. */
 static const char *results(const char *arguments)
 {
 	const char *all = "";
@@ -23,10 +24,10 @@ static const char *results(const char *arguments)
 		/* dump warns of the options that follow the input. */
 		const char *options = strcmp(commands[i], "dump") ? NULL : strstr(arguments, " --");
 		int length = (int)(strlen(arguments) - (options ? strlen(options) : 0));
-		all = format(
-			"%s%s: %s", all, commands[i],
-			run_ok("hindtrace %s %.*s 2>&1 >output && echo 0 || echo $?; cksum <output",
-			       commands[i], length, arguments));
+		all = format("%s%s: %s", all, commands[i],
+			     run_ok("{ hindtrace %s %.*s 2>&1 >output && echo 0 || echo $?; } | "
+				    "sed '/read it with --kallsyms/d'; cksum <output",
+				    commands[i], length, arguments));
 	}
 	return all;
 }

@@ -55,7 +55,7 @@ def function(paths: list[str], options: list[str]) -> Sums:
     sums: Sums = collections.Counter()
     result = json.loads(run("report", paths, ["--json", *options]))
     add_row(sums, (), {key: value for key, value in result.items()
-                       if not re.match(r"(min|max|p\d+)_", key)})
+                       if not re.match(r"version|(min|max|p\d+)_", key)})
     for side in "callers", "callees":
         for row in result[side]:
             add_row(sums, (side, row["function"]), row)
