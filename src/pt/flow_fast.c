@@ -92,8 +92,8 @@ static ALWAYS_INLINE void list_time(const struct fast_state *fast)
 
 static ALWAYS_INLINE bool has_room(const struct fast_state *fast, enum kept kept)
 {
-	return fast->top < fast->top_limit &&
-	       (kept == KEEPS_COUNTS || (const void *)fast->visit < fast->visit_limit);
+	return LIKELY(fast->top < fast->top_limit) &&
+	       (kept == KEEPS_COUNTS || LIKELY((const void *)fast->visit < fast->visit_limit));
 }
 
 /* Passes over the memo's run. With @timed, it has the time of the current packet. */
@@ -426,7 +426,7 @@ static ALWAYS_INLINE unsigned take_memo(struct fast_state *fast, const struct me
 
 	if (UNLIKELY(left >= MEMO_PRELUDE))
 		return take_undecided(fast, memo, kept) ? fast->outcomes : 0;
-	if (UNLIKELY(!next || !has_room(fast, kept)))
+	if (UNLIKELY(!next) || !has_room(fast, kept))
 		return 0;
 	take_run(fast, memo, next, true, kept);
 	return left;
