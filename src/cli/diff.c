@@ -209,7 +209,7 @@ static void close_inputs(struct diff_inputs *inputs)
 	}
 }
 
-void diff_note_refilter_names(const struct file_pairs *files)
+void diff_note_renamed_files(const struct file_pairs *files)
 {
 	vec_for_each(pair, &files->list) {
 		struct image *a = (*pair)->images[SIDE_A], *b = (*pair)->images[SIDE_B];
@@ -250,7 +250,7 @@ static int find_first(struct diff_settings *settings, const struct diff_inputs *
 						    err, &divergence));
 	progress_end();
 
-	diff_note_refilter_names(&divergence.places.files);
+	diff_note_renamed_files(&divergence.places.files);
 	if (divergence.threads.count > 1 && divergence.threads.items[1].outcome == OUTCOME_PARTED)
 		input_note_unreal_order(inputs->recordings[SIDE_B], &settings->filter);
 	TRY(settings->json ? report_divergence_as_json(&divergence, &output, err)

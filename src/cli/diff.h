@@ -23,7 +23,7 @@ struct diff_inputs {
 };
 
 /* Says on standard error which files were paired though their names differ. */
-void diff_note_refilter_names(const struct file_pairs *files);
+void diff_note_renamed_files(const struct file_pairs *files);
 /* As input_finish(), for both. */
 int diff_finish(const struct diff_inputs *inputs, const struct tally *a, const struct tally *b);
 

@@ -22,7 +22,7 @@ static void warn_of_differences(const struct comparison *comparison, bool names_
 	const char *way_a = way_of_recording(a->recording), *way_b = way_of_recording(b->recording);
 	const struct perf_header *header = recording_header(a->recording);
 
-	diff_note_refilter_names(&comparison->functions.files);
+	diff_note_renamed_files(&comparison->functions.files);
 	if (file_pairs_are_of_other_programs(&comparison->functions.files))
 		print_warning("the recordings have no program in common");
 	if (strcmp(way_a, way_b) != 0)
