@@ -54,10 +54,10 @@ static int run_export(void *data, char **words, struct hind_error *err)
 	TRY(inputs_create_output(&inputs, settings->path, exporter->binary ? exporter->name : NULL,
 				 err, &output));
 	TRY(export_run(exporter, &job, err));
+	TRY(filter_names_warn(&inputs.names, recording, err));
 	TRY(output_commit(&output, err));
 
 	print_messages(&job.notes);
-	TRY(filter_names_warn(&inputs.names, recording, err));
 	if (exporter->has_times || settings->filter.time)
 		input_note_unreal_order(recording, &settings->filter);
 	return input_finish(recording, &job.profile.tally);

@@ -56,8 +56,10 @@ struct name_kind {
 static int warn(const struct name_kind *kind, const char *list, struct text *met,
 		struct hind_error *err)
 {
+	if (!list)
+		return 0;
 	AUTO_TEXT struct text lines = { 0 };
-	AUTO_FREE char *names = strdup(list ? list : "");
+	AUTO_FREE char *names = strdup(list);
 
 	for (char *rest = names, *name; (name = strsep(&rest, ","));) {
 		if (!*name || is_listed(text_terminated(met), name) || kind->is_made_up(name))
