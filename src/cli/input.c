@@ -280,18 +280,24 @@ int input_write_log(const struct recording *recording, const struct itrace *itra
 	return itrace->log.to_output ? 0 : output_commit(&output, err);
 }
 
-int input_warn_of_unmet_names(const struct function_choice *choice, const char *option,
-			      struct hind_error *err)
+int input_warn_that_no_function(const struct function_choice *choice, const char *option,
+				const char *rest, struct hind_error *err)
 {
 	AUTO_TEXT struct text lines = { 0 };
 
 	TRY(function_choice_check(choice, err));
-	function_choice_list_unmet(
-		choice, "ran in what was read; hindtrace report lists those that did", &lines);
+	function_choice_list_unmet(choice, rest, &lines);
 	if (lines.failed)
 		return fail_memory(err);
 	print_warnings(option, &lines);
 	return 0;
+}
+
+int input_warn_of_unmet_names(const struct function_choice *choice, const char *option,
+			      struct hind_error *err)
+{
+	return input_warn_that_no_function(
+		choice, option, "ran in what was read; hindtrace report lists those that did", err);
 }
 
 int input_finish(const struct recording *recording, const struct tally *tally)

@@ -84,6 +84,9 @@ int input_write_log(const struct recording *recording, const struct itrace *itra
 /* After the output. Warns of each name in @option that has matched nothing. */
 int input_warn_of_unmet_names(const struct function_choice *choice, const char *option,
 			      struct hind_error *err);
+/* The same in other words: "no function 'f' ", and then @rest. */
+int input_warn_that_no_function(const struct function_choice *choice, const char *option,
+				const char *rest, struct hind_error *err);
 /* For the end of a command: sums up the gaps in @tally, which may be NULL, and any damage on
  * standard error. Gives the exit status. */
 int input_finish(const struct recording *recording, const struct tally *tally);

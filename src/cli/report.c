@@ -207,6 +207,12 @@ static int print_header(const struct recording *recording, struct hind_error *er
 	return print_text(&text, err);
 }
 
+static bool follows_perf_version(const struct report_settings *settings)
+{
+	return settings->dumps || settings->header_only ||
+	       (settings->stats && settings->style.grid == GRID_TABLE);
+}
+
 /* For -D, --stats and --header-only. */
 static int list_recording(const struct report_settings *settings, struct hind_error *err)
 {
@@ -217,7 +223,7 @@ static int list_recording(const struct report_settings *settings, struct hind_er
 	if (settings->dumps)
 		return dump_input(&settings->input, err);
 	struct input_settings input = settings->input;
-	if (settings->header_only || settings->style.grid == GRID_TABLE) {
+	if (follows_perf_version(settings)) {
 		const struct perf_version *version;
 		TRY(input_perf_version(&input, err, &version));
 		input.changes = version->changes;
@@ -247,8 +253,7 @@ static int run_report(void *data, char **words, struct hind_error *err)
 			err, HIND_ERR_ARGUMENT,
 			"--header does not go with --csv, --json or -D; use --header-only apart");
 	if (settings->input.perf_version && settings->input.perf_version->changes &&
-	    !settings->dumps && !settings->header_only &&
-	    !(settings->stats && settings->style.grid == GRID_TABLE))
+	    !follows_perf_version(settings))
 		return fail(err, HIND_ERR_ARGUMENT,
 			    "report's tables have only one form; --perf-version goes with "
 			    "--header-only, --stats and -D, and with 'hindtrace script'");

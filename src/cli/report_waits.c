@@ -29,7 +29,6 @@ int waits_run_report(const struct recording *recording, struct profile_options o
 	AUTO(wait_profile_free) struct wait_profile profile = { 0 };
 	AUTO_FUNCTION_CHOICE struct function_choice *choice = NULL;
 	AUTO_TEXT struct text warnings = { 0 };
-	AUTO_TEXT struct text unmet = { 0 };
 	struct output output = standard_output();
 
 	TRY(function_choice_create(symbols, CHOICE_IS_LIST, err, &choice));
@@ -45,8 +44,6 @@ int waits_run_report(const struct recording *recording, struct profile_options o
 	TRY(report_waits(recording, &profile, &style, &output, err));
 	report_waits_warnings(&profile, &warnings);
 	print_messages(&warnings);
-	TRY(function_choice_check(choice, err));
-	function_choice_list_unmet(choice, "is in the stack of a wait", &unmet);
-	print_warnings("--symbols", &unmet);
+	TRY(input_warn_that_no_function(choice, "--symbols", "is in the stack of a wait", err));
 	return input_finish(recording, &profile.profile.tally);
 }

@@ -3,6 +3,8 @@
  * done with. */
 #include "decode/trace_edges.h"
 
+#include "recording/thread_filter.h"
+
 /* A range that may still grow. All zero is none. */
 struct open_range {
 	struct link link;
@@ -180,12 +182,10 @@ static void count_visits(const struct visit_row *row, const struct run_visit *vi
 static bool accepts(const struct edge_job *job, const struct thread *thread, uint64_t tsc)
 {
 	const struct recording *recording = job->recording;
-	uint64_t time = trace_sample_time(&recording->trace, tsc), until;
-	const char *comm =
-		system_comm(recording->system, thread, time ? time : END_OF_TIME, &until);
+	uint64_t time = trace_sample_time(&recording->trace, tsc);
 
 	return filter_accepts_time(job->filter, time) &&
-	       filter_accepts_thread(job->filter, thread->pid, thread->tid, comm);
+	       filter_accepts_thread_at(recording, job->filter, thread, time);
 }
 
 static void count_row(const struct edge_job *job, const struct visit_row *row)

@@ -3,6 +3,8 @@
 #include <zstd.h>
 #include <zstd_errors.h>
 
+#include "archive/limits.h"
+
 enum { WINDOW_SIZE = 2 * (RECORD_MAX_SIZE + 1), FIRST_READ_SIZE = 2048 };
 
 /* Real records differ at least in their times, so they never shrink this much. A sample can, with
@@ -10,7 +12,7 @@ enum { WINDOW_SIZE = 2 * (RECORD_MAX_SIZE + 1), FIRST_READ_SIZE = 2048 };
 static const struct perf_inflation allowance = { .bytes = 64 << 20,
 						 .sideband_bytes = 32 << 20,
 						 .records = 1 << 20 };
-static const struct perf_inflation per_stored_byte = { .bytes = 4096,
+static const struct perf_inflation per_stored_byte = { .bytes = RECORDING_MOST_GROWTH,
 						       .sideband_bytes = 64,
 						       .records = 16 };
 

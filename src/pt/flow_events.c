@@ -157,7 +157,7 @@ static void look_up_context_by_switches(struct pt_flow *flow, uint64_t from, uin
 {
 	uint64_t time = trace_time_reached(&flow->setup->traits, context_tsc(flow));
 
-	if (to && to < system_kernel_start(flow->system))
+	if (system_is_user_ip(flow->system, to))
 		flow->slice_time = max_u64(flow->slice_time, time);
 	else if (!from)
 		flow_find_slice(flow, to, time);

@@ -194,7 +194,7 @@ void print_source_code(const struct script_line *line, const struct resolved_add
 		source_text_print(&line->memory->sources, line->sample->tid, &source, line->text);
 }
 
-static bool is_unwound(const struct script_line *line, unsigned mode)
+bool frame_is_unwound(const struct script_line *line, unsigned mode)
 {
 	return line->event->is_unwound && mode == MISC_USER;
 }
@@ -205,7 +205,7 @@ const struct source_frames *frame_sources(const struct script_line *line,
 	const struct script_style *style = &line->event->format->style;
 	static const struct source_frames none;
 
-	if (!style->show_inlined && !(style->show_unwound_inlined && is_unwound(line, mode)))
+	if (!style->show_inlined && !(style->show_unwound_inlined && frame_is_unwound(line, mode)))
 		return &none;
 	return inline_cache_find(&line->memory->inlines, location->mapping->image,
 				 location->offset);
@@ -226,7 +226,8 @@ bool frame_has_dwarf_name(const struct script_line *line, const struct resolved_
 		       strcmp(outermost->function, "operator()") != 0;
 	/* For C++ and Rust, the name that addr2line gives depends on what it was asked before. */
 	const char *linked = image_symbol_linkage_name(location->mapping->image, symbol);
-	return is_unwound(line, mode) && !has_prefix(linked, "_Z") && !has_prefix(linked, "_R");
+	return frame_is_unwound(line, mode) && !has_prefix(linked, "_Z") &&
+	       !has_prefix(linked, "_R");
 }
 
 void visit_frames(const struct script_line *line, frame_visitor *visit)

@@ -73,6 +73,9 @@ void print_source_frame(const struct script_line *line, const struct source_fram
  * last shown at another. */
 void print_source_code(const struct script_line *line, const struct resolved_addr *location);
 
+/* Whether a frame in this @mode came from a copied stack. */
+bool frame_is_unwound(const struct script_line *line, unsigned mode);
+
 /* Called for each frame of a call chain, innermost first. */
 typedef void frame_visitor(const struct script_line *line, const struct resolved_addr *location,
 			   struct chain_frame frame);

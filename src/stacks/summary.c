@@ -1,4 +1,5 @@
 #include "flow/idioms.h"
+#include "recording/thread_filter.h"
 #include "stacks/summary_state.h"
 
 enum { FIRST_FRAMES = 256, FIRST_NODE_SLOTS = 256, USUAL_SPANS = 64 };
@@ -44,14 +45,10 @@ bool summary_counts(const struct summary_state *state, const struct thread *thre
 {
 	const struct recording *recording = state->worker->recording;
 	const struct filter *filter = state->worker->filter;
-	uint64_t until;
 
-	const char *comm = filter->comms ? system_comm(recording->system, thread,
-						       time ? time : END_OF_TIME, &until)
-					 : "";
 	return filter_accepts_time(filter, time) &&
 	       filter_accepts_cpu(filter, state->chunk->part.cpu) &&
-	       filter_accepts_thread(filter, thread->pid, thread->tid, comm);
+	       filter_accepts_thread_at(recording, filter, thread, time);
 }
 
 static void begin_span(struct summary_state *state, const struct thread *thread,

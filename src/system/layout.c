@@ -34,7 +34,7 @@ const struct mapping *layout_find(const struct layout *layout, uint64_t address)
 const struct mapping *layout_find_in_era(const struct layout *layout, uint64_t address,
 					 uint32_t era)
 {
-	while (layout && (address < layout->mapping->start || address >= layout->mapping->end))
+	while (layout && !mapping_holds(layout->mapping, address))
 		layout = layout->child[address > layout->mapping->start];
 	return layout && layout->era == era ? layout->mapping : NULL;
 }

@@ -314,7 +314,7 @@ static void add_frame(const struct script_line *line, const struct resolved_addr
 	for (size_t i = 0; all && i < all->count; i++) {
 		const struct source_frame *source = &all->frames[i];
 		/* perf gives a line only to the frames that it has unwound. */
-		bool has_line = line->event->is_unwound && frame.mode == MISC_USER && source->file;
+		bool has_line = frame_is_unwound(line, frame.mode) && source->file;
 		place.source = has_line ? source : NULL;
 		if (i + 1 < all->count) {
 			struct symbol_place inlined = place;
