@@ -1,7 +1,5 @@
 #include "translate/observers.h"
 
-#include <stdio.h>
-
 #include "record/plan/event.h"
 #include "record/settings.h"
 #include "translate/detach.h"

@@ -290,9 +290,8 @@ static void check_landing(struct history_reader *reader, const struct ran_block 
 	const struct known_block *from = ran->known,
 				 *to = know_address(reader, &ran->space, ran->next_ip);
 
-	if (!to || from->block.class != INSN_INDIRECT_JUMP || from->is_stub || !to->range.start ||
-	    to->range.is_generated || to->block.ip == to->range.start ||
-	    to->range.function == from->range.function)
+	if (!to || from->is_stub || !to->range.start || to->range.is_generated ||
+	    to->block.ip == to->range.start || to->range.function == from->range.function)
 		return;
 	struct landing landing = { .function = to->range.function,
 				   .listed_calls = reader->history->calls.count,
@@ -338,7 +337,8 @@ static void take_branch(struct history_reader *reader, const struct ran_block *r
 		   ran->next_ip - from->range.start >= from->range.end - from->range.start) {
 		call.is_tail_call = true;
 		call.has_returned = reader->returns.count > (landing ? landing->returns : 0);
-		check_landing(reader, ran);
+		if (block->class == INSN_INDIRECT_JUMP)
+			check_landing(reader, ran);
 	} else {
 		return;
 	}

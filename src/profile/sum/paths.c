@@ -205,6 +205,16 @@ static int add_samples(void *context, struct sum_part *part, struct hind_error *
 	return 0;
 }
 
+static int sum_events(struct recording_sum *sum, const struct profile_options *options,
+		      struct part_adder adder, struct hind_error *err, struct sampled_profile *out)
+{
+	TRY(kept_builds_begin_functions(&sum->builds, options->inlined, err, &out->functions));
+	TRY(sum_visit(sum, options, adder, err));
+	if (options->event && !out->events.count)
+		return sum_refuse_event(sum, options, err);
+	return function_set_finish(out->functions, err);
+}
+
 int sum_sampled_profile(struct recording_sum *sum, const struct profile_options *options,
 			struct hind_error *err, struct sampled_profile *out)
 {
@@ -212,11 +222,7 @@ int sum_sampled_profile(struct recording_sum *sum, const struct profile_options 
 
 	if (out->observer.observe)
 		return recording_refuse_several(&sum->whole, err);
-	TRY(kept_builds_begin_functions(&sum->builds, options->inlined, err, &out->functions));
-	TRY(sum_visit(sum, options, adder, err));
-	if (options->event && !out->events.count)
-		return sum_refuse_event(sum, options, err);
-	return function_set_finish(out->functions, err);
+	return sum_events(sum, options, adder, err, out);
 }
 
 /* One recording's paths under their owners. Those of a trace come in many trees, and may come
@@ -298,15 +304,9 @@ static int add_owned_paths(void *context, struct sum_part *part, struct hind_err
 
 int sum_owned_paths(struct recording_sum *sum, struct path_source *source, struct hind_error *err)
 {
-	const struct profile_options *options = &source->options;
-	struct sampled_profile *out = &source->sampled;
 	struct part_adder adder = { .add = add_owned_paths,
 				    .context = source,
 				    .needs = NEEDS_ONE_SOURCE | NEEDS_ONE_CLOCK };
 
-	TRY(kept_builds_begin_functions(&sum->builds, options->inlined, err, &out->functions));
-	TRY(sum_visit(sum, options, adder, err));
-	if (options->event && !out->events.count)
-		return sum_refuse_event(sum, options, err);
-	return function_set_finish(out->functions, err);
+	return sum_events(sum, &source->options, adder, err, &source->sampled);
 }
