@@ -289,7 +289,6 @@ static void the_page_has_the_paths_of_the_tree(void **state)
 
 static void a_person_can_use_the_page(void **state)
 {
-	need_plain_build();
 	need_heavy_program("chromium");
 	need_recordings();
 	run_ok("cp b.data '<b>.data' && hindtrace diff -o page.html a.data '<b>.data' && "

@@ -89,7 +89,6 @@ static void a_timeline_that_is_cut_is_the_same_for_any_jobs(void **state)
 
 static void a_person_can_use_the_page(void **state)
 {
-	need_plain_build();
 	need_heavy_program("chromium");
 	need_program("python3");
 	subject_requests();

@@ -102,6 +102,8 @@ static void the_slowest_call_is_explained(void **state)
 		reported_sum(format("%s %s", subject, range), "rebuild", "total_instructions"),
 		reported_sum(subject, "rebuild", "total_instructions"));
 	assert_true(reported_sum(subject, "rebuild", "total_instructions") > 0);
+	assert_true(reported_sum(format("%s %s", subject, range), "serve", "total_instructions") >
+		    0);
 	assert_in_range(reported_sum(format("%s %s", subject, range), "serve", "calls"), 0, 2);
 	assert_string_equal(run_ok("hindtrace report --function serve -j1 %s", subject),
 			    run_ok("hindtrace report --function serve -j3 %s", subject));

@@ -233,7 +233,6 @@ static void a_wait_that_never_ends_is_shown(void **state)
 	}
 }
 
-/* perf watches the very run that is translated. */
 /* On one processor, the woken thread mostly ends the process before the waker's call returns. */
 static void a_wake_that_never_returns_is_a_waker(void **state)
 {
@@ -246,6 +245,7 @@ static void a_wake_that_never_returns_is_a_waker(void **state)
 		"[]\n");
 }
 
+/* perf watches the very run that is translated. */
 static void the_kernel_agrees_with_the_inferred_wakers(void **state)
 {
 	AUTO_FOUND found = { 0 };

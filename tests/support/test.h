@@ -45,7 +45,7 @@ const char *shared_file(const char *relative_path);
 void need_program(const char *name);
 /* For a slow case, which a bare `./dev test` leaves out. */
 void need_full_run(void);
-/* The same for a program that only `./dev test --all` installs. */
+/* The same for a program that only `./dev test --all` installs. Sanitizers skip it too. */
 void need_heavy_program(const char *name);
 /* Version 6.1, since others print other text. */
 void need_perf(void);

@@ -5,7 +5,6 @@
 
 static void need_calls(const char *browser)
 {
-	need_plain_build();
 	need_heavy_program(browser);
 	need_program("python3");
 	need_emulation();
